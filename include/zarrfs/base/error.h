@@ -1,0 +1,26 @@
+/* The one error domain. A message says what failed and, where it can, the cure. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define ZF_ERROR (zf_error_quark())
+
+typedef enum {
+	ZF_ERROR_FAILED,
+	ZF_ERROR_USAGE,       /* the command line is at fault */
+	ZF_ERROR_INVALID,     /* the store's contents break their format */
+	ZF_ERROR_UNSUPPORTED, /* valid, but past what zarrfs can do */
+	ZF_ERROR_FORBIDDEN,   /* access denied, which is also how S3 may report an absent key */
+	ZF_ERROR_CHANGED,     /* an object was replaced between two requests */
+} ZfErrorCode;
+
+GQuark zf_error_quark(void);
+
+/* CODE is a ZfErrorCode without its prefix. */
+#define zf_set_error(error, CODE, ...) g_set_error(error, ZF_ERROR, ZF_ERROR_##CODE, __VA_ARGS__)
+#define zf_error_is(error, CODE) g_error_matches(error, ZF_ERROR, ZF_ERROR_##CODE)
+
+/* For return statements: these set the error and yield false, or NULL. */
+#define zf_fail(error, CODE, ...) (zf_set_error(error, CODE, __VA_ARGS__), false)
+#define zf_fail_null(error, CODE, ...) (zf_set_error(error, CODE, __VA_ARGS__), NULL)

@@ -1,0 +1,41 @@
+/*
+ * JSON as Python writes it, on top of cJSON.
+ *
+ * Every number, bare NaN and Infinity included, becomes a cJSON_Raw node that holds its text. It is
+ * converted once the target type is known, and printed again exactly as it was read.
+ */
+#pragma once
+
+#include <cjson/cJSON.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
+
+cJSON *zf_json_parse(const void *text, size_t size, GError **error);
+
+/* Compact text, to be freed with g_free(). */
+char *zf_json_print(const cJSON *node);
+
+/* An object's member; NULL if it is absent or null, or if `object` is no object. Linear time. */
+const cJSON *zf_json_get(const cJSON *object, const char *key);
+const char *zf_json_get_string(const cJSON *object, const char *key);
+
+static inline bool zf_json_is_number(const cJSON *node)
+{
+	return cJSON_IsRaw(node);
+}
+
+/* A number written without a fraction or an exponent. */
+bool zf_json_is_integer(const cJSON *node);
+
+/* These take a number or a string that spells one. The integer forms succeed only when exact. */
+bool zf_json_to_double(const cJSON *node, double *value);
+bool zf_json_to_int(const cJSON *node, int64_t *value);
+bool zf_json_to_uint(const cJSON *node, uint64_t *value);
+
+cJSON *zf_json_new_int(int64_t value);
+cJSON *zf_json_new_uint(uint64_t value);
+cJSON *zf_json_new_double(double value); /* reads back as the same floating-point number */
+cJSON *zf_json_new_uints(const uint64_t *values, size_t count);

@@ -1,0 +1,32 @@
+/*
+ * The log: one line a message, to standard error, a file or syslog.
+ *
+ * Control characters are escaped, so text from a store cannot forge a line. A message that repeats
+ * within seconds is counted and not written again. Any thread may call in.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef enum { ZF_LOG_ERROR, ZF_LOG_WARNING, ZF_LOG_INFO, ZF_LOG_DEBUG } ZfLogLevel;
+
+typedef struct ZfLog ZfLog;
+
+/* Writes to standard error until zf_log_detach(), and to `path` too unless that is NULL. */
+ZfLog *zf_log_new(ZfLogLevel level, const char *path, GError **error);
+void zf_log_free(ZfLog *log);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfLog, zf_log_free)
+
+/* Leaves standard error: later messages go to the file or, without one, to syslog. */
+void zf_log_detach(ZfLog *log);
+
+void zf_log(ZfLog *log, ZfLogLevel level, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The latest errors, oldest first, for readers who cannot see the log. */
+char *zf_log_recent_errors(ZfLog *log);
+
+bool zf_log_parse_level(const char *name, ZfLogLevel *level, GError **error);
+
+/* A copy of `text` that is valid UTF-8 and stays on one line. */
+char *zf_printable(const char *text);

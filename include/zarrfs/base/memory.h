@@ -1,0 +1,43 @@
+/*
+ * The memory budget, and the buffers that are cut from it.
+ *
+ * Downloads, decoded chunks and replies all come from here. When the budget is short, the cache is
+ * asked to let go of blocks; if it has none left, the request is granted all the same, so callers
+ * bound what they hold at once. Freed buffers are kept for reuse, since fresh pages are slow.
+ *
+ * Any thread may call in, but not while it holds a lock that the reclaim function takes.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "zarrfs/base/stats.h"
+
+typedef struct ZfMemory ZfMemory;
+
+/* Frees something and returns true, or returns false when there is nothing left to free. */
+typedef bool ZfReclaim(void *context);
+
+ZfMemory *zf_memory_new(size_t limit, ZfStats *stats);
+void zf_memory_free(ZfMemory *memory);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfMemory, zf_memory_free)
+
+/* Call only while no other thread uses the budget. */
+void zf_memory_set_reclaim(ZfMemory *memory, ZfReclaim *reclaim, void *context);
+
+size_t zf_memory_limit(const ZfMemory *memory);
+
+/* Counts, and stops counting, memory that was allocated elsewhere. */
+void zf_memory_charge(ZfMemory *memory, size_t size);
+void zf_memory_refund(ZfMemory *memory, size_t size);
+
+/* An uninitialised buffer, aligned for any element type. */
+void *zf_buffer_new(ZfMemory *memory, size_t size, GError **error);
+void zf_buffer_free(void *buffer);
+
+/* Hands the buffer to a GBytes that shows its first `size` bytes. */
+GBytes *zf_buffer_seal(void *buffer, size_t size);
+
+/* A quarter of RAM or of the cgroup's limit, at most 4 GiB. */
+uint64_t zf_memory_default_limit(void);

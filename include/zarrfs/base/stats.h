@@ -1,0 +1,44 @@
+/* The mount's counters. Any thread may add to them. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+/* The second column is the key in .zarrfs/stats.json; docs/usage.md says what each one counts. */
+#define ZF_COUNTERS(X)                             \
+	X(READS, "reads")                          \
+	X(READ_BYTES, "read_bytes")                \
+	X(READ_ERRORS, "read_errors")              \
+	X(REQUESTS, "requests")                    \
+	X(RETRIES, "retries")                      \
+	X(DOWNLOADED_BYTES, "downloaded_bytes")    \
+	X(CACHE_HITS, "cache_hits")                \
+	X(CACHE_JOINS, "cache_joins")              \
+	X(CACHE_MISSES, "cache_misses")            \
+	X(CACHE_EVICTIONS, "cache_evictions")      \
+	X(CHUNKS_DECODED, "chunks_decoded")        \
+	X(CHUNKS_ABSENT, "chunks_absent")          \
+	X(PREFETCH_CHUNKS, "prefetch_chunks")      \
+	X(PREFETCH_USED, "prefetch_used")          \
+	X(PREFETCH_WASTED, "prefetch_wasted")      \
+	X(MEMORY_BYTES, "memory_bytes")            \
+	X(MEMORY_LIMIT_BYTES, "memory_limit_bytes")
+
+#define ZF_COUNTER_ID(id, key) ZF_##id,
+typedef enum { ZF_COUNTERS(ZF_COUNTER_ID) ZF_COUNTER_COUNT } ZfCounter;
+
+typedef struct {
+	_Atomic uint64_t values[ZF_COUNTER_COUNT];
+} ZfStats;
+
+static inline void zf_stats_add(ZfStats *stats, ZfCounter counter, uint64_t amount)
+{
+	atomic_fetch_add_explicit(&stats->values[counter], amount, memory_order_relaxed);
+}
+
+static inline void zf_stats_set(ZfStats *stats, ZfCounter counter, uint64_t value)
+{
+	atomic_store_explicit(&stats->values[counter], value, memory_order_relaxed);
+}
+
+char *zf_stats_to_json(ZfStats *stats);

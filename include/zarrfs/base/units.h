@@ -1,0 +1,14 @@
+/* Sizes and durations as people write them. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* "512M", "16MiB", "1.5 GB" or a count of bytes. All units are binary. */
+bool zf_parse_size(const char *text, uint64_t *bytes, GError **error);
+
+/* "500ms", "60s", "5m", "2h", "1d" or a count of seconds. */
+bool zf_parse_duration(const char *text, uint64_t *microseconds, GError **error);
+
+char *zf_format_size(uint64_t bytes);

@@ -1,0 +1,57 @@
+/* Integer arithmetic and iteration that every layer uses. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define ZF_KIB UINT64_C(1024)
+#define ZF_MIB (1024 * ZF_KIB)
+#define ZF_GIB (1024 * ZF_MIB)
+
+/* Visits the elements of a GPtrArray in order. None may be NULL, and the array must not grow. */
+#define ZF_EACH(Type, item, array) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */ \
+	for (Type *item, **item##_at = (Type **)(array)->pdata; \
+	     item##_at && item##_at < (Type **)(array)->pdata + (array)->len && ((item) = *item##_at); item##_at++)
+
+static inline uint64_t zf_div_up(uint64_t value, uint64_t divisor)
+{
+	return value / divisor + (value % divisor != 0);
+}
+
+static inline uint64_t zf_round_up(uint64_t value, uint64_t multiple)
+{
+	return zf_div_up(value, multiple) * multiple;
+}
+
+/* Multiplies `count` factors and `scale`. False if the result passes INT64_MAX. */
+static inline bool zf_product(const uint64_t *factors, size_t count, uint64_t scale,
+                              uint64_t *product)
+{
+	*product = scale;
+	for (size_t i = 0; i < count; i++)
+		if (!g_uint64_checked_mul(product, *product, factors[i]))
+			return false;
+	return *product <= INT64_MAX;
+}
+
+/* Reads a little-endian integer of up to eight bytes, at any alignment. */
+static inline uint64_t zf_load_le(const void *bytes, size_t size)
+{
+	uint64_t value = 0;
+
+	memcpy(&value, bytes, size);
+	return value;
+}
+
+static inline bool zf_is(const char *text, const char *expected)
+{
+	return text && strcmp(text, expected) == 0;
+}
+
+/* Orders a GPtrArray of strings by their bytes. */
+static inline int zf_compare_strings(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}

@@ -1,0 +1,40 @@
+/* What a kind of store provides. Each embeds a ZfStore as its first member. */
+#pragma once
+
+#include "zarrfs/store/address.h"
+#include "zarrfs/store/store.h"
+
+typedef struct {
+	void (*fetch)(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context);
+	bool (*list)(ZfStore *store, const char *folder, GPtrArray *names, GError **error);
+	void (*stop)(ZfStore *store);
+	void (*free)(ZfStore *store);
+} ZfBackend;
+
+struct ZfStore {
+	const ZfBackend *backend;
+	const ZfStoreOptions *options;
+	ZfMemory *memory;
+	ZfStats *stats;
+	char *name;
+	const char *remark;
+
+	GRWLock stop_lock; /* held for reading while a fetch is handed to the backend */
+	bool stopped;
+};
+
+/* `base` has its options, memory and counters filled in, for the new store to copy. */
+typedef ZfStore *ZfStoreOpen(const ZfStore *base, const ZfAddress *address, GError **error);
+
+ZfStoreOpen zf_local_open, zf_http_open, zf_s3_open;
+
+/* A deep copy, and its disposal. */
+ZfFetch zf_fetch_copy(const ZfFetch *fetch);
+void zf_fetch_clear(ZfFetch *fetch);
+
+/* Checks a fetch against the object's size and gives the bytes that it stands for. */
+bool zf_fetch_resolve(const ZfFetch *fetch, uint64_t size, uint64_t *offset, uint64_t *length,
+                      GError **error);
+
+bool zf_fail_changed(GError **error);
+bool zf_fail_stopped(GError **error);

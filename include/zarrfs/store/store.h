@@ -1,0 +1,81 @@
+/*
+ * Bytes by key and range, from a folder, a web server or an object store.
+ *
+ * A store retries what may pass, and splits large objects into parallel ranges of one version. Any
+ * thread may call in. Callbacks run on the store's threads and must not block.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "zarrfs/base/memory.h"
+#include "zarrfs/base/stats.h"
+
+typedef struct {
+	char *endpoint_url, *region, *profile; /* NULL: as the environment and the profile say */
+	bool no_sign_request, requester_pays;
+	uint64_t connections;
+	uint64_t request_size;
+	uint64_t timeout; /* microseconds without progress */
+} ZfStoreOptions;
+
+typedef enum {
+	ZF_WHOLE, /* the object, which may be at most `length` long */
+	ZF_SPAN,  /* exactly `length` bytes from `offset` */
+	ZF_TAIL,  /* exactly the last `length` bytes */
+} ZfExtent;
+
+typedef struct {
+	const char *key;
+	const char *query; /* for listings: asked of the service in place of an object */
+	ZfExtent extent;
+	uint64_t offset, length;
+	uint64_t likely_size; /* of a whole object; a large one is fetched in ranges */
+	const char *version;  /* if set, any other version is ZF_ERROR_CHANGED */
+	bool urgent;
+} ZfFetch;
+
+/* With neither bytes nor an error, the store has said that the object does not exist. */
+typedef struct {
+	GBytes *bytes;
+	char *version;
+	int64_t modified; /* seconds since 1970, or 0 */
+	GError *error;    /* does not name the key */
+} ZfFetched;
+
+void zf_fetched_clear(ZfFetched *fetched);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfFetched, zf_fetched_clear)
+
+/* May steal the fields of `fetched`; the store clears what is left. */
+typedef void ZfFetchDone(ZfFetched *fetched, void *context);
+
+typedef struct ZfStore ZfStore;
+
+/* The options, memory and counters must outlive the store. Sends no request. */
+ZfStore *zf_store_open(const char *address, const ZfStoreOptions *options, ZfMemory *memory,
+                       ZfStats *stats, GError **error);
+
+/* Fails every fetch, under way or yet to come, and returns once the store's threads have ended. */
+void zf_store_stop(ZfStore *store);
+void zf_store_free(ZfStore *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfStore, zf_store_free)
+
+/* The address without passwords or tokens, fit for messages. */
+const char *zf_store_name(const ZfStore *store);
+
+/* Something that the user should hear about how the store is accessed, or NULL. */
+const char *zf_store_remark(const ZfStore *store);
+
+uint64_t zf_store_connections(const ZfStore *store);
+uint64_t zf_store_request_size(const ZfStore *store);
+
+/* Copies `fetch`, and calls `done` exactly once, perhaps before returning. */
+void zf_store_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context);
+
+/* Runs `count` fetches in parallel and waits for them all. */
+void zf_store_fetch_all(ZfStore *store, const ZfFetch *fetches, size_t count, ZfFetched *results);
+
+/* The sorted names of the folders inside `folder`, which is empty or ends with a slash. Blocks. */
+GPtrArray *zf_store_list(ZfStore *store, const char *folder, GError **error);

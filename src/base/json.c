@@ -1,0 +1,232 @@
+#include "zarrfs/base/json.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+static size_t digits_length(const char *text)
+{
+	size_t length = 0;
+
+	while (g_ascii_isdigit(text[length]))
+		length++;
+	return length;
+}
+
+/* The length of the number that starts at `text`, or 0. */
+static size_t number_length(const char *text)
+{
+	const char *at = text + (*text == '-');
+
+	if (*at == 'N' && strncmp(at, "NaN", strlen("NaN")) == 0)
+		return at - text + strlen("NaN");
+	if (*at == 'I' && strncmp(at, "Infinity", strlen("Infinity")) == 0)
+		return at - text + strlen("Infinity");
+	if (!g_ascii_isdigit(*at))
+		return 0;
+	at += digits_length(at);
+	if (*at == '.' && g_ascii_isdigit(at[1]))
+		at += 1 + digits_length(at + 1);
+	if (*at == 'e' || *at == 'E') {
+		const char *exponent = at + 1 + (at[1] == '+' || at[1] == '-');
+
+		if (g_ascii_isdigit(*exponent))
+			at = exponent + digits_length(exponent);
+	}
+	return at - text;
+}
+
+static char *skip_string(char *at)
+{
+	for (at++; *at && *at != '"'; at++)
+		if (*at == '\\' && at[1])
+			at++;
+	return *at ? at + 1 : at;
+}
+
+/* Overwrites each number with a padded 0, and returns their texts, each ended by a NUL. */
+static GString *lift_numbers(char *at)
+{
+	GString *numbers = g_string_new(NULL);
+
+	while (*at) {
+		size_t length = number_length(at);
+
+		if (length > 0) {
+			g_string_append_len(numbers, at, (gssize)length);
+			g_string_append_c(numbers, '\0');
+			memset(at, ' ', length);
+			*at = '0';
+			at += length;
+			/* What runs on, as in "1." or "1-2", must not pass for part of the 0. */
+			if (*at && strchr(".eE+-0123456789NI", *at))
+				*at = '?';
+		} else {
+			at = *at == '"' ? skip_string(at) : at + 1;
+		}
+	}
+	return numbers;
+}
+
+/* Gives the numbers their texts back. cJSON keeps document order, and bounds the depth. */
+static bool restore_numbers(cJSON *node, const char **next, const char *end)
+{
+	if (cJSON_IsNumber(node)) {
+		if (*next == end)
+			return false;
+		node->type = cJSON_Raw;
+		node->valuestring = g_strdup(*next);
+		*next += strlen(*next) + 1;
+	}
+	for (cJSON *child = node->child; child; child = child->next)
+		if (!restore_numbers(child, next, end))
+			return false;
+	return true;
+}
+
+static size_t line_of(const char *text, const char *position)
+{
+	size_t line = 1;
+
+	for (; text < position; text++)
+		line += *text == '\n';
+	return line;
+}
+
+cJSON *zf_json_parse(const void *text, size_t size, GError **error)
+{
+	if (size == 0)
+		return zf_fail_null(error, INVALID, "empty, where JSON was expected");
+	if (!g_utf8_validate_len(text, size, NULL))
+		return zf_fail_null(error, INVALID, "not JSON: the text is not UTF-8");
+
+	g_autofree char *copy = g_strndup(text, size);
+	g_autoptr(GString) numbers = lift_numbers(copy);
+	const char *stop = copy;
+	const char *next = numbers->str;
+	g_autoptr(cJSON) root = cJSON_ParseWithOpts(copy, &stop, true);
+
+	if (!root || !restore_numbers(root, &next, numbers->str + numbers->len))
+		return zf_fail_null(error, INVALID, "not valid JSON at line %zu",
+		                    line_of(copy, stop));
+	return g_steal_pointer(&root);
+}
+
+char *zf_json_print(const cJSON *node)
+{
+	return cJSON_PrintUnformatted(node);
+}
+
+const cJSON *zf_json_get(const cJSON *object, const char *key)
+{
+	const cJSON *member =
+	        cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+
+	return cJSON_IsNull(member) ? NULL : member;
+}
+
+const char *zf_json_get_string(const cJSON *object, const char *key)
+{
+	const cJSON *member = zf_json_get(object, key);
+
+	return cJSON_IsString(member) ? member->valuestring : NULL;
+}
+
+static const char *number_text(const cJSON *node)
+{
+	if (!zf_json_is_number(node) && !cJSON_IsString(node))
+		return NULL;
+
+	size_t length = number_length(node->valuestring);
+
+	return length > 0 && !node->valuestring[length] ? node->valuestring : NULL;
+}
+
+static bool spells_integer(const char *text)
+{
+	return text && !strpbrk(text, ".eENI");
+}
+
+bool zf_json_is_integer(const cJSON *node)
+{
+	return zf_json_is_number(node) && spells_integer(node->valuestring);
+}
+
+bool zf_json_to_double(const cJSON *node, double *value)
+{
+	const char *text = number_text(node);
+
+	if (text)
+		*value = g_ascii_strtod(text, NULL);
+	return text != NULL;
+}
+
+static bool to_whole_double(const cJSON *node, double low, double high, double *value)
+{
+	return zf_json_to_double(node, value) && *value == trunc(*value) && *value >= low &&
+	       *value < high;
+}
+
+bool zf_json_to_int(const cJSON *node, int64_t *value)
+{
+	const char *text = number_text(node);
+	double real;
+
+	if (spells_integer(text))
+		return g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, value, NULL);
+	if (!to_whole_double(node, -0x1p63, 0x1p63, &real))
+		return false;
+	*value = (int64_t)real;
+	return true;
+}
+
+bool zf_json_to_uint(const cJSON *node, uint64_t *value)
+{
+	const char *text = number_text(node);
+	double real;
+
+	if (spells_integer(text))
+		return g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, value, NULL);
+	if (!to_whole_double(node, 0, 0x1p64, &real))
+		return false;
+	*value = (uint64_t)real;
+	return true;
+}
+
+cJSON *zf_json_new_int(int64_t value)
+{
+	g_autofree char *text = g_strdup_printf("%" PRId64, value);
+
+	return cJSON_CreateRaw(text);
+}
+
+cJSON *zf_json_new_uint(uint64_t value)
+{
+	g_autofree char *text = g_strdup_printf("%" PRIu64, value);
+
+	return cJSON_CreateRaw(text);
+}
+
+cJSON *zf_json_new_double(double value)
+{
+	char digits[G_ASCII_DTOSTR_BUF_SIZE];
+
+	if (!isfinite(value))
+		return cJSON_CreateRaw(isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
+	g_ascii_dtostr(digits, sizeof digits, value);
+
+	g_autofree char *text = g_strconcat(digits, spells_integer(digits) ? ".0" : "", NULL);
+
+	return cJSON_CreateRaw(text);
+}
+
+cJSON *zf_json_new_uints(const uint64_t *values, size_t count)
+{
+	cJSON *list = cJSON_CreateArray();
+
+	for (size_t i = 0; i < count; i++)
+		cJSON_AddItemToArray(list, zf_json_new_uint(values[i]));
+	return list;
+}

@@ -1,0 +1,165 @@
+#include "zarrfs/base/log.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <syslog.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+#define RECENT_ERRORS 100
+#define FOLD_PERIOD (10 * G_TIME_SPAN_SECOND)
+
+static const struct {
+	const char *name;
+	int priority;
+} levels[] = {
+	[ZF_LOG_ERROR] = { "error", LOG_ERR },
+	[ZF_LOG_WARNING] = { "warning", LOG_WARNING },
+	[ZF_LOG_INFO] = { "info", LOG_INFO },
+	[ZF_LOG_DEBUG] = { "debug", LOG_DEBUG },
+};
+
+struct ZfLog {
+	ZfLogLevel level;
+	FILE *file;
+
+	GMutex lock;
+	bool detached;
+	GQueue recent;
+	char *last;
+	ZfLogLevel last_level;
+	gint64 last_written;
+	unsigned repeats;
+};
+
+ZfLog *zf_log_new(ZfLogLevel level, const char *path, GError **error)
+{
+	FILE *file = path ? fopen(path, "ae") : NULL;
+
+	if (path && !file)
+		return zf_fail_null(error, FAILED, "cannot write the log file %s: %s", path,
+		                    g_strerror(errno));
+
+	ZfLog *log = g_new0(ZfLog, 1);
+
+	log->level = level;
+	log->file = file;
+	g_mutex_init(&log->lock);
+	return log;
+}
+
+static void write_locked(ZfLog *log, ZfLogLevel level, const char *message)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+	g_autofree char *time = g_date_time_format(now, "%FT%TZ");
+	g_autofree char *line = g_strdup_printf("%s %s: %s\n", time, levels[level].name, message);
+
+	if (!log->detached)
+		fprintf(stderr, "zarrfs: %s: %s\n", levels[level].name, message);
+	if (log->file) {
+		fputs(line, log->file);
+		fflush(log->file);
+	} else if (log->detached) {
+		syslog(LOG_DAEMON | levels[level].priority, "%s", message);
+	}
+
+	if (level == ZF_LOG_ERROR)
+		g_queue_push_tail(&log->recent, g_steal_pointer(&line));
+	if (log->recent.length > RECENT_ERRORS)
+		g_free(g_queue_pop_head(&log->recent));
+}
+
+static void flush_repeats_locked(ZfLog *log)
+{
+	if (log->repeats == 0)
+		return;
+
+	g_autofree char *message = g_strdup_printf("%s (%u more times)", log->last, log->repeats);
+
+	write_locked(log, log->last_level, message);
+	log->repeats = 0;
+}
+
+void zf_log_free(ZfLog *log)
+{
+	flush_repeats_locked(log);
+	if (log->file)
+		fclose(log->file);
+	g_queue_clear_full(&log->recent, g_free);
+	g_mutex_clear(&log->lock);
+	g_free(log->last);
+	g_free(log);
+}
+
+void zf_log_detach(ZfLog *log)
+{
+	g_mutex_lock(&log->lock);
+	log->detached = true;
+	g_mutex_unlock(&log->lock);
+}
+
+void zf_log(ZfLog *log, ZfLogLevel level, const char *format, ...)
+{
+	va_list arguments;
+
+	if (level > log->level)
+		return;
+	va_start(arguments, format);
+	g_autofree char *raw = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+
+	g_autofree char *message = zf_printable(raw);
+	gint64 now = g_get_monotonic_time();
+
+	g_mutex_lock(&log->lock);
+	if (zf_is(log->last, message) && now - log->last_written < FOLD_PERIOD) {
+		log->repeats++;
+	} else {
+		flush_repeats_locked(log);
+		write_locked(log, level, message);
+		g_free(log->last);
+		log->last = g_steal_pointer(&message);
+		log->last_level = level;
+		log->last_written = now;
+	}
+	g_mutex_unlock(&log->lock);
+}
+
+char *zf_log_recent_errors(ZfLog *log)
+{
+	GString *text = g_string_new(NULL);
+
+	g_mutex_lock(&log->lock);
+	for (GList *line = log->recent.head; line; line = line->next)
+		g_string_append(text, line->data);
+	g_mutex_unlock(&log->lock);
+	return g_string_free(text, FALSE);
+}
+
+bool zf_log_parse_level(const char *name, ZfLogLevel *level, GError **error)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(levels); i++) {
+		if (g_ascii_strcasecmp(name, levels[i].name) == 0) {
+			*level = i;
+			return true;
+		}
+	}
+	return zf_fail(error, USAGE, "'%s' is not one of error, warning, info and debug", name);
+}
+
+char *zf_printable(const char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	GString *printable = g_string_new(NULL);
+
+	for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+		gunichar character = g_utf8_get_char(at);
+
+		if (g_unichar_iscntrl(character))
+			g_string_append_printf(printable, "\\x%02x", character);
+		else
+			g_string_append_unichar(printable, character);
+	}
+	return g_string_free(printable, FALSE);
+}

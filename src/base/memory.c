@@ -1,0 +1,215 @@
+#include "zarrfs/base/memory.h"
+
+#include <malloc.h>
+#include <stdalign.h>
+#include <unistd.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+#define STEPS_PER_DOUBLING 16 /* rounding a size up wastes at most a sixteenth */
+#define IDLE_SHARE 8          /* of the limit, kept as free buffers at most */
+#define MAPPED_FROM (128 * ZF_KIB)
+
+typedef struct {
+	ZfMemory *memory;
+	size_t capacity;          /* this header included */
+	GList by_age, by_size;    /* while idle */
+	alignas(16) char data[];
+} Buffer;
+
+struct ZfMemory {
+	size_t limit;
+	ZfStats *stats;
+	ZfReclaim *reclaim;
+	void *reclaim_context;
+
+	GMutex lock;
+	size_t used, idle;
+	GQueue by_age;       /* idle buffers, newest first */
+	GHashTable *by_size; /* capacity to a GQueue of them */
+};
+
+ZfMemory *zf_memory_new(size_t limit, ZfStats *stats)
+{
+	ZfMemory *memory = g_new0(ZfMemory, 1);
+
+	/* Left to adapt, glibc moves large blocks to its heaps and rarely gives them back. */
+	mallopt(M_MMAP_THRESHOLD, MAPPED_FROM);
+	memory->limit = limit;
+	memory->stats = stats;
+	memory->by_size = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_mutex_init(&memory->lock);
+	zf_stats_set(stats, ZF_MEMORY_LIMIT_BYTES, limit);
+	return memory;
+}
+
+static GQueue *idle_of_size_locked(ZfMemory *memory, size_t capacity)
+{
+	GQueue *queue = g_hash_table_lookup(memory->by_size, GSIZE_TO_POINTER(capacity));
+
+	if (!queue) {
+		queue = g_new0(GQueue, 1);
+		g_hash_table_insert(memory->by_size, GSIZE_TO_POINTER(capacity), queue);
+	}
+	return queue;
+}
+
+static Buffer *unlist_locked(ZfMemory *memory, Buffer *buffer)
+{
+	if (buffer) {
+		g_queue_unlink(&memory->by_age, &buffer->by_age);
+		g_queue_unlink(idle_of_size_locked(memory, buffer->capacity), &buffer->by_size);
+		memory->idle -= buffer->capacity;
+	}
+	return buffer;
+}
+
+void zf_memory_free(ZfMemory *memory)
+{
+	while (memory->idle > 0)
+		g_free(unlist_locked(memory, g_queue_peek_tail(&memory->by_age)));
+	g_hash_table_destroy(memory->by_size);
+	g_mutex_clear(&memory->lock);
+	g_free(memory);
+}
+
+void zf_memory_set_reclaim(ZfMemory *memory, ZfReclaim *reclaim, void *context)
+{
+	memory->reclaim = reclaim;
+	memory->reclaim_context = context;
+}
+
+size_t zf_memory_limit(const ZfMemory *memory)
+{
+	return memory->limit;
+}
+
+/* Frees the idle buffers that no longer fit, and releases the lock. */
+static void trim_and_unlock(ZfMemory *memory)
+{
+	while (memory->idle > 0 && (memory->idle > memory->limit / IDLE_SHARE ||
+	                            memory->used + memory->idle > memory->limit)) {
+		Buffer *oldest = unlist_locked(memory, g_queue_peek_tail(&memory->by_age));
+
+		g_mutex_unlock(&memory->lock);
+		g_free(oldest);
+		g_mutex_lock(&memory->lock);
+	}
+	zf_stats_set(memory->stats, ZF_MEMORY_BYTES, memory->used + memory->idle);
+	g_mutex_unlock(&memory->lock);
+}
+
+/* Takes the lock, with `size` more bytes counted as used and room made for them. */
+static void lock_and_charge(ZfMemory *memory, size_t size)
+{
+	bool reclaimable = memory->reclaim != NULL;
+
+	g_mutex_lock(&memory->lock);
+	while (reclaimable && memory->used + size > memory->limit) {
+		g_mutex_unlock(&memory->lock);
+		reclaimable = memory->reclaim(memory->reclaim_context);
+		g_mutex_lock(&memory->lock);
+	}
+	memory->used += size;
+}
+
+void zf_memory_charge(ZfMemory *memory, size_t size)
+{
+	lock_and_charge(memory, size);
+	trim_and_unlock(memory);
+}
+
+void zf_memory_refund(ZfMemory *memory, size_t size)
+{
+	g_mutex_lock(&memory->lock);
+	memory->used -= size;
+	trim_and_unlock(memory);
+}
+
+static size_t capacity_for(size_t size)
+{
+	size_t total = sizeof(Buffer) + size;
+	size_t power = (size_t)1 << (g_bit_storage(total) - 1);
+
+	return zf_round_up(total, power / STEPS_PER_DOUBLING);
+}
+
+void *zf_buffer_new(ZfMemory *memory, size_t size, GError **error)
+{
+	size_t capacity = capacity_for(size);
+
+	lock_and_charge(memory, capacity);
+	Buffer *buffer =
+	        unlist_locked(memory, g_queue_peek_head(idle_of_size_locked(memory, capacity)));
+	trim_and_unlock(memory);
+
+	if (!buffer)
+		buffer = g_try_malloc(capacity);
+	if (!buffer) {
+		zf_memory_refund(memory, capacity);
+		return zf_fail_null(error, FAILED, "out of memory for %zu bytes", size);
+	}
+	*buffer = (Buffer){ memory, capacity, { .data = buffer }, { .data = buffer } };
+	return buffer->data;
+}
+
+void zf_buffer_free(void *data)
+{
+	if (!data)
+		return;
+
+	Buffer *buffer = (Buffer *)((char *)data - offsetof(Buffer, data));
+	ZfMemory *memory = buffer->memory;
+
+	g_mutex_lock(&memory->lock);
+	memory->used -= buffer->capacity;
+	memory->idle += buffer->capacity;
+	g_queue_push_head_link(&memory->by_age, &buffer->by_age);
+	g_queue_push_head_link(idle_of_size_locked(memory, buffer->capacity), &buffer->by_size);
+	trim_and_unlock(memory);
+}
+
+GBytes *zf_buffer_seal(void *buffer, size_t size)
+{
+	return g_bytes_new_with_free_func(buffer, size, zf_buffer_free, buffer);
+}
+
+/* The tightest limit on a control group or its ancestors. Batch systems set it on an ancestor. */
+static uint64_t cgroup_limit(const char *mount, char *group, const char *file)
+{
+	uint64_t limit = UINT64_MAX;
+
+	for (char *slash = group + strlen(group); slash; slash = strrchr(group, '/')) {
+		*slash = '\0';
+
+		g_autofree char *path = g_build_filename(mount, group, file, NULL);
+		g_autofree char *text = NULL;
+
+		if (g_file_get_contents(path, &text, NULL, NULL) && g_ascii_isdigit(*text))
+			limit = MIN(limit, g_ascii_strtoull(text, NULL, 10));
+	}
+	return limit;
+}
+
+uint64_t zf_memory_default_limit(void)
+{
+	uint64_t total = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+	g_autofree char *text = NULL;
+
+	g_file_get_contents("/proc/self/cgroup", &text, NULL, NULL);
+	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+
+	for (char **line = lines; *line; line++) {
+		char *v1 = strstr(*line, ":memory:");
+		uint64_t limit = UINT64_MAX;
+
+		if (g_str_has_prefix(*line, "0::"))
+			limit = cgroup_limit("/sys/fs/cgroup", *line + strlen("0::"), "memory.max");
+		else if (v1)
+			limit = cgroup_limit("/sys/fs/cgroup/memory", v1 + strlen(":memory:"),
+			                     "memory.limit_in_bytes");
+		total = MIN(total, limit);
+	}
+	return MIN(total / 4, 4 * ZF_GIB);
+}

@@ -1,0 +1,70 @@
+#include "zarrfs/base/units.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+typedef struct {
+	const char *spellings[4];
+	uint64_t scale;
+} Unit;
+
+static const Unit size_units[] = {
+	{ { "", "b" }, 1 },
+	{ { "k", "kb", "ki", "kib" }, ZF_KIB },
+	{ { "m", "mb", "mi", "mib" }, ZF_MIB },
+	{ { "g", "gb", "gi", "gib" }, ZF_GIB },
+	{ { "t", "tb", "ti", "tib" }, 1024 * ZF_GIB },
+	{ { NULL }, 0 },
+};
+
+static const Unit time_units[] = {
+	{ { "ms" }, G_TIME_SPAN_MILLISECOND },
+	{ { "", "s", "sec" }, G_TIME_SPAN_SECOND },
+	{ { "m", "min" }, G_TIME_SPAN_MINUTE },
+	{ { "h" }, G_TIME_SPAN_HOUR },
+	{ { "d" }, G_TIME_SPAN_DAY },
+	{ { NULL }, 0 },
+};
+
+static uint64_t scale_of(const Unit *unit, const char *name)
+{
+	for (; unit->scale; unit++)
+		for (size_t i = 0; i < G_N_ELEMENTS(unit->spellings) && unit->spellings[i]; i++)
+			if (g_ascii_strcasecmp(name, unit->spellings[i]) == 0)
+				return unit->scale;
+	return 0;
+}
+
+static bool parse_quantity(const char *text, const Unit *units, uint64_t *value)
+{
+	g_autofree char *trimmed = g_strstrip(g_strdup(text));
+	char *end;
+	double number = g_ascii_strtod(trimmed, &end);
+
+	if (end == trimmed || end != trimmed + strspn(trimmed, "0123456789."))
+		return false;
+
+	uint64_t scale = scale_of(units, g_strchug(end));
+
+	if (!scale || number * (double)scale >= 0x1p62)
+		return false;
+	*value = (uint64_t)(number * (double)scale);
+	return true;
+}
+
+bool zf_parse_size(const char *text, uint64_t *bytes, GError **error)
+{
+	return parse_quantity(text, size_units, bytes) ||
+	       zf_fail(error, USAGE, "'%s' is not a size such as 512M, 16MiB or 2G", text);
+}
+
+bool zf_parse_duration(const char *text, uint64_t *microseconds, GError **error)
+{
+	return parse_quantity(text, time_units, microseconds) ||
+	       zf_fail(error, USAGE, "'%s' is not a duration such as 500ms, 60s or 5m", text);
+}
+
+char *zf_format_size(uint64_t bytes)
+{
+	return g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
+}

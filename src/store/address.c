@@ -1,0 +1,118 @@
+#include "zarrfs/store/address.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+static const char *const documents[] = {
+	"zarr.json", ".zmetadata", ".zgroup", ".zarray", ".zattrs", NULL,
+};
+
+static void strip_slashes(char *path)
+{
+	for (size_t length = strlen(path); length > 0 && path[length - 1] == '/'; length--)
+		path[length - 1] = '\0';
+}
+
+static void reduce_to_folder(char *path)
+{
+	strip_slashes(path);
+
+	char *slash = strrchr(path, '/');
+
+	if (slash && g_strv_contains(documents, slash + 1))
+		*slash = '\0';
+	strip_slashes(path);
+}
+
+static void set_local(ZfAddress *address, const char *path)
+{
+	g_autofree char *here = g_get_current_dir();
+
+	address->scheme = g_strdup("file");
+	address->authority = g_strdup("");
+	address->path = g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(here, path, NULL);
+	reduce_to_folder(address->path);
+	address->name = g_strdup(*address->path ? address->path : "/");
+}
+
+static bool parse_file_url(ZfAddress *address, const char *rest, GError **error)
+{
+	if (g_str_has_prefix(rest, "localhost/"))
+		rest += strlen("localhost");
+	if (*rest != '/')
+		return zf_fail(error, USAGE, "file://%s: write file:///an/absolute/path, or just the path",
+		               rest);
+
+	g_autofree char *decoded = g_uri_unescape_string(rest, NULL);
+
+	set_local(address, decoded ? decoded : rest);
+	return true;
+}
+
+/* Encodes what a browser would: spaces, non-ASCII, and a % that starts no escape. */
+static char *encode_leniently(const char *text, size_t length)
+{
+	GString *encoded = g_string_new(NULL);
+
+	for (size_t i = 0; i < length; i++) {
+		unsigned char c = text[i];
+		bool is_escape = c == '%' && g_ascii_isxdigit(text[i + 1]) && g_ascii_isxdigit(text[i + 2]);
+
+		if (is_escape || (g_ascii_isgraph(c) && !strchr("%\"<>\\^`{|}", c)))
+			g_string_append_c(encoded, (char)c);
+		else
+			g_string_append_printf(encoded, "%%%02X", c);
+	}
+	return g_string_free(encoded, FALSE);
+}
+
+static bool parse_url(ZfAddress *address, const char *rest, GError **error)
+{
+	bool is_http = g_str_has_prefix(address->scheme, "http");
+	const char *path = rest + strcspn(rest, is_http ? "/?#" : "/");
+	const char *query = path + strcspn(path, "?#");
+
+	if (path == rest)
+		return zf_fail(error, USAGE, "the address has no %s after %s://",
+		               is_http ? "host" : "bucket", address->scheme);
+	address->authority = g_strndup(rest, path - rest);
+	address->path = is_http ? encode_leniently(path, query - path) : g_strdup(path);
+	if (is_http && *query == '?')
+		address->query = encode_leniently(query + 1, strcspn(query + 1, "#"));
+	reduce_to_folder(address->path);
+
+	const char *at = strrchr(address->authority, '@');
+
+	address->name = g_strconcat(address->scheme, "://", at ? at + 1 : address->authority,
+	                            address->path, NULL);
+	return true;
+}
+
+bool zf_address_parse(const char *text, ZfAddress *address, GError **error)
+{
+	size_t length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-");
+
+	if (!*text)
+		return zf_fail(error, USAGE, "the store's address is empty");
+	if (length == 0 || !g_str_has_prefix(text + length, "://")) {
+		set_local(address, text);
+		return true;
+	}
+
+	g_autofree char *scheme = g_ascii_strdown(text, (gssize)length);
+	const char *rest = text + length + strlen("://");
+
+	if (zf_is(scheme, "file"))
+		return parse_file_url(address, rest, error);
+	address->scheme = g_steal_pointer(&scheme);
+	return parse_url(address, rest, error);
+}
+
+void zf_address_clear(ZfAddress *address)
+{
+	g_free(address->scheme);
+	g_free(address->authority);
+	g_free(address->path);
+	g_free(address->query);
+	g_free(address->name);
+}

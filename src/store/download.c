@@ -1,0 +1,285 @@
+#include "zarrfs/store/download.h"
+
+#include <curl/curl.h>
+#include <inttypes.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+ZfDownload *zf_download_new(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context)
+{
+	ZfDownload *download = g_new(ZfDownload, 1);
+
+	*download = (ZfDownload){
+		.fetch = zf_fetch_copy(fetch),
+		.done = done,
+		.context = context,
+		.memory = store->memory,
+		.request_size = zf_store_request_size(store),
+		.sized = fetch->extent == ZF_SPAN,
+		.offset = fetch->offset,
+		.length = fetch->length,
+		.result.version = g_strdup(fetch->version),
+	};
+	return download;
+}
+
+bool zf_download_is_settled(const ZfDownload *download)
+{
+	return download->absent || download->result.error;
+}
+
+void zf_download_fail(ZfDownload *download, GError *error)
+{
+	if (zf_download_is_settled(download))
+		g_error_free(error);
+	else
+		download->result.error = error;
+}
+
+bool zf_download_next_piece(ZfDownload *download, ZfPiece *piece)
+{
+	*piece = (ZfPiece){ .download = download, .opening = !download->sized };
+	if (piece->opening ? download->open_pieces > 0
+	                   : download->assigned == download->length || zf_download_is_settled(download))
+		return false;
+	if (download->sized) {
+		piece->offset = download->offset + download->assigned;
+		piece->length = MIN(download->length - download->assigned, download->request_size);
+		download->assigned += piece->length;
+	}
+	download->open_pieces++;
+	return true;
+}
+
+/* Only a strong ETag can be sent back. Other versions are compared when the answer comes. */
+static bool is_strong_etag(const char *version)
+{
+	return version && *version == '"' && !strpbrk(version, "\r\n");
+}
+
+void zf_piece_add_headers(const ZfPiece *piece, GPtrArray *headers)
+{
+	const ZfDownload *download = piece->download;
+	const ZfFetch *fetch = &download->fetch;
+	char *range = NULL;
+
+	if (!piece->opening)
+		range = g_strdup_printf("Range: bytes=%" PRIu64 "-%" PRIu64,
+		                        piece->offset + piece->received, piece->offset + piece->length - 1);
+	else if (fetch->extent == ZF_TAIL)
+		range = g_strdup_printf("Range: bytes=-%" PRIu64, fetch->length);
+	else if (fetch->likely_size > download->request_size)
+		range = g_strdup_printf("Range: bytes=0-%" PRIu64, download->request_size - 1);
+	if (range)
+		g_ptr_array_add(headers, range);
+	if (is_strong_etag(download->result.version))
+		g_ptr_array_add(headers, g_strconcat("If-Match: ", download->result.version, NULL));
+	g_ptr_array_add(headers, g_strdup("Accept-Encoding: identity"));
+}
+
+/* Reads a number, and steps past it and the character that must follow it. */
+static bool scan_number(const char **text, char follower, uint64_t *value)
+{
+	char *end;
+
+	if (!*text || !g_ascii_isdigit(**text))
+		return false;
+	*value = g_ascii_strtoull(*text, &end, 10);
+	*text = end + 1;
+	return *end == follower && *value < INT64_MAX;
+}
+
+/* Finds which bytes the body holds, and the object's size, which may be ZF_UNKNOWN. */
+static bool locate_body(const ZfResponse *response, ZfBodyCursor *cursor, uint64_t *size,
+                        GError **error)
+{
+	const char *encoding = zf_response_header(response, "content-encoding");
+	const char *length = zf_response_header(response, "content-length");
+	const char *range = zf_response_header(response, "content-range");
+
+	if (encoding && strstr(encoding, "gzip"))
+		return zf_fail(error, UNSUPPORTED, "the server insists on Content-Encoding: %s", encoding);
+	if (response->status == 200) {
+		if (!scan_number(&length, '\0', size))
+			*size = ZF_UNKNOWN;
+		*cursor = (ZfBodyCursor){ 0, *size };
+		return true;
+	}
+	if (response->status != 206)
+		return zf_fail(error, FAILED, "unexpected HTTP status %ld", response->status);
+
+	range = range && g_str_has_prefix(range, "bytes ") ? range + strlen("bytes ") : NULL;
+	if (!scan_number(&range, '-', &cursor->position) || !scan_number(&range, '/', &cursor->end) ||
+	    !scan_number(&range, '\0', size) || cursor->position > cursor->end || cursor->end >= *size)
+		return zf_fail(error, FAILED, "the server sent part of the object without saying which");
+	cursor->end++;
+	return true;
+}
+
+static bool agree_on_version(ZfDownload *download, const ZfResponse *response, uint64_t size,
+                             GError **error)
+{
+	const char *etag = zf_response_header(response, "etag");
+	const char *modified = zf_response_header(response, "last-modified");
+	g_autofree char *version =
+	        etag ? g_strdup(etag) : g_strdup_printf("%" PRIu64 " %s", size, modified ? modified : "");
+
+	if (download->result.version)
+		return zf_is(version, download->result.version) || zf_fail_changed(error);
+	download->result.version = g_steal_pointer(&version);
+	download->result.modified = modified ? MAX(curl_getdate(modified, NULL), 0) : 0;
+	return true;
+}
+
+static bool reserve(ZfDownload *download, size_t capacity, size_t kept, GError **error)
+{
+	if (download->data && capacity <= download->capacity)
+		return true;
+
+	char *data = zf_buffer_new(download->memory, capacity, error);
+
+	if (!data)
+		return false;
+	if (download->data)
+		memcpy(data, download->data, kept);
+	zf_buffer_free(download->data);
+	download->data = data;
+	download->capacity = capacity;
+	return true;
+}
+
+/* The opening piece keeps as much as its response brings; the rest is left for further pieces. */
+static bool settle_size(ZfPiece *piece, uint64_t size, uint64_t body_end, GError **error)
+{
+	ZfDownload *download = piece->download;
+
+	if (!zf_fetch_resolve(&download->fetch, size, &download->offset, &download->length, error))
+		return false;
+	download->sized = true;
+	download->assigned = MAX(body_end, download->offset) - download->offset;
+	piece->opening = false;
+	piece->offset = download->offset;
+	piece->length = download->assigned;
+	return true;
+}
+
+static bool take_head(ZfPiece *piece, const ZfResponse *response, ZfBodyCursor *cursor,
+                      GError **error)
+{
+	ZfDownload *download = piece->download;
+	uint64_t size, offset, length;
+
+	if (!locate_body(response, cursor, &size, error))
+		return false;
+	if (piece->opening) {
+		piece->received = 0; /* a body of unknown length starts over, in any version */
+		g_clear_pointer(&download->result.version, g_free);
+	}
+	if (!agree_on_version(download, response, size, error))
+		return false;
+	if (piece->opening && size == ZF_UNKNOWN)
+		return download->fetch.extent == ZF_WHOLE ||
+		       zf_fail(error, UNSUPPORTED, "the server gives neither ranges nor sizes");
+	if (piece->opening ? !settle_size(piece, size, cursor->end, error)
+	                   : size != ZF_UNKNOWN &&
+	                             !zf_fetch_resolve(&download->fetch, size, &offset, &length, error))
+		return false;
+	if (cursor->position > piece->offset + piece->received)
+		return zf_fail(error, FAILED, "the server sent another range than was asked for");
+	return reserve(download, download->length, 0, error);
+}
+
+bool zf_piece_take_head(ZfPiece *piece, const ZfResponse *response, ZfBodyCursor *cursor)
+{
+	ZfDownload *download = piece->download;
+
+	return !zf_download_is_settled(download) &&
+	       take_head(piece, response, cursor, &download->result.error);
+}
+
+static bool append_to_unsized(ZfPiece *piece, const char *data, size_t size, GError **error)
+{
+	ZfDownload *download = piece->download;
+	uint64_t total = piece->received + size;
+
+	if (total > download->fetch.length)
+		return zf_fail(error, INVALID, "the object is longer than the limit of %" PRIu64 " bytes",
+		               download->fetch.length);
+	if (total > download->capacity &&
+	    !reserve(download, MIN(2 * total, download->fetch.length), piece->received, error))
+		return false;
+	memcpy(download->data + piece->received, data, size);
+	piece->received = total;
+	return true;
+}
+
+bool zf_piece_take_body(ZfPiece *piece, ZfBodyCursor *cursor, const char *data, size_t size)
+{
+	ZfDownload *download = piece->download;
+	uint64_t start = cursor->position;
+
+	if (zf_download_is_settled(download))
+		return false;
+	cursor->position += size;
+	if (piece->opening)
+		return append_to_unsized(piece, data, size, &download->result.error);
+
+	/* A server that ignores Range sends more than the piece, on either side of it. */
+	uint64_t piece_end = piece->offset + piece->length;
+	uint64_t from = piece->offset + piece->received;
+	uint64_t to = MIN(cursor->position, piece_end);
+
+	if (from < to) {
+		memcpy(download->data + (from - download->offset), data + (from - start), to - from);
+		piece->received += to - from;
+	}
+	return cursor->position < piece_end || cursor->position == cursor->end;
+}
+
+bool zf_piece_take_end(ZfPiece *piece, const ZfBodyCursor *cursor)
+{
+	ZfDownload *download = piece->download;
+
+	if (piece->opening && !zf_download_is_settled(download) &&
+	    settle_size(piece, cursor->position, cursor->position, &download->result.error))
+		reserve(download, download->length, 0, &download->result.error);
+	return zf_download_is_settled(download) || piece->received == piece->length;
+}
+
+void zf_piece_take_absent(ZfPiece *piece)
+{
+	ZfDownload *download = piece->download;
+
+	if (zf_download_is_settled(download))
+		return;
+	if (download->result.version)
+		zf_fail_changed(&download->result.error);
+	else
+		download->absent = true;
+}
+
+void zf_piece_take_unsatisfiable(ZfPiece *piece)
+{
+	ZfDownload *download = piece->download;
+
+	if (!zf_download_is_settled(download))
+		zf_set_error(&download->result.error, INVALID, "the object is %s",
+		             piece->opening ? "empty" : "truncated");
+}
+
+void zf_piece_close(ZfPiece *piece)
+{
+	ZfDownload *download = piece->download;
+
+	if (--download->open_pieces > 0)
+		return;
+	if (zf_download_is_settled(download))
+		zf_buffer_free(download->data);
+	else
+		download->result.bytes = zf_buffer_seal(download->data, download->length);
+	download->done(&download->result, download->context);
+	zf_fetched_clear(&download->result);
+	zf_fetch_clear(&download->fetch);
+	g_free(download);
+}

@@ -1,0 +1,90 @@
+/* A store on a plain web server. */
+#include "zarrfs/store/remote.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+#define MAX_INDEX_PAGE (64 * ZF_MIB)
+
+typedef struct {
+	char *root;  /* ends with a slash */
+	char *query; /* with its question mark, or empty */
+} Http;
+
+static void http_prepare(void *service, const ZfFetch *fetch, ZfRequest *request)
+{
+	const Http *http = service;
+	g_autofree char *key = g_uri_escape_string(fetch->key, "/", FALSE);
+
+	request->url = g_strconcat(http->root, key, http->query, NULL);
+	request->follow_redirects = true;
+}
+
+static ZfVerdict http_judge(void *service, const ZfResponse *response, GError **error)
+{
+	long status = response->status;
+
+	if (status == 404)
+		return ZF_VERDICT_ABSENT;
+	if (status == 403)
+		zf_set_error(error, FORBIDDEN, "HTTP 403: access is denied");
+	else if (status == 401)
+		zf_set_error(error, FAILED, "HTTP 401: the server wants a password or a token");
+	else
+		zf_set_error(error, FAILED, "HTTP %ld", status);
+	return zf_status_may_pass(status) ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
+}
+
+/* HTTP has no listings, but the index pages of nginx, Apache and Python link to each folder. */
+static bool http_list(void *service, ZfStore *store, const char *folder, GPtrArray *names,
+                      GError **error)
+{
+	const ZfFetch fetch = { .key = folder, .length = MAX_INDEX_PAGE, .urgent = true };
+	g_auto(ZfFetched) page = { 0 };
+
+	zf_store_fetch_all(store, &fetch, 1, &page);
+	if (page.error && !zf_error_is(page.error, FORBIDDEN)) {
+		g_propagate_error(error, g_steal_pointer(&page.error));
+		return false;
+	}
+
+	size_t size = 0;
+	const char *data = page.bytes ? g_bytes_get_data(page.bytes, &size) : "";
+	g_autofree char *html = g_strndup(data, size);
+	g_autoptr(GRegex) link = g_regex_new("href=\"(?:\\./)?([^\"/?#]+)/\"",
+	                                     G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	if (!strcasestr(html, "Index of") && !strcasestr(html, "Directory listing"))
+		return zf_fail(error, UNSUPPORTED,
+		               "the server lists no folders, so the store needs consolidated metadata "
+		               "(zarr.consolidate_metadata writes it); for a bucket, use s3://");
+	for (g_regex_match(link, html, 0, &match); g_match_info_matches(match);
+	     g_match_info_next(match, NULL)) {
+		g_autofree char *escaped = g_match_info_fetch(match, 1);
+		char *name = g_uri_unescape_string(escaped, NULL);
+
+		if (name)
+			g_ptr_array_add(names, name);
+	}
+	return true;
+}
+
+static void http_free(void *service)
+{
+	Http *http = service;
+
+	g_free(http->root);
+	g_free(http->query);
+	g_free(http);
+}
+
+ZfStore *zf_http_open(const ZfStore *base, const ZfAddress *address, GError **error)
+{
+	static const ZfServiceKind kind = { http_prepare, http_judge, http_list, http_free };
+	Http *http = g_new(Http, 1);
+
+	http->root = g_strconcat(address->scheme, "://", address->authority, address->path, "/", NULL);
+	http->query = address->query ? g_strconcat("?", address->query, NULL) : g_strdup("");
+	return zf_remote_open(base, &kind, http, error);
+}

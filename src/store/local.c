@@ -1,0 +1,190 @@
+/* A store in a folder. Reads block, so a pool of threads makes them. */
+#include "zarrfs/store/backend.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "zarrfs/base/error.h"
+
+#define READER_THREADS 16
+
+typedef struct {
+	ZfStore store;
+	int root; /* stays valid when the mount covers the folder */
+	GThreadPool *readers;
+} Local;
+
+typedef struct {
+	ZfFetch fetch;
+	ZfFetchDone *done;
+	void *context;
+} Task;
+
+static bool fail_errno(GError **error)
+{
+	return zf_fail(error, FAILED, "%s", g_strerror(errno));
+}
+
+/* A deleted store, and a link whose target is gone (git-annex leaves those), are not absent keys. */
+static bool confirm_absent(Local *local, const char *key, GError **error)
+{
+	g_autofree char *path = g_strdup(key);
+	struct stat status;
+
+	for (char *end = path + strlen(path); end; end = strrchr(path, '/')) {
+		*end = '\0';
+		if (fstatat(local->root, path, &status, AT_SYMLINK_NOFOLLOW) == 0)
+			return !S_ISLNK(status.st_mode) || fstatat(local->root, path, &status, 0) == 0 ||
+			       zf_fail(error, FAILED, "%s is a broken symbolic link", path);
+	}
+	if (fstat(local->root, &status) != 0)
+		return fail_errno(error);
+	return status.st_nlink > 0 || zf_fail(error, FAILED, "the store's folder has been deleted");
+}
+
+static char *version_of(int file, struct stat *status, GError **error)
+{
+	if (fstat(file, status) != 0)
+		return zf_fail_null(error, FAILED, "%s", g_strerror(errno));
+	if (!S_ISREG(status->st_mode))
+		return zf_fail_null(error, INVALID, "not a regular file");
+	return g_strdup_printf("%jx-%jx-%jx.%lx", (uintmax_t)status->st_ino, (uintmax_t)status->st_size,
+	                       (uintmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
+}
+
+static bool read_exactly(int file, char *data, uint64_t offset, size_t length, GError **error)
+{
+	for (size_t done = 0; done < length;) {
+		ssize_t count = pread(file, data + done, length - done, (off_t)(offset + done));
+
+		if (count == 0)
+			return zf_fail_changed(error);
+		if (count < 0 && errno != EINTR)
+			return fail_errno(error);
+		done += MAX(count, 0);
+	}
+	return true;
+}
+
+static bool read_file(Local *local, int file, const ZfFetch *fetch, ZfFetched *result)
+{
+	GError **error = &result->error;
+	struct stat status;
+	uint64_t offset, length;
+
+	result->version = version_of(file, &status, error);
+	if (!result->version)
+		return false;
+	if (fetch->version && strcmp(fetch->version, result->version) != 0)
+		return zf_fail_changed(error);
+	if (!zf_fetch_resolve(fetch, status.st_size, &offset, &length, error))
+		return false;
+
+	char *data = zf_buffer_new(local->store.memory, length, error);
+	g_autoptr(GBytes) bytes = data ? zf_buffer_seal(data, length) : NULL;
+
+	if (!data || !read_exactly(file, data, offset, length, error))
+		return false;
+
+	g_autofree char *afterwards = version_of(file, &status, error);
+
+	if (!afterwards)
+		return false;
+	if (strcmp(afterwards, result->version) != 0)
+		return zf_fail_changed(error);
+	zf_stats_add(local->store.stats, ZF_DOWNLOADED_BYTES, length);
+	result->modified = status.st_mtim.tv_sec;
+	result->bytes = g_steal_pointer(&bytes);
+	return true;
+}
+
+static void run_task(void *data, void *store)
+{
+	g_autofree Task *task = data;
+	g_auto(ZfFetched) result = { 0 };
+	Local *local = store;
+	int file = openat(local->root, task->fetch.key, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (file >= 0) {
+		read_file(local, file, &task->fetch, &result);
+		close(file);
+	} else if (errno != ENOENT && errno != ENOTDIR) {
+		fail_errno(&result.error);
+	} else if (task->fetch.version) {
+		zf_fail_changed(&result.error);
+	} else {
+		confirm_absent(local, task->fetch.key, &result.error);
+	}
+	zf_stats_add(local->store.stats, ZF_REQUESTS, 1);
+	task->done(&result, task->context);
+	zf_fetch_clear(&task->fetch);
+}
+
+static void local_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context)
+{
+	Local *local = (Local *)store;
+	Task *task = g_new(Task, 1);
+
+	*task = (Task){ zf_fetch_copy(fetch), done, context };
+	g_thread_pool_push(local->readers, task, NULL);
+}
+
+static int urgent_first(const void *a, const void *b, void *unused)
+{
+	return ((const Task *)b)->fetch.urgent - ((const Task *)a)->fetch.urgent;
+}
+
+static bool local_list(ZfStore *store, const char *folder, GPtrArray *names, GError **error)
+{
+	Local *local = (Local *)store;
+	int file = openat(local->root, *folder ? folder : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *directory = file >= 0 ? fdopendir(file) : NULL;
+	const struct dirent *entry;
+	struct stat status;
+
+	if (!directory)
+		return fail_errno(error);
+	/* What cannot be examined is listed, so that reading it reports the cause. */
+	while (errno = 0, (entry = readdir(directory)))
+		if (fstatat(file, entry->d_name, &status, 0) != 0 || S_ISDIR(status.st_mode))
+			g_ptr_array_add(names, g_strdup(entry->d_name));
+
+	bool ok = errno == 0 || fail_errno(error);
+
+	closedir(directory);
+	return ok;
+}
+
+static void local_stop(ZfStore *store)
+{
+	g_thread_pool_free(((Local *)store)->readers, FALSE, TRUE);
+}
+
+static void local_free(ZfStore *store)
+{
+	close(((Local *)store)->root);
+	g_free(store);
+}
+
+ZfStore *zf_local_open(const ZfStore *base, const ZfAddress *address, GError **error)
+{
+	static const ZfBackend backend = { local_fetch, local_list, local_stop, local_free };
+	int root = open(address->name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (root < 0 && errno == ENOTDIR)
+		return zf_fail_null(error, FAILED, "this is a file; a Zarr store is a folder");
+	if (root < 0)
+		return zf_fail_null(error, FAILED, "%s", g_strerror(errno));
+
+	Local *local = g_new0(Local, 1);
+
+	local->store = *base;
+	local->store.backend = &backend;
+	local->root = root;
+	local->readers = g_thread_pool_new(run_task, local, READER_THREADS, TRUE, NULL);
+	g_thread_pool_set_sort_function(local->readers, urgent_first, NULL);
+	return &local->store;
+}

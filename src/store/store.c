@@ -1,0 +1,205 @@
+#include "zarrfs/store/backend.h"
+
+#include <inttypes.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+static const struct {
+	const char *scheme;
+	ZfStoreOpen *open;
+} schemes[] = {
+	{ "file", zf_local_open },
+	{ "http", zf_http_open },
+	{ "https", zf_http_open },
+	{ "s3", zf_s3_open },
+};
+
+static ZfStoreOpen *opener_for(const char *scheme, GError **error)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(schemes); i++)
+		if (zf_is(scheme, schemes[i].scheme))
+			return schemes[i].open;
+	return zf_fail_null(error, USAGE,
+	                    "%s:// is not supported; use s3://, http://, https:// or a path",
+	                    scheme);
+}
+
+ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfMemory *memory,
+                       ZfStats *stats, GError **error)
+{
+	const ZfStore base = { .options = options, .memory = memory, .stats = stats };
+	g_auto(ZfAddress) address = { 0 };
+
+	if (!zf_address_parse(text, &address, error))
+		return NULL;
+
+	ZfStoreOpen *open = opener_for(address.scheme, error);
+	ZfStore *store = open ? open(&base, &address, error) : NULL;
+
+	if (!store) {
+		g_prefix_error(error, "%s: ", address.name);
+		return NULL;
+	}
+	store->name = g_steal_pointer(&address.name);
+	g_rw_lock_init(&store->stop_lock);
+	return store;
+}
+
+void zf_store_stop(ZfStore *store)
+{
+	g_rw_lock_writer_lock(&store->stop_lock);
+	bool was_running = !store->stopped;
+	store->stopped = true;
+	g_rw_lock_writer_unlock(&store->stop_lock);
+
+	if (was_running)
+		store->backend->stop(store);
+}
+
+void zf_store_free(ZfStore *store)
+{
+	zf_store_stop(store);
+	g_rw_lock_clear(&store->stop_lock);
+	g_free(store->name);
+	store->backend->free(store);
+}
+
+const char *zf_store_name(const ZfStore *store)
+{
+	return store->name;
+}
+
+const char *zf_store_remark(const ZfStore *store)
+{
+	return store->remark;
+}
+
+uint64_t zf_store_connections(const ZfStore *store)
+{
+	return store->options->connections;
+}
+
+uint64_t zf_store_request_size(const ZfStore *store)
+{
+	return store->options->request_size;
+}
+
+void zf_store_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context)
+{
+	g_rw_lock_reader_lock(&store->stop_lock);
+	bool stopped = store->stopped;
+	if (!stopped)
+		store->backend->fetch(store, fetch, done, context);
+	g_rw_lock_reader_unlock(&store->stop_lock);
+
+	if (stopped) {
+		g_auto(ZfFetched) fetched = { 0 };
+
+		zf_fail_stopped(&fetched.error);
+		done(&fetched, context);
+	}
+}
+
+typedef struct {
+	ZfFetched *result;
+	GAsyncQueue *finished;
+} Slot;
+
+static void fill_slot(ZfFetched *fetched, void *context)
+{
+	Slot *slot = context;
+	g_autoptr(GAsyncQueue) finished = slot->finished;
+
+	*slot->result = *fetched;
+	*fetched = (ZfFetched){ 0 };
+	g_async_queue_push(finished, slot);
+}
+
+void zf_store_fetch_all(ZfStore *store, const ZfFetch *fetches, size_t count, ZfFetched *results)
+{
+	g_autoptr(GAsyncQueue) finished = g_async_queue_new();
+	g_autofree Slot *slots = g_new(Slot, count);
+
+	for (size_t i = 0; i < count; i++) {
+		slots[i] = (Slot){ &results[i], g_async_queue_ref(finished) };
+		zf_store_fetch(store, &fetches[i], fill_slot, &slots[i]);
+	}
+	for (size_t i = 0; i < count; i++)
+		g_async_queue_pop(finished);
+}
+
+GPtrArray *zf_store_list(ZfStore *store, const char *folder, GError **error)
+{
+	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+	const char *previous = NULL;
+
+	if (!store->backend->list(store, folder, found, error))
+		return NULL;
+	g_ptr_array_sort(found, zf_compare_strings);
+
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+	ZF_EACH (char, name, found) {
+		bool is_child = *name && !zf_is(name, ".") && !zf_is(name, "..") && !strchr(name, '/');
+
+		if (is_child && !zf_is(previous, name))
+			g_ptr_array_add(names, g_strdup(name));
+		previous = name;
+	}
+	return names;
+}
+
+void zf_fetched_clear(ZfFetched *fetched)
+{
+	g_clear_pointer(&fetched->bytes, g_bytes_unref);
+	g_clear_pointer(&fetched->version, g_free);
+	g_clear_error(&fetched->error);
+}
+
+ZfFetch zf_fetch_copy(const ZfFetch *fetch)
+{
+	ZfFetch copy = *fetch;
+
+	copy.key = g_strdup(fetch->key);
+	copy.query = g_strdup(fetch->query);
+	copy.version = g_strdup(fetch->version);
+	return copy;
+}
+
+void zf_fetch_clear(ZfFetch *fetch)
+{
+	g_free((char *)fetch->key);
+	g_free((char *)fetch->query);
+	g_free((char *)fetch->version);
+}
+
+bool zf_fetch_resolve(const ZfFetch *fetch, uint64_t size, uint64_t *offset, uint64_t *length,
+                      GError **error)
+{
+	if (fetch->extent == ZF_WHOLE) {
+		*offset = 0;
+		*length = size;
+		return size <= fetch->length ||
+		       zf_fail(error, INVALID,
+		               "the object has %" PRIu64 " bytes, past the limit of %" PRIu64, size,
+		               fetch->length);
+	}
+	if (fetch->length > size || fetch->offset > size - fetch->length)
+		return zf_fail(error, INVALID,
+		               "the object is truncated: it has %" PRIu64 " bytes of at least %" PRIu64,
+		               size, fetch->offset + fetch->length);
+	*offset = fetch->extent == ZF_TAIL ? size - fetch->length : fetch->offset;
+	*length = fetch->length;
+	return true;
+}
+
+bool zf_fail_changed(GError **error)
+{
+	return zf_fail(error, CHANGED, "the object was replaced while it was being read");
+}
+
+bool zf_fail_stopped(GError **error)
+{
+	return zf_fail(error, FAILED, "the mount is shutting down");
+}
