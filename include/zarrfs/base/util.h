@@ -55,3 +55,6 @@ static inline int zf_compare_strings(const void *a, const void *b)
 {
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
+
+/* Appends to a GPtrArray that owns its strings. */
+#define zf_add_printf(strings, ...) g_ptr_array_add(strings, g_strdup_printf(__VA_ARGS__))

@@ -1,0 +1,44 @@
+AM_CPPFLAGS = -include config.h -I$(srcdir)/include $(DEPS_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -ffp-contract=off -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes \
+	-Wmissing-prototypes -Wno-unused-parameter -Wno-missing-field-initializers
+ARFLAGS = cr
+LDADD = libzarrfs.a $(DEPS_LIBS)
+
+# From the lowest layer to the highest. Each includes only those before it.
+noinst_LIBRARIES = libzarrfs.a
+libzarrfs_a_SOURCES = \
+	src/base/box.c \
+	src/base/checksum.c \
+	src/base/error.c \
+	src/base/json.c \
+	src/base/log.c \
+	src/base/memory.c \
+	src/base/stats.c \
+	src/base/units.c \
+	src/store/address.c \
+	src/store/aws_config.c \
+	src/store/download.c \
+	src/store/http.c \
+	src/store/local.c \
+	src/store/remote.c \
+	src/store/s3.c \
+	src/store/sigv4.c \
+	src/store/store.c \
+	src/store/transport.c \
+	src/store/xml.c \
+	src/zarr/array.c \
+	src/zarr/catalog.c \
+	src/zarr/checksums.c \
+	src/zarr/codec.c \
+	src/zarr/compressors.c \
+	src/zarr/dataset.c \
+	src/zarr/fill.c \
+	src/zarr/filters.c \
+	src/zarr/layouts.c \
+	src/zarr/number.c \
+	src/zarr/shard.c \
+	src/zarr/type.c \
+	src/zarr/v2.c \
+	src/zarr/v3.c
+
+EXTRA_DIST = include contrib docs tests LICENSE README.md

@@ -1,0 +1,31 @@
+AC_PREREQ([2.69])
+AC_INIT([zarrfs], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_C_BIGENDIAN([AC_MSG_ERROR([zarrfs needs a little-endian machine])])
+AC_CHECK_SIZEOF([size_t])
+AS_IF([test "$ac_cv_sizeof_size_t" != 8], [AC_MSG_ERROR([zarrfs needs a 64-bit machine])])
+
+dnl The versions are those of RHEL 9, and the macros keep newer calls out.
+PKG_CHECK_MODULES([DEPS], [fuse3 >= 3.10 glib-2.0 >= 2.68 libcurl >= 7.76 blosc >= 1.16
+                           libzstd libcjson libdeflate liblz4 liblzma])
+AC_DEFINE([GLIB_VERSION_MIN_REQUIRED], [GLIB_VERSION_2_68], [The oldest GLib supported.])
+AC_DEFINE([GLIB_VERSION_MAX_ALLOWED], [GLIB_VERSION_2_68], [The newest GLib calls allowed.])
+AC_DEFINE([FUSE_USE_VERSION], [35], [The libfuse API in use.])
+AC_SEARCH_LIBS([ldexp], [m])
+AC_SEARCH_LIBS([BZ2_bzBuffToBuffDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
+AC_CHECK_HEADER([zfp.h], [AC_SEARCH_LIBS([zfp_decompress], [zfp],
+                [AC_DEFINE([HAVE_ZFP], [1], [Whether the zfpy codec can be read.])])])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,67 @@
+/*
+ * One Zarr array, of either format. Its sizes are checked once, here: the bytes of the array,
+ * padded to whole objects, fit in 63 bits. Immutable once the mount is up.
+ */
+#pragma once
+
+#include "zarrfs/zarr/shard.h"
+
+/* The documents of one array or group. They belong to the dataset. */
+typedef struct {
+	int format;
+	const cJSON *metadata;
+	const cJSON *attributes; /* may be NULL */
+} ZfNode;
+
+typedef struct {
+	char *name;
+	char *path; /* empty, or ending with a slash */
+	ZfNode node;
+
+	ZfType type; /* as decoded: little-endian */
+	size_t rank;
+	uint64_t shape[ZF_MAX_RANK];
+	const char *dimensions[ZF_MAX_RANK]; /* NULL where the store gives no name */
+	void *fill;
+	bool states_fill; /* a v2 fill_value may be null */
+
+	uint64_t chunk[ZF_MAX_RANK]; /* the unit of decoding: in a shard, the inner chunk */
+	uint64_t grid[ZF_MAX_RANK];  /* chunks along each dimension */
+	uint64_t chunk_bytes;
+	ZfChain *codecs; /* NULL if there is sharding */
+	ZfSharding *sharding;
+
+	bool key_has_prefix;
+	char separator;
+	bool separator_is_assumed; /* old stores nest their keys without saying so */
+	bool is_padded_scalar;     /* NCZarr stores a scalar with a shape of [1] */
+
+	ZfText *strings; /* every value of a ZF_STRING array, loaded at mount */
+} ZfArray;
+
+ZfArray *zf_array_new(const char *path, const char *name, const ZfNode *node, GError **error);
+void zf_array_free(ZfArray *array);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfArray, zf_array_free)
+
+uint64_t zf_array_size(const ZfArray *array); /* in elements */
+const ZfChain *zf_array_codecs(const ZfArray *array);
+const cJSON *zf_array_attribute(const ZfArray *array, const char *name);
+const char *zf_array_text(const ZfArray *array, const char *attribute);
+
+/* The array as messages name it: "group/t2m". */
+char *zf_array_label(const ZfArray *array);
+
+/* Chunks and shards are numbered in row-major order. Finds a chunk's shard, and its place in it. */
+void zf_array_find_shard(const ZfArray *array, uint64_t chunk, uint64_t *shard, uint64_t *entry);
+
+/* The key of an object: a shard if the array has them, else a chunk. */
+char *zf_array_key(const ZfArray *array, uint64_t object, char separator);
+
+/* An NCZarr annotation such as "_nczarr_attr", wherever and however this writer put it. */
+const cJSON *zf_node_annotation(const ZfNode *node, const char *name);
+
+/* For array.c: these read what differs between the formats. */
+bool zf_array_parse_v2(ZfArray *array, GError **error);
+bool zf_array_parse_v3(ZfArray *array, GError **error);
+bool zf_array_parse_chunk(const ZfArray *array, const cJSON *object, const char *key,
+                          uint64_t *chunk, GError **error);

@@ -1,0 +1,25 @@
+/* Finds a store's metadata: from the consolidated copy, or by listing it a level at a time. */
+#pragma once
+
+#include "zarrfs/store/store.h"
+#include "zarrfs/zarr/array.h"
+
+#define ZF_MAX_DEPTH 32
+#define ZF_MAX_NODES 200000
+
+typedef struct {
+	ZfNode node;
+	bool is_array;
+} ZfEntry;
+
+typedef struct {
+	GTree *entries;       /* a path, empty or ending with a slash, to its ZfEntry; parents first */
+	GPtrArray *documents; /* that the entries point into */
+	int format;
+	int64_t modified; /* of the root's document */
+} ZfCatalog;
+
+/* Blocks. A document that cannot be fetched or parsed is an error: nothing is silently lost. */
+ZfCatalog *zf_catalog_load(ZfStore *store, bool use_consolidated, GError **error);
+void zf_catalog_free(ZfCatalog *catalog);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfCatalog, zf_catalog_free)

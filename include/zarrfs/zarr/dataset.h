@@ -1,0 +1,32 @@
+/* A store's groups and arrays, as they were when it was opened. */
+#pragma once
+
+#include "zarrfs/zarr/catalog.h"
+
+typedef struct ZfGroup {
+	char *name;
+	char *path; /* empty, or ending with a slash */
+	ZfNode node;
+	const struct ZfGroup *parent;
+	GPtrArray *arrays, *groups; /* each in name order */
+} ZfGroup;
+
+typedef struct {
+	ZfCatalog *catalog;
+	ZfGroup *root;
+	GPtrArray *groups;    /* all of them, parents first */
+	GPtrArray *omissions; /* a line for each array that is left out, with the cause */
+	GPtrArray *retired;   /* arrays left out after the cache may have seen them */
+} ZfDataset;
+
+/* Takes the catalog. A store that is one bare array becomes a group that holds it as "data". */
+ZfDataset *zf_dataset_new(ZfCatalog *catalog);
+void zf_dataset_free(ZfDataset *dataset);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfDataset, zf_dataset_free)
+
+void zf_dataset_omit(ZfDataset *dataset, ZfGroup *group, ZfArray *array, const GError *cause);
+
+/* Fails, with the first cause, if the store has arrays and all of them are left out. */
+bool zf_dataset_check(const ZfDataset *dataset, GError **error);
+
+const ZfArray *zf_group_find(const ZfGroup *group, const char *name);

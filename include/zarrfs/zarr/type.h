@@ -1,0 +1,63 @@
+/* Element types, their names in both Zarr formats, and single values of them. */
+#pragma once
+
+#include "zarrfs/base/json.h"
+
+/* The letters are NumPy's. */
+typedef enum {
+	ZF_BOOL = 'b',
+	ZF_INT = 'i',
+	ZF_UINT = 'u',
+	ZF_FLOAT = 'f',
+	ZF_COMPLEX = 'c',
+	ZF_DATETIME = 'M',
+	ZF_TIMEDELTA = 'm',
+	ZF_BYTES = 'S',   /* padded with NULs */
+	ZF_UNICODE = 'U', /* UTF-32, padded with NULs */
+	ZF_STRING = 'O',  /* of any length; in memory, a ZfText */
+} ZfKind;
+
+typedef struct {
+	ZfKind kind;
+	uint32_t size;
+	bool big_endian;
+	char unit[3];        /* of times: "ns", "D" and so on */
+	uint32_t multiplier; /* of that unit */
+} ZfType;
+
+#define ZF_TYPE(KIND, bytes) ((ZfType){ .kind = ZF_##KIND, .size = (bytes) })
+#define ZF_NOT_A_TIME INT64_MIN
+
+/* Points at a 32-bit length and then that much UTF-8, as the vlen-utf8 codec stores a string. */
+typedef const char *ZfText;
+
+size_t zf_text_length(ZfText text);
+const char *zf_text_bytes(ZfText text);
+
+/* A NumPy type string such as "<f4", or a plain name such as "float32". */
+bool zf_type_parse(const char *text, ZfType *type, GError **error);
+bool zf_type_parse_v3(const cJSON *data_type, ZfType *type, GError **error);
+cJSON *zf_type_to_v2(ZfType type);
+cJSON *zf_type_to_v3(ZfType type);
+
+bool zf_type_equal(ZfType a, ZfType b);
+bool zf_type_is_integer(ZfType type); /* times and booleans are not */
+bool zf_type_is_number(ZfType type);  /* an integer or a real */
+bool zf_type_is_time(ZfType type);
+
+/* The bytes that change places when the byte order does. */
+size_t zf_type_word_size(ZfType type);
+void zf_swap_words(void *to, const void *from, size_t bytes, size_t word_size);
+
+/* Holds any value of any real, integer or time type exactly. */
+typedef long double ZfNumber;
+
+ZfNumber zf_number_load(ZfType type, const void *element);
+
+/* Reals round to the nearest. Integers drop the fraction; out of range, they give false. */
+bool zf_number_store(ZfType type, ZfNumber number, void *element);
+
+bool zf_number_fits(ZfType type, ZfNumber number); /* exactly */
+bool zf_number_from_json(const cJSON *node, ZfNumber *number);
+
+float zf_half_to_float(uint16_t half);

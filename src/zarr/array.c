@@ -1,0 +1,171 @@
+#include "zarrfs/zarr/array.h"
+
+#include <inttypes.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+const cJSON *zf_node_annotation(const ZfNode *node, const char *name)
+{
+	/* cJSON's plain lookup ignores case, as NCZarr does. */
+	const cJSON *found = cJSON_GetObjectItem(node->attributes, name);
+
+	return found ? found : cJSON_GetObjectItem(node->metadata, name);
+}
+
+bool zf_array_parse_chunk(const ZfArray *array, const cJSON *object, const char *key,
+                          uint64_t *chunk, GError **error)
+{
+	size_t rank;
+
+	if (!zf_parse_shape(object, key, &rank, chunk, error))
+		return false;
+	if (rank != array->rank)
+		return zf_fail(error, INVALID, "the array has rank %zu and its chunks have rank %zu",
+		               array->rank, rank);
+	for (size_t d = 0; d < rank; d++) {
+		if (chunk[d] == 0 && array->shape[d] > 0)
+			return zf_fail(error, INVALID, "a chunk has a length of 0");
+		chunk[d] = MAX(chunk[d], 1);
+	}
+	return true;
+}
+
+static bool take_names(ZfArray *array, const cJSON *names)
+{
+	bool any = false;
+
+	if (!cJSON_IsArray(names) || (size_t)cJSON_GetArraySize(names) != array->rank)
+		return false;
+	for (size_t d = 0; d < array->rank; d++) {
+		const char *name = cJSON_GetStringValue(cJSON_GetArrayItem(names, (int)d));
+
+		array->dimensions[d] = name && *name ? name : NULL;
+		any |= array->dimensions[d] != NULL;
+	}
+	return any;
+}
+
+static void find_dimensions(ZfArray *array)
+{
+	const cJSON *nczarr = zf_node_annotation(&array->node, "_nczarr_array");
+
+	if (!take_names(array, zf_json_get(array->node.metadata, "dimension_names")) &&
+	    !take_names(array, zf_array_attribute(array, "_ARRAY_DIMENSIONS")) &&
+	    (take_names(array, zf_json_get(nczarr, "dimension_references")) ||
+	     take_names(array, zf_json_get(nczarr, "dimrefs"))))
+		for (size_t d = 0; d < array->rank; d++) /* paths, such as "/group/lat" */
+			if (array->dimensions[d] && strrchr(array->dimensions[d], '/'))
+				array->dimensions[d] = strrchr(array->dimensions[d], '/') + 1;
+
+	array->is_padded_scalar =
+	        array->rank == 1 && array->shape[0] == 1 &&
+	        (zf_is(array->dimensions[0], "_scalar_") || zf_json_get(nczarr, "scalar") ||
+	         zf_is(zf_json_get_string(nczarr, "storage"), "scalar"));
+}
+
+static bool measure(ZfArray *array, GError **error)
+{
+	uint64_t padded[ZF_MAX_RANK], bytes;
+
+	for (size_t d = 0; d < array->rank; d++) {
+		uint64_t object = array->chunk[d] * (array->sharding ? array->sharding->grid[d] : 1);
+
+		array->grid[d] = zf_div_up(array->shape[d], array->chunk[d]);
+		padded[d] = zf_round_up(MAX(array->shape[d], 1), object);
+	}
+	zf_product(array->chunk, array->rank, array->type.size, &array->chunk_bytes);
+	return zf_product(padded, array->rank, array->type.size, &bytes) ||
+	       zf_fail(error, UNSUPPORTED, "the array is past the limit of 8 EiB");
+}
+
+ZfArray *zf_array_new(const char *path, const char *name, const ZfNode *node, GError **error)
+{
+	g_autoptr(ZfArray) array = g_new0(ZfArray, 1);
+
+	array->path = g_strdup(path);
+	array->name = g_strdup(name);
+	array->node = *node;
+	if (!zf_parse_shape(node->metadata, "shape", &array->rank, array->shape, error) ||
+	    !(node->format == 2 ? zf_array_parse_v2 : zf_array_parse_v3)(array, error) ||
+	    !measure(array, error))
+		return NULL;
+	find_dimensions(array);
+	return g_steal_pointer(&array);
+}
+
+void zf_array_free(ZfArray *array)
+{
+	g_clear_pointer(&array->codecs, zf_chain_free);
+	g_clear_pointer(&array->sharding, zf_sharding_free);
+	g_free(array->strings);
+	g_free(array->fill);
+	g_free(array->name);
+	g_free(array->path);
+	g_free(array);
+}
+
+uint64_t zf_array_size(const ZfArray *array)
+{
+	uint64_t size;
+
+	zf_product(array->shape, array->rank, 1, &size);
+	return size;
+}
+
+const ZfChain *zf_array_codecs(const ZfArray *array)
+{
+	return array->sharding ? array->sharding->chunk_codecs : array->codecs;
+}
+
+const cJSON *zf_array_attribute(const ZfArray *array, const char *name)
+{
+	return zf_json_get(array->node.attributes, name);
+}
+
+const char *zf_array_text(const ZfArray *array, const char *attribute)
+{
+	return zf_json_get_string(array->node.attributes, attribute);
+}
+
+char *zf_array_label(const ZfArray *array)
+{
+	return *array->path ? g_strndup(array->path, strlen(array->path) - 1) : g_strdup(array->name);
+}
+
+static void object_grid(const ZfArray *array, uint64_t *grid)
+{
+	for (size_t d = 0; d < array->rank; d++)
+		grid[d] = zf_div_up(array->grid[d], array->sharding ? array->sharding->grid[d] : 1);
+}
+
+void zf_array_find_shard(const ZfArray *array, uint64_t chunk, uint64_t *shard, uint64_t *entry)
+{
+	const uint64_t *per_shard = array->sharding->grid;
+	uint64_t index[ZF_MAX_RANK], grid[ZF_MAX_RANK];
+
+	object_grid(array, grid);
+	zf_unravel(array->rank, chunk, array->grid, index);
+	*shard = *entry = 0;
+	for (size_t d = 0; d < array->rank; d++) {
+		*shard = *shard * grid[d] + index[d] / per_shard[d];
+		*entry = *entry * per_shard[d] + index[d] % per_shard[d];
+	}
+}
+
+char *zf_array_key(const ZfArray *array, uint64_t object, char separator)
+{
+	uint64_t index[ZF_MAX_RANK], grid[ZF_MAX_RANK];
+	GString *key = g_string_new(array->path);
+
+	object_grid(array, grid);
+	zf_unravel(array->rank, object, grid, index);
+	if (array->key_has_prefix || array->rank == 0)
+		g_string_append_c(key, array->key_has_prefix ? 'c' : '0');
+	for (size_t d = 0; d < array->rank; d++) {
+		if (d > 0 || array->key_has_prefix)
+			g_string_append_c(key, separator);
+		g_string_append_printf(key, "%" PRIu64, index[d]);
+	}
+	return g_string_free(key, false);
+}

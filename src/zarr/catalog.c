@@ -1,0 +1,258 @@
+#include "zarrfs/zarr/catalog.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+#define MAX_DOCUMENT_SIZE (256 * ZF_MIB)
+#define BATCH 4096 /* documents in flight */
+
+/* In the order of preference, where a root has several. */
+static const char *const root_documents[] = { "zarr.json", ".zarray", ".zmetadata", ".zgroup" };
+
+static ZfEntry *entry_at(ZfCatalog *catalog, const char *path)
+{
+	ZfEntry *entry = g_tree_lookup(catalog->entries, path);
+
+	if (!entry) {
+		entry = g_new0(ZfEntry, 1);
+		entry->node.format = catalog->format;
+		g_tree_insert(catalog->entries, g_strdup(path), entry);
+	}
+	return entry;
+}
+
+/* Files a document under its key. Keys that name no Zarr document are ignored. */
+static bool file_document(ZfCatalog *catalog, const char *key, const cJSON *document, GError **error)
+{
+	const char *slash = strrchr(key, '/'), *name = slash ? slash + 1 : key;
+	g_autofree char *path = g_strndup(key, name - key);
+	const char *node_type = zf_json_get_string(document, "node_type");
+
+	if (zf_is(name, ".zattrs")) {
+		entry_at(catalog, path)->node.attributes = cJSON_IsObject(document) ? document : NULL;
+	} else if (zf_is(name, "zarr.json") || zf_is(name, ".zarray") || zf_is(name, ".zgroup")) {
+		ZfEntry *entry = entry_at(catalog, path);
+		const cJSON *attributes = zf_json_get(document, "attributes");
+
+		if (!cJSON_IsObject(document))
+			return zf_fail(error, INVALID, "%s: the metadata is not a JSON object", key);
+		if (entry->is_array)
+			return true;
+		entry->node.metadata = document;
+		entry->is_array = zf_is(name, ".zarray") || zf_is(node_type, "array") ||
+		                  (!node_type && zf_json_get(document, "shape"));
+		if (catalog->format == 3 && cJSON_IsObject(attributes))
+			entry->node.attributes = attributes;
+	}
+	return g_tree_nnodes(catalog->entries) <= ZF_MAX_NODES ||
+	       zf_fail(error, UNSUPPORTED, "more arrays and groups than the limit of %d", ZF_MAX_NODES);
+}
+
+static const cJSON *parse(ZfCatalog *catalog, const char *key, ZfFetched *fetched, GError **error)
+{
+	cJSON *document = NULL;
+	size_t size;
+
+	if (fetched->error) {
+		g_propagate_error(error, g_steal_pointer(&fetched->error));
+	} else {
+		const void *text = g_bytes_get_data(fetched->bytes, &size);
+
+		document = zf_json_parse(text, size, error);
+	}
+	if (document)
+		g_ptr_array_add(catalog->documents, document);
+	else
+		g_prefix_error(error, "%s: ", key);
+	return document;
+}
+
+static GArray *fetch_documents(ZfStore *store, const char *const *keys, size_t count)
+{
+	g_autofree ZfFetch *fetches = g_new(ZfFetch, count);
+	GArray *results = g_array_new(false, true, sizeof(ZfFetched));
+
+	g_array_set_clear_func(results, (GDestroyNotify)zf_fetched_clear);
+	g_array_set_size(results, count);
+	for (size_t i = 0; i < count; i++)
+		fetches[i] = (ZfFetch){ .key = keys[i], .length = MAX_DOCUMENT_SIZE, .urgent = true };
+	zf_store_fetch_all(store, fetches, count, (ZfFetched *)results->data);
+	return results;
+}
+
+/* Fetches and files whichever of `keys` exist. */
+static bool gather(ZfCatalog *catalog, ZfStore *store, GPtrArray *keys, GError **error)
+{
+	for (size_t first = 0; first < keys->len; first += BATCH) {
+		const char *const *batch = (const char *const *)keys->pdata + first;
+		g_autoptr(GArray) results = fetch_documents(store, batch, MIN(keys->len - first, BATCH));
+
+		for (size_t i = 0; i < results->len; i++) {
+			ZfFetched *fetched = &g_array_index(results, ZfFetched, i);
+
+			if (!fetched->bytes && !fetched->error)
+				continue;
+
+			const cJSON *document = parse(catalog, batch[i], fetched, error);
+
+			if (!document || !file_document(catalog, batch[i], document, error))
+				return false;
+		}
+	}
+	return true;
+}
+
+static const ZfEntry *described(const ZfCatalog *catalog, const char *path)
+{
+	const ZfEntry *entry = g_tree_lookup(catalog->entries, path);
+
+	return entry && entry->node.metadata ? entry : NULL;
+}
+
+/* Most folders are arrays, so .zgroup is asked only of those that turn out not to be. */
+static bool describe(ZfCatalog *catalog, ZfStore *store, GPtrArray *paths, GError **error)
+{
+	g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
+
+	ZF_EACH (char, path, paths) {
+		zf_add_printf(keys, "%s%s", path, catalog->format == 3 ? "zarr.json" : ".zarray");
+		if (catalog->format == 2)
+			zf_add_printf(keys, "%s.zattrs", path);
+	}
+	if (!gather(catalog, store, keys, error))
+		return false;
+	g_ptr_array_set_size(keys, 0);
+	ZF_EACH (char, path, paths)
+		if (catalog->format == 2 && !described(catalog, path))
+			zf_add_printf(keys, "%s.zgroup", path);
+	return gather(catalog, store, keys, error);
+}
+
+static bool list_children(ZfStore *store, const char *path, GPtrArray *children, GError **error)
+{
+	g_autoptr(GPtrArray) names = zf_store_list(store, path, error);
+
+	if (!names) {
+		g_prefix_error(error, "there is no consolidated metadata, and listing /%s failed: ", path);
+		return false;
+	}
+	ZF_EACH (char, name, names)
+		zf_add_printf(children, "%s%s/", path, name);
+	return children->len <= ZF_MAX_NODES ||
+	       zf_fail(error, UNSUPPORTED, "more folders than the limit of %d", ZF_MAX_NODES);
+}
+
+static bool explore(ZfCatalog *catalog, ZfStore *store, GError **error)
+{
+	g_autoptr(GPtrArray) level = g_ptr_array_new_with_free_func(g_free);
+
+	g_ptr_array_add(level, g_strdup(""));
+	for (int depth = 0; level->len > 0; depth++) {
+		g_autoptr(GPtrArray) parents = g_steal_pointer(&level);
+
+		if (depth > ZF_MAX_DEPTH)
+			return zf_fail(error, UNSUPPORTED, "groups nest deeper than the limit of %d",
+			               ZF_MAX_DEPTH);
+		level = g_ptr_array_new_with_free_func(g_free);
+		ZF_EACH (char, path, parents) {
+			const ZfEntry *entry = described(catalog, path);
+
+			if (entry && !entry->is_array && !list_children(store, path, level, error))
+				return false;
+		}
+		if (!describe(catalog, store, level, error))
+			return false;
+	}
+	return true;
+}
+
+/* v2 lists documents by key. v3 lists them by path, and a listed group may list more. */
+static bool file_consolidated(ZfCatalog *catalog, const char *folder, const cJSON *holder,
+                              GError **error)
+{
+	const cJSON *documents = zf_json_get(holder, "metadata"), *document;
+
+	if (!cJSON_IsObject(documents))
+		return zf_fail(error, INVALID, "the consolidated metadata has no \"metadata\" object");
+	cJSON_ArrayForEach (document, documents) {
+		const char *name = document->string + strspn(document->string, "/");
+		const cJSON *nested = zf_json_get(document, "consolidated_metadata");
+		g_autofree char *path = g_strconcat(folder, name, "/", NULL);
+		g_autofree char *key = catalog->format == 2 ? g_strdup(name)
+		                                            : g_strconcat(path, "zarr.json", NULL);
+
+		if (!file_document(catalog, key, document, error) ||
+		    (catalog->format == 3 && nested && !file_consolidated(catalog, path, nested, error)))
+			return false;
+	}
+	return true;
+}
+
+static bool read_from_root(ZfCatalog *catalog, ZfStore *store, const char *key, const cJSON *root,
+                           bool use_consolidated, GError **error)
+{
+	const cJSON *consolidated = zf_json_get(root, "consolidated_metadata");
+	g_autoptr(GPtrArray) attributes = g_ptr_array_new();
+
+	if (zf_is(key, ".zmetadata"))
+		return file_consolidated(catalog, "", root, error);
+	if (!zf_json_get(root, "zarr_format"))
+		return zf_fail(error, INVALID, "%s is not Zarr metadata: it has no zarr_format", key);
+	if (!file_document(catalog, key, root, error))
+		return false;
+	if (catalog->format == 3 && consolidated && use_consolidated)
+		return file_consolidated(catalog, "", consolidated, error);
+	if (catalog->format == 2)
+		g_ptr_array_add(attributes, ".zattrs");
+	return gather(catalog, store, attributes, error) && explore(catalog, store, error);
+}
+
+/* A 403 may only mean "absent", so it counts just when nothing else is found. */
+static bool find_root(ZfCatalog *catalog, ZfStore *store, bool use_consolidated, GError **error)
+{
+	g_autoptr(GArray) results = fetch_documents(store, root_documents, G_N_ELEMENTS(root_documents));
+	const GError *refusal = NULL;
+
+	for (size_t i = 0; i < results->len; i++) {
+		ZfFetched *fetched = &g_array_index(results, ZfFetched, i);
+		const char *key = root_documents[i];
+
+		if (zf_error_is(fetched->error, FORBIDDEN)) {
+			refusal = fetched->error;
+		} else if (fetched->error) {
+			return zf_fail(error, FAILED, "%s", fetched->error->message);
+		} else if (fetched->bytes && (use_consolidated || !zf_is(key, ".zmetadata"))) {
+			const cJSON *root = parse(catalog, key, fetched, error);
+
+			catalog->format = zf_is(key, "zarr.json") ? 3 : 2;
+			catalog->modified = fetched->modified;
+			return root && read_from_root(catalog, store, key, root, use_consolidated, error);
+		}
+	}
+	if (refusal)
+		return zf_fail(error, FORBIDDEN, "%s", refusal->message);
+	return zf_fail(error, INVALID,
+	               "no Zarr store is there (no zarr.json, .zmetadata, .zgroup or .zarray); "
+	               "check the address");
+}
+
+static int compare_paths(const void *a, const void *b, void *unused)
+{
+	return strcmp(a, b);
+}
+
+ZfCatalog *zf_catalog_load(ZfStore *store, bool use_consolidated, GError **error)
+{
+	g_autoptr(ZfCatalog) catalog = g_new0(ZfCatalog, 1);
+
+	catalog->entries = g_tree_new_full(compare_paths, NULL, g_free, g_free);
+	catalog->documents = g_ptr_array_new_with_free_func((GDestroyNotify)cJSON_Delete);
+	return find_root(catalog, store, use_consolidated, error) ? g_steal_pointer(&catalog) : NULL;
+}
+
+void zf_catalog_free(ZfCatalog *catalog)
+{
+	g_tree_unref(catalog->entries);
+	g_ptr_array_unref(catalog->documents);
+	g_free(catalog);
+}

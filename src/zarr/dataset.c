@@ -1,0 +1,169 @@
+#include "zarrfs/zarr/dataset.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+typedef struct {
+	ZfDataset *dataset;
+	GHashTable *groups; /* by path */
+} Builder;
+
+static void free_group(void *data)
+{
+	ZfGroup *group = data;
+
+	g_ptr_array_unref(group->arrays);
+	g_ptr_array_unref(group->groups);
+	g_free(group->name);
+	g_free(group->path);
+	g_free(group);
+}
+
+static ZfGroup *add_group(Builder *builder, ZfGroup *parent, const char *name)
+{
+	ZfGroup *group = g_new(ZfGroup, 1);
+
+	*group = (ZfGroup){
+		.name = g_strdup(name),
+		.path = parent ? g_strconcat(parent->path, name, "/", NULL) : g_strdup(""),
+		.node.format = builder->dataset->catalog->format,
+		.parent = parent,
+		.arrays = g_ptr_array_new_with_free_func((GDestroyNotify)zf_array_free),
+		.groups = g_ptr_array_new(),
+	};
+	if (parent)
+		g_ptr_array_add(parent->groups, group);
+	g_ptr_array_add(builder->dataset->groups, group);
+	g_hash_table_insert(builder->groups, group->path, group);
+	return group;
+}
+
+/* Consolidated metadata is free text: a path in it must not lead out of the store. */
+static bool check_path(const ZfCatalog *catalog, char **names, GError **error)
+{
+	g_autoptr(GString) path = g_string_new(NULL);
+
+	if (g_strv_length(names) > ZF_MAX_DEPTH + 1)
+		return zf_fail(error, UNSUPPORTED, "groups nest deeper than the limit of %d", ZF_MAX_DEPTH);
+	for (; names[0] && names[1]; names++) {
+		const ZfEntry *parent = g_tree_lookup(catalog->entries, path->str);
+
+		if (!**names || zf_is(*names, ".") || zf_is(*names, "..") || (parent && parent->is_array))
+			return zf_fail(error, INVALID, "that is not a path inside a group of the store");
+		g_string_append_printf(path, "%s/", *names);
+	}
+	return true;
+}
+
+/* Groups on the way that have no document of their own are implied. */
+static ZfGroup *group_at(Builder *builder, char **names, size_t depth)
+{
+	ZfGroup *group = builder->dataset->root;
+
+	for (size_t i = 0; i < depth; i++) {
+		g_autofree char *path = g_strconcat(group->path, names[i], "/", NULL);
+		ZfGroup *child = g_hash_table_lookup(builder->groups, path);
+
+		group = child ? child : add_group(builder, group, names[i]);
+	}
+	return group;
+}
+
+static bool place(Builder *builder, const char *path, const ZfEntry *entry, GError **error)
+{
+	g_auto(GStrv) names = g_strsplit(path, "/", -1);
+	size_t depth = *path ? g_strv_length(names) - 1 : 0;
+
+	if (!check_path(builder->dataset->catalog, names, error))
+		return false;
+	if (!entry->is_array) {
+		group_at(builder, names, depth)->node = entry->node;
+		return true;
+	}
+
+	ZfArray *array = zf_array_new(path, depth ? names[depth - 1] : "data", &entry->node, error);
+
+	if (array)
+		g_ptr_array_add(group_at(builder, names, depth ? depth - 1 : 0)->arrays, array);
+	return array != NULL;
+}
+
+static void note_omission(ZfDataset *dataset, const char *path, const GError *cause)
+{
+	g_autofree char *label = *path ? g_strndup(path, strlen(path) - 1) : g_strdup("data");
+
+	zf_add_printf(dataset->omissions, "%s: left out: %s", label, cause->message);
+}
+
+static gboolean visit_entry(void *path, void *value, void *context)
+{
+	Builder *builder = context;
+	const ZfEntry *entry = value;
+	g_autoptr(GError) error = NULL;
+
+	if (entry->node.metadata && !place(builder, path, entry, &error))
+		note_omission(builder->dataset, path, error);
+	return false;
+}
+
+/* Arrays and groups both begin with their name. */
+static int compare_names(const void *a, const void *b)
+{
+	return zf_compare_strings(*(void *const *)a, *(void *const *)b);
+}
+
+ZfDataset *zf_dataset_new(ZfCatalog *catalog)
+{
+	ZfDataset *dataset = g_new0(ZfDataset, 1);
+	g_autoptr(GHashTable) groups = g_hash_table_new(g_str_hash, g_str_equal);
+	Builder builder = { dataset, groups };
+
+	dataset->catalog = catalog;
+	dataset->groups = g_ptr_array_new_with_free_func(free_group);
+	dataset->omissions = g_ptr_array_new_with_free_func(g_free);
+	dataset->retired = g_ptr_array_new_with_free_func((GDestroyNotify)zf_array_free);
+	dataset->root = add_group(&builder, NULL, "");
+	g_tree_foreach(catalog->entries, visit_entry, &builder);
+	ZF_EACH (ZfGroup, group, dataset->groups) {
+		g_ptr_array_sort(group->arrays, compare_names);
+		g_ptr_array_sort(group->groups, compare_names);
+	}
+	return dataset;
+}
+
+void zf_dataset_free(ZfDataset *dataset)
+{
+	g_ptr_array_unref(dataset->groups);
+	g_ptr_array_unref(dataset->omissions);
+	g_ptr_array_unref(dataset->retired);
+	zf_catalog_free(dataset->catalog);
+	g_free(dataset);
+}
+
+void zf_dataset_omit(ZfDataset *dataset, ZfGroup *group, ZfArray *array, const GError *cause)
+{
+	guint index;
+
+	note_omission(dataset, array->path, cause);
+	if (g_ptr_array_find(group->arrays, array, &index))
+		g_ptr_array_add(dataset->retired, g_ptr_array_steal_index(group->arrays, index));
+}
+
+bool zf_dataset_check(const ZfDataset *dataset, GError **error)
+{
+	ZF_EACH (ZfGroup, group, dataset->groups)
+		if (group->arrays->len > 0)
+			return true;
+	return dataset->omissions->len == 0 || zf_fail(error, UNSUPPORTED, "no array can be shown; %s",
+	                                               (char *)dataset->omissions->pdata[0]);
+}
+
+const ZfArray *zf_group_find(const ZfGroup *group, const char *name)
+{
+	const void *key = &name;
+	ZfArray **found = group->arrays->len ? bsearch(&key, group->arrays->pdata, group->arrays->len,
+	                                               sizeof(void *), compare_names)
+	                                     : NULL;
+
+	return found ? *found : NULL;
+}
