@@ -39,6 +39,18 @@ libzarrfs_a_SOURCES = \
 	src/zarr/shard.c \
 	src/zarr/type.c \
 	src/zarr/v2.c \
-	src/zarr/v3.c
+	src/zarr/v3.c \
+	src/cache/block.c \
+	src/cache/cache.c \
+	src/cache/spill.c \
+	src/plan/encoding.c \
+	src/plan/role.c \
+	src/plan/shape.c \
+	src/plan/tiling.c \
+	src/engine/engine.c \
+	src/engine/loader.c \
+	src/engine/prefetch.c \
+	src/engine/scheduler.c \
+	src/engine/walk.c
 
 EXTRA_DIST = include contrib docs tests LICENSE README.md

@@ -128,6 +128,18 @@ const char *zf_array_text(const ZfArray *array, const char *attribute)
 	return zf_json_get_string(array->node.attributes, attribute);
 }
 
+char *zf_array_dimension(const ZfArray *array, size_t d)
+{
+	size_t twins = 0;
+
+	if (array->dimensions[d])
+		return g_strdup(array->dimensions[d]);
+	for (size_t earlier = 0; earlier < d; earlier++)
+		twins += !array->dimensions[earlier] && array->shape[earlier] == array->shape[d];
+	return twins ? g_strdup_printf("dim_%" PRIu64 "_%zu", array->shape[d], twins + 1)
+	             : g_strdup_printf("dim_%" PRIu64, array->shape[d]);
+}
+
 char *zf_array_label(const ZfArray *array)
 {
 	return *array->path ? g_strndup(array->path, strlen(array->path) - 1) : g_strdup(array->name);

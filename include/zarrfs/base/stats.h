@@ -21,6 +21,8 @@
 	X(PREFETCH_CHUNKS, "prefetch_chunks")      \
 	X(PREFETCH_USED, "prefetch_used")          \
 	X(PREFETCH_WASTED, "prefetch_wasted")      \
+	X(SPILL_WRITTEN_BYTES, "spill_written_bytes") \
+	X(SPILL_HITS, "spill_hits") \
 	X(MEMORY_BYTES, "memory_bytes")            \
 	X(MEMORY_LIMIT_BYTES, "memory_limit_bytes")
 

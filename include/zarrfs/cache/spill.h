@@ -1,0 +1,26 @@
+/*
+ * Blocks that were pushed out of memory before they were read to the end, in an unlinked file.
+ *
+ * The file is a ring: the oldest block goes first. It is only ever an optimisation, so a failure
+ * here is one warning and then a miss. Any thread may call in.
+ */
+#pragma once
+
+#include "zarrfs/base/log.h"
+#include "zarrfs/base/stats.h"
+#include "zarrfs/cache/block.h"
+
+typedef struct ZfSpill ZfSpill;
+
+/* Creates no file until there is something to put in it. A capacity of 0 turns spilling off. */
+ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, ZfStats *stats, ZfLog *log);
+void zf_spill_free(ZfSpill *spill);
+
+/* Half of the folder's free space, at most 64 GiB. */
+uint64_t zf_spill_default_capacity(const char *folder);
+
+void zf_spill_put(ZfSpill *spill, const ZfBlock *block);
+bool zf_spill_has(ZfSpill *spill, ZfBlockId id);
+
+/* False if the block is not there, or is there no longer. */
+bool zf_spill_read(ZfSpill *spill, ZfBlockId id, uint64_t offset, size_t size, void *out);

@@ -1,0 +1,42 @@
+/*
+ * Fills runs from source chunks: the one read path of every view.
+ *
+ * A read copies from each chunk as it arrives and lets it go, so it may touch more chunks than
+ * memory holds. Any thread may call in, and only zf_engine_read_now() waits on the network.
+ */
+#pragma once
+
+#include "zarrfs/engine/loader.h"
+#include "zarrfs/plan/tiling.h"
+
+typedef struct {
+	bool no_prefetch;
+	char *spill_folder;
+	uint64_t spill_size;
+} ZfEngineOptions;
+
+typedef struct {
+	ZfRun run;
+	char *out;
+} ZfTarget;
+
+/* Runs once, perhaps before zf_engine_read() returns. The error, if any, is borrowed. */
+typedef void ZfReadDone(const GError *error, void *context);
+
+typedef struct ZfEngine ZfEngine;
+
+ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *options);
+
+/* Waits for the reads under way, which is quick once the store has been stopped. */
+void zf_engine_free(ZfEngine *engine);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfEngine, zf_engine_free)
+
+/* Takes `targets`, a GArray of ZfTarget. Tilings must outlive the engine. */
+void zf_engine_read(ZfEngine *engine, GArray *targets, uint64_t reader, ZfReadDone *done, void *context);
+
+/* The whole of an array, row-major and encoded, to be freed with g_free(). Blocks. */
+void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncoding *encoding,
+                         GError **error);
+
+/* Starts to load a whole array, so that several zf_engine_read_now() calls share the wait. */
+void zf_engine_announce(ZfEngine *engine, const ZfArray *array);

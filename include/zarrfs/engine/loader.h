@@ -1,0 +1,43 @@
+/*
+ * Brings source chunks into the cache, each once however many readers want it.
+ *
+ * Wants and prefetches only queue; zf_loader_dispatch() after a batch of them sends the requests,
+ * so that neighbours in a shard can share one. Any thread may call in, and no call blocks.
+ */
+#pragma once
+
+#include "zarrfs/cache/cache.h"
+#include "zarrfs/store/store.h"
+#include "zarrfs/zarr/array.h"
+
+typedef struct {
+	ZfStore *store;
+	ZfMemory *memory;
+	ZfStats *stats;
+	ZfLog *log;
+} ZfServices;
+
+typedef struct ZfWaiter {
+	/* Runs on a decoding thread with no lock held. Exactly one of the two is set, and borrowed. */
+	void (*deliver)(struct ZfWaiter *waiter, ZfBlock *block, const GError *error);
+	struct ZfWaiter *next;
+} ZfWaiter;
+
+typedef struct ZfLoader ZfLoader;
+
+ZfLoader *zf_loader_new(const ZfServices *services, ZfCache *cache, ZfSpill *spill);
+
+/* Waits for the loads under way, which is quick once the store has been stopped. */
+void zf_loader_free(ZfLoader *loader);
+
+/*
+ * For a chunk that was just missed in the cache. If it has arrived since, or failed a moment ago,
+ * returns false and keeps nothing: in the second case with the error.
+ */
+bool zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
+                    GError **error);
+
+/* False if the chunk is already at hand or on its way. */
+bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk);
+
+void zf_loader_dispatch(ZfLoader *loader);

@@ -1,0 +1,44 @@
+/*
+ * Decides which loads go to the store next, and which of them share a request.
+ *
+ * Demand goes before prefetch. A load reserves its stored and decoded bytes before it starts, and
+ * one is always admitted, however large. No I/O and no lock: the loader's lock covers it.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The scheduler's part of a load. */
+typedef struct {
+	bool urgent;
+	uint64_t cost; /* in bytes of memory */
+
+	/* For a chunk inside a shard; `length` is 0 for a whole object. */
+	const void *array;
+	uint64_t shard, offset, length;
+	char *version;
+
+	GList link; /* `data` is set while it is queued */
+	GSequenceIter *place;
+} ZfTicket;
+
+typedef struct {
+	uint64_t memory, connections, request_size;
+} ZfCapacity;
+
+typedef struct ZfScheduler ZfScheduler;
+
+ZfScheduler *zf_scheduler_new(const ZfCapacity *capacity);
+void zf_scheduler_free(ZfScheduler *scheduler);
+
+void zf_scheduler_add(ZfScheduler *scheduler, ZfTicket *ticket);
+void zf_scheduler_hurry(ZfScheduler *scheduler, ZfTicket *ticket);
+
+/* The tickets of the next request, in order of offset; NULL if nothing may start now. */
+GPtrArray *zf_scheduler_next(ZfScheduler *scheduler);
+
+/* A request gives back its connection when it ends, and each of its tickets its memory later. */
+void zf_scheduler_end_request(ZfScheduler *scheduler);
+void zf_scheduler_end_ticket(ZfScheduler *scheduler, const ZfTicket *ticket);

@@ -1,0 +1,18 @@
+/* What the CF conventions say of each array: which axis is time, and whether it is a coordinate. */
+#pragma once
+
+#include "zarrfs/zarr/dataset.h"
+
+#define ZF_NO_AXIS SIZE_MAX
+
+typedef struct {
+	size_t time;        /* or ZF_NO_AXIS */
+	bool is_coordinate; /* of a dimension, auxiliary, or the bounds of either */
+	const ZfArray *bounded; /* the coordinate that this array gives the bounds of, or NULL */
+} ZfRole;
+
+/* Maps each ZfArray to its ZfRole. `time_dimension` may be NULL. */
+GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension);
+
+/* The name of a dimension of some array; otherwise a usage error that lists those that are. */
+bool zf_check_dimension(const ZfDataset *dataset, const char *name, GError **error);

@@ -1,0 +1,52 @@
+/*
+ * The seam between files and the engine.
+ *
+ * A file shows an array cut into tiles: virtual chunks, each row-major, and of full size even where
+ * it overhangs the array. Whatever the format, a read comes down to runs of a tile's bytes.
+ */
+#pragma once
+
+#include "zarrfs/plan/encoding.h"
+#include "zarrfs/zarr/array.h"
+
+typedef struct {
+	const ZfArray *array;
+	ZfEncoding encoding;
+	uint64_t tile[ZF_MAX_RANK], grid[ZF_MAX_RANK];
+	uint64_t count;      /* of tiles, numbered in row-major order */
+	uint64_t tile_bytes; /* as shown */
+} ZfTiling;
+
+ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const uint64_t *tile);
+
+/* Tiles that lie end to end as the row-major array does; as small as `least_bytes` allows. */
+ZfTiling zf_tiling_contiguous(const ZfArray *array, const ZfEncoding *encoding, uint64_t least_bytes);
+
+typedef struct {
+	const ZfTiling *tiling;
+	uint64_t tile;
+	uint64_t offset, size; /* in bytes, within the tile */
+} ZfRun;
+
+/* The elements of the tile that a run touches, even in part. */
+uint64_t zf_run_first(const ZfRun *run);
+uint64_t zf_run_count(const ZfRun *run);
+
+/* Walks the pieces of a run: boxes of elements that each lie in one source chunk. */
+typedef struct {
+	const ZfTiling *tiling;
+	ZfBox tile;
+	uint64_t next, end; /* elements of the tile that are yet to be walked */
+	ZfBox slab, chunks;
+	bool in_slab;
+
+	/* The current piece. */
+	ZfBox piece;
+	uint64_t index[ZF_MAX_RANK], chunk;
+} ZfCursor;
+
+void zf_cursor_start(ZfCursor *cursor, const ZfRun *run);
+bool zf_cursor_next(ZfCursor *cursor);
+
+/* Whether part of the cursor's tile lies outside the array, where no piece will. */
+bool zf_cursor_overhangs(const ZfCursor *cursor);

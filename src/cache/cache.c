@@ -1,0 +1,191 @@
+#include "zarrfs/cache/cache.h"
+
+#include "zarrfs/base/util.h"
+
+#define ENTRY_COST 512 /* the entry, its block and their share of the table */
+
+typedef enum { USED, PREFETCHED, REUSED, LEAVING } Standing;
+
+/* How many times more slowly than a block used once each kind ages. */
+static const uint64_t patience[LEAVING] = { [USED] = 1, [PREFETCHED] = 4, [REUSED] = 16 };
+
+typedef struct {
+	ZfBlock *block;
+	Standing standing;
+	uint64_t touched, reader;
+	GList link;
+} Entry;
+
+struct ZfCache {
+	ZfMemory *memory;
+	ZfSpill *spill;
+	ZfStats *stats;
+
+	GMutex lock;
+	GHashTable *entries;
+	GQueue queues[LEAVING]; /* oldest first */
+	uint64_t clock;         /* bytes ever inserted */
+};
+
+static void free_entry(ZfCache *cache, Entry *entry)
+{
+	zf_block_unref(entry->block);
+	g_free(entry);
+	zf_memory_refund(cache->memory, ENTRY_COST);
+}
+
+static void unqueue_locked(ZfCache *cache, Entry *entry)
+{
+	g_queue_unlink(&cache->queues[entry->standing], &entry->link);
+	entry->standing = LEAVING;
+}
+
+static void enqueue_locked(ZfCache *cache, Entry *entry, Standing standing)
+{
+	entry->standing = standing;
+	entry->touched = cache->clock;
+	g_queue_push_tail_link(&cache->queues[standing], &entry->link);
+}
+
+static Entry *choose_victim(ZfCache *cache)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+	Entry *victim = NULL;
+	uint64_t greatest_age = 0;
+
+	for (Standing standing = 0; standing < LEAVING; standing++) {
+		Entry *oldest = g_queue_peek_head(&cache->queues[standing]);
+		uint64_t age = oldest ? (cache->clock - oldest->touched) / patience[standing] : 0;
+
+		if (oldest && (!victim || age > greatest_age)) {
+			victim = oldest;
+			greatest_age = age;
+		}
+	}
+	if (victim) {
+		zf_stats_add(cache->stats, ZF_CACHE_EVICTIONS, 1);
+		zf_stats_add(cache->stats, ZF_PREFETCH_WASTED, victim->standing == PREFETCHED);
+		unqueue_locked(cache, victim);
+	}
+	return victim;
+}
+
+/* A block stays in the table while it is spilled, so that there is no moment when it is nowhere. */
+static bool evict(void *context)
+{
+	ZfCache *cache = context;
+	Entry *victim = choose_victim(cache);
+
+	if (!victim)
+		return false;
+	if (victim->block->bytes && victim->block->unread > 0)
+		zf_spill_put(cache->spill, victim->block);
+	g_mutex_lock(&cache->lock);
+	if (g_hash_table_lookup(cache->entries, &victim->block->id) == victim)
+		g_hash_table_remove(cache->entries, &victim->block->id);
+	g_mutex_unlock(&cache->lock);
+	free_entry(cache, victim);
+	return true;
+}
+
+ZfCache *zf_cache_new(ZfMemory *memory, ZfSpill *spill, ZfStats *stats)
+{
+	ZfCache *cache = g_new(ZfCache, 1);
+
+	*cache = (ZfCache){ memory, spill, stats };
+	cache->entries = g_hash_table_new(zf_block_id_hash, zf_block_id_equal);
+	g_mutex_init(&cache->lock);
+	zf_memory_set_reclaim(memory, evict, cache);
+	return cache;
+}
+
+void zf_cache_free(ZfCache *cache)
+{
+	GList *link;
+
+	zf_memory_set_reclaim(cache->memory, NULL, NULL);
+	g_hash_table_destroy(cache->entries);
+	for (Standing standing = 0; standing < LEAVING; standing++)
+		while ((link = g_queue_pop_head_link(&cache->queues[standing])))
+			free_entry(cache, link->data);
+	g_mutex_clear(&cache->lock);
+	g_free(cache);
+}
+
+/* One pass over a block takes many reads. Coming back is what happens after all of it was read. */
+static void touch_locked(ZfCache *cache, Entry *entry, uint64_t reader)
+{
+	bool is_back = entry->block->unread <= 0 || (entry->reader != reader && entry->reader != ZF_NO_READER);
+	Standing standing = entry->standing == REUSED || is_back ? REUSED : USED;
+
+	zf_stats_add(cache->stats, ZF_PREFETCH_USED, entry->standing == PREFETCHED);
+	entry->reader = reader;
+	unqueue_locked(cache, entry);
+	enqueue_locked(cache, entry, standing);
+}
+
+ZfBlock *zf_cache_lookup(ZfCache *cache, ZfBlockId id, uint64_t reader)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+	Entry *entry = g_hash_table_lookup(cache->entries, &id);
+
+	if (entry && entry->standing != LEAVING)
+		touch_locked(cache, entry, reader);
+	return entry ? zf_block_ref(entry->block) : NULL;
+}
+
+void zf_cache_touch(ZfCache *cache, ZfBlockId id)
+{
+	ZfBlock *block = zf_cache_lookup(cache, id, ZF_NO_READER);
+
+	g_clear_pointer(&block, zf_block_unref);
+}
+
+bool zf_cache_has(ZfCache *cache, ZfBlockId id)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+
+	return g_hash_table_contains(cache->entries, &id);
+}
+
+/* Returns the entry for the caller to free, unless an eviction already owns it. */
+static Entry *remove_locked(ZfCache *cache, Entry *entry)
+{
+	if (!entry)
+		return NULL;
+	g_hash_table_remove(cache->entries, &entry->block->id);
+	if (entry->standing == LEAVING)
+		return NULL;
+	unqueue_locked(cache, entry);
+	return entry;
+}
+
+void zf_cache_insert(ZfCache *cache, ZfBlock *block, bool prefetched)
+{
+	Entry *entry = g_new(Entry, 1);
+
+	*entry = (Entry){ zf_block_ref(block), .reader = ZF_NO_READER, .link.data = entry };
+	zf_memory_charge(cache->memory, ENTRY_COST);
+	g_mutex_lock(&cache->lock);
+
+	Entry *replaced = remove_locked(cache, g_hash_table_lookup(cache->entries, &block->id));
+
+	cache->clock += ENTRY_COST + (block->bytes ? g_bytes_get_size(block->bytes) : 0);
+	g_hash_table_insert(cache->entries, &block->id, entry);
+	enqueue_locked(cache, entry, prefetched ? PREFETCHED : USED);
+	g_mutex_unlock(&cache->lock);
+	if (replaced)
+		free_entry(cache, replaced);
+}
+
+void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version)
+{
+	g_mutex_lock(&cache->lock);
+
+	Entry *entry = g_hash_table_lookup(cache->entries, &id);
+
+	entry = entry && zf_is(entry->block->version, version) ? remove_locked(cache, entry) : NULL;
+	g_mutex_unlock(&cache->lock);
+	if (entry)
+		free_entry(cache, entry);
+}

@@ -1,0 +1,169 @@
+#include "zarrfs/cache/spill.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "zarrfs/base/util.h"
+
+#define MAX_SLOTS 200000 /* bounds the table's memory */
+
+typedef struct {
+	ZfBlockId id;
+	uint64_t position; /* counts on through every turn of the ring */
+	GList link;
+} Slot;
+
+struct ZfSpill {
+	char *folder;
+	uint64_t capacity;
+	ZfStats *stats;
+	ZfLog *log;
+
+	GMutex write_lock; /* one writer at a time, so that none is lapped by another */
+	int file;
+	bool has_failed;
+
+	GMutex lock;
+	GHashTable *slots;
+	GQueue by_age;
+	uint64_t head;
+};
+
+ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, ZfStats *stats, ZfLog *log)
+{
+	ZfSpill *spill = g_new(ZfSpill, 1);
+
+	*spill = (ZfSpill){ g_canonicalize_filename(folder, NULL), capacity, stats, log, .file = -1 };
+	spill->slots = g_hash_table_new_full(zf_block_id_hash, zf_block_id_equal, NULL, g_free);
+	g_mutex_init(&spill->write_lock);
+	g_mutex_init(&spill->lock);
+	return spill;
+}
+
+void zf_spill_free(ZfSpill *spill)
+{
+	if (spill->file >= 0)
+		close(spill->file);
+	g_hash_table_destroy(spill->slots);
+	g_mutex_clear(&spill->write_lock);
+	g_mutex_clear(&spill->lock);
+	g_free(spill->folder);
+	g_free(spill);
+}
+
+uint64_t zf_spill_default_capacity(const char *folder)
+{
+	struct statvfs space;
+
+	return statvfs(folder, &space) == 0 ? MIN(space.f_bavail * space.f_frsize / 2, 64 * ZF_GIB) : 0;
+}
+
+static void forget_locked(ZfSpill *spill, Slot *slot)
+{
+	g_queue_unlink(&spill->by_age, &slot->link);
+	g_hash_table_remove(spill->slots, &slot->id);
+}
+
+static bool is_overwritten_locked(const ZfSpill *spill, uint64_t position)
+{
+	return spill->head - position > spill->capacity;
+}
+
+/* A block never straddles the end of the file. */
+static uint64_t make_room(ZfSpill *spill, size_t size)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spill->lock);
+	Slot *oldest;
+
+	if (spill->head % spill->capacity + size > spill->capacity)
+		spill->head = zf_round_up(spill->head, spill->capacity);
+	spill->head += size;
+	while ((oldest = g_queue_peek_head(&spill->by_age)) &&
+	       (is_overwritten_locked(spill, oldest->position) || spill->by_age.length >= MAX_SLOTS))
+		forget_locked(spill, oldest);
+	return spill->head - size;
+}
+
+static bool write_at(ZfSpill *spill, const char *data, size_t size, uint64_t offset)
+{
+	if (spill->file < 0) {
+		g_autofree char *path = g_build_filename(spill->folder, "zarrfs-XXXXXX", NULL);
+
+		spill->file = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+		if (spill->file < 0 || unlink(path) != 0)
+			return false;
+	}
+	for (ssize_t written; size > 0; data += written, offset += written, size -= written)
+		if ((written = pwrite(spill->file, data, size, (off_t)offset)) <= 0)
+			return false;
+	return true;
+}
+
+void zf_spill_put(ZfSpill *spill, const ZfBlock *block)
+{
+	g_autoptr(GMutexLocker) writing = g_mutex_locker_new(&spill->write_lock);
+	size_t size;
+	const char *data = g_bytes_get_data(block->bytes, &size);
+
+	if (size > spill->capacity || zf_spill_has(spill, block->id))
+		return;
+
+	uint64_t position = make_room(spill, size);
+
+	if (!write_at(spill, data, size, position % spill->capacity)) {
+		if (!spill->has_failed)
+			zf_log(spill->log, ZF_LOG_WARNING,
+			       "cannot spill to %s (%s), so chunks may be downloaded again; see --spill-dir",
+			       spill->folder, g_strerror(errno));
+		spill->has_failed = true;
+		return;
+	}
+
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spill->lock);
+	Slot *slot = g_new(Slot, 1);
+
+	*slot = (Slot){ block->id, position, { .data = slot } };
+	g_hash_table_insert(spill->slots, &slot->id, slot);
+	g_queue_push_tail_link(&spill->by_age, &slot->link);
+	zf_stats_add(spill->stats, ZF_SPILL_WRITTEN_BYTES, size);
+}
+
+static bool find(ZfSpill *spill, ZfBlockId id, uint64_t *position)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spill->lock);
+	const Slot *slot = g_hash_table_lookup(spill->slots, &id);
+
+	*position = slot ? slot->position : 0;
+	return slot != NULL;
+}
+
+bool zf_spill_has(ZfSpill *spill, ZfBlockId id)
+{
+	uint64_t position;
+
+	return find(spill, id, &position);
+}
+
+bool zf_spill_read(ZfSpill *spill, ZfBlockId id, uint64_t offset, size_t size, void *out)
+{
+	uint64_t position;
+
+	if (!find(spill, id, &position))
+		return false;
+
+	ssize_t got = pread(spill->file, out, size, (off_t)(position % spill->capacity + offset));
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spill->lock);
+
+	if (got == (ssize_t)size && !is_overwritten_locked(spill, position)) {
+		zf_stats_add(spill->stats, ZF_SPILL_HITS, 1);
+		return true;
+	}
+
+	Slot *slot = g_hash_table_lookup(spill->slots, &id);
+
+	if (slot)
+		forget_locked(spill, slot);
+	return false;
+}

@@ -1,0 +1,469 @@
+/*
+ * A load is located (in a shard, through the index, which is a load too), queued, fetched, decoded
+ * and delivered. Everything after the fetch runs in the pool, never on the store's threads.
+ */
+#include "zarrfs/engine/loader.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/engine/scheduler.h"
+
+/* The kernel repeats a failed read at once, and should not wait out the timeout twice. */
+#define FAILURE_MEMORY G_TIME_SPAN_SECOND
+#define MAX_RESTARTS 3 /* on objects that are replaced in mid-read */
+#define LOAD_OVERHEAD ZF_KIB
+
+typedef struct Task {
+	void (*run)(ZfLoader *loader, struct Task *task);
+} Task;
+
+typedef struct Load {
+	ZfTicket ticket;
+	Task task;
+	ZfBlockId id; /* the owner of an index is the array's sharding */
+	const ZfArray *array;
+	uint64_t object, entry; /* in the store, and in its index */
+	char separator;
+	unsigned restarts;
+	bool is_prefetch, is_reserved, is_in_pool;
+
+	ZfWaiter *waiters;
+	struct Load *dependants, *next_dependant; /* chunks that wait for this index */
+	ZfFetched fetched;
+	gint64 failed_at;
+} Load;
+
+typedef struct {
+	Task task;
+	ZfLoader *loader;
+	GPtrArray *loads;
+	ZfFetch fetch;
+	ZfFetched fetched;
+} Request;
+
+struct ZfLoader {
+	ZfServices services;
+	ZfCache *cache;
+	ZfSpill *spill;
+	GThreadPool *pool;
+
+	GMutex lock;
+	GCond drained;
+	ZfScheduler *scheduler;
+	GHashTable *loads; /* by id: those under way, and those in `failures` */
+	GQueue failures;
+	GHashTable *separators; /* for arrays that do not state theirs, once a chunk is found */
+	size_t active;
+};
+
+static bool is_index(const Load *load)
+{
+	return load->id.owner != load->array;
+}
+
+static void free_load(void *data)
+{
+	Load *load = data;
+
+	zf_fetched_clear(&load->fetched);
+	g_free(load->ticket.version);
+	g_free(load);
+}
+
+static void push(ZfLoader *loader, Task *task, bool urgent)
+{
+	g_thread_pool_push(loader->pool, task, NULL);
+	if (urgent)
+		g_thread_pool_move_to_front(loader->pool, task);
+}
+
+static void push_load_locked(ZfLoader *loader, Load *load)
+{
+	load->is_in_pool = true;
+	push(loader, &load->task, load->ticket.urgent);
+}
+
+static Load *find_locked(ZfLoader *loader, ZfBlockId id)
+{
+	Load *oldest;
+
+	while ((oldest = g_queue_peek_head(&loader->failures)) &&
+	       g_get_monotonic_time() > oldest->failed_at + FAILURE_MEMORY) {
+		g_hash_table_remove(loader->loads, &oldest->id);
+		free_load(g_queue_pop_head(&loader->failures));
+	}
+	return g_hash_table_lookup(loader->loads, &id);
+}
+
+static void decode_and_deliver(ZfLoader *loader, Task *task);
+
+static Load *add_load_locked(ZfLoader *loader, const ZfArray *array, ZfBlockId id, bool urgent)
+{
+	Load *load = g_new(Load, 1);
+	const char *separator = g_hash_table_lookup(loader->separators, array);
+
+	*load = (Load){
+		.ticket = { urgent, LOAD_OVERHEAD, array },
+		.task.run = decode_and_deliver,
+		.id = id,
+		.array = array,
+		.object = id.number,
+		.separator = *(separator ? separator : &array->separator),
+		.is_prefetch = !urgent,
+	};
+	g_hash_table_insert(loader->loads, &load->id, load);
+	loader->active++;
+	return load;
+}
+
+/* With its shard's index, a chunk is queued; or it turns out absent or failed, and is done. */
+static void locate_locked(ZfLoader *loader, Load *load, const ZfBlock *index, const GError *error)
+{
+	ZfTicket *ticket = &load->ticket;
+
+	ticket->length = 0;
+	if (error)
+		load->fetched.error = g_error_copy(error);
+	else if (index->bytes)
+		zf_shard_locate(load->array->sharding, index->bytes, load->entry, &ticket->offset,
+		                &ticket->length, &load->fetched.error);
+	if (load->fetched.error || ticket->length == 0) {
+		push_load_locked(loader, load);
+		return;
+	}
+	g_free(ticket->version);
+	ticket->version = g_strdup(index->version);
+	ticket->shard = load->object;
+	ticket->cost = LOAD_OVERHEAD + ticket->length + load->array->chunk_bytes;
+	zf_scheduler_add(loader->scheduler, ticket);
+}
+
+static void start_in_shard_locked(ZfLoader *loader, Load *load)
+{
+	const ZfArray *array = load->array;
+
+	zf_array_find_shard(array, load->id.number, &load->object, &load->entry);
+
+	ZfBlockId id = { array->sharding, load->object };
+	Load *pending = find_locked(loader, id);
+	g_autoptr(ZfBlock) index = pending ? NULL : zf_cache_lookup(loader->cache, id, 0);
+
+	if (index || (pending && pending->failed_at)) {
+		locate_locked(loader, load, index, index ? NULL : pending->fetched.error);
+		return;
+	}
+	if (!pending) {
+		pending = add_load_locked(loader, array, id, true);
+		pending->ticket.cost += array->sharding->index_size;
+		zf_scheduler_add(loader->scheduler, &pending->ticket);
+	}
+	load->next_dependant = pending->dependants;
+	pending->dependants = load;
+}
+
+static void start_locked(ZfLoader *loader, Load *load)
+{
+	if (is_index(load)) {
+		zf_scheduler_add(loader->scheduler, &load->ticket);
+	} else if (load->array->sharding) {
+		start_in_shard_locked(loader, load);
+	} else {
+		load->ticket.cost = LOAD_OVERHEAD + 2 * load->array->chunk_bytes;
+		zf_scheduler_add(loader->scheduler, &load->ticket);
+	}
+}
+
+bool zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
+                    GError **error)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
+	ZfBlockId id = { array, chunk };
+	Load *load = find_locked(loader, id);
+
+	if (load && load->failed_at) {
+		g_propagate_error(error, g_error_copy(load->fetched.error));
+		return false;
+	}
+	if (!load && (zf_cache_has(loader->cache, id) || zf_spill_has(loader->spill, id)))
+		return false;
+	zf_stats_add(loader->services.stats, load ? ZF_CACHE_JOINS : ZF_CACHE_MISSES, 1);
+	if (!load) {
+		load = add_load_locked(loader, array, id, true);
+		start_locked(loader, load);
+	} else if (!load->ticket.urgent) {
+		zf_scheduler_hurry(loader->scheduler, &load->ticket);
+		if (load->is_in_pool)
+			g_thread_pool_move_to_front(loader->pool, &load->task);
+	}
+	waiter->next = load->waiters;
+	load->waiters = waiter;
+	return true;
+}
+
+bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
+	ZfBlockId id = { array, chunk };
+
+	if (find_locked(loader, id) || zf_cache_has(loader->cache, id) || zf_spill_has(loader->spill, id))
+		return false;
+	zf_stats_add(loader->services.stats, ZF_PREFETCH_CHUNKS, 1);
+	start_locked(loader, add_load_locked(loader, array, id, false));
+	return true;
+}
+
+static void release_locked(ZfLoader *loader, Load *load)
+{
+	if (load->is_reserved)
+		zf_scheduler_end_ticket(loader->scheduler, &load->ticket);
+	load->is_reserved = false;
+}
+
+/* Old stores nest their keys without saying so. The first chunk found settles it for the array. */
+static bool needs_other_separator_locked(ZfLoader *loader, Load *load)
+{
+	if (!load->array->separator_is_assumed || load->fetched.error)
+		return false;
+
+	const char *known = g_hash_table_lookup(loader->separators, load->array);
+
+	if (load->fetched.bytes && !known)
+		g_hash_table_insert(loader->separators, (void *)load->array,
+		                    load->separator == '/' ? "/" : ".");
+	if (load->fetched.bytes || load->separator == '/' || zf_is(known, "."))
+		return false;
+	load->separator = '/';
+	return true;
+}
+
+static bool has_changed_locked(ZfLoader *loader, Load *load)
+{
+	if (!zf_error_is(load->fetched.error, CHANGED) || load->restarts++ == MAX_RESTARTS)
+		return false;
+	if (load->ticket.version)
+		zf_cache_drop(loader->cache, (ZfBlockId){ load->array->sharding, load->object },
+		              load->ticket.version);
+	return true;
+}
+
+static void share_out(ZfLoader *loader, Task *task)
+{
+	g_autofree Request *request = (Request *)task;
+	g_autoptr(GPtrArray) loads = request->loads;
+	g_auto(ZfFetched) fetched = request->fetched;
+
+	g_mutex_lock(&loader->lock);
+	zf_scheduler_end_request(loader->scheduler);
+	ZF_EACH (Load, load, loads) {
+		const ZfTicket *ticket = &load->ticket;
+
+		load->fetched.error = fetched.error ? g_error_copy(fetched.error) : NULL;
+		load->fetched.version = g_strdup(fetched.version);
+		if (fetched.bytes && ticket->length)
+			load->fetched.bytes = g_bytes_new_from_bytes(
+			        fetched.bytes, ticket->offset - request->fetch.offset, ticket->length);
+		else
+			load->fetched.bytes = g_steal_pointer(&fetched.bytes);
+		if (has_changed_locked(loader, load) || needs_other_separator_locked(loader, load)) {
+			zf_fetched_clear(&load->fetched);
+			release_locked(loader, load);
+			start_locked(loader, load);
+		} else {
+			push_load_locked(loader, load);
+		}
+	}
+	g_mutex_unlock(&loader->lock);
+}
+
+static void on_fetched(ZfFetched *fetched, void *context)
+{
+	Request *request = context;
+
+	request->fetched = *fetched;
+	*fetched = (ZfFetched){ 0 };
+	push(request->loader, &request->task, true);
+}
+
+static Request *plan_request_locked(ZfLoader *loader, GPtrArray *loads)
+{
+	const Load *first = loads->pdata[0];
+	const ZfArray *array = first->array;
+	Request *request = g_new(Request, 1);
+	ZfFetch *fetch = &request->fetch;
+
+	*request = (Request){ { share_out }, loader, loads };
+	if (is_index(first)) {
+		fetch->extent = array->sharding->index_leads ? ZF_SPAN : ZF_TAIL;
+		fetch->length = array->sharding->index_size;
+	} else if (array->sharding) {
+		*fetch = (ZfFetch){ .extent = ZF_SPAN, .offset = first->ticket.offset };
+		fetch->version = first->ticket.version;
+	} else {
+		fetch->length = zf_chain_stored(array->codecs)->size;
+		fetch->likely_size = array->chunk_bytes;
+	}
+	ZF_EACH (Load, load, loads) {
+		load->is_reserved = true;
+		fetch->urgent |= load->ticket.urgent;
+		if (load->ticket.length)
+			fetch->length = MAX(fetch->length,
+			                    load->ticket.offset + load->ticket.length - fetch->offset);
+	}
+	return request;
+}
+
+static Request *next_request(ZfLoader *loader)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
+	GPtrArray *loads = zf_scheduler_next(loader->scheduler);
+
+	return loads ? plan_request_locked(loader, loads) : NULL;
+}
+
+static char *key_of(const Load *load)
+{
+	return zf_array_key(load->array, load->object, load->separator);
+}
+
+void zf_loader_dispatch(ZfLoader *loader)
+{
+	Request *request;
+
+	while ((request = next_request(loader))) {
+		g_autofree char *key = key_of(request->loads->pdata[0]);
+		g_autofree char *version = g_strdup(request->fetch.version);
+		ZfFetch fetch = request->fetch;
+
+		fetch.key = key;
+		fetch.version = version;
+		zf_store_fetch(loader->services.store, &fetch, on_fetched, request);
+	}
+}
+
+static int64_t bytes_inside_array(const ZfArray *array, uint64_t chunk)
+{
+	uint64_t index[ZF_MAX_RANK], bytes = array->type.size;
+
+	zf_unravel(array->rank, chunk, array->grid, index);
+	for (size_t d = 0; d < array->rank; d++)
+		bytes *= MIN(array->chunk[d], array->shape[d] - index[d] * array->chunk[d]);
+	return (int64_t)bytes;
+}
+
+static ZfBlock *decode(ZfLoader *loader, Load *load)
+{
+	const ZfArray *array = load->array;
+	const ZfChain *codecs = is_index(load) ? array->sharding->index_codecs : zf_array_codecs(array);
+	g_autoptr(GBytes) stored = g_steal_pointer(&load->fetched.bytes);
+	GError **error = &load->fetched.error;
+	GBytes *bytes = stored ? zf_chain_decode(codecs, stored, loader->services.memory, error) : NULL;
+
+	if (*error) {
+		g_autofree char *key = key_of(load);
+
+		g_prefix_error(error, "%s: ", is_index(load) ? "index" : key);
+		return NULL;
+	}
+	if (is_index(load))
+		return zf_block_new(load->id, bytes, load->fetched.version, 0);
+	zf_stats_add(loader->services.stats, bytes ? ZF_CHUNKS_DECODED : ZF_CHUNKS_ABSENT, 1);
+	return zf_block_new(load->id, bytes, NULL, bytes_inside_array(array, load->id.number));
+}
+
+static void locate_dependants_locked(ZfLoader *loader, Load *index, const ZfBlock *block)
+{
+	Load *in_order = NULL, *load;
+
+	while ((load = index->dependants)) {
+		index->dependants = load->next_dependant;
+		load->next_dependant = in_order;
+		in_order = load;
+	}
+	while ((load = in_order)) {
+		in_order = load->next_dependant;
+		locate_locked(loader, load, block, index->fetched.error);
+	}
+}
+
+/* Ends the load, and returns those who waited for it. A failed prefetch leaves no trace. */
+static ZfWaiter *retire(ZfLoader *loader, Load *load, const ZfBlock *block)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
+	ZfWaiter *waiters = g_steal_pointer(&load->waiters);
+
+	release_locked(loader, load);
+	locate_dependants_locked(loader, load, block);
+	if (!block && load->ticket.urgent) {
+		load->failed_at = g_get_monotonic_time();
+		g_queue_push_tail(&loader->failures, load);
+	} else {
+		g_hash_table_remove(loader->loads, &load->id);
+		free_load(load);
+	}
+	return waiters;
+}
+
+static void decode_and_deliver(ZfLoader *loader, Task *task)
+{
+	Load *load = (Load *)((char *)task - offsetof(Load, task));
+	g_autoptr(ZfBlock) block = decode(loader, load);
+	g_autoptr(GError) error = block ? NULL : g_error_copy(load->fetched.error);
+	bool is_prefetch = load->is_prefetch;
+
+	if (block)
+		zf_cache_insert(loader->cache, block, is_prefetch);
+
+	ZfWaiter *waiter = retire(loader, load, block);
+
+	if (block && waiter && is_prefetch)
+		zf_cache_touch(loader->cache, block->id);
+	for (ZfWaiter *next; waiter; waiter = next) {
+		next = waiter->next;
+		waiter->deliver(waiter, block, error);
+	}
+	g_mutex_lock(&loader->lock);
+	if (--loader->active == 0)
+		g_cond_signal(&loader->drained);
+	g_mutex_unlock(&loader->lock);
+}
+
+static void run_task(void *data, void *context)
+{
+	Task *task = data;
+
+	task->run(context, task);
+	zf_loader_dispatch(context);
+}
+
+ZfLoader *zf_loader_new(const ZfServices *services, ZfCache *cache, ZfSpill *spill)
+{
+	ZfLoader *loader = g_new(ZfLoader, 1);
+	ZfCapacity capacity = { zf_memory_limit(services->memory), zf_store_connections(services->store),
+		                zf_store_request_size(services->store) };
+
+	*loader = (ZfLoader){ *services, cache, spill };
+	g_mutex_init(&loader->lock);
+	g_cond_init(&loader->drained);
+	loader->scheduler = zf_scheduler_new(&capacity);
+	loader->loads = g_hash_table_new(zf_block_id_hash, zf_block_id_equal);
+	loader->separators = g_hash_table_new(NULL, NULL);
+	loader->pool = g_thread_pool_new(run_task, loader, (int)MAX(g_get_num_processors(), 2), true, NULL);
+	return loader;
+}
+
+void zf_loader_free(ZfLoader *loader)
+{
+	g_mutex_lock(&loader->lock);
+	while (loader->active > 0)
+		g_cond_wait(&loader->drained, &loader->lock);
+	g_mutex_unlock(&loader->lock);
+
+	g_thread_pool_free(loader->pool, false, true);
+	g_queue_clear_full(&loader->failures, free_load);
+	g_hash_table_destroy(loader->loads);
+	g_hash_table_destroy(loader->separators);
+	zf_scheduler_free(loader->scheduler);
+	g_cond_clear(&loader->drained);
+	g_mutex_clear(&loader->lock);
+	g_free(loader);
+}

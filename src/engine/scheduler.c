@@ -1,0 +1,151 @@
+#include "zarrfs/engine/scheduler.h"
+
+#include "zarrfs/base/util.h"
+
+#define WANTED_PER_WASTED 8 /* bytes, when a request bridges the gaps between chunks */
+
+struct ZfScheduler {
+	ZfCapacity capacity;
+	GQueue queues[2];     /* by urgency */
+	GSequence *in_shards; /* the queued tickets that can merge, by where they lie */
+	uint64_t requests, reserved;
+};
+
+/* A request as it grows. */
+typedef struct {
+	GSequenceIter *first, *last;
+	uint64_t start, end, wanted, cost;
+} Span;
+
+ZfScheduler *zf_scheduler_new(const ZfCapacity *capacity)
+{
+	ZfScheduler *scheduler = g_new(ZfScheduler, 1);
+
+	*scheduler = (ZfScheduler){ *capacity, .in_shards = g_sequence_new(NULL) };
+	return scheduler;
+}
+
+void zf_scheduler_free(ZfScheduler *scheduler)
+{
+	g_sequence_free(scheduler->in_shards);
+	g_free(scheduler);
+}
+
+static int compare_places(const void *a, const void *b, void *unused)
+{
+	const ZfTicket *one = a, *other = b;
+
+	if (one->array != other->array)
+		return (uintptr_t)one->array < (uintptr_t)other->array ? -1 : 1;
+	if (one->shard != other->shard)
+		return one->shard < other->shard ? -1 : 1;
+	return (one->offset > other->offset) - (one->offset < other->offset);
+}
+
+void zf_scheduler_add(ZfScheduler *scheduler, ZfTicket *ticket)
+{
+	ticket->link = (GList){ .data = ticket };
+	g_queue_push_tail_link(&scheduler->queues[ticket->urgent], &ticket->link);
+	ticket->place = ticket->length ? g_sequence_insert_sorted(scheduler->in_shards, ticket,
+	                                                          compare_places, NULL)
+	                               : NULL;
+}
+
+void zf_scheduler_hurry(ZfScheduler *scheduler, ZfTicket *ticket)
+{
+	if (ticket->link.data && !ticket->urgent) {
+		g_queue_unlink(&scheduler->queues[false], &ticket->link);
+		g_queue_push_tail_link(&scheduler->queues[true], &ticket->link);
+	}
+	ticket->urgent = true;
+}
+
+/* Prefetch leaves demand some connections, and half of the memory for loads. */
+static uint64_t memory_for(const ZfScheduler *scheduler, bool urgent)
+{
+	uint64_t share = scheduler->capacity.memory / (urgent ? 2 : 4);
+
+	return share - MIN(share, scheduler->reserved);
+}
+
+static bool may_start(const ZfScheduler *scheduler, const ZfTicket *ticket)
+{
+	uint64_t connections = scheduler->capacity.connections;
+
+	return scheduler->requests < (ticket->urgent ? 2 * connections : connections - connections / 8) &&
+	       (scheduler->reserved == 0 || ticket->cost <= memory_for(scheduler, ticket->urgent));
+}
+
+static bool try_to_extend(const ZfScheduler *scheduler, const ZfTicket *seed, Span *span,
+                          GSequenceIter *place)
+{
+	const ZfTicket *ticket = g_sequence_iter_is_end(place) ? NULL : g_sequence_get(place);
+
+	if (!ticket || ticket->array != seed->array || ticket->shard != seed->shard ||
+	    !zf_is(ticket->version, seed->version))
+		return false;
+
+	Span grown = {
+		span->first,
+		span->last,
+		MIN(span->start, ticket->offset),
+		MAX(span->end, ticket->offset + ticket->length),
+		span->wanted + ticket->length,
+		span->cost + ticket->cost,
+	};
+
+	if (grown.end - grown.start > scheduler->capacity.request_size ||
+	    grown.end - grown.start > grown.wanted + grown.wanted / WANTED_PER_WASTED ||
+	    grown.cost > memory_for(scheduler, seed->urgent))
+		return false;
+	*span = grown;
+	return true;
+}
+
+static void gather_neighbours(const ZfScheduler *scheduler, const ZfTicket *seed, GPtrArray *tickets)
+{
+	Span span = { seed->place,  seed->place, seed->offset, seed->offset + seed->length,
+		      seed->length, seed->cost };
+
+	while (try_to_extend(scheduler, seed, &span, g_sequence_iter_next(span.last)))
+		span.last = g_sequence_iter_next(span.last);
+	while (!g_sequence_iter_is_begin(span.first) &&
+	       try_to_extend(scheduler, seed, &span, g_sequence_iter_prev(span.first)))
+		span.first = g_sequence_iter_prev(span.first);
+	for (GSequenceIter *place = span.first, *end = g_sequence_iter_next(span.last); place != end;
+	     place = g_sequence_iter_next(place))
+		g_ptr_array_add(tickets, g_sequence_get(place));
+}
+
+GPtrArray *zf_scheduler_next(ZfScheduler *scheduler)
+{
+	ZfTicket *seed = g_queue_peek_head(&scheduler->queues[scheduler->queues[true].length > 0]);
+
+	if (!seed || !may_start(scheduler, seed))
+		return NULL;
+
+	GPtrArray *tickets = g_ptr_array_new();
+
+	if (seed->place)
+		gather_neighbours(scheduler, seed, tickets);
+	else
+		g_ptr_array_add(tickets, seed);
+	ZF_EACH (ZfTicket, ticket, tickets) {
+		g_queue_unlink(&scheduler->queues[ticket->urgent], &ticket->link);
+		g_clear_pointer(&ticket->place, g_sequence_remove);
+		ticket->link.data = NULL;
+		scheduler->reserved += ticket->cost;
+	}
+	scheduler->requests++;
+	return tickets;
+}
+
+void zf_scheduler_end_request(ZfScheduler *scheduler)
+{
+	scheduler->requests--;
+}
+
+void zf_scheduler_end_ticket(ZfScheduler *scheduler, const ZfTicket *ticket)
+{
+	scheduler->reserved -= ticket->cost;
+}

@@ -1,0 +1,136 @@
+#include "zarrfs/plan/encoding.h"
+
+#include <math.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+static bool rescales(const ZfEncoding *encoding)
+{
+	return encoding->multiply > 1 || encoding->divide > 1 || encoding->months_to_days;
+}
+
+/* Times and booleans are stored as integers already. */
+static bool has_same_bits(const ZfEncoding *encoding)
+{
+	ZfType from = encoding->from, to = encoding->to;
+
+	return from.size == to.size && !rescales(encoding) &&
+	       (from.kind == to.kind ||
+	        (to.kind == ZF_INT && (from.kind == ZF_BOOL || zf_type_is_time(from))));
+}
+
+static bool swaps(const ZfEncoding *encoding)
+{
+	return encoding->to.big_endian && zf_type_word_size(encoding->to) > 1;
+}
+
+bool zf_encoding_is_plain(const ZfEncoding *encoding)
+{
+	return has_same_bits(encoding) && !encoding->fills_nan && !swaps(encoding);
+}
+
+/* Four bytes a character always suffice, and the UTF-8 never overtakes the UTF-32 it replaces. */
+static bool to_utf8(char *out, const char *in, size_t size, GError **error)
+{
+	size_t written = 0;
+
+	for (size_t at = 0; at < size; at += 4) {
+		gunichar character = zf_load_le(in + at, 4);
+
+		if (!g_unichar_validate(character))
+			return zf_fail(error, INVALID, "a string holds something other than Unicode");
+		written += g_unichar_to_utf8(character, out + written);
+	}
+	memset(out + written, 0, size - written);
+	return true;
+}
+
+/* The proleptic Gregorian calendar, counted from March so that leap days come last. */
+static ZfNumber first_day_of(ZfNumber months)
+{
+	ZfNumber year = floorl((months - 2) / 12), month = months - 2 - 12 * year;
+
+	year += 1970;
+	return 365 * year + floorl(year / 4) - floorl(year / 100) + floorl(year / 400) +
+	       floorl((153 * month + 2) / 5) - 719468;
+}
+
+static bool rescale(const ZfEncoding *encoding, ZfNumber *number)
+{
+	if (isnan(*number) || (encoding->has_missing && *number == encoding->missing))
+		return true;
+	if (encoding->divide > 1) {
+		if (fmodl(*number, encoding->divide) != 0)
+			return false;
+		*number /= encoding->divide;
+	}
+	*number *= MAX(encoding->multiply, 1);
+	if (encoding->months_to_days)
+		*number = first_day_of(*number);
+	return !encoding->has_missing || *number != encoding->missing;
+}
+
+static bool convert_numbers(const ZfEncoding *encoding, char *out, const char *in, size_t count,
+                            GError **error)
+{
+	ZfType to = { encoding->to.kind, encoding->to.size };
+
+	for (size_t i = 0; i < count; i++) {
+		ZfNumber stored = zf_number_load(encoding->from, in + i * encoding->from.size);
+		ZfNumber shown = stored;
+
+		if ((rescales(encoding) && !rescale(encoding, &shown)) || !zf_number_fits(to, shown))
+			return zf_fail(error, UNSUPPORTED, "the value %.21Lg cannot be shown exactly", stored);
+		zf_number_store(to, shown, out + i * to.size);
+	}
+	return true;
+}
+
+static bool convert(const ZfEncoding *encoding, char *out, const char *in, size_t count,
+                    GError **error)
+{
+	size_t size = encoding->from.size;
+
+	if (has_same_bits(encoding)) {
+		if (out != in)
+			memcpy(out, in, count * size);
+	} else if (encoding->from.kind == ZF_UNICODE) {
+		for (size_t i = 0; i < count; i++)
+			if (!to_utf8(out + i * size, in + i * size, size, error))
+				return false;
+	} else if (encoding->from.kind == ZF_FLOAT && size == 2 && !rescales(encoding)) {
+		for (size_t i = 0; i < count; i++) {
+			float single = zf_half_to_float(zf_load_le(in + 2 * i, 2));
+
+			memcpy(out + 4 * i, &single, 4);
+		}
+	} else {
+		return convert_numbers(encoding, out, in, count, error);
+	}
+	return true;
+}
+
+static void fill_nans(const ZfEncoding *encoding, char *values, size_t count)
+{
+	float single, single_fill = (float)encoding->nan_fill;
+	double real;
+
+	for (size_t i = 0; encoding->to.size == 4 && i < count; i++)
+		if (isnan(*(float *)memcpy(&single, values + 4 * i, 4)))
+			memcpy(values + 4 * i, &single_fill, 4);
+	for (size_t i = 0; encoding->to.size == 8 && i < count; i++)
+		if (isnan(*(double *)memcpy(&real, values + 8 * i, 8)))
+			memcpy(values + 8 * i, &encoding->nan_fill, 8);
+}
+
+bool zf_encode(const ZfEncoding *encoding, void *out, const void *in, size_t count, GError **error)
+{
+	if (!convert(encoding, out, in, count, error))
+		return false;
+	if (encoding->fills_nan)
+		fill_nans(encoding, out, count);
+	if (swaps(encoding))
+		zf_swap_words(out, out, count * encoding->to.size, zf_type_word_size(encoding->to));
+	return true;
+}

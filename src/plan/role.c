@@ -1,0 +1,98 @@
+#include "zarrfs/plan/role.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+#define NAMES_IN_A_MESSAGE 12
+
+static const ZfArray *find_in_scope(const ZfGroup *group, const char *name)
+{
+	const ZfArray *array = NULL;
+
+	for (; group && !array; group = group->parent)
+		array = zf_group_find(group, name);
+	return array;
+}
+
+static bool marks_time(const ZfArray *coordinate)
+{
+	const char *units = zf_array_text(coordinate, "units");
+
+	return coordinate->type.kind == ZF_DATETIME || (units && strstr(units, " since ")) ||
+	       zf_is(zf_array_text(coordinate, "axis"), "T") ||
+	       zf_is(zf_array_text(coordinate, "standard_name"), "time");
+}
+
+static size_t find_time(const ZfGroup *group, const ZfArray *array, const char *chosen)
+{
+	for (size_t d = 0; d < array->rank; d++) {
+		g_autofree char *name = zf_array_dimension(array, d);
+		const ZfArray *coordinate = find_in_scope(group, name);
+
+		if (chosen ? zf_is(name, chosen)
+		           : g_ascii_strcasecmp(name, "time") == 0 ||
+		                     (coordinate && coordinate->rank == 1 && marks_time(coordinate)))
+			return d;
+	}
+	return ZF_NO_AXIS;
+}
+
+static void mark_named(GHashTable *roles, const ZfGroup *group, const char *list,
+                       const ZfArray *bounded)
+{
+	g_auto(GStrv) names = g_strsplit(list ? list : "", " ", -1);
+
+	for (char **name = names; *name; name++) {
+		ZfRole *role = g_hash_table_lookup(roles, find_in_scope(group, *name));
+
+		if (role) {
+			role->is_coordinate = true;
+			role->bounded = bounded ? bounded : role->bounded;
+		}
+	}
+}
+
+GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension)
+{
+	GHashTable *roles = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+
+	ZF_EACH (ZfGroup, group, dataset->groups) {
+		ZF_EACH (ZfArray, array, group->arrays) {
+			ZfRole role = { find_time(group, array, time_dimension),
+				        array->rank == 1 && zf_is(array->dimensions[0], array->name) };
+
+			g_hash_table_insert(roles, array, g_memdup2(&role, sizeof role));
+		}
+		ZF_EACH (ZfArray, array, group->arrays) {
+			mark_named(roles, group, zf_array_text(array, "coordinates"), NULL);
+			mark_named(roles, group, zf_array_text(array, "bounds"), array);
+			mark_named(roles, group, zf_array_text(array, "climatology"), array);
+		}
+	}
+	return roles;
+}
+
+bool zf_check_dimension(const ZfDataset *dataset, const char *name, GError **error)
+{
+	g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func(g_free);
+
+	ZF_EACH (ZfGroup, group, dataset->groups) {
+		ZF_EACH (ZfArray, array, group->arrays) {
+			for (size_t d = 0; d < array->rank; d++) {
+				g_autofree char *found = zf_array_dimension(array, d);
+
+				if (zf_is(found, name))
+					return true;
+				if (known->len < NAMES_IN_A_MESSAGE &&
+				    !g_ptr_array_find_with_equal_func(known, found, g_str_equal, NULL))
+					g_ptr_array_add(known, g_steal_pointer(&found));
+			}
+		}
+	}
+	g_ptr_array_add(known, NULL);
+
+	g_autofree char *list = g_strjoinv(", ", (char **)known->pdata);
+
+	return zf_fail(error, USAGE, "the store has no dimension \"%s\"; it has %s", name,
+	               *list ? list : "none");
+}

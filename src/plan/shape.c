@@ -1,0 +1,202 @@
+#include "zarrfs/plan/shape.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/units.h"
+#include "zarrfs/base/util.h"
+
+#define LARGEST_KEPT_SOURCE (64 * ZF_MIB) /* libnetcdf reads anything larger in tiny pieces */
+#define MOST_SOURCE_BYTES (256 * ZF_MIB)  /* decoded, behind one virtual chunk */
+#define SERIES_SIZE ZF_MIB
+#define LARGEST_TILE (4 * ZF_GIB - 1)
+
+typedef struct {
+	const ZfArray *array;
+	size_t element_size, time;
+	uint64_t budget;
+	uint64_t *tile;
+} Planner;
+
+static bool parse_chunk(const char *item, GHashTable *chunks, GError **error)
+{
+	const char *equals = strrchr(item, '=');
+	g_autofree char *name = g_strstrip(g_strndup(item, equals ? equals - item : 0));
+	g_autofree char *value = g_strstrip(g_strdup(equals ? equals + 1 : ""));
+	guint64 length = ZF_WHOLE_DIMENSION;
+
+	if (!*name ||
+	    (!zf_is(value, "-1") && !g_ascii_string_to_unsigned(value, 10, 1, INT64_MAX, &length, NULL)))
+		return zf_fail(error, USAGE,
+		               "\"%s\" is not DIMENSION=LENGTH, with a length above 0 or -1 for all", item);
+
+	const uint64_t *earlier = g_hash_table_lookup(chunks, name);
+
+	if (earlier && *earlier != length)
+		return zf_fail(error, USAGE, "\"%s\" is given two lengths", name);
+	g_hash_table_insert(chunks, g_steal_pointer(&name), g_memdup2(&length, sizeof length));
+	return true;
+}
+
+bool zf_parse_chunks(const char *text, GHashTable **chunks, GError **error)
+{
+	g_auto(GStrv) items = g_strsplit(text, ",", -1);
+
+	if (!*chunks)
+		*chunks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	for (char **item = items; *item; item++)
+		if (*g_strstrip(*item) && !parse_chunk(*item, *chunks, error))
+			return false;
+	return g_hash_table_size(*chunks) > 0 || zf_fail(error, USAGE, "no dimension is named");
+}
+
+/* As few pieces as `limit` allows, and then the shortest length that gives that few. */
+static uint64_t balanced(uint64_t total, uint64_t limit)
+{
+	return zf_div_up(total, zf_div_up(total, limit));
+}
+
+static uint64_t largest_divisor(uint64_t number, uint64_t limit)
+{
+	uint64_t best = 1;
+
+	for (uint64_t i = 1; i * i <= number && i <= limit; i++)
+		if (number % i == 0)
+			best = MAX(best, number / i <= limit ? number / i : i);
+	return best;
+}
+
+/* A length of at most `limit` that lines up with the source's chunks. */
+static uint64_t cut(const ZfArray *array, size_t d, uint64_t limit)
+{
+	uint64_t extent = MAX(array->shape[d], 1), source = array->chunk[d];
+
+	limit = MAX(limit, 1);
+	if (extent <= limit)
+		return extent;
+	if (source >= extent)
+		return balanced(extent, limit);
+	if (source <= limit)
+		return source * balanced(array->grid[d], limit / source);
+	return largest_divisor(source, limit);
+}
+
+static uint64_t tile_bytes(const Planner *planner)
+{
+	uint64_t bytes;
+
+	return zf_product(planner->tile, planner->array->rank, planner->element_size, &bytes)
+	               ? bytes
+	               : UINT64_MAX;
+}
+
+/* The longest that dimension `d` can be within `budget`, with the others as they are. */
+static uint64_t room(const Planner *planner, size_t d, uint64_t budget)
+{
+	const ZfArray *array = planner->array;
+	uint64_t sources = MAX(MOST_SOURCE_BYTES, budget) / array->chunk_bytes;
+
+	for (size_t other = 0; other < array->rank; other++)
+		if (other != d)
+			sources /= zf_div_up(planner->tile[other], array->chunk[other]);
+	return MIN(budget / (tile_bytes(planner) / planner->tile[d]), MAX(sources, 1) * array->chunk[d]);
+}
+
+static void fit(Planner *planner, size_t d)
+{
+	uint64_t limit = room(planner, d, planner->budget), length = cut(planner->array, d, limit);
+
+	/* A source length with no useful divisor is not worth lining up with. */
+	planner->tile[d] = length < limit / 8 && length < planner->array->shape[d] ? limit : length;
+}
+
+static void start_from_source(Planner *planner)
+{
+	for (size_t d = 0; d < planner->array->rank; d++)
+		planner->tile[d] = CLAMP(planner->array->shape[d], 1, planner->array->chunk[d]);
+}
+
+static void shape_data(Planner *planner)
+{
+	const ZfArray *array = planner->array;
+	bool holds_a_map = true;
+
+	start_from_source(planner);
+	if (tile_bytes(planner) > MAX(LARGEST_KEPT_SOURCE, planner->budget)) {
+		if (planner->time != ZF_NO_AXIS)
+			fit(planner, planner->time);
+		for (size_t d = 0; d < array->rank && tile_bytes(planner) > planner->budget; d++)
+			fit(planner, d);
+		return;
+	}
+	planner->budget = MAX(planner->budget, tile_bytes(planner));
+	for (size_t d = array->rank; d-- > 0;) {
+		if (d != planner->time) {
+			fit(planner, d);
+			holds_a_map &= planner->tile[d] >= array->shape[d];
+		}
+	}
+	if (planner->time != ZF_NO_AXIS && holds_a_map)
+		fit(planner, planner->time);
+}
+
+static void shape_maps(Planner *planner)
+{
+	for (size_t d = planner->array->rank, grid_axes = 0; d-- > 0 && grid_axes < 2;) {
+		if (d != planner->time) {
+			fit(planner, d);
+			grid_axes++;
+		}
+	}
+}
+
+static void shape_series(Planner *planner)
+{
+	const ZfArray *array = planner->array;
+	uint64_t budget = MIN(planner->budget, SERIES_SIZE);
+
+	fit(planner, planner->time);
+	for (size_t d = array->rank; d-- > 0;)
+		if (d != planner->time)
+			planner->tile[d] = cut(array, d, MIN(room(planner, d, budget), array->chunk[d]));
+}
+
+static void shape_as_told(Planner *planner, GHashTable *chunks)
+{
+	start_from_source(planner);
+	for (size_t d = 0; d < planner->array->rank; d++) {
+		g_autofree char *name = zf_array_dimension(planner->array, d);
+		const uint64_t *length = g_hash_table_lookup(chunks, name);
+
+		if (length)
+			planner->tile[d] = CLAMP(planner->array->shape[d], 1, *length);
+	}
+}
+
+bool zf_choose_shape(const ZfArray *array, const ZfRole *role, size_t element_size,
+                     ZfPurpose purpose, const ZfShapeOptions *options, uint64_t *tile,
+                     GError **error)
+{
+	Planner planner = { array, element_size, role->time, options->chunk_size, tile };
+	bool has_time = role->time != ZF_NO_AXIS;
+
+	for (size_t d = 0; d < array->rank; d++)
+		tile[d] = 1;
+	if (role->is_coordinate) {
+		planner.budget = ZF_DEFAULT_CHUNK_SIZE;
+		shape_data(&planner);
+	} else if (purpose == ZF_MAPS && array->rank > has_time) {
+		shape_maps(&planner);
+	} else if (purpose == ZF_SERIES && has_time) {
+		shape_series(&planner);
+	} else if (purpose != ZF_MAPS && options->chunks) {
+		shape_as_told(&planner, options->chunks);
+	} else {
+		shape_data(&planner);
+	}
+	if (tile_bytes(&planner) <= LARGEST_TILE)
+		return true;
+
+	g_autofree char *label = zf_array_label(array), *size = zf_format_size(tile_bytes(&planner));
+
+	return zf_fail(error, USAGE, "a chunk of %s would be %s; HDF5's limit is just under 4 GiB",
+	               label, size);
+}
