@@ -51,6 +51,22 @@ libzarrfs_a_SOURCES = \
 	src/engine/loader.c \
 	src/engine/prefetch.c \
 	src/engine/scheduler.c \
-	src/engine/walk.c
+	src/engine/walk.c \
+	src/view/attributes.c \
+	src/view/classic/classic.c \
+	src/view/classic/schema.c \
+	src/view/file.c \
+	src/view/hdf5/dense.c \
+	src/view/hdf5/header.c \
+	src/view/hdf5/heap.c \
+	src/view/hdf5/index.c \
+	src/view/hdf5/layout.c \
+	src/view/hdf5/netcdf4.c \
+	src/view/meaning.c \
+	src/view/model.c \
+	src/view/names.c \
+	src/view/times.c \
+	src/view/zarr/folder.c \
+	src/view/zarr/metadata.c
 
 EXTRA_DIST = include contrib docs tests LICENSE README.md

@@ -15,11 +15,6 @@ typedef struct {
 	uint64_t spill_size;
 } ZfEngineOptions;
 
-typedef struct {
-	ZfRun run;
-	char *out;
-} ZfTarget;
-
 /* Runs once, perhaps before zf_engine_read() returns. The error, if any, is borrowed. */
 typedef void ZfReadDone(const GError *error, void *context);
 

@@ -28,6 +28,11 @@ typedef struct {
 	uint64_t offset, size; /* in bytes, within the tile */
 } ZfRun;
 
+typedef struct {
+	ZfRun run;
+	char *out;
+} ZfTarget;
+
 /* The elements of the tile that a run touches, even in part. */
 uint64_t zf_run_first(const ZfRun *run);
 uint64_t zf_run_count(const ZfRun *run);

@@ -1,0 +1,7 @@
+/* A CDF-2 or CDF-5 file: a header, then each variable whole, big-endian and row-major. */
+#pragma once
+
+#include "zarrfs/view/classic/schema.h"
+
+/* The view borrows the model's arrays, and nothing of the schema. */
+ZfView *zf_classic_new(const ZfSchema *schema, GError **error);

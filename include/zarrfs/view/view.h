@@ -1,0 +1,52 @@
+/*
+ * A file, or a folder of files, whose bytes are computed when they are read.
+ *
+ * A view is frozen once built and does no I/O, so any thread may call in without a lock. Its
+ * entries are numbered from 0, which is the view itself.
+ */
+#pragma once
+
+#include "zarrfs/plan/shape.h"
+#include "zarrfs/plan/tiling.h"
+
+#define ZF_MAX_ENTRIES (UINT64_C(1) << 48)
+
+typedef struct {
+	ZfShapeOptions shapes;
+	char *time_dimension;
+	char *unlimited;  /* a dimension's name, "none" or NULL */
+	int classic;      /* 2, 5, or 0 for whichever fits */
+	int zarr_format;  /* 2, 3, or 0 for the source's */
+	double nan_fill;  /* NaN to leave NaN alone */
+	char *time_unit;  /* or NULL */
+	bool fill_is_data; /* a v2 fill_value does not mean "missing" */
+} ZfViewOptions;
+
+typedef struct {
+	bool is_folder;
+	uint64_t size, allocated; /* holes are not allocated */
+} ZfStat;
+
+typedef struct ZfView ZfView;
+
+typedef struct {
+	ZfStat (*stat)(const ZfView *view, uint64_t entry);
+
+	/* Writes the bytes that are known. For the others, appends ZfTargets for the engine. */
+	void (*read)(const ZfView *view, uint64_t entry, uint64_t offset, size_t size, char *out,
+	             GArray *targets);
+
+	/* The next offset in a hole, or in data. May be NULL for a view that has no holes. */
+	uint64_t (*seek)(const ZfView *view, uint64_t offset, bool hole);
+
+	/* For folders. `child` returns the name, or NULL past the last child. */
+	bool (*lookup)(const ZfView *view, uint64_t folder, const char *name, uint64_t *entry);
+	char *(*child)(const ZfView *view, uint64_t folder, uint64_t index, uint64_t *entry);
+	bool (*check_listing)(const ZfView *view, uint64_t folder, GError **error);
+
+	void (*free)(ZfView *view);
+} ZfViewKind;
+
+struct ZfView {
+	const ZfViewKind *kind;
+};

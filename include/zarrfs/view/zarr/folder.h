@@ -1,0 +1,8 @@
+/* The dataset as an uncompressed Zarr store in which every chunk exists. */
+#pragma once
+
+#include "zarrfs/view/view.h"
+
+/* The view borrows the dataset's arrays. */
+ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfPurpose purpose,
+                         const ZfViewOptions *options, GError **error);

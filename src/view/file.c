@@ -1,0 +1,140 @@
+#include "zarrfs/view/file.h"
+
+#include "zarrfs/base/util.h"
+
+static void read_literal(const ZfRegion *region, uint64_t offset, size_t size, char *out,
+                         GArray *targets)
+{
+	memcpy(out, (const char *)region->source + offset, size);
+}
+
+ZfRegion zf_region_literal(uint64_t start, const void *bytes, size_t size)
+{
+	return (ZfRegion){ start, size, read_literal, bytes };
+}
+
+static void read_tiles(const ZfRegion *region, uint64_t offset, size_t size, char *out,
+                       GArray *targets)
+{
+	const ZfTiling *tiling = region->source;
+
+	for (size_t part; size > 0; offset += part, out += part, size -= part) {
+		uint64_t within = offset % region->stride;
+		bool in_tile = within < tiling->tile_bytes;
+
+		part = MIN(size, (in_tile ? tiling->tile_bytes : region->stride) - within);
+
+		ZfTarget target = { { tiling, offset / region->stride, within, part }, out };
+
+		if (in_tile)
+			g_array_append_val(targets, target);
+		else
+			memset(out, 0, part);
+	}
+}
+
+ZfRegion zf_region_tiles(uint64_t start, const ZfTiling *tiling, uint64_t stride)
+{
+	uint64_t size = tiling->count ? (tiling->count - 1) * stride + tiling->tile_bytes : 0;
+
+	return (ZfRegion){ start, size, read_tiles, tiling, stride };
+}
+
+/* Readahead grows with the length of the read, to at most 2 MiB past its end. */
+uint64_t zf_hole_after(uint64_t size)
+{
+	return 16 * CLAMP(zf_round_up(size, ZF_PAGE_SIZE), 16 * ZF_KIB, 256 * ZF_KIB);
+}
+
+/* The first region that ends after `offset`. There is one for any offset inside the file. */
+static const ZfRegion *region_from(const ZfFile *file, uint64_t offset)
+{
+	const ZfRegion *regions = (const ZfRegion *)file->regions->data;
+	size_t low = 0, high = file->regions->len - 1;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (regions[middle].start + regions[middle].size > offset)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return &regions[low];
+}
+
+static void read_file(const ZfView *view, uint64_t entry, uint64_t offset, size_t size, char *out,
+                      GArray *targets)
+{
+	for (size_t part; size > 0; offset += part, out += part, size -= part) {
+		const ZfRegion *region = region_from((const ZfFile *)view, offset);
+
+		if (offset < region->start) {
+			part = MIN(size, region->start - offset);
+			memset(out, 0, part);
+		} else {
+			part = MIN(size, region->start + region->size - offset);
+			region->read(region, offset - region->start, part, out, targets);
+		}
+	}
+}
+
+static uint64_t seek_in_file(const ZfView *view, uint64_t offset, bool hole)
+{
+	const ZfRegion *region = region_from((const ZfFile *)view, offset);
+	const ZfTiling *tiling = region->stride ? region->source : NULL;
+
+	if (offset < region->start)
+		return hole ? offset : region->start;
+	if (!tiling || tiling->tile_bytes == region->stride)
+		return hole ? region->start + region->size : offset;
+
+	uint64_t tile_start = offset - (offset - region->start) % region->stride;
+
+	if (hole)
+		return MAX(offset, tile_start + tiling->tile_bytes);
+	return offset < tile_start + tiling->tile_bytes ? offset : tile_start + region->stride;
+}
+
+static ZfStat stat_file(const ZfView *view, uint64_t entry)
+{
+	const ZfFile *file = (const ZfFile *)view;
+
+	return (ZfStat){ .size = file->size, .allocated = file->allocated };
+}
+
+ZfFile *zf_file_new(void)
+{
+	static const ZfViewKind kind = { stat_file, read_file, seek_in_file,
+		                         .free = (void (*)(ZfView *))zf_file_free };
+	ZfFile *file = g_new(ZfFile, 1);
+
+	*file = (ZfFile){ { &kind }, g_array_new(false, false, sizeof(ZfRegion)),
+		          g_ptr_array_new_with_free_func(g_free) };
+	return file;
+}
+
+void zf_file_free(ZfFile *file)
+{
+	g_array_unref(file->regions);
+	g_ptr_array_unref(file->owned);
+	g_free(file);
+}
+
+void zf_file_append(ZfFile *file, ZfRegion region)
+{
+	const ZfTiling *tiling = region.stride ? region.source : NULL;
+
+	if (region.size == 0)
+		return;
+	g_assert(region.start >= file->size);
+	g_array_append_val(file->regions, region);
+	file->size = region.start + region.size;
+	file->allocated += tiling ? tiling->count * tiling->tile_bytes : region.size;
+}
+
+void *zf_file_own(ZfFile *file, void *memory)
+{
+	g_ptr_array_add(file->owned, memory);
+	return memory;
+}

@@ -1,0 +1,190 @@
+#include "zarrfs/view/hdf5/layout.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/view/hdf5/header.h"
+
+#define MOST_VARIABLES_WITH_RECORDS 1000 /* readers take quadratic time over an unlimited dimension */
+#define LARGEST_RECORD_SLAB (64 * ZF_MIB) /* ncra reads a larger one again at every step */
+#define RECORDS_PER_COORDINATE_CHUNK 1024 /* NCO copies this length into even the shortest extract */
+#define SMALL_ARRAY (256 * ZF_KIB)
+#define GAP_AFTER_METADATA (4 * ZF_MIB)
+
+/* The elements of a string variable are heap references, which the metadata holds. */
+static bool is_literal(const ZfStorage *storage)
+{
+	return storage->variable->type.kind == ZF_STRING;
+}
+
+static bool add_storage(ZfLayout *layout, ZfFile *file, const ZfVariable *variable, ZfPurpose purpose,
+                        const ZfViewOptions *options, GError **error)
+{
+	ZfStorage *storage = zf_file_own(file, g_new0(ZfStorage, 1));
+	uint64_t tile[ZF_MAX_RANK];
+
+	storage->variable = variable;
+	g_ptr_array_add(layout->storages, storage);
+	g_hash_table_insert(layout->by_variable, (void *)variable, storage);
+	if (is_literal(storage))
+		storage->tiling = zf_tiling_contiguous(variable->array, &variable->encoding, UINT64_MAX);
+	else if (zf_choose_shape(variable->array, variable->role, variable->encoding.to.size, purpose,
+	                         &options->shapes, tile, error))
+		storage->tiling = zf_tiling_make(variable->array, &variable->encoding, tile);
+	return storage->tiling.array != NULL;
+}
+
+static uint64_t slab_bytes(const ZfTiling *tiling)
+{
+	const ZfArray *array = tiling->array;
+	uint64_t bytes;
+
+	return zf_product(array->shape + 1, array->rank - 1, tiling->tile[0] * tiling->encoding.to.size, &bytes)
+	               ? bytes
+	               : UINT64_MAX;
+}
+
+/* The dimensions that would cost readers more as unlimited than they would give. */
+static GHashTable *find_unsuited(const ZfLayout *layout, const ZfModel *model, ZfPurpose purpose)
+{
+	GHashTable *unsuited = g_hash_table_new(NULL, NULL);
+
+	ZF_EACH (ZfScope, scope, model->scopes) {
+		ZF_EACH (ZfVariable, variable, scope->variables) {
+			const ZfStorage *storage = g_hash_table_lookup(layout->by_variable, variable);
+
+			if (variable->rank > 0 && variable->dimensions[0]->is_time &&
+			    (purpose == ZF_SERIES || scope->variables->len > MOST_VARIABLES_WITH_RECORDS ||
+			     (purpose == ZF_DATA && !variable->role->is_coordinate &&
+			      slab_bytes(&storage->tiling) > LARGEST_RECORD_SLAB)))
+				g_hash_table_add(unsuited, (void *)variable->dimensions[0]);
+		}
+	}
+	return unsuited;
+}
+
+/* netCDF can say "empty" only of an unlimited dimension. */
+static void choose_unlimited(ZfLayout *layout, const ZfModel *model, ZfPurpose purpose, const char *chosen)
+{
+	g_autoptr(GHashTable) unsuited = find_unsuited(layout, model, purpose);
+
+	ZF_EACH (ZfScope, scope, model->scopes) {
+		bool has_records = false;
+
+		ZF_EACH (ZfDimension, dimension, scope->dimensions) {
+			bool is_records = chosen ? zf_is(dimension->source_name, chosen)
+			                         : !has_records && dimension->is_time && !dimension->is_inner &&
+			                                   !g_hash_table_contains(unsuited, dimension);
+
+			has_records |= is_records;
+			if (is_records || dimension->length == 0)
+				g_hash_table_add(layout->unlimited, dimension);
+		}
+	}
+}
+
+static void settle_index(const ZfLayout *layout, ZfStorage *storage)
+{
+	const ZfVariable *variable = storage->variable;
+	ZfTiling *tiling = &storage->tiling;
+	ZfIndex *index = &storage->index;
+	size_t axes = variable->rank - zf_variable_has_length_dimension(variable);
+
+	if (axes > 0 && variable->role->is_coordinate && !is_literal(storage) &&
+	    g_hash_table_contains(layout->unlimited, variable->dimensions[0])) {
+		tiling->tile[0] = MIN(tiling->tile[0], RECORDS_PER_COORDINATE_CHUNK);
+		*tiling = zf_tiling_make(tiling->array, &tiling->encoding, tiling->tile);
+	}
+	*index = (ZfIndex){ variable->rank, .count = tiling->count };
+	for (size_t d = 0; d < variable->rank; d++) {
+		index->chunk[d] = d < axes ? tiling->tile[d] : variable->dimensions[d]->length;
+		index->grid[d] = d < axes ? tiling->grid[d] : 1;
+	}
+	zf_product(index->chunk, index->rank, zf_hdf5_size(variable->type), &index->chunk_bytes);
+}
+
+bool zf_layout_plan(ZfLayout *layout, ZfFile *file, const ZfModel *model, ZfPurpose purpose,
+                    const ZfViewOptions *options, GError **error)
+{
+	*layout = (ZfLayout){ g_ptr_array_new(), g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL) };
+	ZF_EACH (ZfScope, scope, model->scopes)
+		ZF_EACH (ZfVariable, variable, scope->variables)
+			if (!add_storage(layout, file, variable, purpose, options, error))
+				return false;
+	choose_unlimited(layout, model, purpose, options->unlimited);
+	ZF_EACH (ZfStorage, storage, layout->storages)
+		settle_index(layout, storage);
+	return true;
+}
+
+void zf_layout_clear(ZfLayout *layout)
+{
+	g_clear_pointer(&layout->storages, g_ptr_array_unref);
+	g_clear_pointer(&layout->by_variable, g_hash_table_destroy);
+	g_clear_pointer(&layout->unlimited, g_hash_table_destroy);
+}
+
+/* Where reading one chunk cannot cause a needless download of the next, the two may touch. */
+static uint64_t stride_for(const ZfStorage *storage, uint64_t largest_hole)
+{
+	const ZfTiling *tiling = &storage->tiling;
+	uint64_t sources;
+
+	zf_product(tiling->array->grid, tiling->array->rank, 1, &sources);
+	if (largest_hole == 0 || sources == 1 || storage->variable->role->is_coordinate ||
+	    tiling->count <= SMALL_ARRAY / tiling->tile_bytes)
+		return tiling->tile_bytes;
+	return zf_round_up(tiling->tile_bytes, ZF_PAGE_SIZE) +
+	       MIN(zf_hole_after(tiling->tile_bytes), largest_hole);
+}
+
+static bool advance(uint64_t *position, uint64_t size)
+{
+	return g_uint64_checked_add(position, *position, size) && *position < INT64_MAX - ZF_GIB;
+}
+
+static bool try_to_place(ZfLayout *layout, uint64_t position, uint64_t largest_hole, uint64_t *end)
+{
+	uint64_t size;
+
+	ZF_EACH (ZfStorage, storage, layout->storages) {
+		storage->index.start = position;
+		if (storage->index.rank > 0 && !(zf_index_size(&storage->index, &size) && advance(&position, size)))
+			return false;
+	}
+	*end = position;
+	position = MAX(position + GAP_AFTER_METADATA, ZF_FIRST_DATA);
+	ZF_EACH (ZfStorage, storage, layout->storages) {
+		ZfIndex *index = &storage->index;
+
+		if (is_literal(storage) || index->count == 0)
+			continue;
+		index->data = position = zf_round_up(position, ZF_PAGE_SIZE);
+		index->stride = stride_for(storage, largest_hole);
+		if (!zf_product(&(uint64_t){ index->count - 1 }, 1, index->stride, &size) ||
+		    !advance(&position, size + index->chunk_bytes))
+			return false;
+		*end = position;
+		position += zf_hole_after(position - index->data);
+	}
+	return true;
+}
+
+bool zf_layout_place(ZfLayout *layout, uint64_t metadata_size, uint64_t *end, GError **error)
+{
+	for (uint64_t hole = zf_hole_after(ZF_GIB); hole >= ZF_PAGE_SIZE; hole /= 4)
+		if (try_to_place(layout, metadata_size, hole, end))
+			return true;
+	return try_to_place(layout, metadata_size, 0, end) ||
+	       zf_fail(error, UNSUPPORTED, "the file would be past the limit of 8 EiB");
+}
+
+void zf_layout_add_regions(const ZfLayout *layout, ZfFile *file)
+{
+	ZF_EACH (ZfStorage, storage, layout->storages)
+		if (storage->index.rank > 0)
+			zf_file_append(file, zf_index_region(&storage->index));
+	ZF_EACH (ZfStorage, storage, layout->storages)
+		if (!is_literal(storage))
+			zf_file_append(file, zf_region_tiles(storage->index.data, &storage->tiling,
+			                                     storage->index.stride));
+}

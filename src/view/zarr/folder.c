@@ -1,0 +1,282 @@
+/* Folders and documents are entries in a table. Chunk files are only numbers, which follow it. */
+#include "zarrfs/view/zarr/folder.h"
+
+#include <inttypes.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/view/bytes.h"
+#include "zarrfs/view/zarr/metadata.h"
+
+#define MOST_LISTED 1000000 /* chunk files in one folder */
+#define FIRST_CHUNK (UINT64_C(1) << 24)
+
+typedef struct {
+	char *name;
+	uint64_t number;
+	GString *contents;   /* of a document, or of the one chunk of a string array */
+	GPtrArray *children; /* of a folder; in name order once the view is built */
+	ZfTiling *tiling;    /* of an array's folder */
+	uint64_t first_chunk;
+} Entry;
+
+typedef struct {
+	ZfView view;
+	int format;
+	GPtrArray *entries;
+	GPtrArray *arrays; /* their folders, in the order of their chunks' numbers */
+	uint64_t next_chunk;
+} Folder;
+
+typedef struct {
+	Folder *folder;
+	GHashTable *roles;
+	ZfPurpose purpose;
+	const ZfViewOptions *options;
+	cJSON *listed;
+} Builder;
+
+static const Entry *entry_at(const ZfView *view, uint64_t number)
+{
+	return ((const Folder *)view)->entries->pdata[number];
+}
+
+static const Entry *array_of_chunk(const ZfView *view, uint64_t number)
+{
+	const GPtrArray *arrays = ((const Folder *)view)->arrays;
+	size_t low = 0, high = arrays->len;
+
+	while (high - low > 1) {
+		size_t middle = (low + high) / 2;
+
+		if (((const Entry *)arrays->pdata[middle])->first_chunk <= number)
+			low = middle;
+		else
+			high = middle;
+	}
+	return arrays->pdata[low];
+}
+
+static const Entry *holder_of(const ZfView *view, uint64_t number)
+{
+	return number < FIRST_CHUNK ? entry_at(view, number) : array_of_chunk(view, number);
+}
+
+static ZfStat stat_entry(const ZfView *view, uint64_t number)
+{
+	const Entry *holder = holder_of(view, number);
+
+	if (number < FIRST_CHUNK && holder->children)
+		return (ZfStat){ .is_folder = true };
+
+	uint64_t size = holder->contents ? holder->contents->len : holder->tiling->tile_bytes;
+
+	return (ZfStat){ .size = size, .allocated = size };
+}
+
+static void read_entry(const ZfView *view, uint64_t number, uint64_t offset, size_t size, char *out,
+                       GArray *targets)
+{
+	const Entry *holder = holder_of(view, number);
+	ZfTarget target = { { holder->tiling, number - holder->first_chunk, offset, size }, out };
+
+	if (holder->contents)
+		memcpy(out, holder->contents->str + offset, size);
+	else
+		g_array_append_val(targets, target);
+}
+
+static char *chunk_name(const ZfView *view, const ZfTiling *tiling, uint64_t tile)
+{
+	size_t rank = tiling->array->rank;
+	GString *name = g_string_new(((const Folder *)view)->format == 3 ? "c" : rank ? "" : "0");
+	uint64_t index[ZF_MAX_RANK];
+
+	zf_unravel(rank, tile, tiling->grid, index);
+	for (size_t d = 0; d < rank; d++)
+		g_string_append_printf(name, "%s%" PRIu64, name->len ? "." : "", index[d]);
+	return g_string_free(name, false);
+}
+
+/* Reads the name leniently, and accepts it only if that chunk is called exactly so. */
+static bool find_chunk(const ZfView *view, const ZfTiling *tiling, const char *name, uint64_t *tile)
+{
+	char *rest = (char *)name;
+
+	*tile = 0;
+	for (size_t d = 0; d < tiling->array->rank; d++) {
+		uint64_t index = g_ascii_strtoull(rest + strspn(rest, "c."), &rest, 10);
+
+		if (index >= tiling->grid[d])
+			return false;
+		*tile = *tile * tiling->grid[d] + index;
+	}
+
+	g_autofree char *canonical = chunk_name(view, tiling, *tile);
+
+	return zf_is(name, canonical);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+	return strcmp((*(Entry *const *)a)->name, (*(Entry *const *)b)->name);
+}
+
+static bool lookup(const ZfView *view, uint64_t folder, const char *name, uint64_t *number)
+{
+	const Entry *parent = entry_at(view, folder), *key = &(Entry){ (char *)name };
+	Entry **found = bsearch(&key, parent->children->pdata, parent->children->len, sizeof(Entry *),
+	                        compare_entries);
+
+	if (found)
+		*number = (*found)->number;
+	else if (parent->tiling && find_chunk(view, parent->tiling, name, number))
+		*number += parent->first_chunk;
+	else
+		return false;
+	return true;
+}
+
+static char *child(const ZfView *view, uint64_t folder, uint64_t index, uint64_t *number)
+{
+	const Entry *parent = entry_at(view, folder);
+
+	if (index < parent->children->len) {
+		const Entry *entry = parent->children->pdata[index];
+
+		*number = entry->number;
+		return g_strdup(entry->name);
+	}
+	index -= parent->children->len;
+	*number = parent->first_chunk + index;
+	return parent->tiling && index < parent->tiling->count ? chunk_name(view, parent->tiling, index) : NULL;
+}
+
+/* A copy made from part of a listing would read as fill, so it is all or nothing. */
+static bool check_listing(const ZfView *view, uint64_t folder, GError **error)
+{
+	const Entry *entry = entry_at(view, folder);
+
+	return !entry->tiling || entry->tiling->count <= MOST_LISTED ||
+	       zf_fail(error, UNSUPPORTED,
+	               "%s has %" PRIu64 " chunk files, past the limit of %d for a listing; "
+	               "they can still be opened by name",
+	               entry->name, entry->tiling->count, MOST_LISTED);
+}
+
+static void free_entry(void *data)
+{
+	Entry *entry = data;
+
+	if (entry->contents)
+		g_string_free(entry->contents, true);
+	g_clear_pointer(&entry->children, g_ptr_array_unref);
+	g_free(entry->tiling);
+	g_free(entry->name);
+	g_free(entry);
+}
+
+static void free_folder(ZfView *view)
+{
+	Folder *folder = (Folder *)view;
+
+	g_ptr_array_unref(folder->entries);
+	g_ptr_array_unref(folder->arrays);
+	g_free(folder);
+}
+
+static Entry *add_entry(Folder *folder, Entry *parent, const char *name, const char *contents)
+{
+	Entry *entry = g_new(Entry, 1);
+
+	*entry = (Entry){ g_strdup(name), folder->entries->len, contents ? g_string_new(contents) : NULL,
+		          contents ? NULL : g_ptr_array_new() };
+	g_ptr_array_add(folder->entries, entry);
+	if (parent)
+		g_ptr_array_add(parent->children, entry);
+	return entry;
+}
+
+static void finish_folder(Builder *builder, Entry *entry, const char *path, cJSON *documents)
+{
+	int format = builder->folder->format;
+	const cJSON *document;
+
+	if (!*path)
+		zf_consolidate(documents, g_steal_pointer(&builder->listed), format);
+	cJSON_ArrayForEach (document, documents) {
+		g_autofree char *text = zf_json_print(document);
+
+		add_entry(builder->folder, entry, document->string, text);
+	}
+	g_ptr_array_sort(entry->children, compare_entries);
+	if (*path)
+		zf_list_documents(builder->listed, path, documents, format);
+	cJSON_Delete(documents);
+}
+
+static GString *encode_strings(const ZfArray *array)
+{
+	GString *out = g_string_new(NULL);
+	uint64_t count = zf_array_size(array);
+
+	zf_put_le(out, count, 4);
+	for (uint64_t i = 0; i < count; i++)
+		zf_put(out, array->strings[i], 4 + zf_text_length(array->strings[i]));
+	return out;
+}
+
+static bool add_array(Builder *builder, Entry *parent, const ZfGroup *group, const ZfArray *array,
+                      GError **error)
+{
+	Folder *folder = builder->folder;
+	Entry *entry = add_entry(folder, parent, array->name, NULL);
+	ZfEncoding unchanged = { array->type, array->type };
+	ZfTiling tiling = zf_tiling_contiguous(array, &unchanged, UINT64_MAX);
+	g_autofree char *path = g_strconcat(group->path, array->name, "/", NULL);
+
+	if (array->strings)
+		entry->contents = encode_strings(array);
+	else if (!zf_choose_shape(array, g_hash_table_lookup(builder->roles, array), array->type.size,
+	                          builder->purpose, &builder->options->shapes, tiling.tile, error))
+		return false;
+	tiling = zf_tiling_make(array, &unchanged, tiling.tile);
+	if (tiling.count > ZF_MAX_ENTRIES - folder->next_chunk)
+		return zf_fail(error, UNSUPPORTED, "more chunk files than the limit of 2^48");
+	entry->tiling = g_memdup2(&tiling, sizeof tiling);
+	entry->first_chunk = folder->next_chunk;
+	folder->next_chunk += tiling.count;
+	g_ptr_array_add(folder->arrays, entry);
+	finish_folder(builder, entry, path, zf_describe_array(&tiling, folder->format, builder->options));
+	return true;
+}
+
+static bool add_group(Builder *builder, Entry *parent, const ZfGroup *group, GError **error)
+{
+	Entry *entry = add_entry(builder->folder, parent, group->name, NULL);
+
+	ZF_EACH (ZfArray, array, group->arrays)
+		if (!add_array(builder, entry, group, array, error))
+			return false;
+	ZF_EACH (ZfGroup, subgroup, group->groups)
+		if (!add_group(builder, entry, subgroup, error))
+			return false;
+	finish_folder(builder, entry, group->path, zf_describe_group(group, builder->folder->format));
+	return true;
+}
+
+ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfPurpose purpose,
+                         const ZfViewOptions *options, GError **error)
+{
+	static const ZfViewKind kind = { stat_entry, read_entry, NULL, lookup, child, check_listing, free_folder };
+	Folder *folder = g_new(Folder, 1);
+	Builder builder = { folder, roles, purpose, options, cJSON_CreateObject() };
+
+	*folder = (Folder){ { &kind }, options->zarr_format ? options->zarr_format : dataset->catalog->format,
+		            g_ptr_array_new_with_free_func(free_entry), g_ptr_array_new(), FIRST_CHUNK };
+	if (add_group(&builder, NULL, dataset->root, error))
+		return &folder->view;
+	cJSON_Delete(builder.listed);
+	free_folder(&folder->view);
+	return NULL;
+}
