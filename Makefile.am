@@ -67,6 +67,16 @@ libzarrfs_a_SOURCES = \
 	src/view/names.c \
 	src/view/times.c \
 	src/view/zarr/folder.c \
-	src/view/zarr/metadata.c
+	src/view/zarr/metadata.c \
+	src/tree/source.c \
+	src/tree/tree.c \
+	src/fuse/mount.c \
+	src/fuse/operations.c \
+	src/cli/daemon.c \
+	src/cli/option_table.c \
+	src/cli/options.c
+
+bin_PROGRAMS = zarrfs
+zarrfs_SOURCES = src/cli/main.c
 
 EXTRA_DIST = include contrib docs tests LICENSE README.md

@@ -10,14 +10,13 @@
 #include "zarrfs/base/stats.h"
 #include "zarrfs/cache/block.h"
 
+#define ZF_SPILL_BY_FREE_SPACE UINT64_MAX /* as a capacity: half of it, at most 64 GiB */
+
 typedef struct ZfSpill ZfSpill;
 
 /* Creates no file until there is something to put in it. A capacity of 0 turns spilling off. */
 ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, ZfStats *stats, ZfLog *log);
 void zf_spill_free(ZfSpill *spill);
-
-/* Half of the folder's free space, at most 64 GiB. */
-uint64_t zf_spill_default_capacity(const char *folder);
 
 void zf_spill_put(ZfSpill *spill, const ZfBlock *block);
 bool zf_spill_has(ZfSpill *spill, ZfBlockId id);

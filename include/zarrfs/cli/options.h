@@ -1,0 +1,24 @@
+/* Every option, in one table that serves flags, -o and --help. */
+#pragma once
+
+#include <stdio.h>
+
+#include "zarrfs/tree/tree.h"
+
+typedef struct {
+	char *address, *mountpoint;
+	ZfStoreOptions store;
+	ZfTreeOptions tree;
+	uint64_t memory;
+	ZfLogLevel log_level;
+	char *log_file;
+	bool foreground, allow_other, wants_help, wants_version;
+	GPtrArray *fuse_options;
+} ZfOptions;
+
+/* Sets the defaults first, so `options` can always be cleared afterwards. */
+bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error);
+void zf_options_clear(ZfOptions *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfOptions, zf_options_clear)
+
+void zf_options_print_help(FILE *out);

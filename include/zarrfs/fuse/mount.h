@@ -1,0 +1,20 @@
+/* The life of a FUSE session. */
+#pragma once
+
+#include "zarrfs/tree/tree.h"
+
+typedef struct ZfMount ZfMount;
+
+/* Finds early, and explains, what would make mounting fail. */
+bool zf_mount_check(const char *mountpoint, GError **error);
+
+/* Takes the tree, even on failure. `options` are FUSE's own, as "name" or "name=value". */
+ZfMount *zf_mount_new(ZfTree *tree, const ZfServices *services, const char *mountpoint,
+                      GPtrArray *options, GError **error);
+
+/* Returns after an unmount or a signal. */
+bool zf_mount_serve(ZfMount *mount, GError **error);
+
+/* Fails the reads that are still waiting, and unmounts. */
+void zf_mount_free(ZfMount *mount);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfMount, zf_mount_free)

@@ -1,0 +1,150 @@
+#include "zarrfs/cli/option_table.h"
+
+#include <getopt.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+#define OPERAND 1 /* what getopt returns for one, given a leading "-" */
+#define FIRST_ROW 256
+#define HELP_COLUMN 26
+
+/* Names that end in "=" or "-" are prefixes. */
+static const char *const fuse_options[] = {
+	"allow_root", "auto_unmount", "default_permissions", "debug",    "dev",      "nodev",
+	"suid",       "nosuid",       "exec",                "noexec",   "atime",    "noatime",
+	"fsname=",    "subtype=",     "context=",            "fscontext=", NULL,
+};
+
+/* These are for mount(8) and systemd, or say nothing of a file system that cannot be written. */
+static const char *const idle_options[] = {
+	"ro",    "rw",     "defaults", "auto",     "noauto", "user",  "nouser",   "users",    "owner",
+	"group", "nofail", "_netdev",  "relatime", "sync",   "async", "nonempty", "comment=", "x-",
+	NULL,
+};
+
+static bool is_among(const char *const *names, const char *item)
+{
+	for (; *names; names++)
+		if (strchr("=-", (*names)[strlen(*names) - 1]) ? g_str_has_prefix(item, *names)
+		                                               : zf_is(item, *names))
+			return true;
+	return false;
+}
+
+static bool apply(ZfOptions *options, const ZfOption *option, const char *text, GError **error)
+{
+	if (!text != !option->value)
+		return zf_fail(error, USAGE, "--%s %s value", option->name, text ? "takes no" : "needs a");
+	if (option->parse(option, text, (char *)options + option->offset, error))
+		return true;
+	g_prefix_error(error, "--%s: ", option->name);
+	return false;
+}
+
+static const ZfOption *find(const char *name, int letter)
+{
+	for (const ZfOption *option = zf_option_table; option < zf_option_table + zf_option_count; option++)
+		if (name ? zf_is(option->name, name) : option->letter == letter)
+			return option;
+	return NULL;
+}
+
+static bool apply_mount_option(ZfOptions *options, const char *item, GError **error)
+{
+	g_auto(GStrv) parts = g_strsplit(item, "=", 2);
+	const ZfOption *option = find(g_strdelimit(parts[0], "_", '-'), 0);
+	g_autofree char *value = g_uri_unescape_string(parts[1], NULL);
+
+	if (option && parts[1] && !value)
+		return zf_fail(error, USAGE, "-o %s: a percent sign must be written %%25", option->name);
+	if (option)
+		return apply(options, option, value, error);
+	if (is_among(fuse_options, item))
+		g_ptr_array_add(options->fuse_options, g_strdup(item));
+	else if (!is_among(idle_options, item))
+		return zf_fail(error, USAGE, "unknown option -o %s%s", parts[0],
+		               parts[1] ? "; a comma inside a value must be written %2C" : "");
+	return true;
+}
+
+static bool apply_mount_options(ZfOptions *options, const char *list, GError **error)
+{
+	g_auto(GStrv) items = g_strsplit(list, ",", -1);
+
+	for (char **item = items; *item; item++)
+		if (**item && !apply_mount_option(options, *item, error))
+			return false;
+	return true;
+}
+
+static bool take_operand(ZfOptions *options, const char *text, GError **error)
+{
+	if (options->mountpoint)
+		return zf_fail(error, USAGE, "more than a store and a mount point are given");
+	*(options->address ? &options->mountpoint : &options->address) = g_strdup(text);
+	return true;
+}
+
+/* getopt takes abbreviations, which a later option could make ambiguous under a user's script. */
+static bool take_argument(ZfOptions *options, int code, const char *word, GError **error)
+{
+	g_autofree char *flag = g_strndup(word, strcspn(word, "="));
+	const ZfOption *option = g_str_has_prefix(flag, "--") ? find(flag + 2, 0) : find(NULL, code);
+
+	if (code == OPERAND)
+		return take_operand(options, optarg, error);
+	if (code == 'o')
+		return apply_mount_options(options, optarg, error);
+	if (!option)
+		return zf_fail(error, USAGE, code == ':' && optopt == 'o' ? "%s needs a value" : "unknown option %s", flag);
+	return apply(options, option, code == '?' ? word : code == ':' ? NULL : optarg, error);
+}
+
+bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
+{
+	g_autoptr(GArray) longs = g_array_new(true, true, sizeof(struct option));
+	g_autoptr(GString) shorts = g_string_new("-:o:");
+
+	*options = zf_default_options();
+	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count; row++) {
+		struct option flag = { row->name, row->value ? required_argument : no_argument, NULL, FIRST_ROW };
+
+		if (row->name)
+			g_array_append_val(longs, flag);
+		if (row->letter)
+			g_string_append_c(shorts, row->letter);
+	}
+	optind = 0;
+	for (int word = 1, code; (code = getopt_long(argc, argv, shorts->str, (struct option *)longs->data, NULL)) != -1;
+	     word = optind)
+		if (!take_argument(options, code, argv[word], error))
+			return false;
+	for (; optind < argc; optind++)
+		if (!take_operand(options, argv[optind], error))
+			return false;
+	if (options->allow_other)
+		g_ptr_array_add(options->fuse_options, g_strdup("allow_other"));
+	return options->mountpoint || options->wants_help || options->wants_version ||
+	       zf_fail(error, USAGE, "a store and a mount point are needed");
+}
+
+void zf_options_print_help(FILE *out)
+{
+	fputs("Usage: zarrfs STORE MOUNTPOINT [options]\n\n"
+	      "Shows a Zarr store as netCDF and Zarr files. Unmount with \"fusermount3 -u MOUNTPOINT\".\n"
+	      "STORE is s3://BUCKET/PATH, http(s)://HOST/PATH, file:///PATH or a path.\n",
+	      out);
+	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count; row++) {
+		g_autofree char *letter = row->letter ? g_strdup_printf("-%c, ", row->letter) : g_strdup("");
+		g_autofree char *usage = g_strjoin("", letter, "--", row->name, " ", row->value, NULL);
+
+		if (row->name)
+			fprintf(out, "  %-*s%s\n", HELP_COLUMN - 2, usage, row->help);
+		else
+			fprintf(out, "\n%s:\n", row->help);
+	}
+	fputs("\nEvery option can also be given as -o NAME[=VALUE], beside FUSE's own. Sizes are binary:\n"
+	      "512M, 16MiB, 2G.\n",
+	      out);
+}

@@ -1,0 +1,108 @@
+#include "zarrfs/fuse/mount.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/fuse/operations.h"
+
+#define DEVICE "/dev/fuse"
+#define IDLE_WORKERS 10
+
+struct ZfMount {
+	ZfFileSystem system;
+	struct fuse_session *session;
+	bool is_mounted;
+};
+
+static bool check_device(GError **error)
+{
+	int device = open(DEVICE, O_RDWR | O_CLOEXEC);
+
+	if (device >= 0)
+		return close(device) == 0;
+	return zf_fail(error, FAILED,
+	               "cannot open " DEVICE ": %s; run \"modprobe fuse\", or start the container with "
+	               "\"--device " DEVICE " --cap-add SYS_ADMIN\"",
+	               g_strerror(errno));
+}
+
+bool zf_mount_check(const char *mountpoint, GError **error)
+{
+	int folder = open(mountpoint, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (folder >= 0) {
+		close(folder);
+		return check_device(error);
+	}
+	return zf_fail(error, FAILED, "mount point %s: %s%s", mountpoint, g_strerror(errno),
+	               errno == ENOENT     ? "; create the folder first"
+	               : errno == ENOTCONN ? "; clear the dead mount with \"fusermount3 -u\""
+	                                   : "");
+}
+
+static struct fuse_session *new_session(ZfFileSystem *system, GPtrArray *options)
+{
+	g_autofree char *printable = zf_printable(zf_store_name(system->services.store));
+	g_autofree char *name = g_strdup_printf("fsname=%.1000s", printable);
+	struct fuse_args arguments = FUSE_ARGS_INIT(0, NULL);
+	char *list = NULL;
+
+	fuse_opt_add_opt(&list, "ro,subtype=zarrfs");
+	fuse_opt_add_opt_escaped(&list, name);
+	ZF_EACH (char, option, options)
+		fuse_opt_add_opt_escaped(&list, option);
+	fuse_opt_add_arg(&arguments, "zarrfs");
+	fuse_opt_add_arg(&arguments, "-o");
+	fuse_opt_add_arg(&arguments, list);
+
+	struct fuse_session *session = fuse_session_new(&arguments, &zf_operations, sizeof zf_operations, system);
+
+	fuse_opt_free_args(&arguments);
+	free(list);
+	return session;
+}
+
+ZfMount *zf_mount_new(ZfTree *tree, const ZfServices *services, const char *mountpoint,
+                      GPtrArray *options, GError **error)
+{
+	g_autoptr(ZfMount) mount = g_new0(ZfMount, 1);
+	g_autofree char *absolute = realpath(mountpoint, NULL); /* the daemon leaves its folder */
+
+	mount->system = (ZfFileSystem){ tree, *services,
+		                        g_thread_pool_new(zf_run_slow_lookup, NULL, -1, false, NULL),
+		                        .owner = getuid(), .group = getgid() };
+	mount->session = new_session(&mount->system, options);
+	if (!mount->session)
+		return zf_fail_null(error, USAGE, "libfuse refused the -o options");
+	mount->is_mounted = absolute && fuse_set_signal_handlers(mount->session) == 0 &&
+	                    fuse_session_mount(mount->session, absolute) == 0;
+	if (!mount->is_mounted)
+		return zf_fail_null(error, FAILED, "cannot mount on %s", mountpoint);
+	return g_steal_pointer(&mount);
+}
+
+bool zf_mount_serve(ZfMount *mount, GError **error)
+{
+	struct fuse_loop_config workers = { .max_idle_threads = IDLE_WORKERS };
+	int status = fuse_session_loop_mt(mount->session, &workers);
+
+	return status >= 0 || zf_fail(error, FAILED, "the FUSE session failed: %s", g_strerror(-status));
+}
+
+/* Whatever may still reply has to end before the session does. */
+void zf_mount_free(ZfMount *mount)
+{
+	zf_store_stop(mount->system.services.store);
+	g_thread_pool_free(mount->system.slow_lookups, false, true);
+	zf_tree_free(mount->system.tree);
+	if (mount->is_mounted)
+		fuse_session_unmount(mount->session);
+	if (mount->session) {
+		fuse_remove_signal_handlers(mount->session);
+		fuse_session_destroy(mount->session);
+	}
+	g_free(mount);
+}

@@ -1,0 +1,155 @@
+#include "zarrfs/tree/source.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/view/classic/schema.h"
+
+/* A file's size depends on its strings, so they are all loaded at mount. */
+#define MAX_STRINGS 1000000
+#define MAX_STRING_CHUNKS 20000
+#define WARNINGS_SHOWN 10
+
+static bool check_string_limits(const ZfArray *array, GError **error)
+{
+	uint64_t chunks;
+
+	zf_product(array->grid, array->rank, 1, &chunks);
+	return (zf_array_size(array) <= MAX_STRINGS && chunks <= MAX_STRING_CHUNKS) ||
+	       zf_fail(error, UNSUPPORTED,
+	               "strings of variable length are limited to %d in %d chunks for each array",
+	               MAX_STRINGS, MAX_STRING_CHUNKS);
+}
+
+/* Only a fault in the store's contents leaves an array out. One that may pass fails the mount. */
+static bool load_strings(ZfDataset *dataset, ZfGroup *group, ZfEngine *engine, GError **error)
+{
+	g_autoptr(GPtrArray) arrays = g_ptr_array_new();
+
+	ZF_EACH (ZfArray, array, group->arrays) {
+		if (array->type.kind == ZF_STRING)
+			g_ptr_array_add(arrays, array);
+		if (array->type.kind == ZF_STRING && check_string_limits(array, NULL))
+			zf_engine_announce(engine, array);
+	}
+	ZF_EACH (ZfArray, array, arrays) {
+		g_autoptr(GError) cause = NULL;
+
+		if (check_string_limits(array, &cause))
+			array->strings = zf_engine_read_now(engine, array,
+			                                    &(ZfEncoding){ array->type, array->type }, &cause);
+		if (zf_error_is(cause, UNSUPPORTED) || zf_error_is(cause, INVALID)) {
+			zf_dataset_omit(dataset, group, array, cause);
+		} else if (cause) {
+			g_propagate_error(error, g_steal_pointer(&cause));
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool read_dataset(ZfSource *source, ZfStore *store, ZfEngine *engine, bool use_consolidated,
+                         GError **error)
+{
+	ZfCatalog *catalog = zf_catalog_load(store, use_consolidated, error);
+
+	if (!catalog)
+		return false;
+	source->dataset = zf_dataset_new(catalog);
+	ZF_EACH (ZfGroup, group, source->dataset->groups)
+		if (!load_strings(source->dataset, group, engine, error))
+			return false;
+	return zf_dataset_check(source->dataset, error);
+}
+
+static bool check_named(const ZfDataset *dataset, const char *option, const char *name, GError **error)
+{
+	if (!name || zf_check_dimension(dataset, name, error))
+		return true;
+	g_prefix_error(error, "%s: ", option);
+	return false;
+}
+
+static bool check_options(const ZfDataset *dataset, const ZfViewOptions *options, GError **error)
+{
+	g_autoptr(GList) chunked =
+	        options->shapes.chunks ? g_hash_table_get_keys(options->shapes.chunks) : NULL;
+
+	for (const GList *name = chunked; name; name = name->next)
+		if (!check_named(dataset, "--chunks", name->data, error))
+			return false;
+	return check_named(dataset, "--time-dim", options->time_dimension, error) &&
+	       (zf_is(options->unlimited, "none") ||
+	        check_named(dataset, "--unlimited", options->unlimited, error));
+}
+
+static bool check_coarsened_times(const ZfModel *model, ZfEngine *engine, GError **error)
+{
+	ZF_EACH (ZfScope, scope, model->scopes) {
+		ZF_EACH (ZfVariable, variable, scope->variables) {
+			if (variable->encoding.divide <= 1)
+				continue;
+
+			g_autofree void *values =
+			        zf_engine_read_now(engine, variable->array, &variable->encoding, error);
+
+			if (!values) {
+				g_prefix_error(error, "--time-unit: ");
+				return false;
+			}
+		}
+	}
+	return true;
+}
+
+static void *copy_line(const void *line, void *unused)
+{
+	return g_strdup(line);
+}
+
+static char *gather_notes(const ZfSource *source, ZfLog *log)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	GString *text = g_string_new(NULL);
+
+	g_ptr_array_extend(lines, source->dataset->omissions, copy_line, NULL);
+	g_ptr_array_extend(lines, source->model->warnings, copy_line, NULL);
+	for (size_t i = 0; i < MIN(lines->len, WARNINGS_SHOWN); i++)
+		zf_log(log, ZF_LOG_WARNING, "%s", (char *)lines->pdata[i]);
+	if (lines->len > WARNINGS_SHOWN)
+		zf_log(log, ZF_LOG_WARNING, "%u more warnings are in .zarrfs/notes.txt",
+		       lines->len - WARNINGS_SHOWN);
+
+	g_ptr_array_extend(lines, source->model->notes, copy_line, NULL);
+	zf_schema_note_omissions(source->model, lines);
+	ZF_EACH (char, line, lines) {
+		g_autofree char *printable = zf_printable(line);
+
+		g_string_append_printf(text, "%s\n", printable);
+	}
+	return g_string_free(text, false);
+}
+
+bool zf_source_open(ZfSource *source, const ZfServices *services, ZfEngine *engine,
+                    bool use_consolidated, const ZfViewOptions *options, GError **error)
+{
+	if (!read_dataset(source, services->store, engine, use_consolidated, error)) {
+		g_prefix_error(error, "%s: ", zf_store_name(services->store));
+		return false;
+	}
+	if (!check_options(source->dataset, options, error))
+		return false;
+	source->roles = zf_roles_new(source->dataset, options->time_dimension);
+	source->model = zf_model_new(source->dataset, source->roles, options);
+	if (!check_coarsened_times(source->model, engine, error))
+		return false;
+	source->notes = gather_notes(source, services->log);
+	return true;
+}
+
+void zf_source_clear(ZfSource *source)
+{
+	g_clear_pointer(&source->notes, g_free);
+	g_clear_pointer(&source->model, zf_model_free);
+	g_clear_pointer(&source->roles, g_hash_table_destroy);
+	g_clear_pointer(&source->dataset, zf_dataset_free);
+}
