@@ -19,7 +19,7 @@ PKG_CHECK_MODULES([DEPS], [fuse3 >= 3.10 glib-2.0 >= 2.68 libcurl >= 7.76 blosc 
 AC_DEFINE([GLIB_VERSION_MIN_REQUIRED], [GLIB_VERSION_2_68], [The oldest GLib supported.])
 AC_DEFINE([GLIB_VERSION_MAX_ALLOWED], [GLIB_VERSION_2_68], [The newest GLib calls allowed.])
 AC_DEFINE([FUSE_USE_VERSION], [35], [The libfuse API in use.])
-AC_SEARCH_LIBS([ldexp], [m])
+AC_SEARCH_LIBS([ilogb], [m])
 AC_SEARCH_LIBS([BZ2_bzBuffToBuffDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
 AC_CHECK_HEADER([zfp.h], [AC_SEARCH_LIBS([zfp_decompress], [zfp],
                 [AC_DEFINE([HAVE_ZFP], [1], [Whether the zfpy codec can be read.])])])

@@ -361,7 +361,7 @@ static ZfBlock *decode(ZfLoader *loader, Load *load)
 	if (*error) {
 		g_autofree char *key = key_of(load);
 
-		g_prefix_error(error, "%s: ", is_index(load) ? "index" : key);
+		g_prefix_error(error, "%s: %s", key, is_index(load) ? "shard index: " : "");
 		return NULL;
 	}
 	if (is_index(load))

@@ -75,6 +75,16 @@ static void set_in_variable_type(ZfVariable *variable, const char *name, const Z
 	        ->follows_variable = true;
 }
 
+/* A converter may have left a v2 mask in the place where v3 keeps only a default. */
+static void note_unmasked_fill(const ZfArray *array, const ZfNotes *notes)
+{
+	ZfNumber fill = zf_type_is_number(array->type) ? zf_number_load(array->type, array->fill) : 0;
+
+	if (array->node.format == 3 && fill != 0 && !isnan(fill) &&
+	    !zf_array_attribute(array, "missing_value"))
+		zf_note(notes, "there is no _FillValue, so the v3 fill_value %Lg counts as data", fill);
+}
+
 static void set_mask(ZfVariable *variable, const ZfViewOptions *options, const ZfNotes *notes)
 {
 	const cJSON *stated = zf_array_attribute(variable->array, "_FillValue");
@@ -87,7 +97,9 @@ static void set_mask(ZfVariable *variable, const ZfViewOptions *options, const Z
 		return;
 	}
 	zf_attributes_remove(variable->attributes, "_FillValue");
-	if (stated && !zf_is(cJSON_GetStringValue(stated), ""))
+	if (!stated)
+		note_unmasked_fill(variable->array, notes);
+	else if (!zf_is(cJSON_GetStringValue(stated), ""))
 		zf_note(notes, "_FillValue is left out of netCDF: it is not a number of the variable's type");
 }
 

@@ -1,0 +1,94 @@
+import contextlib
+import os
+
+import pytest
+
+import simulator
+from support.mounts import Mount
+from support.servers import Minio, Nginx
+from support.stores import Store
+
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["no_proxy"] = "127.0.0.1"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+
+
+def mounter(factory):
+    with contextlib.ExitStack() as stack:
+
+        def start(store, *options, **settings):
+            started = Mount(store, factory.mktemp("mount"), options, settings)
+            stack.callback(started.close)
+            return started
+
+        yield start
+
+
+@pytest.fixture
+def mount(tmp_path_factory):
+    """mount(store, *options, **environment), until the test ends."""
+    yield from mounter(tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def lasting_mount(tmp_path_factory):
+    yield from mounter(tmp_path_factory)
+
+
+@pytest.fixture
+def v2(tmp_path):
+    return Store(tmp_path / "bucket/v2.zarr", 2)
+
+
+@pytest.fixture
+def v3(tmp_path):
+    return Store(tmp_path / "bucket/v3.zarr", 3)
+
+
+@pytest.fixture(params=["v2", "v3"])
+def store(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def server(tmp_path):
+    """The scripted server, over the folder that holds the test's stores."""
+    with contextlib.closing(simulator.Client(tmp_path)) as client:
+        yield client
+
+
+@pytest.fixture
+def served(server, mount):
+    """Mounts a store through the scripted server, and clears the server's log."""
+
+    def start(store, *options):
+        address = f"s3://bucket/{store.path.name}"
+        started = mount(address, "--endpoint-url", server.url, "--no-sign-request", *options)
+        server.requests()
+        return started
+
+    return start
+
+
+@pytest.fixture
+def nginx(tmp_path, tmp_path_factory):
+    started = Nginx(tmp_path_factory.mktemp("nginx"), tmp_path)
+    with started.running:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    started = Minio(tmp_path_factory.mktemp("minio"))
+    with started.running:
+        yield started

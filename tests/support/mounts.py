@@ -1,0 +1,64 @@
+"""A mount whose daemon the test owns, so that a sanitizer's verdict is seen."""
+
+import json
+import os
+import subprocess
+import time
+
+from support.tools import ZARRFS
+
+NETCDF4 = ["data.nc", "maps.nc", "series.nc"]
+NETCDF = [*NETCDF4, "classic.nc"]
+ZARR = ["data.zarr", "maps.zarr", "series.zarr"]
+
+
+def environment(**settings):
+    """Nothing of the user's AWS or proxy set-up, and nothing that could leave the machine."""
+    kept = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+    return {k: v for k, v in kept.items() if not k.startswith("AWS_")} | {
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_ENDPOINT_URL": "http://127.0.0.1:1",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        **{name: str(value) for name, value in settings.items()},
+    }
+
+
+def zarrfs(*arguments, **settings):
+    command = [ZARRFS, *map(str, arguments)]
+    env = environment(**settings)
+    return subprocess.run(command, capture_output=True, text=True, env=env, timeout=60)
+
+
+class Mount:
+    def __init__(self, store, folder, options, settings):
+        self.path = folder / "mount"
+        self.path.mkdir(parents=True)
+        self.log_path = folder / "log"
+        command = [ZARRFS, "-f", *map(str, [store, self.path, *options])]
+        with self.log_path.open("w") as log:
+            self.daemon = subprocess.Popen(command, stderr=log, env=environment(**settings))
+        while not self.path.is_mount():
+            assert self.daemon.poll() is None, self.log()
+            time.sleep(0.002)
+
+    def __truediv__(self, name):
+        return str(self.path / name)
+
+    def log(self):
+        return self.log_path.read_text()
+
+    def notes(self):
+        return (self.path / ".zarrfs/notes.txt").read_text()
+
+    def stats(self):
+        return json.loads((self.path / ".zarrfs/stats.json").read_text())
+
+    def close(self):
+        if self.daemon.poll() is None:
+            self.daemon.terminate()
+        try:
+            assert self.daemon.wait(60) == 0, self.log()
+        finally:
+            self.daemon.kill()
+            subprocess.run(["fusermount3", "-uzq", self.path], check=False)

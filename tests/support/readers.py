@@ -1,0 +1,42 @@
+"""Reads stored values back through outside libraries."""
+
+import netCDF4
+import numpy as np
+import zarr
+
+from support.mounts import NETCDF, ZARR
+from support.tools import HAS_ZARR3
+
+
+def read(path, name, where=...):
+    """Stored values, with no mask or packing applied."""
+    if path.endswith(".zarr"):
+        return np.asarray(zarr.open(path, mode="r")[name][where])
+    with netCDF4.Dataset(path) as file:
+        file.set_auto_maskandscale(False)
+        return np.asarray(file[name][where])
+
+
+def attributes(path, name=None):
+    with netCDF4.Dataset(path) as file:
+        owner = file[name] if name else file
+        return {key: owner.getncattr(key) for key in owner.ncattrs()}
+
+
+def views(store):
+    """The views of a mount that this Python can read."""
+    return NETCDF + (ZARR if store.format == 2 or HAS_ZARR3 else [])
+
+
+def assert_same(actual, expected, where=""):
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    assert actual.shape == expected.shape, where
+    if expected.dtype.kind in "OUT":
+        assert actual.tolist() == expected.tolist(), where
+    else:
+        np.testing.assert_array_equal(actual, expected, err_msg=where)
+
+
+def assert_everywhere(mount, store, name, expected):
+    for view in views(store):
+        assert_same(read(mount / view, name), expected, f"{name} in {view}")

@@ -1,0 +1,95 @@
+"""Real servers on loopback: MinIO for S3, and nginx for HTTP and HTTPS."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import time
+
+import pytest
+
+from support.mounts import environment
+from support.tools import find, run
+
+KEYS = {"AWS_ACCESS_KEY_ID": "tester", "AWS_SECRET_ACCESS_KEY": "not/a+real=secret"}
+
+NGINX_CONFIG = """
+daemon off; master_process off; pid {folder}/pid; error_log {folder}/errors;
+events {{ worker_connections 1024; }}
+http {{
+    access_log off; root {root}; autoindex on;
+    client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};
+    uwsgi_temp_path {folder}; scgi_temp_path {folder};
+    server {{
+        listen 127.0.0.1:{plain}; listen 127.0.0.1:{secure} ssl;
+        ssl_certificate {folder}/cert.pem; ssl_certificate_key {folder}/key.pem;
+    }}
+}}
+"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextlib.contextmanager
+def listening(command, port, env=None):
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, env=env, stdout=quiet, stderr=quiet) as server:
+        try:
+            while True:
+                assert server.poll() is None, f"{command[0]} did not start"
+                with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.02)
+            yield
+        finally:
+            server.kill()
+
+
+class Nginx:
+    def __init__(self, folder, root):
+        self.plain, self.secure, self.certificate = free_port(), free_port(), folder / "cert.pem"
+        self.url, self.secure_url = f"http://127.0.0.1:{self.plain}", f"https://127.0.0.1:{self.secure}"
+        subject = ["-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1"]
+        files = ["-keyout", folder / "key.pem", "-out", self.certificate]
+        run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, *files)
+        config = folder / "nginx.conf"
+        config.write_text(
+            NGINX_CONFIG.format(folder=folder, root=root, plain=self.plain, secure=self.secure)
+        )
+        self.running = listening([find("nginx"), "-e", os.devnull, "-c", config], self.plain)
+
+
+class Minio:
+    def __init__(self, folder):
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        settings = environment(
+            MINIO_UPDATE="off",
+            MINIO_BROWSER="off",
+            MINIO_CI_CD="on",
+            MINIO_ROOT_USER=KEYS["AWS_ACCESS_KEY_ID"],
+            MINIO_ROOT_PASSWORD=KEYS["AWS_SECRET_ACCESS_KEY"],
+        )
+        places = ["--certs-dir", folder / "certs", "--address", f"127.0.0.1:{port}", folder / "data"]
+        self.running = listening([find("minio"), "server", *places], port, settings)
+
+    def client(self, service="s3"):
+        session = pytest.importorskip("botocore.session").Session()
+        retries = pytest.importorskip("botocore.config").Config(retries={"max_attempts": 9})
+        keys = {name.lower(): value for name, value in KEYS.items()}
+        return session.create_client(
+            service, "us-east-1", endpoint_url=self.url, config=retries, **keys
+        )
+
+    def upload(self, store, bucket, prefix):
+        s3 = self.client()
+        with contextlib.suppress(s3.exceptions.BucketAlreadyOwnedByYou):
+            s3.create_bucket(Bucket=bucket)
+        for path in store.rglob("*"):
+            if path.is_file():
+                key = f"{prefix}/{path.relative_to(store)}"
+                s3.put_object(Bucket=bucket, Key=key, Body=path.read_bytes())
+        return f"s3://{bucket}/{prefix}"
