@@ -79,4 +79,18 @@ libzarrfs_a_SOURCES = \
 bin_PROGRAMS = zarrfs
 zarrfs_SOURCES = src/cli/main.c
 
+if HAVE_CMOCKA
+TESTS = unit-tests
+check_PROGRAMS = unit-tests
+unit_tests_SOURCES = \
+	tests/unit/base.c \
+	tests/unit/cache.c \
+	tests/unit/main.c \
+	tests/unit/plan.c \
+	tests/unit/scheduler.c \
+	tests/unit/walk.c
+unit_tests_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
+unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
+endif
+
 EXTRA_DIST = include contrib docs tests LICENSE README.md

@@ -1,5 +1,6 @@
 import contextlib
 import os
+import signal
 
 import pytest
 
@@ -11,6 +12,8 @@ from support.stores import Store
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["no_proxy"] = "127.0.0.1"
 
+collect_ignore = [] if os.environ.get("ZARRFS_CORPUS") else ["mount/test_corpus.py"]
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
@@ -21,6 +24,14 @@ def pytest_runtest_makereport(item):
     report = (yield).get_result()
     if report.skipped and item.config.getoption("--no-skips"):
         report.outcome = "failed"
+
+
+@pytest.fixture(autouse=True)
+def _time_limit():
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hangs"))
+    signal.alarm(int(os.environ.get("ZARRFS_TEST_SECONDS", 180)))
+    yield
+    signal.alarm(0)
 
 
 def mounter(factory):

@@ -84,6 +84,15 @@ static size_t on_data(char *data, size_t one, size_t size, void *context)
 	return exchange->declined ? 0 : size;
 }
 
+static void choose_certificates(CURL *easy)
+{
+	static const char *const variables[] = { "SSL_CERT_FILE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
+		if (g_getenv(variables[i]) && *g_getenv(variables[i]))
+			curl_easy_setopt(easy, CURLOPT_CAINFO, g_getenv(variables[i]));
+}
+
 static ZfExchange *exchange_new(ZfTransport *transport)
 {
 	ZfExchange *exchange = g_new0(ZfExchange, 1);
@@ -112,6 +121,7 @@ static ZfExchange *exchange_new(ZfTransport *transport)
 #else
 	curl_easy_setopt(easy, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
 #endif
+	choose_certificates(easy);
 	return exchange;
 }
 
@@ -225,7 +235,8 @@ static int on_timer(CURLM *multi, long milliseconds, void *context)
 void zf_transport_run(ZfTransport *transport, gint64 timeout)
 {
 	struct epoll_event events[256];
-	gint64 wait = CLAMP(transport->curl_deadline - g_get_monotonic_time(), 0, timeout);
+	gint64 now = g_get_monotonic_time();
+	gint64 wait = CLAMP(transport->curl_deadline - now, 0, timeout);
 	int count = epoll_wait(transport->poller, events, G_N_ELEMENTS(events),
 	                       (int)zf_div_up(wait, 1000));
 	eventfd_t wakes;

@@ -38,9 +38,13 @@ class Mount:
         command = [ZARRFS, "-f", *map(str, [store, self.path, *options])]
         with self.log_path.open("w") as log:
             self.daemon = subprocess.Popen(command, stderr=log, env=environment(**settings))
-        while not self.path.is_mount():
-            assert self.daemon.poll() is None, self.log()
-            time.sleep(0.002)
+        try:
+            while not self.path.is_mount():
+                assert self.daemon.poll() is None, self.log()
+                time.sleep(0.002)
+        except BaseException:
+            self.daemon.kill()
+            raise
 
     def __truediv__(self, name):
         return str(self.path / name)

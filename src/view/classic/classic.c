@@ -186,6 +186,20 @@ static bool too_large(GError **error)
 	return zf_fail(error, UNSUPPORTED, "the file would be past the limit of 8 EiB");
 }
 
+/*
+ * Before it reads a header, libnetcdf 4.10 looks for HDF5's signature at every power of two. Data
+ * starts where it will cover none of those, so that opening the file downloads nothing.
+ */
+static bool find_place(uint64_t *position, uint64_t size, GError **error)
+{
+	for (uint64_t probe = ZF_FIRST_DATA; probe <= INT64_MAX / 2 + 1; probe *= 2) {
+		*position = MAX(zf_round_up(*position, ZF_PAGE_SIZE), probe + zf_hole_after(1));
+		if (*position + size < 2 * probe)
+			return true;
+	}
+	return too_large(error);
+}
+
 /* Slices are padded to four bytes, except that of a lone record variable. */
 static bool place_records(const Writer *writer, ZfFile *file, uint64_t start, GError **error)
 {
@@ -200,14 +214,20 @@ static bool place_records(const Writer *writer, ZfFile *file, uint64_t start, GE
 			continue;
 		if (field->size > INT64_MAX - ZF_GIB - records->size)
 			return too_large(error);
-		writer->begins[i] = start + records->size;
+		writer->begins[i] = records->size;
 		records->slices[records->count++] = (struct Slice){ records->size, field->size, region_of(file, field, 0) };
 		records->size += zf_round_up(field->size, 4);
 	}
 	if (records->count == 1)
 		records->size = records->slices[0].size;
-	if (!zf_product(&schema->records->length, 1, records->size, &size) || size > INT64_MAX - start)
+	if (!zf_product(&schema->records->length, 1, records->size, &size))
 		return too_large(error);
+	if (size == 0) /* records that began past the end would make the file seem cut short */
+		start = file->size;
+	else if (!find_place(&start, size, error))
+		return false;
+	for (size_t i = 0; i < schema->fields->len; i++)
+		writer->begins[i] += ((const ZfField *)schema->fields->pdata[i])->has_records ? start : 0;
 	zf_file_append(file, (ZfRegion){ start, size, read_records, records });
 	return true;
 }
@@ -216,23 +236,21 @@ static bool place_fields(const Writer *writer, ZfFile *file, GError **error)
 {
 	static const char padding[4];
 	const ZfSchema *schema = writer->schema;
-	uint64_t position = MAX(file->size + ZF_FIRST_DATA / 2, ZF_FIRST_DATA);
+	uint64_t position = file->size + ZF_FIRST_DATA / 2;
 
 	for (size_t i = 0; i < schema->fields->len; i++) {
 		const ZfField *field = schema->fields->pdata[i];
 
 		if (field->has_records)
 			continue;
-		writer->begins[i] = position = zf_round_up(position, ZF_PAGE_SIZE);
-		if (position + field->size > INT64_MAX - ZF_GIB)
-			return too_large(error);
+		if (!find_place(&position, field->size, error))
+			return false;
+		writer->begins[i] = position;
 		zf_file_append(file, region_of(file, field, position));
 		zf_file_append(file, zf_region_literal(file->size, padding, -file->size % 4));
 		position = file->size + zf_hole_after(field->size);
 	}
-	/* With no records, they begin at the end of the file, which must not seem cut short. */
-	return !schema->records ||
-	       place_records(writer, file, schema->records->length ? zf_round_up(position, ZF_PAGE_SIZE) : file->size, error);
+	return !schema->records || place_records(writer, file, position, error);
 }
 
 ZfView *zf_classic_new(const ZfSchema *schema, GError **error)

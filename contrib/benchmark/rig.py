@@ -1,0 +1,110 @@
+"""Runs one contender on one job against the simulated store, and measures it."""
+
+import contextlib
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import simulator
+import stores
+
+S3 = {"delay": (0.05, 0.1), "rate": 90e6, "aliases": stores.ALIASES}
+WORKER = Path(__file__).with_name("worker.py")
+
+
+@dataclass
+class Result:
+    seconds: float
+    answer: float
+    peak: int  # resident bytes: of the daemon if there is a mount, else of the reader
+    requests: int = 0
+    sent: int = 0
+
+
+class Rig:
+    def __init__(self, zarrfs: Path, folder: Path) -> None:
+        self.zarrfs, self.folder, self.mountpoint = zarrfs, folder, folder / "mount"
+        self.mountpoint.mkdir(parents=True, exist_ok=True)
+        self.stores = folder / "stores"
+        stores.make(self.stores)
+        self.server = simulator.Client(self.stores)
+        self.conditions: dict[str, Any] = {}
+        self.daemon: subprocess.Popen[bytes] | None = None
+
+    def url(self, store: str) -> str:
+        return f"{self.server.url}/{store}.zarr"
+
+    @contextlib.contextmanager
+    def mounted(self, command: Sequence[Any]) -> Iterator[None]:
+        self.server.script(**S3)
+        with subprocess.Popen(list(map(str, command))) as self.daemon:
+            try:
+                while not self.mountpoint.is_mount():
+                    assert self.daemon.poll() is None, "the mount failed"
+                    time.sleep(0.01)
+                yield
+            finally:
+                self.daemon.terminate()
+        self.daemon = None
+
+    def zarrfs_mount(self, store: str, *options: str) -> contextlib.AbstractContextManager[None]:
+        return self.mounted([self.zarrfs, "-f", self.url(store), self.mountpoint, *options])
+
+    def begin(self) -> None:
+        self.server.script(**S3 | self.conditions)
+
+    def finish(self, result: Result) -> Result:
+        requests = self.server.requests("/v/")
+        result.requests, result.sent = len(requests), sum(entry.sent for entry in requests)
+        if self.daemon:
+            status = Path(f"/proc/{self.daemon.pid}/status").read_text()
+            result.peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) << 10
+        return result
+
+    def read(self, reader: str, job: str, location: str, shares: Sequence[str] = ["0/1"]) -> Result:
+        """Starts a process for each share, and lets them go together once all have opened."""
+        command = [sys.executable, "-W", "ignore", str(WORKER), reader, job, location]
+        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+        self.server.script(**S3)
+        workers: list[Any] = [subprocess.Popen([*command, share], **pipes) for share in shares]
+        for worker in workers:
+            assert worker.stdout.readline() == b"ready\n", f"{reader} could not open {location}"
+        self.begin()
+        for worker in workers:
+            worker.stdin.write(b"\n")
+        results = [Result(**json.loads(worker.communicate()[0])) for worker in workers]
+        answers = dict(zip(shares, (result.answer for result in results), strict=True))
+        assert all(answers[s] == r.answer for s, r in zip(shares, results, strict=True))
+        slowest = max(result.seconds for result in results)
+        return self.finish(Result(slowest, sum(answers.values()), results[0].peak))
+
+    def direct(self, reader: str, job: str, store: str) -> Result:
+        return self.read(reader, job, self.url(store))
+
+    def through_zarrfs(
+        self, reader: str, job: str, store: str, view: str, *options: str, shares: Sequence[str] = ["0/1"]
+    ) -> Result:
+        with self.zarrfs_mount(store, *options):
+            return self.read(reader, job, str(self.mountpoint / view), shares)
+
+    def through_rclone(self, job: str, store: str) -> Result:
+        """rclone lists the store, which the simulator answers as S3 would."""
+        remote = f":s3,provider=Other,list_version=2,endpoint='{self.server.url}':{store}.zarr"
+        rclone = Path(sys.prefix) / "bin/rclone"
+        quiet = ["--config", os.devnull, "--log-level", "ERROR", "--read-only", "--no-modtime"]
+        with self.mounted([rclone, "mount", remote, self.mountpoint, *quiet]):
+            return self.read("dask", job, str(self.mountpoint))
+
+    def cdo_timmean(self, path: Path) -> Result:
+        command = ["cdo", "-s", "outputf,%.6f", "-fldsum", "-timmean", str(path)]
+        self.begin()
+        start = time.perf_counter()
+        answer = float(subprocess.check_output(command))
+        return self.finish(Result(time.perf_counter() - start, answer, 0))

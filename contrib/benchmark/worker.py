@@ -1,0 +1,112 @@
+"""One reader doing one job, in a process of its own: worker.py READER JOB LOCATION [PART/PARTS].
+
+It opens the dataset, prints "ready", waits for a line, and prints the seconds and the answer.
+"""
+
+import itertools
+import json
+import resource
+import sys
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+Read = Callable[[Any], Any]
+
+
+def open_netcdf4(location: str) -> tuple[Any, Read]:
+    import netCDF4
+
+    variable = netCDF4.Dataset(location)["v"]
+    variable.set_auto_maskandscale(False)
+    return variable, variable.__getitem__
+
+
+def open_h5py(location: str) -> tuple[Any, Read]:
+    import h5py
+
+    variable = h5py.File(location)["v"]
+    return variable, variable.__getitem__
+
+
+def open_tensorstore(location: str) -> tuple[Any, Read]:
+    import tensorstore
+
+    context = {
+        "http_request_concurrency": {"limit": 256},
+        "cache_pool": {"total_bytes_limit": 2 << 30},
+    }
+    spec = {
+        "driver": "zarr3" if "sharded" in location else "zarr",
+        "kvstore": f"{location}/v/",
+        "context": context,
+        "recheck_cached_data": False,
+    }
+    array = tensorstore.open(spec, read=True).result()
+    return array, lambda where: array[where].read().result()
+
+
+def open_zarr(location: str) -> tuple[Any, Read]:
+    import zarr
+
+    zarr.config.set({"async.concurrency": 100})
+    array: Any = zarr.open_group(location, mode="r")["v"]
+    return array, array.__getitem__
+
+
+def open_dask(location: str) -> tuple[Any, Read]:
+    import dask
+    import xarray
+
+    dask.config.set(scheduler="threads", num_workers=60)
+    array = xarray.open_zarr(location, mask_and_scale=False)["v"].data
+    return array, array.__getitem__
+
+
+def selections(job: str, array: Any, part: int, parts: int) -> Iterable[Any]:
+    steps, rows, columns = array.shape
+    if job == "scattered":
+        return map(tuple, np.random.default_rng(0).integers(array.shape, size=(100_000, 3)).tolist())
+    if job == "chunks":
+        sizes = array.chunking()
+        edges = [range(0, length, size) for length, size in zip(array.shape, sizes, strict=True)]
+        return (
+            tuple(slice(start, start + size) for start, size in zip(corner, sizes, strict=True))
+            for corner in itertools.product(*edges)
+        )
+    jobs: dict[str, Iterable[Any]] = {
+        "scan": [slice(steps * part // parts, steps * (part + 1) // parts)],
+        "steps": range(240),
+        "all-steps": range(steps * part // parts, steps * (part + 1) // parts),
+        "map": [steps // 2],
+        "series": [(slice(None), rows // 2, columns // 2)],
+    }
+    return jobs[job]
+
+
+READERS = {
+    "netcdf4": open_netcdf4,
+    "h5py": open_h5py,
+    "tensorstore": open_tensorstore,
+    "zarr": open_zarr,
+    "dask": open_dask,
+}
+
+
+def main() -> None:
+    reader, job, location, share = [*sys.argv[1:], "0/1"][:4]
+    array, read = READERS[reader](location)
+    wanted = selections(job, array, *map(int, share.split("/")))
+    print("ready", flush=True)
+    input()
+    start = time.perf_counter()
+    answer = sum(float(read(where).sum(dtype="f8")) for where in wanted)
+    seconds = time.perf_counter() - start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
+    print(json.dumps({"seconds": seconds, "answer": answer, "peak": peak}), flush=True)
+
+
+if __name__ == "__main__":
+    main()

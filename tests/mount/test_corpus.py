@@ -1,0 +1,117 @@
+"""Stores by other writers, read in place from the folder that ZARRFS_CORPUS names.
+
+The folder has a MANIFEST.tsv whose first column is each store's path. Without it there are no
+cases, since the other tests cover each kind with stores of their own.
+"""
+
+import os
+from pathlib import Path
+
+import netCDF4
+import numpy as np
+import pytest
+import zarr
+
+from support.mounts import NETCDF4, ZARR
+from support.readers import assert_same, attributes, read
+from support.tools import needs_zarr3
+
+CORPUS = Path(os.environ["ZARRFS_CORPUS"])
+STORES = [line.split("\t")[0] for line in (CORPUS / "MANIFEST.tsv").read_text().splitlines()[1:]]
+UNSUPPORTED = ["pcodec", "json2", "gribberish", "scale_offset", "variable_length_bytes", '"bytes"']
+MOST_COMPARED = 2_000_000  # elements of an array
+UNITS = {"nanoseconds": "ns", "microseconds": "us", "milliseconds": "ms", "seconds": "s"}
+
+# zarr-python cannot read these, or reads them wrongly. A sibling holds the same values.
+SIBLINGS = {
+    "zarr-python/fixture_nested_legacy.zarr": "zarr-python/fixture_nested.zarr",
+    "zarrs/v2_zfpy_C.zarr": "zarrs/v2_zstd_C.zarr",
+}
+REFUSED = {"zarrs/v2_pcodec_C.zarr": "pcodec", "zarrs/v3_bytes.zarr": "bytes"}
+
+pytestmark = needs_zarr3
+
+
+def copy_with(store, folder, document, old, new):
+    """The same chunks under a codec name that zarr-python knows."""
+    folder.mkdir()
+    for child in store.iterdir():
+        (folder / child.name).symlink_to(child)
+    (folder / document).unlink()
+    (folder / document).write_text((store / document).read_text().replace(old, new))
+    return folder
+
+
+def reference_for(name, folder):
+    if "z5py" in name:
+        return copy_with(CORPUS / name, folder, ".zarray", "gzip", "zlib")
+    if "bitround" in name:
+        return copy_with(CORPUS / name, folder, "zarr.json", '"bitround"', '"numcodecs.bitround"')
+    return CORPUS / SIBLINGS.get(name, name)
+
+
+def source_arrays(store):
+    """Found from the files, so that an array which zarrfs drops in silence is missed here."""
+    documents = [*store.rglob(".zarray"), *store.rglob("zarr.json")]
+    arrays = {path.parent for path in documents if '"shape"' in path.read_text().split('"consolidated_')[0]}
+    return sorted(str(path.relative_to(store)) for path in arrays)
+
+
+def open_array(store, name):
+    try:
+        return zarr.open_array(store / name, mode="r")
+    except ValueError:  # its own document is broken, and the consolidated copy is not
+        return zarr.open_group(store, mode="r")[name]
+
+
+def corner(array):
+    where = [slice(None)] * array.ndim
+    for axis in range(array.ndim):
+        if np.prod(array.shape[axis:], dtype=float) > MOST_COMPARED:
+            where[axis] = slice(-1, None)
+    return (*where, ...)
+
+
+def check_netcdf(path, name, where, expected):
+    shown = read(path, name, where)
+    if expected.dtype.kind in "Mm":
+        unit = UNITS[attributes(path, name)["units"].split()[0]]
+        shown = shown.astype("i8").view(f"{expected.dtype.kind}8[{unit}]")
+    elif expected.dtype.kind == "S":
+        shown = np.frombuffer(shown.tobytes(), expected.dtype)
+    assert_same(shown.reshape(expected.shape), expected, f"{name} in {path}")
+
+
+@pytest.mark.parametrize("name", [name for name in STORES if name not in REFUSED and "noshape" not in name])
+def test_every_array_reads_rightly_or_has_a_note(mount, tmp_path, name):
+    reference = reference_for(name, tmp_path / "reference")
+    mounted = mount(CORPUS / name)
+    others = [mount(CORPUS / name, "--zarr-format", format) / "data.zarr" for format in "23"]
+    notes = dict(line.split(": left out: ") for line in mounted.notes().splitlines() if ": left out: " in line)
+    for view in [*NETCDF4, "classic.nc"]:
+        netCDF4.Dataset(mounted / view).close()
+    for path in source_arrays(CORPUS / name):
+        shown = "data" if path == "." else path
+        if shown in notes:
+            assert any(word in notes[shown] for word in UNSUPPORTED), notes[shown]
+            continue
+        array = open_array(reference, path)
+        where = corner(array)
+        expected = np.asarray(array[where])
+        for view in [*others, mounted / ZARR[1]]:
+            assert_same(read(view, shown, where), expected, f"{shown} in {view}")
+        for view in ["maps.nc"] + ["classic.nc"] * ("/" not in shown) if expected.dtype.kind != "c" else []:
+            check_netcdf(mounted / view, shown, where, expected)
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_store_with_nothing_supported_fails_with_the_cause(mount, name):
+    with pytest.raises(AssertionError, match=f"no array can be shown.*{REFUSED[name]}"):
+        mount(CORPUS / name)
+
+
+def test_a_chunk_that_contradicts_its_metadata_is_an_error(mount):
+    mounted = mount(CORPUS / "netcdf-c/ref_noshape.zarr")
+    with pytest.raises(RuntimeError):
+        read(mounted / "data.nc", "v")
+    assert "where the metadata calls for" in mounted.log()

@@ -1,0 +1,100 @@
+#include "unit.h"
+
+#include "zarrfs/cache/cache.h"
+
+#define BLOCK_SIZE (100 * ZF_KIB)
+
+/* Memory for about ten blocks, and a spill file for five. */
+typedef struct {
+	ZfStats stats;
+	ZfMemory *memory;
+	ZfSpill *spill;
+	ZfCache *cache;
+} Rig;
+
+static int set_up(void **state)
+{
+	Rig *rig = *state = g_new0(Rig, 1);
+
+	rig->memory = zf_memory_new(11 * BLOCK_SIZE, &rig->stats);
+	rig->spill = zf_spill_new(g_get_tmp_dir(), 5 * BLOCK_SIZE + 1, &rig->stats, NULL);
+	rig->cache = zf_cache_new(rig->memory, rig->spill, &rig->stats);
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	Rig *rig = *state;
+
+	zf_cache_free(rig->cache);
+	zf_spill_free(rig->spill);
+	zf_memory_free(rig->memory);
+	g_free(rig);
+	return 0;
+}
+
+static ZfBlockId id(uint64_t number)
+{
+	return (ZfBlockId){ .number = number };
+}
+
+static void insert(Rig *rig, uint64_t first, uint64_t count, int64_t unread)
+{
+	for (uint64_t number = first; number < first + count; number++) {
+		void *data = memset(zf_buffer_new(rig->memory, BLOCK_SIZE, NULL), (int)number, BLOCK_SIZE);
+		g_autoptr(ZfBlock) block = zf_block_new(id(number), zf_buffer_seal(data, BLOCK_SIZE), NULL, unread);
+
+		zf_cache_insert(rig->cache, block, false);
+	}
+}
+
+static void a_block_outlives_its_eviction_while_referenced(void **state)
+{
+	Rig *rig = *state;
+
+	insert(rig, 7, 1, 1);
+
+	g_autoptr(ZfBlock) held = zf_cache_lookup(rig->cache, id(7), 1);
+
+	insert(rig, 10, 20, 0);
+	assert_false(zf_cache_has(rig->cache, id(7)));
+	assert_int_equal(((const char *)g_bytes_get_data(held->bytes, NULL))[BLOCK_SIZE - 1], 7);
+	assert_true(rig->stats.values[ZF_MEMORY_BYTES] <= 11 * BLOCK_SIZE);
+}
+
+static void a_scan_leaves_the_blocks_that_readers_come_back_to(void **state)
+{
+	Rig *rig = *state;
+
+	insert(rig, 0, 2, 0);
+	zf_cache_touch(rig->cache, id(0));
+	insert(rig, 10, 60, 0);
+	assert_true(zf_cache_has(rig->cache, id(0)));
+	assert_false(zf_cache_has(rig->cache, id(1)));
+}
+
+static void only_unread_blocks_spill_and_the_oldest_are_overwritten(void **state)
+{
+	Rig *rig = *state;
+	char byte;
+
+	insert(rig, 0, 8, 1);
+	insert(rig, 10, 30, 0);
+	assert_int_equal(rig->stats.values[ZF_SPILL_WRITTEN_BYTES], 8 * BLOCK_SIZE);
+	for (uint64_t number = 0; number < 8; number++) {
+		bool found = zf_spill_read(rig->spill, id(number), BLOCK_SIZE - 1, 1, &byte);
+
+		assert_int_equal(found ? byte : -1, number < 3 ? -1 : (int)number);
+	}
+}
+
+int run_cache_tests(void)
+{
+	const struct CMUnitTest cache[] = {
+		cmocka_unit_test_setup_teardown(a_block_outlives_its_eviction_while_referenced, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_scan_leaves_the_blocks_that_readers_come_back_to, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(only_unread_blocks_spill_and_the_oldest_are_overwritten, set_up, tear_down),
+	};
+
+	return cmocka_run_group_tests(cache, NULL, NULL);
+}

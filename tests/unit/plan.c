@@ -1,0 +1,58 @@
+#include "unit.h"
+
+#include <inttypes.h>
+
+#include "zarrfs/plan/shape.h"
+
+/* Public stores. The first dimension is time, if the series differs from the data. */
+static const struct {
+	const char *name;
+	uint32_t element_size;
+	size_t time;
+	uint64_t shape[5], chunk[5];
+	const char *data_maps_series;
+} stores[] = {
+	{ "ARCO-ERA5", 4, 0, { 1323648, 37, 721, 1440 }, { 1, 37, 721, 1440 }, "" },
+	{ "WeatherBench 2", 4, 0, { 93544, 721, 1440 }, { 1, 721, 1440 }, "" },
+	{ "CMIP6", 4, 0, { 1980, 90, 144 }, { 600, 90, 144 }, "" },
+	{ "NASA POWER", 8, 0, { 504, 361, 576 }, { 504, 25, 25 }, "" },
+	{ "NWM", 4, 0, { 367439, 2776738 }, { 672, 30000 }, "" },
+	{ "HRRR", 2, ZF_NO_AXIS, { 1059, 1799 }, { 150, 150 }, "" },
+	{ "MUR SST", 2, 0, { 6443, 17999, 36000 }, { 5, 1799, 3600 }, "" },
+	{ "GFS", 4, 0, { 7000, 209, 721, 1440 }, { 1, 105, 121, 121 }, "" },
+	{ "GEFS", 4, 0, { 2000, 31, 181, 721, 1440 }, { 1, 31, 64, 17, 16 }, "" },
+	{ "Sentinel-2", 2, ZF_NO_AXIS, { 10980, 10980 }, { 5490, 5490 }, "" },
+	{ "CONUS404", 4, 0, { 376945, 1015, 1367 }, { 144, 175, 175 }, "" },
+};
+
+static void public_stores_get_these_shapes(void **state)
+{
+	const ZfShapeOptions options = { .chunk_size = ZF_DEFAULT_CHUNK_SIZE };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(stores); i++) {
+		ZfArray array = { .chunk_bytes = stores[i].element_size };
+		g_autoptr(GString) found = g_string_new(NULL);
+		uint64_t tile[ZF_MAX_RANK];
+
+		for (size_t d = 0; d < 5 && stores[i].shape[d]; array.rank = ++d) {
+			array.shape[d] = stores[i].shape[d];
+			array.chunk[d] = stores[i].chunk[d];
+			array.grid[d] = zf_div_up(array.shape[d], array.chunk[d]);
+			array.chunk_bytes *= array.chunk[d];
+		}
+		for (ZfPurpose purpose = ZF_DATA; purpose <= ZF_SERIES; purpose++) {
+			assert_true(zf_choose_shape(&array, &(ZfRole){ stores[i].time }, stores[i].element_size,
+			                            purpose, &options, tile, NULL));
+			for (size_t d = 0; d < array.rank; d++)
+				g_string_append_printf(found, "%s%" PRIu64, d ? "x" : purpose ? " " : "", tile[d]);
+		}
+		printf("SHAPE %s\n", found->str);
+	}
+}
+
+int run_plan_tests(void)
+{
+	const struct CMUnitTest plan[] = { cmocka_unit_test(public_stores_get_these_shapes) };
+
+	return cmocka_run_group_tests(plan, NULL, NULL);
+}

@@ -1,0 +1,71 @@
+#include "unit.h"
+
+#include "zarrfs/engine/scheduler.h"
+
+static const ZfCapacity capacity = { .memory = 4000, .connections = 8, .request_size = 300 };
+
+static size_t take(ZfScheduler *scheduler, const ZfTicket *first)
+{
+	g_autoptr(GPtrArray) tickets = zf_scheduler_next(scheduler);
+
+	assert_ptr_equal(tickets ? tickets->pdata[0] : NULL, first);
+	return tickets ? tickets->len : 0;
+}
+
+static void demand_goes_first_and_prefetch_can_be_hurried(void **state)
+{
+	ZfScheduler *scheduler = zf_scheduler_new(&capacity);
+	ZfTicket tickets[] = { { false, 1 }, { false, 1 }, { true, 1 } };
+
+	for (size_t i = 0; i < 3; i++)
+		zf_scheduler_add(scheduler, &tickets[i]);
+	zf_scheduler_hurry(scheduler, &tickets[1]);
+	for (size_t i = 3; i-- > 0;)
+		assert_int_equal(take(scheduler, &tickets[i]), 1);
+	zf_scheduler_free(scheduler);
+}
+
+static void one_load_is_admitted_however_large(void **state)
+{
+	ZfScheduler *scheduler = zf_scheduler_new(&capacity);
+	ZfTicket huge = { true, 100000 }, small = { true, 1 };
+
+	zf_scheduler_add(scheduler, &huge);
+	zf_scheduler_add(scheduler, &small);
+	assert_int_equal(take(scheduler, &huge), 1);
+	assert_int_equal(take(scheduler, NULL), 0);
+	zf_scheduler_end_ticket(scheduler, &huge);
+	assert_int_equal(take(scheduler, &small), 1);
+	zf_scheduler_free(scheduler);
+}
+
+static void merging_stops_at_the_size_a_gap_and_another_version(void **state)
+{
+	ZfScheduler *scheduler = zf_scheduler_new(&capacity);
+	ZfTicket tickets[] = {
+		{ .offset = 100 }, { .offset = 0 },   { .offset = 200 },
+		{ .offset = 300 }, { .offset = 450 }, { .offset = 550, .version = "new" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(tickets); i++) {
+		tickets[i].length = i == 4 ? 100 : 99;
+		tickets[i].version = tickets[i].version ? tickets[i].version : "old";
+		zf_scheduler_add(scheduler, &tickets[i]);
+	}
+	assert_int_equal(take(scheduler, &tickets[0]), 3);
+	assert_int_equal(take(scheduler, &tickets[1]), 1);
+	assert_int_equal(take(scheduler, &tickets[4]), 1);
+	assert_int_equal(take(scheduler, &tickets[5]), 1);
+	zf_scheduler_free(scheduler);
+}
+
+int run_scheduler_tests(void)
+{
+	const struct CMUnitTest scheduler[] = {
+		cmocka_unit_test(demand_goes_first_and_prefetch_can_be_hurried),
+		cmocka_unit_test(one_load_is_admitted_however_large),
+		cmocka_unit_test(merging_stops_at_the_size_a_gap_and_another_version),
+	};
+
+	return cmocka_run_group_tests(scheduler, NULL, NULL);
+}
