@@ -89,7 +89,13 @@ class Rig:
         return self.read(reader, job, self.url(store))
 
     def through_zarrfs(
-        self, reader: str, job: str, store: str, view: str, *options: str, shares: Sequence[str] = ["0/1"]
+        self,
+        reader: str,
+        job: str,
+        store: str,
+        view: str,
+        *options: str,
+        shares: Sequence[str] = ["0/1"],
     ) -> Result:
         with self.zarrfs_mount(store, *options):
             return self.read(reader, job, str(self.mountpoint / view), shares)

@@ -68,7 +68,9 @@ def open_dask(location: str) -> tuple[Any, Read]:
 def selections(job: str, array: Any, part: int, parts: int) -> Iterable[Any]:
     steps, rows, columns = array.shape
     if job == "scattered":
-        return map(tuple, np.random.default_rng(0).integers(array.shape, size=(100_000, 3)).tolist())
+        return map(
+            tuple, np.random.default_rng(0).integers(array.shape, size=(100_000, 3)).tolist()
+        )
     if job == "chunks":
         sizes = array.chunking()
         edges = [range(0, length, size) for length, size in zip(array.shape, sizes, strict=True)]

@@ -96,9 +96,9 @@ void zf_strides(size_t rank, const uint64_t *shape, size_t element_size, uint64_
 }
 
 /* Inlined where `size` is a constant, the memcpy is one move. */
-static inline __attribute__((always_inline)) void
-copy_pieces(char *to, size_t to_stride, const char *from, size_t from_stride, size_t count,
-            size_t size)
+static inline __attribute__((always_inline)) void copy_pieces(char *to, size_t to_stride,
+                                                              const char *from, size_t from_stride,
+                                                              size_t count, size_t size)
 {
 	for (size_t i = 0; i < count; i++)
 		memcpy(to + i * to_stride, from + i * from_stride, size);

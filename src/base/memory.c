@@ -13,8 +13,8 @@
 
 typedef struct {
 	ZfMemory *memory;
-	size_t capacity;          /* this header included */
-	GList by_age, by_size;    /* while idle */
+	size_t capacity;       /* this header included */
+	GList by_age, by_size; /* while idle */
 	alignas(16) char data[];
 } Buffer;
 

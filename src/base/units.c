@@ -18,12 +18,9 @@ static const Unit size_units[] = {
 };
 
 static const Unit time_units[] = {
-	{ { "ms" }, G_TIME_SPAN_MILLISECOND },
-	{ { "", "s", "sec" }, G_TIME_SPAN_SECOND },
-	{ { "m", "min" }, G_TIME_SPAN_MINUTE },
-	{ { "h" }, G_TIME_SPAN_HOUR },
-	{ { "d" }, G_TIME_SPAN_DAY },
-	{ { NULL }, 0 },
+	{ { "ms" }, G_TIME_SPAN_MILLISECOND },  { { "", "s", "sec" }, G_TIME_SPAN_SECOND },
+	{ { "m", "min" }, G_TIME_SPAN_MINUTE }, { { "h" }, G_TIME_SPAN_HOUR },
+	{ { "d" }, G_TIME_SPAN_DAY },           { { NULL }, 0 },
 };
 
 static uint64_t scale_of(const Unit *unit, const char *name)

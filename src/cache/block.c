@@ -4,7 +4,8 @@ guint zf_block_id_hash(const void *id)
 {
 	const ZfBlockId *block = id;
 
-	return ((uintptr_t)block->owner * 1021 + block->number) * UINT64_C(0x9E3779B97F4A7C15) >> 32;
+	return ((uintptr_t)block->owner * 1021 + block->number) * UINT64_C(0x9E3779B97F4A7C15) >>
+	       32;
 }
 
 gboolean zf_block_id_equal(const void *a, const void *b)

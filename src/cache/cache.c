@@ -115,7 +115,8 @@ void zf_cache_free(ZfCache *cache)
 /* One pass over a block takes many reads. Coming back is what happens after all of it was read. */
 static void touch_locked(ZfCache *cache, Entry *entry, uint64_t reader)
 {
-	bool is_back = entry->block->unread <= 0 || (entry->reader != reader && entry->reader != ZF_NO_READER);
+	bool is_back = entry->block->unread <= 0 ||
+	               (entry->reader != reader && entry->reader != ZF_NO_READER);
 	Standing standing = entry->standing == REUSED || is_back ? REUSED : USED;
 
 	zf_stats_add(cache->stats, ZF_PREFETCH_USED, entry->standing == PREFETCHED);

@@ -35,7 +35,8 @@ static uint64_t capacity_by_free_space(const char *folder)
 {
 	struct statvfs space;
 
-	return statvfs(folder, &space) == 0 ? MIN(space.f_bavail * space.f_frsize / 2, 64 * ZF_GIB) : 0;
+	return statvfs(folder, &space) == 0 ? MIN(space.f_bavail * space.f_frsize / 2, 64 * ZF_GIB)
+	                                    : 0;
 }
 
 ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, ZfStats *stats, ZfLog *log)
@@ -44,7 +45,8 @@ ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, ZfStats *stats, ZfL
 
 	if (capacity == ZF_SPILL_BY_FREE_SPACE)
 		capacity = capacity_by_free_space(folder);
-	*spill = (ZfSpill){ g_canonicalize_filename(folder, NULL), capacity, stats, log, .file = -1 };
+	*spill = (ZfSpill){ g_canonicalize_filename(folder, NULL), capacity, stats, log,
+		            .file = -1 };
 	spill->slots = g_hash_table_new_full(zf_block_id_hash, zf_block_id_equal, NULL, g_free);
 	g_mutex_init(&spill->write_lock);
 	g_mutex_init(&spill->lock);
@@ -83,7 +85,8 @@ static uint64_t make_room(ZfSpill *spill, size_t size)
 		spill->head = zf_round_up(spill->head, spill->capacity);
 	spill->head += size;
 	while ((oldest = g_queue_peek_head(&spill->by_age)) &&
-	       (is_overwritten_locked(spill, oldest->position) || spill->by_age.length >= MAX_SLOTS))
+	       (is_overwritten_locked(spill, oldest->position) ||
+	        spill->by_age.length >= MAX_SLOTS))
 		forget_locked(spill, oldest);
 	return spill->head - size;
 }

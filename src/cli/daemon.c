@@ -14,7 +14,8 @@ static int await_child(pid_t child, int channel)
 
 	if (TEMP_FAILURE_RETRY(read(channel, &ready, 1)) == 1)
 		return EXIT_SUCCESS;
-	return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;
+	return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status)
+	                                                                : EXIT_FAILURE;
 }
 
 int zf_daemon_fork(GError **error)

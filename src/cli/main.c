@@ -20,8 +20,9 @@ static void raise_descriptor_limit(void)
 static bool serve(const ZfOptions *options, const ZfServices *services, int parent, GError **error)
 {
 	ZfTree *tree = zf_tree_open(services, &options->tree, error);
-	g_autoptr(ZfMount) mount =
-	        tree ? zf_mount_new(tree, services, options->mountpoint, options->fuse_options, error) : NULL;
+	g_autoptr(ZfMount) mount = tree ? zf_mount_new(tree, services, options->mountpoint,
+	                                               options->fuse_options, error)
+	                                : NULL;
 
 	if (!mount)
 		return false;
@@ -42,7 +43,8 @@ static bool mount_store(const ZfOptions *options, GError **error)
 		return false;
 
 	int parent = options->foreground ? 0 : zf_daemon_fork(error);
-	g_autoptr(ZfLog) log = parent < 0 ? NULL : zf_log_new(options->log_level, options->log_file, error);
+	g_autoptr(ZfLog) log =
+	        parent < 0 ? NULL : zf_log_new(options->log_level, options->log_file, error);
 
 	if (!log)
 		return false;
@@ -51,7 +53,8 @@ static bool mount_store(const ZfOptions *options, GError **error)
 
 	ZfStats stats = { 0 };
 	g_autoptr(ZfMemory) memory = zf_memory_new(options->memory, &stats);
-	g_autoptr(ZfStore) store = zf_store_open(options->address, &options->store, memory, &stats, error);
+	g_autoptr(ZfStore) store =
+	        zf_store_open(options->address, &options->store, memory, &stats, error);
 
 	return store && serve(options, &(ZfServices){ store, memory, &stats, log }, parent, error);
 }

@@ -25,7 +25,8 @@ static bool set_text(const ZfOption *option, const char *text, void *field, GErr
 static bool set_folder(const ZfOption *option, const char *text, void *field, GError **error)
 {
 	return set_text(option, text, field, error) &&
-	       (g_file_test(text, G_FILE_TEST_IS_DIR) || zf_fail(error, USAGE, "%s is not a folder", text));
+	       (g_file_test(text, G_FILE_TEST_IS_DIR) ||
+	        zf_fail(error, USAGE, "%s is not a folder", text));
 }
 
 static bool set_count(const ZfOption *option, const char *text, void *field, GError **error)
@@ -37,7 +38,8 @@ static bool set_count(const ZfOption *option, const char *text, void *field, GEr
 
 static bool set_size(const ZfOption *option, const char *text, void *field, GError **error)
 {
-	g_autofree char *least = zf_format_size(option->least), *most = zf_format_size(option->most);
+	g_autofree char *least = zf_format_size(option->least),
+	                *most = zf_format_size(option->most);
 	uint64_t *size = field;
 
 	return zf_parse_size(text, size, error) &&
@@ -48,7 +50,8 @@ static bool set_size(const ZfOption *option, const char *text, void *field, GErr
 static bool set_duration(const ZfOption *option, const char *text, void *field, GError **error)
 {
 	return zf_parse_duration(text, field, error) &&
-	       (*(uint64_t *)field > 0 || zf_fail(error, USAGE, "the duration must be more than 0"));
+	       (*(uint64_t *)field > 0 ||
+	        zf_fail(error, USAGE, "the duration must be more than 0"));
 }
 
 /* One of two numbers. */
@@ -59,8 +62,8 @@ static bool set_version(const ZfOption *option, const char *text, void *field, G
 	g_ascii_string_to_unsigned(text, 10, option->least, option->most, &version, NULL);
 	*(int *)field = (int)version;
 	return version == option->least || version == option->most ||
-	       zf_fail(error, USAGE, "\"%s\" is neither %" PRIu64 " nor %" PRIu64, text, option->least,
-	               option->most);
+	       zf_fail(error, USAGE, "\"%s\" is neither %" PRIu64 " nor %" PRIu64, text,
+	               option->least, option->most);
 }
 
 static bool set_chunks(const ZfOption *option, const char *text, void *field, GError **error)
@@ -80,7 +83,8 @@ static bool set_fill(const ZfOption *option, const char *text, void *field, GErr
 static bool set_time_unit(const ZfOption *option, const char *text, void *field, GError **error)
 {
 	return zf_time_unit(text) ? set_text(option, zf_time_unit(text), field, error)
-	                          : zf_fail(error, USAGE, "\"%s\" is not seconds, minutes, hours or days", text);
+	                          : zf_fail(error, USAGE,
+	                                    "\"%s\" is not seconds, minutes, hours or days", text);
 }
 
 static bool set_log_level(const ZfOption *option, const char *text, void *field, GError **error)
@@ -93,16 +97,17 @@ static bool set_log_level(const ZfOption *option, const char *text, void *field,
 
 const ZfOption zf_option_table[] = {
 	{ .help = "View" },
-	{ "chunks", "DIM=N,...", "chunk lengths of data.nc and data.zarr; -1 is the whole dimension",
-	  set_chunks, AT(tree.view.shapes.chunks) },
+	{ "chunks", "DIM=N,...",
+	  "chunk lengths of data.nc and data.zarr; -1 is the whole dimension", set_chunks,
+	  AT(tree.view.shapes.chunks) },
 	{ "chunk-size", "SIZE", "the size that chunks are merged up to (16M)", set_size,
 	  AT(tree.view.shapes.chunk_size), 1, 4 * ZF_GIB - ZF_MIB },
 	{ "time-dim", "DIM", "the dimension that is time (found by the CF rules)", set_text,
 	  AT(tree.view.time_dimension) },
 
 	{ .help = "Format" },
-	{ "unlimited", "DIM|none", "the unlimited dimension (time, where that is harmless)", set_text,
-	  AT(tree.view.unlimited) },
+	{ "unlimited", "DIM|none", "the unlimited dimension (time, where that is harmless)",
+	  set_text, AT(tree.view.unlimited) },
 	{ "classic", "2|5", "the format of classic.nc (CDF-2 if everything fits)", set_version,
 	  AT(tree.view.classic), 2, 5 },
 	{ "zarr-format", "2|3", "the format of the Zarr views (the store's)", set_version,
@@ -115,34 +120,40 @@ const ZfOption zf_option_table[] = {
 	  AT(tree.view.fill_is_data) },
 
 	{ .help = "Store" },
-	{ "endpoint-url", "URL", "an S3 service other than Amazon's", set_text, AT(store.endpoint_url) },
+	{ "endpoint-url", "URL", "an S3 service other than Amazon's", set_text,
+	  AT(store.endpoint_url) },
 	{ "region", "NAME", "the bucket's region", set_text, AT(store.region) },
 	{ "profile", "NAME", "the AWS profile to take keys from", set_text, AT(store.profile) },
-	{ "no-sign-request", NULL, "read a public bucket anonymously", set_switch, AT(store.no_sign_request) },
-	{ "requester-pays", NULL, "agree to pay for the requests", set_switch, AT(store.requester_pays) },
-	{ "no-consolidated", NULL, "list the store, and ignore its consolidated metadata", set_switch,
-	  AT(tree.no_consolidated) },
+	{ "no-sign-request", NULL, "read a public bucket anonymously", set_switch,
+	  AT(store.no_sign_request) },
+	{ "requester-pays", NULL, "agree to pay for the requests", set_switch,
+	  AT(store.requester_pays) },
+	{ "no-consolidated", NULL, "list the store, and ignore its consolidated metadata",
+	  set_switch, AT(tree.no_consolidated) },
 
 	{ .help = "Transfer" },
-	{ "connections", "N", "requests in flight at most (256)", set_count, AT(store.connections), 1, 4096 },
+	{ "connections", "N", "requests in flight at most (256)", set_count, AT(store.connections),
+	  1, 4096 },
 	{ "request-size", "SIZE", "the size that ranges are split or merged to (16M)", set_size,
 	  AT(store.request_size), 64 * ZF_KIB, ZF_GIB },
 	{ "timeout", "DURATION", "how long a read may go without progress (60s)", set_duration,
 	  AT(store.timeout) },
-	{ "no-prefetch", NULL, "download only what is being read", set_switch, AT(tree.engine.no_prefetch) },
+	{ "no-prefetch", NULL, "download only what is being read", set_switch,
+	  AT(tree.engine.no_prefetch) },
 
 	{ .help = "Cache" },
-	{ "memory", "SIZE", "for cache and transfers (a quarter of RAM, at most 4G)", set_size, AT(memory),
-	  ZF_MIB, PEBIBYTE },
-	{ "spill-dir", "DIR", "where half-read chunks go when memory is short (/var/tmp)", set_folder,
-	  AT(tree.engine.spill_folder) },
-	{ "spill-size", "SIZE", "the most that goes there (half of its free space, at most 64G)", set_size,
-	  AT(tree.engine.spill_size), 0, PEBIBYTE },
+	{ "memory", "SIZE", "for cache and transfers (a quarter of RAM, at most 4G)", set_size,
+	  AT(memory), ZF_MIB, PEBIBYTE },
+	{ "spill-dir", "DIR", "where half-read chunks go when memory is short (/var/tmp)",
+	  set_folder, AT(tree.engine.spill_folder) },
+	{ "spill-size", "SIZE", "the most that goes there (half of its free space, at most 64G)",
+	  set_size, AT(tree.engine.spill_size), 0, PEBIBYTE },
 
 	{ .help = "Daemon" },
-	{ "foreground", NULL, "stay in the foreground, and log to standard error", set_switch, AT(foreground),
-	  .letter = 'f' },
-	{ "log-level", "LEVEL", "error, warning, info or debug (warning)", set_log_level, AT(log_level) },
+	{ "foreground", NULL, "stay in the foreground, and log to standard error", set_switch,
+	  AT(foreground), .letter = 'f' },
+	{ "log-level", "LEVEL", "error, warning, info or debug (warning)", set_log_level,
+	  AT(log_level) },
 	{ "log-file", "FILE", "log here in place of syslog", set_text, AT(log_file) },
 	{ "allow-other", NULL, "let other users read the mount", set_switch, AT(allow_other) },
 	{ "help", NULL, "show this help", set_switch, AT(wants_help), .letter = 'h' },
@@ -154,9 +165,12 @@ const size_t zf_option_count = G_N_ELEMENTS(zf_option_table);
 ZfOptions zf_default_options(void)
 {
 	return (ZfOptions){
-		.store = { .connections = 256, .request_size = 16 * ZF_MIB, .timeout = G_TIME_SPAN_MINUTE },
+		.store = { .connections = 256,
+		           .request_size = 16 * ZF_MIB,
+		           .timeout = G_TIME_SPAN_MINUTE },
 		.tree.view = { .shapes.chunk_size = ZF_DEFAULT_CHUNK_SIZE, .nan_fill = NAN },
-		.tree.engine = { .spill_folder = g_strdup("/var/tmp"), .spill_size = ZF_SPILL_BY_FREE_SPACE },
+		.tree.engine = { .spill_folder = g_strdup("/var/tmp"),
+		                 .spill_size = ZF_SPILL_BY_FREE_SPACE },
 		.memory = zf_memory_default_limit(),
 		.log_level = ZF_LOG_WARNING,
 		.fuse_options = g_ptr_array_new_with_free_func(g_free),
@@ -166,7 +180,8 @@ ZfOptions zf_default_options(void)
 void zf_options_clear(ZfOptions *options)
 {
 	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count; row++)
-		if (row->parse == set_text || row->parse == set_folder || row->parse == set_time_unit)
+		if (row->parse == set_text || row->parse == set_folder ||
+		    row->parse == set_time_unit)
 			g_free(*(char **)((char *)options + row->offset));
 	g_free(options->address);
 	g_free(options->mountpoint);

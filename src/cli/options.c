@@ -11,16 +11,19 @@
 
 /* Names that end in "=" or "-" are prefixes. */
 static const char *const fuse_options[] = {
-	"allow_root", "auto_unmount", "default_permissions", "debug",    "dev",      "nodev",
-	"suid",       "nosuid",       "exec",                "noexec",   "atime",    "noatime",
-	"fsname=",    "subtype=",     "context=",            "fscontext=", NULL,
+	"allow_root", "auto_unmount", "default_permissions",
+	"debug",      "dev",          "nodev",
+	"suid",       "nosuid",       "exec",
+	"noexec",     "atime",        "noatime",
+	"fsname=",    "subtype=",     "context=",
+	"fscontext=", NULL,
 };
 
 /* These are for mount(8) and systemd, or say nothing of a file system that cannot be written. */
 static const char *const idle_options[] = {
-	"ro",    "rw",     "defaults", "auto",     "noauto", "user",  "nouser",   "users",    "owner",
-	"group", "nofail", "_netdev",  "relatime", "sync",   "async", "nonempty", "comment=", "x-",
-	NULL,
+	"ro",    "rw",       "defaults", "auto",   "noauto",  "user",     "nouser",
+	"users", "owner",    "group",    "nofail", "_netdev", "relatime", "sync",
+	"async", "nonempty", "comment=", "x-",     NULL,
 };
 
 static bool is_among(const char *const *names, const char *item)
@@ -35,7 +38,8 @@ static bool is_among(const char *const *names, const char *item)
 static bool apply(ZfOptions *options, const ZfOption *option, const char *text, GError **error)
 {
 	if (!text != !option->value)
-		return zf_fail(error, USAGE, "--%s %s value", option->name, text ? "takes no" : "needs a");
+		return zf_fail(error, USAGE, "--%s %s value", option->name,
+		               text ? "takes no" : "needs a");
 	if (option->parse(option, text, (char *)options + option->offset, error))
 		return true;
 	g_prefix_error(error, "--%s: ", option->name);
@@ -44,7 +48,8 @@ static bool apply(ZfOptions *options, const ZfOption *option, const char *text, 
 
 static const ZfOption *find(const char *name, int letter)
 {
-	for (const ZfOption *option = zf_option_table; option < zf_option_table + zf_option_count; option++)
+	for (const ZfOption *option = zf_option_table; option < zf_option_table + zf_option_count;
+	     option++)
 		if (name ? zf_is(option->name, name) : option->letter == letter)
 			return option;
 	return NULL;
@@ -57,7 +62,8 @@ static bool apply_mount_option(ZfOptions *options, const char *item, GError **er
 	g_autofree char *value = g_uri_unescape_string(parts[1], NULL);
 
 	if (option && parts[1] && !value)
-		return zf_fail(error, USAGE, "-o %s: a percent sign must be written %%25", option->name);
+		return zf_fail(error, USAGE, "-o %s: a percent sign must be written %%25",
+		               option->name);
 	if (option)
 		return apply(options, option, value, error);
 	if (is_among(fuse_options, item))
@@ -90,14 +96,18 @@ static bool take_operand(ZfOptions *options, const char *text, GError **error)
 static bool take_argument(ZfOptions *options, int code, const char *word, GError **error)
 {
 	g_autofree char *flag = g_strndup(word, strcspn(word, "="));
-	const ZfOption *option = g_str_has_prefix(flag, "--") ? find(flag + 2, 0) : find(NULL, code);
+	const ZfOption *option =
+	        g_str_has_prefix(flag, "--") ? find(flag + 2, 0) : find(NULL, code);
 
 	if (code == OPERAND)
 		return take_operand(options, optarg, error);
 	if (code == 'o')
 		return apply_mount_options(options, optarg, error);
 	if (!option)
-		return zf_fail(error, USAGE, code == ':' && optopt == 'o' ? "%s needs a value" : "unknown option %s", flag);
+		return zf_fail(error, USAGE,
+		               code == ':' && optopt == 'o' ? "%s needs a value"
+		                                            : "unknown option %s",
+		               flag);
 	return apply(options, option, code == '?' ? word : code == ':' ? NULL : optarg, error);
 }
 
@@ -107,8 +117,10 @@ bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
 	g_autoptr(GString) shorts = g_string_new("-:o:");
 
 	*options = zf_default_options();
-	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count; row++) {
-		struct option flag = { row->name, row->value ? required_argument : no_argument, NULL, FIRST_ROW };
+	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count;
+	     row++) {
+		struct option flag = { row->name, row->value ? required_argument : no_argument,
+			               NULL, FIRST_ROW };
 
 		if (row->name)
 			g_array_append_val(longs, flag);
@@ -116,7 +128,8 @@ bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
 			g_string_append_c(shorts, row->letter);
 	}
 	optind = 0;
-	for (int word = 1, code; (code = getopt_long(argc, argv, shorts->str, (struct option *)longs->data, NULL)) != -1;
+	for (int word = 1, code; (code = getopt_long(argc, argv, shorts->str,
+	                                             (struct option *)longs->data, NULL)) != -1;
 	     word = optind)
 		if (!take_argument(options, code, argv[word], error))
 			return false;
@@ -135,9 +148,12 @@ void zf_options_print_help(FILE *out)
 	      "Shows a Zarr store as netCDF and Zarr files. Unmount with \"fusermount3 -u MOUNTPOINT\".\n"
 	      "STORE is s3://BUCKET/PATH, http(s)://HOST/PATH, file:///PATH or a path.\n",
 	      out);
-	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count; row++) {
-		g_autofree char *letter = row->letter ? g_strdup_printf("-%c, ", row->letter) : g_strdup("");
-		g_autofree char *usage = g_strjoin("", letter, "--", row->name, " ", row->value, NULL);
+	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count;
+	     row++) {
+		g_autofree char *letter =
+		        row->letter ? g_strdup_printf("-%c, ", row->letter) : g_strdup("");
+		g_autofree char *usage =
+		        g_strjoin("", letter, "--", row->name, " ", row->value, NULL);
 
 		if (row->name)
 			fprintf(out, "  %-*s%s\n", HELP_COLUMN - 2, usage, row->help);

@@ -109,7 +109,8 @@ static void copy_from_block(Piece *piece, ZfBlock *block)
 	zf_product(copy->count, copy->rank, copy->element_size, &bytes);
 	block->unread -= (int64_t)bytes;
 	if (block->bytes) {
-		zf_copy(copy, piece->to, (const char *)g_bytes_get_data(block->bytes, NULL) + piece->offset);
+		zf_copy(copy, piece->to,
+		        (const char *)g_bytes_get_data(block->bytes, NULL) + piece->offset);
 	} else {
 		memset(copy->from_strides, 0, sizeof copy->from_strides);
 		zf_copy(copy, piece->to, piece->array->fill);
@@ -219,7 +220,8 @@ static bool wait_for(Job *job, const Piece *piece, GError **error)
 
 	kept->waiter.deliver = deliver;
 	job->pending++;
-	if (zf_loader_want(job->engine->loader, piece->array, job->cursor.chunk, &kept->waiter, error))
+	if (zf_loader_want(job->engine->loader, piece->array, job->cursor.chunk, &kept->waiter,
+	                   error))
 		return job->has_waited = true;
 	job->pending--;
 	g_free(kept);
@@ -242,7 +244,8 @@ static void take_piece(Job *job, GError **error)
 			copy_from_block(&piece, block);
 			return;
 		}
-		if (copy_from_spill(engine, &piece, id, error) || *error || wait_for(job, &piece, error))
+		if (copy_from_spill(engine, &piece, id, error) || *error ||
+		    wait_for(job, &piece, error))
 			return;
 	}
 }
@@ -281,7 +284,8 @@ static void proceed(Job *job)
 	finish(job);
 }
 
-void zf_engine_read(ZfEngine *engine, GArray *targets, uint64_t reader, ZfReadDone *done, void *context)
+void zf_engine_read(ZfEngine *engine, GArray *targets, uint64_t reader, ZfReadDone *done,
+                    void *context)
 {
 	Job *job = g_new(Job, 1);
 
@@ -305,10 +309,12 @@ void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncodin
 	ZfTarget whole = { { &tiling, 0, 0, tiling.tile_bytes }, values };
 
 	if (!values)
-		return zf_fail_null(error, FAILED, "out of memory for the values of %s", array->name);
-	zf_engine_read(engine,
-	               g_array_append_vals(g_array_new(false, false, sizeof whole), &whole, tiling.count),
-	               ZF_NO_READER, report, g_async_queue_ref(outcome));
+		return zf_fail_null(error, FAILED, "out of memory for the values of %s",
+		                    array->name);
+	zf_engine_read(
+	        engine,
+	        g_array_append_vals(g_array_new(false, false, sizeof whole), &whole, tiling.count),
+	        ZF_NO_READER, report, g_async_queue_ref(outcome));
 
 	void *result = g_async_queue_pop(outcome);
 

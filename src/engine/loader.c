@@ -205,7 +205,8 @@ bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk)
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
 	ZfBlockId id = { array, chunk };
 
-	if (find_locked(loader, id) || zf_cache_has(loader->cache, id) || zf_spill_has(loader->spill, id))
+	if (find_locked(loader, id) || zf_cache_has(loader->cache, id) ||
+	    zf_spill_has(loader->spill, id))
 		return false;
 	zf_stats_add(loader->services.stats, ZF_PREFETCH_CHUNKS, 1);
 	start_locked(loader, add_load_locked(loader, array, id, false));
@@ -261,10 +262,12 @@ static void share_out(ZfLoader *loader, Task *task)
 		load->fetched.version = g_strdup(fetched.version);
 		if (fetched.bytes && ticket->length)
 			load->fetched.bytes = g_bytes_new_from_bytes(
-			        fetched.bytes, ticket->offset - request->fetch.offset, ticket->length);
+			        fetched.bytes, ticket->offset - request->fetch.offset,
+			        ticket->length);
 		else
 			load->fetched.bytes = g_steal_pointer(&fetched.bytes);
-		if (has_changed_locked(loader, load) || needs_other_separator_locked(loader, load)) {
+		if (has_changed_locked(loader, load) ||
+		    needs_other_separator_locked(loader, load)) {
 			zf_fetched_clear(&load->fetched);
 			release_locked(loader, load);
 			start_locked(loader, load);
@@ -306,8 +309,9 @@ static Request *plan_request_locked(ZfLoader *loader, GPtrArray *loads)
 		load->is_reserved = true;
 		fetch->urgent |= load->ticket.urgent;
 		if (load->ticket.length)
-			fetch->length = MAX(fetch->length,
-			                    load->ticket.offset + load->ticket.length - fetch->offset);
+			fetch->length =
+			        MAX(fetch->length,
+			            load->ticket.offset + load->ticket.length - fetch->offset);
 	}
 	return request;
 }
@@ -353,10 +357,12 @@ static int64_t bytes_inside_array(const ZfArray *array, uint64_t chunk)
 static ZfBlock *decode(ZfLoader *loader, Load *load)
 {
 	const ZfArray *array = load->array;
-	const ZfChain *codecs = is_index(load) ? array->sharding->index_codecs : zf_array_codecs(array);
+	const ZfChain *codecs =
+	        is_index(load) ? array->sharding->index_codecs : zf_array_codecs(array);
 	g_autoptr(GBytes) stored = g_steal_pointer(&load->fetched.bytes);
 	GError **error = &load->fetched.error;
-	GBytes *bytes = stored ? zf_chain_decode(codecs, stored, loader->services.memory, error) : NULL;
+	GBytes *bytes =
+	        stored ? zf_chain_decode(codecs, stored, loader->services.memory, error) : NULL;
 
 	if (*error) {
 		g_autofree char *key = key_of(load);
@@ -438,7 +444,8 @@ static void run_task(void *data, void *context)
 ZfLoader *zf_loader_new(const ZfServices *services, ZfCache *cache, ZfSpill *spill)
 {
 	ZfLoader *loader = g_new(ZfLoader, 1);
-	ZfCapacity capacity = { zf_memory_limit(services->memory), zf_store_connections(services->store),
+	ZfCapacity capacity = { zf_memory_limit(services->memory),
+		                zf_store_connections(services->store),
 		                zf_store_request_size(services->store) };
 
 	*loader = (ZfLoader){ *services, cache, spill };
@@ -447,7 +454,8 @@ ZfLoader *zf_loader_new(const ZfServices *services, ZfCache *cache, ZfSpill *spi
 	loader->scheduler = zf_scheduler_new(&capacity);
 	loader->loads = g_hash_table_new(zf_block_id_hash, zf_block_id_equal);
 	loader->separators = g_hash_table_new(NULL, NULL);
-	loader->pool = g_thread_pool_new(run_task, loader, (int)MAX(g_get_num_processors(), 2), true, NULL);
+	loader->pool = g_thread_pool_new(run_task, loader, (int)MAX(g_get_num_processors(), 2),
+	                                 true, NULL);
 	return loader;
 }
 

@@ -160,7 +160,8 @@ static void top_up(ZfPrefetcher *prefetcher, const ZfTiling *tiling, Stream *str
 		return;
 	while (stream->ahead.length < most_tiles && stream->ahead_bytes < stream->window &&
 	       zf_walk_advance(&stream->frontier, tiling->count)) {
-		ZfRun run = { tiling, stream->frontier.position, stream->low, stream->high - stream->low };
+		ZfRun run = { tiling, stream->frontier.position, stream->low,
+			      stream->high - stream->low };
 		uint64_t bytes = load(prefetcher, &run, share + share / 2 - stream->ahead_bytes);
 
 		g_queue_push_tail(&stream->ahead, GSIZE_TO_POINTER(bytes));
@@ -195,8 +196,13 @@ static Stream *add_stream(Tracker *tracker, const ZfWalk *walk, uint64_t reader,
 {
 	Stream *stream = g_new(Stream, 1);
 
-	*stream = (Stream){ *walk, reader, moves, g_get_monotonic_time(), .frontier = *walk,
-		            .window = FIRST_WINDOW, .wasted_before = UINT64_MAX };
+	*stream = (Stream){ *walk,
+		            reader,
+		            moves,
+		            g_get_monotonic_time(),
+		            .frontier = *walk,
+		            .window = FIRST_WINDOW,
+		            .wasted_before = UINT64_MAX };
 	g_queue_push_head(&tracker->streams, stream);
 	return stream;
 }
@@ -207,7 +213,8 @@ static void trim_streams(Tracker *tracker)
 	while (tracker->streams.length > STREAMS) {
 		GList *victim = tracker->streams.tail;
 
-		for (GList *link = victim; link && link != g_queue_peek_nth_link(&tracker->streams, STREAMS / 2);
+		for (GList *link = victim;
+		     link && link != g_queue_peek_nth_link(&tracker->streams, STREAMS / 2);
 		     link = link->prev) {
 			if (((const Stream *)link->data)->moves < 2) {
 				victim = link;
@@ -286,7 +293,8 @@ static Visit *find_visit(Tracker *tracker, uint64_t tile)
 	return NULL;
 }
 
-static Visit *begin_visit(ZfPrefetcher *prefetcher, Tracker *tracker, const ZfRun *run, uint64_t reader)
+static Visit *begin_visit(ZfPrefetcher *prefetcher, Tracker *tracker, const ZfRun *run,
+                          uint64_t reader)
 {
 	Stream *stream = follow(tracker, run->tile);
 	Visit *visit = g_new(Visit, 1);

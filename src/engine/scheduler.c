@@ -72,7 +72,8 @@ static bool may_start(const ZfScheduler *scheduler, const ZfTicket *ticket)
 {
 	uint64_t connections = scheduler->capacity.connections;
 
-	return scheduler->requests < (ticket->urgent ? 2 * connections : connections - connections / 8) &&
+	return scheduler->requests <
+	               (ticket->urgent ? 2 * connections : connections - connections / 8) &&
 	       (scheduler->reserved == 0 || ticket->cost <= memory_for(scheduler, ticket->urgent));
 }
 
@@ -102,7 +103,8 @@ static bool try_to_extend(const ZfScheduler *scheduler, const ZfTicket *seed, Sp
 	return true;
 }
 
-static void gather_neighbours(const ZfScheduler *scheduler, const ZfTicket *seed, GPtrArray *tickets)
+static void gather_neighbours(const ZfScheduler *scheduler, const ZfTicket *seed,
+                              GPtrArray *tickets)
 {
 	Span span = { seed->place,  seed->place, seed->offset, seed->offset + seed->length,
 		      seed->length, seed->cost };
@@ -112,8 +114,8 @@ static void gather_neighbours(const ZfScheduler *scheduler, const ZfTicket *seed
 	while (!g_sequence_iter_is_begin(span.first) &&
 	       try_to_extend(scheduler, seed, &span, g_sequence_iter_prev(span.first)))
 		span.first = g_sequence_iter_prev(span.first);
-	for (GSequenceIter *place = span.first, *end = g_sequence_iter_next(span.last); place != end;
-	     place = g_sequence_iter_next(place))
+	for (GSequenceIter *place = span.first, *end = g_sequence_iter_next(span.last);
+	     place != end; place = g_sequence_iter_next(place))
 		g_ptr_array_add(tickets, g_sequence_get(place));
 }
 

@@ -7,7 +7,8 @@ bool zf_walk_advance(ZfWalk *walk, uint64_t end)
 
 	if (walk->depth == 0)
 		return false;
-	for (; level + 1 < walk->depth && next.loops[level].done == next.loops[level].count; level++) {
+	for (; level + 1 < walk->depth && next.loops[level].done == next.loops[level].count;
+	     level++) {
 		next.position -= next.loops[level].done * next.loops[level].stride;
 		next.loops[level].done = 0;
 	}

@@ -24,7 +24,8 @@ static bool check_device(GError **error)
 	if (device >= 0)
 		return close(device) == 0;
 	return zf_fail(error, FAILED,
-	               "cannot open " DEVICE ": %s; run \"modprobe fuse\", or start the container with "
+	               "cannot open " DEVICE
+	               ": %s; run \"modprobe fuse\", or start the container with "
 	               "\"--device " DEVICE " --cap-add SYS_ADMIN\"",
 	               g_strerror(errno));
 }
@@ -58,7 +59,8 @@ static struct fuse_session *new_session(ZfFileSystem *system, GPtrArray *options
 	fuse_opt_add_arg(&arguments, "-o");
 	fuse_opt_add_arg(&arguments, list);
 
-	struct fuse_session *session = fuse_session_new(&arguments, &zf_operations, sizeof zf_operations, system);
+	struct fuse_session *session =
+	        fuse_session_new(&arguments, &zf_operations, sizeof zf_operations, system);
 
 	fuse_opt_free_args(&arguments);
 	free(list);
@@ -71,9 +73,10 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfServices *services, const char *moun
 	g_autoptr(ZfMount) mount = g_new0(ZfMount, 1);
 	g_autofree char *absolute = realpath(mountpoint, NULL); /* the daemon leaves its folder */
 
-	mount->system = (ZfFileSystem){ tree, *services,
-		                        g_thread_pool_new(zf_run_slow_lookup, NULL, -1, false, NULL),
-		                        .owner = getuid(), .group = getgid() };
+	mount->system =
+	        (ZfFileSystem){ tree, *services,
+		                g_thread_pool_new(zf_run_slow_lookup, NULL, -1, false, NULL),
+		                .owner = getuid(), .group = getgid() };
 	mount->session = new_session(&mount->system, options);
 	if (!mount->session)
 		return zf_fail_null(error, USAGE, "libfuse refused the -o options");
@@ -89,7 +92,8 @@ bool zf_mount_serve(ZfMount *mount, GError **error)
 	struct fuse_loop_config workers = { .max_idle_threads = IDLE_WORKERS };
 	int status = fuse_session_loop_mt(mount->session, &workers);
 
-	return status >= 0 || zf_fail(error, FAILED, "the FUSE session failed: %s", g_strerror(-status));
+	return status >= 0 ||
+	       zf_fail(error, FAILED, "the FUSE session failed: %s", g_strerror(-status));
 }
 
 /* Whatever may still reply has to end before the session does. */

@@ -136,9 +136,9 @@ static void on_readdir(fuse_req_t request, fuse_ino_t inode, size_t size, off_t 
 	for (;; offset++) {
 		uint64_t child = inode;
 		bool is_folder = true;
-		g_autofree char *name =
-		        offset < 2 ? g_strdup(dots[offset])
-		                   : zf_tree_child(system->tree, inode, offset - 2, &child, &is_folder);
+		g_autofree char *name = offset < 2 ? g_strdup(dots[offset])
+		                                   : zf_tree_child(system->tree, inode, offset - 2,
+		                                                   &child, &is_folder);
 		struct stat status = { .st_ino = child, .st_mode = is_folder ? S_IFDIR : S_IFREG };
 		size_t needed = name ? fuse_add_direntry(request, buffer + used, size - used, name,
 		                                         &status, offset + 1)
@@ -212,7 +212,8 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
 	if (error)
 		send_reply(error, reply);
 	else
-		zf_tree_read(system->tree, inode, file->fh, start, size, reply->buffer, send_reply, reply);
+		zf_tree_read(system->tree, inode, file->fh, start, size, reply->buffer, send_reply,
+		             reply);
 }
 
 static void on_lseek(fuse_req_t request, fuse_ino_t inode, off_t offset, int whence,
@@ -223,7 +224,8 @@ static void on_lseek(fuse_req_t request, fuse_ino_t inode, off_t offset, int whe
 	if ((uint64_t)offset >= zf_tree_stat(system->tree, inode).size)
 		fuse_reply_err(request, ENXIO);
 	else
-		fuse_reply_lseek(request, (off_t)zf_tree_seek(system->tree, inode, offset, whence == SEEK_HOLE));
+		fuse_reply_lseek(request, (off_t)zf_tree_seek(system->tree, inode, offset,
+		                                              whence == SEEK_HOLE));
 }
 
 const struct fuse_lowlevel_ops zf_operations = {

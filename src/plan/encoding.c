@@ -39,7 +39,8 @@ static bool to_utf8(char *out, const char *in, size_t size, GError **error)
 		gunichar character = zf_load_le(in + at, 4);
 
 		if (!g_unichar_validate(character))
-			return zf_fail(error, INVALID, "a string holds something other than Unicode");
+			return zf_fail(error, INVALID,
+			               "a string holds something other than Unicode");
 		written += g_unichar_to_utf8(character, out + written);
 	}
 	memset(out + written, 0, size - written);
@@ -80,8 +81,10 @@ static bool convert_numbers(const ZfEncoding *encoding, char *out, const char *i
 		ZfNumber stored = zf_number_load(encoding->from, in + i * encoding->from.size);
 		ZfNumber shown = stored;
 
-		if ((rescales(encoding) && !rescale(encoding, &shown)) || !zf_number_fits(to, shown))
-			return zf_fail(error, UNSUPPORTED, "the value %.21Lg cannot be shown exactly", stored);
+		if ((rescales(encoding) && !rescale(encoding, &shown)) ||
+		    !zf_number_fits(to, shown))
+			return zf_fail(error, UNSUPPORTED,
+			               "the value %.21Lg cannot be shown exactly", stored);
 		zf_number_store(to, shown, out + i * to.size);
 	}
 	return true;

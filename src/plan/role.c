@@ -31,7 +31,8 @@ static size_t find_time(const ZfGroup *group, const ZfArray *array, const char *
 
 		if (chosen ? zf_is(name, chosen)
 		           : g_ascii_strcasecmp(name, "time") == 0 ||
-		                     (coordinate && coordinate->rank == 1 && marks_time(coordinate)))
+		                     (coordinate && coordinate->rank == 1 &&
+		                      marks_time(coordinate)))
 			return d;
 	}
 	return ZF_NO_AXIS;
@@ -59,7 +60,8 @@ GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension)
 	ZF_EACH (ZfGroup, group, dataset->groups) {
 		ZF_EACH (ZfArray, array, group->arrays) {
 			ZfRole role = { find_time(group, array, time_dimension),
-				        array->rank == 1 && zf_is(array->dimensions[0], array->name) };
+				        array->rank == 1 &&
+				                zf_is(array->dimensions[0], array->name) };
 
 			g_hash_table_insert(roles, array, g_memdup2(&role, sizeof role));
 		}
@@ -84,7 +86,8 @@ bool zf_check_dimension(const ZfDataset *dataset, const char *name, GError **err
 				if (zf_is(found, name))
 					return true;
 				if (known->len < NAMES_IN_A_MESSAGE &&
-				    !g_ptr_array_find_with_equal_func(known, found, g_str_equal, NULL))
+				    !g_ptr_array_find_with_equal_func(known, found, g_str_equal,
+				                                      NULL))
 					g_ptr_array_add(known, g_steal_pointer(&found));
 			}
 		}

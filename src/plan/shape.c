@@ -23,10 +23,12 @@ static bool parse_chunk(const char *item, GHashTable *chunks, GError **error)
 	g_autofree char *value = g_strstrip(g_strdup(equals ? equals + 1 : ""));
 	guint64 length = ZF_WHOLE_DIMENSION;
 
-	if (!*name ||
-	    (!zf_is(value, "-1") && !g_ascii_string_to_unsigned(value, 10, 1, INT64_MAX, &length, NULL)))
-		return zf_fail(error, USAGE,
-		               "\"%s\" is not DIMENSION=LENGTH, with a length above 0 or -1 for all", item);
+	if (!*name || (!zf_is(value, "-1") &&
+	               !g_ascii_string_to_unsigned(value, 10, 1, INT64_MAX, &length, NULL)))
+		return zf_fail(
+		        error, USAGE,
+		        "\"%s\" is not DIMENSION=LENGTH, with a length above 0 or -1 for all",
+		        item);
 
 	const uint64_t *earlier = g_hash_table_lookup(chunks, name);
 
@@ -97,7 +99,8 @@ static uint64_t room(const Planner *planner, size_t d, uint64_t budget)
 	for (size_t other = 0; other < array->rank; other++)
 		if (other != d)
 			sources /= zf_div_up(planner->tile[other], array->chunk[other]);
-	return MIN(budget / (tile_bytes(planner) / planner->tile[d]), MAX(sources, 1) * array->chunk[d]);
+	return MIN(budget / (tile_bytes(planner) / planner->tile[d]),
+	           MAX(sources, 1) * array->chunk[d]);
 }
 
 static void fit(Planner *planner, size_t d)
@@ -156,7 +159,8 @@ static void shape_series(Planner *planner)
 	fit(planner, planner->time);
 	for (size_t d = array->rank; d-- > 0;)
 		if (d != planner->time)
-			planner->tile[d] = cut(array, d, MIN(room(planner, d, budget), array->chunk[d]));
+			planner->tile[d] =
+			        cut(array, d, MIN(room(planner, d, budget), array->chunk[d]));
 }
 
 static void shape_as_told(Planner *planner, GHashTable *chunks)
@@ -195,7 +199,8 @@ bool zf_choose_shape(const ZfArray *array, const ZfRole *role, size_t element_si
 	if (tile_bytes(&planner) <= LARGEST_TILE)
 		return true;
 
-	g_autofree char *label = zf_array_label(array), *size = zf_format_size(tile_bytes(&planner));
+	g_autofree char *label = zf_array_label(array),
+	                *size = zf_format_size(tile_bytes(&planner));
 
 	return zf_fail(error, USAGE, "a chunk of %s would be %s; HDF5's limit is just under 4 GiB",
 	               label, size);

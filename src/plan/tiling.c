@@ -15,7 +15,8 @@ ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const 
 	return tiling;
 }
 
-ZfTiling zf_tiling_contiguous(const ZfArray *array, const ZfEncoding *encoding, uint64_t least_bytes)
+ZfTiling zf_tiling_contiguous(const ZfArray *array, const ZfEncoding *encoding,
+                              uint64_t least_bytes)
 {
 	uint64_t tile[ZF_MAX_RANK], bytes = encoding->to.size;
 
@@ -31,7 +32,8 @@ uint64_t zf_run_first(const ZfRun *run)
 
 uint64_t zf_run_count(const ZfRun *run)
 {
-	return zf_div_up(run->offset + run->size, run->tiling->encoding.to.size) - zf_run_first(run);
+	return zf_div_up(run->offset + run->size, run->tiling->encoding.to.size) -
+	       zf_run_first(run);
 }
 
 void zf_cursor_start(ZfCursor *cursor, const ZfRun *run)
@@ -66,7 +68,8 @@ static void take_slab(ZfCursor *cursor)
 	zf_unravel(cursor->tile.rank, cursor->next, tile, at);
 	for (size_t d = cursor->tile.rank; d-- > 0;) {
 		uint64_t length =
-		        whole_so_far ? MIN(tile[d] - at[d], (cursor->end - cursor->next) / volume) : 1;
+		        whole_so_far ? MIN(tile[d] - at[d], (cursor->end - cursor->next) / volume)
+		                     : 1;
 
 		cursor->slab.low[d] = cursor->tile.low[d] + at[d];
 		cursor->slab.high[d] = cursor->slab.low[d] + length;

@@ -30,7 +30,8 @@ static void set_local(ZfAddress *address, const char *path)
 
 	address->scheme = g_strdup("file");
 	address->authority = g_strdup("");
-	address->path = g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(here, path, NULL);
+	address->path =
+	        g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(here, path, NULL);
 	reduce_to_folder(address->path);
 	address->name = g_strdup(*address->path ? address->path : "/");
 }
@@ -40,8 +41,8 @@ static bool parse_file_url(ZfAddress *address, const char *rest, GError **error)
 	if (g_str_has_prefix(rest, "localhost/"))
 		rest += strlen("localhost");
 	if (*rest != '/')
-		return zf_fail(error, USAGE, "file://%s: write file:///an/absolute/path, or just the path",
-		               rest);
+		return zf_fail(error, USAGE,
+		               "file://%s: write file:///an/absolute/path, or just the path", rest);
 
 	g_autofree char *decoded = g_uri_unescape_string(rest, NULL);
 
@@ -56,7 +57,8 @@ static char *encode_leniently(const char *text, size_t length)
 
 	for (size_t i = 0; i < length; i++) {
 		unsigned char c = text[i];
-		bool is_escape = c == '%' && g_ascii_isxdigit(text[i + 1]) && g_ascii_isxdigit(text[i + 2]);
+		bool is_escape =
+		        c == '%' && g_ascii_isxdigit(text[i + 1]) && g_ascii_isxdigit(text[i + 2]);
 
 		if (is_escape || (g_ascii_isgraph(c) && !strchr("%\"<>\\^`{|}", c)))
 			g_string_append_c(encoded, (char)c);

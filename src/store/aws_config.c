@@ -61,7 +61,8 @@ static void parse_profile(Profile *profile, const char *text)
 		} else if (inside && separator && !strchr("#;", *line) && indent <= outer_indent) {
 			*separator = '\0';
 			outer_indent = indent;
-			g_hash_table_insert(profile->settings, g_ascii_strdown(g_strchomp(line), -1),
+			g_hash_table_insert(profile->settings,
+			                    g_ascii_strdown(g_strchomp(line), -1),
 			                    trimmed(separator + 1));
 		}
 	}
@@ -77,8 +78,9 @@ static bool read_profile(Profile *profile, const char *variable, const char *fil
 		return true;
 	if (!g_file_get_contents(path, &text, NULL, error))
 		return false;
-	parse_profile(profile,
-	              g_str_has_prefix(text, BYTE_ORDER_MARK) ? text + strlen(BYTE_ORDER_MARK) : text);
+	parse_profile(profile, g_str_has_prefix(text, BYTE_ORDER_MARK)
+	                               ? text + strlen(BYTE_ORDER_MARK)
+	                               : text);
 	return true;
 }
 
@@ -97,7 +99,8 @@ static bool check_keys(const ZfAwsKeys *keys, const char *origin, GError **error
 		                                : "a secret access key but no access key ID");
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
 		if (parts[i] && strpbrk(parts[i], "\r\n"))
-			return zf_fail(error, FAILED, "a credential in %s has a line break", origin);
+			return zf_fail(error, FAILED, "a credential in %s has a line break",
+			               origin);
 	return true;
 }
 
@@ -125,21 +128,25 @@ static bool load_keys(const ZfStoreOptions *options, const Profile *profile, ZfA
 bool zf_aws_config_load(const ZfStoreOptions *options, ZfAwsConfig *config, GError **error)
 {
 	g_autofree char *name = FIRST_OF(options->profile, g_getenv("AWS_PROFILE"), "default");
-	g_autoptr(GHashTable) settings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(GHashTable) settings =
+	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	Profile profile = { name, false, settings };
 
 	if (!read_profile(&profile, "AWS_CONFIG_FILE", "config", error) ||
 	    !read_profile(&profile, "AWS_SHARED_CREDENTIALS_FILE", "credentials", error))
 		return false;
 	if (!profile.found && !zf_is(name, "default"))
-		return zf_fail(error, FAILED, "the AWS profile '%s' is in neither the credentials file "
-		               "nor the config file", name);
+		return zf_fail(error, FAILED,
+		               "the AWS profile '%s' is in neither the credentials file "
+		               "nor the config file",
+		               name);
 
-	config->region = FIRST_OF(options->region, g_getenv("AWS_REGION"),
-	                          g_getenv("AWS_DEFAULT_REGION"), setting(&profile, "region"),
-	                          "us-east-1");
-	config->endpoint = FIRST_OF(options->endpoint_url, g_getenv("AWS_ENDPOINT_URL_S3"),
-	                            g_getenv("AWS_ENDPOINT_URL"), setting(&profile, "endpoint_url"));
+	config->region =
+	        FIRST_OF(options->region, g_getenv("AWS_REGION"), g_getenv("AWS_DEFAULT_REGION"),
+	                 setting(&profile, "region"), "us-east-1");
+	config->endpoint =
+	        FIRST_OF(options->endpoint_url, g_getenv("AWS_ENDPOINT_URL_S3"),
+	                 g_getenv("AWS_ENDPOINT_URL"), setting(&profile, "endpoint_url"));
 	return options->no_sign_request || load_keys(options, &profile, &config->keys, error);
 }
 

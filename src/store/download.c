@@ -40,8 +40,9 @@ void zf_download_fail(ZfDownload *download, GError *error)
 bool zf_download_next_piece(ZfDownload *download, ZfPiece *piece)
 {
 	*piece = (ZfPiece){ .download = download, .opening = !download->sized };
-	if (piece->opening ? download->open_pieces > 0
-	                   : download->assigned == download->length || zf_download_is_settled(download))
+	if (piece->opening
+	            ? download->open_pieces > 0
+	            : download->assigned == download->length || zf_download_is_settled(download))
 		return false;
 	if (download->sized) {
 		piece->offset = download->offset + download->assigned;
@@ -66,7 +67,8 @@ void zf_piece_add_headers(const ZfPiece *piece, GPtrArray *headers)
 
 	if (!piece->opening)
 		range = g_strdup_printf("Range: bytes=%" PRIu64 "-%" PRIu64,
-		                        piece->offset + piece->received, piece->offset + piece->length - 1);
+		                        piece->offset + piece->received,
+		                        piece->offset + piece->length - 1);
 	else if (fetch->extent == ZF_TAIL)
 		range = g_strdup_printf("Range: bytes=-%" PRIu64, fetch->length);
 	else if (fetch->likely_size > download->request_size)
@@ -99,7 +101,8 @@ static bool locate_body(const ZfResponse *response, ZfBodyCursor *cursor, uint64
 	const char *range = zf_response_header(response, "content-range");
 
 	if (encoding && strstr(encoding, "gzip"))
-		return zf_fail(error, UNSUPPORTED, "the server insists on Content-Encoding: %s", encoding);
+		return zf_fail(error, UNSUPPORTED, "the server insists on Content-Encoding: %s",
+		               encoding);
 	if (response->status == 200) {
 		if (!scan_number(&length, '\0', size))
 			*size = ZF_UNKNOWN;
@@ -110,9 +113,11 @@ static bool locate_body(const ZfResponse *response, ZfBodyCursor *cursor, uint64
 		return zf_fail(error, FAILED, "unexpected HTTP status %ld", response->status);
 
 	range = range && g_str_has_prefix(range, "bytes ") ? range + strlen("bytes ") : NULL;
-	if (!scan_number(&range, '-', &cursor->position) || !scan_number(&range, '/', &cursor->end) ||
-	    !scan_number(&range, '\0', size) || cursor->position > cursor->end || cursor->end >= *size)
-		return zf_fail(error, FAILED, "the server sent part of the object without saying which");
+	if (!scan_number(&range, '-', &cursor->position) ||
+	    !scan_number(&range, '/', &cursor->end) || !scan_number(&range, '\0', size) ||
+	    cursor->position > cursor->end || cursor->end >= *size)
+		return zf_fail(error, FAILED,
+		               "the server sent part of the object without saying which");
 	cursor->end++;
 	return true;
 }
@@ -123,7 +128,8 @@ static bool agree_on_version(ZfDownload *download, const ZfResponse *response, u
 	const char *etag = zf_response_header(response, "etag");
 	const char *modified = zf_response_header(response, "last-modified");
 	g_autofree char *version =
-	        etag ? g_strdup(etag) : g_strdup_printf("%" PRIu64 " %s", size, modified ? modified : "");
+	        etag ? g_strdup(etag)
+	             : g_strdup_printf("%" PRIu64 " %s", size, modified ? modified : "");
 
 	if (download->result.version)
 		return zf_is(version, download->result.version) || zf_fail_changed(error);
@@ -182,8 +188,8 @@ static bool take_head(ZfPiece *piece, const ZfResponse *response, ZfBodyCursor *
 		return download->fetch.extent == ZF_WHOLE ||
 		       zf_fail(error, UNSUPPORTED, "the server gives neither ranges nor sizes");
 	if (piece->opening ? !settle_size(piece, size, cursor->end, error)
-	                   : size != ZF_UNKNOWN &&
-	                             !zf_fetch_resolve(&download->fetch, size, &offset, &length, error))
+	                   : size != ZF_UNKNOWN && !zf_fetch_resolve(&download->fetch, size,
+	                                                             &offset, &length, error))
 		return false;
 	if (cursor->position > piece->offset + piece->received)
 		return zf_fail(error, FAILED, "the server sent another range than was asked for");
@@ -204,7 +210,8 @@ static bool append_to_unsized(ZfPiece *piece, const char *data, size_t size, GEr
 	uint64_t total = piece->received + size;
 
 	if (total > download->fetch.length)
-		return zf_fail(error, INVALID, "the object is longer than the limit of %" PRIu64 " bytes",
+		return zf_fail(error, INVALID,
+		               "the object is longer than the limit of %" PRIu64 " bytes",
 		               download->fetch.length);
 	if (total > download->capacity &&
 	    !reserve(download, MIN(2 * total, download->fetch.length), piece->received, error))
@@ -231,7 +238,8 @@ bool zf_piece_take_body(ZfPiece *piece, ZfBodyCursor *cursor, const char *data, 
 	uint64_t to = MIN(cursor->position, piece_end);
 
 	if (from < to) {
-		memcpy(download->data + (from - download->offset), data + (from - start), to - from);
+		memcpy(download->data + (from - download->offset), data + (from - start),
+		       to - from);
 		piece->received += to - from;
 	}
 	return cursor->position < piece_end || cursor->position == cursor->end;

@@ -56,9 +56,10 @@ static bool http_list(void *service, ZfStore *store, const char *folder, GPtrArr
 	g_autoptr(GMatchInfo) match = NULL;
 
 	if (!strcasestr(html, "Index of") && !strcasestr(html, "Directory listing"))
-		return zf_fail(error, UNSUPPORTED,
-		               "the server lists no folders, so the store needs consolidated metadata "
-		               "(zarr.consolidate_metadata writes it); for a bucket, use s3://");
+		return zf_fail(
+		        error, UNSUPPORTED,
+		        "the server lists no folders, so the store needs consolidated metadata "
+		        "(zarr.consolidate_metadata writes it); for a bucket, use s3://");
 	for (g_regex_match(link, html, 0, &match); g_match_info_matches(match);
 	     g_match_info_next(match, NULL)) {
 		g_autofree char *escaped = g_match_info_fetch(match, 1);
@@ -84,7 +85,8 @@ ZfStore *zf_http_open(const ZfStore *base, const ZfAddress *address, GError **er
 	static const ZfServiceKind kind = { http_prepare, http_judge, http_list, http_free };
 	Http *http = g_new(Http, 1);
 
-	http->root = g_strconcat(address->scheme, "://", address->authority, address->path, "/", NULL);
+	http->root =
+	        g_strconcat(address->scheme, "://", address->authority, address->path, "/", NULL);
 	http->query = address->query ? g_strconcat("?", address->query, NULL) : g_strdup("");
 	return zf_remote_open(base, &kind, http, error);
 }

@@ -28,7 +28,8 @@ static bool fail_errno(GError **error)
 	return zf_fail(error, FAILED, "%s", g_strerror(errno));
 }
 
-/* A deleted store, and a link whose target is gone (git-annex leaves those), are not absent keys. */
+/* A deleted store, and a link whose target is gone (git-annex leaves those), are not absent keys.
+ */
 static bool confirm_absent(Local *local, const char *key, GError **error)
 {
 	g_autofree char *path = g_strdup(key);
@@ -37,7 +38,8 @@ static bool confirm_absent(Local *local, const char *key, GError **error)
 	for (char *end = path + strlen(path); end; end = strrchr(path, '/')) {
 		*end = '\0';
 		if (fstatat(local->root, path, &status, AT_SYMLINK_NOFOLLOW) == 0)
-			return !S_ISLNK(status.st_mode) || fstatat(local->root, path, &status, 0) == 0 ||
+			return !S_ISLNK(status.st_mode) ||
+			       fstatat(local->root, path, &status, 0) == 0 ||
 			       zf_fail(error, FAILED, "%s is a broken symbolic link", path);
 	}
 	if (fstat(local->root, &status) != 0)
@@ -51,8 +53,9 @@ static char *version_of(int file, struct stat *status, GError **error)
 		return zf_fail_null(error, FAILED, "%s", g_strerror(errno));
 	if (!S_ISREG(status->st_mode))
 		return zf_fail_null(error, INVALID, "not a regular file");
-	return g_strdup_printf("%jx-%jx-%jx.%lx", (uintmax_t)status->st_ino, (uintmax_t)status->st_size,
-	                       (uintmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
+	return g_strdup_printf("%jx-%jx-%jx.%lx", (uintmax_t)status->st_ino,
+	                       (uintmax_t)status->st_size, (uintmax_t)status->st_mtim.tv_sec,
+	                       status->st_mtim.tv_nsec);
 }
 
 static bool read_exactly(int file, char *data, uint64_t offset, size_t length, GError **error)

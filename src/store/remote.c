@@ -61,7 +61,8 @@ static void queue_pieces(Remote *remote, ZfDownload *download)
 		Task *task = g_new(Task, 1);
 
 		*task = (Task){ remote, piece, .link.data = task, .patience = FIRST_PATIENCE };
-		(under_way ? g_queue_push_head_link : g_queue_push_tail_link)(queue_for(task), &task->link);
+		(under_way ? g_queue_push_head_link : g_queue_push_tail_link)(queue_for(task),
+		                                                              &task->link);
 	}
 }
 
@@ -196,7 +197,8 @@ static void start_waiting(Remote *remote)
 	Task *task;
 
 	/* A resting task keeps its place, so that a struggling server is not pressed harder. */
-	while (remote->running.length + remote->resting.length < remote->store.options->connections &&
+	while (remote->running.length + remote->resting.length <
+	               remote->store.options->connections &&
 	       ((task = pop(&remote->waiting[true])) || (task = pop(&remote->waiting[false])))) {
 		const ZfPiece *piece = &task->piece;
 
@@ -215,13 +217,15 @@ static void abandon_stalled(Remote *remote, gint64 now)
 		gint64 silence = now - task->last_heard;
 
 		next = link->next;
-		if (silence < task->patience && (now < deadline_of(task) || silence < G_TIME_SPAN_SECOND))
+		if (silence < task->patience &&
+		    (now < deadline_of(task) || silence < G_TIME_SPAN_SECOND))
 			continue;
 		zf_exchange_cancel(task->exchange);
 		g_queue_unlink(&remote->running, link);
 		task->patience *= 2;
 		retry_or_fail(task,
-		              g_error_new(ZF_ERROR, ZF_ERROR_FAILED, "the server was silent for %.0f s",
+		              g_error_new(ZF_ERROR, ZF_ERROR_FAILED,
+		                          "the server was silent for %.0f s",
 		                          (double)silence / G_TIME_SPAN_SECOND),
 		              true);
 	}

@@ -99,7 +99,8 @@ static bool is_redirected(S3 *s3, const ZfResponse *response, const char *code)
 	g_autofree char *named = zf_xml_find(response->excuse, "Error/Region");
 	const char *header = zf_response_header(response, "x-amz-bucket-region");
 	const char *region = header ? header : named;
-	bool misdirected = response->status / 100 == 3 || zf_is(code, "AuthorizationHeaderMalformed") ||
+	bool misdirected = response->status / 100 == 3 ||
+	                   zf_is(code, "AuthorizationHeaderMalformed") ||
 	                   zf_is(code, "IllegalLocationConstraintException");
 
 	if (!misdirected || !region || !is_region(region))
@@ -116,7 +117,8 @@ static ZfVerdict s3_judge(void *service, const ZfResponse *response, GError **er
 	g_autofree char *code = zf_xml_find(response->excuse, "Error/Code");
 	g_autofree char *message = zf_xml_find(response->excuse, "Error/Message");
 
-	/* Any other 404 is a missing bucket or a gateway's own page, and says nothing of the key. */
+	/* Any other 404 is a missing bucket or a gateway's own page, and says nothing of the key.
+	 */
 	if (status == 404 && zf_is(code, "NoSuchKey"))
 		return ZF_VERDICT_ABSENT;
 	if (status == 403 && (!code || zf_is(code, "AccessDenied"))) {
@@ -125,7 +127,8 @@ static ZfVerdict s3_judge(void *service, const ZfResponse *response, GError **er
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(known_errors); i++) {
 		if (zf_is(code, known_errors[i].code)) {
-			zf_set_error(error, FAILED, "HTTP %ld %s: %s", status, code, known_errors[i].cure);
+			zf_set_error(error, FAILED, "HTTP %ld %s: %s", status, code,
+			             known_errors[i].cure);
 			return known_errors[i].verdict;
 		}
 	}
@@ -133,7 +136,8 @@ static ZfVerdict s3_judge(void *service, const ZfResponse *response, GError **er
 	bool may_pass = is_redirected(s3, response, code) || zf_status_may_pass(status);
 
 	if (code)
-		zf_set_error(error, FAILED, "HTTP %ld %s: %s", status, code, message ? message : "");
+		zf_set_error(error, FAILED, "HTTP %ld %s: %s", status, code,
+		             message ? message : "");
 	else
 		zf_set_error(error, FAILED, "HTTP %ld%s", status,
 		             may_pass ? "" : ", which is not an S3 answer; check --endpoint-url");
@@ -165,12 +169,14 @@ static void read_page_element(const char *path, const char *text, void *context)
 static void add_names(const Page *page, const char *prefix, GPtrArray *names)
 {
 	ZF_EACH (char, listed, page->prefixes) {
-		g_autofree char *key = page->url_encoded
-		                               ? g_uri_unescape_string(g_strdelimit(listed, "+", ' '), NULL)
-		                               : g_strdup(listed);
+		g_autofree char *key =
+		        page->url_encoded
+		                ? g_uri_unescape_string(g_strdelimit(listed, "+", ' '), NULL)
+		                : g_strdup(listed);
 
 		if (key && g_str_has_prefix(key, prefix) && strlen(key) > strlen(prefix))
-			g_ptr_array_add(names, g_strndup(key + strlen(prefix), strlen(key) - strlen(prefix) - 1));
+			g_ptr_array_add(names, g_strndup(key + strlen(prefix),
+			                                 strlen(key) - strlen(prefix) - 1));
 	}
 }
 
@@ -194,7 +200,9 @@ static bool list_page(ZfStore *store, const char *prefix, char **token, GPtrArra
 {
 	g_autofree char *used = g_steal_pointer(token);
 	g_autofree char *query = listing_query(prefix, used);
-	const ZfFetch fetch = { .key = "", .query = query, .length = MAX_LISTING_PAGE, .urgent = true };
+	const ZfFetch fetch = {
+		.key = "", .query = query, .length = MAX_LISTING_PAGE, .urgent = true
+	};
 	g_autoptr(GPtrArray) prefixes = g_ptr_array_new_with_free_func(g_free);
 	g_auto(ZfFetched) answer = { 0 };
 	Page page = { .prefixes = prefixes };
@@ -206,8 +214,8 @@ static bool list_page(ZfStore *store, const char *prefix, char **token, GPtrArra
 	}
 
 	bool parsed = answer.bytes &&
-	              zf_xml_walk(g_bytes_get_data(answer.bytes, NULL), g_bytes_get_size(answer.bytes),
-	                          read_page_element, &page, NULL);
+	              zf_xml_walk(g_bytes_get_data(answer.bytes, NULL),
+	                          g_bytes_get_size(answer.bytes), read_page_element, &page, NULL);
 	g_autofree char *next = page.next_token;
 
 	if (!parsed || !page.is_listing)
@@ -249,9 +257,11 @@ static bool parse_endpoint(const char *text, ZfAddress *endpoint, GError **error
 
 	if (!zf_address_parse(url, endpoint, error))
 		return false;
-	if ((!zf_is(endpoint->scheme, "http") && !zf_is(endpoint->scheme, "https")) || endpoint->query ||
+	if ((!zf_is(endpoint->scheme, "http") && !zf_is(endpoint->scheme, "https")) ||
+	    endpoint->query ||
 	    !consists_of(endpoint->authority, LABEL_CHARACTERS G_CSET_A_2_Z "_.:[]"))
-		return zf_fail(error, USAGE, "the endpoint %s is not of the form https://HOST[:PORT]",
+		return zf_fail(error, USAGE,
+		               "the endpoint %s is not of the form https://HOST[:PORT]",
 		               endpoint->name);
 	return true;
 }
@@ -259,11 +269,13 @@ static bool parse_endpoint(const char *text, ZfAddress *endpoint, GError **error
 static bool configure(S3 *s3, GError **error)
 {
 	if (!consists_of(s3->bucket, LABEL_CHARACTERS G_CSET_A_2_Z "._:"))
-		return zf_fail(error, USAGE, "the bucket's name has characters that S3 does not allow");
+		return zf_fail(error, USAGE,
+		               "the bucket's name has characters that S3 does not allow");
 	if (!zf_aws_config_load(s3->options, &s3->config, error))
 		return false;
 	if (!is_region(s3->config.region))
-		return zf_fail(error, USAGE, "'%s' is not a region such as us-west-2", s3->config.region);
+		return zf_fail(error, USAGE, "'%s' is not a region such as us-west-2",
+		               s3->config.region);
 	if (s3->options->requester_pays && !s3->config.keys.access_key)
 		return zf_fail(error, FAILED, "--requester-pays needs signed requests: %s",
 		               cure_for_denial(s3));

@@ -43,7 +43,8 @@ static void canonicalise(GPtrArray *headers, GString *lines, GString *names)
 	ZF_EACH (char, line, sorted) {
 		char *space = strchr(line, ' ');
 
-		g_string_append_printf(names, "%s%.*s", names->len ? ";" : "", (int)(space - line), line);
+		g_string_append_printf(names, "%s%.*s", names->len ? ";" : "", (int)(space - line),
+		                       line);
 		*space = ':';
 		g_string_append_printf(lines, "%s\n", line);
 	}
@@ -61,17 +62,19 @@ void zf_sigv4_sign(const ZfSigned *request, const ZfAwsKeys *keys, GPtrArray *he
 	g_ptr_array_add(headers, g_strconcat("x-amz-date: ", stamp, NULL));
 	g_ptr_array_add(headers, g_strdup("x-amz-content-sha256: " EMPTY_BODY_SHA256));
 	if (keys->session_token)
-		g_ptr_array_add(headers, g_strconcat("x-amz-security-token: ", keys->session_token, NULL));
+		g_ptr_array_add(headers,
+		                g_strconcat("x-amz-security-token: ", keys->session_token, NULL));
 	canonicalise(headers, lines, names);
 
-	g_autofree char *canonical = g_strjoin("\n", "GET", request->path, request->query, lines->str,
-	                                       names->str, EMPTY_BODY_SHA256, NULL);
+	g_autofree char *canonical = g_strjoin("\n", "GET", request->path, request->query,
+	                                       lines->str, names->str, EMPTY_BODY_SHA256, NULL);
 	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, canonical, -1);
 	g_autofree char *scope = g_strjoin("/", day, request->region, "s3", "aws4_request", NULL);
 	g_autofree char *text = g_strjoin("\n", "AWS4-HMAC-SHA256", stamp, scope, hash, NULL);
 	g_autofree char *signature = signature_of(text, keys->secret_key, day, request->region);
 
-	g_ptr_array_add(headers, g_strdup_printf("Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, "
-	                                         "SignedHeaders=%s, Signature=%s",
-	                                         keys->access_key, scope, names->str, signature));
+	g_ptr_array_add(headers,
+	                g_strdup_printf("Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, "
+	                                "SignedHeaders=%s, Signature=%s",
+	                                keys->access_key, scope, names->str, signature));
 }

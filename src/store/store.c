@@ -141,7 +141,8 @@ GPtrArray *zf_store_list(ZfStore *store, const char *folder, GError **error)
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 
 	ZF_EACH (char, name, found) {
-		bool is_child = *name && !zf_is(name, ".") && !zf_is(name, "..") && !strchr(name, '/');
+		bool is_child =
+		        *name && !zf_is(name, ".") && !zf_is(name, "..") && !strchr(name, '/');
 
 		if (is_child && !zf_is(previous, name))
 			g_ptr_array_add(names, g_strdup(name));
@@ -187,7 +188,8 @@ bool zf_fetch_resolve(const ZfFetch *fetch, uint64_t size, uint64_t *offset, uin
 	}
 	if (fetch->length > size || fetch->offset > size - fetch->length)
 		return zf_fail(error, INVALID,
-		               "the object is truncated: it has %" PRIu64 " bytes of at least %" PRIu64,
+		               "the object is truncated: it has %" PRIu64
+		               " bytes of at least %" PRIu64,
 		               size, fetch->offset + fetch->length);
 	*offset = fetch->extent == ZF_TAIL ? size - fetch->length : fetch->offset;
 	*length = fetch->length;

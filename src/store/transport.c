@@ -67,7 +67,8 @@ static void deliver_head(ZfExchange *exchange)
 	exchange->head_delivered = true;
 	curl_easy_getinfo(exchange->easy, CURLINFO_RESPONSE_CODE, &exchange->response.status);
 	if (succeeded(exchange))
-		exchange->declined = !exchange->handlers->on_head(exchange->context, &exchange->response);
+		exchange->declined =
+		        !exchange->handlers->on_head(exchange->context, &exchange->response);
 }
 
 static size_t on_data(char *data, size_t one, size_t size, void *context)
@@ -86,7 +87,8 @@ static size_t on_data(char *data, size_t one, size_t size, void *context)
 
 static void choose_certificates(CURL *easy)
 {
-	static const char *const variables[] = { "SSL_CERT_FILE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE" };
+	static const char *const variables[] = { "SSL_CERT_FILE", "CURL_CA_BUNDLE",
+		                                 "AWS_CA_BUNDLE" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
 		if (g_getenv(variables[i]) && *g_getenv(variables[i]))
@@ -200,10 +202,10 @@ static void end_finished_exchanges(ZfTransport *transport)
 
 		if (code == CURLE_OK)
 			deliver_head(exchange); /* there was no body */
-		exchange->handlers->on_end(exchange->context,
-		                           exchange->declined ? ZF_EXCHANGE_DONE : classify(code),
-		                           &exchange->response,
-		                           *exchange->cause ? exchange->cause : curl_easy_strerror(code));
+		exchange->handlers->on_end(
+		        exchange->context, exchange->declined ? ZF_EXCHANGE_DONE : classify(code),
+		        &exchange->response,
+		        *exchange->cause ? exchange->cause : curl_easy_strerror(code));
 		zf_exchange_cancel(exchange);
 	}
 }
@@ -212,7 +214,8 @@ static int on_socket(CURL *easy, curl_socket_t socket, int what, void *context, 
 {
 	ZfTransport *transport = context;
 	struct epoll_event event = {
-		.events = (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0),
+		.events =
+		        (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0),
 		.data.fd = socket,
 	};
 
@@ -251,7 +254,8 @@ void zf_transport_run(ZfTransport *transport, gint64 timeout)
 		if (events[i].data.fd == transport->waker)
 			eventfd_read(transport->waker, &wakes);
 		else
-			curl_multi_socket_action(transport->multi, events[i].data.fd, mask, &running);
+			curl_multi_socket_action(transport->multi, events[i].data.fd, mask,
+			                         &running);
 	}
 	if (transport->curl_deadline <= g_get_monotonic_time()) {
 		transport->curl_deadline = G_MAXINT64;

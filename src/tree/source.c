@@ -35,8 +35,8 @@ static bool load_strings(ZfDataset *dataset, ZfGroup *group, ZfEngine *engine, G
 		g_autoptr(GError) cause = NULL;
 
 		if (check_string_limits(array, &cause))
-			array->strings = zf_engine_read_now(engine, array,
-			                                    &(ZfEncoding){ array->type, array->type }, &cause);
+			array->strings = zf_engine_read_now(
+			        engine, array, &(ZfEncoding){ array->type, array->type }, &cause);
 		if (zf_error_is(cause, UNSUPPORTED) || zf_error_is(cause, INVALID)) {
 			zf_dataset_omit(dataset, group, array, cause);
 		} else if (cause) {
@@ -61,7 +61,8 @@ static bool read_dataset(ZfSource *source, ZfStore *store, ZfEngine *engine, boo
 	return zf_dataset_check(source->dataset, error);
 }
 
-static bool check_named(const ZfDataset *dataset, const char *option, const char *name, GError **error)
+static bool check_named(const ZfDataset *dataset, const char *option, const char *name,
+                        GError **error)
 {
 	if (!name || zf_check_dimension(dataset, name, error))
 		return true;
@@ -89,8 +90,8 @@ static bool check_coarsened_times(const ZfModel *model, ZfEngine *engine, GError
 			if (variable->encoding.divide <= 1)
 				continue;
 
-			g_autofree void *values =
-			        zf_engine_read_now(engine, variable->array, &variable->encoding, error);
+			g_autofree void *values = zf_engine_read_now(engine, variable->array,
+			                                             &variable->encoding, error);
 
 			if (!values) {
 				g_prefix_error(error, "--time-unit: ");

@@ -20,12 +20,9 @@ static const struct {
 	BuildView *build;
 	ZfPurpose purpose;
 } offers[] = {
-	{ "classic.nc", build_classic },
-	{ "data.nc", build_netcdf4, ZF_DATA },
-	{ "data.zarr", build_zarr, ZF_DATA },
-	{ "maps.nc", build_netcdf4, ZF_MAPS },
-	{ "maps.zarr", build_zarr, ZF_MAPS },
-	{ "series.nc", build_netcdf4, ZF_SERIES },
+	{ "classic.nc", build_classic },          { "data.nc", build_netcdf4, ZF_DATA },
+	{ "data.zarr", build_zarr, ZF_DATA },     { "maps.nc", build_netcdf4, ZF_MAPS },
+	{ "maps.zarr", build_zarr, ZF_MAPS },     { "series.nc", build_netcdf4, ZF_SERIES },
 	{ "series.zarr", build_zarr, ZF_SERIES },
 };
 
@@ -66,7 +63,8 @@ static const struct {
 	{ "stats.json", report_stats },
 };
 
-static void *load_values(void *engine, const ZfArray *array, const ZfEncoding *encoding, GError **error)
+static void *load_values(void *engine, const ZfArray *array, const ZfEncoding *encoding,
+                         GError **error)
 {
 	return zf_engine_read_now(engine, array, encoding, error);
 }
@@ -86,7 +84,8 @@ static ZfView *build_netcdf4(ZfTree *tree, ZfPurpose purpose, GError **error)
 
 static ZfView *build_zarr(ZfTree *tree, ZfPurpose purpose, GError **error)
 {
-	return zf_zarr_view_new(tree->source.dataset, tree->source.roles, purpose, tree->options, error);
+	return zf_zarr_view_new(tree->source.dataset, tree->source.roles, purpose, tree->options,
+	                        error);
 }
 
 /* A failure is not kept: the next lookup tries again. */

@@ -11,8 +11,16 @@
 /* libnetcdf keeps these for itself. The first few can be a user's own, and get another name. */
 static const char *const clashing[] = { "NAME", "CLASS", "DIMENSION_LABELS", NULL };
 static const char *const reserved[] = {
-	"_NCProperties", "_Netcdf4Dimid",      "_Netcdf4Coordinates", "DIMENSION_LIST", "REFERENCE_LIST",
-	"_Format",       "_SuperblockVersion", "_IsNetcdf4",          "_nc3_strict",    "_Codecs",
+	"_NCProperties",
+	"_Netcdf4Dimid",
+	"_Netcdf4Coordinates",
+	"DIMENSION_LIST",
+	"REFERENCE_LIST",
+	"_Format",
+	"_SuperblockVersion",
+	"_IsNetcdf4",
+	"_nc3_strict",
+	"_Codecs",
 	NULL,
 };
 
@@ -65,7 +73,8 @@ GArray *zf_json_numbers(const cJSON *json)
 	g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(ZfNumber));
 	bool is_list = cJSON_IsArray(json);
 
-	for (const cJSON *item = is_list ? json->child : json; item; item = is_list ? item->next : NULL) {
+	for (const cJSON *item = is_list ? json->child : json; item;
+	     item = is_list ? item->next : NULL) {
 		ZfNumber number;
 
 		if (!zf_number_from_json(item, &number))
@@ -109,7 +118,8 @@ static bool choose_type(const cJSON *json, const GArray *numbers, const char *st
 	const ZfType integers[] = { ZF_TYPE(INT, 4), ZF_TYPE(INT, 8), ZF_TYPE(UINT, 8) };
 
 	if (stated && zf_type_parse(stated, type, NULL) && zf_type_is_number(*type)) {
-		*type = (ZfType){ type->kind, type->kind == ZF_FLOAT ? MAX(type->size, 4) : type->size };
+		*type = (ZfType){ type->kind,
+			          type->kind == ZF_FLOAT ? MAX(type->size, 4) : type->size };
 		if (type->kind == ZF_FLOAT || all_fit(numbers, *type))
 			return true;
 	}
@@ -120,7 +130,8 @@ static bool choose_type(const cJSON *json, const GArray *numbers, const char *st
 		if (all_fit(numbers, *type = integers[i]))
 			return true;
 	*type = ZF_TYPE(FLOAT, 8);
-	return all(json, zf_json_is_number) && !all(json, zf_json_is_integer) && all_fit(numbers, *type);
+	return all(json, zf_json_is_number) && !all(json, zf_json_is_integer) &&
+	       all_fit(numbers, *type);
 }
 
 static ZfAttribute *convert(const cJSON *json, const char *stated_type, const ZfNotes *notes)
@@ -139,7 +150,8 @@ static ZfAttribute *convert(const cJSON *json, const char *stated_type, const Zf
 		attribute->count = cJSON_GetArraySize(json);
 	} else {
 		hold_text(attribute, zf_json_print(json));
-		zf_note(notes, "attribute \"%s\" has no netCDF type, and is shown as JSON text", json->string);
+		zf_note(notes, "attribute \"%s\" has no netCDF type, and is shown as JSON text",
+		        json->string);
 	}
 	return attribute;
 }
@@ -149,7 +161,8 @@ static GHashTable *index_members(const cJSON *object)
 {
 	GHashTable *members = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for (cJSON *member = cJSON_IsObject(object) ? object->child : NULL; member; member = member->next)
+	for (cJSON *member = cJSON_IsObject(object) ? object->child : NULL; member;
+	     member = member->next)
 		g_hash_table_insert(members, member->string, member);
 	return members;
 }
@@ -184,12 +197,14 @@ GPtrArray *zf_attributes_new(const ZfNode *node, const ZfNotes *notes)
 		    g_hash_table_lookup(members, json->string) != json)
 			continue;
 
-		ZfAttribute *attribute =
-		        convert(json, cJSON_GetStringValue(g_hash_table_lookup(types, json->string)), notes);
+		ZfAttribute *attribute = convert(
+		        json, cJSON_GetStringValue(g_hash_table_lookup(types, json->string)),
+		        notes);
 		uint64_t size = ATTRIBUTE_OVERHEAD + attribute->count * attribute->type.size;
 
 		if (attributes->len == MAX_ATTRIBUTES || bytes + size > MAX_ATTRIBUTE_BYTES) {
-			zf_note(notes, "attribute \"%s\" is left out of netCDF: past the limit of %d or 15 MiB",
+			zf_note(notes,
+			        "attribute \"%s\" is left out of netCDF: past the limit of %d or 15 MiB",
 			        json->string, MAX_ATTRIBUTES);
 			free_attribute(attribute);
 			continue;
@@ -247,5 +262,6 @@ const char *zf_attribute_text(const ZfAttribute *attribute)
 
 ZfNumber zf_attribute_number(const ZfAttribute *attribute, size_t index)
 {
-	return zf_number_load(attribute->type, (char *)attribute->values + index * attribute->type.size);
+	return zf_number_load(attribute->type,
+	                      (char *)attribute->values + index * attribute->type.size);
 }

@@ -109,7 +109,8 @@ ZfFile *zf_file_new(void)
 		                         .free = (void (*)(ZfView *))zf_file_free };
 	ZfFile *file = g_new(ZfFile, 1);
 
-	*file = (ZfFile){ { &kind }, g_array_new(false, false, sizeof(ZfRegion)),
+	*file = (ZfFile){ { &kind },
+		          g_array_new(false, false, sizeof(ZfRegion)),
 		          g_ptr_array_new_with_free_func(g_free) };
 	return file;
 }

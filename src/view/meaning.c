@@ -15,7 +15,8 @@ bool zf_names_its_dimensions(const ZfArray *array)
 	for (size_t d = 0; d < array->rank; d++)
 		if (array->dimensions[d])
 			return true;
-	return array->rank == 0 && (array->node.format == 3 || zf_array_attribute(array, "_ARRAY_DIMENSIONS"));
+	return array->rank == 0 &&
+	       (array->node.format == 3 || zf_array_attribute(array, "_ARRAY_DIMENSIONS"));
 }
 
 /* Makes `number` what the array would store for it. False if it cannot store it. */
@@ -78,11 +79,13 @@ static void set_in_variable_type(ZfVariable *variable, const char *name, const Z
 /* A converter may have left a v2 mask in the place where v3 keeps only a default. */
 static void note_unmasked_fill(const ZfArray *array, const ZfNotes *notes)
 {
-	ZfNumber fill = zf_type_is_number(array->type) ? zf_number_load(array->type, array->fill) : 0;
+	ZfNumber fill =
+	        zf_type_is_number(array->type) ? zf_number_load(array->type, array->fill) : 0;
 
 	if (array->node.format == 3 && fill != 0 && !isnan(fill) &&
 	    !zf_array_attribute(array, "missing_value"))
-		zf_note(notes, "there is no _FillValue, so the v3 fill_value %Lg counts as data", fill);
+		zf_note(notes, "there is no _FillValue, so the v3 fill_value %Lg counts as data",
+		        fill);
 }
 
 static void set_mask(ZfVariable *variable, const ZfViewOptions *options, const ZfNotes *notes)
@@ -90,7 +93,8 @@ static void set_mask(ZfVariable *variable, const ZfViewOptions *options, const Z
 	const cJSON *stated = zf_array_attribute(variable->array, "_FillValue");
 	ZfNumber mask = ZF_NOT_A_TIME;
 
-	if (zf_type_is_time(variable->array->type) || zf_find_mask(variable->array, options, &mask)) {
+	if (zf_type_is_time(variable->array->type) ||
+	    zf_find_mask(variable->array, options, &mask)) {
 		set_in_variable_type(variable, "_FillValue", &mask, 1);
 		variable->encoding.has_missing = true;
 		variable->encoding.missing = mask;
@@ -100,7 +104,8 @@ static void set_mask(ZfVariable *variable, const ZfViewOptions *options, const Z
 	if (!stated)
 		note_unmasked_fill(variable->array, notes);
 	else if (!zf_is(cJSON_GetStringValue(stated), ""))
-		zf_note(notes, "_FillValue is left out of netCDF: it is not a number of the variable's type");
+		zf_note(notes,
+		        "_FillValue is left out of netCDF: it is not a number of the variable's type");
 }
 
 static void cast_attributes(ZfVariable *variable, const ZfNotes *notes)
@@ -108,12 +113,15 @@ static void cast_attributes(ZfVariable *variable, const ZfNotes *notes)
 	for (size_t i = 0; i < G_N_ELEMENTS(in_variable_type); i++) {
 		const char *name = in_variable_type[i];
 		const ZfAttribute *attribute = zf_attributes_find(variable->attributes, name);
-		g_autoptr(GArray) numbers = attribute ? stored_numbers(variable->array, attribute->json) : NULL;
+		g_autoptr(GArray) numbers =
+		        attribute ? stored_numbers(variable->array, attribute->json) : NULL;
 
 		if (numbers)
-			set_in_variable_type(variable, name, (ZfNumber *)numbers->data, numbers->len);
+			set_in_variable_type(variable, name, (ZfNumber *)numbers->data,
+			                     numbers->len);
 		else if (attribute)
-			zf_note(notes, "%s does not fit the variable's type, and keeps its own", name);
+			zf_note(notes, "%s does not fit the variable's type, and keeps its own",
+			        name);
 	}
 }
 
@@ -142,7 +150,8 @@ static void replace_nan(ZfVariable *variable, ZfNumber value, const ZfNotes *not
 		                       zf_attributes_find(variable->attributes, "_FillValue") };
 
 	for (size_t i = 0; i < 2; i++)
-		if (marks[i] && marks[i]->follows_variable && isfinite(zf_attribute_number(marks[i], 0)))
+		if (marks[i] && marks[i]->follows_variable &&
+		    isfinite(zf_attribute_number(marks[i], 0)))
 			value = zf_attribute_number(marks[i], 0);
 	if (marks[0] && marks[0]->follows_variable && marks[0]->count == 1 &&
 	    isnan(zf_attribute_number(marks[0], 0)))
@@ -190,7 +199,8 @@ bool zf_give_meaning(ZfVariable *variable, const ZfViewOptions *options, const Z
 		return true;
 	cast_attributes(variable, notes);
 	unify_packing(variable->attributes);
-	if (variable->type.kind == ZF_FLOAT && !isnan(options->nan_fill) && !variable->role->is_coordinate)
+	if (variable->type.kind == ZF_FLOAT && !isnan(options->nan_fill) &&
+	    !variable->role->is_coordinate)
 		replace_nan(variable, options->nan_fill, notes);
 	return zf_express_time(variable, options->time_unit, notes, warnings);
 }

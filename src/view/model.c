@@ -41,16 +41,18 @@ static void free_scope(void *data)
 	g_free(scope);
 }
 
-static ZfDimension *define(Builder *builder, ZfScope *scope, const char *name, const char *source_name,
-                           uint64_t length)
+static ZfDimension *define(Builder *builder, ZfScope *scope, const char *name,
+                           const char *source_name, uint64_t length)
 {
 	ZfDimension *dimension = g_new(ZfDimension, 1);
 
-	*dimension = (ZfDimension){ name, g_strdup(source_name), length, builder->dimension_count++, scope };
+	*dimension = (ZfDimension){ name, g_strdup(source_name), length, builder->dimension_count++,
+		                    scope };
 	g_ptr_array_add(scope->dimensions, dimension);
 	if (length > INT32_MAX)
 		zf_add_printf(builder->model->warnings,
-		              "dimension \"%s\" is longer than 2^31, which netCDF-Java misreads", name);
+		              "dimension \"%s\" is longer than 2^31, which netCDF-Java misreads",
+		              name);
 	return dimension;
 }
 
@@ -78,9 +80,10 @@ static const ZfArray *coordinate_named(const ZfGroup *group, const char *name)
 	return array && array->rank == 1 && zf_is(array->dimensions[0], name) ? array : NULL;
 }
 
-/* The dimension that has this name in the group: its coordinate's, else the first to be asked for. */
-static ZfDimension *principal(Builder *builder, ZfScope *scope, const ZfGroup *group, const char *name,
-                              uint64_t length)
+/* The dimension that has this name in the group: its coordinate's, else the first to be asked for.
+ */
+static ZfDimension *principal(Builder *builder, ZfScope *scope, const ZfGroup *group,
+                              const char *name, uint64_t length)
 {
 	ZfDimension *dimension = g_hash_table_lookup(scope->by_source, name);
 
@@ -93,7 +96,8 @@ static ZfDimension *principal(Builder *builder, ZfScope *scope, const ZfGroup *g
 		dimension = inherited(scope, name, length);
 	if (!dimension)
 		dimension = define(builder, scope,
-		                   (names_a_subgroup(group, name) ? zf_names_invent : zf_names_get)(scope->names, name),
+		                   (names_a_subgroup(group, name) ? zf_names_invent : zf_names_get)(
+		                           scope->names, name),
 		                   name, coordinate ? coordinate->shape[0] : length);
 	g_hash_table_insert(scope->by_source, g_strdup(name), dimension);
 	return dimension;
@@ -127,13 +131,15 @@ bool zf_variable_has_length_dimension(const ZfVariable *variable)
 	return variable->encoding.to.kind == ZF_BYTES && variable->encoding.to.size > 1;
 }
 
-static void add_dimensions(Builder *builder, ZfScope *scope, const ZfGroup *group, ZfVariable *variable)
+static void add_dimensions(Builder *builder, ZfScope *scope, const ZfGroup *group,
+                           ZfVariable *variable)
 {
 	const ZfArray *array = variable->array;
 
 	for (size_t d = 0; d < array->rank && !array->is_padded_scalar; d++) {
 		g_autofree char *name = zf_array_dimension(array, d);
-		ZfDimension *dimension = dimension_for(builder, scope, group, name, array->shape[d]);
+		ZfDimension *dimension =
+		        dimension_for(builder, scope, group, name, array->shape[d]);
 
 		dimension->is_time |= d == variable->role->time;
 		dimension->is_inner |= d > 0;
@@ -144,7 +150,8 @@ static void add_dimensions(Builder *builder, ZfScope *scope, const ZfGroup *grou
 	}
 	if (zf_variable_has_length_dimension(variable)) {
 		g_autofree char *name = g_strdup_printf("string%u", variable->encoding.to.size);
-		ZfDimension *length = dimension_for(builder, scope, group, name, variable->encoding.to.size);
+		ZfDimension *length =
+		        dimension_for(builder, scope, group, name, variable->encoding.to.size);
 
 		length->is_inner = true;
 		variable->dimensions[variable->rank++] = length;
@@ -153,8 +160,9 @@ static void add_dimensions(Builder *builder, ZfScope *scope, const ZfGroup *grou
 
 static void translate_references(const ZfScope *scope, GPtrArray *attributes)
 {
-	static const char *const referring[] = { "coordinates",   "bounds",        "climatology",
-		                                 "grid_mapping",  "cell_measures", "formula_terms",
+	static const char *const referring[] = { "coordinates",        "bounds",
+		                                 "climatology",        "grid_mapping",
+		                                 "cell_measures",      "formula_terms",
 		                                 "ancillary_variables" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(referring); i++) {
@@ -166,10 +174,12 @@ static void translate_references(const ZfScope *scope, GPtrArray *attributes)
 	}
 }
 
-static void add_variable(Builder *builder, ZfScope *scope, const ZfGroup *group, const ZfArray *array)
+static void add_variable(Builder *builder, ZfScope *scope, const ZfGroup *group,
+                         const ZfArray *array)
 {
 	g_autofree char *label = zf_array_label(array);
-	ZfNotes notes = { builder->model->notes, label }, warnings = { builder->model->warnings, label };
+	ZfNotes notes = { builder->model->notes, label },
+	        warnings = { builder->model->warnings, label };
 	ZfVariable *variable = g_new(ZfVariable, 1);
 
 	*variable = (ZfVariable){ zf_names_get(scope->names, array->name), array,

@@ -35,7 +35,8 @@ static char *legalise(const char *name)
 	if (legal->len == 0 || g_str_has_prefix(legal->str, "_nc4_non_coord_"))
 		g_string_prepend_c(legal, '_');
 	if (legal->len > LONGEST_NAME)
-		g_string_truncate(legal, g_utf8_prev_char(legal->str + LONGEST_NAME - SUFFIX_ROOM) - legal->str);
+		g_string_truncate(legal, g_utf8_prev_char(legal->str + LONGEST_NAME - SUFFIX_ROOM) -
+		                                 legal->str);
 	for (size_t i = 0; i < legal->len; i++) {
 		char c = legal->str[i];
 
@@ -78,7 +79,8 @@ const char *zf_names_get(ZfNames *names, const char *name)
 	g_autofree char *legal = legalise(name);
 	void *found = g_hash_table_lookup(names->changed, name);
 
-	if (!found && !(zf_is(legal, name) && g_hash_table_lookup_extended(names->taken, name, &found, NULL))) {
+	if (!found && !(zf_is(legal, name) &&
+	                g_hash_table_lookup_extended(names->taken, name, &found, NULL))) {
 		found = (void *)zf_names_invent(names, name);
 		g_hash_table_insert(names->changed, g_strdup(name), found);
 	}

@@ -8,11 +8,16 @@ typedef struct {
 } Unit;
 
 static const Unit units[] = {
-	{ "attoseconds", "as", "as", 1000 },  { "femtoseconds", "fs", "fs", 1000 },
-	{ "picoseconds", "ps", "ps", 1000 },  { "nanoseconds", "ns", "ns", 1000 },
-	{ "microseconds", "us", "us", 1000 }, { "milliseconds", "ms", "ms", 1000 },
-	{ "seconds", "s", "s", 60 },          { "minutes", "min", "m", 60 },
-	{ "hours", "h", "h", 24 },            { "days", "d", "D", 1 },
+	{ "attoseconds", "as", "as", 1000 },
+	{ "femtoseconds", "fs", "fs", 1000 },
+	{ "picoseconds", "ps", "ps", 1000 },
+	{ "nanoseconds", "ns", "ns", 1000 },
+	{ "microseconds", "us", "us", 1000 },
+	{ "milliseconds", "ms", "ms", 1000 },
+	{ "seconds", "s", "s", 60 },
+	{ "minutes", "min", "m", 60 },
+	{ "hours", "h", "h", 24 },
+	{ "days", "d", "D", 1 },
 };
 
 static const Unit *find_unit(const char *text, size_t length)
@@ -45,10 +50,12 @@ static bool describe_numpy_time(ZfVariable *variable, const ZfNotes *notes, cons
 	while (!zf_is(unit->numpy, type.unit) && !zf_is(unit->name, "days"))
 		unit++;
 	encoding->months_to_days = zf_is(type.unit, "M") || zf_is(type.unit, "Y");
-	encoding->multiply =
-	        (int64_t)type.multiplier * (zf_is(type.unit, "W") ? 7 : zf_is(type.unit, "Y") ? 12 : 1);
+	encoding->multiply = (int64_t)type.multiplier * (zf_is(type.unit, "W")   ? 7
+	                                                 : zf_is(type.unit, "Y") ? 12
+	                                                                         : 1);
 	if (type.kind == ZF_TIMEDELTA && encoding->months_to_days) {
-		zf_note(warnings, "left out of netCDF: months and years are not fixed lengths of time");
+		zf_note(warnings,
+		        "left out of netCDF: months and years are not fixed lengths of time");
 		return false;
 	}
 
@@ -65,7 +72,8 @@ static bool describe_numpy_time(ZfVariable *variable, const ZfNotes *notes, cons
 static void coarsen(ZfVariable *variable, const Unit *from, const Unit *to, const char *since,
                     const ZfNotes *notes)
 {
-	static const char *const outdated[] = { "valid_min", "valid_max", "valid_range", "actual_range" };
+	static const char *const outdated[] = { "valid_min", "valid_max", "valid_range",
+		                                "actual_range" };
 	g_autofree char *text = g_strconcat(to->name, since, NULL);
 	int64_t ratio = 1;
 
@@ -90,7 +98,8 @@ static void coarsen(ZfVariable *variable, const Unit *from, const Unit *to, cons
 bool zf_express_time(ZfVariable *variable, const char *coarser_unit, const ZfNotes *notes,
                      const ZfNotes *warnings)
 {
-	if (zf_type_is_time(variable->array->type) && !describe_numpy_time(variable, notes, warnings))
+	if (zf_type_is_time(variable->array->type) &&
+	    !describe_numpy_time(variable, notes, warnings))
 		return false;
 
 	const char *own = zf_attribute_text(zf_attributes_find(variable->attributes, "units"));
@@ -105,7 +114,8 @@ bool zf_express_time(ZfVariable *variable, const char *coarser_unit, const ZfNot
 	if (to && from < to && !zf_attributes_find(variable->attributes, "add_offset"))
 		coarsen(variable, from, to, since, notes);
 	else if (own && from < find_unit("s", 1))
-		zf_note(warnings, "CDO cannot read times in %s; for CDO, mount with --time-unit seconds",
+		zf_note(warnings,
+		        "CDO cannot read times in %s; for CDO, mount with --time-unit seconds",
 		        from->name);
 	return true;
 }

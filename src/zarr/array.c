@@ -21,8 +21,9 @@ bool zf_array_parse_chunk(const ZfArray *array, const cJSON *object, const char 
 	if (!zf_parse_shape(object, key, &rank, chunk, error))
 		return false;
 	if (rank != array->rank)
-		return zf_fail(error, INVALID, "the array has rank %zu and its chunks have rank %zu",
-		               array->rank, rank);
+		return zf_fail(error, INVALID,
+		               "the array has rank %zu and its chunks have rank %zu", array->rank,
+		               rank);
 	for (size_t d = 0; d < rank; d++) {
 		if (chunk[d] == 0 && array->shape[d] > 0)
 			return zf_fail(error, INVALID, "a chunk has a length of 0");
@@ -69,7 +70,8 @@ static bool measure(ZfArray *array, GError **error)
 	uint64_t padded[ZF_MAX_RANK], bytes;
 
 	for (size_t d = 0; d < array->rank; d++) {
-		uint64_t object = array->chunk[d] * (array->sharding ? array->sharding->grid[d] : 1);
+		uint64_t object =
+		        array->chunk[d] * (array->sharding ? array->sharding->grid[d] : 1);
 
 		array->grid[d] = zf_div_up(array->shape[d], array->chunk[d]);
 		padded[d] = zf_round_up(MAX(array->shape[d], 1), object);
@@ -142,7 +144,8 @@ char *zf_array_dimension(const ZfArray *array, size_t d)
 
 char *zf_array_label(const ZfArray *array)
 {
-	return *array->path ? g_strndup(array->path, strlen(array->path) - 1) : g_strdup(array->name);
+	return *array->path ? g_strndup(array->path, strlen(array->path) - 1)
+	                    : g_strdup(array->name);
 }
 
 static void object_grid(const ZfArray *array, uint64_t *grid)

@@ -22,20 +22,23 @@ static ZfEntry *entry_at(ZfCatalog *catalog, const char *path)
 }
 
 /* Files a document under its key. Keys that name no Zarr document are ignored. */
-static bool file_document(ZfCatalog *catalog, const char *key, const cJSON *document, GError **error)
+static bool file_document(ZfCatalog *catalog, const char *key, const cJSON *document,
+                          GError **error)
 {
 	const char *slash = strrchr(key, '/'), *name = slash ? slash + 1 : key;
 	g_autofree char *path = g_strndup(key, name - key);
 	const char *node_type = zf_json_get_string(document, "node_type");
 
 	if (zf_is(name, ".zattrs")) {
-		entry_at(catalog, path)->node.attributes = cJSON_IsObject(document) ? document : NULL;
+		entry_at(catalog, path)->node.attributes =
+		        cJSON_IsObject(document) ? document : NULL;
 	} else if (zf_is(name, "zarr.json") || zf_is(name, ".zarray") || zf_is(name, ".zgroup")) {
 		ZfEntry *entry = entry_at(catalog, path);
 		const cJSON *attributes = zf_json_get(document, "attributes");
 
 		if (!cJSON_IsObject(document))
-			return zf_fail(error, INVALID, "%s: the metadata is not a JSON object", key);
+			return zf_fail(error, INVALID, "%s: the metadata is not a JSON object",
+			               key);
 		if (entry->is_array)
 			return true;
 		entry->node.metadata = document;
@@ -45,7 +48,8 @@ static bool file_document(ZfCatalog *catalog, const char *key, const cJSON *docu
 			entry->node.attributes = attributes;
 	}
 	return g_tree_nnodes(catalog->entries) <= ZF_MAX_NODES ||
-	       zf_fail(error, UNSUPPORTED, "more arrays and groups than the limit of %d", ZF_MAX_NODES);
+	       zf_fail(error, UNSUPPORTED, "more arrays and groups than the limit of %d",
+	               ZF_MAX_NODES);
 }
 
 static const cJSON *parse(ZfCatalog *catalog, const char *key, ZfFetched *fetched, GError **error)
@@ -75,7 +79,8 @@ static GArray *fetch_documents(ZfStore *store, const char *const *keys, size_t c
 	g_array_set_clear_func(results, (GDestroyNotify)zf_fetched_clear);
 	g_array_set_size(results, count);
 	for (size_t i = 0; i < count; i++)
-		fetches[i] = (ZfFetch){ .key = keys[i], .length = MAX_DOCUMENT_SIZE, .urgent = true };
+		fetches[i] =
+		        (ZfFetch){ .key = keys[i], .length = MAX_DOCUMENT_SIZE, .urgent = true };
 	zf_store_fetch_all(store, fetches, count, (ZfFetched *)results->data);
 	return results;
 }
@@ -85,7 +90,8 @@ static bool gather(ZfCatalog *catalog, ZfStore *store, GPtrArray *keys, GError *
 {
 	for (size_t first = 0; first < keys->len; first += BATCH) {
 		const char *const *batch = (const char *const *)keys->pdata + first;
-		g_autoptr(GArray) results = fetch_documents(store, batch, MIN(keys->len - first, BATCH));
+		g_autoptr(GArray) results =
+		        fetch_documents(store, batch, MIN(keys->len - first, BATCH));
 
 		for (size_t i = 0; i < results->len; i++) {
 			ZfFetched *fetched = &g_array_index(results, ZfFetched, i);
@@ -133,7 +139,8 @@ static bool list_children(ZfStore *store, const char *path, GPtrArray *children,
 	g_autoptr(GPtrArray) names = zf_store_list(store, path, error);
 
 	if (!names) {
-		g_prefix_error(error, "there is no consolidated metadata, and listing /%s failed: ", path);
+		g_prefix_error(error,
+		               "there is no consolidated metadata, and listing /%s failed: ", path);
 		return false;
 	}
 	ZF_EACH (char, name, names)
@@ -151,8 +158,8 @@ static bool explore(ZfCatalog *catalog, ZfStore *store, GError **error)
 		g_autoptr(GPtrArray) parents = g_steal_pointer(&level);
 
 		if (depth > ZF_MAX_DEPTH)
-			return zf_fail(error, UNSUPPORTED, "groups nest deeper than the limit of %d",
-			               ZF_MAX_DEPTH);
+			return zf_fail(error, UNSUPPORTED,
+			               "groups nest deeper than the limit of %d", ZF_MAX_DEPTH);
 		level = g_ptr_array_new_with_free_func(g_free);
 		ZF_EACH (char, path, parents) {
 			const ZfEntry *entry = described(catalog, path);
@@ -173,7 +180,8 @@ static bool file_consolidated(ZfCatalog *catalog, const char *folder, const cJSO
 	const cJSON *documents = zf_json_get(holder, "metadata"), *document;
 
 	if (!cJSON_IsObject(documents))
-		return zf_fail(error, INVALID, "the consolidated metadata has no \"metadata\" object");
+		return zf_fail(error, INVALID,
+		               "the consolidated metadata has no \"metadata\" object");
 	cJSON_ArrayForEach (document, documents) {
 		const char *name = document->string + strspn(document->string, "/");
 		const cJSON *nested = zf_json_get(document, "consolidated_metadata");
@@ -182,7 +190,8 @@ static bool file_consolidated(ZfCatalog *catalog, const char *folder, const cJSO
 		                                            : g_strconcat(path, "zarr.json", NULL);
 
 		if (!file_document(catalog, key, document, error) ||
-		    (catalog->format == 3 && nested && !file_consolidated(catalog, path, nested, error)))
+		    (catalog->format == 3 && nested &&
+		     !file_consolidated(catalog, path, nested, error)))
 			return false;
 	}
 	return true;
@@ -197,7 +206,8 @@ static bool read_from_root(ZfCatalog *catalog, ZfStore *store, const char *key, 
 	if (zf_is(key, ".zmetadata"))
 		return file_consolidated(catalog, "", root, error);
 	if (!zf_json_get(root, "zarr_format"))
-		return zf_fail(error, INVALID, "%s is not Zarr metadata: it has no zarr_format", key);
+		return zf_fail(error, INVALID, "%s is not Zarr metadata: it has no zarr_format",
+		               key);
 	if (!file_document(catalog, key, root, error))
 		return false;
 	if (catalog->format == 3 && consolidated && use_consolidated)
@@ -210,7 +220,8 @@ static bool read_from_root(ZfCatalog *catalog, ZfStore *store, const char *key, 
 /* A 403 may only mean "absent", so it counts just when nothing else is found. */
 static bool find_root(ZfCatalog *catalog, ZfStore *store, bool use_consolidated, GError **error)
 {
-	g_autoptr(GArray) results = fetch_documents(store, root_documents, G_N_ELEMENTS(root_documents));
+	g_autoptr(GArray) results =
+	        fetch_documents(store, root_documents, G_N_ELEMENTS(root_documents));
 	const GError *refusal = NULL;
 
 	for (size_t i = 0; i < results->len; i++) {
@@ -226,7 +237,8 @@ static bool find_root(ZfCatalog *catalog, ZfStore *store, bool use_consolidated,
 
 			catalog->format = zf_is(key, "zarr.json") ? 3 : 2;
 			catalog->modified = fetched->modified;
-			return root && read_from_root(catalog, store, key, root, use_consolidated, error);
+			return root &&
+			       read_from_root(catalog, store, key, root, use_consolidated, error);
 		}
 	}
 	if (refusal)
@@ -247,7 +259,8 @@ ZfCatalog *zf_catalog_load(ZfStore *store, bool use_consolidated, GError **error
 
 	catalog->entries = g_tree_new_full(compare_paths, NULL, g_free, g_free);
 	catalog->documents = g_ptr_array_new_with_free_func((GDestroyNotify)cJSON_Delete);
-	return find_root(catalog, store, use_consolidated, error) ? g_steal_pointer(&catalog) : NULL;
+	return find_root(catalog, store, use_consolidated, error) ? g_steal_pointer(&catalog)
+	                                                          : NULL;
 }
 
 void zf_catalog_free(ZfCatalog *catalog)

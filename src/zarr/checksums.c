@@ -51,14 +51,16 @@ static GBytes *verify(const ZfCodec *codec, GBytes *in, ZfMemory *memory, GError
 	uint32_t stated = zf_load_le(checksum->leads ? data : data + size, CHECKSUM_SIZE);
 
 	if (checksum->compute(data + start, size) != stated)
-		return zf_fail_null(error, INVALID, "the checksum does not match: the data is corrupt");
+		return zf_fail_null(error, INVALID,
+		                    "the checksum does not match: the data is corrupt");
 	return g_bytes_new_from_bytes(in, start, size);
 }
 
 const ZfCodecKind zf_checksums[] = {
 	{ "crc32c", setup, .decode = verify, .variant = &(const Checksum){ zf_crc32c } },
 	{ "crc32", setup, .decode = verify, .variant = &(const Checksum){ crc32, .leads = true } },
-	{ "adler32", setup, .decode = verify, .variant = &(const Checksum){ adler32, .leads = true } },
+	{ "adler32", setup, .decode = verify,
+	  .variant = &(const Checksum){ adler32, .leads = true } },
 	{ "fletcher32", setup, .decode = verify, .variant = &(const Checksum){ zf_fletcher32 } },
 	{ "jenkins_lookup3", setup, .decode = verify, .variant = &(const Checksum){ zf_lookup3 } },
 	{ NULL },

@@ -38,7 +38,8 @@ ZfChain *zf_chain_new(int format, ZfType type, size_t rank, const uint64_t *shap
 
 	memcpy(form.shape, shape, rank * sizeof *shape);
 	if (!zf_product(shape, rank, type.size, &form.size) || form.size > ZF_MAX_CHUNK_BYTES)
-		return zf_fail_null(error, UNSUPPORTED, "a decoded chunk is past the limit of 2 GiB");
+		return zf_fail_null(error, UNSUPPORTED,
+		                    "a decoded chunk is past the limit of 2 GiB");
 
 	ZfChain *chain = g_new(ZfChain, 1);
 
@@ -93,8 +94,8 @@ bool zf_chain_add_v3(ZfChain *chain, const cJSON *codecs, GError **error)
 	if (!cJSON_IsArray(codecs))
 		return zf_fail(error, INVALID, "there is no list of codecs");
 	cJSON_ArrayForEach (codec, codecs)
-		if (!zf_chain_add(chain, zf_extension_name(codec), zf_json_get(codec, "configuration"),
-		                  error))
+		if (!zf_chain_add(chain, zf_extension_name(codec),
+		                  zf_json_get(codec, "configuration"), error))
 			return false;
 	return zf_chain_finish(chain, error);
 }
@@ -131,7 +132,8 @@ static GBytes *expand(const ZfCodec *codec, GBytes *in, ZfMemory *memory, GError
 
 		if (!out)
 			return NULL;
-		if (codec->kind->expand(codec, data, in_size, out, &size, room == limit ? error : NULL))
+		if (codec->kind->expand(codec, data, in_size, out, &size,
+		                        room == limit ? error : NULL))
 			return zf_buffer_seal(out, size);
 		zf_buffer_free(out);
 		if (room == limit)
@@ -158,7 +160,8 @@ GBytes *zf_chain_decode(const ZfChain *chain, GBytes *stored, ZfMemory *memory, 
 		const ZfCodec *codec = chain->codecs->pdata[i];
 		g_autoptr(GBytes) in = g_steal_pointer(&bytes);
 
-		bytes = (codec->kind->decode ? codec->kind->decode : expand)(codec, in, memory, error);
+		bytes = (codec->kind->decode ? codec->kind->decode : expand)(codec, in, memory,
+		                                                             error);
 		if (!bytes || !check_size(bytes, &codec->decoded, error)) {
 			g_prefix_error(error, "%s: ", codec->kind->name);
 			return NULL;

@@ -90,7 +90,8 @@ static bool expand_bz2(const ZfCodec *codec, const char *in, size_t in_size, cha
 {
 	unsigned room = MIN(*size, UINT_MAX);
 
-	if (BZ2_bzBuffToBuffDecompress(out, &room, (char *)in, MIN(in_size, UINT_MAX), 0, 0) != BZ_OK)
+	if (BZ2_bzBuffToBuffDecompress(out, &room, (char *)in, MIN(in_size, UINT_MAX), 0, 0) !=
+	    BZ_OK)
 		return corrupt(error);
 	*size = room;
 	return true;
@@ -119,7 +120,8 @@ static void *parse_lzma_filter(RawLzma *raw, const cJSON *filter, lzma_vli id)
 	if (id != LZMA_FILTER_LZMA1 && id != LZMA_FILTER_LZMA2)
 		return NULL;
 	lzma_lzma_preset(&raw->lzma, setting(filter, "preset", LZMA_PRESET_DEFAULT));
-	raw->lzma.dict_size = MIN(setting(filter, "dict_size", raw->lzma.dict_size), LZMA_MEMORY_LIMIT);
+	raw->lzma.dict_size =
+	        MIN(setting(filter, "dict_size", raw->lzma.dict_size), LZMA_MEMORY_LIMIT);
 	raw->lzma.lc = setting(filter, "lc", raw->lzma.lc);
 	raw->lzma.lp = setting(filter, "lp", raw->lzma.lp);
 	raw->lzma.pb = setting(filter, "pb", raw->lzma.pb);

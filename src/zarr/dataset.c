@@ -44,12 +44,15 @@ static bool check_path(const ZfCatalog *catalog, char **names, GError **error)
 	g_autoptr(GString) path = g_string_new(NULL);
 
 	if (g_strv_length(names) > ZF_MAX_DEPTH + 1)
-		return zf_fail(error, UNSUPPORTED, "groups nest deeper than the limit of %d", ZF_MAX_DEPTH);
+		return zf_fail(error, UNSUPPORTED, "groups nest deeper than the limit of %d",
+		               ZF_MAX_DEPTH);
 	for (; names[0] && names[1]; names++) {
 		const ZfEntry *parent = g_tree_lookup(catalog->entries, path->str);
 
-		if (!**names || zf_is(*names, ".") || zf_is(*names, "..") || (parent && parent->is_array))
-			return zf_fail(error, INVALID, "that is not a path inside a group of the store");
+		if (!**names || zf_is(*names, ".") || zf_is(*names, "..") ||
+		    (parent && parent->is_array))
+			return zf_fail(error, INVALID,
+			               "that is not a path inside a group of the store");
 		g_string_append_printf(path, "%s/", *names);
 	}
 	return true;
@@ -154,16 +157,18 @@ bool zf_dataset_check(const ZfDataset *dataset, GError **error)
 	ZF_EACH (ZfGroup, group, dataset->groups)
 		if (group->arrays->len > 0)
 			return true;
-	return dataset->omissions->len == 0 || zf_fail(error, UNSUPPORTED, "no array can be shown; %s",
-	                                               (char *)dataset->omissions->pdata[0]);
+	return dataset->omissions->len == 0 ||
+	       zf_fail(error, UNSUPPORTED, "no array can be shown; %s",
+	               (char *)dataset->omissions->pdata[0]);
 }
 
 const ZfArray *zf_group_find(const ZfGroup *group, const char *name)
 {
 	const void *key = &name;
-	ZfArray **found = group->arrays->len ? bsearch(&key, group->arrays->pdata, group->arrays->len,
-	                                               sizeof(void *), compare_names)
-	                                     : NULL;
+	ZfArray **found = group->arrays->len
+	                          ? bsearch(&key, group->arrays->pdata, group->arrays->len,
+	                                    sizeof(void *), compare_names)
+	                          : NULL;
 
 	return found ? *found : NULL;
 }

@@ -73,7 +73,8 @@ static bool parse_element(const cJSON *value, ZfType type, char *element)
 	if (type.kind == ZF_COMPLEX)
 		return parse_complex(value, type, element);
 	if (type.kind == ZF_BYTES || type.kind == ZF_UNICODE) /* old writers put 0 for "empty" */
-		return text ? (type.kind == ZF_BYTES ? parse_bytes : parse_unicode)(text, type, element)
+		return text ? (type.kind == ZF_BYTES ? parse_bytes : parse_unicode)(text, type,
+		                                                                    element)
 		            : zf_json_is_number(value);
 	return parse_number(value, type, element);
 }
@@ -104,7 +105,8 @@ static cJSON *number_to_json(const void *element, ZfType type)
 	if (type.kind == ZF_BOOL)
 		return cJSON_CreateBool(number != 0);
 	if (type.kind != ZF_FLOAT)
-		return number < 0 ? zf_json_new_int((int64_t)number) : zf_json_new_uint((uint64_t)number);
+		return number < 0 ? zf_json_new_int((int64_t)number)
+		                  : zf_json_new_uint((uint64_t)number);
 	if (isfinite(number))
 		return zf_json_new_double((double)number);
 	return cJSON_CreateString(isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
@@ -136,7 +138,8 @@ cJSON *zf_fill_to_json(const void *element, ZfType type)
 	case ZF_COMPLEX:
 		pair = cJSON_CreateArray();
 		for (size_t at = 0; at < size; at += size / 2)
-			cJSON_AddItemToArray(pair, number_to_json(bytes + at, ZF_TYPE(FLOAT, size / 2)));
+			cJSON_AddItemToArray(pair,
+			                     number_to_json(bytes + at, ZF_TYPE(FLOAT, size / 2)));
 		return pair;
 	default:
 		return number_to_json(element, type);

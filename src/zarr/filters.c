@@ -38,7 +38,8 @@ static bool setup_types(ZfCodec *codec, const cJSON *settings, ZfForm *form, GEr
 	if (!read_type(settings, keys->stored, form, &filter->stored, error))
 		return false;
 	if (!form->exact || form->size % filter->decoded.size)
-		return zf_fail(error, UNSUPPORTED, "it must come before any compressor, on whole elements");
+		return zf_fail(error, UNSUPPORTED,
+		               "it must come before any compressor, on whole elements");
 	form->size = form->size / filter->decoded.size * filter->stored.size;
 	form->type = filter->stored;
 	form->fill = NULL;
@@ -164,7 +165,8 @@ static bool setup_bitround(ZfCodec *codec, const cJSON *settings, ZfForm *form, 
 static bool setup_packbits(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
 {
 	if (form->type.kind != ZF_BOOL || zf_json_get(settings, "padding_encoding"))
-		return zf_fail(error, UNSUPPORTED, "only numcodecs' packing of booleans is supported");
+		return zf_fail(error, UNSUPPORTED,
+		               "only numcodecs' packing of booleans is supported");
 	form->type = ZF_TYPE(UINT, 1);
 	form->size = 1 + zf_div_up(form->size, 8);
 	form->fill = NULL;

@@ -36,7 +36,8 @@ static bool parse_order(const cJSON *order, size_t rank, uint64_t *axes)
 	for (size_t d = 0; d < rank; d++) {
 		if (letter)
 			axes[d] = *letter == 'C' ? d : rank - 1 - d;
-		else if (!zf_json_to_uint(cJSON_GetArrayItem(order, (int)d), &axes[d]) || axes[d] >= rank)
+		else if (!zf_json_to_uint(cJSON_GetArrayItem(order, (int)d), &axes[d]) ||
+		         axes[d] >= rank)
 			return false;
 		seen |= 1U << axes[d];
 	}
@@ -137,8 +138,9 @@ static const char *keep_text(TextPool *pool, const char *text, size_t size)
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool->lock);
 
 	pool->size += size;
-	return pool->size <= MAX_TEXT_BYTES ? g_string_chunk_insert_len(pool->copies, text, (gssize)size)
-	                                    : NULL;
+	return pool->size <= MAX_TEXT_BYTES
+	               ? g_string_chunk_insert_len(pool->copies, text, (gssize)size)
+	               : NULL;
 }
 
 static bool expand_text(const ZfCodec *codec, const char *in, size_t in_size, char *out,
@@ -166,15 +168,17 @@ static bool expand_text(const ZfCodec *codec, const char *in, size_t in_size, ch
 static bool setup_shard(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
 {
 	if (!form->fill || !form->exact)
-		return zf_fail(error, UNSUPPORTED, "it must not follow a codec that changes values");
+		return zf_fail(error, UNSUPPORTED,
+		               "it must not follow a codec that changes values");
 
 	ZfSharding *sharding = codec->state = zf_sharding_new(settings, form, error);
 
 	if (!sharding)
 		return false;
 	zf_form_compress(form);
-	form->size = MIN(sharding->count * zf_chain_stored(sharding->chunk_codecs)->size, 4 * ZF_GIB) +
-	             sharding->index_size;
+	form->size =
+	        MIN(sharding->count * zf_chain_stored(sharding->chunk_codecs)->size, 4 * ZF_GIB) +
+	        sharding->index_size;
 	return true;
 }
 

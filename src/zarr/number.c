@@ -81,7 +81,9 @@ ZfNumber zf_number_load(ZfType type, const void *element)
 		return word.bits;
 	if (type.kind != ZF_FLOAT)
 		return (int64_t)(word.bits << unused) >> unused;
-	return type.size == 8 ? word.real : type.size == 4 ? word.single : zf_half_to_float(word.bits);
+	return type.size == 8   ? word.real
+	       : type.size == 4 ? word.single
+	                        : zf_half_to_float(word.bits);
 }
 
 static bool integer_to_bits(ZfType type, ZfNumber number, uint64_t *bits)

@@ -21,7 +21,8 @@ bool zf_parse_shape(const cJSON *object, const char *key, size_t *rank, uint64_t
 			return zf_fail(error, UNSUPPORTED, "more dimensions than the limit of %d",
 			               ZF_MAX_RANK);
 		if (!zf_json_to_uint(item, &shape[*rank]) || shape[(*rank)++] > INT64_MAX)
-			return zf_fail(error, INVALID, "\"%s\" holds something other than sizes", key);
+			return zf_fail(error, INVALID, "\"%s\" holds something other than sizes",
+			               key);
 	}
 	return true;
 }
@@ -144,8 +145,10 @@ GBytes *zf_shard_decode(const ZfSharding *sharding, const ZfForm *shard, GBytes 
 		return zf_fail_null(error, INVALID, "the shard is truncated");
 
 	g_autoptr(GBytes) stored_index = g_bytes_new_from_bytes(
-	        stored, sharding->index_leads ? 0 : size - sharding->index_size, sharding->index_size);
-	g_autoptr(GBytes) index = zf_chain_decode(sharding->index_codecs, stored_index, memory, error);
+	        stored, sharding->index_leads ? 0 : size - sharding->index_size,
+	        sharding->index_size);
+	g_autoptr(GBytes) index =
+	        zf_chain_decode(sharding->index_codecs, stored_index, memory, error);
 	char *out = index ? zf_buffer_new(memory, shard->size, error) : NULL;
 
 	if (!out)

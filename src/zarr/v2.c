@@ -22,13 +22,16 @@ static bool add_stated(ZfChain *chain, const cJSON *codec, GError **error)
 static bool parse_codecs(ZfArray *array, bool big_endian, GError **error)
 {
 	const cJSON *metadata = array->node.metadata, *filter;
-	const cJSON *filters = zf_json_get(metadata, "filters"), *order = zf_json_get(metadata, "order");
+	const cJSON *filters = zf_json_get(metadata, "filters"),
+	            *order = zf_json_get(metadata, "order");
 
 	if ((filters && !cJSON_IsArray(filters)) || (order && !cJSON_IsString(order)))
-		return zf_fail(error, INVALID, "\"filters\" must be a list, and \"order\" a letter");
+		return zf_fail(error, INVALID,
+		               "\"filters\" must be a list, and \"order\" a letter");
 	array->codecs = zf_chain_new(2, array->type, array->rank, array->chunk, array->fill, error);
 	if (!array->codecs ||
-	    !add_implied(array->codecs, "transpose", "order", order ? order->valuestring : "C", error) ||
+	    !add_implied(array->codecs, "transpose", "order", order ? order->valuestring : "C",
+	                 error) ||
 	    !add_implied(array->codecs, "bytes", "endian", big_endian ? "big" : "little", error))
 		return false;
 	cJSON_ArrayForEach (filter, filters)

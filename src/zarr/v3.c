@@ -13,8 +13,8 @@ static bool check_extensions(const cJSON *metadata, GError **error)
 		return zf_fail(error, UNSUPPORTED, "storage transformers are not supported");
 	cJSON_ArrayForEach (field, metadata)
 		if (cJSON_IsTrue(zf_json_get(field, "must_understand")) &&
-		    !g_str_has_prefix(field->string, "chunk_") && !zf_is(field->string, "attributes") &&
-		    !zf_is(field->string, "data_type"))
+		    !g_str_has_prefix(field->string, "chunk_") &&
+		    !zf_is(field->string, "attributes") && !zf_is(field->string, "data_type"))
 			return zf_fail(error, UNSUPPORTED, "extension \"%s\" is not supported",
 			               field->string);
 	return true;
@@ -26,9 +26,10 @@ static bool parse_grid(const ZfArray *array, uint64_t *object, GError **error)
 	const char *name = zf_extension_name(grid);
 
 	if (!zf_is(name, "regular"))
-		return zf_fail(error, UNSUPPORTED, "chunk grid \"%s\" is not supported", name ? name : "");
-	return zf_array_parse_chunk(array, zf_json_get(grid, "configuration"), "chunk_shape", object,
-	                            error);
+		return zf_fail(error, UNSUPPORTED, "chunk grid \"%s\" is not supported",
+		               name ? name : "");
+	return zf_array_parse_chunk(array, zf_json_get(grid, "configuration"), "chunk_shape",
+	                            object, error);
 }
 
 static bool parse_key_encoding(ZfArray *array, GError **error)
@@ -39,7 +40,9 @@ static bool parse_key_encoding(ZfArray *array, GError **error)
 
 	array->key_has_prefix = zf_is(name, "default");
 
-	const char *separator = stated ? cJSON_GetStringValue(stated) : array->key_has_prefix ? "/" : ".";
+	const char *separator = stated                  ? cJSON_GetStringValue(stated)
+	                        : array->key_has_prefix ? "/"
+	                                                : ".";
 
 	if ((!array->key_has_prefix && !zf_is(name, "v2")) ||
 	    (!zf_is(separator, "/") && !zf_is(separator, ".")))
@@ -54,7 +57,8 @@ static bool parse_codecs(ZfArray *array, const ZfForm *object, GError **error)
 	const cJSON *only = cJSON_GetArraySize(codecs) == 1 ? codecs->child : NULL;
 
 	if (zf_is(zf_extension_name(only), "sharding_indexed")) {
-		array->sharding = zf_sharding_new(zf_json_get(only, "configuration"), object, error);
+		array->sharding =
+		        zf_sharding_new(zf_json_get(only, "configuration"), object, error);
 		if (array->sharding)
 			memcpy(array->chunk, array->sharding->chunk, sizeof array->chunk);
 		return array->sharding != NULL;

@@ -18,7 +18,10 @@ BIG = {"name": "bytes", "configuration": {"endian": "big"}}
 TRANSPOSE = {"name": "transpose", "configuration": {"order": [2, 0, 1]}}
 
 ON_BYTES = {
-    **{f"blosc-{name}": {"id": "blosc", "cname": name} for name in ["lz4", "zstd", "zlib", "blosclz"]},
+    **{
+        f"blosc-{name}": {"id": "blosc", "cname": name}
+        for name in ["lz4", "zstd", "zlib", "blosclz"]
+    },
     "blosc-bitshuffle": {"id": "blosc", "shuffle": 2},
     **{name: {"id": name} for name in ["zstd", "gzip", "zlib", "lz4", "bz2", "lzma"]},
     "lzma-alone": {"id": "lzma", "format": lzma.FORMAT_ALONE},
@@ -83,8 +86,11 @@ def test_a_filter_of_values(store, mount, dtype, codec):
 
 
 def test_filters_are_undone_in_reverse(v2, mount):
-    values = np.arange(990, dtype=">i8").reshape(SHAPE) % 100
-    filters = [{"id": "delta", "dtype": ">i8", "astype": ">i2"}, {"id": "shuffle", "elementsize": 2}]
+    values = (np.arange(990) % 100).astype(">i8").reshape(SHAPE)
+    filters = [
+        {"id": "delta", "dtype": ">i8", "astype": ">i2"},
+        {"id": "shuffle", "elementsize": 2},
+    ]
     check(mount(v2.array("a", values, CHUNKS, filters=[*filters, {"id": "zlib"}])), values)
 
 
@@ -152,7 +158,9 @@ def test_surprising_framing(v2, mount, label, encode):
 def test_a_chunk_of_another_length_is_an_error(tmp_path, mount, codec):
     store = Store(tmp_path / "a.zarr")
     for name, stored in [("short", 496), ("long", 504)]:
-        store.array(name, noise(stored), compressor=codec).array(name, ((500,), "f4"), compressor=codec)
+        store.array(name, noise(stored), compressor=codec).array(
+            name, ((500,), "f4"), compressor=codec
+        )
     mounted = mount(store)
     for name in ["short", "long"]:
         with pytest.raises(RuntimeError):

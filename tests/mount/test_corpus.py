@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import zarr
 
-from support.mounts import NETCDF4, ZARR
+from support.mounts import NETCDF
 from support.readers import assert_same, attributes, read
 from support.tools import needs_zarr3
 
@@ -53,7 +53,11 @@ def reference_for(name, folder):
 def source_arrays(store):
     """Found from the files, so that an array which zarrfs drops in silence is missed here."""
     documents = [*store.rglob(".zarray"), *store.rglob("zarr.json")]
-    arrays = {path.parent for path in documents if '"shape"' in path.read_text().split('"consolidated_')[0]}
+    arrays = {
+        path.parent
+        for path in documents
+        if '"shape"' in path.read_text().split('"consolidated_')[0]
+    }
     return sorted(str(path.relative_to(store)) for path in arrays)
 
 
@@ -82,13 +86,19 @@ def check_netcdf(path, name, where, expected):
     assert_same(shown.reshape(expected.shape), expected, f"{name} in {path}")
 
 
-@pytest.mark.parametrize("name", [name for name in STORES if name not in REFUSED and "noshape" not in name])
+@pytest.mark.parametrize(
+    "name", [name for name in STORES if name not in REFUSED and "noshape" not in name]
+)
 def test_every_array_reads_rightly_or_has_a_note(mount, tmp_path, name):
     reference = reference_for(name, tmp_path / "reference")
     mounted = mount(CORPUS / name)
-    others = [mount(CORPUS / name, "--zarr-format", format) / "data.zarr" for format in "23"]
-    notes = dict(line.split(": left out: ") for line in mounted.notes().splitlines() if ": left out: " in line)
-    for view in [*NETCDF4, "classic.nc"]:
+    others = [mount(CORPUS / name, "--zarr-format", format) / "maps.zarr" for format in "23"]
+    notes = dict(
+        line.split(": left out: ")
+        for line in mounted.notes().splitlines()
+        if ": left out: " in line
+    )
+    for view in NETCDF:
         netCDF4.Dataset(mounted / view).close()
     for path in source_arrays(CORPUS / name):
         shown = "data" if path == "." else path
@@ -98,9 +108,11 @@ def test_every_array_reads_rightly_or_has_a_note(mount, tmp_path, name):
         array = open_array(reference, path)
         where = corner(array)
         expected = np.asarray(array[where])
-        for view in [*others, mounted / ZARR[1]]:
+        for view in others:
             assert_same(read(view, shown, where), expected, f"{shown} in {view}")
-        for view in ["maps.nc"] + ["classic.nc"] * ("/" not in shown) if expected.dtype.kind != "c" else []:
+        for view in (
+            ["maps.nc"] + ["classic.nc"] * ("/" not in shown) if expected.dtype.kind != "c" else []
+        ):
             check_netcdf(mounted / view, shown, where, expected)
 
 
@@ -114,4 +126,4 @@ def test_a_chunk_that_contradicts_its_metadata_is_an_error(mount):
     mounted = mount(CORPUS / "netcdf-c/ref_noshape.zarr")
     with pytest.raises(RuntimeError):
         read(mounted / "data.nc", "v")
-    assert "where the metadata calls for" in mounted.log()
+    assert "v/0: the object has 24 bytes" in mounted.log()

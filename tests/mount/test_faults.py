@@ -29,7 +29,9 @@ def test_a_passing_fault_is_retried(store, served, server, fault):
     assert mounted.stats()["retries"] > 0 or fault["action"] == "reset"  # libcurl's own retry
 
 
-@pytest.mark.parametrize(("status", "code"), [(503, "SlowDown"), (403, "AccessDenied"), (404, "NoSuchBucket")])
+@pytest.mark.parametrize(
+    ("status", "code"), [(503, "SlowDown"), (403, "AccessDenied"), (404, "NoSuchBucket")]
+)
 def test_a_lasting_fault_is_eio_and_a_log_line_until_it_ends(v2, served, server, status, code):
     mounted = served(v2.array("a", VALUES, (20, 30), fill_value=0), "--timeout", "300ms")
     server.script(faults=[{"action": "status", "match": "a/1.1", "status": status, "code": code}])
@@ -44,7 +46,9 @@ def test_a_lasting_fault_is_eio_and_a_log_line_until_it_ends(v2, served, server,
     assert_same(read(mounted / "data.nc", "a"), VALUES)
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: b"", lambda data: data[::-1]])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-9], lambda data: b"", lambda data: data[::-1]]
+)
 def test_a_damaged_chunk_is_an_error_in_every_view(store, mount, damage):
     store.array("a", VALUES, (20, 30))
     path = store.path / ("a/1.1" if store.format == 2 else "a/c/1/1")

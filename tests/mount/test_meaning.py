@@ -24,7 +24,10 @@ def as_base64(number):
 
 def typed(mounted, name="a", view="data.nc"):
     found = attributes(mounted / view, name)
-    return {key: (np.asarray(value).dtype.str[1:], np.asarray(value).tolist()) for key, value in found.items()}
+    return {
+        key: (np.asarray(value).dtype.str[1:], np.asarray(value).tolist())
+        for key, value in found.items()
+    }
 
 
 def dimensions(path):
@@ -45,11 +48,15 @@ def dimensions(path):
         ("v3", {"attributes": {"_FillValue": 1e20}}, [], 1e20),
     ],
 )
-def test_the_mask_follows_the_convention_of_the_format(request, mount, format, array, options, mask):
+def test_the_mask_follows_the_convention_of_the_format(
+    request, mount, format, array, options, mask
+):
     store = request.getfixturevalue(format).array("a", VALUES, **{"dims": "x"} | array)
     mounted = mount(store, *options)
     for view in ["data.nc", "classic.nc"]:
-        assert typed(mounted, view=view).get("_FillValue") == (mask and ("f4", float(np.float32(mask))))
+        assert typed(mounted, view=view).get("_FillValue") == (
+            mask and ("f4", float(np.float32(mask)))
+        )
 
 
 @needs_zarr3
@@ -59,7 +66,9 @@ def test_the_mask_follows_the_convention_of_the_format(request, mount, format, a
 def test_zarr_format_translates_the_mask(store, mount, dtype, masked, format):
     mask = {"_FillValue": as_base64(1) if dtype == "f4" else 1} if masked else {}
     options = {"fill_value": 1 if masked else None} if store.format == 2 else {"attributes": mask}
-    mounted = mount(store.array("a", np.arange(3, dtype=dtype), dims="x", **options), "--zarr-format", format)
+    mounted = mount(
+        store.array("a", np.arange(3, dtype=dtype), dims="x", **options), "--zarr-format", format
+    )
     shown = xr.open_zarr(mounted / "data.zarr", zarr_format=int(format), consolidated=True)
     xr.testing.assert_identical(shown, xr.open_zarr(store.path, consolidated=False))
     assert shown.a.isnull().values.tolist() == [False, masked, False]
@@ -69,7 +78,9 @@ def test_attributes_that_must_match_the_variable_do(v2, mount):
     stated = {"missing_value": -9.0, "valid_range": [0, 9], "flag_masks": [1, 2], "valid_max": 0.5}
     packing = {"scale_factor": 1, "add_offset": "2.5"}
     v2.array("a", noise(3, "i2"), attributes=stated | packing).array("b", VALUES, attributes=stated)
-    mounted = mount(v2.array("c", noise(3, "i1"), attributes={"_Unsigned": "true", "_FillValue": 255}))
+    mounted = mount(
+        v2.array("c", noise(3, "i1"), attributes={"_Unsigned": "true", "_FillValue": 255})
+    )
     assert typed(mounted) == {
         "missing_value": ("i2", -9),
         "valid_range": ("i2", [0, 9]),
@@ -84,8 +95,20 @@ def test_attributes_that_must_match_the_variable_do(v2, mount):
 
 def test_every_kind_of_json_value_is_kept(store, mount):
     native = {"int": 1, "wide": -(2**63), "unsigned": 2**64 - 1, "real": 1.0, "mixed": [1, 2.5]}
-    native |= {"infinite": np.inf, "flag": True, "words": ["a", "", "é"], "text": "NaN", "empty": ""}
-    other = {"object": {"a": [1, None]}, "null": None, "none": [], "ragged": [1, "a"], "vast": 2**70 + 1}
+    native |= {
+        "infinite": np.inf,
+        "flag": True,
+        "words": ["a", "", "é"],
+        "text": "NaN",
+        "empty": "",
+    }
+    other = {
+        "object": {"a": [1, None]},
+        "null": None,
+        "none": [],
+        "ragged": [1, "a"],
+        "vast": 2**70 + 1,
+    }
     shown = typed(mount(store.array("a", VALUES, attributes=native | other)))
     assert {key: shown[key][1] for key in native} == native
     assert [shown[key][0] for key in list(native)[:7]] == ["i4", "i8", "u8", "f8", "f8", "f8", "i1"]
@@ -116,11 +139,20 @@ def test_only_illegal_names_change_and_references_follow(v2, mount, tmp_path):
     names = {"-lat": "_lat_2", "_lat": "_lat", "2m t:x": "2m t:x", "e\u0301 ": "é_"}
     for name in names:
         v2.array(name, VALUES, dims=["-lat"])
-    odd = {"a/b": 1, "NAME": 2, "CLASS": 3, "_NCProperties": "x", "n" * 300: 4, "coordinates": "_lat -lat"}
+    odd = {
+        "a/b": 1,
+        "NAME": 2,
+        "CLASS": 3,
+        "_NCProperties": "x",
+        "n" * 300: 4,
+        "coordinates": "_lat -lat",
+    }
     mounted = mount(v2.array("a", VALUES, dims=["-lat"], attributes=odd))
     for view in ["data.nc", "classic.nc"]:
         run("nccopy", "-4", mounted / view, tmp_path / "copy.nc")
-        assert dimensions(tmp_path / "copy.nc") == dict.fromkeys(["a", *names.values()], ("_lat_2",))
+        assert dimensions(tmp_path / "copy.nc") == dict.fromkeys(
+            ["a", *names.values()], ("_lat_2",)
+        )
         shown = attributes(tmp_path / "copy.nc", "a")
         assert [key[:6] for key in shown] == ["a_b", "NAME_", "CLASS_", "nnnnnn", "coordi"]
         assert shown["coordinates"] == "_lat _lat_2"
@@ -130,7 +162,9 @@ def test_only_illegal_names_change_and_references_follow(v2, mount, tmp_path):
 def test_missing_repeated_and_conflicting_dimensions(v3, mount):
     v3.array("bare", noise((3, 3, 4))).array("half", noise((3, 5)), dims=[None, "x"])
     v3.array("early", noise(7), dims="x").array("x", noise(5), dims="x")
-    mounted = mount(v3.array("square", noise((5, 5)), dims="x x").array("y", noise((5, 2)), dims="x y"))
+    mounted = mount(
+        v3.array("square", noise((5, 5)), dims="x x").array("y", noise((5, 2)), dims="x y")
+    )
     for view in NETCDF:
         assert dimensions(mounted / view) == {
             "bare": ("dim_3", "dim_3_2", "dim_4"),
@@ -145,7 +179,9 @@ def test_missing_repeated_and_conflicting_dimensions(v3, mount):
 
 
 def test_groups_share_a_dimension_only_where_it_is_the_same(store, mount):
-    store.array("x", noise(4), dims="x").group("same").group("other", {"level": 1}).group("other/empty")
+    store.array("x", noise(4), dims="x").group("same").group("other", {"level": 1}).group(
+        "other/empty"
+    )
     store.array("same/a", noise(4), dims="x").array("other/a", noise(2), dims="x")
     mounted = mount(store)
     with netCDF4.Dataset(mounted / "data.nc") as file:
@@ -158,9 +194,15 @@ def test_groups_share_a_dimension_only_where_it_is_the_same(store, mount):
 def test_nczarr_annotations_give_names_types_and_scalars(v2, mount):
     types = {"_nczarr_attr": {"types": {"gain": "<f4", "scale_factor": "<f4", "n": "<i2"}}}
     v2.array("a", VALUES, attributes={"gain": "NaN", "scale_factor": 0.1, "n": 1} | types)
-    v2.array("b", VALUES, _NCZARR_ARRAY={"dimrefs": ["/g/x"]}).array("c", VALUES[1:2], dims="_scalar_")
+    v2.array("b", VALUES, _NCZARR_ARRAY={"dimrefs": ["/g/x"]}).array(
+        "c", VALUES[1:2], dims="_scalar_"
+    )
     mounted = mount(v2)
-    assert {key: dtype for key, (dtype, _) in typed(mounted).items()} == {"gain": "f4", "scale_factor": "f4", "n": "i2"}
+    assert {key: dtype for key, (dtype, _) in typed(mounted).items()} == {
+        "gain": "f4",
+        "scale_factor": "f4",
+        "n": "i2",
+    }
     for view in NETCDF:
         assert [dimensions(mounted / view)[name] for name in "bc"] == [("x",), ()]
         assert read(mounted / view, "c") == 1
@@ -180,7 +222,9 @@ def test_time_is_unlimited_where_that_is_harmless(v2, mount, shape, dims, option
     length = shape[dims.split().index("t")]
     v2.array("t", np.arange(length), dims="t", attributes={"units": "days since 2000-01-01"})
     mounted = mount(v2.array("a", (shape, "f4"), (shape[0], 4, 5), dims), *options)
-    assert [view for view in NETCDF if "UNLIMITED" in run("ncdump", "-h", mounted / view)] == expected
+    assert [
+        view for view in NETCDF if "UNLIMITED" in run("ncdump", "-h", mounted / view)
+    ] == expected
 
 
 @pytest.mark.parametrize("fill", ["NaN", None, -1])

@@ -75,13 +75,17 @@ def test_a_large_object_comes_in_parallel_ranges_of_one_version(v2, served, serv
 
 
 def test_neighbours_in_a_shard_share_a_request(v3, values, served, server):
-    mounted = served(v3.array("a", values, dims="time y x", codecs=[sharding([24, 20, 30], [BYTES])]))
+    mounted = served(
+        v3.array("a", values, dims="time y x", codecs=[sharding([24, 20, 30], [BYTES])])
+    )
     assert_same(read(mounted / "maps.nc", "a", 3), values[3])
     assert len(server.requests()) <= 4  # the index, and 100 chunks
 
 
 def test_a_point_in_a_shard_costs_the_index_and_one_chunk(v3, values, served, server):
-    mounted = served(v3.array("a", values, dims="time y x", codecs=[sharding([24, 20, 30], [BYTES])]))
+    mounted = served(
+        v3.array("a", values, dims="time y x", codecs=[sharding([24, 20, 30], [BYTES])])
+    )
     assert_same(read(mounted / "series.nc", "a", (slice(None), 77, 99)), values[:, 77, 99])
     assert [request.sent for request in server.requests()] == [100 * 16 + 4, 24 * 20 * 30 * 4]
 

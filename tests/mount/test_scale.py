@@ -74,7 +74,9 @@ def test_one_read_may_touch_more_chunks_than_memory_holds(v2, mount):
 @pytest.mark.parametrize("view", ["maps.nc", "classic.nc"])
 def test_cp_makes_a_valid_sparse_copy(v2, mount, tmp_path, view):
     values = noise((30, 100, 120))
-    mounted = mount(v2.array("a", values, (4, 50, 50), "time y x").array("b", values[0], dims="y x"))
+    mounted = mount(
+        v2.array("a", values, (4, 50, 50), "time y x").array("b", values[0], dims="y x")
+    )
     run("cp", mounted / view, tmp_path / view)
     assert (tmp_path / view).stat().st_blocks * 512 < 2 * values.nbytes
     assert subprocess.run(["cmp", mounted / view, tmp_path / view]).returncode == 0

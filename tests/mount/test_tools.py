@@ -49,16 +49,16 @@ class Case:
 
 
 def contents(path):
-    """Unpacked and masked values, with text joined, since its storage is the writer's choice."""
+    """Unpacked and masked values, with text joined: how it is stored is the writer's choice."""
     with netCDF4.Dataset(path) as file:
-        return {name: repr(variable[...].tolist()) for name, variable in file.variables.items()}
+        return {
+            name: np.ma.asarray(variable[...]).tolist() for name, variable in file.variables.items()
+        }
 
 
-def as_numbers(found):
-    return {name: re.sub(r"\.0\b", "", text) for name, text in found.items()}
-
-
-@pytest.fixture(scope="module", params=[(name, 2 + n % 2) for n, name in enumerate(DATASETS)], ids=str)
+@pytest.fixture(
+    scope="module", params=[(name, 2 + n % 2) for n, name in enumerate(DATASETS)], ids=str
+)
 def case(request, tmp_path_factory, lasting_mount):
     return Case(*request.param, tmp_path_factory.mktemp("case"), lasting_mount)
 
@@ -78,8 +78,7 @@ def case(request, tmp_path_factory, lasting_mount):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_command_writes_the_same_values(case, command, views):
-    observe = case.output_of(*command.split())
-    case.compare(views, lambda path: as_numbers(observe(path)))
+    case.compare(views, case.output_of(*command.split()))
 
 
 def test_cdo_remapbil(case):
@@ -115,9 +114,14 @@ def test_netcdf_java(case):
     case.compare(["maps.nc", "classic.nc"], observe)
 
 
-def test_pnetcdf(case):
+def test_pnetcdf(case, monkeypatch):
+    for name, value in {"btl": "self", "pml": "ob1", "ess_singleton_isolated": "1"}.items():
+        monkeypatch.setenv(f"OMPI_MCA_{name}", value)  # one process, and no network
     assert "is a valid NetCDF classic CDF-2 file" in run("ncvalidator", case.mount / "classic.nc")
-    dumps = [run("ncmpidump", "-v", "v", case.mount / "classic.nc"), run("ncdump", "-v", "v", case.real)]
+    dumps = [
+        run("ncmpidump", "-v", "v", case.mount / "classic.nc"),
+        run("ncdump", "-v", "v", case.real),
+    ]
     shown, expected = (re.findall(r"[^\s,;}]+", dump.split("\n v =")[1]) for dump in dumps)
     assert shown == expected
 
@@ -131,5 +135,7 @@ def test_scipy(case):
 def test_xarray_finds_every_view_identical_to_the_source(case):
     source = xr.open_zarr(case.store, chunks=None).load()
     for view in NETCDF + ZARR:
-        with xr.open_dataset(case.mount / view, engine="zarr" if view in ZARR else "netcdf4") as shown:
+        with xr.open_dataset(
+            case.mount / view, engine="zarr" if view in ZARR else "netcdf4"
+        ) as shown:
             xr.testing.assert_identical(shown.load(), source)

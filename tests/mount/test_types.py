@@ -40,7 +40,14 @@ def test_bool_comes_back_as_bool_and_false_is_no_mask(store, mount):
 
 @pytest.mark.parametrize(
     ("spelling", "expected"),
-    [("NaN", np.nan), (np.nan, np.nan), ("-Infinity", -np.inf), ("0x3fc00000", 1.5), ([2], 2), ("3", 3)],
+    [
+        ("NaN", np.nan),
+        (np.nan, np.nan),
+        ("-Infinity", -np.inf),
+        ("0x3fc00000", 1.5),
+        ([2], 2),
+        ("3", 3),
+    ],
 )
 def test_spellings_of_a_fill_value(store, mount, spelling, expected):
     mounted = mount(store.array("a", ((3,), "f4"), fill_value=spelling))
@@ -58,7 +65,9 @@ def test_datetime64_becomes_cf_time(v2, mount, unit):
         symbol = {"nanoseconds": "ns", "milliseconds": "ms", "days": "D"}.get(word, word[0])
         numbers = read(mounted / view, "a")
         assert numbers[-1] == shown["_FillValue"]
-        assert_same(np.datetime64(epoch) + numbers[:-1].astype("i8").astype(f"m8[{symbol}]"), values[:-1])
+        assert_same(
+            np.datetime64(epoch) + numbers[:-1].astype("i8").astype(f"m8[{symbol}]"), values[:-1]
+        )
 
 
 def test_timedelta64_gets_units(v3, mount):
@@ -76,7 +85,14 @@ def test_text_reads_as_the_same_strings(v2, mount, dtype, format):
     mounted = mount(v2.array("one", values[0, 1, ...], dims=""), "--zarr-format", format)
     assert_same(read(mounted / "maps.zarr", "a"), values.astype("O"))
     for view in NETCDF:
-        assert "Zürich" in run("ncdump", mounted / view).encode().decode("unicode_escape").encode("latin1").decode()
+        assert (
+            "Zürich"
+            in run("ncdump", mounted / view)
+            .encode()
+            .decode("unicode_escape")
+            .encode("latin1")
+            .decode()
+        )
         with xr.open_dataset(mounted / view) as shown:
             assert shown.a.values.tolist() == values.tolist()
             assert (shown.x.values.tolist(), shown.one.item()) == (WORDS, "Zürich")

@@ -26,7 +26,12 @@ def gaps():
 
 def packed():
     result = gaps()
-    result.v.encoding = {"dtype": "i2", "scale_factor": 0.01, "add_offset": 280.0, "_FillValue": -32768}
+    result.v.encoding = {
+        "dtype": "i2",
+        "scale_factor": 0.01,
+        "add_offset": 280.0,
+        "_FillValue": -32768,
+    }
     return result
 
 
@@ -44,7 +49,11 @@ def days360():
 
 def projected():
     axes = {
-        name: (name, np.arange(length) * 5e5, {"units": "m", "standard_name": f"projection_{name}_coordinate"})
+        name: (
+            name,
+            np.arange(length) * 5e5,
+            {"units": "m", "standard_name": f"projection_{name}_coordinate"},
+        )
         for name, length in [("y", 7), ("x", 9)]
     }
     result = dataset(axes, grid_mapping="crs")
@@ -55,7 +64,10 @@ def projected():
         "longitude_of_central_meridian": 10.0,
         "latitude_of_projection_origin": 45.0,
     }
-    places = {"lat": (("y", "x"), 30 + 4 * y + x / 9, LAT[2]), "lon": (("y", "x"), 5 * x + y / 7, LON[2])}
+    places = {
+        "lat": (("y", "x"), 30 + 4 * y + x / 9, LAT[2]),
+        "lon": (("y", "x"), 5 * x + y / 7, LON[2]),
+    }
     return result.assign(crs=((), 0, mapping)).assign_coords(places)
 
 
@@ -75,4 +87,6 @@ def levels():
     return dataset({"level": ("level", [1000, 850, 500], about), "lat": LAT, "lon": LON})
 
 
-DATASETS = {make.__name__: make for make in [packed, gaps, bounds, days360, projected, stations, levels]}
+DATASETS = {
+    make.__name__: make for make in [packed, gaps, bounds, days360, projected, stations, levels]
+}

@@ -51,7 +51,10 @@ def listening(command, port, env=None):
 class Nginx:
     def __init__(self, folder, root):
         self.plain, self.secure, self.certificate = free_port(), free_port(), folder / "cert.pem"
-        self.url, self.secure_url = f"http://127.0.0.1:{self.plain}", f"https://127.0.0.1:{self.secure}"
+        self.url, self.secure_url = (
+            f"http://127.0.0.1:{self.plain}",
+            f"https://127.0.0.1:{self.secure}",
+        )
         subject = ["-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1"]
         files = ["-keyout", folder / "key.pem", "-out", self.certificate]
         run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, *files)
@@ -73,7 +76,13 @@ class Minio:
             MINIO_ROOT_USER=KEYS["AWS_ACCESS_KEY_ID"],
             MINIO_ROOT_PASSWORD=KEYS["AWS_SECRET_ACCESS_KEY"],
         )
-        places = ["--certs-dir", folder / "certs", "--address", f"127.0.0.1:{port}", folder / "data"]
+        places = [
+            "--certs-dir",
+            folder / "certs",
+            "--address",
+            f"127.0.0.1:{port}",
+            folder / "data",
+        ]
         self.running = listening([find("minio"), "server", *places], port, settings)
 
     def client(self, service="s3"):

@@ -35,7 +35,9 @@ def cells(values, shape):
     """Each cell of a grid over `values`: its index, and its contents padded to full size."""
     counts = [-(-length // size) for length, size in zip(values.shape, shape, strict=True)]
     for index in itertools.product(*map(range, counts)):
-        part = values[(*(slice(i * n, (i + 1) * n) for i, n in zip(index, shape, strict=True)), ...)]
+        part = values[
+            (*(slice(i * n, (i + 1) * n) for i, n in zip(index, shape, strict=True)), ...)
+        ]
         cell = np.full(shape, "" if values.dtype == object else 0, values.dtype)
         cell[(*map(slice, part.shape), ...)] = part
         yield index, cell
@@ -43,7 +45,10 @@ def cells(values, shape):
 
 def sharding(chunks, codecs=(BYTES, ZSTD), location="end"):
     settings = {"chunk_shape": chunks, "codecs": codecs, "index_location": location}
-    return {"name": "sharding_indexed", "configuration": settings | {"index_codecs": [BYTES, CRC32C]}}
+    return {
+        "name": "sharding_indexed",
+        "configuration": settings | {"index_codecs": [BYTES, CRC32C]},
+    }
 
 
 def encode_shard(values, settings, absent):

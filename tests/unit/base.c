@@ -22,15 +22,19 @@ static void json_keeps_every_number_as_it_was_written(void **state)
 
 	assert_string_equal(printed, text);
 	assert_true(zf_json_to_double(list->child, &real) && isnan(real));
-	assert_true(zf_json_to_uint(cJSON_GetArrayItem(list, 2), &largest) && largest == UINT64_MAX);
-	assert_true(zf_json_to_int(cJSON_GetArrayItem(list, 3), &smallest) && smallest == INT64_MIN);
+	assert_true(zf_json_to_uint(cJSON_GetArrayItem(list, 2), &largest) &&
+	            largest == UINT64_MAX);
+	assert_true(zf_json_to_int(cJSON_GetArrayItem(list, 3), &smallest) &&
+	            smallest == INT64_MIN);
 	assert_false(zf_json_is_integer(cJSON_GetArrayItem(list, 4)));
 	assert_false(zf_json_is_number(cJSON_GetArrayItem(list, 5)));
 }
 
 static void broken_json_is_refused(void **state)
 {
-	const char *texts[] = { "", "{", "[1,]", "{\"a\":1}x", "[1 2]", "[Nan]", "<html>", "\"open" };
+	const char *texts[] = {
+		"", "{", "[1,]", "{\"a\":1}x", "[1 2]", "[Nan]", "<html>", "\"open"
+	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		assert_null(parse(texts[i]));

@@ -41,8 +41,10 @@ static ZfBlockId id(uint64_t number)
 static void insert(Rig *rig, uint64_t first, uint64_t count, int64_t unread)
 {
 	for (uint64_t number = first; number < first + count; number++) {
-		void *data = memset(zf_buffer_new(rig->memory, BLOCK_SIZE, NULL), (int)number, BLOCK_SIZE);
-		g_autoptr(ZfBlock) block = zf_block_new(id(number), zf_buffer_seal(data, BLOCK_SIZE), NULL, unread);
+		void *data = memset(zf_buffer_new(rig->memory, BLOCK_SIZE, NULL), (int)number,
+		                    BLOCK_SIZE);
+		g_autoptr(ZfBlock) block =
+		        zf_block_new(id(number), zf_buffer_seal(data, BLOCK_SIZE), NULL, unread);
 
 		zf_cache_insert(rig->cache, block, false);
 	}
@@ -91,9 +93,12 @@ static void only_unread_blocks_spill_and_the_oldest_are_overwritten(void **state
 int run_cache_tests(void)
 {
 	const struct CMUnitTest cache[] = {
-		cmocka_unit_test_setup_teardown(a_block_outlives_its_eviction_while_referenced, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(a_scan_leaves_the_blocks_that_readers_come_back_to, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(only_unread_blocks_spill_and_the_oldest_are_overwritten, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_block_outlives_its_eviction_while_referenced,
+		                                set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_scan_leaves_the_blocks_that_readers_come_back_to,
+		                                set_up, tear_down),
+		cmocka_unit_test_setup_teardown(
+		        only_unread_blocks_spill_and_the_oldest_are_overwritten, set_up, tear_down),
 	};
 
 	return cmocka_run_group_tests(cache, NULL, NULL);

@@ -4,7 +4,6 @@
 
 #include "zarrfs/plan/shape.h"
 
-/* Public stores. The first dimension is time, if the series differs from the data. */
 static const struct {
 	const char *name;
 	uint32_t element_size;
@@ -12,17 +11,52 @@ static const struct {
 	uint64_t shape[5], chunk[5];
 	const char *data_maps_series;
 } stores[] = {
-	{ "ARCO-ERA5", 4, 0, { 1323648, 37, 721, 1440 }, { 1, 37, 721, 1440 }, "" },
-	{ "WeatherBench 2", 4, 0, { 93544, 721, 1440 }, { 1, 721, 1440 }, "" },
-	{ "CMIP6", 4, 0, { 1980, 90, 144 }, { 600, 90, 144 }, "" },
-	{ "NASA POWER", 8, 0, { 504, 361, 576 }, { 504, 25, 25 }, "" },
-	{ "NWM", 4, 0, { 367439, 2776738 }, { 672, 30000 }, "" },
-	{ "HRRR", 2, ZF_NO_AXIS, { 1059, 1799 }, { 150, 150 }, "" },
-	{ "MUR SST", 2, 0, { 6443, 17999, 36000 }, { 5, 1799, 3600 }, "" },
-	{ "GFS", 4, 0, { 7000, 209, 721, 1440 }, { 1, 105, 121, 121 }, "" },
-	{ "GEFS", 4, 0, { 2000, 31, 181, 721, 1440 }, { 1, 31, 64, 17, 16 }, "" },
-	{ "Sentinel-2", 2, ZF_NO_AXIS, { 10980, 10980 }, { 5490, 5490 }, "" },
-	{ "CONUS404", 4, 0, { 376945, 1015, 1367 }, { 144, 175, 175 }, "" },
+	{ "ARCO-ERA5",
+	  4,
+	  0,
+	  { 1323648, 37, 721, 1440 },
+	  { 1, 37, 721, 1440 },
+	  "1x4x721x1440 1x1x721x1440 1x1x181x1440" },
+	{ "WeatherBench 2",
+	  4,
+	  0,
+	  { 93544, 721, 1440 },
+	  { 1, 721, 1440 },
+	  "4x721x1440 1x721x1440 64x2x1440" },
+	{ "CMIP6", 4, 0, { 1980, 90, 144 }, { 600, 90, 144 }, "600x90x144 1x90x144 1980x1x72" },
+	{ "NASA POWER", 8, 0, { 504, 361, 576 }, { 504, 25, 25 }, "504x25x150 1x100x576 504x5x25" },
+	{ "NWM", 4, 0, { 367439, 2776738 }, { 672, 30000 }, "112x30000 1x90000 2016x125" },
+	{ "HRRR", 2, ZF_NO_AXIS, { 1059, 1799 }, { 150, 150 }, "1059x1799 1059x1799 1059x1799" },
+	{ "MUR SST",
+	  2,
+	  0,
+	  { 6443, 17999, 36000 },
+	  { 5, 1799, 3600 },
+	  "5x1799x3600 1x257x14400 20x7x3600" },
+	{ "GFS",
+	  4,
+	  0,
+	  { 7000, 209, 721, 1440 },
+	  { 1, 105, 121, 121 },
+	  "1x105x121x242 1x1x363x1440 43x3x11x121" },
+	{ "GEFS",
+	  4,
+	  0,
+	  { 2000, 31, 181, 721, 1440 },
+	  { 1, 31, 64, 17, 16 },
+	  "1x31x64x17x112 1x1x1x17x1440 118x1x8x17x16" },
+	{ "Sentinel-2",
+	  2,
+	  ZF_NO_AXIS,
+	  { 10980, 10980 },
+	  { 5490, 5490 },
+	  "5490x5490 610x10980 5490x5490" },
+	{ "CONUS404",
+	  4,
+	  0,
+	  { 376945, 1015, 1367 },
+	  { 144, 175, 175 },
+	  "144x175x175 1x175x1367 2160x1x35" },
 };
 
 static void public_stores_get_these_shapes(void **state)
@@ -41,12 +75,17 @@ static void public_stores_get_these_shapes(void **state)
 			array.chunk_bytes *= array.chunk[d];
 		}
 		for (ZfPurpose purpose = ZF_DATA; purpose <= ZF_SERIES; purpose++) {
-			assert_true(zf_choose_shape(&array, &(ZfRole){ stores[i].time }, stores[i].element_size,
-			                            purpose, &options, tile, NULL));
+			assert_true(zf_choose_shape(&array, &(ZfRole){ stores[i].time },
+			                            stores[i].element_size, purpose, &options, tile,
+			                            NULL));
 			for (size_t d = 0; d < array.rank; d++)
-				g_string_append_printf(found, "%s%" PRIu64, d ? "x" : purpose ? " " : "", tile[d]);
+				g_string_append_printf(found, "%s%" PRIu64,
+				                       d         ? "x"
+				                       : purpose ? " "
+				                                 : "",
+				                       tile[d]);
 		}
-		printf("SHAPE %s\n", found->str);
+		assert_string_equal(found->str, stores[i].data_maps_series);
 	}
 }
 

@@ -10,7 +10,8 @@ static int surprises(int64_t start, const int64_t counts[3], const int64_t strid
 
 	for (int64_t n = 1; n < counts[0] * counts[1] * counts[2]; n++) {
 		int64_t position = start + n / counts[2] / counts[1] * strides[0] +
-		                   n / counts[2] % counts[1] * strides[1] + n % counts[2] * strides[2];
+		                   n / counts[2] % counts[1] * strides[1] +
+		                   n % counts[2] * strides[2];
 		ZfWalk predicted = walk;
 
 		if (zf_walk_advance(&predicted, 100000) && predicted.position == position) {

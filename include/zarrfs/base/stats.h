@@ -5,25 +5,25 @@
 #include <stdint.h>
 
 /* The second column is the key in .zarrfs/stats.json; docs/usage.md says what each one counts. */
-#define ZF_COUNTERS(X)                             \
-	X(READS, "reads")                          \
-	X(READ_BYTES, "read_bytes")                \
-	X(READ_ERRORS, "read_errors")              \
-	X(REQUESTS, "requests")                    \
-	X(RETRIES, "retries")                      \
-	X(DOWNLOADED_BYTES, "downloaded_bytes")    \
-	X(CACHE_HITS, "cache_hits")                \
-	X(CACHE_JOINS, "cache_joins")              \
-	X(CACHE_MISSES, "cache_misses")            \
-	X(CACHE_EVICTIONS, "cache_evictions")      \
-	X(CHUNKS_DECODED, "chunks_decoded")        \
-	X(CHUNKS_ABSENT, "chunks_absent")          \
-	X(PREFETCH_CHUNKS, "prefetch_chunks")      \
-	X(PREFETCH_USED, "prefetch_used")          \
-	X(PREFETCH_WASTED, "prefetch_wasted")      \
+#define ZF_COUNTERS(X)                                \
+	X(READS, "reads")                             \
+	X(READ_BYTES, "read_bytes")                   \
+	X(READ_ERRORS, "read_errors")                 \
+	X(REQUESTS, "requests")                       \
+	X(RETRIES, "retries")                         \
+	X(DOWNLOADED_BYTES, "downloaded_bytes")       \
+	X(CACHE_HITS, "cache_hits")                   \
+	X(CACHE_JOINS, "cache_joins")                 \
+	X(CACHE_MISSES, "cache_misses")               \
+	X(CACHE_EVICTIONS, "cache_evictions")         \
+	X(CHUNKS_DECODED, "chunks_decoded")           \
+	X(CHUNKS_ABSENT, "chunks_absent")             \
+	X(PREFETCH_CHUNKS, "prefetch_chunks")         \
+	X(PREFETCH_USED, "prefetch_used")             \
+	X(PREFETCH_WASTED, "prefetch_wasted")         \
 	X(SPILL_WRITTEN_BYTES, "spill_written_bytes") \
-	X(SPILL_HITS, "spill_hits") \
-	X(MEMORY_BYTES, "memory_bytes")            \
+	X(SPILL_HITS, "spill_hits")                   \
+	X(MEMORY_BYTES, "memory_bytes")               \
 	X(MEMORY_LIMIT_BYTES, "memory_limit_bytes")
 
 #define ZF_COUNTER_ID(id, key) ZF_##id,

@@ -1,4 +1,5 @@
-/* A decoded chunk or shard index. Its bytes are immutable; it outlives eviction while referenced. */
+/* A decoded chunk or shard index. Its bytes are immutable; it outlives eviction while referenced.
+ */
 #pragma once
 
 #include <glib.h>
@@ -18,7 +19,8 @@ typedef struct {
 	ZfBlockId id;
 	GBytes *bytes; /* NULL if the store says that there is no such object */
 	char *version;
-	_Atomic int64_t unread; /* bytes that nobody has taken yet; such a block is worth spilling */
+	_Atomic int64_t
+	        unread; /* bytes that nobody has taken yet; such a block is worth spilling */
 } ZfBlock;
 
 /* Takes `bytes`. */

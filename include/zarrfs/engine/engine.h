@@ -27,7 +27,8 @@ void zf_engine_free(ZfEngine *engine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfEngine, zf_engine_free)
 
 /* Takes `targets`, a GArray of ZfTarget. Tilings must outlive the engine. */
-void zf_engine_read(ZfEngine *engine, GArray *targets, uint64_t reader, ZfReadDone *done, void *context);
+void zf_engine_read(ZfEngine *engine, GArray *targets, uint64_t reader, ZfReadDone *done,
+                    void *context);
 
 /* The whole of an array, row-major and encoded, to be freed with g_free(). Blocks. */
 void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncoding *encoding,

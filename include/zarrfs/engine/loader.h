@@ -18,7 +18,8 @@ typedef struct {
 } ZfServices;
 
 typedef struct ZfWaiter {
-	/* Runs on a decoding thread with no lock held. Exactly one of the two is set, and borrowed. */
+	/* Runs on a decoding thread with no lock held. Exactly one of the two is set, and borrowed.
+	 */
 	void (*deliver)(struct ZfWaiter *waiter, ZfBlock *block, const GError *error);
 	struct ZfWaiter *next;
 } ZfWaiter;

@@ -15,4 +15,5 @@ ZfPrefetcher *zf_prefetcher_new(const ZfServices *services, ZfLoader *loader);
 void zf_prefetcher_free(ZfPrefetcher *prefetcher);
 
 /* Queues loads, for the caller to dispatch. `waited` says that the run was not all at hand. */
-void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader, bool waited);
+void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader,
+                           bool waited);

@@ -6,8 +6,8 @@
 #define ZF_NO_AXIS SIZE_MAX
 
 typedef struct {
-	size_t time;        /* or ZF_NO_AXIS */
-	bool is_coordinate; /* of a dimension, auxiliary, or the bounds of either */
+	size_t time;            /* or ZF_NO_AXIS */
+	bool is_coordinate;     /* of a dimension, auxiliary, or the bounds of either */
 	const ZfArray *bounded; /* the coordinate that this array gives the bounds of, or NULL */
 } ZfRole;
 

@@ -20,7 +20,8 @@ typedef struct {
 ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const uint64_t *tile);
 
 /* Tiles that lie end to end as the row-major array does; as small as `least_bytes` allows. */
-ZfTiling zf_tiling_contiguous(const ZfArray *array, const ZfEncoding *encoding, uint64_t least_bytes);
+ZfTiling zf_tiling_contiguous(const ZfArray *array, const ZfEncoding *encoding,
+                              uint64_t least_bytes);
 
 typedef struct {
 	const ZfTiling *tiling;

@@ -1,4 +1,5 @@
-/* Everything that the views are built from: read once, when the store is mounted, and then fixed. */
+/* Everything that the views are built from: read once, when the store is mounted, and then fixed.
+ */
 #pragma once
 
 #include "zarrfs/engine/engine.h"

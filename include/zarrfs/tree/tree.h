@@ -39,7 +39,8 @@ ZfStat zf_tree_stat(ZfTree *tree, uint64_t inode);
 bool zf_tree_check_listing(ZfTree *tree, uint64_t folder, GError **error);
 
 /* The name of a folder's child, or NULL past the last. Builds no view. */
-char *zf_tree_child(ZfTree *tree, uint64_t folder, uint64_t index, uint64_t *inode, bool *is_folder);
+char *zf_tree_child(ZfTree *tree, uint64_t folder, uint64_t index, uint64_t *inode,
+                    bool *is_folder);
 
 /* The files of .zarrfs change. This is the text of one at this moment, or NULL for other inodes. */
 char *zf_tree_report(ZfTree *tree, uint64_t inode);

@@ -14,11 +14,11 @@
 typedef struct {
 	ZfShapeOptions shapes;
 	char *time_dimension;
-	char *unlimited;  /* a dimension's name, "none" or NULL */
-	int classic;      /* 2, 5, or 0 for whichever fits */
-	int zarr_format;  /* 2, 3, or 0 for the source's */
-	double nan_fill;  /* NaN to leave NaN alone */
-	char *time_unit;  /* or NULL */
+	char *unlimited;   /* a dimension's name, "none" or NULL */
+	int classic;       /* 2, 5, or 0 for whichever fits */
+	int zarr_format;   /* 2, 3, or 0 for the source's */
+	double nan_fill;   /* NaN to leave NaN alone */
+	char *time_unit;   /* or NULL */
 	bool fill_is_data; /* a v2 fill_value does not mean "missing" */
 } ZfViewOptions;
 

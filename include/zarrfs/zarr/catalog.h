@@ -13,7 +13,7 @@ typedef struct {
 } ZfEntry;
 
 typedef struct {
-	GTree *entries;       /* a path, empty or ending with a slash, to its ZfEntry; parents first */
+	GTree *entries; /* a path, empty or ending with a slash, to its ZfEntry; parents first */
 	GPtrArray *documents; /* that the entries point into */
 	int format;
 	int64_t modified; /* of the root's document */

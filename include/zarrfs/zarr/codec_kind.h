@@ -14,11 +14,11 @@ typedef struct {
 	bool (*setup)(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error);
 
 	/*
-	 * A codec has one of these. `expand` has room for `*size` bytes, and says how many it wrote.
-	 * `decode` is for those that find their own buffer, or need none.
+	 * A codec has one of these. `expand` has room for `*size` bytes, and says how many it
+	 * wrote. `decode` is for those that find their own buffer, or need none.
 	 */
-	bool (*expand)(const ZfCodec *codec, const char *in, size_t in_size, char *out, size_t *size,
-	               GError **error);
+	bool (*expand)(const ZfCodec *codec, const char *in, size_t in_size, char *out,
+	               size_t *size, GError **error);
 	GBytes *(*decode)(const ZfCodec *codec, GBytes *in, ZfMemory *memory, GError **error);
 
 	GDestroyNotify free_state;

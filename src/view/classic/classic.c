@@ -11,8 +11,9 @@ enum { DIMENSION_TAG = 10, VARIABLE_TAG = 11, ATTRIBUTE_TAG = 12 };
 
 /* In the order of their codes, from 1. */
 static const ZfType types[] = {
-	{ ZF_INT, 1 },  { ZF_BYTES, 1 }, { ZF_INT, 2 },  { ZF_INT, 4 }, { ZF_FLOAT, 4 }, { ZF_FLOAT, 8 },
-	{ ZF_UINT, 1 }, { ZF_UINT, 2 },  { ZF_UINT, 4 }, { ZF_INT, 8 }, { ZF_UINT, 8 },
+	{ ZF_INT, 1 },   { ZF_BYTES, 1 }, { ZF_INT, 2 },  { ZF_INT, 4 },
+	{ ZF_FLOAT, 4 }, { ZF_FLOAT, 8 }, { ZF_UINT, 1 }, { ZF_UINT, 2 },
+	{ ZF_UINT, 4 },  { ZF_INT, 8 },   { ZF_UINT, 8 },
 };
 
 typedef struct {
@@ -133,7 +134,8 @@ static void write_header(const Writer *writer)
 		put_field(writer, schema->fields->pdata[i], writer->begins[i]);
 }
 
-static void read_strings(const ZfRegion *region, uint64_t offset, size_t size, char *out, GArray *targets)
+static void read_strings(const ZfRegion *region, uint64_t offset, size_t size, char *out,
+                         GArray *targets)
 {
 	const PaddedStrings *padded = region->source;
 
@@ -161,21 +163,27 @@ static ZfRegion region_of(ZfFile *file, const ZfField *field, uint64_t start)
 
 	ZfTiling tiling = zf_tiling_contiguous(array, &encoding, LEAST_TILE);
 
-	return zf_region_tiles(start, zf_file_own(file, g_memdup2(&tiling, sizeof tiling)), tiling.tile_bytes);
+	return zf_region_tiles(start, zf_file_own(file, g_memdup2(&tiling, sizeof tiling)),
+	                       tiling.tile_bytes);
 }
 
-static void read_records(const ZfRegion *region, uint64_t offset, size_t size, char *out, GArray *targets)
+static void read_records(const ZfRegion *region, uint64_t offset, size_t size, char *out,
+                         GArray *targets)
 {
 	const Records *records = region->source;
 
 	memset(out, 0, size);
-	for (uint64_t record = offset / records->size; record * records->size < offset + size; record++) {
-		for (const struct Slice *slice = records->slices; slice < records->slices + records->count; slice++) {
+	for (uint64_t record = offset / records->size; record * records->size < offset + size;
+	     record++) {
+		for (const struct Slice *slice = records->slices;
+		     slice < records->slices + records->count; slice++) {
 			uint64_t start = record * records->size + slice->offset;
-			uint64_t from = MAX(start, offset), to = MIN(start + slice->size, offset + size);
+			uint64_t from = MAX(start, offset),
+			         to = MIN(start + slice->size, offset + size);
 
 			if (from < to)
-				slice->whole.read(&slice->whole, record * slice->size + (from - start), to - from,
+				slice->whole.read(&slice->whole,
+				                  record * slice->size + (from - start), to - from,
 				                  out + (from - offset), targets);
 		}
 	}
@@ -204,7 +212,8 @@ static bool find_place(uint64_t *position, uint64_t size, GError **error)
 static bool place_records(const Writer *writer, ZfFile *file, uint64_t start, GError **error)
 {
 	const ZfSchema *schema = writer->schema;
-	Records *records = zf_file_own(file, g_malloc0(sizeof *records + schema->fields->len * sizeof(struct Slice)));
+	Records *records = zf_file_own(
+	        file, g_malloc0(sizeof *records + schema->fields->len * sizeof(struct Slice)));
 	uint64_t size;
 
 	for (size_t i = 0; i < schema->fields->len; i++) {
@@ -215,7 +224,8 @@ static bool place_records(const Writer *writer, ZfFile *file, uint64_t start, GE
 		if (field->size > INT64_MAX - ZF_GIB - records->size)
 			return too_large(error);
 		writer->begins[i] = records->size;
-		records->slices[records->count++] = (struct Slice){ records->size, field->size, region_of(file, field, 0) };
+		records->slices[records->count++] =
+		        (struct Slice){ records->size, field->size, region_of(file, field, 0) };
 		records->size += zf_round_up(field->size, 4);
 	}
 	if (records->count == 1)
@@ -227,7 +237,8 @@ static bool place_records(const Writer *writer, ZfFile *file, uint64_t start, GE
 	else if (!find_place(&start, size, error))
 		return false;
 	for (size_t i = 0; i < schema->fields->len; i++)
-		writer->begins[i] += ((const ZfField *)schema->fields->pdata[i])->has_records ? start : 0;
+		writer->begins[i] +=
+		        ((const ZfField *)schema->fields->pdata[i])->has_records ? start : 0;
 	zf_file_append(file, (ZfRegion){ start, size, read_records, records });
 	return true;
 }

@@ -40,16 +40,20 @@ void zf_schema_note_omissions(const ZfModel *model, GPtrArray *notes)
 	const ZfDimension *records = empty_records(root);
 
 	ZF_EACH (ZfScope, group, root->groups)
-		zf_add_printf(notes, "/%s/: left out of classic.nc, whose format has no groups", group->name);
+		zf_add_printf(notes, "/%s/: left out of classic.nc, whose format has no groups",
+		              group->name);
 	ZF_EACH (ZfVariable, variable, root->variables)
 		if (!can_hold(variable, records))
-			zf_add_printf(notes, "%s: left out of classic.nc, whose format allows only one "
-			              "empty dimension, and only first", variable->name);
+			zf_add_printf(notes,
+			              "%s: left out of classic.nc, whose format allows only one "
+			              "empty dimension, and only first",
+			              variable->name);
 }
 
 static const ZfAxis *add_axis(Builder *builder, const void *key, const char *name, uint64_t length)
 {
-	ZfAxis axis = { name, length, builder->schema->axes->len }, *kept = g_memdup2(&axis, sizeof axis);
+	ZfAxis axis = { name, length, builder->schema->axes->len },
+	       *kept = g_memdup2(&axis, sizeof axis);
 
 	g_ptr_array_add(builder->schema->axes, kept);
 	g_hash_table_insert(builder->axes, (void *)key, kept);
@@ -67,7 +71,9 @@ static const ZfAxis *length_axis(Builder *builder, const ZfArray *array)
 	const ZfAxis *axis = g_hash_table_lookup(builder->axes, key);
 	g_autofree char *wish = g_strdup_printf("string%zu", longest);
 
-	return axis ? axis : add_axis(builder, key, zf_names_invent(builder->schema->names, wish), longest);
+	return axis ? axis
+	            : add_axis(builder, key, zf_names_invent(builder->schema->names, wish),
+	                       longest);
 }
 
 static void add_field(Builder *builder, const ZfVariable *variable)
@@ -83,15 +89,17 @@ static void add_field(Builder *builder, const ZfVariable *variable)
 	g_ptr_array_add(builder->schema->fields, g_memdup2(&field, sizeof field));
 }
 
-/* Records interleave the variables, so reading one touches all: they are used only when asked for. */
+/* Records interleave the variables, so reading one touches all: they are used only when asked for.
+ */
 static void choose_records(Builder *builder, bool on_time)
 {
 	const ZfDimension *records = empty_records(builder->root);
 
 	ZF_EACH (ZfDimension, dimension, builder->root->dimensions)
 		if (!records && !dimension->is_inner &&
-		    (builder->options->unlimited ? zf_is(dimension->source_name, builder->options->unlimited)
-		                                 : on_time && dimension->is_time))
+		    (builder->options->unlimited
+		             ? zf_is(dimension->source_name, builder->options->unlimited)
+		             : on_time && dimension->is_time))
 			records = dimension;
 	builder->schema->records = g_hash_table_lookup(builder->axes, records);
 }
@@ -103,7 +111,8 @@ static bool measure(ZfSchema *schema, GError **error)
 		field->size = field->type.size;
 		for (size_t d = field->has_records; d < field->rank; d++)
 			if (!zf_product(&field->axes[d]->length, 1, field->size, &field->size))
-				return zf_fail(error, UNSUPPORTED, "the file would be past the limit of 8 EiB");
+				return zf_fail(error, UNSUPPORTED,
+				               "the file would be past the limit of 8 EiB");
 	}
 	return true;
 }
@@ -117,12 +126,14 @@ static bool check_sizes(ZfSchema *schema, GError **error)
 		return false;
 	ZF_EACH (ZfAxis, axis, schema->axes)
 		if (axis->length > INT32_MAX)
-			return zf_fail(error, UNSUPPORTED, "dimension \"%s\" is too long", axis->name);
+			return zf_fail(error, UNSUPPORTED, "dimension \"%s\" is too long",
+			               axis->name);
 	ZF_EACH (ZfField, field, schema->fields)
 		last = !last || field->has_records >= last->has_records ? field : last;
 	ZF_EACH (ZfField, field, schema->fields)
 		if (field != last && field->size > LARGEST_CDF2_FIELD)
-			return zf_fail(error, UNSUPPORTED, "%s is too large", field->variable->name);
+			return zf_fail(error, UNSUPPORTED, "%s is too large",
+			               field->variable->name);
 	return true;
 }
 
@@ -176,17 +187,20 @@ static bool check_examinable(const Builder *builder, const ZfVariable *variable,
 	const ZfArray *array = variable->array;
 	uint64_t bytes;
 
-	return ((variable->role->is_coordinate || variable->rank == 0 || builder->options->classic == 2) &&
+	return ((variable->role->is_coordinate || variable->rank == 0 ||
+	         builder->options->classic == 2) &&
 	        zf_product(array->grid, array->rank, MAX(array->chunk_bytes, 4 * ZF_KIB), &bytes) &&
 	        bytes <= MOST_EXAMINED) ||
-	       zf_fail(error, UNSUPPORTED, "%s holds 64-bit integers, too many to examine", variable->name);
+	       zf_fail(error, UNSUPPORTED, "%s holds 64-bit integers, too many to examine",
+	               variable->name);
 }
 
 static bool narrow(const Builder *builder, ZfField *field, GError **error)
 {
 	const ZfType candidates[] = { ZF_TYPE(INT, 4), ZF_TYPE(FLOAT, 8) };
 	const ZfVariable *variable = field->variable;
-	g_autofree char *values = builder->load(builder->context, variable->array, &variable->encoding, error);
+	g_autofree char *values =
+	        builder->load(builder->context, variable->array, &variable->encoding, error);
 
 	for (size_t i = 0; values && i < G_N_ELEMENTS(candidates); i++) {
 		field->type = candidates[i];
@@ -206,7 +220,8 @@ static bool fit_cdf2(Builder *builder, GError **error)
 	ZF_EACH (ZfField, field, schema->fields) {
 		field->type = widened(field->type);
 		if (!check_attributes(schema, field, error) ||
-		    (is_wide_integer(field->variable->type) && !check_examinable(builder, field->variable, error)))
+		    (is_wide_integer(field->variable->type) &&
+		     !check_examinable(builder, field->variable, error)))
 			return false;
 	}
 	if (builder->options->classic == 2 && !check_sizes(schema, NULL))

@@ -10,7 +10,7 @@
 #define TREE_HEADER_SIZE 38
 #define LEAF_OVERHEAD 10
 #define RECORD_SIZE 17
-#define NAME_OFFSET 9 /* in an attribute message */
+#define NAME_OFFSET 9     /* in an attribute message */
 #define ATTRIBUTE_NAMES 8 /* the B-tree's type */
 
 typedef struct {
@@ -29,7 +29,9 @@ static int compare_records(const void *a, const void *b)
 static void put_heap_header(GString *out, uint64_t block_size, uint64_t count)
 {
 	const uint64_t largest = MAX(block_size, 128 * ZF_KIB); /* makes an id's length 3 bytes */
-	const uint64_t totals[] = { 0, ZF_UNDEFINED, 0, ZF_UNDEFINED, block_size, block_size, 0, count, 0, 0, 0, 0 };
+	const uint64_t totals[] = {
+		0, ZF_UNDEFINED, 0, ZF_UNDEFINED, block_size, block_size, 0, count, 0, 0, 0, 0
+	};
 	size_t start = out->len;
 
 	zf_put_bytes(out, 'F', 'R', 'H', 'P', 0);
@@ -99,7 +101,8 @@ void zf_dense_put(GString *out, GPtrArray *attributes, uint64_t *heap, uint64_t 
 	ZF_EACH (GString, attribute, attributes) {
 		const char *name = attribute->str + NAME_OFFSET;
 
-		records[count] = (Record){ name, zf_lookup3(name, strlen(name)), count, used, attribute->len };
+		records[count] = (Record){ name, zf_lookup3(name, strlen(name)), count, used,
+			                   attribute->len };
 		used += records[count++].size;
 	}
 	qsort(records, count, sizeof *records, compare_records);

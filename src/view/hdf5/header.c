@@ -51,7 +51,8 @@ static void end_message(GString *out, size_t body)
 
 static void put_real_type(GString *out, ZfType type)
 {
-	uint8_t bits = 8 * type.size, exponent = type.size == 4 ? 8 : 11, fraction = bits - exponent - 1;
+	uint8_t bits = 8 * type.size, exponent = type.size == 4 ? 8 : 11,
+	        fraction = bits - exponent - 1;
 
 	zf_put_bytes(out, 0x11, 0x20 | type.big_endian, bits - 1, 0);
 	zf_put_le(out, type.size, 4);

@@ -3,8 +3,8 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/bytes.h"
 
-#define HEADER_SIZE 16               /* of a collection, and of an object */
-#define SMALLEST_COLLECTION 4096     /* newer libhdf5 refuses less */
+#define HEADER_SIZE 16                /* of a collection, and of an object */
+#define SMALLEST_COLLECTION 4096      /* newer libhdf5 refuses less */
 #define FULL_COLLECTION (64 * ZF_KIB) /* keeps the 16-bit indices far from overflowing */
 
 void zf_heap_close(ZfHeap *heap)

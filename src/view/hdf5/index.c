@@ -74,13 +74,17 @@ static void put_node(GString *out, const ZfIndex *index, uint64_t node)
 	zf_put_le(out, end < children ? address_of(index, node + 1) : ZF_UNDEFINED, 8);
 	for (; child < end; child++) {
 		put_key(out, index, child * chunks_per_child);
-		zf_put_le(out, level ? address_of(index, first_child + child) : index->data + child * index->stride, 8);
+		zf_put_le(out,
+		          level ? address_of(index, first_child + child)
+		                : index->data + child * index->stride,
+		          8);
 	}
 	put_key(out, index, end * chunks_per_child);
 	zf_put_padding(out, node_size(index));
 }
 
-static void read_index(const ZfRegion *region, uint64_t offset, size_t size, char *out, GArray *targets)
+static void read_index(const ZfRegion *region, uint64_t offset, size_t size, char *out,
+                       GArray *targets)
 {
 	const ZfIndex *index = region->source;
 	uint64_t skipped = offset % node_size(index);

@@ -4,9 +4,11 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/hdf5/header.h"
 
-#define MOST_VARIABLES_WITH_RECORDS 1000 /* readers take quadratic time over an unlimited dimension */
+#define MOST_VARIABLES_WITH_RECORDS \
+	1000 /* readers take quadratic time over an unlimited dimension */
 #define LARGEST_RECORD_SLAB (64 * ZF_MIB) /* ncra reads a larger one again at every step */
-#define RECORDS_PER_COORDINATE_CHUNK 1024 /* NCO copies this length into even the shortest extract */
+#define RECORDS_PER_COORDINATE_CHUNK \
+	1024 /* NCO copies this length into even the shortest extract */
 #define SMALL_ARRAY (256 * ZF_KIB)
 #define GAP_AFTER_METADATA (4 * ZF_MIB)
 
@@ -16,8 +18,8 @@ static bool is_literal(const ZfStorage *storage)
 	return storage->variable->type.kind == ZF_STRING;
 }
 
-static bool add_storage(ZfLayout *layout, ZfFile *file, const ZfVariable *variable, ZfPurpose purpose,
-                        const ZfViewOptions *options, GError **error)
+static bool add_storage(ZfLayout *layout, ZfFile *file, const ZfVariable *variable,
+                        ZfPurpose purpose, const ZfViewOptions *options, GError **error)
 {
 	ZfStorage *storage = zf_file_own(file, g_new0(ZfStorage, 1));
 	uint64_t tile[ZF_MAX_RANK];
@@ -26,9 +28,10 @@ static bool add_storage(ZfLayout *layout, ZfFile *file, const ZfVariable *variab
 	g_ptr_array_add(layout->storages, storage);
 	g_hash_table_insert(layout->by_variable, (void *)variable, storage);
 	if (is_literal(storage))
-		storage->tiling = zf_tiling_contiguous(variable->array, &variable->encoding, UINT64_MAX);
-	else if (zf_choose_shape(variable->array, variable->role, variable->encoding.to.size, purpose,
-	                         &options->shapes, tile, error))
+		storage->tiling =
+		        zf_tiling_contiguous(variable->array, &variable->encoding, UINT64_MAX);
+	else if (zf_choose_shape(variable->array, variable->role, variable->encoding.to.size,
+	                         purpose, &options->shapes, tile, error))
 		storage->tiling = zf_tiling_make(variable->array, &variable->encoding, tile);
 	return storage->tiling.array != NULL;
 }
@@ -38,7 +41,8 @@ static uint64_t slab_bytes(const ZfTiling *tiling)
 	const ZfArray *array = tiling->array;
 	uint64_t bytes;
 
-	return zf_product(array->shape + 1, array->rank - 1, tiling->tile[0] * tiling->encoding.to.size, &bytes)
+	return zf_product(array->shape + 1, array->rank - 1,
+	                  tiling->tile[0] * tiling->encoding.to.size, &bytes)
 	               ? bytes
 	               : UINT64_MAX;
 }
@@ -50,10 +54,12 @@ static GHashTable *find_unsuited(const ZfLayout *layout, const ZfModel *model, Z
 
 	ZF_EACH (ZfScope, scope, model->scopes) {
 		ZF_EACH (ZfVariable, variable, scope->variables) {
-			const ZfStorage *storage = g_hash_table_lookup(layout->by_variable, variable);
+			const ZfStorage *storage =
+			        g_hash_table_lookup(layout->by_variable, variable);
 
 			if (variable->rank > 0 && variable->dimensions[0]->is_time &&
-			    (purpose == ZF_SERIES || scope->variables->len > MOST_VARIABLES_WITH_RECORDS ||
+			    (purpose == ZF_SERIES ||
+			     scope->variables->len > MOST_VARIABLES_WITH_RECORDS ||
 			     (purpose == ZF_DATA && !variable->role->is_coordinate &&
 			      slab_bytes(&storage->tiling) > LARGEST_RECORD_SLAB)))
 				g_hash_table_add(unsuited, (void *)variable->dimensions[0]);
@@ -63,7 +69,8 @@ static GHashTable *find_unsuited(const ZfLayout *layout, const ZfModel *model, Z
 }
 
 /* netCDF can say "empty" only of an unlimited dimension. */
-static void choose_unlimited(ZfLayout *layout, const ZfModel *model, ZfPurpose purpose, const char *chosen)
+static void choose_unlimited(ZfLayout *layout, const ZfModel *model, ZfPurpose purpose,
+                             const char *chosen)
 {
 	g_autoptr(GHashTable) unsuited = find_unsuited(layout, model, purpose);
 
@@ -71,9 +78,11 @@ static void choose_unlimited(ZfLayout *layout, const ZfModel *model, ZfPurpose p
 		bool has_records = false;
 
 		ZF_EACH (ZfDimension, dimension, scope->dimensions) {
-			bool is_records = chosen ? zf_is(dimension->source_name, chosen)
-			                         : !has_records && dimension->is_time && !dimension->is_inner &&
-			                                   !g_hash_table_contains(unsuited, dimension);
+			bool is_records =
+			        chosen ? zf_is(dimension->source_name, chosen)
+			               : !has_records && dimension->is_time &&
+			                         !dimension->is_inner &&
+			                         !g_hash_table_contains(unsuited, dimension);
 
 			has_records |= is_records;
 			if (is_records || dimension->length == 0)
@@ -105,7 +114,8 @@ static void settle_index(const ZfLayout *layout, ZfStorage *storage)
 bool zf_layout_plan(ZfLayout *layout, ZfFile *file, const ZfModel *model, ZfPurpose purpose,
                     const ZfViewOptions *options, GError **error)
 {
-	*layout = (ZfLayout){ g_ptr_array_new(), g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL) };
+	*layout = (ZfLayout){ g_ptr_array_new(), g_hash_table_new(NULL, NULL),
+		              g_hash_table_new(NULL, NULL) };
 	ZF_EACH (ZfScope, scope, model->scopes)
 		ZF_EACH (ZfVariable, variable, scope->variables)
 			if (!add_storage(layout, file, variable, purpose, options, error))
@@ -148,7 +158,8 @@ static bool try_to_place(ZfLayout *layout, uint64_t position, uint64_t largest_h
 
 	ZF_EACH (ZfStorage, storage, layout->storages) {
 		storage->index.start = position;
-		if (storage->index.rank > 0 && !(zf_index_size(&storage->index, &size) && advance(&position, size)))
+		if (storage->index.rank > 0 &&
+		    !(zf_index_size(&storage->index, &size) && advance(&position, size)))
 			return false;
 	}
 	*end = position;

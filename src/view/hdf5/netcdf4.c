@@ -1,4 +1,5 @@
-/* No size depends on an address, so the metadata is written twice: to measure it, then in earnest. */
+/* No size depends on an address, so the metadata is written twice: to measure it, then in earnest.
+ */
 #include "zarrfs/view/hdf5/netcdf4.h"
 
 #include <inttypes.h>
@@ -55,11 +56,13 @@ static void add_attributes(Writer *writer, ZfHeader *header, GPtrArray *attribut
 
 		if (attribute->type.kind == ZF_STRING)
 			cJSON_ArrayForEach (item, attribute->json)
-				put_string(writer, strings, item->valuestring, strlen(item->valuestring));
+				put_string(writer, strings, item->valuestring,
+				           strlen(item->valuestring));
 		if (attribute->type.kind == ZF_BYTES)
 			add_text(header, attribute->name, attribute->values, attribute->count);
 		else
-			zf_header_attribute(header, attribute->name, attribute->type, attribute->count,
+			zf_header_attribute(header, attribute->name, attribute->type,
+			                    attribute->count,
 			                    attribute->values ? attribute->values : strings->str);
 	}
 }
@@ -75,7 +78,8 @@ static void mark_as_scale(ZfHeader *header, const ZfDimension *dimension, const 
 
 static uint64_t maximum_of(const Writer *writer, const ZfDimension *dimension)
 {
-	return g_hash_table_contains(writer->layout->unlimited, dimension) ? UINT64_MAX : dimension->length;
+	return g_hash_table_contains(writer->layout->unlimited, dimension) ? UINT64_MAX
+	                                                                   : dimension->length;
 }
 
 static void write_bare_dimension(Writer *writer, const ZfDimension *dimension)
@@ -83,10 +87,12 @@ static void write_bare_dimension(Writer *writer, const ZfDimension *dimension)
 	const ZfType type = { ZF_FLOAT, 4, .big_endian = true };
 	uint64_t maximum = maximum_of(writer, dimension);
 	ZfHeader header = zf_header_begin();
-	g_autofree char *name = g_strdup_printf(
-	        "This is a netCDF dimension but not a netCDF variable.%10" PRIu64, dimension->length);
+	g_autofree char *name =
+	        g_strdup_printf("This is a netCDF dimension but not a netCDF variable.%10" PRIu64,
+	                        dimension->length);
 
-	zf_header_dataset(&header, type, 1, &dimension->length, &maximum, NULL, maximum == UINT64_MAX);
+	zf_header_dataset(&header, type, 1, &dimension->length, &maximum, NULL,
+	                  maximum == UINT64_MAX);
 	if (maximum == UINT64_MAX)
 		zf_header_chunked(&header, &(ZfIndex){ .rank = 1, .chunk = { 1 } }, type);
 	else
@@ -115,12 +121,14 @@ static void attach_dimensions(Writer *writer, ZfHeader *header, const ZfVariable
 	if (is_scale(variable))
 		mark_as_scale(header, variable->dimensions[0], variable->name);
 	else
-		zf_header_attribute(header, "DIMENSION_LIST", ZF_REFERENCES, variable->rank, lists->str);
+		zf_header_attribute(header, "DIMENSION_LIST", ZF_REFERENCES, variable->rank,
+		                    lists->str);
 }
 
 static void write_variable(Writer *writer, const ZfVariable *variable)
 {
-	ZfIndex *index = &((ZfStorage *)g_hash_table_lookup(writer->layout->by_variable, variable))->index;
+	ZfIndex *index =
+	        &((ZfStorage *)g_hash_table_lookup(writer->layout->by_variable, variable))->index;
 	const ZfAttribute *fill = zf_attributes_find(variable->attributes, "_FillValue");
 	const ZfText *strings = variable->array->strings;
 	uint64_t sizes[ZF_MAX_NETCDF_RANK], maxima[ZF_MAX_NETCDF_RANK];
@@ -129,7 +137,8 @@ static void write_variable(Writer *writer, const ZfVariable *variable)
 	if (strings)
 		index->data = writer->out->len;
 	for (uint64_t i = 0, count = strings ? zf_array_size(variable->array) : 0; i < count; i++)
-		put_string(writer, writer->out, zf_text_bytes(strings[i]), zf_text_length(strings[i]));
+		put_string(writer, writer->out, zf_text_bytes(strings[i]),
+		           zf_text_length(strings[i]));
 	for (size_t d = 0; d < variable->rank; d++) {
 		sizes[d] = variable->dimensions[d]->length;
 		maxima[d] = maximum_of(writer, variable->dimensions[d]);
@@ -169,11 +178,14 @@ static void add_links(Writer *writer, ZfHeader *header, const ZfScope *scope, ui
 	ZF_EACH (ZfDimension, dimension, scope->dimensions) {
 		g_hash_table_add(dimension_names, (void *)dimension->name);
 		if (!dimension->coordinate && dimension != time)
-			zf_header_link(header, (*count)++, dimension->name, address_of(writer, dimension));
+			zf_header_link(header, (*count)++, dimension->name,
+			               address_of(writer, dimension));
 	}
 	ZF_EACH (ZfVariable, variable, scope->variables) {
-		bool clashes = !is_scale(variable) && g_hash_table_contains(dimension_names, variable->name);
-		g_autofree char *name = g_strconcat(clashes ? "_nc4_non_coord_" : "", variable->name, NULL);
+		bool clashes = !is_scale(variable) &&
+		               g_hash_table_contains(dimension_names, variable->name);
+		g_autofree char *name =
+		        g_strconcat(clashes ? "_nc4_non_coord_" : "", variable->name, NULL);
 
 		if (!time || variable != time->coordinate)
 			zf_header_link(header, (*count)++, name, address_of(writer, variable));
@@ -207,7 +219,8 @@ static void write_metadata(Writer *writer)
 
 	writer->heap.collection = g_string_truncate(writer->heap.bytes, 0)->len;
 	zf_put_bytes(out, 0x89, 'H', 'D', 'F', '\r', '\n', 0x1A, '\n');
-	zf_put_bytes(out, 2, 8, 8, 0); /* superblock version, sizes of addresses and lengths, flags */
+	zf_put_bytes(out, 2, 8, 8,
+	             0); /* superblock version, sizes of addresses and lengths, flags */
 	zf_put_le(out, 0, 8);
 	zf_put_le(out, ZF_UNDEFINED, 8);
 	zf_put_le(out, writer->end, 8);
@@ -236,7 +249,8 @@ ZfView *zf_netcdf4_new(const ZfModel *model, ZfPurpose purpose, const ZfViewOpti
 	if (!zf_layout_place(&layout, out->len, &writer.end, error))
 		return NULL;
 	write_metadata(&writer);
-	zf_file_append(file, zf_region_literal(0, zf_file_own(file, g_memdup2(out->str, out->len)), out->len));
+	zf_file_append(file, zf_region_literal(0, zf_file_own(file, g_memdup2(out->str, out->len)),
+	                                       out->len));
 	zf_layout_add_regions(&layout, file);
 	g_assert(file->size == writer.end);
 	return (ZfView *)g_steal_pointer(&file);

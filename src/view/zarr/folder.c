@@ -125,8 +125,8 @@ static int compare_entries(const void *a, const void *b)
 static bool lookup(const ZfView *view, uint64_t folder, const char *name, uint64_t *number)
 {
 	const Entry *parent = entry_at(view, folder), *key = &(Entry){ (char *)name };
-	Entry **found = bsearch(&key, parent->children->pdata, parent->children->len, sizeof(Entry *),
-	                        compare_entries);
+	Entry **found = bsearch(&key, parent->children->pdata, parent->children->len,
+	                        sizeof(Entry *), compare_entries);
 
 	if (found)
 		*number = (*found)->number;
@@ -149,7 +149,9 @@ static char *child(const ZfView *view, uint64_t folder, uint64_t index, uint64_t
 	}
 	index -= parent->children->len;
 	*number = parent->first_chunk + index;
-	return parent->tiling && index < parent->tiling->count ? chunk_name(view, parent->tiling, index) : NULL;
+	return parent->tiling && index < parent->tiling->count
+	               ? chunk_name(view, parent->tiling, index)
+	               : NULL;
 }
 
 /* A copy made from part of a listing would read as fill, so it is all or nothing. */
@@ -189,7 +191,8 @@ static Entry *add_entry(Folder *folder, Entry *parent, const char *name, const c
 {
 	Entry *entry = g_new(Entry, 1);
 
-	*entry = (Entry){ g_strdup(name), folder->entries->len, contents ? g_string_new(contents) : NULL,
+	*entry = (Entry){ g_strdup(name), folder->entries->len,
+		          contents ? g_string_new(contents) : NULL,
 		          contents ? NULL : g_ptr_array_new() };
 	g_ptr_array_add(folder->entries, entry);
 	if (parent)
@@ -237,8 +240,9 @@ static bool add_array(Builder *builder, Entry *parent, const ZfGroup *group, con
 
 	if (array->strings)
 		entry->contents = encode_strings(array);
-	else if (!zf_choose_shape(array, g_hash_table_lookup(builder->roles, array), array->type.size,
-	                          builder->purpose, &builder->options->shapes, tiling.tile, error))
+	else if (!zf_choose_shape(array, g_hash_table_lookup(builder->roles, array),
+	                          array->type.size, builder->purpose, &builder->options->shapes,
+	                          tiling.tile, error))
 		return false;
 	tiling = zf_tiling_make(array, &unchanged, tiling.tile);
 	if (tiling.count > ZF_MAX_ENTRIES - folder->next_chunk)
@@ -247,7 +251,8 @@ static bool add_array(Builder *builder, Entry *parent, const ZfGroup *group, con
 	entry->first_chunk = folder->next_chunk;
 	folder->next_chunk += tiling.count;
 	g_ptr_array_add(folder->arrays, entry);
-	finish_folder(builder, entry, path, zf_describe_array(&tiling, folder->format, builder->options));
+	finish_folder(builder, entry, path,
+	              zf_describe_array(&tiling, folder->format, builder->options));
 	return true;
 }
 
@@ -261,19 +266,24 @@ static bool add_group(Builder *builder, Entry *parent, const ZfGroup *group, GEr
 	ZF_EACH (ZfGroup, subgroup, group->groups)
 		if (!add_group(builder, entry, subgroup, error))
 			return false;
-	finish_folder(builder, entry, group->path, zf_describe_group(group, builder->folder->format));
+	finish_folder(builder, entry, group->path,
+	              zf_describe_group(group, builder->folder->format));
 	return true;
 }
 
 ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfPurpose purpose,
                          const ZfViewOptions *options, GError **error)
 {
-	static const ZfViewKind kind = { stat_entry, read_entry, NULL, lookup, child, check_listing, free_folder };
+	static const ZfViewKind kind = { stat_entry, read_entry,    NULL,       lookup,
+		                         child,      check_listing, free_folder };
 	Folder *folder = g_new(Folder, 1);
 	Builder builder = { folder, roles, purpose, options, cJSON_CreateObject() };
 
-	*folder = (Folder){ { &kind }, options->zarr_format ? options->zarr_format : dataset->catalog->format,
-		            g_ptr_array_new_with_free_func(free_entry), g_ptr_array_new(), FIRST_CHUNK };
+	*folder = (Folder){ { &kind },
+		            options->zarr_format ? options->zarr_format : dataset->catalog->format,
+		            g_ptr_array_new_with_free_func(free_entry),
+		            g_ptr_array_new(),
+		            FIRST_CHUNK };
 	if (add_group(&builder, NULL, dataset->root, error))
 		return &folder->view;
 	cJSON_Delete(builder.listed);

@@ -16,7 +16,8 @@ static cJSON *copy_attributes(const ZfNode *node)
 
 	cJSON_ArrayForEach (attribute, node->attributes)
 		if (!zf_is_bookkeeping(attribute->string))
-			cJSON_AddItemToObject(copy, attribute->string, cJSON_Duplicate(attribute, true));
+			cJSON_AddItemToObject(copy, attribute->string,
+			                      cJSON_Duplicate(attribute, true));
 	return copy;
 }
 
@@ -25,8 +26,8 @@ static cJSON *as_documents(int format, const char *v2_name, cJSON *metadata, cJS
 	cJSON *documents = cJSON_CreateObject();
 
 	cJSON_AddItemToObject(documents, format == 2 ? v2_name : "zarr.json", metadata);
-	cJSON_AddItemToObject(format == 2 ? documents : metadata, format == 2 ? ".zattrs" : "attributes",
-	                      attributes);
+	cJSON_AddItemToObject(format == 2 ? documents : metadata,
+	                      format == 2 ? ".zattrs" : "attributes", attributes);
 	return documents;
 }
 
@@ -46,8 +47,9 @@ static cJSON *dimension_names(const ZfArray *array, int format)
 	for (size_t d = 0; d < array->rank; d++) {
 		g_autofree char *name = zf_array_dimension(array, d);
 
-		cJSON_AddItemToArray(names, array->dimensions[d] || format == 2 ? cJSON_CreateString(name)
-		                                                                : cJSON_CreateNull());
+		cJSON_AddItemToArray(names, array->dimensions[d] || format == 2
+		                                    ? cJSON_CreateString(name)
+		                                    : cJSON_CreateNull());
 	}
 	return names;
 }
@@ -59,7 +61,8 @@ static cJSON *fill_for_v2(const ZfArray *array, cJSON *attributes, const ZfViewO
 	ZfNumber mask;
 
 	if (!zf_names_its_dimensions(array) || (array->node.format == 2 && !options->fill_is_data))
-		return array->states_fill ? zf_fill_to_json(array->fill, array->type) : cJSON_CreateNull();
+		return array->states_fill ? zf_fill_to_json(array->fill, array->type)
+		                          : cJSON_CreateNull();
 	if (!zf_find_mask(array, options, &mask))
 		return cJSON_CreateNull();
 	cJSON_DeleteItemFromObjectCaseSensitive(attributes, "_FillValue");
@@ -80,8 +83,9 @@ static void add_mask_for_v3(const ZfArray *array, cJSON *attributes, const ZfVie
 	zf_number_store(array->type, mask, &element);
 	cJSON_DeleteItemFromObjectCaseSensitive(attributes, "_FillValue");
 	cJSON_AddItemToObject(attributes, "_FillValue",
-	                      array->type.kind == ZF_FLOAT ? zf_fill_to_base64(mask)
-	                                                   : zf_fill_to_json(&element, array->type));
+	                      array->type.kind == ZF_FLOAT
+	                              ? zf_fill_to_base64(mask)
+	                              : zf_fill_to_json(&element, array->type));
 }
 
 static cJSON *describe_v2(const ZfTiling *tiling, cJSON *attributes, const ZfViewOptions *options)
@@ -93,8 +97,9 @@ static cJSON *describe_v2(const ZfTiling *tiling, cJSON *attributes, const ZfVie
 	cJSON_AddItemToObject(metadata, "chunks", zf_json_new_uints(tiling->tile, array->rank));
 	cJSON_AddItemToObject(metadata, "dtype", zf_type_to_v2(array->type));
 	cJSON_AddItemToObject(metadata, "fill_value", fill_for_v2(array, attributes, options));
-	cJSON_AddItemToObject(metadata, "filters",
-	                      parse(array->type.kind == ZF_STRING ? "[{\"id\":\"vlen-utf8\"}]" : "null"));
+	cJSON_AddItemToObject(
+	        metadata, "filters",
+	        parse(array->type.kind == ZF_STRING ? "[{\"id\":\"vlen-utf8\"}]" : "null"));
 	if (zf_names_its_dimensions(array))
 		cJSON_AddItemToObject(attributes, "_ARRAY_DIMENSIONS", dimension_names(array, 2));
 	return metadata;
@@ -128,7 +133,8 @@ cJSON *zf_describe_array(const ZfTiling *tiling, int format, const ZfViewOptions
 	cJSON *attributes = copy_attributes(&tiling->array->node);
 	cJSON *metadata = (format == 2 ? describe_v2 : describe_v3)(tiling, attributes, options);
 
-	cJSON_AddItemToObject(metadata, "shape", zf_json_new_uints(tiling->array->shape, tiling->array->rank));
+	cJSON_AddItemToObject(metadata, "shape",
+	                      zf_json_new_uints(tiling->array->shape, tiling->array->rank));
 	return as_documents(format, ".zarray", metadata, attributes);
 }
 
