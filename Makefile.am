@@ -18,6 +18,7 @@ libzarrfs_a_SOURCES = \
 	src/store/address.c \
 	src/store/aws_config.c \
 	src/store/download.c \
+	src/store/gauge.c \
 	src/store/http.c \
 	src/store/local.c \
 	src/store/remote.c \
@@ -48,6 +49,7 @@ libzarrfs_a_SOURCES = \
 	src/plan/shape.c \
 	src/plan/tiling.c \
 	src/engine/engine.c \
+	src/engine/load.c \
 	src/engine/loader.c \
 	src/engine/prefetch.c \
 	src/engine/scheduler.c \
@@ -85,6 +87,7 @@ check_PROGRAMS = unit-tests
 unit_tests_SOURCES = \
 	tests/unit/base.c \
 	tests/unit/cache.c \
+	tests/unit/gauge.c \
 	tests/unit/main.c \
 	tests/unit/plan.c \
 	tests/unit/scheduler.c \

@@ -64,6 +64,11 @@ void zf_spill_free(ZfSpill *spill)
 	g_free(spill);
 }
 
+uint64_t zf_spill_capacity(const ZfSpill *spill)
+{
+	return spill->capacity;
+}
+
 static void forget_locked(ZfSpill *spill, Slot *slot)
 {
 	g_queue_unlink(&spill->by_age, &slot->link);

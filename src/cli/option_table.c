@@ -134,7 +134,8 @@ const ZfOption zf_option_table[] = {
 	{ .help = "Transfer" },
 	{ "connections", "N", "requests in flight at most (256)", set_count, AT(store.connections),
 	  1, 4096 },
-	{ "request-size", "SIZE", "the size that ranges are split or merged to (16M)", set_size,
+	{ "request-size", "SIZE",
+	  "the size that ranges are split or merged to (8M to 40M, as measured)", set_size,
 	  AT(store.request_size), 64 * ZF_KIB, ZF_GIB },
 	{ "timeout", "DURATION", "how long a read may go without progress (60s)", set_duration,
 	  AT(store.timeout) },
@@ -165,9 +166,7 @@ const size_t zf_option_count = G_N_ELEMENTS(zf_option_table);
 ZfOptions zf_default_options(void)
 {
 	return (ZfOptions){
-		.store = { .connections = 256,
-		           .request_size = 16 * ZF_MIB,
-		           .timeout = G_TIME_SPAN_MINUTE },
+		.store = { .connections = 256, .timeout = G_TIME_SPAN_MINUTE },
 		.tree.view = { .shapes.chunk_size = ZF_DEFAULT_CHUNK_SIZE, .nan_fill = NAN },
 		.tree.engine = { .spill_folder = g_strdup("/var/tmp"),
 		                 .spill_size = ZF_SPILL_BY_FREE_SPACE },

@@ -1,6 +1,7 @@
 #include "zarrfs/engine/engine.h"
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/prefetch.h"
 
@@ -13,6 +14,7 @@ struct ZfEngine {
 	ZfCache *cache;
 	ZfLoader *loader;
 	ZfPrefetcher *prefetcher; /* or NULL */
+	atomic_bool has_warned;
 };
 
 typedef struct {
@@ -191,8 +193,31 @@ static bool enter_target(Job *job, GError **error)
 	return gathered != NULL;
 }
 
+/* A wait inside a chunk's length of steps means that the slab did not stay at hand. */
+static void warn_of_slab(ZfEngine *engine, const ZfCursor *cursor)
+{
+	const ZfArray *array = cursor->tiling->array;
+	uint64_t room = zf_memory_limit(engine->services.memory) + zf_spill_capacity(engine->spill);
+	uint64_t slab;
+
+	if (array->rank < 2 || cursor->tile.low[0] % array->chunk[0] == 0 ||
+	    engine->services.stats->values[ZF_CACHE_EVICTIONS] == 0 ||
+	    !zf_product(array->grid + 1, array->rank - 1, array->chunk_bytes, &slab) ||
+	    slab <= room || atomic_exchange(&engine->has_warned, true))
+		return;
+
+	g_autofree char *label = zf_array_label(array), *size = zf_format_size(slab + slab / 16);
+
+	zf_log(engine->services.log, ZF_LOG_WARNING,
+	       "stepping through %s downloads its chunks again at each step; a --memory or "
+	       "--spill-size of %s would keep them",
+	       label, size);
+}
+
 static void leave_target(Job *job)
 {
+	if (job->has_waited)
+		warn_of_slab(job->engine, &job->cursor);
 	if (job->engine->prefetcher && job->reader != ZF_NO_READER)
 		zf_prefetcher_observe(job->engine->prefetcher, &target_at(job, job->current)->run,
 		                      job->reader, job->has_waited);

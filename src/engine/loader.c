@@ -6,35 +6,14 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/engine/scheduler.h"
+#include "zarrfs/engine/load.h"
 
 /* The kernel repeats a failed read at once, and should not wait out the timeout twice. */
 #define FAILURE_MEMORY G_TIME_SPAN_SECOND
 #define MAX_RESTARTS 3 /* on objects that are replaced in mid-read */
-#define LOAD_OVERHEAD ZF_KIB
-
-typedef struct Task {
-	void (*run)(ZfLoader *loader, struct Task *task);
-} Task;
-
-typedef struct Load {
-	ZfTicket ticket;
-	Task task;
-	ZfBlockId id; /* the owner of an index is the array's sharding */
-	const ZfArray *array;
-	uint64_t object, entry; /* in the store, and in its index */
-	char separator;
-	unsigned restarts;
-	bool is_prefetch, is_reserved, is_in_pool;
-
-	ZfWaiter *waiters;
-	struct Load *dependants, *next_dependant; /* chunks that wait for this index */
-	ZfFetched fetched;
-	gint64 failed_at;
-} Load;
 
 typedef struct {
-	Task task;
+	ZfTask task;
 	ZfLoader *loader;
 	GPtrArray *loads;
 	ZfFetch fetch;
@@ -56,96 +35,62 @@ struct ZfLoader {
 	size_t active;
 };
 
-static bool is_index(const Load *load)
-{
-	return load->id.owner != load->array;
-}
-
-static void free_load(void *data)
-{
-	Load *load = data;
-
-	zf_fetched_clear(&load->fetched);
-	g_free(load->ticket.version);
-	g_free(load);
-}
-
-static void push(ZfLoader *loader, Task *task, bool urgent)
+static void push(ZfLoader *loader, ZfTask *task, bool urgent)
 {
 	g_thread_pool_push(loader->pool, task, NULL);
 	if (urgent)
 		g_thread_pool_move_to_front(loader->pool, task);
 }
 
-static void push_load_locked(ZfLoader *loader, Load *load)
+static void push_load_locked(ZfLoader *loader, ZfLoad *load)
 {
 	load->is_in_pool = true;
 	push(loader, &load->task, load->ticket.urgent);
 }
 
-static Load *find_locked(ZfLoader *loader, ZfBlockId id)
+static ZfLoad *find_locked(ZfLoader *loader, ZfBlockId id)
 {
-	Load *oldest;
+	ZfLoad *oldest;
 
 	while ((oldest = g_queue_peek_head(&loader->failures)) &&
 	       g_get_monotonic_time() > oldest->failed_at + FAILURE_MEMORY) {
 		g_hash_table_remove(loader->loads, &oldest->id);
-		free_load(g_queue_pop_head(&loader->failures));
+		zf_load_free(g_queue_pop_head(&loader->failures));
 	}
 	return g_hash_table_lookup(loader->loads, &id);
 }
 
-static void decode_and_deliver(ZfLoader *loader, Task *task);
+static void decode_and_deliver(ZfLoader *loader, ZfTask *task);
 
-static Load *add_load_locked(ZfLoader *loader, const ZfArray *array, ZfBlockId id, bool urgent)
+static ZfLoad *add_load_locked(ZfLoader *loader, const ZfArray *array, ZfBlockId id, bool urgent)
 {
-	Load *load = g_new(Load, 1);
+	ZfLoad *load = zf_load_new(array, id, urgent);
 	const char *separator = g_hash_table_lookup(loader->separators, array);
 
-	*load = (Load){
-		.ticket = { urgent, LOAD_OVERHEAD, array },
-		.task.run = decode_and_deliver,
-		.id = id,
-		.array = array,
-		.object = id.number,
-		.separator = *(separator ? separator : &array->separator),
-		.is_prefetch = !urgent,
-	};
+	load->task.run = decode_and_deliver;
+	if (separator)
+		load->separator = *separator;
 	g_hash_table_insert(loader->loads, &load->id, load);
 	loader->active++;
 	return load;
 }
 
 /* With its shard's index, a chunk is queued; or it turns out absent or failed, and is done. */
-static void locate_locked(ZfLoader *loader, Load *load, const ZfBlock *index, const GError *error)
+static void locate_locked(ZfLoader *loader, ZfLoad *load, const ZfBlock *index, const GError *error)
 {
-	ZfTicket *ticket = &load->ticket;
-
-	ticket->length = 0;
 	if (error)
 		load->fetched.error = g_error_copy(error);
-	else if (index->bytes)
-		zf_shard_locate(load->array->sharding, index->bytes, load->entry, &ticket->offset,
-		                &ticket->length, &load->fetched.error);
-	if (load->fetched.error || ticket->length == 0) {
+	if (index && zf_load_locate(load, index))
+		zf_scheduler_add(loader->scheduler, &load->ticket);
+	else
 		push_load_locked(loader, load);
-		return;
-	}
-	g_free(ticket->version);
-	ticket->version = g_strdup(index->version);
-	ticket->shard = load->object;
-	ticket->cost = LOAD_OVERHEAD + ticket->length + load->array->chunk_bytes;
-	zf_scheduler_add(loader->scheduler, ticket);
 }
 
-static void start_in_shard_locked(ZfLoader *loader, Load *load)
+static void start_in_shard_locked(ZfLoader *loader, ZfLoad *load)
 {
 	const ZfArray *array = load->array;
-
-	zf_array_find_shard(array, load->id.number, &load->object, &load->entry);
-
 	ZfBlockId id = { array->sharding, load->object };
-	Load *pending = find_locked(loader, id);
+	ZfLoad *pending = find_locked(loader, id);
 	g_autoptr(ZfBlock) index = pending ? NULL : zf_cache_lookup(loader->cache, id, 0);
 
 	if (index || (pending && pending->failed_at)) {
@@ -154,23 +99,18 @@ static void start_in_shard_locked(ZfLoader *loader, Load *load)
 	}
 	if (!pending) {
 		pending = add_load_locked(loader, array, id, true);
-		pending->ticket.cost += array->sharding->index_size;
 		zf_scheduler_add(loader->scheduler, &pending->ticket);
 	}
 	load->next_dependant = pending->dependants;
 	pending->dependants = load;
 }
 
-static void start_locked(ZfLoader *loader, Load *load)
+static void start_locked(ZfLoader *loader, ZfLoad *load)
 {
-	if (is_index(load)) {
-		zf_scheduler_add(loader->scheduler, &load->ticket);
-	} else if (load->array->sharding) {
+	if (load->array->sharding && !zf_load_is_index(load))
 		start_in_shard_locked(loader, load);
-	} else {
-		load->ticket.cost = LOAD_OVERHEAD + 2 * load->array->chunk_bytes;
+	else
 		zf_scheduler_add(loader->scheduler, &load->ticket);
-	}
 }
 
 bool zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
@@ -178,7 +118,7 @@ bool zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWa
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
 	ZfBlockId id = { array, chunk };
-	Load *load = find_locked(loader, id);
+	ZfLoad *load = find_locked(loader, id);
 
 	if (load && load->failed_at) {
 		g_propagate_error(error, g_error_copy(load->fetched.error));
@@ -213,7 +153,7 @@ bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk)
 	return true;
 }
 
-static void release_locked(ZfLoader *loader, Load *load)
+static void release_locked(ZfLoader *loader, ZfLoad *load)
 {
 	if (load->is_reserved)
 		zf_scheduler_end_ticket(loader->scheduler, &load->ticket);
@@ -221,7 +161,7 @@ static void release_locked(ZfLoader *loader, Load *load)
 }
 
 /* Old stores nest their keys without saying so. The first chunk found settles it for the array. */
-static bool needs_other_separator_locked(ZfLoader *loader, Load *load)
+static bool needs_other_separator_locked(ZfLoader *loader, ZfLoad *load)
 {
 	if (!load->array->separator_is_assumed || load->fetched.error)
 		return false;
@@ -237,7 +177,7 @@ static bool needs_other_separator_locked(ZfLoader *loader, Load *load)
 	return true;
 }
 
-static bool has_changed_locked(ZfLoader *loader, Load *load)
+static bool has_changed_locked(ZfLoader *loader, ZfLoad *load)
 {
 	if (!zf_error_is(load->fetched.error, CHANGED) || load->restarts++ == MAX_RESTARTS)
 		return false;
@@ -247,7 +187,7 @@ static bool has_changed_locked(ZfLoader *loader, Load *load)
 	return true;
 }
 
-static void share_out(ZfLoader *loader, Task *task)
+static void share_out(ZfLoader *loader, ZfTask *task)
 {
 	g_autofree Request *request = (Request *)task;
 	g_autoptr(GPtrArray) loads = request->loads;
@@ -255,7 +195,7 @@ static void share_out(ZfLoader *loader, Task *task)
 
 	g_mutex_lock(&loader->lock);
 	zf_scheduler_end_request(loader->scheduler);
-	ZF_EACH (Load, load, loads) {
+	ZF_EACH (ZfLoad, load, loads) {
 		const ZfTicket *ticket = &load->ticket;
 
 		load->fetched.error = fetched.error ? g_error_copy(fetched.error) : NULL;
@@ -287,46 +227,20 @@ static void on_fetched(ZfFetched *fetched, void *context)
 	push(request->loader, &request->task, true);
 }
 
-static Request *plan_request_locked(ZfLoader *loader, GPtrArray *loads)
-{
-	const Load *first = loads->pdata[0];
-	const ZfArray *array = first->array;
-	Request *request = g_new(Request, 1);
-	ZfFetch *fetch = &request->fetch;
-
-	*request = (Request){ { share_out }, loader, loads };
-	if (is_index(first)) {
-		fetch->extent = array->sharding->index_leads ? ZF_SPAN : ZF_TAIL;
-		fetch->length = array->sharding->index_size;
-	} else if (array->sharding) {
-		*fetch = (ZfFetch){ .extent = ZF_SPAN, .offset = first->ticket.offset };
-		fetch->version = first->ticket.version;
-	} else {
-		fetch->length = zf_chain_stored(array->codecs)->size;
-		fetch->likely_size = array->chunk_bytes;
-	}
-	ZF_EACH (Load, load, loads) {
-		load->is_reserved = true;
-		fetch->urgent |= load->ticket.urgent;
-		if (load->ticket.length)
-			fetch->length =
-			        MAX(fetch->length,
-			            load->ticket.offset + load->ticket.length - fetch->offset);
-	}
-	return request;
-}
-
 static Request *next_request(ZfLoader *loader)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
-	GPtrArray *loads = zf_scheduler_next(loader->scheduler);
+	GPtrArray *loads =
+	        zf_scheduler_next(loader->scheduler, zf_store_pace(loader->services.store));
 
-	return loads ? plan_request_locked(loader, loads) : NULL;
-}
+	if (!loads)
+		return NULL;
 
-static char *key_of(const Load *load)
-{
-	return zf_array_key(load->array, load->object, load->separator);
+	Request request = { { share_out }, loader, loads, zf_loads_fetch(loads) };
+
+	ZF_EACH (ZfLoad, load, loads)
+		load->is_reserved = true;
+	return g_memdup2(&request, sizeof request);
 }
 
 void zf_loader_dispatch(ZfLoader *loader)
@@ -334,8 +248,9 @@ void zf_loader_dispatch(ZfLoader *loader)
 	Request *request;
 
 	while ((request = next_request(loader))) {
-		g_autofree char *key = key_of(request->loads->pdata[0]);
-		g_autofree char *version = g_strdup(request->fetch.version);
+		const ZfLoad *first = request->loads->pdata[0];
+		g_autofree char *key = zf_load_key(first),
+		                *version = g_strdup(first->ticket.version);
 		ZfFetch fetch = request->fetch;
 
 		fetch.key = key;
@@ -344,41 +259,9 @@ void zf_loader_dispatch(ZfLoader *loader)
 	}
 }
 
-static int64_t bytes_inside_array(const ZfArray *array, uint64_t chunk)
+static void locate_dependants_locked(ZfLoader *loader, ZfLoad *index, const ZfBlock *block)
 {
-	uint64_t index[ZF_MAX_RANK], bytes = array->type.size;
-
-	zf_unravel(array->rank, chunk, array->grid, index);
-	for (size_t d = 0; d < array->rank; d++)
-		bytes *= MIN(array->chunk[d], array->shape[d] - index[d] * array->chunk[d]);
-	return (int64_t)bytes;
-}
-
-static ZfBlock *decode(ZfLoader *loader, Load *load)
-{
-	const ZfArray *array = load->array;
-	const ZfChain *codecs =
-	        is_index(load) ? array->sharding->index_codecs : zf_array_codecs(array);
-	g_autoptr(GBytes) stored = g_steal_pointer(&load->fetched.bytes);
-	GError **error = &load->fetched.error;
-	GBytes *bytes =
-	        stored ? zf_chain_decode(codecs, stored, loader->services.memory, error) : NULL;
-
-	if (*error) {
-		g_autofree char *key = key_of(load);
-
-		g_prefix_error(error, "%s: %s", key, is_index(load) ? "shard index: " : "");
-		return NULL;
-	}
-	if (is_index(load))
-		return zf_block_new(load->id, bytes, load->fetched.version, 0);
-	zf_stats_add(loader->services.stats, bytes ? ZF_CHUNKS_DECODED : ZF_CHUNKS_ABSENT, 1);
-	return zf_block_new(load->id, bytes, NULL, bytes_inside_array(array, load->id.number));
-}
-
-static void locate_dependants_locked(ZfLoader *loader, Load *index, const ZfBlock *block)
-{
-	Load *in_order = NULL, *load;
+	ZfLoad *in_order = NULL, *load;
 
 	while ((load = index->dependants)) {
 		index->dependants = load->next_dependant;
@@ -392,7 +275,7 @@ static void locate_dependants_locked(ZfLoader *loader, Load *index, const ZfBloc
 }
 
 /* Ends the load, and returns those who waited for it. A failed prefetch leaves no trace. */
-static ZfWaiter *retire(ZfLoader *loader, Load *load, const ZfBlock *block)
+static ZfWaiter *retire(ZfLoader *loader, ZfLoad *load, const ZfBlock *block)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
 	ZfWaiter *waiters = g_steal_pointer(&load->waiters);
@@ -404,15 +287,15 @@ static ZfWaiter *retire(ZfLoader *loader, Load *load, const ZfBlock *block)
 		g_queue_push_tail(&loader->failures, load);
 	} else {
 		g_hash_table_remove(loader->loads, &load->id);
-		free_load(load);
+		zf_load_free(load);
 	}
 	return waiters;
 }
 
-static void decode_and_deliver(ZfLoader *loader, Task *task)
+static void decode_and_deliver(ZfLoader *loader, ZfTask *task)
 {
-	Load *load = (Load *)((char *)task - offsetof(Load, task));
-	g_autoptr(ZfBlock) block = decode(loader, load);
+	ZfLoad *load = (ZfLoad *)((char *)task - offsetof(ZfLoad, task));
+	g_autoptr(ZfBlock) block = zf_load_decode(load, &loader->services);
 	g_autoptr(GError) error = block ? NULL : g_error_copy(load->fetched.error);
 	bool is_prefetch = load->is_prefetch;
 
@@ -435,7 +318,7 @@ static void decode_and_deliver(ZfLoader *loader, Task *task)
 
 static void run_task(void *data, void *context)
 {
-	Task *task = data;
+	ZfTask *task = data;
 
 	task->run(context, task);
 	zf_loader_dispatch(context);
@@ -444,14 +327,11 @@ static void run_task(void *data, void *context)
 ZfLoader *zf_loader_new(const ZfServices *services, ZfCache *cache, ZfSpill *spill)
 {
 	ZfLoader *loader = g_new(ZfLoader, 1);
-	ZfCapacity capacity = { zf_memory_limit(services->memory),
-		                zf_store_connections(services->store),
-		                zf_store_request_size(services->store) };
 
 	*loader = (ZfLoader){ *services, cache, spill };
 	g_mutex_init(&loader->lock);
 	g_cond_init(&loader->drained);
-	loader->scheduler = zf_scheduler_new(&capacity);
+	loader->scheduler = zf_scheduler_new(zf_memory_limit(services->memory));
 	loader->loads = g_hash_table_new(zf_block_id_hash, zf_block_id_equal);
 	loader->separators = g_hash_table_new(NULL, NULL);
 	loader->pool = g_thread_pool_new(run_task, loader, (int)MAX(g_get_num_processors(), 2),
@@ -467,7 +347,7 @@ void zf_loader_free(ZfLoader *loader)
 	g_mutex_unlock(&loader->lock);
 
 	g_thread_pool_free(loader->pool, false, true);
-	g_queue_clear_full(&loader->failures, free_load);
+	g_queue_clear_full(&loader->failures, zf_load_free);
 	g_hash_table_destroy(loader->loads);
 	g_hash_table_destroy(loader->separators);
 	zf_scheduler_free(loader->scheduler);

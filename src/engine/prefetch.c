@@ -207,25 +207,28 @@ static Stream *add_stream(Tracker *tracker, const ZfWalk *walk, uint64_t reader,
 	return stream;
 }
 
-/* Guesses go first, so that a burst of them does not cost a proven stream its place. */
+/* An old guess goes first, so that a burst of guesses does not cost a proven stream its place. */
+static Stream *least_promising(Tracker *tracker)
+{
+	for (guint age = tracker->streams.length; age-- > STREAMS / 2;) {
+		Stream *stream = g_queue_peek_nth(&tracker->streams, age);
+
+		if (stream->moves < 2)
+			return stream;
+	}
+	return g_queue_peek_tail(&tracker->streams);
+}
+
 static void trim_streams(Tracker *tracker)
 {
 	while (tracker->streams.length > STREAMS) {
-		GList *victim = tracker->streams.tail;
+		Stream *victim = least_promising(tracker);
 
-		for (GList *link = victim;
-		     link && link != g_queue_peek_nth_link(&tracker->streams, STREAMS / 2);
-		     link = link->prev) {
-			if (((const Stream *)link->data)->moves < 2) {
-				victim = link;
-				break;
-			}
-		}
 		for (GList *link = tracker->visits.head; link; link = link->next)
-			if (((Visit *)link->data)->stream == victim->data)
+			if (((Visit *)link->data)->stream == victim)
 				((Visit *)link->data)->stream = NULL;
-		free_stream(victim->data);
-		g_queue_delete_link(&tracker->streams, victim);
+		g_queue_remove(&tracker->streams, victim);
+		free_stream(victim);
 	}
 }
 

@@ -5,7 +5,8 @@
 #define WANTED_PER_WASTED 8 /* bytes, when a request bridges the gaps between chunks */
 
 struct ZfScheduler {
-	ZfCapacity capacity;
+	uint64_t memory;
+	ZfPace pace;
 	GQueue queues[2];     /* by urgency */
 	GSequence *in_shards; /* the queued tickets that can merge, by where they lie */
 	uint64_t requests, reserved;
@@ -17,11 +18,11 @@ typedef struct {
 	uint64_t start, end, wanted, cost;
 } Span;
 
-ZfScheduler *zf_scheduler_new(const ZfCapacity *capacity)
+ZfScheduler *zf_scheduler_new(uint64_t memory)
 {
 	ZfScheduler *scheduler = g_new(ZfScheduler, 1);
 
-	*scheduler = (ZfScheduler){ *capacity, .in_shards = g_sequence_new(NULL) };
+	*scheduler = (ZfScheduler){ memory, .in_shards = g_sequence_new(NULL) };
 	return scheduler;
 }
 
@@ -63,17 +64,18 @@ void zf_scheduler_hurry(ZfScheduler *scheduler, ZfTicket *ticket)
 /* Prefetch leaves demand some connections, and half of the memory for loads. */
 static uint64_t memory_for(const ZfScheduler *scheduler, bool urgent)
 {
-	uint64_t share = scheduler->capacity.memory / (urgent ? 2 : 4);
+	uint64_t share = scheduler->memory / (urgent ? 2 : 4);
 
 	return share - MIN(share, scheduler->reserved);
 }
 
 static bool may_start(const ZfScheduler *scheduler, const ZfTicket *ticket)
 {
-	uint64_t connections = scheduler->capacity.connections;
+	uint64_t connections = scheduler->pace.connections;
 
-	return scheduler->requests <
-	               (ticket->urgent ? 2 * connections : connections - connections / 8) &&
+	return scheduler->requests < (ticket->urgent ? 2 * connections
+	                                             : MIN(connections - connections / 8,
+	                                                   scheduler->pace.concurrency)) &&
 	       (scheduler->reserved == 0 || ticket->cost <= memory_for(scheduler, ticket->urgent));
 }
 
@@ -95,7 +97,7 @@ static bool try_to_extend(const ZfScheduler *scheduler, const ZfTicket *seed, Sp
 		span->cost + ticket->cost,
 	};
 
-	if (grown.end - grown.start > scheduler->capacity.request_size ||
+	if (grown.end - grown.start > scheduler->pace.request_size ||
 	    grown.end - grown.start > grown.wanted + grown.wanted / WANTED_PER_WASTED ||
 	    grown.cost > memory_for(scheduler, seed->urgent))
 		return false;
@@ -119,10 +121,11 @@ static void gather_neighbours(const ZfScheduler *scheduler, const ZfTicket *seed
 		g_ptr_array_add(tickets, g_sequence_get(place));
 }
 
-GPtrArray *zf_scheduler_next(ZfScheduler *scheduler)
+GPtrArray *zf_scheduler_next(ZfScheduler *scheduler, ZfPace pace)
 {
 	ZfTicket *seed = g_queue_peek_head(&scheduler->queues[scheduler->queues[true].length > 0]);
 
+	scheduler->pace = pace;
 	if (!seed || !may_start(scheduler, seed))
 		return NULL;
 

@@ -133,15 +133,15 @@ static void on_readdir(fuse_req_t request, fuse_ino_t inode, size_t size, off_t 
 	g_autofree char *buffer = g_malloc(size);
 	size_t used = 0;
 
-	for (;; offset++) {
+	for (uint64_t index = offset;; index++) {
 		uint64_t child = inode;
 		bool is_folder = true;
-		g_autofree char *name = offset < 2 ? g_strdup(dots[offset])
-		                                   : zf_tree_child(system->tree, inode, offset - 2,
-		                                                   &child, &is_folder);
+		g_autofree char *name = index < 2 ? g_strdup(dots[index])
+		                                  : zf_tree_child(system->tree, inode, index - 2,
+		                                                  &child, &is_folder);
 		struct stat status = { .st_ino = child, .st_mode = is_folder ? S_IFDIR : S_IFREG };
 		size_t needed = name ? fuse_add_direntry(request, buffer + used, size - used, name,
-		                                         &status, offset + 1)
+		                                         &status, (off_t)index + 1)
 		                     : SIZE_MAX;
 
 		if (needed > size - used)

@@ -15,7 +15,7 @@ ZfDownload *zf_download_new(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *d
 		.done = done,
 		.context = context,
 		.memory = store->memory,
-		.request_size = zf_store_request_size(store),
+		.request_size = store->request_size,
 		.sized = fetch->extent == ZF_SPAN,
 		.offset = fetch->offset,
 		.length = fetch->length,

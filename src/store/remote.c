@@ -3,6 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/store/download.h"
+#include "zarrfs/store/gauge.h"
 
 #define FIRST_PATIENCE (5 * G_TIME_SPAN_SECOND) /* without a byte; doubles after each stall */
 #define FIRST_BACKOFF (50 * G_TIME_SPAN_MILLISECOND)
@@ -19,27 +20,38 @@ typedef struct {
 	GAsyncQueue *inbox; /* of ZfDownload */
 	atomic_bool stopping;
 
-	/* The thread's own. Every task is in one of these queues. */
-	GQueue waiting[2]; /* by urgency */
-	GQueue running, resting;
+	/* The thread's own. */
+	GQueue waiting[2], resting; /* of tasks; the first by urgency */
+	GQueue running,
+	        beaten; /* of attempts; the second have lost a race, and are to be cancelled */
+	ZfGauge gauge;
 	gint64 next_tick;
 	bool has_answered;
 } Remote;
 
-/* A piece, and the attempts to get it. */
+/* A piece, and the effort to get it. */
 typedef struct {
 	Remote *remote;
 	ZfPiece piece;
 	GList link;
-	ZfExchange *exchange;
-	ZfBodyCursor cursor;
 	unsigned failures;
 	uint64_t most_received;
 	gint64 patience;
-	gint64 last_heard;    /* from this attempt's server */
 	gint64 last_progress; /* moved forward by the time spent in a queue */
 	gint64 resume_at, queued_at;
 } Task;
+
+/* One request for a task. A late one gets a rival, and the first of them to be heard from wins. */
+typedef struct Attempt {
+	Task *task; /* NULL once beaten */
+	struct Attempt *rival;
+	GList link;
+	GQueue *queue;
+	ZfExchange *exchange;
+	ZfBodyCursor cursor;
+	gint64 last_heard, body_started;
+	uint64_t body_bytes;
+} Attempt;
 
 bool zf_status_may_pass(long status)
 {
@@ -103,26 +115,70 @@ static void retry_or_fail(Task *task, GError *cause, bool unreachable)
 	}
 }
 
+static void free_attempt(Attempt *attempt)
+{
+	if (attempt->rival)
+		attempt->rival->rival = NULL;
+	g_queue_unlink(attempt->queue, &attempt->link);
+	g_free(attempt);
+}
+
+static void cancel(Attempt *attempt)
+{
+	zf_exchange_cancel(attempt->exchange);
+	free_attempt(attempt);
+}
+
+/* An exchange cannot be cancelled from inside another's callback, so the loser is set aside. */
+static void hear(Attempt *attempt)
+{
+	Attempt *loser = g_steal_pointer(&attempt->rival);
+
+	attempt->last_heard = g_get_monotonic_time();
+	if (!loser)
+		return;
+	g_queue_unlink(loser->queue, &loser->link);
+	loser->queue = &attempt->task->remote->beaten;
+	g_queue_push_tail_link(loser->queue, &loser->link);
+	loser->task = NULL;
+	loser->rival = NULL;
+}
+
 static bool on_head(void *context, const ZfResponse *response)
 {
-	Task *task = context;
-	bool wanted = zf_piece_take_head(&task->piece, response, &task->cursor);
+	Attempt *attempt = context;
+	Task *task = attempt->task;
+	gint64 started = attempt->last_heard;
 
-	task->last_heard = g_get_monotonic_time();
+	if (!task)
+		return false;
+	hear(attempt);
+
+	bool wanted = zf_piece_take_head(&task->piece, response, &attempt->cursor);
+
+	attempt->body_started = attempt->last_heard;
+	zf_gauge_note_head(&task->remote->gauge, attempt->last_heard - started, task->piece.length);
 	queue_pieces(task->remote, task->piece.download);
 	return wanted;
 }
 
 static bool on_body(void *context, const char *data, size_t size)
 {
-	Task *task = context;
-	bool wanted = zf_piece_take_body(&task->piece, &task->cursor, data, size);
+	Attempt *attempt = context;
+	Task *task = attempt->task;
 
+	if (!task)
+		return false;
+	hear(attempt);
+
+	bool wanted = zf_piece_take_body(&task->piece, &attempt->cursor, data, size);
+
+	attempt->body_bytes += size;
+	zf_gauge_note_bytes(&task->remote->gauge, size);
 	zf_stats_add(task->remote->store.stats, ZF_DOWNLOADED_BYTES, size);
-	task->last_heard = g_get_monotonic_time();
 	if (task->piece.received > task->most_received) {
 		task->most_received = task->piece.received;
-		task->last_progress = task->last_heard;
+		task->last_progress = attempt->last_heard;
 		task->failures = 0;
 	}
 	return wanted;
@@ -149,18 +205,27 @@ static bool take_refusal(Task *task, const ZfResponse *response, GError **error)
 
 static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response, const char *cause)
 {
-	Task *task = context;
+	Attempt *attempt = context;
+	Task *task = attempt->task;
 	GError *error = NULL;
 	bool again = end != ZF_EXCHANGE_REFUSED;
 
-	g_queue_unlink(&task->remote->running, &task->link);
+	if (!task ||
+	    (attempt->rival && (end != ZF_EXCHANGE_DONE || zf_status_may_pass(response->status)))) {
+		free_attempt(attempt);
+		return;
+	}
+	hear(attempt);
 	task->remote->has_answered |= response->status != 0;
 	if (end != ZF_EXCHANGE_DONE)
 		zf_set_error(&error, FAILED, "%s", cause);
 	else if (response->status / 100 != 2)
 		again = take_refusal(task, response, &error);
-	else if ((again = !zf_piece_take_end(&task->piece, &task->cursor)))
+	else if ((again = !zf_piece_take_end(&task->piece, &attempt->cursor)))
 		zf_set_error(&error, FAILED, "the server sent too few bytes");
+	zf_gauge_note_body(&task->remote->gauge, attempt->body_bytes,
+	                   attempt->last_heard - attempt->body_started);
+	free_attempt(attempt);
 
 	if (again)
 		retry_or_fail(task, error, end == ZF_EXCHANGE_UNREACHABLE);
@@ -168,20 +233,30 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 		finish(task, error);
 }
 
-static void start(Task *task)
+static void start(Task *task, Attempt *rival)
 {
 	static const ZfExchangeHandlers handlers = { on_head, on_body, on_end };
 	Remote *remote = task->remote;
 	g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
 	ZfRequest request = { .headers = headers };
+	Attempt *attempt = g_new(Attempt, 1);
 
+	*attempt = (Attempt){ task,
+		              rival,
+		              { .data = attempt },
+		              &remote->running,
+		              .last_heard = g_get_monotonic_time() };
+	if (rival)
+		rival->rival = attempt;
+	else
+		task->last_progress += attempt->last_heard - task->queued_at;
 	zf_piece_add_headers(&task->piece, headers);
 	remote->kind->prepare(remote->service, &task->piece.download->fetch, &request);
-	task->exchange = zf_exchange_start(remote->transport, &request, &handlers, task);
-	task->last_heard = g_get_monotonic_time();
-	task->last_progress += task->last_heard - task->queued_at;
-	g_queue_push_tail_link(&remote->running, &task->link);
+	attempt->exchange = zf_exchange_start(remote->transport, &request, &handlers, attempt);
+	g_queue_push_tail_link(&remote->running, &attempt->link);
+	zf_gauge_note_request(&remote->gauge);
 	zf_stats_add(remote->store.stats, ZF_REQUESTS, 1);
+	zf_stats_add(remote->store.stats, ZF_HEDGES, rival != NULL);
 	g_free(request.url);
 }
 
@@ -192,13 +267,17 @@ static Task *pop(GQueue *queue)
 	return link ? link->data : NULL;
 }
 
+/* A resting task keeps its place, so that a struggling server is not pressed harder. */
+static bool has_room(const Remote *remote)
+{
+	return remote->running.length + remote->resting.length < remote->store.options->connections;
+}
+
 static void start_waiting(Remote *remote)
 {
 	Task *task;
 
-	/* A resting task keeps its place, so that a struggling server is not pressed harder. */
-	while (remote->running.length + remote->resting.length <
-	               remote->store.options->connections &&
+	while (has_room(remote) &&
 	       ((task = pop(&remote->waiting[true])) || (task = pop(&remote->waiting[false])))) {
 		const ZfPiece *piece = &task->piece;
 
@@ -206,28 +285,56 @@ static void start_waiting(Remote *remote)
 		    (!piece->opening && piece->received == piece->length))
 			finish(task, NULL);
 		else
-			start(task);
+			start(task, NULL);
 	}
 }
 
-static void abandon_stalled(Remote *remote, gint64 now)
+static void abandon(Attempt *attempt, gint64 silence)
 {
-	for (GList *link = remote->running.head, *next; link; link = next) {
-		Task *task = link->data;
-		gint64 silence = now - task->last_heard;
+	Task *task = attempt->task;
+	bool was_alone = !attempt->rival;
 
-		next = link->next;
-		if (silence < task->patience &&
-		    (now < deadline_of(task) || silence < G_TIME_SPAN_SECOND))
-			continue;
-		zf_exchange_cancel(task->exchange);
-		g_queue_unlink(&remote->running, link);
-		task->patience *= 2;
+	cancel(attempt);
+	task->patience *= 2;
+	if (was_alone)
 		retry_or_fail(task,
 		              g_error_new(ZF_ERROR, ZF_ERROR_FAILED,
 		                          "the server was silent for %.0f s",
 		                          (double)silence / G_TIME_SPAN_SECOND),
 		              true);
+}
+
+static unsigned count_late(const Remote *remote, gint64 now)
+{
+	unsigned late = 0;
+
+	for (const GList *link = remote->running.head; link; link = link->next) {
+		const Attempt *attempt = link->data;
+
+		late += !attempt->rival &&
+		        now - attempt->last_heard >= zf_gauge_lateness(&remote->gauge);
+	}
+	return late;
+}
+
+static void chase_the_silent(Remote *remote, gint64 now)
+{
+	unsigned late = count_late(remote, now);
+
+	for (GList *link = remote->running.head, *next; link; link = next) {
+		Attempt *attempt = link->data;
+		Task *task = attempt->task;
+		gint64 silence = now - attempt->last_heard;
+
+		next = link->next;
+		if (silence >= task->patience ||
+		    (now >= deadline_of(task) && silence >= G_TIME_SPAN_SECOND)) {
+			abandon(attempt, silence);
+		} else if (!attempt->rival && has_room(remote) &&
+		           zf_gauge_allow_duplicate(&remote->gauge, silence, late)) {
+			start(task, attempt);
+			late--;
+		}
 	}
 }
 
@@ -253,23 +360,45 @@ static void accept_inbox(Remote *remote)
 		queue_pieces(remote, download);
 }
 
+static void cancel_all(GQueue *attempts, GQueue *orphans)
+{
+	Attempt *attempt;
+
+	while ((attempt = g_queue_peek_head(attempts))) {
+		if (attempt->task && !attempt->rival)
+			g_queue_push_tail_link(orphans, &attempt->task->link);
+		cancel(attempt);
+	}
+}
+
 static void fail_everything(Remote *remote)
 {
-	GQueue *queues[] = { &remote->running, &remote->resting, &remote->waiting[false],
-		             &remote->waiting[true] };
+	GQueue *queues[] = { &remote->resting, &remote->waiting[false], &remote->waiting[true] };
 	Task *task;
 
 	accept_inbox(remote);
+	cancel_all(&remote->running, &remote->resting);
 	for (size_t i = 0; i < G_N_ELEMENTS(queues); i++) {
 		while ((task = pop(queues[i]))) {
 			GError *error = NULL;
 
-			if (queues[i] == &remote->running)
-				zf_exchange_cancel(task->exchange);
 			zf_fail_stopped(&error);
 			finish(task, error);
 		}
 	}
+}
+
+static void tick(Remote *remote, gint64 now)
+{
+	const ZfStoreOptions *options = remote->store.options;
+
+	remote->next_tick = now + TICK;
+	zf_gauge_update(&remote->gauge, now);
+	remote->store.concurrency = zf_gauge_concurrency(&remote->gauge, options->connections);
+	if (!options->request_size)
+		remote->store.request_size = zf_gauge_request_size(&remote->gauge);
+	chase_the_silent(remote, now);
+	wake_rested(remote, now);
 }
 
 static void *serve(void *context)
@@ -279,17 +408,15 @@ static void *serve(void *context)
 	while (!remote->stopping) {
 		gint64 now = g_get_monotonic_time();
 
-		if (now >= remote->next_tick) {
-			remote->next_tick = now + TICK;
-			abandon_stalled(remote, now);
-			wake_rested(remote, now);
-		}
+		if (now >= remote->next_tick)
+			tick(remote, now);
 		accept_inbox(remote);
 		start_waiting(remote);
 
 		bool busy = remote->running.length > 0 || remote->resting.length > 0;
 
 		zf_transport_run(remote->transport, busy ? TICK : G_TIME_SPAN_HOUR);
+		cancel_all(&remote->beaten, &remote->resting);
 	}
 	fail_everything(remote);
 	return NULL;

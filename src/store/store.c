@@ -4,6 +4,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/store/gauge.h"
 
 static const struct {
 	const char *scheme;
@@ -28,7 +29,14 @@ static ZfStoreOpen *opener_for(const char *scheme, GError **error)
 ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfMemory *memory,
                        ZfStats *stats, GError **error)
 {
-	const ZfStore base = { .options = options, .memory = memory, .stats = stats };
+	const ZfStore base = {
+		.options = options,
+		.memory = memory,
+		.stats = stats,
+		.request_size =
+		        options->request_size ? options->request_size : ZF_FIRST_REQUEST_SIZE,
+		.concurrency = options->connections,
+	};
 	g_auto(ZfAddress) address = { 0 };
 
 	if (!zf_address_parse(text, &address, error))
@@ -75,14 +83,9 @@ const char *zf_store_remark(const ZfStore *store)
 	return store->remark;
 }
 
-uint64_t zf_store_connections(const ZfStore *store)
+ZfPace zf_store_pace(const ZfStore *store)
 {
-	return store->options->connections;
-}
-
-uint64_t zf_store_request_size(const ZfStore *store)
-{
-	return store->options->request_size;
+	return (ZfPace){ store->options->connections, store->concurrency, store->request_size };
 }
 
 void zf_store_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context)

@@ -2,11 +2,13 @@
 
 #include "zarrfs/engine/scheduler.h"
 
-static const ZfCapacity capacity = { .memory = 4000, .connections = 8, .request_size = 300 };
+#define MEMORY 4000
+
+static const ZfPace pace = { .connections = 8, .concurrency = 8, .request_size = 300 };
 
 static size_t take(ZfScheduler *scheduler, const ZfTicket *first)
 {
-	g_autoptr(GPtrArray) tickets = zf_scheduler_next(scheduler);
+	g_autoptr(GPtrArray) tickets = zf_scheduler_next(scheduler, pace);
 
 	assert_ptr_equal(tickets ? tickets->pdata[0] : NULL, first);
 	return tickets ? tickets->len : 0;
@@ -14,7 +16,7 @@ static size_t take(ZfScheduler *scheduler, const ZfTicket *first)
 
 static void demand_goes_first_and_prefetch_can_be_hurried(void **state)
 {
-	ZfScheduler *scheduler = zf_scheduler_new(&capacity);
+	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
 	ZfTicket tickets[] = { { false, 1 }, { false, 1 }, { true, 1 } };
 
 	for (size_t i = 0; i < 3; i++)
@@ -27,7 +29,7 @@ static void demand_goes_first_and_prefetch_can_be_hurried(void **state)
 
 static void one_load_is_admitted_however_large(void **state)
 {
-	ZfScheduler *scheduler = zf_scheduler_new(&capacity);
+	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
 	ZfTicket huge = { true, 100000 }, small = { true, 1 };
 
 	zf_scheduler_add(scheduler, &huge);
@@ -41,7 +43,7 @@ static void one_load_is_admitted_however_large(void **state)
 
 static void merging_stops_at_the_size_a_gap_and_another_version(void **state)
 {
-	ZfScheduler *scheduler = zf_scheduler_new(&capacity);
+	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
 	ZfTicket tickets[] = {
 		{ .offset = 100 }, { .offset = 0 },   { .offset = 200 },
 		{ .offset = 300 }, { .offset = 450 }, { .offset = 550, .version = "new" },

@@ -34,7 +34,7 @@ void zf_memory_refund(ZfMemory *memory, size_t size);
 
 /* An uninitialised buffer, aligned for any element type. */
 void *zf_buffer_new(ZfMemory *memory, size_t size, GError **error);
-void zf_buffer_free(void *buffer);
+void zf_buffer_free(void *data);
 
 /* Hands the buffer to a GBytes that shows its first `size` bytes. */
 GBytes *zf_buffer_seal(void *buffer, size_t size);

@@ -11,6 +11,7 @@
 	X(READ_ERRORS, "read_errors")                 \
 	X(REQUESTS, "requests")                       \
 	X(RETRIES, "retries")                         \
+	X(HEDGES, "hedges")                           \
 	X(DOWNLOADED_BYTES, "downloaded_bytes")       \
 	X(CACHE_HITS, "cache_hits")                   \
 	X(CACHE_JOINS, "cache_joins")                 \

@@ -11,11 +11,13 @@
 #define ZF_GIB (1024 * ZF_MIB)
 
 /* Visits the elements of a GPtrArray in order. None may be NULL, and the array must not grow. */
-#define ZF_EACH(Type, item, array) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */ \
-	for (Type * item, **item##_at = (Type **)(array)->pdata;                    \
-	     item##_at && item##_at < (Type **)(array)->pdata + (array)->len &&     \
-	     ((item) = *item##_at);                                                 \
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares with them */
+#define ZF_EACH(Type, item, array)                                              \
+	for (Type * item, **item##_at = (Type **)(array)->pdata;                \
+	     item##_at && item##_at < (Type **)(array)->pdata + (array)->len && \
+	     ((item) = *item##_at);                                             \
 	     item##_at++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline uint64_t zf_div_up(uint64_t value, uint64_t divisor)
 {

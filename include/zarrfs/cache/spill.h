@@ -18,6 +18,8 @@ typedef struct ZfSpill ZfSpill;
 ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, ZfStats *stats, ZfLog *log);
 void zf_spill_free(ZfSpill *spill);
 
+uint64_t zf_spill_capacity(const ZfSpill *spill);
+
 void zf_spill_put(ZfSpill *spill, const ZfBlock *block);
 bool zf_spill_has(ZfSpill *spill, ZfBlockId id);
 

@@ -6,9 +6,7 @@
  */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "zarrfs/store/store.h"
 
 /* The scheduler's part of a load. */
 typedef struct {
@@ -24,20 +22,16 @@ typedef struct {
 	GSequenceIter *place;
 } ZfTicket;
 
-typedef struct {
-	uint64_t memory, connections, request_size;
-} ZfCapacity;
-
 typedef struct ZfScheduler ZfScheduler;
 
-ZfScheduler *zf_scheduler_new(const ZfCapacity *capacity);
+ZfScheduler *zf_scheduler_new(uint64_t memory);
 void zf_scheduler_free(ZfScheduler *scheduler);
 
 void zf_scheduler_add(ZfScheduler *scheduler, ZfTicket *ticket);
 void zf_scheduler_hurry(ZfScheduler *scheduler, ZfTicket *ticket);
 
 /* The tickets of the next request, in order of offset; NULL if nothing may start now. */
-GPtrArray *zf_scheduler_next(ZfScheduler *scheduler);
+GPtrArray *zf_scheduler_next(ZfScheduler *scheduler, ZfPace pace);
 
 /* A request gives back its connection when it ends, and each of its tickets its memory later. */
 void zf_scheduler_end_request(ZfScheduler *scheduler);

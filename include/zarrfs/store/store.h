@@ -17,8 +17,8 @@ typedef struct {
 	char *endpoint_url, *region, *profile; /* NULL: as the environment and the profile say */
 	bool no_sign_request, requester_pays;
 	uint64_t connections;
-	uint64_t request_size;
-	uint64_t timeout; /* microseconds without progress */
+	uint64_t request_size; /* 0: as the latency and bandwidth suggest */
+	uint64_t timeout;      /* microseconds without progress */
 } ZfStoreOptions;
 
 typedef enum {
@@ -54,7 +54,7 @@ typedef void ZfFetchDone(ZfFetched *fetched, void *context);
 typedef struct ZfStore ZfStore;
 
 /* The options, memory and counters must outlive the store. Sends no request. */
-ZfStore *zf_store_open(const char *address, const ZfStoreOptions *options, ZfMemory *memory,
+ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfMemory *memory,
                        ZfStats *stats, GError **error);
 
 /* Fails every fetch, under way or yet to come, and returns once the store's threads have ended. */
@@ -68,8 +68,14 @@ const char *zf_store_name(const ZfStore *store);
 /* Something that the user should hear about how the store is accessed, or NULL. */
 const char *zf_store_remark(const ZfStore *store);
 
-uint64_t zf_store_connections(const ZfStore *store);
-uint64_t zf_store_request_size(const ZfStore *store);
+/* How to ask for data at present. The last two follow what the store has measured. */
+typedef struct {
+	uint64_t connections;
+	uint64_t concurrency; /* requests beyond this would only slow the others */
+	uint64_t request_size;
+} ZfPace;
+
+ZfPace zf_store_pace(const ZfStore *store);
 
 /* Copies `fetch`, and calls `done` exactly once, perhaps before returning. */
 void zf_store_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context);

@@ -72,7 +72,8 @@ static void put_text_attribute(const Writer *writer, const char *name, const cha
 
 static void put_attribute(const Writer *writer, const ZfField *field, const ZfAttribute *attribute)
 {
-	g_autofree char *list = attribute->values ? NULL : zf_json_print(attribute->json);
+	g_autofree char *list =
+	        attribute->type.kind == ZF_STRING ? zf_json_print(attribute->json) : NULL;
 	ZfType type;
 
 	zf_schema_attribute_type(writer->schema, field, attribute, &type);

@@ -164,9 +164,9 @@ bool zf_schema_attribute_type(const ZfSchema *schema, const ZfField *field,
 		*type = ZF_CHAR;
 		return true;
 	}
-	*type = attribute->follows_variable ? field->type
-	        : schema->version == 2      ? widened(attribute->type)
-	                                    : attribute->type;
+	*type = field && attribute->follows_variable ? field->type
+	        : schema->version == 2               ? widened(attribute->type)
+	                                             : attribute->type;
 	return all_fit(attribute->type, attribute->values, attribute->count, *type);
 }
 

@@ -1,0 +1,50 @@
+"""Times zarrfs beside the Zarr libraries on a simulated S3 store, and prints a Markdown table."""
+
+import argparse
+import contextlib
+from pathlib import Path
+
+import plots
+import stores
+from jobs import Jobs, Row
+from rig import Rig
+
+JOBS = ["scan", "dask", "steps", "map", "series", "stalls", "cdo", "processes", "little_memory"]
+JOBS += ["scattered", "sizes", "link", "full_size", "sweep"]
+
+
+def describe(row: Row) -> str:
+    ours = row.ours
+    others = [
+        f"{name} {other.seconds:.2f} s ({other.seconds / ours.seconds:.1f}x)"
+        for name, other in sorted(row.others.items(), key=lambda item: item[1].seconds)
+    ]
+    cells = [row.job, row.store, f"{ours.seconds:.2f}", ours.requests, f"{ours.sent / 1e6:.1f}"]
+    cells += [ours.peak >> 20, "; ".join(filter(None, [*others, row.remark]))]
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("contrib/benchmark/run", description=__doc__)
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
+    parser.add_argument("--layouts", nargs="+", choices=stores.LAYOUTS, default=[*stores.LAYOUTS])
+    parser.add_argument("--rounds", type=int, default=3, help="runs to take the best of")
+    parser.add_argument("--zarrfs", type=Path, default=Path("build/release/zarrfs"))
+    parser.add_argument("--folder", type=Path, default=Path("build/benchmark"), help="needs 3 GB")
+    options = parser.parse_args()
+
+    rig = Rig(options.zarrfs.resolve(), options.folder.resolve())
+    jobs, rows = Jobs(rig, options.layouts, options.rounds), []
+    print("| Job | Store | Seconds | Requests | MB | Peak MiB | Others, and their time over ours |")
+    print("|---|---|--:|--:|--:|--:|---|")
+    with contextlib.closing(rig.server):
+        for name in options.jobs:
+            for row in getattr(jobs, name)():
+                print(describe(row), flush=True)
+                rows.append(row)
+    plots.draw_comparison(rows, rig.folder / "comparison.svg")
+    plots.draw_sweeps(rows, rig.folder / "sweep.svg")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""Draws the comparison with the peers, and the sweeps."""
+
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from jobs import Row
+
+COLOURS = {"zarrfs": "#0072B2", "tensorstore": "#E69F00", "zarr": "#999999", "dask": "#CC79A7"}
+NAMES = {"tensorstore": "TensorStore", "zarr": "zarr-python", "dask": "xarray with Dask, direct"}
+
+
+def save(figure: Figure, path: Path) -> None:
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):
+        figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def draw_comparison(rows: list[Row], path: Path) -> None:
+    jobs = [job for job in ["scan", "Dask scan", "240 steps"] if any(r.job == job for r in rows)]
+    if not jobs:
+        return
+    figure = Figure((4 * len(jobs), 3.5), layout="constrained")
+    for axes, job in zip(figure.subplots(1, len(jobs), squeeze=False)[0], jobs, strict=True):
+        chosen = [row for row in rows if row.job == job]
+        results = [{"zarrfs": row.ours, **row.others} for row in chosen]
+        names = [name for name in COLOURS if name in results[0]]
+        for n, name in enumerate(names):
+            places = [i + (n - (len(names) - 1) / 2) * 0.27 for i in range(len(chosen))]
+            seconds = [result[name].seconds for result in results]
+            bars = axes.bar(places, seconds, 0.27, color=COLOURS[name], label=NAMES.get(name, name))
+            axes.bar_label(bars, fmt="%.1f", fontsize=8)
+        axes.set_xticks(range(len(chosen)), [row.store for row in chosen])
+        axes.set(title=job, ylabel="seconds")
+        axes.margins(y=0.35)
+        axes.legend(fontsize=8, loc="upper left")
+    save(figure, path)
+
+
+def draw_sweeps(rows: list[Row], path: Path) -> None:
+    if not any(row.job.startswith("chunk size") for row in rows):
+        return
+    figure = Figure((9, 3.5), layout="constrained")
+    for axes, swept in zip(figure.subplots(1, 2), ["chunk size", "request size"], strict=True):
+        chosen = [row for row in rows if row.job.startswith(swept)]
+        sizes = [int(row.job.split()[-1]) for row in chosen]
+        for store in dict.fromkeys(row.store for row in chosen):
+            points = [
+                (n, r.ours.seconds) for n, r in zip(sizes, chosen, strict=True) if r.store == store
+            ]
+            axes.plot(*zip(*points, strict=True), "o-", label=store)
+        axes.set(xscale="log", xlabel=f"{swept}, MiB", ylabel="seconds", ylim=(0, None))
+        axes.set_xticks(sizes, map(str, sizes))
+        axes.minorticks_off()
+        axes.legend()
+    save(figure, path)

@@ -1,0 +1,42 @@
+/* One chunk or shard index on its way to the cache: where it lies, and how it is decoded. */
+#pragma once
+
+#include "zarrfs/engine/loader.h"
+#include "zarrfs/engine/scheduler.h"
+
+/* Something for the loader's pool to do. */
+typedef struct ZfTask {
+	void (*run)(ZfLoader *loader, struct ZfTask *task);
+} ZfTask;
+
+typedef struct ZfLoad {
+	ZfTicket ticket; /* first, so that the scheduler's tickets are loads */
+	ZfBlockId id;    /* the owner of an index is the array's sharding */
+	const ZfArray *array;
+	uint64_t object, entry; /* in the store, and in that object's index */
+	char separator;
+	ZfFetched fetched;
+
+	/* The loader's own, under its lock. */
+	ZfTask task;
+	ZfWaiter *waiters;
+	struct ZfLoad *dependants, *next_dependant; /* chunks that wait for this index */
+	unsigned restarts;
+	bool is_prefetch, is_reserved, is_in_pool;
+	gint64 failed_at;
+} ZfLoad;
+
+ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, bool urgent);
+void zf_load_free(void *load);
+
+bool zf_load_is_index(const ZfLoad *load);
+char *zf_load_key(const ZfLoad *load);
+
+/* False if there is nothing to fetch: the chunk is absent, or `fetched` has an error. */
+bool zf_load_locate(ZfLoad *load, const ZfBlock *index);
+
+/* The extent of one request for these loads. The caller adds the key and version. */
+ZfFetch zf_loads_fetch(GPtrArray *loads);
+
+/* On failure, `fetched` has an error that names the object. */
+ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services);

@@ -1,0 +1,110 @@
+#include "zarrfs/engine/load.h"
+
+#include "zarrfs/base/util.h"
+
+#define OVERHEAD ZF_KIB
+
+ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, bool urgent)
+{
+	ZfLoad *load = g_new(ZfLoad, 1);
+
+	*load = (ZfLoad){
+		{ urgent, OVERHEAD, array }, id, array, id.number, .separator = array->separator,
+		.is_prefetch = !urgent
+	};
+	if (zf_load_is_index(load))
+		load->ticket.cost += array->sharding->index_size;
+	else if (array->sharding)
+		zf_array_find_shard(array, id.number, &load->object, &load->entry);
+	else
+		load->ticket.cost += 2 * array->chunk_bytes;
+	return load;
+}
+
+void zf_load_free(void *load)
+{
+	zf_fetched_clear(&((ZfLoad *)load)->fetched);
+	g_free(((ZfLoad *)load)->ticket.version);
+	g_free(load);
+}
+
+bool zf_load_is_index(const ZfLoad *load)
+{
+	return load->id.owner != load->array;
+}
+
+char *zf_load_key(const ZfLoad *load)
+{
+	return zf_array_key(load->array, load->object, load->separator);
+}
+
+bool zf_load_locate(ZfLoad *load, const ZfBlock *index)
+{
+	ZfTicket *ticket = &load->ticket;
+
+	if (!index->bytes ||
+	    !zf_shard_locate(load->array->sharding, index->bytes, load->entry, &ticket->offset,
+	                     &ticket->length, &load->fetched.error))
+		return false;
+	g_free(ticket->version);
+	ticket->version = g_strdup(index->version);
+	ticket->shard = load->object;
+	ticket->cost = OVERHEAD + ticket->length + load->array->chunk_bytes;
+	return ticket->length > 0;
+}
+
+ZfFetch zf_loads_fetch(GPtrArray *loads)
+{
+	const ZfLoad *first = loads->pdata[0];
+	const ZfArray *array = first->array;
+	ZfFetch fetch = { .extent = ZF_SPAN, .offset = first->ticket.offset };
+
+	if (zf_load_is_index(first))
+		fetch = (ZfFetch){ .extent = array->sharding->index_leads ? ZF_SPAN : ZF_TAIL,
+			           .length = array->sharding->index_size };
+	else if (!array->sharding)
+		fetch = (ZfFetch){ .extent = ZF_WHOLE,
+			           .length = zf_chain_stored(array->codecs)->size,
+			           .likely_size = array->chunk_bytes };
+	ZF_EACH (ZfLoad, load, loads) {
+		fetch.urgent |= load->ticket.urgent;
+		fetch.length =
+		        MAX(fetch.length, load->ticket.offset + load->ticket.length - fetch.offset);
+	}
+	return fetch;
+}
+
+static int64_t bytes_inside_array(const ZfArray *array, uint64_t chunk)
+{
+	uint64_t index[ZF_MAX_RANK], bytes = array->type.size;
+
+	zf_unravel(array->rank, chunk, array->grid, index);
+	for (size_t d = 0; d < array->rank; d++)
+		bytes *= MIN(array->chunk[d], array->shape[d] - index[d] * array->chunk[d]);
+	return (int64_t)bytes;
+}
+
+ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services)
+{
+	const ZfArray *array = load->array;
+	bool is_index = zf_load_is_index(load);
+	const ZfChain *codecs = is_index ? array->sharding->index_codecs : zf_array_codecs(array);
+	g_autoptr(GBytes) stored = g_steal_pointer(&load->fetched.bytes);
+	GError **error = &load->fetched.error;
+	GBytes *bytes = stored ? zf_chain_decode(codecs, stored, services->memory, error) : NULL;
+
+	if (*error && is_index) { /* the chunks that waited for it add the key */
+		g_prefix_error(error, "shard index: ");
+	} else if (*error) {
+		g_autofree char *key = zf_load_key(load);
+
+		g_prefix_error(error, "%s: ", key);
+	} else if (is_index) {
+		return zf_block_new(load->id, bytes, load->fetched.version, 0);
+	} else {
+		zf_stats_add(services->stats, bytes ? ZF_CHUNKS_DECODED : ZF_CHUNKS_ABSENT, 1);
+		return zf_block_new(load->id, bytes, NULL,
+		                    bytes_inside_array(array, load->id.number));
+	}
+	return NULL;
+}

@@ -1,0 +1,121 @@
+"""Which chunks are loaded before they are read, and which are never loaded."""
+
+import itertools
+import random
+from pathlib import Path
+
+import h5py
+import netCDF4
+import numpy as np
+import pytest
+
+from support.readers import assert_same, read
+from support.stores import noise
+
+GRID = (12, 10, 10)  # chunks, each of one step
+VALUES = noise((12, 320, 320))
+STEPS = noise((600, 32, 32))
+
+WALKS = {
+    "forward": list(np.ndindex(GRID))[:100],
+    "backward": list(np.ndindex(GRID))[:-100:-1],
+    "strided": list(np.ndindex(GRID))[5::13],
+    "sub-box": list(itertools.product(range(12), range(2, 6), range(3, 6))),
+    "time-first": [(t, y, x) for y in range(3) for x in range(4) for t in range(12)],
+}
+
+
+@pytest.fixture
+def tiled(v2):
+    return v2.array("a", VALUES, (1, 32, 32), "time y x", compressor=None).consolidate()
+
+
+@pytest.fixture
+def stepped(v2):
+    for name in "abc":
+        v2.array(name, STEPS, (1, 32, 32), "time y x", compressor=None)
+    return v2.consolidate()
+
+
+def open_variables(path):
+    file = netCDF4.Dataset(path)
+    file.set_auto_maskandscale(False)
+    return file
+
+
+def cell(index):
+    t, y, x = index
+    return t, slice(32 * y, 32 * y + 32), slice(32 * x, 32 * x + 32)
+
+
+@pytest.mark.parametrize("walk", WALKS.values(), ids=WALKS)
+@pytest.mark.parametrize("view", ["data.nc", "data.zarr"])
+def test_a_walk_is_foreseen(tiled, mount, walk, view):
+    mounted = mount(tiled, "--chunks", "time=1")
+    with open_variables(mounted / "data.nc") as file:
+        for index in walk:
+            path = Path(mounted / "data.zarr/a/{}.{}.{}".format(*index))
+            found = file["a"][cell(index)].tobytes() if view == "data.nc" else path.read_bytes()
+            assert found == VALUES[cell(index)].tobytes()
+    assert mounted.stats()["cache_misses"] <= len(walk) / 5
+
+
+def test_interleaved_variables_are_each_foreseen(stepped, mount):
+    mounted = mount(stepped)
+    with open_variables(mounted / "maps.nc") as file:
+        for step, name in itertools.product(range(50), "abc"):
+            assert_same(file[name][step], STEPS[step])
+    assert mounted.stats()["cache_misses"] <= 3 * 2
+
+
+def test_readers_in_different_places_are_each_foreseen(stepped, mount):
+    mounted = mount(stepped)
+    for step, start in itertools.product(range(40), range(0, 600, 100)):
+        assert_same(read(mounted / "maps.zarr", "a", start + step), STEPS[start + step])
+    assert mounted.stats()["cache_misses"] <= 6 * 5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_reads_set_nothing_off(stepped, served, server, seed):
+    mounted = served(stepped)
+    with open_variables(mounted / "maps.nc") as file:
+        for step in random.Random(seed).sample(range(600), 100):
+            assert_same(file["a"][step], STEPS[step])
+    assert len(server.requests()) <= 105
+
+
+def test_no_prefetch_loads_only_what_is_read(stepped, served, server):
+    assert_same(read(served(stepped, "--no-prefetch") / "maps.nc", "a", slice(50)), STEPS[:50])
+    assert len(server.requests()) == 50
+
+
+@pytest.mark.parametrize("view", ["data.nc", "classic.nc"])
+def test_scattered_values_cost_requests_by_chunk(v2, served, server, view):
+    mounted = served(v2.array("a", VALUES, (6, 160, 160), "time y x"))
+    with (h5py.File if view == "data.nc" else open_variables)(mounted / view) as file:
+        for index in np.random.default_rng(0).integers(VALUES.shape, size=(2000, 3)).tolist():
+            assert file["a"][tuple(index)] == VALUES[tuple(index)]
+    assert len(server.requests()) == 8
+
+
+@pytest.mark.parametrize(("spill", "once"), [("1G", True), ("0", False)])
+def test_stepping_through_a_slab_larger_than_memory(v2, served, server, tmp_path, spill, once):
+    mounted = served(
+        v2.array("a", VALUES, (12, 64, 64), "time y x"),
+        *["--memory", "3M", "--spill-dir", tmp_path, "--spill-size", spill],
+    )
+    with open_variables(mounted / "maps.nc") as file:
+        for step in range(12):
+            assert_same(file["a"][step], VALUES[step])
+    assert (len(server.requests()) <= 26) == once
+    assert mounted.log().count("--spill-size of") == (not once)
+    assert list(tmp_path.glob("zarrfs-*")) == []
+
+
+def test_a_stalled_request_gets_a_duplicate(tiled, served, server):
+    mounted = served(tiled)
+    server.script(faults=[{"action": "stall", "match": "a/3.3.3", "times": 1, "seconds": 60}])
+    assert_same(read(mounted / "data.nc", "a"), VALUES)
+    stats = mounted.stats()
+    assert stats["retries"] == 0
+    assert 1 <= stats["hedges"] <= stats["requests"] / 20

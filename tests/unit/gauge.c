@@ -1,0 +1,64 @@
+#include "unit.h"
+
+#include "zarrfs/store/gauge.h"
+
+#define MS G_TIME_SPAN_MILLISECOND
+
+/* A gauge that has seen 100 requests of 10 MB, at this latency and at these MB a second. */
+static ZfGauge after(gint64 latency, gint64 stream_rate, uint64_t total_rate)
+{
+	ZfGauge gauge = { 0 };
+
+	for (int i = 0; i < 100; i++) {
+		zf_gauge_note_request(&gauge);
+		zf_gauge_note_head(&gauge, latency, 10000000);
+		zf_gauge_note_body(&gauge, 10000000, 10000000 / stream_rate);
+	}
+	zf_gauge_note_bytes(&gauge, total_rate * 250 * MS);
+	zf_gauge_update(&gauge, 250 * MS);
+	return gauge;
+}
+
+static void the_request_size_follows_the_network_within_its_band(void **state)
+{
+	ZfGauge fresh = { 0 }, near = after(MS, 90, 0), usual = after(75 * MS, 90, 0),
+	        far = after(400 * MS, 90, 0);
+
+	assert_int_equal(zf_gauge_request_size(&fresh), 16 * ZF_MIB);
+	assert_int_equal(zf_gauge_request_size(&near), 8 * ZF_MIB);
+	assert_int_equal(zf_gauge_request_size(&usual), 17 * ZF_MIB);
+	assert_int_equal(zf_gauge_request_size(&far), 40 * ZF_MIB);
+}
+
+static void a_slow_link_gets_fewer_requests_at_once(void **state)
+{
+	ZfGauge slow = after(75 * MS, 1, 10), middling = after(75 * MS, 90, 1000),
+	        fast = after(75 * MS, 90, 9000);
+
+	assert_int_equal(zf_gauge_concurrency(&slow, 256), 16);
+	assert_int_equal(zf_gauge_concurrency(&middling, 256), 100);
+	assert_int_equal(zf_gauge_concurrency(&fast, 256), 256);
+}
+
+static void duplicates_are_for_the_late_and_one_in_twenty(void **state)
+{
+	ZfGauge gauge = after(200 * MS, 90, 0);
+	int allowed = 0;
+
+	assert_false(zf_gauge_allow_duplicate(&gauge, 300 * MS, 1));
+	assert_false(zf_gauge_allow_duplicate(&gauge, 500 * MS, 100));
+	for (int i = 0; i < 100; i++)
+		allowed += zf_gauge_allow_duplicate(&gauge, 500 * MS, 1);
+	assert_int_equal(allowed, 5);
+}
+
+int run_gauge_tests(void)
+{
+	const struct CMUnitTest gauge[] = {
+		cmocka_unit_test(the_request_size_follows_the_network_within_its_band),
+		cmocka_unit_test(a_slow_link_gets_fewer_requests_at_once),
+		cmocka_unit_test(duplicates_are_for_the_late_and_one_in_twenty),
+	};
+
+	return cmocka_run_group_tests(gauge, NULL, NULL);
+}
