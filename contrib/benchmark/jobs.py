@@ -160,7 +160,7 @@ class Jobs:
         yield self.repeating("17 GB in 2G", "full-size", "--memory", "2G")
 
     def sweep(self) -> Iterator[Row]:
-        """A source chunk of the full-size store is 8.2 MiB; a request's size needs large objects."""
+        """The full-size store has chunks of 8.2 MiB; request sizes need larger objects."""
         for lat, lon in [(10, 100), (10, 200), (10, 400), (10, 600), (20, 600), (50, 1000)]:
             title = f"chunk size {2160 * lat * lon * 4 / MIB:.0f}"
             chunks = f"time=2160,lat={lat},lon={lon}"

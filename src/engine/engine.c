@@ -186,7 +186,7 @@ static bool enter_target(Job *job, GError **error)
 
 	zf_cursor_start(&job->cursor, &target->run);
 	if (gathered && zf_cursor_overhangs(&job->cursor))
-		memset(gathered, 0, size);
+		memset(gathered, encoding->fills_nan ? 0xFF : 0, size); /* all ones is a NaN */
 	job->gathered[job->current] = gathered;
 	job->is_in_target = true;
 	job->has_waited = false;

@@ -202,7 +202,10 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
 
 	size = MIN(size, end - start);
 	if (snapshot || size == 0) {
-		fuse_reply_buf(request, snapshot ? snapshot + start : NULL, size);
+		/* The file may be released before the reply's write has returned. */
+		g_autofree char *copy = snapshot ? g_memdup2(snapshot + start, size) : NULL;
+
+		fuse_reply_buf(request, copy, size);
 		return;
 	}
 

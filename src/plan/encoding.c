@@ -57,9 +57,17 @@ static ZfNumber first_day_of(ZfNumber months)
 	       floorl((153 * month + 2) / 5) - 719468;
 }
 
+static bool is_mark(const ZfEncoding *encoding, ZfNumber number)
+{
+	for (size_t i = 0; i < encoding->mark_count; i++)
+		if (number == encoding->marks[i])
+			return true;
+	return isnan(number);
+}
+
 static bool rescale(const ZfEncoding *encoding, ZfNumber *number)
 {
-	if (isnan(*number) || (encoding->has_missing && *number == encoding->missing))
+	if (is_mark(encoding, *number))
 		return true;
 	if (encoding->divide > 1) {
 		if (fmodl(*number, encoding->divide) != 0)
@@ -69,7 +77,7 @@ static bool rescale(const ZfEncoding *encoding, ZfNumber *number)
 	*number *= MAX(encoding->multiply, 1);
 	if (encoding->months_to_days)
 		*number = first_day_of(*number);
-	return !encoding->has_missing || *number != encoding->missing;
+	return !is_mark(encoding, *number);
 }
 
 static bool convert_numbers(const ZfEncoding *encoding, char *out, const char *in, size_t count,
@@ -84,7 +92,7 @@ static bool convert_numbers(const ZfEncoding *encoding, char *out, const char *i
 		if ((rescales(encoding) && !rescale(encoding, &shown)) ||
 		    !zf_number_fits(to, shown))
 			return zf_fail(error, UNSUPPORTED,
-			               "the value %.21Lg cannot be shown exactly", stored);
+			               "the stored value %.21Lg cannot be shown exactly", stored);
 		zf_number_store(to, shown, out + i * to.size);
 	}
 	return true;
@@ -114,25 +122,34 @@ static bool convert(const ZfEncoding *encoding, char *out, const char *in, size_
 	return true;
 }
 
-static void fill_nans(const ZfEncoding *encoding, char *values, size_t count)
+static bool fill_nans(const ZfEncoding *encoding, char *values, size_t count, GError **error)
 {
 	float single, single_fill = (float)encoding->nan_fill;
 	double real;
+	bool collides = false;
 
-	for (size_t i = 0; encoding->to.size == 4 && i < count; i++)
-		if (isnan(*(float *)memcpy(&single, values + 4 * i, 4)))
-			memcpy(values + 4 * i, &single_fill, 4);
-	for (size_t i = 0; encoding->to.size == 8 && i < count; i++)
-		if (isnan(*(double *)memcpy(&real, values + 8 * i, 8)))
-			memcpy(values + 8 * i, &encoding->nan_fill, 8);
+	for (size_t i = 0; encoding->to.size == 4 && i < count; i++) {
+		memcpy(&single, values + 4 * i, 4);
+		collides |= single == single_fill;
+		memcpy(values + 4 * i, isnan(single) ? &single_fill : &single, 4);
+	}
+	for (size_t i = 0; encoding->to.size == 8 && i < count; i++) {
+		memcpy(&real, values + 8 * i, 8);
+		collides |= real == encoding->nan_fill;
+		memcpy(values + 8 * i, isnan(real) ? &encoding->nan_fill : &real, 8);
+	}
+	return !collides || !encoding->nan_fill_is_new ||
+	       zf_fail(error, INVALID,
+	               "the data holds %g, which would be masked; choose another --nan-fill",
+	               encoding->nan_fill);
 }
 
 bool zf_encode(const ZfEncoding *encoding, void *out, const void *in, size_t count, GError **error)
 {
 	if (!convert(encoding, out, in, count, error))
 		return false;
-	if (encoding->fills_nan)
-		fill_nans(encoding, out, count);
+	if (encoding->fills_nan && !fill_nans(encoding, out, count, error))
+		return false;
 	if (swaps(encoding))
 		zf_swap_words(out, out, count * encoding->to.size, zf_type_word_size(encoding->to));
 	return true;

@@ -71,6 +71,7 @@ static uint64_t cut(const ZfArray *array, size_t d, uint64_t limit)
 {
 	uint64_t extent = MAX(array->shape[d], 1), source = array->chunk[d];
 
+	g_assert(source > 0);
 	limit = MAX(limit, 1);
 	if (extent <= limit)
 		return extent;

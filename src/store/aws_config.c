@@ -39,7 +39,7 @@ static bool is_section_of(const Profile *profile, char *line)
 	g_strstrip(name);
 	if (g_str_has_prefix(name, "profile "))
 		name = g_strchug(name + strlen("profile "));
-	return zf_is(name, profile->name);
+	return zf_is(profile->name, name);
 }
 
 /* GKeyFile refuses the ';' comments of these files, and would flatten their nested settings. */

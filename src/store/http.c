@@ -14,9 +14,13 @@ typedef struct {
 static void http_prepare(void *service, const ZfFetch *fetch, ZfRequest *request)
 {
 	const Http *http = service;
-	g_autofree char *key = g_uri_escape_string(fetch->key, "/", FALSE);
+	g_autofree char *escaped = g_uri_escape_string(fetch->key, "/", FALSE);
+	const char *key = escaped, *end = strrchr(http->root, '/');
 
-	request->url = g_strconcat(http->root, key, http->query, NULL);
+	for (; g_str_has_prefix(key, "../"); key += strlen("../"))
+		end = memrchr(http->root, '/', end - http->root);
+	request->url =
+	        g_strdup_printf("%.*s/%s%s", (int)(end - http->root), http->root, key, http->query);
 	request->follow_redirects = true;
 }
 
@@ -88,5 +92,10 @@ ZfStore *zf_http_open(const ZfStore *base, const ZfAddress *address, GError **er
 	http->root =
 	        g_strconcat(address->scheme, "://", address->authority, address->path, "/", NULL);
 	http->query = address->query ? g_strconcat("?", address->query, NULL) : g_strdup("");
-	return zf_remote_open(base, &kind, http, error);
+
+	ZfStore *store = zf_remote_open(base, &kind, http, error);
+
+	if (store)
+		store->climbable = g_strdup(address->path);
+	return store;
 }

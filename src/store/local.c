@@ -180,7 +180,9 @@ ZfStore *zf_local_open(const ZfStore *base, const ZfAddress *address, GError **e
 	if (root < 0 && errno == ENOTDIR)
 		return zf_fail_null(error, FAILED, "this is a file; a Zarr store is a folder");
 	if (root < 0)
-		return zf_fail_null(error, FAILED, "%s", g_strerror(errno));
+		return zf_fail_null(
+		        error, FAILED, "%s%s", g_strerror(errno),
+		        errno == ENOENT ? "; a remote store starts with s3:// or https://" : "");
 
 	Local *local = g_new0(Local, 1);
 

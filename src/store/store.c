@@ -70,6 +70,7 @@ void zf_store_free(ZfStore *store)
 	zf_store_stop(store);
 	g_rw_lock_clear(&store->stop_lock);
 	g_free(store->name);
+	g_free(store->climbable);
 	store->backend->free(store);
 }
 
@@ -130,6 +131,18 @@ void zf_store_fetch_all(ZfStore *store, const ZfFetch *fetches, size_t count, Zf
 	}
 	for (size_t i = 0; i < count; i++)
 		g_async_queue_pop(finished);
+}
+
+char *zf_store_path_from_ancestor(const ZfStore *store, unsigned levels)
+{
+	for (size_t at = store->climbable ? strlen(store->climbable) : 0; at-- > 0;) {
+		if (store->climbable[at] == '/' && --levels == 0) {
+			g_autofree char *path = g_strconcat(store->climbable + at + 1, "/", NULL);
+
+			return g_uri_unescape_string(path, NULL);
+		}
+	}
+	return NULL;
 }
 
 GPtrArray *zf_store_list(ZfStore *store, const char *folder, GError **error)

@@ -3,6 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/classic/schema.h"
+#include "zarrfs/view/times.h"
 
 /* A file's size depends on its strings, so they are all loaded at mount. */
 #define MAX_STRINGS 1000000
@@ -90,11 +91,14 @@ static bool check_coarsened_times(const ZfModel *model, ZfEngine *engine, GError
 			if (variable->encoding.divide <= 1)
 				continue;
 
-			g_autofree void *values = zf_engine_read_now(engine, variable->array,
-			                                             &variable->encoding, error);
+			g_autofree void *values =
+			        zf_check_coarsening(variable, error)
+			                ? zf_engine_read_now(engine, variable->array,
+			                                     &variable->encoding, error)
+			                : NULL;
 
 			if (!values) {
-				g_prefix_error(error, "--time-unit: ");
+				g_prefix_error(error, "--time-unit cannot be applied: ");
 				return false;
 			}
 		}

@@ -88,7 +88,19 @@ static void note_unmasked_fill(const ZfArray *array, const ZfNotes *notes)
 		        fill);
 }
 
-static void set_mask(ZfVariable *variable, const ZfViewOptions *options, const ZfNotes *notes)
+static void warn_of_two_masks(const ZfArray *array, ZfNumber mask, const ZfNotes *warnings)
+{
+	ZfNumber fill = zf_number_load(array->type, array->fill);
+
+	if (array->node.format == 2 && array->states_fill && zf_type_is_number(array->type) &&
+	    !isnan(fill) && fill != mask)
+		zf_note(warnings,
+		        "netCDF masks the _FillValue %Lg, where xarray masks the fill_value %Lg",
+		        mask, fill);
+}
+
+static void set_mask(ZfVariable *variable, const ZfViewOptions *options, const ZfNotes *notes,
+                     const ZfNotes *warnings)
 {
 	const cJSON *stated = zf_array_attribute(variable->array, "_FillValue");
 	ZfNumber mask = ZF_NOT_A_TIME;
@@ -96,8 +108,7 @@ static void set_mask(ZfVariable *variable, const ZfViewOptions *options, const Z
 	if (zf_type_is_time(variable->array->type) ||
 	    zf_find_mask(variable->array, options, &mask)) {
 		set_in_variable_type(variable, "_FillValue", &mask, 1);
-		variable->encoding.has_missing = true;
-		variable->encoding.missing = mask;
+		warn_of_two_masks(variable->array, mask, warnings);
 		return;
 	}
 	zf_attributes_remove(variable->attributes, "_FillValue");
@@ -149,10 +160,14 @@ static void replace_nan(ZfVariable *variable, ZfNumber value, const ZfNotes *not
 	const ZfAttribute *marks[] = { zf_attributes_find(variable->attributes, "missing_value"),
 		                       zf_attributes_find(variable->attributes, "_FillValue") };
 
-	for (size_t i = 0; i < 2; i++)
+	variable->encoding.nan_fill_is_new = true;
+	for (size_t i = 0; i < 2; i++) {
 		if (marks[i] && marks[i]->follows_variable &&
-		    isfinite(zf_attribute_number(marks[i], 0)))
+		    isfinite(zf_attribute_number(marks[i], 0))) {
 			value = zf_attribute_number(marks[i], 0);
+			variable->encoding.nan_fill_is_new = false;
+		}
+	}
 	if (marks[0] && marks[0]->follows_variable && marks[0]->count == 1 &&
 	    isnan(zf_attribute_number(marks[0], 0)))
 		set_in_variable_type(variable, "missing_value", &value, 1);
@@ -194,7 +209,7 @@ bool zf_give_meaning(ZfVariable *variable, const ZfViewOptions *options, const Z
 {
 	if (!choose_type(variable, notes, warnings))
 		return false;
-	set_mask(variable, options, notes);
+	set_mask(variable, options, notes, warnings);
 	if (!zf_type_is_number(variable->type))
 		return true;
 	cast_attributes(variable, notes);

@@ -49,6 +49,10 @@ static ZfDimension *define(Builder *builder, ZfScope *scope, const char *name,
 	*dimension = (ZfDimension){ name, g_strdup(source_name), length, builder->dimension_count++,
 		                    scope };
 	g_ptr_array_add(scope->dimensions, dimension);
+	if (!zf_is(name, source_name))
+		zf_add_printf(builder->model->notes,
+		              "dimension \"%s\" of length %" PRIu64 " is called \"%s\" in netCDF",
+		              source_name, length, name);
 	if (length > INT32_MAX)
 		zf_add_printf(builder->model->warnings,
 		              "dimension \"%s\" is longer than 2^31, which netCDF-Java misreads",
@@ -191,6 +195,9 @@ static void add_variable(Builder *builder, ZfScope *scope, const ZfGroup *group,
 	}
 	if (!zf_is(variable->name, array->name))
 		zf_note(&notes, "is called \"%s\" in netCDF", variable->name);
+	if (!zf_names_its_dimensions(array) &&
+	    cJSON_GetArraySize(zf_array_attribute(array, "_ARRAY_DIMENSIONS")) > 0)
+		zf_note(&warnings, "_ARRAY_DIMENSIONS does not match the shape, and is ignored");
 	add_dimensions(builder, scope, group, variable);
 	g_ptr_array_add(scope->variables, variable);
 }

@@ -1,5 +1,6 @@
 #include "zarrfs/view/times.h"
 
+#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
 typedef struct {
@@ -61,10 +62,14 @@ static bool describe_numpy_time(ZfVariable *variable, const ZfNotes *notes, cons
 
 	g_autofree char *text =
 	        g_strconcat(unit->name, type.kind == ZF_DATETIME ? " since 1970-01-01" : "", NULL);
+	g_autofree char *dtype = /* by which xarray knows a duration */
+	        g_strdup_printf("timedelta64[%s]", unit->per_next == 1000 ? unit->numpy : "s");
 
 	zf_attributes_set_text(variable->attributes, "units", text);
 	if (type.kind == ZF_DATETIME)
 		zf_attributes_set_text(variable->attributes, "calendar", "proleptic_gregorian");
+	else
+		zf_attributes_set_text(variable->attributes, "dtype", dtype);
 	zf_note(notes, "NumPy times are shown as int64 %s in netCDF", text);
 	return true;
 }
@@ -95,9 +100,37 @@ static void coarsen(ZfVariable *variable, const Unit *from, const Unit *to, cons
 	zf_note(notes, "%s are shown as %s in netCDF", from->name, to->name);
 }
 
+static void keep_marks(ZfVariable *variable)
+{
+	const char *const names[] = { "_FillValue", "missing_value" };
+	ZfEncoding *encoding = &variable->encoding;
+
+	encoding->marks[encoding->mark_count++] =
+	        ZF_NOT_A_TIME; /* xarray writes it with no attribute */
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		const ZfAttribute *mark = zf_attributes_find(variable->attributes, names[i]);
+
+		if (mark && mark->follows_variable)
+			encoding->marks[encoding->mark_count++] = zf_attribute_number(mark, 0);
+	}
+}
+
+bool zf_check_coarsening(const ZfVariable *variable, GError **error)
+{
+	const ZfAttribute *offset = zf_attributes_find(variable->attributes, "add_offset");
+	const ZfAttribute *marks = zf_attributes_find(variable->attributes, "missing_value");
+
+	return ((!offset ||
+	         (zf_type_is_number(offset->type) && zf_attribute_number(offset, 0) == 0)) &&
+	        (!marks || marks->count == 1)) ||
+	       zf_fail(error, UNSUPPORTED, "%s has an add_offset, or several missing values",
+	               variable->name);
+}
+
 bool zf_express_time(ZfVariable *variable, const char *coarser_unit, const ZfNotes *notes,
                      const ZfNotes *warnings)
 {
+	keep_marks(variable);
 	if (zf_type_is_time(variable->array->type) &&
 	    !describe_numpy_time(variable, notes, warnings))
 		return false;
@@ -111,7 +144,7 @@ bool zf_express_time(ZfVariable *variable, const char *coarser_unit, const ZfNot
 
 	if (!from || !variable->role->is_coordinate)
 		return true;
-	if (to && from < to && !zf_attributes_find(variable->attributes, "add_offset"))
+	if (to && from < to)
 		coarsen(variable, from, to, since, notes);
 	else if (own && from < find_unit("s", 1))
 		zf_note(warnings,

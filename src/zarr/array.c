@@ -81,6 +81,16 @@ static bool measure(ZfArray *array, GError **error)
 	       zf_fail(error, UNSUPPORTED, "the array is past the limit of 8 EiB");
 }
 
+static bool check_format(const ZfNode *node, GError **error)
+{
+	int64_t stated = node->format;
+
+	zf_json_to_int(zf_json_get(node->metadata, "zarr_format"), &stated);
+	return stated == node->format ||
+	       zf_fail(error, UNSUPPORTED, "zarr_format is %" PRId64 " where %d is expected",
+	               stated, node->format);
+}
+
 ZfArray *zf_array_new(const char *path, const char *name, const ZfNode *node, GError **error)
 {
 	g_autoptr(ZfArray) array = g_new0(ZfArray, 1);
@@ -88,7 +98,8 @@ ZfArray *zf_array_new(const char *path, const char *name, const ZfNode *node, GE
 	array->path = g_strdup(path);
 	array->name = g_strdup(name);
 	array->node = *node;
-	if (!zf_parse_shape(node->metadata, "shape", &array->rank, array->shape, error) ||
+	if (!check_format(node, error) ||
+	    !zf_parse_shape(node->metadata, "shape", &array->rank, array->shape, error) ||
 	    !(node->format == 2 ? zf_array_parse_v2 : zf_array_parse_v3)(array, error) ||
 	    !measure(array, error))
 		return NULL;

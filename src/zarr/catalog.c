@@ -30,6 +30,9 @@ static bool file_document(ZfCatalog *catalog, const char *key, const cJSON *docu
 	const char *node_type = zf_json_get_string(document, "node_type");
 
 	if (zf_is(name, ".zattrs")) {
+		if (!cJSON_IsObject(document) && (document->child || document->valuestring))
+			return zf_fail(error, INVALID, "%s: the attributes are not a JSON object",
+			               key);
 		entry_at(catalog, path)->node.attributes =
 		        cJSON_IsObject(document) ? document : NULL;
 	} else if (zf_is(name, "zarr.json") || zf_is(name, ".zarray") || zf_is(name, ".zgroup")) {
@@ -197,6 +200,62 @@ static bool file_consolidated(ZfCatalog *catalog, const char *folder, const cJSO
 	return true;
 }
 
+/* Keeps, of an ancestor's consolidated metadata, the part below `inner`. */
+static cJSON *part_below(const cJSON *holder, const char *inner)
+{
+	cJSON *part = cJSON_CreateObject(), *documents = cJSON_AddObjectToObject(part, "metadata");
+	cJSON *document;
+
+	cJSON_ArrayForEach (document, zf_json_get(holder, "metadata"))
+		if (document->string && g_str_has_prefix(document->string, inner))
+			cJSON_AddItemReferenceToObject(documents, document->string + strlen(inner),
+			                               document);
+	return part;
+}
+
+/* A subgroup that cannot be listed may be described by the root of its store. */
+static const cJSON *ask_ancestors(ZfCatalog *catalog, ZfStore *store)
+{
+	g_autoptr(GString) key = g_string_new(catalog->format == 3 ? "zarr.json" : ".zmetadata");
+
+	for (unsigned levels = 1; levels <= ZF_MAX_DEPTH; levels++) {
+		g_autofree char *inner = zf_store_path_from_ancestor(store, levels);
+
+		if (!inner)
+			break;
+
+		const char *name = g_string_prepend(key, "../")->str;
+		g_autoptr(GArray) results = fetch_documents(store, &name, 1);
+		ZfFetched *fetched = &g_array_index(results, ZfFetched, 0);
+		const cJSON *root = fetched->bytes ? parse(catalog, name, fetched, NULL) : NULL;
+		cJSON *part = part_below(
+		        catalog->format == 3 ? zf_json_get(root, "consolidated_metadata") : root,
+		        inner);
+
+		g_ptr_array_add(catalog->documents, part);
+		if (part->child->child)
+			return part;
+	}
+	return NULL;
+}
+
+static bool read_unconsolidated(ZfCatalog *catalog, ZfStore *store, bool use_consolidated,
+                                GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+
+	if (explore(catalog, store, &cause))
+		return true;
+
+	const cJSON *part = use_consolidated && zf_error_is(cause, UNSUPPORTED)
+	                            ? ask_ancestors(catalog, store)
+	                            : NULL;
+
+	if (!part)
+		g_propagate_error(error, g_steal_pointer(&cause));
+	return part && file_consolidated(catalog, "", part, error);
+}
+
 static bool read_from_root(ZfCatalog *catalog, ZfStore *store, const char *key, const cJSON *root,
                            bool use_consolidated, GError **error)
 {
@@ -210,11 +269,14 @@ static bool read_from_root(ZfCatalog *catalog, ZfStore *store, const char *key, 
 		               key);
 	if (!file_document(catalog, key, root, error))
 		return false;
-	if (catalog->format == 3 && consolidated && use_consolidated)
+	/* zarr-python leaves an empty list in the subgroups of a consolidated store. */
+	if (catalog->format == 3 && use_consolidated &&
+	    cJSON_GetArraySize(zf_json_get(consolidated, "metadata")) > 0)
 		return file_consolidated(catalog, "", consolidated, error);
 	if (catalog->format == 2)
 		g_ptr_array_add(attributes, ".zattrs");
-	return gather(catalog, store, attributes, error) && explore(catalog, store, error);
+	return gather(catalog, store, attributes, error) &&
+	       read_unconsolidated(catalog, store, use_consolidated, error);
 }
 
 /* A 403 may only mean "absent", so it counts just when nothing else is found. */

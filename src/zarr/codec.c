@@ -145,9 +145,11 @@ static bool check_size(GBytes *bytes, const ZfForm *form, GError **error)
 {
 	size_t size = g_bytes_get_size(bytes);
 
-	return (form->exact ? size == form->size : size > 0 && size <= form->size) ||
+	if (size == 0)
+		return zf_fail(error, INVALID, "the data is empty");
+	return (form->exact ? size == form->size : size <= form->size) ||
 	       zf_fail(error, INVALID, "%zu bytes where the metadata calls for %s%" PRIu64, size,
-	               form->exact ? "" : "1 to ", form->size);
+	               form->exact ? "" : "at most ", form->size);
 }
 
 GBytes *zf_chain_decode(const ZfChain *chain, GBytes *stored, ZfMemory *memory, GError **error)

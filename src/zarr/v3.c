@@ -5,16 +5,20 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/zarr/fill.h"
 
+/* An extension is an object, and must be understood unless it says not. Other strays are ignored.
+ */
 static bool check_extensions(const cJSON *metadata, GError **error)
 {
+	static const char *const known[] = { "attributes", "chunk_grid", "chunk_key_encoding",
+		                             "data_type",  "fill_value", NULL };
 	const cJSON *field;
 
 	if (cJSON_GetArraySize(zf_json_get(metadata, "storage_transformers")) > 0)
 		return zf_fail(error, UNSUPPORTED, "storage transformers are not supported");
 	cJSON_ArrayForEach (field, metadata)
-		if (cJSON_IsTrue(zf_json_get(field, "must_understand")) &&
-		    !g_str_has_prefix(field->string, "chunk_") &&
-		    !zf_is(field->string, "attributes") && !zf_is(field->string, "data_type"))
+		if (cJSON_IsObject(field) && field->child &&
+		    !g_strv_contains(known, field->string) &&
+		    !cJSON_IsFalse(zf_json_get(field, "must_understand")))
 			return zf_fail(error, UNSUPPORTED, "extension \"%s\" is not supported",
 			               field->string);
 	return true;

@@ -78,3 +78,9 @@ def test_a_passing_failure_does_not_decide_the_format(v2, served, server):
     server.script(faults=[{"action": "status"}])
     with pytest.raises(OSError, match="Input/output"):
         version(mounted)
+
+
+def test_a_type_does_not_change_where_its_meaning_would(v2, v3, mount):
+    assert version(mount(v2.array("a", noise(5, "u1"), attributes={"_Unsigned": "false"}))) == 5
+    mounted = mount(v3.array("x", np.array([-(2**31) + 1]), dims="x"))
+    assert read(mounted / "classic.nc", "x").dtype == "f8"

@@ -176,6 +176,8 @@ def test_what_cannot_be_shown_is_left_out_and_the_rest_mounts(v3, mount):
         "transformers": {"storage_transformers": [{"name": "other"}]},
         "vlen-utf8": {"data_type": "string", "codecs": [BYTES]},
         "fill_value": {"fill_value": "much"},
+        "extension": {"novelty": {"name": "other"}},
+        "zarr_format": {"zarr_format": 4},
     }
     for word, change in faults.items():
         v3.array(f"bad {word}", ((5,), "f4"), **change)

@@ -250,3 +250,32 @@ def test_time_unit_lets_cdo_read_nanoseconds_or_is_refused(v2, mount, tmp_path):
     assert_same(read(mounted / NETCDF4[0], "edges")[:, 1], times // 10**9 + 1)
     refused = zarrfs(v2, tmp_path, "--time-unit", "minutes")
     assert (refused.returncode, "cannot be shown exactly" in refused.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(("gap", "about"), [(-1000, {"missing_value": -1000}), (-(2**63), {})])
+def test_time_unit_keeps_a_missing_time_missing(v3, mount, gap, about):
+    about = about | {"units": "milliseconds since 2000-01-01", "add_offset": 0}
+    v3.array("time", np.array([3000, gap]), dims="time", attributes=about)
+    assert read(mount(v3, "--time-unit", "seconds") / "data.nc", "time").tolist() == [3, gap]
+
+
+def test_time_unit_is_refused_for_a_time_with_an_offset(v3, tmp_path):
+    about = {"units": "milliseconds since 2000-01-01", "add_offset": 500}
+    v3.array("time", np.array([3000]), dims="time", attributes=about)
+    assert "time has an add_offset" in zarrfs(v3, tmp_path, "--time-unit", "seconds").stderr
+
+
+def test_nan_fill_never_masks_a_true_value(v3, mount):
+    v3.array("a", np.array([0, np.nan], "f4")).array("b", np.array([1, np.nan, 2], "f4"), dims="x")
+    mounted = mount(v3, "--nan-fill", "0", "--chunks", "x=2")
+    assert_same(read(mounted / "data.nc", "b"), [1, 0, 2])
+    with pytest.raises(RuntimeError):
+        read(mounted / "data.nc", "a")
+    assert "choose another --nan-fill" in mounted.log()
+
+
+def test_contradictions_in_the_metadata_are_warned_of(v2, mount):
+    v2.array("a", VALUES, dims="x", fill_value=0, attributes={"_FillValue": 1})
+    log = mount(v2.array("b", VALUES, dims="x y")).log()
+    assert "a: netCDF masks the _FillValue 1, where xarray masks the fill_value 0" in log
+    assert "b: _ARRAY_DIMENSIONS does not match" in log

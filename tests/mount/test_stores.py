@@ -39,6 +39,10 @@ def test_an_address_may_name_a_subgroup_or_one_array(nested, mount):
     check(mount(nested.path / "a"), "data")
 
 
+def test_a_subgroup_is_found_through_the_root_where_nothing_lists(nested, server, mount):
+    check(mount(f"{server.url}/bucket/{nested.consolidate().path.name}/{quote(AWKWARD)}"), AWKWARD)
+
+
 @pytest.mark.parametrize("spell", [str, quote])
 def test_a_url_may_have_spaces_raw_or_escaped(tmp_path, nginx, mount, spell):
     Store(tmp_path / "my größe.zarr").array("a", VALUES).consolidate()

@@ -74,6 +74,7 @@ def test_timedelta64_gets_units(v3, mount):
     kind = {"name": "numpy.timedelta64", "configuration": {"unit": "m", "scale_factor": 15}}
     mounted = mount(v3.array("a", np.arange(3), dims="x", data_type=kind, fill_value="NaT"))
     assert attributes(mounted / "data.nc", "a")["units"] == "minutes"
+    assert attributes(mounted / "data.nc", "a")["dtype"] == "timedelta64[s]"
     assert_same(read(mounted / "data.nc", "a"), [0, 15, 30])
 
 

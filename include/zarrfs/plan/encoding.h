@@ -6,13 +6,14 @@
 typedef struct {
 	ZfType from, to;
 
-	/* For times. 0 stands for 1, and `missing` passes through unscaled. */
+	/* For times. 0 stands for 1, and the marks of missing data pass through unscaled. */
 	int64_t multiply, divide;
 	bool months_to_days; /* since 1970, after multiplying */
-	bool has_missing;
-	ZfNumber missing;
+	size_t mark_count;
+	ZfNumber marks[3];
 
 	bool fills_nan;
+	bool nan_fill_is_new; /* so that a stored value equal to it would be masked by mistake */
 	double nan_fill;
 } ZfEncoding;
 

@@ -18,6 +18,7 @@ struct ZfStore {
 	ZfStats *stats;
 	char *name;
 	const char *remark;
+	char *climbable; /* the path below the host, percent-escaped, if keys may lead up it */
 	_Atomic uint64_t request_size, concurrency; /* a backend may adapt them */
 
 	GRWLock stop_lock; /* held for reading while a fetch is handed to the backend */

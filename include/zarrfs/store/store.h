@@ -83,5 +83,11 @@ void zf_store_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, voi
 /* Runs `count` fetches in parallel and waits for them all. */
 void zf_store_fetch_all(ZfStore *store, const ZfFetch *fetches, size_t count, ZfFetched *results);
 
+/*
+ * The path, ending with a slash, that leads to the store from so many levels above it; a key may
+ * then start with that many "../". NULL if there is no such level, or the store can do without.
+ */
+char *zf_store_path_from_ancestor(const ZfStore *store, unsigned levels);
+
 /* The sorted names of the folders inside `folder`, which is empty or ends with a slash. Blocks. */
 GPtrArray *zf_store_list(ZfStore *store, const char *folder, GError **error);

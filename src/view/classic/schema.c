@@ -137,11 +137,15 @@ static bool check_sizes(ZfSchema *schema, GError **error)
 	return true;
 }
 
+/* A value must not turn into netCDF's default fill for int, which readers hide. */
 static bool all_fit(ZfType from, const char *values, uint64_t count, ZfType to)
 {
-	for (uint64_t i = 0; i < count; i++)
-		if (!zf_number_fits(to, zf_number_load(from, values + i * from.size)))
+	for (uint64_t i = 0; i < count; i++) {
+		ZfNumber number = zf_number_load(from, values + i * from.size);
+
+		if (!zf_number_fits(to, number) || (number == -INT32_MAX && to.size < from.size))
 			return false;
+	}
 	return true;
 }
 
@@ -211,6 +215,17 @@ static bool narrow(const Builder *builder, ZfField *field, GError **error)
 	return values && zf_fail(error, UNSUPPORTED, "%s needs 64-bit integers", variable->name);
 }
 
+/* _Unsigned has readers reinterpret the bits, which holds only at the stored width. */
+static bool check_signedness(const ZfField *field, GError **error)
+{
+	const ZfVariable *variable = field->variable;
+
+	return zf_type_equal(widened(variable->type), variable->type) ||
+	       !zf_is(zf_array_text(variable->array, "_Unsigned"),
+	              variable->type.kind == ZF_UINT ? "false" : "true") ||
+	       zf_fail(error, UNSUPPORTED, "%s has an _Unsigned attribute", variable->name);
+}
+
 /* What metadata can rule out is checked first, so that values are loaded only when they matter. */
 static bool fit_cdf2(Builder *builder, GError **error)
 {
@@ -219,7 +234,7 @@ static bool fit_cdf2(Builder *builder, GError **error)
 	schema->version = 2;
 	ZF_EACH (ZfField, field, schema->fields) {
 		field->type = widened(field->type);
-		if (!check_attributes(schema, field, error) ||
+		if (!check_attributes(schema, field, error) || !check_signedness(field, error) ||
 		    (is_wide_integer(field->variable->type) &&
 		     !check_examinable(builder, field->variable, error)))
 			return false;
