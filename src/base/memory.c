@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <stdalign.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
@@ -9,6 +10,7 @@
 
 #define STEPS_PER_DOUBLING 16 /* rounding a size up wastes at most a sixteenth */
 #define IDLE_SHARE 8          /* of the limit, kept as free buffers at most */
+#define HUGE_PAGE (2 * ZF_MIB)
 #define MAPPED_FROM (128 * ZF_KIB)
 
 typedef struct {
@@ -68,7 +70,7 @@ static Buffer *unlist_locked(ZfMemory *memory, Buffer *buffer)
 void zf_memory_free(ZfMemory *memory)
 {
 	while (memory->idle > 0)
-		g_free(unlist_locked(memory, g_queue_peek_tail(&memory->by_age)));
+		free(unlist_locked(memory, g_queue_peek_tail(&memory->by_age)));
 	g_hash_table_destroy(memory->by_size);
 	g_mutex_clear(&memory->lock);
 	g_free(memory);
@@ -93,7 +95,7 @@ static void trim_and_unlock(ZfMemory *memory)
 		Buffer *oldest = unlist_locked(memory, g_queue_peek_tail(&memory->by_age));
 
 		g_mutex_unlock(&memory->lock);
-		g_free(oldest);
+		free(oldest);
 		g_mutex_lock(&memory->lock);
 	}
 	zf_stats_set(memory->stats, ZF_MEMORY_BYTES, memory->used + memory->idle);
@@ -135,6 +137,19 @@ static size_t capacity_for(size_t size)
 	return zf_round_up(total, power / STEPS_PER_DOUBLING);
 }
 
+/* Huge pages save a fault for every 4 KiB. The kernel uses them where a whole one fits. */
+static Buffer *allocate(size_t capacity)
+{
+	void *buffer;
+
+	if (capacity < HUGE_PAGE)
+		return malloc(capacity);
+	if (posix_memalign(&buffer, HUGE_PAGE, capacity) != 0)
+		return NULL;
+	madvise(buffer, capacity, MADV_HUGEPAGE);
+	return buffer;
+}
+
 void *zf_buffer_new(ZfMemory *memory, size_t size, GError **error)
 {
 	size_t capacity = capacity_for(size);
@@ -145,7 +160,7 @@ void *zf_buffer_new(ZfMemory *memory, size_t size, GError **error)
 	trim_and_unlock(memory);
 
 	if (!buffer)
-		buffer = g_try_malloc(capacity);
+		buffer = allocate(capacity);
 	if (!buffer) {
 		zf_memory_refund(memory, capacity);
 		return zf_fail_null(error, FAILED, "out of memory for %zu bytes", size);

@@ -3,15 +3,17 @@
 #include "zarrfs/base/util.h"
 
 #define ENTRY_COST 512 /* the entry, its block and their share of the table */
+#define MOST_SPENT (64 * ZF_MIB)
+#define LEAVING ZF_STANDINGS
 
-typedef enum { USED, PREFETCHED, REUSED, LEAVING } Standing;
-
-/* How many times more slowly than a block used once each kind ages. */
-static const uint64_t patience[LEAVING] = { [USED] = 1, [PREFETCHED] = 4, [REUSED] = 16 };
+/* How slowly each standing ages. */
+static const uint64_t patience[ZF_STANDINGS] = {
+	[ZF_SPARE] = 1, [ZF_SPENT] = 1, [ZF_USED] = 16, [ZF_PREFETCHED] = 64, [ZF_REUSED] = 256,
+};
 
 typedef struct {
 	ZfBlock *block;
-	Standing standing;
+	ZfStanding standing;
 	uint64_t touched, reader;
 	GList link;
 } Entry;
@@ -23,8 +25,9 @@ struct ZfCache {
 
 	GMutex lock;
 	GHashTable *entries;
-	GQueue queues[LEAVING]; /* oldest first */
+	GQueue queues[ZF_STANDINGS]; /* oldest first */
 	uint64_t clock;         /* bytes ever inserted */
+	uint64_t spent;
 };
 
 static void free_entry(ZfCache *cache, Entry *entry)
@@ -34,14 +37,21 @@ static void free_entry(ZfCache *cache, Entry *entry)
 	zf_memory_refund(cache->memory, ENTRY_COST);
 }
 
+static uint64_t size_of(const Entry *entry)
+{
+	return ENTRY_COST + (entry->block->bytes ? g_bytes_get_size(entry->block->bytes) : 0);
+}
+
 static void unqueue_locked(ZfCache *cache, Entry *entry)
 {
+	cache->spent -= entry->standing == ZF_SPENT ? size_of(entry) : 0;
 	g_queue_unlink(&cache->queues[entry->standing], &entry->link);
 	entry->standing = LEAVING;
 }
 
-static void enqueue_locked(ZfCache *cache, Entry *entry, Standing standing)
+static void enqueue_locked(ZfCache *cache, Entry *entry, ZfStanding standing)
 {
+	cache->spent += standing == ZF_SPENT ? size_of(entry) : 0;
 	entry->standing = standing;
 	entry->touched = cache->clock;
 	g_queue_push_tail_link(&cache->queues[standing], &entry->link);
@@ -53,7 +63,7 @@ static Entry *choose_victim(ZfCache *cache)
 	Entry *victim = NULL;
 	uint64_t greatest_age = 0;
 
-	for (Standing standing = 0; standing < LEAVING; standing++) {
+	for (ZfStanding standing = 0; standing < ZF_STANDINGS; standing++) {
 		Entry *oldest = g_queue_peek_head(&cache->queues[standing]);
 		uint64_t age = oldest ? (cache->clock - oldest->touched) / patience[standing] : 0;
 
@@ -64,7 +74,7 @@ static Entry *choose_victim(ZfCache *cache)
 	}
 	if (victim) {
 		zf_stats_add(cache->stats, ZF_CACHE_EVICTIONS, 1);
-		zf_stats_add(cache->stats, ZF_PREFETCH_WASTED, victim->standing == PREFETCHED);
+		zf_stats_add(cache->stats, ZF_PREFETCH_WASTED, victim->standing == ZF_PREFETCHED);
 		unqueue_locked(cache, victim);
 	}
 	return victim;
@@ -105,7 +115,7 @@ void zf_cache_free(ZfCache *cache)
 
 	zf_memory_set_reclaim(cache->memory, NULL, NULL);
 	g_hash_table_destroy(cache->entries);
-	for (Standing standing = 0; standing < LEAVING; standing++)
+	for (ZfStanding standing = 0; standing < ZF_STANDINGS; standing++)
 		while ((link = g_queue_pop_head_link(&cache->queues[standing])))
 			free_entry(cache, link->data);
 	g_mutex_clear(&cache->lock);
@@ -117,9 +127,9 @@ static void touch_locked(ZfCache *cache, Entry *entry, uint64_t reader)
 {
 	bool is_back = entry->block->unread <= 0 ||
 	               (entry->reader != reader && entry->reader != ZF_NO_READER);
-	Standing standing = entry->standing == REUSED || is_back ? REUSED : USED;
+	ZfStanding standing = entry->standing == ZF_REUSED || is_back ? ZF_REUSED : ZF_USED;
 
-	zf_stats_add(cache->stats, ZF_PREFETCH_USED, entry->standing == PREFETCHED);
+	zf_stats_add(cache->stats, ZF_PREFETCH_USED, entry->standing == ZF_PREFETCHED);
 	entry->reader = reader;
 	unqueue_locked(cache, entry);
 	enqueue_locked(cache, entry, standing);
@@ -161,7 +171,7 @@ static Entry *remove_locked(ZfCache *cache, Entry *entry)
 	return entry;
 }
 
-void zf_cache_insert(ZfCache *cache, ZfBlock *block, bool prefetched)
+void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfStanding standing)
 {
 	Entry *entry = g_new(Entry, 1);
 
@@ -171,12 +181,37 @@ void zf_cache_insert(ZfCache *cache, ZfBlock *block, bool prefetched)
 
 	Entry *replaced = remove_locked(cache, g_hash_table_lookup(cache->entries, &block->id));
 
-	cache->clock += ENTRY_COST + (block->bytes ? g_bytes_get_size(block->bytes) : 0);
+	cache->clock += size_of(entry);
 	g_hash_table_insert(cache->entries, &block->id, entry);
-	enqueue_locked(cache, entry, prefetched ? PREFETCHED : USED);
+	enqueue_locked(cache, entry, standing);
 	g_mutex_unlock(&cache->lock);
 	if (replaced)
 		free_entry(cache, replaced);
+}
+
+static Entry *take_excess_spent(ZfCache *cache)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+
+	return cache->spent > MOST_SPENT ? remove_locked(cache, g_queue_peek_head(&cache->queues[ZF_SPENT])) : NULL;
+}
+
+void zf_cache_spend(ZfCache *cache, ZfBlockId id)
+{
+	g_mutex_lock(&cache->lock);
+
+	Entry *entry = g_hash_table_lookup(cache->entries, &id);
+	Entry *spare = g_hash_table_lookup(cache->entries, &(ZfBlockId){ id.owner, id.number, true });
+
+	if (entry && entry->standing == ZF_USED && spare && spare->standing == ZF_SPARE) {
+		unqueue_locked(cache, entry);
+		enqueue_locked(cache, entry, ZF_SPENT);
+		unqueue_locked(cache, spare);
+		enqueue_locked(cache, spare, ZF_USED);
+	}
+	g_mutex_unlock(&cache->lock);
+	while ((entry = take_excess_spent(cache)))
+		free_entry(cache, entry);
 }
 
 void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version)

@@ -132,7 +132,7 @@ const ZfOption zf_option_table[] = {
 	  set_switch, AT(tree.no_consolidated) },
 
 	{ .help = "Transfer" },
-	{ "connections", "N", "requests in flight at most (256)", set_count, AT(store.connections),
+	{ "connections", "N", "requests in flight at most (512)", set_count, AT(store.connections),
 	  1, 4096 },
 	{ "request-size", "SIZE",
 	  "the size that ranges are split or merged to (8M to 40M, as measured)", set_size,
@@ -166,7 +166,7 @@ const size_t zf_option_count = G_N_ELEMENTS(zf_option_table);
 ZfOptions zf_default_options(void)
 {
 	return (ZfOptions){
-		.store = { .connections = 256, .timeout = G_TIME_SPAN_MINUTE },
+		.store = { .connections = 512, .timeout = G_TIME_SPAN_MINUTE },
 		.tree.view = { .shapes.chunk_size = ZF_DEFAULT_CHUNK_SIZE, .nan_fill = NAN },
 		.tree.engine = { .spill_folder = g_strdup("/var/tmp"),
 		                 .spill_size = ZF_SPILL_BY_FREE_SPACE },

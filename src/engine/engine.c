@@ -109,7 +109,8 @@ static void copy_from_block(Piece *piece, ZfBlock *block)
 	uint64_t bytes;
 
 	zf_product(copy->count, copy->rank, copy->element_size, &bytes);
-	block->unread -= (int64_t)bytes;
+	if (atomic_fetch_sub(&block->unread, (int64_t)bytes) <= (int64_t)bytes)
+		zf_cache_spend(piece->job->engine->cache, block->id);
 	if (block->bytes) {
 		zf_copy(copy, piece->to,
 		        (const char *)g_bytes_get_data(block->bytes, NULL) + piece->offset);
@@ -245,9 +246,12 @@ static bool wait_for(Job *job, const Piece *piece, GError **error)
 
 	kept->waiter.deliver = deliver;
 	job->pending++;
-	if (zf_loader_want(job->engine->loader, piece->array, job->cursor.chunk, &kept->waiter,
-	                   error))
-		return job->has_waited = true;
+
+	ZfWant want = zf_loader_want(job->engine->loader, piece->array, job->cursor.chunk, &kept->waiter, error);
+
+	job->has_waited |= want == ZF_AWAITS_STORE;
+	if (want != ZF_NO_WAIT)
+		return true;
 	job->pending--;
 	g_free(kept);
 	return false;

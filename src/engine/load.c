@@ -74,6 +74,21 @@ ZfFetch zf_loads_fetch(GPtrArray *loads)
 	return fetch;
 }
 
+ZfBlockId zf_load_stored_id(const ZfLoad *load)
+{
+	return (ZfBlockId){ load->id.owner, load->id.number, .is_stored = true };
+}
+
+ZfBlock *zf_load_spare(const ZfLoad *load)
+{
+	GBytes *stored = load->fetched.bytes;
+
+	if (!stored || load->is_repeat || zf_load_is_index(load) || load->array->type.kind == ZF_STRING ||
+	    g_bytes_get_size(stored) > load->array->chunk_bytes / 4 * 3)
+		return NULL;
+	return zf_block_new(zf_load_stored_id(load), g_bytes_ref(stored), NULL, 0);
+}
+
 static int64_t bytes_inside_array(const ZfArray *array, uint64_t chunk)
 {
 	uint64_t index[ZF_MAX_RANK], bytes = array->type.size;

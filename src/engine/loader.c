@@ -107,13 +107,20 @@ static void start_in_shard_locked(ZfLoader *loader, ZfLoad *load)
 
 static void start_locked(ZfLoader *loader, ZfLoad *load)
 {
-	if (load->array->sharding && !zf_load_is_index(load))
+	g_autoptr(ZfBlock) spare = zf_cache_lookup(loader->cache, zf_load_stored_id(load), ZF_NO_READER);
+
+	if (spare) {
+		load->is_repeat = true;
+		load->fetched.bytes = g_bytes_ref(spare->bytes);
+		push_load_locked(loader, load);
+	} else if (load->array->sharding && !zf_load_is_index(load)) {
 		start_in_shard_locked(loader, load);
-	else
+	} else {
 		zf_scheduler_add(loader->scheduler, &load->ticket);
+	}
 }
 
-bool zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
+ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
                     GError **error)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
@@ -122,10 +129,10 @@ bool zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWa
 
 	if (load && load->failed_at) {
 		g_propagate_error(error, g_error_copy(load->fetched.error));
-		return false;
+		return ZF_NO_WAIT;
 	}
 	if (!load && (zf_cache_has(loader->cache, id) || zf_spill_has(loader->spill, id)))
-		return false;
+		return ZF_NO_WAIT;
 	zf_stats_add(loader->services.stats, load ? ZF_CACHE_JOINS : ZF_CACHE_MISSES, 1);
 	if (!load) {
 		load = add_load_locked(loader, array, id, true);
@@ -137,7 +144,7 @@ bool zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWa
 	}
 	waiter->next = load->waiters;
 	load->waiters = waiter;
-	return true;
+	return load->is_in_pool ? ZF_AWAITS_DECODING : ZF_AWAITS_STORE;
 }
 
 bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk)
@@ -295,12 +302,15 @@ static ZfWaiter *retire(ZfLoader *loader, ZfLoad *load, const ZfBlock *block)
 static void decode_and_deliver(ZfLoader *loader, ZfTask *task)
 {
 	ZfLoad *load = (ZfLoad *)((char *)task - offsetof(ZfLoad, task));
+	g_autoptr(ZfBlock) spare = zf_load_spare(load);
 	g_autoptr(ZfBlock) block = zf_load_decode(load, &loader->services);
 	g_autoptr(GError) error = block ? NULL : g_error_copy(load->fetched.error);
 	bool is_prefetch = load->is_prefetch;
 
+	if (block && spare)
+		zf_cache_insert(loader->cache, spare, ZF_SPARE);
 	if (block)
-		zf_cache_insert(loader->cache, block, is_prefetch);
+		zf_cache_insert(loader->cache, block, load->is_repeat ? ZF_REUSED : is_prefetch ? ZF_PREFETCHED : ZF_USED);
 
 	ZfWaiter *waiter = retire(loader, load, block);
 

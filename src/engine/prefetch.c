@@ -9,7 +9,7 @@
 
 #define DENSE_FROM (512 * ZF_KIB) /* more than the kernel reads ahead of a small read */
 #define AHEAD_FACTOR 16           /* of what has been read so far */
-#define FIRST_WINDOW (32 * ZF_MIB)
+#define FIRST_WINDOW (64 * ZF_MIB)
 #define MOST_TILES_AHEAD 4096
 #define LEAST_CHUNK_COST (16 * ZF_KIB) /* keeps a window of tiny chunks to thousands */
 #define VISITS 96                      /* remembered, for each array of a file */
@@ -145,11 +145,14 @@ static uint64_t fair_share(const ZfPrefetcher *prefetcher)
 	return zf_memory_limit(prefetcher->services.memory) / 3 / MAX(active, 1);
 }
 
-/* Waits until a quarter of the window is free, so that the new chunks can share requests. */
+/*
+ * Trust comes quickly at first, and then keeps to twice the distance covered, which bounds what is
+ * wasted when the reader stops. A quarter of the window must be free, so that chunks share requests.
+ */
 static void top_up(ZfPrefetcher *prefetcher, const ZfTiling *tiling, Stream *stream)
 {
 	uint64_t moves = stream->moves, share = fair_share(prefetcher);
-	uint64_t most_tiles = MIN(MIN(2 * moves, AHEAD_FACTOR) * moves, MOST_TILES_AHEAD);
+	uint64_t most_tiles = MIN(MIN(4 * moves * moves, 2 * moves + 64), MOST_TILES_AHEAD);
 	uint64_t wasted = prefetcher->services.stats->values[ZF_PREFETCH_WASTED];
 
 	if (wasted > stream->wasted_before)

@@ -160,11 +160,12 @@ static char *snapshot_of(const struct fuse_file_info *file)
 static void on_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {
 	ZfFileSystem *system = fuse_req_userdata(request);
+	ZfStat status = zf_tree_stat(system->tree, inode);
 	char *snapshot = zf_tree_report(system->tree, inode);
 
 	file->fh = snapshot ? GPOINTER_TO_SIZE(snapshot) : ++system->last_handle;
-	file->direct_io = snapshot != NULL;
-	file->keep_cache = !snapshot;
+	file->direct_io = snapshot || (status.is_read_whole && status.size >= LARGEST_READ / 4);
+	file->keep_cache = !file->direct_io;
 	if (fuse_reply_open(request, file) != 0)
 		g_free(snapshot);
 }

@@ -46,7 +46,7 @@ static void insert(Rig *rig, uint64_t first, uint64_t count, int64_t unread)
 		g_autoptr(ZfBlock) block =
 		        zf_block_new(id(number), zf_buffer_seal(data, BLOCK_SIZE), NULL, unread);
 
-		zf_cache_insert(rig->cache, block, false);
+		zf_cache_insert(rig->cache, block, ZF_USED);
 	}
 }
 

@@ -1,4 +1,4 @@
-/* A decoded chunk or shard index. Its bytes are immutable; it outlives eviction while referenced.
+/* A chunk or shard index. Its bytes are immutable; it outlives eviction while referenced.
  */
 #pragma once
 
@@ -10,6 +10,7 @@
 typedef struct {
 	const void *owner;
 	uint64_t number;
+	bool is_stored; /* and so not decoded */
 } ZfBlockId;
 
 guint zf_block_id_hash(const void *id);

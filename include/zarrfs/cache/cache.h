@@ -1,9 +1,8 @@
 /*
- * Decoded blocks, shared by all readers. The cache takes whatever memory nothing else needs.
+ * Blocks, shared by all readers. The cache takes whatever memory nothing else needs.
  *
- * Eviction is least-recently-used, except that a block ages more slowly while it waits for its
- * first use, and more slowly still once it has been come back to. So a scan pushes out its own
- * blocks first. Any thread may call in; calls hold one short lock.
+ * Eviction is least-recently-used, except that blocks age at different speeds by their standing, so
+ * a scan pushes out its own blocks first. Any thread may call in; calls hold one short lock.
  */
 #pragma once
 
@@ -11,6 +10,15 @@
 #include "zarrfs/cache/spill.h"
 
 #define ZF_NO_READER UINT64_MAX
+
+typedef enum {
+	ZF_SPARE,      /* the stored form of a block that is also here decoded */
+	ZF_SPENT,      /* read to the end, and easily made again; only the latest few are kept */
+	ZF_USED,       /* by one reader, once */
+	ZF_PREFETCHED, /* and not yet used */
+	ZF_REUSED,     /* someone has come back to it */
+	ZF_STANDINGS,
+} ZfStanding;
 
 typedef struct ZfCache ZfCache;
 
@@ -28,7 +36,13 @@ void zf_cache_touch(ZfCache *cache, ZfBlockId id);
 bool zf_cache_has(ZfCache *cache, ZfBlockId id);
 
 /* May reclaim memory, so the caller must hold no lock. */
-void zf_cache_insert(ZfCache *cache, ZfBlock *block, bool prefetched);
+void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfStanding standing);
+
+/*
+ * Says that a block has been read to the end. If its spare is here, that takes over, being smaller.
+ * The kernel's page cache has the decoded bytes anyway, and a scan then keeps reusing warm buffers.
+ */
+void zf_cache_spend(ZfCache *cache, ZfBlockId id);
 
 /* Forgets the block with this id if it has this version. */
 void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version);

@@ -16,6 +16,7 @@ typedef struct ZfLoad {
 	uint64_t object, entry; /* in the store, and in that object's index */
 	char separator;
 	ZfFetched fetched;
+	bool is_repeat; /* its stored form came from the cache */
 
 	/* The loader's own, under its lock. */
 	ZfTask task;
@@ -37,6 +38,10 @@ bool zf_load_locate(ZfLoad *load, const ZfBlock *index);
 
 /* The extent of one request for these loads. The caller adds the key and version. */
 ZfFetch zf_loads_fetch(GPtrArray *loads);
+
+/* A block of what was fetched, if that is enough smaller than the chunk to be worth keeping. */
+ZfBlock *zf_load_spare(const ZfLoad *load);
+ZfBlockId zf_load_stored_id(const ZfLoad *load);
 
 /* On failure, `fetched` has an error that names the object. */
 ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services);

@@ -24,6 +24,8 @@ typedef struct ZfWaiter {
 	struct ZfWaiter *next;
 } ZfWaiter;
 
+typedef enum { ZF_NO_WAIT, ZF_AWAITS_DECODING, ZF_AWAITS_STORE } ZfWant;
+
 typedef struct ZfLoader ZfLoader;
 
 ZfLoader *zf_loader_new(const ZfServices *services, ZfCache *cache, ZfSpill *spill);
@@ -33,9 +35,9 @@ void zf_loader_free(ZfLoader *loader);
 
 /*
  * For a chunk that was just missed in the cache. If it has arrived since, or failed a moment ago,
- * returns false and keeps nothing: in the second case with the error.
+ * returns ZF_NO_WAIT and keeps nothing: in the second case with the error.
  */
-bool zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
+ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
                     GError **error);
 
 /* False if the chunk is already at hand or on its way. */

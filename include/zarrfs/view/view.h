@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
 	bool is_folder;
 	uint64_t size, allocated; /* holes are not allocated */
+	bool is_read_whole;       /* by every reader, so the page cache would only add a copy */
 } ZfStat;
 
 typedef struct ZfView ZfView;
