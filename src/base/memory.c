@@ -10,6 +10,7 @@
 
 #define STEPS_PER_DOUBLING 16 /* rounding a size up wastes at most a sixteenth */
 #define IDLE_SHARE 8          /* of the limit, kept as free buffers at most */
+#define TRIMMED_FROM (4 * ZF_MIB) /* or a heap shrinks and grows with every request */
 #define HUGE_PAGE (2 * ZF_MIB)
 #define MAPPED_FROM (128 * ZF_KIB)
 
@@ -38,6 +39,7 @@ ZfMemory *zf_memory_new(size_t limit, ZfStats *stats)
 
 	/* Left to adapt, glibc moves large blocks to its heaps and rarely gives them back. */
 	mallopt(M_MMAP_THRESHOLD, MAPPED_FROM);
+	mallopt(M_TRIM_THRESHOLD, TRIMMED_FROM);
 	memory->limit = limit;
 	memory->stats = stats;
 	memory->by_size = g_hash_table_new_full(NULL, NULL, NULL, g_free);
