@@ -69,7 +69,11 @@ class Jobs:
             peers: Contenders = {"dask": partial(self.rig.direct, "dask", "scan", store)}
             if store == "series":  # it takes minutes over the layouts with many objects
                 peers["rclone"] = partial(self.rig.through_rclone, "scan", store)
-            yield self.race("Dask scan", store, {"zarrfs": ours}, peers)
+            by_chunk = partial(self.rig.through_zarrfs, "netcdf4", "chunks", store, "data.nc")
+            contenders: Contenders = {"zarrfs": ours, "data.nc by chunks": by_chunk}
+            if store == "series":  # the only close race
+                contenders["dask"] = peers.pop("dask")
+            yield self.race("Dask scan", store, contenders, peers)
 
     def stalls(self) -> Iterator[Row]:
         def stalling(run: Callable[[], Result]) -> Result:
@@ -88,6 +92,8 @@ class Jobs:
         with netCDF4.Dataset(local, "w") as file:
             for name, length in zip(stores.DIMENSIONS, stores.SHAPE, strict=True):
                 file.createDimension(name, None if name == "time" else length)
+            file.createVariable("time", "f8", ["time"]).units = "hours since 2020-01-01"
+            file["time"][:] = range(stores.SHAPE[0])
             variable = file.createVariable("v", "f4", stores.DIMENSIONS, chunksizes=(1, 200, 600))
             variable[:] = stores.field(stores.SHAPE)
         for store in self.layouts:
@@ -151,7 +157,7 @@ class Jobs:
     def link(self) -> Iterator[Row]:
         self.rig.conditions = {"link_rate": 125e6}
         for store in self.layouts:
-            result = self.rig.through_zarrfs("netcdf4", "scan", store, "data.nc")
+            result = self.rig.through_zarrfs("netcdf4", "chunks", store, "data.nc")
             used = result.sent / result.seconds / 125e6
             yield Row("scan at 1 Gbit/s", store, result, remark=f"{used:.0%} of the link")
         self.rig.conditions = {}

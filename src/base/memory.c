@@ -8,8 +8,8 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
-#define STEPS_PER_DOUBLING 16 /* rounding a size up wastes at most a sixteenth */
-#define IDLE_SHARE 8          /* of the limit, kept as free buffers at most */
+#define STEPS_PER_DOUBLING 16     /* rounding a size up wastes at most a sixteenth */
+#define IDLE_SHARE 8              /* of the limit, kept as free buffers at most */
 #define TRIMMED_FROM (4 * ZF_MIB) /* or a heap shrinks and grows with every request */
 #define HUGE_PAGE (2 * ZF_MIB)
 #define MAPPED_FROM (128 * ZF_KIB)

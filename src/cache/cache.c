@@ -26,7 +26,7 @@ struct ZfCache {
 	GMutex lock;
 	GHashTable *entries;
 	GQueue queues[ZF_STANDINGS]; /* oldest first */
-	uint64_t clock;         /* bytes ever inserted */
+	uint64_t clock;              /* bytes ever inserted */
 	uint64_t spent;
 };
 
@@ -193,7 +193,9 @@ static Entry *take_excess_spent(ZfCache *cache)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
 
-	return cache->spent > MOST_SPENT ? remove_locked(cache, g_queue_peek_head(&cache->queues[ZF_SPENT])) : NULL;
+	return cache->spent > MOST_SPENT
+	               ? remove_locked(cache, g_queue_peek_head(&cache->queues[ZF_SPENT]))
+	               : NULL;
 }
 
 void zf_cache_spend(ZfCache *cache, ZfBlockId id)
@@ -201,7 +203,8 @@ void zf_cache_spend(ZfCache *cache, ZfBlockId id)
 	g_mutex_lock(&cache->lock);
 
 	Entry *entry = g_hash_table_lookup(cache->entries, &id);
-	Entry *spare = g_hash_table_lookup(cache->entries, &(ZfBlockId){ id.owner, id.number, true });
+	Entry *spare =
+	        g_hash_table_lookup(cache->entries, &(ZfBlockId){ id.owner, id.number, true });
 
 	if (entry && entry->standing == ZF_USED && spare && spare->standing == ZF_SPARE) {
 		unqueue_locked(cache, entry);

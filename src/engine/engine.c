@@ -247,7 +247,8 @@ static bool wait_for(Job *job, const Piece *piece, GError **error)
 	kept->waiter.deliver = deliver;
 	job->pending++;
 
-	ZfWant want = zf_loader_want(job->engine->loader, piece->array, job->cursor.chunk, &kept->waiter, error);
+	ZfWant want = zf_loader_want(job->engine->loader, piece->array, job->cursor.chunk,
+	                             &kept->waiter, error);
 
 	job->has_waited |= want == ZF_AWAITS_STORE;
 	if (want != ZF_NO_WAIT)

@@ -83,7 +83,8 @@ ZfBlock *zf_load_spare(const ZfLoad *load)
 {
 	GBytes *stored = load->fetched.bytes;
 
-	if (!stored || load->is_repeat || zf_load_is_index(load) || load->array->type.kind == ZF_STRING ||
+	if (!stored || load->is_repeat || zf_load_is_index(load) ||
+	    load->array->type.kind == ZF_STRING ||
 	    g_bytes_get_size(stored) > load->array->chunk_bytes / 4 * 3)
 		return NULL;
 	return zf_block_new(zf_load_stored_id(load), g_bytes_ref(stored), NULL, 0);

@@ -107,7 +107,8 @@ static void start_in_shard_locked(ZfLoader *loader, ZfLoad *load)
 
 static void start_locked(ZfLoader *loader, ZfLoad *load)
 {
-	g_autoptr(ZfBlock) spare = zf_cache_lookup(loader->cache, zf_load_stored_id(load), ZF_NO_READER);
+	g_autoptr(ZfBlock) spare =
+	        zf_cache_lookup(loader->cache, zf_load_stored_id(load), ZF_NO_READER);
 
 	if (spare) {
 		load->is_repeat = true;
@@ -121,7 +122,7 @@ static void start_locked(ZfLoader *loader, ZfLoad *load)
 }
 
 ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
-                    GError **error)
+                      GError **error)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
 	ZfBlockId id = { array, chunk };
@@ -310,7 +311,10 @@ static void decode_and_deliver(ZfLoader *loader, ZfTask *task)
 	if (block && spare)
 		zf_cache_insert(loader->cache, spare, ZF_SPARE);
 	if (block)
-		zf_cache_insert(loader->cache, block, load->is_repeat ? ZF_REUSED : is_prefetch ? ZF_PREFETCHED : ZF_USED);
+		zf_cache_insert(loader->cache, block,
+		                load->is_repeat ? ZF_REUSED
+		                : is_prefetch   ? ZF_PREFETCHED
+		                                : ZF_USED);
 
 	ZfWaiter *waiter = retire(loader, load, block);
 

@@ -36,6 +36,7 @@ struct Stream {
 	ZfWalk frontier;
 	GQueue ahead; /* the bytes that were queued for each tile up to the frontier */
 	uint64_t ahead_bytes, window, wasted_before;
+	uint64_t settling; /* moves until the last growth of the window can have had its effect */
 };
 
 /* The readers of one tiling. Both queues have the latest first. */
@@ -147,7 +148,8 @@ static uint64_t fair_share(const ZfPrefetcher *prefetcher)
 
 /*
  * Trust comes quickly at first, and then keeps to twice the distance covered, which bounds what is
- * wasted when the reader stops. A quarter of the window must be free, so that chunks share requests.
+ * wasted when the reader stops. A quarter of the window must be free, so that chunks share
+ * requests.
  */
 static void top_up(ZfPrefetcher *prefetcher, const ZfTiling *tiling, Stream *stream)
 {
@@ -187,6 +189,7 @@ static unsigned moves_to(const Stream *stream, const ZfTiling *tiling, uint64_t 
 static void advance(Stream *stream, const ZfTiling *tiling, unsigned moves)
 {
 	stream->moves++;
+	stream->settling -= MIN(stream->settling, moves);
 	while (moves-- > 0) {
 		zf_walk_advance(&stream->walk, tiling->count);
 		stream->ahead_bytes -= GPOINTER_TO_SIZE(g_queue_pop_head(&stream->ahead));
@@ -351,6 +354,14 @@ static void continue_visit(ZfPrefetcher *prefetcher, Visit *visit, const ZfRun *
 	}
 }
 
+static void widen(Stream *stream)
+{
+	if (stream->ahead.length == 0 || stream->settling > 0)
+		return;
+	stream->window *= 2;
+	stream->settling = stream->ahead.length / 2;
+}
+
 void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader, bool waited)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&prefetcher->lock);
@@ -360,9 +371,6 @@ void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t 
 	if (!visit)
 		visit = begin_visit(prefetcher, tracker, run, reader);
 	continue_visit(prefetcher, visit, run);
-	if (waited && visit->stream) {
-		if (visit->stream->ahead.length > 0)
-			visit->stream->window *= 2;
-		visit->stream = NULL;
-	}
+	if (waited && visit->stream)
+		widen(g_steal_pointer(&visit->stream));
 }

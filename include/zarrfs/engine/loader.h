@@ -38,7 +38,7 @@ void zf_loader_free(ZfLoader *loader);
  * returns ZF_NO_WAIT and keeps nothing: in the second case with the error.
  */
 ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
-                    GError **error);
+                      GError **error);
 
 /* False if the chunk is already at hand or on its way. */
 bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk);

@@ -14,6 +14,7 @@ typedef struct ZfPrefetcher ZfPrefetcher;
 ZfPrefetcher *zf_prefetcher_new(const ZfServices *services, ZfLoader *loader);
 void zf_prefetcher_free(ZfPrefetcher *prefetcher);
 
-/* Queues loads, for the caller to dispatch. `waited` says that the run had to wait for the store. */
+/* Queues loads, for the caller to dispatch. `waited` says that the run had to wait for the store.
+ */
 void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader,
                            bool waited);
