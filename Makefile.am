@@ -1,6 +1,6 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/include $(DEPS_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread -ffp-contract=off -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes \
-	-Wmissing-prototypes -Wno-unused-parameter -Wno-missing-field-initializers
+AM_CFLAGS = -std=gnu11 -pthread -ffp-contract=off -ftree-vectorize -Wall -Wextra -Wshadow -Wvla \
+	-Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 ARFLAGS = cr
 LDADD = libzarrfs.a $(DEPS_LIBS)
 

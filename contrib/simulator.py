@@ -110,15 +110,19 @@ class Simulator:
     def listing(self, request: Request) -> bytes:
         prefix = request.query.get("prefix", "")
         folder = self.root / request.path.strip("/") / prefix
-        names = sorted(child.name for child in folder.glob("*") if child.is_dir())
+        children = sorted(folder.glob("*"))
         start = int(request.query.get("continuation-token", 0))
         end = start + self.script.page_size
         encoded = request.query.get("encoding-type") == "url"
         body = "<EncodingType>url</EncodingType>" if encoded else ""
-        for name in names[start:end]:
-            key = quote_plus(f"{prefix}{name}/", "/") if encoded else escape(f"{prefix}{name}/")
-            body += f"<CommonPrefixes><Prefix>{key}</Prefix></CommonPrefixes>"
-        body += f"<IsTruncated>{str(end < len(names)).lower()}</IsTruncated>"
+        for child in children[start:end]:
+            key = prefix + child.name + "/" * child.is_dir()
+            key = quote_plus(key, "/") if encoded else escape(key)
+            if child.is_dir():
+                body += f"<CommonPrefixes><Prefix>{key}</Prefix></CommonPrefixes>"
+            else:
+                body += f"<Contents><Key>{key}</Key><Size>{child.stat().st_size}</Size></Contents>"
+        body += f"<IsTruncated>{str(end < len(children)).lower()}</IsTruncated>"
         body += f"<NextContinuationToken>{end}</NextContinuationToken>"
         return answer(200, f"<ListBucketResult>{body}</ListBucketResult>")
 

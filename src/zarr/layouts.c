@@ -89,16 +89,31 @@ static bool setup_shuffle(ZfCodec *codec, const cJSON *settings, ZfForm *form, G
 	return true;
 }
 
+/* Inlined where `width` is a constant, this loop is vectorised. */
+static inline __attribute__((always_inline)) void
+interleave(char *restrict out, const char *restrict planes, size_t count, size_t width)
+{
+	for (size_t i = 0; i < count; i++)
+#pragma GCC unroll 8
+		for (size_t plane = 0; plane < width; plane++)
+			out[i * width + plane] = planes[plane * count + i];
+}
+
 static bool expand_shuffle(const ZfCodec *codec, const char *in, size_t in_size, char *out,
                            size_t *size, GError **error)
 {
 	uint64_t width = *(const uint64_t *)codec->state, count = in_size / width;
-	ZfCopy planes = { 2, 1, { width, count }, { 1, width }, { count, 1 } };
 
 	if (in_size > *size)
 		return zf_fail(error, INVALID, "the data is longer than the chunk");
-	if (count > 0)
-		zf_copy(&planes, out, in);
+	if (width == 2)
+		interleave(out, in, count, 2);
+	else if (width == 4)
+		interleave(out, in, count, 4);
+	else if (width == 8)
+		interleave(out, in, count, 8);
+	else
+		interleave(out, in, count, width);
 	memcpy(out + count * width, in + count * width, in_size % width);
 	*size = in_size;
 	return true;
