@@ -206,11 +206,13 @@ void zf_cache_spend(ZfCache *cache, ZfBlockId id)
 	Entry *spare =
 	        g_hash_table_lookup(cache->entries, &(ZfBlockId){ id.owner, id.number, true });
 
-	if (entry && entry->standing == ZF_USED && spare && spare->standing == ZF_SPARE) {
+	if (entry && entry->standing == ZF_USED && spare && spare->standing != LEAVING) {
+		ZfStanding standing = MAX(spare->standing, ZF_USED);
+
 		unqueue_locked(cache, entry);
 		enqueue_locked(cache, entry, ZF_SPENT);
 		unqueue_locked(cache, spare);
-		enqueue_locked(cache, spare, ZF_USED);
+		enqueue_locked(cache, spare, standing);
 	}
 	g_mutex_unlock(&cache->lock);
 	while ((entry = take_excess_spent(cache)))

@@ -311,10 +311,7 @@ static void decode_and_deliver(ZfLoader *loader, ZfTask *task)
 	if (block && spare)
 		zf_cache_insert(loader->cache, spare, ZF_SPARE);
 	if (block)
-		zf_cache_insert(loader->cache, block,
-		                load->is_repeat ? ZF_REUSED
-		                : is_prefetch   ? ZF_PREFETCHED
-		                                : ZF_USED);
+		zf_cache_insert(loader->cache, block, is_prefetch ? ZF_PREFETCHED : ZF_USED);
 
 	ZfWaiter *waiter = retire(loader, load, block);
 

@@ -24,6 +24,7 @@ typedef struct {
 	uint64_t tile;
 	uint64_t low, high, read, loaded; /* bytes of the tile */
 	Stream *stream;                   /* until it has waited once */
+	gint64 read_at;
 } Visit;
 
 struct Stream {
@@ -291,13 +292,19 @@ static Stream *guess(Tracker *tracker, uint64_t tile, uint64_t reader)
 	return stream;
 }
 
+/* A read of a tile that was finished, or left a while ago, begins a new visit. */
 static Visit *find_visit(Tracker *tracker, uint64_t tile)
 {
 	for (GList *link = tracker->visits.head; link; link = link->next) {
-		if (((Visit *)link->data)->tile == tile) {
-			move_to_front(&tracker->visits, link);
-			return link->data;
-		}
+		Visit *visit = link->data;
+
+		if (visit->tile != tile)
+			continue;
+		if (link->prev && (visit->read == tracker->tiling->tile_bytes ||
+		                   visit->read_at < g_get_monotonic_time() - ACTIVE_FOR))
+			return NULL;
+		move_to_front(&tracker->visits, link);
+		return visit;
 	}
 	return NULL;
 }
@@ -337,6 +344,7 @@ static void continue_visit(ZfPrefetcher *prefetcher, Visit *visit, const ZfRun *
 
 	if (run->offset > visit->high + slack || end + slack < visit->low)
 		*visit = (Visit){ visit->tile, run->offset, .stream = visit->stream };
+	visit->read_at = g_get_monotonic_time();
 	visit->low = MIN(visit->low, run->offset);
 	visit->high = MAX(visit->high, end);
 	visit->read = MIN(visit->read + run->size, visit->high - visit->low);

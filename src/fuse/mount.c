@@ -74,9 +74,12 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfServices *services, const char *moun
 	g_autofree char *absolute = realpath(mountpoint, NULL); /* the daemon leaves its folder */
 
 	mount->system =
-	        (ZfFileSystem){ tree, *services,
+	        (ZfFileSystem){ tree,
+		                *services,
 		                g_thread_pool_new(zf_run_slow_lookup, NULL, -1, false, NULL),
-		                .owner = getuid(), .group = getgid() };
+		                g_async_queue_new_full(g_free),
+		                .owner = getuid(),
+		                .group = getgid() };
 	mount->session = new_session(&mount->system, options);
 	if (!mount->session)
 		return zf_fail_null(error, USAGE, "libfuse refused the -o options");
@@ -108,5 +111,6 @@ void zf_mount_free(ZfMount *mount)
 		fuse_remove_signal_handlers(mount->session);
 		fuse_session_destroy(mount->session);
 	}
+	g_async_queue_unref(mount->system.snapshots);
 	g_free(mount);
 }

@@ -166,13 +166,16 @@ static void on_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info 
 	file->fh = snapshot ? GPOINTER_TO_SIZE(snapshot) : ++system->last_handle;
 	file->direct_io = snapshot || (status.is_read_whole && status.size >= LARGEST_READ / 4);
 	file->keep_cache = !file->direct_io;
-	if (fuse_reply_open(request, file) != 0)
-		g_free(snapshot);
+	if (snapshot)
+		g_async_queue_push(system->snapshots, snapshot);
+	fuse_reply_open(request, file);
 }
 
 static void on_release(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {
-	if (zf_tree_is_report(inode))
+	ZfFileSystem *system = fuse_req_userdata(request);
+
+	if (zf_tree_is_report(inode) && g_async_queue_remove(system->snapshots, snapshot_of(file)))
 		g_free(snapshot_of(file));
 	fuse_reply_err(request, 0);
 }

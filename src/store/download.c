@@ -271,7 +271,12 @@ void zf_piece_take_unsatisfiable(ZfPiece *piece)
 {
 	ZfDownload *download = piece->download;
 
-	if (!zf_download_is_settled(download))
+	if (zf_download_is_settled(download))
+		return;
+	if (download->result.version && !is_strong_etag(download->result.version))
+		zf_set_error(&download->result.error, CHANGED,
+		             "the object is truncated, or was replaced");
+	else
 		zf_set_error(&download->result.error, INVALID, "the object is %s",
 		             piece->opening ? "empty" : "truncated");
 }

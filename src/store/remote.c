@@ -273,16 +273,19 @@ static bool has_room(const Remote *remote)
 	return remote->running.length + remote->resting.length < remote->store.options->connections;
 }
 
+static bool is_complete(const ZfPiece *piece)
+{
+	return zf_download_is_settled(piece->download) ||
+	       (!piece->opening && piece->received == piece->length);
+}
+
 static void start_waiting(Remote *remote)
 {
 	Task *task;
 
 	while (has_room(remote) &&
 	       ((task = pop(&remote->waiting[true])) || (task = pop(&remote->waiting[false])))) {
-		const ZfPiece *piece = &task->piece;
-
-		if (zf_download_is_settled(piece->download) ||
-		    (!piece->opening && piece->received == piece->length))
+		if (is_complete(&task->piece))
 			finish(task, NULL);
 		else
 			start(task, NULL);
@@ -295,7 +298,7 @@ static void abandon(Attempt *attempt, gint64 silence)
 	bool was_alone = !attempt->rival;
 
 	cancel(attempt);
-	task->patience *= 2;
+	task->patience = MIN(2 * task->patience, G_TIME_SPAN_HOUR);
 	if (was_alone)
 		retry_or_fail(task,
 		              g_error_new(ZF_ERROR, ZF_ERROR_FAILED,
@@ -330,10 +333,11 @@ static void chase_the_silent(Remote *remote, gint64 now)
 		if (silence >= task->patience ||
 		    (now >= deadline_of(task) && silence >= G_TIME_SPAN_SECOND)) {
 			abandon(attempt, silence);
-		} else if (!attempt->rival && has_room(remote) &&
+		} else if (!attempt->rival && has_room(remote) && now < deadline_of(task) &&
+		           !is_complete(&task->piece) &&
 		           zf_gauge_allow_duplicate(&remote->gauge, silence, late)) {
 			start(task, attempt);
-			late--;
+			late -= late > 0;
 		}
 	}
 }
@@ -388,10 +392,23 @@ static void fail_everything(Remote *remote)
 	}
 }
 
+/* Time that this thread spent otherwise, as on making room in memory, is not a server's silence. */
+static void excuse_silence(Remote *remote, gint64 now)
+{
+	gint64 absence = now - remote->next_tick - TICK;
+
+	for (GList *link = remote->running.head; link && absence > 0; link = link->next) {
+		Attempt *attempt = link->data;
+
+		attempt->last_heard = MIN(attempt->last_heard + absence, now);
+	}
+}
+
 static void tick(Remote *remote, gint64 now)
 {
 	const ZfStoreOptions *options = remote->store.options;
 
+	excuse_silence(remote, now);
 	remote->next_tick = now + TICK;
 	zf_gauge_update(&remote->gauge, now);
 	remote->store.concurrency = zf_gauge_concurrency(&remote->gauge, options->connections);

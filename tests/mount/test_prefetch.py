@@ -75,6 +75,14 @@ def test_readers_in_different_places_are_each_foreseen(stepped, mount):
     assert mounted.stats()["cache_misses"] <= 6 * 5
 
 
+def test_a_second_pass_is_foreseen_like_the_first(v2, mount):
+    v2.array("a", noise((60, 256, 256)), (1, 256, 256), "time y x", compressor=None)
+    mounted = mount(v2, "--memory", "6M", "--spill-size", "0")
+    for step in [*range(60)] * 2:
+        Path(mounted / f"maps.zarr/a/{step}.0.0").read_bytes()
+    assert mounted.stats()["cache_misses"] < 20 < 100 < mounted.stats()["chunks_decoded"]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_random_reads_set_nothing_off(stepped, served, server, seed):
     mounted = served(stepped)

@@ -10,6 +10,7 @@ typedef struct {
 	ZfTree *tree;
 	ZfServices services;
 	GThreadPool *slow_lookups; /* runs zf_run_slow_lookup() */
+	GAsyncQueue *snapshots;    /* of the open reports; an unmount may leave some unreleased */
 	_Atomic uint64_t last_handle;
 	uid_t owner;
 	gid_t group;
