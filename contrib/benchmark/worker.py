@@ -65,6 +65,12 @@ def open_dask(location: str) -> tuple[Any, Read]:
     return array, array.__getitem__
 
 
+def open_dask_loading(location: str) -> tuple[Any, Read]:
+    """Holds the whole selection in memory, as the other readers do."""
+    array, _ = open_dask(location)
+    return array, lambda where: array[where].compute()
+
+
 def selections(job: str, array: Any, part: int, parts: int) -> Iterable[Any]:
     steps, rows, columns = array.shape
     if job == "scattered":
@@ -94,6 +100,7 @@ READERS = {
     "tensorstore": open_tensorstore,
     "zarr": open_zarr,
     "dask": open_dask,
+    "dask-load": open_dask_loading,
 }
 
 
