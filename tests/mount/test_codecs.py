@@ -27,12 +27,13 @@ ON_BYTES = {
     "lzma-alone": {"id": "lzma", "format": lzma.FORMAT_ALONE},
     "lzma-raw": {"id": "lzma", "format": lzma.FORMAT_RAW, "filters": RAW_LZMA},
     "shuffle": {"id": "shuffle", "elementsize": 4},
-    **{name: {"id": name} for name in ["crc32", "adler32", "fletcher32"]},
+    **{name: {"id": name} for name in ["crc32", "adler32"]},
 }
 if HAS_ZARR3:  # which comes with a numcodecs that has these
     ON_BYTES |= {
         "crc32-at-end": {"id": "crc32", "location": "end"},
         "jenkins": {"id": "jenkins_lookup3"},
+        "fletcher32": {"id": "fletcher32"},
     }
 
 SCALE = {"id": "fixedscaleoffset", "offset": 273.15, "scale": 7.3}
