@@ -11,6 +11,7 @@ from scipy.io import netcdf_file
 
 from support.cf import DATASETS
 from support.mounts import NETCDF, ZARR
+from support.readers import values_of
 from support.tools import HAS_ZARR3, run, run_java
 
 R_SCRIPT = """library(ncdf4)
@@ -52,7 +53,8 @@ def contents(path):
     """Unpacked and masked values, with text joined: how it is stored is the writer's choice."""
     with netCDF4.Dataset(path) as file:
         return {
-            name: np.ma.asarray(variable[...]).tolist() for name, variable in file.variables.items()
+            name: np.ma.asarray(values_of(variable)).tolist()
+            for name, variable in file.variables.items()
         }
 
 

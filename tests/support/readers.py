@@ -8,13 +8,23 @@ from support.mounts import NETCDF, ZARR
 from support.tools import HAS_ZARR3
 
 
+def values_of(variable, where=...):
+    """netCDF4-python 1.6 splits UTF-8 characters in the wrong places, so they are joined here."""
+    variable.set_auto_chartostring(False)
+    values = variable[where]
+    if variable.dtype == "S1" and "_Encoding" in variable.ncattrs():
+        joined = np.ascontiguousarray(values).view(f"S{variable.shape[-1]}")[..., 0]
+        return np.char.decode(joined, "utf-8")
+    return values
+
+
 def read(path, name, where=...):
     """Stored values, with no mask or packing applied."""
     if path.endswith(".zarr"):
         return np.asarray(zarr.open(path, mode="r")[name][where])
     with netCDF4.Dataset(path) as file:
         file.set_auto_maskandscale(False)
-        return np.asarray(file[name][where])
+        return np.asarray(values_of(file[name], where))
 
 
 def attributes(path, name=None):
