@@ -16,10 +16,18 @@ libzarrfs_a_SOURCES = \
 	src/base/stats.c \
 	src/base/units.c \
 	src/store/address.c \
+	src/store/attempt.c \
+	src/store/aws_chain.c \
 	src/store/aws_config.c \
+	src/store/aws_issuers.c \
+	src/store/azure.c \
+	src/store/content.c \
 	src/store/download.c \
+	src/store/errand.c \
 	src/store/gauge.c \
 	src/store/http.c \
+	src/store/keys.c \
+	src/store/listing.c \
 	src/store/local.c \
 	src/store/remote.c \
 	src/store/s3.c \
@@ -70,6 +78,8 @@ libzarrfs_a_SOURCES = \
 	src/view/times.c \
 	src/view/zarr/folder.c \
 	src/view/zarr/metadata.c \
+	src/tree/generation.c \
+	src/tree/refresher.c \
 	src/tree/source.c \
 	src/tree/tree.c \
 	src/fuse/mount.c \
@@ -80,6 +90,16 @@ libzarrfs_a_SOURCES = \
 
 bin_PROGRAMS = zarrfs
 zarrfs_SOURCES = src/cli/main.c
+
+if TSAN
+zarrfs_SOURCES += tests/tsan/annotations.c
+zarrfs_LDFLAGS = $$(sed -n 's/^WRAP(.*, \(g_[a-z_]*\),.*/-Wl,--wrap=\1/p' $(srcdir)/tests/tsan/annotations.c)
+endif
+
+# Built by tests/fuzz/run.
+EXTRA_PROGRAMS = fuzzer
+fuzzer_SOURCES = tests/fuzz/targets.c
+fuzzer_LDFLAGS = -fsanitize=fuzzer
 
 if HAVE_CMOCKA
 TESTS = unit-tests

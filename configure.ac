@@ -27,5 +27,9 @@ AC_CHECK_HEADER([zfp.h], [AC_SEARCH_LIBS([zfp_decompress], [zfp],
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
+AC_ARG_ENABLE([tsan-annotations],
+              [AS_HELP_STRING([--enable-tsan-annotations], [show GLib's locks to ThreadSanitizer])])
+AM_CONDITIONAL([TSAN], [test "$enable_tsan_annotations" = yes])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -34,10 +34,13 @@ class Fault:
 
     action: str
     match: str = ""
+    when: str = ""  # a pattern for the rest of the request, as Python prints it
     share: float = 1.0
     times: float = float("inf")
     status: int = 503
     code: str = "SlowDown"
+    body: str | None = None  # in place of an S3 error with that code
+    headers: dict[str, str] = field(default_factory=dict)
     seconds: float = 10.0
 
 
@@ -48,6 +51,8 @@ class Script:
     link_rate: float = 0.0  # the same, over all connections together
     page_size: int = 1000  # of listings
     ignores_range: bool = False
+    has_etags: bool = True
+    headers: dict[str, str] = field(default_factory=dict)  # sent with every object
     aliases: list[tuple[str, str]] = field(default_factory=list)  # answer many keys from few files
     faults: list[Fault] = field(default_factory=list)
 
@@ -58,6 +63,7 @@ class Request:
     path: str
     query: dict[str, str]
     headers: dict[str, str]
+    body: str
     sent: int = 0
     in_flight: int = 0
 
@@ -68,12 +74,12 @@ def head(status: int, length: int, **headers: str) -> bytes:
     return "\r\n".join([*lines, "", ""]).encode()
 
 
-def answer(status: int, body: str) -> bytes:
-    return head(status, len(body.encode())) + body.encode()
+def answer(status: int, body: str, **headers: str) -> bytes:
+    return head(status, len(body.encode()), **headers) + body.encode()
 
 
-def refusal(status: int, code: str) -> bytes:
-    return answer(status, f"<Error><Code>{code}</Code><Message>As scripted</Message></Error>")
+def refusal(status: int, code: str, **headers: str) -> bytes:
+    return answer(status, f"<Error><Code>{code}</Code></Error>", **headers)
 
 
 class Simulator:
@@ -86,11 +92,11 @@ class Simulator:
         self.in_flight = 0
         self.link_free_at = 0.0
 
-    def control(self, request: Request, body: bytes) -> bytes:
+    def control(self, request: Request) -> bytes:
         with self.lock:
             log, self.log = self.log, []
         if request.path == "/_script":
-            settings: dict[str, Any] = json.loads(body)
+            settings: dict[str, Any] = json.loads(request.body)
             faults = [Fault(**fault) for fault in settings.pop("faults", [])]
             self.script = Script(**settings, faults=faults)
         return answer(200, json.dumps([vars(entry) for entry in log]))
@@ -102,6 +108,7 @@ class Simulator:
             delay = self.random.uniform(*self.script.delay)
             for fault in self.script.faults:
                 matches = fault.times > 0 and re.search(fault.match, request.path)
+                matches = matches and (not fault.when or re.search(fault.when, repr(request)))
                 if matches and self.random.random() < fault.share:
                     fault.times -= 1
                     return delay, fault
@@ -153,7 +160,8 @@ class Simulator:
             if start >= size:
                 return peer.sendall(refusal(416, "InvalidRange"))
         more = socket.MSG_MORE if end > start else 0
-        peer.sendall(head(206 if extra else 200, end - start, ETag=tag, **extra), more)
+        usual = self.script.headers | ({"ETag": tag} if self.script.has_etags else {})
+        peer.sendall(head(206 if extra else 200, end - start, **usual, **extra), more)
         end -= (end - start + 1) // 2 if cut else 0
         due = time.monotonic()
         while start < end:
@@ -168,7 +176,9 @@ class Simulator:
     def respond(self, peer: socket.socket, request: Request, fault: Fault | None) -> None:
         action = fault.action if fault else None
         if fault and action == "status":
-            return peer.sendall(refusal(fault.status, fault.code))
+            if fault.body is None:
+                return peer.sendall(refusal(fault.status, fault.code, **fault.headers))
+            return peer.sendall(answer(fault.status, fault.body, **fault.headers))
         if action == "reset":
             peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             raise ConnectionAbortedError
@@ -201,10 +211,10 @@ class Simulator:
                 while (line := incoming.readline().strip()) != b"":
                     name, _, value = line.decode().partition(":")
                     headers[name.lower()] = value.strip()
-                request = Request(method, unquote(path), dict(parse_qsl(query)), headers)
-                body = incoming.read(int(headers.get("content-length", 0)))
+                body = incoming.read(int(headers.get("content-length", 0))).decode()
+                request = Request(method, unquote(path), dict(parse_qsl(query)), headers, body)
                 if path in ("/_script", "/_log"):
-                    peer.sendall(self.control(request, body))
+                    peer.sendall(self.control(request))
                 else:
                     self.serve(peer, request)
 

@@ -6,7 +6,7 @@ import pytest
 
 import simulator
 from support.mounts import Mount
-from support.servers import Minio, Nginx
+from support.servers import Azurite, Minio, Nginx
 from support.stores import Store
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
@@ -101,5 +101,12 @@ def nginx(tmp_path, tmp_path_factory):
 @pytest.fixture(scope="session")
 def minio(tmp_path_factory):
     started = Minio(tmp_path_factory.mktemp("minio"))
+    with started.running:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def azurite():
+    started = Azurite()
     with started.running:
         yield started

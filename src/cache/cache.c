@@ -230,3 +230,31 @@ void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version)
 	if (entry)
 		free_entry(cache, entry);
 }
+
+bool zf_cache_forget(ZfCache *cache, GHashTable *owners)
+{
+	g_autoptr(GPtrArray) dropped = g_ptr_array_new();
+	bool is_clean = true;
+	GHashTableIter each;
+	void *value;
+
+	g_mutex_lock(&cache->lock);
+	for (g_hash_table_iter_init(&each, cache->entries);
+	     g_hash_table_iter_next(&each, NULL, &value);) {
+		Entry *entry = value;
+
+		if (!g_hash_table_contains(owners, entry->block->id.owner))
+			continue;
+		is_clean &= entry->standing != LEAVING;
+		if (entry->standing != LEAVING) {
+			unqueue_locked(cache, entry);
+			g_hash_table_iter_remove(&each);
+			g_ptr_array_add(dropped, entry);
+		}
+	}
+	g_mutex_unlock(&cache->lock);
+	ZF_EACH (Entry, entry, dropped)
+		free_entry(cache, entry);
+	zf_spill_forget(cache->spill, owners);
+	return is_clean;
+}

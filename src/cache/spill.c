@@ -177,3 +177,14 @@ bool zf_spill_read(ZfSpill *spill, ZfBlockId id, uint64_t offset, size_t size, v
 		forget_locked(spill, slot);
 	return false;
 }
+
+void zf_spill_forget(ZfSpill *spill, GHashTable *owners)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spill->lock);
+
+	for (GList *link = spill->by_age.head, *next; link; link = next) {
+		next = link->next;
+		if (g_hash_table_contains(owners, ((const Slot *)link->data)->id.owner))
+			forget_locked(spill, link->data);
+	}
+}

@@ -5,6 +5,7 @@
 #include "zarrfs/cli/daemon.h"
 #include "zarrfs/cli/options.h"
 #include "zarrfs/fuse/mount.h"
+#include "zarrfs/tree/refresher.h"
 
 #define EXIT_USAGE 2
 
@@ -34,7 +35,7 @@ static bool serve(const ZfOptions *options, const ZfServices *services, int pare
 		zf_log_detach(services->log);
 		zf_daemon_ready(parent);
 	}
-	return zf_mount_serve(mount, error);
+	return zf_mount_serve(mount, options->refresh, error);
 }
 
 static bool mount_store(const ZfOptions *options, GError **error)
@@ -50,6 +51,7 @@ static bool mount_store(const ZfOptions *options, GError **error)
 		return false;
 	raise_descriptor_limit();
 	signal(SIGPIPE, SIG_IGN);
+	zf_refresher_reserve_signal();
 
 	ZfStats stats = { 0 };
 	g_autoptr(ZfMemory) memory = zf_memory_new(options->memory, &stats);

@@ -120,7 +120,7 @@ const ZfOption zf_option_table[] = {
 	  AT(tree.view.fill_is_data) },
 
 	{ .help = "Store" },
-	{ "endpoint-url", "URL", "an S3 service other than Amazon's", set_text,
+	{ "endpoint-url", "URL", "a service other than the cloud's own", set_text,
 	  AT(store.endpoint_url) },
 	{ "region", "NAME", "the bucket's region", set_text, AT(store.region) },
 	{ "profile", "NAME", "the AWS profile to take keys from", set_text, AT(store.profile) },
@@ -128,6 +128,13 @@ const ZfOption zf_option_table[] = {
 	  AT(store.no_sign_request) },
 	{ "requester-pays", NULL, "agree to pay for the requests", set_switch,
 	  AT(store.requester_pays) },
+	{ "forbidden-is-missing", NULL,
+	  "take \"access denied\" for a chunk to mean that it is absent", set_switch,
+	  AT(store.forbidden_is_missing) },
+	{ "token-command", "COMMAND", "prints a bearer token for gs://", set_text,
+	  AT(store.token_command) },
+	{ "refresh", "DURATION", "read the store afresh this often, as on SIGHUP", set_duration,
+	  AT(refresh) },
 	{ "no-consolidated", NULL, "list the store, and ignore its consolidated metadata",
 	  set_switch, AT(tree.no_consolidated) },
 
@@ -139,6 +146,8 @@ const ZfOption zf_option_table[] = {
 	  AT(store.request_size), 64 * ZF_KIB, ZF_GIB },
 	{ "timeout", "DURATION", "how long a read may go without progress (60s)", set_duration,
 	  AT(store.timeout) },
+	{ "max-rate", "SIZE", "download at most this much a second", set_size, AT(store.max_rate),
+	  64 * ZF_KIB, PEBIBYTE },
 	{ "no-prefetch", NULL, "download only what is being read", set_switch,
 	  AT(tree.engine.no_prefetch) },
 

@@ -146,7 +146,7 @@ void zf_options_print_help(FILE *out)
 {
 	fputs("Usage: zarrfs STORE MOUNTPOINT [options]\n\n"
 	      "Shows a Zarr store as netCDF and Zarr files. Unmount with \"fusermount3 -u MOUNTPOINT\".\n"
-	      "STORE is s3://BUCKET/PATH, http(s)://HOST/PATH, file:///PATH or a path.\n",
+	      "STORE is a path, or a URL: s3://, gs://, az://, http://, https:// or file://.\n",
 	      out);
 	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count;
 	     row++) {

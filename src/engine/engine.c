@@ -66,6 +66,21 @@ void zf_engine_free(ZfEngine *engine)
 	g_free(engine);
 }
 
+bool zf_engine_forget(ZfEngine *engine, GPtrArray *arrays)
+{
+	g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
+
+	ZF_EACH (ZfArray, array, arrays) {
+		g_hash_table_add(owners, array);
+		g_hash_table_add(owners, array->sharding);
+	}
+	if (!zf_loader_forget(engine->loader, owners))
+		return false;
+	if (engine->prefetcher)
+		zf_prefetcher_forget(engine->prefetcher, owners);
+	return zf_cache_forget(engine->cache, owners);
+}
+
 static ZfTarget *target_at(const Job *job, size_t i)
 {
 	return &g_array_index(job->targets, ZfTarget, i);

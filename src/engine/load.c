@@ -1,5 +1,6 @@
 #include "zarrfs/engine/load.h"
 
+#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
 #define OVERHEAD ZF_KIB
@@ -71,6 +72,7 @@ ZfFetch zf_loads_fetch(GPtrArray *loads)
 		fetch.length =
 		        MAX(fetch.length, load->ticket.offset + load->ticket.length - fetch.offset);
 	}
+	fetch.is_optional = !first->ticket.version;
 	return fetch;
 }
 
@@ -100,6 +102,15 @@ static int64_t bytes_inside_array(const ZfArray *array, uint64_t chunk)
 	return (int64_t)bytes;
 }
 
+static void explain_denial(GError **error)
+{
+	g_autoptr(GError) denial = g_steal_pointer(error);
+
+	zf_set_error(error, FAILED,
+	             "%s; if this store answers so for absent chunks, use --forbidden-is-missing",
+	             denial->message);
+}
+
 ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services)
 {
 	const ZfArray *array = load->array;
@@ -109,6 +120,8 @@ ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services)
 	GError **error = &load->fetched.error;
 	GBytes *bytes = stored ? zf_chain_decode(codecs, stored, services->memory, error) : NULL;
 
+	if (zf_error_is(*error, FORBIDDEN))
+		explain_denial(error);
 	if (*error && is_index) { /* the chunks that waited for it add the key */
 		g_prefix_error(error, "shard index: ");
 	} else if (*error) {

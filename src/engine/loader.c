@@ -327,6 +327,22 @@ static void decode_and_deliver(ZfLoader *loader, ZfTask *task)
 	g_mutex_unlock(&loader->lock);
 }
 
+bool zf_loader_forget(ZfLoader *loader, GHashTable *owners)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
+	GHashTableIter each;
+	void *key;
+
+	find_locked(loader, (ZfBlockId){ 0 }); /* lets old failures go */
+	for (g_hash_table_iter_init(&each, loader->loads);
+	     g_hash_table_iter_next(&each, &key, NULL);)
+		if (g_hash_table_contains(owners, ((const ZfBlockId *)key)->owner))
+			return false;
+	for (g_hash_table_iter_init(&each, owners); g_hash_table_iter_next(&each, &key, NULL);)
+		g_hash_table_remove(loader->separators, key);
+	return true;
+}
+
 static void run_task(void *data, void *context)
 {
 	ZfTask *task = data;

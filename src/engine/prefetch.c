@@ -91,6 +91,21 @@ void zf_prefetcher_free(ZfPrefetcher *prefetcher)
 	g_free(prefetcher);
 }
 
+void zf_prefetcher_forget(ZfPrefetcher *prefetcher, GHashTable *arrays)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&prefetcher->lock);
+
+	for (GList *link = prefetcher->by_use.head, *next; link; link = next) {
+		const ZfTiling *tiling = ((const Tracker *)link->data)->tiling;
+
+		next = link->next;
+		if (g_hash_table_contains(arrays, tiling->array)) {
+			g_queue_unlink(&prefetcher->by_use, link);
+			g_hash_table_remove(prefetcher->trackers, tiling);
+		}
+	}
+}
+
 static void move_to_front(GQueue *queue, GList *link)
 {
 	g_queue_unlink(queue, link);

@@ -7,6 +7,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/fuse/operations.h"
+#include "zarrfs/tree/refresher.h"
 
 #define DEVICE "/dev/fuse"
 #define IDLE_WORKERS 10
@@ -14,6 +15,7 @@
 struct ZfMount {
 	ZfFileSystem system;
 	struct fuse_session *session;
+	ZfRefresher *refresher;
 	bool is_mounted;
 };
 
@@ -90,8 +92,11 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfServices *services, const char *moun
 	return g_steal_pointer(&mount);
 }
 
-bool zf_mount_serve(ZfMount *mount, GError **error)
+bool zf_mount_serve(ZfMount *mount, uint64_t refresh, GError **error)
 {
+	mount->refresher =
+	        zf_refresher_start(mount->system.tree, mount->system.services.log, refresh);
+
 	struct fuse_loop_config workers = { .max_idle_threads = IDLE_WORKERS };
 	int status = fuse_session_loop_mt(mount->session, &workers);
 
@@ -103,6 +108,7 @@ bool zf_mount_serve(ZfMount *mount, GError **error)
 void zf_mount_free(ZfMount *mount)
 {
 	zf_store_stop(mount->system.services.store);
+	g_clear_pointer(&mount->refresher, zf_refresher_stop);
 	g_thread_pool_free(mount->system.slow_lookups, false, true);
 	zf_tree_free(mount->system.tree);
 	if (mount->is_mounted)

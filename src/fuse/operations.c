@@ -5,15 +5,14 @@
 
 #include "zarrfs/base/util.h"
 
-#define FOR_EVER 1e9 /* seconds: a mount does not change */
+#define FOR_EVER 1e9 /* seconds: an inode does not change */
 #define BLOCK_SIZE 4096
 #define LARGEST_READ ZF_MIB
 #define MOST_BACKGROUND_READS 256
 
 typedef struct {
 	fuse_req_t request;
-	fuse_ino_t folder;
-	char name[];
+	fuse_ino_t inode;
 } Lookup;
 
 typedef struct {
@@ -45,7 +44,7 @@ static void on_init(void *context, struct fuse_conn_info *connection)
 static struct stat describe(ZfFileSystem *system, fuse_ino_t inode)
 {
 	ZfStat found = zf_tree_stat(system->tree, inode);
-	struct timespec modified = { zf_tree_modified(system->tree) };
+	struct timespec modified = { zf_tree_modified(system->tree, inode) };
 
 	return (struct stat){
 		.st_ino = inode,
@@ -67,44 +66,47 @@ static double lifetime_of(fuse_ino_t inode)
 	return zf_tree_is_report(inode) ? 0 : FOR_EVER;
 }
 
-static void answer_lookup(fuse_req_t request, fuse_ino_t folder, const char *name)
+static void answer_lookup(fuse_req_t request, fuse_ino_t inode)
 {
 	ZfFileSystem *system = fuse_req_userdata(request);
-	g_autoptr(GError) error = NULL;
-	struct fuse_entry_param entry = { zf_tree_lookup(system->tree, folder, name, &error) };
+	struct fuse_entry_param entry = { inode, .attr_timeout = lifetime_of(inode) };
 
-	if (error) {
-		fail(request, error);
-		return;
-	}
-	if (entry.ino)
-		entry.attr = describe(system, entry.ino);
-	entry.attr_timeout = lifetime_of(entry.ino);
-	entry.entry_timeout = FOR_EVER;
-	fuse_reply_entry(request, &entry);
+	if (inode)
+		entry.attr = describe(system, inode);
+	entry.entry_timeout = zf_tree_is_replaceable(inode) ? 0 : FOR_EVER;
+	if (fuse_reply_entry(request, &entry) != 0)
+		zf_tree_forget(system->tree, inode, 1);
 }
 
 void zf_run_slow_lookup(void *lookup, void *unused)
 {
 	g_autofree Lookup *slow = lookup;
+	ZfFileSystem *system = fuse_req_userdata(slow->request);
+	g_autoptr(GError) error = NULL;
 
-	answer_lookup(slow->request, slow->folder, slow->name);
+	if (zf_tree_make_ready(system->tree, slow->inode, &error)) {
+		answer_lookup(slow->request, slow->inode);
+	} else {
+		zf_tree_forget(system->tree, slow->inode, 1);
+		fail(slow->request, error);
+	}
 }
 
 static void on_lookup(fuse_req_t request, fuse_ino_t folder, const char *name)
 {
 	ZfFileSystem *system = fuse_req_userdata(request);
+	Lookup lookup = { request, zf_tree_lookup(system->tree, folder, name) };
 
-	if (!zf_tree_lookup_may_block(system->tree, folder, name)) {
-		answer_lookup(request, folder, name);
-		return;
-	}
+	if (zf_tree_is_ready(system->tree, lookup.inode))
+		answer_lookup(request, lookup.inode);
+	else
+		g_thread_pool_push(system->slow_lookups, g_memdup2(&lookup, sizeof lookup), NULL);
+}
 
-	Lookup *slow = g_malloc(sizeof *slow + strlen(name) + 1);
-
-	*slow = (Lookup){ request, folder };
-	memcpy(slow->name, name, strlen(name) + 1);
-	g_thread_pool_push(system->slow_lookups, slow, NULL);
+static void on_forget(fuse_req_t request, fuse_ino_t inode, uint64_t lookups)
+{
+	zf_tree_forget(((ZfFileSystem *)fuse_req_userdata(request))->tree, inode, lookups);
+	fuse_reply_none(request);
 }
 
 static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
@@ -238,6 +240,7 @@ static void on_lseek(fuse_req_t request, fuse_ino_t inode, off_t offset, int whe
 const struct fuse_lowlevel_ops zf_operations = {
 	.init = on_init,
 	.lookup = on_lookup,
+	.forget = on_forget,
 	.getattr = on_getattr,
 	.opendir = on_opendir,
 	.readdir = on_readdir,

@@ -71,19 +71,21 @@ static char *encode_leniently(const char *text, size_t length)
 static bool parse_url(ZfAddress *address, const char *rest, GError **error)
 {
 	bool is_http = g_str_has_prefix(address->scheme, "http");
-	const char *path = rest + strcspn(rest, is_http ? "/?#" : "/");
-	const char *query = path + strcspn(path, "?#");
+	bool is_azure = zf_is(address->scheme, "az"); /* whose query is a token */
+	const char *path = rest + strcspn(rest, is_http || is_azure ? "/?#" : "/");
+	const char *query = path + strcspn(path, is_http ? "?#" : is_azure ? "?" : "");
 
 	if (path == rest)
 		return zf_fail(error, USAGE, "the address has no %s after %s://",
 		               is_http ? "host" : "bucket", address->scheme);
 	address->authority = g_strndup(rest, path - rest);
-	address->path = is_http ? encode_leniently(path, query - path) : g_strdup(path);
-	if (is_http && *query == '?')
+	address->path =
+	        is_http ? encode_leniently(path, query - path) : g_strndup(path, query - path);
+	if (*query == '?')
 		address->query = encode_leniently(query + 1, strcspn(query + 1, "#"));
 	reduce_to_folder(address->path);
 
-	const char *at = strrchr(address->authority, '@');
+	const char *at = is_azure ? NULL : strrchr(address->authority, '@');
 
 	address->name = g_strconcat(address->scheme, "://", at ? at + 1 : address->authority,
 	                            address->path, NULL);
@@ -108,6 +110,25 @@ bool zf_address_parse(const char *text, ZfAddress *address, GError **error)
 		return parse_file_url(address, rest, error);
 	address->scheme = g_steal_pointer(&scheme);
 	return parse_url(address, rest, error);
+}
+
+bool zf_endpoint_parse(const char *text, ZfAddress *endpoint, GError **error)
+{
+	g_autofree char *url = g_strconcat(strstr(text, "://") ? "" : "https://", text, NULL);
+
+	if (!zf_address_parse(url, endpoint, error))
+		return false;
+	return ((zf_is(endpoint->scheme, "http") || zf_is(endpoint->scheme, "https")) &&
+	        !endpoint->query &&
+	        zf_consists_of(endpoint->authority,
+	                       G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.:[]")) ||
+	       zf_fail(error, USAGE, "the endpoint %s is not of the form https://HOST[:PORT]",
+	               endpoint->name);
+}
+
+char *zf_address_prefix(const ZfAddress *address)
+{
+	return *address->path ? g_strconcat(address->path + 1, "/", NULL) : g_strdup("");
 }
 
 void zf_address_clear(ZfAddress *address)

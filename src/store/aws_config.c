@@ -11,26 +11,6 @@ typedef struct {
 	GHashTable *settings;
 } Profile;
 
-/* A copy without the white space that pasting leaves, or NULL if nothing else is there. */
-static char *trimmed(const char *text)
-{
-	g_autofree char *copy = text ? g_strstrip(g_strdup(text)) : NULL;
-
-	return copy && *copy ? g_steal_pointer(&copy) : NULL;
-}
-
-static char *first_of(const char *const *choices, size_t count)
-{
-	char *value = NULL;
-
-	for (size_t i = 0; i < count && !value; i++)
-		value = trimmed(choices[i]);
-	return value;
-}
-
-#define FIRST_OF(...) \
-	first_of((const char *[]){ __VA_ARGS__ }, G_N_ELEMENTS(((const char *[]){ __VA_ARGS__ })))
-
 static bool is_section_of(const Profile *profile, char *line)
 {
 	char *name = line + 1;
@@ -63,7 +43,7 @@ static void parse_profile(Profile *profile, const char *text)
 			outer_indent = indent;
 			g_hash_table_insert(profile->settings,
 			                    g_ascii_strdown(g_strchomp(line), -1),
-			                    trimmed(separator + 1));
+			                    zf_trimmed(separator + 1));
 		}
 	}
 }
@@ -71,7 +51,7 @@ static void parse_profile(Profile *profile, const char *text)
 static bool read_profile(Profile *profile, const char *variable, const char *file, GError **error)
 {
 	g_autofree char *usual = g_build_filename(g_get_home_dir(), ".aws", file, NULL);
-	g_autofree char *path = FIRST_OF(g_getenv(variable), usual);
+	g_autofree char *path = ZF_FIRST_OF(g_getenv(variable), usual);
 	g_autofree char *text = NULL;
 
 	if (!g_file_test(path, G_FILE_TEST_EXISTS))
@@ -84,77 +64,30 @@ static bool read_profile(Profile *profile, const char *variable, const char *fil
 	return true;
 }
 
-static const char *setting(const Profile *profile, const char *key)
+GHashTable *zf_aws_profile_load(const char *name, GError **error)
 {
-	return g_hash_table_lookup(profile->settings, key);
-}
-
-static bool check_keys(const ZfAwsKeys *keys, const char *origin, GError **error)
-{
-	const char *parts[] = { keys->access_key, keys->secret_key, keys->session_token };
-
-	if (!keys->access_key != !keys->secret_key)
-		return zf_fail(error, FAILED, "%s has %s", origin,
-		               keys->access_key ? "an access key ID but no secret access key"
-		                                : "a secret access key but no access key ID");
-	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-		if (parts[i] && strpbrk(parts[i], "\r\n"))
-			return zf_fail(error, FAILED, "a credential in %s has a line break",
-			               origin);
-	return true;
-}
-
-/* As in the AWS tools, --profile outranks keys in the environment, and AWS_PROFILE does not. */
-static bool load_keys(const ZfStoreOptions *options, const Profile *profile, ZfAwsKeys *keys,
-                      GError **error)
-{
-	if (!options->profile) {
-		keys->access_key = trimmed(g_getenv("AWS_ACCESS_KEY_ID"));
-		keys->secret_key = trimmed(g_getenv("AWS_SECRET_ACCESS_KEY"));
-	}
-	if (keys->access_key || keys->secret_key) {
-		keys->session_token = trimmed(g_getenv("AWS_SESSION_TOKEN"));
-		return check_keys(keys, "the environment", error);
-	}
-
-	g_autofree char *origin = g_strdup_printf("the AWS profile '%s'", profile->name);
-
-	keys->access_key = trimmed(setting(profile, "aws_access_key_id"));
-	keys->secret_key = trimmed(setting(profile, "aws_secret_access_key"));
-	keys->session_token = trimmed(setting(profile, "aws_session_token"));
-	return check_keys(keys, origin, error);
-}
-
-bool zf_aws_config_load(const ZfStoreOptions *options, ZfAwsConfig *config, GError **error)
-{
-	g_autofree char *name = FIRST_OF(options->profile, g_getenv("AWS_PROFILE"), "default");
 	g_autoptr(GHashTable) settings =
 	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	Profile profile = { name, false, settings };
 
 	if (!read_profile(&profile, "AWS_CONFIG_FILE", "config", error) ||
 	    !read_profile(&profile, "AWS_SHARED_CREDENTIALS_FILE", "credentials", error))
-		return false;
+		return NULL;
 	if (!profile.found && !zf_is(name, "default"))
-		return zf_fail(error, FAILED,
-		               "the AWS profile '%s' is in neither the credentials file "
-		               "nor the config file",
-		               name);
-
-	config->region =
-	        FIRST_OF(options->region, g_getenv("AWS_REGION"), g_getenv("AWS_DEFAULT_REGION"),
-	                 setting(&profile, "region"), "us-east-1");
-	config->endpoint =
-	        FIRST_OF(options->endpoint_url, g_getenv("AWS_ENDPOINT_URL_S3"),
-	                 g_getenv("AWS_ENDPOINT_URL"), setting(&profile, "endpoint_url"));
-	return options->no_sign_request || load_keys(options, &profile, &config->keys, error);
+		return zf_fail_null(
+		        error, FAILED,
+		        "the AWS profile '%s' is in neither the credentials file nor the config file",
+		        name);
+	return g_steal_pointer(&settings);
 }
 
-void zf_aws_config_clear(ZfAwsConfig *config)
+char *zf_aws_profile_name(const ZfStoreOptions *options)
 {
-	g_free(config->keys.access_key);
-	g_free(config->keys.secret_key);
-	g_free(config->keys.session_token);
-	g_free(config->region);
-	g_free(config->endpoint);
+	return ZF_FIRST_OF(options->profile, g_getenv("AWS_PROFILE"), "default");
+}
+
+char *zf_aws_region(const ZfStoreOptions *options, GHashTable *profile)
+{
+	return ZF_FIRST_OF(options->region, g_getenv("AWS_REGION"), g_getenv("AWS_DEFAULT_REGION"),
+	                   g_hash_table_lookup(profile, "region"), "us-east-1");
 }

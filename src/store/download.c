@@ -1,10 +1,12 @@
 #include "zarrfs/store/download.h"
 
-#include <curl/curl.h>
 #include <inttypes.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/store/content.h"
+
+#define LARGEST_ENCODED (4 * ZF_GIB - 1) /* gzip states sizes in 32 bits */
 
 ZfDownload *zf_download_new(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context)
 {
@@ -16,22 +18,24 @@ ZfDownload *zf_download_new(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *d
 		.context = context,
 		.memory = store->memory,
 		.request_size = store->request_size,
+		.lacks_suffix_ranges = store->lacks_suffix_ranges,
 		.sized = fetch->extent == ZF_SPAN,
 		.offset = fetch->offset,
 		.length = fetch->length,
 		.result.version = g_strdup(fetch->version),
 	};
+	download->asked = download->fetch;
 	return download;
 }
 
 bool zf_download_is_settled(const ZfDownload *download)
 {
-	return download->absent || download->result.error;
+	return download->absent || download->result.error || download->must_restart;
 }
 
 void zf_download_fail(ZfDownload *download, GError *error)
 {
-	if (zf_download_is_settled(download))
+	if (download->absent || download->result.error)
 		g_error_free(error);
 	else
 		download->result.error = error;
@@ -69,6 +73,8 @@ void zf_piece_add_headers(const ZfPiece *piece, GPtrArray *headers)
 		range = g_strdup_printf("Range: bytes=%" PRIu64 "-%" PRIu64,
 		                        piece->offset + piece->received,
 		                        piece->offset + piece->length - 1);
+	else if (fetch->extent == ZF_TAIL && download->lacks_suffix_ranges)
+		range = g_strdup("Range: bytes=0-0"); /* to learn the size */
 	else if (fetch->extent == ZF_TAIL)
 		range = g_strdup_printf("Range: bytes=-%" PRIu64, fetch->length);
 	else if (fetch->likely_size > download->request_size)
@@ -96,13 +102,9 @@ static bool scan_number(const char **text, char follower, uint64_t *value)
 static bool locate_body(const ZfResponse *response, ZfBodyCursor *cursor, uint64_t *size,
                         GError **error)
 {
-	const char *encoding = zf_response_header(response, "content-encoding");
 	const char *length = zf_response_header(response, "content-length");
 	const char *range = zf_response_header(response, "content-range");
 
-	if (encoding && strstr(encoding, "gzip"))
-		return zf_fail(error, UNSUPPORTED, "the server insists on Content-Encoding: %s",
-		               encoding);
 	if (response->status == 200) {
 		if (!scan_number(&length, '\0', size))
 			*size = ZF_UNKNOWN;
@@ -170,14 +172,54 @@ static bool settle_size(ZfPiece *piece, uint64_t size, uint64_t body_end, GError
 	return true;
 }
 
+static bool fail_as_page(GError **error)
+{
+	return zf_fail(error, FAILED,
+	               "the server sent a web page in its place; is a login needed?");
+}
+
+static uint64_t plain_limit(const ZfDownload *download)
+{
+	return download->asked.extent == ZF_WHOLE ? download->asked.length : LARGEST_ENCODED;
+}
+
+/* An encoded object has no ranges, so it is fetched whole, and cut once it has been decoded. */
+static bool agree_on_encoding(ZfPiece *piece, const ZfResponse *response, GError **error)
+{
+	ZfDownload *download = piece->download;
+	const char *stated = zf_response_header(response, "content-encoding");
+	bool is_gzip = stated && strcasestr(stated, "gzip");
+
+	if (stated &&
+	    (strcasestr(stated, "deflate") || strcasestr(stated, "zstd") || zf_is(stated, "br")))
+		return zf_fail(error, UNSUPPORTED, "the server insists on Content-Encoding: %s",
+		               stated);
+	if (is_gzip == download->is_encoded)
+		return true;
+	if (!is_gzip)
+		return zf_fail_changed(error);
+	download->is_encoded = true;
+	download->must_restart = !piece->opening || response->status != 200;
+	download->fetch.extent = ZF_WHOLE;
+	download->fetch.length = plain_limit(download) + plain_limit(download) / 8 + ZF_KIB;
+	download->fetch.likely_size = 0;
+	return !download->must_restart;
+}
+
 static bool take_head(ZfPiece *piece, const ZfResponse *response, ZfBodyCursor *cursor,
                       GError **error)
 {
 	ZfDownload *download = piece->download;
+	const char *type = zf_response_header(response, "content-type");
 	uint64_t size, offset, length;
 
-	if (!locate_body(response, cursor, &size, error))
+	if (!agree_on_encoding(piece, response, error) ||
+	    !locate_body(response, cursor, &size, error))
 		return false;
+	/* A whole object is judged by its bytes, since some servers call every file HTML. */
+	if (type && strcasestr(type, "html") && response->status == 200 &&
+	    download->asked.extent != ZF_WHOLE)
+		return fail_as_page(error);
 	if (piece->opening) {
 		piece->received = 0; /* a body of unknown length starts over, in any version */
 		g_clear_pointer(&download->result.version, g_free);
@@ -281,18 +323,58 @@ void zf_piece_take_unsatisfiable(ZfPiece *piece)
 		             piece->opening ? "empty" : "truncated");
 }
 
-void zf_piece_close(ZfPiece *piece)
+bool zf_piece_is_complete(const ZfPiece *piece)
+{
+	return zf_download_is_settled(piece->download) ||
+	       (!piece->opening && piece->received == piece->length);
+}
+
+static GBytes *decode_and_cut(const ZfDownload *download, GBytes *encoded, GError **error)
+{
+	const ZfFetch *asked = &download->asked;
+	uint64_t offset, length;
+
+	if (asked->version && !zf_is(asked->version, download->result.version) &&
+	    !zf_fail_changed(error))
+		return NULL;
+
+	g_autoptr(GBytes) plain =
+	        zf_content_inflate(encoded, plain_limit(download), download->memory, error);
+
+	return plain && zf_fetch_resolve(asked, g_bytes_get_size(plain), &offset, &length, error)
+	               ? g_bytes_new_from_bytes(plain, offset, length)
+	               : NULL;
+}
+
+static GBytes *take_bytes(ZfDownload *download, GError **error)
+{
+	g_autoptr(GBytes) body = zf_buffer_seal(g_steal_pointer(&download->data), download->length);
+	g_autoptr(GBytes) bytes =
+	        download->is_encoded ? decode_and_cut(download, body, error) : g_bytes_ref(body);
+
+	if (bytes && !download->asked.is_page && zf_content_is_web_page(bytes) &&
+	    !fail_as_page(error))
+		return NULL;
+	return g_steal_pointer(&bytes);
+}
+
+bool zf_piece_close(ZfPiece *piece)
 {
 	ZfDownload *download = piece->download;
 
 	if (--download->open_pieces > 0)
-		return;
-	if (zf_download_is_settled(download))
-		zf_buffer_free(download->data);
-	else
-		download->result.bytes = zf_buffer_seal(download->data, download->length);
+		return true;
+	if (download->must_restart && !download->result.error) {
+		download->must_restart = download->sized = false;
+		g_clear_pointer(&download->result.version, g_free);
+		return false;
+	}
+	if (!zf_download_is_settled(download))
+		download->result.bytes = take_bytes(download, &download->result.error);
+	zf_buffer_free(download->data);
 	download->done(&download->result, download->context);
 	zf_fetched_clear(&download->result);
 	zf_fetch_clear(&download->fetch);
 	g_free(download);
+	return true;
 }

@@ -43,7 +43,9 @@ static ZfVerdict http_judge(void *service, const ZfResponse *response, GError **
 static bool http_list(void *service, ZfStore *store, const char *folder, GPtrArray *names,
                       GError **error)
 {
-	const ZfFetch fetch = { .key = folder, .length = MAX_INDEX_PAGE, .urgent = true };
+	const ZfFetch fetch = {
+		.key = folder, .length = MAX_INDEX_PAGE, .urgent = true, .is_page = true
+	};
 	g_auto(ZfFetched) page = { 0 };
 
 	zf_store_fetch_all(store, &fetch, 1, &page);
@@ -93,7 +95,11 @@ ZfStore *zf_http_open(const ZfStore *base, const ZfAddress *address, GError **er
 	        g_strconcat(address->scheme, "://", address->authority, address->path, "/", NULL);
 	http->query = address->query ? g_strconcat("?", address->query, NULL) : g_strdup("");
 
-	ZfStore *store = zf_remote_open(base, &kind, http, error);
+	ZfStore model = *base;
+
+	model.lacks_suffix_ranges = strstr(address->authority, ".blob.core.") != NULL;
+
+	ZfStore *store = zf_remote_open(&model, &kind, http, error);
 
 	if (store)
 		store->climbable = g_strdup(address->path);

@@ -1,54 +1,65 @@
-/* A store in an S3 bucket, at Amazon or at any service that speaks the protocol. */
+/* A store in a bucket that speaks S3: Amazon's, Google's, or any other service's. */
 #include "zarrfs/store/remote.h"
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/store/aws_chain.h"
+#include "zarrfs/store/aws_config.h"
+#include "zarrfs/store/errand.h"
+#include "zarrfs/store/listing.h"
 #include "zarrfs/store/sigv4.h"
 #include "zarrfs/store/xml.h"
 
-#define MAX_LISTING_PAGE (16 * ZF_MIB)
 #define LABEL_CHARACTERS G_CSET_a_2_z G_CSET_DIGITS "-"
+#define GOOGLE_TOKEN_LIFE (20 * G_TIME_SPAN_MINUTE) /* a command may print one that is not new */
 
 typedef struct {
 	const ZfStoreOptions *options;
-	char *bucket;
-	char *prefix;       /* empty, or ends with a slash */
+	char *bucket, *prefix;
 	ZfAddress endpoint; /* all NULL for Amazon's own */
-	ZfAwsConfig config; /* its region belongs to the store's thread, which may correct it */
-} S3;
+	ZfKeyring *keyring;
+	const char *ways_to_sign; /* for a user who has no credentials */
 
-static bool consists_of(const char *text, const char *characters)
-{
-	return *text && !text[strspn(text, characters)];
-}
+	/* The store's thread corrects these from the service's answers. */
+	char *region;
+	int64_t clock_error; /* seconds */
+} S3;
 
 static bool is_region(const char *text)
 {
-	return consists_of(text, LABEL_CHARACTERS G_CSET_A_2_Z "_");
+	return zf_consists_of(text, LABEL_CHARACTERS G_CSET_A_2_Z "_");
+}
+
+static bool is_anonymous(const S3 *s3)
+{
+	g_autoptr(ZfKeys) keys = zf_keyring_get(s3->keyring);
+
+	return !keys->access_key && !keys->token;
 }
 
 /* Amazon prefers the bucket in the host name, but its certificates cover only plain names. */
 static char *host_and_root(const S3 *s3, GString *path)
 {
-	const char *region = s3->config.region;
-	const char *domain = g_str_has_prefix(region, "cn-") ? "amazonaws.com.cn" : "amazonaws.com";
-
 	if (s3->endpoint.authority) {
 		g_string_append_printf(path, "%s/%s", s3->endpoint.path, s3->bucket);
 		return g_strdup(s3->endpoint.authority);
 	}
-	if (consists_of(s3->bucket, LABEL_CHARACTERS))
-		return g_strdup_printf("%s.s3.%s.%s", s3->bucket, region, domain);
+	if (zf_consists_of(s3->bucket, LABEL_CHARACTERS))
+		return g_strdup_printf("%s.s3.%s.%s", s3->bucket, s3->region,
+		                       zf_aws_domain(s3->region));
 	g_string_append_printf(path, "/%s", s3->bucket);
-	return g_strdup_printf("s3.%s.%s", region, domain);
+	return g_strdup_printf("s3.%s.%s", s3->region, zf_aws_domain(s3->region));
 }
 
+/* Only an anonymous request follows a redirect, so credentials never reach another host. */
 static void s3_prepare(void *service, const ZfFetch *fetch, ZfRequest *request)
 {
 	const S3 *s3 = service;
+	g_autoptr(ZfKeys) keys = zf_keyring_get(s3->keyring);
 	g_autoptr(GString) path = g_string_new(NULL);
 	g_autofree char *host = host_and_root(s3, path);
 	const char *query = fetch->query ? fetch->query : "";
+	int64_t now = g_get_real_time() / G_USEC_PER_SEC + s3->clock_error;
 
 	if (!fetch->query || path->len == 0)
 		g_string_append_c(path, '/');
@@ -60,22 +71,22 @@ static void s3_prepare(void *service, const ZfFetch *fetch, ZfRequest *request)
 	                           path->str, *query ? "?" : "", query, NULL);
 	if (s3->options->requester_pays)
 		g_ptr_array_add(request->headers, g_strdup("x-amz-request-payer: requester"));
-	if (s3->config.keys.access_key) {
-		const ZfSigned target = { host, path->str, query, s3->config.region,
-			                  g_get_real_time() / G_USEC_PER_SEC };
-
-		zf_sigv4_sign(&target, &s3->config.keys, request->headers);
-	}
+	if (keys->access_key)
+		zf_sigv4_sign(&(ZfSigned){ "s3", host, path->str, query, NULL, s3->region, now },
+		              keys, request->headers);
+	else if (keys->token)
+		zf_add_printf(request->headers, "Authorization: Bearer %s", keys->token);
+	else
+		request->follow_redirects = true;
 }
 
 static const char *cure_for_denial(const S3 *s3)
 {
 	if (s3->options->no_sign_request)
 		return "the bucket is not public; leave out --no-sign-request";
-	if (!s3->config.keys.access_key)
-		return "no credentials were found; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "
-		       "or use --profile";
-	return "check the path and these credentials' rights; some buckets need --requester-pays";
+	return is_anonymous(s3)
+	               ? s3->ways_to_sign
+	               : "check the path and these credentials' rights; some buckets need --requester-pays";
 }
 
 static const struct {
@@ -87,14 +98,14 @@ static const struct {
 	{ "InvalidAccessKeyId", ZF_VERDICT_FAIL,
 	  "check the access key ID; a public bucket needs only --no-sign-request" },
 	{ "SignatureDoesNotMatch", ZF_VERDICT_FAIL, "check the secret access key" },
-	{ "ExpiredToken", ZF_VERDICT_FAIL, "renew the session token and mount again" },
-	{ "RequestTimeTooSkewed", ZF_VERDICT_FAIL, "set this machine's clock" },
+	{ "InvalidToken", ZF_VERDICT_FAIL, "check the session token" },
+	{ "RequestTimeTooSkewed", ZF_VERDICT_RETRY, "set this machine's clock" },
 	{ "InvalidObjectState", ZF_VERDICT_FAIL, "the object is archived; restore it first" },
 	{ "RequestTimeout", ZF_VERDICT_RETRY, "the connection is too slow" },
 };
 
 /* A request to the wrong region is answered with the right one. */
-static bool is_redirected(S3 *s3, const ZfResponse *response, const char *code)
+static bool correct_region(S3 *s3, const ZfResponse *response, const char *code)
 {
 	g_autofree char *named = zf_xml_find(response->excuse, "Error/Region");
 	const char *header = zf_response_header(response, "x-amz-bucket-region");
@@ -105,26 +116,52 @@ static bool is_redirected(S3 *s3, const ZfResponse *response, const char *code)
 
 	if (!misdirected || !region || !is_region(region))
 		return false;
-	g_free(s3->config.region);
-	s3->config.region = g_strdup(region);
+	g_free(s3->region);
+	s3->region = g_strdup(region);
 	return true;
 }
 
+static void correct_clock(S3 *s3, const ZfResponse *response)
+{
+	const char *date = zf_response_header(response, "date");
+	time_t theirs = date ? curl_getdate(date, NULL) : -1;
+
+	if (theirs > 0 && theirs < UINT32_MAX)
+		s3->clock_error = theirs - g_get_real_time() / G_USEC_PER_SEC;
+}
+
+static ZfVerdict judge_expiry(const S3 *s3, long status, GError **error)
+{
+	g_autofree char *obstacle = NULL;
+	bool may_renew = zf_keyring_renew(s3->keyring, &obstacle);
+
+	zf_set_error(error, FAILED, "HTTP %ld: the token has expired; %s", status,
+	             obstacle ? obstacle
+	             : may_renew
+	                     ? "its source gives no newer one"
+	                     : "renew it and mount again, or use a profile, which is read again");
+	return may_renew ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
+}
+
+/* The service's own message may quote a token or a signature, so only its code is passed on. */
 static ZfVerdict s3_judge(void *service, const ZfResponse *response, GError **error)
 {
 	S3 *s3 = service;
 	long status = response->status;
 	g_autofree char *code = zf_xml_find(response->excuse, "Error/Code");
-	g_autofree char *message = zf_xml_find(response->excuse, "Error/Message");
 
-	/* Any other 404 is a missing bucket or a gateway's own page, and says nothing of the key.
-	 */
+	/* Any other 404 is a missing bucket or a gateway's page, and says nothing of the key. */
 	if (status == 404 && zf_is(code, "NoSuchKey"))
 		return ZF_VERDICT_ABSENT;
-	if (status == 403 && (!code || zf_is(code, "AccessDenied"))) {
-		zf_set_error(error, FORBIDDEN, "HTTP 403 AccessDenied: %s", cure_for_denial(s3));
+	if ((status == 403 && zf_is(code, "AccessDenied")) || (status == 401 && is_anonymous(s3))) {
+		zf_set_error(error, FORBIDDEN, "HTTP %ld AccessDenied: %s", status,
+		             cure_for_denial(s3));
 		return ZF_VERDICT_FAIL;
 	}
+	if (status == 401 || zf_is(code, "ExpiredToken") || zf_is(code, "TokenRefreshRequired"))
+		return judge_expiry(s3, status, error);
+	if (zf_is(code, "RequestTimeTooSkewed"))
+		correct_clock(s3, response);
 	for (size_t i = 0; i < G_N_ELEMENTS(known_errors); i++) {
 		if (zf_is(code, known_errors[i].code)) {
 			zf_set_error(error, FAILED, "HTTP %ld %s: %s", status, code,
@@ -133,169 +170,128 @@ static ZfVerdict s3_judge(void *service, const ZfResponse *response, GError **er
 		}
 	}
 
-	bool may_pass = is_redirected(s3, response, code) || zf_status_may_pass(status);
+	bool may_pass = correct_region(s3, response, code) || zf_status_may_pass(status);
 
-	if (code)
-		zf_set_error(error, FAILED, "HTTP %ld %s: %s", status, code,
-		             message ? message : "");
-	else
-		zf_set_error(error, FAILED, "HTTP %ld%s", status,
-		             may_pass ? "" : ", which is not an S3 answer; check --endpoint-url");
+	zf_set_error(error, FAILED, "HTTP %ld %s%s", status, code ? code : "with no S3 error code",
+	             may_pass || (code && status / 100 != 3)
+	                     ? ""
+	                     : "; check --endpoint-url and --region");
 	return may_pass ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
-}
-
-typedef struct {
-	GPtrArray *prefixes;
-	char *next_token;
-	bool is_listing, truncated, url_encoded;
-} Page;
-
-static void read_page_element(const char *path, const char *text, void *context)
-{
-	Page *page = context;
-
-	if (zf_is(path, "ListBucketResult"))
-		page->is_listing = true;
-	else if (zf_is(path, "ListBucketResult/CommonPrefixes/Prefix"))
-		g_ptr_array_add(page->prefixes, g_strdup(text));
-	else if (zf_is(path, "ListBucketResult/IsTruncated"))
-		page->truncated = zf_is(text, "true");
-	else if (zf_is(path, "ListBucketResult/EncodingType"))
-		page->url_encoded = zf_is(text, "url");
-	else if (zf_is(path, "ListBucketResult/NextContinuationToken") && !page->next_token)
-		page->next_token = g_strdup(text);
-}
-
-static void add_names(const Page *page, const char *prefix, GPtrArray *names)
-{
-	ZF_EACH (char, listed, page->prefixes) {
-		g_autofree char *key =
-		        page->url_encoded
-		                ? g_uri_unescape_string(g_strdelimit(listed, "+", ' '), NULL)
-		                : g_strdup(listed);
-
-		if (key && g_str_has_prefix(key, prefix) && strlen(key) > strlen(prefix))
-			g_ptr_array_add(names, g_strndup(key + strlen(prefix),
-			                                 strlen(key) - strlen(prefix) - 1));
-	}
-}
-
-static char *listing_query(const char *prefix, const char *token)
-{
-	GString *query = g_string_new(NULL);
-
-	if (token) {
-		g_string_append(query, "continuation-token=");
-		g_string_append_uri_escaped(query, token, NULL, FALSE);
-		g_string_append_c(query, '&');
-	}
-	g_string_append(query, "delimiter=%2F&encoding-type=url&list-type=2&prefix=");
-	g_string_append_uri_escaped(query, prefix, NULL, FALSE);
-	return g_string_free(query, FALSE);
-}
-
-/* Replaces `token` with that of the next page, or with NULL after the last. */
-static bool list_page(ZfStore *store, const char *prefix, char **token, GPtrArray *names,
-                      GError **error)
-{
-	g_autofree char *used = g_steal_pointer(token);
-	g_autofree char *query = listing_query(prefix, used);
-	const ZfFetch fetch = {
-		.key = "", .query = query, .length = MAX_LISTING_PAGE, .urgent = true
-	};
-	g_autoptr(GPtrArray) prefixes = g_ptr_array_new_with_free_func(g_free);
-	g_auto(ZfFetched) answer = { 0 };
-	Page page = { .prefixes = prefixes };
-
-	zf_store_fetch_all(store, &fetch, 1, &answer);
-	if (answer.error) {
-		g_propagate_error(error, g_steal_pointer(&answer.error));
-		return false;
-	}
-
-	bool parsed = answer.bytes &&
-	              zf_xml_walk(g_bytes_get_data(answer.bytes, NULL),
-	                          g_bytes_get_size(answer.bytes), read_page_element, &page, NULL);
-	g_autofree char *next = page.next_token;
-
-	if (!parsed || !page.is_listing)
-		return zf_fail(error, FAILED, "the answer is not a whole S3 listing");
-	if (page.truncated && (!next || zf_is(used, next)))
-		return zf_fail(error, FAILED, "the listing stops short, with no way to go on");
-	add_names(&page, prefix, names);
-	*token = page.truncated ? g_steal_pointer(&next) : NULL;
-	return true;
 }
 
 static bool s3_list(void *service, ZfStore *store, const char *folder, GPtrArray *names,
                     GError **error)
 {
 	g_autofree char *prefix = g_strconcat(((S3 *)service)->prefix, folder, NULL);
-	char *token = NULL;
 
-	do {
-		if (!list_page(store, prefix, &token, names, error))
-			return false;
-	} while (token);
-	return true;
+	return zf_listing_fetch(&zf_s3_listing, store, prefix, names, error);
 }
 
 static void s3_free(void *service)
 {
 	S3 *s3 = service;
 
-	zf_aws_config_clear(&s3->config);
+	g_clear_pointer(&s3->keyring, zf_keyring_free);
 	zf_address_clear(&s3->endpoint);
+	g_free(s3->region);
 	g_free(s3->bucket);
 	g_free(s3->prefix);
 	g_free(s3);
 }
 
-static bool parse_endpoint(const char *text, ZfAddress *endpoint, GError **error)
+static bool configure(S3 *s3, const char *endpoint, ZfFindKeys *find, GError **error)
 {
-	g_autofree char *url = g_strconcat(strstr(text, "://") ? "" : "https://", text, NULL);
-
-	if (!zf_address_parse(url, endpoint, error))
-		return false;
-	if ((!zf_is(endpoint->scheme, "http") && !zf_is(endpoint->scheme, "https")) ||
-	    endpoint->query ||
-	    !consists_of(endpoint->authority, LABEL_CHARACTERS G_CSET_A_2_Z "_.:[]"))
-		return zf_fail(error, USAGE,
-		               "the endpoint %s is not of the form https://HOST[:PORT]",
-		               endpoint->name);
-	return true;
-}
-
-static bool configure(S3 *s3, GError **error)
-{
-	if (!consists_of(s3->bucket, LABEL_CHARACTERS G_CSET_A_2_Z "._:"))
+	if (!zf_consists_of(s3->bucket, LABEL_CHARACTERS G_CSET_A_2_Z "._:"))
 		return zf_fail(error, USAGE,
 		               "the bucket's name has characters that S3 does not allow");
-	if (!zf_aws_config_load(s3->options, &s3->config, error))
+	if (!is_region(s3->region))
+		return zf_fail(error, USAGE, "'%s' is not a region such as us-west-2", s3->region);
+	if (endpoint && !zf_endpoint_parse(endpoint, &s3->endpoint, error))
 		return false;
-	if (!is_region(s3->config.region))
-		return zf_fail(error, USAGE, "'%s' is not a region such as us-west-2",
-		               s3->config.region);
-	if (s3->options->requester_pays && !s3->config.keys.access_key)
+	s3->keyring = zf_keyring_new(find, s3->options, error);
+	if (s3->keyring && s3->options->requester_pays && is_anonymous(s3))
 		return zf_fail(error, FAILED, "--requester-pays needs signed requests: %s",
 		               cure_for_denial(s3));
-	return !s3->config.endpoint || parse_endpoint(s3->config.endpoint, &s3->endpoint, error);
+	return s3->keyring != NULL;
 }
 
-ZfStore *zf_s3_open(const ZfStore *base, const ZfAddress *address, GError **error)
+/* `model` gives the region, and the ways to sign. */
+static ZfStore *open_bucket(const ZfStore *base, const ZfAddress *address, const S3 *model,
+                            const char *endpoint, ZfFindKeys *find, GError **error)
 {
 	static const ZfServiceKind kind = { s3_prepare, s3_judge, s3_list, s3_free };
-	S3 *s3 = g_new0(S3, 1);
+	S3 *s3 = g_memdup2(model, sizeof *model);
 	ZfStore store = *base;
 
 	s3->options = base->options;
 	s3->bucket = g_strdup(address->authority);
-	s3->prefix = *address->path ? g_strconcat(address->path + 1, "/", NULL) : g_strdup("");
-	if (!configure(s3, error)) {
+	s3->prefix = zf_address_prefix(address);
+	if (!configure(s3, endpoint, find, error)) {
 		s3_free(s3);
 		return NULL;
 	}
-	if (!s3->config.keys.access_key && !s3->options->no_sign_request)
-		store.remark = "no AWS credentials were found, so requests are anonymous";
+	if (is_anonymous(s3) && !s3->options->no_sign_request)
+		store.remark = "no credentials were found, so requests are anonymous";
 	return zf_remote_open(&store, &kind, s3, error);
+}
+
+ZfStore *zf_s3_open(const ZfStore *base, const ZfAddress *address, GError **error)
+{
+	g_autofree char *name = zf_aws_profile_name(base->options);
+	g_autoptr(GHashTable) profile = zf_aws_profile_load(name, error);
+
+	if (!profile)
+		return NULL;
+
+	g_autofree char *endpoint = ZF_FIRST_OF(
+	        base->options->endpoint_url, g_getenv("AWS_ENDPOINT_URL_S3"),
+	        g_getenv("AWS_ENDPOINT_URL"), g_hash_table_lookup(profile, "endpoint_url"));
+	S3 model = { .region = zf_aws_region(base->options, profile),
+		     .ways_to_sign = "no credentials were found; set AWS_ACCESS_KEY_ID and "
+		                     "AWS_SECRET_ACCESS_KEY, or use --profile" };
+
+	return open_bucket(base, address, &model, endpoint, zf_aws_find_keys, error);
+}
+
+static ZfKeys *ask_for_token(const char *command, GError **error)
+{
+	g_autoptr(GString) output = zf_errand_command(command, error);
+	g_autoptr(ZfKeys) keys =
+	        output ? zf_keys_new(NULL, NULL, output->str, "its output", error) : NULL;
+
+	if (keys && !keys->token)
+		return zf_fail_null(error, FAILED, "--token-command printed nothing");
+	if (keys)
+		keys->expires = g_get_real_time() + GOOGLE_TOKEN_LIFE;
+	g_prefix_error(error, "--token-command: ");
+	return g_steal_pointer(&keys);
+}
+
+/* Amazon's keys are never sent to Google unasked. */
+static ZfKeys *find_google_keys(const void *context, GError **error)
+{
+	const ZfStoreOptions *options = context;
+
+	if (options->no_sign_request || options->profile)
+		return zf_aws_find_keys(options, error);
+	if (options->token_command)
+		return ask_for_token(options->token_command, error);
+
+	ZfKeys *keys = zf_keys_new(g_getenv("GS_ACCESS_KEY_ID"), g_getenv("GS_SECRET_ACCESS_KEY"),
+	                           NULL, "the environment", error);
+
+	if (keys)
+		keys->is_fixed = true;
+	return keys;
+}
+
+ZfStore *zf_gcs_open(const ZfStore *base, const ZfAddress *address, GError **error)
+{
+	g_autofree char *endpoint =
+	        ZF_FIRST_OF(base->options->endpoint_url, "https://storage.googleapis.com");
+	S3 model = { .region = ZF_FIRST_OF(base->options->region, "auto"),
+		     .ways_to_sign = "no credentials were found; use --token-command, or set "
+		                     "GS_ACCESS_KEY_ID and GS_SECRET_ACCESS_KEY" };
+
+	return open_bucket(base, address, &model, endpoint, find_google_keys, error);
 }

@@ -3,7 +3,6 @@
 #include "zarrfs/base/util.h"
 
 #define DIGEST_SIZE 32
-#define EMPTY_BODY_SHA256 "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 
 static void hmac(const void *key, size_t key_size, const char *text, uint8_t digest[DIGEST_SIZE])
 {
@@ -14,14 +13,15 @@ static void hmac(const void *key, size_t key_size, const char *text, uint8_t dig
 	g_hmac_get_digest(state, digest, &size);
 }
 
-static char *signature_of(const char *text, const char *secret, const char *day, const char *region)
+static char *signature_of(const char *text, const char *secret, const char *day,
+                          const ZfSigned *request)
 {
 	g_autofree char *seed = g_strconcat("AWS4", secret, NULL);
 	uint8_t key[DIGEST_SIZE];
 
 	hmac(seed, strlen(seed), day, key);
-	hmac(key, sizeof key, region, key);
-	hmac(key, sizeof key, "s3", key);
+	hmac(key, sizeof key, request->region, key);
+	hmac(key, sizeof key, request->service, key);
 	hmac(key, sizeof key, "aws4_request", key);
 	return g_compute_hmac_for_string(G_CHECKSUM_SHA256, key, sizeof key, text, -1);
 }
@@ -50,31 +50,39 @@ static void canonicalise(GPtrArray *headers, GString *lines, GString *names)
 	}
 }
 
-void zf_sigv4_sign(const ZfSigned *request, const ZfAwsKeys *keys, GPtrArray *headers)
+void zf_sigv4_sign(const ZfSigned *request, const ZfKeys *keys, GPtrArray *headers)
 {
 	g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(request->time);
 	g_autofree char *stamp = g_date_time_format(time, "%Y%m%dT%H%M%SZ");
 	g_autofree char *day = g_strndup(stamp, strlen("YYYYMMDD"));
+	g_autofree char *body_hash = g_compute_checksum_for_string(
+	        G_CHECKSUM_SHA256, request->body ? request->body : "", -1);
 	g_autoptr(GString) lines = g_string_new(NULL);
 	g_autoptr(GString) names = g_string_new(NULL);
 
 	g_ptr_array_add(headers, g_strconcat("Host: ", request->host, NULL));
 	g_ptr_array_add(headers, g_strconcat("x-amz-date: ", stamp, NULL));
-	g_ptr_array_add(headers, g_strdup("x-amz-content-sha256: " EMPTY_BODY_SHA256));
-	if (keys->session_token)
-		g_ptr_array_add(headers,
-		                g_strconcat("x-amz-security-token: ", keys->session_token, NULL));
+	g_ptr_array_add(headers, g_strconcat("x-amz-content-sha256: ", body_hash, NULL));
+	if (keys->token)
+		g_ptr_array_add(headers, g_strconcat("x-amz-security-token: ", keys->token, NULL));
 	canonicalise(headers, lines, names);
 
-	g_autofree char *canonical = g_strjoin("\n", "GET", request->path, request->query,
-	                                       lines->str, names->str, EMPTY_BODY_SHA256, NULL);
+	g_autofree char *canonical =
+	        g_strjoin("\n", request->body ? "POST" : "GET", request->path, request->query,
+	                  lines->str, names->str, body_hash, NULL);
 	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, canonical, -1);
-	g_autofree char *scope = g_strjoin("/", day, request->region, "s3", "aws4_request", NULL);
+	g_autofree char *scope =
+	        g_strjoin("/", day, request->region, request->service, "aws4_request", NULL);
 	g_autofree char *text = g_strjoin("\n", "AWS4-HMAC-SHA256", stamp, scope, hash, NULL);
-	g_autofree char *signature = signature_of(text, keys->secret_key, day, request->region);
+	g_autofree char *signature = signature_of(text, keys->secret_key, day, request);
 
 	g_ptr_array_add(headers,
 	                g_strdup_printf("Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, "
 	                                "SignedHeaders=%s, Signature=%s",
 	                                keys->access_key, scope, names->str, signature));
+}
+
+const char *zf_aws_domain(const char *region)
+{
+	return g_str_has_prefix(region, "cn-") ? "amazonaws.com.cn" : "amazonaws.com";
 }

@@ -1,5 +1,6 @@
 #include "zarrfs/store/backend.h"
 
+#include <curl/curl.h>
 #include <inttypes.h>
 
 #include "zarrfs/base/error.h"
@@ -10,10 +11,9 @@ static const struct {
 	const char *scheme;
 	ZfStoreOpen *open;
 } schemes[] = {
-	{ "file", zf_local_open },
-	{ "http", zf_http_open },
-	{ "https", zf_http_open },
-	{ "s3", zf_s3_open },
+	{ "file", zf_local_open }, { "http", zf_http_open }, { "https", zf_http_open },
+	{ "s3", zf_s3_open },      { "gs", zf_gcs_open },    { "gcs", zf_gcs_open },
+	{ "az", zf_azure_open },
 };
 
 static ZfStoreOpen *opener_for(const char *scheme, GError **error)
@@ -21,9 +21,10 @@ static ZfStoreOpen *opener_for(const char *scheme, GError **error)
 	for (size_t i = 0; i < G_N_ELEMENTS(schemes); i++)
 		if (zf_is(scheme, schemes[i].scheme))
 			return schemes[i].open;
-	return zf_fail_null(error, USAGE,
-	                    "%s:// is not supported; use s3://, http://, https:// or a path",
-	                    scheme);
+	return zf_fail_null(
+	        error, USAGE,
+	        "%s:// is not supported; use s3://, gs://, az://, http://, https:// or a path",
+	        scheme);
 }
 
 ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfMemory *memory,
@@ -41,6 +42,8 @@ ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfMemory
 
 	if (!zf_address_parse(text, &address, error))
 		return NULL;
+
+	curl_global_init(CURL_GLOBAL_DEFAULT); /* before any thread */
 
 	ZfStoreOpen *open = opener_for(address.scheme, error);
 	ZfStore *store = open ? open(&base, &address, error) : NULL;

@@ -1,6 +1,5 @@
 #include "zarrfs/store/transport.h"
 
-#include <curl/curl.h>
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -95,22 +94,10 @@ static void choose_certificates(CURL *easy)
 			curl_easy_setopt(easy, CURLOPT_CAINFO, g_getenv(variables[i]));
 }
 
-static ZfExchange *exchange_new(ZfTransport *transport)
+CURL *zf_easy_new(void)
 {
-	ZfExchange *exchange = g_new0(ZfExchange, 1);
 	CURL *easy = curl_easy_init();
 
-	exchange->transport = transport;
-	exchange->easy = easy;
-	exchange->response.headers = g_ptr_array_new_with_free_func(g_free);
-	exchange->response.excuse = g_string_new(NULL);
-	curl_easy_setopt(easy, CURLOPT_PRIVATE, exchange);
-	curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, exchange->cause);
-	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header_line);
-	curl_easy_setopt(easy, CURLOPT_HEADERDATA, exchange);
-	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_data);
-	curl_easy_setopt(easy, CURLOPT_WRITEDATA, exchange);
-	curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, RECEIVE_BUFFER);
 	curl_easy_setopt(easy, CURLOPT_USERAGENT, "zarrfs/" PACKAGE_VERSION);
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
@@ -124,6 +111,25 @@ static ZfExchange *exchange_new(ZfTransport *transport)
 	curl_easy_setopt(easy, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
 #endif
 	choose_certificates(easy);
+	return easy;
+}
+
+static ZfExchange *exchange_new(ZfTransport *transport)
+{
+	ZfExchange *exchange = g_new0(ZfExchange, 1);
+	CURL *easy = zf_easy_new();
+
+	exchange->transport = transport;
+	exchange->easy = easy;
+	exchange->response.headers = g_ptr_array_new_with_free_func(g_free);
+	exchange->response.excuse = g_string_new(NULL);
+	curl_easy_setopt(easy, CURLOPT_PRIVATE, exchange);
+	curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, exchange->cause);
+	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header_line);
+	curl_easy_setopt(easy, CURLOPT_HEADERDATA, exchange);
+	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_data);
+	curl_easy_setopt(easy, CURLOPT_WRITEDATA, exchange);
+	curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, RECEIVE_BUFFER);
 	return exchange;
 }
 
@@ -273,7 +279,6 @@ ZfTransport *zf_transport_new(unsigned connections, GError **error)
 {
 	ZfTransport *transport = g_new0(ZfTransport, 1);
 
-	curl_global_init(CURL_GLOBAL_DEFAULT);
 	transport->multi = curl_multi_init();
 	transport->curl_deadline = G_MAXINT64;
 	transport->poller = epoll_create1(EPOLL_CLOEXEC);
@@ -298,7 +303,6 @@ void zf_transport_free(ZfTransport *transport)
 {
 	g_queue_clear_full(&transport->spare, exchange_free);
 	curl_multi_cleanup(transport->multi);
-	curl_global_cleanup();
 	close(transport->waker);
 	close(transport->poller);
 	g_free(transport);

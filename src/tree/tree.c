@@ -2,41 +2,25 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/view/classic/classic.h"
-#include "zarrfs/view/hdf5/netcdf4.h"
-#include "zarrfs/view/zarr/folder.h"
 
 /* Inodes below ZF_MAX_ENTRIES belong to no view. */
 enum { CONTROL_INODE = ZF_ROOT_INODE + 1, FIRST_REPORT_INODE };
 
 #define CONTROL_NAME ".zarrfs"
 
-typedef ZfView *BuildView(ZfTree *tree, ZfPurpose purpose, GError **error);
-
-static BuildView build_classic, build_netcdf4, build_zarr;
-
-static const struct {
-	const char *name;
-	BuildView *build;
-	ZfPurpose purpose;
-} offers[] = {
-	{ "classic.nc", build_classic },          { "data.nc", build_netcdf4, ZF_DATA },
-	{ "data.zarr", build_zarr, ZF_DATA },     { "maps.nc", build_netcdf4, ZF_MAPS },
-	{ "maps.zarr", build_zarr, ZF_MAPS },     { "series.nc", build_netcdf4, ZF_SERIES },
-	{ "series.zarr", build_zarr, ZF_SERIES },
-};
-
-#define OFFER_COUNT G_N_ELEMENTS(offers)
+/* An inode is a place for a generation, a slot in that generation, and an entry of that view. */
+#define SLOTS_PER_PLACE (ZF_OFFER_COUNT + 1)
+#define PLACES 4096
 
 struct ZfTree {
 	ZfServices services;
-	const ZfViewOptions *options;
+	const ZfTreeOptions *options;
 	ZfEngine *engine;
-	ZfSource source;
-	struct {
-		GMutex building;
-		_Atomic(ZfView *) view;
-	} slots[OFFER_COUNT];
+	_Atomic(ZfGeneration *) generations[PLACES];
+	_Atomic int64_t modified;
+
+	GMutex lock; /* over the choice of the current generation, and taking a reference to it */
+	_Atomic size_t current;
 };
 
 static char *report_errors(ZfTree *tree)
@@ -46,7 +30,9 @@ static char *report_errors(ZfTree *tree)
 
 static char *report_notes(ZfTree *tree)
 {
-	return g_strdup(tree->source.notes);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tree->lock);
+
+	return g_strdup(tree->generations[tree->current]->source.notes);
 }
 
 static char *report_stats(ZfTree *tree)
@@ -63,91 +49,99 @@ static const struct {
 	{ "stats.json", report_stats },
 };
 
-static void *load_values(void *engine, const ZfArray *array, const ZfEncoding *encoding,
-                         GError **error)
+static bool start_generation(ZfTree *tree, size_t place, GError **error)
 {
-	return zf_engine_read_now(engine, array, encoding, error);
-}
+	GError *cause = NULL;
+	ZfGeneration *generation =
+	        zf_generation_open(&tree->services, tree->engine, tree->options, &cause);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tree->lock);
 
-static ZfView *build_classic(ZfTree *tree, ZfPurpose purpose, GError **error)
-{
-	g_autoptr(ZfSchema) schema =
-	        zf_schema_new(tree->source.model, tree->options, load_values, tree->engine, error);
-
-	return schema ? zf_classic_new(schema, error) : NULL;
-}
-
-static ZfView *build_netcdf4(ZfTree *tree, ZfPurpose purpose, GError **error)
-{
-	return zf_netcdf4_new(tree->source.model, purpose, tree->options, error);
-}
-
-static ZfView *build_zarr(ZfTree *tree, ZfPurpose purpose, GError **error)
-{
-	return zf_zarr_view_new(tree->source.dataset, tree->source.roles, purpose, tree->options,
-	                        error);
-}
-
-/* A failure is not kept: the next lookup tries again. */
-static bool build(ZfTree *tree, size_t slot, GError **error)
-{
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tree->slots[slot].building);
-
-	if (!tree->slots[slot].view)
-		tree->slots[slot].view = offers[slot].build(tree, offers[slot].purpose, error);
-	if (!tree->slots[slot].view)
-		g_prefix_error(error, "%s: ", offers[slot].name);
-	return tree->slots[slot].view != NULL;
-}
-
-/* A view that an option can make impossible is built at once, so that the mount says so. */
-static bool is_demanded(const ZfViewOptions *options, size_t slot)
-{
-	if (offers[slot].build == build_classic)
-		return options->classic != 0;
-	return options->shapes.chunks && offers[slot].purpose == ZF_DATA;
+	tree->generations[place] = generation;
+	if (cause) {
+		g_propagate_error(error, cause);
+		return false;
+	}
+	tree->current = place;
+	tree->modified = generation->source.dataset->catalog->modified;
+	return true;
 }
 
 ZfTree *zf_tree_open(const ZfServices *services, const ZfTreeOptions *options, GError **error)
 {
-	g_autoptr(ZfTree) tree = g_new(ZfTree, 1);
+	g_autoptr(ZfTree) tree = g_new0(ZfTree, 1);
 
-	*tree = (ZfTree){ *services, &options->view, zf_engine_new(services, &options->engine) };
-	for (size_t slot = 0; slot < OFFER_COUNT; slot++)
-		g_mutex_init(&tree->slots[slot].building);
-	if (!zf_source_open(&tree->source, services, tree->engine, !options->no_consolidated,
-	                    tree->options, error))
-		return NULL;
-	for (size_t slot = 0; slot < OFFER_COUNT; slot++)
-		if (is_demanded(tree->options, slot) && !build(tree, slot, error))
-			return NULL;
-	return g_steal_pointer(&tree);
+	tree->services = *services;
+	tree->options = options;
+	tree->engine = zf_engine_new(services, &options->engine);
+	g_mutex_init(&tree->lock);
+	return start_generation(tree, 0, error) ? g_steal_pointer(&tree) : NULL;
+}
+
+bool zf_tree_refresh(ZfTree *tree, GError **error)
+{
+	for (size_t step = 1; step < PLACES; step++)
+		if (!tree->generations[(tree->current + step) % PLACES])
+			return start_generation(tree, (tree->current + step) % PLACES, error);
+	return zf_fail(error, FAILED, "files of %d earlier generations are still open", PLACES);
+}
+
+/* An old generation with no references can gain none, so it needs no lock. */
+void zf_tree_sweep(ZfTree *tree)
+{
+	for (size_t place = 0; place < PLACES; place++) {
+		ZfGeneration *generation = tree->generations[place];
+
+		if (generation && place != tree->current && generation->references == 0 &&
+		    zf_generation_withdraw(generation)) {
+			tree->generations[place] = NULL;
+			zf_generation_free(generation);
+		}
+	}
 }
 
 void zf_tree_free(ZfTree *tree)
 {
 	zf_store_stop(tree->services.store);
 	zf_engine_free(tree->engine);
-	for (size_t slot = 0; slot < OFFER_COUNT; slot++) {
-		ZfView *view = tree->slots[slot].view;
-
-		if (view)
-			view->kind->free(view);
-		g_mutex_clear(&tree->slots[slot].building);
-	}
-	zf_source_clear(&tree->source);
+	for (size_t place = 0; place < PLACES; place++)
+		if (tree->generations[place])
+			zf_generation_free(tree->generations[place]);
+	g_mutex_clear(&tree->lock);
 	g_free(tree);
 }
 
-int64_t zf_tree_modified(const ZfTree *tree)
+static size_t slot_of(uint64_t inode)
 {
-	return tree->source.dataset->catalog->modified;
+	return inode / ZF_MAX_ENTRIES % SLOTS_PER_PLACE - 1;
+}
+
+static ZfGeneration *generation_of(ZfTree *tree, uint64_t inode)
+{
+	return inode < ZF_MAX_ENTRIES ? NULL
+	                              : tree->generations[inode / ZF_MAX_ENTRIES / SLOTS_PER_PLACE];
 }
 
 /* The kernel learns of a view's inodes only through a lookup, so the view has been built. */
 static const ZfView *view_of(ZfTree *tree, uint64_t inode)
 {
-	return inode < ZF_MAX_ENTRIES ? NULL : tree->slots[inode / ZF_MAX_ENTRIES - 1].view;
+	ZfGeneration *generation = generation_of(tree, inode);
+
+	return generation ? generation->slots[slot_of(inode)].view : NULL;
+}
+
+int64_t zf_tree_modified(ZfTree *tree, uint64_t inode)
+{
+	const ZfGeneration *generation = generation_of(tree, inode);
+
+	return generation ? generation->source.dataset->catalog->modified : tree->modified;
+}
+
+void zf_tree_forget(ZfTree *tree, uint64_t inode, uint64_t lookups)
+{
+	ZfGeneration *generation = generation_of(tree, inode);
+
+	if (generation)
+		generation->references -= lookups;
 }
 
 static uint64_t entry_of(uint64_t inode)
@@ -171,11 +165,11 @@ char *zf_tree_child(ZfTree *tree, uint64_t folder, uint64_t index, uint64_t *ino
 		*is_folder = false;
 		return index < G_N_ELEMENTS(reports) ? g_strdup(reports[index].name) : NULL;
 	}
-	if (index > OFFER_COUNT)
+	if (index > ZF_OFFER_COUNT)
 		return NULL;
-	*inode = index ? index * ZF_MAX_ENTRIES : CONTROL_INODE;
-	*is_folder = !index || offers[index - 1].build == build_zarr;
-	return g_strdup(index ? offers[index - 1].name : CONTROL_NAME);
+	*inode = index ? (tree->current * SLOTS_PER_PLACE + index) * ZF_MAX_ENTRIES : CONTROL_INODE;
+	*is_folder = !index || zf_offer_is_folder(index - 1);
+	return g_strdup(index ? zf_offer_name(index - 1) : CONTROL_NAME);
 }
 
 static uint64_t find_by_listing(ZfTree *tree, uint64_t folder, const char *name)
@@ -191,24 +185,42 @@ static uint64_t find_by_listing(ZfTree *tree, uint64_t folder, const char *name)
 	}
 }
 
-bool zf_tree_lookup_may_block(ZfTree *tree, uint64_t folder, const char *name)
+static uint64_t find_and_hold(ZfTree *tree, uint64_t folder, const char *name)
 {
-	uint64_t inode = folder == ZF_ROOT_INODE ? find_by_listing(tree, folder, name) : 0;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tree->lock);
+	uint64_t found = find_by_listing(tree, folder, name);
 
-	return inode >= ZF_MAX_ENTRIES && !view_of(tree, inode);
+	if (found >= ZF_MAX_ENTRIES)
+		generation_of(tree, found)->references++;
+	return found;
 }
 
-uint64_t zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, GError **error)
+uint64_t zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name)
 {
 	const ZfView *view = view_of(tree, folder);
-	uint64_t found;
+	uint64_t entry;
 
-	if (view)
-		return view->kind->lookup(view, entry_of(folder), name, &found)
-		               ? folder - entry_of(folder) + found
-		               : 0;
-	found = find_by_listing(tree, folder, name);
-	return found < ZF_MAX_ENTRIES || build(tree, found / ZF_MAX_ENTRIES - 1, error) ? found : 0;
+	if (!view)
+		return find_and_hold(tree, folder, name);
+	if (!view->kind->lookup(view, entry_of(folder), name, &entry))
+		return 0;
+	generation_of(tree, folder)->references++;
+	return folder - entry_of(folder) + entry;
+}
+
+bool zf_tree_is_ready(ZfTree *tree, uint64_t inode)
+{
+	return inode < ZF_MAX_ENTRIES || view_of(tree, inode);
+}
+
+bool zf_tree_make_ready(ZfTree *tree, uint64_t inode, GError **error)
+{
+	return zf_generation_build(generation_of(tree, inode), slot_of(inode), error);
+}
+
+bool zf_tree_is_replaceable(uint64_t inode)
+{
+	return inode >= ZF_MAX_ENTRIES && entry_of(inode) == 0;
 }
 
 bool zf_tree_is_report(uint64_t inode)

@@ -74,7 +74,8 @@ static const cJSON *parse(ZfCatalog *catalog, const char *key, ZfFetched *fetche
 	return document;
 }
 
-static GArray *fetch_documents(ZfStore *store, const char *const *keys, size_t count)
+static GArray *fetch_documents(ZfStore *store, const char *const *keys, size_t count,
+                               bool is_optional)
 {
 	g_autofree ZfFetch *fetches = g_new(ZfFetch, count);
 	GArray *results = g_array_new(false, true, sizeof(ZfFetched));
@@ -82,8 +83,10 @@ static GArray *fetch_documents(ZfStore *store, const char *const *keys, size_t c
 	g_array_set_clear_func(results, (GDestroyNotify)zf_fetched_clear);
 	g_array_set_size(results, count);
 	for (size_t i = 0; i < count; i++)
-		fetches[i] =
-		        (ZfFetch){ .key = keys[i], .length = MAX_DOCUMENT_SIZE, .urgent = true };
+		fetches[i] = (ZfFetch){ .key = keys[i],
+			                .length = MAX_DOCUMENT_SIZE,
+			                .urgent = true,
+			                .is_optional = is_optional };
 	zf_store_fetch_all(store, fetches, count, (ZfFetched *)results->data);
 	return results;
 }
@@ -94,7 +97,7 @@ static bool gather(ZfCatalog *catalog, ZfStore *store, GPtrArray *keys, GError *
 	for (size_t first = 0; first < keys->len; first += BATCH) {
 		const char *const *batch = (const char *const *)keys->pdata + first;
 		g_autoptr(GArray) results =
-		        fetch_documents(store, batch, MIN(keys->len - first, BATCH));
+		        fetch_documents(store, batch, MIN(keys->len - first, BATCH), true);
 
 		for (size_t i = 0; i < results->len; i++) {
 			ZfFetched *fetched = &g_array_index(results, ZfFetched, i);
@@ -225,7 +228,7 @@ static const cJSON *ask_ancestors(ZfCatalog *catalog, ZfStore *store)
 			break;
 
 		const char *name = g_string_prepend(key, "../")->str;
-		g_autoptr(GArray) results = fetch_documents(store, &name, 1);
+		g_autoptr(GArray) results = fetch_documents(store, &name, 1, true);
 		ZfFetched *fetched = &g_array_index(results, ZfFetched, 0);
 		const cJSON *root = fetched->bytes ? parse(catalog, name, fetched, NULL) : NULL;
 		cJSON *part = part_below(
@@ -283,7 +286,7 @@ static bool read_from_root(ZfCatalog *catalog, ZfStore *store, const char *key, 
 static bool find_root(ZfCatalog *catalog, ZfStore *store, bool use_consolidated, GError **error)
 {
 	g_autoptr(GArray) results =
-	        fetch_documents(store, root_documents, G_N_ELEMENTS(root_documents));
+	        fetch_documents(store, root_documents, G_N_ELEMENTS(root_documents), false);
 	const GError *refusal = NULL;
 
 	for (size_t i = 0; i < results->len; i++) {
@@ -315,12 +318,19 @@ static int compare_paths(const void *a, const void *b, void *unused)
 	return strcmp(a, b);
 }
 
-ZfCatalog *zf_catalog_load(ZfStore *store, bool use_consolidated, GError **error)
+ZfCatalog *zf_catalog_new(void)
 {
-	g_autoptr(ZfCatalog) catalog = g_new0(ZfCatalog, 1);
+	ZfCatalog *catalog = g_new0(ZfCatalog, 1);
 
 	catalog->entries = g_tree_new_full(compare_paths, NULL, g_free, g_free);
 	catalog->documents = g_ptr_array_new_with_free_func((GDestroyNotify)cJSON_Delete);
+	return catalog;
+}
+
+ZfCatalog *zf_catalog_load(ZfStore *store, bool use_consolidated, GError **error)
+{
+	g_autoptr(ZfCatalog) catalog = zf_catalog_new();
+
 	return find_root(catalog, store, use_consolidated, error) ? g_steal_pointer(&catalog)
 	                                                          : NULL;
 }

@@ -1,15 +1,19 @@
-"""Real servers on loopback: MinIO for S3, and nginx for HTTP and HTTPS."""
+"""Real servers on loopback: MinIO for S3, Azurite for Azure, and nginx for HTTP and HTTPS."""
 
+import base64
 import contextlib
+import hmac
 import os
 import socket
 import subprocess
 import time
+from urllib.parse import quote, urlencode
+from urllib.request import Request, urlopen
 
 import pytest
 
 from support.mounts import environment
-from support.tools import find, run
+from support.tools import PROJECT, find, run
 
 KEYS = {"AWS_ACCESS_KEY_ID": "tester", "AWS_SECRET_ACCESS_KEY": "not/a+real=secret"}
 
@@ -102,3 +106,35 @@ class Minio:
                 key = f"{prefix}/{path.relative_to(store)}"
                 s3.put_object(Bucket=bucket, Key=key, Body=path.read_bytes())
         return f"s3://{bucket}/{prefix}"
+
+
+class Azurite:
+    account, key = "tester", base64.b64encode(b"not a real key").decode()
+
+    def __init__(self):
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}/{self.account}"
+        command = [find(str(PROJECT / "build/azurite/node_modules/.bin/azurite-blob"))]
+        command += ["--disableTelemetry", "--inMemoryPersistence", "--silent"]
+        command += ["--blobHost", "127.0.0.1", "--blobPort", str(port)]
+        settings = environment(AZURITE_ACCOUNTS=f"{self.account}:{self.key}")
+        self.running = listening(command, port, settings)
+
+    def signature(self, permissions):
+        fields = {"sp": permissions, "ss": "b", "srt": "sco", "se": "2099-01-01T00:00:00Z"}
+        text = "{0}\n{sp}\n{ss}\n{srt}\n\n{se}\n\n\n2019-12-12\n".format(self.account, **fields)
+        digest = hmac.digest(base64.b64decode(self.key), text.encode(), "sha256")
+        return urlencode(fields | {"sv": "2019-12-12", "sig": base64.b64encode(digest)})
+
+    def put(self, path, body, headers):
+        url = f"{self.url}/{path}&{self.signature('wc')}"
+        headers["Content-Type"] = "application/octet-stream"
+        urlopen(Request(url, body, headers, method="PUT")).close()
+
+    def upload(self, store, container, prefix, public=False):
+        access = {"x-ms-blob-public-access": "container"} if public else {}
+        self.put(f"{container}?restype=container", b"", access)
+        for path in filter(os.path.isfile, store.rglob("*")):
+            key = quote(f"{container}/{prefix}/{path.relative_to(store)}")
+            self.put(f"{key}?timeout=60", path.read_bytes(), {"x-ms-blob-type": "BlockBlob"})
+        return f"az://{container}/{prefix}"

@@ -54,6 +54,11 @@ static inline bool zf_is(const char *text, const char *expected)
 	return text && strcmp(text, expected) == 0;
 }
 
+static inline bool zf_consists_of(const char *text, const char *characters)
+{
+	return *text && !text[strspn(text, characters)];
+}
+
 /* Orders a GPtrArray of strings by their bytes. */
 static inline int zf_compare_strings(const void *a, const void *b)
 {
@@ -62,3 +67,25 @@ static inline int zf_compare_strings(const void *a, const void *b)
 
 /* Appends to a GPtrArray that owns its strings. */
 #define zf_add_printf(strings, ...) g_ptr_array_add(strings, g_strdup_printf(__VA_ARGS__))
+
+/* A copy without the white space that pasting leaves, or NULL if nothing else is there. */
+static inline char *zf_trimmed(const char *text)
+{
+	g_autofree char *copy = text ? g_strstrip(g_strdup(text)) : NULL;
+
+	return copy && *copy ? g_steal_pointer(&copy) : NULL;
+}
+
+static inline char *zf_first_of(const char *const *choices, size_t count)
+{
+	char *value = NULL;
+
+	for (size_t i = 0; i < count && !value; i++)
+		value = zf_trimmed(choices[i]);
+	return value;
+}
+
+/* A trimmed copy of the first of its arguments that is neither NULL nor blank. */
+#define ZF_FIRST_OF(...)                             \
+	zf_first_of((const char *[]){ __VA_ARGS__ }, \
+	            G_N_ELEMENTS(((const char *[]){ __VA_ARGS__ })))

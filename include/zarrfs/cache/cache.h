@@ -46,3 +46,6 @@ void zf_cache_spend(ZfCache *cache, ZfBlockId id);
 
 /* Forgets the block with this id if it has this version. */
 void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version);
+
+/* Drops every block of a set of owners, spilled ones too. False if one is just being evicted. */
+bool zf_cache_forget(ZfCache *cache, GHashTable *owners);

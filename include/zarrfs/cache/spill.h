@@ -25,3 +25,5 @@ bool zf_spill_has(ZfSpill *spill, ZfBlockId id);
 
 /* False if the block is not there, or is there no longer. */
 bool zf_spill_read(ZfSpill *spill, ZfBlockId id, uint64_t offset, size_t size, void *out);
+
+void zf_spill_forget(ZfSpill *spill, GHashTable *owners);

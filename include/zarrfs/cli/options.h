@@ -10,6 +10,7 @@ typedef struct {
 	ZfStoreOptions store;
 	ZfTreeOptions tree;
 	uint64_t memory;
+	uint64_t refresh; /* microseconds, or 0 */
 	ZfLogLevel log_level;
 	char *log_file;
 	bool foreground, allow_other, wants_help, wants_version;

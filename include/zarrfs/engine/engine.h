@@ -26,13 +26,19 @@ ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *optio
 void zf_engine_free(ZfEngine *engine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfEngine, zf_engine_free)
 
-/* Takes `targets`, a GArray of ZfTarget. Tilings must outlive the engine. */
+/* Takes `targets`, a GArray of ZfTarget. Tilings must last until they are forgotten. */
 void zf_engine_read(ZfEngine *engine, GArray *targets, uint64_t reader, ZfReadDone *done,
                     void *context);
 
 /* The whole of an array, row-major and encoded, to be freed with g_free(). Blocks. */
 void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncoding *encoding,
                          GError **error);
+
+/*
+ * Drops all that is kept of these arrays, of which no read may be under way or to come, so that
+ * they and their tilings can be freed. False while chunks of them are being loaded.
+ */
+bool zf_engine_forget(ZfEngine *engine, GPtrArray *arrays);
 
 /* Starts to load a whole array, so that several zf_engine_read_now() calls share the wait. */
 void zf_engine_announce(ZfEngine *engine, const ZfArray *array);

@@ -44,3 +44,7 @@ ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, Zf
 bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk);
 
 void zf_loader_dispatch(ZfLoader *loader);
+
+/* `owners` is a set of arrays and shardings. False while it has loads of theirs, failed ones too.
+ */
+bool zf_loader_forget(ZfLoader *loader, GHashTable *owners);

@@ -18,3 +18,5 @@ void zf_prefetcher_free(ZfPrefetcher *prefetcher);
  */
 void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader,
                            bool waited);
+
+void zf_prefetcher_forget(ZfPrefetcher *prefetcher, GHashTable *arrays);

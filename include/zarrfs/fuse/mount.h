@@ -12,8 +12,8 @@ bool zf_mount_check(const char *mountpoint, GError **error);
 ZfMount *zf_mount_new(ZfTree *tree, const ZfServices *services, const char *mountpoint,
                       GPtrArray *options, GError **error);
 
-/* Returns after an unmount or a signal. */
-bool zf_mount_serve(ZfMount *mount, GError **error);
+/* Returns after an unmount, SIGINT or SIGTERM. `refresh` is as for zf_refresher_start(). */
+bool zf_mount_serve(ZfMount *mount, uint64_t refresh, GError **error);
 
 /* Fails the reads that are still waiting, and unmounts. */
 void zf_mount_free(ZfMount *mount);

@@ -8,11 +8,18 @@ typedef struct {
 	char *scheme;    /* lower case; "file" for a plain path */
 	char *authority; /* a bucket, or a host with its port and any user and password */
 	char *path;      /* no trailing slash; still percent-encoded in an HTTP address */
-	char *query;     /* HTTP only, or NULL */
+	char *query;     /* HTTP and Azure only, or NULL */
 	char *name;      /* the whole, without secrets */
 } ZfAddress;
 
 /* An address that names a metadata document, such as zarr.json, stands for its folder. */
 bool zf_address_parse(const char *text, ZfAddress *address, GError **error);
+
+/* The address of a service. Without a scheme it is https. */
+bool zf_endpoint_parse(const char *text, ZfAddress *endpoint, GError **error);
+
+/* What the keys in a bucket start with: nothing, or a path that ends with a slash. */
+char *zf_address_prefix(const ZfAddress *address);
+
 void zf_address_clear(ZfAddress *address);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfAddress, zf_address_clear)

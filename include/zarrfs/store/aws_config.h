@@ -1,18 +1,11 @@
-/* Keys, region and endpoint, from the options, the environment and the AWS profile files. */
+/* The AWS profile files. */
 #pragma once
 
 #include "zarrfs/store/store.h"
 
-typedef struct {
-	char *access_key, *secret_key; /* NULL: anonymous */
-	char *session_token;           /* or NULL */
-} ZfAwsKeys;
+/* The settings of one profile from both files, by their names in lower case. */
+GHashTable *zf_aws_profile_load(const char *name, GError **error);
 
-typedef struct {
-	ZfAwsKeys keys;
-	char *region;
-	char *endpoint; /* NULL for Amazon's own */
-} ZfAwsConfig;
-
-bool zf_aws_config_load(const ZfStoreOptions *options, ZfAwsConfig *config, GError **error);
-void zf_aws_config_clear(ZfAwsConfig *config);
+/* These return copies of what the options, the environment and the profile say, in that order. */
+char *zf_aws_profile_name(const ZfStoreOptions *options);
+char *zf_aws_region(const ZfStoreOptions *options, GHashTable *profile);

@@ -18,6 +18,7 @@ struct ZfStore {
 	ZfStats *stats;
 	char *name;
 	const char *remark;
+	bool lacks_suffix_ranges;
 	char *climbable; /* the path below the host, percent-escaped, if keys may lead up it */
 	_Atomic uint64_t request_size, concurrency; /* a backend may adapt them */
 
@@ -28,7 +29,7 @@ struct ZfStore {
 /* `base` has its options, memory and counters filled in, for the new store to copy. */
 typedef ZfStore *ZfStoreOpen(const ZfStore *base, const ZfAddress *address, GError **error);
 
-ZfStoreOpen zf_local_open, zf_http_open, zf_s3_open;
+ZfStoreOpen zf_local_open, zf_http_open, zf_s3_open, zf_gcs_open, zf_azure_open;
 
 /* A deep copy, and its disposal. */
 ZfFetch zf_fetch_copy(const ZfFetch *fetch);

@@ -12,10 +12,12 @@
 
 typedef struct {
 	ZfFetch fetch;
+	ZfFetch asked; /* shares its strings; differs once the object turns out to be encoded */
 	ZfFetchDone *done;
 	void *context;
 	ZfMemory *memory;
 	uint64_t request_size;
+	bool lacks_suffix_ranges;
 
 	bool sized;              /* `offset` and `length` are settled */
 	uint64_t offset, length; /* of the wanted bytes, in the object */
@@ -23,7 +25,7 @@ typedef struct {
 	char *data;
 	size_t capacity;
 	unsigned open_pieces;
-	bool absent;
+	bool absent, is_encoded, must_restart;
 	ZfFetched result;
 } ZfDownload;
 
@@ -65,5 +67,10 @@ bool zf_piece_take_end(ZfPiece *piece, const ZfBodyCursor *cursor);
 void zf_piece_take_absent(ZfPiece *piece);
 void zf_piece_take_unsatisfiable(ZfPiece *piece);
 
-/* Closing the last piece calls `done` and frees the download. */
-void zf_piece_close(ZfPiece *piece);
+bool zf_piece_is_complete(const ZfPiece *piece);
+
+/*
+ * Closing the last piece calls `done` and frees the download; unless it returns false, when the
+ * download starts over and has new pieces to give.
+ */
+bool zf_piece_close(ZfPiece *piece);

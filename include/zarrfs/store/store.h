@@ -15,9 +15,11 @@
 
 typedef struct {
 	char *endpoint_url, *region, *profile; /* NULL: as the environment and the profile say */
-	bool no_sign_request, requester_pays;
+	char *token_command;
+	bool no_sign_request, requester_pays, forbidden_is_missing;
 	uint64_t connections;
 	uint64_t request_size; /* 0: as the latency and bandwidth suggest */
+	uint64_t max_rate;     /* bytes a second, or 0 */
 	uint64_t timeout;      /* microseconds without progress */
 } ZfStoreOptions;
 
@@ -35,6 +37,8 @@ typedef struct {
 	uint64_t likely_size; /* of a whole object; a large one is fetched in ranges */
 	const char *version;  /* if set, any other version is ZF_ERROR_CHANGED */
 	bool urgent;
+	bool is_page;     /* so that HTML is expected */
+	bool is_optional; /* so that a 403 may mean "absent", under --forbidden-is-missing */
 } ZfFetch;
 
 /* With neither bytes nor an error, the store has said that the object does not exist. */

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <curl/curl.h>
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -40,6 +41,9 @@ typedef struct {
 	void (*on_end)(void *context, ZfExchangeEnd end, const ZfResponse *response,
 	               const char *cause);
 } ZfExchangeHandlers;
+
+/* A libcurl handle with the settings that all of zarrfs's requests share. */
+CURL *zf_easy_new(void);
 
 typedef struct ZfTransport ZfTransport;
 typedef struct ZfExchange ZfExchange;

@@ -1,21 +1,14 @@
 /*
  * The names and inodes of a mount.
  *
- * An inode is arithmetic, a view's number and an entry of that view, so there is no table to grow
- * and nothing to forget. Views are built when they are first looked up. Any thread may call in, and
- * only a lookup for which zf_tree_lookup_may_block() holds can wait.
+ * An inode is arithmetic, so there is no table to grow. A refresh starts a generation with new
+ * inodes, and an old one lasts while the kernel knows any inode of it. Any thread may call in.
  */
 #pragma once
 
-#include "zarrfs/tree/source.h"
+#include "zarrfs/tree/generation.h"
 
 #define ZF_ROOT_INODE 1
-
-typedef struct {
-	bool no_consolidated;
-	ZfViewOptions view;
-	ZfEngineOptions engine;
-} ZfTreeOptions;
 
 typedef struct ZfTree ZfTree;
 
@@ -26,13 +19,25 @@ ZfTree *zf_tree_open(const ZfServices *services, const ZfTreeOptions *options, G
 void zf_tree_free(ZfTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfTree, zf_tree_free)
 
+/* For one thread only. The first blocks, and changes nothing if it fails; the second frees the
+ * past. */
+bool zf_tree_refresh(ZfTree *tree, GError **error);
+void zf_tree_sweep(ZfTree *tree);
+
+/* Returns 0 if there is no such name. Each inode returned must be forgotten in the end. */
+uint64_t zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name);
+void zf_tree_forget(ZfTree *tree, uint64_t inode, uint64_t lookups);
+
+/* A view is built when it is first looked up, which may block. Until then its inode is of no use.
+ */
+bool zf_tree_is_ready(ZfTree *tree, uint64_t inode);
+bool zf_tree_make_ready(ZfTree *tree, uint64_t inode, GError **error);
+
+/* Whether a refresh gives this inode's name to another. */
+bool zf_tree_is_replaceable(uint64_t inode);
+
 /* When the store's metadata was last changed, in seconds since 1970. */
-int64_t zf_tree_modified(const ZfTree *tree);
-
-bool zf_tree_lookup_may_block(ZfTree *tree, uint64_t folder, const char *name);
-
-/* Returns 0, with no error, if there is no such name. */
-uint64_t zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, GError **error);
+int64_t zf_tree_modified(ZfTree *tree, uint64_t inode);
 
 ZfStat zf_tree_stat(ZfTree *tree, uint64_t inode);
 

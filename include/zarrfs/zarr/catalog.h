@@ -19,6 +19,8 @@ typedef struct {
 	int64_t modified; /* of the root's document */
 } ZfCatalog;
 
+ZfCatalog *zf_catalog_new(void);
+
 /* Blocks. A document that cannot be fetched or parsed is an error: nothing is silently lost. */
 ZfCatalog *zf_catalog_load(ZfStore *store, bool use_consolidated, GError **error);
 void zf_catalog_free(ZfCatalog *catalog);

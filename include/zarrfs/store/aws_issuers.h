@@ -1,0 +1,18 @@
+/* The services and commands that hand out temporary AWS credentials. Every call blocks. */
+#pragma once
+
+#include "zarrfs/store/keys.h"
+
+typedef struct {
+	const char *endpoint, *region; /* of the token service; the endpoint may be NULL */
+	const char *arn;
+	const char *session_name, *external_id, *duration; /* each may be NULL */
+} ZfAwsRole;
+
+ZfKeys *zf_keys_from_process(const char *command, GError **error);
+ZfKeys *zf_keys_from_role(const ZfAwsRole *role, const ZfKeys *caller, GError **error);
+ZfKeys *zf_keys_from_web_identity(const ZfAwsRole *role, const char *token_file, GError **error);
+
+/* These return NULL with no error where there is no such service, or it has no role to give. */
+ZfKeys *zf_keys_from_container(GError **error);
+ZfKeys *zf_keys_from_instance(GError **error);

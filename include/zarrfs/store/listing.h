@@ -1,0 +1,21 @@
+/* Listings that come as pages of XML, each with a token for the next. */
+#pragma once
+
+#include "zarrfs/store/store.h"
+
+/* The first four are paths of elements; `truncated` and `encoding` may be NULL. */
+typedef struct {
+	const char *root, *folder, *next, *truncated, *encoding;
+	const char *token_parameter; /* it sorts before the others, as a signature needs */
+	const char *parameters;      /* ending with "prefix=" */
+} ZfListingFormat;
+
+extern const ZfListingFormat zf_s3_listing, zf_azure_listing;
+
+/* Adds a page's folders below `prefix`, and replaces `*token` with the next one, or with NULL. */
+bool zf_listing_parse(const ZfListingFormat *format, const char *xml, size_t size,
+                      const char *prefix, char **token, GPtrArray *names, GError **error);
+
+/* Blocks until it has every page. */
+bool zf_listing_fetch(const ZfListingFormat *format, ZfStore *store, const char *prefix,
+                      GPtrArray *names, GError **error);

@@ -1,0 +1,199 @@
+/* A store in an Azure Blob Storage container: az://CONTAINER/PATH, or az://CONTAINER@ACCOUNT/PATH.
+ */
+#include "zarrfs/store/remote.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/store/listing.h"
+#include "zarrfs/store/xml.h"
+
+#define API_VERSION "2021-08-06"
+
+typedef struct {
+	char *account, *container;
+	char *prefix; /* empty, or ends with a slash */
+	ZfAddress endpoint;
+	char *signature; /* a SAS, or NULL */
+	GBytes *key;     /* of the account, or NULL */
+} Azure;
+
+static const char *header_value(GPtrArray *headers, const char *start)
+{
+	ZF_EACH (char, header, headers)
+		if (g_str_has_prefix(header, start))
+			return header + strlen(start);
+	return "";
+}
+
+static void append_canonical_query(GString *text, const char *query)
+{
+	g_auto(GStrv) fields = g_strsplit(query, "&", -1);
+
+	qsort(fields, g_strv_length(fields), sizeof *fields, zf_compare_strings);
+	for (char **field = fields; *field; field++) {
+		*strchr(*field, '=') = ':';
+
+		g_autofree char *plain = g_uri_unescape_string(*field, NULL);
+
+		g_string_append_printf(text, "\n%s", plain);
+	}
+}
+
+/* Shared Key. The empty lines stand for standard headers that a GET of ours never has. */
+static void sign(const Azure *azure, const char *path, const char *query, GPtrArray *headers)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+	g_autofree char *date = g_date_time_format(now, "%a, %d %b %Y %H:%M:%S GMT");
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GHmac) hmac = g_hmac_new(G_CHECKSUM_SHA256, g_bytes_get_data(azure->key, NULL),
+	                                   g_bytes_get_size(azure->key));
+	uint8_t digest[32];
+
+	g_string_printf(text,
+	                "GET\n\n\n\n\n\n\n\n%s\n\n\n%s\nx-ms-date:%s\nx-ms-version:" API_VERSION
+	                "\n/%s%s",
+	                header_value(headers, "If-Match: "), header_value(headers, "Range: "), date,
+	                azure->account, path);
+	append_canonical_query(text, query);
+	g_hmac_update(hmac, (const guchar *)text->str, (gssize)text->len);
+	g_hmac_get_digest(hmac, digest, &(gsize){ sizeof digest });
+
+	g_autofree char *signature = g_base64_encode(digest, sizeof digest);
+
+	zf_add_printf(headers, "x-ms-date: %s", date);
+	zf_add_printf(headers, "Authorization: SharedKey %s:%s", azure->account, signature);
+}
+
+static void azure_prepare(void *service, const ZfFetch *fetch, ZfRequest *request)
+{
+	const Azure *azure = service;
+	const char *query = fetch->query ? fetch->query : "",
+	           *signature = azure->signature ? azure->signature : "";
+	g_autoptr(GString) path = g_string_new(azure->endpoint.path);
+
+	g_string_append_uri_escaped(g_string_append_c(path, '/'), azure->container, "$", false);
+	if (!fetch->query) {
+		g_string_append_uri_escaped(g_string_append_c(path, '/'), azure->prefix, "/",
+		                            false);
+		g_string_append_uri_escaped(path, fetch->key, "/", false);
+	}
+	request->url = g_strconcat(azure->endpoint.scheme, "://", azure->endpoint.authority,
+	                           path->str, *query || *signature ? "?" : "", query,
+	                           *query && *signature ? "&" : "", signature, NULL);
+	g_ptr_array_add(request->headers, g_strdup("x-ms-version: " API_VERSION));
+	if (azure->key)
+		sign(azure, path->str, query, request->headers);
+}
+
+/* The service's own message may quote the signature, so only its code is passed on. */
+static ZfVerdict azure_judge(void *service, const ZfResponse *response, GError **error)
+{
+	g_autofree char *named = zf_xml_find(response->excuse, "Error/Code");
+	g_autofree char *code =
+	        ZF_FIRST_OF(zf_response_header(response, "x-ms-error-code"), named, "with no code");
+	bool may_pass = zf_status_may_pass(response->status);
+
+	if (response->status == 404 && zf_is(code, "BlobNotFound"))
+		return ZF_VERDICT_ABSENT;
+	zf_set_error(
+	        error, FAILED, "HTTP %ld %s%s", response->status, code,
+	        may_pass
+	                ? ""
+	                : ": check the container, and AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN");
+	return may_pass ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
+}
+
+static bool azure_list(void *service, ZfStore *store, const char *folder, GPtrArray *names,
+                       GError **error)
+{
+	g_autofree char *prefix = g_strconcat(((Azure *)service)->prefix, folder, NULL);
+
+	return zf_listing_fetch(&zf_azure_listing, store, prefix, names, error);
+}
+
+static void azure_free(void *service)
+{
+	Azure *azure = service;
+
+	zf_address_clear(&azure->endpoint);
+	g_bytes_unref(azure->key);
+	g_free(azure->signature);
+	g_free(azure->prefix);
+	g_free(azure->container);
+	g_free(azure->account);
+	g_free(azure);
+}
+
+/* One NAME=VALUE of the connection string, or NULL. */
+static char *connection_setting(const char *name)
+{
+	const char *whole = g_getenv("AZURE_STORAGE_CONNECTION_STRING");
+	g_auto(GStrv) fields = g_strsplit(whole ? whole : "", ";", -1);
+
+	for (char **field = fields; *field; field++)
+		if (g_str_has_prefix(g_strstrip(*field), name) && (*field)[strlen(name)] == '=')
+			return g_strdup(*field + strlen(name) + 1);
+	return NULL;
+}
+
+static void find_credentials(Azure *azure, const ZfAddress *address)
+{
+	g_autofree char *stated_key = connection_setting("AccountKey");
+	g_autofree char *stated_signature = connection_setting("SharedAccessSignature");
+	g_autofree char *key = ZF_FIRST_OF(g_getenv("AZURE_STORAGE_KEY"),
+	                                   g_getenv("AZURE_STORAGE_ACCOUNT_KEY"), stated_key);
+	g_autofree char *signature =
+	        ZF_FIRST_OF(address->query, g_getenv("AZURE_STORAGE_SAS_TOKEN"), stated_signature);
+	gsize size;
+
+	if (signature) {
+		azure->signature =
+		        g_uri_escape_string(signature + (*signature == '?'), "%&=:+/", false);
+	} else if (key) {
+		guchar *bytes = g_base64_decode(key, &size);
+
+		azure->key = g_bytes_new_take(bytes, size);
+	}
+}
+
+static bool configure(Azure *azure, const ZfStoreOptions *options, const ZfAddress *address,
+                      GError **error)
+{
+	const char *at = strchr(address->authority, '@');
+	g_autofree char *stated_account = connection_setting("AccountName");
+	g_autofree char *stated_endpoint = connection_setting("BlobEndpoint");
+
+	azure->container = g_strndup(address->authority, strcspn(address->authority, "@"));
+	azure->prefix = zf_address_prefix(address);
+	azure->account = at ? g_strndup(at + 1, strcspn(at + 1, "."))
+	                    : ZF_FIRST_OF(g_getenv("AZURE_STORAGE_ACCOUNT"),
+	                                  g_getenv("AZURE_STORAGE_ACCOUNT_NAME"), stated_account);
+	if (!azure->account || !zf_consists_of(azure->account, G_CSET_a_2_z G_CSET_DIGITS))
+		return zf_fail(
+		        error, USAGE,
+		        "name the storage account: az://CONTAINER@ACCOUNT/PATH, or AZURE_STORAGE_ACCOUNT");
+	if (!options->no_sign_request)
+		find_credentials(azure, address);
+
+	g_autofree char *usual =
+	        g_strdup_printf("https://%s.blob.core.windows.net", azure->account);
+	g_autofree char *endpoint = ZF_FIRST_OF(options->endpoint_url, stated_endpoint, usual);
+
+	return zf_endpoint_parse(endpoint, &azure->endpoint, error);
+}
+
+ZfStore *zf_azure_open(const ZfStore *base, const ZfAddress *address, GError **error)
+{
+	static const ZfServiceKind kind = { azure_prepare, azure_judge, azure_list, azure_free };
+	Azure *azure = g_new0(Azure, 1);
+	ZfStore store = *base;
+
+	if (!configure(azure, base->options, address, error)) {
+		azure_free(azure);
+		return NULL;
+	}
+	store.lacks_suffix_ranges = true;
+	if (!azure->key && !azure->signature && !base->options->no_sign_request)
+		store.remark = "no Azure credentials were found, so requests are anonymous";
+	return zf_remote_open(&store, &kind, azure, error);
+}

@@ -1,0 +1,133 @@
+#include "zarrfs/store/listing.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/store/xml.h"
+
+#define MAX_PAGE_SIZE (16 * ZF_MIB)
+#define MAX_PAGES 10000
+#define TRIES_FOR_A_PAGE 4 /* S3 may send broken XML with a status of 200 */
+
+const ZfListingFormat zf_s3_listing = {
+	"ListBucketResult",
+	"ListBucketResult/CommonPrefixes/Prefix",
+	"ListBucketResult/NextContinuationToken",
+	"ListBucketResult/IsTruncated",
+	"ListBucketResult/EncodingType",
+	"continuation-token",
+	"delimiter=%2F&encoding-type=url&list-type=2&prefix=",
+};
+
+const ZfListingFormat zf_azure_listing = {
+	"EnumerationResults",
+	"EnumerationResults/Blobs/BlobPrefix/Name",
+	"EnumerationResults/NextMarker",
+	.token_parameter = "marker",
+	.parameters = "comp=list&delimiter=%2F&restype=container&prefix=",
+};
+
+typedef struct {
+	const ZfListingFormat *format;
+	GPtrArray *folders;
+	char *next;
+	bool is_whole, is_truncated, is_encoded;
+} Page;
+
+static void read_element(const char *path, const char *text, void *context)
+{
+	Page *page = context;
+
+	if (zf_is(page->format->root, path))
+		page->is_whole = true;
+	else if (zf_is(page->format->folder, path))
+		g_ptr_array_add(page->folders, g_strdup(text));
+	else if (zf_is(page->format->truncated, path))
+		page->is_truncated = zf_is(text, "true");
+	else if (zf_is(page->format->encoding, path))
+		page->is_encoded = zf_is(text, "url");
+	else if (zf_is(page->format->next, path) && !page->next && *text)
+		page->next = g_strdup(text);
+}
+
+static void add_names(const Page *page, const char *prefix, GPtrArray *names)
+{
+	size_t skipped = strlen(prefix);
+
+	ZF_EACH (char, listed, page->folders) {
+		g_autofree char *key =
+		        page->is_encoded
+		                ? g_uri_unescape_string(g_strdelimit(listed, "+", ' '), NULL)
+		                : g_strdup(listed);
+
+		if (key && g_str_has_prefix(key, prefix) && key[skipped])
+			g_ptr_array_add(names, g_strndup(key + skipped, strlen(key) - skipped - 1));
+	}
+}
+
+bool zf_listing_parse(const ZfListingFormat *format, const char *xml, size_t size,
+                      const char *prefix, char **token, GPtrArray *names, GError **error)
+{
+	g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
+	Page page = { format, folders };
+	bool parsed = zf_xml_walk(xml, size, read_element, &page, NULL);
+	g_autofree char *next = page.next;
+	bool goes_on = format->truncated ? page.is_truncated : next != NULL;
+
+	if (!parsed || !page.is_whole)
+		return zf_fail(error, FAILED, "the answer is not a whole listing");
+	if (goes_on && (!next || zf_is(*token, next)))
+		return zf_fail(error, FAILED, "the listing stops short, with no way to go on");
+	add_names(&page, prefix, names);
+	g_free(*token);
+	*token = goes_on ? g_steal_pointer(&next) : NULL;
+	return true;
+}
+
+static bool fetch_page(const ZfListingFormat *format, ZfStore *store, const char *prefix,
+                       char **token, GPtrArray *names, GError **error)
+{
+	g_autoptr(GString) query = g_string_new(NULL);
+
+	if (*token) {
+		g_string_printf(query, "%s=", format->token_parameter);
+		g_string_append_c(g_string_append_uri_escaped(query, *token, NULL, false), '&');
+	}
+	g_string_append_uri_escaped(g_string_append(query, format->parameters), prefix, NULL,
+	                            false);
+
+	const ZfFetch fetch = {
+		.key = "", .query = query->str, .length = MAX_PAGE_SIZE, .urgent = true
+	};
+
+	for (int tries = 1; tries <= TRIES_FOR_A_PAGE; tries++) {
+		g_auto(ZfFetched) answer = { 0 };
+		size_t size = 0;
+
+		zf_store_fetch_all(store, &fetch, 1, &answer);
+		if (answer.error) {
+			g_propagate_error(error, g_steal_pointer(&answer.error));
+			return false;
+		}
+
+		const char *xml = answer.bytes ? g_bytes_get_data(answer.bytes, &size) : "";
+
+		if (zf_listing_parse(format, xml, size, prefix, token, names,
+		                     tries == TRIES_FOR_A_PAGE ? error : NULL))
+			return true;
+	}
+	return false;
+}
+
+bool zf_listing_fetch(const ZfListingFormat *format, ZfStore *store, const char *prefix,
+                      GPtrArray *names, GError **error)
+{
+	g_autofree char *token = NULL;
+
+	for (int pages = 0; pages < MAX_PAGES; pages++) {
+		if (!fetch_page(format, store, prefix, &token, names, error))
+			return false;
+		if (!token)
+			return true;
+	}
+	return zf_fail(error, FAILED, "the listing has more pages than the limit of %d", MAX_PAGES);
+}

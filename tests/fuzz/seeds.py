@@ -1,0 +1,76 @@
+"""Writes a first corpus for each fuzz target into the folder given."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from mount.test_codecs import ON_BYTES, ON_VALUES, TRANSPOSE, V3_CHAINS
+from support.stores import BYTES, Store, noise, sharding, write
+
+ATTRIBUTES = {
+    "units": "seconds since 2000-01-01",
+    "_FillValue": "AAAAAAAA+H8=",
+    "valid_range": [0, 1.5],
+    "scale_factor": 2,
+    "bounds": "g/b",
+    "flags": ["a", "b"],
+    "_nczarr_attr": {"types": {"scale_factor": "<f4"}},
+}
+LISTINGS = [
+    "<ListBucketResult><EncodingType>url</EncodingType><IsTruncated>true</IsTruncated>"
+    "<CommonPrefixes><Prefix>a/b+%C3%A9/</Prefix></CommonPrefixes>"
+    "<NextContinuationToken>t&amp;</NextContinuationToken></ListBucketResult>",
+    "\ufeff<?xml version='1.0'?><EnumerationResults><Blobs><BlobPrefix><Name>a/b/</Name>"
+    "</BlobPrefix></Blobs><NextMarker>m</NextMarker></EnumerationResults>",
+]
+COMMANDS = [
+    "s3://b/k/zarr.json mnt --chunks time=3,x=-1 --memory=1.5GiB --timeout 5m -f --classic 5",
+    "https://u:p@h/a%20b?q#f mnt -o ro,chunks=a=1%2Cb=2,nan_fill=-1e3,time-unit=s,max-rate=1M",
+    "az://c@a/p?sig=1 mnt --refresh 1h --log-level info --connections 9 -- file:///a",
+]
+
+
+def sample(format, values, **settings):
+    """The document and the one object of an array."""
+    with tempfile.TemporaryDirectory() as folder:
+        array = Store(folder, format).array("a", values, **settings).path / "a"
+        document = json.loads((array / ("zarr.json" if format == 3 else ".zarray")).read_text())
+        return document, next(array.glob("c/0/0/0" if format == 3 else "0*")).read_bytes()
+
+
+def main(folder):
+    values = noise((4, 6, 8)).round()
+    bare = sharding([2, 3, 4], [BYTES])
+    bare["configuration"]["index_codecs"] = [BYTES]  # no checksum to stop the fuzzer
+    objects = {
+        "codecs": [sample(2, values, compressor=codec) for codec in ON_BYTES.values()]
+        + [
+            sample(2, noise(9, kind), filters=[f], compressor=None)
+            for kind, f in ON_VALUES.values()
+        ]
+        + [sample(2, np.array(["a", "é"], kind), compressor=None) for kind in ["O", ">U2"]]
+        + [
+            sample(2, np.zeros(3, "M8[10ms]")),
+            sample(2, values > 280, filters=[{"id": "packbits"}]),
+        ],
+        "shards": [
+            sample(3, values, codecs=chain)
+            for chain in [*V3_CHAINS.values(), [bare], [TRANSPOSE, sharding([4, 2, 3])]]
+        ],
+    }
+    for target, samples in objects.items():
+        for n, (document, stored) in enumerate(samples):
+            write(folder / target / str(n), json.dumps(document).encode() + b"\n" + stored)
+            names = ["time", "y", "x"][: len(document["shape"])]
+            document["attributes"] = ATTRIBUTES | {"_ARRAY_DIMENSIONS": names}
+            write(folder / "metadata" / f"{target}{n}", {"time": document, "g/b": document})
+    for n, text in enumerate(LISTINGS):
+        write(folder / "listings" / str(n), text.encode())
+    for n, text in enumerate(COMMANDS):
+        write(folder / "options" / str(n), text.replace(" ", "\n").encode())
+
+
+main(Path(sys.argv[1]))

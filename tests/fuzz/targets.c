@@ -1,0 +1,150 @@
+/* libFuzzer targets for zarrfs's own parsers. ZARRFS_FUZZ chooses one. */
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/cli/option_table.h"
+#include "zarrfs/store/address.h"
+#include "zarrfs/store/listing.h"
+#include "zarrfs/view/classic/classic.h"
+#include "zarrfs/view/hdf5/netcdf4.h"
+#include "zarrfs/view/zarr/folder.h"
+
+#define MOST_DECODED (256 * ZF_KIB)
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* A v3 array document, or a v2 one with its attributes inside. */
+static ZfNode node_of(const cJSON *document)
+{
+	const cJSON *attributes = zf_json_get(document, "attributes");
+
+	return (ZfNode){ zf_json_get(document, "dtype") ? 2 : 3, document,
+		         cJSON_IsObject(attributes) ? attributes : NULL };
+}
+
+static void *load_nothing(void *context, const ZfArray *array, const ZfEncoding *encoding,
+                          GError **error)
+{
+	return zf_fail_null(error, UNSUPPORTED, "there are no values");
+}
+
+static void read_both_ends(ZfView *view)
+{
+	g_autoptr(GArray) targets = g_array_new(false, false, sizeof(ZfTarget));
+	uint64_t size = view ? view->kind->stat(view, 0).size : 0;
+	char out[512];
+
+	if (size >= sizeof out) {
+		view->kind->read(view, 0, 0, sizeof out, out, targets);
+		view->kind->read(view, 0, size - sizeof out, sizeof out, out, targets);
+	}
+	if (view)
+		view->kind->free(view);
+}
+
+static void build_views(const ZfDataset *dataset, size_t variety)
+{
+	g_auto(ZfOptions) options = zf_default_options();
+	ZfViewOptions *view = &options.tree.view;
+
+	view->zarr_format = 2 + (int)(variety % 2);
+	view->time_unit = g_strdup("hours");
+
+	g_autoptr(GHashTable) roles = zf_roles_new(dataset, NULL);
+	ZfModel *model = zf_model_new(dataset, roles, view);
+	g_autoptr(ZfSchema) schema = zf_schema_new(model, view, load_nothing, NULL, NULL);
+
+	read_both_ends(zf_netcdf4_new(model, variety % 3, view, NULL));
+	read_both_ends(zf_zarr_view_new(dataset, roles, variety % 3, view, NULL));
+	read_both_ends(schema ? zf_classic_new(schema, NULL) : NULL);
+	zf_model_free(model);
+}
+
+/* An object that maps paths to array documents. */
+static void fuzz_metadata(const char *data, size_t size)
+{
+	g_autoptr(cJSON) documents = zf_json_parse(data, size, NULL);
+	g_autoptr(GError) unloaded = g_error_new(ZF_ERROR, ZF_ERROR_FAILED, "strings need a store");
+	ZfCatalog *catalog = zf_catalog_new();
+	const cJSON *document;
+
+	catalog->format = 3;
+	cJSON_ArrayForEach (document, documents)
+		if (document->string)
+			g_tree_insert(
+			        catalog->entries, g_strconcat(document->string, "/", NULL),
+			        g_memdup2(&(ZfEntry){ node_of(document), true }, sizeof(ZfEntry)));
+
+	g_autoptr(ZfDataset) dataset = zf_dataset_new(catalog);
+
+	ZF_EACH (ZfGroup, group, dataset->groups)
+		for (size_t i = group->arrays->len; i-- > 0;)
+			if (((ZfArray *)group->arrays->pdata[i])->type.kind == ZF_STRING)
+				zf_dataset_omit(dataset, group, group->arrays->pdata[i], unloaded);
+	build_views(dataset, size);
+}
+
+/* An array document, a line break, and one object of that array: a chunk, or a whole shard. */
+static void fuzz_object(const char *data, size_t size)
+{
+	const char *end = memchr(data, '\n', size);
+	g_autoptr(cJSON) document = end ? zf_json_parse(data, end - data, NULL) : NULL;
+	ZfNode node = node_of(document);
+	g_autoptr(ZfArray) array = document ? zf_array_new("", "a", &node, NULL) : NULL;
+
+	if (!array ||
+	    array->chunk_bytes * (array->sharding ? array->sharding->count : 1) > MOST_DECODED)
+		return;
+
+	ZfStats stats = { 0 };
+	g_autoptr(ZfMemory) memory = zf_memory_new(0, &stats);
+	g_autoptr(GBytes) stored = g_bytes_new(end + 1, data + size - end - 1);
+	ZfForm shard = { array->type, array->rank, .fill = array->fill };
+
+	for (size_t d = 0; array->sharding && d < array->rank; d++)
+		shard.shape[d] = array->chunk[d] * array->sharding->grid[d];
+	zf_product(shard.shape, shard.rank, shard.type.size, &shard.size);
+	g_bytes_unref(array->sharding
+	                      ? zf_shard_decode(array->sharding, &shard, stored, memory, NULL)
+	                      : zf_chain_decode(array->codecs, stored, memory, NULL));
+}
+
+static void fuzz_listing(const char *data, size_t size)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *token = NULL;
+
+	zf_listing_parse(&zf_s3_listing, data, size, "a/", &token, names, NULL);
+	zf_listing_parse(&zf_azure_listing, data, size, "a/", &token, names, NULL);
+}
+
+/* A command line, a word to each line. */
+static void fuzz_options(const char *data, size_t size)
+{
+	g_autofree char *text = g_strdup_printf("zarrfs\n%.*s", (int)size, data);
+	g_auto(GStrv) words = g_strsplit(text, "\n", -1);
+	g_auto(ZfOptions) options = { 0 };
+	g_auto(ZfAddress) address = { 0 };
+
+	if (zf_options_parse(&options, (int)g_strv_length(words), words, NULL) && options.address)
+		zf_address_parse(options.address, &address, NULL);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const struct {
+		const char *name;
+		void (*run)(const char *data, size_t size);
+	} targets[] = {
+		{ "metadata", fuzz_metadata }, { "codecs", fuzz_object },
+		{ "shards", fuzz_object },     { "listings", fuzz_listing },
+		{ "options", fuzz_options },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
+		if (zf_is(g_getenv("ZARRFS_FUZZ"), targets[i].name)) {
+			targets[i].run((const char *)data, size);
+			return 0;
+		}
+	}
+	g_error("ZARRFS_FUZZ names no target");
+}

@@ -1,0 +1,67 @@
+"""Generations: --refresh and SIGHUP."""
+
+import os
+import signal
+import time
+
+import h5py
+import numpy as np
+
+from support.readers import assert_everywhere, assert_same, read
+from support.stores import noise
+
+OLD, NEW = noise((4, 200, 200), seed=1), noise((6, 200, 200), seed=2)
+
+
+def until(condition):
+    while not condition():
+        time.sleep(0.02)
+
+
+def hang_up(mounted):
+    before = os.stat(mounted / "data.nc").st_ino
+    mounted.daemon.send_signal(signal.SIGHUP)
+    until(lambda: os.stat(mounted / "data.nc").st_ino != before)
+
+
+def write(store, values):
+    return store.array("a", values, (1, 200, 200), "time y x").consolidate()
+
+
+def test_sighup_shows_the_new_store_and_open_files_keep_the_old(store, mount):
+    mounted = mount(write(store, OLD))
+    assert_everywhere(mounted, store, "a", OLD)
+    with h5py.File(mounted / "maps.nc") as kept:
+        write(store, NEW)
+        assert_same(read(mounted / "data.nc", "a"), OLD)
+        hang_up(mounted)
+        assert_everywhere(mounted, store, "a", NEW)
+        assert_same(kept["a"][:], OLD)
+
+
+def test_a_timed_refresh_forgets_that_a_chunk_was_absent(v2, mount):
+    mounted = mount(v2.array("a", ((3,), "i4"), fill_value=0), "--refresh", "100ms")
+    assert not read(mounted / "data.nc", "a").any()
+    v2.array("b", np.ones(3, "i4"))
+    (v2.path / "b/0").rename(v2.path / "a/0")
+    until(lambda: read(mounted / "data.nc", "a").all())
+    assert read(mounted / "data.nc", "a").tolist() == [1, 1, 1]
+
+
+def test_a_failed_refresh_keeps_the_files(v2, served, server):
+    mounted = served(write(v2, OLD), "--timeout", "100ms")
+    server.script(faults=[{"action": "status", "match": r"/\.z"}])
+    mounted.daemon.send_signal(signal.SIGHUP)
+    until(lambda: "cannot refresh" in mounted.log())
+    assert_same(read(mounted / "data.nc", "a"), OLD)
+
+
+def test_an_old_generation_gives_its_memory_back(v2, mount):
+    """Freed buffers are kept for reuse, so it shows as the next generation needing no more."""
+    mounted = mount(write(v2, NEW), "--memory", "4M")
+    for _ in range(4):
+        assert_same(read(mounted / "data.nc", "a"), NEW)
+        held = mounted.stats()["memory_bytes"]
+        hang_up(mounted)
+        until(lambda held=held: mounted.stats()["memory_bytes"] < held)
+    assert mounted.stats()["cache_evictions"] == 0

@@ -1,0 +1,207 @@
+"""S3, Google, Azure and web servers as they really behave."""
+
+import contextlib
+import gzip
+import os
+
+import pytest
+
+import simulator
+from support.mounts import zarrfs
+from support.readers import assert_same, read
+from support.servers import KEYS
+from support.stores import noise, sharding
+
+VALUES = noise((6, 8))
+AWKWARD = "größe + 50% & more"
+
+
+def check(mounted, name="a"):
+    assert_same(read(mounted / "data.nc", name), VALUES)
+
+
+def assert_fails(mounted, cause):
+    with pytest.raises(RuntimeError):
+        check(mounted)
+    assert cause in mounted.log()
+
+
+def refusal(status, code, **more):
+    return {"action": "status", "status": status, "code": code, **more}
+
+
+@pytest.fixture
+def sharded(v3):
+    v3.array(AWKWARD, VALUES)
+    return v3.array("a", VALUES, (6, 4), codecs=[sharding([2, 2])])
+
+
+@pytest.fixture
+def signed(sharded, server, mount):
+    return lambda *options: mount(
+        "s3://bucket/v3.zarr", *options, AWS_ENDPOINT_URL=server.url, **KEYS
+    )
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        refusal(
+            301,
+            "PermanentRedirect",
+            when="/us-east-1/",
+            headers={"x-amz-bucket-region": "eu-west-3"},
+        ),
+        refusal(
+            400,
+            "",
+            when="/us-east-1/",
+            body="<Error><Code>AuthorizationHeaderMalformed</Code><Region>eu-west-3</Region></Error>",
+        ),
+        refusal(
+            403,
+            "RequestTimeTooSkewed",
+            when="date': '(?!2090)",
+            headers={"Date": "Sun, 02 Jul 2090 12:00:00 GMT"},
+        ),
+        refusal(400, "RequestTimeout", times=5),
+        refusal(200, "", when="list-type", body="<ListBucketResult><Common", times=2),
+        refusal(
+            200,
+            "",
+            when="list-type",
+            times=1,
+            body="<ListBucketResult><IsTruncated>true</IsTruncated><NextContinuationToken>0</NextContinuationToken></ListBucketResult>",
+        ),
+    ],
+    ids=["region-header", "region-body", "clock", "timeout", "cut-page", "empty-page"],
+)
+def test_what_s3_lets_a_client_correct_is_corrected(signed, server, fault):
+    server.script(faults=[fault])
+    check(signed())
+
+
+@pytest.mark.parametrize(
+    ("code", "options", "cause"),
+    [
+        ("AccessDenied", [], "--forbidden-is-missing"),
+        ("InvalidObjectState", ["--forbidden-is-missing"], "archived"),
+        ("SignatureDoesNotMatch", ["--forbidden-is-missing"], "secret access key"),
+        ("RequestTimeTooSkewed", ["--forbidden-is-missing", "--timeout", "200ms"], "clock"),
+    ],
+)
+def test_a_403_is_an_error(signed, server, code, options, cause):
+    server.script(faults=[refusal(403, code, match="a/c/0/1")])
+    assert_fails(signed(*options), cause)
+
+
+def test_forbidden_is_missing_reads_a_denied_chunk_as_fill(signed, server):
+    server.script(faults=[refusal(403, "AccessDenied", match="a/c/0/1")])
+    found = read(signed("--forbidden-is-missing") / "data.nc", "a")
+    assert_same(found[:, :4], VALUES[:, :4])
+    assert not found[:, 4:].any()
+
+
+def test_a_redirect_is_followed_without_credentials(sharded, server, mount, tmp_path):
+    sharded.consolidate()
+    with contextlib.closing(simulator.Client(tmp_path)) as other:
+        moved = {"Location": f"http://localhost:{other.port}/bucket/v3.zarr/a/c/0/1"}
+        server.script(faults=[refusal(307, "TemporaryRedirect", match="a/c/0/1", headers=moved)])
+        check(mount(server.url.replace("//", "//me:pass@") + "/bucket/v3.zarr"))
+        assert_fails(mount("s3://bucket/v3.zarr", AWS_ENDPOINT_URL=server.url, **KEYS), "HTTP 307")
+        followed = other.requests()
+    assert followed
+    assert [request for request in followed if "authorization" in request.headers] == []
+
+
+@pytest.mark.parametrize(
+    ("bucket", "host"),
+    [("plain", "plain.s3.eu-west-3.amazonaws.com"), ("with.dots", "s3.eu-west-3.amazonaws.com")],
+)
+def test_the_host_suits_amazons_certificates(server, tmp_path, bucket, host):
+    """The scripted server is the proxy, and refuses, so nothing leaves the machine."""
+    settings = {"AWS_ENDPOINT_URL": "", "AWS_REGION": "eu-west-3", "https_proxy": server.url}
+    assert zarrfs(f"s3://{bucket}/a", tmp_path, "--timeout", "100ms", **settings).returncode == 1
+    assert {(request.method, request.path) for request in server.requests()} == {
+        ("CONNECT", f"{host}:443")
+    }
+
+
+@pytest.mark.parametrize("ignores_range", [False, True])
+def test_content_encoding_is_undone(sharded, server, mount, ignores_range):
+    for path in filter(os.path.isfile, sharded.consolidate().path.rglob("*")):
+        path.write_bytes(gzip.compress(path.read_bytes()))
+    server.script(headers={"Content-Encoding": "gzip"}, ignores_range=ignores_range)
+    mounted = mount(f"{server.url}/bucket/v3.zarr")
+    check(mounted)
+    check(mounted, AWKWARD)
+
+
+def test_a_server_needs_no_etag_and_a_changed_size_is_still_seen(v3, server, served):
+    server.script(has_etags=False)
+    old, layout = noise((2, 300, 300)), {"dims": "time y x", "codecs": [sharding([1, 300, 300])]}
+    mounted = served(v3.array("a", old, **layout))
+    assert_same(read(mounted / "maps.nc", "a", 0), old[0])
+    v3.array("a", old * 0 + 1, **layout)
+    assert (read(mounted / "maps.nc", "a", 1) == 1).all()
+
+
+def test_a_web_page_is_never_taken_for_data(v2, server, served):
+    mounted = served(v2.array("a", VALUES, compressor=None))
+    server.script(faults=[refusal(200, "", body="\n<!doctype html>".ljust(VALUES.nbytes))])
+    assert_fails(mounted, "a web page")
+
+
+def test_google_anonymously_never_sees_amazons_keys(sharded, server, mount):
+    check(mount("gs://bucket/v3.zarr", "--endpoint-url", server.url, **KEYS), AWKWARD)
+    assert {request.headers.get("authorization") for request in server.requests()} == {None}
+
+
+def test_google_with_a_token_that_is_renewed_on_401(sharded, server, mount, tmp_path):
+    (tmp_path / "token").write_text("first\n")
+    command = ["--token-command", f"cat {tmp_path}/token"]
+    mounted = mount("gs://bucket/v3.zarr", "--endpoint-url", server.url, *command)
+    server.script(faults=[refusal(401, "AuthenticationRequired", when="Bearer first'")])
+    (tmp_path / "token").write_text("second\n")
+    check(mounted)
+    assert server.requests()[-1].headers["authorization"] == "Bearer second"
+
+
+def test_google_with_hmac_keys(sharded, minio, mount):
+    address = minio.upload(sharded.path, "google", "a.zarr").replace("s3:", "gs:")
+    keys = {name.replace("AWS", "GS"): value for name, value in KEYS.items()}
+    check(mount(address, "--endpoint-url", minio.url, **keys), AWKWARD)
+
+
+def test_azure_with_a_key_a_sas_or_a_connection_string(sharded, azurite, mount, tmp_path):
+    (sharded.path / "a/c/0/1").unlink()
+    address = azurite.upload(sharded.path, "private", "some where/a.zarr")
+    endpoint, account = ["--endpoint-url", azurite.url], {"AZURE_STORAGE_ACCOUNT": azurite.account}
+    connection = (
+        f"AccountName={azurite.account};AccountKey={azurite.key};BlobEndpoint={azurite.url};"
+    )
+    for mounted in [
+        mount(address, *endpoint, AZURE_STORAGE_KEY=azurite.key, **account),
+        mount(address, *endpoint, AZURE_STORAGE_SAS_TOKEN="?" + azurite.signature("rl"), **account),
+        mount(
+            address.replace("private", "private@tester") + "?" + azurite.signature("rl"), *endpoint
+        ),
+        mount(address, AZURE_STORAGE_CONNECTION_STRING=connection),
+    ]:
+        check(mounted, AWKWARD)
+        assert_same(read(mounted / "data.nc", "a"), VALUES * ([1] * 4 + [0] * 4))
+    refused = zarrfs(address, tmp_path, *endpoint, **account)
+    assert (refused.returncode, "AZURE_STORAGE_KEY" in refused.stderr) == (1, True)
+
+
+def test_azure_anonymously(sharded, azurite, mount):
+    address = azurite.upload(sharded.path, "public", "a.zarr", public=True)
+    check(mount(address, "--endpoint-url", azurite.url, AZURE_STORAGE_ACCOUNT=azurite.account))
+
+
+def test_azure_is_never_asked_for_a_suffix(sharded, server, mount):
+    sharded.consolidate()
+    server.script(
+        faults=[refusal(404, "BlobNotFound", match=r"/\.z"), refusal(400, "Bad", when="bytes=-")]
+    )
+    check(mount("az://bucket@tester/v3.zarr", "--endpoint-url", server.url))

@@ -1,0 +1,154 @@
+/*
+ * Debian's GLib is built without ThreadSanitizer and locks with bare futexes, which the sanitizer
+ * cannot see. The linker sends each call named in a WRAP line here, where its ordering is stated.
+ */
+#include <glib.h>
+#include <sanitizer/tsan_interface.h>
+
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker sets the names */
+#define WRAP(Type, name, ...) \
+	Type __real_##name(__VA_ARGS__), __wrap_##name(__VA_ARGS__); \
+	Type __wrap_##name(__VA_ARGS__)
+
+WRAP(void, g_mutex_lock, GMutex *mutex)
+{
+	__real_g_mutex_lock(mutex);
+	__tsan_acquire(mutex);
+}
+
+WRAP(void, g_mutex_unlock, GMutex *mutex)
+{
+	__tsan_release(mutex);
+	__real_g_mutex_unlock(mutex);
+}
+
+WRAP(void, g_cond_wait, GCond *cond, GMutex *mutex)
+{
+	__tsan_release(mutex);
+	__real_g_cond_wait(cond, mutex);
+	__tsan_acquire(mutex);
+}
+
+WRAP(gboolean, g_cond_wait_until, GCond *cond, GMutex *mutex, gint64 time)
+{
+	__tsan_release(mutex);
+	gboolean was_woken = __real_g_cond_wait_until(cond, mutex, time);
+	__tsan_acquire(mutex);
+	return was_woken;
+}
+
+static void *acquired(void *item)
+{
+	if (item)
+		__tsan_acquire(item);
+	return item;
+}
+
+WRAP(void, g_async_queue_push, GAsyncQueue *queue, void *item)
+{
+	__tsan_release(item);
+	__real_g_async_queue_push(queue, item);
+}
+
+WRAP(void *, g_async_queue_pop, GAsyncQueue *queue)
+{
+	return acquired(__real_g_async_queue_pop(queue));
+}
+
+WRAP(void *, g_async_queue_try_pop, GAsyncQueue *queue)
+{
+	return acquired(__real_g_async_queue_try_pop(queue));
+}
+
+WRAP(void *, g_once_impl, GOnce *once, GThreadFunc function, void *argument)
+{
+	static GMutex lock;
+
+	__wrap_g_mutex_lock(&lock);
+	void *result = __real_g_once_impl(once, function, argument);
+	__tsan_release((void *)&once->status);
+	__wrap_g_mutex_unlock(&lock);
+	return result;
+}
+
+typedef struct {
+	GFunc function;
+	void *context;
+} Work;
+
+static void run_work(void *item, void *data)
+{
+	Work *work = acquired(data);
+
+	work->function(acquired(item), work->context);
+	__tsan_release(&work->context); /* for whoever frees the pool */
+}
+
+WRAP(GThreadPool *, g_thread_pool_new, GFunc function, void *context, int threads, gboolean exclusive, GError **error)
+{
+	Work *work = g_memdup2(&(Work){ function, context }, sizeof *work);
+
+	__tsan_release(work);
+	return __real_g_thread_pool_new(run_work, work, threads, exclusive, error);
+}
+
+WRAP(gboolean, g_thread_pool_push, GThreadPool *pool, void *item, GError **error)
+{
+	__tsan_release(item);
+	return __real_g_thread_pool_push(pool, item, error);
+}
+
+WRAP(void, g_thread_pool_free, GThreadPool *pool, gboolean immediate, gboolean wait)
+{
+	Work *work = pool->user_data;
+
+	__real_g_thread_pool_free(pool, immediate, wait);
+	__tsan_acquire(&work->context);
+	g_free(work);
+}
+
+/* Whoever drops the last reference comes after all who dropped one before. */
+static _Thread_local GDestroyNotify clear_box;
+
+static void acquire_and_clear(void *box)
+{
+	clear_box(acquired(box));
+}
+
+WRAP(void, g_atomic_rc_box_release_full, void *box, GDestroyNotify clear)
+{
+	__tsan_release(box);
+	clear_box = clear;
+	__real_g_atomic_rc_box_release_full(box, acquire_and_clear);
+}
+
+/* A slice hides which bytes it is cut from, so all of them share one clock. */
+static char all_bytes;
+
+typedef struct {
+	GDestroyNotify free;
+	void *data;
+} Disposal;
+
+static void acquire_and_dispose(void *data)
+{
+	__tsan_acquire(&all_bytes);
+
+	g_autofree Disposal *disposal = data;
+
+	disposal->free(disposal->data);
+}
+
+WRAP(GBytes *, g_bytes_new_with_free_func, const void *bytes, gsize size, GDestroyNotify free, void *data)
+{
+	return __real_g_bytes_new_with_free_func(bytes, size, acquire_and_dispose,
+	                                         g_memdup2(&(Disposal){ free, data }, sizeof(Disposal)));
+}
+
+WRAP(void, g_bytes_unref, GBytes *bytes)
+{
+	__tsan_release(&all_bytes);
+	__real_g_bytes_unref(bytes);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
