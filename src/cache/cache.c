@@ -59,7 +59,7 @@ static void enqueue_locked(ZfCache *cache, Entry *entry, ZfStanding standing)
 
 static Entry *choose_victim(ZfCache *cache)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+	ZF_LOCK_SCOPE(&cache->lock);
 	Entry *victim = NULL;
 	uint64_t greatest_age = 0;
 
@@ -137,7 +137,7 @@ static void touch_locked(ZfCache *cache, Entry *entry, uint64_t reader)
 
 ZfBlock *zf_cache_lookup(ZfCache *cache, ZfBlockId id, uint64_t reader)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+	ZF_LOCK_SCOPE(&cache->lock);
 	Entry *entry = g_hash_table_lookup(cache->entries, &id);
 
 	if (entry && entry->standing != LEAVING)
@@ -154,7 +154,7 @@ void zf_cache_touch(ZfCache *cache, ZfBlockId id)
 
 bool zf_cache_has(ZfCache *cache, ZfBlockId id)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+	ZF_LOCK_SCOPE(&cache->lock);
 
 	return g_hash_table_contains(cache->entries, &id);
 }
@@ -191,7 +191,7 @@ void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfStanding standing)
 
 static Entry *take_excess_spent(ZfCache *cache)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+	ZF_LOCK_SCOPE(&cache->lock);
 
 	return cache->spent > MOST_SPENT
 	               ? remove_locked(cache, g_queue_peek_head(&cache->queues[ZF_SPENT]))

@@ -83,7 +83,7 @@ static bool is_overwritten_locked(const ZfSpill *spill, uint64_t position)
 /* A block never straddles the end of the file. */
 static uint64_t make_room(ZfSpill *spill, size_t size)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spill->lock);
+	ZF_LOCK_SCOPE(&spill->lock);
 	Slot *oldest;
 
 	if (spill->head % spill->capacity + size > spill->capacity)
@@ -113,7 +113,7 @@ static bool write_at(ZfSpill *spill, const char *data, size_t size, uint64_t off
 
 void zf_spill_put(ZfSpill *spill, const ZfBlock *block)
 {
-	g_autoptr(GMutexLocker) writing = g_mutex_locker_new(&spill->write_lock);
+	ZF_LOCK_SCOPE(&spill->write_lock);
 	size_t size;
 	const char *data = g_bytes_get_data(block->bytes, &size);
 
@@ -131,7 +131,7 @@ void zf_spill_put(ZfSpill *spill, const ZfBlock *block)
 		return;
 	}
 
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spill->lock);
+	ZF_LOCK_SCOPE(&spill->lock);
 	Slot *slot = g_new(Slot, 1);
 
 	*slot = (Slot){ block->id, position, { .data = slot } };
@@ -142,7 +142,7 @@ void zf_spill_put(ZfSpill *spill, const ZfBlock *block)
 
 static bool find(ZfSpill *spill, ZfBlockId id, uint64_t *position)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spill->lock);
+	ZF_LOCK_SCOPE(&spill->lock);
 	const Slot *slot = g_hash_table_lookup(spill->slots, &id);
 
 	*position = slot ? slot->position : 0;
@@ -164,7 +164,7 @@ bool zf_spill_read(ZfSpill *spill, ZfBlockId id, uint64_t offset, size_t size, v
 		return false;
 
 	ssize_t got = pread(spill->file, out, size, (off_t)(position % spill->capacity + offset));
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spill->lock);
+	ZF_LOCK_SCOPE(&spill->lock);
 
 	if (got == (ssize_t)size && !is_overwritten_locked(spill, position)) {
 		zf_stats_add(spill->stats, ZF_SPILL_HITS, 1);
@@ -180,7 +180,7 @@ bool zf_spill_read(ZfSpill *spill, ZfBlockId id, uint64_t offset, size_t size, v
 
 void zf_spill_forget(ZfSpill *spill, GHashTable *owners)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spill->lock);
+	ZF_LOCK_SCOPE(&spill->lock);
 
 	for (GList *link = spill->by_age.head, *next; link; link = next) {
 		next = link->next;

@@ -124,7 +124,7 @@ static void start_locked(ZfLoader *loader, ZfLoad *load)
 ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
                       GError **error)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
+	ZF_LOCK_SCOPE(&loader->lock);
 	ZfBlockId id = { array, chunk };
 	ZfLoad *load = find_locked(loader, id);
 
@@ -150,7 +150,7 @@ ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, Zf
 
 bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
+	ZF_LOCK_SCOPE(&loader->lock);
 	ZfBlockId id = { array, chunk };
 
 	if (find_locked(loader, id) || zf_cache_has(loader->cache, id) ||
@@ -237,7 +237,7 @@ static void on_fetched(ZfFetched *fetched, void *context)
 
 static Request *next_request(ZfLoader *loader)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
+	ZF_LOCK_SCOPE(&loader->lock);
 	GPtrArray *loads =
 	        zf_scheduler_next(loader->scheduler, zf_store_pace(loader->services.store));
 
@@ -285,7 +285,7 @@ static void locate_dependants_locked(ZfLoader *loader, ZfLoad *index, const ZfBl
 /* Ends the load, and returns those who waited for it. A failed prefetch leaves no trace. */
 static ZfWaiter *retire(ZfLoader *loader, ZfLoad *load, const ZfBlock *block)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
+	ZF_LOCK_SCOPE(&loader->lock);
 	ZfWaiter *waiters = g_steal_pointer(&load->waiters);
 
 	release_locked(loader, load);
@@ -329,7 +329,7 @@ static void decode_and_deliver(ZfLoader *loader, ZfTask *task)
 
 bool zf_loader_forget(ZfLoader *loader, GHashTable *owners)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
+	ZF_LOCK_SCOPE(&loader->lock);
 	GHashTableIter each;
 	void *key;
 

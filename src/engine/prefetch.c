@@ -93,7 +93,7 @@ void zf_prefetcher_free(ZfPrefetcher *prefetcher)
 
 void zf_prefetcher_forget(ZfPrefetcher *prefetcher, GHashTable *arrays)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&prefetcher->lock);
+	ZF_LOCK_SCOPE(&prefetcher->lock);
 
 	for (GList *link = prefetcher->by_use.head, *next; link; link = next) {
 		const ZfTiling *tiling = ((const Tracker *)link->data)->tiling;
@@ -387,7 +387,7 @@ static void widen(Stream *stream)
 
 void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader, bool waited)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&prefetcher->lock);
+	ZF_LOCK_SCOPE(&prefetcher->lock);
 	Tracker *tracker = tracker_for(prefetcher, run->tiling);
 	Visit *visit = find_visit(tracker, run->tile);
 

@@ -87,7 +87,7 @@ static void renew_locked(ZfKeyring *keyring)
 static void *keep_fresh(void *context)
 {
 	ZfKeyring *keyring = context;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&keyring->lock);
+	ZF_LOCK_SCOPE(&keyring->lock);
 
 	while (!keyring->is_closing) {
 		gint64 wait = due_locked(keyring) - g_get_real_time();
@@ -133,14 +133,14 @@ void zf_keyring_free(ZfKeyring *keyring)
 
 ZfKeys *zf_keyring_get(ZfKeyring *keyring)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&keyring->lock);
+	ZF_LOCK_SCOPE(&keyring->lock);
 
 	return g_atomic_rc_box_acquire(keyring->keys);
 }
 
 bool zf_keyring_renew(ZfKeyring *keyring, char **obstacle)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&keyring->lock);
+	ZF_LOCK_SCOPE(&keyring->lock);
 
 	*obstacle = g_strdup(keyring->obstacle);
 	keyring->is_wanted = !keyring->keys->is_fixed;

@@ -59,7 +59,7 @@ static ZfView *build_zarr(ZfGeneration *generation, ZfPurpose purpose, GError **
 
 bool zf_generation_build(ZfGeneration *generation, size_t slot, GError **error)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&generation->slots[slot].building);
+	ZF_LOCK_SCOPE(&generation->slots[slot].building);
 
 	if (!generation->slots[slot].view)
 		generation->slots[slot].view =

@@ -30,7 +30,7 @@ static char *report_errors(ZfTree *tree)
 
 static char *report_notes(ZfTree *tree)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tree->lock);
+	ZF_LOCK_SCOPE(&tree->lock);
 
 	return g_strdup(tree->generations[tree->current]->source.notes);
 }
@@ -54,7 +54,7 @@ static bool start_generation(ZfTree *tree, size_t place, GError **error)
 	GError *cause = NULL;
 	ZfGeneration *generation =
 	        zf_generation_open(&tree->services, tree->engine, tree->options, &cause);
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tree->lock);
+	ZF_LOCK_SCOPE(&tree->lock);
 
 	tree->generations[place] = generation;
 	if (cause) {
@@ -187,7 +187,7 @@ static uint64_t find_by_listing(ZfTree *tree, uint64_t folder, const char *name)
 
 static uint64_t find_and_hold(ZfTree *tree, uint64_t folder, const char *name)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tree->lock);
+	ZF_LOCK_SCOPE(&tree->lock);
 	uint64_t found = find_by_listing(tree, folder, name);
 
 	if (found >= ZF_MAX_ENTRIES)

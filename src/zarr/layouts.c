@@ -150,7 +150,7 @@ static bool setup_text(ZfCodec *codec, const cJSON *settings, ZfForm *form, GErr
 
 static const char *keep_text(TextPool *pool, const char *text, size_t size)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool->lock);
+	ZF_LOCK_SCOPE(&pool->lock);
 
 	pool->size += size;
 	return pool->size <= MAX_TEXT_BYTES

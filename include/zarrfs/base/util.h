@@ -19,6 +19,10 @@
 	     item##_at++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* Holds a GMutex until the end of the scope. */
+#define ZF_LOCK_SCOPE(mutex) \
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) G_PASTE(locker, __LINE__) = g_mutex_locker_new(mutex)
+
 static inline uint64_t zf_div_up(uint64_t value, uint64_t divisor)
 {
 	return value / divisor + (value % divisor != 0);
