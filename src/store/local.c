@@ -133,11 +133,8 @@ static void local_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done,
 
 	*task = (Task){ zf_fetch_copy(fetch), done, context };
 	g_thread_pool_push(local->readers, task, NULL);
-}
-
-static int urgent_first(const void *a, const void *b, void *unused)
-{
-	return ((const Task *)b)->fetch.urgent - ((const Task *)a)->fetch.urgent;
+	if (fetch->urgent)
+		g_thread_pool_move_to_front(local->readers, task);
 }
 
 static bool local_list(ZfStore *store, const char *folder, GPtrArray *names, GError **error)
@@ -190,6 +187,5 @@ ZfStore *zf_local_open(const ZfStore *base, const ZfAddress *address, GError **e
 	local->store.backend = &backend;
 	local->root = root;
 	local->readers = g_thread_pool_new(run_task, local, READER_THREADS, TRUE, NULL);
-	g_thread_pool_set_sort_function(local->readers, urgent_first, NULL);
 	return &local->store;
 }

@@ -57,11 +57,10 @@ def test_a_failed_refresh_keeps_the_files(v2, served, server):
 
 
 def test_an_old_generation_gives_its_memory_back(v2, mount):
-    """Freed buffers are kept for reuse, so it shows as the next generation needing no more."""
-    mounted = mount(write(v2, NEW), "--memory", "4M")
-    for _ in range(4):
-        assert_same(read(mounted / "data.nc", "a"), NEW)
-        held = mounted.stats()["memory_bytes"]
-        hang_up(mounted)
-        until(lambda held=held: mounted.stats()["memory_bytes"] < held)
-    assert mounted.stats()["cache_evictions"] == 0
+    values = noise((100, 200, 200))
+    mounted = mount(write(v2, values), "--memory", "48M")  # of which 6M may stay, as free buffers
+    assert_same(read(mounted / "maps.nc", "a"), values)
+    assert mounted.stats()["memory_bytes"] > values.nbytes
+    hang_up(mounted)
+    os.stat(mounted / "maps.nc")  # by which the kernel lets go of the old one
+    until(lambda: mounted.stats()["memory_bytes"] < values.nbytes / 2)

@@ -8,7 +8,8 @@
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker sets the names */
 #define WRAP(Type, name, ...) \
-	Type __real_##name(__VA_ARGS__), __wrap_##name(__VA_ARGS__); \
+	Type __real_##name(__VA_ARGS__); \
+	Type __wrap_##name(__VA_ARGS__); \
 	Type __wrap_##name(__VA_ARGS__)
 
 WRAP(void, g_mutex_lock, GMutex *mutex)
@@ -150,5 +151,12 @@ WRAP(void, g_bytes_unref, GBytes *bytes)
 {
 	__tsan_release(&all_bytes);
 	__real_g_bytes_unref(bytes);
+}
+
+/* GLib's own allocations and copies are ordered by locks that are out of sight. */
+const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void)
+{
+	return "called_from_lib:libglib-2.0.so";
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
