@@ -78,6 +78,7 @@ libzarrfs_a_SOURCES = \
 	src/view/times.c \
 	src/view/zarr/folder.c \
 	src/view/zarr/metadata.c \
+	src/view/zarr/pins.c \
 	src/tree/generation.c \
 	src/tree/refresher.c \
 	src/tree/source.c \

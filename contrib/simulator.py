@@ -52,6 +52,7 @@ class Script:
     page_size: int = 1000  # of listings
     ignores_range: bool = False
     has_etags: bool = True
+    is_chunked: bool = False  # objects come with no Content-Length
     headers: dict[str, str] = field(default_factory=dict)  # sent with every object
     aliases: list[tuple[str, str]] = field(default_factory=list)  # answer many keys from few files
     faults: list[Fault] = field(default_factory=list)
@@ -159,6 +160,9 @@ class Simulator:
             extra["Content_Range"] = f"bytes {start}-{end - 1}/{size}"
             if start >= size:
                 return peer.sendall(refusal(416, "InvalidRange"))
+        if self.script.is_chunked:
+            lines = f"HTTP/1.1 200 -\r\nTransfer-Encoding: chunked\r\n\r\n{size:x}\r\n".encode()
+            return peer.sendall(lines + os.pread(file, size, 0) + b"\r\n0\r\n\r\n")
         more = socket.MSG_MORE if end > start else 0
         usual = self.script.headers | ({"ETag": tag} if self.script.has_etags else {})
         peer.sendall(head(206 if extra else 200, end - start, **usual, **extra), more)

@@ -42,7 +42,6 @@ void zf_daemon_ready(int parent)
 		dup2(null, stream);
 	if (null > STDERR_FILENO)
 		close(null);
-	g_warn_if_fail(chdir("/") == 0);
 	g_warn_if_fail(write(parent, "", 1) == 1);
 	close(parent);
 }

@@ -73,7 +73,7 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfServices *services, const char *moun
                       GPtrArray *options, GError **error)
 {
 	g_autoptr(ZfMount) mount = g_new0(ZfMount, 1);
-	g_autofree char *absolute = realpath(mountpoint, NULL); /* the daemon leaves its folder */
+	g_autofree char *absolute = realpath(mountpoint, NULL);
 
 	mount->system =
 	        (ZfFileSystem){ tree,

@@ -77,13 +77,14 @@ static ZfKeys *find_caller(const Search *search, GError **error)
 	return caller;
 }
 
+/* --endpoint-url names only the store, which must not be sent an identity token. */
 static ZfKeys *assume_role(const Search *search, const char *arn, const char *token_file,
                            GError **error)
 {
 	g_autofree char *region = zf_aws_region(search->options, search->profile);
 	g_autofree char *endpoint =
 	        ZF_FIRST_OF(g_getenv("AWS_ENDPOINT_URL_STS"), g_getenv("AWS_ENDPOINT_URL"),
-	                    setting(search, "endpoint_url"), search->options->endpoint_url);
+	                    setting(search, "endpoint_url"));
 	g_autofree char *session = ZF_FIRST_OF(setting(search, "role_session_name"),
 	                                       g_getenv("AWS_ROLE_SESSION_NAME"));
 	ZfAwsRole role = { endpoint,

@@ -5,7 +5,6 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/store/listing.h"
-#include "zarrfs/store/xml.h"
 
 #define API_VERSION "2021-08-06"
 
@@ -88,18 +87,17 @@ static void azure_prepare(void *service, const ZfFetch *fetch, ZfRequest *reques
 /* The service's own message may quote the signature, so only its code is passed on. */
 static ZfVerdict azure_judge(void *service, const ZfResponse *response, GError **error)
 {
-	g_autofree char *named = zf_xml_find(response->excuse, "Error/Code");
-	g_autofree char *code =
-	        ZF_FIRST_OF(zf_response_header(response, "x-ms-error-code"), named, "with no code");
+	g_autofree char *code = zf_response_code(response);
 	bool may_pass = zf_status_may_pass(response->status);
+	const char *cure =
+	        zf_is(code, "BlobArchived")
+	                ? ": the blob is archived; rehydrate it first"
+	                : ": check the container, and AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN";
 
 	if (response->status == 404 && zf_is(code, "BlobNotFound"))
 		return ZF_VERDICT_ABSENT;
-	zf_set_error(
-	        error, FAILED, "HTTP %ld %s%s", response->status, code,
-	        may_pass
-	                ? ""
-	                : ": check the container, and AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN");
+	zf_set_error(error, FAILED, "HTTP %ld %s%s", response->status, code ? code : "with no code",
+	             may_pass ? "" : cure);
 	return may_pass ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
 }
 
@@ -136,10 +134,32 @@ static char *connection_setting(const char *name)
 	return NULL;
 }
 
+/* The same, unless the string is for another account. */
+static char *account_setting(const Azure *azure, const char *name)
+{
+	g_autofree char *account = connection_setting("AccountName");
+	g_autofree char *endpoint = connection_setting("BlobEndpoint");
+	g_autofree char *host = g_strconcat("//", azure->account, ".", NULL);
+
+	return zf_is(account, azure->account) || (!account && endpoint && strstr(endpoint, host))
+	               ? connection_setting(name)
+	               : NULL;
+}
+
+static char *usual_endpoint(const Azure *azure, const ZfAddress *address)
+{
+	const char *at = strchr(address->authority, '@');
+	g_autofree char *suffix = account_setting(azure, "EndpointSuffix");
+
+	if (at && strchr(at, '.'))
+		return g_strdup(at + 1);
+	return g_strconcat(azure->account, ".blob.", suffix ? suffix : "core.windows.net", NULL);
+}
+
 static void find_credentials(Azure *azure, const ZfAddress *address)
 {
-	g_autofree char *stated_key = connection_setting("AccountKey");
-	g_autofree char *stated_signature = connection_setting("SharedAccessSignature");
+	g_autofree char *stated_key = account_setting(azure, "AccountKey");
+	g_autofree char *stated_signature = account_setting(azure, "SharedAccessSignature");
 	g_autofree char *key = ZF_FIRST_OF(g_getenv("AZURE_STORAGE_KEY"),
 	                                   g_getenv("AZURE_STORAGE_ACCOUNT_KEY"), stated_key);
 	g_autofree char *signature =
@@ -161,7 +181,6 @@ static bool configure(Azure *azure, const ZfStoreOptions *options, const ZfAddre
 {
 	const char *at = strchr(address->authority, '@');
 	g_autofree char *stated_account = connection_setting("AccountName");
-	g_autofree char *stated_endpoint = connection_setting("BlobEndpoint");
 
 	azure->container = g_strndup(address->authority, strcspn(address->authority, "@"));
 	azure->prefix = zf_address_prefix(address);
@@ -175,8 +194,8 @@ static bool configure(Azure *azure, const ZfStoreOptions *options, const ZfAddre
 	if (!options->no_sign_request)
 		find_credentials(azure, address);
 
-	g_autofree char *usual =
-	        g_strdup_printf("https://%s.blob.core.windows.net", azure->account);
+	g_autofree char *stated_endpoint = account_setting(azure, "BlobEndpoint");
+	g_autofree char *usual = usual_endpoint(azure, address);
 	g_autofree char *endpoint = ZF_FIRST_OF(options->endpoint_url, stated_endpoint, usual);
 
 	return zf_endpoint_parse(endpoint, &azure->endpoint, error);

@@ -183,6 +183,13 @@ static uint64_t plain_limit(const ZfDownload *download)
 	return download->asked.extent == ZF_WHOLE ? download->asked.length : LARGEST_ENCODED;
 }
 
+static void fetch_whole(ZfDownload *download)
+{
+	download->fetch.extent = ZF_WHOLE;
+	download->fetch.length = plain_limit(download) + plain_limit(download) / 8 + ZF_KIB;
+	download->fetch.likely_size = 0;
+}
+
 /* An encoded object has no ranges, so it is fetched whole, and cut once it has been decoded. */
 static bool agree_on_encoding(ZfPiece *piece, const ZfResponse *response, GError **error)
 {
@@ -200,9 +207,7 @@ static bool agree_on_encoding(ZfPiece *piece, const ZfResponse *response, GError
 		return zf_fail_changed(error);
 	download->is_encoded = true;
 	download->must_restart = !piece->opening || response->status != 200;
-	download->fetch.extent = ZF_WHOLE;
-	download->fetch.length = plain_limit(download) + plain_limit(download) / 8 + ZF_KIB;
-	download->fetch.likely_size = 0;
+	fetch_whole(download);
 	return !download->must_restart;
 }
 
@@ -226,9 +231,12 @@ static bool take_head(ZfPiece *piece, const ZfResponse *response, ZfBodyCursor *
 	}
 	if (!agree_on_version(download, response, size, error))
 		return false;
-	if (piece->opening && size == ZF_UNKNOWN)
-		return download->fetch.extent == ZF_WHOLE ||
-		       zf_fail(error, UNSUPPORTED, "the server gives neither ranges nor sizes");
+	if (piece->opening && size == ZF_UNKNOWN) {
+		if (download->fetch.extent ==
+		    ZF_TAIL) /* which only the end of the body will show */
+			fetch_whole(download);
+		return true;
+	}
 	if (piece->opening ? !settle_size(piece, size, cursor->end, error)
 	                   : size != ZF_UNKNOWN && !zf_fetch_resolve(&download->fetch, size,
 	                                                             &offset, &length, error))
@@ -329,7 +337,7 @@ bool zf_piece_is_complete(const ZfPiece *piece)
 	       (!piece->opening && piece->received == piece->length);
 }
 
-static GBytes *decode_and_cut(const ZfDownload *download, GBytes *encoded, GError **error)
+static GBytes *decode_and_cut(const ZfDownload *download, GBytes *whole, GError **error)
 {
 	const ZfFetch *asked = &download->asked;
 	uint64_t offset, length;
@@ -339,7 +347,9 @@ static GBytes *decode_and_cut(const ZfDownload *download, GBytes *encoded, GErro
 		return NULL;
 
 	g_autoptr(GBytes) plain =
-	        zf_content_inflate(encoded, plain_limit(download), download->memory, error);
+	        download->is_encoded
+	                ? zf_content_inflate(whole, plain_limit(download), download->memory, error)
+	                : g_bytes_ref(whole);
 
 	return plain && zf_fetch_resolve(asked, g_bytes_get_size(plain), &offset, &length, error)
 	               ? g_bytes_new_from_bytes(plain, offset, length)
@@ -350,7 +360,9 @@ static GBytes *take_bytes(ZfDownload *download, GError **error)
 {
 	g_autoptr(GBytes) body = zf_buffer_seal(g_steal_pointer(&download->data), download->length);
 	g_autoptr(GBytes) bytes =
-	        download->is_encoded ? decode_and_cut(download, body, error) : g_bytes_ref(body);
+	        download->is_encoded || download->fetch.extent != download->asked.extent
+	                ? decode_and_cut(download, body, error)
+	                : g_bytes_ref(body);
 
 	if (bytes && !download->asked.is_page && zf_content_is_web_page(bytes) &&
 	    !fail_as_page(error))

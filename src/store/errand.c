@@ -48,9 +48,8 @@ GString *zf_errand_request(const ZfErrand *errand, long *status, GError **error)
 	return g_steal_pointer(&answer);
 }
 
-static bool read_to_end(int output, GString *answer)
+static bool read_to_end(int output, GString *answer, gint64 deadline)
 {
-	gint64 deadline = g_get_monotonic_time() + COMMAND_SECONDS * G_TIME_SPAN_SECOND;
 	char buffer[4 * ZF_KIB];
 	ssize_t size = 1;
 
@@ -63,11 +62,24 @@ static bool read_to_end(int output, GString *answer)
 	return size == 0;
 }
 
+static int reap(GPid child, gint64 deadline)
+{
+	int status = -1;
+
+	while (waitpid(child, &status, WNOHANG) == 0) {
+		if (g_get_monotonic_time() >= deadline)
+			kill(child, SIGKILL);
+		g_usleep(2 * G_TIME_SPAN_MILLISECOND);
+	}
+	return status;
+}
+
 GString *zf_errand_command(const char *command, GError **error)
 {
 	g_autoptr(GString) answer = g_string_new(NULL);
 	g_auto(GStrv) words = NULL;
-	int output, status = 0;
+	gint64 deadline = g_get_monotonic_time() + COMMAND_SECONDS * G_TIME_SPAN_SECOND;
+	int output;
 	GPid child;
 
 	if (!g_shell_parse_argv(command, NULL, &words, NULL))
@@ -76,11 +88,12 @@ GString *zf_errand_command(const char *command, GError **error)
 	                              G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL,
 	                              &child, NULL, &output, NULL, error))
 		return NULL;
-	if (!read_to_end(output, answer))
-		kill(child, SIGKILL);
+
+	bool is_whole = read_to_end(output, answer, deadline);
+	int status = reap(child, is_whole ? deadline : 0);
+
 	close(output);
-	TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-	if (status != 0)
+	if (status != 0 || !is_whole)
 		return zf_fail_null(error, FAILED, "%s %s", words[0],
 		                    WIFEXITED(status) ? "failed" : "did not finish");
 	return g_steal_pointer(&answer);

@@ -24,18 +24,21 @@ static void http_prepare(void *service, const ZfFetch *fetch, ZfRequest *request
 	request->follow_redirects = true;
 }
 
+/* The server may be an object store, whose code tells an absent key from a dead bucket or token. */
 static ZfVerdict http_judge(void *service, const ZfResponse *response, GError **error)
 {
+	g_autofree char *code = zf_response_code(response);
 	long status = response->status;
 
-	if (status == 404)
+	if (status == 404 && (!code || zf_is(code, "NoSuchKey") || zf_is(code, "BlobNotFound")))
 		return ZF_VERDICT_ABSENT;
-	if (status == 403)
+	if (status == 403 && (!code || zf_is(code, "AccessDenied")))
 		zf_set_error(error, FORBIDDEN, "HTTP 403: access is denied");
 	else if (status == 401)
 		zf_set_error(error, FAILED, "HTTP 401: the server wants a password or a token");
 	else
-		zf_set_error(error, FAILED, "HTTP %ld", status);
+		zf_set_error(error, FAILED, "HTTP %ld%s%s", status, code ? " " : "",
+		             code ? code : "");
 	return zf_status_may_pass(status) ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
 }
 

@@ -5,6 +5,7 @@
 
 #define EARLIEST_RENEWAL (15 * G_TIME_SPAN_MINUTE) /* before the keys expire */
 #define LEAST_PAUSE (G_TIME_SPAN_SECOND / 2)
+#define PAUSE_WHILE_EXPIRED (10 * G_TIME_SPAN_SECOND)
 #define LONGEST_SLEEP G_TIME_SPAN_MINUTE /* the wall clock may jump, as when a laptop wakes */
 
 struct ZfKeyring {
@@ -62,7 +63,7 @@ static gint64 due_locked(const ZfKeyring *keyring)
 	if (keyring->is_wanted)
 		return soonest;
 	if (expires <= keyring->tried_at)
-		return G_MAXINT64;
+		return expires ? keyring->tried_at + PAUSE_WHILE_EXPIRED : G_MAXINT64;
 	return MAX(expires - MIN(EARLIEST_RENEWAL, (expires - keyring->tried_at) / 2), soonest);
 }
 

@@ -2,6 +2,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/store/xml.h"
 
 #define FIRST_PATIENCE (5 * G_TIME_SPAN_SECOND) /* without a byte; doubles after each stall */
 #define FIRST_BACKOFF (50 * G_TIME_SPAN_MILLISECOND)
@@ -12,6 +13,13 @@
 bool zf_status_may_pass(long status)
 {
 	return status == 408 || status == 429 || (status >= 500 && status != 501 && status != 505);
+}
+
+char *zf_response_code(const ZfResponse *response)
+{
+	g_autofree char *stated = zf_xml_find(response->excuse, "Error/Code");
+
+	return ZF_FIRST_OF(zf_response_header(response, "x-ms-error-code"), stated);
 }
 
 static GQueue *queue_for(ZfEffort *effort)

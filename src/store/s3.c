@@ -148,18 +148,21 @@ static ZfVerdict s3_judge(void *service, const ZfResponse *response, GError **er
 {
 	S3 *s3 = service;
 	long status = response->status;
-	g_autofree char *code = zf_xml_find(response->excuse, "Error/Code");
+	g_autofree char *code = zf_response_code(response);
 
 	/* Any other 404 is a missing bucket or a gateway's page, and says nothing of the key. */
 	if (status == 404 && zf_is(code, "NoSuchKey"))
 		return ZF_VERDICT_ABSENT;
 	if ((status == 403 && zf_is(code, "AccessDenied")) || (status == 401 && is_anonymous(s3))) {
-		zf_set_error(error, FORBIDDEN, "HTTP %ld AccessDenied: %s", status,
-		             cure_for_denial(s3));
+		g_set_error(error, ZF_ERROR, status == 403 ? ZF_ERROR_FORBIDDEN : ZF_ERROR_FAILED,
+		            "HTTP %ld AccessDenied: %s", status, cure_for_denial(s3));
 		return ZF_VERDICT_FAIL;
 	}
 	if (status == 401 || zf_is(code, "ExpiredToken") || zf_is(code, "TokenRefreshRequired"))
 		return judge_expiry(s3, status, error);
+	if (zf_is(code, "InvalidAccessKeyId") || zf_is(code, "InvalidToken"))
+		judge_expiry(s3, status,
+		             NULL); /* they may have been rotated: the next read may work */
 	if (zf_is(code, "RequestTimeTooSkewed"))
 		correct_clock(s3, response);
 	for (size_t i = 0; i < G_N_ELEMENTS(known_errors); i++) {

@@ -53,8 +53,8 @@ static ZfView *build_netcdf4(ZfGeneration *generation, ZfPurpose purpose, GError
 
 static ZfView *build_zarr(ZfGeneration *generation, ZfPurpose purpose, GError **error)
 {
-	return zf_zarr_view_new(generation->source.dataset, generation->source.roles, purpose,
-	                        generation->options, error);
+	return zf_zarr_view_new(generation->source.dataset, generation->source.roles,
+	                        generation->pins, purpose, generation->options, error);
 }
 
 bool zf_generation_build(ZfGeneration *generation, size_t slot, GError **error)
@@ -77,12 +77,12 @@ static bool is_demanded(const ZfViewOptions *options, size_t slot)
 	return options->shapes.chunks && offers[slot].purpose == ZF_DATA;
 }
 
-ZfGeneration *zf_generation_open(const ZfServices *services, ZfEngine *engine,
+ZfGeneration *zf_generation_open(const ZfServices *services, ZfEngine *engine, ZfPins *pins,
                                  const ZfTreeOptions *options, GError **error)
 {
 	ZfGeneration *generation = g_new(ZfGeneration, 1);
 
-	*generation = (ZfGeneration){ engine, &options->view };
+	*generation = (ZfGeneration){ engine, pins, &options->view };
 	for (size_t slot = 0; slot < ZF_OFFER_COUNT; slot++)
 		g_mutex_init(&generation->slots[slot].building);
 

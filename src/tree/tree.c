@@ -16,6 +16,7 @@ struct ZfTree {
 	ZfServices services;
 	const ZfTreeOptions *options;
 	ZfEngine *engine;
+	ZfPins *pins;
 	_Atomic(ZfGeneration *) generations[PLACES];
 	_Atomic int64_t modified;
 
@@ -52,8 +53,8 @@ static const struct {
 static bool start_generation(ZfTree *tree, size_t place, GError **error)
 {
 	GError *cause = NULL;
-	ZfGeneration *generation =
-	        zf_generation_open(&tree->services, tree->engine, tree->options, &cause);
+	ZfGeneration *generation = zf_generation_open(&tree->services, tree->engine, tree->pins,
+	                                              tree->options, &cause);
 	ZF_LOCK_SCOPE(&tree->lock);
 
 	tree->generations[place] = generation;
@@ -73,6 +74,7 @@ ZfTree *zf_tree_open(const ZfServices *services, const ZfTreeOptions *options, G
 	tree->services = *services;
 	tree->options = options;
 	tree->engine = zf_engine_new(services, &options->engine);
+	tree->pins = zf_pins_new();
 	g_mutex_init(&tree->lock);
 	return start_generation(tree, 0, error) ? g_steal_pointer(&tree) : NULL;
 }
@@ -106,6 +108,7 @@ void zf_tree_free(ZfTree *tree)
 	for (size_t place = 0; place < PLACES; place++)
 		if (tree->generations[place])
 			zf_generation_free(tree->generations[place]);
+	zf_pins_free(tree->pins);
 	g_mutex_clear(&tree->lock);
 	g_free(tree);
 }

@@ -92,12 +92,13 @@ static GArray *fetch_documents(ZfStore *store, const char *const *keys, size_t c
 }
 
 /* Fetches and files whichever of `keys` exist. */
-static bool gather(ZfCatalog *catalog, ZfStore *store, GPtrArray *keys, GError **error)
+static bool gather(ZfCatalog *catalog, ZfStore *store, GPtrArray *keys, bool is_optional,
+                   GError **error)
 {
 	for (size_t first = 0; first < keys->len; first += BATCH) {
 		const char *const *batch = (const char *const *)keys->pdata + first;
 		g_autoptr(GArray) results =
-		        fetch_documents(store, batch, MIN(keys->len - first, BATCH), true);
+		        fetch_documents(store, batch, MIN(keys->len - first, BATCH), is_optional);
 
 		for (size_t i = 0; i < results->len; i++) {
 			ZfFetched *fetched = &g_array_index(results, ZfFetched, i);
@@ -131,13 +132,13 @@ static bool describe(ZfCatalog *catalog, ZfStore *store, GPtrArray *paths, GErro
 		if (catalog->format == 2)
 			zf_add_printf(keys, "%s.zattrs", path);
 	}
-	if (!gather(catalog, store, keys, error))
+	if (!gather(catalog, store, keys, false, error))
 		return false;
 	g_ptr_array_set_size(keys, 0);
 	ZF_EACH (char, path, paths)
 		if (catalog->format == 2 && !described(catalog, path))
 			zf_add_printf(keys, "%s.zgroup", path);
-	return gather(catalog, store, keys, error);
+	return gather(catalog, store, keys, false, error);
 }
 
 static bool list_children(ZfStore *store, const char *path, GPtrArray *children, GError **error)
@@ -278,7 +279,7 @@ static bool read_from_root(ZfCatalog *catalog, ZfStore *store, const char *key, 
 		return file_consolidated(catalog, "", consolidated, error);
 	if (catalog->format == 2)
 		g_ptr_array_add(attributes, ".zattrs");
-	return gather(catalog, store, attributes, error) &&
+	return gather(catalog, store, attributes, true, error) &&
 	       read_unconsolidated(catalog, store, use_consolidated, error);
 }
 

@@ -50,11 +50,13 @@ static void build_views(const ZfDataset *dataset, size_t variety)
 	view->time_unit = g_strdup("hours");
 
 	g_autoptr(GHashTable) roles = zf_roles_new(dataset, NULL);
+	ZfPins *pins = zf_pins_new();
 	ZfModel *model = zf_model_new(dataset, roles, view);
 	g_autoptr(ZfSchema) schema = zf_schema_new(model, view, load_nothing, NULL, NULL);
 
 	read_both_ends(zf_netcdf4_new(model, variety % 3, view, NULL));
-	read_both_ends(zf_zarr_view_new(dataset, roles, variety % 3, view, NULL));
+	read_both_ends(zf_zarr_view_new(dataset, roles, pins, variety % 3, view, NULL));
+	zf_pins_free(pins);
 	read_both_ends(schema ? zf_classic_new(schema, NULL) : NULL);
 	zf_model_free(model);
 }

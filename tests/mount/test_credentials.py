@@ -101,6 +101,17 @@ def test_web_identity_then_a_second_role(start, server, tmp_path):
     assert signers(server) == {"chained"}
 
 
+def test_the_store_is_not_sent_an_identity_token(server, tmp_path):
+    (tmp_path / "jwt").write_text("token")
+    identity = {"AWS_ROLE_ARN": "arn:1", "AWS_WEB_IDENTITY_TOKEN_FILE": tmp_path / "jwt"}
+    fenced = {"AWS_ENDPOINT_URL": "", "https_proxy": server.url}  # the proxy refuses
+    assert (
+        zarrfs(ADDRESS, tmp_path, "--endpoint-url", server.url, **identity, **fenced).returncode
+        == 1
+    )
+    assert [request.path for request in server.requests()] == ["sts.us-east-1.amazonaws.com:443"]
+
+
 def test_a_role_is_assumed_from_a_real_token_service(v2, minio, mount, tmp_path):
     address = minio.upload(v2.array("a", VALUES).path, "roles", "a.zarr")
     (tmp_path / "config").write_text(

@@ -6,6 +6,7 @@ import time
 
 import h5py
 import numpy as np
+import zarr
 
 from support.readers import assert_everywhere, assert_same, read
 from support.stores import noise
@@ -64,3 +65,12 @@ def test_an_old_generation_gives_its_memory_back(v2, mount):
     hang_up(mounted)
     os.stat(mounted / "maps.nc")  # by which the kernel lets go of the old one
     until(lambda: mounted.stats()["memory_bytes"] < values.nbytes / 2)
+
+
+def test_a_zarr_reader_from_before_a_refresh_finds_its_values_in_place(v2, mount):
+    mounted = mount(write(v2, NEW[:2]))
+    before = zarr.open(mounted / "series.zarr", mode="r")["a"]
+    write(v2, NEW)
+    hang_up(mounted)
+    assert_same(before[:], NEW[:2])
+    assert_same(read(mounted / "series.zarr", "a"), NEW)

@@ -205,3 +205,24 @@ def test_azure_is_never_asked_for_a_suffix(sharded, server, mount):
         faults=[refusal(404, "BlobNotFound", match=r"/\.z"), refusal(400, "Bad", when="bytes=-")]
     )
     check(mount("az://bucket@tester/v3.zarr", "--endpoint-url", server.url))
+
+
+@pytest.mark.parametrize(("status", "code"), [(403, "AuthenticationFailed"), (404, "NoSuchBucket")])
+def test_a_bucket_behind_a_plain_url_is_not_absent_for_any_refusal(
+    sharded, server, mount, status, code
+):
+    server.script(faults=[refusal(status, code, match="a/c/")])
+    address = f"{server.url}/bucket/{sharded.consolidate().path.name}"
+    assert_fails(mount(address, "--forbidden-is-missing"), code)
+
+
+def test_forbidden_is_missing_does_not_cover_listed_metadata(v2, server, served):
+    server.script(faults=[refusal(403, "AccessDenied", match="a/.zattrs")])
+    with pytest.raises(AssertionError, match="AccessDenied"):
+        served(v2.array("a", VALUES), "--forbidden-is-missing")
+
+
+def test_a_server_may_give_neither_ranges_nor_sizes(v3, server, served):
+    mounted = served(v3.array("a", VALUES, codecs=[sharding([2, 2])]))
+    server.script(ignores_range=True, is_chunked=True)
+    check(mounted)

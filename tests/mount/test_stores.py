@@ -97,7 +97,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing(store, mount, consolidated):
     check(mount(store))
 
 
-def test_a_relative_store_outlives_the_change_of_folder(v2, tmp_path, monkeypatch):
+def test_the_daemon_goes_to_the_background_with_relative_paths(v2, tmp_path, monkeypatch):
     v2.array("a", VALUES)
     monkeypatch.chdir(tmp_path)
     os.mkdir("mnt")

@@ -9,5 +9,6 @@
  */
 int zf_daemon_fork(GError **error);
 
-/* Leaves the terminal and the working folder, and lets the parent go. */
+/* Lets the terminal and the parent go. The folder stays: credentials are renewed by relative paths.
+ */
 void zf_daemon_ready(int parent);

@@ -23,3 +23,6 @@ ZfStore *zf_remote_open(const ZfStore *base, const ZfServiceKind *kind, void *se
 
 /* Whether a status means "not now" on any server. */
 bool zf_status_may_pass(long status);
+
+/* An object store's name for a refusal, such as "NoSuchKey", or NULL. */
+char *zf_response_code(const ZfResponse *response);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "zarrfs/tree/source.h"
+#include "zarrfs/view/zarr/pins.h"
 
 #define ZF_OFFER_COUNT 7
 
@@ -13,6 +14,7 @@ typedef struct {
 
 typedef struct {
 	ZfEngine *engine;
+	ZfPins *pins;
 	const ZfViewOptions *options;
 	ZfSource source;
 	struct {
@@ -27,7 +29,7 @@ const char *zf_offer_name(size_t slot);
 bool zf_offer_is_folder(size_t slot);
 
 /* Blocks. It returns a generation even with an error, since the engine may know its arrays. */
-ZfGeneration *zf_generation_open(const ZfServices *services, ZfEngine *engine,
+ZfGeneration *zf_generation_open(const ZfServices *services, ZfEngine *engine, ZfPins *pins,
                                  const ZfTreeOptions *options, GError **error);
 
 /* Blocks until the view is in its slot. A failure is not kept: the next call tries again. */

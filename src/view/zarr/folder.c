@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
 	Folder *folder;
 	GHashTable *roles;
+	ZfPins *pins;
 	ZfPurpose purpose;
 	const ZfViewOptions *options;
 	cJSON *listed;
@@ -244,6 +245,8 @@ static bool add_array(Builder *builder, Entry *parent, const ZfGroup *group, con
 	                          array->type.size, builder->purpose, &builder->options->shapes,
 	                          tiling.tile, error))
 		return false;
+	if (!array->strings)
+		zf_pins_apply(builder->pins, builder->purpose, array, tiling.tile);
 	tiling = zf_tiling_make(array, &unchanged, tiling.tile);
 	if (tiling.count > ZF_MAX_ENTRIES - folder->next_chunk)
 		return zf_fail(error, UNSUPPORTED, "more chunk files than the limit of 2^48");
@@ -271,13 +274,13 @@ static bool add_group(Builder *builder, Entry *parent, const ZfGroup *group, GEr
 	return true;
 }
 
-ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfPurpose purpose,
-                         const ZfViewOptions *options, GError **error)
+ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfPins *pins,
+                         ZfPurpose purpose, const ZfViewOptions *options, GError **error)
 {
 	static const ZfViewKind kind = { stat_entry, read_entry,    NULL,       lookup,
 		                         child,      check_listing, free_folder };
 	Folder *folder = g_new(Folder, 1);
-	Builder builder = { folder, roles, purpose, options, cJSON_CreateObject() };
+	Builder builder = { folder, roles, pins, purpose, options, cJSON_CreateObject() };
 
 	*folder = (Folder){ { &kind },
 		            options->zarr_format ? options->zarr_format : dataset->catalog->format,

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "zarrfs/view/view.h"
+#include "zarrfs/view/zarr/pins.h"
 
 /* The view borrows the dataset's arrays. */
-ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfPurpose purpose,
-                         const ZfViewOptions *options, GError **error);
+ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfPins *pins,
+                         ZfPurpose purpose, const ZfViewOptions *options, GError **error);

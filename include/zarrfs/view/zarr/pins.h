@@ -1,0 +1,17 @@
+/*
+ * The chunk shapes that a mount's Zarr views have shown. Any thread may call in.
+ *
+ * A Zarr reader keeps the metadata and opens each chunk by its path, so after a refresh it reads
+ * new files by the old description. They must therefore keep their shape, even as the array grows.
+ */
+#pragma once
+
+#include "zarrfs/plan/shape.h"
+
+typedef struct ZfPins ZfPins;
+
+ZfPins *zf_pins_new(void);
+void zf_pins_free(ZfPins *pins);
+
+/* Replaces `tile` with the one first given for this purpose, and an array of this path and rank. */
+void zf_pins_apply(ZfPins *pins, ZfPurpose purpose, const ZfArray *array, uint64_t *tile);
