@@ -95,6 +95,15 @@ static size_t line_of(const char *text, const char *position)
 	return line;
 }
 
+static int depth_at(char *text, const char *position)
+{
+	int depth = 0;
+
+	for (char *at = text; at < position; at = *at == '"' ? skip_string(at) : at + 1)
+		depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+	return depth;
+}
+
 cJSON *zf_json_parse(const void *text, size_t size, GError **error)
 {
 	if (size == 0)
@@ -108,6 +117,9 @@ cJSON *zf_json_parse(const void *text, size_t size, GError **error)
 	const char *next = numbers->str;
 	g_autoptr(cJSON) root = cJSON_ParseWithOpts(copy, &stop, true);
 
+	if (!root && depth_at(copy, stop) >= CJSON_NESTING_LIMIT)
+		return zf_fail_null(error, UNSUPPORTED, "JSON nests deeper than the limit of %d",
+		                    CJSON_NESTING_LIMIT);
 	if (!root || !restore_numbers(root, &next, numbers->str + numbers->len))
 		return zf_fail_null(error, INVALID, "not valid JSON at line %zu",
 		                    line_of(copy, stop));

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support.mounts import NETCDF, ZARR
 from support.readers import assert_same, read, views
 from support.stores import BYTES, CRC32C, noise, sharding
 
@@ -64,8 +65,9 @@ def test_one_wrong_bit_in_a_shard_is_an_error(v3, mount, position, cause):
     data = bytearray((v3.path / "a/c/0/0").read_bytes())
     data[position] ^= 1
     (v3.path / "a/c/0/0").write_bytes(data)
-    mounted = mount(v3)
-    assert_fails(mounted, "data.nc")
+    mounted = mount(v3, "--zarr-format", "2")
+    for view in NETCDF + ZARR:
+        assert_fails(mounted, view)
     assert "a/c/0/0: " in mounted.log()
     assert cause in mounted.log()
 

@@ -65,13 +65,16 @@ def test_unmounting_in_an_outage_ends_the_daemon(v2, served, server):
 
 
 @pytest.mark.parametrize("view", [*NETCDF, "data.zarr"])
-def test_gdal_sees_a_corrupt_chunk_as_an_error(v2, mount, tmp_path, view):
-    v2.array("a", VALUES[0], (30, 40), "y x")
-    (v2.path / "a/1.1").write_bytes((v2.path / "a/1.1").read_bytes()[:-20])
-    command = [find("gdal_translate"), "-q", mount(v2) / view, tmp_path / "copy.tif"]
+def test_gdal_sees_a_truncated_chunk_or_shard_as_an_error(store, mount, tmp_path, view):
+    shards = {"codecs": [sharding([10, 10])]} if store.format == 3 else {}
+    store.array("a", VALUES[0], (30, 40), "y x", **shards)
+    path = store.path / ("a/c/1/1" if shards else "a/1.1")
+    path.write_bytes(path.read_bytes()[:-20])
+    mounted = mount(store, "--zarr-format", "2")
+    command = [find("gdal_translate"), "-q", mounted / view, tmp_path / "copy.tif"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode != 0
-    assert "ERROR" in result.stderr
+    assert mounted.stats()["read_errors"] > 0
 
 
 def test_max_rate_holds_downloads_back(v2, served):
