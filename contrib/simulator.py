@@ -43,6 +43,11 @@ class Fault:
     headers: dict[str, str] = field(default_factory=dict)
     seconds: float = 10.0
 
+    def applies_to(self, request: "Request") -> bool:
+        if self.times <= 0 or not re.search(self.match, request.path):
+            return False
+        return not self.when or bool(re.search(self.when, repr(request)))
+
 
 @dataclass
 class Script:
@@ -108,9 +113,7 @@ class Simulator:
             request.in_flight = self.in_flight = self.in_flight + 1
             delay = self.random.uniform(*self.script.delay)
             for fault in self.script.faults:
-                matches = fault.times > 0 and re.search(fault.match, request.path)
-                matches = matches and (not fault.when or re.search(fault.when, repr(request)))
-                if matches and self.random.random() < fault.share:
+                if fault.applies_to(request) and self.random.random() < fault.share:
                     fault.times -= 1
                     return delay, fault
         return delay, None

@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import netCDF4
 import numcodecs
@@ -54,8 +55,9 @@ def read_until(mount: Path, view: str, end: float) -> None:
     while time.monotonic() < end:
         start, y, x = map(chance.randrange, SHAPE)
         steps = range(start, min(start + 100, SHAPE[0]))
+        habits: dict[str, Any] = {"maps.nc": steps, "series.nc": [(slice(None), y, x)]}
         with netCDF4.Dataset(mount / view) as file:
-            for where in {"maps.nc": steps, "series.nc": [(slice(None), y, x)]}.get(view, [steps]):
+            for where in habits.get(view, [steps]):
                 assert np.array_equal(file["a"][where], VALUES[where]), (view, where)
         time.sleep(0.2)
 
