@@ -175,8 +175,6 @@ static void start(ZfEffort *effort, Attempt *rival)
 		              .last_heard = g_get_monotonic_time() };
 	if (rival)
 		rival->rival = attempt;
-	else
-		effort->last_progress += attempt->last_heard - effort->queued_at;
 	zf_piece_add_headers(&effort->piece, headers);
 	remote->kind->prepare(remote->service, &effort->piece.download->fetch, &request);
 	attempt->exchange = zf_exchange_start(remote->transport, &request, &handlers, attempt);

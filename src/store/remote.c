@@ -7,6 +7,7 @@
 #define FIRST_PATIENCE (5 * G_TIME_SPAN_SECOND) /* without a byte; doubles after each stall */
 #define FIRST_BACKOFF (50 * G_TIME_SPAN_MILLISECOND)
 #define LAST_BACKOFF (3 * G_TIME_SPAN_SECOND)
+#define OUTAGE_MEMORY (2 * FIRST_PATIENCE)
 #define TICK (20 * G_TIME_SPAN_MILLISECOND)
 #define TRIES_FOR_A_STRANGER 3 /* a host that has never answered is most likely mistyped */
 
@@ -57,18 +58,21 @@ gint64 zf_effort_deadline(const ZfEffort *effort)
 	return effort->last_progress + (gint64)effort->remote->store.options->timeout;
 }
 
+static bool is_in_outage(const ZfRemote *remote, gint64 now)
+{
+	return remote->failed_at && now - remote->failed_at <= OUTAGE_MEMORY;
+}
+
 void zf_effort_retry_or_fail(ZfEffort *effort, GError *cause, bool unreachable)
 {
 	ZfRemote *remote = effort->remote;
 	gint64 now = g_get_monotonic_time();
 	gint64 longest = MIN(FIRST_BACKOFF << MIN(effort->failures, 16), LAST_BACKOFF);
 
-	/* In an outage, those that waited for a connection do not each get the whole timeout. */
-	if (!remote->failed_at || now - remote->failed_at > 2 * effort->patience)
+	if (!is_in_outage(remote, now))
 		remote->failing_since = effort->last_progress;
 	remote->failed_at = now;
-	if (effort->failures++ == 0)
-		effort->last_progress = MIN(effort->last_progress, remote->failing_since);
+	effort->failures++;
 	if (now >= zf_effort_deadline(effort)) {
 		g_prefix_error(&cause, "no progress in %g s (--timeout) and %u attempts: ",
 		               (double)remote->store.options->timeout / G_TIME_SPAN_SECOND,
@@ -100,6 +104,18 @@ bool zf_remote_has_room(const ZfRemote *remote)
 	return remote->running.length + remote->resting.length < remote->store.options->connections;
 }
 
+/* Time in a queue does not count, but in an outage the queued do not each get a whole timeout. */
+static void start(ZfEffort *effort)
+{
+	const ZfRemote *remote = effort->remote;
+	gint64 now = g_get_monotonic_time();
+
+	effort->last_progress += now - effort->queued_at;
+	if (is_in_outage(remote, now))
+		effort->last_progress = MIN(effort->last_progress, remote->failing_since);
+	zf_attempt_start(effort);
+}
+
 static void start_waiting(ZfRemote *remote)
 {
 	ZfEffort *effort;
@@ -109,7 +125,7 @@ static void start_waiting(ZfRemote *remote)
 		if (zf_piece_is_complete(&effort->piece))
 			zf_effort_finish(effort, NULL);
 		else
-			zf_attempt_start(effort);
+			start(effort);
 	}
 }
 
