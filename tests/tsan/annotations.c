@@ -39,6 +39,31 @@ WRAP(gboolean, g_cond_wait_until, GCond *cond, GMutex *mutex, gint64 time)
 	return was_woken;
 }
 
+WRAP(void, g_rw_lock_reader_lock, GRWLock *lock)
+{
+	__real_g_rw_lock_reader_lock(lock);
+	__tsan_acquire(lock);
+}
+
+WRAP(void, g_rw_lock_reader_unlock, GRWLock *lock)
+{
+	__tsan_release(lock->i);
+	__real_g_rw_lock_reader_unlock(lock);
+}
+
+WRAP(void, g_rw_lock_writer_lock, GRWLock *lock)
+{
+	__real_g_rw_lock_writer_lock(lock);
+	__tsan_acquire(lock);
+	__tsan_acquire(lock->i); /* what the readers did */
+}
+
+WRAP(void, g_rw_lock_writer_unlock, GRWLock *lock)
+{
+	__tsan_release(lock);
+	__real_g_rw_lock_writer_unlock(lock);
+}
+
 static void *acquired(void *item)
 {
 	if (item)
