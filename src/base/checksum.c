@@ -5,12 +5,11 @@
 #define CASTAGNOLI 0x82F63B78
 
 /* Row k holds the remainder of a byte followed by k zero bytes, to take eight bytes a step. */
-typedef uint32_t CrcTable[8][256];
+static uint32_t table[8][256];
 
-static void *make_crc_table(void *storage)
+/* Before main(), so that every thread finds it constant. */
+static __attribute__((constructor)) void make_crc_table(void)
 {
-	uint32_t(*table)[256] = storage;
-
 	for (size_t row = 0; row < 8; row++) {
 		for (uint32_t byte = 0; byte < 256; byte++) {
 			uint32_t crc = row ? table[row - 1][byte] : byte;
@@ -20,17 +19,13 @@ static void *make_crc_table(void *storage)
 			table[row][byte] = crc;
 		}
 	}
-	return table;
 }
 
 uint32_t zf_crc32c(const void *data, size_t size)
 {
-	static CrcTable table;
-	static GOnce once = G_ONCE_INIT;
 	const uint8_t *bytes = data;
 	uint32_t crc = UINT32_MAX;
 
-	g_once(&once, make_crc_table, table);
 	for (; size >= 8; size -= 8, bytes += 8) {
 		uint64_t word = zf_load_le(bytes, 8) ^ crc;
 

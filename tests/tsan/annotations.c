@@ -87,17 +87,6 @@ WRAP(void *, g_async_queue_try_pop, GAsyncQueue *queue)
 	return acquired(__real_g_async_queue_try_pop(queue));
 }
 
-WRAP(void *, g_once_impl, GOnce *once, GThreadFunc function, void *argument)
-{
-	static GMutex lock;
-
-	__wrap_g_mutex_lock(&lock);
-	void *result = __real_g_once_impl(once, function, argument);
-	__tsan_release((void *)&once->status);
-	__wrap_g_mutex_unlock(&lock);
-	return result;
-}
-
 typedef struct {
 	GFunc function;
 	void *context;
