@@ -2,17 +2,17 @@
 
 #include <malloc.h>
 #include <stdalign.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/pages.h"
 #include "zarrfs/base/util.h"
 
 #define STEPS_PER_DOUBLING 16     /* rounding a size up wastes at most a sixteenth */
 #define IDLE_SHARE 8              /* of the limit, kept as free buffers at most */
 #define TRIMMED_FROM (4 * ZF_MIB) /* or a heap shrinks and grows with every request */
-#define HUGE_PAGE (2 * ZF_MIB)
 #define MAPPED_FROM (128 * ZF_KIB)
+#define MOST_MAPPED 32768 /* buffers; the kernel allows a process twice as many mappings */
 
 typedef struct {
 	ZfMemory *memory;
@@ -26,6 +26,7 @@ struct ZfMemory {
 	ZfStats *stats;
 	ZfReclaim *reclaim;
 	void *reclaim_context;
+	ZfPages pages;
 
 	GMutex lock;
 	size_t used, idle;
@@ -69,10 +70,24 @@ static Buffer *unlist_locked(ZfMemory *memory, Buffer *buffer)
 	return buffer;
 }
 
+static bool is_mapped(const ZfMemory *memory, size_t capacity)
+{
+	return capacity >= MAX(MAPPED_FROM, memory->limit / MOST_MAPPED);
+}
+
+static void release(Buffer *buffer)
+{
+	if (is_mapped(buffer->memory, buffer->capacity))
+		zf_pages_return(buffer, buffer->capacity);
+	else
+		free(buffer);
+}
+
 void zf_memory_free(ZfMemory *memory)
 {
 	while (memory->idle > 0)
-		free(unlist_locked(memory, g_queue_peek_tail(&memory->by_age)));
+		release(unlist_locked(memory, g_queue_peek_tail(&memory->by_age)));
+	zf_pages_clear(&memory->pages);
 	g_hash_table_destroy(memory->by_size);
 	g_mutex_clear(&memory->lock);
 	g_free(memory);
@@ -97,7 +112,7 @@ static void trim_and_unlock(ZfMemory *memory)
 		Buffer *oldest = unlist_locked(memory, g_queue_peek_tail(&memory->by_age));
 
 		g_mutex_unlock(&memory->lock);
-		free(oldest);
+		release(oldest);
 		g_mutex_lock(&memory->lock);
 	}
 	zf_stats_set(memory->stats, ZF_MEMORY_BYTES, memory->used + memory->idle);
@@ -136,20 +151,9 @@ static size_t capacity_for(size_t size)
 	size_t total = sizeof(Buffer) + size;
 	size_t power = (size_t)1 << (g_bit_storage(total) - 1);
 
-	return zf_round_up(total, power / STEPS_PER_DOUBLING);
-}
+	size_t step = power / STEPS_PER_DOUBLING;
 
-/* Huge pages save a fault for every 4 KiB. The kernel uses them where a whole one fits. */
-static Buffer *allocate(size_t capacity)
-{
-	void *buffer;
-
-	if (capacity < HUGE_PAGE)
-		return malloc(capacity);
-	if (posix_memalign(&buffer, HUGE_PAGE, capacity) != 0)
-		return NULL;
-	madvise(buffer, capacity, MADV_HUGEPAGE);
-	return buffer;
+	return zf_round_up(total, total > MAPPED_FROM ? MAX(step, (size_t)getpagesize()) : step);
 }
 
 void *zf_buffer_new(ZfMemory *memory, size_t size, GError **error)
@@ -162,7 +166,8 @@ void *zf_buffer_new(ZfMemory *memory, size_t size, GError **error)
 	trim_and_unlock(memory);
 
 	if (!buffer)
-		buffer = allocate(capacity);
+		buffer = is_mapped(memory, capacity) ? zf_pages_take(&memory->pages, capacity)
+		                                     : malloc(capacity);
 	if (!buffer) {
 		zf_memory_refund(memory, capacity);
 		return zf_fail_null(error, FAILED, "out of memory for %zu bytes", size);

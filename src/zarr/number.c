@@ -21,6 +21,10 @@ static inline __attribute__((always_inline)) void swap_each(char *to, const char
 	}
 }
 
+/* Plain x86-64 has no instruction that shuffles the bytes of a vector. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+__attribute__((target_clones("avx2", "default")))
+#endif
 void zf_swap_words(void *to, const void *from, size_t bytes, size_t word_size)
 {
 	if (word_size == 2)
