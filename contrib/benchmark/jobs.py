@@ -1,8 +1,11 @@
 """The benchmark's jobs. Each returns rows: zarrfs beside what it is held against."""
 
+import math
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import netCDF4
 
@@ -149,14 +152,14 @@ class Jobs:
 
     def repeating(self, title: str, store: str, *options: str) -> Row:
         result = self.rig.through_zarrfs("netcdf4", "chunks", store, "data.nc", *options)
-        assert result.answer == stores.repeated_sum(self.rig.stores, store)
+        assert result.answer == stores.repeated_sums(self.rig.stores, store).sum()
         return Row(title, store, result)
 
     def sizes(self) -> Iterator[Row]:
         yield self.repeating("four chunks of 154 MB", "huge-chunks")
         for store in ["once", "ten-times"]:
-            rows = [self.repeating("scan in 512M", store, "--memory", "512M") for _ in range(2)]
-            yield min(rows, key=lambda row: row.ours.seconds)
+            scan = partial(self.repeating, "scan in 512M", store, "--memory", "512M")
+            yield min((scan() for _ in range(self.rounds)), key=lambda row: row.ours.seconds)
 
     def link(self) -> Iterator[Row]:
         self.rig.conditions = {"link_rate": 125e6}
@@ -166,15 +169,30 @@ class Jobs:
             yield Row("scan at 1 Gbit/s", store, result, remark=f"{used:.0%} of the link")
         self.rig.conditions = {}
 
+    def true_means(self) -> Any:
+        steps = stores.REPEATING["full-size"][0][0]
+        return stores.repeated_sums(self.rig.stores, "full-size") / steps
+
+    def full_size_mean(self, title: str, *options: str) -> Row:
+        read = partial(self.rig.through_zarrfs, "netcdf4", "mean", "full-size", "data.nc")
+        result = read("--memory", "2G", *options)
+        assert result.answer == zlib.crc32(self.true_means().tobytes())
+        return Row(title, "full-size", result)
+
     def full_size(self) -> Iterator[Row]:
-        yield self.repeating("17 GB in 2G", "full-size", "--memory", "2G")
+        yield self.full_size_mean("mean over time")
+        with self.rig.zarrfs_mount("full-size", "--memory", "2G"):
+            result = self.rig.cdo_timmean(self.rig.mountpoint / "maps.nc")
+        assert math.isclose(result.answer, self.true_means().sum(), rel_tol=1e-8)
+        yield Row("cdo timmean", "full-size", result)
 
     def sweep(self) -> Iterator[Row]:
-        """The full-size store has chunks of 8.2 MiB; request sizes need larger objects."""
+        """The full-size store's objects are 3.3 MB, so request sizes are swept on others too."""
         for lat, lon in [(10, 100), (10, 200), (10, 400), (10, 600), (20, 600), (50, 1000)]:
             title = f"chunk size {2160 * lat * lon * 4 / MIB:.0f}"
-            chunks = f"time=2160,lat={lat},lon={lon}"
-            yield self.repeating(title, "full-size", "--memory", "2G", "--chunks", chunks)
+            yield self.full_size_mean(title, "--chunks", f"time=2160,lat={lat},lon={lon}")
+        for size in [2**n for n in range(8)]:
+            yield self.full_size_mean(f"request size {size}", "--request-size", f"{size}M")
         for store, size in [(s, 2**n) for s in ["sharded", "huge-chunks"] for n in range(8)]:
             options = ["--request-size", f"{size}M"]
             result = self.rig.through_zarrfs("netcdf4", "chunks", store, "data.nc", *options)

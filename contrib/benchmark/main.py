@@ -30,7 +30,9 @@ def main() -> None:
     parser.add_argument("--layouts", nargs="+", choices=stores.LAYOUTS, default=[*stores.LAYOUTS])
     parser.add_argument("--rounds", type=int, default=3, help="runs to take the best of")
     parser.add_argument("--zarrfs", type=Path, default=Path("build/release/zarrfs"))
-    parser.add_argument("--folder", type=Path, default=Path("build/benchmark"), help="needs 3 GB")
+    parser.add_argument(
+        "--folder", type=Path, default=Path("build/benchmark"), help="needs 3 GB, and /var/tmp 20"
+    )
     options = parser.parse_args()
 
     rig = Rig(options.zarrfs.resolve(), options.folder.resolve())

@@ -49,7 +49,10 @@ def draw_sweeps(rows: list[Row], path: Path) -> None:
                 (n, r.ours.seconds) for n, r in zip(sizes, chosen, strict=True) if r.store == store
             ]
             axes.plot(*zip(*points, strict=True), "o-", label=store)
-        axes.set(xscale="log", xlabel=f"{swept}, MiB", ylabel="seconds", ylim=(0, None))
+        axes.set(xscale="log", xlabel=f"{swept}, MiB", ylabel="seconds")
+        axes.set_yscale("log")
+        axes.set_ylim(1, 100)
+        axes.set_yticks(ticks := [1, 2, 5, 10, 20, 50, 100], map(str, ticks))
         axes.set_xticks(sizes, map(str, sizes))
         axes.minorticks_off()
         axes.legend()

@@ -1,6 +1,5 @@
 """The benchmark's stores: one smooth, noisy field in several layouts."""
 
-import itertools
 import shutil
 from pathlib import Path
 from typing import Any
@@ -81,12 +80,13 @@ def stored_bytes(root: Path, name: str) -> int:
     return sum(file.stat().st_size for file in files if file.name[0].isdigit() and file.is_file())
 
 
-def repeated_sum(root: Path, name: str) -> float:
-    """The sum of a repeating store, from its one chunk."""
-    shape, chunks = REPEATING[name]
+def repeated_sums(root: Path, name: str) -> NDArray[np.float64]:
+    """The sums over time of a repeating store, from its one chunk."""
+    (steps, rows, columns), chunks = REPEATING[name]
     chunk = np.asarray(zarr.open_array(root / f"{name}.zarr/v")[tuple(map(slice, chunks))])
-    parts = [[(size, n // size), (n % size, 1)] for n, size in zip(shape, chunks, strict=True)]
-    return sum(
-        float(chunk[:t, :y, :x].sum(dtype="f8")) * i * j * k
-        for (t, i), (y, j), (x, k) in itertools.product(*parts)
-    )
+    whole, rest = divmod(steps, chunks[0])
+    sums = whole * chunk.sum(axis=0, dtype="f8") + chunk[:rest].sum(axis=0, dtype="f8")
+    repeated: NDArray[np.float64] = sums[
+        np.ix_(np.r_[:rows] % chunks[1], np.r_[:columns] % chunks[2])
+    ]
+    return repeated

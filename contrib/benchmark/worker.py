@@ -8,6 +8,7 @@ import json
 import resource
 import sys
 import time
+import zlib
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -77,7 +78,7 @@ def selections(job: str, array: Any, part: int, parts: int) -> Iterable[Any]:
         return map(
             tuple, np.random.default_rng(0).integers(array.shape, size=(100_000, 3)).tolist()
         )
-    if job == "chunks":
+    if job in ("chunks", "mean"):
         sizes = array.chunking()
         edges = [range(0, length, size) for length, size in zip(array.shape, sizes, strict=True)]
         return (
@@ -92,6 +93,14 @@ def selections(job: str, array: Any, part: int, parts: int) -> Iterable[Any]:
         "series": [(slice(None), rows // 2, columns // 2)],
     }
     return jobs[job]
+
+
+def mean_over_time(array: Any, read: Read, wanted: Iterable[Any]) -> int:
+    """A checksum of the map of means. The sums are exact, so their order does not matter."""
+    sums = np.zeros(array.shape[1:])
+    for where in wanted:
+        sums[where[1:]] += read(where).sum(axis=0, dtype="f8")
+    return zlib.crc32((sums / array.shape[0]).tobytes())
 
 
 READERS = {
@@ -111,7 +120,10 @@ def main() -> None:
     print("ready", flush=True)
     input()
     start = time.perf_counter()
-    answer = sum(float(read(where).sum(dtype="f8")) for where in wanted)
+    if job == "mean":
+        answer: float = mean_over_time(array, read, wanted)
+    else:
+        answer = sum(float(read(where).sum(dtype="f8")) for where in wanted)
     seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
     print(json.dumps({"seconds": seconds, "answer": answer, "peak": peak}), flush=True)
