@@ -13,6 +13,7 @@ libzarrfs_a_SOURCES = \
 	src/base/json.c \
 	src/base/log.c \
 	src/base/memory.c \
+	src/base/pages.c \
 	src/base/stats.c \
 	src/base/units.c \
 	src/store/address.c \
@@ -79,6 +80,7 @@ libzarrfs_a_SOURCES = \
 	src/view/zarr/folder.c \
 	src/view/zarr/metadata.c \
 	src/view/zarr/pins.c \
+	src/tree/axes.c \
 	src/tree/generation.c \
 	src/tree/refresher.c \
 	src/tree/source.c \

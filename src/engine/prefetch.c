@@ -162,10 +162,47 @@ static uint64_t fair_share(const ZfPrefetcher *prefetcher)
 	return zf_memory_limit(prefetcher->services.memory) / 3 / MAX(active, 1);
 }
 
+/* The shard in which a run begins. */
+static void *shard_of(const ZfRun *run)
+{
+	uint64_t shard = 0, entry;
+	ZfCursor cursor;
+
+	zf_cursor_start(&cursor, run);
+	if (zf_cursor_next(&cursor))
+		zf_array_find_shard(run->tiling->array, cursor.chunk, &shard, &entry);
+	return GSIZE_TO_POINTER(shard);
+}
+
+/*
+ * Chunks share a request only if they are queued together. So a batch goes on past the window, to
+ * the end of the shards that it has begun.
+ */
+static void queue_batch(ZfPrefetcher *prefetcher, const ZfTiling *tiling, Stream *stream,
+                        uint64_t most_tiles, uint64_t share)
+{
+	g_autoptr(GHashTable) begun = tiling->array->sharding ? g_hash_table_new(NULL, NULL) : NULL;
+	ZfWalk next = stream->frontier;
+
+	while (stream->ahead.length < most_tiles && stream->ahead_bytes < share &&
+	       zf_walk_advance(&next, tiling->count)) {
+		ZfRun run = { tiling, next.position, stream->low, stream->high - stream->low };
+		bool is_in_begun_shard = begun && !g_hash_table_add(begun, shard_of(&run));
+
+		if (stream->ahead_bytes >= stream->window && !is_in_begun_shard)
+			return;
+
+		uint64_t bytes = load(prefetcher, &run, share + share / 2 - stream->ahead_bytes);
+
+		g_queue_push_tail(&stream->ahead, GSIZE_TO_POINTER(bytes));
+		stream->ahead_bytes += bytes;
+		stream->frontier = next;
+	}
+}
+
 /*
  * Trust comes quickly at first, and then keeps to twice the distance covered, which bounds what is
- * wasted when the reader stops. A quarter of the window must be free, so that chunks share
- * requests.
+ * wasted when the reader stops. It waits until a quarter of the room is free, to queue a batch.
  */
 static void top_up(ZfPrefetcher *prefetcher, const ZfTiling *tiling, Stream *stream)
 {
@@ -177,17 +214,9 @@ static void top_up(ZfPrefetcher *prefetcher, const ZfTiling *tiling, Stream *str
 		stream->window = MAX(stream->window / 2, FIRST_WINDOW);
 	stream->wasted_before = wasted;
 	stream->window = MIN(stream->window, share);
-	if (stream->ahead_bytes > stream->window - stream->window / 4)
-		return;
-	while (stream->ahead.length < most_tiles && stream->ahead_bytes < stream->window &&
-	       zf_walk_advance(&stream->frontier, tiling->count)) {
-		ZfRun run = { tiling, stream->frontier.position, stream->low,
-			      stream->high - stream->low };
-		uint64_t bytes = load(prefetcher, &run, share + share / 2 - stream->ahead_bytes);
-
-		g_queue_push_tail(&stream->ahead, GSIZE_TO_POINTER(bytes));
-		stream->ahead_bytes += bytes;
-	}
+	if (stream->ahead_bytes <= stream->window - stream->window / 4 &&
+	    (!tiling->array->sharding || stream->ahead.length <= most_tiles - most_tiles / 4))
+		queue_batch(prefetcher, tiling, stream, most_tiles, share);
 }
 
 /* How many moves take the stream to `tile`; 0 if it is not headed there. */

@@ -60,8 +60,7 @@ GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension)
 	ZF_EACH (ZfGroup, group, dataset->groups) {
 		ZF_EACH (ZfArray, array, group->arrays) {
 			ZfRole role = { find_time(group, array, time_dimension),
-				        array->rank == 1 &&
-				                zf_is(array->dimensions[0], array->name) };
+				        zf_array_is_axis(array) };
 
 			g_hash_table_insert(roles, array, g_memdup2(&role, sizeof role));
 		}

@@ -8,6 +8,7 @@
 #define TRANSFER_PER_LATENCY 2.5 /* so that a connection waits under a third of its time */
 #define PERIOD (250 * G_TIME_SPAN_MILLISECOND)
 #define LEAST_CONCURRENCY 16
+#define LEAST_HORIZON (300 * G_TIME_SPAN_MILLISECOND)
 #define LEAST_LATENESS (150 * G_TIME_SPAN_MILLISECOND) /* less is a busy machine, not a stall */
 #define REQUESTS_PER_DUPLICATE 20
 #define MOST_SAVED_DUPLICATES 64
@@ -85,13 +86,13 @@ uint64_t zf_gauge_request_size(const ZfGauge *gauge)
 }
 
 /*
- * As many requests as the link finishes in a second, or in many round trips if that is longer. A
+ * As many requests as the link finishes in four round trips, or a moment if those are short. A
  * link with room to spare lets that multiply with each period. On a full one, more would only make
  * every request slower, those that a reader waits for included.
  */
 uint64_t zf_gauge_concurrency(const ZfGauge *gauge, uint64_t most)
 {
-	gint64 horizon = MAX(G_TIME_SPAN_SECOND, 8 * gauge->usual_latency);
+	gint64 horizon = MAX(LEAST_HORIZON, 4 * gauge->usual_latency);
 
 	if (gauge->total_rate == 0 || gauge->mean_size == 0)
 		return most;

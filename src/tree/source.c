@@ -143,6 +143,7 @@ bool zf_source_open(ZfSource *source, const ZfServices *services, ZfEngine *engi
 	}
 	if (!check_options(source->dataset, options, error))
 		return false;
+	source->axes = zf_axes_new(source->dataset);
 	source->roles = zf_roles_new(source->dataset, options->time_dimension);
 	source->model = zf_model_new(source->dataset, source->roles, options);
 	if (!check_coarsened_times(source->model, engine, error))
@@ -156,5 +157,6 @@ void zf_source_clear(ZfSource *source)
 	g_clear_pointer(&source->notes, g_free);
 	g_clear_pointer(&source->model, zf_model_free);
 	g_clear_pointer(&source->roles, g_hash_table_destroy);
+	g_clear_pointer(&source->axes, zf_axes_free);
 	g_clear_pointer(&source->dataset, zf_dataset_free);
 }

@@ -260,6 +260,9 @@ void zf_tree_read(ZfTree *tree, uint64_t inode, uint64_t handle, uint64_t offset
 	GArray *targets = g_array_new(false, false, sizeof(ZfTarget));
 
 	view->kind->read(view, entry_of(inode), offset, size, out, targets);
+	if (targets->len > 0 && !tree->options->engine.no_prefetch)
+		zf_axes_notice_read(generation_of(tree, inode)->source.axes, tree->engine,
+		                    g_array_index(targets, ZfTarget, 0).run.tiling->array);
 
 	/* The reader of a Zarr view opens a file for each chunk, so its handles say nothing. */
 	zf_engine_read(tree->engine, targets, entry_of(inode) ? 0 : handle, done, context);

@@ -81,7 +81,7 @@ static const ZfArray *coordinate_named(const ZfGroup *group, const char *name)
 {
 	const ZfArray *array = zf_group_find(group, name);
 
-	return array && array->rank == 1 && zf_is(array->dimensions[0], name) ? array : NULL;
+	return array && zf_array_is_axis(array) ? array : NULL;
 }
 
 /* The dimension that has this name in the group: its coordinate's, else the first to be asked for.

@@ -141,6 +141,11 @@ const char *zf_array_text(const ZfArray *array, const char *attribute)
 	return zf_json_get_string(array->node.attributes, attribute);
 }
 
+bool zf_array_is_axis(const ZfArray *array)
+{
+	return array->rank == 1 && zf_is(array->dimensions[0], array->name);
+}
+
 char *zf_array_dimension(const ZfArray *array, size_t d)
 {
 	size_t twins = 0;

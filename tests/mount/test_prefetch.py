@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from support.readers import assert_same, read
-from support.stores import noise
+from support.stores import noise, sharding
 
 GRID = (12, 10, 10)  # chunks, each of one step
 VALUES = noise((12, 320, 320))
@@ -127,3 +127,20 @@ def test_a_stalled_request_gets_a_duplicate(tiled, served, server):
     stats = mounted.stats()
     assert stats["retries"] == 0
     assert 1 <= stats["hedges"] <= stats["requests"] / 20
+
+
+@pytest.mark.parametrize(("options", "misses"), [([], 0), (["--no-prefetch"], 3)])
+def test_the_coordinates_are_loaded_together(stepped, served, server, options, misses):
+    for name, length in zip(["time", "y", "x"], STEPS.shape, strict=True):
+        stepped.array(name, np.arange(length), dims=name)
+    mounted = served(stepped.consolidate(), *options)
+    for name in ["time", "y", "x"]:
+        assert read(mounted / "maps.nc", name)[7] == 7
+    assert (mounted.stats()["cache_misses"], len(server.requests())) == (misses, 3)
+
+
+def test_a_scan_of_shards_asks_for_many_chunks_at_once(v3, served, server):
+    values = noise((400, 64, 64))
+    v3.array("a", values, (40, 64, 64), "time y x", codecs=[sharding([2, 32, 32])])
+    assert_same(read(served(v3) / "maps.nc", "a"), values)
+    assert len(server.requests()) <= 40  # of 800 chunks, in 10 shards

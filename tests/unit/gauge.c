@@ -33,10 +33,10 @@ static void the_request_size_follows_the_network_within_its_band(void **state)
 static void a_slow_link_gets_fewer_requests_at_once(void **state)
 {
 	ZfGauge slow = after(75 * MS, 1, 10), middling = after(75 * MS, 90, 1000),
-	        fast = after(75 * MS, 90, 9000);
+	        fast = after(75 * MS, 90, 20000);
 
 	assert_int_equal(zf_gauge_concurrency(&slow, 256), 16);
-	assert_int_equal(zf_gauge_concurrency(&middling, 256), 100);
+	assert_int_equal(zf_gauge_concurrency(&middling, 256), 30);
 	assert_int_equal(zf_gauge_concurrency(&fast, 256), 256);
 }
 

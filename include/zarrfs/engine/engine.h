@@ -40,5 +40,5 @@ void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncodin
  */
 bool zf_engine_forget(ZfEngine *engine, GPtrArray *arrays);
 
-/* Starts to load a whole array, so that several zf_engine_read_now() calls share the wait. */
+/* Starts to load a whole array that is about to be read, so that several such share the wait. */
 void zf_engine_announce(ZfEngine *engine, const ZfArray *array);

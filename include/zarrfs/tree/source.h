@@ -2,11 +2,12 @@
  */
 #pragma once
 
-#include "zarrfs/engine/engine.h"
+#include "zarrfs/tree/axes.h"
 #include "zarrfs/view/model.h"
 
 typedef struct {
 	ZfDataset *dataset;
+	ZfAxes *axes;
 	GHashTable *roles;
 	ZfModel *model;
 	char *notes; /* what was omitted, renamed or converted, a line each */

@@ -48,6 +48,9 @@ const ZfChain *zf_array_codecs(const ZfArray *array);
 const cJSON *zf_array_attribute(const ZfArray *array, const char *name);
 const char *zf_array_text(const ZfArray *array, const char *attribute);
 
+/* Whether it is the coordinate of a dimension: it has only the one that bears its name. */
+bool zf_array_is_axis(const ZfArray *array);
+
 /* The store's name for a dimension, or one made from its length: "dim_721". */
 char *zf_array_dimension(const ZfArray *array, size_t d);
 
