@@ -14,6 +14,7 @@ libzarrfs_a_SOURCES = \
 	src/base/log.c \
 	src/base/memory.c \
 	src/base/pages.c \
+	src/base/spelling.c \
 	src/base/stats.c \
 	src/base/units.c \
 	src/store/address.c \
@@ -46,6 +47,7 @@ libzarrfs_a_SOURCES = \
 	src/zarr/filters.c \
 	src/zarr/layouts.c \
 	src/zarr/number.c \
+	src/zarr/part.c \
 	src/zarr/shard.c \
 	src/zarr/type.c \
 	src/zarr/v2.c \
@@ -53,14 +55,24 @@ libzarrfs_a_SOURCES = \
 	src/cache/block.c \
 	src/cache/cache.c \
 	src/cache/spill.c \
+	src/plan/calendar.c \
+	src/plan/clock.c \
+	src/plan/coordinate.c \
+	src/plan/cost.c \
 	src/plan/encoding.c \
+	src/plan/narrow.c \
 	src/plan/role.c \
+	src/plan/selection.c \
 	src/plan/shape.c \
+	src/plan/split.c \
+	src/plan/subset.c \
 	src/plan/tiling.c \
 	src/engine/engine.c \
 	src/engine/load.c \
 	src/engine/loader.c \
 	src/engine/prefetch.c \
+	src/engine/rehearsal.c \
+	src/engine/sample.c \
 	src/engine/scheduler.c \
 	src/engine/walk.c \
 	src/view/attributes.c \
@@ -80,16 +92,30 @@ libzarrfs_a_SOURCES = \
 	src/view/zarr/folder.c \
 	src/view/zarr/metadata.c \
 	src/view/zarr/pins.c \
+	src/tree/atlas.c \
 	src/tree/axes.c \
 	src/tree/generation.c \
+	src/tree/handle.c \
+	src/tree/place.c \
 	src/tree/refresher.c \
+	src/tree/reports.c \
+	src/tree/shelf.c \
 	src/tree/source.c \
 	src/tree/tree.c \
 	src/fuse/mount.c \
 	src/fuse/operations.c \
+	src/cli/commands.c \
 	src/cli/daemon.c \
+	src/cli/estimate.c \
+	src/cli/info.c \
+	src/cli/mount.c \
 	src/cli/option_table.c \
-	src/cli/options.c
+	src/cli/options.c \
+	src/cli/plan.c \
+	src/cli/probe.c \
+	src/cli/session.c \
+	src/cli/stats.c \
+	src/cli/table.c
 
 bin_PROGRAMS = zarrfs
 zarrfs_SOURCES = src/cli/main.c

@@ -169,6 +169,23 @@ class Jobs:
             yield Row("scan at 1 Gbit/s", store, result, remark=f"{used:.0%} of the link")
         self.rig.conditions = {}
 
+    def plan(self) -> Iterator[Row]:
+        """What `zarrfs plan` foresees after `zarrfs probe`, over what then happens."""
+        for store in self.layouts:
+            planned = self.rig.plan(store)
+            for job in ["map", "series", "scan"]:
+                for view, cost in planned[job]["files"].items():
+                    with self.rig.zarrfs_mount(store):
+                        found = self.rig.read(
+                            "netcdf4", job, str(self.rig.mountpoint / view), linger=0.5
+                        )
+                    ratios = [
+                        f"{cost['requests'] / found.requests:.2f}x the requests",
+                        f"{cost['downloaded_bytes'] / found.sent:.2f}x the bytes",
+                        f"{cost['seconds'] / found.seconds:.2f}x the time",
+                    ]
+                    yield Row(f"plan: {job}, {view}", store, found, remark=", ".join(ratios))
+
     def true_means(self) -> Any:
         steps = stores.REPEATING["full-size"][0][0]
         return stores.repeated_sums(self.rig.stores, "full-size") / steps

@@ -10,7 +10,7 @@ from jobs import Jobs, Row
 from rig import Rig
 
 JOBS = ["scan", "dask", "steps", "map", "series", "stalls", "cdo", "processes", "little_memory"]
-JOBS += ["scattered", "sizes", "link", "full_size", "sweep"]
+JOBS += ["scattered", "sizes", "link", "full_size", "sweep", "plan"]
 
 
 def describe(row: Row) -> str:

@@ -68,8 +68,25 @@ class Rig:
             result.peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) << 10
         return result
 
-    def read(self, reader: str, job: str, location: str, shares: Sequence[str] = ["0/1"]) -> Result:
-        """Starts a process for each share, and lets them go together once all have opened."""
+    def plan(self, store: str) -> Any:
+        self.server.script(**S3)
+        probe, asked = self.folder / "probe.json", [self.url(store), "--json"]
+        probe.write_bytes(subprocess.check_output([self.zarrfs, "probe", *asked]))
+        output = subprocess.check_output([self.zarrfs, "plan", *asked, "--probe", probe])
+        return json.loads(output)["variables"][0]
+
+    def read(
+        self,
+        reader: str,
+        job: str,
+        location: str,
+        shares: Sequence[str] = ["0/1"],
+        linger: float = 0,
+    ) -> Result:
+        """Starts a process for each share, and lets them go together once all have opened.
+
+        Requests are counted until `linger` seconds after the last has ended.
+        """
         command = [sys.executable, "-W", "ignore", str(WORKER), reader, job, location]
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
         self.server.script(**S3)
@@ -82,6 +99,7 @@ class Rig:
         results = [Result(**json.loads(worker.communicate()[0])) for worker in workers]
         answers = dict(zip(shares, (result.answer for result in results), strict=True))
         assert all(answers[s] == r.answer for s, r in zip(shares, results, strict=True))
+        time.sleep(linger)
         slowest = max(result.seconds for result in results)
         return self.finish(Result(slowest, sum(answers.values()), results[0].peak))
 

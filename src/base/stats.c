@@ -1,7 +1,9 @@
 #include "zarrfs/base/stats.h"
 
-#include <glib.h>
 #include <inttypes.h>
+#include <string.h>
+
+#include "zarrfs/base/json.h"
 
 #define COUNTER_KEY(id, key) key,
 static const char *const keys[] = { ZF_COUNTERS(COUNTER_KEY) };
@@ -15,4 +17,17 @@ char *zf_stats_to_json(ZfStats *stats)
 		                       atomic_load(&stats->values[i]));
 	g_string_append(json, "\n}\n");
 	return g_string_free(json, FALSE);
+}
+
+bool zf_stats_from_json(ZfStats *stats, const char *text, GError **error)
+{
+	g_autoptr(cJSON) json = zf_json_parse(text, strlen(text), error);
+
+	for (ZfCounter counter = 0; counter < ZF_COUNTER_COUNT; counter++) {
+		uint64_t value = 0;
+
+		zf_json_to_uint(zf_json_get(json, keys[counter]), &value);
+		zf_stats_set(stats, counter, value);
+	}
+	return json != NULL;
 }

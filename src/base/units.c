@@ -65,3 +65,17 @@ char *zf_format_size(uint64_t bytes)
 {
 	return g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
 }
+
+char *zf_format_seconds(double seconds)
+{
+	static const struct {
+		const char *name;
+		double seconds;
+	} units[] = { { "ms", 1e-3 }, { "s", 1 }, { "min", 60 }, { "h", 3600 }, { "days", 86400 } };
+	size_t i = 0;
+
+	while (i + 1 < G_N_ELEMENTS(units) && seconds >= (i ? 2 : 1) * units[i + 1].seconds)
+		i++;
+	seconds /= units[i].seconds;
+	return g_strdup_printf("%.*f %s", seconds < 10, seconds, units[i].name);
+}

@@ -31,10 +31,12 @@ struct ZfSpill {
 	uint64_t head;
 };
 
-static uint64_t capacity_by_free_space(const char *folder)
+uint64_t zf_spill_room(const char *folder, uint64_t capacity)
 {
 	struct statvfs space;
 
+	if (capacity != ZF_SPILL_BY_FREE_SPACE)
+		return capacity;
 	return statvfs(folder, &space) == 0 ? MIN(space.f_bavail * space.f_frsize / 2, 64 * ZF_GIB)
 	                                    : 0;
 }
@@ -43,10 +45,8 @@ ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, ZfStats *stats, ZfL
 {
 	ZfSpill *spill = g_new(ZfSpill, 1);
 
-	if (capacity == ZF_SPILL_BY_FREE_SPACE)
-		capacity = capacity_by_free_space(folder);
-	*spill = (ZfSpill){ g_canonicalize_filename(folder, NULL), capacity, stats, log,
-		            .file = -1 };
+	*spill = (ZfSpill){ g_canonicalize_filename(folder, NULL), zf_spill_room(folder, capacity),
+		            stats, log, .file = -1 };
 	spill->slots = g_hash_table_new_full(zf_block_id_hash, zf_block_id_equal, NULL, g_free);
 	g_mutex_init(&spill->write_lock);
 	g_mutex_init(&spill->lock);

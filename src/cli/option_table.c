@@ -71,6 +71,16 @@ static bool set_chunks(const ZfOption *option, const char *text, void *field, GE
 	return zf_parse_chunks(text, field, error);
 }
 
+static bool set_ratio(const ZfOption *option, const char *text, void *field, GError **error)
+{
+	return zf_parse_ratio(text, field, error);
+}
+
+static bool set_selection(const ZfOption *option, const char *text, void *field, GError **error)
+{
+	return option->select(field, text, error);
+}
+
 static bool set_fill(const ZfOption *option, const char *text, void *field, GError **error)
 {
 	char *end;
@@ -100,10 +110,20 @@ const ZfOption zf_option_table[] = {
 	{ "chunks", "DIM=N,...",
 	  "chunk lengths of data.nc and data.zarr; -1 is the whole dimension", set_chunks,
 	  AT(tree.view.shapes.chunks) },
+	{ "chunk-ratio", "R", "shape them so that a series touches R times the chunks of a map",
+	  set_ratio, AT(tree.view.shapes.ratio) },
 	{ "chunk-size", "SIZE", "the size that chunks are merged up to (16M)", set_size,
-	  AT(tree.view.shapes.chunk_size), 1, 4 * ZF_GIB - ZF_MIB },
+	  AT(tree.view.shapes.chunk_size), 1, ZF_LARGEST_CHUNK_SIZE },
 	{ "time-dim", "DIM", "the dimension that is time (found by the CF rules)", set_text,
 	  AT(tree.view.time_dimension) },
+	{ "group", "PATH", "show only this group", set_selection, AT(tree.view.selection),
+	  .select = zf_parse_group },
+	{ "vars", "NAME,...", "show only these variables, and their coordinates", set_selection,
+	  AT(tree.view.selection), .select = zf_parse_vars },
+	{ "isel", "DIM=A..B,...", "show these indices, both ends included; one index drops DIM",
+	  set_selection, AT(tree.view.selection), .select = zf_parse_isel },
+	{ "sel", "DIM=A..B,...", "the same by value: time=2020-06,lat=35..45", set_selection,
+	  AT(tree.view.selection), .select = zf_parse_sel },
 
 	{ .help = "Format" },
 	{ "unlimited", "DIM|none", "the unlimited dimension (time, where that is harmless)",
@@ -166,8 +186,21 @@ const ZfOption zf_option_table[] = {
 	  AT(log_level) },
 	{ "log-file", "FILE", "log here in place of syslog", set_text, AT(log_file) },
 	{ "allow-other", NULL, "let other users read the mount", set_switch, AT(allow_other) },
-	{ "help", NULL, "show this help", set_switch, AT(wants_help), .letter = 'h' },
-	{ "version", NULL, "show the version", set_switch, AT(wants_version), .letter = 'V' },
+	{ "no-views", NULL, "offer no folders of views on demand", set_switch, AT(tree.no_views) },
+
+	{ .help = "Commands" },
+	{ "json", NULL, "print JSON, for scripts", set_switch, AT(json),
+	  .commands = " info plan probe stats " },
+	{ "probe", "FILE", "plan: take the network from what \"probe --json\" printed", set_text,
+	  AT(probe_file), .commands = " plan " },
+	{ "budget", "SIZE", "probe: download at most this much (256M)", set_size, AT(budget),
+	  ZF_MIB, PEBIBYTE, .commands = " probe " },
+	{ "watch", NULL, "stats: go on, once a second", set_switch, AT(watch),
+	  .commands = " stats " },
+	{ "help", NULL, "show this help", set_switch, AT(wants_help), .letter = 'h',
+	  .commands = "" },
+	{ "version", NULL, "show the version", set_switch, AT(wants_version), .letter = 'V',
+	  .commands = "" },
 };
 
 const size_t zf_option_count = G_N_ELEMENTS(zf_option_table);
@@ -180,6 +213,7 @@ ZfOptions zf_default_options(void)
 		.tree.engine = { .spill_folder = g_strdup("/var/tmp"),
 		                 .spill_size = ZF_SPILL_BY_FREE_SPACE },
 		.memory = zf_memory_default_limit(),
+		.budget = 256 * ZF_MIB,
 		.log_level = ZF_LOG_WARNING,
 		.fuse_options = g_ptr_array_new_with_free_func(g_free),
 	};
@@ -193,6 +227,7 @@ void zf_options_clear(ZfOptions *options)
 			g_free(*(char **)((char *)options + row->offset));
 	g_free(options->address);
 	g_free(options->mountpoint);
-	g_clear_pointer(&options->tree.view.shapes.chunks, g_hash_table_destroy);
+	g_clear_pointer(&options->tree.view.shapes.chunks, g_hash_table_unref);
+	zf_selection_clear(&options->tree.view.selection);
 	g_ptr_array_unref(options->fuse_options);
 }

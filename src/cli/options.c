@@ -3,11 +3,13 @@
 #include <getopt.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/spelling.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cli/commands.h"
 
 #define OPERAND 1 /* what getopt returns for one, given a leading "-" */
 #define FIRST_ROW 256
-#define HELP_COLUMN 26
+#define HELP_COLUMN 27
 
 /* Names that end in "=" or "-" are prefixes. */
 static const char *const fuse_options[] = {
@@ -35,8 +37,35 @@ static bool is_among(const char *const *names, const char *item)
 	return false;
 }
 
+static bool is_taken_by(const ZfOption *option, const ZfCommand *command)
+{
+	g_autofree char *word = g_strconcat(" ", command->name, " ", NULL);
+
+	return option->commands ? !*option->commands || strstr(option->commands, word)
+	                        : command->takes_store;
+}
+
+static bool fail_unknown(const char *written, const char *name, const char *otherwise,
+                         GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+	for (size_t i = 0; i < zf_option_count; i++)
+		if (zf_option_table[i].name)
+			g_ptr_array_add(names, (void *)zf_option_table[i].name);
+
+	const char *nearest = zf_nearest_name(name, names);
+
+	return nearest ? zf_fail(error, USAGE, "unknown option %s; did you mean --%s?%s", written,
+	                         nearest, otherwise)
+	               : zf_fail(error, USAGE, "unknown option %s%s", written, otherwise);
+}
+
 static bool apply(ZfOptions *options, const ZfOption *option, const char *text, GError **error)
 {
+	if (!is_taken_by(option, options->command))
+		return zf_fail(error, USAGE, "--%s is not an option of %s", option->name,
+		               options->command->name);
 	if (!text != !option->value)
 		return zf_fail(error, USAGE, "--%s %s value", option->name,
 		               text ? "takes no" : "needs a");
@@ -68,10 +97,12 @@ static bool apply_mount_option(ZfOptions *options, const char *item, GError **er
 		return apply(options, option, value, error);
 	if (is_among(fuse_options, item))
 		g_ptr_array_add(options->fuse_options, g_strdup(item));
-	else if (!is_among(idle_options, item))
-		return zf_fail(error, USAGE, "unknown option -o %s%s", parts[0],
-		               parts[1] ? "; a comma inside a value must be written %2C" : "");
-	return true;
+
+	g_autofree char *written = g_strconcat("-o ", parts[0], NULL);
+
+	return is_among(fuse_options, item) || is_among(idle_options, item) ||
+	       fail_unknown(written, parts[0],
+	                    parts[1] ? " (a comma inside a value must be written %2C)" : "", error);
 }
 
 static bool apply_mount_options(ZfOptions *options, const char *list, GError **error)
@@ -84,12 +115,49 @@ static bool apply_mount_options(ZfOptions *options, const char *list, GError **e
 	return true;
 }
 
+static bool fail_operands(const ZfOptions *options, const char *problem, GError **error)
+{
+	return zf_fail(error, USAGE, "%s; the form is \"zarrfs %s\"", problem,
+	               options->command->usage);
+}
+
+/* A bare word that names no folder, and is nearly a command, is no store. */
+static bool check_command(const char *word, GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+	for (const ZfCommand *command = zf_commands + 1; command->name; command++)
+		g_ptr_array_add(names, (void *)command->name);
+	if (strpbrk(word, "-./:") || !zf_nearest_name(word, names) ||
+	    g_file_test(word, G_FILE_TEST_EXISTS))
+		return true;
+	zf_set_unknown_name(error, "command", word, names);
+	return false;
+}
+
 static bool take_operand(ZfOptions *options, const char *text, GError **error)
 {
-	if (options->mountpoint)
-		return zf_fail(error, USAGE, "more than a store and a mount point are given");
-	*(options->address ? &options->mountpoint : &options->address) = g_strdup(text);
+	char **field = options->command->takes_store && !options->address ? &options->address
+	               : options->command->takes_mountpoint && !options->mountpoint
+	                       ? &options->mountpoint
+	                       : NULL;
+
+	if (!field)
+		return fail_operands(options, "there are too many arguments", error);
+	*field = g_strdup(text);
 	return true;
+}
+
+static bool check_whole(const ZfOptions *options, GError **error)
+{
+	const ZfShapeOptions *shapes = &options->tree.view.shapes;
+
+	if (options->command->takes_store && !options->address)
+		return fail_operands(options, "a store is needed", error);
+	if (options->command->takes_mountpoint && !options->mountpoint)
+		return fail_operands(options, "a mount point is needed", error);
+	return !shapes->chunks || shapes->ratio == 0 ||
+	       zf_fail(error, USAGE, "--chunks and --chunk-ratio cannot both be given");
 }
 
 /* getopt takes abbreviations, which a later option could make ambiguous under a user's script. */
@@ -103,11 +171,10 @@ static bool take_argument(ZfOptions *options, int code, const char *word, GError
 		return take_operand(options, optarg, error);
 	if (code == 'o')
 		return apply_mount_options(options, optarg, error);
+	if (!option && code == ':' && optopt == 'o')
+		return zf_fail(error, USAGE, "%s needs a value", flag);
 	if (!option)
-		return zf_fail(error, USAGE,
-		               code == ':' && optopt == 'o' ? "%s needs a value"
-		                                            : "unknown option %s",
-		               flag);
+		return fail_unknown(flag, flag + strspn(flag, "-"), "", error);
 	return apply(options, option, code == '?' ? word : code == ':' ? NULL : optarg, error);
 }
 
@@ -117,6 +184,13 @@ bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
 	g_autoptr(GString) shorts = g_string_new("-:o:");
 
 	*options = zf_default_options();
+	options->command = zf_find_command(argc > 1 ? argv[1] : "");
+	if (options->command != zf_commands) {
+		argc--;
+		argv++;
+	} else if (argc > 1 && !check_command(argv[1], error)) {
+		return false;
+	}
 	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count;
 	     row++) {
 		struct option flag = { row->name, row->value ? required_argument : no_argument,
@@ -138,15 +212,15 @@ bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
 			return false;
 	if (options->allow_other)
 		g_ptr_array_add(options->fuse_options, g_strdup("allow_other"));
-	return options->mountpoint || options->wants_help || options->wants_version ||
-	       zf_fail(error, USAGE, "a store and a mount point are needed");
+	return options->wants_help || options->wants_version || check_whole(options, error);
 }
 
 void zf_options_print_help(FILE *out)
 {
-	fputs("Usage: zarrfs STORE MOUNTPOINT [options]\n\n"
-	      "Shows a Zarr store as netCDF and Zarr files. Unmount with \"fusermount3 -u MOUNTPOINT\".\n"
-	      "STORE is a path, or a URL: s3://, gs://, az://, http://, https:// or file://.\n",
+	fputs("zarrfs shows a Zarr store as netCDF and Zarr files.\n\nUsage:\n", out);
+	for (const ZfCommand *command = zf_commands; command->name; command++)
+		fprintf(out, "  zarrfs %-*s%s\n", HELP_COLUMN - 7, command->usage, command->help);
+	fputs("\nSTORE is a path, or a URL: s3://, gs://, az://, http://, https:// or file://.\n",
 	      out);
 	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count;
 	     row++) {
@@ -161,6 +235,6 @@ void zf_options_print_help(FILE *out)
 			fprintf(out, "\n%s:\n", row->help);
 	}
 	fputs("\nEvery option can also be given as -o NAME[=VALUE], beside FUSE's own. Sizes are binary:\n"
-	      "512M, 16MiB, 2G.\n",
+	      "512M, 16MiB, 2G. In a mount, each view option is also a folder: MOUNTPOINT/vars/t2m/maps.nc.\n",
 	      out);
 }

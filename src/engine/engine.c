@@ -43,6 +43,11 @@ typedef struct {
 	uint64_t offset, span; /* within the chunk */
 } Piece;
 
+static bool prefetch(void *loader, const ZfArray *array, uint64_t chunk)
+{
+	return zf_loader_prefetch(loader, array, chunk);
+}
+
 ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *options)
 {
 	ZfEngine *engine = g_new0(ZfEngine, 1);
@@ -53,7 +58,8 @@ ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *optio
 	engine->cache = zf_cache_new(services->memory, engine->spill, services->stats);
 	engine->loader = zf_loader_new(services, engine->cache, engine->spill);
 	if (!options->no_prefetch)
-		engine->prefetcher = zf_prefetcher_new(services, engine->loader);
+		engine->prefetcher = zf_prefetcher_new(zf_memory_limit(services->memory),
+		                                       services->stats, prefetch, engine->loader);
 	return engine;
 }
 
@@ -74,11 +80,17 @@ bool zf_engine_forget(ZfEngine *engine, GPtrArray *arrays)
 		g_hash_table_add(owners, array);
 		g_hash_table_add(owners, array->sharding);
 	}
-	if (!zf_loader_forget(engine->loader, owners))
-		return false;
+	return zf_loader_forget(engine->loader, owners) && zf_cache_forget(engine->cache, owners);
+}
+
+void zf_engine_forget_tilings(ZfEngine *engine, GPtrArray *arrays)
+{
+	g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
+
+	ZF_EACH (ZfArray, array, arrays)
+		g_hash_table_add(shown, array);
 	if (engine->prefetcher)
-		zf_prefetcher_forget(engine->prefetcher, owners);
-	return zf_cache_forget(engine->cache, owners);
+		zf_prefetcher_forget(engine->prefetcher, shown);
 }
 
 static ZfTarget *target_at(const Job *job, size_t i)
@@ -95,7 +107,7 @@ static void fail(Job *job, GError *error)
 static void describe_piece(Job *job, Piece *piece)
 {
 	const ZfCursor *cursor = &job->cursor;
-	const ZfArray *array = cursor->tiling->array;
+	const ZfArray *array = cursor->array;
 	ZfCopy *copy = &piece->copy;
 	uint64_t in_tile = 0;
 
@@ -104,7 +116,7 @@ static void describe_piece(Job *job, Piece *piece)
 	piece->offset = 0;
 	piece->span = copy->element_size = array->type.size;
 	copy->rank = array->rank;
-	zf_strides(array->rank, cursor->tiling->tile, array->type.size, copy->to_strides);
+	zf_strides(array->rank, cursor->shape, array->type.size, copy->to_strides);
 	zf_strides(array->rank, array->chunk, array->type.size, copy->from_strides);
 	for (size_t d = 0; d < array->rank; d++) {
 		uint64_t low = cursor->piece.low[d];
@@ -212,14 +224,18 @@ static bool enter_target(Job *job, GError **error)
 /* A wait inside a chunk's length of steps means that the slab did not stay at hand. */
 static void warn_of_slab(ZfEngine *engine, const ZfCursor *cursor)
 {
-	const ZfArray *array = cursor->tiling->array;
+	const ZfArray *array = cursor->array;
 	uint64_t room = zf_memory_limit(engine->services.memory) + zf_spill_capacity(engine->spill);
-	uint64_t slab;
+	ZfBox chunks = zf_box_cells(cursor->window, array->chunk);
+
+	chunks.high[0] = chunks.low[0] + 1;
+
+	uint64_t slab = zf_box_volume(&chunks) * array->chunk_bytes;
 
 	if (array->rank < 2 || cursor->tile.low[0] % array->chunk[0] == 0 ||
-	    engine->services.stats->values[ZF_CACHE_EVICTIONS] == 0 ||
-	    !zf_product(array->grid + 1, array->rank - 1, array->chunk_bytes, &slab) ||
-	    slab <= room || atomic_exchange(&engine->has_warned, true))
+	    cursor->tile.low[0] == cursor->window->low[0] ||
+	    engine->services.stats->values[ZF_CACHE_EVICTIONS] == 0 || slab <= room ||
+	    atomic_exchange(&engine->has_warned, true))
 		return;
 
 	g_autofree char *label = zf_array_label(array), *size = zf_format_size(slab + slab / 16);
@@ -277,7 +293,7 @@ static bool wait_for(Job *job, const Piece *piece, GError **error)
 static void take_piece(Job *job, GError **error)
 {
 	ZfEngine *engine = job->engine;
-	ZfBlockId id = { job->cursor.tiling->array, job->cursor.chunk };
+	ZfBlockId id = { job->cursor.array, job->cursor.chunk };
 	Piece piece;
 
 	describe_piece(job, &piece);
@@ -304,6 +320,7 @@ static void issue_round(Job *job)
 {
 	GError *error = NULL;
 
+	zf_loader_plug(job->engine->loader);
 	while (has_more(job) && !error && job->pending <= WAITS_PER_ROUND) {
 		if (!job->is_in_target)
 			enter_target(job, &error);
@@ -314,7 +331,7 @@ static void issue_round(Job *job)
 	}
 	if (error)
 		fail(job, error);
-	zf_loader_dispatch(job->engine->loader);
+	zf_loader_unplug(job->engine->loader);
 }
 
 /* Runs on whichever thread finds that the job has nothing left to wait for. */
@@ -369,12 +386,26 @@ void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncodin
 	return NULL;
 }
 
+static void *load_values(void *engine, const ZfArray *array, const ZfEncoding *encoding,
+                         GError **error)
+{
+	return zf_engine_read_now(engine, array, encoding, error);
+}
+
+ZfValues zf_engine_values(ZfEngine *engine)
+{
+	return (ZfValues){ load_values, engine };
+}
+
 void zf_engine_announce(ZfEngine *engine, const ZfArray *array)
 {
-	uint64_t chunks;
+	const ZfArray *stored = array->stored;
+	ZfBox chunks = zf_box_cells(&array->window, stored->chunk), at = chunks;
+	uint64_t count = MIN(zf_box_volume(&chunks), WAITS_PER_ROUND);
 
-	zf_product(array->grid, array->rank, 1, &chunks);
-	for (uint64_t chunk = 0; chunk < MIN(chunks, WAITS_PER_ROUND); chunk++)
-		zf_loader_prefetch(engine->loader, array, chunk);
-	zf_loader_dispatch(engine->loader);
+	zf_loader_plug(engine->loader);
+	for (; count > 0; count--, zf_box_step(&chunks, at.low))
+		zf_loader_prefetch(engine->loader, stored,
+		                   zf_ravel(stored->rank, at.low, stored->grid));
+	zf_loader_unplug(engine->loader);
 }

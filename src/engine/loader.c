@@ -25,6 +25,7 @@ struct ZfLoader {
 	ZfCache *cache;
 	ZfSpill *spill;
 	GThreadPool *pool;
+	atomic_uint plugs;
 
 	GMutex lock;
 	GCond drained;
@@ -251,7 +252,7 @@ static Request *next_request(ZfLoader *loader)
 	return g_memdup2(&request, sizeof request);
 }
 
-void zf_loader_dispatch(ZfLoader *loader)
+static void dispatch(ZfLoader *loader)
 {
 	Request *request;
 
@@ -265,6 +266,17 @@ void zf_loader_dispatch(ZfLoader *loader)
 		fetch.version = version;
 		zf_store_fetch(loader->services.store, &fetch, on_fetched, request);
 	}
+}
+
+void zf_loader_plug(ZfLoader *loader)
+{
+	loader->plugs++;
+}
+
+void zf_loader_unplug(ZfLoader *loader)
+{
+	loader->plugs--;
+	dispatch(loader);
 }
 
 static void locate_dependants_locked(ZfLoader *loader, ZfLoad *index, const ZfBlock *block)
@@ -346,9 +358,11 @@ bool zf_loader_forget(ZfLoader *loader, GHashTable *owners)
 static void run_task(void *data, void *context)
 {
 	ZfTask *task = data;
+	ZfLoader *loader = context;
 
-	task->run(context, task);
-	zf_loader_dispatch(context);
+	task->run(loader, task);
+	if (loader->plugs == 0)
+		dispatch(loader);
 }
 
 ZfLoader *zf_loader_new(const ZfServices *services, ZfCache *cache, ZfSpill *spill)

@@ -49,8 +49,10 @@ typedef struct {
 } Tracker;
 
 struct ZfPrefetcher {
-	ZfServices services;
-	ZfLoader *loader;
+	uint64_t memory;
+	ZfStats *stats;
+	ZfPrefetch *prefetch;
+	void *context;
 
 	GMutex lock;
 	GHashTable *trackers;
@@ -74,11 +76,12 @@ static void free_tracker(void *data)
 	g_free(tracker);
 }
 
-ZfPrefetcher *zf_prefetcher_new(const ZfServices *services, ZfLoader *loader)
+ZfPrefetcher *zf_prefetcher_new(uint64_t memory, ZfStats *stats, ZfPrefetch *prefetch,
+                                void *context)
 {
 	ZfPrefetcher *prefetcher = g_new(ZfPrefetcher, 1);
 
-	*prefetcher = (ZfPrefetcher){ *services, loader };
+	*prefetcher = (ZfPrefetcher){ memory, stats, prefetch, context };
 	prefetcher->trackers = g_hash_table_new_full(NULL, NULL, NULL, free_tracker);
 	g_mutex_init(&prefetcher->lock);
 	return prefetcher;
@@ -135,12 +138,12 @@ static Tracker *tracker_for(ZfPrefetcher *prefetcher, const ZfTiling *tiling)
 /* Queues the run's chunks until `budget` is spent, and returns the bytes that were new. */
 static uint64_t load(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t budget)
 {
-	const ZfArray *array = run->tiling->array;
+	const ZfArray *array = run->tiling->array->stored;
 	uint64_t cost = MAX(array->chunk_bytes, LEAST_CHUNK_COST), spent = 0;
 	ZfCursor cursor;
 
 	for (zf_cursor_start(&cursor, run); spent + cost <= budget && zf_cursor_next(&cursor);)
-		spent += zf_loader_prefetch(prefetcher->loader, array, cursor.chunk) ? cost : 0;
+		spent += prefetcher->prefetch(prefetcher->context, array, cursor.chunk) ? cost : 0;
 	return spent;
 }
 
@@ -159,7 +162,7 @@ static uint64_t fair_share(const ZfPrefetcher *prefetcher)
 		for (; link && ((const Stream *)link->data)->moved_at >= since; link = link->next)
 			active += ((const Stream *)link->data)->ahead.length > 0;
 	}
-	return zf_memory_limit(prefetcher->services.memory) / 3 / MAX(active, 1);
+	return prefetcher->memory / 3 / MAX(active, 1);
 }
 
 /* The shard in which a run begins. */
@@ -170,7 +173,7 @@ static void *shard_of(const ZfRun *run)
 
 	zf_cursor_start(&cursor, run);
 	if (zf_cursor_next(&cursor))
-		zf_array_find_shard(run->tiling->array, cursor.chunk, &shard, &entry);
+		zf_array_find_shard(cursor.array, cursor.chunk, &shard, &entry);
 	return GSIZE_TO_POINTER(shard);
 }
 
@@ -208,7 +211,7 @@ static void top_up(ZfPrefetcher *prefetcher, const ZfTiling *tiling, Stream *str
 {
 	uint64_t moves = stream->moves, share = fair_share(prefetcher);
 	uint64_t most_tiles = MIN(MIN(4 * moves * moves, 2 * moves + 64), MOST_TILES_AHEAD);
-	uint64_t wasted = prefetcher->services.stats->values[ZF_PREFETCH_WASTED];
+	uint64_t wasted = prefetcher->stats->values[ZF_PREFETCH_WASTED];
 
 	if (wasted > stream->wasted_before)
 		stream->window = MAX(stream->window / 2, FIRST_WINDOW);
@@ -395,7 +398,7 @@ static void continue_visit(ZfPrefetcher *prefetcher, Visit *visit, const ZfRun *
 	if (visit->read < DENSE_FROM || visit->read < (visit->high - visit->low) / 2)
 		return;
 
-	uint64_t share = zf_memory_limit(prefetcher->services.memory) / 8;
+	uint64_t share = prefetcher->memory / 8;
 	uint64_t reach = MIN(AHEAD_FACTOR * visit->read, share);
 	uint64_t from = MAX(visit->high, visit->loaded);
 	uint64_t to = MIN(visit->high + reach, run->tiling->tile_bytes);

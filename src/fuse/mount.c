@@ -75,13 +75,15 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfServices *services, const char *moun
 	g_autoptr(ZfMount) mount = g_new0(ZfMount, 1);
 	g_autofree char *absolute = realpath(mountpoint, NULL);
 
-	mount->system =
-	        (ZfFileSystem){ tree,
-		                *services,
-		                g_thread_pool_new(zf_run_slow_lookup, NULL, -1, false, NULL),
-		                g_async_queue_new_full(g_free),
-		                .owner = getuid(),
-		                .group = getgid() };
+	mount->system = (ZfFileSystem){
+		tree,
+		*services,
+		g_thread_pool_new(zf_run_slow_call, NULL, -1, false, NULL),
+		getuid(),
+		getgid(),
+		.handles = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)zf_handle_close, NULL)
+	};
+	g_mutex_init(&mount->system.lock);
 	mount->session = new_session(&mount->system, options);
 	if (!mount->session)
 		return zf_fail_null(error, USAGE, "libfuse refused the -o options");
@@ -109,7 +111,8 @@ void zf_mount_free(ZfMount *mount)
 {
 	zf_store_stop(mount->system.services.store);
 	g_clear_pointer(&mount->refresher, zf_refresher_stop);
-	g_thread_pool_free(mount->system.slow_lookups, false, true);
+	g_thread_pool_free(mount->system.slow_calls, false, true);
+	g_hash_table_destroy(mount->system.handles);
 	zf_tree_free(mount->system.tree);
 	if (mount->is_mounted)
 		fuse_session_unmount(mount->session);
@@ -117,6 +120,6 @@ void zf_mount_free(ZfMount *mount)
 		fuse_remove_signal_handlers(mount->session);
 		fuse_session_destroy(mount->session);
 	}
-	g_async_queue_unref(mount->system.snapshots);
+	g_mutex_clear(&mount->system.lock);
 	g_free(mount);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
 #define FOR_EVER 1e9 /* seconds: an inode does not change */
@@ -10,24 +11,31 @@
 #define LARGEST_READ ZF_MIB
 #define MOST_BACKGROUND_READS 256
 
-typedef struct {
+/* An operation that may need a view. A worker tries it; if it would block, the pool repeats it. */
+typedef struct Call {
+	bool (*answer)(struct Call *call, GError **error);
 	fuse_req_t request;
 	fuse_ino_t inode;
-} Lookup;
+	const char *name;
+	struct fuse_file_info file;
+	ZfFileSystem *system;
+	bool may_block;
+} Call;
 
 typedef struct {
 	fuse_req_t request;
 	char *buffer;
 	size_t size;
+	bool is_counted;
 } Reply;
 
-static void fail(fuse_req_t request, const GError *error)
+static void fail(fuse_req_t request, const GError *error, int code)
 {
 	ZfFileSystem *system = fuse_req_userdata(request);
 
 	zf_log(system->services.log, ZF_LOG_ERROR, "%s: %s", zf_store_name(system->services.store),
 	       error->message);
-	fuse_reply_err(request, EIO);
+	fuse_reply_err(request, code);
 }
 
 /* The kernel's default of twelve reads in the background would let twelve slow ones stall all. */
@@ -41,66 +49,77 @@ static void on_init(void *context, struct fuse_conn_info *connection)
 	connection->want &= ~(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ);
 }
 
-static struct stat describe(ZfFileSystem *system, fuse_ino_t inode)
+/* Only a name that is a value can be wrong. Any other failure must not look like an absent file. */
+static void attempt(Call call)
 {
-	ZfStat found = zf_tree_stat(system->tree, inode);
-	struct timespec modified = { zf_tree_modified(system->tree, inode) };
-
-	return (struct stat){
-		.st_ino = inode,
-		.st_mode = found.is_folder ? S_IFDIR | 0555 : S_IFREG | 0444,
-		.st_nlink = 1, /* for a folder: the number of subfolders is not stated */
-		.st_uid = system->owner,
-		.st_gid = system->group,
-		.st_size = (off_t)found.size,
-		.st_blksize = BLOCK_SIZE,
-		.st_blocks = (blkcnt_t)zf_div_up(found.allocated, 512),
-		.st_atim = modified,
-		.st_mtim = modified,
-		.st_ctim = modified,
-	};
-}
-
-static double lifetime_of(fuse_ino_t inode)
-{
-	return zf_tree_is_report(inode) ? 0 : FOR_EVER;
-}
-
-static void answer_lookup(fuse_req_t request, fuse_ino_t inode)
-{
-	ZfFileSystem *system = fuse_req_userdata(request);
-	struct fuse_entry_param entry = { inode, .attr_timeout = lifetime_of(inode) };
-
-	if (inode)
-		entry.attr = describe(system, inode);
-	entry.entry_timeout = zf_tree_is_replaceable(inode) ? 0 : FOR_EVER;
-	if (fuse_reply_entry(request, &entry) != 0)
-		zf_tree_forget(system->tree, inode, 1);
-}
-
-void zf_run_slow_lookup(void *lookup, void *unused)
-{
-	g_autofree Lookup *slow = lookup;
-	ZfFileSystem *system = fuse_req_userdata(slow->request);
 	g_autoptr(GError) error = NULL;
 
-	if (zf_tree_make_ready(system->tree, slow->inode, &error)) {
-		answer_lookup(slow->request, slow->inode);
-	} else {
-		zf_tree_forget(system->tree, slow->inode, 1);
-		fail(slow->request, error);
+	call.system = fuse_req_userdata(call.request);
+	if (call.answer(&call, &error))
+		return;
+	if (zf_error_is(error, WOULD_BLOCK)) {
+		call.name = g_strdup(call.name);
+		call.may_block = true;
+		g_thread_pool_push(call.system->slow_calls, g_memdup2(&call, sizeof call), NULL);
+		return;
 	}
+
+	bool is_bad_value = call.name && zf_inode_slot(call.inode) >= ZF_FIRST_KEYWORD_SLOT &&
+	                    (zf_error_is(error, USAGE) || zf_error_is(error, UNSUPPORTED));
+
+	fail(call.request, error, is_bad_value ? ENOENT : EIO);
+}
+
+void zf_run_slow_call(void *call, void *unused)
+{
+	g_autofree Call *slow = call;
+	g_autofree const char *name = slow->name;
+
+	attempt(*slow);
+}
+
+static bool describe(const Call *call, struct fuse_entry_param *entry, GError **error)
+{
+	ZfStatus found;
+
+	if (!zf_tree_stat(call->system->tree, entry->ino, call->may_block, &found, error))
+		return false;
+	entry->attr = (struct stat){
+		.st_ino = entry->ino,
+		.st_mode = found.stat.is_folder ? S_IFDIR | 0555 : S_IFREG | 0444,
+		.st_nlink = 1, /* for a folder: the number of subfolders is not stated */
+		.st_uid = call->system->owner,
+		.st_gid = call->system->group,
+		.st_size = (off_t)found.stat.size,
+		.st_blksize = BLOCK_SIZE,
+		.st_blocks = (blkcnt_t)zf_div_up(found.stat.allocated, 512),
+		.st_atim = { found.modified },
+		.st_mtim = { found.modified },
+		.st_ctim = { found.modified },
+	};
+	entry->attr_timeout = found.is_report ? 0 : FOR_EVER;
+	entry->entry_timeout = found.is_replaceable ? 0 : FOR_EVER;
+	return true;
+}
+
+static bool answer_lookup(Call *call, GError **error)
+{
+	ZfTree *tree = call->system->tree;
+	struct fuse_entry_param entry = { .entry_timeout = FOR_EVER };
+
+	if (!zf_tree_lookup(tree, call->inode, call->name, call->may_block, &entry.ino, error))
+		return false;
+
+	bool ok = !entry.ino || describe(call, &entry, error);
+
+	if (!ok || fuse_reply_entry(call->request, &entry) != 0)
+		zf_tree_forget(tree, entry.ino, 1);
+	return ok;
 }
 
 static void on_lookup(fuse_req_t request, fuse_ino_t folder, const char *name)
 {
-	ZfFileSystem *system = fuse_req_userdata(request);
-	Lookup lookup = { request, zf_tree_lookup(system->tree, folder, name) };
-
-	if (zf_tree_is_ready(system->tree, lookup.inode))
-		answer_lookup(request, lookup.inode);
-	else
-		g_thread_pool_push(system->slow_lookups, g_memdup2(&lookup, sizeof lookup), NULL);
+	attempt((Call){ answer_lookup, request, folder, name });
 }
 
 static void on_forget(fuse_req_t request, fuse_ino_t inode, uint64_t lookups)
@@ -109,38 +128,87 @@ static void on_forget(fuse_req_t request, fuse_ino_t inode, uint64_t lookups)
 	fuse_reply_none(request);
 }
 
-static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
+static bool answer_getattr(Call *call, GError **error)
 {
-	struct stat status = describe(fuse_req_userdata(request), inode);
+	struct fuse_entry_param entry = { call->inode };
 
-	fuse_reply_attr(request, &status, lifetime_of(inode));
+	if (!describe(call, &entry, error))
+		return false;
+	fuse_reply_attr(call->request, &entry.attr, entry.attr_timeout);
+	return true;
 }
 
-static void on_opendir(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
+static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
+{
+	attempt((Call){ answer_getattr, request, inode });
+}
+
+/* Through the table, so that its lock orders the handle's opening before its use. */
+static ZfHandle *handle_of(fuse_req_t request, const struct fuse_file_info *file)
 {
 	ZfFileSystem *system = fuse_req_userdata(request);
-	g_autoptr(GError) error = NULL;
+	ZF_LOCK_SCOPE(&system->lock);
 
-	if (zf_tree_check_listing(system->tree, inode, &error))
-		fuse_reply_open(request, file);
-	else
-		fail(request, error);
+	return g_hash_table_lookup(system->handles, GSIZE_TO_POINTER(file->fh));
+}
+
+static void close_handle(ZfFileSystem *system, const struct fuse_file_info *file)
+{
+	ZF_LOCK_SCOPE(&system->lock);
+
+	g_hash_table_remove(system->handles, GSIZE_TO_POINTER(file->fh));
+}
+
+static bool answer_open(Call *call, GError **error)
+{
+	ZfFileSystem *system = call->system;
+	g_autoptr(ZfHandle) handle =
+	        zf_handle_open(system->tree, call->inode, call->may_block, error);
+
+	if (!handle)
+		return false;
+
+	ZfStatus status = zf_handle_status(handle);
+
+	if (status.stat.is_folder && !zf_handle_check_listing(handle, error))
+		return false;
+	call->file.fh = GPOINTER_TO_SIZE(handle);
+	call->file.direct_io = status.is_report ||
+	                       (status.stat.is_read_whole && status.stat.size >= LARGEST_READ / 4);
+	call->file.keep_cache = !call->file.direct_io && !status.stat.is_folder;
+	g_mutex_lock(&system->lock);
+	g_hash_table_add(system->handles, g_steal_pointer(&handle));
+	g_mutex_unlock(&system->lock);
+	if (fuse_reply_open(call->request, &call->file) != 0)
+		close_handle(system, &call->file);
+	return true;
+}
+
+static void on_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
+{
+	attempt((Call){ answer_open, request, inode, .file = *file });
+}
+
+static void on_release(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
+{
+	close_handle(fuse_req_userdata(request), file);
+	fuse_reply_err(request, 0);
 }
 
 static void on_readdir(fuse_req_t request, fuse_ino_t inode, size_t size, off_t offset,
                        struct fuse_file_info *file)
 {
 	static const char *const dots[] = { ".", ".." };
-	ZfFileSystem *system = fuse_req_userdata(request);
+	const ZfHandle *handle = handle_of(request, file);
 	g_autofree char *buffer = g_malloc(size);
 	size_t used = 0;
 
 	for (uint64_t index = offset;; index++) {
 		uint64_t child = inode;
 		bool is_folder = true;
-		g_autofree char *name = index < 2 ? g_strdup(dots[index])
-		                                  : zf_tree_child(system->tree, inode, index - 2,
-		                                                  &child, &is_folder);
+		g_autofree char *name =
+		        index < 2 ? g_strdup(dots[index])
+		                  : zf_handle_child(handle, index - 2, &child, &is_folder);
 		struct stat status = { .st_ino = child, .st_mode = is_folder ? S_IFDIR : S_IFREG };
 		size_t needed = name ? fuse_add_direntry(request, buffer + used, size - used, name,
 		                                         &status, (off_t)index + 1)
@@ -153,45 +221,19 @@ static void on_readdir(fuse_req_t request, fuse_ino_t inode, size_t size, off_t 
 	fuse_reply_buf(request, buffer, used);
 }
 
-/* An open report holds the text as it was then, so that a reader never sees two mixed. */
-static char *snapshot_of(const struct fuse_file_info *file)
-{
-	return GSIZE_TO_POINTER(file->fh);
-}
-
-static void on_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
-{
-	ZfFileSystem *system = fuse_req_userdata(request);
-	ZfStat status = zf_tree_stat(system->tree, inode);
-	char *snapshot = zf_tree_report(system->tree, inode);
-
-	file->fh = snapshot ? GPOINTER_TO_SIZE(snapshot) : ++system->last_handle;
-	file->direct_io = snapshot || (status.is_read_whole && status.size >= LARGEST_READ / 4);
-	file->keep_cache = !file->direct_io;
-	if (snapshot)
-		g_async_queue_push(system->snapshots, snapshot);
-	fuse_reply_open(request, file);
-}
-
-static void on_release(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
-{
-	ZfFileSystem *system = fuse_req_userdata(request);
-
-	if (zf_tree_is_report(inode) && g_async_queue_remove(system->snapshots, snapshot_of(file)))
-		g_free(snapshot_of(file));
-	fuse_reply_err(request, 0);
-}
-
 /* A read is answered whole or with EIO. libhdf5 would pad a short one with zeros. */
 static void send_reply(const GError *error, void *context)
 {
 	g_autofree Reply *reply = context;
 	ZfStats *stats = ((ZfFileSystem *)fuse_req_userdata(reply->request))->services.stats;
 
-	zf_stats_add(stats, ZF_READS, 1);
-	zf_stats_add(stats, error ? ZF_READ_ERRORS : ZF_READ_BYTES, error ? 1 : reply->size);
+	if (reply->is_counted) {
+		zf_stats_add(stats, ZF_READS, 1);
+		zf_stats_add(stats, error ? ZF_READ_ERRORS : ZF_READ_BYTES,
+		             error ? 1 : reply->size);
+	}
 	if (error)
-		fail(reply->request, error);
+		fail(reply->request, error, EIO);
 	else
 		fuse_reply_buf(reply->request, reply->buffer, reply->size);
 	zf_buffer_free(reply->buffer);
@@ -201,40 +243,31 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
                     struct fuse_file_info *file)
 {
 	ZfFileSystem *system = fuse_req_userdata(request);
-	const char *snapshot = zf_tree_is_report(inode) ? snapshot_of(file) : NULL;
-	uint64_t end = snapshot ? strlen(snapshot) : zf_tree_stat(system->tree, inode).size;
-	uint64_t start = MIN((uint64_t)offset, end);
+	const ZfHandle *handle = handle_of(request, file);
+	ZfStatus status = zf_handle_status(handle);
+	uint64_t start = MIN((uint64_t)offset, status.stat.size);
 	g_autoptr(GError) error = NULL;
-
-	size = MIN(size, end - start);
-	if (snapshot || size == 0) {
-		/* The file may be released before the reply's write has returned. */
-		g_autofree char *copy = snapshot ? g_memdup2(snapshot + start, size) : NULL;
-
-		fuse_reply_buf(request, copy, size);
-		return;
-	}
-
 	Reply *reply = g_new(Reply, 1);
 
-	*reply = (Reply){ request, zf_buffer_new(system->services.memory, size, &error), size };
-	if (error)
+	size = MIN(size, status.stat.size - start);
+	*reply = (Reply){ request, zf_buffer_new(system->services.memory, size, &error), size,
+		          size > 0 && !status.is_report };
+	if (error || size == 0)
 		send_reply(error, reply);
 	else
-		zf_tree_read(system->tree, inode, file->fh, start, size, reply->buffer, send_reply,
-		             reply);
+		zf_handle_read(handle, start, size, reply->buffer, send_reply, reply);
 }
 
 static void on_lseek(fuse_req_t request, fuse_ino_t inode, off_t offset, int whence,
                      struct fuse_file_info *file)
 {
-	ZfFileSystem *system = fuse_req_userdata(request);
+	const ZfHandle *handle = handle_of(request, file);
 
-	if ((uint64_t)offset >= zf_tree_stat(system->tree, inode).size)
+	if ((uint64_t)offset >= zf_handle_status(handle).stat.size)
 		fuse_reply_err(request, ENXIO);
 	else
-		fuse_reply_lseek(request, (off_t)zf_tree_seek(system->tree, inode, offset,
-		                                              whence == SEEK_HOLE));
+		fuse_reply_lseek(request,
+		                 (off_t)zf_handle_seek(handle, offset, whence == SEEK_HOLE));
 }
 
 const struct fuse_lowlevel_ops zf_operations = {
@@ -242,7 +275,8 @@ const struct fuse_lowlevel_ops zf_operations = {
 	.lookup = on_lookup,
 	.forget = on_forget,
 	.getattr = on_getattr,
-	.opendir = on_opendir,
+	.opendir = on_open,
+	.releasedir = on_release,
 	.readdir = on_readdir,
 	.open = on_open,
 	.release = on_release,

@@ -25,9 +25,16 @@ static bool swaps(const ZfEncoding *encoding)
 	return encoding->to.big_endian && zf_type_word_size(encoding->to) > 1;
 }
 
-bool zf_encoding_is_plain(const ZfEncoding *encoding)
+const ZfTimeUnit *zf_count_numpy_time(ZfEncoding *encoding)
 {
-	return has_same_bits(encoding) && !encoding->fills_nan && !swaps(encoding);
+	const char *symbol = encoding->from.unit;
+	const ZfTimeUnit *unit = zf_find_numpy_unit(symbol);
+
+	encoding->months_to_days = zf_is(symbol, "M") || zf_is(symbol, "Y");
+	encoding->multiply = (int64_t)encoding->from.multiplier * (zf_is(symbol, "W")   ? 7
+	                                                           : zf_is(symbol, "Y") ? 12
+	                                                                                : 1);
+	return unit ? unit : zf_find_numpy_unit("D");
 }
 
 /* Four bytes a character always suffice, and the UTF-8 never overtakes the UTF-32 it replaces. */

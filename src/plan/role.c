@@ -1,18 +1,14 @@
 #include "zarrfs/plan/role.h"
 
-#include "zarrfs/base/error.h"
+#include "zarrfs/base/spelling.h"
 #include "zarrfs/base/util.h"
 
-#define NAMES_IN_A_MESSAGE 12
-
-static const ZfArray *find_in_scope(const ZfGroup *group, const char *name)
-{
-	const ZfArray *array = NULL;
-
-	for (; group && !array; group = group->parent)
-		array = zf_group_find(group, name);
-	return array;
-}
+const ZfReference zf_references[] = {
+	{ "coordinates", false, true },          { "bounds", false, true },
+	{ "climatology", false, true },          { "grid_mapping", false, true },
+	{ "cell_measures", true, true },         { "formula_terms", true, true },
+	{ "ancillary_variables", false, false }, { NULL },
+};
 
 static bool marks_time(const ZfArray *coordinate)
 {
@@ -27,7 +23,7 @@ static size_t find_time(const ZfGroup *group, const ZfArray *array, const char *
 {
 	for (size_t d = 0; d < array->rank; d++) {
 		g_autofree char *name = zf_array_dimension(array, d);
-		const ZfArray *coordinate = find_in_scope(group, name);
+		const ZfArray *coordinate = zf_group_find_in_scope(group, name);
 
 		if (chosen ? zf_is(name, chosen)
 		           : g_ascii_strcasecmp(name, "time") == 0 ||
@@ -44,7 +40,7 @@ static void mark_named(GHashTable *roles, const ZfGroup *group, const char *list
 	g_auto(GStrv) names = g_strsplit(list ? list : "", " ", -1);
 
 	for (char **name = names; *name; name++) {
-		ZfRole *role = g_hash_table_lookup(roles, find_in_scope(group, *name));
+		ZfRole *role = g_hash_table_lookup(roles, zf_group_find_in_scope(group, *name));
 
 		if (role) {
 			role->is_coordinate = true;
@@ -75,26 +71,31 @@ GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension)
 
 bool zf_check_dimension(const ZfDataset *dataset, const char *name, GError **error)
 {
-	g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) known = g_ptr_array_new(), arrays = zf_dataset_arrays(dataset);
 
-	ZF_EACH (ZfGroup, group, dataset->groups) {
-		ZF_EACH (ZfArray, array, group->arrays) {
-			for (size_t d = 0; d < array->rank; d++) {
-				g_autofree char *found = zf_array_dimension(array, d);
+	ZF_EACH (ZfArray, array, arrays) {
+		for (size_t d = 0; d < array->rank; d++) {
+			g_autofree char *found = zf_array_dimension(array, d);
 
-				if (zf_is(found, name))
-					return true;
-				if (known->len < NAMES_IN_A_MESSAGE &&
-				    !g_ptr_array_find_with_equal_func(known, found, g_str_equal,
-				                                      NULL))
-					g_ptr_array_add(known, g_steal_pointer(&found));
+			if (zf_is(found, name))
+				return true;
+			if (!g_hash_table_contains(seen, found)) {
+				g_ptr_array_add(known, found);
+				g_hash_table_add(seen, g_steal_pointer(&found));
 			}
 		}
 	}
-	g_ptr_array_add(known, NULL);
+	zf_set_unknown_name(error, "dimension", name, known);
+	return false;
+}
 
-	g_autofree char *list = g_strjoinv(", ", (char **)known->pdata);
+size_t zf_find_grid(const ZfArray *array, const ZfRole *role, size_t axes[2])
+{
+	size_t count = 0;
 
-	return zf_fail(error, USAGE, "the store has no dimension \"%s\"; it has %s", name,
-	               *list ? list : "none");
+	for (size_t d = array->rank; d-- > 0 && count < 2;)
+		if (d != role->time)
+			axes[count++] = d;
+	return count;
 }

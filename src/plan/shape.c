@@ -1,5 +1,7 @@
 #include "zarrfs/plan/shape.h"
 
+#include <math.h>
+
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
@@ -14,6 +16,7 @@ typedef struct {
 	size_t element_size, time;
 	uint64_t budget;
 	uint64_t *tile;
+	size_t grid[2], grid_axes;
 } Planner;
 
 static bool parse_chunk(const char *item, GHashTable *chunks, GError **error)
@@ -40,14 +43,24 @@ static bool parse_chunk(const char *item, GHashTable *chunks, GError **error)
 
 bool zf_parse_chunks(const char *text, GHashTable **chunks, GError **error)
 {
-	g_auto(GStrv) items = g_strsplit(text, ",", -1);
+	g_autoptr(GPtrArray) items = zf_split_list(text);
 
 	if (!*chunks)
 		*chunks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	for (char **item = items; *item; item++)
-		if (*g_strstrip(*item) && !parse_chunk(*item, *chunks, error))
+	ZF_EACH (char, item, items)
+		if (!parse_chunk(item, *chunks, error))
 			return false;
 	return g_hash_table_size(*chunks) > 0 || zf_fail(error, USAGE, "no dimension is named");
+}
+
+bool zf_parse_ratio(const char *text, double *ratio, GError **error)
+{
+	g_autofree char *trimmed = g_strstrip(g_strdup(text));
+	char *end;
+
+	*ratio = g_ascii_strtod(trimmed, &end);
+	return (!*end && *ratio >= 1e-12 && *ratio <= 1e12) ||
+	       zf_fail(error, USAGE, "\"%s\" is not a ratio above 0, such as 8 or 0.5", text);
 }
 
 /* As few pieces as `limit` allows, and then the shortest length that gives that few. */
@@ -144,12 +157,8 @@ static void shape_data(Planner *planner)
 
 static void shape_maps(Planner *planner)
 {
-	for (size_t d = planner->array->rank, grid_axes = 0; d-- > 0 && grid_axes < 2;) {
-		if (d != planner->time) {
-			fit(planner, d);
-			grid_axes++;
-		}
-	}
+	for (size_t i = 0; i < planner->grid_axes; i++)
+		fit(planner, planner->grid[i]);
 }
 
 static void shape_series(Planner *planner)
@@ -162,6 +171,53 @@ static void shape_series(Planner *planner)
 		if (d != planner->time)
 			planner->tile[d] =
 			        cut(array, d, MIN(room(planner, d, budget), array->chunk[d]));
+}
+
+/* Lengthens by one whichever of these axes make the tile largest within the budget. */
+static void round_up_some(Planner *planner, const size_t *axes, size_t count)
+{
+	uint64_t rounded_down[ZF_MAX_RANK], best[ZF_MAX_RANK], most = 0;
+	size_t size = planner->array->rank * sizeof *best;
+
+	memcpy(rounded_down, planner->tile, size);
+	for (unsigned chosen = 0; chosen < 1U << count; chosen++) {
+		for (size_t i = 0; i < count; i++)
+			planner->tile[axes[i]] = CLAMP(planner->array->shape[axes[i]], 1,
+			                               rounded_down[axes[i]] + (chosen >> i & 1));
+		if (!most ||
+		    (tile_bytes(planner) > most && tile_bytes(planner) <= planner->budget)) {
+			most = tile_bytes(planner);
+			memcpy(best, planner->tile, size);
+		}
+	}
+	memcpy(planner->tile, best, size);
+}
+
+/*
+ * Of N chunks, sqrt(N * ratio) lie along time and the rest across a map, as many along each of its
+ * sides. An axis too short for its share leaves the excess to the others.
+ */
+static void shape_by_ratio(Planner *planner, double ratio)
+{
+	const size_t axes[] = { planner->time, planner->grid[0], planner->grid[1] };
+	double lengths[] = { 1, 1, 1 }, counts[3];
+
+	for (size_t i = 0; i <= planner->grid_axes; i++)
+		lengths[i] = (double)MAX(planner->array->shape[axes[i]], 1);
+
+	double points = lengths[1] * lengths[2];
+	double each = (double)MAX(planner->budget / planner->element_size, 1);
+	double all = MAX(lengths[0] * points / each, 1);
+
+	counts[0] = CLAMP(sqrt(all * ratio), MAX(all / points, 1), MIN(lengths[0], all));
+
+	double in_map = all / counts[0];
+
+	counts[1] = CLAMP(sqrt(in_map), in_map / lengths[2], lengths[1]);
+	counts[2] = in_map / counts[1];
+	for (size_t i = 0; i <= planner->grid_axes; i++)
+		planner->tile[axes[i]] = (uint64_t)MAX(lengths[i] / counts[i], 1);
+	round_up_some(planner, axes, planner->grid_axes + 1);
 }
 
 static void shape_as_told(Planner *planner, GHashTable *chunks)
@@ -183,17 +239,20 @@ bool zf_choose_shape(const ZfArray *array, const ZfRole *role, size_t element_si
 	Planner planner = { array, element_size, role->time, options->chunk_size, tile };
 	bool has_time = role->time != ZF_NO_AXIS;
 
+	planner.grid_axes = zf_find_grid(array, role, planner.grid);
 	for (size_t d = 0; d < array->rank; d++)
 		tile[d] = 1;
 	if (role->is_coordinate) {
 		planner.budget = ZF_DEFAULT_CHUNK_SIZE;
 		shape_data(&planner);
-	} else if (purpose == ZF_MAPS && array->rank > has_time) {
+	} else if (purpose == ZF_MAPS && planner.grid_axes > 0) {
 		shape_maps(&planner);
 	} else if (purpose == ZF_SERIES && has_time) {
 		shape_series(&planner);
 	} else if (purpose != ZF_MAPS && options->chunks) {
 		shape_as_told(&planner, options->chunks);
+	} else if (options->ratio > 0 && has_time && planner.grid_axes > 0) {
+		shape_by_ratio(&planner, options->ratio);
 	} else {
 		shape_data(&planner);
 	}

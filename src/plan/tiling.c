@@ -39,11 +39,21 @@ uint64_t zf_run_count(const ZfRun *run)
 void zf_cursor_start(ZfCursor *cursor, const ZfRun *run)
 {
 	const ZfTiling *tiling = run->tiling;
+	const ZfArray *shown = tiling->array;
 	uint64_t index[ZF_MAX_RANK];
 
-	zf_unravel(tiling->array->rank, run->tile, tiling->grid, index);
-	cursor->tiling = tiling;
-	cursor->tile = zf_box_of_cell(tiling->array->rank, index, tiling->tile);
+	cursor->array = shown->stored;
+	cursor->window = &shown->window;
+	cursor->tile = shown->window;
+	zf_unravel(shown->rank, run->tile, tiling->grid, index);
+	for (size_t d = 0; d < shown->rank; d++) {
+		size_t axis = shown->axes[d];
+
+		cursor->tile.low[axis] += index[d] * tiling->tile[d];
+		cursor->tile.high[axis] = cursor->tile.low[axis] + tiling->tile[d];
+	}
+	for (size_t d = 0; d < cursor->tile.rank; d++)
+		cursor->shape[d] = cursor->tile.high[d] - cursor->tile.low[d];
 	cursor->next = zf_run_first(run);
 	cursor->end = cursor->next + zf_run_count(run);
 	cursor->in_slab = false;
@@ -52,7 +62,7 @@ void zf_cursor_start(ZfCursor *cursor, const ZfRun *run)
 bool zf_cursor_overhangs(const ZfCursor *cursor)
 {
 	for (size_t d = 0; d < cursor->tile.rank; d++)
-		if (cursor->tile.high[d] > cursor->tiling->array->shape[d])
+		if (cursor->tile.high[d] > cursor->window->high[d])
 			return true;
 	return false;
 }
@@ -60,7 +70,7 @@ bool zf_cursor_overhangs(const ZfCursor *cursor)
 /* Takes the largest box that starts at `next`. A run is at most 2 * rank - 1 of them. */
 static void take_slab(ZfCursor *cursor)
 {
-	const uint64_t *tile = cursor->tiling->tile;
+	const uint64_t *tile = cursor->shape;
 	uint64_t at[ZF_MAX_RANK], volume = 1;
 	bool whole_so_far = true;
 
@@ -81,17 +91,14 @@ static void take_slab(ZfCursor *cursor)
 
 bool zf_cursor_next(ZfCursor *cursor)
 {
-	const ZfArray *array = cursor->tiling->array;
+	const ZfArray *array = cursor->array;
 
 	cursor->in_slab = cursor->in_slab && zf_box_step(&cursor->chunks, cursor->index);
 	while (!cursor->in_slab) {
 		if (cursor->next == cursor->end)
 			return false;
-
-		ZfBox whole = zf_box_of_shape(array->rank, array->shape);
-
 		take_slab(cursor);
-		cursor->in_slab = zf_box_intersect(&cursor->slab, &whole);
+		cursor->in_slab = zf_box_intersect(&cursor->slab, cursor->window);
 		cursor->chunks = zf_box_cells(&cursor->slab, array->chunk);
 		memcpy(cursor->index, cursor->chunks.low, sizeof cursor->index);
 	}

@@ -76,13 +76,18 @@ void zf_gauge_update(ZfGauge *gauge, gint64 now)
 	gauge->period_bytes = 0;
 }
 
+uint64_t zf_request_size_for(double bytes_per_latency)
+{
+	return zf_round_up((uint64_t)CLAMP(TRANSFER_PER_LATENCY * bytes_per_latency,
+	                                   SMALLEST_REQUEST, LARGEST_REQUEST),
+	                   ZF_MIB);
+}
+
 uint64_t zf_gauge_request_size(const ZfGauge *gauge)
 {
-	double size = TRANSFER_PER_LATENCY * gauge->stream_rate * (double)gauge->usual_latency;
+	double bytes = gauge->stream_rate * (double)gauge->usual_latency;
 
-	if (size == 0)
-		return ZF_FIRST_REQUEST_SIZE;
-	return zf_round_up((uint64_t)CLAMP(size, SMALLEST_REQUEST, LARGEST_REQUEST), ZF_MIB);
+	return bytes > 0 ? zf_request_size_for(bytes) : ZF_FIRST_REQUEST_SIZE;
 }
 
 /*

@@ -99,6 +99,7 @@ static bool read_file(Local *local, int file, const ZfFetch *fetch, ZfFetched *r
 	if (strcmp(afterwards, result->version) != 0)
 		return zf_fail_changed(error);
 	zf_stats_add(local->store.stats, ZF_DOWNLOADED_BYTES, length);
+	result->size = status.st_size;
 	result->modified = status.st_mtim.tv_sec;
 	result->bytes = g_steal_pointer(&bytes);
 	return true;

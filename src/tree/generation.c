@@ -1,122 +1,171 @@
 #include "zarrfs/tree/generation.h"
 
+#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/view/classic/classic.h"
-#include "zarrfs/view/hdf5/netcdf4.h"
-#include "zarrfs/view/zarr/folder.h"
+#include "zarrfs/view/classic/schema.h"
+#include "zarrfs/view/times.h"
 
-typedef ZfView *BuildView(ZfGeneration *generation, ZfPurpose purpose, GError **error);
+/* A file's size depends on its strings, so they are all loaded at mount. */
+#define MAX_STRINGS 1000000
+#define MAX_STRING_CHUNKS 20000
+#define WARNINGS_SHOWN 10
 
-static BuildView build_classic, build_netcdf4, build_zarr;
-
-static const struct {
-	const char *name;
-	BuildView *build;
-	ZfPurpose purpose;
-} offers[] = {
-	{ "classic.nc", build_classic },          { "data.nc", build_netcdf4, ZF_DATA },
-	{ "data.zarr", build_zarr, ZF_DATA },     { "maps.nc", build_netcdf4, ZF_MAPS },
-	{ "maps.zarr", build_zarr, ZF_MAPS },     { "series.nc", build_netcdf4, ZF_SERIES },
-	{ "series.zarr", build_zarr, ZF_SERIES },
-};
-
-G_STATIC_ASSERT(G_N_ELEMENTS(offers) == ZF_OFFER_COUNT);
-
-const char *zf_offer_name(size_t slot)
+static bool check_string_limits(const ZfArray *array, GError **error)
 {
-	return offers[slot].name;
+	uint64_t chunks;
+
+	zf_product(array->grid, array->rank, 1, &chunks);
+	return (zf_array_size(array) <= MAX_STRINGS && chunks <= MAX_STRING_CHUNKS) ||
+	       zf_fail(error, UNSUPPORTED,
+	               "strings of variable length are limited to %d in %d chunks for each array",
+	               MAX_STRINGS, MAX_STRING_CHUNKS);
 }
 
-bool zf_offer_is_folder(size_t slot)
+/* Only a fault in the store's contents leaves an array out. One that may pass fails the mount. */
+static bool load_strings(ZfDataset *dataset, ZfGroup *group, ZfEngine *engine, GError **error)
 {
-	return offers[slot].build == build_zarr;
-}
-
-static void *load_values(void *engine, const ZfArray *array, const ZfEncoding *encoding,
-                         GError **error)
-{
-	return zf_engine_read_now(engine, array, encoding, error);
-}
-
-static ZfView *build_classic(ZfGeneration *generation, ZfPurpose purpose, GError **error)
-{
-	g_autoptr(ZfSchema) schema = zf_schema_new(generation->source.model, generation->options,
-	                                           load_values, generation->engine, error);
-
-	return schema ? zf_classic_new(schema, error) : NULL;
-}
-
-static ZfView *build_netcdf4(ZfGeneration *generation, ZfPurpose purpose, GError **error)
-{
-	return zf_netcdf4_new(generation->source.model, purpose, generation->options, error);
-}
-
-static ZfView *build_zarr(ZfGeneration *generation, ZfPurpose purpose, GError **error)
-{
-	return zf_zarr_view_new(generation->source.dataset, generation->source.roles,
-	                        generation->pins, purpose, generation->options, error);
-}
-
-bool zf_generation_build(ZfGeneration *generation, size_t slot, GError **error)
-{
-	ZF_LOCK_SCOPE(&generation->slots[slot].building);
-
-	if (!generation->slots[slot].view)
-		generation->slots[slot].view =
-		        offers[slot].build(generation, offers[slot].purpose, error);
-	if (!generation->slots[slot].view)
-		g_prefix_error(error, "%s: ", offers[slot].name);
-	return generation->slots[slot].view != NULL;
-}
-
-/* A view that an option can make impossible is built at once, so that the mount says so. */
-static bool is_demanded(const ZfViewOptions *options, size_t slot)
-{
-	if (offers[slot].build == build_classic)
-		return options->classic != 0;
-	return options->shapes.chunks && offers[slot].purpose == ZF_DATA;
-}
-
-ZfGeneration *zf_generation_open(const ZfServices *services, ZfEngine *engine, ZfPins *pins,
-                                 const ZfTreeOptions *options, GError **error)
-{
-	ZfGeneration *generation = g_new(ZfGeneration, 1);
-
-	*generation = (ZfGeneration){ engine, pins, &options->view };
-	for (size_t slot = 0; slot < ZF_OFFER_COUNT; slot++)
-		g_mutex_init(&generation->slots[slot].building);
-
-	bool ok = zf_source_open(&generation->source, services, engine, !options->no_consolidated,
-	                         &options->view, error);
-
-	for (size_t slot = 0; slot < ZF_OFFER_COUNT && ok; slot++)
-		ok = !is_demanded(&options->view, slot) ||
-		     zf_generation_build(generation, slot, error);
-	return generation;
-}
-
-bool zf_generation_withdraw(ZfGeneration *generation)
-{
-	const ZfDataset *dataset = generation->source.dataset;
 	g_autoptr(GPtrArray) arrays = g_ptr_array_new();
 
-	if (!dataset)
+	ZF_EACH (ZfArray, array, group->arrays) {
+		if (array->type.kind == ZF_STRING)
+			g_ptr_array_add(arrays, array);
+		if (array->type.kind == ZF_STRING && check_string_limits(array, NULL))
+			zf_engine_announce(engine, array);
+	}
+	ZF_EACH (ZfArray, array, arrays) {
+		g_autoptr(GError) cause = NULL;
+
+		if (check_string_limits(array, &cause))
+			array->strings = zf_engine_read_now(
+			        engine, array, &(ZfEncoding){ array->type, array->type }, &cause);
+		if (zf_error_is(cause, UNSUPPORTED) || zf_error_is(cause, INVALID)) {
+			zf_dataset_omit(dataset, group, array, cause);
+		} else if (cause) {
+			g_propagate_error(error, g_steal_pointer(&cause));
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool read_dataset(ZfGeneration *generation, ZfStore *store, ZfEngine *engine,
+                         bool use_consolidated, GError **error)
+{
+	ZfCatalog *catalog = zf_catalog_load(store, use_consolidated, error);
+
+	if (!catalog)
+		return false;
+	generation->stored = zf_dataset_new(catalog);
+	ZF_EACH (ZfGroup, group, generation->stored->groups)
+		if (!load_strings(generation->stored, group, engine, error))
+			return false;
+	return zf_dataset_check(generation->stored, error);
+}
+
+static bool check_named(const ZfDataset *dataset, const char *option, const char *name,
+                        GError **error)
+{
+	if (!name || zf_check_dimension(dataset, name, error))
 		return true;
-	g_ptr_array_extend(arrays, dataset->retired, NULL, NULL);
-	ZF_EACH (ZfGroup, group, dataset->groups)
-		g_ptr_array_extend(arrays, group->arrays, NULL, NULL);
-	return zf_engine_forget(generation->engine, arrays);
+	g_prefix_error(error, "%s: ", option);
+	return false;
+}
+
+static bool check_options(const ZfDataset *dataset, const ZfViewOptions *options, GError **error)
+{
+	g_autoptr(GList) chunked =
+	        options->shapes.chunks ? g_hash_table_get_keys(options->shapes.chunks) : NULL;
+
+	for (const GList *name = chunked; name; name = name->next)
+		if (!check_named(dataset, "--chunks", name->data, error))
+			return false;
+	return check_named(dataset, "--time-dim", options->time_dimension, error) &&
+	       (zf_is(options->unlimited, "none") ||
+	        check_named(dataset, "--unlimited", options->unlimited, error));
+}
+
+bool zf_generation_read(ZfGeneration *generation, ZfStore *store, ZfEngine *engine,
+                        bool use_consolidated, const ZfViewOptions *options, GError **error)
+{
+	if (read_dataset(generation, store, engine, use_consolidated, error))
+		return check_options(generation->stored, options, error);
+	g_prefix_error(error, "%s: ", zf_store_name(store));
+	return false;
+}
+
+static bool check_coarsened_times(const ZfModel *model, ZfEngine *engine, GError **error)
+{
+	ZF_EACH (ZfScope, scope, model->scopes) {
+		ZF_EACH (ZfVariable, variable, scope->variables) {
+			if (variable->encoding.divide <= 1)
+				continue;
+
+			g_autofree void *values =
+			        zf_check_coarsening(variable, error)
+			                ? zf_engine_read_now(engine, variable->array,
+			                                     &variable->encoding, error)
+			                : NULL;
+
+			if (!values) {
+				g_prefix_error(error, "--time-unit cannot be applied: ");
+				return false;
+			}
+		}
+	}
+	return true;
+}
+
+static void *copy_line(const void *line, void *unused)
+{
+	return g_strdup(line);
+}
+
+static char *gather_notes(const ZfSource *source, ZfLog *log)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	GString *text = g_string_new(NULL);
+
+	g_ptr_array_extend(lines, source->dataset->omissions, copy_line, NULL);
+	g_ptr_array_extend(lines, source->model->warnings, copy_line, NULL);
+	for (size_t i = 0; i < MIN(lines->len, WARNINGS_SHOWN); i++)
+		zf_log(log, ZF_LOG_WARNING, "%s", (char *)lines->pdata[i]);
+	if (lines->len > WARNINGS_SHOWN)
+		zf_log(log, ZF_LOG_WARNING, "%u more warnings are in .zarrfs/notes.txt",
+		       lines->len - WARNINGS_SHOWN);
+
+	g_ptr_array_extend(lines, source->model->notes, copy_line, NULL);
+	zf_schema_note_omissions(source->model, lines);
+	ZF_EACH (char, line, lines) {
+		g_autofree char *printable = zf_printable(line);
+
+		g_string_append_printf(text, "%s\n", printable);
+	}
+	return g_string_free(text, false);
+}
+
+bool zf_generation_describe(ZfGeneration *generation, const ZfSource *source, ZfEngine *engine,
+                            ZfLog *log, GError **error)
+{
+	if (!check_coarsened_times(source->model, engine, error))
+		return false;
+	generation->notes = gather_notes(source, log);
+	return true;
+}
+
+bool zf_generation_withdraw(ZfGeneration *generation, ZfEngine *engine)
+{
+	if (!generation->stored)
+		return true;
+
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(generation->stored);
+
+	g_ptr_array_extend(arrays, generation->stored->retired, NULL, NULL);
+	return zf_engine_forget(engine, arrays);
 }
 
 void zf_generation_free(ZfGeneration *generation)
 {
-	for (size_t slot = 0; slot < ZF_OFFER_COUNT; slot++) {
-		ZfView *view = generation->slots[slot].view;
-
-		if (view)
-			view->kind->free(view);
-		g_mutex_clear(&generation->slots[slot].building);
-	}
-	zf_source_clear(&generation->source);
+	g_clear_pointer(&generation->stored, zf_dataset_free);
+	g_free(generation->notes);
 	g_free(generation);
 }

@@ -1,162 +1,64 @@
 #include "zarrfs/tree/source.h"
 
-#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/view/classic/schema.h"
-#include "zarrfs/view/times.h"
+#include "zarrfs/view/classic/classic.h"
+#include "zarrfs/view/hdf5/netcdf4.h"
+#include "zarrfs/view/zarr/folder.h"
 
-/* A file's size depends on its strings, so they are all loaded at mount. */
-#define MAX_STRINGS 1000000
-#define MAX_STRING_CHUNKS 20000
-#define WARNINGS_SHOWN 10
+const ZfOffer zf_offers[ZF_OFFER_COUNT] = {
+	{ "classic.nc", ZF_CLASSIC },          { "data.nc", ZF_NETCDF4, ZF_DATA },
+	{ "data.zarr", ZF_ZARR, ZF_DATA },     { "maps.nc", ZF_NETCDF4, ZF_MAPS },
+	{ "maps.zarr", ZF_ZARR, ZF_MAPS },     { "series.nc", ZF_NETCDF4, ZF_SERIES },
+	{ "series.zarr", ZF_ZARR, ZF_SERIES },
+};
 
-static bool check_string_limits(const ZfArray *array, GError **error)
+ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options)
 {
-	uint64_t chunks;
+	ZfSource *source = g_new(ZfSource, 1);
 
-	zf_product(array->grid, array->rank, 1, &chunks);
-	return (zf_array_size(array) <= MAX_STRINGS && chunks <= MAX_STRING_CHUNKS) ||
-	       zf_fail(error, UNSUPPORTED,
-	               "strings of variable length are limited to %d in %d chunks for each array",
-	               MAX_STRINGS, MAX_STRING_CHUNKS);
+	*source = (ZfSource){ subset, *options, zf_axes_new(subset),
+		              zf_roles_new(subset, options->time_dimension) };
+	source->model = zf_model_new(subset, source->roles, &source->options);
+	return source;
 }
 
-/* Only a fault in the store's contents leaves an array out. One that may pass fails the mount. */
-static bool load_strings(ZfDataset *dataset, ZfGroup *group, ZfEngine *engine, GError **error)
+void zf_source_free(ZfSource *source)
 {
-	g_autoptr(GPtrArray) arrays = g_ptr_array_new();
+	zf_model_free(source->model);
+	g_hash_table_destroy(source->roles);
+	zf_axes_free(source->axes);
+	zf_dataset_free(source->dataset);
+	g_free(source);
+}
 
-	ZF_EACH (ZfArray, array, group->arrays) {
-		if (array->type.kind == ZF_STRING)
-			g_ptr_array_add(arrays, array);
-		if (array->type.kind == ZF_STRING && check_string_limits(array, NULL))
-			zf_engine_announce(engine, array);
-	}
-	ZF_EACH (ZfArray, array, arrays) {
-		g_autoptr(GError) cause = NULL;
+bool zf_source_tiling(const ZfSource *source, const ZfArray *array, ZfPurpose purpose,
+                      ZfTiling *tiling, GError **error)
+{
+	const ZfVariable *variable = g_hash_table_lookup(source->model->by_array, array);
+	ZfEncoding encoding =
+	        variable ? variable->encoding : (ZfEncoding){ array->type, array->type };
 
-		if (check_string_limits(array, &cause))
-			array->strings = zf_engine_read_now(
-			        engine, array, &(ZfEncoding){ array->type, array->type }, &cause);
-		if (zf_error_is(cause, UNSUPPORTED) || zf_error_is(cause, INVALID)) {
-			zf_dataset_omit(dataset, group, array, cause);
-		} else if (cause) {
-			g_propagate_error(error, g_steal_pointer(&cause));
-			return false;
-		}
-	}
+	*tiling = zf_tiling_contiguous(array, &encoding, UINT64_MAX);
+	if (!array->strings &&
+	    !zf_choose_shape(array, g_hash_table_lookup(source->roles, array), encoding.to.size,
+	                     purpose, &source->options.shapes, tiling->tile, error))
+		return false;
+	*tiling = zf_tiling_make(array, &encoding, tiling->tile);
 	return true;
 }
 
-static bool read_dataset(ZfSource *source, ZfStore *store, ZfEngine *engine, bool use_consolidated,
-                         GError **error)
+ZfView *zf_source_build(const ZfSource *source, const ZfOffer *offer, const ZfValues *values,
+                        ZfPins *pins, GError **error)
 {
-	ZfCatalog *catalog = zf_catalog_load(store, use_consolidated, error);
+	const ZfViewOptions *options = &source->options;
 
-	if (!catalog)
-		return false;
-	source->dataset = zf_dataset_new(catalog);
-	ZF_EACH (ZfGroup, group, source->dataset->groups)
-		if (!load_strings(source->dataset, group, engine, error))
-			return false;
-	return zf_dataset_check(source->dataset, error);
-}
+	if (offer->format == ZF_NETCDF4)
+		return zf_netcdf4_new(source->model, offer->purpose, options, error);
+	if (offer->format == ZF_ZARR)
+		return zf_zarr_view_new(source->dataset, source->roles, pins, offer->purpose,
+		                        options, error);
 
-static bool check_named(const ZfDataset *dataset, const char *option, const char *name,
-                        GError **error)
-{
-	if (!name || zf_check_dimension(dataset, name, error))
-		return true;
-	g_prefix_error(error, "%s: ", option);
-	return false;
-}
+	g_autoptr(ZfSchema) schema = zf_schema_new(source->model, options, values, error);
 
-static bool check_options(const ZfDataset *dataset, const ZfViewOptions *options, GError **error)
-{
-	g_autoptr(GList) chunked =
-	        options->shapes.chunks ? g_hash_table_get_keys(options->shapes.chunks) : NULL;
-
-	for (const GList *name = chunked; name; name = name->next)
-		if (!check_named(dataset, "--chunks", name->data, error))
-			return false;
-	return check_named(dataset, "--time-dim", options->time_dimension, error) &&
-	       (zf_is(options->unlimited, "none") ||
-	        check_named(dataset, "--unlimited", options->unlimited, error));
-}
-
-static bool check_coarsened_times(const ZfModel *model, ZfEngine *engine, GError **error)
-{
-	ZF_EACH (ZfScope, scope, model->scopes) {
-		ZF_EACH (ZfVariable, variable, scope->variables) {
-			if (variable->encoding.divide <= 1)
-				continue;
-
-			g_autofree void *values =
-			        zf_check_coarsening(variable, error)
-			                ? zf_engine_read_now(engine, variable->array,
-			                                     &variable->encoding, error)
-			                : NULL;
-
-			if (!values) {
-				g_prefix_error(error, "--time-unit cannot be applied: ");
-				return false;
-			}
-		}
-	}
-	return true;
-}
-
-static void *copy_line(const void *line, void *unused)
-{
-	return g_strdup(line);
-}
-
-static char *gather_notes(const ZfSource *source, ZfLog *log)
-{
-	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-	GString *text = g_string_new(NULL);
-
-	g_ptr_array_extend(lines, source->dataset->omissions, copy_line, NULL);
-	g_ptr_array_extend(lines, source->model->warnings, copy_line, NULL);
-	for (size_t i = 0; i < MIN(lines->len, WARNINGS_SHOWN); i++)
-		zf_log(log, ZF_LOG_WARNING, "%s", (char *)lines->pdata[i]);
-	if (lines->len > WARNINGS_SHOWN)
-		zf_log(log, ZF_LOG_WARNING, "%u more warnings are in .zarrfs/notes.txt",
-		       lines->len - WARNINGS_SHOWN);
-
-	g_ptr_array_extend(lines, source->model->notes, copy_line, NULL);
-	zf_schema_note_omissions(source->model, lines);
-	ZF_EACH (char, line, lines) {
-		g_autofree char *printable = zf_printable(line);
-
-		g_string_append_printf(text, "%s\n", printable);
-	}
-	return g_string_free(text, false);
-}
-
-bool zf_source_open(ZfSource *source, const ZfServices *services, ZfEngine *engine,
-                    bool use_consolidated, const ZfViewOptions *options, GError **error)
-{
-	if (!read_dataset(source, services->store, engine, use_consolidated, error)) {
-		g_prefix_error(error, "%s: ", zf_store_name(services->store));
-		return false;
-	}
-	if (!check_options(source->dataset, options, error))
-		return false;
-	source->axes = zf_axes_new(source->dataset);
-	source->roles = zf_roles_new(source->dataset, options->time_dimension);
-	source->model = zf_model_new(source->dataset, source->roles, options);
-	if (!check_coarsened_times(source->model, engine, error))
-		return false;
-	source->notes = gather_notes(source, services->log);
-	return true;
-}
-
-void zf_source_clear(ZfSource *source)
-{
-	g_clear_pointer(&source->notes, g_free);
-	g_clear_pointer(&source->model, zf_model_free);
-	g_clear_pointer(&source->roles, g_hash_table_destroy);
-	g_clear_pointer(&source->axes, zf_axes_free);
-	g_clear_pointer(&source->dataset, zf_dataset_free);
+	return schema ? zf_classic_new(schema, error) : NULL;
 }

@@ -2,277 +2,157 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/tree/inode.h"
 
-/* Inodes below ZF_MAX_ENTRIES belong to no view. */
-enum { CONTROL_INODE = ZF_ROOT_INODE + 1, FIRST_REPORT_INODE };
-
-#define CONTROL_NAME ".zarrfs"
-
-/* An inode is a place for a generation, a slot in that generation, and an entry of that view. */
-#define SLOTS_PER_PLACE (ZF_OFFER_COUNT + 1)
-#define PLACES 4096
-
-struct ZfTree {
-	ZfServices services;
-	const ZfTreeOptions *options;
-	ZfEngine *engine;
-	ZfPins *pins;
-	_Atomic(ZfGeneration *) generations[PLACES];
-	_Atomic int64_t modified;
-
-	GMutex lock; /* over the choice of the current generation, and taking a reference to it */
-	_Atomic size_t current;
-};
-
-static char *report_errors(ZfTree *tree)
+static bool would_block(GError **error)
 {
-	return zf_log_recent_errors(tree->services.log);
+	return zf_fail(error, WOULD_BLOCK, "this has to be built first");
 }
 
-static char *report_notes(ZfTree *tree)
+ZfBuilt *zf_tree_view(ZfTree *tree, ZfPlace *place, uint64_t inode, bool may_block, GError **error)
 {
-	ZF_LOCK_SCOPE(&tree->lock);
+	ZfBuilt *shelved = zf_shelf_borrow(tree->shelf, inode);
 
-	return g_strdup(tree->generations[tree->current]->source.notes);
+	if (shelved || !(may_block || would_block(error)))
+		return shelved;
+
+	const ZfOffer *offer = zf_place_offer(place, zf_inode_slot(inode));
+	ZfSource *source = zf_place_source(place, zf_inode_entry(inode), &tree->values, NULL);
+	ZfView *view = zf_source_build(source, offer, &tree->values, tree->pins, error);
+
+	if (view && zf_place_note_view(place, inode, view, error))
+		return zf_shelf_add(tree->shelf,
+		                    &(ZfBuilt){ inode, source, view, place->parent != NULL });
+	if (view)
+		view->kind->free(view);
+	zf_source_free(source);
+	g_prefix_error(error, "%s%s: ", place->parent ? place->options.folder : "",
+	               offer->name ? offer->name : "");
+	return NULL;
 }
 
-static char *report_stats(ZfTree *tree)
+/* An option can make a view impossible. It is to be refused where it is given, not on a read. */
+static bool check_shapes(const ZfSource *source, GError **error)
 {
-	return zf_stats_to_json(tree->services.stats);
-}
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
+	ZfTiling tiling;
 
-static const struct {
-	const char *name;
-	char *(*write)(ZfTree *tree);
-} reports[] = {
-	{ "errors", report_errors },
-	{ "notes.txt", report_notes },
-	{ "stats.json", report_stats },
-};
-
-static bool start_generation(ZfTree *tree, size_t place, GError **error)
-{
-	GError *cause = NULL;
-	ZfGeneration *generation = zf_generation_open(&tree->services, tree->engine, tree->pins,
-	                                              tree->options, &cause);
-	ZF_LOCK_SCOPE(&tree->lock);
-
-	tree->generations[place] = generation;
-	if (cause) {
-		g_propagate_error(error, cause);
-		return false;
-	}
-	tree->current = place;
-	tree->modified = generation->source.dataset->catalog->modified;
+	ZF_EACH (ZfArray, array, arrays)
+		if (source->options.shapes.chunks &&
+		    !zf_source_tiling(source, array, ZF_DATA, &tiling, error))
+			return false;
 	return true;
 }
 
-ZfTree *zf_tree_open(const ZfServices *services, const ZfTreeOptions *options, GError **error)
+static ZfPlace *make_place(ZfTree *tree, ZfPlace *parent, const ZfKeyword *keyword,
+                           const char *name, GError **error)
 {
-	g_autoptr(ZfTree) tree = g_new0(ZfTree, 1);
+	g_autoptr(ZfPlace) place =
+	        zf_atlas_check_room(tree->atlas, error)
+	                ? zf_place_new(parent, keyword, name, &tree->values, error)
+	                : NULL;
+	g_autoptr(ZfSource) source =
+	        place && place->options.shapes.chunks != parent->options.shapes.chunks
+	                ? zf_place_source(place, 0, &tree->values, NULL)
+	                : NULL;
 
-	tree->services = *services;
-	tree->options = options;
-	tree->engine = zf_engine_new(services, &options->engine);
-	tree->pins = zf_pins_new();
-	g_mutex_init(&tree->lock);
-	return start_generation(tree, 0, error) ? g_steal_pointer(&tree) : NULL;
+	if (!place || (source && !check_shapes(source, error)))
+		return NULL;
+	g_clear_pointer(&source, zf_source_free);
+	return zf_atlas_add(tree->atlas, g_steal_pointer(&place));
+}
+
+ZfPlace *zf_tree_place(ZfTree *tree, ZfPlace *parent, const ZfKeyword *keyword, const char *name,
+                       bool may_block, GError **error)
+{
+	g_autofree char *path = zf_place_path(parent, keyword, name);
+	ZfPlace *place = zf_atlas_find(tree->atlas, parent, path);
+
+	if (place || !(may_block || would_block(error)))
+		return place;
+	place = make_place(tree, parent, keyword, name, error);
+	g_prefix_error(error, "%s: ", path);
+	return place;
+}
+
+static bool check_classic(ZfTree *tree, ZfPlace *top, GError **error)
+{
+	ZfBuilt *built =
+	        zf_tree_view(tree, top, zf_inode(top->number, ZF_FIRST_VIEW_SLOT, 0), true, error);
+
+	if (built)
+		zf_shelf_return(tree->shelf, built);
+	return built != NULL;
+}
+
+static bool read_generation(ZfTree *tree, ZfPlace *top, GError **error)
+{
+	const ZfTreeOptions *options = tree->options;
+
+	if (!zf_generation_read(top->generation, tree->services.store, tree->engine,
+	                        !options->no_consolidated, &options->view, error))
+		return false;
+
+	g_autoptr(ZfSource) source = zf_place_source(top, 0, &tree->values, error);
+
+	return source && check_shapes(source, error) &&
+	       zf_generation_describe(top->generation, source, tree->engine, tree->services.log,
+	                              error) &&
+	       (!options->view.classic || check_classic(tree, top, error));
 }
 
 bool zf_tree_refresh(ZfTree *tree, GError **error)
 {
-	for (size_t step = 1; step < PLACES; step++)
-		if (!tree->generations[(tree->current + step) % PLACES])
-			return start_generation(tree, (tree->current + step) % PLACES, error);
-	return zf_fail(error, FAILED, "files of %d earlier generations are still open", PLACES);
+	ZfPlace *top = zf_atlas_add(tree->atlas, zf_place_new_top(&tree->options->view));
+	bool ok = read_generation(tree, top, error);
+
+	if (ok)
+		zf_atlas_make_current(tree->atlas, top);
+	else
+		zf_atlas_release(tree->atlas, top->number, 1);
+	return ok;
 }
 
-/* An old generation with no references can gain none, so it needs no lock. */
+ZfTree *zf_tree_open(const ZfServices *services, const ZfTreeOptions *options, GError **error)
+{
+	g_autoptr(ZfTree) tree = g_new(ZfTree, 1);
+	ZfEngine *engine = zf_engine_new(services, &options->engine);
+
+	*tree = (ZfTree){ *services,
+		          options,
+		          engine,
+		          zf_engine_values(engine),
+		          zf_pins_new(),
+		          zf_atlas_new(services->memory),
+		          zf_shelf_new(services, engine),
+		          g_get_monotonic_time() };
+	return zf_tree_refresh(tree, error) ? g_steal_pointer(&tree) : NULL;
+}
+
+ZfSource *zf_tree_source(ZfTree *tree)
+{
+	return zf_place_source(zf_atlas_hold(tree->atlas, 0), 0, &tree->values, NULL);
+}
+
 void zf_tree_sweep(ZfTree *tree)
 {
-	for (size_t place = 0; place < PLACES; place++) {
-		ZfGeneration *generation = tree->generations[place];
+	g_autoptr(GPtrArray) retired = zf_atlas_retire_unused(tree->atlas);
+	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
 
-		if (generation && place != tree->current && generation->references == 0 &&
-		    zf_generation_withdraw(generation)) {
-			tree->generations[place] = NULL;
-			zf_generation_free(generation);
-		}
-	}
+	ZF_EACH (ZfPlace, place, retired)
+		g_hash_table_add(numbers, GSIZE_TO_POINTER(place->number));
+	zf_shelf_sweep(tree->shelf, numbers);
+	ZF_EACH (ZfPlace, place, retired)
+		if (place->parent || zf_generation_withdraw(place->generation, tree->engine))
+			zf_atlas_discard(tree->atlas, place);
 }
 
 void zf_tree_free(ZfTree *tree)
 {
 	zf_store_stop(tree->services.store);
 	zf_engine_free(tree->engine);
-	for (size_t place = 0; place < PLACES; place++)
-		if (tree->generations[place])
-			zf_generation_free(tree->generations[place]);
+	zf_shelf_free(tree->shelf);
+	zf_atlas_free(tree->atlas);
 	zf_pins_free(tree->pins);
-	g_mutex_clear(&tree->lock);
 	g_free(tree);
-}
-
-static size_t slot_of(uint64_t inode)
-{
-	return inode / ZF_MAX_ENTRIES % SLOTS_PER_PLACE - 1;
-}
-
-static ZfGeneration *generation_of(ZfTree *tree, uint64_t inode)
-{
-	return inode < ZF_MAX_ENTRIES ? NULL
-	                              : tree->generations[inode / ZF_MAX_ENTRIES / SLOTS_PER_PLACE];
-}
-
-/* The kernel learns of a view's inodes only through a lookup, so the view has been built. */
-static const ZfView *view_of(ZfTree *tree, uint64_t inode)
-{
-	ZfGeneration *generation = generation_of(tree, inode);
-
-	return generation ? generation->slots[slot_of(inode)].view : NULL;
-}
-
-int64_t zf_tree_modified(ZfTree *tree, uint64_t inode)
-{
-	const ZfGeneration *generation = generation_of(tree, inode);
-
-	return generation ? generation->source.dataset->catalog->modified : tree->modified;
-}
-
-void zf_tree_forget(ZfTree *tree, uint64_t inode, uint64_t lookups)
-{
-	ZfGeneration *generation = generation_of(tree, inode);
-
-	if (generation)
-		generation->references -= lookups;
-}
-
-static uint64_t entry_of(uint64_t inode)
-{
-	return inode % ZF_MAX_ENTRIES;
-}
-
-char *zf_tree_child(ZfTree *tree, uint64_t folder, uint64_t index, uint64_t *inode, bool *is_folder)
-{
-	const ZfView *view = view_of(tree, folder);
-
-	if (view) {
-		char *name = view->kind->child(view, entry_of(folder), index, inode);
-
-		*is_folder = name && view->kind->stat(view, *inode).is_folder;
-		*inode += folder - entry_of(folder);
-		return name;
-	}
-	if (folder == CONTROL_INODE) {
-		*inode = FIRST_REPORT_INODE + index;
-		*is_folder = false;
-		return index < G_N_ELEMENTS(reports) ? g_strdup(reports[index].name) : NULL;
-	}
-	if (index > ZF_OFFER_COUNT)
-		return NULL;
-	*inode = index ? (tree->current * SLOTS_PER_PLACE + index) * ZF_MAX_ENTRIES : CONTROL_INODE;
-	*is_folder = !index || zf_offer_is_folder(index - 1);
-	return g_strdup(index ? zf_offer_name(index - 1) : CONTROL_NAME);
-}
-
-static uint64_t find_by_listing(ZfTree *tree, uint64_t folder, const char *name)
-{
-	uint64_t inode;
-	bool is_folder;
-
-	for (uint64_t index = 0;; index++) {
-		g_autofree char *child = zf_tree_child(tree, folder, index, &inode, &is_folder);
-
-		if (!child || zf_is(child, name))
-			return child ? inode : 0;
-	}
-}
-
-static uint64_t find_and_hold(ZfTree *tree, uint64_t folder, const char *name)
-{
-	ZF_LOCK_SCOPE(&tree->lock);
-	uint64_t found = find_by_listing(tree, folder, name);
-
-	if (found >= ZF_MAX_ENTRIES)
-		generation_of(tree, found)->references++;
-	return found;
-}
-
-uint64_t zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name)
-{
-	const ZfView *view = view_of(tree, folder);
-	uint64_t entry;
-
-	if (!view)
-		return find_and_hold(tree, folder, name);
-	if (!view->kind->lookup(view, entry_of(folder), name, &entry))
-		return 0;
-	generation_of(tree, folder)->references++;
-	return folder - entry_of(folder) + entry;
-}
-
-bool zf_tree_is_ready(ZfTree *tree, uint64_t inode)
-{
-	return inode < ZF_MAX_ENTRIES || view_of(tree, inode);
-}
-
-bool zf_tree_make_ready(ZfTree *tree, uint64_t inode, GError **error)
-{
-	return zf_generation_build(generation_of(tree, inode), slot_of(inode), error);
-}
-
-bool zf_tree_is_replaceable(uint64_t inode)
-{
-	return inode >= ZF_MAX_ENTRIES && entry_of(inode) == 0;
-}
-
-bool zf_tree_is_report(uint64_t inode)
-{
-	return inode >= FIRST_REPORT_INODE && inode < FIRST_REPORT_INODE + G_N_ELEMENTS(reports);
-}
-
-char *zf_tree_report(ZfTree *tree, uint64_t inode)
-{
-	return zf_tree_is_report(inode) ? reports[inode - FIRST_REPORT_INODE].write(tree) : NULL;
-}
-
-ZfStat zf_tree_stat(ZfTree *tree, uint64_t inode)
-{
-	const ZfView *view = view_of(tree, inode);
-	g_autofree char *report = zf_tree_report(tree, inode);
-
-	if (report)
-		return (ZfStat){ .size = strlen(report), .allocated = strlen(report) };
-	return view ? view->kind->stat(view, entry_of(inode)) : (ZfStat){ .is_folder = true };
-}
-
-bool zf_tree_check_listing(ZfTree *tree, uint64_t folder, GError **error)
-{
-	const ZfView *view = view_of(tree, folder);
-
-	return !view || view->kind->check_listing(view, entry_of(folder), error);
-}
-
-void zf_tree_read(ZfTree *tree, uint64_t inode, uint64_t handle, uint64_t offset, size_t size,
-                  char *out, ZfReadDone *done, void *context)
-{
-	const ZfView *view = view_of(tree, inode);
-	GArray *targets = g_array_new(false, false, sizeof(ZfTarget));
-
-	view->kind->read(view, entry_of(inode), offset, size, out, targets);
-	if (targets->len > 0 && !tree->options->engine.no_prefetch)
-		zf_axes_notice_read(generation_of(tree, inode)->source.axes, tree->engine,
-		                    g_array_index(targets, ZfTarget, 0).run.tiling->array);
-
-	/* The reader of a Zarr view opens a file for each chunk, so its handles say nothing. */
-	zf_engine_read(tree->engine, targets, entry_of(inode) ? 0 : handle, done, context);
-}
-
-uint64_t zf_tree_seek(ZfTree *tree, uint64_t inode, uint64_t offset, bool hole)
-{
-	const ZfView *view = view_of(tree, inode);
-
-	if (view && view->kind->seek)
-		return view->kind->seek(view, offset, hole);
-	return hole ? zf_tree_stat(tree, inode).size : offset;
 }

@@ -1,5 +1,6 @@
 #include "zarrfs/view/file.h"
 
+#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
 static void read_literal(const ZfRegion *region, uint64_t offset, size_t size, char *out,
@@ -103,9 +104,27 @@ static ZfStat stat_file(const ZfView *view, uint64_t entry)
 	return (ZfStat){ .size = file->size, .allocated = file->allocated };
 }
 
+static uint64_t survey_file(const ZfView *view, GChecksum *checksum)
+{
+	const GArray *regions = ((const ZfFile *)view)->regions;
+	uint64_t size = 0;
+
+	for (guint i = 0; i < regions->len; i++) {
+		const ZfRegion *region = &g_array_index(regions, ZfRegion, i);
+		uint64_t place[] = { region->start, region->size, region->stride };
+
+		size += region->read == read_literal ? region->size : 0;
+		if (checksum)
+			g_checksum_update(checksum, (const guchar *)place, sizeof place);
+		if (checksum && region->read == read_literal)
+			g_checksum_update(checksum, region->source, (gssize)region->size);
+	}
+	return size;
+}
+
 ZfFile *zf_file_new(void)
 {
-	static const ZfViewKind kind = { stat_file, read_file, seek_in_file,
+	static const ZfViewKind kind = { stat_file, read_file, seek_in_file, .survey = survey_file,
 		                         .free = (void (*)(ZfView *))zf_file_free };
 	ZfFile *file = g_new(ZfFile, 1);
 
@@ -132,6 +151,11 @@ void zf_file_append(ZfFile *file, ZfRegion region)
 	g_array_append_val(file->regions, region);
 	file->size = region.start + region.size;
 	file->allocated += tiling ? tiling->count * tiling->tile_bytes : region.size;
+}
+
+bool zf_fail_file_too_large(GError **error)
+{
+	return zf_fail(error, UNSUPPORTED, "the file would be past the limit of 8 EiB");
 }
 
 void *zf_file_own(ZfFile *file, void *memory)

@@ -12,6 +12,7 @@ static const char *const in_variable_type[] = { "missing_value", "valid_min",   
 
 bool zf_names_its_dimensions(const ZfArray *array)
 {
+	array = array->stored;
 	for (size_t d = 0; d < array->rank; d++)
 		if (array->dimensions[d])
 			return true;

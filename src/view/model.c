@@ -69,14 +69,6 @@ static ZfDimension *inherited(const ZfScope *scope, const char *name, uint64_t l
 	return dimension && dimension->length == length ? dimension : NULL;
 }
 
-static bool names_a_subgroup(const ZfGroup *group, const char *name)
-{
-	ZF_EACH (ZfGroup, child, group->groups)
-		if (zf_is(child->name, name))
-			return true;
-	return false;
-}
-
 static const ZfArray *coordinate_named(const ZfGroup *group, const char *name)
 {
 	const ZfArray *array = zf_group_find(group, name);
@@ -99,10 +91,11 @@ static ZfDimension *principal(Builder *builder, ZfScope *scope, const ZfGroup *g
 	if (!zf_group_find(group, name))
 		dimension = inherited(scope, name, length);
 	if (!dimension)
-		dimension = define(builder, scope,
-		                   (names_a_subgroup(group, name) ? zf_names_invent : zf_names_get)(
-		                           scope->names, name),
-		                   name, coordinate ? coordinate->shape[0] : length);
+		dimension =
+		        define(builder, scope,
+		               (zf_group_find_child(group, name) ? zf_names_invent : zf_names_get)(
+		                       scope->names, name),
+		               name, coordinate ? coordinate->shape[0] : length);
 	g_hash_table_insert(scope->by_source, g_strdup(name), dimension);
 	return dimension;
 }
@@ -164,17 +157,13 @@ static void add_dimensions(Builder *builder, ZfScope *scope, const ZfGroup *grou
 
 static void translate_references(const ZfScope *scope, GPtrArray *attributes)
 {
-	static const char *const referring[] = { "coordinates",        "bounds",
-		                                 "climatology",        "grid_mapping",
-		                                 "cell_measures",      "formula_terms",
-		                                 "ancillary_variables" };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(referring); i++) {
-		const char *list = zf_attribute_text(zf_attributes_find(attributes, referring[i]));
+	for (const ZfReference *kind = zf_references; kind->attribute; kind++) {
+		const char *list =
+		        zf_attribute_text(zf_attributes_find(attributes, kind->attribute));
 		g_autofree char *translated = list ? zf_names_translate(scope->names, list) : NULL;
 
 		if (list)
-			zf_attributes_set_text(attributes, referring[i], translated);
+			zf_attributes_set_text(attributes, kind->attribute, translated);
 	}
 }
 
@@ -200,6 +189,7 @@ static void add_variable(Builder *builder, ZfScope *scope, const ZfGroup *group,
 		zf_note(&warnings, "_ARRAY_DIMENSIONS does not match the shape, and is ignored");
 	add_dimensions(builder, scope, group, variable);
 	g_ptr_array_add(scope->variables, variable);
+	g_hash_table_insert(builder->model->by_array, (void *)array, variable);
 }
 
 static void reserve_names(ZfNames *names, const ZfGroup *group)
@@ -250,6 +240,7 @@ ZfModel *zf_model_new(const ZfDataset *dataset, GHashTable *roles, const ZfViewO
 	Builder builder = { model, roles, options };
 
 	model->scopes = g_ptr_array_new_with_free_func(free_scope);
+	model->by_array = g_hash_table_new(NULL, NULL);
 	model->notes = g_ptr_array_new_with_free_func(g_free);
 	model->warnings = g_ptr_array_new_with_free_func(g_free);
 	add_scope(&builder, NULL, dataset->root);
@@ -259,6 +250,7 @@ ZfModel *zf_model_new(const ZfDataset *dataset, GHashTable *roles, const ZfViewO
 void zf_model_free(ZfModel *model)
 {
 	g_ptr_array_unref(model->scopes);
+	g_hash_table_destroy(model->by_array);
 	g_ptr_array_unref(model->notes);
 	g_ptr_array_unref(model->warnings);
 	g_free(model);

@@ -2,58 +2,21 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-
-typedef struct {
-	const char *name, *symbol, *numpy;
-	int64_t per_next; /* how many make one of the next unit */
-} Unit;
-
-static const Unit units[] = {
-	{ "attoseconds", "as", "as", 1000 },
-	{ "femtoseconds", "fs", "fs", 1000 },
-	{ "picoseconds", "ps", "ps", 1000 },
-	{ "nanoseconds", "ns", "ns", 1000 },
-	{ "microseconds", "us", "us", 1000 },
-	{ "milliseconds", "ms", "ms", 1000 },
-	{ "seconds", "s", "s", 60 },
-	{ "minutes", "min", "m", 60 },
-	{ "hours", "h", "h", 24 },
-	{ "days", "d", "D", 1 },
-};
-
-static const Unit *find_unit(const char *text, size_t length)
-{
-	for (const Unit *unit = units; unit < units + G_N_ELEMENTS(units); unit++) {
-		size_t plural = strlen(unit->name);
-
-		if (((length == plural || length == plural - 1) &&
-		     g_ascii_strncasecmp(text, unit->name, length) == 0) ||
-		    (length == strlen(unit->symbol) && strncmp(text, unit->symbol, length) == 0))
-			return unit;
-	}
-	return NULL;
-}
+#include "zarrfs/plan/calendar.h"
 
 const char *zf_time_unit(const char *text)
 {
-	const Unit *unit = find_unit(text, strlen(text));
+	const ZfTimeUnit *unit = zf_find_time_unit(text, strlen(text));
 
 	return unit ? unit->name : NULL;
 }
 
-/* Weeks, months and years become days. */
 static bool describe_numpy_time(ZfVariable *variable, const ZfNotes *notes, const ZfNotes *warnings)
 {
 	ZfType type = variable->array->type;
 	ZfEncoding *encoding = &variable->encoding;
-	const Unit *unit = units;
+	const ZfTimeUnit *unit = zf_count_numpy_time(encoding);
 
-	while (!zf_is(unit->numpy, type.unit) && !zf_is(unit->name, "days"))
-		unit++;
-	encoding->months_to_days = zf_is(type.unit, "M") || zf_is(type.unit, "Y");
-	encoding->multiply = (int64_t)type.multiplier * (zf_is(type.unit, "W")   ? 7
-	                                                 : zf_is(type.unit, "Y") ? 12
-	                                                                         : 1);
 	if (type.kind == ZF_TIMEDELTA && encoding->months_to_days) {
 		zf_note(warnings,
 		        "left out of netCDF: months and years are not fixed lengths of time");
@@ -74,15 +37,15 @@ static bool describe_numpy_time(ZfVariable *variable, const ZfNotes *notes, cons
 	return true;
 }
 
-static void coarsen(ZfVariable *variable, const Unit *from, const Unit *to, const char *since,
-                    const ZfNotes *notes)
+static void coarsen(ZfVariable *variable, const ZfTimeUnit *from, const ZfTimeUnit *to,
+                    const char *since, const ZfNotes *notes)
 {
 	static const char *const outdated[] = { "valid_min", "valid_max", "valid_range",
 		                                "actual_range" };
 	g_autofree char *text = g_strconcat(to->name, since, NULL);
 	int64_t ratio = 1;
 
-	for (const Unit *unit = from; unit < to; unit++)
+	for (const ZfTimeUnit *unit = from; unit < to; unit++)
 		if (__builtin_mul_overflow(ratio, unit->per_next, &ratio))
 			ratio = INT64_MAX;
 
@@ -139,14 +102,15 @@ bool zf_express_time(ZfVariable *variable, const char *coarser_unit, const ZfNot
 	const ZfArray *bounded = variable->role->bounded;
 	const char *text = own || !bounded ? own : zf_array_text(bounded, "units");
 	const char *since = text ? strstr(text, " since ") : NULL;
-	const Unit *from = since ? find_unit(text, since - text) : NULL;
-	const Unit *to = coarser_unit ? find_unit(coarser_unit, strlen(coarser_unit)) : NULL;
+	const ZfTimeUnit *from = since ? zf_find_time_unit(text, since - text) : NULL;
+	const ZfTimeUnit *to =
+	        coarser_unit ? zf_find_time_unit(coarser_unit, strlen(coarser_unit)) : NULL;
 
 	if (!from || !variable->role->is_coordinate)
 		return true;
 	if (to && from < to)
 		coarsen(variable, from, to, since, notes);
-	else if (own && from < find_unit("s", 1))
+	else if (own && from < zf_find_time_unit("s", 1))
 		zf_note(warnings,
 		        "CDO cannot read times in %s; for CDO, mount with --time-unit seconds",
 		        from->name);

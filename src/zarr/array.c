@@ -75,7 +75,10 @@ static bool measure(ZfArray *array, GError **error)
 
 		array->grid[d] = zf_div_up(array->shape[d], array->chunk[d]);
 		padded[d] = zf_round_up(MAX(array->shape[d], 1), object);
+		array->axes[d] = d;
 	}
+	array->stored = array;
+	array->window = zf_box_of_shape(array->rank, array->shape);
 	zf_product(array->chunk, array->rank, array->type.size, &array->chunk_bytes);
 	return zf_product(padded, array->rank, array->type.size, &bytes) ||
 	       zf_fail(error, UNSUPPORTED, "the array is past the limit of 8 EiB");
@@ -150,6 +153,8 @@ char *zf_array_dimension(const ZfArray *array, size_t d)
 {
 	size_t twins = 0;
 
+	d = array->axes[d];
+	array = array->stored;
 	if (array->dimensions[d])
 		return g_strdup(array->dimensions[d]);
 	for (size_t earlier = 0; earlier < d; earlier++)

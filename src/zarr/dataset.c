@@ -2,6 +2,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/zarr/part.h"
 
 typedef struct {
 	ZfDataset *dataset;
@@ -19,21 +20,29 @@ static void free_group(void *data)
 	g_free(group);
 }
 
-static ZfGroup *add_group(Builder *builder, ZfGroup *parent, const char *name)
+ZfGroup *zf_dataset_add_group(ZfDataset *dataset, ZfGroup *parent, const char *name)
 {
 	ZfGroup *group = g_new(ZfGroup, 1);
 
 	*group = (ZfGroup){
 		.name = g_strdup(name),
 		.path = parent ? g_strconcat(parent->path, name, "/", NULL) : g_strdup(""),
-		.node.format = builder->dataset->catalog->format,
+		.node.format = dataset->catalog->format,
 		.parent = parent,
-		.arrays = g_ptr_array_new_with_free_func((GDestroyNotify)zf_array_free),
+		.arrays = g_ptr_array_new_with_free_func(
+		        dataset->is_subset ? zf_part_free : (GDestroyNotify)zf_array_free),
 		.groups = g_ptr_array_new(),
 	};
 	if (parent)
 		g_ptr_array_add(parent->groups, group);
-	g_ptr_array_add(builder->dataset->groups, group);
+	g_ptr_array_add(dataset->groups, group);
+	return group;
+}
+
+static ZfGroup *add_group(Builder *builder, ZfGroup *parent, const char *name)
+{
+	ZfGroup *group = zf_dataset_add_group(builder->dataset, parent, name);
+
 	g_hash_table_insert(builder->groups, group->path, group);
 	return group;
 }
@@ -115,31 +124,55 @@ static int compare_names(const void *a, const void *b)
 	return zf_compare_strings(*(void *const *)a, *(void *const *)b);
 }
 
-ZfDataset *zf_dataset_new(ZfCatalog *catalog)
+void zf_dataset_sort(ZfDataset *dataset)
 {
-	ZfDataset *dataset = g_new0(ZfDataset, 1);
-	g_autoptr(GHashTable) groups = g_hash_table_new(g_str_hash, g_str_equal);
-	Builder builder = { dataset, groups };
-
-	dataset->catalog = catalog;
-	dataset->groups = g_ptr_array_new_with_free_func(free_group);
-	dataset->omissions = g_ptr_array_new_with_free_func(g_free);
-	dataset->retired = g_ptr_array_new_with_free_func((GDestroyNotify)zf_array_free);
-	dataset->root = add_group(&builder, NULL, "");
-	g_tree_foreach(catalog->entries, visit_entry, &builder);
 	ZF_EACH (ZfGroup, group, dataset->groups) {
 		g_ptr_array_sort(group->arrays, compare_names);
 		g_ptr_array_sort(group->groups, compare_names);
 	}
+}
+
+static ZfDataset *new_empty(ZfCatalog *catalog, bool is_subset, GPtrArray *omissions)
+{
+	ZfDataset dataset = {
+		catalog,
+		is_subset,
+		.groups = g_ptr_array_new_with_free_func(free_group),
+		.omissions = omissions,
+		.retired = g_ptr_array_new_with_free_func((GDestroyNotify)zf_array_free),
+	};
+
+	return g_memdup2(&dataset, sizeof dataset);
+}
+
+ZfDataset *zf_dataset_new(ZfCatalog *catalog)
+{
+	ZfDataset *dataset = new_empty(catalog, false, g_ptr_array_new_with_free_func(g_free));
+	g_autoptr(GHashTable) groups = g_hash_table_new(g_str_hash, g_str_equal);
+	Builder builder = { dataset, groups };
+
+	dataset->root = add_group(&builder, NULL, "");
+	g_tree_foreach(catalog->entries, visit_entry, &builder);
+	zf_dataset_sort(dataset);
+	return dataset;
+}
+
+ZfDataset *zf_dataset_new_subset(const ZfDataset *of)
+{
+	ZfDataset *dataset = new_empty(of->catalog, true, of->omissions);
+
+	dataset->root = zf_dataset_add_group(dataset, NULL, "");
 	return dataset;
 }
 
 void zf_dataset_free(ZfDataset *dataset)
 {
 	g_ptr_array_unref(dataset->groups);
-	g_ptr_array_unref(dataset->omissions);
 	g_ptr_array_unref(dataset->retired);
-	zf_catalog_free(dataset->catalog);
+	if (!dataset->is_subset) {
+		g_ptr_array_unref(dataset->omissions);
+		zf_catalog_free(dataset->catalog);
+	}
 	g_free(dataset);
 }
 
@@ -162,13 +195,44 @@ bool zf_dataset_check(const ZfDataset *dataset, GError **error)
 	               (char *)dataset->omissions->pdata[0]);
 }
 
-const ZfArray *zf_group_find(const ZfGroup *group, const char *name)
+GPtrArray *zf_dataset_arrays(const ZfDataset *dataset)
+{
+	GPtrArray *arrays = g_ptr_array_new();
+
+	ZF_EACH (ZfGroup, group, dataset->groups)
+		g_ptr_array_extend(arrays, group->arrays, NULL, NULL);
+	return arrays;
+}
+
+static const void *find_named(const GPtrArray *sorted, const char *name)
 {
 	const void *key = &name;
-	ZfArray **found = group->arrays->len
-	                          ? bsearch(&key, group->arrays->pdata, group->arrays->len,
-	                                    sizeof(void *), compare_names)
-	                          : NULL;
+	void **found = sorted->len ? bsearch(&key, sorted->pdata, sorted->len, sizeof(void *),
+	                                     compare_names)
+	                           : NULL;
 
 	return found ? *found : NULL;
+}
+
+const ZfArray *zf_group_find(const ZfGroup *group, const char *name)
+{
+	return find_named(group->arrays, name);
+}
+
+const ZfGroup *zf_group_find_child(const ZfGroup *group, const char *name)
+{
+	return find_named(group->groups, name);
+}
+
+const ZfGroup *zf_group_holder(const ZfGroup *group, const char *name)
+{
+	while (group && !zf_group_find(group, name))
+		group = group->parent;
+	return group;
+}
+
+const ZfArray *zf_group_find_in_scope(const ZfGroup *group, const char *name)
+{
+	group = zf_group_holder(group, name);
+	return group ? zf_group_find(group, name) : NULL;
 }

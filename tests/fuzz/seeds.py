@@ -19,6 +19,12 @@ ATTRIBUTES = {
     "flags": ["a", "b"],
     "_nczarr_attr": {"types": {"scale_factor": "<f4"}},
 }
+SELECTIONS = [
+    {},
+    {"vars": "g/b", "isel": "y=-1,time=1..", "split": "time=2"},
+    {"group": "g", "sel": "time=2000-01-01T00:00:01.5+00:00..20000102", "split": "time=day"},
+    {"sel": "time=2000-01-01 0:0:4Z"},
+]
 LISTINGS = [
     "<ListBucketResult><EncodingType>url</EncodingType><IsTruncated>true</IsTruncated>"
     "<CommonPrefixes><Prefix>a/b+%C3%A9/</Prefix></CommonPrefixes>"
@@ -29,6 +35,7 @@ LISTINGS = [
 COMMANDS = [
     "s3://b/k/zarr.json mnt --chunks time=3,x=-1 --memory=1.5GiB --timeout 5m -f --classic 5",
     "https://u:p@h/a%20b?q#f mnt -o ro,chunks=a=1%2Cb=2,nan_fill=-1e3,time-unit=s,max-rate=1M",
+    "plan s --vars a,g/b --sel t=2020..,x=3 --isel y=-1 --chunk-ratio 8 --json --group g",
     "az://c@a/p?sig=1 mnt --refresh 1h --log-level info --connections 9 -- file:///a",
 ]
 
@@ -66,7 +73,8 @@ def main(folder):
             write(folder / target / str(n), json.dumps(document).encode() + b"\n" + stored)
             names = ["time", "y", "x"][: len(document["shape"])]
             document["attributes"] = ATTRIBUTES | {"_ARRAY_DIMENSIONS": names}
-            write(folder / "metadata" / f"{target}{n}", {"time": document, "g/b": document})
+            arrays = {"time": document, "g/b": document}
+            write(folder / "metadata" / f"{target}{n}", arrays | SELECTIONS[n % len(SELECTIONS)])
     for n, text in enumerate(LISTINGS):
         write(folder / "listings" / str(n), text.encode())
     for n, text in enumerate(COMMANDS):

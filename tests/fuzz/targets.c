@@ -2,6 +2,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/option_table.h"
+#include "zarrfs/plan/split.h"
 #include "zarrfs/store/address.h"
 #include "zarrfs/store/listing.h"
 #include "zarrfs/view/classic/classic.h"
@@ -52,13 +53,65 @@ static void build_views(const ZfDataset *dataset, size_t variety)
 	g_autoptr(GHashTable) roles = zf_roles_new(dataset, NULL);
 	ZfPins *pins = zf_pins_new();
 	ZfModel *model = zf_model_new(dataset, roles, view);
-	g_autoptr(ZfSchema) schema = zf_schema_new(model, view, load_nothing, NULL, NULL);
+	g_autoptr(ZfSchema) schema = zf_schema_new(model, view, &(ZfValues){ load_nothing }, NULL);
 
 	read_both_ends(zf_netcdf4_new(model, variety % 3, view, NULL));
 	read_both_ends(zf_zarr_view_new(dataset, roles, pins, variety % 3, view, NULL));
 	zf_pins_free(pins);
 	read_both_ends(schema ? zf_classic_new(schema, NULL) : NULL);
 	zf_model_free(model);
+}
+
+static void *load_pattern(void *context, const ZfArray *array, const ZfEncoding *encoding,
+                          GError **error)
+{
+	if (array->shape[0] > 1000 || array->type.size > 1000)
+		return load_nothing(context, array, encoding, error);
+
+	char *values = g_malloc0(array->shape[0] * array->type.size + 1);
+
+	for (uint64_t i = 0; i < array->shape[0] && zf_type_is_number(array->type); i++)
+		zf_number_store(array->type, i * i, values + i * array->type.size);
+	return values;
+}
+
+/* Whatever of these the document has, as text beside its arrays. */
+static void select_and_split(const ZfDataset *dataset, const cJSON *document, size_t variety)
+{
+	static const struct {
+		const char *key;
+		ZfParseSelection *parse;
+	} options[] = { { "group", zf_parse_group },
+		        { "vars", zf_parse_vars },
+		        { "isel", zf_parse_isel },
+		        { "sel", zf_parse_sel } };
+	const ZfValues values = { load_pattern };
+	const char *text;
+	g_autoptr(GArray) found = g_array_new(false, false, sizeof(ZfCut));
+	ZfSelection selection = { 0 };
+	bool ok = true;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
+		if ((text = zf_json_get_string(document, options[i].key)))
+			ok &= options[i].parse(&selection, text, NULL);
+
+	g_autoptr(ZfDataset) subset = ok ? zf_subset_new(dataset, &selection, NULL) : NULL;
+
+	ok = subset && zf_subset_narrow(subset, &selection, &values, found, NULL);
+	zf_selection_clear(&selection);
+
+	g_autoptr(ZfSplit) split = ok && (text = zf_json_get_string(document, "split"))
+	                                   ? zf_split_new(subset, text, &values, NULL)
+	                                   : NULL;
+
+	if (split && split->count > 0) {
+		g_autofree char *name = zf_split_name(split, variety % split->count);
+		uint64_t piece;
+
+		g_assert(zf_split_find(split, name, &piece) && piece == variety % split->count);
+		zf_split_apply(split, piece, subset);
+	}
+	build_views(ok ? subset : dataset, variety);
 }
 
 /* An object that maps paths to array documents. */
@@ -71,7 +124,7 @@ static void fuzz_metadata(const char *data, size_t size)
 
 	catalog->format = 3;
 	cJSON_ArrayForEach (document, documents)
-		if (document->string)
+		if (document->string && cJSON_IsObject(document))
 			g_tree_insert(
 			        catalog->entries, g_strconcat(document->string, "/", NULL),
 			        g_memdup2(&(ZfEntry){ node_of(document), true }, sizeof(ZfEntry)));
@@ -82,7 +135,7 @@ static void fuzz_metadata(const char *data, size_t size)
 		for (size_t i = group->arrays->len; i-- > 0;)
 			if (((ZfArray *)group->arrays->pdata[i])->type.kind == ZF_STRING)
 				zf_dataset_omit(dataset, group, group->arrays->pdata[i], unloaded);
-	build_views(dataset, size);
+	select_and_split(dataset, documents, size);
 }
 
 /* An array document, a line break, and one object of that array: a chunk, or a whole shard. */

@@ -89,9 +89,46 @@ static void public_stores_get_these_shapes(void **state)
 	}
 }
 
+static void shape_by_ratio(const uint64_t shape[3], double ratio, uint64_t size, uint64_t *tile)
+{
+	ZfArray array = { .rank = 3, .shape = { shape[0], shape[1], shape[2] } };
+	ZfShapeOptions options = { .ratio = ratio, .chunk_size = size };
+
+	assert_true(zf_choose_shape(&array, &(ZfRole){ 0 }, 4, ZF_DATA, &options, tile, NULL));
+}
+
+/* The example that Unidata gives for its balanced shapes. */
+static void a_ratio_of_one_is_rews_shape(void **state)
+{
+	uint64_t tile[ZF_MAX_RANK], expected[] = { 33, 5, 6 };
+
+	shape_by_ratio((uint64_t[]){ 98128, 277, 349 }, 1, 4096, tile);
+	assert_memory_equal(tile, expected, sizeof expected);
+}
+
+static void a_series_touches_so_many_times_the_chunks_of_a_map(void **state)
+{
+	const uint64_t shape[] = { 93544, 721, 1440 };
+	uint64_t tile[ZF_MAX_RANK];
+
+	for (uint64_t ratio = 1; ratio <= 256; ratio *= 4) {
+		shape_by_ratio(shape, (double)ratio, ZF_MIB, tile);
+		assert_in_range(100 * zf_div_up(shape[0], tile[0]) / zf_div_up(shape[1], tile[1]) /
+		                        zf_div_up(shape[2], tile[2]),
+		                75 * ratio, 125 * ratio);
+		assert_in_range(4 * tile[0] * tile[1] * tile[2], ZF_MIB - ZF_MIB / 10, ZF_MIB);
+	}
+	shape_by_ratio(shape, 1e12, 16 * ZF_MIB, tile);
+	assert_int_equal(tile[1] * tile[2], 721 * 1440);
+}
+
 int run_plan_tests(void)
 {
-	const struct CMUnitTest plan[] = { cmocka_unit_test(public_stores_get_these_shapes) };
+	const struct CMUnitTest plan[] = {
+		cmocka_unit_test(public_stores_get_these_shapes),
+		cmocka_unit_test(a_ratio_of_one_is_rews_shape),
+		cmocka_unit_test(a_series_touches_so_many_times_the_chunks_of_a_map),
+	};
 
 	return cmocka_run_group_tests(plan, NULL, NULL);
 }

@@ -8,11 +8,12 @@
 
 typedef enum {
 	ZF_ERROR_FAILED,
-	ZF_ERROR_USAGE,       /* the command line is at fault */
+	ZF_ERROR_USAGE,       /* the command line, or a folder's name, is at fault */
 	ZF_ERROR_INVALID,     /* the store's contents break their format */
 	ZF_ERROR_UNSUPPORTED, /* valid, but past what zarrfs can do */
 	ZF_ERROR_FORBIDDEN,   /* access denied, which is also how S3 may report an absent key */
 	ZF_ERROR_CHANGED,     /* an object was replaced between two requests */
+	ZF_ERROR_WOULD_BLOCK, /* ask again from a thread that may wait */
 } ZfErrorCode;
 
 GQuark zf_error_quark(void);

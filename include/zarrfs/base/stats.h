@@ -1,7 +1,9 @@
 /* The mount's counters. Any thread may add to them. */
 #pragma once
 
+#include <glib.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The second column is the key in .zarrfs/stats.json; docs/usage.md says what each one counts. */
@@ -24,8 +26,10 @@
 	X(PREFETCH_WASTED, "prefetch_wasted")         \
 	X(SPILL_WRITTEN_BYTES, "spill_written_bytes") \
 	X(SPILL_HITS, "spill_hits")                   \
+	X(VIEWS, "views")                             \
 	X(MEMORY_BYTES, "memory_bytes")               \
-	X(MEMORY_LIMIT_BYTES, "memory_limit_bytes")
+	X(MEMORY_LIMIT_BYTES, "memory_limit_bytes")   \
+	X(UPTIME_SECONDS, "uptime_seconds")
 
 #define ZF_COUNTER_ID(id, key) ZF_##id,
 typedef enum { ZF_COUNTERS(ZF_COUNTER_ID) ZF_COUNTER_COUNT } ZfCounter;
@@ -45,3 +49,6 @@ static inline void zf_stats_set(ZfStats *stats, ZfCounter counter, uint64_t valu
 }
 
 char *zf_stats_to_json(ZfStats *stats);
+
+/* Counters that the text lacks are 0. */
+bool zf_stats_from_json(ZfStats *stats, const char *text, GError **error);

@@ -12,3 +12,6 @@ bool zf_parse_size(const char *text, uint64_t *bytes, GError **error);
 bool zf_parse_duration(const char *text, uint64_t *microseconds, GError **error);
 
 char *zf_format_size(uint64_t bytes);
+
+/* Two or three digits in a fitting unit: "75 ms", "3.2 s", "14 min". */
+char *zf_format_seconds(double seconds);

@@ -72,6 +72,18 @@ static inline int zf_compare_strings(const void *a, const void *b)
 /* Appends to a GPtrArray that owns its strings. */
 #define zf_add_printf(strings, ...) g_ptr_array_add(strings, g_strdup_printf(__VA_ARGS__))
 
+/* The trimmed items of a list with commas, without the empty ones. */
+static inline GPtrArray *zf_split_list(const char *text)
+{
+	g_auto(GStrv) items = g_strsplit(text, ",", -1);
+	GPtrArray *kept = g_ptr_array_new_with_free_func(g_free);
+
+	for (char **item = items; *item; item++)
+		if (*g_strstrip(*item))
+			g_ptr_array_add(kept, g_strdup(*item));
+	return kept;
+}
+
 /* A copy without the white space that pasting leaves, or NULL if nothing else is there. */
 static inline char *zf_trimmed(const char *text)
 {

@@ -12,6 +12,9 @@
 
 #define ZF_SPILL_BY_FREE_SPACE UINT64_MAX /* as a capacity: half of it, at most 64 GiB */
 
+/* What a capacity comes to in a folder. */
+uint64_t zf_spill_room(const char *folder, uint64_t capacity);
+
 typedef struct ZfSpill ZfSpill;
 
 /* Creates no file until there is something to put in it. A capacity of 0 turns spilling off. */

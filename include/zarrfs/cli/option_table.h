@@ -13,6 +13,9 @@ struct ZfOption {
 	size_t offset; /* of the field in ZfOptions */
 	uint64_t least, most;
 	char letter;
+	ZfParseSelection *select;
+	const char *commands; /* that take it, between spaces; "" for all, NULL for those with a
+	                         store */
 };
 
 extern const ZfOption zf_option_table[];

@@ -5,7 +5,10 @@
 
 #include "zarrfs/tree/tree.h"
 
+typedef struct ZfCommand ZfCommand;
+
 typedef struct {
+	const ZfCommand *command;
 	char *address, *mountpoint;
 	ZfStoreOptions store;
 	ZfTreeOptions tree;
@@ -15,6 +18,10 @@ typedef struct {
 	char *log_file;
 	bool foreground, allow_other, wants_help, wants_version;
 	GPtrArray *fuse_options;
+
+	bool json, watch;
+	char *probe_file;
+	uint64_t budget;
 } ZfOptions;
 
 /* Sets the defaults first, so `options` can always be cleared afterwards. */

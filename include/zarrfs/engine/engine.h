@@ -34,11 +34,17 @@ void zf_engine_read(ZfEngine *engine, GArray *targets, uint64_t reader, ZfReadDo
 void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncoding *encoding,
                          GError **error);
 
+/* zf_engine_read_now(), for the layers that know of no engine. */
+ZfValues zf_engine_values(ZfEngine *engine);
+
 /*
- * Drops all that is kept of these arrays, of which no read may be under way or to come, so that
- * they and their tilings can be freed. False while chunks of them are being loaded.
+ * Drops all that is kept of these stored arrays, of which no read may be under way or to come, so
+ * that they can be freed. False while chunks of them are being loaded.
  */
 bool zf_engine_forget(ZfEngine *engine, GPtrArray *arrays);
+
+/* The same for the tilings of these arrays or parts. Their chunks stay. */
+void zf_engine_forget_tilings(ZfEngine *engine, GPtrArray *arrays);
 
 /* Starts to load a whole array that is about to be read, so that several such share the wait. */
 void zf_engine_announce(ZfEngine *engine, const ZfArray *array);

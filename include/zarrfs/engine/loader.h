@@ -1,8 +1,8 @@
 /*
  * Brings source chunks into the cache, each once however many readers want it.
  *
- * Wants and prefetches only queue; zf_loader_dispatch() after a batch of them sends the requests,
- * so that neighbours in a shard can share one. Any thread may call in, and no call blocks.
+ * Wants and prefetches only queue, between zf_loader_plug() and zf_loader_unplug(), which sends the
+ * requests. So neighbours in a shard can share one. Any thread may call in, and no call blocks.
  */
 #pragma once
 
@@ -43,7 +43,8 @@ ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, Zf
 /* False if the chunk is already at hand or on its way. */
 bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk);
 
-void zf_loader_dispatch(ZfLoader *loader);
+void zf_loader_plug(ZfLoader *loader);
+void zf_loader_unplug(ZfLoader *loader);
 
 /* `owners` is a set of arrays and shardings. False while it has loads of theirs, failed ones too.
  */

@@ -6,16 +6,19 @@
  */
 #pragma once
 
-#include "zarrfs/engine/loader.h"
+#include "zarrfs/base/stats.h"
 #include "zarrfs/plan/tiling.h"
 
 typedef struct ZfPrefetcher ZfPrefetcher;
 
-ZfPrefetcher *zf_prefetcher_new(const ZfServices *services, ZfLoader *loader);
+/* Queues a chunk of a stored array. False if it is already at hand or on its way. */
+typedef bool ZfPrefetch(void *context, const ZfArray *array, uint64_t chunk);
+
+ZfPrefetcher *zf_prefetcher_new(uint64_t memory, ZfStats *stats, ZfPrefetch *prefetch,
+                                void *context);
 void zf_prefetcher_free(ZfPrefetcher *prefetcher);
 
-/* Queues loads, for the caller to dispatch. `waited` says that the run had to wait for the store.
- */
+/* `waited` says that the run had to wait for the store. */
 void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader,
                            bool waited);
 

@@ -3,19 +3,20 @@
 
 #include <fuse_lowlevel.h>
 
-#include "zarrfs/tree/tree.h"
+#include "zarrfs/tree/handle.h"
 
 /* The session's user data. */
 typedef struct {
 	ZfTree *tree;
 	ZfServices services;
-	GThreadPool *slow_lookups; /* runs zf_run_slow_lookup() */
-	GAsyncQueue *snapshots;    /* of the open reports; an unmount may leave some unreleased */
-	_Atomic uint64_t last_handle;
+	GThreadPool *slow_calls; /* runs zf_run_slow_call() */
 	uid_t owner;
 	gid_t group;
+
+	GMutex lock;
+	GHashTable *handles; /* those that are open; an unmount may leave some so */
 } ZfFileSystem;
 
 extern const struct fuse_lowlevel_ops zf_operations;
 
-void zf_run_slow_lookup(void *lookup, void *unused);
+void zf_run_slow_call(void *call, void *unused);

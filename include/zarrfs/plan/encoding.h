@@ -1,6 +1,7 @@
 /* How a file shows an array's elements. Every conversion is exact, or it is an error. */
 #pragma once
 
+#include "zarrfs/plan/calendar.h"
 #include "zarrfs/zarr/type.h"
 
 typedef struct {
@@ -17,7 +18,9 @@ typedef struct {
 	double nan_fill;
 } ZfEncoding;
 
-bool zf_encoding_is_plain(const ZfEncoding *encoding);
+/* Has an encoding of NumPy times count in the unit returned. Weeks, months and years become days.
+ */
+const ZfTimeUnit *zf_count_numpy_time(ZfEncoding *encoding);
 
 /* `out` may be `in` if the two types have one size. */
 bool zf_encode(const ZfEncoding *encoding, void *out, const void *in, size_t count, GError **error);

@@ -11,8 +11,20 @@ typedef struct {
 	const ZfArray *bounded; /* the coordinate that this array gives the bounds of, or NULL */
 } ZfRole;
 
+/* The attributes that name other arrays. The list ends with an empty row. */
+typedef struct {
+	const char *attribute;
+	bool has_terms; /* a word that ends in a colon names no array: "area: cell_area" */
+	bool is_needed; /* to make sense of the values */
+} ZfReference;
+
+extern const ZfReference zf_references[];
+
 /* Maps each ZfArray to its ZfRole. `time_dimension` may be NULL. */
 GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension);
 
-/* The name of a dimension of some array; otherwise a usage error that lists those that are. */
+/* The name of a dimension of some array; otherwise a usage error that suggests one. */
 bool zf_check_dimension(const ZfDataset *dataset, const char *name, GError **error);
+
+/* The last two dimensions other than time, the last first. Returns how many there are. */
+size_t zf_find_grid(const ZfArray *array, const ZfRole *role, size_t axes[2]);

@@ -23,6 +23,13 @@ ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const 
 ZfTiling zf_tiling_contiguous(const ZfArray *array, const ZfEncoding *encoding,
                               uint64_t least_bytes);
 
+/* Blocks for the whole of an array, row-major and encoded, to be freed with g_free(). */
+typedef struct {
+	void *(*load)(void *context, const ZfArray *array, const ZfEncoding *encoding,
+	              GError **error);
+	void *context;
+} ZfValues;
+
 typedef struct {
 	const ZfTiling *tiling;
 	uint64_t tile;
@@ -38,11 +45,14 @@ typedef struct {
 uint64_t zf_run_first(const ZfRun *run);
 uint64_t zf_run_count(const ZfRun *run);
 
-/* Walks the pieces of a run: boxes of elements that each lie in one source chunk. */
+/* Walks the pieces of a run: boxes of elements that each lie in one source chunk. Every
+ * index here is one of the stored array, whatever part of it the tiling shows. */
 typedef struct {
-	const ZfTiling *tiling;
+	const ZfArray *array; /* the stored one */
+	const ZfBox *window;
 	ZfBox tile;
-	uint64_t next, end; /* elements of the tile that are yet to be walked */
+	uint64_t shape[ZF_MAX_RANK]; /* of the tile */
+	uint64_t next, end;          /* elements of the tile that are yet to be walked */
 	ZfBox slab, chunks;
 	bool in_slab;
 
@@ -54,5 +64,5 @@ typedef struct {
 void zf_cursor_start(ZfCursor *cursor, const ZfRun *run);
 bool zf_cursor_next(ZfCursor *cursor);
 
-/* Whether part of the cursor's tile lies outside the array, where no piece will. */
+/* Whether part of the cursor's tile lies outside the window, where no piece will. */
 bool zf_cursor_overhangs(const ZfCursor *cursor);

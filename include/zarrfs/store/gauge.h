@@ -34,6 +34,9 @@ void zf_gauge_note_body(ZfGauge *gauge, uint64_t bytes, gint64 duration);
 /* Call every few milliseconds while requests are under way, and once when they start again. */
 void zf_gauge_update(ZfGauge *gauge, gint64 now);
 
+/* From what one connection moves in the time to a first byte. */
+uint64_t zf_request_size_for(double bytes_per_latency);
+
 uint64_t zf_gauge_request_size(const ZfGauge *gauge);
 uint64_t zf_gauge_concurrency(const ZfGauge *gauge, uint64_t most);
 

@@ -46,6 +46,7 @@ typedef struct {
 	GBytes *bytes;
 	char *version;
 	int64_t modified; /* seconds since 1970, or 0 */
+	uint64_t size;    /* of the whole object as it is sent, or 0 if the server does not say */
 	GError *error;    /* does not name the key */
 } ZfFetched;
 

@@ -1,42 +1,26 @@
-/* The store as it was at one moment, and the views of that. Any thread may call in. */
+/* The store as it was at one moment. Immutable once the mount has described it. */
 #pragma once
 
 #include "zarrfs/tree/source.h"
-#include "zarrfs/view/zarr/pins.h"
 
-#define ZF_OFFER_COUNT 7
-
+/* Starts as zeros. */
 typedef struct {
-	bool no_consolidated;
-	ZfViewOptions view;
-	ZfEngineOptions engine;
-} ZfTreeOptions;
-
-typedef struct {
-	ZfEngine *engine;
-	ZfPins *pins;
-	const ZfViewOptions *options;
-	ZfSource source;
-	struct {
-		GMutex building;
-		_Atomic(ZfView *) view;
-	} slots[ZF_OFFER_COUNT];
-	_Atomic uint64_t references; /* for the tree to count */
+	ZfDataset *stored;
+	char *notes; /* what was omitted, renamed or converted, a line each */
 } ZfGeneration;
 
-/* The views that a mount offers, by slot. */
-const char *zf_offer_name(size_t slot);
-bool zf_offer_is_folder(size_t slot);
+/* Blocks, and checks the options' dimensions. The engine may know its arrays even after a failure.
+ */
+bool zf_generation_read(ZfGeneration *generation, ZfStore *store, ZfEngine *engine,
+                        bool use_consolidated, const ZfViewOptions *options, GError **error);
 
-/* Blocks. It returns a generation even with an error, since the engine may know its arrays. */
-ZfGeneration *zf_generation_open(const ZfServices *services, ZfEngine *engine, ZfPins *pins,
-                                 const ZfTreeOptions *options, GError **error);
-
-/* Blocks until the view is in its slot. A failure is not kept: the next call tries again. */
-bool zf_generation_build(ZfGeneration *generation, size_t slot, GError **error);
+/* Checks what the mount shows of it, keeps the notes, and logs what the user should be warned of.
+ */
+bool zf_generation_describe(ZfGeneration *generation, const ZfSource *source, ZfEngine *engine,
+                            ZfLog *log, GError **error);
 
 /* Makes the engine forget the generation. False while chunks of it are still being loaded. */
-bool zf_generation_withdraw(ZfGeneration *generation);
+bool zf_generation_withdraw(ZfGeneration *generation, ZfEngine *engine);
 
 /* Only after it has been withdrawn, or the engine freed. */
 void zf_generation_free(ZfGeneration *generation);

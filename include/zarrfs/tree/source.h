@@ -1,22 +1,38 @@
-/* Everything that the views are built from: read once, when the store is mounted, and then fixed.
- */
+/* A subset of the store, as the views take it and the commands describe it. Immutable. */
 #pragma once
 
 #include "zarrfs/tree/axes.h"
 #include "zarrfs/view/model.h"
+#include "zarrfs/view/zarr/pins.h"
+
+#define ZF_OFFER_COUNT 7
 
 typedef struct {
 	ZfDataset *dataset;
+	ZfViewOptions options; /* a shallow copy */
 	ZfAxes *axes;
 	GHashTable *roles;
 	ZfModel *model;
-	char *notes; /* what was omitted, renamed or converted, a line each */
 } ZfSource;
 
-/*
- * Blocks, checks the options against the store, and logs what the user should be warned of.
- * The engine may know its arrays even after a failure, so clear it only once the engine is freed.
- */
-bool zf_source_open(ZfSource *source, const ZfServices *services, ZfEngine *engine,
-                    bool use_consolidated, const ZfViewOptions *options, GError **error);
-void zf_source_clear(ZfSource *source);
+/* Takes the subset. */
+ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options);
+void zf_source_free(ZfSource *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSource, zf_source_free)
+
+/* The tiles of one of its arrays in a netCDF-4 file, or in a Zarr view if netCDF cannot hold it. */
+bool zf_source_tiling(const ZfSource *source, const ZfArray *array, ZfPurpose purpose,
+                      ZfTiling *tiling, GError **error);
+
+/* The views that a folder offers, in the order of their names. */
+typedef struct {
+	const char *name;
+	enum { ZF_CLASSIC, ZF_NETCDF4, ZF_ZARR } format;
+	ZfPurpose purpose;
+} ZfOffer;
+
+extern const ZfOffer zf_offers[ZF_OFFER_COUNT];
+
+/* The view borrows the source. Only the classic format may block, for values. */
+ZfView *zf_source_build(const ZfSource *source, const ZfOffer *offer, const ZfValues *values,
+                        ZfPins *pins, GError **error);

@@ -1,16 +1,31 @@
 /*
- * The names and inodes of a mount.
+ * What a mount holds: generations of the store, the places in them, and their views.
  *
- * An inode is arithmetic, so there is no table to grow. A refresh starts a generation with new
- * inodes, and an old one lasts while the kernel knows any inode of it. Any thread may call in.
+ * A refresh starts a generation with new inodes, and an old one lasts while the kernel knows any
+ * inode of it. handle.h gives it names and bytes. Any thread may call in.
  */
 #pragma once
 
-#include "zarrfs/tree/generation.h"
+#include "zarrfs/tree/atlas.h"
+#include "zarrfs/tree/shelf.h"
 
-#define ZF_ROOT_INODE 1
+typedef struct {
+	bool no_consolidated, no_views;
+	ZfViewOptions view;
+	ZfEngineOptions engine;
+} ZfTreeOptions;
 
-typedef struct ZfTree ZfTree;
+typedef struct {
+	ZfServices services;
+	const ZfTreeOptions *options;
+	ZfEngine *engine;
+	ZfValues values;
+	ZfPins *pins;
+	ZfAtlas *atlas;
+	ZfShelf *shelf;
+	gint64 opened_at;
+	_Atomic uint64_t last_reader;
+} ZfTree;
 
 /* Blocks until the metadata has been read. Borrows the options. */
 ZfTree *zf_tree_open(const ZfServices *services, const ZfTreeOptions *options, GError **error);
@@ -24,36 +39,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfTree, zf_tree_free)
 bool zf_tree_refresh(ZfTree *tree, GError **error);
 void zf_tree_sweep(ZfTree *tree);
 
-/* Returns 0 if there is no such name. Each inode returned must be forgotten in the end. */
-uint64_t zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name);
-void zf_tree_forget(ZfTree *tree, uint64_t inode, uint64_t lookups);
+/* What the mount shows at its root. Only for a tree that is never refreshed. */
+ZfSource *zf_tree_source(ZfTree *tree);
 
-/* A view is built when it is first looked up, which may block. Until then its inode is of no use.
- */
-bool zf_tree_is_ready(ZfTree *tree, uint64_t inode);
-bool zf_tree_make_ready(ZfTree *tree, uint64_t inode, GError **error);
+/* The next two fail with ZF_ERROR_WOULD_BLOCK where they would have to build and may not block. */
 
-/* Whether a refresh gives this inode's name to another. */
-bool zf_tree_is_replaceable(uint64_t inode);
+/* The view of a held place that has this inode, to be returned to the shelf. */
+ZfBuilt *zf_tree_view(ZfTree *tree, ZfPlace *place, uint64_t inode, bool may_block, GError **error);
 
-/* When the store's metadata was last changed, in seconds since 1970. */
-int64_t zf_tree_modified(ZfTree *tree, uint64_t inode);
-
-ZfStat zf_tree_stat(ZfTree *tree, uint64_t inode);
-
-bool zf_tree_check_listing(ZfTree *tree, uint64_t folder, GError **error);
-
-/* The name of a folder's child, or NULL past the last. Builds no view. */
-char *zf_tree_child(ZfTree *tree, uint64_t folder, uint64_t index, uint64_t *inode,
-                    bool *is_folder);
-
-/* The files of .zarrfs change. This is the text of one at this moment, or NULL for other inodes. */
-char *zf_tree_report(ZfTree *tree, uint64_t inode);
-bool zf_tree_is_report(uint64_t inode);
-
-/* The range must be inside the file. `handle` tells one opening of a file from another. */
-void zf_tree_read(ZfTree *tree, uint64_t inode, uint64_t handle, uint64_t offset, size_t size,
-                  char *out, ZfReadDone *done, void *context);
-
-/* The next offset in a hole or in data, from one inside the file. */
-uint64_t zf_tree_seek(ZfTree *tree, uint64_t inode, uint64_t offset, bool hole);
+/* The place that a name in a keyword's folder stands for, held. A bad name is a usage error. */
+ZfPlace *zf_tree_place(ZfTree *tree, ZfPlace *parent, const ZfKeyword *keyword, const char *name,
+                       bool may_block, GError **error);

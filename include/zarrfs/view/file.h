@@ -46,3 +46,5 @@ void zf_file_append(ZfFile *file, ZfRegion region);
 
 /* Returns `memory`, which the file will pass to g_free(). */
 void *zf_file_own(ZfFile *file, void *memory);
+
+bool zf_fail_file_too_large(GError **error);

@@ -45,7 +45,8 @@ struct ZfScope {
 };
 
 typedef struct {
-	GPtrArray *scopes; /* the root first, and parents before their children */
+	GPtrArray *scopes;    /* the root first, and parents before their children */
+	GHashTable *by_array; /* the variables */
 	GPtrArray *notes, *warnings;
 } ZfModel;
 

@@ -6,12 +6,15 @@
  */
 #pragma once
 
+#include "zarrfs/plan/selection.h"
 #include "zarrfs/plan/shape.h"
 #include "zarrfs/plan/tiling.h"
 
-#define ZF_MAX_ENTRIES (UINT64_C(1) << 48)
+#define ZF_MAX_ENTRIES (UINT64_C(1) << 40)
 
 typedef struct {
+	const char *folder; /* that holds the views, from the root of the mount; NULL there */
+	ZfSelection selection;
 	ZfShapeOptions shapes;
 	char *time_dimension;
 	char *unlimited;   /* a dimension's name, "none" or NULL */
@@ -44,6 +47,10 @@ typedef struct {
 	bool (*lookup)(const ZfView *view, uint64_t folder, const char *name, uint64_t *entry);
 	char *(*child)(const ZfView *view, uint64_t folder, uint64_t index, uint64_t *entry);
 	bool (*check_listing)(const ZfView *view, uint64_t folder, GError **error);
+
+	/* Returns the bytes of metadata held, which fix the layout. `checksum` takes them, if
+	 * given. */
+	uint64_t (*survey)(const ZfView *view, GChecksum *checksum);
 
 	void (*free)(ZfView *view);
 } ZfViewKind;

@@ -13,7 +13,7 @@ typedef struct {
 	const cJSON *attributes; /* may be NULL */
 } ZfNode;
 
-typedef struct {
+typedef struct ZfArray {
 	char *name;
 	char *path; /* empty, or ending with a slash */
 	ZfNode node;
@@ -37,6 +37,11 @@ typedef struct {
 	bool is_padded_scalar;     /* NCZarr stores a scalar with a shape of [1] */
 
 	ZfText *strings; /* every value of a ZF_STRING array, loaded at mount */
+
+	/* What it shows of the array in the store, which is itself unless it is a part (part.h). */
+	const struct ZfArray *stored;
+	ZfBox window;
+	uint8_t axes[ZF_MAX_RANK]; /* the stored dimension behind each of its own */
 } ZfArray;
 
 ZfArray *zf_array_new(const char *path, const char *name, const ZfNode *node, GError **error);

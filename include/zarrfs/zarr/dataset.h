@@ -13,6 +13,7 @@ typedef struct ZfGroup {
 
 typedef struct {
 	ZfCatalog *catalog;
+	bool is_subset; /* its arrays are parts, and it borrows the catalog and the omissions */
 	ZfGroup *root;
 	GPtrArray *groups;    /* all of them, parents first */
 	GPtrArray *omissions; /* a line for each array that is left out, with the cause */
@@ -21,6 +22,11 @@ typedef struct {
 
 /* Takes the catalog. A store that is one bare array becomes a group that holds it as "data". */
 ZfDataset *zf_dataset_new(ZfCatalog *catalog);
+/* An empty subset, for the caller to fill and sort. It needs only the stored dataset to last. */
+ZfDataset *zf_dataset_new_subset(const ZfDataset *of);
+ZfGroup *zf_dataset_add_group(ZfDataset *dataset, ZfGroup *parent, const char *name);
+void zf_dataset_sort(ZfDataset *dataset);
+
 void zf_dataset_free(ZfDataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfDataset, zf_dataset_free)
 
@@ -29,4 +35,12 @@ void zf_dataset_omit(ZfDataset *dataset, ZfGroup *group, ZfArray *array, const G
 /* Fails, with the first cause, if the store has arrays and all of them are left out. */
 bool zf_dataset_check(const ZfDataset *dataset, GError **error);
 
+/* Every array, in the order of the groups. */
+GPtrArray *zf_dataset_arrays(const ZfDataset *dataset);
+
 const ZfArray *zf_group_find(const ZfGroup *group, const char *name);
+const ZfGroup *zf_group_find_child(const ZfGroup *group, const char *name);
+
+/* The group itself or its nearest ancestor, whichever has an array of this name; or NULL. */
+const ZfGroup *zf_group_holder(const ZfGroup *group, const char *name);
+const ZfArray *zf_group_find_in_scope(const ZfGroup *group, const char *name);

@@ -1,11 +1,8 @@
 #include "zarrfs/view/classic/classic.h"
 
-#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/bytes.h"
 #include "zarrfs/view/file.h"
-
-#define LEAST_TILE (64 * ZF_KIB) /* a small read should be one run, and a map one tile */
 
 enum { DIMENSION_TAG = 10, VARIABLE_TAG = 11, ATTRIBUTE_TAG = 12 };
 
@@ -162,7 +159,7 @@ static ZfRegion region_of(ZfFile *file, const ZfField *field, uint64_t start)
 	if (zf_type_is_number(field->type))
 		encoding.to = (ZfType){ field->type.kind, field->type.size, .big_endian = true };
 
-	ZfTiling tiling = zf_tiling_contiguous(array, &encoding, LEAST_TILE);
+	ZfTiling tiling = zf_tiling_contiguous(array, &encoding, ZF_LEAST_CLASSIC_TILE);
 
 	return zf_region_tiles(start, zf_file_own(file, g_memdup2(&tiling, sizeof tiling)),
 	                       tiling.tile_bytes);
@@ -190,11 +187,6 @@ static void read_records(const ZfRegion *region, uint64_t offset, size_t size, c
 	}
 }
 
-static bool too_large(GError **error)
-{
-	return zf_fail(error, UNSUPPORTED, "the file would be past the limit of 8 EiB");
-}
-
 /*
  * Before it reads a header, libnetcdf 4.10 looks for HDF5's signature at every power of two. Data
  * starts where it will cover none of those, so that opening the file downloads nothing.
@@ -206,7 +198,7 @@ static bool find_place(uint64_t *position, uint64_t size, GError **error)
 		if (*position + size < 2 * probe)
 			return true;
 	}
-	return too_large(error);
+	return zf_fail_file_too_large(error);
 }
 
 /* Slices are padded to four bytes, except that of a lone record variable. */
@@ -223,7 +215,7 @@ static bool place_records(const Writer *writer, ZfFile *file, uint64_t start, GE
 		if (!field->has_records)
 			continue;
 		if (field->size > INT64_MAX - ZF_GIB - records->size)
-			return too_large(error);
+			return zf_fail_file_too_large(error);
 		writer->begins[i] = records->size;
 		records->slices[records->count++] =
 		        (struct Slice){ records->size, field->size, region_of(file, field, 0) };
@@ -232,7 +224,7 @@ static bool place_records(const Writer *writer, ZfFile *file, uint64_t start, GE
 	if (records->count == 1)
 		records->size = records->slices[0].size;
 	if (!zf_product(&schema->records->length, 1, records->size, &size))
-		return too_large(error);
+		return zf_fail_file_too_large(error);
 	if (size == 0) /* records that began past the end would make the file seem cut short */
 		start = file->size;
 	else if (!find_place(&start, size, error))

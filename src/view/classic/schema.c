@@ -4,6 +4,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/view/file.h"
 
 #define LARGEST_CDF2_FIELD (4 * ZF_GIB - 4)
 #define MOST_EXAMINED (64 * ZF_MIB) /* of source chunks, for one variable */
@@ -12,8 +13,7 @@ typedef struct {
 	ZfSchema *schema;
 	const ZfScope *root;
 	const ZfViewOptions *options;
-	ZfLoadValues *load;
-	void *context;
+	const ZfValues *values;
 	GHashTable *axes; /* by dimension, or by the length of a string */
 } Builder;
 
@@ -111,8 +111,7 @@ static bool measure(ZfSchema *schema, GError **error)
 		field->size = field->type.size;
 		for (size_t d = field->has_records; d < field->rank; d++)
 			if (!zf_product(&field->axes[d]->length, 1, field->size, &field->size))
-				return zf_fail(error, UNSUPPORTED,
-				               "the file would be past the limit of 8 EiB");
+				return zf_fail_file_too_large(error);
 	}
 	return true;
 }
@@ -203,8 +202,8 @@ static bool narrow(const Builder *builder, ZfField *field, GError **error)
 {
 	const ZfType candidates[] = { ZF_TYPE(INT, 4), ZF_TYPE(FLOAT, 8) };
 	const ZfVariable *variable = field->variable;
-	g_autofree char *values =
-	        builder->load(builder->context, variable->array, &variable->encoding, error);
+	g_autofree char *values = builder->values->load(builder->values->context, variable->array,
+	                                                &variable->encoding, error);
 
 	for (size_t i = 0; values && i < G_N_ELEMENTS(candidates); i++) {
 		field->type = candidates[i];
@@ -267,14 +266,14 @@ static bool choose_version(Builder *builder, GError **error)
 	return measure(builder->schema, error);
 }
 
-ZfSchema *zf_schema_new(const ZfModel *model, const ZfViewOptions *options, ZfLoadValues *load,
-                        void *context, GError **error)
+ZfSchema *zf_schema_new(const ZfModel *model, const ZfViewOptions *options, const ZfValues *values,
+                        GError **error)
 {
 	const ZfScope *root = model->scopes->pdata[0];
 	const ZfDimension *empty = empty_records(root);
 	g_autoptr(ZfSchema) schema = g_new(ZfSchema, 1);
 	g_autoptr(GHashTable) axes = g_hash_table_new(NULL, NULL);
-	Builder builder = { schema, root, options, load, context, axes };
+	Builder builder = { schema, root, options, values, axes };
 
 	*schema = (ZfSchema){ 0, root->attributes, g_ptr_array_new_with_free_func(g_free),
 		              g_ptr_array_new_with_free_func(g_free), .names = zf_names_new() };

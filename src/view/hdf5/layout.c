@@ -1,6 +1,5 @@
 #include "zarrfs/view/hdf5/layout.h"
 
-#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/hdf5/header.h"
 
@@ -185,8 +184,7 @@ bool zf_layout_place(ZfLayout *layout, uint64_t metadata_size, uint64_t *end, GE
 	for (uint64_t hole = zf_hole_after(ZF_GIB); hole >= ZF_PAGE_SIZE; hole /= 4)
 		if (try_to_place(layout, metadata_size, hole, end))
 			return true;
-	return try_to_place(layout, metadata_size, 0, end) ||
-	       zf_fail(error, UNSUPPORTED, "the file would be past the limit of 8 EiB");
+	return try_to_place(layout, metadata_size, 0, end) || zf_fail_file_too_large(error);
 }
 
 void zf_layout_add_regions(const ZfLayout *layout, ZfFile *file)

@@ -167,6 +167,19 @@ static bool check_listing(const ZfView *view, uint64_t folder, GError **error)
 	               entry->name, entry->tiling->count, MOST_LISTED);
 }
 
+static uint64_t survey(const ZfView *view, GChecksum *checksum)
+{
+	uint64_t size = 0;
+
+	ZF_EACH (Entry, entry, ((const Folder *)view)->entries) {
+		size += entry->contents ? entry->contents->len : 0;
+		if (checksum && entry->contents)
+			g_checksum_update(checksum, (const guchar *)entry->contents->str,
+			                  (gssize)entry->contents->len);
+	}
+	return size;
+}
+
 static void free_entry(void *data)
 {
 	Entry *entry = data;
@@ -246,10 +259,11 @@ static bool add_array(Builder *builder, Entry *parent, const ZfGroup *group, con
 	                          tiling.tile, error))
 		return false;
 	if (!array->strings)
-		zf_pins_apply(builder->pins, builder->purpose, array, tiling.tile);
+		zf_pins_apply(builder->pins, builder->options->folder, builder->purpose, array,
+		              tiling.tile);
 	tiling = zf_tiling_make(array, &unchanged, tiling.tile);
 	if (tiling.count > ZF_MAX_ENTRIES - folder->next_chunk)
-		return zf_fail(error, UNSUPPORTED, "more chunk files than the limit of 2^48");
+		return zf_fail(error, UNSUPPORTED, "more chunk files than the limit of 2^40");
 	entry->tiling = g_memdup2(&tiling, sizeof tiling);
 	entry->first_chunk = folder->next_chunk;
 	folder->next_chunk += tiling.count;
@@ -277,8 +291,8 @@ static bool add_group(Builder *builder, Entry *parent, const ZfGroup *group, GEr
 ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfPins *pins,
                          ZfPurpose purpose, const ZfViewOptions *options, GError **error)
 {
-	static const ZfViewKind kind = { stat_entry, read_entry,    NULL,       lookup,
-		                         child,      check_listing, free_folder };
+	static const ZfViewKind kind = { stat_entry, read_entry,    NULL,   lookup,
+		                         child,      check_listing, survey, free_folder };
 	Folder *folder = g_new(Folder, 1);
 	Builder builder = { folder, roles, pins, purpose, options, cJSON_CreateObject() };
 

@@ -23,11 +23,12 @@ void zf_pins_free(ZfPins *pins)
 	g_free(pins);
 }
 
-void zf_pins_apply(ZfPins *pins, ZfPurpose purpose, const ZfArray *array, uint64_t *tile)
+void zf_pins_apply(ZfPins *pins, const char *folder, ZfPurpose purpose, const ZfArray *array,
+                   uint64_t *tile)
 {
 	ZF_LOCK_SCOPE(&pins->lock);
-	g_autofree char *key = g_strdup_printf("%d %zu %u %s", purpose, array->rank,
-	                                       array->type.size, array->path);
+	g_autofree char *key = g_strdup_printf("%d %zu %u %s/%s", purpose, array->rank,
+	                                       array->type.size, folder ? folder : "", array->path);
 	const uint64_t *pinned = g_hash_table_lookup(pins->tiles, key);
 	size_t size = array->rank * sizeof *tile;
 

@@ -3,10 +3,6 @@
 
 #include "zarrfs/view/model.h"
 
-/* Gives all of an array's values, encoded, to be freed with g_free(). May block. */
-typedef void *ZfLoadValues(void *context, const ZfArray *array, const ZfEncoding *encoding,
-                           GError **error);
-
 typedef struct {
 	const char *name;
 	uint64_t length;
@@ -31,8 +27,8 @@ typedef struct {
 } ZfSchema;
 
 /* Loads only those 64-bit integers whose values decide whether CDF-2 can hold them. */
-ZfSchema *zf_schema_new(const ZfModel *model, const ZfViewOptions *options, ZfLoadValues *load,
-                        void *context, GError **error);
+ZfSchema *zf_schema_new(const ZfModel *model, const ZfViewOptions *options, const ZfValues *values,
+                        GError **error);
 void zf_schema_free(ZfSchema *schema);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSchema, zf_schema_free)
 

@@ -13,5 +13,6 @@ typedef struct ZfPins ZfPins;
 ZfPins *zf_pins_new(void);
 void zf_pins_free(ZfPins *pins);
 
-/* Replaces `tile` with the one first given for this purpose, and an array of this path and rank. */
-void zf_pins_apply(ZfPins *pins, ZfPurpose purpose, const ZfArray *array, uint64_t *tile);
+/* Replaces `tile` with the one first given in this view, to an array of this path and rank. */
+void zf_pins_apply(ZfPins *pins, const char *folder, ZfPurpose purpose, const ZfArray *array,
+                   uint64_t *tile);

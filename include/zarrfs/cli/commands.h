@@ -1,0 +1,23 @@
+/* What the program can be asked to do. Each command has a file of its own. */
+#pragma once
+
+#include "zarrfs/cli/options.h"
+
+typedef bool ZfRunCommand(const ZfOptions *options, GError **error);
+
+struct ZfCommand {
+	const char *name, *usage, *help;
+	ZfRunCommand *run;
+	bool takes_store, takes_mountpoint;
+};
+
+/* Mounting comes first, and is never named. The list ends with an empty row. */
+extern const ZfCommand zf_commands[];
+
+/* The command that a first argument names, or else the first. */
+const ZfCommand *zf_find_command(const char *word);
+
+ZfRunCommand zf_run_mount, zf_run_info, zf_run_plan, zf_run_probe, zf_run_stats;
+
+/* A few lines on which file suits which job. */
+void zf_print_files(const char *mountpoint, bool has_views);

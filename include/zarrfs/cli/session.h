@@ -1,0 +1,19 @@
+/* A store that is open, with its metadata read: what every command but stats starts from. */
+#pragma once
+
+#include "zarrfs/cli/options.h"
+
+/* Starts as zeros, and must not move once it is open. */
+typedef struct {
+	ZfStats stats;
+	ZfServices services;
+	ZfTree *tree;
+} ZfSession;
+
+/* Starts threads. The session must be cleared even after a failure. Borrows the options. */
+bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **error);
+void zf_session_clear(ZfSession *session);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfSession, zf_session_clear)
+
+/* The largest array that holds data in chunks, or an error if there is none. */
+const ZfArray *zf_largest_array(const ZfSource *source, GError **error);

@@ -1,0 +1,25 @@
+/* A look at a few of an array's objects: how large its chunks are as stored, and how they decode.
+ */
+#pragma once
+
+#include "zarrfs/engine/loader.h"
+
+typedef struct {
+	char *key;
+	uint64_t size;
+} ZfObject;
+
+typedef struct {
+	GPtrArray *objects; /* of ZfObject: those that exist, the largest first; perhaps none */
+	double stored_size; /* the mean of a chunk, with absent ones as 0 */
+	ZfBlock *index;     /* of one shard, or NULL */
+	double latency;     /* in seconds */
+	double decode_rate; /* decoded bytes a second on one core, or 0 if no chunk was decoded */
+} ZfSample;
+
+/* Blocks. Asks for a byte of some dozen objects, and then for one index or chunk within `budget`.
+ */
+bool zf_sample_take(ZfSample *sample, const ZfServices *services, const ZfArray *array,
+                    uint64_t budget, GError **error);
+void zf_sample_clear(ZfSample *sample);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfSample, zf_sample_clear)

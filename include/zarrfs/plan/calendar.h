@@ -1,0 +1,52 @@
+/* Dates in the calendars of the CF conventions, and the units that count time. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define ZF_NANOSECONDS_PER_SECOND INT64_C(1000000000)
+#define ZF_NANOSECONDS_PER_DAY (86400 * ZF_NANOSECONDS_PER_SECOND)
+
+typedef enum {
+	ZF_STANDARD, /* Julian until 4 October 1582, and Gregorian from the next day, the 15th */
+	ZF_GREGORIAN,
+	ZF_JULIAN,
+	ZF_360_DAYS = 360,
+	ZF_365_DAYS = 365,
+	ZF_366_DAYS = 366,
+} ZfCalendar;
+
+/* Nanoseconds from some midnight. Only those of one calendar can be compared. */
+typedef __int128 ZfInstant;
+
+typedef struct {
+	int32_t year;
+	uint8_t month, day;
+} ZfDate;
+
+/* A partial date such as 2020-06 stands for all of this. */
+typedef struct {
+	ZfInstant first, last;
+} ZfPeriod;
+
+bool zf_parse_calendar(const char *name, ZfCalendar *calendar, GError **error);
+
+/* ISO 8601 to any precision, with or without colons, and CF's looser forms such as "1-1-1 0:0". */
+bool zf_parse_date(const char *text, ZfCalendar calendar, ZfPeriod *period, GError **error);
+
+/* For instants within ten million years. */
+ZfDate zf_date_of(ZfInstant instant, ZfCalendar calendar);
+char *zf_format_instant(ZfInstant instant, ZfCalendar calendar);
+
+/* Units lie in one array, from fine to coarse. */
+typedef struct {
+	const char *name, *numpy, *symbols[4];
+	int64_t per_next; /* how many make one of the next unit */
+} ZfTimeUnit;
+
+/* These return NULL if there is no such unit. */
+const ZfTimeUnit *zf_find_time_unit(const char *text, size_t length);
+const ZfTimeUnit *zf_find_numpy_unit(const char *symbol);
+
+long double zf_unit_nanoseconds(const ZfTimeUnit *unit);

@@ -1,0 +1,22 @@
+/*
+ * A part is an array that shows a box of a stored one, perhaps with fewer dimensions. Views take it
+ * for any other array; chunks are loaded and cached by the stored one, which must outlive it.
+ */
+#pragma once
+
+#include "zarrfs/zarr/array.h"
+
+/* The indices from `low` up to, but not including, `high`. */
+typedef struct {
+	uint64_t low, high;
+	bool drops; /* the dimension, of which it then has one index */
+} ZfCut;
+
+/* Shows what `array` shows, and does not depend on it if that is a part too. */
+ZfArray *zf_part_new(const ZfArray *array);
+void zf_part_free(void *part);
+
+void zf_part_cut(ZfArray *part, size_t d, ZfCut cut);
+
+/* Adds a name to the `coordinates` attribute. */
+void zf_part_add_coordinate(ZfArray *part, const char *name);

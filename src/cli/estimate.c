@@ -1,0 +1,120 @@
+#include "zarrfs/cli/estimate.h"
+
+#include "zarrfs/base/util.h"
+#include "zarrfs/engine/rehearsal.h"
+#include "zarrfs/store/gauge.h"
+#include "zarrfs/view/classic/classic.h"
+
+#define SAMPLE_BUDGET (64 * ZF_MIB)
+#define USUAL_DECODE_RATE 5e8
+
+/* A job is dear when it decodes this many times what it reads, and downloads this much. */
+#define DEAR_RATIO 100
+#define DEAR_BYTES (64 * ZF_MIB)
+
+/* The file that is made for a job is recommended, unless another is this much faster. */
+#define CLEARLY_FASTER 1.5
+
+const char *const zf_job_names[ZF_JOB_COUNT] = { "map", "series", "scan" };
+
+static const ZfPurpose made_for[ZF_JOB_COUNT] = { ZF_MAPS, ZF_SERIES, ZF_DATA };
+
+typedef struct {
+	const ZfSource *source;
+	const ZfArray *array;
+	const ZfSample *sample;
+	const ZfConditions *conditions;
+	bool no_prefetch;
+} Planner;
+
+static bool cost_through(const Planner *planner, const ZfOffer *offer, const ZfBox *box,
+                         ZfCost *cost, GError **error)
+{
+	ZfTiling tiling;
+
+	if (!zf_source_tiling(planner->source, planner->array, offer->purpose, &tiling, error))
+		return false;
+	if (offer->format == ZF_CLASSIC)
+		tiling = zf_tiling_contiguous(planner->array, &tiling.encoding,
+		                              ZF_LEAST_CLASSIC_TILE);
+
+	ZfScript script = { &tiling,
+		            offer->format == ZF_CLASSIC ? *box : zf_box_of_tiles(&tiling, box),
+		            offer->format == ZF_CLASSIC, planner->no_prefetch };
+	ZfTraffic traffic = zf_rehearse(&script, planner->sample, planner->conditions);
+
+	/* A contiguous tile is read in pieces, and needs what a line of it does. */
+	if (script.is_contiguous)
+		tiling = zf_tiling_contiguous(planner->array, &tiling.encoding, 1);
+	*cost = zf_cost(&tiling, &script.read, &traffic, planner->conditions);
+	return true;
+}
+
+static bool estimate_job(const Planner *planner, ZfJob job, ZfJobEstimate *estimate, GError **error)
+{
+	const ZfArray *array = planner->array;
+	bool is_in_root = zf_group_find(planner->source->dataset->root, array->name) == array;
+	double least_seconds = G_MAXDOUBLE;
+	ZfBox box;
+
+	if (!zf_job_box(job, array, g_hash_table_lookup(planner->source->roles, array), &box))
+		return true;
+	for (const ZfOffer *offer = zf_offers; offer < zf_offers + ZF_OFFER_COUNT; offer++) {
+		ZfCost *cost = &estimate->costs[estimate->file_count];
+
+		if (offer->format == ZF_ZARR || (offer->format == ZF_CLASSIC && !is_in_root))
+			continue;
+		if (!cost_through(planner, offer, &box, cost, error))
+			return false;
+
+		double seconds = cost->seconds /
+		                 (offer->format == ZF_NETCDF4 && offer->purpose == made_for[job]
+		                          ? CLEARLY_FASTER
+		                          : 1);
+
+		estimate->best = seconds < least_seconds ? estimate->file_count : estimate->best;
+		least_seconds = MIN(least_seconds, seconds);
+		estimate->files[estimate->file_count++] = offer->name;
+	}
+
+	ZfBox chunks = zf_source_chunks(array, &box);
+
+	estimate->wanted_bytes = zf_box_volume(&box) * array->type.size;
+	estimate->least_chunks = zf_box_volume(&chunks);
+	estimate->least_bytes = (double)estimate->least_chunks * planner->sample->stored_size;
+	estimate->is_dear = estimate->least_chunks * array->chunk_bytes / DEAR_RATIO >=
+	                            estimate->wanted_bytes &&
+	                    estimate->least_bytes >= DEAR_BYTES;
+	return true;
+}
+
+bool zf_estimate(ZfEstimate *estimate, const ZfSession *session, const ZfOptions *options,
+                 const ZfSource *source, const ZfArray *array, const ZfConditions *network,
+                 GError **error)
+{
+	const ZfEngineOptions *engine = &options->tree.engine;
+	ZfConditions *conditions = &estimate->conditions;
+	g_auto(ZfSample) sample = { 0 };
+	Planner planner = { source, array, &sample, conditions, engine->no_prefetch };
+
+	if (!zf_sample_take(&sample, &session->services, array, SAMPLE_BUDGET, error))
+		return false;
+	*estimate = (ZfEstimate){ *network };
+	if (network->latency == 0)
+		conditions->latency = sample.latency;
+	if (options->store.max_rate)
+		conditions->link_rate = MIN(network->link_rate, (double)options->store.max_rate);
+	conditions->decode_rate = g_get_num_processors() *
+	                          (sample.decode_rate > 0 ? sample.decode_rate : USUAL_DECODE_RATE);
+	conditions->connections = options->store.connections;
+	conditions->request_size =
+	        options->store.request_size
+	                ? options->store.request_size
+	                : zf_request_size_for(conditions->latency * conditions->stream_rate);
+	conditions->memory = options->memory;
+	conditions->spill = zf_spill_room(engine->spill_folder, engine->spill_size);
+	for (ZfJob job = 0; job < ZF_JOB_COUNT; job++)
+		if (!estimate_job(&planner, job, &estimate->jobs[job], error))
+			return false;
+	return true;
+}

@@ -1,0 +1,38 @@
+#include "zarrfs/cli/commands.h"
+
+#include "zarrfs/cli/daemon.h"
+#include "zarrfs/cli/session.h"
+#include "zarrfs/cli/table.h"
+#include "zarrfs/fuse/mount.h"
+#include "zarrfs/tree/refresher.h"
+
+bool zf_run_mount(const ZfOptions *options, GError **error)
+{
+	if (!zf_mount_check(options->mountpoint, error))
+		return false;
+
+	int parent = options->foreground ? 0 : zf_daemon_fork(error);
+	g_auto(ZfSession) session = { 0 };
+	const ZfServices *services = &session.services;
+
+	zf_refresher_reserve_signal();
+	if (parent < 0 || !zf_session_open(&session, options, error))
+		return false;
+
+	g_autoptr(ZfMount) mount = zf_mount_new(g_steal_pointer(&session.tree), services,
+	                                        options->mountpoint, options->fuse_options, error);
+
+	if (!mount)
+		return false;
+	zf_log(services->log, ZF_LOG_INFO, "%s is mounted on %s", zf_store_name(services->store),
+	       options->mountpoint);
+	if (zf_output_is_terminal()) {
+		zf_print_files(options->mountpoint, !options->tree.no_views);
+		fflush(stdout);
+	}
+	if (!options->foreground) {
+		zf_log_detach(services->log);
+		zf_daemon_ready(parent);
+	}
+	return zf_mount_serve(mount, options->refresh, error);
+}

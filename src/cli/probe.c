@@ -1,0 +1,264 @@
+#include "zarrfs/cli/commands.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/units.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/cli/session.h"
+#include "zarrfs/cli/table.h"
+#include "zarrfs/engine/sample.h"
+#include "zarrfs/store/gauge.h"
+
+#define SMALLEST_SIZE (64 * ZF_KIB)
+#define LARGEST_SIZE (16 * ZF_MIB)
+#define STEP 4 /* from one trial's size, or concurrency, to the next */
+#define MOST_TRIALS 8
+#define MOST_CONCURRENCY 256
+#define LONGEST_TRIAL 2.0 /* seconds, after which no larger one is made */
+#define BAR 40
+
+typedef struct {
+	uint64_t size, concurrency;
+	double bytes, seconds;
+} Trial;
+
+typedef struct {
+	size_t count;
+	Trial trials[MOST_TRIALS];
+} Curve;
+
+typedef struct {
+	ZfStore *store;
+	ZfSample sample;
+	uint64_t budget;
+	Curve by_size, by_concurrency;
+
+	double stream_rate, link_rate;
+	bool is_link_full;
+	uint64_t connections, request_size;
+} Probe;
+
+/* Goes round the sampled objects that are large enough, which come first. */
+static Trial time_requests(Probe *probe, uint64_t size, uint64_t concurrency, GError **error)
+{
+	const GPtrArray *objects = probe->sample.objects;
+	g_autofree ZfFetch *fetches = g_new(ZfFetch, concurrency);
+	g_autofree ZfFetched *results = g_new(ZfFetched, concurrency);
+	Trial trial = { size, concurrency };
+
+	for (size_t i = 0, next = 0; i < concurrency; i++, next++) {
+		next = next < objects->len && ((ZfObject *)objects->pdata[next])->size >= size
+		               ? next
+		               : 0;
+
+		const ZfObject *object = objects->pdata[next];
+
+		fetches[i] = (ZfFetch){ object->key, .extent = ZF_SPAN,
+			                .offset = i % (object->size / size) * size, .length = size,
+			                .urgent = true };
+	}
+
+	gint64 start = g_get_monotonic_time();
+
+	zf_store_fetch_all(probe->store, fetches, concurrency, results);
+	trial.seconds = (double)MAX(g_get_monotonic_time() - start, 1) / G_TIME_SPAN_SECOND;
+	for (size_t i = 0; i < concurrency; i++) {
+		if (results[i].error && !*error)
+			g_propagate_prefixed_error(error, g_steal_pointer(&results[i].error),
+			                           "%s: ", fetches[i].key);
+		trial.bytes += results[i].bytes ? (double)size : 0;
+		zf_fetched_clear(&results[i]);
+	}
+	return trial;
+}
+
+/* A cheap trial is made twice, since the first also opens connections. */
+static bool run_trial(Probe *probe, Curve *curve, uint64_t size, uint64_t concurrency,
+                      GError **error)
+{
+	Trial first = time_requests(probe, size, concurrency, error);
+	Trial second =
+	        !*error && size * concurrency <= probe->budget / 20 && first.seconds < LONGEST_TRIAL
+	                ? time_requests(probe, size, concurrency, error)
+	                : first;
+
+	curve->trials[curve->count++] = second.seconds < first.seconds ? second : first;
+	return !*error;
+}
+
+static const Trial *last_of(const Curve *curve)
+{
+	return &curve->trials[curve->count - 1];
+}
+
+static bool may_go_on(const Curve *curve)
+{
+	return curve->count == 0 ||
+	       (curve->count < MOST_TRIALS && last_of(curve)->seconds < LONGEST_TRIAL);
+}
+
+/* Each curve's trials sum to under 4/3 of its last, which leaves room for repeats and duplicates.
+ */
+static bool run_trials(Probe *probe, uint64_t connections, GError **error)
+{
+	uint64_t budget = probe->budget,
+	         object = ((ZfObject *)probe->sample.objects->pdata[0])->size;
+	uint64_t largest = CLAMP(MIN(object, budget / 12), 1, LARGEST_SIZE),
+	         most = MIN(MOST_CONCURRENCY, connections);
+	uint64_t size = largest;
+
+	while (size / STEP >= SMALLEST_SIZE)
+		size /= STEP;
+	for (; size <= largest && may_go_on(&probe->by_size); size *= STEP)
+		if (!run_trial(probe, &probe->by_size, size, 1, error))
+			return false;
+	size = CLAMP(budget / 2 / most, 1, last_of(&probe->by_size)->size);
+	for (uint64_t concurrency = 1; concurrency <= most && may_go_on(&probe->by_concurrency);
+	     concurrency *= STEP)
+		if (!run_trial(probe, &probe->by_concurrency, size, concurrency, error))
+			return false;
+	return true;
+}
+
+/* While the bytes flow. A transfer that is lost in the latency gives only a lower bound. */
+static double flow_rate(const Probe *probe, const Trial *trial)
+{
+	return MAX(trial->bytes, 1) /
+	       MAX(trial->seconds - probe->sample.latency, trial->seconds / 4);
+}
+
+static void conclude(Probe *probe, uint64_t usual_connections)
+{
+	const Trial *widest = last_of(&probe->by_concurrency);
+	double latency = probe->sample.latency;
+
+	probe->link_rate = probe->stream_rate = flow_rate(probe, last_of(&probe->by_size));
+	for (size_t i = 0; i < probe->by_concurrency.count; i++)
+		probe->link_rate =
+		        MAX(probe->link_rate, flow_rate(probe, &probe->by_concurrency.trials[i]));
+	probe->request_size = zf_request_size_for(latency * probe->stream_rate);
+	probe->is_link_full =
+	        widest->seconds > 4 * (latency + (double)widest->size / probe->stream_rate);
+
+	/* Twice the requests for one chunk each that fill the link. */
+	double size = CLAMP(probe->sample.stored_size, 1, (double)probe->request_size);
+	double filling = 2 * probe->link_rate * (latency / size + 1 / probe->stream_rate);
+
+	probe->connections = zf_round_up(
+	        (uint64_t)CLAMP(filling, probe->is_link_full ? 16 : (double)usual_connections,
+	                        4096),
+	        16);
+}
+
+static cJSON *curve_to_json(const Curve *curve)
+{
+	cJSON *list = cJSON_CreateArray();
+
+	for (const Trial *trial = curve->trials; trial < curve->trials + curve->count; trial++) {
+		cJSON *json = cJSON_CreateObject();
+
+		cJSON_AddItemToObject(json, "request_bytes", zf_json_new_uint(trial->size));
+		cJSON_AddItemToObject(json, "concurrency", zf_json_new_uint(trial->concurrency));
+		cJSON_AddItemToObject(json, "bytes_per_second",
+		                      zf_json_new_uint(llround(trial->bytes / trial->seconds)));
+		cJSON_AddItemToArray(list, json);
+	}
+	return list;
+}
+
+static void print_json(const Probe *probe, const char *advice, uint64_t downloaded)
+{
+	g_autoptr(cJSON) json = cJSON_CreateObject();
+
+	cJSON_AddItemToObject(json, "latency_seconds", zf_json_new_double(probe->sample.latency));
+	cJSON_AddItemToObject(json, "connection_bytes_per_second",
+	                      zf_json_new_uint(llround(probe->stream_rate)));
+	cJSON_AddItemToObject(json, "link_bytes_per_second",
+	                      zf_json_new_uint(llround(probe->link_rate)));
+	cJSON_AddBoolToObject(json, "is_link_full", probe->is_link_full);
+	cJSON_AddItemToObject(json, "by_size", curve_to_json(&probe->by_size));
+	cJSON_AddItemToObject(json, "by_concurrency", curve_to_json(&probe->by_concurrency));
+	cJSON_AddStringToObject(json, "options", advice);
+	cJSON_AddItemToObject(json, "downloaded_bytes", zf_json_new_uint(downloaded));
+	zf_print_json(json);
+}
+
+static void draw(const Curve *curve)
+{
+	g_autoptr(ZfTable) table = zf_table_new(">Request", ">At once", ">A second", "<", NULL);
+	double most = 1;
+
+	for (size_t i = 0; i < curve->count; i++)
+		most = MAX(most, curve->trials[i].bytes / curve->trials[i].seconds);
+	for (const Trial *trial = curve->trials; trial < curve->trials + curve->count; trial++) {
+		zf_table_take(table, zf_format_size(trial->size));
+		zf_table_add(table, "%" PRIu64, trial->concurrency);
+		zf_table_take(table, zf_format_size(llround(trial->bytes / trial->seconds)));
+		zf_table_take(
+		        table,
+		        g_strnfill(MAX(llround(BAR * trial->bytes / trial->seconds / most), 1),
+		                   '#'));
+	}
+	zf_table_print(table);
+	putchar('\n');
+}
+
+static void print_text(const Probe *probe, const char *advice, uint64_t downloaded)
+{
+	g_autofree char *latency = zf_format_seconds(probe->sample.latency),
+	                *stream = zf_format_size(llround(probe->stream_rate)),
+	                *link = zf_format_size(llround(probe->link_rate)),
+	                *spent = zf_format_size(downloaded);
+
+	draw(&probe->by_size);
+	draw(&probe->by_concurrency);
+	printf("Latency %s; one connection %s/s; the link %s%s/s. Downloaded %s.\n", latency,
+	       stream, probe->is_link_full ? "" : "at least ", link, spent);
+	printf("Options to use: %s\n", advice);
+}
+
+bool zf_run_probe(const ZfOptions *given, GError **error)
+{
+	ZfOptions options = *given;
+	g_auto(ZfSession) session = { 0 };
+
+	options.store.request_size = ZF_GIB; /* so that each trial's requests go as they are */
+	if (!zf_session_open(&session, &options, error))
+		return false;
+
+	g_autoptr(ZfSource) source = zf_tree_source(session.tree);
+	const ZfArray *array = zf_largest_array(source, error);
+	uint64_t before = session.stats.values[ZF_DOWNLOADED_BYTES];
+	g_auto(ZfSample) sample = { 0 };
+	g_autofree char *budget = zf_format_size(options.budget);
+
+	if (!array || !zf_sample_take(&sample, &session.services, array, 0, error))
+		return false;
+	if (sample.objects->len == 0)
+		return zf_fail(
+		        error, FAILED,
+		        "no chunk of %s was found to measure with; choose another with --vars",
+		        array->name);
+	if (!options.json) {
+		zf_print_line("Probing with the chunks of %s, and at most %s.", array->name,
+		              budget);
+		putchar('\n');
+		fflush(stdout);
+	}
+
+	Probe probe = { session.services.store, sample, options.budget };
+
+	if (!run_trials(&probe, options.store.connections, error))
+		return false;
+	conclude(&probe, options.store.connections);
+
+	g_autofree char *advice =
+	        g_strdup_printf("--connections %" PRIu64 " --request-size %" PRIu64 "M",
+	                        probe.connections, probe.request_size / ZF_MIB);
+
+	(options.json ? print_json : print_text)(
+	        &probe, advice, session.stats.values[ZF_DOWNLOADED_BYTES] - before);
+	return true;
+}

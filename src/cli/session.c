@@ -1,0 +1,62 @@
+#include "zarrfs/cli/session.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+/* Each connection is a descriptor, and the usual soft limit is 1024. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **error)
+{
+	ZfServices *services = &session->services;
+
+	raise_descriptor_limit();
+	signal(SIGPIPE, SIG_IGN);
+	services->stats = &session->stats;
+	services->memory = zf_memory_new(options->memory, services->stats);
+	services->log = zf_log_new(options->log_level, options->log_file, error);
+	if (services->log)
+		services->store = zf_store_open(options->address, &options->store, services->memory,
+		                                services->stats, error);
+	if (services->store)
+		session->tree = zf_tree_open(services, &options->tree, error);
+	if (session->tree && zf_store_remark(services->store))
+		zf_log(services->log, ZF_LOG_WARNING, "%s", zf_store_remark(services->store));
+	return session->tree != NULL;
+}
+
+void zf_session_clear(ZfSession *session)
+{
+	g_clear_pointer(&session->tree, zf_tree_free);
+	g_clear_pointer(&session->services.store, zf_store_free);
+	g_clear_pointer(&session->services.memory, zf_memory_free);
+	g_clear_pointer(&session->services.log, zf_log_free);
+}
+
+const ZfArray *zf_largest_array(const ZfSource *source, GError **error)
+{
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
+	const ZfArray *largest = NULL;
+	uint64_t most = 0;
+
+	ZF_EACH (ZfArray, array, arrays) {
+		const ZfRole *role = g_hash_table_lookup(source->roles, array);
+		uint64_t size = array->strings ? 0 : zf_array_size(array) * array->type.size;
+
+		size = role->is_coordinate ? MIN(size, 1)
+		                           : 2 * size; /* data, however small, goes first */
+		largest = size > most ? array : largest;
+		most = MAX(most, size);
+	}
+	return largest ? largest
+	               : zf_fail_null(error, FAILED, "the store has no array with values to read");
+}

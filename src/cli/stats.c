@@ -1,0 +1,122 @@
+#include "zarrfs/cli/commands.h"
+
+#include <inttypes.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/units.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/cli/table.h"
+
+#define CLEAR_SCREEN "\033[H\033[2J"
+
+typedef struct {
+	ZfStats stats;
+	gint64 taken_at;
+} Reading;
+
+/* A row shows a counter, and either its rate or its share of the sum of some others. */
+static const struct {
+	const char *label;
+	ZfCounter counter;
+	bool is_size;
+	ZfCounter whole[3];
+} rows[] = {
+	{ "Read", ZF_READ_BYTES, true },
+	{ "Downloaded", ZF_DOWNLOADED_BYTES, true },
+	{ "Requests", ZF_REQUESTS },
+	{ "Retries", ZF_RETRIES, .whole = { ZF_REQUESTS } },
+	{ "Duplicates of late requests", ZF_HEDGES, .whole = { ZF_REQUESTS } },
+	{ "Failed reads", ZF_READ_ERRORS },
+	{ "Chunks found in memory", ZF_CACHE_HITS,
+	  .whole = { ZF_CACHE_HITS, ZF_CACHE_JOINS, ZF_CACHE_MISSES } },
+	{ "Chunks already on their way", ZF_CACHE_JOINS,
+	  .whole = { ZF_CACHE_HITS, ZF_CACHE_JOINS, ZF_CACHE_MISSES } },
+	{ "Chunks prefetched", ZF_PREFETCH_CHUNKS },
+	{ "Prefetched and used", ZF_PREFETCH_USED, .whole = { ZF_PREFETCH_CHUNKS } },
+	{ "Prefetched and wasted", ZF_PREFETCH_WASTED, .whole = { ZF_PREFETCH_CHUNKS } },
+	{ "Spilled", ZF_SPILL_WRITTEN_BYTES, true },
+	{ "Memory", ZF_MEMORY_BYTES, true, { ZF_MEMORY_LIMIT_BYTES } },
+};
+
+G_STATIC_ASSERT(ZF_READS == 0); /* which is in no whole, and so can end the list */
+
+static bool take_reading(const char *mountpoint, Reading *reading, GError **error)
+{
+	g_autofree char *path = g_build_filename(mountpoint, ".zarrfs", "stats.json", NULL);
+	g_autoptr(GIOChannel) file = g_io_channel_new_file(path, "r", NULL);
+	g_autofree char *text = NULL;
+
+	/* Read to the end, since the file may have grown since its size was asked. */
+	reading->taken_at = g_get_monotonic_time();
+	return (file && g_io_channel_read_to_end(file, &text, NULL, NULL) == G_IO_STATUS_NORMAL &&
+	        zf_stats_from_json(&reading->stats, text, NULL)) ||
+	       zf_fail(error, FAILED, "%s is not a zarrfs mount that you can read", mountpoint);
+}
+
+static char *format_amount(uint64_t amount, bool is_size)
+{
+	return is_size ? zf_format_size(amount) : g_strdup_printf("%" PRIu64, amount);
+}
+
+/* Rates are those since `before`, or since the mount began. */
+static void print_table(Reading *now, Reading *before)
+{
+	_Atomic uint64_t *values = now->stats.values;
+	double seconds = before ? (double)(now->taken_at - before->taken_at) / G_TIME_SPAN_SECOND
+	                        : (double)MAX(values[ZF_UPTIME_SECONDS], 1);
+	g_autofree char *uptime = zf_format_seconds((double)MAX(values[ZF_UPTIME_SECONDS], 1));
+	g_autofree char *heading = g_strconcat("<Mounted for ", uptime, NULL);
+	g_autoptr(ZfTable) table = zf_table_new(heading, ">Total", ">Share",
+	                                        before ? ">A second, now" : ">A second", NULL);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+		uint64_t value = values[rows[i].counter], whole = 0;
+		uint64_t growth =
+		        value - MIN(value, before ? before->stats.values[rows[i].counter] : 0);
+
+		for (size_t part = 0; part < G_N_ELEMENTS(rows[i].whole) && rows[i].whole[part];
+		     part++)
+			whole += values[rows[i].whole[part]];
+		zf_table_add(table, "%s", rows[i].label);
+		zf_table_take(table, format_amount(value, rows[i].is_size));
+		zf_table_take(table,
+		              whole ? g_strdup_printf("%.1f%%", 100 * (double)value / (double)whole)
+		                    : g_strdup(""));
+		zf_table_take(table, rows[i].whole[0]
+		                             ? g_strdup("")
+		                             : format_amount((uint64_t)((double)growth / seconds),
+		                                             rows[i].is_size));
+	}
+	zf_table_print(table);
+}
+
+static void print_reading(const ZfOptions *options, Reading *now, Reading *before)
+{
+	g_autofree char *text = zf_stats_to_json(&now->stats);
+	g_autoptr(cJSON) json = zf_json_parse(text, strlen(text), NULL);
+
+	if (options->json) {
+		zf_print_json(json);
+		return;
+	}
+	if (options->watch)
+		fputs(zf_output_is_terminal() ? CLEAR_SCREEN : before ? "\n" : "", stdout);
+	print_table(now, before);
+}
+
+/* Watching ends with the mount. */
+bool zf_run_stats(const ZfOptions *options, GError **error)
+{
+	Reading readings[2];
+
+	if (!take_reading(options->mountpoint, &readings[0], error))
+		return false;
+	print_reading(options, &readings[0], NULL);
+	for (size_t n = 1; options->watch && fflush(stdout) == 0; n++) {
+		g_usleep(G_TIME_SPAN_SECOND);
+		if (!take_reading(options->mountpoint, &readings[n % 2], NULL))
+			break;
+		print_reading(options, &readings[n % 2], &readings[1 - n % 2]);
+	}
+	return true;
+}

@@ -1,0 +1,207 @@
+#include "zarrfs/engine/rehearsal.h"
+
+#include <math.h>
+
+#include "zarrfs/base/util.h"
+#include "zarrfs/engine/prefetch.h"
+#include "zarrfs/engine/scheduler.h"
+
+#define MOST_STEPS 1000000 /* lookups of a chunk */
+#define MOST_CHUNKS 200000
+
+/* How libnetcdf and the kernel read. */
+#define LARGEST_READ ZF_MIB
+#define SECONDS_PER_READ 80e-6
+#define CLASSIC_BLOCK (8 * ZF_KIB)
+#define CLASSIC_EFFORT \
+	2 /* against netCDF-4, for such blocks and for swapping bytes on both sides */
+#define READAHEAD (128 * ZF_KIB)
+
+typedef struct {
+	ZfTicket ticket; /* first, as in a load */
+	double arrival;
+	bool is_needed;
+} Chunk;
+
+typedef struct {
+	const ZfSample *sample;
+	const ZfConditions *conditions;
+	ZfScheduler *scheduler;
+	ZfPrefetcher *prefetcher; /* or NULL */
+	GHashTable *chunks, *indexes;
+	double effort, now;
+	uint64_t steps;
+	ZfTraffic traffic;
+} Stage;
+
+/* Every shard is taken to be laid out as the sampled one is. False for an absent chunk. */
+static bool place_in_shard(Stage *stage, const ZfArray *array, uint64_t number, Chunk *chunk)
+{
+	const ZfBlock *index = stage->sample->index;
+	ZfTicket *ticket = &chunk->ticket;
+	uint64_t entry;
+
+	zf_array_find_shard(array, number, &ticket->shard, &entry);
+
+	double *arrival = g_hash_table_lookup(stage->indexes, GSIZE_TO_POINTER(ticket->shard));
+
+	if (!arrival) {
+		arrival = g_memdup2(&(double){ stage->now + stage->conditions->latency },
+		                    sizeof *arrival);
+		g_hash_table_insert(stage->indexes, GSIZE_TO_POINTER(ticket->shard), arrival);
+		stage->traffic.requests++;
+		stage->traffic.bytes += (double)array->sharding->index_size;
+	}
+	chunk->arrival = MAX(stage->now, *arrival);
+	ticket->version = "";
+	ticket->length = (uint64_t)stage->sample->stored_size;
+	ticket->offset = entry * ticket->length;
+	return (!index || !index->bytes ||
+	        zf_shard_locate(array->sharding, index->bytes, entry, &ticket->offset,
+	                        &ticket->length, NULL)) &&
+	       ticket->length > 0;
+}
+
+static Chunk *find(Stage *stage, uint64_t number)
+{
+	stage->steps++;
+	return g_hash_table_lookup(stage->chunks, GSIZE_TO_POINTER(number));
+}
+
+static Chunk *queue(Stage *stage, const ZfArray *array, uint64_t number)
+{
+	Chunk *chunk = g_new(Chunk, 1);
+
+	*chunk = (Chunk){ { .array = array }, stage->now };
+	g_hash_table_insert(stage->chunks, GSIZE_TO_POINTER(number), chunk);
+	if (!array->sharding || place_in_shard(stage, array, number, chunk)) {
+		zf_scheduler_add(stage->scheduler, &chunk->ticket);
+		chunk->arrival += stage->conditions->latency;
+		stage->traffic.decoded += (double)array->chunk_bytes;
+	}
+	return chunk;
+}
+
+static bool prefetch(void *stage, const ZfArray *array, uint64_t number)
+{
+	return !find(stage, number) && queue(stage, array, number);
+}
+
+static void send_requests(Stage *stage)
+{
+	uint64_t size = stage->conditions->request_size;
+	GPtrArray *tickets;
+
+	while ((tickets = zf_scheduler_next(stage->scheduler, (ZfPace){ 8, 8, size }))) {
+		const ZfTicket *first = tickets->pdata[0], *last = tickets->pdata[tickets->len - 1];
+		double bytes = first->length ? (double)(last->offset + last->length - first->offset)
+		                             : stage->sample->stored_size;
+
+		stage->traffic.requests += MAX(ceil(bytes / (double)size), 1);
+		stage->traffic.bytes += bytes;
+		zf_scheduler_end_request(stage->scheduler);
+		g_ptr_array_unref(tickets);
+	}
+}
+
+static bool has_breath(const Stage *stage)
+{
+	return stage->steps < MOST_STEPS && g_hash_table_size(stage->chunks) < MOST_CHUNKS;
+}
+
+static void play_run(Stage *stage, const ZfRun *run)
+{
+	double ready = stage->now, decoding = 0;
+	ZfCursor cursor;
+
+	for (zf_cursor_start(&cursor, run); has_breath(stage) && zf_cursor_next(&cursor);) {
+		Chunk *chunk = find(stage, cursor.chunk);
+
+		chunk = chunk ? chunk : queue(stage, cursor.array, cursor.chunk);
+		ready = MAX(ready, chunk->arrival);
+		decoding += chunk->is_needed ? 0
+		                             : (double)cursor.array->chunk_bytes /
+		                                       stage->conditions->decode_rate;
+		chunk->is_needed = true;
+	}
+	if (stage->prefetcher)
+		zf_prefetcher_observe(stage->prefetcher, run, 0, ready > stage->now);
+	send_requests(stage);
+	stage->traffic.waits += (ready - stage->now) / stage->conditions->latency;
+	stage->now = ready + decoding + SECONDS_PER_READ +
+	             stage->effort * (double)run->size / ZF_DELIVERY_RATE;
+	stage->steps++;
+}
+
+/* Offsets are as if the tiles lay end to end. */
+static void play_bytes(Stage *stage, const ZfTiling *tiling, uint64_t from, uint64_t to,
+                       uint64_t at_once)
+{
+	for (ZfRun run = { tiling }; from < to && has_breath(stage); from += run.size) {
+		run.tile = from / tiling->tile_bytes;
+		run.offset = from % tiling->tile_bytes;
+		run.size = MIN(MIN(to - from, tiling->tile_bytes - run.offset), at_once);
+		play_run(stage, &run);
+	}
+}
+
+static double play_tiles(Stage *stage, const ZfTiling *tiling, const ZfBox *read)
+{
+	ZfBox tiles = zf_box_cells(read, tiling->tile), at = tiles;
+
+	do {
+		uint64_t start = zf_ravel(tiles.rank, at.low, tiling->grid) * tiling->tile_bytes;
+
+		play_bytes(stage, tiling, start, start + tiling->tile_bytes, LARGEST_READ);
+	} while (has_breath(stage) && zf_box_step(&tiles, at.low));
+	return (double)zf_box_volume(&tiles) * (double)tiling->tile_bytes;
+}
+
+/* Each row of the box is read in whole blocks, and the kernel reads on after a long one. */
+static double play_rows(Stage *stage, const ZfTiling *tiling, const ZfBox *read)
+{
+	const ZfArray *array = tiling->array;
+	uint64_t size = tiling->encoding.to.size, row = size, end = 0;
+	ZfBox starts = *read, at = *read;
+	bool is_whole = true;
+
+	for (size_t d = array->rank; is_whole && d-- > 0; starts.high[d] = starts.low[d] + 1) {
+		row *= read->high[d] - read->low[d];
+		is_whole = read->high[d] - read->low[d] == array->shape[d];
+	}
+	do {
+		uint64_t start = zf_ravel(array->rank, at.low, array->shape) * size;
+		uint64_t from = MAX(start - start % (CLASSIC_BLOCK / 2), end);
+
+		end = MAX(from + CLASSIC_BLOCK, start + row + (row > READAHEAD ? READAHEAD : 0));
+		play_bytes(stage, tiling, from, MIN(end, tiling->count * tiling->tile_bytes),
+		           READAHEAD);
+	} while (has_breath(stage) && zf_box_step(&starts, at.low));
+	return (double)zf_box_volume(&starts) * (double)MAX(row, CLASSIC_BLOCK);
+}
+
+ZfTraffic zf_rehearse(const ZfScript *script, const ZfSample *sample,
+                      const ZfConditions *conditions)
+{
+	g_autoptr(GHashTable) chunks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GHashTable) indexes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	Stage stage = { sample, conditions, zf_scheduler_new(conditions->memory),      NULL,
+		        chunks, indexes,    script->is_contiguous ? CLASSIC_EFFORT : 1 };
+	ZfStats stats = { 0 };
+
+	if (!script->no_prefetch)
+		stage.prefetcher = zf_prefetcher_new(conditions->memory, &stats, prefetch, &stage);
+
+	double delivered = (script->is_contiguous ? play_rows : play_tiles)(&stage, script->tiling,
+	                                                                    &script->read);
+	ZfBox all = zf_source_chunks(script->tiling->array, &script->read);
+	ZfTraffic played = stage.traffic;
+	double scale = has_breath(&stage)
+	                       ? 1
+	                       : MAX((double)zf_box_volume(&all) / g_hash_table_size(chunks), 1);
+
+	g_clear_pointer(&stage.prefetcher, zf_prefetcher_free);
+	zf_scheduler_free(stage.scheduler);
+	return (ZfTraffic){ played.requests * scale, played.bytes * scale, played.waits * scale,
+		            played.decoded * scale, stage.effort * delivered };
+}

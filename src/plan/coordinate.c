@@ -1,0 +1,333 @@
+#include "zarrfs/plan/coordinate.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/spelling.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/plan/clock.h"
+
+#define MOST_BYTES (256 * ZF_MIB)
+#define MOST_CHUNKS 100000
+#define UNORDERED 2
+
+struct ZfCoordinate {
+	const ZfArray *array;
+	uint64_t length;
+	ZfType type; /* of `elements` */
+	char *elements;
+	GPtrArray *texts; /* in place of `elements` */
+	ZfClock clock;
+	double scale, offset;
+	ZfNumber marks[3]; /* of missing values; NaN where there is none */
+};
+
+/* An element or a label. Which field counts depends on the coordinate. */
+typedef struct {
+	ZfNumber number; /* NaN for a missing value of any kind */
+	ZfPeriod period;
+	const char *text;
+} Value;
+
+static GPtrArray *texts_of(const ZfArray *array, const char *elements)
+{
+	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+
+	for (uint64_t i = 0; i < array->shape[0]; i++)
+		g_ptr_array_add(texts,
+		                g_strstrip(array->strings
+		                                   ? g_strndup(zf_text_bytes(array->strings[i]),
+		                                               zf_text_length(array->strings[i]))
+		                                   : g_strndup(elements + i * array->type.size,
+		                                               array->type.size)));
+	return texts;
+}
+
+static ZfNumber number_in(const ZfArray *array, const char *attribute, ZfNumber otherwise)
+{
+	const cJSON *json = zf_array_attribute(array, attribute);
+	ZfNumber number;
+
+	return zf_number_from_json(cJSON_IsArray(json) ? json->child : json, &number) ? number
+	                                                                              : otherwise;
+}
+
+static bool check_usable(const ZfArray *array, GError **error)
+{
+	if (array->type.kind == ZF_COMPLEX)
+		return zf_fail(error, UNSUPPORTED, "complex numbers have no order");
+	return (array->shape[0] <= MOST_BYTES / array->type.size &&
+	        array->grid[0] <= MOST_CHUNKS) ||
+	       zf_fail(error, UNSUPPORTED,
+	               "the coordinate is past the limit of 256 MiB in %d chunks", MOST_CHUNKS);
+}
+
+ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfValues *values, GError **error)
+{
+	g_autoptr(ZfCoordinate) coordinate = g_new(ZfCoordinate, 1);
+	ZfKind kind = array->type.kind;
+	bool is_text = kind == ZF_STRING || kind == ZF_BYTES || kind == ZF_UNICODE;
+	ZfEncoding encoding = { array->type, ZF_TYPE(BYTES, array->type.size) };
+
+	*coordinate = (ZfCoordinate){
+		array,
+		array->shape[0],
+		.scale = (double)number_in(array, "scale_factor", 1),
+		.offset = (double)number_in(array, "add_offset", 0),
+		.marks = { ZF_NOT_A_TIME, number_in(array, "_FillValue", NAN),
+		           number_in(array, "missing_value", NAN) },
+	};
+	if (!check_usable(array, error) ||
+	    (!is_text && !zf_clock_of(array, &coordinate->clock, &encoding, error)))
+		return NULL;
+	if (!array->strings &&
+	    !(coordinate->elements = values->load(values->context, array, &encoding, error)))
+		return NULL;
+	coordinate->type = encoding.to;
+	if (kind == ZF_BOOL || (kind == ZF_INT && zf_is(zf_array_text(array, "_Unsigned"), "true")))
+		coordinate->type.kind = ZF_UINT;
+	if (is_text)
+		coordinate->texts = texts_of(array, coordinate->elements);
+	return g_steal_pointer(&coordinate);
+}
+
+void zf_coordinate_free(ZfCoordinate *coordinate)
+{
+	g_clear_pointer(&coordinate->texts, g_ptr_array_unref);
+	g_free(coordinate->elements);
+	g_free(coordinate);
+}
+
+static bool is_packed(const ZfCoordinate *coordinate)
+{
+	return coordinate->scale != 1 || coordinate->offset != 0;
+}
+
+/* That of the values once they are unpacked. */
+static ZfType shown_type(const ZfCoordinate *coordinate)
+{
+	return is_packed(coordinate) ? ZF_TYPE(FLOAT, 8) : coordinate->type;
+}
+
+static Value value_at(const ZfCoordinate *coordinate, uint64_t index)
+{
+	if (coordinate->texts)
+		return (Value){ .text = coordinate->texts->pdata[index] };
+
+	Value value = { zf_number_load(coordinate->type,
+		                       coordinate->elements + index * coordinate->type.size) };
+	ZfType type = shown_type(coordinate);
+	double precision = type.kind != ZF_FLOAT ? 0
+	                   : type.size == 8      ? 2 * DBL_EPSILON
+	                                         : FLT_EPSILON;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(coordinate->marks); i++)
+		value.number = value.number == coordinate->marks[i] ? NAN : value.number;
+	if (is_packed(coordinate))
+		value.number = (double)value.number * coordinate->scale + coordinate->offset;
+	if (coordinate->clock.has_dates &&
+	    !zf_clock_read(&coordinate->clock, value.number, precision, &value.period.first))
+		value.number = NAN;
+	value.period.last = value.period.first;
+	return value;
+}
+
+/* -1, 0, 1 or UNORDERED. Periods that overlap are equal. */
+static int compare(const ZfCoordinate *coordinate, const Value *a, const Value *b)
+{
+	if (isnan(a->number) || isnan(b->number))
+		return UNORDERED;
+	if (coordinate->texts)
+		return CLAMP(g_strcmp0(a->text, b->text), -1, 1);
+	if (coordinate->clock.has_dates)
+		return (a->period.first > b->period.last) - (a->period.last < b->period.first);
+	return (a->number > b->number) - (a->number < b->number);
+}
+
+/* A real is rounded as the coordinate's own were, so that 35.1 finds the float nearest to it. */
+static bool parse_number(const ZfCoordinate *coordinate, const char *label, ZfNumber *number,
+                         GError **error)
+{
+	ZfType type = shown_type(coordinate);
+	char *end;
+	uint64_t element;
+
+	*number = type.kind == ZF_FLOAT ? strtod(label, &end) : strtold(label, &end);
+
+	const ZfTimeUnit *unit =
+	        coordinate->clock.unit > 0 ? zf_find_time_unit(end, strlen(end)) : NULL;
+
+	if (end == label || (*end && !unit) || isnan(*number))
+		return zf_fail(error, USAGE, "\"%s\" is not a number%s", label,
+		               coordinate->clock.unit > 0 ? ", or a duration such as 6h"
+		                                          : "; a range is written a..b");
+	if (unit)
+		*number = roundl(*number * zf_unit_nanoseconds(unit)) / coordinate->clock.unit;
+	if (type.kind == ZF_FLOAT) {
+		zf_number_store(type, *number, &element);
+		*number = zf_number_load(type, &element);
+	}
+	return true;
+}
+
+static bool parse(const ZfCoordinate *coordinate, const char *label, Value *value, GError **error)
+{
+	*value = (Value){ .text = label };
+	if (coordinate->clock.has_dates)
+		return zf_parse_date(label, coordinate->clock.calendar, &value->period, error);
+	return coordinate->texts || parse_number(coordinate, label, &value->number, error);
+}
+
+/* With the fewest digits that find the value again. */
+static char *format_at(const ZfCoordinate *coordinate, uint64_t index)
+{
+	Value value = value_at(coordinate, index);
+	ZfNumber back = NAN;
+	char text[40];
+
+	if (value.text || isnan(value.number))
+		return g_strdup(value.text ? value.text : "a missing value");
+	if (coordinate->clock.has_dates)
+		return zf_format_instant(value.period.first, coordinate->clock.calendar);
+	for (int digits = 6; digits <= 21 && back != value.number; digits++) {
+		g_snprintf(text, sizeof text, "%.*Lg", digits, value.number);
+		parse_number(coordinate, text, &back, NULL);
+	}
+	return g_strdup(text);
+}
+
+static bool check_sorted(const ZfCoordinate *coordinate, GError **error)
+{
+	Value last = coordinate->length ? value_at(coordinate, 0) : (Value){ 0 };
+	int direction = 0;
+
+	for (uint64_t i = 0; i < coordinate->length; i++) {
+		Value value = value_at(coordinate, i);
+		int step = compare(coordinate, &value, &last);
+
+		if (step == UNORDERED || step * direction < 0) {
+			g_autofree char *text = format_at(coordinate, i);
+
+			return zf_fail(error, USAGE,
+			               "the coordinate is not sorted, having %s at index %" PRIu64
+			               "; select by index",
+			               text, i);
+		}
+		direction = step ? step : direction;
+		last = value;
+	}
+	return true;
+}
+
+/* Returns how many values lie within the bounds, and sets `cut` to enclose them. */
+static uint64_t enclose(const ZfCoordinate *coordinate, const Value *least, const Value *most,
+                        ZfCut *cut)
+{
+	uint64_t count = 0;
+
+	*cut = (ZfCut){ 0 };
+	for (uint64_t i = 0; i < coordinate->length; i++) {
+		Value value = value_at(coordinate, i);
+
+		if (isnan(value.number) || (least && compare(coordinate, &value, least) < 0) ||
+		    (most && compare(coordinate, &value, most) > 0))
+			continue;
+		cut->low = count++ ? cut->low : i;
+		cut->high = i + 1;
+	}
+	return count;
+}
+
+static ZfNumber distance(const ZfCoordinate *coordinate, uint64_t index, const Value *wanted)
+{
+	Value value = value_at(coordinate, index);
+
+	if (isnan(value.number))
+		return INFINITY;
+	return fabsl(coordinate->clock.has_dates
+	                     ? (ZfNumber)(value.period.first - wanted->period.first)
+	                     : value.number - wanted->number);
+}
+
+static bool fail_with_nearest(const ZfCoordinate *coordinate, const Value *wanted, GError **error)
+{
+	uint64_t best = 0;
+
+	if (coordinate->length == 0 || !wanted)
+		return zf_fail(error, USAGE, "the dimension is empty");
+	if (coordinate->texts) {
+		zf_set_unknown_name(error, "value", wanted->text, coordinate->texts);
+		return false;
+	}
+	for (uint64_t i = 1; i < coordinate->length; i++)
+		best = distance(coordinate, i, wanted) < distance(coordinate, best, wanted) ? i
+		                                                                            : best;
+
+	g_autofree char *nearest = format_at(coordinate, best), *first = format_at(coordinate, 0),
+	                *last = format_at(coordinate, coordinate->length - 1);
+
+	return zf_fail(
+	        error, USAGE,
+	        "this selects nothing; the coordinate runs from %s to %s, and the nearest value is %s",
+	        first, last, nearest);
+}
+
+/* As pandas has it: a day names one step of daily midnights, but a period of anything finer. */
+static bool is_exact(const ZfCoordinate *coordinate, ZfPeriod period)
+{
+	ZfInstant grain = period.last - period.first + 1;
+
+	for (uint64_t i = 0; i < coordinate->length; i++)
+		if (value_at(coordinate, i).period.first % grain != 0)
+			return false;
+	return grain <= ZF_NANOSECONDS_PER_DAY;
+}
+
+bool zf_coordinate_find(const ZfCoordinate *coordinate, const char *label, ZfCut *cut,
+                        GError **error)
+{
+	Value wanted;
+
+	if (!parse(coordinate, label, &wanted, error))
+		return false;
+
+	uint64_t count = enclose(coordinate, &wanted, &wanted, cut);
+
+	if (count == 0)
+		return fail_with_nearest(coordinate, &wanted, error);
+	cut->drops = count == 1 && is_exact(coordinate, wanted.period);
+	return count == cut->high - cut->low ||
+	       zf_fail(error, USAGE, "the coordinate has this in several places; select by index");
+}
+
+bool zf_coordinate_find_range(const ZfCoordinate *coordinate, const char *from, const char *to,
+                              ZfCut *cut, GError **error)
+{
+	Value ends[2];
+
+	if ((from && !parse(coordinate, from, &ends[0], error)) ||
+	    (to && !parse(coordinate, to, &ends[1], error)) || !check_sorted(coordinate, error))
+		return false;
+
+	bool is_reversed = from && to && compare(coordinate, &ends[0], &ends[1]) > 0;
+	const Value *least = from ? &ends[is_reversed] : NULL,
+	            *most = to ? &ends[!is_reversed] : NULL;
+
+	return enclose(coordinate, least, most, cut) > 0 ||
+	       fail_with_nearest(coordinate, least ? least : most, error);
+}
+
+bool zf_coordinate_check_dates(const ZfCoordinate *coordinate, GError **error)
+{
+	return coordinate->clock.has_dates
+	               ? check_sorted(coordinate, error)
+	               : zf_fail(error, USAGE,
+	                         "the coordinate holds no dates; give a number of steps");
+}
+
+ZfDate zf_coordinate_date(const ZfCoordinate *coordinate, uint64_t index)
+{
+	return zf_date_of(value_at(coordinate, index).period.first, coordinate->clock.calendar);
+}

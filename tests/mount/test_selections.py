@@ -1,0 +1,277 @@
+"""Selections, as options and as folders, against xarray."""
+
+import itertools
+import random
+from pathlib import Path
+
+import cftime
+import numpy as np
+import pytest
+import xarray as xr
+
+from support.mounts import NETCDF, zarrfs
+from support.readers import assert_same, attributes, read, views
+from support.stores import BYTES, ZSTD, noise, sharding
+
+CALENDARS = ["standard", "proleptic_gregorian", "julian", "noleap", "all_leap", "360_day"]
+DIMENSIONS = ["time", "member", "lat", "lon"]
+
+
+def random_dataset(chance):
+    hours = np.arange(chance.randint(20, 60)) * chance.choice([6, 24, 24 * 11])
+    calendar = chance.choice(CALENDARS)
+    coordinates = {
+        "time": (hours, {"units": "hours since 1999-12-20", "calendar": calendar}),
+        "member": (np.array(chance.sample(range(50), 4)), {}),
+        "lat": ((np.arange(9, dtype="f4") * 0.1 + 35)[:: chance.choice([1, -1])], {}),
+        "lon": (np.arange(11) * 2.5 - 10, {}),
+    }
+    dataset = xr.Dataset(coords={name: (name, *rest) for name, rest in coordinates.items()})
+    shape = [dataset.sizes[name] for name in DIMENSIONS]
+    return dataset.assign(
+        a=(DIMENSIONS, noise(shape)),
+        b=(["lon", "time"], noise([shape[3], shape[0]], "i2")),
+        name=("member", np.array(["one", "two", "three", "four"], object)),
+    )
+
+
+def write(store, dataset, chance):
+    for name, variable in dataset.variables.items():
+        chunks = [chance.randint(max(1, length // 5), length) for length in variable.shape]
+        options = {}
+        if store.format == 3 and name == "a" and chance.random() < 0.5:
+            options["codecs"] = [sharding(chunks, [BYTES, ZSTD])]
+            chunks = [2 * length for length in chunks]
+        store.array(name, variable.values, chunks, variable.dims, variable.attrs, **options)
+    return store.consolidate()
+
+
+def dated(dataset):
+    if "time" not in dataset.coords:
+        return dataset
+    about = dataset.time.attrs
+    dates = cftime.num2date(dataset.time.values, about["units"], about["calendar"])
+    return dataset.assign_coords(time=(dataset.time.dims, dates))
+
+
+def by_index(dataset, name, chance):
+    length = dataset.sizes[name]
+    ends = [chance.randrange(length) for _ in range(2)]
+    texts = [str(end - chance.choice([0, length])) for end in ends]
+    return chance.choice(
+        [
+            (texts[0], ends[0]),
+            ("..".join(texts), slice(min(ends), max(ends) + 1)),
+            (f"{texts[0]}..", slice(ends[0], None)),
+            (f"..{texts[1]}", slice(ends[1] + 1)),
+        ]
+    )
+
+
+def by_value(dataset, name, chance):
+    """The text of a selection, and the indices that xarray's sel gives for the same."""
+    labels = dated(dataset)[name]
+    places = xr.DataArray(np.arange(labels.size), coords={name: labels.values}, dims=name)
+    picked = [labels.values[i] for i in sorted(chance.choices(range(labels.size), k=2))]
+    if name == "member" or chance.random() < 0.3:
+        text = picked[0].strftime("%Y-%m-%dT%H%M") if name == "time" else str(picked[0])
+        return text, int(places.sel({name: picked[0]}))
+    if name == "time":
+        picked = [date.strftime(chance.choice(["%Y", "%Y-%m", "%Y-%m-%d"])) for date in picked]
+    found = places.sel({name: slice(*picked)}).values
+    if name != "time" or not (picked[0].startswith(picked[1]) or picked[1].startswith(picked[0])):
+        chance.shuffle(picked)
+    return "..".join(map(str, picked)), slice(found[0], found[-1] + 1)
+
+
+def random_step(dataset, chance):
+    """An option's name and value, and what xarray makes of it."""
+    kind = chance.choice(["isel", "sel", "sel", "chunks", "vars"] if dataset.sizes else ["vars"])
+    names = chance.sample(sorted(dataset.sizes), min(chance.randint(1, 2), len(dataset.sizes)))
+    if kind == "vars":
+        kept = chance.sample(sorted(dataset.data_vars), min(2, len(dataset.data_vars)))
+        return kind, ",".join(kept), dataset[kept]
+    if kind == "chunks":
+        return kind, ",".join(f"{name}={chance.randint(1, 7)}" for name in names), dataset
+    found = {n: (by_index if kind == "isel" else by_value)(dataset, n, chance) for n in names}
+    text = ",".join(f"{name}={text}" for name, (text, _) in found.items())
+    return kind, text, dataset.isel({name: where for name, (_, where) in found.items()})
+
+
+def assert_shows(folder, store, expected):
+    for view in views(store):
+        engine = "netcdf4" if view in NETCDF else "zarr"
+        with xr.open_dataset(folder / view, engine=engine, decode_times=False) as found:
+            assert set(found.data_vars) == set(expected.data_vars), folder / view
+            for name, variable in found.variables.items():
+                assert variable.dims == expected[name].dims, folder / view
+                assert_same(variable.values, expected[name].values, f"{name} in {folder / view}")
+            needed = set().union(*(expected[name].dims for name in expected.data_vars))
+            assert needed <= set(found.coords)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_compositions_equal_xarray(store, mount, seed):
+    chance = random.Random(f"{seed} {store.format}")
+    whole = random_dataset(chance)
+    kind, value, mounted_part = random_step(whole, chance)
+    mounted = mount(write(store, whole, chance), f"--{kind}", value, "--memory", "2M")
+    for _ in range(4):
+        folder, expected = mounted.path, mounted_part
+        for _ in range(chance.randint(0, 4)):
+            kind, value, expected = random_step(expected, chance)
+            folder = folder / kind / value
+        assert_shows(folder, store, expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_selection_downloads_only_the_chunks_that_it_touches(store, served, server, seed):
+    chance, values, chunks = random.Random(seed), noise((60, 40, 50)), (4, 7, 6)
+    store.array("a", values, chunks, "time y x").consolidate()
+    for view in views(store):
+        ends = [sorted(chance.choices(range(length), k=2)) for length in values.shape]
+        text = "time={}..{},y={}..{},x={}..{}".format(*itertools.chain(*ends))
+        where = tuple(slice(low, high + 1) for low, high in ends)
+        assert_same(read(served(store) / f"isel/{text}/{view}", "a"), values[where])
+        touched = [range(a // n, b // n + 1) for (a, b), n in zip(ends, chunks, strict=True)]
+        keys = [entry.path.split("/a/")[1].lstrip("c/") for entry in server.requests()]
+        found = [tuple(map(int, key.replace("/", ".").split("."))) for key in keys]
+        assert sorted(found) == list(itertools.product(*touched)), view
+
+
+def indices(mounted, selection):
+    return read(mounted / f"sel/{selection}/data.nc", "i").tolist()
+
+
+def indexed(store, values, **about):
+    store.array("x", np.asarray(values), dims="x", attributes=about)
+    return store.array("i", np.arange(len(values)), dims="x")
+
+
+@pytest.mark.parametrize("calendar", [*CALENDARS, "365_day", "Gregorian"])
+def test_every_calendar_agrees_with_cftime(v2, mount, calendar):
+    days, units = np.arange(0, 800_000, 997), "days since 0001-01-01"
+    days = np.unique([*days, *range(577_730, 577_742)])  # around the reform of 1582
+    mounted = mount(indexed(v2, days, units=units, calendar=calendar))
+    dates = cftime.num2date(days, units, calendar.lower())
+    names = [f"{date.year:04}-{date.month:02}-{date.day:02}" for date in dates]
+    assert sorted(p.stem for p in Path(mounted / "split/x=day").iterdir()) == names
+    for i in [*range(0, len(days), 97), *range(578, 594)]:
+        assert indices(mounted, f"x={names[i]}") == i
+
+
+HOURS = np.arange(72)
+
+
+@pytest.mark.parametrize(
+    ("values", "about"),
+    [
+        (HOURS, {"units": "hours since 2020-06-01"}),
+        (HOURS, {"units": "Hour Since 2020-6-1 0:0:0.0 UTC"}),
+        (HOURS, {"units": "hrs since 2020-05-31T18:00:00-06:00"}),
+        (HOURS + 1, {"units": "h since 2020-06-01 00:00 +1"}),
+        (HOURS / 24 + 62243, {"units": "days since 1850-01-01T00:00:00Z"}),
+        ((HOURS / 24).astype("f4"), {"units": "days since 2020-06-01"}),
+        (HOURS * 2, {"units": "minutes since 2020-06", "scale_factor": 30}),
+        (HOURS * 3600 * 10**9, {"units": "nanoseconds since 2020-06-01 00:00:00.000000000"}),
+        (np.datetime64("2020-06-01", "ns") + HOURS.astype("m8[h]"), {}),
+        (np.datetime64("2020-06-01", "h") + HOURS, {}),
+    ],
+)
+def test_times_are_found_however_they_are_stored_or_written(v2, mount, values, about):
+    mounted = mount(indexed(v2, values, **about))
+    for text in ["2020-06-02T07", "2020-06-02T0700", "2020-6-2 7:00:00", "20200602T070000Z"]:
+        assert indices(mounted, f"x={text}") == 31
+    assert indices(mounted, "x=2020-06-02") == [*range(24, 48)]
+    assert indices(mounted, "x=2020-06-03T22..2020-06") == [70, 71]
+    assert indices(mounted, " x = .. 2020-06-01T01%3A00 ,") == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("values", "about", "text", "expected"),
+    [
+        ([50.0, 45, 40, 35], {}, "35..45", [1, 2, 3]),
+        ([50.0, 45, 40, 35], {}, "44..", [0, 1]),
+        ([-3, -2, -1, 0], {}, "-1.5..-9", [0, 1]),
+        (np.array([35.0, 35.1], "f4"), {}, "35.1", 1),
+        ([2**60, 2**60 + 1], {}, str(2**60 + 1), 1),
+        ([10, 20, 30], {"scale_factor": 0.5, "add_offset": 100.0}, "110", 1),
+        ([1, 2, 2, 3], {}, "2", [1, 2]),
+        ([0, 21600, 43200], {"units": "seconds"}, "6h", 1),
+        (np.arange(4).astype("m8[h]"), {}, "1h..120min", [1, 2]),
+        (np.array(["Oslo", "Zürich"], object), {}, "Zürich", 1),
+        (np.array(["Oslo", "Zürich"]), {}, "Z%C3%BCrich", 1),
+        (np.array([b"a  ", b"b  ", b"c  "]), {}, "b..c", [1, 2]),
+        (np.arange("2020-11", "2021-03", dtype="M8[M]"), {}, "2021", [2, 3]),
+        ([0, 31, 60], {"units": "days since 2020-01-01"}, "2020-02", [1]),
+        ([0.5, 1.5], {"units": "days since 2020-01-01"}, "2020-01-02", [1]),
+        ([0, 1, 2], {"units": "months since 2000-01-30", "calendar": "360_day"}, "2000-02-30", 1),
+    ],
+)
+def test_a_label_finds_its_indices(v2, mount, values, about, text, expected):
+    assert indices(mount(indexed(v2, values, **about)), f"x={text}") == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "about", "text", "cause"),
+    [
+        ([3, 1, 2], {}, "1..2", "not sorted"),
+        ([1, np.nan, 2], {}, "1..2", "not sorted"),
+        ([1, 2, 1], {}, "1", "several places"),
+        ([1, 2, 3], {}, "7..9", "runs from 1 to 3"),
+        (np.arange(5) * 0.1, {}, "0.3", "the nearest value is 0.30000000000000004"),
+        ([1, 2, 3], {}, "1:2", "a range is written a..b"),
+        ([1, 2, 3], {}, "1...2", "is not DIMENSION=VALUE"),
+        (np.array(["Oslo", "Lima"], object), {}, "oslo", 'did you mean "Oslo"?'),
+        ([0, 59], {"units": "days since 2001-01-01"}, "2001-02-29", "the calendar has no"),
+        ([0, 59], {"units": "days since 2001-01-01"}, "01-02-2001", "not a date"),
+        ([0, 1], {"units": "months since 2001-01-01"}, "2001", "no fixed length"),
+        ([0, 1], {"units": "days since 2001", "calendar": "lunar"}, "2001", "not supported"),
+    ],
+)
+def test_a_bad_label_is_refused_with_its_reason(v2, mount, values, about, text, cause):
+    mounted = mount(indexed(v2, values, **about))
+    assert not Path(mounted / f"sel/x={text}").exists()
+    assert cause in Path(mounted / ".zarrfs/errors").read_text()
+    refused = zarrfs("info", v2, "--sel", f"x={text}")
+    assert (refused.returncode > 0, cause in refused.stderr) == (True, True)
+
+
+def names_in(path):
+    with xr.open_dataset(path, decode_cf=False) as dataset:
+        return " ".join(sorted(dataset.variables))
+
+
+def test_variables_bring_what_they_need(v2, mount):
+    about = {"coordinates": "lat", "grid_mapping": "crs: y", "cell_measures": "area: cells"}
+    v2.array("a", noise((2, 3)), dims="time y", attributes=about)
+    v2.array("time", noise(2), dims="time", attributes={"bounds": "edges"})
+    v2.array("edges", noise((2, 2)), dims="time side").array("crs", noise(()), dims=[])
+    for name in ["y", "lat", "cells", "area", "other"]:
+        v2.array(name, noise(3), dims="y")
+    mounted = mount(v2)
+    assert names_in(mounted / "vars/a/data.nc") == "a cells crs edges lat time y"
+    assert names_in(mounted / "vars/other, area/classic.nc") == "area other y"
+
+
+def test_a_group_brings_the_coordinates_that_it_inherits(store, mount):
+    store.array("time", np.arange(5) * 10, dims="time").array("unused", noise(5), dims="time")
+    for level, step in enumerate([1, 2]):
+        store.group(f"g{level}").group(f"g{level}/inner", {"level": level})
+        store.array(f"g{level}/inner/x", np.arange(0, 8, step), dims="x")
+        store.array(f"g{level}/inner/a", noise((5, 8 // step)), (2, 3), "time x")
+    mounted = mount(store)
+    assert names_in(mounted / "group/g1%2Finner/maps.nc") == "a time x"
+    assert attributes(mounted / "group/g1/group/inner/classic.nc") == {"level": 1}
+    for view in views(store):
+        found = read(mounted / f"sel/time=10..20,x=2..5/group/g1%2Finner/{view}", "a")
+        assert_same(found, noise((5, 4))[1:3, 1:3])
+    found = read(mounted / "vars/g0%2Finner%2Fa/sel/x=2..5/data.nc", "g0/inner/a")
+    assert_same(found, noise((5, 8))[:, 2:6])
+
+
+def test_a_dropped_dimension_keeps_the_mask(v2, mount):
+    mounted = mount(v2.array("a", np.array([1, -9], "i2"), dims="x", fill_value=-9))
+    for view, engine in [("data.nc", "netcdf4"), ("data.zarr", "zarr")]:
+        with xr.open_dataset(mounted / f"isel/x=1/{view}", engine=engine) as found:
+            assert np.isnan(found.a.values)
