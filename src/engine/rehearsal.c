@@ -11,7 +11,6 @@
 
 /* How libnetcdf and the kernel read. */
 #define LARGEST_READ ZF_MIB
-#define SECONDS_PER_READ 80e-6
 #define CLASSIC_BLOCK (8 * ZF_KIB)
 #define CLASSIC_EFFORT \
 	2 /* against netCDF-4, for such blocks and for swapping bytes on both sides */
@@ -29,7 +28,7 @@ typedef struct {
 	ZfScheduler *scheduler;
 	ZfPrefetcher *prefetcher; /* or NULL */
 	GHashTable *chunks, *indexes;
-	double effort, now;
+	double now;
 	uint64_t steps;
 	ZfTraffic traffic;
 } Stage;
@@ -128,8 +127,7 @@ static void play_run(Stage *stage, const ZfRun *run)
 		zf_prefetcher_observe(stage->prefetcher, run, 0, ready > stage->now);
 	send_requests(stage);
 	stage->traffic.waits += (ready - stage->now) / stage->conditions->latency;
-	stage->now = ready + decoding + SECONDS_PER_READ +
-	             stage->effort * (double)run->size / ZF_DELIVERY_RATE;
+	stage->now = ready + decoding + (double)run->size / ZF_DELIVERY_RATE;
 	stage->steps++;
 }
 
@@ -177,7 +175,7 @@ static double play_rows(Stage *stage, const ZfTiling *tiling, const ZfBox *read)
 		play_bytes(stage, tiling, from, MIN(end, tiling->count * tiling->tile_bytes),
 		           READAHEAD);
 	} while (has_breath(stage) && zf_box_step(&starts, at.low));
-	return (double)zf_box_volume(&starts) * (double)MAX(row, CLASSIC_BLOCK);
+	return CLASSIC_EFFORT * (double)zf_box_volume(&starts) * (double)MAX(row, CLASSIC_BLOCK);
 }
 
 ZfTraffic zf_rehearse(const ZfScript *script, const ZfSample *sample,
@@ -185,8 +183,8 @@ ZfTraffic zf_rehearse(const ZfScript *script, const ZfSample *sample,
 {
 	g_autoptr(GHashTable) chunks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) indexes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	Stage stage = { sample, conditions, zf_scheduler_new(conditions->memory),      NULL,
-		        chunks, indexes,    script->is_contiguous ? CLASSIC_EFFORT : 1 };
+	Stage stage = { sample, conditions, zf_scheduler_new(conditions->memory),
+		        NULL,   chunks,     indexes };
 	ZfStats stats = { 0 };
 
 	if (!script->no_prefetch)
@@ -203,5 +201,5 @@ ZfTraffic zf_rehearse(const ZfScript *script, const ZfSample *sample,
 	g_clear_pointer(&stage.prefetcher, zf_prefetcher_free);
 	zf_scheduler_free(stage.scheduler);
 	return (ZfTraffic){ played.requests * scale, played.bytes * scale, played.waits * scale,
-		            played.decoded * scale, stage.effort * delivered };
+		            played.decoded * scale, delivered };
 }
