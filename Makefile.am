@@ -11,6 +11,7 @@ libzarrfs_a_SOURCES = \
 	src/base/checksum.c \
 	src/base/error.c \
 	src/base/json.c \
+	src/base/ledger.c \
 	src/base/log.c \
 	src/base/memory.c \
 	src/base/pages.c \
@@ -54,7 +55,12 @@ libzarrfs_a_SOURCES = \
 	src/zarr/v3.c \
 	src/cache/block.c \
 	src/cache/cache.c \
+	src/cache/disk.c \
+	src/cache/entry.c \
+	src/cache/pool.c \
+	src/cache/quota.c \
 	src/cache/spill.c \
+	src/cache/tiers.c \
 	src/plan/calendar.c \
 	src/plan/clock.c \
 	src/plan/coordinate.c \
@@ -72,9 +78,11 @@ libzarrfs_a_SOURCES = \
 	src/engine/loader.c \
 	src/engine/prefetch.c \
 	src/engine/rehearsal.c \
+	src/engine/relay.c \
 	src/engine/sample.c \
 	src/engine/scheduler.c \
 	src/engine/walk.c \
+	src/engine/warm.c \
 	src/view/attributes.c \
 	src/view/classic/classic.c \
 	src/view/classic/schema.c \
@@ -96,6 +104,7 @@ libzarrfs_a_SOURCES = \
 	src/tree/axes.c \
 	src/tree/generation.c \
 	src/tree/handle.c \
+	src/tree/names.c \
 	src/tree/place.c \
 	src/tree/refresher.c \
 	src/tree/reports.c \
@@ -115,7 +124,8 @@ libzarrfs_a_SOURCES = \
 	src/cli/probe.c \
 	src/cli/session.c \
 	src/cli/stats.c \
-	src/cli/table.c
+	src/cli/table.c \
+	src/cli/warm.c
 
 bin_PROGRAMS = zarrfs
 zarrfs_SOURCES = src/cli/main.c

@@ -21,8 +21,25 @@ AC_DEFINE([GLIB_VERSION_MAX_ALLOWED], [GLIB_VERSION_2_68], [The newest GLib call
 AC_DEFINE([FUSE_USE_VERSION], [35], [The libfuse API in use.])
 AC_SEARCH_LIBS([ilogb], [m])
 AC_SEARCH_LIBS([BZ2_bzBuffToBuffDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
-AC_CHECK_HEADER([zfp.h], [AC_SEARCH_LIBS([zfp_decompress], [zfp],
-                [AC_DEFINE([HAVE_ZFP], [1], [Whether the zfpy codec can be read.])])])
+dnl ZF_OPTIONAL(name, MACRO, what it gives, commands that set found=yes and add to DEPS_LIBS)
+AC_DEFUN([ZF_OPTIONAL], [
+	AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [leave out $3 (built in if found)])])
+	found=no
+	AS_IF([test "$with_$1" != no], [$4])
+	AS_IF([test $found = yes],
+	      [AC_DEFINE([HAVE_$2], [1], [Whether to build in $3.])
+	       features="$features +$1"],
+	      [test "$with_$1" = yes], [AC_MSG_ERROR([--with-$1 was given, and its library is missing])],
+	      [features="$features -$1"])])
+
+AC_DEFUN([ZF_PACKAGE], [PKG_CHECK_MODULES([$1], [$2],
+	[found=yes DEPS_CFLAGS="$DEPS_CFLAGS $$1_CFLAGS" DEPS_LIBS="$DEPS_LIBS $$1_LIBS"], [:])])
+
+ZF_OPTIONAL([memcached], [MEMCACHED], [--cache-pool], [ZF_PACKAGE([MEMCACHED], [libmemcached])])
+ZF_OPTIONAL([systemd], [SYSTEMD], [readiness notices], [ZF_PACKAGE([SYSTEMD], [libsystemd])])
+ZF_OPTIONAL([zfp], [ZFP], [the zfpy codec],
+            [AC_CHECK_HEADER([zfp.h], [AC_SEARCH_LIBS([zfp_decompress], [zfp], [found=yes])])])
+AC_DEFINE_UNQUOTED([FEATURES], ["$features"], [The optional libraries, for --version.])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])

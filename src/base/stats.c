@@ -19,6 +19,18 @@ char *zf_stats_to_json(ZfStats *stats)
 	return g_string_free(json, FALSE);
 }
 
+void zf_stats_to_metrics(ZfStats *stats, const char *labels, GString *out)
+{
+	for (size_t i = 0; i < ZF_COUNTER_COUNT; i++) {
+		g_autofree char *name =
+		        g_strconcat("zarrfs_", keys[i], i < ZF_FIRST_GAUGE ? "_total" : "", NULL);
+
+		g_string_append_printf(out, "# TYPE %s %s\n%s{%s} %" PRIu64 "\n", name,
+		                       i < ZF_FIRST_GAUGE ? "counter" : "gauge", name, labels,
+		                       atomic_load(&stats->values[i]));
+	}
+}
+
 bool zf_stats_from_json(ZfStats *stats, const char *text, GError **error)
 {
 	g_autoptr(cJSON) json = zf_json_parse(text, strlen(text), error);

@@ -4,7 +4,7 @@ guint zf_block_id_hash(const void *id)
 {
 	const ZfBlockId *block = id;
 
-	return ((uintptr_t)block->owner * 1021 + 2 * block->number + block->is_stored) *
+	return ((uintptr_t)block->owner * 1021 + 3 * block->number + block->form) *
 	               UINT64_C(0x9E3779B97F4A7C15) >>
 	       32;
 }
@@ -14,7 +14,7 @@ gboolean zf_block_id_equal(const void *a, const void *b)
 	const ZfBlockId *one = a, *other = b;
 
 	return one->owner == other->owner && one->number == other->number &&
-	       one->is_stored == other->is_stored;
+	       one->form == other->form;
 }
 
 ZfBlock *zf_block_new(ZfBlockId id, GBytes *bytes, const char *version, int64_t unread)

@@ -204,7 +204,7 @@ void zf_cache_spend(ZfCache *cache, ZfBlockId id)
 
 	Entry *entry = g_hash_table_lookup(cache->entries, &id);
 	Entry *spare =
-	        g_hash_table_lookup(cache->entries, &(ZfBlockId){ id.owner, id.number, true });
+	        g_hash_table_lookup(cache->entries, &(ZfBlockId){ id.owner, id.number, ZF_STORED });
 
 	if (entry && entry->standing == ZF_USED && spare && spare->standing != LEAVING) {
 		ZfStanding standing = MAX(spare->standing, ZF_USED);

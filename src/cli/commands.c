@@ -11,6 +11,8 @@ const ZfCommand zf_commands[] = {
 	{ "plan", "plan STORE", "what a map, a series and a scan cost through each file",
 	  zf_run_plan, true },
 	{ "probe", "probe STORE", "measure the network, and suggest options", zf_run_probe, true },
+	{ "warm", "warm STORE", "fill --cache-dir or --cache-pool with a selection", zf_run_warm,
+	  true },
 	{ "stats", "stats MOUNTPOINT", "throughput, hit rates and retries of a mount", zf_run_stats,
 	  false, true },
 	{ NULL },

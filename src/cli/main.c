@@ -10,7 +10,7 @@ static bool run(const ZfOptions *options, GError **error)
 	if (options->wants_help)
 		zf_options_print_help(stdout);
 	else if (options->wants_version)
-		puts(PACKAGE_STRING);
+		puts(PACKAGE_STRING "\nOptional libraries:" FEATURES);
 	else if (!options->command->run(options, error))
 		return false;
 	return (fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE ||

@@ -1,10 +1,24 @@
 #include "zarrfs/cli/commands.h"
 
+#include <string.h>
+#ifdef HAVE_SYSTEMD
+#include <systemd/sd-daemon.h>
+#endif
+
 #include "zarrfs/cli/daemon.h"
 #include "zarrfs/cli/session.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/fuse/mount.h"
 #include "zarrfs/tree/refresher.h"
+
+/* As it was written, by which "mount -a" knows its line of fstab; but never with a secret. */
+static const char *source_of(const ZfOptions *options, const ZfStore *store)
+{
+	return g_str_has_prefix(options->address, zf_store_name(store)) &&
+	                       !strpbrk(options->address, "?#")
+	               ? options->address
+	               : zf_store_name(store);
+}
 
 bool zf_run_mount(const ZfOptions *options, GError **error)
 {
@@ -19,8 +33,9 @@ bool zf_run_mount(const ZfOptions *options, GError **error)
 	if (parent < 0 || !zf_session_open(&session, options, error))
 		return false;
 
-	g_autoptr(ZfMount) mount = zf_mount_new(g_steal_pointer(&session.tree), services,
-	                                        options->mountpoint, options->fuse_options, error);
+	ZfMountOptions chosen = { source_of(options, services->store), options->mountpoint,
+		                  options->fuse_options, options->access };
+	g_autoptr(ZfMount) mount = zf_mount_new(g_steal_pointer(&session.tree), &chosen, error);
 
 	if (!mount)
 		return false;
@@ -30,6 +45,9 @@ bool zf_run_mount(const ZfOptions *options, GError **error)
 		zf_print_files(options->mountpoint, !options->tree.no_views);
 		fflush(stdout);
 	}
+#ifdef HAVE_SYSTEMD
+	sd_notify(false, "READY=1");
+#endif
 	if (!options->foreground) {
 		zf_log_detach(services->log);
 		zf_daemon_ready(parent);

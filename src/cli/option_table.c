@@ -1,8 +1,11 @@
 #include "zarrfs/cli/option_table.h"
 
 #include <float.h>
+#include <grp.h>
 #include <inttypes.h>
 #include <math.h>
+#include <pwd.h>
+#include <unistd.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
@@ -97,6 +100,30 @@ static bool set_time_unit(const ZfOption *option, const char *text, void *field,
 	                                    "\"%s\" is not seconds, minutes, hours or days", text);
 }
 
+static bool set_user(const ZfOption *option, const char *text, void *field, GError **error)
+{
+	const struct passwd *user = zf_consists_of(text, G_CSET_DIGITS) ? NULL : getpwnam(text);
+
+	*(uint64_t *)field = user ? user->pw_uid : 0;
+	return user || g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX - 1, field, NULL) ||
+	       zf_fail(error, USAGE, "there is no user \"%s\"", text);
+}
+
+static bool set_group(const ZfOption *option, const char *text, void *field, GError **error)
+{
+	const struct group *group = zf_consists_of(text, G_CSET_DIGITS) ? NULL : getgrnam(text);
+
+	*(uint64_t *)field = group ? group->gr_gid : 0;
+	return group || g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX - 1, field, NULL) ||
+	       zf_fail(error, USAGE, "there is no group \"%s\"", text);
+}
+
+static bool set_umask(const ZfOption *option, const char *text, void *field, GError **error)
+{
+	return g_ascii_string_to_unsigned(text, 8, 0, 0777, field, NULL) ||
+	       zf_fail(error, USAGE, "\"%s\" is not an octal mask such as 027", text);
+}
+
 static bool set_log_level(const ZfOption *option, const char *text, void *field, GError **error)
 {
 	return zf_log_parse_level(text, field, error);
@@ -179,6 +206,17 @@ const ZfOption zf_option_table[] = {
 	{ "spill-size", "SIZE", "the most that goes there (half of its free space, at most 64G)",
 	  set_size, AT(tree.engine.spill_size), 0, PEBIBYTE },
 
+	{ "cache-dir", "DIR", "keep chunks here, across mounts; many nodes may share it", set_text,
+	  AT(tiers.folder) },
+	{ "cache-size", "SIZE", "the most that is kept there, by all together (10G)", set_size,
+	  AT(tiers.size), ZF_MIB, PEBIBYTE },
+	{ "cache-shared", NULL, "let the folder's group use it too", set_switch,
+	  AT(tiers.is_shared) },
+	{ "cache-pool", "HOST:PORT,...", "keep chunks in these memcached servers", set_text,
+	  AT(tiers.servers) },
+	{ "immutable", NULL, "trust kept chunks without asking the store", set_switch,
+	  AT(tree.engine.is_immutable) },
+
 	{ .help = "Daemon" },
 	{ "foreground", NULL, "stay in the foreground, and log to standard error", set_switch,
 	  AT(foreground), .letter = 'f' },
@@ -186,6 +224,12 @@ const ZfOption zf_option_table[] = {
 	  AT(log_level) },
 	{ "log-file", "FILE", "log here in place of syslog", set_text, AT(log_file) },
 	{ "allow-other", NULL, "let other users read the mount", set_switch, AT(allow_other) },
+	{ "uid", "USER", "the owner of the files (you)", set_user, AT(access.owner) },
+	{ "gid", "GROUP", "their group (yours)", set_group, AT(access.group) },
+	{ "umask", "MASK", "the permissions that they lack: 027 keeps out all but the group",
+	  set_umask, AT(access.umask) },
+	{ "expect", "FINGERPRINT", "fail unless .zarrfs/fingerprint is this", set_text,
+	  AT(tree.expected) },
 	{ "no-views", NULL, "offer no folders of views on demand", set_switch, AT(tree.no_views) },
 
 	{ .help = "Commands" },
@@ -213,6 +257,8 @@ ZfOptions zf_default_options(void)
 		.tree.engine = { .spill_folder = g_strdup("/var/tmp"),
 		                 .spill_size = ZF_SPILL_BY_FREE_SPACE },
 		.memory = zf_memory_default_limit(),
+		.tiers.size = 10 * ZF_GIB,
+		.access = { getuid(), getgid() },
 		.budget = 256 * ZF_MIB,
 		.log_level = ZF_LOG_WARNING,
 		.fuse_options = g_ptr_array_new_with_free_func(g_free),

@@ -9,23 +9,26 @@
 
 #define OPERAND 1 /* what getopt returns for one, given a leading "-" */
 #define FIRST_ROW 256
-#define HELP_COLUMN 27
+#define HELP_COLUMN 30
 
 /* Names that end in "=" or "-" are prefixes. */
 static const char *const fuse_options[] = {
-	"allow_root", "auto_unmount", "default_permissions",
-	"debug",      "dev",          "nodev",
-	"suid",       "nosuid",       "exec",
-	"noexec",     "atime",        "noatime",
-	"fsname=",    "subtype=",     "context=",
-	"fscontext=", NULL,
+	"allow_root", "auto_unmount", "debug",        "exec",     "noexec",
+	"atime",      "noatime",      "fsname=",      "subtype=", "context=",
+	"fscontext=", "defcontext=",  "rootcontext=", NULL,
 };
 
-/* These are for mount(8) and systemd, or say nothing of a file system that cannot be written. */
+/* These are for mount(8) and systemd, or cannot change a mount that is always ro,nosuid,nodev. */
 static const char *const idle_options[] = {
-	"ro",    "rw",       "defaults", "auto",   "noauto",  "user",     "nouser",
-	"users", "owner",    "group",    "nofail", "_netdev", "relatime", "sync",
-	"async", "nonempty", "comment=", "x-",     NULL,
+	"ro",          "rw",       "dev",        "nodev",
+	"suid",        "nosuid",   "defaults",   "default_permissions",
+	"auto",        "noauto",   "user",       "user=",
+	"nouser",      "users",    "owner",      "group",
+	"nofail",      "_netdev",  "relatime",   "norelatime",
+	"strictatime", "diratime", "nodiratime", "lazytime",
+	"nolazytime",  "sync",     "async",      "dirsync",
+	"nosymfollow", "silent",   "loud",       "nonempty",
+	"comment=",    "x-",       "X-",         NULL,
 };
 
 static bool is_among(const char *const *names, const char *item)
@@ -90,6 +93,8 @@ static bool apply_mount_option(ZfOptions *options, const char *item, GError **er
 	const ZfOption *option = find(g_strdelimit(parts[0], "_", '-'), 0);
 	g_autofree char *value = g_uri_unescape_string(parts[1], NULL);
 
+	if (is_among(idle_options, item))
+		return true;
 	if (option && parts[1] && !value)
 		return zf_fail(error, USAGE, "-o %s: a percent sign must be written %%25",
 		               option->name);
@@ -100,7 +105,7 @@ static bool apply_mount_option(ZfOptions *options, const char *item, GError **er
 
 	g_autofree char *written = g_strconcat("-o ", parts[0], NULL);
 
-	return is_among(fuse_options, item) || is_among(idle_options, item) ||
+	return is_among(fuse_options, item) ||
 	       fail_unknown(written, parts[0],
 	                    parts[1] ? " (a comma inside a value must be written %2C)" : "", error);
 }
@@ -156,6 +161,8 @@ static bool check_whole(const ZfOptions *options, GError **error)
 		return fail_operands(options, "a store is needed", error);
 	if (options->command->takes_mountpoint && !options->mountpoint)
 		return fail_operands(options, "a mount point is needed", error);
+	if (options->tiers.is_shared && !options->tiers.folder)
+		return zf_fail(error, USAGE, "--cache-shared needs --cache-dir");
 	return !shapes->chunks || shapes->ratio == 0 ||
 	       zf_fail(error, USAGE, "--chunks and --chunk-ratio cannot both be given");
 }

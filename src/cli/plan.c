@@ -125,7 +125,7 @@ static void print_estimate(const char *name, const ZfArray *array, const ZfEstim
 	g_autoptr(ZfTable) table = zf_table_new("<Job", "<File", ">Requests", ">Download",
 	                                        ">Working set", ">Time", "<", NULL);
 	g_autofree char *shape = zf_format_shape(array->rank, array->shape),
-	                *chunk = zf_format_shape(array->rank, array->chunk),
+	                *chunk = zf_format_shape(array->stored->rank, array->stored->chunk),
 	                *latency = zf_format_seconds(estimate->conditions.latency),
 	                *rate = zf_format_size(whole(estimate->conditions.link_rate));
 
@@ -154,13 +154,14 @@ static GPtrArray *choose_arrays(const ZfSource *source, GError **error)
 
 		if (!array)
 			return NULL;
-		if (array->strings || zf_array_size(array) == 0)
-			return zf_fail_null(error, USAGE,
-			                    "%s has no chunks to download once it is mounted",
-			                    array->name);
-		g_ptr_array_add(arrays, (void *)array);
+		if (!array->strings && zf_array_size(array) > 0)
+			g_ptr_array_add(arrays, (void *)array);
 	}
-	return g_steal_pointer(&arrays);
+	return arrays->len > 0
+	               ? g_steal_pointer(&arrays)
+	               : zf_fail_null(
+	                         error, USAGE,
+	                         "--vars: these have no chunks to download once they are mounted");
 }
 
 bool zf_run_plan(const ZfOptions *options, GError **error)

@@ -21,12 +21,19 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 
 	raise_descriptor_limit();
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ,
+	       SIG_IGN); /* a batch job's limit on file sizes is a full disk like any other */
 	services->stats = &session->stats;
 	services->memory = zf_memory_new(options->memory, services->stats);
 	services->log = zf_log_new(options->log_level, options->log_file, error);
-	if (services->log)
-		services->store = zf_store_open(options->address, &options->store, services->memory,
-		                                services->stats, error);
+	services->ledger = zf_ledger_new();
+	if (!services->log ||
+	    ((options->tiers.folder || options->tiers.servers) &&
+	     !(services->tiers = zf_tiers_new(&options->tiers, services->memory, services->stats,
+	                                      services->log, error))))
+		return false;
+	services->store = zf_store_open(options->address, &options->store, services->memory,
+	                                services->stats, error);
 	if (services->store)
 		session->tree = zf_tree_open(services, &options->tree, error);
 	if (session->tree && zf_store_remark(services->store))
@@ -38,6 +45,8 @@ void zf_session_clear(ZfSession *session)
 {
 	g_clear_pointer(&session->tree, zf_tree_free);
 	g_clear_pointer(&session->services.store, zf_store_free);
+	g_clear_pointer(&session->services.tiers, zf_tiers_free);
+	g_clear_pointer(&session->services.ledger, zf_ledger_free);
 	g_clear_pointer(&session->services.memory, zf_memory_free);
 	g_clear_pointer(&session->services.log, zf_log_free);
 }

@@ -34,6 +34,7 @@ static const struct {
 	{ "Chunks prefetched", ZF_PREFETCH_CHUNKS },
 	{ "Prefetched and used", ZF_PREFETCH_USED, .whole = { ZF_PREFETCH_CHUNKS } },
 	{ "Prefetched and wasted", ZF_PREFETCH_WASTED, .whole = { ZF_PREFETCH_CHUNKS } },
+	{ "From the disk cache or pool", ZF_TIER_READ_BYTES, true },
 	{ "Spilled", ZF_SPILL_WRITTEN_BYTES, true },
 	{ "Memory", ZF_MEMORY_BYTES, true, { ZF_MEMORY_LIMIT_BYTES } },
 };

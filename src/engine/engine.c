@@ -1,5 +1,7 @@
 #include "zarrfs/engine/engine.h"
 
+#include <unistd.h>
+
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
@@ -21,7 +23,7 @@ typedef struct {
 	ZfEngine *engine;
 	GArray *targets;
 	char **gathered; /* for each target, where its elements go before they are encoded */
-	uint64_t reader;
+	ZfReader reader;
 	ZfReadDone *done;
 	void *context;
 
@@ -43,9 +45,11 @@ typedef struct {
 	uint64_t offset, span; /* within the chunk */
 } Piece;
 
-static bool prefetch(void *loader, const ZfArray *array, uint64_t chunk)
+static bool prefetch(void *context, const ZfArray *array, uint64_t chunk)
 {
-	return zf_loader_prefetch(loader, array, chunk);
+	const Job *job = context;
+
+	return zf_loader_prefetch(job->engine->loader, array, chunk, job->reader.user);
 }
 
 ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *options)
@@ -56,10 +60,11 @@ ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *optio
 	engine->spill = zf_spill_new(options->spill_folder, options->spill_size, services->stats,
 	                             services->log);
 	engine->cache = zf_cache_new(services->memory, engine->spill, services->stats);
-	engine->loader = zf_loader_new(services, engine->cache, engine->spill);
+	engine->loader =
+	        zf_loader_new(services, engine->cache, engine->spill, options->is_immutable);
 	if (!options->no_prefetch)
 		engine->prefetcher = zf_prefetcher_new(zf_memory_limit(services->memory),
-		                                       services->stats, prefetch, engine->loader);
+		                                       services->stats, prefetch);
 	return engine;
 }
 
@@ -250,9 +255,9 @@ static void leave_target(Job *job)
 {
 	if (job->has_waited)
 		warn_of_slab(job->engine, &job->cursor);
-	if (job->engine->prefetcher && job->reader != ZF_NO_READER)
+	if (job->engine->prefetcher && job->reader.id != ZF_NO_READER)
 		zf_prefetcher_observe(job->engine->prefetcher, &target_at(job, job->current)->run,
-		                      job->reader, job->has_waited);
+		                      job->reader.id, job->has_waited, job);
 	job->is_in_target = false;
 	job->current++;
 }
@@ -275,7 +280,7 @@ static bool wait_for(Job *job, const Piece *piece, GError **error)
 {
 	Piece *kept = g_memdup2(piece, sizeof *piece);
 
-	kept->waiter.deliver = deliver;
+	kept->waiter = (ZfWaiter){ deliver, job->reader.user };
 	job->pending++;
 
 	ZfWant want = zf_loader_want(job->engine->loader, piece->array, job->cursor.chunk,
@@ -298,7 +303,7 @@ static void take_piece(Job *job, GError **error)
 
 	describe_piece(job, &piece);
 	while (!*error) {
-		g_autoptr(ZfBlock) block = zf_cache_lookup(engine->cache, id, job->reader);
+		g_autoptr(ZfBlock) block = zf_cache_lookup(engine->cache, id, job->reader.id);
 
 		if (block) {
 			zf_stats_add(engine->services.stats, ZF_CACHE_HITS, 1);
@@ -346,7 +351,7 @@ static void proceed(Job *job)
 	finish(job);
 }
 
-void zf_engine_read(ZfEngine *engine, GArray *targets, uint64_t reader, ZfReadDone *done,
+void zf_engine_read(ZfEngine *engine, GArray *targets, ZfReader reader, ZfReadDone *done,
                     void *context)
 {
 	Job *job = g_new(Job, 1);
@@ -376,7 +381,7 @@ void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncodin
 	zf_engine_read(
 	        engine,
 	        g_array_append_vals(g_array_new(false, false, sizeof whole), &whole, tiling.count),
-	        ZF_NO_READER, report, g_async_queue_ref(outcome));
+	        (ZfReader){ ZF_NO_READER, getuid() }, report, g_async_queue_ref(outcome));
 
 	void *result = g_async_queue_pop(outcome);
 
@@ -384,6 +389,11 @@ void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncodin
 		return g_steal_pointer(&values);
 	g_propagate_error(error, result);
 	return NULL;
+}
+
+ZfLoader *zf_engine_loader(ZfEngine *engine)
+{
+	return engine->loader;
 }
 
 static void *load_values(void *engine, const ZfArray *array, const ZfEncoding *encoding,
@@ -406,6 +416,6 @@ void zf_engine_announce(ZfEngine *engine, const ZfArray *array)
 	zf_loader_plug(engine->loader);
 	for (; count > 0; count--, zf_box_step(&chunks, at.low))
 		zf_loader_prefetch(engine->loader, stored,
-		                   zf_ravel(stored->rank, at.low, stored->grid));
+		                   zf_ravel(stored->rank, at.low, stored->grid), getuid());
 	zf_loader_unplug(engine->loader);
 }

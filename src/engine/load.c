@@ -54,9 +54,9 @@ bool zf_load_locate(ZfLoad *load, const ZfBlock *index)
 	return ticket->length > 0;
 }
 
-ZfFetch zf_loads_fetch(GPtrArray *loads)
+ZfFetch zf_loads_fetch(ZfLoad *const *loads, size_t count)
 {
-	const ZfLoad *first = loads->pdata[0];
+	const ZfLoad *first = loads[0];
 	const ZfArray *array = first->array;
 	ZfFetch fetch = { .extent = ZF_SPAN, .offset = first->ticket.offset };
 
@@ -67,18 +67,52 @@ ZfFetch zf_loads_fetch(GPtrArray *loads)
 		fetch = (ZfFetch){ .extent = ZF_WHOLE,
 			           .length = zf_chain_stored(array->codecs)->size,
 			           .likely_size = array->chunk_bytes };
-	ZF_EACH (ZfLoad, load, loads) {
-		fetch.urgent |= load->ticket.urgent;
-		fetch.length =
-		        MAX(fetch.length, load->ticket.offset + load->ticket.length - fetch.offset);
+	for (size_t i = 0; i < count; i++) {
+		const ZfTicket *ticket = &loads[i]->ticket;
+
+		fetch.urgent |= ticket->urgent;
+		fetch.length = MAX(fetch.length, ticket->offset + ticket->length - fetch.offset);
 	}
-	fetch.is_optional = !first->ticket.version;
+	fetch.key = zf_load_key(first);
+	fetch.version = g_strdup(first->ticket.version);
+	fetch.is_optional = !fetch.version;
 	return fetch;
+}
+
+void zf_loads_share(ZfLoad *const *loads, size_t count, const ZfFetched *fetched, ZfLedger *ledger)
+{
+	for (size_t i = 0; i < count; i++) {
+		const ZfTicket *ticket = &loads[i]->ticket;
+		ZfFetched *own = &loads[i]->fetched;
+
+		*own = *fetched;
+		own->error = fetched->error ? g_error_copy(fetched->error) : NULL;
+		own->version = g_strdup(fetched->version);
+		if (!fetched->bytes)
+			continue;
+		own->bytes =
+		        ticket->length
+		                ? g_bytes_new_from_bytes(fetched->bytes,
+		                                         ticket->offset - loads[0]->ticket.offset,
+		                                         ticket->length)
+		                : g_bytes_ref(fetched->bytes);
+		zf_ledger_add(ledger, ticket->user, ZF_USER_DOWNLOADED,
+		              g_bytes_get_size(own->bytes));
+	}
+}
+
+void zf_loads_fetch_now(ZfLoad *const *loads, size_t count, const ZfServices *services)
+{
+	g_auto(ZfFetch) fetch = zf_loads_fetch(loads, count);
+	g_auto(ZfFetched) fetched = { 0 };
+
+	zf_store_fetch_all(services->store, &fetch, 1, &fetched);
+	zf_loads_share(loads, count, &fetched, services->ledger);
 }
 
 ZfBlockId zf_load_stored_id(const ZfLoad *load)
 {
-	return (ZfBlockId){ load->id.owner, load->id.number, .is_stored = true };
+	return (ZfBlockId){ load->id.owner, load->id.number, ZF_STORED };
 }
 
 ZfBlock *zf_load_spare(const ZfLoad *load)

@@ -6,7 +6,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/engine/load.h"
+#include "zarrfs/engine/relay.h"
 
 /* The kernel repeats a failed read at once, and should not wait out the timeout twice. */
 #define FAILURE_MEMORY G_TIME_SPAN_SECOND
@@ -16,8 +16,6 @@ typedef struct {
 	ZfTask task;
 	ZfLoader *loader;
 	GPtrArray *loads;
-	ZfFetch fetch;
-	ZfFetched fetched;
 } Request;
 
 struct ZfLoader {
@@ -25,6 +23,8 @@ struct ZfLoader {
 	ZfCache *cache;
 	ZfSpill *spill;
 	GThreadPool *pool;
+	ZfRelay relay;
+	GThreadPool *relayers; /* a thread for each request, if there are tiers */
 	atomic_uint plugs;
 
 	GMutex lock;
@@ -63,12 +63,14 @@ static ZfLoad *find_locked(ZfLoader *loader, ZfBlockId id)
 
 static void decode_and_deliver(ZfLoader *loader, ZfTask *task);
 
-static ZfLoad *add_load_locked(ZfLoader *loader, const ZfArray *array, ZfBlockId id, bool urgent)
+static ZfLoad *add_load_locked(ZfLoader *loader, const ZfArray *array, ZfBlockId id, bool urgent,
+                               uid_t user)
 {
 	ZfLoad *load = zf_load_new(array, id, urgent);
 	const char *separator = g_hash_table_lookup(loader->separators, array);
 
 	load->task.run = decode_and_deliver;
+	load->ticket.user = user;
 	if (separator)
 		load->separator = *separator;
 	g_hash_table_insert(loader->loads, &load->id, load);
@@ -99,7 +101,8 @@ static void start_in_shard_locked(ZfLoader *loader, ZfLoad *load)
 		return;
 	}
 	if (!pending) {
-		pending = add_load_locked(loader, array, id, true);
+		pending = add_load_locked(loader, array, id, true, load->ticket.user);
+		pending->shuns_tiers = load->restarts > 0;
 		zf_scheduler_add(loader->scheduler, &pending->ticket);
 	}
 	load->next_dependant = pending->dependants;
@@ -137,19 +140,19 @@ ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, Zf
 		return ZF_NO_WAIT;
 	zf_stats_add(loader->services.stats, load ? ZF_CACHE_JOINS : ZF_CACHE_MISSES, 1);
 	if (!load) {
-		load = add_load_locked(loader, array, id, true);
+		load = add_load_locked(loader, array, id, true, waiter->user);
 		start_locked(loader, load);
-	} else if (!load->ticket.urgent) {
-		zf_scheduler_hurry(loader->scheduler, &load->ticket);
-		if (load->is_in_pool)
+	} else {
+		if (load->is_in_pool && !load->ticket.urgent)
 			g_thread_pool_move_to_front(loader->pool, &load->task);
+		zf_scheduler_hurry(loader->scheduler, &load->ticket, waiter->user);
 	}
 	waiter->next = load->waiters;
 	load->waiters = waiter;
 	return load->is_in_pool ? ZF_AWAITS_DECODING : ZF_AWAITS_STORE;
 }
 
-bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk)
+bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk, uid_t user)
 {
 	ZF_LOCK_SCOPE(&loader->lock);
 	ZfBlockId id = { array, chunk };
@@ -158,7 +161,7 @@ bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk)
 	    zf_spill_has(loader->spill, id))
 		return false;
 	zf_stats_add(loader->services.stats, ZF_PREFETCH_CHUNKS, 1);
-	start_locked(loader, add_load_locked(loader, array, id, false));
+	start_locked(loader, add_load_locked(loader, array, id, false, user));
 	return true;
 }
 
@@ -196,58 +199,58 @@ static bool has_changed_locked(ZfLoader *loader, ZfLoad *load)
 	return true;
 }
 
-static void share_out(ZfLoader *loader, ZfTask *task)
+static void restart_locked(ZfLoader *loader, ZfLoad *load)
+{
+	zf_fetched_clear(&load->fetched);
+	load->is_in_pool = load->is_from_tier = false;
+	release_locked(loader, load);
+	start_locked(loader, load);
+}
+
+static void end_request(ZfLoader *loader, ZfTask *task)
 {
 	g_autofree Request *request = (Request *)task;
 	g_autoptr(GPtrArray) loads = request->loads;
-	g_auto(ZfFetched) fetched = request->fetched;
+	ZF_LOCK_SCOPE(&loader->lock);
 
-	g_mutex_lock(&loader->lock);
 	zf_scheduler_end_request(loader->scheduler);
 	ZF_EACH (ZfLoad, load, loads) {
-		const ZfTicket *ticket = &load->ticket;
-
-		load->fetched.error = fetched.error ? g_error_copy(fetched.error) : NULL;
-		load->fetched.version = g_strdup(fetched.version);
-		if (fetched.bytes && ticket->length)
-			load->fetched.bytes = g_bytes_new_from_bytes(
-			        fetched.bytes, ticket->offset - request->fetch.offset,
-			        ticket->length);
+		if (has_changed_locked(loader, load) || needs_other_separator_locked(loader, load))
+			restart_locked(loader, load);
 		else
-			load->fetched.bytes = g_steal_pointer(&fetched.bytes);
-		if (has_changed_locked(loader, load) ||
-		    needs_other_separator_locked(loader, load)) {
-			zf_fetched_clear(&load->fetched);
-			release_locked(loader, load);
-			start_locked(loader, load);
-		} else {
 			push_load_locked(loader, load);
-		}
 	}
-	g_mutex_unlock(&loader->lock);
 }
 
 static void on_fetched(ZfFetched *fetched, void *context)
 {
 	Request *request = context;
 
-	request->fetched = *fetched;
-	*fetched = (ZfFetched){ 0 };
+	zf_loads_share((ZfLoad **)request->loads->pdata, request->loads->len, fetched,
+	               request->loader->services.ledger);
 	push(request->loader, &request->task, true);
+}
+
+static void relay_request(void *data, void *context)
+{
+	Request *request = data;
+	ZfLoader *loader = context;
+
+	zf_relay_fetch(&loader->relay, (ZfLoad **)request->loads->pdata, request->loads->len);
+	push(loader, &request->task, true);
 }
 
 static Request *next_request(ZfLoader *loader)
 {
 	ZF_LOCK_SCOPE(&loader->lock);
-	GPtrArray *loads =
-	        zf_scheduler_next(loader->scheduler, zf_store_pace(loader->services.store));
+	Request request = { { end_request },
+		            loader,
+		            zf_scheduler_next(loader->scheduler,
+		                              zf_store_pace(loader->services.store)) };
 
-	if (!loads)
+	if (!request.loads)
 		return NULL;
-
-	Request request = { { share_out }, loader, loads, zf_loads_fetch(loads) };
-
-	ZF_EACH (ZfLoad, load, loads)
+	ZF_EACH (ZfLoad, load, request.loads)
 		load->is_reserved = true;
 	return g_memdup2(&request, sizeof request);
 }
@@ -257,13 +260,14 @@ static void dispatch(ZfLoader *loader)
 	Request *request;
 
 	while ((request = next_request(loader))) {
-		const ZfLoad *first = request->loads->pdata[0];
-		g_autofree char *key = zf_load_key(first),
-		                *version = g_strdup(first->ticket.version);
-		ZfFetch fetch = request->fetch;
+		if (loader->relayers) {
+			g_thread_pool_push(loader->relayers, request, NULL);
+			continue;
+		}
 
-		fetch.key = key;
-		fetch.version = version;
+		g_auto(ZfFetch) fetch =
+		        zf_loads_fetch((ZfLoad **)request->loads->pdata, request->loads->len);
+
 		zf_store_fetch(loader->services.store, &fetch, on_fetched, request);
 	}
 }
@@ -317,6 +321,15 @@ static void decode_and_deliver(ZfLoader *loader, ZfTask *task)
 	ZfLoad *load = (ZfLoad *)((char *)task - offsetof(ZfLoad, task));
 	g_autoptr(ZfBlock) spare = zf_load_spare(load);
 	g_autoptr(ZfBlock) block = zf_load_decode(load, &loader->services);
+
+	if (!block && load->is_from_tier) { /* it may have been spoilt before it was kept */
+		ZF_LOCK_SCOPE(&loader->lock);
+
+		load->shuns_tiers = true;
+		restart_locked(loader, load);
+		return;
+	}
+
 	g_autoptr(GError) error = block ? NULL : g_error_copy(load->fetched.error);
 	bool is_prefetch = load->is_prefetch;
 
@@ -365,7 +378,8 @@ static void run_task(void *data, void *context)
 		dispatch(loader);
 }
 
-ZfLoader *zf_loader_new(const ZfServices *services, ZfCache *cache, ZfSpill *spill)
+ZfLoader *zf_loader_new(const ZfServices *services, ZfCache *cache, ZfSpill *spill,
+                        bool is_immutable)
 {
 	ZfLoader *loader = g_new(ZfLoader, 1);
 
@@ -377,6 +391,9 @@ ZfLoader *zf_loader_new(const ZfServices *services, ZfCache *cache, ZfSpill *spi
 	loader->separators = g_hash_table_new(NULL, NULL);
 	loader->pool = g_thread_pool_new(run_task, loader, (int)MAX(g_get_num_processors(), 2),
 	                                 true, NULL);
+	loader->relay = (ZfRelay){ &loader->services, cache, is_immutable };
+	if (services->tiers)
+		loader->relayers = g_thread_pool_new(relay_request, loader, -1, false, NULL);
 	return loader;
 }
 
@@ -387,6 +404,8 @@ void zf_loader_free(ZfLoader *loader)
 		g_cond_wait(&loader->drained, &loader->lock);
 	g_mutex_unlock(&loader->lock);
 
+	if (loader->relayers)
+		g_thread_pool_free(loader->relayers, false, true);
 	g_thread_pool_free(loader->pool, false, true);
 	g_queue_clear_full(&loader->failures, zf_load_free);
 	g_hash_table_destroy(loader->loads);

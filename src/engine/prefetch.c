@@ -52,9 +52,9 @@ struct ZfPrefetcher {
 	uint64_t memory;
 	ZfStats *stats;
 	ZfPrefetch *prefetch;
-	void *context;
 
 	GMutex lock;
+	void *context; /* of the call that holds the lock */
 	GHashTable *trackers;
 	GQueue by_use;
 };
@@ -76,12 +76,11 @@ static void free_tracker(void *data)
 	g_free(tracker);
 }
 
-ZfPrefetcher *zf_prefetcher_new(uint64_t memory, ZfStats *stats, ZfPrefetch *prefetch,
-                                void *context)
+ZfPrefetcher *zf_prefetcher_new(uint64_t memory, ZfStats *stats, ZfPrefetch *prefetch)
 {
 	ZfPrefetcher *prefetcher = g_new(ZfPrefetcher, 1);
 
-	*prefetcher = (ZfPrefetcher){ memory, stats, prefetch, context };
+	*prefetcher = (ZfPrefetcher){ memory, stats, prefetch };
 	prefetcher->trackers = g_hash_table_new_full(NULL, NULL, NULL, free_tracker);
 	g_mutex_init(&prefetcher->lock);
 	return prefetcher;
@@ -417,12 +416,14 @@ static void widen(Stream *stream)
 	stream->settling = stream->ahead.length / 2;
 }
 
-void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader, bool waited)
+void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader, bool waited,
+                           void *context)
 {
 	ZF_LOCK_SCOPE(&prefetcher->lock);
 	Tracker *tracker = tracker_for(prefetcher, run->tiling);
 	Visit *visit = find_visit(tracker, run->tile);
 
+	prefetcher->context = context;
 	if (!visit)
 		visit = begin_visit(prefetcher, tracker, run, reader);
 	continue_visit(prefetcher, visit, run);

@@ -124,7 +124,7 @@ static void play_run(Stage *stage, const ZfRun *run)
 		chunk->is_needed = true;
 	}
 	if (stage->prefetcher)
-		zf_prefetcher_observe(stage->prefetcher, run, 0, ready > stage->now);
+		zf_prefetcher_observe(stage->prefetcher, run, 0, ready > stage->now, stage);
 	send_requests(stage);
 	stage->traffic.waits += (ready - stage->now) / stage->conditions->latency;
 	stage->now = ready + decoding + (double)run->size / ZF_DELIVERY_RATE;
@@ -188,7 +188,7 @@ ZfTraffic zf_rehearse(const ZfScript *script, const ZfSample *sample,
 	ZfStats stats = { 0 };
 
 	if (!script->no_prefetch)
-		stage.prefetcher = zf_prefetcher_new(conditions->memory, &stats, prefetch, &stage);
+		stage.prefetcher = zf_prefetcher_new(conditions->memory, &stats, prefetch);
 
 	double delivered = (script->is_contiguous ? play_rows : play_tiles)(&stage, script->tiling,
 	                                                                    &script->read);

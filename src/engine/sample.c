@@ -118,16 +118,9 @@ static double measure_latency(ZfStore *store, const char *key)
 /* Decodes twice, since the first time pays for fresh memory. */
 static ZfBlock *load_now(ZfLoad *load, const ZfServices *services, double *seconds, GError **error)
 {
-	g_autoptr(GPtrArray) loads = g_ptr_array_new();
-	g_autofree char *key = zf_load_key(load);
 	ZfBlock *block = NULL;
 
-	g_ptr_array_add(loads, load);
-
-	ZfFetch fetch = zf_loads_fetch(loads);
-
-	fetch.key = key;
-	zf_store_fetch_all(services->store, &fetch, 1, &load->fetched);
+	zf_loads_fetch_now(&load, 1, services);
 
 	g_autoptr(GBytes) stored = g_steal_pointer(&load->fetched.bytes);
 

@@ -4,10 +4,15 @@
 
 #define WANTED_PER_WASTED 8 /* bytes, when a request bridges the gaps between chunks */
 
+typedef struct {
+	GQueue queues[2]; /* by urgency */
+	uint64_t reserved;
+} User;
+
 struct ZfScheduler {
 	uint64_t memory;
 	ZfPace pace;
-	GQueue queues[2];     /* by urgency */
+	GHashTable *users;    /* those who have tickets */
 	GSequence *in_shards; /* the queued tickets that can merge, by where they lie */
 	uint64_t requests, reserved;
 };
@@ -22,13 +27,16 @@ ZfScheduler *zf_scheduler_new(uint64_t memory)
 {
 	ZfScheduler *scheduler = g_new(ZfScheduler, 1);
 
-	*scheduler = (ZfScheduler){ memory, .in_shards = g_sequence_new(NULL) };
+	*scheduler =
+	        (ZfScheduler){ memory, .users = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		               .in_shards = g_sequence_new(NULL) };
 	return scheduler;
 }
 
 void zf_scheduler_free(ZfScheduler *scheduler)
 {
 	g_sequence_free(scheduler->in_shards);
+	g_hash_table_destroy(scheduler->users);
 	g_free(scheduler);
 }
 
@@ -43,22 +51,65 @@ static int compare_places(const void *a, const void *b, void *unused)
 	return (one->offset > other->offset) - (one->offset < other->offset);
 }
 
+static User *user_of(ZfScheduler *scheduler, uid_t id)
+{
+	User *user = g_hash_table_lookup(scheduler->users, GUINT_TO_POINTER(id));
+
+	if (!user) {
+		user = g_new0(User, 1);
+		g_hash_table_insert(scheduler->users, GUINT_TO_POINTER(id), user);
+	}
+	return user;
+}
+
+static GQueue *queue_of(ZfScheduler *scheduler, const ZfTicket *ticket)
+{
+	return &user_of(scheduler, ticket->user)->queues[ticket->urgent];
+}
+
 void zf_scheduler_add(ZfScheduler *scheduler, ZfTicket *ticket)
 {
 	ticket->link = (GList){ .data = ticket };
-	g_queue_push_tail_link(&scheduler->queues[ticket->urgent], &ticket->link);
+	g_queue_push_tail_link(queue_of(scheduler, ticket), &ticket->link);
 	ticket->place = ticket->length ? g_sequence_insert_sorted(scheduler->in_shards, ticket,
 	                                                          compare_places, NULL)
 	                               : NULL;
 }
 
-void zf_scheduler_hurry(ZfScheduler *scheduler, ZfTicket *ticket)
+void zf_scheduler_hurry(ZfScheduler *scheduler, ZfTicket *ticket, uid_t user)
 {
-	if (ticket->link.data && !ticket->urgent) {
-		g_queue_unlink(&scheduler->queues[false], &ticket->link);
-		g_queue_push_tail_link(&scheduler->queues[true], &ticket->link);
+	GQueue *from = queue_of(scheduler, ticket), *to = &user_of(scheduler, user)->queues[true];
+
+	if (ticket->link.data && (!ticket->urgent || to->length < from->length)) {
+		g_queue_unlink(from, &ticket->link);
+		g_queue_push_tail_link(to, &ticket->link);
+		ticket->user = user;
 	}
 	ticket->urgent = true;
+}
+
+/* Also forgets the users who have nothing left. */
+static ZfTicket *first_in_line(ZfScheduler *scheduler)
+{
+	ZfTicket *first = NULL;
+	uint64_t least = 0;
+	GHashTableIter each;
+	void *value;
+
+	for (g_hash_table_iter_init(&each, scheduler->users);
+	     g_hash_table_iter_next(&each, NULL, &value);) {
+		User *user = value;
+		ZfTicket *ticket = g_queue_peek_head(&user->queues[user->queues[true].length > 0]);
+
+		if (ticket && (!first || (ticket->urgent == first->urgent ? user->reserved < least
+		                                                          : ticket->urgent))) {
+			first = ticket;
+			least = user->reserved;
+		} else if (!ticket && user->reserved == 0) {
+			g_hash_table_iter_remove(&each);
+		}
+	}
+	return first;
 }
 
 /* Prefetch leaves demand some connections, and half of the memory for loads. */
@@ -123,7 +174,7 @@ static void gather_neighbours(const ZfScheduler *scheduler, const ZfTicket *seed
 
 GPtrArray *zf_scheduler_next(ZfScheduler *scheduler, ZfPace pace)
 {
-	ZfTicket *seed = g_queue_peek_head(&scheduler->queues[scheduler->queues[true].length > 0]);
+	ZfTicket *seed = first_in_line(scheduler);
 
 	scheduler->pace = pace;
 	if (!seed || !may_start(scheduler, seed))
@@ -136,10 +187,11 @@ GPtrArray *zf_scheduler_next(ZfScheduler *scheduler, ZfPace pace)
 	else
 		g_ptr_array_add(tickets, seed);
 	ZF_EACH (ZfTicket, ticket, tickets) {
-		g_queue_unlink(&scheduler->queues[ticket->urgent], &ticket->link);
+		g_queue_unlink(queue_of(scheduler, ticket), &ticket->link);
 		g_clear_pointer(&ticket->place, g_sequence_remove);
 		ticket->link.data = NULL;
 		scheduler->reserved += ticket->cost;
+		user_of(scheduler, ticket->user)->reserved += ticket->cost;
 	}
 	scheduler->requests++;
 	return tickets;
@@ -153,4 +205,5 @@ void zf_scheduler_end_request(ZfScheduler *scheduler)
 void zf_scheduler_end_ticket(ZfScheduler *scheduler, const ZfTicket *ticket)
 {
 	scheduler->reserved -= ticket->cost;
+	user_of(scheduler, ticket->user)->reserved -= ticket->cost;
 }

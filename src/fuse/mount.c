@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/fuse/operations.h"
 #include "zarrfs/tree/refresher.h"
 
 #define DEVICE "/dev/fuse"
@@ -32,8 +32,17 @@ static bool check_device(GError **error)
 	               g_strerror(errno));
 }
 
+/* So mount.fuse3 hands over a mount that it has made, under -o drop_privileges. */
+static bool is_descriptor(const char *mountpoint)
+{
+	return g_str_has_prefix(mountpoint, "/dev/fd/");
+}
+
 bool zf_mount_check(const char *mountpoint, GError **error)
 {
+	if (is_descriptor(mountpoint))
+		return true;
+
 	int folder = open(mountpoint, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (folder >= 0) {
@@ -46,16 +55,16 @@ bool zf_mount_check(const char *mountpoint, GError **error)
 	                                   : "");
 }
 
-static struct fuse_session *new_session(ZfFileSystem *system, GPtrArray *options)
+static struct fuse_session *new_session(ZfFileSystem *system, const ZfMountOptions *options)
 {
-	g_autofree char *printable = zf_printable(zf_store_name(system->services.store));
+	g_autofree char *printable = zf_printable(options->source);
 	g_autofree char *name = g_strdup_printf("fsname=%.1000s", printable);
 	struct fuse_args arguments = FUSE_ARGS_INIT(0, NULL);
 	char *list = NULL;
 
-	fuse_opt_add_opt(&list, "ro,subtype=zarrfs");
+	fuse_opt_add_opt(&list, "ro,nosuid,nodev,default_permissions,subtype=zarrfs");
 	fuse_opt_add_opt_escaped(&list, name);
-	ZF_EACH (char, option, options)
+	ZF_EACH (char, option, options->fuse_options)
 		fuse_opt_add_opt_escaped(&list, option);
 	fuse_opt_add_arg(&arguments, "zarrfs");
 	fuse_opt_add_arg(&arguments, "-o");
@@ -69,18 +78,16 @@ static struct fuse_session *new_session(ZfFileSystem *system, GPtrArray *options
 	return session;
 }
 
-ZfMount *zf_mount_new(ZfTree *tree, const ZfServices *services, const char *mountpoint,
-                      GPtrArray *options, GError **error)
+ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **error)
 {
+	const char *mountpoint = options->mountpoint;
 	g_autoptr(ZfMount) mount = g_new0(ZfMount, 1);
-	g_autofree char *absolute = realpath(mountpoint, NULL);
+	g_autofree char *absolute =
+	        is_descriptor(mountpoint) ? g_strdup(mountpoint) : realpath(mountpoint, NULL);
 
 	mount->system = (ZfFileSystem){
-		tree,
-		*services,
-		g_thread_pool_new(zf_run_slow_call, NULL, -1, false, NULL),
-		getuid(),
-		getgid(),
+		tree, tree->services, g_thread_pool_new(zf_run_slow_call, NULL, -1, false, NULL),
+		options->access,
 		.handles = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)zf_handle_close, NULL)
 	};
 	g_mutex_init(&mount->system.lock);
@@ -94,10 +101,14 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfServices *services, const char *moun
 	return g_steal_pointer(&mount);
 }
 
+static void dismiss(const ZfName *name, void *session)
+{
+	fuse_lowlevel_notify_inval_entry(session, name->folder, name->name, strlen(name->name));
+}
+
 bool zf_mount_serve(ZfMount *mount, uint64_t refresh, GError **error)
 {
-	mount->refresher =
-	        zf_refresher_start(mount->system.tree, mount->system.services.log, refresh);
+	mount->refresher = zf_refresher_start(mount->system.tree, refresh, dismiss, mount->session);
 
 	struct fuse_loop_config workers = { .max_idle_threads = IDLE_WORKERS };
 	int status = fuse_session_loop_mt(mount->session, &workers);
@@ -106,11 +117,29 @@ bool zf_mount_serve(ZfMount *mount, uint64_t refresh, GError **error)
 	       zf_fail(error, FAILED, "the FUSE session failed: %s", g_strerror(-status));
 }
 
+/* The refresher may be waiting in the kernel for a lookup that the workers have left unread. */
+static void stop_refresher(ZfMount *mount)
+{
+	struct pollfd device = { fuse_session_fd(mount->session), POLLIN };
+	struct fuse_buf request = { 0 };
+
+	fuse_session_reset(mount->session);
+	while (!zf_refresher_stop(mount->refresher)) {
+		if (poll(&device, 1, 0) == 1 && device.revents == POLLIN &&
+		    fuse_session_receive_buf(mount->session, &request) > 0)
+			fuse_session_process_buf(mount->session, &request);
+		else
+			g_usleep(G_TIME_SPAN_MILLISECOND);
+	}
+	free(request.mem);
+}
+
 /* Whatever may still reply has to end before the session does. */
 void zf_mount_free(ZfMount *mount)
 {
 	zf_store_stop(mount->system.services.store);
-	g_clear_pointer(&mount->refresher, zf_refresher_stop);
+	if (mount->refresher)
+		stop_refresher(mount);
 	g_thread_pool_free(mount->system.slow_calls, false, true);
 	g_hash_table_destroy(mount->system.handles);
 	zf_tree_free(mount->system.tree);

@@ -27,6 +27,7 @@ typedef struct {
 	char *buffer;
 	size_t size;
 	bool is_counted;
+	uid_t user;
 } Reply;
 
 static void fail(fuse_req_t request, const GError *error, int code)
@@ -46,6 +47,7 @@ static void on_init(void *context, struct fuse_conn_info *connection)
 
 	connection->max_background = CLAMP(affordable, 32, MOST_BACKGROUND_READS);
 	connection->congestion_threshold = connection->max_background;
+	connection->want |= connection->capable & FUSE_CAP_EXPORT_SUPPORT;
 	connection->want &= ~(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ);
 }
 
@@ -80,16 +82,18 @@ void zf_run_slow_call(void *call, void *unused)
 
 static bool describe(const Call *call, struct fuse_entry_param *entry, GError **error)
 {
+	const ZfAccess *access = &call->system->access;
 	ZfStatus found;
 
 	if (!zf_tree_stat(call->system->tree, entry->ino, call->may_block, &found, error))
 		return false;
 	entry->attr = (struct stat){
-		.st_ino = entry->ino,
-		.st_mode = found.stat.is_folder ? S_IFDIR | 0555 : S_IFREG | 0444,
+		.st_ino = found.serial,
+		.st_mode =
+		        (found.stat.is_folder ? S_IFDIR | 0555 : S_IFREG | 0444) & ~access->umask,
 		.st_nlink = 1, /* for a folder: the number of subfolders is not stated */
-		.st_uid = call->system->owner,
-		.st_gid = call->system->group,
+		.st_uid = access->owner,
+		.st_gid = access->group,
 		.st_size = (off_t)found.stat.size,
 		.st_blksize = BLOCK_SIZE,
 		.st_blocks = (blkcnt_t)zf_div_up(found.stat.allocated, 512),
@@ -97,6 +101,7 @@ static bool describe(const Call *call, struct fuse_entry_param *entry, GError **
 		.st_mtim = { found.modified },
 		.st_ctim = { found.modified },
 	};
+	entry->generation = found.tag;
 	entry->attr_timeout = found.is_report ? 0 : FOR_EVER;
 	entry->entry_timeout = found.is_replaceable ? 0 : FOR_EVER;
 	return true;
@@ -163,7 +168,8 @@ static bool answer_open(Call *call, GError **error)
 {
 	ZfFileSystem *system = call->system;
 	g_autoptr(ZfHandle) handle =
-	        zf_handle_open(system->tree, call->inode, call->may_block, error);
+	        zf_handle_open(system->tree, call->inode, fuse_req_ctx(call->request)->uid,
+	                       call->may_block, error);
 
 	if (!handle)
 		return false;
@@ -204,7 +210,7 @@ static void on_readdir(fuse_req_t request, fuse_ino_t inode, size_t size, off_t 
 	size_t used = 0;
 
 	for (uint64_t index = offset;; index++) {
-		uint64_t child = inode;
+		uint64_t child = zf_handle_status(handle).serial;
 		bool is_folder = true;
 		g_autofree char *name =
 		        index < 2 ? g_strdup(dots[index])
@@ -225,12 +231,14 @@ static void on_readdir(fuse_req_t request, fuse_ino_t inode, size_t size, off_t 
 static void send_reply(const GError *error, void *context)
 {
 	g_autofree Reply *reply = context;
-	ZfStats *stats = ((ZfFileSystem *)fuse_req_userdata(reply->request))->services.stats;
+	const ZfServices *services = &((ZfFileSystem *)fuse_req_userdata(reply->request))->services;
+	ZfStats *stats = services->stats;
 
 	if (reply->is_counted) {
 		zf_stats_add(stats, ZF_READS, 1);
 		zf_stats_add(stats, error ? ZF_READ_ERRORS : ZF_READ_BYTES,
 		             error ? 1 : reply->size);
+		zf_ledger_add(services->ledger, reply->user, ZF_USER_READ, error ? 0 : reply->size);
 	}
 	if (error)
 		fail(reply->request, error, EIO);
@@ -251,7 +259,7 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
 
 	size = MIN(size, status.stat.size - start);
 	*reply = (Reply){ request, zf_buffer_new(system->services.memory, size, &error), size,
-		          size > 0 && !status.is_report };
+		          size > 0 && !status.is_report, zf_handle_user(handle) };
 	if (error || size == 0)
 		send_reply(error, reply);
 	else

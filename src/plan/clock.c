@@ -16,8 +16,11 @@ static bool take_numpy_type(const ZfArray *array, ZfClock *clock, ZfEncoding *en
 	*encoding = (ZfEncoding){ array->type, ZF_TYPE(INT, 8), .mark_count = 1,
 		                  .marks = { ZF_NOT_A_TIME } };
 	zf_parse_date("1970", ZF_GREGORIAN, &epoch, NULL);
-	*clock = (ZfClock){ zf_unit_nanoseconds(zf_count_numpy_time(encoding)),
-		            array->type.kind == ZF_DATETIME, ZF_GREGORIAN, epoch.first };
+
+	const ZfTimeUnit *unit = zf_count_numpy_time(encoding);
+
+	*clock = (ZfClock){ zf_unit_nanoseconds(unit), array->type.kind == ZF_DATETIME,
+		            ZF_GREGORIAN, epoch.first, unit->name };
 	return clock->has_dates || !encoding->months_to_days ||
 	       zf_fail(error, UNSUPPORTED, "months and years are not fixed lengths of time");
 }
@@ -47,7 +50,8 @@ bool zf_clock_of(const ZfArray *array, ZfClock *clock, ZfEncoding *encoding, GEr
 	ZfPeriod epoch;
 
 	*encoding = (ZfEncoding){ array->type, array->type };
-	*clock = (ZfClock){ unit ? zf_unit_nanoseconds(unit) : 0, since != NULL };
+	*clock = (ZfClock){ unit ? zf_unit_nanoseconds(unit) : 0, since != NULL,
+		            .name = unit ? unit->name : NULL };
 	if (!since)
 		return true;
 	if (!zf_parse_calendar(zf_array_text(array, "calendar"), &clock->calendar, error) ||

@@ -8,6 +8,7 @@
 #include "zarrfs/base/spelling.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/plan/clock.h"
+#include "zarrfs/zarr/fill.h"
 
 #define MOST_BYTES (256 * ZF_MIB)
 #define MOST_CHUNKS 100000
@@ -21,7 +22,7 @@ struct ZfCoordinate {
 	GPtrArray *texts; /* in place of `elements` */
 	ZfClock clock;
 	double scale, offset;
-	ZfNumber marks[3]; /* of missing values; NaN where there is none */
+	ZfNumber marks[4]; /* of missing values; NaN where there is none */
 };
 
 /* An element or a label. Which field counts depends on the coordinate. */
@@ -36,12 +37,13 @@ static GPtrArray *texts_of(const ZfArray *array, const char *elements)
 	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
 
 	for (uint64_t i = 0; i < array->shape[0]; i++)
-		g_ptr_array_add(texts,
-		                g_strstrip(array->strings
-		                                   ? g_strndup(zf_text_bytes(array->strings[i]),
-		                                               zf_text_length(array->strings[i]))
-		                                   : g_strndup(elements + i * array->type.size,
-		                                               array->type.size)));
+		g_ptr_array_add(
+		        texts,
+		        g_strstrip(array->strings
+		                           ? g_strndup(zf_text_bytes(zf_array_string(array, i)),
+		                                       zf_text_length(zf_array_string(array, i)))
+		                           : g_strndup(elements + i * array->type.size,
+		                                       array->type.size)));
 	return texts;
 }
 
@@ -50,8 +52,29 @@ static ZfNumber number_in(const ZfArray *array, const char *attribute, ZfNumber 
 	const cJSON *json = zf_array_attribute(array, attribute);
 	ZfNumber number;
 
-	return zf_number_from_json(cJSON_IsArray(json) ? json->child : json, &number) ? number
-	                                                                              : otherwise;
+	return zf_number_from_json(cJSON_IsArray(json) ? json->child : json, &number) ||
+	                       zf_fill_from_base64(json, &number)
+	               ? number
+	               : otherwise;
+}
+
+/* As it would be stored. */
+static ZfNumber mark_in(const ZfArray *array, const char *attribute)
+{
+	ZfNumber mark = number_in(array, attribute, NAN);
+
+	return array->type.kind == ZF_FLOAT && array->type.size == 4 ? (float)mark : mark;
+}
+
+/* Writers leave a v2 fill_value at 0 without meaning that the equator, or the first step, is
+ * missing. */
+static ZfNumber fill_mark(const ZfArray *array)
+{
+	ZfNumber fill = array->node.format == 2 && zf_type_is_number(array->type)
+	                        ? zf_number_load(array->type, array->fill)
+	                        : 0;
+
+	return fill != 0 ? fill : NAN;
 }
 
 static bool check_usable(const ZfArray *array, GError **error)
@@ -76,8 +99,8 @@ ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfValues *values, G
 		array->shape[0],
 		.scale = (double)number_in(array, "scale_factor", 1),
 		.offset = (double)number_in(array, "add_offset", 0),
-		.marks = { ZF_NOT_A_TIME, number_in(array, "_FillValue", NAN),
-		           number_in(array, "missing_value", NAN) },
+		.marks = { ZF_NOT_A_TIME, mark_in(array, "_FillValue"),
+		           mark_in(array, "missing_value"), fill_mark(array) },
 	};
 	if (!check_usable(array, error) ||
 	    (!is_text && !zf_clock_of(array, &coordinate->clock, &encoding, error)))
@@ -267,11 +290,12 @@ static bool fail_with_nearest(const ZfCoordinate *coordinate, const Value *wante
 
 	g_autofree char *nearest = format_at(coordinate, best), *first = format_at(coordinate, 0),
 	                *last = format_at(coordinate, coordinate->length - 1);
+	const char *unit = coordinate->clock.has_dates ? NULL : coordinate->clock.name;
 
 	return zf_fail(
 	        error, USAGE,
-	        "this selects nothing; the coordinate runs from %s to %s, and the nearest value is %s",
-	        first, last, nearest);
+	        "this selects nothing; the coordinate runs from %s to %s%s%s, and the nearest value is %s",
+	        first, last, unit ? " " : "", unit ? unit : "", nearest);
 }
 
 /* As pandas has it: a day names one step of daily midnights, but a period of anything finer. */

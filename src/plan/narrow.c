@@ -22,21 +22,63 @@ GArray *zf_find_uses(const ZfDataset *dataset, const char *dimension, GError **e
 	GArray *uses = g_array_new(false, false, sizeof(ZfUse));
 
 	ZF_EACH (ZfGroup, group, dataset->groups) {
-		const ZfArray *axis = zf_group_find_in_scope(group, dimension);
-
 		ZF_EACH (ZfArray, array, group->arrays) {
 			for (size_t d = array->rank; d-- > 0;) {
 				g_autofree char *name = zf_array_dimension(array, d);
-				bool fits = axis && zf_array_is_axis(axis) &&
-				            axis->shape[0] == array->shape[d];
-				ZfUse use = { array, d, fits ? axis : NULL };
 
 				if (zf_is(name, dimension))
-					g_array_append_val(uses, use);
+					g_array_append_vals(
+					        uses,
+					        &(ZfUse){ group, array, d,
+					                  zf_group_find_axis(group, array, d) },
+					        1);
 			}
 		}
 	}
 	return uses;
+}
+
+/* These place the first pixel of a raster, and would put a cut one in the wrong place. */
+static void drop_transforms(const ZfUse *use)
+{
+	static const char *const transforms[] = { "GeoTransform", "spatial:transform",
+		                                  "proj:transform" };
+	const char *mapping = zf_array_text(use->array, "grid_mapping"),
+	           *coordinates = zf_array_text(use->array, "coordinates");
+	g_autofree char *list =
+	        g_strjoin(" ", use->array->name, mapping ? mapping : "", coordinates, NULL);
+	g_auto(GStrv) names = g_strsplit_set(list, " :/", -1);
+
+	for (char **name = names; *name; name++) {
+		ZfArray *holder = (ZfArray *)zf_group_find_in_scope(use->group, *name);
+
+		for (size_t i = 0; holder && i < G_N_ELEMENTS(transforms); i++)
+			zf_part_set_attribute(holder, transforms[i], NULL);
+	}
+}
+
+/* The coordinate of a dropped dimension is left as a scalar, which CF has its users name. */
+static void name_scalar(const ZfUse *use)
+{
+	const char *listed = zf_array_text(use->array, "coordinates"),
+	           *name = use->coordinate->name;
+	g_auto(GStrv) names = g_strsplit(listed ? listed : "", " ", -1);
+	g_autofree char *list = g_strchug(g_strjoin(" ", listed ? listed : "", name, NULL));
+
+	if (!g_strv_contains((const char **)names, name) && !strchr(name, ' ') &&
+	    !zf_is(zf_array_text(use->coordinate, "bounds"), use->array->name))
+		zf_part_set_attribute(use->array, "coordinates", list);
+}
+
+void zf_use_cut(const ZfUse *use, ZfCut cut)
+{
+	size_t rank = use->array->stored->rank;
+
+	if (rank >= 2 && use->array->axes[use->d] >= rank - 2 && (cut.low > 0 || cut.drops))
+		drop_transforms(use);
+	zf_part_cut(use->array, use->d, cut);
+	if (cut.drops && use->coordinate && use->coordinate != use->array)
+		name_scalar(use);
 }
 
 /* A negative index counts from the end. */
@@ -51,7 +93,12 @@ static bool cut_by_index(const ZfRange *range, uint64_t length, ZfCut *cut, GErr
 {
 	int64_t from = index_of(range->from, (int64_t)length, -INT64_MAX);
 	int64_t to = range->is_single ? from : index_of(range->to, (int64_t)length, INT64_MAX - 1);
-	int64_t low = MAX(MIN(from, to), 0), high = MIN(MAX(from, to) + 1, (int64_t)length);
+
+	/* "100..-1" means "from 100 on", even where there is nothing. */
+	bool is_reversed = from > to && range->from && range->to &&
+	                   (*range->from == '-') == (*range->to == '-');
+	int64_t low = MAX(is_reversed ? to : from, 0),
+	        high = MIN((is_reversed ? from : to) + 1, (int64_t)length);
 
 	*cut = (ZfCut){ low, high, range->is_single };
 	return low < high || zf_fail(error, USAGE,
@@ -108,7 +155,6 @@ static bool find_cuts(Finder *finder, const ZfRange *range, GArray *uses, ZfCut 
 	return true;
 }
 
-/* The coordinate of a dropped dimension is left as a scalar, which CF has its users name. */
 static bool narrow(ZfDataset *subset, Finder *finder, const ZfRange *range, GError **error)
 {
 	g_autoptr(GArray) uses = zf_find_uses(subset, range->dimension, error);
@@ -116,14 +162,8 @@ static bool narrow(ZfDataset *subset, Finder *finder, const ZfRange *range, GErr
 
 	if (!uses || !find_cuts(finder, range, uses, cuts, error))
 		return false;
-	for (guint i = 0; i < uses->len; i++) {
-		const ZfUse *use = &g_array_index(uses, ZfUse, i);
-
-		zf_part_cut(use->array, use->d, cuts[i]);
-		if (cuts[i].drops && use->coordinate && use->coordinate != use->array &&
-		    !zf_is(zf_array_text(use->coordinate, "bounds"), use->array->name))
-			zf_part_add_coordinate(use->array, use->coordinate->name);
-	}
+	for (guint i = 0; i < uses->len; i++)
+		zf_use_cut(&g_array_index(uses, ZfUse, i), cuts[i]);
 	return true;
 }
 

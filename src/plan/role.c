@@ -56,7 +56,7 @@ GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension)
 	ZF_EACH (ZfGroup, group, dataset->groups) {
 		ZF_EACH (ZfArray, array, group->arrays) {
 			ZfRole role = { find_time(group, array, time_dimension),
-				        zf_array_is_axis(array) };
+				        zf_array_is_axis(array->stored) };
 
 			g_hash_table_insert(roles, array, g_memdup2(&role, sizeof role));
 		}

@@ -162,6 +162,5 @@ void zf_split_apply(const ZfSplit *split, uint64_t piece, ZfDataset *subset)
 	g_autoptr(GArray) uses = zf_find_uses(subset, split->dimension, NULL);
 
 	for (guint i = 0; i < uses->len; i++)
-		zf_part_cut(g_array_index(uses, ZfUse, i).array, g_array_index(uses, ZfUse, i).d,
-		            zf_split_cut(split, piece));
+		zf_use_cut(&g_array_index(uses, ZfUse, i), zf_split_cut(split, piece));
 }

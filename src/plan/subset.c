@@ -11,12 +11,16 @@ typedef struct {
 	GQueue unread;    /* a group and then its array, whose needs are yet to be followed */
 } Choice;
 
-static const ZfGroup *find_group(const ZfGroup *group, const char *path)
+static const ZfGroup *find_group(const ZfGroup *group, const char *path, bool may_climb)
 {
 	g_auto(GStrv) names = g_strsplit(path, "/", -1);
 
+	while (may_climb && *path == '/' && group->parent)
+		group = group->parent;
 	for (char **name = names; *name && group; name++)
-		group = **name && !zf_is(*name, ".") ? zf_group_find_child(group, *name) : group;
+		if (**name && !zf_is(*name, "."))
+			group = may_climb && zf_is(*name, "..") ? group->parent
+			                                        : zf_group_find_child(group, *name);
 	return group;
 }
 
@@ -27,7 +31,7 @@ static bool is_inside(const ZfGroup *group, const ZfGroup *top)
 
 static const ZfGroup *find_top(const ZfDataset *dataset, const char *path, GError **error)
 {
-	const ZfGroup *top = find_group(dataset->root, path ? path : "");
+	const ZfGroup *top = find_group(dataset->root, path ? path : "", false);
 	g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func(g_free);
 
 	if (top)
@@ -64,7 +68,7 @@ static const ZfArray *find_array(const ZfDataset *dataset, const ZfGroup *top, c
 {
 	g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
 	const ZfArray *array =
-	        (*group = find_group(top, folder)) ? zf_group_find(*group, name) : NULL;
+	        (*group = find_group(top, folder, false)) ? zf_group_find(*group, name) : NULL;
 
 	if (!array)
 		explain_absence(dataset, top, path, error);
@@ -88,38 +92,58 @@ static void keep(Choice *choice, const ZfGroup *group, const ZfArray *array)
 		group = group->parent;
 }
 
-static void keep_listed(Choice *choice, const ZfGroup *group, const char *list, bool has_terms)
+static bool has_no_other_dimensions(const ZfArray *array, const ZfArray *than)
+{
+	for (size_t d = 0; d < array->rank; d++) {
+		bool is_shared = false;
+
+		for (size_t e = 0; e < than->rank && array->dimensions[d]; e++)
+			is_shared |= zf_is(than->dimensions[e], array->dimensions[d]);
+		if (!is_shared)
+			return false;
+	}
+	return true;
+}
+
+/* A word is a path, or a name in the nearest group that has it. `user` may narrow the choice. */
+static void keep_listed(Choice *choice, const ZfGroup *group, const char *list, bool has_terms,
+                        const ZfArray *user)
 {
 	g_auto(GStrv) words = g_strsplit_set(list ? list : "", " \t\n,", -1);
 
 	for (char **word = words; *word; word++) {
 		bool has_colon = g_str_has_suffix(*word, ":");
-		g_autofree char *name = g_strndup(*word, strlen(*word) - has_colon);
+		g_autofree char *path = g_strndup(*word, strlen(*word) - has_colon);
+		g_autofree char *folder = g_path_get_dirname(path),
+		                *name = g_path_get_basename(path);
+		const ZfGroup *holder = strchr(path, '/') ? find_group(group, folder, true)
+		                                          : zf_group_holder(group, name);
+		const ZfArray *array = holder ? zf_group_find(holder, name) : NULL;
 
-		if (!(has_colon && has_terms))
-			keep(choice, zf_group_holder(group, name),
-			     zf_group_find_in_scope(group, name));
+		if (array && !(has_colon && has_terms) &&
+		    (!user || has_no_other_dimensions(array, user)))
+			keep(choice, holder, array);
 	}
 }
 
+/* xarray lists in the group's own attribute the coordinates that no variable names. */
 static void keep_needs(Choice *choice)
 {
 	const ZfGroup *group;
 
 	while ((group = g_queue_pop_head(&choice->unread))) {
-		const ZfArray *array = g_queue_pop_head(&choice->unread);
+		const ZfArray *array = g_queue_pop_head(&choice->unread), *axis;
 
-		for (size_t d = 0; d < array->rank; d++) {
-			const char *name = array->dimensions[d];
-			const ZfArray *axis = name ? zf_group_find_in_scope(group, name) : NULL;
-
-			if (axis && zf_array_is_axis(axis) && axis->shape[0] == array->shape[d])
-				keep(choice, zf_group_holder(group, name), axis);
-		}
+		for (size_t d = 0; d < array->rank; d++)
+			if ((axis = zf_group_find_axis(group, array, d)))
+				keep(choice, zf_group_holder(group, axis->name), axis);
 		for (const ZfReference *kind = zf_references; kind->attribute; kind++)
 			if (kind->is_needed)
 				keep_listed(choice, group, zf_array_text(array, kind->attribute),
-				            kind->has_terms);
+				            kind->has_terms, NULL);
+		keep_listed(choice, group,
+		            zf_json_get_string(group->node.attributes, "coordinates"), false,
+		            array);
 	}
 }
 
@@ -159,13 +183,22 @@ static void copy_group(ZfDataset *subset, ZfGroup *copy, const ZfGroup *group, G
 			           kept);
 }
 
-/* What the group inherits moves into it, unless a name there hides it. */
+static bool is_hidden(const ZfGroup *top, const ZfGroup *ancestor, const char *name,
+                      GHashTable *kept)
+{
+	for (const ZfGroup *group = top; group != ancestor; group = group->parent)
+		if (g_hash_table_contains(kept, zf_group_find(group, name)))
+			return true;
+	return zf_group_find_child(top, name) != NULL;
+}
+
+/* What the group inherits moves into it, unless a nearer name hides it. */
 static void copy_inherited(ZfDataset *subset, const ZfGroup *top, GHashTable *kept)
 {
 	for (const ZfGroup *ancestor = top->parent; ancestor; ancestor = ancestor->parent)
 		ZF_EACH (ZfArray, array, ancestor->arrays)
 			if (g_hash_table_contains(kept, array) &&
-			    !zf_group_find_child(top, array->name))
+			    !is_hidden(top, ancestor, array->name, kept))
 				g_ptr_array_add(subset->root->arrays, zf_part_new(array));
 }
 

@@ -214,5 +214,9 @@ ZfStore *zf_azure_open(const ZfStore *base, const ZfAddress *address, GError **e
 	store.lacks_suffix_ranges = true;
 	if (!azure->key && !azure->signature && !base->options->no_sign_request)
 		store.remark = "no Azure credentials were found, so requests are anonymous";
-	return zf_remote_open(&store, &kind, azure, error);
+	ZfStore *opened = zf_remote_open(&store, &kind, azure, error);
+
+	if (opened)
+		opened->identity = g_strdup(azure->endpoint.name);
+	return opened;
 }

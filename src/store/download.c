@@ -133,6 +133,7 @@ static bool agree_on_version(ZfDownload *download, const ZfResponse *response, u
 	        etag ? g_strdup(etag)
 	             : g_strdup_printf("%" PRIu64 " %s", size, modified ? modified : "");
 
+	download->result.is_versionless = !etag && !modified;
 	download->result.size = size == ZF_UNKNOWN ? 0 : size;
 	if (download->result.version)
 		return zf_is(version, download->result.version) || zf_fail_changed(error);

@@ -104,7 +104,9 @@ ZfStore *zf_http_open(const ZfStore *base, const ZfAddress *address, GError **er
 
 	ZfStore *store = zf_remote_open(&model, &kind, http, error);
 
-	if (store)
+	if (store) {
 		store->climbable = g_strdup(address->path);
+		store->identity = g_strconcat(address->authority, http->query, NULL);
+	}
 	return store;
 }

@@ -143,7 +143,8 @@ bool zf_keyring_renew(ZfKeyring *keyring, char **obstacle)
 {
 	ZF_LOCK_SCOPE(&keyring->lock);
 
-	*obstacle = g_strdup(keyring->obstacle);
+	if (obstacle)
+		*obstacle = g_strdup(keyring->obstacle);
 	keyring->is_wanted = !keyring->keys->is_fixed;
 	g_cond_signal(&keyring->changed);
 	return keyring->is_wanted;

@@ -161,8 +161,8 @@ static ZfVerdict s3_judge(void *service, const ZfResponse *response, GError **er
 	if (status == 401 || zf_is(code, "ExpiredToken") || zf_is(code, "TokenRefreshRequired"))
 		return judge_expiry(s3, status, error);
 	if (zf_is(code, "InvalidAccessKeyId") || zf_is(code, "InvalidToken"))
-		judge_expiry(s3, status,
-		             NULL); /* they may have been rotated: the next read may work */
+		zf_keyring_renew(s3->keyring,
+		                 NULL); /* if they were rotated, the next read may work */
 	if (zf_is(code, "RequestTimeTooSkewed"))
 		correct_clock(s3, response);
 	for (size_t i = 0; i < G_N_ELEMENTS(known_errors); i++) {
@@ -235,7 +235,11 @@ static ZfStore *open_bucket(const ZfStore *base, const ZfAddress *address, const
 	}
 	if (is_anonymous(s3) && !s3->options->no_sign_request)
 		store.remark = "no credentials were found, so requests are anonymous";
-	return zf_remote_open(&store, &kind, s3, error);
+	ZfStore *opened = zf_remote_open(&store, &kind, s3, error);
+
+	if (opened)
+		opened->identity = g_strdup(s3->endpoint.name);
+	return opened;
 }
 
 ZfStore *zf_s3_open(const ZfStore *base, const ZfAddress *address, GError **error)

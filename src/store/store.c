@@ -52,6 +52,9 @@ ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfMemory
 		g_prefix_error(error, "%s: ", address.name);
 		return NULL;
 	}
+	g_autofree char *unsaid = store->identity;
+
+	store->identity = g_strjoin("\n", address.name, unsaid, NULL);
 	store->name = g_steal_pointer(&address.name);
 	g_rw_lock_init(&store->stop_lock);
 	return store;
@@ -73,6 +76,7 @@ void zf_store_free(ZfStore *store)
 	zf_store_stop(store);
 	g_rw_lock_clear(&store->stop_lock);
 	g_free(store->name);
+	g_free(store->identity);
 	g_free(store->climbable);
 	store->backend->free(store);
 }
@@ -80,6 +84,16 @@ void zf_store_free(ZfStore *store)
 const char *zf_store_name(const ZfStore *store)
 {
 	return store->name;
+}
+
+const char *zf_store_identity(const ZfStore *store)
+{
+	return store->identity;
+}
+
+bool zf_store_is_stopped(const ZfStore *store)
+{
+	return store->stopped;
 }
 
 const char *zf_store_remark(const ZfStore *store)

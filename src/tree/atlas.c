@@ -5,12 +5,14 @@
 #include "zarrfs/tree/inode.h"
 
 #define LEAST_ROOM (32 * ZF_MIB)
+#define COMFORTABLE 0.125 /* of the room */
 
 struct ZfAtlas {
 	ZfMemory *memory;
 
 	GMutex lock;
 	GHashTable *by_number, *by_path, *unused;
+	GQueue by_age; /* of those in `by_path`, oldest first */
 	ZfPlace *current;
 	uint64_t last_number, footprint;
 };
@@ -53,17 +55,48 @@ void zf_atlas_free(ZfAtlas *atlas)
 }
 
 /* Half of the numbers stay free, for generations and for places that are being made. */
+static double fullness_locked(const ZfAtlas *atlas)
+{
+	return MAX(2.0 * atlas->by_age.length / (double)ZF_PLACES,
+	           (double)atlas->footprint /
+	                   (double)MAX(zf_memory_limit(atlas->memory) / 2, LEAST_ROOM));
+}
+
 bool zf_atlas_check_room(ZfAtlas *atlas, GError **error)
 {
 	ZF_LOCK_SCOPE(&atlas->lock);
-	guint count = g_hash_table_size(atlas->by_number);
 
-	return (count < ZF_PLACES / 2 &&
-	        atlas->footprint < MAX(zf_memory_limit(atlas->memory) / 2, LEAST_ROOM)) ||
+	return fullness_locked(atlas) < 1 ||
 	       zf_fail(error, FAILED,
-	               "the kernel still knows %u folders of views, which is the limit with this --memory; "
-	               "SIGHUP lets them go",
-	               count);
+	               "%u folders of views are in use, which is the limit with this --memory",
+	               atlas->by_age.length);
+}
+
+static void free_name(void *name)
+{
+	g_free(((ZfName *)name)->name);
+	g_free(name);
+}
+
+/* Those that turn out to be in use have gone to the back by the next call. */
+GPtrArray *zf_atlas_surplus(ZfAtlas *atlas)
+{
+	ZF_LOCK_SCOPE(&atlas->lock);
+	GPtrArray *names = g_ptr_array_new_with_free_func(free_name);
+	double fullness = fullness_locked(atlas);
+
+	for (guint count = fullness > COMFORTABLE
+	                           ? (guint)(atlas->by_age.length * (1 - COMFORTABLE / fullness))
+	                           : 0;
+	     count > 0; count--) {
+		ZfPlace *oldest = g_queue_pop_head_link(&atlas->by_age)->data;
+		ZfName name = { zf_inode(oldest->parent->number, oldest->slot, 0),
+			        g_path_get_basename(oldest->options.folder) };
+
+		g_queue_push_tail_link(&atlas->by_age, &oldest->by_age);
+		g_ptr_array_add(names, g_memdup2(&name, sizeof name));
+	}
+	return names;
 }
 
 static ZfPlace *hold_locked(ZfAtlas *atlas, ZfPlace *place)
@@ -87,8 +120,9 @@ static ZfPlace *numbered_locked(ZfAtlas *atlas, uint64_t number)
 ZfPlace *zf_atlas_hold(ZfAtlas *atlas, uint64_t number)
 {
 	ZF_LOCK_SCOPE(&atlas->lock);
+	ZfPlace *place = number ? numbered_locked(atlas, number) : atlas->current;
 
-	return hold_locked(atlas, number ? numbered_locked(atlas, number) : atlas->current);
+	return place && place->is_ready && place->references > 0 ? hold_locked(atlas, place) : NULL;
 }
 
 ZfPlace *zf_atlas_find(ZfAtlas *atlas, const ZfPlace *parent, const char *path)
@@ -117,8 +151,12 @@ ZfPlace *zf_atlas_add(ZfAtlas *atlas, ZfPlace *place)
 		place->number = atlas->last_number = atlas->last_number % (ZF_PLACES - 1) + 1;
 	while (numbered_locked(atlas, place->number));
 	g_hash_table_insert(atlas->by_number, GSIZE_TO_POINTER(place->number), place);
-	if (hold_locked(atlas, place->parent))
+	if (hold_locked(atlas, place->parent)) {
+		place->is_ready = true;
+		place->by_age.data = place;
+		g_queue_push_tail_link(&atlas->by_age, &place->by_age);
 		g_hash_table_add(atlas->by_path, place);
+	}
 	atlas->footprint += footprint;
 	return hold_locked(atlas, place);
 }
@@ -136,6 +174,7 @@ void zf_atlas_make_current(ZfAtlas *atlas, ZfPlace *top)
 
 	release_locked(atlas, atlas->current, 1);
 	atlas->current = top;
+	top->is_ready = true;
 }
 
 GPtrArray *zf_atlas_retire_unused(ZfAtlas *atlas)
@@ -147,8 +186,10 @@ GPtrArray *zf_atlas_retire_unused(ZfAtlas *atlas)
 
 	for (g_hash_table_iter_init(&each, atlas->unused);
 	     g_hash_table_iter_next(&each, &place, NULL);) {
-		if (((ZfPlace *)place)->parent)
+		if (((ZfPlace *)place)->parent) {
 			g_hash_table_remove(atlas->by_path, place);
+			g_queue_unlink(&atlas->by_age, &((ZfPlace *)place)->by_age);
+		}
 		g_ptr_array_add(retired, place);
 	}
 	return retired;

@@ -1,5 +1,6 @@
 #include "zarrfs/tree/place.h"
 
+#include "zarrfs/base/checksum.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
@@ -88,14 +89,34 @@ static bool has_own_shape(const ZfPlace *place)
 	return place->options.shapes.chunks || place->options.shapes.ratio > 0;
 }
 
-/* ncrcat joins along the unlimited dimension, which time already is in the shape of maps. */
+static bool is_time(const ZfDataset *dataset, const char *dimension, const char *time_dimension)
+{
+	g_autoptr(GHashTable) roles = zf_roles_new(dataset, time_dimension);
+	g_autoptr(GArray) uses = zf_find_uses(dataset, dimension, NULL);
+
+	for (const ZfUse *use = (ZfUse *)uses->data; use < (ZfUse *)uses->data + uses->len; use++)
+		if (((const ZfRole *)g_hash_table_lookup(roles, use->array))->time != use->d)
+			return false;
+	return true;
+}
+
+/*
+ * ncrcat joins along the unlimited dimension, and CDO takes that for time. So it is time where time
+ * is split, which the shape of maps sees to by itself, and otherwise there is none.
+ */
 static bool apply_split(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
                         GError **error)
 {
+	ZfViewOptions *options = &place->options;
+
 	place->split = zf_split_new(outer, place->value, values, error);
-	if (place->split && !place->options.unlimited && has_own_shape(place))
-		place->options.unlimited = place->split->dimension;
-	return place->split != NULL;
+	if (!place->split || options->unlimited)
+		return place->split != NULL;
+	if (!is_time(outer, place->split->dimension, options->time_dimension))
+		options->unlimited = "none";
+	else if (has_own_shape(place))
+		options->unlimited = place->split->dimension;
+	return true;
 }
 
 const ZfKeyword zf_keywords[ZF_KEYWORD_COUNT] = {
@@ -105,6 +126,14 @@ const ZfKeyword zf_keywords[ZF_KEYWORD_COUNT] = {
 	{ "chunk-ratio", apply_ratio },   { "chunk-size", apply_size },
 	{ "time-dim", apply_time },
 };
+
+static uint64_t digest_of(const char *text)
+{
+	g_autofree char *digits = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+
+	digits[16] = '\0';
+	return g_ascii_strtoull(digits, NULL, 16);
+}
 
 static ZfPlace *new_place(ZfPlace *parent, ZfGeneration *generation, const ZfViewOptions *options)
 {
@@ -119,9 +148,14 @@ static ZfPlace *new_place(ZfPlace *parent, ZfGeneration *generation, const ZfVie
 	return place;
 }
 
-ZfPlace *zf_place_new_top(const ZfViewOptions *options)
+ZfPlace *zf_place_new_top(const ZfViewOptions *options, const char *store_identity,
+                          uint64_t generation)
 {
-	return new_place(NULL, g_new0(ZfGeneration, 1), options);
+	ZfPlace *place = new_place(NULL, g_new0(ZfGeneration, 1), options);
+
+	place->first_serial = zf_inode(generation % (ZF_PLACES - 1) + 1, 0, 0);
+	place->tag = (uint32_t)digest_of(store_identity);
+	return place;
 }
 
 void zf_place_free(ZfPlace *place)
@@ -136,7 +170,8 @@ void zf_place_free(ZfPlace *place)
 	g_array_unref(place->found);
 	g_mutex_clear(&place->lock);
 	g_free((char *)place->options.folder);
-	g_free(place->classic_layout);
+	for (size_t i = 0; i < ZF_OFFER_COUNT; i++)
+		g_free(place->layouts[i]);
 	g_free(place->value);
 	g_free(place);
 }
@@ -177,6 +212,9 @@ ZfPlace *zf_place_new(ZfPlace *parent, const ZfKeyword *keyword, const char *nam
 	place->options.folder = zf_place_path(parent, keyword, name);
 	place->value = g_uri_unescape_string(name, NULL);
 	place->depth = parent->depth + 1;
+	place->slot = ZF_FIRST_KEYWORD_SLOT + (keyword - zf_keywords);
+	place->first_serial = parent->first_serial + digest_of(place->options.folder);
+	place->tag = g_random_int();
 	if (!place->value)
 		return zf_fail_null(error, USAGE, "a percent sign must be written %%25");
 	if (place->depth > MOST_DEPTH)
@@ -218,29 +256,54 @@ static void *size_key(const ZfPlace *place, uint64_t inode)
 	return GSIZE_TO_POINTER(place->split->cuts_strings ? 0 : cut.high - cut.low);
 }
 
-static bool check_classic_locked(ZfPlace *place, const ZfView *view, GError **error)
+/* Two windows of one length have the same metadata, and are still not the same file. */
+static char *layout_of(const ZfSource *source, const ZfView *view)
 {
 	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
 
 	view->kind->survey(view, checksum);
-	if (!place->classic_layout)
-		place->classic_layout = g_strdup(g_checksum_get_string(checksum));
-	return zf_is(place->classic_layout, g_checksum_get_string(checksum)) ||
-	       zf_fail(error, CHANGED, "the store's coordinates have changed; refresh the mount");
+	ZF_EACH (ZfArray, array, arrays) {
+		g_checksum_update(checksum, (const guchar *)array->path,
+		                  (gssize)strlen(array->path) + 1);
+		g_checksum_update(checksum, (const guchar *)array->window.low,
+		                  (gssize)(array->window.rank * sizeof(uint64_t)));
+	}
+	return g_strdup(g_checksum_get_string(checksum));
 }
 
-bool zf_place_note_view(ZfPlace *place, uint64_t inode, const ZfView *view, GError **error)
+/* Only the classic format can differ, since it depends on the values of coordinates. */
+bool zf_place_note_view(ZfPlace *place, uint64_t inode, const ZfSource *source, const ZfView *view,
+                        GError **error)
 {
-	ZF_LOCK_SCOPE(&place->lock);
+	g_autofree char *layout = place->split ? NULL : layout_of(source, view);
+	char **known = &place->layouts[zf_inode_slot(inode) - ZF_FIRST_VIEW_SLOT];
 	ZfStat size = view->kind->stat(view, 0);
+	ZF_LOCK_SCOPE(&place->lock);
 
-	if (zf_place_offer(place, zf_inode_slot(inode))->format == ZF_CLASSIC &&
-	    !check_classic_locked(place, view, error))
-		return false;
+	if (*known && !zf_is(layout, *known))
+		return zf_fail(error, CHANGED,
+		               "the store's coordinates have changed; refresh the mount");
+	if (!*known)
+		*known = g_steal_pointer(&layout);
 	if (size_key(place, inode))
 		g_hash_table_insert(place->sizes, size_key(place, inode),
 		                    g_memdup2(&size, sizeof size));
 	return true;
+}
+
+const char *zf_place_recall_layout(ZfPlace *place, size_t slot)
+{
+	ZF_LOCK_SCOPE(&place->lock);
+
+	return zf_is_view_slot(slot) ? place->layouts[slot - ZF_FIRST_VIEW_SLOT] : NULL;
+}
+
+uint32_t zf_place_tag(ZfPlace *place, size_t slot)
+{
+	const char *layout = place->parent ? NULL : zf_place_recall_layout(place, slot);
+
+	return place->tag ^ (layout ? zf_crc32c(layout, strlen(layout)) : 0);
 }
 
 bool zf_place_recall_size(ZfPlace *place, uint64_t inode, ZfStat *size)

@@ -3,12 +3,16 @@
 #include <pthread.h>
 #include <signal.h>
 
-#define SWEEP_PERIOD G_TIME_SPAN_SECOND
+#include "zarrfs/base/util.h"
+
+#define SWEEP_PERIOD (200 * G_TIME_SPAN_MILLISECOND)
 
 struct ZfRefresher {
 	ZfTree *tree;
 	ZfLog *log;
 	gint64 period;
+	ZfDismiss *dismiss;
+	void *context;
 	pthread_t thread;
 	atomic_bool stopping;
 };
@@ -49,6 +53,17 @@ static void refresh(ZfRefresher *refresher)
 		       "cannot refresh, so the files stay as they were: %s", error->message);
 }
 
+static void sweep(ZfRefresher *refresher)
+{
+	zf_tree_sweep(refresher->tree);
+
+	g_autoptr(GPtrArray) surplus = zf_atlas_surplus(refresher->tree->atlas);
+
+	ZF_EACH (ZfName, name, surplus)
+		if (!refresher->stopping)
+			refresher->dismiss(name, refresher->context);
+}
+
 static void *keep_fresh(void *context)
 {
 	ZfRefresher *refresher = context;
@@ -66,24 +81,26 @@ static void *keep_fresh(void *context)
 			refresh(refresher);
 			last = g_get_monotonic_time();
 		}
-		zf_tree_sweep(refresher->tree);
+		sweep(refresher);
 	}
 }
 
-ZfRefresher *zf_refresher_start(ZfTree *tree, ZfLog *log, uint64_t period)
+ZfRefresher *zf_refresher_start(ZfTree *tree, uint64_t period, ZfDismiss *dismiss, void *context)
 {
 	ZfRefresher *refresher = g_new(ZfRefresher, 1);
 
-	*refresher = (ZfRefresher){ tree, log, (gint64)period };
+	*refresher = (ZfRefresher){ tree, tree->services.log, (gint64)period, dismiss, context };
 	if (pthread_create(&refresher->thread, NULL, keep_fresh, refresher) != 0)
 		g_error("cannot start a thread"); /* as GLib does for its own */
 	return refresher;
 }
 
-void zf_refresher_stop(ZfRefresher *refresher)
+bool zf_refresher_stop(ZfRefresher *refresher)
 {
-	refresher->stopping = true;
-	pthread_kill(refresher->thread, SIGHUP);
-	pthread_join(refresher->thread, NULL);
+	if (!atomic_exchange(&refresher->stopping, true))
+		pthread_kill(refresher->thread, SIGHUP);
+	if (pthread_tryjoin_np(refresher->thread, NULL) != 0)
+		return false;
 	g_free(refresher);
+	return true;
 }

@@ -72,11 +72,8 @@ ZfBuilt *zf_shelf_borrow(ZfShelf *shelf, uint64_t inode)
 static size_t footprint_of(const ZfBuilt *built)
 {
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(built->source->dataset);
-	size_t size = 3 * built->view->kind->survey(built->view, NULL);
 
-	ZF_EACH (ZfArray, array, arrays)
-		size += 4 * ZF_KIB + (array->strings ? zf_array_size(array) * sizeof(ZfText) : 0);
-	return size;
+	return 3 * built->view->kind->survey(built->view, NULL) + 4 * ZF_KIB * arrays->len;
 }
 
 static void take_out_locked(ZfShelf *shelf, ZfBuilt *built, GPtrArray *dropped)

@@ -20,7 +20,7 @@ ZfBuilt *zf_tree_view(ZfTree *tree, ZfPlace *place, uint64_t inode, bool may_blo
 	ZfSource *source = zf_place_source(place, zf_inode_entry(inode), &tree->values, NULL);
 	ZfView *view = zf_source_build(source, offer, &tree->values, tree->pins, error);
 
-	if (view && zf_place_note_view(place, inode, view, error))
+	if (view && zf_place_note_view(place, inode, source, view, error))
 		return zf_shelf_add(tree->shelf,
 		                    &(ZfBuilt){ inode, source, view, place->parent != NULL });
 	if (view)
@@ -75,14 +75,44 @@ ZfPlace *zf_tree_place(ZfTree *tree, ZfPlace *parent, const ZfKeyword *keyword, 
 	return place;
 }
 
-static bool check_classic(ZfTree *tree, ZfPlace *top, GError **error)
+static bool build(ZfTree *tree, ZfPlace *top, size_t slot, bool may_block, GError **error)
 {
-	ZfBuilt *built =
-	        zf_tree_view(tree, top, zf_inode(top->number, ZF_FIRST_VIEW_SLOT, 0), true, error);
+	ZfBuilt *built = zf_tree_view(tree, top, zf_inode(top->number, slot, 0), may_block, error);
 
 	if (built)
 		zf_shelf_return(tree->shelf, built);
 	return built != NULL;
+}
+
+/* A view that is past a limit is so on every node. */
+char *zf_tree_fingerprint(ZfTree *tree, ZfPlace *top, bool may_block, GError **error)
+{
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+
+	for (size_t slot = ZF_FIRST_VIEW_SLOT; slot < ZF_FIRST_KEYWORD_SLOT; slot++) {
+		g_autoptr(GError) cause = NULL;
+
+		if (!build(tree, top, slot, may_block, &cause) &&
+		    !zf_error_is(cause, UNSUPPORTED)) {
+			g_propagate_error(error, g_steal_pointer(&cause));
+			return NULL;
+		}
+		g_checksum_update(checksum,
+		                  (const guchar *)(cause ? "-" : zf_place_recall_layout(top, slot)),
+		                  -1);
+	}
+	return g_strndup(g_checksum_get_string(checksum), ZF_FINGERPRINT_LENGTH);
+}
+
+static bool check_fingerprint(ZfTree *tree, ZfPlace *top, GError **error)
+{
+	g_autofree char *found = zf_tree_fingerprint(tree, top, true, error);
+
+	return found &&
+	       (g_ascii_strcasecmp(found, tree->options->expected) == 0 ||
+	        zf_fail(error, FAILED,
+	                "--expect: the fingerprint is %s; the store's metadata, the options or the version of zarrfs differ",
+	                found));
 }
 
 static bool read_generation(ZfTree *tree, ZfPlace *top, GError **error)
@@ -98,14 +128,19 @@ static bool read_generation(ZfTree *tree, ZfPlace *top, GError **error)
 	return source && check_shapes(source, error) &&
 	       zf_generation_describe(top->generation, source, tree->engine, tree->services.log,
 	                              error) &&
-	       (!options->view.classic || check_classic(tree, top, error));
+	       (!options->view.classic || build(tree, top, ZF_FIRST_VIEW_SLOT, true, error)) &&
+	       (!options->expected || check_fingerprint(tree, top, error));
 }
 
 bool zf_tree_refresh(ZfTree *tree, GError **error)
 {
-	ZfPlace *top = zf_atlas_add(tree->atlas, zf_place_new_top(&tree->options->view));
+	ZfPlace *top =
+	        zf_atlas_add(tree->atlas, zf_place_new_top(&tree->options->view,
+	                                                   zf_store_identity(tree->services.store),
+	                                                   tree->generations));
 	bool ok = read_generation(tree, top, error);
 
+	tree->generations += ok;
 	if (ok)
 		zf_atlas_make_current(tree->atlas, top);
 	else

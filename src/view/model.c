@@ -6,6 +6,10 @@
 #include "zarrfs/view/meaning.h"
 
 typedef struct {
+	uint64_t shown, stored;
+} Length;
+
+typedef struct {
 	ZfModel *model;
 	GHashTable *roles;
 	const ZfViewOptions *options;
@@ -42,31 +46,42 @@ static void free_scope(void *data)
 }
 
 static ZfDimension *define(Builder *builder, ZfScope *scope, const char *name,
-                           const char *source_name, uint64_t length)
+                           const char *source_name, Length length)
 {
 	ZfDimension *dimension = g_new(ZfDimension, 1);
 
-	*dimension = (ZfDimension){ name, g_strdup(source_name), length, builder->dimension_count++,
-		                    scope };
+	*dimension = (ZfDimension){ name,          g_strdup(source_name),      length.shown,
+		                    length.stored, builder->dimension_count++, scope };
 	g_ptr_array_add(scope->dimensions, dimension);
 	if (!zf_is(name, source_name))
 		zf_add_printf(builder->model->notes,
 		              "dimension \"%s\" of length %" PRIu64 " is called \"%s\" in netCDF",
-		              source_name, length, name);
-	if (length > INT32_MAX)
+		              source_name, length.shown, name);
+	if (length.shown > INT32_MAX)
 		zf_add_printf(builder->model->warnings,
 		              "dimension \"%s\" is longer than 2^31, which netCDF-Java misreads",
 		              name);
 	return dimension;
 }
 
-static ZfDimension *inherited(const ZfScope *scope, const char *name, uint64_t length)
+static Length length_of(const ZfArray *array, size_t d)
+{
+	return (Length){ array->shape[d], zf_array_stored_length(array, d) };
+}
+
+static bool has_length(const ZfDimension *dimension, Length length)
+{
+	return dimension && dimension->length == length.shown &&
+	       dimension->stored_length == length.stored;
+}
+
+static ZfDimension *inherited(const ZfScope *scope, const char *name, Length length)
 {
 	ZfDimension *dimension = NULL;
 
 	while (!dimension && (scope = scope->parent))
 		dimension = g_hash_table_lookup(scope->by_source, name);
-	return dimension && dimension->length == length ? dimension : NULL;
+	return has_length(dimension, length) ? dimension : NULL;
 }
 
 static const ZfArray *coordinate_named(const ZfGroup *group, const char *name)
@@ -79,7 +94,7 @@ static const ZfArray *coordinate_named(const ZfGroup *group, const char *name)
 /* The dimension that has this name in the group: its coordinate's, else the first to be asked for.
  */
 static ZfDimension *principal(Builder *builder, ZfScope *scope, const ZfGroup *group,
-                              const char *name, uint64_t length)
+                              const char *name, Length length)
 {
 	ZfDimension *dimension = g_hash_table_lookup(scope->by_source, name);
 
@@ -95,20 +110,20 @@ static ZfDimension *principal(Builder *builder, ZfScope *scope, const ZfGroup *g
 		        define(builder, scope,
 		               (zf_group_find_child(group, name) ? zf_names_invent : zf_names_get)(
 		                       scope->names, name),
-		               name, coordinate ? coordinate->shape[0] : length);
+		               name, coordinate ? length_of(coordinate, 0) : length);
 	g_hash_table_insert(scope->by_source, g_strdup(name), dimension);
 	return dimension;
 }
 
 static ZfDimension *dimension_for(Builder *builder, ZfScope *scope, const ZfGroup *group,
-                                  const char *name, uint64_t length)
+                                  const char *name, Length length)
 {
 	ZfDimension *usual = principal(builder, scope, group, name, length);
 
-	if (usual->length == length)
+	if (has_length(usual, length))
 		return usual;
 
-	g_autofree char *wish = g_strdup_printf("%s_%" PRIu64, name, length);
+	g_autofree char *wish = g_strdup_printf("%s_%" PRIu64, name, length.stored);
 	g_autofree char *key = g_strconcat("\xFF", wish, NULL); /* no name in JSON starts so */
 	ZfDimension *odd = g_hash_table_lookup(scope->by_source, key);
 
@@ -118,7 +133,7 @@ static ZfDimension *dimension_for(Builder *builder, ZfScope *scope, const ZfGrou
 		zf_add_printf(builder->model->warnings,
 		              "/%s: dimension \"%s\" has the lengths %" PRIu64 " and %" PRIu64
 		              "; netCDF calls the second \"%s\"",
-		              group->path, name, usual->length, length, odd->name);
+		              group->path, name, usual->stored_length, length.stored, odd->name);
 	}
 	return odd;
 }
@@ -136,7 +151,7 @@ static void add_dimensions(Builder *builder, ZfScope *scope, const ZfGroup *grou
 	for (size_t d = 0; d < array->rank && !array->is_padded_scalar; d++) {
 		g_autofree char *name = zf_array_dimension(array, d);
 		ZfDimension *dimension =
-		        dimension_for(builder, scope, group, name, array->shape[d]);
+		        dimension_for(builder, scope, group, name, length_of(array, d));
 
 		dimension->is_time |= d == variable->role->time;
 		dimension->is_inner |= d > 0;
@@ -147,8 +162,9 @@ static void add_dimensions(Builder *builder, ZfScope *scope, const ZfGroup *grou
 	}
 	if (zf_variable_has_length_dimension(variable)) {
 		g_autofree char *name = g_strdup_printf("string%u", variable->encoding.to.size);
-		ZfDimension *length =
-		        dimension_for(builder, scope, group, name, variable->encoding.to.size);
+		ZfDimension *length = dimension_for(
+		        builder, scope, group, name,
+		        (Length){ variable->encoding.to.size, variable->encoding.to.size });
 
 		length->is_inner = true;
 		variable->dimensions[variable->rank++] = length;

@@ -144,6 +144,22 @@ const char *zf_array_text(const ZfArray *array, const char *attribute)
 	return zf_json_get_string(array->node.attributes, attribute);
 }
 
+ZfText zf_array_string(const ZfArray *array, uint64_t number)
+{
+	uint64_t index[ZF_MAX_RANK];
+	ZfBox at = array->window;
+
+	zf_unravel(array->rank, number, array->shape, index);
+	for (size_t d = 0; d < array->rank; d++)
+		at.low[array->axes[d]] += index[d];
+	return array->strings[zf_ravel(at.rank, at.low, array->stored->shape)];
+}
+
+uint64_t zf_array_stored_length(const ZfArray *array, size_t d)
+{
+	return array->stored->shape[array->axes[d]];
+}
+
 bool zf_array_is_axis(const ZfArray *array)
 {
 	return array->rank == 1 && zf_is(array->dimensions[0], array->name);

@@ -236,3 +236,14 @@ const ZfArray *zf_group_find_in_scope(const ZfGroup *group, const char *name)
 	group = zf_group_holder(group, name);
 	return group ? zf_group_find(group, name) : NULL;
 }
+
+const ZfArray *zf_group_find_axis(const ZfGroup *group, const ZfArray *array, size_t d)
+{
+	const ZfArray *axis =
+	        array->dimensions[d] ? zf_group_find_in_scope(group, array->dimensions[d]) : NULL;
+
+	return axis && zf_array_is_axis(axis) && axis->shape[0] == array->shape[d] &&
+	                       zf_array_stored_length(axis, 0) == zf_array_stored_length(array, d)
+	               ? axis
+	               : NULL;
+}

@@ -75,6 +75,12 @@ def test_tables_are_aligned_and_coloured_only_on_a_terminal(v2):
     assert "\x1b[1mVariable" in on_terminal("info", v2)
 
 
+def test_warm_shows_a_bar_only_on_a_terminal(field, tmp_path):
+    arguments = ["warm", field, "--cache-dir", tmp_path / "cache", "--immutable"]
+    assert f"[{'#' * 30}] 100%  48 of 48 chunks" in on_terminal(*arguments)
+    assert output(*arguments).startswith("48 chunks: 0 bytes added")
+
+
 def test_a_mount_on_a_terminal_says_which_file_suits_which_tool(field, tmp_path):
     (mountpoint := tmp_path / "mnt").mkdir()
     for start, speaks in [(on_terminal, True), (output, False)]:

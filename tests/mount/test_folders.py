@@ -198,3 +198,31 @@ def test_cdo_reads_a_forecast_once_its_extra_dimensions_are_fixed(store, mount):
         for view in NETCDF:
             text = run("cdo", "-s", "outputf,%.9g", mounted / f"sel/{selection}/{view}")
             assert_same(np.array(text.split(), "f4"), expected.ravel(), f"{selection} {view}")
+
+
+def test_a_zarr_view_whose_start_has_moved_is_refused(v2, mount):
+    mounted = mount(v2.array("a", VALUES[:5], dims="time y x"))
+    for path in ["isel/time=-3..", "isel/time=2.."]:
+        assert_same(read(mounted / f"{path}/data.zarr", "a"), VALUES[2:5])
+    v2.array("a", VALUES[:9], dims="time y x")
+    mounted.daemon.send_signal(signal.SIGHUP)
+    while len(read(mounted / "data.nc", "a")) == 5:
+        time.sleep(0.02)
+    assert_same(read(mounted / "isel/time=2../data.zarr", "a"), VALUES[2:9])
+    assert_same(read(mounted / "isel/time=-3../data.nc", "a"), VALUES[6:9])
+    with pytest.raises(OSError, match=os.strerror(errno.EIO)):
+        os.stat(mounted / "isel/time=-3../data.zarr/a/0.0.0")
+
+
+def test_a_split_across_time_cannot_be_joined_along_it(daily, mount):
+    with netCDF4.Dataset(mount(daily) / "split/y=2/2-3.nc") as file:
+        assert_same(file["a"][:], VALUES[:, 2:4])
+        assert not any(dimension.isunlimited() for dimension in file.dimensions.values())
+
+
+def test_a_loop_over_more_points_than_memory_has_folders_for(v2, mount):
+    values = noise((200, 200))
+    mounted = mount(v2.array("a", values, dims="y x"), "--memory", "8M")
+    for y, x in np.ndindex(100, 200):
+        os.stat(mounted / f"isel/y={y},x={x}")
+    assert read(mounted / "isel/y=0,x=1/data.nc", "a") == values[0, 1]

@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 import cftime
+import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
@@ -56,12 +57,13 @@ def dated(dataset):
 
 def by_index(dataset, name, chance):
     length = dataset.sizes[name]
-    ends = [chance.randrange(length) for _ in range(2)]
+    ends = sorted(chance.choices(range(length), k=2))
     texts = [str(end - chance.choice([0, length])) for end in ends]
+    order = chance.choice([1, -1]) if texts[0].isdigit() == texts[1].isdigit() else 1
     return chance.choice(
         [
             (texts[0], ends[0]),
-            ("..".join(texts), slice(min(ends), max(ends) + 1)),
+            ("..".join(texts[::order]), slice(ends[0], ends[1] + 1)),
             (f"{texts[0]}..", slice(ends[0], None)),
             (f"..{texts[1]}", slice(ends[1] + 1)),
         ]
@@ -275,3 +277,53 @@ def test_a_dropped_dimension_keeps_the_mask(v2, mount):
     for view, engine in [("data.nc", "netcdf4"), ("data.zarr", "zarr")]:
         with xr.open_dataset(mounted / f"isel/x=1/{view}", engine=engine) as found:
             assert np.isnan(found.a.values)
+
+
+@pytest.mark.parametrize("text", ["100..-1", "5..-100", "100..", "..-100", "10"])
+def test_indices_past_the_end_select_nothing(v2, text):
+    assert (
+        "selects nothing"
+        in zarrfs("info", indexed(v2, np.arange(10)), "--isel", f"x={text}").stderr
+    )
+
+
+def test_a_fill_value_is_a_missing_label(store, mount):
+    mask = {"_FillValue": "QIy1eB2vFUQ="} if store.format == 3 else {}  # 1e20, as xarray has it
+    store.array("x", np.array([5, 10, 1e20], "f4"), dims="x", attributes=mask, fill_value=1e20)
+    assert "a missing value at index 2" in zarrfs("info", store, "--sel", "x=10..").stderr
+
+
+def test_a_cut_raster_loses_the_transform_that_would_misplace_it(v2, mount):
+    v2.array("crs", noise(()), dims=[], attributes={"GeoTransform": "0 1 0 0 0 -1"})
+    mounted = mount(
+        v2.array("a", noise((2, 4, 4)), dims="t y x", attributes={"grid_mapping": "crs"})
+    )
+    for path, is_kept in [("isel/t=1,x=0..2", True), ("isel/x=1..2", False), ("isel/y=0", False)]:
+        assert ("GeoTransform" in attributes(mounted / f"{path}/data.nc", "crs")) == is_kept
+
+
+def test_a_group_has_each_name_once_and_follows_paths(v2, mount):
+    v2.array("lat", noise(3), dims="lat", attributes={"bounds": "edges"}).array("crs", noise(()))
+    v2.group("g", {"coordinates": "lon far"}).array("g/far", noise(2), dims="z")
+    for name in ["edges", "g/edges", "g/lon", "g/a"]:
+        v2.array(name, noise(3), dims="lat", attributes={"grid_mapping": "/crs"})
+    mounted = mount(v2)
+    listing = [path.name for path in Path(mounted / "group/g/data.zarr").glob("[a-z]*")]
+    assert listing == ["a", "crs", "edges", "far", "lat", "lon"]
+    assert names_in(mounted / "group/g/vars/a/data.nc") == "a crs edges lat lon"
+
+
+def test_a_cut_gives_no_variable_the_coordinate_of_another(v2, mount):
+    v2.array("x", np.arange(10), dims="x").group("g").array("g/w", noise(5), dims="x")
+    mounted = mount(v2)
+    assert names_in(mounted / "isel/x=0..2/group/g/data.nc") == "w"
+    with netCDF4.Dataset(mounted / "isel/x=0..2/data.nc") as file:
+        assert file["g/w"].get_dims()[0].group().name == "g"
+
+
+def test_a_dropped_time_and_its_bounds_change_unit_together(v2, mount):
+    about = {"units": "seconds since 2020-01-01", "bounds": "edges"}
+    v2.array("time", np.array([0, 86400]), dims="time", attributes=about)
+    v2.array("edges", np.array([[0, 1], [1, 2]]) * 86400, dims="time side")
+    path = mount(v2, "--time-unit", "days") / "vars/edges/isel/time=1/data.nc"
+    assert (read(path, "time"), read(path, "edges").tolist()) == (1, [1, 2])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import time
 
@@ -34,7 +35,7 @@ class Mount:
     def __init__(self, store, folder, options, settings):
         self.path = folder / "mount"
         self.path.mkdir(parents=True)
-        self.log_path = folder / "log"
+        self.log_path, self.status = folder / "log", 0
         command = [ZARRFS, "-f", *map(str, [store, self.path, *options])]
         with self.log_path.open("w") as log:
             self.daemon = subprocess.Popen(command, stderr=log, env=environment(**settings))
@@ -58,11 +59,15 @@ class Mount:
     def stats(self):
         return json.loads((self.path / ".zarrfs/stats.json").read_text())
 
+    def kill(self):
+        self.status = -signal.SIGKILL
+        self.daemon.kill()
+
     def close(self):
         if self.daemon.poll() is None:
             self.daemon.terminate()
         try:
-            assert self.daemon.wait(60) == 0, self.log()
+            assert self.daemon.wait(60) == self.status, self.log()
         finally:
             self.daemon.kill()
             subprocess.run(["fusermount3", "-uzq", self.path], check=False)

@@ -1,4 +1,4 @@
-"""Real servers on loopback: MinIO for S3, Azurite for Azure, and nginx for HTTP and HTTPS."""
+"""Real servers on loopback: MinIO for S3, Azurite for Azure, nginx for the web, and memcached."""
 
 import base64
 import contextlib
@@ -47,7 +47,7 @@ def listening(command, port, env=None):
                 with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
                     break
                 time.sleep(0.02)
-            yield
+            yield server
         finally:
             server.kill()
 
@@ -67,6 +67,15 @@ class Nginx:
             NGINX_CONFIG.format(folder=folder, root=root, plain=self.plain, secure=self.secure)
         )
         self.running = listening([find("nginx"), "-e", os.devnull, "-c", config], self.plain)
+
+
+@contextlib.contextmanager
+def memcached(*options):
+    """Yields its address and its process."""
+    port = free_port()
+    command = [find("memcached"), "-u", "nobody", "-l", "127.0.0.1", "-p", str(port), *options]
+    with listening(command, port) as server:
+        yield f"127.0.0.1:{port}", server
 
 
 class Minio:

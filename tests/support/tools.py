@@ -15,6 +15,7 @@ PREFIX = Path(sys.prefix)  # with conda, this has MinIO and netCDF-Java
 
 HAS_ZARR3 = not importlib.metadata.version("zarr").startswith("2")
 needs_zarr3 = pytest.mark.skipif(not HAS_ZARR3, reason="needs zarr 3 from conda-forge")
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
 def find(program):

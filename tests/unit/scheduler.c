@@ -21,9 +21,29 @@ static void demand_goes_first_and_prefetch_can_be_hurried(void **state)
 
 	for (size_t i = 0; i < 3; i++)
 		zf_scheduler_add(scheduler, &tickets[i]);
-	zf_scheduler_hurry(scheduler, &tickets[1]);
+	zf_scheduler_hurry(scheduler, &tickets[1], 0);
 	for (size_t i = 3; i-- > 0;)
 		assert_int_equal(take(scheduler, &tickets[i]), 1);
+	zf_scheduler_free(scheduler);
+}
+
+static void the_user_with_least_under_way_goes_first(void **state)
+{
+	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
+	ZfTicket scan[] = { { true, 10 }, { true, 10 }, { true, 10 }, { true, 10 } };
+	ZfTicket point = { true, 1, .user = 1 }, ahead = { false, 1, .user = 2 };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(scan); i++)
+		zf_scheduler_add(scheduler, &scan[i]);
+	take(scheduler, &scan[0]);
+	zf_scheduler_add(scheduler, &ahead);
+	zf_scheduler_add(scheduler, &point);
+	take(scheduler, &point);
+	zf_scheduler_hurry(scheduler, &scan[3], 3);
+	take(scheduler, &scan[3]);
+	take(scheduler, &scan[1]);
+	take(scheduler, &scan[2]);
+	take(scheduler, &ahead);
 	zf_scheduler_free(scheduler);
 }
 
@@ -65,6 +85,7 @@ int run_scheduler_tests(void)
 {
 	const struct CMUnitTest scheduler[] = {
 		cmocka_unit_test(demand_goes_first_and_prefetch_can_be_hurried),
+		cmocka_unit_test(the_user_with_least_under_way_goes_first),
 		cmocka_unit_test(one_load_is_admitted_however_large),
 		cmocka_unit_test(merging_stops_at_the_size_a_gap_and_another_version),
 	};

@@ -26,10 +26,19 @@
 	X(PREFETCH_WASTED, "prefetch_wasted")         \
 	X(SPILL_WRITTEN_BYTES, "spill_written_bytes") \
 	X(SPILL_HITS, "spill_hits")                   \
+	X(TIER_HITS, "tier_hits")                     \
+	X(TIER_READ_BYTES, "tier_read_bytes")         \
+	X(TIER_WRITTEN_BYTES, "tier_written_bytes")   \
+	X(TIER_WAITS, "tier_waits")                   \
+	X(TIER_STALE, "tier_stale")                   \
+	X(TIER_UNKEPT, "tier_unkept")                 \
+	X(TIER_ERRORS, "tier_errors")                 \
 	X(VIEWS, "views")                             \
 	X(MEMORY_BYTES, "memory_bytes")               \
 	X(MEMORY_LIMIT_BYTES, "memory_limit_bytes")   \
 	X(UPTIME_SECONDS, "uptime_seconds")
+
+#define ZF_FIRST_GAUGE ZF_VIEWS /* from here on they are levels, and not sums */
 
 #define ZF_COUNTER_ID(id, key) ZF_##id,
 typedef enum { ZF_COUNTERS(ZF_COUNTER_ID) ZF_COUNTER_COUNT } ZfCounter;
@@ -49,6 +58,9 @@ static inline void zf_stats_set(ZfStats *stats, ZfCounter counter, uint64_t valu
 }
 
 char *zf_stats_to_json(ZfStats *stats);
+
+/* Appends Prometheus's text format. `labels` is as that has them between the braces. */
+void zf_stats_to_metrics(ZfStats *stats, const char *labels, GString *out);
 
 /* Counters that the text lacks are 0. */
 bool zf_stats_from_json(ZfStats *stats, const char *text, GError **error);

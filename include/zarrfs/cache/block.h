@@ -10,7 +10,11 @@
 typedef struct {
 	const void *owner;
 	uint64_t number;
-	bool is_stored; /* and so not decoded */
+	enum {
+		ZF_DECODED,
+		ZF_STORED,
+		ZF_CHECKED, /* no bytes: only the version that the store was found to have */
+	} form;
 } ZfBlockId;
 
 guint zf_block_id_hash(const void *id);

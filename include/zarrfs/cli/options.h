@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "zarrfs/tree/tree.h"
+#include "zarrfs/fuse/operations.h"
 
 typedef struct ZfCommand ZfCommand;
 
@@ -12,6 +12,8 @@ typedef struct {
 	char *address, *mountpoint;
 	ZfStoreOptions store;
 	ZfTreeOptions tree;
+	ZfTierOptions tiers;
+	ZfAccess access;
 	uint64_t memory;
 	uint64_t refresh; /* microseconds, or 0 */
 	ZfLogLevel log_level;

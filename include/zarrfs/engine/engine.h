@@ -10,13 +10,18 @@
 #include "zarrfs/plan/tiling.h"
 
 typedef struct {
-	bool no_prefetch;
+	bool no_prefetch, is_immutable;
 	char *spill_folder;
 	uint64_t spill_size;
 } ZfEngineOptions;
 
 /* Runs once, perhaps before zf_engine_read() returns. The error, if any, is borrowed. */
 typedef void ZfReadDone(const GError *error, void *context);
+
+typedef struct {
+	uint64_t id; /* tells one opening of a file from another; or ZF_NO_READER */
+	uid_t user;
+} ZfReader;
 
 typedef struct ZfEngine ZfEngine;
 
@@ -27,12 +32,14 @@ void zf_engine_free(ZfEngine *engine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfEngine, zf_engine_free)
 
 /* Takes `targets`, a GArray of ZfTarget. Tilings must last until they are forgotten. */
-void zf_engine_read(ZfEngine *engine, GArray *targets, uint64_t reader, ZfReadDone *done,
+void zf_engine_read(ZfEngine *engine, GArray *targets, ZfReader reader, ZfReadDone *done,
                     void *context);
 
 /* The whole of an array, row-major and encoded, to be freed with g_free(). Blocks. */
 void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncoding *encoding,
                          GError **error);
+
+ZfLoader *zf_engine_loader(ZfEngine *engine);
 
 /* zf_engine_read_now(), for the layers that know of no engine. */
 ZfValues zf_engine_values(ZfEngine *engine);

@@ -16,7 +16,8 @@ typedef struct ZfLoad {
 	uint64_t object, entry; /* in the store, and in that object's index */
 	char separator;
 	ZfFetched fetched;
-	bool is_repeat; /* its stored form came from the cache */
+	bool is_repeat; /* its stored form came from memory */
+	bool is_from_tier, shuns_tiers;
 
 	/* The loader's own, under its lock. */
 	ZfTask task;
@@ -36,8 +37,14 @@ char *zf_load_key(const ZfLoad *load);
 /* False if there is nothing to fetch: the chunk is absent, or `fetched` has an error. */
 bool zf_load_locate(ZfLoad *load, const ZfBlock *index);
 
-/* The extent of one request for these loads. The caller adds the key and version. */
-ZfFetch zf_loads_fetch(GPtrArray *loads);
+/* One request for these loads, which are in order. To be cleared with zf_fetch_clear(). */
+ZfFetch zf_loads_fetch(ZfLoad *const *loads, size_t count);
+
+/* Gives each its part of the answer, and charges that to its user. */
+void zf_loads_share(ZfLoad *const *loads, size_t count, const ZfFetched *fetched, ZfLedger *ledger);
+
+/* Both at once. Blocks. */
+void zf_loads_fetch_now(ZfLoad *const *loads, size_t count, const ZfServices *services);
 
 /* A block of what was fetched, if that is enough smaller than the chunk to be worth keeping. */
 ZfBlock *zf_load_spare(const ZfLoad *load);

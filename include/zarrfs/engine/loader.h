@@ -7,20 +7,14 @@
 #pragma once
 
 #include "zarrfs/cache/cache.h"
-#include "zarrfs/store/store.h"
+#include "zarrfs/engine/services.h"
 #include "zarrfs/zarr/array.h"
-
-typedef struct {
-	ZfStore *store;
-	ZfMemory *memory;
-	ZfStats *stats;
-	ZfLog *log;
-} ZfServices;
 
 typedef struct ZfWaiter {
 	/* Runs on a decoding thread with no lock held. Exactly one of the two is set, and borrowed.
 	 */
 	void (*deliver)(struct ZfWaiter *waiter, ZfBlock *block, const GError *error);
+	uid_t user;
 	struct ZfWaiter *next;
 } ZfWaiter;
 
@@ -28,7 +22,8 @@ typedef enum { ZF_NO_WAIT, ZF_AWAITS_DECODING, ZF_AWAITS_STORE } ZfWant;
 
 typedef struct ZfLoader ZfLoader;
 
-ZfLoader *zf_loader_new(const ZfServices *services, ZfCache *cache, ZfSpill *spill);
+ZfLoader *zf_loader_new(const ZfServices *services, ZfCache *cache, ZfSpill *spill,
+                        bool is_immutable);
 
 /* Waits for the loads under way, which is quick once the store has been stopped. */
 void zf_loader_free(ZfLoader *loader);
@@ -41,7 +36,7 @@ ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, Zf
                       GError **error);
 
 /* False if the chunk is already at hand or on its way. */
-bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk);
+bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk, uid_t user);
 
 void zf_loader_plug(ZfLoader *loader);
 void zf_loader_unplug(ZfLoader *loader);

@@ -14,12 +14,11 @@ typedef struct ZfPrefetcher ZfPrefetcher;
 /* Queues a chunk of a stored array. False if it is already at hand or on its way. */
 typedef bool ZfPrefetch(void *context, const ZfArray *array, uint64_t chunk);
 
-ZfPrefetcher *zf_prefetcher_new(uint64_t memory, ZfStats *stats, ZfPrefetch *prefetch,
-                                void *context);
+ZfPrefetcher *zf_prefetcher_new(uint64_t memory, ZfStats *stats, ZfPrefetch *prefetch);
 void zf_prefetcher_free(ZfPrefetcher *prefetcher);
 
 /* `waited` says that the run had to wait for the store. */
-void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader,
-                           bool waited);
+void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader, bool waited,
+                           void *context);
 
 void zf_prefetcher_forget(ZfPrefetcher *prefetcher, GHashTable *arrays);

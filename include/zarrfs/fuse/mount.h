@@ -1,16 +1,21 @@
 /* The life of a FUSE session. */
 #pragma once
 
-#include "zarrfs/tree/tree.h"
+#include "zarrfs/fuse/operations.h"
+
+typedef struct {
+	const char *source, *mountpoint;
+	GPtrArray *fuse_options; /* as "name" or "name=value" */
+	ZfAccess access;
+} ZfMountOptions;
 
 typedef struct ZfMount ZfMount;
 
 /* Finds early, and explains, what would make mounting fail. */
 bool zf_mount_check(const char *mountpoint, GError **error);
 
-/* Takes the tree, even on failure. `options` are FUSE's own, as "name" or "name=value". */
-ZfMount *zf_mount_new(ZfTree *tree, const ZfServices *services, const char *mountpoint,
-                      GPtrArray *options, GError **error);
+/* Takes the tree, even on failure. */
+ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **error);
 
 /* Returns after an unmount, SIGINT or SIGTERM. `refresh` is as for zf_refresher_start(). */
 bool zf_mount_serve(ZfMount *mount, uint64_t refresh, GError **error);

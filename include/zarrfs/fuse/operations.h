@@ -5,13 +5,17 @@
 
 #include "zarrfs/tree/handle.h"
 
+/* What the files show, and the kernel enforces. */
+typedef struct {
+	uint64_t owner, group, umask;
+} ZfAccess;
+
 /* The session's user data. */
 typedef struct {
 	ZfTree *tree;
 	ZfServices services;
 	GThreadPool *slow_calls; /* runs zf_run_slow_call() */
-	uid_t owner;
-	gid_t group;
+	ZfAccess access;
 
 	GMutex lock;
 	GHashTable *handles; /* those that are open; an unmount may leave some so */

@@ -9,6 +9,7 @@ typedef struct {
 	bool has_dates;   /* and not just durations */
 	ZfCalendar calendar;
 	ZfInstant epoch;
+	const char *name; /* of the unit, or NULL */
 } ZfClock;
 
 /* Sets `encoding` to give the numbers that the clock counts. */

@@ -21,6 +21,7 @@ bool zf_subset_narrow(ZfDataset *subset, const ZfSelection *selection, const ZfV
 
 /* Where an array has a dimension. */
 typedef struct {
+	const ZfGroup *group;
 	ZfArray *array;
 	size_t d;
 	const ZfArray *coordinate; /* or NULL */
@@ -28,3 +29,6 @@ typedef struct {
 
 /* A GArray of ZfUse, in which an array's later dimensions come first; an error if there is none. */
 GArray *zf_find_uses(const ZfDataset *dataset, const char *dimension, GError **error);
+
+/* Cuts the array there, and keeps its attributes true. */
+void zf_use_cut(const ZfUse *use, ZfCut cut);

@@ -17,23 +17,20 @@ struct ZfStore {
 	ZfMemory *memory;
 	ZfStats *stats;
 	char *name;
+	char *identity; /* a backend may set what the address leaves unsaid */
 	const char *remark;
 	bool lacks_suffix_ranges;
 	char *climbable; /* the path below the host, percent-escaped, if keys may lead up it */
 	_Atomic uint64_t request_size, concurrency; /* a backend may adapt them */
 
 	GRWLock stop_lock; /* held for reading while a fetch is handed to the backend */
-	bool stopped;
+	atomic_bool stopped;
 };
 
 /* `base` has its options, memory and counters filled in, for the new store to copy. */
 typedef ZfStore *ZfStoreOpen(const ZfStore *base, const ZfAddress *address, GError **error);
 
 ZfStoreOpen zf_local_open, zf_http_open, zf_s3_open, zf_gcs_open, zf_azure_open;
-
-/* A deep copy, and its disposal. */
-ZfFetch zf_fetch_copy(const ZfFetch *fetch);
-void zf_fetch_clear(ZfFetch *fetch);
 
 /* Checks a fetch against the object's size and gives the bytes that it stands for. */
 bool zf_fetch_resolve(const ZfFetch *fetch, uint64_t size, uint64_t *offset, uint64_t *length,

@@ -33,5 +33,6 @@ void zf_keyring_free(ZfKeyring *keyring);
 /* A reference to the latest keys. Never blocks. */
 ZfKeys *zf_keyring_get(ZfKeyring *keyring);
 
-/* Asks for new keys soon. False if there can be none. `*obstacle` says why the last try failed. */
+/* Asks for new keys soon. False if there can be none. `*obstacle`, if asked for, says why the last
+ * try failed. */
 bool zf_keyring_renew(ZfKeyring *keyring, char **obstacle);

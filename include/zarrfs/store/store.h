@@ -41,13 +41,19 @@ typedef struct {
 	bool is_optional; /* so that a 403 may mean "absent", under --forbidden-is-missing */
 } ZfFetch;
 
+/* A deep copy, and its disposal. */
+ZfFetch zf_fetch_copy(const ZfFetch *fetch);
+void zf_fetch_clear(ZfFetch *fetch);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfFetch, zf_fetch_clear)
+
 /* With neither bytes nor an error, the store has said that the object does not exist. */
 typedef struct {
 	GBytes *bytes;
 	char *version;
-	int64_t modified; /* seconds since 1970, or 0 */
-	uint64_t size;    /* of the whole object as it is sent, or 0 if the server does not say */
-	GError *error;    /* does not name the key */
+	int64_t modified;    /* seconds since 1970, or 0 */
+	bool is_versionless; /* the server gives nothing but the size to tell versions apart */
+	uint64_t size; /* of the whole object as it is sent, or 0 if the server does not say */
+	GError *error; /* does not name the key */
 } ZfFetched;
 
 void zf_fetched_clear(ZfFetched *fetched);
@@ -69,6 +75,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfStore, zf_store_free)
 
 /* The address without passwords or tokens, fit for messages. */
 const char *zf_store_name(const ZfStore *store);
+
+/* Tells stores apart, and is the same on every node. It may hold secrets, so it is only hashed. */
+const char *zf_store_identity(const ZfStore *store);
+
+bool zf_store_is_stopped(const ZfStore *store);
 
 /* Something that the user should hear about how the store is accessed, or NULL. */
 const char *zf_store_remark(const ZfStore *store);

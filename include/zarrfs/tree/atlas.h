@@ -18,9 +18,17 @@ void zf_atlas_free(ZfAtlas *atlas);
 /* Fails while the places take more than their share of memory. */
 bool zf_atlas_check_room(ZfAtlas *atlas, GError **error);
 
-/* These return a place that is held once more. Number 0 is the current top. */
+typedef struct {
+	uint64_t folder;
+	char *name;
+} ZfName;
+
+/* The oldest places, for the kernel to forget long before there is no room; a list of ZfName. */
+GPtrArray *zf_atlas_surplus(ZfAtlas *atlas);
+
+/* These return a place that is held once more, or NULL. Number 0 is the current top. */
 ZfPlace *zf_atlas_hold(ZfAtlas *atlas, uint64_t number);
-ZfPlace *zf_atlas_find(ZfAtlas *atlas, const ZfPlace *parent, const char *path); /* or NULL */
+ZfPlace *zf_atlas_find(ZfAtlas *atlas, const ZfPlace *parent, const char *path);
 
 /* Takes the place. If another thread has added its twin meanwhile, that is returned. */
 ZfPlace *zf_atlas_add(ZfAtlas *atlas, ZfPlace *place);

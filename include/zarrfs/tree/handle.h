@@ -12,11 +12,16 @@
 typedef struct {
 	ZfStat stat;
 	int64_t modified;    /* of the store's metadata, in seconds since 1970 */
+	uint64_t serial;     /* for stat() */
+	uint32_t tag;        /* see zf_place_tag() */
 	bool is_report;      /* and so changes */
 	bool is_replaceable; /* a refresh gives its name to another inode */
 } ZfStatus;
 
-/* Sets `inode` to 0 if there is no such name. Any other must be forgotten in the end. */
+/*
+ * Sets `inode` to 0 if there is no such name. Any other must be forgotten in the end. For "." and
+ * "..", which NFS asks for, `folder` may be a file, or any number from before a restart.
+ */
 bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, bool may_block,
                     uint64_t *inode, GError **error);
 void zf_tree_forget(ZfTree *tree, uint64_t inode, uint64_t lookups);
@@ -26,16 +31,17 @@ bool zf_tree_stat(ZfTree *tree, uint64_t inode, bool may_block, ZfStatus *status
 /* An open file or folder. It keeps its view built, and a report's text as it was. */
 typedef struct ZfHandle ZfHandle;
 
-ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, bool may_block, GError **error);
+ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, uid_t user, bool may_block, GError **error);
 void zf_handle_close(ZfHandle *handle);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfHandle, zf_handle_close)
 
 ZfStatus zf_handle_status(const ZfHandle *handle);
+uid_t zf_handle_user(const ZfHandle *handle);
 
 bool zf_handle_check_listing(const ZfHandle *handle, GError **error);
 
 /* The name of a folder's child, or NULL past the last. */
-char *zf_handle_child(const ZfHandle *handle, uint64_t index, uint64_t *inode, bool *is_folder);
+char *zf_handle_child(const ZfHandle *handle, uint64_t index, uint64_t *serial, bool *is_folder);
 
 /* The range must be inside the file. The handle may be closed as soon as `done` is called. */
 void zf_handle_read(const ZfHandle *handle, uint64_t offset, size_t size, char *out,

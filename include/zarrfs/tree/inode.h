@@ -33,3 +33,13 @@ static inline uint64_t zf_inode_entry(uint64_t inode)
 {
 	return inode % ZF_MAX_ENTRIES;
 }
+
+static inline bool zf_is_view_slot(size_t slot)
+{
+	return slot >= ZF_FIRST_VIEW_SLOT && slot < ZF_FIRST_KEYWORD_SLOT;
+}
+
+static inline bool zf_inode_is_in_view(uint64_t inode)
+{
+	return zf_is_view_slot(zf_inode_slot(inode));
+}

@@ -16,14 +16,19 @@ typedef struct ZfPlace {
 	char *value;           /* the folder's name, unescaped */
 	GArray *found;         /* for zf_subset_narrow() */
 	ZfSplit *split;        /* or NULL */
-	size_t depth;
+	size_t depth, slot;    /* of the keyword, in the parent */
+	uint64_t first_serial; /* for stat(): unlike an inode, a serial number is the same on every
+	                          node */
 
 	GMutex lock;
-	GHashTable *sizes;    /* of the files built so far, by what decides them */
-	char *classic_layout; /* the one layout that rests on values */
+	GHashTable *sizes;             /* of the files built so far, by what decides them */
+	char *layouts[ZF_OFFER_COUNT]; /* a digest of each, once it has been built */
+	uint32_t tag;
 
 	/* The atlas's own. */
 	uint64_t number, references;
+	bool is_ready;
+	GList by_age;
 } ZfPlace;
 
 /* The folders in which a name is a value: every option of a view, and "split". */
@@ -39,7 +44,8 @@ typedef struct {
 extern const ZfKeyword zf_keywords[ZF_KEYWORD_COUNT];
 
 /* With a generation that is yet to be read. Borrows what the options point to. */
-ZfPlace *zf_place_new_top(const ZfViewOptions *options);
+ZfPlace *zf_place_new_top(const ZfViewOptions *options, const char *store_identity,
+                          uint64_t generation);
 
 /* What options.folder is, for a place in a keyword's folder. */
 char *zf_place_path(const ZfPlace *parent, const ZfKeyword *keyword, const char *name);
@@ -58,6 +64,17 @@ ZfSource *zf_place_source(ZfPlace *place, uint64_t piece, const ZfValues *values
 /* What a slot's view, or a split's piece, is built as. */
 const ZfOffer *zf_place_offer(const ZfPlace *place, size_t slot);
 
-/* These spare building a file just for its size. The first fails if the file has changed. */
-bool zf_place_note_view(ZfPlace *place, uint64_t inode, const ZfView *view, GError **error);
+/* Remembers a view that has just been built. Fails if it is not laid out as it was before. */
+bool zf_place_note_view(ZfPlace *place, uint64_t inode, const ZfSource *source, const ZfView *view,
+                        GError **error);
+
+/* These spare building a view again. They give false, or NULL, for one that never was built. */
 bool zf_place_recall_size(ZfPlace *place, uint64_t inode, ZfStat *size);
+const char *zf_place_recall_layout(ZfPlace *place, size_t slot);
+
+/*
+ * Tells an inode from another that had its number, for NFS. At the top it follows from the store
+ * and the layout, and so survives a restart. Below, where numbers are given out as they come, it
+ * is random.
+ */
+uint32_t zf_place_tag(ZfPlace *place, size_t slot);

@@ -1,4 +1,4 @@
-/* The thread that starts a new generation on SIGHUP or on a timer, and frees the old ones. */
+/* The thread that starts a new generation on SIGHUP or on a timer, and frees what is unused. */
 #pragma once
 
 #include "zarrfs/tree/tree.h"
@@ -8,8 +8,12 @@ typedef struct ZfRefresher ZfRefresher;
 /* Call before there is any other thread, so that none of them takes SIGHUP. */
 void zf_refresher_reserve_signal(void);
 
-/* `period` is in microseconds; with 0, only the signal refreshes. */
-ZfRefresher *zf_refresher_start(ZfTree *tree, ZfLog *log, uint64_t period);
+/* Has the kernel forget a name, which waits for the lookups in its folder. */
+typedef void ZfDismiss(const ZfName *name, void *context);
 
-/* Waits for a refresh under way, which is quick once the store has been stopped. */
-void zf_refresher_stop(ZfRefresher *refresher);
+/* `period` is in microseconds; with 0, only the signal refreshes. */
+ZfRefresher *zf_refresher_start(ZfTree *tree, uint64_t period, ZfDismiss *dismiss, void *context);
+
+/* Frees it, or returns false while it is still at work: not for long, once the store has stopped.
+ */
+bool zf_refresher_stop(ZfRefresher *refresher);

@@ -5,8 +5,9 @@
 
 typedef struct {
 	const char *name;
-	char *(*write)(ZfTree *tree, ZfPlace *top);
+	char *(*write)(ZfTree *tree, ZfPlace *top, bool may_block, GError **error);
+	size_t size; /* if it is known without writing; else 0 */
 } ZfReport;
 
-/* NULL past the last. */
-const ZfReport *zf_report_at(uint64_t index);
+/* NULL if the inode is no report. */
+const ZfReport *zf_report_of(uint64_t inode);

@@ -11,6 +11,7 @@
 
 typedef struct {
 	bool no_consolidated, no_views;
+	char *expected; /* fingerprint, or NULL */
 	ZfViewOptions view;
 	ZfEngineOptions engine;
 } ZfTreeOptions;
@@ -24,6 +25,7 @@ typedef struct {
 	ZfAtlas *atlas;
 	ZfShelf *shelf;
 	gint64 opened_at;
+	uint64_t generations;
 	_Atomic uint64_t last_reader;
 } ZfTree;
 
@@ -42,7 +44,13 @@ void zf_tree_sweep(ZfTree *tree);
 /* What the mount shows at its root. Only for a tree that is never refreshed. */
 ZfSource *zf_tree_source(ZfTree *tree);
 
-/* The next two fail with ZF_ERROR_WOULD_BLOCK where they would have to build and may not block. */
+#define ZF_FINGERPRINT_LENGTH 32
+
+/* The next three fail with ZF_ERROR_WOULD_BLOCK where they would have to build and may not block.
+ */
+
+/* A digest of the layouts of a top's views. */
+char *zf_tree_fingerprint(ZfTree *tree, ZfPlace *top, bool may_block, GError **error);
 
 /* The view of a held place that has this inode, to be returned to the shelf. */
 ZfBuilt *zf_tree_view(ZfTree *tree, ZfPlace *place, uint64_t inode, bool may_block, GError **error);

@@ -16,8 +16,8 @@ typedef struct ZfScope ZfScope;
 typedef struct {
 	const char *name;
 	char *source_name;
-	uint64_t length;
-	int32_t id; /* unique in the model */
+	uint64_t length, stored_length; /* a cut can make two dimensions equally long */
+	int32_t id;                     /* unique in the model */
 	const ZfScope *scope;
 	const ZfVariable *coordinate; /* or NULL */
 	bool is_time;

@@ -36,7 +36,7 @@ typedef struct ZfArray {
 	bool separator_is_assumed; /* old stores nest their keys without saying so */
 	bool is_padded_scalar;     /* NCZarr stores a scalar with a shape of [1] */
 
-	ZfText *strings; /* every value of a ZF_STRING array, loaded at mount */
+	ZfText *strings; /* every stored value of a ZF_STRING array, loaded at mount */
 
 	/* What it shows of the array in the store, which is itself unless it is a part (part.h). */
 	const struct ZfArray *stored;
@@ -52,6 +52,12 @@ uint64_t zf_array_size(const ZfArray *array); /* in elements */
 const ZfChain *zf_array_codecs(const ZfArray *array);
 const cJSON *zf_array_attribute(const ZfArray *array, const char *name);
 const char *zf_array_text(const ZfArray *array, const char *attribute);
+
+/* One value of an array that has `strings`, counted in row-major order. */
+ZfText zf_array_string(const ZfArray *array, uint64_t number);
+
+/* The length that a dimension has in the store. */
+uint64_t zf_array_stored_length(const ZfArray *array, size_t d);
 
 /* Whether it is the coordinate of a dimension: it has only the one that bears its name. */
 bool zf_array_is_axis(const ZfArray *array);

@@ -44,3 +44,6 @@ const ZfGroup *zf_group_find_child(const ZfGroup *group, const char *name);
 /* The group itself or its nearest ancestor, whichever has an array of this name; or NULL. */
 const ZfGroup *zf_group_holder(const ZfGroup *group, const char *name);
 const ZfArray *zf_group_find_in_scope(const ZfGroup *group, const char *name);
+
+/* The coordinate of one dimension of an array in the group, or NULL. */
+const ZfArray *zf_group_find_axis(const ZfGroup *group, const ZfArray *array, size_t d);

@@ -18,5 +18,5 @@ void zf_part_free(void *part);
 
 void zf_part_cut(ZfArray *part, size_t d, ZfCut cut);
 
-/* Adds a name to the `coordinates` attribute. */
-void zf_part_add_coordinate(ZfArray *part, const char *name);
+/* NULL removes it. */
+void zf_part_set_attribute(ZfArray *part, const char *name, const char *text);

@@ -20,7 +20,7 @@ typedef struct {
 } Writer;
 
 typedef struct {
-	const ZfText *strings;
+	const ZfArray *array;
 	uint64_t width;
 } PaddedStrings;
 
@@ -137,11 +137,14 @@ static void read_strings(const ZfRegion *region, uint64_t offset, size_t size, c
 {
 	const PaddedStrings *padded = region->source;
 
-	for (size_t i = 0; i < size; i++) {
-		ZfText text = padded->strings[(offset + i) / padded->width];
-		uint64_t at = (offset + i) % padded->width;
+	memset(out, 0, size);
+	for (size_t part; size > 0; offset += part, out += part, size -= part) {
+		ZfText text = zf_array_string(padded->array, offset / padded->width);
+		uint64_t at = offset % padded->width;
 
-		out[i] = (char)(at < zf_text_length(text) ? zf_text_bytes(text)[at] : 0);
+		part = MIN(size, padded->width - at);
+		if (at < zf_text_length(text))
+			memcpy(out, zf_text_bytes(text) + at, MIN(part, zf_text_length(text) - at));
 	}
 }
 
@@ -151,7 +154,7 @@ static ZfRegion region_of(ZfFile *file, const ZfField *field, uint64_t start)
 	ZfEncoding encoding = field->variable->encoding;
 
 	if (array->strings) {
-		PaddedStrings padded = { array->strings, field->axes[field->rank - 1]->length };
+		PaddedStrings padded = { array, field->axes[field->rank - 1]->length };
 
 		return (ZfRegion){ start, zf_array_size(array) * padded.width, read_strings,
 			           zf_file_own(file, g_memdup2(&padded, sizeof padded)) };

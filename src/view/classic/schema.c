@@ -65,7 +65,7 @@ static const ZfAxis *length_axis(Builder *builder, const ZfArray *array)
 	size_t longest = 1;
 
 	for (uint64_t i = 0, count = zf_array_size(array); i < count; i++)
-		longest = MAX(longest, zf_text_length(array->strings[i]));
+		longest = MAX(longest, zf_text_length(zf_array_string(array, i)));
 
 	const void *key = GSIZE_TO_POINTER(2 * longest + 1); /* odd, unlike any pointer */
 	const ZfAxis *axis = g_hash_table_lookup(builder->axes, key);

@@ -136,9 +136,11 @@ static void write_variable(Writer *writer, const ZfVariable *variable)
 
 	if (strings)
 		index->data = writer->out->len;
-	for (uint64_t i = 0, count = strings ? zf_array_size(variable->array) : 0; i < count; i++)
-		put_string(writer, writer->out, zf_text_bytes(strings[i]),
-		           zf_text_length(strings[i]));
+	for (uint64_t i = 0, count = strings ? zf_array_size(variable->array) : 0; i < count; i++) {
+		ZfText text = zf_array_string(variable->array, i);
+
+		put_string(writer, writer->out, zf_text_bytes(text), zf_text_length(text));
+	}
 	for (size_t d = 0; d < variable->rank; d++) {
 		sizes[d] = variable->dimensions[d]->length;
 		maxima[d] = maximum_of(writer, variable->dimensions[d]);

@@ -13,7 +13,7 @@
 
 typedef struct {
 	char *name;
-	uint64_t number;
+	uint64_t number, parent;
 	GString *contents;   /* of a document, or of the one chunk of a string array */
 	GPtrArray *children; /* of a folder; in name order once the view is built */
 	ZfTiling *tiling;    /* of an array's folder */
@@ -167,6 +167,18 @@ static bool check_listing(const ZfView *view, uint64_t folder, GError **error)
 	               entry->name, entry->tiling->count, MOST_LISTED);
 }
 
+static bool find_parent(const ZfView *view, uint64_t number, uint64_t *parent)
+{
+	const Folder *folder = (const Folder *)view;
+
+	if (number == 0 ||
+	    number >= (number < FIRST_CHUNK ? folder->entries->len : folder->next_chunk))
+		return false;
+	*parent = number < FIRST_CHUNK ? entry_at(view, number)->parent
+	                               : array_of_chunk(view, number)->number;
+	return true;
+}
+
 static uint64_t survey(const ZfView *view, GChecksum *checksum)
 {
 	uint64_t size = 0;
@@ -205,7 +217,7 @@ static Entry *add_entry(Folder *folder, Entry *parent, const char *name, const c
 {
 	Entry *entry = g_new(Entry, 1);
 
-	*entry = (Entry){ g_strdup(name), folder->entries->len,
+	*entry = (Entry){ g_strdup(name), folder->entries->len, parent ? parent->number : 0,
 		          contents ? g_string_new(contents) : NULL,
 		          contents ? NULL : g_ptr_array_new() };
 	g_ptr_array_add(folder->entries, entry);
@@ -238,8 +250,11 @@ static GString *encode_strings(const ZfArray *array)
 	uint64_t count = zf_array_size(array);
 
 	zf_put_le(out, count, 4);
-	for (uint64_t i = 0; i < count; i++)
-		zf_put(out, array->strings[i], 4 + zf_text_length(array->strings[i]));
+	for (uint64_t i = 0; i < count; i++) {
+		ZfText text = zf_array_string(array, i);
+
+		zf_put(out, text, 4 + zf_text_length(text));
+	}
 	return out;
 }
 
@@ -258,9 +273,11 @@ static bool add_array(Builder *builder, Entry *parent, const ZfGroup *group, con
 	                          array->type.size, builder->purpose, &builder->options->shapes,
 	                          tiling.tile, error))
 		return false;
-	if (!array->strings)
-		zf_pins_apply(builder->pins, builder->options->folder, builder->purpose, array,
-		              tiling.tile);
+	if (!zf_pins_apply(builder->pins, builder->options->folder, builder->purpose, array,
+	                   tiling.tile, error))
+		return false;
+	if (array->strings) /* always one chunk */
+		tiling = zf_tiling_contiguous(array, &unchanged, UINT64_MAX);
 	tiling = zf_tiling_make(array, &unchanged, tiling.tile);
 	if (tiling.count > ZF_MAX_ENTRIES - folder->next_chunk)
 		return zf_fail(error, UNSUPPORTED, "more chunk files than the limit of 2^40");
@@ -291,8 +308,8 @@ static bool add_group(Builder *builder, Entry *parent, const ZfGroup *group, GEr
 ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfPins *pins,
                          ZfPurpose purpose, const ZfViewOptions *options, GError **error)
 {
-	static const ZfViewKind kind = { stat_entry, read_entry,    NULL,   lookup,
-		                         child,      check_listing, survey, free_folder };
+	static const ZfViewKind kind = { stat_entry,    read_entry,  NULL,   lookup,     child,
+		                         check_listing, find_parent, survey, free_folder };
 	Folder *folder = g_new(Folder, 1);
 	Builder builder = { folder, roles, pins, purpose, options, cJSON_CreateObject() };
 

@@ -1,5 +1,6 @@
 #include "zarrfs/view/zarr/pins.h"
 
+#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
 struct ZfPins {
@@ -23,17 +24,24 @@ void zf_pins_free(ZfPins *pins)
 	g_free(pins);
 }
 
-void zf_pins_apply(ZfPins *pins, const char *folder, ZfPurpose purpose, const ZfArray *array,
-                   uint64_t *tile)
+bool zf_pins_apply(ZfPins *pins, const char *folder, ZfPurpose purpose, const ZfArray *array,
+                   uint64_t *tile, GError **error)
 {
 	ZF_LOCK_SCOPE(&pins->lock);
-	g_autofree char *key = g_strdup_printf("%d %zu %u %s/%s", purpose, array->rank,
-	                                       array->type.size, folder ? folder : "", array->path);
-	const uint64_t *pinned = g_hash_table_lookup(pins->tiles, key);
-	size_t size = array->rank * sizeof *tile;
+	g_autofree char *key =
+	        g_strdup_printf("%d %zu %zu %u %s/%s", purpose, array->rank, array->window.rank,
+	                        array->type.size, folder ? folder : "", array->path);
+	size_t size = array->rank * sizeof *tile, origin_size = array->window.rank * sizeof *tile;
+	char *pinned = g_hash_table_lookup(pins->tiles, key); /* the tile, and then the origin */
 
-	if (pinned)
-		memcpy(tile, pinned, size);
-	else
-		g_hash_table_insert(pins->tiles, g_steal_pointer(&key), g_memdup2(tile, size));
+	if (!pinned) {
+		pinned = g_malloc(size + origin_size + 1);
+		memcpy(mempcpy(pinned, tile, size), array->window.low, origin_size);
+		g_hash_table_insert(pins->tiles, g_steal_pointer(&key), pinned);
+	}
+	memcpy(tile, pinned, size);
+	return memcmp(pinned + size, array->window.low, origin_size) == 0 ||
+	       zf_fail(error, CHANGED,
+	               "a refresh has moved the start of the selection, which would mislead a Zarr reader "
+	               "from before it; read a netCDF file, or select from a fixed start");
 }

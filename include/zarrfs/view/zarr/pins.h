@@ -13,6 +13,9 @@ typedef struct ZfPins ZfPins;
 ZfPins *zf_pins_new(void);
 void zf_pins_free(ZfPins *pins);
 
-/* Replaces `tile` with the one first given in this view, to an array of this path and rank. */
-void zf_pins_apply(ZfPins *pins, const char *folder, ZfPurpose purpose, const ZfArray *array,
-                   uint64_t *tile);
+/*
+ * Replaces `tile` with the one first given in this view, to an array of this path and rank. Fails
+ * if the array's window no longer starts where it did, since no shape can make up for that.
+ */
+bool zf_pins_apply(ZfPins *pins, const char *folder, ZfPurpose purpose, const ZfArray *array,
+                   uint64_t *tile, GError **error);

@@ -1,0 +1,37 @@
+/*
+ * A place where entries outlast a mount, and that other daemons may share: a folder or a pool.
+ *
+ * Every call may block, and comes from one of a few threads. A claim says that someone is
+ * downloading an entry. It only saves work, so it need not be exact.
+ */
+#pragma once
+
+#include "zarrfs/base/memory.h"
+
+#define ZF_CLAIM_SECONDS 10 /* after which a claim that is not renewed has expired */
+
+typedef struct ZfTier ZfTier;
+
+typedef struct {
+	const char *name;
+	uint64_t most;   /* bytes that an entry to get may have */
+	GBytes *entry;   /* to put; or that was got, and NULL for a miss */
+	bool is_refused; /* someone else has the claim; or the entry is too large to keep */
+} ZfTierCall;
+
+typedef enum { ZF_GET, ZF_PUT, ZF_CLAIM, ZF_RENEW, ZF_RELEASE, ZF_VERB_COUNT } ZfVerb;
+
+typedef struct {
+	const char *option; /* for messages */
+	bool (*verbs[ZF_VERB_COUNT])(ZfTier *tier, ZfTierCall *call, GError **error);
+	void (*free)(ZfTier *tier);
+} ZfTierKind;
+
+struct ZfTier {
+	const ZfTierKind *kind;
+	ZfMemory *memory;
+};
+
+/* Neither touches its medium yet, so one that is down does not keep a mount from starting. */
+ZfTier *zf_disk_new(const char *folder, uint64_t size, bool is_shared, ZfMemory *memory);
+ZfTier *zf_pool_new(const char *servers, ZfMemory *memory, GError **error);

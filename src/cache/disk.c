@@ -1,0 +1,214 @@
+/*
+ * Entries as files, in a folder that many nodes may share. It needs only what NFS, Lustre and
+ * CephFS all promise: exclusive creation, atomic rename, and that an opened file is up to date.
+ * Nothing is synced, since an entry that a crash has torn fails its checksum.
+ */
+#include "zarrfs/cache/tier.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/cache/entry.h"
+#include "zarrfs/cache/quota.h"
+
+#define TOUCHED_AFTER 60 /* seconds: an entry's time says when it was last used */
+#define SAFELY (O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+#define CLAIM ".claim"
+
+typedef struct {
+	ZfTier tier;
+	char *root;
+	bool is_shared;
+	ZfQuota quota;
+} Disk;
+
+typedef int File;
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(File, close, -1)
+
+static bool fail_errno(const Disk *disk, GError **error)
+{
+	return zf_fail(error, FAILED, "%s: %s", disk->root, g_strerror(errno));
+}
+
+static char *path_of(const ZfTierCall *call, const char *suffix)
+{
+	return g_strdup_printf("%.2s/%c/%s%s", call->name, call->name[2], call->name, suffix);
+}
+
+/* The modes do not depend on the umask. */
+static bool make_folder(const Disk *disk, int parent, const char *path)
+{
+	if (mkdirat(parent, path, disk->is_shared ? 0770 : 0700) != 0)
+		return errno == EEXIST;
+	return !disk->is_shared || fchmodat(parent, path, 02770, 0) == 0;
+}
+
+/* Opened for each call, so that the cache may be deleted, or its disk come back, at any time. */
+static File open_root(const Disk *disk, GError **error)
+{
+	File root = open(disk->root, O_PATH | O_DIRECTORY | SAFELY);
+	struct stat status;
+
+	if (root < 0 && errno == ENOENT) {
+		g_autofree char *parent = g_path_get_dirname(disk->root);
+
+		g_mkdir_with_parents(parent, 0777);
+		if (make_folder(disk, AT_FDCWD, disk->root))
+			root = open(disk->root, O_PATH | O_DIRECTORY | SAFELY);
+	}
+	if (root < 0) {
+		fail_errno(disk, error);
+	} else if (!disk->is_shared && (fstat(root, &status) != 0 || status.st_uid != geteuid() ||
+	                                status.st_mode & 077)) {
+		zf_set_error(error, FAILED, "%s is not private to this user", disk->root);
+		close(root);
+		return -1;
+	}
+	return root;
+}
+
+static File create(const Disk *disk, int root, const char *path)
+{
+	File file = openat(root, path, O_WRONLY | O_CREAT | O_EXCL | SAFELY, 0600);
+
+	if (file < 0 && errno == ENOENT) {
+		g_autofree char *leaf = g_path_get_dirname(path), *top = g_path_get_dirname(leaf);
+
+		if (make_folder(disk, root, top) && make_folder(disk, root, leaf))
+			file = openat(root, path, O_WRONLY | O_CREAT | O_EXCL | SAFELY, 0600);
+	}
+	if (file >= 0 && disk->is_shared)
+		fchmod(file, 0660);
+	return file;
+}
+
+static bool get(ZfTier *tier, ZfTierCall *call, GError **error)
+{
+	const Disk *disk = (Disk *)tier;
+	g_autofree char *path = path_of(call, "");
+	g_auto(File) root = open_root(disk, error),
+	             file = root < 0 ? -1 : openat(root, path, O_RDONLY | SAFELY);
+	struct stat status;
+
+	if (file < 0)
+		return root >= 0 && (errno == ENOENT || errno == ESTALE || errno == ELOOP ||
+		                     fail_errno(disk, error));
+	if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
+	    (uint64_t)status.st_size > call->most)
+		return true;
+
+	char *data = zf_buffer_new(tier->memory, status.st_size, error);
+	ssize_t size = 0;
+
+	for (ssize_t got = 1; data && got > 0 && size < status.st_size; size += MAX(got, 0))
+		got = read(file, data + size, status.st_size - size);
+	if (status.st_mtim.tv_sec < time(NULL) - TOUCHED_AFTER)
+		futimens(file, NULL);
+	call->entry = data ? zf_buffer_seal(data, size) : NULL;
+	return data != NULL;
+}
+
+/* NFS may report a failed write only on closing. */
+static bool write_and_close(File file, GBytes *entry)
+{
+	size_t size;
+	const char *data = g_bytes_get_data(entry, &size);
+
+	for (ssize_t written; size > 0 && (written = write(file, data, size)) > 0; size -= written)
+		data += written;
+	return close(file) == 0 && size == 0;
+}
+
+static bool put(ZfTier *tier, ZfTierCall *call, GError **error)
+{
+	Disk *disk = (Disk *)tier;
+	g_autofree char *suffix = g_strdup_printf(".%08x%08x", g_random_int(), g_random_int());
+	g_autofree char *path = path_of(call, ""), *draft = path_of(call, suffix);
+	g_auto(File) root = open_root(disk, error);
+
+	call->is_refused = !zf_quota_admits(&disk->quota, g_bytes_get_size(call->entry));
+	if (root < 0 || call->is_refused)
+		return root >= 0;
+	zf_quota_make_room(&disk->quota, root, call->name, g_bytes_get_size(call->entry));
+
+	File file = create(disk, root, draft);
+
+	if (file >= 0 && write_and_close(file, call->entry) &&
+	    renameat(root, draft, root, path) == 0)
+		return true;
+	fail_errno(disk, error);
+	unlinkat(root, draft, 0);
+	return false;
+}
+
+/* A claim from the future counts too, so a wrong clock costs a download and never a long wait. */
+static bool has_expired(int root, const char *path)
+{
+	g_auto(File) file = openat(root, path, O_RDONLY | SAFELY);
+	struct stat status;
+
+	return (file < 0 ? fstatat(root, path, &status, AT_SYMLINK_NOFOLLOW)
+	                 : fstat(file, &status)) == 0 &&
+	       llabs(time(NULL) - status.st_mtim.tv_sec) > ZF_CLAIM_SECONDS;
+}
+
+static bool claim(ZfTier *tier, ZfTierCall *call, GError **error)
+{
+	const Disk *disk = (Disk *)tier;
+	g_autofree char *path = path_of(call, CLAIM);
+	g_auto(File) root = open_root(disk, error), file = root < 0 ? -1 : create(disk, root, path);
+
+	if (root < 0 || file >= 0 || errno != EEXIST)
+		return file >= 0 || (root >= 0 && fail_errno(disk, error));
+	call->is_refused = !has_expired(root, path);
+	if (!call->is_refused)
+		utimensat(root, path, NULL, AT_SYMLINK_NOFOLLOW); /* which takes it over */
+	return true;
+}
+
+static bool renew(ZfTier *tier, ZfTierCall *call, GError **error)
+{
+	g_autofree char *path = path_of(call, CLAIM);
+	g_auto(File) root = open_root((Disk *)tier, error);
+
+	if (root >= 0)
+		utimensat(root, path, NULL, AT_SYMLINK_NOFOLLOW);
+	return root >= 0;
+}
+
+static bool release(ZfTier *tier, ZfTierCall *call, GError **error)
+{
+	g_autofree char *path = path_of(call, CLAIM);
+	g_auto(File) root = open_root((Disk *)tier, error);
+
+	if (root >= 0)
+		unlinkat(root, path, 0);
+	return root >= 0;
+}
+
+static void free_disk(ZfTier *tier)
+{
+	g_free(((Disk *)tier)->root);
+	g_free(tier);
+}
+
+ZfTier *zf_disk_new(const char *folder, uint64_t size, bool is_shared, ZfMemory *memory)
+{
+	static const ZfTierKind kind = { "--cache-dir",
+		                         { get, put, claim, renew, release },
+		                         free_disk };
+	g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
+	g_autofree char *owner =
+	        is_shared ? g_strdup("shared") : g_strdup_printf("uid%u", geteuid());
+	Disk *disk = g_new(Disk, 1);
+
+	*disk = (Disk){ { &kind, memory },
+		        g_strdup_printf("%s/v" ZF_ENTRY_FORMAT "-%s", absolute, owner),
+		        is_shared };
+	zf_quota_init(&disk->quota, size);
+	return &disk->tier;
+}

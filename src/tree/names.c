@@ -1,0 +1,165 @@
+/* The half of handle.h that lists and looks up. */
+#include "zarrfs/tree/opening.h"
+
+#include "zarrfs/base/util.h"
+
+#define CONTROL_NAME ".zarrfs"
+
+bool zf_handle_check_listing(const ZfHandle *handle, GError **error)
+{
+	return !handle->view ||
+	       handle->view->kind->check_listing(handle->view, handle->entry, error);
+}
+
+/* The name of a slot in a place that is no split, or NULL past the last. */
+static const char *slot_name(const ZfTree *tree, size_t slot, bool only_listed)
+{
+	size_t keyword = slot - ZF_FIRST_KEYWORD_SLOT;
+
+	if (slot < ZF_FIRST_KEYWORD_SLOT)
+		return zf_offers[slot - ZF_FIRST_VIEW_SLOT].name;
+	return !tree->options->no_views && keyword < ZF_KEYWORD_COUNT &&
+	                       (zf_keywords[keyword].is_listed || !only_listed)
+	               ? zf_keywords[keyword].name
+	               : NULL;
+}
+
+static const char *fixed_child(const ZfHandle *handle, uint64_t index, bool only_listed,
+                               uint64_t *inode, bool *is_folder)
+{
+	size_t slot = index + (handle->inode != ZF_ROOT_INODE);
+
+	if (handle->inode == ZF_CONTROL_INODE) {
+		*inode = ZF_FIRST_REPORT_INODE + index;
+		*is_folder = false;
+		return zf_report_of(*inode) ? zf_report_of(*inode)->name : NULL;
+	}
+	*inode = slot ? zf_inode(handle->place->number, slot, 0) : ZF_CONTROL_INODE;
+	*is_folder = !slot || slot >= ZF_FIRST_KEYWORD_SLOT ||
+	             zf_offers[slot - ZF_FIRST_VIEW_SLOT].format == ZF_ZARR;
+	return slot ? slot_name(handle->tree, slot, only_listed) : CONTROL_NAME;
+}
+
+static char *child_at(const ZfHandle *handle, uint64_t index, uint64_t *inode, bool *is_folder)
+{
+	const ZfView *view = handle->view;
+	const ZfSplit *split = handle->place->split;
+
+	if (view) {
+		char *name = view->kind->child(view, handle->entry, index, inode);
+
+		*is_folder = name && view->kind->stat(view, *inode).is_folder;
+		*inode += handle->built->inode;
+		return name;
+	}
+	if (split) {
+		*inode = zf_inode(handle->place->number, ZF_FIRST_VIEW_SLOT, index);
+		*is_folder = false;
+		return index < split->count ? zf_split_name(split, index) : NULL;
+	}
+	if (zf_inode_slot(handle->inode) >= ZF_FIRST_KEYWORD_SLOT)
+		return NULL; /* values are looked up, never listed */
+	return g_strdup(fixed_child(handle, index, true, inode, is_folder));
+}
+
+char *zf_handle_child(const ZfHandle *handle, uint64_t index, uint64_t *serial, bool *is_folder)
+{
+	uint64_t inode = 0;
+	char *name = child_at(handle, index, &inode, is_folder);
+
+	*serial = zf_handle_serial(handle, inode);
+	return name;
+}
+
+/* Whether an inode's slot exists, and its entry as far as that can be said without the view. */
+static bool may_exist(const ZfHandle *handle)
+{
+	const ZfPlace *place = handle->place;
+	size_t slot = zf_inode_slot(handle->inode);
+	uint64_t entry = zf_inode_entry(handle->inode);
+
+	if (zf_inode_place(handle->inode) == 0)
+		return handle->inode == ZF_ROOT_INODE || handle->inode == ZF_CONTROL_INODE ||
+		       zf_report_of(handle->inode);
+	if (!place || slot == ZF_FOLDER_SLOT)
+		return place && place->parent && entry == 0;
+	if (place->split)
+		return slot == ZF_FIRST_VIEW_SLOT && entry < place->split->count;
+	return zf_is_view_slot(slot) || (entry == 0 && slot_name(handle->tree, slot, false));
+}
+
+/* 0 if the view has no such entry. */
+static uint64_t parent_of(const ZfHandle *handle)
+{
+	const ZfPlace *place = handle->place;
+	uint64_t folder;
+
+	if (zf_inode_place(handle->inode) == 0)
+		return zf_report_of(handle->inode) ? ZF_CONTROL_INODE : ZF_ROOT_INODE;
+	if (handle->entry != 0)
+		return handle->view->kind->parent && handle->view->kind->parent(
+		                                             handle->view, handle->entry, &folder)
+		               ? handle->built->inode + folder
+		               : 0;
+	if (zf_inode_slot(handle->inode) == ZF_FOLDER_SLOT)
+		return zf_inode(place->parent->number, place->slot, 0);
+	return place->parent ? zf_inode(place->number, ZF_FOLDER_SLOT, 0) : ZF_ROOT_INODE;
+}
+
+static bool is_dots(const char *name)
+{
+	return zf_is(name, ".") || zf_is(name, "..");
+}
+
+static uint64_t find_child(const ZfHandle *folder, const char *name)
+{
+	const char *child;
+	uint64_t found;
+	bool is_folder;
+
+	if (is_dots(name))
+		return zf_is(name, ".") && parent_of(folder) ? folder->inode : parent_of(folder);
+	if (folder->view)
+		return folder->view->kind->lookup(folder->view, folder->entry, name, &found)
+		               ? folder->built->inode + found
+		               : 0;
+	if (folder->place->split)
+		return zf_split_find(folder->place->split, name, &found)
+		               ? zf_inode(folder->place->number, ZF_FIRST_VIEW_SLOT, found)
+		               : 0;
+	for (uint64_t index = 0; (child = fixed_child(folder, index, false, &found, &is_folder));
+	     index++)
+		if (zf_is(child, name))
+			return found;
+	return 0;
+}
+
+bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, bool may_block,
+                    uint64_t *inode, GError **error)
+{
+	g_autoptr(ZfHandle) handle = zf_handle_begin(tree, folder);
+	size_t slot = zf_inode_slot(folder);
+
+	*inode = 0;
+	if (!may_exist(handle))
+		return true;
+	if (zf_inode_is_in_view(folder) && !zf_handle_complete(handle, may_block, error))
+		return false;
+	if (slot >= ZF_FIRST_KEYWORD_SLOT && !is_dots(name)) {
+		const ZfPlace *place = zf_tree_place(tree, handle->place,
+		                                     &zf_keywords[slot - ZF_FIRST_KEYWORD_SLOT],
+		                                     name, may_block, error);
+
+		*inode = place ? zf_inode(place->number, ZF_FOLDER_SLOT, 0) : 0;
+		return place != NULL;
+	}
+	*inode = find_child(handle, name);
+	if (zf_inode_place(*inode))
+		zf_atlas_hold(tree->atlas, zf_inode_place(*inode));
+	return true;
+}
+
+void zf_tree_forget(ZfTree *tree, uint64_t inode, uint64_t lookups)
+{
+	zf_atlas_release(tree->atlas, zf_inode_place(inode), lookups);
+}

@@ -1,0 +1,327 @@
+"""The disk cache and the pool: what outlasts a mount, and what many daemons download together."""
+
+import concurrent.futures
+import hashlib
+import os
+import signal
+import stat
+import struct
+import subprocess
+import time
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support.mounts import zarrfs
+from support.readers import assert_same, read
+from support.servers import memcached
+from support.stores import BYTES, Store, noise, sharding
+from support.tools import needs_root
+
+VALUES, NEW = noise((48, 400, 400)), noise((48, 400, 400), seed=1)
+
+
+def write(store, values=VALUES):
+    """Chunks of 1.3 MB, which is past memcached's item limit; or shards of small ones."""
+    if store.format == 3:
+        return store.array(
+            "a", values, (12, 400, 400), "t y x", codecs=[sharding([2, 200, 200], [BYTES])]
+        )
+    return store.array("a", values, (2, 400, 400), "t y x", compressor=None)
+
+
+def scan(mounted, expected=VALUES):
+    """Through plain reads, which threads may make."""
+    for step, values in enumerate(expected):
+        name = "c." * os.path.exists(mounted / "maps.zarr/zarr.json") + f"{step}.0.0"
+        assert Path(mounted / f"maps.zarr/a/{name}").read_bytes() == values.tobytes()
+
+
+def scan_together(mounts):
+    with concurrent.futures.ThreadPoolExecutor() as threads:
+        list(threads.map(scan, mounts))
+
+
+def downloaded(server):
+    """As a share of the store, since the last call."""
+    return sum(entry.sent for entry in server.requests("/a/[0-9c]")) / VALUES.nbytes
+
+
+def entries(folder):
+    return sorted(folder.glob("v1-*/*/*/" + "?" * 64))
+
+
+@pytest.fixture
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def disk(cache):
+    return ["--cache-dir", cache]
+
+
+@pytest.fixture
+def servers():
+    with memcached("-m", "256") as first, memcached("-m", "256") as second:
+        yield dict([first, second])
+
+
+@pytest.fixture
+def pool(servers):
+    return ["--cache-pool", ",".join(servers)]
+
+
+@pytest.fixture(params=["disk", "pool"])
+def tier(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_four_daemons_download_once_and_a_fifth_not_at_all(store, served, server, tier):
+    mounts = [served(write(store) if n == 0 else store, *tier) for n in range(4)]
+    server.script(delay=(0.05, 0.1), rate=90e6)
+    scan_together(mounts)
+    assert 1 <= downloaded(server) <= 1.15
+    assert sum(mounted.stats()["tier_waits"] for mounted in mounts) > 0
+    scan(served(store, *tier))
+    assert 0 < downloaded(server) < 0.01
+    scan(served(store, *tier, "--immutable"))
+    assert server.requests() == []
+
+
+def test_a_rewritten_chunk_is_read_fresh(store, served, server, tier):
+    scan(served(write(store), *tier))
+    old = {
+        path: path.rename(f"{path}~") for path in store.path.glob("a/**/[0-9]*") if path.is_file()
+    }
+    write(store, NEW)
+    for path in sorted(old)[1:]:
+        old[path].rename(path)
+    changed = 12 if store.format == 3 else 2
+    mounted = served(store, *tier)
+    scan(mounted, np.concatenate([NEW[:changed], VALUES[changed:]]))
+    assert (downloaded(server), mounted.stats()["tier_stale"]) == (
+        pytest.approx(changed / 48, 0.01),
+        1,
+    )
+
+
+def test_a_deleted_chunk_is_absent_and_absence_is_not_kept(v2, served, tier):
+    chunk = v2.array("a", np.ones(3, "i4"), fill_value=0).path / "a/0"
+    assert read(served(v2, *tier) / "data.nc", "a").all()
+    hidden = chunk.rename(chunk.with_name("hidden"))
+    assert not read(served(v2, *tier) / "data.nc", "a").any()
+    hidden.rename(chunk)
+    assert read(served(v2, *tier, "--immutable") / "data.nc", "a").all()
+
+
+def test_an_entry_is_checked_once_a_generation(v2, served, server, disk):
+    scan(served(write(v2), *disk))
+    mounted = served(v2, *disk, "--memory", "20M", "--spill-size", "0")
+    scan(mounted)
+    scan(mounted)
+    assert (len(server.requests()), mounted.stats()["tier_hits"] > 30) == (24, True)
+
+
+def test_what_cannot_be_checked_is_not_kept(v2, served, server, mount, disk, cache):
+    server.script(has_etags=False)
+    read(served(v2.array("a", noise(9)), *disk) / "data.nc", "a")
+    read(mount(v2.array("a", noise(9)), *disk) / "data.nc", "a")  # as it is only just written
+    assert entries(cache) == []
+
+
+def test_stores_that_differ_only_in_their_service_share_nothing(tmp_path, mount, server, disk):
+    for n in range(2):
+        Store(tmp_path / f"{n}/bucket/s.zarr").array("a", np.full(3, n)).consolidate()
+        options = ["--endpoint-url", f"{server.url}/{n}", "--no-sign-request", "--immutable"]
+        assert (
+            read(mount("s3://bucket/s.zarr", *options, *disk) / "data.nc", "a").tolist() == [n] * 3
+        )
+
+
+def pack(name, data, version):
+    """An entry, from the description in docs/cluster.md."""
+    entry = data + version + name.encode() + b"zarrfs1\n" + struct.pack("<I", len(version))
+    return entry + struct.pack("<I", zlib.crc32(entry))
+
+
+def test_format_1_is_as_the_manual_says(v2, served, server, disk, cache):
+    fields = ["1", f"s3://bucket/v2.zarr\n{server.url}", "a/0", "", ""]
+    name = hashlib.sha256("".join(field + "\0" for field in fields).encode()).hexdigest()
+    path = cache / f"v1-uid{os.geteuid()}" / name[:2] / name[2] / name
+    read(served(v2.array("a", np.arange(3), compressor=None), *disk) / "data.nc", "a")
+    status = (v2.path / "a/0").stat()
+    version = f'"{status.st_ino}-{status.st_mtime_ns}"'.encode()
+    assert path.read_bytes() == pack(name, np.arange(3).tobytes(), version)
+    path.write_bytes(pack(name, np.arange(3, 6).tobytes(), version))
+    assert read(served(v2, *disk) / "data.nc", "a").tolist() == [3, 4, 5]
+    path.write_bytes(pack(name, b"no chunk", version))
+    assert read(served(v2, *disk) / "data.nc", "a").tolist() == [0, 1, 2]
+
+
+def test_damaged_and_foreign_entries_are_misses(v2, served, server, disk, cache):
+    scan(served(write(v2), *disk))
+    flipped, cut, empty, swapped, link, pipe, other, *_ = entries(cache)
+    flipped.write_bytes(b"x" + flipped.read_bytes()[1:])
+    os.truncate(cut, 1000)
+    os.truncate(empty, 0)
+    swapped.write_bytes(other.read_bytes())
+    link.unlink(), link.symlink_to(other), pipe.unlink(), os.mkfifo(pipe)
+    for share in [6 / 24, 0]:
+        scan(served(v2, *disk, "--immutable"))
+        assert downloaded(server) == share
+
+
+def test_others_finish_when_a_daemon_is_killed_in_mid_write(v2, served, server, cache):
+    write(v2)
+    for attempt in range(100):
+        disk = ["--cache-dir", folder := cache / str(attempt)]
+        victim = served(v2, *disk)
+        with subprocess.Popen(
+            ["cat", victim / "data.zarr/a/0.0.0"], stdout=subprocess.DEVNULL
+        ) as reader:
+            while reader.poll() is None:
+                victim.daemon.send_signal(signal.SIGSTOP)
+                os.waitid(os.P_PID, victim.daemon.pid, os.WSTOPPED)
+                if drafts := list(folder.glob("*/*/*/*." + "?" * 16)):
+                    victim.kill()
+                    break
+                victim.daemon.send_signal(signal.SIGCONT)
+                time.sleep(0.0005)
+        if drafts:
+            break
+    assert drafts
+    assert list(folder.glob("*/*/*/*.claim"))
+    mounts = [served(v2, *disk) for _ in range(3)]
+    scan_together(mounts)
+    assert len(entries(folder)) == 24
+
+
+def test_a_living_claim_outlasts_its_expiry(v2, served, server, tier):
+    v2.array("a", VALUES[:1], dims="t y x", compressor=None)
+    mounts = [served(v2, *tier, "--request-size", "64K", "--connections", "1") for _ in range(2)]
+    server.script(delay=(1.3, 1.3))  # for each of ten ranges
+    with concurrent.futures.ThreadPoolExecutor() as threads:
+        list(threads.map(scan, mounts, [VALUES[:1]] * 2))
+    assert downloaded(server) * 48 == pytest.approx(1, 0.01)
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_lost_server_means_misses(v2, served, server, servers, pool, fate):
+    mounts = [served(write(v2) if n == 0 else v2, *pool) for n in range(4)]
+    scan(mounts[0])
+    next(iter(servers.values())).send_signal(fate)
+    scan_together(mounts[1:])
+    for mounted in mounts[1:]:
+        assert 0 < mounted.stats()["tier_hits"] < 24
+        assert mounted.log().count("--cache-pool: ") == 1
+
+
+def test_values_are_cut_to_a_small_item_limit(v2, served, server):
+    with memcached("-I", "32k", "-o", "slab_chunk_max=16384") as (address, _):
+        for share in [1, 0]:
+            scan(served(write(v2) if share else v2, "--cache-pool", address, "--immutable"))
+            assert downloaded(server) == share
+
+
+def test_a_disk_in_front_of_a_pool_is_filled_from_it(v2, served, server, disk, pool, cache):
+    scan(served(write(v2), *pool))
+    scan(served(v2, *disk, *pool))
+    assert (downloaded(server) < 0.01, len(entries(cache))) == (True, 24)
+
+
+def test_the_size_limit_holds_for_all_together(tmp_path, served, cache):
+    kept = cache / f"v1-uid{os.geteuid()}/00/0/notes"
+    kept.parent.mkdir(parents=True), kept.touch(), kept.parents[2].chmod(0o700)
+    stores = [Store(tmp_path / f"bucket/{n}.zarr") for n in range(4)]
+    for store in stores:
+        store.array("a", VALUES, (1, 100, 200), "t y x", compressor=None)
+    scan_together([served(store, "--cache-dir", cache, "--cache-size", "24M") for store in stores])
+    assert 16 << 20 < sum(path.stat().st_blocks * 512 for path in entries(cache)) <= 24 << 20
+    assert max(len(os.listdir(path.parent)) for path in entries(cache)) < 10
+    assert kept.exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "modes"), [([], (0o700, 0o600)), (["--cache-shared"], (0o2770, 0o660))]
+)
+def test_the_cache_is_private_unless_shared(v2, served, disk, cache, options, modes):
+    read(served(v2.array("a", noise(9)), *disk, *options) / "data.nc", "a")
+    found = [stat.S_IMODE(path.stat().st_mode) for path in sorted(cache.rglob("*"))]
+    assert found == [modes[0]] * 3 + [modes[1]]
+
+
+@pytest.mark.parametrize("fault", ["file", "open"])
+def test_an_unusable_folder_is_a_warning(v2, served, disk, cache, fault):
+    root = cache / f"v1-uid{os.geteuid()}"
+    root.touch() if fault == "file" else (root.mkdir(), root.chmod(0o777))
+    scan(mounted := served(write(v2), *disk))
+    assert (mounted.log().count("--cache-dir: "), entries(cache)) == (1, [])
+
+
+@needs_root
+def test_a_full_disk_only_slows_the_mount(v2, served, disk, cache):
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4M", "none", cache], check=True)
+    try:
+        scan(mounted := served(write(v2), *disk))
+        assert "No space left" in mounted.log()
+        assert list(cache.rglob("*.*")) == []
+    finally:
+        subprocess.run(["umount", "-l", cache], check=True)
+
+
+def test_a_disk_that_hangs_only_slows_the_mount(v2, v3, served, mount):
+    hung = mount(v3)  # a stopped FUSE daemon stands for a dead file server
+    mounted = served(write(v2), "--cache-dir", hung / "cache")
+    hung.daemon.send_signal(signal.SIGSTOP)
+    try:
+        assert_same(read(mounted / "data.nc", "a"), VALUES)
+        assert "does not answer" in mounted.log()
+    finally:
+        hung.daemon.send_signal(signal.SIGCONT)
+
+
+def test_an_immutable_shard_that_changed_after_all_is_read_anew(v3, served, disk):
+    assert_same(read(served(write(v3), *disk) / "isel/t=0/maps.nc", "a"), VALUES[0])
+    mounted = served(write(v3, NEW), *disk, "--immutable")
+    assert_same(read(mounted / "isel/t=5/maps.nc", "a"), NEW[5])
+
+
+def test_warm_fills_a_selection_and_resumes(store, served, server, tier):
+    address = [
+        f"s3://bucket/{write(store).path.name}",
+        "--endpoint-url",
+        server.url,
+        "--no-sign-request",
+    ]
+    assert (
+        "chunks: 7.3\xa0MiB added, 0 bytes there"
+        in zarrfs("warm", *address, *tier, "--isel", "t=..11").stdout
+    )
+    assert downloaded(server) == pytest.approx(0.25, 0.01)
+    server.script(faults=[{"action": "status", "match": r"a/(c/3|2[0-9])", "status": 400}])
+    assert zarrfs("warm", *address, *tier).returncode == 1
+    first = downloaded(server)
+    server.script()
+    assert zarrfs("warm", *address, *tier).returncode == 0
+    assert first + downloaded(server) == pytest.approx(0.75, 0.01)
+    scan(served(store, *tier, "--immutable"))
+    assert server.requests() == []
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "cause"),
+    [
+        ([], 2, "needs --cache-dir or --cache-pool"),
+        (["--cache-pool", "a:b"], 2, "is not HOST or HOST:PORT"),
+        (["--cache-pool", "127.0.0.1:1"], 1, "24 chunks were not kept: the cache failed"),
+        (["--cache-dir", "CACHE", "--cache-size", "10M"], 1, "does not fit"),
+    ],
+)
+def test_warm_says_when_it_has_not_warmed(v2, cache, options, status, cause):
+    result = zarrfs(
+        "warm", write(v2), "--immutable", *(cache if o == "CACHE" else o for o in options)
+    )
+    assert (result.returncode, cause in result.stderr) == (status, True), result.stderr
