@@ -10,6 +10,7 @@ libzarrfs_a_SOURCES = \
 	src/base/box.c \
 	src/base/checksum.c \
 	src/base/error.c \
+	src/base/inflate.c \
 	src/base/json.c \
 	src/base/ledger.c \
 	src/base/log.c \

@@ -114,7 +114,7 @@ static bool run_trials(Probe *probe, uint64_t connections, GError **error)
 	for (; size <= largest && may_go_on(&probe->by_size); size *= STEP)
 		if (!run_trial(probe, &probe->by_size, size, 1, error))
 			return false;
-	size = CLAMP(budget / 2 / most, 1, last_of(&probe->by_size)->size);
+	size = MAX(MIN(budget / 2 / most, last_of(&probe->by_size)->size), 1);
 	for (uint64_t concurrency = 1; concurrency <= most && may_go_on(&probe->by_concurrency);
 	     concurrency *= STEP)
 		if (!run_trial(probe, &probe->by_concurrency, size, concurrency, error))

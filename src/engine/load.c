@@ -9,10 +9,12 @@ ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, bool urgent)
 {
 	ZfLoad *load = g_new(ZfLoad, 1);
 
-	*load = (ZfLoad){
-		{ urgent, OVERHEAD, array }, id, array, id.number, .separator = array->separator,
-		.is_prefetch = !urgent
-	};
+	*load = (ZfLoad){ { urgent, .cost = OVERHEAD, .array = array },
+		          id,
+		          array,
+		          id.number,
+		          .separator = array->separator,
+		          .is_prefetch = !urgent };
 	if (zf_load_is_index(load))
 		load->ticket.cost += array->sharding->index_size;
 	else if (array->sharding)

@@ -32,23 +32,19 @@ static bool check_device(GError **error)
 	               g_strerror(errno));
 }
 
-/* So mount.fuse3 hands over a mount that it has made, under -o drop_privileges. */
-static bool is_descriptor(const char *mountpoint)
-{
-	return g_str_has_prefix(mountpoint, "/dev/fd/");
-}
-
 bool zf_mount_check(const char *mountpoint, GError **error)
 {
-	if (is_descriptor(mountpoint))
-		return true;
-
 	int folder = open(mountpoint, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (folder >= 0) {
 		close(folder);
 		return check_device(error);
 	}
+	if (g_str_has_prefix(mountpoint,
+	                     "/dev/fd/")) /* it would not be ro, nor enforce the umask */
+		return zf_fail(
+		        error, USAGE,
+		        "a mount made by another program, as with drop_privileges, is not supported; use setuid=USER");
 	return zf_fail(error, FAILED, "mount point %s: %s%s", mountpoint, g_strerror(errno),
 	               errno == ENOENT     ? "; create the folder first"
 	               : errno == ENOTCONN ? "; clear the dead mount with \"fusermount3 -u\""
@@ -82,8 +78,7 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **erro
 {
 	const char *mountpoint = options->mountpoint;
 	g_autoptr(ZfMount) mount = g_new0(ZfMount, 1);
-	g_autofree char *absolute =
-	        is_descriptor(mountpoint) ? g_strdup(mountpoint) : realpath(mountpoint, NULL);
+	g_autofree char *absolute = realpath(mountpoint, NULL);
 
 	mount->system = (ZfFileSystem){
 		tree, tree->services, g_thread_pool_new(zf_run_slow_call, NULL, -1, false, NULL),

@@ -51,7 +51,7 @@ static bool parse_range(ZfRange *range, GError **error)
 	g_auto(GStrv) ends = g_strsplit(sides[1] ? sides[1] : "", "..", -1);
 
 	range->dimension = zf_trimmed(sides[0]);
-	if (!range->dimension || !ends[0] || g_strv_length(ends) > 2 || strstr(sides[1], "..."))
+	if (!range->dimension || !ends[0] || g_strv_length(ends) > 2 || strstr(range->item, "..."))
 		return zf_fail(error, USAGE, "\"%s\" is not DIMENSION=VALUE or DIMENSION=FROM..TO",
 		               range->item);
 	range->is_single = !ends[1];

@@ -240,6 +240,7 @@ bool zf_choose_shape(const ZfArray *array, const ZfRole *role, size_t element_si
 	bool has_time = role->time != ZF_NO_AXIS;
 
 	planner.grid_axes = zf_find_grid(array, role, planner.grid);
+	g_assert(planner.grid_axes <= G_N_ELEMENTS(planner.grid));
 	for (size_t d = 0; d < array->rank; d++)
 		tile[d] = 1;
 	if (role->is_coordinate) {

@@ -104,9 +104,8 @@ static ZfVerdict azure_judge(void *service, const ZfResponse *response, GError *
 static bool azure_list(void *service, ZfStore *store, const char *folder, GPtrArray *names,
                        GError **error)
 {
-	g_autofree char *prefix = g_strconcat(((Azure *)service)->prefix, folder, NULL);
-
-	return zf_listing_fetch(&zf_azure_listing, store, prefix, names, error);
+	return zf_listing_fetch(&zf_azure_listing, store, ((Azure *)service)->prefix, folder, names,
+	                        error);
 }
 
 static void azure_free(void *service)

@@ -1,14 +1,14 @@
 #include "zarrfs/store/content.h"
 
 #include <inttypes.h>
-#include <libdeflate.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/inflate.h"
 #include "zarrfs/base/util.h"
 
 GBytes *zf_content_inflate(GBytes *encoded, uint64_t limit, ZfMemory *memory, GError **error)
 {
-	size_t size, taken = 0;
+	size_t size;
 	const char *data = g_bytes_get_data(encoded, &size);
 	uint64_t stated = size >= 4 ? zf_load_le(data + size - 4, 4) : 0; /* gzip ends with it */
 
@@ -23,13 +23,9 @@ GBytes *zf_content_inflate(GBytes *encoded, uint64_t limit, ZfMemory *memory, GE
 		return NULL;
 
 	g_autoptr(GBytes) plain = zf_buffer_seal(out, stated);
-	struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
-	bool ok = state && size > 0 &&
-	          libdeflate_gzip_decompress_ex(state, data, size, out, stated, &taken, NULL) ==
-	                  LIBDEFLATE_SUCCESS;
+	size_t given = stated;
 
-	libdeflate_free_decompressor(state);
-	if (!ok || taken != size)
+	if (size == 0 || *data != 0x1F || !zf_inflate(data, size, out, &given) || given != stated)
 		return zf_fail_null(error, FAILED,
 		                    "the answer says Content-Encoding: gzip, and is not that");
 	return g_steal_pointer(&plain);

@@ -118,10 +118,10 @@ static bool fetch_page(const ZfListingFormat *format, ZfStore *store, const char
 	return false;
 }
 
-bool zf_listing_fetch(const ZfListingFormat *format, ZfStore *store, const char *prefix,
-                      GPtrArray *names, GError **error)
+bool zf_listing_fetch(const ZfListingFormat *format, ZfStore *store, const char *root,
+                      const char *folder, GPtrArray *names, GError **error)
 {
-	g_autofree char *token = NULL;
+	g_autofree char *prefix = g_strconcat(root, folder, NULL), *token = NULL;
 
 	for (int pages = 0; pages < MAX_PAGES; pages++) {
 		if (!fetch_page(format, store, prefix, &token, names, error))

@@ -185,9 +185,8 @@ static ZfVerdict s3_judge(void *service, const ZfResponse *response, GError **er
 static bool s3_list(void *service, ZfStore *store, const char *folder, GPtrArray *names,
                     GError **error)
 {
-	g_autofree char *prefix = g_strconcat(((S3 *)service)->prefix, folder, NULL);
-
-	return zf_listing_fetch(&zf_s3_listing, store, prefix, names, error);
+	return zf_listing_fetch(&zf_s3_listing, store, ((S3 *)service)->prefix, folder, names,
+	                        error);
 }
 
 static void s3_free(void *service)

@@ -3,13 +3,14 @@
 
 #include <blosc.h>
 #include <bzlib.h>
-#include <libdeflate.h>
 #include <lz4.h>
 #include <lzma.h>
 #include <zstd.h>
 #ifdef HAVE_ZFP
 #include <zfp.h>
 #endif
+
+#include "zarrfs/base/inflate.h"
 
 #define LZMA_MEMORY_LIMIT (256 * ZF_MIB)
 
@@ -52,26 +53,11 @@ static bool expand_zstd(const ZfCodec *codec, const char *in, size_t in_size, ch
 	return !ZSTD_isError(*size) || zf_fail(error, INVALID, "%s", ZSTD_getErrorName(*size));
 }
 
-/* z5py labelled zlib streams "gzip", so the header decides. A gzip stream may have many members. */
+/* z5py labelled zlib streams "gzip", so the header decides. */
 static bool expand_deflate(const ZfCodec *codec, const char *in, size_t in_size, char *out,
                            size_t *size, GError **error)
 {
-	struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
-	bool is_gzip = *in == 0x1F, ok = state != NULL;
-	size_t taken = 0, given = 0;
-
-	while (ok && taken < in_size && (is_gzip || taken == 0)) {
-		size_t took = 0, gave = 0;
-
-		ok = (is_gzip ? libdeflate_gzip_decompress_ex : libdeflate_zlib_decompress_ex)(
-		             state, in + taken, in_size - taken, out + given, *size - given, &took,
-		             &gave) == LIBDEFLATE_SUCCESS;
-		taken += took;
-		given += gave;
-	}
-	libdeflate_free_decompressor(state);
-	*size = given;
-	return ok || corrupt(error);
+	return zf_inflate(in, in_size, out, size) || corrupt(error);
 }
 
 /* A 32-bit size and one raw block: not the LZ4 frame format. */

@@ -30,7 +30,7 @@ ZfGroup *zf_dataset_add_group(ZfDataset *dataset, ZfGroup *parent, const char *n
 		.node.format = dataset->catalog->format,
 		.parent = parent,
 		.arrays = g_ptr_array_new_with_free_func(
-		        dataset->is_subset ? zf_part_free : (GDestroyNotify)zf_array_free),
+		        (GDestroyNotify)(dataset->is_subset ? zf_part_free : zf_array_free)),
 		.groups = g_ptr_array_new(),
 	};
 	if (parent)

@@ -16,10 +16,8 @@ ZfArray *zf_part_new(const ZfArray *array)
 	return part;
 }
 
-void zf_part_free(void *data)
+void zf_part_free(ZfArray *part)
 {
-	ZfArray *part = data;
-
 	if (owns_attributes(part))
 		cJSON_Delete((cJSON *)part->node.attributes);
 	g_free(part);

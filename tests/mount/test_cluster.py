@@ -133,7 +133,7 @@ def test_a_line_of_fstab_lets_in_whom_it_names(data, tmp_path):
     options = "defaults,_netdev,nofail,x-systemd.automount,noatime,group,suid,dev,rw,vars=a"
     (tmp_path / "fstab").write_text(
         f"{data}/ /mnt/team fuse.zarrfs {options},allow_other,uid=4001,gid=4000,umask=027 0 0\n"
-        f"{data} /mnt/all fuse.zarrfs allow_other,drop_privileges 0 0\n"
+        f"{data} /mnt/all fuse.zarrfs allow_other 0 0\n"
         f"{data} /mnt/root fuse.zarrfs defaults 0 0\n"
     )
     script = """

@@ -17,7 +17,7 @@ static size_t take(ZfScheduler *scheduler, const ZfTicket *first)
 static void demand_goes_first_and_prefetch_can_be_hurried(void **state)
 {
 	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
-	ZfTicket tickets[] = { { false, 1 }, { false, 1 }, { true, 1 } };
+	ZfTicket tickets[] = { { false, .cost = 1 }, { false, .cost = 1 }, { true, .cost = 1 } };
 
 	for (size_t i = 0; i < 3; i++)
 		zf_scheduler_add(scheduler, &tickets[i]);
@@ -30,8 +30,11 @@ static void demand_goes_first_and_prefetch_can_be_hurried(void **state)
 static void the_user_with_least_under_way_goes_first(void **state)
 {
 	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
-	ZfTicket scan[] = { { true, 10 }, { true, 10 }, { true, 10 }, { true, 10 } };
-	ZfTicket point = { true, 1, .user = 1 }, ahead = { false, 1, .user = 2 };
+	ZfTicket scan[] = { { true, .cost = 10 },
+		            { true, .cost = 10 },
+		            { true, .cost = 10 },
+		            { true, .cost = 10 } };
+	ZfTicket point = { true, .cost = 1, .user = 1 }, ahead = { false, .cost = 1, .user = 2 };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(scan); i++)
 		zf_scheduler_add(scheduler, &scan[i]);
@@ -50,7 +53,7 @@ static void the_user_with_least_under_way_goes_first(void **state)
 static void one_load_is_admitted_however_large(void **state)
 {
 	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
-	ZfTicket huge = { true, 100000 }, small = { true, 1 };
+	ZfTicket huge = { true, .cost = 100000 }, small = { true, .cost = 1 };
 
 	zf_scheduler_add(scheduler, &huge);
 	zf_scheduler_add(scheduler, &small);

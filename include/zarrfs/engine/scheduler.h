@@ -14,6 +14,7 @@
 /* The scheduler's part of a load. */
 typedef struct {
 	atomic_bool urgent;
+	uid_t user;
 	uint64_t cost; /* in bytes of memory */
 
 	/* For a chunk inside a shard; `length` is 0 for a whole object. */
@@ -21,7 +22,6 @@ typedef struct {
 	uint64_t shard, offset, length;
 	char *version;
 
-	uid_t user;
 	GList link; /* `data` is set while it is queued */
 	GSequenceIter *place;
 } ZfTicket;

@@ -16,6 +16,6 @@ extern const ZfListingFormat zf_s3_listing, zf_azure_listing;
 bool zf_listing_parse(const ZfListingFormat *format, const char *xml, size_t size,
                       const char *prefix, char **token, GPtrArray *names, GError **error);
 
-/* Blocks until it has every page. */
-bool zf_listing_fetch(const ZfListingFormat *format, ZfStore *store, const char *prefix,
-                      GPtrArray *names, GError **error);
+/* Of the folder below the store's own prefix. Blocks until it has every page. */
+bool zf_listing_fetch(const ZfListingFormat *format, ZfStore *store, const char *root,
+                      const char *folder, GPtrArray *names, GError **error);

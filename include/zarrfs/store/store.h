@@ -32,10 +32,10 @@ typedef enum {
 typedef struct {
 	const char *key;
 	const char *query; /* for listings: asked of the service in place of an object */
-	ZfExtent extent;
 	uint64_t offset, length;
 	uint64_t likely_size; /* of a whole object; a large one is fetched in ranges */
 	const char *version;  /* if set, any other version is ZF_ERROR_CHANGED */
+	ZfExtent extent;
 	bool urgent;
 	bool is_page;     /* so that HTML is expected */
 	bool is_optional; /* so that a 403 may mean "absent", under --forbidden-is-missing */

@@ -14,7 +14,7 @@ typedef struct {
 
 /* Shows what `array` shows, and does not depend on it if that is a part too. */
 ZfArray *zf_part_new(const ZfArray *array);
-void zf_part_free(void *part);
+void zf_part_free(ZfArray *part);
 
 void zf_part_cut(ZfArray *part, size_t d, ZfCut cut);
 
