@@ -78,6 +78,7 @@ libzarrfs_a_SOURCES = \
 	src/engine/load.c \
 	src/engine/loader.c \
 	src/engine/prefetch.c \
+	src/engine/read.c \
 	src/engine/rehearsal.c \
 	src/engine/relay.c \
 	src/engine/sample.c \
@@ -156,4 +157,30 @@ unit_tests_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
-EXTRA_DIST = include contrib docs tests LICENSE README.md
+dist_man_MANS = docs/zarrfs.1
+dist_doc_DATA = CONTRIBUTING.md README.md
+
+# The links between the pages hold where they are installed.
+manualdir = $(docdir)/docs
+dist_manual_DATA = docs/architecture.md docs/cluster.md docs/commands.md docs/comparison.svg \
+	docs/credentials.md docs/formats.md docs/guide.md docs/install.md docs/mapping.md \
+	docs/performance.md docs/selections.md docs/semantics.md docs/sweep.svg \
+	docs/troubleshooting.md docs/usage.md docs/views.md
+
+examplesdir = $(docdir)/cluster
+dist_examples_DATA = contrib/cluster/auto.zarrfs contrib/cluster/ganesha.conf \
+	contrib/cluster/slurm-epilog contrib/cluster/slurm-prolog contrib/cluster/updatedb.sed \
+	contrib/cluster/zarrfs@.service
+
+bashdir = $(datadir)/bash-completion/completions
+dist_bash_DATA = contrib/completion/zarrfs
+
+zshdir = $(datadir)/zsh/site-functions
+dist_zsh_DATA = contrib/completion/_zarrfs
+
+EXTRA_DIST = include contrib tests LICENSE pyproject.toml
+
+# Whole folders are copied with whatever was built or cached in them.
+dist-hook:
+	find $(distdir) -depth \( -name __pycache__ -o -name .deps -o -name .dirstamp -o -name '*.o' \) \
+		-exec rm -rf {} +

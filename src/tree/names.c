@@ -16,7 +16,7 @@ static const char *slot_name(const ZfTree *tree, size_t slot, bool only_listed)
 {
 	size_t keyword = slot - ZF_FIRST_KEYWORD_SLOT;
 
-	if (slot < ZF_FIRST_KEYWORD_SLOT)
+	if (zf_is_view_slot(slot))
 		return zf_offers[slot - ZF_FIRST_VIEW_SLOT].name;
 	return !tree->options->no_views && keyword < ZF_KEYWORD_COUNT &&
 	                       (zf_keywords[keyword].is_listed || !only_listed)

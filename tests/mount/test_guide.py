@@ -1,18 +1,21 @@
-"""Runs the guide's commands, and looks for the lines that it shows of their output."""
+"""Runs the transcripts of the README and the guide, and looks for the lines they show."""
 
 import os
 import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from support.mounts import environment
 from support.tools import PROJECT, ZARRFS
 
 
-def test_every_command_prints_what_the_guide_shows(tmp_path):
-    blocks = re.findall(r"```console\n(.*?)```", (PROJECT / "docs/guide.md").read_text(), re.DOTALL)
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+def test_every_command_prints_what_the_page_shows(tmp_path, page):
+    blocks = re.findall(r"```console\n(.*?)```", (PROJECT / page).read_text(), re.DOTALL)
     steps = [step.splitlines() for step in re.split(r"(?m)^\$ ", "".join(blocks))[1:]]
-    env = environment(PATH=f"{Path(ZARRFS).parent}{os.pathsep}{os.environ['PATH']}")
+    env = environment(LC_ALL="C", PATH=f"{Path(ZARRFS).parent}{os.pathsep}{os.environ['PATH']}")
     (tmp_path / "contrib").symlink_to(PROJECT / "contrib")
     try:
         for command, *shown in steps:
@@ -22,6 +25,6 @@ def test_every_command_prints_what_the_guide_shows(tmp_path):
             assert result.returncode == 0, command + result.stderr
             for line in shown:
                 assert " ".join(line.split()) in " ".join(result.stdout.split()), command
-        assert (len(steps) > 10, (tmp_path / "mnt").is_mount()) == (True, False)
+        assert (len(steps) >= 5, (tmp_path / "mnt").is_mount()) == (True, False)
     finally:
         subprocess.run(["fusermount3", "-uzq", tmp_path / "mnt"], check=False)

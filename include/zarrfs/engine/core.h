@@ -1,0 +1,17 @@
+/* The engine from the inside, for engine.c and read.c. */
+#pragma once
+
+#include "zarrfs/engine/engine.h"
+#include "zarrfs/engine/prefetch.h"
+
+struct ZfEngine {
+	ZfServices services;
+	ZfSpill *spill;
+	ZfCache *cache;
+	ZfLoader *loader;
+	ZfPrefetcher *prefetcher; /* or NULL */
+	atomic_bool has_warned;
+};
+
+/* Its context is the read that the prefetcher is observing. */
+ZfPrefetch zf_read_prefetch;
