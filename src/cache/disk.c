@@ -24,7 +24,7 @@ typedef struct {
 	ZfTier tier;
 	char *root;
 	bool is_shared;
-	ZfQuota quota;
+	ZfQuota *quota;
 } Disk;
 
 typedef int File;
@@ -65,7 +65,10 @@ static File open_root(const Disk *disk, GError **error)
 		fail_errno(disk, error);
 	} else if (!disk->is_shared && (fstat(root, &status) != 0 || status.st_uid != geteuid() ||
 	                                status.st_mode & 077)) {
-		zf_set_error(error, FAILED, "%s is not private to this user", disk->root);
+		zf_set_error(
+		        error, FAILED,
+		        "%s is another user's, or open to others; where root is squashed, use --cache-shared",
+		        disk->root);
 		close(root);
 		return -1;
 	}
@@ -126,21 +129,22 @@ static bool write_and_close(File file, GBytes *entry)
 
 static bool put(ZfTier *tier, ZfTierCall *call, GError **error)
 {
-	Disk *disk = (Disk *)tier;
+	const Disk *disk = (Disk *)tier;
 	g_autofree char *suffix = g_strdup_printf(".%08x%08x", g_random_int(), g_random_int());
 	g_autofree char *path = path_of(call, ""), *draft = path_of(call, suffix);
 	g_auto(File) root = open_root(disk, error);
 
-	call->is_refused = !zf_quota_admits(&disk->quota, g_bytes_get_size(call->entry));
+	call->is_refused = !zf_quota_admits(disk->quota, g_bytes_get_size(call->entry));
 	if (root < 0 || call->is_refused)
 		return root >= 0;
-	zf_quota_make_room(&disk->quota, root, call->name, g_bytes_get_size(call->entry));
 
 	File file = create(disk, root, draft);
 
 	if (file >= 0 && write_and_close(file, call->entry) &&
-	    renameat(root, draft, root, path) == 0)
+	    renameat(root, draft, root, path) == 0) {
+		zf_quota_count(disk->quota, call->name, g_bytes_get_size(call->entry));
 		return true;
+	}
 	fail_errno(disk, error);
 	unlinkat(root, draft, 0);
 	return false;
@@ -193,6 +197,7 @@ static bool release(ZfTier *tier, ZfTierCall *call, GError **error)
 
 static void free_disk(ZfTier *tier)
 {
+	zf_quota_free(((Disk *)tier)->quota);
 	g_free(((Disk *)tier)->root);
 	g_free(tier);
 }
@@ -210,6 +215,6 @@ ZfTier *zf_disk_new(const char *folder, uint64_t size, bool is_shared, ZfMemory 
 	*disk = (Disk){ { &kind, memory },
 		        g_strdup_printf("%s/v" ZF_ENTRY_FORMAT "-%s", absolute, owner),
 		        is_shared };
-	zf_quota_init(&disk->quota, size);
+	disk->quota = zf_quota_new(disk->root, size);
 	return &disk->tier;
 }

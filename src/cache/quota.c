@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,7 +11,9 @@
 
 #define LEAST_SHARE ZF_GIB
 #define TRIMS_PER_SHARE 32
-#define BLOCK (4 * ZF_KIB)
+#define TOP_FOLDERS 256
+#define MOST_REMOVED 32768 /* in one pass, which bounds its memory */
+#define LONGEST_DELAY G_TIME_SPAN_SECOND
 #define ABANDONED_AFTER 600 /* seconds, for a claim or a draft */
 #define HEX "0123456789abcdef"
 
@@ -22,19 +25,23 @@ typedef struct {
 
 typedef struct {
 	int root;
-	GArray *entries;
+	GArray *oldest;
 	uint64_t total;
 } Survey;
 
-void zf_quota_init(ZfQuota *quota, uint64_t size)
-{
-	quota->sections = 1;
-	while (quota->sections < ZF_TOP_FOLDERS && size / quota->sections >= 2 * LEAST_SHARE)
-		quota->sections *= 2;
-	quota->share = size / quota->sections;
-	for (unsigned i = 0; i < quota->sections; i++)
-		quota->written[i] = (uint64_t)(g_random_double() * (double)quota->share);
-}
+typedef struct {
+	_Atomic uint64_t written,
+	        trimmed_at; /* the second is the first, as it was for the last trim */
+	atomic_bool is_due;
+} Section;
+
+struct ZfQuota {
+	char *root;
+	unsigned count;
+	uint64_t share;
+	GThreadPool *trimmer;
+	Section sections[TOP_FOLDERS];
+};
 
 bool zf_quota_admits(const ZfQuota *quota, uint64_t size)
 {
@@ -46,6 +53,19 @@ static DIR *open_folder(int root, const char *path)
 	int folder = openat(root, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 	return folder < 0 ? NULL : fdopendir(folder);
+}
+
+static int compare_ages(const void *a, const void *b)
+{
+	int64_t one = ((const File *)a)->used_at, other = ((const File *)b)->used_at;
+
+	return (one > other) - (one < other);
+}
+
+static void keep_oldest(GArray *files)
+{
+	g_array_sort(files, compare_ages);
+	g_array_set_size(files, MIN(files->len, MOST_REMOVED));
 }
 
 /* Only files that are named as zarrfs names them are counted, or ever removed. */
@@ -61,12 +81,14 @@ static void survey_leaf(Survey *survey, const char *path)
 			continue;
 
 		File file = { status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec,
-			      zf_round_up(status.st_size, BLOCK) };
+			      zf_round_up(status.st_size, ZF_QUOTA_BLOCK) };
 		bool is_entry = !found->d_name[ZF_ENTRY_NAME_LENGTH];
 
 		g_snprintf(file.path, sizeof file.path, "%s/%s", path, found->d_name);
 		if (is_entry)
-			g_array_append_val(survey->entries, file);
+			g_array_append_val(survey->oldest, file);
+		if (survey->oldest->len == 2 * MOST_REMOVED)
+			keep_oldest(survey->oldest);
 		if (is_entry || status.st_mtim.tv_sec > time(NULL) - ABANDONED_AFTER ||
 		    unlinkat(dirfd(folder), found->d_name, 0) != 0)
 			survey->total += file.size;
@@ -91,37 +113,81 @@ static void survey_top(Survey *survey, unsigned number)
 		closedir(folder);
 }
 
-static int compare_ages(const void *a, const void *b)
-{
-	int64_t one = ((const File *)a)->used_at, other = ((const File *)b)->used_at;
-
-	return (one > other) - (one < other);
-}
-
-/* Daemons that trim at once choose the same files, so together they remove no more than one would.
+/*
+ * Daemons that trim at once choose the same files, so together they remove no more than one would.
+ * Returns whether another pass is needed, and may help.
  */
-static void trim(const ZfQuota *quota, int root, unsigned section, uint64_t coming)
+static bool trim_once(const ZfQuota *quota, int root, size_t section)
 {
-	g_autoptr(GArray) entries = g_array_new(false, false, sizeof(File));
-	Survey survey = { root, entries, coming };
+	g_autoptr(GArray) oldest = g_array_new(false, false, sizeof(File));
+	Survey survey = { root, oldest };
+	uint64_t target = (uint64_t)(ZF_TRIMMED_TO * (double)quota->share);
+	bool has_removed = false;
 
-	for (unsigned top = section; top < ZF_TOP_FOLDERS; top += quota->sections)
+	for (size_t top = section; top < TOP_FOLDERS; top += quota->count)
 		survey_top(&survey, top);
-	g_array_sort(entries, compare_ages);
-	for (guint i = 0;
-	     i < entries->len && (double)survey.total > ZF_TRIMMED_TO * (double)quota->share; i++) {
-		unlinkat(root, g_array_index(entries, File, i).path, 0);
-		survey.total -= g_array_index(entries, File, i).size;
+	keep_oldest(oldest);
+	for (guint i = 0; i < oldest->len && survey.total > target; i++) {
+		has_removed |= unlinkat(root, g_array_index(oldest, File, i).path, 0) == 0;
+		survey.total -= g_array_index(oldest, File, i).size;
 	}
+	return survey.total > target && has_removed;
 }
 
-void zf_quota_make_room(ZfQuota *quota, int root, const char *name, uint64_t size)
+static void trim(void *data, void *context)
 {
-	unsigned section = (16U * g_ascii_xdigit_value(name[0]) + g_ascii_xdigit_value(name[1])) %
-	                   quota->sections;
-	uint64_t interval = quota->share / TRIMS_PER_SHARE, taken = zf_round_up(size, BLOCK);
-	uint64_t before = atomic_fetch_add(&quota->written[section], taken);
+	Section *section = data;
+	ZfQuota *quota = context;
+	int root = open(quota->root, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
-	if (before / interval != (before + taken) / interval)
-		trim(quota, root, section, taken);
+	section->is_due = false;
+
+	uint64_t written = section->written;
+
+	while (root >= 0 && trim_once(quota, root, section - quota->sections))
+		;
+	if (root >= 0)
+		close(root);
+	section->trimmed_at = written;
+}
+
+void zf_quota_count(ZfQuota *quota, const char *name, uint64_t size)
+{
+	Section *section = &quota->sections[(16U * g_ascii_xdigit_value(name[0]) +
+	                                     g_ascii_xdigit_value(name[1])) %
+	                                    quota->count];
+	uint64_t interval = quota->share / TRIMS_PER_SHARE,
+	         taken = zf_round_up(size, ZF_QUOTA_BLOCK);
+	uint64_t after = section->written += taken;
+
+	if ((after - taken) / interval != after / interval &&
+	    !atomic_exchange(&section->is_due, true))
+		g_thread_pool_push(quota->trimmer, section, NULL);
+	for (gint64 deadline = g_get_monotonic_time() + LONGEST_DELAY;
+	     after > section->trimmed_at + 2 * interval && g_get_monotonic_time() < deadline;)
+		g_usleep(G_TIME_SPAN_MILLISECOND);
+}
+
+ZfQuota *zf_quota_new(const char *root, uint64_t size)
+{
+	ZfQuota *quota = g_new0(ZfQuota, 1);
+
+	quota->root = g_strdup(root);
+	quota->count = 1;
+	while (quota->count < TOP_FOLDERS && size / quota->count >= 2 * LEAST_SHARE)
+		quota->count *= 2;
+	quota->share = size / quota->count;
+	for (Section *section = quota->sections; section < quota->sections + quota->count;
+	     section++)
+		section->written = section->trimmed_at =
+		        (uint64_t)(g_random_double() * (double)quota->share);
+	quota->trimmer = g_thread_pool_new(trim, quota, 1, true, NULL);
+	return quota;
+}
+
+void zf_quota_free(ZfQuota *quota)
+{
+	g_thread_pool_free(quota->trimmer, false, true);
+	g_free(quota->root);
+	g_free(quota);
 }

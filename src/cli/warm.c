@@ -40,7 +40,8 @@ static void show_progress(uint64_t done, uint64_t total, void *context)
 
 static bool check_kept(const ZfTierOptions *tiers, ZfStats *stats, GError **error)
 {
-	uint64_t bytes = stats->values[ZF_TIER_READ_BYTES] + stats->values[ZF_TIER_WRITTEN_BYTES];
+	uint64_t bytes = stats->values[ZF_TIER_READ_BYTES] + stats->values[ZF_TIER_WRITTEN_BYTES] +
+	                 stats->values[ZF_CHUNKS_DECODED] * ZF_QUOTA_BLOCK;
 	g_autofree char *needed = zf_format_size((uint64_t)((double)bytes * 1.1 / ZF_TRIMMED_TO));
 
 	if (stats->values[ZF_TIER_UNKEPT] > 0)

@@ -6,11 +6,12 @@
 
 #define FIRST_PAUSE (10 * G_TIME_SPAN_MILLISECOND)
 #define LAST_PAUSE (250 * G_TIME_SPAN_MILLISECOND)
-#define LONGEST_WAIT (30 * G_TIME_SPAN_SECOND) /* for a node that lives and does not deliver */
+#define LONGEST_WAIT \
+	(30 * G_TIME_SPAN_SECOND) /* of a request, for nodes that live and do not deliver */
 #define SHORTEST_EXPIRY (ZF_CLAIM_SECONDS * G_TIME_SPAN_SECOND / 2)
 
-/* A server's versions may count whole seconds, within which an object can change again unseen. */
-#define SETTLED_AFTER 2
+/* Before the version of an entry that only those who check nothing may use. */
+#define UNCHECKABLE "?"
 
 typedef struct {
 	ZfLoad *load;
@@ -51,6 +52,11 @@ static bool is_stale(const ZfRelay *relay, Item *item)
 		          .version = fetched->version, .urgent = item->fetch.urgent };
 	g_auto(ZfFetched) answer = { 0 };
 
+	if (g_str_has_prefix(fetched->version, UNCHECKABLE)) {
+		if (relay->is_immutable)
+			memmove(fetched->version, fetched->version + 1, strlen(fetched->version));
+		return !relay->is_immutable;
+	}
 	if (!needs_check(relay, item) || (note && zf_is(note->version, fetched->version)))
 		return false;
 	zf_store_fetch_all(relay->services->store, &fetch, 1, &answer);
@@ -89,20 +95,20 @@ static bool find(const ZfRelay *relay, Item *item)
  * The entry may come between the miss and the claim. A claim that ends soon and leaves none was for
  * an absent chunk, or one that cannot be kept; then the others need not take turns.
  */
-static bool decide(const ZfRelay *relay, Item *item)
+static bool decide(const ZfRelay *relay, Item *item, bool may_wait)
 {
 	const ZfServices *services = relay->services;
 	gint64 now = g_get_monotonic_time(),
 	       waited = item->waiting_since ? now - item->waiting_since : 0;
 
-	if (item->load->shuns_tiers || waited > LONGEST_WAIT ||
-	    zf_store_is_stopped(services->store)) {
+	if (item->load->shuns_tiers || zf_store_is_stopped(services->store)) {
 		item->state = UNCLAIMED;
 	} else if (find(relay, item)) {
 		return true;
 	} else if (!zf_tiers_claim(services->tiers, item->name)) {
 		zf_stats_add(services->stats, ZF_TIER_WAITS, !item->waiting_since);
 		item->waiting_since = now - waited;
+		item->state = may_wait ? OPEN : UNCLAIMED;
 	} else {
 		if (!find(relay, item))
 			item->state = item->waiting_since && waited < SHORTEST_EXPIRY ? UNCLAIMED
@@ -118,11 +124,11 @@ static void keep(const ZfRelay *relay, Item *item)
 	const ZfServices *services = relay->services;
 	const ZfFetched *fetched = &item->load->fetched;
 	size_t size = fetched->bytes ? g_bytes_get_size(fetched->bytes) : 0;
-	bool can_be_checked =
-	        !fetched->is_versionless && fetched->modified < time(NULL) - SETTLED_AFTER;
+	g_autofree char *version =
+	        g_strconcat(fetched->is_checkable ? "" : UNCHECKABLE, fetched->version, NULL);
 
-	if (size > 0 && (can_be_checked || relay->is_immutable) &&
-	    zf_tiers_put(services->tiers, item->name, fetched)) {
+	if (size > 0 && (fetched->is_checkable || relay->is_immutable) &&
+	    zf_tiers_put(services->tiers, item->name, &(ZfFetched){ fetched->bytes, version })) {
 		zf_stats_add(services->stats, ZF_TIER_WRITTEN_BYTES, size);
 		note_checked(relay, item);
 	} else {
@@ -158,7 +164,7 @@ static void download(const ZfRelay *relay, Item *items, ZfLoad *const *loads, si
 void zf_relay_fetch(const ZfRelay *relay, ZfLoad *const *loads, size_t count)
 {
 	g_autofree Item *items = g_new(Item, count);
-	gint64 pause = FIRST_PAUSE;
+	gint64 pause = FIRST_PAUSE, waited = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		items[i] = (Item){ loads[i], zf_loads_fetch(&loads[i], 1) };
@@ -166,12 +172,17 @@ void zf_relay_fetch(const ZfRelay *relay, ZfLoad *const *loads, size_t count)
 		        zf_entry_name(zf_store_identity(relay->services->store), &items[i].fetch);
 	}
 	for (size_t done = 0, next; done < count; done = next) {
-		for (next = done; next < count && decide(relay, &items[next]);)
+		for (next = done;
+		     next < count && decide(relay, &items[next], waited < LONGEST_WAIT);)
 			next++;
 		download(relay, items + done, loads + done, next - done);
-		if (next == done)
-			g_usleep(pause);
-		pause = next == done ? MIN(pause + pause / 2, LAST_PAUSE) : FIRST_PAUSE;
+		if (next > done) {
+			pause = FIRST_PAUSE;
+			continue;
+		}
+		g_usleep(pause);
+		waited += pause;
+		pause = MIN(pause + pause / 2, LAST_PAUSE);
 	}
 	for (size_t i = 0; i < count; i++) {
 		zf_fetch_clear(&items[i].fetch);

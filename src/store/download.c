@@ -129,16 +129,22 @@ static bool agree_on_version(ZfDownload *download, const ZfResponse *response, u
 {
 	const char *etag = zf_response_header(response, "etag");
 	const char *modified = zf_response_header(response, "last-modified");
+	const char *date = zf_response_header(response, "date");
 	g_autofree char *version =
 	        etag ? g_strdup(etag)
 	             : g_strdup_printf("%" PRIu64 " %s", size, modified ? modified : "");
+	ZfFetched *result = &download->result;
 
-	download->result.is_versionless = !etag && !modified;
-	download->result.size = size == ZF_UNKNOWN ? 0 : size;
-	if (download->result.version)
-		return zf_is(version, download->result.version) || zf_fail_changed(error);
-	download->result.version = g_steal_pointer(&version);
-	download->result.modified = modified ? MAX(curl_getdate(modified, NULL), 0) : 0;
+	result->size = size == ZF_UNKNOWN ? 0 : size;
+	result->modified = modified ? MAX(curl_getdate(modified, NULL), 0) : 0;
+	result->is_checkable = (etag || result->modified) &&
+	                       (result->is_checkable || !download->has_answer) &&
+	                       (date ? curl_getdate(date, NULL) : time(NULL)) - result->modified >
+	                               ZF_SETTLED_AFTER;
+	download->has_answer = true;
+	if (result->version)
+		return zf_is(version, result->version) || zf_fail_changed(error);
+	result->version = g_steal_pointer(&version);
 	return true;
 }
 

@@ -47,6 +47,7 @@ static bool confirm_absent(Local *local, const char *key, GError **error)
 	return status.st_nlink > 0 || zf_fail(error, FAILED, "the store's folder has been deleted");
 }
 
+/* By the time of the last change, which unlike that of modification cannot be set back. */
 static char *version_of(int file, struct stat *status, GError **error)
 {
 	if (fstat(file, status) != 0)
@@ -54,8 +55,8 @@ static char *version_of(int file, struct stat *status, GError **error)
 	if (!S_ISREG(status->st_mode))
 		return zf_fail_null(error, INVALID, "not a regular file");
 	return g_strdup_printf("%jx-%jx-%jx.%lx", (uintmax_t)status->st_ino,
-	                       (uintmax_t)status->st_size, (uintmax_t)status->st_mtim.tv_sec,
-	                       status->st_mtim.tv_nsec);
+	                       (uintmax_t)status->st_size, (uintmax_t)status->st_ctim.tv_sec,
+	                       status->st_ctim.tv_nsec);
 }
 
 static bool read_exactly(int file, char *data, uint64_t offset, size_t length, GError **error)
@@ -83,6 +84,7 @@ static bool read_file(Local *local, int file, const ZfFetch *fetch, ZfFetched *r
 		return false;
 	if (fetch->version && strcmp(fetch->version, result->version) != 0)
 		return zf_fail_changed(error);
+	result->is_checkable = time(NULL) - status.st_ctim.tv_sec > ZF_SETTLED_AFTER;
 	if (!zf_fetch_resolve(fetch, status.st_size, &offset, &length, error))
 		return false;
 

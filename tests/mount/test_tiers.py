@@ -132,6 +132,32 @@ def test_what_cannot_be_checked_is_not_kept(v2, served, server, mount, disk, cac
     assert entries(cache) == []
 
 
+def test_what_cannot_be_checked_serves_only_immutable_mounts(store, served, server, tier):
+    server.script(has_etags=False)
+    scan(served(write(store), *tier, "--immutable"))
+    scan(served(write(store, NEW), *tier, "--immutable"))
+    scan(served(store, *tier), NEW)
+
+
+@pytest.mark.parametrize("age", [1, 9])
+def test_a_new_object_is_not_kept_by_the_servers_own_clock(store, served, server, disk, cache, age):
+    times = {
+        "Last-Modified": "Mon, 01 Jun 2020 00:00:00 GMT",
+        "Date": f"Mon, 01 Jun 2020 00:00:0{age} GMT",
+    }
+    server.script(headers=times)
+    scan(served(write(store), *disk))
+    assert bool(entries(cache)) == (age == 9)
+
+
+def test_a_local_chunk_is_read_fresh_though_its_time_is_set_back(v2, mount, disk, cache):
+    for value in [1, 2]:
+        os.utime(v2.array("a", np.full(3, value), compressor=None).path / "a/0", (0, 0))
+        time.sleep(3.1 if value == 1 else 0)  # so that it is kept
+        assert read(mount(v2, *disk) / "data.nc", "a").tolist() == [value] * 3
+        assert len(entries(cache)) == 1
+
+
 def test_stores_that_differ_only_in_their_service_share_nothing(tmp_path, mount, server, disk):
     for n in range(2):
         Store(tmp_path / f"{n}/bucket/s.zarr").array("a", np.full(3, n)).consolidate()
@@ -238,7 +264,10 @@ def test_the_size_limit_holds_for_all_together(tmp_path, served, cache):
     stores = [Store(tmp_path / f"bucket/{n}.zarr") for n in range(4)]
     for store in stores:
         store.array("a", VALUES, (1, 100, 200), "t y x", compressor=None)
-    scan_together([served(store, "--cache-dir", cache, "--cache-size", "24M") for store in stores])
+    mounts = [served(store, "--cache-dir", cache, "--cache-size", "24M") for store in stores]
+    scan_together(mounts)
+    for mounted in mounts:
+        mounted.close()
     assert 16 << 20 < sum(path.stat().st_blocks * 512 for path in entries(cache)) <= 24 << 20
     assert max(len(os.listdir(path.parent)) for path in entries(cache)) < 10
     assert kept.exists()
@@ -325,3 +354,10 @@ def test_warm_says_when_it_has_not_warmed(v2, cache, options, status, cause):
         "warm", write(v2), "--immutable", *(cache if o == "CACHE" else o for o in options)
     )
     assert (result.returncode, cause in result.stderr) == (status, True), result.stderr
+
+
+def test_warm_counts_small_chunks_as_the_blocks_that_they_take(v2, disk):
+    result = zarrfs(
+        "warm", v2.array("a", noise(300), (1,)), *disk, "--immutable", "--cache-size", "1M"
+    )
+    assert (result.returncode, "does not fit" in result.stderr) == (1, True)

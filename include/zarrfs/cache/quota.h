@@ -7,23 +7,21 @@
  */
 #pragma once
 
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-#define ZF_TOP_FOLDERS 256
-#define ZF_TRIMMED_TO 0.8 /* of the size */
+#define ZF_TRIMMED_TO 0.8   /* of the size */
+#define ZF_QUOTA_BLOCK 4096 /* that an entry is rounded up to */
 
-typedef struct {
-	unsigned sections;
-	uint64_t share;
-	_Atomic uint64_t written[ZF_TOP_FOLDERS];
-} ZfQuota;
+typedef struct ZfQuota ZfQuota;
 
-void zf_quota_init(ZfQuota *quota, uint64_t size);
+ZfQuota *zf_quota_new(const char *root, uint64_t size);
+
+/* Finishes the trims that are due. */
+void zf_quota_free(ZfQuota *quota);
 
 /* Whether an entry is small enough to be kept at all. */
 bool zf_quota_admits(const ZfQuota *quota, uint64_t size);
 
-/* Counts an entry that is about to be written below `root`, and may first remove the oldest. */
-void zf_quota_make_room(ZfQuota *quota, int root, const char *name, uint64_t size);
+/* Counts an entry that has been written. Waits a moment if trimming has fallen behind. */
+void zf_quota_count(ZfQuota *quota, const char *name, uint64_t size);

@@ -4,6 +4,9 @@
 #include "zarrfs/store/address.h"
 #include "zarrfs/store/store.h"
 
+/* Versions may count whole seconds, within which an object can change again unseen. */
+#define ZF_SETTLED_AFTER 2
+
 typedef struct {
 	void (*fetch)(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context);
 	bool (*list)(ZfStore *store, const char *folder, GPtrArray *names, GError **error);

@@ -25,7 +25,7 @@ typedef struct {
 	char *data;
 	size_t capacity;
 	unsigned open_pieces;
-	bool absent, is_encoded, must_restart;
+	bool has_answer, absent, is_encoded, must_restart;
 	ZfFetched result;
 } ZfDownload;
 

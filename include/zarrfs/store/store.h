@@ -50,10 +50,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfFetch, zf_fetch_clear)
 typedef struct {
 	GBytes *bytes;
 	char *version;
-	int64_t modified;    /* seconds since 1970, or 0 */
-	bool is_versionless; /* the server gives nothing but the size to tell versions apart */
-	uint64_t size; /* of the whole object as it is sent, or 0 if the server does not say */
-	GError *error; /* does not name the key */
+	int64_t modified;  /* seconds since 1970, or 0 */
+	bool is_checkable; /* any later change of the object will change its version */
+	uint64_t size;     /* of the whole object as it is sent, or 0 if the server does not say */
+	GError *error;     /* does not name the key */
 } ZfFetched;
 
 void zf_fetched_clear(ZfFetched *fetched);
