@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
@@ -16,6 +18,7 @@ struct ZfMount {
 	ZfFileSystem system;
 	struct fuse_session *session;
 	ZfRefresher *refresher;
+	pthread_t server; /* runs libfuse's loop */
 	bool is_mounted;
 };
 
@@ -96,14 +99,27 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **erro
 	return g_steal_pointer(&mount);
 }
 
-static void dismiss(const ZfName *name, void *session)
+/*
+ * Has the kernel forget surplus folders, each of which waits for the lookups beside it. And libfuse
+ * sleeps through a signal that finds another thread than its own, so that is sent again.
+ */
+static void do_chores(void *context)
 {
-	fuse_lowlevel_notify_inval_entry(session, name->folder, name->name, strlen(name->name));
+	ZfMount *mount = context;
+	g_autoptr(GPtrArray) surplus = zf_atlas_surplus(mount->system.tree->atlas);
+
+	ZF_EACH (ZfName, name, surplus)
+		if (!zf_store_is_stopped(mount->system.services.store))
+			fuse_lowlevel_notify_inval_entry(mount->session, name->folder, name->name,
+			                                 strlen(name->name));
+	if (fuse_session_exited(mount->session))
+		pthread_kill(mount->server, SIGTERM);
 }
 
 bool zf_mount_serve(ZfMount *mount, uint64_t refresh, GError **error)
 {
-	mount->refresher = zf_refresher_start(mount->system.tree, refresh, dismiss, mount->session);
+	mount->server = pthread_self();
+	mount->refresher = zf_refresher_start(mount->system.tree, refresh, do_chores, mount);
 
 	struct fuse_loop_config workers = { .max_idle_threads = IDLE_WORKERS };
 	int status = fuse_session_loop_mt(mount->session, &workers);
@@ -118,8 +134,8 @@ static void stop_refresher(ZfMount *mount)
 	struct pollfd device = { fuse_session_fd(mount->session), POLLIN };
 	struct fuse_buf request = { 0 };
 
-	fuse_session_reset(mount->session);
 	while (!zf_refresher_stop(mount->refresher)) {
+		fuse_session_reset(mount->session);
 		if (poll(&device, 1, 0) == 1 && device.revents == POLLIN &&
 		    fuse_session_receive_buf(mount->session, &request) > 0)
 			fuse_session_process_buf(mount->session, &request);

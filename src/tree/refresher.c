@@ -3,15 +3,13 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include "zarrfs/base/util.h"
-
 #define SWEEP_PERIOD (200 * G_TIME_SPAN_MILLISECOND)
 
 struct ZfRefresher {
 	ZfTree *tree;
 	ZfLog *log;
 	gint64 period;
-	ZfDismiss *dismiss;
+	ZfChore *chore;
 	void *context;
 	pthread_t thread;
 	atomic_bool stopping;
@@ -53,17 +51,6 @@ static void refresh(ZfRefresher *refresher)
 		       "cannot refresh, so the files stay as they were: %s", error->message);
 }
 
-static void sweep(ZfRefresher *refresher)
-{
-	zf_tree_sweep(refresher->tree);
-
-	g_autoptr(GPtrArray) surplus = zf_atlas_surplus(refresher->tree->atlas);
-
-	ZF_EACH (ZfName, name, surplus)
-		if (!refresher->stopping)
-			refresher->dismiss(name, refresher->context);
-}
-
 static void *keep_fresh(void *context)
 {
 	ZfRefresher *refresher = context;
@@ -81,15 +68,16 @@ static void *keep_fresh(void *context)
 			refresh(refresher);
 			last = g_get_monotonic_time();
 		}
-		sweep(refresher);
+		zf_tree_sweep(refresher->tree);
+		refresher->chore(refresher->context);
 	}
 }
 
-ZfRefresher *zf_refresher_start(ZfTree *tree, uint64_t period, ZfDismiss *dismiss, void *context)
+ZfRefresher *zf_refresher_start(ZfTree *tree, uint64_t period, ZfChore *chore, void *context)
 {
 	ZfRefresher *refresher = g_new(ZfRefresher, 1);
 
-	*refresher = (ZfRefresher){ tree, tree->services.log, (gint64)period, dismiss, context };
+	*refresher = (ZfRefresher){ tree, tree->services.log, (gint64)period, chore, context };
 	if (pthread_create(&refresher->thread, NULL, keep_fresh, refresher) != 0)
 		g_error("cannot start a thread"); /* as GLib does for its own */
 	return refresher;

@@ -146,7 +146,7 @@ def test_a_line_of_fstab_lets_in_whom_it_names(data, tmp_path):
         umount /mnt/*
     """
     *mounts, owner, member, other = isolated(script, cwd=tmp_path).splitlines()
-    assert [line.split()[0] for line in mounts] == [f"{data}/", str(data), str(data)]
+    assert [line.split()[0] for line in mounts] == [str(data)] * 3
     assert all(" ro,nosuid,nodev" in line for line in mounts)
     assert (owner, member, other) == ("CDFCDF-", "CDFCDF-", "-CDF-")
 

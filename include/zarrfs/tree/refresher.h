@@ -8,11 +8,11 @@ typedef struct ZfRefresher ZfRefresher;
 /* Call before there is any other thread, so that none of them takes SIGHUP. */
 void zf_refresher_reserve_signal(void);
 
-/* Has the kernel forget a name, which waits for the lookups in its folder. */
-typedef void ZfDismiss(const ZfName *name, void *context);
+/* Runs on the refresher's thread after each sweep, several times a second. */
+typedef void ZfChore(void *context);
 
 /* `period` is in microseconds; with 0, only the signal refreshes. */
-ZfRefresher *zf_refresher_start(ZfTree *tree, uint64_t period, ZfDismiss *dismiss, void *context);
+ZfRefresher *zf_refresher_start(ZfTree *tree, uint64_t period, ZfChore *chore, void *context);
 
 /* Frees it, or returns false while it is still at work: not for long, once the store has stopped.
  */
