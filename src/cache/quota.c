@@ -158,7 +158,7 @@ void zf_quota_count(ZfQuota *quota, const char *name, uint64_t size)
 	                                    quota->count];
 	uint64_t interval = quota->share / TRIMS_PER_SHARE,
 	         taken = zf_round_up(size, ZF_QUOTA_BLOCK);
-	uint64_t after = section->written += taken;
+	uint64_t after = atomic_fetch_add(&section->written, taken) + taken;
 
 	if ((after - taken) / interval != after / interval &&
 	    !atomic_exchange(&section->is_due, true))

@@ -113,6 +113,7 @@ static void do_chores(void *context)
 			fuse_lowlevel_notify_inval_entry(mount->session, name->folder, name->name,
 			                                 strlen(name->name));
 	if (fuse_session_exited(mount->session))
+		/* NOLINTNEXTLINE(bugprone-bad-signal-to-kill-thread): it has a handler */
 		pthread_kill(mount->server, SIGTERM);
 }
 
