@@ -11,6 +11,7 @@ libzarrfs_a_SOURCES = \
 	src/base/checksum.c \
 	src/base/error.c \
 	src/base/inflate.c \
+	src/base/io.c \
 	src/base/json.c \
 	src/base/ledger.c \
 	src/base/log.c \
@@ -119,6 +120,7 @@ libzarrfs_a_SOURCES = \
 	src/cli/daemon.c \
 	src/cli/estimate.c \
 	src/cli/info.c \
+	src/cli/machine.c \
 	src/cli/mount.c \
 	src/cli/option_table.c \
 	src/cli/options.c \

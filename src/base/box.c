@@ -30,14 +30,6 @@ bool zf_box_intersect(ZfBox *box, const ZfBox *other)
 	return true;
 }
 
-void zf_box_enclose(ZfBox *box, const ZfBox *other)
-{
-	for (size_t d = 0; d < box->rank; d++) {
-		box->low[d] = MIN(box->low[d], other->low[d]);
-		box->high[d] = MAX(box->high[d], other->high[d]);
-	}
-}
-
 ZfBox zf_box_of_cell(size_t rank, const uint64_t *index, const uint64_t *cell)
 {
 	ZfBox box = { .rank = rank };

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 
 static size_t digits_length(const char *text)
 {

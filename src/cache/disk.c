@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
+#include "zarrfs/base/io.h"
 #include "zarrfs/cache/entry.h"
 #include "zarrfs/cache/quota.h"
 
@@ -106,25 +106,20 @@ static bool get(ZfTier *tier, ZfTierCall *call, GError **error)
 		return true;
 
 	char *data = zf_buffer_new(tier->memory, status.st_size, error);
-	ssize_t size = 0;
+	ssize_t size = data ? zf_read_at(file, data, status.st_size, 0) : 0;
 
-	for (ssize_t got = 1; data && got > 0 && size < status.st_size; size += MAX(got, 0))
-		got = read(file, data + size, status.st_size - size);
 	if (status.st_mtim.tv_sec < time(NULL) - TOUCHED_AFTER)
 		futimens(file, NULL);
-	call->entry = data ? zf_buffer_seal(data, size) : NULL;
+	call->entry = data ? zf_buffer_seal(data, MAX(size, 0)) : NULL;
 	return data != NULL;
 }
 
 /* NFS may report a failed write only on closing. */
 static bool write_and_close(File file, GBytes *entry)
 {
-	size_t size;
-	const char *data = g_bytes_get_data(entry, &size);
+	bool ok = zf_write_at(file, g_bytes_get_data(entry, NULL), g_bytes_get_size(entry), 0);
 
-	for (ssize_t written; size > 0 && (written = write(file, data, size)) > 0; size -= written)
-		data += written;
-	return close(file) == 0 && size == 0;
+	return close(file) == 0 && ok;
 }
 
 static bool put(ZfTier *tier, ZfTierCall *call, GError **error)

@@ -4,7 +4,6 @@
 #include <libdeflate.h>
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 
 #define MAGIC "zarrfs" ZF_ENTRY_FORMAT "\n"
 

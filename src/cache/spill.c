@@ -5,6 +5,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "zarrfs/base/io.h"
 #include "zarrfs/base/util.h"
 
 #define MAX_SLOTS 200000 /* bounds the table's memory */
@@ -105,10 +106,7 @@ static bool write_at(ZfSpill *spill, const char *data, size_t size, uint64_t off
 		if (spill->file < 0 || unlink(path) != 0)
 			return false;
 	}
-	for (ssize_t written; size > 0; data += written, offset += written, size -= written)
-		if ((written = pwrite(spill->file, data, size, (off_t)offset)) <= 0)
-			return false;
-	return true;
+	return zf_write_at(spill->file, data, size, offset);
 }
 
 void zf_spill_put(ZfSpill *spill, const ZfBlock *block)
@@ -163,7 +161,7 @@ bool zf_spill_read(ZfSpill *spill, ZfBlockId id, uint64_t offset, size_t size, v
 	if (!find(spill, id, &position))
 		return false;
 
-	ssize_t got = pread(spill->file, out, size, (off_t)(position % spill->capacity + offset));
+	ssize_t got = zf_read_at(spill->file, out, size, position % spill->capacity + offset);
 	ZF_LOCK_SCOPE(&spill->lock);
 
 	if (got == (ssize_t)size && !is_overwritten_locked(spill, position)) {

@@ -10,6 +10,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cli/machine.h"
 #include "zarrfs/view/times.h"
 
 static bool set_switch(const ZfOption *option, const char *text, void *field, GError **error)
@@ -256,7 +257,7 @@ ZfOptions zf_default_options(void)
 		.tree.view = { .shapes.chunk_size = ZF_DEFAULT_CHUNK_SIZE, .nan_fill = NAN },
 		.tree.engine = { .spill_folder = g_strdup("/var/tmp"),
 		                 .spill_size = ZF_SPILL_BY_FREE_SPACE },
-		.memory = zf_memory_default_limit(),
+		.memory = zf_default_memory(),
 		.tiers.size = 10 * ZF_GIB,
 		.access = { getuid(), getgid() },
 		.budget = 256 * ZF_MIB,

@@ -99,7 +99,9 @@ static bool may_go_on(const Curve *curve)
 	       (curve->count < MOST_TRIALS && last_of(curve)->seconds < LONGEST_TRIAL);
 }
 
-/* Each curve's trials sum to under 4/3 of its last, which leaves room for repeats and duplicates.
+/*
+ * Each curve's trials sum to under 4/3 of its last, which leaves
+ * room for repeats and duplicates.
  */
 static bool run_trials(Probe *probe, uint64_t connections, GError **error)
 {

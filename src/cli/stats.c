@@ -4,7 +4,6 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/cli/table.h"
 
 #define CLEAR_SCREEN "\033[H\033[2J"

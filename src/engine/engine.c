@@ -103,7 +103,7 @@ ZfValues zf_engine_values(ZfEngine *engine)
 void zf_engine_announce(ZfEngine *engine, const ZfArray *array)
 {
 	const ZfArray *stored = array->stored;
-	ZfBox chunks = zf_box_cells(&array->window, stored->chunk), at = chunks;
+	ZfBox chunks = zf_array_chunks(array), at = chunks;
 	uint64_t count = MIN(zf_box_volume(&chunks), MOST_ANNOUNCED);
 
 	zf_loader_plug(engine->loader);

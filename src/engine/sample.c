@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/engine/load.h"
 
 #define SAMPLES 32
@@ -32,7 +31,7 @@ static int compare_sizes(const void *a, const void *b)
 static uint64_t nth_chunk(const ZfArray *array, size_t n)
 {
 	const ZfArray *stored = array->stored;
-	ZfBox chunks = zf_box_cells(&array->window, stored->chunk);
+	ZfBox chunks = zf_array_chunks(array);
 	uint64_t count = zf_box_volume(&chunks), shape[ZF_MAX_RANK], index[ZF_MAX_RANK];
 	uint64_t number =
 	        count <= SAMPLES ? n : (uint64_t)(fmodl(0.6180339887498949L * n, 1) * count);
@@ -54,7 +53,7 @@ static ZfFetch first_byte(const char *key)
 static bool find_objects(ZfSample *sample, ZfStore *store, const ZfArray *array, char separator,
                          GError **error)
 {
-	ZfBox chunks = zf_box_cells(&array->window, array->stored->chunk);
+	ZfBox chunks = zf_array_chunks(array);
 	size_t count = MIN(zf_box_volume(&chunks), SAMPLES);
 	Found found[SAMPLES];
 	ZfFetch fetches[SAMPLES] = { 0 };

@@ -71,16 +71,11 @@ static bool queue(Warmer *warmer, const ZfArray *array, const uint64_t *index)
 	return ok;
 }
 
-static ZfBox chunks_of(const ZfArray *array)
-{
-	return zf_box_cells(&array->window, array->stored->chunk);
-}
-
 /* Shard by shard, so that neighbours share requests. */
 static bool queue_array(Warmer *warmer, const ZfArray *array)
 {
 	const ZfArray *stored = array->stored;
-	ZfBox chunks = chunks_of(array);
+	ZfBox chunks = zf_array_chunks(array);
 	const uint64_t *per_shard = stored->sharding ? stored->sharding->grid : stored->grid;
 
 	if (zf_array_size(array) == 0)
@@ -112,7 +107,7 @@ bool zf_warm(ZfLoader *loader, GPtrArray *arrays, ZfWarmProgress *progress, void
 	g_mutex_init(&warmer.lock);
 	g_cond_init(&warmer.changed);
 	ZF_EACH (ZfArray, array, arrays) {
-		ZfBox chunks = chunks_of(array);
+		ZfBox chunks = zf_array_chunks(array);
 
 		warmer.total += zf_box_volume(&chunks);
 	}

@@ -75,9 +75,9 @@ static void attempt(Call call)
 void zf_run_slow_call(void *call, void *unused)
 {
 	g_autofree Call *slow = call;
-	g_autofree const char *name = slow->name;
 
 	attempt(*slow);
+	g_free((char *)slow->name);
 }
 
 static bool describe(const Call *call, struct fuse_entry_param *entry, GError **error)

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 
 #define SINCE " since "
 #define FARTHEST (3e9L * ZF_NANOSECONDS_PER_DAY)
@@ -65,7 +64,9 @@ bool zf_clock_of(const ZfArray *array, ZfClock *clock, ZfEncoding *encoding, GEr
 	               units);
 }
 
-/* A real cannot hold a twenty-fourth of a day, so within its precision it means the whole second.
+/*
+ * A real cannot hold a twenty-fourth of a day, so within its
+ * precision it means the whole second.
  */
 bool zf_clock_read(const ZfClock *clock, ZfNumber number, double precision, ZfInstant *instant)
 {

@@ -266,3 +266,15 @@ bool zf_choose_shape(const ZfArray *array, const ZfRole *role, size_t element_si
 	return zf_fail(error, USAGE, "a chunk of %s would be %s; HDF5's limit is just under 4 GiB",
 	               label, size);
 }
+
+bool zf_choose_tiling(const ZfArray *array, const ZfRole *role, const ZfEncoding *encoding,
+                      ZfPurpose purpose, const ZfShapeOptions *options, ZfTiling *tiling,
+                      GError **error)
+{
+	*tiling = zf_tiling_contiguous(array, encoding, UINT64_MAX);
+	if (!array->strings &&
+	    !zf_choose_shape(array, role, encoding->to.size, purpose, options, tiling->tile, error))
+		return false;
+	*tiling = zf_tiling_make(array, encoding, tiling->tile);
+	return true;
+}

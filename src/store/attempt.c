@@ -1,11 +1,12 @@
 #include "zarrfs/store/effort.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 
 #define BURST (100 * G_TIME_SPAN_MILLISECOND) /* of --max-rate, that an idle time saves up */
 
-/* One request for an effort. A late one gets a rival, and the first of them to be heard from wins.
+/*
+ * One request for an effort. A late one gets a rival, and the
+ * first of them to be heard from wins.
  */
 typedef struct Attempt {
 	ZfEffort *effort; /* NULL once beaten */

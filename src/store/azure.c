@@ -1,4 +1,6 @@
-/* A store in an Azure Blob Storage container: az://CONTAINER/PATH, or az://CONTAINER@ACCOUNT/PATH.
+/*
+ * A store in an Azure Blob Storage container: az://CONTAINER/PATH,
+ * or az://CONTAINER@ACCOUNT/PATH.
  */
 #include "zarrfs/store/remote.h"
 

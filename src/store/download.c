@@ -28,7 +28,8 @@ ZfDownload *zf_download_new(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *d
 	return download;
 }
 
-bool zf_download_is_settled(const ZfDownload *download)
+/* The outcome is known, so the remaining pieces need not be fetched. */
+static bool is_settled(const ZfDownload *download)
 {
 	return download->absent || download->result.error || download->must_restart;
 }
@@ -44,9 +45,8 @@ void zf_download_fail(ZfDownload *download, GError *error)
 bool zf_download_next_piece(ZfDownload *download, ZfPiece *piece)
 {
 	*piece = (ZfPiece){ .download = download, .opening = !download->sized };
-	if (piece->opening
-	            ? download->open_pieces > 0
-	            : download->assigned == download->length || zf_download_is_settled(download))
+	if (piece->opening ? download->open_pieces > 0
+	                   : download->assigned == download->length || is_settled(download))
 		return false;
 	if (download->sized) {
 		piece->offset = download->offset + download->assigned;
@@ -258,8 +258,7 @@ bool zf_piece_take_head(ZfPiece *piece, const ZfResponse *response, ZfBodyCursor
 {
 	ZfDownload *download = piece->download;
 
-	return !zf_download_is_settled(download) &&
-	       take_head(piece, response, cursor, &download->result.error);
+	return !is_settled(download) && take_head(piece, response, cursor, &download->result.error);
 }
 
 static bool append_to_unsized(ZfPiece *piece, const char *data, size_t size, GError **error)
@@ -284,7 +283,7 @@ bool zf_piece_take_body(ZfPiece *piece, ZfBodyCursor *cursor, const char *data, 
 	ZfDownload *download = piece->download;
 	uint64_t start = cursor->position;
 
-	if (zf_download_is_settled(download))
+	if (is_settled(download))
 		return false;
 	cursor->position += size;
 	if (piece->opening)
@@ -307,17 +306,17 @@ bool zf_piece_take_end(ZfPiece *piece, const ZfBodyCursor *cursor)
 {
 	ZfDownload *download = piece->download;
 
-	if (piece->opening && !zf_download_is_settled(download) &&
+	if (piece->opening && !is_settled(download) &&
 	    settle_size(piece, cursor->position, cursor->position, &download->result.error))
 		reserve(download, download->length, 0, &download->result.error);
-	return zf_download_is_settled(download) || piece->received == piece->length;
+	return is_settled(download) || piece->received == piece->length;
 }
 
 void zf_piece_take_absent(ZfPiece *piece)
 {
 	ZfDownload *download = piece->download;
 
-	if (zf_download_is_settled(download))
+	if (is_settled(download))
 		return;
 	if (download->result.version)
 		zf_fail_changed(&download->result.error);
@@ -329,7 +328,7 @@ void zf_piece_take_unsatisfiable(ZfPiece *piece)
 {
 	ZfDownload *download = piece->download;
 
-	if (zf_download_is_settled(download))
+	if (is_settled(download))
 		return;
 	if (download->result.version && !is_strong_etag(download->result.version))
 		zf_set_error(&download->result.error, CHANGED,
@@ -341,8 +340,7 @@ void zf_piece_take_unsatisfiable(ZfPiece *piece)
 
 bool zf_piece_is_complete(const ZfPiece *piece)
 {
-	return zf_download_is_settled(piece->download) ||
-	       (!piece->opening && piece->received == piece->length);
+	return is_settled(piece->download) || (!piece->opening && piece->received == piece->length);
 }
 
 static GBytes *decode_and_cut(const ZfDownload *download, GBytes *whole, GError **error)
@@ -389,7 +387,7 @@ bool zf_piece_close(ZfPiece *piece)
 		g_clear_pointer(&download->result.version, g_free);
 		return false;
 	}
-	if (!zf_download_is_settled(download))
+	if (!is_settled(download))
 		download->result.bytes = take_bytes(download, &download->result.error);
 	zf_buffer_free(download->data);
 	download->done(&download->result, download->context);

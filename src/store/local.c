@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/io.h"
 
 #define READER_THREADS 16
 
@@ -28,7 +29,9 @@ static bool fail_errno(GError **error)
 	return zf_fail(error, FAILED, "%s", g_strerror(errno));
 }
 
-/* A deleted store, and a link whose target is gone (git-annex leaves those), are not absent keys.
+/*
+ * A deleted store, and a link whose target is gone (git-annex
+ * leaves those), are not absent keys.
  */
 static bool confirm_absent(Local *local, const char *key, GError **error)
 {
@@ -61,16 +64,9 @@ static char *version_of(int file, struct stat *status, GError **error)
 
 static bool read_exactly(int file, char *data, uint64_t offset, size_t length, GError **error)
 {
-	for (size_t done = 0; done < length;) {
-		ssize_t count = pread(file, data + done, length - done, (off_t)(offset + done));
+	ssize_t got = zf_read_at(file, data, length, offset);
 
-		if (count == 0)
-			return zf_fail_changed(error);
-		if (count < 0 && errno != EINTR)
-			return fail_errno(error);
-		done += MAX(count, 0);
-	}
-	return true;
+	return got == (ssize_t)length || (got < 0 ? fail_errno(error) : zf_fail_changed(error));
 }
 
 static bool read_file(Local *local, int file, const ZfFetch *fetch, ZfFetched *result)

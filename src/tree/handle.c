@@ -1,7 +1,5 @@
 #include "zarrfs/tree/opening.h"
 
-#include "zarrfs/base/util.h"
-
 ZfHandle *zf_handle_begin(ZfTree *tree, uint64_t inode)
 {
 	ZfHandle handle = { tree, inode, zf_atlas_hold(tree->atlas, zf_inode_place(inode)) };

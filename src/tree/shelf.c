@@ -67,7 +67,9 @@ ZfBuilt *zf_shelf_borrow(ZfShelf *shelf, uint64_t inode)
 	return built;
 }
 
-/* An estimate: the attributes are in the model and in the metadata, and each array has its tables.
+/*
+ * An estimate: the attributes are in the model and in the
+ * metadata, and each array has its tables.
  */
 static size_t footprint_of(const ZfBuilt *built)
 {

@@ -1,6 +1,5 @@
 #include "zarrfs/tree/source.h"
 
-#include "zarrfs/base/util.h"
 #include "zarrfs/view/classic/classic.h"
 #include "zarrfs/view/hdf5/netcdf4.h"
 #include "zarrfs/view/zarr/folder.h"
@@ -38,13 +37,8 @@ bool zf_source_tiling(const ZfSource *source, const ZfArray *array, ZfPurpose pu
 	ZfEncoding encoding =
 	        variable ? variable->encoding : (ZfEncoding){ array->type, array->type };
 
-	*tiling = zf_tiling_contiguous(array, &encoding, UINT64_MAX);
-	if (!array->strings &&
-	    !zf_choose_shape(array, g_hash_table_lookup(source->roles, array), encoding.to.size,
-	                     purpose, &source->options.shapes, tiling->tile, error))
-		return false;
-	*tiling = zf_tiling_make(array, &encoding, tiling->tile);
-	return true;
+	return zf_choose_tiling(array, g_hash_table_lookup(source->roles, array), &encoding,
+	                        purpose, &source->options.shapes, tiling, error);
 }
 
 ZfView *zf_source_build(const ZfSource *source, const ZfOffer *offer, const ZfValues *values,

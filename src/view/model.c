@@ -50,8 +50,8 @@ static ZfDimension *define(Builder *builder, ZfScope *scope, const char *name,
 {
 	ZfDimension *dimension = g_new(ZfDimension, 1);
 
-	*dimension = (ZfDimension){ name,          g_strdup(source_name),      length.shown,
-		                    length.stored, builder->dimension_count++, scope };
+	*dimension = (ZfDimension){ name, g_strdup(source_name), length.shown, length.stored,
+		                    builder->dimension_count++ };
 	g_ptr_array_add(scope->dimensions, dimension);
 	if (!zf_is(name, source_name))
 		zf_add_printf(builder->model->notes,
@@ -91,7 +91,9 @@ static const ZfArray *coordinate_named(const ZfGroup *group, const char *name)
 	return array && zf_array_is_axis(array) ? array : NULL;
 }
 
-/* The dimension that has this name in the group: its coordinate's, else the first to be asked for.
+/*
+ * The dimension that has this name in the group: its coordinate's,
+ * else the first to be asked for.
  */
 static ZfDimension *principal(Builder *builder, ZfScope *scope, const ZfGroup *group,
                               const char *name, Length length)

@@ -1,7 +1,6 @@
 #include "zarrfs/view/times.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/plan/calendar.h"
 
 const char *zf_time_unit(const char *text)

@@ -155,6 +155,11 @@ ZfText zf_array_string(const ZfArray *array, uint64_t number)
 	return array->strings[zf_ravel(at.rank, at.low, array->stored->shape)];
 }
 
+ZfBox zf_array_chunks(const ZfArray *array)
+{
+	return zf_box_cells(&array->window, array->stored->chunk);
+}
+
 uint64_t zf_array_stored_length(const ZfArray *array, size_t d)
 {
 	return array->stored->shape[array->axes[d]];

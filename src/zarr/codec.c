@@ -81,12 +81,6 @@ bool zf_chain_add(ZfChain *chain, const char *name, const cJSON *settings, GErro
 	return true;
 }
 
-const char *zf_extension_name(const cJSON *extension)
-{
-	return cJSON_IsString(extension) ? extension->valuestring
-	                                 : zf_json_get_string(extension, "name");
-}
-
 bool zf_chain_add_v3(ZfChain *chain, const cJSON *codecs, GError **error)
 {
 	const cJSON *codec;

@@ -133,10 +133,15 @@ static bool configure(const cJSON *settings, ZfType *type)
 	return number % zf_type_word_size(*type) == 0;
 }
 
+const char *zf_extension_name(const cJSON *extension)
+{
+	return cJSON_IsString(extension) ? extension->valuestring
+	                                 : zf_json_get_string(extension, "name");
+}
+
 bool zf_type_parse_v3(const cJSON *data_type, ZfType *type, GError **error)
 {
-	const char *name = cJSON_IsString(data_type) ? data_type->valuestring
-	                                             : zf_json_get_string(data_type, "name");
+	const char *name = zf_extension_name(data_type);
 
 	if (!find_name(name, type))
 		return zf_type_parse(name, type, error);

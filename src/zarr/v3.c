@@ -5,7 +5,9 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/zarr/fill.h"
 
-/* An extension is an object, and must be understood unless it says not. Other strays are ignored.
+/*
+ * An extension is an object, and must be understood unless it
+ * says not. Other strays are ignored.
  */
 static bool check_extensions(const cJSON *metadata, GError **error)
 {

@@ -19,9 +19,6 @@ uint64_t zf_box_volume(const ZfBox *box);
 /* Narrows `box` to what it shares with `other`. False if that is nothing. */
 bool zf_box_intersect(ZfBox *box, const ZfBox *other);
 
-/* Grows `box` until it holds `other`. */
-void zf_box_enclose(ZfBox *box, const ZfBox *other);
-
 /* The elements of the cell at `index`, in a grid of cells of the given shape. */
 ZfBox zf_box_of_cell(size_t rank, const uint64_t *index, const uint64_t *cell);
 

@@ -38,6 +38,3 @@ void zf_buffer_free(void *data);
 
 /* Hands the buffer to a GBytes that shows its first `size` bytes. */
 GBytes *zf_buffer_seal(void *buffer, size_t size);
-
-/* A quarter of RAM or of the cgroup's limit, at most 4 GiB. */
-uint64_t zf_memory_default_limit(void);

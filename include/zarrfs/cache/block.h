@@ -1,4 +1,6 @@
-/* A chunk or shard index. Its bytes are immutable; it outlives eviction while referenced.
+/*
+ * A chunk or shard index. Its bytes are immutable; it
+ * outlives eviction while referenced.
  */
 #pragma once
 

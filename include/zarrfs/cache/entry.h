@@ -1,4 +1,6 @@
-/* What the disk and the pool hold: bytes as the store has them. docs/cluster.md gives the format.
+/*
+ * What the disk and the pool hold: bytes as the store has them.
+ * docs/cluster.md gives the format.
  */
 #pragma once
 

@@ -9,6 +9,8 @@
  */
 int zf_daemon_fork(GError **error);
 
-/* Lets the terminal and the parent go. The folder stays: credentials are renewed by relative paths.
+/*
+ * Lets the terminal and the parent go. The folder stays:
+ * credentials are renewed by relative paths.
  */
 void zf_daemon_ready(int parent);

@@ -29,7 +29,6 @@ ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *optio
 
 /* Waits for the reads under way, which is quick once the store has been stopped. */
 void zf_engine_free(ZfEngine *engine);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfEngine, zf_engine_free)
 
 /* Takes `targets`, a GArray of ZfTarget. Tilings must last until they are forgotten. */
 void zf_engine_read(ZfEngine *engine, GArray *targets, ZfReader reader, ZfReadDone *done,

@@ -11,7 +11,9 @@
 #include "zarrfs/zarr/array.h"
 
 typedef struct ZfWaiter {
-	/* Runs on a decoding thread with no lock held. Exactly one of the two is set, and borrowed.
+	/*
+	 * Runs on a decoding thread with no lock held. Exactly one of
+	 * the two is set, and borrowed.
 	 */
 	void (*deliver)(struct ZfWaiter *waiter, ZfBlock *block, const GError *error);
 	uid_t user;
@@ -41,6 +43,8 @@ bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk, 
 void zf_loader_plug(ZfLoader *loader);
 void zf_loader_unplug(ZfLoader *loader);
 
-/* `owners` is a set of arrays and shardings. False while it has loads of theirs, failed ones too.
+/*
+ * `owners` is a set of arrays and shardings. False while it has
+ * loads of theirs, failed ones too.
  */
 bool zf_loader_forget(ZfLoader *loader, GHashTable *owners);

@@ -1,4 +1,6 @@
-/* A look at a few of an array's objects: how large its chunks are as stored, and how they decode.
+/*
+ * A look at a few of an array's objects: how large its chunks are
+ * as stored, and how they decode.
  */
 #pragma once
 
@@ -17,7 +19,9 @@ typedef struct {
 	double decode_rate; /* decoded bytes a second on one core, or 0 if no chunk was decoded */
 } ZfSample;
 
-/* Blocks. Asks for a byte of some dozen objects, and then for one index or chunk within `budget`.
+/*
+ * Blocks. Asks for a byte of some dozen objects, and then for one
+ * index or chunk within `budget`.
  */
 bool zf_sample_take(ZfSample *sample, const ZfServices *services, const ZfArray *array,
                     uint64_t budget, GError **error);

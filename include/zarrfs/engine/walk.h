@@ -23,6 +23,8 @@ typedef struct {
 /* Makes the move that the walk predicts. False, with no change, if that leaves [0, `end`). */
 bool zf_walk_advance(ZfWalk *walk, uint64_t end);
 
-/* Makes a move that was not predicted: either one more loop has come to light, or it starts over.
+/*
+ * Makes a move that was not predicted: either one more loop has
+ * come to light, or it starts over.
  */
 void zf_walk_learn(ZfWalk *walk, int64_t position);

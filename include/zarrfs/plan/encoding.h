@@ -18,7 +18,9 @@ typedef struct {
 	double nan_fill;
 } ZfEncoding;
 
-/* Has an encoding of NumPy times count in the unit returned. Weeks, months and years become days.
+/*
+ * Has an encoding of NumPy times count in the unit returned.
+ * Weeks, months and years become days.
  */
 const ZfTimeUnit *zf_count_numpy_time(ZfEncoding *encoding);
 

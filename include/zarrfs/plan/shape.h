@@ -2,6 +2,7 @@
 #pragma once
 
 #include "zarrfs/plan/role.h"
+#include "zarrfs/plan/tiling.h"
 
 #define ZF_DEFAULT_CHUNK_SIZE (16 * ZF_MIB)
 #define ZF_LARGEST_CHUNK_SIZE (4 * ZF_GIB - ZF_MIB)
@@ -24,3 +25,8 @@ bool zf_parse_ratio(const char *text, double *ratio, GError **error);
 bool zf_choose_shape(const ZfArray *array, const ZfRole *role, size_t element_size,
                      ZfPurpose purpose, const ZfShapeOptions *options, uint64_t *tile,
                      GError **error);
+
+/* An array of strings is always one tile. */
+bool zf_choose_tiling(const ZfArray *array, const ZfRole *role, const ZfEncoding *encoding,
+                      ZfPurpose purpose, const ZfShapeOptions *options, ZfTiling *tiling,
+                      GError **error);

@@ -48,9 +48,6 @@ ZfDownload *zf_download_new(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *d
 /* Gives out the next piece. More may follow once the opening piece's head has arrived. */
 bool zf_download_next_piece(ZfDownload *download, ZfPiece *piece);
 
-/* Whether the outcome is already known, so that the remaining pieces need not be fetched. */
-bool zf_download_is_settled(const ZfDownload *download);
-
 /* Takes ownership of `error`. The first one stands. */
 void zf_download_fail(ZfDownload *download, GError *error);
 
@@ -63,7 +60,7 @@ bool zf_piece_take_body(ZfPiece *piece, ZfBodyCursor *cursor, const char *data, 
 /* Call when a 2xx response has ended in good order. False if bytes are still missing. */
 bool zf_piece_take_end(ZfPiece *piece, const ZfBodyCursor *cursor);
 
-/* The answers that are about the object, whatever the service: 404, 412 and 416. */
+/* The answers that are about the object, whatever the service: 404 and 416. */
 void zf_piece_take_absent(ZfPiece *piece);
 void zf_piece_take_unsatisfiable(ZfPiece *piece);
 

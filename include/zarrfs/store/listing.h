@@ -3,7 +3,7 @@
 
 #include "zarrfs/store/store.h"
 
-/* The first four are paths of elements; `truncated` and `encoding` may be NULL. */
+/* The first five are paths of elements; `truncated` and `encoding` may be NULL. */
 typedef struct {
 	const char *root, *folder, *next, *truncated, *encoding;
 	const char *token_parameter; /* it sorts before the others, as a signature needs */

@@ -64,14 +64,13 @@ typedef void ZfFetchDone(ZfFetched *fetched, void *context);
 
 typedef struct ZfStore ZfStore;
 
-/* The options, memory and counters must outlive the store. Sends no request. */
+/* The options, memory and counters must outlive the store. Blocks only for credentials. */
 ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfMemory *memory,
                        ZfStats *stats, GError **error);
 
 /* Fails every fetch, under way or yet to come, and returns once the store's threads have ended. */
 void zf_store_stop(ZfStore *store);
 void zf_store_free(ZfStore *store);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfStore, zf_store_free)
 
 /* The address without passwords or tokens, fit for messages. */
 const char *zf_store_name(const ZfStore *store);

@@ -9,12 +9,16 @@ typedef struct {
 	char *notes; /* what was omitted, renamed or converted, a line each */
 } ZfGeneration;
 
-/* Blocks, and checks the options' dimensions. The engine may know its arrays even after a failure.
+/*
+ * Blocks, and checks the options' dimensions. The engine may know
+ * its arrays even after a failure.
  */
 bool zf_generation_read(ZfGeneration *generation, ZfStore *store, ZfEngine *engine,
                         bool use_consolidated, const ZfViewOptions *options, GError **error);
 
-/* Checks what the mount shows of it, keeps the notes, and logs what the user should be warned of.
+/*
+ * Checks what the mount shows of it, keeps the notes, and logs
+ * what the user should be warned of.
  */
 bool zf_generation_describe(ZfGeneration *generation, const ZfSource *source, ZfEngine *engine,
                             ZfLog *log, GError **error);

@@ -14,6 +14,8 @@ typedef void ZfChore(void *context);
 /* `period` is in microseconds; with 0, only the signal refreshes. */
 ZfRefresher *zf_refresher_start(ZfTree *tree, uint64_t period, ZfChore *chore, void *context);
 
-/* Frees it, or returns false while it is still at work: not for long, once the store has stopped.
+/*
+ * Frees it, or returns false while it is still at work: not for
+ * long, once the store has stopped.
  */
 bool zf_refresher_stop(ZfRefresher *refresher);

@@ -46,7 +46,9 @@ ZfSource *zf_tree_source(ZfTree *tree);
 
 #define ZF_FINGERPRINT_LENGTH 32
 
-/* The next three fail with ZF_ERROR_WOULD_BLOCK where they would have to build and may not block.
+/*
+ * The next three fail with ZF_ERROR_WOULD_BLOCK where they would
+ * have to build and may not block.
  */
 
 /* A digest of the layouts of a top's views. */

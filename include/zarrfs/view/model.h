@@ -18,8 +18,7 @@ typedef struct {
 	char *source_name;
 	uint64_t length, stored_length; /* a cut can make two dimensions equally long */
 	int32_t id;                     /* unique in the model */
-	const ZfScope *scope;
-	const ZfVariable *coordinate; /* or NULL */
+	const ZfVariable *coordinate;   /* or NULL */
 	bool is_time;
 	bool is_inner; /* some variable has it other than first */
 } ZfDimension;

@@ -1,4 +1,6 @@
-/* Times in CF's terms: NumPy's time types get units, and coordinates can change to a coarser unit.
+/*
+ * Times in CF's terms: NumPy's time types get units, and
+ * coordinates can change to a coarser unit.
  */
 #pragma once
 

@@ -48,7 +48,7 @@ typedef struct {
 	char *(*child)(const ZfView *view, uint64_t folder, uint64_t index, uint64_t *entry);
 	bool (*check_listing)(const ZfView *view, uint64_t folder, GError **error);
 
-	/* For folders too. It takes any number, and is false unless that is an entry below 0. */
+	/* For folders too. It takes any number, and is false for 0 and for what is no entry. */
 	bool (*parent)(const ZfView *view, uint64_t entry, uint64_t *folder);
 
 	/* Returns the bytes of metadata held, which fix the layout. `checksum` takes them, if

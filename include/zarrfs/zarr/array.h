@@ -56,6 +56,9 @@ const char *zf_array_text(const ZfArray *array, const char *attribute);
 /* One value of an array that has `strings`, counted in row-major order. */
 ZfText zf_array_string(const ZfArray *array, uint64_t number);
 
+/* The chunks that it touches, in the grid of the stored array. */
+ZfBox zf_array_chunks(const ZfArray *array);
+
 /* The length that a dimension has in the store. */
 uint64_t zf_array_stored_length(const ZfArray *array, size_t d);
 

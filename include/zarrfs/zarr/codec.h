@@ -29,7 +29,6 @@ typedef struct ZfChain ZfChain;
 ZfChain *zf_chain_new(int format, ZfType type, size_t rank, const uint64_t *shape, const void *fill,
                       GError **error);
 void zf_chain_free(ZfChain *chain);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfChain, zf_chain_free)
 
 /* Codecs are added in the order in which the writer applied them. */
 bool zf_chain_add(ZfChain *chain, const char *name, const cJSON *settings, GError **error);
@@ -40,6 +39,3 @@ bool zf_chain_finish(const ZfChain *chain, GError **error);
 
 const ZfForm *zf_chain_stored(const ZfChain *chain);
 GBytes *zf_chain_decode(const ZfChain *chain, GBytes *stored, ZfMemory *memory, GError **error);
-
-/* v3 names its codecs, grids and key encodings by a string, or by an object with a "name". */
-const char *zf_extension_name(const cJSON *extension);

@@ -3,7 +3,8 @@
 
 #include "zarrfs/zarr/type.h"
 
-/* One little-endian element, to be freed with g_free(). No value (NULL) means zero, or empty. */
+/* One little-endian element, to be freed with g_free(). No value (NULL) means zero, empty or NaT.
+ */
 void *zf_fill_parse(const cJSON *value, ZfType type, GError **error);
 
 cJSON *zf_fill_to_json(const void *element, ZfType type);

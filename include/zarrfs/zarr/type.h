@@ -34,6 +34,9 @@ typedef const char *ZfText;
 size_t zf_text_length(ZfText text);
 const char *zf_text_bytes(ZfText text);
 
+/* v3 names its types, codecs and the like by a string, or by an object with a "name". */
+const char *zf_extension_name(const cJSON *extension);
+
 /* A NumPy type string such as "<f4", or a plain name such as "float32". */
 bool zf_type_parse(const char *text, ZfType *type, GError **error);
 bool zf_type_parse_v3(const cJSON *data_type, ZfType *type, GError **error);

@@ -1,7 +1,5 @@
 #include "zarrfs/view/classic/schema.h"
 
-#include <inttypes.h>
-
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/file.h"
@@ -89,7 +87,9 @@ static void add_field(Builder *builder, const ZfVariable *variable)
 	g_ptr_array_add(builder->schema->fields, g_memdup2(&field, sizeof field));
 }
 
-/* Records interleave the variables, so reading one touches all: they are used only when asked for.
+/*
+ * Records interleave the variables, so reading one touches all:
+ * they are used only when asked for.
  */
 static void choose_records(Builder *builder, bool on_time)
 {

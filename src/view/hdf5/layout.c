@@ -21,18 +21,12 @@ static bool add_storage(ZfLayout *layout, ZfFile *file, const ZfVariable *variab
                         ZfPurpose purpose, const ZfViewOptions *options, GError **error)
 {
 	ZfStorage *storage = zf_file_own(file, g_new0(ZfStorage, 1));
-	uint64_t tile[ZF_MAX_RANK];
 
 	storage->variable = variable;
 	g_ptr_array_add(layout->storages, storage);
 	g_hash_table_insert(layout->by_variable, (void *)variable, storage);
-	if (is_literal(storage))
-		storage->tiling =
-		        zf_tiling_contiguous(variable->array, &variable->encoding, UINT64_MAX);
-	else if (zf_choose_shape(variable->array, variable->role, variable->encoding.to.size,
-	                         purpose, &options->shapes, tile, error))
-		storage->tiling = zf_tiling_make(variable->array, &variable->encoding, tile);
-	return storage->tiling.array != NULL;
+	return zf_choose_tiling(variable->array, variable->role, &variable->encoding, purpose,
+	                        &options->shapes, &storage->tiling, error);
 }
 
 static uint64_t slab_bytes(const ZfTiling *tiling)

@@ -1,4 +1,6 @@
-/* No size depends on an address, so the metadata is written twice: to measure it, then in earnest.
+/*
+ * No size depends on an address, so the metadata is written twice:
+ * to measure it, then in earnest.
  */
 #include "zarrfs/view/hdf5/netcdf4.h"
 

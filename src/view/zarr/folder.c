@@ -264,21 +264,20 @@ static bool add_array(Builder *builder, Entry *parent, const ZfGroup *group, con
 	Folder *folder = builder->folder;
 	Entry *entry = add_entry(folder, parent, array->name, NULL);
 	ZfEncoding unchanged = { array->type, array->type };
-	ZfTiling tiling = zf_tiling_contiguous(array, &unchanged, UINT64_MAX);
+	ZfTiling tiling, pinned;
 	g_autofree char *path = g_strconcat(group->path, array->name, "/", NULL);
 
+	if (!zf_choose_tiling(array, g_hash_table_lookup(builder->roles, array), &unchanged,
+	                      builder->purpose, &builder->options->shapes, &tiling, error))
+		return false;
+	pinned = tiling;
+	if (!zf_pins_apply(builder->pins, builder->options->folder, builder->purpose, array,
+	                   pinned.tile, error))
+		return false;
 	if (array->strings)
 		entry->contents = encode_strings(array);
-	else if (!zf_choose_shape(array, g_hash_table_lookup(builder->roles, array),
-	                          array->type.size, builder->purpose, &builder->options->shapes,
-	                          tiling.tile, error))
-		return false;
-	if (!zf_pins_apply(builder->pins, builder->options->folder, builder->purpose, array,
-	                   tiling.tile, error))
-		return false;
-	if (array->strings) /* always one chunk */
-		tiling = zf_tiling_contiguous(array, &unchanged, UINT64_MAX);
-	tiling = zf_tiling_make(array, &unchanged, tiling.tile);
+	else
+		tiling = zf_tiling_make(array, &unchanged, pinned.tile);
 	if (tiling.count > ZF_MAX_ENTRIES - folder->next_chunk)
 		return zf_fail(error, UNSUPPORTED, "more chunk files than the limit of 2^40");
 	entry->tiling = g_memdup2(&tiling, sizeof tiling);

@@ -1,6 +1,5 @@
 #include "zarrfs/view/zarr/metadata.h"
 
-#include "zarrfs/base/util.h"
 #include "zarrfs/view/meaning.h"
 #include "zarrfs/zarr/fill.h"
 

@@ -3,9 +3,8 @@
 
 #include "zarrfs/view/classic/schema.h"
 
-/* The view borrows the model's arrays, and nothing of the schema. */
-#define ZF_LEAST_CLASSIC_TILE                                               \
-	(64 * ZF_KIB) /* a small read should be one run, and a map one tile \
-	               */
+/* A small read should be one run, and a map one tile. */
+#define ZF_LEAST_CLASSIC_TILE (64 * ZF_KIB)
 
+/* The view borrows the model's arrays, and nothing of the schema. */
 ZfView *zf_classic_new(const ZfSchema *schema, GError **error);
