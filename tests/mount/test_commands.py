@@ -1,5 +1,6 @@
 """info, plan, probe and stats."""
 
+import contextlib
 import json
 import os
 import pty
@@ -31,12 +32,16 @@ def as_json(*arguments):
 
 def on_terminal(*arguments, **settings):
     ours, theirs = pty.openpty()
-    with os.fdopen(ours, "rb", buffering=0) as screen:
-        command, env = [ZARRFS, *map(str, arguments)], environment(TERM="xterm", **settings)
-        subprocess.run(command, stdout=theirs, env=env, check=True)
-        text = screen.read(1 << 16).decode()
-    os.close(theirs)
-    return text
+    command, env = [ZARRFS, *map(str, arguments)], environment(TERM="xterm", **settings)
+    with subprocess.Popen(command, stdout=theirs, env=env) as process:
+        os.close(theirs)
+        screen = b""
+        with contextlib.suppress(OSError):  # a terminal gives its text in pieces, and then EIO
+            while piece := os.read(ours, 1 << 16):
+                screen += piece
+    os.close(ours)
+    assert process.returncode == 0
+    return screen.decode()
 
 
 @pytest.fixture
