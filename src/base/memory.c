@@ -8,11 +8,11 @@
 #include "zarrfs/base/pages.h"
 #include "zarrfs/base/util.h"
 
-#define STEPS_PER_DOUBLING 16     /* rounding a size up wastes at most a sixteenth */
-#define IDLE_SHARE 8              /* of the limit, kept as free buffers at most */
-#define TRIMMED_FROM (4 * ZF_MIB) /* or a heap shrinks and grows with every request */
+#define STEPS_PER_DOUBLING 16 /* rounding a size up wastes at most a sixteenth */
+#define IDLE_SHARE 8          /* of the limit, kept as free buffers at most */
 #define MAPPED_FROM (128 * ZF_KIB)
 #define MOST_MAPPED 32768 /* buffers; the kernel allows a process twice as many mappings */
+#define LARGEST_SCRATCH (4 * ZF_MIB) /* that Blosc allocates and frees for each chunk */
 
 typedef struct {
 	ZfMemory *memory;
@@ -38,9 +38,12 @@ ZfMemory *zf_memory_new(size_t limit, ZfStats *stats)
 {
 	ZfMemory *memory = g_new0(ZfMemory, 1);
 
-	/* Left to adapt, glibc moves large blocks to its heaps and rarely gives them back. */
-	mallopt(M_MMAP_THRESHOLD, MAPPED_FROM);
-	mallopt(M_TRIM_THRESHOLD, TRIMMED_FROM);
+	/*
+	 * Left to adapt, glibc moves large blocks to its heaps and rarely gives them back. Below
+	 * these sizes, it would map a codec's scratch space and fault it in again for every chunk.
+	 */
+	mallopt(M_MMAP_THRESHOLD, LARGEST_SCRATCH);
+	mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_SCRATCH);
 	memory->limit = limit;
 	memory->stats = stats;
 	memory->by_size = g_hash_table_new_full(NULL, NULL, NULL, g_free);
