@@ -84,6 +84,7 @@ libzarrfs_a_SOURCES = \
 	src/engine/relay.c \
 	src/engine/sample.c \
 	src/engine/scheduler.c \
+	src/engine/stream.c \
 	src/engine/walk.c \
 	src/engine/warm.c \
 	src/view/attributes.c \

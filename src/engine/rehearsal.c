@@ -23,40 +23,48 @@ typedef struct {
 } Chunk;
 
 typedef struct {
+	double arrival;
+	GQueue dependants; /* the tickets that wait for it, and can then share requests */
+} Index;
+
+typedef struct {
 	const ZfSample *sample;
 	const ZfConditions *conditions;
 	ZfScheduler *scheduler;
 	ZfPrefetcher *prefetcher; /* or NULL */
 	GHashTable *chunks, *indexes;
+	GQueue awaited; /* indexes, in order of arrival */
 	double now;
 	uint64_t steps;
 	ZfTraffic traffic;
 } Stage;
 
-/* Every shard is taken to be laid out as the sampled one is. False for an absent chunk. */
-static bool place_in_shard(Stage *stage, const ZfArray *array, uint64_t number, Chunk *chunk)
+static Index *index_of(Stage *stage, const ZfArray *array, uint64_t shard)
 {
-	const ZfBlock *index = stage->sample->index;
-	ZfTicket *ticket = &chunk->ticket;
+	Index *index = g_hash_table_lookup(stage->indexes, GSIZE_TO_POINTER(shard));
+
+	if (index)
+		return index;
+	index = g_memdup2(&(Index){ stage->now + stage->conditions->latency }, sizeof *index);
+	g_hash_table_insert(stage->indexes, GSIZE_TO_POINTER(shard), index);
+	g_queue_push_tail(&stage->awaited, index);
+	stage->traffic.requests++;
+	stage->traffic.bytes += (double)array->sharding->index_size;
+	return index;
+}
+
+/* Every shard is taken to be laid out as the sampled one is. False for an absent chunk. */
+static bool place_in_shard(const ZfSample *sample, const ZfArray *array, uint64_t number,
+                           ZfTicket *ticket)
+{
 	uint64_t entry;
 
 	zf_array_find_shard(array, number, &ticket->shard, &entry);
-
-	double *arrival = g_hash_table_lookup(stage->indexes, GSIZE_TO_POINTER(ticket->shard));
-
-	if (!arrival) {
-		arrival = g_memdup2(&(double){ stage->now + stage->conditions->latency },
-		                    sizeof *arrival);
-		g_hash_table_insert(stage->indexes, GSIZE_TO_POINTER(ticket->shard), arrival);
-		stage->traffic.requests++;
-		stage->traffic.bytes += (double)array->sharding->index_size;
-	}
-	chunk->arrival = MAX(stage->now, *arrival);
 	ticket->version = "";
-	ticket->length = (uint64_t)stage->sample->stored_size;
+	ticket->length = (uint64_t)sample->stored_size;
 	ticket->offset = entry * ticket->length;
-	return (!index || !index->bytes ||
-	        zf_shard_locate(array->sharding, index->bytes, entry, &ticket->offset,
+	return (!sample->index || !sample->index->bytes ||
+	        zf_shard_locate(array->sharding, sample->index->bytes, entry, &ticket->offset,
 	                        &ticket->length, NULL)) &&
 	       ticket->length > 0;
 }
@@ -71,13 +79,22 @@ static Chunk *queue(Stage *stage, const ZfArray *array, uint64_t number)
 {
 	Chunk *chunk = g_new(Chunk, 1);
 
-	*chunk = (Chunk){ { .array = array }, stage->now };
+	*chunk = (Chunk){ { .array = array } };
 	g_hash_table_insert(stage->chunks, GSIZE_TO_POINTER(number), chunk);
-	if (!array->sharding || place_in_shard(stage, array, number, chunk)) {
+
+	bool exists =
+	        !array->sharding || place_in_shard(stage->sample, array, number, &chunk->ticket);
+	Index *index = array->sharding ? index_of(stage, array, chunk->ticket.shard) : NULL;
+
+	chunk->arrival = MAX(stage->now, index ? index->arrival : 0);
+	if (!exists)
+		return chunk;
+	if (chunk->arrival > stage->now)
+		g_queue_push_tail(&index->dependants, &chunk->ticket);
+	else
 		zf_scheduler_add(stage->scheduler, &chunk->ticket);
-		chunk->arrival += stage->conditions->latency;
-		stage->traffic.decoded += (double)array->chunk_bytes;
-	}
+	chunk->arrival += stage->conditions->latency;
+	stage->traffic.decoded += (double)array->chunk_bytes;
 	return chunk;
 }
 
@@ -101,6 +118,19 @@ static void send_requests(Stage *stage)
 		zf_scheduler_end_request(stage->scheduler);
 		g_ptr_array_unref(tickets);
 	}
+}
+
+static void pass_time(Stage *stage, double until)
+{
+	Index *index;
+
+	while ((index = g_queue_peek_head(&stage->awaited)) && index->arrival <= until) {
+		while (index->dependants.length > 0)
+			zf_scheduler_add(stage->scheduler, g_queue_pop_head(&index->dependants));
+		g_queue_pop_head(&stage->awaited);
+		send_requests(stage);
+	}
+	stage->now = until;
 }
 
 static bool has_breath(const Stage *stage)
@@ -127,7 +157,7 @@ static void play_run(Stage *stage, const ZfRun *run)
 		zf_prefetcher_observe(stage->prefetcher, run, 0, ready > stage->now, stage);
 	send_requests(stage);
 	stage->traffic.waits += (ready - stage->now) / stage->conditions->latency;
-	stage->now = ready + decoding + (double)run->size / ZF_DELIVERY_RATE;
+	pass_time(stage, ready + decoding + (double)run->size / ZF_DELIVERY_RATE);
 	stage->steps++;
 }
 
@@ -192,6 +222,8 @@ ZfTraffic zf_rehearse(const ZfScript *script, const ZfSample *sample,
 
 	double delivered = (script->is_contiguous ? play_rows : play_tiles)(&stage, script->tiling,
 	                                                                    &script->read);
+	pass_time(&stage, INFINITY);
+
 	ZfBox all = zf_source_chunks(script->tiling->array, &script->read);
 	ZfTraffic played = stage.traffic;
 	double scale = has_breath(&stage)

@@ -5,7 +5,6 @@
 #define LEAST_SAMPLES 10
 #define SMALLEST_REQUEST (8 * ZF_MIB)
 #define LARGEST_REQUEST (40 * ZF_MIB)
-#define TRANSFER_PER_LATENCY 2.5 /* so that a connection waits under a third of its time */
 #define PERIOD (250 * G_TIME_SPAN_MILLISECOND)
 #define LEAST_CONCURRENCY 16
 #define LEAST_HORIZON (300 * G_TIME_SPAN_MILLISECOND)
@@ -37,8 +36,11 @@ void zf_gauge_note_bytes(ZfGauge *gauge, uint64_t bytes)
 
 void zf_gauge_note_body(ZfGauge *gauge, uint64_t bytes, gint64 duration)
 {
-	if (bytes >= 2 * ZF_MIB)
+	if (bytes >= 2 * ZF_MIB) {
 		blend(&gauge->stream_rate, (double)bytes / (double)MAX(duration, 1));
+		gauge->best_stream_rate = MAX(gauge->best_stream_rate, gauge->stream_rate);
+	}
+	gauge->has_been_slow |= bytes > 0 && gauge->usual_latency + duration > LEAST_HORIZON;
 }
 
 static int compare_times(const void *a, const void *b)
@@ -76,10 +78,10 @@ void zf_gauge_update(ZfGauge *gauge, gint64 now)
 	gauge->period_bytes = 0;
 }
 
+/* A connection then waits half of its time. Larger requests would keep a reader waiting longer. */
 uint64_t zf_request_size_for(double bytes_per_latency)
 {
-	return zf_round_up((uint64_t)CLAMP(TRANSFER_PER_LATENCY * bytes_per_latency,
-	                                   SMALLEST_REQUEST, LARGEST_REQUEST),
+	return zf_round_up((uint64_t)CLAMP(bytes_per_latency, SMALLEST_REQUEST, LARGEST_REQUEST),
 	                   ZF_MIB);
 }
 
@@ -90,19 +92,27 @@ uint64_t zf_gauge_request_size(const ZfGauge *gauge)
 	return bytes > 0 ? zf_request_size_for(bytes) : ZF_FIRST_REQUEST_SIZE;
 }
 
+/* Twice the time that a usual request would take alone, and at least four round trips. */
+static gint64 horizon_of(const ZfGauge *gauge)
+{
+	double transfer =
+	        gauge->best_stream_rate > 0 ? gauge->mean_size / gauge->best_stream_rate : 0;
+
+	return MAX(LEAST_HORIZON,
+	           2 * (gauge->usual_latency + MAX(gauge->usual_latency, (gint64)transfer)));
+}
+
 /*
- * As many requests as the link finishes in four round trips, or a moment if those are short. A
- * link with room to spare lets that multiply with each period. On a full one, more would only make
- * every request slower, those that a reader waits for included.
+ * As many requests as the link finishes within the horizon. A link with room to spare lets that
+ * multiply with each period. On a full one, more would only make every request slower, those that a
+ * reader waits for included.
  */
 uint64_t zf_gauge_concurrency(const ZfGauge *gauge, uint64_t most)
 {
-	gint64 horizon = MAX(LEAST_HORIZON, 4 * gauge->usual_latency);
-
-	if (gauge->total_rate == 0 || gauge->mean_size == 0)
+	if (!gauge->has_been_slow || gauge->total_rate == 0 || gauge->mean_size == 0)
 		return most;
 
-	double useful = gauge->total_rate * (double)horizon / gauge->mean_size;
+	double useful = gauge->total_rate * (double)horizon_of(gauge) / gauge->mean_size;
 
 	return (uint64_t)MIN(MAX(useful, LEAST_CONCURRENCY), (double)most);
 }

@@ -21,23 +21,36 @@ static ZfGauge after(gint64 latency, gint64 stream_rate, uint64_t total_rate)
 
 static void the_request_size_follows_the_network_within_its_band(void **state)
 {
-	ZfGauge fresh = { 0 }, near = after(MS, 90, 0), usual = after(75 * MS, 90, 0),
-	        far = after(400 * MS, 90, 0);
+	ZfGauge fresh = { 0 }, near = after(MS, 90, 0), middling = after(200 * MS, 90, 0),
+	        far = after(600 * MS, 90, 0);
 
-	assert_int_equal(zf_gauge_request_size(&fresh), 16 * ZF_MIB);
+	assert_int_equal(zf_gauge_request_size(&fresh), 8 * ZF_MIB);
 	assert_int_equal(zf_gauge_request_size(&near), 8 * ZF_MIB);
-	assert_int_equal(zf_gauge_request_size(&usual), 17 * ZF_MIB);
+	assert_int_equal(zf_gauge_request_size(&middling), 18 * ZF_MIB);
 	assert_int_equal(zf_gauge_request_size(&far), 40 * ZF_MIB);
 }
 
-static void a_slow_link_gets_fewer_requests_at_once(void **state)
+static uint64_t concurrency_once_crowded(uint64_t total_rate)
 {
-	ZfGauge slow = after(75 * MS, 1, 10), middling = after(75 * MS, 90, 1000),
-	        fast = after(75 * MS, 90, 20000);
+	ZfGauge gauge = after(75 * MS, 200, total_rate);
 
-	assert_int_equal(zf_gauge_concurrency(&slow, 256), 16);
-	assert_int_equal(zf_gauge_concurrency(&middling, 256), 30);
-	assert_int_equal(zf_gauge_concurrency(&fast, 256), 256);
+	assert_int_equal(zf_gauge_concurrency(&gauge, 256), 256);
+	zf_gauge_note_body(&gauge, 10000000, 1000 * MS);
+	return zf_gauge_concurrency(&gauge, 256);
+}
+
+static void a_full_link_gets_fewer_requests_at_once(void **state)
+{
+	assert_int_equal(concurrency_once_crowded(10), 16);
+	assert_int_equal(concurrency_once_crowded(1000), 30);
+	assert_int_equal(concurrency_once_crowded(20000), 256);
+}
+
+static void slow_connections_are_not_taken_for_a_full_link(void **state)
+{
+	ZfGauge twenty_at_work = after(75 * MS, 5, 20 * 5);
+
+	assert_int_equal(zf_gauge_concurrency(&twenty_at_work, 256), 41);
 }
 
 static void duplicates_are_for_the_late_and_one_in_twenty(void **state)
@@ -56,7 +69,8 @@ int run_gauge_tests(void)
 {
 	const struct CMUnitTest gauge[] = {
 		cmocka_unit_test(the_request_size_follows_the_network_within_its_band),
-		cmocka_unit_test(a_slow_link_gets_fewer_requests_at_once),
+		cmocka_unit_test(a_full_link_gets_fewer_requests_at_once),
+		cmocka_unit_test(slow_connections_are_not_taken_for_a_full_link),
 		cmocka_unit_test(duplicates_are_for_the_late_and_one_in_twenty),
 	};
 

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #define ZF_LATENCY_SAMPLES 128
-#define ZF_FIRST_REQUEST_SIZE (16 * ZF_MIB)
+#define ZF_FIRST_REQUEST_SIZE (8 * ZF_MIB)
 
 /* Starts as zeros. */
 typedef struct {
@@ -17,9 +17,10 @@ typedef struct {
 	uint64_t samples, samples_ranked;
 	gint64 usual_latency, high_latency;
 
-	double stream_rate; /* bytes a microsecond: of one large transfer, */
-	double total_rate;  /* and of all together at their recent best */
+	double stream_rate, best_stream_rate; /* bytes a microsecond: of one large transfer, */
+	double total_rate;                    /* and of all together at their recent best */
 	double mean_size;
+	bool has_been_slow; /* until then, the total rate shows only how little was asked for */
 	gint64 period_start;
 	uint64_t period_bytes;
 
