@@ -75,6 +75,16 @@ def test_readers_in_different_places_are_each_foreseen(stepped, mount):
     assert mounted.stats()["cache_misses"] <= 6 * 5
 
 
+def test_a_series_is_foreseen_though_the_edges_of_its_reads_move(v3, mount):
+    """Whether a read's pages reach the next chunk changes from step to step."""
+    values = noise((800, 100, 200))
+    mounted = mount(
+        v3.array("a", values, (400, 100, 200), "time y x", codecs=[sharding([8, 10, 200])])
+    )
+    assert_same(read(mounted / "classic.nc", "a", (slice(None), 25, 100)), values[:, 25, 100])
+    assert mounted.stats()["cache_misses"] <= 20  # of about 250 chunks
+
+
 def test_a_second_pass_is_foreseen_like_the_first(v2, mount):
     v2.array("a", noise((60, 256, 256)), (1, 256, 256), "time y x", compressor=None)
     mounted = mount(v2, "--memory", "6M", "--spill-size", "0")
