@@ -30,6 +30,7 @@ libzarrfs_a_SOURCES = \
 	src/store/download.c \
 	src/store/errand.c \
 	src/store/gauge.c \
+	src/store/google_chain.c \
 	src/store/http.c \
 	src/store/keys.c \
 	src/store/listing.c \

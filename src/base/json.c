@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "zarrfs/base/box.h"
 #include "zarrfs/base/error.h"
 
 static size_t digits_length(const char *text)
@@ -240,4 +241,23 @@ cJSON *zf_json_new_uints(const uint64_t *values, size_t count)
 	for (size_t i = 0; i < count; i++)
 		cJSON_AddItemToArray(list, zf_json_new_uint(values[i]));
 	return list;
+}
+
+bool zf_json_get_shape(const cJSON *object, const char *key, size_t *rank, uint64_t *shape,
+                       GError **error)
+{
+	const cJSON *list = zf_json_get(object, key), *item;
+
+	*rank = 0;
+	if (!cJSON_IsArray(list))
+		return zf_fail(error, INVALID, "\"%s\" is not a list", key);
+	cJSON_ArrayForEach (item, list) {
+		if (*rank == ZF_MAX_RANK)
+			return zf_fail(error, UNSUPPORTED, "more dimensions than the limit of %d",
+			               ZF_MAX_RANK);
+		if (!zf_json_to_uint(item, &shape[*rank]) || shape[(*rank)++] > INT64_MAX)
+			return zf_fail(error, INVALID, "\"%s\" holds something other than sizes",
+			               key);
+	}
+	return true;
 }

@@ -5,13 +5,12 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/store/aws_chain.h"
 #include "zarrfs/store/aws_config.h"
-#include "zarrfs/store/errand.h"
+#include "zarrfs/store/google_chain.h"
 #include "zarrfs/store/listing.h"
 #include "zarrfs/store/sigv4.h"
 #include "zarrfs/store/xml.h"
 
 #define LABEL_CHARACTERS G_CSET_a_2_z G_CSET_DIGITS "-"
-#define GOOGLE_TOKEN_LIFE (20 * G_TIME_SPAN_MINUTE) /* a command may print one that is not new */
 
 typedef struct {
 	const ZfStoreOptions *options;
@@ -259,38 +258,6 @@ ZfStore *zf_s3_open(const ZfStore *base, const ZfAddress *address, GError **erro
 	return open_bucket(base, address, &model, endpoint, zf_aws_find_keys, error);
 }
 
-static ZfKeys *ask_for_token(const char *command, GError **error)
-{
-	g_autoptr(GString) output = zf_errand_command(command, error);
-	g_autoptr(ZfKeys) keys =
-	        output ? zf_keys_new(NULL, NULL, output->str, "its output", error) : NULL;
-
-	if (keys && !keys->token)
-		return zf_fail_null(error, FAILED, "--token-command printed nothing");
-	if (keys)
-		keys->expires = g_get_real_time() + GOOGLE_TOKEN_LIFE;
-	g_prefix_error(error, "--token-command: ");
-	return g_steal_pointer(&keys);
-}
-
-/* Amazon's keys are never sent to Google unasked. */
-static ZfKeys *find_google_keys(const void *context, GError **error)
-{
-	const ZfStoreOptions *options = context;
-
-	if (options->no_sign_request || options->profile)
-		return zf_aws_find_keys(options, error);
-	if (options->token_command)
-		return ask_for_token(options->token_command, error);
-
-	ZfKeys *keys = zf_keys_new(g_getenv("GS_ACCESS_KEY_ID"), g_getenv("GS_SECRET_ACCESS_KEY"),
-	                           NULL, "the environment", error);
-
-	if (keys)
-		keys->is_fixed = true;
-	return keys;
-}
-
 ZfStore *zf_gcs_open(const ZfStore *base, const ZfAddress *address, GError **error)
 {
 	g_autofree char *endpoint =
@@ -299,5 +266,5 @@ ZfStore *zf_gcs_open(const ZfStore *base, const ZfAddress *address, GError **err
 		     .ways_to_sign = "no credentials were found; use --token-command, or set "
 		                     "GS_ACCESS_KEY_ID and GS_SECRET_ACCESS_KEY" };
 
-	return open_bucket(base, address, &model, endpoint, find_google_keys, error);
+	return open_bucket(base, address, &model, endpoint, zf_google_find_keys, error);
 }

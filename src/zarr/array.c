@@ -18,7 +18,7 @@ bool zf_array_parse_chunk(const ZfArray *array, const cJSON *object, const char 
 {
 	size_t rank;
 
-	if (!zf_parse_shape(object, key, &rank, chunk, error))
+	if (!zf_json_get_shape(object, key, &rank, chunk, error))
 		return false;
 	if (rank != array->rank)
 		return zf_fail(error, INVALID,
@@ -102,7 +102,7 @@ ZfArray *zf_array_new(const char *path, const char *name, const ZfNode *node, GE
 	array->name = g_strdup(name);
 	array->node = *node;
 	if (!check_format(node, error) ||
-	    !zf_parse_shape(node->metadata, "shape", &array->rank, array->shape, error) ||
+	    !zf_json_get_shape(node->metadata, "shape", &array->rank, array->shape, error) ||
 	    !(node->format == 2 ? zf_array_parse_v2 : zf_array_parse_v3)(array, error) ||
 	    !measure(array, error))
 		return NULL;

@@ -8,31 +8,12 @@
 #define ENTRY_SIZE 16
 #define MAX_CHUNKS (16 * ZF_MIB)
 
-bool zf_parse_shape(const cJSON *object, const char *key, size_t *rank, uint64_t *shape,
-                    GError **error)
-{
-	const cJSON *list = zf_json_get(object, key), *item;
-
-	*rank = 0;
-	if (!cJSON_IsArray(list))
-		return zf_fail(error, INVALID, "\"%s\" is not a list", key);
-	cJSON_ArrayForEach (item, list) {
-		if (*rank == ZF_MAX_RANK)
-			return zf_fail(error, UNSUPPORTED, "more dimensions than the limit of %d",
-			               ZF_MAX_RANK);
-		if (!zf_json_to_uint(item, &shape[*rank]) || shape[(*rank)++] > INT64_MAX)
-			return zf_fail(error, INVALID, "\"%s\" holds something other than sizes",
-			               key);
-	}
-	return true;
-}
-
 static bool parse_grid(ZfSharding *sharding, const cJSON *settings, const ZfForm *shard,
                        GError **error)
 {
 	size_t rank;
 
-	if (!zf_parse_shape(settings, "chunk_shape", &rank, sharding->chunk, error))
+	if (!zf_json_get_shape(settings, "chunk_shape", &rank, sharding->chunk, error))
 		return false;
 	if (rank != shard->rank)
 		return zf_fail(error, INVALID, "a shard and its chunks differ in rank");

@@ -35,6 +35,10 @@ bool zf_json_to_double(const cJSON *node, double *value);
 bool zf_json_to_int(const cJSON *node, int64_t *value);
 bool zf_json_to_uint(const cJSON *node, uint64_t *value);
 
+/* A member that lists at most ZF_MAX_RANK sizes. */
+bool zf_json_get_shape(const cJSON *object, const char *key, size_t *rank, uint64_t *shape,
+                       GError **error);
+
 cJSON *zf_json_new_int(int64_t value);
 cJSON *zf_json_new_uint(uint64_t value);
 cJSON *zf_json_new_double(double value); /* reads back as the same floating-point number */

@@ -23,7 +23,3 @@ bool zf_shard_locate(const ZfSharding *sharding, GBytes *index, uint64_t number,
 
 GBytes *zf_shard_decode(const ZfSharding *sharding, const ZfForm *shard, GBytes *stored,
                         ZfMemory *memory, GError **error);
-
-/* Reads a list of at most ZF_MAX_RANK sizes. */
-bool zf_parse_shape(const cJSON *object, const char *key, size_t *rank, uint64_t *shape,
-                    GError **error);
