@@ -1,12 +1,17 @@
 """The command line: one clear message for each mistake, and nothing left mounted."""
 
+import ctypes
 import os
 import re
+import signal
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 
 from support.mounts import environment, zarrfs
+from support.readers import read
 from support.servers import free_port
 from support.stores import noise, write
 from support.tools import PROJECT, ZARRFS, run
@@ -121,3 +126,14 @@ def test_the_manual_has_every_option_and_counter(v2, mount):
     flags = set(re.findall(r"--[a-z-]+", zarrfs("--help").stdout))
     assert flags == set(re.findall(r"^\| (?:`-\w`, )?`(--[a-z-]+)", manual, re.MULTILINE))
     assert [key for key in mount(v2).stats() if f"`{key}`" not in manual] == []
+
+
+def test_a_signal_that_finds_another_thread_ends_the_daemon(v2, mount):
+    mounted = mount(v2.array("a", noise(3)))
+    read(mounted / "data.nc", "a")
+    daemon = mounted.daemon
+    tasks = Path(f"/proc/{daemon.pid}/task").iterdir()
+    decoder = next(task for task in tasks if "pool" in (task / "comm").read_text())
+    time.sleep(0.2)  # for the file to be released, since any request would wake libfuse
+    assert ctypes.CDLL(None).tgkill(daemon.pid, int(decoder.name), signal.SIGTERM) == 0
+    assert daemon.wait(20) == 0
