@@ -12,8 +12,7 @@
 /* How libnetcdf and the kernel read. */
 #define LARGEST_READ ZF_MIB
 #define CLASSIC_BLOCK (8 * ZF_KIB)
-#define CLASSIC_EFFORT \
-	2 /* against netCDF-4, for such blocks and for swapping bytes on both sides */
+#define CLASSIC_EFFORT 2 /* against netCDF-4, for such blocks and two swaps of bytes */
 #define READAHEAD (128 * ZF_KIB)
 
 typedef struct {
@@ -138,7 +137,8 @@ static bool has_breath(const Stage *stage)
 	return stage->steps < MOST_STEPS && g_hash_table_size(stage->chunks) < MOST_CHUNKS;
 }
 
-static void play_run(Stage *stage, const ZfRun *run)
+/* Nobody awaits what the kernel reads ahead. */
+static void play_run(Stage *stage, const ZfRun *run, bool is_awaited)
 {
 	double ready = stage->now, decoding = 0;
 	ZfCursor cursor;
@@ -156,6 +156,8 @@ static void play_run(Stage *stage, const ZfRun *run)
 	if (stage->prefetcher)
 		zf_prefetcher_observe(stage->prefetcher, run, 0, ready > stage->now, stage);
 	send_requests(stage);
+	if (!is_awaited)
+		ready = stage->now;
 	stage->traffic.waits += (ready - stage->now) / stage->conditions->latency;
 	pass_time(stage, ready + decoding + (double)run->size / ZF_DELIVERY_RATE);
 	stage->steps++;
@@ -163,33 +165,36 @@ static void play_run(Stage *stage, const ZfRun *run)
 
 /* Offsets are as if the tiles lay end to end. */
 static void play_bytes(Stage *stage, const ZfTiling *tiling, uint64_t from, uint64_t to,
-                       uint64_t at_once)
+                       uint64_t at_once, bool is_awaited)
 {
 	for (ZfRun run = { tiling }; from < to && has_breath(stage); from += run.size) {
 		run.tile = from / tiling->tile_bytes;
 		run.offset = from % tiling->tile_bytes;
 		run.size = MIN(MIN(to - from, tiling->tile_bytes - run.offset), at_once);
-		play_run(stage, &run);
+		play_run(stage, &run, is_awaited);
 	}
 }
 
-static double play_tiles(Stage *stage, const ZfTiling *tiling, const ZfBox *read)
+static void play_tiles(Stage *stage, const ZfTiling *tiling, const ZfBox *read)
 {
 	ZfBox tiles = zf_box_cells(read, tiling->tile), at = tiles;
 
 	do {
 		uint64_t start = zf_ravel(tiles.rank, at.low, tiling->grid) * tiling->tile_bytes;
 
-		play_bytes(stage, tiling, start, start + tiling->tile_bytes, LARGEST_READ);
+		play_bytes(stage, tiling, start, start + tiling->tile_bytes, LARGEST_READ, true);
 	} while (has_breath(stage) && zf_box_step(&tiles, at.low));
-	return (double)zf_box_volume(&tiles) * (double)tiling->tile_bytes;
+	stage->traffic.delivered = (double)zf_box_volume(&tiles) * (double)tiling->tile_bytes;
+	stage->traffic.reads =
+	        (double)zf_box_volume(&tiles) * (double)zf_div_up(tiling->tile_bytes, LARGEST_READ);
 }
 
 /* Each row of the box is read in whole blocks, and the kernel reads on after a long one. */
-static double play_rows(Stage *stage, const ZfTiling *tiling, const ZfBox *read)
+static void play_rows(Stage *stage, const ZfTiling *tiling, const ZfBox *read)
 {
 	const ZfArray *array = tiling->array;
 	uint64_t size = tiling->encoding.to.size, row = size, end = 0;
+	uint64_t all = tiling->count * tiling->tile_bytes;
 	ZfBox starts = *read, at = *read;
 	bool is_whole = true;
 
@@ -200,12 +205,15 @@ static double play_rows(Stage *stage, const ZfTiling *tiling, const ZfBox *read)
 	do {
 		uint64_t start = zf_ravel(array->rank, at.low, array->shape) * size;
 		uint64_t from = MAX(start - start % (CLASSIC_BLOCK / 2), end);
+		uint64_t to = MIN(MAX(from + CLASSIC_BLOCK, start + row), all);
 
-		end = MAX(from + CLASSIC_BLOCK, start + row + (row > READAHEAD ? READAHEAD : 0));
-		play_bytes(stage, tiling, from, MIN(end, tiling->count * tiling->tile_bytes),
-		           READAHEAD);
+		end = MIN(to + (row > READAHEAD ? READAHEAD : 0), all);
+		play_bytes(stage, tiling, from, to, READAHEAD, true);
+		play_bytes(stage, tiling, to, end, READAHEAD, false);
 	} while (has_breath(stage) && zf_box_step(&starts, at.low));
-	return CLASSIC_EFFORT * (double)zf_box_volume(&starts) * (double)MAX(row, CLASSIC_BLOCK);
+	stage->traffic.delivered =
+	        CLASSIC_EFFORT * (double)zf_box_volume(&starts) * (double)MAX(row, CLASSIC_BLOCK);
+	stage->traffic.reads = (double)zf_box_volume(&starts) * (double)zf_div_up(row, READAHEAD);
 }
 
 ZfTraffic zf_rehearse(const ZfScript *script, const ZfSample *sample,
@@ -219,9 +227,7 @@ ZfTraffic zf_rehearse(const ZfScript *script, const ZfSample *sample,
 
 	if (!script->no_prefetch)
 		stage.prefetcher = zf_prefetcher_new(conditions->memory, &stats, prefetch);
-
-	double delivered = (script->is_contiguous ? play_rows : play_tiles)(&stage, script->tiling,
-	                                                                    &script->read);
+	(script->is_contiguous ? play_rows : play_tiles)(&stage, script->tiling, &script->read);
 	pass_time(&stage, INFINITY);
 
 	ZfBox all = zf_source_chunks(script->tiling->array, &script->read);
@@ -233,5 +239,5 @@ ZfTraffic zf_rehearse(const ZfScript *script, const ZfSample *sample,
 	g_clear_pointer(&stage.prefetcher, zf_prefetcher_free);
 	zf_scheduler_free(stage.scheduler);
 	return (ZfTraffic){ played.requests * scale, played.bytes * scale, played.waits * scale,
-		            played.decoded * scale, delivered };
+		            played.decoded * scale,  played.delivered,     played.reads };
 }

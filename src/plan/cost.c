@@ -4,7 +4,8 @@
 
 #include "zarrfs/base/util.h"
 
-#define SPILL_RATE 1e9 /* each way, to a local solid-state disk */
+#define SPILL_RATE 1e9     /* each way, to a local solid-state disk */
+#define READ_SECONDS 75e-6 /* from the kernel to the daemon and back */
 #define LEAST_MEMORY (256 * ZF_MIB)
 
 static void keep_middle(ZfBox *box, size_t d)
@@ -104,7 +105,7 @@ ZfCost zf_cost(const ZfTiling *tiling, const ZfBox *read, const ZfTraffic *traff
 	cost.seconds = rounds * conditions->latency +
 	               cost.bytes / MIN(conditions->link_rate, parallel * conditions->stream_rate) +
 	               traffic->decoded * visits / conditions->decode_rate +
-	               traffic->delivered / ZF_DELIVERY_RATE +
+	               traffic->delivered / ZF_DELIVERY_RATE + traffic->reads * READ_SECONDS +
 	               (cost.fate == ZF_FITS || conditions->spill == 0
 	                        ? 0
 	                        : 2 * traffic->decoded * visits / SPILL_RATE);

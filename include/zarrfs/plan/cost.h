@@ -25,6 +25,7 @@ typedef struct {
 	double requests, bytes;
 	double waits; /* in round trips, which prefetch does not hide */
 	double decoded, delivered;
+	double reads; /* that reach the daemon */
 } ZfTraffic;
 
 typedef struct {
