@@ -131,18 +131,38 @@ static double flow_rate(const Probe *probe, const Trial *trial)
 	       MAX(trial->seconds - probe->sample.latency, trial->seconds / 4);
 }
 
-static void conclude(Probe *probe, uint64_t usual_connections)
+/* The widest trial is then far slower than one request, and gained little over the one before. */
+static bool has_filled_link(const Probe *probe)
 {
 	const Trial *widest = last_of(&probe->by_concurrency);
+
+	return probe->by_concurrency.count > 1 &&
+	       widest->seconds >
+	               4 * (probe->sample.latency + (double)widest->size / probe->stream_rate) &&
+	       flow_rate(probe, widest) < 1.25 * flow_rate(probe, widest - 1);
+}
+
+/* On a full link only the longest trial is corrected: short ones ride on bursts. */
+static double link_rate_of(const Probe *probe)
+{
+	const Trial *widest = last_of(&probe->by_concurrency);
+	double rate = probe->stream_rate;
+
+	for (const Trial *trial = probe->by_concurrency.trials; trial <= widest; trial++)
+		rate = MAX(rate, probe->is_link_full && trial < widest
+		                         ? trial->bytes / trial->seconds
+		                         : flow_rate(probe, trial));
+	return rate;
+}
+
+static void conclude(Probe *probe, uint64_t usual_connections)
+{
 	double latency = probe->sample.latency;
 
-	probe->link_rate = probe->stream_rate = flow_rate(probe, last_of(&probe->by_size));
-	for (size_t i = 0; i < probe->by_concurrency.count; i++)
-		probe->link_rate =
-		        MAX(probe->link_rate, flow_rate(probe, &probe->by_concurrency.trials[i]));
+	probe->stream_rate = flow_rate(probe, last_of(&probe->by_size));
+	probe->is_link_full = has_filled_link(probe);
+	probe->link_rate = link_rate_of(probe);
 	probe->request_size = zf_request_size_for(latency * probe->stream_rate);
-	probe->is_link_full =
-	        widest->seconds > 4 * (latency + (double)widest->size / probe->stream_rate);
 
 	/* Twice the requests for one chunk each that fill the link. */
 	double size = CLAMP(probe->sample.stored_size, 1, (double)probe->request_size);
