@@ -5,6 +5,8 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
+#define FARTHEST_ZONE INT64_C(840) /* minutes */
+
 static const struct {
 	const char *name;
 	ZfCalendar calendar;
@@ -151,10 +153,26 @@ static bool take_time(const GMatchInfo *match, ZfPeriod *period)
 	        (ZfInstant)(zf_is(sign, "-") ? zone : -zone) * 60 * ZF_NANOSECONDS_PER_SECOND;
 	period->last = period->first + grain - 1;
 	return length_of(match, DAY) && (group > FRACTION || !length_of(match, FRACTION)) &&
-	       (zone == 0 || !g_ascii_isspace(*sign));
+	       (zone == 0 || !g_ascii_isspace(*sign)) && zone <= FARTHEST_ZONE &&
+	       field(match, ZONE_MINUTE, 0) < 60;
 }
 
-bool zf_parse_date(const char *text, ZfCalendar calendar, ZfPeriod *period, GError **error)
+/* The 08 of "2020-06..08" is hardly a year, nor the -10 of "T06-10" a zone. */
+static bool check_unambiguous(const GMatchInfo *match, GError **error)
+{
+	const char *text = g_match_info_get_string(match);
+
+	if (length_of(match, YEAR) < 4)
+		return zf_fail(error, USAGE,
+		               "\"%s\" is not a date: each begins with a year of four digits",
+		               text);
+	return length_of(match, MINUTE) || !length_of(match, ZONE_HOUR) ||
+	       zf_fail(error, USAGE,
+	               "\"%s\" is ambiguous: minutes are written T0630, and a zone T0600-10", text);
+}
+
+static bool parse_date(const char *text, ZfCalendar calendar, bool is_label, ZfPeriod *period,
+                       GError **error)
 {
 	g_autoptr(GRegex) regex = g_regex_new(
 	        date_pattern, G_REGEX_EXTENDED | G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
@@ -163,6 +181,8 @@ bool zf_parse_date(const char *text, ZfCalendar calendar, ZfPeriod *period, GErr
 	if (!g_regex_match(regex, text, 0, &match))
 		return zf_fail(error, USAGE,
 		               "\"%s\" is not a date such as 2020-06 or 2020-06-01T0600", text);
+	if (is_label && !check_unambiguous(match, error))
+		return false;
 
 	int64_t year = field(match, YEAR, 0), month = field(match, MONTH, 1),
 	        day = field(match, DAY, 1);
@@ -178,6 +198,20 @@ bool zf_parse_date(const char *text, ZfCalendar calendar, ZfPeriod *period, GErr
 	        (year > 0 || (calendar != ZF_STANDARD && calendar != ZF_JULIAN)) &&
 	        (!length_of(match, HOUR) || take_time(match, period))) ||
 	       zf_fail(error, USAGE, "the calendar has no \"%s\"", text);
+}
+
+bool zf_parse_date(const char *text, ZfCalendar calendar, ZfPeriod *period, GError **error)
+{
+	return parse_date(text, calendar, true, period, error);
+}
+
+bool zf_parse_epoch(const char *text, ZfCalendar calendar, ZfInstant *epoch, GError **error)
+{
+	ZfPeriod period = { 0 };
+	bool ok = parse_date(text, calendar, false, &period, error);
+
+	*epoch = period.first;
+	return ok;
 }
 
 const ZfTimeUnit *zf_find_time_unit(const char *text, size_t length)

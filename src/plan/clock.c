@@ -10,16 +10,14 @@
 static bool take_numpy_type(const ZfArray *array, ZfClock *clock, ZfEncoding *encoding,
                             GError **error)
 {
-	ZfPeriod epoch;
-
 	*encoding = (ZfEncoding){ array->type, ZF_TYPE(INT, 8), .mark_count = 1,
 		                  .marks = { ZF_NOT_A_TIME } };
-	zf_parse_date("1970", ZF_GREGORIAN, &epoch, NULL);
 
 	const ZfTimeUnit *unit = zf_count_numpy_time(encoding);
 
 	*clock = (ZfClock){ zf_unit_nanoseconds(unit), array->type.kind == ZF_DATETIME,
-		            ZF_GREGORIAN, epoch.first, unit->name };
+		            ZF_GREGORIAN, .name = unit->name };
+	zf_parse_epoch("1970", ZF_GREGORIAN, &clock->epoch, NULL);
 	return clock->has_dates || !encoding->months_to_days ||
 	       zf_fail(error, UNSUPPORTED, "months and years are not fixed lengths of time");
 }
@@ -46,17 +44,19 @@ bool zf_clock_of(const ZfArray *array, ZfClock *clock, ZfEncoding *encoding, GEr
 	const char *since = strstr(lower, SINCE);
 	const ZfTimeUnit *unit =
 	        zf_find_time_unit(lower, since ? (size_t)(since - lower) : strlen(lower));
-	ZfPeriod epoch;
 
 	*encoding = (ZfEncoding){ array->type, array->type };
 	*clock = (ZfClock){ unit ? zf_unit_nanoseconds(unit) : 0, since != NULL,
 		            .name = unit ? unit->name : NULL };
 	if (!since)
 		return true;
-	if (!zf_parse_calendar(zf_array_text(array, "calendar"), &clock->calendar, error) ||
-	    !zf_parse_date(since + strlen(SINCE), clock->calendar, &epoch, error))
+	if (!zf_parse_calendar(zf_array_text(array, "calendar"), &clock->calendar, error))
 		return false;
-	clock->epoch = epoch.first;
+	if (!zf_parse_epoch(since + strlen(SINCE), clock->calendar, &clock->epoch, error)) {
+		g_prefix_error(error,
+		               "the coordinate's units cannot be read, so select by index: ");
+		return false;
+	}
 	if (!unit)
 		clock->unit = (long double)days_in(lower, clock->calendar) * ZF_NANOSECONDS_PER_DAY;
 	return clock->unit > 0 ||
@@ -65,24 +65,31 @@ bool zf_clock_of(const ZfArray *array, ZfClock *clock, ZfEncoding *encoding, GEr
 }
 
 /*
- * A real cannot hold a twenty-fourth of a day, so within its
- * precision it means the whole second.
+ * A real cannot hold a twenty-fourth of a day. It means the whole hour or minute that would be
+ * stored as it is, or else the whole second within its precision.
  */
-bool zf_clock_read(const ZfClock *clock, ZfNumber number, double precision, ZfInstant *instant)
+static ZfInstant round_elapsed(const ZfClock *clock, ZfNumber number, double precision)
 {
 	ZfNumber elapsed = number * clock->unit;
+	ZfNumber half_step = precision / 2 * exp2l(logbl(number)) * clock->unit;
 
-	if (!(fabsl(elapsed) < FARTHEST))
-		return false;
-	if (precision == 0 && clock->unit >= 1) {
-		*instant = clock->epoch + (ZfInstant)number * (ZfInstant)clock->unit;
-		return true;
+	for (int64_t seconds = 3600;; seconds /= 60) {
+		int64_t grain = seconds * ZF_NANOSECONDS_PER_SECOND;
+		ZfNumber count = roundl(elapsed / grain), rest = elapsed - count * grain;
+
+		if (fabsl(rest) <= (seconds > 1 ? half_step : precision * fabsl(elapsed)))
+			return (ZfInstant)count * grain;
+		if (seconds == 1)
+			return (ZfInstant)count * grain + llroundl(rest);
 	}
+}
 
-	ZfNumber seconds = roundl(elapsed / ZF_NANOSECONDS_PER_SECOND);
-	ZfNumber rest = elapsed - seconds * ZF_NANOSECONDS_PER_SECOND;
-
-	*instant = clock->epoch + (ZfInstant)seconds * ZF_NANOSECONDS_PER_SECOND +
-	           (fabsl(rest) <= precision * fabsl(elapsed) ? 0 : llroundl(rest));
+bool zf_clock_read(const ZfClock *clock, ZfNumber number, double precision, ZfInstant *instant)
+{
+	if (!(fabsl(number * clock->unit) < FARTHEST))
+		return false;
+	*instant = clock->epoch + (precision == 0 && clock->unit >= 1
+	                                   ? (ZfInstant)number * (ZfInstant)clock->unit
+	                                   : round_elapsed(clock, number, precision));
 	return true;
 }

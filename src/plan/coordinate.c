@@ -8,6 +8,7 @@
 #include "zarrfs/base/spelling.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/plan/clock.h"
+#include "zarrfs/plan/role.h"
 #include "zarrfs/zarr/fill.h"
 
 #define MOST_BYTES (256 * ZF_MIB)
@@ -21,6 +22,7 @@ struct ZfCoordinate {
 	char *elements;
 	GPtrArray *texts; /* in place of `elements` */
 	ZfClock clock;
+	bool is_longitude;
 	double scale, offset;
 	ZfNumber marks[4]; /* of missing values; NaN where there is none */
 };
@@ -30,6 +32,7 @@ typedef struct {
 	ZfNumber number; /* NaN for a missing value of any kind */
 	ZfPeriod period;
 	const char *text;
+	const ZfTimeUnit *unit; /* that a label was written in */
 } Value;
 
 static GPtrArray *texts_of(const ZfArray *array, const char *elements)
@@ -111,6 +114,7 @@ ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfValues *values, G
 	coordinate->type = encoding.to;
 	if (kind == ZF_BOOL || (kind == ZF_INT && zf_is(zf_array_text(array, "_Unsigned"), "true")))
 		coordinate->type.kind = ZF_UINT;
+	coordinate->is_longitude = !is_text && zf_is_longitude(array);
 	if (is_text)
 		coordinate->texts = texts_of(array, coordinate->elements);
 	return g_steal_pointer(&coordinate);
@@ -170,16 +174,17 @@ static int compare(const ZfCoordinate *coordinate, const Value *a, const Value *
 }
 
 /* A real is rounded as the coordinate's own were, so that 35.1 finds the float nearest to it. */
-static bool parse_number(const ZfCoordinate *coordinate, const char *label, ZfNumber *number,
+static bool parse_number(const ZfCoordinate *coordinate, const char *label, Value *value,
                          GError **error)
 {
 	ZfType type = shown_type(coordinate);
+	ZfNumber *number = &value->number;
 	char *end;
 	uint64_t element;
 
 	*number = type.kind == ZF_FLOAT ? strtod(label, &end) : strtold(label, &end);
 
-	const ZfTimeUnit *unit =
+	const ZfTimeUnit *unit = value->unit =
 	        coordinate->clock.unit > 0 ? zf_find_time_unit(end, strlen(end)) : NULL;
 
 	if (end == label || (*end && !unit) || isnan(*number))
@@ -200,21 +205,20 @@ static bool parse(const ZfCoordinate *coordinate, const char *label, Value *valu
 	*value = (Value){ .text = label };
 	if (coordinate->clock.has_dates)
 		return zf_parse_date(label, coordinate->clock.calendar, &value->period, error);
-	return coordinate->texts || parse_number(coordinate, label, &value->number, error);
+	return coordinate->texts || parse_number(coordinate, label, value, error);
 }
 
 /* With the fewest digits that find the value again. */
 static char *format_at(const ZfCoordinate *coordinate, uint64_t index)
 {
-	Value value = value_at(coordinate, index);
-	ZfNumber back = NAN;
+	Value value = value_at(coordinate, index), back = { NAN };
 	char text[40];
 
 	if (value.text || isnan(value.number))
 		return g_strdup(value.text ? value.text : "a missing value");
 	if (coordinate->clock.has_dates)
 		return zf_format_instant(value.period.first, coordinate->clock.calendar);
-	for (int digits = 6; digits <= 21 && back != value.number; digits++) {
+	for (int digits = 6; digits <= 21 && back.number != value.number; digits++) {
 		g_snprintf(text, sizeof text, "%.*Lg", digits, value.number);
 		parse_number(coordinate, text, &back, NULL);
 	}
@@ -269,6 +273,8 @@ static ZfNumber distance(const ZfCoordinate *coordinate, uint64_t index, const V
 
 	if (isnan(value.number))
 		return INFINITY;
+	if (coordinate->is_longitude)
+		return fabsl(remainderl(value.number - wanted->number, 360));
 	return fabsl(coordinate->clock.has_dates
 	                     ? (ZfNumber)(value.period.first - wanted->period.first)
 	                     : value.number - wanted->number);
@@ -326,21 +332,82 @@ bool zf_coordinate_find(const ZfCoordinate *coordinate, const char *label, ZfCut
 	       zf_fail(error, USAGE, "the coordinate has this in several places; select by index");
 }
 
+static bool is_a_year(ZfPeriod period)
+{
+	return period.last - period.first > 31 * ZF_NANOSECONDS_PER_DAY;
+}
+
+/* Refuses a range whose ends, each read alone, are probably not what was meant. */
+static bool check_ends(const ZfCoordinate *coordinate, const Value *from, const Value *to,
+                       GError **error)
+{
+	bool is_reversed = compare(coordinate, from, to) > 0;
+	const ZfTimeUnit *unit = from->unit ? from->unit : to->unit;
+
+	if (is_reversed && is_a_year(to->period) && !is_a_year(from->period))
+		return zf_fail(error, USAGE, "\"%s\" would be a year; write both ends in full",
+		               to->text);
+	if (is_reversed && coordinate->is_longitude && from->number - to->number > 180)
+		return zf_fail(error, USAGE,
+		               "longitudes do not wrap; select each side, or write %s..%s",
+		               to->text, from->text);
+	return !from->unit == !to->unit || (from->unit ? to : from)->number == 0 ||
+	       zf_unit_nanoseconds(unit) == coordinate->clock.unit ||
+	       zf_fail(error, USAGE, "give both ends a unit, or neither");
+}
+
+/* Bytes put "10" before "2", so only texts that are there make sure bounds. */
+static bool check_text_is_there(const ZfCoordinate *coordinate, const Value *end, GError **error)
+{
+	ZfCut cut;
+
+	return !coordinate->texts || enclose(coordinate, end, end, &cut) > 0 ||
+	       fail_with_nearest(coordinate, end, error);
+}
+
+/* -10..30 on a grid from 0 to 360 would lose its west in silence. */
+static bool check_seam(const ZfCoordinate *coordinate, const Value *least, const Value *most,
+                       ZfCut cut, GError **error)
+{
+	ZfNumber one = value_at(coordinate, cut.low).number,
+	         other = value_at(coordinate, cut.high - 1).number;
+
+	for (uint64_t i = 0; i < coordinate->length && fabsl(other - one) < 360; i++) {
+		ZfNumber number = value_at(coordinate, i).number;
+		ZfNumber turned = number + (number < least->number ? 360 : -360);
+
+		if ((i < cut.low || i >= cut.high) && turned > least->number &&
+		    turned < most->number && turned != one && turned != other)
+			return zf_fail(
+			        error, USAGE,
+			        "longitudes do not wrap, and the store has %Lg as %Lg; select each side",
+			        turned, number);
+	}
+	return true;
+}
+
 bool zf_coordinate_find_range(const ZfCoordinate *coordinate, const char *from, const char *to,
                               ZfCut *cut, GError **error)
 {
+	const char *labels[] = { from, to };
 	Value ends[2];
 
-	if ((from && !parse(coordinate, from, &ends[0], error)) ||
-	    (to && !parse(coordinate, to, &ends[1], error)) || !check_sorted(coordinate, error))
+	for (size_t i = 0; i < 2; i++)
+		if (labels[i] && !(parse(coordinate, labels[i], &ends[i], error) &&
+		                   check_text_is_there(coordinate, &ends[i], error)))
+			return false;
+	if (!check_sorted(coordinate, error) ||
+	    (from && to && !check_ends(coordinate, &ends[0], &ends[1], error)))
 		return false;
 
 	bool is_reversed = from && to && compare(coordinate, &ends[0], &ends[1]) > 0;
 	const Value *least = from ? &ends[is_reversed] : NULL,
 	            *most = to ? &ends[!is_reversed] : NULL;
 
-	return enclose(coordinate, least, most, cut) > 0 ||
-	       fail_with_nearest(coordinate, least ? least : most, error);
+	if (enclose(coordinate, least, most, cut) == 0)
+		return fail_with_nearest(coordinate, least ? least : most, error);
+	return !coordinate->is_longitude || !least || !most ||
+	       check_seam(coordinate, least, most, *cut, error);
 }
 
 bool zf_coordinate_check_dates(const ZfCoordinate *coordinate, GError **error)

@@ -39,22 +39,45 @@ GArray *zf_find_uses(const ZfDataset *dataset, const char *dimension, GError **e
 }
 
 /* These place the first pixel of a raster, and would put a cut one in the wrong place. */
+static const char *const transforms[] = { "GeoTransform", "spatial:transform", "proj:transform",
+	                                  "transform" };
+
+/* The last name is also given to other things than rasterio's six numbers. */
+static bool has_transform(const ZfNode *node, size_t i)
+{
+	const cJSON *value = zf_json_get(node->attributes, transforms[i]);
+
+	return i + 1 < G_N_ELEMENTS(transforms) ? value != NULL : cJSON_GetArraySize(value) >= 6;
+}
+
 static void drop_transforms(const ZfUse *use)
 {
-	static const char *const transforms[] = { "GeoTransform", "spatial:transform",
-		                                  "proj:transform" };
 	const char *mapping = zf_array_text(use->array, "grid_mapping"),
 	           *coordinates = zf_array_text(use->array, "coordinates");
 	g_autofree char *list =
 	        g_strjoin(" ", use->array->name, mapping ? mapping : "", coordinates, NULL);
-	g_auto(GStrv) names = g_strsplit_set(list, " :/", -1);
+	g_auto(GStrv) names = g_strsplit_set(list, " :", -1);
 
-	for (char **name = names; *name; name++) {
-		ZfArray *holder = (ZfArray *)zf_group_find_in_scope(use->group, *name);
+	for (size_t i = 0; i < G_N_ELEMENTS(transforms); i++) {
+		for (char **name = names; *name; name++) {
+			const ZfArray *holder = zf_group_follow(use->group, *name, NULL);
 
-		for (size_t i = 0; holder && i < G_N_ELEMENTS(transforms); i++)
-			zf_part_set_attribute(holder, transforms[i], NULL);
+			if (holder && has_transform(&holder->node, i))
+				zf_part_set_attribute((ZfArray *)holder, transforms[i], NULL);
+		}
+		for (const ZfGroup *group = use->group; group; group = group->parent)
+			if (has_transform(&group->node, i))
+				cJSON_DeleteItemFromObjectCaseSensitive(
+				        zf_group_own_attributes((ZfGroup *)group), transforms[i]);
 	}
+}
+
+static bool is_across_raster(const ZfUse *use)
+{
+	size_t rank = use->array->stored->rank;
+
+	return rank >= 2 && (use->array->axes[use->d] >= rank - 2 ||
+	                     zf_is_horizontal(use->array->dimensions[use->d], use->coordinate));
 }
 
 /* The coordinate of a dropped dimension is left as a scalar, which CF has its users name. */
@@ -72,9 +95,7 @@ static void name_scalar(const ZfUse *use)
 
 void zf_use_cut(const ZfUse *use, ZfCut cut)
 {
-	size_t rank = use->array->stored->rank;
-
-	if (rank >= 2 && use->array->axes[use->d] >= rank - 2 && (cut.low > 0 || cut.drops))
+	if ((cut.low > 0 || cut.drops) && is_across_raster(use))
 		drop_transforms(use);
 	zf_part_cut(use->array, use->d, cut);
 	if (cut.drops && use->coordinate && use->coordinate != use->array)

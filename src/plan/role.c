@@ -19,6 +19,43 @@ static bool marks_time(const ZfArray *coordinate)
 	       zf_is(zf_array_text(coordinate, "standard_name"), "time");
 }
 
+static bool is_among(const char *text, const char *const *words)
+{
+	g_autofree char *lower = g_ascii_strdown(text ? text : "", -1);
+
+	return g_strv_contains(words, lower);
+}
+
+bool zf_is_longitude(const ZfArray *coordinate)
+{
+	static const char *const names[] = { "lon", "longitude", NULL };
+	static const char *const units[] = { "degrees_east", "degree_east", "degrees_e", "degree_e",
+		                             "degreese",     "degreee",     NULL };
+
+	return is_among(coordinate->name, names) ||
+	       is_among(zf_array_text(coordinate, "standard_name"), names) ||
+	       is_among(zf_array_text(coordinate, "units"), units);
+}
+
+bool zf_is_horizontal(const char *dimension, const ZfArray *coordinate)
+{
+	static const char *const names[] = { "x",
+		                             "y",
+		                             "lat",
+		                             "latitude",
+		                             "lon",
+		                             "longitude",
+		                             "easting",
+		                             "northing",
+		                             "projection_x_coordinate",
+		                             "projection_y_coordinate",
+		                             NULL };
+
+	return is_among(dimension, names) ||
+	       (coordinate && (is_among(zf_array_text(coordinate, "axis"), names) ||
+	                       is_among(zf_array_text(coordinate, "standard_name"), names)));
+}
+
 static size_t find_time(const ZfGroup *group, const ZfArray *array, const char *chosen)
 {
 	for (size_t d = 0; d < array->rank; d++) {

@@ -161,6 +161,19 @@ static void shape_maps(Planner *planner)
 		fit(planner, planner->grid[i]);
 }
 
+/* Shortens a length until no tile straddles the source's chunks, wherever a selection begins. */
+static uint64_t aligned(const ZfArray *array, size_t d, uint64_t length)
+{
+	uint64_t source = array->chunk[d];
+	uint64_t first = source - array->window.low[array->axes[d]] % source;
+
+	if (first == source || first >= array->shape[d])
+		return length;
+	while (first % length != 0 || source % length != 0)
+		length--;
+	return length;
+}
+
 static void shape_series(Planner *planner)
 {
 	const ZfArray *array = planner->array;
@@ -169,8 +182,9 @@ static void shape_series(Planner *planner)
 	fit(planner, planner->time);
 	for (size_t d = array->rank; d-- > 0;)
 		if (d != planner->time)
-			planner->tile[d] =
-			        cut(array, d, MIN(room(planner, d, budget), array->chunk[d]));
+			planner->tile[d] = aligned(
+			        array, d,
+			        cut(array, d, MIN(room(planner, d, budget), array->chunk[d])));
 }
 
 /* Lengthens by one whichever of these axes make the tile largest within the budget. */

@@ -11,27 +11,29 @@ typedef struct {
 	GQueue unread;    /* a group and then its array, whose needs are yet to be followed */
 } Choice;
 
-static const ZfGroup *find_group(const ZfGroup *group, const char *path, bool may_climb)
-{
-	g_auto(GStrv) names = g_strsplit(path, "/", -1);
-
-	while (may_climb && *path == '/' && group->parent)
-		group = group->parent;
-	for (char **name = names; *name && group; name++)
-		if (**name && !zf_is(*name, "."))
-			group = may_climb && zf_is(*name, "..") ? group->parent
-			                                        : zf_group_find_child(group, *name);
-	return group;
-}
+typedef struct {
+	ZfDataset *subset;
+	const ZfGroup *top;
+	GHashTable *kept;
+	GHashTable *moved; /* by name: arrays from outside the top, which go into the new root */
+} Copier;
 
 static bool is_inside(const ZfGroup *group, const ZfGroup *top)
 {
 	return g_str_has_prefix(group->path, top->path);
 }
 
+/* A user's path starts at the top, with or without a slash, and stays inside it. */
+static const ZfGroup *find_group(const ZfGroup *top, const char *path)
+{
+	const ZfGroup *group = zf_group_at(top, path + strspn(path, "/"));
+
+	return group && is_inside(group, top) ? group : NULL;
+}
+
 static const ZfGroup *find_top(const ZfDataset *dataset, const char *path, GError **error)
 {
-	const ZfGroup *top = find_group(dataset->root, path ? path : "", false);
+	const ZfGroup *top = find_group(dataset->root, path ? path : "");
 	g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func(g_free);
 
 	if (top)
@@ -68,7 +70,7 @@ static const ZfArray *find_array(const ZfDataset *dataset, const ZfGroup *top, c
 {
 	g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
 	const ZfArray *array =
-	        (*group = find_group(top, folder, false)) ? zf_group_find(*group, name) : NULL;
+	        (*group = find_group(top, folder)) ? zf_group_find(*group, name) : NULL;
 
 	if (!array)
 		explain_absence(dataset, top, path, error);
@@ -105,7 +107,7 @@ static bool has_no_other_dimensions(const ZfArray *array, const ZfArray *than)
 	return true;
 }
 
-/* A word is a path, or a name in the nearest group that has it. `user` may narrow the choice. */
+/* `user` may narrow the choice. */
 static void keep_listed(Choice *choice, const ZfGroup *group, const char *list, bool has_terms,
                         const ZfArray *user)
 {
@@ -114,11 +116,8 @@ static void keep_listed(Choice *choice, const ZfGroup *group, const char *list, 
 	for (char **word = words; *word; word++) {
 		bool has_colon = g_str_has_suffix(*word, ":");
 		g_autofree char *path = g_strndup(*word, strlen(*word) - has_colon);
-		g_autofree char *folder = g_path_get_dirname(path),
-		                *name = g_path_get_basename(path);
-		const ZfGroup *holder = strchr(path, '/') ? find_group(group, folder, true)
-		                                          : zf_group_holder(group, name);
-		const ZfArray *array = holder ? zf_group_find(holder, name) : NULL;
+		const ZfGroup *holder;
+		const ZfArray *array = zf_group_follow(group, path, &holder);
 
 		if (array && !(has_colon && has_terms) &&
 		    (!user || has_no_other_dimensions(array, user)))
@@ -171,41 +170,96 @@ static bool keep_chosen(Choice *choice, const ZfDataset *dataset, const ZfGroup 
 	return true;
 }
 
-static void copy_group(ZfDataset *subset, ZfGroup *copy, const ZfGroup *group, GHashTable *kept)
+/* Whether an array from outside the top can move into it, and still be known by its name. */
+static bool can_move(const Copier *copier, const ZfArray *array)
+{
+	return g_hash_table_contains(copier->kept, array) &&
+	       !g_hash_table_contains(copier->kept, zf_group_find(copier->top, array->name)) &&
+	       !zf_group_find_child(copier->top, array->name) &&
+	       !g_hash_table_contains(copier->moved, array->name);
+}
+
+static void choose_moved_from(Copier *copier, const ZfGroup *group)
+{
+	ZF_EACH (ZfArray, array, group->arrays)
+		if (can_move(copier, array))
+			g_hash_table_insert(copier->moved, array->name, array);
+}
+
+/* The nearest ancestor has the first claim to a name, as it has in the store. */
+static void choose_moved(Copier *copier, const ZfDataset *dataset)
+{
+	for (const ZfGroup *group = copier->top->parent; group; group = group->parent)
+		choose_moved_from(copier, group);
+	ZF_EACH (ZfGroup, group, dataset->groups)
+		if (!is_inside(group, copier->top))
+			choose_moved_from(copier, group);
+}
+
+/* What a word that is a path from `group` becomes once the top is the root; NULL if it stays. */
+static char *rebase(const Copier *copier, const ZfGroup *group, const char *word)
+{
+	const ZfGroup *top = copier->top, *holder = NULL;
+	const char *colon = g_str_has_suffix(word, ":") ? ":" : "";
+	g_autofree char *path = g_strndup(word, strlen(word) - strlen(colon));
+	const ZfArray *array = strchr(path, '/') ? zf_group_follow(group, path, &holder) : NULL;
+
+	if (array && g_hash_table_lookup(copier->moved, array->name) == array)
+		holder = top;
+	if (!array || !is_inside(holder, top))
+		return NULL;
+	return holder == (is_inside(group, top) ? group : top)
+	               ? g_strconcat(array->name, colon, NULL)
+	               : g_strconcat("/", holder->path + strlen(top->path), array->name, colon,
+	                             NULL);
+}
+
+static void copy_array(const Copier *copier, ZfGroup *copy, const ZfGroup *group,
+                       const ZfArray *array)
+{
+	ZfArray *part = zf_part_new(array);
+
+	g_ptr_array_add(copy->arrays, part);
+	for (const ZfReference *kind = zf_references; kind->attribute; kind++) {
+		const char *list = zf_array_text(array, kind->attribute);
+
+		if (!copier->top->parent || !list || !strchr(list, '/'))
+			continue;
+
+		g_auto(GStrv) words = g_strsplit(list, " ", -1);
+
+		for (char **word = words, *rebased; *word; word++) {
+			if ((rebased = rebase(copier, group, *word))) {
+				g_free(*word);
+				*word = rebased;
+			}
+		}
+
+		g_autofree char *joined = g_strjoinv(" ", words);
+
+		zf_part_set_attribute(part, kind->attribute, joined);
+	}
+}
+
+static void copy_group(const Copier *copier, ZfGroup *copy, const ZfGroup *group)
 {
 	copy->node = group->node;
+	if (group->own_attributes)
+		zf_group_own_attributes(copy);
 	ZF_EACH (ZfArray, array, group->arrays)
-		if (g_hash_table_contains(kept, array))
-			g_ptr_array_add(copy->arrays, zf_part_new(array));
+		if (g_hash_table_contains(copier->kept, array))
+			copy_array(copier, copy, group, array);
 	ZF_EACH (ZfGroup, child, group->groups)
-		if (g_hash_table_contains(kept, child))
-			copy_group(subset, zf_dataset_add_group(subset, copy, child->name), child,
-			           kept);
-}
-
-static bool is_hidden(const ZfGroup *top, const ZfGroup *ancestor, const char *name,
-                      GHashTable *kept)
-{
-	for (const ZfGroup *group = top; group != ancestor; group = group->parent)
-		if (g_hash_table_contains(kept, zf_group_find(group, name)))
-			return true;
-	return zf_group_find_child(top, name) != NULL;
-}
-
-/* What the group inherits moves into it, unless a nearer name hides it. */
-static void copy_inherited(ZfDataset *subset, const ZfGroup *top, GHashTable *kept)
-{
-	for (const ZfGroup *ancestor = top->parent; ancestor; ancestor = ancestor->parent)
-		ZF_EACH (ZfArray, array, ancestor->arrays)
-			if (g_hash_table_contains(kept, array) &&
-			    !is_hidden(top, ancestor, array->name, kept))
-				g_ptr_array_add(subset->root->arrays, zf_part_new(array));
+		if (g_hash_table_contains(copier->kept, child))
+			copy_group(copier, zf_dataset_add_group(copier->subset, copy, child->name),
+			           child);
 }
 
 ZfDataset *zf_subset_new(const ZfDataset *dataset, const ZfSelection *selection, GError **error)
 {
 	const ZfGroup *top = find_top(dataset, selection->group, error);
 	g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) moved = g_hash_table_new(g_str_hash, g_str_equal);
 	Choice choice = { kept };
 	bool ok = top && keep_chosen(&choice, dataset, top, selection->variables, error);
 
@@ -214,9 +268,14 @@ ZfDataset *zf_subset_new(const ZfDataset *dataset, const ZfSelection *selection,
 		return NULL;
 
 	ZfDataset *subset = zf_dataset_new_subset(dataset);
+	Copier copier = { subset, top, kept, moved };
 
-	copy_group(subset, subset->root, top, kept);
-	copy_inherited(subset, top, kept);
+	choose_moved(&copier, dataset);
+	copy_group(&copier, subset->root, top);
+	ZF_EACH (ZfGroup, group, dataset->groups)
+		ZF_EACH (ZfArray, array, group->arrays)
+			if (g_hash_table_lookup(moved, array->name) == array)
+				copy_array(&copier, subset->root, group, array);
 	zf_dataset_sort(subset);
 	return subset;
 }

@@ -15,6 +15,7 @@ static void free_group(void *data)
 
 	g_ptr_array_unref(group->arrays);
 	g_ptr_array_unref(group->groups);
+	cJSON_Delete(group->own_attributes);
 	g_free(group->name);
 	g_free(group->path);
 	g_free(group);
@@ -235,6 +236,37 @@ const ZfArray *zf_group_find_in_scope(const ZfGroup *group, const char *name)
 {
 	group = zf_group_holder(group, name);
 	return group ? zf_group_find(group, name) : NULL;
+}
+
+const ZfGroup *zf_group_at(const ZfGroup *group, const char *path)
+{
+	g_auto(GStrv) names = g_strsplit(path, "/", -1);
+
+	while (*path == '/' && group->parent)
+		group = group->parent;
+	for (char **name = names; *name && group; name++)
+		if (**name && !zf_is(*name, "."))
+			group = zf_is(*name, "..") ? group->parent
+			                           : zf_group_find_child(group, *name);
+	return group;
+}
+
+const ZfArray *zf_group_follow(const ZfGroup *group, const char *word, const ZfGroup **holder)
+{
+	g_autofree char *folder = g_path_get_dirname(word), *name = g_path_get_basename(word);
+
+	group = strchr(word, '/') ? zf_group_at(group, folder) : zf_group_holder(group, name);
+	if (holder)
+		*holder = group;
+	return group ? zf_group_find(group, name) : NULL;
+}
+
+cJSON *zf_group_own_attributes(ZfGroup *group)
+{
+	if (!group->own_attributes)
+		group->own_attributes = cJSON_Duplicate(group->node.attributes, true);
+	group->node.attributes = group->own_attributes;
+	return group->own_attributes;
 }
 
 const ZfArray *zf_group_find_axis(const ZfGroup *group, const ZfArray *array, size_t d)

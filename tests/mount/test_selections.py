@@ -81,7 +81,7 @@ def by_value(dataset, name, chance):
     if name == "time":
         picked = [date.strftime(chance.choice(["%Y", "%Y-%m", "%Y-%m-%d"])) for date in picked]
     found = places.sel({name: slice(*picked)}).values
-    if name != "time" or not (picked[0].startswith(picked[1]) or picked[1].startswith(picked[0])):
+    if name != "time" or not (picked[0].startswith(picked[1]) or len(picked[0]) < len(picked[1])):
         chance.shuffle(picked)
     return "..".join(map(str, picked)), slice(found[0], found[-1] + 1)
 
@@ -163,6 +163,8 @@ def test_every_calendar_agrees_with_cftime(v2, mount, calendar):
 
 
 HOURS = np.arange(72)
+DAYS = [0, 59], {"units": "days since 2001-01-01"}
+LONGITUDES = np.arange(0, 360, 45), {"units": "degrees_east"}
 
 
 @pytest.mark.parametrize(
@@ -174,6 +176,8 @@ HOURS = np.arange(72)
         (HOURS + 1, {"units": "h since 2020-06-01 00:00 +1"}),
         (HOURS / 24 + 62243, {"units": "days since 1850-01-01T00:00:00Z"}),
         ((HOURS / 24).astype("f4"), {"units": "days since 2020-06-01"}),
+        ((HOURS / 24 + 152).astype("f4"), {"units": "days since 2020-01-01"}),
+        ((HOURS / 24 + 62243).astype("f4"), {"units": "days since 1850-1-1"}),
         (HOURS * 2, {"units": "minutes since 2020-06", "scale_factor": 30}),
         (HOURS * 3600 * 10**9, {"units": "nanoseconds since 2020-06-01 00:00:00.000000000"}),
         (np.datetime64("2020-06-01", "ns") + HOURS.astype("m8[h]"), {}),
@@ -200,7 +204,14 @@ def test_times_are_found_however_they_are_stored_or_written(v2, mount, values, a
         ([10, 20, 30], {"scale_factor": 0.5, "add_offset": 100.0}, "110", 1),
         ([1, 2, 2, 3], {}, "2", [1, 2]),
         ([0, 21600, 43200], {"units": "seconds"}, "6h", 1),
+        ([0, 21600, 43200], {"units": "seconds"}, "0..6h", [0, 1]),
+        ([0, 6, 12], {"units": "hours"}, "6..12h", [1, 2]),
         (np.arange(4).astype("m8[h]"), {}, "1h..120min", [1, 2]),
+        (*LONGITUDES, "-20..100", [0, 1, 2]),
+        (*LONGITUDES, "360..270", [6, 7]),
+        ([-180, 0, 180], {"units": "degrees_east"}, "-10..190", [1, 2]),
+        ([0, 365], {"units": "days since 1-1-1", "calendar": "noleap"}, "0002", [1]),
+        (*DAYS, "2001-02-28T1400-10", 1),
         (np.array(["Oslo", "Zürich"], object), {}, "Zürich", 1),
         (np.array(["Oslo", "Zürich"]), {}, "Z%C3%BCrich", 1),
         (np.array([b"a  ", b"b  ", b"c  "]), {}, "b..c", [1, 2]),
@@ -225,8 +236,19 @@ def test_a_label_finds_its_indices(v2, mount, values, about, text, expected):
         ([1, 2, 3], {}, "1:2", "a range is written a..b"),
         ([1, 2, 3], {}, "1...2", "is not DIMENSION=VALUE"),
         (np.array(["Oslo", "Lima"], object), {}, "oslo", 'did you mean "Oslo"?'),
-        ([0, 59], {"units": "days since 2001-01-01"}, "2001-02-29", "the calendar has no"),
-        ([0, 59], {"units": "days since 2001-01-01"}, "01-02-2001", "not a date"),
+        (np.array(list("123456789"), object), {}, "2..10", '"10"'),
+        (*DAYS, "2001-02-29", "the calendar has no"),
+        (*DAYS, "01-02-2001", "not a date"),
+        (*DAYS, "2001-02..03", "a year of four digits"),
+        (*DAYS, "2001-02-01..03-01", "a year of four digits"),
+        (*DAYS, "2001-03-01T0000..1200", "write both ends in full"),
+        (*DAYS, "2001-02-28T14-10", "ambiguous"),
+        (*DAYS, "2001-02-27T1800-30", "the calendar has no"),
+        ([0, 1], {"units": "days since the flood"}, "2001", "units cannot be read"),
+        ([0, 21600, 43200], {"units": "seconds"}, "6..12h", "give both ends a unit"),
+        (*LONGITUDES, "-50..50", "the store has -45 as 315"),
+        (*LONGITUDES, "300..50", "longitudes do not wrap"),
+        (*LONGITUDES, "-90", "the nearest value is 270"),
         ([0, 1], {"units": "months since 2001-01-01"}, "2001", "no fixed length"),
         ([0, 1], {"units": "days since 2001", "calendar": "lunar"}, "2001", "not supported"),
     ],
@@ -300,6 +322,41 @@ def test_a_cut_raster_loses_the_transform_that_would_misplace_it(v2, mount):
     )
     for path, is_kept in [("isel/t=1,x=0..2", True), ("isel/x=1..2", False), ("isel/y=0", False)]:
         assert ("GeoTransform" in attributes(mounted / f"{path}/data.nc", "crs")) == is_kept
+
+
+def test_transforms_go_wherever_they_are_and_whatever_the_order_of_the_axes(v2, mount):
+    affine = [1, 0, 0, 0, -1, 0]
+    v2.group("geo").array("geo/crs", noise(()), dims=[], attributes={"GeoTransform": "0 1 0"})
+    v2.group("g", {"spatial:transform": affine, "transform": "log"})
+    about = {"grid_mapping": "../geo/crs", "transform": affine}
+    mounted = mount(v2.array("g/a", noise((4, 4, 3)), dims="y x band", attributes=about))
+    for path, is_kept in [("isel/y=1..", False), ("isel/y=..2", True)]:
+        with netCDF4.Dataset(mounted / f"{path}/group/g/data.nc") as file:
+            assert ("GeoTransform" in file["crs"].ncattrs()) == is_kept
+            assert ("transform" in file["a"].ncattrs()) == is_kept
+            assert ("spatial:transform" in file.ncattrs()) == is_kept
+            assert file.transform == "log"
+
+
+def test_paths_in_attributes_still_lead_there_from_a_group(v2, mount):
+    v2.group("geo").group("g").group("g/inner").array("crs", noise(()), dims=[])
+    about = {"coordinates": "/geo/lat /g/inner/height /geo/a", "grid_mapping": "../crs: /geo/lat"}
+    for name in ["geo/lat", "geo/a", "g/inner/height"]:
+        v2.array(name, np.arange(3), dims="x")
+    path = mount(v2.array("g/a", noise(3), dims="x", attributes=about)) / "group/g/data.nc"
+    assert read(path, "lat").tolist() == [0, 1, 2]
+    assert attributes(path, "a") == {
+        "coordinates": "lat /inner/height /geo/a",  # the last cannot come, since its name is taken
+        "grid_mapping": "crs: lat",
+    }
+
+
+def test_a_series_in_a_region_downloads_one_column(v2, served, server):
+    values = noise((240, 60, 60))
+    v2.array("a", values, (240, 20, 20), "time y x").consolidate()
+    with netCDF4.Dataset(served(v2) / "isel/y=10..,x=7../series.nc") as file:
+        assert_same(file["a"][:, 5, 5].data, values[:, 15, 12])
+    assert len(server.requests("/a/")) == 1
 
 
 def test_a_group_has_each_name_once_and_follows_paths(v2, mount):

@@ -32,8 +32,11 @@ typedef struct {
 
 bool zf_parse_calendar(const char *name, ZfCalendar *calendar, GError **error);
 
-/* ISO 8601 to any precision, with or without colons, and CF's looser forms such as "1-1-1 0:0". */
+/* ISO 8601 to any precision, with or without colons. */
 bool zf_parse_date(const char *text, ZfCalendar calendar, ZfPeriod *period, GError **error);
+
+/* The same, and CF's looser forms such as "1-1-1 0:0". */
+bool zf_parse_epoch(const char *text, ZfCalendar calendar, ZfInstant *epoch, GError **error);
 
 /* For instants within ten million years. */
 ZfDate zf_date_of(ZfInstant instant, ZfCalendar calendar);

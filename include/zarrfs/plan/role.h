@@ -23,6 +23,10 @@ extern const ZfReference zf_references[];
 /* Maps each ZfArray to its ZfRole. `time_dimension` may be NULL. */
 GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension);
 
+/* By CF's attributes, or by the usual names. A dimension need not have a coordinate. */
+bool zf_is_longitude(const ZfArray *coordinate);
+bool zf_is_horizontal(const char *dimension, const ZfArray *coordinate);
+
 /* The name of a dimension of some array; otherwise a usage error that suggests one. */
 bool zf_check_dimension(const ZfDataset *dataset, const char *name, GError **error);
 

@@ -7,6 +7,7 @@ typedef struct ZfGroup {
 	char *name;
 	char *path; /* empty, or ending with a slash */
 	ZfNode node;
+	cJSON *own_attributes; /* those of the node, if a subset has changed them */
 	const struct ZfGroup *parent;
 	GPtrArray *arrays, *groups; /* each in name order */
 } ZfGroup;
@@ -44,6 +45,15 @@ const ZfGroup *zf_group_find_child(const ZfGroup *group, const char *name);
 /* The group itself or its nearest ancestor, whichever has an array of this name; or NULL. */
 const ZfGroup *zf_group_holder(const ZfGroup *group, const char *name);
 const ZfArray *zf_group_find_in_scope(const ZfGroup *group, const char *name);
+
+/* Where a path such as "../a" or "/a/b" leads from the group, or NULL. */
+const ZfGroup *zf_group_at(const ZfGroup *group, const char *path);
+
+/* The array that a word of a CF attribute names, by path or in scope. `holder` may be NULL. */
+const ZfArray *zf_group_follow(const ZfGroup *group, const char *word, const ZfGroup **holder);
+
+/* Gives a subset's group its own copy of its attributes, which may be changed. */
+cJSON *zf_group_own_attributes(ZfGroup *group);
 
 /* The coordinate of one dimension of an array in the group, or NULL. */
 const ZfArray *zf_group_find_axis(const ZfGroup *group, const ZfArray *array, size_t d);
