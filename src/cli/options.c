@@ -48,8 +48,7 @@ static bool is_taken_by(const ZfOption *option, const ZfCommand *command)
 	                        : command->takes_store;
 }
 
-static bool fail_unknown(const char *written, const char *name, const char *otherwise,
-                         GError **error)
+static bool fail_unknown(const char *written, const char *name, GError **error)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 
@@ -59,9 +58,9 @@ static bool fail_unknown(const char *written, const char *name, const char *othe
 
 	const char *nearest = zf_nearest_name(name, names);
 
-	return nearest ? zf_fail(error, USAGE, "unknown option %s; did you mean --%s?%s", written,
-	                         nearest, otherwise)
-	               : zf_fail(error, USAGE, "unknown option %s%s", written, otherwise);
+	return nearest ? zf_fail(error, USAGE, "unknown option %s; did you mean --%s?", written,
+	                         nearest)
+	               : zf_fail(error, USAGE, "unknown option %s", written);
 }
 
 static bool apply(ZfOptions *options, const ZfOption *option, const char *text, GError **error)
@@ -87,35 +86,46 @@ static const ZfOption *find(const char *name, int letter)
 	return NULL;
 }
 
-static bool apply_mount_option(ZfOptions *options, const char *item, GError **error)
+static bool takes_list(const ZfOption *option)
+{
+	return option && option->value && strchr(option->value, ',');
+}
+
+/* `option` is the one before this item, and becomes its own. */
+static bool apply_mount_option(ZfOptions *options, const char *item, const ZfOption **option,
+                               GError **error)
 {
 	g_auto(GStrv) parts = g_strsplit(item, "=", 2);
-	const ZfOption *option = find(g_strdelimit(parts[0], "_", '-'), 0);
+	g_autofree char *written = g_strconcat("-o ", parts[0], NULL);
 	g_autofree char *value = g_uri_unescape_string(parts[1], NULL);
+	const ZfOption *before = *option;
 
+	*option = find(g_strdelimit(parts[0], "_", '-'), 0);
 	if (is_among(idle_options, item))
 		return true;
-	if (option && parts[1] && !value)
+	if (*option && parts[1] && !value)
 		return zf_fail(error, USAGE, "-o %s: a percent sign must be written %%25",
-		               option->name);
-	if (option)
-		return apply(options, option, value, error);
-	if (is_among(fuse_options, item))
+		               (*option)->name);
+	if (*option)
+		return apply(options, *option, value, error);
+	if (is_among(fuse_options, item)) {
 		g_ptr_array_add(options->fuse_options, g_strdup(item));
-
-	g_autofree char *written = g_strconcat("-o ", parts[0], NULL);
-
-	return is_among(fuse_options, item) ||
-	       fail_unknown(written, parts[0],
-	                    parts[1] ? " (a comma inside a value must be written %2C)" : "", error);
+		return true;
+	}
+	return takes_list(before)
+	               ? zf_fail(error, USAGE,
+	                         "unknown option %s; a comma in the value of %s must be written %%2C",
+	                         written, before->name)
+	               : fail_unknown(written, parts[0], error);
 }
 
 static bool apply_mount_options(ZfOptions *options, const char *list, GError **error)
 {
 	g_auto(GStrv) items = g_strsplit(list, ",", -1);
+	const ZfOption *option = NULL;
 
 	for (char **item = items; *item; item++)
-		if (**item && !apply_mount_option(options, *item, error))
+		if (**item && !apply_mount_option(options, *item, &option, error))
 			return false;
 	return true;
 }
@@ -181,7 +191,7 @@ static bool take_argument(ZfOptions *options, int code, const char *word, GError
 	if (!option && code == ':' && optopt == 'o')
 		return zf_fail(error, USAGE, "%s needs a value", flag);
 	if (!option)
-		return fail_unknown(flag, flag + strspn(flag, "-"), "", error);
+		return fail_unknown(flag, flag + strspn(flag, "-"), error);
 	return apply(options, option, code == '?' ? word : code == ':' ? NULL : optarg, error);
 }
 
@@ -241,7 +251,7 @@ void zf_options_print_help(FILE *out)
 		else
 			fprintf(out, "\n%s:\n", row->help);
 	}
-	fputs("\nEvery option can also be given as -o NAME[=VALUE], beside FUSE's own. Sizes are binary:\n"
+	fputs("\nEvery option can also be given as -o NAME[=VALUE], beside mount's own. Sizes are binary:\n"
 	      "512M, 16MiB, 2G. In a mount, each view option is also a folder: MOUNTPOINT/vars/t2m/maps.nc.\n",
 	      out);
 }

@@ -1,6 +1,8 @@
 #include "zarrfs/cli/commands.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
@@ -50,7 +52,11 @@ static bool take_reading(const char *mountpoint, Reading *reading, GError **erro
 	reading->taken_at = g_get_monotonic_time();
 	return (file && g_io_channel_read_to_end(file, &text, NULL, NULL) == G_IO_STATUS_NORMAL &&
 	        zf_stats_from_json(&reading->stats, text, NULL)) ||
-	       zf_fail(error, FAILED, "%s is not a zarrfs mount that you can read", mountpoint);
+	       zf_fail(error, FAILED,
+	               access(path, R_OK) != 0 && errno == ENOTCONN
+	                       ? "the daemon of %s has ended; clear the dead mount with \"fusermount3 -u\""
+	                       : "%s is not a zarrfs mount that you can read",
+	               mountpoint);
 }
 
 static char *format_amount(uint64_t amount, bool is_size)
