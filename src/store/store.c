@@ -54,10 +54,16 @@ ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfMemory
 	}
 	g_autofree char *unsaid = store->identity;
 
-	store->identity = g_strjoin("\n", address.name, unsaid, NULL);
+	store->identity =
+	        g_strjoin("\n", store->real_name ? store->real_name : address.name, unsaid, NULL);
 	store->name = g_steal_pointer(&address.name);
 	g_rw_lock_init(&store->stop_lock);
 	return store;
+}
+
+bool zf_store_renew(ZfStore *store, GError **error)
+{
+	return !store->backend->renew || store->backend->renew(store, error);
 }
 
 void zf_store_stop(ZfStore *store)
@@ -77,6 +83,7 @@ void zf_store_free(ZfStore *store)
 	g_rw_lock_clear(&store->stop_lock);
 	g_free(store->name);
 	g_free(store->identity);
+	g_free(store->real_name);
 	g_free(store->climbable);
 	store->backend->free(store);
 }

@@ -119,7 +119,8 @@ static bool read_generation(ZfTree *tree, ZfPlace *top, GError **error)
 {
 	const ZfTreeOptions *options = tree->options;
 
-	if (!zf_generation_read(top->generation, tree->services.store, tree->engine,
+	if (!zf_store_renew(tree->services.store, error) ||
+	    !zf_generation_read(top->generation, tree->services.store, tree->engine,
 	                        !options->no_consolidated, &options->view, error))
 		return false;
 

@@ -1,15 +1,18 @@
 """Generations: --refresh and SIGHUP."""
 
 import os
+import shutil
 import signal
+import subprocess
 import time
 
 import h5py
 import numpy as np
 import zarr
 
+from support.mounts import zarrfs
 from support.readers import assert_everywhere, assert_same, read
-from support.stores import noise
+from support.stores import Store, noise
 
 OLD, NEW = noise((4, 200, 200), seed=1), noise((6, 200, 200), seed=2)
 
@@ -47,6 +50,28 @@ def test_a_timed_refresh_forgets_that_a_chunk_was_absent(v2, mount):
     (v2.path / "b/0").rename(v2.path / "a/0")
     until(lambda: read(mounted / "data.nc", "a").all())
     assert read(mounted / "data.nc", "a").tolist() == [1, 1, 1]
+
+
+def test_a_local_store_is_followed_once_the_old_one_is_deleted(v2, mount, tmp_path):
+    mounted = mount(write(v2, OLD))
+    old = v2.path.rename(tmp_path / "old")
+    write(Store(v2.path), NEW)
+    mounted.daemon.send_signal(signal.SIGHUP)
+    until(lambda: "is now another folder" in mounted.log())
+    assert_same(read(mounted / "data.nc", "a"), OLD)
+    shutil.rmtree(old)
+    hang_up(mounted)
+    assert_same(read(mounted / "data.nc", "a"), NEW)
+
+
+def test_a_store_that_its_own_mount_covers_can_be_refreshed(v2):
+    assert zarrfs(write(v2, OLD), v2.path, "--refresh", "100ms").returncode == 0
+    try:
+        before = os.stat(v2.path / "data.nc").st_ino
+        until(lambda: os.stat(v2.path / "data.nc").st_ino != before)
+        assert_same(read(str(v2.path / "data.nc"), "a"), OLD)
+    finally:
+        subprocess.run(["fusermount3", "-uz", v2.path], check=True)
 
 
 def test_a_failed_refresh_keeps_the_files(v2, served, server):

@@ -12,6 +12,7 @@ typedef struct {
 	bool (*list)(ZfStore *store, const char *folder, GPtrArray *names, GError **error);
 	void (*stop)(ZfStore *store);
 	void (*free)(ZfStore *store);
+	bool (*renew)(ZfStore *store, GError **error); /* may be NULL */
 } ZfBackend;
 
 struct ZfStore {
@@ -20,7 +21,9 @@ struct ZfStore {
 	ZfMemory *memory;
 	ZfStats *stats;
 	char *name;
-	char *identity; /* a backend may set what the address leaves unsaid */
+	char *identity;  /* a backend may set what the address leaves unsaid */
+	char *real_name; /* and another name for the identity, where many addresses lead to one
+	                    store */
 	const char *remark;
 	bool lacks_suffix_ranges;
 	char *climbable; /* the path below the host, percent-escaped, if keys may lead up it */
