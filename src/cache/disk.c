@@ -7,24 +7,31 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/io.h"
+#include "zarrfs/base/util.h"
 #include "zarrfs/cache/entry.h"
 #include "zarrfs/cache/quota.h"
 
 #define TOUCHED_AFTER 60 /* seconds: an entry's time says when it was last used */
 #define SAFELY (O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
 #define CLAIM ".claim"
+#define SIZE_FILE "size"
+#define DEFAULT_SIZE (10 * ZF_GIB)
 
 typedef struct {
 	ZfTier tier;
 	char *root;
 	bool is_shared;
-	ZfQuota *quota;
+	uint64_t given_size;
+
+	GMutex lock;
+	ZfQuota *quota; /* made when the folder is first reached */
 } Disk;
 
 typedef int File;
@@ -90,9 +97,60 @@ static File create(const Disk *disk, int root, const char *path)
 	return file;
 }
 
+/* NFS may report a failed write only on closing. */
+static bool write_and_close(File file, GBytes *bytes)
+{
+	bool ok = zf_write_at(file, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), 0);
+
+	return close(file) == 0 && ok;
+}
+
+static bool publish(const Disk *disk, int root, const char *path, GBytes *bytes, GError **error)
+{
+	g_autofree char *draft =
+	        g_strdup_printf("%s.%08x%08x", path, g_random_int(), g_random_int());
+	File file = create(disk, root, draft);
+
+	if (file >= 0 && write_and_close(file, bytes) && renameat(root, draft, root, path) == 0)
+		return true;
+	fail_errno(disk, error);
+	unlinkat(root, draft, 0);
+	return false;
+}
+
+/* The folder remembers it, lest one command without the option trim a cluster's cache to 10 GiB. */
+static uint64_t settle_size(const Disk *disk, int root)
+{
+	g_auto(File) file = openat(root, SIZE_FILE, O_RDONLY | SAFELY);
+	char text[24] = "";
+	guint64 recorded = 0;
+
+	if (file >= 0 && zf_read_at(file, text, sizeof text - 1, 0) > 0)
+		g_ascii_string_to_unsigned(g_strchomp(text), 10, ZF_MIB, INT64_MAX / 4, &recorded,
+		                           NULL);
+	if (disk->given_size && disk->given_size != recorded) {
+		g_autoptr(GBytes) line = g_bytes_new(
+		        text, g_snprintf(text, sizeof text, "%" PRIu64 "\n", disk->given_size));
+
+		publish(disk, root, SIZE_FILE, line, NULL);
+	}
+	return disk->given_size ? disk->given_size : recorded ? recorded : DEFAULT_SIZE;
+}
+
+static ZfQuota *quota_of(Disk *disk, int root)
+{
+	ZF_LOCK_SCOPE(&disk->lock);
+
+	if (!disk->quota) {
+		disk->tier.size = settle_size(disk, root);
+		disk->quota = zf_quota_new(disk->root, disk->tier.size);
+	}
+	return disk->quota;
+}
+
 static bool get(ZfTier *tier, ZfTierCall *call, GError **error)
 {
-	const Disk *disk = (Disk *)tier;
+	Disk *disk = (Disk *)tier;
 	g_autofree char *path = path_of(call, "");
 	g_auto(File) root = open_root(disk, error),
 	             file = root < 0 ? -1 : openat(root, path, O_RDONLY | SAFELY);
@@ -104,6 +162,7 @@ static bool get(ZfTier *tier, ZfTierCall *call, GError **error)
 	if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
 	    (uint64_t)status.st_size > call->most)
 		return true;
+	quota_of(disk, root); /* even one that only reads learns the size, or records it */
 
 	char *data = zf_buffer_new(tier->memory, status.st_size, error);
 	ssize_t size = data ? zf_read_at(file, data, status.st_size, 0) : 0;
@@ -114,35 +173,39 @@ static bool get(ZfTier *tier, ZfTierCall *call, GError **error)
 	return data != NULL;
 }
 
-/* NFS may report a failed write only on closing. */
-static bool write_and_close(File file, GBytes *entry)
-{
-	bool ok = zf_write_at(file, g_bytes_get_data(entry, NULL), g_bytes_get_size(entry), 0);
-
-	return close(file) == 0 && ok;
-}
-
 static bool put(ZfTier *tier, ZfTierCall *call, GError **error)
 {
-	const Disk *disk = (Disk *)tier;
-	g_autofree char *suffix = g_strdup_printf(".%08x%08x", g_random_int(), g_random_int());
-	g_autofree char *path = path_of(call, ""), *draft = path_of(call, suffix);
+	Disk *disk = (Disk *)tier;
+	g_autofree char *path = path_of(call, "");
 	g_auto(File) root = open_root(disk, error);
 
-	call->is_refused = !zf_quota_admits(disk->quota, g_bytes_get_size(call->entry));
-	if (root < 0 || call->is_refused)
-		return root >= 0;
+	if (root < 0)
+		return false;
 
-	File file = create(disk, root, draft);
+	ZfQuota *quota = quota_of(disk, root);
 
-	if (file >= 0 && write_and_close(file, call->entry) &&
-	    renameat(root, draft, root, path) == 0) {
-		zf_quota_count(disk->quota, call->name, g_bytes_get_size(call->entry));
+	call->is_refused = !zf_quota_admits(quota, g_bytes_get_size(call->entry));
+	if (call->is_refused)
 		return true;
-	}
-	fail_errno(disk, error);
-	unlinkat(root, draft, 0);
-	return false;
+	if (!publish(disk, root, path, call->entry, error))
+		return false;
+	zf_quota_count(quota, call->name, g_bytes_get_size(call->entry));
+	return true;
+}
+
+static bool remove_file(ZfTier *tier, ZfTierCall *call, const char *suffix, GError **error)
+{
+	g_autofree char *path = path_of(call, suffix);
+	g_auto(File) root = open_root((Disk *)tier, error);
+
+	if (root >= 0)
+		unlinkat(root, path, 0);
+	return root >= 0;
+}
+
+static bool remove_entry(ZfTier *tier, ZfTierCall *call, GError **error)
+{
+	return remove_file(tier, call, "", error);
 }
 
 /* A claim from the future counts too, so a wrong clock costs a download and never a long wait. */
@@ -182,17 +245,13 @@ static bool renew(ZfTier *tier, ZfTierCall *call, GError **error)
 
 static bool release(ZfTier *tier, ZfTierCall *call, GError **error)
 {
-	g_autofree char *path = path_of(call, CLAIM);
-	g_auto(File) root = open_root((Disk *)tier, error);
-
-	if (root >= 0)
-		unlinkat(root, path, 0);
-	return root >= 0;
+	return remove_file(tier, call, CLAIM, error);
 }
 
 static void free_disk(ZfTier *tier)
 {
-	zf_quota_free(((Disk *)tier)->quota);
+	g_clear_pointer(&((Disk *)tier)->quota, zf_quota_free);
+	g_mutex_clear(&((Disk *)tier)->lock);
 	g_free(((Disk *)tier)->root);
 	g_free(tier);
 }
@@ -200,7 +259,7 @@ static void free_disk(ZfTier *tier)
 ZfTier *zf_disk_new(const char *folder, uint64_t size, bool is_shared, ZfMemory *memory)
 {
 	static const ZfTierKind kind = { "--cache-dir",
-		                         { get, put, claim, renew, release },
+		                         { get, put, remove_entry, claim, renew, release },
 		                         free_disk };
 	g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
 	g_autofree char *owner =
@@ -209,7 +268,8 @@ ZfTier *zf_disk_new(const char *folder, uint64_t size, bool is_shared, ZfMemory 
 
 	*disk = (Disk){ { &kind, memory },
 		        g_strdup_printf("%s/v" ZF_ENTRY_FORMAT "-%s", absolute, owner),
-		        is_shared };
-	disk->quota = zf_quota_new(disk->root, size);
+		        is_shared,
+		        size };
+	g_mutex_init(&disk->lock);
 	return &disk->tier;
 }

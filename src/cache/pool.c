@@ -87,6 +87,13 @@ static memcached_return_t put_items(Pool *pool, memcached_st *client, ZfTierCall
 	return put_items(pool, client, call);
 }
 
+static memcached_return_t delete_first_item(Pool *pool, memcached_st *client, ZfTierCall *call)
+{
+	g_autofree char *key = key_of(call, 0);
+
+	return memcached_delete_by_key(client, KEY(call->name), KEY(key), 0);
+}
+
 static memcached_return_t add_claim(Pool *pool, memcached_st *client, ZfTierCall *call)
 {
 	g_autofree char *key = key_of(call, CLAIM_ITEM);
@@ -162,6 +169,11 @@ static bool put(ZfTier *tier, ZfTierCall *call, GError **error)
 	return with_client(put_items, tier, call, error);
 }
 
+static bool remove_entry(ZfTier *tier, ZfTierCall *call, GError **error)
+{
+	return with_client(delete_first_item, tier, call, error);
+}
+
 static bool claim(ZfTier *tier, ZfTierCall *call, GError **error)
 {
 	return with_client(add_claim, tier, call, error);
@@ -206,7 +218,7 @@ static bool add_server(Pool *pool, const char *server, GError **error)
 ZfTier *zf_pool_new(const char *servers, ZfMemory *memory, GError **error)
 {
 	static const ZfTierKind kind = { "--cache-pool",
-		                         { get, put, claim, renew, release },
+		                         { get, put, remove_entry, claim, renew, release },
 		                         free_pool };
 	g_autoptr(GPtrArray) listed = zf_split_list(servers);
 	Pool *pool = g_new(Pool, 1);

@@ -11,7 +11,9 @@
 
 #define LEAST_SHARE ZF_GIB
 #define TRIMS_PER_SHARE 32
-#define TOP_FOLDERS 256
+#define TRIMMED_TO 0.8     /* of a share */
+#define BLOCK 4096         /* that an entry is rounded up to */
+#define USUAL_TRAILER 160  /* with the version */
 #define MOST_REMOVED 32768 /* in one pass, which bounds its memory */
 #define LONGEST_DELAY G_TIME_SPAN_SECOND
 #define ABANDONED_AFTER 600 /* seconds, for a claim or a draft */
@@ -40,8 +42,38 @@ struct ZfQuota {
 	unsigned count;
 	uint64_t share;
 	GThreadPool *trimmer;
-	Section sections[TOP_FOLDERS];
+	Section sections[ZF_TOP_FOLDERS];
 };
+
+static unsigned top_of(const char *name)
+{
+	return 16U * g_ascii_xdigit_value(name[0]) + g_ascii_xdigit_value(name[1]);
+}
+
+static unsigned count_sections(uint64_t size)
+{
+	unsigned count = 1;
+
+	while (count < ZF_TOP_FOLDERS && size / count >= 2 * LEAST_SHARE)
+		count *= 2;
+	return count;
+}
+
+void zf_tally_add(ZfTally *tally, const char *name, uint64_t size)
+{
+	tally->bytes[top_of(name)] += zf_round_up(size + USUAL_TRAILER, BLOCK);
+}
+
+bool zf_tally_fits(ZfTally *tally, uint64_t size)
+{
+	uint64_t sections[ZF_TOP_FOLDERS] = { 0 }, count = count_sections(size), fullest = 0;
+
+	for (size_t top = 0; top < ZF_TOP_FOLDERS; top++) {
+		sections[top % count] += tally->bytes[top];
+		fullest = MAX(fullest, sections[top % count]);
+	}
+	return (double)(fullest * count) <= TRIMMED_TO * (double)size;
+}
 
 bool zf_quota_admits(const ZfQuota *quota, uint64_t size)
 {
@@ -81,7 +113,7 @@ static void survey_leaf(Survey *survey, const char *path)
 			continue;
 
 		File file = { status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec,
-			      zf_round_up(status.st_size, ZF_QUOTA_BLOCK) };
+			      zf_round_up(status.st_size, BLOCK) };
 		bool is_entry = !found->d_name[ZF_ENTRY_NAME_LENGTH];
 
 		g_snprintf(file.path, sizeof file.path, "%s/%s", path, found->d_name);
@@ -121,10 +153,10 @@ static bool trim_once(const ZfQuota *quota, int root, size_t section)
 {
 	g_autoptr(GArray) oldest = g_array_new(false, false, sizeof(File));
 	Survey survey = { root, oldest };
-	uint64_t target = (uint64_t)(ZF_TRIMMED_TO * (double)quota->share);
+	uint64_t target = (uint64_t)(TRIMMED_TO * (double)quota->share);
 	bool has_removed = false;
 
-	for (size_t top = section; top < TOP_FOLDERS; top += quota->count)
+	for (size_t top = section; top < ZF_TOP_FOLDERS; top += quota->count)
 		survey_top(&survey, top);
 	keep_oldest(oldest);
 	for (guint i = 0; i < oldest->len && survey.total > target; i++) {
@@ -153,11 +185,8 @@ static void trim(void *data, void *context)
 
 void zf_quota_count(ZfQuota *quota, const char *name, uint64_t size)
 {
-	Section *section = &quota->sections[(16U * g_ascii_xdigit_value(name[0]) +
-	                                     g_ascii_xdigit_value(name[1])) %
-	                                    quota->count];
-	uint64_t interval = quota->share / TRIMS_PER_SHARE,
-	         taken = zf_round_up(size, ZF_QUOTA_BLOCK);
+	Section *section = &quota->sections[top_of(name) % quota->count];
+	uint64_t interval = quota->share / TRIMS_PER_SHARE, taken = zf_round_up(size, BLOCK);
 	uint64_t after = atomic_fetch_add(&section->written, taken) + taken;
 
 	if ((after - taken) / interval != after / interval &&
@@ -173,9 +202,7 @@ ZfQuota *zf_quota_new(const char *root, uint64_t size)
 	ZfQuota *quota = g_new0(ZfQuota, 1);
 
 	quota->root = g_strdup(root);
-	quota->count = 1;
-	while (quota->count < TOP_FOLDERS && size / quota->count >= 2 * LEAST_SHARE)
-		quota->count *= 2;
+	quota->count = count_sections(size);
 	quota->share = size / quota->count;
 	for (Section *section = quota->sections; section < quota->sections + quota->count;
 	     section++)

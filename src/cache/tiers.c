@@ -3,6 +3,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cache/quota.h"
 #include "zarrfs/cache/tier.h"
 
 #define THREADS 8
@@ -35,6 +36,7 @@ struct ZfTiers {
 	Level levels[2];
 	size_t count;
 	GThread *renewer;
+	ZfTally used;
 
 	GMutex lock;
 	GCond stopping;
@@ -156,6 +158,26 @@ bool zf_tiers_put(ZfTiers *tiers, const char *name, const ZfFetched *fetched)
 	g_autoptr(GBytes) entry = zf_entry_pack(name, fetched, tiers->memory, NULL);
 
 	return entry && put_above(tiers, tiers->count, name, entry);
+}
+
+void zf_tiers_remove(ZfTiers *tiers, const char *name)
+{
+	for (size_t i = 0; i < tiers->count; i++)
+		perform(tiers, &tiers->levels[i], ZF_REMOVE, &(ZfTierCall){ name });
+}
+
+void zf_tiers_note_use(ZfTiers *tiers, const char *name, uint64_t size)
+{
+	zf_tally_add(&tiers->used, name, size);
+}
+
+uint64_t zf_tiers_size_needed(ZfTiers *tiers)
+{
+	uint64_t size = tiers->levels[0].tier->size, needed = size;
+
+	while (size > 0 && !zf_tally_fits(&tiers->used, needed))
+		needed += needed / 8;
+	return needed > size ? needed + needed / 8 : 0;
 }
 
 static bool about_claim(ZfTiers *tiers, ZfVerb verb, const char *name)

@@ -209,8 +209,8 @@ const ZfOption zf_option_table[] = {
 
 	{ "cache-dir", "DIR", "keep chunks here, across mounts; many nodes may share it", set_text,
 	  AT(tiers.folder) },
-	{ "cache-size", "SIZE", "the most that is kept there, by all together (10G)", set_size,
-	  AT(tiers.size), ZF_MIB, PEBIBYTE },
+	{ "cache-size", "SIZE", "the most that is kept there, by all together (as before, or 10G)",
+	  set_size, AT(tiers.size), ZF_MIB, PEBIBYTE },
 	{ "cache-shared", NULL, "let the folder's group use it too", set_switch,
 	  AT(tiers.is_shared) },
 	{ "cache-pool", "HOST:PORT,...", "keep chunks in these memcached servers", set_text,
@@ -258,7 +258,6 @@ ZfOptions zf_default_options(void)
 		.tree.engine = { .spill_folder = g_strdup("/var/tmp"),
 		                 .spill_size = ZF_SPILL_BY_FREE_SPACE },
 		.memory = zf_default_memory(),
-		.tiers.size = 10 * ZF_GIB,
 		.access = { getuid(), getgid() },
 		.budget = 256 * ZF_MIB,
 		.log_level = ZF_LOG_WARNING,

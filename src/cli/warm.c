@@ -6,7 +6,6 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cache/quota.h"
 #include "zarrfs/cli/session.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/engine/warm.h"
@@ -38,20 +37,19 @@ static void show_progress(uint64_t done, uint64_t total, void *context)
 	fflush(stdout);
 }
 
-static bool check_kept(const ZfTierOptions *tiers, ZfStats *stats, GError **error)
+static bool check_kept(ZfTiers *tiers, ZfStats *stats, GError **error)
 {
-	uint64_t bytes = stats->values[ZF_TIER_READ_BYTES] + stats->values[ZF_TIER_WRITTEN_BYTES] +
-	                 stats->values[ZF_CHUNKS_DECODED] * ZF_QUOTA_BLOCK;
-	g_autofree char *needed = zf_format_size((uint64_t)((double)bytes * 1.1 / ZF_TRIMMED_TO));
+	uint64_t size = zf_tiers_size_needed(tiers);
+	g_autofree char *needed = zf_format_size(size);
 
 	if (stats->values[ZF_TIER_UNKEPT] > 0)
 		return zf_fail(
 		        error, FAILED, "%" PRIu64 " chunks were not kept: %s",
 		        atomic_load(&stats->values[ZF_TIER_UNKEPT]),
 		        stats->values[ZF_TIER_ERRORS] > 0
-		                ? "the cache failed"
+		                ? "a cache failed"
 		                : "they are too large for --cache-size, or were written seconds ago, or the server gives no versions to check them by (see --immutable)");
-	return !tiers->folder || (double)bytes <= ZF_TRIMMED_TO * (double)tiers->size ||
+	return size == 0 ||
 	       zf_fail(error, FAILED,
 	               "the selection does not fit; it needs a --cache-size of about %s", needed);
 }
@@ -79,5 +77,5 @@ bool zf_run_warm(const ZfOptions *given, GError **error)
 
 	printf("%s%" PRIu64 " chunks: %s added, %s there already\n",
 	       zf_output_is_terminal() ? "\n" : "", progress.chunks, written, found);
-	return ok && check_kept(&options.tiers, &session.stats, error);
+	return ok && check_kept(session.services.tiers, &session.stats, error);
 }

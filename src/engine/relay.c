@@ -87,6 +87,8 @@ static bool find(const ZfRelay *relay, Item *item)
 	zf_stats_add(services->stats, ZF_TIER_HITS, fetched->bytes != NULL);
 	zf_stats_add(services->stats, ZF_TIER_READ_BYTES,
 	             fetched->bytes ? g_bytes_get_size(fetched->bytes) : 0);
+	if (fetched->bytes)
+		zf_tiers_note_use(services->tiers, item->name, g_bytes_get_size(fetched->bytes));
 	item->state = DONE;
 	return true;
 }
@@ -119,6 +121,16 @@ static bool decide(const ZfRelay *relay, Item *item, bool may_wait)
 	return item->state != OPEN;
 }
 
+/* Mounts that check nothing would go on reading an entry that was found stale and not replaced. */
+static bool is_outdated(const Item *item)
+{
+	const ZfFetched *fetched = &item->load->fetched;
+
+	return item->stale && !fetched->error &&
+	       !(g_str_has_prefix(item->stale, UNCHECKABLE) &&
+	         zf_is(item->stale + strlen(UNCHECKABLE), fetched->version));
+}
+
 static void keep(const ZfRelay *relay, Item *item)
 {
 	const ZfServices *services = relay->services;
@@ -130,9 +142,12 @@ static void keep(const ZfRelay *relay, Item *item)
 	if (size > 0 && (fetched->is_checkable || relay->is_immutable) &&
 	    zf_tiers_put(services->tiers, item->name, &(ZfFetched){ fetched->bytes, version })) {
 		zf_stats_add(services->stats, ZF_TIER_WRITTEN_BYTES, size);
+		zf_tiers_note_use(services->tiers, item->name, size);
 		note_checked(relay, item);
 	} else {
 		zf_stats_add(services->stats, ZF_TIER_UNKEPT, size > 0);
+		if (is_outdated(item))
+			zf_tiers_remove(services->tiers, item->name);
 	}
 	if (item->state == CLAIMED)
 		zf_tiers_release(services->tiers, item->name);
@@ -167,9 +182,11 @@ void zf_relay_fetch(const ZfRelay *relay, ZfLoad *const *loads, size_t count)
 	gint64 pause = FIRST_PAUSE, waited = 0;
 
 	for (size_t i = 0; i < count; i++) {
+		g_autofree char *edge = zf_array_edge(loads[i]->array, loads[i]->object);
+
 		items[i] = (Item){ loads[i], zf_loads_fetch(&loads[i], 1) };
-		items[i].name =
-		        zf_entry_name(zf_store_identity(relay->services->store), &items[i].fetch);
+		items[i].name = zf_entry_name(zf_store_identity(relay->services->store),
+		                              &items[i].fetch, edge);
 	}
 	for (size_t done = 0, next; done < count; done = next) {
 		for (next = done;

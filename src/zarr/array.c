@@ -210,6 +210,23 @@ void zf_array_find_shard(const ZfArray *array, uint64_t chunk, uint64_t *shard, 
 	}
 }
 
+char *zf_array_edge(const ZfArray *array, uint64_t object)
+{
+	uint64_t index[ZF_MAX_RANK], grid[ZF_MAX_RANK];
+	GString *edge = g_string_new(NULL);
+
+	object_grid(array, grid);
+	zf_unravel(array->rank, object, grid, index);
+	for (size_t d = 0; d < array->rank; d++) {
+		uint64_t length =
+		        array->chunk[d] * (array->sharding ? array->sharding->grid[d] : 1);
+
+		if (array->shape[d] - index[d] * length < length)
+			g_string_append_printf(edge, "%zu:%" PRIu64 ";", d, array->shape[d]);
+	}
+	return g_string_free(edge, false);
+}
+
 char *zf_array_key(const ZfArray *array, uint64_t object, char separator)
 {
 	uint64_t index[ZF_MAX_RANK], grid[ZF_MAX_RANK];

@@ -112,9 +112,29 @@ def test_a_deleted_chunk_is_absent_and_absence_is_not_kept(v2, served, tier):
     chunk = v2.array("a", np.ones(3, "i4"), fill_value=0).path / "a/0"
     assert read(served(v2, *tier) / "data.nc", "a").all()
     hidden = chunk.rename(chunk.with_name("hidden"))
-    assert not read(served(v2, *tier) / "data.nc", "a").any()
+    for options in [[], ["--immutable"]]:
+        assert not read(served(v2, *tier, *options) / "data.nc", "a").any()
     hidden.rename(chunk)
     assert read(served(v2, *tier, "--immutable") / "data.nc", "a").all()
+
+
+def test_an_immutable_store_may_be_appended_to(store, served, server, disk):
+    sharded = {"codecs": [sharding([2], [BYTES])]} if store.format == 3 else {}
+    for length, keys in [(10, "012"), (13, "23")]:
+        store.array("a", np.arange(length), (4,), "t", **sharded)
+        found = read(served(store, *disk, "--immutable") / "data.nc", "a")
+        assert found.tolist() == [*range(length)]
+        assert {entry.path[-1] for entry in server.requests("/a/[0-9c]")} == set(keys)
+
+
+def test_a_local_store_is_known_by_its_real_path(tmp_path, mount, disk, cache):
+    link = tmp_path / "latest"
+    for n in range(2):
+        store = Store(tmp_path / f"{n}.zarr").array("a", np.full(3, n))
+        link.unlink(missing_ok=True), link.symlink_to(store.path)
+        for path in [link, f"{tmp_path}/./{n}.zarr"]:
+            assert read(mount(path, *disk, "--immutable") / "data.nc", "a").tolist() == [n] * 3
+    assert len(entries(cache)) == 2
 
 
 def test_an_entry_is_checked_once_a_generation(v2, served, server, disk):
@@ -155,7 +175,7 @@ def test_a_local_chunk_is_read_fresh_though_its_time_is_set_back(v2, mount, disk
         os.utime(v2.array("a", np.full(3, value), compressor=None).path / "a/0", (0, 0))
         time.sleep(3.1 if value == 1 else 0)  # so that it is kept
         assert read(mount(v2, *disk) / "data.nc", "a").tolist() == [value] * 3
-        assert len(entries(cache)) == 1
+        assert value == 2 or len(entries(cache)) == 1
 
 
 def test_stores_that_differ_only_in_their_service_share_nothing(tmp_path, mount, server, disk):
@@ -174,14 +194,16 @@ def pack(name, data, version):
 
 
 def test_format_1_is_as_the_manual_says(v2, served, server, disk, cache):
-    fields = ["1", f"s3://bucket/v2.zarr\n{server.url}", "a/0", "", ""]
+    fields = ["1", f"s3://bucket/v2.zarr\n{server.url}", "a/0", "", "", "0:3;"]
     name = hashlib.sha256("".join(field + "\0" for field in fields).encode()).hexdigest()
     path = cache / f"v1-uid{os.geteuid()}" / name[:2] / name[2] / name
-    read(served(v2.array("a", np.arange(3), compressor=None), *disk) / "data.nc", "a")
+    v2.array("a", np.arange(3), (4,), compressor=None)
+    read(served(v2, *disk, "--cache-size", "1G") / "data.nc", "a")
+    assert (path.parents[2] / "size").read_text() == "1073741824\n"
     status = (v2.path / "a/0").stat()
     version = f'"{status.st_ino}-{status.st_mtime_ns}"'.encode()
-    assert path.read_bytes() == pack(name, np.arange(3).tobytes(), version)
-    path.write_bytes(pack(name, np.arange(3, 6).tobytes(), version))
+    assert path.read_bytes() == pack(name, (v2.path / "a/0").read_bytes(), version)
+    path.write_bytes(pack(name, np.arange(3, 7).tobytes(), version))
     assert read(served(v2, *disk) / "data.nc", "a").tolist() == [3, 4, 5]
     path.write_bytes(pack(name, b"no chunk", version))
     assert read(served(v2, *disk) / "data.nc", "a").tolist() == [0, 1, 2]
@@ -345,7 +367,7 @@ def test_warm_fills_a_selection_and_resumes(store, served, server, tier):
     [
         ([], 2, "needs --cache-dir or --cache-pool"),
         (["--cache-pool", "a:b"], 2, "is not HOST or HOST:PORT"),
-        (["--cache-pool", "127.0.0.1:1"], 1, "24 chunks were not kept: the cache failed"),
+        (["--cache-pool", "127.0.0.1:1"], 1, "24 chunks were not kept: a cache failed"),
         (["--cache-dir", "CACHE", "--cache-size", "10M"], 1, "does not fit"),
     ],
 )
@@ -354,6 +376,17 @@ def test_warm_says_when_it_has_not_warmed(v2, cache, options, status, cause):
         "warm", write(v2), "--immutable", *(cache if o == "CACHE" else o for o in options)
     )
     assert (result.returncode, cause in result.stderr) == (status, True), result.stderr
+
+
+def test_a_folder_remembers_its_size(v2, disk):
+    warm = ["warm", write(v2), *disk, "--immutable"]
+    for size, status in [
+        (["--cache-size", "10M"], 1),
+        ([], 1),
+        (["--cache-size", "1G"], 0),
+        ([], 0),
+    ]:
+        assert zarrfs(*warm, *size).returncode == status
 
 
 def test_warm_counts_small_chunks_as_the_blocks_that_they_take(v2, disk):

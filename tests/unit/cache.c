@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "zarrfs/cache/cache.h"
+#include "zarrfs/cache/quota.h"
 
 #define BLOCK_SIZE (100 * ZF_KIB)
 
@@ -90,6 +91,18 @@ static void only_unread_blocks_spill_and_the_oldest_are_overwritten(void **state
 	}
 }
 
+static void entries_fit_only_if_each_section_has_room(void **state)
+{
+	ZfTally even = { 0 }, uneven = { 0 };
+
+	zf_tally_add(&even, "00", 700 * ZF_MIB);
+	zf_tally_add(&even, "01", 700 * ZF_MIB);
+	zf_tally_add(&uneven, "00", 700 * ZF_MIB);
+	zf_tally_add(&uneven, "02", 200 * ZF_MIB);
+	assert_true(zf_tally_fits(&even, 2 * ZF_GIB));
+	assert_false(zf_tally_fits(&uneven, 2 * ZF_GIB));
+}
+
 int run_cache_tests(void)
 {
 	const struct CMUnitTest cache[] = {
@@ -99,6 +112,7 @@ int run_cache_tests(void)
 		                                set_up, tear_down),
 		cmocka_unit_test_setup_teardown(
 		        only_unread_blocks_spill_and_the_oldest_are_overwritten, set_up, tear_down),
+		cmocka_unit_test(entries_fit_only_if_each_section_has_room),
 	};
 
 	return cmocka_run_group_tests(cache, NULL, NULL);

@@ -10,8 +10,11 @@
 #define ZF_ENTRY_NAME_LENGTH 64
 #define ZF_ENTRY_OVERHEAD 4096 /* at most, beside the bytes */
 
-/* Hexadecimal digits, from the store and from the fetch's key, range and version if it has one. */
-char *zf_entry_name(const char *store_identity, const ZfFetch *fetch);
+/*
+ * Hexadecimal digits, from the store and from the fetch's key, range and version if it has one.
+ * Appending to an array rewrites the objects at its `edge`, and gives those new names.
+ */
+char *zf_entry_name(const char *store_identity, const ZfFetch *fetch, const char *edge);
 
 GBytes *zf_entry_pack(const char *name, const ZfFetched *fetched, ZfMemory *memory, GError **error);
 

@@ -10,8 +10,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define ZF_TRIMMED_TO 0.8   /* of the size */
-#define ZF_QUOTA_BLOCK 4096 /* that an entry is rounded up to */
+#define ZF_TOP_FOLDERS 256
+
+/* The room that some entries take in each top folder. */
+typedef struct {
+	_Atomic uint64_t bytes[ZF_TOP_FOLDERS];
+} ZfTally;
+
+/* `size` is that of the stored bytes. */
+void zf_tally_add(ZfTally *tally, const char *name, uint64_t size);
+
+/* Whether trimming a cache of that size would leave them all. */
+bool zf_tally_fits(ZfTally *tally, uint64_t size);
 
 typedef struct ZfQuota ZfQuota;
 

@@ -19,7 +19,7 @@ typedef struct {
 	bool is_refused; /* someone else has the claim; or the entry is too large to keep */
 } ZfTierCall;
 
-typedef enum { ZF_GET, ZF_PUT, ZF_CLAIM, ZF_RENEW, ZF_RELEASE, ZF_VERB_COUNT } ZfVerb;
+typedef enum { ZF_GET, ZF_PUT, ZF_REMOVE, ZF_CLAIM, ZF_RENEW, ZF_RELEASE, ZF_VERB_COUNT } ZfVerb;
 
 typedef struct {
 	const char *option; /* for messages */
@@ -30,8 +30,12 @@ typedef struct {
 struct ZfTier {
 	const ZfTierKind *kind;
 	ZfMemory *memory;
+	_Atomic uint64_t size; /* a folder's, once it has been reached; otherwise 0 */
 };
 
-/* Neither touches its medium yet, so one that is down does not keep a mount from starting. */
+/*
+ * Neither touches its medium yet, so one that is down does not keep a mount from starting. A size
+ * of 0 is the one that the folder was last given.
+ */
 ZfTier *zf_disk_new(const char *folder, uint64_t size, bool is_shared, ZfMemory *memory);
 ZfTier *zf_pool_new(const char *servers, ZfMemory *memory, GError **error);

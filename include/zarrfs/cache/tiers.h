@@ -11,7 +11,7 @@
 
 typedef struct {
 	char *folder, *servers; /* either may be NULL */
-	uint64_t size;
+	uint64_t size;          /* 0 for the folder's own */
 	bool is_shared;
 } ZfTierOptions;
 
@@ -30,6 +30,12 @@ bool zf_tiers_get(ZfTiers *tiers, const char *name, uint64_t most, const char *s
 
 /* False unless every tier has kept it. */
 bool zf_tiers_put(ZfTiers *tiers, const char *name, const ZfFetched *fetched);
+
+void zf_tiers_remove(ZfTiers *tiers, const char *name);
+
+/* The size that the folder would need to hold all entries noted, or 0 if its own does. */
+void zf_tiers_note_use(ZfTiers *tiers, const char *name, uint64_t size);
+uint64_t zf_tiers_size_needed(ZfTiers *tiers);
 
 /* False if someone else has the claim. Otherwise it is renewed until it is released. */
 bool zf_tiers_claim(ZfTiers *tiers, const char *name);

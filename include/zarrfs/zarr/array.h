@@ -77,6 +77,9 @@ void zf_array_find_shard(const ZfArray *array, uint64_t chunk, uint64_t *shard, 
 /* The key of an object: a shard if the array has them, else a chunk. */
 char *zf_array_key(const ZfArray *array, uint64_t object, char separator);
 
+/* "AXIS:LENGTH;" for each axis along which the array ends inside an object. */
+char *zf_array_edge(const ZfArray *array, uint64_t object);
+
 /* An NCZarr annotation such as "_nczarr_attr", wherever and however this writer put it. */
 const cJSON *zf_node_annotation(const ZfNode *node, const char *name);
 
