@@ -34,7 +34,9 @@ static uint64_t scale_of(const Unit *unit, const char *name)
 
 static bool parse_quantity(const char *text, const Unit *units, uint64_t *value)
 {
-	g_autofree char *trimmed = g_strstrip(g_strdup(text));
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	/* A size that we printed has a no-break space, and may be pasted back. */
+	g_autofree char *trimmed = g_strstrip(g_utf8_normalize(valid, -1, G_NORMALIZE_NFKC));
 	char *end;
 	double number = g_ascii_strtod(trimmed, &end);
 

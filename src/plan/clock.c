@@ -65,21 +65,22 @@ bool zf_clock_of(const ZfArray *array, ZfClock *clock, ZfEncoding *encoding, GEr
 }
 
 /*
- * A real cannot hold a twenty-fourth of a day. It means the whole hour or minute that would be
- * stored as it is, or else the whole second within its precision.
+ * A real cannot hold a twenty-fourth of a day. It means the roundest time that would be stored as
+ * it is, or else the whole second within its precision.
  */
 static ZfInstant round_elapsed(const ZfClock *clock, ZfNumber number, double precision)
 {
+	static const int64_t round_seconds[] = { 3600, 1800, 900, 600, 60, 1 };
 	ZfNumber elapsed = number * clock->unit;
 	ZfNumber half_step = precision / 2 * exp2l(logbl(number)) * clock->unit;
 
-	for (int64_t seconds = 3600;; seconds /= 60) {
-		int64_t grain = seconds * ZF_NANOSECONDS_PER_SECOND;
+	for (const int64_t *seconds = round_seconds;; seconds++) {
+		int64_t grain = *seconds * ZF_NANOSECONDS_PER_SECOND;
 		ZfNumber count = roundl(elapsed / grain), rest = elapsed - count * grain;
 
-		if (fabsl(rest) <= (seconds > 1 ? half_step : precision * fabsl(elapsed)))
+		if (fabsl(rest) <= (*seconds > 1 ? half_step : precision * fabsl(elapsed)))
 			return (ZfInstant)count * grain;
-		if (seconds == 1)
+		if (*seconds == 1)
 			return (ZfInstant)count * grain + llroundl(rest);
 	}
 }

@@ -332,22 +332,36 @@ bool zf_coordinate_find(const ZfCoordinate *coordinate, const char *label, ZfCut
 	       zf_fail(error, USAGE, "the coordinate has this in several places; select by index");
 }
 
-static bool is_a_year(ZfPeriod period)
+/* The 1200 of "2020-06-01T0600..1200" and the 0615 of "2020-06-01..0615" read as years. */
+static bool is_cut_short(ZfPeriod from, ZfPeriod to)
 {
-	return period.last - period.first > 31 * ZF_NANOSECONDS_PER_DAY;
+	ZfInstant grain = from.last - from.first + 1;
+
+	return to.last - to.first > 31 * ZF_NANOSECONDS_PER_DAY &&
+	       (grain < ZF_NANOSECONDS_PER_DAY ||
+	        (grain == ZF_NANOSECONDS_PER_DAY && to.last < from.first));
+}
+
+/* "100..-70" on a global grid may be the Pacific, or all the rest. */
+static bool may_go_round(const ZfCoordinate *coordinate, const Value *from, const Value *to)
+{
+	return coordinate->is_longitude && from->number - to->number >= 90 &&
+	       coordinate->length > 0 &&
+	       value_at(coordinate, coordinate->length - 1).number -
+	                       value_at(coordinate, 0).number >
+	               180;
 }
 
 /* Refuses a range whose ends, each read alone, are probably not what was meant. */
 static bool check_ends(const ZfCoordinate *coordinate, const Value *from, const Value *to,
                        GError **error)
 {
-	bool is_reversed = compare(coordinate, from, to) > 0;
 	const ZfTimeUnit *unit = from->unit ? from->unit : to->unit;
 
-	if (is_reversed && is_a_year(to->period) && !is_a_year(from->period))
-		return zf_fail(error, USAGE, "\"%s\" would be a year; write both ends in full",
+	if (is_cut_short(from->period, to->period))
+		return zf_fail(error, USAGE, "\"%s\" is ambiguous; write both ends in full",
 		               to->text);
-	if (is_reversed && coordinate->is_longitude && from->number - to->number > 180)
+	if (may_go_round(coordinate, from, to))
 		return zf_fail(error, USAGE,
 		               "longitudes do not wrap; select each side, or write %s..%s",
 		               to->text, from->text);
@@ -365,19 +379,23 @@ static bool check_text_is_there(const ZfCoordinate *coordinate, const Value *end
 	       fail_with_nearest(coordinate, end, error);
 }
 
-/* -10..30 on a grid from 0 to 360 would lose its west in silence. */
-static bool check_seam(const ZfCoordinate *coordinate, const Value *least, const Value *most,
-                       ZfCut cut, GError **error)
+/* -10..30 on a grid from 0 to 360 would lose its west in silence. 300..360 only ends at the seam.
+ */
+static bool check_seam(const ZfCoordinate *coordinate, ZfNumber least, ZfNumber most,
+                       GError **error)
 {
-	ZfNumber one = value_at(coordinate, cut.low).number,
-	         other = value_at(coordinate, cut.high - 1).number;
+	ZfNumber first = value_at(coordinate, 0).number,
+	         last = value_at(coordinate, coordinate->length - 1).number;
 
-	for (uint64_t i = 0; i < coordinate->length && fabsl(other - one) < 360; i++) {
+	for (uint64_t i = 0; i < coordinate->length; i++) {
 		ZfNumber number = value_at(coordinate, i).number;
-		ZfNumber turned = number + (number < least->number ? 360 : -360);
+		ZfNumber turned = number + (number < least ? 360 : -360);
+		bool is_off_grid = turned < MIN(first, last) || turned > MAX(first, last);
+		bool is_lost =
+		        (number < least || number > most) && turned >= least && turned <= most;
 
-		if ((i < cut.low || i >= cut.high) && turned > least->number &&
-		    turned < most->number && turned != one && turned != other)
+		if (is_lost && is_off_grid &&
+		    !((turned == least || turned == most) && fmodl(turned, 180) == 0))
 			return zf_fail(
 			        error, USAGE,
 			        "longitudes do not wrap, and the store has %Lg as %Lg; select each side",
@@ -407,7 +425,7 @@ bool zf_coordinate_find_range(const ZfCoordinate *coordinate, const char *from, 
 	if (enclose(coordinate, least, most, cut) == 0)
 		return fail_with_nearest(coordinate, least ? least : most, error);
 	return !coordinate->is_longitude || !least || !most ||
-	       check_seam(coordinate, least, most, *cut, error);
+	       check_seam(coordinate, least->number, most->number, error);
 }
 
 bool zf_coordinate_check_dates(const ZfCoordinate *coordinate, GError **error)

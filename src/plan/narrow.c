@@ -72,12 +72,17 @@ static void drop_transforms(const ZfUse *use)
 	}
 }
 
+/* A raster's dimensions come last, unless their names say otherwise. Bounds are no raster. */
 static bool is_across_raster(const ZfUse *use)
 {
-	size_t rank = use->array->stored->rank;
+	const ZfArray *array = use->array, *coordinate = use->coordinate;
+	const char *dimension = array->dimensions[use->d];
+	size_t rank = array->stored->rank;
 
-	return rank >= 2 && (use->array->axes[use->d] >= rank - 2 ||
-	                     zf_is_horizontal(use->array->dimensions[use->d], use->coordinate));
+	if (rank < 2 || zf_is_time(dimension, coordinate) ||
+	    (coordinate && zf_is(zf_array_text(coordinate, "bounds"), array->name)))
+		return false;
+	return array->axes[use->d] >= rank - 2 || zf_is_horizontal(dimension, coordinate);
 }
 
 /* The coordinate of a dropped dimension is left as a scalar, which CF has its users name. */

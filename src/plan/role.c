@@ -56,16 +56,19 @@ bool zf_is_horizontal(const char *dimension, const ZfArray *coordinate)
 	                       is_among(zf_array_text(coordinate, "standard_name"), names)));
 }
 
+bool zf_is_time(const char *dimension, const ZfArray *coordinate)
+{
+	return (dimension && g_ascii_strcasecmp(dimension, "time") == 0) ||
+	       (coordinate && coordinate->rank == 1 && marks_time(coordinate));
+}
+
 static size_t find_time(const ZfGroup *group, const ZfArray *array, const char *chosen)
 {
 	for (size_t d = 0; d < array->rank; d++) {
 		g_autofree char *name = zf_array_dimension(array, d);
 		const ZfArray *coordinate = zf_group_find_in_scope(group, name);
 
-		if (chosen ? zf_is(name, chosen)
-		           : g_ascii_strcasecmp(name, "time") == 0 ||
-		                     (coordinate && coordinate->rank == 1 &&
-		                      marks_time(coordinate)))
+		if (chosen ? zf_is(name, chosen) : zf_is_time(name, coordinate))
 			return d;
 	}
 	return ZF_NO_AXIS;

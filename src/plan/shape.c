@@ -9,6 +9,7 @@
 #define LARGEST_KEPT_SOURCE (64 * ZF_MIB) /* libnetcdf reads anything larger in tiny pieces */
 #define MOST_SOURCE_BYTES (256 * ZF_MIB)  /* decoded, behind one virtual chunk */
 #define SERIES_SIZE ZF_MIB
+#define LEAST_ALIGNED (16 * ZF_KIB) /* smaller tiles cost readers more than aligning saves */
 #define LARGEST_TILE (4 * ZF_GIB - 1)
 
 typedef struct {
@@ -161,17 +162,19 @@ static void shape_maps(Planner *planner)
 		fit(planner, planner->grid[i]);
 }
 
-/* Shortens a length until no tile straddles the source's chunks, wherever a selection begins. */
-static uint64_t aligned(const ZfArray *array, size_t d, uint64_t length)
+/* Shortens the tile until none straddles the source's chunks, wherever a selection begins. */
+static void align(Planner *planner, size_t d)
 {
-	uint64_t source = array->chunk[d];
+	const ZfArray *array = planner->array;
+	uint64_t source = array->chunk[d], length = planner->tile[d];
 	uint64_t first = source - array->window.low[array->axes[d]] % source;
 
 	if (first == source || first >= array->shape[d])
-		return length;
+		return;
 	while (first % length != 0 || source % length != 0)
 		length--;
-	return length;
+	if (tile_bytes(planner) / planner->tile[d] * length >= LEAST_ALIGNED)
+		planner->tile[d] = length;
 }
 
 static void shape_series(Planner *planner)
@@ -182,9 +185,11 @@ static void shape_series(Planner *planner)
 	fit(planner, planner->time);
 	for (size_t d = array->rank; d-- > 0;)
 		if (d != planner->time)
-			planner->tile[d] = aligned(
-			        array, d,
-			        cut(array, d, MIN(room(planner, d, budget), array->chunk[d])));
+			planner->tile[d] =
+			        cut(array, d, MIN(room(planner, d, budget), array->chunk[d]));
+	for (size_t d = 0; d < array->rank; d++)
+		if (d != planner->time)
+			align(planner, d);
 }
 
 /* Lengthens by one whichever of these axes make the tile largest within the budget. */

@@ -196,22 +196,50 @@ static void choose_moved(Copier *copier, const ZfDataset *dataset)
 			choose_moved_from(copier, group);
 }
 
-/* What a word that is a path from `group` becomes once the top is the root; NULL if it stays. */
-static char *rebase(const Copier *copier, const ZfGroup *group, const char *word)
+/*
+ * What a word of an attribute in `group` becomes once the top is the root. An array that stays
+ * outside gets a path that leads nowhere, lest its name be taken for that of another.
+ */
+static char *rebase_word(const Copier *copier, const ZfGroup *group, const char *word,
+                         bool has_terms)
 {
 	const ZfGroup *top = copier->top, *holder = NULL;
 	const char *colon = g_str_has_suffix(word, ":") ? ":" : "";
 	g_autofree char *path = g_strndup(word, strlen(word) - strlen(colon));
-	const ZfArray *array = strchr(path, '/') ? zf_group_follow(group, path, &holder) : NULL;
+	const ZfArray *array = *colon && has_terms ? NULL : zf_group_follow(group, path, &holder);
 
 	if (array && g_hash_table_lookup(copier->moved, array->name) == array)
 		holder = top;
-	if (!array || !is_inside(holder, top))
-		return NULL;
+	if (array && !is_inside(holder, top))
+		return g_strconcat("/../", holder->path, array->name, colon, NULL);
+	if (!array || !strchr(path, '/'))
+		return g_strdup(word);
 	return holder == (is_inside(group, top) ? group : top)
 	               ? g_strconcat(array->name, colon, NULL)
 	               : g_strconcat("/", holder->path + strlen(top->path), array->name, colon,
 	                             NULL);
+}
+
+/* Returns NULL if the attribute stays as it is. */
+static char *rebase(const Copier *copier, const ZfGroup *group, const ZfNode *node,
+                    const ZfReference *kind)
+{
+	const char *list = zf_json_get_string(node->attributes, kind->attribute);
+
+	if (!list || !copier->top->parent)
+		return NULL;
+
+	g_auto(GStrv) words = g_strsplit(list, " ", -1);
+
+	for (char **word = words; *word; word++) {
+		g_autofree char *old = *word;
+
+		*word = rebase_word(copier, group, old, kind->has_terms);
+	}
+
+	g_autofree char *rebased = g_strjoinv(" ", words);
+
+	return zf_is(rebased, list) ? NULL : g_steal_pointer(&rebased);
 }
 
 static void copy_array(const Copier *copier, ZfGroup *copy, const ZfGroup *group,
@@ -221,23 +249,10 @@ static void copy_array(const Copier *copier, ZfGroup *copy, const ZfGroup *group
 
 	g_ptr_array_add(copy->arrays, part);
 	for (const ZfReference *kind = zf_references; kind->attribute; kind++) {
-		const char *list = zf_array_text(array, kind->attribute);
+		g_autofree char *list = rebase(copier, group, &array->node, kind);
 
-		if (!copier->top->parent || !list || !strchr(list, '/'))
-			continue;
-
-		g_auto(GStrv) words = g_strsplit(list, " ", -1);
-
-		for (char **word = words, *rebased; *word; word++) {
-			if ((rebased = rebase(copier, group, *word))) {
-				g_free(*word);
-				*word = rebased;
-			}
-		}
-
-		g_autofree char *joined = g_strjoinv(" ", words);
-
-		zf_part_set_attribute(part, kind->attribute, joined);
+		if (list)
+			zf_part_set_attribute(part, kind->attribute, list);
 	}
 }
 
@@ -246,6 +261,14 @@ static void copy_group(const Copier *copier, ZfGroup *copy, const ZfGroup *group
 	copy->node = group->node;
 	if (group->own_attributes)
 		zf_group_own_attributes(copy);
+	for (const ZfReference *kind = zf_references; kind->attribute; kind++) {
+		g_autofree char *list = rebase(copier, group, &group->node, kind);
+
+		if (list)
+			cJSON_ReplaceItemInObjectCaseSensitive(zf_group_own_attributes(copy),
+			                                       kind->attribute,
+			                                       cJSON_CreateString(list));
+	}
 	ZF_EACH (ZfArray, array, group->arrays)
 		if (g_hash_table_contains(copier->kept, array))
 			copy_array(copier, copy, group, array);

@@ -10,7 +10,6 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/io.h"
-#include "zarrfs/base/util.h"
 
 #define READER_THREADS 16
 #define FUSE_MAGIC 0x65735546
@@ -161,35 +160,20 @@ static bool local_list(ZfStore *store, const char *folder, GPtrArray *names, GEr
 }
 
 /*
- * Writers replace a store by deleting its folder, and the new one then takes its place, as in a
- * bucket. One that was only moved aside is still whole, and its readers must not be given the
- * chunks of another. Where a mount covers the store, its path says nothing.
+ * The root stays the folder that was opened, since open files would read another's chunks by the
+ * old metadata. Where a mount covers the store, its path says nothing.
  */
-static bool take_folder(Local *local, int folder, GError **error)
+static bool local_check_address(ZfStore *store, GError **error)
 {
-	g_autofree char *real_name = realpath(local->store.name, NULL);
-	struct stat old, new;
+	struct stat old, now;
 	struct statfs system;
 
-	if (fstat(local->root, &old) != 0 || fstat(folder, &new) != 0 ||
-	    fstatfs(folder, &system) != 0)
-		return fail_errno(error);
-	if (old.st_dev == new.st_dev ? old.st_ino == new.st_ino : system.f_type == FUSE_MAGIC)
+	if (fstat(((Local *)store)->root, &old) != 0 || stat(store->name, &now) != 0 ||
+	    statfs(store->name, &system) != 0)
 		return true;
-	if (old.st_nlink > 0 || !zf_is(real_name, local->store.real_name))
-		return zf_fail(error, FAILED, "%s is now another folder; mount it again",
-		               local->store.name);
-	return dup3(folder, local->root, O_CLOEXEC) >= 0 || fail_errno(error);
-}
-
-static bool local_renew(ZfStore *store, GError **error)
-{
-	int folder = open(store->name, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	bool ok = folder < 0 || take_folder((Local *)store, folder, error);
-
-	if (folder >= 0)
-		close(folder);
-	return ok;
+	return (old.st_dev == now.st_dev ? old.st_ino == now.st_ino
+	                                 : system.f_type == FUSE_MAGIC) ||
+	       zf_fail(error, FAILED, "%s is now another folder; mount it again", store->name);
 }
 
 static void local_stop(ZfStore *store)
@@ -206,7 +190,7 @@ static void local_free(ZfStore *store)
 ZfStore *zf_local_open(const ZfStore *base, const ZfAddress *address, GError **error)
 {
 	static const ZfBackend backend = { local_fetch, local_list, local_stop, local_free,
-		                           local_renew };
+		                           local_check_address };
 	int root = open(address->name, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	if (root < 0 && errno == ENOTDIR)

@@ -61,9 +61,9 @@ ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfMemory
 	return store;
 }
 
-bool zf_store_renew(ZfStore *store, GError **error)
+bool zf_store_check_address(ZfStore *store, GError **error)
 {
-	return !store->backend->renew || store->backend->renew(store, error);
+	return !store->backend->check_address || store->backend->check_address(store, error);
 }
 
 void zf_store_stop(ZfStore *store)

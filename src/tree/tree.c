@@ -119,7 +119,7 @@ static bool read_generation(ZfTree *tree, ZfPlace *top, GError **error)
 {
 	const ZfTreeOptions *options = tree->options;
 
-	if (!zf_store_renew(tree->services.store, error) ||
+	if (!zf_store_check_address(tree->services.store, error) ||
 	    !zf_generation_read(top->generation, tree->services.store, tree->engine,
 	                        !options->no_consolidated, &options->view, error))
 		return false;

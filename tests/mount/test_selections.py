@@ -208,10 +208,19 @@ def test_times_are_found_however_they_are_stored_or_written(v2, mount, values, a
         ([0, 6, 12], {"units": "hours"}, "6..12h", [1, 2]),
         (np.arange(4).astype("m8[h]"), {}, "1h..120min", [1, 2]),
         (*LONGITUDES, "-20..100", [0, 1, 2]),
-        (*LONGITUDES, "360..270", [6, 7]),
+        (*LONGITUDES, "330..270", [6, 7]),
         ([-180, 0, 180], {"units": "degrees_east"}, "-10..190", [1, 2]),
         ([0, 365], {"units": "days since 1-1-1", "calendar": "noleap"}, "0002", [1]),
+        (LONGITUDES[0][::-1], LONGITUDES[1], "300..100", [1, 2, 3, 4]),
+        (np.arange(1440), LONGITUDES[1], "10..11", [10, 11]),
         (*DAYS, "2001-02-28T1400-10", 1),
+        (*DAYS, "2001-03..2000", [0, 1]),
+        (
+            (np.arange(8) / 48 + 43981).astype("f4"),
+            {"units": "days since 1900-01-01"},
+            "2020-06-01T0030..2020-06-01T0230",
+            [1, 2, 3, 4, 5],
+        ),
         (np.array(["Oslo", "Zürich"], object), {}, "Zürich", 1),
         (np.array(["Oslo", "Zürich"]), {}, "Z%C3%BCrich", 1),
         (np.array([b"a  ", b"b  ", b"c  "]), {}, "b..c", [1, 2]),
@@ -242,12 +251,14 @@ def test_a_label_finds_its_indices(v2, mount, values, about, text, expected):
         (*DAYS, "2001-02..03", "a year of four digits"),
         (*DAYS, "2001-02-01..03-01", "a year of four digits"),
         (*DAYS, "2001-03-01T0000..1200", "write both ends in full"),
+        (*DAYS, "2001-03-01T0000..2100", "write both ends in full"),
+        (*DAYS, "2001-03-01..0315", "write both ends in full"),
         (*DAYS, "2001-02-28T14-10", "ambiguous"),
         (*DAYS, "2001-02-27T1800-30", "the calendar has no"),
         ([0, 1], {"units": "days since the flood"}, "2001", "units cannot be read"),
         ([0, 21600, 43200], {"units": "seconds"}, "6..12h", "give both ends a unit"),
-        (*LONGITUDES, "-50..50", "the store has -45 as 315"),
-        (*LONGITUDES, "300..50", "longitudes do not wrap"),
+        (*LONGITUDES, "-45..50", "the store has -45 as 315"),
+        (*LONGITUDES, "270..100", "longitudes do not wrap"),
         (*LONGITUDES, "-90", "the nearest value is 270"),
         ([0, 1], {"units": "months since 2001-01-01"}, "2001", "no fixed length"),
         ([0, 1], {"units": "days since 2001", "calendar": "lunar"}, "2001", "not supported"),
@@ -317,6 +328,8 @@ def test_a_fill_value_is_a_missing_label(store, mount):
 
 def test_a_cut_raster_loses_the_transform_that_would_misplace_it(v2, mount):
     v2.array("crs", noise(()), dims=[], attributes={"GeoTransform": "0 1 0 0 0 -1"})
+    v2.array("t", np.arange(2), dims="t", attributes={"bounds": "edges"})
+    v2.array("edges", noise((2, 2)), dims="t side", attributes={"coordinates": "crs"})
     mounted = mount(
         v2.array("a", noise((2, 4, 4)), dims="t y x", attributes={"grid_mapping": "crs"})
     )
@@ -339,24 +352,28 @@ def test_transforms_go_wherever_they_are_and_whatever_the_order_of_the_axes(v2, 
 
 
 def test_paths_in_attributes_still_lead_there_from_a_group(v2, mount):
-    v2.group("geo").group("g").group("g/inner").array("crs", noise(()), dims=[])
+    v2.group("geo").group("g", {"coordinates": "/geo/lat"}).group("g/inner").array(
+        "crs", noise(()), dims=[]
+    )
     about = {"coordinates": "/geo/lat /g/inner/height /geo/a", "grid_mapping": "../crs: /geo/lat"}
     for name in ["geo/lat", "geo/a", "g/inner/height"]:
         v2.array(name, np.arange(3), dims="x")
     path = mount(v2.array("g/a", noise(3), dims="x", attributes=about)) / "group/g/data.nc"
-    assert read(path, "lat").tolist() == [0, 1, 2]
+    assert (read(path, "lat").tolist(), attributes(path)) == ([0, 1, 2], {"coordinates": "lat"})
     assert attributes(path, "a") == {
-        "coordinates": "lat /inner/height /geo/a",  # the last cannot come, since its name is taken
+        "coordinates": "lat /inner/height /../geo/a",  # whose name is taken
         "grid_mapping": "crs: lat",
     }
 
 
 def test_a_series_in_a_region_downloads_one_column(v2, served, server):
-    values = noise((240, 60, 60))
-    v2.array("a", values, (240, 20, 20), "time y x").consolidate()
-    with netCDF4.Dataset(served(v2) / "isel/y=10..,x=7../series.nc") as file:
-        assert_same(file["a"][:, 5, 5].data, values[:, 15, 12])
+    values = noise((5000, 12, 12))
+    mounted = served(v2.array("a", values, (5000, 4, 4), "time y x").consolidate())
+    with netCDF4.Dataset(mounted / "isel/y=2..,x=1../series.nc") as file:
+        assert_same(file["a"][:, 1, 1].data, values[:, 3, 2])
     assert len(server.requests("/a/")) == 1
+    with netCDF4.Dataset(mounted / "isel/time=..23,y=1..,x=1../series.nc") as file:
+        assert file["a"].chunking() == [24, 4, 4]  # and not a few bytes each
 
 
 def test_a_group_has_each_name_once_and_follows_paths(v2, mount):
@@ -367,7 +384,7 @@ def test_a_group_has_each_name_once_and_follows_paths(v2, mount):
     mounted = mount(v2)
     listing = [path.name for path in Path(mounted / "group/g/data.zarr").glob("[a-z]*")]
     assert listing == ["a", "crs", "edges", "far", "lat", "lon"]
-    assert names_in(mounted / "group/g/vars/a/data.nc") == "a crs edges lat lon"
+    assert names_in(mounted / "group/g/vars/a/data.nc") == "a crs lat lon"  # g/edges is not lat's
 
 
 def test_a_cut_gives_no_variable_the_coordinate_of_another(v2, mount):

@@ -42,7 +42,7 @@ static void broken_json_is_refused(void **state)
 
 static void sizes_are_binary_however_they_are_spelt(void **state)
 {
-	const char *good[] = { "1536M", "1.5G", "1.5GiB", "1.5 gb", "1610612736" };
+	const char *good[] = { "1.5\u00a0GiB", "1536M", "1.5G", "1.5GiB", "1.5 gb", "1610612736" };
 	const char *bad[] = { "", "M", "-1M", "1X", "1e400", "99999999999T" };
 	uint64_t size;
 

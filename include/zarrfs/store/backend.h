@@ -12,7 +12,7 @@ typedef struct {
 	bool (*list)(ZfStore *store, const char *folder, GPtrArray *names, GError **error);
 	void (*stop)(ZfStore *store);
 	void (*free)(ZfStore *store);
-	bool (*renew)(ZfStore *store, GError **error); /* may be NULL */
+	bool (*check_address)(ZfStore *store, GError **error); /* may be NULL */
 } ZfBackend;
 
 struct ZfStore {

@@ -68,8 +68,8 @@ typedef struct ZfStore ZfStore;
 ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfMemory *memory,
                        ZfStats *stats, GError **error);
 
-/* Before a refresh: sees to it that the store is still what its address names. */
-bool zf_store_renew(ZfStore *store, GError **error);
+/* Fails if its address has come to name another store. */
+bool zf_store_check_address(ZfStore *store, GError **error);
 
 /* Fails every fetch, under way or yet to come, and returns once the store's threads have ended. */
 void zf_store_stop(ZfStore *store);
