@@ -12,6 +12,7 @@
 #define IDLE_SHARE 8          /* of the limit, kept as free buffers at most */
 #define MAPPED_FROM (128 * ZF_KIB)
 #define MOST_MAPPED 32768 /* buffers; the kernel allows a process twice as many mappings */
+#define SWEPT_SHARE 32    /* of the limit, freed to the heap before its free pages are given back */
 #define LARGEST_SCRATCH (4 * ZF_MIB) /* that Blosc allocates and frees for each chunk */
 
 typedef struct {
@@ -27,6 +28,7 @@ struct ZfMemory {
 	ZfReclaim *reclaim;
 	void *reclaim_context;
 	ZfPages pages;
+	atomic_size_t unswept;
 
 	GMutex lock;
 	size_t used, idle;
@@ -78,12 +80,21 @@ static bool is_mapped(const ZfMemory *memory, size_t capacity)
 	return capacity >= MAX(MAPPED_FROM, memory->limit / MOST_MAPPED);
 }
 
+/* glibc keeps the pages of what is freed inside a heap, where larger buffers cannot reuse them. */
 static void release(Buffer *buffer)
 {
-	if (is_mapped(buffer->memory, buffer->capacity))
-		zf_pages_return(buffer, buffer->capacity);
-	else
-		free(buffer);
+	ZfMemory *memory = buffer->memory;
+	size_t capacity = buffer->capacity;
+	size_t most = MAX(memory->limit / SWEPT_SHARE, 2 * LARGEST_SCRATCH);
+
+	if (is_mapped(memory, capacity)) {
+		zf_pages_return(buffer, capacity);
+		return;
+	}
+	free(buffer);
+	memory->unswept += capacity;
+	if (memory->unswept > most && atomic_exchange(&memory->unswept, 0) > most)
+		malloc_trim(0);
 }
 
 void zf_memory_free(ZfMemory *memory)
