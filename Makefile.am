@@ -86,6 +86,7 @@ libzarrfs_a_SOURCES = \
 	src/engine/sample.c \
 	src/engine/scheduler.c \
 	src/engine/stream.c \
+	src/engine/thrash.c \
 	src/engine/walk.c \
 	src/engine/warm.c \
 	src/view/attributes.c \

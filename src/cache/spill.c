@@ -36,10 +36,13 @@ uint64_t zf_spill_room(const char *folder, uint64_t capacity)
 {
 	struct statvfs space;
 
-	if (capacity != ZF_SPILL_BY_FREE_SPACE)
-		return capacity;
-	return statvfs(folder, &space) == 0 ? MIN(space.f_bavail * space.f_frsize / 2, 64 * ZF_GIB)
-	                                    : 0;
+	if (statvfs(folder, &space) != 0)
+		return capacity == ZF_SPILL_BY_FREE_SPACE ? 0 : capacity;
+
+	uint64_t left = space.f_bavail * space.f_frsize;
+
+	return capacity == ZF_SPILL_BY_FREE_SPACE ? MIN(left / 2, 64 * ZF_GIB)
+	                                          : MIN(capacity, left);
 }
 
 ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, ZfStats *stats, ZfLog *log)
@@ -63,11 +66,6 @@ void zf_spill_free(ZfSpill *spill)
 	g_mutex_clear(&spill->lock);
 	g_free(spill->folder);
 	g_free(spill);
-}
-
-uint64_t zf_spill_capacity(const ZfSpill *spill)
-{
-	return spill->capacity;
 }
 
 static void forget_locked(ZfSpill *spill, Slot *slot)

@@ -40,11 +40,11 @@ static bool cost_through(const Planner *planner, const ZfOffer *offer, const ZfB
 
 	ZfScript script = { &tiling,
 		            offer->format == ZF_CLASSIC ? *box : zf_box_of_tiles(&tiling, box),
-		            offer->format == ZF_CLASSIC, planner->no_prefetch };
+		            planner->no_prefetch };
 	ZfTraffic traffic = zf_rehearse(&script, planner->sample, planner->conditions);
 
 	/* A contiguous tile is read in pieces, and needs what a line of it does. */
-	if (script.is_contiguous)
+	if (tiling.is_contiguous)
 		tiling = zf_tiling_contiguous(planner->array, &tiling.encoding, 1);
 	*cost = zf_cost(&tiling, &script.read, &traffic, planner->conditions);
 	return true;

@@ -7,9 +7,10 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/stream.h"
 
-#define DENSE_FROM (512 * ZF_KIB) /* more than the kernel reads ahead of a small read */
-#define AHEAD_FACTOR 16           /* of what has been read so far */
-#define VISITS 96                 /* remembered, for each array of a file */
+#define DENSE_FROM (512 * ZF_KIB)   /* more than the kernel reads ahead of a small read */
+#define MOST_READAHEAD (2 * ZF_MIB) /* by the kernel, and at most four times a read */
+#define AHEAD_FACTOR 16             /* of what has been read so far */
+#define VISITS 96                   /* remembered, for each array of a file */
 #define TELLING_VISITS 16
 #define STREAMS 32
 #define TRACKERS 1024
@@ -248,6 +249,16 @@ static void foresee_extent(ZfStream *stream, const Tracker *tracker, const ZfRun
 	}
 }
 
+/* Where no hole parts the tiles, the kernel runs on into the next few by itself. */
+static uint64_t moves_to_trust(const Tracker *tracker, const ZfRun *run)
+{
+	const Visit *last = tracker->visits.head ? tracker->visits.head->data : NULL;
+	uint64_t size = run->tiling->tile_bytes, usual = tracker->surprises <= 2 ? 1 : 3;
+	bool runs_on = run->tiling->is_contiguous && run->offset == 0 && last && last->high == size;
+
+	return runs_on ? MAX(usual, 1 + MIN(zf_div_up(MOST_READAHEAD, size), 4)) : usual;
+}
+
 static Visit *begin_visit(ZfPrefetcher *prefetcher, Tracker *tracker, const ZfRun *run,
                           uint64_t reader)
 {
@@ -262,7 +273,7 @@ static Visit *begin_visit(ZfPrefetcher *prefetcher, Tracker *tracker, const ZfRu
 	                                        : MIN(tracker->surprises + (stream->moves == 0), 8);
 
 	foresee_extent(stream, tracker, run);
-	if (stream->moves >= (tracker->surprises <= 2 ? 1 : 3))
+	if (stream->moves >= moves_to_trust(tracker, run))
 		zf_stream_top_up(stream, &prefetcher->supplier, fair_share(prefetcher),
 		                 prefetcher->stats->values[ZF_PREFETCH_WASTED]);
 

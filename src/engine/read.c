@@ -1,7 +1,6 @@
 /* One read, from its runs to its reply. */
 #include "zarrfs/engine/core.h"
 
-#include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
 
 #define WAITS_PER_ROUND 4096 /* a read of a million tiny chunks must not queue them all at once */
@@ -168,35 +167,8 @@ static bool enter_target(Job *job, GError **error)
 	return gathered != NULL;
 }
 
-/* A wait inside a chunk's length of steps means that the slab did not stay at hand. */
-static void warn_of_slab(ZfEngine *engine, const ZfCursor *cursor)
-{
-	const ZfArray *array = cursor->array;
-	uint64_t room = zf_memory_limit(engine->services.memory) + zf_spill_capacity(engine->spill);
-	ZfBox chunks = zf_box_cells(cursor->window, array->chunk);
-
-	chunks.high[0] = chunks.low[0] + 1;
-
-	uint64_t slab = zf_box_volume(&chunks) * array->chunk_bytes;
-
-	if (array->rank < 2 || cursor->tile.low[0] % array->chunk[0] == 0 ||
-	    cursor->tile.low[0] == cursor->window->low[0] ||
-	    engine->services.stats->values[ZF_CACHE_EVICTIONS] == 0 || slab <= room ||
-	    atomic_exchange(&engine->has_warned, true))
-		return;
-
-	g_autofree char *label = zf_array_label(array), *size = zf_format_size(slab + slab / 16);
-
-	zf_log(engine->services.log, ZF_LOG_WARNING,
-	       "stepping through %s downloads its chunks again at each step; a --memory or "
-	       "--spill-size of %s would keep them",
-	       label, size);
-}
-
 static void leave_target(Job *job)
 {
-	if (job->has_waited)
-		warn_of_slab(job->engine, &job->cursor);
 	if (job->engine->prefetcher && job->reader.id != ZF_NO_READER)
 		zf_prefetcher_observe(job->engine->prefetcher, &target_at(job, job->current)->run,
 		                      job->reader.id, job->has_waited, job);
@@ -210,10 +182,12 @@ static void deliver(ZfWaiter *waiter, ZfBlock *block, const GError *error)
 {
 	g_autofree Piece *piece = (Piece *)waiter;
 
-	if (block)
+	if (block) {
+		zf_thrash_note_arrival(&piece->job->engine->thrash, block->id);
 		copy_from_block(piece, block);
-	else
+	} else {
 		fail(piece->job, g_error_copy(error));
+	}
 	if (--piece->job->pending == 0)
 		proceed(piece->job);
 }
@@ -225,10 +199,14 @@ static bool wait_for(Job *job, const Piece *piece, GError **error)
 	kept->waiter = (ZfWaiter){ deliver, job->reader.user };
 	job->pending++;
 
+	/* Asked first, since the chunk may arrive at any moment after it is wanted. */
+	bool is_repeat = zf_thrash_has_arrived(&job->engine->thrash, &job->cursor);
 	ZfWant want = zf_loader_want(job->engine->loader, piece->array, job->cursor.chunk,
 	                             &kept->waiter, error);
 
 	job->has_waited |= want == ZF_AWAITS_STORE;
+	if (is_repeat && want == ZF_AWAITS_STORE)
+		zf_thrash_warn(&job->engine->thrash, &job->cursor, job->engine->services.log);
 	if (want != ZF_NO_WAIT)
 		return true;
 	job->pending--;

@@ -227,7 +227,8 @@ ZfTraffic zf_rehearse(const ZfScript *script, const ZfSample *sample,
 
 	if (!script->no_prefetch)
 		stage.prefetcher = zf_prefetcher_new(conditions->memory, &stats, prefetch);
-	(script->is_contiguous ? play_rows : play_tiles)(&stage, script->tiling, &script->read);
+	(script->tiling->is_contiguous ? play_rows : play_tiles)(&stage, script->tiling,
+	                                                         &script->read);
 	pass_time(&stage, INFINITY);
 
 	ZfBox all = zf_source_chunks(script->tiling->array, &script->read);

@@ -22,7 +22,11 @@ ZfTiling zf_tiling_contiguous(const ZfArray *array, const ZfEncoding *encoding,
 
 	for (size_t d = array->rank; d-- > 0; bytes *= tile[d])
 		tile[d] = bytes < least_bytes ? MAX(array->shape[d], 1) : 1;
-	return zf_tiling_make(array, encoding, tile);
+
+	ZfTiling tiling = zf_tiling_make(array, encoding, tile);
+
+	tiling.is_contiguous = true;
+	return tiling;
 }
 
 uint64_t zf_run_first(const ZfRun *run)

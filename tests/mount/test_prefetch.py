@@ -102,6 +102,18 @@ def test_random_reads_set_nothing_off(stepped, served, server, seed):
     assert len(server.requests()) <= 105
 
 
+def test_the_kernels_readahead_in_a_classic_file_sets_nothing_off(v2, served, server):
+    values = noise((300, 145, 289))
+    v2.array("a", values, (1, 145, 289), "time y x", compressor=None)
+    requests = []
+    for options in [[], ["--no-prefetch"]]:
+        with open_variables(served(v2, *options) / "classic.nc") as file:
+            for step in random.Random(0).sample(range(0, 300, 10), 12):
+                assert_same(file["a"][step], values[step])
+        requests.append(len(server.requests()))
+    assert requests[0] <= 1.25 * requests[1]
+
+
 def test_no_prefetch_loads_only_what_is_read(stepped, served, server):
     assert_same(read(served(stepped, "--no-prefetch") / "maps.nc", "a", slice(50)), STEPS[:50])
     assert len(server.requests()) == 50
@@ -128,6 +140,31 @@ def test_stepping_through_a_slab_larger_than_memory(v2, served, server, tmp_path
     assert (len(server.requests()) <= 26) == once
     assert mounted.log().count("--spill-size of") == (not once)
     assert list(tmp_path.glob("zarrfs-*")) == []
+
+
+def test_slabs_that_fit_only_one_at_a_time_are_warned_of(v2, served):
+    values = VALUES[:, :200, :200].transpose(1, 2, 0)
+    for name in "abcd":
+        v2.array(name, values, (50, 50, 12), "y x time")
+    mounted = served(v2, "--memory", "4M", "--spill-size", "0")
+    with open_variables(mounted / "maps.nc") as file:
+        for step in range(3):
+            for name in "abcd":
+                assert_same(file[name][..., step], values[..., step])
+    assert mounted.log().count("--spill-size of 1.9") == 1
+
+
+def test_large_chunks_get_the_memory_that_small_ones_had(v2, mount):
+    values = noise((200, 400, 400))
+    v2.array("small", values, (1, 50, 400), "time y x", compressor=None)
+    v2.array("large", values, (4, 400, 400), "time y x", compressor=None)
+    mounted = mount(v2, "--memory", "110M", "--spill-size", "0")
+    for name in ["small", "large"]:
+        assert_same(read(mounted / "maps.nc", name), values)
+    process = Path(f"/proc/{mounted.daemon.pid}")
+    peak = int((process / "status").read_text().split("VmHWM:")[1].split()[0]) >> 10
+    is_sanitized = "san.so" in (process / "maps").read_text()
+    assert is_sanitized or peak <= 1.1 * 110 + 64
 
 
 def test_a_stalled_request_gets_a_duplicate(tiled, served, server):

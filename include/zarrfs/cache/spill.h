@@ -12,7 +12,7 @@
 
 #define ZF_SPILL_BY_FREE_SPACE UINT64_MAX /* as a capacity: half of it, at most 64 GiB */
 
-/* What a capacity comes to in a folder. */
+/* What a capacity comes to in a folder: never more than is free there. */
 uint64_t zf_spill_room(const char *folder, uint64_t capacity);
 
 typedef struct ZfSpill ZfSpill;
@@ -20,8 +20,6 @@ typedef struct ZfSpill ZfSpill;
 /* Creates no file until there is something to put in it. A capacity of 0 turns spilling off. */
 ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, ZfStats *stats, ZfLog *log);
 void zf_spill_free(ZfSpill *spill);
-
-uint64_t zf_spill_capacity(const ZfSpill *spill);
 
 void zf_spill_put(ZfSpill *spill, const ZfBlock *block);
 bool zf_spill_has(ZfSpill *spill, ZfBlockId id);

@@ -3,6 +3,7 @@
 
 #include "zarrfs/engine/engine.h"
 #include "zarrfs/engine/prefetch.h"
+#include "zarrfs/engine/thrash.h"
 
 struct ZfEngine {
 	ZfServices services;
@@ -10,7 +11,7 @@ struct ZfEngine {
 	ZfCache *cache;
 	ZfLoader *loader;
 	ZfPrefetcher *prefetcher; /* or NULL */
-	atomic_bool has_warned;
+	ZfThrash thrash;
 };
 
 /* Its context is the read that the prefetcher is observing. */

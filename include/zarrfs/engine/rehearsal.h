@@ -10,7 +10,6 @@
 typedef struct {
 	const ZfTiling *tiling;
 	ZfBox read; /* whole tiles, or for a contiguous file any box */
-	bool is_contiguous;
 	bool no_prefetch;
 } ZfScript;
 

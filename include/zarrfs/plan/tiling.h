@@ -15,6 +15,7 @@ typedef struct {
 	uint64_t tile[ZF_MAX_RANK], grid[ZF_MAX_RANK];
 	uint64_t count;      /* of tiles, numbered in row-major order */
 	uint64_t tile_bytes; /* as shown */
+	bool is_contiguous;  /* the tiles lie in the file one against the next */
 } ZfTiling;
 
 ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const uint64_t *tile);
