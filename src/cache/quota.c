@@ -32,8 +32,8 @@ typedef struct {
 } Survey;
 
 typedef struct {
-	_Atomic uint64_t written,
-	        trimmed_at; /* the second is the first, as it was for the last trim */
+	_Atomic uint64_t written;
+	_Atomic uint64_t trimmed_at; /* `written`, as it was for the last trim */
 	atomic_bool is_due;
 } Section;
 

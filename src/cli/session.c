@@ -21,8 +21,7 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 
 	raise_descriptor_limit();
 	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ,
-	       SIG_IGN); /* a batch job's limit on file sizes is a full disk like any other */
+	signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes is a full disk like any other */
 	services->stats = &session->stats;
 	services->memory = zf_memory_new(options->memory, services->stats);
 	services->log = zf_log_new(options->log_level, options->log_file, error);
@@ -61,8 +60,8 @@ const ZfArray *zf_largest_array(const ZfSource *source, GError **error)
 		const ZfRole *role = g_hash_table_lookup(source->roles, array);
 		uint64_t size = array->strings ? 0 : zf_array_size(array) * array->type.size;
 
-		size = role->is_coordinate ? MIN(size, 1)
-		                           : 2 * size; /* data, however small, goes first */
+		/* Data, however small, goes before coordinates. */
+		size = role->is_coordinate ? MIN(size, 1) : 2 * size;
 		largest = size > most ? array : largest;
 		most = MAX(most, size);
 	}

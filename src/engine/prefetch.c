@@ -249,12 +249,14 @@ static void foresee_extent(ZfStream *stream, const Tracker *tracker, const ZfRun
 	}
 }
 
-/* Where no hole parts the tiles, the kernel runs on into the next few by itself. */
-static uint64_t moves_to_trust(const Tracker *tracker, const ZfRun *run)
+/*
+ * Where no hole parts the tiles and they are read whole, the kernel runs on into the next few by
+ * itself. Its requests overlap, so they may be seen in any order.
+ */
+static uint64_t moves_to_trust(const Tracker *tracker, const ZfStream *stream)
 {
-	const Visit *last = tracker->visits.head ? tracker->visits.head->data : NULL;
-	uint64_t size = run->tiling->tile_bytes, usual = tracker->surprises <= 2 ? 1 : 3;
-	bool runs_on = run->tiling->is_contiguous && run->offset == 0 && last && last->high == size;
+	uint64_t size = tracker->tiling->tile_bytes, usual = tracker->surprises <= 2 ? 1 : 3;
+	bool runs_on = tracker->tiling->is_contiguous && stream->low == 0 && stream->high == size;
 
 	return runs_on ? MAX(usual, 1 + MIN(zf_div_up(MOST_READAHEAD, size), 4)) : usual;
 }
@@ -273,7 +275,7 @@ static Visit *begin_visit(ZfPrefetcher *prefetcher, Tracker *tracker, const ZfRu
 	                                        : MIN(tracker->surprises + (stream->moves == 0), 8);
 
 	foresee_extent(stream, tracker, run);
-	if (stream->moves >= moves_to_trust(tracker, run))
+	if (stream->moves >= moves_to_trust(tracker, stream))
 		zf_stream_top_up(stream, &prefetcher->supplier, fair_share(prefetcher),
 		                 prefetcher->stats->values[ZF_PREFETCH_WASTED]);
 

@@ -6,8 +6,7 @@
 
 #define FIRST_PAUSE (10 * G_TIME_SPAN_MILLISECOND)
 #define LAST_PAUSE (250 * G_TIME_SPAN_MILLISECOND)
-#define LONGEST_WAIT \
-	(30 * G_TIME_SPAN_SECOND) /* of a request, for nodes that live and do not deliver */
+#define LONGEST_WAIT (30 * G_TIME_SPAN_SECOND) /* for nodes that live and do not deliver */
 #define SHORTEST_EXPIRY (ZF_CLAIM_SECONDS * G_TIME_SPAN_SECOND / 2)
 
 /* Before the version of an entry that only those who check nothing may use. */

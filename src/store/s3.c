@@ -160,8 +160,7 @@ static ZfVerdict s3_judge(void *service, const ZfResponse *response, GError **er
 	if (status == 401 || zf_is(code, "ExpiredToken") || zf_is(code, "TokenRefreshRequired"))
 		return judge_expiry(s3, status, error);
 	if (zf_is(code, "InvalidAccessKeyId") || zf_is(code, "InvalidToken"))
-		zf_keyring_renew(s3->keyring,
-		                 NULL); /* if they were rotated, the next read may work */
+		zf_keyring_renew(s3->keyring, NULL); /* rotated keys may serve the next read */
 	if (zf_is(code, "RequestTimeTooSkewed"))
 		correct_clock(s3, response);
 	for (size_t i = 0; i < G_N_ELEMENTS(known_errors); i++) {

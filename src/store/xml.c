@@ -41,8 +41,8 @@ bool zf_xml_walk(const char *xml, size_t size, ZfXmlVisit *visit, void *context,
 	g_autoptr(GMarkupParseContext) parser =
 	        g_markup_parse_context_new(&handlers, G_MARKUP_TREAT_CDATA_AS_TEXT, &walk, NULL);
 
-	size_t mark =
-	        size >= 3 && memcmp(xml, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; /* Azure sends one */
+	/* Azure sends a byte-order mark. */
+	size_t mark = size >= 3 && memcmp(xml, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
 
 	xml += mark;
 	size -= mark;

@@ -67,8 +67,8 @@ static void keep_marks(ZfVariable *variable)
 	const char *const names[] = { "_FillValue", "missing_value" };
 	ZfEncoding *encoding = &variable->encoding;
 
-	encoding->marks[encoding->mark_count++] =
-	        ZF_NOT_A_TIME; /* xarray writes it with no attribute */
+	/* xarray writes this one with no attribute. */
+	encoding->marks[encoding->mark_count++] = ZF_NOT_A_TIME;
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
 		const ZfAttribute *mark = zf_attributes_find(variable->attributes, names[i]);
 

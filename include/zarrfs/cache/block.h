@@ -26,8 +26,7 @@ typedef struct {
 	ZfBlockId id;
 	GBytes *bytes; /* NULL if the store says that there is no such object */
 	char *version;
-	_Atomic int64_t
-	        unread; /* bytes that nobody has taken yet; such a block is worth spilling */
+	_Atomic int64_t unread; /* bytes that nobody has taken yet, which are worth spilling */
 } ZfBlock;
 
 /* Takes `bytes`. */

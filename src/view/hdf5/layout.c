@@ -3,11 +3,9 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/hdf5/header.h"
 
-#define MOST_VARIABLES_WITH_RECORDS \
-	1000 /* readers take quadratic time over an unlimited dimension */
+#define MOST_VARIABLES_WITH_RECORDS 1000  /* readers take quadratic time over their number */
 #define LARGEST_RECORD_SLAB (64 * ZF_MIB) /* ncra reads a larger one again at every step */
-#define RECORDS_PER_COORDINATE_CHUNK \
-	1024 /* NCO copies this length into even the shortest extract */
+#define RECORDS_PER_COORDINATE_CHUNK 1024 /* NCO copies this into even the shortest extract */
 #define SMALL_ARRAY (256 * ZF_KIB)
 #define GAP_AFTER_METADATA (4 * ZF_MIB)
 

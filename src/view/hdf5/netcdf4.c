@@ -223,8 +223,7 @@ static void write_metadata(Writer *writer)
 
 	writer->heap.collection = g_string_truncate(writer->heap.bytes, 0)->len;
 	zf_put_bytes(out, 0x89, 'H', 'D', 'F', '\r', '\n', 0x1A, '\n');
-	zf_put_bytes(out, 2, 8, 8,
-	             0); /* superblock version, sizes of addresses and lengths, flags */
+	zf_put_bytes(out, 2, 8, 8, 0); /* version, sizes of addresses and lengths, flags */
 	zf_put_le(out, 0, 8);
 	zf_put_le(out, ZF_UNDEFINED, 8);
 	zf_put_le(out, writer->end, 8);
