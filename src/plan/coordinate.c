@@ -379,8 +379,7 @@ static bool check_text_is_there(const ZfCoordinate *coordinate, const Value *end
 	       fail_with_nearest(coordinate, end, error);
 }
 
-/* -10..30 on a grid from 0 to 360 would lose its west in silence. 300..360 only ends at the seam.
- */
+/* On a grid from 0 to 360, -10..30 would lose its west unsaid; 300..360 only ends at the seam. */
 static bool check_seam(const ZfCoordinate *coordinate, ZfNumber least, ZfNumber most,
                        GError **error)
 {

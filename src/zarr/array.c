@@ -65,13 +65,17 @@ static void find_dimensions(ZfArray *array)
 	         zf_is(zf_json_get_string(nczarr, "storage"), "scalar"));
 }
 
+static uint64_t chunks_per_object(const ZfArray *array, size_t d)
+{
+	return array->sharding ? array->sharding->grid[d] : 1;
+}
+
 static bool measure(ZfArray *array, GError **error)
 {
 	uint64_t padded[ZF_MAX_RANK], bytes;
 
 	for (size_t d = 0; d < array->rank; d++) {
-		uint64_t object =
-		        array->chunk[d] * (array->sharding ? array->sharding->grid[d] : 1);
+		uint64_t object = array->chunk[d] * chunks_per_object(array, d);
 
 		array->grid[d] = zf_div_up(array->shape[d], array->chunk[d]);
 		padded[d] = zf_round_up(MAX(array->shape[d], 1), object);
@@ -193,7 +197,7 @@ char *zf_array_label(const ZfArray *array)
 static void object_grid(const ZfArray *array, uint64_t *grid)
 {
 	for (size_t d = 0; d < array->rank; d++)
-		grid[d] = zf_div_up(array->grid[d], array->sharding ? array->sharding->grid[d] : 1);
+		grid[d] = zf_div_up(array->grid[d], chunks_per_object(array, d));
 }
 
 void zf_array_find_shard(const ZfArray *array, uint64_t chunk, uint64_t *shard, uint64_t *entry)
@@ -218,8 +222,7 @@ char *zf_array_edge(const ZfArray *array, uint64_t object)
 	object_grid(array, grid);
 	zf_unravel(array->rank, object, grid, index);
 	for (size_t d = 0; d < array->rank; d++) {
-		uint64_t length =
-		        array->chunk[d] * (array->sharding ? array->sharding->grid[d] : 1);
+		uint64_t length = array->chunk[d] * chunks_per_object(array, d);
 
 		if (array->shape[d] - index[d] * length < length)
 			g_string_append_printf(edge, "%zu:%" PRIu64 ";", d, array->shape[d]);

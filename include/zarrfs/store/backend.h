@@ -22,8 +22,7 @@ struct ZfStore {
 	ZfStats *stats;
 	char *name;
 	char *identity;  /* a backend may set what the address leaves unsaid */
-	char *real_name; /* and another name for the identity, where many addresses lead to one
-	                    store */
+	char *real_name; /* and the one name of a store that many addresses lead to */
 	const char *remark;
 	bool lacks_suffix_ranges;
 	char *climbable; /* the path below the host, percent-escaped, if keys may lead up it */
