@@ -15,32 +15,43 @@ libzarrfs_a_SOURCES = \
 	src/base/json.c \
 	src/base/ledger.c \
 	src/base/log.c \
+	src/base/machine.c \
 	src/base/memory.c \
 	src/base/pages.c \
 	src/base/spelling.c \
 	src/base/stats.c \
 	src/base/units.c \
+	src/base/xml.c \
+	src/net/blocking_request.c \
+	src/net/client.c \
+	src/net/content.c \
+	src/net/download.c \
+	src/net/easy.c \
+	src/net/fetch.c \
+	src/net/link_estimator.c \
+	src/net/loop.c \
+	src/net/pace.c \
+	src/net/range_request.c \
+	src/net/response.c \
+	src/net/server.c \
+	src/net/sockets.c \
+	src/net/transport.c \
+	src/net/trust.c \
 	src/store/address.c \
-	src/store/attempt.c \
-	src/store/aws_chain.c \
-	src/store/aws_config.c \
-	src/store/aws_issuers.c \
 	src/store/azure.c \
-	src/store/content.c \
-	src/store/download.c \
-	src/store/errand.c \
-	src/store/gauge.c \
-	src/store/google_chain.c \
+	src/store/credentials/aws_chain.c \
+	src/store/credentials/aws_config.c \
+	src/store/credentials/aws_issuers.c \
+	src/store/credentials/command.c \
+	src/store/credentials/credentials.c \
+	src/store/credentials/google_chain.c \
+	src/store/credentials/sigv4.c \
 	src/store/http.c \
-	src/store/keys.c \
 	src/store/listing.c \
 	src/store/local.c \
 	src/store/remote.c \
 	src/store/s3.c \
-	src/store/sigv4.c \
 	src/store/store.c \
-	src/store/transport.c \
-	src/store/xml.c \
 	src/zarr/array.c \
 	src/zarr/catalog.c \
 	src/zarr/checksums.c \
@@ -123,7 +134,6 @@ libzarrfs_a_SOURCES = \
 	src/cli/daemon.c \
 	src/cli/estimate.c \
 	src/cli/info.c \
-	src/cli/machine.c \
 	src/cli/mount.c \
 	src/cli/option_table.c \
 	src/cli/options.c \
@@ -153,7 +163,7 @@ check_PROGRAMS = unit-tests
 unit_tests_SOURCES = \
 	tests/unit/base.c \
 	tests/unit/cache.c \
-	tests/unit/gauge.c \
+	tests/unit/link_estimator.c \
 	tests/unit/main.c \
 	tests/unit/plan.c \
 	tests/unit/scheduler.c \

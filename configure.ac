@@ -14,8 +14,8 @@ AC_CHECK_SIZEOF([size_t])
 AS_IF([test "$ac_cv_sizeof_size_t" != 8], [AC_MSG_ERROR([zarrfs needs a 64-bit machine])])
 
 dnl The versions are those of RHEL 9, and the macros keep newer calls out.
-PKG_CHECK_MODULES([DEPS], [fuse3 >= 3.10 glib-2.0 >= 2.68 libcurl >= 7.76 blosc >= 1.16
-                           libzstd libcjson libdeflate liblz4 liblzma])
+PKG_CHECK_MODULES([DEPS], [fuse3 >= 3.10 glib-2.0 >= 2.68 libcurl >= 7.76 openssl >= 1.1.1
+                           blosc >= 1.16 libzstd libcjson libdeflate liblz4 liblzma])
 AC_DEFINE([GLIB_VERSION_MIN_REQUIRED], [GLIB_VERSION_2_68], [The oldest GLib supported.])
 AC_DEFINE([GLIB_VERSION_MAX_ALLOWED], [GLIB_VERSION_2_68], [The newest GLib calls allowed.])
 AC_DEFINE([FUSE_USE_VERSION], [35], [The libfuse API in use.])

@@ -29,17 +29,18 @@ def main() -> None:
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
     parser.add_argument("--layouts", nargs="+", choices=stores.LAYOUTS, default=[*stores.LAYOUTS])
     parser.add_argument("--rounds", type=int, default=3, help="runs to take the best of")
+    parser.add_argument("--http", action="store_true", help="plain HTTP in place of HTTPS")
     parser.add_argument("--zarrfs", type=Path, default=Path("build/release/zarrfs"))
     parser.add_argument(
         "--folder", type=Path, default=Path("build/benchmark"), help="needs 3 GB, and /var/tmp 20"
     )
     options = parser.parse_args()
 
-    rig = Rig(options.zarrfs.resolve(), options.folder.resolve())
+    rig = Rig(options.zarrfs.resolve(), options.folder.resolve(), options.http)
     jobs, rows = Jobs(rig, options.layouts, options.rounds), []
     print("| Job | Store | Seconds | Requests | MB | Peak MiB | Others, and their time over ours |")
     print("|---|---|--:|--:|--:|--:|---|")
-    with contextlib.closing(rig.server):
+    with contextlib.closing(rig):
         for name in options.jobs:
             for row in getattr(jobs, name)():
                 print(describe(row), flush=True)

@@ -14,7 +14,9 @@ from typing import Any
 
 import simulator
 import stores
+import tls_front
 
+BUNDLE_VARIABLES = ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE", "TENSORSTORE_CA_BUNDLE"]
 S3 = {"delay": (0.05, 0.1), "rate": 90e6, "aliases": stores.ALIASES}
 WORKER = Path(__file__).with_name("worker.py")
 
@@ -26,20 +28,33 @@ class Result:
     peak: int  # resident bytes: of the daemon if there is a mount, else of the reader
     requests: int = 0
     sent: int = 0
+    sent_in_band: int = 0  # in answers of 8 to 40 MiB
+    cpu: float = 0  # seconds of the daemon, since it began
 
 
 class Rig:
-    def __init__(self, zarrfs: Path, folder: Path) -> None:
+    def __init__(self, zarrfs: Path, folder: Path, is_plain: bool) -> None:
         self.zarrfs, self.folder, self.mountpoint = zarrfs, folder, folder / "mount"
         self.mountpoint.mkdir(parents=True, exist_ok=True)
         self.stores = folder / "stores"
         stores.make(self.stores)
         self.server = simulator.Client(self.stores)
+        self.certificate = tls_front.make_certificate(folder / "tls")
+        bundle = tls_front.make_bundle(folder / "tls/bundle.pem", self.certificate.path)
+        os.environ.update(dict.fromkeys(BUNDLE_VARIABLES, str(bundle)))
+        self.front = tls_front.TlsFront(
+            folder / "tls", self.server.port, self.certificate, is_logged=False
+        )
+        self.endpoint = self.server.url if is_plain else self.front.url
         self.conditions: dict[str, Any] = {}
         self.daemon: subprocess.Popen[bytes] | None = None
 
+    def close(self) -> None:
+        self.front.close()
+        self.server.close()
+
     def url(self, store: str) -> str:
-        return f"{self.server.url}/{store}.zarr"
+        return f"{self.endpoint}/{store}.zarr"
 
     @contextlib.contextmanager
     def mounted(self, command: Sequence[Any]) -> Iterator[None]:
@@ -63,7 +78,10 @@ class Rig:
     def finish(self, result: Result) -> Result:
         requests = self.server.requests("/v/")
         result.requests, result.sent = len(requests), sum(entry.sent for entry in requests)
+        result.sent_in_band = sum(r.sent for r in requests if 8 << 20 <= r.sent <= 40 << 20)
         if self.daemon:
+            times = Path(f"/proc/{self.daemon.pid}/stat").read_text().split()[13:15]
+            result.cpu = sum(map(int, times)) / os.sysconf("SC_CLK_TCK")
             status = Path(f"/proc/{self.daemon.pid}/status").read_text()
             result.peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) << 10
         return result
@@ -120,7 +138,7 @@ class Rig:
 
     def through_rclone(self, job: str, store: str) -> Result:
         """rclone lists the store, which the simulator answers as S3 would."""
-        remote = f":s3,provider=Other,list_version=2,endpoint='{self.server.url}':{store}.zarr"
+        remote = f":s3,provider=Other,list_version=2,endpoint='{self.endpoint}':{store}.zarr"
         rclone = Path(sys.prefix) / "bin/rclone"
         quiet = ["--config", os.devnull, "--log-level", "ERROR", "--read-only", "--no-modtime"]
         with self.mounted([rclone, "mount", remote, self.mountpoint, *quiet]):

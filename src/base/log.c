@@ -99,11 +99,16 @@ void zf_log_detach(ZfLog *log)
 	g_mutex_unlock(&log->lock);
 }
 
+bool zf_log_takes(const ZfLog *log, ZfLogLevel level)
+{
+	return level <= log->level;
+}
+
 void zf_log(ZfLog *log, ZfLogLevel level, const char *format, ...)
 {
 	va_list arguments;
 
-	if (level > log->level)
+	if (!zf_log_takes(log, level))
 		return;
 	va_start(arguments, format);
 	g_autofree char *raw = g_strdup_vprintf(format, arguments);

@@ -1,8 +1,8 @@
 #include "zarrfs/cli/estimate.h"
 
+#include "zarrfs/base/machine.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/rehearsal.h"
-#include "zarrfs/store/gauge.h"
 #include "zarrfs/view/classic/classic.h"
 
 #define SAMPLE_BUDGET (64 * ZF_MIB)
@@ -102,14 +102,15 @@ bool zf_estimate(ZfEstimate *estimate, const ZfSession *session, const ZfOptions
 	*estimate = (ZfEstimate){ *network };
 	if (network->latency == 0)
 		conditions->latency = sample.latency;
-	if (options->store.max_rate)
-		conditions->link_rate = MIN(network->link_rate, (double)options->store.max_rate);
-	conditions->decode_rate = g_get_num_processors() *
+	if (options->store.net.max_rate)
+		conditions->link_rate =
+		        MIN(network->link_rate, (double)options->store.net.max_rate);
+	conditions->decode_rate = zf_usable_cores() *
 	                          (sample.decode_rate > 0 ? sample.decode_rate : USUAL_DECODE_RATE);
-	conditions->connections = options->store.connections;
+	conditions->connections = options->store.net.connections;
 	conditions->request_size =
-	        options->store.request_size
-	                ? options->store.request_size
+	        options->store.net.request_size
+	                ? options->store.net.request_size
 	                : zf_request_size_for(conditions->latency * conditions->stream_rate);
 	conditions->memory = options->memory;
 	conditions->spill = zf_spill_room(engine->spill_folder, engine->spill_size);

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/machine.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cli/machine.h"
 #include "zarrfs/view/times.h"
 
 static bool set_switch(const ZfOption *option, const char *text, void *field, GError **error)
@@ -187,15 +187,15 @@ const ZfOption zf_option_table[] = {
 	  set_switch, AT(tree.no_consolidated) },
 
 	{ .help = "Transfer" },
-	{ "connections", "N", "requests in flight at most (512)", set_count, AT(store.connections),
-	  1, 4096 },
+	{ "connections", "N", "requests in flight at most (512)", set_count,
+	  AT(store.net.connections), 1, 4096 },
 	{ "request-size", "SIZE",
 	  "the size that ranges are split or merged to (8M to 40M, as measured)", set_size,
-	  AT(store.request_size), 64 * ZF_KIB, ZF_GIB },
+	  AT(store.net.request_size), 64 * ZF_KIB, ZF_GIB },
 	{ "timeout", "DURATION", "how long a read may go without progress (60s)", set_duration,
-	  AT(store.timeout) },
-	{ "max-rate", "SIZE", "download at most this much a second", set_size, AT(store.max_rate),
-	  64 * ZF_KIB, PEBIBYTE },
+	  AT(store.net.timeout) },
+	{ "max-rate", "SIZE", "download at most this much a second", set_size,
+	  AT(store.net.max_rate), 64 * ZF_KIB, PEBIBYTE },
 	{ "no-prefetch", NULL, "download only what is being read", set_switch,
 	  AT(tree.engine.no_prefetch) },
 
@@ -253,11 +253,11 @@ const size_t zf_option_count = G_N_ELEMENTS(zf_option_table);
 ZfOptions zf_default_options(void)
 {
 	return (ZfOptions){
-		.store = { .connections = 512, .timeout = G_TIME_SPAN_MINUTE },
+		.store.net = { .connections = 512, .timeout = G_TIME_SPAN_MINUTE },
 		.tree.view = { .shapes.chunk_size = ZF_DEFAULT_CHUNK_SIZE, .nan_fill = NAN },
 		.tree.engine = { .spill_folder = g_strdup("/var/tmp"),
 		                 .spill_size = ZF_SPILL_BY_FREE_SPACE },
-		.memory = zf_default_memory(),
+		.memory = MIN(zf_usable_memory() / 4, 4 * ZF_GIB),
 		.access = { getuid(), getgid() },
 		.budget = 256 * ZF_MIB,
 		.log_level = ZF_LOG_WARNING,

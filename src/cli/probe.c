@@ -9,7 +9,6 @@
 #include "zarrfs/cli/session.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/engine/sample.h"
-#include "zarrfs/store/gauge.h"
 
 #define SMALLEST_SIZE (64 * ZF_KIB)
 #define LARGEST_SIZE (16 * ZF_MIB)
@@ -246,7 +245,7 @@ bool zf_run_probe(const ZfOptions *given, GError **error)
 	ZfOptions options = *given;
 	g_auto(ZfSession) session = { 0 };
 
-	options.store.request_size = ZF_GIB; /* so that each trial's requests go as they are */
+	options.store.net.request_size = ZF_GIB; /* so that each trial's requests go as they are */
 	if (!zf_session_open(&session, &options, error))
 		return false;
 
@@ -272,9 +271,9 @@ bool zf_run_probe(const ZfOptions *given, GError **error)
 
 	Probe probe = { session.services.store, sample, options.budget };
 
-	if (!run_trials(&probe, options.store.connections, error))
+	if (!run_trials(&probe, options.store.net.connections, error))
 		return false;
-	conclude(&probe, options.store.connections);
+	conclude(&probe, options.store.net.connections);
 
 	g_autofree char *advice =
 	        g_strdup_printf("--connections %" PRIu64 " --request-size %" PRIu64 "M",

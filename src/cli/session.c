@@ -32,7 +32,7 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 	                                      services->log, error))))
 		return false;
 	services->store = zf_store_open(options->address, &options->store, services->memory,
-	                                services->stats, error);
+	                                services->stats, services->log, error);
 	if (services->store)
 		session->tree = zf_tree_open(services, &options->tree, error);
 	if (session->tree && zf_store_remark(services->store))

@@ -5,6 +5,7 @@
 #include "zarrfs/engine/loader.h"
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/machine.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/relay.h"
 
@@ -389,8 +390,8 @@ ZfLoader *zf_loader_new(const ZfServices *services, ZfCache *cache, ZfSpill *spi
 	loader->scheduler = zf_scheduler_new(zf_memory_limit(services->memory));
 	loader->loads = g_hash_table_new(zf_block_id_hash, zf_block_id_equal);
 	loader->separators = g_hash_table_new(NULL, NULL);
-	loader->pool = g_thread_pool_new(run_task, loader, (int)MAX(g_get_num_processors(), 2),
-	                                 true, NULL);
+	loader->pool =
+	        g_thread_pool_new(run_task, loader, (int)MAX(zf_usable_cores(), 2), true, NULL);
 	loader->relay = (ZfRelay){ &loader->services, cache, is_immutable };
 	if (services->tiers)
 		loader->relayers = g_thread_pool_new(relay_request, loader, -1, false, NULL);

@@ -87,10 +87,10 @@ static void azure_prepare(void *service, const ZfFetch *fetch, ZfRequest *reques
 }
 
 /* The service's own message may quote the signature, so only its code is passed on. */
-static ZfVerdict azure_judge(void *service, const ZfResponse *response, GError **error)
+static ZfVerdict azure_classify(void *service, const ZfResponse *response, GError **error)
 {
 	g_autofree char *code = zf_response_code(response);
-	bool may_pass = zf_status_may_pass(response->status);
+	bool is_retryable = zf_status_is_retryable(response->status);
 	const char *cure =
 	        zf_is(code, "BlobArchived")
 	                ? ": the blob is archived; rehydrate it first"
@@ -99,8 +99,8 @@ static ZfVerdict azure_judge(void *service, const ZfResponse *response, GError *
 	if (response->status == 404 && zf_is(code, "BlobNotFound"))
 		return ZF_VERDICT_ABSENT;
 	zf_set_error(error, FAILED, "HTTP %ld %s%s", response->status, code ? code : "with no code",
-	             may_pass ? "" : cure);
-	return may_pass ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
+	             is_retryable ? "" : cure);
+	return is_retryable ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
 }
 
 static bool azure_list(void *service, ZfStore *store, const char *folder, GPtrArray *names,
@@ -204,7 +204,9 @@ static bool configure(Azure *azure, const ZfStoreOptions *options, const ZfAddre
 
 ZfStore *zf_azure_open(const ZfStore *base, const ZfAddress *address, GError **error)
 {
-	static const ZfServiceKind kind = { azure_prepare, azure_judge, azure_list, azure_free };
+	static const ZfServiceKind kind = { { azure_prepare, azure_classify },
+		                            azure_list,
+		                            azure_free };
 	Azure *azure = g_new0(Azure, 1);
 	ZfStore store = *base;
 

@@ -25,7 +25,7 @@ static void http_prepare(void *service, const ZfFetch *fetch, ZfRequest *request
 }
 
 /* The server may be an object store, whose code tells an absent key from a dead bucket or token. */
-static ZfVerdict http_judge(void *service, const ZfResponse *response, GError **error)
+static ZfVerdict http_classify(void *service, const ZfResponse *response, GError **error)
 {
 	g_autofree char *code = zf_response_code(response);
 	long status = response->status;
@@ -39,7 +39,7 @@ static ZfVerdict http_judge(void *service, const ZfResponse *response, GError **
 	else
 		zf_set_error(error, FAILED, "HTTP %ld%s%s", status, code ? " " : "",
 		             code ? code : "");
-	return zf_status_may_pass(status) ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
+	return zf_status_is_retryable(status) ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
 }
 
 /* HTTP has no listings, but the index pages of nginx, Apache and Python link to each folder. */
@@ -91,7 +91,7 @@ static void http_free(void *service)
 
 ZfStore *zf_http_open(const ZfStore *base, const ZfAddress *address, GError **error)
 {
-	static const ZfServiceKind kind = { http_prepare, http_judge, http_list, http_free };
+	static const ZfServiceKind kind = { { http_prepare, http_classify }, http_list, http_free };
 	Http *http = g_new(Http, 1);
 
 	http->root =

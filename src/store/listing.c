@@ -2,7 +2,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/store/xml.h"
+#include "zarrfs/base/xml.h"
 
 #define MAX_PAGE_SIZE (16 * ZF_MIB)
 #define MAX_PAGES 10000

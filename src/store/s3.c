@@ -1,62 +1,66 @@
 /* A store in a bucket that speaks S3: Amazon's, Google's, or any other service's. */
 #include "zarrfs/store/remote.h"
 
+#include <curl/curl.h>
+
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/store/aws_chain.h"
-#include "zarrfs/store/aws_config.h"
-#include "zarrfs/store/google_chain.h"
+#include "zarrfs/base/xml.h"
+#include "zarrfs/store/credentials/aws_chain.h"
+#include "zarrfs/store/credentials/aws_config.h"
+#include "zarrfs/store/credentials/google_chain.h"
+#include "zarrfs/store/credentials/sigv4.h"
 #include "zarrfs/store/listing.h"
-#include "zarrfs/store/sigv4.h"
-#include "zarrfs/store/xml.h"
 
 #define LABEL_CHARACTERS G_CSET_a_2_z G_CSET_DIGITS "-"
+#define LONGEST_LABEL 63
 
 typedef struct {
 	const ZfStoreOptions *options;
 	char *bucket, *prefix;
 	ZfAddress endpoint; /* all NULL for Amazon's own */
-	ZfKeyring *keyring;
+	ZfCredentialCache *credentials;
 	const char *ways_to_sign; /* for a user who has no credentials */
 
-	/* The store's thread corrects these from the service's answers. */
-	char *region;
-	int64_t clock_error; /* seconds */
+	/* The network loops correct these from the service's answers. */
+	_Atomic(const char *) region; /* interned */
+	_Atomic int64_t clock_error;  /* seconds */
 } S3;
 
 static bool is_region(const char *text)
 {
-	return zf_consists_of(text, LABEL_CHARACTERS G_CSET_A_2_Z "_");
+	return strlen(text) <= LONGEST_LABEL &&
+	       zf_consists_of(text, LABEL_CHARACTERS G_CSET_A_2_Z "_");
 }
 
 static bool is_anonymous(const S3 *s3)
 {
-	g_autoptr(ZfKeys) keys = zf_keyring_get(s3->keyring);
+	g_autoptr(ZfCredentials) credentials = zf_credential_cache_get(s3->credentials);
 
-	return !keys->access_key && !keys->token;
+	return !credentials->access_key && !credentials->token;
 }
 
 /* Amazon prefers the bucket in the host name, but its certificates cover only plain names. */
-static char *host_and_root(const S3 *s3, GString *path)
+static char *host_and_root(const S3 *s3, const char *region, GString *path)
 {
 	if (s3->endpoint.authority) {
 		g_string_append_printf(path, "%s/%s", s3->endpoint.path, s3->bucket);
 		return g_strdup(s3->endpoint.authority);
 	}
 	if (zf_consists_of(s3->bucket, LABEL_CHARACTERS))
-		return g_strdup_printf("%s.s3.%s.%s", s3->bucket, s3->region,
-		                       zf_aws_domain(s3->region));
+		return g_strdup_printf("%s.s3.%s.%s", s3->bucket, region, zf_aws_domain(region));
 	g_string_append_printf(path, "/%s", s3->bucket);
-	return g_strdup_printf("s3.%s.%s", s3->region, zf_aws_domain(s3->region));
+	return g_strdup_printf("s3.%s.%s", region, zf_aws_domain(region));
 }
 
 /* Only an anonymous request follows a redirect, so credentials never reach another host. */
 static void s3_prepare(void *service, const ZfFetch *fetch, ZfRequest *request)
 {
 	const S3 *s3 = service;
-	g_autoptr(ZfKeys) keys = zf_keyring_get(s3->keyring);
+	g_autoptr(ZfCredentials) credentials = zf_credential_cache_get(s3->credentials);
 	g_autoptr(GString) path = g_string_new(NULL);
-	g_autofree char *host = host_and_root(s3, path);
+	const char *region = s3->region;
+	g_autofree char *host = host_and_root(s3, region, path);
 	const char *query = fetch->query ? fetch->query : "";
 	int64_t now = g_get_real_time() / G_USEC_PER_SEC + s3->clock_error;
 
@@ -70,11 +74,11 @@ static void s3_prepare(void *service, const ZfFetch *fetch, ZfRequest *request)
 	                           path->str, *query ? "?" : "", query, NULL);
 	if (s3->options->requester_pays)
 		g_ptr_array_add(request->headers, g_strdup("x-amz-request-payer: requester"));
-	if (keys->access_key)
-		zf_sigv4_sign(&(ZfSigned){ "s3", host, path->str, query, NULL, s3->region, now },
-		              keys, request->headers);
-	else if (keys->token)
-		zf_add_printf(request->headers, "Authorization: Bearer %s", keys->token);
+	if (credentials->access_key)
+		zf_sigv4_sign(&(ZfSigned){ "s3", host, path->str, query, NULL, region, now },
+		              credentials, request->headers);
+	else if (credentials->token)
+		zf_add_printf(request->headers, "Authorization: Bearer %s", credentials->token);
 	else
 		request->follow_redirects = true;
 }
@@ -106,7 +110,7 @@ static const struct {
 /* A request to the wrong region is answered with the right one. */
 static bool correct_region(S3 *s3, const ZfResponse *response, const char *code)
 {
-	g_autofree char *named = zf_xml_find(response->excuse, "Error/Region");
+	g_autofree char *named = zf_xml_find(response->error_body, "Error/Region");
 	const char *header = zf_response_header(response, "x-amz-bucket-region");
 	const char *region = header ? header : named;
 	bool misdirected = response->status / 100 == 3 ||
@@ -115,8 +119,7 @@ static bool correct_region(S3 *s3, const ZfResponse *response, const char *code)
 
 	if (!misdirected || !region || !is_region(region))
 		return false;
-	g_free(s3->region);
-	s3->region = g_strdup(region);
+	s3->region = g_intern_string(region);
 	return true;
 }
 
@@ -129,13 +132,13 @@ static void correct_clock(S3 *s3, const ZfResponse *response)
 		s3->clock_error = theirs - g_get_real_time() / G_USEC_PER_SEC;
 }
 
-static ZfVerdict judge_expiry(const S3 *s3, long status, GError **error)
+static ZfVerdict classify_expiry(const S3 *s3, long status, GError **error)
 {
-	g_autofree char *obstacle = NULL;
-	bool may_renew = zf_keyring_renew(s3->keyring, &obstacle);
+	g_autofree char *last_error = NULL;
+	bool may_renew = zf_credential_cache_renew(s3->credentials, &last_error);
 
 	zf_set_error(error, FAILED, "HTTP %ld: the token has expired; %s", status,
-	             obstacle ? obstacle
+	             last_error ? last_error
 	             : may_renew
 	                     ? "its source gives no newer one"
 	                     : "renew it and mount again, or use a profile, which is read again");
@@ -143,7 +146,7 @@ static ZfVerdict judge_expiry(const S3 *s3, long status, GError **error)
 }
 
 /* The service's own message may quote a token or a signature, so only its code is passed on. */
-static ZfVerdict s3_judge(void *service, const ZfResponse *response, GError **error)
+static ZfVerdict s3_classify(void *service, const ZfResponse *response, GError **error)
 {
 	S3 *s3 = service;
 	long status = response->status;
@@ -158,9 +161,10 @@ static ZfVerdict s3_judge(void *service, const ZfResponse *response, GError **er
 		return ZF_VERDICT_FAIL;
 	}
 	if (status == 401 || zf_is(code, "ExpiredToken") || zf_is(code, "TokenRefreshRequired"))
-		return judge_expiry(s3, status, error);
+		return classify_expiry(s3, status, error);
 	if (zf_is(code, "InvalidAccessKeyId") || zf_is(code, "InvalidToken"))
-		zf_keyring_renew(s3->keyring, NULL); /* rotated keys may serve the next read */
+		zf_credential_cache_renew(s3->credentials,
+		                          NULL); /* rotated keys may serve the next read */
 	if (zf_is(code, "RequestTimeTooSkewed"))
 		correct_clock(s3, response);
 	for (size_t i = 0; i < G_N_ELEMENTS(known_errors); i++) {
@@ -171,13 +175,13 @@ static ZfVerdict s3_judge(void *service, const ZfResponse *response, GError **er
 		}
 	}
 
-	bool may_pass = correct_region(s3, response, code) || zf_status_may_pass(status);
+	bool is_retryable = correct_region(s3, response, code) || zf_status_is_retryable(status);
 
 	zf_set_error(error, FAILED, "HTTP %ld %s%s", status, code ? code : "with no S3 error code",
-	             may_pass || (code && status / 100 != 3)
+	             is_retryable || (code && status / 100 != 3)
 	                     ? ""
 	                     : "; check --endpoint-url and --region");
-	return may_pass ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
+	return is_retryable ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
 }
 
 static bool s3_list(void *service, ZfStore *store, const char *folder, GPtrArray *names,
@@ -191,15 +195,14 @@ static void s3_free(void *service)
 {
 	S3 *s3 = service;
 
-	g_clear_pointer(&s3->keyring, zf_keyring_free);
+	g_clear_pointer(&s3->credentials, zf_credential_cache_free);
 	zf_address_clear(&s3->endpoint);
-	g_free(s3->region);
 	g_free(s3->bucket);
 	g_free(s3->prefix);
 	g_free(s3);
 }
 
-static bool configure(S3 *s3, const char *endpoint, ZfFindKeys *find, GError **error)
+static bool configure(S3 *s3, const char *endpoint, ZfFindCredentials *find, GError **error)
 {
 	if (!zf_consists_of(s3->bucket, LABEL_CHARACTERS G_CSET_A_2_Z "._:"))
 		return zf_fail(error, USAGE,
@@ -208,18 +211,18 @@ static bool configure(S3 *s3, const char *endpoint, ZfFindKeys *find, GError **e
 		return zf_fail(error, USAGE, "'%s' is not a region such as us-west-2", s3->region);
 	if (endpoint && !zf_endpoint_parse(endpoint, &s3->endpoint, error))
 		return false;
-	s3->keyring = zf_keyring_new(find, s3->options, error);
-	if (s3->keyring && s3->options->requester_pays && is_anonymous(s3))
+	s3->credentials = zf_credential_cache_new(find, s3->options, error);
+	if (s3->credentials && s3->options->requester_pays && is_anonymous(s3))
 		return zf_fail(error, FAILED, "--requester-pays needs signed requests: %s",
 		               cure_for_denial(s3));
-	return s3->keyring != NULL;
+	return s3->credentials != NULL;
 }
 
 /* `model` gives the region, and the ways to sign. */
 static ZfStore *open_bucket(const ZfStore *base, const ZfAddress *address, const S3 *model,
-                            const char *endpoint, ZfFindKeys *find, GError **error)
+                            const char *endpoint, ZfFindCredentials *find, GError **error)
 {
-	static const ZfServiceKind kind = { s3_prepare, s3_judge, s3_list, s3_free };
+	static const ZfServiceKind kind = { { s3_prepare, s3_classify }, s3_list, s3_free };
 	S3 *s3 = g_memdup2(model, sizeof *model);
 	ZfStore store = *base;
 
@@ -250,20 +253,22 @@ ZfStore *zf_s3_open(const ZfStore *base, const ZfAddress *address, GError **erro
 	g_autofree char *endpoint = ZF_FIRST_OF(
 	        base->options->endpoint_url, g_getenv("AWS_ENDPOINT_URL_S3"),
 	        g_getenv("AWS_ENDPOINT_URL"), g_hash_table_lookup(profile, "endpoint_url"));
-	S3 model = { .region = zf_aws_region(base->options, profile),
+	g_autofree char *region = zf_aws_region(base->options, profile);
+	S3 model = { .region = g_intern_string(region),
 		     .ways_to_sign = "no credentials were found; set AWS_ACCESS_KEY_ID and "
 		                     "AWS_SECRET_ACCESS_KEY, or use --profile" };
 
-	return open_bucket(base, address, &model, endpoint, zf_aws_find_keys, error);
+	return open_bucket(base, address, &model, endpoint, zf_aws_find_credentials, error);
 }
 
 ZfStore *zf_gcs_open(const ZfStore *base, const ZfAddress *address, GError **error)
 {
 	g_autofree char *endpoint =
 	        ZF_FIRST_OF(base->options->endpoint_url, "https://storage.googleapis.com");
-	S3 model = { .region = ZF_FIRST_OF(base->options->region, "auto"),
+	g_autofree char *region = ZF_FIRST_OF(base->options->region, "auto");
+	S3 model = { .region = g_intern_string(region),
 		     .ways_to_sign = "no credentials were found; use --token-command, or set "
 		                     "GS_ACCESS_KEY_ID and GS_SECRET_ACCESS_KEY" };
 
-	return open_bucket(base, address, &model, endpoint, zf_google_find_keys, error);
+	return open_bucket(base, address, &model, endpoint, zf_google_find_credentials, error);
 }

@@ -1,11 +1,9 @@
 #include "zarrfs/store/backend.h"
 
 #include <curl/curl.h>
-#include <inttypes.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/store/gauge.h"
 
 static const struct {
 	const char *scheme;
@@ -28,15 +26,13 @@ static ZfStoreOpen *opener_for(const char *scheme, GError **error)
 }
 
 ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfMemory *memory,
-                       ZfStats *stats, GError **error)
+                       ZfStats *stats, ZfLog *log, GError **error)
 {
 	const ZfStore base = {
 		.options = options,
 		.memory = memory,
 		.stats = stats,
-		.request_size =
-		        options->request_size ? options->request_size : ZF_FIRST_REQUEST_SIZE,
-		.concurrency = options->connections,
+		.log = log,
 	};
 	g_auto(ZfAddress) address = { 0 };
 
@@ -110,7 +106,8 @@ const char *zf_store_remark(const ZfStore *store)
 
 ZfPace zf_store_pace(const ZfStore *store)
 {
-	return (ZfPace){ store->options->connections, store->concurrency, store->request_size };
+	return store->backend->pace ? store->backend->pace(store)
+	                            : zf_first_pace(&store->options->net);
 }
 
 void zf_store_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context)
@@ -189,59 +186,4 @@ GPtrArray *zf_store_list(ZfStore *store, const char *folder, GError **error)
 		previous = name;
 	}
 	return names;
-}
-
-void zf_fetched_clear(ZfFetched *fetched)
-{
-	g_clear_pointer(&fetched->bytes, g_bytes_unref);
-	g_clear_pointer(&fetched->version, g_free);
-	g_clear_error(&fetched->error);
-}
-
-ZfFetch zf_fetch_copy(const ZfFetch *fetch)
-{
-	ZfFetch copy = *fetch;
-
-	copy.key = g_strdup(fetch->key);
-	copy.query = g_strdup(fetch->query);
-	copy.version = g_strdup(fetch->version);
-	return copy;
-}
-
-void zf_fetch_clear(ZfFetch *fetch)
-{
-	g_free((char *)fetch->key);
-	g_free((char *)fetch->query);
-	g_free((char *)fetch->version);
-}
-
-bool zf_fetch_resolve(const ZfFetch *fetch, uint64_t size, uint64_t *offset, uint64_t *length,
-                      GError **error)
-{
-	if (fetch->extent == ZF_WHOLE) {
-		*offset = 0;
-		*length = size;
-		return size <= fetch->length ||
-		       zf_fail(error, INVALID,
-		               "the object has %" PRIu64 " bytes, past the limit of %" PRIu64, size,
-		               fetch->length);
-	}
-	if (fetch->length > size || fetch->offset > size - fetch->length)
-		return zf_fail(error, INVALID,
-		               "the object is truncated: it has %" PRIu64
-		               " bytes of at least %" PRIu64,
-		               size, fetch->offset + fetch->length);
-	*offset = fetch->extent == ZF_TAIL ? size - fetch->length : fetch->offset;
-	*length = fetch->length;
-	return true;
-}
-
-bool zf_fail_changed(GError **error)
-{
-	return zf_fail(error, CHANGED, "the object was replaced while it was being read");
-}
-
-bool zf_fail_stopped(GError **error)
-{
-	return zf_fail(error, FAILED, "the mount is shutting down");
 }

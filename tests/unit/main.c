@@ -2,8 +2,8 @@
 
 int main(void)
 {
-	int failures = run_base_tests() + run_cache_tests() + run_gauge_tests() + run_plan_tests() +
-	               run_scheduler_tests() + run_walk_tests();
+	int failures = run_base_tests() + run_cache_tests() + run_link_estimator_tests() +
+	               run_plan_tests() + run_scheduler_tests() + run_walk_tests();
 
 	return failures > 0;
 }

@@ -12,7 +12,7 @@
 
 int run_base_tests(void);
 int run_cache_tests(void);
-int run_gauge_tests(void);
+int run_link_estimator_tests(void);
 int run_plan_tests(void);
 int run_scheduler_tests(void);
 int run_walk_tests(void);

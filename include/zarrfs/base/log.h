@@ -20,6 +20,9 @@ void zf_log_free(ZfLog *log);
 /* Leaves standard error: later messages go to the file or, without one, to syslog. */
 void zf_log_detach(ZfLog *log);
 
+/* Whether a message of this level would be written. */
+bool zf_log_takes(const ZfLog *log, ZfLogLevel level);
+
 void zf_log(ZfLog *log, ZfLogLevel level, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* The latest errors, oldest first, for readers who cannot see the log. */

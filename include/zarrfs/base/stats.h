@@ -14,6 +14,8 @@
 	X(REQUESTS, "requests")                       \
 	X(RETRIES, "retries")                         \
 	X(HEDGES, "hedges")                           \
+	X(CONNECTIONS, "connections")                 \
+	X(HANDSHAKES, "handshakes")                   \
 	X(DOWNLOADED_BYTES, "downloaded_bytes")       \
 	X(CACHE_HITS, "cache_hits")                   \
 	X(CACHE_JOINS, "cache_joins")                 \

@@ -1,0 +1,10 @@
+/* What the machine, or the batch job, has to give. */
+#pragma once
+
+#include <stdint.h>
+
+/* RAM, or the control group's limit. */
+uint64_t zf_usable_memory(void);
+
+/* Those that the process may run on, or as many as its control group's quota comes to. */
+unsigned zf_usable_cores(void);

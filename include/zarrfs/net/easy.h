@@ -1,0 +1,10 @@
+/* libcurl handles. All in the process share their certificates, TLS sessions and DNS cache. */
+#pragma once
+
+#include <curl/curl.h>
+
+/* With the settings that every request of zarrfs has. Any thread may call. */
+CURL *zf_easy_new(void);
+
+/* Why a transfer failed. `detail` is its CURLOPT_ERRORBUFFER, and may be what is returned. */
+const char *zf_easy_cause(CURLcode code, const char *detail);

@@ -1,0 +1,42 @@
+/*
+ * What the network has been like lately, and what follows from it: how large a request should be,
+ * how many are worth having in flight, and when one is late. Times are in microseconds. No I/O.
+ */
+#pragma once
+
+#include "zarrfs/net/pace.h"
+
+#define ZF_LATENCY_SAMPLES 128
+
+/* Starts as zeros. */
+typedef struct {
+	gint64 latencies[ZF_LATENCY_SAMPLES];
+	uint64_t samples, samples_ranked;
+	gint64 usual_latency, high_latency;
+
+	double stream_rate, best_stream_rate; /* bytes a microsecond: of one large transfer, */
+	double total_rate;                    /* and of all together at their recent best */
+	double mean_size;
+	bool has_been_slow; /* until then, the total rate shows only how little was asked for */
+	gint64 period_start;
+	uint64_t period_bytes;
+
+	unsigned credit; /* requests since the last hedge was paid for */
+} ZfLinkEstimator;
+
+void zf_link_note_request(ZfLinkEstimator *link);
+void zf_link_note_head(ZfLinkEstimator *link, gint64 latency, uint64_t size);
+void zf_link_note_bytes(ZfLinkEstimator *link, uint64_t bytes);
+void zf_link_note_body(ZfLinkEstimator *link, uint64_t bytes, gint64 duration);
+
+/* Call every few milliseconds while requests are under way, and once when they start again. */
+void zf_link_update(ZfLinkEstimator *link, gint64 now);
+
+uint64_t zf_link_request_size(const ZfLinkEstimator *link);
+uint64_t zf_link_concurrency(const ZfLinkEstimator *link, uint64_t most);
+
+/* The silence after which a request is late. */
+gint64 zf_link_lateness(const ZfLinkEstimator *link);
+
+/* Whether a request gets a hedge, which is then paid for, while `late` requests are late. */
+bool zf_link_allow_hedge(ZfLinkEstimator *link, gint64 silence, unsigned late);

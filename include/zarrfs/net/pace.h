@@ -1,0 +1,30 @@
+/* How much to ask of a store at once: the user's limits, and what the network has shown. No I/O. */
+#pragma once
+
+#include "zarrfs/base/util.h"
+
+#define ZF_SMALLEST_REQUEST (8 * ZF_MIB)
+#define ZF_LARGEST_REQUEST (40 * ZF_MIB)
+
+typedef struct {
+	uint64_t connections;
+	uint64_t request_size; /* 0: as the latency and bandwidth suggest */
+	uint64_t max_rate;     /* bytes a second, or 0 */
+	uint64_t timeout;      /* microseconds without progress */
+} ZfNetOptions;
+
+typedef struct {
+	uint64_t connections;
+	uint64_t concurrency; /* requests beyond this would only slow the others */
+	uint64_t request_size;
+	uint64_t least_request; /* a request is rather made larger than this small */
+} ZfPace;
+
+/* Before anything has been measured. */
+ZfPace zf_first_pace(const ZfNetOptions *options);
+
+/* From what one connection moves in the time to a first byte. */
+uint64_t zf_request_size_for(double bytes_per_latency);
+
+/* Into how many requests of equal size so many adjacent bytes are best split. */
+uint64_t zf_count_requests(const ZfPace *pace, uint64_t bytes);

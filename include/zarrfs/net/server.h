@@ -1,0 +1,64 @@
+/*
+ * A server, as all network loops know it: how to speak to it, how fast the link to it is, and
+ * whether it is failing. Times are in microseconds. Any thread may call in.
+ */
+#pragma once
+
+#include "zarrfs/base/log.h"
+#include "zarrfs/base/memory.h"
+#include "zarrfs/net/fetch.h"
+#include "zarrfs/net/link_estimator.h"
+#include "zarrfs/net/transport.h"
+
+/* Silence after which a request is given up and tried again. It doubles each time. */
+#define ZF_FIRST_PATIENCE (5 * G_TIME_SPAN_SECOND)
+
+typedef enum { ZF_VERDICT_ABSENT, ZF_VERDICT_RETRY, ZF_VERDICT_FAIL } ZfVerdict;
+
+/* Several loops may run these at once. */
+typedef struct {
+	/* Sets the URL, and adds to the headers. Called afresh for each attempt. */
+	void (*prepare)(void *service, const ZfFetch *fetch, ZfRequest *request);
+	/* Reads a response that is not 2xx. Sets the error unless the object is absent. */
+	ZfVerdict (*classify)(void *service, const ZfResponse *response, GError **error);
+} ZfDialect;
+
+/* The first fields are set by the owner, and do not change. The others start as zeros. */
+typedef struct {
+	const ZfDialect *dialect;
+	void *service;
+	bool lacks_suffix_ranges;
+	ZfNetOptions options;
+	ZfMemory *memory;
+	ZfStats *stats;
+	ZfLog *log;
+
+	atomic_bool has_answered;
+	_Atomic uint64_t unnoted_bytes; /* that the estimator has yet to be told of */
+	_Atomic gint64 failed_at;       /* 0 once anything has succeeded since */
+
+	GMutex lock;
+	ZfLinkEstimator link;
+	gint64 failing_since;
+	gint64 paid_until; /* when the bytes so far are due under --max-rate */
+} ZfServer;
+
+ZfPace zf_server_pace(ZfServer *server);
+
+/* These pass on to the estimator. */
+void zf_server_note_request(ZfServer *server);
+void zf_server_note_head(ZfServer *server, gint64 latency, uint64_t size);
+void zf_server_note_body(ZfServer *server, uint64_t bytes, gint64 duration);
+bool zf_server_allow_hedge(ZfServer *server, gint64 silence, unsigned late);
+
+/* Call every few milliseconds while requests are under way. Returns the silence that is late. */
+gint64 zf_server_update(ZfServer *server, gint64 now);
+
+/* Counts bytes that have arrived, and sleeps as long as --max-rate asks if `may_sleep`. */
+void zf_server_receive(ZfServer *server, size_t size, bool may_sleep);
+
+void zf_server_note_success(ZfServer *server);
+void zf_server_note_failure(ZfServer *server, gint64 last_progress, gint64 now);
+
+/* When the present outage began, or G_MAXINT64. */
+gint64 zf_server_outage_start(ZfServer *server, gint64 now);

@@ -1,0 +1,14 @@
+/*
+ * The certificates that servers are verified against, parsed once for all connections.
+ *
+ * libcurl would parse them for each, at some 40 ms and 1 MiB. It has a cache only from 7.87, and
+ * does not use it where there is a CA folder. Any thread may call in.
+ */
+#pragma once
+
+#include <curl/curl.h>
+
+void zf_trust_apply(CURL *easy);
+
+/* Why the certificates cannot be read, or NULL. */
+const char *zf_trust_failure(void);

@@ -1,0 +1,7 @@
+/* Finds credentials for Google Cloud Storage: a profile, a command's token, or HMAC keys. */
+#pragma once
+
+#include "zarrfs/store/credentials/credentials.h"
+
+/* The context is a ZfStoreOptions. */
+ZfFindCredentials zf_google_find_credentials;

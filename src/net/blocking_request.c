@@ -1,0 +1,44 @@
+#include "zarrfs/net/blocking_request.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/net/easy.h"
+
+#define LONGEST_ANSWER ZF_MIB
+#define REQUEST_SECONDS 20L
+#define LOCAL_SECONDS 2L
+
+static size_t collect(char *data, size_t one, size_t size, void *answer)
+{
+	return g_string_append_len(answer, data, (gssize)size)->len <= LONGEST_ANSWER ? size : 0;
+}
+
+GString *zf_blocking_request(const ZfBlockingRequest *request, long *status, GError **error)
+{
+	g_autoptr(GString) answer = g_string_new(NULL);
+	CURL *easy = zf_easy_new();
+	struct curl_slist *headers = NULL;
+
+	for (size_t i = 0; request->headers && i < request->headers->len; i++)
+		headers = curl_slist_append(headers, request->headers->pdata[i]);
+	curl_easy_setopt(easy, CURLOPT_URL, request->url);
+	curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
+	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
+	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, collect);
+	curl_easy_setopt(easy, CURLOPT_WRITEDATA, answer);
+	curl_easy_setopt(easy, CURLOPT_TIMEOUT,
+	                 request->is_local ? LOCAL_SECONDS : REQUEST_SECONDS);
+	if (request->body)
+		curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body);
+	if (request->is_local)
+		curl_easy_setopt(easy, CURLOPT_PROXY, "");
+
+	CURLcode code = curl_easy_perform(easy);
+
+	curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, status);
+	curl_easy_cleanup(easy);
+	curl_slist_free_all(headers);
+	if (code != CURLE_OK)
+		return zf_fail_null(error, FAILED, "%s", zf_easy_cause(code, ""));
+	return g_steal_pointer(&answer);
+}

@@ -1,0 +1,259 @@
+#include "zarrfs/net/loop.h"
+
+#include "zarrfs/net/range_request.h"
+
+#define TICK (20 * G_TIME_SPAN_MILLISECOND)
+
+/*
+ * A handshake costs as much CPU as a megabyte. Between so many the loop serves its sockets, so that
+ * a burst goes on over the connections that have come free meanwhile.
+ */
+#define NEW_CONNECTIONS_AT_ONCE 2
+
+struct ZfLoop {
+	ZfRequestOwner owner; /* first, for its callbacks */
+	unsigned most_connections;
+	GThread *thread;
+	GAsyncQueue *inbox; /* of ZfDownload */
+	atomic_bool is_woken;
+	atomic_int load, connections;
+
+	/* The thread's own: queues of requests, of which the first two are by urgency. */
+	GQueue waiting[2], running, backoff;
+	gint64 next_tick;
+};
+
+static GQueue *queue_for(ZfLoop *loop, const ZfDownload *download)
+{
+	return &loop->waiting[download->fetch.urgent];
+}
+
+static ZfRangeRequest *pop(GQueue *queue)
+{
+	GList *link = g_queue_pop_head_link(queue);
+
+	return link ? link->data : NULL;
+}
+
+/* The later ranges of a download go first, since it already holds its memory. */
+static void queue_ranges(ZfRequestOwner *owner, ZfDownload *download)
+{
+	ZfLoop *loop = (ZfLoop *)owner;
+	bool is_under_way = download->open_ranges > 0;
+	ZfRange range;
+
+	while (zf_download_next_range(download, &range)) {
+		GList *link = &zf_range_request_new(owner, &range)->link;
+
+		loop->load++;
+		if (is_under_way)
+			g_queue_push_head_link(queue_for(loop, download), link);
+		else
+			g_queue_push_tail_link(queue_for(loop, download), link);
+	}
+}
+
+/* The load falls first, so that whoever hears of the answer finds its connection idle. */
+static void close_request(ZfLoop *loop, ZfRangeRequest *request)
+{
+	loop->load--;
+	loop->connections = (int)zf_transport_connections(loop->owner.transport);
+	if (!zf_range_close(&request->range))
+		queue_ranges(&loop->owner, request->range.download);
+	g_free(request);
+}
+
+static void on_end(ZfRequestOwner *owner, ZfRangeRequest *request, bool is_over)
+{
+	ZfLoop *loop = (ZfLoop *)owner;
+
+	g_queue_unlink(&loop->running, &request->link);
+	if (is_over)
+		close_request(loop, request);
+	else
+		g_queue_push_tail_link(&loop->backoff, &request->link);
+}
+
+/* A request that backs off keeps its place, so that a struggling server is not pressed harder. */
+static bool has_room(const ZfLoop *loop)
+{
+	return zf_transport_exchanges(loop->owner.transport) + loop->backoff.length <
+	       loop->most_connections;
+}
+
+static bool can_start(const ZfLoop *loop)
+{
+	return has_room(loop) && loop->waiting[true].length + loop->waiting[false].length > 0;
+}
+
+static void start_waiting(ZfLoop *loop)
+{
+	ZfTransport *transport = loop->owner.transport;
+	unsigned most =
+	        MAX(zf_transport_connections(transport), zf_transport_exchanges(transport)) +
+	        NEW_CONNECTIONS_AT_ONCE;
+
+	while (can_start(loop) && zf_transport_exchanges(transport) < most) {
+		ZfRangeRequest *request = pop(&loop->waiting[loop->waiting[true].length > 0]);
+
+		if (zf_range_is_complete(&request->range)) {
+			close_request(loop, request);
+		} else {
+			g_queue_push_tail_link(&loop->running, &request->link);
+			zf_range_request_start(request);
+		}
+	}
+}
+
+static void end_backoffs(ZfLoop *loop, gint64 now)
+{
+	for (GList *link = loop->backoff.head, *next; link; link = next) {
+		ZfRangeRequest *request = link->data;
+
+		next = link->next;
+		if (request->resume_at <= now) {
+			g_queue_unlink(&loop->backoff, link);
+			request->resume_at = now;
+			g_queue_push_head_link(queue_for(loop, request->range.download), link);
+		}
+	}
+}
+
+static void hedge_the_late(ZfLoop *loop, gint64 lateness, gint64 now)
+{
+	unsigned late = 0;
+
+	for (const GList *link = loop->running.head; link; link = link->next)
+		late += zf_range_request_silence(link->data, now) >= lateness;
+	for (GList *link = loop->running.head; link && late && has_room(loop); link = link->next) {
+		gint64 silence = zf_range_request_silence(link->data, now);
+
+		if (silence >= lateness &&
+		    zf_server_allow_hedge(loop->owner.server, silence, late)) {
+			zf_range_request_hedge(link->data);
+			late--;
+		}
+	}
+}
+
+static void tick(ZfLoop *loop, gint64 now)
+{
+	gint64 absence = MAX(now - loop->next_tick - TICK, 0);
+
+	loop->next_tick = now + TICK;
+	for (GList *link = loop->running.head, *next; link; link = next) {
+		next = link->next;
+		zf_range_request_allow_absence(link->data, absence, now);
+		zf_range_request_check_timeouts(link->data, now);
+	}
+	hedge_the_late(loop, zf_server_update(loop->owner.server, now), now);
+	end_backoffs(loop, now);
+}
+
+static void accept_inbox(ZfLoop *loop)
+{
+	ZfDownload *download;
+
+	loop->is_woken = false;
+	while ((download = g_async_queue_try_pop(loop->inbox))) {
+		queue_ranges(&loop->owner, download);
+		loop->load--;
+	}
+}
+
+static void fail_everything(ZfLoop *loop)
+{
+	GQueue *queues[] = { &loop->running, &loop->backoff, &loop->waiting[false],
+		             &loop->waiting[true] };
+	ZfRangeRequest *request;
+
+	accept_inbox(loop);
+	for (size_t i = 0; i < G_N_ELEMENTS(queues); i++) {
+		while ((request = pop(queues[i]))) {
+			GError *error = NULL;
+
+			zf_fail_stopped(&error);
+			zf_range_request_cancel(request);
+			zf_download_fail(request->range.download, error);
+			close_request(loop, request);
+		}
+	}
+}
+
+static gint64 longest_wait(const ZfLoop *loop)
+{
+	if (can_start(loop))
+		return 0;
+	return loop->running.length + loop->backoff.length > 0 ? TICK : G_TIME_SPAN_HOUR;
+}
+
+static void *serve(void *context)
+{
+	ZfLoop *loop = context;
+
+	while (!loop->owner.is_stopping) {
+		gint64 now = g_get_monotonic_time();
+
+		if (now >= loop->next_tick)
+			tick(loop, now);
+		accept_inbox(loop);
+		start_waiting(loop);
+		zf_transport_run(loop->owner.transport, longest_wait(loop));
+		loop->connections = (int)zf_transport_connections(loop->owner.transport);
+	}
+	fail_everything(loop);
+	return NULL;
+}
+
+ZfLoop *zf_loop_new(ZfServer *server, unsigned connections, GError **error)
+{
+	ZfTransport *transport = zf_transport_new(connections, server->stats, error);
+
+	if (!transport)
+		return NULL;
+
+	ZfLoop *loop = g_new(ZfLoop, 1);
+
+	*loop = (ZfLoop){
+		.owner = { server, transport, .on_head = queue_ranges, .on_end = on_end },
+		.most_connections = connections,
+		.inbox = g_async_queue_new(),
+	};
+	loop->thread = g_thread_new("zarrfs-network", serve, loop);
+	return loop;
+}
+
+void zf_loop_stop(ZfLoop *loop)
+{
+	if (!loop->thread)
+		return;
+	loop->owner.is_stopping = true;
+	zf_transport_wake(loop->owner.transport);
+	g_thread_join(g_steal_pointer(&loop->thread));
+}
+
+void zf_loop_free(ZfLoop *loop)
+{
+	zf_loop_stop(loop);
+	zf_transport_free(loop->owner.transport);
+	g_async_queue_unref(loop->inbox);
+	g_free(loop);
+}
+
+void zf_loop_add(ZfLoop *loop, ZfDownload *download)
+{
+	loop->load++;
+	g_async_queue_push(loop->inbox, download);
+	if (!atomic_exchange(&loop->is_woken, true))
+		zf_transport_wake(loop->owner.transport);
+}
+
+int zf_loop_load(const ZfLoop *loop)
+{
+	return loop->load;
+}
+
+bool zf_loop_has_idle_connection(const ZfLoop *loop)
+{
+	return loop->connections > loop->load;
+}

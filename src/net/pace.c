@@ -1,0 +1,26 @@
+#include "zarrfs/net/pace.h"
+
+ZfPace zf_first_pace(const ZfNetOptions *options)
+{
+	return (ZfPace){
+		.connections = options->connections,
+		.concurrency = options->connections,
+		.request_size = options->request_size ? options->request_size : ZF_SMALLEST_REQUEST,
+		.least_request = options->request_size ? 0 : ZF_SMALLEST_REQUEST,
+	};
+}
+
+/* A connection then waits half of its time. Larger requests would keep a reader waiting longer. */
+uint64_t zf_request_size_for(double bytes_per_latency)
+{
+	return zf_round_up(
+	        (uint64_t)CLAMP(bytes_per_latency, ZF_SMALLEST_REQUEST, ZF_LARGEST_REQUEST),
+	        ZF_MIB);
+}
+
+uint64_t zf_count_requests(const ZfPace *pace, uint64_t bytes)
+{
+	uint64_t count = zf_div_up(bytes, pace->request_size);
+
+	return MAX(pace->least_request ? MIN(count, bytes / pace->least_request) : count, 1);
+}

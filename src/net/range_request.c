@@ -1,0 +1,280 @@
+#include "zarrfs/net/range_request.h"
+
+#include <inttypes.h>
+
+#include "zarrfs/base/error.h"
+
+#define FIRST_BACKOFF (50 * G_TIME_SPAN_MILLISECOND)
+#define LAST_BACKOFF (3 * G_TIME_SPAN_SECOND)
+#define TRIES_FOR_A_STRANGER 3 /* a host that has never answered is most likely mistyped */
+
+ZfRangeRequest *zf_range_request_new(ZfRequestOwner *owner, const ZfRange *range)
+{
+	ZfRangeRequest *request = g_new(ZfRangeRequest, 1);
+
+	*request = (ZfRangeRequest){
+		.owner = owner, .link.data = request, .range = *range, .patience = ZF_FIRST_PATIENCE
+	};
+	return request;
+}
+
+static gint64 deadline_of(const ZfRangeRequest *request)
+{
+	return request->last_progress + (gint64)request->owner->server->options.timeout;
+}
+
+static ZfAttempt *other_of(ZfAttempt *attempt)
+{
+	return &attempt->request->attempts[attempt == attempt->request->attempts];
+}
+
+/* By its key, since a URL may hold a password or a token. */
+static void trace(const ZfAttempt *attempt, const char *outcome)
+{
+	const ZfFetch *fetch = &attempt->request->range.download->fetch;
+	ZfExchangeTimes times = zf_exchange_times(attempt->exchange);
+	g_autofree char *connection =
+	        times.is_new_connection
+	                ? g_strdup_printf("new connection (%.1f ms)", (double)times.connected / 1e3)
+	                : g_strdup("reused connection");
+
+	zf_log(attempt->request->owner->server->log, ZF_LOG_DEBUG,
+	       "%s %s, bytes %s: %s; %" PRIu64 " bytes, the first after %.1f ms, the last after "
+	       "%.1f ms; %s",
+	       attempt->is_hedge ? "hedge for" : "request for",
+	       fetch->query ? "a listing" : fetch->key, *attempt->asked ? attempt->asked : "all",
+	       outcome, attempt->body_bytes, (double)times.first_byte / 1e3,
+	       (double)(g_get_monotonic_time() - attempt->started) / 1e3, connection);
+}
+
+static bool is_traced(const ZfAttempt *attempt)
+{
+	return zf_log_takes(attempt->request->owner->server->log, ZF_LOG_DEBUG);
+}
+
+static void cancel(ZfAttempt *attempt)
+{
+	if (!attempt->exchange)
+		return;
+	if (is_traced(attempt))
+		trace(attempt, "cancelled");
+	zf_exchange_cancel(g_steal_pointer(&attempt->exchange));
+}
+
+void zf_range_request_cancel(ZfRangeRequest *request)
+{
+	cancel(&request->attempts[0]);
+	cancel(&request->attempts[1]);
+}
+
+/* Takes the error, if there is one. */
+static void finish(ZfRangeRequest *request, GError *error)
+{
+	if (error)
+		zf_download_fail(request->range.download, error);
+	request->owner->on_end(request->owner, request, true);
+}
+
+/* Takes the cause. */
+static void retry_or_fail(ZfRangeRequest *request, GError *cause, bool is_unreachable)
+{
+	ZfServer *server = request->owner->server;
+	gint64 now = g_get_monotonic_time();
+	gint64 longest = MIN(FIRST_BACKOFF << MIN(request->failures, 16), LAST_BACKOFF);
+
+	zf_server_note_failure(server, request->last_progress, now);
+	request->failures++;
+	if (now >= deadline_of(request)) {
+		g_prefix_error(&cause, "no progress in %g s (--timeout) and %u attempts: ",
+		               (double)server->options.timeout / G_TIME_SPAN_SECOND,
+		               request->failures);
+		finish(request, cause);
+	} else if (is_unreachable && !server->has_answered &&
+	           request->failures >= TRIES_FOR_A_STRANGER) {
+		g_prefix_error(&cause, "cannot reach the server; check the address: ");
+		finish(request, cause);
+	} else {
+		g_error_free(cause);
+		zf_stats_add(server->stats, ZF_RETRIES, 1);
+		request->resume_at = now + g_random_int_range((int)longest / 2, (int)longest);
+		request->resume_at = MIN(request->resume_at, deadline_of(request));
+		request->owner->on_end(request->owner, request, false);
+	}
+}
+
+static void hear(ZfAttempt *attempt)
+{
+	attempt->last_heard = g_get_monotonic_time();
+	cancel(other_of(attempt));
+}
+
+static bool on_head(void *context, const ZfResponse *response)
+{
+	ZfAttempt *attempt = context;
+	ZfRangeRequest *request = attempt->request;
+	gint64 silent_since = attempt->last_heard;
+
+	hear(attempt);
+
+	bool is_wanted = zf_range_take_head(&request->range, response, &attempt->cursor);
+
+	attempt->body_started = attempt->last_heard;
+	zf_server_note_head(request->owner->server, attempt->last_heard - silent_since,
+	                    request->range.length);
+	request->owner->on_head(request->owner, request->range.download);
+	return is_wanted;
+}
+
+static bool on_body(void *context, const char *data, size_t size)
+{
+	ZfAttempt *attempt = context;
+	ZfRangeRequest *request = attempt->request;
+
+	zf_server_receive(request->owner->server, size, !request->owner->is_stopping);
+	hear(attempt);
+
+	bool is_wanted = zf_range_take_body(&request->range, &attempt->cursor, data, size);
+
+	attempt->body_bytes += size;
+	if (request->range.received > request->most_received) {
+		request->most_received = request->range.received;
+		request->last_progress = attempt->last_heard;
+		request->failures = 0;
+		zf_server_note_success(request->owner->server);
+	}
+	return is_wanted;
+}
+
+/* Returns true, with the cause, if the request should be made again. */
+static bool take_refusal(ZfRangeRequest *request, const ZfResponse *response, GError **error)
+{
+	ZfServer *server = request->owner->server;
+
+	if (response->status == 412)
+		return zf_fail_changed(error);
+	if (response->status == 416) {
+		zf_range_take_unsatisfiable(&request->range);
+		return false;
+	}
+
+	ZfVerdict verdict = server->dialect->classify(server->service, response, error);
+
+	if (zf_error_is(*error, FORBIDDEN) && request->range.download->fetch.is_optional) {
+		g_clear_error(error);
+		verdict = ZF_VERDICT_ABSENT;
+	}
+	if (verdict == ZF_VERDICT_ABSENT) {
+		zf_range_take_absent(&request->range);
+		zf_server_note_success(server);
+	}
+	return verdict == ZF_VERDICT_RETRY;
+}
+
+static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response, const char *cause)
+{
+	ZfAttempt *attempt = context;
+	ZfRangeRequest *request = attempt->request;
+	ZfServer *server = request->owner->server;
+	bool is_done = end == ZF_EXCHANGE_DONE, should_retry = end != ZF_EXCHANGE_REFUSED;
+	GError *error = NULL;
+
+	if (is_traced(attempt)) {
+		g_autofree char *status = g_strdup_printf("HTTP %ld", response->status);
+
+		trace(attempt, is_done ? status : cause);
+	}
+	attempt->exchange = NULL;
+	if (other_of(attempt)->exchange && (!is_done || zf_status_is_retryable(response->status)))
+		return;
+	hear(attempt);
+	if (response->status != 0)
+		server->has_answered = true;
+	if (!is_done)
+		zf_set_error(&error, FAILED, "%s", cause);
+	else if (response->status / 100 != 2)
+		should_retry = take_refusal(request, response, &error);
+	else if (zf_range_take_end(&request->range, &attempt->cursor))
+		should_retry = false;
+	else
+		zf_set_error(&error, FAILED, "the server sent too few bytes");
+	zf_server_note_body(server, attempt->body_bytes,
+	                    attempt->last_heard - attempt->body_started);
+	if (should_retry)
+		retry_or_fail(request, error, end == ZF_EXCHANGE_UNREACHABLE);
+	else
+		finish(request, error);
+}
+
+static void start_attempt(ZfRangeRequest *request, bool is_hedge)
+{
+	static const ZfExchangeHandlers handlers = { on_head, on_body, on_end };
+	ZfServer *server = request->owner->server;
+	ZfAttempt *attempt = &request->attempts[request->attempts[0].exchange != NULL];
+	g_autoptr(GPtrArray) headers = g_ptr_array_new_full(8, g_free);
+	ZfRequest sent = { .headers = headers };
+	gint64 now = g_get_monotonic_time();
+
+	*attempt = (ZfAttempt){
+		.request = request, .is_hedge = is_hedge, .started = now, .last_heard = now
+	};
+	zf_range_ask(&request->range, attempt->asked, headers);
+	server->dialect->prepare(server->service, &request->range.download->fetch, &sent);
+	attempt->exchange = zf_exchange_start(request->owner->transport, &sent, &handlers, attempt);
+	g_free(sent.url);
+	zf_server_note_request(server);
+	zf_stats_add(server->stats, ZF_REQUESTS, 1);
+	zf_stats_add(server->stats, ZF_HEDGES, is_hedge);
+}
+
+/* Time in a queue does not count, but in an outage the queued do not each get a whole timeout. */
+void zf_range_request_start(ZfRangeRequest *request)
+{
+	gint64 now = g_get_monotonic_time();
+
+	request->last_progress = MIN(request->last_progress + now - request->resume_at,
+	                             zf_server_outage_start(request->owner->server, now));
+	start_attempt(request, false);
+}
+
+void zf_range_request_hedge(ZfRangeRequest *request)
+{
+	start_attempt(request, true);
+}
+
+void zf_range_request_allow_absence(ZfRangeRequest *request, gint64 absence, gint64 now)
+{
+	request->last_progress = MIN(request->last_progress + absence, now);
+	for (ZfAttempt *attempt = request->attempts; attempt < request->attempts + 2; attempt++)
+		attempt->last_heard = MIN(attempt->last_heard + absence, now);
+}
+
+gint64 zf_range_request_silence(const ZfRangeRequest *request, gint64 now)
+{
+	const ZfAttempt *first = &request->attempts[0], *second = &request->attempts[1];
+
+	if ((first->exchange && second->exchange) || now >= deadline_of(request) ||
+	    zf_range_is_complete(&request->range))
+		return 0;
+	return now - (first->exchange ? first : second)->last_heard;
+}
+
+void zf_range_request_check_timeouts(ZfRangeRequest *request, gint64 now)
+{
+	for (ZfAttempt *attempt = request->attempts; attempt < request->attempts + 2; attempt++) {
+		gint64 silence = now - attempt->last_heard;
+		bool is_overdue = now >= deadline_of(request) && silence >= G_TIME_SPAN_SECOND;
+
+		if (!attempt->exchange || (silence < request->patience && !is_overdue))
+			continue;
+		cancel(attempt);
+		request->patience = MIN(2 * request->patience, G_TIME_SPAN_HOUR);
+		if (other_of(attempt)->exchange)
+			continue;
+		retry_or_fail(request,
+		              g_error_new(ZF_ERROR, ZF_ERROR_FAILED,
+		                          "the server was silent for %.0f s",
+		                          (double)silence / G_TIME_SPAN_SECOND),
+		              true);
+		return;
+	}
+}

@@ -1,0 +1,88 @@
+#include "zarrfs/net/trust.h"
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+#include "zarrfs/base/util.h"
+
+/* With neither a file nor a folder, some builds of libcurl fall back on OpenSSL's bundle. */
+#define NO_FOLDER "/dev/null"
+
+typedef struct {
+	X509_STORE *store;
+	char *failure;
+} Trust;
+
+static char *ca_file(void)
+{
+	return ZF_FIRST_OF(g_getenv("AWS_CA_BUNDLE"), g_getenv("CURL_CA_BUNDLE"),
+	                   g_getenv("SSL_CERT_FILE"), curl_version_info(CURLVERSION_NOW)->cainfo);
+}
+
+static char *ca_folder(void)
+{
+	return ZF_FIRST_OF(g_getenv("SSL_CERT_DIR"), curl_version_info(CURLVERSION_NOW)->capath);
+}
+
+/* The folder is searched only when an issuer is missing. The flags are those that libcurl sets. */
+static void *load(void *unused)
+{
+	g_autofree char *file = ca_file(), *folder = ca_folder();
+	Trust *trust = g_new0(Trust, 1);
+
+	trust->store = X509_STORE_new();
+	X509_STORE_set_flags(trust->store, X509_V_FLAG_TRUSTED_FIRST | X509_V_FLAG_PARTIAL_CHAIN);
+	if (!file && !folder)
+		X509_STORE_set_default_paths(trust->store);
+	else if (!X509_STORE_load_locations(trust->store, file, folder))
+		trust->failure = g_strdup_printf("cannot read the CA certificates in %s", file);
+	ERR_clear_error();
+	return trust;
+}
+
+static const Trust *trust_once(void)
+{
+	static GOnce loading = G_ONCE_INIT;
+
+	return g_once(&loading, load, NULL);
+}
+
+/* Not the context's own store, which libcurl 7.87 to 8.2 go on to fill after this call. */
+static CURLcode share_store(CURL *easy, void *context, void *unused)
+{
+	const Trust *trust = trust_once();
+
+	return !trust->failure && SSL_CTX_set1_verify_cert_store(context, trust->store)
+	               ? CURLE_OK
+	               : CURLE_SSL_CACERT_BADFILE;
+}
+
+static bool curl_uses_our_openssl(void)
+{
+	const char *theirs = curl_version_info(CURLVERSION_NOW)->ssl_version;
+	g_autofree char *ours = g_strdup_printf("OpenSSL/%lu.", OpenSSL_version_num() >> 28);
+
+	return theirs && g_str_has_prefix(theirs, ours);
+}
+
+void zf_trust_apply(CURL *easy)
+{
+	if (curl_uses_our_openssl()) {
+		curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, share_store);
+		curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
+		curl_easy_setopt(easy, CURLOPT_CAPATH, NO_FOLDER);
+		curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, NULL);
+		curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, NO_FOLDER);
+		return;
+	}
+
+	g_autofree char *file = ca_file(), *folder = ca_folder();
+
+	curl_easy_setopt(easy, CURLOPT_CAINFO, file);
+	curl_easy_setopt(easy, CURLOPT_CAPATH, folder);
+}
+
+const char *zf_trust_failure(void)
+{
+	return trust_once()->failure;
+}

@@ -1,0 +1,62 @@
+#include "zarrfs/store/credentials/command.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+#define LONGEST_ANSWER ZF_MIB
+#define COMMAND_SECONDS 60
+
+static bool read_to_end(int output, GString *answer, gint64 deadline)
+{
+	char buffer[4 * ZF_KIB];
+	ssize_t size = 1;
+
+	while (size > 0 && answer->len <= LONGEST_ANSWER && g_get_monotonic_time() < deadline) {
+		if (poll(&(struct pollfd){ output, POLLIN }, 1, 1000) <= 0)
+			continue;
+		size = read(output, buffer, sizeof buffer);
+		g_string_append_len(answer, buffer, MAX(size, 0));
+	}
+	return size == 0;
+}
+
+static int reap(GPid child, gint64 deadline)
+{
+	int status = -1;
+
+	while (waitpid(child, &status, WNOHANG) == 0) {
+		if (g_get_monotonic_time() >= deadline)
+			kill(child, SIGKILL);
+		g_usleep(2 * G_TIME_SPAN_MILLISECOND);
+	}
+	return status;
+}
+
+GString *zf_command_output(const char *command, GError **error)
+{
+	g_autoptr(GString) answer = g_string_new(NULL);
+	g_auto(GStrv) words = NULL;
+	gint64 deadline = g_get_monotonic_time() + COMMAND_SECONDS * G_TIME_SPAN_SECOND;
+	int output;
+	GPid child;
+
+	if (!g_shell_parse_argv(command, NULL, &words, NULL))
+		return zf_fail_null(error, FAILED, "the command's quotes do not match");
+	if (!g_spawn_async_with_pipes(NULL, words, NULL,
+	                              G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL,
+	                              &child, NULL, &output, NULL, error))
+		return NULL;
+
+	bool is_whole = read_to_end(output, answer, deadline);
+	int status = reap(child, is_whole ? deadline : 0);
+
+	close(output);
+	if (status != 0 || !is_whole)
+		return zf_fail_null(error, FAILED, "%s %s", words[0],
+		                    WIFEXITED(status) ? "failed" : "did not finish");
+	return g_steal_pointer(&answer);
+}

@@ -1,0 +1,156 @@
+#include "zarrfs/store/credentials/credentials.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+#define EARLIEST_RENEWAL (15 * G_TIME_SPAN_MINUTE) /* before the keys expire */
+#define LEAST_PAUSE (G_TIME_SPAN_SECOND / 2)
+#define PAUSE_WHILE_EXPIRED (10 * G_TIME_SPAN_SECOND)
+#define LONGEST_SLEEP G_TIME_SPAN_MINUTE /* the wall clock may jump, as when a laptop wakes */
+
+struct ZfCredentialCache {
+	ZfFindCredentials *find;
+	const void *context;
+	GThread *thread;
+
+	GMutex lock;
+	GCond changed;
+	ZfCredentials *credentials;
+	char *last_error;
+	gint64 tried_at;
+	bool is_wanted, is_closing;
+};
+
+static void clear_credentials(void *data)
+{
+	ZfCredentials *credentials = data;
+
+	g_free(credentials->access_key);
+	g_free(credentials->secret_key);
+	g_free(credentials->token);
+}
+
+void zf_credentials_unref(ZfCredentials *credentials)
+{
+	g_atomic_rc_box_release_full(credentials, clear_credentials);
+}
+
+ZfCredentials *zf_credentials_new(const char *access_key, const char *secret_key, const char *token,
+                                  const char *origin, GError **error)
+{
+	g_autoptr(ZfCredentials) credentials = g_atomic_rc_box_new(ZfCredentials);
+
+	*credentials = (ZfCredentials){ zf_trimmed(access_key), zf_trimmed(secret_key),
+		                        zf_trimmed(token) };
+
+	const char *parts[] = { credentials->access_key, credentials->secret_key,
+		                credentials->token };
+
+	if (!credentials->access_key != !credentials->secret_key)
+		return zf_fail_null(error, FAILED, "%s has %s", origin,
+		                    credentials->access_key
+		                            ? "an access key ID but no secret access key"
+		                            : "a secret access key but no access key ID");
+	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+		if (parts[i] && strpbrk(parts[i], "\r\n"))
+			return zf_fail_null(error, FAILED, "a credential in %s has a line break",
+			                    origin);
+	return g_steal_pointer(&credentials);
+}
+
+/* Halfway to the expiry at the earliest, so that short-lived keys are not renewed in a loop. */
+static gint64 due_locked(const ZfCredentialCache *cache)
+{
+	gint64 expires = cache->credentials->expires, soonest = cache->tried_at + LEAST_PAUSE;
+
+	if (cache->is_wanted)
+		return soonest;
+	if (expires <= cache->tried_at)
+		return expires ? cache->tried_at + PAUSE_WHILE_EXPIRED : G_MAXINT64;
+	return MAX(expires - MIN(EARLIEST_RENEWAL, (expires - cache->tried_at) / 2), soonest);
+}
+
+static void renew_locked(ZfCredentialCache *cache)
+{
+	g_autoptr(GError) error = NULL;
+
+	g_mutex_unlock(&cache->lock);
+	g_autoptr(ZfCredentials) found = cache->find(cache->context, &error);
+	g_mutex_lock(&cache->lock);
+
+	cache->tried_at = g_get_real_time();
+	cache->is_wanted = false;
+	g_free(cache->last_error);
+	cache->last_error = error ? g_strdup(error->message) : NULL;
+	if (found && (found->access_key || found->token)) {
+		zf_credentials_unref(cache->credentials);
+		cache->credentials = g_steal_pointer(&found);
+	}
+}
+
+static void *keep_fresh(void *context)
+{
+	ZfCredentialCache *cache = context;
+	ZF_LOCK_SCOPE(&cache->lock);
+
+	while (!cache->is_closing) {
+		gint64 wait = due_locked(cache) - g_get_real_time();
+
+		if (wait > 0)
+			g_cond_wait_until(&cache->changed, &cache->lock,
+			                  g_get_monotonic_time() + MIN(wait, LONGEST_SLEEP));
+		else
+			renew_locked(cache);
+	}
+	return NULL;
+}
+
+ZfCredentialCache *zf_credential_cache_new(ZfFindCredentials *find, const void *context,
+                                           GError **error)
+{
+	ZfCredentials *credentials = find(context, error);
+
+	if (!credentials)
+		return NULL;
+
+	ZfCredentialCache *cache = g_new(ZfCredentialCache, 1);
+
+	*cache = (ZfCredentialCache){ find, context, .credentials = credentials,
+		                      .tried_at = g_get_real_time() };
+	g_mutex_init(&cache->lock);
+	g_cond_init(&cache->changed);
+	cache->thread = g_thread_new("zarrfs-keys", keep_fresh, cache);
+	return cache;
+}
+
+void zf_credential_cache_free(ZfCredentialCache *cache)
+{
+	g_mutex_lock(&cache->lock);
+	cache->is_closing = true;
+	g_cond_signal(&cache->changed);
+	g_mutex_unlock(&cache->lock);
+	g_thread_join(cache->thread);
+	zf_credentials_unref(cache->credentials);
+	g_free(cache->last_error);
+	g_cond_clear(&cache->changed);
+	g_mutex_clear(&cache->lock);
+	g_free(cache);
+}
+
+ZfCredentials *zf_credential_cache_get(ZfCredentialCache *cache)
+{
+	ZF_LOCK_SCOPE(&cache->lock);
+
+	return g_atomic_rc_box_acquire(cache->credentials);
+}
+
+bool zf_credential_cache_renew(ZfCredentialCache *cache, char **last_error)
+{
+	ZF_LOCK_SCOPE(&cache->lock);
+
+	if (last_error)
+		*last_error = g_strdup(cache->last_error);
+	cache->is_wanted = !cache->credentials->is_fixed;
+	g_cond_signal(&cache->changed);
+	return cache->is_wanted;
+}

@@ -1,0 +1,78 @@
+#include "unit.h"
+
+#include "zarrfs/net/link_estimator.h"
+
+#define MS G_TIME_SPAN_MILLISECOND
+
+/* A link that has seen 100 requests of 10 MB, at this latency and at these MB a second. */
+static ZfLinkEstimator after(gint64 latency, gint64 stream_rate, uint64_t total_rate)
+{
+	ZfLinkEstimator link = { 0 };
+
+	for (int i = 0; i < 100; i++) {
+		zf_link_note_request(&link);
+		zf_link_note_head(&link, latency, 10000000);
+		zf_link_note_body(&link, 10000000, 10000000 / stream_rate);
+	}
+	zf_link_note_bytes(&link, total_rate * 250 * MS);
+	zf_link_update(&link, 250 * MS);
+	return link;
+}
+
+static void the_request_size_follows_the_network_within_its_band(void **state)
+{
+	ZfLinkEstimator fresh = { 0 }, near = after(MS, 90, 0), middling = after(200 * MS, 90, 0),
+	                far = after(600 * MS, 90, 0);
+
+	assert_int_equal(zf_link_request_size(&fresh), 8 * ZF_MIB);
+	assert_int_equal(zf_link_request_size(&near), 8 * ZF_MIB);
+	assert_int_equal(zf_link_request_size(&middling), 18 * ZF_MIB);
+	assert_int_equal(zf_link_request_size(&far), 40 * ZF_MIB);
+}
+
+static uint64_t concurrency_once_crowded(uint64_t total_rate)
+{
+	ZfLinkEstimator link = after(75 * MS, 200, total_rate);
+
+	assert_int_equal(zf_link_concurrency(&link, 256), 256);
+	zf_link_note_body(&link, 10000000, 1000 * MS);
+	return zf_link_concurrency(&link, 256);
+}
+
+static void a_full_link_gets_fewer_requests_at_once(void **state)
+{
+	assert_int_equal(concurrency_once_crowded(10), 16);
+	assert_int_equal(concurrency_once_crowded(1000), 30);
+	assert_int_equal(concurrency_once_crowded(20000), 256);
+}
+
+static void slow_connections_are_not_taken_for_a_full_link(void **state)
+{
+	ZfLinkEstimator twenty_at_work = after(75 * MS, 5, 20 * 5);
+
+	assert_int_equal(zf_link_concurrency(&twenty_at_work, 256), 41);
+}
+
+static void hedges_are_for_the_late_and_one_in_twenty(void **state)
+{
+	ZfLinkEstimator link = after(200 * MS, 90, 0);
+	int allowed = 0;
+
+	assert_false(zf_link_allow_hedge(&link, 300 * MS, 1));
+	assert_false(zf_link_allow_hedge(&link, 500 * MS, 100));
+	for (int i = 0; i < 100; i++)
+		allowed += zf_link_allow_hedge(&link, 500 * MS, 1);
+	assert_int_equal(allowed, 5);
+}
+
+int run_link_estimator_tests(void)
+{
+	const struct CMUnitTest link[] = {
+		cmocka_unit_test(the_request_size_follows_the_network_within_its_band),
+		cmocka_unit_test(a_full_link_gets_fewer_requests_at_once),
+		cmocka_unit_test(slow_connections_are_not_taken_for_a_full_link),
+		cmocka_unit_test(hedges_are_for_the_late_and_one_in_twenty),
+	};
+
+	return cmocka_run_group_tests(link, NULL, NULL);
+}
