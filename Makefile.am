@@ -13,7 +13,6 @@ libzarrfs_a_SOURCES = \
 	src/base/inflate.c \
 	src/base/io.c \
 	src/base/json.c \
-	src/base/ledger.c \
 	src/base/log.c \
 	src/base/machine.c \
 	src/base/memory.c \
@@ -21,6 +20,7 @@ libzarrfs_a_SOURCES = \
 	src/base/spelling.c \
 	src/base/stats.c \
 	src/base/units.c \
+	src/base/user_stats.c \
 	src/base/xml.c \
 	src/net/blocking_request.c \
 	src/net/client.c \
@@ -87,6 +87,7 @@ libzarrfs_a_SOURCES = \
 	src/plan/split.c \
 	src/plan/subset.c \
 	src/plan/tiling.c \
+	src/engine/array_hints.c \
 	src/engine/engine.c \
 	src/engine/load.c \
 	src/engine/loader.c \
@@ -128,8 +129,12 @@ libzarrfs_a_SOURCES = \
 	src/tree/shelf.c \
 	src/tree/source.c \
 	src/tree/tree.c \
+	src/fuse/direct_mmap.c \
+	src/fuse/direct_reads.c \
 	src/fuse/mount.c \
+	src/fuse/open_file.c \
 	src/fuse/operations.c \
+	src/fuse/process.c \
 	src/cli/commands.c \
 	src/cli/daemon.c \
 	src/cli/estimate.c \

@@ -18,7 +18,10 @@ PKG_CHECK_MODULES([DEPS], [fuse3 >= 3.10 glib-2.0 >= 2.68 libcurl >= 7.76 openss
                            blosc >= 1.16 libzstd libcjson libdeflate liblz4 liblzma])
 AC_DEFINE([GLIB_VERSION_MIN_REQUIRED], [GLIB_VERSION_2_68], [The oldest GLib supported.])
 AC_DEFINE([GLIB_VERSION_MAX_ALLOWED], [GLIB_VERSION_2_68], [The newest GLib calls allowed.])
-AC_DEFINE([FUSE_USE_VERSION], [35], [The libfuse API in use.])
+PKG_CHECK_EXISTS([fuse3 >= 3.12], [fuse_api=312], [fuse_api=35])
+AC_DEFINE_UNQUOTED([FUSE_USE_VERSION], [$fuse_api], [The libfuse API in use.])
+PKG_CHECK_EXISTS([fuse3 >= 3.14],
+                 [AC_DEFINE([HAVE_FUSE_SESSION_CUSTOM_IO], [1], [Whether libfuse has this call.])])
 AC_SEARCH_LIBS([ilogb], [m])
 AC_SEARCH_LIBS([BZ2_bzBuffToBuffDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
 dnl ZF_OPTIONAL(name, MACRO, what it gives, commands that set found=yes and add to DEPS_LIBS)

@@ -3,17 +3,18 @@
 #include "zarrfs/base/util.h"
 
 #define ENTRY_COST 512 /* the entry, its block and their share of the table */
-#define MOST_SPENT (64 * ZF_MIB)
-#define LEAVING ZF_STANDINGS
+#define MOST_CONSUMED (32 * ZF_MIB)
+#define LEAVING ZF_LRU_CLASSES
 
-/* How slowly each standing ages. */
-static const uint64_t patience[ZF_STANDINGS] = {
-	[ZF_SPARE] = 1, [ZF_SPENT] = 1, [ZF_USED] = 16, [ZF_PREFETCHED] = 64, [ZF_REUSED] = 256,
+/* How slowly each class ages. */
+static const uint64_t patience[ZF_LRU_CLASSES] = {
+	[ZF_COMPRESSED] = 1,  [ZF_CONSUMED] = 1, [ZF_USED] = 16,
+	[ZF_PREFETCHED] = 64, [ZF_REUSED] = 256,
 };
 
 typedef struct {
 	ZfBlock *block;
-	ZfStanding standing;
+	ZfLruClass lru_class;
 	uint64_t touched, reader;
 	GList link;
 } Entry;
@@ -25,9 +26,9 @@ struct ZfCache {
 
 	GMutex lock;
 	GHashTable *entries;
-	GQueue queues[ZF_STANDINGS]; /* oldest first */
-	uint64_t clock;              /* bytes ever inserted */
-	uint64_t spent;
+	GQueue queues[ZF_LRU_CLASSES]; /* oldest first */
+	uint64_t clock;                /* bytes ever inserted */
+	uint64_t consumed;
 };
 
 static void free_entry(ZfCache *cache, Entry *entry)
@@ -44,17 +45,17 @@ static uint64_t size_of(const Entry *entry)
 
 static void unqueue_locked(ZfCache *cache, Entry *entry)
 {
-	cache->spent -= entry->standing == ZF_SPENT ? size_of(entry) : 0;
-	g_queue_unlink(&cache->queues[entry->standing], &entry->link);
-	entry->standing = LEAVING;
+	cache->consumed -= entry->lru_class == ZF_CONSUMED ? size_of(entry) : 0;
+	g_queue_unlink(&cache->queues[entry->lru_class], &entry->link);
+	entry->lru_class = LEAVING;
 }
 
-static void enqueue_locked(ZfCache *cache, Entry *entry, ZfStanding standing)
+static void enqueue_locked(ZfCache *cache, Entry *entry, ZfLruClass lru_class)
 {
-	cache->spent += standing == ZF_SPENT ? size_of(entry) : 0;
-	entry->standing = standing;
+	cache->consumed += lru_class == ZF_CONSUMED ? size_of(entry) : 0;
+	entry->lru_class = lru_class;
 	entry->touched = cache->clock;
-	g_queue_push_tail_link(&cache->queues[standing], &entry->link);
+	g_queue_push_tail_link(&cache->queues[lru_class], &entry->link);
 }
 
 static Entry *choose_victim(ZfCache *cache)
@@ -63,9 +64,9 @@ static Entry *choose_victim(ZfCache *cache)
 	Entry *victim = NULL;
 	uint64_t greatest_age = 0;
 
-	for (ZfStanding standing = 0; standing < ZF_STANDINGS; standing++) {
-		Entry *oldest = g_queue_peek_head(&cache->queues[standing]);
-		uint64_t age = oldest ? (cache->clock - oldest->touched) / patience[standing] : 0;
+	for (ZfLruClass lru_class = 0; lru_class < ZF_LRU_CLASSES; lru_class++) {
+		Entry *oldest = g_queue_peek_head(&cache->queues[lru_class]);
+		uint64_t age = oldest ? (cache->clock - oldest->touched) / patience[lru_class] : 0;
 
 		if (oldest && (!victim || age > greatest_age)) {
 			victim = oldest;
@@ -74,7 +75,7 @@ static Entry *choose_victim(ZfCache *cache)
 	}
 	if (victim) {
 		zf_stats_add(cache->stats, ZF_CACHE_EVICTIONS, 1);
-		zf_stats_add(cache->stats, ZF_PREFETCH_WASTED, victim->standing == ZF_PREFETCHED);
+		zf_stats_add(cache->stats, ZF_PREFETCH_WASTED, victim->lru_class == ZF_PREFETCHED);
 		unqueue_locked(cache, victim);
 	}
 	return victim;
@@ -115,8 +116,8 @@ void zf_cache_free(ZfCache *cache)
 
 	zf_memory_set_reclaim(cache->memory, NULL, NULL);
 	g_hash_table_destroy(cache->entries);
-	for (ZfStanding standing = 0; standing < ZF_STANDINGS; standing++)
-		while ((link = g_queue_pop_head_link(&cache->queues[standing])))
+	for (ZfLruClass lru_class = 0; lru_class < ZF_LRU_CLASSES; lru_class++)
+		while ((link = g_queue_pop_head_link(&cache->queues[lru_class])))
 			free_entry(cache, link->data);
 	g_mutex_clear(&cache->lock);
 	g_free(cache);
@@ -127,12 +128,15 @@ static void touch_locked(ZfCache *cache, Entry *entry, uint64_t reader)
 {
 	bool is_back = entry->block->unread <= 0 ||
 	               (entry->reader != reader && entry->reader != ZF_NO_READER);
-	ZfStanding standing = entry->standing == ZF_REUSED || is_back ? ZF_REUSED : ZF_USED;
+	ZfLruClass lru_class = entry->lru_class == ZF_REUSED || is_back ? ZF_REUSED : ZF_USED;
 
-	zf_stats_add(cache->stats, ZF_PREFETCH_USED, entry->standing == ZF_PREFETCHED);
+	if (entry->block->id.form == ZF_STORED && !entry->block->was_decoded)
+		lru_class = ZF_COMPRESSED; /* the decoded block is about to take its place */
+	else
+		zf_stats_add(cache->stats, ZF_PREFETCH_USED, entry->lru_class == ZF_PREFETCHED);
 	entry->reader = reader;
 	unqueue_locked(cache, entry);
-	enqueue_locked(cache, entry, standing);
+	enqueue_locked(cache, entry, lru_class);
 }
 
 ZfBlock *zf_cache_lookup(ZfCache *cache, ZfBlockId id, uint64_t reader)
@@ -140,16 +144,18 @@ ZfBlock *zf_cache_lookup(ZfCache *cache, ZfBlockId id, uint64_t reader)
 	ZF_LOCK_SCOPE(&cache->lock);
 	Entry *entry = g_hash_table_lookup(cache->entries, &id);
 
-	if (entry && entry->standing != LEAVING)
+	if (entry && entry->lru_class != LEAVING)
 		touch_locked(cache, entry, reader);
 	return entry ? zf_block_ref(entry->block) : NULL;
 }
 
-void zf_cache_touch(ZfCache *cache, ZfBlockId id)
+void zf_cache_use_prefetched(ZfCache *cache, ZfBlockId id)
 {
-	ZfBlock *block = zf_cache_lookup(cache, id, ZF_NO_READER);
+	ZF_LOCK_SCOPE(&cache->lock);
+	Entry *entry = g_hash_table_lookup(cache->entries, &id);
 
-	g_clear_pointer(&block, zf_block_unref);
+	if (entry && entry->lru_class == ZF_PREFETCHED)
+		touch_locked(cache, entry, ZF_NO_READER);
 }
 
 bool zf_cache_has(ZfCache *cache, ZfBlockId id)
@@ -165,13 +171,30 @@ static Entry *remove_locked(ZfCache *cache, Entry *entry)
 	if (!entry)
 		return NULL;
 	g_hash_table_remove(cache->entries, &entry->block->id);
-	if (entry->standing == LEAVING)
+	if (entry->lru_class == LEAVING)
 		return NULL;
 	unqueue_locked(cache, entry);
 	return entry;
 }
 
-void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfStanding standing)
+static Entry *take_excess_consumed(ZfCache *cache)
+{
+	ZF_LOCK_SCOPE(&cache->lock);
+
+	return cache->consumed > MOST_CONSUMED
+	               ? remove_locked(cache, g_queue_peek_head(&cache->queues[ZF_CONSUMED]))
+	               : NULL;
+}
+
+static void drop_excess_consumed(ZfCache *cache)
+{
+	Entry *entry;
+
+	while ((entry = take_excess_consumed(cache)))
+		free_entry(cache, entry);
+}
+
+void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfLruClass lru_class)
 {
 	Entry *entry = g_new(Entry, 1);
 
@@ -183,40 +206,34 @@ void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfStanding standing)
 
 	cache->clock += size_of(entry);
 	g_hash_table_insert(cache->entries, &block->id, entry);
-	enqueue_locked(cache, entry, standing);
+	enqueue_locked(cache, entry, lru_class);
 	g_mutex_unlock(&cache->lock);
 	if (replaced)
 		free_entry(cache, replaced);
+	if (lru_class == ZF_CONSUMED)
+		drop_excess_consumed(cache);
 }
 
-static Entry *take_excess_spent(ZfCache *cache)
-{
-	ZF_LOCK_SCOPE(&cache->lock);
-
-	return cache->spent > MOST_SPENT
-	               ? remove_locked(cache, g_queue_peek_head(&cache->queues[ZF_SPENT]))
-	               : NULL;
-}
-
-void zf_cache_spend(ZfCache *cache, ZfBlockId id)
+void zf_cache_consume(ZfCache *cache, ZfBlockId id)
 {
 	g_mutex_lock(&cache->lock);
 
 	Entry *entry = g_hash_table_lookup(cache->entries, &id);
-	Entry *spare =
+	Entry *compressed =
 	        g_hash_table_lookup(cache->entries, &(ZfBlockId){ id.owner, id.number, ZF_STORED });
 
-	if (entry && entry->standing == ZF_USED && spare && spare->standing != LEAVING) {
-		ZfStanding standing = MAX(spare->standing, ZF_USED);
+	if (entry && entry->lru_class == ZF_USED && compressed &&
+	    compressed->lru_class != LEAVING) {
+		ZfLruClass lru_class = MAX(compressed->lru_class, ZF_USED);
 
 		unqueue_locked(cache, entry);
-		enqueue_locked(cache, entry, ZF_SPENT);
-		unqueue_locked(cache, spare);
-		enqueue_locked(cache, spare, standing);
+		enqueue_locked(cache, entry, ZF_CONSUMED);
+		unqueue_locked(cache, compressed);
+		enqueue_locked(cache, compressed, lru_class);
+		compressed->block->unread = 0;
 	}
 	g_mutex_unlock(&cache->lock);
-	while ((entry = take_excess_spent(cache)))
-		free_entry(cache, entry);
+	drop_excess_consumed(cache);
 }
 
 void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version)
@@ -225,7 +242,9 @@ void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version)
 
 	Entry *entry = g_hash_table_lookup(cache->entries, &id);
 
-	entry = entry && zf_is(entry->block->version, version) ? remove_locked(cache, entry) : NULL;
+	entry = entry && g_strcmp0(entry->block->version, version) == 0
+	                ? remove_locked(cache, entry)
+	                : NULL;
 	g_mutex_unlock(&cache->lock);
 	if (entry)
 		free_entry(cache, entry);
@@ -245,8 +264,8 @@ bool zf_cache_forget(ZfCache *cache, GHashTable *owners)
 
 		if (!g_hash_table_contains(owners, entry->block->id.owner))
 			continue;
-		is_clean &= entry->standing != LEAVING;
-		if (entry->standing != LEAVING) {
+		is_clean &= entry->lru_class != LEAVING;
+		if (entry->lru_class != LEAVING) {
 			unqueue_locked(cache, entry);
 			g_hash_table_iter_remove(&each);
 			g_ptr_array_add(dropped, entry);

@@ -13,6 +13,7 @@
 typedef struct {
 	ZfBlockId id;
 	uint64_t position; /* counts on through every turn of the ring */
+	size_t size;
 	GList link;
 } Slot;
 
@@ -21,6 +22,7 @@ struct ZfSpill {
 	uint64_t capacity;
 	ZfStats *stats;
 	ZfLog *log;
+	atomic_bool has_written; /* until then, a miss takes no lock */
 
 	GMutex write_lock; /* one writer at a time, so that none is lapped by another */
 	int file;
@@ -66,6 +68,11 @@ void zf_spill_free(ZfSpill *spill)
 	g_mutex_clear(&spill->lock);
 	g_free(spill->folder);
 	g_free(spill);
+}
+
+uint64_t zf_spill_capacity(const ZfSpill *spill)
+{
+	return spill->capacity;
 }
 
 static void forget_locked(ZfSpill *spill, Slot *slot)
@@ -130,48 +137,63 @@ void zf_spill_put(ZfSpill *spill, const ZfBlock *block)
 	ZF_LOCK_SCOPE(&spill->lock);
 	Slot *slot = g_new(Slot, 1);
 
-	*slot = (Slot){ block->id, position, { .data = slot } };
+	*slot = (Slot){ block->id, position, size, { .data = slot } };
 	g_hash_table_insert(spill->slots, &slot->id, slot);
 	g_queue_push_tail_link(&spill->by_age, &slot->link);
+	spill->has_written = true;
 	zf_stats_add(spill->stats, ZF_SPILL_WRITTEN_BYTES, size);
 }
 
-static bool find(ZfSpill *spill, ZfBlockId id, uint64_t *position)
+static bool find(ZfSpill *spill, ZfBlockId id, Slot *found)
 {
 	ZF_LOCK_SCOPE(&spill->lock);
 	const Slot *slot = g_hash_table_lookup(spill->slots, &id);
 
-	*position = slot ? slot->position : 0;
+	*found = slot ? *slot : (Slot){ 0 };
 	return slot != NULL;
 }
 
 bool zf_spill_has(ZfSpill *spill, ZfBlockId id)
 {
-	uint64_t position;
+	Slot found;
 
-	return find(spill, id, &position);
+	return spill->has_written && find(spill, id, &found);
 }
 
-bool zf_spill_read(ZfSpill *spill, ZfBlockId id, uint64_t offset, size_t size, void *out)
+static bool read_slot(ZfSpill *spill, const Slot *found, uint64_t offset, size_t size, void *out)
 {
-	uint64_t position;
-
-	if (!find(spill, id, &position))
-		return false;
-
-	ssize_t got = zf_read_at(spill->file, out, size, position % spill->capacity + offset);
+	ssize_t got =
+	        zf_read_at(spill->file, out, size, found->position % spill->capacity + offset);
 	ZF_LOCK_SCOPE(&spill->lock);
 
-	if (got == (ssize_t)size && !is_overwritten_locked(spill, position)) {
+	if (got == (ssize_t)size && !is_overwritten_locked(spill, found->position)) {
 		zf_stats_add(spill->stats, ZF_SPILL_HITS, 1);
 		return true;
 	}
 
-	Slot *slot = g_hash_table_lookup(spill->slots, &id);
+	Slot *slot = g_hash_table_lookup(spill->slots, &found->id);
 
 	if (slot)
 		forget_locked(spill, slot);
 	return false;
+}
+
+bool zf_spill_read(ZfSpill *spill, ZfBlockId id, uint64_t offset, size_t size, void *out)
+{
+	Slot found;
+
+	return spill->has_written && find(spill, id, &found) &&
+	       read_slot(spill, &found, offset, size, out);
+}
+
+GBytes *zf_spill_get(ZfSpill *spill, ZfBlockId id, ZfMemory *memory)
+{
+	Slot found;
+	char *data = find(spill, id, &found) ? zf_buffer_new(memory, found.size, NULL) : NULL;
+	g_autoptr(GBytes) bytes = data ? zf_buffer_seal(data, found.size) : NULL;
+
+	return data && read_slot(spill, &found, 0, found.size, data) ? g_steal_pointer(&bytes)
+	                                                             : NULL;
 }
 
 void zf_spill_forget(ZfSpill *spill, GHashTable *owners)

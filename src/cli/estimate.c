@@ -1,6 +1,5 @@
 #include "zarrfs/cli/estimate.h"
 
-#include "zarrfs/base/machine.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/rehearsal.h"
 #include "zarrfs/view/classic/classic.h"
@@ -105,13 +104,12 @@ bool zf_estimate(ZfEstimate *estimate, const ZfSession *session, const ZfOptions
 	if (options->store.net.max_rate)
 		conditions->link_rate =
 		        MIN(network->link_rate, (double)options->store.net.max_rate);
-	conditions->decode_rate = zf_usable_cores() *
+	conditions->decode_rate = session->services.cores *
 	                          (sample.decode_rate > 0 ? sample.decode_rate : USUAL_DECODE_RATE);
-	conditions->connections = options->store.net.connections;
-	conditions->request_size =
-	        options->store.net.request_size
-	                ? options->store.net.request_size
-	                : zf_request_size_for(conditions->latency * conditions->stream_rate);
+	conditions->pace = zf_first_pace(&options->store.net);
+	if (!options->store.net.request_size)
+		conditions->pace.request_size =
+		        zf_request_size_for(conditions->latency * conditions->stream_rate);
 	conditions->memory = options->memory;
 	conditions->spill = zf_spill_room(engine->spill_folder, engine->spill_size);
 	for (ZfJob job = 0; job < ZF_JOB_COUNT; job++)

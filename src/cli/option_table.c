@@ -189,6 +189,8 @@ const ZfOption zf_option_table[] = {
 	{ .help = "Transfer" },
 	{ "connections", "N", "requests in flight at most (512)", set_count,
 	  AT(store.net.connections), 1, 4096 },
+	{ "cores", "N", "start threads for this many cores (those that are usable)", set_count,
+	  AT(store.net.cores), 1, 1024 },
 	{ "request-size", "SIZE",
 	  "the size that ranges are split or merged to (8M to 40M, as measured)", set_size,
 	  AT(store.net.request_size), 64 * ZF_KIB, ZF_GIB },
@@ -253,7 +255,9 @@ const size_t zf_option_count = G_N_ELEMENTS(zf_option_table);
 ZfOptions zf_default_options(void)
 {
 	return (ZfOptions){
-		.store.net = { .connections = 512, .timeout = G_TIME_SPAN_MINUTE },
+		.store.net = { .cores = zf_usable_cores(),
+		               .connections = 512,
+		               .timeout = G_TIME_SPAN_MINUTE },
 		.tree.view = { .shapes.chunk_size = ZF_DEFAULT_CHUNK_SIZE, .nan_fill = NAN },
 		.tree.engine = { .spill_folder = g_strdup("/var/tmp"),
 		                 .spill_size = ZF_SPILL_BY_FREE_SPACE },

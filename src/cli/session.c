@@ -23,9 +23,10 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes is a full disk like any other */
 	services->stats = &session->stats;
+	services->cores = options->store.net.cores;
 	services->memory = zf_memory_new(options->memory, services->stats);
 	services->log = zf_log_new(options->log_level, options->log_file, error);
-	services->ledger = zf_ledger_new();
+	services->users = zf_users_new();
 	if (!services->log ||
 	    ((options->tiers.folder || options->tiers.servers) &&
 	     !(services->tiers = zf_tiers_new(&options->tiers, services->memory, services->stats,
@@ -45,7 +46,7 @@ void zf_session_clear(ZfSession *session)
 	g_clear_pointer(&session->tree, zf_tree_free);
 	g_clear_pointer(&session->services.store, zf_store_free);
 	g_clear_pointer(&session->services.tiers, zf_tiers_free);
-	g_clear_pointer(&session->services.ledger, zf_ledger_free);
+	g_clear_pointer(&session->services.users, zf_users_free);
 	g_clear_pointer(&session->services.memory, zf_memory_free);
 	g_clear_pointer(&session->services.log, zf_log_free);
 }

@@ -17,9 +17,12 @@ ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *optio
 	engine->cache = zf_cache_new(services->memory, engine->spill, services->stats);
 	engine->loader =
 	        zf_loader_new(services, engine->cache, engine->spill, options->is_immutable);
+
+	ZfPrefetchRoom room = { zf_memory_limit(services->memory), zf_spill_capacity(engine->spill),
+		                services->cores };
+
 	if (!options->no_prefetch)
-		engine->prefetcher = zf_prefetcher_new(zf_memory_limit(services->memory),
-		                                       services->stats, zf_read_prefetch);
+		engine->prefetcher = zf_prefetcher_new(&room, services->stats, zf_read_prefetch);
 	return engine;
 }
 
@@ -109,6 +112,7 @@ void zf_engine_announce(ZfEngine *engine, const ZfArray *array)
 	zf_loader_plug(engine->loader);
 	for (; count > 0; count--, zf_box_step(&chunks, at.low))
 		zf_loader_prefetch(engine->loader, stored,
-		                   zf_ravel(stored->rank, at.low, stored->grid), getuid());
+		                   zf_ravel(stored->rank, at.low, stored->grid), ZF_DECODE,
+		                   getuid());
 	zf_loader_unplug(engine->loader);
 }

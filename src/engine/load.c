@@ -5,22 +5,28 @@
 
 #define OVERHEAD ZF_KIB
 
-ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, bool urgent)
+static uint64_t cost_of(const ZfLoad *load, uint64_t stored_size)
+{
+	return OVERHEAD + stored_size + (load->goal == ZF_FETCH ? 0 : load->array->chunk_bytes);
+}
+
+ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, ZfGoal goal, bool urgent)
 {
 	ZfLoad *load = g_new(ZfLoad, 1);
 
-	*load = (ZfLoad){ { urgent, .cost = OVERHEAD, .array = array },
-		          id,
-		          array,
-		          id.number,
+	*load = (ZfLoad){ .ticket = { .urgent = urgent, .array = array },
+		          .id = id,
+		          .array = array,
+		          .object = id.number,
 		          .separator = array->separator,
+		          .goal = goal,
 		          .is_prefetch = !urgent };
 	if (zf_load_is_index(load))
-		load->ticket.cost += array->sharding->index_size;
+		load->ticket.cost = OVERHEAD + array->sharding->index_size;
 	else if (array->sharding)
 		zf_array_find_shard(array, id.number, &load->object, &load->entry);
 	else
-		load->ticket.cost += 2 * array->chunk_bytes;
+		load->ticket.cost = cost_of(load, array->chunk_bytes);
 	return load;
 }
 
@@ -52,7 +58,7 @@ bool zf_load_locate(ZfLoad *load, const ZfBlock *index)
 	g_free(ticket->version);
 	ticket->version = g_strdup(index->version);
 	ticket->shard = load->object;
-	ticket->cost = OVERHEAD + ticket->length + load->array->chunk_bytes;
+	ticket->cost = cost_of(load, ticket->length);
 	return ticket->length > 0;
 }
 
@@ -81,7 +87,7 @@ ZfFetch zf_loads_fetch(ZfLoad *const *loads, size_t count)
 	return fetch;
 }
 
-void zf_loads_share(ZfLoad *const *loads, size_t count, const ZfFetched *fetched, ZfLedger *ledger)
+void zf_loads_share(ZfLoad *const *loads, size_t count, const ZfFetched *fetched, ZfUsers *users)
 {
 	for (size_t i = 0; i < count; i++) {
 		const ZfTicket *ticket = &loads[i]->ticket;
@@ -98,8 +104,8 @@ void zf_loads_share(ZfLoad *const *loads, size_t count, const ZfFetched *fetched
 		                                         ticket->offset - loads[0]->ticket.offset,
 		                                         ticket->length)
 		                : g_bytes_ref(fetched->bytes);
-		zf_ledger_add(ledger, ticket->user, ZF_USER_DOWNLOADED,
-		              g_bytes_get_size(own->bytes));
+		zf_users_find(users, ticket->user)->downloaded_bytes +=
+		        g_bytes_get_size(own->bytes);
 	}
 }
 
@@ -109,7 +115,7 @@ void zf_loads_fetch_now(ZfLoad *const *loads, size_t count, const ZfServices *se
 	g_auto(ZfFetched) fetched = { 0 };
 
 	zf_store_fetch_all(services->store, &fetch, 1, &fetched);
-	zf_loads_share(loads, count, &fetched, services->ledger);
+	zf_loads_share(loads, count, &fetched, services->users);
 }
 
 ZfBlockId zf_load_stored_id(const ZfLoad *load)
@@ -117,11 +123,11 @@ ZfBlockId zf_load_stored_id(const ZfLoad *load)
 	return (ZfBlockId){ load->id.owner, load->id.number, ZF_STORED };
 }
 
-ZfBlock *zf_load_spare(const ZfLoad *load)
+ZfBlock *zf_load_compressed(const ZfLoad *load)
 {
 	GBytes *stored = load->fetched.bytes;
 
-	if (!stored || load->is_repeat || zf_load_is_index(load) ||
+	if (!stored || load->origin == ZF_FROM_MEMORY || zf_load_is_index(load) ||
 	    load->array->type.kind == ZF_STRING ||
 	    g_bytes_get_size(stored) > load->array->chunk_bytes / 4 * 3)
 		return NULL;

@@ -1,12 +1,12 @@
 /*
  * A load is located (in a shard, through the index, which is a load too), queued, fetched, decoded
- * and delivered. Everything after the fetch runs in the pool, never on the store's threads.
+ * and delivered. Decoding and delivery run in the pool, never on the store's threads.
  */
 #include "zarrfs/engine/loader.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/machine.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/engine/array_hints.h"
 #include "zarrfs/engine/relay.h"
 
 /* The kernel repeats a failed read at once, and should not wait out the timeout twice. */
@@ -14,7 +14,6 @@
 #define MAX_RESTARTS 3 /* on objects that are replaced in mid-read */
 
 typedef struct {
-	ZfTask task;
 	ZfLoader *loader;
 	GPtrArray *loads;
 } Request;
@@ -33,21 +32,16 @@ struct ZfLoader {
 	ZfScheduler *scheduler;
 	GHashTable *loads; /* by id: those under way, and those in `failures` */
 	GQueue failures;
-	GHashTable *separators; /* for arrays that do not state theirs, once a chunk is found */
-	size_t active;
+	ZfArrayHints *hints;
+	size_t active; /* loads and requests */
 };
-
-static void push(ZfLoader *loader, ZfTask *task, bool urgent)
-{
-	g_thread_pool_push(loader->pool, task, NULL);
-	if (urgent)
-		g_thread_pool_move_to_front(loader->pool, task);
-}
 
 static void push_load_locked(ZfLoader *loader, ZfLoad *load)
 {
 	load->is_in_pool = true;
-	push(loader, &load->task, load->ticket.urgent);
+	g_thread_pool_push(loader->pool, load, NULL);
+	if (load->ticket.urgent)
+		g_thread_pool_move_to_front(loader->pool, load);
 }
 
 static ZfLoad *find_locked(ZfLoader *loader, ZfBlockId id)
@@ -62,18 +56,15 @@ static ZfLoad *find_locked(ZfLoader *loader, ZfBlockId id)
 	return g_hash_table_lookup(loader->loads, &id);
 }
 
-static void decode_and_deliver(ZfLoader *loader, ZfTask *task);
-
-static ZfLoad *add_load_locked(ZfLoader *loader, const ZfArray *array, ZfBlockId id, bool urgent,
-                               uid_t user)
+static ZfLoad *add_load_locked(ZfLoader *loader, const ZfArray *array, ZfBlockId id, ZfGoal goal,
+                               bool urgent, uid_t user)
 {
-	ZfLoad *load = zf_load_new(array, id, urgent);
-	const char *separator = g_hash_table_lookup(loader->separators, array);
+	ZfLoad *load = zf_load_new(array, id, goal, urgent);
+	char separator = zf_hints_separator(loader->hints, array);
 
-	load->task.run = decode_and_deliver;
 	load->ticket.user = user;
 	if (separator)
-		load->separator = *separator;
+		load->separator = separator;
 	g_hash_table_insert(loader->loads, &load->id, load);
 	loader->active++;
 	return load;
@@ -102,28 +93,47 @@ static void start_in_shard_locked(ZfLoader *loader, ZfLoad *load)
 		return;
 	}
 	if (!pending) {
-		pending = add_load_locked(loader, array, id, true, load->ticket.user);
-		pending->shuns_tiers = load->restarts > 0;
+		pending = add_load_locked(loader, array, id, ZF_DECODE, true, load->ticket.user);
+		pending->must_download = load->restarts > 0;
 		zf_scheduler_add(loader->scheduler, &pending->ticket);
 	}
 	load->next_dependant = pending->dependants;
 	pending->dependants = load;
 }
 
+/* A stored form that was never decoded is a prefetch, which this load takes over. */
+static bool find_compressed_locked(ZfLoader *loader, ZfLoad *load)
+{
+	ZfBlockId id = zf_load_stored_id(load);
+	g_autoptr(ZfBlock) compressed = zf_cache_lookup(loader->cache, id, ZF_NO_READER);
+
+	if (!compressed && !zf_spill_has(loader->spill, id))
+		return false;
+	load->origin = compressed ? ZF_FROM_MEMORY : ZF_FROM_SPILL;
+	if (compressed && !atomic_exchange(&compressed->was_decoded, true))
+		load->is_prefetch = true;
+	else
+		load->goal = ZF_DECODE;
+	if (compressed) {
+		load->fetched.bytes = g_bytes_ref(compressed->bytes);
+		compressed->unread = load->goal == ZF_DECODE_ONCE;
+	}
+	return true;
+}
+
 static void start_locked(ZfLoader *loader, ZfLoad *load)
 {
-	g_autoptr(ZfBlock) spare =
-	        zf_cache_lookup(loader->cache, zf_load_stored_id(load), ZF_NO_READER);
-
-	if (spare) {
-		load->is_repeat = true;
-		load->fetched.bytes = g_bytes_ref(spare->bytes);
+	if (!load->must_download && find_compressed_locked(loader, load))
 		push_load_locked(loader, load);
-	} else if (load->array->sharding && !zf_load_is_index(load)) {
+	else if (load->array->sharding && !zf_load_is_index(load))
 		start_in_shard_locked(loader, load);
-	} else {
+	else
 		zf_scheduler_add(loader->scheduler, &load->ticket);
-	}
+}
+
+static bool is_at_hand(ZfLoader *loader, ZfBlockId id)
+{
+	return zf_cache_has(loader->cache, id) || zf_spill_has(loader->spill, id);
 }
 
 ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
@@ -132,38 +142,53 @@ ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, Zf
 	ZF_LOCK_SCOPE(&loader->lock);
 	ZfBlockId id = { array, chunk };
 	ZfLoad *load = find_locked(loader, id);
+	bool is_new = !load;
 
 	if (load && load->failed_at) {
 		g_propagate_error(error, g_error_copy(load->fetched.error));
 		return ZF_NO_WAIT;
 	}
-	if (!load && (zf_cache_has(loader->cache, id) || zf_spill_has(loader->spill, id)))
+	if (is_new && is_at_hand(loader, id))
 		return ZF_NO_WAIT;
-	zf_stats_add(loader->services.stats, load ? ZF_CACHE_JOINS : ZF_CACHE_MISSES, 1);
-	if (!load) {
-		load = add_load_locked(loader, array, id, true, waiter->user);
+	if (is_new) {
+		load = add_load_locked(loader, array, id, waiter->goal, true, waiter->user);
 		start_locked(loader, load);
 	} else {
+		load->goal = MAX(load->goal, waiter->goal);
 		if (load->is_in_pool && !load->ticket.urgent)
-			g_thread_pool_move_to_front(loader->pool, &load->task);
+			g_thread_pool_move_to_front(loader->pool, load);
 		zf_scheduler_hurry(loader->scheduler, &load->ticket, waiter->user);
 	}
+	zf_stats_add(loader->services.stats,
+	             is_new && !load->is_prefetch ? ZF_CACHE_MISSES : ZF_CACHE_JOINS, 1);
 	waiter->next = load->waiters;
 	load->waiters = waiter;
 	return load->is_in_pool ? ZF_AWAITS_DECODING : ZF_AWAITS_STORE;
 }
 
-bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk, uid_t user)
+uint64_t zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfGoal goal,
+                            uid_t user)
 {
 	ZF_LOCK_SCOPE(&loader->lock);
 	ZfBlockId id = { array, chunk };
+	ZfLoad *load = find_locked(loader, id);
 
-	if (find_locked(loader, id) || zf_cache_has(loader->cache, id) ||
-	    zf_spill_has(loader->spill, id))
-		return false;
-	zf_stats_add(loader->services.stats, ZF_PREFETCH_CHUNKS, 1);
-	start_locked(loader, add_load_locked(loader, array, id, false, user));
-	return true;
+	if (load ? load->goal >= goal : is_at_hand(loader, id))
+		return 0;
+	if (load) {
+		load->goal = goal;
+		return array->chunk_bytes;
+	}
+
+	bool is_fetched = is_at_hand(loader, (ZfBlockId){ array, chunk, ZF_STORED });
+
+	if (is_fetched && goal == ZF_FETCH)
+		return 0;
+	zf_stats_add(loader->services.stats, ZF_PREFETCH_CHUNKS, !is_fetched);
+	load = add_load_locked(loader, array, id, goal, false, user);
+	load->is_prefetch = !is_fetched;
+	start_locked(loader, load);
+	return goal == ZF_FETCH ? zf_hints_stored_size(loader->hints, array) : array->chunk_bytes;
 }
 
 static void release_locked(ZfLoader *loader, ZfLoad *load)
@@ -173,18 +198,10 @@ static void release_locked(ZfLoader *loader, ZfLoad *load)
 	load->is_reserved = false;
 }
 
-/* Old stores nest their keys without saying so. The first chunk found settles it for the array. */
 static bool needs_other_separator_locked(ZfLoader *loader, ZfLoad *load)
 {
-	if (!load->array->separator_is_assumed || load->fetched.error)
-		return false;
-
-	const char *known = g_hash_table_lookup(loader->separators, load->array);
-
-	if (load->fetched.bytes && !known)
-		g_hash_table_insert(loader->separators, (void *)load->array,
-		                    load->separator == '/' ? "/" : ".");
-	if (load->fetched.bytes || load->separator == '/' || zf_is(known, "."))
+	if (!load->array->separator_is_assumed || load->fetched.error || load->fetched.bytes ||
+	    load->separator == '/' || zf_hints_separator(loader->hints, load->array) == '.')
 		return false;
 	load->separator = '/';
 	return true;
@@ -203,24 +220,84 @@ static bool has_changed_locked(ZfLoader *loader, ZfLoad *load)
 static void restart_locked(ZfLoader *loader, ZfLoad *load)
 {
 	zf_fetched_clear(&load->fetched);
-	load->is_in_pool = load->is_from_tier = false;
+	load->is_in_pool = false;
+	load->origin = ZF_FROM_STORE;
 	release_locked(loader, load);
 	start_locked(loader, load);
 }
 
-static void end_request(ZfLoader *loader, ZfTask *task)
+static void remove_locked(ZfLoader *loader, ZfLoad *load)
 {
-	g_autofree Request *request = (Request *)task;
-	g_autoptr(GPtrArray) loads = request->loads;
+	release_locked(loader, load);
+	g_hash_table_remove(loader->loads, &load->id);
+	zf_load_free(load);
+}
+
+static void end_activity(ZfLoader *loader)
+{
 	ZF_LOCK_SCOPE(&loader->lock);
 
-	zf_scheduler_end_request(loader->scheduler);
-	ZF_EACH (ZfLoad, load, loads) {
-		if (has_changed_locked(loader, load) || needs_other_separator_locked(loader, load))
-			restart_locked(loader, load);
-		else
-			push_load_locked(loader, load);
+	if (--loader->active == 0)
+		g_cond_signal(&loader->drained);
+}
+
+/* Starts the load over, or has it decoded; or else returns the stored form that is its goal. */
+static ZfBlock *route(ZfLoader *loader, ZfLoad *load)
+{
+	ZF_LOCK_SCOPE(&loader->lock);
+
+	if (load->fetched.bytes && !zf_load_is_index(load))
+		zf_hints_note_chunk(loader->hints, load->array, load->separator,
+		                    g_bytes_get_size(load->fetched.bytes));
+	if (has_changed_locked(loader, load) || needs_other_separator_locked(loader, load)) {
+		restart_locked(loader, load);
+		return NULL;
 	}
+
+	ZfBlock *compressed = load->goal == ZF_FETCH ? zf_load_compressed(load) : NULL;
+
+	if (!compressed)
+		push_load_locked(loader, load);
+	return compressed;
+}
+
+/* The goal may change while the cache makes room. */
+static void keep_compressed(ZfLoader *loader, ZfLoad *load, ZfBlock *compressed)
+{
+	compressed->unread = 1;
+	zf_cache_insert(loader->cache, compressed, ZF_PREFETCHED);
+
+	ZF_LOCK_SCOPE(&loader->lock);
+
+	if (load->goal != ZF_FETCH) {
+		restart_locked(loader, load);
+		return;
+	}
+	remove_locked(loader, load);
+	loader->active--;
+}
+
+static void dispatch(ZfLoader *loader);
+
+/* A stopped store fails a fetch within the call, so after a failure it is the pool that goes on. */
+static void end_request(Request *request, bool has_failed)
+{
+	ZfLoader *loader = request->loader;
+
+	g_mutex_lock(&loader->lock);
+	zf_scheduler_end_request(loader->scheduler);
+	g_mutex_unlock(&loader->lock);
+	ZF_EACH (ZfLoad, load, request->loads) {
+		g_autoptr(ZfBlock) compressed = route(loader, load);
+
+		if (compressed)
+			keep_compressed(loader, load, compressed);
+	}
+	g_ptr_array_unref(request->loads);
+	g_free(request);
+	if (!has_failed && loader->plugs == 0)
+		dispatch(loader);
+	end_activity(loader);
 }
 
 static void on_fetched(ZfFetched *fetched, void *context)
@@ -228,8 +305,8 @@ static void on_fetched(ZfFetched *fetched, void *context)
 	Request *request = context;
 
 	zf_loads_share((ZfLoad **)request->loads->pdata, request->loads->len, fetched,
-	               request->loader->services.ledger);
-	push(request->loader, &request->task, true);
+	               request->loader->services.users);
+	end_request(request, zf_error_is(fetched->error, FAILED));
 }
 
 static void relay_request(void *data, void *context)
@@ -238,19 +315,18 @@ static void relay_request(void *data, void *context)
 	ZfLoader *loader = context;
 
 	zf_relay_fetch(&loader->relay, (ZfLoad **)request->loads->pdata, request->loads->len);
-	push(loader, &request->task, true);
+	end_request(request, false);
 }
 
 static Request *next_request(ZfLoader *loader)
 {
+	ZfPace pace = zf_store_pace(loader->services.store);
 	ZF_LOCK_SCOPE(&loader->lock);
-	Request request = { { end_request },
-		            loader,
-		            zf_scheduler_next(loader->scheduler,
-		                              zf_store_pace(loader->services.store)) };
+	Request request = { loader, zf_scheduler_next(loader->scheduler, pace) };
 
 	if (!request.loads)
 		return NULL;
+	loader->active++;
 	ZF_EACH (ZfLoad, load, request.loads)
 		load->is_reserved = true;
 	return g_memdup2(&request, sizeof request);
@@ -311,46 +387,69 @@ static ZfWaiter *retire(ZfLoader *loader, ZfLoad *load, const ZfBlock *block)
 		load->failed_at = g_get_monotonic_time();
 		g_queue_push_tail(&loader->failures, load);
 	} else {
-		g_hash_table_remove(loader->loads, &load->id);
-		zf_load_free(load);
+		remove_locked(loader, load);
 	}
 	return waiters;
 }
 
-static void decode_and_deliver(ZfLoader *loader, ZfTask *task)
+/* A kept copy may have been spoilt before it was kept, or overwritten in the spill file since. */
+static bool download_instead(ZfLoader *loader, ZfLoad *load)
 {
-	ZfLoad *load = (ZfLoad *)((char *)task - offsetof(ZfLoad, task));
-	g_autoptr(ZfBlock) spare = zf_load_spare(load);
-	g_autoptr(ZfBlock) block = zf_load_decode(load, &loader->services);
+	if (load->origin == ZF_FROM_STORE)
+		return false;
+	zf_cache_drop(loader->cache, zf_load_stored_id(load), NULL);
 
-	if (!block && load->is_from_tier) { /* it may have been spoilt before it was kept */
-		ZF_LOCK_SCOPE(&loader->lock);
+	ZF_LOCK_SCOPE(&loader->lock);
 
-		load->shuns_tiers = true;
-		restart_locked(loader, load);
-		return;
+	load->must_download = true;
+	restart_locked(loader, load);
+	return true;
+}
+
+static void keep_decoded(ZfLoader *loader, const ZfLoad *load, ZfBlock *block, ZfBlock *compressed)
+{
+	bool is_once =
+	        load->goal == ZF_DECODE_ONCE && (compressed || load->origin == ZF_FROM_MEMORY);
+
+	if (compressed) {
+		compressed->was_decoded = true;
+		compressed->unread = is_once;
+		zf_cache_insert(loader->cache, compressed, is_once ? ZF_USED : ZF_COMPRESSED);
 	}
+	zf_stats_add(loader->services.stats, ZF_PREFETCH_USED, is_once && load->is_prefetch);
+	zf_cache_insert(loader->cache, block,
+	                is_once             ? ZF_CONSUMED
+	                : load->is_prefetch ? ZF_PREFETCHED
+	                                    : ZF_USED);
+}
+
+static void decode_and_deliver(ZfLoader *loader, ZfLoad *load)
+{
+	if (load->origin == ZF_FROM_SPILL)
+		load->fetched.bytes = zf_spill_get(loader->spill, zf_load_stored_id(load),
+		                                   loader->services.memory);
+
+	bool is_lost = load->origin == ZF_FROM_SPILL && !load->fetched.bytes;
+	g_autoptr(ZfBlock) compressed = zf_load_compressed(load);
+	g_autoptr(ZfBlock) block = is_lost ? NULL : zf_load_decode(load, &loader->services);
+
+	if (!block && download_instead(loader, load))
+		return;
 
 	g_autoptr(GError) error = block ? NULL : g_error_copy(load->fetched.error);
-	bool is_prefetch = load->is_prefetch;
 
-	if (block && spare)
-		zf_cache_insert(loader->cache, spare, ZF_SPARE);
 	if (block)
-		zf_cache_insert(loader->cache, block, is_prefetch ? ZF_PREFETCHED : ZF_USED);
+		keep_decoded(loader, load, block, compressed);
 
 	ZfWaiter *waiter = retire(loader, load, block);
 
-	if (block && waiter && is_prefetch)
-		zf_cache_touch(loader->cache, block->id);
+	if (block && waiter)
+		zf_cache_use_prefetched(loader->cache, block->id);
 	for (ZfWaiter *next; waiter; waiter = next) {
 		next = waiter->next;
 		waiter->deliver(waiter, block, error);
 	}
-	g_mutex_lock(&loader->lock);
-	if (--loader->active == 0)
-		g_cond_signal(&loader->drained);
-	g_mutex_unlock(&loader->lock);
+	end_activity(loader);
 }
 
 bool zf_loader_forget(ZfLoader *loader, GHashTable *owners)
@@ -364,17 +463,15 @@ bool zf_loader_forget(ZfLoader *loader, GHashTable *owners)
 	     g_hash_table_iter_next(&each, &key, NULL);)
 		if (g_hash_table_contains(owners, ((const ZfBlockId *)key)->owner))
 			return false;
-	for (g_hash_table_iter_init(&each, owners); g_hash_table_iter_next(&each, &key, NULL);)
-		g_hash_table_remove(loader->separators, key);
+	zf_hints_forget(loader->hints, owners);
 	return true;
 }
 
-static void run_task(void *data, void *context)
+static void run_task(void *load, void *context)
 {
-	ZfTask *task = data;
 	ZfLoader *loader = context;
 
-	task->run(loader, task);
+	decode_and_deliver(loader, load);
 	if (loader->plugs == 0)
 		dispatch(loader);
 }
@@ -389,9 +486,9 @@ ZfLoader *zf_loader_new(const ZfServices *services, ZfCache *cache, ZfSpill *spi
 	g_cond_init(&loader->drained);
 	loader->scheduler = zf_scheduler_new(zf_memory_limit(services->memory));
 	loader->loads = g_hash_table_new(zf_block_id_hash, zf_block_id_equal);
-	loader->separators = g_hash_table_new(NULL, NULL);
+	loader->hints = zf_hints_new();
 	loader->pool =
-	        g_thread_pool_new(run_task, loader, (int)MAX(zf_usable_cores(), 2), true, NULL);
+	        g_thread_pool_new(run_task, loader, (int)MAX(services->cores, 2), true, NULL);
 	loader->relay = (ZfRelay){ &loader->services, cache, is_immutable };
 	if (services->tiers)
 		loader->relayers = g_thread_pool_new(relay_request, loader, -1, false, NULL);
@@ -410,7 +507,7 @@ void zf_loader_free(ZfLoader *loader)
 	g_thread_pool_free(loader->pool, false, true);
 	g_queue_clear_full(&loader->failures, zf_load_free);
 	g_hash_table_destroy(loader->loads);
-	g_hash_table_destroy(loader->separators);
+	zf_hints_free(loader->hints);
 	zf_scheduler_free(loader->scheduler);
 	g_cond_clear(&loader->drained);
 	g_mutex_clear(&loader->lock);

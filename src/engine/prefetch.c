@@ -10,7 +10,11 @@
 #define DENSE_FROM (512 * ZF_KIB)   /* more than the kernel reads ahead of a small read */
 #define MOST_READAHEAD (2 * ZF_MIB) /* by the kernel, and at most four times a read */
 #define AHEAD_FACTOR 16             /* of what has been read so far */
-#define VISITS 96                   /* remembered, for each array of a file */
+#define WHOLE_TILE_FROM                                                          \
+	(128 * ZF_KIB) /* the kernel cuts a longer read into pieces of this size \
+	                */
+#define LARGE_TILE (4 * ZF_MIB)
+#define VISITS 96 /* remembered, for each array of a file */
 #define TELLING_VISITS 16
 #define STREAMS 32
 #define TRACKERS 1024
@@ -32,7 +36,7 @@ typedef struct {
 } Tracker;
 
 struct ZfPrefetcher {
-	uint64_t memory;
+	ZfPrefetchRoom room;
 	ZfStats *stats;
 
 	GMutex lock;
@@ -50,11 +54,11 @@ static void free_tracker(void *data)
 	g_free(tracker);
 }
 
-ZfPrefetcher *zf_prefetcher_new(uint64_t memory, ZfStats *stats, ZfPrefetch *prefetch)
+ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPrefetch *prefetch)
 {
 	ZfPrefetcher *prefetcher = g_new(ZfPrefetcher, 1);
 
-	*prefetcher = (ZfPrefetcher){ memory, stats, .supplier.prefetch = prefetch };
+	*prefetcher = (ZfPrefetcher){ *room, stats, .supplier.prefetch = prefetch };
 	prefetcher->trackers = g_hash_table_new_full(NULL, NULL, NULL, free_tracker);
 	g_mutex_init(&prefetcher->lock);
 	return prefetcher;
@@ -108,8 +112,8 @@ static Tracker *tracker_for(ZfPrefetcher *prefetcher, const ZfTiling *tiling)
 	return tracker;
 }
 
-/* A third of memory, shared among the streams that are on the move. */
-static uint64_t fair_share(const ZfPrefetcher *prefetcher)
+/* A third of memory and of the spill file, shared among the streams that are on the move. */
+static ZfPrefetchRoom fair_share(const ZfPrefetcher *prefetcher)
 {
 	gint64 since = g_get_monotonic_time() - ACTIVE_FOR;
 	uint64_t active = 0;
@@ -121,9 +125,11 @@ static uint64_t fair_share(const ZfPrefetcher *prefetcher)
 		if (link && ((const ZfStream *)link->data)->moved_at < since)
 			break;
 		for (; link && ((const ZfStream *)link->data)->moved_at >= since; link = link->next)
-			active += ((const ZfStream *)link->data)->ahead.length > 0;
+			active += ((const ZfStream *)link->data)->fetched.tiles.length > 0;
 	}
-	return prefetcher->memory / 3 / MAX(active, 1);
+	active = MAX(active, 1);
+	return (ZfPrefetchRoom){ prefetcher->room.memory / 3 / active,
+		                 prefetcher->room.spill / 3 / active, prefetcher->room.cores };
 }
 
 static ZfStream *add_stream(Tracker *tracker, const ZfWalk *walk, uint64_t reader, uint64_t moves)
@@ -261,6 +267,27 @@ static uint64_t moves_to_trust(const Tracker *tracker, const ZfStream *stream)
 	return runs_on ? MAX(usual, 1 + MIN(zf_div_up(MOST_READAHEAD, size), 4)) : usual;
 }
 
+/* libnetcdf and Zarr libraries read a tile whole, and so begin with a long read of its start. */
+static bool begins_whole_tile(const ZfRun *run)
+{
+	return run->offset == 0 && run->size >= WHOLE_TILE_FROM && !run->tiling->is_contiguous &&
+	       run->tiling->tile_bytes <= ZF_LARGEST_WHOLE_TILE;
+}
+
+/* A scan begins with all of the first tile. That counts as one move, and earns the second tile. */
+static void presume_scan(ZfPrefetcher *prefetcher, ZfStream *stream, const ZfRun *run)
+{
+	const ZfTiling *tiling = run->tiling;
+
+	if (run->tile != 0 || stream->moves > 0 || !tiling->is_for_scans || tiling->count < 2 ||
+	    tiling->tile_bytes < LARGE_TILE || !begins_whole_tile(run))
+		return;
+	zf_stream_presume(stream, &(ZfWalk){ .depth = 1, .loops[0].stride = 1 });
+	for (uint64_t tile = 0; tile < 2; tile++)
+		zf_supply(&prefetcher->supplier, &(ZfRun){ tiling, tile, 0, tiling->tile_bytes },
+		          ZF_DECODE, prefetcher->room.memory / 8);
+}
+
 static Visit *begin_visit(ZfPrefetcher *prefetcher, Tracker *tracker, const ZfRun *run,
                           uint64_t reader)
 {
@@ -275,9 +302,13 @@ static Visit *begin_visit(ZfPrefetcher *prefetcher, Tracker *tracker, const ZfRu
 	                                        : MIN(tracker->surprises + (stream->moves == 0), 8);
 
 	foresee_extent(stream, tracker, run);
-	if (stream->moves >= moves_to_trust(tracker, stream))
-		zf_stream_top_up(stream, &prefetcher->supplier, fair_share(prefetcher),
+	if (stream->moves >= moves_to_trust(tracker, stream)) {
+		ZfPrefetchRoom share = fair_share(prefetcher);
+
+		zf_stream_top_up(stream, &prefetcher->supplier, &share,
 		                 prefetcher->stats->values[ZF_PREFETCH_WASTED]);
+	}
+	presume_scan(prefetcher, stream, run);
 
 	*visit = (Visit){ run->tile, reader, run->offset, run->offset, .stream = stream };
 	g_queue_push_head(&tracker->visits, visit);
@@ -285,6 +316,16 @@ static Visit *begin_visit(ZfPrefetcher *prefetcher, Tracker *tracker, const ZfRu
 		g_free(g_queue_pop_tail(&tracker->visits));
 	trim_streams(tracker);
 	return visit;
+}
+
+/* How far past what has been read of its tile a visit is worth loading. */
+static uint64_t reach_of(const Visit *visit, const ZfRun *run)
+{
+	if (begins_whole_tile(run))
+		return run->tiling->tile_bytes;
+	return visit->read >= MAX(DENSE_FROM, (visit->high - visit->low) / 2)
+	               ? AHEAD_FACTOR * visit->read
+	               : 0;
 }
 
 static void continue_visit(ZfPrefetcher *prefetcher, Visit *visit, const ZfRun *run)
@@ -298,17 +339,16 @@ static void continue_visit(ZfPrefetcher *prefetcher, Visit *visit, const ZfRun *
 	visit->low = MIN(visit->low, run->offset);
 	visit->high = MAX(visit->high, end);
 	visit->read = MIN(visit->read + run->size, visit->high - visit->low);
-	if (visit->read < DENSE_FROM || visit->read < (visit->high - visit->low) / 2)
-		return;
 
-	uint64_t share = prefetcher->memory / 8;
-	uint64_t reach = MIN(AHEAD_FACTOR * visit->read, share);
+	uint64_t share = prefetcher->room.memory / 8;
+	uint64_t reach = MIN(reach_of(visit, run), share);
 	uint64_t from = MAX(visit->high, visit->loaded);
 	uint64_t to = MIN(visit->high + reach, run->tiling->tile_bytes);
 
 	if (from < to && from <= visit->high + reach / 2) {
 		zf_supply(&prefetcher->supplier,
-		          &(ZfRun){ run->tiling, run->tile, from, to - from }, 2 * share);
+		          &(ZfRun){ run->tiling, run->tile, from, to - from },
+		          run->tiling->is_thin ? ZF_FETCH : ZF_DECODE, 2 * share);
 		visit->loaded = to;
 	}
 }

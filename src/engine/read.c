@@ -16,7 +16,7 @@ typedef struct {
 
 	size_t current; /* the target that `cursor` is in */
 	ZfCursor cursor;
-	bool is_in_target, has_waited;
+	bool is_in_target, has_waited, is_plugged;
 
 	atomic_size_t pending; /* waits, and one more while a round is being issued */
 	_Atomic(GError *) error;
@@ -32,11 +32,20 @@ typedef struct {
 	uint64_t offset, span; /* within the chunk */
 } Piece;
 
-bool zf_read_prefetch(void *context, const ZfArray *array, uint64_t chunk)
+/* Not before the first miss, so that a cached read leaves the loader alone. */
+static ZfLoader *plugged_loader(Job *job)
 {
-	const Job *job = context;
+	if (!job->is_plugged)
+		zf_loader_plug(job->engine->loader);
+	job->is_plugged = true;
+	return job->engine->loader;
+}
 
-	return zf_loader_prefetch(job->engine->loader, array, chunk, job->reader.user);
+uint64_t zf_read_prefetch(void *context, const ZfArray *array, uint64_t chunk, ZfGoal goal)
+{
+	Job *job = context;
+
+	return zf_loader_prefetch(plugged_loader(job), array, chunk, goal, job->reader.user);
 }
 
 static ZfTarget *target_at(const Job *job, size_t i)
@@ -83,7 +92,7 @@ static void copy_from_block(Piece *piece, ZfBlock *block)
 
 	zf_product(copy->count, copy->rank, copy->element_size, &bytes);
 	if (atomic_fetch_sub(&block->unread, (int64_t)bytes) <= (int64_t)bytes)
-		zf_cache_spend(piece->job->engine->cache, block->id);
+		zf_cache_consume(piece->job->engine->cache, block->id);
 	if (block->bytes) {
 		zf_copy(copy, piece->to,
 		        (const char *)g_bytes_get_data(block->bytes, NULL) + piece->offset);
@@ -196,12 +205,15 @@ static bool wait_for(Job *job, const Piece *piece, GError **error)
 {
 	Piece *kept = g_memdup2(piece, sizeof *piece);
 
-	kept->waiter = (ZfWaiter){ deliver, job->reader.user };
+	kept->waiter =
+	        (ZfWaiter){ deliver, job->reader.user,
+		            target_at(job, job->current)->run.tiling->is_thin ? ZF_DECODE_ONCE
+		                                                              : ZF_DECODE };
 	job->pending++;
 
 	/* Asked first, since the chunk may arrive at any moment after it is wanted. */
 	bool is_repeat = zf_thrash_has_arrived(&job->engine->thrash, &job->cursor);
-	ZfWant want = zf_loader_want(job->engine->loader, piece->array, job->cursor.chunk,
+	ZfWant want = zf_loader_want(plugged_loader(job), piece->array, job->cursor.chunk,
 	                             &kept->waiter, error);
 
 	job->has_waited |= want == ZF_AWAITS_STORE;
@@ -245,7 +257,6 @@ static void issue_round(Job *job)
 {
 	GError *error = NULL;
 
-	zf_loader_plug(job->engine->loader);
 	while (has_more(job) && !error && job->pending <= WAITS_PER_ROUND) {
 		if (!job->is_in_target)
 			enter_target(job, &error);
@@ -256,7 +267,9 @@ static void issue_round(Job *job)
 	}
 	if (error)
 		fail(job, error);
-	zf_loader_unplug(job->engine->loader);
+	if (job->is_plugged)
+		zf_loader_unplug(job->engine->loader);
+	job->is_plugged = false;
 }
 
 /* Runs on whichever thread finds that the job has nothing left to wait for. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/engine/array_hints.h"
 #include "zarrfs/engine/prefetch.h"
 #include "zarrfs/engine/scheduler.h"
 
@@ -18,7 +19,7 @@
 typedef struct {
 	ZfTicket ticket; /* first, as in a load */
 	double arrival;
-	bool is_needed;
+	bool is_needed, is_decoded;
 } Chunk;
 
 typedef struct {
@@ -97,22 +98,31 @@ static Chunk *queue(Stage *stage, const ZfArray *array, uint64_t number)
 	return chunk;
 }
 
-static bool prefetch(void *stage, const ZfArray *array, uint64_t number)
+static uint64_t prefetch(void *context, const ZfArray *array, uint64_t number, ZfGoal goal)
 {
-	return !find(stage, number) && queue(stage, array, number);
+	Stage *stage = context;
+	Chunk *chunk = find(stage, number);
+
+	if (chunk && (goal == ZF_FETCH || chunk->is_decoded))
+		return 0;
+	chunk = chunk ? chunk : queue(stage, array, number);
+	chunk->is_decoded = goal != ZF_FETCH;
+	return chunk->is_decoded
+	               ? array->chunk_bytes
+	               : zf_likely_stored_size(array, (uint64_t)stage->sample->stored_size);
 }
 
 static void send_requests(Stage *stage)
 {
-	uint64_t size = stage->conditions->request_size;
+	const ZfPace *pace = &stage->conditions->pace;
 	GPtrArray *tickets;
 
-	while ((tickets = zf_scheduler_next(stage->scheduler, (ZfPace){ 8, 8, size }))) {
+	while ((tickets = zf_scheduler_next(stage->scheduler, *pace))) {
 		const ZfTicket *first = tickets->pdata[0], *last = tickets->pdata[tickets->len - 1];
 		double bytes = first->length ? (double)(last->offset + last->length - first->offset)
 		                             : stage->sample->stored_size;
 
-		stage->traffic.requests += MAX(ceil(bytes / (double)size), 1);
+		stage->traffic.requests += (double)zf_count_requests(pace, (uint64_t)bytes);
 		stage->traffic.bytes += bytes;
 		zf_scheduler_end_request(stage->scheduler);
 		g_ptr_array_unref(tickets);
@@ -151,7 +161,7 @@ static void play_run(Stage *stage, const ZfRun *run, bool is_awaited)
 		decoding += chunk->is_needed ? 0
 		                             : (double)cursor.array->chunk_bytes /
 		                                       stage->conditions->decode_rate;
-		chunk->is_needed = true;
+		chunk->is_needed = chunk->is_decoded = true;
 	}
 	if (stage->prefetcher)
 		zf_prefetcher_observe(stage->prefetcher, run, 0, ready > stage->now, stage);
@@ -223,10 +233,11 @@ ZfTraffic zf_rehearse(const ZfScript *script, const ZfSample *sample,
 	g_autoptr(GHashTable) indexes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	Stage stage = { sample, conditions, zf_scheduler_new(conditions->memory),
 		        NULL,   chunks,     indexes };
+	ZfPrefetchRoom room = { conditions->memory, conditions->spill, 1 };
 	ZfStats stats = { 0 };
 
 	if (!script->no_prefetch)
-		stage.prefetcher = zf_prefetcher_new(conditions->memory, &stats, prefetch);
+		stage.prefetcher = zf_prefetcher_new(&room, &stats, prefetch);
 	(script->tiling->is_contiguous ? play_rows : play_tiles)(&stage, script->tiling,
 	                                                         &script->read);
 	pass_time(&stage, INFINITY);

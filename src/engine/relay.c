@@ -82,7 +82,7 @@ static bool find(const ZfRelay *relay, Item *item)
 		zf_fetched_clear(fetched);
 		return false;
 	}
-	item->load->is_from_tier = fetched->bytes != NULL;
+	item->load->origin = fetched->bytes ? ZF_FROM_TIER : ZF_FROM_STORE;
 	zf_stats_add(services->stats, ZF_TIER_HITS, fetched->bytes != NULL);
 	zf_stats_add(services->stats, ZF_TIER_READ_BYTES,
 	             fetched->bytes ? g_bytes_get_size(fetched->bytes) : 0);
@@ -102,7 +102,7 @@ static bool decide(const ZfRelay *relay, Item *item, bool may_wait)
 	gint64 now = g_get_monotonic_time(),
 	       waited = item->waiting_since ? now - item->waiting_since : 0;
 
-	if (item->load->shuns_tiers || zf_store_is_stopped(services->store)) {
+	if (item->load->must_download || zf_store_is_stopped(services->store)) {
 		item->state = UNCLAIMED;
 	} else if (find(relay, item)) {
 		return true;

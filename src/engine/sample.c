@@ -61,7 +61,8 @@ static bool find_objects(ZfSample *sample, ZfStore *store, const ZfArray *array,
 
 	for (size_t n = 0; n < count; n++) {
 		ZfLoad *load = zf_load_new(array->stored,
-		                           (ZfBlockId){ array->stored, nth_chunk(array, n) }, true);
+		                           (ZfBlockId){ array->stored, nth_chunk(array, n) },
+		                           ZF_DECODE, true);
 
 		load->separator = separator;
 		found[n] = (Found){ { zf_load_key(load) }, load->id.number, separator };
@@ -142,14 +143,14 @@ static bool look_inside(ZfSample *sample, const ZfServices *services, const ZfAr
 {
 	const Found *largest = sample->objects->pdata[0];
 	g_autoptr(GPtrArray) loads = g_ptr_array_new_with_free_func(zf_load_free);
-	ZfLoad *chunk = zf_load_new(array, (ZfBlockId){ array, largest->chunk }, true);
+	ZfLoad *chunk = zf_load_new(array, (ZfBlockId){ array, largest->chunk }, ZF_DECODE, true);
 	double seconds;
 
 	chunk->separator = largest->separator;
 	g_ptr_array_add(loads, chunk);
 	if (array->sharding) {
-		ZfLoad *index =
-		        zf_load_new(array, (ZfBlockId){ array->sharding, chunk->object }, true);
+		ZfLoad *index = zf_load_new(array, (ZfBlockId){ array->sharding, chunk->object },
+		                            ZF_DECODE, true);
 
 		g_ptr_array_add(loads, index);
 		sample->stored_size /= (double)array->sharding->count;

@@ -15,12 +15,14 @@ struct ZfScheduler {
 	GHashTable *users;    /* those who have tickets */
 	GSequence *in_shards; /* the queued tickets that can merge, by where they lie */
 	uint64_t requests, reserved;
+	const ZfTicket *blocked; /* a prefetch whose request waits for memory, */
+	uint64_t blocked_cost;   /* of which it needs this much */
 };
 
 /* A request as it grows. */
 typedef struct {
 	GSequenceIter *first, *last;
-	uint64_t start, end, wanted, cost;
+	uint64_t start, end, wanted, cost, most_cost;
 } Span;
 
 ZfScheduler *zf_scheduler_new(uint64_t memory)
@@ -120,72 +122,124 @@ static uint64_t memory_for(const ZfScheduler *scheduler, bool urgent)
 	return share - MIN(share, scheduler->reserved);
 }
 
+static bool fits(const ZfScheduler *scheduler, const ZfTicket *seed, uint64_t cost)
+{
+	return scheduler->reserved == 0 || cost <= memory_for(scheduler, seed->urgent);
+}
+
 static bool may_start(const ZfScheduler *scheduler, const ZfTicket *ticket)
 {
 	uint64_t connections = scheduler->pace.connections;
 
-	return scheduler->requests < (ticket->urgent ? 2 * connections
-	                                             : MIN(connections - connections / 8,
-	                                                   scheduler->pace.concurrency)) &&
-	       (scheduler->reserved == 0 || ticket->cost <= memory_for(scheduler, ticket->urgent));
+	if (ticket->urgent)
+		return scheduler->requests < 2 * connections &&
+		       fits(scheduler, ticket, ticket->cost);
+	return scheduler->requests <
+	               MIN(connections - connections / 8, scheduler->pace.concurrency) &&
+	       fits(scheduler, ticket,
+	            ticket == scheduler->blocked ? scheduler->blocked_cost : ticket->cost);
 }
 
-static bool try_to_extend(const ZfScheduler *scheduler, const ZfTicket *seed, Span *span,
-                          GSequenceIter *place)
+static uint64_t size_of(const Span *span)
 {
-	const ZfTicket *ticket = g_sequence_iter_is_end(place) ? NULL : g_sequence_get(place);
+	return span->end - span->start;
+}
 
-	if (!ticket || ticket->array != seed->array || ticket->shard != seed->shard ||
-	    !zf_is(ticket->version, seed->version))
+/* Takes in the next ticket on one side, if it lies near and the span stays within `most` bytes. */
+static bool try_to_extend(Span *span, bool is_forward, uint64_t most)
+{
+	GSequenceIter *from = is_forward ? span->last : span->first;
+	GSequenceIter *place = is_forward ? g_sequence_iter_next(from) : g_sequence_iter_prev(from);
+
+	if (place == from || g_sequence_iter_is_end(place))
 		return false;
 
-	Span grown = {
-		span->first,
-		span->last,
-		MIN(span->start, ticket->offset),
-		MAX(span->end, ticket->offset + ticket->length),
-		span->wanted + ticket->length,
-		span->cost + ticket->cost,
-	};
+	const ZfTicket *inner = g_sequence_get(from), *ticket = g_sequence_get(place);
+	Span grown = { .first = is_forward ? span->first : place,
+		       .last = is_forward ? place : span->last,
+		       .start = MIN(span->start, ticket->offset),
+		       .end = MAX(span->end, ticket->offset + ticket->length),
+		       .wanted = span->wanted + ticket->length,
+		       .cost = span->cost + ticket->cost,
+		       .most_cost = span->most_cost };
 
-	if (grown.end - grown.start > scheduler->pace.request_size ||
-	    grown.end - grown.start > grown.wanted + grown.wanted / WANTED_PER_WASTED ||
-	    grown.cost > memory_for(scheduler, seed->urgent))
+	if (ticket->array != inner->array || ticket->shard != inner->shard ||
+	    !zf_is(ticket->version, inner->version) || size_of(&grown) > most ||
+	    size_of(&grown) > grown.wanted + grown.wanted / WANTED_PER_WASTED ||
+	    grown.cost > span->most_cost)
 		return false;
 	*span = grown;
 	return true;
 }
 
-static void gather_neighbours(const ZfScheduler *scheduler, const ZfTicket *seed,
-                              GPtrArray *tickets)
+/* Takes in the rest on one side, if that would be too small a request of its own. */
+static void absorb_remainder(Span *span, bool is_forward, uint64_t least)
 {
-	Span span = { seed->place,  seed->place, seed->offset, seed->offset + seed->length,
-		      seed->length, seed->cost };
+	Span grown = *span;
 
-	while (try_to_extend(scheduler, seed, &span, g_sequence_iter_next(span.last)))
-		span.last = g_sequence_iter_next(span.last);
-	while (!g_sequence_iter_is_begin(span.first) &&
-	       try_to_extend(scheduler, seed, &span, g_sequence_iter_prev(span.first)))
-		span.first = g_sequence_iter_prev(span.first);
+	while (size_of(&grown) - size_of(span) < least)
+		if (!try_to_extend(&grown, is_forward, UINT64_MAX)) {
+			*span = grown;
+			return;
+		}
+}
+
+/* Demand makes do with the memory that is free. A prefetch can wait for a request's worth. */
+static Span span_around(const ZfScheduler *scheduler, const ZfTicket *seed)
+{
+	const ZfPace *pace = &scheduler->pace;
+	Span span = { .first = seed->place,
+		      .last = seed->place,
+		      .start = seed->offset,
+		      .end = seed->offset + seed->length,
+		      .wanted = seed->length,
+		      .cost = seed->cost,
+		      .most_cost =
+		              seed->urgent ? memory_for(scheduler, true) : scheduler->memory / 3 };
+
+	for (int is_forward = 1; is_forward >= 0; is_forward--)
+		while (try_to_extend(&span, is_forward,
+		                     size_of(&span) < pace->least_request ? UINT64_MAX
+		                                                          : pace->request_size))
+			continue;
+	absorb_remainder(&span, true, pace->least_request);
+	absorb_remainder(&span, false, pace->least_request);
+	return span;
+}
+
+static GPtrArray *tickets_around(ZfScheduler *scheduler, ZfTicket *seed)
+{
+	g_autoptr(GPtrArray) tickets = g_ptr_array_new();
+
+	if (!seed->place) {
+		g_ptr_array_add(tickets, seed);
+		return g_steal_pointer(&tickets);
+	}
+
+	Span span = span_around(scheduler, seed);
+
+	if (!fits(scheduler, seed, span.cost)) {
+		scheduler->blocked = seed;
+		scheduler->blocked_cost = span.cost;
+		return NULL;
+	}
 	for (GSequenceIter *place = span.first, *end = g_sequence_iter_next(span.last);
 	     place != end; place = g_sequence_iter_next(place))
 		g_ptr_array_add(tickets, g_sequence_get(place));
+	return g_steal_pointer(&tickets);
 }
 
 GPtrArray *zf_scheduler_next(ZfScheduler *scheduler, ZfPace pace)
 {
-	ZfTicket *seed = first_in_line(scheduler);
-
 	scheduler->pace = pace;
-	if (!seed || !may_start(scheduler, seed))
+
+	ZfTicket *seed = first_in_line(scheduler);
+	GPtrArray *tickets =
+	        seed && may_start(scheduler, seed) ? tickets_around(scheduler, seed) : NULL;
+
+	if (!tickets)
 		return NULL;
-
-	GPtrArray *tickets = g_ptr_array_new();
-
-	if (seed->place)
-		gather_neighbours(scheduler, seed, tickets);
-	else
-		g_ptr_array_add(tickets, seed);
+	scheduler->blocked = NULL;
 	ZF_EACH (ZfTicket, ticket, tickets) {
 		g_queue_unlink(queue_of(scheduler, ticket), &ticket->link);
 		g_clear_pointer(&ticket->place, g_sequence_remove);

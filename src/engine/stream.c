@@ -2,19 +2,28 @@
 
 #include "zarrfs/base/util.h"
 
-#define FIRST_WINDOW (64 * ZF_MIB)
+#define FIRST_WINDOW (32 * ZF_MIB)
+#define DECODED_AHEAD                                                                           \
+	(16 * ZF_MIB)             /* or a chunk for each core; more would leave the CPU's cache \
+	                           */
+#define MOST_SPILLED_AHEAD ZF_GIB /* beyond it, larger requests do not repay the disk's time */
 #define MOST_TILES_AHEAD 4096
-#define LEAST_CHUNK_COST (16 * ZF_KIB) /* keeps a window of tiny chunks to thousands */
-#define REORDERING 4                   /* tiles that a proven stream may skip */
+#define WIDEST_CROSSING 256 /* tiles of other shards, after which a walk may come back to one */
+#define LEAST_CHUNK_COST (8 * ZF_KIB) /* keeps a window of tiny chunks to thousands */
+#define REORDERING 4                  /* tiles that a proven stream may skip */
 
-uint64_t zf_supply(const ZfSupplier *supplier, const ZfRun *run, uint64_t budget)
+uint64_t zf_supply(const ZfSupplier *supplier, const ZfRun *run, ZfGoal goal, uint64_t budget)
 {
 	const ZfArray *array = run->tiling->array->stored;
-	uint64_t cost = MAX(array->chunk_bytes, LEAST_CHUNK_COST), spent = 0;
+	uint64_t spent = 0;
 	ZfCursor cursor;
 
-	for (zf_cursor_start(&cursor, run); spent + cost <= budget && zf_cursor_next(&cursor);)
-		spent += supplier->prefetch(supplier->context, array, cursor.chunk) ? cost : 0;
+	zf_cursor_start(&cursor, run);
+	while (spent + array->chunk_bytes <= budget && zf_cursor_next(&cursor)) {
+		uint64_t bytes = supplier->prefetch(supplier->context, array, cursor.chunk, goal);
+
+		spent += bytes ? MAX(bytes, LEAST_CHUNK_COST) : 0;
+	}
 	return spent;
 }
 
@@ -22,17 +31,29 @@ ZfStream *zf_stream_new(const ZfTiling *tiling, const ZfWalk *walk, uint64_t rea
 {
 	ZfStream *stream = g_new(ZfStream, 1);
 
-	*stream = (ZfStream){ tiling, *walk, reader, moves, g_get_monotonic_time() };
-	stream->frontier = *walk;
-	stream->window = FIRST_WINDOW;
-	stream->wasted_before = UINT64_MAX;
+	*stream = (ZfStream){ .tiling = tiling,
+		              .walk = *walk,
+		              .reader = reader,
+		              .moves = moves,
+		              .moved_at = g_get_monotonic_time(),
+		              .fetched = { ZF_FETCH, *walk },
+		              .decoded = { ZF_DECODE, *walk },
+		              .window = FIRST_WINDOW,
+		              .wasted_before = UINT64_MAX };
 	return stream;
 }
 
 void zf_stream_free(void *stream)
 {
-	g_queue_clear(&((ZfStream *)stream)->ahead);
+	g_queue_clear(&((ZfStream *)stream)->fetched.tiles);
+	g_queue_clear(&((ZfStream *)stream)->decoded.tiles);
 	g_free(stream);
+}
+
+void zf_stream_presume(ZfStream *stream, const ZfWalk *walk)
+{
+	stream->walk = stream->fetched.walk = stream->decoded.walk = *walk;
+	stream->moves = 1;
 }
 
 unsigned zf_stream_moves_to(const ZfStream *stream, uint64_t tile)
@@ -47,16 +68,22 @@ unsigned zf_stream_moves_to(const ZfStream *stream, uint64_t tile)
 	return 0;
 }
 
+static void pass_tile(ZfFrontier *frontier, const ZfWalk *reader)
+{
+	frontier->bytes -= GPOINTER_TO_SIZE(g_queue_pop_head(&frontier->tiles));
+	if (frontier->tiles.length == 0)
+		frontier->walk = *reader;
+}
+
 void zf_stream_advance(ZfStream *stream, unsigned moves)
 {
 	stream->moves += moves;
 	stream->settling -= MIN(stream->settling, moves);
 	while (moves-- > 0) {
 		zf_walk_advance(&stream->walk, stream->tiling->count);
-		stream->ahead_bytes -= GPOINTER_TO_SIZE(g_queue_pop_head(&stream->ahead));
+		pass_tile(&stream->fetched, &stream->walk);
+		pass_tile(&stream->decoded, &stream->walk);
 	}
-	if (stream->ahead.length == 0)
-		stream->frontier = stream->walk;
 }
 
 static ZfRun run_at(const ZfStream *stream, const ZfWalk *walk)
@@ -64,18 +91,28 @@ static ZfRun run_at(const ZfStream *stream, const ZfWalk *walk)
 	return (ZfRun){ stream->tiling, walk->position, stream->low, stream->high - stream->low };
 }
 
-static bool queue_tile(ZfStream *stream, const ZfSupplier *supplier, uint64_t share)
+/* A tile that is begun within `room` may pass it by half. */
+static bool queue_tile(ZfStream *stream, ZfFrontier *frontier, const ZfSupplier *supplier,
+                       uint64_t room)
 {
-	if (stream->ahead_bytes >= share ||
-	    !zf_walk_advance(&stream->frontier, stream->tiling->count))
+	if (frontier->bytes >= room || !zf_walk_advance(&frontier->walk, stream->tiling->count))
 		return false;
 
-	ZfRun run = run_at(stream, &stream->frontier);
-	uint64_t bytes = zf_supply(supplier, &run, share + share / 2 - stream->ahead_bytes);
+	ZfRun run = run_at(stream, &frontier->walk);
+	uint64_t bytes =
+	        zf_supply(supplier, &run, frontier->goal, room + room / 2 - frontier->bytes);
 
-	g_queue_push_tail(&stream->ahead, GSIZE_TO_POINTER(bytes));
-	stream->ahead_bytes += bytes;
+	g_queue_push_tail(&frontier->tiles, GSIZE_TO_POINTER(bytes));
+	frontier->bytes += bytes;
 	return true;
+}
+
+static void extend(ZfStream *stream, ZfFrontier *frontier, const ZfSupplier *supplier,
+                   uint64_t tiles, uint64_t bytes, uint64_t room)
+{
+	while (frontier->tiles.length < tiles && frontier->bytes < bytes &&
+	       queue_tile(stream, frontier, supplier, room))
+		continue;
 }
 
 /* The shard in which the walk's tile begins. */
@@ -92,61 +129,77 @@ static void *shard_at(const ZfStream *stream, const ZfWalk *walk)
 }
 
 /*
- * Chunks share a request only if they are queued together. So a batch goes on past the window
- * through the shards that it has begun, and even past `most_tiles` if that soon finishes them.
+ * How many tiles lie ahead of the reader up to the last that is in the frontier's next shard, with
+ * others between as in a walk across two. It looks no further than one past `utmost`.
  */
-static void queue_begun_shards(ZfStream *stream, const ZfSupplier *supplier, GHashTable *begun,
-                               uint64_t most_tiles, uint64_t share)
+static uint64_t tiles_to_finish_shard(const ZfStream *stream, uint64_t utmost)
 {
-	ZfWalk walk = stream->frontier;
-	uint64_t tiles = stream->ahead.length, utmost = most_tiles + 2 * stream->moves;
+	ZfWalk walk = stream->fetched.walk;
+	uint64_t tiles = stream->fetched.tiles.length, last = tiles;
+	void *shard = NULL;
 
-	g_hash_table_add(begun, shard_at(stream, &walk));
-	while (tiles <= utmost && zf_walk_advance(&walk, stream->tiling->count) &&
-	       g_hash_table_contains(begun, shard_at(stream, &walk)))
+	while (tiles <= utmost && tiles - last < WIDEST_CROSSING &&
+	       zf_walk_advance(&walk, stream->tiling->count)) {
+		void *own = shard_at(stream, &walk);
+
+		shard = tiles == stream->fetched.tiles.length ? own : shard;
 		tiles++;
-	if (tiles > utmost)
-		tiles = most_tiles;
-	while (stream->ahead.length < tiles && queue_tile(stream, supplier, share))
-		continue;
+		last = own == shard ? tiles : last;
+	}
+	return last;
 }
 
-static void queue_batch(ZfStream *stream, const ZfSupplier *supplier, uint64_t most_tiles,
-                        uint64_t share)
+/*
+ * Chunks share a request only if they are queued together, and the writer may have put them in any
+ * order. So all that the walk takes of a shard is queued at once, past the window and if need be
+ * into the spill file. A shard that reaches further than the walk is trusted goes in halves of
+ * that.
+ */
+static void fetch_shards(ZfStream *stream, const ZfSupplier *supplier, const ZfPrefetchRoom *share,
+                         uint64_t most_tiles)
 {
-	g_autoptr(GHashTable) begun = g_hash_table_new(NULL, NULL);
+	ZfFrontier *fetched = &stream->fetched;
+	uint64_t room = MAX(share->memory, MIN(share->spill, MOST_SPILLED_AHEAD));
+	uint64_t utmost = MIN(most_tiles + 2 * stream->moves, MOST_TILES_AHEAD);
 
-	do {
-		if (stream->tiling->array->sharding)
-			queue_begun_shards(stream, supplier, begun, most_tiles, share);
-	} while (stream->ahead.length < most_tiles && stream->ahead_bytes < stream->window &&
-	         queue_tile(stream, supplier, share));
+	while (fetched->tiles.length <= most_tiles / 2 && fetched->bytes <= stream->window) {
+		uint64_t before = fetched->tiles.length,
+		         tiles = tiles_to_finish_shard(stream, utmost);
+
+		extend(stream, fetched, supplier, tiles <= utmost ? tiles : most_tiles, room, room);
+		if (fetched->tiles.length == before)
+			return;
+	}
 }
 
 /*
  * Trust comes quickly at first, and then keeps to twice the distance covered, which bounds what is
- * wasted when the reader stops. It queues a batch when a quarter of the window is free; among
- * shards, where larger batches mean fewer requests, when half of the tiles are.
+ * wasted when the reader stops.
  */
-void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, uint64_t share, uint64_t wasted)
+void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPrefetchRoom *share,
+                      uint64_t wasted)
 {
+	const ZfArray *array = stream->tiling->array->stored;
 	uint64_t moves = stream->moves;
 	uint64_t most_tiles = MIN(MIN(4 * moves * moves, 2 * moves + 64), MOST_TILES_AHEAD);
 
 	if (wasted > stream->wasted_before)
 		stream->window = MAX(stream->window / 2, FIRST_WINDOW);
 	stream->wasted_before = wasted;
-	stream->window = MIN(stream->window, share);
-	if (stream->tiling->array->sharding
-	            ? stream->ahead.length <= most_tiles / 2
-	            : stream->ahead_bytes <= stream->window - stream->window / 4)
-		queue_batch(stream, supplier, most_tiles, share);
+	stream->window = MIN(stream->window, share->memory / 2);
+	if (array->sharding)
+		fetch_shards(stream, supplier, share, most_tiles);
+	else
+		extend(stream, &stream->fetched, supplier, most_tiles, stream->window,
+		       share->memory);
+	extend(stream, &stream->decoded, supplier, stream->fetched.tiles.length,
+	       MAX(DECODED_AHEAD, share->cores * array->chunk_bytes), share->memory / 2);
 }
 
 void zf_stream_widen(ZfStream *stream)
 {
-	if (stream->ahead.length == 0 || stream->settling > 0)
+	if (stream->fetched.tiles.length == 0 || stream->settling > 0)
 		return;
 	stream->window *= 2;
-	stream->settling = stream->ahead.length / 2;
+	stream->settling = stream->fetched.tiles.length / 2;
 }

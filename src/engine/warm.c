@@ -55,7 +55,7 @@ static bool drain_to(Warmer *warmer, uint64_t under_way)
 
 static bool queue(Warmer *warmer, const ZfArray *array, const uint64_t *index)
 {
-	Wait *wait = g_memdup2(&(Wait){ { deliver, getuid() }, warmer }, sizeof *wait);
+	Wait *wait = g_memdup2(&(Wait){ { deliver, getuid(), ZF_DECODE }, warmer }, sizeof *wait);
 	g_autoptr(GError) error = NULL;
 
 	if (zf_loader_want(warmer->loader, array, zf_ravel(array->rank, index, array->grid),

@@ -9,10 +9,12 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/fuse/direct_mmap.h"
+#include "zarrfs/fuse/open_file.h"
 #include "zarrfs/tree/refresher.h"
 
 #define DEVICE "/dev/fuse"
-#define IDLE_WORKERS 10
+#define LEAST_WORKERS 10
 
 struct ZfMount {
 	ZfFileSystem system;
@@ -83,11 +85,13 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **erro
 	g_autoptr(ZfMount) mount = g_new0(ZfMount, 1);
 	g_autofree char *absolute = realpath(mountpoint, NULL);
 
-	mount->system = (ZfFileSystem){
-		tree, tree->services, g_thread_pool_new(zf_run_slow_call, NULL, -1, false, NULL),
-		options->access,
-		.handles = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)zf_handle_close, NULL)
-	};
+	mount->system = (ZfFileSystem){ tree,
+		                        tree->services,
+		                        g_thread_pool_new(zf_run_slow_call, NULL, -1, false, NULL),
+		                        options->access,
+		                        zf_direct_reads_new(),
+		                        .open_files = g_hash_table_new_full(
+		                                NULL, NULL, zf_open_file_free, NULL) };
 	g_mutex_init(&mount->system.lock);
 	mount->session = new_session(&mount->system, options);
 	if (!mount->session)
@@ -96,6 +100,7 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **erro
 	                    fuse_session_mount(mount->session, absolute) == 0;
 	if (!mount->is_mounted)
 		return zf_fail_null(error, FAILED, "cannot mount on %s", mountpoint);
+	zf_allow_direct_mmap(mount->session);
 	return g_steal_pointer(&mount);
 }
 
@@ -117,13 +122,30 @@ static void do_chores(void *context)
 		pthread_kill(mount->server, SIGTERM);
 }
 
+/* The workers copy every cached byte, so each core needs one. Before 3.12 they have no limit. */
+static int run_workers(struct fuse_session *session, unsigned count)
+{
+#if FUSE_USE_VERSION >= 312
+	struct fuse_loop_config *workers = fuse_loop_cfg_create();
+
+	fuse_loop_cfg_set_max_threads(workers, count);
+
+	int status = fuse_session_loop_mt(session, workers);
+
+	fuse_loop_cfg_destroy(workers);
+	return status;
+#else
+	return fuse_session_loop_mt(session,
+	                            &(struct fuse_loop_config){ .max_idle_threads = count });
+#endif
+}
+
 bool zf_mount_serve(ZfMount *mount, uint64_t refresh, GError **error)
 {
 	mount->server = pthread_self();
 	mount->refresher = zf_refresher_start(mount->system.tree, refresh, do_chores, mount);
 
-	struct fuse_loop_config workers = { .max_idle_threads = IDLE_WORKERS };
-	int status = fuse_session_loop_mt(mount->session, &workers);
+	int status = run_workers(mount->session, MAX(mount->system.services.cores, LEAST_WORKERS));
 
 	return status >= 0 ||
 	       zf_fail(error, FAILED, "the FUSE session failed: %s", g_strerror(-status));
@@ -153,8 +175,9 @@ void zf_mount_free(ZfMount *mount)
 	if (mount->refresher)
 		stop_refresher(mount);
 	g_thread_pool_free(mount->system.slow_calls, false, true);
-	g_hash_table_destroy(mount->system.handles);
+	g_hash_table_destroy(mount->system.open_files);
 	zf_tree_free(mount->system.tree);
+	zf_direct_reads_free(mount->system.direct_reads);
 	if (mount->is_mounted)
 		fuse_session_unmount(mount->session);
 	if (mount->session) {

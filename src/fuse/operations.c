@@ -5,10 +5,10 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/fuse/open_file.h"
 
 #define FOR_EVER 1e9 /* seconds: an inode does not change */
 #define BLOCK_SIZE 4096
-#define LARGEST_READ ZF_MIB
 #define MOST_BACKGROUND_READS 256
 
 /* An operation that may need a view. A worker tries it; if it would block, the pool repeats it. */
@@ -22,28 +22,11 @@ typedef struct Call {
 	bool may_block;
 } Call;
 
-typedef struct {
-	fuse_req_t request;
-	char *buffer;
-	size_t size;
-	bool is_counted;
-	uid_t user;
-} Reply;
-
-static void fail(fuse_req_t request, const GError *error, int code)
-{
-	ZfFileSystem *system = fuse_req_userdata(request);
-
-	zf_log(system->services.log, ZF_LOG_ERROR, "%s: %s", zf_store_name(system->services.store),
-	       error->message);
-	fuse_reply_err(request, code);
-}
-
 /* The kernel's default of twelve reads in the background would let twelve slow ones stall all. */
 static void on_init(void *context, struct fuse_conn_info *connection)
 {
 	ZfFileSystem *system = context;
-	uint64_t affordable = zf_memory_limit(system->services.memory) / 4 / LARGEST_READ;
+	uint64_t affordable = zf_memory_limit(system->services.memory) / 4 / ZF_LARGEST_READ;
 
 	connection->max_background = CLAMP(affordable, 32, MOST_BACKGROUND_READS);
 	connection->congestion_threshold = connection->max_background;
@@ -69,7 +52,8 @@ static void attempt(Call call)
 	bool is_bad_value = call.name && zf_inode_slot(call.inode) >= ZF_FIRST_KEYWORD_SLOT &&
 	                    (zf_error_is(error, USAGE) || zf_error_is(error, UNSUPPORTED));
 
-	fail(call.request, error, is_bad_value ? ENOENT : EIO);
+	zf_log_failure(call.system, error);
+	fuse_reply_err(call.request, is_bad_value ? ENOENT : EIO);
 }
 
 void zf_run_slow_call(void *call, void *unused)
@@ -148,20 +132,11 @@ static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_in
 	attempt((Call){ answer_getattr, request, inode });
 }
 
-/* Through the table, so that its lock orders the handle's opening before its use. */
-static ZfHandle *handle_of(fuse_req_t request, const struct fuse_file_info *file)
-{
-	ZfFileSystem *system = fuse_req_userdata(request);
-	ZF_LOCK_SCOPE(&system->lock);
-
-	return g_hash_table_lookup(system->handles, GSIZE_TO_POINTER(file->fh));
-}
-
-static void close_handle(ZfFileSystem *system, const struct fuse_file_info *file)
+static void close_file(ZfFileSystem *system, const struct fuse_file_info *info)
 {
 	ZF_LOCK_SCOPE(&system->lock);
 
-	g_hash_table_remove(system->handles, GSIZE_TO_POINTER(file->fh));
+	g_hash_table_remove(system->open_files, GSIZE_TO_POINTER(info->fh));
 }
 
 static bool answer_open(Call *call, GError **error)
@@ -178,15 +153,20 @@ static bool answer_open(Call *call, GError **error)
 
 	if (status.stat.is_folder && !zf_handle_check_listing(handle, error))
 		return false;
-	call->file.fh = GPOINTER_TO_SIZE(handle);
-	call->file.direct_io = status.is_report ||
-	                       (status.stat.is_read_whole && status.stat.size >= LARGEST_READ / 4);
-	call->file.keep_cache = !call->file.direct_io && !status.stat.is_folder;
+
+	ZfOpenFile *file = zf_open_file_new(system, g_steal_pointer(&handle), call->request,
+	                                    call->may_block, error);
+
+	if (!file)
+		return false;
+	call->file.fh = GPOINTER_TO_SIZE(file);
+	call->file.direct_io = file->is_direct;
+	call->file.keep_cache = !status.is_report && !status.stat.is_folder;
 	g_mutex_lock(&system->lock);
-	g_hash_table_add(system->handles, g_steal_pointer(&handle));
+	g_hash_table_add(system->open_files, file);
 	g_mutex_unlock(&system->lock);
 	if (fuse_reply_open(call->request, &call->file) != 0)
-		close_handle(system, &call->file);
+		close_file(system, &call->file);
 	return true;
 }
 
@@ -197,7 +177,7 @@ static void on_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info 
 
 static void on_release(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {
-	close_handle(fuse_req_userdata(request), file);
+	close_file(fuse_req_userdata(request), file);
 	fuse_reply_err(request, 0);
 }
 
@@ -205,7 +185,7 @@ static void on_readdir(fuse_req_t request, fuse_ino_t inode, size_t size, off_t 
                        struct fuse_file_info *file)
 {
 	static const char *const dots[] = { ".", ".." };
-	const ZfHandle *handle = handle_of(request, file);
+	const ZfHandle *handle = zf_open_file_of(file)->handle;
 	g_autofree char *buffer = g_malloc(size);
 	size_t used = 0;
 
@@ -227,49 +207,16 @@ static void on_readdir(fuse_req_t request, fuse_ino_t inode, size_t size, off_t 
 	fuse_reply_buf(request, buffer, used);
 }
 
-/* A read is answered whole or with EIO. libhdf5 would pad a short one with zeros. */
-static void send_reply(const GError *error, void *context)
-{
-	g_autofree Reply *reply = context;
-	const ZfServices *services = &((ZfFileSystem *)fuse_req_userdata(reply->request))->services;
-	ZfStats *stats = services->stats;
-
-	if (reply->is_counted) {
-		zf_stats_add(stats, ZF_READS, 1);
-		zf_stats_add(stats, error ? ZF_READ_ERRORS : ZF_READ_BYTES,
-		             error ? 1 : reply->size);
-		zf_ledger_add(services->ledger, reply->user, ZF_USER_READ, error ? 0 : reply->size);
-	}
-	if (error)
-		fail(reply->request, error, EIO);
-	else
-		fuse_reply_buf(reply->request, reply->buffer, reply->size);
-	zf_buffer_free(reply->buffer);
-}
-
 static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t offset,
                     struct fuse_file_info *file)
 {
-	ZfFileSystem *system = fuse_req_userdata(request);
-	const ZfHandle *handle = handle_of(request, file);
-	ZfStatus status = zf_handle_status(handle);
-	uint64_t start = MIN((uint64_t)offset, status.stat.size);
-	g_autoptr(GError) error = NULL;
-	Reply *reply = g_new(Reply, 1);
-
-	size = MIN(size, status.stat.size - start);
-	*reply = (Reply){ request, zf_buffer_new(system->services.memory, size, &error), size,
-		          size > 0 && !status.is_report, zf_handle_user(handle) };
-	if (error || size == 0)
-		send_reply(error, reply);
-	else
-		zf_handle_read(handle, start, size, reply->buffer, send_reply, reply);
+	zf_open_file_read(zf_open_file_of(file), request, offset, size);
 }
 
 static void on_lseek(fuse_req_t request, fuse_ino_t inode, off_t offset, int whence,
                      struct fuse_file_info *file)
 {
-	const ZfHandle *handle = handle_of(request, file);
+	const ZfHandle *handle = zf_open_file_of(file)->handle;
 
 	if ((uint64_t)offset >= zf_handle_status(handle).stat.size)
 		fuse_reply_err(request, ENXIO);

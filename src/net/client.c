@@ -1,10 +1,9 @@
 #include "zarrfs/net/client.h"
 
-#include "zarrfs/base/machine.h"
 #include "zarrfs/net/loop.h"
 
-#define MOST_LOOPS 16
-#define LEAST_CONNECTIONS_OF_A_LOOP 16 /* since the ranges of a download cannot leave it */
+#define CORES_OF_A_LOOP 3 /* decoding and copying a byte take twice as long as receiving it */
+#define LEAST_CONNECTIONS_OF_A_LOOP 32 /* since the ranges of a download cannot leave it */
 
 struct ZfClient {
 	ZfServer server;
@@ -15,11 +14,9 @@ ZfClient *zf_client_new(const ZfServer *server, GError **error)
 {
 	ZfClient *client = g_new(ZfClient, 1);
 	unsigned connections = server->options.connections;
-	unsigned count = CLAMP(connections / LEAST_CONNECTIONS_OF_A_LOOP, 1,
-	                       MIN(zf_usable_cores(), MOST_LOOPS));
+	unsigned count = MIN(zf_div_up(server->options.cores, CORES_OF_A_LOOP),
+	                     MAX(connections / LEAST_CONNECTIONS_OF_A_LOOP, 1));
 
-	if (g_getenv("ZL"))
-		count = atoi(g_getenv("ZL"));
 	client->server = *server;
 	client->loops = g_ptr_array_new_with_free_func((GDestroyNotify)zf_loop_free);
 	g_mutex_init(&client->server.lock);

@@ -1,14 +1,17 @@
 #include "zarrfs/net/loop.h"
 
+#include <math.h>
+
 #include "zarrfs/net/range_request.h"
 
 #define TICK (20 * G_TIME_SPAN_MILLISECOND)
 
-/*
- * A handshake costs as much CPU as a megabyte. Between so many the loop serves its sockets, so that
- * a burst goes on over the connections that have come free meanwhile.
- */
-#define NEW_CONNECTIONS_AT_ONCE 2
+#define HANDSHAKE_COST G_TIME_SPAN_MILLISECOND
+#define LEAST_BURST 16
+#define NEW_CONNECTIONS_AT_ONCE 4 /* between which the loop serves its sockets */
+#define BUSY_FROM 8               /* exchanges, from which it pauses to gather packets, */
+#define PAUSES_PER_LATENCY 64     /* each time for so small a part of the latency */
+#define LONGEST_PAUSE (2 * G_TIME_SPAN_MILLISECOND)
 
 struct ZfLoop {
 	ZfRequestOwner owner; /* first, for its callbacks */
@@ -20,7 +23,9 @@ struct ZfLoop {
 
 	/* The thread's own: queues of requests, of which the first two are by urgency. */
 	GQueue waiting[2], running, backoff;
+	unsigned urgent; /* of those running */
 	gint64 next_tick;
+	ZfLinkTimes times;
 };
 
 static GQueue *queue_for(ZfLoop *loop, const ZfDownload *download)
@@ -53,11 +58,20 @@ static void queue_ranges(ZfRequestOwner *owner, ZfDownload *download)
 	}
 }
 
+static void note_connections(ZfLoop *loop)
+{
+	int open = (int)zf_transport_connections(loop->owner.transport);
+
+	if (open != loop->connections)
+		loop->owner.server->open_connections +=
+		        open - atomic_exchange(&loop->connections, open);
+}
+
 /* The load falls first, so that whoever hears of the answer finds its connection idle. */
 static void close_request(ZfLoop *loop, ZfRangeRequest *request)
 {
 	loop->load--;
-	loop->connections = (int)zf_transport_connections(loop->owner.transport);
+	note_connections(loop);
 	if (!zf_range_close(&request->range))
 		queue_ranges(&loop->owner, request->range.download);
 	g_free(request);
@@ -68,6 +82,7 @@ static void on_end(ZfRequestOwner *owner, ZfRangeRequest *request, bool is_over)
 	ZfLoop *loop = (ZfLoop *)owner;
 
 	g_queue_unlink(&loop->running, &request->link);
+	loop->urgent -= request->range.download->fetch.urgent;
 	if (is_over)
 		close_request(loop, request);
 	else
@@ -81,9 +96,29 @@ static bool has_room(const ZfLoop *loop)
 	       loop->most_connections;
 }
 
+/*
+ * With c connections, a burst of demand takes c handshakes and requests / c latencies. That is
+ * least where c is the root below. The oldest request's age stands in for a latency that has grown.
+ */
+static bool is_worth_a_connection(const ZfLoop *loop)
+{
+	const ZfRangeRequest *oldest = loop->running.head ? loop->running.head->data : NULL;
+	gint64 age = oldest ? g_get_monotonic_time() - oldest->started : 0;
+	double requests = loop->urgent + loop->waiting[true].length;
+	double best = sqrt(requests * (double)MAX(loop->times.latency, age) / HANDSHAKE_COST);
+
+	return loop->urgent < MAX(best, LEAST_BURST);
+}
+
+/* Prefetch has been held to the link's concurrency before it comes here. */
 static bool can_start(const ZfLoop *loop)
 {
-	return has_room(loop) && loop->waiting[true].length + loop->waiting[false].length > 0;
+	const ZfTransport *transport = loop->owner.transport;
+
+	if (!has_room(loop) || loop->waiting[true].length == 0)
+		return has_room(loop) && loop->waiting[false].length > 0;
+	return zf_transport_exchanges(transport) < zf_transport_connections(transport) ||
+	       is_worth_a_connection(loop);
 }
 
 static void start_waiting(ZfLoop *loop)
@@ -100,6 +135,7 @@ static void start_waiting(ZfLoop *loop)
 			close_request(loop, request);
 		} else {
 			g_queue_push_tail_link(&loop->running, &request->link);
+			loop->urgent += request->range.download->fetch.urgent;
 			zf_range_request_start(request);
 		}
 	}
@@ -146,7 +182,8 @@ static void tick(ZfLoop *loop, gint64 now)
 		zf_range_request_allow_absence(link->data, absence, now);
 		zf_range_request_check_timeouts(link->data, now);
 	}
-	hedge_the_late(loop, zf_server_update(loop->owner.server, now), now);
+	loop->times = zf_server_update(loop->owner.server, now);
+	hedge_the_late(loop, loop->times.lateness, now);
 	end_backoffs(loop, now);
 }
 
@@ -187,6 +224,13 @@ static gint64 longest_wait(const ZfLoop *loop)
 	return loop->running.length + loop->backoff.length > 0 ? TICK : G_TIME_SPAN_HOUR;
 }
 
+static gint64 pause_of(const ZfLoop *loop)
+{
+	return loop->running.length < BUSY_FROM
+	               ? 0
+	               : MIN(loop->times.latency / PAUSES_PER_LATENCY, LONGEST_PAUSE);
+}
+
 static void *serve(void *context)
 {
 	ZfLoop *loop = context;
@@ -198,8 +242,8 @@ static void *serve(void *context)
 			tick(loop, now);
 		accept_inbox(loop);
 		start_waiting(loop);
-		zf_transport_run(loop->owner.transport, longest_wait(loop));
-		loop->connections = (int)zf_transport_connections(loop->owner.transport);
+		zf_transport_run(loop->owner.transport, longest_wait(loop), pause_of(loop));
+		note_connections(loop);
 	}
 	fail_everything(loop);
 	return NULL;

@@ -233,6 +233,7 @@ void zf_range_request_start(ZfRangeRequest *request)
 
 	request->last_progress = MIN(request->last_progress + now - request->resume_at,
 	                             zf_server_outage_start(request->owner->server, now));
+	request->started = now;
 	start_attempt(request, false);
 }
 
@@ -248,6 +249,17 @@ void zf_range_request_allow_absence(ZfRangeRequest *request, gint64 absence, gin
 		attempt->last_heard = MIN(attempt->last_heard + absence, now);
 }
 
+/* Connecting takes several round trips, and CPU time at both ends. */
+static gint64 silence_of(const ZfAttempt *attempt, gint64 now)
+{
+	ZfExchangeTimes times = zf_exchange_times(attempt->exchange);
+
+	if (!times.is_new_connection || attempt->body_started)
+		return now - attempt->last_heard;
+	return times.connected ? now - attempt->last_heard - times.connected
+	                       : (now - attempt->last_heard) / 4;
+}
+
 gint64 zf_range_request_silence(const ZfRangeRequest *request, gint64 now)
 {
 	const ZfAttempt *first = &request->attempts[0], *second = &request->attempts[1];
@@ -255,7 +267,7 @@ gint64 zf_range_request_silence(const ZfRangeRequest *request, gint64 now)
 	if ((first->exchange && second->exchange) || now >= deadline_of(request) ||
 	    zf_range_is_complete(&request->range))
 		return 0;
-	return now - (first->exchange ? first : second)->last_heard;
+	return silence_of(first->exchange ? first : second, now);
 }
 
 void zf_range_request_check_timeouts(ZfRangeRequest *request, gint64 now)

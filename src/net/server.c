@@ -8,7 +8,12 @@ ZfPace zf_server_pace(ZfServer *server)
 	ZF_LOCK_SCOPE(&server->lock);
 	ZfPace pace = zf_first_pace(&server->options);
 
-	pace.concurrency = zf_link_concurrency(&server->link, pace.connections);
+	uint64_t useful = zf_link_useful_connections(&server->link);
+	uint64_t open = server->open_connections;
+
+	/* Not all that are open, or each demand would open one more for good. */
+	useful = MAX(useful, open - open / 4);
+	pace.concurrency = zf_link_concurrency(&server->link, MIN(useful, pace.connections));
 	if (!server->options.request_size)
 		pace.request_size = zf_link_request_size(&server->link);
 	return pace;
@@ -42,13 +47,13 @@ bool zf_server_allow_hedge(ZfServer *server, gint64 silence, unsigned late)
 	return zf_link_allow_hedge(&server->link, silence, late);
 }
 
-gint64 zf_server_update(ZfServer *server, gint64 now)
+ZfLinkTimes zf_server_update(ZfServer *server, gint64 now)
 {
 	ZF_LOCK_SCOPE(&server->lock);
 
 	zf_link_note_bytes(&server->link, atomic_exchange(&server->unnoted_bytes, 0));
 	zf_link_update(&server->link, now);
-	return zf_link_lateness(&server->link);
+	return (ZfLinkTimes){ server->link.usual_latency, zf_link_lateness(&server->link) };
 }
 
 static gint64 pay_for(ZfServer *server, size_t size)

@@ -257,15 +257,29 @@ static int on_timer(CURLM *multi, long milliseconds, void *context)
 	return 0;
 }
 
-void zf_transport_run(ZfTransport *transport, gint64 timeout)
+static int await_events(ZfTransport *transport, struct epoll_event *events, int room,
+                        gint64 timeout, gint64 pause)
+{
+	gint64 now = g_get_monotonic_time();
+	gint64 wait = CLAMP(transport->curl_deadline - now, 0, timeout);
+
+	if (pause > 0 && pause < wait) {
+		int count = epoll_wait(transport->poller, events, room, 0);
+
+		if (count != 0)
+			return count;
+		g_usleep(pause);
+		wait -= pause;
+	}
+	return epoll_wait(transport->poller, events, room, (int)zf_div_up(wait, 1000));
+}
+
+void zf_transport_run(ZfTransport *transport, gint64 timeout, gint64 pause)
 {
 	remove_cancelled(transport);
 
 	struct epoll_event events[256];
-	gint64 now = g_get_monotonic_time();
-	gint64 wait = CLAMP(transport->curl_deadline - now, 0, timeout);
-	int count = epoll_wait(transport->poller, events, G_N_ELEMENTS(events),
-	                       (int)zf_div_up(wait, 1000));
+	int count = await_events(transport, events, G_N_ELEMENTS(events), timeout, pause);
 	eventfd_t wakes;
 	int running;
 

@@ -98,8 +98,8 @@ ZfCost zf_cost(const ZfTiling *tiling, const ZfBox *read, const ZfTraffic *traff
 	cost.requests = traffic->requests * visits;
 	cost.bytes = traffic->bytes * visits;
 
-	double rounds =
-	        MAX(traffic->waits * visits, ceil(cost.requests / (double)conditions->connections));
+	double rounds = MAX(traffic->waits * visits,
+	                    ceil(cost.requests / (double)conditions->pace.connections));
 	double parallel = MAX(cost.requests / MAX(rounds, 1), 1);
 
 	cost.seconds = rounds * conditions->latency +

@@ -6,8 +6,7 @@
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
 
-#define LARGEST_KEPT_SOURCE (64 * ZF_MIB) /* libnetcdf reads anything larger in tiny pieces */
-#define MOST_SOURCE_BYTES (256 * ZF_MIB)  /* decoded, behind one virtual chunk */
+#define MOST_SOURCE_BYTES (256 * ZF_MIB) /* decoded, behind one virtual chunk */
 #define SERIES_SIZE ZF_MIB
 #define LEAST_ALIGNED (16 * ZF_KIB) /* smaller tiles cost readers more than aligning saves */
 #define LARGEST_TILE (4 * ZF_GIB - 1)
@@ -138,7 +137,7 @@ static void shape_data(Planner *planner)
 	bool holds_a_map = true;
 
 	start_from_source(planner);
-	if (tile_bytes(planner) > MAX(LARGEST_KEPT_SOURCE, planner->budget)) {
+	if (tile_bytes(planner) > MAX(ZF_LARGEST_WHOLE_TILE, planner->budget)) {
 		if (planner->time != ZF_NO_AXIS)
 			fit(planner, planner->time);
 		for (size_t d = 0; d < array->rank && tile_bytes(planner) > planner->budget; d++)
@@ -295,5 +294,6 @@ bool zf_choose_tiling(const ZfArray *array, const ZfRole *role, const ZfEncoding
 	    !zf_choose_shape(array, role, encoding->to.size, purpose, options, tiling->tile, error))
 		return false;
 	*tiling = zf_tiling_make(array, encoding, tiling->tile);
+	tiling->is_for_scans = purpose == ZF_DATA && !role->is_coordinate;
 	return true;
 }

@@ -45,11 +45,6 @@ void zf_handle_close(ZfHandle *handle)
 	g_free(handle);
 }
 
-uid_t zf_handle_user(const ZfHandle *handle)
-{
-	return handle->reader.user;
-}
-
 uint64_t zf_handle_serial(const ZfHandle *handle, uint64_t inode)
 {
 	return zf_inode_place(inode)

@@ -41,7 +41,7 @@ static char *write_metrics(ZfTree *tree, ZfPlace *top, bool may_block, GError **
 	g_string_replace(labels, "\"", "\\\"", 0);
 	g_string_append_c(g_string_prepend(labels, "store=\""), '"');
 	zf_stats_to_metrics(current_stats(tree), labels->str, text);
-	zf_ledger_to_metrics(tree->services.ledger, labels->str, text);
+	zf_users_to_metrics(tree->services.users, labels->str, text);
 	return g_string_free(text, false);
 }
 

@@ -101,7 +101,9 @@ static ZfStat stat_file(const ZfView *view, uint64_t entry)
 {
 	const ZfFile *file = (const ZfFile *)view;
 
-	return (ZfStat){ .size = file->size, .allocated = file->allocated };
+	return (ZfStat){ .size = file->size,
+		         .allocated = file->allocated,
+		         .reading = file->reading };
 }
 
 static uint64_t survey_file(const ZfView *view, GChecksum *checksum)

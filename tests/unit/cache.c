@@ -70,7 +70,7 @@ static void a_scan_leaves_the_blocks_that_readers_come_back_to(void **state)
 	Rig *rig = *state;
 
 	insert(rig, 0, 2, 0);
-	zf_cache_touch(rig->cache, id(0));
+	zf_block_unref(zf_cache_lookup(rig->cache, id(0), ZF_NO_READER));
 	insert(rig, 10, 60, 0);
 	assert_true(zf_cache_has(rig->cache, id(0)));
 	assert_false(zf_cache_has(rig->cache, id(1)));

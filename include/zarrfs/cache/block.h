@@ -26,7 +26,8 @@ typedef struct {
 	ZfBlockId id;
 	GBytes *bytes; /* NULL if the store says that there is no such object */
 	char *version;
-	_Atomic int64_t unread; /* bytes that nobody has taken yet, which are worth spilling */
+	_Atomic int64_t unread;  /* bytes that nobody has taken yet, which are worth spilling */
+	atomic_bool was_decoded; /* of a stored form */
 } ZfBlock;
 
 /* Takes `bytes`. */

@@ -1,7 +1,7 @@
 /*
  * Blocks, shared by all readers. The cache takes whatever memory nothing else needs.
  *
- * Eviction is least-recently-used, except that blocks age at different speeds by their standing, so
+ * Eviction is least-recently-used, except that blocks age at different speeds by their class, so
  * a scan pushes out its own blocks first. Any thread may call in; calls hold one short lock.
  */
 #pragma once
@@ -12,13 +12,13 @@
 #define ZF_NO_READER UINT64_MAX
 
 typedef enum {
-	ZF_SPARE,      /* the stored form of a block that is also here decoded */
-	ZF_SPENT,      /* read to the end, and easily made again; only the latest few are kept */
+	ZF_COMPRESSED, /* the stored form of a block that is also here decoded */
+	ZF_CONSUMED,   /* done with, and easily made again; only the latest few are kept */
 	ZF_USED,       /* by one reader, once */
 	ZF_PREFETCHED, /* and not yet used */
 	ZF_REUSED,     /* someone has come back to it */
-	ZF_STANDINGS,
-} ZfStanding;
+	ZF_LRU_CLASSES,
+} ZfLruClass;
 
 typedef struct ZfCache ZfCache;
 
@@ -29,20 +29,20 @@ void zf_cache_free(ZfCache *cache);
 /* Returns a reference for the caller to drop, or NULL on a miss. `reader` tells users apart. */
 ZfBlock *zf_cache_lookup(ZfCache *cache, ZfBlockId id, uint64_t reader);
 
-/* Counts a use by someone who holds the block already. */
-void zf_cache_touch(ZfCache *cache, ZfBlockId id);
+/* Counts the first use of a prefetched block, by someone who holds it already. */
+void zf_cache_use_prefetched(ZfCache *cache, ZfBlockId id);
 
 /* Does not count as a use. */
 bool zf_cache_has(ZfCache *cache, ZfBlockId id);
 
 /* May reclaim memory, so the caller must hold no lock. */
-void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfStanding standing);
+void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfLruClass lru_class);
 
 /*
- * Says that a block has been read to the end. If its spare is here, that takes over, being smaller.
- * The kernel's page cache has the decoded bytes anyway, and a scan then keeps reusing warm buffers.
+ * Says that a block has been read to the end. If its stored form is here, that takes over,
+ * being smaller. A scan then keeps reusing warm buffers.
  */
-void zf_cache_spend(ZfCache *cache, ZfBlockId id);
+void zf_cache_consume(ZfCache *cache, ZfBlockId id);
 
 /* Forgets the block with this id if it has this version. */
 void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version);

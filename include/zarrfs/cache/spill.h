@@ -7,7 +7,7 @@
 #pragma once
 
 #include "zarrfs/base/log.h"
-#include "zarrfs/base/stats.h"
+#include "zarrfs/base/memory.h"
 #include "zarrfs/cache/block.h"
 
 #define ZF_SPILL_BY_FREE_SPACE UINT64_MAX /* as a capacity: half of it, at most 64 GiB */
@@ -21,10 +21,15 @@ typedef struct ZfSpill ZfSpill;
 ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, ZfStats *stats, ZfLog *log);
 void zf_spill_free(ZfSpill *spill);
 
+uint64_t zf_spill_capacity(const ZfSpill *spill);
+
 void zf_spill_put(ZfSpill *spill, const ZfBlock *block);
 bool zf_spill_has(ZfSpill *spill, ZfBlockId id);
 
 /* False if the block is not there, or is there no longer. */
 bool zf_spill_read(ZfSpill *spill, ZfBlockId id, uint64_t offset, size_t size, void *out);
+
+/* All of a block, or NULL. */
+GBytes *zf_spill_get(ZfSpill *spill, ZfBlockId id, ZfMemory *memory);
 
 void zf_spill_forget(ZfSpill *spill, GHashTable *owners);

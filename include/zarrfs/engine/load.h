@@ -4,11 +4,6 @@
 #include "zarrfs/engine/loader.h"
 #include "zarrfs/engine/scheduler.h"
 
-/* Something for the loader's pool to do. */
-typedef struct ZfTask {
-	void (*run)(ZfLoader *loader, struct ZfTask *task);
-} ZfTask;
-
 typedef struct ZfLoad {
 	ZfTicket ticket; /* first, so that the scheduler's tickets are loads */
 	ZfBlockId id;    /* the owner of an index is the array's sharding */
@@ -16,19 +11,19 @@ typedef struct ZfLoad {
 	uint64_t object, entry; /* in the store, and in that object's index */
 	char separator;
 	ZfFetched fetched;
-	bool is_repeat; /* its stored form came from memory */
-	bool is_from_tier, shuns_tiers;
+	enum { ZF_FROM_STORE, ZF_FROM_TIER, ZF_FROM_MEMORY, ZF_FROM_SPILL } origin;
+	bool must_download; /* since a kept copy was bad */
 
 	/* The loader's own, under its lock. */
-	ZfTask task;
 	ZfWaiter *waiters;
 	struct ZfLoad *dependants, *next_dependant; /* chunks that wait for this index */
 	unsigned restarts;
+	_Atomic ZfGoal goal;
 	bool is_prefetch, is_reserved, is_in_pool;
 	gint64 failed_at;
 } ZfLoad;
 
-ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, bool urgent);
+ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, ZfGoal goal, bool urgent);
 void zf_load_free(void *load);
 
 bool zf_load_is_index(const ZfLoad *load);
@@ -41,13 +36,13 @@ bool zf_load_locate(ZfLoad *load, const ZfBlock *index);
 ZfFetch zf_loads_fetch(ZfLoad *const *loads, size_t count);
 
 /* Gives each its part of the answer, and charges that to its user. */
-void zf_loads_share(ZfLoad *const *loads, size_t count, const ZfFetched *fetched, ZfLedger *ledger);
+void zf_loads_share(ZfLoad *const *loads, size_t count, const ZfFetched *fetched, ZfUsers *users);
 
 /* Both at once. Blocks. */
 void zf_loads_fetch_now(ZfLoad *const *loads, size_t count, const ZfServices *services);
 
 /* A block of what was fetched, if that is enough smaller than the chunk to be worth keeping. */
-ZfBlock *zf_load_spare(const ZfLoad *load);
+ZfBlock *zf_load_compressed(const ZfLoad *load);
 ZfBlockId zf_load_stored_id(const ZfLoad *load);
 
 /* On failure, `fetched` has an error that names the object. */

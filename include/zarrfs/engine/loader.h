@@ -7,6 +7,7 @@
 #pragma once
 
 #include "zarrfs/cache/cache.h"
+#include "zarrfs/engine/goal.h"
 #include "zarrfs/engine/services.h"
 #include "zarrfs/zarr/array.h"
 
@@ -17,6 +18,7 @@ typedef struct ZfWaiter {
 	 */
 	void (*deliver)(struct ZfWaiter *waiter, ZfBlock *block, const GError *error);
 	uid_t user;
+	ZfGoal goal; /* not ZF_FETCH */
 	struct ZfWaiter *next;
 } ZfWaiter;
 
@@ -37,8 +39,9 @@ void zf_loader_free(ZfLoader *loader);
 ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
                       GError **error);
 
-/* False if the chunk is already at hand or on its way. */
-bool zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk, uid_t user);
+/* The bytes that this is likely to take in memory: 0 if the goal is met or will be already. */
+uint64_t zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfGoal goal,
+                            uid_t user);
 
 void zf_loader_plug(ZfLoader *loader);
 void zf_loader_unplug(ZfLoader *loader);

@@ -7,14 +7,20 @@
 #pragma once
 
 #include "zarrfs/base/stats.h"
+#include "zarrfs/engine/goal.h"
 #include "zarrfs/plan/tiling.h"
 
 typedef struct ZfPrefetcher ZfPrefetcher;
 
-/* Queues a chunk of a stored array. False if it is already at hand or on its way. */
-typedef bool ZfPrefetch(void *context, const ZfArray *array, uint64_t chunk);
+/* Queues a chunk of a stored array, and returns the bytes that it adds to what is kept ahead. */
+typedef uint64_t ZfPrefetch(void *context, const ZfArray *array, uint64_t chunk, ZfGoal goal);
 
-ZfPrefetcher *zf_prefetcher_new(uint64_t memory, ZfStats *stats, ZfPrefetch *prefetch);
+typedef struct {
+	uint64_t memory, spill; /* bytes */
+	unsigned cores;
+} ZfPrefetchRoom;
+
+ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPrefetch *prefetch);
 void zf_prefetcher_free(ZfPrefetcher *prefetcher);
 
 /* `waited` says that the run had to wait for the store. */

@@ -1,7 +1,7 @@
 /* What a mount has one of, and every part of it may use. */
 #pragma once
 
-#include "zarrfs/base/ledger.h"
+#include "zarrfs/base/user_stats.h"
 #include "zarrfs/cache/tiers.h"
 
 typedef struct {
@@ -9,6 +9,7 @@ typedef struct {
 	ZfMemory *memory;
 	ZfStats *stats;
 	ZfLog *log;
-	ZfLedger *ledger;
+	ZfUsers *users;
 	ZfTiers *tiers; /* or NULL */
+	unsigned cores;
 } ZfServices;

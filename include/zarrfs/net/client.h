@@ -1,5 +1,5 @@
 /*
- * Fetches from one server over HTTP, on a network loop for each usable core.
+ * Fetches from one server over HTTP, on as many network loops as the cores can feed.
  *
  * It retries what may pass, and splits large objects into parallel ranges of one version. Any
  * thread may call in. Callbacks run on the loops, and must not block.

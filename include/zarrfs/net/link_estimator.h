@@ -13,6 +13,7 @@ typedef struct {
 	gint64 latencies[ZF_LATENCY_SAMPLES];
 	uint64_t samples, samples_ranked;
 	gint64 usual_latency, high_latency;
+	gint64 base_latency, base_seen; /* when requests did not queue, at their recent best */
 
 	double stream_rate, best_stream_rate; /* bytes a microsecond: of one large transfer, */
 	double total_rate;                    /* and of all together at their recent best */
@@ -34,6 +35,9 @@ void zf_link_update(ZfLinkEstimator *link, gint64 now);
 
 uint64_t zf_link_request_size(const ZfLinkEstimator *link);
 uint64_t zf_link_concurrency(const ZfLinkEstimator *link, uint64_t most);
+
+/* How many connections are worth opening for prefetch. */
+uint64_t zf_link_useful_connections(const ZfLinkEstimator *link);
 
 /* The silence after which a request is late. */
 gint64 zf_link_lateness(const ZfLinkEstimator *link);

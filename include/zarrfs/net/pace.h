@@ -7,7 +7,7 @@
 #define ZF_LARGEST_REQUEST (40 * ZF_MIB)
 
 typedef struct {
-	uint64_t connections;
+	uint64_t cores, connections;
 	uint64_t request_size; /* 0: as the latency and bandwidth suggest */
 	uint64_t max_rate;     /* bytes a second, or 0 */
 	uint64_t timeout;      /* microseconds without progress */

@@ -34,6 +34,7 @@ typedef struct {
 	ZfLog *log;
 
 	atomic_bool has_answered;
+	atomic_int open_connections;
 	_Atomic uint64_t unnoted_bytes; /* that the estimator has yet to be told of */
 	_Atomic gint64 failed_at;       /* 0 once anything has succeeded since */
 
@@ -51,8 +52,13 @@ void zf_server_note_head(ZfServer *server, gint64 latency, uint64_t size);
 void zf_server_note_body(ZfServer *server, uint64_t bytes, gint64 duration);
 bool zf_server_allow_hedge(ZfServer *server, gint64 silence, unsigned late);
 
-/* Call every few milliseconds while requests are under way. Returns the silence that is late. */
-gint64 zf_server_update(ZfServer *server, gint64 now);
+typedef struct {
+	gint64 latency;  /* to a first byte, or 0 if it is not known yet */
+	gint64 lateness; /* the silence after which a request is late */
+} ZfLinkTimes;
+
+/* Call every few milliseconds while requests are under way. */
+ZfLinkTimes zf_server_update(ZfServer *server, gint64 now);
 
 /* Counts bytes that have arrived, and sleeps as long as --max-rate asks if `may_sleep`. */
 void zf_server_receive(ZfServer *server, size_t size, bool may_sleep);

@@ -43,8 +43,11 @@ typedef struct ZfExchange ZfExchange;
 ZfTransport *zf_transport_new(unsigned connections, ZfStats *stats, GError **error);
 void zf_transport_free(ZfTransport *transport);
 
-/* Moves the exchanges along, waiting at most `timeout` microseconds for something to do. */
-void zf_transport_run(ZfTransport *transport, gint64 timeout);
+/*
+ * Moves the exchanges along, waiting at most `timeout` microseconds for something to do. If there
+ * is nothing at once, it first lets `pause` pass, so that it is not woken for every packet.
+ */
+void zf_transport_run(ZfTransport *transport, gint64 timeout, gint64 pause);
 void zf_transport_wake(ZfTransport *transport);
 
 unsigned zf_transport_exchanges(const ZfTransport *transport);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "zarrfs/net/pace.h"
 #include "zarrfs/plan/role.h"
 #include "zarrfs/plan/tiling.h"
 
@@ -16,7 +17,7 @@ typedef enum { ZF_ONE_MAP, ZF_ONE_SERIES, ZF_SCAN, ZF_JOB_COUNT } ZfJob;
 typedef struct {
 	double latency, stream_rate, link_rate;
 	double decode_rate; /* of all cores together */
-	uint64_t connections, request_size;
+	ZfPace pace;
 	uint64_t memory, spill;
 } ZfConditions;
 

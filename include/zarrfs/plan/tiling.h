@@ -9,12 +9,16 @@
 #include "zarrfs/plan/encoding.h"
 #include "zarrfs/zarr/array.h"
 
+#define ZF_LARGEST_WHOLE_TILE (64 * ZF_MIB) /* libnetcdf reads anything larger in tiny pieces */
+
 typedef struct {
 	const ZfArray *array;
 	ZfEncoding encoding;
 	uint64_t tile[ZF_MAX_RANK], grid[ZF_MAX_RANK];
 	uint64_t count;      /* of tiles, numbered in row-major order */
 	uint64_t tile_bytes; /* as shown */
+	bool is_thin;        /* a tile takes only a small part of each source chunk */
+	bool is_for_scans;   /* its shape is the one for reading whole variables */
 	bool is_contiguous;  /* the tiles lie in the file one against the next */
 } ZfTiling;
 

@@ -36,7 +36,6 @@ void zf_handle_close(ZfHandle *handle);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfHandle, zf_handle_close)
 
 ZfStatus zf_handle_status(const ZfHandle *handle);
-uid_t zf_handle_user(const ZfHandle *handle);
 
 bool zf_handle_check_listing(const ZfHandle *handle, GError **error);
 

@@ -37,6 +37,7 @@ typedef struct {
 	GArray *regions; /* in order; what lies between them reads as zeros */
 	GPtrArray *owned;
 	uint64_t size, allocated;
+	ZfReading reading;
 } ZfFile;
 
 ZfFile *zf_file_new(void);

@@ -25,10 +25,17 @@ typedef struct {
 	bool fill_is_data; /* a v2 fill_value does not mean "missing" */
 } ZfViewOptions;
 
+/* How a file is read, which decides whether the page cache helps or only adds a copy. */
+typedef enum {
+	ZF_READ_ANYHOW,
+	ZF_READ_BY_CHUNK, /* by libnetcdf, once, in large chunks */
+	ZF_READ_WHOLE,    /* by every reader */
+} ZfReading;
+
 typedef struct {
 	bool is_folder;
 	uint64_t size, allocated; /* holes are not allocated */
-	bool is_read_whole;       /* by every reader, so the page cache would only add a copy */
+	ZfReading reading;
 } ZfStat;
 
 typedef struct ZfView ZfView;

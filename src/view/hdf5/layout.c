@@ -6,6 +6,7 @@
 #define MOST_VARIABLES_WITH_RECORDS 1000  /* readers take quadratic time over their number */
 #define LARGEST_RECORD_SLAB (64 * ZF_MIB) /* ncra reads a larger one again at every step */
 #define RECORDS_PER_COORDINATE_CHUNK 1024 /* NCO copies this into even the shortest extract */
+#define LARGE_CHUNK ZF_MIB
 #define SMALL_ARRAY (256 * ZF_KIB)
 #define GAP_AFTER_METADATA (4 * ZF_MIB)
 
@@ -177,6 +178,21 @@ bool zf_layout_place(ZfLayout *layout, uint64_t metadata_size, uint64_t *end, GE
 		if (try_to_place(layout, metadata_size, hole, end))
 			return true;
 	return try_to_place(layout, metadata_size, 0, end) || zf_fail_file_too_large(error);
+}
+
+bool zf_layout_has_large_chunks(const ZfLayout *layout)
+{
+	uint64_t large = 0, small = 0;
+
+	ZF_EACH (ZfStorage, storage, layout->storages) {
+		const ZfTiling *tiling = &storage->tiling;
+
+		if (tiling->tile_bytes > ZF_LARGEST_WHOLE_TILE)
+			return false;
+		*(tiling->tile_bytes >= LARGE_CHUNK ? &large : &small) +=
+		        tiling->count * tiling->tile_bytes;
+	}
+	return large > small;
 }
 
 void zf_layout_add_regions(const ZfLayout *layout, ZfFile *file)

@@ -14,6 +14,8 @@
 
 #define INT32 ZF_TYPE(INT, 4)
 
+#define MOST_DIRECT_METADATA ZF_MIB /* which readers take in hundreds of bytes at a time */
+
 typedef struct {
 	const ZfModel *model;
 	ZfLayout *layout;
@@ -255,6 +257,9 @@ ZfView *zf_netcdf4_new(const ZfModel *model, ZfPurpose purpose, const ZfViewOpti
 	zf_file_append(file, zf_region_literal(0, zf_file_own(file, g_memdup2(out->str, out->len)),
 	                                       out->len));
 	zf_layout_add_regions(&layout, file);
+	if (purpose == ZF_DATA && out->len <= MOST_DIRECT_METADATA &&
+	    zf_layout_has_large_chunks(&layout))
+		file->reading = ZF_READ_BY_CHUNK;
 	g_assert(file->size == writer.end);
 	return (ZfView *)g_steal_pointer(&file);
 }

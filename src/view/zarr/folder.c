@@ -72,7 +72,9 @@ static ZfStat stat_entry(const ZfView *view, uint64_t number)
 
 	uint64_t size = holder->contents ? holder->contents->len : holder->tiling->tile_bytes;
 
-	return (ZfStat){ .size = size, .allocated = size, .is_read_whole = number >= FIRST_CHUNK };
+	return (ZfStat){ .size = size,
+		         .allocated = size,
+		         .reading = number >= FIRST_CHUNK ? ZF_READ_WHOLE : ZF_READ_ANYHOW };
 }
 
 static void read_entry(const ZfView *view, uint64_t number, uint64_t offset, size_t size, char *out,

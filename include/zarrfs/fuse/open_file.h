@@ -1,0 +1,22 @@
+/* Open files and their reads: whether they go through the page cache, and how they are answered. */
+#pragma once
+
+#include "zarrfs/fuse/file_system.h"
+
+#define ZF_LARGEST_READ ZF_MIB
+
+/* What `fh` points to. */
+typedef struct {
+	ZfHandle *handle;
+	bool is_direct;
+	ZfUserStats *user_stats;
+	atomic_bool is_open; /* orders its making before its use, as the kernel does unseen */
+} ZfOpenFile;
+
+/* Takes the handle. Fails only with ZF_ERROR_WOULD_BLOCK. */
+ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, fuse_req_t request,
+                             bool may_block, GError **error);
+void zf_open_file_free(void *file);
+ZfOpenFile *zf_open_file_of(const struct fuse_file_info *info);
+
+void zf_open_file_read(const ZfOpenFile *file, fuse_req_t request, uint64_t offset, size_t size);

@@ -1,0 +1,14 @@
+/* What /proc tells of the thread behind a request. Where it tells nothing, the answers are false.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/*
+ * Whether it reads netCDF-4 through libnetcdf, which takes a chunk in one read, and has no library
+ * loaded that takes it in small pieces. May wait for the process.
+ */
+bool zf_process_reads_whole_chunks(pid_t thread);
+
+bool zf_process_is_killed(pid_t thread);

@@ -1,0 +1,60 @@
+#include "zarrfs/base/user_stats.h"
+
+#include <inttypes.h>
+
+#include "zarrfs/base/util.h"
+
+struct ZfUsers {
+	GMutex lock;
+	GHashTable *by_uid;
+};
+
+ZfUsers *zf_users_new(void)
+{
+	ZfUsers *users = g_new(ZfUsers, 1);
+
+	g_mutex_init(&users->lock);
+	users->by_uid = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	return users;
+}
+
+void zf_users_free(ZfUsers *users)
+{
+	g_hash_table_destroy(users->by_uid);
+	g_mutex_clear(&users->lock);
+	g_free(users);
+}
+
+ZfUserStats *zf_users_find(ZfUsers *users, uid_t user)
+{
+	ZF_LOCK_SCOPE(&users->lock);
+	ZfUserStats *stats = g_hash_table_lookup(users->by_uid, GUINT_TO_POINTER(user));
+
+	if (!stats) {
+		stats = g_new0(ZfUserStats, 1);
+		g_hash_table_insert(users->by_uid, GUINT_TO_POINTER(user), stats);
+	}
+	return stats;
+}
+
+void zf_users_to_metrics(ZfUsers *users, const char *labels, GString *out)
+{
+	static const char *const names[] = { "zarrfs_user_read_bytes_total",
+		                             "zarrfs_user_downloaded_bytes_total" };
+	ZF_LOCK_SCOPE(&users->lock);
+	GHashTableIter each;
+	void *user, *value;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		g_string_append_printf(out, "# TYPE %s counter\n", names[i]);
+		for (g_hash_table_iter_init(&each, users->by_uid);
+		     g_hash_table_iter_next(&each, &user, &value);) {
+			const ZfUserStats *stats = value;
+
+			g_string_append_printf(out, "%s{%s,uid=\"%u\"} %" PRIu64 "\n", names[i],
+			                       labels, GPOINTER_TO_UINT(user),
+			                       i == 0 ? stats->read_bytes
+			                              : stats->downloaded_bytes);
+		}
+	}
+}
