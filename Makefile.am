@@ -90,6 +90,7 @@ libzarrfs_a_SOURCES = \
 	src/engine/array_hints.c \
 	src/engine/engine.c \
 	src/engine/load.c \
+	src/engine/load_cache.c \
 	src/engine/loader.c \
 	src/engine/prefetch.c \
 	src/engine/read.c \

@@ -4,6 +4,7 @@
 #include "zarrfs/base/util.h"
 
 #define OVERHEAD ZF_KIB
+#define LEAST_DECODED_IN_PART (2 * ZF_MIB) /* a smaller chunk is only a few of Blosc's blocks */
 
 static uint64_t cost_of(const ZfLoad *load, uint64_t stored_size)
 {
@@ -123,17 +124,6 @@ ZfBlockId zf_load_stored_id(const ZfLoad *load)
 	return (ZfBlockId){ load->id.owner, load->id.number, ZF_STORED };
 }
 
-ZfBlock *zf_load_compressed(const ZfLoad *load)
-{
-	GBytes *stored = load->fetched.bytes;
-
-	if (!stored || load->origin == ZF_FROM_MEMORY || zf_load_is_index(load) ||
-	    load->array->type.kind == ZF_STRING ||
-	    g_bytes_get_size(stored) > load->array->chunk_bytes / 4 * 3)
-		return NULL;
-	return zf_block_new(zf_load_stored_id(load), g_bytes_ref(stored), NULL, 0);
-}
-
 static int64_t bytes_inside_array(const ZfArray *array, uint64_t chunk)
 {
 	uint64_t index[ZF_MAX_RANK], bytes = array->type.size;
@@ -142,6 +132,24 @@ static int64_t bytes_inside_array(const ZfArray *array, uint64_t chunk)
 	for (size_t d = 0; d < array->rank; d++)
 		bytes *= MIN(array->chunk[d], array->shape[d] - index[d] * array->chunk[d]);
 	return (int64_t)bytes;
+}
+
+ZfBlock *zf_load_decode_part(const ZfLoad *load, ZfSpan span, const ZfServices *services)
+{
+	const ZfArray *array = load->array;
+
+	if (array->chunk_bytes < LEAST_DECODED_IN_PART || span.size == 0 ||
+	    span.size > array->chunk_bytes / 4)
+		return NULL;
+
+	GBytes *bytes = zf_chain_decode_part(zf_array_codecs(array), load->fetched.bytes, span,
+	                                     services->memory);
+	ZfBlock *block = bytes ? zf_block_new(load->id, bytes, NULL, INT64_MAX) : NULL;
+
+	if (block)
+		block->offset = span.offset;
+	zf_stats_add(services->stats, ZF_CHUNKS_DECODED, block != NULL);
+	return block;
 }
 
 static void explain_denial(GError **error)

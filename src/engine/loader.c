@@ -7,6 +7,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/array_hints.h"
+#include "zarrfs/engine/load_cache.h"
 #include "zarrfs/engine/relay.h"
 
 /* The kernel repeats a failed read at once, and should not wait out the timeout twice. */
@@ -101,29 +102,9 @@ static void start_in_shard_locked(ZfLoader *loader, ZfLoad *load)
 	pending->dependants = load;
 }
 
-/* A stored form that was never decoded is a prefetch, which this load takes over. */
-static bool find_compressed_locked(ZfLoader *loader, ZfLoad *load)
-{
-	ZfBlockId id = zf_load_stored_id(load);
-	g_autoptr(ZfBlock) compressed = zf_cache_lookup(loader->cache, id, ZF_NO_READER);
-
-	if (!compressed && !zf_spill_has(loader->spill, id))
-		return false;
-	load->origin = compressed ? ZF_FROM_MEMORY : ZF_FROM_SPILL;
-	if (compressed && !atomic_exchange(&compressed->was_decoded, true))
-		load->is_prefetch = true;
-	else
-		load->goal = ZF_DECODE;
-	if (compressed) {
-		load->fetched.bytes = g_bytes_ref(compressed->bytes);
-		compressed->unread = load->goal == ZF_DECODE_ONCE;
-	}
-	return true;
-}
-
 static void start_locked(ZfLoader *loader, ZfLoad *load)
 {
-	if (!load->must_download && find_compressed_locked(loader, load))
+	if (!load->must_download && zf_load_find_compressed(load, loader->cache, loader->spill))
 		push_load_locked(loader, load);
 	else if (load->array->sharding && !zf_load_is_index(load))
 		start_in_shard_locked(loader, load);
@@ -264,8 +245,7 @@ static ZfBlock *route(ZfLoader *loader, ZfLoad *load)
 /* The goal may change while the cache makes room. */
 static void keep_compressed(ZfLoader *loader, ZfLoad *load, ZfBlock *compressed)
 {
-	compressed->unread = 1;
-	zf_cache_insert(loader->cache, compressed, ZF_PREFETCHED);
+	zf_load_keep_prefetched(loader->cache, compressed);
 
 	ZF_LOCK_SCOPE(&loader->lock);
 
@@ -406,21 +386,54 @@ static bool download_instead(ZfLoader *loader, ZfLoad *load)
 	return true;
 }
 
-static void keep_decoded(ZfLoader *loader, const ZfLoad *load, ZfBlock *block, ZfBlock *compressed)
+static void deliver(ZfWaiter *waiter, ZfBlock *block, const GError *error)
 {
-	bool is_once =
-	        load->goal == ZF_DECODE_ONCE && (compressed || load->origin == ZF_FROM_MEMORY);
-
-	if (compressed) {
-		compressed->was_decoded = true;
-		compressed->unread = is_once;
-		zf_cache_insert(loader->cache, compressed, is_once ? ZF_USED : ZF_COMPRESSED);
+	for (ZfWaiter *next; waiter; waiter = next) {
+		next = waiter->next;
+		waiter->deliver(waiter, block, error);
 	}
-	zf_stats_add(loader->services.stats, ZF_PREFETCH_USED, is_once && load->is_prefetch);
-	zf_cache_insert(loader->cache, block,
-	                is_once             ? ZF_CONSUMED
-	                : load->is_prefetch ? ZF_PREFETCHED
-	                                    : ZF_USED);
+}
+
+/* The bytes of the chunk that its readers want, or none if it is to be decoded for more than them.
+ */
+static ZfSpan wanted_span_locked(const ZfLoad *load)
+{
+	uint64_t start = UINT64_MAX, end = 0;
+
+	for (const ZfWaiter *waiter = load->waiters; waiter; waiter = waiter->next) {
+		start = MIN(start, waiter->span.offset);
+		end = MAX(end, waiter->span.offset + waiter->span.size);
+	}
+	return load->goal == ZF_DECODE_ONCE && end > 0 ? (ZfSpan){ start, end - start }
+	                                               : (ZfSpan){ 0 };
+}
+
+/* False if the codec cannot decode just that, or if other readers have come meanwhile. */
+static bool deliver_part(ZfLoader *loader, ZfLoad *load, ZfBlock *compressed)
+{
+	g_mutex_lock(&loader->lock);
+	ZfSpan span = wanted_span_locked(load);
+	g_mutex_unlock(&loader->lock);
+
+	g_autoptr(ZfBlock) part = compressed || load->origin == ZF_FROM_MEMORY
+	                                  ? zf_load_decode_part(load, span, &loader->services)
+	                                  : NULL;
+	ZfWaiter *waiters = NULL;
+
+	if (!part)
+		return false;
+	zf_load_keep_decoded(load, loader->cache, loader->services.stats, NULL, compressed);
+	g_mutex_lock(&loader->lock);
+
+	ZfSpan now = wanted_span_locked(load);
+
+	if (now.offset == span.offset && now.size == span.size) {
+		waiters = load->waiters;
+		remove_locked(loader, load);
+	}
+	g_mutex_unlock(&loader->lock);
+	deliver(waiters, part, NULL);
+	return waiters != NULL;
 }
 
 static void decode_and_deliver(ZfLoader *loader, ZfLoad *load)
@@ -431,6 +444,12 @@ static void decode_and_deliver(ZfLoader *loader, ZfLoad *load)
 
 	bool is_lost = load->origin == ZF_FROM_SPILL && !load->fetched.bytes;
 	g_autoptr(ZfBlock) compressed = zf_load_compressed(load);
+
+	if (load->goal == ZF_DECODE_ONCE && deliver_part(loader, load, compressed)) {
+		end_activity(loader);
+		return;
+	}
+
 	g_autoptr(ZfBlock) block = is_lost ? NULL : zf_load_decode(load, &loader->services);
 
 	if (!block && download_instead(loader, load))
@@ -439,16 +458,14 @@ static void decode_and_deliver(ZfLoader *loader, ZfLoad *load)
 	g_autoptr(GError) error = block ? NULL : g_error_copy(load->fetched.error);
 
 	if (block)
-		keep_decoded(loader, load, block, compressed);
+		zf_load_keep_decoded(load, loader->cache, loader->services.stats, block,
+		                     compressed);
 
 	ZfWaiter *waiter = retire(loader, load, block);
 
 	if (block && waiter)
 		zf_cache_use_prefetched(loader->cache, block->id);
-	for (ZfWaiter *next; waiter; waiter = next) {
-		next = waiter->next;
-		waiter->deliver(waiter, block, error);
-	}
+	deliver(waiter, block, error);
 	end_activity(loader);
 }
 

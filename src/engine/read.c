@@ -95,7 +95,8 @@ static void copy_from_block(Piece *piece, ZfBlock *block)
 		zf_cache_consume(piece->job->engine->cache, block->id);
 	if (block->bytes) {
 		zf_copy(copy, piece->to,
-		        (const char *)g_bytes_get_data(block->bytes, NULL) + piece->offset);
+		        (const char *)g_bytes_get_data(block->bytes, NULL) +
+		                (piece->offset - block->offset));
 	} else {
 		memset(copy->from_strides, 0, sizeof copy->from_strides);
 		zf_copy(copy, piece->to, piece->array->fill);
@@ -204,11 +205,12 @@ static void deliver(ZfWaiter *waiter, ZfBlock *block, const GError *error)
 static bool wait_for(Job *job, const Piece *piece, GError **error)
 {
 	Piece *kept = g_memdup2(piece, sizeof *piece);
+	bool is_thin = target_at(job, job->current)->run.tiling->is_thin;
 
-	kept->waiter =
-	        (ZfWaiter){ deliver, job->reader.user,
-		            target_at(job, job->current)->run.tiling->is_thin ? ZF_DECODE_ONCE
-		                                                              : ZF_DECODE };
+	kept->waiter = (ZfWaiter){ .deliver = deliver,
+		                   .user = job->reader.user,
+		                   .goal = is_thin ? ZF_DECODE_ONCE : ZF_DECODE,
+		                   .span = { piece->offset, piece->span } };
 	job->pending++;
 
 	/* Asked first, since the chunk may arrive at any moment after it is wanted. */

@@ -8,6 +8,7 @@
 
 #define HANDSHAKE_COST G_TIME_SPAN_MILLISECOND
 #define LEAST_BURST 16
+#define LONGEST_BURST 256
 #define NEW_CONNECTIONS_AT_ONCE 4 /* between which the loop serves its sockets */
 #define BUSY_FROM 8               /* exchanges, from which it pauses to gather packets, */
 #define PAUSES_PER_LATENCY 64     /* each time for so small a part of the latency */
@@ -24,8 +25,8 @@ struct ZfLoop {
 	/* The thread's own: queues of requests, of which the first two are by urgency. */
 	GQueue waiting[2], running, backoff;
 	unsigned urgent; /* of those running */
-	gint64 next_tick;
-	ZfLinkTimes times;
+	gint64 next_tick, answered_at;
+	ZfLinkState link;
 };
 
 static GQueue *queue_for(ZfLoop *loop, const ZfDownload *download)
@@ -41,14 +42,13 @@ static ZfRangeRequest *pop(GQueue *queue)
 }
 
 /* The later ranges of a download go first, since it already holds its memory. */
-static void queue_ranges(ZfRequestOwner *owner, ZfDownload *download)
+static void queue_ranges(ZfLoop *loop, ZfDownload *download)
 {
-	ZfLoop *loop = (ZfLoop *)owner;
 	bool is_under_way = download->open_ranges > 0;
 	ZfRange range;
 
 	while (zf_download_next_range(download, &range)) {
-		GList *link = &zf_range_request_new(owner, &range)->link;
+		GList *link = &zf_range_request_new(&loop->owner, &range)->link;
 
 		loop->load++;
 		if (is_under_way)
@@ -73,8 +73,14 @@ static void close_request(ZfLoop *loop, ZfRangeRequest *request)
 	loop->load--;
 	note_connections(loop);
 	if (!zf_range_close(&request->range))
-		queue_ranges(&loop->owner, request->range.download);
+		queue_ranges(loop, request->range.download);
 	g_free(request);
+}
+
+static void on_head(ZfRequestOwner *owner, ZfDownload *download)
+{
+	((ZfLoop *)owner)->answered_at = g_get_monotonic_time();
+	queue_ranges((ZfLoop *)owner, download);
 }
 
 static void on_end(ZfRequestOwner *owner, ZfRangeRequest *request, bool is_over)
@@ -98,16 +104,17 @@ static bool has_room(const ZfLoop *loop)
 
 /*
  * With c connections, a burst of demand takes c handshakes and requests / c latencies. That is
- * least where c is the root below. The oldest request's age stands in for a latency that has grown.
+ * least where c is the root below. A silence stands in for a latency that has grown. A longer burst
+ * lasts until the link has been measured, and then goes by that.
  */
 static bool is_worth_a_connection(const ZfLoop *loop)
 {
-	const ZfRangeRequest *oldest = loop->running.head ? loop->running.head->data : NULL;
-	gint64 age = oldest ? g_get_monotonic_time() - oldest->started : 0;
-	double requests = loop->urgent + loop->waiting[true].length;
-	double best = sqrt(requests * (double)MAX(loop->times.latency, age) / HANDSHAKE_COST);
+	double requests = MIN(loop->urgent + loop->waiting[true].length, LONGEST_BURST);
+	gint64 silence = g_get_monotonic_time() - loop->answered_at;
+	double best = sqrt(requests * (double)MAX(loop->link.latency, silence) / HANDSHAKE_COST);
 
-	return loop->urgent < MAX(best, LEAST_BURST);
+	return loop->urgent < MAX(best, LEAST_BURST) ||
+	       (uint64_t)loop->owner.server->open_connections < loop->link.useful_connections;
 }
 
 /* Prefetch has been held to the link's concurrency before it comes here. */
@@ -128,6 +135,8 @@ static void start_waiting(ZfLoop *loop)
 	        MAX(zf_transport_connections(transport), zf_transport_exchanges(transport)) +
 	        NEW_CONNECTIONS_AT_ONCE;
 
+	if (loop->running.length == 0)
+		loop->answered_at = g_get_monotonic_time();
 	while (can_start(loop) && zf_transport_exchanges(transport) < most) {
 		ZfRangeRequest *request = pop(&loop->waiting[loop->waiting[true].length > 0]);
 
@@ -182,8 +191,8 @@ static void tick(ZfLoop *loop, gint64 now)
 		zf_range_request_allow_absence(link->data, absence, now);
 		zf_range_request_check_timeouts(link->data, now);
 	}
-	loop->times = zf_server_update(loop->owner.server, now);
-	hedge_the_late(loop, loop->times.lateness, now);
+	loop->link = zf_server_update(loop->owner.server, now);
+	hedge_the_late(loop, loop->link.lateness, now);
 	end_backoffs(loop, now);
 }
 
@@ -193,7 +202,7 @@ static void accept_inbox(ZfLoop *loop)
 
 	loop->is_woken = false;
 	while ((download = g_async_queue_try_pop(loop->inbox))) {
-		queue_ranges(&loop->owner, download);
+		queue_ranges(loop, download);
 		loop->load--;
 	}
 }
@@ -228,7 +237,7 @@ static gint64 pause_of(const ZfLoop *loop)
 {
 	return loop->running.length < BUSY_FROM
 	               ? 0
-	               : MIN(loop->times.latency / PAUSES_PER_LATENCY, LONGEST_PAUSE);
+	               : MIN(loop->link.latency / PAUSES_PER_LATENCY, LONGEST_PAUSE);
 }
 
 static void *serve(void *context)
@@ -259,7 +268,7 @@ ZfLoop *zf_loop_new(ZfServer *server, unsigned connections, GError **error)
 	ZfLoop *loop = g_new(ZfLoop, 1);
 
 	*loop = (ZfLoop){
-		.owner = { server, transport, .on_head = queue_ranges, .on_end = on_end },
+		.owner = { server, transport, .on_head = on_head, .on_end = on_end },
 		.most_connections = connections,
 		.inbox = g_async_queue_new(),
 	};

@@ -233,7 +233,6 @@ void zf_range_request_start(ZfRangeRequest *request)
 
 	request->last_progress = MIN(request->last_progress + now - request->resume_at,
 	                             zf_server_outage_start(request->owner->server, now));
-	request->started = now;
 	start_attempt(request, false);
 }
 

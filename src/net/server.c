@@ -47,13 +47,14 @@ bool zf_server_allow_hedge(ZfServer *server, gint64 silence, unsigned late)
 	return zf_link_allow_hedge(&server->link, silence, late);
 }
 
-ZfLinkTimes zf_server_update(ZfServer *server, gint64 now)
+ZfLinkState zf_server_update(ZfServer *server, gint64 now)
 {
 	ZF_LOCK_SCOPE(&server->lock);
 
 	zf_link_note_bytes(&server->link, atomic_exchange(&server->unnoted_bytes, 0));
 	zf_link_update(&server->link, now);
-	return (ZfLinkTimes){ server->link.usual_latency, zf_link_lateness(&server->link) };
+	return (ZfLinkState){ server->link.base_latency, zf_link_lateness(&server->link),
+		              zf_link_useful_connections(&server->link) };
 }
 
 static gint64 pay_for(ZfServer *server, size_t size)

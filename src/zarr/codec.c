@@ -165,3 +165,20 @@ GBytes *zf_chain_decode(const ZfChain *chain, GBytes *stored, ZfMemory *memory, 
 	}
 	return g_steal_pointer(&bytes);
 }
+
+GBytes *zf_chain_decode_part(const ZfChain *chain, GBytes *stored, ZfSpan span, ZfMemory *memory)
+{
+	const ZfCodec *codec = chain->codecs->len == 1 ? chain->codecs->pdata[0] : NULL;
+
+	if (!codec || !codec->kind->expand_part || !check_size(stored, &chain->stored, NULL))
+		return NULL;
+
+	size_t in_size;
+	const char *in = g_bytes_get_data(stored, &in_size);
+	char *out = zf_buffer_new(memory, span.size, NULL);
+	g_autoptr(GBytes) part = out ? zf_buffer_seal(out, span.size) : NULL;
+
+	return out && codec->kind->expand_part(codec, in, in_size, span, out)
+	               ? g_steal_pointer(&part)
+	               : NULL;
+}

@@ -37,6 +37,21 @@ static bool expand_blosc(const ZfCodec *codec, const char *in, size_t in_size, c
 	return true;
 }
 
+/* Blosc compresses in blocks, and counts in items of the size that its header gives. */
+static bool expand_blosc_part(const ZfCodec *codec, const char *in, size_t in_size, ZfSpan span,
+                              char *out)
+{
+	size_t stated, item;
+	int flags;
+
+	if (blosc_cbuffer_validate(in, in_size, &stated) < 0 || stated != codec->decoded.size)
+		return false;
+	blosc_cbuffer_metainfo(in, &item, &flags);
+	return item > 0 && span.offset % item == 0 && span.size % item == 0 &&
+	       blosc_getitem(in, (int)(span.offset / item), (int)(span.size / item), out) ==
+	               (int)span.size;
+}
+
 static void free_zstd_context(void *context)
 {
 	ZSTD_freeDCtx(context);
@@ -195,7 +210,7 @@ static bool expand_zfp(const ZfCodec *codec, const char *in, size_t in_size, cha
 #endif
 
 const ZfCodecKind zf_compressors[] = {
-	{ "blosc", setup, expand_blosc },
+	{ "blosc", setup, expand_blosc, .expand_part = expand_blosc_part },
 	{ "zstd", setup, expand_zstd },
 	{ "gzip", setup, expand_deflate },
 	{ "zlib", setup, expand_deflate },

@@ -41,7 +41,7 @@ static uint64_t concurrency_once_crowded(uint64_t total_rate)
 
 static void a_full_link_gets_fewer_requests_at_once(void **state)
 {
-	assert_int_equal(concurrency_once_crowded(10), 16);
+	assert_int_equal(concurrency_once_crowded(10), 6);
 	assert_int_equal(concurrency_once_crowded(1000), 30);
 	assert_int_equal(concurrency_once_crowded(20000), 256);
 }

@@ -27,6 +27,7 @@ typedef struct {
 	GBytes *bytes; /* NULL if the store says that there is no such object */
 	char *version;
 	_Atomic int64_t unread;  /* bytes that nobody has taken yet, which are worth spilling */
+	uint64_t offset;         /* of `bytes` in the chunk; a block of a part is never cached */
 	atomic_bool was_decoded; /* of a stored form */
 } ZfBlock;
 

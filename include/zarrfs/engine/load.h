@@ -41,9 +41,10 @@ void zf_loads_share(ZfLoad *const *loads, size_t count, const ZfFetched *fetched
 /* Both at once. Blocks. */
 void zf_loads_fetch_now(ZfLoad *const *loads, size_t count, const ZfServices *services);
 
-/* A block of what was fetched, if that is enough smaller than the chunk to be worth keeping. */
-ZfBlock *zf_load_compressed(const ZfLoad *load);
 ZfBlockId zf_load_stored_id(const ZfLoad *load);
 
 /* On failure, `fetched` has an error that names the object. */
 ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services);
+
+/* A block of just a part, if that is small and the codec can do so. It reports no failure. */
+ZfBlock *zf_load_decode_part(const ZfLoad *load, ZfSpan span, const ZfServices *services);

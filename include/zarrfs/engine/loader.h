@@ -19,6 +19,7 @@ typedef struct ZfWaiter {
 	void (*deliver)(struct ZfWaiter *waiter, ZfBlock *block, const GError *error);
 	uid_t user;
 	ZfGoal goal; /* not ZF_FETCH */
+	ZfSpan span; /* all that it will read of the block, under ZF_DECODE_ONCE */
 	struct ZfWaiter *next;
 } ZfWaiter;
 

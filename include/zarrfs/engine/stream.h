@@ -26,6 +26,7 @@ typedef struct {
 	uint64_t low, high; /* what it reads of each tile */
 
 	ZfFrontier fetched, decoded;
+	bool has_come_back; /* to chunks that an earlier tile needed */
 	uint64_t window, wasted_before;
 	uint64_t settling; /* moves until the last growth of the window can have had its effect */
 } ZfStream;

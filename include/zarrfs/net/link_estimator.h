@@ -36,7 +36,7 @@ void zf_link_update(ZfLinkEstimator *link, gint64 now);
 uint64_t zf_link_request_size(const ZfLinkEstimator *link);
 uint64_t zf_link_concurrency(const ZfLinkEstimator *link, uint64_t most);
 
-/* How many connections are worth opening for prefetch. */
+/* How many connections are worth opening. */
 uint64_t zf_link_useful_connections(const ZfLinkEstimator *link);
 
 /* The silence after which a request is late. */

@@ -42,7 +42,7 @@ struct ZfRangeRequest {
 	uint64_t most_received;
 	gint64 patience;
 	gint64 last_progress; /* moved forward by the time spent in a queue */
-	gint64 started, resume_at;
+	gint64 resume_at;
 };
 
 /* To be freed with g_free(). */

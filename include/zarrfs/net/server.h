@@ -53,12 +53,13 @@ void zf_server_note_body(ZfServer *server, uint64_t bytes, gint64 duration);
 bool zf_server_allow_hedge(ZfServer *server, gint64 silence, unsigned late);
 
 typedef struct {
-	gint64 latency;  /* to a first byte, or 0 if it is not known yet */
+	gint64 latency;  /* to a first byte when nothing queues, or 0 if it is not known yet */
 	gint64 lateness; /* the silence after which a request is late */
-} ZfLinkTimes;
+	uint64_t useful_connections;
+} ZfLinkState;
 
 /* Call every few milliseconds while requests are under way. */
-ZfLinkTimes zf_server_update(ZfServer *server, gint64 now);
+ZfLinkState zf_server_update(ZfServer *server, gint64 now);
 
 /* Counts bytes that have arrived, and sleeps as long as --max-rate asks if `may_sleep`. */
 void zf_server_receive(ZfServer *server, size_t size, bool may_sleep);

@@ -23,6 +23,10 @@ typedef struct {
 	int format; /* of Zarr */
 } ZfForm;
 
+typedef struct {
+	uint64_t offset, size;
+} ZfSpan;
+
 typedef struct ZfChain ZfChain;
 
 /* Borrows `fill`. */
@@ -39,3 +43,6 @@ bool zf_chain_finish(const ZfChain *chain, GError **error);
 
 const ZfForm *zf_chain_stored(const ZfChain *chain);
 GBytes *zf_chain_decode(const ZfChain *chain, GBytes *stored, ZfMemory *memory, GError **error);
+
+/* Just these bytes of the chunk; or NULL if that takes decoding all of it, or fails. */
+GBytes *zf_chain_decode_part(const ZfChain *chain, GBytes *stored, ZfSpan span, ZfMemory *memory);

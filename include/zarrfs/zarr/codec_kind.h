@@ -23,6 +23,10 @@ typedef struct {
 
 	GDestroyNotify free_state;
 	const void *variant; /* for functions that several rows share */
+
+	/* May be NULL, and may decline. It must check that the whole has the size of `decoded`. */
+	bool (*expand_part)(const ZfCodec *codec, const char *in, size_t in_size, ZfSpan span,
+	                    char *out);
 } ZfCodecKind;
 
 struct ZfCodec {

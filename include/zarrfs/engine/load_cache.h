@@ -1,0 +1,16 @@
+/* What a load takes from the cache and the spill file, and what it leaves there. */
+#pragma once
+
+#include "zarrfs/engine/load.h"
+
+/* Finds the chunk as stored, and sets the load's origin. No I/O. */
+bool zf_load_find_compressed(ZfLoad *load, ZfCache *cache, ZfSpill *spill);
+
+/* A block of what was fetched, if that is new, and enough smaller than the chunk to be kept. */
+ZfBlock *zf_load_compressed(const ZfLoad *load);
+
+/* These may reclaim memory, so the caller must hold no lock. In the last, either block may be NULL.
+ */
+void zf_load_keep_prefetched(ZfCache *cache, ZfBlock *compressed);
+void zf_load_keep_decoded(const ZfLoad *load, ZfCache *cache, ZfStats *stats, ZfBlock *decoded,
+                          ZfBlock *compressed);

@@ -1,0 +1,60 @@
+#include "zarrfs/engine/load_cache.h"
+
+/*
+ * One that was never decoded is a prefetch, which this load takes over. Any other is wanted for the
+ * second time, or memory is short, so that it is worth keeping decoded.
+ */
+bool zf_load_find_compressed(ZfLoad *load, ZfCache *cache, ZfSpill *spill)
+{
+	ZfBlockId id = zf_load_stored_id(load);
+	g_autoptr(ZfBlock) compressed = zf_cache_lookup(cache, id, ZF_NO_READER);
+
+	if (!compressed && !zf_spill_has(spill, id))
+		return false;
+	load->origin = compressed ? ZF_FROM_MEMORY : ZF_FROM_SPILL;
+	if (compressed && !atomic_exchange(&compressed->was_decoded, true))
+		load->is_prefetch = true;
+	else
+		load->goal = ZF_DECODE;
+	if (compressed) {
+		load->fetched.bytes = g_bytes_ref(compressed->bytes);
+		compressed->unread = load->goal == ZF_DECODE_ONCE;
+	}
+	return true;
+}
+
+ZfBlock *zf_load_compressed(const ZfLoad *load)
+{
+	GBytes *stored = load->fetched.bytes;
+
+	if (!stored || load->origin == ZF_FROM_MEMORY || zf_load_is_index(load) ||
+	    load->array->type.kind == ZF_STRING ||
+	    g_bytes_get_size(stored) > load->array->chunk_bytes / 4 * 3)
+		return NULL;
+	return zf_block_new(zf_load_stored_id(load), g_bytes_ref(stored), NULL, 0);
+}
+
+void zf_load_keep_prefetched(ZfCache *cache, ZfBlock *compressed)
+{
+	compressed->unread = 1;
+	zf_cache_insert(cache, compressed, ZF_PREFETCHED);
+}
+
+/* Where the decoded block will not stay, it is the stored form that counts as unread, and spills.
+ */
+void zf_load_keep_decoded(const ZfLoad *load, ZfCache *cache, ZfStats *stats, ZfBlock *decoded,
+                          ZfBlock *compressed)
+{
+	bool is_once = !decoded || (load->goal == ZF_DECODE_ONCE &&
+	                            (compressed || load->origin == ZF_FROM_MEMORY));
+	ZfLruClass usual = load->is_prefetch ? ZF_PREFETCHED : ZF_USED;
+
+	if (compressed) {
+		compressed->was_decoded = true;
+		compressed->unread = is_once;
+		zf_cache_insert(cache, compressed, is_once ? ZF_USED : ZF_COMPRESSED);
+	}
+	zf_stats_add(stats, ZF_PREFETCH_USED, is_once && load->is_prefetch);
+	if (decoded)
+		zf_cache_insert(cache, decoded, is_once ? ZF_CONSUMED : usual);
+}
