@@ -34,7 +34,6 @@ libzarrfs_a_SOURCES = \
 	src/net/range_request.c \
 	src/net/response.c \
 	src/net/server.c \
-	src/net/sockets.c \
 	src/net/transport.c \
 	src/net/trust.c \
 	src/store/address.c \

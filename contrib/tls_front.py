@@ -24,7 +24,7 @@ http {{
         {listen}
         ssl_certificate {certificate}; ssl_certificate_key {key};
         ssl_protocols {protocol}; ssl_conf_command Ciphersuites TLS_AES_128_GCM_SHA256;
-        keepalive_requests {requests};
+        ssl_session_cache builtin; keepalive_requests {requests};
         location / {{
             proxy_pass http://simulator; proxy_http_version 1.1; proxy_buffering off;
             proxy_set_header Connection ""; proxy_set_header Host $http_host;

@@ -1,5 +1,6 @@
 """The benchmark's jobs. Each returns rows: zarrfs beside what it is held against."""
 
+import contextlib
 import math
 import zlib
 from collections.abc import Callable, Iterator
@@ -10,10 +11,12 @@ from typing import Any
 import netCDF4
 
 import stores
+from minio_server import Minio
 from rig import Result, Rig
 
 Contenders = dict[str, Callable[[], Result]]
 MIB = 1 << 20
+LONG_RUN = 6  # seconds
 PEERS = ["tensorstore", "zarr"]
 
 
@@ -26,60 +29,85 @@ class Row:
     remark: str = ""
 
 
+def band_of(result: Result) -> str:
+    return f"{result.sent_in_band / result.sent:.0%} of the bytes in requests of 8-40 MiB"
+
+
 class Jobs:
     def __init__(self, rig: Rig, layouts: list[str], rounds: int) -> None:
         self.rig, self.layouts, self.rounds = rig, layouts, rounds
 
-    def race(
-        self, job: str, store: str, contenders: Contenders, once: Contenders | None = None
-    ) -> Row:
-        """Alternates the contenders and keeps each one's best. All must give one answer."""
-        runs: dict[str, list[Result]] = {name: [run()] for name, run in (once or {}).items()}
+    def race(self, job: str, store: str, contenders: Contenders) -> Row:
+        """Alternates the contenders and keeps each one's best. All must give one answer.
+
+        One that takes many seconds and is far behind another is not run again.
+        """
+        runs: dict[str, list[Result]] = {name: [] for name in contenders}
         for _ in range(self.rounds):
+            fastest = min((r.seconds for results in runs.values() for r in results), default=0)
             for name, run in contenders.items():
-                runs.setdefault(name, []).append(run())
+                seconds = min((result.seconds for result in runs[name]), default=0)
+                if name in ("zarrfs", "baseline") or seconds < max(2 * fastest, LONG_RUN):
+                    runs[name].append(run())
         answers = {name: {result.answer for result in results} for name, results in runs.items()}
         assert len(set.union(*answers.values())) == 1, f"{job} of {store}: {answers}"
         best = {name: min(results, key=lambda r: r.seconds) for name, results in runs.items()}
         best["zarrfs"].peak = max(result.peak for result in runs["zarrfs"])
         return Row(job, store, best.pop("zarrfs"), best)
 
-    def against_peers(self, title: str, job: str, view: str) -> Iterator[Row]:
-        """zarr-python is far behind in most jobs, and runs once."""
+    def against_peers(self, title: str, job: str, view: str, peers: list[str]) -> Iterator[Row]:
         for store in self.layouts:
-            ours = partial(self.rig.through_zarrfs, "netcdf4", job, store, view)
-            peer, slower = (partial(self.rig.direct, name, job, store) for name in PEERS)
-            contenders: Contenders = {"zarrfs": ours, PEERS[0]: peer}
+            contenders: Contenders = {
+                "zarrfs": partial(self.rig.through_zarrfs, "netcdf4", job, store, view)
+            }
+            contenders |= {name: partial(self.rig.direct, name, job, store) for name in peers}
             if (job, store) == ("scan", "series"):  # elsewhere even Dask's streaming is far behind
                 contenders["dask-load"] = partial(self.rig.direct, "dask-load", job, store)
-            yield self.race(title, store, contenders, {PEERS[1]: slower})
+            yield self.race(title, store, contenders)
 
     def scan(self) -> Iterator[Row]:
-        return self.against_peers("scan", "scan", "data.nc")
+        return self.against_peers("scan", "scan", "data.nc", PEERS)
 
     def steps(self) -> Iterator[Row]:
-        for store in self.layouts:
-            ours = partial(self.rig.through_zarrfs, "netcdf4", "steps", store, "maps.nc")
-            peer = partial(self.rig.direct, PEERS[0], "steps", store)
-            yield self.race("240 steps", store, {"zarrfs": ours}, {PEERS[0]: peer})
+        """zarr-python has no cache, and would download a chunk for each of its steps."""
+        return self.against_peers("240 steps", "steps", "maps.nc", PEERS[:1])
 
     def map(self) -> Iterator[Row]:
-        return self.against_peers("one map", "map", "maps.nc")
+        return self.against_peers("one map", "map", "maps.nc", PEERS)
 
     def series(self) -> Iterator[Row]:
-        return self.against_peers("one series", "series", "series.nc")
+        return self.against_peers("one series", "series", "series.nc", PEERS)
 
     def dask(self) -> Iterator[Row]:
         for store in self.layouts:
-            ours = partial(self.rig.through_zarrfs, "dask", "scan", store, "data.zarr")
-            peers: Contenders = {"dask": partial(self.rig.direct, "dask", "scan", store)}
+            contenders: Contenders = {
+                "zarrfs": partial(self.rig.through_zarrfs, "dask", "scan", store, "data.zarr"),
+                "dask": partial(self.rig.direct, "dask", "scan", store),
+            }
             if store == "series":  # it takes minutes over the layouts with many objects
-                peers["rclone"] = partial(self.rig.through_rclone, "scan", store)
-            by_chunk = partial(self.rig.through_zarrfs, "netcdf4", "chunks", store, "data.nc")
-            contenders: Contenders = {"zarrfs": ours, "data.nc by chunks": by_chunk}
-            if store == "series":  # the only close race
-                contenders["dask"] = peers.pop("dask")
-            yield self.race("Dask scan", store, contenders, peers)
+                contenders["rclone"] = partial(self.rig.through_rclone, "scan", store)
+            yield self.race("Dask scan", store, contenders)
+
+    def shards(self) -> Iterator[Row]:
+        for memory in ["4G", "384M", "64M"]:
+            for job, view in [("scan", "data.nc"), ("all-steps", "maps.nc")]:
+                options = ["--memory", memory]
+                result = self.rig.through_zarrfs("netcdf4", job, "sharded", view, *options)
+                yield Row(f"{job} in {memory}", "sharded", result, remark=band_of(result))
+
+    def connections(self) -> Iterator[Row]:
+        """The server answers so late that each of 512 chunks gets a connection of its own."""
+        self.rig.conditions = {"delay": (3, 3)}
+        with self.rig.zarrfs_mount("points"):
+            result = self.rig.read("netcdf4", "scan", str(self.rig.mountpoint / "data.nc"))
+        self.rig.conditions = {}
+        remark = f"{result.connections} connections, {result.cpu:.2f} CPU seconds since the start"
+        yield Row("512 requests at once", "points", result, remark=remark)
+
+    def minio(self) -> Iterator[Row]:
+        with contextlib.closing(Minio(self.rig)) as server:
+            for store in self.layouts:
+                yield Row("cdo from MinIO", store, server.cdo_timmean(store, self.rounds))
 
     def stalls(self) -> Iterator[Row]:
         def stalling(run: Callable[[], Result]) -> Result:
@@ -91,7 +119,7 @@ class Jobs:
         ours = partial(self.rig.through_zarrfs, "netcdf4", "scan", "maps", "data.nc")
         peer = partial(stalling, partial(self.rig.direct, PEERS[0], "scan", "maps"))
         contenders: Contenders = {"zarrfs": partial(stalling, ours), "zarrfs, calm": ours}
-        yield self.race("scan, stalls", "maps", contenders, {PEERS[0]: peer})
+        yield self.race("scan, stalls", "maps", contenders | {PEERS[0]: peer})
 
     def cdo(self) -> Iterator[Row]:
         rig, local = self.rig, self.rig.folder / "local.nc"
@@ -121,16 +149,17 @@ class Jobs:
     def processes(self) -> Iterator[Row]:
         for store in self.layouts:
             run = partial(self.rig.through_zarrfs, "netcdf4", "all-steps", store, "maps.nc")
-            one = run()
-            for title, shares in [
-                ("same", ["0/1"] * 12),
-                ("parts", [f"{n}/12" for n in range(12)]),
-            ]:
-                many = run(shares=shares)
-                assert many.answer == one.answer
-                throughput = one.seconds / many.seconds * (12 if title == "same" else 1)
-                remark = f"{throughput:.2f}x the throughput, {many.sent / one.sent:.2f}x the bytes"
-                yield Row(f"12 readers, {title}", store, many, {"one reader": one}, remark)
+            parts = partial(run, shares=[f"{n}/12" for n in range(12)])
+            race = self.race("12 readers, parts", store, {"zarrfs": parts, "one reader": run})
+            same = Row("12 readers, same", store, run(shares=["0/1"] * 12), race.others)
+            one = race.others["one reader"]
+            assert same.ours.answer == one.answer
+            for row, work in [(same, 12), (race, 1)]:
+                throughput = work * one.seconds / row.ours.seconds
+                row.remark = f"{throughput:.2f}x the throughput, "
+                row.remark += f"{row.ours.sent / one.sent:.2f}x the bytes"
+                row.remark += f", {band_of(row.ours)}" if store == "sharded" else ""
+                yield row
 
     def little_memory(self) -> Iterator[Row]:
         run = partial(self.rig.through_zarrfs, "netcdf4", "all-steps", "series", "maps.nc")
@@ -142,13 +171,12 @@ class Jobs:
         yield row
 
     def scattered(self) -> Iterator[Row]:
-        h5py, classic = (
-            self.rig.through_zarrfs(reader, "scattered", "series", view)
-            for reader, view in [("h5py", "data.nc"), ("netcdf4", "classic.nc")]
-        )
-        assert h5py.answer == classic.answer
-        yield Row("100,000 values, h5py", "series", h5py)
-        yield Row("100,000 values, classic.nc", "series", classic)
+        for reader, view in [("h5py", "data.nc"), ("netcdf4", "classic.nc")]:
+            run = partial(self.rig.through_zarrfs, reader, "scattered", "series", view)
+            contenders: Contenders = {"zarrfs": run}
+            if self.rig.baseline:
+                contenders["baseline"] = partial(run, program=self.rig.baseline)
+            yield self.race(f"100,000 values, {reader} on {view}", "series", contenders)
 
     def repeating(self, title: str, store: str, *options: str) -> Row:
         result = self.rig.through_zarrfs("netcdf4", "chunks", store, "data.nc", *options)
@@ -204,12 +232,10 @@ class Jobs:
         yield Row("cdo timmean", "full-size", result)
 
     def sweep(self) -> Iterator[Row]:
-        """The full-size store's objects are 3.3 MB, so request sizes are swept on others too."""
+        """The full-size store's objects are 3.3 MB, so request sizes are swept on others."""
         for lat, lon in [(10, 100), (10, 200), (10, 400), (10, 600), (20, 600), (50, 1000)]:
             title = f"chunk size {2160 * lat * lon * 4 / MIB:.0f}"
             yield self.full_size_mean(title, "--chunks", f"time=2160,lat={lat},lon={lon}")
-        for size in [2**n for n in range(8)]:
-            yield self.full_size_mean(f"request size {size}", "--request-size", f"{size}M")
         for store, size in [(s, 2**n) for s in ["sharded", "huge-chunks"] for n in range(8)]:
             options = ["--request-size", f"{size}M"]
             result = self.rig.through_zarrfs("netcdf4", "chunks", store, "data.nc", *options)

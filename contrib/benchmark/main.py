@@ -10,13 +10,15 @@ from jobs import Jobs, Row
 from rig import Rig
 
 JOBS = ["scan", "dask", "steps", "map", "series", "stalls", "cdo", "processes", "little_memory"]
-JOBS += ["scattered", "sizes", "link", "full_size", "sweep", "plan"]
+JOBS += ["shards", "connections", "scattered", "sizes", "link", "minio", "plan", "full_size"]
+JOBS += ["sweep"]
+SHORT_JOBS = ["scan", "steps", "map", "series"]
 
 
 def describe(row: Row) -> str:
     ours = row.ours
     others = [
-        f"{name} {other.seconds:.2f} s ({other.seconds / ours.seconds:.1f}x)"
+        f"{name} {other.seconds:.2f} s ({other.seconds / ours.seconds:.2f}x)"
         for name, other in sorted(row.others.items(), key=lambda item: item[1].seconds)
     ]
     cells = [row.job, row.store, f"{ours.seconds:.2f}", ours.requests, f"{ours.sent / 1e6:.1f}"]
@@ -26,22 +28,24 @@ def describe(row: Row) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser("contrib/benchmark/run", description=__doc__)
-    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
+    parser.add_argument("--jobs", nargs="+", choices=JOBS)
+    parser.add_argument("--short", action="store_true", help="the main jobs, once each")
     parser.add_argument("--layouts", nargs="+", choices=stores.LAYOUTS, default=[*stores.LAYOUTS])
-    parser.add_argument("--rounds", type=int, default=3, help="runs to take the best of")
+    parser.add_argument("--rounds", type=int, help="runs to take the best of (3)")
     parser.add_argument("--http", action="store_true", help="plain HTTP in place of HTTPS")
     parser.add_argument("--zarrfs", type=Path, default=Path("build/release/zarrfs"))
+    parser.add_argument("--baseline", type=Path, help="an older zarrfs, for the scattered values")
     parser.add_argument(
-        "--folder", type=Path, default=Path("build/benchmark"), help="needs 3 GB, and /var/tmp 20"
+        "--folder", type=Path, default=Path("build/benchmark"), help="needs 5 GB, and /var/tmp 20"
     )
     options = parser.parse_args()
 
-    rig = Rig(options.zarrfs.resolve(), options.folder.resolve(), options.http)
-    jobs, rows = Jobs(rig, options.layouts, options.rounds), []
+    rig = Rig(options.zarrfs.resolve(), options.baseline, options.folder.resolve(), options.http)
+    jobs, rows = Jobs(rig, options.layouts, options.rounds or (1 if options.short else 3)), []
     print("| Job | Store | Seconds | Requests | MB | Peak MiB | Others, and their time over ours |")
     print("|---|---|--:|--:|--:|--:|---|")
     with contextlib.closing(rig):
-        for name in options.jobs:
+        for name in options.jobs or (SHORT_JOBS if options.short else JOBS):
             for row in getattr(jobs, name)():
                 print(describe(row), flush=True)
                 rows.append(row)

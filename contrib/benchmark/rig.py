@@ -30,10 +30,12 @@ class Result:
     sent: int = 0
     sent_in_band: int = 0  # in answers of 8 to 40 MiB
     cpu: float = 0  # seconds of the daemon, since it began
+    connections: int = 0
 
 
 class Rig:
-    def __init__(self, zarrfs: Path, folder: Path, is_plain: bool) -> None:
+    def __init__(self, zarrfs: Path, baseline: Path | None, folder: Path, is_plain: bool) -> None:
+        self.baseline = baseline
         self.zarrfs, self.folder, self.mountpoint = zarrfs, folder, folder / "mount"
         self.mountpoint.mkdir(parents=True, exist_ok=True)
         self.stores = folder / "stores"
@@ -75,12 +77,18 @@ class Rig:
     def begin(self) -> None:
         self.server.script(**S3 | self.conditions)
 
+    def stats(self) -> dict[str, int]:
+        """The counters of the mount, if it is one of zarrfs."""
+        path = self.mountpoint / ".zarrfs/stats.json"
+        return json.loads(path.read_text()) if path.exists() else {}
+
     def finish(self, result: Result) -> Result:
         requests = self.server.requests("/v/")
         result.requests, result.sent = len(requests), sum(entry.sent for entry in requests)
         result.sent_in_band = sum(r.sent for r in requests if 8 << 20 <= r.sent <= 40 << 20)
         if self.daemon:
             times = Path(f"/proc/{self.daemon.pid}/stat").read_text().split()[13:15]
+            result.connections = self.stats().get("connections", 0)
             result.cpu = sum(map(int, times)) / os.sysconf("SC_CLK_TCK")
             status = Path(f"/proc/{self.daemon.pid}/status").read_text()
             result.peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) << 10
@@ -132,8 +140,10 @@ class Rig:
         view: str,
         *options: str,
         shares: Sequence[str] = ["0/1"],
+        program: Path | None = None,
     ) -> Result:
-        with self.zarrfs_mount(store, *options):
+        command = [program or self.zarrfs, "-f", self.url(store), self.mountpoint, *options]
+        with self.mounted(command):
             return self.read(reader, job, str(self.mountpoint / view), shares)
 
     def through_rclone(self, job: str, store: str) -> Result:

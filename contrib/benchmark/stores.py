@@ -21,6 +21,7 @@ LAYOUTS: dict[str, dict[str, Any]] = {
 # These are larger than the disk need be: the server answers every chunk key from one file.
 REPEATING = {
     "huge-chunks": ((4 * 37, 721, 1440), (37, 721, 1440)),
+    "points": ((512, 1, 1), (1, 1, 1)),
     "once": (SHAPE, (1, 200, 600)),
     "ten-times": ((21600, 200, 600), (1, 200, 600)),
     "full-size": ((5136, 721, 1152), (2160, 10, 100)),

@@ -10,6 +10,7 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc make bzip2-devel
 BuildRequires:  pkgconfig(fuse3) pkgconfig(glib-2.0) pkgconfig(libcurl) pkgconfig(libcjson)
+BuildRequires:  pkgconfig(openssl)
 BuildRequires:  pkgconfig(blosc) pkgconfig(libzstd) pkgconfig(libdeflate) pkgconfig(liblz4)
 BuildRequires:  pkgconfig(liblzma) pkgconfig(libmemcached) pkgconfig(libsystemd) pkgconfig(cmocka)
 Requires:       fuse3

@@ -131,7 +131,7 @@ static void touch_locked(ZfCache *cache, Entry *entry, uint64_t reader)
 	ZfLruClass lru_class = entry->lru_class == ZF_REUSED || is_back ? ZF_REUSED : ZF_USED;
 
 	if (entry->block->id.form == ZF_STORED && !entry->block->was_decoded)
-		lru_class = ZF_COMPRESSED; /* the decoded block is about to take its place */
+		lru_class = ZF_USED; /* the use of a prefetch is counted once it is decoded */
 	else
 		zf_stats_add(cache->stats, ZF_PREFETCH_USED, entry->lru_class == ZF_PREFETCHED);
 	entry->reader = reader;

@@ -120,7 +120,7 @@ void zf_spill_put(ZfSpill *spill, const ZfBlock *block)
 	size_t size;
 	const char *data = g_bytes_get_data(block->bytes, &size);
 
-	if (size > spill->capacity || zf_spill_has(spill, block->id))
+	if (size == 0 || size > spill->capacity || zf_spill_has(spill, block->id))
 		return;
 
 	uint64_t position = make_room(spill, size);
@@ -160,22 +160,28 @@ bool zf_spill_has(ZfSpill *spill, ZfBlockId id)
 	return spill->has_written && find(spill, id, &found);
 }
 
+void zf_spill_drop(ZfSpill *spill, ZfBlockId id)
+{
+	ZF_LOCK_SCOPE(&spill->lock);
+	Slot *slot = g_hash_table_lookup(spill->slots, &id);
+
+	if (slot)
+		forget_locked(spill, slot);
+}
+
 static bool read_slot(ZfSpill *spill, const Slot *found, uint64_t offset, size_t size, void *out)
 {
 	ssize_t got =
 	        zf_read_at(spill->file, out, size, found->position % spill->capacity + offset);
-	ZF_LOCK_SCOPE(&spill->lock);
 
-	if (got == (ssize_t)size && !is_overwritten_locked(spill, found->position)) {
-		zf_stats_add(spill->stats, ZF_SPILL_HITS, 1);
-		return true;
-	}
+	g_mutex_lock(&spill->lock);
+	bool is_whole = got == (ssize_t)size && !is_overwritten_locked(spill, found->position);
+	g_mutex_unlock(&spill->lock);
 
-	Slot *slot = g_hash_table_lookup(spill->slots, &found->id);
-
-	if (slot)
-		forget_locked(spill, slot);
-	return false;
+	zf_stats_add(spill->stats, ZF_SPILL_HITS, is_whole);
+	if (!is_whole)
+		zf_spill_drop(spill, found->id);
+	return is_whole;
 }
 
 bool zf_spill_read(ZfSpill *spill, ZfBlockId id, uint64_t offset, size_t size, void *out)

@@ -6,6 +6,7 @@
 
 #define SAMPLE_BUDGET (64 * ZF_MIB)
 #define USUAL_DECODE_RATE 5e8
+#define USUAL_HANDSHAKE_SECONDS 0.002
 
 /* A job is dear when it decodes this many times what it reads, and downloads this much. */
 #define DEAR_RATIO 100
@@ -101,12 +102,14 @@ bool zf_estimate(ZfEstimate *estimate, const ZfSession *session, const ZfOptions
 	*estimate = (ZfEstimate){ *network };
 	if (network->latency == 0)
 		conditions->latency = sample.latency;
+	if (network->connect_seconds == 0 && session->stats.values[ZF_HANDSHAKES] > 0)
+		conditions->connect_seconds = USUAL_HANDSHAKE_SECONDS;
 	if (options->store.net.max_rate)
 		conditions->link_rate =
 		        MIN(network->link_rate, (double)options->store.net.max_rate);
 	conditions->decode_rate = session->services.cores *
 	                          (sample.decode_rate > 0 ? sample.decode_rate : USUAL_DECODE_RATE);
-	conditions->pace = zf_first_pace(&options->store.net);
+	conditions->pace = zf_first_pace(&session->store_options.net);
 	if (!options->store.net.request_size)
 		conditions->pace.request_size =
 		        zf_request_size_for(conditions->latency * conditions->stream_rate);

@@ -31,6 +31,7 @@ static bool read_probe(const char *path, ZfConditions *network, GError **error)
 
 	g_autoptr(cJSON) json = zf_json_parse(text, size, NULL);
 
+	read_positive(json, "seconds_per_connection", &network->connect_seconds); /* if it has it */
 	return (read_positive(json, "latency_seconds", &network->latency) &&
 	        read_positive(json, "connection_bytes_per_second", &network->stream_rate) &&
 	        read_positive(json, "link_bytes_per_second", &network->link_rate)) ||

@@ -30,11 +30,13 @@ typedef struct {
 
 typedef struct {
 	ZfStore *store;
+	ZfStats *stats;
 	ZfSample sample;
 	uint64_t budget;
 	Curve by_size, by_concurrency;
 
 	double stream_rate, link_rate;
+	double connect_seconds; /* that each new connection adds to a burst */
 	bool is_link_full;
 	uint64_t connections, request_size;
 } Probe;
@@ -73,10 +75,26 @@ static Trial time_requests(Probe *probe, uint64_t size, uint64_t concurrency, GE
 	return trial;
 }
 
-/* A cheap trial is made twice, since the first also opens connections. */
+/* With a byte on each, so that no trial is timed with its handshakes. */
+static bool open_connections(Probe *probe, uint64_t count, GError **error)
+{
+	uint64_t before = probe->stats->values[ZF_CONNECTIONS];
+	Trial trial = time_requests(probe, 1, count, error);
+	uint64_t opened = probe->stats->values[ZF_CONNECTIONS] - before;
+
+	if (opened > 0)
+		probe->connect_seconds =
+		        MAX(trial.seconds - probe->sample.latency, 0) / (double)opened;
+	return !*error;
+}
+
+/* A cheap trial is made twice, since the first also opens TCP's windows. */
 static bool run_trial(Probe *probe, Curve *curve, uint64_t size, uint64_t concurrency,
                       GError **error)
 {
+	if (concurrency > 1 && !open_connections(probe, concurrency, error))
+		return false;
+
 	Trial first = time_requests(probe, size, concurrency, error);
 	Trial second =
 	        !*error && size * concurrency <= probe->budget / 20 && first.seconds < LONGEST_TRIAL
@@ -199,6 +217,12 @@ static void print_json(const Probe *probe, const char *advice, uint64_t download
 	cJSON_AddItemToObject(json, "link_bytes_per_second",
 	                      zf_json_new_uint(llround(probe->link_rate)));
 	cJSON_AddBoolToObject(json, "is_link_full", probe->is_link_full);
+	cJSON_AddItemToObject(json, "connections",
+	                      zf_json_new_uint(probe->stats->values[ZF_CONNECTIONS]));
+	cJSON_AddItemToObject(json, "handshakes",
+	                      zf_json_new_uint(probe->stats->values[ZF_HANDSHAKES]));
+	cJSON_AddItemToObject(json, "seconds_per_connection",
+	                      zf_json_new_double(probe->connect_seconds));
 	cJSON_AddItemToObject(json, "by_size", curve_to_json(&probe->by_size));
 	cJSON_AddItemToObject(json, "by_concurrency", curve_to_json(&probe->by_concurrency));
 	cJSON_AddStringToObject(json, "options", advice);
@@ -231,12 +255,16 @@ static void print_text(const Probe *probe, const char *advice, uint64_t download
 	g_autofree char *latency = zf_format_seconds(probe->sample.latency),
 	                *stream = zf_format_size(llround(probe->stream_rate)),
 	                *link = zf_format_size(llround(probe->link_rate)),
+	                *connect = zf_format_seconds(probe->connect_seconds),
 	                *spent = zf_format_size(downloaded);
 
 	draw(&probe->by_size);
 	draw(&probe->by_concurrency);
 	printf("Latency %s; one connection %s/s; the link %s%s/s. Downloaded %s.\n", latency,
 	       stream, probe->is_link_full ? "" : "at least ", link, spent);
+	printf("Opened %" PRIu64 " connections, with %" PRIu64
+	       " TLS handshakes; each added %s to a burst.\n",
+	       probe->stats->values[ZF_CONNECTIONS], probe->stats->values[ZF_HANDSHAKES], connect);
 	printf("Options to use: %s\n", advice);
 }
 
@@ -246,6 +274,7 @@ bool zf_run_probe(const ZfOptions *given, GError **error)
 	g_auto(ZfSession) session = { 0 };
 
 	options.store.net.request_size = ZF_GIB; /* so that each trial's requests go as they are */
+	options.store.net.opens_at_once = true;
 	if (!zf_session_open(&session, &options, error))
 		return false;
 
@@ -269,11 +298,11 @@ bool zf_run_probe(const ZfOptions *given, GError **error)
 		fflush(stdout);
 	}
 
-	Probe probe = { session.services.store, sample, options.budget };
+	Probe probe = { session.services.store, &session.stats, sample, options.budget };
 
-	if (!run_trials(&probe, options.store.net.connections, error))
+	if (!run_trials(&probe, session.store_options.net.connections, error))
 		return false;
-	conclude(&probe, options.store.net.connections);
+	conclude(&probe, session.store_options.net.connections);
 
 	g_autofree char *advice =
 	        g_strdup_printf("--connections %" PRIu64 " --request-size %" PRIu64 "M",

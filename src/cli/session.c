@@ -1,25 +1,37 @@
 #include "zarrfs/cli/session.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <sys/resource.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
+#define OTHER_DESCRIPTORS 128 /* for the disk cache, the pool, the loops and name lookups */
+
 /* Each connection is a descriptor, and the usual soft limit is 1024. */
-static void raise_descriptor_limit(void)
+static void fit_connections(ZfNetOptions *options, ZfLog *log)
 {
 	struct rlimit limit;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+		return;
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+
+	uint64_t most = limit.rlim_max - MIN(limit.rlim_max / 2, OTHER_DESCRIPTORS);
+
+	if (options->connections <= most)
+		return;
+	options->connections = most;
+	zf_log(log, ZF_LOG_WARNING,
+	       "the limit on open files (ulimit -n) leaves room for only %" PRIu64 " connections",
+	       most);
 }
 
 bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **error)
 {
 	ZfServices *services = &session->services;
 
-	raise_descriptor_limit();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes is a full disk like any other */
 	services->stats = &session->stats;
@@ -32,7 +44,9 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 	     !(services->tiers = zf_tiers_new(&options->tiers, services->memory, services->stats,
 	                                      services->log, error))))
 		return false;
-	services->store = zf_store_open(options->address, &options->store, services->memory,
+	session->store_options = options->store;
+	fit_connections(&session->store_options.net, services->log);
+	services->store = zf_store_open(options->address, &session->store_options, services->memory,
 	                                services->stats, services->log, error);
 	if (services->store)
 		session->tree = zf_tree_open(services, &options->tree, error);

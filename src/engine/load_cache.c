@@ -40,8 +40,7 @@ void zf_load_keep_prefetched(ZfCache *cache, ZfBlock *compressed)
 	zf_cache_insert(cache, compressed, ZF_PREFETCHED);
 }
 
-/* Where the decoded block will not stay, it is the stored form that counts as unread, and spills.
- */
+/* If the decoded block will not stay, it is the stored form that is unread, and spills. */
 void zf_load_keep_decoded(const ZfLoad *load, ZfCache *cache, ZfStats *stats, ZfBlock *decoded,
                           ZfBlock *compressed)
 {

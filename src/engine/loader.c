@@ -259,7 +259,7 @@ static void keep_compressed(ZfLoader *loader, ZfLoad *load, ZfBlock *compressed)
 
 static void dispatch(ZfLoader *loader);
 
-/* A stopped store fails a fetch within the call, so after a failure it is the pool that goes on. */
+/* A stopped store fails a fetch within the call, so to dispatch after a failure would recurse. */
 static void end_request(Request *request, bool has_failed)
 {
 	ZfLoader *loader = request->loader;
@@ -378,6 +378,7 @@ static bool download_instead(ZfLoader *loader, ZfLoad *load)
 	if (load->origin == ZF_FROM_STORE)
 		return false;
 	zf_cache_drop(loader->cache, zf_load_stored_id(load), NULL);
+	zf_spill_drop(loader->spill, zf_load_stored_id(load));
 
 	ZF_LOCK_SCOPE(&loader->lock);
 
@@ -394,8 +395,7 @@ static void deliver(ZfWaiter *waiter, ZfBlock *block, const GError *error)
 	}
 }
 
-/* The bytes of the chunk that its readers want, or none if it is to be decoded for more than them.
- */
+/* The bytes that its readers want; none if the chunk is to be decoded for later ones too. */
 static ZfSpan wanted_span_locked(const ZfLoad *load)
 {
 	uint64_t start = UINT64_MAX, end = 0;

@@ -7,12 +7,10 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/stream.h"
 
-#define DENSE_FROM (512 * ZF_KIB)   /* more than the kernel reads ahead of a small read */
-#define MOST_READAHEAD (2 * ZF_MIB) /* by the kernel, and at most four times a read */
-#define AHEAD_FACTOR 16             /* of what has been read so far */
-#define WHOLE_TILE_FROM                                                          \
-	(128 * ZF_KIB) /* the kernel cuts a longer read into pieces of this size \
-	                */
+#define DENSE_FROM (512 * ZF_KIB)      /* more than the kernel reads ahead of a small read */
+#define MOST_READAHEAD (2 * ZF_MIB)    /* by the kernel, and at most four times a read */
+#define AHEAD_FACTOR 16                /* of what has been read so far */
+#define WHOLE_TILE_FROM (128 * ZF_KIB) /* the kernel's pieces of a longer read */
 #define LARGE_TILE (4 * ZF_MIB)
 #define VISITS 96 /* remembered, for each array of a file */
 #define TELLING_VISITS 16

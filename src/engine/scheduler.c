@@ -15,7 +15,7 @@ struct ZfScheduler {
 	GHashTable *users;    /* those who have tickets */
 	GSequence *in_shards; /* the queued tickets that can merge, by where they lie */
 	uint64_t requests, reserved;
-	const ZfTicket *blocked; /* a prefetch whose request waits for memory, */
+	const ZfTicket *blocked; /* a ticket whose request waits for memory, */
 	uint64_t blocked_cost;   /* of which it needs this much */
 };
 
@@ -114,7 +114,7 @@ static ZfTicket *first_in_line(ZfScheduler *scheduler)
 	return first;
 }
 
-/* Prefetch leaves demand some connections, and half of the memory for loads. */
+/* Loads get half of the memory. Prefetch gets half of that, or else a single larger request. */
 static uint64_t memory_for(const ZfScheduler *scheduler, bool urgent)
 {
 	uint64_t share = scheduler->memory / (urgent ? 2 : 4);
@@ -127,15 +127,15 @@ static bool fits(const ZfScheduler *scheduler, const ZfTicket *seed, uint64_t co
 	return scheduler->reserved == 0 || cost <= memory_for(scheduler, seed->urgent);
 }
 
+/* Prefetch leaves demand some connections. */
 static bool may_start(const ZfScheduler *scheduler, const ZfTicket *ticket)
 {
 	uint64_t connections = scheduler->pace.connections;
+	uint64_t most = ticket->urgent
+	                        ? 2 * connections
+	                        : MIN(connections - connections / 8, scheduler->pace.concurrency);
 
-	if (ticket->urgent)
-		return scheduler->requests < 2 * connections &&
-		       fits(scheduler, ticket, ticket->cost);
-	return scheduler->requests <
-	               MIN(connections - connections / 8, scheduler->pace.concurrency) &&
+	return scheduler->requests < most &&
 	       fits(scheduler, ticket,
 	            ticket == scheduler->blocked ? scheduler->blocked_cost : ticket->cost);
 }
@@ -177,14 +177,16 @@ static void absorb_remainder(Span *span, bool is_forward, uint64_t least)
 {
 	Span grown = *span;
 
-	while (size_of(&grown) - size_of(span) < least)
-		if (!try_to_extend(&grown, is_forward, UINT64_MAX)) {
-			*span = grown;
-			return;
-		}
+	grown.most_cost = UINT64_MAX;
+	while (size_of(&grown) - size_of(span) < least &&
+	       try_to_extend(&grown, is_forward, UINT64_MAX))
+		continue;
+	grown.most_cost = span->most_cost;
+	if (size_of(&grown) - size_of(span) < least && grown.cost <= span->most_cost)
+		*span = grown;
 }
 
-/* Demand makes do with the memory that is free. A prefetch can wait for a request's worth. */
+/* It does not depend on the memory that is free just now, which is rather waited for. */
 static Span span_around(const ZfScheduler *scheduler, const ZfTicket *seed)
 {
 	const ZfPace *pace = &scheduler->pace;
@@ -194,8 +196,7 @@ static Span span_around(const ZfScheduler *scheduler, const ZfTicket *seed)
 		      .end = seed->offset + seed->length,
 		      .wanted = seed->length,
 		      .cost = seed->cost,
-		      .most_cost =
-		              seed->urgent ? memory_for(scheduler, true) : scheduler->memory / 3 };
+		      .most_cost = scheduler->memory / 3 };
 
 	for (int is_forward = 1; is_forward >= 0; is_forward--)
 		while (try_to_extend(&span, is_forward,

@@ -3,13 +3,11 @@
 #include "zarrfs/base/util.h"
 
 #define FIRST_WINDOW (32 * ZF_MIB)
-#define DECODED_AHEAD                                                               \
-	(16 * ZF_MIB) /* or a chunk for each core; more would leave the CPU's cache \
-	               */
+#define DECODED_AHEAD (16 * ZF_MIB) /* or a chunk for each core */
 #define LAST_STRETCH (256 * ZF_MIB)
 #define MOST_SPILLED_AHEAD ZF_GIB /* beyond it, larger requests do not repay the disk's time */
 #define MOST_TILES_AHEAD 4096
-#define WIDEST_CROSSING 256 /* tiles of other shards, after which a walk may come back to one */
+#define WIDEST_CROSSING 256           /* tiles of other shards, after which a walk may return */
 #define LEAST_CHUNK_COST (8 * ZF_KIB) /* keeps a window of tiny chunks to thousands */
 #define REORDERING 4                  /* tiles that a proven stream may skip */
 

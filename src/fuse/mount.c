@@ -91,7 +91,7 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **erro
 		                        options->access,
 		                        zf_direct_reads_new(),
 		                        .open_files = g_hash_table_new_full(
-		                                NULL, NULL, zf_open_file_free, NULL) };
+		                                NULL, NULL, zf_open_file_unref, NULL) };
 	g_mutex_init(&mount->system.lock);
 	mount->session = new_session(&mount->system, options);
 	if (!mount->session)

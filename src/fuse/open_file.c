@@ -9,11 +9,11 @@
 
 typedef struct {
 	ZfFileSystem *system;
+	ZfOpenFile *file;
 	fuse_req_t request; /* or NULL, for a direct read */
 	ZfDirectRead direct;
 	char *buffer;
 	size_t size;
-	ZfUserStats *user_stats; /* or NULL, if it is not counted */
 } Reply;
 
 /*
@@ -32,7 +32,7 @@ ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, fuse_req_t 
 		return zf_fail_null(error, WOULD_BLOCK, "the reader has to be looked at");
 	}
 
-	ZfOpenFile *file = g_new0(ZfOpenFile, 1);
+	ZfOpenFile *file = g_atomic_rc_box_new0(ZfOpenFile);
 
 	file->handle = handle;
 	file->is_direct =
@@ -45,10 +45,14 @@ ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, fuse_req_t 
 	return file;
 }
 
-void zf_open_file_free(void *file)
+static void close_handle(void *file)
 {
 	zf_handle_close(((ZfOpenFile *)file)->handle);
-	g_free(file);
+}
+
+void zf_open_file_unref(void *file)
+{
+	g_atomic_rc_box_release_full(file, close_handle);
 }
 
 ZfOpenFile *zf_open_file_of(const struct fuse_file_info *info)
@@ -64,7 +68,7 @@ static void count(const Reply *reply, const GError *error)
 
 	zf_stats_add(stats, ZF_READS, 1);
 	zf_stats_add(stats, error ? ZF_READ_ERRORS : ZF_READ_BYTES, error ? 1 : reply->size);
-	reply->user_stats->read_bytes += error ? 0 : reply->size;
+	reply->file->user_stats->read_bytes += error ? 0 : reply->size;
 }
 
 /* A read is answered whole or with EIO. libhdf5 would pad a short one with zeros. */
@@ -75,7 +79,7 @@ static void send_reply(const GError *error, void *context)
 	                                    : zf_direct_reads_remove(reply->system->direct_reads,
 	                                                             &reply->direct);
 
-	if (reply->user_stats)
+	if (reply->file->user_stats && reply->size > 0)
 		count(reply, error);
 	if (error)
 		zf_log_failure(reply->system, error);
@@ -84,9 +88,10 @@ static void send_reply(const GError *error, void *context)
 	else if (request)
 		fuse_reply_buf(request, reply->buffer, reply->size);
 	zf_buffer_free(reply->buffer);
+	zf_open_file_unref(reply->file);
 }
 
-void zf_open_file_read(const ZfOpenFile *file, fuse_req_t request, uint64_t offset, size_t size)
+void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, size_t size)
 {
 	ZfFileSystem *system = fuse_req_userdata(request);
 	uint64_t end = zf_handle_status(file->handle).stat.size, start = MIN(offset, end);
@@ -95,10 +100,10 @@ void zf_open_file_read(const ZfOpenFile *file, fuse_req_t request, uint64_t offs
 
 	size = MIN(size, end - start);
 	*reply = (Reply){ .system = system,
+		          .file = g_atomic_rc_box_acquire(file),
 		          .request = file->is_direct ? NULL : request,
 		          .buffer = zf_buffer_new(system->services.memory, size, &error),
-		          .size = size,
-		          .user_stats = size > 0 ? file->user_stats : NULL };
+		          .size = size };
 	if (file->is_direct)
 		zf_direct_reads_add(system->direct_reads, &reply->direct, request);
 	if (error || size == 0)

@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <signal.h>
+#include <stdint.h>
 #include <string.h>
 
 static char *proc_file(pid_t thread, const char *name)
@@ -23,12 +24,28 @@ bool zf_process_reads_whole_chunks(pid_t thread)
 	return is_whole;
 }
 
-/* The kernel turns any signal that ends a process into a SIGKILL for each of its threads. */
+static uint64_t signal_set(const char *status, const char *label)
+{
+	const char *line = strstr(status, label);
+
+	return line ? g_ascii_strtoull(line + strlen(label), NULL, 16) : 0;
+}
+
+/* A signal is pending that it neither handles, ignores nor blocks, and that by default ends it. */
 bool zf_process_is_killed(pid_t thread)
 {
+	static const int harmless[] = { SIGCHLD, SIGCONT, SIGURG,  SIGWINCH,
+		                        SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU };
 	g_autofree char *status = proc_file(thread, "status");
-	const char *pending = status ? strstr(status, "\nSigPnd:") : NULL;
 
-	return pending &&
-	       g_ascii_strtoull(pending + strlen("\nSigPnd:"), NULL, 16) & 1U << (SIGKILL - 1);
+	if (!status)
+		return false;
+
+	uint64_t fatal = (signal_set(status, "\nSigPnd:") | signal_set(status, "\nShdPnd:")) &
+	                 ~(signal_set(status, "\nSigCgt:") | signal_set(status, "\nSigIgn:") |
+	                   signal_set(status, "\nSigBlk:"));
+
+	for (size_t i = 0; i < G_N_ELEMENTS(harmless); i++)
+		fatal &= ~(UINT64_C(1) << (harmless[i] - 1));
+	return fatal != 0;
 }

@@ -5,6 +5,7 @@
 #include "zarrfs/net/trust.h"
 
 #define MAX_REDIRECTS 10L
+#define DNS_SECONDS 1L
 
 static void lock(CURL *easy, curl_lock_data data, curl_lock_access access, void *locks)
 {
@@ -40,6 +41,9 @@ CURL *zf_easy_new(void)
 	curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
 	curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
 	curl_easy_setopt(easy, CURLOPT_MAXREDIRS, MAX_REDIRECTS);
+	/* S3 limits each of its addresses, and libcurl connects to the first of the last lookup. */
+	curl_easy_setopt(easy, CURLOPT_DNS_SHUFFLE_ADDRESSES, 1L);
+	curl_easy_setopt(easy, CURLOPT_DNS_CACHE_TIMEOUT, DNS_SECONDS);
 	/* Throughput comes from many connections, which HTTP/2 would fold into one. */
 	curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
 #if CURL_AT_LEAST_VERSION(7, 85, 0)

@@ -1,14 +1,9 @@
 #include "zarrfs/net/loop.h"
 
-#include <math.h>
-
 #include "zarrfs/net/range_request.h"
 
 #define TICK (20 * G_TIME_SPAN_MILLISECOND)
 
-#define HANDSHAKE_COST G_TIME_SPAN_MILLISECOND
-#define LEAST_BURST 16
-#define LONGEST_BURST 256
 #define NEW_CONNECTIONS_AT_ONCE 4 /* between which the loop serves its sockets */
 #define BUSY_FROM 8               /* exchanges, from which it pauses to gather packets, */
 #define PAUSES_PER_LATENCY 64     /* each time for so small a part of the latency */
@@ -102,19 +97,17 @@ static bool has_room(const ZfLoop *loop)
 	       loop->most_connections;
 }
 
-/*
- * With c connections, a burst of demand takes c handshakes and requests / c latencies. That is
- * least where c is the root below. A silence stands in for a latency that has grown. A longer burst
- * lasts until the link has been measured, and then goes by that.
- */
+/* A silence stands in for a latency that has grown. */
 static bool is_worth_a_connection(const ZfLoop *loop)
 {
-	double requests = MIN(loop->urgent + loop->waiting[true].length, LONGEST_BURST);
+	const ZfServer *server = loop->owner.server;
 	gint64 silence = g_get_monotonic_time() - loop->answered_at;
-	double best = sqrt(requests * (double)MAX(loop->link.latency, silence) / HANDSHAKE_COST);
+	double latency = (double)MAX(loop->link.latency, silence) / G_TIME_SPAN_SECOND;
 
-	return loop->urgent < MAX(best, LEAST_BURST) ||
-	       (uint64_t)loop->owner.server->open_connections < loop->link.useful_connections;
+	return server->options.opens_at_once ||
+	       (uint64_t)server->open_connections < loop->link.useful_connections ||
+	       loop->urgent <
+	               zf_connections_for_burst(loop->urgent + loop->waiting[true].length, latency);
 }
 
 /* Prefetch has been held to the link's concurrency before it comes here. */

@@ -1,5 +1,11 @@
 #include "zarrfs/net/pace.h"
 
+#include <math.h>
+
+#define HANDSHAKE_SECONDS 0.001 /* of CPU */
+#define LEAST_BURST 16
+#define LONGEST_BURST 256
+
 ZfPace zf_first_pace(const ZfNetOptions *options)
 {
 	return (ZfPace){
@@ -16,6 +22,17 @@ uint64_t zf_request_size_for(double bytes_per_latency)
 	return zf_round_up(
 	        (uint64_t)CLAMP(bytes_per_latency, ZF_SMALLEST_REQUEST, ZF_LARGEST_REQUEST),
 	        ZF_MIB);
+}
+
+/*
+ * With c of them it takes c handshakes and requests / c latencies, which is least at this root. A
+ * longer burst lasts until the link has been measured, and then goes by that.
+ */
+double zf_connections_for_burst(double requests, double latency)
+{
+	double best = sqrt(MIN(requests, LONGEST_BURST) * latency / HANDSHAKE_SECONDS);
+
+	return MAX(best, LEAST_BURST);
 }
 
 uint64_t zf_count_requests(const ZfPace *pace, uint64_t bytes)

@@ -230,9 +230,10 @@ static void start_attempt(ZfRangeRequest *request, bool is_hedge)
 void zf_range_request_start(ZfRangeRequest *request)
 {
 	gint64 now = g_get_monotonic_time();
+	gint64 outage_start = zf_server_outage_start(request->owner->server, now);
 
-	request->last_progress = MIN(request->last_progress + now - request->resume_at,
-	                             zf_server_outage_start(request->owner->server, now));
+	request->last_progress =
+	        MIN(request->last_progress + now - request->resume_at, outage_start);
 	start_attempt(request, false);
 }
 

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/net/easy.h"
-#include "zarrfs/net/sockets.h"
 
 #define MAX_ERROR_BODY (16 * ZF_KIB)
 #define RECEIVE_BUFFER (64L * 1024)
@@ -18,22 +18,21 @@ struct ZfTransport {
 	ZfStats *stats;
 	int poller, waker;
 	gint64 curl_deadline; /* when libcurl wants to be called, or G_MAXINT64 */
-	ZfSockets sockets;
-	unsigned exchanges; /* under way */
-	GQueue cancelled;   /* but still in the multi handle, which no callback may change */
-	GQueue unused;      /* with their easy handles */
+	unsigned sockets;     /* open */
+	unsigned exchanges;   /* under way */
+	GQueue cancelled;     /* but still in the multi handle, which no callback may change */
+	GQueue unused;        /* with their easy handles */
 };
 
 struct ZfExchange {
 	ZfTransport *transport;
 	GList link;
 	CURL *easy;
-	ZfDialer dialer;
 	struct curl_slist *headers;
 	const ZfExchangeHandlers *handlers; /* NULL once it is cancelled */
 	void *context;
 	ZfResponse response;
-	bool has_head, is_declined;
+	bool has_opened, has_head, is_declined;
 	char cause[CURL_ERROR_SIZE];
 };
 
@@ -67,7 +66,7 @@ static long new_connections(const ZfExchange *exchange)
 ZfExchangeTimes zf_exchange_times(const ZfExchange *exchange)
 {
 	return (ZfExchangeTimes){
-		.is_new_connection = exchange->dialer.has_opened,
+		.is_new_connection = exchange->has_opened,
 		.connected = time_of(exchange, CURLINFO_PRETRANSFER_TIME_T),
 		.first_byte = time_of(exchange, CURLINFO_STARTTRANSFER_TIME_T),
 	};
@@ -110,6 +109,22 @@ static size_t on_data(char *data, size_t one, size_t size, void *context)
 	return exchange->is_declined ? 0 : size;
 }
 
+static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *address)
+{
+	ZfExchange *exchange = context;
+	int opened = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+
+	exchange->has_opened = true;
+	exchange->transport->sockets += opened >= 0;
+	return opened;
+}
+
+static int close_socket(void *transport, curl_socket_t socket)
+{
+	((ZfTransport *)transport)->sockets--;
+	return close(socket);
+}
+
 static ZfExchange *exchange_new(ZfTransport *transport)
 {
 	ZfExchange *exchange = g_new0(ZfExchange, 1);
@@ -119,7 +134,10 @@ static ZfExchange *exchange_new(ZfTransport *transport)
 	exchange->link.data = exchange;
 	exchange->easy = easy;
 	zf_response_init(&exchange->response);
-	zf_dialer_attach(&exchange->dialer, &transport->sockets, easy);
+	curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+	curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, exchange);
+	curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
+	curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, transport);
 	curl_easy_setopt(easy, CURLOPT_PRIVATE, exchange);
 	curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, exchange->cause);
 	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header_line);
@@ -145,10 +163,9 @@ ZfExchange *zf_exchange_start(ZfTransport *transport, const ZfRequest *request,
 
 	exchange->handlers = handlers;
 	exchange->context = context;
-	exchange->has_head = exchange->is_declined = false;
+	exchange->has_opened = exchange->has_head = exchange->is_declined = false;
 	exchange->cause[0] = '\0';
 	zf_response_reset(&exchange->response);
-	zf_dialer_reset(&exchange->dialer);
 	ZF_EACH (char, header, request->headers)
 		exchange->headers = curl_slist_append(exchange->headers, header);
 	curl_easy_setopt(exchange->easy, CURLOPT_URL, request->url);
@@ -205,11 +222,6 @@ static ZfExchangeEnd classify(CURLcode code)
 
 static void end_exchange(ZfExchange *exchange, CURLcode code)
 {
-	if (code == CURLE_COULDNT_CONNECT && zf_dialer_should_redial(&exchange->dialer)) {
-		curl_multi_remove_handle(exchange->transport->multi, exchange->easy);
-		curl_multi_add_handle(exchange->transport->multi, exchange->easy);
-		return;
-	}
 	if (code == CURLE_OK)
 		deliver_head(exchange); /* there was no body */
 	exchange->handlers->on_end(exchange->context,
@@ -314,7 +326,7 @@ unsigned zf_transport_exchanges(const ZfTransport *transport)
 
 unsigned zf_transport_connections(const ZfTransport *transport)
 {
-	return transport->sockets.open;
+	return transport->sockets;
 }
 
 ZfTransport *zf_transport_new(unsigned connections, ZfStats *stats, GError **error)

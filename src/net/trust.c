@@ -13,10 +13,17 @@ typedef struct {
 	char *failure;
 } Trust;
 
-static char *ca_file(void)
+static char *chosen_ca_file(void)
 {
 	return ZF_FIRST_OF(g_getenv("AWS_CA_BUNDLE"), g_getenv("CURL_CA_BUNDLE"),
-	                   g_getenv("SSL_CERT_FILE"), curl_version_info(CURLVERSION_NOW)->cainfo);
+	                   g_getenv("SSL_CERT_FILE"));
+}
+
+static char *ca_file(void)
+{
+	g_autofree char *chosen = chosen_ca_file();
+
+	return ZF_FIRST_OF(chosen, curl_version_info(CURLVERSION_NOW)->cainfo);
 }
 
 static char *ca_folder(void)
@@ -65,9 +72,21 @@ static bool curl_uses_our_openssl(void)
 	return theirs && g_str_has_prefix(theirs, ours);
 }
 
+/* A proxy is verified against the system's bundle, and the callback cannot tell it from a server.
+ */
+static bool proxy_needs_other_bundle(void)
+{
+	g_autofree char *chosen = chosen_ca_file();
+	g_autofree char *proxy =
+	        ZF_FIRST_OF(g_getenv("https_proxy"), g_getenv("HTTPS_PROXY"),
+	                    g_getenv("http_proxy"), g_getenv("all_proxy"), g_getenv("ALL_PROXY"));
+
+	return chosen && proxy && g_ascii_strncasecmp(proxy, "https:", strlen("https:")) == 0;
+}
+
 void zf_trust_apply(CURL *easy)
 {
-	if (curl_uses_our_openssl()) {
+	if (curl_uses_our_openssl() && !proxy_needs_other_bundle()) {
 		curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, share_store);
 		curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
 		curl_easy_setopt(easy, CURLOPT_CAPATH, NO_FOLDER);

@@ -102,7 +102,12 @@ ZfCost zf_cost(const ZfTiling *tiling, const ZfBox *read, const ZfTraffic *traff
 	                    ceil(cost.requests / (double)conditions->pace.connections));
 	double parallel = MAX(cost.requests / MAX(rounds, 1), 1);
 
-	cost.seconds = rounds * conditions->latency +
+	/* The first burst is shared among fewer connections, and so takes more rounds. */
+	double burst = zf_connections_for_burst(parallel, conditions->latency);
+	double connections = MIN(parallel, burst);
+
+	cost.seconds = (rounds + parallel / connections - 1) * conditions->latency +
+	               connections * conditions->connect_seconds +
 	               cost.bytes / MIN(conditions->link_rate, parallel * conditions->stream_rate) +
 	               traffic->decoded * visits / conditions->decode_rate +
 	               traffic->delivered / ZF_DELIVERY_RATE + traffic->reads * READ_SECONDS +

@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 
 from support.readers import assert_same, read
-from support.stores import noise, sharding
+from support.stores import compressible, noise, sharding
 
 GRID = (12, 10, 10)  # chunks, each of one step
 VALUES = noise((12, 320, 320))
 STEPS = noise((600, 32, 32))
+BLOSC = {"id": "blosc", "cname": "lz4", "shuffle": 1}
 
 WALKS = {
     "forward": list(np.ndindex(GRID))[:100],
@@ -167,7 +168,7 @@ def test_large_chunks_get_the_memory_that_small_ones_had(v2, mount):
     assert is_sanitized or peak <= 1.1 * 110 + 64
 
 
-def test_a_stalled_request_gets_a_duplicate(tiled, served, server):
+def test_a_stalled_request_gets_a_hedge(tiled, served, server):
     mounted = served(tiled)
     server.script(faults=[{"action": "stall", "match": "a/3.3.3", "times": 1, "seconds": 60}])
     assert_same(read(mounted / "data.nc", "a"), VALUES)
@@ -191,3 +192,69 @@ def test_a_scan_of_shards_asks_for_many_chunks_at_once(v3, served, server):
     v3.array("a", values, (40, 64, 64), "time y x", codecs=[sharding([2, 32, 32])])
     assert_same(read(served(v3) / "maps.nc", "a"), values)
     assert len(server.requests()) <= 40  # of 800 chunks, in 10 shards
+
+
+def test_a_scan_keeps_its_chunks_as_stored_and_can_be_repeated(v2, served, server):
+    values = compressible((400, 256, 256))
+    v2.array("a", values, (1, 256, 256), "time y x", compressor=BLOSC)
+    mounted = served(v2)
+    for view in ["maps.nc", "data.nc"]:
+        assert_same(read(mounted / view, "a"), values)
+    assert len({request.path for request in server.requests()}) == 400
+    assert mounted.stats()["requests"] - mounted.stats()["hedges"] < 420
+
+
+@pytest.mark.parametrize("compressor", [BLOSC, BLOSC | {"blocksize": 9999}, {"id": "zstd"}])
+def test_one_map_does_not_keep_its_long_chunks_decoded(v2, served, server, compressor):
+    values = compressible((600, 128, 320))
+    v2.array("a", values, (600, 32, 32), "time y x", compressor=compressor)
+    mounted = served(v2)
+    assert_same(read(mounted / "maps.nc", "a", 333), values[333])
+    stored = sum(request.sent for request in server.requests())
+    assert mounted.stats()["memory_bytes"] < stored + 0.75 * values.nbytes
+    assert_same(read(mounted / "maps.nc", "a", slice(330, 340)), values[330:340])
+    assert mounted.stats()["chunks_decoded"] <= 2 * 40
+    assert server.requests() == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_part_of_a_blosc_chunk_has_the_right_values(v2, mount, seed):
+    draw = random.Random(seed)
+    values = compressible((701, 30, 53)).astype(draw.choice(["i2", "f4", "f8"]))
+    settings = {"cname": draw.choice(["lz4", "zstd", "blosclz"]), "shuffle": seed % 3}
+    for n in range(6):
+        v2.array(f"a{n}", values, values.shape, "time y x", compressor=BLOSC | settings)
+    mounted = mount(v2)
+    for n, step in enumerate([0, 700, *draw.sample(range(701), 4)]):
+        assert_same(read(mounted / "maps.nc", f"a{n}", step), values[step])
+
+
+def test_a_truncated_blosc_chunk_fails_even_where_its_part_is_whole(v2, mount):
+    v2.array("a", compressible((700, 32, 32)), (700, 32, 32), "time y x", compressor=BLOSC)
+    chunk = v2.path / "a/0.0.0"
+    chunk.write_bytes(chunk.read_bytes()[:-100])
+    with pytest.raises(RuntimeError):
+        read(mount(v2) / "maps.nc", "a", 0)
+
+
+def test_the_first_tile_of_a_large_map_sets_no_scan_off(v2, served, server):
+    values = compressible((4, 1024, 1024))
+    v2.array("a", values, (1, 1024, 1024), "time y x", compressor=BLOSC)
+    assert_same(read(served(v2) / "maps.nc", "a", 0), values[0])
+    assert len(server.requests()) == 1
+
+
+@pytest.mark.parametrize("spill", ["0", "1G"])
+def test_a_bad_chunk_that_was_prefetched_fails_only_its_own_reads(v2, mount, spill):
+    values = compressible((200, 128, 128))
+    v2.array("a", values, (1, 128, 128), "time y x", compressor=BLOSC)
+    good = (v2.path / "a/150.0.0").read_bytes()
+    for step, stored in [(140, b""), (150, good[:-9])]:
+        (v2.path / f"a/{step}.0.0").write_bytes(stored)
+    mounted = mount(v2, "--memory", "4M", "--spill-size", spill)
+    for view in ["maps.nc", "classic.nc"]:
+        assert_same(read(mounted / view, "a", slice(135)), values[:135])
+    with pytest.raises(RuntimeError):
+        read(mounted / "maps.nc", "a", 140)
+    (v2.path / "a/150.0.0").write_bytes(good)
+    assert_same(read(mounted / "maps.nc", "a", 150), values[150])

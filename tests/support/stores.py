@@ -51,6 +51,19 @@ def sharding(chunks, codecs=(BYTES, ZSTD), location="end"):
     }
 
 
+def reorder_shard(path, count, order):
+    """Rewrites a shard whose index is at its end, with the chunks in this order."""
+    old = path.read_bytes()
+    entries = list(struct.iter_unpack("<QQ", old[-16 * count - 4 : -4]))
+    body = bytearray()
+    for number in order:
+        offset, length = entries[number]
+        entries[number] = len(body), length
+        body += old[offset : offset + length]
+    index = b"".join(struct.pack("<QQ", *entry) for entry in entries)
+    path.write_bytes(body + index + struct.pack("<I", crc32c(index)))
+
+
 def encode_shard(values, settings, absent):
     parts = list(cells(values, settings["chunk_shape"]))
     leads = settings["index_location"] == "start"
@@ -171,6 +184,11 @@ class Store:
         else:
             write(self.path / ".zmetadata", {"zarr_consolidated_format": 1, "metadata": listed})
         return self
+
+
+def compressible(shape):
+    """Noise that compresses about twofold."""
+    return np.random.default_rng(0).integers(1 << 14, size=shape, dtype="i4")
 
 
 def noise(shape, dtype="f4", seed=0):

@@ -65,6 +65,37 @@ static void hedges_are_for_the_late_and_one_in_twenty(void **state)
 	assert_int_equal(allowed, 5);
 }
 
+static void connections_follow_the_rate_and_not_a_queue(void **state)
+{
+	ZfLinkEstimator fresh = { 0 }, link = after(100 * MS, 100, 2500);
+
+	assert_int_equal(zf_link_useful_connections(&fresh), 48);
+	assert_int_equal(zf_link_useful_connections(&link), 100);
+	for (int i = 0; i < ZF_LATENCY_SAMPLES; i++)
+		zf_link_note_head(&link, 300 * MS, 10000000);
+	zf_link_update(&link, 300 * MS);
+	assert_int_equal(zf_link_useful_connections(&link), 100);
+
+	/* A latency that stays is that of the path. */
+	zf_link_note_head(&link, 300 * MS, 10000000);
+	zf_link_update(&link, 6000 * MS);
+	assert_int_equal(zf_link_useful_connections(&link), 200);
+}
+
+static void ranges_stay_in_the_band_unless_their_size_is_given(void **state)
+{
+	for (uint64_t size = 8 * ZF_MIB; size <= 40 * ZF_MIB; size += 4 * ZF_MIB) {
+		ZfPace measured = { .request_size = size, .least_request = ZF_SMALLEST_REQUEST };
+		ZfPace given = zf_first_pace(&(ZfNetOptions){ .request_size = size });
+
+		for (uint64_t bytes = 8 * ZF_MIB; bytes < ZF_GIB; bytes += 999999) {
+			assert_in_range(bytes / zf_count_requests(&measured, bytes), 8 * ZF_MIB,
+			                40 * ZF_MIB);
+			assert_in_range(bytes / zf_count_requests(&given, bytes), 1, size);
+		}
+	}
+}
+
 int run_link_estimator_tests(void)
 {
 	const struct CMUnitTest link[] = {
@@ -72,6 +103,8 @@ int run_link_estimator_tests(void)
 		cmocka_unit_test(a_full_link_gets_fewer_requests_at_once),
 		cmocka_unit_test(slow_connections_are_not_taken_for_a_full_link),
 		cmocka_unit_test(hedges_are_for_the_late_and_one_in_twenty),
+		cmocka_unit_test(connections_follow_the_rate_and_not_a_queue),
+		cmocka_unit_test(ranges_stay_in_the_band_unless_their_size_is_given),
 	};
 
 	return cmocka_run_group_tests(link, NULL, NULL);

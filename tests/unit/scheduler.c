@@ -84,6 +84,46 @@ static void merging_stops_at_the_size_a_gap_and_another_version(void **state)
 	zf_scheduler_free(scheduler);
 }
 
+static void add_adjacent(ZfScheduler *scheduler, ZfTicket *tickets, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		tickets[i] =
+		        (ZfTicket){ .offset = 100 * i, .length = 100, .cost = 100, .version = "" };
+		zf_scheduler_add(scheduler, &tickets[i]);
+	}
+}
+
+static void a_small_remainder_joins_the_request_before_it(void **state)
+{
+	ZfScheduler *scheduler = zf_scheduler_new(100 * MEMORY);
+	ZfPace banded = { 8, 8, .request_size = 300, .least_request = 300 };
+	ZfTicket tickets[8];
+
+	add_adjacent(scheduler, tickets, G_N_ELEMENTS(tickets));
+	for (size_t expected = 3; expected <= 5; expected += 2) {
+		g_autoptr(GPtrArray) request = zf_scheduler_next(scheduler, banded);
+
+		assert_int_equal(request->len, expected);
+	}
+	zf_scheduler_free(scheduler);
+}
+
+static void a_prefetch_waits_for_the_memory_of_a_whole_request(void **state)
+{
+	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
+	ZfTicket tickets[12];
+
+	add_adjacent(scheduler, tickets, G_N_ELEMENTS(tickets));
+	for (size_t first = 0; first < 9; first += 3)
+		assert_int_equal(take(scheduler, &tickets[first]), 3);
+	take(scheduler, NULL);
+	zf_scheduler_end_ticket(scheduler, &tickets[0]);
+	take(scheduler, NULL);
+	zf_scheduler_end_ticket(scheduler, &tickets[1]);
+	assert_int_equal(take(scheduler, &tickets[9]), 3);
+	zf_scheduler_free(scheduler);
+}
+
 int run_scheduler_tests(void)
 {
 	const struct CMUnitTest scheduler[] = {
@@ -91,6 +131,8 @@ int run_scheduler_tests(void)
 		cmocka_unit_test(the_user_with_least_under_way_goes_first),
 		cmocka_unit_test(one_load_is_admitted_however_large),
 		cmocka_unit_test(merging_stops_at_the_size_a_gap_and_another_version),
+		cmocka_unit_test(a_small_remainder_joins_the_request_before_it),
+		cmocka_unit_test(a_prefetch_waits_for_the_memory_of_a_whole_request),
 	};
 
 	return cmocka_run_group_tests(scheduler, NULL, NULL);

@@ -34,6 +34,7 @@ requirements:
     - bzip2
     - glib
     - libcurl
+    - openssl
     - libdeflate
     - libfuse3
     - liblzma-devel

@@ -32,4 +32,5 @@ bool zf_spill_read(ZfSpill *spill, ZfBlockId id, uint64_t offset, size_t size, v
 /* All of a block, or NULL. */
 GBytes *zf_spill_get(ZfSpill *spill, ZfBlockId id, ZfMemory *memory);
 
+void zf_spill_drop(ZfSpill *spill, ZfBlockId id);
 void zf_spill_forget(ZfSpill *spill, GHashTable *owners);

@@ -6,6 +6,7 @@
 /* Starts as zeros, and must not move once it is open. */
 typedef struct {
 	ZfStats stats;
+	ZfStoreOptions store_options; /* as given, within what the machine allows */
 	ZfServices services;
 	ZfTree *tree;
 } ZfSession;

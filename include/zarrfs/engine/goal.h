@@ -4,7 +4,7 @@
  */
 #pragma once
 
-/* Of two goals for one chunk, the later one holds. */
+/* Of two goals for one chunk, the one further down this list holds. */
 typedef enum {
 	ZF_FETCH,       /* it will be read, but not soon */
 	ZF_DECODE_ONCE, /* little of it is wanted; if it is wanted again, it is kept decoded */

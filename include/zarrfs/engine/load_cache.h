@@ -9,8 +9,9 @@ bool zf_load_find_compressed(ZfLoad *load, ZfCache *cache, ZfSpill *spill);
 /* A block of what was fetched, if that is new, and enough smaller than the chunk to be kept. */
 ZfBlock *zf_load_compressed(const ZfLoad *load);
 
-/* These may reclaim memory, so the caller must hold no lock. In the last, either block may be NULL.
- */
+/* These may reclaim memory, so the caller must hold no lock. */
 void zf_load_keep_prefetched(ZfCache *cache, ZfBlock *compressed);
+
+/* `decoded` is NULL if only a part was decoded, and `compressed` as zf_load_compressed() says. */
 void zf_load_keep_decoded(const ZfLoad *load, ZfCache *cache, ZfStats *stats, ZfBlock *decoded,
                           ZfBlock *compressed);

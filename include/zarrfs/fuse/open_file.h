@@ -5,7 +5,7 @@
 
 #define ZF_LARGEST_READ ZF_MIB
 
-/* What `fh` points to. */
+/* What `fh` points to. Counted, since the read of a killed reader outlasts its file. */
 typedef struct {
 	ZfHandle *handle;
 	bool is_direct;
@@ -16,7 +16,7 @@ typedef struct {
 /* Takes the handle. Fails only with ZF_ERROR_WOULD_BLOCK. */
 ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, fuse_req_t request,
                              bool may_block, GError **error);
-void zf_open_file_free(void *file);
+void zf_open_file_unref(void *file);
 ZfOpenFile *zf_open_file_of(const struct fuse_file_info *info);
 
-void zf_open_file_read(const ZfOpenFile *file, fuse_req_t request, uint64_t offset, size_t size);
+void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, size_t size);

@@ -1,5 +1,4 @@
-/* What /proc tells of the thread behind a request. Where it tells nothing, the answers are false.
- */
+/* What /proc tells of the thread behind a request. If it tells nothing, the answer is false. */
 #pragma once
 
 #include <stdbool.h>

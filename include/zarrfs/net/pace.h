@@ -10,6 +10,7 @@ typedef struct {
 	uint64_t cores, connections;
 	uint64_t request_size; /* 0: as the latency and bandwidth suggest */
 	uint64_t max_rate;     /* bytes a second, or 0 */
+	bool opens_at_once;    /* a connection for each request of a burst */
 	uint64_t timeout;      /* microseconds without progress */
 } ZfNetOptions;
 
@@ -25,6 +26,9 @@ ZfPace zf_first_pace(const ZfNetOptions *options);
 
 /* From what one connection moves in the time to a first byte. */
 uint64_t zf_request_size_for(double bytes_per_latency);
+
+/* Over how many connections a burst of requests is soonest done. The latency is in seconds. */
+double zf_connections_for_burst(double requests, double latency);
 
 /* Into how many requests of equal size so many adjacent bytes are best split. */
 uint64_t zf_count_requests(const ZfPace *pace, uint64_t bytes);

@@ -1,6 +1,7 @@
 /*
  * What a job costs. Its seconds are rounds of parallel requests times the latency, plus its bytes
- * over the bandwidth, plus decoding and delivery, plus a penalty if its working set does not fit.
+ * over the bandwidth, plus its connections, decoding and delivery, plus a penalty if its working
+ * set does not fit.
  */
 #pragma once
 
@@ -16,7 +17,8 @@ typedef enum { ZF_ONE_MAP, ZF_ONE_SERIES, ZF_SCAN, ZF_JOB_COUNT } ZfJob;
 /* Times are in seconds, and rates in bytes a second. */
 typedef struct {
 	double latency, stream_rate, link_rate;
-	double decode_rate; /* of all cores together */
+	double connect_seconds; /* that each new connection adds */
+	double decode_rate;     /* of all cores together */
 	ZfPace pace;
 	uint64_t memory, spill;
 } ZfConditions;

@@ -1,0 +1,127 @@
+"""Who reads past the page cache, and what must work all the same: mmap(), signals, being killed."""
+
+import mmap
+import os
+import platform
+import re
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import scipy.io
+
+from support.mounts import NETCDF
+from support.stores import noise
+
+VALUES = noise((8, 512, 512))
+OPEN = "import netCDF4, sys; a = netCDF4.Dataset(sys.argv[1])['a']; "
+READERS = {
+    "netcdf4": OPEN + "a[:]",
+    "h5py": "import h5py, sys; h5py.File(sys.argv[1])['a'][:]",
+    "both": "import netCDF4, h5py, sys; h5py.File(sys.argv[1])['a'][:]",
+    "zarr": "import sys; open(sys.argv[1] + '/a/0.0.0', 'rb').read()",
+}
+MAP_SHARED = """
+import mmap
+file = open(sys.argv[1], "rb")
+mapped = mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED, mmap.PROT_READ)
+assert mapped.find(a[:].tobytes()) > 0 and mapped[:] == file.read()
+"""
+WITH_A_TIMER = """
+import signal
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+"""
+
+
+def version_in(text):
+    return tuple(map(int, re.search(r"(\d+)\.(\d+)", text).groups()))
+
+
+def can_map_direct(mounted):
+    with open(f"/proc/{mounted.daemon.pid}/maps") as maps:
+        libfuse = re.search(r"libfuse3\.so\.(\S+)", maps.read())[1]
+    return version_in(platform.release()) >= (6, 6) and version_in(libfuse) >= (3, 14)
+
+
+@pytest.fixture
+def mounted(v2, served):
+    return served(v2.array("a", VALUES, (1, 512, 512), "time y x", compressor=None))
+
+
+def python(script, *arguments):
+    return [sys.executable, "-c", script, *arguments]
+
+
+@pytest.mark.parametrize(
+    ("reader", "view", "is_direct"),
+    [
+        ("netcdf4", "data.nc", True),
+        ("netcdf4", "maps.nc", False),
+        ("netcdf4", "classic.nc", False),
+        ("h5py", "data.nc", False),
+        ("both", "data.nc", False),
+    ],
+)
+def test_only_libnetcdf_reads_large_chunks_directly(mounted, reader, view, is_direct):
+    for _ in range(2):
+        subprocess.run(python(READERS[reader], mounted / view), check=True)
+    has_read_twice = mounted.stats()["read_bytes"] >= 2 * VALUES.nbytes + (8 << 20)
+    assert has_read_twice == (is_direct and can_map_direct(mounted))
+
+
+@pytest.mark.parametrize("flags", [mmap.MAP_SHARED, mmap.MAP_PRIVATE])
+@pytest.mark.parametrize("view", NETCDF)
+def test_every_netcdf_file_can_be_mapped(mounted, view, flags):
+    with open(mounted / view, "rb") as file:
+        with mmap.mmap(file.fileno(), 0, flags, mmap.PROT_READ) as mapped:
+            assert mapped[: 12 << 20] == os.pread(file.fileno(), 12 << 20, 0)
+
+
+def test_a_direct_reader_can_map_its_file_shared(mounted):
+    subprocess.run(python(OPEN + "a[0]\n" + MAP_SHARED, mounted / "data.nc"), check=True)
+
+
+def test_scipy_maps_the_classic_file(mounted):
+    file = scipy.io.netcdf_file(mounted / "classic.nc", mmap=True)
+    assert np.array_equal(file.variables["a"][:].copy(), VALUES)
+    file.close()
+
+
+def test_a_signal_that_is_handled_fails_no_read(mounted, server):
+    server.script(delay=[0.8, 0.8])
+    script = OPEN + "pass\n" + WITH_A_TIMER + "a[:]; signal.setitimer(signal.ITIMER_REAL, 0)"
+    subprocess.run(python(script, mounted / "data.nc"), check=True)
+    assert mounted.stats()["read_bytes"] < VALUES.nbytes + (8 << 20)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize(("reader", "view"), [("netcdf4", "data.nc"), ("zarr", "data.zarr")])
+def test_a_reader_can_be_killed_in_an_outage(mounted, server, reader, view, ending):
+    """Also after another signal, which uses up the one interrupt that FUSE sends."""
+    server.script(faults=[{"action": "stall", "seconds": 600}])
+    with subprocess.Popen(python(WITH_A_TIMER + READERS[reader], mounted / view)) as process:
+        while not server.requests():
+            time.sleep(0.05)
+        time.sleep(0.1)
+        process.send_signal(ending)
+        assert process.wait(20) == -ending  # long before --timeout
+    assert mounted.stats()["read_errors"] == 0
+
+
+def test_the_read_of_a_killed_reader_outlasts_its_view(mounted, server):
+    """Its view is dropped after ten seconds of disuse. The sanitizers would see the rest."""
+    server.script(faults=[{"action": "status"}])
+    with subprocess.Popen(python(READERS["netcdf4"], mounted / "isel/time=1..6/data.nc")) as process:
+        while not server.requests():
+            time.sleep(0.05)
+        process.kill()
+    reads = mounted.stats()["reads"]
+    time.sleep(11)
+    server.script()
+    while mounted.stats()["reads"] == reads:
+        time.sleep(0.1)
+    assert mounted.stats()["read_errors"] == 0
