@@ -198,10 +198,13 @@ static Span span_around(const ZfScheduler *scheduler, const ZfTicket *seed)
 		      .cost = seed->cost,
 		      .most_cost = scheduler->memory / 3 };
 
+	/* In little memory, room is left for the remainders. */
+	uint64_t size = pace->least_request ? MIN(pace->request_size, span.most_cost / 3)
+	                                    : pace->request_size;
+
 	for (int is_forward = 1; is_forward >= 0; is_forward--)
 		while (try_to_extend(&span, is_forward,
-		                     size_of(&span) < pace->least_request ? UINT64_MAX
-		                                                          : pace->request_size))
+		                     size_of(&span) < pace->least_request ? UINT64_MAX : size))
 			continue;
 	absorb_remainder(&span, true, pace->least_request);
 	absorb_remainder(&span, false, pace->least_request);

@@ -3,18 +3,20 @@
 #include "zarrfs/base/util.h"
 
 #define THIN_SHARE 8
+#define LEAST_BEHIND_THIN (64 * ZF_MIB)
 
 ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const uint64_t *tile)
 {
 	ZfTiling tiling = { array, *encoding };
-	uint64_t taken = array->type.size;
+	double taken = array->type.size, decoded = (double)array->stored->chunk_bytes;
 
 	for (size_t d = 0; d < array->rank; d++) {
 		tiling.tile[d] = tile[d];
 		tiling.grid[d] = zf_div_up(array->shape[d], tile[d]);
-		taken *= MIN(tile[d], array->chunk[d]);
+		taken *= (double)tile[d];
+		decoded *= (double)zf_div_up(tile[d], array->chunk[d]);
 	}
-	tiling.is_thin = taken <= array->stored->chunk_bytes / THIN_SHARE;
+	tiling.is_thin = decoded >= MAX(THIN_SHARE * taken, LEAST_BEHIND_THIN);
 	zf_product(tiling.grid, array->rank, 1, &tiling.count);
 	zf_product(tiling.tile, array->rank, encoding->to.size, &tiling.tile_bytes);
 	return tiling;

@@ -217,27 +217,31 @@ def test_one_map_does_not_keep_its_long_chunks_decoded(v2, served, server, compr
     assert server.requests() == []
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_part_of_a_blosc_chunk_has_the_right_values(v2, mount, seed):
-    draw = random.Random(seed)
-    values = compressible((701, 30, 53)).astype(draw.choice(["i2", "f4", "f8"]))
-    settings = {"cname": draw.choice(["lz4", "zstd", "blosclz"]), "shuffle": seed % 3}
-    for n in range(6):
-        v2.array(f"a{n}", values, values.shape, "time y x", compressor=BLOSC | settings)
-    mounted = mount(v2)
-    for n, step in enumerate([0, 700, *draw.sample(range(701), 4)]):
-        assert_same(read(mounted / "maps.nc", f"a{n}", step), values[step])
+    dtype, name = [("i2", "zstd"), ("f4", "blosclz"), ("f8", "lz4")][seed]
+    values = compressible((701, 41, 41)).astype(dtype)
+    compressor = BLOSC | {"cname": name, "shuffle": seed, "clevel": 1}
+    v2.array("a", values, values.shape, "time y x", compressor=compressor)
+    for x in range(1, 30):
+        (v2.path / f"a/0.0.{x}").hardlink_to(v2.path / "a/0.0.0")
+    v2.array("a", ((701, 41, 41 * 30), dtype), values.shape, "time y x", compressor=compressor)
+    for step in [0, 700, *random.Random(seed).sample(range(701), 3)]:
+        mounted = mount(v2)
+        assert_same(read(mounted / "maps.nc", "a", step), np.tile(values[step], 30))
 
 
 def test_a_truncated_blosc_chunk_fails_even_where_its_part_is_whole(v2, mount):
-    v2.array("a", compressible((700, 32, 32)), (700, 32, 32), "time y x", compressor=BLOSC)
+    chunks = (700, 32, 32)
+    v2.array("a", compressible(chunks), chunks, "time y x", compressor=BLOSC)
+    v2.array("a", ((700, 32, 32 * 30), "i4"), chunks, "time y x", compressor=BLOSC)
     chunk = v2.path / "a/0.0.0"
     chunk.write_bytes(chunk.read_bytes()[:-100])
     with pytest.raises(RuntimeError):
         read(mount(v2) / "maps.nc", "a", 0)
 
 
-def test_the_first_tile_of_a_large_map_sets_no_scan_off(v2, served, server):
+def test_a_large_first_map_is_not_taken_for_a_scan(v2, served, server):
     values = compressible((4, 1024, 1024))
     v2.array("a", values, (1, 1024, 1024), "time y x", compressor=BLOSC)
     assert_same(read(served(v2) / "maps.nc", "a", 0), values[0])

@@ -17,7 +17,7 @@ typedef struct {
 	uint64_t tile[ZF_MAX_RANK], grid[ZF_MAX_RANK];
 	uint64_t count;      /* of tiles, numbered in row-major order */
 	uint64_t tile_bytes; /* as shown */
-	bool is_thin;        /* a tile takes only a small part of each source chunk */
+	bool is_thin;        /* a tile takes a small part of much that has to be decoded */
 	bool is_for_scans;   /* its shape is the one for reading whole variables */
 	bool is_contiguous;  /* the tiles lie in the file one against the next */
 } ZfTiling;
