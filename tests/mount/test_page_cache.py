@@ -115,7 +115,9 @@ def test_a_reader_can_be_killed_in_an_outage(mounted, server, reader, view, endi
 def test_the_read_of_a_killed_reader_outlasts_its_view(mounted, server):
     """Its view is dropped after ten seconds of disuse. The sanitizers would see the rest."""
     server.script(faults=[{"action": "status"}])
-    with subprocess.Popen(python(READERS["netcdf4"], mounted / "isel/time=1..6/data.nc")) as process:
+    with subprocess.Popen(
+        python(READERS["netcdf4"], mounted / "isel/time=1..6/data.nc")
+    ) as process:
         while not server.requests():
             time.sleep(0.05)
         process.kill()

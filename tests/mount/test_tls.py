@@ -207,7 +207,9 @@ def test_probe_counts_its_connections_and_plan_pays_for_them(front, trusting, tm
     assert re.search(r"Opened \d+ connections", zarrfs("probe", nginx.address, **trusting).stdout)
 
     def planned_seconds(cost):
-        (saved := tmp_path / "probe").write_text(json.dumps(probe | {"seconds_per_connection": cost}))
+        (saved := tmp_path / "probe").write_text(
+            json.dumps(probe | {"seconds_per_connection": cost})
+        )
         plan = zarrfs("plan", nginx.address, "--json", "--probe", saved, **trusting).stdout
         return json.loads(plan)["variables"][0]["series"]["files"]["series.nc"]["seconds"]
 

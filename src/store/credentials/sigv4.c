@@ -13,17 +13,38 @@ static void hmac(const void *key, size_t key_size, const char *text, uint8_t dig
 	g_hmac_get_digest(state, digest, &size);
 }
 
-static char *signature_of(const char *text, const char *secret, const char *day,
-                          const ZfSigned *request)
-{
-	g_autofree char *seed = g_strconcat("AWS4", secret, NULL);
-	uint8_t key[DIGEST_SIZE];
+typedef struct {
+	char *secret, *scope;
+	uint8_t bytes[DIGEST_SIZE];
+} SigningKey;
 
-	hmac(seed, strlen(seed), day, key);
-	hmac(key, sizeof key, request->region, key);
-	hmac(key, sizeof key, request->service, key);
-	hmac(key, sizeof key, "aws4_request", key);
-	return g_compute_hmac_for_string(G_CHECKSUM_SHA256, key, sizeof key, text, -1);
+static void free_signing_key(void *data)
+{
+	SigningKey *key = data;
+
+	g_free(key->secret);
+	g_free(key->scope);
+	g_free(key);
+}
+
+/* It takes four HMACs and lasts a day, so each thread keeps its last. */
+static const SigningKey *signing_key(const char *secret, const char *scope)
+{
+	static GPrivate last = G_PRIVATE_INIT(free_signing_key);
+	SigningKey *key = g_private_get(&last);
+
+	if (key && zf_is(key->secret, secret) && zf_is(key->scope, scope))
+		return key;
+
+	g_autofree char *seed = g_strconcat("AWS4", secret, NULL);
+	g_auto(GStrv) parts = g_strsplit(scope, "/", -1);
+
+	key = g_memdup2(&(SigningKey){ g_strdup(secret), g_strdup(scope) }, sizeof *key);
+	hmac(seed, strlen(seed), parts[0], key->bytes);
+	for (char **part = parts + 1; *part; part++)
+		hmac(key->bytes, DIGEST_SIZE, *part, key->bytes);
+	g_private_replace(&last, key);
+	return key;
 }
 
 /* Proxies rewrite Accept-Encoding, which would break the signature. */
@@ -75,7 +96,9 @@ void zf_sigv4_sign(const ZfSigned *request, const ZfCredentials *credentials, GP
 	g_autofree char *scope =
 	        g_strjoin("/", day, request->region, request->service, "aws4_request", NULL);
 	g_autofree char *text = g_strjoin("\n", "AWS4-HMAC-SHA256", stamp, scope, hash, NULL);
-	g_autofree char *signature = signature_of(text, credentials->secret_key, day, request);
+	const SigningKey *key = signing_key(credentials->secret_key, scope);
+	g_autofree char *signature =
+	        g_compute_hmac_for_string(G_CHECKSUM_SHA256, key->bytes, DIGEST_SIZE, text, -1);
 
 	g_ptr_array_add(headers,
 	                g_strdup_printf("Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, "

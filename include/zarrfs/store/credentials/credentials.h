@@ -8,7 +8,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Counted and immutable. With a token and no keys, the token is a bearer token. */
+/* Counted and immutable. With a token and no access key, the token is a bearer token. */
 typedef struct {
 	char *access_key, *secret_key, *token;
 	gint64 expires; /* microseconds since 1970, or 0 */
@@ -21,17 +21,17 @@ ZfCredentials *zf_credentials_new(const char *access_key, const char *secret_key
 void zf_credentials_unref(ZfCredentials *credentials);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfCredentials, zf_credentials_unref)
 
-/* May block. Keys with no parts mean "anonymous". */
+/* May block. Credentials with no parts mean "anonymous". */
 typedef ZfCredentials *ZfFindCredentials(const void *context, GError **error);
 
 typedef struct ZfCredentialCache ZfCredentialCache;
 
-/* Finds the first keys before it returns. Borrows `context`. */
+/* Finds the first credentials before it returns. Borrows `context`. */
 ZfCredentialCache *zf_credential_cache_new(ZfFindCredentials *find, const void *context,
                                            GError **error);
 void zf_credential_cache_free(ZfCredentialCache *cache);
 
-/* A reference to the latest keys. Never blocks. */
+/* A reference to the latest credentials. Never blocks. */
 ZfCredentials *zf_credential_cache_get(ZfCredentialCache *cache);
 
 /* Asks for new keys soon. False if there can be none. `*last_error`, if asked for, says why the
