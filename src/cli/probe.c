@@ -118,7 +118,7 @@ static bool may_go_on(const Curve *curve)
 
 /*
  * Each curve's trials sum to under 4/3 of its last, which leaves
- * room for repeats and duplicates.
+ * room for repeats and hedges.
  */
 static bool run_trials(Probe *probe, uint64_t connections, GError **error)
 {

@@ -187,3 +187,23 @@ ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services)
 	}
 	return NULL;
 }
+
+ZfSpan zf_load_wanted_span(const ZfLoad *load)
+{
+	uint64_t start = UINT64_MAX, end = 0;
+
+	for (const ZfWaiter *waiter = load->waiters; waiter; waiter = waiter->next) {
+		start = MIN(start, waiter->span.offset);
+		end = MAX(end, waiter->span.offset + waiter->span.size);
+	}
+	return load->goal == ZF_DECODE_ONCE && end > 0 ? (ZfSpan){ start, end - start }
+	                                               : (ZfSpan){ 0 };
+}
+
+void zf_waiters_deliver(ZfWaiter *waiter, ZfBlock *block, const GError *error)
+{
+	for (ZfWaiter *next; waiter; waiter = next) {
+		next = waiter->next;
+		waiter->deliver(waiter, block, error);
+	}
+}

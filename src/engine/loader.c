@@ -387,32 +387,11 @@ static bool download_instead(ZfLoader *loader, ZfLoad *load)
 	return true;
 }
 
-static void deliver(ZfWaiter *waiter, ZfBlock *block, const GError *error)
-{
-	for (ZfWaiter *next; waiter; waiter = next) {
-		next = waiter->next;
-		waiter->deliver(waiter, block, error);
-	}
-}
-
-/* The bytes that its readers want; none if the chunk is to be decoded for later ones too. */
-static ZfSpan wanted_span_locked(const ZfLoad *load)
-{
-	uint64_t start = UINT64_MAX, end = 0;
-
-	for (const ZfWaiter *waiter = load->waiters; waiter; waiter = waiter->next) {
-		start = MIN(start, waiter->span.offset);
-		end = MAX(end, waiter->span.offset + waiter->span.size);
-	}
-	return load->goal == ZF_DECODE_ONCE && end > 0 ? (ZfSpan){ start, end - start }
-	                                               : (ZfSpan){ 0 };
-}
-
 /* False if the codec cannot decode just that, or if other readers have come meanwhile. */
 static bool deliver_part(ZfLoader *loader, ZfLoad *load, ZfBlock *compressed)
 {
 	g_mutex_lock(&loader->lock);
-	ZfSpan span = wanted_span_locked(load);
+	ZfSpan span = zf_load_wanted_span(load);
 	g_mutex_unlock(&loader->lock);
 
 	g_autoptr(ZfBlock) part = compressed || load->origin == ZF_FROM_MEMORY
@@ -425,14 +404,14 @@ static bool deliver_part(ZfLoader *loader, ZfLoad *load, ZfBlock *compressed)
 	zf_load_keep_decoded(load, loader->cache, loader->services.stats, NULL, compressed);
 	g_mutex_lock(&loader->lock);
 
-	ZfSpan now = wanted_span_locked(load);
+	ZfSpan now = zf_load_wanted_span(load);
 
 	if (now.offset == span.offset && now.size == span.size) {
 		waiters = load->waiters;
 		remove_locked(loader, load);
 	}
 	g_mutex_unlock(&loader->lock);
-	deliver(waiters, part, NULL);
+	zf_waiters_deliver(waiters, part, NULL);
 	return waiters != NULL;
 }
 
@@ -465,7 +444,7 @@ static void decode_and_deliver(ZfLoader *loader, ZfLoad *load)
 
 	if (block && waiter)
 		zf_cache_use_prefetched(loader->cache, block->id);
-	deliver(waiter, block, error);
+	zf_waiters_deliver(waiter, block, error);
 	end_activity(loader);
 }
 

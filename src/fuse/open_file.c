@@ -38,7 +38,7 @@ ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, fuse_req_t 
 	file->is_direct =
 	        status.is_report ||
 	        (status.stat.reading == ZF_READ_WHOLE && status.stat.size >= LEAST_DIRECT_FILE) ||
-	        (depends_on_reader && zf_process_reads_whole_chunks(caller->pid));
+	        (depends_on_reader && zf_process_suits_direct_io(caller->pid));
 	file->user_stats =
 	        status.is_report ? NULL : zf_users_find(system->services.users, caller->uid);
 	file->is_open = true;

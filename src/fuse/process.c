@@ -13,14 +13,15 @@ static char *proc_file(pid_t thread, const char *name)
 	return g_file_get_contents(path, &text, NULL, NULL) ? g_steal_pointer(&text) : NULL;
 }
 
-bool zf_process_reads_whole_chunks(pid_t thread)
+bool zf_process_suits_direct_io(pid_t thread)
 {
-	static const char *const piecewise[] = { "/h5py/", "/libjvm.so" };
+	static const char *const unsuited[] = { "/h5py/", "/libjvm.so", "/ncdump\n", "/ncra\n",
+		                                "/ncview\n" };
 	g_autofree char *maps = proc_file(thread, "maps");
 	bool is_whole = maps && strstr(maps, "/libnetcdf");
 
-	for (size_t i = 0; is_whole && i < G_N_ELEMENTS(piecewise); i++)
-		is_whole = !strstr(maps, piecewise[i]);
+	for (size_t i = 0; is_whole && i < G_N_ELEMENTS(unsuited); i++)
+		is_whole = !strstr(maps, unsuited[i]);
 	return is_whole;
 }
 

@@ -72,8 +72,7 @@ static bool curl_uses_our_openssl(void)
 	return theirs && g_str_has_prefix(theirs, ours);
 }
 
-/* A proxy is verified against the system's bundle, and the callback cannot tell it from a server.
- */
+/* A proxy needs the system's bundle, and the callback cannot tell it from a server. */
 static bool proxy_needs_other_bundle(void)
 {
 	g_autofree char *chosen = chosen_ca_file();

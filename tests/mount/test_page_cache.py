@@ -15,6 +15,7 @@ import scipy.io
 
 from support.mounts import NETCDF
 from support.stores import noise
+from support.tools import run
 
 VALUES = noise((8, 512, 512))
 OPEN = "import netCDF4, sys; a = netCDF4.Dataset(sys.argv[1])['a']; "
@@ -73,11 +74,20 @@ def test_only_libnetcdf_reads_large_chunks_directly(mounted, reader, view, is_di
     assert has_read_twice == (is_direct and can_map_direct(mounted))
 
 
+def test_ncdump_keeps_the_page_cache_for_its_repeated_reads(v2, mount):
+    mounted = mount(v2.array("a", np.zeros((2, 512, 512), "i4"), (1, 512, 512), "time y x"))
+    run("ncdump", mounted / "data.nc")
+    once = mounted.stats()["read_bytes"]
+    run("ncdump", mounted / "data.nc")
+    assert mounted.stats()["read_bytes"] == once
+
+
 @pytest.mark.parametrize("flags", [mmap.MAP_SHARED, mmap.MAP_PRIVATE])
 @pytest.mark.parametrize("view", NETCDF)
 def test_every_netcdf_file_can_be_mapped(mounted, view, flags):
     with open(mounted / view, "rb") as file:
-        with mmap.mmap(file.fileno(), 0, flags, mmap.PROT_READ) as mapped:
+        mapped = mmap.mmap(file.fileno(), 0, flags, mmap.PROT_READ)
+        with mapped:
             assert mapped[: 12 << 20] == os.pread(file.fileno(), 12 << 20, 0)
 
 

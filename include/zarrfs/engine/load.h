@@ -48,3 +48,9 @@ ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services);
 
 /* A block of just a part, if that is small and the codec can do so. It reports no failure. */
 ZfBlock *zf_load_decode_part(const ZfLoad *load, ZfSpan span, const ZfServices *services);
+
+/* The bytes that its waiters want; none if the chunk is to be decoded for later ones too. */
+ZfSpan zf_load_wanted_span(const ZfLoad *load);
+
+/* To a list of waiters, with no lock held. */
+void zf_waiters_deliver(ZfWaiter *waiter, ZfBlock *block, const GError *error);

@@ -5,9 +5,9 @@
 #include <sys/types.h>
 
 /*
- * Whether it reads netCDF-4 through libnetcdf, which takes a chunk in one read, and has no library
- * loaded that takes it in small pieces. May wait for the process.
+ * Whether it reads netCDF-4 through libnetcdf, which takes a chunk in one read, and is not known to
+ * take chunks in small pieces or again and again. May wait for the process.
  */
-bool zf_process_reads_whole_chunks(pid_t thread);
+bool zf_process_suits_direct_io(pid_t thread);
 
 bool zf_process_is_killed(pid_t thread);

@@ -34,6 +34,8 @@ void zf_credential_cache_free(ZfCredentialCache *cache);
 /* A reference to the latest credentials. Never blocks. */
 ZfCredentials *zf_credential_cache_get(ZfCredentialCache *cache);
 
-/* Asks for new keys soon. False if there can be none. `*last_error`, if asked for, says why the
- * last try failed. */
+/*
+ * Asks for new ones soon. False if there can be none. `*last_error`, if asked for, says why the
+ * last try failed.
+ */
 bool zf_credential_cache_renew(ZfCredentialCache *cache, char **last_error);

@@ -23,8 +23,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfLayout, zf_layout_clear)
 /* Gives addresses to everything after the metadata, and the end of the file. */
 bool zf_layout_place(ZfLayout *layout, uint64_t metadata_size, uint64_t *end, GError **error);
 
-/* Whether most of the data is in large chunks, and none in chunks that libnetcdf reads in pieces.
- */
+/* Whether most of the data is in large chunks, and none in ones that libnetcdf cuts up. */
 bool zf_layout_has_large_chunks(const ZfLayout *layout);
 
 void zf_layout_add_regions(const ZfLayout *layout, ZfFile *file);
