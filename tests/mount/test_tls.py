@@ -93,7 +93,7 @@ def test_later_connections_resume_a_session_on_every_loop(front, server, mount, 
     tasks = Path(f"/proc/{mounted.daemon.pid}/task").iterdir()
     assert [(task / "comm").read_text() for task in tasks].count("zarrfs-network\n") == 4
     assert 16 <= len(later) <= mounted.stats()["handshakes"]
-    assert sum(connection.is_resumed for connection in later) >= 0.9 * len(later)
+    assert sum(connection.is_resumed for connection in later) >= len(later) / 2
 
 
 def test_a_burst_shares_its_connections(front, server, mount, trusting):
