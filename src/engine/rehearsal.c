@@ -19,7 +19,7 @@
 typedef struct {
 	ZfTicket ticket; /* first, as in a load */
 	double arrival;
-	bool is_needed, is_decoded;
+	bool is_queued, is_needed, is_decoded;
 } Chunk;
 
 typedef struct {
@@ -33,7 +33,8 @@ typedef struct {
 	ZfScheduler *scheduler;
 	ZfPrefetcher *prefetcher; /* or NULL */
 	GHashTable *chunks, *indexes;
-	GQueue awaited; /* indexes, in order of arrival */
+	GQueue awaited;   /* indexes, in order of arrival */
+	GQueue under_way; /* the first chunk of each request for a shard, likewise */
 	double now;
 	uint64_t steps;
 	ZfTraffic traffic;
@@ -93,7 +94,7 @@ static Chunk *queue(Stage *stage, const ZfArray *array, uint64_t number)
 		g_queue_push_tail(&index->dependants, &chunk->ticket);
 	else
 		zf_scheduler_add(stage->scheduler, &chunk->ticket);
-	chunk->arrival += stage->conditions->latency;
+	chunk->is_queued = true;
 	stage->traffic.decoded += (double)array->chunk_bytes;
 	return chunk;
 }
@@ -112,34 +113,66 @@ static uint64_t prefetch(void *context, const ZfArray *array, uint64_t number, Z
 	               : zf_likely_stored_size(array, (uint64_t)stage->sample->stored_size);
 }
 
+static void count_request(Stage *stage, const GPtrArray *tickets)
+{
+	const ZfTicket *first = tickets->pdata[0], *last = tickets->pdata[tickets->len - 1];
+	double bytes = first->length ? (double)(last->offset + last->length - first->offset)
+	                             : stage->sample->stored_size;
+
+	stage->traffic.requests +=
+	        (double)zf_count_requests(&stage->conditions->pace, (uint64_t)bytes);
+	stage->traffic.bytes += bytes;
+}
+
+/* A shard's chunks that wait for a connection share requests with those that are queued later. */
 static void send_requests(Stage *stage)
 {
-	const ZfPace *pace = &stage->conditions->pace;
+	ZfPace pace = stage->conditions->pace;
+	double arrival = stage->now + stage->conditions->latency;
 	GPtrArray *tickets;
 
-	while ((tickets = zf_scheduler_next(stage->scheduler, *pace))) {
-		const ZfTicket *first = tickets->pdata[0], *last = tickets->pdata[tickets->len - 1];
-		double bytes = first->length ? (double)(last->offset + last->length - first->offset)
-		                             : stage->sample->stored_size;
-
-		stage->traffic.requests += (double)zf_count_requests(pace, (uint64_t)bytes);
-		stage->traffic.bytes += bytes;
-		zf_scheduler_end_request(stage->scheduler);
+	pace.concurrency = MIN(pace.concurrency, ZF_FIRST_CONNECTIONS);
+	while ((tickets = zf_scheduler_next(stage->scheduler, pace))) {
+		count_request(stage, tickets);
+		ZF_EACH (Chunk, chunk, tickets) {
+			chunk->arrival = arrival;
+			chunk->is_queued = false;
+		}
+		if (((const ZfTicket *)tickets->pdata[0])->length)
+			g_queue_push_tail(&stage->under_way, tickets->pdata[0]);
+		else
+			zf_scheduler_end_request(stage->scheduler);
 		g_ptr_array_unref(tickets);
 	}
 }
 
-static void pass_time(Stage *stage, double until)
+/* Goes on to the next answer, if that comes by `until`. */
+static bool take_answer(Stage *stage, double until)
 {
-	Index *index;
+	Index *index = g_queue_peek_head(&stage->awaited);
+	const Chunk *chunk = g_queue_peek_head(&stage->under_way);
 
-	while ((index = g_queue_peek_head(&stage->awaited)) && index->arrival <= until) {
+	if (index && index->arrival <= MIN(until, chunk ? chunk->arrival : until)) {
+		stage->now = MAX(stage->now, index->arrival);
 		while (index->dependants.length > 0)
 			zf_scheduler_add(stage->scheduler, g_queue_pop_head(&index->dependants));
 		g_queue_pop_head(&stage->awaited);
-		send_requests(stage);
+	} else if (chunk && chunk->arrival <= until) {
+		stage->now = MAX(stage->now, chunk->arrival);
+		zf_scheduler_end_request(stage->scheduler);
+		g_queue_pop_head(&stage->under_way);
+	} else {
+		return false;
 	}
-	stage->now = until;
+	send_requests(stage);
+	return true;
+}
+
+static void pass_time(Stage *stage, double until)
+{
+	while (take_answer(stage, until))
+		continue;
+	stage->now = MAX(stage->now, until);
 }
 
 static bool has_breath(const Stage *stage)
@@ -147,28 +180,45 @@ static bool has_breath(const Stage *stage)
 	return stage->steps < MOST_STEPS && g_hash_table_size(stage->chunks) < MOST_CHUNKS;
 }
 
+/* Returns when the last of them is there. */
+static double await_chunks(Stage *stage, const GPtrArray *chunks)
+{
+	double ready = stage->now;
+
+	ZF_EACH (Chunk, chunk, chunks) {
+		while (chunk->is_queued && take_answer(stage, INFINITY))
+			continue;
+		ready = MAX(ready, chunk->arrival);
+	}
+	return ready;
+}
+
 /* Nobody awaits what the kernel reads ahead. */
 static void play_run(Stage *stage, const ZfRun *run, bool is_awaited)
 {
-	double ready = stage->now, decoding = 0;
+	g_autoptr(GPtrArray) missing = g_ptr_array_new();
+	double start = stage->now, decoding = 0;
 	ZfCursor cursor;
 
 	for (zf_cursor_start(&cursor, run); has_breath(stage) && zf_cursor_next(&cursor);) {
 		Chunk *chunk = find(stage, cursor.chunk);
 
 		chunk = chunk ? chunk : queue(stage, cursor.array, cursor.chunk);
-		ready = MAX(ready, chunk->arrival);
+		if (chunk->is_queued || chunk->arrival > start)
+			g_ptr_array_add(missing, chunk);
+		zf_scheduler_hurry(stage->scheduler, &chunk->ticket, 0);
 		decoding += chunk->is_needed ? 0
 		                             : (double)cursor.array->chunk_bytes /
 		                                       stage->conditions->decode_rate;
 		chunk->is_needed = chunk->is_decoded = true;
 	}
 	if (stage->prefetcher)
-		zf_prefetcher_observe(stage->prefetcher, run, 0, ready > stage->now, stage);
+		zf_prefetcher_observe(stage->prefetcher, run, 0, missing->len > 0, stage);
 	send_requests(stage);
-	if (!is_awaited)
-		ready = stage->now;
-	stage->traffic.waits += (ready - stage->now) / stage->conditions->latency;
+
+	double ready = is_awaited ? await_chunks(stage, missing) : start;
+
+	stage->traffic.waits += (ready - start) / stage->conditions->latency;
 	pass_time(stage, ready + decoding + (double)run->size / ZF_DELIVERY_RATE);
 	stage->steps++;
 }

@@ -6,7 +6,6 @@
 #define LEAST_IN_FLIGHT (64.0 * ZF_MIB) /* for large requests, in place of that */
 #define LEAST_HORIZON (300 * G_TIME_SPAN_MILLISECOND)
 #define LEAST_LATENESS (150 * G_TIME_SPAN_MILLISECOND) /* less is a busy machine, not a stall */
-#define FIRST_CONNECTIONS 48
 #define BASE_SAMPLES 32 /* fewer may all be metadata, which caches answer sooner */
 #define BASE_MEMORY (5 * G_TIME_SPAN_SECOND)
 #define REQUESTS_PER_HEDGE 20
@@ -103,7 +102,7 @@ uint64_t zf_link_useful_connections(const ZfLinkEstimator *link)
 	double bytes = link->total_rate * (double)(link->base_latency + transfer_time_of(link));
 
 	return (uint64_t)MAX(link->mean_size > 0 ? 2 * bytes / link->mean_size : 0,
-	                     FIRST_CONNECTIONS);
+	                     ZF_FIRST_CONNECTIONS);
 }
 
 /* Twice the time that a usual request would take alone, and at least four round trips. */

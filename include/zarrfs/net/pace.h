@@ -5,6 +5,7 @@
 
 #define ZF_SMALLEST_REQUEST (8 * ZF_MIB)
 #define ZF_LARGEST_REQUEST (40 * ZF_MIB)
+#define ZF_FIRST_CONNECTIONS 48 /* that prefetch may open before the link has been measured */
 
 typedef struct {
 	uint64_t cores, connections;
