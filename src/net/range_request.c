@@ -220,6 +220,7 @@ static void start_attempt(ZfRangeRequest *request, bool is_hedge)
 	zf_range_ask(&request->range, attempt->asked, headers);
 	server->dialect->prepare(server->service, &request->range.download->fetch, &sent);
 	attempt->exchange = zf_exchange_start(request->owner->transport, &sent, &handlers, attempt);
+	server->uses_tls = g_str_has_prefix(sent.url, "https:");
 	g_free(sent.url);
 	zf_server_note_request(server);
 	zf_stats_add(server->stats, ZF_REQUESTS, 1);

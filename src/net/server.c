@@ -3,12 +3,19 @@
 #define OUTAGE_MEMORY (2 * ZF_FIRST_PATIENCE)
 #define BURST (100 * G_TIME_SPAN_MILLISECOND) /* of --max-rate, that an idle time saves up */
 
+/* Without a handshake a connection costs next to nothing. */
+static uint64_t useful_connections_locked(const ZfServer *server)
+{
+	return server->uses_tls ? zf_link_useful_connections(&server->link)
+	                        : server->options.connections;
+}
+
 ZfPace zf_server_pace(ZfServer *server)
 {
 	ZF_LOCK_SCOPE(&server->lock);
 	ZfPace pace = zf_first_pace(&server->options);
 
-	uint64_t useful = zf_link_useful_connections(&server->link);
+	uint64_t useful = useful_connections_locked(server);
 	uint64_t open = server->open_connections;
 
 	/* Not all that are open, or each demand would open one more for good. */
@@ -54,7 +61,7 @@ ZfLinkState zf_server_update(ZfServer *server, gint64 now)
 	zf_link_note_bytes(&server->link, atomic_exchange(&server->unnoted_bytes, 0));
 	zf_link_update(&server->link, now);
 	return (ZfLinkState){ server->link.base_latency, zf_link_lateness(&server->link),
-		              zf_link_useful_connections(&server->link) };
+		              useful_connections_locked(server) };
 }
 
 static gint64 pay_for(ZfServer *server, size_t size)

@@ -33,7 +33,7 @@ typedef struct {
 	ZfStats *stats;
 	ZfLog *log;
 
-	atomic_bool has_answered;
+	atomic_bool has_answered, uses_tls;
 	atomic_int open_connections;
 	_Atomic uint64_t unnoted_bytes; /* that the estimator has yet to be told of */
 	_Atomic gint64 failed_at;       /* 0 once anything has succeeded since */
