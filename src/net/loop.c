@@ -57,9 +57,10 @@ static void note_connections(ZfLoop *loop)
 {
 	int open = (int)zf_transport_connections(loop->owner.transport);
 
-	if (open != loop->connections)
-		loop->owner.server->open_connections +=
-		        open - atomic_exchange(&loop->connections, open);
+	if (open == loop->connections)
+		return;
+	loop->owner.server->open_connections += open - loop->connections;
+	loop->connections = open;
 }
 
 /* The load falls first, so that whoever hears of the answer finds its connection idle. */
@@ -115,8 +116,10 @@ static bool can_start(const ZfLoop *loop)
 {
 	const ZfTransport *transport = loop->owner.transport;
 
-	if (!has_room(loop) || loop->waiting[true].length == 0)
-		return has_room(loop) && loop->waiting[false].length > 0;
+	if (!has_room(loop))
+		return false;
+	if (loop->waiting[true].length == 0)
+		return loop->waiting[false].length > 0;
 	return zf_transport_exchanges(transport) < zf_transport_connections(transport) ||
 	       is_worth_a_connection(loop);
 }

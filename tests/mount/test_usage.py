@@ -12,9 +12,9 @@ import pytest
 
 from support.mounts import environment, zarrfs
 from support.readers import read
-from support.servers import free_port
 from support.stores import noise, write
 from support.tools import PROJECT, ZARRFS, run
+from tls_front import free_port
 
 
 @pytest.fixture

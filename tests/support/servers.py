@@ -14,6 +14,7 @@ import pytest
 
 from support.mounts import environment
 from support.tools import PROJECT, find, run
+from tls_front import free_port
 
 KEYS = {"AWS_ACCESS_KEY_ID": "tester", "AWS_SECRET_ACCESS_KEY": "not/a+real=secret"}
 
@@ -30,11 +31,6 @@ http {{
     }}
 }}
 """
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextlib.contextmanager
