@@ -65,8 +65,11 @@ def make_bundle(path: Path, *certificates: Path) -> Path:
 
 
 def free_port() -> int:
+    """A port left in TIME_WAIT: for a minute, only a server that asks for it by number gets it."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port: int = listener.getsockname()[1]
+        with socket.create_connection(("127.0.0.1", port)):
+            listener.accept()[0].close()
         return port
 
 
