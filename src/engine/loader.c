@@ -265,7 +265,7 @@ static void end_request(Request *request, bool has_failed)
 	ZfLoader *loader = request->loader;
 
 	g_mutex_lock(&loader->lock);
-	zf_scheduler_end_request(loader->scheduler);
+	zf_scheduler_end_request(loader->scheduler, request->loads);
 	g_mutex_unlock(&loader->lock);
 	ZF_EACH (ZfLoad, load, request->loads) {
 		g_autoptr(ZfBlock) compressed = route(loader, load);

@@ -34,7 +34,7 @@ typedef struct {
 	ZfPrefetcher *prefetcher; /* or NULL */
 	GHashTable *chunks, *indexes;
 	GQueue awaited;   /* indexes, in order of arrival */
-	GQueue under_way; /* the first chunk of each request for a shard, likewise */
+	GQueue under_way; /* the chunks of each request for a shard, likewise */
 	double now;
 	uint64_t steps;
 	ZfTraffic traffic;
@@ -124,6 +124,12 @@ static void count_request(Stage *stage, const GPtrArray *tickets)
 	stage->traffic.bytes += bytes;
 }
 
+static void end_request(Stage *stage, GPtrArray *tickets)
+{
+	zf_scheduler_end_request(stage->scheduler, tickets);
+	g_ptr_array_unref(tickets);
+}
+
 /* A shard's chunks that wait for a connection share requests with those that are queued later. */
 static void send_requests(Stage *stage)
 {
@@ -139,10 +145,9 @@ static void send_requests(Stage *stage)
 			chunk->is_queued = false;
 		}
 		if (((const ZfTicket *)tickets->pdata[0])->length)
-			g_queue_push_tail(&stage->under_way, tickets->pdata[0]);
+			g_queue_push_tail(&stage->under_way, tickets);
 		else
-			zf_scheduler_end_request(stage->scheduler);
-		g_ptr_array_unref(tickets);
+			end_request(stage, tickets);
 	}
 }
 
@@ -150,7 +155,8 @@ static void send_requests(Stage *stage)
 static bool take_answer(Stage *stage, double until)
 {
 	Index *index = g_queue_peek_head(&stage->awaited);
-	const Chunk *chunk = g_queue_peek_head(&stage->under_way);
+	const GPtrArray *request = g_queue_peek_head(&stage->under_way);
+	const Chunk *chunk = request ? request->pdata[0] : NULL;
 
 	if (index && index->arrival <= MIN(until, chunk ? chunk->arrival : until)) {
 		stage->now = MAX(stage->now, index->arrival);
@@ -159,8 +165,7 @@ static bool take_answer(Stage *stage, double until)
 		g_queue_pop_head(&stage->awaited);
 	} else if (chunk && chunk->arrival <= until) {
 		stage->now = MAX(stage->now, chunk->arrival);
-		zf_scheduler_end_request(stage->scheduler);
-		g_queue_pop_head(&stage->under_way);
+		end_request(stage, g_queue_pop_head(&stage->under_way));
 	} else {
 		return false;
 	}

@@ -14,7 +14,7 @@ struct ZfScheduler {
 	ZfPace pace;
 	GHashTable *users;    /* those who have tickets */
 	GSequence *in_shards; /* the queued tickets that can merge, by where they lie */
-	uint64_t requests, reserved;
+	uint64_t requests, requested_bytes, reserved;
 	const ZfTicket *blocked; /* a ticket whose request waits for memory, */
 	uint64_t blocked_cost;   /* of which it needs this much */
 };
@@ -135,6 +135,9 @@ static bool may_start(const ZfScheduler *scheduler, const ZfTicket *ticket)
 	                        ? 2 * connections
 	                        : MIN(connections - connections / 8, scheduler->pace.concurrency);
 
+	if (!ticket->urgent && scheduler->pace.most_bytes &&
+	    scheduler->requested_bytes >= scheduler->pace.most_bytes)
+		return false;
 	return scheduler->requests < most &&
 	       fits(scheduler, ticket,
 	            ticket == scheduler->blocked ? scheduler->blocked_cost : ticket->cost);
@@ -233,6 +236,15 @@ static GPtrArray *tickets_around(ZfScheduler *scheduler, ZfTicket *seed)
 	return g_steal_pointer(&tickets);
 }
 
+static uint64_t bytes_of(const GPtrArray *tickets)
+{
+	uint64_t bytes = 0;
+
+	ZF_EACH (ZfTicket, ticket, tickets)
+		bytes += ticket->length;
+	return bytes;
+}
+
 GPtrArray *zf_scheduler_next(ZfScheduler *scheduler, ZfPace pace)
 {
 	scheduler->pace = pace;
@@ -252,12 +264,14 @@ GPtrArray *zf_scheduler_next(ZfScheduler *scheduler, ZfPace pace)
 		user_of(scheduler, ticket->user)->reserved += ticket->cost;
 	}
 	scheduler->requests++;
+	scheduler->requested_bytes += bytes_of(tickets);
 	return tickets;
 }
 
-void zf_scheduler_end_request(ZfScheduler *scheduler)
+void zf_scheduler_end_request(ZfScheduler *scheduler, const GPtrArray *tickets)
 {
 	scheduler->requests--;
+	scheduler->requested_bytes -= bytes_of(tickets);
 }
 
 void zf_scheduler_end_ticket(ZfScheduler *scheduler, const ZfTicket *ticket)

@@ -129,6 +129,13 @@ uint64_t zf_link_concurrency(const ZfLinkEstimator *link, uint64_t most)
 	return (uint64_t)MIN(MAX(useful, least), (double)most);
 }
 
+uint64_t zf_link_most_bytes(const ZfLinkEstimator *link)
+{
+	if (!link->has_been_slow || link->total_rate == 0)
+		return 0;
+	return (uint64_t)MAX(link->total_rate * (double)horizon_of(link), LEAST_IN_FLIGHT);
+}
+
 gint64 zf_link_lateness(const ZfLinkEstimator *link)
 {
 	return link->samples_ranked >= LEAST_SAMPLES ? MAX(2 * link->high_latency, LEAST_LATENESS)

@@ -21,6 +21,7 @@ ZfPace zf_server_pace(ZfServer *server)
 	/* Not all that are open, or each demand would open one more for good. */
 	useful = MAX(useful, open - open / 4);
 	pace.concurrency = zf_link_concurrency(&server->link, MIN(useful, pace.connections));
+	pace.most_bytes = zf_link_most_bytes(&server->link);
 	if (!server->options.request_size)
 		pace.request_size = zf_link_request_size(&server->link);
 	return pace;

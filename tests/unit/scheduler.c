@@ -64,6 +64,36 @@ static void one_load_is_admitted_however_large(void **state)
 	zf_scheduler_free(scheduler);
 }
 
+static void prefetch_waits_while_the_link_has_enough_bytes_under_way(void **state)
+{
+	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
+	ZfPace full = {
+		.connections = 8, .concurrency = 8, .most_bytes = 100, .request_size = 300
+	};
+	ZfTicket tickets[] = { { .cost = 1, .shard = 0, .length = 100 },
+		               { .cost = 1, .shard = 1, .length = 100 },
+		               { .urgent = true, .cost = 1, .shard = 2, .length = 100 } };
+
+	zf_scheduler_add(scheduler, &tickets[0]);
+	zf_scheduler_add(scheduler, &tickets[1]);
+
+	g_autoptr(GPtrArray) first = zf_scheduler_next(scheduler, full);
+
+	assert_null(zf_scheduler_next(scheduler, full));
+	zf_scheduler_add(scheduler, &tickets[2]);
+
+	g_autoptr(GPtrArray) demand = zf_scheduler_next(scheduler, full);
+
+	assert_ptr_equal(demand->pdata[0], &tickets[2]);
+	zf_scheduler_end_request(scheduler, first);
+	zf_scheduler_end_request(scheduler, demand);
+
+	g_autoptr(GPtrArray) second = zf_scheduler_next(scheduler, full);
+
+	assert_ptr_equal(second->pdata[0], &tickets[1]);
+	zf_scheduler_free(scheduler);
+}
+
 static void merging_stops_at_the_size_a_gap_and_another_version(void **state)
 {
 	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
@@ -130,6 +160,7 @@ int run_scheduler_tests(void)
 		cmocka_unit_test(demand_goes_first_and_prefetch_can_be_hurried),
 		cmocka_unit_test(the_user_with_least_under_way_goes_first),
 		cmocka_unit_test(one_load_is_admitted_however_large),
+		cmocka_unit_test(prefetch_waits_while_the_link_has_enough_bytes_under_way),
 		cmocka_unit_test(merging_stops_at_the_size_a_gap_and_another_version),
 		cmocka_unit_test(a_small_remainder_joins_the_request_before_it),
 		cmocka_unit_test(a_prefetch_waits_for_the_memory_of_a_whole_request),

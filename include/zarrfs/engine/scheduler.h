@@ -40,5 +40,5 @@ void zf_scheduler_hurry(ZfScheduler *scheduler, ZfTicket *ticket, uid_t user);
 GPtrArray *zf_scheduler_next(ZfScheduler *scheduler, ZfPace pace);
 
 /* A request gives back its connection when it ends, and each of its tickets its memory later. */
-void zf_scheduler_end_request(ZfScheduler *scheduler);
+void zf_scheduler_end_request(ZfScheduler *scheduler, const GPtrArray *tickets);
 void zf_scheduler_end_ticket(ZfScheduler *scheduler, const ZfTicket *ticket);

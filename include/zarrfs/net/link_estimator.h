@@ -36,6 +36,9 @@ void zf_link_update(ZfLinkEstimator *link, gint64 now);
 uint64_t zf_link_request_size(const ZfLinkEstimator *link);
 uint64_t zf_link_concurrency(const ZfLinkEstimator *link, uint64_t most);
 
+/* How many bytes the link delivers soon, so that more under way would only delay them; or 0. */
+uint64_t zf_link_most_bytes(const ZfLinkEstimator *link);
+
 /* How many connections are worth opening. */
 uint64_t zf_link_useful_connections(const ZfLinkEstimator *link);
 

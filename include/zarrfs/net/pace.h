@@ -9,6 +9,7 @@
 
 typedef struct {
 	uint64_t cores, connections;
+	uint64_t most_bytes;   /* likewise, of ranges under way; or 0 */
 	uint64_t request_size; /* 0: as the latency and bandwidth suggest */
 	uint64_t max_rate;     /* bytes a second, or 0 */
 	bool opens_at_once;    /* a connection for each request of a burst */
@@ -18,6 +19,7 @@ typedef struct {
 typedef struct {
 	uint64_t connections;
 	uint64_t concurrency; /* requests beyond this would only slow the others */
+	uint64_t most_bytes;  /* likewise, of ranges under way; or 0 */
 	uint64_t request_size;
 	uint64_t least_request; /* a request is rather made larger than this small */
 } ZfPace;
