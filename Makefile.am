@@ -97,6 +97,7 @@ libzarrfs_a_SOURCES = \
 	src/engine/relay.c \
 	src/engine/sample.c \
 	src/engine/scheduler.c \
+	src/engine/section.c \
 	src/engine/stream.c \
 	src/engine/thrash.c \
 	src/engine/walk.c \

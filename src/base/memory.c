@@ -1,6 +1,7 @@
 #include "zarrfs/base/memory.h"
 
 #include <malloc.h>
+#include <sched.h>
 #include <stdalign.h>
 #include <unistd.h>
 
@@ -13,7 +14,10 @@
 #define MAPPED_FROM (128 * ZF_KIB)
 #define MOST_MAPPED 32768 /* buffers; the kernel allows a process twice as many mappings */
 #define SWEPT_SHARE 32    /* of the limit, freed to the heap before its free pages are given back */
-#define LARGEST_SCRATCH (4 * ZF_MIB) /* that Blosc allocates and frees for each chunk */
+#define LARGEST_SCRATCH (4 * ZF_MIB)         /* that Blosc allocates and frees for each chunk */
+#define LARGEST_SPARE (ZF_MIB + 64 * ZF_KIB) /* a reply to the kernel */
+#define SPARE_SHARE 32                       /* of the limit */
+#define MOST_SPARES 64
 
 typedef struct {
 	ZfMemory *memory;
@@ -29,6 +33,10 @@ struct ZfMemory {
 	void *reclaim_context;
 	ZfPages pages;
 	atomic_size_t unswept;
+
+	/* The buffer that each core freed last. It still counts as used, and so needs no lock. */
+	_Atomic(Buffer *) spares[MOST_SPARES];
+	size_t spare_count;
 
 	GMutex lock;
 	size_t used, idle;
@@ -48,6 +56,7 @@ ZfMemory *zf_memory_new(size_t limit, ZfStats *stats)
 	mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_SCRATCH);
 	memory->limit = limit;
 	memory->stats = stats;
+	memory->spare_count = MIN(limit / SPARE_SHARE / LARGEST_SPARE, MOST_SPARES);
 	memory->by_size = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_mutex_init(&memory->lock);
 	zf_stats_set(stats, ZF_MEMORY_LIMIT_BYTES, limit);
@@ -99,6 +108,9 @@ static void release(Buffer *buffer)
 
 void zf_memory_free(ZfMemory *memory)
 {
+	for (size_t i = 0; i < memory->spare_count; i++)
+		if (memory->spares[i])
+			release(memory->spares[i]);
 	while (memory->idle > 0)
 		release(unlist_locked(memory, g_queue_peek_tail(&memory->by_age)));
 	zf_pages_clear(&memory->pages);
@@ -170,10 +182,38 @@ static size_t capacity_for(size_t size)
 	return zf_round_up(total, total > MAPPED_FROM ? MAX(step, (size_t)getpagesize()) : step);
 }
 
+static void make_idle(Buffer *buffer)
+{
+	if (!buffer)
+		return;
+
+	ZfMemory *memory = buffer->memory;
+
+	g_mutex_lock(&memory->lock);
+	memory->used -= buffer->capacity;
+	memory->idle += buffer->capacity;
+	g_queue_push_head_link(&memory->by_age, &buffer->by_age);
+	g_queue_push_head_link(idle_of_size_locked(memory, buffer->capacity), &buffer->by_size);
+	trim_and_unlock(memory);
+}
+
+/* Returns this core's spare; or `buffer` itself, if none of that capacity is kept. */
+static Buffer *swap_spare(ZfMemory *memory, size_t capacity, Buffer *buffer)
+{
+	if (capacity > LARGEST_SPARE || memory->spare_count == 0)
+		return buffer;
+	return atomic_exchange(&memory->spares[(size_t)sched_getcpu() % memory->spare_count],
+	                       buffer);
+}
+
 void *zf_buffer_new(ZfMemory *memory, size_t size, GError **error)
 {
 	size_t capacity = capacity_for(size);
+	Buffer *spare = swap_spare(memory, capacity, NULL);
 
+	if (spare && spare->capacity == capacity)
+		return spare->data;
+	make_idle(spare);
 	lock_and_charge(memory, capacity);
 	Buffer *buffer =
 	        unlist_locked(memory, g_queue_peek_head(idle_of_size_locked(memory, capacity)));
@@ -196,14 +236,8 @@ void zf_buffer_free(void *data)
 		return;
 
 	Buffer *buffer = (Buffer *)((char *)data - offsetof(Buffer, data));
-	ZfMemory *memory = buffer->memory;
 
-	g_mutex_lock(&memory->lock);
-	memory->used -= buffer->capacity;
-	memory->idle += buffer->capacity;
-	g_queue_push_head_link(&memory->by_age, &buffer->by_age);
-	g_queue_push_head_link(idle_of_size_locked(memory, buffer->capacity), &buffer->by_size);
-	trim_and_unlock(memory);
+	make_idle(swap_spare(buffer->memory, buffer->capacity, buffer));
 }
 
 GBytes *zf_buffer_seal(void *buffer, size_t size)

@@ -1,12 +1,13 @@
 #include "zarrfs/cache/block.h"
 
+#include "zarrfs/base/util.h"
+
 guint zf_block_id_hash(const void *id)
 {
 	const ZfBlockId *block = id;
 
-	return ((uintptr_t)block->owner * 1021 + 3 * block->number + block->form) *
-	               UINT64_C(0x9E3779B97F4A7C15) >>
-	       32;
+	return zf_hash_mix((uintptr_t)block->owner * 1021 + 4 * block->number + block->form +
+	                   ((uint64_t)block->section << 24));
 }
 
 gboolean zf_block_id_equal(const void *a, const void *b)
@@ -14,7 +15,7 @@ gboolean zf_block_id_equal(const void *a, const void *b)
 	const ZfBlockId *one = a, *other = b;
 
 	return one->owner == other->owner && one->number == other->number &&
-	       one->form == other->form;
+	       one->form == other->form && one->section == other->section;
 }
 
 ZfBlock *zf_block_new(ZfBlockId id, GBytes *bytes, const char *version, int64_t unread)

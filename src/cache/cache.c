@@ -5,6 +5,7 @@
 #define ENTRY_COST 512 /* the entry, its block and their share of the table */
 #define MOST_CONSUMED (32 * ZF_MIB)
 #define LEAVING ZF_LRU_CLASSES
+#define PARTITIONS 16
 
 /* How slowly each class ages. */
 static const uint64_t patience[ZF_LRU_CLASSES] = {
@@ -19,17 +20,36 @@ typedef struct {
 	GList link;
 } Entry;
 
-struct ZfCache {
-	ZfMemory *memory;
-	ZfSpill *spill;
-	ZfStats *stats;
+/* Some of the chunks, in all of their forms, so that readers of the others need not wait. */
+typedef struct {
+	ZfCache *cache;
+	_Atomic uint64_t oldest[ZF_LRU_CLASSES]; /* when each queue's head was touched, or 0 */
 
 	GMutex lock;
 	GHashTable *entries;
 	GQueue queues[ZF_LRU_CLASSES]; /* oldest first */
-	uint64_t clock;                /* bytes ever inserted */
-	uint64_t consumed;
+} Partition;
+
+struct ZfCache {
+	ZfMemory *memory;
+	ZfSpill *spill;
+	ZfStats *stats;
+	_Atomic uint64_t clock; /* bytes ever inserted, and one for each touch */
+	_Atomic uint64_t consumed;
+	Partition partitions[PARTITIONS];
 };
+
+static ZfBlockId stored_id(ZfBlockId id)
+{
+	return (ZfBlockId){ .owner = id.owner, .number = id.number, .form = ZF_STORED };
+}
+
+static Partition *partition_of(ZfCache *cache, ZfBlockId id)
+{
+	ZfBlockId stored = stored_id(id);
+
+	return &cache->partitions[zf_block_id_hash(&stored) % PARTITIONS];
+}
 
 static void free_entry(ZfCache *cache, Entry *entry)
 {
@@ -43,59 +63,109 @@ static uint64_t size_of(const Entry *entry)
 	return ENTRY_COST + (entry->block->bytes ? g_bytes_get_size(entry->block->bytes) : 0);
 }
 
-static void unqueue_locked(ZfCache *cache, Entry *entry)
+static void publish_oldest_locked(Partition *partition, ZfLruClass lru_class)
 {
-	cache->consumed -= entry->lru_class == ZF_CONSUMED ? size_of(entry) : 0;
-	g_queue_unlink(&cache->queues[entry->lru_class], &entry->link);
+	const Entry *head = g_queue_peek_head(&partition->queues[lru_class]);
+
+	atomic_store_explicit(&partition->oldest[lru_class], head ? head->touched : 0,
+	                      memory_order_relaxed);
+}
+
+static void unqueue_locked(Partition *partition, Entry *entry)
+{
+	if (entry->lru_class == ZF_CONSUMED)
+		partition->cache->consumed -= size_of(entry);
+	g_queue_unlink(&partition->queues[entry->lru_class], &entry->link);
+	publish_oldest_locked(partition, entry->lru_class);
 	entry->lru_class = LEAVING;
 }
 
-static void enqueue_locked(ZfCache *cache, Entry *entry, ZfLruClass lru_class)
+static void enqueue_locked(Partition *partition, Entry *entry, ZfLruClass lru_class)
 {
-	cache->consumed += lru_class == ZF_CONSUMED ? size_of(entry) : 0;
+	if (lru_class == ZF_CONSUMED)
+		partition->cache->consumed += size_of(entry);
 	entry->lru_class = lru_class;
-	entry->touched = cache->clock;
-	g_queue_push_tail_link(&cache->queues[lru_class], &entry->link);
+	entry->touched = ++partition->cache->clock;
+	g_queue_push_tail_link(&partition->queues[lru_class], &entry->link);
+	publish_oldest_locked(partition, lru_class);
 }
 
-static Entry *choose_victim(ZfCache *cache)
+static void requeue_locked(Partition *partition, Entry *entry, ZfLruClass lru_class)
 {
-	ZF_LOCK_SCOPE(&cache->lock);
-	Entry *victim = NULL;
-	uint64_t greatest_age = 0;
+	unqueue_locked(partition, entry);
+	enqueue_locked(partition, entry, lru_class);
+}
 
-	for (ZfLruClass lru_class = 0; lru_class < ZF_LRU_CLASSES; lru_class++) {
-		Entry *oldest = g_queue_peek_head(&cache->queues[lru_class]);
-		uint64_t age = oldest ? (cache->clock - oldest->touched) / patience[lru_class] : 0;
+/* The partition with the oldest block of a class, and when that was touched. */
+static Partition *find_oldest(ZfCache *cache, ZfLruClass lru_class, uint64_t *touched)
+{
+	Partition *found = NULL;
 
-		if (oldest && (!victim || age > greatest_age)) {
-			victim = oldest;
-			greatest_age = age;
+	for (size_t i = 0; i < PARTITIONS; i++) {
+		uint64_t own = cache->partitions[i].oldest[lru_class];
+
+		if (own && (!found || own < *touched)) {
+			found = &cache->partitions[i];
+			*touched = own;
 		}
 	}
-	if (victim) {
-		zf_stats_add(cache->stats, ZF_CACHE_EVICTIONS, 1);
-		zf_stats_add(cache->stats, ZF_PREFETCH_WASTED, victim->lru_class == ZF_PREFETCHED);
-		unqueue_locked(cache, victim);
+	return found;
+}
+
+static Partition *choose_victims_queue(ZfCache *cache, ZfLruClass *chosen)
+{
+	Partition *victim = NULL;
+	uint64_t greatest_age = 0, touched = 0;
+
+	for (ZfLruClass lru_class = 0; lru_class < ZF_LRU_CLASSES; lru_class++) {
+		Partition *partition = find_oldest(cache, lru_class, &touched);
+		uint64_t age = (cache->clock - touched) / patience[lru_class];
+
+		if (partition && (!victim || age > greatest_age)) {
+			victim = partition;
+			greatest_age = age;
+			*chosen = lru_class;
+		}
 	}
 	return victim;
+}
+
+static Entry *unqueue_head(Partition *partition, ZfLruClass lru_class)
+{
+	ZF_LOCK_SCOPE(&partition->lock);
+	Entry *head = g_queue_peek_head(&partition->queues[lru_class]);
+
+	if (head)
+		unqueue_locked(partition, head);
+	return head;
+}
+
+/* Of an entry that is in no queue. It may have been replaced since. */
+static void finish_eviction(Partition *partition, Entry *entry)
+{
+	g_mutex_lock(&partition->lock);
+	if (g_hash_table_lookup(partition->entries, &entry->block->id) == entry)
+		g_hash_table_remove(partition->entries, &entry->block->id);
+	g_mutex_unlock(&partition->lock);
+	free_entry(partition->cache, entry);
 }
 
 /* A block stays in the table while it is spilled, so that there is no moment when it is nowhere. */
 static bool evict(void *context)
 {
 	ZfCache *cache = context;
-	Entry *victim = choose_victim(cache);
+	ZfLruClass lru_class = 0;
+	Partition *partition = choose_victims_queue(cache, &lru_class);
+	Entry *victim = partition ? unqueue_head(partition, lru_class) : NULL;
 
 	if (!victim)
-		return false;
-	if (victim->block->bytes && victim->block->unread > 0)
+		return partition != NULL; /* another thread was first */
+	zf_stats_add(cache->stats, ZF_CACHE_EVICTIONS, 1);
+	zf_stats_add(cache->stats, ZF_PREFETCH_WASTED, lru_class == ZF_PREFETCHED);
+	if (victim->block->bytes && victim->block->unread > 0 &&
+	    victim->block->id.form != ZF_SECTION)
 		zf_spill_put(cache->spill, victim->block);
-	g_mutex_lock(&cache->lock);
-	if (g_hash_table_lookup(cache->entries, &victim->block->id) == victim)
-		g_hash_table_remove(cache->entries, &victim->block->id);
-	g_mutex_unlock(&cache->lock);
-	free_entry(cache, victim);
+	finish_eviction(partition, victim);
 	return true;
 }
 
@@ -103,28 +173,39 @@ ZfCache *zf_cache_new(ZfMemory *memory, ZfSpill *spill, ZfStats *stats)
 {
 	ZfCache *cache = g_new(ZfCache, 1);
 
-	*cache = (ZfCache){ memory, spill, stats };
-	cache->entries = g_hash_table_new(zf_block_id_hash, zf_block_id_equal);
-	g_mutex_init(&cache->lock);
+	*cache = (ZfCache){ .memory = memory, .spill = spill, .stats = stats };
+	for (size_t i = 0; i < PARTITIONS; i++) {
+		Partition *partition = &cache->partitions[i];
+
+		partition->cache = cache;
+		partition->entries = g_hash_table_new(zf_block_id_hash, zf_block_id_equal);
+		g_mutex_init(&partition->lock);
+	}
 	zf_memory_set_reclaim(memory, evict, cache);
 	return cache;
 }
 
-void zf_cache_free(ZfCache *cache)
+static void clear_partition(Partition *partition)
 {
 	GList *link;
 
-	zf_memory_set_reclaim(cache->memory, NULL, NULL);
-	g_hash_table_destroy(cache->entries);
+	g_hash_table_destroy(partition->entries);
 	for (ZfLruClass lru_class = 0; lru_class < ZF_LRU_CLASSES; lru_class++)
-		while ((link = g_queue_pop_head_link(&cache->queues[lru_class])))
-			free_entry(cache, link->data);
-	g_mutex_clear(&cache->lock);
+		while ((link = g_queue_pop_head_link(&partition->queues[lru_class])))
+			free_entry(partition->cache, link->data);
+	g_mutex_clear(&partition->lock);
+}
+
+void zf_cache_free(ZfCache *cache)
+{
+	zf_memory_set_reclaim(cache->memory, NULL, NULL);
+	for (size_t i = 0; i < PARTITIONS; i++)
+		clear_partition(&cache->partitions[i]);
 	g_free(cache);
 }
 
 /* One pass over a block takes many reads. Coming back is what happens after all of it was read. */
-static void touch_locked(ZfCache *cache, Entry *entry, uint64_t reader)
+static void touch_locked(Partition *partition, Entry *entry, uint64_t reader)
 {
 	bool is_back = entry->block->unread <= 0 ||
 	               (entry->reader != reader && entry->reader != ZF_NO_READER);
@@ -132,133 +213,138 @@ static void touch_locked(ZfCache *cache, Entry *entry, uint64_t reader)
 
 	if (entry->block->id.form == ZF_STORED && !entry->block->was_decoded)
 		lru_class = ZF_USED; /* the use of a prefetch is counted once it is decoded */
-	else
-		zf_stats_add(cache->stats, ZF_PREFETCH_USED, entry->lru_class == ZF_PREFETCHED);
+	else if (entry->lru_class == ZF_PREFETCHED)
+		zf_stats_add(partition->cache->stats, ZF_PREFETCH_USED, 1);
 	entry->reader = reader;
-	unqueue_locked(cache, entry);
-	enqueue_locked(cache, entry, lru_class);
+	requeue_locked(partition, entry, lru_class);
 }
 
 ZfBlock *zf_cache_lookup(ZfCache *cache, ZfBlockId id, uint64_t reader)
 {
-	ZF_LOCK_SCOPE(&cache->lock);
-	Entry *entry = g_hash_table_lookup(cache->entries, &id);
+	Partition *partition = partition_of(cache, id);
+	ZF_LOCK_SCOPE(&partition->lock);
+	Entry *entry = g_hash_table_lookup(partition->entries, &id);
 
 	if (entry && entry->lru_class != LEAVING)
-		touch_locked(cache, entry, reader);
+		touch_locked(partition, entry, reader);
 	return entry ? zf_block_ref(entry->block) : NULL;
 }
 
 void zf_cache_use_prefetched(ZfCache *cache, ZfBlockId id)
 {
-	ZF_LOCK_SCOPE(&cache->lock);
-	Entry *entry = g_hash_table_lookup(cache->entries, &id);
+	Partition *partition = partition_of(cache, id);
+	ZF_LOCK_SCOPE(&partition->lock);
+	Entry *entry = g_hash_table_lookup(partition->entries, &id);
 
 	if (entry && entry->lru_class == ZF_PREFETCHED)
-		touch_locked(cache, entry, ZF_NO_READER);
+		touch_locked(partition, entry, ZF_NO_READER);
 }
 
 bool zf_cache_has(ZfCache *cache, ZfBlockId id)
 {
-	ZF_LOCK_SCOPE(&cache->lock);
+	Partition *partition = partition_of(cache, id);
+	ZF_LOCK_SCOPE(&partition->lock);
 
-	return g_hash_table_contains(cache->entries, &id);
+	return g_hash_table_contains(partition->entries, &id);
 }
 
 /* Returns the entry for the caller to free, unless an eviction already owns it. */
-static Entry *remove_locked(ZfCache *cache, Entry *entry)
+static Entry *remove_locked(Partition *partition, Entry *entry)
 {
 	if (!entry)
 		return NULL;
-	g_hash_table_remove(cache->entries, &entry->block->id);
+	g_hash_table_remove(partition->entries, &entry->block->id);
 	if (entry->lru_class == LEAVING)
 		return NULL;
-	unqueue_locked(cache, entry);
+	unqueue_locked(partition, entry);
 	return entry;
-}
-
-static Entry *take_excess_consumed(ZfCache *cache)
-{
-	ZF_LOCK_SCOPE(&cache->lock);
-
-	return cache->consumed > MOST_CONSUMED
-	               ? remove_locked(cache, g_queue_peek_head(&cache->queues[ZF_CONSUMED]))
-	               : NULL;
 }
 
 static void drop_excess_consumed(ZfCache *cache)
 {
-	Entry *entry;
+	while (cache->consumed > MOST_CONSUMED) {
+		Partition *partition = find_oldest(cache, ZF_CONSUMED, &(uint64_t){ 0 });
+		Entry *entry = partition ? unqueue_head(partition, ZF_CONSUMED) : NULL;
 
-	while ((entry = take_excess_consumed(cache)))
-		free_entry(cache, entry);
+		if (!entry)
+			return;
+		finish_eviction(partition, entry);
+	}
 }
 
 void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfLruClass lru_class)
 {
+	Partition *partition = partition_of(cache, block->id);
 	Entry *entry = g_new(Entry, 1);
 
 	*entry = (Entry){ zf_block_ref(block), .reader = ZF_NO_READER, .link.data = entry };
 	zf_memory_charge(cache->memory, ENTRY_COST);
-	g_mutex_lock(&cache->lock);
+	g_mutex_lock(&partition->lock);
 
-	Entry *replaced = remove_locked(cache, g_hash_table_lookup(cache->entries, &block->id));
+	Entry *replaced =
+	        remove_locked(partition, g_hash_table_lookup(partition->entries, &block->id));
 
 	cache->clock += size_of(entry);
-	g_hash_table_insert(cache->entries, &block->id, entry);
-	enqueue_locked(cache, entry, lru_class);
-	g_mutex_unlock(&cache->lock);
+	g_hash_table_insert(partition->entries, &block->id, entry);
+	enqueue_locked(partition, entry, lru_class);
+	g_mutex_unlock(&partition->lock);
 	if (replaced)
 		free_entry(cache, replaced);
 	if (lru_class == ZF_CONSUMED)
 		drop_excess_consumed(cache);
 }
 
-void zf_cache_consume(ZfCache *cache, ZfBlockId id)
+static void consume(ZfCache *cache, ZfBlockId id)
 {
-	g_mutex_lock(&cache->lock);
+	Partition *partition = partition_of(cache, id);
+	ZfBlockId stored = stored_id(id);
 
-	Entry *entry = g_hash_table_lookup(cache->entries, &id);
-	Entry *compressed =
-	        g_hash_table_lookup(cache->entries, &(ZfBlockId){ id.owner, id.number, ZF_STORED });
+	g_mutex_lock(&partition->lock);
+
+	Entry *entry = g_hash_table_lookup(partition->entries, &id);
+	Entry *compressed = g_hash_table_lookup(partition->entries, &stored);
 
 	if (entry && entry->lru_class == ZF_USED && compressed &&
 	    compressed->lru_class != LEAVING) {
-		ZfLruClass lru_class = MAX(compressed->lru_class, ZF_USED);
-
-		unqueue_locked(cache, entry);
-		enqueue_locked(cache, entry, ZF_CONSUMED);
-		unqueue_locked(cache, compressed);
-		enqueue_locked(cache, compressed, lru_class);
-		compressed->block->unread = 0;
+		requeue_locked(partition, entry, ZF_CONSUMED);
+		requeue_locked(partition, compressed, MAX(compressed->lru_class, ZF_USED));
+		if (id.form != ZF_SECTION)
+			compressed->block->unread = 0;
 	}
-	g_mutex_unlock(&cache->lock);
+	g_mutex_unlock(&partition->lock);
 	drop_excess_consumed(cache);
+}
+
+void zf_cache_note_read(ZfCache *cache, ZfBlock *block, uint64_t bytes)
+{
+	if (atomic_fetch_sub(&block->unread, (int64_t)bytes) <= (int64_t)bytes)
+		consume(cache, block->id);
 }
 
 void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version)
 {
-	g_mutex_lock(&cache->lock);
+	Partition *partition = partition_of(cache, id);
 
-	Entry *entry = g_hash_table_lookup(cache->entries, &id);
+	g_mutex_lock(&partition->lock);
+
+	Entry *entry = g_hash_table_lookup(partition->entries, &id);
 
 	entry = entry && g_strcmp0(entry->block->version, version) == 0
-	                ? remove_locked(cache, entry)
+	                ? remove_locked(partition, entry)
 	                : NULL;
-	g_mutex_unlock(&cache->lock);
+	g_mutex_unlock(&partition->lock);
 	if (entry)
 		free_entry(cache, entry);
 }
 
-bool zf_cache_forget(ZfCache *cache, GHashTable *owners)
+static bool take_entries_of(Partition *partition, GHashTable *owners, GPtrArray *taken)
 {
-	g_autoptr(GPtrArray) dropped = g_ptr_array_new();
+	ZF_LOCK_SCOPE(&partition->lock);
 	bool is_clean = true;
 	GHashTableIter each;
 	void *value;
 
-	g_mutex_lock(&cache->lock);
-	for (g_hash_table_iter_init(&each, cache->entries);
+	for (g_hash_table_iter_init(&each, partition->entries);
 	     g_hash_table_iter_next(&each, NULL, &value);) {
 		Entry *entry = value;
 
@@ -266,12 +352,21 @@ bool zf_cache_forget(ZfCache *cache, GHashTable *owners)
 			continue;
 		is_clean &= entry->lru_class != LEAVING;
 		if (entry->lru_class != LEAVING) {
-			unqueue_locked(cache, entry);
+			unqueue_locked(partition, entry);
 			g_hash_table_iter_remove(&each);
-			g_ptr_array_add(dropped, entry);
+			g_ptr_array_add(taken, entry);
 		}
 	}
-	g_mutex_unlock(&cache->lock);
+	return is_clean;
+}
+
+bool zf_cache_forget(ZfCache *cache, GHashTable *owners)
+{
+	g_autoptr(GPtrArray) dropped = g_ptr_array_new();
+	bool is_clean = true;
+
+	for (size_t i = 0; i < PARTITIONS; i++)
+		is_clean &= take_entries_of(&cache->partitions[i], owners, dropped);
 	ZF_EACH (Entry, entry, dropped)
 		free_entry(cache, entry);
 	zf_spill_forget(cache->spill, owners);

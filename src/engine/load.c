@@ -2,9 +2,9 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/engine/section.h"
 
 #define OVERHEAD ZF_KIB
-#define LEAST_DECODED_IN_PART (2 * ZF_MIB) /* a smaller chunk is only a few of Blosc's blocks */
 
 static uint64_t cost_of(const ZfLoad *load, uint64_t stored_size)
 {
@@ -138,8 +138,7 @@ ZfBlock *zf_load_decode_part(const ZfLoad *load, ZfSpan span, const ZfServices *
 {
 	const ZfArray *array = load->array;
 
-	if (array->chunk_bytes < LEAST_DECODED_IN_PART || span.size == 0 ||
-	    span.size > array->chunk_bytes / 4)
+	if (!zf_has_sections(array) || span.size == 0 || span.size > array->chunk_bytes / 4)
 		return NULL;
 
 	GBytes *bytes = zf_chain_decode_part(zf_array_codecs(array), load->fetched.bytes, span,

@@ -15,7 +15,8 @@
 #define VISITS 96 /* remembered, for each array of a file */
 #define TELLING_VISITS 16
 #define STREAMS 32
-#define TRACKERS 1024
+#define PARTITIONS 8
+#define TRACKERS 128 /* in each */
 #define ACTIVE_FOR (2 * G_TIME_SPAN_SECOND)
 
 typedef struct {
@@ -33,14 +34,22 @@ typedef struct {
 	GList link;
 } Tracker;
 
-struct ZfPrefetcher {
-	ZfPrefetchRoom room;
-	ZfStats *stats;
+/* Some of the tilings, so that readers of the others need not wait. */
+typedef struct {
+	ZfPrefetcher *prefetcher;
+	_Atomic uint64_t active;   /* streams on the move, */
+	_Atomic gint64 counted_at; /* as of this time */
 
 	GMutex lock;
 	ZfSupplier supplier; /* with the context of the call that holds the lock */
 	GHashTable *trackers;
 	GQueue by_use;
+} Partition;
+
+struct ZfPrefetcher {
+	ZfPrefetchRoom room;
+	ZfStats *stats;
+	Partition partitions[PARTITIONS];
 };
 
 static void free_tracker(void *data)
@@ -56,32 +65,46 @@ ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPr
 {
 	ZfPrefetcher *prefetcher = g_new(ZfPrefetcher, 1);
 
-	*prefetcher = (ZfPrefetcher){ *room, stats, .supplier.prefetch = prefetch };
-	prefetcher->trackers = g_hash_table_new_full(NULL, NULL, NULL, free_tracker);
-	g_mutex_init(&prefetcher->lock);
+	*prefetcher = (ZfPrefetcher){ .room = *room, .stats = stats };
+	for (size_t i = 0; i < PARTITIONS; i++) {
+		Partition *partition = &prefetcher->partitions[i];
+
+		partition->prefetcher = prefetcher;
+		partition->supplier.prefetch = prefetch;
+		partition->trackers = g_hash_table_new_full(NULL, NULL, NULL, free_tracker);
+		g_mutex_init(&partition->lock);
+	}
 	return prefetcher;
 }
 
 void zf_prefetcher_free(ZfPrefetcher *prefetcher)
 {
-	g_hash_table_destroy(prefetcher->trackers);
-	g_mutex_clear(&prefetcher->lock);
+	for (size_t i = 0; i < PARTITIONS; i++) {
+		g_hash_table_destroy(prefetcher->partitions[i].trackers);
+		g_mutex_clear(&prefetcher->partitions[i].lock);
+	}
 	g_free(prefetcher);
 }
 
-void zf_prefetcher_forget(ZfPrefetcher *prefetcher, GHashTable *arrays)
+static void forget_trackers(Partition *partition, GHashTable *arrays)
 {
-	ZF_LOCK_SCOPE(&prefetcher->lock);
+	ZF_LOCK_SCOPE(&partition->lock);
 
-	for (GList *link = prefetcher->by_use.head, *next; link; link = next) {
+	for (GList *link = partition->by_use.head, *next; link; link = next) {
 		const ZfTiling *tiling = ((const Tracker *)link->data)->tiling;
 
 		next = link->next;
 		if (g_hash_table_contains(arrays, tiling->array)) {
-			g_queue_unlink(&prefetcher->by_use, link);
-			g_hash_table_remove(prefetcher->trackers, tiling);
+			g_queue_unlink(&partition->by_use, link);
+			g_hash_table_remove(partition->trackers, tiling);
 		}
 	}
+}
+
+void zf_prefetcher_forget(ZfPrefetcher *prefetcher, GHashTable *arrays)
+{
+	for (size_t i = 0; i < PARTITIONS; i++)
+		forget_trackers(&prefetcher->partitions[i], arrays);
 }
 
 static void move_to_front(GQueue *queue, GList *link)
@@ -90,33 +113,31 @@ static void move_to_front(GQueue *queue, GList *link)
 	g_queue_push_head_link(queue, link);
 }
 
-static Tracker *tracker_for(ZfPrefetcher *prefetcher, const ZfTiling *tiling)
+static Tracker *tracker_for(Partition *partition, const ZfTiling *tiling)
 {
-	Tracker *tracker = g_hash_table_lookup(prefetcher->trackers, tiling);
+	Tracker *tracker = g_hash_table_lookup(partition->trackers, tiling);
 
 	if (tracker) {
-		move_to_front(&prefetcher->by_use, &tracker->link);
+		move_to_front(&partition->by_use, &tracker->link);
 		return tracker;
 	}
-	if (prefetcher->by_use.length == TRACKERS) {
-		const Tracker *oldest = g_queue_pop_tail_link(&prefetcher->by_use)->data;
+	if (partition->by_use.length == TRACKERS) {
+		const Tracker *oldest = g_queue_pop_tail_link(&partition->by_use)->data;
 
-		g_hash_table_remove(prefetcher->trackers, oldest->tiling);
+		g_hash_table_remove(partition->trackers, oldest->tiling);
 	}
 	tracker = g_new(Tracker, 1);
 	*tracker = (Tracker){ tiling, .link.data = tracker };
-	g_hash_table_insert(prefetcher->trackers, (void *)tiling, tracker);
-	g_queue_push_head_link(&prefetcher->by_use, &tracker->link);
+	g_hash_table_insert(partition->trackers, (void *)tiling, tracker);
+	g_queue_push_head_link(&partition->by_use, &tracker->link);
 	return tracker;
 }
 
-/* A third of memory and of the spill file, shared among the streams that are on the move. */
-static ZfPrefetchRoom fair_share(const ZfPrefetcher *prefetcher)
+static uint64_t count_streams_moved(const Partition *partition, gint64 since)
 {
-	gint64 since = g_get_monotonic_time() - ACTIVE_FOR;
 	uint64_t active = 0;
 
-	for (const GList *used = prefetcher->by_use.head; used; used = used->next) {
+	for (const GList *used = partition->by_use.head; used; used = used->next) {
 		const Tracker *tracker = used->data;
 		const GList *link = tracker->streams.head;
 
@@ -125,6 +146,21 @@ static ZfPrefetchRoom fair_share(const ZfPrefetcher *prefetcher)
 		for (; link && ((const ZfStream *)link->data)->moved_at >= since; link = link->next)
 			active += ((const ZfStream *)link->data)->fetched.tiles.length > 0;
 	}
+	return active;
+}
+
+/* A third of memory and of the spill file, shared among the streams that are on the move. */
+static ZfPrefetchRoom fair_share(Partition *own)
+{
+	const ZfPrefetcher *prefetcher = own->prefetcher;
+	gint64 now = g_get_monotonic_time();
+	uint64_t active = 0;
+
+	own->active = count_streams_moved(own, now - ACTIVE_FOR);
+	own->counted_at = now;
+	for (size_t i = 0; i < PARTITIONS; i++)
+		if (prefetcher->partitions[i].counted_at >= now - ACTIVE_FOR)
+			active += prefetcher->partitions[i].active;
 	active = MAX(active, 1);
 	return (ZfPrefetchRoom){ prefetcher->room.memory / 3 / active,
 		                 prefetcher->room.spill / 3 / active, prefetcher->room.cores };
@@ -273,7 +309,7 @@ static bool begins_whole_tile(const ZfRun *run)
 }
 
 /* A scan begins with all of the first tile. That counts as one move, and earns the second tile. */
-static void presume_scan(ZfPrefetcher *prefetcher, ZfStream *stream, const ZfRun *run)
+static void presume_scan(Partition *partition, ZfStream *stream, const ZfRun *run)
 {
 	const ZfTiling *tiling = run->tiling;
 
@@ -282,12 +318,11 @@ static void presume_scan(ZfPrefetcher *prefetcher, ZfStream *stream, const ZfRun
 		return;
 	zf_stream_presume(stream, &(ZfWalk){ .depth = 1, .loops[0].stride = 1 });
 	for (uint64_t tile = 0; tile < 2; tile++)
-		zf_supply(&prefetcher->supplier, &(ZfRun){ tiling, tile, 0, tiling->tile_bytes },
-		          ZF_DECODE, prefetcher->room.memory / 8);
+		zf_supply(&partition->supplier, &(ZfRun){ tiling, tile, 0, tiling->tile_bytes },
+		          ZF_DECODE, partition->prefetcher->room.memory / 8);
 }
 
-static Visit *begin_visit(ZfPrefetcher *prefetcher, Tracker *tracker, const ZfRun *run,
-                          uint64_t reader)
+static Visit *begin_visit(Partition *partition, Tracker *tracker, const ZfRun *run, uint64_t reader)
 {
 	ZfStream *stream = follow(tracker, run->tile);
 	Visit *visit = g_new(Visit, 1);
@@ -301,12 +336,12 @@ static Visit *begin_visit(ZfPrefetcher *prefetcher, Tracker *tracker, const ZfRu
 
 	foresee_extent(stream, tracker, run);
 	if (stream->moves >= moves_to_trust(tracker, stream)) {
-		ZfPrefetchRoom share = fair_share(prefetcher);
+		ZfPrefetchRoom share = fair_share(partition);
 
-		zf_stream_top_up(stream, &prefetcher->supplier, &share,
-		                 prefetcher->stats->values[ZF_PREFETCH_WASTED]);
+		zf_stream_top_up(stream, &partition->supplier, &share,
+		                 partition->prefetcher->stats->values[ZF_PREFETCH_WASTED]);
 	}
-	presume_scan(prefetcher, stream, run);
+	presume_scan(partition, stream, run);
 
 	*visit = (Visit){ run->tile, reader, run->offset, run->offset, .stream = stream };
 	g_queue_push_head(&tracker->visits, visit);
@@ -326,7 +361,7 @@ static uint64_t reach_of(const Visit *visit, const ZfRun *run)
 	               : 0;
 }
 
-static void continue_visit(ZfPrefetcher *prefetcher, Visit *visit, const ZfRun *run)
+static void continue_visit(Partition *partition, Visit *visit, const ZfRun *run)
 {
 	uint64_t end = run->offset + run->size, slack = MAX(visit->read, DENSE_FROM);
 
@@ -338,14 +373,13 @@ static void continue_visit(ZfPrefetcher *prefetcher, Visit *visit, const ZfRun *
 	visit->high = MAX(visit->high, end);
 	visit->read = MIN(visit->read + run->size, visit->high - visit->low);
 
-	uint64_t share = prefetcher->room.memory / 8;
+	uint64_t share = partition->prefetcher->room.memory / 8;
 	uint64_t reach = MIN(reach_of(visit, run), share);
 	uint64_t from = MAX(visit->high, visit->loaded);
 	uint64_t to = MIN(visit->high + reach, run->tiling->tile_bytes);
 
 	if (from < to && from <= visit->high + reach / 2) {
-		zf_supply(&prefetcher->supplier,
-		          &(ZfRun){ run->tiling, run->tile, from, to - from },
+		zf_supply(&partition->supplier, &(ZfRun){ run->tiling, run->tile, from, to - from },
 		          run->tiling->is_thin ? ZF_FETCH : ZF_DECODE, 2 * share);
 		visit->loaded = to;
 	}
@@ -354,14 +388,16 @@ static void continue_visit(ZfPrefetcher *prefetcher, Visit *visit, const ZfRun *
 void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader, bool waited,
                            void *context)
 {
-	ZF_LOCK_SCOPE(&prefetcher->lock);
-	Tracker *tracker = tracker_for(prefetcher, run->tiling);
+	Partition *partition =
+	        &prefetcher->partitions[zf_hash_mix((uintptr_t)run->tiling) % PARTITIONS];
+	ZF_LOCK_SCOPE(&partition->lock);
+	Tracker *tracker = tracker_for(partition, run->tiling);
 	Visit *visit = find_visit(tracker, run->tile);
 
-	prefetcher->supplier.context = context;
+	partition->supplier.context = context;
 	if (!visit)
-		visit = begin_visit(prefetcher, tracker, run, reader);
-	continue_visit(prefetcher, visit, run);
+		visit = begin_visit(partition, tracker, run, reader);
+	continue_visit(partition, visit, run);
 	if (waited && visit->stream)
 		zf_stream_widen(g_steal_pointer(&visit->stream));
 }

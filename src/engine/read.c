@@ -2,6 +2,7 @@
 #include "zarrfs/engine/core.h"
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/engine/section.h"
 
 #define WAITS_PER_ROUND 4096 /* a read of a million tiny chunks must not queue them all at once */
 #define SPILL_ON_STACK (32 * ZF_KIB)
@@ -91,8 +92,7 @@ static void copy_from_block(Piece *piece, ZfBlock *block)
 	uint64_t bytes;
 
 	zf_product(copy->count, copy->rank, copy->element_size, &bytes);
-	if (atomic_fetch_sub(&block->unread, (int64_t)bytes) <= (int64_t)bytes)
-		zf_cache_consume(piece->job->engine->cache, block->id);
+	zf_cache_note_read(piece->job->engine->cache, block, bytes);
 	if (block->bytes) {
 		zf_copy(copy, piece->to,
 		        (const char *)g_bytes_get_data(block->bytes, NULL) +
@@ -239,6 +239,10 @@ static void take_piece(Job *job, GError **error)
 	while (!*error) {
 		g_autoptr(ZfBlock) block = zf_cache_lookup(engine->cache, id, job->reader.id);
 
+		if (!block && target_at(job, job->current)->run.tiling->is_thin)
+			block = zf_section_lookup(engine->cache, engine->services.memory, id,
+			                          (ZfSpan){ piece.offset, piece.span },
+			                          job->reader.id);
 		if (block) {
 			zf_stats_add(engine->services.stats, ZF_CACHE_HITS, 1);
 			copy_from_block(&piece, block);

@@ -1,11 +1,11 @@
 #include "zarrfs/engine/stream.h"
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/engine/section.h"
 
 #define FIRST_WINDOW (32 * ZF_MIB)
 #define DECODED_AHEAD (16 * ZF_MIB) /* or a chunk for each core */
-#define LAST_STRETCH (256 * ZF_MIB)
-#define MOST_SPILLED_AHEAD ZF_GIB /* beyond it, larger requests do not repay the disk's time */
+#define MOST_SPILLED_AHEAD ZF_GIB   /* beyond it, larger requests do not repay the disk's time */
 #define MOST_TILES_AHEAD 4096
 #define WIDEST_CROSSING 256           /* tiles of other shards, after which a walk may return */
 #define LEAST_CHUNK_COST (8 * ZF_KIB) /* keeps a window of tiny chunks to thousands */
@@ -173,17 +173,6 @@ static void fetch_shards(ZfStream *stream, const ZfSupplier *supplier, const ZfP
 	}
 }
 
-/* Near the end of the walk all is decoded as it arrives, so that little is left after the last. */
-static uint64_t bytes_to_decode(const ZfStream *stream, const ZfPrefetchRoom *share)
-{
-	ZfWalk walk = stream->fetched.walk;
-
-	if (stream->fetched.tiles.length * (stream->high - stream->low) <= LAST_STRETCH &&
-	    !zf_walk_advance(&walk, stream->tiling->count))
-		return LAST_STRETCH;
-	return MAX(DECODED_AHEAD, share->cores * stream->tiling->array->stored->chunk_bytes);
-}
-
 /*
  * Trust comes quickly at first, and then keeps to twice the distance covered, which bounds what is
  * wasted when the reader stops.
@@ -191,6 +180,7 @@ static uint64_t bytes_to_decode(const ZfStream *stream, const ZfPrefetchRoom *sh
 void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPrefetchRoom *share,
                       uint64_t wasted)
 {
+	const ZfArray *array = stream->tiling->array->stored;
 	uint64_t moves = stream->moves;
 	uint64_t most_tiles = MIN(MIN(4 * moves * moves, 2 * moves + 64), MOST_TILES_AHEAD);
 
@@ -198,15 +188,15 @@ void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPref
 		stream->window = MAX(stream->window / 2, FIRST_WINDOW);
 	stream->wasted_before = wasted;
 	stream->window = MIN(stream->window, share->memory / 2);
-	if (stream->tiling->array->stored->sharding)
+	if (array->sharding)
 		fetch_shards(stream, supplier, share, most_tiles);
 	else
 		extend(stream, &stream->fetched, supplier, most_tiles, stream->window,
 		       share->memory);
-	if (stream->tiling->is_thin && !stream->has_come_back)
-		return; /* each chunk may be wanted just once, for a small part */
+	if (stream->tiling->is_thin && (!stream->has_come_back || zf_has_sections(array)))
+		return; /* each chunk may be wanted just once, or a section at a time */
 	extend(stream, &stream->decoded, supplier, stream->fetched.tiles.length,
-	       bytes_to_decode(stream, share), share->memory / 2);
+	       MAX(DECODED_AHEAD, share->cores * array->chunk_bytes), share->memory / 2);
 }
 
 void zf_stream_widen(ZfStream *stream)

@@ -10,10 +10,12 @@
 typedef struct {
 	ZfFileSystem *system;
 	ZfOpenFile *file;
-	fuse_req_t request; /* or NULL, for a direct read */
+	fuse_req_t request; /* or NULL, once it is among the direct reads that wait */
 	ZfDirectRead direct;
 	char *buffer;
 	size_t size;
+	GError *error;
+	atomic_int holders; /* the read, and the call that issues it; the last to let go replies */
 } Reply;
 
 /*
@@ -72,9 +74,9 @@ static void count(const Reply *reply, const GError *error)
 }
 
 /* A read is answered whole or with EIO. libhdf5 would pad a short one with zeros. */
-static void send_reply(const GError *error, void *context)
+static void send_reply(Reply *reply)
 {
-	g_autofree Reply *reply = context;
+	g_autoptr(GError) error = reply->error;
 	fuse_req_t request = reply->request ? reply->request
 	                                    : zf_direct_reads_remove(reply->system->direct_reads,
 	                                                             &reply->direct);
@@ -89,6 +91,16 @@ static void send_reply(const GError *error, void *context)
 		fuse_reply_buf(request, reply->buffer, reply->size);
 	zf_buffer_free(reply->buffer);
 	zf_open_file_unref(reply->file);
+	g_free(reply);
+}
+
+static void on_read_done(const GError *error, void *context)
+{
+	Reply *reply = context;
+
+	reply->error = error ? g_error_copy(error) : NULL;
+	if (--reply->holders == 0)
+		send_reply(reply);
 }
 
 void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, size_t size)
@@ -101,13 +113,17 @@ void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, si
 	size = MIN(size, end - start);
 	*reply = (Reply){ .system = system,
 		          .file = g_atomic_rc_box_acquire(file),
-		          .request = file->is_direct ? NULL : request,
+		          .request = request,
 		          .buffer = zf_buffer_new(system->services.memory, size, &error),
-		          .size = size };
-	if (file->is_direct)
-		zf_direct_reads_add(system->direct_reads, &reply->direct, request);
+		          .size = size,
+		          .holders = 2 };
 	if (error || size == 0)
-		send_reply(error, reply);
+		on_read_done(error, reply);
 	else
-		zf_handle_read(file->handle, start, size, reply->buffer, send_reply, reply);
+		zf_handle_read(file->handle, start, size, reply->buffer, on_read_done, reply);
+	if (file->is_direct && reply->holders > 1)
+		zf_direct_reads_add(system->direct_reads, &reply->direct,
+		                    g_steal_pointer(&reply->request));
+	if (--reply->holders == 0)
+		send_reply(reply);
 }

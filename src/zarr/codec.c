@@ -166,19 +166,33 @@ GBytes *zf_chain_decode(const ZfChain *chain, GBytes *stored, ZfMemory *memory, 
 	return g_steal_pointer(&bytes);
 }
 
+bool zf_chain_decodes_parts(const ZfChain *chain)
+{
+	return chain->codecs->len == 1 &&
+	       ((const ZfCodec *)chain->codecs->pdata[0])->kind->part_size;
+}
+
+uint64_t zf_chain_part_size(const ZfChain *chain, GBytes *stored)
+{
+	if (!zf_chain_decodes_parts(chain) || !check_size(stored, &chain->stored, NULL))
+		return 0;
+
+	const ZfCodec *codec = chain->codecs->pdata[0];
+
+	return codec->kind->part_size(codec, g_bytes_get_data(stored, NULL),
+	                              g_bytes_get_size(stored));
+}
+
 GBytes *zf_chain_decode_part(const ZfChain *chain, GBytes *stored, ZfSpan span, ZfMemory *memory)
 {
-	const ZfCodec *codec = chain->codecs->len == 1 ? chain->codecs->pdata[0] : NULL;
-
-	if (!codec || !codec->kind->expand_part || !check_size(stored, &chain->stored, NULL))
+	if (zf_chain_part_size(chain, stored) == 0)
 		return NULL;
 
-	size_t in_size;
-	const char *in = g_bytes_get_data(stored, &in_size);
+	const ZfCodec *codec = chain->codecs->pdata[0];
 	char *out = zf_buffer_new(memory, span.size, NULL);
 	g_autoptr(GBytes) part = out ? zf_buffer_seal(out, span.size) : NULL;
 
-	return out && codec->kind->expand_part(codec, in, in_size, span, out)
+	return out && codec->kind->expand_part(g_bytes_get_data(stored, NULL), span, out)
 	               ? g_steal_pointer(&part)
 	               : NULL;
 }

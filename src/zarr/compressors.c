@@ -38,14 +38,21 @@ static bool expand_blosc(const ZfCodec *codec, const char *in, size_t in_size, c
 }
 
 /* Blosc compresses in blocks, and counts in items of the size that its header gives. */
-static bool expand_blosc_part(const ZfCodec *codec, const char *in, size_t in_size, ZfSpan span,
-                              char *out)
+static size_t blosc_block_size(const ZfCodec *codec, const char *in, size_t in_size)
 {
-	size_t stated, item;
-	int flags;
+	size_t stated, compressed, block;
 
 	if (blosc_cbuffer_validate(in, in_size, &stated) < 0 || stated != codec->decoded.size)
-		return false;
+		return 0;
+	blosc_cbuffer_sizes(in, &stated, &compressed, &block);
+	return block <= stated ? block : 0;
+}
+
+static bool expand_blosc_part(const char *in, ZfSpan span, char *out)
+{
+	size_t item;
+	int flags;
+
 	blosc_cbuffer_metainfo(in, &item, &flags);
 	return item > 0 && span.offset % item == 0 && span.size % item == 0 &&
 	       blosc_getitem(in, (int)(span.offset / item), (int)(span.size / item), out) ==
@@ -210,7 +217,8 @@ static bool expand_zfp(const ZfCodec *codec, const char *in, size_t in_size, cha
 #endif
 
 const ZfCodecKind zf_compressors[] = {
-	{ "blosc", setup, expand_blosc, .expand_part = expand_blosc_part },
+	{ "blosc", setup, expand_blosc, .part_size = blosc_block_size,
+	  .expand_part = expand_blosc_part },
 	{ "zstd", setup, expand_zstd },
 	{ "gzip", setup, expand_deflate },
 	{ "zlib", setup, expand_deflate },

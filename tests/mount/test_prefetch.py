@@ -217,6 +217,27 @@ def test_one_map_does_not_keep_its_long_chunks_decoded(v2, served, server, compr
     assert server.requests() == []
 
 
+def test_steps_through_long_blosc_chunks_decode_only_their_sections(v2, served, server):
+    values = compressible((1200, 124, 310))
+    v2.array("a", values, (1200, 31, 31), "time y x", compressor=BLOSC)
+    mounted = served(v2)
+    with open_variables(mounted / "maps.nc") as file:
+        for step in range(200):
+            assert_same(file["a"][step], values[step])
+    stored = sum(request.sent for request in server.requests())
+    assert mounted.stats()["memory_bytes"] < stored + values.nbytes / 2
+
+
+@pytest.mark.parametrize("memory", ["1G", "48M"])
+@pytest.mark.parametrize("blocksize", [0, 9999])
+def test_sections_have_the_right_values_in_any_order(v2, mount, memory, blocksize):
+    values = compressible((601, 120, 300))
+    v2.array("a", values, (601, 31, 31), "time y x", compressor=BLOSC | {"blocksize": blocksize})
+    with open_variables(mount(v2, "--memory", memory) / "maps.nc") as file:
+        for step in random.Random(1).sample(range(601), 601):
+            assert_same(file["a"][step], values[step])
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_part_of_a_blosc_chunk_has_the_right_values(v2, mount, seed):
     dtype, name = [("i2", "zstd"), ("f4", "blosclz"), ("f8", "lz4")][seed]

@@ -28,6 +28,12 @@ static inline uint64_t zf_div_up(uint64_t value, uint64_t divisor)
 	return value / divisor + (value % divisor != 0);
 }
 
+/* Spreads addresses and neighbouring numbers over all bits. */
+static inline uint32_t zf_hash_mix(uint64_t key)
+{
+	return key * UINT64_C(0x9E3779B97F4A7C15) >> 32;
+}
+
 static inline uint64_t zf_round_up(uint64_t value, uint64_t multiple)
 {
 	return zf_div_up(value, multiple) * multiple;

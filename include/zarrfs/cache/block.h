@@ -1,6 +1,5 @@
 /*
- * A chunk or shard index. Its bytes are immutable; it
- * outlives eviction while referenced.
+ * A chunk or shard index. Its bytes are immutable; it outlives eviction while referenced.
  */
 #pragma once
 
@@ -15,8 +14,10 @@ typedef struct {
 	enum {
 		ZF_DECODED,
 		ZF_STORED,
+		ZF_SECTION, /* decoded, but only a part */
 		ZF_CHECKED, /* no bytes: only the version that the store was found to have */
 	} form;
+	uint32_t section;
 } ZfBlockId;
 
 guint zf_block_id_hash(const void *id);
@@ -26,9 +27,12 @@ typedef struct {
 	ZfBlockId id;
 	GBytes *bytes; /* NULL if the store says that there is no such object */
 	char *version;
-	_Atomic int64_t unread;  /* bytes that nobody has taken yet, which are worth spilling */
-	uint64_t offset;         /* of `bytes` in the chunk; a block of a part is never cached */
-	atomic_bool was_decoded; /* of a stored form */
+	_Atomic int64_t unread; /* bytes that nobody has taken yet, which are worth spilling */
+	uint64_t offset;        /* of `bytes` in the chunk */
+
+	/* Of a stored form: */
+	atomic_bool was_decoded;
+	_Atomic uint64_t decoded_in_sections; /* bytes */
 } ZfBlock;
 
 /* Takes `bytes`. */

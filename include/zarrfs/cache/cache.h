@@ -2,7 +2,8 @@
  * Blocks, shared by all readers. The cache takes whatever memory nothing else needs.
  *
  * Eviction is least-recently-used, except that blocks age at different speeds by their class, so
- * a scan pushes out its own blocks first. Any thread may call in; calls hold one short lock.
+ * a scan pushes out its own blocks first. Any thread may call in. A call holds one short lock,
+ * which it shares with a sixteenth of the chunks.
  */
 #pragma once
 
@@ -39,10 +40,10 @@ bool zf_cache_has(ZfCache *cache, ZfBlockId id);
 void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfLruClass lru_class);
 
 /*
- * Says that a block has been read to the end. If its stored form is here, that takes over,
- * being smaller. A scan then keeps reusing warm buffers.
+ * Counts bytes that were taken from a block. Once it has been read to the end, its stored form
+ * takes over if that is here, being smaller. A scan then keeps reusing warm buffers.
  */
-void zf_cache_consume(ZfCache *cache, ZfBlockId id);
+void zf_cache_note_read(ZfCache *cache, ZfBlock *block, uint64_t bytes);
 
 /* Forgets the block with this id if it has this version. */
 void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version);

@@ -24,9 +24,12 @@ typedef struct {
 	GDestroyNotify free_state;
 	const void *variant; /* for functions that several rows share */
 
-	/* May be NULL, and may decline. It must check that the whole has the size of `decoded`. */
-	bool (*expand_part)(const ZfCodec *codec, const char *in, size_t in_size, ZfSpan span,
-	                    char *out);
+	/*
+	 * May be NULL. The first gives the bytes that are decoded together, having checked that the
+	 * whole has the size of `decoded`; or else 0, and the second is not called.
+	 */
+	size_t (*part_size)(const ZfCodec *codec, const char *in, size_t in_size);
+	bool (*expand_part)(const char *in, ZfSpan span, char *out);
 } ZfCodecKind;
 
 struct ZfCodec {
