@@ -19,6 +19,7 @@ libzarrfs_a_SOURCES = \
 	src/base/pages.c \
 	src/base/spelling.c \
 	src/base/stats.c \
+	src/base/surrogates.c \
 	src/base/units.c \
 	src/base/user_stats.c \
 	src/base/xml.c \
@@ -62,6 +63,7 @@ libzarrfs_a_SOURCES = \
 	src/zarr/layouts.c \
 	src/zarr/number.c \
 	src/zarr/part.c \
+	src/zarr/ramp.c \
 	src/zarr/shard.c \
 	src/zarr/type.c \
 	src/zarr/v2.c \
@@ -74,13 +76,30 @@ libzarrfs_a_SOURCES = \
 	src/cache/quota.c \
 	src/cache/spill.c \
 	src/cache/tiers.c \
-	src/plan/calendar.c \
-	src/plan/clock.c \
+	src/cf/as_stored.c \
+	src/cf/attributes.c \
+	src/cf/calendar.c \
+	src/cf/crs.c \
+	src/cf/encoding.c \
+	src/cf/gaps.c \
+	src/cf/georeference.c \
+	src/cf/grid_mapping.c \
+	src/cf/julian.c \
+	src/cf/marks.c \
+	src/cf/names.c \
+	src/cf/places.c \
+	src/cf/proj.c \
+	src/cf/rasters.c \
+	src/cf/role.c \
+	src/cf/survey.c \
+	src/cf/time_units.c \
+	src/cf/times.c \
+	src/cf/transform.c \
+	src/cf/translate.c \
+	src/cf/valid_range.c \
 	src/plan/coordinate.c \
 	src/plan/cost.c \
-	src/plan/encoding.c \
 	src/plan/narrow.c \
-	src/plan/role.c \
 	src/plan/selection.c \
 	src/plan/shape.c \
 	src/plan/split.c \
@@ -102,7 +121,6 @@ libzarrfs_a_SOURCES = \
 	src/engine/thrash.c \
 	src/engine/walk.c \
 	src/engine/warm.c \
-	src/view/attributes.c \
 	src/view/classic/classic.c \
 	src/view/classic/schema.c \
 	src/view/file.c \
@@ -112,10 +130,7 @@ libzarrfs_a_SOURCES = \
 	src/view/hdf5/index.c \
 	src/view/hdf5/layout.c \
 	src/view/hdf5/netcdf4.c \
-	src/view/meaning.c \
 	src/view/model.c \
-	src/view/names.c \
-	src/view/times.c \
 	src/view/zarr/folder.c \
 	src/view/zarr/metadata.c \
 	src/view/zarr/pins.c \
@@ -123,6 +138,7 @@ libzarrfs_a_SOURCES = \
 	src/tree/axes.c \
 	src/tree/generation.c \
 	src/tree/handle.c \
+	src/tree/keywords.c \
 	src/tree/names.c \
 	src/tree/place.c \
 	src/tree/refresher.c \
@@ -186,7 +202,7 @@ manualdir = $(docdir)/docs
 dist_manual_DATA = docs/architecture.md docs/cluster.md docs/commands.md docs/comparison.svg \
 	docs/credentials.md docs/formats.md docs/guide.md docs/install.md docs/mapping.md \
 	docs/performance.md docs/selections.md docs/semantics.md docs/sweep.svg \
-	docs/troubleshooting.md docs/usage.md docs/views.md
+	docs/troubleshooting.md docs/upgrading.md docs/usage.md docs/views.md
 
 examplesdir = $(docdir)/cluster
 dist_examples_DATA = contrib/cluster/auto.zarrfs contrib/cluster/ganesha.conf \

@@ -23,6 +23,7 @@ AC_DEFINE_UNQUOTED([FUSE_USE_VERSION], [$fuse_api], [The libfuse API in use.])
 PKG_CHECK_EXISTS([fuse3 >= 3.14],
                  [AC_DEFINE([HAVE_FUSE_SESSION_CUSTOM_IO], [1], [Whether libfuse has this call.])])
 AC_SEARCH_LIBS([ilogb], [m])
+AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([BZ2_bzBuffToBuffDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
 dnl ZF_OPTIONAL(name, MACRO, what it gives, commands that set found=yes and add to DEPS_LIBS)
 AC_DEFUN([ZF_OPTIONAL], [

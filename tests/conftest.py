@@ -12,7 +12,11 @@ from support.stores import Store
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["no_proxy"] = "127.0.0.1"
 
-collect_ignore = [] if os.environ.get("ZARRFS_CORPUS") else ["mount/test_corpus.py"]
+collect_ignore = [
+    f"mount/test_{name}.py"
+    for name in ["corpus", "cases"]
+    if not os.environ.get(f"ZARRFS_{name.upper()}")
+]
 
 
 def pytest_addoption(parser):

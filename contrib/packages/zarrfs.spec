@@ -14,6 +14,7 @@ BuildRequires:  pkgconfig(openssl)
 BuildRequires:  pkgconfig(blosc) pkgconfig(libzstd) pkgconfig(libdeflate) pkgconfig(liblz4)
 BuildRequires:  pkgconfig(liblzma) pkgconfig(libmemcached) pkgconfig(libsystemd) pkgconfig(cmocka)
 Requires:       fuse3
+Recommends:     proj
 
 %description
 zarrfs shows a Zarr store in a cloud bucket, on a web server or on disk as

@@ -5,6 +5,7 @@
 
 #include "zarrfs/base/box.h"
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/surrogates.h"
 
 static size_t digits_length(const char *text)
 {
@@ -86,6 +87,23 @@ static bool restore_numbers(cJSON *node, const char **next, const char *end)
 	return true;
 }
 
+/* cJSON has no use for `valuedouble` in the nodes that are left, and copies it with them. */
+static bool repair_texts(cJSON *node)
+{
+	bool is_repaired = zf_repair_text(&node->string);
+
+	is_repaired |= zf_repair_text(&node->valuestring);
+	for (cJSON *child = node->child; child; child = child->next)
+		is_repaired |= repair_texts(child);
+	node->valuedouble = is_repaired;
+	return is_repaired;
+}
+
+bool zf_json_is_repaired(const cJSON *node)
+{
+	return node->valuedouble != 0;
+}
+
 static size_t line_of(const char *text, const char *position)
 {
 	size_t line = 1;
@@ -108,10 +126,10 @@ cJSON *zf_json_parse(const void *text, size_t size, GError **error)
 {
 	if (size == 0)
 		return zf_fail_null(error, INVALID, "empty, where JSON was expected");
-	if (!g_utf8_validate_len(text, size, NULL))
+	if (memchr(text, '\0', size))
 		return zf_fail_null(error, INVALID, "not JSON: the text is not UTF-8");
 
-	g_autofree char *copy = g_strndup(text, size);
+	g_autofree char *copy = zf_unescape_lone_surrogates(g_strndup(text, size));
 	g_autoptr(GString) numbers = lift_numbers(copy);
 	const char *stop = copy;
 	const char *next = numbers->str;
@@ -123,6 +141,7 @@ cJSON *zf_json_parse(const void *text, size_t size, GError **error)
 	if (!root || !restore_numbers(root, &next, numbers->str + numbers->len))
 		return zf_fail_null(error, INVALID, "not valid JSON at line %zu",
 		                    line_of(copy, stop));
+	repair_texts(root);
 	return g_steal_pointer(&root);
 }
 
@@ -241,6 +260,22 @@ cJSON *zf_json_new_uints(const uint64_t *values, size_t count)
 	for (size_t i = 0; i < count; i++)
 		cJSON_AddItemToArray(list, zf_json_new_uint(values[i]));
 	return list;
+}
+
+cJSON *zf_json_new_doubles(const double *values, size_t count)
+{
+	cJSON *list = cJSON_CreateArray();
+
+	for (size_t i = 0; i < count; i++)
+		cJSON_AddItemToArray(list, zf_json_new_double(values[i]));
+	return list;
+}
+
+void zf_json_set(cJSON *object, const char *key, cJSON *value)
+{
+	cJSON_DeleteItemFromObjectCaseSensitive(object, key);
+	if (value)
+		cJSON_AddItemToObject(object, key, value);
 }
 
 bool zf_json_get_shape(const cJSON *object, const char *key, size_t *rank, uint64_t *shape,

@@ -1,5 +1,8 @@
 #include "zarrfs/base/units.h"
 
+#include <float.h>
+#include <math.h>
+
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
@@ -80,4 +83,23 @@ char *zf_format_seconds(double seconds)
 		i++;
 	seconds /= units[i].seconds;
 	return g_strdup_printf("%.*f %s", seconds < 10, seconds, units[i].name);
+}
+
+bool zf_parse_float(const char *text, double *value, GError **error)
+{
+	char *end;
+
+	*value = g_ascii_strtod(text, &end);
+	return (end != text && !*end && fabs(*value) <= FLT_MAX) ||
+	       zf_fail(error, USAGE, "\"%s\" is not a finite number that a float can hold", text);
+}
+
+bool zf_parse_either(const char *text, int one, int other, int *value, GError **error)
+{
+	gint64 number = 0;
+
+	g_ascii_string_to_signed(text, 10, one, other, &number, NULL);
+	*value = (int)number;
+	return number == one || number == other ||
+	       zf_fail(error, USAGE, "\"%s\" is neither %d nor %d", text, one, other);
 }

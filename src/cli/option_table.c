@@ -1,6 +1,5 @@
 #include "zarrfs/cli/option_table.h"
 
-#include <float.h>
 #include <grp.h>
 #include <inttypes.h>
 #include <math.h>
@@ -11,7 +10,6 @@
 #include "zarrfs/base/machine.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/view/times.h"
 
 static bool set_switch(const ZfOption *option, const char *text, void *field, GError **error)
 {
@@ -58,16 +56,9 @@ static bool set_duration(const ZfOption *option, const char *text, void *field, 
 	        zf_fail(error, USAGE, "the duration must be more than 0"));
 }
 
-/* One of two numbers. */
 static bool set_version(const ZfOption *option, const char *text, void *field, GError **error)
 {
-	guint64 version = 0;
-
-	g_ascii_string_to_unsigned(text, 10, option->least, option->most, &version, NULL);
-	*(int *)field = (int)version;
-	return version == option->least || version == option->most ||
-	       zf_fail(error, USAGE, "\"%s\" is neither %" PRIu64 " nor %" PRIu64, text,
-	               option->least, option->most);
+	return zf_parse_either(text, (int)option->least, (int)option->most, field, error);
 }
 
 static bool set_chunks(const ZfOption *option, const char *text, void *field, GError **error)
@@ -87,18 +78,14 @@ static bool set_selection(const ZfOption *option, const char *text, void *field,
 
 static bool set_fill(const ZfOption *option, const char *text, void *field, GError **error)
 {
-	char *end;
-	double value = *(double *)field = g_ascii_strtod(text, &end);
-
-	return (end != text && !*end && fabs(value) <= FLT_MAX) ||
-	       zf_fail(error, USAGE, "\"%s\" is not a finite number that a float can hold", text);
+	return zf_parse_float(text, field, error);
 }
 
 static bool set_time_unit(const ZfOption *option, const char *text, void *field, GError **error)
 {
-	return zf_time_unit(text) ? set_text(option, zf_time_unit(text), field, error)
-	                          : zf_fail(error, USAGE,
-	                                    "\"%s\" is not seconds, minutes, hours or days", text);
+	const ZfTimeUnit *unit = zf_parse_time_unit(text, error);
+
+	return unit && set_text(option, unit->name, field, error);
 }
 
 static bool set_user(const ZfOption *option, const char *text, void *field, GError **error)
@@ -161,11 +148,15 @@ const ZfOption zf_option_table[] = {
 	{ "zarr-format", "2|3", "the format of the Zarr views (the store's)", set_version,
 	  AT(tree.view.zarr_format), 2, 3 },
 	{ "nan-fill", "VALUE", "show NaN as this _FillValue in netCDF, for NCO", set_fill,
-	  AT(tree.view.nan_fill) },
-	{ "time-unit", "UNIT", "show finer times in this unit in netCDF, for CDO; exact or refused",
-	  set_time_unit, AT(tree.view.time_unit) },
+	  AT(tree.view.cf.nan_fill) },
+	{ "time-unit", "UNIT", "show finer times in this unit in netCDF; exact or refused",
+	  set_time_unit, AT(tree.view.cf.time_unit) },
+	{ "round-times", NULL, "round times that do not fit that unit, or seconds", set_switch,
+	  AT(tree.view.cf.round_times) },
+	{ "as-stored", NULL, "do not translate gaps, times and places for the netCDF tools",
+	  set_switch, AT(tree.view.cf.as_stored) },
 	{ "fill-is-data", NULL, "do not take a v2 fill_value to mean \"missing\"", set_switch,
-	  AT(tree.view.fill_is_data) },
+	  AT(tree.view.cf.fill_is_data) },
 
 	{ .help = "Store" },
 	{ "endpoint-url", "URL", "a service other than the cloud's own", set_text,
@@ -258,7 +249,7 @@ ZfOptions zf_default_options(void)
 		.store.net = { .cores = zf_usable_cores(),
 		               .connections = 512,
 		               .timeout = G_TIME_SPAN_MINUTE },
-		.tree.view = { .shapes.chunk_size = ZF_DEFAULT_CHUNK_SIZE, .nan_fill = NAN },
+		.tree.view = { .shapes.chunk_size = ZF_DEFAULT_CHUNK_SIZE, .cf.nan_fill = NAN },
 		.tree.engine = { .spill_folder = g_strdup("/var/tmp"),
 		                 .spill_size = ZF_SPILL_BY_FREE_SPACE },
 		.memory = MIN(zf_usable_memory() / 4, 4 * ZF_GIB),

@@ -98,9 +98,14 @@ static void *load_values(void *engine, const ZfArray *array, const ZfEncoding *e
 	return zf_engine_read_now(engine, array, encoding, error);
 }
 
+static void prefetch_values(void *engine, const ZfArray *array)
+{
+	zf_engine_announce(engine, array);
+}
+
 ZfValues zf_engine_values(ZfEngine *engine)
 {
-	return (ZfValues){ load_values, engine };
+	return (ZfValues){ .load = load_values, .context = engine, .prefetch = prefetch_values };
 }
 
 void zf_engine_announce(ZfEngine *engine, const ZfArray *array)

@@ -3,6 +3,7 @@
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/section.h"
+#include "zarrfs/zarr/ramp.h"
 
 #define WAITS_PER_ROUND 4096 /* a read of a million tiny chunks must not queue them all at once */
 #define SPILL_ON_STACK (32 * ZF_KIB)
@@ -30,6 +31,7 @@ typedef struct {
 	const ZfArray *array;
 	ZfCopy copy;
 	char *to;
+	const void *fill;      /* for an absent chunk */
 	uint64_t offset, span; /* within the chunk */
 } Piece;
 
@@ -69,6 +71,8 @@ static void describe_piece(Job *job, Piece *piece)
 
 	piece->job = job;
 	piece->array = array;
+	piece->fill =
+	        zf_absent_element(&target_at(job, job->current)->run.tiling->encoding, array->fill);
 	piece->offset = 0;
 	piece->span = copy->element_size = array->type.size;
 	copy->rank = array->rank;
@@ -99,7 +103,7 @@ static void copy_from_block(Piece *piece, ZfBlock *block)
 		                (piece->offset - block->offset));
 	} else {
 		memset(copy->from_strides, 0, sizeof copy->from_strides);
-		zf_copy(copy, piece->to, piece->array->fill);
+		zf_copy(copy, piece->to, piece->fill);
 	}
 }
 
@@ -170,7 +174,7 @@ static bool enter_target(Job *job, GError **error)
 
 	zf_cursor_start(&job->cursor, &target->run);
 	if (gathered && zf_cursor_overhangs(&job->cursor))
-		memset(gathered, encoding->fills_nan ? 0xFF : 0, size); /* all ones is a NaN */
+		memset(gathered, encoding->fill_is_new ? 0xFF : 0, size); /* all ones is a NaN */
 	job->gathered[job->current] = gathered;
 	job->is_in_target = true;
 	job->has_waited = false;
@@ -179,7 +183,8 @@ static bool enter_target(Job *job, GError **error)
 
 static void leave_target(Job *job)
 {
-	if (job->engine->prefetcher && job->reader.id != ZF_NO_READER)
+	if (job->engine->prefetcher && job->reader.id != ZF_NO_READER &&
+	    !job->cursor.array->ramp.is_computed)
 		zf_prefetcher_observe(job->engine->prefetcher, &target_at(job, job->current)->run,
 		                      job->reader.id, job->has_waited, job);
 	job->is_in_target = false;
@@ -236,6 +241,10 @@ static void take_piece(Job *job, GError **error)
 	Piece piece;
 
 	describe_piece(job, &piece);
+	if (piece.array->ramp.is_computed) {
+		zf_ramp_write(piece.array, &job->cursor.piece, piece.to);
+		return;
+	}
 	while (!*error) {
 		g_autoptr(ZfBlock) block = zf_cache_lookup(engine->cache, id, job->reader.id);
 

@@ -1,7 +1,7 @@
 #include "zarrfs/engine/thrash.h"
 
 #include "zarrfs/base/units.h"
-#include "zarrfs/plan/role.h"
+#include "zarrfs/cf/role.h"
 
 static _Atomic uint64_t *slot_of(ZfThrash *thrash, ZfBlockId id)
 {

@@ -7,8 +7,8 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/spelling.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/plan/clock.h"
-#include "zarrfs/plan/role.h"
+#include "zarrfs/cf/marks.h"
+#include "zarrfs/cf/time_units.h"
 #include "zarrfs/zarr/fill.h"
 
 #define MOST_BYTES (256 * ZF_MIB)
@@ -21,10 +21,10 @@ struct ZfCoordinate {
 	ZfType type; /* of `elements` */
 	char *elements;
 	GPtrArray *texts; /* in place of `elements` */
-	ZfClock clock;
+	ZfTimeUnits time;
 	bool is_longitude;
 	double scale, offset;
-	ZfNumber marks[4]; /* of missing values; NaN where there is none */
+	ZfMarks marks;
 };
 
 /* An element or a label. Which field counts depends on the coordinate. */
@@ -61,25 +61,6 @@ static ZfNumber number_in(const ZfArray *array, const char *attribute, ZfNumber 
 	               : otherwise;
 }
 
-/* As it would be stored. */
-static ZfNumber mark_in(const ZfArray *array, const char *attribute)
-{
-	ZfNumber mark = number_in(array, attribute, NAN);
-
-	return array->type.kind == ZF_FLOAT && array->type.size == 4 ? (float)mark : mark;
-}
-
-/* Writers leave a v2 fill_value at 0 without meaning that the equator, or the first step, is
- * missing. */
-static ZfNumber fill_mark(const ZfArray *array)
-{
-	ZfNumber fill = array->node.format == 2 && zf_type_is_number(array->type)
-	                        ? zf_number_load(array->type, array->fill)
-	                        : 0;
-
-	return fill != 0 ? fill : NAN;
-}
-
 static bool check_usable(const ZfArray *array, GError **error)
 {
 	if (array->type.kind == ZF_COMPLEX)
@@ -102,18 +83,17 @@ ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfValues *values, G
 		array->shape[0],
 		.scale = (double)number_in(array, "scale_factor", 1),
 		.offset = (double)number_in(array, "add_offset", 0),
-		.marks = { ZF_NOT_A_TIME, mark_in(array, "_FillValue"),
-		           mark_in(array, "missing_value"), fill_mark(array) },
 	};
+	zf_find_marks(array, &(ZfRole){ .is_coordinate = true }, false, &coordinate->marks);
 	if (!check_usable(array, error) ||
-	    (!is_text && !zf_clock_of(array, &coordinate->clock, &encoding, error)))
+	    (!is_text && !zf_time_units_of(array, NULL, &coordinate->time, &encoding, error)))
 		return NULL;
 	if (!array->strings &&
 	    !(coordinate->elements = values->load(values->context, array, &encoding, error)))
 		return NULL;
 	coordinate->type = encoding.to;
-	if (kind == ZF_BOOL || (kind == ZF_INT && zf_is(zf_array_text(array, "_Unsigned"), "true")))
-		coordinate->type.kind = ZF_UINT;
+	if (kind == ZF_BOOL || zf_type_is_integer(array->type))
+		coordinate->type.kind = kind == ZF_BOOL ? ZF_UINT : zf_value_type(array).kind;
 	coordinate->is_longitude = !is_text && zf_is_longitude(array);
 	if (is_text)
 		coordinate->texts = texts_of(array, coordinate->elements);
@@ -150,12 +130,12 @@ static Value value_at(const ZfCoordinate *coordinate, uint64_t index)
 	                   : type.size == 8      ? 2 * DBL_EPSILON
 	                                         : FLT_EPSILON;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(coordinate->marks); i++)
-		value.number = value.number == coordinate->marks[i] ? NAN : value.number;
+	if (value.number == ZF_NOT_A_TIME || zf_marks_have(&coordinate->marks, value.number))
+		value.number = NAN;
 	if (is_packed(coordinate))
 		value.number = (double)value.number * coordinate->scale + coordinate->offset;
-	if (coordinate->clock.has_dates &&
-	    !zf_clock_read(&coordinate->clock, value.number, precision, &value.period.first))
+	if (coordinate->time.has_dates &&
+	    !zf_time_units_read(&coordinate->time, value.number, precision, &value.period.first))
 		value.number = NAN;
 	value.period.last = value.period.first;
 	return value;
@@ -168,7 +148,7 @@ static int compare(const ZfCoordinate *coordinate, const Value *a, const Value *
 		return UNORDERED;
 	if (coordinate->texts)
 		return CLAMP(g_strcmp0(a->text, b->text), -1, 1);
-	if (coordinate->clock.has_dates)
+	if (coordinate->time.has_dates)
 		return (a->period.first > b->period.last) - (a->period.last < b->period.first);
 	return (a->number > b->number) - (a->number < b->number);
 }
@@ -185,14 +165,14 @@ static bool parse_number(const ZfCoordinate *coordinate, const char *label, Valu
 	*number = type.kind == ZF_FLOAT ? strtod(label, &end) : strtold(label, &end);
 
 	const ZfTimeUnit *unit = value->unit =
-	        coordinate->clock.unit > 0 ? zf_find_time_unit(end, strlen(end)) : NULL;
+	        coordinate->time.unit > 0 ? zf_find_time_unit(end, strlen(end)) : NULL;
 
 	if (end == label || (*end && !unit) || isnan(*number))
 		return zf_fail(error, USAGE, "\"%s\" is not a number%s", label,
-		               coordinate->clock.unit > 0 ? ", or a duration such as 6h"
-		                                          : "; a range is written a..b");
+		               coordinate->time.unit > 0 ? ", or a duration such as 6h"
+		                                         : "; a range is written a..b");
 	if (unit)
-		*number = roundl(*number * zf_unit_nanoseconds(unit)) / coordinate->clock.unit;
+		*number = roundl(*number * zf_unit_nanoseconds(unit)) / coordinate->time.unit;
 	if (type.kind == ZF_FLOAT) {
 		zf_number_store(type, *number, &element);
 		*number = zf_number_load(type, &element);
@@ -203,8 +183,8 @@ static bool parse_number(const ZfCoordinate *coordinate, const char *label, Valu
 static bool parse(const ZfCoordinate *coordinate, const char *label, Value *value, GError **error)
 {
 	*value = (Value){ .text = label };
-	if (coordinate->clock.has_dates)
-		return zf_parse_date(label, coordinate->clock.calendar, &value->period, error);
+	if (coordinate->time.has_dates)
+		return zf_parse_date(label, coordinate->time.calendar, &value->period, error);
 	return coordinate->texts || parse_number(coordinate, label, value, error);
 }
 
@@ -216,8 +196,8 @@ static char *format_at(const ZfCoordinate *coordinate, uint64_t index)
 
 	if (value.text || isnan(value.number))
 		return g_strdup(value.text ? value.text : "a missing value");
-	if (coordinate->clock.has_dates)
-		return zf_format_instant(value.period.first, coordinate->clock.calendar);
+	if (coordinate->time.has_dates)
+		return zf_format_instant(value.period.first, coordinate->time.calendar);
 	for (int digits = 6; digits <= 21 && back.number != value.number; digits++) {
 		g_snprintf(text, sizeof text, "%.*Lg", digits, value.number);
 		parse_number(coordinate, text, &back, NULL);
@@ -275,7 +255,7 @@ static ZfNumber distance(const ZfCoordinate *coordinate, uint64_t index, const V
 		return INFINITY;
 	if (coordinate->is_longitude)
 		return fabsl(remainderl(value.number - wanted->number, 360));
-	return fabsl(coordinate->clock.has_dates
+	return fabsl(coordinate->time.has_dates
 	                     ? (ZfNumber)(value.period.first - wanted->period.first)
 	                     : value.number - wanted->number);
 }
@@ -296,7 +276,7 @@ static bool fail_with_nearest(const ZfCoordinate *coordinate, const Value *wante
 
 	g_autofree char *nearest = format_at(coordinate, best), *first = format_at(coordinate, 0),
 	                *last = format_at(coordinate, coordinate->length - 1);
-	const char *unit = coordinate->clock.has_dates ? NULL : coordinate->clock.name;
+	const char *unit = coordinate->time.has_dates ? NULL : coordinate->time.name;
 
 	return zf_fail(
 	        error, USAGE,
@@ -366,7 +346,7 @@ static bool check_ends(const ZfCoordinate *coordinate, const Value *from, const 
 		               "longitudes do not wrap; select each side, or write %s..%s",
 		               to->text, from->text);
 	return !from->unit == !to->unit || (from->unit ? to : from)->number == 0 ||
-	       zf_unit_nanoseconds(unit) == coordinate->clock.unit ||
+	       zf_unit_nanoseconds(unit) == coordinate->time.unit ||
 	       zf_fail(error, USAGE, "give both ends a unit, or neither");
 }
 
@@ -429,7 +409,7 @@ bool zf_coordinate_find_range(const ZfCoordinate *coordinate, const char *from, 
 
 bool zf_coordinate_check_dates(const ZfCoordinate *coordinate, GError **error)
 {
-	return coordinate->clock.has_dates
+	return coordinate->time.has_dates
 	               ? check_sorted(coordinate, error)
 	               : zf_fail(error, USAGE,
 	                         "the coordinate holds no dates; give a number of steps");
@@ -437,5 +417,5 @@ bool zf_coordinate_check_dates(const ZfCoordinate *coordinate, GError **error)
 
 ZfDate zf_coordinate_date(const ZfCoordinate *coordinate, uint64_t index)
 {
-	return zf_date_of(value_at(coordinate, index).period.first, coordinate->clock.calendar);
+	return zf_date_of(value_at(coordinate, index).period.first, coordinate->time.calendar);
 }

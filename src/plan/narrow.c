@@ -5,8 +5,9 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cf/role.h"
+#include "zarrfs/cf/transform.h"
 #include "zarrfs/plan/coordinate.h"
-#include "zarrfs/plan/role.h"
 
 typedef struct {
 	const ZfValues *values;
@@ -38,18 +39,7 @@ GArray *zf_find_uses(const ZfDataset *dataset, const char *dimension, GError **e
 	return uses;
 }
 
-/* These place the first pixel of a raster, and would put a cut one in the wrong place. */
-static const char *const transforms[] = { "GeoTransform", "spatial:transform", "proj:transform",
-	                                  "transform" };
-
-/* The last name is also given to other things than rasterio's six numbers. */
-static bool has_transform(const ZfNode *node, size_t i)
-{
-	const cJSON *value = zf_json_get(node->attributes, transforms[i]);
-
-	return i + 1 < G_N_ELEMENTS(transforms) ? value != NULL : cJSON_GetArraySize(value) >= 6;
-}
-
+/* They would put a cut raster in the wrong place. cf/places.h puts back those that it can move. */
 static void drop_transforms(const ZfUse *use)
 {
 	const char *mapping = zf_array_text(use->array, "grid_mapping"),
@@ -58,18 +48,15 @@ static void drop_transforms(const ZfUse *use)
 	        g_strjoin(" ", use->array->name, mapping ? mapping : "", coordinates, NULL);
 	g_auto(GStrv) names = g_strsplit_set(list, " :", -1);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(transforms); i++) {
-		for (char **name = names; *name; name++) {
-			const ZfArray *holder = zf_group_follow(use->group, *name, NULL);
+	for (char **name = names; *name; name++) {
+		const ZfArray *holder = zf_group_follow(use->group, *name, NULL);
 
-			if (holder && has_transform(&holder->node, i))
-				zf_part_set_attribute((ZfArray *)holder, transforms[i], NULL);
-		}
-		for (const ZfGroup *group = use->group; group; group = group->parent)
-			if (has_transform(&group->node, i))
-				cJSON_DeleteItemFromObjectCaseSensitive(
-				        zf_group_own_attributes((ZfGroup *)group), transforms[i]);
+		if (holder && zf_placement_has_transform(holder->node.attributes))
+			zf_placement_drop_transform(zf_part_own_attributes((ZfArray *)holder));
 	}
+	for (const ZfGroup *group = use->group; group; group = group->parent)
+		if (zf_placement_has_transform(group->node.attributes))
+			zf_placement_drop_transform(zf_group_own_attributes((ZfGroup *)group));
 }
 
 /* A raster's dimensions come last, unless their names say otherwise. Bounds are no raster. */

@@ -88,7 +88,7 @@ ZfSplit *zf_split_new(const ZfDataset *dataset, const char *text, const ZfValues
 			        error, USAGE,
 			        "the variables do not all have the same \"%s\"; choose a group or variables first",
 			        split->dimension);
-		split->cuts_strings |= use->array->strings != NULL;
+		split->sizes_vary |= use->array->strings != NULL;
 	}
 	if (split->fields && !split_by_date(split, first->coordinate, values, error))
 		return NULL;

@@ -4,7 +4,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/spelling.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/plan/role.h"
+#include "zarrfs/cf/role.h"
 
 typedef struct {
 	GHashTable *kept; /* arrays, and the groups that lead to them */

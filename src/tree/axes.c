@@ -30,7 +30,7 @@ static void add_group(ZfAxes *axes, const ZfGroup *group)
 	set->coordinates = g_ptr_array_new();
 	g_ptr_array_add(axes->sets, set);
 	ZF_EACH (ZfArray, array, group->arrays) {
-		if (!zf_array_is_axis(array) || array->strings)
+		if (!zf_array_is_axis(array) || array->strings || array->ramp.is_computed)
 			continue;
 		g_hash_table_insert(axes->by_coordinate, array, set);
 		if (array->grid[0] <= MOST_CHUNKS - chunks &&

@@ -3,7 +3,6 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/classic/schema.h"
-#include "zarrfs/view/times.h"
 
 /* A file's size depends on its strings, so they are all loaded at mount. */
 #define MAX_STRINGS 1000000
@@ -59,6 +58,8 @@ static bool read_dataset(ZfGeneration *generation, ZfStore *store, ZfEngine *eng
 	ZF_EACH (ZfGroup, group, generation->stored->groups)
 		if (!load_strings(generation->stored, group, engine, error))
 			return false;
+	generation->findings = (ZfFindings){ .rasters = zf_rasters_find(generation->stored),
+		                             .survey = zf_survey_new() };
 	return zf_dataset_check(generation->stored, error);
 }
 
@@ -93,28 +94,6 @@ bool zf_generation_read(ZfGeneration *generation, ZfStore *store, ZfEngine *engi
 	return false;
 }
 
-static bool check_coarsened_times(const ZfModel *model, ZfEngine *engine, GError **error)
-{
-	ZF_EACH (ZfScope, scope, model->scopes) {
-		ZF_EACH (ZfVariable, variable, scope->variables) {
-			if (variable->encoding.divide <= 1)
-				continue;
-
-			g_autofree void *values =
-			        zf_check_coarsening(variable, error)
-			                ? zf_engine_read_now(engine, variable->array,
-			                                     &variable->encoding, error)
-			                : NULL;
-
-			if (!values) {
-				g_prefix_error(error, "--time-unit cannot be applied: ");
-				return false;
-			}
-		}
-	}
-	return true;
-}
-
 static void *copy_line(const void *line, void *unused)
 {
 	return g_strdup(line);
@@ -143,13 +122,9 @@ static char *gather_notes(const ZfSource *source, ZfLog *log)
 	return g_string_free(text, false);
 }
 
-bool zf_generation_describe(ZfGeneration *generation, const ZfSource *source, ZfEngine *engine,
-                            ZfLog *log, GError **error)
+void zf_generation_describe(ZfGeneration *generation, const ZfSource *source, ZfLog *log)
 {
-	if (!check_coarsened_times(source->model, engine, error))
-		return false;
 	generation->notes = gather_notes(source, log);
-	return true;
 }
 
 bool zf_generation_withdraw(ZfGeneration *generation, ZfEngine *engine)
@@ -165,6 +140,8 @@ bool zf_generation_withdraw(ZfGeneration *generation, ZfEngine *engine)
 
 void zf_generation_free(ZfGeneration *generation)
 {
+	g_clear_pointer(&generation->findings.rasters, zf_rasters_free);
+	g_clear_pointer(&generation->findings.survey, zf_survey_free);
 	g_clear_pointer(&generation->stored, zf_dataset_free);
 	g_free(generation->notes);
 	g_free(generation);

@@ -2,130 +2,12 @@
 
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/tree/inode.h"
 
 #define MOST_DEPTH 32
 
 G_STATIC_ASSERT(ZF_FIRST_VIEW_SLOT + ZF_OFFER_COUNT == ZF_FIRST_KEYWORD_SLOT);
-G_STATIC_ASSERT(ZF_FIRST_KEYWORD_SLOT + ZF_KEYWORD_COUNT <= ZF_SLOTS);
-
-/* Adds to the lengths that are given above. */
-static bool apply_chunks(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
-                         GError **error)
-{
-	ZfShapeOptions *shapes = &place->options.shapes;
-	g_autoptr(GHashTable) inherited = g_steal_pointer(&shapes->chunks);
-	GHashTableIter each;
-	void *name, *length;
-
-	shapes->ratio = 0;
-	if (!zf_parse_chunks(place->value, &shapes->chunks, error))
-		return false;
-	for (g_hash_table_iter_init(&each, shapes->chunks);
-	     g_hash_table_iter_next(&each, &name, NULL);)
-		if (!zf_check_dimension(outer, name, error))
-			return false;
-	if (inherited)
-		for (g_hash_table_iter_init(&each, inherited);
-		     g_hash_table_iter_next(&each, &name, &length);)
-			if (!g_hash_table_contains(shapes->chunks, name))
-				g_hash_table_insert(shapes->chunks, g_strdup(name),
-				                    g_memdup2(length, sizeof(uint64_t)));
-	return true;
-}
-
-static bool apply_ratio(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
-                        GError **error)
-{
-	g_clear_pointer(&place->options.shapes.chunks, g_hash_table_unref);
-	return zf_parse_ratio(place->value, &place->options.shapes.ratio, error);
-}
-
-static bool apply_size(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
-                       GError **error)
-{
-	uint64_t *size = &place->options.shapes.chunk_size;
-
-	return zf_parse_size(place->value, size, error) &&
-	       ((*size > 0 && *size <= ZF_LARGEST_CHUNK_SIZE) ||
-	        zf_fail(error, USAGE, "the size must be above 0 and below 4G"));
-}
-
-static bool apply_time(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
-                       GError **error)
-{
-	place->options.time_dimension = place->value;
-	return zf_check_dimension(outer, place->value, error);
-}
-
-static bool apply_group(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
-                        GError **error)
-{
-	return zf_parse_group(&place->options.selection, place->value, error);
-}
-
-static bool apply_vars(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
-                       GError **error)
-{
-	return zf_parse_vars(&place->options.selection, place->value, error);
-}
-
-static bool apply_isel(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
-                       GError **error)
-{
-	return zf_parse_isel(&place->options.selection, place->value, error);
-}
-
-static bool apply_sel(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
-                      GError **error)
-{
-	return zf_parse_sel(&place->options.selection, place->value, error);
-}
-
-static bool has_own_shape(const ZfPlace *place)
-{
-	return place->options.shapes.chunks || place->options.shapes.ratio > 0;
-}
-
-static bool is_time(const ZfDataset *dataset, const char *dimension, const char *time_dimension)
-{
-	g_autoptr(GHashTable) roles = zf_roles_new(dataset, time_dimension);
-	g_autoptr(GArray) uses = zf_find_uses(dataset, dimension, NULL);
-
-	for (const ZfUse *use = (ZfUse *)uses->data; use < (ZfUse *)uses->data + uses->len; use++)
-		if (((const ZfRole *)g_hash_table_lookup(roles, use->array))->time != use->d)
-			return false;
-	return true;
-}
-
-/*
- * ncrcat joins along the unlimited dimension, and CDO takes that for time. So it is time where time
- * is split, which the shape of maps sees to by itself, and otherwise there is none.
- */
-static bool apply_split(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
-                        GError **error)
-{
-	ZfViewOptions *options = &place->options;
-
-	place->split = zf_split_new(outer, place->value, values, error);
-	if (!place->split || options->unlimited)
-		return place->split != NULL;
-	if (!is_time(outer, place->split->dimension, options->time_dimension))
-		options->unlimited = "none";
-	else if (has_own_shape(place))
-		options->unlimited = place->split->dimension;
-	return true;
-}
-
-const ZfKeyword zf_keywords[ZF_KEYWORD_COUNT] = {
-	{ "chunks", apply_chunks, true }, { "group", apply_group, true },
-	{ "isel", apply_isel, true },     { "sel", apply_sel, true },
-	{ "split", apply_split, true },   { "vars", apply_vars, true },
-	{ "chunk-ratio", apply_ratio },   { "chunk-size", apply_size },
-	{ "time-dim", apply_time },
-};
 
 static uint64_t digest_of(const char *text)
 {
@@ -188,13 +70,16 @@ static ZfDataset *subset_of(ZfPlace *place, const ZfValues *values, GError **err
 	               : NULL;
 }
 
-ZfSource *zf_place_source(ZfPlace *place, uint64_t piece, const ZfValues *values, GError **error)
+ZfSource *zf_place_source(ZfPlace *place, uint64_t piece, bool is_for_netcdf,
+                          const ZfValues *values, GError **error)
 {
 	ZfDataset *subset = subset_of(place, values, error);
 
 	if (subset && place->split)
 		zf_split_apply(place->split, piece, subset);
-	return subset ? zf_source_new(subset, &place->options) : NULL;
+	return subset ? zf_source_new(subset, &place->options, &place->generation->findings,
+	                              is_for_netcdf, values, error)
+	              : NULL;
 }
 
 char *zf_place_path(const ZfPlace *parent, const ZfKeyword *keyword, const char *name)
@@ -242,10 +127,11 @@ const ZfOffer *zf_place_offer(const ZfPlace *place, size_t slot)
 	static const ZfOffer pieces[] = { { NULL, ZF_NETCDF4, ZF_MAPS },
 		                          { NULL, ZF_NETCDF4, ZF_DATA } };
 
-	return place->split ? &pieces[has_own_shape(place)] : &zf_offers[slot - ZF_FIRST_VIEW_SLOT];
+	return place->split ? &pieces[zf_shapes_are_chosen(&place->options.shapes)]
+	                    : &zf_offers[slot - ZF_FIRST_VIEW_SLOT];
 }
 
-/* Pieces of one length make files of one size, unless they hold different strings. 0 if unknown. */
+/* Pieces of one length make files of one size, unless their texts differ. 0 if unknown. */
 static void *size_key(const ZfPlace *place, uint64_t inode)
 {
 	if (!place->split)
@@ -253,7 +139,7 @@ static void *size_key(const ZfPlace *place, uint64_t inode)
 
 	ZfCut cut = zf_split_cut(place->split, zf_inode_entry(inode));
 
-	return GSIZE_TO_POINTER(place->split->cuts_strings ? 0 : cut.high - cut.low);
+	return GSIZE_TO_POINTER(place->split->sizes_vary ? 0 : cut.high - cut.low);
 }
 
 /* Two windows of one length have the same metadata, and are still not the same file. */

@@ -1,5 +1,9 @@
 #include "zarrfs/tree/source.h"
 
+#include "zarrfs/base/util.h"
+#include "zarrfs/cf/places.h"
+#include "zarrfs/cf/times.h"
+#include "zarrfs/cf/translate.h"
 #include "zarrfs/view/classic/classic.h"
 #include "zarrfs/view/hdf5/netcdf4.h"
 #include "zarrfs/view/zarr/folder.h"
@@ -11,19 +15,57 @@ const ZfOffer zf_offers[ZF_OFFER_COUNT] = {
 	{ "series.zarr", ZF_ZARR, ZF_SERIES },
 };
 
-ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options)
+static bool survey_values(const ZfSource *source, ZfSurvey *survey, const ZfValues *values,
+                          GError **error)
 {
-	ZfSource *source = g_new(ZfSource, 1);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset),
+	                     needed = g_ptr_array_new();
 
-	*source = (ZfSource){ subset, *options, zf_axes_new(subset),
-		              zf_roles_new(subset, options->time_dimension) };
-	source->model = zf_model_new(subset, source->roles, &source->options);
-	return source;
+	ZF_EACH (ZfArray, array, arrays)
+		if (zf_needs_survey(array, g_hash_table_lookup(source->roles, array),
+		                    &source->options.cf))
+			g_ptr_array_add(needed, array);
+	return zf_survey_read(survey, needed, values, error);
+}
+
+static bool check_time_unit(const ZfSource *source, const ZfValues *values, GError **error)
+{
+	ZF_EACH (ZfScope, scope, source->model->scopes)
+		ZF_EACH (ZfVariable, variable, scope->variables)
+			if (!zf_check_time_unit(variable, &source->options.cf, values, error))
+				return false;
+	return true;
+}
+
+ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options, const ZfFindings *findings,
+                        bool is_for_netcdf, const ZfValues *values, GError **error)
+{
+	g_autoptr(ZfSource) source = g_new(ZfSource, 1);
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free),
+	                     warnings = g_ptr_array_new_with_free_func(g_free);
+
+	*source = (ZfSource){ .dataset = subset, .options = *options };
+	source->options.cf.as_stored |= !is_for_netcdf;
+	if (!options->cf.as_stored)
+		zf_places_follow_cuts(subset, findings->rasters);
+	if (source->options.cf.as_stored)
+		zf_places_remove_computed(subset);
+	else
+		zf_places_add_cf(subset, findings->rasters, notes, warnings);
+	source->axes = zf_axes_new(subset);
+	source->roles = zf_roles_new(subset, options->time_dimension);
+	if (!survey_values(source, findings->survey, values, error))
+		return NULL;
+	source->model = zf_model_new(subset, source->roles, &source->options.cf, findings->survey);
+	g_ptr_array_extend_and_steal(source->model->notes, g_steal_pointer(&notes));
+	g_ptr_array_extend_and_steal(source->model->warnings, g_steal_pointer(&warnings));
+	return !is_for_netcdf || check_time_unit(source, values, error) ? g_steal_pointer(&source)
+	                                                                : NULL;
 }
 
 void zf_source_free(ZfSource *source)
 {
-	zf_model_free(source->model);
+	g_clear_pointer(&source->model, zf_model_free);
 	g_hash_table_destroy(source->roles);
 	zf_axes_free(source->axes);
 	zf_dataset_free(source->dataset);

@@ -17,15 +17,17 @@ ZfBuilt *zf_tree_view(ZfTree *tree, ZfPlace *place, uint64_t inode, bool may_blo
 		return shelved;
 
 	const ZfOffer *offer = zf_place_offer(place, zf_inode_slot(inode));
-	ZfSource *source = zf_place_source(place, zf_inode_entry(inode), &tree->values, NULL);
-	ZfView *view = zf_source_build(source, offer, &tree->values, tree->pins, error);
+	ZfSource *source = zf_place_source(place, zf_inode_entry(inode), offer->format != ZF_ZARR,
+	                                   &tree->values, error);
+	ZfView *view =
+	        source ? zf_source_build(source, offer, &tree->values, tree->pins, error) : NULL;
 
 	if (view && zf_place_note_view(place, inode, source, view, error))
 		return zf_shelf_add(tree->shelf,
 		                    &(ZfBuilt){ inode, source, view, place->parent != NULL });
 	if (view)
 		view->kind->free(view);
-	zf_source_free(source);
+	g_clear_pointer(&source, zf_source_free);
 	g_prefix_error(error, "%s%s: ", place->parent ? place->options.folder : "",
 	               offer->name ? offer->name : "");
 	return NULL;
@@ -53,7 +55,7 @@ static ZfPlace *make_place(ZfTree *tree, ZfPlace *parent, const ZfKeyword *keywo
 	                : NULL;
 	g_autoptr(ZfSource) source =
 	        place && place->options.shapes.chunks != parent->options.shapes.chunks
-	                ? zf_place_source(place, 0, &tree->values, NULL)
+	                ? zf_place_source(place, 0, false, &tree->values, NULL)
 	                : NULL;
 
 	if (!place || (source && !check_shapes(source, error)))
@@ -124,12 +126,12 @@ static bool read_generation(ZfTree *tree, ZfPlace *top, GError **error)
 	                        !options->no_consolidated, &options->view, error))
 		return false;
 
-	g_autoptr(ZfSource) source = zf_place_source(top, 0, &tree->values, error);
+	g_autoptr(ZfSource) source = zf_place_source(top, 0, true, &tree->values, error);
 
-	return source && check_shapes(source, error) &&
-	       zf_generation_describe(top->generation, source, tree->engine, tree->services.log,
-	                              error) &&
-	       (!options->view.classic || build(tree, top, ZF_FIRST_VIEW_SLOT, true, error)) &&
+	if (!source || !check_shapes(source, error))
+		return false;
+	zf_generation_describe(top->generation, source, tree->services.log);
+	return (!options->view.classic || build(tree, top, ZF_FIRST_VIEW_SLOT, true, error)) &&
 	       (!options->expected || check_fingerprint(tree, top, error));
 }
 
@@ -167,7 +169,7 @@ ZfTree *zf_tree_open(const ZfServices *services, const ZfTreeOptions *options, G
 
 ZfSource *zf_tree_source(ZfTree *tree)
 {
-	return zf_place_source(zf_atlas_hold(tree->atlas, 0), 0, &tree->values, NULL);
+	return zf_place_source(zf_atlas_hold(tree->atlas, 0), 0, false, &tree->values, NULL);
 }
 
 void zf_tree_sweep(ZfTree *tree)

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/view/meaning.h"
+#include "zarrfs/cf/marks.h"
+#include "zarrfs/cf/translate.h"
 
 typedef struct {
 	uint64_t shown, stored;
@@ -12,7 +13,8 @@ typedef struct {
 typedef struct {
 	ZfModel *model;
 	GHashTable *roles;
-	const ZfViewOptions *options;
+	const ZfCfOptions *options;
+	ZfSurvey *survey;
 	int32_t dimension_count;
 } Builder;
 
@@ -193,10 +195,13 @@ static void add_variable(Builder *builder, ZfScope *scope, const ZfGroup *group,
 	        warnings = { builder->model->warnings, label };
 	ZfVariable *variable = g_new(ZfVariable, 1);
 
-	*variable = (ZfVariable){ zf_names_get(scope->names, array->name), array,
+	*variable = (ZfVariable){ zf_names_get(scope->names, array->name),
+		                  array,
 		                  g_hash_table_lookup(builder->roles, array),
-		                  .attributes = zf_attributes_new(&array->node, &notes) };
-	if (!zf_give_meaning(variable, builder->options, &notes, &warnings)) {
+		                  .attributes = zf_attributes_new(&array->node, &notes),
+		                  .notes = notes,
+		                  .warnings = warnings };
+	if (!zf_translate(variable, builder->options, builder->survey)) {
 		free_variable(variable);
 		return;
 	}
@@ -252,10 +257,11 @@ static ZfScope *add_scope(Builder *builder, const ZfScope *parent, const ZfGroup
 	return scope;
 }
 
-ZfModel *zf_model_new(const ZfDataset *dataset, GHashTable *roles, const ZfViewOptions *options)
+ZfModel *zf_model_new(const ZfDataset *dataset, GHashTable *roles, const ZfCfOptions *options,
+                      ZfSurvey *survey)
 {
 	ZfModel *model = g_new(ZfModel, 1);
-	Builder builder = { model, roles, options };
+	Builder builder = { model, roles, options, survey };
 
 	model->scopes = g_ptr_array_new_with_free_func(free_scope);
 	model->by_array = g_hash_table_new(NULL, NULL);

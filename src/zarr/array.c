@@ -98,6 +98,14 @@ static bool check_format(const ZfNode *node, GError **error)
 	               stated, node->format);
 }
 
+/* LINDI leaves a large array in its HDF5 file, and writes no chunks for it. */
+static bool check_has_chunks(const ZfNode *node, GError **error)
+{
+	return !zf_json_get(node->attributes, "_EXTERNAL_ARRAY_LINK") ||
+	       zf_fail(error, UNSUPPORTED,
+	               "its values are kept in another file (_EXTERNAL_ARRAY_LINK)");
+}
+
 ZfArray *zf_array_new(const char *path, const char *name, const ZfNode *node, GError **error)
 {
 	g_autoptr(ZfArray) array = g_new0(ZfArray, 1);
@@ -105,7 +113,7 @@ ZfArray *zf_array_new(const char *path, const char *name, const ZfNode *node, GE
 	array->path = g_strdup(path);
 	array->name = g_strdup(name);
 	array->node = *node;
-	if (!check_format(node, error) ||
+	if (!check_format(node, error) || !check_has_chunks(node, error) ||
 	    !zf_json_get_shape(node->metadata, "shape", &array->rank, array->shape, error) ||
 	    !(node->format == 2 ? zf_array_parse_v2 : zf_array_parse_v3)(array, error) ||
 	    !measure(array, error))

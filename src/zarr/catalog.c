@@ -5,6 +5,7 @@
 
 #define MAX_DOCUMENT_SIZE (256 * ZF_MIB)
 #define BATCH 4096 /* documents in flight */
+#define KEPT_ELSEWHERE "the chunks are kept in other files, and such references are not supported"
 
 /* In the order of preference, where a root has several. */
 static const char *const root_documents[] = { "zarr.json", ".zarray", ".zmetadata", ".zgroup" };
@@ -29,6 +30,8 @@ static bool file_document(ZfCatalog *catalog, const char *key, const cJSON *docu
 	g_autofree char *path = g_strndup(key, name - key);
 	const char *node_type = zf_json_get_string(document, "node_type");
 
+	if (zf_is(name, ".zchunkstore"))
+		return zf_fail(error, UNSUPPORTED, "%s: " KEPT_ELSEWHERE, key);
 	if (zf_is(name, ".zattrs")) {
 		if (!cJSON_IsObject(document) && (document->child || document->valuestring))
 			return zf_fail(error, INVALID, "%s: the attributes are not a JSON object",
@@ -180,6 +183,17 @@ static bool explore(ZfCatalog *catalog, ZfStore *store, GError **error)
 	return true;
 }
 
+/* Chunks that are looked for in the wrong place would read as fill. */
+static bool check_listed(const char *name, const cJSON *document, GError **error)
+{
+	const char *slash = strrchr(name, '/');
+
+	if (zf_json_is_repaired(document) && strstr(name, "\uFFFD"))
+		return zf_fail(error, INVALID, "the path \"%s\" is not UTF-8", name);
+	return cJSON_IsObject(document) || !slash || !g_ascii_isdigit(slash[1]) ||
+	       zf_fail(error, UNSUPPORTED, "%s: " KEPT_ELSEWHERE, name);
+}
+
 /* v2 lists documents by key. v3 lists them by path, and a listed group may list more. */
 static bool file_consolidated(ZfCatalog *catalog, const char *folder, const cJSON *holder,
                               GError **error)
@@ -196,7 +210,8 @@ static bool file_consolidated(ZfCatalog *catalog, const char *folder, const cJSO
 		g_autofree char *key = catalog->format == 2 ? g_strdup(name)
 		                                            : g_strconcat(path, "zarr.json", NULL);
 
-		if (!file_document(catalog, key, document, error) ||
+		if (!check_listed(name, document, error) ||
+		    !file_document(catalog, key, document, error) ||
 		    (catalog->format == 3 && nested &&
 		     !file_consolidated(catalog, path, nested, error)))
 			return false;
@@ -266,6 +281,9 @@ static bool read_from_root(ZfCatalog *catalog, ZfStore *store, const char *key, 
 	const cJSON *consolidated = zf_json_get(root, "consolidated_metadata");
 	g_autoptr(GPtrArray) attributes = g_ptr_array_new();
 
+	if (zf_is(key, ".zmetadata") && zf_json_get(root, "record_size"))
+		return zf_fail(error, UNSUPPORTED,
+		               "this is a Kerchunk reference set in Parquet: " KEPT_ELSEWHERE);
 	if (zf_is(key, ".zmetadata"))
 		return file_consolidated(catalog, "", root, error);
 	if (!zf_json_get(root, "zarr_format"))

@@ -125,12 +125,16 @@ static int compare_names(const void *a, const void *b)
 	return zf_compare_strings(*(void *const *)a, *(void *const *)b);
 }
 
+void zf_group_sort(ZfGroup *group)
+{
+	g_ptr_array_sort(group->arrays, compare_names);
+	g_ptr_array_sort(group->groups, compare_names);
+}
+
 void zf_dataset_sort(ZfDataset *dataset)
 {
-	ZF_EACH (ZfGroup, group, dataset->groups) {
-		g_ptr_array_sort(group->arrays, compare_names);
-		g_ptr_array_sort(group->groups, compare_names);
-	}
+	ZF_EACH (ZfGroup, group, dataset->groups)
+		zf_group_sort(group);
 }
 
 static ZfDataset *new_empty(ZfCatalog *catalog, bool is_subset, GPtrArray *omissions)
@@ -271,10 +275,11 @@ cJSON *zf_group_own_attributes(ZfGroup *group)
 
 const ZfArray *zf_group_find_axis(const ZfGroup *group, const ZfArray *array, size_t d)
 {
-	const ZfArray *axis =
-	        array->dimensions[d] ? zf_group_find_in_scope(group, array->dimensions[d]) : NULL;
+	g_autofree char *name = zf_array_dimension(array, d);
+	const ZfArray *axis = zf_group_find_in_scope(group, name);
 
-	return axis && zf_array_is_axis(axis) && axis->shape[0] == array->shape[d] &&
+	return axis && (array->dimensions[d] || axis->ramp.is_computed) && zf_array_is_axis(axis) &&
+	                       axis->shape[0] == array->shape[d] &&
 	                       zf_array_stored_length(axis, 0) == zf_array_stored_length(array, d)
 	               ? axis
 	               : NULL;

@@ -90,13 +90,21 @@ ZfNumber zf_number_load(ZfType type, const void *element)
 	                        : zf_half_to_float(word.bits);
 }
 
+ZfNumber zf_type_most(ZfType type)
+{
+	if (type.kind == ZF_FLOAT)
+		return INFINITY;
+	return UINT64_MAX >> (64 - 8 * type.size + (type.kind != ZF_UINT));
+}
+
+ZfNumber zf_type_least(ZfType type)
+{
+	return type.kind == ZF_UINT ? 0 : -zf_type_most(type) - 1;
+}
+
 static bool integer_to_bits(ZfType type, ZfNumber number, uint64_t *bits)
 {
-	bool is_signed = type.kind != ZF_UINT;
-	uint64_t highest = UINT64_MAX >> (64 - 8 * type.size + is_signed);
-	ZfNumber lowest = is_signed ? -(ZfNumber)highest - 1 : 0;
-
-	if (!(number > lowest - 1 && number < (ZfNumber)highest + 1))
+	if (!(number > zf_type_least(type) - 1 && number < zf_type_most(type) + 1))
 		return false;
 	*bits = number < 0 ? (uint64_t)(int64_t)number : (uint64_t)number;
 	return true;

@@ -48,17 +48,19 @@ void zf_part_cut(ZfArray *part, size_t d, ZfCut cut)
 		drop_dimension(part, d);
 }
 
+cJSON *zf_part_own_attributes(ZfArray *part)
+{
+	const cJSON *stored = part->stored->node.attributes;
+
+	if (!owns_attributes(part))
+		part->node.attributes = cJSON_IsObject(stored) ? cJSON_Duplicate(stored, true)
+		                                               : cJSON_CreateObject();
+	return (cJSON *)part->node.attributes;
+}
+
 void zf_part_set_attribute(ZfArray *part, const char *name, const char *text)
 {
-	cJSON *attributes = (cJSON *)part->node.attributes;
-
-	if (!text && !zf_array_attribute(part, name))
-		return;
-	if (!owns_attributes(part))
-		attributes = cJSON_IsObject(attributes) ? cJSON_Duplicate(attributes, true)
-		                                        : cJSON_CreateObject();
-	cJSON_DeleteItemFromObjectCaseSensitive(attributes, name);
-	if (text)
-		cJSON_AddStringToObject(attributes, name, text);
-	part->node.attributes = attributes;
+	if (text || zf_array_attribute(part, name))
+		zf_json_set(zf_part_own_attributes(part), name,
+		            text ? cJSON_CreateString(text) : NULL);
 }

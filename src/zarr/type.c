@@ -195,6 +195,11 @@ bool zf_type_is_integer(ZfType type)
 	return type.kind == ZF_INT || type.kind == ZF_UINT;
 }
 
+bool zf_type_is_wide_integer(ZfType type)
+{
+	return zf_type_is_integer(type) && type.size == 8;
+}
+
 bool zf_type_is_number(ZfType type)
 {
 	return zf_type_is_integer(type) || type.kind == ZF_FLOAT;

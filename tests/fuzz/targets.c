@@ -5,9 +5,7 @@
 #include "zarrfs/plan/split.h"
 #include "zarrfs/store/address.h"
 #include "zarrfs/store/listing.h"
-#include "zarrfs/view/classic/classic.h"
-#include "zarrfs/view/hdf5/netcdf4.h"
-#include "zarrfs/view/zarr/folder.h"
+#include "zarrfs/tree/source.h"
 
 #define MOST_DECODED (256 * ZF_KIB)
 
@@ -42,41 +40,47 @@ static void read_both_ends(ZfView *view)
 		view->kind->free(view);
 }
 
-static void build_views(const ZfDataset *dataset, size_t variety)
-{
-	g_auto(ZfOptions) options = zf_default_options();
-	ZfViewOptions *view = &options.tree.view;
-
-	view->zarr_format = 2 + (int)(variety % 2);
-	view->time_unit = g_strdup("hours");
-
-	g_autoptr(GHashTable) roles = zf_roles_new(dataset, NULL);
-	ZfPins *pins = zf_pins_new();
-	ZfModel *model = zf_model_new(dataset, roles, view);
-	g_autoptr(ZfSchema) schema = zf_schema_new(model, view, &(ZfValues){ load_nothing }, NULL);
-
-	read_both_ends(zf_netcdf4_new(model, variety % 3, view, NULL));
-	read_both_ends(zf_zarr_view_new(dataset, roles, pins, variety % 3, view, NULL));
-	zf_pins_free(pins);
-	read_both_ends(schema ? zf_classic_new(schema, NULL) : NULL);
-	zf_model_free(model);
-}
-
 static void *load_pattern(void *context, const ZfArray *array, const ZfEncoding *encoding,
                           GError **error)
 {
-	if (array->shape[0] > 1000 || array->type.size > 1000)
+	if (array->rank != 1 || array->shape[0] > 1000 || array->type.size > 1000)
 		return load_nothing(context, array, encoding, error);
 
-	char *values = g_malloc0(array->shape[0] * array->type.size + 1);
+	char *values = g_malloc0(array->shape[0] * MAX(array->type.size, encoding->to.size) + 1);
 
 	for (uint64_t i = 0; i < array->shape[0] && zf_type_is_number(array->type); i++)
 		zf_number_store(array->type, i * i, values + i * array->type.size);
 	return values;
 }
 
+static void prefetch_nothing(void *context, const ZfArray *array)
+{
+}
+
+/* Takes the subset. */
+static void build_view(ZfDataset *subset, const ZfFindings *findings, const ZfValues *values,
+                       size_t variety)
+{
+	g_auto(ZfOptions) options = zf_default_options();
+	ZfViewOptions *view = &options.tree.view;
+	const ZfOffer *offer = &zf_offers[variety % ZF_OFFER_COUNT];
+
+	view->zarr_format = 2 + (int)(variety % 2);
+	view->cf.time_unit = variety % 3 ? NULL : g_strdup("hours");
+	view->cf.as_stored = variety % 5 == 0;
+
+	g_autoptr(ZfSource) source =
+	        zf_source_new(subset, view, findings, offer->format != ZF_ZARR, values, NULL);
+	ZfPins *pins = zf_pins_new();
+
+	if (source)
+		read_both_ends(zf_source_build(source, offer, values, pins, NULL));
+	zf_pins_free(pins);
+}
+
 /* Whatever of these the document has, as text beside its arrays. */
-static void select_and_split(const ZfDataset *dataset, const cJSON *document, size_t variety)
+static void select_and_split(const ZfDataset *dataset, const ZfFindings *findings,
+                             const cJSON *document, size_t variety)
 {
 	static const struct {
 		const char *key;
@@ -85,7 +89,7 @@ static void select_and_split(const ZfDataset *dataset, const cJSON *document, si
 		        { "vars", zf_parse_vars },
 		        { "isel", zf_parse_isel },
 		        { "sel", zf_parse_sel } };
-	const ZfValues values = { load_pattern };
+	const ZfValues values = { .load = load_pattern, .prefetch = prefetch_nothing };
 	const char *text;
 	g_autoptr(GArray) found = g_array_new(false, false, sizeof(ZfCut));
 	ZfSelection selection = { 0 };
@@ -111,7 +115,8 @@ static void select_and_split(const ZfDataset *dataset, const cJSON *document, si
 		g_assert(zf_split_find(split, name, &piece) && piece == variety % split->count);
 		zf_split_apply(split, piece, subset);
 	}
-	build_views(ok ? subset : dataset, variety);
+	build_view(ok ? g_steal_pointer(&subset) : zf_subset_new(dataset, &selection, NULL),
+	           findings, &values, variety);
 }
 
 /* An object that maps paths to array documents. */
@@ -135,7 +140,12 @@ static void fuzz_metadata(const char *data, size_t size)
 		for (size_t i = group->arrays->len; i-- > 0;)
 			if (((ZfArray *)group->arrays->pdata[i])->type.kind == ZF_STRING)
 				zf_dataset_omit(dataset, group, group->arrays->pdata[i], unloaded);
-	select_and_split(dataset, documents, size);
+
+	ZfFindings findings = { .rasters = zf_rasters_find(dataset), .survey = zf_survey_new() };
+
+	select_and_split(dataset, &findings, documents, size);
+	zf_survey_free(findings.survey);
+	zf_rasters_free(findings.rasters);
 }
 
 /* An array document, a line break, and one object of that array: a chunk, or a whole shard. */

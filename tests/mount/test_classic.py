@@ -74,13 +74,14 @@ def test_small_reads_cost_one_request_a_chunk_and_overlap(v2, served, server):
 
 
 def test_a_passing_failure_does_not_decide_the_format(v2, served, server):
-    mounted = served(v2.array("x", np.arange(5), dims="x"), "--timeout", "100ms")
+    mounted = served(v2.array("run", np.arange(5), dims="run"), "--timeout", "100ms")
     server.script(faults=[{"action": "status"}])
     with pytest.raises(OSError, match="Input/output"):
         version(mounted)
 
 
 def test_a_type_does_not_change_where_its_meaning_would(v2, v3, mount):
-    assert version(mount(v2.array("a", noise(5, "u1"), attributes={"_Unsigned": "false"}))) == 5
-    mounted = mount(v3.array("x", np.array([-(2**31) + 1]), dims="x"))
-    assert read(mounted / "classic.nc", "x").dtype == "f8"
+    v2.array("a", noise(5, "u1"), attributes={"_Unsigned": "false"})
+    assert version(mount(v2, "--as-stored")) == 5
+    mounted = mount(v3.array("run", np.array([-(2**31) + 1]), dims="run"))
+    assert read(mounted / "classic.nc", "run").dtype == "f8"

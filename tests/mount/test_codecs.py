@@ -2,6 +2,7 @@
 
 import gzip
 import lzma
+import re
 import struct
 
 import numcodecs
@@ -128,9 +129,16 @@ def test_a_v3_key_encoding(v3, mount, name, separator, shape):
 def test_nested_v2_keys_are_found_whether_stated_or_not(v2, served, stated):
     values = noise(SHAPE)
     values[:4] = 0
-    v2.array("a", values, CHUNKS, dimension_separator="/", absent=lambda cell: not cell.any())
+    v2.array(
+        "a",
+        values,
+        CHUNKS,
+        fill_value=0,
+        dimension_separator="/",
+        absent=lambda cell: not cell.any(),
+    )
     if not stated:
-        v2.array("a", (SHAPE, "f4"), CHUNKS)
+        v2.array("a", (SHAPE, "f4"), CHUNKS, fill_value=0)
     check(served(v2), values)
 
 
@@ -185,5 +193,5 @@ def test_what_cannot_be_shown_is_left_out_and_the_rest_mounts(v3, mount):
     mounted = mount(v3.array("a", values))
     check(mounted, values)
     for text in [mounted.notes(), mounted.log()]:
-        causes = dict(line.split("bad ")[1].split(": left out: ") for line in text.splitlines())
+        causes = dict(re.findall("bad (.*?): left out: (.*)", text))
         assert {word for word, cause in causes.items() if word in cause} == set(faults)

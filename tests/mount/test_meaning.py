@@ -54,7 +54,8 @@ def test_the_mask_follows_the_convention_of_the_format(
     store = request.getfixturevalue(format).array("a", VALUES, **{"dims": "x"} | array)
     mounted = mount(store, *options)
     for view in ["data.nc", "classic.nc"]:
-        assert typed(mounted, view=view).get("_FillValue") == (
+        assert_same(attributes(mounted / view, "a")["_FillValue"], np.float32(mask or np.nan))
+        assert typed(mounted, view=f"as-stored/yes/{view}").get("_FillValue") == (
             mask and ("f4", float(np.float32(mask)))
         )
 
@@ -74,12 +75,13 @@ def test_zarr_format_translates_the_mask(store, mount, dtype, masked, format):
     assert shown.a.isnull().values.tolist() == [False, masked, False]
 
 
-def test_attributes_that_must_match_the_variable_do(v2, mount):
+def test_attributes_that_must_match_the_variable_do_even_as_stored(v2, mount):
     stated = {"missing_value": -9.0, "valid_range": [0, 9], "flag_masks": [1, 2], "valid_max": 0.5}
     packing = {"scale_factor": 1, "add_offset": "2.5"}
     v2.array("a", noise(3, "i2"), attributes=stated | packing).array("b", VALUES, attributes=stated)
     mounted = mount(
-        v2.array("c", noise(3, "i1"), attributes={"_Unsigned": "true", "_FillValue": 255})
+        v2.array("c", noise(3, "i1"), attributes={"_Unsigned": "true", "_FillValue": 255}),
+        "--as-stored",
     )
     assert typed(mounted) == {
         "missing_value": ("i2", -9),
@@ -125,7 +127,8 @@ def large_attributes(v2, mount):
 def test_very_large_attributes(large_attributes):
     large, mounted = large_attributes
     for owner in [None, "a"]:
-        assert {key: value for key, (_, value) in typed(mounted, owner).items()} == large
+        shown = typed(mounted, owner)
+        assert {key: shown[key][1] for key in large} == large
     with h5netcdf.File(mounted / "data.nc") as file:
         assert file["a"].attrs["numbers"].tolist() == large["numbers"]
     assert attributes(mounted / "classic.nc")["text"] == large["text"]
@@ -154,7 +157,14 @@ def test_only_illegal_names_change_and_references_follow(v2, mount, tmp_path):
             ["a", *names.values()], ("_lat_2",)
         )
         shown = attributes(tmp_path / "copy.nc", "a")
-        assert [key[:6] for key in shown] == ["a_b", "NAME_", "CLASS_", "nnnnnn", "coordi"]
+        assert [key[:6] for key in shown] == [
+            "a_b",
+            "NAME_",
+            "CLASS_",
+            "nnnnnn",
+            "coordi",
+            "_FillV",
+        ]
         assert shown["coordinates"] == "_lat _lat_2"
     assert '-lat: is called "_lat_2" in netCDF' in mounted.notes()
 
@@ -202,6 +212,7 @@ def test_nczarr_annotations_give_names_types_and_scalars(v2, mount):
         "gain": "f4",
         "scale_factor": "f4",
         "n": "i2",
+        "_FillValue": "f4",
     }
     for view in NETCDF:
         assert [dimensions(mounted / view)[name] for name in "bc"] == [("x",), ()]
@@ -237,18 +248,19 @@ def test_nan_fill_lets_nco_skip_nan(v2, mount, tmp_path, fill):
     assert np.isnan(read(mounted / "data.zarr", "a")[1])
 
 
-def test_time_unit_lets_cdo_read_nanoseconds_or_is_refused(v2, mount, tmp_path):
+@pytest.mark.parametrize("options", [[], ["--as-stored"]])
+def test_time_unit_lets_cdo_read_nanoseconds_or_is_refused(v2, mount, tmp_path, options):
     times = (np.array([0, 90]) + 1_600_000_020) * 10**9
     about = {"units": "nanoseconds since 1970-01-01", "bounds": "edges"}
     v2.array("time", times, dims="time", attributes=about).array("a", noise((2, 3)), dims="time x")
     v2.array("edges", np.stack([times, times + 10**9], 1), dims="time side")
-    assert "--time-unit seconds" in mount(v2).log()
-    mounted = mount(v2, "--time-unit", "s")
+    assert "--time-unit seconds" in mount(v2, "--as-stored").log()
+    mounted = mount(v2, "--time-unit", "s", *options)
     for view in NETCDF:
         stamps = run("cdo", "-s", "showtimestamp", mounted / view).split()
         assert stamps == ["2020-09-13T12:27:00", "2020-09-13T12:28:30"]
     assert_same(read(mounted / NETCDF4[0], "edges")[:, 1], times // 10**9 + 1)
-    refused = zarrfs(v2, tmp_path, "--time-unit", "minutes")
+    refused = zarrfs(v2, tmp_path, "--time-unit", "minutes", *options)
     assert (refused.returncode, "cannot be shown exactly" in refused.stderr) == (1, True)
 
 
@@ -256,7 +268,9 @@ def test_time_unit_lets_cdo_read_nanoseconds_or_is_refused(v2, mount, tmp_path):
 def test_time_unit_keeps_a_missing_time_missing(v3, mount, gap, about):
     about = about | {"units": "milliseconds since 2000-01-01", "add_offset": 0}
     v3.array("time", np.array([3000, gap]), dims="time", attributes=about)
-    assert read(mount(v3, "--time-unit", "seconds") / "data.nc", "time").tolist() == [3, gap]
+    mounted = mount(v3, "--time-unit", "seconds")
+    assert_same(read(mounted / "data.nc", "time"), [3, np.nan])
+    assert read(mounted / "as-stored/yes/data.nc", "time").tolist() == [3, gap]
 
 
 def test_time_unit_is_refused_for_a_time_with_an_offset(v3, tmp_path):

@@ -180,7 +180,7 @@ def test_a_stalled_request_gets_a_hedge(tiled, served, server):
 @pytest.mark.parametrize(("options", "misses"), [([], 0), (["--no-prefetch"], 3)])
 def test_the_coordinates_are_loaded_together(stepped, served, server, options, misses):
     for name, length in zip(["time", "y", "x"], STEPS.shape, strict=True):
-        stepped.array(name, np.arange(length), dims=name)
+        stepped.array(name, np.arange(length, dtype="i4"), dims=name)
     mounted = served(stepped.consolidate(), *options)
     for name in ["time", "y", "x"]:
         assert read(mounted / "maps.nc", name)[7] == 7

@@ -326,23 +326,26 @@ def test_a_fill_value_is_a_missing_label(store, mount):
     assert "a missing value at index 2" in zarrfs("info", store, "--sel", "x=10..").stderr
 
 
-def test_a_cut_raster_loses_the_transform_that_would_misplace_it(v2, mount):
+def test_as_stored_a_cut_raster_loses_the_transform_that_would_misplace_it(v2, mount):
     v2.array("crs", noise(()), dims=[], attributes={"GeoTransform": "0 1 0 0 0 -1"})
     v2.array("t", np.arange(2), dims="t", attributes={"bounds": "edges"})
     v2.array("edges", noise((2, 2)), dims="t side", attributes={"coordinates": "crs"})
     mounted = mount(
-        v2.array("a", noise((2, 4, 4)), dims="t y x", attributes={"grid_mapping": "crs"})
+        v2.array("a", noise((2, 4, 4)), dims="t y x", attributes={"grid_mapping": "crs"}),
+        "--as-stored",
     )
     for path, is_kept in [("isel/t=1,x=0..2", True), ("isel/x=1..2", False), ("isel/y=0", False)]:
         assert ("GeoTransform" in attributes(mounted / f"{path}/data.nc", "crs")) == is_kept
 
 
-def test_transforms_go_wherever_they_are_and_whatever_the_order_of_the_axes(v2, mount):
+def test_as_stored_transforms_go_wherever_they_are_and_whatever_the_order_of_the_axes(v2, mount):
     affine = [1, 0, 0, 0, -1, 0]
     v2.group("geo").array("geo/crs", noise(()), dims=[], attributes={"GeoTransform": "0 1 0"})
     v2.group("g", {"spatial:transform": affine, "transform": "log"})
     about = {"grid_mapping": "../geo/crs", "transform": affine}
-    mounted = mount(v2.array("g/a", noise((4, 4, 3)), dims="y x band", attributes=about))
+    mounted = mount(
+        v2.array("g/a", noise((4, 4, 3)), dims="y x band", attributes=about), "--as-stored"
+    )
     for path, is_kept in [("isel/y=1..", False), ("isel/y=..2", True)]:
         with netCDF4.Dataset(mounted / f"{path}/group/g/data.nc") as file:
             assert ("GeoTransform" in file["crs"].ncattrs()) == is_kept
@@ -358,7 +361,7 @@ def test_paths_in_attributes_still_lead_there_from_a_group(v2, mount):
     about = {"coordinates": "/geo/lat /g/inner/height /geo/a", "grid_mapping": "../crs: /geo/lat"}
     for name in ["geo/lat", "geo/a", "g/inner/height"]:
         v2.array(name, np.arange(3), dims="x")
-    path = mount(v2.array("g/a", noise(3), dims="x", attributes=about)) / "group/g/data.nc"
+    path = mount(v2.array("g/a", noise(3, "i2"), dims="x", attributes=about)) / "group/g/data.nc"
     assert (read(path, "lat").tolist(), attributes(path)) == ([0, 1, 2], {"coordinates": "lat"})
     assert attributes(path, "a") == {
         "coordinates": "lat /inner/height /../geo/a",  # whose name is taken

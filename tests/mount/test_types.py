@@ -26,7 +26,9 @@ def test_numbers_pass_through_to_their_limits(store, mount, dtype):
 def test_every_float16_widens_exactly(store, mount):
     values = np.arange(1 << 16, dtype="u2").view("f2")
     mounted = mount(store.array("a", values, [5000], "x", {"_FillValue": -9999}))
-    assert_everywhere(mounted, store, "a", values)
+    for view in NETCDF:
+        assert_same(read(mounted / view, "a"), np.where(np.isnan(values), -10000, values))
+        assert_same(read(mounted / f"as-stored/yes/{view}", "a"), values)
     assert attributes(mounted / "data.nc", "a")["_FillValue"] == np.float16(-9999) == -10000
 
 
@@ -64,7 +66,7 @@ def test_datetime64_becomes_cf_time(v2, mount, unit):
         word, epoch = shown["units"].split(" since ")
         symbol = {"nanoseconds": "ns", "milliseconds": "ms", "days": "D"}.get(word, word[0])
         numbers = read(mounted / view, "a")
-        assert numbers[-1] == shown["_FillValue"]
+        assert_same(numbers[-1], shown["_FillValue"])
         assert_same(
             np.datetime64(epoch) + numbers[:-1].astype("i8").astype(f"m8[{symbol}]"), values[:-1]
         )

@@ -43,6 +43,8 @@ requirements:
     - zfp
     - zlib
     - zstd
+  run:
+    - proj
 
 tests:
   - script: zarrfs --version

@@ -15,6 +15,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
 
 cJSON *zf_json_parse(const void *text, size_t size, GError **error);
 
+/* Whether the node's key, or any text in it, was not UTF-8 and has been made so. */
+bool zf_json_is_repaired(const cJSON *node);
+
 /* Compact text, to be freed with g_free(). */
 char *zf_json_print(const cJSON *node);
 
@@ -43,3 +46,7 @@ cJSON *zf_json_new_int(int64_t value);
 cJSON *zf_json_new_uint(uint64_t value);
 cJSON *zf_json_new_double(double value); /* reads back as the same floating-point number */
 cJSON *zf_json_new_uints(const uint64_t *values, size_t count);
+cJSON *zf_json_new_doubles(const double *values, size_t count);
+
+/* Takes `value`, which becomes the last member. NULL only removes the old one. */
+void zf_json_set(cJSON *object, const char *key, cJSON *value);

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "zarrfs/cf/role.h"
 #include "zarrfs/net/pace.h"
-#include "zarrfs/plan/role.h"
 #include "zarrfs/plan/tiling.h"
 
 /* Bytes a second through FUSE and into a reader, on one core. */

@@ -1,7 +1,7 @@
 /* The shapes of virtual chunks. docs/views.md gives the rules and their reasons. */
 #pragma once
 
-#include "zarrfs/plan/role.h"
+#include "zarrfs/cf/role.h"
 #include "zarrfs/plan/tiling.h"
 
 #define ZF_DEFAULT_CHUNK_SIZE (16 * ZF_MIB)
@@ -15,6 +15,11 @@ typedef struct {
 	double ratio;       /* --chunk-ratio, or 0 */
 	uint64_t chunk_size;
 } ZfShapeOptions;
+
+static inline bool zf_shapes_are_chosen(const ZfShapeOptions *options)
+{
+	return options->chunks || options->ratio > 0;
+}
 
 /* "time=2160,lat=20,lon=-1". Adds to `*chunks`, which may be NULL at first. */
 bool zf_parse_chunks(const char *text, GHashTable **chunks, GError **error);

@@ -6,10 +6,10 @@
 typedef struct {
 	char *dimension;
 	uint64_t length, count;
-	uint64_t steps; /* of a piece, or 0 if they go by date */
-	int fields;     /* of a date that tell pieces apart: 1 for years, up to 3 for days */
-	GArray *dated;  /* the pieces that go by date, earliest first */
-	bool cuts_strings;
+	uint64_t steps;   /* of a piece, or 0 if they go by date */
+	int fields;       /* of a date that tell pieces apart: 1 for years, up to 3 for days */
+	GArray *dated;    /* the pieces that go by date, earliest first */
+	bool sizes_vary;  /* among pieces of one length */
 	size_t footprint; /* in memory */
 } ZfSplit;
 

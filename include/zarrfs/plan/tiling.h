@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include "zarrfs/plan/encoding.h"
-#include "zarrfs/zarr/array.h"
+#include "zarrfs/cf/values.h"
 
 #define ZF_LARGEST_WHOLE_TILE (64 * ZF_MIB) /* libnetcdf reads anything larger in tiny pieces */
 
@@ -27,13 +26,6 @@ ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const 
 /* Tiles that lie end to end as the row-major array does; as small as `least_bytes` allows. */
 ZfTiling zf_tiling_contiguous(const ZfArray *array, const ZfEncoding *encoding,
                               uint64_t least_bytes);
-
-/* Blocks for the whole of an array, row-major and encoded, to be freed with g_free(). */
-typedef struct {
-	void *(*load)(void *context, const ZfArray *array, const ZfEncoding *encoding,
-	              GError **error);
-	void *context;
-} ZfValues;
 
 typedef struct {
 	const ZfTiling *tiling;

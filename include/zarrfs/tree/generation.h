@@ -6,6 +6,7 @@
 /* Starts as zeros. */
 typedef struct {
 	ZfDataset *stored;
+	ZfFindings findings;
 	char *notes; /* what was omitted, renamed or converted, a line each */
 } ZfGeneration;
 
@@ -16,12 +17,8 @@ typedef struct {
 bool zf_generation_read(ZfGeneration *generation, ZfStore *store, ZfEngine *engine,
                         bool use_consolidated, const ZfViewOptions *options, GError **error);
 
-/*
- * Checks what the mount shows of it, keeps the notes, and logs
- * what the user should be warned of.
- */
-bool zf_generation_describe(ZfGeneration *generation, const ZfSource *source, ZfEngine *engine,
-                            ZfLog *log, GError **error);
+/* Keeps the notes on what the mount shows of it, and logs what the user should be warned of. */
+void zf_generation_describe(ZfGeneration *generation, const ZfSource *source, ZfLog *log);
 
 /* Makes the engine forget the generation. False while chunks of it are still being loaded. */
 bool zf_generation_withdraw(ZfGeneration *generation, ZfEngine *engine);

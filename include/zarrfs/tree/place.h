@@ -39,7 +39,7 @@ typedef struct {
 	bool is_listed;
 } ZfKeyword;
 
-#define ZF_KEYWORD_COUNT 9
+#define ZF_KEYWORD_COUNT 17
 
 extern const ZfKeyword zf_keywords[ZF_KEYWORD_COUNT];
 
@@ -58,8 +58,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfPlace, zf_place_free)
 
 size_t zf_place_footprint(const ZfPlace *place);
 
-/* `piece` counts only for a split. Only the top's first call may block or fail. */
-ZfSource *zf_place_source(ZfPlace *place, uint64_t piece, const ZfValues *values, GError **error);
+/* `piece` counts only for a split. It may block or fail for netCDF, and in the top's first call. */
+ZfSource *zf_place_source(ZfPlace *place, uint64_t piece, bool is_for_netcdf,
+                          const ZfValues *values, GError **error);
 
 /* What a slot's view, or a split's piece, is built as. */
 const ZfOffer *zf_place_offer(const ZfPlace *place, size_t slot);

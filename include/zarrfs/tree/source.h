@@ -1,6 +1,7 @@
 /* A subset of the store, as the views take it and the commands describe it. Immutable. */
 #pragma once
 
+#include "zarrfs/cf/rasters.h"
 #include "zarrfs/tree/axes.h"
 #include "zarrfs/view/model.h"
 #include "zarrfs/view/zarr/pins.h"
@@ -15,8 +16,15 @@ typedef struct {
 	ZfModel *model;
 } ZfSource;
 
-/* Takes the subset. */
-ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options);
+/* What is known of the whole store, and holds for every subset of it. */
+typedef struct {
+	ZfRasters *rasters;
+	ZfSurvey *survey;
+} ZfFindings;
+
+/* Takes the subset. Only for netCDF is it translated, which may block for times, and so fail. */
+ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options, const ZfFindings *findings,
+                        bool is_for_netcdf, const ZfValues *values, GError **error);
 void zf_source_free(ZfSource *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSource, zf_source_free)
 

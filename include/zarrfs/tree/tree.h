@@ -41,7 +41,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfTree, zf_tree_free)
 bool zf_tree_refresh(ZfTree *tree, GError **error);
 void zf_tree_sweep(ZfTree *tree);
 
-/* What the mount shows at its root. Only for a tree that is never refreshed. */
+/* The stored arrays that the mount shows at its root. Only for a tree that is never refreshed. */
 ZfSource *zf_tree_source(ZfTree *tree);
 
 #define ZF_FINGERPRINT_LENGTH 32

@@ -4,16 +4,13 @@
  */
 #pragma once
 
-#include "zarrfs/view/attributes.h"
-#include "zarrfs/view/names.h"
+#include "zarrfs/cf/names.h"
+#include "zarrfs/cf/survey.h"
 #include "zarrfs/view/view.h"
 
-#define ZF_MAX_NETCDF_RANK (ZF_MAX_RANK + 1) /* fixed-length text adds a dimension */
-
-typedef struct ZfVariable ZfVariable;
 typedef struct ZfScope ZfScope;
 
-typedef struct {
+typedef struct ZfDimension {
 	const char *name;
 	char *source_name;
 	uint64_t length, stored_length; /* a cut can make two dimensions equally long */
@@ -22,17 +19,6 @@ typedef struct {
 	bool is_time;
 	bool is_inner; /* some variable has it other than first */
 } ZfDimension;
-
-struct ZfVariable {
-	const char *name;
-	const ZfArray *array;
-	const ZfRole *role;
-	ZfEncoding encoding;
-	ZfType type; /* a number, ZF_CHAR or ZF_STRING */
-	size_t rank;
-	const ZfDimension *dimensions[ZF_MAX_NETCDF_RANK];
-	GPtrArray *attributes;
-};
 
 /* A group. */
 struct ZfScope {
@@ -49,7 +35,9 @@ typedef struct {
 	GPtrArray *notes, *warnings;
 } ZfModel;
 
-ZfModel *zf_model_new(const ZfDataset *dataset, GHashTable *roles, const ZfViewOptions *options);
+/* The survey has read the times that need it. */
+ZfModel *zf_model_new(const ZfDataset *dataset, GHashTable *roles, const ZfCfOptions *options,
+                      ZfSurvey *survey);
 void zf_model_free(ZfModel *model);
 
 /* Whether the variable's last dimension counts the characters of fixed-length text. */

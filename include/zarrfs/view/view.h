@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "zarrfs/cf/variable.h"
 #include "zarrfs/plan/selection.h"
 #include "zarrfs/plan/shape.h"
 #include "zarrfs/plan/tiling.h"
@@ -17,12 +18,10 @@ typedef struct {
 	ZfSelection selection;
 	ZfShapeOptions shapes;
 	char *time_dimension;
-	char *unlimited;   /* a dimension's name, "none" or NULL */
-	int classic;       /* 2, 5, or 0 for whichever fits */
-	int zarr_format;   /* 2, 3, or 0 for the source's */
-	double nan_fill;   /* NaN to leave NaN alone */
-	char *time_unit;   /* or NULL */
-	bool fill_is_data; /* a v2 fill_value does not mean "missing" */
+	char *unlimited; /* a dimension's name, "none" or NULL */
+	int classic;     /* 2, 5, or 0 for whichever fits */
+	int zarr_format; /* 2, 3, or 0 for the source's */
+	ZfCfOptions cf;
 } ZfViewOptions;
 
 /* How a file is read, which decides whether the page cache helps or only adds a copy. */

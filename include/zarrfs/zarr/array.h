@@ -13,6 +13,12 @@ typedef struct {
 	const cJSON *attributes; /* may be NULL */
 } ZfNode;
 
+/* See ramp.h. */
+typedef struct {
+	bool is_computed;
+	double start, step;
+} ZfRamp;
+
 typedef struct ZfArray {
 	char *name;
 	char *path; /* empty, or ending with a slash */
@@ -37,6 +43,7 @@ typedef struct ZfArray {
 	bool is_padded_scalar;     /* NCZarr stores a scalar with a shape of [1] */
 
 	ZfText *strings; /* every stored value of a ZF_STRING array, loaded at mount */
+	ZfRamp ramp;
 
 	/* What it shows of the array in the store, which is itself unless it is a part (part.h). */
 	const struct ZfArray *stored;

@@ -27,6 +27,7 @@ ZfDataset *zf_dataset_new(ZfCatalog *catalog);
 ZfDataset *zf_dataset_new_subset(const ZfDataset *of);
 ZfGroup *zf_dataset_add_group(ZfDataset *dataset, ZfGroup *parent, const char *name);
 void zf_dataset_sort(ZfDataset *dataset);
+void zf_group_sort(ZfGroup *group);
 
 void zf_dataset_free(ZfDataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfDataset, zf_dataset_free)

@@ -18,5 +18,8 @@ void zf_part_free(ZfArray *part);
 
 void zf_part_cut(ZfArray *part, size_t d, ZfCut cut);
 
+/* Gives the part its own copy of its attributes, which may be changed. */
+cJSON *zf_part_own_attributes(ZfArray *part);
+
 /* NULL removes it. */
 void zf_part_set_attribute(ZfArray *part, const char *name, const char *text);

@@ -44,8 +44,9 @@ cJSON *zf_type_to_v2(ZfType type);
 cJSON *zf_type_to_v3(ZfType type);
 
 bool zf_type_equal(ZfType a, ZfType b);
-bool zf_type_is_integer(ZfType type); /* times and booleans are not */
-bool zf_type_is_number(ZfType type);  /* an integer or a real */
+bool zf_type_is_integer(ZfType type);      /* times and booleans are not */
+bool zf_type_is_number(ZfType type);       /* an integer or a real */
+bool zf_type_is_wide_integer(ZfType type); /* of 64 bits */
 bool zf_type_is_time(ZfType type);
 
 /* The bytes that change places when the byte order does. */
@@ -59,6 +60,10 @@ ZfNumber zf_number_load(ZfType type, const void *element);
 
 /* Reals round to the nearest. Integers drop the fraction; out of range, they give false. */
 bool zf_number_store(ZfType type, ZfNumber number, void *element);
+
+/* The ends of a numeric type's range. Those of a real are infinite. */
+ZfNumber zf_type_least(ZfType type);
+ZfNumber zf_type_most(ZfType type);
 
 bool zf_number_fits(ZfType type, ZfNumber number); /* exactly */
 bool zf_number_from_json(const cJSON *node, ZfNumber *number);

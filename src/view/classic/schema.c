@@ -46,6 +46,12 @@ void zf_schema_note_omissions(const ZfModel *model, GPtrArray *notes)
 			              "%s: left out of classic.nc, whose format allows only one "
 			              "empty dimension, and only first",
 			              variable->name);
+		else if (zf_type_is_wide_integer(variable->type) && variable->rank > 1 &&
+		         !variable->role->is_coordinate)
+			zf_add_printf(
+			        notes,
+			        "%s: 64-bit integers take CDF-5 in classic.nc; for GDAL and scipy, read it in classic/2/",
+			        variable->name);
 }
 
 static const ZfAxis *add_axis(Builder *builder, const void *key, const char *name, uint64_t length)
@@ -148,14 +154,9 @@ static bool all_fit(ZfType from, const char *values, uint64_t count, ZfType to)
 	return true;
 }
 
-static bool is_wide_integer(ZfType type)
-{
-	return zf_type_is_integer(type) && type.size == 8;
-}
-
 static ZfType widened(ZfType type)
 {
-	if (type.kind != ZF_UINT && !is_wide_integer(type))
+	if (type.kind != ZF_UINT && !zf_type_is_wide_integer(type))
 		return type;
 	return type.size < 4 ? ZF_TYPE(INT, 2 * type.size) : ZF_TYPE(FLOAT, 8);
 }
@@ -220,7 +221,7 @@ static bool check_signedness(const ZfField *field, GError **error)
 	const ZfVariable *variable = field->variable;
 
 	return zf_type_equal(widened(variable->type), variable->type) ||
-	       !zf_is(zf_array_text(variable->array, "_Unsigned"),
+	       !zf_is(zf_attribute_text(zf_variable_get(variable, "_Unsigned")),
 	              variable->type.kind == ZF_UINT ? "false" : "true") ||
 	       zf_fail(error, UNSUPPORTED, "%s has an _Unsigned attribute", variable->name);
 }
@@ -234,7 +235,7 @@ static bool fit_cdf2(Builder *builder, GError **error)
 	ZF_EACH (ZfField, field, schema->fields) {
 		field->type = widened(field->type);
 		if (!check_attributes(schema, field, error) || !check_signedness(field, error) ||
-		    (is_wide_integer(field->variable->type) &&
+		    (zf_type_is_wide_integer(field->variable->type) &&
 		     !check_examinable(builder, field->variable, error)))
 			return false;
 	}
@@ -243,7 +244,8 @@ static bool fit_cdf2(Builder *builder, GError **error)
 	if (!check_attributes(schema, NULL, error) || !check_sizes(schema, error))
 		return false;
 	ZF_EACH (ZfField, field, schema->fields)
-		if (is_wide_integer(field->variable->type) && !narrow(builder, field, error))
+		if (zf_type_is_wide_integer(field->variable->type) &&
+		    !narrow(builder, field, error))
 			return false;
 	return measure(schema, error);
 }

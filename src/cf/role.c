@@ -1,4 +1,4 @@
-#include "zarrfs/plan/role.h"
+#include "zarrfs/cf/role.h"
 
 #include "zarrfs/base/spelling.h"
 #include "zarrfs/base/util.h"
@@ -37,23 +37,48 @@ bool zf_is_longitude(const ZfArray *coordinate)
 	       is_among(zf_array_text(coordinate, "units"), units);
 }
 
+static char axis_named(const char *text)
+{
+	static const char *const x[] = {
+		"x", "lon", "longitude", "easting", "projection_x_coordinate", NULL
+	};
+	static const char *const y[] = {
+		"y", "lat", "latitude", "northing", "projection_y_coordinate", NULL
+	};
+
+	return (char)(is_among(text, x) ? 'X' : is_among(text, y) ? 'Y' : 0);
+}
+
+char zf_horizontal_axis(const char *dimension, const ZfArray *coordinate)
+{
+	const char *hints[] = { coordinate ? zf_array_text(coordinate, "axis") : NULL,
+		                coordinate ? zf_array_text(coordinate, "standard_name") : NULL,
+		                dimension };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(hints); i++)
+		if (axis_named(hints[i]))
+			return axis_named(hints[i]);
+	return 0;
+}
+
 bool zf_is_horizontal(const char *dimension, const ZfArray *coordinate)
 {
-	static const char *const names[] = { "x",
-		                             "y",
-		                             "lat",
-		                             "latitude",
-		                             "lon",
-		                             "longitude",
-		                             "easting",
-		                             "northing",
-		                             "projection_x_coordinate",
-		                             "projection_y_coordinate",
-		                             NULL };
+	return zf_horizontal_axis(dimension, coordinate) != 0;
+}
 
-	return is_among(dimension, names) ||
-	       (coordinate && (is_among(zf_array_text(coordinate, "axis"), names) ||
-	                       is_among(zf_array_text(coordinate, "standard_name"), names)));
+bool zf_is_vertical(const ZfArray *coordinate)
+{
+	static const char *const units[] = { "pa",       "hpa",       "mb", "mbar",
+		                             "millibar", "millibars", "m",  NULL };
+
+	return zf_is(zf_array_text(coordinate, "axis"), "Z") ||
+	       zf_array_attribute(coordinate, "positive") ||
+	       is_among(zf_array_text(coordinate, "units"), units);
+}
+
+bool zf_is_axis_or_bounds(const ZfArray *array, const ZfRole *role)
+{
+	return zf_array_is_axis(array->stored) || role->bounded;
 }
 
 bool zf_is_time(const char *dimension, const ZfArray *coordinate)
@@ -89,6 +114,20 @@ static void mark_named(GHashTable *roles, const ZfGroup *group, const char *list
 	}
 }
 
+/* Of several arrays that claim to bound a coordinate, the first does. */
+static void pair_bounds(const ZfDataset *dataset, GHashTable *roles)
+{
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(dataset);
+
+	ZF_EACH (ZfArray, array, arrays) {
+		const ZfRole *own = g_hash_table_lookup(roles, array);
+		ZfRole *role = g_hash_table_lookup(roles, own->bounded);
+
+		if (role && !role->bounds && own->bounded != array)
+			role->bounds = array;
+	}
+}
+
 GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension)
 {
 	GHashTable *roles = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -106,6 +145,7 @@ GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension)
 			mark_named(roles, group, zf_array_text(array, "climatology"), array);
 		}
 	}
+	pair_bounds(dataset, roles);
 	return roles;
 }
 

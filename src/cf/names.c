@@ -1,4 +1,4 @@
-#include "zarrfs/view/names.h"
+#include "zarrfs/cf/names.h"
 
 #include "zarrfs/base/util.h"
 

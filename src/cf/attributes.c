@@ -1,7 +1,7 @@
-#include "zarrfs/view/attributes.h"
+#include "zarrfs/cf/attributes.h"
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/view/names.h"
+#include "zarrfs/cf/names.h"
 
 /* What one HDF5 heap block holds, less room for the attributes that netCDF itself needs. */
 #define MAX_ATTRIBUTES 20000
@@ -210,6 +210,9 @@ GPtrArray *zf_attributes_new(const ZfNode *node, const ZfNotes *notes)
 			continue;
 		}
 		bytes += size;
+		if (zf_json_is_repaired(json))
+			zf_note(notes, "attribute \"%s\" was not Unicode, and is read as UTF-8",
+			        json->string);
 		attribute->name = choose_name(names, json->string, notes);
 		g_ptr_array_add(attributes, attribute);
 	}

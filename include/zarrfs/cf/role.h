@@ -9,6 +9,7 @@ typedef struct {
 	size_t time;            /* or ZF_NO_AXIS */
 	bool is_coordinate;     /* of a dimension, auxiliary, or the bounds of either */
 	const ZfArray *bounded; /* the coordinate that this array gives the bounds of, or NULL */
+	const ZfArray *bounds;  /* the other way round */
 } ZfRole;
 
 /* The attributes that name other arrays. The list ends with an empty row. */
@@ -27,6 +28,13 @@ GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension);
 bool zf_is_longitude(const ZfArray *coordinate);
 bool zf_is_time(const char *dimension, const ZfArray *coordinate);
 bool zf_is_horizontal(const char *dimension, const ZfArray *coordinate);
+bool zf_is_vertical(const ZfArray *coordinate);
+
+/* 'X', 'Y', or 0 for a dimension that is not known to be horizontal. */
+char zf_horizontal_axis(const char *dimension, const ZfArray *coordinate);
+
+/* Those that CF allows no gaps. An axis stays one when a selection has made it a scalar. */
+bool zf_is_axis_or_bounds(const ZfArray *array, const ZfRole *role);
 
 /* The name of a dimension of some array; otherwise a usage error that suggests one. */
 bool zf_check_dimension(const ZfDataset *dataset, const char *name, GError **error);

@@ -40,6 +40,7 @@ bool zf_parse_epoch(const char *text, ZfCalendar calendar, ZfInstant *epoch, GEr
 
 /* For instants within ten million years. */
 ZfDate zf_date_of(ZfInstant instant, ZfCalendar calendar);
+ZfInstant zf_midnight_of(ZfDate date, ZfCalendar calendar);
 char *zf_format_instant(ZfInstant instant, ZfCalendar calendar);
 
 /* Units lie in one array, from fine to coarse. */
@@ -51,5 +52,10 @@ typedef struct {
 /* These return NULL if there is no such unit. */
 const ZfTimeUnit *zf_find_time_unit(const char *text, size_t length);
 const ZfTimeUnit *zf_find_numpy_unit(const char *symbol);
+const ZfTimeUnit *zf_time_unit_named(const char *name); /* which may be NULL */
+
+/* As a user gives it. */
+const ZfTimeUnit *zf_parse_time_unit(const char *text, GError **error);
 
 long double zf_unit_nanoseconds(const ZfTimeUnit *unit);
+ZfInstant zf_unit_attoseconds(const ZfTimeUnit *unit);

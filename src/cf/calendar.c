@@ -1,4 +1,4 @@
-#include "zarrfs/plan/calendar.h"
+#include "zarrfs/cf/calendar.h"
 
 #include <math.h>
 
@@ -88,6 +88,11 @@ static ZfInstant midnight(ZfCalendar calendar, int64_t year, int64_t month, int6
 	return (ZfInstant)day_number(calendar, year, month, day) * ZF_NANOSECONDS_PER_DAY;
 }
 
+ZfInstant zf_midnight_of(ZfDate date, ZfCalendar calendar)
+{
+	return midnight(calendar, date.year, date.month, date.day);
+}
+
 ZfDate zf_date_of(ZfInstant instant, ZfCalendar calendar)
 {
 	int64_t number = (int64_t)floor_divide(instant, ZF_NANOSECONDS_PER_DAY), gap;
@@ -108,8 +113,7 @@ ZfDate zf_date_of(ZfInstant instant, ZfCalendar calendar)
 char *zf_format_instant(ZfInstant instant, ZfCalendar calendar)
 {
 	ZfDate date = zf_date_of(instant, calendar);
-	int second = (int)((instant - midnight(calendar, date.year, date.month, date.day)) /
-	                   ZF_NANOSECONDS_PER_SECOND);
+	int second = (int)((instant - zf_midnight_of(date, calendar)) / ZF_NANOSECONDS_PER_SECOND);
 
 	return g_strdup_printf("%04d-%02d-%02dT%02d:%02d:%02d", date.year, date.month, date.day,
 	                       second / 3600, second / 60 % 60, second % 60);
@@ -230,12 +234,35 @@ const ZfTimeUnit *zf_find_time_unit(const char *text, size_t length)
 	return NULL;
 }
 
+const ZfTimeUnit *zf_time_unit_named(const char *name)
+{
+	return name ? zf_find_time_unit(name, strlen(name)) : NULL;
+}
+
+const ZfTimeUnit *zf_parse_time_unit(const char *text, GError **error)
+{
+	const ZfTimeUnit *unit = zf_time_unit_named(text);
+
+	return unit ? unit
+	            : zf_fail_null(error, USAGE, "\"%s\" is not seconds, minutes, hours or days",
+	                           text);
+}
+
 const ZfTimeUnit *zf_find_numpy_unit(const char *symbol)
 {
 	for (const ZfTimeUnit *unit = units; unit < units + G_N_ELEMENTS(units); unit++)
 		if (zf_is(unit->numpy, symbol))
 			return unit;
 	return NULL;
+}
+
+ZfInstant zf_unit_attoseconds(const ZfTimeUnit *unit)
+{
+	ZfInstant count = 1;
+
+	for (const ZfTimeUnit *finer = units; finer < unit; finer++)
+		count *= finer->per_next;
+	return count;
 }
 
 long double zf_unit_nanoseconds(const ZfTimeUnit *unit)

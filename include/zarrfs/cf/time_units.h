@@ -1,0 +1,27 @@
+/* How the numbers of an array count time, as its type or its CF attributes say. */
+#pragma once
+
+#include "zarrfs/cf/encoding.h"
+#include "zarrfs/zarr/array.h"
+
+typedef struct {
+	long double unit; /* in nanoseconds; 0 if the numbers are not times at all */
+	bool has_dates;   /* and not just durations */
+	ZfCalendar calendar;
+	ZfInstant epoch;
+	const char *name; /* of the unit, or NULL */
+} ZfTimeUnits;
+
+/*
+ * Sets `encoding` to give the numbers that are so counted. If the array holds the bounds of an
+ * `axis`, that supplies the attributes which it lacks.
+ */
+bool zf_time_units_of(const ZfArray *array, const ZfArray *axis, ZfTimeUnits *units,
+                      ZfEncoding *encoding, GError **error);
+
+/* False for a number that is no time. `precision` is the relative one of a real, and else 0. */
+bool zf_time_units_read(const ZfTimeUnits *units, ZfNumber number, double precision,
+                        ZfInstant *instant);
+
+/* What follows " since " in a CF `units` attribute, in any case; or NULL. */
+const char *zf_epoch_in(const char *text);

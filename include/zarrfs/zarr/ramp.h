@@ -1,0 +1,12 @@
+/* An array that the store implies and does not hold: evenly spaced values, such as a raster's axis.
+ */
+#pragma once
+
+#include "zarrfs/zarr/dataset.h"
+
+/* The axis of a dimension in the group; or with a length of 0, a scalar. The catalog must last. */
+ZfArray *zf_ramp_new(ZfCatalog *catalog, const ZfGroup *group, const char *name, uint64_t length,
+                     double start, double step);
+
+/* The elements of a box of the stored array. */
+void zf_ramp_write(const ZfArray *array, const ZfBox *box, char *out);
