@@ -128,9 +128,9 @@ static bool rescale(const ZfRescaling *time, ZfNumber *number)
 		*number = first_day_of(*number * time->months);
 	if (*number == floorl(*number) && fabsl(*number) < 0x1p100L)
 		return rescale_whole(time, number);
-	*number = *number * MAX(time->multiply, 1) + time->add;
+	*number = *number * (ZfNumber)MAX(time->multiply, 1) + (ZfNumber)time->add;
 	if (time->divide > 1)
-		*number = floorl(*number / time->divide + 0.5L);
+		*number = floorl(*number / (ZfNumber)time->divide + 0.5L);
 	*number = (double)*number;
 	return time->divide <= 1 || time->rounds;
 }
@@ -210,7 +210,8 @@ static bool convert(const ZfEncoding *encoding, char *out, const char *in, size_
                                                                                                    \
 		for (size_t i = 0; i < count; i++) {                                               \
 			collisions |= values[i] == fill;                                           \
-			values[i] = (values[i] >= least) & (values[i] <= most) ? values[i] : fill; \
+			values[i] =                                                                \
+			        ((values[i] >= least) & (values[i] <= most)) ? values[i] : fill;   \
 		}                                                                                  \
 		for (size_t m = 0; m < marks->count; m++) {                                        \
 			Type mark = (Type)marks->values[m];                                        \

@@ -6,6 +6,7 @@
 #include "zarrfs/cf/marks.h"
 #include "zarrfs/cf/valid_range.h"
 
+#define DEFAULT_FILL 0x1.ep122L /* 9.96921e36, of float and double */
 #define NAN_FILL "read the files in nan-fill/1e20/ or mount with --nan-fill 1e20"
 
 void zf_note_doubtful_fill(const ZfVariable *variable, const ZfMarks *marks)
@@ -29,18 +30,21 @@ void zf_note_doubtful_fill(const ZfVariable *variable, const ZfMarks *marks)
 		        "there is no _FillValue, so the v3 fill_value %Lg counts as data", fill);
 }
 
-/* An axis has no gaps, and zarr-python leaves out its chunk if that is all zeros. */
-static void translate_null_fill(ZfVariable *variable)
+/* zarr-python and GDAL leave out a chunk of zeros. A coordinate has no gaps, and GDAL means zero.
+ */
+static void translate_null_fill(ZfVariable *variable, const ZfCfOptions *options)
 {
 	const ZfArray *array = variable->array;
 
 	if (zf_json_get(array->node.metadata, "fill_value") || zf_type_is_time(array->type))
 		return;
-	variable->encoding.absent_is_nan =
-	        array->type.kind == ZF_FLOAT && !zf_is_axis_or_bounds(array, variable->role);
-	zf_note(&variable->notes,
-	        "the fill_value is null, so an absent chunk reads as %s in netCDF",
-	        variable->encoding.absent_is_nan ? "NaN" : "0");
+	variable->encoding.absent_is_nan = array->type.kind == ZF_FLOAT && !options->fill_is_data &&
+	                                   !variable->role->is_coordinate &&
+	                                   !zf_array_attribute(array, "_CRS");
+	zf_note(&variable->notes, "the fill_value is null, so an absent chunk reads as %s",
+	        variable->encoding.absent_is_nan
+	                ? "NaN in netCDF; if the writer left out chunks of zeros, read the files in fill-is-data/yes/"
+	                : "0 in netCDF");
 }
 
 static void find_marks(ZfVariable *variable, const ZfCfOptions *options)
@@ -168,16 +172,30 @@ static void leave_out(ZfVariable *variable, const char *name)
 	zf_attributes_remove(variable->attributes, name);
 }
 
+/* Readers mask netCDF's default fill only in a variable that states none, as this one now does. */
+static void keep_default_fill_a_gap(ZfVariable *variable, const ZfCfOptions *options)
+{
+	ZfEncoding *encoding = &variable->encoding;
+	ZfNumber mask;
+
+	if (encoding->from.kind != ZF_FLOAT || encoding->from.size < 4 ||
+	    zf_find_mask(variable->array, options->fill_is_data, &mask))
+		return;
+	zf_marks_add(&encoding->marks, DEFAULT_FILL);
+	encoding->unifies_gaps = true;
+}
+
 void zf_translate_gaps(ZfVariable *variable, const ZfCfOptions *options, bool has_nan_gaps)
 {
 	ZfEncoding *encoding = &variable->encoding;
 
-	translate_null_fill(variable);
+	translate_null_fill(variable, options);
 	find_marks(variable, options);
 	choose_fill(variable, options, has_nan_gaps);
 	if (needs_fill_attribute(variable, options)) {
 		note_fill(variable, options);
 		write_fill(variable);
+		keep_default_fill_a_gap(variable, options);
 	} else {
 		leave_out(variable, "_FillValue");
 		leave_out(variable, "missing_value");

@@ -107,6 +107,10 @@ static void follow_cut(const Placed *placed)
 	if (!has_both_dimensions(placed) || (raster->problem && !raster->has_transform) ||
 	    (cells.width == shape[raster->x] && cells.height == shape[raster->y]))
 		return;
+	/* GDAL would go by the transform, which xarray leaves stale when it cuts or sorts the axes.
+	 */
+	if (raster->has_stored_axes && (cells.width == 1 || cells.height == 1))
+		return;
 	move_in_part(placed, placed->array);
 	move_in_part(placed, g_hash_table_lookup(placed->parts, raster->stored_mapping));
 	move_in_groups(placed);
@@ -229,6 +233,9 @@ static void add_cf(const Placed *placed)
 	else if (raster->crs)
 		zf_note(&placed->warnings, "has no coordinate reference system in netCDF: %s",
 		        raster->crs->failure);
+	if (raster->x < raster->y && has_both_dimensions(placed))
+		zf_note(&placed->notes,
+		        "GDAL takes its last dimension for x, and so misplaces it; ncpdq -a makes a copy with y before x");
 	if (raster->problem)
 		zf_note(&placed->warnings, "has no axes in netCDF, so CDO cannot place it: %s",
 		        raster->problem);

@@ -60,6 +60,17 @@ static bool is_free(const ZfGroup *group, const char *name)
 	       !strchr(name, '/');
 }
 
+/* A group shares the dimensions of those around it, and would be placed by their axes. */
+static void remove_outer_axis(const ZfGroup *group, const char *name, uint64_t length)
+{
+	for (group = group->parent; group; group = group->parent) {
+		const ZfArray *axis = zf_group_find(group, name);
+
+		if (axis && axis->ramp.is_computed && axis->shape[0] == length)
+			g_ptr_array_remove(group->arrays, (void *)axis);
+	}
+}
+
 static void add_axes(Finder *finder)
 {
 	g_autoptr(GPtrArray) axes = g_ptr_array_new();
@@ -77,6 +88,8 @@ static void add_axes(Finder *finder)
 
 		if (axis)
 			g_ptr_array_add(axes, axis);
+		else
+			remove_outer_axis(finder->group, name, implied->length);
 	}
 	g_ptr_array_extend(finder->group->arrays, axes, NULL, NULL);
 	zf_group_sort(finder->group);
@@ -126,6 +139,40 @@ static bool has_units(const ZfGroup *group, const ZfArray *array, size_t d)
 	return axis && zf_array_text(axis, "units");
 }
 
+static bool is_in_degrees(const ZfGroup *group, const ZfArray *array, size_t d)
+{
+	const ZfArray *axis = zf_stored_axis(group, array, d);
+	const char *units = axis ? zf_array_text(axis, "units") : NULL;
+
+	return units ? g_str_has_prefix(units, "degree")
+	             : axis && g_regex_match_simple("^(lat|lon)", axis->name,
+	                                            G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+static bool has_coordinates_for_each_cell(const ZfGroup *group, const ZfArray *array)
+{
+	const char *list = zf_array_text(array, "coordinates");
+	g_auto(GStrv) names = g_strsplit(list ? list : "", " ", -1);
+
+	for (char **name = names; *name; name++) {
+		const ZfArray *coordinate = zf_group_follow(group, *name, NULL);
+
+		if (coordinate && coordinate->rank >= 2)
+			return true;
+	}
+	return false;
+}
+
+/* A group's system need not be meant for each of its arrays, nor for the indices of a swath. */
+static bool suits_axes(const ZfGroup *group, const ZfArray *array, const ZfRaster *raster)
+{
+	bool has_degrees = is_in_degrees(group, array, raster->x);
+
+	if (raster->crs->kind == ZF_CRS_PROJECTED)
+		return !has_degrees;
+	return has_degrees || raster->has_transform || !has_coordinates_for_each_cell(group, array);
+}
+
 /* PROJ is not loaded for a raster that CF describes already. */
 static void choose_mapping(Finder *finder, const ZfArray *array, ZfRaster *raster, const char *crs)
 {
@@ -134,6 +181,8 @@ static void choose_mapping(Finder *finder, const ZfArray *array, ZfRaster *raste
 	if (crs && !(has_own && has_units(finder->group, array, raster->x) &&
 	             has_units(finder->group, array, raster->y)))
 		raster->crs = zf_crs_table_get(finder->rasters->crs_table, crs);
+	if (raster->crs && !suits_axes(finder->group, array, raster))
+		raster->crs = NULL;
 	if (has_own)
 		raster->mapping = raster->stored_mapping;
 	else if (raster->crs && raster->crs->mapping)
@@ -159,12 +208,16 @@ static void find_in_group(Finder *finder, ZfGeoreferences *known, GHashTable *ro
 		                    g_memdup2(&raster, sizeof raster));
 	}
 	add_axes(finder);
-	ZF_EACH (ZfArray, array, finder->group->arrays) {
-		ZfRaster *raster = g_hash_table_lookup(finder->rasters->by_array, array);
+}
+
+static void note_missing_axes(ZfRasters *rasters, const ZfGroup *group)
+{
+	ZF_EACH (ZfArray, array, group->arrays) {
+		ZfRaster *raster = g_hash_table_lookup(rasters->by_array, array);
 
 		if (raster && raster->has_transform &&
-		    !(zf_group_find_axis(finder->group, array, raster->x) &&
-		      zf_group_find_axis(finder->group, array, raster->y)))
+		    !(zf_group_find_axis(group, array, raster->x) &&
+		      zf_group_find_axis(group, array, raster->y)))
 			raster->problem = is_rotated(raster) ? "it is rotated"
 			                                     : "the names of its axes are taken";
 	}
@@ -189,6 +242,8 @@ ZfRasters *zf_rasters_find(ZfDataset *dataset)
 		find_in_group(&(Finder){ rasters, dataset, group, implied, mappings }, known,
 		              roles);
 	}
+	ZF_EACH (ZfGroup, group, dataset->groups)
+		note_missing_axes(rasters, group);
 	zf_crs_table_close_proj(rasters->crs_table);
 	zf_georeferences_free(known);
 	return rasters;

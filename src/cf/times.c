@@ -121,6 +121,13 @@ static ZfInstant choose_epoch(const Member *axis, ZfSurvey *survey)
 	               : axis->units.epoch;
 }
 
+static ZfInstant whole_second_of(ZfInstant instant)
+{
+	ZfInstant rest = instant % ZF_NANOSECONDS_PER_SECOND;
+
+	return instant - rest - (rest < 0 ? ZF_NANOSECONDS_PER_SECOND : 0);
+}
+
 /* False if the array holds no times, or is data that has too many to be worth reading. */
 static bool make_plan(Plan *plan, const ZfArray *array, const ZfRole *role,
                       const ZfCfOptions *options, ZfSurvey *survey)
@@ -131,7 +138,7 @@ static bool make_plan(Plan *plan, const ZfArray *array, const ZfRole *role,
 	bool has_axis = read_member(&members[0], axis, NULL) && is_time(&members[0], role);
 
 	plan->count = 1;
-	if (has_axis && bounds && read_member(&members[1], bounds, axis) &&
+	if (has_axis && (role->bounded || role->bounds) && read_member(&members[1], bounds, axis) &&
 	    can_share_units(&members[0].units, &members[1].units))
 		plan->count = 2;
 	else if (role->bounded)
@@ -142,6 +149,8 @@ static bool make_plan(Plan *plan, const ZfArray *array, const ZfRole *role,
 	const ZfTimeUnit *demanded = zf_time_unit_named(options->time_unit);
 
 	plan->epoch = choose_epoch(&members[0], survey);
+	if (options->round_times) /* or the dates would keep the epoch's fraction */
+		plan->epoch = whole_second_of(plan->epoch);
 	plan->is_demanded = demanded && role->is_coordinate && members[0].units.has_dates;
 	plan->unit =
 	        common_unit(plan, plan->is_demanded ? demanded : zf_time_unit_named("seconds"));

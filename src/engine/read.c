@@ -174,7 +174,9 @@ static bool enter_target(Job *job, GError **error)
 
 	zf_cursor_start(&job->cursor, &target->run);
 	if (gathered && zf_cursor_overhangs(&job->cursor))
-		memset(gathered, encoding->fill_is_new ? 0xFF : 0, size); /* all ones is a NaN */
+		memset(gathered,
+		       encoding->fill_is_new && encoding->from.kind == ZF_FLOAT ? 0xFF : 0,
+		       size); /* all ones is a NaN */
 	job->gathered[job->current] = gathered;
 	job->is_in_target = true;
 	job->has_waited = false;

@@ -91,7 +91,8 @@ def test_absent_chunks_under_a_null_fill(store, mount, dtype, absent):
     for view in NETCDF:
         assert_same(read(mounted / view, "v"), [1, absent])
         assert_same(read(mounted / view, "x"), [-1, 0])
-        assert_same(read(mounted / f"as-stored/yes/{view}", "v"), [1, 0])
+        for folder in ["as-stored", "fill-is-data"]:
+            assert_same(read(mounted / f"{folder}/yes/{view}", "v"), [1, 0])
     assert (
         f"v: the fill_value is null, so an absent chunk reads as {absent}".lower()
         in mounted.notes().lower()
@@ -186,3 +187,15 @@ def test_chunks_that_are_kept_elsewhere_do_not_read_as_fill(tmp_path, listed, be
     write(tmp_path / "set/.zmetadata", {"metadata": documents | listed} | beside)
     refused = zarrfs("info", tmp_path / "set")
     assert (refused.returncode, cause in refused.stderr) == (1, True), refused.stderr
+
+
+def test_the_zeros_that_gdal_leaves_out_are_no_gaps(v2, mount):
+    v2.array("v", ((2, 2), "f4"), dims="y x", attributes={"_CRS": {"url": "EPSG:4326"}})
+    assert_same(read(mount(v2) / "maps.nc", "v"), np.zeros((2, 2)))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_netcdfs_default_fill_stays_a_gap(store, mount, dtype):
+    values = np.array([10, netCDF4.default_fillvals[dtype]], dtype)
+    with netCDF4.Dataset(mount(store.array("v", values, dims="x")) / "maps.nc") as file:
+        assert file["v"][:].tolist() == [10, None]

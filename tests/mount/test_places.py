@@ -194,3 +194,33 @@ def test_arrays_that_are_no_rasters_inherit_nothing(v3, mount):
     assert "grid_mapping" not in attributes(mounted / "maps.nc", "table")
     assert attributes(mounted / "maps.nc", "v")["grid_mapping"] == "crs_2"
     assert_same(read(mounted / "maps.nc", "crs"), [0, 1])
+
+
+def test_a_subgroup_is_not_placed_by_its_parents_axes(v3, mount):
+    v3.group("g")
+    for name, east in {"a": 600000, "g/b": 700000, "g/c": 800000}.items():
+        about = PLACED | {"spatial:transform": [10, 0, east, 0, -10, 5300040]}
+        v3.array(name, VALUES, dims="y x", attributes=about)
+    mounted = mount(v3)
+    assert first_cell(mounted / "maps.nc", "a")[0] == [600005, 5300035, 1]
+    assert first_cell(mounted / "group/g/maps.nc", "b")[0] == [700005, 5300035, 1]
+
+
+def test_a_groups_system_is_not_put_on_axes_that_contradict_it(v3, mount):
+    v3.group("plain", {"proj:code": "EPSG:32633"}).group("swath", {"proj:code": "EPSG:4326"})
+    v3.array("plain/v", VALUES, dims="lat lon")
+    v3.array("swath/v", VALUES, dims="y x", attributes={"coordinates": "lon"})
+    v3.array("swath/lon", VALUES, dims="y x")
+    for path, length in {"plain/lat": 3, "plain/lon": 4, "swath/y": 3, "swath/x": 4}.items():
+        v3.array(path, np.arange(float(length)), dims=path.split("/")[1])
+    mounted = mount(v3)
+    for group in ["plain", "swath"]:
+        assert "grid_mapping" not in attributes(mounted / "maps.nc", f"{group}/v")
+
+
+def test_one_column_of_stored_axes_loses_a_transform_that_may_be_stale(v2, mount):
+    about = {"crs_wkt": UTM33, "GeoTransform": "0 10 0 30 0 -10"}
+    v2.array("crs", np.zeros((), "i4"), dims=[], attributes=about)
+    v2.array("y", np.arange(5.0, 35, 10), dims="y").array("x", np.arange(505.0, 545, 10), dims="x")
+    mounted = mount(v2.array("v", VALUES, dims="y x", attributes={"grid_mapping": "crs"}))
+    assert "GeoTransform" not in attributes(mounted / "isel/x=2..2/maps.nc", "crs")

@@ -194,3 +194,16 @@ def test_the_format_options_are_folders(v2, mount):
     for folder in ["as-stored/maybe", "nan-fill/nan", "time-unit/eons", "unlimited/y", "classic/3"]:
         with pytest.raises(FileNotFoundError):
             os.stat(mounted / folder)
+
+
+def test_rounded_times_lose_the_fraction_of_their_epoch(v2, mount):
+    about = {"units": "milliseconds since 2020-01-31 23:59:49.6"}
+    mounted = mount(with_times(v2, np.array([0, 9600, 10300]), about), "--round-times")
+    stamps = run("cdo", "-s", "showtimestamp", mounted / "maps.nc").split()
+    assert stamps == ["2020-01-31T23:59:50", "2020-01-31T23:59:59", "2020-02-01T00:00:00"]
+
+
+def test_dates_can_be_padded_under_nan_fill(v2, mount):
+    add_times(v2, "seen", np.repeat(DATES, 2), "x")
+    shown = read(mount(v2) / "nan-fill/1e20/chunks/x=3/data.nc", "seen")
+    assert_same(shown, np.repeat(DATES, 2).astype("M8[s]").view("i8"))
