@@ -17,8 +17,8 @@ libzarrfs_a_SOURCES = \
 	src/base/machine.c \
 	src/base/memory.c \
 	src/base/pages.c \
-	src/base/spelling.c \
 	src/base/stats.c \
+	src/base/suggest.c \
 	src/base/surrogates.c \
 	src/base/units.c \
 	src/base/user_stats.c \
@@ -54,13 +54,14 @@ libzarrfs_a_SOURCES = \
 	src/store/store.c \
 	src/zarr/array.c \
 	src/zarr/catalog.c \
-	src/zarr/checksums.c \
+	src/zarr/chunk_shape.c \
 	src/zarr/codec.c \
-	src/zarr/compressors.c \
+	src/zarr/codecs/checksums.c \
+	src/zarr/codecs/compressors.c \
+	src/zarr/codecs/filters.c \
+	src/zarr/codecs/layouts.c \
 	src/zarr/dataset.c \
 	src/zarr/fill.c \
-	src/zarr/filters.c \
-	src/zarr/layouts.c \
 	src/zarr/number.c \
 	src/zarr/part.c \
 	src/zarr/ramp.c \
@@ -72,7 +73,7 @@ libzarrfs_a_SOURCES = \
 	src/cache/cache.c \
 	src/cache/disk.c \
 	src/cache/entry.c \
-	src/cache/pool.c \
+	src/cache/memcached.c \
 	src/cache/quota.c \
 	src/cache/spill.c \
 	src/cache/tiers.c \
@@ -97,29 +98,29 @@ libzarrfs_a_SOURCES = \
 	src/cf/transform.c \
 	src/cf/translate.c \
 	src/cf/valid_range.c \
-	src/plan/coordinate.c \
-	src/plan/cost.c \
-	src/plan/narrow.c \
-	src/plan/selection.c \
-	src/plan/shape.c \
-	src/plan/split.c \
-	src/plan/subset.c \
-	src/plan/tiling.c \
+	src/shape/cost.c \
+	src/shape/shape.c \
+	src/shape/tiling.c \
+	src/select/coordinate.c \
+	src/select/narrow.c \
+	src/select/selection.c \
+	src/select/split.c \
+	src/select/subset.c \
 	src/engine/array_hints.c \
+	src/engine/cached_fetch.c \
 	src/engine/engine.c \
 	src/engine/load.c \
 	src/engine/load_cache.c \
 	src/engine/loader.c \
-	src/engine/prefetch.c \
+	src/engine/prefetch/prefetcher.c \
+	src/engine/prefetch/stream.c \
+	src/engine/prefetch/walk.c \
 	src/engine/read.c \
-	src/engine/rehearsal.c \
-	src/engine/relay.c \
+	src/engine/refetch_warning.c \
 	src/engine/sample.c \
 	src/engine/scheduler.c \
 	src/engine/section.c \
-	src/engine/stream.c \
-	src/engine/thrash.c \
-	src/engine/walk.c \
+	src/engine/simulation.c \
 	src/engine/warm.c \
 	src/view/classic/classic.c \
 	src/view/classic/schema.c \
@@ -132,20 +133,20 @@ libzarrfs_a_SOURCES = \
 	src/view/hdf5/netcdf4.c \
 	src/view/model.c \
 	src/view/zarr/folder.c \
+	src/view/zarr/frozen_shapes.c \
 	src/view/zarr/metadata.c \
-	src/view/zarr/pins.c \
-	src/tree/atlas.c \
-	src/tree/axes.c \
+	src/tree/coordinate_prefetch.c \
+	src/tree/dir_table.c \
 	src/tree/generation.c \
 	src/tree/handle.c \
 	src/tree/keywords.c \
 	src/tree/names.c \
-	src/tree/place.c \
 	src/tree/refresher.c \
 	src/tree/reports.c \
-	src/tree/shelf.c \
 	src/tree/source.c \
 	src/tree/tree.c \
+	src/tree/view_cache.c \
+	src/tree/view_dir.c \
 	src/fuse/direct_mmap.c \
 	src/fuse/direct_reads.c \
 	src/fuse/mount.c \
@@ -155,6 +156,7 @@ libzarrfs_a_SOURCES = \
 	src/cli/commands.c \
 	src/cli/daemon.c \
 	src/cli/estimate.c \
+	src/cli/files.c \
 	src/cli/info.c \
 	src/cli/mount.c \
 	src/cli/option_table.c \
@@ -187,8 +189,8 @@ unit_tests_SOURCES = \
 	tests/unit/cache.c \
 	tests/unit/link_estimator.c \
 	tests/unit/main.c \
-	tests/unit/plan.c \
 	tests/unit/scheduler.c \
+	tests/unit/shape.c \
 	tests/unit/walk.c
 unit_tests_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)

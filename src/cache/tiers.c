@@ -27,7 +27,7 @@ typedef struct {
 	GError *error;
 	enum { WAITING, DONE, ABANDONED } state;
 	GCond ended;
-} Errand;
+} TierCall;
 
 struct ZfTiers {
 	ZfMemory *memory;
@@ -46,42 +46,42 @@ struct ZfTiers {
 
 static void clear_errand(void *data)
 {
-	Errand *errand = data;
+	TierCall *tier_call = data;
 
-	g_free((char *)errand->call.name);
-	g_clear_pointer(&errand->call.entry, g_bytes_unref);
-	g_clear_error(&errand->error);
-	g_cond_clear(&errand->ended);
+	g_free((char *)tier_call->call.name);
+	g_clear_pointer(&tier_call->call.entry, g_bytes_unref);
+	g_clear_error(&tier_call->error);
+	g_cond_clear(&tier_call->ended);
 }
 
 static void run_errand(void *data, void *context)
 {
-	Errand *errand = data;
+	TierCall *tier_call = data;
 	Level *level = context;
 
-	level->tier->kind->verbs[errand->verb](level->tier, &errand->call, &errand->error);
+	level->tier->kind->verbs[tier_call->verb](level->tier, &tier_call->call, &tier_call->error);
 	g_mutex_lock(&level->lock);
-	level->overdue -= errand->state == ABANDONED;
-	errand->state = DONE;
-	g_cond_signal(&errand->ended);
+	level->overdue -= tier_call->state == ABANDONED;
+	tier_call->state = DONE;
+	g_cond_signal(&tier_call->ended);
 	g_mutex_unlock(&level->lock);
-	g_atomic_rc_box_release_full(errand, clear_errand);
+	g_atomic_rc_box_release_full(tier_call, clear_errand);
 }
 
-static bool await_errand(Level *level, Errand *errand)
+static bool await_errand(Level *level, TierCall *tier_call)
 {
 	ZF_LOCK_SCOPE(&level->lock);
 	gint64 deadline = g_get_monotonic_time() + PATIENCE;
 
 	if (level->overdue >= MOST_OVERDUE)
 		return false;
-	g_thread_pool_push(level->threads, g_atomic_rc_box_acquire(errand), NULL);
-	while (errand->state == WAITING &&
-	       g_cond_wait_until(&errand->ended, &level->lock, deadline))
+	g_thread_pool_push(level->threads, g_atomic_rc_box_acquire(tier_call), NULL);
+	while (tier_call->state == WAITING &&
+	       g_cond_wait_until(&tier_call->ended, &level->lock, deadline))
 		;
-	if (errand->state == DONE)
+	if (tier_call->state == DONE)
 		return true;
-	errand->state = ABANDONED;
+	tier_call->state = ABANDONED;
 	level->overdue++;
 	return false;
 }
@@ -102,21 +102,21 @@ static void warn(ZfTiers *tiers, Level *level, const char *cause)
 /* Borrows the call's entry, or gives it one to drop. */
 static bool perform(ZfTiers *tiers, Level *level, ZfVerb verb, ZfTierCall *call)
 {
-	Errand *errand = g_atomic_rc_box_new(Errand);
+	TierCall *tier_call = g_atomic_rc_box_new(TierCall);
 
-	*errand = (Errand){ { g_strdup(call->name), call->most,
-		              call->entry ? g_bytes_ref(call->entry) : NULL },
-		            verb };
-	g_cond_init(&errand->ended);
+	*tier_call = (TierCall){ { g_strdup(call->name), call->most,
+		                   call->entry ? g_bytes_ref(call->entry) : NULL },
+		                 verb };
+	g_cond_init(&tier_call->ended);
 
-	bool has_ended = await_errand(level, errand), ok = has_ended && !errand->error;
+	bool has_ended = await_errand(level, tier_call), ok = has_ended && !tier_call->error;
 
 	if (!ok)
-		warn(tiers, level, has_ended ? errand->error->message : "it does not answer");
-	call->is_refused = ok && errand->call.is_refused;
+		warn(tiers, level, has_ended ? tier_call->error->message : "it does not answer");
+	call->is_refused = ok && tier_call->call.is_refused;
 	if (ok && verb == ZF_GET)
-		call->entry = g_steal_pointer(&errand->call.entry);
-	g_atomic_rc_box_release_full(errand, clear_errand);
+		call->entry = g_steal_pointer(&tier_call->call.entry);
+	g_atomic_rc_box_release_full(tier_call, clear_errand);
 	return ok;
 }
 
@@ -251,7 +251,7 @@ static void add_level(ZfTiers *tiers, ZfTier *tier)
 ZfTiers *zf_tiers_new(const ZfTierOptions *options, ZfMemory *memory, ZfStats *stats, ZfLog *log,
                       GError **error)
 {
-	ZfTier *pool = options->servers ? zf_pool_new(options->servers, memory, error) : NULL;
+	ZfTier *pool = options->servers ? zf_memcached_new(options->servers, memory, error) : NULL;
 
 	if (options->servers && !pool)
 		return NULL;

@@ -1,6 +1,6 @@
 #include "zarrfs/cf/role.h"
 
-#include "zarrfs/base/spelling.h"
+#include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
 
 const ZfReference zf_references[] = {

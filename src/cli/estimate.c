@@ -1,7 +1,7 @@
 #include "zarrfs/cli/estimate.h"
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/engine/rehearsal.h"
+#include "zarrfs/engine/simulation.h"
 #include "zarrfs/view/classic/classic.h"
 
 #define SAMPLE_BUDGET (64 * ZF_MIB)
@@ -27,21 +27,21 @@ typedef struct {
 	bool no_prefetch;
 } Planner;
 
-static bool cost_through(const Planner *planner, const ZfOffer *offer, const ZfBox *box,
+static bool cost_through(const Planner *planner, const ZfViewSpec *spec, const ZfBox *box,
                          ZfCost *cost, GError **error)
 {
 	ZfTiling tiling;
 
-	if (!zf_source_tiling(planner->source, planner->array, offer->purpose, &tiling, error))
+	if (!zf_source_tiling(planner->source, planner->array, spec->purpose, &tiling, error))
 		return false;
-	if (offer->format == ZF_CLASSIC)
+	if (spec->format == ZF_CLASSIC)
 		tiling = zf_tiling_contiguous(planner->array, &tiling.encoding,
 		                              ZF_LEAST_CLASSIC_TILE);
 
 	ZfScript script = { &tiling,
-		            offer->format == ZF_CLASSIC ? *box : zf_box_of_tiles(&tiling, box),
+		            spec->format == ZF_CLASSIC ? *box : zf_box_of_tiles(&tiling, box),
 		            planner->no_prefetch };
-	ZfTraffic traffic = zf_rehearse(&script, planner->sample, planner->conditions);
+	ZfTraffic traffic = zf_simulate(&script, planner->sample, planner->conditions);
 
 	/* A contiguous tile is read in pieces, and needs what a line of it does. */
 	if (tiling.is_contiguous)
@@ -59,22 +59,23 @@ static bool estimate_job(const Planner *planner, ZfJob job, ZfJobEstimate *estim
 
 	if (!zf_job_box(job, array, g_hash_table_lookup(planner->source->roles, array), &box))
 		return true;
-	for (const ZfOffer *offer = zf_offers; offer < zf_offers + ZF_OFFER_COUNT; offer++) {
+	for (const ZfViewSpec *spec = zf_view_specs; spec < zf_view_specs + ZF_VIEW_SPEC_COUNT;
+	     spec++) {
 		ZfCost *cost = &estimate->costs[estimate->file_count];
 
-		if (offer->format == ZF_ZARR || (offer->format == ZF_CLASSIC && !is_in_root))
+		if (spec->format == ZF_ZARR || (spec->format == ZF_CLASSIC && !is_in_root))
 			continue;
-		if (!cost_through(planner, offer, &box, cost, error))
+		if (!cost_through(planner, spec, &box, cost, error))
 			return false;
 
 		double seconds = cost->seconds /
-		                 (offer->format == ZF_NETCDF4 && offer->purpose == made_for[job]
+		                 (spec->format == ZF_NETCDF4 && spec->purpose == made_for[job]
 		                          ? CLEARLY_FASTER
 		                          : 1);
 
 		estimate->best = seconds < least_seconds ? estimate->file_count : estimate->best;
 		least_seconds = MIN(least_seconds, seconds);
-		estimate->files[estimate->file_count++] = offer->name;
+		estimate->files[estimate->file_count++] = spec->name;
 	}
 
 	ZfBox chunks = zf_source_chunks(array, &box);

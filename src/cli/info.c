@@ -2,6 +2,7 @@
 
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cli/files.h"
 #include "zarrfs/cli/session.h"
 #include "zarrfs/cli/table.h"
 
@@ -60,7 +61,7 @@ static cJSON *describe(ZfTree *tree, GError **error)
 {
 	g_autoptr(ZfSource) source = zf_tree_source(tree);
 	g_auto(GStrv) notes =
-	        g_strsplit(zf_atlas_hold(tree->atlas, 0)->generation->notes, "\n", -1);
+	        g_strsplit(zf_dir_table_hold(tree->dir_table, 0)->generation->notes, "\n", -1);
 	g_autoptr(cJSON) json = cJSON_CreateObject();
 
 	cJSON_AddStringToObject(json, "store", zf_store_name(tree->services.store));

@@ -6,6 +6,7 @@
 #endif
 
 #include "zarrfs/cli/daemon.h"
+#include "zarrfs/cli/files.h"
 #include "zarrfs/cli/session.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/fuse/mount.h"

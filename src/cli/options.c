@@ -3,7 +3,7 @@
 #include <getopt.h>
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/spelling.h"
+#include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/commands.h"
 

@@ -5,7 +5,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
-#define MOST_ANNOUNCED 4096 /* chunks */
+#define MOST_PREFETCHED 4096 /* chunks */
 
 ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *options)
 {
@@ -100,7 +100,7 @@ static void *load_values(void *engine, const ZfArray *array, const ZfEncoding *e
 
 static void prefetch_values(void *engine, const ZfArray *array)
 {
-	zf_engine_announce(engine, array);
+	zf_engine_prefetch_array(engine, array);
 }
 
 ZfValues zf_engine_values(ZfEngine *engine)
@@ -108,11 +108,11 @@ ZfValues zf_engine_values(ZfEngine *engine)
 	return (ZfValues){ .load = load_values, .context = engine, .prefetch = prefetch_values };
 }
 
-void zf_engine_announce(ZfEngine *engine, const ZfArray *array)
+void zf_engine_prefetch_array(ZfEngine *engine, const ZfArray *array)
 {
 	const ZfArray *stored = array->stored;
 	ZfBox chunks = zf_array_chunks(array), at = chunks;
-	uint64_t count = MIN(zf_box_volume(&chunks), MOST_ANNOUNCED);
+	uint64_t count = MIN(zf_box_volume(&chunks), MOST_PREFETCHED);
 
 	zf_loader_plug(engine->loader);
 	for (; count > 0; count--, zf_box_step(&chunks, at.low))

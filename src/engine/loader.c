@@ -7,8 +7,8 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/array_hints.h"
+#include "zarrfs/engine/cached_fetch.h"
 #include "zarrfs/engine/load_cache.h"
-#include "zarrfs/engine/relay.h"
 
 /* The kernel repeats a failed read at once, and should not wait out the timeout twice. */
 #define FAILURE_MEMORY G_TIME_SPAN_SECOND
@@ -138,7 +138,7 @@ ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, Zf
 		load->goal = MAX(load->goal, waiter->goal);
 		if (load->is_in_pool && !load->ticket.urgent)
 			g_thread_pool_move_to_front(loader->pool, load);
-		zf_scheduler_hurry(loader->scheduler, &load->ticket, waiter->user);
+		zf_scheduler_promote(loader->scheduler, &load->ticket, waiter->user);
 	}
 	zf_stats_add(loader->services.stats,
 	             is_new && !load->is_prefetch ? ZF_CACHE_MISSES : ZF_CACHE_JOINS, 1);

@@ -200,7 +200,7 @@ static void deliver(ZfWaiter *waiter, ZfBlock *block, const GError *error)
 	g_autofree Piece *piece = (Piece *)waiter;
 
 	if (block) {
-		zf_thrash_note_arrival(&piece->job->engine->thrash, block->id);
+		zf_refetch_note_arrival(&piece->job->engine->refetch, block->id);
 		copy_from_block(piece, block);
 	} else {
 		fail(piece->job, g_error_copy(error));
@@ -221,13 +221,13 @@ static bool wait_for(Job *job, const Piece *piece, GError **error)
 	job->pending++;
 
 	/* Asked first, since the chunk may arrive at any moment after it is wanted. */
-	bool is_repeat = zf_thrash_has_arrived(&job->engine->thrash, &job->cursor);
+	bool is_repeat = zf_refetch_has_arrived(&job->engine->refetch, &job->cursor);
 	ZfWant want = zf_loader_want(plugged_loader(job), piece->array, job->cursor.chunk,
 	                             &kept->waiter, error);
 
 	job->has_waited |= want == ZF_AWAITS_STORE;
 	if (is_repeat && want == ZF_AWAITS_STORE)
-		zf_thrash_warn(&job->engine->thrash, &job->cursor, job->engine->services.log);
+		zf_refetch_warn(&job->engine->refetch, &job->cursor, job->engine->services.log);
 	if (want != ZF_NO_WAIT)
 		return true;
 	job->pending--;

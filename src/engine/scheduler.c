@@ -78,7 +78,7 @@ void zf_scheduler_add(ZfScheduler *scheduler, ZfTicket *ticket)
 	                               : NULL;
 }
 
-void zf_scheduler_hurry(ZfScheduler *scheduler, ZfTicket *ticket, uid_t user)
+void zf_scheduler_promote(ZfScheduler *scheduler, ZfTicket *ticket, uid_t user)
 {
 	GQueue *from = queue_of(scheduler, ticket), *to = &user_of(scheduler, user)->queues[true];
 

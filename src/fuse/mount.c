@@ -111,7 +111,7 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **erro
 static void do_chores(void *context)
 {
 	ZfMount *mount = context;
-	g_autoptr(GPtrArray) surplus = zf_atlas_surplus(mount->system.tree->atlas);
+	g_autoptr(GPtrArray) surplus = zf_dir_table_surplus(mount->system.tree->dir_table);
 
 	ZF_EACH (ZfName, name, surplus)
 		if (!zf_store_is_stopped(mount->system.services.store))

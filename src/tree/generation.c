@@ -29,7 +29,7 @@ static bool load_strings(ZfDataset *dataset, ZfGroup *group, ZfEngine *engine, G
 		if (array->type.kind == ZF_STRING)
 			g_ptr_array_add(arrays, array);
 		if (array->type.kind == ZF_STRING && check_string_limits(array, NULL))
-			zf_engine_announce(engine, array);
+			zf_engine_prefetch_array(engine, array);
 	}
 	ZF_EACH (ZfArray, array, arrays) {
 		g_autoptr(GError) cause = NULL;

@@ -2,7 +2,7 @@
 
 ZfHandle *zf_handle_begin(ZfTree *tree, uint64_t inode)
 {
-	ZfHandle handle = { tree, inode, zf_atlas_hold(tree->atlas, zf_inode_place(inode)) };
+	ZfHandle handle = { tree, inode, zf_dir_table_hold(tree->dir_table, zf_inode_dir(inode)) };
 
 	return g_memdup2(&handle, sizeof handle);
 }
@@ -12,11 +12,11 @@ bool zf_handle_complete(ZfHandle *handle, bool may_block, GError **error)
 	const ZfReport *report = zf_report_of(handle->inode);
 
 	if (report)
-		handle->report = report->write(handle->tree, handle->place, may_block, error);
+		handle->report = report->write(handle->tree, handle->dir, may_block, error);
 	if (!zf_inode_is_in_view(handle->inode))
 		return !report || handle->report;
-	handle->entry = handle->place->split ? 0 : zf_inode_entry(handle->inode);
-	handle->built = zf_tree_view(handle->tree, handle->place, handle->inode - handle->entry,
+	handle->entry = handle->dir->split ? 0 : zf_inode_entry(handle->inode);
+	handle->built = zf_tree_view(handle->tree, handle->dir, handle->inode - handle->entry,
 	                             may_block, error);
 	handle->view = handle->built ? handle->built->view : NULL;
 
@@ -38,19 +38,18 @@ ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, uid_t user, bool may_bloc
 void zf_handle_close(ZfHandle *handle)
 {
 	if (handle->built)
-		zf_shelf_return(handle->tree->shelf, handle->built);
-	if (handle->place)
-		zf_atlas_release(handle->tree->atlas, handle->place->number, 1);
+		zf_view_cache_return(handle->tree->view_cache, handle->built);
+	if (handle->dir)
+		zf_dir_table_release(handle->tree->dir_table, handle->dir->number, 1);
 	g_free(handle->report);
 	g_free(handle);
 }
 
 uint64_t zf_handle_serial(const ZfHandle *handle, uint64_t inode)
 {
-	return zf_inode_place(inode)
-	               ? handle->place->first_serial +
-	                         zf_inode(0, zf_inode_slot(inode), zf_inode_entry(inode))
-	               : inode;
+	return zf_inode_dir(inode) ? handle->dir->first_serial + zf_inode(0, zf_inode_slot(inode),
+	                                                                  zf_inode_entry(inode))
+	                           : inode;
 }
 
 ZfStatus zf_handle_status(const ZfHandle *handle)
@@ -59,13 +58,13 @@ ZfStatus zf_handle_status(const ZfHandle *handle)
 	size_t length = handle->report ? strlen(handle->report) : report ? report->size : 0;
 	ZfStatus status = {
 		{ !report, length, length },
-		handle->place->generation->stored->catalog->modified,
+		handle->dir->generation->stored->catalog->modified,
 		zf_handle_serial(handle, handle->inode),
-		zf_inode_place(handle->inode)
-		        ? zf_place_tag(handle->place, zf_inode_slot(handle->inode))
+		zf_inode_dir(handle->inode)
+		        ? zf_view_dir_tag(handle->dir, zf_inode_slot(handle->inode))
 		        : 0,
 		report != NULL,
-		!handle->place->parent && zf_inode_entry(handle->inode) == 0,
+		!handle->dir->parent && zf_inode_entry(handle->inode) == 0,
 	};
 
 	if (handle->view)
@@ -78,7 +77,7 @@ bool zf_tree_stat(ZfTree *tree, uint64_t inode, bool may_block, ZfStatus *status
 	g_autoptr(ZfHandle) handle = zf_handle_begin(tree, inode);
 	ZfStat size;
 	bool is_recalled =
-	        zf_inode_is_in_view(inode) && zf_place_recall_size(handle->place, inode, &size);
+	        zf_inode_is_in_view(inode) && zf_view_dir_recall_size(handle->dir, inode, &size);
 
 	if (!is_recalled && !(zf_report_of(inode) && zf_report_of(inode)->size) &&
 	    !zf_handle_complete(handle, may_block, error))
@@ -100,8 +99,9 @@ void zf_handle_read(const ZfHandle *handle, uint64_t offset, size_t size, char *
 	else
 		handle->view->kind->read(handle->view, handle->entry, offset, size, out, targets);
 	if (targets->len > 0 && !tree->options->engine.no_prefetch)
-		zf_axes_notice_read(handle->built->source->axes, tree->engine,
-		                    g_array_index(targets, ZfTarget, 0).run.tiling->array);
+		zf_coordinate_prefetch_notice_read(
+		        handle->built->source->coordinate_prefetch, tree->engine,
+		        g_array_index(targets, ZfTarget, 0).run.tiling->array);
 	zf_engine_read(tree->engine, targets, handle->reader, done, context);
 }
 

@@ -1,5 +1,5 @@
 /* What each folder such as sel/ or nan-fill/ does with the name that is looked up in it. */
-#include "zarrfs/tree/place.h"
+#include "zarrfs/tree/view_dir.h"
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
@@ -9,16 +9,16 @@
 G_STATIC_ASSERT(ZF_FIRST_KEYWORD_SLOT + ZF_KEYWORD_COUNT <= ZF_SLOTS);
 
 /* Adds to the lengths that are given above. */
-static bool apply_chunks(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_chunks(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                          GError **error)
 {
-	ZfShapeOptions *shapes = &place->options.shapes;
+	ZfShapeOptions *shapes = &dir->options.shapes;
 	g_autoptr(GHashTable) inherited = g_steal_pointer(&shapes->chunks);
 	GHashTableIter each;
 	void *name, *length;
 
 	shapes->ratio = 0;
-	if (!zf_parse_chunks(place->value, &shapes->chunks, error))
+	if (!zf_parse_chunks(dir->value, &shapes->chunks, error))
 		return false;
 	for (g_hash_table_iter_init(&each, shapes->chunks);
 	     g_hash_table_iter_next(&each, &name, NULL);)
@@ -33,52 +33,52 @@ static bool apply_chunks(ZfPlace *place, const ZfDataset *outer, const ZfValues 
 	return true;
 }
 
-static bool apply_ratio(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_ratio(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                         GError **error)
 {
-	g_clear_pointer(&place->options.shapes.chunks, g_hash_table_unref);
-	return zf_parse_ratio(place->value, &place->options.shapes.ratio, error);
+	g_clear_pointer(&dir->options.shapes.chunks, g_hash_table_unref);
+	return zf_parse_ratio(dir->value, &dir->options.shapes.ratio, error);
 }
 
-static bool apply_size(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_size(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                        GError **error)
 {
-	uint64_t *size = &place->options.shapes.chunk_size;
+	uint64_t *size = &dir->options.shapes.chunk_size;
 
-	return zf_parse_size(place->value, size, error) &&
+	return zf_parse_size(dir->value, size, error) &&
 	       ((*size > 0 && *size <= ZF_LARGEST_CHUNK_SIZE) ||
 	        zf_fail(error, USAGE, "the size must be above 0 and below 4G"));
 }
 
-static bool apply_time(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_time(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                        GError **error)
 {
-	place->options.time_dimension = place->value;
-	return zf_check_dimension(outer, place->value, error);
+	dir->options.time_dimension = dir->value;
+	return zf_check_dimension(outer, dir->value, error);
 }
 
-static bool apply_group(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_group(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                         GError **error)
 {
-	return zf_parse_group(&place->options.selection, place->value, error);
+	return zf_parse_group(&dir->options.selection, dir->value, error);
 }
 
-static bool apply_vars(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_vars(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                        GError **error)
 {
-	return zf_parse_vars(&place->options.selection, place->value, error);
+	return zf_parse_vars(&dir->options.selection, dir->value, error);
 }
 
-static bool apply_isel(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_isel(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                        GError **error)
 {
-	return zf_parse_isel(&place->options.selection, place->value, error);
+	return zf_parse_isel(&dir->options.selection, dir->value, error);
 }
 
-static bool apply_sel(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_sel(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                       GError **error)
 {
-	return zf_parse_sel(&place->options.selection, place->value, error);
+	return zf_parse_sel(&dir->options.selection, dir->value, error);
 }
 
 static bool is_time(const ZfDataset *dataset, const char *dimension, const char *time_dimension)
@@ -93,13 +93,13 @@ static bool is_time(const ZfDataset *dataset, const char *dimension, const char 
 }
 
 /* GDAL's is text, whose length differs from piece to piece. */
-static bool moves_a_transform(const ZfPlace *place, const ZfDataset *dataset)
+static bool moves_a_transform(const ZfViewDir *dir, const ZfDataset *dataset)
 {
-	g_autoptr(GArray) uses = zf_find_uses(dataset, place->split->dimension, NULL);
+	g_autoptr(GArray) uses = zf_find_uses(dataset, dir->split->dimension, NULL);
 
 	for (const ZfUse *use = (ZfUse *)uses->data; use < (ZfUse *)uses->data + uses->len; use++) {
 		const ZfRaster *raster =
-		        zf_rasters_get(place->generation->findings.rasters, use->array);
+		        zf_rasters_get(dir->generation->findings.rasters, use->array);
 		size_t d = use->array->axes[use->d];
 
 		if (raster && raster->has_transform && (d == raster->x || d == raster->y))
@@ -112,55 +112,55 @@ static bool moves_a_transform(const ZfPlace *place, const ZfDataset *dataset)
  * ncrcat joins along the unlimited dimension, and CDO takes that for time. So it is time where time
  * is split, which the shape of maps sees to by itself, and otherwise there is none.
  */
-static bool apply_split(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_split(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                         GError **error)
 {
-	ZfViewOptions *options = &place->options;
+	ZfViewOptions *options = &dir->options;
 
-	place->split = zf_split_new(outer, place->value, values, error);
-	if (!place->split)
+	dir->split = zf_split_new(outer, dir->value, values, error);
+	if (!dir->split)
 		return false;
-	place->split->sizes_vary |= moves_a_transform(place, outer);
+	dir->split->sizes_vary |= moves_a_transform(dir, outer);
 	if (options->unlimited)
 		return true;
-	if (!is_time(outer, place->split->dimension, options->time_dimension))
+	if (!is_time(outer, dir->split->dimension, options->time_dimension))
 		options->unlimited = "none";
 	else if (zf_shapes_are_chosen(&options->shapes))
-		options->unlimited = place->split->dimension;
+		options->unlimited = dir->split->dimension;
 	return true;
 }
 
-static bool apply_unlimited(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_unlimited(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                             GError **error)
 {
-	place->options.unlimited = place->value;
-	return zf_is(place->value, "none") || zf_check_dimension(outer, place->value, error);
+	dir->options.unlimited = dir->value;
+	return zf_is(dir->value, "none") || zf_check_dimension(outer, dir->value, error);
 }
 
-static bool apply_classic(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_classic(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                           GError **error)
 {
-	return zf_parse_either(place->value, 2, 5, &place->options.classic, error);
+	return zf_parse_either(dir->value, 2, 5, &dir->options.classic, error);
 }
 
-static bool apply_zarr_format(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_zarr_format(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                               GError **error)
 {
-	return zf_parse_either(place->value, 2, 3, &place->options.zarr_format, error);
+	return zf_parse_either(dir->value, 2, 3, &dir->options.zarr_format, error);
 }
 
-static bool apply_nan_fill(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_nan_fill(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                            GError **error)
 {
-	return zf_parse_float(place->value, &place->options.cf.nan_fill, error);
+	return zf_parse_float(dir->value, &dir->options.cf.nan_fill, error);
 }
 
 /* Whether it is exact is left to the files, since a folder below may round or select the times. */
-static bool apply_time_unit(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_time_unit(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                             GError **error)
 {
-	place->options.cf.time_unit = place->value;
-	return zf_parse_time_unit(place->value, error) != NULL;
+	dir->options.cf.time_unit = dir->value;
+	return zf_parse_time_unit(dir->value, error) != NULL;
 }
 
 static bool parse_switch(const char *text, bool *is_on, GError **error)
@@ -170,22 +170,22 @@ static bool parse_switch(const char *text, bool *is_on, GError **error)
 	       zf_fail(error, USAGE, "\"%s\" is neither yes nor no", text);
 }
 
-static bool apply_as_stored(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_as_stored(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                             GError **error)
 {
-	return parse_switch(place->value, &place->options.cf.as_stored, error);
+	return parse_switch(dir->value, &dir->options.cf.as_stored, error);
 }
 
-static bool apply_round_times(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_round_times(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                               GError **error)
 {
-	return parse_switch(place->value, &place->options.cf.round_times, error);
+	return parse_switch(dir->value, &dir->options.cf.round_times, error);
 }
 
-static bool apply_fill_is_data(ZfPlace *place, const ZfDataset *outer, const ZfValues *values,
+static bool apply_fill_is_data(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
                                GError **error)
 {
-	return parse_switch(place->value, &place->options.cf.fill_is_data, error);
+	return parse_switch(dir->value, &dir->options.cf.fill_is_data, error);
 }
 
 const ZfKeyword zf_keywords[ZF_KEYWORD_COUNT] = {

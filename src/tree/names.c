@@ -11,13 +11,13 @@ bool zf_handle_check_listing(const ZfHandle *handle, GError **error)
 	       handle->view->kind->check_listing(handle->view, handle->entry, error);
 }
 
-/* The name of a slot in a place that is no split, or NULL past the last. */
+/* The name of a slot in a view directory that is no split, or NULL past the last. */
 static const char *slot_name(const ZfTree *tree, size_t slot, bool only_listed)
 {
 	size_t keyword = slot - ZF_FIRST_KEYWORD_SLOT;
 
 	if (zf_is_view_slot(slot))
-		return zf_offers[slot - ZF_FIRST_VIEW_SLOT].name;
+		return zf_view_specs[slot - ZF_FIRST_VIEW_SLOT].name;
 	return !tree->options->no_views && keyword < ZF_KEYWORD_COUNT &&
 	                       (zf_keywords[keyword].is_listed || !only_listed)
 	               ? zf_keywords[keyword].name
@@ -34,16 +34,16 @@ static const char *fixed_child(const ZfHandle *handle, uint64_t index, bool only
 		*is_folder = false;
 		return zf_report_of(*inode) ? zf_report_of(*inode)->name : NULL;
 	}
-	*inode = slot ? zf_inode(handle->place->number, slot, 0) : ZF_CONTROL_INODE;
+	*inode = slot ? zf_inode(handle->dir->number, slot, 0) : ZF_CONTROL_INODE;
 	*is_folder = !slot || slot >= ZF_FIRST_KEYWORD_SLOT ||
-	             zf_offers[slot - ZF_FIRST_VIEW_SLOT].format == ZF_ZARR;
+	             zf_view_specs[slot - ZF_FIRST_VIEW_SLOT].format == ZF_ZARR;
 	return slot ? slot_name(handle->tree, slot, only_listed) : CONTROL_NAME;
 }
 
 static char *child_at(const ZfHandle *handle, uint64_t index, uint64_t *inode, bool *is_folder)
 {
 	const ZfView *view = handle->view;
-	const ZfSplit *split = handle->place->split;
+	const ZfSplit *split = handle->dir->split;
 
 	if (view) {
 		char *name = view->kind->child(view, handle->entry, index, inode);
@@ -53,7 +53,7 @@ static char *child_at(const ZfHandle *handle, uint64_t index, uint64_t *inode, b
 		return name;
 	}
 	if (split) {
-		*inode = zf_inode(handle->place->number, ZF_FIRST_VIEW_SLOT, index);
+		*inode = zf_inode(handle->dir->number, ZF_FIRST_VIEW_SLOT, index);
 		*is_folder = false;
 		return index < split->count ? zf_split_name(split, index) : NULL;
 	}
@@ -74,27 +74,27 @@ char *zf_handle_child(const ZfHandle *handle, uint64_t index, uint64_t *serial, 
 /* Whether an inode's slot exists, and its entry as far as that can be said without the view. */
 static bool may_exist(const ZfHandle *handle)
 {
-	const ZfPlace *place = handle->place;
+	const ZfViewDir *dir = handle->dir;
 	size_t slot = zf_inode_slot(handle->inode);
 	uint64_t entry = zf_inode_entry(handle->inode);
 
-	if (zf_inode_place(handle->inode) == 0)
+	if (zf_inode_dir(handle->inode) == 0)
 		return handle->inode == ZF_ROOT_INODE || handle->inode == ZF_CONTROL_INODE ||
 		       zf_report_of(handle->inode);
-	if (!place || slot == ZF_FOLDER_SLOT)
-		return place && place->parent && entry == 0;
-	if (place->split)
-		return slot == ZF_FIRST_VIEW_SLOT && entry < place->split->count;
+	if (!dir || slot == ZF_FOLDER_SLOT)
+		return dir && dir->parent && entry == 0;
+	if (dir->split)
+		return slot == ZF_FIRST_VIEW_SLOT && entry < dir->split->count;
 	return zf_is_view_slot(slot) || (entry == 0 && slot_name(handle->tree, slot, false));
 }
 
 /* 0 if the view has no such entry. */
 static uint64_t parent_of(const ZfHandle *handle)
 {
-	const ZfPlace *place = handle->place;
+	const ZfViewDir *dir = handle->dir;
 	uint64_t folder;
 
-	if (zf_inode_place(handle->inode) == 0)
+	if (zf_inode_dir(handle->inode) == 0)
 		return zf_report_of(handle->inode) ? ZF_CONTROL_INODE : ZF_ROOT_INODE;
 	if (handle->entry != 0)
 		return handle->view->kind->parent && handle->view->kind->parent(
@@ -102,8 +102,8 @@ static uint64_t parent_of(const ZfHandle *handle)
 		               ? handle->built->inode + folder
 		               : 0;
 	if (zf_inode_slot(handle->inode) == ZF_FOLDER_SLOT)
-		return zf_inode(place->parent->number, place->slot, 0);
-	return place->parent ? zf_inode(place->number, ZF_FOLDER_SLOT, 0) : ZF_ROOT_INODE;
+		return zf_inode(dir->parent->number, dir->slot, 0);
+	return dir->parent ? zf_inode(dir->number, ZF_FOLDER_SLOT, 0) : ZF_ROOT_INODE;
 }
 
 static bool is_dots(const char *name)
@@ -123,9 +123,9 @@ static uint64_t find_child(const ZfHandle *folder, const char *name)
 		return folder->view->kind->lookup(folder->view, folder->entry, name, &found)
 		               ? folder->built->inode + found
 		               : 0;
-	if (folder->place->split)
-		return zf_split_find(folder->place->split, name, &found)
-		               ? zf_inode(folder->place->number, ZF_FIRST_VIEW_SLOT, found)
+	if (folder->dir->split)
+		return zf_split_find(folder->dir->split, name, &found)
+		               ? zf_inode(folder->dir->number, ZF_FIRST_VIEW_SLOT, found)
 		               : 0;
 	for (uint64_t index = 0; (child = fixed_child(folder, index, false, &found, &is_folder));
 	     index++)
@@ -146,20 +146,20 @@ bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, bool may_bl
 	if (zf_inode_is_in_view(folder) && !zf_handle_complete(handle, may_block, error))
 		return false;
 	if (slot >= ZF_FIRST_KEYWORD_SLOT && !is_dots(name)) {
-		const ZfPlace *place = zf_tree_place(tree, handle->place,
-		                                     &zf_keywords[slot - ZF_FIRST_KEYWORD_SLOT],
-		                                     name, may_block, error);
+		const ZfViewDir *dir = zf_tree_view_dir(tree, handle->dir,
+		                                        &zf_keywords[slot - ZF_FIRST_KEYWORD_SLOT],
+		                                        name, may_block, error);
 
-		*inode = place ? zf_inode(place->number, ZF_FOLDER_SLOT, 0) : 0;
-		return place != NULL;
+		*inode = dir ? zf_inode(dir->number, ZF_FOLDER_SLOT, 0) : 0;
+		return dir != NULL;
 	}
 	*inode = find_child(handle, name);
-	if (zf_inode_place(*inode))
-		zf_atlas_hold(tree->atlas, zf_inode_place(*inode));
+	if (zf_inode_dir(*inode))
+		zf_dir_table_hold(tree->dir_table, zf_inode_dir(*inode));
 	return true;
 }
 
 void zf_tree_forget(ZfTree *tree, uint64_t inode, uint64_t lookups)
 {
-	zf_atlas_release(tree->atlas, zf_inode_place(inode), lookups);
+	zf_dir_table_release(tree->dir_table, zf_inode_dir(inode), lookups);
 }

@@ -2,17 +2,17 @@
 
 #include "zarrfs/tree/inode.h"
 
-static char *write_errors(ZfTree *tree, ZfPlace *top, bool may_block, GError **error)
+static char *write_errors(ZfTree *tree, ZfViewDir *top, bool may_block, GError **error)
 {
 	return zf_log_recent_errors(tree->services.log);
 }
 
-static char *write_notes(ZfTree *tree, ZfPlace *top, bool may_block, GError **error)
+static char *write_notes(ZfTree *tree, ZfViewDir *top, bool may_block, GError **error)
 {
 	return g_strdup(top->generation->notes);
 }
 
-static char *write_fingerprint(ZfTree *tree, ZfPlace *top, bool may_block, GError **error)
+static char *write_fingerprint(ZfTree *tree, ZfViewDir *top, bool may_block, GError **error)
 {
 	g_autofree char *fingerprint = zf_tree_fingerprint(tree, top, may_block, error);
 
@@ -26,12 +26,12 @@ static ZfStats *current_stats(ZfTree *tree)
 	return tree->services.stats;
 }
 
-static char *write_stats(ZfTree *tree, ZfPlace *top, bool may_block, GError **error)
+static char *write_stats(ZfTree *tree, ZfViewDir *top, bool may_block, GError **error)
 {
 	return zf_stats_to_json(current_stats(tree));
 }
 
-static char *write_metrics(ZfTree *tree, ZfPlace *top, bool may_block, GError **error)
+static char *write_metrics(ZfTree *tree, ZfViewDir *top, bool may_block, GError **error)
 {
 	g_autofree char *printable = zf_printable(zf_store_name(tree->services.store));
 	g_autoptr(GString) labels = g_string_new(printable);

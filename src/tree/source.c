@@ -8,7 +8,7 @@
 #include "zarrfs/view/hdf5/netcdf4.h"
 #include "zarrfs/view/zarr/folder.h"
 
-const ZfOffer zf_offers[ZF_OFFER_COUNT] = {
+const ZfViewSpec zf_view_specs[ZF_VIEW_SPEC_COUNT] = {
 	{ "classic.nc", ZF_CLASSIC },          { "data.nc", ZF_NETCDF4, ZF_DATA },
 	{ "data.zarr", ZF_ZARR, ZF_DATA },     { "maps.nc", ZF_NETCDF4, ZF_MAPS },
 	{ "maps.zarr", ZF_ZARR, ZF_MAPS },     { "series.nc", ZF_NETCDF4, ZF_SERIES },
@@ -52,7 +52,7 @@ ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options, const Z
 		zf_places_remove_computed(subset);
 	else
 		zf_places_add_cf(subset, findings->rasters, notes, warnings);
-	source->axes = zf_axes_new(subset);
+	source->coordinate_prefetch = zf_coordinate_prefetch_new(subset);
 	source->roles = zf_roles_new(subset, options->time_dimension);
 	if (!survey_values(source, findings->survey, values, error))
 		return NULL;
@@ -67,7 +67,7 @@ void zf_source_free(ZfSource *source)
 {
 	g_clear_pointer(&source->model, zf_model_free);
 	g_hash_table_destroy(source->roles);
-	zf_axes_free(source->axes);
+	zf_coordinate_prefetch_free(source->coordinate_prefetch);
 	zf_dataset_free(source->dataset);
 	g_free(source);
 }
@@ -83,16 +83,16 @@ bool zf_source_tiling(const ZfSource *source, const ZfArray *array, ZfPurpose pu
 	                        purpose, &source->options.shapes, tiling, error);
 }
 
-ZfView *zf_source_build(const ZfSource *source, const ZfOffer *offer, const ZfValues *values,
-                        ZfPins *pins, GError **error)
+ZfView *zf_source_build(const ZfSource *source, const ZfViewSpec *spec, const ZfValues *values,
+                        ZfFrozenShapes *frozen_shapes, GError **error)
 {
 	const ZfViewOptions *options = &source->options;
 
-	if (offer->format == ZF_NETCDF4)
-		return zf_netcdf4_new(source->model, offer->purpose, options, error);
-	if (offer->format == ZF_ZARR)
-		return zf_zarr_view_new(source->dataset, source->roles, pins, offer->purpose,
-		                        options, error);
+	if (spec->format == ZF_NETCDF4)
+		return zf_netcdf4_new(source->model, spec->purpose, options, error);
+	if (spec->format == ZF_ZARR)
+		return zf_zarr_view_new(source->dataset, source->roles, frozen_shapes,
+		                        spec->purpose, options, error);
 
 	g_autoptr(ZfSchema) schema = zf_schema_new(source->model, options, values, error);
 

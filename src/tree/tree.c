@@ -9,27 +9,28 @@ static bool would_block(GError **error)
 	return zf_fail(error, WOULD_BLOCK, "this has to be built first");
 }
 
-ZfBuilt *zf_tree_view(ZfTree *tree, ZfPlace *place, uint64_t inode, bool may_block, GError **error)
+ZfBuilt *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, bool may_block, GError **error)
 {
-	ZfBuilt *shelved = zf_shelf_borrow(tree->shelf, inode);
+	ZfBuilt *cached = zf_view_cache_borrow(tree->view_cache, inode);
 
-	if (shelved || !(may_block || would_block(error)))
-		return shelved;
+	if (cached || !(may_block || would_block(error)))
+		return cached;
 
-	const ZfOffer *offer = zf_place_offer(place, zf_inode_slot(inode));
-	ZfSource *source = zf_place_source(place, zf_inode_entry(inode), offer->format != ZF_ZARR,
-	                                   &tree->values, error);
+	const ZfViewSpec *spec = zf_view_dir_spec(dir, zf_inode_slot(inode));
+	ZfSource *source = zf_view_dir_source(dir, zf_inode_entry(inode), spec->format != ZF_ZARR,
+	                                      &tree->values, error);
 	ZfView *view =
-	        source ? zf_source_build(source, offer, &tree->values, tree->pins, error) : NULL;
+	        source ? zf_source_build(source, spec, &tree->values, tree->frozen_shapes, error)
+	               : NULL;
 
-	if (view && zf_place_note_view(place, inode, source, view, error))
-		return zf_shelf_add(tree->shelf,
-		                    &(ZfBuilt){ inode, source, view, place->parent != NULL });
+	if (view && zf_view_dir_note_view(dir, inode, source, view, error))
+		return zf_view_cache_add(tree->view_cache,
+		                         &(ZfBuilt){ inode, source, view, dir->parent != NULL });
 	if (view)
 		view->kind->free(view);
 	g_clear_pointer(&source, zf_source_free);
-	g_prefix_error(error, "%s%s: ", place->parent ? place->options.folder : "",
-	               offer->name ? offer->name : "");
+	g_prefix_error(error, "%s%s: ", dir->parent ? dir->options.folder : "",
+	               spec->name ? spec->name : "");
 	return NULL;
 }
 
@@ -46,48 +47,48 @@ static bool check_shapes(const ZfSource *source, GError **error)
 	return true;
 }
 
-static ZfPlace *make_place(ZfTree *tree, ZfPlace *parent, const ZfKeyword *keyword,
+static ZfViewDir *make_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *keyword,
                            const char *name, GError **error)
 {
-	g_autoptr(ZfPlace) place =
-	        zf_atlas_check_room(tree->atlas, error)
-	                ? zf_place_new(parent, keyword, name, &tree->values, error)
+	g_autoptr(ZfViewDir) dir =
+	        zf_dir_table_check_room(tree->dir_table, error)
+	                ? zf_view_dir_new(parent, keyword, name, &tree->values, error)
 	                : NULL;
 	g_autoptr(ZfSource) source =
-	        place && place->options.shapes.chunks != parent->options.shapes.chunks
-	                ? zf_place_source(place, 0, false, &tree->values, NULL)
+	        dir && dir->options.shapes.chunks != parent->options.shapes.chunks
+	                ? zf_view_dir_source(dir, 0, false, &tree->values, NULL)
 	                : NULL;
 
-	if (!place || (source && !check_shapes(source, error)))
+	if (!dir || (source && !check_shapes(source, error)))
 		return NULL;
 	g_clear_pointer(&source, zf_source_free);
-	return zf_atlas_add(tree->atlas, g_steal_pointer(&place));
+	return zf_dir_table_add(tree->dir_table, g_steal_pointer(&dir));
 }
 
-ZfPlace *zf_tree_place(ZfTree *tree, ZfPlace *parent, const ZfKeyword *keyword, const char *name,
-                       bool may_block, GError **error)
+ZfViewDir *zf_tree_view_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *keyword,
+                            const char *name, bool may_block, GError **error)
 {
-	g_autofree char *path = zf_place_path(parent, keyword, name);
-	ZfPlace *place = zf_atlas_find(tree->atlas, parent, path);
+	g_autofree char *path = zf_view_dir_path(parent, keyword, name);
+	ZfViewDir *dir = zf_dir_table_find(tree->dir_table, parent, path);
 
-	if (place || !(may_block || would_block(error)))
-		return place;
-	place = make_place(tree, parent, keyword, name, error);
+	if (dir || !(may_block || would_block(error)))
+		return dir;
+	dir = make_dir(tree, parent, keyword, name, error);
 	g_prefix_error(error, "%s: ", path);
-	return place;
+	return dir;
 }
 
-static bool build(ZfTree *tree, ZfPlace *top, size_t slot, bool may_block, GError **error)
+static bool build(ZfTree *tree, ZfViewDir *top, size_t slot, bool may_block, GError **error)
 {
 	ZfBuilt *built = zf_tree_view(tree, top, zf_inode(top->number, slot, 0), may_block, error);
 
 	if (built)
-		zf_shelf_return(tree->shelf, built);
+		zf_view_cache_return(tree->view_cache, built);
 	return built != NULL;
 }
 
 /* A view that is past a limit is so on every node. */
-char *zf_tree_fingerprint(ZfTree *tree, ZfPlace *top, bool may_block, GError **error)
+char *zf_tree_fingerprint(ZfTree *tree, ZfViewDir *top, bool may_block, GError **error)
 {
 	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
 
@@ -99,14 +100,14 @@ char *zf_tree_fingerprint(ZfTree *tree, ZfPlace *top, bool may_block, GError **e
 			g_propagate_error(error, g_steal_pointer(&cause));
 			return NULL;
 		}
-		g_checksum_update(checksum,
-		                  (const guchar *)(cause ? "-" : zf_place_recall_layout(top, slot)),
-		                  -1);
+		g_checksum_update(
+		        checksum,
+		        (const guchar *)(cause ? "-" : zf_view_dir_recall_layout(top, slot)), -1);
 	}
 	return g_strndup(g_checksum_get_string(checksum), ZF_FINGERPRINT_LENGTH);
 }
 
-static bool check_fingerprint(ZfTree *tree, ZfPlace *top, GError **error)
+static bool check_fingerprint(ZfTree *tree, ZfViewDir *top, GError **error)
 {
 	g_autofree char *found = zf_tree_fingerprint(tree, top, true, error);
 
@@ -117,7 +118,7 @@ static bool check_fingerprint(ZfTree *tree, ZfPlace *top, GError **error)
 	                found));
 }
 
-static bool read_generation(ZfTree *tree, ZfPlace *top, GError **error)
+static bool read_generation(ZfTree *tree, ZfViewDir *top, GError **error)
 {
 	const ZfTreeOptions *options = tree->options;
 
@@ -126,7 +127,7 @@ static bool read_generation(ZfTree *tree, ZfPlace *top, GError **error)
 	                        !options->no_consolidated, &options->view, error))
 		return false;
 
-	g_autoptr(ZfSource) source = zf_place_source(top, 0, true, &tree->values, error);
+	g_autoptr(ZfSource) source = zf_view_dir_source(top, 0, true, &tree->values, error);
 
 	if (!source || !check_shapes(source, error))
 		return false;
@@ -137,17 +138,17 @@ static bool read_generation(ZfTree *tree, ZfPlace *top, GError **error)
 
 bool zf_tree_refresh(ZfTree *tree, GError **error)
 {
-	ZfPlace *top =
-	        zf_atlas_add(tree->atlas, zf_place_new_top(&tree->options->view,
-	                                                   zf_store_identity(tree->services.store),
-	                                                   tree->generations));
+	ZfViewDir *top = zf_dir_table_add(
+	        tree->dir_table,
+	        zf_view_dir_new_top(&tree->options->view, zf_store_identity(tree->services.store),
+	                            tree->generations));
 	bool ok = read_generation(tree, top, error);
 
 	tree->generations += ok;
 	if (ok)
-		zf_atlas_make_current(tree->atlas, top);
+		zf_dir_table_make_current(tree->dir_table, top);
 	else
-		zf_atlas_release(tree->atlas, top->number, 1);
+		zf_dir_table_release(tree->dir_table, top->number, 1);
 	return ok;
 }
 
@@ -160,37 +161,38 @@ ZfTree *zf_tree_open(const ZfServices *services, const ZfTreeOptions *options, G
 		          options,
 		          engine,
 		          zf_engine_values(engine),
-		          zf_pins_new(),
-		          zf_atlas_new(services->memory),
-		          zf_shelf_new(services, engine),
+		          zf_frozen_shapes_new(),
+		          zf_dir_table_new(services->memory),
+		          zf_view_cache_new(services, engine),
 		          g_get_monotonic_time() };
 	return zf_tree_refresh(tree, error) ? g_steal_pointer(&tree) : NULL;
 }
 
 ZfSource *zf_tree_source(ZfTree *tree)
 {
-	return zf_place_source(zf_atlas_hold(tree->atlas, 0), 0, false, &tree->values, NULL);
+	return zf_view_dir_source(zf_dir_table_hold(tree->dir_table, 0), 0, false, &tree->values,
+	                          NULL);
 }
 
 void zf_tree_sweep(ZfTree *tree)
 {
-	g_autoptr(GPtrArray) retired = zf_atlas_retire_unused(tree->atlas);
+	g_autoptr(GPtrArray) retired = zf_dir_table_retire_unused(tree->dir_table);
 	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
 
-	ZF_EACH (ZfPlace, place, retired)
-		g_hash_table_add(numbers, GSIZE_TO_POINTER(place->number));
-	zf_shelf_sweep(tree->shelf, numbers);
-	ZF_EACH (ZfPlace, place, retired)
-		if (place->parent || zf_generation_withdraw(place->generation, tree->engine))
-			zf_atlas_discard(tree->atlas, place);
+	ZF_EACH (ZfViewDir, dir, retired)
+		g_hash_table_add(numbers, GSIZE_TO_POINTER(dir->number));
+	zf_view_cache_sweep(tree->view_cache, numbers);
+	ZF_EACH (ZfViewDir, dir, retired)
+		if (dir->parent || zf_generation_withdraw(dir->generation, tree->engine))
+			zf_dir_table_discard(tree->dir_table, dir);
 }
 
 void zf_tree_free(ZfTree *tree)
 {
 	zf_store_stop(tree->services.store);
 	zf_engine_free(tree->engine);
-	zf_shelf_free(tree->shelf);
-	zf_atlas_free(tree->atlas);
-	zf_pins_free(tree->pins);
+	zf_view_cache_free(tree->view_cache);
+	zf_dir_table_free(tree->dir_table);
+	zf_frozen_shapes_free(tree->frozen_shapes);
 	g_free(tree);
 }

@@ -1,4 +1,4 @@
-#include "zarrfs/zarr/codec_kind.h"
+#include "zarrfs/zarr/codecs/kind.h"
 
 #include <inttypes.h>
 
@@ -103,14 +103,6 @@ bool zf_chain_finish(const ZfChain *chain, GError **error)
 const ZfForm *zf_chain_stored(const ZfChain *chain)
 {
 	return &chain->stored;
-}
-
-void zf_form_compress(ZfForm *form)
-{
-	form->type = ZF_TYPE(UINT, 1);
-	form->fill = NULL;
-	form->size += form->size / 2 + 64 * ZF_KIB;
-	form->exact = false;
 }
 
 /* The output of a codec whose size is not known is tried in ever larger buffers. */

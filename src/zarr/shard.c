@@ -71,6 +71,12 @@ void zf_sharding_free(ZfSharding *sharding)
 	g_free(sharding);
 }
 
+uint64_t zf_shard_most_bytes(const ZfSharding *sharding)
+{
+	return MIN(sharding->count * zf_chain_stored(sharding->chunk_codecs)->size, 4 * ZF_GIB) +
+	       sharding->index_size;
+}
+
 bool zf_shard_locate(const ZfSharding *sharding, GBytes *index, uint64_t number, uint64_t *offset,
                      uint64_t *length, GError **error)
 {

@@ -3,6 +3,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/zarr/chunk_shape.h"
 #include "zarrfs/zarr/fill.h"
 
 static bool add_implied(ZfChain *chain, const char *codec, const char *key, const char *value,
@@ -58,7 +59,7 @@ bool zf_array_parse_v2(ZfArray *array, GError **error)
 	const cJSON *metadata = array->node.metadata, *fill = zf_json_get(metadata, "fill_value");
 
 	if (!zf_type_parse(zf_json_get_string(metadata, "dtype"), &array->type, error) ||
-	    !zf_array_parse_chunk(array, metadata, "chunks", array->chunk, error) ||
+	    !zf_parse_chunk_shape(array, metadata, "chunks", array->chunk, error) ||
 	    !parse_separator(array, error))
 		return false;
 

@@ -3,6 +3,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/zarr/chunk_shape.h"
 #include "zarrfs/zarr/fill.h"
 
 /*
@@ -34,7 +35,7 @@ static bool parse_grid(const ZfArray *array, uint64_t *object, GError **error)
 	if (!zf_is(name, "regular"))
 		return zf_fail(error, UNSUPPORTED, "chunk grid \"%s\" is not supported",
 		               name ? name : "");
-	return zf_array_parse_chunk(array, zf_json_get(grid, "configuration"), "chunk_shape",
+	return zf_parse_chunk_shape(array, zf_json_get(grid, "configuration"), "chunk_shape",
 	                            object, error);
 }
 

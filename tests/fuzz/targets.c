@@ -2,7 +2,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/option_table.h"
-#include "zarrfs/plan/split.h"
+#include "zarrfs/select/split.h"
 #include "zarrfs/store/address.h"
 #include "zarrfs/store/listing.h"
 #include "zarrfs/tree/source.h"
@@ -63,19 +63,19 @@ static void build_view(ZfDataset *subset, const ZfFindings *findings, const ZfVa
 {
 	g_auto(ZfOptions) options = zf_default_options();
 	ZfViewOptions *view = &options.tree.view;
-	const ZfOffer *offer = &zf_offers[variety % ZF_OFFER_COUNT];
+	const ZfViewSpec *spec = &zf_view_specs[variety % ZF_VIEW_SPEC_COUNT];
 
 	view->zarr_format = 2 + (int)(variety % 2);
 	view->cf.time_unit = variety % 3 ? NULL : g_strdup("hours");
 	view->cf.as_stored = variety % 5 == 0;
 
 	g_autoptr(ZfSource) source =
-	        zf_source_new(subset, view, findings, offer->format != ZF_ZARR, values, NULL);
-	ZfPins *pins = zf_pins_new();
+	        zf_source_new(subset, view, findings, spec->format != ZF_ZARR, values, NULL);
+	ZfFrozenShapes *frozen_shapes = zf_frozen_shapes_new();
 
 	if (source)
-		read_both_ends(zf_source_build(source, offer, values, pins, NULL));
-	zf_pins_free(pins);
+		read_both_ends(zf_source_build(source, spec, values, frozen_shapes, NULL));
+	zf_frozen_shapes_free(frozen_shapes);
 }
 
 /* Whatever of these the document has, as text beside its arrays. */

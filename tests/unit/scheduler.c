@@ -14,14 +14,14 @@ static size_t take(ZfScheduler *scheduler, const ZfTicket *first)
 	return tickets ? tickets->len : 0;
 }
 
-static void demand_goes_first_and_prefetch_can_be_hurried(void **state)
+static void demand_goes_first_and_prefetch_can_be_promoted(void **state)
 {
 	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
 	ZfTicket tickets[] = { { false, .cost = 1 }, { false, .cost = 1 }, { true, .cost = 1 } };
 
 	for (size_t i = 0; i < 3; i++)
 		zf_scheduler_add(scheduler, &tickets[i]);
-	zf_scheduler_hurry(scheduler, &tickets[1], 0);
+	zf_scheduler_promote(scheduler, &tickets[1], 0);
 	for (size_t i = 3; i-- > 0;)
 		assert_int_equal(take(scheduler, &tickets[i]), 1);
 	zf_scheduler_free(scheduler);
@@ -42,7 +42,7 @@ static void the_user_with_least_under_way_goes_first(void **state)
 	zf_scheduler_add(scheduler, &ahead);
 	zf_scheduler_add(scheduler, &point);
 	take(scheduler, &point);
-	zf_scheduler_hurry(scheduler, &scan[3], 3);
+	zf_scheduler_promote(scheduler, &scan[3], 3);
 	take(scheduler, &scan[3]);
 	take(scheduler, &scan[1]);
 	take(scheduler, &scan[2]);
@@ -157,7 +157,7 @@ static void a_prefetch_waits_for_the_memory_of_a_whole_request(void **state)
 int run_scheduler_tests(void)
 {
 	const struct CMUnitTest scheduler[] = {
-		cmocka_unit_test(demand_goes_first_and_prefetch_can_be_hurried),
+		cmocka_unit_test(demand_goes_first_and_prefetch_can_be_promoted),
 		cmocka_unit_test(the_user_with_least_under_way_goes_first),
 		cmocka_unit_test(one_load_is_admitted_however_large),
 		cmocka_unit_test(prefetch_waits_while_the_link_has_enough_bytes_under_way),

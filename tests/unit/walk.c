@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "zarrfs/engine/walk.h"
+#include "zarrfs/engine/prefetch/walk.h"
 
 /* Walks three nested loops, outermost first, and counts the moves that were not predicted. */
 static int surprises(int64_t start, const int64_t counts[3], const int64_t strides[3])

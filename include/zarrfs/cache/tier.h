@@ -38,4 +38,4 @@ struct ZfTier {
  * of 0 is the one that the folder was last given.
  */
 ZfTier *zf_disk_new(const char *folder, uint64_t size, bool is_shared, ZfMemory *memory);
-ZfTier *zf_pool_new(const char *servers, ZfMemory *memory, GError **error);
+ZfTier *zf_memcached_new(const char *servers, ZfMemory *memory, GError **error);

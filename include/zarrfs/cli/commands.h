@@ -18,6 +18,3 @@ extern const ZfCommand zf_commands[];
 const ZfCommand *zf_find_command(const char *word);
 
 ZfRunCommand zf_run_mount, zf_run_info, zf_run_plan, zf_run_probe, zf_run_warm, zf_run_stats;
-
-/* A few lines on which file suits which job. */
-void zf_print_files(const char *mountpoint, bool has_views);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "zarrfs/cli/session.h"
-#include "zarrfs/plan/cost.h"
+#include "zarrfs/shape/cost.h"
 
 #define ZF_PLANNED_FILES 4
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "zarrfs/engine/engine.h"
-#include "zarrfs/engine/prefetch.h"
-#include "zarrfs/engine/thrash.h"
+#include "zarrfs/engine/prefetch/prefetcher.h"
+#include "zarrfs/engine/refetch_warning.h"
 
 struct ZfEngine {
 	ZfServices services;
@@ -11,7 +11,7 @@ struct ZfEngine {
 	ZfCache *cache;
 	ZfLoader *loader;
 	ZfPrefetcher *prefetcher; /* or NULL */
-	ZfThrash thrash;
+	ZfRefetchWarning refetch;
 };
 
 /* Its context is the read that the prefetcher is observing. */

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "zarrfs/engine/loader.h"
-#include "zarrfs/plan/tiling.h"
+#include "zarrfs/shape/tiling.h"
 
 typedef struct {
 	bool no_prefetch, is_immutable;
@@ -53,4 +53,4 @@ bool zf_engine_forget(ZfEngine *engine, GPtrArray *arrays);
 void zf_engine_forget_tilings(ZfEngine *engine, GPtrArray *arrays);
 
 /* Starts to load a whole array that is about to be read, so that several such share the wait. */
-void zf_engine_announce(ZfEngine *engine, const ZfArray *array);
+void zf_engine_prefetch_array(ZfEngine *engine, const ZfArray *array);

@@ -34,7 +34,7 @@ void zf_scheduler_free(ZfScheduler *scheduler);
 void zf_scheduler_add(ZfScheduler *scheduler, ZfTicket *ticket);
 
 /* Makes it urgent. If it is queued behind more than this user has, it becomes this user's. */
-void zf_scheduler_hurry(ZfScheduler *scheduler, ZfTicket *ticket, uid_t user);
+void zf_scheduler_promote(ZfScheduler *scheduler, ZfTicket *ticket, uid_t user);
 
 /* The tickets of the next request, in order of offset; NULL if nothing may start now. */
 GPtrArray *zf_scheduler_next(ZfScheduler *scheduler, ZfPace pace);

@@ -13,7 +13,7 @@ typedef struct {
 	ZfStat stat;
 	int64_t modified;    /* of the store's metadata, in seconds since 1970 */
 	uint64_t serial;     /* for stat() */
-	uint32_t tag;        /* see zf_place_tag() */
+	uint32_t tag;        /* see zf_view_dir_tag() */
 	bool is_report;      /* and so changes */
 	bool is_replaceable; /* a refresh gives its name to another inode */
 } ZfStatus;

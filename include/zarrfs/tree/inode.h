@@ -1,25 +1,25 @@
 /*
- * An inode is arithmetic: the number of a place, a slot in that place, and an entry of what is in
- * that slot. Place 0 has the few inodes that outlast every generation.
+ * An inode is arithmetic: the number of a view directory, a slot in that view directory, and an
+ * entry of what is in that slot. Place 0 has the few inodes that outlast every generation.
  */
 #pragma once
 
 #include "zarrfs/view/view.h"
 
 #define ZF_SLOTS 32
-#define ZF_PLACES (UINT64_MAX / ZF_MAX_ENTRIES / ZF_SLOTS + 1)
+#define ZF_VIEW_DIRS (UINT64_MAX / ZF_MAX_ENTRIES / ZF_SLOTS + 1)
 
 enum { ZF_ROOT_INODE = 1, ZF_CONTROL_INODE, ZF_FIRST_REPORT_INODE };
 
 /* The pieces of a split are the entries of its first view's slot. */
 enum { ZF_FOLDER_SLOT, ZF_FIRST_VIEW_SLOT, ZF_FIRST_KEYWORD_SLOT = 8 };
 
-static inline uint64_t zf_inode(uint64_t place, size_t slot, uint64_t entry)
+static inline uint64_t zf_inode(uint64_t dir, size_t slot, uint64_t entry)
 {
-	return (place * ZF_SLOTS + slot) * ZF_MAX_ENTRIES + entry;
+	return (dir * ZF_SLOTS + slot) * ZF_MAX_ENTRIES + entry;
 }
 
-static inline uint64_t zf_inode_place(uint64_t inode)
+static inline uint64_t zf_inode_dir(uint64_t inode)
 {
 	return inode / ZF_MAX_ENTRIES / ZF_SLOTS;
 }

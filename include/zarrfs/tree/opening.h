@@ -7,7 +7,7 @@
 struct ZfHandle {
 	ZfTree *tree;
 	uint64_t inode;
-	ZfPlace *place;
+	ZfViewDir *dir;
 	char *report;
 
 	/* Inside a view. */
@@ -17,9 +17,10 @@ struct ZfHandle {
 	ZfReader reader;
 };
 
-/* The first only holds the inode's place, which is NULL if there is none. The second may build. */
+/* The first only holds the inode's view directory, which is NULL if there is none. The second may
+ * build. */
 ZfHandle *zf_handle_begin(ZfTree *tree, uint64_t inode);
 bool zf_handle_complete(ZfHandle *handle, bool may_block, GError **error);
 
-/* Of an inode in the handle's place. */
+/* Of an inode in the handle's view directory. */
 uint64_t zf_handle_serial(const ZfHandle *handle, uint64_t inode);

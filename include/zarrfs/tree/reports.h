@@ -5,7 +5,7 @@
 
 typedef struct {
 	const char *name;
-	char *(*write)(ZfTree *tree, ZfPlace *top, bool may_block, GError **error);
+	char *(*write)(ZfTree *tree, ZfViewDir *top, bool may_block, GError **error);
 	size_t size; /* if it is known without writing; else 0 */
 } ZfReport;
 

@@ -2,16 +2,16 @@
 #pragma once
 
 #include "zarrfs/cf/rasters.h"
-#include "zarrfs/tree/axes.h"
+#include "zarrfs/tree/coordinate_prefetch.h"
 #include "zarrfs/view/model.h"
-#include "zarrfs/view/zarr/pins.h"
+#include "zarrfs/view/zarr/frozen_shapes.h"
 
-#define ZF_OFFER_COUNT 7
+#define ZF_VIEW_SPEC_COUNT 7
 
 typedef struct {
 	ZfDataset *dataset;
 	ZfViewOptions options; /* a shallow copy */
-	ZfAxes *axes;
+	ZfCoordinatePrefetch *coordinate_prefetch;
 	GHashTable *roles;
 	ZfModel *model;
 } ZfSource;
@@ -37,10 +37,10 @@ typedef struct {
 	const char *name;
 	enum { ZF_CLASSIC, ZF_NETCDF4, ZF_ZARR } format;
 	ZfPurpose purpose;
-} ZfOffer;
+} ZfViewSpec;
 
-extern const ZfOffer zf_offers[ZF_OFFER_COUNT];
+extern const ZfViewSpec zf_view_specs[ZF_VIEW_SPEC_COUNT];
 
 /* The view borrows the source. Only the classic format may block, for values. */
-ZfView *zf_source_build(const ZfSource *source, const ZfOffer *offer, const ZfValues *values,
-                        ZfPins *pins, GError **error);
+ZfView *zf_source_build(const ZfSource *source, const ZfViewSpec *spec, const ZfValues *values,
+                        ZfFrozenShapes *frozen_shapes, GError **error);

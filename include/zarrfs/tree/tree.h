@@ -1,13 +1,13 @@
 /*
- * What a mount holds: generations of the store, the places in them, and their views.
+ * What a mount holds: generations of the store, the view directories in them, and their views.
  *
  * A refresh starts a generation with new inodes, and an old one lasts while the kernel knows any
  * inode of it. handle.h gives it names and bytes. Any thread may call in.
  */
 #pragma once
 
-#include "zarrfs/tree/atlas.h"
-#include "zarrfs/tree/shelf.h"
+#include "zarrfs/tree/dir_table.h"
+#include "zarrfs/tree/view_cache.h"
 
 typedef struct {
 	bool no_consolidated, no_views;
@@ -21,9 +21,9 @@ typedef struct {
 	const ZfTreeOptions *options;
 	ZfEngine *engine;
 	ZfValues values;
-	ZfPins *pins;
-	ZfAtlas *atlas;
-	ZfShelf *shelf;
+	ZfFrozenShapes *frozen_shapes;
+	ZfDirTable *dir_table;
+	ZfViewCache *view_cache;
 	gint64 opened_at;
 	uint64_t generations;
 	_Atomic uint64_t last_reader;
@@ -52,11 +52,12 @@ ZfSource *zf_tree_source(ZfTree *tree);
  */
 
 /* A digest of the layouts of a top's views. */
-char *zf_tree_fingerprint(ZfTree *tree, ZfPlace *top, bool may_block, GError **error);
+char *zf_tree_fingerprint(ZfTree *tree, ZfViewDir *top, bool may_block, GError **error);
 
-/* The view of a held place that has this inode, to be returned to the shelf. */
-ZfBuilt *zf_tree_view(ZfTree *tree, ZfPlace *place, uint64_t inode, bool may_block, GError **error);
+/* The view of a held view directory that has this inode, to be returned to the view cache. */
+ZfBuilt *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, bool may_block, GError **error);
 
-/* The place that a name in a keyword's folder stands for, held. A bad name is a usage error. */
-ZfPlace *zf_tree_place(ZfTree *tree, ZfPlace *parent, const ZfKeyword *keyword, const char *name,
-                       bool may_block, GError **error);
+/* The view directory that a name in a keyword's folder stands for, held. A bad name is a usage
+ * error. */
+ZfViewDir *zf_tree_view_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *keyword,
+                            const char *name, bool may_block, GError **error);

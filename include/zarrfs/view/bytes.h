@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "zarrfs/base/checksum.h"
+
 static inline void zf_put(GString *out, const void *bytes, size_t size)
 {
 	g_string_append_len(out, bytes, (gssize)size);
@@ -34,3 +36,9 @@ static inline void zf_put_padding(GString *out, size_t alignment)
 /* Single bytes, listed. */
 #define zf_put_bytes(out, ...) \
 	zf_put(out, (const uint8_t[]){ __VA_ARGS__ }, sizeof(const uint8_t[]){ __VA_ARGS__ })
+
+/* Ends a structure of HDF5 that began at `start` with its checksum. */
+static inline void zf_put_checksum(GString *out, size_t start)
+{
+	zf_put_le(out, zf_lookup3(out->str + start, out->len - start), 4);
+}

@@ -7,9 +7,9 @@
 #pragma once
 
 #include "zarrfs/cf/variable.h"
-#include "zarrfs/plan/selection.h"
-#include "zarrfs/plan/shape.h"
-#include "zarrfs/plan/tiling.h"
+#include "zarrfs/select/selection.h"
+#include "zarrfs/shape/shape.h"
+#include "zarrfs/shape/tiling.h"
 
 #define ZF_MAX_ENTRIES (UINT64_C(1) << 40)
 

@@ -93,5 +93,3 @@ const cJSON *zf_node_annotation(const ZfNode *node, const char *name);
 /* For array.c: these read what differs between the formats. */
 bool zf_array_parse_v2(ZfArray *array, GError **error);
 bool zf_array_parse_v3(ZfArray *array, GError **error);
-bool zf_array_parse_chunk(const ZfArray *array, const cJSON *object, const char *key,
-                          uint64_t *chunk, GError **error);

@@ -17,6 +17,9 @@ ZfSharding *zf_sharding_new(const cJSON *settings, const ZfForm *shard, GError *
 void zf_sharding_free(ZfSharding *sharding);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSharding, zf_sharding_free)
 
+/* The limit on a shard that is read whole. */
+uint64_t zf_shard_most_bytes(const ZfSharding *sharding);
+
 /* Looks a chunk up in a decoded index. An absent chunk has a length of 0. */
 bool zf_shard_locate(const ZfSharding *sharding, GBytes *index, uint64_t number, uint64_t *offset,
                      uint64_t *length, GError **error);

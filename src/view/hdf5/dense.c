@@ -3,7 +3,7 @@
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/bytes.h"
-#include "zarrfs/view/hdf5/header.h"
+#include "zarrfs/view/hdf5/index.h"
 
 #define HEAP_HEADER_SIZE 146
 #define BLOCK_HEADER_SIZE 21

@@ -20,11 +20,6 @@ typedef enum {
 	ATTRIBUTE_INFO = 0x15,
 } MessageType;
 
-void zf_put_checksum(GString *out, size_t start)
-{
-	zf_put_le(out, zf_lookup3(out->str + start, out->len - start), 4);
-}
-
 size_t zf_hdf5_size(ZfType type)
 {
 	return type.kind == ZF_STRING ? 16 : type.size;

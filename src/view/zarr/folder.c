@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
 	Folder *folder;
 	GHashTable *roles;
-	ZfPins *pins;
+	ZfFrozenShapes *frozen_shapes;
 	ZfPurpose purpose;
 	const ZfViewOptions *options;
 	cJSON *listed;
@@ -273,8 +273,8 @@ static bool add_array(Builder *builder, Entry *parent, const ZfGroup *group, con
 	                      builder->purpose, &builder->options->shapes, &tiling, error))
 		return false;
 	pinned = tiling;
-	if (!zf_pins_apply(builder->pins, builder->options->folder, builder->purpose, array,
-	                   pinned.tile, error))
+	if (!zf_frozen_shapes_apply(builder->frozen_shapes, builder->options->folder,
+	                            builder->purpose, array, pinned.tile, error))
 		return false;
 	if (array->strings)
 		entry->contents = encode_strings(array);
@@ -306,13 +306,13 @@ static bool add_group(Builder *builder, Entry *parent, const ZfGroup *group, GEr
 	return true;
 }
 
-ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfPins *pins,
+ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfFrozenShapes *frozen_shapes,
                          ZfPurpose purpose, const ZfViewOptions *options, GError **error)
 {
 	static const ZfViewKind kind = { stat_entry,    read_entry,  NULL,   lookup,     child,
 		                         check_listing, find_parent, survey, free_folder };
 	Folder *folder = g_new(Folder, 1);
-	Builder builder = { folder, roles, pins, purpose, options, cJSON_CreateObject() };
+	Builder builder = { folder, roles, frozen_shapes, purpose, options, cJSON_CreateObject() };
 
 	*folder = (Folder){ { &kind },
 		            options->zarr_format ? options->zarr_format : dataset->catalog->format,

@@ -32,6 +32,3 @@ void zf_header_attribute(ZfHeader *header, const char *name, ZfType type, uint64
 
 /* The bytes that an element takes in the file. */
 size_t zf_hdf5_size(ZfType type);
-
-/* Ends a structure that began at `start` with its checksum. */
-void zf_put_checksum(GString *out, size_t start);

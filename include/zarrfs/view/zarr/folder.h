@@ -2,8 +2,8 @@
 #pragma once
 
 #include "zarrfs/view/view.h"
-#include "zarrfs/view/zarr/pins.h"
+#include "zarrfs/view/zarr/frozen_shapes.h"
 
 /* The view borrows the dataset's arrays. */
-ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfPins *pins,
+ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfFrozenShapes *frozen_shapes,
                          ZfPurpose purpose, const ZfViewOptions *options, GError **error);

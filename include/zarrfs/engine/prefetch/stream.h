@@ -1,0 +1,53 @@
+/* A reader's walk over the tiles of one array, and how far ahead of it to load. No lock. */
+#pragma once
+
+#include "zarrfs/engine/prefetch/prefetcher.h"
+#include "zarrfs/engine/prefetch/walk.h"
+
+typedef struct {
+	ZfPrefetch *prefetch;
+	void *context;
+} ZfSupplier;
+
+/* How far ahead of the reader chunks have been given one goal. */
+typedef struct {
+	ZfGoal goal;
+	ZfWalk walk;
+	GQueue tiles; /* the bytes that were queued for each */
+	uint64_t bytes;
+} ZfFrontier;
+
+typedef struct {
+	const ZfTiling *tiling;
+	ZfWalk walk;
+	uint64_t reader;
+	uint64_t moves; /* that were predicted */
+	gint64 moved_at;
+	uint64_t low, high; /* what it reads of each tile */
+
+	ZfFrontier fetched, decoded;
+	bool has_come_back; /* to chunks that an earlier tile needed */
+	uint64_t window, wasted_before;
+	uint64_t settling; /* moves until the last growth of the window can have had its effect */
+} ZfStream;
+
+/* Queues the run's chunks until `budget` is spent, and returns the bytes that were new. */
+uint64_t zf_supply(const ZfSupplier *supplier, const ZfRun *run, ZfGoal goal, uint64_t budget);
+
+ZfStream *zf_stream_new(const ZfTiling *tiling, const ZfWalk *walk, uint64_t reader,
+                        uint64_t moves);
+void zf_stream_free(void *stream);
+
+/* Gives a stream that has not moved yet a walk from where it is, and the trust of one move. */
+void zf_stream_presume(ZfStream *stream, const ZfWalk *walk);
+
+/* How many moves take the stream to `tile`; 0 if it is not headed there. */
+unsigned zf_stream_moves_to(const ZfStream *stream, uint64_t tile);
+void zf_stream_advance(ZfStream *stream, unsigned moves);
+
+/* Loads ahead within its share. `wasted` counts all prefetched chunks evicted unread. */
+void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPrefetchRoom *share,
+                      uint64_t wasted);
+
+/* Says that the reader had to wait for the store. */
+void zf_stream_widen(ZfStream *stream);

@@ -1,0 +1,29 @@
+/* One dimension in pieces: by year, month or day, or of so many steps. Immutable. */
+#pragma once
+
+#include "zarrfs/select/subset.h"
+
+typedef struct {
+	char *dimension;
+	uint64_t length, count;
+	uint64_t steps;   /* of a piece, or 0 if they go by date */
+	int fields;       /* of a date that tell pieces apart: 1 for years, up to 3 for days */
+	GArray *dated;    /* the pieces that go by date, earliest first */
+	bool sizes_vary;  /* among pieces of one length */
+	size_t footprint; /* in memory */
+} ZfSplit;
+
+/* "time=month" or "time=744". Blocks for the coordinate. */
+ZfSplit *zf_split_new(const ZfDataset *dataset, const char *text, const ZfValues *values,
+                      GError **error);
+void zf_split_free(ZfSplit *split);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSplit, zf_split_free)
+
+/* "2020-06.nc" or "0744-1487.nc", so that names sort as the pieces do. */
+char *zf_split_name(const ZfSplit *split, uint64_t piece);
+bool zf_split_find(const ZfSplit *split, const char *name, uint64_t *piece);
+
+ZfCut zf_split_cut(const ZfSplit *split, uint64_t piece);
+
+/* `subset` is one like that which the split was made from. */
+void zf_split_apply(const ZfSplit *split, uint64_t piece, ZfDataset *subset);

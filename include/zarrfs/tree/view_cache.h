@@ -1,0 +1,38 @@
+/*
+ * The views that are built at present, by the inode of each. Any thread may call in.
+ *
+ * One that was made on demand is counted in the memory budget, and goes when it has been unused for
+ * a while or when such views take more than their share. The others last as long as their view
+ * directory.
+ */
+#pragma once
+
+#include "zarrfs/tree/source.h"
+
+typedef struct {
+	uint64_t inode;
+	ZfSource *source;
+	ZfView *view;
+	bool is_on_demand;
+
+	/* The cache's own. */
+	size_t footprint, users;
+	gint64 returned_at;
+	GList link;
+} ZfBuilt;
+
+typedef struct ZfViewCache ZfViewCache;
+
+ZfViewCache *zf_view_cache_new(const ZfServices *services, ZfEngine *engine);
+
+/* Only after the engine has been freed. */
+void zf_view_cache_free(ZfViewCache *cache);
+
+/* What these two return must be returned. The second takes the source and the view. */
+ZfBuilt *zf_view_cache_borrow(ZfViewCache *cache, uint64_t inode); /* or NULL */
+ZfBuilt *zf_view_cache_add(ZfViewCache *cache, const ZfBuilt *built);
+void zf_view_cache_return(ZfViewCache *cache, ZfBuilt *built);
+
+/* Drops the views that have long been unused, and all those of a set of view directories' numbers.
+ */
+void zf_view_cache_sweep(ZfViewCache *cache, GHashTable *dirs);

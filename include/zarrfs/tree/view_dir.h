@@ -1,0 +1,82 @@
+/*
+ * A folder of views: the top of a generation, or one such as sel/time=2020/ below it.
+ *
+ * A view directory is only a recipe, and small. It remembers where the coordinates had its labels,
+ * so that a view can be dropped and then built again, the same and without the store. Any thread
+ * may call in.
+ */
+#pragma once
+
+#include "zarrfs/select/split.h"
+#include "zarrfs/tree/generation.h"
+
+typedef struct ZfViewDir {
+	struct ZfViewDir *parent; /* NULL at the top, which owns the generation */
+	ZfGeneration *generation;
+	ZfViewOptions options; /* the selection narrows the parent's; the rest is inherited */
+	char *value;           /* the folder's name, unescaped */
+	GArray *found;         /* for zf_subset_narrow() */
+	ZfSplit *split;        /* or NULL */
+	size_t depth, slot;    /* of the keyword, in the parent */
+	uint64_t first_serial; /* for stat(): unlike an inode, a serial number is the same on every
+	                          node */
+
+	GMutex lock;
+	GHashTable *sizes;                 /* of the files built so far, by what decides them */
+	char *layouts[ZF_VIEW_SPEC_COUNT]; /* a digest of each, once it has been built */
+	uint32_t tag;
+
+	/* The directory table's own. */
+	uint64_t number, references;
+	bool is_ready;
+	GList by_age;
+} ZfViewDir;
+
+/* The folders in which a name is a value: every option of a view, and "split". */
+typedef struct {
+	const char *name;
+	bool (*apply)(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
+	              GError **error);
+	bool is_listed;
+} ZfKeyword;
+
+#define ZF_KEYWORD_COUNT 17
+
+extern const ZfKeyword zf_keywords[ZF_KEYWORD_COUNT];
+
+/* With a generation that is yet to be read. Borrows what the options point to. */
+ZfViewDir *zf_view_dir_new_top(const ZfViewOptions *options, const char *store_identity,
+                               uint64_t generation);
+
+/* What options.folder is, for a view directory in a keyword's folder. */
+char *zf_view_dir_path(const ZfViewDir *parent, const ZfKeyword *keyword, const char *name);
+
+/* Blocks. A bad name is a usage error. The parent must outlive the view directory. */
+ZfViewDir *zf_view_dir_new(ZfViewDir *parent, const ZfKeyword *keyword, const char *name,
+                           const ZfValues *values, GError **error);
+void zf_view_dir_free(ZfViewDir *dir);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfViewDir, zf_view_dir_free)
+
+size_t zf_view_dir_footprint(const ZfViewDir *dir);
+
+/* `piece` counts only for a split. It may block or fail for netCDF, and in the top's first call. */
+ZfSource *zf_view_dir_source(ZfViewDir *dir, uint64_t piece, bool is_for_netcdf,
+                             const ZfValues *values, GError **error);
+
+/* What a slot's view, or a split's piece, is built as. */
+const ZfViewSpec *zf_view_dir_spec(const ZfViewDir *dir, size_t slot);
+
+/* Remembers a view that has just been built. Fails if it is not laid out as it was before. */
+bool zf_view_dir_note_view(ZfViewDir *dir, uint64_t inode, const ZfSource *source,
+                           const ZfView *view, GError **error);
+
+/* These spare building a view again. They give false, or NULL, for one that never was built. */
+bool zf_view_dir_recall_size(ZfViewDir *dir, uint64_t inode, ZfStat *size);
+const char *zf_view_dir_recall_layout(ZfViewDir *dir, size_t slot);
+
+/*
+ * Tells an inode from another that had its number, for NFS. At the top it follows from the store
+ * and the layout, and so survives a restart. Below, where numbers are given out as they come, it
+ * is random.
+ */
+uint32_t zf_view_dir_tag(ZfViewDir *dir, size_t slot);

@@ -1,0 +1,52 @@
+/* What a codec is made of. For the files that implement one. */
+#pragma once
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/zarr/codec.h"
+
+typedef struct ZfCodec ZfCodec;
+
+typedef struct {
+	const char *name;
+
+	/* Reads the settings, and turns `form` from what the codec encodes into what it stores. */
+	bool (*setup)(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error);
+
+	/*
+	 * A codec has one of these. `expand` has room for `*size` bytes, and says how many it
+	 * wrote. `decode` is for those that find their own buffer, or need none.
+	 */
+	bool (*expand)(const ZfCodec *codec, const char *in, size_t in_size, char *out,
+	               size_t *size, GError **error);
+	GBytes *(*decode)(const ZfCodec *codec, GBytes *in, ZfMemory *memory, GError **error);
+
+	GDestroyNotify free_state;
+	const void *variant; /* for functions that several rows share */
+
+	/*
+	 * May be NULL. The first gives the bytes that are decoded together, having checked that the
+	 * whole has the size of `decoded`; or else 0, and the second is not called.
+	 */
+	size_t (*part_size)(const ZfCodec *codec, const char *in, size_t in_size);
+	bool (*expand_part)(const char *in, ZfSpan span, char *out);
+} ZfCodecKind;
+
+struct ZfCodec {
+	const ZfCodecKind *kind;
+	ZfForm decoded;
+	void *state;
+	bool idle; /* set by `setup` when there is nothing to undo */
+};
+
+/* Each table ends with a row that has no name. */
+extern const ZfCodecKind zf_compressors[], zf_checksums[], zf_filters[], zf_layouts[];
+
+/* Makes `form` that of compressed bytes, whose size is known only by a limit. */
+static inline void zf_form_compress(ZfForm *form)
+{
+	form->type = ZF_TYPE(UINT, 1);
+	form->fill = NULL;
+	form->size += form->size / 2 + 64 * ZF_KIB;
+	form->exact = false;
+}

@@ -1,0 +1,208 @@
+#include "zarrfs/engine/prefetch/stream.h"
+
+#include "zarrfs/base/util.h"
+#include "zarrfs/engine/section.h"
+
+#define FIRST_WINDOW (32 * ZF_MIB)
+#define DECODED_AHEAD (16 * ZF_MIB) /* or a chunk for each core */
+#define MOST_SPILLED_AHEAD ZF_GIB   /* beyond it, larger requests do not repay the disk's time */
+#define MOST_TILES_AHEAD 4096
+#define WIDEST_CROSSING 256           /* tiles of other shards, after which a walk may return */
+#define LEAST_CHUNK_COST (8 * ZF_KIB) /* keeps a window of tiny chunks to thousands */
+#define REORDERING 4                  /* tiles that a proven stream may skip */
+
+uint64_t zf_supply(const ZfSupplier *supplier, const ZfRun *run, ZfGoal goal, uint64_t budget)
+{
+	const ZfArray *array = run->tiling->array->stored;
+	uint64_t spent = 0;
+	ZfCursor cursor;
+
+	zf_cursor_start(&cursor, run);
+	while (spent + array->chunk_bytes <= budget && zf_cursor_next(&cursor)) {
+		uint64_t bytes = supplier->prefetch(supplier->context, array, cursor.chunk, goal);
+
+		spent += bytes ? MAX(bytes, LEAST_CHUNK_COST) : 0;
+	}
+	return spent;
+}
+
+ZfStream *zf_stream_new(const ZfTiling *tiling, const ZfWalk *walk, uint64_t reader, uint64_t moves)
+{
+	ZfStream *stream = g_new(ZfStream, 1);
+
+	*stream = (ZfStream){ .tiling = tiling,
+		              .walk = *walk,
+		              .reader = reader,
+		              .moves = moves,
+		              .moved_at = g_get_monotonic_time(),
+		              .fetched = { ZF_FETCH, *walk },
+		              .decoded = { ZF_DECODE, *walk },
+		              .window = FIRST_WINDOW,
+		              .wasted_before = UINT64_MAX };
+	return stream;
+}
+
+void zf_stream_free(void *stream)
+{
+	g_queue_clear(&((ZfStream *)stream)->fetched.tiles);
+	g_queue_clear(&((ZfStream *)stream)->decoded.tiles);
+	g_free(stream);
+}
+
+void zf_stream_presume(ZfStream *stream, const ZfWalk *walk)
+{
+	stream->walk = stream->fetched.walk = stream->decoded.walk = *walk;
+	stream->moves = 1;
+}
+
+unsigned zf_stream_moves_to(const ZfStream *stream, uint64_t tile)
+{
+	ZfWalk walk = stream->walk;
+	unsigned most = stream->moves >= REORDERING ? REORDERING : 1;
+
+	for (unsigned moves = 1; moves <= most && zf_walk_advance(&walk, stream->tiling->count);
+	     moves++)
+		if ((uint64_t)walk.position == tile)
+			return moves;
+	return 0;
+}
+
+static void pass_tile(ZfFrontier *frontier, const ZfWalk *reader)
+{
+	frontier->bytes -= GPOINTER_TO_SIZE(g_queue_pop_head(&frontier->tiles));
+	if (frontier->tiles.length == 0)
+		frontier->walk = *reader;
+}
+
+void zf_stream_advance(ZfStream *stream, unsigned moves)
+{
+	stream->moves += moves;
+	stream->settling -= MIN(stream->settling, moves);
+	while (moves-- > 0) {
+		zf_walk_advance(&stream->walk, stream->tiling->count);
+		stream->has_come_back |=
+		        stream->fetched.tiles.head && !stream->fetched.tiles.head->data;
+		pass_tile(&stream->fetched, &stream->walk);
+		pass_tile(&stream->decoded, &stream->walk);
+	}
+}
+
+static ZfRun run_at(const ZfStream *stream, const ZfWalk *walk)
+{
+	return (ZfRun){ stream->tiling, walk->position, stream->low, stream->high - stream->low };
+}
+
+/* A tile that is begun within `room` may pass it by half. */
+static bool queue_tile(ZfStream *stream, ZfFrontier *frontier, const ZfSupplier *supplier,
+                       uint64_t room)
+{
+	if (frontier->bytes >= room || !zf_walk_advance(&frontier->walk, stream->tiling->count))
+		return false;
+
+	ZfRun run = run_at(stream, &frontier->walk);
+	uint64_t bytes =
+	        zf_supply(supplier, &run, frontier->goal, room + room / 2 - frontier->bytes);
+
+	g_queue_push_tail(&frontier->tiles, GSIZE_TO_POINTER(bytes));
+	frontier->bytes += bytes;
+	return true;
+}
+
+static void extend(ZfStream *stream, ZfFrontier *frontier, const ZfSupplier *supplier,
+                   uint64_t tiles, uint64_t bytes, uint64_t room)
+{
+	while (frontier->tiles.length < tiles && frontier->bytes < bytes &&
+	       queue_tile(stream, frontier, supplier, room))
+		continue;
+}
+
+/* The shard in which the walk's tile begins. */
+static void *shard_at(const ZfStream *stream, const ZfWalk *walk)
+{
+	ZfRun run = run_at(stream, walk);
+	uint64_t shard = 0, entry;
+	ZfCursor cursor;
+
+	zf_cursor_start(&cursor, &run);
+	if (zf_cursor_next(&cursor))
+		zf_array_find_shard(cursor.array, cursor.chunk, &shard, &entry);
+	return GSIZE_TO_POINTER(shard);
+}
+
+/*
+ * How many tiles lie ahead of the reader up to the last that is in the frontier's next shard, with
+ * others between as in a walk across two. It looks no further than one past `utmost`.
+ */
+static uint64_t tiles_to_finish_shard(const ZfStream *stream, uint64_t utmost)
+{
+	ZfWalk walk = stream->fetched.walk;
+	uint64_t tiles = stream->fetched.tiles.length, last = tiles;
+	void *shard = NULL;
+
+	while (tiles <= utmost && tiles - last < WIDEST_CROSSING &&
+	       zf_walk_advance(&walk, stream->tiling->count)) {
+		void *own = shard_at(stream, &walk);
+
+		shard = tiles == stream->fetched.tiles.length ? own : shard;
+		tiles++;
+		last = own == shard ? tiles : last;
+	}
+	return last;
+}
+
+/*
+ * Chunks share a request only if they are queued together, and the writer may have put them in any
+ * order. So all that the walk takes of a shard is queued at once, past the window and if need be
+ * into the spill file. A shard that reaches further than the walk is trusted goes in halves of
+ * that.
+ */
+static void fetch_shards(ZfStream *stream, const ZfSupplier *supplier, const ZfPrefetchRoom *share,
+                         uint64_t most_tiles)
+{
+	ZfFrontier *fetched = &stream->fetched;
+	uint64_t room = MAX(share->memory, MIN(share->spill, MOST_SPILLED_AHEAD));
+	uint64_t utmost = MIN(most_tiles + 2 * stream->moves, MOST_TILES_AHEAD);
+
+	while (fetched->tiles.length <= most_tiles / 2 && fetched->bytes <= stream->window) {
+		uint64_t before = fetched->tiles.length,
+		         tiles = tiles_to_finish_shard(stream, utmost);
+
+		extend(stream, fetched, supplier, tiles <= utmost ? tiles : most_tiles, room, room);
+		if (fetched->tiles.length == before)
+			return;
+	}
+}
+
+/*
+ * Trust comes quickly at first, and then keeps to twice the distance covered, which bounds what is
+ * wasted when the reader stops.
+ */
+void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPrefetchRoom *share,
+                      uint64_t wasted)
+{
+	const ZfArray *array = stream->tiling->array->stored;
+	uint64_t moves = stream->moves;
+	uint64_t most_tiles = MIN(MIN(4 * moves * moves, 2 * moves + 64), MOST_TILES_AHEAD);
+
+	if (wasted > stream->wasted_before)
+		stream->window = MAX(stream->window / 2, FIRST_WINDOW);
+	stream->wasted_before = wasted;
+	stream->window = MIN(stream->window, share->memory / 2);
+	if (array->sharding)
+		fetch_shards(stream, supplier, share, most_tiles);
+	else
+		extend(stream, &stream->fetched, supplier, most_tiles, stream->window,
+		       share->memory);
+	if (stream->tiling->is_thin && (!stream->has_come_back || zf_has_sections(array)))
+		return; /* each chunk may be wanted just once, or a section at a time */
+	extend(stream, &stream->decoded, supplier, stream->fetched.tiles.length,
+	       MAX(DECODED_AHEAD, share->cores * array->chunk_bytes), share->memory / 2);
+}
+
+void zf_stream_widen(ZfStream *stream)
+{
+	if (stream->fetched.tiles.length == 0 || stream->settling > 0)
+		return;
+	stream->window *= 2;
+	stream->settling = stream->fetched.tiles.length / 2;
+}

@@ -1,0 +1,166 @@
+#include "zarrfs/select/split.h"
+
+#include <inttypes.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/select/coordinate.h"
+
+#define MOST_PIECES 10000000
+
+typedef struct {
+	ZfDate date;        /* 0 in the fields that do not count */
+	uint32_t low, high; /* a coordinate is never longer */
+} Dated;
+
+static bool parse(ZfSplit *split, const char *text, GError **error)
+{
+	static const char *const periods[] = { "year", "month", "day" };
+	g_auto(GStrv) sides = g_strsplit(text, "=", 2);
+	g_autofree char *size = sides[0] ? zf_trimmed(sides[1]) : NULL;
+
+	split->dimension = zf_trimmed(sides[0]);
+	for (int i = 0; size && i < 3; i++)
+		split->fields = g_ascii_strcasecmp(size, periods[i]) == 0 ? i + 1 : split->fields;
+	return (split->dimension && size &&
+	        (split->fields ||
+	         g_ascii_string_to_unsigned(size, 10, 1, INT64_MAX, &split->steps, NULL))) ||
+	       zf_fail(error, USAGE,
+	               "\"%s\" is not DIMENSION=year, month, day or a number of steps", text);
+}
+
+static int compare_dates(const void *a, const void *b)
+{
+	const ZfDate *one = a, *other = b;
+
+	if (one->year != other->year)
+		return one->year < other->year ? -1 : 1;
+	return 32 * (one->month - other->month) + one->day - other->day;
+}
+
+static bool split_by_date(ZfSplit *split, const ZfArray *array, const ZfValues *values,
+                          GError **error)
+{
+	if (!array)
+		return zf_fail(error, USAGE,
+		               "the dimension has no coordinate; give a number of steps");
+
+	g_autoptr(ZfCoordinate) coordinate = zf_coordinate_load(array, values, error);
+	Dated *last = NULL;
+
+	if (!coordinate || !zf_coordinate_check_dates(coordinate, error))
+		return false;
+	for (uint32_t i = 0; i < split->length; i++) {
+		ZfDate date = zf_coordinate_date(coordinate, i);
+		Dated piece = { { date.year, split->fields > 1 ? date.month : 0,
+			          split->fields > 2 ? date.day : 0 },
+			        i };
+
+		if (!last || compare_dates(last, &piece) != 0)
+			g_array_append_val(split->dated, piece);
+		last = &g_array_index(split->dated, Dated, split->dated->len - 1);
+		last->high = i + 1;
+	}
+	g_array_sort(split->dated, compare_dates);
+	return true;
+}
+
+ZfSplit *zf_split_new(const ZfDataset *dataset, const char *text, const ZfValues *values,
+                      GError **error)
+{
+	g_autoptr(ZfSplit) split = g_new0(ZfSplit, 1);
+
+	split->dated = g_array_new(false, false, sizeof(Dated));
+
+	g_autoptr(GArray) uses =
+	        parse(split, text, error) ? zf_find_uses(dataset, split->dimension, error) : NULL;
+
+	if (!uses)
+		return NULL;
+
+	const ZfUse *first = &g_array_index(uses, ZfUse, 0);
+
+	split->length = first->array->shape[first->d];
+	for (const ZfUse *use = first; use < first + uses->len; use++) {
+		if (use->array->shape[use->d] != split->length ||
+		    (split->fields && use->coordinate != first->coordinate))
+			return zf_fail_null(
+			        error, USAGE,
+			        "the variables do not all have the same \"%s\"; choose a group or variables first",
+			        split->dimension);
+		split->sizes_vary |= use->array->strings != NULL;
+	}
+	if (split->fields && !split_by_date(split, first->coordinate, values, error))
+		return NULL;
+	split->count = split->steps ? zf_div_up(split->length, split->steps) : split->dated->len;
+	split->footprint = 2 * sizeof(Dated) * split->dated->len;
+	if (split->count > MOST_PIECES)
+		return zf_fail_null(error, USAGE, "this makes more files than the limit of %d",
+		                    MOST_PIECES);
+	return g_steal_pointer(&split);
+}
+
+void zf_split_free(ZfSplit *split)
+{
+	g_array_unref(split->dated);
+	g_free(split->dimension);
+	g_free(split);
+}
+
+ZfCut zf_split_cut(const ZfSplit *split, uint64_t piece)
+{
+	if (split->steps)
+		return (ZfCut){ piece * split->steps,
+			        MIN((piece + 1) * split->steps, split->length) };
+
+	const Dated *dated = &g_array_index(split->dated, Dated, piece);
+
+	return (ZfCut){ dated->low, dated->high };
+}
+
+char *zf_split_name(const ZfSplit *split, uint64_t piece)
+{
+	if (split->steps) {
+		int width = g_snprintf(NULL, 0, "%" PRIu64, split->length - 1);
+		ZfCut cut = zf_split_cut(split, piece);
+
+		return g_strdup_printf("%0*" PRIu64 "-%0*" PRIu64 ".nc", width, cut.low, width,
+		                       cut.high - 1);
+	}
+
+	ZfDate date = g_array_index(split->dated, Dated, piece).date;
+	int latest = g_array_index(split->dated, Dated, split->count - 1).date.year;
+	GString *name = g_string_new(NULL);
+
+	g_string_printf(name, "%0*d", g_snprintf(NULL, 0, "%04d", latest), date.year);
+	for (int field = 2; field <= split->fields; field++)
+		g_string_append_printf(name, "-%02d", field == 2 ? date.month : date.day);
+	return g_string_free(g_string_append(name, ".nc"), false);
+}
+
+/* Reads the name leniently, and accepts it only if that piece is called exactly so. */
+bool zf_split_find(const ZfSplit *split, const char *name, uint64_t *piece)
+{
+	int64_t numbers[3] = { 0 };
+	char *rest = (char *)name;
+	guint found = G_MAXUINT;
+
+	for (int i = 0; i < MAX(split->fields, 1); i++, rest += *rest == '-')
+		numbers[i] = g_ascii_strtoll(rest, &rest, 10);
+	g_array_binary_search(split->dated,
+	                      &(ZfDate){ (int32_t)numbers[0], numbers[1], numbers[2] },
+	                      compare_dates, &found);
+	*piece = split->steps ? (uint64_t)numbers[0] / split->steps : found;
+
+	g_autofree char *canonical = *piece < split->count ? zf_split_name(split, *piece) : NULL;
+
+	return zf_is(canonical, name);
+}
+
+void zf_split_apply(const ZfSplit *split, uint64_t piece, ZfDataset *subset)
+{
+	g_autoptr(GArray) uses = zf_find_uses(subset, split->dimension, NULL);
+
+	for (guint i = 0; i < uses->len; i++)
+		zf_use_cut(&g_array_index(uses, ZfUse, i), zf_split_cut(split, piece));
+}

@@ -1,0 +1,155 @@
+#include "zarrfs/tree/view_cache.h"
+
+#include "zarrfs/base/util.h"
+#include "zarrfs/tree/inode.h"
+
+#define KEPT_FOR (10 * G_TIME_SPAN_SECOND)
+#define IDLE_SHARE 8  /* of the memory */
+#define ALWAYS_KEPT 4 /* a Zarr view is idle between any two of its files */
+
+struct ZfViewCache {
+	ZfServices services;
+	ZfEngine *engine;
+
+	GMutex dropping; /* held until a view is freed, so that its view directory outlasts it */
+
+	GMutex lock;
+	GHashTable *views;
+	GQueue idle; /* of those made on demand, oldest first */
+	uint64_t idle_footprint;
+};
+
+ZfViewCache *zf_view_cache_new(const ZfServices *services, ZfEngine *engine)
+{
+	ZfViewCache *cache = g_new(ZfViewCache, 1);
+
+	*cache = (ZfViewCache){ *services, engine, .views = g_hash_table_new(NULL, NULL) };
+	g_mutex_init(&cache->dropping);
+	g_mutex_init(&cache->lock);
+	return cache;
+}
+
+static void free_built(ZfViewCache *cache, ZfBuilt *built)
+{
+	built->view->kind->free(built->view);
+	zf_source_free(built->source);
+	zf_memory_refund(cache->services.memory, built->footprint);
+	g_free(built);
+}
+
+void zf_view_cache_free(ZfViewCache *cache)
+{
+	g_autoptr(GList) all = g_hash_table_get_values(cache->views);
+
+	for (GList *link = all; link; link = link->next)
+		free_built(cache, link->data);
+	g_hash_table_destroy(cache->views);
+	g_mutex_clear(&cache->dropping);
+	g_mutex_clear(&cache->lock);
+	g_free(cache);
+}
+
+static void use_locked(ZfViewCache *cache, ZfBuilt *built)
+{
+	if (built->users++ == 0 && built->is_on_demand) {
+		g_queue_unlink(&cache->idle, &built->link);
+		cache->idle_footprint -= built->footprint;
+	}
+}
+
+ZfBuilt *zf_view_cache_borrow(ZfViewCache *cache, uint64_t inode)
+{
+	ZF_LOCK_SCOPE(&cache->lock);
+	ZfBuilt *built = g_hash_table_lookup(cache->views, GSIZE_TO_POINTER(inode));
+
+	if (built)
+		use_locked(cache, built);
+	return built;
+}
+
+/*
+ * An estimate: the attributes are in the model and in the
+ * metadata, and each array has its tables.
+ */
+static size_t footprint_of(const ZfBuilt *built)
+{
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(built->source->dataset);
+
+	return 3 * built->view->kind->survey(built->view, NULL) + 4 * ZF_KIB * arrays->len;
+}
+
+static void take_out_locked(ZfViewCache *cache, ZfBuilt *built, GPtrArray *dropped)
+{
+	use_locked(cache, built);
+	g_hash_table_remove(cache->views, GSIZE_TO_POINTER(built->inode));
+	g_ptr_array_add(dropped, built);
+}
+
+static bool is_due_locked(const ZfViewCache *cache, const ZfBuilt *oldest)
+{
+	return oldest->returned_at < g_get_monotonic_time() - KEPT_FOR ||
+	       (cache->idle.length > ALWAYS_KEPT &&
+	        cache->idle_footprint > zf_memory_limit(cache->services.memory) / IDLE_SHARE);
+}
+
+void zf_view_cache_sweep(ZfViewCache *cache, GHashTable *dirs)
+{
+	ZF_LOCK_SCOPE(&cache->dropping);
+	g_autoptr(GPtrArray) dropped = g_ptr_array_new();
+	ZfBuilt *oldest;
+
+	g_mutex_lock(&cache->lock);
+
+	g_autoptr(GList) all =
+	        dirs && g_hash_table_size(dirs) ? g_hash_table_get_values(cache->views) : NULL;
+
+	for (GList *link = all; link; link = link->next)
+		if (g_hash_table_contains(
+		            dirs, GSIZE_TO_POINTER(zf_inode_dir(((ZfBuilt *)link->data)->inode))))
+			take_out_locked(cache, link->data, dropped);
+	while ((oldest = g_queue_peek_head(&cache->idle)) && is_due_locked(cache, oldest))
+		take_out_locked(cache, oldest, dropped);
+	zf_stats_set(cache->services.stats, ZF_VIEWS, g_hash_table_size(cache->views));
+	g_mutex_unlock(&cache->lock);
+
+	ZF_EACH (ZfBuilt, built, dropped) {
+		g_autoptr(GPtrArray) arrays = zf_dataset_arrays(built->source->dataset);
+
+		zf_engine_forget_tilings(cache->engine, arrays);
+		free_built(cache, built);
+	}
+}
+
+ZfBuilt *zf_view_cache_add(ZfViewCache *cache, const ZfBuilt *built)
+{
+	ZfBuilt *added = g_memdup2(built, sizeof *built);
+
+	added->footprint = built->is_on_demand ? footprint_of(built) : 0;
+	added->users = 1;
+	added->link.data = added;
+	zf_memory_charge(cache->services.memory, added->footprint);
+	g_mutex_lock(&cache->lock);
+
+	ZfBuilt *twin = g_hash_table_lookup(cache->views, GSIZE_TO_POINTER(built->inode));
+
+	if (twin)
+		use_locked(cache, twin);
+	else
+		g_hash_table_insert(cache->views, GSIZE_TO_POINTER(built->inode), added);
+	g_mutex_unlock(&cache->lock);
+	if (twin)
+		free_built(cache, added);
+	zf_view_cache_sweep(cache, NULL);
+	return twin ? twin : added;
+}
+
+void zf_view_cache_return(ZfViewCache *cache, ZfBuilt *built)
+{
+	ZF_LOCK_SCOPE(&cache->lock);
+
+	if (--built->users == 0 && built->is_on_demand) {
+		built->returned_at = g_get_monotonic_time();
+		g_queue_push_tail_link(&cache->idle, &built->link);
+		cache->idle_footprint += built->footprint;
+	}
+}

@@ -1,0 +1,202 @@
+#include "zarrfs/tree/view_dir.h"
+
+#include "zarrfs/base/checksum.h"
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/tree/inode.h"
+
+#define MOST_DEPTH 32
+
+G_STATIC_ASSERT(ZF_FIRST_VIEW_SLOT + ZF_VIEW_SPEC_COUNT == ZF_FIRST_KEYWORD_SLOT);
+
+static uint64_t digest_of(const char *text)
+{
+	g_autofree char *digits = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+
+	digits[16] = '\0';
+	return g_ascii_strtoull(digits, NULL, 16);
+}
+
+static ZfViewDir *new_dir(ZfViewDir *parent, ZfGeneration *generation, const ZfViewOptions *options)
+{
+	ZfViewDir *dir = g_new(ZfViewDir, 1);
+
+	*dir = (ZfViewDir){ parent, generation, *options,
+		            .found = g_array_new(false, false, sizeof(ZfCut)),
+		            .sizes = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
+	if (options->shapes.chunks)
+		g_hash_table_ref(options->shapes.chunks);
+	g_mutex_init(&dir->lock);
+	return dir;
+}
+
+ZfViewDir *zf_view_dir_new_top(const ZfViewOptions *options, const char *store_identity,
+                               uint64_t generation)
+{
+	ZfViewDir *dir = new_dir(NULL, g_new0(ZfGeneration, 1), options);
+
+	dir->first_serial = zf_inode(generation % (ZF_VIEW_DIRS - 1) + 1, 0, 0);
+	dir->tag = (uint32_t)digest_of(store_identity);
+	return dir;
+}
+
+void zf_view_dir_free(ZfViewDir *dir)
+{
+	if (dir->parent)
+		zf_selection_clear(&dir->options.selection);
+	else
+		zf_generation_free(dir->generation);
+	g_clear_pointer(&dir->options.shapes.chunks, g_hash_table_unref);
+	g_clear_pointer(&dir->split, zf_split_free);
+	g_hash_table_destroy(dir->sizes);
+	g_array_unref(dir->found);
+	g_mutex_clear(&dir->lock);
+	g_free((char *)dir->options.folder);
+	for (size_t i = 0; i < ZF_VIEW_SPEC_COUNT; i++)
+		g_free(dir->layouts[i]);
+	g_free(dir->value);
+	g_free(dir);
+}
+
+static ZfDataset *subset_of(ZfViewDir *dir, const ZfValues *values, GError **error)
+{
+	g_autoptr(ZfDataset) outer = dir->parent ? subset_of(dir->parent, values, NULL) : NULL;
+	const ZfSelection *selection = &dir->options.selection;
+	g_autoptr(ZfDataset) subset =
+	        zf_subset_new(outer ? outer : dir->generation->stored, selection, error);
+
+	return subset && zf_subset_narrow(subset, selection, values, dir->found, error)
+	               ? g_steal_pointer(&subset)
+	               : NULL;
+}
+
+ZfSource *zf_view_dir_source(ZfViewDir *dir, uint64_t piece, bool is_for_netcdf,
+                             const ZfValues *values, GError **error)
+{
+	ZfDataset *subset = subset_of(dir, values, error);
+
+	if (subset && dir->split)
+		zf_split_apply(dir->split, piece, subset);
+	return subset ? zf_source_new(subset, &dir->options, &dir->generation->findings,
+	                              is_for_netcdf, values, error)
+	              : NULL;
+}
+
+char *zf_view_dir_path(const ZfViewDir *parent, const ZfKeyword *keyword, const char *name)
+{
+	return g_strconcat(parent->parent ? parent->options.folder : "", keyword->name, "/", name,
+	                   "/", NULL);
+}
+
+ZfViewDir *zf_view_dir_new(ZfViewDir *parent, const ZfKeyword *keyword, const char *name,
+                           const ZfValues *values, GError **error)
+{
+	g_autoptr(ZfViewDir) dir = new_dir(parent, parent->generation, &parent->options);
+
+	dir->options.selection = (ZfSelection){ 0 };
+	dir->options.folder = zf_view_dir_path(parent, keyword, name);
+	dir->value = g_uri_unescape_string(name, NULL);
+	dir->depth = parent->depth + 1;
+	dir->slot = ZF_FIRST_KEYWORD_SLOT + (keyword - zf_keywords);
+	dir->first_serial = parent->first_serial + digest_of(dir->options.folder);
+	dir->tag = g_random_int();
+	if (!dir->value)
+		return zf_fail_null(error, USAGE, "a percent sign must be written %%25");
+	if (dir->depth > MOST_DEPTH)
+		return zf_fail_null(error, USAGE, "views nest deeper than the limit of %d",
+		                    MOST_DEPTH);
+
+	g_autoptr(ZfDataset) outer = subset_of(parent, values, NULL);
+	g_autoptr(ZfDataset) subset =
+	        keyword->apply(dir, outer, values, error) ? subset_of(dir, values, error) : NULL;
+
+	return subset ? g_steal_pointer(&dir) : NULL;
+}
+
+/* Its own structures, and the text that it keeps in several forms. */
+size_t zf_view_dir_footprint(const ZfViewDir *dir)
+{
+	return dir->parent ? 2 * ZF_KIB + 6 * strlen(dir->options.folder) +
+	                             (dir->split ? dir->split->footprint : 0)
+	                   : 0;
+}
+
+const ZfViewSpec *zf_view_dir_spec(const ZfViewDir *dir, size_t slot)
+{
+	static const ZfViewSpec pieces[] = { { NULL, ZF_NETCDF4, ZF_MAPS },
+		                             { NULL, ZF_NETCDF4, ZF_DATA } };
+
+	return dir->split ? &pieces[zf_shapes_are_chosen(&dir->options.shapes)]
+	                  : &zf_view_specs[slot - ZF_FIRST_VIEW_SLOT];
+}
+
+/* Pieces of one length make files of one size, unless their texts differ. 0 if unknown. */
+static void *size_key(const ZfViewDir *dir, uint64_t inode)
+{
+	if (!dir->split)
+		return GSIZE_TO_POINTER(zf_inode_entry(inode) == 0 ? zf_inode_slot(inode) : 0);
+
+	ZfCut cut = zf_split_cut(dir->split, zf_inode_entry(inode));
+
+	return GSIZE_TO_POINTER(dir->split->sizes_vary ? 0 : cut.high - cut.low);
+}
+
+/* Two windows of one length have the same metadata, and are still not the same file. */
+static char *layout_of(const ZfSource *source, const ZfView *view)
+{
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
+
+	view->kind->survey(view, checksum);
+	ZF_EACH (ZfArray, array, arrays) {
+		g_checksum_update(checksum, (const guchar *)array->path,
+		                  (gssize)strlen(array->path) + 1);
+		g_checksum_update(checksum, (const guchar *)array->window.low,
+		                  (gssize)(array->window.rank * sizeof(uint64_t)));
+	}
+	return g_strdup(g_checksum_get_string(checksum));
+}
+
+/* Only the classic format can differ, since it depends on the values of coordinates. */
+bool zf_view_dir_note_view(ZfViewDir *dir, uint64_t inode, const ZfSource *source,
+                           const ZfView *view, GError **error)
+{
+	g_autofree char *layout = dir->split ? NULL : layout_of(source, view);
+	char **known = &dir->layouts[zf_inode_slot(inode) - ZF_FIRST_VIEW_SLOT];
+	ZfStat size = view->kind->stat(view, 0);
+	ZF_LOCK_SCOPE(&dir->lock);
+
+	if (*known && !zf_is(layout, *known))
+		return zf_fail(error, CHANGED,
+		               "the store's coordinates have changed; refresh the mount");
+	if (!*known)
+		*known = g_steal_pointer(&layout);
+	if (size_key(dir, inode))
+		g_hash_table_insert(dir->sizes, size_key(dir, inode),
+		                    g_memdup2(&size, sizeof size));
+	return true;
+}
+
+const char *zf_view_dir_recall_layout(ZfViewDir *dir, size_t slot)
+{
+	ZF_LOCK_SCOPE(&dir->lock);
+
+	return zf_is_view_slot(slot) ? dir->layouts[slot - ZF_FIRST_VIEW_SLOT] : NULL;
+}
+
+uint32_t zf_view_dir_tag(ZfViewDir *dir, size_t slot)
+{
+	const char *layout = dir->parent ? NULL : zf_view_dir_recall_layout(dir, slot);
+
+	return dir->tag ^ (layout ? zf_crc32c(layout, strlen(layout)) : 0);
+}
+
+bool zf_view_dir_recall_size(ZfViewDir *dir, uint64_t inode, ZfStat *size)
+{
+	ZF_LOCK_SCOPE(&dir->lock);
+	const ZfStat *known = g_hash_table_lookup(dir->sizes, size_key(dir, inode));
+
+	if (known)
+		*size = *known;
+	return known != NULL;
+}

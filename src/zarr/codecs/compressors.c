@@ -1,0 +1,232 @@
+/* Codecs that turn bytes into fewer bytes. Their streams describe themselves. */
+#include "zarrfs/zarr/codecs/kind.h"
+
+#include <blosc.h>
+#include <bzlib.h>
+#include <lz4.h>
+#include <lzma.h>
+#include <zstd.h>
+#ifdef HAVE_ZFP
+#include <zfp.h>
+#endif
+
+#include "zarrfs/base/inflate.h"
+
+#define LZMA_MEMORY_LIMIT (256 * ZF_MIB)
+
+static bool setup(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
+{
+	zf_form_compress(form);
+	return true;
+}
+
+static bool corrupt(GError **error)
+{
+	return zf_fail(error, INVALID, "the data is corrupt, truncated or longer than the chunk");
+}
+
+static bool expand_blosc(const ZfCodec *codec, const char *in, size_t in_size, char *out,
+                         size_t *size, GError **error)
+{
+	size_t stated;
+
+	if (blosc_cbuffer_validate(in, in_size, &stated) < 0 || stated > *size ||
+	    blosc_decompress_ctx(in, out, stated, 1) != (int)stated)
+		return corrupt(error);
+	*size = stated;
+	return true;
+}
+
+/* Blosc compresses in blocks, and counts in items of the size that its header gives. */
+static size_t blosc_block_size(const ZfCodec *codec, const char *in, size_t in_size)
+{
+	size_t stated, compressed, block;
+
+	if (blosc_cbuffer_validate(in, in_size, &stated) < 0 || stated != codec->decoded.size)
+		return 0;
+	blosc_cbuffer_sizes(in, &stated, &compressed, &block);
+	return block <= stated ? block : 0;
+}
+
+static bool expand_blosc_part(const char *in, ZfSpan span, char *out)
+{
+	size_t item;
+	int flags;
+
+	blosc_cbuffer_metainfo(in, &item, &flags);
+	return item > 0 && span.offset % item == 0 && span.size % item == 0 &&
+	       blosc_getitem(in, (int)(span.offset / item), (int)(span.size / item), out) ==
+	               (int)span.size;
+}
+
+static void free_zstd_context(void *context)
+{
+	ZSTD_freeDCtx(context);
+}
+
+static bool expand_zstd(const ZfCodec *codec, const char *in, size_t in_size, char *out,
+                        size_t *size, GError **error)
+{
+	static GPrivate context = G_PRIVATE_INIT(free_zstd_context);
+
+	if (!g_private_get(&context))
+		g_private_set(&context, ZSTD_createDCtx());
+	*size = ZSTD_decompressDCtx(g_private_get(&context), out, *size, in, in_size);
+	return !ZSTD_isError(*size) || zf_fail(error, INVALID, "%s", ZSTD_getErrorName(*size));
+}
+
+/* z5py labelled zlib streams "gzip", so the header decides. */
+static bool expand_deflate(const ZfCodec *codec, const char *in, size_t in_size, char *out,
+                           size_t *size, GError **error)
+{
+	return zf_inflate(in, in_size, out, size) || corrupt(error);
+}
+
+/* A 32-bit size and one raw block: not the LZ4 frame format. */
+static bool expand_lz4(const ZfCodec *codec, const char *in, size_t in_size, char *out,
+                       size_t *size, GError **error)
+{
+	if (in_size < 4 || in_size > INT_MAX || zf_load_le(in, 4) > MIN(*size, INT_MAX))
+		return corrupt(error);
+	*size = zf_load_le(in, 4);
+	return LZ4_decompress_safe(in + 4, out, (int)in_size - 4, (int)*size) == (int)*size ||
+	       corrupt(error);
+}
+
+static bool expand_bz2(const ZfCodec *codec, const char *in, size_t in_size, char *out,
+                       size_t *size, GError **error)
+{
+	unsigned room = MIN(*size, UINT_MAX);
+
+	if (BZ2_bzBuffToBuffDecompress(out, &room, (char *)in, MIN(in_size, UINT_MAX), 0, 0) !=
+	    BZ_OK)
+		return corrupt(error);
+	*size = room;
+	return true;
+}
+
+/* Only raw LZMA, which has no header, needs its filters from the metadata. */
+typedef struct {
+	lzma_filter filters[LZMA_FILTERS_MAX + 1];
+	lzma_options_lzma lzma;
+	lzma_options_delta delta;
+} RawLzma;
+
+static uint64_t setting(const cJSON *settings, const char *name, uint64_t otherwise)
+{
+	uint64_t value;
+
+	return zf_json_to_uint(zf_json_get(settings, name), &value) ? value : otherwise;
+}
+
+static void *parse_lzma_filter(RawLzma *raw, const cJSON *filter, lzma_vli id)
+{
+	if (id == LZMA_FILTER_DELTA) {
+		raw->delta.dist = setting(filter, "dist", 1);
+		return &raw->delta;
+	}
+	if (id != LZMA_FILTER_LZMA1 && id != LZMA_FILTER_LZMA2)
+		return NULL;
+	lzma_lzma_preset(&raw->lzma, setting(filter, "preset", LZMA_PRESET_DEFAULT));
+	raw->lzma.dict_size =
+	        MIN(setting(filter, "dict_size", raw->lzma.dict_size), LZMA_MEMORY_LIMIT);
+	raw->lzma.lc = setting(filter, "lc", raw->lzma.lc);
+	raw->lzma.lp = setting(filter, "lp", raw->lzma.lp);
+	raw->lzma.pb = setting(filter, "pb", raw->lzma.pb);
+	return &raw->lzma;
+}
+
+static bool setup_lzma(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
+{
+	enum { PYTHON_FORMAT_RAW = 3 };
+	const cJSON *filters = zf_json_get(settings, "filters"), *filter;
+	size_t count = 0;
+
+	zf_form_compress(form);
+	if (setting(settings, "format", 0) != PYTHON_FORMAT_RAW)
+		return true;
+	if (cJSON_GetArraySize(filters) > LZMA_FILTERS_MAX)
+		return zf_fail(error, INVALID, "too many filters");
+
+	RawLzma *raw = codec->state = g_new0(RawLzma, 1);
+
+	cJSON_ArrayForEach (filter, filters) {
+		lzma_vli id = setting(filter, "id", 0);
+
+		raw->filters[count++] = (lzma_filter){ id, parse_lzma_filter(raw, filter, id) };
+	}
+	raw->filters[count].id = LZMA_VLI_UNKNOWN;
+	return lzma_raw_decoder_memusage(raw->filters) != UINT64_MAX ||
+	       zf_fail(error, UNSUPPORTED, "these raw filters are not supported");
+}
+
+static bool expand_lzma(const ZfCodec *codec, const char *in, size_t in_size, char *out,
+                        size_t *size, GError **error)
+{
+	const RawLzma *raw = codec->state;
+	lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret status = raw ? lzma_raw_decoder(&stream, raw->filters)
+	                      : lzma_auto_decoder(&stream, LZMA_MEMORY_LIMIT, LZMA_CONCATENATED);
+
+	stream.next_in = (const uint8_t *)in;
+	stream.avail_in = in_size;
+	stream.next_out = (uint8_t *)out;
+	stream.avail_out = *size;
+	while (status == LZMA_OK)
+		status = lzma_code(&stream, LZMA_FINISH);
+	*size = stream.total_out;
+	lzma_end(&stream);
+	return status == LZMA_STREAM_END || corrupt(error);
+}
+
+#ifdef HAVE_ZFP
+/* libzfp trusts its input, so it reads from a copy padded to the most that it could consume. */
+static bool run_zfp(zfp_stream *zfp, zfp_field *field, const char *in, size_t in_size, size_t room)
+{
+	g_autofree char *padded = g_try_malloc0(MAX(in_size, room) + 8);
+
+	if (!padded)
+		return false;
+
+	bitstream *bits = stream_open(memcpy(padded, in, in_size), MAX(in_size, room));
+
+	zfp_stream_set_bit_stream(zfp, bits);
+
+	size_t taken = zfp_read_header(zfp, field, ZFP_HEADER_FULL);
+
+	if (taken && zfp_field_pointer(field))
+		taken = zfp_decompress(zfp, field);
+	stream_close(bits);
+	return taken && (!zfp_field_pointer(field) || taken <= zf_round_up(in_size, 8));
+}
+
+static bool expand_zfp(const ZfCodec *codec, const char *in, size_t in_size, char *out,
+                       size_t *size, GError **error)
+{
+	zfp_stream *zfp = zfp_stream_open(NULL);
+	zfp_field *field = zfp_field_alloc();
+	bool ok = run_zfp(zfp, field, in, MIN(in_size, ZFP_HEADER_MAX_BITS), ZFP_HEADER_MAX_BITS) &&
+	          zfp_field_size(field, NULL) * zfp_type_size(zfp_field_type(field)) == *size;
+
+	zfp_field_set_pointer(field, out);
+	ok = ok && run_zfp(zfp, field, in, in_size, zfp_stream_maximum_size(zfp, field));
+	zfp_field_free(field);
+	zfp_stream_close(zfp);
+	return ok || corrupt(error);
+}
+#endif
+
+const ZfCodecKind zf_compressors[] = {
+	{ "blosc", setup, expand_blosc, .part_size = blosc_block_size,
+	  .expand_part = expand_blosc_part },
+	{ "zstd", setup, expand_zstd },
+	{ "gzip", setup, expand_deflate },
+	{ "zlib", setup, expand_deflate },
+	{ "lz4", setup, expand_lz4 },
+	{ "bz2", setup, expand_bz2 },
+	{ "lzma", setup_lzma, expand_lzma },
+#ifdef HAVE_ZFP
+	{ "zfpy", setup, expand_zfp },
+#endif
+	{ NULL },
+};
