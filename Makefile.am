@@ -22,15 +22,16 @@ libzarrfs_a_SOURCES = \
 	src/base/surrogates.c \
 	src/base/units.c \
 	src/base/user_stats.c \
+	src/base/workers.c \
 	src/base/xml.c \
 	src/net/blocking_request.c \
-	src/net/client.c \
 	src/net/content.c \
 	src/net/download.c \
 	src/net/easy.c \
 	src/net/fetch.c \
 	src/net/link_estimator.c \
 	src/net/loop.c \
+	src/net/network.c \
 	src/net/pace.c \
 	src/net/range_request.c \
 	src/net/response.c \
@@ -47,8 +48,10 @@ libzarrfs_a_SOURCES = \
 	src/store/credentials/google_chain.c \
 	src/store/credentials/sigv4.c \
 	src/store/http.c \
+	src/store/io.c \
 	src/store/listing.c \
 	src/store/local.c \
+	src/store/open.c \
 	src/store/remote.c \
 	src/store/s3.c \
 	src/store/store.c \
@@ -77,6 +80,8 @@ libzarrfs_a_SOURCES = \
 	src/cache/quota.c \
 	src/cache/spill.c \
 	src/cache/tiers.c \
+	src/locate/locate.c \
+	src/locate/locator.c \
 	src/cf/as_stored.c \
 	src/cf/attributes.c \
 	src/cf/calendar.c \
@@ -106,12 +111,16 @@ libzarrfs_a_SOURCES = \
 	src/select/selection.c \
 	src/select/split.c \
 	src/select/subset.c \
-	src/engine/array_hints.c \
+	src/engine/admission.c \
 	src/engine/cached_fetch.c \
 	src/engine/engine.c \
 	src/engine/load.c \
 	src/engine/load_cache.c \
+	src/engine/load_table.c \
 	src/engine/loader.c \
+	src/engine/merge.c \
+	src/engine/piece.c \
+	src/engine/prefetch/credit.c \
 	src/engine/prefetch/prefetcher.c \
 	src/engine/prefetch/stream.c \
 	src/engine/prefetch/walk.c \
@@ -121,6 +130,7 @@ libzarrfs_a_SOURCES = \
 	src/engine/scheduler.c \
 	src/engine/section.c \
 	src/engine/simulation.c \
+	src/engine/waiter.c \
 	src/engine/warm.c \
 	src/view/classic/classic.c \
 	src/view/classic/schema.c \
@@ -147,12 +157,12 @@ libzarrfs_a_SOURCES = \
 	src/tree/tree.c \
 	src/tree/view_cache.c \
 	src/tree/view_dir.c \
-	src/fuse/direct_mmap.c \
-	src/fuse/direct_reads.c \
 	src/fuse/mount.c \
+	src/fuse/negotiation.c \
 	src/fuse/open_file.c \
 	src/fuse/operations.c \
 	src/fuse/process.c \
+	src/fuse/waiting.c \
 	src/cli/commands.c \
 	src/cli/daemon.c \
 	src/cli/estimate.c \
@@ -189,6 +199,8 @@ unit_tests_SOURCES = \
 	tests/unit/cache.c \
 	tests/unit/link_estimator.c \
 	tests/unit/main.c \
+	tests/unit/model.c \
+	tests/unit/model_store.c \
 	tests/unit/scheduler.c \
 	tests/unit/shape.c \
 	tests/unit/walk.c

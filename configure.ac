@@ -20,8 +20,6 @@ AC_DEFINE([GLIB_VERSION_MIN_REQUIRED], [GLIB_VERSION_2_68], [The oldest GLib sup
 AC_DEFINE([GLIB_VERSION_MAX_ALLOWED], [GLIB_VERSION_2_68], [The newest GLib calls allowed.])
 PKG_CHECK_EXISTS([fuse3 >= 3.12], [fuse_api=312], [fuse_api=35])
 AC_DEFINE_UNQUOTED([FUSE_USE_VERSION], [$fuse_api], [The libfuse API in use.])
-PKG_CHECK_EXISTS([fuse3 >= 3.14],
-                 [AC_DEFINE([HAVE_FUSE_SESSION_CUSTOM_IO], [1], [Whether libfuse has this call.])])
 AC_SEARCH_LIBS([ilogb], [m])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([BZ2_bzBuffToBuffDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])

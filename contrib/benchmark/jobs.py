@@ -17,7 +17,9 @@ from rig import Result, Rig
 Contenders = dict[str, Callable[[], Result]]
 MIB = 1 << 20
 LONG_RUN = 6  # seconds
+OURS = ["zarrfs", "baseline"]
 PEERS = ["tensorstore", "zarr"]
+ALL_PEERS = [*PEERS, "dask", "dask-load", "rclone"]
 
 
 @dataclass
@@ -34,20 +36,25 @@ def band_of(result: Result) -> str:
 
 
 class Jobs:
-    def __init__(self, rig: Rig, layouts: list[str], rounds: int) -> None:
-        self.rig, self.layouts, self.rounds = rig, layouts, rounds
+    def __init__(self, rig: Rig, layouts: list[str], rounds: int, with_peers: bool) -> None:
+        self.rig, self.layouts, self.rounds, self.with_peers = rig, layouts, rounds, with_peers
 
     def race(self, job: str, store: str, contenders: Contenders) -> Row:
         """Alternates the contenders and keeps each one's best. All must give one answer.
 
         One that takes many seconds and is far behind another is not run again.
         """
+        if self.rig.baseline:
+            baseline = partial(self.rig.with_baseline, contenders["zarrfs"])
+            contenders = contenders | {"baseline": baseline}
+        if not self.with_peers:
+            contenders = {name: run for name, run in contenders.items() if name not in ALL_PEERS}
         runs: dict[str, list[Result]] = {name: [] for name in contenders}
         for _ in range(self.rounds):
             fastest = min((r.seconds for results in runs.values() for r in results), default=0)
             for name, run in contenders.items():
                 seconds = min((result.seconds for result in runs[name]), default=0)
-                if name in ("zarrfs", "baseline") or seconds < max(2 * fastest, LONG_RUN):
+                if name in OURS or seconds < max(2 * fastest, LONG_RUN):
                     runs[name].append(run())
         answers = {name: {result.answer for result in results} for name, results in runs.items()}
         assert len(set.union(*answers.values())) == 1, f"{job} of {store}: {answers}"
@@ -91,9 +98,12 @@ class Jobs:
     def shards(self) -> Iterator[Row]:
         for memory in ["4G", "384M", "64M"]:
             for job, view in [("scan", "data.nc"), ("all-steps", "maps.nc")]:
-                options = ["--memory", memory]
-                result = self.rig.through_zarrfs("netcdf4", job, "sharded", view, *options)
-                yield Row(f"{job} in {memory}", "sharded", result, remark=band_of(result))
+                run = partial(
+                    self.rig.through_zarrfs, "netcdf4", job, "sharded", view, "--memory", memory
+                )
+                row = self.race(f"{job} in {memory}", "sharded", {"zarrfs": run})
+                row.remark = band_of(row.ours)
+                yield row
 
     def connections(self) -> Iterator[Row]:
         """The server answers so late that each of 512 chunks gets a connection of its own."""
@@ -131,19 +141,22 @@ class Jobs:
             variable = file.createVariable("v", "f4", stores.DIMENSIONS, chunksizes=(1, 200, 600))
             variable[:] = stores.field(stores.SHAPE)
         for store in self.layouts:
-            again: list[Result] = []
+            again: dict[Path, list[Result]] = {}  # by the program
 
-            def cold(store: str = store, again: list[Result] = again) -> Result:
+            def cold(store: str = store, again: dict[Path, list[Result]] = again) -> Result:
                 with rig.zarrfs_mount(store):
                     first, second = (rig.cdo_timmean(rig.mountpoint / "maps.nc") for _ in range(2))
-                again.append(second)
+                again.setdefault(rig.zarrfs, []).append(second)
                 return first
 
             row = self.race(
                 "cdo", store, {"zarrfs": cold, "local": partial(rig.cdo_timmean, local)}
             )
-            yield Row("cdo", store, row.ours)
-            yield Row("cdo, again", store, min(again, key=lambda r: r.seconds), row.others)
+            best = {program: min(runs, key=lambda r: r.seconds) for program, runs in again.items()}
+            others = {"local": row.others.pop("local")}
+            others |= {"baseline": best[rig.baseline]} if rig.baseline else {}
+            yield row
+            yield Row("cdo, again", store, best[rig.zarrfs], others)
         local.unlink()
 
     def processes(self) -> Iterator[Row]:
@@ -151,8 +164,8 @@ class Jobs:
             run = partial(self.rig.through_zarrfs, "netcdf4", "all-steps", store, "maps.nc")
             parts = partial(run, shares=[f"{n}/12" for n in range(12)])
             race = self.race("12 readers, parts", store, {"zarrfs": parts, "one reader": run})
-            same = Row("12 readers, same", store, run(shares=["0/1"] * 12), race.others)
             one = race.others["one reader"]
+            same = Row("12 readers, same", store, run(shares=["0/1"] * 12), {"one reader": one})
             assert same.ours.answer == one.answer
             for row, work in [(same, 12), (race, 1)]:
                 throughput = work * one.seconds / row.ours.seconds
@@ -173,10 +186,7 @@ class Jobs:
     def scattered(self) -> Iterator[Row]:
         for reader, view in [("h5py", "data.nc"), ("netcdf4", "classic.nc")]:
             run = partial(self.rig.through_zarrfs, reader, "scattered", "series", view)
-            contenders: Contenders = {"zarrfs": run}
-            if self.rig.baseline:
-                contenders["baseline"] = partial(run, program=self.rig.baseline)
-            yield self.race(f"100,000 values, {reader} on {view}", "series", contenders)
+            yield self.race(f"100,000 values, {reader} on {view}", "series", {"zarrfs": run})
 
     def repeating(self, title: str, store: str, *options: str) -> Row:
         result = self.rig.through_zarrfs("netcdf4", "chunks", store, "data.nc", *options)
@@ -192,9 +202,10 @@ class Jobs:
     def link(self) -> Iterator[Row]:
         self.rig.conditions = {"link_rate": 125e6}
         for store in self.layouts:
-            result = self.rig.through_zarrfs("netcdf4", "chunks", store, "data.nc")
-            used = result.sent / result.seconds / 125e6
-            yield Row("scan at 1 Gbit/s", store, result, remark=f"{used:.0%} of the link")
+            run = partial(self.rig.through_zarrfs, "netcdf4", "chunks", store, "data.nc")
+            row = self.race("scan at 1 Gbit/s", store, {"zarrfs": run})
+            row.remark = f"{row.ours.sent / row.ours.seconds / 125e6:.0%} of the link"
+            yield row
         self.rig.conditions = {}
 
     def plan(self) -> Iterator[Row]:

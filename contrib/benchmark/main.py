@@ -34,14 +34,18 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, help="runs to take the best of (3)")
     parser.add_argument("--http", action="store_true", help="plain HTTP in place of HTTPS")
     parser.add_argument("--zarrfs", type=Path, default=Path("build/release/zarrfs"))
-    parser.add_argument("--baseline", type=Path, help="an older zarrfs, for the scattered values")
+    parser.add_argument(
+        "--baseline", type=Path, help="an older zarrfs, to run in turn with this one"
+    )
+    parser.add_argument("--no-peers", action="store_true", help="run only zarrfs and the baseline")
     parser.add_argument(
         "--folder", type=Path, default=Path("build/benchmark"), help="needs 5 GB, and /var/tmp 20"
     )
     options = parser.parse_args()
 
     rig = Rig(options.zarrfs.resolve(), options.baseline, options.folder.resolve(), options.http)
-    jobs, rows = Jobs(rig, options.layouts, options.rounds or (1 if options.short else 3)), []
+    rounds = options.rounds or (1 if options.short else 3)
+    jobs, rows = Jobs(rig, options.layouts, rounds, not options.no_peers), []
     print("| Job | Store | Seconds | Requests | MB | Peak MiB | Others, and their time over ours |")
     print("|---|---|--:|--:|--:|--:|---|")
     with contextlib.closing(rig):

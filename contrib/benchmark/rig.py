@@ -7,7 +7,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,6 +54,14 @@ class Rig:
     def close(self) -> None:
         self.front.close()
         self.server.close()
+
+    def with_baseline(self, run: Callable[[], Result]) -> Result:
+        assert self.baseline
+        ours, self.zarrfs = self.zarrfs, self.baseline
+        try:
+            return run()
+        finally:
+            self.zarrfs = ours
 
     def url(self, store: str) -> str:
         return f"{self.endpoint}/{store}.zarr"
@@ -140,9 +148,8 @@ class Rig:
         view: str,
         *options: str,
         shares: Sequence[str] = ["0/1"],
-        program: Path | None = None,
     ) -> Result:
-        command = [program or self.zarrfs, "-f", self.url(store), self.mountpoint, *options]
+        command = [self.zarrfs, "-f", self.url(store), self.mountpoint, *options]
         with self.mounted(command):
             return self.read(reader, job, str(self.mountpoint / view), shares)
 

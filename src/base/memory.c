@@ -5,12 +5,12 @@
 #include <stdalign.h>
 #include <unistd.h>
 
+#include "zarrfs/base/budget.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/pages.h"
 #include "zarrfs/base/util.h"
 
 #define STEPS_PER_DOUBLING 16 /* rounding a size up wastes at most a sixteenth */
-#define IDLE_SHARE 8          /* of the limit, kept as free buffers at most */
 #define MAPPED_FROM (128 * ZF_KIB)
 #define MOST_MAPPED 32768 /* buffers; the kernel allows a process twice as many mappings */
 #define SWEPT_SHARE 32    /* of the limit, freed to the heap before its free pages are given back */
@@ -39,7 +39,7 @@ struct ZfMemory {
 	size_t spare_count;
 
 	GMutex lock;
-	size_t used, idle;
+	size_t used, idle, leaving;
 	GQueue by_age;       /* idle buffers, newest first */
 	GHashTable *by_size; /* capacity to a GQueue of them */
 };
@@ -133,8 +133,9 @@ size_t zf_memory_limit(const ZfMemory *memory)
 /* Frees the idle buffers that no longer fit, and releases the lock. */
 static void trim_and_unlock(ZfMemory *memory)
 {
-	while (memory->idle > 0 && (memory->idle > memory->limit / IDLE_SHARE ||
-	                            memory->used + memory->idle > memory->limit)) {
+	while (memory->idle > 0 &&
+	       (memory->idle > zf_share_of(memory->limit, ZF_IDLE_BUFFERS) ||
+	        memory->used + memory->idle > memory->limit + memory->leaving)) {
 		Buffer *oldest = unlist_locked(memory, g_queue_peek_tail(&memory->by_age));
 
 		g_mutex_unlock(&memory->lock);
@@ -151,7 +152,7 @@ static void lock_and_charge(ZfMemory *memory, size_t size)
 	bool reclaimable = memory->reclaim != NULL;
 
 	g_mutex_lock(&memory->lock);
-	while (reclaimable && memory->used + size > memory->limit) {
+	while (reclaimable && memory->used + size > memory->limit + memory->leaving) {
 		g_mutex_unlock(&memory->lock);
 		reclaimable = memory->reclaim(memory->reclaim_context);
 		g_mutex_lock(&memory->lock);
@@ -170,6 +171,13 @@ void zf_memory_refund(ZfMemory *memory, size_t size)
 	g_mutex_lock(&memory->lock);
 	memory->used -= size;
 	trim_and_unlock(memory);
+}
+
+void zf_memory_note_leaving(ZfMemory *memory, ssize_t change)
+{
+	ZF_LOCK_SCOPE(&memory->lock);
+
+	memory->leaving += change;
 }
 
 static size_t capacity_for(size_t size)

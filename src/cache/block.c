@@ -6,7 +6,8 @@ guint zf_block_id_hash(const void *id)
 {
 	const ZfBlockId *block = id;
 
-	return zf_hash_mix((uintptr_t)block->owner * 1021 + 4 * block->number + block->form +
+	return zf_hash_mix(block->array.words[1] + 8 * block->number +
+	                   4 * (uint64_t)block->is_index + block->form +
 	                   ((uint64_t)block->section << 24));
 }
 
@@ -14,15 +15,33 @@ gboolean zf_block_id_equal(const void *a, const void *b)
 {
 	const ZfBlockId *one = a, *other = b;
 
-	return one->owner == other->owner && one->number == other->number &&
-	       one->form == other->form && one->section == other->section;
+	return one->array.words[0] == other->array.words[0] &&
+	       one->array.words[1] == other->array.words[1] && one->number == other->number &&
+	       one->first <= other->last && other->first <= one->last && one->form == other->form &&
+	       one->section == other->section && one->is_index == other->is_index;
+}
+
+ZfBlockId *zf_block_id_find_older(GHashTable *table, ZfBlockId id)
+{
+	uint32_t generation = id.first;
+	void *found = NULL, *key;
+
+	id.first = 0;
+	id.last = generation;
+	while (id.first <= generation && g_hash_table_lookup_extended(table, &id, &key, NULL)) {
+		id.first = ((ZfBlockId *)key)->last + 1;
+		found = key;
+	}
+	return id.first <= generation ? found : NULL;
 }
 
 ZfBlock *zf_block_new(ZfBlockId id, GBytes *bytes, const char *version, int64_t unread)
 {
 	ZfBlock *block = g_atomic_rc_box_new(ZfBlock);
 
-	*block = (ZfBlock){ id, bytes, g_strdup(version), unread };
+	*block = (ZfBlock){
+		.id = id, .bytes = bytes, .version = g_strdup(version), .unread = unread
+	};
 	return block;
 }
 

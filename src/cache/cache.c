@@ -14,14 +14,16 @@ static const uint64_t patience[ZF_LRU_CLASSES] = {
 };
 
 typedef struct {
+	ZfBlockId id; /* first, as the key; that of its block, but for later generations */
 	ZfBlock *block;
+	struct Partition *partition;
 	ZfLruClass lru_class;
 	uint64_t touched, reader;
 	GList link;
 } Entry;
 
 /* Some of the chunks, in all of their forms, so that readers of the others need not wait. */
-typedef struct {
+typedef struct Partition {
 	ZfCache *cache;
 	_Atomic uint64_t oldest[ZF_LRU_CLASSES]; /* when each queue's head was touched, or 0 */
 
@@ -39,14 +41,9 @@ struct ZfCache {
 	Partition partitions[PARTITIONS];
 };
 
-static ZfBlockId stored_id(ZfBlockId id)
-{
-	return (ZfBlockId){ .owner = id.owner, .number = id.number, .form = ZF_STORED };
-}
-
 static Partition *partition_of(ZfCache *cache, ZfBlockId id)
 {
-	ZfBlockId stored = stored_id(id);
+	ZfBlockId stored = zf_block_id_in_form(id, ZF_STORED);
 
 	return &cache->partitions[zf_block_id_hash(&stored) % PARTITIONS];
 }
@@ -141,13 +138,31 @@ static Entry *unqueue_head(Partition *partition, ZfLruClass lru_class)
 }
 
 /* Of an entry that is in no queue. It may have been replaced since. */
-static void finish_eviction(Partition *partition, Entry *entry)
+static void finish_eviction(Entry *entry)
 {
+	Partition *partition = entry->partition;
+
 	g_mutex_lock(&partition->lock);
-	if (g_hash_table_lookup(partition->entries, &entry->block->id) == entry)
-		g_hash_table_remove(partition->entries, &entry->block->id);
+	if (g_hash_table_lookup(partition->entries, &entry->id) == entry)
+		g_hash_table_remove(partition->entries, &entry->id);
 	g_mutex_unlock(&partition->lock);
 	free_entry(partition->cache, entry);
+}
+
+static void on_spilled(void *context)
+{
+	Entry *entry = context;
+	ZfMemory *memory = entry->partition->cache->memory;
+	ssize_t size = (ssize_t)size_of(entry);
+
+	finish_eviction(entry);
+	zf_memory_note_leaving(memory, -size);
+}
+
+static bool is_worth_spilling(const ZfBlock *block, ZfLruClass lru_class)
+{
+	return block->bytes && block->unread > 0 && block->id.form != ZF_SECTION &&
+	       (block->is_revisited || lru_class == ZF_PREFETCHED);
 }
 
 /* A block stays in the table while it is spilled, so that there is no moment when it is nowhere. */
@@ -162,10 +177,12 @@ static bool evict(void *context)
 		return partition != NULL; /* another thread was first */
 	zf_stats_add(cache->stats, ZF_CACHE_EVICTIONS, 1);
 	zf_stats_add(cache->stats, ZF_PREFETCH_WASTED, lru_class == ZF_PREFETCHED);
-	if (victim->block->bytes && victim->block->unread > 0 &&
-	    victim->block->id.form != ZF_SECTION)
-		zf_spill_put(cache->spill, victim->block);
-	finish_eviction(partition, victim);
+	if (is_worth_spilling(victim->block, lru_class)) {
+		zf_memory_note_leaving(cache->memory, (ssize_t)size_of(victim));
+		zf_spill_put(cache->spill, victim->id, victim->block, on_spilled, victim);
+	} else {
+		finish_eviction(victim);
+	}
 	return true;
 }
 
@@ -198,6 +215,7 @@ static void clear_partition(Partition *partition)
 
 void zf_cache_free(ZfCache *cache)
 {
+	zf_spill_flush(cache->spill);
 	zf_memory_set_reclaim(cache->memory, NULL, NULL);
 	for (size_t i = 0; i < PARTITIONS; i++)
 		clear_partition(&cache->partitions[i]);
@@ -253,7 +271,7 @@ static Entry *remove_locked(Partition *partition, Entry *entry)
 {
 	if (!entry)
 		return NULL;
-	g_hash_table_remove(partition->entries, &entry->block->id);
+	g_hash_table_remove(partition->entries, &entry->id);
 	if (entry->lru_class == LEAVING)
 		return NULL;
 	unqueue_locked(partition, entry);
@@ -268,7 +286,7 @@ static void drop_excess_consumed(ZfCache *cache)
 
 		if (!entry)
 			return;
-		finish_eviction(partition, entry);
+		finish_eviction(entry);
 	}
 }
 
@@ -277,7 +295,11 @@ void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfLruClass lru_class)
 	Partition *partition = partition_of(cache, block->id);
 	Entry *entry = g_new(Entry, 1);
 
-	*entry = (Entry){ zf_block_ref(block), .reader = ZF_NO_READER, .link.data = entry };
+	*entry = (Entry){ .id = block->id,
+		          .block = zf_block_ref(block),
+		          .partition = partition,
+		          .reader = ZF_NO_READER,
+		          .link.data = entry };
 	zf_memory_charge(cache->memory, ENTRY_COST);
 	g_mutex_lock(&partition->lock);
 
@@ -285,7 +307,7 @@ void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfLruClass lru_class)
 	        remove_locked(partition, g_hash_table_lookup(partition->entries, &block->id));
 
 	cache->clock += size_of(entry);
-	g_hash_table_insert(partition->entries, &block->id, entry);
+	g_hash_table_insert(partition->entries, &entry->id, entry);
 	enqueue_locked(partition, entry, lru_class);
 	g_mutex_unlock(&partition->lock);
 	if (replaced)
@@ -297,7 +319,7 @@ void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfLruClass lru_class)
 static void consume(ZfCache *cache, ZfBlockId id)
 {
 	Partition *partition = partition_of(cache, id);
-	ZfBlockId stored = stored_id(id);
+	ZfBlockId stored = zf_block_id_in_form(id, ZF_STORED);
 
 	g_mutex_lock(&partition->lock);
 
@@ -337,38 +359,39 @@ void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version)
 		free_entry(cache, entry);
 }
 
-static bool take_entries_of(Partition *partition, GHashTable *owners, GPtrArray *taken)
+/* One that is leaving belongs to the thread that evicts it. */
+static Entry *find_older_locked(Partition *partition, ZfBlockId id)
 {
-	ZF_LOCK_SCOPE(&partition->lock);
-	bool is_clean = true;
-	GHashTableIter each;
-	void *value;
+	Entry *entry = (Entry *)zf_block_id_find_older(partition->entries, id);
 
-	for (g_hash_table_iter_init(&each, partition->entries);
-	     g_hash_table_iter_next(&each, NULL, &value);) {
-		Entry *entry = value;
-
-		if (!g_hash_table_contains(owners, entry->block->id.owner))
-			continue;
-		is_clean &= entry->lru_class != LEAVING;
-		if (entry->lru_class != LEAVING) {
-			unqueue_locked(partition, entry);
-			g_hash_table_iter_remove(&each);
-			g_ptr_array_add(taken, entry);
-		}
-	}
-	return is_clean;
+	return entry && entry->lru_class != LEAVING && entry->block->is_checkable ? entry : NULL;
 }
 
-bool zf_cache_forget(ZfCache *cache, GHashTable *owners)
+char *zf_cache_older_version(ZfCache *cache, ZfBlockId id)
 {
-	g_autoptr(GPtrArray) dropped = g_ptr_array_new();
-	bool is_clean = true;
+	Partition *partition = partition_of(cache, id);
+	ZF_LOCK_SCOPE(&partition->lock);
+	char *version = NULL;
 
-	for (size_t i = 0; i < PARTITIONS; i++)
-		is_clean &= take_entries_of(&cache->partitions[i], owners, dropped);
-	ZF_EACH (Entry, entry, dropped)
-		free_entry(cache, entry);
-	zf_spill_forget(cache->spill, owners);
-	return is_clean;
+	for (id.form = ZF_DECODED; id.form <= ZF_STORED && !version; id.form++) {
+		const Entry *entry = find_older_locked(partition, id);
+
+		version = entry ? g_strdup(entry->block->version)
+		                : zf_spill_older_version(cache->spill, id);
+	}
+	return version;
+}
+
+void zf_cache_adopt(ZfCache *cache, ZfBlockId id, const char *version)
+{
+	Partition *partition = partition_of(cache, id);
+	ZF_LOCK_SCOPE(&partition->lock);
+
+	for (id.form = ZF_DECODED; id.form <= ZF_STORED; id.form++) {
+		Entry *entry = find_older_locked(partition, id);
+
+		if (entry && zf_is(entry->block->version, version))
+			entry->id.last = id.last;
+		zf_spill_adopt(cache->spill, id, version);
+	}
 }

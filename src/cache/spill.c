@@ -7,31 +7,45 @@
 
 #include "zarrfs/base/io.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/base/workers.h"
 
 #define MAX_SLOTS 200000 /* bounds the table's memory */
+#define LONGEST_STANDSTILL (2 * G_TIME_SPAN_SECOND)
 
 typedef struct {
-	ZfBlockId id;
+	ZfBlockId id;      /* first, as the key */
 	uint64_t position; /* counts on through every turn of the ring */
 	size_t size;
 	GList link;
+	char version[]; /* empty if it is of no use for checking */
 } Slot;
+
+typedef struct {
+	ZfTask task; /* first, for its callback */
+	ZfSpill *spill;
+	ZfBlockId id;
+	const ZfBlock *block;
+	GDestroyNotify done;
+	void *context;
+} Write;
 
 struct ZfSpill {
 	char *folder;
-	uint64_t capacity;
+	uint64_t capacity, most_queued;
 	ZfStats *stats;
 	ZfLog *log;
 	atomic_bool has_written; /* until then, a miss takes no lock */
 
-	GMutex write_lock; /* one writer at a time, so that none is lapped by another */
+	ZfWorkers *writer; /* one, so that none is lapped by another */
 	int file;
 	bool has_failed;
 
 	GMutex lock;
+	GCond written;
 	GHashTable *slots;
 	GQueue by_age;
-	uint64_t head;
+	uint64_t head, queued;
+	gint64 moved_at; /* when the queue last did */
 };
 
 uint64_t zf_spill_room(const char *folder, uint64_t capacity)
@@ -47,24 +61,31 @@ uint64_t zf_spill_room(const char *folder, uint64_t capacity)
 	                                          : MIN(capacity, left);
 }
 
-ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, ZfStats *stats, ZfLog *log)
+ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, uint64_t most_queued, ZfStats *stats,
+                      ZfLog *log)
 {
 	ZfSpill *spill = g_new(ZfSpill, 1);
 
-	*spill = (ZfSpill){ g_canonicalize_filename(folder, NULL), zf_spill_room(folder, capacity),
-		            stats, log, .file = -1 };
+	*spill = (ZfSpill){ .folder = g_canonicalize_filename(folder, NULL),
+		            .capacity = zf_spill_room(folder, capacity),
+		            .most_queued = most_queued,
+		            .stats = stats,
+		            .log = log,
+		            .writer = zf_workers_new("zarrfs-spill", 1),
+		            .file = -1 };
 	spill->slots = g_hash_table_new_full(zf_block_id_hash, zf_block_id_equal, NULL, g_free);
-	g_mutex_init(&spill->write_lock);
+	g_cond_init(&spill->written);
 	g_mutex_init(&spill->lock);
 	return spill;
 }
 
 void zf_spill_free(ZfSpill *spill)
 {
+	zf_workers_free(spill->writer);
 	if (spill->file >= 0)
 		close(spill->file);
 	g_hash_table_destroy(spill->slots);
-	g_mutex_clear(&spill->write_lock);
+	g_cond_clear(&spill->written);
 	g_mutex_clear(&spill->lock);
 	g_free(spill->folder);
 	g_free(spill);
@@ -114,15 +135,11 @@ static bool write_at(ZfSpill *spill, const char *data, size_t size, uint64_t off
 	return zf_write_at(spill->file, data, size, offset);
 }
 
-void zf_spill_put(ZfSpill *spill, const ZfBlock *block)
+static void write_block(ZfSpill *spill, ZfBlockId id, const ZfBlock *block)
 {
-	ZF_LOCK_SCOPE(&spill->write_lock);
 	size_t size;
 	const char *data = g_bytes_get_data(block->bytes, &size);
-
-	if (size == 0 || size > spill->capacity || zf_spill_has(spill, block->id))
-		return;
-
+	const char *version = block->is_checkable ? block->version : "";
 	uint64_t position = make_room(spill, size);
 
 	if (!write_at(spill, data, size, position % spill->capacity)) {
@@ -135,21 +152,82 @@ void zf_spill_put(ZfSpill *spill, const ZfBlock *block)
 	}
 
 	ZF_LOCK_SCOPE(&spill->lock);
-	Slot *slot = g_new(Slot, 1);
 
-	*slot = (Slot){ block->id, position, size, { .data = slot } };
+	if (g_hash_table_contains(spill->slots, &id)) /* by adoption, meanwhile */
+		return;
+
+	Slot *slot = g_malloc(sizeof *slot + strlen(version) + 1);
+
+	*slot = (Slot){ .id = id, .position = position, .size = size, .link.data = slot };
+	g_stpcpy(slot->version, version);
 	g_hash_table_insert(spill->slots, &slot->id, slot);
 	g_queue_push_tail_link(&spill->by_age, &slot->link);
 	spill->has_written = true;
 	zf_stats_add(spill->stats, ZF_SPILL_WRITTEN_BYTES, size);
 }
 
-static bool find(ZfSpill *spill, ZfBlockId id, Slot *found)
+static void run_write(ZfTask *task)
+{
+	g_autofree Write *write = (Write *)task;
+	ZfSpill *spill = write->spill;
+	size_t size = g_bytes_get_size(write->block->bytes);
+
+	write_block(spill, write->id, write->block);
+	write->done(write->context);
+
+	ZF_LOCK_SCOPE(&spill->lock);
+
+	spill->queued -= size;
+	spill->moved_at = g_get_monotonic_time();
+	g_cond_broadcast(&spill->written);
+}
+
+static bool await_turn(ZfSpill *spill, size_t size)
+{
+	ZF_LOCK_SCOPE(&spill->lock);
+
+	while (spill->queued > 0 && spill->queued + size > spill->most_queued) {
+		if (g_get_monotonic_time() >= spill->moved_at + LONGEST_STANDSTILL)
+			return false;
+		g_cond_wait_until(&spill->written, &spill->lock,
+		                  spill->moved_at + LONGEST_STANDSTILL);
+	}
+	if (spill->queued == 0)
+		spill->moved_at = g_get_monotonic_time();
+	spill->queued += size;
+	return true;
+}
+
+void zf_spill_put(ZfSpill *spill, ZfBlockId id, const ZfBlock *block, GDestroyNotify done,
+                  void *context)
+{
+	size_t size = g_bytes_get_size(block->bytes);
+	Write write = { { .run = run_write }, spill, id, block, done, context };
+
+	if (size > 0 && size <= spill->capacity && !zf_spill_has(spill, id) &&
+	    await_turn(spill, size))
+		zf_workers_schedule(spill->writer, g_memdup2(&write, sizeof write), 0);
+	else
+		done(context);
+}
+
+void zf_spill_flush(ZfSpill *spill)
+{
+	ZF_LOCK_SCOPE(&spill->lock);
+
+	while (spill->queued > 0)
+		g_cond_wait(&spill->written, &spill->lock);
+}
+
+/* `version` may be NULL. */
+static bool find(ZfSpill *spill, ZfBlockId id, Slot *found, char **version)
 {
 	ZF_LOCK_SCOPE(&spill->lock);
 	const Slot *slot = g_hash_table_lookup(spill->slots, &id);
 
 	*found = slot ? *slot : (Slot){ 0 };
+	if (slot && version)
+		*version = g_strdup(slot->version);
 	return slot != NULL;
 }
 
@@ -157,7 +235,7 @@ bool zf_spill_has(ZfSpill *spill, ZfBlockId id)
 {
 	Slot found;
 
-	return spill->has_written && find(spill, id, &found);
+	return spill->has_written && find(spill, id, &found, NULL);
 }
 
 void zf_spill_drop(ZfSpill *spill, ZfBlockId id)
@@ -188,27 +266,40 @@ bool zf_spill_read(ZfSpill *spill, ZfBlockId id, uint64_t offset, size_t size, v
 {
 	Slot found;
 
-	return spill->has_written && find(spill, id, &found) &&
+	return spill->has_written && find(spill, id, &found, NULL) &&
 	       read_slot(spill, &found, offset, size, out);
 }
 
-GBytes *zf_spill_get(ZfSpill *spill, ZfBlockId id, ZfMemory *memory)
+ZfBlock *zf_spill_get(ZfSpill *spill, ZfBlockId id, ZfMemory *memory)
 {
 	Slot found;
-	char *data = find(spill, id, &found) ? zf_buffer_new(memory, found.size, NULL) : NULL;
+	g_autofree char *version = NULL;
+	char *data =
+	        find(spill, id, &found, &version) ? zf_buffer_new(memory, found.size, NULL) : NULL;
 	g_autoptr(GBytes) bytes = data ? zf_buffer_seal(data, found.size) : NULL;
 
-	return data && read_slot(spill, &found, 0, found.size, data) ? g_steal_pointer(&bytes)
-	                                                             : NULL;
+	if (!data || !read_slot(spill, &found, 0, found.size, data))
+		return NULL;
+
+	ZfBlock *block = zf_block_new(id, g_steal_pointer(&bytes), version, 0);
+
+	block->is_checkable = *version != '\0';
+	return block;
 }
 
-void zf_spill_forget(ZfSpill *spill, GHashTable *owners)
+char *zf_spill_older_version(ZfSpill *spill, ZfBlockId id)
 {
 	ZF_LOCK_SCOPE(&spill->lock);
+	const Slot *slot = (Slot *)zf_block_id_find_older(spill->slots, id);
 
-	for (GList *link = spill->by_age.head, *next; link; link = next) {
-		next = link->next;
-		if (g_hash_table_contains(owners, ((const Slot *)link->data)->id.owner))
-			forget_locked(spill, link->data);
-	}
+	return slot && *slot->version ? g_strdup(slot->version) : NULL;
+}
+
+void zf_spill_adopt(ZfSpill *spill, ZfBlockId id, const char *version)
+{
+	ZF_LOCK_SCOPE(&spill->lock);
+	Slot *slot = (Slot *)zf_block_id_find_older(spill->slots, id);
+
+	if (slot && zf_is(slot->version, version))
+		slot->id.last = id.last;
 }

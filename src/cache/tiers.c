@@ -3,31 +3,38 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/base/workers.h"
 #include "zarrfs/cache/quota.h"
 #include "zarrfs/cache/tier.h"
 
-#define THREADS 8
 #define PATIENCE (5 * G_TIME_SPAN_SECOND)
 #define MOST_OVERDUE 3 /* calls; with so many, the tier is left alone until one returns */
+#define THREADS (ZF_TIER_CALLERS + 1 + MOST_OVERDUE) /* the one is for renewing claims */
 #define RENEWAL (ZF_CLAIM_SECONDS * G_TIME_SPAN_SECOND / 5)
 
 typedef struct {
 	ZfTier *tier;
-	GThreadPool *threads;
+	ZfWorkers *threads;
 
 	GMutex lock;
 	unsigned overdue;
 	gint64 warned_at;
 } Level;
 
-/* Counted, since its caller may give up on it. The level's lock covers its state. */
+/* One verb for some names. Counted, since its caller may give up on it. */
 typedef struct {
-	ZfTierCall call;
+	ZfTask task; /* first, for its callback */
+	Level *level;
 	ZfVerb verb;
-	GError *error;
+	ZfTierCall *calls;
+	size_t count;
+	GError *error; /* the first */
+
+	/* Under the level's lock. */
 	enum { WAITING, DONE, ABANDONED } state;
+	gint64 call_began_at; /* or 0, while it is queued */
 	GCond ended;
-} TierCall;
+} Batch;
 
 struct ZfTiers {
 	ZfMemory *memory;
@@ -44,46 +51,67 @@ struct ZfTiers {
 	GHashTable *claims; /* to whether the renewer has seen each before */
 };
 
-static void clear_errand(void *data)
+static void clear_batch(void *data)
 {
-	TierCall *tier_call = data;
+	Batch *batch = data;
 
-	g_free((char *)tier_call->call.name);
-	g_clear_pointer(&tier_call->call.entry, g_bytes_unref);
-	g_clear_error(&tier_call->error);
-	g_cond_clear(&tier_call->ended);
+	for (ZfTierCall *call = batch->calls; call < batch->calls + batch->count; call++) {
+		g_free((char *)call->name);
+		g_clear_pointer(&call->entry, g_bytes_unref);
+	}
+	g_free(batch->calls);
+	g_clear_error(&batch->error);
+	g_cond_clear(&batch->ended);
 }
 
-static void run_errand(void *data, void *context)
+static bool begin_call(Batch *batch)
 {
-	TierCall *tier_call = data;
-	Level *level = context;
+	ZF_LOCK_SCOPE(&batch->level->lock);
 
-	level->tier->kind->verbs[tier_call->verb](level->tier, &tier_call->call, &tier_call->error);
+	batch->call_began_at = g_get_monotonic_time();
+	return batch->state == WAITING;
+}
+
+/* Whoever has claimed one entry is likely to want the next ones too. */
+static void run_batch(ZfTask *task)
+{
+	Batch *batch = (Batch *)task;
+	Level *level = batch->level;
+
+	for (size_t i = 0; i < batch->count && begin_call(batch); i++) {
+		level->tier->kind->verbs[batch->verb](level->tier, &batch->calls[i],
+		                                      batch->error ? NULL : &batch->error);
+		if (batch->verb == ZF_CLAIM && batch->calls[i].is_refused)
+			break;
+	}
 	g_mutex_lock(&level->lock);
-	level->overdue -= tier_call->state == ABANDONED;
-	tier_call->state = DONE;
-	g_cond_signal(&tier_call->ended);
+	level->overdue -= batch->state == ABANDONED;
+	batch->state = DONE;
+	g_cond_signal(&batch->ended);
 	g_mutex_unlock(&level->lock);
-	g_atomic_rc_box_release_full(tier_call, clear_errand);
+	g_atomic_rc_box_release_full(batch, clear_batch);
 }
 
-static bool await_errand(Level *level, TierCall *tier_call)
+/* Each call has its whole time, from when it begins. */
+static bool await_batch(Level *level, Batch *batch)
 {
 	ZF_LOCK_SCOPE(&level->lock);
-	gint64 deadline = g_get_monotonic_time() + PATIENCE;
 
 	if (level->overdue >= MOST_OVERDUE)
 		return false;
-	g_thread_pool_push(level->threads, g_atomic_rc_box_acquire(tier_call), NULL);
-	while (tier_call->state == WAITING &&
-	       g_cond_wait_until(&tier_call->ended, &level->lock, deadline))
-		;
-	if (tier_call->state == DONE)
-		return true;
-	tier_call->state = ABANDONED;
-	level->overdue++;
-	return false;
+	zf_workers_schedule(level->threads, &g_atomic_rc_box_acquire(batch)->task, 0);
+	while (batch->state == WAITING) {
+		gint64 now = g_get_monotonic_time();
+		gint64 deadline = (batch->call_began_at ? batch->call_began_at : now) + PATIENCE;
+
+		if (now >= deadline || (!batch->call_began_at && level->overdue >= THREADS)) {
+			batch->state = ABANDONED;
+			level->overdue++;
+			return false;
+		}
+		g_cond_wait_until(&batch->ended, &level->lock, deadline);
+	}
+	return true;
 }
 
 static void warn(ZfTiers *tiers, Level *level, const char *cause)
@@ -99,24 +127,33 @@ static void warn(ZfTiers *tiers, Level *level, const char *cause)
 	       cause);
 }
 
-/* Borrows the call's entry, or gives it one to drop. */
-static bool perform(ZfTiers *tiers, Level *level, ZfVerb verb, ZfTierCall *call)
+/* Borrows the calls' entries, or gives them some to drop. False if any has failed. */
+static bool perform(ZfTiers *tiers, Level *level, ZfVerb verb, ZfTierCall *calls, size_t count)
 {
-	TierCall *tier_call = g_atomic_rc_box_new(TierCall);
+	if (count == 0)
+		return true;
 
-	*tier_call = (TierCall){ { g_strdup(call->name), call->most,
-		                   call->entry ? g_bytes_ref(call->entry) : NULL },
-		                 verb };
-	g_cond_init(&tier_call->ended);
+	Batch *batch = g_atomic_rc_box_new(Batch);
 
-	bool has_ended = await_errand(level, tier_call), ok = has_ended && !tier_call->error;
+	*batch = (Batch){ { .run = run_batch }, level, verb, g_new(ZfTierCall, count), count };
+	for (size_t i = 0; i < count; i++)
+		batch->calls[i] =
+		        (ZfTierCall){ .name = g_strdup(calls[i].name),
+			              .most = calls[i].most,
+			              .entry =
+			                      calls[i].entry ? g_bytes_ref(calls[i].entry) : NULL };
+	g_cond_init(&batch->ended);
+
+	bool has_ended = await_batch(level, batch), ok = has_ended && !batch->error;
 
 	if (!ok)
-		warn(tiers, level, has_ended ? tier_call->error->message : "it does not answer");
-	call->is_refused = ok && tier_call->call.is_refused;
-	if (ok && verb == ZF_GET)
-		call->entry = g_steal_pointer(&tier_call->call.entry);
-	g_atomic_rc_box_release_full(tier_call, clear_errand);
+		warn(tiers, level, has_ended ? batch->error->message : "it does not answer");
+	for (size_t i = 0; i < count && has_ended; i++) {
+		calls[i].is_refused = batch->calls[i].is_refused;
+		if (verb == ZF_GET)
+			calls[i].entry = g_steal_pointer(&batch->calls[i].entry);
+	}
+	g_atomic_rc_box_release_full(batch, clear_batch);
 	return ok;
 }
 
@@ -127,30 +164,43 @@ static bool put_above(ZfTiers *tiers, size_t count, const char *name, GBytes *en
 	for (size_t i = 0; i < count; i++) {
 		ZfTierCall call = { name, .entry = entry };
 
-		is_kept &= perform(tiers, &tiers->levels[i], ZF_PUT, &call) && !call.is_refused;
+		is_kept &= perform(tiers, &tiers->levels[i], ZF_PUT, &call, 1) && !call.is_refused;
 	}
 	return is_kept;
 }
 
-bool zf_tiers_get(ZfTiers *tiers, const char *name, uint64_t most, const char *stale,
-                  ZfFetched *fetched)
+static void get_from(ZfTiers *tiers, size_t level, const GPtrArray *missing)
 {
-	for (size_t i = 0; i < tiers->count; i++) {
-		ZfTierCall call = { name, most + ZF_ENTRY_OVERHEAD };
+	g_autofree ZfTierCall *calls = g_new(ZfTierCall, missing->len);
+	ZfTierCall *call = calls;
 
-		perform(tiers, &tiers->levels[i], ZF_GET, &call);
+	ZF_EACH (ZfTierLookup, lookup, missing)
+		*call++ = (ZfTierCall){ .name = lookup->name,
+			                .most = lookup->most + ZF_ENTRY_OVERHEAD };
+	perform(tiers, &tiers->levels[level], ZF_GET, calls, missing->len);
+	call = calls;
+	ZF_EACH (ZfTierLookup, lookup, missing) {
+		g_autoptr(GBytes) entry = (call++)->entry;
 
-		g_autoptr(GBytes) entry = call.entry;
-
-		if (!entry || !zf_entry_unpack(name, entry, fetched))
+		if (!entry || !zf_entry_unpack(lookup->name, entry, &lookup->found))
 			continue;
-		if (!zf_is(stale, fetched->version)) {
-			put_above(tiers, i, name, entry);
-			return true;
-		}
-		zf_fetched_clear(fetched);
+		if (zf_is(lookup->stale, lookup->found.version))
+			zf_fetched_clear(&lookup->found);
+		else
+			put_above(tiers, level, lookup->name, entry);
 	}
-	return false;
+}
+
+void zf_tiers_get(ZfTiers *tiers, ZfTierLookup *lookups, size_t count)
+{
+	for (size_t level = 0; level < tiers->count; level++) {
+		g_autoptr(GPtrArray) missing = g_ptr_array_new();
+
+		for (ZfTierLookup *lookup = lookups; lookup < lookups + count; lookup++)
+			if (!lookup->found.bytes)
+				g_ptr_array_add(missing, lookup);
+		get_from(tiers, level, missing);
+	}
 }
 
 bool zf_tiers_put(ZfTiers *tiers, const char *name, const ZfFetched *fetched)
@@ -163,7 +213,7 @@ bool zf_tiers_put(ZfTiers *tiers, const char *name, const ZfFetched *fetched)
 void zf_tiers_remove(ZfTiers *tiers, const char *name)
 {
 	for (size_t i = 0; i < tiers->count; i++)
-		perform(tiers, &tiers->levels[i], ZF_REMOVE, &(ZfTierCall){ name });
+		perform(tiers, &tiers->levels[i], ZF_REMOVE, &(ZfTierCall){ name }, 1);
 }
 
 void zf_tiers_note_use(ZfTiers *tiers, const char *name, uint64_t size)
@@ -180,31 +230,37 @@ uint64_t zf_tiers_size_needed(ZfTiers *tiers)
 	return needed > size ? needed + needed / 8 : 0;
 }
 
-static bool about_claim(ZfTiers *tiers, ZfVerb verb, const char *name)
+/* Returns how many come before the first that is refused. */
+static size_t about_claims(ZfTiers *tiers, ZfVerb verb, const GPtrArray *names)
 {
-	ZfTierCall call = { name };
+	g_autofree ZfTierCall *calls = g_new(ZfTierCall, names->len);
+	size_t granted = 0;
 
-	perform(tiers, &tiers->levels[tiers->count - 1], verb, &call);
-	return !call.is_refused;
+	for (size_t i = 0; i < names->len; i++)
+		calls[i] = (ZfTierCall){ .name = names->pdata[i] };
+	perform(tiers, &tiers->levels[tiers->count - 1], verb, calls, names->len);
+	while (granted < names->len && !calls[granted].is_refused)
+		granted++;
+	return granted;
 }
 
-bool zf_tiers_claim(ZfTiers *tiers, const char *name)
+size_t zf_tiers_claim(ZfTiers *tiers, const GPtrArray *names)
 {
-	if (!about_claim(tiers, ZF_CLAIM, name))
-		return false;
-
+	size_t granted = about_claims(tiers, ZF_CLAIM, names);
 	ZF_LOCK_SCOPE(&tiers->lock);
 
-	g_hash_table_insert(tiers->claims, g_strdup(name), NULL);
-	return true;
+	for (size_t i = 0; i < granted; i++)
+		g_hash_table_insert(tiers->claims, g_strdup(names->pdata[i]), NULL);
+	return granted;
 }
 
-void zf_tiers_release(ZfTiers *tiers, const char *name)
+void zf_tiers_release(ZfTiers *tiers, const GPtrArray *names)
 {
 	g_mutex_lock(&tiers->lock);
-	g_hash_table_remove(tiers->claims, name);
+	ZF_EACH (char, name, names)
+		g_hash_table_remove(tiers->claims, name);
 	g_mutex_unlock(&tiers->lock);
-	about_claim(tiers, ZF_RELEASE, name);
+	about_claims(tiers, ZF_RELEASE, names);
 }
 
 /* Waits for a round, and returns the claims that were held in the last one too; NULL at the end. */
@@ -234,8 +290,7 @@ static GPtrArray *await_old_claims(ZfTiers *tiers)
 static void *renew_claims(void *tiers)
 {
 	for (GPtrArray *old; (old = await_old_claims(tiers)); g_ptr_array_unref(old))
-		ZF_EACH (char, name, old)
-			about_claim(tiers, ZF_RENEW, name);
+		about_claims(tiers, ZF_RENEW, old);
 	return NULL;
 }
 
@@ -245,7 +300,7 @@ static void add_level(ZfTiers *tiers, ZfTier *tier)
 
 	level->tier = tier;
 	g_mutex_init(&level->lock);
-	level->threads = g_thread_pool_new(run_errand, level, THREADS, true, NULL);
+	level->threads = zf_workers_new("zarrfs-tier", THREADS);
 }
 
 ZfTiers *zf_tiers_new(const ZfTierOptions *options, ZfMemory *memory, ZfStats *stats, ZfLog *log,
@@ -280,7 +335,7 @@ void zf_tiers_free(ZfTiers *tiers)
 	g_mutex_unlock(&tiers->lock);
 	g_thread_join(tiers->renewer);
 	for (Level *level = tiers->levels; level < tiers->levels + tiers->count; level++) {
-		g_thread_pool_free(level->threads, false, true);
+		zf_workers_free(level->threads);
 		level->tier->kind->free(level->tier);
 		g_mutex_clear(&level->lock);
 	}

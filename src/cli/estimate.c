@@ -110,7 +110,7 @@ bool zf_estimate(ZfEstimate *estimate, const ZfSession *session, const ZfOptions
 		        MIN(network->link_rate, (double)options->store.net.max_rate);
 	conditions->decode_rate = session->services.cores *
 	                          (sample.decode_rate > 0 ? sample.decode_rate : USUAL_DECODE_RATE);
-	conditions->pace = zf_first_pace(&session->store_options.net);
+	conditions->pace = zf_first_pace(&session->io->context.options);
 	if (!options->store.net.request_size)
 		conditions->pace.request_size =
 		        zf_request_size_for(conditions->latency * conditions->stream_rate);

@@ -7,7 +7,7 @@
 #include "zarrfs/cli/table.h"
 
 static const char *const purposes[] = {
-	[ZF_DATA] = "data", [ZF_MAPS] = "maps", [ZF_SERIES] = "series"
+	[ZF_DATA] = "data", [ZF_MAPS] = "maps", [ZF_SERIES] = "series", [ZF_NATIVE] = "native"
 };
 
 static void add_shards(cJSON *json, const ZfArray *array)
@@ -48,7 +48,7 @@ static bool add_variable(cJSON *list, const ZfSource *source, const ZfGroup *gro
 	ZfTiling tiling;
 
 	cJSON_AddItemToObject(chunks, "source", zf_json_new_uints(array->chunk, array->rank));
-	for (ZfPurpose purpose = ZF_DATA; purpose <= ZF_SERIES && !role->is_coordinate; purpose++) {
+	for (ZfPurpose purpose = ZF_DATA; purpose <= ZF_NATIVE && !role->is_coordinate; purpose++) {
 		if (!zf_source_tiling(source, array, purpose, &tiling, error))
 			return false;
 		cJSON_AddItemToObject(chunks, purposes[purpose],
@@ -64,7 +64,7 @@ static cJSON *describe(ZfTree *tree, GError **error)
 	        g_strsplit(zf_dir_table_hold(tree->dir_table, 0)->generation->notes, "\n", -1);
 	g_autoptr(cJSON) json = cJSON_CreateObject();
 
-	cJSON_AddStringToObject(json, "store", zf_store_name(tree->services.store));
+	cJSON_AddStringToObject(json, "store", zf_store_name(tree->store));
 	cJSON_AddItemToObject(json, "zarr_format",
 	                      zf_json_new_int(source->dataset->catalog->format));
 

@@ -21,8 +21,11 @@ static const char *source_of(const ZfOptions *options, const ZfStore *store)
 	               : zf_store_name(store);
 }
 
-bool zf_run_mount(const ZfOptions *options, GError **error)
+bool zf_run_mount(const ZfOptions *given, GError **error)
 {
+	ZfOptions copy = *given, *options = &copy;
+
+	options->tree.is_mounted = true;
 	if (!zf_mount_check(options->mountpoint, error))
 		return false;
 
@@ -34,13 +37,13 @@ bool zf_run_mount(const ZfOptions *options, GError **error)
 	if (parent < 0 || !zf_session_open(&session, options, error))
 		return false;
 
-	ZfMountOptions chosen = { source_of(options, services->store), options->mountpoint,
+	ZfMountOptions chosen = { source_of(options, session.store), options->mountpoint,
 		                  options->fuse_options, options->access };
 	g_autoptr(ZfMount) mount = zf_mount_new(g_steal_pointer(&session.tree), &chosen, error);
 
 	if (!mount)
 		return false;
-	zf_log(services->log, ZF_LOG_INFO, "%s is mounted on %s", zf_store_name(services->store),
+	zf_log(services->log, ZF_LOG_INFO, "%s is mounted on %s", zf_store_name(session.store),
 	       options->mountpoint);
 	if (zf_output_is_terminal()) {
 		zf_print_files(options->mountpoint, !options->tree.no_views);

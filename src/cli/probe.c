@@ -298,11 +298,11 @@ bool zf_run_probe(const ZfOptions *given, GError **error)
 		fflush(stdout);
 	}
 
-	Probe probe = { session.services.store, &session.stats, sample, options.budget };
+	Probe probe = { session.store, &session.stats, sample, options.budget };
 
-	if (!run_trials(&probe, session.store_options.net.connections, error))
+	if (!run_trials(&probe, session.io->context.options.connections, error))
 		return false;
-	conclude(&probe, session.store_options.net.connections);
+	conclude(&probe, session.io->context.options.connections);
 
 	g_autofree char *advice =
 	        g_strdup_printf("--connections %" PRIu64 " --request-size %" PRIu64 "M",

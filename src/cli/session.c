@@ -6,6 +6,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/store/open.h"
 
 #define OTHER_DESCRIPTORS 128 /* for the disk cache, the pool, the loops and name lookups */
 
@@ -44,21 +45,27 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 	     !(services->tiers = zf_tiers_new(&options->tiers, services->memory, services->stats,
 	                                      services->log, error))))
 		return false;
-	session->store_options = options->store;
-	fit_connections(&session->store_options.net, services->log);
-	services->store = zf_store_open(options->address, &session->store_options, services->memory,
-	                                services->stats, services->log, error);
-	if (services->store)
-		session->tree = zf_tree_open(services, &options->tree, error);
-	if (session->tree && zf_store_remark(services->store))
-		zf_log(services->log, ZF_LOG_WARNING, "%s", zf_store_remark(services->store));
+
+	ZfNetContext context = { .options = options->store.net,
+		                 .memory = services->memory,
+		                 .stats = services->stats,
+		                 .log = services->log };
+
+	fit_connections(&context.options, services->log);
+	session->io = zf_io_new(&context);
+	session->store = zf_store_open(options->address, &options->store, session->io, error);
+	if (session->store)
+		session->tree = zf_tree_open(services, session->store, &options->tree, error);
+	if (session->tree && zf_store_remark(session->store))
+		zf_log(services->log, ZF_LOG_WARNING, "%s", zf_store_remark(session->store));
 	return session->tree != NULL;
 }
 
 void zf_session_clear(ZfSession *session)
 {
 	g_clear_pointer(&session->tree, zf_tree_free);
-	g_clear_pointer(&session->services.store, zf_store_free);
+	g_clear_pointer(&session->store, zf_store_free);
+	g_clear_pointer(&session->io, zf_io_free);
 	g_clear_pointer(&session->services.tiers, zf_tiers_free);
 	g_clear_pointer(&session->services.users, zf_users_free);
 	g_clear_pointer(&session->services.memory, zf_memory_free);

@@ -12,112 +12,184 @@
 /* Before the version of an entry that only those who check nothing may use. */
 #define UNCHECKABLE "?"
 
+struct ZfCachedFetcher {
+	const ZfServices *services;
+	ZfCache *cache;
+	bool is_immutable;
+	ZfWorkers *workers;
+};
+
+typedef enum { OPEN, TO_CHECK, TO_DOWNLOAD, DONE } State;
+
 typedef struct {
+	struct Job *job;
 	ZfLoad *load;
-	ZfFetch fetch;
 	char *name;
-	char *stale; /* a version that the store no longer has */
+	char *stale;     /* a version that the store no longer has */
+	ZfFetched check; /* the store's answer about the version that was found */
 	gint64 waiting_since;
-	enum { OPEN, CLAIMED, UNCLAIMED, DONE } state;
+	bool is_claimed;
+	State state;
 } Item;
 
-static ZfBlockId checked_id(const ZfLoad *load)
+/* The loads of one request. It goes in rounds, between which it waits for the store or pauses. */
+typedef struct Job {
+	ZfTask round; /* first, for its callback */
+	ZfCachedFetcher *fetcher;
+	ZfLoad *const *loads;
+	const atomic_bool *is_unwanted;
+	GDestroyNotify done;
+	void *context;
+	gint64 pause, waited;
+	atomic_size_t pending; /* fetches, and one more while they are being started */
+	size_t count;
+	Item items[];
+} Job;
+
+#define EACH_ITEM(item, job) \
+	for (Item *item = (job)->items; item < (job)->items + (job)->count; item++)
+
+static const ZfLocation *location_of(const Item *item)
 {
-	return (ZfBlockId){ load->id.owner, load->id.number, ZF_CHECKED };
+	return &item->load->ticket.location;
 }
 
 /* A chunk of a shard has its version in its name, and that comes from an index that was checked. */
-static bool needs_check(const ZfRelay *relay, const Item *item)
+static bool is_checked_by_itself(const Item *item)
 {
-	return !relay->is_immutable && !item->fetch.version;
+	return !item->job->fetcher->is_immutable && !location_of(item)->fetch.version;
 }
 
-static void note_checked(const ZfRelay *relay, const Item *item)
+static void note_checked(const Item *item)
+{
+	g_autoptr(ZfBlock) note = zf_load_block(item->load, ZF_CHECKED, NULL, 0);
+
+	if (is_checked_by_itself(item))
+		zf_cache_insert(item->job->fetcher->cache, note, ZF_REUSED);
+}
+
+static bool needs_check(const Item *item)
 {
 	g_autoptr(ZfBlock) note =
-	        zf_block_new(checked_id(item->load), NULL, item->load->fetched.version, 0);
+	        zf_cache_lookup(item->job->fetcher->cache,
+	                        zf_block_id_in_form(item->load->id, ZF_CHECKED), ZF_NO_READER);
 
-	if (needs_check(relay, item))
-		zf_cache_insert(relay->cache, note, ZF_REUSED);
+	return is_checked_by_itself(item) &&
+	       !(note && zf_is(note->version, item->load->fetched.version));
 }
 
-/* Asks for one byte of that version. If the store cannot say, its error becomes the load's. */
-static bool is_stale(const ZfRelay *relay, Item *item)
+static void count_hit(Item *item)
 {
-	ZfFetched *fetched = &item->load->fetched;
-	g_autoptr(ZfBlock) note =
-	        zf_cache_lookup(relay->cache, checked_id(item->load), ZF_NO_READER);
-	ZfFetch fetch = { item->fetch.key, .extent = ZF_SPAN, .length = 1,
-		          .version = fetched->version, .urgent = item->fetch.urgent };
-	g_auto(ZfFetched) answer = { 0 };
+	const ZfServices *services = item->job->fetcher->services;
+	size_t size = g_bytes_get_size(item->load->fetched.bytes);
 
-	if (g_str_has_prefix(fetched->version, UNCHECKABLE)) {
-		if (relay->is_immutable)
-			memmove(fetched->version, fetched->version + 1, strlen(fetched->version));
-		return !relay->is_immutable;
-	}
-	if (!needs_check(relay, item) || (note && zf_is(note->version, fetched->version)))
-		return false;
-	zf_store_fetch_all(relay->services->store, &fetch, 1, &answer);
-	if (answer.bytes)
-		note_checked(relay, item);
-	if (!zf_error_is(answer.error, FAILED))
-		return !answer.bytes;
-	zf_fetched_clear(fetched);
-	fetched->error = g_steal_pointer(&answer.error);
-	return false;
-}
-
-static bool find(const ZfRelay *relay, Item *item)
-{
-	const ZfServices *services = relay->services;
-	ZfFetched *fetched = &item->load->fetched;
-
-	if (!zf_tiers_get(services->tiers, item->name, item->fetch.length, item->stale, fetched))
-		return false;
-	if (is_stale(relay, item)) {
-		zf_stats_add(services->stats, ZF_TIER_STALE, 1);
-		g_free(item->stale);
-		item->stale = g_steal_pointer(&fetched->version);
-		zf_fetched_clear(fetched);
-		return false;
-	}
-	item->load->origin = fetched->bytes ? ZF_FROM_TIER : ZF_FROM_STORE;
-	zf_stats_add(services->stats, ZF_TIER_HITS, fetched->bytes != NULL);
-	zf_stats_add(services->stats, ZF_TIER_READ_BYTES,
-	             fetched->bytes ? g_bytes_get_size(fetched->bytes) : 0);
-	if (fetched->bytes)
-		zf_tiers_note_use(services->tiers, item->name, g_bytes_get_size(fetched->bytes));
+	zf_stats_add(services->stats, ZF_TIER_HITS, 1);
+	zf_stats_add(services->stats, ZF_TIER_READ_BYTES, size);
+	zf_tiers_note_use(services->tiers, item->name, size);
+	item->load->origin = ZF_FROM_TIER;
 	item->state = DONE;
-	return true;
 }
 
-/*
- * The entry may come between the miss and the claim. A claim that ends soon and leaves none was for
- * an absent chunk, or one that cannot be kept; then the others need not take turns.
- */
-static bool decide(const ZfRelay *relay, Item *item, bool may_wait)
+static void reject(Item *item)
 {
-	const ZfServices *services = relay->services;
-	gint64 now = g_get_monotonic_time(),
-	       waited = item->waiting_since ? now - item->waiting_since : 0;
+	zf_stats_add(item->job->fetcher->services->stats, ZF_TIER_STALE, 1);
+	g_free(item->stale);
+	item->stale = g_steal_pointer(&item->load->fetched.version);
+	zf_fetched_clear(&item->load->fetched);
+	item->state = OPEN;
+}
 
-	if (item->load->must_download || zf_store_is_stopped(services->store)) {
-		item->state = UNCLAIMED;
-	} else if (find(relay, item)) {
-		return true;
-	} else if (!zf_tiers_claim(services->tiers, item->name)) {
-		zf_stats_add(services->stats, ZF_TIER_WAITS, !item->waiting_since);
-		item->waiting_since = now - waited;
-		item->state = may_wait ? OPEN : UNCLAIMED;
-	} else {
-		if (!find(relay, item))
-			item->state = item->waiting_since && waited < SHORTEST_EXPIRY ? UNCLAIMED
-			                                                              : CLAIMED;
-		if (item->state != CLAIMED)
-			zf_tiers_release(services->tiers, item->name);
+static void take_entry(Item *item, const ZfFetched *found)
+{
+	ZfFetched *fetched = &item->load->fetched;
+
+	*fetched = *found;
+	fetched->is_checkable = !g_str_has_prefix(fetched->version, UNCHECKABLE);
+	if (!fetched->is_checkable && !item->job->fetcher->is_immutable) {
+		reject(item);
+		return;
 	}
-	return item->state != OPEN;
+	if (!fetched->is_checkable)
+		memmove(fetched->version, fetched->version + 1, strlen(fetched->version));
+	if (needs_check(item))
+		item->state = TO_CHECK;
+	else
+		count_hit(item);
+}
+
+static void look_up(Job *job, const GPtrArray *items)
+{
+	g_autofree ZfTierLookup *lookups = g_new(ZfTierLookup, items->len);
+	ZfTierLookup *lookup = lookups;
+
+	ZF_EACH (Item, item, items)
+		*lookup++ = (ZfTierLookup){ .name = item->name,
+			                    .most = location_of(item)->fetch.length,
+			                    .stale = item->stale };
+	zf_tiers_get(job->fetcher->services->tiers, lookups, items->len);
+	for (size_t i = 0; i < items->len; i++)
+		if (lookups[i].found.bytes)
+			take_entry(items->pdata[i], &lookups[i].found);
+}
+
+static GPtrArray *open_items(Job *job)
+{
+	GPtrArray *items = g_ptr_array_new();
+
+	EACH_ITEM (item, job)
+		if (item->state == OPEN)
+			g_ptr_array_add(items, item);
+	return items;
+}
+
+/* Those that are being downloaded keep theirs. */
+static void release_claims(Job *job)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+	EACH_ITEM (item, job) {
+		if (item->is_claimed && item->state != TO_DOWNLOAD) {
+			g_ptr_array_add(names, item->name);
+			item->is_claimed = false;
+		}
+	}
+	zf_tiers_release(job->fetcher->services->tiers, names);
+}
+
+/* A claim that ended soon and left no entry was for an absent chunk, or one that cannot be kept. */
+static bool need_not_take_turns(const Item *item, gint64 now)
+{
+	return item->waiting_since && now - item->waiting_since < SHORTEST_EXPIRY;
+}
+
+/* It stops at the first that another node has. An entry may come between the miss and the claim. */
+static void claim(Job *job)
+{
+	const ZfServices *services = job->fetcher->services;
+	g_autoptr(GPtrArray) items = open_items(job), names = g_ptr_array_new();
+	gint64 now = g_get_monotonic_time();
+
+	ZF_EACH (Item, item, items)
+		g_ptr_array_add(names, item->name);
+
+	size_t granted = zf_tiers_claim(services->tiers, names);
+	Item *refused = granted < items->len ? items->pdata[granted] : NULL;
+
+	if (refused && !refused->waiting_since) {
+		zf_stats_add(services->stats, ZF_TIER_WAITS, 1);
+		refused->waiting_since = now;
+	}
+	g_ptr_array_set_size(items, (int)granted);
+	look_up(job, items);
+	ZF_EACH (Item, item, items) {
+		item->is_claimed = true;
+		if (item->state == OPEN && !need_not_take_turns(item, now))
+			item->state = TO_DOWNLOAD;
+	}
+	release_claims(job);
+	ZF_EACH (Item, item, items)
+		if (item->state == OPEN)
+			item->state = TO_DOWNLOAD;
 }
 
 /* Mounts that check nothing would go on reading an entry that was found stale and not replaced. */
@@ -130,79 +202,200 @@ static bool is_outdated(const Item *item)
 	         zf_is(item->stale + strlen(UNCHECKABLE), fetched->version));
 }
 
-static void keep(const ZfRelay *relay, Item *item)
+static void keep(Item *item)
 {
-	const ZfServices *services = relay->services;
+	const ZfCachedFetcher *fetcher = item->job->fetcher;
+	const ZfServices *services = fetcher->services;
 	const ZfFetched *fetched = &item->load->fetched;
 	size_t size = fetched->bytes ? g_bytes_get_size(fetched->bytes) : 0;
 	g_autofree char *version =
 	        g_strconcat(fetched->is_checkable ? "" : UNCHECKABLE, fetched->version, NULL);
 
-	if (size > 0 && (fetched->is_checkable || relay->is_immutable) &&
+	if (size > 0 && (fetched->is_checkable || fetcher->is_immutable) &&
 	    zf_tiers_put(services->tiers, item->name, &(ZfFetched){ fetched->bytes, version })) {
 		zf_stats_add(services->stats, ZF_TIER_WRITTEN_BYTES, size);
 		zf_tiers_note_use(services->tiers, item->name, size);
-		note_checked(relay, item);
+		note_checked(item);
 	} else {
 		zf_stats_add(services->stats, ZF_TIER_UNKEPT, size > 0);
 		if (is_outdated(item))
 			zf_tiers_remove(services->tiers, item->name);
 	}
-	if (item->state == CLAIMED)
-		zf_tiers_release(services->tiers, item->name);
 	item->state = DONE;
 }
 
-static bool is_ours(const Item *item)
+/* If the store cannot say, its error becomes the load's. */
+static void conclude_check(Item *item)
 {
-	return item->state == CLAIMED || item->state == UNCLAIMED;
+	if (item->check.bytes) {
+		note_checked(item);
+		count_hit(item);
+	} else if (zf_error_is(item->check.error, FAILED)) {
+		zf_fetched_clear(&item->load->fetched);
+		item->load->fetched.error = g_steal_pointer(&item->check.error);
+		item->state = DONE;
+	} else {
+		reject(item);
+	}
+	zf_fetched_clear(&item->check);
 }
 
-/* Neighbours that are both ours share a request. */
-static void download(const ZfRelay *relay, Item *items, ZfLoad *const *loads, size_t count)
+static void end_fetch(void *context)
 {
-	for (size_t first = 0, end; first < count; first = end + 1) {
-		for (end = first; end < count && is_ours(&items[end]);)
+	Job *job = context;
+
+	if (--job->pending == 0)
+		zf_workers_schedule(job->fetcher->workers, &job->round, 0);
+}
+
+static void on_checked(ZfFetched *fetched, void *context)
+{
+	Item *item = context;
+
+	item->check = *fetched;
+	*fetched = (ZfFetched){ 0 };
+	end_fetch(item->job);
+}
+
+static void start_check(Item *item)
+{
+	ZfFetch fetch =
+	        zf_fetch_for_version(location_of(item)->fetch.key, item->load->fetched.version);
+
+	fetch.urgent = item->load->ticket.urgent;
+	fetch.wanted_at = item->load->wanted_at;
+	zf_store_fetch(location_of(item)->store, &fetch, on_checked, item);
+}
+
+/* Neighbours that are both to be downloaded share a request. False if there is nothing to ask. */
+static bool start_fetches(Job *job)
+{
+	bool has_started = false;
+
+	job->pending = 1;
+	for (size_t first = 0, end; first < job->count; first = end) {
+		State state = job->items[first].state;
+
+		for (end = first + 1;
+		     state == TO_DOWNLOAD && end < job->count && job->items[end].state == state;)
 			end++;
-		if (end > first)
-			zf_loads_fetch_now(loads + first, end - first, relay->services);
-		for (size_t i = first; i < end; i++)
-			keep(relay, &items[i]);
+		if (state != TO_CHECK && state != TO_DOWNLOAD)
+			continue;
+		has_started = true;
+		job->pending++;
+		if (state == TO_CHECK)
+			start_check(&job->items[first]);
+		else
+			zf_loads_fetch(job->loads + first, end - first, job->is_unwanted,
+			               job->fetcher->services->users, end_fetch, job);
+	}
+	return has_started;
+}
+
+static bool should_bypass_tiers(const Item *item)
+{
+	const Job *job = item->job;
+
+	return item->load->must_download || job->waited >= LONGEST_WAIT ||
+	       zf_store_is_stopped(location_of(item)->store);
+}
+
+/* Takes the store's answers to the last round. */
+static void conclude_round(Job *job)
+{
+	EACH_ITEM (item, job) {
+		if (item->state == TO_CHECK)
+			conclude_check(item);
+		else if (item->state == TO_DOWNLOAD)
+			keep(item);
+		if (item->state == OPEN && *job->is_unwanted) {
+			zf_fail_cancelled(&item->load->fetched.error);
+			item->state = DONE;
+		}
+	}
+	release_claims(job);
+}
+
+static void finish(Job *job)
+{
+	EACH_ITEM (item, job) {
+		g_free(item->name);
+		g_free(item->stale);
+	}
+	job->done(job->context);
+	g_free(job);
+}
+
+/* No claim is held across a pause, so nodes never wait for each other in a ring. */
+static void run_round(ZfTask *round)
+{
+	Job *job = (Job *)round;
+
+	conclude_round(job);
+	EACH_ITEM (item, job)
+		if (item->state == OPEN && should_bypass_tiers(item))
+			item->state = TO_DOWNLOAD;
+
+	g_autoptr(GPtrArray) items = open_items(job);
+
+	look_up(job, items);
+	claim(job);
+
+	g_autoptr(GPtrArray) left = open_items(job);
+
+	if (start_fetches(job)) {
+		job->pause = FIRST_PAUSE;
+		end_fetch(job);
+	} else if (left->len > 0) {
+		gint64 pause = job->pause;
+
+		job->waited += pause;
+		job->pause = MIN(pause + pause / 2, LAST_PAUSE);
+		zf_workers_schedule(job->fetcher->workers, round, g_get_monotonic_time() + pause);
+	} else {
+		finish(job);
 	}
 }
 
-/*
- * A round stops at the first load that another node has claimed, which is likely to want the next
- * ones too. No claim is held across a pause, so nodes never wait for each other in a ring.
- */
-void zf_relay_fetch(const ZfRelay *relay, ZfLoad *const *loads, size_t count)
+void zf_cached_fetch(ZfCachedFetcher *fetcher, ZfLoad *const *loads, size_t count,
+                     const atomic_bool *is_unwanted, GDestroyNotify done, void *context)
 {
-	g_autofree Item *items = g_new(Item, count);
-	gint64 pause = FIRST_PAUSE, waited = 0;
+	Job *job = g_malloc(sizeof *job + count * sizeof(Item));
 
+	*job = (Job){ .round.run = run_round,
+		      .fetcher = fetcher,
+		      .loads = loads,
+		      .is_unwanted = is_unwanted,
+		      .done = done,
+		      .context = context,
+		      .pause = FIRST_PAUSE,
+		      .count = count };
 	for (size_t i = 0; i < count; i++) {
-		g_autofree char *edge = zf_array_edge(loads[i]->array, loads[i]->object);
+		const ZfLocation *location = &loads[i]->ticket.location;
+		g_autofree char *edge = zf_array_edge(loads[i]->array, location->object);
 
-		items[i] = (Item){ loads[i], zf_loads_fetch(&loads[i], 1) };
-		items[i].name = zf_entry_name(zf_store_identity(relay->services->store),
-		                              &items[i].fetch, edge);
+		job->items[i] = (Item){ .job = job,
+			                .load = loads[i],
+			                .name = zf_entry_name(zf_store_identity(location->store),
+			                                      &location->fetch, edge) };
 	}
-	for (size_t done = 0, next; done < count; done = next) {
-		for (next = done;
-		     next < count && decide(relay, &items[next], waited < LONGEST_WAIT);)
-			next++;
-		download(relay, items + done, loads + done, next - done);
-		if (next > done) {
-			pause = FIRST_PAUSE;
-			continue;
-		}
-		g_usleep(pause);
-		waited += pause;
-		pause = MIN(pause + pause / 2, LAST_PAUSE);
-	}
-	for (size_t i = 0; i < count; i++) {
-		zf_fetch_clear(&items[i].fetch);
-		g_free(items[i].name);
-		g_free(items[i].stale);
-	}
+	zf_workers_schedule(fetcher->workers, &job->round,
+	                    loads[0]->ticket.urgent ? 0 : g_get_monotonic_time());
+}
+
+ZfCachedFetcher *zf_cached_fetcher_new(const ZfServices *services, ZfCache *cache,
+                                       bool is_immutable)
+{
+	ZfCachedFetcher fetcher = { .services = services,
+		                    .cache = cache,
+		                    .is_immutable = is_immutable,
+		                    .workers = zf_workers_new("zarrfs-lookup", ZF_TIER_CALLERS) };
+
+	return g_memdup2(&fetcher, sizeof fetcher);
+}
+
+void zf_cached_fetcher_free(ZfCachedFetcher *fetcher)
+{
+	zf_workers_free(fetcher->workers);
+	g_free(fetcher);
 }

@@ -1,4 +1,4 @@
-#include "zarrfs/engine/core.h"
+#include "zarrfs/engine/engine.h"
 
 #include <unistd.h>
 
@@ -7,58 +7,141 @@
 
 #define MOST_PREFETCHED 4096 /* chunks */
 
+struct ZfEngine {
+	ZfReadPath path;
+	ZfBudget budget;
+	ZfWorkers *decoders;
+	_Atomic uint32_t generations;
+};
+
 ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *options)
 {
 	ZfEngine *engine = g_new0(ZfEngine, 1);
+	ZfReadPath *path = &engine->path;
+	uint64_t memory = zf_memory_limit(services->memory);
+	unsigned decoders = MAX(services->cores, 2);
 
-	engine->services = *services;
-	engine->spill = zf_spill_new(options->spill_folder, options->spill_size, services->stats,
-	                             services->log);
-	engine->cache = zf_cache_new(services->memory, engine->spill, services->stats);
-	engine->loader =
-	        zf_loader_new(services, engine->cache, engine->spill, options->is_immutable);
+	engine->budget.memory = memory;
+	engine->decoders = zf_workers_new("zarrfs-decoder", decoders);
+	path->services = *services;
+	path->admission = (ZfAdmission){ .budget = &engine->budget, .workers = engine->decoders };
+	path->spill =
+	        zf_spill_new(options->spill_folder, options->spill_size,
+	                     zf_share_of(memory, ZF_SPILLING), services->stats, services->log);
+	path->cache = zf_cache_new(services->memory, path->spill, services->stats);
+	path->loader = zf_loader_new(&(ZfLoaderSetup){ .services = &path->services,
+	                                               .budget = &engine->budget,
+	                                               .decoders = engine->decoders,
+	                                               .decoder_count = decoders,
+	                                               .cache = path->cache,
+	                                               .spill = path->spill,
+	                                               .is_immutable = options->is_immutable });
 
-	ZfPrefetchRoom room = { zf_memory_limit(services->memory), zf_spill_capacity(engine->spill),
-		                services->cores };
+	ZfPrefetchRoom room = { memory, zf_spill_capacity(path->spill), services->cores };
 
 	if (!options->no_prefetch)
-		engine->prefetcher = zf_prefetcher_new(&room, services->stats, zf_read_prefetch);
+		path->prefetcher = zf_prefetcher_new(&room, services->stats, zf_read_prefetch);
 	return engine;
 }
 
 void zf_engine_free(ZfEngine *engine)
 {
-	zf_loader_free(engine->loader);
-	g_clear_pointer(&engine->prefetcher, zf_prefetcher_free);
-	zf_cache_free(engine->cache);
-	zf_spill_free(engine->spill);
+	ZfReadPath *path = &engine->path;
+
+	zf_admission_drain(&path->admission);
+	zf_loader_free(path->loader);
+	zf_workers_free(engine->decoders);
+	g_clear_pointer(&path->prefetcher, zf_prefetcher_free);
+	zf_cache_free(path->cache);
+	zf_spill_free(path->spill);
 	g_free(engine);
+}
+
+void zf_engine_attach(ZfEngine *engine, ZfStore *store, GPtrArray *arrays)
+{
+	uint32_t generation = ++engine->generations;
+
+	ZF_EACH (ZfArray, array, arrays)
+		zf_locator_attach(array, store, generation);
+}
+
+ZfRead *zf_engine_read(ZfEngine *engine, const ZfReadSpec *spec)
+{
+	return zf_read_start(&engine->path, spec);
+}
+
+void zf_engine_open(ZfEngine *engine, const ZfReader *reader)
+{
+	if (engine->path.prefetcher)
+		zf_credits_open(zf_prefetcher_credits(engine->path.prefetcher), reader->id,
+		                reader->id != reader->file);
+}
+
+void zf_engine_close(ZfEngine *engine, const ZfReader *reader)
+{
+	if (engine->path.prefetcher)
+		zf_credits_close(zf_prefetcher_credits(engine->path.prefetcher), reader->id);
+}
+
+void zf_engine_sweep(ZfEngine *engine)
+{
+	ZfPrefetcher *prefetcher = engine->path.prefetcher;
+	g_autoptr(GHashTable) gone =
+	        prefetcher ? zf_credits_take_gone(zf_prefetcher_credits(prefetcher)) : NULL;
+
+	if (gone && g_hash_table_size(gone) > 0 && zf_loader_withdraw(engine->path.loader, gone))
+		zf_prefetcher_rewind(prefetcher);
+}
+
+static GHashTable *as_set(GPtrArray *arrays)
+{
+	GHashTable *set = g_hash_table_new(NULL, NULL);
+
+	ZF_EACH (ZfArray, array, arrays)
+		g_hash_table_add(set, array);
+	return set;
 }
 
 bool zf_engine_forget(ZfEngine *engine, GPtrArray *arrays)
 {
-	g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) set = as_set(arrays);
 
-	ZF_EACH (ZfArray, array, arrays) {
-		g_hash_table_add(owners, array);
-		g_hash_table_add(owners, array->sharding);
-	}
-	return zf_loader_forget(engine->loader, owners) && zf_cache_forget(engine->cache, owners);
+	return zf_loader_forget(engine->path.loader, set);
 }
 
 void zf_engine_forget_tilings(ZfEngine *engine, GPtrArray *arrays)
 {
-	g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) set = as_set(arrays);
 
-	ZF_EACH (ZfArray, array, arrays)
-		g_hash_table_add(shown, array);
-	if (engine->prefetcher)
-		zf_prefetcher_forget(engine->prefetcher, shown);
+	if (engine->path.prefetcher)
+		zf_prefetcher_forget(engine->path.prefetcher, set);
 }
 
-static void report(const GError *error, void *context)
+uint64_t zf_engine_reserved(const ZfEngine *engine)
 {
-	g_autoptr(GAsyncQueue) outcome = context;
+	uint64_t reserved = 0;
+
+	for (ZfShare share = 0; share < ZF_KINDS_OF_WORK; share++)
+		reserved += engine->budget.reserved[share];
+	return reserved;
+}
+
+typedef struct {
+	ZfTiling tiling;
+	GAsyncQueue *outcome; /* gets an error, or itself */
+} WholeRead;
+
+static void plan_whole(void *context, char *out, GArray *targets)
+{
+	const ZfTiling *tiling = &((WholeRead *)context)->tiling;
+
+	g_array_append_vals(targets, &(ZfTarget){ { tiling, 0, 0, tiling->tile_bytes }, out },
+	                    tiling->count);
+}
+
+static void report(void *context, const char *bytes, const GError *error)
+{
+	g_autoptr(GAsyncQueue) outcome = ((WholeRead *)context)->outcome;
 
 	g_async_queue_push(outcome, error ? (void *)g_error_copy(error) : outcome);
 }
@@ -66,18 +149,21 @@ static void report(const GError *error, void *context)
 void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncoding *encoding,
                          GError **error)
 {
-	ZfTiling tiling = zf_tiling_contiguous(array, encoding, UINT64_MAX);
-	g_autofree char *values = g_try_malloc(tiling.tile_bytes);
 	g_autoptr(GAsyncQueue) outcome = g_async_queue_new();
-	ZfTarget whole = { { &tiling, 0, 0, tiling.tile_bytes }, values };
+	WholeRead whole = { .tiling = zf_tiling_contiguous(array, encoding, UINT64_MAX) };
+	g_autofree char *values = g_try_malloc(whole.tiling.tile_bytes);
 
 	if (!values)
 		return zf_fail_null(error, FAILED, "out of memory for the values of %s",
 		                    array->name);
-	zf_engine_read(
-	        engine,
-	        g_array_append_vals(g_array_new(false, false, sizeof whole), &whole, tiling.count),
-	        (ZfReader){ ZF_NO_READER, getuid() }, report, g_async_queue_ref(outcome));
+	whole.outcome = g_async_queue_ref(outcome);
+	zf_read_unref(zf_engine_read(
+	        engine, &(ZfReadSpec){ .size = whole.tiling.tile_bytes,
+	                               .out = values,
+	                               .reader = { ZF_NO_READER, ZF_NO_READER, getuid() },
+	                               .plan = plan_whole,
+	                               .done = report,
+	                               .context = &whole }));
 
 	void *result = g_async_queue_pop(outcome);
 
@@ -89,7 +175,7 @@ void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncodin
 
 ZfLoader *zf_engine_loader(ZfEngine *engine)
 {
-	return engine->loader;
+	return engine->path.loader;
 }
 
 static void *load_values(void *engine, const ZfArray *array, const ZfEncoding *encoding,
@@ -113,11 +199,14 @@ void zf_engine_prefetch_array(ZfEngine *engine, const ZfArray *array)
 	const ZfArray *stored = array->stored;
 	ZfBox chunks = zf_array_chunks(array), at = chunks;
 	uint64_t count = MIN(zf_box_volume(&chunks), MOST_PREFETCHED);
+	ZfPrediction prediction = { .array = stored,
+		                    .goal = ZF_DECODE,
+		                    .reader = { ZF_NO_READER, ZF_NO_READER, getuid() } };
 
-	zf_loader_plug(engine->loader);
-	for (; count > 0; count--, zf_box_step(&chunks, at.low))
-		zf_loader_prefetch(engine->loader, stored,
-		                   zf_ravel(stored->rank, at.low, stored->grid), ZF_DECODE,
-		                   getuid());
-	zf_loader_unplug(engine->loader);
+	zf_loader_plug(engine->path.loader);
+	for (; count > 0; count--, zf_box_step(&chunks, at.low)) {
+		prediction.chunk = zf_ravel(stored->rank, at.low, stored->grid);
+		zf_loader_prefetch(engine->path.loader, &prediction);
+	}
+	zf_loader_unplug(engine->path.loader);
 }

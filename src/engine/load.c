@@ -6,122 +6,125 @@
 
 #define OVERHEAD ZF_KIB
 
-static uint64_t cost_of(const ZfLoad *load, uint64_t stored_size)
-{
-	return OVERHEAD + stored_size + (load->goal == ZF_FETCH ? 0 : load->array->chunk_bytes);
-}
-
 ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, ZfGoal goal, bool urgent)
 {
 	ZfLoad *load = g_new(ZfLoad, 1);
 
-	*load = (ZfLoad){ .ticket = { .urgent = urgent, .array = array },
+	*load = (ZfLoad){ .ticket.urgent = urgent,
 		          .id = id,
 		          .array = array,
-		          .object = id.number,
-		          .separator = array->separator,
+		          .wanted_at = g_get_monotonic_time(),
 		          .goal = goal,
-		          .is_prefetch = !urgent };
-	if (zf_load_is_index(load))
-		load->ticket.cost = OVERHEAD + array->sharding->index_size;
-	else if (array->sharding)
-		zf_array_find_shard(array, id.number, &load->object, &load->entry);
-	else
-		load->ticket.cost = cost_of(load, array->chunk_bytes);
+		          .is_prefetch = !urgent,
+		          .predictor = ZF_NO_READER,
+		          .as_dependant.data = load };
 	return load;
 }
 
-void zf_load_free(void *load)
+void zf_load_free(void *data)
 {
-	zf_fetched_clear(&((ZfLoad *)load)->fetched);
-	g_free(((ZfLoad *)load)->ticket.version);
+	ZfLoad *load = data;
+
+	zf_location_clear(&load->ticket.location);
+	zf_fetched_clear(&load->fetched);
+	g_free(load->older_version);
 	g_free(load);
 }
 
-bool zf_load_is_index(const ZfLoad *load)
+/* A whole object may be as large as its chunk, whatever those before it were. */
+ZfLocated zf_load_locate(ZfLoad *load, const ZfBlock *index)
 {
-	return load->id.owner != load->array;
+	ZfTicket *ticket = &load->ticket;
+	const ZfFetch *fetch = &ticket->location.fetch;
+	ZfLocated answer =
+	        zf_locate(load->array, load->id, index, &ticket->location, &load->fetched.error);
+	bool is_whole = fetch->extent == ZF_WHOLE;
+
+	ticket->is_mergeable = fetch->version != NULL;
+	ticket->mean_size = is_whole ? &load->array->locator->mean_size : NULL;
+	ticket->cost = OVERHEAD + (is_whole ? fetch->likely_size : fetch->length);
+	return answer;
 }
 
-char *zf_load_key(const ZfLoad *load)
-{
-	return zf_array_key(load->array, load->object, load->separator);
-}
-
-bool zf_load_locate(ZfLoad *load, const ZfBlock *index)
+void zf_load_ask_for_version(ZfLoad *load, const char *version)
 {
 	ZfTicket *ticket = &load->ticket;
 
-	if (!index->bytes ||
-	    !zf_shard_locate(load->array->sharding, index->bytes, load->entry, &ticket->offset,
-	                     &ticket->length, &load->fetched.error))
-		return false;
-	g_free(ticket->version);
-	ticket->version = g_strdup(index->version);
-	ticket->shard = load->object;
-	ticket->cost = cost_of(load, ticket->length);
-	return ticket->length > 0;
+	ticket->location.fetch =
+	        zf_fetch_for_version(ticket->location.fetch.key, g_strdup(version));
+	ticket->mean_size = NULL;
+	ticket->cost = OVERHEAD;
 }
 
-ZfFetch zf_loads_fetch(ZfLoad *const *loads, size_t count)
+typedef struct {
+	ZfLoad *const *loads;
+	size_t count;
+	ZfUsers *users;
+	GDestroyNotify done;
+	void *context;
+} Fetching;
+
+static void share_answer(ZfFetched *fetched, void *context)
 {
-	const ZfLoad *first = loads[0];
-	const ZfArray *array = first->array;
-	ZfFetch fetch = { .extent = ZF_SPAN, .offset = first->ticket.offset };
+	g_autofree Fetching *fetching = context;
+	uint64_t start = fetching->loads[0]->ticket.location.fetch.offset;
 
-	if (zf_load_is_index(first))
-		fetch = (ZfFetch){ .extent = array->sharding->index_leads ? ZF_SPAN : ZF_TAIL,
-			           .length = array->sharding->index_size };
-	else if (!array->sharding)
-		fetch = (ZfFetch){ .extent = ZF_WHOLE,
-			           .length = zf_chain_stored(array->codecs)->size,
-			           .likely_size = array->chunk_bytes };
-	for (size_t i = 0; i < count; i++) {
-		const ZfTicket *ticket = &loads[i]->ticket;
-
-		fetch.urgent |= ticket->urgent;
-		fetch.length = MAX(fetch.length, ticket->offset + ticket->length - fetch.offset);
-	}
-	fetch.key = zf_load_key(first);
-	fetch.version = g_strdup(first->ticket.version);
-	fetch.is_optional = !fetch.version;
-	return fetch;
-}
-
-void zf_loads_share(ZfLoad *const *loads, size_t count, const ZfFetched *fetched, ZfUsers *users)
-{
-	for (size_t i = 0; i < count; i++) {
-		const ZfTicket *ticket = &loads[i]->ticket;
-		ZfFetched *own = &loads[i]->fetched;
+	for (size_t i = 0; i < fetching->count; i++) {
+		const ZfTicket *ticket = &fetching->loads[i]->ticket;
+		const ZfFetch *fetch = &ticket->location.fetch;
+		ZfFetched *own = &fetching->loads[i]->fetched;
 
 		*own = *fetched;
 		own->error = fetched->error ? g_error_copy(fetched->error) : NULL;
 		own->version = g_strdup(fetched->version);
 		if (!fetched->bytes)
 			continue;
-		own->bytes =
-		        ticket->length
-		                ? g_bytes_new_from_bytes(fetched->bytes,
-		                                         ticket->offset - loads[0]->ticket.offset,
-		                                         ticket->length)
-		                : g_bytes_ref(fetched->bytes);
-		zf_users_find(users, ticket->user)->downloaded_bytes +=
+		own->bytes = ticket->is_mergeable
+		                     ? g_bytes_new_from_bytes(fetched->bytes, fetch->offset - start,
+		                                              fetch->length)
+		                     : g_bytes_ref(fetched->bytes);
+		zf_users_find(fetching->users, ticket->user)->downloaded_bytes +=
 		        g_bytes_get_size(own->bytes);
 	}
+	fetching->done(fetching->context);
 }
 
-void zf_loads_fetch_now(ZfLoad *const *loads, size_t count, const ZfServices *services)
+void zf_loads_fetch(ZfLoad *const *loads, size_t count, const atomic_bool *is_unwanted,
+                    ZfUsers *users, GDestroyNotify done, void *context)
 {
-	g_auto(ZfFetch) fetch = zf_loads_fetch(loads, count);
-	g_auto(ZfFetched) fetched = { 0 };
+	const ZfLocation *first = &loads[0]->ticket.location;
+	Fetching fetching = { loads, count, users, done, context };
+	ZfFetch fetch = first->fetch;
 
-	zf_store_fetch_all(services->store, &fetch, 1, &fetched);
-	zf_loads_share(loads, count, &fetched, services->users);
+	fetch.is_unwanted = is_unwanted;
+	for (size_t i = 0; i < count; i++) {
+		const ZfFetch *own = &loads[i]->ticket.location.fetch;
+
+		fetch.urgent |= loads[i]->ticket.urgent;
+		fetch.wanted_at = MAX(fetch.wanted_at, loads[i]->wanted_at);
+		fetch.length = MAX(fetch.length, own->offset + own->length - fetch.offset);
+	}
+	zf_store_fetch(first->store, &fetch, share_answer, g_memdup2(&fetching, sizeof fetching));
 }
 
-ZfBlockId zf_load_stored_id(const ZfLoad *load)
+uint64_t zf_load_decoding_cost(const ZfLoad *load)
 {
-	return (ZfBlockId){ load->id.owner, load->id.number, ZF_STORED };
+	uint64_t decoded =
+	        load->id.is_index ? load->array->sharding->index_size : load->array->chunk_bytes;
+
+	if (load->origin == ZF_FROM_SPILL)
+		return 2 * decoded;
+	return load->fetched.bytes ? decoded : OVERHEAD;
+}
+
+ZfBlock *zf_load_block(const ZfLoad *load, ZfBlockForm form, GBytes *bytes, int64_t unread)
+{
+	ZfBlock *block = zf_block_new(zf_block_id_in_form(load->id, form), bytes,
+	                              load->fetched.version, unread);
+
+	block->is_checkable = bytes && load->fetched.is_checkable;
+	block->is_revisited = load->is_revisited;
+	return block;
 }
 
 static int64_t bytes_inside_array(const ZfArray *array, uint64_t chunk)
@@ -143,7 +146,7 @@ ZfBlock *zf_load_decode_part(const ZfLoad *load, ZfSpan span, const ZfServices *
 
 	GBytes *bytes = zf_chain_decode_part(zf_array_codecs(array), load->fetched.bytes, span,
 	                                     services->memory);
-	ZfBlock *block = bytes ? zf_block_new(load->id, bytes, NULL, INT64_MAX) : NULL;
+	ZfBlock *block = bytes ? zf_load_block(load, ZF_DECODED, bytes, INT64_MAX) : NULL;
 
 	if (block)
 		block->offset = span.offset;
@@ -162,47 +165,21 @@ static void explain_denial(GError **error)
 
 ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services)
 {
-	const ZfArray *array = load->array;
-	bool is_index = zf_load_is_index(load);
-	const ZfChain *codecs = is_index ? array->sharding->index_codecs : zf_array_codecs(array);
+	const ZfChain *codecs = zf_codecs_of(load->array, load->id);
 	g_autoptr(GBytes) stored = g_steal_pointer(&load->fetched.bytes);
 	GError **error = &load->fetched.error;
 	GBytes *bytes = stored ? zf_chain_decode(codecs, stored, services->memory, error) : NULL;
 
 	if (zf_error_is(*error, FORBIDDEN))
 		explain_denial(error);
-	if (*error && is_index) { /* the chunks that waited for it add the key */
-		g_prefix_error(error, "shard index: ");
-	} else if (*error) {
-		g_autofree char *key = zf_load_key(load);
-
-		g_prefix_error(error, "%s: ", key);
-	} else if (is_index) {
-		return zf_block_new(load->id, bytes, load->fetched.version, 0);
-	} else {
-		zf_stats_add(services->stats, bytes ? ZF_CHUNKS_DECODED : ZF_CHUNKS_ABSENT, 1);
-		return zf_block_new(load->id, bytes, NULL,
-		                    bytes_inside_array(array, load->id.number));
+	if (*error) { /* the chunks that waited for an index add the key */
+		g_prefix_error(error, "%s: ",
+		               load->id.is_index ? "shard index" : load->ticket.location.fetch.key);
+		return NULL;
 	}
-	return NULL;
-}
-
-ZfSpan zf_load_wanted_span(const ZfLoad *load)
-{
-	uint64_t start = UINT64_MAX, end = 0;
-
-	for (const ZfWaiter *waiter = load->waiters; waiter; waiter = waiter->next) {
-		start = MIN(start, waiter->span.offset);
-		end = MAX(end, waiter->span.offset + waiter->span.size);
-	}
-	return load->goal == ZF_DECODE_ONCE && end > 0 ? (ZfSpan){ start, end - start }
-	                                               : (ZfSpan){ 0 };
-}
-
-void zf_waiters_deliver(ZfWaiter *waiter, ZfBlock *block, const GError *error)
-{
-	for (ZfWaiter *next; waiter; waiter = next) {
-		next = waiter->next;
-		waiter->deliver(waiter, block, error);
-	}
+	if (load->id.is_index)
+		return zf_load_block(load, ZF_DECODED, bytes, 0);
+	zf_stats_add(services->stats, bytes ? ZF_CHUNKS_DECODED : ZF_CHUNKS_ABSENT, 1);
+	return zf_load_block(load, ZF_DECODED, bytes,
+	                     bytes_inside_array(load->array, load->id.number));
 }

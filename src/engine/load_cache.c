@@ -1,12 +1,19 @@
 #include "zarrfs/engine/load_cache.h"
 
+static void take_stored(ZfLoad *load, const ZfBlock *stored)
+{
+	load->fetched = (ZfFetched){ .bytes = g_bytes_ref(stored->bytes),
+		                     .version = g_strdup(stored->version),
+		                     .is_checkable = stored->is_checkable };
+}
+
 /*
  * One that was never decoded is a prefetch, which this load takes over. Any other is wanted for the
  * second time, or memory is short, so that it is worth keeping decoded.
  */
 bool zf_load_find_compressed(ZfLoad *load, ZfCache *cache, ZfSpill *spill)
 {
-	ZfBlockId id = zf_load_stored_id(load);
+	ZfBlockId id = zf_block_id_in_form(load->id, ZF_STORED);
 	g_autoptr(ZfBlock) compressed = zf_cache_lookup(cache, id, ZF_NO_READER);
 
 	if (!compressed && !zf_spill_has(spill, id))
@@ -17,21 +24,32 @@ bool zf_load_find_compressed(ZfLoad *load, ZfCache *cache, ZfSpill *spill)
 	else
 		load->goal = ZF_DECODE;
 	if (compressed) {
-		load->fetched.bytes = g_bytes_ref(compressed->bytes);
+		take_stored(load, compressed);
+		compressed->is_revisited |= load->is_revisited;
 		compressed->unread = load->goal == ZF_DECODE_ONCE;
 	}
 	return true;
+}
+
+bool zf_load_read_spilled(ZfLoad *load, ZfSpill *spill, ZfMemory *memory)
+{
+	g_autoptr(ZfBlock) stored =
+	        zf_spill_get(spill, zf_block_id_in_form(load->id, ZF_STORED), memory);
+
+	if (stored)
+		take_stored(load, stored);
+	return stored != NULL;
 }
 
 ZfBlock *zf_load_compressed(const ZfLoad *load)
 {
 	GBytes *stored = load->fetched.bytes;
 
-	if (!stored || load->origin == ZF_FROM_MEMORY || zf_load_is_index(load) ||
+	if (!stored || load->origin == ZF_FROM_MEMORY || load->id.is_index ||
 	    load->array->type.kind == ZF_STRING ||
 	    g_bytes_get_size(stored) > load->array->chunk_bytes / 4 * 3)
 		return NULL;
-	return zf_block_new(zf_load_stored_id(load), g_bytes_ref(stored), NULL, 0);
+	return zf_load_block(load, ZF_STORED, g_bytes_ref(stored), 0);
 }
 
 void zf_load_keep_prefetched(ZfCache *cache, ZfBlock *compressed)

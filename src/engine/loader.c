@@ -1,224 +1,149 @@
-/*
- * A load is located (in a shard, through the index, which is a load too), queued, fetched, decoded
- * and delivered. Decoding and delivery run in the pool, never on the store's threads.
- */
+/* Decoding and delivery run on the decoders, never on the threads of the network. */
 #include "zarrfs/engine/loader.h"
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/engine/array_hints.h"
 #include "zarrfs/engine/cached_fetch.h"
 #include "zarrfs/engine/load_cache.h"
+#include "zarrfs/engine/load_table.h"
 
-/* The kernel repeats a failed read at once, and should not wait out the timeout twice. */
-#define FAILURE_MEMORY G_TIME_SPAN_SECOND
-#define MAX_RESTARTS 3 /* on objects that are replaced in mid-read */
-
-typedef struct {
-	ZfLoader *loader;
-	GPtrArray *loads;
-} Request;
+#define RECENT_SLOTS 16384 /* of a slab with ten times the chunks, some are still remembered */
+#define WHOLE_ARRAY (ZF_NO_READER - 1) /* predicts for nobody in particular, and never goes */
 
 struct ZfLoader {
-	ZfServices services;
-	ZfCache *cache;
-	ZfSpill *spill;
-	GThreadPool *pool;
-	ZfRelay relay;
-	GThreadPool *relayers; /* a thread for each request, if there are tiers */
+	ZfLoaderSetup setup;
+	ZfCachedFetcher *cached_fetcher; /* or NULL */
 	atomic_uint plugs;
 
 	GMutex lock;
 	GCond drained;
-	ZfScheduler *scheduler;
-	GHashTable *loads; /* by id: those under way, and those in `failures` */
-	GQueue failures;
-	ZfArrayHints *hints;
-	size_t active; /* loads and requests */
+	ZfLoadTable table;
+	size_t calls;                  /* transfers and decodings that have not returned */
+	uint64_t recent[RECENT_SLOTS]; /* marks of the chunks that have been downloaded */
 };
 
-static void push_load_locked(ZfLoader *loader, ZfLoad *load)
+typedef struct {
+	ZfTask task; /* first, for its callback */
+	ZfLoader *loader;
+	ZfLoad *load;
+} Decoding;
+
+static uint64_t mark_of(ZfBlockId id)
 {
-	load->is_in_pool = true;
-	g_thread_pool_push(loader->pool, load, NULL);
-	if (load->ticket.urgent)
-		g_thread_pool_move_to_front(loader->pool, load);
+	return id.array.words[0] + id.first + id.number * UINT64_C(0x9E3779B97F4A7C15);
 }
 
-static ZfLoad *find_locked(ZfLoader *loader, ZfBlockId id)
+static uint64_t *recent_slot_locked(ZfLoader *loader, ZfBlockId id)
 {
-	ZfLoad *oldest;
-
-	while ((oldest = g_queue_peek_head(&loader->failures)) &&
-	       g_get_monotonic_time() > oldest->failed_at + FAILURE_MEMORY) {
-		g_hash_table_remove(loader->loads, &oldest->id);
-		zf_load_free(g_queue_pop_head(&loader->failures));
-	}
-	return g_hash_table_lookup(loader->loads, &id);
+	return &loader->recent[zf_block_id_hash(&id) % RECENT_SLOTS];
 }
 
-static ZfLoad *add_load_locked(ZfLoader *loader, const ZfArray *array, ZfBlockId id, ZfGoal goal,
-                               bool urgent, uid_t user)
+/* A chunk that has to be downloaded again is evidently one that readers come back to. */
+static void add_locked(ZfLoader *loader, ZfLoad *load, bool is_revisited, uid_t user,
+                       uint64_t reader)
 {
-	ZfLoad *load = zf_load_new(array, id, goal, urgent);
-	char separator = zf_hints_separator(loader->hints, array);
-
+	load->is_refetch = *recent_slot_locked(loader, load->id) == mark_of(load->id);
+	load->is_revisited = is_revisited;
 	load->ticket.user = user;
-	if (separator)
-		load->separator = separator;
-	g_hash_table_insert(loader->loads, &load->id, load);
-	loader->active++;
-	return load;
+	load->ticket.reader = reader;
+	zf_load_table_add(&loader->table, load);
+	if (load->is_refetch && load->ticket.queued != ZF_QUEUED_TO_DECODE)
+		load->is_revisited = true;
 }
 
-/* With its shard's index, a chunk is queued; or it turns out absent or failed, and is done. */
-static void locate_locked(ZfLoader *loader, ZfLoad *load, const ZfBlock *index, const GError *error)
+static bool is_at_hand(const ZfLoader *loader, ZfBlockId id)
 {
-	if (error)
-		load->fetched.error = g_error_copy(error);
-	if (index && zf_load_locate(load, index))
-		zf_scheduler_add(loader->scheduler, &load->ticket);
-	else
-		push_load_locked(loader, load);
+	return zf_cache_has(loader->setup.cache, id) || zf_spill_has(loader->setup.spill, id);
 }
 
-static void start_in_shard_locked(ZfLoader *loader, ZfLoad *load)
+static bool awaits_store_locked(const ZfLoad *load)
 {
-	const ZfArray *array = load->array;
-	ZfBlockId id = { array->sharding, load->object };
-	ZfLoad *pending = find_locked(loader, id);
-	g_autoptr(ZfBlock) index = pending ? NULL : zf_cache_lookup(loader->cache, id, 0);
-
-	if (index || (pending && pending->failed_at)) {
-		locate_locked(loader, load, index, index ? NULL : pending->fetched.error);
-		return;
-	}
-	if (!pending) {
-		pending = add_load_locked(loader, array, id, ZF_DECODE, true, load->ticket.user);
-		pending->must_download = load->restarts > 0;
-		zf_scheduler_add(loader->scheduler, &pending->ticket);
-	}
-	load->next_dependant = pending->dependants;
-	pending->dependants = load;
-}
-
-static void start_locked(ZfLoader *loader, ZfLoad *load)
-{
-	if (!load->must_download && zf_load_find_compressed(load, loader->cache, loader->spill))
-		push_load_locked(loader, load);
-	else if (load->array->sharding && !zf_load_is_index(load))
-		start_in_shard_locked(loader, load);
-	else
-		zf_scheduler_add(loader->scheduler, &load->ticket);
-}
-
-static bool is_at_hand(ZfLoader *loader, ZfBlockId id)
-{
-	return zf_cache_has(loader->cache, id) || zf_spill_has(loader->spill, id);
+	return load->index || load->transfer || load->ticket.queued == ZF_QUEUED_TO_FETCH;
 }
 
 ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
                       GError **error)
 {
+	ZfBlockId id = zf_chunk_id(array, chunk);
+	const ZfWaitSet *set = waiter->set;
 	ZF_LOCK_SCOPE(&loader->lock);
-	ZfBlockId id = { array, chunk };
-	ZfLoad *load = find_locked(loader, id);
+	ZfLoad *load = zf_load_table_find(&loader->table, id);
 	bool is_new = !load;
 
-	if (load && load->failed_at) {
+	if (set->is_cancelled)
+		zf_fail_cancelled(error);
+	else if (load && load->failed_at)
 		g_propagate_error(error, g_error_copy(load->fetched.error));
-		return ZF_NO_WAIT;
-	}
-	if (is_new && is_at_hand(loader, id))
+	if (*error || (is_new && is_at_hand(loader, id)))
 		return ZF_NO_WAIT;
 	if (is_new) {
-		load = add_load_locked(loader, array, id, waiter->goal, true, waiter->user);
-		start_locked(loader, load);
+		load = zf_load_new(array, id, waiter->goal, true);
+		load->wanted_at = set->since;
+		add_locked(loader, load, waiter->is_revisited, set->reader.user, set->reader.file);
 	} else {
 		load->goal = MAX(load->goal, waiter->goal);
-		if (load->is_in_pool && !load->ticket.urgent)
-			g_thread_pool_move_to_front(loader->pool, load);
-		zf_scheduler_promote(loader->scheduler, &load->ticket, waiter->user);
+		load->is_revisited |= waiter->is_revisited;
+		zf_load_reinstate(load);
+		zf_scheduler_promote(loader->table.scheduler, &load->ticket, set->reader.user,
+		                     set->reader.file);
 	}
-	zf_stats_add(loader->services.stats,
+	zf_stats_add(loader->setup.services->stats,
 	             is_new && !load->is_prefetch ? ZF_CACHE_MISSES : ZF_CACHE_JOINS, 1);
-	waiter->next = load->waiters;
-	load->waiters = waiter;
-	return load->is_in_pool ? ZF_AWAITS_DECODING : ZF_AWAITS_STORE;
+	zf_waiter_attach(waiter, load);
+	if (!awaits_store_locked(load))
+		return ZF_AWAITS_DECODING;
+	if (load->is_refetch)
+		return ZF_AWAITS_STORE_AGAIN;
+	return is_new ? ZF_STARTS_DOWNLOAD : ZF_AWAITS_STORE;
 }
 
-uint64_t zf_loader_prefetch(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfGoal goal,
-                            uid_t user)
+uint64_t zf_loader_prefetch(ZfLoader *loader, const ZfPrediction *prediction)
 {
+	const ZfArray *array = prediction->array;
+	ZfBlockId id = zf_chunk_id(array, prediction->chunk);
+	ZfGoal goal = prediction->goal;
+	uint64_t predictor = MIN(prediction->reader.id, WHOLE_ARRAY);
 	ZF_LOCK_SCOPE(&loader->lock);
-	ZfBlockId id = { array, chunk };
-	ZfLoad *load = find_locked(loader, id);
+	ZfLoad *load = zf_load_table_find(&loader->table, id);
 
-	if (load ? load->goal >= goal : is_at_hand(loader, id))
-		return 0;
 	if (load) {
-		load->goal = goal;
-		return array->chunk_bytes;
+		bool is_raised = load->goal < goal;
+
+		load->predictor = predictor;
+		load->goal = MAX(load->goal, goal);
+		zf_load_reinstate(load);
+		return is_raised ? array->chunk_bytes : 0;
 	}
 
-	bool is_fetched = is_at_hand(loader, (ZfBlockId){ array, chunk, ZF_STORED });
+	bool is_fetched = is_at_hand(loader, zf_block_id_in_form(id, ZF_STORED));
 
-	if (is_fetched && goal == ZF_FETCH)
+	if ((is_fetched && goal == ZF_FETCH) || is_at_hand(loader, id))
 		return 0;
-	zf_stats_add(loader->services.stats, ZF_PREFETCH_CHUNKS, !is_fetched);
-	load = add_load_locked(loader, array, id, goal, false, user);
+	zf_stats_add(loader->setup.services->stats, ZF_PREFETCH_CHUNKS, !is_fetched);
+	load = zf_load_new(array, id, goal, false);
 	load->is_prefetch = !is_fetched;
-	start_locked(loader, load);
-	return goal == ZF_FETCH ? zf_hints_stored_size(loader->hints, array) : array->chunk_bytes;
+	load->predictor = predictor;
+	add_locked(loader, load, prediction->is_revisited, prediction->reader.user,
+	           prediction->reader.id);
+	return goal == ZF_FETCH ? zf_likely_stored_size(array) : array->chunk_bytes;
 }
 
-static void release_locked(ZfLoader *loader, ZfLoad *load)
+static void dispatch(ZfLoader *loader);
+static void run_decoding(ZfTask *task);
+
+/* With no load, it only dispatches. */
+static ZfTask *new_decoding(ZfLoader *loader, ZfLoad *load)
 {
-	if (load->is_reserved)
-		zf_scheduler_end_ticket(loader->scheduler, &load->ticket);
-	load->is_reserved = false;
+	return g_memdup2(&(Decoding){ { .run = run_decoding }, loader, load }, sizeof(Decoding));
 }
 
-static bool needs_other_separator_locked(ZfLoader *loader, ZfLoad *load)
+static void dispatch_and_end_call(ZfLoader *loader)
 {
-	if (!load->array->separator_is_assumed || load->fetched.error || load->fetched.bytes ||
-	    load->separator == '/' || zf_hints_separator(loader->hints, load->array) == '.')
-		return false;
-	load->separator = '/';
-	return true;
-}
+	dispatch(loader);
 
-static bool has_changed_locked(ZfLoader *loader, ZfLoad *load)
-{
-	if (!zf_error_is(load->fetched.error, CHANGED) || load->restarts++ == MAX_RESTARTS)
-		return false;
-	if (load->ticket.version)
-		zf_cache_drop(loader->cache, (ZfBlockId){ load->array->sharding, load->object },
-		              load->ticket.version);
-	return true;
-}
-
-static void restart_locked(ZfLoader *loader, ZfLoad *load)
-{
-	zf_fetched_clear(&load->fetched);
-	load->is_in_pool = false;
-	load->origin = ZF_FROM_STORE;
-	release_locked(loader, load);
-	start_locked(loader, load);
-}
-
-static void remove_locked(ZfLoader *loader, ZfLoad *load)
-{
-	release_locked(loader, load);
-	g_hash_table_remove(loader->loads, &load->id);
-	zf_load_free(load);
-}
-
-static void end_activity(ZfLoader *loader)
-{
 	ZF_LOCK_SCOPE(&loader->lock);
 
-	if (--loader->active == 0)
+	if (--loader->calls == 0)
 		g_cond_signal(&loader->drained);
 }
 
@@ -227,106 +152,192 @@ static ZfBlock *route(ZfLoader *loader, ZfLoad *load)
 {
 	ZF_LOCK_SCOPE(&loader->lock);
 
-	if (load->fetched.bytes && !zf_load_is_index(load))
-		zf_hints_note_chunk(loader->hints, load->array, load->separator,
-		                    g_bytes_get_size(load->fetched.bytes));
-	if (has_changed_locked(loader, load) || needs_other_separator_locked(loader, load)) {
-		restart_locked(loader, load);
+	if (zf_load_table_take_answer(&loader->table, load))
 		return NULL;
-	}
+	if (load->fetched.bytes)
+		*recent_slot_locked(loader, load->id) = mark_of(load->id);
 
 	ZfBlock *compressed = load->goal == ZF_FETCH ? zf_load_compressed(load) : NULL;
 
 	if (!compressed)
-		push_load_locked(loader, load);
+		zf_load_table_queue_decoding(&loader->table, load);
 	return compressed;
 }
 
 /* The goal may change while the cache makes room. */
 static void keep_compressed(ZfLoader *loader, ZfLoad *load, ZfBlock *compressed)
 {
-	zf_load_keep_prefetched(loader->cache, compressed);
+	zf_load_keep_prefetched(loader->setup.cache, compressed);
 
 	ZF_LOCK_SCOPE(&loader->lock);
 
-	if (load->goal != ZF_FETCH) {
-		restart_locked(loader, load);
-		return;
-	}
-	remove_locked(loader, load);
-	loader->active--;
+	if (load->goal == ZF_FETCH)
+		zf_load_table_retire(&loader->table, load, compressed);
+	else
+		zf_load_table_restart(&loader->table, load);
 }
 
-static void dispatch(ZfLoader *loader);
-
-/* A stopped store fails a fetch within the call, so to dispatch after a failure would recurse. */
-static void end_request(Request *request, bool has_failed)
+/* A stopped store fails a fetch within the call, so to dispatch from here would recurse. */
+static void end_transfer(void *context)
 {
-	ZfLoader *loader = request->loader;
+	g_autofree ZfTransfer *transfer = context;
+	g_autoptr(GPtrArray) loads = transfer->batch.tickets;
+	ZfLoader *loader = transfer->owner;
+	bool is_stopped = zf_store_is_stopped(((ZfTicket *)loads->pdata[0])->location.store);
 
 	g_mutex_lock(&loader->lock);
-	zf_scheduler_end_request(loader->scheduler, request->loads);
+	zf_scheduler_end_fetch(loader->table.scheduler, &transfer->batch);
 	g_mutex_unlock(&loader->lock);
-	ZF_EACH (ZfLoad, load, request->loads) {
+	ZF_EACH (ZfLoad, load, loads) {
 		g_autoptr(ZfBlock) compressed = route(loader, load);
 
 		if (compressed)
 			keep_compressed(loader, load, compressed);
 	}
-	g_ptr_array_unref(request->loads);
-	g_free(request);
-	if (!has_failed && loader->plugs == 0)
-		dispatch(loader);
-	end_activity(loader);
+	if (is_stopped)
+		zf_workers_schedule(loader->setup.decoders, new_decoding(loader, NULL), 0);
+	else
+		dispatch_and_end_call(loader);
 }
 
-static void on_fetched(ZfFetched *fetched, void *context)
+static ZfTransfer *next_transfer(ZfLoader *loader)
 {
-	Request *request = context;
-
-	zf_loads_share((ZfLoad **)request->loads->pdata, request->loads->len, fetched,
-	               request->loader->services.users);
-	end_request(request, zf_error_is(fetched->error, FAILED));
-}
-
-static void relay_request(void *data, void *context)
-{
-	Request *request = data;
-	ZfLoader *loader = context;
-
-	zf_relay_fetch(&loader->relay, (ZfLoad **)request->loads->pdata, request->loads->len);
-	end_request(request, false);
-}
-
-static Request *next_request(ZfLoader *loader)
-{
-	ZfPace pace = zf_store_pace(loader->services.store);
 	ZF_LOCK_SCOPE(&loader->lock);
-	Request request = { loader, zf_scheduler_next(loader->scheduler, pace) };
+	ZfBatch batch;
 
-	if (!request.loads)
+	if (!zf_scheduler_next_fetch(loader->table.scheduler, &batch))
 		return NULL;
-	loader->active++;
-	ZF_EACH (ZfLoad, load, request.loads)
-		load->is_reserved = true;
-	return g_memdup2(&request, sizeof request);
+
+	ZfTransfer *transfer = g_new(ZfTransfer, 1);
+
+	*transfer = (ZfTransfer){ .batch = batch, .wanted = batch.tickets->len, .owner = loader };
+	ZF_EACH (ZfLoad, load, batch.tickets)
+		load->transfer = transfer;
+	loader->calls++;
+	return transfer;
 }
 
+static void start_transfers(ZfLoader *loader)
+{
+	ZfTransfer *transfer;
+
+	while ((transfer = next_transfer(loader))) {
+		ZfLoad **loads = (ZfLoad **)transfer->batch.tickets->pdata;
+		size_t count = transfer->batch.tickets->len;
+
+		if (loader->cached_fetcher && !loads[0]->older_version)
+			zf_cached_fetch(loader->cached_fetcher, loads, count,
+			                &transfer->is_unwanted, end_transfer, transfer);
+		else
+			zf_loads_fetch(loads, count, &transfer->is_unwanted,
+			               loader->setup.services->users, end_transfer, transfer);
+	}
+}
+
+/* A kept copy may have been spoilt before it was kept, or overwritten in the spill file since. */
+static void download_instead(ZfLoader *loader, ZfLoad *load)
+{
+	ZfBlockId id = zf_block_id_in_form(load->id, ZF_STORED);
+
+	zf_cache_drop(loader->setup.cache, id, load->fetched.version);
+	zf_spill_drop(loader->setup.spill, id);
+
+	ZF_LOCK_SCOPE(&loader->lock);
+
+	load->must_download = true;
+	zf_load_table_restart(&loader->table, load);
+}
+
+/* With `span`, only if the waiters still want just that. */
+static bool deliver(ZfLoader *loader, ZfLoad *load, ZfBlock *block, const ZfSpan *span)
+{
+	g_autoptr(GError) error = load->fetched.error ? g_error_copy(load->fetched.error) : NULL;
+	GQueue waiters = G_QUEUE_INIT;
+
+	g_mutex_lock(&loader->lock);
+
+	ZfSpan wanted = span ? zf_waiters_span(load) : (ZfSpan){ 0 };
+	bool suits = !span || (wanted.offset == span->offset && wanted.size == span->size);
+
+	if (suits) {
+		zf_waiters_detach_all(load, &waiters);
+		zf_load_table_retire(&loader->table, load, block);
+	}
+	g_mutex_unlock(&loader->lock);
+	if (block && waiters.head && !span)
+		zf_cache_use_prefetched(loader->setup.cache, block->id);
+	zf_waiters_deliver(&waiters, block, error);
+	return suits;
+}
+
+/* False if the codec cannot decode just that, or if other readers have come meanwhile. */
+static bool deliver_part(ZfLoader *loader, ZfLoad *load, ZfBlock *compressed)
+{
+	const ZfServices *services = loader->setup.services;
+
+	g_mutex_lock(&loader->lock);
+	ZfSpan span = zf_waiters_span(load);
+	g_mutex_unlock(&loader->lock);
+
+	g_autoptr(ZfBlock) part = compressed || load->origin == ZF_FROM_MEMORY
+	                                  ? zf_load_decode_part(load, span, services)
+	                                  : NULL;
+
+	if (!part)
+		return false;
+	zf_load_keep_decoded(load, loader->setup.cache, services->stats, NULL, compressed);
+	return deliver(loader, load, part, &span);
+}
+
+static void decode_and_deliver(ZfLoader *loader, ZfLoad *load)
+{
+	const ZfLoaderSetup *setup = &loader->setup;
+	bool is_lost = load->origin == ZF_FROM_SPILL &&
+	               !zf_load_read_spilled(load, setup->spill, setup->services->memory);
+	g_autoptr(ZfBlock) compressed = zf_load_compressed(load);
+
+	if (load->goal == ZF_DECODE_ONCE && deliver_part(loader, load, compressed))
+		return;
+
+	g_autoptr(ZfBlock) block = is_lost ? NULL : zf_load_decode(load, setup->services);
+
+	if (block)
+		zf_load_keep_decoded(load, setup->cache, setup->services->stats, block, compressed);
+	if (block || load->origin == ZF_FROM_STORE)
+		deliver(loader, load, block, NULL);
+	else
+		download_instead(loader, load);
+}
+
+static void run_decoding(ZfTask *task)
+{
+	g_autofree Decoding *decoding = (Decoding *)task;
+
+	if (decoding->load && decoding->load->origin == ZF_ADOPTED)
+		deliver(decoding->loader, decoding->load, NULL, NULL);
+	else if (decoding->load)
+		decode_and_deliver(decoding->loader, decoding->load);
+	dispatch_and_end_call(decoding->loader);
+}
+
+static void start_decodings(ZfLoader *loader)
+{
+	ZF_LOCK_SCOPE(&loader->lock);
+	ZfTicket *ticket;
+
+	while ((ticket = zf_scheduler_next_decoding(loader->table.scheduler))) {
+		loader->calls++;
+		zf_workers_schedule(loader->setup.decoders, new_decoding(loader, (ZfLoad *)ticket),
+		                    0);
+	}
+}
+
+/* Whoever has plugged the queue sends the requests when they unplug it. */
 static void dispatch(ZfLoader *loader)
 {
-	Request *request;
-
-	while ((request = next_request(loader))) {
-		if (loader->relayers) {
-			g_thread_pool_push(loader->relayers, request, NULL);
-			continue;
-		}
-
-		g_auto(ZfFetch) fetch =
-		        zf_loads_fetch((ZfLoad **)request->loads->pdata, request->loads->len);
-
-		zf_store_fetch(loader->services.store, &fetch, on_fetched, request);
-	}
+	start_decodings(loader);
+	if (loader->plugs == 0)
+		start_transfers(loader);
 }
 
 void zf_loader_plug(ZfLoader *loader)
@@ -337,174 +348,105 @@ void zf_loader_plug(ZfLoader *loader)
 void zf_loader_unplug(ZfLoader *loader)
 {
 	loader->plugs--;
+	start_transfers(loader);
+	start_decodings(loader);
+}
+
+void zf_loader_cancel(ZfLoader *loader, ZfWaitSet *set)
+{
+	GQueue waiters = G_QUEUE_INIT;
+	g_autoptr(GError) error = NULL;
+
+	g_mutex_lock(&loader->lock);
+	set->is_cancelled = true;
+	while (set->waiters.head) {
+		ZfWaiter *waiter = set->waiters.head->data;
+
+		zf_waiter_detach(waiter, &waiters);
+		zf_load_table_withdraw(&loader->table, waiter->load);
+	}
+	g_mutex_unlock(&loader->lock);
 	dispatch(loader);
+	zf_fail_cancelled(&error);
+	zf_waiters_deliver(&waiters, NULL, error);
 }
 
-static void locate_dependants_locked(ZfLoader *loader, ZfLoad *index, const ZfBlock *block)
+/* An index goes with its last chunk, so only chunks are chosen. Returns how many. */
+static size_t withdraw_those(ZfLoader *loader, GHashTable *readers, GHashTable *arrays)
 {
-	ZfLoad *in_order = NULL, *load;
-
-	while ((load = index->dependants)) {
-		index->dependants = load->next_dependant;
-		load->next_dependant = in_order;
-		in_order = load;
-	}
-	while ((load = in_order)) {
-		in_order = load->next_dependant;
-		locate_locked(loader, load, block, index->fetched.error);
-	}
-}
-
-/* Ends the load, and returns those who waited for it. A failed prefetch leaves no trace. */
-static ZfWaiter *retire(ZfLoader *loader, ZfLoad *load, const ZfBlock *block)
-{
-	ZF_LOCK_SCOPE(&loader->lock);
-	ZfWaiter *waiters = g_steal_pointer(&load->waiters);
-
-	release_locked(loader, load);
-	locate_dependants_locked(loader, load, block);
-	if (!block && load->ticket.urgent) {
-		load->failed_at = g_get_monotonic_time();
-		g_queue_push_tail(&loader->failures, load);
-	} else {
-		remove_locked(loader, load);
-	}
-	return waiters;
-}
-
-/* A kept copy may have been spoilt before it was kept, or overwritten in the spill file since. */
-static bool download_instead(ZfLoader *loader, ZfLoad *load)
-{
-	if (load->origin == ZF_FROM_STORE)
-		return false;
-	zf_cache_drop(loader->cache, zf_load_stored_id(load), NULL);
-	zf_spill_drop(loader->spill, zf_load_stored_id(load));
-
-	ZF_LOCK_SCOPE(&loader->lock);
-
-	load->must_download = true;
-	restart_locked(loader, load);
-	return true;
-}
-
-/* False if the codec cannot decode just that, or if other readers have come meanwhile. */
-static bool deliver_part(ZfLoader *loader, ZfLoad *load, ZfBlock *compressed)
-{
-	g_mutex_lock(&loader->lock);
-	ZfSpan span = zf_load_wanted_span(load);
-	g_mutex_unlock(&loader->lock);
-
-	g_autoptr(ZfBlock) part = compressed || load->origin == ZF_FROM_MEMORY
-	                                  ? zf_load_decode_part(load, span, &loader->services)
-	                                  : NULL;
-	ZfWaiter *waiters = NULL;
-
-	if (!part)
-		return false;
-	zf_load_keep_decoded(load, loader->cache, loader->services.stats, NULL, compressed);
-	g_mutex_lock(&loader->lock);
-
-	ZfSpan now = zf_load_wanted_span(load);
-
-	if (now.offset == span.offset && now.size == span.size) {
-		waiters = load->waiters;
-		remove_locked(loader, load);
-	}
-	g_mutex_unlock(&loader->lock);
-	zf_waiters_deliver(waiters, part, NULL);
-	return waiters != NULL;
-}
-
-static void decode_and_deliver(ZfLoader *loader, ZfLoad *load)
-{
-	if (load->origin == ZF_FROM_SPILL)
-		load->fetched.bytes = zf_spill_get(loader->spill, zf_load_stored_id(load),
-		                                   loader->services.memory);
-
-	bool is_lost = load->origin == ZF_FROM_SPILL && !load->fetched.bytes;
-	g_autoptr(ZfBlock) compressed = zf_load_compressed(load);
-
-	if (load->goal == ZF_DECODE_ONCE && deliver_part(loader, load, compressed)) {
-		end_activity(loader);
-		return;
-	}
-
-	g_autoptr(ZfBlock) block = is_lost ? NULL : zf_load_decode(load, &loader->services);
-
-	if (!block && download_instead(loader, load))
-		return;
-
-	g_autoptr(GError) error = block ? NULL : g_error_copy(load->fetched.error);
-
-	if (block)
-		zf_load_keep_decoded(load, loader->cache, loader->services.stats, block,
-		                     compressed);
-
-	ZfWaiter *waiter = retire(loader, load, block);
-
-	if (block && waiter)
-		zf_cache_use_prefetched(loader->cache, block->id);
-	zf_waiters_deliver(waiter, block, error);
-	end_activity(loader);
-}
-
-bool zf_loader_forget(ZfLoader *loader, GHashTable *owners)
-{
-	ZF_LOCK_SCOPE(&loader->lock);
+	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 	GHashTableIter each;
-	void *key;
+	void *value;
 
-	find_locked(loader, (ZfBlockId){ 0 }); /* lets old failures go */
-	for (g_hash_table_iter_init(&each, loader->loads);
-	     g_hash_table_iter_next(&each, &key, NULL);)
-		if (g_hash_table_contains(owners, ((const ZfBlockId *)key)->owner))
-			return false;
-	zf_hints_forget(loader->hints, owners);
-	return true;
+	g_mutex_lock(&loader->lock);
+	zf_load_table_find(&loader->table, (ZfBlockId){ 0 }); /* lets old failures go */
+	for (g_hash_table_iter_init(&each, loader->table.loads);
+	     g_hash_table_iter_next(&each, NULL, &value);) {
+		const ZfLoad *load = value;
+
+		if (readers ? g_hash_table_contains(readers, GSIZE_TO_POINTER(load->predictor))
+		            : g_hash_table_contains(arrays, load->array))
+			g_ptr_array_add(chosen, load->id.is_index ? NULL : value);
+	}
+	for (size_t i = 0; i < chosen->len; i++) {
+		ZfLoad *load = chosen->pdata[i];
+
+		if (load) {
+			load->predictor = ZF_NO_READER;
+			zf_load_table_withdraw(&loader->table, load);
+		}
+	}
+	g_mutex_unlock(&loader->lock);
+	dispatch(loader);
+	return chosen->len;
 }
 
-static void run_task(void *load, void *context)
+bool zf_loader_withdraw(ZfLoader *loader, GHashTable *readers)
 {
-	ZfLoader *loader = context;
-
-	decode_and_deliver(loader, load);
-	if (loader->plugs == 0)
-		dispatch(loader);
+	return withdraw_those(loader, readers, NULL) > 0;
 }
 
-ZfLoader *zf_loader_new(const ZfServices *services, ZfCache *cache, ZfSpill *spill,
-                        bool is_immutable)
+bool zf_loader_forget(ZfLoader *loader, GHashTable *arrays)
 {
-	ZfLoader *loader = g_new(ZfLoader, 1);
+	return withdraw_those(loader, NULL, arrays) == 0;
+}
 
-	*loader = (ZfLoader){ *services, cache, spill };
+static ZfPace pace_of(const ZfStore *store, void *unused)
+{
+	return zf_store_pace(store);
+}
+
+/* Those who trust their tiers get all from there, without a request. */
+ZfLoader *zf_loader_new(const ZfLoaderSetup *setup)
+{
+	ZfLoader *loader = g_new0(ZfLoader, 1);
+	const ZfServices *services = setup->services;
+
+	loader->setup = *setup;
+	loader->table = (ZfLoadTable){
+		.scheduler = zf_scheduler_new(setup->budget, setup->decoder_count, pace_of, NULL),
+		.cache = setup->cache,
+		.spill = setup->spill,
+		.looks_back = !(services->tiers && setup->is_immutable),
+	};
+	zf_load_table_init(&loader->table);
 	g_mutex_init(&loader->lock);
 	g_cond_init(&loader->drained);
-	loader->scheduler = zf_scheduler_new(zf_memory_limit(services->memory));
-	loader->loads = g_hash_table_new(zf_block_id_hash, zf_block_id_equal);
-	loader->hints = zf_hints_new();
-	loader->pool =
-	        g_thread_pool_new(run_task, loader, (int)MAX(services->cores, 2), true, NULL);
-	loader->relay = (ZfRelay){ &loader->services, cache, is_immutable };
 	if (services->tiers)
-		loader->relayers = g_thread_pool_new(relay_request, loader, -1, false, NULL);
+		loader->cached_fetcher =
+		        zf_cached_fetcher_new(services, setup->cache, setup->is_immutable);
 	return loader;
 }
 
 void zf_loader_free(ZfLoader *loader)
 {
 	g_mutex_lock(&loader->lock);
-	while (loader->active > 0)
+	while (loader->calls > 0)
 		g_cond_wait(&loader->drained, &loader->lock);
 	g_mutex_unlock(&loader->lock);
-
-	if (loader->relayers)
-		g_thread_pool_free(loader->relayers, false, true);
-	g_thread_pool_free(loader->pool, false, true);
-	g_queue_clear_full(&loader->failures, zf_load_free);
-	g_hash_table_destroy(loader->loads);
-	zf_hints_free(loader->hints);
-	zf_scheduler_free(loader->scheduler);
+	g_clear_pointer(&loader->cached_fetcher, zf_cached_fetcher_free);
+	zf_load_table_clear(&loader->table);
+	zf_scheduler_free(loader->table.scheduler);
 	g_cond_clear(&loader->drained);
 	g_mutex_clear(&loader->lock);
 	g_free(loader);

@@ -1,129 +1,76 @@
-/* One read, from its runs to its reply. */
-#include "zarrfs/engine/core.h"
+#include "zarrfs/engine/read.h"
 
+#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/engine/piece.h"
+#include "zarrfs/engine/refetch_warning.h"
 #include "zarrfs/engine/section.h"
 #include "zarrfs/zarr/ramp.h"
 
-#define WAITS_PER_ROUND 4096 /* a read of a million tiny chunks must not queue them all at once */
-#define SPILL_ON_STACK (32 * ZF_KIB)
+#define WAIT_COST (2 * ZF_KIB) /* in memory: a wait and its load */
+#define LEAST_WAITS 16         /* that a read has room for at first; it doubles that as it can */
+#define MOST_WAITS 4096        /* a read of a million tiny chunks must not queue them all at once */
 
-typedef struct {
-	ZfEngine *engine;
+struct ZfRead {
+	ZfReservation reservation; /* first, for its task */
+	ZfReadPath *path;
+	ZfReadSpec spec;
+	ZfWaitSet set;
+
+	char *out;
 	GArray *targets;
 	char **gathered; /* for each target, where its elements go before they are encoded */
-	ZfReader reader;
-	ZfReadDone *done;
-	void *context;
-
-	size_t current; /* the target that `cursor` is in */
+	uint64_t held;   /* bytes of all those */
+	size_t current;  /* the target that `cursor` is in */
 	ZfCursor cursor;
-	bool is_in_target, has_waited, is_plugged;
+	ZfWaited waited; /* in that target */
+	bool is_in_target, is_plugged;
+
+	size_t most_waits;  /* that it has reserved for */
+	ZfShare awaited;    /* if `needs_turn` */
+	bool needs_turn;    /* for memory, and so has to start again */
+	bool may_wait_long; /* its reservation is one for the store */
 
 	atomic_size_t pending; /* waits, and one more while a round is being issued */
 	_Atomic(GError *) error;
-} Job;
+};
 
-/* One box of a source chunk, and where it goes. */
 typedef struct {
-	ZfWaiter waiter;
-	Job *job;
-	const ZfArray *array;
-	ZfCopy copy;
-	char *to;
-	const void *fill;      /* for an absent chunk */
-	uint64_t offset, span; /* within the chunk */
-} Piece;
+	ZfWaiter waiter; /* first, for its callback */
+	ZfRead *read;
+	ZfPiece piece;
+} Wait;
 
 /* Not before the first miss, so that a cached read leaves the loader alone. */
-static ZfLoader *plugged_loader(Job *job)
+static ZfLoader *plugged_loader(ZfRead *read)
 {
-	if (!job->is_plugged)
-		zf_loader_plug(job->engine->loader);
-	job->is_plugged = true;
-	return job->engine->loader;
+	if (!read->is_plugged)
+		zf_loader_plug(read->path->loader);
+	read->is_plugged = true;
+	return read->path->loader;
 }
 
-uint64_t zf_read_prefetch(void *context, const ZfArray *array, uint64_t chunk, ZfGoal goal)
+uint64_t zf_read_prefetch(void *context, const ZfTiling *tiling, uint64_t chunk, ZfGoal goal)
 {
-	Job *job = context;
+	ZfRead *read = context;
 
-	return zf_loader_prefetch(plugged_loader(job), array, chunk, goal, job->reader.user);
+	return zf_loader_prefetch(plugged_loader(read),
+	                          &(ZfPrediction){ .array = tiling->array->stored,
+	                                           .chunk = chunk,
+	                                           .goal = goal,
+	                                           .is_revisited = tiling->shares_chunks,
+	                                           .reader = read->spec.reader });
 }
 
-static ZfTarget *target_at(const Job *job, size_t i)
+static ZfTarget *target_at(const ZfRead *read, size_t i)
 {
-	return &g_array_index(job->targets, ZfTarget, i);
+	return &g_array_index(read->targets, ZfTarget, i);
 }
 
-static void fail(Job *job, GError *error)
+static void fail(ZfRead *read, GError *error)
 {
-	if (!atomic_compare_exchange_strong(&job->error, &(GError *){ NULL }, error))
+	if (!atomic_compare_exchange_strong(&read->error, &(GError *){ NULL }, error))
 		g_error_free(error);
-}
-
-static void describe_piece(Job *job, Piece *piece)
-{
-	const ZfCursor *cursor = &job->cursor;
-	const ZfArray *array = cursor->array;
-	ZfCopy *copy = &piece->copy;
-	uint64_t in_tile = 0;
-
-	piece->job = job;
-	piece->array = array;
-	piece->fill =
-	        zf_absent_element(&target_at(job, job->current)->run.tiling->encoding, array->fill);
-	piece->offset = 0;
-	piece->span = copy->element_size = array->type.size;
-	copy->rank = array->rank;
-	zf_strides(array->rank, cursor->shape, array->type.size, copy->to_strides);
-	zf_strides(array->rank, array->chunk, array->type.size, copy->from_strides);
-	for (size_t d = 0; d < array->rank; d++) {
-		uint64_t low = cursor->piece.low[d];
-
-		copy->count[d] = cursor->piece.high[d] - low;
-		in_tile += (low - cursor->tile.low[d]) * copy->to_strides[d];
-		piece->offset += (low - cursor->index[d] * array->chunk[d]) * copy->from_strides[d];
-		piece->span += (copy->count[d] - 1) * copy->from_strides[d];
-	}
-	piece->to = job->gathered[job->current] +
-	            (in_tile - zf_run_first(&target_at(job, job->current)->run) * array->type.size);
-}
-
-static void copy_from_block(Piece *piece, ZfBlock *block)
-{
-	ZfCopy *copy = &piece->copy;
-	uint64_t bytes;
-
-	zf_product(copy->count, copy->rank, copy->element_size, &bytes);
-	zf_cache_note_read(piece->job->engine->cache, block, bytes);
-	if (block->bytes) {
-		zf_copy(copy, piece->to,
-		        (const char *)g_bytes_get_data(block->bytes, NULL) +
-		                (piece->offset - block->offset));
-	} else {
-		memset(copy->from_strides, 0, sizeof copy->from_strides);
-		zf_copy(copy, piece->to, piece->fill);
-	}
-}
-
-static bool copy_from_spill(ZfEngine *engine, const Piece *piece, ZfBlockId id, GError **error)
-{
-	char small[SPILL_ON_STACK];
-
-	if (piece->span > sizeof small && !zf_spill_has(engine->spill, id))
-		return false;
-
-	char *span = piece->span > sizeof small
-	                     ? zf_buffer_new(engine->services.memory, piece->span, error)
-	                     : small;
-	bool found = span && zf_spill_read(engine->spill, id, piece->offset, piece->span, span);
-
-	if (found)
-		zf_copy(&piece->copy, piece->to, span);
-	if (span != small)
-		zf_buffer_free(span);
-	return found;
 }
 
 static bool encode_target(const ZfTarget *target, char *gathered, GError **error)
@@ -144,168 +91,282 @@ static bool encode_target(const ZfTarget *target, char *gathered, GError **error
 	return true;
 }
 
-static void finish(Job *job)
+static void drop_buffers(ZfRead *read)
 {
-	g_autoptr(GError) error = job->error;
+	for (size_t i = 0; i < read->targets->len; i++)
+		if (read->gathered[i] != target_at(read, i)->out)
+			zf_buffer_free(read->gathered[i]);
+	if (!read->spec.out)
+		zf_buffer_free(read->out);
+	g_array_unref(read->targets);
+	g_free(read->gathered);
+}
 
-	for (size_t i = 0; i < job->targets->len; i++) {
-		const ZfTarget *target = target_at(job, i);
+static void finish(ZfRead *read)
+{
+	g_autoptr(GError) error = read->error;
 
-		if (!error)
-			encode_target(target, job->gathered[i], &error);
-		if (job->gathered[i] != target->out)
-			zf_buffer_free(job->gathered[i]);
-	}
-	job->done(error, job->context);
-	g_array_unref(job->targets);
-	g_free(job->gathered);
-	g_free(job);
+	for (size_t i = 0; i < read->targets->len && !error; i++)
+		encode_target(target_at(read, i), read->gathered[i], &error);
+	read->spec.done(read->spec.context, read->out, error);
+	drop_buffers(read);
+	if (read->most_waits > 0)
+		zf_admission_release(&read->path->admission, &read->reservation);
+	zf_read_unref(read);
 }
 
 /* Elements are gathered straight into the reply, unless they change size or the run splits one. */
-static bool enter_target(Job *job, GError **error)
+static void enter_target(ZfRead *read, GError **error)
 {
-	const ZfTarget *target = target_at(job, job->current);
+	const ZfTarget *target = target_at(read, read->current);
 	const ZfEncoding *encoding = &target->run.tiling->encoding;
 	uint64_t size = zf_run_count(&target->run) * encoding->from.size;
-	char *gathered = encoding->from.size == encoding->to.size && size == target->run.size
-	                         ? target->out
-	                         : zf_buffer_new(job->engine->services.memory, size, error);
+	bool is_in_place = encoding->from.size == encoding->to.size && size == target->run.size;
+	char *gathered =
+	        is_in_place ? target->out : zf_buffer_new(read->path->services.memory, size, error);
+	bool pads_with_nan = encoding->fill_is_new && encoding->from.kind == ZF_FLOAT;
 
-	zf_cursor_start(&job->cursor, &target->run);
-	if (gathered && zf_cursor_overhangs(&job->cursor))
-		memset(gathered,
-		       encoding->fill_is_new && encoding->from.kind == ZF_FLOAT ? 0xFF : 0,
-		       size); /* all ones is a NaN */
-	job->gathered[job->current] = gathered;
-	job->is_in_target = true;
-	job->has_waited = false;
-	return gathered != NULL;
+	zf_cursor_start(&read->cursor, &target->run);
+	if (gathered && zf_cursor_overhangs(&read->cursor))
+		memset(gathered, pads_with_nan ? 0xFF : 0, size);
+	read->gathered[read->current] = gathered;
+	read->held += is_in_place ? 0 : size;
+	read->is_in_target = true;
+	read->waited = (ZfWaited){ 0 };
 }
 
-static void leave_target(Job *job)
+static void leave_target(ZfRead *read)
 {
-	if (job->engine->prefetcher && job->reader.id != ZF_NO_READER &&
-	    !job->cursor.array->ramp.is_computed)
-		zf_prefetcher_observe(job->engine->prefetcher, &target_at(job, job->current)->run,
-		                      job->reader.id, job->has_waited, job);
-	job->is_in_target = false;
-	job->current++;
+	if (read->path->prefetcher && read->spec.reader.id != ZF_NO_READER &&
+	    !read->cursor.array->ramp.is_computed)
+		zf_prefetcher_observe(read->path->prefetcher, &target_at(read, read->current)->run,
+		                      read->spec.reader.id, read->waited, read);
+	read->is_in_target = false;
+	read->current++;
 }
 
-static void proceed(Job *job);
+static bool copy_at_hand(ZfRead *read, const ZfPiece *piece, ZfBlockId id, GError **error)
+{
+	ZfReadPath *path = read->path;
+	uint64_t reader = read->spec.reader.id;
+	g_autoptr(ZfBlock) block = zf_cache_lookup(path->cache, id, reader);
+
+	if (!block && piece->tiling->is_thin)
+		block = zf_section_lookup(path->cache, path->services.memory,
+		                          piece->tiling->array->stored, id, piece->span, reader);
+	if (!block)
+		return zf_piece_copy_from_spill(piece, id, path->spill, path->services.memory,
+		                                error);
+	zf_stats_add(path->services.stats, ZF_CACHE_HITS, 1);
+	zf_piece_copy(piece, block, path->cache);
+	return true;
+}
+
+/* Copies the piece, or fails, or waits. A chunk may move on while it is looked for. */
+static ZfWant pursue(Wait *wait, ZfLoader *loader, GError **error)
+{
+	const ZfPiece *piece = &wait->piece;
+	const ZfArray *array = piece->tiling->array->stored;
+	ZfBlockId id = zf_chunk_id(array, piece->chunk);
+	ZfWant want;
+
+	do
+		want = zf_loader_want(loader, array, piece->chunk, &wait->waiter, error);
+	while (want == ZF_NO_WAIT && !*error && !copy_at_hand(wait->read, piece, id, error) &&
+	       !*error);
+	return want;
+}
+
+static void proceed(ZfRead *read);
 
 static void deliver(ZfWaiter *waiter, ZfBlock *block, const GError *error)
 {
-	g_autofree Piece *piece = (Piece *)waiter;
+	Wait *wait = (Wait *)waiter;
+	ZfRead *read = wait->read;
+	GError *cause = error ? g_error_copy(error) : NULL;
 
-	if (block) {
-		zf_refetch_note_arrival(&piece->job->engine->refetch, block->id);
-		copy_from_block(piece, block);
-	} else {
-		fail(piece->job, g_error_copy(error));
-	}
-	if (--piece->job->pending == 0)
-		proceed(piece->job);
+	if (block)
+		zf_piece_copy(&wait->piece, block, read->path->cache);
+	else if (!error && pursue(wait, read->path->loader, &cause) != ZF_NO_WAIT)
+		return;
+	if (cause)
+		fail(read, cause);
+	g_free(wait);
+	if (--read->pending == 0)
+		proceed(read);
 }
 
-static bool wait_for(Job *job, const Piece *piece, GError **error)
+static uint64_t memory_for(const ZfRead *read, size_t waits)
 {
-	Piece *kept = g_memdup2(piece, sizeof *piece);
-	bool is_thin = target_at(job, job->current)->run.tiling->is_thin;
+	return read->held + waits * WAIT_COST;
+}
 
-	kept->waiter = (ZfWaiter){ .deliver = deliver,
-		                   .user = job->reader.user,
-		                   .goal = is_thin ? ZF_DECODE_ONCE : ZF_DECODE,
-		                   .span = { piece->offset, piece->span } };
-	job->pending++;
+/* A chunk that is here as stored is only decoded, which no outage can hold up. */
+static bool reserve_to_wait(ZfRead *read, ZfBlockId id)
+{
+	ZfReadPath *path = read->path;
+	ZfBlockId stored = zf_block_id_in_form(id, ZF_STORED);
+	bool is_long = read->may_wait_long ||
+	               !(zf_cache_has(path->cache, stored) || zf_spill_has(path->spill, stored));
+	size_t waits = MAX(read->most_waits, LEAST_WAITS);
 
-	/* Asked first, since the chunk may arrive at any moment after it is wanted. */
-	bool is_repeat = zf_refetch_has_arrived(&job->engine->refetch, &job->cursor);
-	ZfWant want = zf_loader_want(plugged_loader(job), piece->array, job->cursor.chunk,
-	                             &kept->waiter, error);
-
-	job->has_waited |= want == ZF_AWAITS_STORE;
-	if (is_repeat && want == ZF_AWAITS_STORE)
-		zf_refetch_warn(&job->engine->refetch, &job->cursor, job->engine->services.log);
-	if (want != ZF_NO_WAIT)
+	if (read->most_waits > 0 && is_long == read->may_wait_long)
 		return true;
-	job->pending--;
-	g_free(kept);
-	return false;
+	read->awaited = is_long ? ZF_READS_FROM_STORE : ZF_READS_FROM_CACHE;
+	read->needs_turn = !zf_admission_reserve(&path->admission, &read->reservation,
+	                                         read->awaited, memory_for(read, waits));
+	read->most_waits = waits;
+	read->may_wait_long = is_long;
+	return !read->needs_turn;
 }
 
-/* A chunk may move from the loader to the cache to the spill file while it is looked for. */
-static void take_piece(Job *job, GError **error)
+static void wait_for(ZfRead *read, const ZfPiece *piece, GError **error)
 {
-	ZfEngine *engine = job->engine;
-	ZfBlockId id = { job->cursor.array, job->cursor.chunk };
-	Piece piece;
+	Wait *wait = g_new(Wait, 1);
 
-	describe_piece(job, &piece);
-	if (piece.array->ramp.is_computed) {
-		zf_ramp_write(piece.array, &job->cursor.piece, piece.to);
+	*wait = (Wait){ .waiter = { .deliver = deliver,
+		                    .set = &read->set,
+		                    .goal = piece->tiling->is_thin ? ZF_DECODE_ONCE : ZF_DECODE,
+		                    .span = piece->span,
+		                    .is_revisited = piece->tiling->shares_chunks },
+		        .read = read,
+		        .piece = *piece };
+	read->pending++;
+
+	ZfWant want = pursue(wait, plugged_loader(read), error);
+
+	read->waited.for_store |= want >= ZF_AWAITS_STORE;
+	read->waited.downloads += want == ZF_STARTS_DOWNLOAD;
+	if (want == ZF_AWAITS_STORE_AGAIN)
+		zf_warn_of_refetch(&read->cursor, &read->path->has_warned_of_refetch,
+		                   read->path->services.log);
+	if (want == ZF_NO_WAIT) {
+		read->pending--;
+		g_free(wait);
+	}
+}
+
+static void take_piece(ZfRead *read, GError **error)
+{
+	const ZfArray *array = read->cursor.array;
+	ZfPiece piece;
+
+	zf_piece_describe(&piece, &read->cursor, &target_at(read, read->current)->run,
+	                  read->gathered[read->current]);
+	if (array->ramp.is_computed) {
+		zf_ramp_write(array, &read->cursor.piece, piece.to);
 		return;
 	}
-	while (!*error) {
-		g_autoptr(ZfBlock) block = zf_cache_lookup(engine->cache, id, job->reader.id);
 
-		if (!block && target_at(job, job->current)->run.tiling->is_thin)
-			block = zf_section_lookup(engine->cache, engine->services.memory, id,
-			                          (ZfSpan){ piece.offset, piece.span },
-			                          job->reader.id);
-		if (block) {
-			zf_stats_add(engine->services.stats, ZF_CACHE_HITS, 1);
-			copy_from_block(&piece, block);
-			return;
-		}
-		if (copy_from_spill(engine, &piece, id, error) || *error ||
-		    wait_for(job, &piece, error))
-			return;
-	}
+	ZfBlockId id = zf_chunk_id(array, piece.chunk);
+
+	if (!copy_at_hand(read, &piece, id, error) && !*error && reserve_to_wait(read, id))
+		wait_for(read, &piece, error);
 }
 
-static bool has_more(const Job *job)
+static bool has_more(const ZfRead *read)
 {
-	return job->current < job->targets->len && !job->error;
+	return read->current < read->targets->len && !read->error && !read->needs_turn;
 }
 
-static void issue_round(Job *job)
+static bool has_room_for_a_wait(ZfRead *read)
+{
+	if (read->most_waits == 0 || read->pending <= read->most_waits)
+		return true;
+	if (read->most_waits == MOST_WAITS ||
+	    !zf_admission_reserve(&read->path->admission, &read->reservation, read->awaited,
+	                          memory_for(read, 2 * read->most_waits)))
+		return false;
+	read->most_waits *= 2;
+	return true;
+}
+
+static void issue_round(ZfRead *read)
 {
 	GError *error = NULL;
 
-	while (has_more(job) && !error && job->pending <= WAITS_PER_ROUND) {
-		if (!job->is_in_target)
-			enter_target(job, &error);
-		else if (zf_cursor_next(&job->cursor))
-			take_piece(job, &error);
+	while (has_more(read) && !error && has_room_for_a_wait(read)) {
+		if (!read->is_in_target)
+			enter_target(read, &error);
+		else if (zf_cursor_next(&read->cursor))
+			take_piece(read, &error);
 		else
-			leave_target(job);
+			leave_target(read);
 	}
 	if (error)
-		fail(job, error);
-	if (job->is_plugged)
-		zf_loader_unplug(job->engine->loader);
-	job->is_plugged = false;
+		fail(read, error);
+	if (read->is_plugged)
+		zf_loader_unplug(read->path->loader);
+	read->is_plugged = false;
 }
 
-/* Runs on whichever thread finds that the job has nothing left to wait for. */
-static void proceed(Job *job)
+/* Runs on whichever thread finds that the read has nothing left to wait for. */
+static void proceed(ZfRead *read)
 {
-	while (has_more(job)) {
-		job->pending = 1;
-		issue_round(job);
-		if (--job->pending > 0)
+	while (has_more(read)) {
+		read->pending = 1;
+		issue_round(read);
+		if (--read->pending > 0)
 			return;
 	}
-	finish(job);
+	if (!read->needs_turn || read->error) {
+		finish(read);
+		return;
+	}
+	drop_buffers(read);
+	zf_admission_queue(&read->path->admission, &read->reservation, read->awaited,
+	                   memory_for(read, read->most_waits));
 }
 
-void zf_engine_read(ZfEngine *engine, GArray *targets, ZfReader reader, ZfReadDone *done,
-                    void *context)
+static void begin(ZfTask *task)
 {
-	Job *job = g_new(Job, 1);
+	ZfRead *read = (ZfRead *)task;
+	const ZfReadSpec *spec = &read->spec;
+	GError *error = NULL;
 
-	*job = (Job){ engine, targets, g_new0(char *, targets->len), reader, done, context };
-	proceed(job);
+	read->out = spec->out ? spec->out
+	                      : zf_buffer_new(read->path->services.memory, spec->size, &error);
+	read->held = spec->out ? 0 : spec->size;
+	read->targets = g_array_new(false, false, sizeof(ZfTarget));
+	if (read->out)
+		spec->plan(spec->context, read->out, read->targets);
+	read->gathered = g_new0(char *, read->targets->len);
+	read->current = 0;
+	read->is_in_target = read->needs_turn = false;
+	read->error = error;
+	proceed(read);
+}
+
+ZfRead *zf_read_start(ZfReadPath *path, const ZfReadSpec *spec)
+{
+	ZfRead *read = g_atomic_rc_box_new0(ZfRead);
+
+	read->reservation.restart.run = begin;
+	read->path = path;
+	read->spec = *spec;
+	read->set.reader = spec->reader;
+	read->set.since = g_get_monotonic_time();
+	begin(&zf_read_ref(read)->reservation.restart);
+	return read;
+}
+
+ZfRead *zf_read_ref(ZfRead *read)
+{
+	return g_atomic_rc_box_acquire(read);
+}
+
+void zf_read_unref(ZfRead *read)
+{
+	g_atomic_rc_box_release_full(read, NULL);
+}
+
+void zf_read_cancel(ZfRead *read)
+{
+	ZfReadPath *path = read->path;
+
+	if (path->prefetcher)
+		zf_credits_note_cancelled(zf_prefetcher_credits(path->prefetcher),
+		                          read->spec.reader.id);
+	zf_loader_cancel(path->loader, &read->set);
+	zf_admission_cancel(&path->admission, &read->reservation);
 }

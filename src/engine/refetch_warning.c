@@ -3,28 +3,6 @@
 #include "zarrfs/base/units.h"
 #include "zarrfs/cf/role.h"
 
-static _Atomic uint64_t *slot_of(ZfRefetchWarning *refetch, ZfBlockId id)
-{
-	return &refetch->arrived[zf_block_id_hash(&id) % ZF_REFETCH_SLOTS];
-}
-
-static uint64_t mark_of(ZfBlockId id)
-{
-	return (uintptr_t)id.owner + id.number * UINT64_C(0x9E3779B97F4A7C15);
-}
-
-void zf_refetch_note_arrival(ZfRefetchWarning *refetch, ZfBlockId id)
-{
-	*slot_of(refetch, id) = mark_of(id);
-}
-
-bool zf_refetch_has_arrived(ZfRefetchWarning *refetch, const ZfCursor *cursor)
-{
-	ZfBlockId id = { cursor->array, cursor->chunk };
-
-	return *slot_of(refetch, id) == mark_of(id);
-}
-
 /* The axis along which a thin tile lies past the start of its chunks, as a later step does. */
 static size_t stepped_axis(const ZfCursor *cursor)
 {
@@ -35,12 +13,12 @@ static size_t stepped_axis(const ZfCursor *cursor)
 	return ZF_NO_AXIS;
 }
 
-void zf_refetch_warn(ZfRefetchWarning *refetch, const ZfCursor *cursor, ZfLog *log)
+void zf_warn_of_refetch(const ZfCursor *cursor, atomic_bool *has_warned, ZfLog *log)
 {
 	const ZfArray *array = cursor->array;
 	size_t axis = stepped_axis(cursor);
 
-	if (axis == ZF_NO_AXIS || atomic_exchange(&refetch->has_warned, true))
+	if (axis == ZF_NO_AXIS || atomic_exchange(has_warned, true))
 		return;
 
 	ZfBox chunks = zf_box_cells(cursor->window, array->chunk);

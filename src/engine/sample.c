@@ -11,7 +11,6 @@
 typedef struct {
 	ZfObject object;
 	uint64_t chunk; /* one that lies in it */
-	char separator;
 } Found;
 
 static void free_found(void *found)
@@ -50,7 +49,18 @@ static ZfFetch first_byte(const char *key)
 		          .is_optional = true };
 }
 
-static bool find_objects(ZfSample *sample, ZfStore *store, const ZfArray *array, char separator,
+/* With `is_nested`, under the other key that an old store may have for it. */
+static char *key_of(const ZfArray *array, uint64_t chunk, bool is_nested)
+{
+	g_auto(ZfLocation) location = { 0 };
+
+	zf_locate(array, zf_chunk_id(array, chunk), NULL, &location, NULL);
+	if (is_nested)
+		zf_locate_again(array, &location, false);
+	return g_strdup(location.fetch.key);
+}
+
+static bool find_objects(ZfSample *sample, ZfStore *store, const ZfArray *array, bool is_nested,
                          GError **error)
 {
 	ZfBox chunks = zf_array_chunks(array);
@@ -60,14 +70,10 @@ static bool find_objects(ZfSample *sample, ZfStore *store, const ZfArray *array,
 	ZfFetched results[SAMPLES];
 
 	for (size_t n = 0; n < count; n++) {
-		ZfLoad *load = zf_load_new(array->stored,
-		                           (ZfBlockId){ array->stored, nth_chunk(array, n) },
-		                           ZF_DECODE, true);
+		uint64_t chunk = nth_chunk(array, n);
 
-		load->separator = separator;
-		found[n] = (Found){ { zf_load_key(load) }, load->id.number, separator };
+		found[n] = (Found){ { key_of(array->stored, chunk, is_nested) }, chunk };
 		fetches[n] = first_byte(found[n].object.key);
-		zf_load_free(load);
 	}
 	zf_store_fetch_all(store, fetches, count, results);
 	for (size_t n = 0; n < count; n++) {
@@ -115,12 +121,30 @@ static double measure_latency(ZfStore *store, const char *key)
 	return times[LATENCY_SAMPLES / 2];
 }
 
+static void wake(void *queue)
+{
+	g_async_queue_push(queue, queue);
+	g_async_queue_unref(queue);
+}
+
+static void fetch_now(ZfLoad *load, ZfUsers *users)
+{
+	g_autoptr(GAsyncQueue) ended = g_async_queue_new();
+
+	do {
+		zf_fetched_clear(&load->fetched);
+		zf_loads_fetch(&load, 1, NULL, users, wake, g_async_queue_ref(ended));
+		g_async_queue_pop(ended);
+	} while (!load->fetched.error &&
+	         zf_locate_again(load->array, &load->ticket.location, load->fetched.bytes != NULL));
+}
+
 /* Decodes twice, since the first time pays for fresh memory. */
 static ZfBlock *load_now(ZfLoad *load, const ZfServices *services, double *seconds, GError **error)
 {
 	ZfBlock *block = NULL;
 
-	zf_loads_fetch_now(&load, 1, services);
+	fetch_now(load, services->users);
 
 	g_autoptr(GBytes) stored = g_steal_pointer(&load->fetched.bytes);
 
@@ -143,25 +167,25 @@ static bool look_inside(ZfSample *sample, const ZfServices *services, const ZfAr
 {
 	const Found *largest = sample->objects->pdata[0];
 	g_autoptr(GPtrArray) loads = g_ptr_array_new_with_free_func(zf_load_free);
-	ZfLoad *chunk = zf_load_new(array, (ZfBlockId){ array, largest->chunk }, ZF_DECODE, true);
+	ZfLoad *chunk = zf_load_new(array, zf_chunk_id(array, largest->chunk), ZF_DECODE, true);
 	double seconds;
 
-	chunk->separator = largest->separator;
 	g_ptr_array_add(loads, chunk);
-	if (array->sharding) {
-		ZfLoad *index = zf_load_new(array, (ZfBlockId){ array->sharding, chunk->object },
+	if (zf_load_locate(chunk, NULL) == ZF_NEEDS_INDEX) {
+		ZfLoad *index = zf_load_new(array, zf_index_id(chunk->id, &chunk->ticket.location),
 		                            ZF_DECODE, true);
 
+		zf_load_locate(index, NULL);
 		g_ptr_array_add(loads, index);
 		sample->stored_size /= (double)array->sharding->count;
 		if (array->sharding->index_size > budget)
 			return true;
 		if (!(sample->index = load_now(index, services, &seconds, error)))
 			return false;
-		if (!zf_load_locate(chunk, sample->index))
+		if (zf_load_locate(chunk, sample->index) != ZF_LOCATED)
 			return true;
 	}
-	if ((array->sharding ? chunk->ticket.length : largest->object.size) > budget)
+	if ((array->sharding ? chunk->ticket.location.fetch.length : largest->object.size) > budget)
 		return true;
 
 	g_autoptr(ZfBlock) block = load_now(chunk, services, &seconds, error);
@@ -174,15 +198,15 @@ bool zf_sample_take(ZfSample *sample, const ZfServices *services, const ZfArray 
                     uint64_t budget, GError **error)
 {
 	g_autofree char *first = zf_array_key(array->stored, 0, array->separator);
+	ZfStore *store = array->stored->locator->store;
 
 	*sample = (ZfSample){ g_ptr_array_new_with_free_func(free_found) };
-	if (!find_objects(sample, services->store, array, array->separator, error) ||
+	if (!find_objects(sample, store, array, false, error) ||
 	    (sample->objects->len == 0 && array->separator_is_assumed &&
-	     !find_objects(sample, services->store, array, '/', error)))
+	     !find_objects(sample, store, array, true, error)))
 		return false;
 	sample->latency = measure_latency(
-	        services->store,
-	        sample->objects->len ? ((ZfObject *)sample->objects->pdata[0])->key : first);
+	        store, sample->objects->len ? ((ZfObject *)sample->objects->pdata[0])->key : first);
 	return sample->objects->len == 0 ||
 	       look_inside(sample, services, array->stored, budget, error);
 }

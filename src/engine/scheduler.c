@@ -1,281 +1,348 @@
 #include "zarrfs/engine/scheduler.h"
 
-#include "zarrfs/base/util.h"
+#include "zarrfs/engine/merge.h"
 
-#define WANTED_PER_WASTED 8 /* bytes, when a request bridges the gaps between chunks */
+#define LEAST_REQUESTS 2 /* on a link, whatever its window */
+
+/* What somebody has under way. */
+typedef struct {
+	uint64_t requests, bytes;
+} Usage;
 
 typedef struct {
-	GQueue queues[2]; /* by urgency */
-	uint64_t reserved;
+	Usage usage;
+	unsigned flows;
 } User;
 
+/* The fetches of one reader. It exists while there are any, queued or under way. */
+typedef struct ZfFlow {
+	uint64_t reader;
+	uid_t user_id;
+	User *user;
+	Usage usage;
+	GQueue queues[2]; /* by urgency */
+	GList link;       /* `data` is set while it has something queued */
+} Flow;
+
+/* The link to one store. It exists while it has something under way. */
+typedef struct ZfLane {
+	const ZfStore *store;
+	Usage usage;
+} Lane;
+
 struct ZfScheduler {
-	uint64_t memory;
-	ZfPace pace;
-	GHashTable *users;    /* those who have tickets */
-	GSequence *in_shards; /* the queued tickets that can merge, by where they lie */
-	uint64_t requests, requested_bytes, reserved;
+	ZfBudget *budget;
+	ZfPaceOf *pace_of;
+	void *context;
+	GHashTable *users, *flows, *lanes;
+	GQueue waiting;       /* flows */
+	GSequence *mergeable; /* the queued tickets that are, by where they lie */
+	uint64_t requests, tickets;
 	const ZfTicket *blocked; /* a ticket whose request waits for memory, */
 	uint64_t blocked_cost;   /* of which it needs this much */
+
+	GQueue to_decode[2]; /* by urgency */
+	unsigned idle_decoders;
 };
 
-/* A request as it grows. */
-typedef struct {
-	GSequenceIter *first, *last;
-	uint64_t start, end, wanted, cost, most_cost;
-} Span;
-
-ZfScheduler *zf_scheduler_new(uint64_t memory)
+ZfScheduler *zf_scheduler_new(ZfBudget *budget, unsigned decoders, ZfPaceOf *pace_of, void *context)
 {
 	ZfScheduler *scheduler = g_new(ZfScheduler, 1);
 
-	*scheduler =
-	        (ZfScheduler){ memory, .users = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		               .in_shards = g_sequence_new(NULL) };
+	*scheduler = (ZfScheduler){ .budget = budget,
+		                    .pace_of = pace_of,
+		                    .context = context,
+		                    .users = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		                    .flows = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		                    .lanes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		                    .mergeable = g_sequence_new(NULL),
+		                    .idle_decoders = decoders };
 	return scheduler;
 }
 
 void zf_scheduler_free(ZfScheduler *scheduler)
 {
-	g_sequence_free(scheduler->in_shards);
+	g_sequence_free(scheduler->mergeable);
+	g_hash_table_destroy(scheduler->lanes);
+	g_hash_table_destroy(scheduler->flows);
 	g_hash_table_destroy(scheduler->users);
 	g_free(scheduler);
 }
 
-static int compare_places(const void *a, const void *b, void *unused)
+/* What is not there starts as zeros. */
+static void *find_or_add(GHashTable *table, const void *key, size_t size)
 {
-	const ZfTicket *one = a, *other = b;
+	void *value = g_hash_table_lookup(table, key);
 
-	if (one->array != other->array)
-		return (uintptr_t)one->array < (uintptr_t)other->array ? -1 : 1;
-	if (one->shard != other->shard)
-		return one->shard < other->shard ? -1 : 1;
-	return (one->offset > other->offset) - (one->offset < other->offset);
-}
-
-static User *user_of(ZfScheduler *scheduler, uid_t id)
-{
-	User *user = g_hash_table_lookup(scheduler->users, GUINT_TO_POINTER(id));
-
-	if (!user) {
-		user = g_new0(User, 1);
-		g_hash_table_insert(scheduler->users, GUINT_TO_POINTER(id), user);
+	if (!value) {
+		value = g_malloc0(size);
+		g_hash_table_insert(table, (void *)key, value);
 	}
-	return user;
+	return value;
 }
 
-static GQueue *queue_of(ZfScheduler *scheduler, const ZfTicket *ticket)
+static Flow *flow_of(ZfScheduler *scheduler, uid_t user, uint64_t reader)
 {
-	return &user_of(scheduler, ticket->user)->queues[ticket->urgent];
+	Flow *flow = find_or_add(scheduler->flows, GSIZE_TO_POINTER(reader), sizeof *flow);
+
+	if (!flow->user) {
+		flow->reader = reader;
+		flow->user_id = user;
+		flow->user = find_or_add(scheduler->users, GUINT_TO_POINTER(user), sizeof(User));
+		flow->user->flows++;
+	}
+	return flow;
 }
 
-void zf_scheduler_add(ZfScheduler *scheduler, ZfTicket *ticket)
+static ZfTicket *head_of(Flow *flow)
 {
+	return g_queue_peek_head(&flow->queues[flow->queues[true].length > 0]);
+}
+
+/* After any change to a flow, which this may free. */
+static void settle(ZfScheduler *scheduler, Flow *flow)
+{
+	bool is_waiting = head_of(flow) != NULL;
+
+	if (is_waiting && !flow->link.data)
+		g_queue_push_tail_link(&scheduler->waiting, &flow->link);
+	else if (!is_waiting && flow->link.data)
+		g_queue_unlink(&scheduler->waiting, &flow->link);
+	flow->link.data = is_waiting ? flow : NULL;
+	if (is_waiting || flow->usage.requests > 0)
+		return;
+	if (--flow->user->flows == 0)
+		g_hash_table_remove(scheduler->users, GUINT_TO_POINTER(flow->user_id));
+	g_hash_table_remove(scheduler->flows, GSIZE_TO_POINTER(flow->reader));
+}
+
+void zf_scheduler_add_fetch(ZfScheduler *scheduler, ZfTicket *ticket)
+{
+	Flow *flow = flow_of(scheduler, ticket->user, ticket->reader);
+
+	ticket->queued = ZF_QUEUED_TO_FETCH;
+	ticket->number = scheduler->tickets++;
 	ticket->link = (GList){ .data = ticket };
-	g_queue_push_tail_link(queue_of(scheduler, ticket), &ticket->link);
-	ticket->place = ticket->length ? g_sequence_insert_sorted(scheduler->in_shards, ticket,
-	                                                          compare_places, NULL)
-	                               : NULL;
+	g_queue_push_tail_link(&flow->queues[ticket->urgent], &ticket->link);
+	if (ticket->is_mergeable)
+		ticket->place = g_sequence_insert_sorted(scheduler->mergeable, ticket,
+		                                         zf_merge_compare, NULL);
+	settle(scheduler, flow);
 }
 
-void zf_scheduler_promote(ZfScheduler *scheduler, ZfTicket *ticket, uid_t user)
+void zf_scheduler_add_decoding(ZfScheduler *scheduler, ZfTicket *ticket)
 {
-	GQueue *from = queue_of(scheduler, ticket), *to = &user_of(scheduler, user)->queues[true];
+	ticket->queued = ZF_QUEUED_TO_DECODE;
+	ticket->link = (GList){ .data = ticket };
+	g_queue_push_tail_link(&scheduler->to_decode[ticket->urgent], &ticket->link);
+}
 
-	if (ticket->link.data && (!ticket->urgent || to->length < from->length)) {
-		g_queue_unlink(from, &ticket->link);
-		g_queue_push_tail_link(to, &ticket->link);
+static void unqueue(ZfScheduler *scheduler, ZfTicket *ticket)
+{
+	if (ticket->queued == ZF_QUEUED_TO_DECODE) {
+		g_queue_unlink(&scheduler->to_decode[ticket->urgent], &ticket->link);
+	} else if (ticket->queued == ZF_QUEUED_TO_FETCH) {
+		Flow *flow = flow_of(scheduler, ticket->user, ticket->reader);
+
+		g_queue_unlink(&flow->queues[ticket->urgent], &ticket->link);
+		g_clear_pointer(&ticket->place, g_sequence_remove);
+		settle(scheduler, flow);
+	}
+	if (scheduler->blocked == ticket)
+		scheduler->blocked = NULL;
+	ticket->queued = ZF_NOT_QUEUED;
+}
+
+static guint demand_of(const ZfScheduler *scheduler, uint64_t reader)
+{
+	const Flow *flow = g_hash_table_lookup(scheduler->flows, GSIZE_TO_POINTER(reader));
+
+	return flow ? flow->queues[true].length : 0;
+}
+
+void zf_scheduler_promote(ZfScheduler *scheduler, ZfTicket *ticket, uid_t user, uint64_t reader)
+{
+	bool is_fetch = ticket->queued == ZF_QUEUED_TO_FETCH;
+	bool moves =
+	        ticket->queued != ZF_NOT_QUEUED &&
+	        (!ticket->urgent || (is_fetch && demand_of(scheduler, reader) + 1 <
+	                                                 demand_of(scheduler, ticket->reader)));
+
+	if (moves) {
+		unqueue(scheduler, ticket);
 		ticket->user = user;
+		ticket->reader = reader;
 	}
 	ticket->urgent = true;
+	if (moves)
+		(is_fetch ? zf_scheduler_add_fetch : zf_scheduler_add_decoding)(scheduler, ticket);
 }
 
-/* Also forgets the users who have nothing left. */
-static ZfTicket *first_in_line(ZfScheduler *scheduler)
+/*
+ * A reader with nothing under way does not wait for the window. Prefetch leaves demand some
+ * connections, and on a link that has proved fast, half of the window.
+ */
+static bool has_room_on_link(const ZfScheduler *scheduler, const Flow *flow, const ZfTicket *ticket,
+                             const ZfPace *pace)
 {
-	ZfTicket *first = NULL;
-	uint64_t least = 0;
-	GHashTableIter each;
-	void *value;
+	const Lane *lane = g_hash_table_lookup(scheduler->lanes, ticket->location.store);
+	Usage usage = lane ? lane->usage : (Usage){ 0 };
 
-	for (g_hash_table_iter_init(&each, scheduler->users);
-	     g_hash_table_iter_next(&each, NULL, &value);) {
-		User *user = value;
-		ZfTicket *ticket = g_queue_peek_head(&user->queues[user->queues[true].length > 0]);
+	if (ticket->urgent)
+		return scheduler->requests < 2 * pace->connections &&
+		       (usage.requests < LEAST_REQUESTS || usage.bytes < pace->window ||
+		        flow->usage.requests == 0);
+	return scheduler->requests < pace->connections - pace->connections / 8 &&
+	       usage.requests < pace->useful_connections &&
+	       (usage.requests < LEAST_REQUESTS ||
+	        usage.bytes < MAX(pace->window / 2, MIN(pace->window, 2 * ZF_FIRST_WINDOW)));
+}
 
-		if (ticket && (!first || (ticket->urgent == first->urgent ? user->reserved < least
-		                                                          : ticket->urgent))) {
-			first = ticket;
-			least = user->reserved;
-		} else if (!ticket && user->reserved == 0) {
-			g_hash_table_iter_remove(&each);
+static bool goes_before(Flow *one, Flow *other)
+{
+	const ZfTicket *first = head_of(one), *second = head_of(other);
+
+	if (first->urgent != second->urgent)
+		return first->urgent;
+	if (one->user->usage.bytes != other->user->usage.bytes)
+		return one->user->usage.bytes < other->user->usage.bytes;
+	if (one->usage.bytes != other->usage.bytes)
+		return one->usage.bytes < other->usage.bytes;
+	return first->number < second->number;
+}
+
+/* A full link holds up only those who wait for it. */
+static Flow *first_in_line(const ZfScheduler *scheduler, ZfPace *chosen)
+{
+	const ZfStore *store = NULL;
+	ZfPace pace = { 0 };
+	Flow *first = NULL;
+
+	for (const GList *link = scheduler->waiting.head; link; link = link->next) {
+		Flow *flow = link->data;
+		const ZfTicket *ticket = head_of(flow);
+
+		if (first && !goes_before(flow, first))
+			continue;
+		if (!link->prev || ticket->location.store != store) {
+			store = ticket->location.store;
+			pace = scheduler->pace_of(store, scheduler->context);
+		}
+		if (has_room_on_link(scheduler, flow, ticket, &pace)) {
+			first = flow;
+			*chosen = pace;
 		}
 	}
 	return first;
 }
 
-/* Loads get half of the memory. Prefetch gets half of that, or else a single larger request. */
-static uint64_t memory_for(const ZfScheduler *scheduler, bool urgent)
+/* Prefetch leaves demand half of the share. */
+static bool has_memory(const ZfScheduler *scheduler, const ZfTicket *seed, uint64_t cost)
 {
-	uint64_t share = scheduler->memory / (urgent ? 2 : 4);
+	uint64_t share = zf_share_of(scheduler->budget->memory, ZF_FETCHING);
 
-	return share - MIN(share, scheduler->reserved);
+	return zf_budget_has_room(scheduler->budget, ZF_FETCHING,
+	                          cost + (seed->urgent ? 0 : share / 2));
 }
 
-static bool fits(const ZfScheduler *scheduler, const ZfTicket *seed, uint64_t cost)
+static GPtrArray *tickets_around(ZfScheduler *scheduler, ZfTicket *seed, const ZfPace *pace)
 {
-	return scheduler->reserved == 0 || cost <= memory_for(scheduler, seed->urgent);
-}
-
-/* Prefetch leaves demand some connections. */
-static bool may_start(const ZfScheduler *scheduler, const ZfTicket *ticket)
-{
-	uint64_t connections = scheduler->pace.connections;
-	uint64_t most = ticket->urgent
-	                        ? 2 * connections
-	                        : MIN(connections - connections / 8, scheduler->pace.concurrency);
-
-	if (!ticket->urgent && scheduler->pace.most_bytes &&
-	    scheduler->requested_bytes >= scheduler->pace.most_bytes)
-		return false;
-	return scheduler->requests < most &&
-	       fits(scheduler, ticket,
-	            ticket == scheduler->blocked ? scheduler->blocked_cost : ticket->cost);
-}
-
-static uint64_t size_of(const Span *span)
-{
-	return span->end - span->start;
-}
-
-/* Takes in the next ticket on one side, if it lies near and the span stays within `most` bytes. */
-static bool try_to_extend(Span *span, bool is_forward, uint64_t most)
-{
-	GSequenceIter *from = is_forward ? span->last : span->first;
-	GSequenceIter *place = is_forward ? g_sequence_iter_next(from) : g_sequence_iter_prev(from);
-
-	if (place == from || g_sequence_iter_is_end(place))
-		return false;
-
-	const ZfTicket *inner = g_sequence_get(from), *ticket = g_sequence_get(place);
-	Span grown = { .first = is_forward ? span->first : place,
-		       .last = is_forward ? place : span->last,
-		       .start = MIN(span->start, ticket->offset),
-		       .end = MAX(span->end, ticket->offset + ticket->length),
-		       .wanted = span->wanted + ticket->length,
-		       .cost = span->cost + ticket->cost,
-		       .most_cost = span->most_cost };
-
-	if (ticket->array != inner->array || ticket->shard != inner->shard ||
-	    !zf_is(ticket->version, inner->version) || size_of(&grown) > most ||
-	    size_of(&grown) > grown.wanted + grown.wanted / WANTED_PER_WASTED ||
-	    grown.cost > span->most_cost)
-		return false;
-	*span = grown;
-	return true;
-}
-
-/* Takes in the rest on one side, if that would be too small a request of its own. */
-static void absorb_remainder(Span *span, bool is_forward, uint64_t least)
-{
-	Span grown = *span;
-
-	grown.most_cost = UINT64_MAX;
-	while (size_of(&grown) - size_of(span) < least &&
-	       try_to_extend(&grown, is_forward, UINT64_MAX))
-		continue;
-	grown.most_cost = span->most_cost;
-	if (size_of(&grown) - size_of(span) < least && grown.cost <= span->most_cost)
-		*span = grown;
-}
-
-/* It does not depend on the memory that is free just now, which is rather waited for. */
-static Span span_around(const ZfScheduler *scheduler, const ZfTicket *seed)
-{
-	const ZfPace *pace = &scheduler->pace;
-	Span span = { .first = seed->place,
-		      .last = seed->place,
-		      .start = seed->offset,
-		      .end = seed->offset + seed->length,
-		      .wanted = seed->length,
-		      .cost = seed->cost,
-		      .most_cost = scheduler->memory / 3 };
-
-	/* In little memory, room is left for the remainders. */
-	uint64_t size = pace->least_request ? MIN(pace->request_size, span.most_cost / 3)
-	                                    : pace->request_size;
-
-	for (int is_forward = 1; is_forward >= 0; is_forward--)
-		while (try_to_extend(&span, is_forward,
-		                     size_of(&span) < pace->least_request ? UINT64_MAX : size))
-			continue;
-	absorb_remainder(&span, true, pace->least_request);
-	absorb_remainder(&span, false, pace->least_request);
-	return span;
-}
-
-static GPtrArray *tickets_around(ZfScheduler *scheduler, ZfTicket *seed)
-{
+	uint64_t share = zf_share_of(scheduler->budget->memory, ZF_FETCHING);
 	g_autoptr(GPtrArray) tickets = g_ptr_array_new();
 
+	if (!has_memory(scheduler, seed,
+	                seed == scheduler->blocked ? scheduler->blocked_cost : seed->cost))
+		return NULL;
 	if (!seed->place) {
 		g_ptr_array_add(tickets, seed);
 		return g_steal_pointer(&tickets);
 	}
 
-	Span span = span_around(scheduler, seed);
+	ZfMerged merged = zf_merge_around(seed->place, pace, share - share / 3);
 
-	if (!fits(scheduler, seed, span.cost)) {
+	if (!has_memory(scheduler, seed, merged.cost)) {
 		scheduler->blocked = seed;
-		scheduler->blocked_cost = span.cost;
+		scheduler->blocked_cost = merged.cost;
 		return NULL;
 	}
-	for (GSequenceIter *place = span.first, *end = g_sequence_iter_next(span.last);
+	for (GSequenceIter *place = merged.first, *end = g_sequence_iter_next(merged.last);
 	     place != end; place = g_sequence_iter_next(place))
 		g_ptr_array_add(tickets, g_sequence_get(place));
 	return g_steal_pointer(&tickets);
 }
 
-static uint64_t bytes_of(const GPtrArray *tickets)
+/* Nothing is free, so that a reservation also shows that its work is under way. */
+static void reserve(ZfScheduler *scheduler, ZfTicket *ticket, ZfShare share)
 {
-	uint64_t bytes = 0;
-
-	ZF_EACH (ZfTicket, ticket, tickets)
-		bytes += ticket->length;
-	return bytes;
+	ticket->reserved[share] = MAX(ticket->cost, 1);
+	scheduler->budget->reserved[share] += ticket->reserved[share];
 }
 
-GPtrArray *zf_scheduler_next(ZfScheduler *scheduler, ZfPace pace)
+static void count_usage(ZfScheduler *scheduler, const ZfBatch *batch, int sign)
 {
-	scheduler->pace = pace;
+	Usage *usages[] = { &batch->flow->usage, &batch->flow->user->usage, &batch->lane->usage };
 
-	ZfTicket *seed = first_in_line(scheduler);
-	GPtrArray *tickets =
-	        seed && may_start(scheduler, seed) ? tickets_around(scheduler, seed) : NULL;
+	for (size_t i = 0; i < G_N_ELEMENTS(usages); i++) {
+		usages[i]->requests += sign;
+		usages[i]->bytes += sign * batch->bytes;
+	}
+	scheduler->requests += sign;
+}
+
+bool zf_scheduler_next_fetch(ZfScheduler *scheduler, ZfBatch *batch)
+{
+	ZfPace pace;
+	Flow *flow = first_in_line(scheduler, &pace);
+	ZfTicket *seed = flow ? head_of(flow) : NULL;
+	GPtrArray *tickets = seed ? tickets_around(scheduler, seed, &pace) : NULL;
 
 	if (!tickets)
-		return NULL;
-	scheduler->blocked = NULL;
+		return false;
+	*batch = (ZfBatch){ .tickets = tickets,
+		            .bytes = 1,
+		            .flow = flow,
+		            .lane = find_or_add(scheduler->lanes, seed->location.store,
+		                                sizeof(Lane)) };
+	batch->lane->store = seed->location.store;
+	ZF_EACH (ZfTicket, ticket, tickets)
+		batch->bytes +=
+		        ticket->mean_size ? *ticket->mean_size : ticket->location.fetch.length;
+	count_usage(scheduler, batch, 1);
 	ZF_EACH (ZfTicket, ticket, tickets) {
-		g_queue_unlink(queue_of(scheduler, ticket), &ticket->link);
-		g_clear_pointer(&ticket->place, g_sequence_remove);
-		ticket->link.data = NULL;
-		scheduler->reserved += ticket->cost;
-		user_of(scheduler, ticket->user)->reserved += ticket->cost;
+		unqueue(scheduler, ticket);
+		reserve(scheduler, ticket, ZF_FETCHING);
 	}
-	scheduler->requests++;
-	scheduler->requested_bytes += bytes_of(tickets);
-	return tickets;
+	return true;
 }
 
-void zf_scheduler_end_request(ZfScheduler *scheduler, const GPtrArray *tickets)
+void zf_scheduler_end_fetch(ZfScheduler *scheduler, const ZfBatch *batch)
 {
-	scheduler->requests--;
-	scheduler->requested_bytes -= bytes_of(tickets);
+	count_usage(scheduler, batch, -1);
+	settle(scheduler, batch->flow);
+	if (batch->lane->usage.requests == 0)
+		g_hash_table_remove(scheduler->lanes, batch->lane->store);
 }
 
-void zf_scheduler_end_ticket(ZfScheduler *scheduler, const ZfTicket *ticket)
+ZfTicket *zf_scheduler_next_decoding(ZfScheduler *scheduler)
 {
-	scheduler->reserved -= ticket->cost;
-	user_of(scheduler, ticket->user)->reserved -= ticket->cost;
+	GQueue *queue = &scheduler->to_decode[scheduler->to_decode[true].length > 0];
+	ZfTicket *ticket = g_queue_peek_head(queue);
+
+	if (!ticket || scheduler->idle_decoders == 0 ||
+	    !zf_budget_has_room(scheduler->budget, ZF_DECODING, ticket->cost))
+		return NULL;
+	unqueue(scheduler, ticket);
+	reserve(scheduler, ticket, ZF_DECODING);
+	scheduler->idle_decoders--;
+	return ticket;
+}
+
+void zf_scheduler_release(ZfScheduler *scheduler, ZfTicket *ticket)
+{
+	unqueue(scheduler, ticket);
+	scheduler->idle_decoders += ticket->reserved[ZF_DECODING] > 0;
+	for (ZfShare share = ZF_FETCHING; share <= ZF_DECODING; share++) {
+		scheduler->budget->reserved[share] -= ticket->reserved[share];
+		ticket->reserved[share] = 0;
+	}
 }

@@ -31,8 +31,9 @@ static ZfBlock *get_section(const Sections *sections, uint64_t offset)
 	ZfBlock *block = zf_cache_lookup(sections->cache, id, sections->reader);
 	ZfSpan span = { .offset = id.section * sections->size };
 
-	if (block)
+	if (block && g_strcmp0(block->version, sections->stored->version) == 0)
 		return block;
+	g_clear_pointer(&block, zf_block_unref);
 	span.size = MIN(sections->size, array->chunk_bytes - span.offset);
 	if (atomic_fetch_add(&sections->stored->decoded_in_sections, span.size) >=
 	    MOST_PASSES * array->chunk_bytes)
@@ -43,7 +44,7 @@ static ZfBlock *get_section(const Sections *sections, uint64_t offset)
 
 	if (!bytes)
 		return NULL;
-	block = zf_block_new(id, bytes, NULL, (int64_t)span.size);
+	block = zf_block_new(id, bytes, sections->stored->version, (int64_t)span.size);
 	block->offset = span.offset;
 	zf_cache_insert(sections->cache, block, ZF_USED);
 	return block;
@@ -77,11 +78,9 @@ static ZfBlock *join_sections(const Sections *sections, ZfSpan span)
 }
 
 /* The first use of a chunk may be its only one, so that is left to the loader, which keeps none. */
-ZfBlock *zf_section_lookup(ZfCache *cache, ZfMemory *memory, ZfBlockId id, ZfSpan span,
-                           uint64_t reader)
+ZfBlock *zf_section_lookup(ZfCache *cache, ZfMemory *memory, const ZfArray *array, ZfBlockId id,
+                           ZfSpan span, uint64_t reader)
 {
-	const ZfArray *array = id.owner;
-
 	id.form = ZF_STORED;
 
 	g_autoptr(ZfBlock) stored =

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/engine/array_hints.h"
 #include "zarrfs/engine/prefetch/prefetcher.h"
 #include "zarrfs/engine/scheduler.h"
 
@@ -13,7 +12,7 @@
 /* How libnetcdf and the kernel read. */
 #define LARGEST_READ ZF_MIB
 #define CLASSIC_BLOCK (8 * ZF_KIB)
-#define CLASSIC_EFFORT 2 /* against netCDF-4, for such blocks and two swaps of bytes */
+#define CLASSIC_COST 2 /* against netCDF-4, for such blocks and two swaps of bytes */
 #define READAHEAD (128 * ZF_KIB)
 
 typedef struct {
@@ -30,27 +29,28 @@ typedef struct {
 typedef struct {
 	const ZfSample *sample;
 	const ZfConditions *conditions;
+	ZfBudget budget;
 	ZfScheduler *scheduler;
 	ZfPrefetcher *prefetcher; /* or NULL */
 	GHashTable *chunks, *indexes;
 	GQueue awaited;   /* indexes, in order of arrival */
-	GQueue under_way; /* the chunks of each request for a shard, likewise */
+	GQueue under_way; /* the ZfBatch of each request for a shard, likewise */
 	double now;
 	uint64_t steps;
 	ZfTraffic traffic;
-} Stage;
+} Simulation;
 
-static Index *index_of(Stage *stage, const ZfArray *array, uint64_t shard)
+static Index *index_of(Simulation *sim, const ZfArray *array, uint64_t shard)
 {
-	Index *index = g_hash_table_lookup(stage->indexes, GSIZE_TO_POINTER(shard));
+	Index *index = g_hash_table_lookup(sim->indexes, GSIZE_TO_POINTER(shard));
 
 	if (index)
 		return index;
-	index = g_memdup2(&(Index){ stage->now + stage->conditions->latency }, sizeof *index);
-	g_hash_table_insert(stage->indexes, GSIZE_TO_POINTER(shard), index);
-	g_queue_push_tail(&stage->awaited, index);
-	stage->traffic.requests++;
-	stage->traffic.bytes += (double)array->sharding->index_size;
+	index = g_memdup2(&(Index){ sim->now + sim->conditions->latency }, sizeof *index);
+	g_hash_table_insert(sim->indexes, GSIZE_TO_POINTER(shard), index);
+	g_queue_push_tail(&sim->awaited, index);
+	sim->traffic.requests++;
+	sim->traffic.bytes += (double)array->sharding->index_size;
 	return index;
 }
 
@@ -58,140 +58,159 @@ static Index *index_of(Stage *stage, const ZfArray *array, uint64_t shard)
 static bool place_in_shard(const ZfSample *sample, const ZfArray *array, uint64_t number,
                            ZfTicket *ticket)
 {
+	ZfFetch *fetch = &ticket->location.fetch;
 	uint64_t entry;
 
-	zf_array_find_shard(array, number, &ticket->shard, &entry);
-	ticket->version = "";
-	ticket->length = (uint64_t)sample->stored_size;
-	ticket->offset = entry * ticket->length;
+	zf_array_find_shard(array, number, &ticket->location.object, &entry);
+	ticket->is_mergeable = true;
+	fetch->key = zf_array_key(array, ticket->location.object, array->separator);
+	fetch->version = g_strdup("");
+	fetch->length = (uint64_t)sample->stored_size;
+	fetch->offset = entry * fetch->length;
 	return (!sample->index || !sample->index->bytes ||
-	        zf_shard_locate(array->sharding, sample->index->bytes, entry, &ticket->offset,
-	                        &ticket->length, NULL)) &&
-	       ticket->length > 0;
+	        zf_shard_locate(array->sharding, sample->index->bytes, entry, &fetch->offset,
+	                        &fetch->length, NULL)) &&
+	       fetch->length > 0;
 }
 
-static Chunk *find(Stage *stage, uint64_t number)
+static void free_chunk(void *chunk)
 {
-	stage->steps++;
-	return g_hash_table_lookup(stage->chunks, GSIZE_TO_POINTER(number));
+	zf_location_clear(&((Chunk *)chunk)->ticket.location);
+	g_free(chunk);
 }
 
-static Chunk *queue(Stage *stage, const ZfArray *array, uint64_t number)
+static Chunk *find(Simulation *sim, uint64_t number)
 {
-	Chunk *chunk = g_new(Chunk, 1);
+	sim->steps++;
+	return g_hash_table_lookup(sim->chunks, GSIZE_TO_POINTER(number));
+}
 
-	*chunk = (Chunk){ { .array = array } };
-	g_hash_table_insert(stage->chunks, GSIZE_TO_POINTER(number), chunk);
+static Chunk *queue(Simulation *sim, const ZfArray *array, uint64_t number)
+{
+	Chunk *chunk = g_new0(Chunk, 1);
+
+	g_hash_table_insert(sim->chunks, GSIZE_TO_POINTER(number), chunk);
 
 	bool exists =
-	        !array->sharding || place_in_shard(stage->sample, array, number, &chunk->ticket);
-	Index *index = array->sharding ? index_of(stage, array, chunk->ticket.shard) : NULL;
+	        !array->sharding || place_in_shard(sim->sample, array, number, &chunk->ticket);
+	Index *index = array->sharding ? index_of(sim, array, chunk->ticket.location.object) : NULL;
 
-	chunk->arrival = MAX(stage->now, index ? index->arrival : 0);
+	chunk->arrival = MAX(sim->now, index ? index->arrival : 0);
 	if (!exists)
 		return chunk;
-	if (chunk->arrival > stage->now)
+	if (chunk->arrival > sim->now)
 		g_queue_push_tail(&index->dependants, &chunk->ticket);
 	else
-		zf_scheduler_add(stage->scheduler, &chunk->ticket);
+		zf_scheduler_add_fetch(sim->scheduler, &chunk->ticket);
 	chunk->is_queued = true;
-	stage->traffic.decoded += (double)array->chunk_bytes;
+	sim->traffic.decoded += (double)array->chunk_bytes;
 	return chunk;
 }
 
-static uint64_t prefetch(void *context, const ZfArray *array, uint64_t number, ZfGoal goal)
+static uint64_t prefetch(void *context, const ZfTiling *tiling, uint64_t number, ZfGoal goal)
 {
-	Stage *stage = context;
-	Chunk *chunk = find(stage, number);
+	const ZfArray *array = tiling->array->stored;
+	Simulation *sim = context;
+	Chunk *chunk = find(sim, number);
 
 	if (chunk && (goal == ZF_FETCH || chunk->is_decoded))
 		return 0;
-	chunk = chunk ? chunk : queue(stage, array, number);
+	chunk = chunk ? chunk : queue(sim, array, number);
 	chunk->is_decoded = goal != ZF_FETCH;
-	return chunk->is_decoded
-	               ? array->chunk_bytes
-	               : zf_likely_stored_size(array, (uint64_t)stage->sample->stored_size);
+	return chunk->is_decoded ? array->chunk_bytes : zf_likely_stored_size(array);
 }
 
-static void count_request(Stage *stage, const GPtrArray *tickets)
+static void count_request(Simulation *sim, const GPtrArray *tickets)
 {
 	const ZfTicket *first = tickets->pdata[0], *last = tickets->pdata[tickets->len - 1];
-	double bytes = first->length ? (double)(last->offset + last->length - first->offset)
-	                             : stage->sample->stored_size;
+	const ZfFetch *from = &first->location.fetch, *to = &last->location.fetch;
+	double bytes = first->is_mergeable ? (double)(to->offset + to->length - from->offset)
+	                                   : sim->sample->stored_size;
 
-	stage->traffic.requests +=
-	        (double)zf_count_requests(&stage->conditions->pace, (uint64_t)bytes);
-	stage->traffic.bytes += bytes;
+	sim->traffic.requests += (double)zf_count_requests(&sim->conditions->pace, (uint64_t)bytes);
+	sim->traffic.bytes += bytes;
 }
 
-static void end_request(Stage *stage, GPtrArray *tickets)
+static void end_request(Simulation *sim, ZfBatch *batch)
 {
-	zf_scheduler_end_request(stage->scheduler, tickets);
-	g_ptr_array_unref(tickets);
+	zf_scheduler_end_fetch(sim->scheduler, batch);
+	ZF_EACH (ZfTicket, ticket, batch->tickets)
+		zf_scheduler_release(sim->scheduler, ticket);
+	g_ptr_array_unref(batch->tickets);
+	g_free(batch);
+}
+
+static ZfPace pace_of(const ZfStore *store, void *context)
+{
+	ZfPace pace = ((const Simulation *)context)->conditions->pace;
+
+	pace.useful_connections = MIN(pace.useful_connections, ZF_FIRST_CONNECTIONS);
+	return pace;
 }
 
 /* A shard's chunks that wait for a connection share requests with those that are queued later. */
-static void send_requests(Stage *stage)
+static void send_requests(Simulation *sim)
 {
-	ZfPace pace = stage->conditions->pace;
-	double arrival = stage->now + stage->conditions->latency;
-	GPtrArray *tickets;
+	double arrival = sim->now + sim->conditions->latency;
+	ZfBatch next;
 
-	pace.concurrency = MIN(pace.concurrency, ZF_FIRST_CONNECTIONS);
-	while ((tickets = zf_scheduler_next(stage->scheduler, pace))) {
-		count_request(stage, tickets);
-		ZF_EACH (Chunk, chunk, tickets) {
+	while (zf_scheduler_next_fetch(sim->scheduler, &next)) {
+		ZfBatch *batch = g_memdup2(&next, sizeof next);
+
+		count_request(sim, batch->tickets);
+		ZF_EACH (Chunk, chunk, batch->tickets) {
 			chunk->arrival = arrival;
 			chunk->is_queued = false;
 		}
-		if (((const ZfTicket *)tickets->pdata[0])->length)
-			g_queue_push_tail(&stage->under_way, tickets);
+		if (((const ZfTicket *)batch->tickets->pdata[0])->is_mergeable)
+			g_queue_push_tail(&sim->under_way, batch);
 		else
-			end_request(stage, tickets);
+			end_request(sim, batch);
 	}
 }
 
 /* Goes on to the next answer, if that comes by `until`. */
-static bool take_answer(Stage *stage, double until)
+static bool take_answer(Simulation *sim, double until)
 {
-	Index *index = g_queue_peek_head(&stage->awaited);
-	const GPtrArray *request = g_queue_peek_head(&stage->under_way);
-	const Chunk *chunk = request ? request->pdata[0] : NULL;
+	Index *index = g_queue_peek_head(&sim->awaited);
+	const ZfBatch *request = g_queue_peek_head(&sim->under_way);
+	const Chunk *chunk = request ? request->tickets->pdata[0] : NULL;
 
 	if (index && index->arrival <= MIN(until, chunk ? chunk->arrival : until)) {
-		stage->now = MAX(stage->now, index->arrival);
+		sim->now = MAX(sim->now, index->arrival);
 		while (index->dependants.length > 0)
-			zf_scheduler_add(stage->scheduler, g_queue_pop_head(&index->dependants));
-		g_queue_pop_head(&stage->awaited);
+			zf_scheduler_add_fetch(sim->scheduler,
+			                       g_queue_pop_head(&index->dependants));
+		g_queue_pop_head(&sim->awaited);
 	} else if (chunk && chunk->arrival <= until) {
-		stage->now = MAX(stage->now, chunk->arrival);
-		end_request(stage, g_queue_pop_head(&stage->under_way));
+		sim->now = MAX(sim->now, chunk->arrival);
+		end_request(sim, g_queue_pop_head(&sim->under_way));
 	} else {
 		return false;
 	}
-	send_requests(stage);
+	send_requests(sim);
 	return true;
 }
 
-static void pass_time(Stage *stage, double until)
+static void pass_time(Simulation *sim, double until)
 {
-	while (take_answer(stage, until))
+	while (take_answer(sim, until))
 		continue;
-	stage->now = MAX(stage->now, until);
+	sim->now = MAX(sim->now, until);
 }
 
-static bool has_breath(const Stage *stage)
+static bool has_time(const Simulation *sim)
 {
-	return stage->steps < MOST_STEPS && g_hash_table_size(stage->chunks) < MOST_CHUNKS;
+	return sim->steps < MOST_STEPS && g_hash_table_size(sim->chunks) < MOST_CHUNKS;
 }
 
 /* Returns when the last of them is there. */
-static double await_chunks(Stage *stage, const GPtrArray *chunks)
+static double await_chunks(Simulation *sim, const GPtrArray *chunks)
 {
-	double ready = stage->now;
+	double ready = sim->now;
 
 	ZF_EACH (Chunk, chunk, chunks) {
-		while (chunk->is_queued && take_answer(stage, INFINITY))
+		while (chunk->is_queued && take_answer(sim, INFINITY))
 			continue;
 		ready = MAX(ready, chunk->arrival);
 	}
@@ -199,63 +218,66 @@ static double await_chunks(Stage *stage, const GPtrArray *chunks)
 }
 
 /* Nobody awaits what the kernel reads ahead. */
-static void play_run(Stage *stage, const ZfRun *run, bool is_awaited)
+static void play_run(Simulation *sim, const ZfRun *run, bool is_awaited)
 {
 	g_autoptr(GPtrArray) missing = g_ptr_array_new();
-	double start = stage->now, decoding = 0;
+	double start = sim->now, decoding = 0;
+	uint64_t downloads = 0;
 	ZfCursor cursor;
 
-	for (zf_cursor_start(&cursor, run); has_breath(stage) && zf_cursor_next(&cursor);) {
-		Chunk *chunk = find(stage, cursor.chunk);
+	for (zf_cursor_start(&cursor, run); has_time(sim) && zf_cursor_next(&cursor);) {
+		Chunk *chunk = find(sim, cursor.chunk);
 
-		chunk = chunk ? chunk : queue(stage, cursor.array, cursor.chunk);
+		downloads += !chunk;
+		chunk = chunk ? chunk : queue(sim, cursor.array, cursor.chunk);
 		if (chunk->is_queued || chunk->arrival > start)
 			g_ptr_array_add(missing, chunk);
-		zf_scheduler_promote(stage->scheduler, &chunk->ticket, 0);
+		zf_scheduler_promote(sim->scheduler, &chunk->ticket, 0, 0);
 		decoding += chunk->is_needed ? 0
 		                             : (double)cursor.array->chunk_bytes /
-		                                       stage->conditions->decode_rate;
+		                                       sim->conditions->decode_rate;
 		chunk->is_needed = chunk->is_decoded = true;
 	}
-	if (stage->prefetcher)
-		zf_prefetcher_observe(stage->prefetcher, run, 0, missing->len > 0, stage);
-	send_requests(stage);
+	if (sim->prefetcher)
+		zf_prefetcher_observe(sim->prefetcher, run, 0,
+		                      (ZfWaited){ missing->len > 0, downloads }, sim);
+	send_requests(sim);
 
-	double ready = is_awaited ? await_chunks(stage, missing) : start;
+	double ready = is_awaited ? await_chunks(sim, missing) : start;
 
-	stage->traffic.waits += (ready - start) / stage->conditions->latency;
-	pass_time(stage, ready + decoding + (double)run->size / ZF_DELIVERY_RATE);
-	stage->steps++;
+	sim->traffic.waits += (ready - start) / sim->conditions->latency;
+	pass_time(sim, ready + decoding + (double)run->size / ZF_DELIVERY_RATE);
+	sim->steps++;
 }
 
 /* Offsets are as if the tiles lay end to end. */
-static void play_bytes(Stage *stage, const ZfTiling *tiling, uint64_t from, uint64_t to,
+static void play_bytes(Simulation *sim, const ZfTiling *tiling, uint64_t from, uint64_t to,
                        uint64_t at_once, bool is_awaited)
 {
-	for (ZfRun run = { tiling }; from < to && has_breath(stage); from += run.size) {
+	for (ZfRun run = { tiling }; from < to && has_time(sim); from += run.size) {
 		run.tile = from / tiling->tile_bytes;
 		run.offset = from % tiling->tile_bytes;
 		run.size = MIN(MIN(to - from, tiling->tile_bytes - run.offset), at_once);
-		play_run(stage, &run, is_awaited);
+		play_run(sim, &run, is_awaited);
 	}
 }
 
-static void play_tiles(Stage *stage, const ZfTiling *tiling, const ZfBox *read)
+static void play_tiles(Simulation *sim, const ZfTiling *tiling, const ZfBox *read)
 {
 	ZfBox tiles = zf_box_cells(read, tiling->tile), at = tiles;
 
 	do {
 		uint64_t start = zf_ravel(tiles.rank, at.low, tiling->grid) * tiling->tile_bytes;
 
-		play_bytes(stage, tiling, start, start + tiling->tile_bytes, LARGEST_READ, true);
-	} while (has_breath(stage) && zf_box_step(&tiles, at.low));
-	stage->traffic.delivered = (double)zf_box_volume(&tiles) * (double)tiling->tile_bytes;
-	stage->traffic.reads =
+		play_bytes(sim, tiling, start, start + tiling->tile_bytes, LARGEST_READ, true);
+	} while (has_time(sim) && zf_box_step(&tiles, at.low));
+	sim->traffic.delivered = (double)zf_box_volume(&tiles) * (double)tiling->tile_bytes;
+	sim->traffic.reads =
 	        (double)zf_box_volume(&tiles) * (double)zf_div_up(tiling->tile_bytes, LARGEST_READ);
 }
 
 /* Each row of the box is read in whole blocks, and the kernel reads on after a long one. */
-static void play_rows(Stage *stage, const ZfTiling *tiling, const ZfBox *read)
+static void play_rows(Simulation *sim, const ZfTiling *tiling, const ZfBox *read)
 {
 	const ZfArray *array = tiling->array;
 	uint64_t size = tiling->encoding.to.size, row = size, end = 0;
@@ -273,38 +295,43 @@ static void play_rows(Stage *stage, const ZfTiling *tiling, const ZfBox *read)
 		uint64_t to = MIN(MAX(from + CLASSIC_BLOCK, start + row), all);
 
 		end = MIN(to + (row > READAHEAD ? READAHEAD : 0), all);
-		play_bytes(stage, tiling, from, to, READAHEAD, true);
-		play_bytes(stage, tiling, to, end, READAHEAD, false);
-	} while (has_breath(stage) && zf_box_step(&starts, at.low));
-	stage->traffic.delivered =
-	        CLASSIC_EFFORT * (double)zf_box_volume(&starts) * (double)MAX(row, CLASSIC_BLOCK);
-	stage->traffic.reads = (double)zf_box_volume(&starts) * (double)zf_div_up(row, READAHEAD);
+		play_bytes(sim, tiling, from, to, READAHEAD, true);
+		play_bytes(sim, tiling, to, end, READAHEAD, false);
+	} while (has_time(sim) && zf_box_step(&starts, at.low));
+	sim->traffic.delivered =
+	        CLASSIC_COST * (double)zf_box_volume(&starts) * (double)MAX(row, CLASSIC_BLOCK);
+	sim->traffic.reads = (double)zf_box_volume(&starts) * (double)zf_div_up(row, READAHEAD);
 }
 
 ZfTraffic zf_simulate(const ZfScript *script, const ZfSample *sample,
                       const ZfConditions *conditions)
 {
-	g_autoptr(GHashTable) chunks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GHashTable) chunks = g_hash_table_new_full(NULL, NULL, NULL, free_chunk);
 	g_autoptr(GHashTable) indexes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	Stage stage = { sample, conditions, zf_scheduler_new(conditions->memory),
-		        NULL,   chunks,     indexes };
+	Simulation sim = { .sample = sample,
+		           .conditions = conditions,
+		           .budget.memory = conditions->memory,
+		           .chunks = chunks,
+		           .indexes = indexes };
 	ZfPrefetchRoom room = { conditions->memory, conditions->spill, 1 };
 	ZfStats stats = { 0 };
 
+	script->tiling->array->stored->locator->mean_size = (uint64_t)sample->stored_size;
+	sim.scheduler = zf_scheduler_new(&sim.budget, 0, pace_of, &sim);
 	if (!script->no_prefetch)
-		stage.prefetcher = zf_prefetcher_new(&room, &stats, prefetch);
-	(script->tiling->is_contiguous ? play_rows : play_tiles)(&stage, script->tiling,
+		sim.prefetcher = zf_prefetcher_new(&room, &stats, prefetch);
+	(script->tiling->is_contiguous ? play_rows : play_tiles)(&sim, script->tiling,
 	                                                         &script->read);
-	pass_time(&stage, INFINITY);
+	pass_time(&sim, INFINITY);
 
 	ZfBox all = zf_source_chunks(script->tiling->array, &script->read);
-	ZfTraffic played = stage.traffic;
-	double scale = has_breath(&stage)
+	ZfTraffic played = sim.traffic;
+	double scale = has_time(&sim)
 	                       ? 1
 	                       : MAX((double)zf_box_volume(&all) / g_hash_table_size(chunks), 1);
 
-	g_clear_pointer(&stage.prefetcher, zf_prefetcher_free);
-	zf_scheduler_free(stage.scheduler);
+	g_clear_pointer(&sim.prefetcher, zf_prefetcher_free);
+	zf_scheduler_free(sim.scheduler);
 	return (ZfTraffic){ played.requests * scale, played.bytes * scale, played.waits * scale,
 		            played.decoded * scale,  played.delivered,     played.reads };
 }

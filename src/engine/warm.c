@@ -11,6 +11,7 @@ typedef struct {
 	ZfLoader *loader;
 	ZfWarmProgress *progress;
 	void *context;
+	ZfWaitSet set;
 	uint64_t total, queued;
 
 	GMutex lock;
@@ -55,7 +56,9 @@ static bool drain_to(Warmer *warmer, uint64_t under_way)
 
 static bool queue(Warmer *warmer, const ZfArray *array, const uint64_t *index)
 {
-	Wait *wait = g_memdup2(&(Wait){ { deliver, getuid(), ZF_DECODE }, warmer }, sizeof *wait);
+	Wait *wait = g_memdup2(
+	        &(Wait){ { .deliver = deliver, .set = &warmer->set, .goal = ZF_DECODE }, warmer },
+	        sizeof *wait);
 	g_autoptr(GError) error = NULL;
 
 	if (zf_loader_want(warmer->loader, array, zf_ravel(array->rank, index, array->grid),
@@ -101,7 +104,10 @@ static bool queue_array(Warmer *warmer, const ZfArray *array)
 bool zf_warm(ZfLoader *loader, GPtrArray *arrays, ZfWarmProgress *progress, void *context,
              GError **error)
 {
-	Warmer warmer = { loader, progress, context };
+	Warmer warmer = { .loader = loader,
+		          .progress = progress,
+		          .context = context,
+		          .set.reader.user = getuid() };
 	bool ok = true;
 
 	g_mutex_init(&warmer.lock);

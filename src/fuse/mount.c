@@ -9,7 +9,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/fuse/direct_mmap.h"
+#include "zarrfs/fuse/negotiation.h"
 #include "zarrfs/fuse/open_file.h"
 #include "zarrfs/tree/refresher.h"
 
@@ -85,13 +85,15 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **erro
 	g_autoptr(ZfMount) mount = g_new0(ZfMount, 1);
 	g_autofree char *absolute = realpath(mountpoint, NULL);
 
-	mount->system = (ZfFileSystem){ tree,
-		                        tree->services,
-		                        g_thread_pool_new(zf_run_slow_call, NULL, -1, false, NULL),
-		                        options->access,
-		                        zf_direct_reads_new(),
-		                        .open_files = g_hash_table_new_full(
-		                                NULL, NULL, zf_open_file_unref, NULL) };
+	mount->system = (ZfFileSystem){
+		.tree = tree,
+		.services = tree->services,
+		.store_name = zf_store_name(tree->store),
+		.slow_calls = g_thread_pool_new(zf_run_slow_call, NULL, -1, false, NULL),
+		.access = options->access,
+		.waiting = zf_waiting_new(),
+		.open_files = g_hash_table_new_full(NULL, NULL, zf_open_file_unref, NULL),
+	};
 	g_mutex_init(&mount->system.lock);
 	mount->session = new_session(&mount->system, options);
 	if (!mount->session)
@@ -100,8 +102,9 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **erro
 	                    fuse_session_mount(mount->session, absolute) == 0;
 	if (!mount->is_mounted)
 		return zf_fail_null(error, FAILED, "cannot mount on %s", mountpoint);
-	zf_allow_direct_mmap(mount->session);
-	return g_steal_pointer(&mount);
+	return zf_negotiate(mount->session, &mount->system.can_map_direct, error)
+	               ? g_steal_pointer(&mount)
+	               : NULL;
 }
 
 /*
@@ -114,7 +117,7 @@ static void do_chores(void *context)
 	g_autoptr(GPtrArray) surplus = zf_dir_table_surplus(mount->system.tree->dir_table);
 
 	ZF_EACH (ZfName, name, surplus)
-		if (!zf_store_is_stopped(mount->system.services.store))
+		if (!zf_store_is_stopped(mount->system.tree->store))
 			fuse_lowlevel_notify_inval_entry(mount->session, name->folder, name->name,
 			                                 strlen(name->name));
 	if (fuse_session_exited(mount->session))
@@ -171,13 +174,14 @@ static void stop_refresher(ZfMount *mount)
 /* Whatever may still reply has to end before the session does. */
 void zf_mount_free(ZfMount *mount)
 {
-	zf_store_stop(mount->system.services.store);
+	zf_store_stop(mount->system.tree->store);
 	if (mount->refresher)
 		stop_refresher(mount);
 	g_thread_pool_free(mount->system.slow_calls, false, true);
+	zf_waiting_stop(mount->system.waiting);
 	g_hash_table_destroy(mount->system.open_files);
 	zf_tree_free(mount->system.tree);
-	zf_direct_reads_free(mount->system.direct_reads);
+	zf_waiting_free(mount->system.waiting);
 	if (mount->is_mounted)
 		fuse_session_unmount(mount->session);
 	if (mount->session) {

@@ -10,22 +10,22 @@
 typedef struct {
 	ZfFileSystem *system;
 	ZfOpenFile *file;
-	fuse_req_t request; /* or NULL, once it is among the direct reads that wait */
-	ZfDirectRead direct;
-	char *buffer;
+	uint64_t offset;
 	size_t size;
-	GError *error;
-	atomic_int holders; /* the read, and the call that issues it; the last to let go replies */
+	ZfRead *read;
+
+	GMutex lock; /* between the read, which may end at any time, and the call that starts it */
+	fuse_req_t request; /* until it is answered, or is among those that wait */
+	ZfWaitingRequest waiting;
 } Reply;
 
 /*
  * Direct I/O saves a copy, and the fresh memory of the page cache. It is ten times slower for small
  * reads, and must not cost a netCDF file its mmap().
  */
-ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, fuse_req_t request,
+ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, const struct fuse_ctx *caller,
                              bool may_block, GError **error)
 {
-	const struct fuse_ctx *caller = fuse_req_ctx(request);
 	ZfStatus status = zf_handle_status(handle);
 	bool depends_on_reader = status.stat.reading == ZF_READ_BY_CHUNK && system->can_map_direct;
 
@@ -73,57 +73,75 @@ static void count(const Reply *reply, const GError *error)
 	reply->file->user_stats->read_bytes += error ? 0 : reply->size;
 }
 
-/* A read is answered whole or with EIO. libhdf5 would pad a short one with zeros. */
-static void send_reply(Reply *reply)
+static void free_reply(void *data)
 {
-	g_autoptr(GError) error = reply->error;
-	fuse_req_t request = reply->request ? reply->request
-	                                    : zf_direct_reads_remove(reply->system->direct_reads,
-	                                                             &reply->direct);
+	Reply *reply = data;
 
-	if (reply->file->user_stats && reply->size > 0)
-		count(reply, error);
-	if (error)
-		zf_log_failure(reply->system, error);
-	if (request && error)
-		fuse_reply_err(request, EIO);
-	else if (request)
-		fuse_reply_buf(request, reply->buffer, reply->size);
-	zf_buffer_free(reply->buffer);
+	zf_read_unref(reply->read);
 	zf_open_file_unref(reply->file);
-	g_free(reply);
+	g_mutex_clear(&reply->lock);
 }
 
-static void on_read_done(const GError *error, void *context)
+static fuse_req_t take_request(Reply *reply)
+{
+	ZF_LOCK_SCOPE(&reply->lock);
+
+	return reply->request ? g_steal_pointer(&reply->request)
+	                      : zf_waiting_remove(reply->system->waiting, &reply->waiting);
+}
+
+/* A read is answered whole or with EIO. libhdf5 would pad a short one with zeros. */
+static void send_reply(void *context, const char *bytes, const GError *error)
 {
 	Reply *reply = context;
+	fuse_req_t request = take_request(reply);
 
-	reply->error = error ? g_error_copy(error) : NULL;
-	if (--reply->holders == 0)
-		send_reply(reply);
+	if (request && reply->file->user_stats)
+		count(reply, error);
+	if (request && error) {
+		zf_log_failure(reply->system, error);
+		fuse_reply_err(request, EIO);
+	} else if (request) {
+		fuse_reply_buf(request, bytes, reply->size);
+	}
+	g_atomic_rc_box_release_full(reply, free_reply);
+}
+
+static void plan_read(void *context, char *out, GArray *targets)
+{
+	const Reply *reply = context;
+
+	zf_handle_plan_read(reply->file->handle, reply->offset, reply->size, out, targets);
 }
 
 void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, size_t size)
 {
 	ZfFileSystem *system = fuse_req_userdata(request);
-	uint64_t end = zf_handle_status(file->handle).stat.size, start = MIN(offset, end);
-	g_autoptr(GError) error = NULL;
-	Reply *reply = g_new(Reply, 1);
+	uint64_t end = zf_handle_status(file->handle).stat.size;
 
-	size = MIN(size, end - start);
+	if (offset >= end || size == 0) {
+		fuse_reply_buf(request, NULL, 0);
+		return;
+	}
+
+	Reply *reply = g_atomic_rc_box_new(Reply);
+
 	*reply = (Reply){ .system = system,
 		          .file = g_atomic_rc_box_acquire(file),
-		          .request = request,
-		          .buffer = zf_buffer_new(system->services.memory, size, &error),
-		          .size = size,
-		          .holders = 2 };
-	if (error || size == 0)
-		on_read_done(error, reply);
-	else
-		zf_handle_read(file->handle, start, size, reply->buffer, on_read_done, reply);
-	if (file->is_direct && reply->holders > 1)
-		zf_direct_reads_add(system->direct_reads, &reply->direct,
-		                    g_steal_pointer(&reply->request));
-	if (--reply->holders == 0)
-		send_reply(reply);
+		          .offset = offset,
+		          .size = MIN(size, end - offset),
+		          .request = request };
+	g_mutex_init(&reply->lock);
+	reply->read = zf_engine_read(system->tree->engine,
+	                             &(ZfReadSpec){ .size = reply->size,
+	                                            .reader = file->handle->reader,
+	                                            .plan = plan_read,
+	                                            .done = send_reply,
+	                                            .context = g_atomic_rc_box_acquire(reply) });
+	g_mutex_lock(&reply->lock);
+	if (reply->request)
+		zf_waiting_add(system->waiting, &reply->waiting, g_steal_pointer(&reply->request),
+		               reply->read);
+	g_mutex_unlock(&reply->lock);
+	g_atomic_rc_box_release_full(reply, free_reply);
 }

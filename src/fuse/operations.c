@@ -6,61 +6,84 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/fuse/open_file.h"
+#include "zarrfs/tree/names.h"
 
 #define FOR_EVER 1e9 /* seconds: an inode does not change */
 #define BLOCK_SIZE 4096
-#define MOST_BACKGROUND_READS 256
+#define MOST_BACKGROUND_READS UINT16_MAX
 
 /* An operation that may need a view. A worker tries it; if it would block, the pool repeats it. */
 typedef struct Call {
 	bool (*answer)(struct Call *call, GError **error);
-	fuse_req_t request;
+	fuse_req_t request; /* use take_request() */
 	fuse_ino_t inode;
 	const char *name;
 	struct fuse_file_info file;
 	ZfFileSystem *system;
+	struct fuse_ctx caller;
 	bool may_block;
+	ZfWaitingRequest waiting; /* holds the request, if it may block */
 } Call;
 
-/* The kernel's default of twelve reads in the background would let twelve slow ones stall all. */
+/*
+ * With the kernel's default, twelve reads that wait would stall all others. They need no limit
+ * there, since they wait for their memory here.
+ */
 static void on_init(void *context, struct fuse_conn_info *connection)
 {
-	ZfFileSystem *system = context;
-	uint64_t affordable = zf_memory_limit(system->services.memory) / 4 / ZF_LARGEST_READ;
-
-	connection->max_background = CLAMP(affordable, 32, MOST_BACKGROUND_READS);
+	connection->max_background = MOST_BACKGROUND_READS;
 	connection->congestion_threshold = connection->max_background;
 	connection->want |= connection->capable & FUSE_CAP_EXPORT_SUPPORT;
 	connection->want &= ~(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ);
 }
 
+/* NULL if the caller has given up, and has been answered. */
+static fuse_req_t take_request(Call *call)
+{
+	return call->may_block ? zf_waiting_remove(call->system->waiting, &call->waiting)
+	                       : call->request;
+}
+
 /* Only a name that is a value can be wrong. Any other failure must not look like an absent file. */
+static void refuse(Call *call, const GError *error)
+{
+	bool is_bad_value = call->name && zf_inode_slot(call->inode) >= ZF_FIRST_KEYWORD_SLOT &&
+	                    (zf_error_is(error, USAGE) || zf_error_is(error, UNSUPPORTED));
+	fuse_req_t request = take_request(call);
+
+	zf_log_failure(call->system, error);
+	if (request)
+		fuse_reply_err(request, is_bad_value ? ENOENT : EIO);
+}
+
 static void attempt(Call call)
 {
 	g_autoptr(GError) error = NULL;
 
 	call.system = fuse_req_userdata(call.request);
+	call.caller = *fuse_req_ctx(call.request);
 	if (call.answer(&call, &error))
 		return;
-	if (zf_error_is(error, WOULD_BLOCK)) {
-		call.name = g_strdup(call.name);
-		call.may_block = true;
-		g_thread_pool_push(call.system->slow_calls, g_memdup2(&call, sizeof call), NULL);
+	if (!zf_error_is(error, WOULD_BLOCK)) {
+		refuse(&call, error);
 		return;
 	}
 
-	bool is_bad_value = call.name && zf_inode_slot(call.inode) >= ZF_FIRST_KEYWORD_SLOT &&
-	                    (zf_error_is(error, USAGE) || zf_error_is(error, UNSUPPORTED));
+	Call *slow = g_memdup2(&call, sizeof call);
 
-	zf_log_failure(call.system, error);
-	fuse_reply_err(call.request, is_bad_value ? ENOENT : EIO);
+	slow->name = g_strdup(call.name);
+	slow->may_block = true;
+	zf_waiting_add(call.system->waiting, &slow->waiting, call.request, NULL);
+	g_thread_pool_push(call.system->slow_calls, slow, NULL);
 }
 
 void zf_run_slow_call(void *call, void *unused)
 {
 	g_autofree Call *slow = call;
+	g_autoptr(GError) error = NULL;
 
-	attempt(*slow);
+	if (!slow->answer(slow, &error))
+		refuse(slow, error);
 	g_free((char *)slow->name);
 }
 
@@ -100,8 +123,9 @@ static bool answer_lookup(Call *call, GError **error)
 		return false;
 
 	bool ok = !entry.ino || describe(call, &entry, error);
+	fuse_req_t request = ok ? take_request(call) : NULL;
 
-	if (!ok || fuse_reply_entry(call->request, &entry) != 0)
+	if (!request || fuse_reply_entry(request, &entry) != 0)
 		zf_tree_forget(tree, entry.ino, 1);
 	return ok;
 }
@@ -123,7 +147,11 @@ static bool answer_getattr(Call *call, GError **error)
 
 	if (!describe(call, &entry, error))
 		return false;
-	fuse_reply_attr(call->request, &entry.attr, entry.attr_timeout);
+
+	fuse_req_t request = take_request(call);
+
+	if (request)
+		fuse_reply_attr(request, &entry.attr, entry.attr_timeout);
 	return true;
 }
 
@@ -143,8 +171,7 @@ static bool answer_open(Call *call, GError **error)
 {
 	ZfFileSystem *system = call->system;
 	g_autoptr(ZfHandle) handle =
-	        zf_handle_open(system->tree, call->inode, fuse_req_ctx(call->request)->uid,
-	                       call->may_block, error);
+	        zf_handle_open(system->tree, call->inode, call->caller.uid, call->may_block, error);
 
 	if (!handle)
 		return false;
@@ -154,7 +181,7 @@ static bool answer_open(Call *call, GError **error)
 	if (status.stat.is_folder && !zf_handle_check_listing(handle, error))
 		return false;
 
-	ZfOpenFile *file = zf_open_file_new(system, g_steal_pointer(&handle), call->request,
+	ZfOpenFile *file = zf_open_file_new(system, g_steal_pointer(&handle), &call->caller,
 	                                    call->may_block, error);
 
 	if (!file)
@@ -165,7 +192,10 @@ static bool answer_open(Call *call, GError **error)
 	g_mutex_lock(&system->lock);
 	g_hash_table_add(system->open_files, file);
 	g_mutex_unlock(&system->lock);
-	if (fuse_reply_open(call->request, &call->file) != 0)
+
+	fuse_req_t request = take_request(call);
+
+	if (!request || fuse_reply_open(request, &call->file) != 0)
 		close_file(system, &call->file);
 	return true;
 }

@@ -1,5 +1,6 @@
 #include "zarrfs/fuse/process.h"
 
+#include <errno.h>
 #include <glib.h>
 #include <signal.h>
 #include <stdint.h>
@@ -32,21 +33,29 @@ static uint64_t signal_set(const char *status, const char *label)
 	return line ? g_ascii_strtoull(line + strlen(label), NULL, 16) : 0;
 }
 
-/* A signal is pending that it neither handles, ignores nor blocks, and that by default ends it. */
-bool zf_process_is_killed(pid_t thread)
+static uint64_t bit_of(int signal)
+{
+	return UINT64_C(1) << (signal - 1);
+}
+
+/* A signal ends it if it is pending, is neither handled, ignored nor blocked, and is no harmless
+ * one. */
+ZfProcessState zf_process_state(pid_t thread)
 {
 	static const int harmless[] = { SIGCHLD, SIGCONT, SIGURG,  SIGWINCH,
 		                        SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU };
-	g_autofree char *status = proc_file(thread, "status");
+	g_autofree char *status = thread > 0 ? proc_file(thread, "status") : NULL;
 
 	if (!status)
-		return false;
+		return thread > 0 && kill(thread, 0) != 0 && errno == ESRCH ? ZF_ENDING : ZF_UNSEEN;
 
-	uint64_t fatal = (signal_set(status, "\nSigPnd:") | signal_set(status, "\nShdPnd:")) &
-	                 ~(signal_set(status, "\nSigCgt:") | signal_set(status, "\nSigIgn:") |
-	                   signal_set(status, "\nSigBlk:"));
+	uint64_t pending = (signal_set(status, "\nSigPnd:") | signal_set(status, "\nShdPnd:")) &
+	                   ~(signal_set(status, "\nSigIgn:") | signal_set(status, "\nSigBlk:"));
+	uint64_t fatal = pending & ~signal_set(status, "\nSigCgt:");
 
 	for (size_t i = 0; i < G_N_ELEMENTS(harmless); i++)
-		fatal &= ~(UINT64_C(1) << (harmless[i] - 1));
-	return fatal != 0;
+		fatal &= ~bit_of(harmless[i]);
+	if (fatal || strstr(status, "\nState:\tZ"))
+		return ZF_ENDING;
+	return pending & bit_of(SIGINT) ? ZF_HAS_CTRL_C : ZF_RUNNING;
 }

@@ -8,6 +8,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/net/content.h"
 
+#define WORTH_FINISHING (256 * ZF_KIB)   /* which costs less than a new connection */
 #define LARGEST_ENCODED (4 * ZF_GIB - 1) /* gzip states sizes in 32 bits */
 
 ZfDownload *zf_download_new(const ZfDownloadSettings *settings, const ZfFetch *fetch,
@@ -25,6 +26,8 @@ ZfDownload *zf_download_new(const ZfDownloadSettings *settings, const ZfFetch *f
 		.length = fetch->length,
 		.result.version = g_strdup(fetch->version),
 	};
+	if (!fetch->wanted_at)
+		download->fetch.wanted_at = g_get_monotonic_time();
 	download->asked = download->fetch;
 	return download;
 }
@@ -33,6 +36,13 @@ ZfDownload *zf_download_new(const ZfDownloadSettings *settings, const ZfFetch *f
 static bool is_settled(const ZfDownload *download)
 {
 	return download->absent || download->result.error || download->must_restart;
+}
+
+bool zf_download_is_unwanted(const ZfDownload *download)
+{
+	return download->fetch.is_unwanted && *download->fetch.is_unwanted &&
+	       !(download->has_answer && download->sized &&
+	         download->length <= download->received + WORTH_FINISHING);
 }
 
 void zf_download_fail(ZfDownload *download, GError *error)
@@ -301,6 +311,7 @@ bool zf_range_take_body(ZfRange *range, ZfBodyCursor *cursor, const char *data, 
 		memcpy(download->data + (from - download->offset), data + (from - start),
 		       to - from);
 		range->received += to - from;
+		download->received += to - from;
 	}
 	return cursor->position < range_end || cursor->position == cursor->end;
 }

@@ -58,3 +58,8 @@ bool zf_fail_stopped(GError **error)
 {
 	return zf_fail(error, FAILED, "the mount is shutting down");
 }
+
+bool zf_fail_cancelled(GError **error)
+{
+	return zf_fail(error, CANCELLED, "the read was cancelled");
+}

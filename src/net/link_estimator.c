@@ -2,9 +2,9 @@
 
 #define LEAST_SAMPLES 10
 #define PERIOD (250 * G_TIME_SPAN_MILLISECOND)
-#define LEAST_CONCURRENCY 16
-#define LEAST_IN_FLIGHT (64.0 * ZF_MIB) /* for large requests, in place of that */
-#define LEAST_HORIZON (300 * G_TIME_SPAN_MILLISECOND)
+#define LEAST_HORIZON G_TIME_SPAN_SECOND
+#define LEAST_WINDOW (4 * ZF_MIB)
+#define MOST_ALONE 2 /* requests under way, which the scheduler allows whatever the window */
 #define LEAST_LATENESS (150 * G_TIME_SPAN_MILLISECOND) /* less is a busy machine, not a stall */
 #define BASE_SAMPLES 32 /* fewer may all be metadata, which caches answer sooner */
 #define BASE_MEMORY (5 * G_TIME_SPAN_SECOND)
@@ -16,9 +16,12 @@ static void blend(double *average, double sample)
 	*average = *average > 0 ? *average + (sample - *average) / 8 : sample;
 }
 
-void zf_link_note_request(ZfLinkEstimator *link)
+ZfLinkMark zf_link_note_request(ZfLinkEstimator *link)
 {
 	link->credit = MIN(link->credit + 1, REQUESTS_PER_HEDGE * MOST_SAVED_HEDGES);
+	link->under_way++;
+	return (ZfLinkMark){ .received = link->received,
+		             .is_alone = link->under_way <= MOST_ALONE };
 }
 
 void zf_link_note_head(ZfLinkEstimator *link, gint64 latency, uint64_t size)
@@ -30,7 +33,7 @@ void zf_link_note_head(ZfLinkEstimator *link, gint64 latency, uint64_t size)
 
 void zf_link_note_bytes(ZfLinkEstimator *link, uint64_t bytes)
 {
-	link->period_bytes += bytes;
+	link->received += bytes;
 }
 
 void zf_link_note_body(ZfLinkEstimator *link, uint64_t bytes, gint64 duration)
@@ -39,7 +42,37 @@ void zf_link_note_body(ZfLinkEstimator *link, uint64_t bytes, gint64 duration)
 		blend(&link->stream_rate, (double)bytes / (double)MAX(duration, 1));
 		link->best_stream_rate = MAX(link->best_stream_rate, link->stream_rate);
 	}
-	link->has_been_slow |= bytes > 0 && link->usual_latency + duration > LEAST_HORIZON;
+}
+
+/*
+ * The window is what the link delivers within the horizon, at the rate that a request has seen.
+ * One that was in time may have seen only how little was asked for, so it can only widen it. One
+ * that was late among others has met a queue. Should it have met a slower server, the window
+ * shrinks until requests go alone, and the horizon then follows them.
+ */
+void zf_link_note_end(ZfLinkEstimator *link, ZfLinkMark mark, gint64 duration)
+{
+	bool was_alone = mark.is_alone && link->under_way <= MOST_ALONE;
+
+	link->under_way--;
+	if (duration == 0)
+		return;
+	if (was_alone)
+		link->time_alone += (duration - link->time_alone) / (link->time_alone ? 2 : 1);
+
+	gint64 horizon = MAX(2 * link->time_alone, LEAST_HORIZON);
+	uint64_t deliverable = (uint64_t)((double)(link->received - mark.received) *
+	                                  (double)horizon / (double)duration);
+
+	if (duration > horizon && !was_alone)
+		link->window = MAX(deliverable, LEAST_WINDOW);
+	else
+		link->window = MAX(deliverable, zf_link_window(link));
+}
+
+uint64_t zf_link_window(const ZfLinkEstimator *link)
+{
+	return link->window ? link->window : ZF_FIRST_WINDOW;
 }
 
 static int compare_times(const void *a, const void *b)
@@ -76,10 +109,11 @@ void zf_link_update(ZfLinkEstimator *link, gint64 now)
 	if (elapsed < PERIOD)
 		return;
 	if (elapsed < 2 * PERIOD && link->samples_ranked >= LEAST_SAMPLES)
-		link->total_rate =
-		        MAX(0.9 * link->total_rate, (double)link->period_bytes / (double)elapsed);
+		link->total_rate = MAX(0.9 * link->total_rate,
+		                       (double)(link->received - link->received_before_period) /
+		                               (double)elapsed);
 	link->period_start = now;
-	link->period_bytes = 0;
+	link->received_before_period = link->received;
 }
 
 uint64_t zf_link_request_size(const ZfLinkEstimator *link)
@@ -103,37 +137,6 @@ uint64_t zf_link_useful_connections(const ZfLinkEstimator *link)
 
 	return (uint64_t)MAX(link->mean_size > 0 ? 2 * bytes / link->mean_size : 0,
 	                     ZF_FIRST_CONNECTIONS);
-}
-
-/* Twice the time that a usual request would take alone, and at least four round trips. */
-static gint64 horizon_of(const ZfLinkEstimator *link)
-{
-	gint64 transfer = transfer_time_of(link);
-
-	return MAX(LEAST_HORIZON, 2 * (link->usual_latency + MAX(link->usual_latency, transfer)));
-}
-
-/*
- * As many requests as the link finishes within the horizon. A link with room to spare lets that
- * multiply with each period. On a full one, more would only make every request slower, those that a
- * reader waits for included.
- */
-uint64_t zf_link_concurrency(const ZfLinkEstimator *link, uint64_t most)
-{
-	if (!link->has_been_slow || link->total_rate == 0 || link->mean_size == 0)
-		return most;
-
-	double least = CLAMP(LEAST_IN_FLIGHT / link->mean_size, 4, LEAST_CONCURRENCY);
-	double useful = link->total_rate * (double)horizon_of(link) / link->mean_size;
-
-	return (uint64_t)MIN(MAX(useful, least), (double)most);
-}
-
-uint64_t zf_link_most_bytes(const ZfLinkEstimator *link)
-{
-	if (!link->has_been_slow || link->total_rate == 0)
-		return 0;
-	return (uint64_t)MAX(link->total_rate * (double)horizon_of(link), LEAST_IN_FLIGHT);
 }
 
 gint64 zf_link_lateness(const ZfLinkEstimator *link)

@@ -11,17 +11,18 @@
 
 struct ZfLoop {
 	ZfRequestOwner owner; /* first, for its callbacks */
+	ZfNetContext *context;
 	unsigned most_connections;
 	GThread *thread;
 	GAsyncQueue *inbox; /* of ZfDownload */
-	atomic_bool is_woken;
+	atomic_bool is_woken, is_stopping;
 	atomic_int load, connections;
 
 	/* The thread's own: queues of requests, of which the first two are by urgency. */
 	GQueue waiting[2], running, backoff;
 	unsigned urgent; /* of those running */
 	gint64 next_tick, answered_at;
-	ZfLinkState link;
+	gint64 least_latency; /* of the servers that it is waiting for */
 };
 
 static GQueue *queue_for(ZfLoop *loop, const ZfDownload *download)
@@ -59,7 +60,7 @@ static void note_connections(ZfLoop *loop)
 
 	if (open == loop->connections)
 		return;
-	loop->owner.server->open_connections += open - loop->connections;
+	loop->context->open_connections += open - loop->connections;
 	loop->connections = open;
 }
 
@@ -101,17 +102,18 @@ static bool has_room(const ZfLoop *loop)
 /* A silence stands in for a latency that has grown. */
 static bool is_worth_a_connection(const ZfLoop *loop)
 {
-	const ZfServer *server = loop->owner.server;
+	const ZfRangeRequest *first = loop->waiting[true].head->data;
+	ZfLinkState link = zf_server_link(first->server);
 	gint64 silence = g_get_monotonic_time() - loop->answered_at;
-	double latency = (double)MAX(loop->link.latency, silence) / G_TIME_SPAN_SECOND;
+	double latency = (double)MAX(link.latency, silence) / G_TIME_SPAN_SECOND;
 
-	return server->options.opens_at_once ||
-	       (uint64_t)server->open_connections < loop->link.useful_connections ||
+	return loop->context->options.opens_at_once ||
+	       (uint64_t)loop->context->open_connections < link.useful_connections ||
 	       loop->urgent <
 	               zf_connections_for_burst(loop->urgent + loop->waiting[true].length, latency);
 }
 
-/* Prefetch has been held to the link's concurrency before it comes here. */
+/* Prefetch has been held to the useful connections before it comes here. */
 static bool can_start(const ZfLoop *loop)
 {
 	const ZfTransport *transport = loop->owner.transport;
@@ -160,35 +162,84 @@ static void end_backoffs(ZfLoop *loop, gint64 now)
 	}
 }
 
-static void hedge_the_late(ZfLoop *loop, gint64 lateness, gint64 now)
+/* The first look at a server in a tick updates it. */
+static const ZfLinkState *link_of(GHashTable *links, ZfServer *server, gint64 now)
 {
-	unsigned late = 0;
+	ZfLinkState *link = g_hash_table_lookup(links, server);
 
-	for (const GList *link = loop->running.head; link; link = link->next)
-		late += zf_range_request_silence(link->data, now) >= lateness;
-	for (GList *link = loop->running.head; link && late && has_room(loop); link = link->next) {
-		gint64 silence = zf_range_request_silence(link->data, now);
+	if (!link) {
+		zf_server_update(server, now);
+		link = g_new(ZfLinkState, 1);
+		*link = zf_server_link(server);
+		g_hash_table_insert(links, server, link);
+	}
+	return link;
+}
 
-		if (silence >= lateness &&
-		    zf_server_allow_hedge(loop->owner.server, silence, late)) {
-			zf_range_request_hedge(link->data);
-			late--;
+static void hedge_the_late(ZfLoop *loop, gint64 now)
+{
+	g_autoptr(GHashTable) links = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GPtrArray) late = g_ptr_array_new();
+
+	loop->least_latency = G_MAXINT64;
+	for (const GList *each = loop->running.head; each; each = each->next) {
+		ZfRangeRequest *request = each->data;
+		const ZfLinkState *link = link_of(links, request->server, now);
+
+		loop->least_latency = MIN(loop->least_latency, link->latency);
+		if (zf_range_request_silence(request, now) >= link->lateness)
+			g_ptr_array_add(late, request);
+	}
+
+	unsigned left = late->len;
+
+	ZF_EACH (ZfRangeRequest, request, late) {
+		if (has_room(loop) &&
+		    zf_server_allow_hedge(request->server, zf_range_request_silence(request, now),
+		                          left)) {
+			zf_range_request_hedge(request);
+			left--;
 		}
+	}
+}
+
+static void drop_unwanted(ZfLoop *loop, GQueue *queue)
+{
+	for (GList *link = queue->head, *next; link; link = next) {
+		ZfRangeRequest *request = link->data;
+		ZfDownload *download = request->range.download;
+		GError *error = NULL;
+
+		next = link->next;
+		if (request->server->is_stopped)
+			zf_fail_stopped(&error);
+		else if (zf_download_is_unwanted(download))
+			zf_fail_cancelled(&error);
+		else
+			continue;
+		g_queue_unlink(queue, link);
+		loop->urgent -= queue == &loop->running && download->fetch.urgent;
+		zf_range_request_cancel(request);
+		zf_download_fail(download, error);
+		close_request(loop, request);
 	}
 }
 
 static void tick(ZfLoop *loop, gint64 now)
 {
+	GQueue *queues[] = { &loop->running, &loop->backoff, &loop->waiting[false],
+		             &loop->waiting[true] };
 	gint64 absence = MAX(now - loop->next_tick - TICK, 0);
 
 	loop->next_tick = now + TICK;
+	for (size_t i = 0; i < G_N_ELEMENTS(queues); i++)
+		drop_unwanted(loop, queues[i]);
 	for (GList *link = loop->running.head, *next; link; link = next) {
 		next = link->next;
 		zf_range_request_allow_absence(link->data, absence, now);
 		zf_range_request_check_timeouts(link->data, now);
 	}
-	loop->link = zf_server_update(loop->owner.server, now);
-	hedge_the_late(loop, loop->link.lateness, now);
+	hedge_the_late(loop, now);
 	end_backoffs(loop, now);
 }
 
@@ -203,25 +254,6 @@ static void accept_inbox(ZfLoop *loop)
 	}
 }
 
-static void fail_everything(ZfLoop *loop)
-{
-	GQueue *queues[] = { &loop->running, &loop->backoff, &loop->waiting[false],
-		             &loop->waiting[true] };
-	ZfRangeRequest *request;
-
-	accept_inbox(loop);
-	for (size_t i = 0; i < G_N_ELEMENTS(queues); i++) {
-		while ((request = pop(queues[i]))) {
-			GError *error = NULL;
-
-			zf_fail_stopped(&error);
-			zf_range_request_cancel(request);
-			zf_download_fail(request->range.download, error);
-			close_request(loop, request);
-		}
-	}
-}
-
 static gint64 longest_wait(const ZfLoop *loop)
 {
 	if (can_start(loop))
@@ -231,16 +263,16 @@ static gint64 longest_wait(const ZfLoop *loop)
 
 static gint64 pause_of(const ZfLoop *loop)
 {
-	return loop->running.length < BUSY_FROM
+	return loop->running.length < BUSY_FROM || loop->least_latency == G_MAXINT64
 	               ? 0
-	               : MIN(loop->link.latency / PAUSES_PER_LATENCY, LONGEST_PAUSE);
+	               : MIN(loop->least_latency / PAUSES_PER_LATENCY, LONGEST_PAUSE);
 }
 
 static void *serve(void *context)
 {
 	ZfLoop *loop = context;
 
-	while (!loop->owner.is_stopping) {
+	while (!loop->is_stopping) {
 		gint64 now = g_get_monotonic_time();
 
 		if (now >= loop->next_tick)
@@ -250,13 +282,12 @@ static void *serve(void *context)
 		zf_transport_run(loop->owner.transport, longest_wait(loop), pause_of(loop));
 		note_connections(loop);
 	}
-	fail_everything(loop);
 	return NULL;
 }
 
-ZfLoop *zf_loop_new(ZfServer *server, unsigned connections, GError **error)
+ZfLoop *zf_loop_new(ZfNetContext *context, unsigned connections, GError **error)
 {
-	ZfTransport *transport = zf_transport_new(connections, server->stats, error);
+	ZfTransport *transport = zf_transport_new(connections, context->stats, error);
 
 	if (!transport)
 		return NULL;
@@ -264,7 +295,8 @@ ZfLoop *zf_loop_new(ZfServer *server, unsigned connections, GError **error)
 	ZfLoop *loop = g_new(ZfLoop, 1);
 
 	*loop = (ZfLoop){
-		.owner = { server, transport, .on_head = on_head, .on_end = on_end },
+		.owner = { .transport = transport, .on_head = on_head, .on_end = on_end },
+		.context = context,
 		.most_connections = connections,
 		.inbox = g_async_queue_new(),
 	};
@@ -272,18 +304,11 @@ ZfLoop *zf_loop_new(ZfServer *server, unsigned connections, GError **error)
 	return loop;
 }
 
-void zf_loop_stop(ZfLoop *loop)
-{
-	if (!loop->thread)
-		return;
-	loop->owner.is_stopping = true;
-	zf_transport_wake(loop->owner.transport);
-	g_thread_join(g_steal_pointer(&loop->thread));
-}
-
 void zf_loop_free(ZfLoop *loop)
 {
-	zf_loop_stop(loop);
+	loop->is_stopping = true;
+	zf_transport_wake(loop->owner.transport);
+	g_thread_join(loop->thread);
 	zf_transport_free(loop->owner.transport);
 	g_async_queue_unref(loop->inbox);
 	g_free(loop);

@@ -10,7 +10,8 @@ ZfPace zf_first_pace(const ZfNetOptions *options)
 {
 	return (ZfPace){
 		.connections = options->connections,
-		.concurrency = options->connections,
+		.useful_connections = options->connections,
+		.window = UINT64_MAX,
 		.request_size = options->request_size ? options->request_size : ZF_SMALLEST_REQUEST,
 		.least_request = options->request_size ? 0 : ZF_SMALLEST_REQUEST,
 	};

@@ -12,15 +12,17 @@ ZfRangeRequest *zf_range_request_new(ZfRequestOwner *owner, const ZfRange *range
 {
 	ZfRangeRequest *request = g_new(ZfRangeRequest, 1);
 
-	*request = (ZfRangeRequest){
-		.owner = owner, .link.data = request, .range = *range, .patience = ZF_FIRST_PATIENCE
-	};
+	*request = (ZfRangeRequest){ .owner = owner,
+		                     .server = range->download->settings.server,
+		                     .link.data = request,
+		                     .range = *range,
+		                     .patience = ZF_FIRST_PATIENCE };
 	return request;
 }
 
 static gint64 deadline_of(const ZfRangeRequest *request)
 {
-	return request->last_progress + (gint64)request->owner->server->options.timeout;
+	return request->last_progress + (gint64)request->server->context->options.timeout;
 }
 
 static ZfAttempt *other_of(ZfAttempt *attempt)
@@ -38,7 +40,7 @@ static void trace(const ZfAttempt *attempt, const char *outcome)
 	                ? g_strdup_printf("new connection (%.1f ms)", (double)times.connected / 1e3)
 	                : g_strdup("reused connection");
 
-	zf_log(attempt->request->owner->server->log, ZF_LOG_DEBUG,
+	zf_log(attempt->request->server->context->log, ZF_LOG_DEBUG,
 	       "%s %s, bytes %s: %s; %" PRIu64 " bytes, the first after %.1f ms, the last after "
 	       "%.1f ms; %s",
 	       attempt->is_hedge ? "hedge for" : "request for",
@@ -49,7 +51,7 @@ static void trace(const ZfAttempt *attempt, const char *outcome)
 
 static bool is_traced(const ZfAttempt *attempt)
 {
-	return zf_log_takes(attempt->request->owner->server->log, ZF_LOG_DEBUG);
+	return zf_log_takes(attempt->request->server->context->log, ZF_LOG_DEBUG);
 }
 
 static void cancel(ZfAttempt *attempt)
@@ -58,6 +60,7 @@ static void cancel(ZfAttempt *attempt)
 		return;
 	if (is_traced(attempt))
 		trace(attempt, "cancelled");
+	zf_server_note_end(attempt->request->server, attempt->mark, 0);
 	zf_exchange_cancel(g_steal_pointer(&attempt->exchange));
 }
 
@@ -78,15 +81,16 @@ static void finish(ZfRangeRequest *request, GError *error)
 /* Takes the cause. */
 static void retry_or_fail(ZfRangeRequest *request, GError *cause, bool is_unreachable)
 {
-	ZfServer *server = request->owner->server;
+	ZfServer *server = request->server;
 	gint64 now = g_get_monotonic_time();
 	gint64 longest = MIN(FIRST_BACKOFF << MIN(request->failures, 16), LAST_BACKOFF);
 
 	zf_server_note_failure(server, request->last_progress, now);
 	request->failures++;
 	if (now >= deadline_of(request)) {
+		server->timeouts++;
 		g_prefix_error(&cause, "no progress in %g s (--timeout) and %u attempts: ",
-		               (double)server->options.timeout / G_TIME_SPAN_SECOND,
+		               (double)server->context->options.timeout / G_TIME_SPAN_SECOND,
 		               request->failures);
 		finish(request, cause);
 	} else if (is_unreachable && !server->has_answered &&
@@ -95,7 +99,7 @@ static void retry_or_fail(ZfRangeRequest *request, GError *cause, bool is_unreac
 		finish(request, cause);
 	} else {
 		g_error_free(cause);
-		zf_stats_add(server->stats, ZF_RETRIES, 1);
+		zf_stats_add(server->context->stats, ZF_RETRIES, 1);
 		request->resume_at = now + g_random_int_range((int)longest / 2, (int)longest);
 		request->resume_at = MIN(request->resume_at, deadline_of(request));
 		request->owner->on_end(request->owner, request, false);
@@ -119,7 +123,7 @@ static bool on_head(void *context, const ZfResponse *response)
 	bool is_wanted = zf_range_take_head(&request->range, response, &attempt->cursor);
 
 	attempt->body_started = attempt->last_heard;
-	zf_server_note_head(request->owner->server, attempt->last_heard - silent_since,
+	zf_server_note_head(request->server, attempt->started, attempt->last_heard - silent_since,
 	                    request->range.length);
 	request->owner->on_head(request->owner, request->range.download);
 	return is_wanted;
@@ -130,7 +134,7 @@ static bool on_body(void *context, const char *data, size_t size)
 	ZfAttempt *attempt = context;
 	ZfRangeRequest *request = attempt->request;
 
-	zf_server_receive(request->owner->server, size, !request->owner->is_stopping);
+	zf_server_receive(request->server, size);
 	hear(attempt);
 
 	bool is_wanted = zf_range_take_body(&request->range, &attempt->cursor, data, size);
@@ -140,7 +144,7 @@ static bool on_body(void *context, const char *data, size_t size)
 		request->most_received = request->range.received;
 		request->last_progress = attempt->last_heard;
 		request->failures = 0;
-		zf_server_note_success(request->owner->server);
+		zf_server_note_success(request->server);
 	}
 	return is_wanted;
 }
@@ -148,7 +152,7 @@ static bool on_body(void *context, const char *data, size_t size)
 /* Returns true, with the cause, if the request should be made again. */
 static bool take_refusal(ZfRangeRequest *request, const ZfResponse *response, GError **error)
 {
-	ZfServer *server = request->owner->server;
+	ZfServer *server = request->server;
 
 	if (response->status == 412)
 		return zf_fail_changed(error);
@@ -174,7 +178,7 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 {
 	ZfAttempt *attempt = context;
 	ZfRangeRequest *request = attempt->request;
-	ZfServer *server = request->owner->server;
+	ZfServer *server = request->server;
 	bool is_done = end == ZF_EXCHANGE_DONE, should_retry = end != ZF_EXCHANGE_REFUSED;
 	GError *error = NULL;
 
@@ -184,6 +188,10 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 		trace(attempt, is_done ? status : cause);
 	}
 	attempt->exchange = NULL;
+	zf_server_note_end(server, attempt->mark,
+	                   is_done && response->status / 100 == 2
+	                           ? g_get_monotonic_time() - attempt->started
+	                           : 0);
 	if (other_of(attempt)->exchange && (!is_done || zf_status_is_retryable(response->status)))
 		return;
 	hear(attempt);
@@ -208,7 +216,7 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 static void start_attempt(ZfRangeRequest *request, bool is_hedge)
 {
 	static const ZfExchangeHandlers handlers = { on_head, on_body, on_end };
-	ZfServer *server = request->owner->server;
+	ZfServer *server = request->server;
 	ZfAttempt *attempt = &request->attempts[request->attempts[0].exchange != NULL];
 	g_autoptr(GPtrArray) headers = g_ptr_array_new_full(8, g_free);
 	ZfRequest sent = { .headers = headers };
@@ -222,20 +230,33 @@ static void start_attempt(ZfRangeRequest *request, bool is_hedge)
 	attempt->exchange = zf_exchange_start(request->owner->transport, &sent, &handlers, attempt);
 	server->uses_tls = g_str_has_prefix(sent.url, "https:");
 	g_free(sent.url);
-	zf_server_note_request(server);
-	zf_stats_add(server->stats, ZF_REQUESTS, 1);
-	zf_stats_add(server->stats, ZF_HEDGES, is_hedge);
+	attempt->mark = zf_server_note_request(server);
+	zf_stats_add(server->context->stats, ZF_REQUESTS, 1);
+	zf_stats_add(server->context->stats, ZF_HEDGES, is_hedge);
 }
 
-/* Time in a queue does not count, but in an outage the queued do not each get a whole timeout. */
+/*
+ * Time in a queue does not count, except in an outage, or a long queue would take many timeouts.
+ * One failing object is no outage, so the request behind it still gets its whole time.
+ */
 void zf_range_request_start(ZfRangeRequest *request)
 {
+	ZfServer *server = request->server;
 	gint64 now = g_get_monotonic_time();
-	gint64 outage_start = zf_server_outage_start(request->owner->server, now);
+	gint64 starved_since =
+	        MAX(zf_server_outage_start(server, now), request->range.download->fetch.wanted_at);
+	bool is_first = request->resume_at == 0;
 
-	request->last_progress =
-	        MIN(request->last_progress + now - request->resume_at, outage_start);
-	start_attempt(request, false);
+	request->last_progress += now - request->resume_at;
+	if (zf_server_is_down(server))
+		request->last_progress = MIN(request->last_progress, starved_since);
+	if (is_first && now >= deadline_of(request))
+		finish(request,
+		       g_error_new(ZF_ERROR, ZF_ERROR_FAILED,
+		                   "the store has made no progress in %g s (--timeout)",
+		                   (double)server->context->options.timeout / G_TIME_SPAN_SECOND));
+	else
+		start_attempt(request, false);
 }
 
 void zf_range_request_hedge(ZfRangeRequest *request)
@@ -271,23 +292,53 @@ gint64 zf_range_request_silence(const ZfRangeRequest *request, gint64 now)
 	return silence_of(first->exchange ? first : second, now);
 }
 
+/* Until another request shows otherwise, a silent server may just be slow. */
+static bool is_lost(const ZfAttempt *attempt, gint64 now)
+{
+	const ZfRangeRequest *request = attempt->request;
+	gint64 silence = now - attempt->last_heard;
+
+	if (now >= deadline_of(request))
+		return silence >= G_TIME_SPAN_SECOND;
+	return silence >= request->patience &&
+	       (!zf_exchange_times(attempt->exchange).connected ||
+	        zf_server_has_overtaken(request->server, attempt->last_heard));
+}
+
+/* The oldest attempt keeps its whole time. The probe takes the place of the younger one. */
+static void probe_if_silent(ZfRangeRequest *request, gint64 now)
+{
+	ZfAttempt *younger = &request->attempts[0];
+
+	if (!younger->exchange ||
+	    (other_of(younger)->exchange && other_of(younger)->started > younger->started))
+		younger = other_of(younger);
+	if (now - younger->last_heard < request->patience || now >= deadline_of(request) ||
+	    zf_range_is_complete(&request->range) || !zf_server_allow_probe(request->server, now))
+		return;
+	if (other_of(younger)->exchange)
+		cancel(younger);
+	request->patience *= 2;
+	request->failures++;
+	zf_stats_add(request->server->context->stats, ZF_RETRIES, 1);
+	start_attempt(request, false);
+}
+
 void zf_range_request_check_timeouts(ZfRangeRequest *request, gint64 now)
 {
 	for (ZfAttempt *attempt = request->attempts; attempt < request->attempts + 2; attempt++) {
-		gint64 silence = now - attempt->last_heard;
-		bool is_overdue = now >= deadline_of(request) && silence >= G_TIME_SPAN_SECOND;
-
-		if (!attempt->exchange || (silence < request->patience && !is_overdue))
+		if (!attempt->exchange || !is_lost(attempt, now))
 			continue;
 		cancel(attempt);
-		request->patience = MIN(2 * request->patience, G_TIME_SPAN_HOUR);
 		if (other_of(attempt)->exchange)
 			continue;
+		request->patience *= 2;
 		retry_or_fail(request,
 		              g_error_new(ZF_ERROR, ZF_ERROR_FAILED,
 		                          "the server was silent for %.0f s",
-		                          (double)silence / G_TIME_SPAN_SECOND),
+		                          (double)(now - attempt->last_heard) / G_TIME_SPAN_SECOND),
 		              true);
 		return;
 	}
+	probe_if_silent(request, now);
 }

@@ -7,37 +7,37 @@
 static uint64_t useful_connections_locked(const ZfServer *server)
 {
 	return server->uses_tls ? zf_link_useful_connections(&server->link)
-	                        : server->options.connections;
+	                        : server->context->options.connections;
 }
 
 ZfPace zf_server_pace(ZfServer *server)
 {
 	ZF_LOCK_SCOPE(&server->lock);
-	ZfPace pace = zf_first_pace(&server->options);
+	ZfPace pace = zf_first_pace(&server->context->options);
 
-	uint64_t useful = useful_connections_locked(server);
-	uint64_t open = server->open_connections;
+	uint64_t open = server->context->open_connections;
 
 	/* Not all that are open, or each demand would open one more for good. */
-	useful = MAX(useful, open - open / 4);
-	pace.concurrency = zf_link_concurrency(&server->link, MIN(useful, pace.connections));
-	pace.most_bytes = zf_link_most_bytes(&server->link);
-	if (!server->options.request_size)
+	pace.useful_connections = MAX(useful_connections_locked(server), open - open / 4);
+	pace.window = zf_link_window(&server->link);
+	if (!server->context->options.request_size)
 		pace.request_size = zf_link_request_size(&server->link);
 	return pace;
 }
 
-void zf_server_note_request(ZfServer *server)
+ZfLinkMark zf_server_note_request(ZfServer *server)
 {
 	ZF_LOCK_SCOPE(&server->lock);
 
-	zf_link_note_request(&server->link);
+	zf_link_note_bytes(&server->link, atomic_exchange(&server->unnoted_bytes, 0));
+	return zf_link_note_request(&server->link);
 }
 
-void zf_server_note_head(ZfServer *server, gint64 latency, uint64_t size)
+void zf_server_note_head(ZfServer *server, gint64 sent_at, gint64 latency, uint64_t size)
 {
 	ZF_LOCK_SCOPE(&server->lock);
 
+	server->overtaken_before = MAX(server->overtaken_before, sent_at - latency);
 	zf_link_note_head(&server->link, latency, size);
 }
 
@@ -48,6 +48,14 @@ void zf_server_note_body(ZfServer *server, uint64_t bytes, gint64 duration)
 	zf_link_note_body(&server->link, bytes, duration);
 }
 
+void zf_server_note_end(ZfServer *server, ZfLinkMark mark, gint64 duration)
+{
+	ZF_LOCK_SCOPE(&server->lock);
+
+	zf_link_note_bytes(&server->link, atomic_exchange(&server->unnoted_bytes, 0));
+	zf_link_note_end(&server->link, mark, duration);
+}
+
 bool zf_server_allow_hedge(ZfServer *server, gint64 silence, unsigned late)
 {
 	ZF_LOCK_SCOPE(&server->lock);
@@ -55,41 +63,51 @@ bool zf_server_allow_hedge(ZfServer *server, gint64 silence, unsigned late)
 	return zf_link_allow_hedge(&server->link, silence, late);
 }
 
-ZfLinkState zf_server_update(ZfServer *server, gint64 now)
+void zf_server_update(ZfServer *server, gint64 now)
 {
 	ZF_LOCK_SCOPE(&server->lock);
 
 	zf_link_note_bytes(&server->link, atomic_exchange(&server->unnoted_bytes, 0));
 	zf_link_update(&server->link, now);
+}
+
+ZfLinkState zf_server_link(ZfServer *server)
+{
+	ZF_LOCK_SCOPE(&server->lock);
+
 	return (ZfLinkState){ server->link.base_latency, zf_link_lateness(&server->link),
 		              useful_connections_locked(server) };
 }
 
-static gint64 pay_for(ZfServer *server, size_t size)
+static gint64 pay_for(ZfNetContext *context, size_t size)
 {
-	ZF_LOCK_SCOPE(&server->lock);
-	gint64 now = g_get_monotonic_time();
+	gint64 now = g_get_monotonic_time(), before = context->paid_until, after;
 
-	server->paid_until = MAX(server->paid_until, now - BURST) +
-	                     (gint64)(size * G_USEC_PER_SEC / server->options.max_rate);
-	return server->paid_until - now;
+	do
+		after = MAX(before, now - BURST) +
+		        (gint64)(size * G_USEC_PER_SEC / context->options.max_rate);
+	while (!atomic_compare_exchange_weak(&context->paid_until, &before, after));
+	return after - now;
 }
 
 /* While a loop sleeps its sockets fill, and TCP slows the server down. */
-void zf_server_receive(ZfServer *server, size_t size, bool may_sleep)
+void zf_server_receive(ZfServer *server, size_t size)
 {
-	gint64 wait = server->options.max_rate && may_sleep ? pay_for(server, size) : 0;
+	ZfNetContext *context = server->context;
+	gint64 wait = context->options.max_rate && !server->is_stopped ? pay_for(context, size) : 0;
 
 	if (wait > 0)
 		g_usleep(wait);
 	server->unnoted_bytes += size;
-	zf_stats_add(server->stats, ZF_DOWNLOADED_BYTES, size);
+	zf_stats_add(context->stats, ZF_DOWNLOADED_BYTES, size);
 }
 
 void zf_server_note_success(ZfServer *server)
 {
-	if (server->failed_at)
+	if (server->failed_at) {
 		server->failed_at = 0;
+		server->timeouts = 0;
+	}
 }
 
 static bool is_in_outage(const ZfServer *server, gint64 now)
@@ -113,4 +131,26 @@ gint64 zf_server_outage_start(ZfServer *server, gint64 now)
 	ZF_LOCK_SCOPE(&server->lock);
 
 	return is_in_outage(server, now) ? server->failing_since : G_MAXINT64;
+}
+
+bool zf_server_is_down(const ZfServer *server)
+{
+	return server->timeouts > 1;
+}
+
+bool zf_server_has_overtaken(ZfServer *server, gint64 silent_since)
+{
+	ZF_LOCK_SCOPE(&server->lock);
+
+	return silent_since < server->overtaken_before;
+}
+
+bool zf_server_allow_probe(ZfServer *server, gint64 now)
+{
+	ZF_LOCK_SCOPE(&server->lock);
+
+	if (now < server->probed_at + ZF_FIRST_PATIENCE)
+		return false;
+	server->probed_at = now;
+	return true;
 }

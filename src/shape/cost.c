@@ -51,11 +51,7 @@ ZfBox zf_box_of_tiles(const ZfTiling *tiling, const ZfBox *box)
 /* Whether tiles that follow each other along a dimension have source chunks in common. */
 static bool shares_chunks(const ZfTiling *tiling, const ZfBox *read, size_t d)
 {
-	const ZfArray *array = tiling->array;
-
-	return read->high[d] - read->low[d] > tiling->tile[d] && array->chunk[d] > 1 &&
-	       (tiling->tile[d] % array->chunk[d] != 0 ||
-	        array->window.low[array->axes[d]] % array->chunk[d] != 0);
+	return read->high[d] - read->low[d] > tiling->tile[d] && zf_tiling_cuts_chunks(tiling, d);
 }
 
 /*

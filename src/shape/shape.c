@@ -7,6 +7,7 @@
 #include "zarrfs/base/util.h"
 
 #define MOST_SOURCE_BYTES (256 * ZF_MIB) /* decoded, behind one virtual chunk */
+#define MOST_SOURCE_OBJECTS 2048         /* likewise; each is a request */
 #define SERIES_SIZE ZF_MIB
 #define LEAST_ALIGNED (16 * ZF_KIB) /* smaller tiles cost readers more than aligning saves */
 #define LARGEST_TILE (4 * ZF_GIB - 1)
@@ -110,6 +111,8 @@ static uint64_t room(const Planner *planner, size_t d, uint64_t budget)
 	const ZfArray *array = planner->array;
 	uint64_t sources = MAX(MOST_SOURCE_BYTES, budget) / array->chunk_bytes;
 
+	if (!array->sharding)
+		sources = MIN(sources, MOST_SOURCE_OBJECTS);
 	for (size_t other = 0; other < array->rank; other++)
 		if (other != d)
 			sources /= zf_div_up(planner->tile[other], array->chunk[other]);
@@ -264,6 +267,8 @@ bool zf_choose_shape(const ZfArray *array, const ZfRole *role, size_t element_si
 	if (role->is_coordinate) {
 		planner.budget = ZF_DEFAULT_CHUNK_SIZE;
 		shape_data(&planner);
+	} else if (purpose == ZF_NATIVE) {
+		start_from_source(&planner);
 	} else if (purpose == ZF_MAPS && planner.grid_axes > 0) {
 		shape_maps(&planner);
 	} else if (purpose == ZF_SERIES && has_time) {
@@ -295,5 +300,8 @@ bool zf_choose_tiling(const ZfArray *array, const ZfRole *role, const ZfEncoding
 		return false;
 	*tiling = zf_tiling_make(array, encoding, tiling->tile);
 	tiling->is_for_scans = purpose == ZF_DATA && !role->is_coordinate;
+	tiling->is_for_extracts = purpose == ZF_MAPS || purpose == ZF_NATIVE;
+	if (purpose == ZF_SERIES && role->time != ZF_NO_AXIS) /* whose readers go along time */
+		tiling->shares_chunks = zf_tiling_cuts_chunks(tiling, role->time);
 	return true;
 }

@@ -5,6 +5,14 @@
 #define THIN_SHARE 8
 #define LEAST_BEHIND_THIN (64 * ZF_MIB)
 
+bool zf_tiling_cuts_chunks(const ZfTiling *tiling, size_t d)
+{
+	const ZfArray *array = tiling->array;
+
+	return tiling->grid[d] > 1 && (tiling->tile[d] % array->chunk[d] != 0 ||
+	                               array->window.low[array->axes[d]] % array->chunk[d] != 0);
+}
+
 ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const uint64_t *tile)
 {
 	ZfTiling tiling = { array, *encoding };
@@ -13,6 +21,7 @@ ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const 
 	for (size_t d = 0; d < array->rank; d++) {
 		tiling.tile[d] = tile[d];
 		tiling.grid[d] = zf_div_up(array->shape[d], tile[d]);
+		tiling.shares_chunks |= zf_tiling_cuts_chunks(&tiling, d);
 		taken *= (double)tile[d];
 		decoded *= (double)zf_div_up(tile[d], array->chunk[d]);
 	}
@@ -32,7 +41,7 @@ ZfTiling zf_tiling_contiguous(const ZfArray *array, const ZfEncoding *encoding,
 
 	ZfTiling tiling = zf_tiling_make(array, encoding, tile);
 
-	tiling.is_contiguous = true;
+	tiling.is_contiguous = tiling.is_for_extracts = true;
 	return tiling;
 }
 

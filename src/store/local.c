@@ -1,4 +1,4 @@
-/* A store in a folder. Reads block, so a pool of threads makes them. */
+/* A store in a folder. Reads block, so the shared file readers make them. */
 #include "zarrfs/store/backend.h"
 
 #include <dirent.h>
@@ -11,20 +11,20 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/io.h"
 
-#define READER_THREADS 16
 #define FUSE_MAGIC 0x65735546
 
 typedef struct {
 	ZfStore store;
 	int root; /* stays valid when the mount covers the folder */
-	GThreadPool *readers;
 } Local;
 
 typedef struct {
+	ZfTask task; /* first, for its callback */
+	Local *local;
 	ZfFetch fetch;
 	ZfFetchDone *done;
 	void *context;
-} Task;
+} Read;
 
 static bool fail_errno(GError **error)
 {
@@ -86,7 +86,7 @@ static bool read_file(Local *local, int file, const ZfFetch *fetch, ZfFetched *r
 	if (!zf_fetch_resolve(fetch, status.st_size, &offset, &length, error))
 		return false;
 
-	char *data = zf_buffer_new(local->store.memory, length, error);
+	char *data = zf_buffer_new(local->store.io->context.memory, length, error);
 	g_autoptr(GBytes) bytes = data ? zf_buffer_seal(data, length) : NULL;
 
 	if (!data || !read_exactly(file, data, offset, length, error))
@@ -98,44 +98,50 @@ static bool read_file(Local *local, int file, const ZfFetch *fetch, ZfFetched *r
 		return false;
 	if (strcmp(afterwards, result->version) != 0)
 		return zf_fail_changed(error);
-	zf_stats_add(local->store.stats, ZF_DOWNLOADED_BYTES, length);
+	zf_stats_add(local->store.io->context.stats, ZF_DOWNLOADED_BYTES, length);
 	result->size = status.st_size;
 	result->modified = status.st_mtim.tv_sec;
 	result->bytes = g_steal_pointer(&bytes);
 	return true;
 }
 
-static void run_task(void *data, void *store)
+static void read_key(Local *local, const ZfFetch *fetch, ZfFetched *result)
 {
-	g_autofree Task *task = data;
-	g_auto(ZfFetched) result = { 0 };
-	Local *local = store;
-	int file = openat(local->root, task->fetch.key, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int file = openat(local->root, fetch->key, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	if (file >= 0) {
-		read_file(local, file, &task->fetch, &result);
+		read_file(local, file, fetch, result);
 		close(file);
 	} else if (errno != ENOENT && errno != ENOTDIR) {
-		fail_errno(&result.error);
-	} else if (task->fetch.version) {
-		zf_fail_changed(&result.error);
+		fail_errno(&result->error);
+	} else if (fetch->version) {
+		zf_fail_changed(&result->error);
 	} else {
-		confirm_absent(local, task->fetch.key, &result.error);
+		confirm_absent(local, fetch->key, &result->error);
 	}
-	zf_stats_add(local->store.stats, ZF_REQUESTS, 1);
-	task->done(&result, task->context);
-	zf_fetch_clear(&task->fetch);
+	zf_stats_add(local->store.io->context.stats, ZF_REQUESTS, 1);
+}
+
+static void run_read(ZfTask *task)
+{
+	g_autofree Read *read = (Read *)task;
+	g_auto(ZfFetched) result = { 0 };
+
+	if (read->fetch.is_unwanted && *read->fetch.is_unwanted)
+		zf_fail_cancelled(&result.error);
+	else
+		read_key(read->local, &read->fetch, &result);
+	read->done(&result, read->context);
+	zf_fetch_clear(&read->fetch);
 }
 
 static void local_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context)
 {
-	Local *local = (Local *)store;
-	Task *task = g_new(Task, 1);
+	Read *read = g_new(Read, 1);
 
-	*task = (Task){ zf_fetch_copy(fetch), done, context };
-	g_thread_pool_push(local->readers, task, NULL);
-	if (fetch->urgent)
-		g_thread_pool_move_to_front(local->readers, task);
+	*read = (Read){ { .run = run_read }, (Local *)store, zf_fetch_copy(fetch), done, context };
+	zf_workers_schedule(store->io->file_readers, &read->task,
+	                    fetch->urgent ? 0 : g_get_monotonic_time());
 }
 
 static bool local_list(ZfStore *store, const char *folder, GPtrArray *names, GError **error)
@@ -176,11 +182,6 @@ static bool local_check_address(ZfStore *store, GError **error)
 	       zf_fail(error, FAILED, "%s is now another folder; mount it again", store->name);
 }
 
-static void local_stop(ZfStore *store)
-{
-	g_thread_pool_free(((Local *)store)->readers, FALSE, TRUE);
-}
-
 static void local_free(ZfStore *store)
 {
 	close(((Local *)store)->root);
@@ -189,8 +190,10 @@ static void local_free(ZfStore *store)
 
 ZfStore *zf_local_open(const ZfStore *base, const ZfAddress *address, GError **error)
 {
-	static const ZfBackend backend = { local_fetch, local_list, local_stop, local_free,
-		                           local_check_address };
+	static const ZfBackend backend = { .fetch = local_fetch,
+		                           .list = local_list,
+		                           .free = local_free,
+		                           .check_address = local_check_address };
 	int root = open(address->name, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	if (root < 0 && errno == ENOTDIR)
@@ -206,6 +209,5 @@ ZfStore *zf_local_open(const ZfStore *base, const ZfAddress *address, GError **e
 	local->store.backend = &backend;
 	local->store.real_name = realpath(address->name, NULL);
 	local->root = root;
-	local->readers = g_thread_pool_new(run_task, local, READER_THREADS, TRUE, NULL);
 	return &local->store;
 }

@@ -1,13 +1,12 @@
 #include "zarrfs/store/remote.h"
 
 #include "zarrfs/base/xml.h"
-#include "zarrfs/net/client.h"
 
 typedef struct {
 	ZfStore store;
 	const ZfServiceKind *kind;
-	void *service;
-	ZfClient *client;
+	ZfNetwork *network;
+	ZfServer server;
 } Remote;
 
 char *zf_response_code(const ZfResponse *response)
@@ -22,32 +21,33 @@ static void remote_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done
 	ZfFetch asked = *fetch;
 
 	asked.is_optional &= store->options->forbidden_is_missing;
-	zf_client_fetch(((Remote *)store)->client, &asked, done, context);
+	zf_network_fetch(((Remote *)store)->network, &((Remote *)store)->server, &asked, done,
+	                 context);
 }
 
 static ZfPace remote_pace(const ZfStore *store)
 {
-	return zf_client_pace(((const Remote *)store)->client);
+	return zf_server_pace(&((Remote *)store)->server);
 }
 
 static bool remote_list(ZfStore *store, const char *folder, GPtrArray *names, GError **error)
 {
 	Remote *remote = (Remote *)store;
 
-	return remote->kind->list(remote->service, store, folder, names, error);
+	return remote->kind->list(remote->server.service, store, folder, names, error);
 }
 
 static void remote_stop(ZfStore *store)
 {
-	zf_client_stop(((Remote *)store)->client);
+	((Remote *)store)->server.is_stopped = true;
 }
 
 static void remote_free(ZfStore *store)
 {
 	Remote *remote = (Remote *)store;
 
-	zf_client_free(remote->client);
-	remote->kind->free(remote->service);
+	g_mutex_clear(&remote->server.lock);
+	remote->kind->free(remote->server.service);
 	g_free(remote);
 }
 
@@ -59,19 +59,23 @@ ZfStore *zf_remote_open(const ZfStore *base, const ZfServiceKind *kind, void *se
 		                           .stop = remote_stop,
 		                           .free = remote_free,
 		                           .pace = remote_pace };
-	ZfServer server = { .dialect = &kind->dialect,
-		            .service = service,
-		            .lacks_suffix_ranges = base->lacks_suffix_ranges,
-		            .options = base->options->net,
-		            .memory = base->memory,
-		            .stats = base->stats,
-		            .log = base->log };
-	Remote remote = { *base, kind, service, zf_client_new(&server, error) };
+	ZfNetwork *network = zf_io_network(base->io, error);
 
-	if (!remote.client) {
+	if (!network) {
 		kind->free(service);
 		return NULL;
 	}
-	remote.store.backend = &backend;
-	return g_memdup2(&remote, sizeof remote);
+
+	Remote *remote = g_new(Remote, 1);
+
+	*remote = (Remote){ .store = *base,
+		            .kind = kind,
+		            .network = network,
+		            .server = { .context = &base->io->context,
+		                        .dialect = &kind->dialect,
+		                        .service = service,
+		                        .lacks_suffix_ranges = base->lacks_suffix_ranges } };
+	remote->store.backend = &backend;
+	g_mutex_init(&remote->server.lock);
+	return &remote->store;
 }

@@ -202,7 +202,8 @@ static void s3_free(void *service)
 	g_free(s3);
 }
 
-static bool configure(S3 *s3, const char *endpoint, ZfFindCredentials *find, GError **error)
+static bool configure(S3 *s3, const char *endpoint, ZfFindCredentials *find, ZfIo *io,
+                      GError **error)
 {
 	if (!zf_consists_of(s3->bucket, LABEL_CHARACTERS G_CSET_A_2_Z "._:"))
 		return zf_fail(error, USAGE,
@@ -211,7 +212,7 @@ static bool configure(S3 *s3, const char *endpoint, ZfFindCredentials *find, GEr
 		return zf_fail(error, USAGE, "'%s' is not a region such as us-west-2", s3->region);
 	if (endpoint && !zf_endpoint_parse(endpoint, &s3->endpoint, error))
 		return false;
-	s3->credentials = zf_credential_cache_new(find, s3->options, error);
+	s3->credentials = zf_credential_cache_new(find, s3->options, io->renewers, error);
 	if (s3->credentials && s3->options->requester_pays && is_anonymous(s3))
 		return zf_fail(error, FAILED, "--requester-pays needs signed requests: %s",
 		               cure_for_denial(s3));
@@ -229,7 +230,7 @@ static ZfStore *open_bucket(const ZfStore *base, const ZfAddress *address, const
 	s3->options = base->options;
 	s3->bucket = g_strdup(address->authority);
 	s3->prefix = zf_address_prefix(address);
-	if (!configure(s3, endpoint, find, error)) {
+	if (!configure(s3, endpoint, find, base->io, error)) {
 		s3_free(s3);
 		return NULL;
 	}

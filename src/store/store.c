@@ -1,61 +1,7 @@
 #include "zarrfs/store/backend.h"
 
-#include <curl/curl.h>
-
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-
-static const struct {
-	const char *scheme;
-	ZfStoreOpen *open;
-} schemes[] = {
-	{ "file", zf_local_open }, { "http", zf_http_open }, { "https", zf_http_open },
-	{ "s3", zf_s3_open },      { "gs", zf_gcs_open },    { "gcs", zf_gcs_open },
-	{ "az", zf_azure_open },
-};
-
-static ZfStoreOpen *opener_for(const char *scheme, GError **error)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(schemes); i++)
-		if (zf_is(scheme, schemes[i].scheme))
-			return schemes[i].open;
-	return zf_fail_null(
-	        error, USAGE,
-	        "%s:// is not supported; use s3://, gs://, az://, http://, https:// or a path",
-	        scheme);
-}
-
-ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfMemory *memory,
-                       ZfStats *stats, ZfLog *log, GError **error)
-{
-	const ZfStore base = {
-		.options = options,
-		.memory = memory,
-		.stats = stats,
-		.log = log,
-	};
-	g_auto(ZfAddress) address = { 0 };
-
-	if (!zf_address_parse(text, &address, error))
-		return NULL;
-
-	curl_global_init(CURL_GLOBAL_DEFAULT); /* before any thread */
-
-	ZfStoreOpen *open = opener_for(address.scheme, error);
-	ZfStore *store = open ? open(&base, &address, error) : NULL;
-
-	if (!store) {
-		g_prefix_error(error, "%s: ", address.name);
-		return NULL;
-	}
-	g_autofree char *unsaid = store->identity;
-
-	store->identity =
-	        g_strjoin("\n", store->real_name ? store->real_name : address.name, unsaid, NULL);
-	store->name = g_steal_pointer(&address.name);
-	g_rw_lock_init(&store->stop_lock);
-	return store;
-}
 
 bool zf_store_check_address(ZfStore *store, GError **error)
 {
@@ -64,19 +10,20 @@ bool zf_store_check_address(ZfStore *store, GError **error)
 
 void zf_store_stop(ZfStore *store)
 {
-	g_rw_lock_writer_lock(&store->stop_lock);
-	bool was_running = !store->stopped;
-	store->stopped = true;
-	g_rw_lock_writer_unlock(&store->stop_lock);
+	ZF_LOCK_SCOPE(&store->lock);
 
-	if (was_running)
+	store->stopped = true;
+	if (store->backend->stop)
 		store->backend->stop(store);
+	while (store->fetches > 0)
+		g_cond_wait(&store->drained, &store->lock);
 }
 
 void zf_store_free(ZfStore *store)
 {
 	zf_store_stop(store);
-	g_rw_lock_clear(&store->stop_lock);
+	g_cond_clear(&store->drained);
+	g_mutex_clear(&store->lock);
 	g_free(store->name);
 	g_free(store->identity);
 	g_free(store->real_name);
@@ -107,23 +54,47 @@ const char *zf_store_remark(const ZfStore *store)
 ZfPace zf_store_pace(const ZfStore *store)
 {
 	return store->backend->pace ? store->backend->pace(store)
-	                            : zf_first_pace(&store->options->net);
+	                            : zf_first_pace(&store->io->context.options);
+}
+
+typedef struct {
+	ZfStore *store;
+	ZfFetchDone *done;
+	void *context;
+} Counted;
+
+static bool count_fetch(ZfStore *store)
+{
+	ZF_LOCK_SCOPE(&store->lock);
+
+	store->fetches += !store->stopped;
+	return !store->stopped;
+}
+
+static void end_counted(ZfFetched *fetched, void *context)
+{
+	g_autofree Counted *counted = context;
+
+	counted->done(fetched, counted->context);
+
+	ZF_LOCK_SCOPE(&counted->store->lock);
+
+	if (--counted->store->fetches == 0)
+		g_cond_broadcast(&counted->store->drained);
 }
 
 void zf_store_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context)
 {
-	g_rw_lock_reader_lock(&store->stop_lock);
-	bool stopped = store->stopped;
-	if (!stopped)
-		store->backend->fetch(store, fetch, done, context);
-	g_rw_lock_reader_unlock(&store->stop_lock);
+	g_auto(ZfFetched) refusal = { 0 };
 
-	if (stopped) {
-		g_auto(ZfFetched) fetched = { 0 };
-
-		zf_fail_stopped(&fetched.error);
-		done(&fetched, context);
+	if (count_fetch(store)) {
+		store->backend->fetch(
+		        store, fetch, end_counted,
+		        g_memdup2(&(Counted){ store, done, context }, sizeof(Counted)));
+		return;
 	}
+	zf_fail_stopped(&refusal.error);
+	done(&refusal, context);
 }
 
 typedef struct {

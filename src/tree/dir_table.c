@@ -1,5 +1,6 @@
 #include "zarrfs/tree/dir_table.h"
 
+#include "zarrfs/base/budget.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/tree/inode.h"
@@ -60,7 +61,8 @@ static double fullness_locked(const ZfDirTable *table)
 {
 	return MAX(2.0 * table->by_age.length / (double)ZF_VIEW_DIRS,
 	           (double)table->footprint /
-	                   (double)MAX(zf_memory_limit(table->memory) / 2, LEAST_ROOM));
+	                   (double)MAX(zf_share_of(zf_memory_limit(table->memory), ZF_VIEW_FOLDERS),
+	                               LEAST_ROOM));
 }
 
 bool zf_dir_table_check_room(ZfDirTable *table, GError **error)

@@ -55,6 +55,10 @@ static bool read_dataset(ZfGeneration *generation, ZfStore *store, ZfEngine *eng
 	if (!catalog)
 		return false;
 	generation->stored = zf_dataset_new(catalog);
+
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(generation->stored);
+
+	zf_engine_attach(engine, store, arrays);
 	ZF_EACH (ZfGroup, group, generation->stored->groups)
 		if (!load_strings(generation->stored, group, engine, error))
 			return false;

@@ -1,4 +1,6 @@
-#include "zarrfs/tree/opening.h"
+#include "zarrfs/tree/handle.h"
+
+#include "zarrfs/tree/reports.h"
 
 ZfHandle *zf_handle_begin(ZfTree *tree, uint64_t inode)
 {
@@ -19,10 +21,6 @@ bool zf_handle_complete(ZfHandle *handle, bool may_block, GError **error)
 	handle->built = zf_tree_view(handle->tree, handle->dir, handle->inode - handle->entry,
 	                             may_block, error);
 	handle->view = handle->built ? handle->built->view : NULL;
-
-	/* The reader of a Zarr view opens a file for each chunk, so its handles say nothing. */
-	handle->reader.id =
-	        handle->entry ? handle->reader.user : UINT32_MAX + ++handle->tree->last_reader;
 	return handle->built != NULL;
 }
 
@@ -30,13 +28,23 @@ ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, uid_t user, bool may_bloc
 {
 	g_autoptr(ZfHandle) handle = zf_handle_begin(tree, inode);
 
-	handle->reader.user = user;
+	if (!zf_handle_complete(handle, may_block, error))
+		return NULL;
 
-	return zf_handle_complete(handle, may_block, error) ? g_steal_pointer(&handle) : NULL;
+	uint64_t file = UINT32_MAX + ++tree->last_reader;
+
+	/* The reader of a Zarr view opens a file for each chunk, so only its user shows a pattern.
+	 */
+	handle->reader =
+	        (ZfReader){ .id = handle->entry ? user : file, .file = file, .user = user };
+	zf_engine_open(tree->engine, &handle->reader);
+	return g_steal_pointer(&handle);
 }
 
 void zf_handle_close(ZfHandle *handle)
 {
+	if (handle->reader.file)
+		zf_engine_close(handle->tree->engine, &handle->reader);
 	if (handle->built)
 		zf_view_cache_return(handle->tree->view_cache, handle->built);
 	if (handle->dir)
@@ -88,11 +96,10 @@ bool zf_tree_stat(ZfTree *tree, uint64_t inode, bool may_block, ZfStatus *status
 	return true;
 }
 
-void zf_handle_read(const ZfHandle *handle, uint64_t offset, size_t size, char *out,
-                    ZfReadDone *done, void *context)
+void zf_handle_plan_read(const ZfHandle *handle, uint64_t offset, size_t size, char *out,
+                         GArray *targets)
 {
 	ZfTree *tree = handle->tree;
-	GArray *targets = g_array_new(false, false, sizeof(ZfTarget));
 
 	if (handle->report)
 		memcpy(out, handle->report + offset, size);
@@ -102,7 +109,6 @@ void zf_handle_read(const ZfHandle *handle, uint64_t offset, size_t size, char *
 		zf_coordinate_prefetch_notice_read(
 		        handle->built->source->coordinate_prefetch, tree->engine,
 		        g_array_index(targets, ZfTarget, 0).run.tiling->array);
-	zf_engine_read(tree->engine, targets, handle->reader, done, context);
 }
 
 uint64_t zf_handle_seek(const ZfHandle *handle, uint64_t offset, bool hole)

@@ -1,7 +1,7 @@
-/* The half of handle.h that lists and looks up. */
-#include "zarrfs/tree/opening.h"
+#include "zarrfs/tree/names.h"
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/tree/reports.h"
 
 #define CONTROL_NAME ".zarrfs"
 

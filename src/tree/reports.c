@@ -33,7 +33,7 @@ static char *write_stats(ZfTree *tree, ZfViewDir *top, bool may_block, GError **
 
 static char *write_metrics(ZfTree *tree, ZfViewDir *top, bool may_block, GError **error)
 {
-	g_autofree char *printable = zf_printable(zf_store_name(tree->services.store));
+	g_autofree char *printable = zf_printable(zf_store_name(tree->store));
 	g_autoptr(GString) labels = g_string_new(printable);
 	GString *text = g_string_new(NULL);
 

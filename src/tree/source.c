@@ -9,10 +9,14 @@
 #include "zarrfs/view/zarr/folder.h"
 
 const ZfViewSpec zf_view_specs[ZF_VIEW_SPEC_COUNT] = {
-	{ "classic.nc", ZF_CLASSIC },          { "data.nc", ZF_NETCDF4, ZF_DATA },
-	{ "data.zarr", ZF_ZARR, ZF_DATA },     { "maps.nc", ZF_NETCDF4, ZF_MAPS },
-	{ "maps.zarr", ZF_ZARR, ZF_MAPS },     { "series.nc", ZF_NETCDF4, ZF_SERIES },
+	{ "classic.nc", ZF_CLASSIC },
+	{ "data.nc", ZF_NETCDF4, ZF_DATA },
+	{ "data.zarr", ZF_ZARR, ZF_DATA },
+	{ "maps.nc", ZF_NETCDF4, ZF_MAPS },
+	{ "maps.zarr", ZF_ZARR, ZF_MAPS },
+	{ "series.nc", ZF_NETCDF4, ZF_SERIES },
 	{ "series.zarr", ZF_ZARR, ZF_SERIES },
+	{ "native.nc", ZF_NETCDF4, ZF_NATIVE, .is_outside_fingerprint = true },
 };
 
 static bool survey_values(const ZfSource *source, ZfSurvey *survey, const ZfValues *values,

@@ -3,6 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/tree/inode.h"
+#include "zarrfs/view/classic/schema.h"
 
 static bool would_block(GError **error)
 {
@@ -95,6 +96,8 @@ char *zf_tree_fingerprint(ZfTree *tree, ZfViewDir *top, bool may_block, GError *
 	for (size_t slot = ZF_FIRST_VIEW_SLOT; slot < ZF_FIRST_KEYWORD_SLOT; slot++) {
 		g_autoptr(GError) cause = NULL;
 
+		if (zf_view_dir_spec(top, slot)->is_outside_fingerprint)
+			continue;
 		if (!build(tree, top, slot, may_block, &cause) &&
 		    !zf_error_is(cause, UNSUPPORTED)) {
 			g_propagate_error(error, g_steal_pointer(&cause));
@@ -122,8 +125,8 @@ static bool read_generation(ZfTree *tree, ZfViewDir *top, GError **error)
 {
 	const ZfTreeOptions *options = tree->options;
 
-	if (!zf_store_check_address(tree->services.store, error) ||
-	    !zf_generation_read(top->generation, tree->services.store, tree->engine,
+	if (!zf_store_check_address(tree->store, error) ||
+	    !zf_generation_read(top->generation, tree->store, tree->engine,
 	                        !options->no_consolidated, &options->view, error))
 		return false;
 
@@ -132,16 +135,20 @@ static bool read_generation(ZfTree *tree, ZfViewDir *top, GError **error)
 	if (!source || !check_shapes(source, error))
 		return false;
 	zf_generation_describe(top->generation, source, tree->services.log);
+	/* So that "ls -l" never waits on the store. After a failure, it is built when it is used.
+	 */
+	if (!options->view.classic && options->is_mounted && zf_schema_needs_values(source->model))
+		build(tree, top, ZF_FIRST_VIEW_SLOT, true, NULL);
 	return (!options->view.classic || build(tree, top, ZF_FIRST_VIEW_SLOT, true, error)) &&
 	       (!options->expected || check_fingerprint(tree, top, error));
 }
 
 bool zf_tree_refresh(ZfTree *tree, GError **error)
 {
-	ZfViewDir *top = zf_dir_table_add(
-	        tree->dir_table,
-	        zf_view_dir_new_top(&tree->options->view, zf_store_identity(tree->services.store),
-	                            tree->generations));
+	ZfViewDir *top = zf_dir_table_add(tree->dir_table,
+	                                  zf_view_dir_new_top(&tree->options->view,
+	                                                      zf_store_identity(tree->store),
+	                                                      tree->generations));
 	bool ok = read_generation(tree, top, error);
 
 	tree->generations += ok;
@@ -152,19 +159,21 @@ bool zf_tree_refresh(ZfTree *tree, GError **error)
 	return ok;
 }
 
-ZfTree *zf_tree_open(const ZfServices *services, const ZfTreeOptions *options, GError **error)
+ZfTree *zf_tree_open(const ZfServices *services, ZfStore *store, const ZfTreeOptions *options,
+                     GError **error)
 {
 	g_autoptr(ZfTree) tree = g_new(ZfTree, 1);
 	ZfEngine *engine = zf_engine_new(services, &options->engine);
 
-	*tree = (ZfTree){ *services,
-		          options,
-		          engine,
-		          zf_engine_values(engine),
-		          zf_frozen_shapes_new(),
-		          zf_dir_table_new(services->memory),
-		          zf_view_cache_new(services, engine),
-		          g_get_monotonic_time() };
+	*tree = (ZfTree){ .services = *services,
+		          .store = store,
+		          .options = options,
+		          .engine = engine,
+		          .values = zf_engine_values(engine),
+		          .frozen_shapes = zf_frozen_shapes_new(),
+		          .dir_table = zf_dir_table_new(services->memory),
+		          .view_cache = zf_view_cache_new(services, engine),
+		          .opened_at = g_get_monotonic_time() };
 	return zf_tree_refresh(tree, error) ? g_steal_pointer(&tree) : NULL;
 }
 
@@ -179,6 +188,7 @@ void zf_tree_sweep(ZfTree *tree)
 	g_autoptr(GPtrArray) retired = zf_dir_table_retire_unused(tree->dir_table);
 	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
 
+	zf_engine_sweep(tree->engine);
 	ZF_EACH (ZfViewDir, dir, retired)
 		g_hash_table_add(numbers, GSIZE_TO_POINTER(dir->number));
 	zf_view_cache_sweep(tree->view_cache, numbers);
@@ -189,7 +199,7 @@ void zf_tree_sweep(ZfTree *tree)
 
 void zf_tree_free(ZfTree *tree)
 {
-	zf_store_stop(tree->services.store);
+	zf_store_stop(tree->store);
 	zf_engine_free(tree->engine);
 	zf_view_cache_free(tree->view_cache);
 	zf_dir_table_free(tree->dir_table);

@@ -1,10 +1,10 @@
 #include "zarrfs/tree/view_cache.h"
 
+#include "zarrfs/base/budget.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/tree/inode.h"
 
 #define KEPT_FOR (10 * G_TIME_SPAN_SECOND)
-#define IDLE_SHARE 8  /* of the memory */
 #define ALWAYS_KEPT 4 /* a Zarr view is idle between any two of its files */
 
 struct ZfViewCache {
@@ -89,7 +89,8 @@ static bool is_due_locked(const ZfViewCache *cache, const ZfBuilt *oldest)
 {
 	return oldest->returned_at < g_get_monotonic_time() - KEPT_FOR ||
 	       (cache->idle.length > ALWAYS_KEPT &&
-	        cache->idle_footprint > zf_memory_limit(cache->services.memory) / IDLE_SHARE);
+	        cache->idle_footprint >
+	                zf_share_of(zf_memory_limit(cache->services.memory), ZF_IDLE_VIEWS));
 }
 
 void zf_view_cache_sweep(ZfViewCache *cache, GHashTable *dirs)

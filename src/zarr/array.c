@@ -107,6 +107,7 @@ void zf_array_free(ZfArray *array)
 {
 	g_clear_pointer(&array->codecs, zf_chain_free);
 	g_clear_pointer(&array->sharding, zf_sharding_free);
+	g_free(array->locator);
 	g_free(array->strings);
 	g_free(array->fill);
 	g_free(array->name);

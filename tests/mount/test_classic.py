@@ -74,8 +74,8 @@ def test_small_reads_cost_one_request_a_chunk_and_overlap(v2, served, server):
 
 
 def test_a_passing_failure_does_not_decide_the_format(v2, served, server):
+    server.script(faults=[{"action": "status", "match": "run/0"}])
     mounted = served(v2.array("run", np.arange(5), dims="run"), "--timeout", "100ms")
-    server.script(faults=[{"action": "status"}])
     with pytest.raises(OSError, match="Input/output"):
         version(mounted)
 

@@ -272,7 +272,7 @@ def test_handles_survive_eviction_and_a_restart_but_never_find_another_file(data
     os.stat(restarted / "isel/y=2/data.nc")
     assert [open_handle(restarted, handle) for handle in handles] == expected
     assert open_handle(restarted, on_demand) == errno.ESTALE
-    assert {open_handle(changed, handles[n]) for n in [0, 4, 5]} == {errno.ESTALE}
+    assert {open_handle(changed, handles[n]) for n in [0, 5, 6]} == {errno.ESTALE}
 
 
 @needs_root

@@ -222,7 +222,7 @@ def test_nczarr_annotations_give_names_types_and_scalars(v2, mount):
 @pytest.mark.parametrize(
     ("shape", "dims", "options", "expected"),
     [
-        ((9, 4, 5), "t y x", [], ["data.nc", "maps.nc"]),
+        ((9, 4, 5), "t y x", [], ["data.nc", "maps.nc", "native.nc"]),
         ((90, 1000, 1000), "t y x", [], ["maps.nc"]),
         ((4, 9, 5), "y t x", [], []),
         ((9, 4, 5), "t y x", ["--unlimited", "none"], []),

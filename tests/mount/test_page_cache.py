@@ -122,8 +122,7 @@ def test_a_reader_can_be_killed_in_an_outage(mounted, server, reader, view, endi
     assert mounted.stats()["read_errors"] == 0
 
 
-def test_the_read_of_a_killed_reader_outlasts_its_view(mounted, server):
-    """Its view is dropped after ten seconds of disuse. The sanitizers would see the rest."""
+def test_the_loads_of_a_killed_reader_are_withdrawn(mounted, server):
     server.script(faults=[{"action": "status"}])
     with subprocess.Popen(
         python(READERS["netcdf4"], mounted / "isel/time=1..6/data.nc")
@@ -131,9 +130,7 @@ def test_the_read_of_a_killed_reader_outlasts_its_view(mounted, server):
         while not server.requests():
             time.sleep(0.05)
         process.kill()
-    reads = mounted.stats()["reads"]
-    time.sleep(11)
+    time.sleep(2)
     server.script()
-    while mounted.stats()["reads"] == reads:
-        time.sleep(0.1)
-    assert mounted.stats()["read_errors"] == 0
+    time.sleep(3.5)  # the longest backoff
+    assert (server.requests(), mounted.stats()["read_errors"]) == ([], 0)

@@ -162,10 +162,7 @@ def test_large_chunks_get_the_memory_that_small_ones_had(v2, mount):
     mounted = mount(v2, "--memory", "110M", "--spill-size", "0")
     for name in ["small", "large"]:
         assert_same(read(mounted / "maps.nc", name), values)
-    process = Path(f"/proc/{mounted.daemon.pid}")
-    peak = int((process / "status").read_text().split("VmHWM:")[1].split()[0]) >> 10
-    is_sanitized = "san.so" in (process / "maps").read_text()
-    assert is_sanitized or peak <= 1.1 * 110 + 64
+    assert mounted.peak_mib() <= 1.1 * 110 + 64
 
 
 def test_a_stalled_request_gets_a_hedge(tiled, served, server):

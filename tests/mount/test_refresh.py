@@ -7,11 +7,12 @@ import time
 
 import h5py
 import numpy as np
+import pytest
 import zarr
 
 from support.mounts import zarrfs
 from support.readers import assert_everywhere, assert_same, read
-from support.stores import Store, noise
+from support.stores import Store, compressible, edit, noise, sharding
 
 OLD, NEW = noise((4, 200, 200), seed=1), noise((6, 200, 200), seed=2)
 
@@ -78,14 +79,66 @@ def test_a_failed_refresh_keeps_the_files(v2, served, server):
     assert_same(read(mounted / "data.nc", "a"), OLD)
 
 
-def test_an_old_generation_gives_its_memory_back(v2, mount):
-    values = noise((100, 200, 200))
-    mounted = mount(write(v2, values), "--memory", "48M")  # of which 6M may stay, as free buffers
-    assert_same(read(mounted / "maps.nc", "a"), values)
-    assert mounted.stats()["memory_bytes"] > values.nbytes
+def write_compressed(store, values):
+    codecs = {"codecs": [sharding([2, 100, 200])]} if store.format == 3 else {}
+    return store.array("a", values, (2, 200, 200), "time y x", **codecs).consolidate()
+
+
+def chunk_bytes(server):
+    """Since the last call. Checking a version takes one byte, and an index a few dozen."""
+    return sum(entry.sent for entry in server.requests("/a/[0-9c]") if entry.sent > 100)
+
+
+@pytest.mark.parametrize("options", [[], ["--memory", "3M"]], ids=["memory", "spill file"])
+def test_a_refresh_downloads_no_unchanged_chunk_again(store, served, server, options):
+    values = compressible((40, 200, 200))
+    mounted = served(write_compressed(store, values), *options)
+    where = slice(0, None, 2) if options else ...  # half of each chunk, so that it is spilled
+    for refreshes in range(3):
+        assert_same(read(mounted / "maps.nc", "a", where), values[where])
+        assert (chunk_bytes(server) == 0) == (refreshes > 0)
+        hang_up(mounted)
+
+
+def test_a_refresh_downloads_only_what_was_rewritten_or_appended(store, served, server, tmp_path):
+    values = compressible((8, 200, 200))
+    mounted = served(write_compressed(store, values[:6]))
+    assert_same(read(mounted / "data.nc", "a"), values[:6])
+    each = chunk_bytes(server) / 3
+    old = values[:6].copy()
+    values[2] += 1
+    new = write_compressed(Store(tmp_path / "new", store.format), values).path
+    for path in new.rglob("*"):
+        target = store.path / path.relative_to(new)
+        if path.is_file() and not (target.exists() and target.read_bytes() == path.read_bytes()):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.rename(target)
+    with h5py.File(mounted / "series.nc") as kept:
+        hang_up(mounted)
+        assert_same(read(mounted / "maps.nc", "a"), values)
+        assert_same(kept["a"][:], old)
+    assert chunk_bytes(server) == pytest.approx(2 * each, 0.1)
+
+
+def test_a_refresh_shows_a_deleted_chunk_and_a_new_meaning_of_the_same_bytes(v2, served):
+    values = compressible((2, 50))
+    mounted = served(v2.array("a", values, (1, 50), "y x", fill_value=0).array("b", values))
+    for name in "ab":
+        assert_same(read(mounted / "data.nc", name), values)
+    (v2.path / "a/1.0").unlink()
+    edit(v2.path / "b/.zarray", dtype=">i4")
     hang_up(mounted)
-    os.stat(mounted / "maps.nc")  # by which the kernel lets go of the old one
-    until(lambda: mounted.stats()["memory_bytes"] < values.nbytes / 2)
+    assert_same(read(mounted / "data.nc", "a"), values * [[1], [0]])
+    assert_same(read(mounted / "data.nc", "b"), values.byteswap())
+
+
+def test_a_refresh_keeps_nothing_that_cannot_be_checked(v2, served, server):
+    mounted = served(v2.array("a", OLD, compressor=None))
+    server.script(has_etags=False)
+    assert_same(read(mounted / "data.nc", "a"), OLD)
+    v2.array("a", NEW[:4], compressor=None)
+    hang_up(mounted)
+    assert_same(read(mounted / "data.nc", "a"), NEW[:4])
 
 
 def test_a_zarr_reader_from_before_a_refresh_finds_its_values_in_place(v2, mount):

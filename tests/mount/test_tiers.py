@@ -16,7 +16,7 @@ import pytest
 
 from support.mounts import zarrfs
 from support.readers import assert_same, read
-from support.servers import memcached
+from support.servers import delaying_proxy, memcached
 from support.stores import BYTES, Store, noise, sharding
 from support.tools import needs_root
 
@@ -89,6 +89,31 @@ def test_four_daemons_download_once_and_a_fifth_not_at_all(store, served, server
     assert 0 < downloaded(server) < 0.01
     scan(served(store, *tier, "--immutable"))
     assert server.requests() == []
+
+
+def test_a_tier_takes_no_thread_for_each_request(v2, served, server, tier):
+    values = noise((300, 8, 8))
+    mounted = served(v2.array("a", values, (1, 8, 8), "t y x"), *tier)
+    server.script(delay=(1, 1))
+    with concurrent.futures.ThreadPoolExecutor() as threads:
+        reading = threads.submit(Path(mounted / "data.zarr/a/0.0.0").read_bytes)
+        most = 0
+        while not reading.done():
+            most = max(most, mounted.status_of_daemon("Threads"))
+            time.sleep(0.02)
+    assert reading.result() == values.tobytes()
+    assert max(entry.in_flight for entry in server.requests()) > 200 > 50 > most
+
+
+def test_a_slow_tier_is_not_given_up_for_the_length_of_its_queue(v2, served):
+    values = noise((400, 8, 8))
+    v2.array("a", values, (1, 8, 8), "t y x")
+    with memcached() as (address, _), delaying_proxy(address) as (proxy, delay):
+        for seconds in [0, 0.14]:  # for each answer, and so seven seconds for the last in the queue
+            delay[0] = seconds
+            mounted = served(v2, "--cache-pool", proxy, "--immutable")
+            assert Path(mounted / "data.zarr/a/0.0.0").read_bytes() == values.tobytes()
+        assert (mounted.stats()["tier_hits"], mounted.stats()["tier_errors"]) == (400, 0)
 
 
 def test_a_rewritten_chunk_is_read_fresh(store, served, server, tier):

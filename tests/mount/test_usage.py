@@ -135,7 +135,7 @@ def test_a_signal_that_finds_another_thread_ends_the_daemon(v2, mount):
     read(mounted / "data.nc", "a")
     daemon = mounted.daemon
     tasks = Path(f"/proc/{daemon.pid}/task").iterdir()
-    decoder = next(task for task in tasks if "pool" in (task / "comm").read_text())
+    decoder = next(task for task in tasks if "decoder" in (task / "comm").read_text())
     time.sleep(0.2)  # for the file to be released, since any request would wake libfuse
     assert ctypes.CDLL(None).tgkill(daemon.pid, int(decoder.name), signal.SIGTERM) == 0
     assert daemon.wait(20) == 0

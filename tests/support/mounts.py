@@ -5,10 +5,11 @@ import os
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 from support.tools import ZARRFS
 
-NETCDF4 = ["data.nc", "maps.nc", "series.nc"]
+NETCDF4 = ["data.nc", "maps.nc", "series.nc", "native.nc"]
 NETCDF = [*NETCDF4, "classic.nc"]
 ZARR = ["data.zarr", "maps.zarr", "series.zarr"]
 
@@ -58,6 +59,15 @@ class Mount:
 
     def stats(self):
         return json.loads((self.path / ".zarrfs/stats.json").read_text())
+
+    def status_of_daemon(self, field):
+        text = Path(f"/proc/{self.daemon.pid}/status").read_text()
+        return int(text.split(f"\n{field}:")[1].split()[0])
+
+    def peak_mib(self):
+        """Of resident memory; 0 under a sanitizer, which takes its own."""
+        is_sanitized = "san.so" in Path(f"/proc/{self.daemon.pid}/maps").read_text()
+        return 0 if is_sanitized else self.status_of_daemon("VmHWM") >> 10
 
     def kill(self):
         self.status = -signal.SIGKILL

@@ -5,7 +5,9 @@ import contextlib
 import hmac
 import os
 import socket
+import socketserver
 import subprocess
+import threading
 import time
 from urllib.parse import quote, urlencode
 from urllib.request import Request, urlopen
@@ -72,6 +74,37 @@ def memcached(*options):
     command = [find("memcached"), "-u", "nobody", "-l", "127.0.0.1", "-p", str(port), *options]
     with listening(command, port) as server:
         yield f"127.0.0.1:{port}", server
+
+
+@contextlib.contextmanager
+def delaying_proxy(address):
+    """Yields its own address, and a list whose one item is the seconds that it delays each message."""
+    delay = [0]
+
+    def forward(source, target, is_delayed):
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 16):
+                time.sleep(delay[0] * is_delayed)
+                target.sendall(data)
+            target.shutdown(socket.SHUT_WR)
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(tuple(address.split(":"))) as server:
+                threading.Thread(
+                    target=forward, args=[server, self.request, False], daemon=True
+                ).start()
+                forward(self.request, server, True)
+
+    class Proxy(socketserver.ThreadingTCPServer):
+        daemon_threads, request_queue_size = True, 64
+
+    with Proxy(("127.0.0.1", 0), Handler) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        try:
+            yield f"127.0.0.1:{proxy.server_address[1]}", delay
+        finally:
+            proxy.shutdown()
 
 
 class Minio:

@@ -18,7 +18,8 @@ static int set_up(void **state)
 	Rig *rig = *state = g_new0(Rig, 1);
 
 	rig->memory = zf_memory_new(11 * BLOCK_SIZE, &rig->stats);
-	rig->spill = zf_spill_new(g_get_tmp_dir(), 5 * BLOCK_SIZE + 1, &rig->stats, NULL);
+	rig->spill =
+	        zf_spill_new(g_get_tmp_dir(), 5 * BLOCK_SIZE + 1, BLOCK_SIZE, &rig->stats, NULL);
 	rig->cache = zf_cache_new(rig->memory, rig->spill, &rig->stats);
 	return 0;
 }
@@ -47,7 +48,9 @@ static void insert(Rig *rig, uint64_t first, uint64_t count, int64_t unread)
 		g_autoptr(ZfBlock) block =
 		        zf_block_new(id(number), zf_buffer_seal(data, BLOCK_SIZE), NULL, unread);
 
+		block->is_revisited = number % 100 < 50;
 		zf_cache_insert(rig->cache, block, ZF_USED);
+		zf_spill_flush(rig->spill);
 	}
 }
 
@@ -76,12 +79,13 @@ static void a_scan_leaves_the_blocks_that_readers_come_back_to(void **state)
 	assert_false(zf_cache_has(rig->cache, id(1)));
 }
 
-static void only_unread_blocks_spill_and_the_oldest_are_overwritten(void **state)
+static void only_blocks_that_will_be_read_spill_and_the_oldest_are_overwritten(void **state)
 {
 	Rig *rig = *state;
 	char byte;
 
 	insert(rig, 0, 8, 1);
+	insert(rig, 50, 8, 1);
 	insert(rig, 10, 30, 0);
 	assert_int_equal(rig->stats.values[ZF_SPILL_WRITTEN_BYTES], 8 * BLOCK_SIZE);
 	for (uint64_t number = 0; number < 8; number++) {
@@ -89,6 +93,35 @@ static void only_unread_blocks_spill_and_the_oldest_are_overwritten(void **state
 
 		assert_int_equal(found ? byte : -1, number < 3 ? -1 : (int)number);
 	}
+}
+
+static ZfBlockId in_generation(uint32_t generation)
+{
+	return (ZfBlockId){ .first = generation, .last = generation };
+}
+
+static void a_block_serves_only_the_generations_that_have_its_version(void **state)
+{
+	Rig *rig = *state;
+	g_autoptr(ZfBlock) old = zf_block_new(in_generation(1), NULL, "old", 0);
+	g_autoptr(ZfBlock) new = zf_block_new(in_generation(3), NULL, "new", 0);
+
+	old->is_checkable = new->is_checkable = true;
+	zf_cache_insert(rig->cache, old, ZF_USED);
+	zf_cache_adopt(rig->cache, in_generation(2), "old");
+	zf_cache_adopt(rig->cache, in_generation(3), "new");
+	assert_false(zf_cache_has(rig->cache, in_generation(3)));
+	zf_cache_insert(rig->cache, new, ZF_USED);
+	for (uint32_t generation = 1; generation <= 4; generation++) {
+		g_autoptr(ZfBlock) found =
+		        zf_cache_lookup(rig->cache, in_generation(generation), 0);
+
+		assert_ptr_equal(found, generation < 3 ? old : generation == 3 ? new : NULL);
+	}
+
+	g_autofree char *version = zf_cache_older_version(rig->cache, in_generation(4));
+
+	assert_string_equal(version, "new");
 }
 
 static void entries_fit_only_if_each_section_has_room(void **state)
@@ -111,7 +144,11 @@ int run_cache_tests(void)
 		cmocka_unit_test_setup_teardown(a_scan_leaves_the_blocks_that_readers_come_back_to,
 		                                set_up, tear_down),
 		cmocka_unit_test_setup_teardown(
-		        only_unread_blocks_spill_and_the_oldest_are_overwritten, set_up, tear_down),
+		        only_blocks_that_will_be_read_spill_and_the_oldest_are_overwritten, set_up,
+		        tear_down),
+		cmocka_unit_test_setup_teardown(
+		        a_block_serves_only_the_generations_that_have_its_version, set_up,
+		        tear_down),
 		cmocka_unit_test(entries_fit_only_if_each_section_has_room),
 	};
 

@@ -30,27 +30,36 @@ static void the_request_size_follows_the_network_within_its_band(void **state)
 	assert_int_equal(zf_link_request_size(&far), 40 * ZF_MIB);
 }
 
-static uint64_t concurrency_once_crowded(uint64_t total_rate)
+/* So many requests of 2 MB share the link, and end together. */
+static uint64_t window_after(ZfLinkEstimator *link, size_t requests, gint64 duration)
 {
-	ZfLinkEstimator link = after(75 * MS, 200, total_rate);
+	ZfLinkMark marks[64];
 
-	assert_int_equal(zf_link_concurrency(&link, 256), 256);
-	zf_link_note_body(&link, 10000000, 1000 * MS);
-	return zf_link_concurrency(&link, 256);
+	for (size_t i = 0; i < requests; i++)
+		marks[i] = zf_link_note_request(link);
+	zf_link_note_bytes(link, requests * 2000000);
+	for (size_t i = 0; i < requests; i++)
+		zf_link_note_end(link, marks[i], duration);
+	return zf_link_window(link);
 }
 
-static void a_full_link_gets_fewer_requests_at_once(void **state)
+static void the_window_is_what_the_link_delivers_in_a_second(void **state)
 {
-	assert_int_equal(concurrency_once_crowded(10), 6);
-	assert_int_equal(concurrency_once_crowded(1000), 30);
-	assert_int_equal(concurrency_once_crowded(20000), 256);
+	ZfLinkEstimator link = { 0 };
+
+	assert_int_equal(window_after(&link, 1, 400 * MS), ZF_FIRST_WINDOW);
+	assert_int_equal(window_after(&link, 8, 100 * MS), 160000000);
+	assert_int_equal(window_after(&link, 1, 100 * MS), 160000000);
+	assert_int_equal(window_after(&link, 20, 8000 * MS), 5000000);
 }
 
-static void slow_connections_are_not_taken_for_a_full_link(void **state)
+static void a_slow_server_is_not_taken_for_a_full_link(void **state)
 {
-	ZfLinkEstimator twenty_at_work = after(75 * MS, 5, 20 * 5);
+	ZfLinkEstimator link = { 0 };
 
-	assert_int_equal(zf_link_concurrency(&twenty_at_work, 256), 41);
+	window_after(&link, 1, 3000 * MS);
+	assert_int_equal(window_after(&link, 8, 3000 * MS), 32000000);
+	assert_int_equal(window_after(&link, 16, 3000 * MS), 64000000);
 }
 
 static void hedges_are_for_the_late_and_one_in_twenty(void **state)
@@ -100,8 +109,8 @@ int run_link_estimator_tests(void)
 {
 	const struct CMUnitTest link[] = {
 		cmocka_unit_test(the_request_size_follows_the_network_within_its_band),
-		cmocka_unit_test(a_full_link_gets_fewer_requests_at_once),
-		cmocka_unit_test(slow_connections_are_not_taken_for_a_full_link),
+		cmocka_unit_test(the_window_is_what_the_link_delivers_in_a_second),
+		cmocka_unit_test(a_slow_server_is_not_taken_for_a_full_link),
 		cmocka_unit_test(hedges_are_for_the_late_and_one_in_twenty),
 		cmocka_unit_test(connections_follow_the_rate_and_not_a_queue),
 		cmocka_unit_test(ranges_stay_in_the_band_unless_their_size_is_given),

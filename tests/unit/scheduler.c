@@ -2,168 +2,216 @@
 
 #include "zarrfs/engine/scheduler.h"
 
-#define MEMORY 4000
+#define MEMORY 4000 /* of which fetching has half, and prefetch half of that */
+#define OTHER_STORE ((ZfStore *)&usual)
 
-static const ZfPace pace = { .connections = 8, .concurrency = 8, .request_size = 300 };
+static const ZfPace usual = {
+	.connections = 8, .useful_connections = 8, .window = UINT64_MAX, .request_size = 300
+};
 
-static size_t take(ZfScheduler *scheduler, const ZfTicket *first)
+typedef struct {
+	ZfBudget budget;
+	ZfPace pace;
+	ZfScheduler *scheduler;
+	ZfTicket tickets[16];
+	ZfBatch batches[16]; /* by their first tickets */
+	size_t count;
+} Rig;
+
+static ZfPace pace_of(const ZfStore *store, void *rig)
 {
-	g_autoptr(GPtrArray) tickets = zf_scheduler_next(scheduler, pace);
-
-	assert_ptr_equal(tickets ? tickets->pdata[0] : NULL, first);
-	return tickets ? tickets->len : 0;
+	return ((Rig *)rig)->pace;
 }
+
+static int set_up(void **state)
+{
+	Rig *rig = *state = g_new0(Rig, 1);
+
+	rig->budget.memory = MEMORY;
+	rig->pace = usual;
+	rig->scheduler = zf_scheduler_new(&rig->budget, 2, pace_of, rig);
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	Rig *rig = *state;
+
+	for (size_t i = 0; i < rig->count; i++)
+		g_clear_pointer(&rig->batches[i].tickets, g_ptr_array_unref);
+	zf_scheduler_free(rig->scheduler);
+	g_free(rig);
+	return 0;
+}
+
+static void add(Rig *rig, ZfTicket ticket)
+{
+	rig->tickets[rig->count] = ticket;
+	zf_scheduler_add_fetch(rig->scheduler, &rig->tickets[rig->count++]);
+}
+
+static void add_range(Rig *rig, uint64_t offset, uint64_t length, const char *version)
+{
+	add(rig, (ZfTicket){ .location.fetch = { "shard", .offset = offset, .length = length,
+	                                         .version = version },
+	                     .is_mergeable = true,
+	                     .cost = length });
+}
+
+/* The number of the next request's first ticket, or -1. */
+static int take(Rig *rig)
+{
+	ZfBatch batch;
+
+	if (!zf_scheduler_next_fetch(rig->scheduler, &batch))
+		return -1;
+
+	ptrdiff_t first = (ZfTicket *)batch.tickets->pdata[0] - rig->tickets;
+
+	rig->batches[first] = batch;
+	return (int)first;
+}
+
+#define assert_taken(rig, ...)                                         \
+	do {                                                           \
+		const int expected[] = { __VA_ARGS__, -1 };            \
+                                                                       \
+		for (size_t at = 0; at < G_N_ELEMENTS(expected); at++) \
+			assert_int_equal(take(rig), expected[at]);     \
+	} while (0)
 
 static void demand_goes_first_and_prefetch_can_be_promoted(void **state)
 {
-	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
-	ZfTicket tickets[] = { { false, .cost = 1 }, { false, .cost = 1 }, { true, .cost = 1 } };
+	Rig *rig = *state;
 
 	for (size_t i = 0; i < 3; i++)
-		zf_scheduler_add(scheduler, &tickets[i]);
-	zf_scheduler_promote(scheduler, &tickets[1], 0);
-	for (size_t i = 3; i-- > 0;)
-		assert_int_equal(take(scheduler, &tickets[i]), 1);
-	zf_scheduler_free(scheduler);
+		add(rig, (ZfTicket){ .urgent = i == 2 });
+	zf_scheduler_promote(rig->scheduler, &rig->tickets[1], 0, 0);
+	assert_taken(rig, 2, 1, 0);
 }
 
-static void the_user_with_least_under_way_goes_first(void **state)
+static void the_user_and_then_the_reader_with_least_under_way_goes_first(void **state)
 {
-	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
-	ZfTicket scan[] = { { true, .cost = 10 },
-		            { true, .cost = 10 },
-		            { true, .cost = 10 },
-		            { true, .cost = 10 } };
-	ZfTicket point = { true, .cost = 1, .user = 1 }, ahead = { false, .cost = 1, .user = 2 };
+	Rig *rig = *state;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(scan); i++)
-		zf_scheduler_add(scheduler, &scan[i]);
-	take(scheduler, &scan[0]);
-	zf_scheduler_add(scheduler, &ahead);
-	zf_scheduler_add(scheduler, &point);
-	take(scheduler, &point);
-	zf_scheduler_promote(scheduler, &scan[3], 3);
-	take(scheduler, &scan[3]);
-	take(scheduler, &scan[1]);
-	take(scheduler, &scan[2]);
-	take(scheduler, &ahead);
-	zf_scheduler_free(scheduler);
+	for (size_t i = 0; i < 3; i++)
+		add(rig, (ZfTicket){ .urgent = true, .reader = 1 });
+	assert_int_equal(take(rig), 0);
+	add(rig, (ZfTicket){ .user = 2, .reader = 2 });
+	add(rig, (ZfTicket){ .urgent = true, .reader = 3 });
+	add(rig, (ZfTicket){ .urgent = true, .user = 1, .reader = 4 });
+	assert_taken(rig, 5, 4, 1, 2, 3);
 }
 
 static void one_load_is_admitted_however_large(void **state)
 {
-	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
-	ZfTicket huge = { true, .cost = 100000 }, small = { true, .cost = 1 };
+	Rig *rig = *state;
 
-	zf_scheduler_add(scheduler, &huge);
-	zf_scheduler_add(scheduler, &small);
-	assert_int_equal(take(scheduler, &huge), 1);
-	assert_int_equal(take(scheduler, NULL), 0);
-	zf_scheduler_end_ticket(scheduler, &huge);
-	assert_int_equal(take(scheduler, &small), 1);
-	zf_scheduler_free(scheduler);
+	add(rig, (ZfTicket){ .urgent = true, .cost = 100000 });
+	add(rig, (ZfTicket){ .urgent = true, .cost = 1 });
+	assert_taken(rig, 0);
+	zf_scheduler_release(rig->scheduler, &rig->tickets[0]);
+	assert_taken(rig, 1);
 }
 
-static void prefetch_waits_while_the_link_has_enough_bytes_under_way(void **state)
+static void a_full_link_holds_up_neither_a_new_reader_nor_another_store(void **state)
 {
-	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
-	ZfPace full = {
-		.connections = 8, .concurrency = 8, .most_bytes = 100, .request_size = 300
-	};
-	ZfTicket tickets[] = { { .cost = 1, .shard = 0, .length = 100 },
-		               { .cost = 1, .shard = 1, .length = 100 },
-		               { .urgent = true, .cost = 1, .shard = 2, .length = 100 } };
+	Rig *rig = *state;
+	ZfTicket map = { .urgent = true, .location.fetch.length = 100 }, point = map,
+	         elsewhere = map;
 
-	zf_scheduler_add(scheduler, &tickets[0]);
-	zf_scheduler_add(scheduler, &tickets[1]);
+	rig->pace.window = 250;
+	for (size_t i = 0; i < 5; i++)
+		add(rig, map);
+	assert_taken(rig, 0, 1, 2);
+	point.reader = 1;
+	add(rig, point);
+	add(rig, point);
+	assert_taken(rig, 5);
+	elsewhere.reader = 2;
+	elsewhere.location.store = OTHER_STORE;
+	add(rig, elsewhere);
+	add(rig, elsewhere);
+	assert_taken(rig, 7, 8);
+	for (size_t i = 0; i < 2; i++)
+		zf_scheduler_end_fetch(rig->scheduler, &rig->batches[i]);
+	assert_taken(rig, 3);
+}
 
-	g_autoptr(GPtrArray) first = zf_scheduler_next(scheduler, full);
+static void a_released_ticket_leaves_the_queue(void **state)
+{
+	Rig *rig = *state;
 
-	assert_null(zf_scheduler_next(scheduler, full));
-	zf_scheduler_add(scheduler, &tickets[2]);
-
-	g_autoptr(GPtrArray) demand = zf_scheduler_next(scheduler, full);
-
-	assert_ptr_equal(demand->pdata[0], &tickets[2]);
-	zf_scheduler_end_request(scheduler, first);
-	zf_scheduler_end_request(scheduler, demand);
-
-	g_autoptr(GPtrArray) second = zf_scheduler_next(scheduler, full);
-
-	assert_ptr_equal(second->pdata[0], &tickets[1]);
-	zf_scheduler_free(scheduler);
+	add_range(rig, 0, 100, "");
+	add_range(rig, 100, 100, "");
+	zf_scheduler_release(rig->scheduler, &rig->tickets[0]);
+	assert_taken(rig, 1);
 }
 
 static void merging_stops_at_the_size_a_gap_and_another_version(void **state)
 {
-	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
-	ZfTicket tickets[] = {
-		{ .offset = 100 }, { .offset = 0 },   { .offset = 200 },
-		{ .offset = 300 }, { .offset = 450 }, { .offset = 550, .version = "new" },
-	};
+	static const uint64_t offsets[] = { 100, 0, 200, 300, 450, 550 };
+	Rig *rig = *state;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(tickets); i++) {
-		tickets[i].length = i == 4 ? 100 : 99;
-		tickets[i].version = tickets[i].version ? tickets[i].version : "old";
-		zf_scheduler_add(scheduler, &tickets[i]);
-	}
-	assert_int_equal(take(scheduler, &tickets[0]), 3);
-	assert_int_equal(take(scheduler, &tickets[1]), 1);
-	assert_int_equal(take(scheduler, &tickets[4]), 1);
-	assert_int_equal(take(scheduler, &tickets[5]), 1);
-	zf_scheduler_free(scheduler);
-}
-
-static void add_adjacent(ZfScheduler *scheduler, ZfTicket *tickets, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		tickets[i] =
-		        (ZfTicket){ .offset = 100 * i, .length = 100, .cost = 100, .version = "" };
-		zf_scheduler_add(scheduler, &tickets[i]);
-	}
+	for (size_t i = 0; i < G_N_ELEMENTS(offsets); i++)
+		add_range(rig, offsets[i], i == 4 ? 100 : 99, i == 5 ? "new" : "old");
+	assert_taken(rig, 0, 1, 4, 5);
+	assert_int_equal(rig->batches[0].tickets->len, 3);
 }
 
 static void a_small_remainder_joins_the_request_before_it(void **state)
 {
-	ZfScheduler *scheduler = zf_scheduler_new(100 * MEMORY);
-	ZfPace banded = { 8, 8, .request_size = 300, .least_request = 300 };
-	ZfTicket tickets[8];
+	Rig *rig = *state;
 
-	add_adjacent(scheduler, tickets, G_N_ELEMENTS(tickets));
-	for (size_t expected = 3; expected <= 5; expected += 2) {
-		g_autoptr(GPtrArray) request = zf_scheduler_next(scheduler, banded);
-
-		assert_int_equal(request->len, expected);
-	}
-	zf_scheduler_free(scheduler);
+	rig->budget.memory *= 100;
+	rig->pace.least_request = 300;
+	for (uint64_t i = 0; i < 8; i++)
+		add_range(rig, 100 * i, 100, "");
+	assert_taken(rig, 0, 3);
 }
 
 static void a_prefetch_waits_for_the_memory_of_a_whole_request(void **state)
 {
-	ZfScheduler *scheduler = zf_scheduler_new(MEMORY);
-	ZfTicket tickets[12];
+	Rig *rig = *state;
 
-	add_adjacent(scheduler, tickets, G_N_ELEMENTS(tickets));
-	for (size_t first = 0; first < 9; first += 3)
-		assert_int_equal(take(scheduler, &tickets[first]), 3);
-	take(scheduler, NULL);
-	zf_scheduler_end_ticket(scheduler, &tickets[0]);
-	take(scheduler, NULL);
-	zf_scheduler_end_ticket(scheduler, &tickets[1]);
-	assert_int_equal(take(scheduler, &tickets[9]), 3);
-	zf_scheduler_free(scheduler);
+	for (uint64_t i = 0; i < 12; i++)
+		add_range(rig, 100 * i, 100, "");
+	assert_taken(rig, 0, 3, 6);
+	zf_scheduler_release(rig->scheduler, &rig->tickets[0]);
+	assert_int_equal(take(rig), -1);
+	zf_scheduler_release(rig->scheduler, &rig->tickets[1]);
+	assert_taken(rig, 9);
 }
+
+static void decoding_waits_for_a_decoder_and_for_its_memory(void **state)
+{
+	Rig *rig = *state;
+	ZfTicket tickets[] = { { .cost = 600 }, { .cost = 600 }, { .urgent = true, .cost = 1 } };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(tickets); i++)
+		zf_scheduler_add_decoding(rig->scheduler, &tickets[i]);
+	assert_ptr_equal(zf_scheduler_next_decoding(rig->scheduler), &tickets[2]);
+	assert_ptr_equal(zf_scheduler_next_decoding(rig->scheduler), &tickets[0]);
+	zf_scheduler_release(rig->scheduler, &tickets[2]);
+	assert_null(zf_scheduler_next_decoding(rig->scheduler));
+	zf_scheduler_release(rig->scheduler, &tickets[0]);
+	assert_ptr_equal(zf_scheduler_next_decoding(rig->scheduler), &tickets[1]);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int run_scheduler_tests(void)
 {
 	const struct CMUnitTest scheduler[] = {
-		cmocka_unit_test(demand_goes_first_and_prefetch_can_be_promoted),
-		cmocka_unit_test(the_user_with_least_under_way_goes_first),
-		cmocka_unit_test(one_load_is_admitted_however_large),
-		cmocka_unit_test(prefetch_waits_while_the_link_has_enough_bytes_under_way),
-		cmocka_unit_test(merging_stops_at_the_size_a_gap_and_another_version),
-		cmocka_unit_test(a_small_remainder_joins_the_request_before_it),
-		cmocka_unit_test(a_prefetch_waits_for_the_memory_of_a_whole_request),
+		TEST(demand_goes_first_and_prefetch_can_be_promoted),
+		TEST(the_user_and_then_the_reader_with_least_under_way_goes_first),
+		TEST(one_load_is_admitted_however_large),
+		TEST(a_full_link_holds_up_neither_a_new_reader_nor_another_store),
+		TEST(a_released_ticket_leaves_the_queue),
+		TEST(merging_stops_at_the_size_a_gap_and_another_version),
+		TEST(a_small_remainder_joins_the_request_before_it),
+		TEST(a_prefetch_waits_for_the_memory_of_a_whole_request),
+		TEST(decoding_waits_for_a_decoder_and_for_its_memory),
 	};
 
 	return cmocka_run_group_tests(scheduler, NULL, NULL);

@@ -3,7 +3,8 @@
  *
  * Downloads, decoded chunks and replies all come from here. When the budget is short, the cache is
  * asked to let go of blocks; if it has none left, the request is granted all the same, so callers
- * bound what they hold at once. Freed buffers are kept for reuse, since fresh pages are slow.
+ * reserve what they will hold (budget.h). Freed buffers are kept for reuse, since fresh pages are
+ * slow.
  *
  * Any thread may call in, but not while it holds a lock that the reclaim function takes.
  */
@@ -11,6 +12,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "zarrfs/base/stats.h"
 
@@ -31,6 +33,9 @@ size_t zf_memory_limit(const ZfMemory *memory);
 /* Counts, and stops counting, memory that was allocated elsewhere. */
 void zf_memory_charge(ZfMemory *memory, size_t size);
 void zf_memory_refund(ZfMemory *memory, size_t size);
+
+/* Bytes that another thread is about to free, so that nothing more is reclaimed for them. */
+void zf_memory_note_leaving(ZfMemory *memory, ssize_t change);
 
 /* An uninitialised buffer, aligned for any element type. */
 void *zf_buffer_new(ZfMemory *memory, size_t size, GError **error);

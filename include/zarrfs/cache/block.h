@@ -8,27 +8,52 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A digest of all that decides what the bytes under an array's keys decode to. */
 typedef struct {
-	const void *owner;
+	uint64_t words[2];
+} ZfIdentity;
+
+typedef enum {
+	ZF_DECODED,
+	ZF_STORED,
+	ZF_SECTION, /* decoded, but only a part */
+	ZF_CHECKED, /* no bytes: only the version that the store was found to have */
+} ZfBlockForm;
+
+/*
+ * A block serves the generations from `first` to `last`, in which the store was found to have its
+ * version. Ids are equal if those overlap, so a table holds one block for each generation at most.
+ */
+typedef struct {
+	ZfIdentity array;
 	uint64_t number;
-	enum {
-		ZF_DECODED,
-		ZF_STORED,
-		ZF_SECTION, /* decoded, but only a part */
-		ZF_CHECKED, /* no bytes: only the version that the store was found to have */
-	} form;
+	uint32_t first, last;
 	uint32_t section;
+	ZfBlockForm form;
+	bool is_index;
 } ZfBlockId;
 
 guint zf_block_id_hash(const void *id);
 gboolean zf_block_id_equal(const void *a, const void *b);
 
+static inline ZfBlockId zf_block_id_in_form(ZfBlockId id, ZfBlockForm form)
+{
+	id.form = form;
+	id.section = 0;
+	return id;
+}
+
+/* In a table with ids for keys: the key for the latest generation before that of `id`, or NULL. */
+ZfBlockId *zf_block_id_find_older(GHashTable *table, ZfBlockId id);
+
 typedef struct {
 	ZfBlockId id;
 	GBytes *bytes; /* NULL if the store says that there is no such object */
 	char *version;
-	_Atomic int64_t unread; /* bytes that nobody has taken yet, which are worth spilling */
-	uint64_t offset;        /* of `bytes` in the chunk */
+	bool is_checkable;        /* any change in the store would change the version */
+	uint64_t offset;          /* of `bytes` in the chunk */
+	_Atomic int64_t unread;   /* bytes that nobody has taken yet, */
+	atomic_bool is_revisited; /* and whether a reader is likely to come back for them */
 
 	/* Of a stored form: */
 	atomic_bool was_decoded;

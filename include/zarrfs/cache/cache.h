@@ -23,7 +23,7 @@ typedef enum {
 
 typedef struct ZfCache ZfCache;
 
-/* Becomes the budget's way to reclaim memory. */
+/* Becomes the budget's way to reclaim memory. The spill file must outlive it. */
 ZfCache *zf_cache_new(ZfMemory *memory, ZfSpill *spill, ZfStats *stats);
 void zf_cache_free(ZfCache *cache);
 
@@ -48,5 +48,11 @@ void zf_cache_note_read(ZfCache *cache, ZfBlock *block, uint64_t bytes);
 /* Forgets the block with this id if it has this version. */
 void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version);
 
-/* Drops every block of a set of owners, spilled ones too. False if one is just being evicted. */
-bool zf_cache_forget(ZfCache *cache, GHashTable *owners);
+/*
+ * The version in which an older generation left this chunk here or in the spill file, if a change
+ * in the store would show in it; or NULL. To be freed.
+ */
+char *zf_cache_older_version(ZfCache *cache, ZfBlockId id);
+
+/* Has what older generations left in that version serve the generation of `id` too. */
+void zf_cache_adopt(ZfCache *cache, ZfBlockId id, const char *version);

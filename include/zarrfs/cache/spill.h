@@ -1,8 +1,8 @@
 /*
- * Blocks that were pushed out of memory before they were read to the end, in an unlinked file.
+ * Blocks that were pushed out of memory and that a reader will come back to, in an unlinked file.
  *
  * The file is a ring: the oldest block goes first. It is only ever an optimisation, so a failure
- * here is one warning and then a miss. Any thread may call in.
+ * here is one warning and then a miss. A thread of its own writes. Any thread may call in.
  */
 #pragma once
 
@@ -18,19 +18,30 @@ uint64_t zf_spill_room(const char *folder, uint64_t capacity);
 typedef struct ZfSpill ZfSpill;
 
 /* Creates no file until there is something to put in it. A capacity of 0 turns spilling off. */
-ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, ZfStats *stats, ZfLog *log);
+ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, uint64_t most_queued, ZfStats *stats,
+                      ZfLog *log);
 void zf_spill_free(ZfSpill *spill);
 
 uint64_t zf_spill_capacity(const ZfSpill *spill);
 
-void zf_spill_put(ZfSpill *spill, const ZfBlock *block);
+/*
+ * Borrows the block until it calls `done`, perhaps before returning. Waits while `most_queued`
+ * bytes are unwritten; if the disk then stands still, the block is dropped.
+ */
+void zf_spill_put(ZfSpill *spill, ZfBlockId id, const ZfBlock *block, GDestroyNotify done,
+                  void *context);
+void zf_spill_flush(ZfSpill *spill);
+
 bool zf_spill_has(ZfSpill *spill, ZfBlockId id);
 
 /* False if the block is not there, or is there no longer. */
 bool zf_spill_read(ZfSpill *spill, ZfBlockId id, uint64_t offset, size_t size, void *out);
 
-/* All of a block, or NULL. */
-GBytes *zf_spill_get(ZfSpill *spill, ZfBlockId id, ZfMemory *memory);
+/* All of a block with its version, or NULL. */
+ZfBlock *zf_spill_get(ZfSpill *spill, ZfBlockId id, ZfMemory *memory);
 
 void zf_spill_drop(ZfSpill *spill, ZfBlockId id);
-void zf_spill_forget(ZfSpill *spill, GHashTable *owners);
+
+/* As for the cache, but for one form. */
+char *zf_spill_older_version(ZfSpill *spill, ZfBlockId id);
+void zf_spill_adopt(ZfSpill *spill, ZfBlockId id, const char *version);

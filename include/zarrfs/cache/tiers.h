@@ -15,6 +15,8 @@ typedef struct {
 	bool is_shared;
 } ZfTierOptions;
 
+#define ZF_TIER_CALLERS 8 /* threads that may call at once and find no queue */
+
 typedef struct ZfTiers ZfTiers;
 
 /* The options name at least one tier. */
@@ -24,9 +26,15 @@ ZfTiers *zf_tiers_new(const ZfTierOptions *options, ZfMemory *memory, ZfStats *s
 /* Waits for a tier that hangs. */
 void zf_tiers_free(ZfTiers *tiers);
 
-/* Finds up to `most` bytes, in any version but `stale`, which may be NULL. */
-bool zf_tiers_get(ZfTiers *tiers, const char *name, uint64_t most, const char *stale,
-                  ZfFetched *fetched);
+typedef struct {
+	const char *name;
+	uint64_t most;     /* bytes */
+	const char *stale; /* a version that will not do, or NULL */
+	ZfFetched found;   /* starts as zeros, and has no bytes for a miss */
+} ZfTierLookup;
+
+/* Asks each tier once, for all that are still missing. */
+void zf_tiers_get(ZfTiers *tiers, ZfTierLookup *lookups, size_t count);
 
 /* False unless every tier has kept it. */
 bool zf_tiers_put(ZfTiers *tiers, const char *name, const ZfFetched *fetched);
@@ -37,6 +45,9 @@ void zf_tiers_remove(ZfTiers *tiers, const char *name);
 void zf_tiers_note_use(ZfTiers *tiers, const char *name, uint64_t size);
 uint64_t zf_tiers_size_needed(ZfTiers *tiers);
 
-/* False if someone else has the claim. Otherwise it is renewed until it is released. */
-bool zf_tiers_claim(ZfTiers *tiers, const char *name);
-void zf_tiers_release(ZfTiers *tiers, const char *name);
+/*
+ * Claims names in order up to one that someone else has, and returns how many. They are renewed
+ * until they are released.
+ */
+size_t zf_tiers_claim(ZfTiers *tiers, const GPtrArray *names);
+void zf_tiers_release(ZfTiers *tiers, const GPtrArray *names);

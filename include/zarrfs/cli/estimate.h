@@ -4,7 +4,7 @@
 #include "zarrfs/cli/session.h"
 #include "zarrfs/shape/cost.h"
 
-#define ZF_PLANNED_FILES 4
+#define ZF_PLANNED_FILES 5
 
 extern const char *const zf_job_names[ZF_JOB_COUNT];
 

@@ -6,8 +6,9 @@
 /* Starts as zeros, and must not move once it is open. */
 typedef struct {
 	ZfStats stats;
-	ZfStoreOptions store_options; /* as given, within what the machine allows */
 	ZfServices services;
+	ZfIo *io;
+	ZfStore *store;
 	ZfTree *tree;
 } ZfSession;
 

@@ -1,47 +1,53 @@
-/* One chunk or shard index on its way to the cache: where it lies, and how it is decoded. */
+/* One chunk or shard index on its way to the cache: how it is fetched, and how it is decoded. */
 #pragma once
 
-#include "zarrfs/engine/loader.h"
+#include "zarrfs/engine/goal.h"
 #include "zarrfs/engine/scheduler.h"
+#include "zarrfs/engine/services.h"
 
 typedef struct ZfLoad {
 	ZfTicket ticket; /* first, so that the scheduler's tickets are loads */
-	ZfBlockId id;    /* the owner of an index is the array's sharding */
+	ZfBlockId id;
 	const ZfArray *array;
-	uint64_t object, entry; /* in the store, and in that object's index */
-	char separator;
+	gint64 wanted_at;
 	ZfFetched fetched;
-	enum { ZF_FROM_STORE, ZF_FROM_TIER, ZF_FROM_MEMORY, ZF_FROM_SPILL } origin;
+	enum { ZF_FROM_STORE, ZF_FROM_TIER, ZF_FROM_MEMORY, ZF_FROM_SPILL, ZF_ADOPTED } origin;
 	bool must_download; /* since a kept copy was bad */
+	_Atomic ZfGoal goal;
+	atomic_bool is_revisited;
+	bool is_prefetch;
 
 	/* The loader's own, under its lock. */
-	ZfWaiter *waiters;
-	struct ZfLoad *dependants, *next_dependant; /* chunks that wait for this index */
+	GQueue waiters;
+	uint64_t predictor;   /* the reader who is expected to want it, or ZF_NO_READER */
+	GQueue dependants;    /* the chunks that wait for this index */
+	struct ZfLoad *index; /* that this chunk waits for, */
+	GList as_dependant;   /* and its place there */
+	struct ZfTransfer *transfer;
+	char *older_version; /* of a copy from before a refresh, while that is being checked */
 	unsigned restarts;
-	_Atomic ZfGoal goal;
-	bool is_prefetch, is_reserved, is_in_pool;
+	bool is_withdrawn, has_looked_back, is_refetch;
 	gint64 failed_at;
 } ZfLoad;
 
 ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, ZfGoal goal, bool urgent);
 void zf_load_free(void *load);
 
-bool zf_load_is_index(const ZfLoad *load);
-char *zf_load_key(const ZfLoad *load);
+/* Fills in the ticket. With ZF_BAD_INDEX, `fetched` has the error. */
+ZfLocated zf_load_locate(ZfLoad *load, const ZfBlock *index);
 
-/* False if there is nothing to fetch: the chunk is absent, or `fetched` has an error. */
-bool zf_load_locate(ZfLoad *load, const ZfBlock *index);
+/* Turns the ticket of a located load into one that only asks if the store has this version. */
+void zf_load_ask_for_version(ZfLoad *load, const char *version);
 
-/* One request for these loads, which are in order. To be cleared with zf_fetch_clear(). */
-ZfFetch zf_loads_fetch(ZfLoad *const *loads, size_t count);
+/*
+ * One request for these loads, which are in order. Gives each its part of the answer, charges that
+ * to its user, and calls `done`, perhaps before returning. Borrows all until then.
+ */
+void zf_loads_fetch(ZfLoad *const *loads, size_t count, const atomic_bool *is_unwanted,
+                    ZfUsers *users, GDestroyNotify done, void *context);
 
-/* Gives each its part of the answer, and charges that to its user. */
-void zf_loads_share(ZfLoad *const *loads, size_t count, const ZfFetched *fetched, ZfUsers *users);
-
-/* Both at once. Blocks. */
-void zf_loads_fetch_now(ZfLoad *const *loads, size_t count, const ZfServices *services);
-
-ZfBlockId zf_load_stored_id(const ZfLoad *load);
+/* The memory that decoding it takes. */
+uint64_t zf_load_decoding_cost(const ZfLoad *load);
 
 /* On failure, `fetched` has an error that names the object. */
 ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services);
@@ -49,8 +55,5 @@ ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services);
 /* A block of just a part, if that is small and the codec can do so. It reports no failure. */
 ZfBlock *zf_load_decode_part(const ZfLoad *load, ZfSpan span, const ZfServices *services);
 
-/* The bytes that its waiters want; none if the chunk is to be decoded for later ones too. */
-ZfSpan zf_load_wanted_span(const ZfLoad *load);
-
-/* To a list of waiters, with no lock held. */
-void zf_waiters_deliver(ZfWaiter *waiter, ZfBlock *block, const GError *error);
+/* Takes `bytes`, and gives them the version that was fetched. */
+ZfBlock *zf_load_block(const ZfLoad *load, ZfBlockForm form, GBytes *bytes, int64_t unread);

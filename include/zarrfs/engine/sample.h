@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "zarrfs/engine/loader.h"
+#include "zarrfs/cache/block.h"
+#include "zarrfs/engine/services.h"
+#include "zarrfs/zarr/array.h"
 
 typedef struct {
 	char *key;

@@ -1,44 +1,67 @@
 /*
- * Decides which loads go to the store next, and which of them share a request.
+ * The one queue: which loads go to their store next, which of them share a request, and which are
+ * decoded next.
  *
- * Demand goes before prefetch, and within each the user who has least under way goes first. A load
- * reserves its stored and decoded bytes before it starts, and one is always admitted, however
- * large. No I/O and no lock: the loader's lock covers it.
+ * Demand goes before prefetch. Within each, the user and then the reader who has least under way
+ * goes first, and then the oldest. A load waits until its memory is reserved and its link has room.
+ * No I/O and no lock: the loader's lock covers it.
  */
 #pragma once
 
 #include <sys/types.h>
 
-#include "zarrfs/store/store.h"
+#include "zarrfs/base/budget.h"
+#include "zarrfs/locate/locate.h"
 
 /* The scheduler's part of a load. */
 typedef struct {
 	atomic_bool urgent;
 	uid_t user;
-	uint64_t cost; /* in bytes of memory */
+	uint64_t reader;
 
-	/* For a chunk inside a shard; `length` is 0 for a whole object. */
-	const void *array;
-	uint64_t shard, offset, length;
-	char *version;
+	ZfLocation location;
+	bool is_mergeable;                 /* with its neighbours in the same object */
+	const _Atomic uint64_t *mean_size; /* for a whole object; otherwise NULL */
+	uint64_t cost;                     /* in memory, of the step that it is queued for */
 
-	GList link; /* `data` is set while it is queued */
+	/* The scheduler's own. */
+	enum { ZF_NOT_QUEUED, ZF_QUEUED_TO_FETCH, ZF_QUEUED_TO_DECODE } queued;
+	uint64_t number, reserved[ZF_KINDS_OF_WORK];
+	GList link;
 	GSequenceIter *place;
 } ZfTicket;
 
+/* The tickets of one request, in order of offset. */
+typedef struct {
+	GPtrArray *tickets;
+
+	/* The scheduler's own. */
+	uint64_t bytes;
+	struct ZfFlow *flow;
+	struct ZfLane *lane;
+} ZfBatch;
+
+typedef ZfPace ZfPaceOf(const ZfStore *store, void *context);
+
 typedef struct ZfScheduler ZfScheduler;
 
-ZfScheduler *zf_scheduler_new(uint64_t memory);
+/* Reserves from the budget's shares for fetching and decoding. */
+ZfScheduler *zf_scheduler_new(ZfBudget *budget, unsigned decoders, ZfPaceOf *pace_of,
+                              void *context);
 void zf_scheduler_free(ZfScheduler *scheduler);
 
-void zf_scheduler_add(ZfScheduler *scheduler, ZfTicket *ticket);
+void zf_scheduler_add_fetch(ZfScheduler *scheduler, ZfTicket *ticket);
+void zf_scheduler_add_decoding(ZfScheduler *scheduler, ZfTicket *ticket);
 
-/* Makes it urgent. If it is queued behind more than this user has, it becomes this user's. */
-void zf_scheduler_promote(ZfScheduler *scheduler, ZfTicket *ticket, uid_t user);
+/* Makes it urgent. If it is queued behind more than this reader has, it becomes this reader's. */
+void zf_scheduler_promote(ZfScheduler *scheduler, ZfTicket *ticket, uid_t user, uint64_t reader);
 
-/* The tickets of the next request, in order of offset; NULL if nothing may start now. */
-GPtrArray *zf_scheduler_next(ZfScheduler *scheduler, ZfPace pace);
+/* These give false, or NULL, if nothing may start now. */
+bool zf_scheduler_next_fetch(ZfScheduler *scheduler, ZfBatch *batch);
+ZfTicket *zf_scheduler_next_decoding(ZfScheduler *scheduler);
 
-/* A request gives back its connection when it ends, and each of its tickets its memory later. */
-void zf_scheduler_end_request(ZfScheduler *scheduler, const GPtrArray *tickets);
-void zf_scheduler_end_ticket(ZfScheduler *scheduler, const ZfTicket *ticket);
+/* Gives back the request's place on its link. The caller frees its list of tickets. */
+void zf_scheduler_end_fetch(ZfScheduler *scheduler, const ZfBatch *batch);
+
+/* Takes the ticket out of its queue, if it is in one, and gives back its memory and its decoder. */
+void zf_scheduler_release(ZfScheduler *scheduler, ZfTicket *ticket);

@@ -12,5 +12,5 @@
 bool zf_has_sections(const ZfArray *array);
 
 /* A block that holds `span` of the chunk `id`; or NULL, if the loader has to provide it. */
-ZfBlock *zf_section_lookup(ZfCache *cache, ZfMemory *memory, ZfBlockId id, ZfSpan span,
-                           uint64_t reader);
+ZfBlock *zf_section_lookup(ZfCache *cache, ZfMemory *memory, const ZfArray *array, ZfBlockId id,
+                           ZfSpan span, uint64_t reader);

@@ -1,11 +1,10 @@
-/* What a mount has one of, and every part of it may use. */
+/* What the process has one of, however many stores it reads. */
 #pragma once
 
 #include "zarrfs/base/user_stats.h"
 #include "zarrfs/cache/tiers.h"
 
 typedef struct {
-	ZfStore *store;
 	ZfMemory *memory;
 	ZfStats *stats;
 	ZfLog *log;

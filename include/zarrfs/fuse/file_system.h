@@ -1,7 +1,7 @@
 /* The user data of a FUSE session. */
 #pragma once
 
-#include "zarrfs/fuse/direct_reads.h"
+#include "zarrfs/fuse/waiting.h"
 #include "zarrfs/tree/handle.h"
 
 /* What the files show, and the kernel enforces. */
@@ -12,10 +12,11 @@ typedef struct {
 typedef struct {
 	ZfTree *tree;
 	ZfServices services;
+	const char *store_name;
 	GThreadPool *slow_calls; /* runs zf_run_slow_call() */
 	ZfAccess access;
-	ZfDirectReads *direct_reads;
-	atomic_bool is_offered_direct_mmap, can_map_direct;
+	ZfWaiting *waiting;
+	bool can_map_direct;
 
 	GMutex lock;
 	GHashTable *open_files; /* an unmount may leave some so */
@@ -23,6 +24,5 @@ typedef struct {
 
 static inline void zf_log_failure(const ZfFileSystem *system, const GError *error)
 {
-	zf_log(system->services.log, ZF_LOG_ERROR, "%s: %s", zf_store_name(system->services.store),
-	       error->message);
+	zf_log(system->services.log, ZF_LOG_ERROR, "%s: %s", system->store_name, error->message);
 }

@@ -14,7 +14,7 @@ typedef struct {
 } ZfOpenFile;
 
 /* Takes the handle. Fails only with ZF_ERROR_WOULD_BLOCK. */
-ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, fuse_req_t request,
+ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, const struct fuse_ctx *caller,
                              bool may_block, GError **error);
 void zf_open_file_unref(void *file);
 ZfOpenFile *zf_open_file_of(const struct fuse_file_info *info);

@@ -1,4 +1,4 @@
-/* What /proc tells of the thread behind a request. If it tells nothing, the answer is false. */
+/* What /proc tells of the thread behind a request. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,4 +10,11 @@
  */
 bool zf_process_suits_direct_io(pid_t thread);
 
-bool zf_process_is_killed(pid_t thread);
+typedef enum {
+	ZF_UNSEEN, /* in another PID namespace, or hidden */
+	ZF_RUNNING,
+	ZF_HAS_CTRL_C, /* which its handler has yet to get */
+	ZF_ENDING,     /* or gone */
+} ZfProcessState;
+
+ZfProcessState zf_process_state(pid_t thread);

@@ -16,6 +16,7 @@
 #define ZF_RANGE_TEXT_SIZE 48
 
 typedef struct {
+	struct ZfServer *server; /* for those who send the requests */
 	ZfMemory *memory;
 	ZfPace pace;
 	bool lacks_suffix_ranges;
@@ -31,6 +32,7 @@ typedef struct {
 	bool sized;              /* `offset` and `length` are settled */
 	uint64_t offset, length; /* of the wanted bytes, in the object */
 	uint64_t assigned;       /* how many of them have been given to ranges */
+	uint64_t received;
 	char *data;
 	size_t capacity;
 	unsigned open_ranges;
@@ -57,6 +59,9 @@ ZfDownload *zf_download_new(const ZfDownloadSettings *settings, const ZfFetch *f
 
 /* Gives out the next range. More may follow once the opening range's head has arrived. */
 bool zf_download_next_range(ZfDownload *download, ZfRange *range);
+
+/* Whether its owner has withdrawn it, and so much is left that it is not worth finishing. */
+bool zf_download_is_unwanted(const ZfDownload *download);
 
 /* Takes ownership of `error`. The first one stands. */
 void zf_download_fail(ZfDownload *download, GError *error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -20,6 +21,8 @@ typedef struct {
 	uint64_t offset, length;
 	uint64_t likely_size; /* of a whole object; a large one is fetched in ranges */
 	const char *version;  /* if set, any other version is ZF_ERROR_CHANGED */
+	gint64 wanted_at; /* if it has been waiting elsewhere: since when, as a monotonic time */
+	const atomic_bool *is_unwanted; /* or NULL; while it is set, the fetch may be cancelled */
 	ZfExtent extent;
 	bool urgent;
 	bool is_page;     /* so that HTML is expected */
@@ -30,6 +33,12 @@ typedef struct {
 ZfFetch zf_fetch_copy(const ZfFetch *fetch);
 void zf_fetch_clear(ZfFetch *fetch);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfFetch, zf_fetch_clear)
+
+/* Asks for one byte, to learn whether the object still has a version. Borrows the strings. */
+static inline ZfFetch zf_fetch_for_version(const char *key, const char *version)
+{
+	return (ZfFetch){ .key = key, .extent = ZF_SPAN, .length = 1, .version = version };
+}
 
 /* With neither bytes nor an error, the store has said that the object does not exist. */
 typedef struct {
@@ -53,3 +62,4 @@ bool zf_fetch_resolve(const ZfFetch *fetch, uint64_t size, uint64_t *offset, uin
 
 bool zf_fail_changed(GError **error);
 bool zf_fail_stopped(GError **error);
+bool zf_fail_cancelled(GError **error);

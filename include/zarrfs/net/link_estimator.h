@@ -1,6 +1,6 @@
 /*
  * What the network has been like lately, and what follows from it: how large a request should be,
- * how many are worth having in flight, and when one is late. Times are in microseconds. No I/O.
+ * how much is worth having under way, and when one is late. Times are in microseconds. No I/O.
  */
 #pragma once
 
@@ -18,26 +18,37 @@ typedef struct {
 	double stream_rate, best_stream_rate; /* bytes a microsecond: of one large transfer, */
 	double total_rate;                    /* and of all together at their recent best */
 	double mean_size;
-	bool has_been_slow; /* until then, the total rate shows only how little was asked for */
 	gint64 period_start;
-	uint64_t period_bytes;
+	uint64_t received, received_before_period; /* bytes */
+
+	unsigned under_way; /* requests */
+	gint64 time_alone;  /* that a request takes when the link is otherwise idle */
+	uint64_t window;    /* 0 until it has been measured */
 
 	unsigned credit; /* requests since the last hedge was paid for */
 } ZfLinkEstimator;
 
-void zf_link_note_request(ZfLinkEstimator *link);
+/* The link as a request found it. */
+typedef struct {
+	uint64_t received;
+	bool is_alone;
+} ZfLinkMark;
+
+ZfLinkMark zf_link_note_request(ZfLinkEstimator *link);
 void zf_link_note_head(ZfLinkEstimator *link, gint64 latency, uint64_t size);
 void zf_link_note_bytes(ZfLinkEstimator *link, uint64_t bytes);
 void zf_link_note_body(ZfLinkEstimator *link, uint64_t bytes, gint64 duration);
+
+/* For every request. `duration` is 0 for one that failed or was cancelled. */
+void zf_link_note_end(ZfLinkEstimator *link, ZfLinkMark mark, gint64 duration);
 
 /* Call every few milliseconds while requests are under way, and once when they start again. */
 void zf_link_update(ZfLinkEstimator *link, gint64 now);
 
 uint64_t zf_link_request_size(const ZfLinkEstimator *link);
-uint64_t zf_link_concurrency(const ZfLinkEstimator *link, uint64_t most);
 
-/* How many bytes the link delivers soon, so that more under way would only delay them; or 0. */
-uint64_t zf_link_most_bytes(const ZfLinkEstimator *link);
+/* How many bytes the link delivers soon, so that more under way would only delay a new reader. */
+uint64_t zf_link_window(const ZfLinkEstimator *link);
 
 /* How many connections are worth opening. */
 uint64_t zf_link_useful_connections(const ZfLinkEstimator *link);

@@ -10,10 +10,9 @@
 
 typedef struct ZfLoop ZfLoop;
 
-ZfLoop *zf_loop_new(ZfServer *server, unsigned connections, GError **error);
+ZfLoop *zf_loop_new(ZfNetContext *context, unsigned connections, GError **error);
 
-/* Fails every download, and returns once the thread has ended. None may be added afterwards. */
-void zf_loop_stop(ZfLoop *loop);
+/* It must have no download left. */
 void zf_loop_free(ZfLoop *loop);
 
 void zf_loop_add(ZfLoop *loop, ZfDownload *download);

@@ -5,11 +5,11 @@
 
 #define ZF_SMALLEST_REQUEST (8 * ZF_MIB)
 #define ZF_LARGEST_REQUEST (40 * ZF_MIB)
+#define ZF_FIRST_WINDOW (16 * ZF_MIB)
 #define ZF_FIRST_CONNECTIONS 48 /* that prefetch may open before the link has been measured */
 
 typedef struct {
 	uint64_t cores, connections;
-	uint64_t most_bytes;   /* likewise, of ranges under way; or 0 */
 	uint64_t request_size; /* 0: as the latency and bandwidth suggest */
 	uint64_t max_rate;     /* bytes a second, or 0 */
 	bool opens_at_once;    /* a connection for each request of a burst */
@@ -18,8 +18,8 @@ typedef struct {
 
 typedef struct {
 	uint64_t connections;
-	uint64_t concurrency; /* requests beyond this would only slow the others */
-	uint64_t most_bytes;  /* likewise, of ranges under way; or 0 */
+	uint64_t useful_connections; /* more would only cost handshakes */
+	uint64_t window; /* bytes under way, beyond which requests only delay each other */
 	uint64_t request_size;
 	uint64_t least_request; /* a request is rather made larger than this small */
 } ZfPace;

@@ -13,9 +13,7 @@ typedef struct ZfRangeRequest ZfRangeRequest;
 
 /* What the requests of one loop share. */
 typedef struct ZfRequestOwner {
-	ZfServer *server;
 	ZfTransport *transport;
-	atomic_bool is_stopping;
 
 	/* The download may have more ranges to give. */
 	void (*on_head)(struct ZfRequestOwner *owner, ZfDownload *download);
@@ -28,6 +26,7 @@ typedef struct {
 	ZfExchange *exchange; /* NULL unless it is under way */
 	bool is_hedge;
 	ZfBodyCursor cursor;
+	ZfLinkMark mark;
 	gint64 started, last_heard, body_started;
 	uint64_t body_bytes;
 	char asked[ZF_RANGE_TEXT_SIZE];
@@ -35,6 +34,7 @@ typedef struct {
 
 struct ZfRangeRequest {
 	ZfRequestOwner *owner;
+	ZfServer *server;
 	GList link; /* the owner's to use */
 	ZfRange range;
 	ZfAttempt attempts[2];
@@ -48,6 +48,7 @@ struct ZfRangeRequest {
 /* To be freed with g_free(). */
 ZfRangeRequest *zf_range_request_new(ZfRequestOwner *owner, const ZfRange *range);
 
+/* In an outage, this may end the request at once. */
 void zf_range_request_start(ZfRangeRequest *request);
 
 /* Drops its attempts, and calls nothing. */
@@ -60,5 +61,5 @@ void zf_range_request_allow_absence(ZfRangeRequest *request, gint64 absence, gin
 gint64 zf_range_request_silence(const ZfRangeRequest *request, gint64 now);
 void zf_range_request_hedge(ZfRangeRequest *request);
 
-/* Abandons the attempts that have stalled, which may end the request. */
+/* Repeats or abandons the attempts that have stalled, which may end the request. */
 void zf_range_request_check_timeouts(ZfRangeRequest *request, gint64 now);

@@ -10,7 +10,7 @@
 #include "zarrfs/net/link_estimator.h"
 #include "zarrfs/net/transport.h"
 
-/* Silence after which a request is given up and tried again. It doubles each time. */
+/* Silence after which a request is tried again. It doubles each time. */
 #define ZF_FIRST_PATIENCE (5 * G_TIME_SPAN_SECOND)
 
 typedef enum { ZF_VERDICT_ABSENT, ZF_VERDICT_RETRY, ZF_VERDICT_FAIL } ZfVerdict;
@@ -23,33 +23,43 @@ typedef struct {
 	ZfVerdict (*classify)(void *service, const ZfResponse *response, GError **error);
 } ZfDialect;
 
-/* The first fields are set by the owner, and do not change. The others start as zeros. */
+/* What all servers have in common. The owner sets the first four; the others start as zeros. */
 typedef struct {
-	const ZfDialect *dialect;
-	void *service;
-	bool lacks_suffix_ranges;
 	ZfNetOptions options;
 	ZfMemory *memory;
 	ZfStats *stats;
 	ZfLog *log;
 
-	atomic_bool has_answered, uses_tls;
 	atomic_int open_connections;
+	_Atomic gint64 paid_until; /* when the bytes so far are due under --max-rate */
+} ZfNetContext;
+
+/* The owner sets the first four, which do not change. The others start as zeros. */
+typedef struct ZfServer {
+	ZfNetContext *context;
+	const ZfDialect *dialect;
+	void *service;
+	bool lacks_suffix_ranges;
+
+	atomic_bool is_stopped; /* by its owner, which fails its downloads within a moment */
+	atomic_bool has_answered, uses_tls;
 	_Atomic uint64_t unnoted_bytes; /* that the estimator has yet to be told of */
-	_Atomic gint64 failed_at;       /* 0 once anything has succeeded since */
+	_Atomic gint64 failed_at;       /* 0 once anything has succeeded since, */
+	atomic_uint timeouts;           /* and likewise */
 
 	GMutex lock;
 	ZfLinkEstimator link;
-	gint64 failing_since;
-	gint64 paid_until; /* when the bytes so far are due under --max-rate */
+	gint64 failing_since, probed_at;
+	gint64 overtaken_before; /* a request that has been silent since then is lost, not slow */
 } ZfServer;
 
 ZfPace zf_server_pace(ZfServer *server);
 
 /* These pass on to the estimator. */
-void zf_server_note_request(ZfServer *server);
-void zf_server_note_head(ZfServer *server, gint64 latency, uint64_t size);
+ZfLinkMark zf_server_note_request(ZfServer *server);
+void zf_server_note_head(ZfServer *server, gint64 sent_at, gint64 latency, uint64_t size);
 void zf_server_note_body(ZfServer *server, uint64_t bytes, gint64 duration);
+void zf_server_note_end(ZfServer *server, ZfLinkMark mark, gint64 duration);
 bool zf_server_allow_hedge(ZfServer *server, gint64 silence, unsigned late);
 
 typedef struct {
@@ -59,13 +69,23 @@ typedef struct {
 } ZfLinkState;
 
 /* Call every few milliseconds while requests are under way. */
-ZfLinkState zf_server_update(ZfServer *server, gint64 now);
+void zf_server_update(ZfServer *server, gint64 now);
+ZfLinkState zf_server_link(ZfServer *server);
 
-/* Counts bytes that have arrived, and sleeps as long as --max-rate asks if `may_sleep`. */
-void zf_server_receive(ZfServer *server, size_t size, bool may_sleep);
+/* Counts bytes that have arrived, and sleeps as long as --max-rate asks. */
+void zf_server_receive(ZfServer *server, size_t size);
 
 void zf_server_note_success(ZfServer *server);
 void zf_server_note_failure(ZfServer *server, gint64 last_progress, gint64 now);
 
 /* When the present outage began, or G_MAXINT64. */
 gint64 zf_server_outage_start(ZfServer *server, gint64 now);
+
+/* Whether several requests have timed out, and none has succeeded since. */
+bool zf_server_is_down(const ZfServer *server);
+
+/* Whether it has since answered another request in half of the time for which one is silent. */
+bool zf_server_has_overtaken(ZfServer *server, gint64 silent_since);
+
+/* While all is silent, one request now and then may ask again, to see if the server is back. */
+bool zf_server_allow_probe(ZfServer *server, gint64 now);

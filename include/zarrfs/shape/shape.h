@@ -8,7 +8,7 @@
 #define ZF_LARGEST_CHUNK_SIZE (4 * ZF_GIB - ZF_MIB)
 #define ZF_WHOLE_DIMENSION UINT64_MAX
 
-typedef enum { ZF_DATA, ZF_MAPS, ZF_SERIES } ZfPurpose;
+typedef enum { ZF_DATA, ZF_MAPS, ZF_SERIES, ZF_NATIVE } ZfPurpose;
 
 typedef struct {
 	GHashTable *chunks; /* a dimension's name to a uint64_t length; NULL without --chunks */

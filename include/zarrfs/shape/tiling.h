@@ -14,14 +14,19 @@ typedef struct {
 	const ZfArray *array;
 	ZfEncoding encoding;
 	uint64_t tile[ZF_MAX_RANK], grid[ZF_MAX_RANK];
-	uint64_t count;      /* of tiles, numbered in row-major order */
-	uint64_t tile_bytes; /* as shown */
-	bool is_thin;        /* a tile takes a small part of much that has to be decoded */
-	bool is_for_scans;   /* its shape is the one for reading whole variables */
-	bool is_contiguous;  /* the tiles lie in the file one against the next */
+	uint64_t count;       /* of tiles, numbered in row-major order */
+	uint64_t tile_bytes;  /* as shown */
+	bool is_thin;         /* a tile takes a small part of much that has to be decoded */
+	bool shares_chunks;   /* its readers go on to tiles that need the same chunks */
+	bool is_for_extracts; /* its readers often stop after a few tiles */
+	bool is_for_scans;    /* its shape is the one for reading whole variables */
+	bool is_contiguous;   /* the tiles lie in the file one against the next */
 } ZfTiling;
 
 ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const uint64_t *tile);
+
+/* Whether neighbouring tiles along a dimension take from one source chunk. */
+bool zf_tiling_cuts_chunks(const ZfTiling *tiling, size_t d);
 
 /* Tiles that lie end to end as the row-major array does; as small as `least_bytes` allows. */
 ZfTiling zf_tiling_contiguous(const ZfArray *array, const ZfEncoding *encoding,

@@ -7,10 +7,10 @@
 typedef struct {
 	void (*fetch)(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context);
 	bool (*list)(ZfStore *store, const char *folder, GPtrArray *names, GError **error);
-	void (*stop)(ZfStore *store);
 	void (*free)(ZfStore *store);
 
 	/* These may be NULL. */
+	void (*stop)(ZfStore *store); /* has the fetches under way end soon */
 	bool (*check_address)(ZfStore *store, GError **error);
 	ZfPace (*pace)(const ZfStore *store);
 } ZfBackend;
@@ -18,9 +18,7 @@ typedef struct {
 struct ZfStore {
 	const ZfBackend *backend;
 	const ZfStoreOptions *options;
-	ZfMemory *memory;
-	ZfStats *stats;
-	ZfLog *log;
+	ZfIo *io;
 	char *name;
 	char *identity;  /* a backend may set what the address leaves unsaid */
 	char *real_name; /* and the one name of a store that many addresses lead to */
@@ -28,11 +26,13 @@ struct ZfStore {
 	bool lacks_suffix_ranges;
 	char *climbable; /* the path below the host, percent-escaped, if keys may lead up it */
 
-	GRWLock stop_lock; /* held for reading while a fetch is handed to the backend */
+	GMutex lock;
+	GCond drained;
+	size_t fetches; /* under way */
 	atomic_bool stopped;
 };
 
-/* `base` has its options, memory, counters and log filled in, for the new store to copy. */
+/* `base` has its options and `io` filled in, for the new store to copy. */
 typedef ZfStore *ZfStoreOpen(const ZfStore *base, const ZfAddress *address, GError **error);
 
 ZfStoreOpen zf_local_open, zf_http_open, zf_s3_open, zf_gcs_open, zf_azure_open;

@@ -2,19 +2,11 @@
  * Bytes by key and range, from a folder, a web server or an object store.
  *
  * A store retries what may pass, and splits large objects into parallel ranges of one version. Any
- * thread may call in. Callbacks run on the store's threads and must not block.
+ * thread may call in. Callbacks run on shared threads, and must not block.
  */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "zarrfs/base/log.h"
-#include "zarrfs/base/memory.h"
-#include "zarrfs/base/stats.h"
-#include "zarrfs/net/fetch.h"
-#include "zarrfs/net/pace.h"
+#include "zarrfs/store/io.h"
 
 typedef struct {
 	char *endpoint_url, *region, *profile; /* NULL: as the environment and the profile say */
@@ -25,14 +17,10 @@ typedef struct {
 
 typedef struct ZfStore ZfStore;
 
-/* The options, memory, counters and log must outlive it. Blocks only for credentials. */
-ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfMemory *memory,
-                       ZfStats *stats, ZfLog *log, GError **error);
-
 /* Fails if its address has come to name another store. */
 bool zf_store_check_address(ZfStore *store, GError **error);
 
-/* Fails every fetch, under way or yet to come, and returns once the store's threads have ended. */
+/* Fails every fetch, under way or yet to come, and returns once their callbacks have run. */
 void zf_store_stop(ZfStore *store);
 void zf_store_free(ZfStore *store);
 

@@ -1,5 +1,5 @@
 /*
- * The names and bytes of a mount, by inode. Any thread may call in.
+ * The status and bytes of a mount's files, by inode. Any thread may call in.
  *
  * A call that takes `may_block` fails with ZF_ERROR_WOULD_BLOCK if it is false and something has to
  * be built first. No other call waits.
@@ -18,18 +18,25 @@ typedef struct {
 	bool is_replaceable; /* a refresh gives its name to another inode */
 } ZfStatus;
 
-/*
- * Sets `inode` to 0 if there is no such name. Any other must be forgotten in the end. For "." and
- * "..", which NFS asks for, `folder` may be a file, or any number from before a restart.
- */
-bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, bool may_block,
-                    uint64_t *inode, GError **error);
-void zf_tree_forget(ZfTree *tree, uint64_t inode, uint64_t lookups);
-
 bool zf_tree_stat(ZfTree *tree, uint64_t inode, bool may_block, ZfStatus *status, GError **error);
 
 /* An open file or folder. It keeps its view built, and a report's text as it was. */
-typedef struct ZfHandle ZfHandle;
+typedef struct {
+	ZfTree *tree;
+	uint64_t inode;
+	ZfViewDir *dir;
+	char *report;
+
+	/* Inside a view. */
+	ZfBuilt *built;
+	const ZfView *view;
+	uint64_t entry;
+	ZfReader reader; /* with a `file` of 0 unless it has been opened */
+} ZfHandle;
+
+/* The first only holds the inode's view directory, if there is one. The second may build. */
+ZfHandle *zf_handle_begin(ZfTree *tree, uint64_t inode);
+bool zf_handle_complete(ZfHandle *handle, bool may_block, GError **error);
 
 ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, uid_t user, bool may_block, GError **error);
 void zf_handle_close(ZfHandle *handle);
@@ -37,14 +44,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfHandle, zf_handle_close)
 
 ZfStatus zf_handle_status(const ZfHandle *handle);
 
-bool zf_handle_check_listing(const ZfHandle *handle, GError **error);
+/* Of an inode in the handle's view directory. */
+uint64_t zf_handle_serial(const ZfHandle *handle, uint64_t inode);
 
-/* The name of a folder's child, or NULL past the last. */
-char *zf_handle_child(const ZfHandle *handle, uint64_t index, uint64_t *serial, bool *is_folder);
-
-/* The range must be inside the file. The handle may be closed as soon as `done` is called. */
-void zf_handle_read(const ZfHandle *handle, uint64_t offset, size_t size, char *out,
-                    ZfReadDone *done, void *context);
+/* The `plan` of a ZfReadSpec. The range must be inside the file. */
+void zf_handle_plan_read(const ZfHandle *handle, uint64_t offset, size_t size, char *out,
+                         GArray *targets);
 
 /* The next offset in a hole or in data, from one inside the file. */
 uint64_t zf_handle_seek(const ZfHandle *handle, uint64_t offset, bool hole);

@@ -12,7 +12,7 @@
 enum { ZF_ROOT_INODE = 1, ZF_CONTROL_INODE, ZF_FIRST_REPORT_INODE };
 
 /* The pieces of a split are the entries of its first view's slot. */
-enum { ZF_FOLDER_SLOT, ZF_FIRST_VIEW_SLOT, ZF_FIRST_KEYWORD_SLOT = 8 };
+enum { ZF_FOLDER_SLOT, ZF_FIRST_VIEW_SLOT, ZF_FIRST_KEYWORD_SLOT = 9 };
 
 static inline uint64_t zf_inode(uint64_t dir, size_t slot, uint64_t entry)
 {

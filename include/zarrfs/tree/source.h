@@ -6,7 +6,7 @@
 #include "zarrfs/view/model.h"
 #include "zarrfs/view/zarr/frozen_shapes.h"
 
-#define ZF_VIEW_SPEC_COUNT 7
+#define ZF_VIEW_SPEC_COUNT 8
 
 typedef struct {
 	ZfDataset *dataset;
@@ -32,11 +32,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSource, zf_source_free)
 bool zf_source_tiling(const ZfSource *source, const ZfArray *array, ZfPurpose purpose,
                       ZfTiling *tiling, GError **error);
 
-/* The views that a folder offers, in the order of their names. */
+/* The views that a folder offers, by slot. A new one goes last, so that inode numbers hold. */
 typedef struct {
 	const char *name;
 	enum { ZF_CLASSIC, ZF_NETCDF4, ZF_ZARR } format;
 	ZfPurpose purpose;
+	bool is_outside_fingerprint; /* which users have written into their mount options */
 } ZfViewSpec;
 
 extern const ZfViewSpec zf_view_specs[ZF_VIEW_SPEC_COUNT];

@@ -11,13 +11,15 @@
 
 typedef struct {
 	bool no_consolidated, no_views;
-	char *expected; /* fingerprint, or NULL */
+	bool is_mounted; /* and not only described by a command */
+	char *expected;  /* fingerprint, or NULL */
 	ZfViewOptions view;
 	ZfEngineOptions engine;
 } ZfTreeOptions;
 
 typedef struct {
 	ZfServices services;
+	ZfStore *store;
 	const ZfTreeOptions *options;
 	ZfEngine *engine;
 	ZfValues values;
@@ -29,8 +31,9 @@ typedef struct {
 	_Atomic uint64_t last_reader;
 } ZfTree;
 
-/* Blocks until the metadata has been read. Borrows the options. */
-ZfTree *zf_tree_open(const ZfServices *services, const ZfTreeOptions *options, GError **error);
+/* Blocks until the metadata has been read. Borrows the store and the options. */
+ZfTree *zf_tree_open(const ZfServices *services, ZfStore *store, const ZfTreeOptions *options,
+                     GError **error);
 
 /* Stops the store, and ends the reads under way, whose callbacks still run. */
 void zf_tree_free(ZfTree *tree);

@@ -44,6 +44,7 @@ typedef struct ZfArray {
 
 	ZfText *strings; /* every stored value of a ZF_STRING array, loaded at mount */
 	ZfRamp ramp;
+	struct ZfLocator *locator; /* see locate/locator.h; freed with the array */
 
 	/* What it shows of the array in the store, which is itself unless it is a part (part.h). */
 	const struct ZfArray *stored;

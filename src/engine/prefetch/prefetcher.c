@@ -4,8 +4,9 @@
  */
 #include "zarrfs/engine/prefetch/prefetcher.h"
 
+#include "zarrfs/base/budget.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/engine/prefetch/stream.h"
+#include "zarrfs/locate/locator.h"
 
 #define DENSE_FROM (512 * ZF_KIB)      /* more than the kernel reads ahead of a small read */
 #define MOST_READAHEAD (2 * ZF_MIB)    /* by the kernel, and at most four times a read */
@@ -49,6 +50,7 @@ typedef struct {
 struct ZfPrefetcher {
 	ZfPrefetchRoom room;
 	ZfStats *stats;
+	ZfCredits *credits;
 	Partition partitions[PARTITIONS];
 };
 
@@ -65,12 +67,13 @@ ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPr
 {
 	ZfPrefetcher *prefetcher = g_new(ZfPrefetcher, 1);
 
-	*prefetcher = (ZfPrefetcher){ .room = *room, .stats = stats };
+	*prefetcher = (ZfPrefetcher){ .room = *room, .stats = stats, .credits = zf_credits_new() };
 	for (size_t i = 0; i < PARTITIONS; i++) {
 		Partition *partition = &prefetcher->partitions[i];
 
 		partition->prefetcher = prefetcher;
-		partition->supplier.prefetch = prefetch;
+		partition->supplier =
+		        (ZfSupplier){ .prefetch = prefetch, .credits = prefetcher->credits };
 		partition->trackers = g_hash_table_new_full(NULL, NULL, NULL, free_tracker);
 		g_mutex_init(&partition->lock);
 	}
@@ -83,7 +86,25 @@ void zf_prefetcher_free(ZfPrefetcher *prefetcher)
 		g_hash_table_destroy(prefetcher->partitions[i].trackers);
 		g_mutex_clear(&prefetcher->partitions[i].lock);
 	}
+	zf_credits_free(prefetcher->credits);
 	g_free(prefetcher);
+}
+
+ZfCredits *zf_prefetcher_credits(ZfPrefetcher *prefetcher)
+{
+	return prefetcher->credits;
+}
+
+void zf_prefetcher_rewind(ZfPrefetcher *prefetcher)
+{
+	for (size_t i = 0; i < PARTITIONS; i++) {
+		ZF_LOCK_SCOPE(&prefetcher->partitions[i].lock);
+
+		for (GList *used = prefetcher->partitions[i].by_use.head; used; used = used->next)
+			for (GList *link = ((Tracker *)used->data)->streams.head; link;
+			     link = link->next)
+				zf_stream_rewind(link->data);
+	}
 }
 
 static void forget_trackers(Partition *partition, GHashTable *arrays)
@@ -149,7 +170,8 @@ static uint64_t count_streams_moved(const Partition *partition, gint64 since)
 	return active;
 }
 
-/* A third of memory and of the spill file, shared among the streams that are on the move. */
+/* The memory and the spill file for reading ahead, shared among the streams that are on the move.
+ */
 static ZfPrefetchRoom fair_share(Partition *own)
 {
 	const ZfPrefetcher *prefetcher = own->prefetcher;
@@ -162,8 +184,9 @@ static ZfPrefetchRoom fair_share(Partition *own)
 		if (prefetcher->partitions[i].counted_at >= now - ACTIVE_FOR)
 			active += prefetcher->partitions[i].active;
 	active = MAX(active, 1);
-	return (ZfPrefetchRoom){ prefetcher->room.memory / 3 / active,
-		                 prefetcher->room.spill / 3 / active, prefetcher->room.cores };
+	return (ZfPrefetchRoom){ zf_share_of(prefetcher->room.memory, ZF_READ_AHEAD) / active,
+		                 zf_share_of(prefetcher->room.spill, ZF_READ_AHEAD) / active,
+		                 prefetcher->room.cores };
 }
 
 static ZfStream *add_stream(Tracker *tracker, const ZfWalk *walk, uint64_t reader, uint64_t moves)
@@ -308,6 +331,12 @@ static bool begins_whole_tile(const ZfRun *run)
 	       run->tiling->tile_bytes <= ZF_LARGEST_WHOLE_TILE;
 }
 
+/* For reading ahead within a tile, before there is a walk to share with. */
+static uint64_t room_in_tile(const Partition *partition)
+{
+	return zf_share_of(partition->prefetcher->room.memory, ZF_READ_AHEAD) / 3;
+}
+
 /* A scan begins with all of the first tile. That counts as one move, and earns the second tile. */
 static void presume_scan(Partition *partition, ZfStream *stream, const ZfRun *run)
 {
@@ -319,7 +348,7 @@ static void presume_scan(Partition *partition, ZfStream *stream, const ZfRun *ru
 	zf_stream_presume(stream, &(ZfWalk){ .depth = 1, .loops[0].stride = 1 });
 	for (uint64_t tile = 0; tile < 2; tile++)
 		zf_supply(&partition->supplier, &(ZfRun){ tiling, tile, 0, tiling->tile_bytes },
-		          ZF_DECODE, partition->prefetcher->room.memory / 8);
+		          ZF_DECODE, room_in_tile(partition));
 }
 
 static Visit *begin_visit(Partition *partition, Tracker *tracker, const ZfRun *run, uint64_t reader)
@@ -329,6 +358,9 @@ static Visit *begin_visit(Partition *partition, Tracker *tracker, const ZfRun *r
 
 	if (!stream)
 		stream = guess(tracker, run->tile, reader);
+	if (stream->reader != reader)
+		zf_credits_note_followed(partition->supplier.credits, stream->reader);
+	zf_credits_note_visit(partition->supplier.credits, reader, run->tiling, run->tile);
 	stream->reader = reader;
 	stream->moved_at = g_get_monotonic_time();
 	tracker->surprises = stream->moves >= 3 ? tracker->surprises / 2
@@ -356,9 +388,17 @@ static uint64_t reach_of(const Visit *visit, const ZfRun *run)
 {
 	if (begins_whole_tile(run))
 		return run->tiling->tile_bytes;
-	return visit->read >= MAX(DENSE_FROM, (visit->high - visit->low) / 2)
-	               ? AHEAD_FACTOR * visit->read
-	               : 0;
+	if (visit->read < MAX(DENSE_FROM, (visit->high - visit->low) / 2))
+		return 0;
+	return run->tiling->is_contiguous ? visit->read / 2 + LARGE_TILE
+	                                  : AHEAD_FACTOR * visit->read;
+}
+
+static void earn(const Partition *partition, const ZfRun *run, uint64_t reader, uint64_t chunks)
+{
+	if (chunks > 0)
+		zf_credits_earn(partition->supplier.credits, reader, run->tiling,
+		                chunks * zf_likely_stored_size(run->tiling->array->stored));
 }
 
 static void continue_visit(Partition *partition, Visit *visit, const ZfRun *run)
@@ -373,20 +413,24 @@ static void continue_visit(Partition *partition, Visit *visit, const ZfRun *run)
 	visit->high = MAX(visit->high, end);
 	visit->read = MIN(visit->read + run->size, visit->high - visit->low);
 
-	uint64_t share = partition->prefetcher->room.memory / 8;
+	uint64_t share = room_in_tile(partition);
 	uint64_t reach = MIN(reach_of(visit, run), share);
 	uint64_t from = MAX(visit->high, visit->loaded);
 	uint64_t to = MIN(visit->high + reach, run->tiling->tile_bytes);
 
 	if (from < to && from <= visit->high + reach / 2) {
-		zf_supply(&partition->supplier, &(ZfRun){ run->tiling, run->tile, from, to - from },
-		          run->tiling->is_thin ? ZF_FETCH : ZF_DECODE, 2 * share);
+		ZfSupplied supplied = zf_supply(
+		        &partition->supplier, &(ZfRun){ run->tiling, run->tile, from, to - from },
+		        run->tiling->is_thin ? ZF_FETCH : ZF_DECODE, 2 * share);
+
+		if (begins_whole_tile(run))
+			earn(partition, run, visit->reader, supplied.chunks);
 		visit->loaded = to;
 	}
 }
 
-void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader, bool waited,
-                           void *context)
+void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader,
+                           ZfWaited waited, void *context)
 {
 	Partition *partition =
 	        &prefetcher->partitions[zf_hash_mix((uintptr_t)run->tiling) % PARTITIONS];
@@ -395,9 +439,10 @@ void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t 
 	Visit *visit = find_visit(tracker, run->tile);
 
 	partition->supplier.context = context;
+	earn(partition, run, reader, waited.downloads);
 	if (!visit)
 		visit = begin_visit(partition, tracker, run, reader);
 	continue_visit(partition, visit, run);
-	if (waited && visit->stream)
+	if (waited.for_store && visit->stream)
 		zf_stream_widen(g_steal_pointer(&visit->stream));
 }

@@ -2,6 +2,7 @@
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/section.h"
+#include "zarrfs/locate/locator.h"
 
 #define FIRST_WINDOW (32 * ZF_MIB)
 #define DECODED_AHEAD (16 * ZF_MIB) /* or a chunk for each core */
@@ -11,19 +12,25 @@
 #define LEAST_CHUNK_COST (8 * ZF_KIB) /* keeps a window of tiny chunks to thousands */
 #define REORDERING 4                  /* tiles that a proven stream may skip */
 
-uint64_t zf_supply(const ZfSupplier *supplier, const ZfRun *run, ZfGoal goal, uint64_t budget)
+ZfSupplied zf_supply(const ZfSupplier *supplier, const ZfRun *run, ZfGoal goal, uint64_t budget)
 {
 	const ZfArray *array = run->tiling->array->stored;
-	uint64_t spent = 0;
+	uint64_t each = goal == ZF_FETCH ? zf_likely_stored_size(array) : array->chunk_bytes;
+	ZfSupplied supplied = { 0 };
 	ZfCursor cursor;
 
-	zf_cursor_start(&cursor, run);
-	while (spent + array->chunk_bytes <= budget && zf_cursor_next(&cursor)) {
-		uint64_t bytes = supplier->prefetch(supplier->context, array, cursor.chunk, goal);
+	for (zf_cursor_start(&cursor, run); zf_cursor_next(&cursor);) {
+		if (supplied.bytes + each > budget)
+			return supplied;
 
-		spent += bytes ? MAX(bytes, LEAST_CHUNK_COST) : 0;
+		uint64_t bytes =
+		        supplier->prefetch(supplier->context, run->tiling, cursor.chunk, goal);
+
+		supplied.bytes += bytes ? MAX(bytes, LEAST_CHUNK_COST) : 0;
+		supplied.chunks += bytes > 0;
 	}
-	return spent;
+	supplied.is_whole = true;
+	return supplied;
 }
 
 ZfStream *zf_stream_new(const ZfTiling *tiling, const ZfWalk *walk, uint64_t reader, uint64_t moves)
@@ -67,11 +74,25 @@ unsigned zf_stream_moves_to(const ZfStream *stream, uint64_t tile)
 	return 0;
 }
 
+static guint whole_tiles(const ZfFrontier *frontier)
+{
+	return frontier->tiles.length - frontier->is_unfinished;
+}
+
 static void pass_tile(ZfFrontier *frontier, const ZfWalk *reader)
 {
 	frontier->bytes -= GPOINTER_TO_SIZE(g_queue_pop_head(&frontier->tiles));
 	if (frontier->tiles.length == 0)
-		frontier->walk = *reader;
+		*frontier = (ZfFrontier){ .goal = frontier->goal, .walk = *reader };
+}
+
+void zf_stream_rewind(ZfStream *stream)
+{
+	ZfFrontier *frontiers[] = { &stream->fetched, &stream->decoded };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(frontiers); i++)
+		while (frontiers[i]->tiles.length > 0)
+			pass_tile(frontiers[i], &stream->walk);
 }
 
 void zf_stream_advance(ZfStream *stream, unsigned moves)
@@ -81,7 +102,7 @@ void zf_stream_advance(ZfStream *stream, unsigned moves)
 	while (moves-- > 0) {
 		zf_walk_advance(&stream->walk, stream->tiling->count);
 		stream->has_come_back |=
-		        stream->fetched.tiles.head && !stream->fetched.tiles.head->data;
+		        whole_tiles(&stream->fetched) > 0 && !stream->fetched.tiles.head->data;
 		pass_tile(&stream->fetched, &stream->walk);
 		pass_tile(&stream->decoded, &stream->walk);
 	}
@@ -92,26 +113,43 @@ static ZfRun run_at(const ZfStream *stream, const ZfWalk *walk)
 	return (ZfRun){ stream->tiling, walk->position, stream->low, stream->high - stream->low };
 }
 
-/* A tile that is begun within `room` may pass it by half. */
+static bool begin_tile(const ZfStream *stream, ZfFrontier *frontier)
+{
+	if (!zf_walk_advance(&frontier->walk, stream->tiling->count))
+		return false;
+	g_queue_push_tail(&frontier->tiles, NULL);
+	return true;
+}
+
+/* A tile that is begun within `room` may pass it by half. Only downloads take credit. */
 static bool queue_tile(ZfStream *stream, ZfFrontier *frontier, const ZfSupplier *supplier,
                        uint64_t room)
 {
-	if (frontier->bytes >= room || !zf_walk_advance(&frontier->walk, stream->tiling->count))
+	if (frontier->bytes >= room || (!frontier->is_unfinished && !begin_tile(stream, frontier)))
 		return false;
 
+	bool takes_credit = frontier->goal == ZF_FETCH;
+	uint64_t credit =
+	        takes_credit ? zf_credits_left(supplier->credits, stream->reader, stream->tiling)
+	                     : UINT64_MAX;
 	ZfRun run = run_at(stream, &frontier->walk);
-	uint64_t bytes =
-	        zf_supply(supplier, &run, frontier->goal, room + room / 2 - frontier->bytes);
+	ZfSupplied supplied = zf_supply(supplier, &run, frontier->goal,
+	                                MIN(room + room / 2 - frontier->bytes, credit));
+	GList *last = frontier->tiles.tail;
 
-	g_queue_push_tail(&frontier->tiles, GSIZE_TO_POINTER(bytes));
-	frontier->bytes += bytes;
-	return true;
+	if (takes_credit && supplied.bytes > 0)
+		zf_credits_spend(supplier->credits, stream->reader, stream->tiling, run.tile,
+		                 supplied.bytes);
+	last->data = GSIZE_TO_POINTER(GPOINTER_TO_SIZE(last->data) + supplied.bytes);
+	frontier->bytes += supplied.bytes;
+	frontier->is_unfinished = !supplied.is_whole;
+	return supplied.is_whole;
 }
 
 static void extend(ZfStream *stream, ZfFrontier *frontier, const ZfSupplier *supplier,
                    uint64_t tiles, uint64_t bytes, uint64_t room)
 {
-	while (frontier->tiles.length < tiles && frontier->bytes < bytes &&
+	while (whole_tiles(frontier) < tiles && frontier->bytes < bytes &&
 	       queue_tile(stream, frontier, supplier, room))
 		continue;
 }
@@ -154,7 +192,7 @@ static uint64_t tiles_to_finish_shard(const ZfStream *stream, uint64_t utmost)
  * Chunks share a request only if they are queued together, and the writer may have put them in any
  * order. So all that the walk takes of a shard is queued at once, past the window and if need be
  * into the spill file. A shard that reaches further than the walk is trusted goes in halves of
- * that.
+ * that, and so does the credit.
  */
 static void fetch_shards(ZfStream *stream, const ZfSupplier *supplier, const ZfPrefetchRoom *share,
                          uint64_t most_tiles)
@@ -163,20 +201,19 @@ static void fetch_shards(ZfStream *stream, const ZfSupplier *supplier, const ZfP
 	uint64_t room = MAX(share->memory, MIN(share->spill, MOST_SPILLED_AHEAD));
 	uint64_t utmost = MIN(most_tiles + 2 * stream->moves, MOST_TILES_AHEAD);
 
-	while (fetched->tiles.length <= most_tiles / 2 && fetched->bytes <= stream->window) {
-		uint64_t before = fetched->tiles.length,
+	while (fetched->tiles.length <= most_tiles / 2 && fetched->bytes <= stream->window &&
+	       fetched->bytes <=
+	               zf_credits_left(supplier->credits, stream->reader, stream->tiling)) {
+		uint64_t before = whole_tiles(fetched),
 		         tiles = tiles_to_finish_shard(stream, utmost);
 
 		extend(stream, fetched, supplier, tiles <= utmost ? tiles : most_tiles, room, room);
-		if (fetched->tiles.length == before)
+		if (whole_tiles(fetched) == before || fetched->is_unfinished)
 			return;
 	}
 }
 
-/*
- * Trust comes quickly at first, and then keeps to twice the distance covered, which bounds what is
- * wasted when the reader stops.
- */
+/* The credit bounds the bytes that are loaded in vain, and the distance covered the requests. */
 void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPrefetchRoom *share,
                       uint64_t wasted)
 {
@@ -195,7 +232,7 @@ void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPref
 		       share->memory);
 	if (stream->tiling->is_thin && (!stream->has_come_back || zf_has_sections(array)))
 		return; /* each chunk may be wanted just once, or a section at a time */
-	extend(stream, &stream->decoded, supplier, stream->fetched.tiles.length,
+	extend(stream, &stream->decoded, supplier, whole_tiles(&stream->fetched),
 	       MAX(DECODED_AHEAD, share->cores * array->chunk_bytes), share->memory / 2);
 }
 

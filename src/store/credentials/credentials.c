@@ -3,22 +3,22 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
-#define EARLIEST_RENEWAL (15 * G_TIME_SPAN_MINUTE) /* before the keys expire */
+#define EARLIEST_RENEWAL (15 * G_TIME_SPAN_MINUTE) /* before the credentials expire */
 #define LEAST_PAUSE (G_TIME_SPAN_SECOND / 2)
 #define PAUSE_WHILE_EXPIRED (10 * G_TIME_SPAN_SECOND)
 #define LONGEST_SLEEP G_TIME_SPAN_MINUTE /* the wall clock may jump, as when a laptop wakes */
 
 struct ZfCredentialCache {
+	ZfTask renewal; /* first, for its callback */
 	ZfFindCredentials *find;
 	const void *context;
-	GThread *thread;
+	ZfWorkers *renewers;
 
 	GMutex lock;
-	GCond changed;
 	ZfCredentials *credentials;
 	char *last_error;
 	gint64 tried_at;
-	bool is_wanted, is_closing;
+	bool is_wanted;
 };
 
 static void clear_credentials(void *data)
@@ -58,7 +58,7 @@ ZfCredentials *zf_credentials_new(const char *access_key, const char *secret_key
 	return g_steal_pointer(&credentials);
 }
 
-/* Halfway to the expiry at the earliest, so that short-lived keys are not renewed in a loop. */
+/* Halfway to the expiry at the earliest, so that short-lived ones are not renewed in a loop. */
 static gint64 due_locked(const ZfCredentialCache *cache)
 {
 	gint64 expires = cache->credentials->expires, soonest = cache->tried_at + LEAST_PAUSE;
@@ -88,25 +88,28 @@ static void renew_locked(ZfCredentialCache *cache)
 	}
 }
 
-static void *keep_fresh(void *context)
+static void schedule_locked(ZfCredentialCache *cache)
 {
-	ZfCredentialCache *cache = context;
+	gint64 due = due_locked(cache);
+
+	if (due != G_MAXINT64)
+		zf_workers_schedule(cache->renewers, &cache->renewal,
+		                    g_get_monotonic_time() +
+		                            MIN(due - g_get_real_time(), LONGEST_SLEEP));
+}
+
+static void renew_if_due(ZfTask *renewal)
+{
+	ZfCredentialCache *cache = (ZfCredentialCache *)renewal;
 	ZF_LOCK_SCOPE(&cache->lock);
 
-	while (!cache->is_closing) {
-		gint64 wait = due_locked(cache) - g_get_real_time();
-
-		if (wait > 0)
-			g_cond_wait_until(&cache->changed, &cache->lock,
-			                  g_get_monotonic_time() + MIN(wait, LONGEST_SLEEP));
-		else
-			renew_locked(cache);
-	}
-	return NULL;
+	if (due_locked(cache) <= g_get_real_time())
+		renew_locked(cache);
+	schedule_locked(cache);
 }
 
 ZfCredentialCache *zf_credential_cache_new(ZfFindCredentials *find, const void *context,
-                                           GError **error)
+                                           ZfWorkers *renewers, GError **error)
 {
 	ZfCredentials *credentials = find(context, error);
 
@@ -115,24 +118,25 @@ ZfCredentialCache *zf_credential_cache_new(ZfFindCredentials *find, const void *
 
 	ZfCredentialCache *cache = g_new(ZfCredentialCache, 1);
 
-	*cache = (ZfCredentialCache){ find, context, .credentials = credentials,
+	*cache = (ZfCredentialCache){ .renewal.run = renew_if_due,
+		                      .find = find,
+		                      .context = context,
+		                      .renewers = renewers,
+		                      .credentials = credentials,
 		                      .tried_at = g_get_real_time() };
 	g_mutex_init(&cache->lock);
-	g_cond_init(&cache->changed);
-	cache->thread = g_thread_new("zarrfs-keys", keep_fresh, cache);
+
+	ZF_LOCK_SCOPE(&cache->lock);
+
+	schedule_locked(cache);
 	return cache;
 }
 
 void zf_credential_cache_free(ZfCredentialCache *cache)
 {
-	g_mutex_lock(&cache->lock);
-	cache->is_closing = true;
-	g_cond_signal(&cache->changed);
-	g_mutex_unlock(&cache->lock);
-	g_thread_join(cache->thread);
+	zf_workers_cancel(cache->renewers, &cache->renewal);
 	zf_credentials_unref(cache->credentials);
 	g_free(cache->last_error);
-	g_cond_clear(&cache->changed);
 	g_mutex_clear(&cache->lock);
 	g_free(cache);
 }
@@ -151,6 +155,6 @@ bool zf_credential_cache_renew(ZfCredentialCache *cache, char **last_error)
 	if (last_error)
 		*last_error = g_strdup(cache->last_error);
 	cache->is_wanted = !cache->credentials->is_fixed;
-	g_cond_signal(&cache->changed);
+	schedule_locked(cache);
 	return cache->is_wanted;
 }

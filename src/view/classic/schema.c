@@ -54,6 +54,15 @@ void zf_schema_note_omissions(const ZfModel *model, GPtrArray *notes)
 			        variable->name);
 }
 
+bool zf_schema_needs_values(const ZfModel *model)
+{
+	ZF_EACH (ZfVariable, variable, ((const ZfScope *)model->scopes->pdata[0])->variables)
+		if (zf_type_is_wide_integer(variable->type) &&
+		    (variable->role->is_coordinate || variable->rank == 0))
+			return true;
+	return false;
+}
+
 static const ZfAxis *add_axis(Builder *builder, const void *key, const char *name, uint64_t length)
 {
 	ZfAxis axis = { name, length, builder->schema->axes->len },

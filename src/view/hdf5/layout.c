@@ -52,7 +52,7 @@ static GHashTable *find_unsuited(const ZfLayout *layout, const ZfModel *model, Z
 			if (variable->rank > 0 && variable->dimensions[0]->is_time &&
 			    (purpose == ZF_SERIES ||
 			     scope->variables->len > MOST_VARIABLES_WITH_RECORDS ||
-			     (purpose == ZF_DATA && !variable->role->is_coordinate &&
+			     (purpose != ZF_MAPS && !variable->role->is_coordinate &&
 			      slab_bytes(&storage->tiling) > LARGEST_RECORD_SLAB)))
 				g_hash_table_add(unsuited, (void *)variable->dimensions[0]);
 		}

@@ -266,20 +266,20 @@ static bool add_array(Builder *builder, Entry *parent, const ZfGroup *group, con
 	Folder *folder = builder->folder;
 	Entry *entry = add_entry(folder, parent, array->name, NULL);
 	ZfEncoding unchanged = { array->type, array->type };
-	ZfTiling tiling, pinned;
+	ZfTiling tiling, frozen;
 	g_autofree char *path = g_strconcat(group->path, array->name, "/", NULL);
 
 	if (!zf_choose_tiling(array, g_hash_table_lookup(builder->roles, array), &unchanged,
 	                      builder->purpose, &builder->options->shapes, &tiling, error))
 		return false;
-	pinned = tiling;
+	frozen = tiling;
 	if (!zf_frozen_shapes_apply(builder->frozen_shapes, builder->options->folder,
-	                            builder->purpose, array, pinned.tile, error))
+	                            builder->purpose, array, frozen.tile, error))
 		return false;
 	if (array->strings)
 		entry->contents = encode_strings(array);
-	else
-		tiling = zf_tiling_make(array, &unchanged, pinned.tile);
+	else if (memcmp(tiling.tile, frozen.tile, sizeof tiling.tile) != 0)
+		tiling = zf_tiling_make(array, &unchanged, frozen.tile);
 	if (tiling.count > ZF_MAX_ENTRIES - folder->next_chunk)
 		return zf_fail(error, UNSUPPORTED, "more chunk files than the limit of 2^40");
 	entry->tiling = g_memdup2(&tiling, sizeof tiling);

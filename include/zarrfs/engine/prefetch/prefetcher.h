@@ -7,24 +7,26 @@
 #pragma once
 
 #include "zarrfs/base/stats.h"
-#include "zarrfs/engine/goal.h"
-#include "zarrfs/shape/tiling.h"
+#include "zarrfs/engine/prefetch/stream.h"
 
 typedef struct ZfPrefetcher ZfPrefetcher;
-
-/* Queues a chunk of a stored array, and returns the bytes that it adds to what is kept ahead. */
-typedef uint64_t ZfPrefetch(void *context, const ZfArray *array, uint64_t chunk, ZfGoal goal);
-
-typedef struct {
-	uint64_t memory, spill; /* bytes */
-	unsigned cores;
-} ZfPrefetchRoom;
 
 ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPrefetch *prefetch);
 void zf_prefetcher_free(ZfPrefetcher *prefetcher);
 
-/* `waited` says that the run had to wait for the store. */
-void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader, bool waited,
-                           void *context);
+/* What a run did not find in the cache. */
+typedef struct {
+	bool for_store;
+	uint64_t downloads; /* that it had to start */
+} ZfWaited;
+
+void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader,
+                           ZfWaited waited, void *context);
+
+/* Knows when readers come and go. */
+ZfCredits *zf_prefetcher_credits(ZfPrefetcher *prefetcher);
+
+/* Says that loads have been withdrawn, so that a walk which goes on has to queue them again. */
+void zf_prefetcher_rewind(ZfPrefetcher *prefetcher);
 
 void zf_prefetcher_forget(ZfPrefetcher *prefetcher, GHashTable *arrays);

@@ -1,12 +1,22 @@
 /* A reader's walk over the tiles of one array, and how far ahead of it to load. No lock. */
 #pragma once
 
-#include "zarrfs/engine/prefetch/prefetcher.h"
+#include "zarrfs/engine/goal.h"
+#include "zarrfs/engine/prefetch/credit.h"
 #include "zarrfs/engine/prefetch/walk.h"
+
+/* Queues a source chunk, and returns the bytes that it adds to what is kept ahead. */
+typedef uint64_t ZfPrefetch(void *context, const ZfTiling *tiling, uint64_t chunk, ZfGoal goal);
+
+typedef struct {
+	uint64_t memory, spill; /* bytes */
+	unsigned cores;
+} ZfPrefetchRoom;
 
 typedef struct {
 	ZfPrefetch *prefetch;
 	void *context;
+	ZfCredits *credits;
 } ZfSupplier;
 
 /* How far ahead of the reader chunks have been given one goal. */
@@ -15,6 +25,7 @@ typedef struct {
 	ZfWalk walk;
 	GQueue tiles; /* the bytes that were queued for each */
 	uint64_t bytes;
+	bool is_unfinished; /* the last tile, for want of room or credit */
 } ZfFrontier;
 
 typedef struct {
@@ -31,8 +42,13 @@ typedef struct {
 	uint64_t settling; /* moves until the last growth of the window can have had its effect */
 } ZfStream;
 
-/* Queues the run's chunks until `budget` is spent, and returns the bytes that were new. */
-uint64_t zf_supply(const ZfSupplier *supplier, const ZfRun *run, ZfGoal goal, uint64_t budget);
+typedef struct {
+	uint64_t bytes, chunks; /* that were new */
+	bool is_whole;
+} ZfSupplied;
+
+/* Queues the run's chunks until `budget` is spent. */
+ZfSupplied zf_supply(const ZfSupplier *supplier, const ZfRun *run, ZfGoal goal, uint64_t budget);
 
 ZfStream *zf_stream_new(const ZfTiling *tiling, const ZfWalk *walk, uint64_t reader,
                         uint64_t moves);
@@ -45,9 +61,13 @@ void zf_stream_presume(ZfStream *stream, const ZfWalk *walk);
 unsigned zf_stream_moves_to(const ZfStream *stream, uint64_t tile);
 void zf_stream_advance(ZfStream *stream, unsigned moves);
 
-/* Loads ahead within its share. `wasted` counts all prefetched chunks evicted unread. */
+/* Loads ahead within its share and its reader's credit. `wasted` counts all prefetched chunks
+ * evicted unread. */
 void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPrefetchRoom *share,
                       uint64_t wasted);
+
+/* Forgets what it has queued. */
+void zf_stream_rewind(ZfStream *stream);
 
 /* Says that the reader had to wait for the store. */
 void zf_stream_widen(ZfStream *stream);

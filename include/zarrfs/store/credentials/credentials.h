@@ -1,12 +1,13 @@
 /*
- * Credentials, and a thread that renews them before they expire. Any thread may call in.
+ * Credentials, and their renewal before they expire. Any thread may call in.
  *
  * No message from here holds a secret.
  */
 #pragma once
 
-#include <glib.h>
 #include <stdbool.h>
+
+#include "zarrfs/base/workers.h"
 
 /* Counted and immutable. With a token and no access key, the token is a bearer token. */
 typedef struct {
@@ -26,9 +27,9 @@ typedef ZfCredentials *ZfFindCredentials(const void *context, GError **error);
 
 typedef struct ZfCredentialCache ZfCredentialCache;
 
-/* Finds the first credentials before it returns. Borrows `context`. */
+/* Finds the first credentials before it returns. Borrows `context`. `renewers` has one thread. */
 ZfCredentialCache *zf_credential_cache_new(ZfFindCredentials *find, const void *context,
-                                           GError **error);
+                                           ZfWorkers *renewers, GError **error);
 void zf_credential_cache_free(ZfCredentialCache *cache);
 
 /* A reference to the latest credentials. Never blocks. */

@@ -38,3 +38,6 @@ bool zf_schema_attribute_type(const ZfSchema *schema, const ZfField *field,
 
 /* Adds a line for each thing that the classic file leaves out. */
 void zf_schema_note_omissions(const ZfModel *model, GPtrArray *notes);
+
+/* Whether choosing the format, where no option does, may have to load values. */
+bool zf_schema_needs_values(const ZfModel *model);

@@ -1,0 +1,40 @@
+/* Those who wait for loads. No lock: the loader's covers the lists. */
+#pragma once
+
+#include "zarrfs/engine/load.h"
+#include "zarrfs/engine/reader.h"
+
+/* The waiters of one read, which are cancelled together. The owner sets the first two. */
+typedef struct {
+	ZfReader reader;
+	gint64 since;
+	GQueue waiters;
+	bool is_cancelled;
+} ZfWaitSet;
+
+typedef struct ZfWaiter {
+	/*
+	 * Runs once, with no lock held. What it gets is borrowed. With neither a block nor an
+	 * error, the chunk is to be looked for again.
+	 */
+	void (*deliver)(struct ZfWaiter *waiter, ZfBlock *block, const GError *error);
+	ZfWaitSet *set;
+	ZfGoal goal;       /* not ZF_FETCH */
+	ZfSpan span;       /* all that it will read of the block, under ZF_DECODE_ONCE */
+	bool is_revisited; /* its reader is likely to come back to the chunk */
+
+	ZfLoad *load;
+	GList in_load, in_set;
+} ZfWaiter;
+
+void zf_waiter_attach(ZfWaiter *waiter, ZfLoad *load);
+
+/* From its load and its set, to the end of `detached`. */
+void zf_waiter_detach(ZfWaiter *waiter, GQueue *detached);
+void zf_waiters_detach_all(ZfLoad *load, GQueue *detached);
+
+/* Empties the list. */
+void zf_waiters_deliver(GQueue *detached, ZfBlock *block, const GError *error);
+
+/* The bytes that a load's waiters want; none if the chunk is to be decoded for later ones too. */
+ZfSpan zf_waiters_span(const ZfLoad *load);

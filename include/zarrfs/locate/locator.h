@@ -1,0 +1,31 @@
+/*
+ * What ties a stored array to its bytes: its store, its generation, its name in the cache, and what
+ * its chunks so far have shown. Any thread may call in.
+ */
+#pragma once
+
+#include "zarrfs/cache/block.h"
+#include "zarrfs/store/store.h"
+#include "zarrfs/zarr/array.h"
+
+typedef struct ZfLocator {
+	ZfStore *store;
+	uint32_t generation;
+	_Atomic uint64_t identity[2]; /* 0 until it is first needed */
+
+	/* Old stores nest their keys without saying so. The first chunk found settles it. */
+	_Atomic char separator;
+	_Atomic uint64_t mean_size; /* of a chunk as stored; before the first, its decoded size */
+	atomic_bool has_mean;
+} ZfLocator;
+
+/* Call before the array is read. A later generation has a greater number. */
+void zf_locator_attach(ZfArray *array, ZfStore *store, uint32_t generation);
+
+ZfBlockId zf_chunk_id(const ZfArray *array, uint64_t chunk);
+
+/* An absent chunk has a size of 0. */
+void zf_locator_note_size(const ZfArray *array, uint64_t stored_size);
+
+/* What the next chunk is likely to take in memory as stored. */
+uint64_t zf_likely_stored_size(const ZfArray *array);

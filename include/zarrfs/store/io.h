@@ -1,0 +1,22 @@
+/* The threads and connections that all stores share, so that a store owns none. */
+#pragma once
+
+#include "zarrfs/base/workers.h"
+#include "zarrfs/net/network.h"
+
+typedef struct {
+	ZfNetContext context;
+	ZfWorkers *file_readers, *renewers; /* of local stores, and of credentials */
+
+	GMutex lock;
+	ZfNetwork *network; /* from the first remote store on */
+} ZfIo;
+
+/* Call before there is any other thread. What the context points to must outlive it. */
+ZfIo *zf_io_new(const ZfNetContext *context);
+
+/* After its stores. */
+void zf_io_free(ZfIo *io);
+
+/* Any thread may call. */
+ZfNetwork *zf_io_network(ZfIo *io, GError **error);

@@ -1,0 +1,251 @@
+#include "zarrfs/engine/load_table.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/engine/load_cache.h"
+
+/* The kernel repeats a failed read at once, and should not wait out the timeout twice. */
+#define FAILURE_MEMORY G_TIME_SPAN_SECOND
+#define MAX_RESTARTS 3 /* on objects that are replaced in mid-read */
+
+void zf_load_table_init(ZfLoadTable *table)
+{
+	table->loads =
+	        g_hash_table_new_full(zf_block_id_hash, zf_block_id_equal, NULL, zf_load_free);
+}
+
+void zf_load_table_clear(ZfLoadTable *table)
+{
+	g_queue_clear(&table->failures);
+	g_hash_table_destroy(table->loads);
+}
+
+ZfLoad *zf_load_table_find(ZfLoadTable *table, ZfBlockId id)
+{
+	ZfLoad *oldest;
+
+	while ((oldest = g_queue_peek_head(&table->failures)) &&
+	       g_get_monotonic_time() > oldest->failed_at + FAILURE_MEMORY) {
+		g_queue_pop_head(&table->failures);
+		g_hash_table_remove(table->loads, &oldest->id);
+	}
+	return g_hash_table_lookup(table->loads, &id);
+}
+
+void zf_load_table_queue_decoding(ZfLoadTable *table, ZfLoad *load)
+{
+	load->ticket.cost = zf_load_decoding_cost(load);
+	zf_scheduler_add_decoding(table->scheduler, &load->ticket);
+}
+
+/* Where the chunk is now at hand as it is wanted, its waiters are only told to look again. */
+static void adopt(ZfLoadTable *table, ZfLoad *load, const char *version)
+{
+	zf_cache_adopt(table->cache, load->id, version);
+	if (load->goal == ZF_FETCH || zf_cache_has(table->cache, load->id) ||
+	    !zf_load_find_compressed(load, table->cache, table->spill))
+		load->origin = ZF_ADOPTED;
+	zf_load_table_queue_decoding(table, load);
+}
+
+/* An index has given the version of its shard already. Any other is asked of the store. */
+static void queue_located(ZfLoadTable *table, ZfLoad *load)
+{
+	const char *known = load->ticket.location.fetch.version;
+	g_autofree char *older = table->looks_back && !load->has_looked_back && !load->must_download
+	                                 ? zf_cache_older_version(table->cache, load->id)
+	                                 : NULL;
+
+	if (older && zf_is(known, older)) {
+		adopt(table, load, older);
+		return;
+	}
+	if (older && !known) {
+		zf_load_ask_for_version(load, older);
+		load->older_version = g_steal_pointer(&older);
+	}
+	zf_scheduler_add_fetch(table->scheduler, &load->ticket);
+}
+
+static void locate_by_index(ZfLoadTable *table, ZfLoad *load, const ZfBlock *index,
+                            const GError *error)
+{
+	if (error)
+		load->fetched.error = g_error_copy(error);
+	if (!error && zf_load_locate(load, index) == ZF_LOCATED)
+		queue_located(table, load);
+	else
+		zf_load_table_queue_decoding(table, load);
+}
+
+static void await_index(ZfLoadTable *table, ZfLoad *load)
+{
+	ZfBlockId id = zf_index_id(load->id, &load->ticket.location);
+	ZfLoad *pending = zf_load_table_find(table, id);
+	g_autoptr(ZfBlock) index = pending ? NULL : zf_cache_lookup(table->cache, id, 0);
+
+	if (index || (pending && pending->failed_at)) {
+		locate_by_index(table, load, index, index ? NULL : pending->fetched.error);
+		return;
+	}
+	if (!pending) {
+		pending = zf_load_new(load->array, id, ZF_DECODE, true);
+		pending->ticket.user = load->ticket.user;
+		pending->ticket.reader = load->ticket.reader;
+		pending->wanted_at = load->wanted_at;
+		pending->must_download = load->restarts > 0;
+		zf_load_table_add(table, pending);
+	}
+	zf_load_reinstate(pending);
+	load->index = pending;
+	g_queue_push_tail_link(&pending->dependants, &load->as_dependant);
+}
+
+/* Even one that is at hand is located, since a message about it needs its key. */
+static void start(ZfLoadTable *table, ZfLoad *load)
+{
+	bool needs_index = zf_load_locate(load, NULL) == ZF_NEEDS_INDEX;
+
+	if (!load->must_download && zf_load_find_compressed(load, table->cache, table->spill))
+		zf_load_table_queue_decoding(table, load);
+	else if (needs_index)
+		await_index(table, load);
+	else
+		queue_located(table, load);
+}
+
+void zf_load_table_add(ZfLoadTable *table, ZfLoad *load)
+{
+	g_hash_table_insert(table->loads, &load->id, load);
+	start(table, load);
+}
+
+static void reset(ZfLoadTable *table, ZfLoad *load)
+{
+	zf_fetched_clear(&load->fetched);
+	zf_scheduler_release(table->scheduler, &load->ticket);
+	load->origin = ZF_FROM_STORE;
+}
+
+void zf_load_table_restart(ZfLoadTable *table, ZfLoad *load)
+{
+	reset(table, load);
+	start(table, load);
+}
+
+static void remove_load(ZfLoadTable *table, ZfLoad *load)
+{
+	zf_scheduler_release(table->scheduler, &load->ticket);
+	g_hash_table_remove(table->loads, &load->id);
+}
+
+/* If the store could not say, its error stands. */
+static bool take_check(ZfLoadTable *table, ZfLoad *load, const char *version)
+{
+	bool is_unchanged = load->fetched.bytes != NULL;
+
+	if (zf_error_is(load->fetched.error, FAILED))
+		return false;
+	load->has_looked_back = true;
+	reset(table, load);
+	if (is_unchanged)
+		adopt(table, load, version);
+	else
+		start(table, load);
+	return true;
+}
+
+static bool has_changed(ZfLoadTable *table, ZfLoad *load)
+{
+	const ZfLocation *location = &load->ticket.location;
+
+	if (!zf_error_is(load->fetched.error, CHANGED) || load->restarts++ == MAX_RESTARTS)
+		return false;
+	if (location->fetch.version)
+		zf_cache_drop(table->cache, zf_index_id(load->id, location),
+		              location->fetch.version);
+	return true;
+}
+
+bool zf_load_table_take_answer(ZfLoadTable *table, ZfLoad *load)
+{
+	const ZfFetched *fetched = &load->fetched;
+	g_autofree char *checked = g_steal_pointer(&load->older_version);
+	bool is_withdrawn = load->is_withdrawn;
+
+	load->transfer = NULL;
+	load->is_withdrawn = false;
+	if (is_withdrawn && (!fetched->bytes || checked)) {
+		remove_load(table, load);
+		return true;
+	}
+	if (checked && !zf_error_is(fetched->error, CANCELLED))
+		return take_check(table, load, checked);
+	if (zf_error_is(fetched->error, CANCELLED) || has_changed(table, load)) {
+		zf_load_table_restart(table, load);
+		return true;
+	}
+	if (!fetched->error &&
+	    zf_locate_again(load->array, &load->ticket.location, fetched->bytes != NULL)) {
+		reset(table, load);
+		queue_located(table, load);
+		return true;
+	}
+	if (!fetched->error && !load->id.is_index)
+		zf_locator_note_size(load->array,
+		                     fetched->bytes ? g_bytes_get_size(fetched->bytes) : 0);
+	return false;
+}
+
+/* A failed prefetch leaves no trace. */
+void zf_load_table_retire(ZfLoadTable *table, ZfLoad *load, const ZfBlock *block)
+{
+	GQueue dependants = load->dependants;
+	g_autoptr(GError) error = load->fetched.error ? g_error_copy(load->fetched.error) : NULL;
+
+	g_queue_init(&load->dependants);
+	if (error && load->ticket.urgent) {
+		zf_scheduler_release(table->scheduler, &load->ticket);
+		load->failed_at = g_get_monotonic_time();
+		g_queue_push_tail(&table->failures, load);
+	} else {
+		remove_load(table, load);
+	}
+	while (dependants.head) {
+		ZfLoad *chunk = g_queue_pop_head_link(&dependants)->data;
+
+		chunk->index = NULL;
+		if (block || error)
+			locate_by_index(table, chunk, block, error);
+		else
+			await_index(table, chunk);
+	}
+}
+
+/* One that has its bytes goes on into the cache. */
+void zf_load_table_withdraw(ZfLoadTable *table, ZfLoad *load)
+{
+	ZfLoad *index = load->index;
+
+	if (load->waiters.head || load->dependants.head || load->predictor != ZF_NO_READER ||
+	    load->is_withdrawn)
+		return;
+	if (index) {
+		g_queue_unlink(&index->dependants, &load->as_dependant);
+		remove_load(table, load);
+		zf_load_table_withdraw(table, index);
+	} else if (load->ticket.queued == ZF_QUEUED_TO_FETCH) {
+		remove_load(table, load);
+	} else if (load->transfer) {
+		load->is_withdrawn = true;
+		load->transfer->is_unwanted = --load->transfer->wanted == 0;
+	}
+}
+
+void zf_load_reinstate(ZfLoad *load)
+{
+	if (!load->is_withdrawn)
+		return;
+	load->is_withdrawn = false;
+	load->transfer->wanted++;
+	load->transfer->is_unwanted = false;
+}

@@ -1,0 +1,169 @@
+#include "zarrfs/fuse/waiting.h"
+
+#include <errno.h>
+
+#include "zarrfs/base/util.h"
+#include "zarrfs/fuse/process.h"
+
+#define PERIOD (150 * G_TIME_SPAN_MILLISECOND)
+
+struct ZfWaiting {
+	GThread *thread;
+
+	GMutex lock;
+	GCond changed;
+	GQueue entries; /* oldest first */
+	bool is_idle, is_closing;
+};
+
+typedef struct {
+	fuse_req_t request;
+	ZfRead *read;
+	int error;
+} GivenUp;
+
+static fuse_req_t remove_locked(ZfWaiting *waiting, ZfWaitingRequest *entry)
+{
+	if (entry->request)
+		g_queue_unlink(&waiting->entries, &entry->link);
+	return g_steal_pointer(&entry->request);
+}
+
+static void *thread_of(const ZfWaitingRequest *entry)
+{
+	return GINT_TO_POINTER(fuse_req_ctx(entry->request)->pid);
+}
+
+/* The threads whose requests are older than this, each to its ZfProcessState. */
+static GHashTable *look_at_callers(ZfWaiting *waiting, gint64 before)
+{
+	GHashTable *states = g_hash_table_new(NULL, NULL);
+	GHashTableIter each;
+	void *thread;
+
+	g_mutex_lock(&waiting->lock);
+	for (const GList *link = waiting->entries.head;
+	     link && ((const ZfWaitingRequest *)link->data)->since < before; link = link->next)
+		g_hash_table_insert(states, thread_of(link->data), NULL);
+	g_mutex_unlock(&waiting->lock);
+	for (g_hash_table_iter_init(&each, states); g_hash_table_iter_next(&each, &thread, NULL);)
+		g_hash_table_iter_replace(
+		        &each, GINT_TO_POINTER(zf_process_state(GPOINTER_TO_INT(thread))));
+	return states;
+}
+
+/* libhdf5 repeats a read after EINTR, and so would never let Python see its Ctrl-C. */
+static int error_for(ZfProcessState state, fuse_req_t request)
+{
+	if (state == ZF_HAS_CTRL_C)
+		return EIO;
+	return state == ZF_ENDING || (state == ZF_UNSEEN && fuse_req_interrupted(request)) ? EINTR
+	                                                                                   : 0;
+}
+
+static GArray *take_given_up(ZfWaiting *waiting, GHashTable *states, gint64 before)
+{
+	ZF_LOCK_SCOPE(&waiting->lock);
+	GArray *taken = g_array_new(false, false, sizeof(GivenUp));
+
+	for (GList *link = waiting->entries.head, *next;
+	     link && ((const ZfWaitingRequest *)link->data)->since < before; link = next) {
+		ZfWaitingRequest *entry = link->data;
+		GivenUp given_up = { .error = error_for(GPOINTER_TO_INT(g_hash_table_lookup(
+			                                        states, thread_of(entry))),
+			                                entry->request) };
+
+		next = link->next;
+		if (!given_up.error)
+			continue;
+		given_up.read = entry->read ? zf_read_ref(entry->read) : NULL;
+		given_up.request = remove_locked(waiting, entry);
+		g_array_append_val(taken, given_up);
+	}
+	return taken;
+}
+
+static void answer_given_up(ZfWaiting *waiting, gint64 before)
+{
+	g_autoptr(GHashTable) states = look_at_callers(waiting, before);
+	g_autoptr(GArray) taken = take_given_up(waiting, states, before);
+
+	for (guint i = 0; i < taken->len; i++) {
+		const GivenUp *given_up = &g_array_index(taken, GivenUp, i);
+		g_autoptr(ZfRead) read = given_up->read;
+
+		if (read)
+			zf_read_cancel(read);
+		fuse_reply_err(given_up->request, given_up->error);
+	}
+}
+
+/* Waits for a request, and then for a period, whose start it gives. */
+static bool await_period(ZfWaiting *waiting, gint64 *start)
+{
+	ZF_LOCK_SCOPE(&waiting->lock);
+
+	waiting->is_idle = waiting->entries.length == 0;
+	while (waiting->is_idle && !waiting->is_closing)
+		g_cond_wait(&waiting->changed, &waiting->lock);
+	*start = g_get_monotonic_time();
+	if (!waiting->is_closing)
+		g_cond_wait_until(&waiting->changed, &waiting->lock, *start + PERIOD);
+	return !waiting->is_closing;
+}
+
+static void *watch(void *waiting)
+{
+	gint64 start;
+
+	while (await_period(waiting, &start))
+		answer_given_up(waiting, start);
+	return NULL;
+}
+
+ZfWaiting *zf_waiting_new(void)
+{
+	ZfWaiting *waiting = g_new0(ZfWaiting, 1);
+
+	g_mutex_init(&waiting->lock);
+	g_cond_init(&waiting->changed);
+	waiting->thread = g_thread_new("zarrfs-waiting", watch, waiting);
+	return waiting;
+}
+
+void zf_waiting_stop(ZfWaiting *waiting)
+{
+	g_mutex_lock(&waiting->lock);
+	waiting->is_closing = true;
+	g_cond_signal(&waiting->changed);
+	g_mutex_unlock(&waiting->lock);
+	g_thread_join(waiting->thread);
+}
+
+void zf_waiting_free(ZfWaiting *waiting)
+{
+	g_cond_clear(&waiting->changed);
+	g_mutex_clear(&waiting->lock);
+	g_free(waiting);
+}
+
+void zf_waiting_add(ZfWaiting *waiting, ZfWaitingRequest *entry, fuse_req_t request, ZfRead *read)
+{
+	ZF_LOCK_SCOPE(&waiting->lock);
+
+	*entry = (ZfWaitingRequest){ .request = request,
+		                     .read = read,
+		                     .since = g_get_monotonic_time(),
+		                     .link.data = entry };
+	g_queue_push_tail_link(&waiting->entries, &entry->link);
+	if (waiting->is_idle)
+		g_cond_signal(&waiting->changed);
+	waiting->is_idle = false;
+}
+
+fuse_req_t zf_waiting_remove(ZfWaiting *waiting, ZfWaitingRequest *entry)
+{
+	ZF_LOCK_SCOPE(&waiting->lock);
+
+	return remove_locked(waiting, entry);
+}
