@@ -1,6 +1,8 @@
 """Which chunks are loaded before they are read, and which are never loaded."""
 
+import contextlib
 import itertools
+import os
 import random
 from pathlib import Path
 
@@ -280,3 +282,17 @@ def test_a_bad_chunk_that_was_prefetched_fails_only_its_own_reads(v2, mount, spi
         read(mounted / "maps.nc", "a", 140)
     (v2.path / "a/150.0.0").write_bytes(good)
     assert_same(read(mounted / "maps.nc", "a", 150), values[150])
+
+
+def test_readers_who_take_turns_through_one_page_cache_keep_their_credit(v2, mount):
+    values = noise((400, 256, 512))
+    mounted = mount(v2.array("a", values, (1, 256, 512), "time y x", compressor=None))
+    with h5py.File(mounted / "maps.nc") as file:
+        offsets = [file["a"].id.get_chunk_info(step).byte_offset for step in range(400)]
+    with contextlib.ExitStack() as stack:
+        readers = [stack.enter_context(open(mounted / "maps.nc", "rb", 0)) for _ in range(12)]
+        for step, reader in enumerate(random.Random(0).choices(readers, k=400)):
+            assert (
+                os.pread(reader.fileno(), values[0].nbytes, offsets[step]) == values[step].tobytes()
+            )
+    assert mounted.stats()["cache_misses"] < 10

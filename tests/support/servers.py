@@ -78,7 +78,7 @@ def memcached(*options):
 
 @contextlib.contextmanager
 def delaying_proxy(address):
-    """Yields its own address, and a list whose one item is the seconds that it delays each message."""
+    """Yields its own address, and a list of one item: the seconds that it delays each message."""
     delay = [0]
 
     def forward(source, target, is_delayed):

@@ -4,23 +4,22 @@
 
 #define SHORT_GRACE (500 * G_TIME_SPAN_MILLISECOND)
 #define LONG_GRACE (10 * G_TIME_SPAN_SECOND)
-#define MOST_DEBTS 65536 /* tiles of one reader; beyond that, they are written off */
+#define MOST_DEBTS 65536 /* tiles; beyond that, they are written off */
 
 typedef struct {
 	const ZfTiling *tiling; /* only compared */
-	uint64_t tile, bytes;
+	uint64_t tile, bytes, reader;
 } Debt;
 
 typedef struct {
 	int64_t balance;
-	GHashTable *debts; /* or NULL */
 	unsigned open_files;
 	gint64 closed_at, grace;
 } Account;
 
 struct ZfCredits {
 	GMutex lock;
-	GHashTable *accounts;
+	GHashTable *accounts, *debts;
 };
 
 /* In a contiguous file, the kernel has read ahead into the next chunk by itself. */
@@ -48,23 +47,19 @@ static gboolean are_same_debt(const void *a, const void *b)
 	return one->tiling == other->tiling && one->tile == other->tile;
 }
 
-static void free_account(void *account)
-{
-	g_clear_pointer(&((Account *)account)->debts, g_hash_table_destroy);
-	g_free(account);
-}
-
 ZfCredits *zf_credits_new(void)
 {
 	ZfCredits *credits = g_new(ZfCredits, 1);
 
 	g_mutex_init(&credits->lock);
-	credits->accounts = g_hash_table_new_full(NULL, NULL, NULL, free_account);
+	credits->accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	credits->debts = g_hash_table_new_full(hash_debt, are_same_debt, g_free, NULL);
 	return credits;
 }
 
 void zf_credits_free(ZfCredits *credits)
 {
+	g_hash_table_destroy(credits->debts);
 	g_hash_table_destroy(credits->accounts);
 	g_mutex_clear(&credits->lock);
 	g_free(credits);
@@ -118,6 +113,11 @@ void zf_credits_note_followed(ZfCredits *credits, uint64_t reader)
 	set_grace(credits, reader, LONG_GRACE);
 }
 
+static gboolean is_owed_by(void *debt, void *unused, void *readers)
+{
+	return g_hash_table_contains(readers, GSIZE_TO_POINTER(((const Debt *)debt)->reader));
+}
+
 GHashTable *zf_credits_take_gone(ZfCredits *credits)
 {
 	ZF_LOCK_SCOPE(&credits->lock);
@@ -135,6 +135,8 @@ GHashTable *zf_credits_take_gone(ZfCredits *credits)
 			g_hash_table_iter_remove(&each);
 		}
 	}
+	if (g_hash_table_size(gone) > 0)
+		g_hash_table_foreach_remove(credits->debts, is_owed_by, gone);
 	return gone;
 }
 
@@ -150,37 +152,36 @@ void zf_credits_spend(ZfCredits *credits, uint64_t reader, const ZfTiling *tilin
                       uint64_t bytes)
 {
 	ZF_LOCK_SCOPE(&credits->lock);
-	Account *account = account_locked(credits, reader);
-	Debt wanted = { .tiling = tiling, .tile = tile };
+	Debt wanted = { .tiling = tiling, .tile = tile, .reader = reader };
 
-	if (!account->debts)
-		account->debts = g_hash_table_new_full(hash_debt, are_same_debt, g_free, NULL);
-	if (g_hash_table_size(account->debts) == MOST_DEBTS)
-		g_hash_table_remove_all(account->debts);
+	if (g_hash_table_size(credits->debts) == MOST_DEBTS)
+		g_hash_table_remove_all(credits->debts);
 
-	Debt *debt = g_hash_table_lookup(account->debts, &wanted);
+	Debt *debt = g_hash_table_lookup(credits->debts, &wanted);
 
 	if (!debt) {
 		debt = g_memdup2(&wanted, sizeof wanted);
-		g_hash_table_add(account->debts, debt);
+		g_hash_table_add(credits->debts, debt);
+	}
+	if (debt->reader != reader) { /* who takes the tile over */
+		account_locked(credits, debt->reader)->balance += (int64_t)debt->bytes;
+		account_locked(credits, reader)->balance -= (int64_t)debt->bytes;
+		debt->reader = reader;
 	}
 	debt->bytes += bytes;
-	account->balance -= (int64_t)bytes;
+	account_locked(credits, reader)->balance -= (int64_t)bytes;
 }
 
-void zf_credits_note_visit(ZfCredits *credits, uint64_t reader, const ZfTiling *tiling,
-                           uint64_t tile)
+void zf_credits_note_visit(ZfCredits *credits, const ZfTiling *tiling, uint64_t tile)
 {
 	ZF_LOCK_SCOPE(&credits->lock);
-	Account *account = account_locked(credits, reader);
-	const Debt *debt = account->debts
-	                           ? g_hash_table_lookup(account->debts,
-	                                                 &(Debt){ .tiling = tiling, .tile = tile })
-	                           : NULL;
+	const Debt *debt =
+	        g_hash_table_lookup(credits->debts, &(Debt){ .tiling = tiling, .tile = tile });
 
 	if (debt) {
-		account->balance += (int64_t)debt->bytes + earnings_from(tiling, debt->bytes);
-		g_hash_table_remove(account->debts, debt);
+		account_locked(credits, debt->reader)->balance +=
+		        (int64_t)debt->bytes + earnings_from(tiling, debt->bytes);
+		g_hash_table_remove(credits->debts, debt);
 	}
 }
 

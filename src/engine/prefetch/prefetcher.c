@@ -334,7 +334,7 @@ static bool begins_whole_tile(const ZfRun *run)
 /* For reading ahead within a tile, before there is a walk to share with. */
 static uint64_t room_in_tile(const Partition *partition)
 {
-	return zf_share_of(partition->prefetcher->room.memory, ZF_READ_AHEAD) / 3;
+	return zf_share_of(partition->prefetcher->room.memory, ZF_READ_AHEAD) / 2;
 }
 
 /* A scan begins with all of the first tile. That counts as one move, and earns the second tile. */
@@ -360,7 +360,7 @@ static Visit *begin_visit(Partition *partition, Tracker *tracker, const ZfRun *r
 		stream = guess(tracker, run->tile, reader);
 	if (stream->reader != reader)
 		zf_credits_note_followed(partition->supplier.credits, stream->reader);
-	zf_credits_note_visit(partition->supplier.credits, reader, run->tiling, run->tile);
+	zf_credits_note_visit(partition->supplier.credits, run->tiling, run->tile);
 	stream->reader = reader;
 	stream->moved_at = g_get_monotonic_time();
 	tracker->surprises = stream->moves >= 3 ? tracker->surprises / 2
@@ -421,7 +421,7 @@ static void continue_visit(Partition *partition, Visit *visit, const ZfRun *run)
 	if (from < to && from <= visit->high + reach / 2) {
 		ZfSupplied supplied = zf_supply(
 		        &partition->supplier, &(ZfRun){ run->tiling, run->tile, from, to - from },
-		        run->tiling->is_thin ? ZF_FETCH : ZF_DECODE, 2 * share);
+		        run->tiling->is_thin ? ZF_FETCH : ZF_DECODE, share + share / 2);
 
 		if (begins_whole_tile(run))
 			earn(partition, run, visit->reader, supplied.chunks);
@@ -444,5 +444,5 @@ void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t 
 		visit = begin_visit(partition, tracker, run, reader);
 	continue_visit(partition, visit, run);
 	if (waited.for_store && visit->stream)
-		zf_stream_widen(g_steal_pointer(&visit->stream));
+		zf_stream_deepen(g_steal_pointer(&visit->stream));
 }

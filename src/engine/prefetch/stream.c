@@ -4,12 +4,12 @@
 #include "zarrfs/engine/section.h"
 #include "zarrfs/locate/locator.h"
 
-#define FIRST_WINDOW (32 * ZF_MIB)
+#define FIRST_DEPTH (32 * ZF_MIB)
 #define DECODED_AHEAD (16 * ZF_MIB) /* or a chunk for each core */
 #define MOST_SPILLED_AHEAD ZF_GIB   /* beyond it, larger requests do not repay the disk's time */
 #define MOST_TILES_AHEAD 4096
 #define WIDEST_CROSSING 256           /* tiles of other shards, after which a walk may return */
-#define LEAST_CHUNK_COST (8 * ZF_KIB) /* keeps a window of tiny chunks to thousands */
+#define LEAST_CHUNK_COST (8 * ZF_KIB) /* keeps a depth of tiny chunks to thousands */
 #define REORDERING 4                  /* tiles that a proven stream may skip */
 
 ZfSupplied zf_supply(const ZfSupplier *supplier, const ZfRun *run, ZfGoal goal, uint64_t budget)
@@ -44,7 +44,7 @@ ZfStream *zf_stream_new(const ZfTiling *tiling, const ZfWalk *walk, uint64_t rea
 		              .moved_at = g_get_monotonic_time(),
 		              .fetched = { ZF_FETCH, *walk },
 		              .decoded = { ZF_DECODE, *walk },
-		              .window = FIRST_WINDOW,
+		              .depth = FIRST_DEPTH,
 		              .wasted_before = UINT64_MAX };
 	return stream;
 }
@@ -103,6 +103,8 @@ void zf_stream_advance(ZfStream *stream, unsigned moves)
 		zf_walk_advance(&stream->walk, stream->tiling->count);
 		stream->has_come_back |=
 		        whole_tiles(&stream->fetched) > 0 && !stream->fetched.tiles.head->data;
+		stream->passed_tiles += stream->fetched.tiles.length > 0;
+		stream->passed_bytes += GPOINTER_TO_SIZE(g_queue_peek_head(&stream->fetched.tiles));
 		pass_tile(&stream->fetched, &stream->walk);
 		pass_tile(&stream->decoded, &stream->walk);
 	}
@@ -175,13 +177,13 @@ static uint64_t tiles_to_finish_shard(const ZfStream *stream, uint64_t utmost)
 {
 	ZfWalk walk = stream->fetched.walk;
 	uint64_t tiles = stream->fetched.tiles.length, last = tiles;
-	void *shard = NULL;
+	void *shard = shard_at(stream, &walk);
 
 	while (tiles <= utmost && tiles - last < WIDEST_CROSSING &&
 	       zf_walk_advance(&walk, stream->tiling->count)) {
 		void *own = shard_at(stream, &walk);
 
-		shard = tiles == stream->fetched.tiles.length ? own : shard;
+		shard = tiles == whole_tiles(&stream->fetched) ? own : shard;
 		tiles++;
 		last = own == shard ? tiles : last;
 	}
@@ -189,10 +191,25 @@ static uint64_t tiles_to_finish_shard(const ZfStream *stream, uint64_t utmost)
 }
 
 /*
+ * Credit that was spent as it comes would make many small requests. So it is saved for all of a
+ * shard, if the tiles that are fetched already will bring in enough, and otherwise for half.
+ */
+static bool should_save_credit(const ZfStream *stream, const ZfSupplier *supplier, uint64_t tiles)
+{
+	const ZfFrontier *fetched = &stream->fetched;
+	uint64_t credit = zf_credits_left(supplier->credits, stream->reader, stream->tiling);
+	uint64_t each = (stream->passed_bytes + fetched->bytes) /
+	                MAX(stream->passed_tiles + fetched->tiles.length, 1);
+	uint64_t needed = each * (tiles - whole_tiles(fetched));
+
+	return needed > credit && (needed <= credit + fetched->bytes || credit < fetched->bytes);
+}
+
+/*
  * Chunks share a request only if they are queued together, and the writer may have put them in any
- * order. So all that the walk takes of a shard is queued at once, past the window and if need be
+ * order. So all that the walk takes of a shard is queued at once, past the depth and if need be
  * into the spill file. A shard that reaches further than the walk is trusted goes in halves of
- * that, and so does the credit.
+ * that.
  */
 static void fetch_shards(ZfStream *stream, const ZfSupplier *supplier, const ZfPrefetchRoom *share,
                          uint64_t most_tiles)
@@ -201,13 +218,14 @@ static void fetch_shards(ZfStream *stream, const ZfSupplier *supplier, const ZfP
 	uint64_t room = MAX(share->memory, MIN(share->spill, MOST_SPILLED_AHEAD));
 	uint64_t utmost = MIN(most_tiles + 2 * stream->moves, MOST_TILES_AHEAD);
 
-	while (fetched->tiles.length <= most_tiles / 2 && fetched->bytes <= stream->window &&
-	       fetched->bytes <=
-	               zf_credits_left(supplier->credits, stream->reader, stream->tiling)) {
+	while (fetched->tiles.length <= most_tiles / 2 && fetched->bytes <= stream->depth) {
 		uint64_t before = whole_tiles(fetched),
 		         tiles = tiles_to_finish_shard(stream, utmost);
 
-		extend(stream, fetched, supplier, tiles <= utmost ? tiles : most_tiles, room, room);
+		tiles = tiles <= utmost ? tiles : most_tiles;
+		if (should_save_credit(stream, supplier, tiles))
+			return;
+		extend(stream, fetched, supplier, tiles, room, room);
 		if (whole_tiles(fetched) == before || fetched->is_unfinished)
 			return;
 	}
@@ -222,13 +240,13 @@ void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPref
 	uint64_t most_tiles = MIN(MIN(4 * moves * moves, 2 * moves + 64), MOST_TILES_AHEAD);
 
 	if (wasted > stream->wasted_before)
-		stream->window = MAX(stream->window / 2, FIRST_WINDOW);
+		stream->depth = MAX(stream->depth / 2, FIRST_DEPTH);
 	stream->wasted_before = wasted;
-	stream->window = MIN(stream->window, share->memory / 2);
+	stream->depth = MIN(stream->depth, share->memory / 2);
 	if (array->sharding)
 		fetch_shards(stream, supplier, share, most_tiles);
 	else
-		extend(stream, &stream->fetched, supplier, most_tiles, stream->window,
+		extend(stream, &stream->fetched, supplier, most_tiles, stream->depth,
 		       share->memory);
 	if (stream->tiling->is_thin && (!stream->has_come_back || zf_has_sections(array)))
 		return; /* each chunk may be wanted just once, or a section at a time */
@@ -236,10 +254,10 @@ void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPref
 	       MAX(DECODED_AHEAD, share->cores * array->chunk_bytes), share->memory / 2);
 }
 
-void zf_stream_widen(ZfStream *stream)
+void zf_stream_deepen(ZfStream *stream)
 {
 	if (stream->fetched.tiles.length == 0 || stream->settling > 0)
 		return;
-	stream->window *= 2;
+	stream->depth *= 2;
 	stream->settling = stream->fetched.tiles.length / 2;
 }

@@ -30,9 +30,8 @@ uint64_t zf_credits_left(ZfCredits *credits, uint64_t reader, const ZfTiling *ti
 void zf_credits_spend(ZfCredits *credits, uint64_t reader, const ZfTiling *tiling, uint64_t tile,
                       uint64_t bytes);
 
-/* The reader has come to a tile, which may have been loaded ahead. */
-void zf_credits_note_visit(ZfCredits *credits, uint64_t reader, const ZfTiling *tiling,
-                           uint64_t tile);
+/* Whoever comes to a tile repays it, since of readers who share a page cache only one is seen. */
+void zf_credits_note_visit(ZfCredits *credits, const ZfTiling *tiling, uint64_t tile);
 
-/* It has used bytes that were not. */
+/* The reader has used bytes that were not loaded ahead. */
 void zf_credits_earn(ZfCredits *credits, uint64_t reader, const ZfTiling *tiling, uint64_t bytes);

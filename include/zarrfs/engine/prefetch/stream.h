@@ -37,9 +37,10 @@ typedef struct {
 	uint64_t low, high; /* what it reads of each tile */
 
 	ZfFrontier fetched, decoded;
-	bool has_come_back; /* to chunks that an earlier tile needed */
-	uint64_t window, wasted_before;
-	uint64_t settling; /* moves until the last growth of the window can have had its effect */
+	uint64_t passed_tiles, passed_bytes; /* of those that were fetched ahead */
+	bool has_come_back;                  /* to chunks that an earlier tile needed */
+	uint64_t depth, wasted_before;
+	uint64_t settling; /* moves until the last growth of the depth can have had its effect */
 } ZfStream;
 
 typedef struct {
@@ -70,4 +71,4 @@ void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPref
 void zf_stream_rewind(ZfStream *stream);
 
 /* Says that the reader had to wait for the store. */
-void zf_stream_widen(ZfStream *stream);
+void zf_stream_deepen(ZfStream *stream);
