@@ -206,6 +206,10 @@ unit_tests_SOURCES = \
 	tests/unit/walk.c
 unit_tests_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
+if TSAN
+unit_tests_SOURCES += tests/tsan/annotations.c
+unit_tests_LDFLAGS = $(zarrfs_LDFLAGS)
+endif
 endif
 
 dist_man_MANS = docs/zarrfs.1

@@ -16,12 +16,12 @@ static bool read_ends(const ZfVariable *variable, const char *name, size_t count
 {
 	const ZfAttribute *attribute = zf_variable_get(variable, name);
 	g_autoptr(GArray) numbers = attribute ? zf_json_numbers(attribute->json) : NULL;
-	const char *text = zf_attribute_text(attribute);
+	g_autofree char *text = numbers ? zf_json_print(attribute->json) : NULL;
 
 	if (!numbers || numbers->len != count)
 		return false;
 	memcpy(ends, numbers->data, count * sizeof *ends);
-	*is_real |= attribute->type.kind == ZF_FLOAT || (text && strpbrk(text, ".eE"));
+	*is_real |= attribute->type.kind == ZF_FLOAT || strpbrk(text, ".eE"); /* also in quotes */
 	return true;
 }
 

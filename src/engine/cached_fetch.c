@@ -46,8 +46,10 @@ typedef struct Job {
 	Item items[];
 } Job;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares with them */
 #define EACH_ITEM(item, job) \
 	for (Item *item = (job)->items; item < (job)->items + (job)->count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const ZfLocation *location_of(const Item *item)
 {
@@ -224,13 +226,13 @@ static void keep(Item *item)
 	item->state = DONE;
 }
 
-/* If the store cannot say, its error becomes the load's. */
+/* A server that refuses the check may still give the whole object. A silent one fails the load. */
 static void conclude_check(Item *item)
 {
 	if (item->check.bytes) {
 		note_checked(item);
 		count_hit(item);
-	} else if (zf_error_is(item->check.error, FAILED)) {
+	} else if (item->check.has_timed_out) {
 		zf_fetched_clear(&item->load->fetched);
 		item->load->fetched.error = g_steal_pointer(&item->check.error);
 		item->state = DONE;

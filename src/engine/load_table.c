@@ -138,13 +138,19 @@ static void remove_load(ZfLoadTable *table, ZfLoad *load)
 	g_hash_table_remove(table->loads, &load->id);
 }
 
-/* If the store could not say, its error stands. */
+/* A server that refuses the check may still give the whole object. A silent one fails the load. */
 static bool take_check(ZfLoadTable *table, ZfLoad *load, const char *version)
 {
 	bool is_unchanged = load->fetched.bytes != NULL;
 
-	if (zf_error_is(load->fetched.error, FAILED))
+	if (load->fetched.has_timed_out)
 		return false;
+	if (zf_locate_again(load->array, &load->ticket.location, is_unchanged)) {
+		reset(table, load);
+		load->older_version = g_strdup(version);
+		zf_scheduler_add_fetch(table->scheduler, &load->ticket);
+		return true;
+	}
 	load->has_looked_back = true;
 	reset(table, load);
 	if (is_unchanged)

@@ -238,8 +238,8 @@ static void wait_for(ZfRead *read, const ZfPiece *piece, GError **error)
 	read->waited.for_store |= want >= ZF_AWAITS_STORE;
 	read->waited.downloads += want == ZF_STARTS_DOWNLOAD;
 	if (want == ZF_AWAITS_STORE_AGAIN)
-		zf_warn_of_refetch(&read->cursor, &read->path->has_warned_of_refetch,
-		                   read->path->services.log);
+		zf_warn_of_refetch(&read->cursor, zf_spill_capacity(read->path->spill),
+		                   &read->path->has_warned_of_refetch, read->path->services.log);
 	if (want == ZF_NO_WAIT) {
 		read->pending--;
 		g_free(wait);

@@ -3,6 +3,8 @@
 #include "zarrfs/base/units.h"
 #include "zarrfs/cf/role.h"
 
+#define MOST_VARIABLES 16 /* read together; a spill file with room for more is not the cause */
+
 /* The axis along which a thin tile lies past the start of its chunks, as a later step does. */
 static size_t stepped_axis(const ZfCursor *cursor)
 {
@@ -13,12 +15,13 @@ static size_t stepped_axis(const ZfCursor *cursor)
 	return ZF_NO_AXIS;
 }
 
-void zf_warn_of_refetch(const ZfCursor *cursor, atomic_bool *has_warned, ZfLog *log)
+void zf_warn_of_refetch(const ZfCursor *cursor, uint64_t spill_size, atomic_bool *has_warned,
+                        ZfLog *log)
 {
 	const ZfArray *array = cursor->array;
 	size_t axis = stepped_axis(cursor);
 
-	if (axis == ZF_NO_AXIS || atomic_exchange(has_warned, true))
+	if (axis == ZF_NO_AXIS)
 		return;
 
 	ZfBox chunks = zf_box_cells(cursor->window, array->chunk);
@@ -26,6 +29,10 @@ void zf_warn_of_refetch(const ZfCursor *cursor, atomic_bool *has_warned, ZfLog *
 	chunks.high[axis] = chunks.low[axis] + 1;
 
 	uint64_t slab = zf_box_volume(&chunks) * array->chunk_bytes;
+
+	if (slab < spill_size / MOST_VARIABLES || atomic_exchange(has_warned, true))
+		return;
+
 	g_autofree char *label = zf_array_label(array), *size = zf_format_size(slab + slab / 16);
 
 	zf_log(log, ZF_LOG_WARNING,

@@ -147,6 +147,7 @@ static bool agree_on_version(ZfDownload *download, const ZfResponse *response, u
 	        etag ? g_strdup(etag)
 	             : g_strdup_printf("%" PRIu64 " %s", size, modified ? modified : "");
 	ZfFetched *result = &download->result;
+	char as_nginx_has_it[48];
 
 	result->size = size == ZF_UNKNOWN ? 0 : size;
 	result->modified = modified ? MAX(curl_getdate(modified, NULL), 0) : 0;
@@ -154,6 +155,9 @@ static bool agree_on_version(ZfDownload *download, const ZfResponse *response, u
 	                       (result->is_checkable || !download->has_answer) &&
 	                       (date ? curl_getdate(date, NULL) : time(NULL)) - result->modified >
 	                               ZF_SETTLED_AFTER;
+	g_snprintf(as_nginx_has_it, sizeof as_nginx_has_it, "\"%" PRIx64 "-%" PRIx64 "\"",
+	           (uint64_t)result->modified, size);
+	result->is_coarse = !etag || strstr(etag, as_nginx_has_it);
 	download->has_answer = true;
 	if (result->version)
 		return zf_is(version, result->version) || zf_fail_changed(error);

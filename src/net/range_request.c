@@ -79,6 +79,16 @@ static void finish(ZfRangeRequest *request, GError *error)
 }
 
 /* Takes the cause. */
+static void time_out(ZfRangeRequest *request, GError *cause)
+{
+	g_prefix_error(&cause, "no progress in %g s (--timeout) and %u attempts: ",
+	               (double)request->server->context->options.timeout / G_TIME_SPAN_SECOND,
+	               request->failures);
+	request->range.download->result.has_timed_out = true;
+	finish(request, cause);
+}
+
+/* Takes the cause. */
 static void retry_or_fail(ZfRangeRequest *request, GError *cause, bool is_unreachable)
 {
 	ZfServer *server = request->server;
@@ -89,10 +99,7 @@ static void retry_or_fail(ZfRangeRequest *request, GError *cause, bool is_unreac
 	request->failures++;
 	if (now >= deadline_of(request)) {
 		server->timeouts++;
-		g_prefix_error(&cause, "no progress in %g s (--timeout) and %u attempts: ",
-		               (double)server->context->options.timeout / G_TIME_SPAN_SECOND,
-		               request->failures);
-		finish(request, cause);
+		time_out(request, cause);
 	} else if (is_unreachable && !server->has_answered &&
 	           request->failures >= TRIES_FOR_A_STRANGER) {
 		g_prefix_error(&cause, "cannot reach the server; check the address: ");
@@ -251,10 +258,8 @@ void zf_range_request_start(ZfRangeRequest *request)
 	if (zf_server_is_down(server))
 		request->last_progress = MIN(request->last_progress, starved_since);
 	if (is_first && now >= deadline_of(request))
-		finish(request,
-		       g_error_new(ZF_ERROR, ZF_ERROR_FAILED,
-		                   "the store has made no progress in %g s (--timeout)",
-		                   (double)server->context->options.timeout / G_TIME_SPAN_SECOND));
+		time_out(request,
+		         g_error_new(ZF_ERROR, ZF_ERROR_FAILED, "the store is not answering"));
 	else
 		start_attempt(request, false);
 }

@@ -49,7 +49,7 @@ static bool file_document(ZfCatalog *catalog, const char *key, const cJSON *docu
 			return true;
 		entry->node.metadata = document;
 		entry->is_array = zf_is(name, ".zarray") || zf_is(node_type, "array") ||
-		                  (!node_type && zf_json_get(document, "shape"));
+		                  (!zf_is(node_type, "group") && zf_json_get(document, "shape"));
 		if (catalog->format == 3 && cJSON_IsObject(attributes))
 			entry->node.attributes = attributes;
 	}

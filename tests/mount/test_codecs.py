@@ -195,3 +195,8 @@ def test_what_cannot_be_shown_is_left_out_and_the_rest_mounts(v3, mount):
     for text in [mounted.notes(), mounted.log()]:
         causes = dict(re.findall("bad (.*?): left out: (.*)", text))
         assert {word for word, cause in causes.items() if word in cause} == set(faults)
+
+
+def test_an_array_whose_node_type_is_misspelt_is_no_empty_group(v3, mount):
+    values = noise(5)
+    check(mount(v3.array("a", values, node_type="Array")), values)

@@ -103,6 +103,7 @@ def test_absent_chunks_under_a_null_fill(store, mount, dtype, absent):
     ("values", "dtype", "about", "mean"),
     [
         ([0, 5000, 10000, 10001], "i2", {"scale_factor": 0.01, "valid_range": [0.0, 100.0]}, 50),
+        ([0, 5000, 5000, 10000], "i2", {"scale_factor": 0.01, "valid_range": ["0.0", "100.0"]}, 50),
         ([0, 50, 100, 101], "i2", {"scale_factor": 0.01, "valid_range": [0, 100]}, 0.5),
         ([-3, 0, 3, 4], "i1", {"scale_factor": -0.35, "add_offset": 1, "valid_min": 0.0}, 1),
         ([-1, 1, 0, 0], "i2", {"add_offset": 1e5, "valid_range": [-32767.0, 32767.0]}, 1e5),

@@ -42,10 +42,8 @@ def version_in(text):
     return tuple(map(int, re.search(r"(\d+)\.(\d+)", text).groups()))
 
 
-def can_map_direct(mounted):
-    with open(f"/proc/{mounted.daemon.pid}/maps") as maps:
-        libfuse = re.search(r"libfuse3\.so\.(\S+)", maps.read())[1]
-    return version_in(platform.release()) >= (6, 6) and version_in(libfuse) >= (3, 14)
+def can_map_direct():
+    return version_in(platform.release()) >= (6, 6)
 
 
 @pytest.fixture
@@ -71,7 +69,7 @@ def test_only_libnetcdf_reads_large_chunks_directly(mounted, reader, view, is_di
     for _ in range(2):
         subprocess.run(python(READERS[reader], mounted / view), check=True)
     has_read_twice = mounted.stats()["read_bytes"] >= 2 * VALUES.nbytes + (8 << 20)
-    assert has_read_twice == (is_direct and can_map_direct(mounted))
+    assert has_read_twice == (is_direct and can_map_direct())
 
 
 def test_ncdump_keeps_the_page_cache_for_its_repeated_reads(v2, mount):

@@ -1,6 +1,7 @@
 """Generations: --refresh and SIGHUP."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -130,6 +131,35 @@ def test_a_refresh_shows_a_deleted_chunk_and_a_new_meaning_of_the_same_bytes(v2,
     hang_up(mounted)
     assert_same(read(mounted / "data.nc", "a"), values * [[1], [0]])
     assert_same(read(mounted / "data.nc", "b"), values.byteswap())
+
+
+def test_a_refresh_shows_chunks_of_one_size_and_age_that_were_renamed(v2, nginx, mount):
+    values = noise((3, 50))
+    v2.array("a", values, (1, 50), compressor=None).consolidate()
+    for path in v2.path.glob("a/*.0"):
+        os.utime(path, (1e9, 1e9))
+    mounted = mount(f"{nginx.url}/bucket/v2.zarr")
+    assert_same(read(mounted / "data.nc", "a"), values)
+    shutil.copy2(v2.path / "a/1.0", v2.path / "a/0.0")
+    hang_up(mounted)
+    assert_same(read(mounted / "data.nc", "a"), values[[1, 1, 2]])
+
+
+def test_a_server_that_refuses_the_check_gives_the_chunk_again(v2, served, server):
+    mounted = served(write(v2, OLD))
+    server.script(faults=[{"action": "status", "status": 501, "when": "'range'"}])
+    for _ in range(2):
+        assert_same(read(mounted / "data.nc", "a"), OLD)
+        hang_up(mounted)
+
+
+def test_a_refresh_keeps_chunks_whose_keys_are_nested_unsaid(v2, served, server):
+    v2.array("a", OLD, (1, 200, 200), dimension_separator="/")
+    mounted = served(v2.array("a", (OLD.shape, "f4"), (1, 200, 200)))
+    for refreshes in range(2):
+        assert_same(read(mounted / "data.nc", "a"), OLD)
+        assert (chunk_bytes(server) == 0) == (refreshes > 0)
+        hang_up(mounted)
 
 
 def test_a_refresh_keeps_nothing_that_cannot_be_checked(v2, served, server):

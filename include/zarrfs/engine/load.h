@@ -31,7 +31,7 @@ typedef struct ZfLoad {
 } ZfLoad;
 
 ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, ZfGoal goal, bool urgent);
-void zf_load_free(void *load);
+void zf_load_free(void *data);
 
 /* Fills in the ticket. With ZF_BAD_INDEX, `fetched` has the error. */
 ZfLocated zf_load_locate(ZfLoad *load, const ZfBlock *index);

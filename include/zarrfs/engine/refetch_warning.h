@@ -8,4 +8,5 @@
 
 /* The cursor's chunk is being downloaded again. Warns if that is for a later step, and only once.
  */
-void zf_warn_of_refetch(const ZfCursor *cursor, atomic_bool *has_warned, ZfLog *log);
+void zf_warn_of_refetch(const ZfCursor *cursor, uint64_t spill_size, atomic_bool *has_warned,
+                        ZfLog *log);

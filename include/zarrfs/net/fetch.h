@@ -46,8 +46,10 @@ typedef struct {
 	char *version;
 	int64_t modified;  /* seconds since 1970, or 0 */
 	bool is_checkable; /* any later change of the object will change its version */
-	uint64_t size;     /* of the whole object as it is sent, or 0 if the server does not say */
-	GError *error;     /* does not name the key */
+	bool is_coarse;    /* but for its replacement by one of the same size and second */
+	bool has_timed_out;
+	uint64_t size; /* of the whole object as it is sent, or 0 if the server does not say */
+	GError *error; /* does not name the key */
 } ZfFetched;
 
 void zf_fetched_clear(ZfFetched *fetched);
