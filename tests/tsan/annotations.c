@@ -128,7 +128,9 @@ static _Thread_local GDestroyNotify clear_box;
 
 static void acquire_and_clear(void *box)
 {
-	clear_box(acquired(box));
+	acquired(box);
+	if (clear_box)
+		clear_box(box);
 }
 
 WRAP(void, g_atomic_rc_box_release_full, void *box, GDestroyNotify clear)
