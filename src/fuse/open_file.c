@@ -119,15 +119,17 @@ void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, si
 	ZfFileSystem *system = fuse_req_userdata(request);
 	uint64_t end = zf_handle_status(file->handle).stat.size;
 
+	file = g_atomic_rc_box_acquire(file);
 	if (offset >= end || size == 0) {
 		fuse_reply_buf(request, NULL, 0);
+		zf_open_file_unref(file);
 		return;
 	}
 
 	Reply *reply = g_atomic_rc_box_new(Reply);
 
 	*reply = (Reply){ .system = system,
-		          .file = g_atomic_rc_box_acquire(file),
+		          .file = file,
 		          .offset = offset,
 		          .size = MIN(size, end - offset),
 		          .request = request };
