@@ -61,7 +61,7 @@ ZfOpenFile *zf_open_file_of(const struct fuse_file_info *info)
 {
 	ZfOpenFile *file = GSIZE_TO_POINTER(info->fh);
 
-	return atomic_load(&file->is_open) ? file : NULL;
+	return atomic_load(&file->is_open) ? g_atomic_rc_box_acquire(file) : NULL;
 }
 
 static void count(const Reply *reply, const GError *error)
@@ -119,17 +119,15 @@ void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, si
 	ZfFileSystem *system = fuse_req_userdata(request);
 	uint64_t end = zf_handle_status(file->handle).stat.size;
 
-	file = g_atomic_rc_box_acquire(file);
 	if (offset >= end || size == 0) {
 		fuse_reply_buf(request, NULL, 0);
-		zf_open_file_unref(file);
 		return;
 	}
 
 	Reply *reply = g_atomic_rc_box_new(Reply);
 
 	*reply = (Reply){ .system = system,
-		          .file = file,
+		          .file = g_atomic_rc_box_acquire(file),
 		          .offset = offset,
 		          .size = MIN(size, end - offset),
 		          .request = request };

@@ -215,7 +215,8 @@ static void on_readdir(fuse_req_t request, fuse_ino_t inode, size_t size, off_t 
                        struct fuse_file_info *file)
 {
 	static const char *const dots[] = { ".", ".." };
-	const ZfHandle *handle = zf_open_file_of(file)->handle;
+	g_autoptr(ZfOpenFile) open = zf_open_file_of(file);
+	const ZfHandle *handle = open->handle;
 	g_autofree char *buffer = g_malloc(size);
 	size_t used = 0;
 
@@ -240,13 +241,16 @@ static void on_readdir(fuse_req_t request, fuse_ino_t inode, size_t size, off_t 
 static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t offset,
                     struct fuse_file_info *file)
 {
-	zf_open_file_read(zf_open_file_of(file), request, offset, size);
+	g_autoptr(ZfOpenFile) open = zf_open_file_of(file);
+
+	zf_open_file_read(open, request, offset, size);
 }
 
 static void on_lseek(fuse_req_t request, fuse_ino_t inode, off_t offset, int whence,
                      struct fuse_file_info *file)
 {
-	const ZfHandle *handle = zf_open_file_of(file)->handle;
+	g_autoptr(ZfOpenFile) open = zf_open_file_of(file);
+	const ZfHandle *handle = open->handle;
 
 	if ((uint64_t)offset >= zf_handle_status(handle).stat.size)
 		fuse_reply_err(request, ENXIO);

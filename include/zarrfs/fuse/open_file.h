@@ -17,6 +17,9 @@ typedef struct {
 ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, const struct fuse_ctx *caller,
                              bool may_block, GError **error);
 void zf_open_file_unref(void *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfOpenFile, zf_open_file_unref)
+
+/* Returns a reference, since the kernel may release the file as soon as it has its reply. */
 ZfOpenFile *zf_open_file_of(const struct fuse_file_info *info);
 
 void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, size_t size);
