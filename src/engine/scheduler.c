@@ -2,7 +2,8 @@
 
 #include "zarrfs/engine/merge.h"
 
-#define LEAST_REQUESTS 2 /* on a link, whatever its window */
+#define NARROW_WINDOW (32 * ZF_MIB) /* which prefetch may fill */
+#define LEAST_REQUESTS 2            /* on a link, whatever its window */
 
 /* What somebody has under way. */
 typedef struct {
@@ -195,7 +196,7 @@ static bool has_room_on_link(const ZfScheduler *scheduler, const Flow *flow, con
 	return scheduler->requests < pace->connections - pace->connections / 8 &&
 	       usage.requests < pace->useful_connections &&
 	       (usage.requests < LEAST_REQUESTS ||
-	        usage.bytes < MAX(pace->window / 2, MIN(pace->window, 2 * ZF_FIRST_WINDOW)));
+	        usage.bytes < MAX(pace->window / 2, MIN(pace->window, NARROW_WINDOW)));
 }
 
 static bool goes_before(Flow *one, Flow *other)

@@ -5,7 +5,7 @@
 
 #define ZF_SMALLEST_REQUEST (8 * ZF_MIB)
 #define ZF_LARGEST_REQUEST (40 * ZF_MIB)
-#define ZF_FIRST_WINDOW (16 * ZF_MIB)
+#define ZF_FIRST_WINDOW (8 * ZF_MIB)
 #define ZF_FIRST_CONNECTIONS 48 /* that prefetch may open before the link has been measured */
 
 typedef struct {
