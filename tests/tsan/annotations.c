@@ -88,6 +88,29 @@ WRAP(void *, g_async_queue_try_pop, GAsyncQueue *queue)
 }
 
 typedef struct {
+	GOnce *once;
+	GThreadFunc function;
+	void *argument;
+} Once;
+
+static void *run_once(void *data)
+{
+	const Once *call = data;
+	void *result = call->function(call->argument);
+
+	__tsan_release(call->once);
+	return result;
+}
+
+WRAP(void *, g_once_impl, GOnce *once, GThreadFunc function, void *argument)
+{
+	void *result = __real_g_once_impl(once, run_once, &(Once){ once, function, argument });
+
+	__tsan_acquire(once);
+	return result;
+}
+
+typedef struct {
 	GFunc function;
 	void *context;
 } Work;
