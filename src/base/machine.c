@@ -86,3 +86,10 @@ unsigned zf_usable_cores(void)
 	cores = within_cgroup(cores, core_limit);
 	return MAX(cores, 1);
 }
+
+uint64_t zf_resident_bytes(void)
+{
+	uint64_t pages = number_in("/proc/self", "statm", 1);
+
+	return pages == UINT64_MAX ? 0 : pages * (uint64_t)getpagesize();
+}

@@ -7,13 +7,15 @@
 
 #include "zarrfs/base/budget.h"
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/machine.h"
 #include "zarrfs/base/pages.h"
 #include "zarrfs/base/util.h"
 
 #define STEPS_PER_DOUBLING 16 /* rounding a size up wastes at most a sixteenth */
 #define MAPPED_FROM (128 * ZF_KIB)
-#define MOST_MAPPED 32768 /* buffers; the kernel allows a process twice as many mappings */
-#define SWEPT_SHARE 32    /* of the limit, freed to the heap before its free pages are given back */
+#define MOST_MAPPED 32768       /* buffers; the kernel allows a process twice as many mappings */
+#define SWEPT_SHARE 32          /* of the limit, allocated between two looks at the heap */
+#define UNCOUNTED (32 * ZF_MIB) /* resident beside the buffers: code, stacks and metadata */
 #define LARGEST_SCRATCH (4 * ZF_MIB)         /* that Blosc allocates and frees for each chunk */
 #define LARGEST_SPARE (ZF_MIB + 64 * ZF_KIB) /* a reply to the kernel */
 #define SPARE_SHARE 32                       /* of the limit */
@@ -89,20 +91,26 @@ static bool is_mapped(const ZfMemory *memory, size_t capacity)
 	return capacity >= MAX(MAPPED_FROM, memory->limit / MOST_MAPPED);
 }
 
-/* glibc keeps the pages of what is freed inside a heap, where larger buffers cannot reuse them. */
 static void release(Buffer *buffer)
 {
-	ZfMemory *memory = buffer->memory;
-	size_t capacity = buffer->capacity;
+	if (is_mapped(buffer->memory, buffer->capacity))
+		zf_pages_return(buffer, buffer->capacity);
+	else
+		free(buffer);
+}
+
+/*
+ * glibc keeps the pages of what is freed inside a heap: small buffers, and Blosc's aligned scratch
+ * space, which it often cannot reuse. Giving them back costs faults, so that waits until it
+ * matters.
+ */
+static void sweep_heap(ZfMemory *memory, size_t allocated)
+{
 	size_t most = MAX(memory->limit / SWEPT_SHARE, 2 * LARGEST_SCRATCH);
 
-	if (is_mapped(memory, capacity)) {
-		zf_pages_return(buffer, capacity);
-		return;
-	}
-	free(buffer);
-	memory->unswept += capacity;
-	if (memory->unswept > most && atomic_exchange(&memory->unswept, 0) > most)
+	memory->unswept += allocated;
+	if (memory->unswept > most && atomic_exchange(&memory->unswept, 0) > most &&
+	    zf_resident_bytes() > memory->limit + UNCOUNTED)
 		malloc_trim(0);
 }
 
@@ -222,6 +230,7 @@ void *zf_buffer_new(ZfMemory *memory, size_t size, GError **error)
 	if (spare && spare->capacity == capacity)
 		return spare->data;
 	make_idle(spare);
+	sweep_heap(memory, capacity);
 	lock_and_charge(memory, capacity);
 	Buffer *buffer =
 	        unlist_locked(memory, g_queue_peek_head(idle_of_size_locked(memory, capacity)));
