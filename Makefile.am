@@ -9,6 +9,7 @@ noinst_LIBRARIES = libzarrfs.a
 libzarrfs_a_SOURCES = \
 	src/base/box.c \
 	src/base/checksum.c \
+	src/base/deflate.c \
 	src/base/error.c \
 	src/base/inflate.c \
 	src/base/io.c \
@@ -57,6 +58,7 @@ libzarrfs_a_SOURCES = \
 	src/store/store.c \
 	src/zarr/array.c \
 	src/zarr/catalog.c \
+	src/zarr/chunk_set.c \
 	src/zarr/chunk_shape.c \
 	src/zarr/codec.c \
 	src/zarr/codecs/checksums.c \
@@ -64,7 +66,9 @@ libzarrfs_a_SOURCES = \
 	src/zarr/codecs/filters.c \
 	src/zarr/codecs/layouts.c \
 	src/zarr/dataset.c \
+	src/zarr/derived.c \
 	src/zarr/fill.c \
+	src/zarr/indices.c \
 	src/zarr/number.c \
 	src/zarr/part.c \
 	src/zarr/ramp.c \
@@ -107,10 +111,22 @@ libzarrfs_a_SOURCES = \
 	src/shape/shape.c \
 	src/shape/tiling.c \
 	src/select/coordinate.c \
+	src/select/coordinate_cache.c \
+	src/select/date_parts.c \
+	src/select/forecast.c \
+	src/select/labels.c \
+	src/select/longitudes.c \
 	src/select/narrow.c \
+	src/select/picks.c \
+	src/select/points.c \
+	src/select/rename.c \
+	src/select/search.c \
 	src/select/selection.c \
 	src/select/split.c \
 	src/select/subset.c \
+	src/select/target.c \
+	src/select/uses.c \
+	src/select/written.c \
 	src/engine/admission.c \
 	src/engine/cached_fetch.c \
 	src/engine/engine.c \
@@ -146,11 +162,16 @@ libzarrfs_a_SOURCES = \
 	src/view/zarr/frozen_shapes.c \
 	src/view/zarr/metadata.c \
 	src/tree/coordinate_prefetch.c \
+	src/tree/copy.c \
 	src/tree/dir_table.c \
+	src/tree/estimate.c \
+	src/tree/export.c \
 	src/tree/generation.c \
 	src/tree/handle.c \
+	src/tree/info.c \
 	src/tree/keywords.c \
 	src/tree/names.c \
+	src/tree/plan.c \
 	src/tree/refresher.c \
 	src/tree/reports.c \
 	src/tree/source.c \
@@ -162,17 +183,21 @@ libzarrfs_a_SOURCES = \
 	src/fuse/open_file.c \
 	src/fuse/operations.c \
 	src/fuse/process.c \
+	src/fuse/readahead.c \
 	src/fuse/waiting.c \
 	src/cli/commands.c \
 	src/cli/daemon.c \
-	src/cli/estimate.c \
+	src/cli/export.c \
 	src/cli/files.c \
 	src/cli/info.c \
 	src/cli/mount.c \
+	src/cli/mounted.c \
 	src/cli/option_table.c \
 	src/cli/options.c \
+	src/cli/output_file.c \
 	src/cli/plan.c \
 	src/cli/probe.c \
+	src/cli/progress_bar.c \
 	src/cli/session.c \
 	src/cli/stats.c \
 	src/cli/table.c \

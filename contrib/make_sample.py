@@ -1,38 +1,97 @@
 #!/usr/bin/env python3
-"""Writes sample.zarr: a year of made-up monthly temperatures, packed, in a sharded v3 store."""
+"""Writes the made-up stores of the guide: sample.zarr, and those in samples/."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-time = xr.date_range("2020-01-01", periods=12, freq="MS")
-lat, lon = np.arange(-85.0, 90, 10), np.arange(5.0, 360, 10)
-month, y, x = np.ix_(np.arange(12), np.radians(lat), np.radians(lon))
-kelvin = 255 + 45 * np.cos(y) - np.cos(month * np.pi / 6) * (12 * np.sin(y) + 2) + 3 * np.sin(2 * x)
+NORTH, EAST = {"units": "degrees_north"}, {"units": "degrees_east"}
+AIR = {"standard_name": "air_temperature", "units": "K"}
+SEA = {"standard_name": "sea_surface_temperature", "units": "K"}
+PACKED = {"dtype": "int16", "scale_factor": 0.01, "add_offset": 273.15, "_FillValue": -32768}
 
-xr.Dataset(
-    {"tas": (("time", "lat", "lon"), kelvin, {"standard_name": "air_temperature", "units": "K"})},
-    {
-        "time": time,
-        "lat": ("lat", lat, {"units": "degrees_north"}),
-        "lon": ("lon", lon, {"units": "degrees_east"}),
-    },
-    {"title": "A made-up climate, for trying zarrfs", "Conventions": "CF-1.8"},
-).to_zarr(
-    Path(__file__).with_name("sample.zarr"),
-    mode="w",
-    zarr_format=3,
-    encoding={
-        "tas": {
-            "dtype": "int16",
-            "scale_factor": 0.01,
-            "add_offset": 273.15,
-            "_FillValue": -32768,
-            "chunks": (3, 9, 18),
-            "shards": (6, 18, 36),
+
+def grid(step: float) -> dict[str, Any]:
+    return {
+        "lat": ("lat", np.arange(step / 2 - 90, 90, step), NORTH),
+        "lon": ("lon", np.arange(step / 2, 360, step), EAST),
+    }
+
+
+def climate(place: xr.Dataset, month: Any) -> xr.DataArray:
+    y, x = place.lat * np.pi / 180, place.lon * np.pi / 180
+    kelvin = 255 + 45 * np.cos(y) - np.cos(month * np.pi / 6) * (12 * np.sin(y) + 2)
+    return xr.DataArray(kelvin + 3 * np.sin(2 * x))
+
+
+def write(name: str, title: str, dataset: xr.Dataset, attributes: Any, **encoding: Any) -> None:
+    """The attributes and the encoding are those of the one variable."""
+    [variable] = dataset.data_vars
+    dataset[variable].attrs = attributes
+    encodings = {key: {"_FillValue": None} for key in dataset.coords if key in ("lat", "lon")}
+    dataset.assign_attrs(title=f"{title}, for trying zarrfs", Conventions="CF-1.8").to_zarr(
+        Path(__file__).parent / name,
+        mode="w",
+        zarr_format=3,
+        encoding=encodings | {variable: encoding},
+    )
+
+
+def monthly() -> xr.Dataset:
+    months = xr.Dataset(coords={"time": xr.date_range("2020", periods=12, freq="MS"), **grid(10)})
+    return months.assign(tas=climate(months, months.time.dt.month - 1).transpose("time", ...))
+
+
+def levels() -> xr.Dataset:
+    pressure = ("level", [1000.0, 850, 700, 500], {"units": "hPa", "positive": "down"})
+    hours = xr.date_range("2020-06-01", periods=24, freq="h")
+    air = xr.Dataset(coords={"time": hours, "level": pressure, **grid(30)})
+    kelvin = climate(air, 5) + (air.level - 1000) / 14 - np.cos(air.time.dt.hour * np.pi / 12)
+    return air.assign(t=kelvin.transpose("time", "level", ...))
+
+
+def gauges() -> xr.Dataset:
+    numbers, days = np.arange(1, 21), np.arange(31)
+    flow = 10 * numbers + np.round(5 * np.sin(days / 5), 1)[:, None]
+    return xr.Dataset(
+        {"flow": (("time", "station"), flow)},
+        {
+            "time": xr.date_range("2020-06-01", periods=len(days)),
+            "gauge": ("station", np.array([f"G{number:03}" for number in numbers], object)),
+            "lat": ("station", 47 + numbers / 4, NORTH),
+            "lon": ("station", 9 - numbers / 8, EAST),
         },
-        "lat": {"_FillValue": None},
-        "lon": {"_FillValue": None},
-    },
-)
+    )
+
+
+def forecast() -> xr.Dataset:
+    """The last two runs are on the axis, and have not been written yet."""
+    starts = xr.date_range("2025-01-01", periods=8, freq="6h")
+    leads = np.arange(0, 25, 12).astype("m8[h]").astype("m8[ns]")
+    runs = xr.Dataset(coords={"init_time": starts, "lead_time": leads, **grid(30)})
+    kelvin = climate(runs, 0) - np.sin((runs.init_time + runs.lead_time).dt.hour * np.pi / 12)
+    written = kelvin.where(runs.init_time <= starts[5]).transpose("init_time", "lead_time", ...)
+    return runs.assign(t2m=written)
+
+
+def ocean() -> xr.Dataset:
+    row, column = np.ix_(np.arange(30), np.arange(40))
+    sea = xr.Dataset(
+        coords={
+            "time": xr.date_range("2020", periods=3, freq="MS"),
+            "lat": (("y", "x"), 20 + row + column / 4, NORTH),
+            "lon": (("y", "x"), -70 + 1.5 * column - row / 4, EAST),
+        }
+    )
+    kelvin = climate(sea, sea.time.dt.month - 1).transpose("time", ...)
+    return sea.assign(sst=kelvin)
+
+
+SHARDED = {"chunks": (3, 9, 18), "shards": (6, 18, 36)}
+write("sample.zarr", "A made-up climate", monthly(), AIR, **PACKED, **SHARDED)
+write("samples/levels.zarr", "A made-up day", levels(), AIR, **PACKED, chunks=(24, 2, 6, 12))
+write("samples/gauges.zarr", "A made-up river", gauges(), {"units": "m3 s-1"}, chunks=(31, 10))
+write("samples/forecast.zarr", "Made-up runs", forecast(), AIR, dtype="f4", chunks=(1, 3, 6, 12))
+write("samples/ocean.zarr", "A made-up ocean", ocean(), SEA, **PACKED, chunks=(3, 15, 40))

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <syslog.h>
+#include <unistd.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
@@ -27,11 +28,17 @@ struct ZfLog {
 	GMutex lock;
 	bool detached;
 	GQueue recent;
+	GHashTable *by_user; /* a GQueue like that, for each who sees only their own */
 	char *last;
 	ZfLogLevel last_level;
 	gint64 last_written;
 	unsigned repeats;
 };
+
+static void free_lines(void *lines)
+{
+	g_queue_free_full(lines, g_free);
+}
 
 ZfLog *zf_log_new(ZfLogLevel level, const char *path, GError **error)
 {
@@ -45,15 +52,30 @@ ZfLog *zf_log_new(ZfLogLevel level, const char *path, GError **error)
 
 	log->level = level;
 	log->file = file;
+	log->by_user = g_hash_table_new_full(NULL, NULL, NULL, free_lines);
 	g_mutex_init(&log->lock);
 	return log;
 }
 
-static void write_locked(ZfLog *log, ZfLogLevel level, const char *message)
+static char *line_of(ZfLogLevel level, const char *message)
 {
 	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
 	g_autofree char *time = g_date_time_format(now, "%FT%TZ");
-	g_autofree char *line = g_strdup_printf("%s %s: %s\n", time, levels[level].name, message);
+
+	return g_strdup_printf("%s %s: %s\n", time, levels[level].name, message);
+}
+
+/* Takes the line. */
+static void remember(GQueue *lines, char *line)
+{
+	g_queue_push_tail(lines, line);
+	if (lines->length > RECENT_ERRORS)
+		g_free(g_queue_pop_head(lines));
+}
+
+static void write_locked(ZfLog *log, ZfLogLevel level, const char *message)
+{
+	g_autofree char *line = line_of(level, message);
 
 	if (!log->detached)
 		fprintf(stderr, "zarrfs: %s: %s\n", levels[level].name, message);
@@ -65,9 +87,7 @@ static void write_locked(ZfLog *log, ZfLogLevel level, const char *message)
 	}
 
 	if (level == ZF_LOG_ERROR)
-		g_queue_push_tail(&log->recent, g_steal_pointer(&line));
-	if (log->recent.length > RECENT_ERRORS)
-		g_free(g_queue_pop_head(&log->recent));
+		remember(&log->recent, g_steal_pointer(&line));
 }
 
 static void flush_repeats_locked(ZfLog *log)
@@ -87,6 +107,7 @@ void zf_log_free(ZfLog *log)
 	if (log->file)
 		fclose(log->file);
 	g_queue_clear_full(&log->recent, g_free);
+	g_hash_table_destroy(log->by_user);
 	g_mutex_clear(&log->lock);
 	g_free(log->last);
 	g_free(log);
@@ -131,14 +152,42 @@ void zf_log(ZfLog *log, ZfLogLevel level, const char *format, ...)
 	g_mutex_unlock(&log->lock);
 }
 
-char *zf_log_recent_errors(ZfLog *log)
+static bool sees_all(uid_t user)
 {
+	return user == 0 || user == getuid();
+}
+
+void zf_log_user_error(ZfLog *log, uid_t user, const char *message)
+{
+	zf_log(log, ZF_LOG_ERROR, "%s", message);
+	if (sees_all(user))
+		return;
+
+	g_autofree char *printable = zf_printable(message),
+	                *line = line_of(ZF_LOG_ERROR, printable);
+	ZF_LOCK_SCOPE(&log->lock);
+	GQueue *lines = g_hash_table_lookup(log->by_user, GUINT_TO_POINTER(user));
+
+	if (!lines) {
+		lines = g_queue_new();
+		g_hash_table_insert(log->by_user, GUINT_TO_POINTER(user), lines);
+	}
+	/* A repeat only brings the time up to date. */
+	if (lines->tail && zf_is(strchr(lines->tail->data, ' '), strchr(line, ' ')))
+		g_free(g_queue_pop_tail(lines));
+	remember(lines, g_steal_pointer(&line));
+}
+
+char *zf_log_recent_errors(ZfLog *log, uid_t user)
+{
+	ZF_LOCK_SCOPE(&log->lock);
+	const GQueue *lines = sees_all(user)
+	                              ? &log->recent
+	                              : g_hash_table_lookup(log->by_user, GUINT_TO_POINTER(user));
 	GString *text = g_string_new(NULL);
 
-	g_mutex_lock(&log->lock);
-	for (GList *line = log->recent.head; line; line = line->next)
+	for (const GList *line = lines ? lines->head : NULL; line; line = line->next)
 		g_string_append(text, line->data);
-	g_mutex_unlock(&log->lock);
 	return g_string_free(text, FALSE);
 }
 

@@ -27,13 +27,13 @@ static GHashTable *index_parts(const ZfDataset *subset)
 
 static ZfCells cells_of(const Placed *placed)
 {
-	const ZfBox *window = &placed->array->window;
-	size_t x = placed->raster->x, y = placed->raster->y;
+	const ZfIndices *x = placed->array->indices[placed->raster->x],
+	                *y = placed->array->indices[placed->raster->y];
 
-	return (ZfCells){ .column = window->low[x],
-		          .row = window->low[y],
-		          .width = window->high[x] - window->low[x],
-		          .height = window->high[y] - window->low[y] };
+	return (ZfCells){ .column = x->length ? zf_indices_at(x, 0) : 0,
+		          .row = y->length ? zf_indices_at(y, 0) : 0,
+		          .width = x->length,
+		          .height = y->length };
 }
 
 /* Among the dimensions that the part has left, or ZF_NO_AXIS. */
@@ -62,8 +62,12 @@ static void move(const Placed *placed, cJSON *attributes, const cJSON *stored)
 {
 	const ZfRaster *raster = placed->raster;
 
-	zf_placement_move(attributes, stored, raster->has_transform ? &raster->transform : NULL,
+	zf_placement_move(attributes, stored,
+	                  raster->has_transform && !placed->array->is_off_grid ? &raster->transform
+	                                                                       : NULL,
 	                  cells_of(placed), raster->is_node);
+	if (placed->array->is_off_grid)
+		zf_placement_drop_transform(attributes);
 }
 
 static void move_in_part(const Placed *placed, ZfArray *part)
@@ -105,7 +109,8 @@ static void follow_cut(const Placed *placed)
 	ZfCells cells = cells_of(placed);
 
 	if (!has_both_dimensions(placed) || (raster->problem && !raster->has_transform) ||
-	    (cells.width == shape[raster->x] && cells.height == shape[raster->y]))
+	    (cells.width == shape[raster->x] && cells.height == shape[raster->y] &&
+	     !placed->array->is_off_grid))
 		return;
 	/* GDAL would go by the transform, which xarray leaves stale when it cuts or sorts the axes.
 	 */
@@ -200,7 +205,7 @@ static void add_mapping(const Placed *placed)
 	        zf_transform_move(raster->transform, (double)cells.column, (double)cells.row);
 
 	if (raster->has_transform && !raster->has_stored_axes && has_both_dimensions(placed) &&
-	    raster->y < raster->x)
+	    raster->y < raster->x && !placed->array->is_off_grid)
 		zf_json_set(attributes, "GeoTransform", zf_transform_to_gdal(&moved));
 	mapping->node.attributes = attributes;
 	g_ptr_array_add(placed->added, mapping);
@@ -271,6 +276,10 @@ static void forget_computed_coordinates(const ZfGroup *group, ZfArray *array)
 
 void zf_places_remove_computed(ZfDataset *subset)
 {
+	ZF_EACH (ZfGroup, group, subset->groups)
+		ZF_EACH (ZfArray, array, group->arrays)
+			if (array->is_off_grid)
+				return;
 	ZF_EACH (ZfGroup, group, subset->groups)
 		ZF_EACH (ZfArray, array, group->arrays)
 			if (array->rank < array->stored->rank)

@@ -37,6 +37,19 @@ bool zf_is_longitude(const ZfArray *coordinate)
 	       is_among(zf_array_text(coordinate, "units"), units);
 }
 
+bool zf_is_latitude(const ZfArray *coordinate)
+{
+	static const char *const names[] = { "lat", "latitude", NULL };
+	static const char *const units[] = {
+		"degrees_north", "degree_north", "degrees_n", "degree_n",
+		"degreesn",      "degreen",      NULL
+	};
+
+	return is_among(coordinate->name, names) ||
+	       is_among(zf_array_text(coordinate, "standard_name"), names) ||
+	       is_among(zf_array_text(coordinate, "units"), units);
+}
+
 static char axis_named(const char *text)
 {
 	static const char *const x[] = {
@@ -135,7 +148,8 @@ GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension)
 	ZF_EACH (ZfGroup, group, dataset->groups) {
 		ZF_EACH (ZfArray, array, group->arrays) {
 			ZfRole role = { find_time(group, array, time_dimension),
-				        zf_array_is_axis(array->stored) };
+				        zf_array_is_axis(array->stored) ||
+				                zf_array_is_axis(array) };
 
 			g_hash_table_insert(roles, array, g_memdup2(&role, sizeof role));
 		}
@@ -149,23 +163,31 @@ GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension)
 	return roles;
 }
 
-bool zf_check_dimension(const ZfDataset *dataset, const char *name, GError **error)
+GPtrArray *zf_dimension_names(const ZfDataset *dataset)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GPtrArray) known = g_ptr_array_new(), arrays = zf_dataset_arrays(dataset);
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(dataset);
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 
 	ZF_EACH (ZfArray, array, arrays) {
 		for (size_t d = 0; d < array->rank; d++) {
-			g_autofree char *found = zf_array_dimension(array, d);
+			g_autofree char *name = zf_array_dimension(array, d);
 
-			if (zf_is(found, name))
-				return true;
-			if (!g_hash_table_contains(seen, found)) {
-				g_ptr_array_add(known, found);
-				g_hash_table_add(seen, g_steal_pointer(&found));
+			if (!g_hash_table_contains(seen, name)) {
+				g_hash_table_add(seen, name);
+				g_ptr_array_add(names, g_steal_pointer(&name));
 			}
 		}
 	}
+	return names;
+}
+
+bool zf_check_dimension(const ZfDataset *dataset, const char *name, GError **error)
+{
+	g_autoptr(GPtrArray) known = zf_dimension_names(dataset);
+
+	if (g_ptr_array_find_with_equal_func(known, name, g_str_equal, NULL))
+		return true;
 	zf_set_unknown_name(error, "dimension", name, known);
 	return false;
 }

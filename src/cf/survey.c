@@ -94,7 +94,8 @@ bool zf_survey_read(ZfSurvey *survey, const GPtrArray *arrays, const ZfValues *v
 	g_autoptr(GPtrArray) unread = g_ptr_array_new();
 
 	ZF_EACH (ZfArray, array, arrays)
-		if (is_small_enough(array->stored) && !is_known(survey, array->stored))
+		if (!array->elements && is_small_enough(array->stored) &&
+		    !is_known(survey, array->stored))
 			g_ptr_array_add(unread, (void *)array->stored);
 	ZF_EACH (ZfArray, array, unread)
 		values->prefetch(values->context, array);
@@ -106,6 +107,9 @@ bool zf_survey_read(ZfSurvey *survey, const GPtrArray *arrays, const ZfValues *v
 
 ZfSummary zf_survey_get(ZfSurvey *survey, const ZfArray *array)
 {
+	if (array->elements) /* which does not last as long as the survey */
+		return summarise(array->stored, array->elements);
+
 	ZF_LOCK_SCOPE(&survey->lock);
 	const ZfSummary *values = g_hash_table_lookup(survey->by_array, array->stored);
 

@@ -12,6 +12,8 @@ const ZfCommand zf_commands[] = {
 	{ "probe", "probe STORE", "measure the network, and suggest options", zf_run_probe, true },
 	{ "warm", "warm STORE", "fill --cache-dir or --cache-pool with a selection", zf_run_warm,
 	  true },
+	{ "export", "export STORE FILE", "write a selection as an ordinary netCDF file",
+	  zf_run_export, true, .takes_output = true },
 	{ "stats", "stats MOUNTPOINT", "throughput, hit rates and retries of a mount", zf_run_stats,
 	  false, true },
 	{ NULL },

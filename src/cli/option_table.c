@@ -139,6 +139,12 @@ const ZfOption zf_option_table[] = {
 	  set_selection, AT(tree.view.selection), .select = zf_parse_isel },
 	{ "sel", "DIM=A..B,...", "the same by value: time=2020-06,lat=35..45", set_selection,
 	  AT(tree.view.selection), .select = zf_parse_sel },
+	{ "near", "DIM=VALUE,...", "the nearest cell or step: lat=52.52,lon=13.4", set_selection,
+	  AT(tree.view.selection), .select = zf_parse_near },
+	{ "forecast", "DATE|latest", "one run of a forecast archive, by valid time", set_selection,
+	  AT(tree.view.selection), .select = zf_parse_forecast },
+	{ "rename", "OLD=NEW,...", "other names for variables and dimensions", set_selection,
+	  AT(tree.view.selection), .select = zf_parse_rename },
 
 	{ .help = "Format" },
 	{ "unlimited", "DIM|none", "the unlimited dimension (time, where that is harmless)",
@@ -233,6 +239,10 @@ const ZfOption zf_option_table[] = {
 	  AT(probe_file), .commands = " plan " },
 	{ "budget", "SIZE", "probe: download at most this much (256M)", set_size, AT(budget),
 	  ZF_MIB, PEBIBYTE, .commands = " probe " },
+	{ "deflate", "N", "export: compress, at a level from 1 to 9", set_count, AT(deflate_level),
+	  0, 9, .commands = " export " },
+	{ "overwrite", NULL, "export: replace the file if it exists", set_switch, AT(overwrite),
+	  .commands = " export " },
 	{ "watch", NULL, "stats: go on, once a second", set_switch, AT(watch),
 	  .commands = " stats " },
 	{ "help", NULL, "show this help", set_switch, AT(wants_help), .letter = 'h',
@@ -256,6 +266,7 @@ ZfOptions zf_default_options(void)
 		.access = { getuid(), getgid() },
 		.budget = 256 * ZF_MIB,
 		.log_level = ZF_LOG_WARNING,
+		.folders = g_string_new(NULL),
 		.fuse_options = g_ptr_array_new_with_free_func(g_free),
 	};
 }
@@ -268,6 +279,8 @@ void zf_options_clear(ZfOptions *options)
 			g_free(*(char **)((char *)options + row->offset));
 	g_free(options->address);
 	g_free(options->mountpoint);
+	g_free(options->output);
+	g_string_free(options->folders, true);
 	g_clear_pointer(&options->tree.view.shapes.chunks, g_hash_table_unref);
 	zf_selection_clear(&options->tree.view.selection);
 	g_ptr_array_unref(options->fuse_options);

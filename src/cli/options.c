@@ -63,6 +63,14 @@ static bool fail_unknown(const char *written, const char *name, GError **error)
 	               : zf_fail(error, USAGE, "unknown option %s", written);
 }
 
+static void add_folder(GString *folders, const char *name, const char *text)
+{
+	g_autofree char *value = zf_escape_value(text ? text : "yes");
+
+	if (zf_find_keyword(name))
+		g_string_append_printf(folders, "%s/%s/", name, value);
+}
+
 static bool apply(ZfOptions *options, const ZfOption *option, const char *text, GError **error)
 {
 	if (!is_taken_by(option, options->command))
@@ -71,6 +79,7 @@ static bool apply(ZfOptions *options, const ZfOption *option, const char *text, 
 	if (!text != !option->value)
 		return zf_fail(error, USAGE, "--%s %s value", option->name,
 		               text ? "takes no" : "needs a");
+	add_folder(options->folders, option->name, text);
 	if (option->parse(option, text, (char *)options + option->offset, error))
 		return true;
 	g_prefix_error(error, "--%s: ", option->name);
@@ -155,12 +164,25 @@ static bool take_operand(ZfOptions *options, const char *text, GError **error)
 	char **field = options->command->takes_store && !options->address ? &options->address
 	               : options->command->takes_mountpoint && !options->mountpoint
 	                       ? &options->mountpoint
-	                       : NULL;
+	               : options->command->takes_output && !options->output ? &options->output
+	                                                                    : NULL;
 
 	if (!field)
 		return fail_operands(options, "there are too many arguments", error);
 	*field = g_strdup(text);
 	return true;
+}
+
+/* "zarrfs export mnt" has always mounted a store in a folder of that name. */
+static void mount_if_meant(ZfOptions *options)
+{
+	if (!options->command->takes_output || options->output || !options->address ||
+	    options->overwrite || options->deflate_level || options->wants_classic ||
+	    !g_file_test(options->command->name, G_FILE_TEST_EXISTS))
+		return;
+	options->mountpoint = options->address;
+	options->address = g_strdup(options->command->name);
+	options->command = zf_commands;
 }
 
 static bool check_whole(const ZfOptions *options, GError **error)
@@ -171,6 +193,8 @@ static bool check_whole(const ZfOptions *options, GError **error)
 		return fail_operands(options, "a store is needed", error);
 	if (options->command->takes_mountpoint && !options->mountpoint)
 		return fail_operands(options, "a mount point is needed", error);
+	if (options->command->takes_output && !options->output)
+		return fail_operands(options, "a file to write is needed", error);
 	if (options->tiers.is_shared && !options->tiers.folder)
 		return zf_fail(error, USAGE, "--cache-shared needs --cache-dir");
 	return !shapes->chunks || shapes->ratio == 0 ||
@@ -190,6 +214,12 @@ static bool take_argument(ZfOptions *options, int code, const char *word, GError
 		return apply_mount_options(options, optarg, error);
 	if (!option && code == ':' && optopt == 'o')
 		return zf_fail(error, USAGE, "%s needs a value", flag);
+	if (options->command->takes_output && zf_is(word, "--classic") &&
+	    (code == ':' || !zf_consists_of(optarg, G_CSET_DIGITS))) {
+		optind -= code != ':'; /* with no version, what follows is a word of its own */
+		options->wants_classic = true;
+		return true;
+	}
 	if (!option)
 		return fail_unknown(flag, flag + strspn(flag, "-"), error);
 	return apply(options, option, code == '?' ? word : code == ':' ? NULL : optarg, error);
@@ -227,6 +257,7 @@ bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
 	for (; optind < argc; optind++)
 		if (!take_operand(options, argv[optind], error))
 			return false;
+	mount_if_meant(options);
 	if (options->allow_other)
 		g_ptr_array_add(options->fuse_options, g_strdup("allow_other"));
 	return options->wants_help || options->wants_version || check_whole(options, error);

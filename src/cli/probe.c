@@ -300,9 +300,9 @@ bool zf_run_probe(const ZfOptions *given, GError **error)
 
 	Probe probe = { session.store, &session.stats, sample, options.budget };
 
-	if (!run_trials(&probe, session.io->context.options.connections, error))
+	if (!run_trials(&probe, session.services.io->context.options.connections, error))
 		return false;
-	conclude(&probe, session.io->context.options.connections);
+	conclude(&probe, session.services.io->context.options.connections);
 
 	g_autofree char *advice =
 	        g_strdup_printf("--connections %" PRIu64 " --request-size %" PRIu64 "M",

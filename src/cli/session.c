@@ -52,8 +52,8 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 		                 .log = services->log };
 
 	fit_connections(&context.options, services->log);
-	session->io = zf_io_new(&context);
-	session->store = zf_store_open(options->address, &options->store, session->io, error);
+	services->io = zf_io_new(&context);
+	session->store = zf_store_open(options->address, &options->store, services->io, error);
 	if (session->store)
 		session->tree = zf_tree_open(services, session->store, &options->tree, error);
 	if (session->tree && zf_store_remark(session->store))
@@ -65,28 +65,9 @@ void zf_session_clear(ZfSession *session)
 {
 	g_clear_pointer(&session->tree, zf_tree_free);
 	g_clear_pointer(&session->store, zf_store_free);
-	g_clear_pointer(&session->io, zf_io_free);
+	g_clear_pointer(&session->services.io, zf_io_free);
 	g_clear_pointer(&session->services.tiers, zf_tiers_free);
 	g_clear_pointer(&session->services.users, zf_users_free);
 	g_clear_pointer(&session->services.memory, zf_memory_free);
 	g_clear_pointer(&session->services.log, zf_log_free);
-}
-
-const ZfArray *zf_largest_array(const ZfSource *source, GError **error)
-{
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
-	const ZfArray *largest = NULL;
-	uint64_t most = 0;
-
-	ZF_EACH (ZfArray, array, arrays) {
-		const ZfRole *role = g_hash_table_lookup(source->roles, array);
-		uint64_t size = array->strings ? 0 : zf_array_size(array) * array->type.size;
-
-		/* Data, however small, goes before coordinates. */
-		size = role->is_coordinate ? MIN(size, 1) : 2 * size;
-		largest = size > most ? array : largest;
-		most = MAX(most, size);
-	}
-	return largest ? largest
-	               : zf_fail_null(error, FAILED, "the store has no array with values to read");
 }

@@ -6,6 +6,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
+#include "zarrfs/cli/mounted.h"
 #include "zarrfs/cli/table.h"
 
 #define CLEAR_SCREEN "\033[H\033[2J"
@@ -47,13 +48,10 @@ G_STATIC_ASSERT(ZF_READS == 0); /* which is in no whole, and so can end the list
 static bool take_reading(const char *mountpoint, Reading *reading, GError **error)
 {
 	g_autofree char *path = g_build_filename(mountpoint, ".zarrfs", "stats.json", NULL);
-	g_autoptr(GIOChannel) file = g_io_channel_new_file(path, "r", NULL);
-	g_autofree char *text = NULL;
+	g_autofree char *text = zf_read_report(path);
 
-	/* Read to the end, since the file may have grown since its size was asked. */
 	reading->taken_at = g_get_monotonic_time();
-	return (file && g_io_channel_read_to_end(file, &text, NULL, NULL) == G_IO_STATUS_NORMAL &&
-	        zf_stats_from_json(&reading->stats, text, NULL)) ||
+	return (text && zf_stats_from_json(&reading->stats, text, NULL)) ||
 	       zf_fail(error, FAILED,
 	               access(path, R_OK) != 0 && errno == ENOTCONN
 	                       ? "the daemon of %s has ended; clear the dead mount with \"fusermount3 -u\""

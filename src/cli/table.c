@@ -118,11 +118,13 @@ void zf_print_json(const cJSON *json)
 	puts(valid);
 }
 
-char *zf_format_shape(size_t rank, const uint64_t *shape)
+char *zf_join_json(const cJSON *list, const char *separator)
 {
-	GString *text = g_string_new(rank ? "" : "scalar");
+	GString *text = g_string_new(NULL);
+	const cJSON *item;
 
-	for (size_t d = 0; d < rank; d++)
-		g_string_append_printf(text, "%s%" PRIu64, d ? " x " : "", shape[d]);
+	cJSON_ArrayForEach (item, list)
+		g_string_append_printf(text, "%s%s", item == list->child ? "" : separator,
+		                       item->valuestring);
 	return g_string_free(text, false);
 }

@@ -4,6 +4,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/zarr/chunk_set.h"
 
 #define MOST_PREFETCHED 4096 /* chunks */
 
@@ -68,6 +69,17 @@ void zf_engine_attach(ZfEngine *engine, ZfStore *store, GPtrArray *arrays)
 ZfRead *zf_engine_read(ZfEngine *engine, const ZfReadSpec *spec)
 {
 	return zf_read_start(&engine->path, spec);
+}
+
+bool zf_engine_would_download(ZfEngine *engine, const ZfRun *run)
+{
+	ZfCursor cursor;
+
+	for (zf_cursor_start(&cursor, run);
+	     !zf_array_is_computed(cursor.array) && zf_cursor_next(&cursor);)
+		if (zf_loader_lacks(engine->path.loader, cursor.array, cursor.chunk))
+			return true;
+	return false;
 }
 
 void zf_engine_open(ZfEngine *engine, const ZfReader *reader)
@@ -196,16 +208,15 @@ ZfValues zf_engine_values(ZfEngine *engine)
 
 void zf_engine_prefetch_array(ZfEngine *engine, const ZfArray *array)
 {
-	const ZfArray *stored = array->stored;
-	ZfBox chunks = zf_array_chunks(array), at = chunks;
-	uint64_t count = MIN(zf_box_volume(&chunks), MOST_PREFETCHED);
-	ZfPrediction prediction = { .array = stored,
+	g_auto(ZfChunkSet) chunks = zf_chunk_set_of(array, NULL);
+	uint64_t count = zf_array_is_computed(array) ? 0 : MIN(chunks.count, MOST_PREFETCHED);
+	ZfPrediction prediction = { .array = array->stored,
 		                    .goal = ZF_DECODE,
 		                    .reader = { ZF_NO_READER, ZF_NO_READER, getuid() } };
 
 	zf_loader_plug(engine->path.loader);
-	for (; count > 0; count--, zf_box_step(&chunks, at.low)) {
-		prediction.chunk = zf_ravel(stored->rank, at.low, stored->grid);
+	for (uint64_t n = 0; n < count; n++) {
+		prediction.chunk = zf_chunk_set_nth(&chunks, n);
 		zf_loader_prefetch(engine->path.loader, &prediction);
 	}
 	zf_loader_unplug(engine->path.loader);

@@ -97,6 +97,15 @@ ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, Zf
 	return is_new ? ZF_STARTS_DOWNLOAD : ZF_AWAITS_STORE;
 }
 
+bool zf_loader_lacks(ZfLoader *loader, const ZfArray *array, uint64_t chunk)
+{
+	ZfBlockId id = zf_chunk_id(array, chunk);
+	ZF_LOCK_SCOPE(&loader->lock);
+
+	return !zf_load_table_find(&loader->table, id) && !is_at_hand(loader, id) &&
+	       !is_at_hand(loader, zf_block_id_in_form(id, ZF_STORED));
+}
+
 uint64_t zf_loader_prefetch(ZfLoader *loader, const ZfPrediction *prediction)
 {
 	const ZfArray *array = prediction->array;

@@ -138,7 +138,7 @@ static void enter_target(ZfRead *read, GError **error)
 static void leave_target(ZfRead *read)
 {
 	if (read->path->prefetcher && read->spec.reader.id != ZF_NO_READER &&
-	    !read->cursor.array->ramp.is_computed)
+	    !zf_array_is_computed(read->cursor.array))
 		zf_prefetcher_observe(read->path->prefetcher, &target_at(read, read->current)->run,
 		                      read->spec.reader.id, read->waited, read);
 	read->is_in_target = false;
@@ -254,7 +254,13 @@ static void take_piece(ZfRead *read, GError **error)
 	zf_piece_describe(&piece, &read->cursor, &target_at(read, read->current)->run,
 	                  read->gathered[read->current]);
 	if (array->ramp.is_computed) {
-		zf_ramp_write(array, &read->cursor.piece, piece.to);
+		zf_ramp_write(array,
+		              array->rank ? read->cursor.piece[0] : (ZfSegment){ .count = 1 },
+		              piece.to);
+		return;
+	}
+	if (array->elements) {
+		zf_copy(&piece.copy, piece.to, array->elements + piece.span.offset);
 		return;
 	}
 

@@ -2,6 +2,7 @@
 
 #include "zarrfs/base/units.h"
 #include "zarrfs/cf/role.h"
+#include "zarrfs/zarr/chunk_set.h"
 
 #define MOST_VARIABLES 16 /* read together; a spill file with room for more is not the cause */
 
@@ -9,8 +10,8 @@
 static size_t stepped_axis(const ZfCursor *cursor)
 {
 	for (size_t d = 0; d < cursor->array->rank; d++)
-		if (cursor->shape[d] == 1 && cursor->tile.low[d] % cursor->array->chunk[d] != 0 &&
-		    cursor->tile.low[d] != cursor->window->low[d])
+		if (cursor->shape[d] == 1 && cursor->tile.low[d] > 0 &&
+		    cursor->piece[d].start % cursor->array->chunk[d] != 0)
 			return d;
 	return ZF_NO_AXIS;
 }
@@ -21,14 +22,11 @@ void zf_warn_of_refetch(const ZfCursor *cursor, uint64_t spill_size, atomic_bool
 	const ZfArray *array = cursor->array;
 	size_t axis = stepped_axis(cursor);
 
-	if (axis == ZF_NO_AXIS)
+	if (axis == ZF_NO_AXIS || *has_warned)
 		return;
 
-	ZfBox chunks = zf_box_cells(cursor->window, array->chunk);
-
-	chunks.high[axis] = chunks.low[axis] + 1;
-
-	uint64_t slab = zf_box_volume(&chunks) * array->chunk_bytes;
+	g_auto(ZfChunkSet) chunks = zf_chunk_set_of(cursor->shown, NULL);
+	uint64_t slab = chunks.count / chunks.shape[axis] * array->chunk_bytes;
 
 	if (slab < spill_size / MOST_VARIABLES || atomic_exchange(has_warned, true))
 		return;

@@ -4,6 +4,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/engine/load.h"
+#include "zarrfs/zarr/chunk_set.h"
 
 #define SAMPLES 32
 #define LATENCY_SAMPLES 5
@@ -27,20 +28,14 @@ static int compare_sizes(const void *a, const void *b)
 }
 
 /* Multiples of the golden ratio spread evenly, and fall in step with no row of the grid. */
-static uint64_t nth_chunk(const ZfArray *array, size_t n)
+static uint64_t nth_chunk(const ZfChunkSet *chunks, size_t n)
 {
-	const ZfArray *stored = array->stored;
-	ZfBox chunks = zf_array_chunks(array);
-	uint64_t count = zf_box_volume(&chunks), shape[ZF_MAX_RANK], index[ZF_MAX_RANK];
-	uint64_t number =
-	        count <= SAMPLES ? n : (uint64_t)(fmodl(0.6180339887498949L * n, 1) * count);
+	uint64_t count = chunks->count;
 
-	for (size_t d = 0; d < stored->rank; d++)
-		shape[d] = chunks.high[d] - chunks.low[d];
-	zf_unravel(stored->rank, number % count, shape, index);
-	for (size_t d = 0; d < stored->rank; d++)
-		index[d] += chunks.low[d];
-	return zf_ravel(stored->rank, index, stored->grid);
+	return zf_chunk_set_nth(
+	        chunks, count <= SAMPLES
+	                        ? n
+	                        : (uint64_t)(fmodl(0.6180339887498949L * n, 1) * count) % count);
 }
 
 static ZfFetch first_byte(const char *key)
@@ -63,14 +58,14 @@ static char *key_of(const ZfArray *array, uint64_t chunk, bool is_nested)
 static bool find_objects(ZfSample *sample, ZfStore *store, const ZfArray *array, bool is_nested,
                          GError **error)
 {
-	ZfBox chunks = zf_array_chunks(array);
-	size_t count = MIN(zf_box_volume(&chunks), SAMPLES);
+	g_auto(ZfChunkSet) chunks = zf_chunk_set_of(array, NULL);
+	size_t count = MIN(chunks.count, SAMPLES);
 	Found found[SAMPLES];
 	ZfFetch fetches[SAMPLES] = { 0 };
 	ZfFetched results[SAMPLES];
 
 	for (size_t n = 0; n < count; n++) {
-		uint64_t chunk = nth_chunk(array, n);
+		uint64_t chunk = nth_chunk(&chunks, n);
 
 		found[n] = (Found){ { key_of(array->stored, chunk, is_nested) }, chunk };
 		fetches[n] = first_byte(found[n].object.key);

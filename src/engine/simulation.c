@@ -5,6 +5,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/prefetch/prefetcher.h"
 #include "zarrfs/engine/scheduler.h"
+#include "zarrfs/zarr/chunk_set.h"
 
 #define MOST_STEPS 1000000 /* lookups of a chunk */
 #define MOST_CHUNKS 200000
@@ -324,11 +325,9 @@ ZfTraffic zf_simulate(const ZfScript *script, const ZfSample *sample,
 	                                                         &script->read);
 	pass_time(&sim, INFINITY);
 
-	ZfBox all = zf_source_chunks(script->tiling->array, &script->read);
+	uint64_t all = zf_count_chunks(script->tiling->array, &script->read);
 	ZfTraffic played = sim.traffic;
-	double scale = has_time(&sim)
-	                       ? 1
-	                       : MAX((double)zf_box_volume(&all) / g_hash_table_size(chunks), 1);
+	double scale = has_time(&sim) ? 1 : MAX((double)all / g_hash_table_size(chunks), 1);
 
 	g_clear_pointer(&sim.prefetcher, zf_prefetcher_free);
 	zf_scheduler_free(sim.scheduler);

@@ -3,13 +3,14 @@
 #include <unistd.h>
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/zarr/chunk_set.h"
 
 #define BATCH 2048 /* chunks that are queued together, while as many are under way */
 #define REPORT_PERIOD (200 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
 	ZfLoader *loader;
-	ZfWarmProgress *progress;
+	ZfProgress *progress;
 	void *context;
 	ZfWaitSet set;
 	uint64_t total, queued;
@@ -54,15 +55,14 @@ static bool drain_to(Warmer *warmer, uint64_t under_way)
 	return !warmer->error;
 }
 
-static bool queue(Warmer *warmer, const ZfArray *array, const uint64_t *index)
+static bool queue(Warmer *warmer, const ZfArray *array, uint64_t chunk)
 {
 	Wait *wait = g_memdup2(
 	        &(Wait){ { .deliver = deliver, .set = &warmer->set, .goal = ZF_DECODE }, warmer },
 	        sizeof *wait);
 	g_autoptr(GError) error = NULL;
 
-	if (zf_loader_want(warmer->loader, array, zf_ravel(array->rank, index, array->grid),
-	                   &wait->waiter, &error) == ZF_NO_WAIT)
+	if (zf_loader_want(warmer->loader, array, chunk, &wait->waiter, &error) == ZF_NO_WAIT)
 		deliver(&wait->waiter, NULL, error);
 	if (++warmer->queued % BATCH != 0)
 		return true;
@@ -74,34 +74,56 @@ static bool queue(Warmer *warmer, const ZfArray *array, const uint64_t *index)
 	return ok;
 }
 
+/* Has `shard` be the set's chunks from `low` on that share a shard, in one dimension. */
+static void enter_shard(ZfBox *shard, const ZfChunkSet *chunks, size_t axis, uint64_t low)
+{
+	const ZfSharding *sharding = chunks->stored->sharding;
+	uint64_t high = sharding ? low + 1 : chunks->shape[axis];
+
+	while (high < chunks->shape[axis] &&
+	       zf_chunk_set_index(chunks, axis, high) / sharding->grid[axis] ==
+	               zf_chunk_set_index(chunks, axis, low) / sharding->grid[axis])
+		high++;
+	shard->low[axis] = low;
+	shard->high[axis] = high;
+}
+
+static bool next_shard(ZfBox *shard, const ZfChunkSet *chunks)
+{
+	for (size_t axis = shard->rank; axis-- > 0;) {
+		bool goes_on = shard->high[axis] < chunks->shape[axis];
+
+		enter_shard(shard, chunks, axis, goes_on ? shard->high[axis] : 0);
+		if (goes_on)
+			return true;
+	}
+	return false;
+}
+
 /* Shard by shard, so that neighbours share requests. */
 static bool queue_array(Warmer *warmer, const ZfArray *array)
 {
-	const ZfArray *stored = array->stored;
-	ZfBox chunks = zf_array_chunks(array);
-	const uint64_t *per_shard = stored->sharding ? stored->sharding->grid : stored->grid;
+	g_auto(ZfChunkSet) chunks = zf_chunk_set_of(array, NULL);
+	ZfBox shard = { .rank = array->stored->rank };
 
-	if (zf_array_size(array) == 0)
+	if (chunks.count == 0 || zf_array_is_computed(array))
 		return true;
-
-	ZfBox shards = zf_box_cells(&chunks, per_shard), shard = shards;
-
+	for (size_t axis = 0; axis < shard.rank; axis++)
+		enter_shard(&shard, &chunks, axis, 0);
 	do {
-		ZfBox inside = zf_box_of_cell(stored->rank, shard.low, per_shard);
-
-		zf_box_intersect(&inside, &chunks);
-
-		ZfBox at = inside;
+		ZfBox at = shard;
 
 		do {
-			if (!queue(warmer, stored, at.low))
+			uint64_t n = zf_ravel(shard.rank, at.low, chunks.shape);
+
+			if (!queue(warmer, array->stored, zf_chunk_set_nth(&chunks, n)))
 				return false;
-		} while (zf_box_step(&inside, at.low));
-	} while (zf_box_step(&shards, shard.low));
+		} while (zf_box_step(&shard, at.low));
+	} while (next_shard(&shard, &chunks));
 	return true;
 }
 
-bool zf_warm(ZfLoader *loader, GPtrArray *arrays, ZfWarmProgress *progress, void *context,
+bool zf_warm(ZfLoader *loader, GPtrArray *arrays, ZfProgress *progress, void *context,
              GError **error)
 {
 	Warmer warmer = { .loader = loader,
@@ -112,11 +134,8 @@ bool zf_warm(ZfLoader *loader, GPtrArray *arrays, ZfWarmProgress *progress, void
 
 	g_mutex_init(&warmer.lock);
 	g_cond_init(&warmer.changed);
-	ZF_EACH (ZfArray, array, arrays) {
-		ZfBox chunks = zf_array_chunks(array);
-
-		warmer.total += zf_box_volume(&chunks);
-	}
+	ZF_EACH (ZfArray, array, arrays)
+		warmer.total += zf_array_is_computed(array) ? 0 : zf_count_chunks(array, NULL);
 	zf_loader_plug(loader);
 	ZF_EACH (ZfArray, array, arrays)
 		ok = ok && queue_array(&warmer, array);

@@ -37,6 +37,7 @@ ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, const struc
 	ZfOpenFile *file = g_atomic_rc_box_new0(ZfOpenFile);
 
 	file->handle = handle;
+	g_mutex_init(&file->readahead.lock);
 	file->is_direct =
 	        status.is_report ||
 	        (status.stat.reading == ZF_READ_WHOLE && status.stat.size >= LEAST_DIRECT_FILE) ||
@@ -50,6 +51,7 @@ ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, const struc
 static void close_handle(void *file)
 {
 	zf_handle_close(((ZfOpenFile *)file)->handle);
+	g_mutex_clear(&((ZfOpenFile *)file)->readahead.lock);
 }
 
 void zf_open_file_unref(void *file)
@@ -99,7 +101,7 @@ static void send_reply(void *context, const char *bytes, const GError *error)
 	if (request && reply->file->user_stats)
 		count(reply, error);
 	if (request && error) {
-		zf_log_failure(reply->system, error);
+		zf_log_failure(reply->system, reply->file->handle->user, error);
 		fuse_reply_err(request, EIO);
 	} else if (request) {
 		fuse_reply_buf(request, bytes, reply->size);
@@ -114,7 +116,8 @@ static void plan_read(void *context, char *out, GArray *targets)
 	zf_handle_plan_read(reply->file->handle, reply->offset, reply->size, out, targets);
 }
 
-void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, size_t size)
+void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, size_t size,
+                       bool is_direct)
 {
 	ZfFileSystem *system = fuse_req_userdata(request);
 	uint64_t end = zf_handle_status(file->handle).stat.size;
@@ -123,13 +126,20 @@ void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, si
 		fuse_reply_buf(request, NULL, 0);
 		return;
 	}
+	size = MIN(size, end - offset);
+	if (!is_direct && !file->is_direct &&
+	    zf_readahead_is_refused(&file->readahead, file->handle, offset, size)) {
+		zf_stats_add(system->services.stats, ZF_READAHEAD_REFUSED, 1);
+		fuse_reply_err(request, EIO);
+		return;
+	}
 
 	Reply *reply = g_atomic_rc_box_new(Reply);
 
 	*reply = (Reply){ .system = system,
 		          .file = g_atomic_rc_box_acquire(file),
 		          .offset = offset,
-		          .size = MIN(size, end - offset),
+		          .size = size,
 		          .request = request };
 	g_mutex_init(&reply->lock);
 	reply->read = zf_engine_read(system->tree->engine,

@@ -1,6 +1,7 @@
 #include "zarrfs/fuse/operations.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
@@ -47,11 +48,11 @@ static fuse_req_t take_request(Call *call)
 /* Only a name that is a value can be wrong. Any other failure must not look like an absent file. */
 static void refuse(Call *call, const GError *error)
 {
-	bool is_bad_value = call->name && zf_inode_slot(call->inode) >= ZF_FIRST_KEYWORD_SLOT &&
+	bool is_bad_value = call->name && zf_is_keyword_slot(zf_inode_slot(call->inode)) &&
 	                    (zf_error_is(error, USAGE) || zf_error_is(error, UNSUPPORTED));
 	fuse_req_t request = take_request(call);
 
-	zf_log_failure(call->system, error);
+	zf_log_failure(call->system, call->caller.uid, error);
 	if (request)
 		fuse_reply_err(request, is_bad_value ? ENOENT : EIO);
 }
@@ -92,7 +93,8 @@ static bool describe(const Call *call, struct fuse_entry_param *entry, GError **
 	const ZfAccess *access = &call->system->access;
 	ZfStatus found;
 
-	if (!zf_tree_stat(call->system->tree, entry->ino, call->may_block, &found, error))
+	if (!zf_tree_stat(call->system->tree, entry->ino, call->caller.uid, call->may_block, &found,
+	                  error))
 		return false;
 	entry->attr = (struct stat){
 		.st_ino = found.serial,
@@ -243,7 +245,7 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
 {
 	g_autoptr(ZfOpenFile) open = zf_open_file_of(file);
 
-	zf_open_file_read(open, request, offset, size);
+	zf_open_file_read(open, request, offset, size, file->flags & O_DIRECT);
 }
 
 static void on_lseek(fuse_req_t request, fuse_ino_t inode, off_t offset, int whence,
@@ -259,6 +261,20 @@ static void on_lseek(fuse_req_t request, fuse_ino_t inode, off_t offset, int whe
 		                 (off_t)zf_handle_seek(handle, offset, whence == SEEK_HOLE));
 }
 
+/* As on any medium that cannot be written, all of it is in use. */
+static void on_statfs(fuse_req_t request, fuse_ino_t inode)
+{
+	const ZfFileSystem *system = fuse_req_userdata(request);
+	g_autoptr(ZfHandle) root = zf_handle_begin(system->tree, ZF_ROOT_INODE);
+
+	fuse_reply_statfs(
+	        request,
+	        &(struct statvfs){ .f_bsize = BLOCK_SIZE,
+	                           .f_frsize = BLOCK_SIZE,
+	                           .f_blocks = zf_div_up(root->dir->generation->size, BLOCK_SIZE),
+	                           .f_namemax = NAME_MAX });
+}
+
 const struct fuse_lowlevel_ops zf_operations = {
 	.init = on_init,
 	.lookup = on_lookup,
@@ -271,4 +287,5 @@ const struct fuse_lowlevel_ops zf_operations = {
 	.release = on_release,
 	.read = on_read,
 	.lseek = on_lseek,
+	.statfs = on_statfs,
 };

@@ -1,4 +1,4 @@
-/* Cuts the arrays of a subset. Groups may each have their own coordinate for a dimension. */
+/* Applies the steps of a selection to a subset, term by term. */
 #include "zarrfs/select/subset.h"
 
 #include <inttypes.h>
@@ -6,93 +6,23 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/role.h"
-#include "zarrfs/cf/transform.h"
-#include "zarrfs/select/coordinate.h"
+#include "zarrfs/select/date_parts.h"
+#include "zarrfs/select/forecast.h"
+#include "zarrfs/select/labels.h"
+#include "zarrfs/select/longitudes.h"
+#include "zarrfs/select/points.h"
+#include "zarrfs/select/rename.h"
+#include "zarrfs/select/target.h"
+#include "zarrfs/zarr/derived.h"
 
+/* One term of `sel` or `near`, on one coordinate. */
 typedef struct {
-	const ZfValues *values;
-	GArray *found;
-	guint asked;
-} Finder;
-
-GArray *zf_find_uses(const ZfDataset *dataset, const char *dimension, GError **error)
-{
-	if (!zf_check_dimension(dataset, dimension, error))
-		return NULL;
-
-	GArray *uses = g_array_new(false, false, sizeof(ZfUse));
-
-	ZF_EACH (ZfGroup, group, dataset->groups) {
-		ZF_EACH (ZfArray, array, group->arrays) {
-			for (size_t d = array->rank; d-- > 0;) {
-				g_autofree char *name = zf_array_dimension(array, d);
-
-				if (zf_is(name, dimension))
-					g_array_append_vals(
-					        uses,
-					        &(ZfUse){ group, array, d,
-					                  zf_group_find_axis(group, array, d) },
-					        1);
-			}
-		}
-	}
-	return uses;
-}
-
-/* They would put a cut raster in the wrong place. cf/places.h puts back those that it can move. */
-static void drop_transforms(const ZfUse *use)
-{
-	const char *mapping = zf_array_text(use->array, "grid_mapping"),
-	           *coordinates = zf_array_text(use->array, "coordinates");
-	g_autofree char *list =
-	        g_strjoin(" ", use->array->name, mapping ? mapping : "", coordinates, NULL);
-	g_auto(GStrv) names = g_strsplit_set(list, " :", -1);
-
-	for (char **name = names; *name; name++) {
-		const ZfArray *holder = zf_group_follow(use->group, *name, NULL);
-
-		if (holder && zf_placement_has_transform(holder->node.attributes))
-			zf_placement_drop_transform(zf_part_own_attributes((ZfArray *)holder));
-	}
-	for (const ZfGroup *group = use->group; group; group = group->parent)
-		if (zf_placement_has_transform(group->node.attributes))
-			zf_placement_drop_transform(zf_group_own_attributes((ZfGroup *)group));
-}
-
-/* A raster's dimensions come last, unless their names say otherwise. Bounds are no raster. */
-static bool is_across_raster(const ZfUse *use)
-{
-	const ZfArray *array = use->array, *coordinate = use->coordinate;
-	const char *dimension = array->dimensions[use->d];
-	size_t rank = array->stored->rank;
-
-	if (rank < 2 || zf_is_time(dimension, coordinate) ||
-	    (coordinate && zf_is(zf_array_text(coordinate, "bounds"), array->name)))
-		return false;
-	return array->axes[use->d] >= rank - 2 || zf_is_horizontal(dimension, coordinate);
-}
-
-/* The coordinate of a dropped dimension is left as a scalar, which CF has its users name. */
-static void name_scalar(const ZfUse *use)
-{
-	const char *listed = zf_array_text(use->array, "coordinates"),
-	           *name = use->coordinate->name;
-	g_auto(GStrv) names = g_strsplit(listed ? listed : "", " ", -1);
-	g_autofree char *list = g_strchug(g_strjoin(" ", listed ? listed : "", name, NULL));
-
-	if (!g_strv_contains((const char **)names, name) && !strchr(name, ' ') &&
-	    !zf_is(zf_array_text(use->coordinate, "bounds"), use->array->name))
-		zf_part_set_attribute(use->array, "coordinates", list);
-}
-
-void zf_use_cut(const ZfUse *use, ZfCut cut)
-{
-	if ((cut.low > 0 || cut.drops) && is_across_raster(use))
-		drop_transforms(use);
-	zf_part_cut(use->array, use->d, cut);
-	if (cut.drops && use->coordinate && use->coordinate != use->array)
-		name_scalar(use);
-}
+	ZfDataset *subset;
+	ZfSearch *search;
+	const ZfTerm *term;
+	const ZfTermTarget *target;
+	bool is_nearest;
+} Query;
 
 /* A negative index counts from the end. */
 static int64_t index_of(const char *text, int64_t length, int64_t otherwise)
@@ -102,96 +32,271 @@ static int64_t index_of(const char *text, int64_t length, int64_t otherwise)
 	return index < 0 ? index + length : index;
 }
 
-static bool cut_by_index(const ZfRange *range, uint64_t length, ZfCut *cut, GError **error)
+static bool add_indices(GArray *segments, const ZfItem *item, uint64_t length, GError **error)
 {
-	int64_t from = index_of(range->from, (int64_t)length, -INT64_MAX);
-	int64_t to = range->is_single ? from : index_of(range->to, (int64_t)length, INT64_MAX - 1);
+	int64_t from = index_of(item->from, (int64_t)length, -INT64_MAX);
+	int64_t to = item->is_single ? from : index_of(item->to, (int64_t)length, INT64_MAX - 1);
+	uint64_t stride = index_of(item->stride, 0, 1);
 
 	/* "100..-1" means "from 100 on", even where there is nothing. */
-	bool is_reversed = from > to && range->from && range->to &&
-	                   (*range->from == '-') == (*range->to == '-');
+	bool is_reversed =
+	        from > to && item->from && item->to && (*item->from == '-') == (*item->to == '-');
 	int64_t low = MAX(is_reversed ? to : from, 0),
 	        high = MIN((is_reversed ? from : to) + 1, (int64_t)length);
 
-	*cut = (ZfCut){ low, high, range->is_single };
-	return low < high || zf_fail(error, USAGE,
-	                             "this selects nothing; the dimension has a length of %" PRIu64
-	                             ", and counts from 0",
-	                             length);
-}
-
-static bool cut_by_value(Finder *finder, const ZfRange *range, const ZfArray *array, ZfCut *cut,
-                         GError **error)
-{
-	if (finder->asked < finder->found->len) {
-		*cut = g_array_index(finder->found, ZfCut, finder->asked++);
-		return true;
-	}
-
-	g_autoptr(ZfCoordinate) coordinate = zf_coordinate_load(array, finder->values, error);
-
-	if (!coordinate ||
-	    !(range->is_single
-	              ? zf_coordinate_find(coordinate, range->from, cut, error)
-	              : zf_coordinate_find_range(coordinate, range->from, range->to, cut, error)))
-		return false;
-	g_array_append_val(finder->found, *cut);
-	finder->asked++;
+	if (low >= high)
+		return zf_fail(error, USAGE,
+		               "this selects nothing; the dimension has a length of %" PRIu64
+		               ", and counts from 0",
+		               length);
+	zf_segments_add(segments, low, stride, zf_div_up(high - low, stride));
 	return true;
 }
 
-static bool find_cuts(Finder *finder, const ZfRange *range, GArray *uses, ZfCut *cuts,
-                      GError **error)
+/* A list may repeat indices, but the sizes of an array have been checked only as it is stored. */
+static bool check_length(const GArray *segments, const ZfArray *array, size_t d, GError **error)
 {
-	g_autoptr(GHashTable) by_coordinate = g_hash_table_new(NULL, NULL);
+	uint64_t left = zf_array_stored_length(array, d);
 
-	for (guint i = 0; i < uses->len; i++) {
-		const ZfUse *use = &g_array_index(uses, ZfUse, i);
-		const ZfCut *known = g_hash_table_lookup(by_coordinate, use->coordinate);
+	for (guint i = 0; i < segments->len; i++) {
+		if (g_array_index(segments, ZfSegment, i).count > left)
+			return zf_fail(
+			        error, USAGE,
+			        "this list repeats so much that it is longer than the dimension");
+		left -= g_array_index(segments, ZfSegment, i).count;
+	}
+	return true;
+}
+
+static bool cut_by_index(ZfDataset *subset, const ZfTerm *term, GError **error)
+{
+	g_autoptr(GArray) uses = zf_find_uses(subset, term->name, error);
+
+	for (guint first = 0, end = 0; uses && first < uses->len; first = end) {
+		const ZfUse *all = (ZfUse *)uses->data;
+		uint64_t length = all[first].array->shape[all[first].d];
+		g_autoptr(GArray) segments = zf_segments_new();
+
+		ZF_EACH (ZfItem, item, term->items)
+			if (!add_indices(segments, item, length, error))
+				return false;
+		for (; end < uses->len && all[end].array->shape[all[end].d] == length; end++)
+			if (!check_length(segments, all[end].array, all[end].d, error))
+				return false;
+
+		g_autoptr(ZfIndices) positions = zf_indices_new(segments);
+
+		zf_uses_cut(all + first, end - first,
+		            &(ZfCut){ .positions = positions,
+		                      .drops = term->items->len == 1 &&
+		                               zf_term_first(term)->is_single });
+	}
+	return uses != NULL;
+}
+
+static bool pick(ZfPicks *picks, const Query *query, const ZfArray *array, GError **error)
+{
+	const char *date_part = query->target->date_part;
+
+	if (date_part && query->is_nearest)
+		return zf_fail(error, USAGE, "a part of a date has no nearest value; use sel");
+	if (date_part)
+		return zf_pick_date_part(picks, date_part, query->term, error);
+	ZF_EACH (ZfItem, item, query->term->items)
+		if (!(query->is_nearest ? zf_pick_nearest : zf_pick_labels)(picks, item, error) ||
+		    (picks->count > picks->coordinate->length &&
+		     !check_length(picks->segments, array, 0, error)))
+			return false;
+	return true;
+}
+
+/* The use that is the coordinate's bounds, or NULL. */
+static const ZfUse *find_bounds(const GArray *uses, const ZfArray *coordinate)
+{
+	const char *name = zf_array_text(coordinate, "bounds");
+
+	ZF_EACH_USE (use, uses)
+		if (name && use->d == 0 && use->array != coordinate &&
+		    zf_type_is_number(use->array->type) &&
+		    zf_group_follow(use->group, name, NULL) == use->array &&
+		    zf_group_find_in_scope(use->group, coordinate->name) == coordinate)
+			return use;
+	return NULL;
+}
+
+static const ZfMatch *match(const Query *query, const GArray *uses, const ZfArray *array,
+                            GError **error)
+{
+	const ZfMatch *known = zf_search_recall(query->search);
+	g_autoptr(ZfCoordinate) coordinate =
+	        known ? NULL : zf_search_load(query->search, array, error);
+
+	if (!coordinate)
+		return known;
+
+	g_auto(ZfPicks) picks = zf_picks_begin(coordinate);
+	const ZfValues *values = query->search->values;
+	const ZfUse *bounds = find_bounds(uses, array);
+	ZfMatch found = { 0 };
+
+	picks.is_auxiliary = query->target->auxiliary != NULL;
+	picks.is_at_stations = picks.is_auxiliary && zf_is_at_stations(query->subset, array);
+	if (!pick(&picks, query, array, error))
+		return NULL;
+	if (picks.shifts->len > 0 &&
+	    !(found.values = zf_shift_longitudes(array, picks.shifts, values, error)))
+		return NULL;
+	if (found.values && bounds &&
+	    !(found.bounds = zf_shift_longitudes(bounds->array, picks.shifts, values, error))) {
+		zf_derived_free(found.values);
+		return NULL;
+	}
+	found.cut = (ZfCut){ .positions = zf_indices_new(picks.segments),
+		             .drops = picks.is_exact && query->term->items->len == 1 };
+	return zf_search_keep(query->search, found);
+}
+
+/* A computed axis belongs to dimensions that have no name, and a derived one has to be named. */
+static void show_shifted(const GArray *uses, ZfArray *coordinate, const ZfMatch *found)
+{
+	const ZfUse *bounds = find_bounds(uses, coordinate);
+
+	ZF_EACH_USE (use, uses) {
+		zf_use_leave_grid(use);
+		if (use->coordinate == coordinate)
+			use->array->dimensions[use->d] = coordinate->name;
+	}
+	zf_show_derived(coordinate, found->values);
+	if (found->bounds)
+		zf_show_derived(bounds->array, found->bounds);
+}
+
+static bool cut_by(const Query *query, const GArray *uses, const ZfArray *coordinate,
+                   GError **error)
+{
+	const ZfMatch *found = match(query, uses, coordinate, error);
+
+	if (!found)
+		return false;
+	if (found->values)
+		show_shifted(uses, (ZfArray *)coordinate, found);
+	zf_uses_cut((ZfUse *)uses->data, uses->len, &found->cut);
+	ZF_EACH_USE (use, uses)
+		if (found->cut.drops && use->array != use->coordinate)
+			zf_use_name_coordinate(use, coordinate);
+	return true;
+}
+
+/* Where groups have their own coordinates, each is cut by its own. */
+static bool cut_by_axes(const Query *query, GError **error)
+{
+	g_autoptr(GArray) uses = zf_find_uses(query->subset, query->target->dimension, NULL);
+	g_autoptr(GHashTable) by_axis =
+	        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	g_autoptr(GPtrArray) axes = g_ptr_array_new();
+
+	ZF_EACH_USE (use, uses) {
 		g_autofree char *label = zf_array_label(use->array);
 
-		if (range->is_by_index) {
-			if (!cut_by_index(range, use->array->shape[use->d], &cuts[i], error))
-				return false;
-		} else if (known) {
-			cuts[i] = *known;
-		} else if (!use->coordinate) {
+		if (!use->coordinate)
 			return zf_fail(error, USAGE,
 			               "%s has no coordinate for this dimension; select by index",
 			               label);
-		} else if (cut_by_value(finder, range, use->coordinate, &cuts[i], error)) {
-			g_hash_table_insert(by_coordinate, (void *)use->coordinate, &cuts[i]);
-		} else {
-			return false;
+		if (!g_hash_table_contains(by_axis, use->coordinate)) {
+			g_ptr_array_add(axes, (void *)use->coordinate);
+			g_hash_table_insert(by_axis, (void *)use->coordinate,
+			                    g_array_new(false, false, sizeof *use));
 		}
+		g_array_append_vals(g_hash_table_lookup(by_axis, use->coordinate), use, 1);
 	}
+	ZF_EACH (ZfArray, axis, axes)
+		if (!cut_by(query, g_hash_table_lookup(by_axis, axis), axis, error))
+			return false;
 	return true;
 }
 
-static bool narrow(ZfDataset *subset, Finder *finder, const ZfRange *range, GError **error)
+static bool cut_by_value(const Query *query, GError **error)
 {
-	g_autoptr(GArray) uses = zf_find_uses(subset, range->dimension, error);
-	g_autofree ZfCut *cuts = uses ? g_new0(ZfCut, uses->len) : NULL;
+	const ZfArray *auxiliary = query->target->auxiliary;
 
-	if (!uses || !find_cuts(finder, range, uses, cuts, error))
-		return false;
-	for (guint i = 0; i < uses->len; i++)
-		zf_use_cut(&g_array_index(uses, ZfUse, i), cuts[i]);
+	if (!auxiliary)
+		return cut_by_axes(query, error);
+	if (auxiliary->rank > 1)
+		return zf_fail(
+		        error, USAGE,
+		        "%s has %zu dimensions; only a latitude or longitude may have several",
+		        auxiliary->name, auxiliary->rank);
+
+	g_autoptr(GArray) uses = zf_find_uses_like(query->subset, auxiliary, 0, error);
+
+	return uses && cut_by(query, uses, auxiliary, error);
+}
+
+/* Whether it makes sense only together with the other of latitude and longitude. */
+static bool is_half_a_point(const ZfDataset *subset, const ZfStep *step, const ZfTermTarget *target)
+{
+	const ZfArray *array = target->auxiliary;
+
+	return array && !target->date_part && (zf_is_latitude(array) || zf_is_longitude(array)) &&
+	       (array->rank > 1 || (step->kind == ZF_NEAR && zf_is_at_stations(subset, array)));
+}
+
+static bool fail_in(const ZfTerm *term, GError **error)
+{
+	g_prefix_error(error, "%s%s: ", term->text, term->items->len > 1 ? ",..." : "");
+	return false;
+}
+
+/* Points come last, so that a grid which moves has had its time chosen. */
+static bool select_by_value(ZfDataset *subset, const ZfStep *step, ZfSearch *search, GError **error)
+{
+	ZfPointTerm halves[2] = { 0 }; /* the latitude, then the longitude */
+
+	ZF_EACH (ZfTerm, term, step->terms) {
+		g_auto(ZfTermTarget) target = { 0 };
+		Query query = { .subset = subset,
+			        .search = search,
+			        .term = term,
+			        .target = &target,
+			        .is_nearest = step->kind == ZF_NEAR };
+
+		if (!zf_target_find(subset, term->name, &target, error))
+			return fail_in(term, error);
+		if (is_half_a_point(subset, step, &target)) {
+			ZfPointTerm *half = &halves[zf_is_longitude(target.auxiliary)];
+
+			if (half->term)
+				return zf_fail(error, USAGE, "give either %s or %s",
+				               half->term->name, term->name);
+			*half = (ZfPointTerm){ .term = term, .array = target.auxiliary };
+		} else if (!cut_by_value(&query, error)) {
+			return fail_in(term, error);
+		}
+	}
+	return (!halves[0].term && !halves[1].term) ||
+	       (step->kind == ZF_NEAR ? zf_cut_to_nearest
+	                              : zf_cut_to_box)(subset, search, halves[0], halves[1], error);
+}
+
+static bool apply(ZfDataset *subset, const ZfStep *step, ZfSearch *search, GError **error)
+{
+	if (step->kind == ZF_RENAME)
+		return zf_rename_as_asked(subset, step, error);
+	if (step->kind == ZF_SEL || step->kind == ZF_NEAR)
+		return select_by_value(subset, step, search, error);
+	ZF_EACH (ZfTerm, term, step->terms)
+		if (!(step->kind == ZF_ISEL
+		              ? cut_by_index(subset, term, error)
+		              : zf_select_forecast(subset, search, term->name, error)))
+			return fail_in(term, error);
 	return true;
 }
 
-bool zf_subset_narrow(ZfDataset *subset, const ZfSelection *selection, const ZfValues *values,
-                      GArray *found, GError **error)
+bool zf_subset_narrow(ZfDataset *subset, const ZfSelection *selection, ZfSearch *search,
+                      GError **error)
 {
-	Finder finder = { values, found };
-
-	for (guint i = 0; selection->ranges && i < selection->ranges->len; i++) {
-		const ZfRange *range = selection->ranges->pdata[i];
-
-		if (!narrow(subset, &finder, range, error)) {
-			g_prefix_error(error, "%s: ", range->item);
+	for (guint i = 0; selection->steps && i < selection->steps->len; i++)
+		if (!apply(subset, selection->steps->pdata[i], search, error))
 			return false;
-		}
-	}
 	return true;
 }

@@ -7,7 +7,30 @@ void zf_selection_clear(ZfSelection *selection)
 {
 	g_clear_pointer(&selection->group, g_free);
 	g_clear_pointer(&selection->variables, g_ptr_array_unref);
-	g_clear_pointer(&selection->ranges, g_ptr_array_unref);
+	g_clear_pointer(&selection->steps, g_ptr_array_unref);
+}
+
+static const char *translate(const ZfSelection *selection, const char *name, bool is_backward)
+{
+	for (guint i = 0, count = selection->steps ? selection->steps->len : 0; i < count; i++) {
+		const ZfStep *step = selection->steps->pdata[is_backward ? count - 1 - i : i];
+
+		for (guint t = 0; step->kind == ZF_RENAME && t < step->terms->len; t++) {
+			const ZfTerm *term = step->terms->pdata[t];
+			const char *names[] = { term->name, zf_term_first(term)->from };
+
+			if (zf_is(name, names[is_backward])) {
+				name = names[!is_backward];
+				break;
+			}
+		}
+	}
+	return name;
+}
+
+const char *zf_selection_new_name(const ZfSelection *selection, const char *name)
+{
+	return translate(selection, name, false);
 }
 
 bool zf_parse_group(ZfSelection *selection, const char *text, GError **error)
@@ -17,77 +40,173 @@ bool zf_parse_group(ZfSelection *selection, const char *text, GError **error)
 	return selection->group || zf_fail(error, USAGE, "no group is named");
 }
 
+/* Variables are chosen before any step, and so under the names that they had then. */
 bool zf_parse_vars(ZfSelection *selection, const char *text, GError **error)
 {
-	GPtrArray *names = zf_split_list(text);
-	bool has_names = names->len > 0;
+	g_autoptr(GPtrArray) paths = zf_split_list(text);
 
-	if (selection->variables)
-		g_ptr_array_extend_and_steal(selection->variables, names);
-	else
-		selection->variables = names;
-	return has_names || zf_fail(error, USAGE, "no variable is named");
-}
+	if (!selection->variables)
+		selection->variables = g_ptr_array_new_with_free_func(g_free);
+	ZF_EACH (char, path, paths) {
+		const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 
-static void free_range(void *data)
-{
-	ZfRange *range = data;
-
-	g_free(range->item);
-	g_free(range->dimension);
-	g_free(range->from);
-	g_free(range->to);
-	g_free(range);
-}
-
-static bool is_index(const char *text)
-{
-	return !text || g_ascii_string_to_signed(text, 10, -INT64_MAX, INT64_MAX - 1, NULL, NULL);
-}
-
-static bool parse_range(ZfRange *range, GError **error)
-{
-	g_auto(GStrv) sides = g_strsplit(range->item, "=", 2);
-	g_auto(GStrv) ends = g_strsplit(sides[1] ? sides[1] : "", "..", -1);
-
-	range->dimension = zf_trimmed(sides[0]);
-	if (!range->dimension || !ends[0] || g_strv_length(ends) > 2 || strstr(range->item, "..."))
-		return zf_fail(error, USAGE, "\"%s\" is not DIMENSION=VALUE or DIMENSION=FROM..TO",
-		               range->item);
-	range->is_single = !ends[1];
-	range->from = zf_trimmed(ends[0]);
-	range->to = zf_trimmed(ends[1]);
-	return !range->is_by_index || (is_index(range->from) && is_index(range->to)) ||
-	       zf_fail(error, USAGE, "\"%s\" is not an index such as 3, or a range such as 0..743",
-	               sides[1]);
-}
-
-static bool add_ranges(ZfSelection *selection, const char *text, bool is_by_index, GError **error)
-{
-	g_autoptr(GPtrArray) items = zf_split_list(text);
-	g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
-
-	if (!selection->ranges)
-		selection->ranges = g_ptr_array_new_with_free_func(free_range);
-	ZF_EACH (char, item, items) {
-		ZfRange *range = g_new(ZfRange, 1);
-
-		*range = (ZfRange){ g_strdup(item), .is_by_index = is_by_index };
-		g_ptr_array_add(selection->ranges, range);
-		if (!parse_range(range, error))
-			return false;
-		if (!g_hash_table_add(named, range->dimension))
-			return zf_fail(error, USAGE, "\"%s\" is named twice", range->dimension);
+		zf_add_printf(selection->variables, "%.*s%s", (int)(name - path), path,
+		              translate(selection, name, true));
 	}
-	return items->len > 0 || zf_fail(error, USAGE, "no dimension is named");
+	return paths->len > 0 || zf_fail(error, USAGE, "no variable is named");
+}
+
+static void free_item(void *data)
+{
+	ZfItem *item = data;
+
+	g_free(item->from);
+	g_free(item->to);
+	g_free(item->stride);
+	g_free(item);
+}
+
+static void free_term(void *data)
+{
+	ZfTerm *term = data;
+
+	g_free(term->text);
+	g_free(term->name);
+	g_ptr_array_unref(term->items);
+	g_free(term);
+}
+
+static void free_step(void *step)
+{
+	g_ptr_array_unref(((ZfStep *)step)->terms);
+	g_free(step);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfStep, free_step)
+
+static ZfStep *new_step(ZfStepKind kind)
+{
+	ZfStep step = { .kind = kind, .terms = g_ptr_array_new_with_free_func(free_term) };
+
+	return g_memdup2(&step, sizeof step);
+}
+
+static void add_step(ZfSelection *selection, ZfStep *step)
+{
+	if (!selection->steps)
+		selection->steps = g_ptr_array_new_with_free_func(free_step);
+	g_ptr_array_add(selection->steps, step);
+}
+
+static ZfTerm *add_term(ZfStep *step, const char *text, size_t name_length)
+{
+	ZfTerm *term = g_new(ZfTerm, 1);
+
+	*term = (ZfTerm){ .text = g_strdup(text),
+		          .name = g_strstrip(g_strndup(text, name_length)),
+		          .items = g_ptr_array_new_with_free_func(free_item) };
+	g_ptr_array_add(step->terms, term);
+	return term;
+}
+
+static bool fail_form(const ZfStep *step, const char *text, GError **error)
+{
+	return zf_fail(error, USAGE, "\"%s\" is not %s", text,
+	               step->kind == ZF_RENAME ? "OLD=NEW"
+	               : step->kind == ZF_NEAR ? "DIMENSION=VALUE"
+	                                       : "DIMENSION=VALUE or DIMENSION=FROM..TO");
+}
+
+static bool is_index(const char *text, int64_t least)
+{
+	return !text || g_ascii_string_to_signed(text, 10, least, INT64_MAX - 1, NULL, NULL);
+}
+
+/* "1...2" may end at .2 or begin at 1., whereas "0....6" is a stride with no end. */
+static bool has_three_dots(const char *text)
+{
+	for (; (text = strstr(text, "..")); text += strspn(text, "."))
+		if (strspn(text, ".") % 2 != 0)
+			return true;
+	return false;
+}
+
+static bool add_item(const ZfStep *step, ZfTerm *term, const char *text, const char *written,
+                     GError **error)
+{
+	g_auto(GStrv) parts = g_strsplit(text, "..", -1);
+	guint count = g_strv_length(parts);
+	ZfItem *item = g_new(ZfItem, 1);
+
+	*item = (ZfItem){ .is_single = count == 1,
+		          .from = zf_trimmed(parts[0]),
+		          .to = count > 1 ? zf_trimmed(parts[1]) : NULL,
+		          .stride = count > 2 ? zf_trimmed(parts[2]) : NULL };
+	g_ptr_array_add(term->items, item);
+	if (count == 0 || count > (step->kind <= ZF_SEL ? 3 : 1) || (count == 3 && !item->stride) ||
+	    has_three_dots(text) || (step->kind == ZF_RENAME && term->items->len > 1))
+		return fail_form(step, written, error);
+	return step->kind != ZF_ISEL ||
+	       (is_index(item->from, -INT64_MAX) && is_index(item->to, -INT64_MAX) &&
+	        is_index(item->stride, 1)) ||
+	       zf_fail(error, USAGE,
+	               "\"%s\" is not an index such as 3, or a range such as 0..743 or 0..743..6",
+	               text);
+}
+
+/* A word without "=" continues the list before it. */
+static bool add_terms(ZfSelection *selection, ZfStepKind kind, const char *text, GError **error)
+{
+	g_autoptr(GPtrArray) words = zf_split_list(text);
+	g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(ZfStep) step = new_step(kind);
+	ZfTerm *term = NULL;
+
+	if (words->len == 0)
+		return zf_fail(error, USAGE, "no dimension is named");
+	if (words->len > ZF_MOST_LISTED)
+		return zf_fail(error, USAGE, "%u values are past the limit of %d in a list",
+		               words->len, ZF_MOST_LISTED);
+	ZF_EACH (char, word, words) {
+		const char *equals = strchr(word, '=');
+
+		term = equals ? add_term(step, word, equals - word) : term;
+		if (!term || !*term->name)
+			return fail_form(step, word, error);
+		if (equals && !g_hash_table_add(named, term->name))
+			return zf_fail(error, USAGE, "\"%s\" is named twice", term->name);
+		if (!add_item(step, term, equals ? equals + 1 : word, word, error))
+			return false;
+	}
+	add_step(selection, g_steal_pointer(&step));
+	return true;
 }
 
 bool zf_parse_isel(ZfSelection *selection, const char *text, GError **error)
 {
-	return add_ranges(selection, text, true, error);
+	return add_terms(selection, ZF_ISEL, text, error);
 }
 
 bool zf_parse_sel(ZfSelection *selection, const char *text, GError **error)
 {
-	return add_ranges(selection, text, false, error);
+	return add_terms(selection, ZF_SEL, text, error);
+}
+
+bool zf_parse_near(ZfSelection *selection, const char *text, GError **error)
+{
+	return add_terms(selection, ZF_NEAR, text, error);
+}
+
+bool zf_parse_rename(ZfSelection *selection, const char *text, GError **error)
+{
+	return add_terms(selection, ZF_RENAME, text, error);
+}
+
+bool zf_parse_forecast(ZfSelection *selection, const char *text, GError **error)
+{
+	ZfStep *step = new_step(ZF_FORECAST);
+
+	add_step(selection, step);
+	return *add_term(step, text, strlen(text))->name ||
+	       zf_fail(error, USAGE, "no run is named");
 }

@@ -4,7 +4,6 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/select/coordinate.h"
 
 #define MOST_PIECES 10000000
 
@@ -13,9 +12,10 @@ typedef struct {
 	uint32_t low, high; /* a coordinate is never longer */
 } Dated;
 
+static const char *const periods[] = { "year", "month", "day" };
+
 static bool parse(ZfSplit *split, const char *text, GError **error)
 {
-	static const char *const periods[] = { "year", "month", "day" };
 	g_auto(GStrv) sides = g_strsplit(text, "=", 2);
 	g_autofree char *size = sides[0] ? zf_trimmed(sides[1]) : NULL;
 
@@ -38,20 +38,23 @@ static int compare_dates(const void *a, const void *b)
 	return 32 * (one->month - other->month) + one->day - other->day;
 }
 
-static bool split_by_date(ZfSplit *split, const ZfArray *array, const ZfValues *values,
-                          GError **error)
+static bool split_by_date(ZfSplit *split, const ZfArray *array, ZfSearch *search, GError **error)
 {
 	if (!array)
 		return zf_fail(error, USAGE,
 		               "the dimension has no coordinate; give a number of steps");
 
-	g_autoptr(ZfCoordinate) coordinate = zf_coordinate_load(array, values, error);
+	g_autoptr(ZfCoordinate) coordinate = zf_search_load(search, array, error);
 	Dated *last = NULL;
 
-	if (!coordinate || !zf_coordinate_check_dates(coordinate, error))
+	if (coordinate && !coordinate->time.has_dates)
+		return zf_fail(error, USAGE,
+		               "the coordinate holds no dates; give a number of steps");
+	if (!coordinate || !zf_coordinate_check_sorted(coordinate, error))
 		return false;
 	for (uint32_t i = 0; i < split->length; i++) {
-		ZfDate date = zf_coordinate_date(coordinate, i);
+		ZfDate date = zf_date_of(zf_coordinate_at(coordinate, i).period.first,
+		                         coordinate->time.calendar);
 		Dated piece = { { date.year, split->fields > 1 ? date.month : 0,
 			          split->fields > 2 ? date.day : 0 },
 			        i };
@@ -65,8 +68,7 @@ static bool split_by_date(ZfSplit *split, const ZfArray *array, const ZfValues *
 	return true;
 }
 
-ZfSplit *zf_split_new(const ZfDataset *dataset, const char *text, const ZfValues *values,
-                      GError **error)
+ZfSplit *zf_split_new(const ZfDataset *dataset, const char *text, ZfSearch *search, GError **error)
 {
 	g_autoptr(ZfSplit) split = g_new0(ZfSplit, 1);
 
@@ -81,7 +83,7 @@ ZfSplit *zf_split_new(const ZfDataset *dataset, const char *text, const ZfValues
 	const ZfUse *first = &g_array_index(uses, ZfUse, 0);
 
 	split->length = first->array->shape[first->d];
-	for (const ZfUse *use = first; use < first + uses->len; use++) {
+	ZF_EACH_USE (use, uses) {
 		if (use->array->shape[use->d] != split->length ||
 		    (split->fields && use->coordinate != first->coordinate))
 			return zf_fail_null(
@@ -90,7 +92,8 @@ ZfSplit *zf_split_new(const ZfDataset *dataset, const char *text, const ZfValues
 			        split->dimension);
 		split->sizes_vary |= use->array->strings != NULL;
 	}
-	if (split->fields && !split_by_date(split, first->coordinate, values, error))
+	if (split->fields && split->length > 0 &&
+	    !split_by_date(split, first->coordinate, search, error))
 		return NULL;
 	split->count = split->steps ? zf_div_up(split->length, split->steps) : split->dated->len;
 	split->footprint = 2 * sizeof(Dated) * split->dated->len;
@@ -107,25 +110,42 @@ void zf_split_free(ZfSplit *split)
 	g_free(split);
 }
 
-ZfCut zf_split_cut(const ZfSplit *split, uint64_t piece)
+ZfSegment zf_split_piece(const ZfSplit *split, uint64_t piece)
 {
 	if (split->steps)
-		return (ZfCut){ piece * split->steps,
-			        MIN((piece + 1) * split->steps, split->length) };
+		return (ZfSegment){ .start = piece * split->steps,
+			            .step = 1,
+			            .count = MIN(split->steps,
+			                         split->length - piece * split->steps) };
 
 	const Dated *dated = &g_array_index(split->dated, Dated, piece);
 
-	return (ZfCut){ dated->low, dated->high };
+	return (ZfSegment){ .start = dated->low, .step = 1, .count = dated->high - dated->low };
+}
+
+GPtrArray *zf_list_splits(const ZfDataset *dataset)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+	ZF_EACH (ZfArray, array, dataset->root->arrays) {
+		ZfTimeUnits units = { 0 };
+
+		if (zf_array_is_axis(array) &&
+		    zf_time_units_of(array, NULL, &units, &(ZfEncoding){ 0 }, NULL))
+			for (size_t i = 0; units.has_dates && i < G_N_ELEMENTS(periods); i++)
+				zf_add_printf(names, "%s=%s", array->name, periods[i]);
+	}
+	return names;
 }
 
 char *zf_split_name(const ZfSplit *split, uint64_t piece)
 {
 	if (split->steps) {
 		int width = g_snprintf(NULL, 0, "%" PRIu64, split->length - 1);
-		ZfCut cut = zf_split_cut(split, piece);
+		ZfSegment own = zf_split_piece(split, piece);
 
-		return g_strdup_printf("%0*" PRIu64 "-%0*" PRIu64 ".nc", width, cut.low, width,
-		                       cut.high - 1);
+		return g_strdup_printf("%0*" PRIu64 "-%0*" PRIu64 ".nc", width, own.start, width,
+		                       own.start + own.count - 1);
 	}
 
 	ZfDate date = g_array_index(split->dated, Dated, piece).date;
@@ -160,7 +180,8 @@ bool zf_split_find(const ZfSplit *split, const char *name, uint64_t *piece)
 void zf_split_apply(const ZfSplit *split, uint64_t piece, ZfDataset *subset)
 {
 	g_autoptr(GArray) uses = zf_find_uses(subset, split->dimension, NULL);
+	ZfSegment own = zf_split_piece(split, piece);
+	g_autoptr(ZfIndices) positions = zf_indices_range(own.start, own.start + own.count);
 
-	for (guint i = 0; i < uses->len; i++)
-		zf_use_cut(&g_array_index(uses, ZfUse, i), zf_split_cut(split, piece));
+	zf_uses_cut((ZfUse *)uses->data, uses->len, &(ZfCut){ .positions = positions });
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/zarr/chunk_set.h"
 
 #define SPILL_RATE 1e9     /* each way, to a local solid-state disk */
 #define READ_SECONDS 75e-6 /* from the kernel to the daemon and back */
@@ -24,17 +25,6 @@ bool zf_job_box(ZfJob job, const ZfArray *array, const ZfRole *role, ZfBox *box)
 			keep_middle(box, d);
 	return zf_array_size(array) > 0 &&
 	       (job == ZF_SCAN || (job == ZF_ONE_MAP ? grid_axes > 0 : role->time != ZF_NO_AXIS));
-}
-
-ZfBox zf_source_chunks(const ZfArray *array, const ZfBox *box)
-{
-	ZfBox stored = array->window;
-
-	for (size_t d = 0; d < array->rank; d++) {
-		stored.high[array->axes[d]] = stored.low[array->axes[d]] + box->high[d];
-		stored.low[array->axes[d]] += box->low[d];
-	}
-	return zf_box_cells(&stored, array->stored->chunk);
 }
 
 ZfBox zf_box_of_tiles(const ZfTiling *tiling, const ZfBox *box)
@@ -67,18 +57,16 @@ static uint64_t working_set(const ZfTiling *tiling, const ZfBox *read, double *v
 	for (size_t d = 0; d < array->rank; d++) {
 		step.high[d] = MIN(step.low[d] + tiling->tile[d], step.high[d]);
 		if (shares_chunks(tiling, read, d)) {
-			ZfBox all = zf_source_chunks(array, read),
-			      some = zf_source_chunks(array, &step);
+			g_auto(ZfChunkSet) all = zf_chunk_set_of(array, read),
+			                   some = zf_chunk_set_of(array, &step);
 			size_t axis = array->axes[d];
 
 			*visits = (double)zf_div_up(read->high[d] - read->low[d], tiling->tile[d]) *
-			          (double)(some.high[axis] - some.low[axis]) /
-			          (double)(all.high[axis] - all.low[axis]);
+			          (double)some.shape[axis] / (double)all.shape[axis];
 			break;
 		}
 	}
-	step = zf_source_chunks(array, &step);
-	return zf_box_volume(&step) * array->chunk_bytes;
+	return zf_count_chunks(array, &step) * array->chunk_bytes;
 }
 
 ZfCost zf_cost(const ZfTiling *tiling, const ZfBox *read, const ZfTraffic *traffic,

@@ -169,9 +169,9 @@ static void align(Planner *planner, size_t d)
 {
 	const ZfArray *array = planner->array;
 	uint64_t source = array->chunk[d], length = planner->tile[d];
-	uint64_t first = source - array->window.low[array->axes[d]] % source;
+	uint64_t first = source - array->phase[d];
 
-	if (first == source || first >= array->shape[d])
+	if (array->phase[d] == 0 || array->phase[d] == ZF_IRREGULAR || first >= array->shape[d])
 		return;
 	while (first % length != 0 || source % length != 0)
 		length--;
@@ -241,15 +241,20 @@ static void shape_by_ratio(Planner *planner, double ratio)
 	round_up_some(planner, axes, planner->grid_axes + 1);
 }
 
+/* A dimension that has been renamed since answers to its old name too. */
 static void shape_as_told(Planner *planner, GHashTable *chunks)
 {
+	const ZfArray *array = planner->array;
+
 	start_from_source(planner);
-	for (size_t d = 0; d < planner->array->rank; d++) {
-		g_autofree char *name = zf_array_dimension(planner->array, d);
-		const uint64_t *length = g_hash_table_lookup(chunks, name);
+	for (size_t d = 0; d < array->rank; d++) {
+		g_autofree char *name = zf_array_dimension(array, d),
+		                *stored_name = zf_array_dimension(array->stored, array->axes[d]);
+		const uint64_t *length = g_hash_table_lookup(
+		        chunks, g_hash_table_contains(chunks, name) ? name : stored_name);
 
 		if (length)
-			planner->tile[d] = CLAMP(planner->array->shape[d], 1, *length);
+			planner->tile[d] = CLAMP(array->shape[d], 1, *length);
 	}
 }
 

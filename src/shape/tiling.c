@@ -9,8 +9,8 @@ bool zf_tiling_cuts_chunks(const ZfTiling *tiling, size_t d)
 {
 	const ZfArray *array = tiling->array;
 
-	return tiling->grid[d] > 1 && (tiling->tile[d] % array->chunk[d] != 0 ||
-	                               array->window.low[array->axes[d]] % array->chunk[d] != 0);
+	return tiling->grid[d] > 1 &&
+	       (tiling->tile[d] % array->chunk[d] != 0 || array->phase[d] != 0);
 }
 
 ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const uint64_t *tile)
@@ -63,17 +63,21 @@ void zf_cursor_start(ZfCursor *cursor, const ZfRun *run)
 	uint64_t index[ZF_MAX_RANK];
 
 	cursor->array = shown->stored;
-	cursor->window = &shown->window;
-	cursor->tile = shown->window;
+	cursor->shown = shown;
+	cursor->all.rank = cursor->tile.rank = cursor->array->rank;
+	for (size_t axis = 0; axis < cursor->array->rank; axis++) {
+		cursor->all.low[axis] = cursor->tile.low[axis] = 0;
+		cursor->all.high[axis] = shown->indices[axis]->length;
+		cursor->shape[axis] = cursor->tile.high[axis] = 1;
+	}
 	zf_unravel(shown->rank, run->tile, tiling->grid, index);
 	for (size_t d = 0; d < shown->rank; d++) {
 		size_t axis = shown->axes[d];
 
-		cursor->tile.low[axis] += index[d] * tiling->tile[d];
+		cursor->shape[axis] = tiling->tile[d];
+		cursor->tile.low[axis] = index[d] * tiling->tile[d];
 		cursor->tile.high[axis] = cursor->tile.low[axis] + tiling->tile[d];
 	}
-	for (size_t d = 0; d < cursor->tile.rank; d++)
-		cursor->shape[d] = cursor->tile.high[d] - cursor->tile.low[d];
 	cursor->next = zf_run_first(run);
 	cursor->end = cursor->next + zf_run_count(run);
 	cursor->in_slab = false;
@@ -82,7 +86,7 @@ void zf_cursor_start(ZfCursor *cursor, const ZfRun *run)
 bool zf_cursor_overhangs(const ZfCursor *cursor)
 {
 	for (size_t d = 0; d < cursor->tile.rank; d++)
-		if (cursor->tile.high[d] > cursor->window->high[d])
+		if (cursor->tile.high[d] > cursor->all.high[d])
 			return true;
 	return false;
 }
@@ -109,25 +113,43 @@ static void take_slab(ZfCursor *cursor)
 	cursor->next += volume;
 }
 
+/* Has the piece begin there in one dimension, and go as far as it can. */
+static void move_to(ZfCursor *cursor, size_t axis, uint64_t position)
+{
+	ZfSegment *piece = &cursor->piece[axis];
+	uint64_t length = cursor->array->chunk[axis];
+
+	*piece = zf_indices_from(cursor->shown->indices[axis], position);
+	cursor->index[axis] = piece->start / length;
+	piece->count = MIN(MIN(piece->count, cursor->slab.high[axis] - position),
+	                   zf_div_up(length - piece->start % length, piece->step));
+}
+
+static bool step_in_slab(ZfCursor *cursor)
+{
+	for (size_t axis = cursor->array->rank; axis-- > 0;) {
+		uint64_t end = cursor->piece[axis].position + cursor->piece[axis].count;
+		bool goes_on = end < cursor->slab.high[axis];
+
+		move_to(cursor, axis, goes_on ? end : cursor->slab.low[axis]);
+		if (goes_on)
+			return true;
+	}
+	return false;
+}
+
 bool zf_cursor_next(ZfCursor *cursor)
 {
 	const ZfArray *array = cursor->array;
 
-	cursor->in_slab = cursor->in_slab && zf_box_step(&cursor->chunks, cursor->index);
+	cursor->in_slab = cursor->in_slab && step_in_slab(cursor);
 	while (!cursor->in_slab) {
 		if (cursor->next == cursor->end)
 			return false;
 		take_slab(cursor);
-		cursor->in_slab = zf_box_intersect(&cursor->slab, cursor->window);
-		cursor->chunks = zf_box_cells(&cursor->slab, array->chunk);
-		memcpy(cursor->index, cursor->chunks.low, sizeof cursor->index);
-	}
-	cursor->piece.rank = array->rank;
-	for (size_t d = 0; d < array->rank; d++) {
-		uint64_t start = cursor->index[d] * array->chunk[d];
-
-		cursor->piece.low[d] = MAX(cursor->slab.low[d], start);
-		cursor->piece.high[d] = MIN(cursor->slab.high[d], start + array->chunk[d]);
+		cursor->in_slab = zf_box_intersect(&cursor->slab, &cursor->all);
+		for (size_t axis = 0; axis < array->rank && cursor->in_slab; axis++)
+			move_to(cursor, axis, cursor->slab.low[axis]);
 	}
 	cursor->chunk = zf_ravel(array->rank, cursor->index, array->grid);
 	return true;

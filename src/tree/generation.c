@@ -2,7 +2,6 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/view/classic/schema.h"
 
 /* A file's size depends on its strings, so they are all loaded at mount. */
 #define MAX_STRINGS 1000000
@@ -67,68 +66,60 @@ static bool read_dataset(ZfGeneration *generation, ZfStore *store, ZfEngine *eng
 	return zf_dataset_check(generation->stored, error);
 }
 
-static bool check_named(const ZfDataset *dataset, const char *option, const char *name,
-                        GError **error)
+static bool check_named(const ZfGeneration *generation, const ZfSource *source, const char *option,
+                        const char *name, GError **error)
 {
-	if (!name || zf_check_dimension(dataset, name, error))
+	if (!name || zf_check_dimension(source->dataset, name, NULL) ||
+	    zf_check_dimension(generation->stored, name, error))
 		return true;
 	g_prefix_error(error, "%s: ", option);
 	return false;
 }
 
-static bool check_options(const ZfDataset *dataset, const ZfViewOptions *options, GError **error)
+bool zf_generation_check_options(const ZfGeneration *generation, const ZfSource *source,
+                                 GError **error)
 {
+	const ZfViewOptions *options = &source->options;
 	g_autoptr(GList) chunked =
 	        options->shapes.chunks ? g_hash_table_get_keys(options->shapes.chunks) : NULL;
 
 	for (const GList *name = chunked; name; name = name->next)
-		if (!check_named(dataset, "--chunks", name->data, error))
+		if (!check_named(generation, source, "--chunks", name->data, error))
 			return false;
-	return check_named(dataset, "--time-dim", options->time_dimension, error) &&
+	return check_named(generation, source, "--time-dim", options->time_dimension, error) &&
 	       (zf_is(options->unlimited, "none") ||
-	        check_named(dataset, "--unlimited", options->unlimited, error));
+	        check_named(generation, source, "--unlimited", options->unlimited, error));
 }
 
 bool zf_generation_read(ZfGeneration *generation, ZfStore *store, ZfEngine *engine,
-                        bool use_consolidated, const ZfViewOptions *options, GError **error)
+                        ZfMemory *memory, bool use_consolidated, GError **error)
 {
+	generation->coordinates = zf_coordinate_cache_new(memory);
 	if (read_dataset(generation, store, engine, use_consolidated, error))
-		return check_options(generation->stored, options, error);
+		return true;
 	g_prefix_error(error, "%s: ", zf_store_name(store));
 	return false;
 }
 
-static void *copy_line(const void *line, void *unused)
-{
-	return g_strdup(line);
-}
-
-static char *gather_notes(const ZfSource *source, ZfLog *log)
-{
-	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-	GString *text = g_string_new(NULL);
-
-	g_ptr_array_extend(lines, source->dataset->omissions, copy_line, NULL);
-	g_ptr_array_extend(lines, source->model->warnings, copy_line, NULL);
-	for (size_t i = 0; i < MIN(lines->len, WARNINGS_SHOWN); i++)
-		zf_log(log, ZF_LOG_WARNING, "%s", (char *)lines->pdata[i]);
-	if (lines->len > WARNINGS_SHOWN)
-		zf_log(log, ZF_LOG_WARNING, "%u more warnings are in .zarrfs/notes.txt",
-		       lines->len - WARNINGS_SHOWN);
-
-	g_ptr_array_extend(lines, source->model->notes, copy_line, NULL);
-	zf_schema_note_omissions(source->model, lines);
-	ZF_EACH (char, line, lines) {
-		g_autofree char *printable = zf_printable(line);
-
-		g_string_append_printf(text, "%s\n", printable);
-	}
-	return g_string_free(text, false);
-}
-
 void zf_generation_describe(ZfGeneration *generation, const ZfSource *source, ZfLog *log)
 {
-	generation->notes = gather_notes(source, log);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
+	size_t warnings = source->dataset->omissions->len + source->model->warnings->len;
+	g_auto(GStrv) notes = zf_source_notes(source);
+	GString *text = g_string_new(NULL);
+
+	for (size_t i = 0; notes[i]; i++) {
+		if (i < MIN(warnings, WARNINGS_SHOWN))
+			zf_log(log, ZF_LOG_WARNING, "%s", notes[i]);
+		g_string_append_printf(text, "%s\n", notes[i]);
+	}
+	if (warnings > WARNINGS_SHOWN)
+		zf_log(log, ZF_LOG_WARNING, "%zu more warnings are in .zarrfs/notes.txt",
+		       warnings - WARNINGS_SHOWN);
+	generation->notes = g_string_free(text, false);
+	ZF_EACH (ZfArray, array, arrays)
+		generation->size +=
+		        MIN(zf_array_size(array) * array->type.size, INT64_MAX - generation->size);
 }
 
 bool zf_generation_withdraw(ZfGeneration *generation, ZfEngine *engine)
@@ -144,6 +135,7 @@ bool zf_generation_withdraw(ZfGeneration *generation, ZfEngine *engine)
 
 void zf_generation_free(ZfGeneration *generation)
 {
+	g_clear_pointer(&generation->coordinates, zf_coordinate_cache_free);
 	g_clear_pointer(&generation->findings.rasters, zf_rasters_free);
 	g_clear_pointer(&generation->findings.survey, zf_survey_free);
 	g_clear_pointer(&generation->stored, zf_dataset_free);

@@ -1,5 +1,6 @@
 #include "zarrfs/tree/handle.h"
 
+#include "zarrfs/base/error.h"
 #include "zarrfs/tree/reports.h"
 
 ZfHandle *zf_handle_begin(ZfTree *tree, uint64_t inode)
@@ -14,7 +15,7 @@ bool zf_handle_complete(ZfHandle *handle, bool may_block, GError **error)
 	const ZfReport *report = zf_report_of(handle->inode);
 
 	if (report)
-		handle->report = report->write(handle->tree, handle->dir, may_block, error);
+		handle->report = report->write(handle, may_block, error);
 	if (!zf_inode_is_in_view(handle->inode))
 		return !report || handle->report;
 	handle->entry = handle->dir->split ? 0 : zf_inode_entry(handle->inode);
@@ -24,11 +25,27 @@ bool zf_handle_complete(ZfHandle *handle, bool may_block, GError **error)
 	return handle->built != NULL;
 }
 
+/* Only at the top, so that a walk of the tree ends. */
+static bool list_values(ZfHandle *handle, bool may_block, GError **error)
+{
+	size_t slot = zf_inode_slot(handle->inode);
+	const ZfKeyword *keyword =
+	        zf_is_keyword_slot(slot) ? &zf_keywords[slot - ZF_FIRST_KEYWORD_SLOT] : NULL;
+
+	if (!keyword || !keyword->list || handle->dir->parent)
+		return true;
+	if (!may_block)
+		return zf_fail(error, WOULD_BLOCK, "this has to be listed first");
+	handle->values = zf_view_dir_list(handle->dir, keyword, &handle->tree->values, error);
+	return handle->values != NULL;
+}
+
 ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, uid_t user, bool may_block, GError **error)
 {
 	g_autoptr(ZfHandle) handle = zf_handle_begin(tree, inode);
 
-	if (!zf_handle_complete(handle, may_block, error))
+	handle->user = user;
+	if (!zf_handle_complete(handle, may_block, error) || !list_values(handle, may_block, error))
 		return NULL;
 
 	uint64_t file = UINT32_MAX + ++tree->last_reader;
@@ -49,6 +66,7 @@ void zf_handle_close(ZfHandle *handle)
 		zf_view_cache_return(handle->tree->view_cache, handle->built);
 	if (handle->dir)
 		zf_dir_table_release(handle->tree->dir_table, handle->dir->number, 1);
+	g_clear_pointer(&handle->values, g_ptr_array_unref);
 	g_free(handle->report);
 	g_free(handle);
 }
@@ -72,7 +90,7 @@ ZfStatus zf_handle_status(const ZfHandle *handle)
 		        ? zf_view_dir_tag(handle->dir, zf_inode_slot(handle->inode))
 		        : 0,
 		report != NULL,
-		!handle->dir->parent && zf_inode_entry(handle->inode) == 0,
+		!handle->dir->parent && (report || zf_inode_entry(handle->inode) == 0),
 	};
 
 	if (handle->view)
@@ -80,14 +98,16 @@ ZfStatus zf_handle_status(const ZfHandle *handle)
 	return status;
 }
 
-bool zf_tree_stat(ZfTree *tree, uint64_t inode, bool may_block, ZfStatus *status, GError **error)
+bool zf_tree_stat(ZfTree *tree, uint64_t inode, uid_t user, bool may_block, ZfStatus *status,
+                  GError **error)
 {
 	g_autoptr(ZfHandle) handle = zf_handle_begin(tree, inode);
 	ZfStat size;
 	bool is_recalled =
 	        zf_inode_is_in_view(inode) && zf_view_dir_recall_size(handle->dir, inode, &size);
 
-	if (!is_recalled && !(zf_report_of(inode) && zf_report_of(inode)->size) &&
+	handle->user = user;
+	if (!is_recalled && !(zf_report_of(inode) && zf_report_of(inode)->is_dear) &&
 	    !zf_handle_complete(handle, may_block, error))
 		return false;
 	*status = zf_handle_status(handle);
@@ -109,6 +129,19 @@ void zf_handle_plan_read(const ZfHandle *handle, uint64_t offset, size_t size, c
 		zf_coordinate_prefetch_notice_read(
 		        handle->built->source->coordinate_prefetch, tree->engine,
 		        g_array_index(targets, ZfTarget, 0).run.tiling->array);
+}
+
+bool zf_handle_would_download(const ZfHandle *handle, uint64_t offset, size_t size)
+{
+	g_autoptr(GArray) targets = g_array_new(false, false, sizeof(ZfTarget));
+	g_autofree char *unused = g_malloc(size);
+
+	handle->view->kind->read(handle->view, handle->entry, offset, size, unused, targets);
+	for (guint i = 0; i < targets->len; i++)
+		if (zf_engine_would_download(handle->tree->engine,
+		                             &g_array_index(targets, ZfTarget, i).run))
+			return true;
+	return false;
 }
 
 uint64_t zf_handle_seek(const ZfHandle *handle, uint64_t offset, bool hole)

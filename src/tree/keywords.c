@@ -4,13 +4,14 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/select/forecast.h"
 #include "zarrfs/tree/inode.h"
+#include "zarrfs/tree/plan.h"
 
-G_STATIC_ASSERT(ZF_FIRST_KEYWORD_SLOT + ZF_KEYWORD_COUNT <= ZF_SLOTS);
+G_STATIC_ASSERT(ZF_FIRST_KEYWORD_SLOT + ZF_KEYWORD_COUNT <= ZF_ANSWER_SLOT);
 
 /* Adds to the lengths that are given above. */
-static bool apply_chunks(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
-                         GError **error)
+static bool apply_chunks(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
 {
 	ZfShapeOptions *shapes = &dir->options.shapes;
 	g_autoptr(GHashTable) inherited = g_steal_pointer(&shapes->chunks);
@@ -33,15 +34,13 @@ static bool apply_chunks(ZfViewDir *dir, const ZfDataset *outer, const ZfValues 
 	return true;
 }
 
-static bool apply_ratio(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
-                        GError **error)
+static bool apply_ratio(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
 {
 	g_clear_pointer(&dir->options.shapes.chunks, g_hash_table_unref);
 	return zf_parse_ratio(dir->value, &dir->options.shapes.ratio, error);
 }
 
-static bool apply_size(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
-                       GError **error)
+static bool apply_size(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
 {
 	uint64_t *size = &dir->options.shapes.chunk_size;
 
@@ -50,35 +49,10 @@ static bool apply_size(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *v
 	        zf_fail(error, USAGE, "the size must be above 0 and below 4G"));
 }
 
-static bool apply_time(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
-                       GError **error)
+static bool apply_time(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
 {
 	dir->options.time_dimension = dir->value;
 	return zf_check_dimension(outer, dir->value, error);
-}
-
-static bool apply_group(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
-                        GError **error)
-{
-	return zf_parse_group(&dir->options.selection, dir->value, error);
-}
-
-static bool apply_vars(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
-                       GError **error)
-{
-	return zf_parse_vars(&dir->options.selection, dir->value, error);
-}
-
-static bool apply_isel(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
-                       GError **error)
-{
-	return zf_parse_isel(&dir->options.selection, dir->value, error);
-}
-
-static bool apply_sel(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
-                      GError **error)
-{
-	return zf_parse_sel(&dir->options.selection, dir->value, error);
 }
 
 static bool is_time(const ZfDataset *dataset, const char *dimension, const char *time_dimension)
@@ -86,7 +60,7 @@ static bool is_time(const ZfDataset *dataset, const char *dimension, const char 
 	g_autoptr(GHashTable) roles = zf_roles_new(dataset, time_dimension);
 	g_autoptr(GArray) uses = zf_find_uses(dataset, dimension, NULL);
 
-	for (const ZfUse *use = (ZfUse *)uses->data; use < (ZfUse *)uses->data + uses->len; use++)
+	ZF_EACH_USE (use, uses)
 		if (((const ZfRole *)g_hash_table_lookup(roles, use->array))->time != use->d)
 			return false;
 	return true;
@@ -97,7 +71,7 @@ static bool moves_a_transform(const ZfViewDir *dir, const ZfDataset *dataset)
 {
 	g_autoptr(GArray) uses = zf_find_uses(dataset, dir->split->dimension, NULL);
 
-	for (const ZfUse *use = (ZfUse *)uses->data; use < (ZfUse *)uses->data + uses->len; use++) {
+	ZF_EACH_USE (use, uses) {
 		const ZfRaster *raster =
 		        zf_rasters_get(dir->generation->findings.rasters, use->array);
 		size_t d = use->array->axes[use->d];
@@ -112,12 +86,11 @@ static bool moves_a_transform(const ZfViewDir *dir, const ZfDataset *dataset)
  * ncrcat joins along the unlimited dimension, and CDO takes that for time. So it is time where time
  * is split, which the shape of maps sees to by itself, and otherwise there is none.
  */
-static bool apply_split(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
-                        GError **error)
+static bool apply_split(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
 {
 	ZfViewOptions *options = &dir->options;
 
-	dir->split = zf_split_new(outer, dir->value, values, error);
+	dir->split = zf_split_new(outer, dir->value, search, error);
 	if (!dir->split)
 		return false;
 	dir->split->sizes_vary |= moves_a_transform(dir, outer);
@@ -130,33 +103,31 @@ static bool apply_split(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *
 	return true;
 }
 
-static bool apply_unlimited(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
+static bool apply_unlimited(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
                             GError **error)
 {
 	dir->options.unlimited = dir->value;
 	return zf_is(dir->value, "none") || zf_check_dimension(outer, dir->value, error);
 }
 
-static bool apply_classic(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
-                          GError **error)
+static bool apply_classic(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
 {
 	return zf_parse_either(dir->value, 2, 5, &dir->options.classic, error);
 }
 
-static bool apply_zarr_format(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
+static bool apply_zarr_format(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
                               GError **error)
 {
 	return zf_parse_either(dir->value, 2, 3, &dir->options.zarr_format, error);
 }
 
-static bool apply_nan_fill(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
-                           GError **error)
+static bool apply_nan_fill(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
 {
 	return zf_parse_float(dir->value, &dir->options.cf.nan_fill, error);
 }
 
 /* Whether it is exact is left to the files, since a folder below may round or select the times. */
-static bool apply_time_unit(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
+static bool apply_time_unit(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
                             GError **error)
 {
 	dir->options.cf.time_unit = dir->value;
@@ -170,31 +141,65 @@ static bool parse_switch(const char *text, bool *is_on, GError **error)
 	       zf_fail(error, USAGE, "\"%s\" is neither yes nor no", text);
 }
 
-static bool apply_as_stored(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
+static bool apply_as_stored(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
                             GError **error)
 {
 	return parse_switch(dir->value, &dir->options.cf.as_stored, error);
 }
 
-static bool apply_round_times(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
+static bool apply_round_times(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
                               GError **error)
 {
 	return parse_switch(dir->value, &dir->options.cf.round_times, error);
 }
 
-static bool apply_fill_is_data(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
+static bool apply_fill_is_data(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
                                GError **error)
 {
 	return parse_switch(dir->value, &dir->options.cf.fill_is_data, error);
 }
 
+static bool apply_network(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
+{
+	return zf_parse_network(dir->value, &dir->network, error);
+}
+
+static GPtrArray *list_groups(const ZfDataset *dataset, ZfSearch *search, GError **error)
+{
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+
+	ZF_EACH (ZfGroup, group, dataset->groups)
+		if (group->parent)
+			g_ptr_array_add(paths, g_strndup(group->path, strlen(group->path) - 1));
+	return paths;
+}
+
+/* A comma would part the name in two. */
+static GPtrArray *list_variables(const ZfDataset *dataset, ZfSearch *search, GError **error)
+{
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+
+	ZF_EACH (ZfGroup, group, dataset->groups)
+		ZF_EACH (ZfArray, array, group->arrays)
+			if (!strchr(group->path, ',') && !strchr(array->name, ','))
+				zf_add_printf(paths, "%s%s", group->path, array->name);
+	return paths;
+}
+
+static GPtrArray *list_splits(const ZfDataset *dataset, ZfSearch *search, GError **error)
+{
+	return zf_list_splits(dataset);
+}
+
+const ZfKeyword zf_subgroup_keyword = { "", .select = zf_parse_group };
+
 const ZfKeyword zf_keywords[ZF_KEYWORD_COUNT] = {
-	{ "chunks", apply_chunks, true },
-	{ "group", apply_group, true },
-	{ "isel", apply_isel, true },
-	{ "sel", apply_sel, true },
-	{ "split", apply_split, true },
-	{ "vars", apply_vars, true },
+	{ "chunks", apply_chunks, .is_listed = true },
+	{ "group", .select = zf_parse_group, .is_listed = true, .list = list_groups },
+	{ "isel", .select = zf_parse_isel, .is_listed = true },
+	{ "sel", .select = zf_parse_sel, .is_listed = true },
+	{ "split", apply_split, .is_listed = true, .list = list_splits },
+	{ "vars", .select = zf_parse_vars, .is_listed = true, .list = list_variables },
 	{ "chunk-ratio", apply_ratio },
 	{ "chunk-size", apply_size },
 	{ "time-dim", apply_time },
@@ -206,4 +211,25 @@ const ZfKeyword zf_keywords[ZF_KEYWORD_COUNT] = {
 	{ "as-stored", apply_as_stored },
 	{ "round-times", apply_round_times },
 	{ "fill-is-data", apply_fill_is_data },
+	{ "forecast", .select = zf_parse_forecast, .is_listed = true, .list = zf_list_runs },
+	{ "near", .select = zf_parse_near, .is_listed = true },
+	{ "rename", .select = zf_parse_rename, .is_listed = true },
+	{ ZF_NETWORK_FOLDER, apply_network },
 };
+
+const ZfKeyword *zf_find_keyword(const char *name)
+{
+	for (size_t i = 0; i < ZF_KEYWORD_COUNT; i++)
+		if (zf_is(name, zf_keywords[i].name))
+			return &zf_keywords[i];
+	return NULL;
+}
+
+char *zf_escape_value(const char *value)
+{
+	GString *name = g_string_new(value);
+
+	g_string_replace(name, "%", "%25", 0);
+	g_string_replace(name, "/", "%2F", 0);
+	return g_string_free(name, false);
+}

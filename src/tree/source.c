@@ -1,10 +1,12 @@
 #include "zarrfs/tree/source.h"
 
+#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/places.h"
 #include "zarrfs/cf/times.h"
 #include "zarrfs/cf/translate.h"
 #include "zarrfs/view/classic/classic.h"
+#include "zarrfs/view/classic/schema.h"
 #include "zarrfs/view/hdf5/netcdf4.h"
 #include "zarrfs/view/zarr/folder.h"
 
@@ -100,5 +102,47 @@ ZfView *zf_source_build(const ZfSource *source, const ZfViewSpec *spec, const Zf
 
 	g_autoptr(ZfSchema) schema = zf_schema_new(source->model, options, values, error);
 
-	return schema ? zf_classic_new(schema, error) : NULL;
+	return schema ? zf_classic_new(schema, !options->has_no_holes, error) : NULL;
+}
+
+const ZfArray *zf_largest_array(const ZfSource *source, GError **error)
+{
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
+	const ZfArray *largest = NULL;
+	uint64_t most = 0;
+
+	ZF_EACH (ZfArray, array, arrays) {
+		const ZfRole *role = g_hash_table_lookup(source->roles, array);
+		uint64_t size = array->strings || zf_array_is_computed(array)
+		                        ? 0
+		                        : zf_array_size(array) * array->type.size;
+
+		/* Data, however small, goes before coordinates. */
+		size = role->is_coordinate ? MIN(size, 1) : 2 * size;
+		largest = size > most ? array : largest;
+		most = MAX(most, size);
+	}
+	return largest ? largest
+	               : zf_fail_null(error, FAILED, "the store has no array with values to read");
+}
+
+static void *copy_line(const void *line, void *unused)
+{
+	return g_strdup(line);
+}
+
+GStrv zf_source_notes(const ZfSource *source)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+
+	g_ptr_array_extend(lines, source->dataset->omissions, copy_line, NULL);
+	g_ptr_array_extend(lines, source->model->warnings, copy_line, NULL);
+	g_ptr_array_extend(lines, source->model->notes, copy_line, NULL);
+	zf_schema_note_omissions(source->model, lines);
+
+	GStrv notes = g_new0(char *, lines->len + 1);
+
+	for (guint i = 0; i < lines->len; i++)
+		notes[i] = zf_printable(lines->pdata[i]);
+	return notes;
 }

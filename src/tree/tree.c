@@ -126,13 +126,14 @@ static bool read_generation(ZfTree *tree, ZfViewDir *top, GError **error)
 	const ZfTreeOptions *options = tree->options;
 
 	if (!zf_store_check_address(tree->store, error) ||
-	    !zf_generation_read(top->generation, tree->store, tree->engine,
-	                        !options->no_consolidated, &options->view, error))
+	    !zf_generation_read(top->generation, tree->store, tree->engine, tree->services.memory,
+	                        !options->no_consolidated, error))
 		return false;
 
 	g_autoptr(ZfSource) source = zf_view_dir_source(top, 0, true, &tree->values, error);
 
-	if (!source || !check_shapes(source, error))
+	if (!source || !zf_generation_check_options(top->generation, source, error) ||
+	    !check_shapes(source, error))
 		return false;
 	zf_generation_describe(top->generation, source, tree->services.log);
 	/* So that "ls -l" never waits on the store. After a failure, it is built when it is used.
@@ -177,10 +178,14 @@ ZfTree *zf_tree_open(const ZfServices *services, ZfStore *store, const ZfTreeOpt
 	return zf_tree_refresh(tree, error) ? g_steal_pointer(&tree) : NULL;
 }
 
+ZfViewDir *zf_tree_top(ZfTree *tree)
+{
+	return zf_dir_table_hold(tree->dir_table, 0);
+}
+
 ZfSource *zf_tree_source(ZfTree *tree)
 {
-	return zf_view_dir_source(zf_dir_table_hold(tree->dir_table, 0), 0, false, &tree->values,
-	                          NULL);
+	return zf_view_dir_source(zf_tree_top(tree), 0, false, &tree->values, NULL);
 }
 
 void zf_tree_sweep(ZfTree *tree)

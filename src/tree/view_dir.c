@@ -1,5 +1,7 @@
 #include "zarrfs/tree/view_dir.h"
 
+#include <limits.h>
+
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
@@ -21,13 +23,19 @@ static ZfViewDir *new_dir(ZfViewDir *parent, ZfGeneration *generation, const ZfV
 {
 	ZfViewDir *dir = g_new(ZfViewDir, 1);
 
-	*dir = (ZfViewDir){ parent, generation, *options,
-		            .found = g_array_new(false, false, sizeof(ZfCut)),
+	*dir = (ZfViewDir){ parent, generation, *options, .matches = zf_matches_new(),
 		            .sizes = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
 	if (options->shapes.chunks)
 		g_hash_table_ref(options->shapes.chunks);
 	g_mutex_init(&dir->lock);
 	return dir;
+}
+
+static void follow_renames(ZfViewOptions *options)
+{
+	options->unlimited = (char *)zf_selection_new_name(&options->selection, options->unlimited);
+	options->time_dimension =
+	        (char *)zf_selection_new_name(&options->selection, options->time_dimension);
 }
 
 ZfViewDir *zf_view_dir_new_top(const ZfViewOptions *options, const char *store_identity,
@@ -37,6 +45,7 @@ ZfViewDir *zf_view_dir_new_top(const ZfViewOptions *options, const char *store_i
 
 	dir->first_serial = zf_inode(generation % (ZF_VIEW_DIRS - 1) + 1, 0, 0);
 	dir->tag = (uint32_t)digest_of(store_identity);
+	follow_renames(&dir->options);
 	return dir;
 }
 
@@ -49,7 +58,8 @@ void zf_view_dir_free(ZfViewDir *dir)
 	g_clear_pointer(&dir->options.shapes.chunks, g_hash_table_unref);
 	g_clear_pointer(&dir->split, zf_split_free);
 	g_hash_table_destroy(dir->sizes);
-	g_array_unref(dir->found);
+	g_ptr_array_unref(dir->matches);
+	g_clear_pointer(&dir->subgroups, g_ptr_array_unref);
 	g_mutex_clear(&dir->lock);
 	g_free((char *)dir->options.folder);
 	for (size_t i = 0; i < ZF_VIEW_SPEC_COUNT; i++)
@@ -58,14 +68,22 @@ void zf_view_dir_free(ZfViewDir *dir)
 	g_free(dir);
 }
 
+static ZfSearch begin_search(const ZfViewDir *dir, const ZfValues *values)
+{
+	return (ZfSearch){ .values = values,
+		           .coordinates = dir->generation->coordinates,
+		           .matches = dir->matches };
+}
+
 static ZfDataset *subset_of(ZfViewDir *dir, const ZfValues *values, GError **error)
 {
 	g_autoptr(ZfDataset) outer = dir->parent ? subset_of(dir->parent, values, NULL) : NULL;
 	const ZfSelection *selection = &dir->options.selection;
 	g_autoptr(ZfDataset) subset =
 	        zf_subset_new(outer ? outer : dir->generation->stored, selection, error);
+	ZfSearch search = begin_search(dir, values);
 
-	return subset && zf_subset_narrow(subset, selection, values, dir->found, error)
+	return subset && zf_subset_narrow(subset, selection, &search, error)
 	               ? g_steal_pointer(&subset)
 	               : NULL;
 }
@@ -84,8 +102,42 @@ ZfSource *zf_view_dir_source(ZfViewDir *dir, uint64_t piece, bool is_for_netcdf,
 
 char *zf_view_dir_path(const ZfViewDir *parent, const ZfKeyword *keyword, const char *name)
 {
-	return g_strconcat(parent->parent ? parent->options.folder : "", keyword->name, "/", name,
-	                   "/", NULL);
+	return g_strconcat(parent->parent ? parent->options.folder : "", keyword->name,
+	                   *keyword->name ? "/" : "", name, "/", NULL);
+}
+
+uint64_t zf_view_dir_serial(const ZfViewDir *parent, const ZfKeyword *keyword, const char *name)
+{
+	g_autofree char *path = zf_view_dir_path(parent, keyword, name);
+
+	return parent->first_serial + digest_of(path);
+}
+
+GPtrArray *zf_view_dir_list(ZfViewDir *dir, const ZfKeyword *keyword, const ZfValues *values,
+                            GError **error)
+{
+	g_autoptr(ZfDataset) dataset = subset_of(dir, values, NULL);
+	ZfSearch search = begin_search(dir, values);
+	g_autoptr(GPtrArray) found = keyword->list(dataset, &search, error);
+	GPtrArray *names = found ? g_ptr_array_new_with_free_func(g_free) : NULL;
+
+	for (guint i = 0; found && i < found->len; i++) {
+		g_autofree char *name = zf_escape_value(found->pdata[i]),
+		                *trimmed = zf_trimmed(name);
+
+		if (strlen(name) <= NAME_MAX && zf_is(trimmed, name)) /* or no path could name it */
+			g_ptr_array_add(names, g_steal_pointer(&name));
+	}
+	return names;
+}
+
+static GPtrArray *subgroups_of(const ZfDataset *subset)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+	ZF_EACH (ZfGroup, group, subset->root->groups)
+		g_ptr_array_add(names, zf_escape_value(group->name));
+	return names;
 }
 
 ZfViewDir *zf_view_dir_new(ZfViewDir *parent, const ZfKeyword *keyword, const char *name,
@@ -97,8 +149,11 @@ ZfViewDir *zf_view_dir_new(ZfViewDir *parent, const ZfKeyword *keyword, const ch
 	dir->options.folder = zf_view_dir_path(parent, keyword, name);
 	dir->value = g_uri_unescape_string(name, NULL);
 	dir->depth = parent->depth + 1;
-	dir->slot = ZF_FIRST_KEYWORD_SLOT + (keyword - zf_keywords);
-	dir->first_serial = parent->first_serial + digest_of(dir->options.folder);
+	dir->slot = keyword == &zf_subgroup_keyword
+	                    ? ZF_FOLDER_SLOT
+	                    : ZF_FIRST_KEYWORD_SLOT + (keyword - zf_keywords);
+	dir->first_serial = zf_view_dir_serial(parent, keyword, name);
+	dir->network = parent->network;
 	dir->tag = g_random_int();
 	if (!dir->value)
 		return zf_fail_null(error, USAGE, "a percent sign must be written %%25");
@@ -106,17 +161,24 @@ ZfViewDir *zf_view_dir_new(ZfViewDir *parent, const ZfKeyword *keyword, const ch
 		return zf_fail_null(error, USAGE, "views nest deeper than the limit of %d",
 		                    MOST_DEPTH);
 
-	g_autoptr(ZfDataset) outer = subset_of(parent, values, NULL);
-	g_autoptr(ZfDataset) subset =
-	        keyword->apply(dir, outer, values, error) ? subset_of(dir, values, error) : NULL;
+	g_autoptr(ZfDataset) outer = keyword->apply ? subset_of(parent, values, NULL) : NULL;
+	ZfSearch search = begin_search(dir, values);
+	bool ok = keyword->apply ? keyword->apply(dir, outer, &search, error)
+	                         : keyword->select(&dir->options.selection, dir->value, error);
+	g_autoptr(ZfDataset) subset = ok ? subset_of(dir, values, error) : NULL;
 
-	return subset ? g_steal_pointer(&dir) : NULL;
+	if (!subset)
+		return NULL;
+	follow_renames(&dir->options);
+	dir->subgroups = dir->options.selection.group ? subgroups_of(subset) : NULL;
+	return g_steal_pointer(&dir);
 }
 
 /* Its own structures, and the text that it keeps in several forms. */
 size_t zf_view_dir_footprint(const ZfViewDir *dir)
 {
 	return dir->parent ? 2 * ZF_KIB + 6 * strlen(dir->options.folder) +
+	                             zf_matches_footprint(dir->matches) +
 	                             (dir->split ? dir->split->footprint : 0)
 	                   : 0;
 }
@@ -136,12 +198,12 @@ static void *size_key(const ZfViewDir *dir, uint64_t inode)
 	if (!dir->split)
 		return GSIZE_TO_POINTER(zf_inode_entry(inode) == 0 ? zf_inode_slot(inode) : 0);
 
-	ZfCut cut = zf_split_cut(dir->split, zf_inode_entry(inode));
-
-	return GSIZE_TO_POINTER(dir->split->sizes_vary ? 0 : cut.high - cut.low);
+	return GSIZE_TO_POINTER(dir->split->sizes_vary
+	                                ? 0
+	                                : zf_split_piece(dir->split, zf_inode_entry(inode)).count);
 }
 
-/* Two windows of one length have the same metadata, and are still not the same file. */
+/* Two selections of one length have the same metadata, and are still not the same file. */
 static char *layout_of(const ZfSource *source, const ZfView *view)
 {
 	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
@@ -151,8 +213,10 @@ static char *layout_of(const ZfSource *source, const ZfView *view)
 	ZF_EACH (ZfArray, array, arrays) {
 		g_checksum_update(checksum, (const guchar *)array->path,
 		                  (gssize)strlen(array->path) + 1);
-		g_checksum_update(checksum, (const guchar *)array->window.low,
-		                  (gssize)(array->window.rank * sizeof(uint64_t)));
+		for (size_t axis = 0; axis < array->stored->rank; axis++)
+			g_checksum_update(
+			        checksum, (const guchar *)array->indices[axis]->segments,
+			        (gssize)(array->indices[axis]->count * sizeof(ZfSegment)));
 	}
 	return g_strdup(g_checksum_get_string(checksum));
 }

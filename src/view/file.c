@@ -41,10 +41,12 @@ ZfRegion zf_region_tiles(uint64_t start, const ZfTiling *tiling, uint64_t stride
 	return (ZfRegion){ start, size, read_tiles, tiling, stride };
 }
 
-/* Readahead grows with the length of the read, to at most 2 MiB past its end. */
+/* Readahead is two windows of 128 KiB, or in newer kernels as long as the read, up to 1 MiB each.
+ */
 uint64_t zf_hole_after(uint64_t size)
 {
-	return 16 * CLAMP(zf_round_up(size, ZF_PAGE_SIZE), 16 * ZF_KIB, 256 * ZF_KIB);
+	return size > ZF_MIB ? ZF_MOST_READAHEAD
+	                     : MAX(zf_round_up(size, ZF_PAGE_SIZE), 256 * ZF_KIB);
 }
 
 /* The first region that ends after `offset`. There is one for any offset inside the file. */
@@ -164,4 +166,9 @@ void *zf_file_own(ZfFile *file, void *memory)
 {
 	g_ptr_array_add(file->owned, memory);
 	return memory;
+}
+
+const GArray *zf_file_regions(const ZfView *view)
+{
+	return ((const ZfFile *)view)->regions;
 }

@@ -61,9 +61,9 @@ static bool measure(ZfArray *array, GError **error)
 		array->grid[d] = zf_div_up(array->shape[d], array->chunk[d]);
 		padded[d] = zf_round_up(MAX(array->shape[d], 1), object);
 		array->axes[d] = d;
+		array->indices[d] = zf_indices_range(0, array->shape[d]);
 	}
 	array->stored = array;
-	array->window = zf_box_of_shape(array->rank, array->shape);
 	zf_product(array->chunk, array->rank, array->type.size, &array->chunk_bytes);
 	return zf_product(padded, array->rank, array->type.size, &bytes) ||
 	       zf_fail(error, UNSUPPORTED, "the array is past the limit of 8 EiB");
@@ -107,7 +107,10 @@ void zf_array_free(ZfArray *array)
 {
 	g_clear_pointer(&array->codecs, zf_chain_free);
 	g_clear_pointer(&array->sharding, zf_sharding_free);
+	for (size_t d = 0; d < ZF_MAX_RANK; d++)
+		g_clear_pointer(&array->indices[d], zf_indices_unref);
 	g_free(array->locator);
+	g_free(array->elements);
 	g_free(array->strings);
 	g_free(array->fill);
 	g_free(array->name);
@@ -140,18 +143,15 @@ const char *zf_array_text(const ZfArray *array, const char *attribute)
 
 ZfText zf_array_string(const ZfArray *array, uint64_t number)
 {
-	uint64_t index[ZF_MAX_RANK];
-	ZfBox at = array->window;
+	const ZfArray *stored = array->stored;
+	uint64_t shown[ZF_MAX_RANK], at[ZF_MAX_RANK] = { 0 };
 
-	zf_unravel(array->rank, number, array->shape, index);
+	zf_unravel(array->rank, number, array->shape, shown);
 	for (size_t d = 0; d < array->rank; d++)
-		at.low[array->axes[d]] += index[d];
-	return array->strings[zf_ravel(at.rank, at.low, array->stored->shape)];
-}
-
-ZfBox zf_array_chunks(const ZfArray *array)
-{
-	return zf_box_cells(&array->window, array->stored->chunk);
+		at[array->axes[d]] = shown[d];
+	for (size_t axis = 0; axis < stored->rank; axis++)
+		at[axis] = zf_indices_at(array->indices[axis], at[axis]);
+	return array->strings[zf_ravel(stored->rank, at, stored->shape)];
 }
 
 uint64_t zf_array_stored_length(const ZfArray *array, size_t d)
@@ -168,10 +168,10 @@ char *zf_array_dimension(const ZfArray *array, size_t d)
 {
 	size_t twins = 0;
 
-	d = array->axes[d];
-	array = array->stored;
 	if (array->dimensions[d])
 		return g_strdup(array->dimensions[d]);
+	d = array->axes[d];
+	array = array->stored;
 	for (size_t earlier = 0; earlier < d; earlier++)
 		twins += !array->dimensions[earlier] && array->shape[earlier] == array->shape[d];
 	return twins ? g_strdup_printf("dim_%" PRIu64 "_%zu", array->shape[d], twins + 1)
@@ -180,8 +180,11 @@ char *zf_array_dimension(const ZfArray *array, size_t d)
 
 char *zf_array_label(const ZfArray *array)
 {
-	return *array->path ? g_strndup(array->path, strlen(array->path) - 1)
-	                    : g_strdup(array->name);
+	g_autofree char *stored = g_strndup(array->path, MAX(strlen(array->path), 1) - 1);
+	const char *slash = strrchr(stored, '/');
+
+	return g_strdup_printf("%.*s%s", slash ? (int)(slash + 1 - stored) : 0, stored,
+	                       array->name);
 }
 
 static void object_grid(const ZfArray *array, uint64_t *grid)

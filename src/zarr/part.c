@@ -11,6 +11,8 @@ ZfArray *zf_part_new(const ZfArray *array)
 {
 	ZfArray *part = g_memdup2(array, sizeof *array);
 
+	for (size_t axis = 0; axis < array->stored->rank; axis++)
+		zf_indices_ref(part->indices[axis]);
 	if (owns_attributes(array))
 		part->node.attributes = cJSON_Duplicate(array->node.attributes, true);
 	return part;
@@ -20,10 +22,12 @@ void zf_part_free(ZfArray *part)
 {
 	if (owns_attributes(part))
 		cJSON_Delete((cJSON *)part->node.attributes);
+	for (size_t axis = 0; axis < ZF_MAX_RANK; axis++)
+		g_clear_pointer(&part->indices[axis], zf_indices_unref);
 	g_free(part);
 }
 
-static void drop_dimension(ZfArray *part, size_t d)
+void zf_part_drop_dimension(ZfArray *part, size_t d)
 {
 	part->is_padded_scalar = false;
 	for (part->rank--; d < part->rank; d++) {
@@ -32,20 +36,63 @@ static void drop_dimension(ZfArray *part, size_t d)
 		part->chunk[d] = part->chunk[d + 1];
 		part->grid[d] = part->grid[d + 1];
 		part->axes[d] = part->axes[d + 1];
+		part->phase[d] = part->phase[d + 1];
 	}
 }
 
-void zf_part_cut(ZfArray *part, size_t d, ZfCut cut)
+static uint64_t positions_per_chunk(const ZfIndices *indices, uint64_t length)
+{
+	if (indices->count == 1)
+		return MAX(length / indices->segments[0].step, 1);
+
+	g_autoptr(ZfIndices) chunks = zf_indices_one_per_chunk(indices, length);
+
+	return MIN(zf_div_up(indices->length, chunks->length), length);
+}
+
+static uint64_t phase_of(const ZfIndices *indices, uint64_t length, uint64_t per_chunk)
+{
+	const ZfSegment *first = &indices->segments[0];
+
+	if (length == 1 || (indices->count == 1 && first->step >= length))
+		return 0;
+	return indices->count == 1 && first->step * per_chunk == length
+	               ? first->start % length / first->step
+	               : ZF_IRREGULAR;
+}
+
+/* A range keeps its `chunk`, so that the equally long pieces of a split are laid out alike. */
+void zf_part_set_indices(ZfArray *part, size_t d, ZfIndices *indices, bool is_range)
 {
 	size_t axis = part->axes[d];
+	uint64_t length = part->stored->chunk[axis];
 
-	g_assert(cut.low < cut.high && cut.high <= part->shape[d]);
-	part->window.high[axis] = part->window.low[axis] + cut.high;
-	part->window.low[axis] += cut.low;
-	part->shape[d] = cut.high - cut.low;
+	g_assert(indices->length > 0);
+	zf_indices_ref(indices);
+	zf_indices_unref(part->indices[axis]);
+	part->indices[axis] = indices;
+	part->shape[d] = indices->length;
+	if (!is_range)
+		part->chunk[d] = positions_per_chunk(indices, length);
 	part->grid[d] = zf_div_up(part->shape[d], part->chunk[d]);
-	if (cut.drops)
-		drop_dimension(part, d);
+	part->phase[d] = phase_of(indices, length, part->chunk[d]);
+}
+
+void zf_part_set_stored(ZfArray *part, const ZfArray *stored)
+{
+	cJSON *attributes = zf_part_own_attributes(part);
+	ZfArray shown = *part;
+
+	*part = *stored;
+	part->name = shown.name;
+	part->node.attributes = attributes;
+	part->rank = shown.rank;
+	memcpy(part->indices, shown.indices, sizeof part->indices);
+	for (size_t d = 0; d < shown.rank; d++) {
+		part->axes[d] = shown.axes[d];
+		part->dimensions[d] = shown.dimensions[d];
+		zf_part_set_indices(part, d, shown.indices[shown.axes[d]], false);
+	}
 }
 
 cJSON *zf_part_own_attributes(ZfArray *part)

@@ -1,23 +1,16 @@
 #include "zarrfs/zarr/ramp.h"
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/zarr/derived.h"
 
 #define LONGEST_CHUNK ZF_MIB
 
 static cJSON *describe(const char *name, uint64_t length)
 {
-	static const char common[] =
-	        "{\"fill_value\":0,\"chunk_grid\":{\"name\":\"regular\"},"
-	        "\"codecs\":[{\"name\":\"bytes\",\"configuration\":{\"endian\":\"little\"}}]}";
-	cJSON *metadata = zf_json_parse(common, strlen(common), NULL);
-	cJSON *grid = cJSON_AddObjectToObject(cJSON_GetObjectItem(metadata, "chunk_grid"),
-	                                      "configuration");
 	size_t rank = length > 0;
+	cJSON *metadata = zf_plain_metadata(rank ? ZF_TYPE(FLOAT, 8) : ZF_TYPE(INT, 4), rank,
+	                                    &length, &(uint64_t){ MIN(length, LONGEST_CHUNK) });
 
-	cJSON_AddStringToObject(metadata, "data_type", rank ? "float64" : "int32");
-	cJSON_AddItemToObject(metadata, "shape", zf_json_new_uints(&length, rank));
-	cJSON_AddItemToObject(grid, "chunk_shape",
-	                      zf_json_new_uints(&(uint64_t){ MIN(length, LONGEST_CHUNK) }, rank));
 	cJSON_AddItemToObject(metadata, "dimension_names",
 	                      cJSON_CreateStringArray(&name, (int)rank));
 	return metadata;
@@ -37,12 +30,11 @@ ZfArray *zf_ramp_new(ZfCatalog *catalog, const ZfGroup *group, const char *name,
 	return array;
 }
 
-void zf_ramp_write(const ZfArray *array, const ZfBox *box, char *out)
+void zf_ramp_write(const ZfArray *array, ZfSegment indices, char *out)
 {
-	uint64_t first = array->rank ? box->low[0] : 0;
-
-	for (uint64_t i = 0, count = zf_box_volume(box); i < count; i++)
+	for (uint64_t i = 0; i < indices.count; i++)
 		zf_number_store(array->type,
-		                array->ramp.start + (double)(first + i) * array->ramp.step,
+		                array->ramp.start + (double)(indices.start + i * indices.step) *
+		                                            array->ramp.step,
 		                out + i * array->type.size);
 }

@@ -24,7 +24,12 @@ SELECTIONS = [
     {"vars": "g/b", "isel": "y=-1,time=1..", "split": "time=2"},
     {"group": "g", "sel": "time=2000-01-01T00:00:01.5+00:00..20000102", "split": "time=day"},
     {"sel": "time=2000-01-01 0:0:4Z"},
+    {"isel": "time=3,0..-1..2,y=....2", "rename": "time=t,b=c", "split": "t=1"},
+    {"sel": "time=2000..2001..2s,2000-01-01T00:00:01,time.hour=0,3..9,time.season=DJF"},
+    {"near": "time=2000-01-01T00:00:02.2", "forecast": "latest"},
+    {"sel": "lon=350..10,lat=-5..5..2.5,0", "near": "lat=1.5,lon=-3", "forecast": "2000-01-01T00"},
 ]
+AXES = {"lat": "degrees_north", "lon": "degrees_east", "step": "hours"}
 LISTINGS = [
     "<ListBucketResult><EncodingType>url</EncodingType><IsTruncated>true</IsTruncated>"
     "<CommonPrefixes><Prefix>a/b+%C3%A9/</Prefix></CommonPrefixes>"
@@ -36,6 +41,7 @@ COMMANDS = [
     "s3://b/k/zarr.json mnt --chunks time=3,x=-1 --memory=1.5GiB --timeout 5m -f --classic 5",
     "https://u:p@h/a%20b?q#f mnt -o ro,chunks=a=1%2Cb=2,nan_fill=-1e3,time-unit=s,max-rate=1M",
     "plan s --vars a,g/b --sel t=2020..,x=3 --isel y=-1 --chunk-ratio 8 --json --group g",
+    "export s f.nc --classic --near lat=1,lon=2 --forecast latest --rename a=b --deflate 1",
     "az://c@a/p?sig=1 mnt --refresh 1h --log-level info --connections 9 -- file:///a",
 ]
 
@@ -46,6 +52,12 @@ def sample(format, values, **settings):
         array = Store(folder, format).array("a", values, **settings).path / "a"
         document = json.loads((array / ("zarr.json" if format == 3 else ".zarray")).read_text())
         return document, next(array.glob("c/0/0/0" if format == 3 else "0*")).read_bytes()
+
+
+def axis(document, name, units):
+    """The same array as another coordinate: one of its own dimension, or a curvilinear one."""
+    names = [name] if len(document["shape"]) == 1 else document["attributes"]["_ARRAY_DIMENSIONS"]
+    return document | {"attributes": {"units": units, "_ARRAY_DIMENSIONS": names}}
 
 
 def main(folder):
@@ -74,6 +86,7 @@ def main(folder):
             names = ["time", "y", "x"][: len(document["shape"])]
             document["attributes"] = ATTRIBUTES | {"_ARRAY_DIMENSIONS": names}
             arrays = {"time": document, "g/b": document}
+            arrays |= {name: axis(document, name, units) for name, units in AXES.items()}
             write(folder / "metadata" / f"{target}{n}", arrays | SELECTIONS[n % len(SELECTIONS)])
     for n, text in enumerate(LISTINGS):
         write(folder / "listings" / str(n), text.encode())

@@ -43,12 +43,14 @@ static void read_both_ends(ZfView *view)
 static void *load_pattern(void *context, const ZfArray *array, const ZfEncoding *encoding,
                           GError **error)
 {
-	if (array->rank != 1 || array->shape[0] > 1000 || array->type.size > 1000)
+	uint64_t count = zf_array_size(array);
+
+	if (count > 1000 || array->type.size > 1000)
 		return load_nothing(context, array, encoding, error);
 
-	char *values = g_malloc0(array->shape[0] * MAX(array->type.size, encoding->to.size) + 1);
+	char *values = g_malloc0(count * MAX(array->type.size, encoding->to.size) + 1);
 
-	for (uint64_t i = 0; i < array->shape[0] && zf_type_is_number(array->type); i++)
+	for (uint64_t i = 0; i < count && zf_type_is_number(array->type); i++)
 		zf_number_store(array->type, i * i, values + i * array->type.size);
 	return values;
 }
@@ -85,13 +87,18 @@ static void select_and_split(const ZfDataset *dataset, const ZfFindings *finding
 	static const struct {
 		const char *key;
 		ZfParseSelection *parse;
-	} options[] = { { "group", zf_parse_group },
-		        { "vars", zf_parse_vars },
-		        { "isel", zf_parse_isel },
-		        { "sel", zf_parse_sel } };
+	} options[] = { { "group", zf_parse_group },  { "vars", zf_parse_vars },
+		        { "isel", zf_parse_isel },    { "sel", zf_parse_sel },
+		        { "near", zf_parse_near },    { "forecast", zf_parse_forecast },
+		        { "rename", zf_parse_rename } };
 	const ZfValues values = { .load = load_pattern, .prefetch = prefetch_nothing };
 	const char *text;
-	g_autoptr(GArray) found = g_array_new(false, false, sizeof(ZfCut));
+	ZfStats stats = { 0 };
+	g_autoptr(ZfMemory) memory = zf_memory_new(ZF_MIB, &stats);
+	g_autoptr(GPtrArray) matches = zf_matches_new();
+	ZfSearch search = { .values = &values,
+		            .coordinates = zf_coordinate_cache_new(memory),
+		            .matches = matches };
 	ZfSelection selection = { 0 };
 	bool ok = true;
 
@@ -101,11 +108,10 @@ static void select_and_split(const ZfDataset *dataset, const ZfFindings *finding
 
 	g_autoptr(ZfDataset) subset = ok ? zf_subset_new(dataset, &selection, NULL) : NULL;
 
-	ok = subset && zf_subset_narrow(subset, &selection, &values, found, NULL);
-	zf_selection_clear(&selection);
+	ok = subset && zf_subset_narrow(subset, &selection, &search, NULL);
 
 	g_autoptr(ZfSplit) split = ok && (text = zf_json_get_string(document, "split"))
-	                                   ? zf_split_new(subset, text, &values, NULL)
+	                                   ? zf_split_new(subset, text, &search, NULL)
 	                                   : NULL;
 
 	if (split && split->count > 0) {
@@ -115,8 +121,11 @@ static void select_and_split(const ZfDataset *dataset, const ZfFindings *finding
 		g_assert(zf_split_find(split, name, &piece) && piece == variety % split->count);
 		zf_split_apply(split, piece, subset);
 	}
-	build_view(ok ? g_steal_pointer(&subset) : zf_subset_new(dataset, &selection, NULL),
+	build_view(ok ? g_steal_pointer(&subset)
+	              : zf_subset_new(dataset, &(ZfSelection){ 0 }, NULL),
 	           findings, &values, variety);
+	zf_coordinate_cache_free(search.coordinates);
+	zf_selection_clear(&selection);
 }
 
 /* An object that maps paths to array documents. */

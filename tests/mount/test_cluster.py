@@ -63,7 +63,7 @@ def walk(root):
 
 def test_nodes_show_the_same_bytes_inodes_and_times(data, mount):
     first, second = mount(data), mount(data, "--memory", "5M", "--no-prefetch", TZ="Asia/Tokyo")
-    folders = ["", "split/time=month", "isel/y=3", "isel/y=4"]
+    folders = ["", "split/time=3", "isel/y=3", "isel/y=4"]
     expected = [walk(first / folder) for folder in folders]
     assert [walk(second / folder) for folder in reversed(folders)] == expected[::-1]
     inodes = [entry[1] for found in expected for entry in found.values()]
@@ -149,6 +149,27 @@ def test_a_line_of_fstab_lets_in_whom_it_names(data, tmp_path):
     assert [line.split()[0] for line in mounts] == [str(data)] * 3
     assert all(" ro,nosuid,nodev" in line for line in mounts)
     assert (owner, member, other) == ("CDFCDF-", "CDFCDF-", "-CDF-")
+
+
+@needs_root
+def test_users_find_their_own_errors_and_root_finds_all(data):
+    script = f"""
+        mkdir /mnt/all; zarrfs {data} /mnt/all --allow-other
+        as() {{ setpriv --reuid $1 --regid $1 --clear-groups "${{@:2}}"; }}
+        as 4001 zarrfs info /mnt/all/vars/first 2>&1 | grep -o 'no variable "first"'
+        as 4002 test ! -e /mnt/all/vars/second
+        for user in 4001 4002 4003 0; do
+            echo $(as $user grep -o 'vars/[a-z]*' /mnt/all/.zarrfs/errors | uniq)
+        done
+        umount /mnt/all
+    """
+    assert isolated(script).splitlines() == [
+        'no variable "first"',
+        "vars/first",
+        "vars/second",
+        "",
+        "vars/first vars/second",
+    ]
 
 
 def test_systemd_is_told_once_the_files_can_be_read(data, mount, tmp_path):

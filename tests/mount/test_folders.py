@@ -16,7 +16,7 @@ from support.readers import assert_same, read
 from support.stores import noise
 from support.tools import run
 
-KEYWORDS = ["chunks", "group", "isel", "sel", "split", "vars"]
+KEYWORDS = ["chunks", "forecast", "group", "isel", "near", "rename", "sel", "split", "vars"]
 VALUES = noise((400, 6, 8))
 DAYS = {"units": "days since 2019-12-15", "calendar": "noleap"}
 
@@ -32,12 +32,11 @@ def errors(mounted):
     return Path(mounted / ".zarrfs/errors").read_text()
 
 
-def test_a_folder_holds_the_same_files_and_lists_no_values(daily, mount):
+def test_a_folder_holds_the_same_files(daily, mount):
     mounted = mount(daily)
     files = sorted([*NETCDF, *ZARR, *KEYWORDS])
     assert sorted(os.listdir(mounted / "vars/a/isel/y=1")) == files
     assert sorted(os.listdir(mounted.path)) == [".zarrfs", *files]
-    assert os.listdir(mounted / "vars") == []
 
 
 def test_no_views_leaves_only_the_files(daily, mount):

@@ -1,4 +1,4 @@
-"""Selections, as options and as folders, against xarray."""
+"""What each form of a selection finds or refuses. test_compositions.py puts them together."""
 
 import itertools
 import random
@@ -10,120 +10,10 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from support.mounts import NETCDF, zarrfs
+from support.compositions import CALENDARS
+from support.mounts import zarrfs
 from support.readers import assert_same, attributes, read, views
-from support.stores import BYTES, ZSTD, noise, sharding
-
-CALENDARS = ["standard", "proleptic_gregorian", "julian", "noleap", "all_leap", "360_day"]
-DIMENSIONS = ["time", "member", "lat", "lon"]
-
-
-def random_dataset(chance):
-    hours = np.arange(chance.randint(20, 60)) * chance.choice([6, 24, 24 * 11])
-    calendar = chance.choice(CALENDARS)
-    coordinates = {
-        "time": (hours, {"units": "hours since 1999-12-20", "calendar": calendar}),
-        "member": (np.array(chance.sample(range(50), 4)), {}),
-        "lat": ((np.arange(9, dtype="f4") * 0.1 + 35)[:: chance.choice([1, -1])], {}),
-        "lon": (np.arange(11) * 2.5 - 10, {}),
-    }
-    dataset = xr.Dataset(coords={name: (name, *rest) for name, rest in coordinates.items()})
-    shape = [dataset.sizes[name] for name in DIMENSIONS]
-    return dataset.assign(
-        a=(DIMENSIONS, noise(shape)),
-        b=(["lon", "time"], noise([shape[3], shape[0]], "i2")),
-        name=("member", np.array(["one", "two", "three", "four"], object)),
-    )
-
-
-def write(store, dataset, chance):
-    for name, variable in dataset.variables.items():
-        chunks = [chance.randint(max(1, length // 5), length) for length in variable.shape]
-        options = {}
-        if store.format == 3 and name == "a" and chance.random() < 0.5:
-            options["codecs"] = [sharding(chunks, [BYTES, ZSTD])]
-            chunks = [2 * length for length in chunks]
-        store.array(name, variable.values, chunks, variable.dims, variable.attrs, **options)
-    return store.consolidate()
-
-
-def dated(dataset):
-    if "time" not in dataset.coords:
-        return dataset
-    about = dataset.time.attrs
-    dates = cftime.num2date(dataset.time.values, about["units"], about["calendar"])
-    return dataset.assign_coords(time=(dataset.time.dims, dates))
-
-
-def by_index(dataset, name, chance):
-    length = dataset.sizes[name]
-    ends = sorted(chance.choices(range(length), k=2))
-    texts = [str(end - chance.choice([0, length])) for end in ends]
-    order = chance.choice([1, -1]) if texts[0].isdigit() == texts[1].isdigit() else 1
-    return chance.choice(
-        [
-            (texts[0], ends[0]),
-            ("..".join(texts[::order]), slice(ends[0], ends[1] + 1)),
-            (f"{texts[0]}..", slice(ends[0], None)),
-            (f"..{texts[1]}", slice(ends[1] + 1)),
-        ]
-    )
-
-
-def by_value(dataset, name, chance):
-    """The text of a selection, and the indices that xarray's sel gives for the same."""
-    labels = dated(dataset)[name]
-    places = xr.DataArray(np.arange(labels.size), coords={name: labels.values}, dims=name)
-    picked = [labels.values[i] for i in sorted(chance.choices(range(labels.size), k=2))]
-    if name == "member" or chance.random() < 0.3:
-        text = picked[0].strftime("%Y-%m-%dT%H%M") if name == "time" else str(picked[0])
-        return text, int(places.sel({name: picked[0]}))
-    if name == "time":
-        picked = [date.strftime(chance.choice(["%Y", "%Y-%m", "%Y-%m-%d"])) for date in picked]
-    found = places.sel({name: slice(*picked)}).values
-    if name != "time" or not (picked[0].startswith(picked[1]) or len(picked[0]) < len(picked[1])):
-        chance.shuffle(picked)
-    return "..".join(map(str, picked)), slice(found[0], found[-1] + 1)
-
-
-def random_step(dataset, chance):
-    """An option's name and value, and what xarray makes of it."""
-    kind = chance.choice(["isel", "sel", "sel", "chunks", "vars"] if dataset.sizes else ["vars"])
-    names = chance.sample(sorted(dataset.sizes), min(chance.randint(1, 2), len(dataset.sizes)))
-    if kind == "vars":
-        kept = chance.sample(sorted(dataset.data_vars), min(2, len(dataset.data_vars)))
-        return kind, ",".join(kept), dataset[kept]
-    if kind == "chunks":
-        return kind, ",".join(f"{name}={chance.randint(1, 7)}" for name in names), dataset
-    found = {n: (by_index if kind == "isel" else by_value)(dataset, n, chance) for n in names}
-    text = ",".join(f"{name}={text}" for name, (text, _) in found.items())
-    return kind, text, dataset.isel({name: where for name, (_, where) in found.items()})
-
-
-def assert_shows(folder, store, expected):
-    for view in views(store):
-        engine = "netcdf4" if view in NETCDF else "zarr"
-        with xr.open_dataset(folder / view, engine=engine, decode_times=False) as found:
-            assert set(found.data_vars) == set(expected.data_vars), folder / view
-            for name, variable in found.variables.items():
-                assert variable.dims == expected[name].dims, folder / view
-                assert_same(variable.values, expected[name].values, f"{name} in {folder / view}")
-            needed = set().union(*(expected[name].dims for name in expected.data_vars))
-            assert needed <= set(found.coords)
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_compositions_equal_xarray(store, mount, seed):
-    chance = random.Random(f"{seed} {store.format}")
-    whole = random_dataset(chance)
-    kind, value, mounted_part = random_step(whole, chance)
-    mounted = mount(write(store, whole, chance), f"--{kind}", value, "--memory", "2M")
-    for _ in range(4):
-        folder, expected = mounted.path, mounted_part
-        for _ in range(chance.randint(0, 4)):
-            kind, value, expected = random_step(expected, chance)
-            folder = folder / kind / value
-        assert_shows(folder, store, expected)
+from support.stores import noise
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -134,11 +24,13 @@ def test_a_selection_downloads_only_the_chunks_that_it_touches(store, served, se
         ends = [sorted(chance.choices(range(length), k=2)) for length in values.shape]
         text = "time={}..{},y={}..{},x={}..{}".format(*itertools.chain(*ends))
         where = tuple(slice(low, high + 1) for low, high in ends)
-        assert_same(read(served(store) / f"isel/{text}/{view}", "a"), values[where])
+        mounted = served(store)
+        assert_same(read(mounted / f"isel/{text}/{view}", "a"), values[where])
         touched = [range(a // n, b // n + 1) for (a, b), n in zip(ends, chunks, strict=True)]
         keys = [entry.path.split("/a/")[1].lstrip("c/") for entry in server.requests()]
         found = [tuple(map(int, key.replace("/", ".").split("."))) for key in keys]
-        assert sorted(found) == list(itertools.product(*touched)), view
+        assert set(found) == set(itertools.product(*touched)), view
+        assert len(found) - len(set(found)) <= mounted.stats()["hedges"], view
 
 
 def indices(mounted, selection):
@@ -203,6 +95,14 @@ def test_times_are_found_however_they_are_stored_or_written(v2, mount, values, a
         ([2**60, 2**60 + 1], {}, str(2**60 + 1), 1),
         ([10, 20, 30], {"scale_factor": 0.5, "add_offset": 100.0}, "110", 1),
         ([1, 2, 2, 3], {}, "2", [1, 2]),
+        ([1000, 850, 700, 500], {}, "500, 850", [3, 1]),
+        ([1000, 850, 700, 500], {}, "500,1000..850,500", [3, 0, 1, 3]),
+        ([7, 3, 9, 5], {}, "5,7", [3, 0]),
+        (np.array(["Oslo", "Lima", "Pune"], object), {}, "Pune,Oslo", [2, 0]),
+        (np.arange(40, dtype="f4") * 0.1 + 300, {}, "300.5..302..0.5", [5, 10, 15, 20]),
+        (np.cumsum([0.1] * 2000), {}, "....50", [0, 500, 1000, 1500]),
+        ([0, 1, 2, 3, 6, 9, 12], {"units": "hours"}, "0..12h..180min", [0, 3, 4, 5, 6]),
+        (HOURS, {"units": "hours since 2020-06-01"}, "2020-06-01T05..2021-01-01..1d", [5, 29, 53]),
         ([0, 21600, 43200], {"units": "seconds"}, "6h", 1),
         ([0, 21600, 43200], {"units": "seconds"}, "0..6h", [0, 1]),
         ([0, 6, 12], {"units": "hours"}, "6..12h", [1, 2]),
@@ -257,9 +157,14 @@ def test_a_label_finds_its_indices(v2, mount, values, about, text, expected):
         (*DAYS, "2001-02-27T1800-30", "the calendar has no"),
         ([0, 1], {"units": "days since the flood"}, "2001", "units cannot be read"),
         ([0, 21600, 43200], {"units": "seconds"}, "6..12h", "give both ends a unit"),
-        (*LONGITUDES, "-45..50", "the store has -45 as 315"),
-        (*LONGITUDES, "270..100", "longitudes do not wrap"),
-        (*LONGITUDES, "-90", "the nearest value is 270"),
+        (*LONGITUDES, "-80", "the nearest value is 270"),
+        (*LONGITUDES, "..-5", "selects nothing"),
+        ([1, 2, 3], {}, "1,7", "x=1,...: this selects nothing"),
+        ([1, 2, 3], {}, "1..3..0", "not a stride"),
+        ([1, 2, 3], {}, "1..3..", "is not DIMENSION=VALUE"),
+        ([1, 2, 3], {}, "1..3,1..3", "longer than the dimension"),
+        (*DAYS, "2001..2002..6", "not a stride such as 6h"),
+        (np.array(["a", "b"], object), {}, "a..b..2", "text has no stride"),
         ([0, 1], {"units": "months since 2001-01-01"}, "2001", "no fixed length"),
         ([0, 1], {"units": "days since 2001", "calendar": "lunar"}, "2001", "not supported"),
     ],
@@ -270,6 +175,101 @@ def test_a_bad_label_is_refused_with_its_reason(v2, mount, values, about, text, 
     assert cause in Path(mounted / ".zarrfs/errors").read_text()
     refused = zarrfs("info", v2, "--sel", f"x={text}")
     assert (refused.returncode > 0, cause in refused.stderr) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("0..9..4", [0, 4, 8]),
+        ("9..2..3", [2, 5, 8]),
+        ("-3....2", [7, 9]),
+        ("....99", [0]),
+        ("7,-1,0..1", [7, 9, 0, 1]),
+    ],
+)
+def test_strides_and_lists_of_indices(v2, mount, text, expected):
+    mounted = mount(indexed(v2, np.arange(10)))
+    assert read(mounted / f"isel/x={text}/data.nc", "i").tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("x.month=06,12", [5, 11, 17]),
+        ("x.season=jjas,x.year=2002", [17, 18, 19]),
+        ("x.month=11..,..1", [0, 10, 11, 12]),
+        ("x.month=1..12..6,x=2001", [0, 6]),
+        ("x.day=16,x.hour=0,x.season=DJF", [0, 1, 11, 12, 13]),
+    ],
+)
+def test_parts_of_dates_filter_in_the_stores_order(v2, mount, text, expected):
+    about = {"units": "days since 2001-01-16", "calendar": "360_day"}
+    assert indices(mount(indexed(v2, np.arange(20) * 30, **about)), text) == expected
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "cause"),
+    [
+        ("sel", "x.mnth=1", 'did you mean "month"?'),
+        ("sel", "x.month=13", "from 1 to 12"),
+        ("sel", "x.month=11..2", 'write "11..,..2"'),
+        ("sel", "x.season=summer", "DJF, MAM"),
+        ("sel", "x.hour=6", "selects nothing"),
+        ("sel", "i.hour=6", "holds no dates"),
+        ("sel", "6,x=2001", "is not DIMENSION=VALUE"),
+        ("isel", "x=0..1..-1", "0..743..6"),
+        ("near", "x=2001..2002", "is not DIMENSION=VALUE"),
+        ("near", "x=2002-01-01", "more than two cells outside"),
+        ("rename", "ii=j", 'did you mean "i"?'),
+        ("rename", "i=x", 'two variables would be called "x"'),
+        ("rename", "i=.zattrs", "is not a name"),
+        ("rename", "i=a b", "is not a name"),
+        ("forecast", "latest", "no dimension holds durations"),
+        ("isel", "x=0" + ",0" * 10_000, "past the limit of 10000"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_selection_is_refused_with_its_reason(v2, option, text, cause):
+    refused = zarrfs("info", indexed(v2, DAYS[0], **DAYS[1]), f"--{option}", text)
+    assert (refused.returncode, cause in refused.stderr) == (2, True), refused.stderr
+
+
+def test_one_hour_of_a_million_steps_costs_one_load_and_little_memory(v2, served, server):
+    hours = np.delete(np.arange(1_000_050), range(5, 1_000_000, 20_000))  # with some gaps
+    v2.array("time", hours, (100_000,), "time", {"units": "hours since 1900-01-01"})
+    mounted = served(v2.array("a", ((len(hours), 2), "f4"), (1000, 2), "time x").consolidate())
+    assert Path(mounted / "sel/time=1950").exists()
+    before = mounted.stats()
+    for hour in range(24):
+        assert Path(mounted / f"sel/time.hour={hour}").exists()
+    after = mounted.stats()
+    assert (after["cache_hits"], after["requests"]) == (before["cache_hits"], before["requests"])
+    assert after["memory_bytes"] - before["memory_bytes"] < 24 * 8000
+    assert_same(read(mounted / "sel/time.hour=6/data.nc", "time"), hours[hours % 24 == 6])
+
+
+def test_new_names_hold_in_attributes_options_and_every_view(store, mount):
+    about = {"coordinates": "h", "cell_methods": "valid_time: mean", "grid_mapping": "crs"}
+    store.array("2m_temperature", noise((3, 2)), dims="valid_time x", attributes=about)
+    store.array("valid_time", np.arange(3), dims="valid_time", attributes={"bounds": "edges"})
+    store.array("edges", noise((3, 2)), dims="valid_time side")
+    store.array("h", noise(2), dims="x").array("crs", noise(()), dims=[])
+    names = "2m_temperature=t2m,valid_time=time,edges=h,h=edges"
+    mounted = mount(store, "--unlimited", "valid_time", "--rename", names, "--vars", "t2m")
+    for view in views(store):
+        with xr.open_dataset(mounted / view, engine="zarr" if "zarr" in view else None) as found:
+            assert (found.t2m.dims, set(found.t2m.coords)) == (("time", "x"), {"time", "edges"})
+            assert (found.time.attrs["bounds"], found.t2m.cell_methods) == ("h", "time: mean")
+            assert_same(found.t2m.values, noise((3, 2)))
+    with netCDF4.Dataset(mounted / "rename/time=t/series.nc") as file:
+        assert file.dimensions["t"].isunlimited()
+
+
+def test_a_dimension_that_had_no_name_gets_one(v2, mount):
+    mounted = mount(v2.array("a", noise((3, 4))))
+    for view, engine in [("data.nc", "netcdf4"), ("data.zarr", "zarr")]:
+        with xr.open_dataset(mounted / f"rename/dim_3=y,dim_4=x/{view}", engine=engine) as found:
+            assert found.a.dims == ("y", "x")
 
 
 def names_in(path):

@@ -8,6 +8,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 typedef enum { ZF_LOG_ERROR, ZF_LOG_WARNING, ZF_LOG_INFO, ZF_LOG_DEBUG } ZfLogLevel;
 
@@ -25,8 +26,14 @@ bool zf_log_takes(const ZfLog *log, ZfLogLevel level);
 
 void zf_log(ZfLog *log, ZfLogLevel level, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* The latest errors, oldest first, for readers who cannot see the log. */
-char *zf_log_recent_errors(ZfLog *log);
+/* An error that one user's call has met. Its message may tell what that user reads. */
+void zf_log_user_error(ZfLog *log, uid_t user, const char *message);
+
+/*
+ * The latest errors, oldest first, for readers who cannot see the log: all of them for root and for
+ * the daemon's user, and for any other their own.
+ */
+char *zf_log_recent_errors(ZfLog *log, uid_t user);
 
 bool zf_log_parse_level(const char *name, ZfLogLevel *level, GError **error);
 

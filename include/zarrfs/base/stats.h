@@ -11,6 +11,7 @@
 	X(READS, "reads")                             \
 	X(READ_BYTES, "read_bytes")                   \
 	X(READ_ERRORS, "read_errors")                 \
+	X(READAHEAD_REFUSED, "readahead_refused")     \
 	X(REQUESTS, "requests")                       \
 	X(RETRIES, "retries")                         \
 	X(HEDGES, "hedges")                           \

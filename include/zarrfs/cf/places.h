@@ -11,5 +11,5 @@ void zf_places_follow_cuts(ZfDataset *subset, const ZfRasters *rasters);
 void zf_places_add_cf(ZfDataset *subset, const ZfRasters *rasters, GPtrArray *notes,
                       GPtrArray *warnings);
 
-/* For the views that show only what the store holds. */
+/* For the views that show only what the store holds. Axes stay if nothing else places a raster. */
 void zf_places_remove_computed(ZfDataset *subset);

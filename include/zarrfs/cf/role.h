@@ -26,6 +26,7 @@ GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension);
 
 /* By CF's attributes, or by the usual names. A dimension need not have a coordinate. */
 bool zf_is_longitude(const ZfArray *coordinate);
+bool zf_is_latitude(const ZfArray *coordinate);
 bool zf_is_time(const char *dimension, const ZfArray *coordinate);
 bool zf_is_horizontal(const char *dimension, const ZfArray *coordinate);
 bool zf_is_vertical(const ZfArray *coordinate);
@@ -35,6 +36,9 @@ char zf_horizontal_axis(const char *dimension, const ZfArray *coordinate);
 
 /* Those that CF allows no gaps. An axis stays one when a selection has made it a scalar. */
 bool zf_is_axis_or_bounds(const ZfArray *array, const ZfRole *role);
+
+/* The names of the dimensions, each once. */
+GPtrArray *zf_dimension_names(const ZfDataset *dataset);
 
 /* The name of a dimension of some array; otherwise a usage error that suggests one. */
 bool zf_check_dimension(const ZfDataset *dataset, const char *name, GError **error);

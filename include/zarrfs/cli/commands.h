@@ -8,7 +8,7 @@ typedef bool ZfRunCommand(const ZfOptions *options, GError **error);
 struct ZfCommand {
 	const char *name, *usage, *help;
 	ZfRunCommand *run;
-	bool takes_store, takes_mountpoint;
+	bool takes_store, takes_mountpoint, takes_output;
 };
 
 /* Mounting comes first, and is never named. The list ends with an empty row. */
@@ -17,4 +17,5 @@ extern const ZfCommand zf_commands[];
 /* The command that a first argument names, or else the first. */
 const ZfCommand *zf_find_command(const char *word);
 
-ZfRunCommand zf_run_mount, zf_run_info, zf_run_plan, zf_run_probe, zf_run_warm, zf_run_stats;
+ZfRunCommand zf_run_mount, zf_run_info, zf_run_plan, zf_run_probe, zf_run_warm, zf_run_export,
+        zf_run_stats;

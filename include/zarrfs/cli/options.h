@@ -9,7 +9,8 @@ typedef struct ZfCommand ZfCommand;
 
 typedef struct {
 	const ZfCommand *command;
-	char *address, *mountpoint;
+	char *address, *mountpoint, *output;
+	GString *folders; /* the view options, as a path below a folder of a mount */
 	ZfStoreOptions store;
 	ZfTreeOptions tree;
 	ZfTierOptions tiers;
@@ -21,7 +22,8 @@ typedef struct {
 	bool foreground, allow_other, wants_help, wants_version;
 	GPtrArray *fuse_options;
 
-	bool json, watch;
+	bool json, watch, overwrite, wants_classic;
+	uint64_t deflate_level;
 	char *probe_file;
 	uint64_t budget;
 } ZfOptions;

@@ -7,7 +7,6 @@
 typedef struct {
 	ZfStats stats;
 	ZfServices services;
-	ZfIo *io;
 	ZfStore *store;
 	ZfTree *tree;
 } ZfSession;
@@ -16,6 +15,3 @@ typedef struct {
 bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **error);
 void zf_session_clear(ZfSession *session);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfSession, zf_session_clear)
-
-/* The largest array that holds data in chunks, or an error if there is none. */
-const ZfArray *zf_largest_array(const ZfSource *source, GError **error);

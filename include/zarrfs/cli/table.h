@@ -26,5 +26,5 @@ void zf_print_json(const cJSON *json);
 
 bool zf_output_is_terminal(void);
 
-/* "2160 x 200 x 600", or "scalar". */
-char *zf_format_shape(size_t rank, const uint64_t *shape);
+/* The numbers or texts of a list. */
+char *zf_join_json(const cJSON *list, const char *separator);

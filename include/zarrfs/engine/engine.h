@@ -29,6 +29,9 @@ void zf_engine_attach(ZfEngine *engine, ZfStore *store, GPtrArray *arrays);
 /* As zf_read_start(). */
 ZfRead *zf_engine_read(ZfEngine *engine, const ZfReadSpec *spec);
 
+/* Whether reading the run would start a download. */
+bool zf_engine_would_download(ZfEngine *engine, const ZfRun *run);
+
 /* The whole of an array, row-major and encoded, to be freed with g_free(). Blocks. */
 void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncoding *encoding,
                          GError **error);

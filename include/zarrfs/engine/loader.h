@@ -43,6 +43,9 @@ void zf_loader_free(ZfLoader *loader);
 ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
                       GError **error);
 
+/* Whether wanting the chunk would start a download. */
+bool zf_loader_lacks(ZfLoader *loader, const ZfArray *array, uint64_t chunk);
+
 /* Fails the set's waiters, now and from now on, and withdraws what only they wanted. */
 void zf_loader_cancel(ZfLoader *loader, ZfWaitSet *set);
 

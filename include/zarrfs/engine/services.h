@@ -3,6 +3,7 @@
 
 #include "zarrfs/base/user_stats.h"
 #include "zarrfs/cache/tiers.h"
+#include "zarrfs/store/io.h"
 
 typedef struct {
 	ZfMemory *memory;
@@ -10,5 +11,6 @@ typedef struct {
 	ZfLog *log;
 	ZfUsers *users;
 	ZfTiers *tiers; /* or NULL */
+	ZfIo *io;
 	unsigned cores;
 } ZfServices;

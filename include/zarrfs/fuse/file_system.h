@@ -22,7 +22,9 @@ typedef struct {
 	GHashTable *open_files; /* an unmount may leave some so */
 } ZfFileSystem;
 
-static inline void zf_log_failure(const ZfFileSystem *system, const GError *error)
+static inline void zf_log_failure(const ZfFileSystem *system, uid_t user, const GError *error)
 {
-	zf_log(system->services.log, ZF_LOG_ERROR, "%s: %s", system->store_name, error->message);
+	g_autofree char *message = g_strconcat(system->store_name, ": ", error->message, NULL);
+
+	zf_log_user_error(system->services.log, user, message);
 }

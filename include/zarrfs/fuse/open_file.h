@@ -2,6 +2,7 @@
 #pragma once
 
 #include "zarrfs/fuse/file_system.h"
+#include "zarrfs/fuse/readahead.h"
 
 #define ZF_LARGEST_READ ZF_MIB
 
@@ -9,6 +10,7 @@
 typedef struct {
 	ZfHandle *handle;
 	bool is_direct;
+	ZfReadahead readahead;
 	ZfUserStats *user_stats;
 	atomic_bool is_open; /* orders its making before its use, as the kernel does unseen */
 } ZfOpenFile;
@@ -22,4 +24,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfOpenFile, zf_open_file_unref)
 /* Returns a reference, since the kernel may release the file as soon as it has its reply. */
 ZfOpenFile *zf_open_file_of(const struct fuse_file_info *info);
 
-void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, size_t size);
+/* A reader may ask for direct I/O by itself, with O_DIRECT. */
+void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, size_t size,
+                       bool is_direct);

@@ -1,24 +1,79 @@
-/* The values along one dimension as people name them: unpacked numbers, dates or text. */
+/*
+ * The values of an array as people name them: unpacked numbers, dates or text, in row-major order.
+ *
+ * A *rank* counts them in ascending order, without the missing ones. Counted, and immutable to its
+ * users, so any thread may call in.
+ */
 #pragma once
 
-#include "zarrfs/shape/tiling.h"
-#include "zarrfs/zarr/part.h"
+#include "zarrfs/cf/time_units.h"
+#include "zarrfs/cf/values.h"
 
-typedef struct ZfCoordinate ZfCoordinate;
+/* An element, or what a user wrote for one. Which field counts depends on the coordinate. */
+typedef struct {
+	ZfNumber number; /* NaN for a missing value of any kind */
+	ZfPeriod period;
+	const char *text;
+	const ZfTimeUnit *unit; /* that it was written in */
+} ZfLabel;
 
-/* Blocks, and borrows the array, which has one dimension. */
+typedef struct {
+	uint64_t length;
+	ZfTimeUnits time;
+	bool is_longitude, is_derived;
+	GPtrArray *texts; /* NULL for numbers and dates */
+
+	uint64_t sorted_to; /* the first index that is missing or out of order, or the length */
+	bool descends;
+	ZfInstant grain; /* the greatest common divisor of its dates */
+
+	ZfType type; /* of `elements` */
+	char *elements;
+	double scale, offset;
+	ZfMarks marks;
+
+	GMutex lock;
+	GArray *by_rank; /* the indices, once an unsorted coordinate has been asked for a rank */
+} ZfCoordinate;
+
+/* Blocks. */
 ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfValues *values, GError **error);
-void zf_coordinate_free(ZfCoordinate *coordinate);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfCoordinate, zf_coordinate_free)
+ZfCoordinate *zf_coordinate_ref(ZfCoordinate *coordinate);
+void zf_coordinate_unref(void *coordinate);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfCoordinate, zf_coordinate_unref)
 
-/* One value drops the dimension, unless it is a date that is coarser than the coordinate's. */
-bool zf_coordinate_find(const ZfCoordinate *coordinate, const char *label, ZfCut *cut,
-                        GError **error);
+size_t zf_coordinate_footprint(const ZfCoordinate *coordinate);
 
-/* In either order. A NULL `from` means from the least value, and a NULL `to` up to the greatest. */
-bool zf_coordinate_find_range(const ZfCoordinate *coordinate, const char *from, const char *to,
-                              ZfCut *cut, GError **error);
+ZfLabel zf_coordinate_at(const ZfCoordinate *coordinate, uint64_t index);
 
-/* Only if this holds does every index have a date. */
-bool zf_coordinate_check_dates(const ZfCoordinate *coordinate, GError **error);
-ZfDate zf_coordinate_date(const ZfCoordinate *coordinate, uint64_t index);
+/* The relative precision of its values; 0 for integers. */
+double zf_coordinate_precision(const ZfCoordinate *coordinate);
+
+/* The label borrows the text. */
+bool zf_coordinate_parse(const ZfCoordinate *coordinate, const char *text, ZfLabel *label,
+                         GError **error);
+
+/* With the fewest digits that find the value again. */
+char *zf_coordinate_format(const ZfCoordinate *coordinate, uint64_t index);
+
+/* -1, 0 or 1, for two that are not missing. Periods that overlap are equal. */
+int zf_coordinate_compare(const ZfCoordinate *coordinate, const ZfLabel *a, const ZfLabel *b);
+
+/* A number, or a date in nanoseconds, for measuring distances. */
+ZfNumber zf_coordinate_measure(const ZfCoordinate *coordinate, const ZfLabel *label);
+
+static inline bool zf_coordinate_is_sorted(const ZfCoordinate *coordinate)
+{
+	return coordinate->sorted_to == coordinate->length;
+}
+
+bool zf_coordinate_check_sorted(const ZfCoordinate *coordinate, GError **error);
+
+/* How many values lie below the label, or `including` it. A NULL label is below or above all. */
+uint64_t zf_coordinate_count_below(ZfCoordinate *coordinate, const ZfLabel *label, bool including);
+
+uint64_t zf_coordinate_index_of_rank(ZfCoordinate *coordinate, uint64_t rank);
+
+/* Sets the error for a selection of nothing, with the value that is nearest to `wanted`. */
+bool zf_coordinate_fail_absent(const ZfCoordinate *coordinate, const ZfLabel *wanted,
+                               GError **error);

@@ -14,8 +14,7 @@ typedef struct {
 } ZfSplit;
 
 /* "time=month" or "time=744". Blocks for the coordinate. */
-ZfSplit *zf_split_new(const ZfDataset *dataset, const char *text, const ZfValues *values,
-                      GError **error);
+ZfSplit *zf_split_new(const ZfDataset *dataset, const char *text, ZfSearch *search, GError **error);
 void zf_split_free(ZfSplit *split);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSplit, zf_split_free)
 
@@ -23,7 +22,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSplit, zf_split_free)
 char *zf_split_name(const ZfSplit *split, uint64_t piece);
 bool zf_split_find(const ZfSplit *split, const char *name, uint64_t *piece);
 
-ZfCut zf_split_cut(const ZfSplit *split, uint64_t piece);
+/* Its positions along the dimension. */
+ZfSegment zf_split_piece(const ZfSplit *split, uint64_t piece);
+
+/* The splits by date that a dataset offers, as their names. */
+GPtrArray *zf_list_splits(const ZfDataset *dataset);
 
 /* `subset` is one like that which the split was made from. */
 void zf_split_apply(const ZfSplit *split, uint64_t piece, ZfDataset *subset);

@@ -41,9 +41,6 @@ typedef struct {
 /* The elements that a job reads, in the middle of the array. False if it has no such thing. */
 bool zf_job_box(ZfJob job, const ZfArray *array, const ZfRole *role, ZfBox *box);
 
-/* The source chunks behind a box of an array's elements, in the grid of the stored array. */
-ZfBox zf_source_chunks(const ZfArray *array, const ZfBox *box);
-
 /* The box of whole tiles around a box of elements, within the array. */
 ZfBox zf_box_of_tiles(const ZfTiling *tiling, const ZfBox *box);
 

@@ -47,24 +47,26 @@ typedef struct {
 uint64_t zf_run_first(const ZfRun *run);
 uint64_t zf_run_count(const ZfRun *run);
 
-/* Walks the pieces of a run: boxes of elements that each lie in one source chunk. Every
- * index here is one of the stored array, whatever part of it the tiling shows. */
+/*
+ * Walks the pieces of a run: boxes of elements that each lie in one source chunk, and in one
+ * segment of each dimension. It has the dimensions of the stored array, and its boxes count
+ * positions.
+ */
 typedef struct {
-	const ZfArray *array; /* the stored one */
-	const ZfBox *window;
-	ZfBox tile;
+	const ZfArray *array, *shown; /* the stored one, and the tiling's */
+	ZfBox tile, all;
 	uint64_t shape[ZF_MAX_RANK]; /* of the tile */
 	uint64_t next, end;          /* elements of the tile that are yet to be walked */
-	ZfBox slab, chunks;
+	ZfBox slab;
 	bool in_slab;
 
-	/* The current piece. */
-	ZfBox piece;
+	/* The current piece: its indices in the stored array, and its chunk. */
+	ZfSegment piece[ZF_MAX_RANK];
 	uint64_t index[ZF_MAX_RANK], chunk;
 } ZfCursor;
 
 void zf_cursor_start(ZfCursor *cursor, const ZfRun *run);
 bool zf_cursor_next(ZfCursor *cursor);
 
-/* Whether part of the cursor's tile lies outside the window, where no piece will. */
+/* Whether part of the cursor's tile lies outside the array, where no piece will. */
 bool zf_cursor_overhangs(const ZfCursor *cursor);

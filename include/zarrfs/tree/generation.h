@@ -1,21 +1,25 @@
 /* The store as it was at one moment. Immutable once the mount has described it. */
 #pragma once
 
+#include "zarrfs/select/coordinate_cache.h"
 #include "zarrfs/tree/source.h"
 
 /* Starts as zeros. */
 typedef struct {
 	ZfDataset *stored;
 	ZfFindings findings;
-	char *notes; /* what was omitted, renamed or converted, a line each */
+	ZfCoordinateCache *coordinates;
+	uint64_t size; /* of the values that the mount shows */
+	char *notes;   /* what was omitted, renamed or converted, a line each */
 } ZfGeneration;
 
-/*
- * Blocks, and checks the options' dimensions. The engine may know
- * its arrays even after a failure.
- */
+/* Blocks. The engine may know its arrays even after a failure. */
 bool zf_generation_read(ZfGeneration *generation, ZfStore *store, ZfEngine *engine,
-                        bool use_consolidated, const ZfViewOptions *options, GError **error);
+                        ZfMemory *memory, bool use_consolidated, GError **error);
+
+/* The dimensions that options name must be in the store, or in what the mount shows of it. */
+bool zf_generation_check_options(const ZfGeneration *generation, const ZfSource *source,
+                                 GError **error);
 
 /* Keeps the notes on what the mount shows of it, and logs what the user should be warned of. */
 void zf_generation_describe(ZfGeneration *generation, const ZfSource *source, ZfLog *log);

@@ -18,14 +18,17 @@ typedef struct {
 	bool is_replaceable; /* a refresh gives its name to another inode */
 } ZfStatus;
 
-bool zf_tree_stat(ZfTree *tree, uint64_t inode, bool may_block, ZfStatus *status, GError **error);
+bool zf_tree_stat(ZfTree *tree, uint64_t inode, uid_t user, bool may_block, ZfStatus *status,
+                  GError **error);
 
 /* An open file or folder. It keeps its view built, and a report's text as it was. */
 typedef struct {
 	ZfTree *tree;
 	uint64_t inode;
 	ZfViewDir *dir;
+	uid_t user; /* who has opened it */
 	char *report;
+	GPtrArray *values; /* the names in a keyword's folder, if it is open and lists any */
 
 	/* Inside a view. */
 	ZfBuilt *built;
@@ -50,6 +53,9 @@ uint64_t zf_handle_serial(const ZfHandle *handle, uint64_t inode);
 /* The `plan` of a ZfReadSpec. The range must be inside the file. */
 void zf_handle_plan_read(const ZfHandle *handle, uint64_t offset, size_t size, char *out,
                          GArray *targets);
+
+/* Whether reading the range would start a download. */
+bool zf_handle_would_download(const ZfHandle *handle, uint64_t offset, size_t size);
 
 /* The next offset in a hole or in data, from one inside the file. */
 uint64_t zf_handle_seek(const ZfHandle *handle, uint64_t offset, bool hole);

@@ -11,8 +11,13 @@
 
 enum { ZF_ROOT_INODE = 1, ZF_CONTROL_INODE, ZF_FIRST_REPORT_INODE };
 
-/* The pieces of a split are the entries of its first view's slot. */
-enum { ZF_FOLDER_SLOT, ZF_FIRST_VIEW_SLOT, ZF_FIRST_KEYWORD_SLOT = 9 };
+/* The pieces of a split are the entries of its first view's slot. For answers, see reports.h. */
+enum {
+	ZF_FOLDER_SLOT,
+	ZF_FIRST_VIEW_SLOT,
+	ZF_FIRST_KEYWORD_SLOT = 9,
+	ZF_ANSWER_SLOT = ZF_SLOTS - 1
+};
 
 static inline uint64_t zf_inode(uint64_t dir, size_t slot, uint64_t entry)
 {
@@ -37,6 +42,11 @@ static inline uint64_t zf_inode_entry(uint64_t inode)
 static inline bool zf_is_view_slot(size_t slot)
 {
 	return slot >= ZF_FIRST_VIEW_SLOT && slot < ZF_FIRST_KEYWORD_SLOT;
+}
+
+static inline bool zf_is_keyword_slot(size_t slot)
+{
+	return slot >= ZF_FIRST_KEYWORD_SLOT && slot < ZF_ANSWER_SLOT;
 }
 
 static inline bool zf_inode_is_in_view(uint64_t inode)

@@ -28,6 +28,9 @@ ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options, const Z
 void zf_source_free(ZfSource *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSource, zf_source_free)
 
+/* What netCDF omits, renames or converts, a printable line each. Warnings come first. */
+GStrv zf_source_notes(const ZfSource *source);
+
 /* The tiles of one of its arrays in a netCDF-4 file, or in a Zarr view if netCDF cannot hold it. */
 bool zf_source_tiling(const ZfSource *source, const ZfArray *array, ZfPurpose purpose,
                       ZfTiling *tiling, GError **error);
@@ -45,3 +48,6 @@ extern const ZfViewSpec zf_view_specs[ZF_VIEW_SPEC_COUNT];
 /* The view borrows the source. Only the classic format may block, for values. */
 ZfView *zf_source_build(const ZfSource *source, const ZfViewSpec *spec, const ZfValues *values,
                         ZfFrozenShapes *frozen_shapes, GError **error);
+
+/* The largest array that holds data in chunks, or an error if there is none. */
+const ZfArray *zf_largest_array(const ZfSource *source, GError **error);

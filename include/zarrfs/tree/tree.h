@@ -44,7 +44,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfTree, zf_tree_free)
 bool zf_tree_refresh(ZfTree *tree, GError **error);
 void zf_tree_sweep(ZfTree *tree);
 
-/* The stored arrays that the mount shows at its root. Only for a tree that is never refreshed. */
+/* The root, and the arrays that it shows. Only for a tree that is never refreshed. */
+ZfViewDir *zf_tree_top(ZfTree *tree);
 ZfSource *zf_tree_source(ZfTree *tree);
 
 #define ZF_FINGERPRINT_LENGTH 32

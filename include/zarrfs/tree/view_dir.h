@@ -8,6 +8,7 @@
 #pragma once
 
 #include "zarrfs/select/split.h"
+#include "zarrfs/shape/cost.h"
 #include "zarrfs/tree/generation.h"
 
 typedef struct ZfViewDir {
@@ -15,7 +16,9 @@ typedef struct ZfViewDir {
 	ZfGeneration *generation;
 	ZfViewOptions options; /* the selection narrows the parent's; the rest is inherited */
 	char *value;           /* the folder's name, unescaped */
-	GArray *found;         /* for zf_subset_narrow() */
+	GPtrArray *matches;    /* see select/search.h */
+	GPtrArray *subgroups;  /* their names, if a group was chosen here; else NULL */
+	ZfConditions network;  /* that plans assume; zeros if none has been probed */
 	ZfSplit *split;        /* or NULL */
 	size_t depth, slot;    /* of the keyword, in the parent */
 	uint64_t first_serial; /* for stat(): unlike an inode, a serial number is the same on every
@@ -35,14 +38,26 @@ typedef struct ZfViewDir {
 /* The folders in which a name is a value: every option of a view, and "split". */
 typedef struct {
 	const char *name;
-	bool (*apply)(ZfViewDir *dir, const ZfDataset *outer, const ZfValues *values,
-	              GError **error);
+	bool (*apply)(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error);
 	bool is_listed;
+	ZfParseSelection *select; /* in place of `apply` */
+
+	/* The values that it offers at the top, if any. May block. */
+	GPtrArray *(*list)(const ZfDataset *dataset, ZfSearch *search, GError **error);
 } ZfKeyword;
 
-#define ZF_KEYWORD_COUNT 17
+#define ZF_KEYWORD_COUNT 21
 
+/* A new one goes last, so that inode numbers hold. */
 extern const ZfKeyword zf_keywords[ZF_KEYWORD_COUNT];
+
+/* The "b" of group/a/b, which needs no folder of its own. */
+extern const ZfKeyword zf_subgroup_keyword;
+
+const ZfKeyword *zf_find_keyword(const char *name);
+
+/* A value as a folder's name. */
+char *zf_escape_value(const char *value);
 
 /* With a generation that is yet to be read. Borrows what the options point to. */
 ZfViewDir *zf_view_dir_new_top(const ZfViewOptions *options, const char *store_identity,
@@ -56,6 +71,13 @@ ZfViewDir *zf_view_dir_new(ZfViewDir *parent, const ZfKeyword *keyword, const ch
                            const ZfValues *values, GError **error);
 void zf_view_dir_free(ZfViewDir *dir);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfViewDir, zf_view_dir_free)
+
+/* The names in a keyword's folder. Blocks. */
+GPtrArray *zf_view_dir_list(ZfViewDir *dir, const ZfKeyword *keyword, const ZfValues *values,
+                            GError **error);
+
+/* The `first_serial` that a view directory in a keyword's folder has. */
+uint64_t zf_view_dir_serial(const ZfViewDir *parent, const ZfKeyword *keyword, const char *name);
 
 size_t zf_view_dir_footprint(const ZfViewDir *dir);
 

@@ -11,6 +11,8 @@
  */
 #define ZF_FIRST_DATA (8 * ZF_MIB)
 
+#define ZF_MOST_READAHEAD (2 * ZF_MIB) /* past the end of a read */
+
 typedef struct ZfRegion ZfRegion;
 
 /* As ZfViewKind's `read`, with an offset from the start of the region. */
@@ -46,6 +48,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfFile, zf_file_free)
 
 /* The region must start at or after the end of the file so far. */
 void zf_file_append(ZfFile *file, ZfRegion region);
+
+/* The regions of a view that is a file. */
+const GArray *zf_file_regions(const ZfView *view);
 
 /* Returns `memory`, which the file will pass to g_free(). */
 void *zf_file_own(ZfFile *file, void *memory);

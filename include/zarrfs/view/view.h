@@ -13,6 +13,12 @@
 
 #define ZF_MAX_ENTRIES (UINT64_C(1) << 40)
 
+/* How the chunks of an exported file are compressed, and once they have been, where each ends. */
+typedef struct {
+	int level;
+	GHashTable *ends; /* by array: a GArray of uint64_t, which count from its first chunk */
+} ZfDeflation;
+
 typedef struct {
 	const char *folder; /* that holds the views, from the root of the mount; NULL there */
 	ZfSelection selection;
@@ -22,6 +28,10 @@ typedef struct {
 	int classic;     /* 2, 5, or 0 for whichever fits */
 	int zarr_format; /* 2, 3, or 0 for the source's */
 	ZfCfOptions cf;
+
+	/* For a file that is to be written out. */
+	bool has_no_holes;
+	const ZfDeflation *deflation; /* or NULL */
 } ZfViewOptions;
 
 /* How a file is read, which decides whether the page cache helps or only adds a copy. */

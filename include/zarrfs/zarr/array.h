@@ -4,7 +4,10 @@
  */
 #pragma once
 
+#include "zarrfs/zarr/indices.h"
 #include "zarrfs/zarr/shard.h"
+
+#define ZF_IRREGULAR UINT64_MAX
 
 /* The documents of one array or group. They belong to the dataset. */
 typedef struct {
@@ -44,12 +47,15 @@ typedef struct ZfArray {
 
 	ZfText *strings; /* every stored value of a ZF_STRING array, loaded at mount */
 	ZfRamp ramp;
+	char *elements;            /* all of them, if it is derived (derived.h) */
 	struct ZfLocator *locator; /* see locate/locator.h; freed with the array */
 
 	/* What it shows of the array in the store, which is itself unless it is a part (part.h). */
 	const struct ZfArray *stored;
-	ZfBox window;
-	uint8_t axes[ZF_MAX_RANK]; /* the stored dimension behind each of its own */
+	ZfIndices *indices[ZF_MAX_RANK]; /* for each stored dimension, even a dropped one */
+	uint8_t axes[ZF_MAX_RANK];       /* the stored dimension behind each of its own */
+	uint64_t phase[ZF_MAX_RANK];     /* how far into a `chunk` it begins, or ZF_IRREGULAR */
+	bool is_off_grid;                /* of a raster: no transform says where its cells lie */
 } ZfArray;
 
 ZfArray *zf_array_new(const char *path, const char *name, const ZfNode *node, GError **error);
@@ -64,8 +70,11 @@ const char *zf_array_text(const ZfArray *array, const char *attribute);
 /* One value of an array that has `strings`, counted in row-major order. */
 ZfText zf_array_string(const ZfArray *array, uint64_t number);
 
-/* The chunks that it touches, in the grid of the stored array. */
-ZfBox zf_array_chunks(const ZfArray *array);
+/* Whether its values come from no store. */
+static inline bool zf_array_is_computed(const ZfArray *array)
+{
+	return array->ramp.is_computed || array->elements;
+}
 
 /* The length that a dimension has in the store. */
 uint64_t zf_array_stored_length(const ZfArray *array, size_t d);
@@ -73,7 +82,7 @@ uint64_t zf_array_stored_length(const ZfArray *array, size_t d);
 /* Whether it is the coordinate of a dimension: it has only the one that bears its name. */
 bool zf_array_is_axis(const ZfArray *array);
 
-/* The store's name for a dimension, or one made from its length: "dim_721". */
+/* The name of a dimension, or one made from its length: "dim_721". */
 char *zf_array_dimension(const ZfArray *array, size_t d);
 
 /* The array as messages name it: "group/t2m". */

@@ -1,22 +1,25 @@
 /*
- * A part is an array that shows a box of a stored one, perhaps with fewer dimensions. Views take it
- * for any other array; chunks are loaded and cached by the stored one, which must outlive it.
+ * A part is an array that shows some indices of a stored one, perhaps with fewer dimensions and
+ * under other names, which it borrows. Views take it for any other array; chunks are loaded and
+ * cached by the stored one, which must outlive it. Its `chunk` counts the positions that one
+ * stored chunk holds.
  */
 #pragma once
 
 #include "zarrfs/zarr/array.h"
 
-/* The indices from `low` up to, but not including, `high`. */
-typedef struct {
-	uint64_t low, high;
-	bool drops; /* the dimension, of which it then has one index */
-} ZfCut;
-
 /* Shows what `array` shows, and does not depend on it if that is a part too. */
 ZfArray *zf_part_new(const ZfArray *array);
 void zf_part_free(ZfArray *part);
 
-void zf_part_cut(ZfArray *part, size_t d, ZfCut cut);
+/* Has a dimension show these indices of the stored array. `is_range` of those that it showed. */
+void zf_part_set_indices(ZfArray *part, size_t d, ZfIndices *indices, bool is_range);
+
+/* One that has a length of 1. */
+void zf_part_drop_dimension(ZfArray *part, size_t d);
+
+/* Has it show the same indices of another array, which has the shape of its stored one. */
+void zf_part_set_stored(ZfArray *part, const ZfArray *stored);
 
 /* Gives the part its own copy of its attributes, which may be changed. */
 cJSON *zf_part_own_attributes(ZfArray *part);

@@ -8,5 +8,5 @@
 ZfArray *zf_ramp_new(ZfCatalog *catalog, const ZfGroup *group, const char *name, uint64_t length,
                      double start, double step);
 
-/* The elements of a box of the stored array. */
-void zf_ramp_write(const ZfArray *array, const ZfBox *box, char *out);
+/* Some elements of the stored array. */
+void zf_ramp_write(const ZfArray *array, ZfSegment indices, char *out);

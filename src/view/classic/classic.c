@@ -17,6 +17,7 @@ typedef struct {
 	const ZfSchema *schema;
 	GString *out;
 	uint64_t *begins; /* of each field */
+	bool has_holes;
 } Writer;
 
 typedef struct {
@@ -194,8 +195,10 @@ static void read_records(const ZfRegion *region, uint64_t offset, size_t size, c
  * Before it reads a header, libnetcdf 4.10 looks for HDF5's signature at every power of two. Data
  * starts where it will cover none of those, so that opening the file downloads nothing.
  */
-static bool find_place(uint64_t *position, uint64_t size, GError **error)
+static bool find_place(const Writer *writer, uint64_t *position, uint64_t size, GError **error)
 {
+	if (!writer->has_holes)
+		return *position + size < INT64_MAX - ZF_GIB || zf_fail_file_too_large(error);
 	for (uint64_t probe = ZF_FIRST_DATA; probe <= INT64_MAX / 2 + 1; probe *= 2) {
 		*position = MAX(zf_round_up(*position, ZF_PAGE_SIZE), probe + zf_hole_after(1));
 		if (*position + size < 2 * probe)
@@ -230,7 +233,7 @@ static bool place_records(const Writer *writer, ZfFile *file, uint64_t start, GE
 		return zf_fail_file_too_large(error);
 	if (size == 0) /* records that began past the end would make the file seem cut short */
 		start = file->size;
-	else if (!find_place(&start, size, error))
+	else if (!find_place(writer, &start, size, error))
 		return false;
 	for (size_t i = 0; i < schema->fields->len; i++)
 		writer->begins[i] +=
@@ -243,29 +246,29 @@ static bool place_fields(const Writer *writer, ZfFile *file, GError **error)
 {
 	static const char padding[4];
 	const ZfSchema *schema = writer->schema;
-	uint64_t position = file->size + ZF_FIRST_DATA / 2;
+	uint64_t position = file->size + (writer->has_holes ? ZF_FIRST_DATA / 2 : 0);
 
 	for (size_t i = 0; i < schema->fields->len; i++) {
 		const ZfField *field = schema->fields->pdata[i];
 
 		if (field->has_records)
 			continue;
-		if (!find_place(&position, field->size, error))
+		if (!find_place(writer, &position, field->size, error))
 			return false;
 		writer->begins[i] = position;
 		zf_file_append(file, region_of(file, field, position));
 		zf_file_append(file, zf_region_literal(file->size, padding, -file->size % 4));
-		position = file->size + zf_hole_after(field->size);
+		position = file->size + (writer->has_holes ? zf_hole_after(field->size) : 0);
 	}
 	return !schema->records || place_records(writer, file, position, error);
 }
 
-ZfView *zf_classic_new(const ZfSchema *schema, GError **error)
+ZfView *zf_classic_new(const ZfSchema *schema, bool has_holes, GError **error)
 {
 	g_autoptr(ZfFile) file = zf_file_new();
 	g_autoptr(GString) out = g_string_new(NULL);
 	g_autofree uint64_t *begins = g_new0(uint64_t, schema->fields->len);
-	Writer writer = { schema, out, begins };
+	Writer writer = { schema, out, begins, has_holes };
 
 	write_header(&writer); /* to measure it */
 

@@ -16,6 +16,7 @@ typedef enum {
 	LINK = 0x06,
 	LAYOUT = 0x08,
 	GROUP_INFO = 0x0A,
+	FILTERS = 0x0B,
 	ATTRIBUTE = 0x0C,
 	ATTRIBUTE_INFO = 0x15,
 } MessageType;
@@ -156,9 +157,27 @@ void zf_header_contiguous(ZfHeader *header, uint64_t address, uint64_t size)
 	end_message(out, body);
 }
 
+/* Each has its number, the flag "optional", and one parameter. */
+static void put_filters(GString *out, int level, ZfType type)
+{
+	enum { DEFLATE = 1, SHUFFLE = 2 };
+	size_t body = begin_message(out, FILTERS, 0);
+
+	zf_put_bytes(out, 2, 2); /* the version, and how many */
+	zf_put_bytes(out, SHUFFLE, 0, 1, 0, 1, 0);
+	zf_put_le(out, type.size, 4);
+	zf_put_bytes(out, DEFLATE, 0, 1, 0, 1, 0);
+	zf_put_le(out, level, 4);
+	end_message(out, body);
+}
+
 void zf_header_chunked(ZfHeader *header, const ZfIndex *index, ZfType type)
 {
 	GString *out = header->messages;
+
+	if (index->deflate_level)
+		put_filters(out, index->deflate_level, type);
+
 	size_t body = begin_message(out, LAYOUT, 0);
 
 	zf_put_bytes(out, 3, 2, index->rank + 1);

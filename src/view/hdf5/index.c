@@ -39,13 +39,23 @@ uint64_t zf_index_root(const ZfIndex *index)
 	return index->count ? address_of(index, node_count(index) - 1) : ZF_UNDEFINED;
 }
 
+static uint64_t offset_of(const ZfIndex *index, uint64_t chunk)
+{
+	return !index->ends ? chunk * index->stride : chunk > 0 ? index->ends[chunk - 1] : 0;
+}
+
+static uint64_t size_of(const ZfIndex *index, uint64_t chunk)
+{
+	return index->ends ? index->ends[chunk] - offset_of(index, chunk) : index->chunk_bytes;
+}
+
 /* The key after the last chunk must be greater than that chunk's, or libhdf5 loses the chunk. */
 static void put_key(GString *out, const ZfIndex *index, uint64_t chunk)
 {
 	uint64_t at[ZF_MAX_NETCDF_RANK];
 
 	zf_unravel(index->rank, MIN(chunk, index->count), index->grid, at);
-	zf_put_le(out, chunk < index->count ? index->chunk_bytes : 0, 4);
+	zf_put_le(out, chunk < index->count ? size_of(index, chunk) : 0, 4);
 	zf_put_le(out, 0, 4); /* no filter is skipped */
 	for (size_t d = 0; d < index->rank; d++)
 		zf_put_le(out, at[d] * index->chunk[d], 8);
@@ -76,7 +86,7 @@ static void put_node(GString *out, const ZfIndex *index, uint64_t node)
 		put_key(out, index, child * chunks_per_child);
 		zf_put_le(out,
 		          level ? address_of(index, first_child + child)
-		                : index->data + child * index->stride,
+		                : index->data + offset_of(index, child),
 		          8);
 	}
 	put_key(out, index, end * chunks_per_child);

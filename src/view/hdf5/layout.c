@@ -2,13 +2,13 @@
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/hdf5/header.h"
+#include "zarrfs/view/hdf5/netcdf4.h"
 
 #define MOST_VARIABLES_WITH_RECORDS 1000  /* readers take quadratic time over their number */
 #define LARGEST_RECORD_SLAB (64 * ZF_MIB) /* ncra reads a larger one again at every step */
 #define RECORDS_PER_COORDINATE_CHUNK 1024 /* NCO copies this into even the shortest extract */
 #define LARGE_CHUNK ZF_MIB
-#define SMALL_ARRAY (256 * ZF_KIB)
-#define GAP_AFTER_METADATA (4 * ZF_MIB)
+#define CHEAP_SOURCE (256 * ZF_KIB) /* decoded; nobody minds downloading all of it */
 
 /* The elements of a string variable are heap references, which the metadata holds. */
 static bool is_literal(const ZfStorage *storage)
@@ -88,6 +88,7 @@ static void settle_index(const ZfLayout *layout, ZfStorage *storage)
 	const ZfVariable *variable = storage->variable;
 	ZfTiling *tiling = &storage->tiling;
 	ZfIndex *index = &storage->index;
+	const ZfDeflation *deflation = layout->options->deflation;
 	size_t axes = variable->rank - zf_variable_has_length_dimension(variable);
 
 	if (axes > 0 && variable->role->is_coordinate && !is_literal(storage) &&
@@ -101,13 +102,45 @@ static void settle_index(const ZfLayout *layout, ZfStorage *storage)
 		index->grid[d] = d < axes ? tiling->grid[d] : 1;
 	}
 	zf_product(index->chunk, index->rank, zf_hdf5_size(variable->type), &index->chunk_bytes);
+	if (!deflation || !zf_is_deflated(tiling))
+		return;
+
+	const GArray *ends =
+	        deflation->ends ? g_hash_table_lookup(deflation->ends, tiling->array) : NULL;
+
+	index->deflate_level = deflation->level;
+	index->ends = ends ? (const uint64_t *)ends->data : NULL;
+}
+
+static uint64_t count_sources(const ZfArray *array)
+{
+	uint64_t count;
+
+	return zf_product(array->grid, array->rank, 1, &count) ? count : UINT64_MAX;
+}
+
+/* Readahead only goes forward, so what is cheap or read anyway comes last, and needs no holes. */
+typedef enum { DEAR_DATA, CHEAP_DATA, COORDINATE } Place;
+
+static Place place_of(const ZfStorage *storage)
+{
+	const ZfArray *array = storage->tiling.array;
+
+	if (storage->variable->role->is_coordinate)
+		return COORDINATE;
+	return count_sources(array) <= CHEAP_SOURCE / array->chunk_bytes ? CHEAP_DATA : DEAR_DATA;
+}
+
+static int compare_places(const void *a, const void *b)
+{
+	return (int)place_of(*(ZfStorage *const *)a) - (int)place_of(*(ZfStorage *const *)b);
 }
 
 bool zf_layout_plan(ZfLayout *layout, ZfFile *file, const ZfModel *model, ZfPurpose purpose,
                     const ZfViewOptions *options, GError **error)
 {
 	*layout = (ZfLayout){ g_ptr_array_new(), g_hash_table_new(NULL, NULL),
-		              g_hash_table_new(NULL, NULL) };
+		              g_hash_table_new(NULL, NULL), options };
 	ZF_EACH (ZfScope, scope, model->scopes)
 		ZF_EACH (ZfVariable, variable, scope->variables)
 			if (!add_storage(layout, file, variable, purpose, options, error))
@@ -115,6 +148,7 @@ bool zf_layout_plan(ZfLayout *layout, ZfFile *file, const ZfModel *model, ZfPurp
 	choose_unlimited(layout, model, purpose, options->unlimited);
 	ZF_EACH (ZfStorage, storage, layout->storages)
 		settle_index(layout, storage);
+	g_ptr_array_sort(layout->storages, compare_places);
 	return true;
 }
 
@@ -125,18 +159,32 @@ void zf_layout_clear(ZfLayout *layout)
 	g_clear_pointer(&layout->unlimited, g_hash_table_destroy);
 }
 
-/* Where reading one chunk cannot cause a needless download of the next, the two may touch. */
-static uint64_t stride_for(const ZfStorage *storage, uint64_t largest_hole)
+/*
+ * Takes in a whole page that no reader touches. The kernel then sees no sequence in reading one
+ * chunk after another, and reads ahead only of long reads, which fuse/readahead.h deals with.
+ */
+static uint64_t with_hole(uint64_t size)
+{
+	return zf_round_up(size + 1, ZF_PAGE_SIZE) + ZF_PAGE_SIZE;
+}
+
+/* Tiles may touch if none needs a source chunk that the others do not. One long hole follows them.
+ */
+static void space_tiles(ZfStorage *storage, uint64_t *hole_after_all)
 {
 	const ZfTiling *tiling = &storage->tiling;
-	uint64_t sources;
+	uint64_t size = tiling->count * tiling->tile_bytes;
+	bool share_sources = true;
 
-	zf_product(tiling->array->grid, tiling->array->rank, 1, &sources);
-	if (largest_hole == 0 || sources == 1 || storage->variable->role->is_coordinate ||
-	    tiling->count <= SMALL_ARRAY / tiling->tile_bytes)
-		return tiling->tile_bytes;
-	return zf_round_up(tiling->tile_bytes, ZF_PAGE_SIZE) +
-	       MIN(zf_hole_after(tiling->tile_bytes), largest_hole);
+	for (size_t d = 0; d < tiling->array->rank; d++)
+		share_sources &= tiling->grid[d] == 1 || tiling->array->grid[d] == 1;
+	if (place_of(storage) != DEAR_DATA)
+		return;
+	if (share_sources && tiling->count > zf_hole_after(size) / (with_hole(tiling->tile_bytes) -
+	                                                            tiling->tile_bytes))
+		*hole_after_all = zf_hole_after(size);
+	else
+		storage->index.stride = with_hole(tiling->tile_bytes);
 }
 
 static bool advance(uint64_t *position, uint64_t size)
@@ -144,40 +192,62 @@ static bool advance(uint64_t *position, uint64_t size)
 	return g_uint64_checked_add(position, *position, size) && *position < INT64_MAX - ZF_GIB;
 }
 
-static bool try_to_place(ZfLayout *layout, uint64_t position, uint64_t largest_hole, uint64_t *end)
+static bool place_indexes(ZfLayout *layout, uint64_t *position)
 {
 	uint64_t size;
 
 	ZF_EACH (ZfStorage, storage, layout->storages) {
-		storage->index.start = position;
+		storage->index.start = *position;
 		if (storage->index.rank > 0 &&
-		    !(zf_index_size(&storage->index, &size) && advance(&position, size)))
+		    !(zf_index_size(&storage->index, &size) && advance(position, size)))
 			return false;
 	}
-	*end = position;
-	position = MAX(position + GAP_AFTER_METADATA, ZF_FIRST_DATA);
+	return true;
+}
+
+typedef enum { NO_HOLES, HOLE_AFTER_METADATA, ALL_HOLES } Holes;
+
+/* `end` is that of the indexes at first. */
+static bool place_chunks(ZfLayout *layout, Holes holes, uint64_t *end)
+{
+	uint64_t position =
+	        holes == NO_HOLES
+	                ? *end
+	                : MAX(zf_round_up(*end, ZF_PAGE_SIZE) + ZF_MOST_READAHEAD, ZF_FIRST_DATA);
+
 	ZF_EACH (ZfStorage, storage, layout->storages) {
 		ZfIndex *index = &storage->index;
+		uint64_t hole = 0, size;
 
 		if (is_literal(storage) || index->count == 0)
 			continue;
-		index->data = position = zf_round_up(position, ZF_PAGE_SIZE);
-		index->stride = stride_for(storage, largest_hole);
+		index->data = position;
+		index->stride = storage->tiling.tile_bytes;
+		if (holes == ALL_HOLES)
+			space_tiles(storage, &hole);
 		if (!zf_product(&(uint64_t){ index->count - 1 }, 1, index->stride, &size) ||
-		    !advance(&position, size + index->chunk_bytes))
+		    !advance(&position, index->ends ? index->ends[index->count - 1]
+		                                    : size + index->chunk_bytes))
 			return false;
 		*end = position;
-		position += zf_hole_after(position - index->data);
+		position = holes == NO_HOLES ? position : with_hole(position) + hole;
 	}
 	return true;
 }
 
 bool zf_layout_place(ZfLayout *layout, uint64_t metadata_size, uint64_t *end, GError **error)
 {
-	for (uint64_t hole = zf_hole_after(ZF_GIB); hole >= ZF_PAGE_SIZE; hole /= 4)
-		if (try_to_place(layout, metadata_size, hole, end))
-			return true;
-	return try_to_place(layout, metadata_size, 0, end) || zf_fail_file_too_large(error);
+	bool has_holes = !layout->options->has_no_holes;
+	uint64_t indexes_end = metadata_size;
+
+	if (!place_indexes(layout, &indexes_end))
+		return zf_fail_file_too_large(error);
+	*end = indexes_end;
+	if (has_holes && place_chunks(layout, ALL_HOLES, end))
+		return true;
+	*end = indexes_end;
+	return place_chunks(layout, has_holes ? HOLE_AFTER_METADATA : NO_HOLES, end) ||
+	       zf_fail_file_too_large(error);
 }
 
 bool zf_layout_has_large_chunks(const ZfLayout *layout)
@@ -200,6 +270,8 @@ void zf_layout_add_regions(const ZfLayout *layout, ZfFile *file)
 	ZF_EACH (ZfStorage, storage, layout->storages)
 		if (storage->index.rank > 0)
 			zf_file_append(file, zf_index_region(&storage->index));
+	if (layout->options->deflation && layout->options->deflation->ends)
+		return;
 	ZF_EACH (ZfStorage, storage, layout->storages)
 		if (!is_literal(storage))
 			zf_file_append(file, zf_region_tiles(storage->index.data, &storage->tiling,

@@ -260,6 +260,6 @@ ZfView *zf_netcdf4_new(const ZfModel *model, ZfPurpose purpose, const ZfViewOpti
 	if (purpose == ZF_DATA && out->len <= MOST_DIRECT_METADATA &&
 	    zf_layout_has_large_chunks(&layout))
 		file->reading = ZF_READ_BY_CHUNK;
-	g_assert(file->size == writer.end);
+	g_assert(file->size == writer.end || (options->deflation && options->deflation->ends));
 	return (ZfView *)g_steal_pointer(&file);
 }

@@ -38,6 +38,14 @@ cJSON *zf_describe_group(const ZfGroup *group, int format)
 	                    copy_attributes(&group->node));
 }
 
+static bool has_dimension_names(const ZfArray *array)
+{
+	for (size_t d = 0; d < array->rank; d++)
+		if (array->dimensions[d])
+			return true;
+	return zf_names_its_dimensions(array);
+}
+
 /* v3 may leave a dimension unnamed; xarray's attribute may not. */
 static cJSON *dimension_names(const ZfArray *array, int format)
 {
@@ -100,7 +108,7 @@ static cJSON *describe_v2(const ZfTiling *tiling, cJSON *attributes, const ZfVie
 	cJSON_AddItemToObject(
 	        metadata, "filters",
 	        parse(array->type.kind == ZF_STRING ? "[{\"id\":\"vlen-utf8\"}]" : "null"));
-	if (zf_names_its_dimensions(array))
+	if (has_dimension_names(array))
 		cJSON_AddItemToObject(attributes, "_ARRAY_DIMENSIONS", dimension_names(array, 2));
 	return metadata;
 }
@@ -122,7 +130,7 @@ static cJSON *describe_v3(const ZfTiling *tiling, cJSON *attributes, const ZfVie
 	        parse(array->type.kind == ZF_STRING
 	                      ? "[{\"name\":\"vlen-utf8\",\"configuration\":{}}]"
 	                      : "[{\"name\":\"bytes\",\"configuration\":{\"endian\":\"little\"}}]"));
-	if (array->rank > 0 && zf_names_its_dimensions(array))
+	if (array->rank > 0 && has_dimension_names(array))
 		cJSON_AddItemToObject(metadata, "dimension_names", dimension_names(array, 3));
 	add_mask_for_v3(array, attributes, options);
 	return metadata;

@@ -7,4 +7,4 @@
 #define ZF_LEAST_CLASSIC_TILE (64 * ZF_KIB)
 
 /* The view borrows the model's arrays, and nothing of the schema. */
-ZfView *zf_classic_new(const ZfSchema *schema, GError **error);
+ZfView *zf_classic_new(const ZfSchema *schema, bool has_holes, GError **error);

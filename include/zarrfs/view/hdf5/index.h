@@ -17,6 +17,8 @@ typedef struct {
 	uint64_t count, chunk_bytes;
 	uint64_t start;        /* of the index */
 	uint64_t data, stride; /* of the chunks */
+	int deflate_level;     /* or 0 */
+	const uint64_t *ends;  /* of compressed chunks, from `data`; in place of the stride */
 } ZfIndex;
 
 /* False if it would pass INT64_MAX. */

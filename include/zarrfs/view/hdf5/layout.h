@@ -13,6 +13,7 @@ typedef struct {
 	GPtrArray *storages; /* in file order; they belong to the file */
 	GHashTable *by_variable;
 	GHashTable *unlimited; /* a set of dimensions */
+	const ZfViewOptions *options;
 } ZfLayout;
 
 bool zf_layout_plan(ZfLayout *layout, ZfFile *file, const ZfModel *model, ZfPurpose purpose,

@@ -1,8 +1,7 @@
 /* What the jobs on one variable cost through each file: the figures behind `zarrfs plan`. */
 #pragma once
 
-#include "zarrfs/cli/session.h"
-#include "zarrfs/shape/cost.h"
+#include "zarrfs/tree/tree.h"
 
 #define ZF_PLANNED_FILES 5
 
@@ -27,6 +26,5 @@ typedef struct {
 
 /* Blocks, to sample the array. `network` has the first three conditions; a latency of 0 is
  * measured. */
-bool zf_estimate(ZfEstimate *estimate, const ZfSession *session, const ZfOptions *options,
-                 const ZfSource *source, const ZfArray *array, const ZfConditions *network,
-                 GError **error);
+bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSource *source,
+                 const ZfArray *array, const ZfConditions *network, GError **error);

@@ -1,8 +1,9 @@
-#include "zarrfs/cli/estimate.h"
+#include "zarrfs/tree/estimate.h"
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/simulation.h"
 #include "zarrfs/view/classic/classic.h"
+#include "zarrfs/zarr/chunk_set.h"
 
 #define SAMPLE_BUDGET (64 * ZF_MIB)
 #define USUAL_DECODE_RATE 5e8
@@ -78,10 +79,8 @@ static bool estimate_job(const Planner *planner, ZfJob job, ZfJobEstimate *estim
 		estimate->files[estimate->file_count++] = spec->name;
 	}
 
-	ZfBox chunks = zf_source_chunks(array, &box);
-
 	estimate->wanted_bytes = zf_box_volume(&box) * array->type.size;
-	estimate->least_chunks = zf_box_volume(&chunks);
+	estimate->least_chunks = zf_count_chunks(array, &box);
 	estimate->least_bytes = (double)estimate->least_chunks * planner->sample->stored_size;
 	estimate->is_dear = estimate->least_chunks * array->chunk_bytes / DEAR_RATIO >=
 	                            estimate->wanted_bytes &&
@@ -89,32 +88,32 @@ static bool estimate_job(const Planner *planner, ZfJob job, ZfJobEstimate *estim
 	return true;
 }
 
-bool zf_estimate(ZfEstimate *estimate, const ZfSession *session, const ZfOptions *options,
-                 const ZfSource *source, const ZfArray *array, const ZfConditions *network,
-                 GError **error)
+bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSource *source,
+                 const ZfArray *array, const ZfConditions *network, GError **error)
 {
-	const ZfEngineOptions *engine = &options->tree.engine;
+	const ZfEngineOptions *engine = &tree->options->engine;
+	const ZfServices *services = &tree->services;
+	const ZfNetOptions *net = &services->io->context.options;
 	ZfConditions *conditions = &estimate->conditions;
 	g_auto(ZfSample) sample = { 0 };
 	Planner planner = { source, array, &sample, conditions, engine->no_prefetch };
 
-	if (!zf_sample_take(&sample, &session->services, array, SAMPLE_BUDGET, error))
+	if (!zf_sample_take(&sample, services, array, SAMPLE_BUDGET, error))
 		return false;
 	*estimate = (ZfEstimate){ *network };
 	if (network->latency == 0)
 		conditions->latency = sample.latency;
-	if (network->connect_seconds == 0 && session->stats.values[ZF_HANDSHAKES] > 0)
+	if (network->connect_seconds == 0 && services->stats->values[ZF_HANDSHAKES] > 0)
 		conditions->connect_seconds = USUAL_HANDSHAKE_SECONDS;
-	if (options->store.net.max_rate)
-		conditions->link_rate =
-		        MIN(network->link_rate, (double)options->store.net.max_rate);
-	conditions->decode_rate = session->services.cores *
-	                          (sample.decode_rate > 0 ? sample.decode_rate : USUAL_DECODE_RATE);
-	conditions->pace = zf_first_pace(&session->io->context.options);
-	if (!options->store.net.request_size)
+	if (net->max_rate)
+		conditions->link_rate = MIN(network->link_rate, (double)net->max_rate);
+	conditions->decode_rate =
+	        services->cores * (sample.decode_rate > 0 ? sample.decode_rate : USUAL_DECODE_RATE);
+	conditions->pace = zf_first_pace(net);
+	if (!net->request_size)
 		conditions->pace.request_size =
 		        zf_request_size_for(conditions->latency * conditions->stream_rate);
-	conditions->memory = options->memory;
+	conditions->memory = zf_memory_limit(services->memory);
 	conditions->spill = zf_spill_room(engine->spill_folder, engine->spill_size);
 	for (ZfJob job = 0; job < ZF_JOB_COUNT; job++)
 		if (!estimate_job(&planner, job, &estimate->jobs[job], error))

@@ -1,0 +1,12 @@
+/* Other names for a subset's variables and dimensions, in all its groups and in their attributes.
+ */
+#pragma once
+
+#include "zarrfs/select/selection.h"
+#include "zarrfs/zarr/dataset.h"
+
+/* Each table leads from old names to new ones, which the parts borrow. All change at once. */
+bool zf_rename(ZfDataset *subset, GHashTable *variables, GHashTable *dimensions, GError **error);
+
+/* A name that is both a variable's and a dimension's changes for both. */
+bool zf_rename_as_asked(ZfDataset *subset, const ZfStep *step, GError **error);

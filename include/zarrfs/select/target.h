@@ -1,0 +1,25 @@
+/* What the name in a term of `sel` or `near` stands for. */
+#pragma once
+
+#include "zarrfs/zarr/dataset.h"
+
+/* Owns only `dimension`. */
+typedef struct {
+	char *dimension;          /* or NULL, and then there is */
+	const ZfArray *auxiliary; /* a coordinate other than a dimension's own */
+	const char *date_part;    /* what follows the dot in "time.month", or NULL */
+} ZfTermTarget;
+
+/* "lat" and "lon" also stand for the one latitude and longitude, whatever the store calls them. */
+bool zf_target_find(const ZfDataset *dataset, const char *name, ZfTermTarget *target,
+                    GError **error);
+
+static inline void zf_target_clear(ZfTermTarget *target)
+{
+	g_free(target->dimension);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfTermTarget, zf_target_clear)
+
+/* Whether it is a latitude or longitude of one dimension that has the other beside it. */
+bool zf_is_at_stations(const ZfDataset *dataset, const ZfArray *auxiliary);

@@ -1,0 +1,158 @@
+#include "zarrfs/cli/mounted.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/suggest.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/tree/reports.h"
+
+#ifndef FUSE_SUPER_MAGIC /* before Linux 5.17 */
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
+
+/* A path, parted after its last folder that exists. */
+typedef struct {
+	char *folder; /* real */
+	char *next;   /* the name in it, or NULL */
+} Walk;
+
+static void clear_walk(Walk *walk)
+{
+	free(walk->folder);
+	g_free(walk->next);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Walk, clear_walk)
+
+static Walk walk_along(const char *path)
+{
+	g_auto(GStrv) names = g_strsplit(path, "/", -1);
+	g_autoptr(GString) known = g_string_new(*path == '/' ? "/" : "./");
+	char **name = names;
+
+	for (; *name; name++) {
+		g_autofree char *next = g_strconcat(known->str, *name, NULL);
+
+		if (!g_file_test(next, G_FILE_TEST_IS_DIR))
+			break;
+		g_string_append_printf(known, "%s/", *name);
+	}
+	return (Walk){ .folder = realpath(known->str, NULL), .next = g_strdup(*name) };
+}
+
+static bool holds(const char *folder, const char *name)
+{
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+
+	return access(path, F_OK) == 0;
+}
+
+bool zf_is_in_mount(const char *path)
+{
+	g_auto(Walk) walk = strstr(path, "://") || !*path ? (Walk){ 0 } : walk_along(path);
+	struct statfs status;
+
+	return walk.folder && statfs(walk.folder, &status) == 0 &&
+	       status.f_type == FUSE_SUPER_MAGIC && holds(walk.folder, ZF_INFO_FILE);
+}
+
+char *zf_read_report(const char *path)
+{
+	g_autoptr(GIOChannel) file = g_io_channel_new_file(path, "r", NULL);
+	g_autofree char *text = NULL;
+
+	return file && g_io_channel_set_encoding(file, NULL, NULL) &&
+	                       g_io_channel_read_to_end(file, &text, NULL, NULL) ==
+	                               G_IO_STATUS_NORMAL
+	               ? g_steal_pointer(&text)
+	               : NULL;
+}
+
+static char *root_of(const char *folder)
+{
+	g_autofree char *root = g_strdup(folder);
+	struct stat inner, outer;
+
+	for (char *parent; stat(root, &inner) == 0 && !zf_is(root, "/"); root = parent) {
+		parent = g_path_get_dirname(root);
+		if (stat(parent, &outer) != 0 || outer.st_dev != inner.st_dev) {
+			g_free(parent);
+			break;
+		}
+		g_free(root);
+	}
+	return g_steal_pointer(&root);
+}
+
+/* The latest of the user's errors that is about this name, from the name's folder on; or NULL. */
+static char *find_reason(const char *folder, const char *name, const char *ending)
+{
+	g_autofree char *root = root_of(folder), *path = g_build_filename(folder, name, NULL);
+	g_autofree char *errors_path = g_build_filename(root, ZF_CONTROL_FOLDER, "errors", NULL);
+	g_autofree char *errors = zf_read_report(errors_path),
+	                *inside = zf_printable(path + strlen(root) + 1);
+	g_autofree char *subject = g_strconcat(": ", inside, ending, NULL);
+	const char *found = errors ? g_strrstr(errors, subject) : NULL;
+
+	found = found ? found + strlen(subject) : NULL;
+	return found ? g_strndup(found, strcspn(found, "\n")) : NULL;
+}
+
+/* A name that is no value is not logged, since tools look for many files that are not there. */
+static void explain_unknown(const Walk *walk, GError **error)
+{
+	g_autoptr(GDir) listing = g_dir_open(walk->folder, 0, NULL);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+
+	for (const char *name; listing && (name = g_dir_read_name(listing));)
+		if (*name != '.')
+			g_ptr_array_add(names, g_strdup(name));
+	for (size_t i = 0; holds(walk->folder, zf_keywords[0].name) && i < ZF_KEYWORD_COUNT; i++)
+		if (!zf_keywords[i].is_listed && *zf_keywords[i].name != '.')
+			g_ptr_array_add(names, g_strdup(zf_keywords[i].name));
+	zf_set_unknown_name(error, "file or folder", walk->next, names);
+}
+
+/* It is no mistake on the command line, any more than another store that is not there. */
+static void *explain(const Walk *walk, const char *path, GError **error)
+{
+	if (!walk->folder)
+		return zf_fail_null(error, FAILED, "%s has gone", path);
+
+	g_autofree char *reason = find_reason(walk->folder, walk->next, "/: ");
+	g_autoptr(GError) unknown = NULL;
+
+	if (!reason)
+		explain_unknown(walk, &unknown);
+	return zf_fail_null(error, FAILED, "%s/%s: %s", walk->folder, walk->next,
+	                    strlen(walk->next) > NAME_MAX ? g_strerror(ENAMETOOLONG)
+	                    : reason                      ? reason
+	                                                  : unknown->message);
+}
+
+cJSON *zf_ask_mount(const char *path, const char *folders, const char *answer, GError **error)
+{
+	g_auto(Walk) given = walk_along(path);
+
+	if (!given.folder || (given.next && access(path, F_OK) != 0))
+		return explain(&given, path, error);
+
+	g_autofree char *below = g_build_filename(given.folder, folders, NULL);
+	g_auto(Walk) whole = walk_along(below);
+
+	if (!whole.folder || whole.next)
+		return explain(&whole, below, error);
+
+	g_autofree char *answer_path = g_build_filename(whole.folder, answer, NULL);
+	g_autofree char *text = zf_read_report(answer_path);
+	g_autofree char *reason = text ? NULL : find_reason(whole.folder, answer, ": ");
+
+	return text ? zf_json_parse(text, strlen(text), error)
+	            : zf_fail_null(error, FAILED, "%s: %s", whole.folder,
+	                           reason ? reason : "the mount gave no answer");
+}

@@ -1,0 +1,108 @@
+#include "zarrfs/select/coordinate_cache.h"
+
+#include "zarrfs/base/budget.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/cf/role.h"
+#include "zarrfs/zarr/part.h"
+
+#define MOST_KEPT 64
+
+typedef struct {
+	ZfArray *part; /* whose names may be gone */
+	bool is_longitude;
+	ZfCoordinate *coordinate;
+} Kept;
+
+struct ZfCoordinateCache {
+	ZfMemory *memory;
+
+	GMutex lock;
+	GQueue kept; /* the latest first */
+	size_t footprint;
+};
+
+ZfCoordinateCache *zf_coordinate_cache_new(ZfMemory *memory)
+{
+	ZfCoordinateCache *cache = g_new0(ZfCoordinateCache, 1);
+
+	cache->memory = memory;
+	g_mutex_init(&cache->lock);
+	return cache;
+}
+
+static void drop_oldest_locked(ZfCoordinateCache *cache)
+{
+	Kept *kept = g_queue_pop_tail(&cache->kept);
+	size_t footprint = zf_coordinate_footprint(kept->coordinate);
+
+	cache->footprint -= footprint;
+	zf_memory_refund(cache->memory, footprint);
+	zf_coordinate_unref(kept->coordinate);
+	zf_part_free(kept->part);
+	g_free(kept);
+}
+
+void zf_coordinate_cache_free(ZfCoordinateCache *cache)
+{
+	while (cache->kept.head)
+		drop_oldest_locked(cache);
+	g_mutex_clear(&cache->lock);
+	g_free(cache);
+}
+
+/* A new name matters only if it makes a longitude of it, or the reverse. */
+static bool shows_the_same(const Kept *kept, const ZfArray *array)
+{
+	const ZfArray *part = kept->part;
+	bool is_same =
+	        part->stored == array->stored && kept->is_longitude == zf_is_longitude(array);
+
+	for (size_t axis = 0; is_same && axis < array->stored->rank; axis++)
+		is_same = part->indices[axis]->length == array->indices[axis]->length &&
+		          zf_indices_agree(part->indices[axis], array->indices[axis]);
+	return is_same;
+}
+
+static ZfCoordinate *find(ZfCoordinateCache *cache, const ZfArray *array)
+{
+	ZF_LOCK_SCOPE(&cache->lock);
+
+	for (GList *link = cache->kept.head; link; link = link->next) {
+		if (shows_the_same(link->data, array)) {
+			g_queue_unlink(&cache->kept, link);
+			g_queue_push_head_link(&cache->kept, link);
+			return zf_coordinate_ref(((const Kept *)link->data)->coordinate);
+		}
+	}
+	return NULL;
+}
+
+static void keep(ZfCoordinateCache *cache, const ZfArray *array, ZfCoordinate *coordinate)
+{
+	size_t room = zf_share_of(zf_memory_limit(cache->memory), ZF_IDLE_VIEWS);
+	size_t footprint = zf_coordinate_footprint(coordinate);
+	Kept kept = { .part = zf_part_new(array),
+		      .is_longitude = zf_is_longitude(array),
+		      .coordinate = zf_coordinate_ref(coordinate) };
+
+	zf_memory_charge(cache->memory, footprint);
+
+	ZF_LOCK_SCOPE(&cache->lock);
+
+	g_queue_push_head(&cache->kept, g_memdup2(&kept, sizeof kept));
+	cache->footprint += footprint;
+	while (cache->footprint > room || cache->kept.length > MOST_KEPT)
+		drop_oldest_locked(cache);
+}
+
+/* Those who ask at the same moment share the download, and then each has a copy for a while. */
+ZfCoordinate *zf_coordinate_cache_get(ZfCoordinateCache *cache, const ZfArray *array,
+                                      const ZfValues *values, GError **error)
+{
+	ZfCoordinate *known = find(cache, array);
+	ZfCoordinate *coordinate = known ? known : zf_coordinate_load(array, values, error);
+
+	if (!known && coordinate && !coordinate->is_derived) /* which goes with its folder */
+		keep(cache, array, coordinate);
+	return coordinate;
+}

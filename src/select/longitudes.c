@@ -1,0 +1,146 @@
+#include "zarrfs/select/longitudes.h"
+
+#include <math.h>
+
+#include "zarrfs/zarr/derived.h"
+
+#define TURN 360
+#define LEAST_WRAP 90 /* that the ends lie backward; any less is a range written in reverse */
+
+typedef struct {
+	uint64_t index;
+	double shift;
+	ZfNumber shown;
+} Cell;
+
+static ZfNumber tolerance_of(const ZfCoordinate *longitudes)
+{
+	return TURN * zf_coordinate_precision(longitudes);
+}
+
+ZfArc zf_arc_between(const ZfCoordinate *longitudes, ZfNumber from, ZfNumber to)
+{
+	if (from - to >= LEAST_WRAP && to > 0)
+		from -= TURN;
+	else if (from - to >= LEAST_WRAP)
+		to += TURN;
+	return (ZfArc){ .west = MIN(from, to) - tolerance_of(longitudes),
+		        .east = MAX(from, to) + tolerance_of(longitudes) };
+}
+
+double zf_arc_shift(ZfArc arc, ZfNumber longitude)
+{
+	double shift = TURN * ceil((double)((arc.west - longitude) / TURN));
+
+	return isfinite(shift) && longitude + shift <= arc.east ? shift : NAN;
+}
+
+/* On a grid from 0 to 360, -10..30 would lose its west; 300..360 only ends at the seam. */
+bool zf_range_wraps(const ZfCoordinate *longitudes, ZfNumber from, ZfNumber to)
+{
+	ZfNumber first = zf_coordinate_at(longitudes, 0).number,
+	         last = zf_coordinate_at(longitudes, longitudes->length - 1).number;
+	ZfNumber least = MIN(from, to), most = MAX(from, to);
+
+	if (from - to >= LEAST_WRAP && last - first > TURN / 2.0)
+		return true;
+	for (uint64_t i = 0; i < longitudes->length; i++) {
+		ZfNumber number = zf_coordinate_at(longitudes, i).number;
+		ZfNumber turned = number + (number < least ? TURN : -TURN);
+		bool is_off_grid = turned < MIN(first, last) || turned > MAX(first, last);
+		bool is_lost =
+		        (number < least || number > most) && turned >= least && turned <= most;
+
+		if (is_lost && is_off_grid &&
+		    !((turned == least || turned == most) && fmodl(turned, TURN / 2.0) == 0))
+			return true;
+	}
+	return false;
+}
+
+/* Of two cells in one place, as at both ends of a closed grid, the less shifted comes first. */
+static int compare_cells(const void *a, const void *b)
+{
+	const Cell *one = a, *other = b;
+
+	if (one->shown != other->shown)
+		return one->shown < other->shown ? -1 : 1;
+	return (fabs(one->shift) > fabs(other->shift)) - (fabs(one->shift) < fabs(other->shift));
+}
+
+static void sort_without_repeats(GArray *cells, ZfNumber tolerance)
+{
+	Cell *all = (Cell *)cells->data;
+	guint kept = 0;
+
+	g_array_sort(cells, compare_cells);
+	for (guint i = 0; i < cells->len; i++)
+		if (kept == 0 || all[i].shift == all[kept - 1].shift ||
+		    all[i].shown - all[kept - 1].shown > tolerance)
+			all[kept++] = all[i];
+	g_array_set_size(cells, kept);
+}
+
+void zf_pick_arc(ZfPicks *picks, ZfArc arc)
+{
+	const ZfCoordinate *longitudes = picks->coordinate;
+	g_autoptr(GArray) cells = g_array_new(false, false, sizeof(Cell));
+	bool descends = zf_coordinate_is_sorted(longitudes) && longitudes->descends;
+
+	for (uint64_t i = 0; i < longitudes->length; i++) {
+		ZfNumber number = zf_coordinate_at(longitudes, i).number;
+		Cell cell = { .index = i, .shift = zf_arc_shift(arc, number) };
+
+		cell.shown = number + cell.shift;
+		if (!isnan(cell.shift) && picks->is_at_stations)
+			zf_picks_add(picks, i, 0);
+		else if (!isnan(cell.shift))
+			g_array_append_val(cells, cell);
+	}
+	sort_without_repeats(cells, tolerance_of(longitudes));
+	for (guint i = 0; i < cells->len; i++) {
+		const Cell *cell = &g_array_index(cells, Cell, descends ? cells->len - 1 - i : i);
+
+		zf_picks_add(picks, cell->index, cell->shift);
+	}
+}
+
+static ZfType type_for(const ZfArray *part, const ZfCoordinate *whole)
+{
+	bool is_single = zf_type_equal(part->type, ZF_TYPE(FLOAT, 4)) && whole->scale == 1 &&
+	                 whole->offset == 0;
+
+	return ZF_TYPE(FLOAT, is_single ? 4 : 8);
+}
+
+ZfArray *zf_shift_longitudes(const ZfArray *part, const GArray *shifts, const ZfValues *values,
+                             GError **error)
+{
+	ZfArray stored = *part->stored;
+
+	stored.node.attributes = part->node.attributes;
+
+	g_autoptr(ZfCoordinate) whole = zf_coordinate_load(&stored, values, error);
+
+	if (!whole)
+		return NULL;
+
+	ZfArray *derived =
+	        zf_derived_new(&stored, stored.name, stored.dimensions, type_for(part, whole));
+	size_t axis = part->axes[0];
+	g_autofree double *degrees = g_new0(double, stored.shape[axis]);
+	uint64_t at[ZF_MAX_RANK];
+
+	for (guint i = 0; i < shifts->len; i++) {
+		const ZfShift *shift = &g_array_index(shifts, ZfShift, i);
+
+		degrees[zf_indices_at(part->indices[axis], shift->index)] = shift->degrees;
+	}
+	for (uint64_t i = 0; i < whole->length; i++) {
+		zf_unravel(stored.rank, i, stored.shape, at);
+		zf_number_store(derived->type,
+		                zf_coordinate_at(whole, i).number + degrees[at[axis]],
+		                derived->elements + i * derived->type.size);
+	}
+	return derived;
+}

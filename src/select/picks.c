@@ -1,0 +1,86 @@
+#include "zarrfs/select/picks.h"
+
+#include <math.h>
+
+#include "zarrfs/base/error.h"
+
+#define STRIDE_TOLERANCE 1e-6 /* since a grid's values have often been summed up */
+
+ZfPicks zf_picks_begin(ZfCoordinate *coordinate)
+{
+	return (ZfPicks){ .coordinate = coordinate,
+		          .segments = zf_segments_new(),
+		          .shifts = g_array_new(false, false, sizeof(ZfShift)) };
+}
+
+void zf_picks_clear(ZfPicks *picks)
+{
+	g_array_unref(picks->segments);
+	g_array_unref(picks->shifts);
+}
+
+bool zf_picks_set_stride(ZfPicks *picks, const char *text, GError **error)
+{
+	const ZfTimeUnits *time = &picks->coordinate->time;
+	char *end = NULL;
+
+	picks->has_first = false;
+	picks->stride = text ? strtold(text, &end) : 0;
+	if (!text)
+		return true;
+
+	const ZfTimeUnit *unit = time->unit > 0 ? zf_find_time_unit(end, strlen(end)) : NULL;
+
+	if (unit)
+		picks->stride = roundl(picks->stride * zf_unit_nanoseconds(unit)) /
+		                (time->has_dates ? 1 : time->unit);
+	if (picks->coordinate->texts)
+		return zf_fail(error, USAGE, "text has no stride; select by index");
+	return (picks->stride > 0 && picks->stride < 0x1p100L &&
+	        (unit || (!*end && !time->has_dates))) ||
+	       zf_fail(error, USAGE, "\"%s\" is not a stride such as %s; isel takes every nth step",
+	               text, time->unit > 0 ? "6h or 10d" : "2.5");
+}
+
+static bool is_on_stride(ZfPicks *picks, uint64_t index, double shift)
+{
+	const ZfCoordinate *coordinate = picks->coordinate;
+	ZfLabel value = zf_coordinate_at(coordinate, index);
+
+	if (!picks->has_first) {
+		picks->first = value;
+		picks->first.number += shift;
+		picks->has_first = true;
+	}
+	if (coordinate->time.has_dates)
+		return (value.period.first - picks->first.period.first) %
+		               (ZfInstant)picks->stride ==
+		       0;
+
+	double precision = zf_coordinate_precision(coordinate);
+	ZfNumber tolerance =
+	        precision * (fabsl(value.number) + fabsl(picks->first.number) + fabs(shift)) +
+	        (precision > 0 ? STRIDE_TOLERANCE * picks->stride : 0);
+
+	return fabsl(remainderl(value.number + shift - picks->first.number, picks->stride)) <=
+	       tolerance;
+}
+
+void zf_picks_add(ZfPicks *picks, uint64_t index, double shift)
+{
+	if (picks->stride > 0 && !is_on_stride(picks, index, shift))
+		return;
+	zf_segments_add(picks->segments, index, 1, 1);
+	picks->count++;
+	if (shift != 0)
+		g_array_append_vals(picks->shifts, &(ZfShift){ .index = index, .degrees = shift },
+		                    1);
+}
+
+void zf_picks_add_range(ZfPicks *picks, uint64_t low, uint64_t high)
+{
+	for (; picks->stride > 0 && low < high; low++)
+		zf_picks_add(picks, low, 0);
+	zf_segments_add(picks->segments, low, 1, high - low);
+	picks->count += high - low;
+}

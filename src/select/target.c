@@ -1,0 +1,109 @@
+#include "zarrfs/select/target.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/suggest.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/cf/role.h"
+
+static bool has(GPtrArray *names, const char *name)
+{
+	return g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL);
+}
+
+/* The names of the arrays that a word such as "lat" describes. Bounds do not count. */
+static GPtrArray *find_described(const ZfDataset *dataset, const char *word)
+{
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(dataset);
+	g_autoptr(GHashTable) roles = zf_roles_new(dataset, NULL);
+	const ZfArray *named = &(ZfArray){ .name = (char *)word };
+	GPtrArray *names = g_ptr_array_new();
+
+	ZF_EACH (ZfArray, array, arrays)
+		if (((zf_is_latitude(named) && zf_is_latitude(array)) ||
+		     (zf_is_longitude(named) && zf_is_longitude(array))) &&
+		    array->rank > 0 &&
+		    !((const ZfRole *)g_hash_table_lookup(roles, array))->bounded &&
+		    !has(names, array->name))
+			g_ptr_array_add(names, array->name);
+	return names;
+}
+
+/* Leaves the target empty if nothing has the name. */
+static bool find_named(const ZfDataset *dataset, const char *name, ZfTermTarget *target,
+                       GError **error)
+{
+	if (zf_check_dimension(dataset, name, NULL)) {
+		target->dimension = g_strdup(name);
+		return true;
+	}
+	ZF_EACH (ZfGroup, group, dataset->groups) {
+		const ZfArray *array = zf_group_find(group, name);
+
+		if (array && array->rank > 0 && target->auxiliary)
+			return zf_fail(error, USAGE, "several groups have \"%s\"; choose one first",
+			               name);
+		target->auxiliary = array && array->rank > 0 ? array : target->auxiliary;
+	}
+	return true;
+}
+
+static bool is_found(const ZfTermTarget *target)
+{
+	return target->dimension || target->auxiliary;
+}
+
+static bool fail_unknown(const ZfDataset *dataset, const char *name, GError **error)
+{
+	g_autoptr(GPtrArray) known = zf_dimension_names(dataset),
+	                     arrays = zf_dataset_arrays(dataset);
+
+	ZF_EACH (ZfArray, array, arrays) {
+		if (array->rank == 0 && zf_is(array->name, name))
+			return zf_fail(error, USAGE,
+			               "there is no dimension \"%s\", only a single value", name);
+		if (array->rank == 1 && !zf_array_is_axis(array))
+			g_ptr_array_add(known, g_strdup(array->name));
+	}
+	zf_set_unknown_name(error, "dimension", name, known);
+	return false;
+}
+
+bool zf_target_find(const ZfDataset *dataset, const char *name, ZfTermTarget *target,
+                    GError **error)
+{
+	if (!find_named(dataset, name, target, error))
+		return false;
+	if (is_found(target))
+		return true;
+
+	const char *dot = strrchr(name, '.');
+	g_autofree char *stem = dot ? g_strndup(name, dot - name) : NULL;
+	g_autoptr(GPtrArray) described = find_described(dataset, name);
+
+	if (described->len > 1)
+		return zf_fail(
+		        error, USAGE,
+		        "\"%s\" may be \"%s\" or \"%s\"; name one, or choose variables first", name,
+		        (char *)described->pdata[0], (char *)described->pdata[1]);
+	target->date_part = dot ? dot + 1 : NULL;
+	if ((described->len == 1 || stem) &&
+	    !find_named(dataset, stem ? stem : described->pdata[0], target, error))
+		return false;
+	return is_found(target) || fail_unknown(dataset, stem ? stem : name, error);
+}
+
+bool zf_is_at_stations(const ZfDataset *dataset, const ZfArray *auxiliary)
+{
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(dataset);
+	g_autofree char *own = auxiliary->rank == 1 ? zf_array_dimension(auxiliary, 0) : NULL;
+
+	ZF_EACH (ZfArray, array, arrays) {
+		g_autofree char *dimension = array->rank == 1 ? zf_array_dimension(array, 0) : NULL;
+
+		if (own && zf_is(dimension, own) && array != auxiliary &&
+		    ((zf_is_longitude(auxiliary) && zf_is_latitude(array)) ||
+		     (zf_is_latitude(auxiliary) && zf_is_longitude(array))))
+			return true;
+	}
+	return false;
+}

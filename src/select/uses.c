@@ -1,0 +1,140 @@
+#include "zarrfs/select/uses.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/cf/role.h"
+#include "zarrfs/cf/transform.h"
+#include "zarrfs/zarr/part.h"
+
+GArray *zf_find_uses(const ZfDataset *dataset, const char *dimension, GError **error)
+{
+	if (!zf_check_dimension(dataset, dimension, error))
+		return NULL;
+
+	GArray *uses = g_array_new(false, false, sizeof(ZfUse));
+
+	ZF_EACH (ZfGroup, group, dataset->groups) {
+		ZF_EACH (ZfArray, array, group->arrays) {
+			for (size_t d = array->rank; d-- > 0;) {
+				g_autofree char *name = zf_array_dimension(array, d);
+
+				if (zf_is(name, dimension))
+					g_array_append_vals(
+					        uses,
+					        &(ZfUse){ group, array, d,
+					                  zf_group_find_axis(group, array, d) },
+					        1);
+			}
+		}
+	}
+	return uses;
+}
+
+GArray *zf_find_uses_like(const ZfDataset *dataset, const ZfArray *array, size_t d, GError **error)
+{
+	g_autofree char *dimension = zf_array_dimension(array, d);
+	g_autoptr(GArray) uses = zf_find_uses(dataset, dimension, NULL);
+	const ZfUse *first = &g_array_index(uses, ZfUse, 0);
+
+	ZF_EACH_USE (use, uses)
+		if (use->coordinate != first->coordinate ||
+		    use->array->shape[use->d] != array->shape[d] ||
+		    zf_array_stored_length(use->array, use->d) != zf_array_stored_length(array, d))
+			return zf_fail_null(
+			        error, USAGE,
+			        "the variables do not all have the same \"%s\"; choose a group or variables first",
+			        dimension);
+	return g_steal_pointer(&uses);
+}
+
+/* They would put a cut raster in the wrong place. cf/places.h puts back those that it can move. */
+static void drop_transforms(const ZfUse *use)
+{
+	const char *mapping = zf_array_text(use->array, "grid_mapping"),
+	           *coordinates = zf_array_text(use->array, "coordinates");
+	g_autofree char *list =
+	        g_strjoin(" ", use->array->name, mapping ? mapping : "", coordinates, NULL);
+	g_auto(GStrv) names = g_strsplit_set(list, " :", -1);
+
+	for (char **name = names; *name; name++) {
+		const ZfArray *holder = zf_group_follow(use->group, *name, NULL);
+
+		if (holder && zf_placement_has_transform(holder->node.attributes))
+			zf_placement_drop_transform(zf_part_own_attributes((ZfArray *)holder));
+	}
+	for (const ZfGroup *group = use->group; group; group = group->parent)
+		if (zf_placement_has_transform(group->node.attributes))
+			zf_placement_drop_transform(zf_group_own_attributes((ZfGroup *)group));
+}
+
+/* A raster's dimensions come last, unless their names say otherwise. Bounds are no raster. */
+static bool is_across_raster(const ZfUse *use)
+{
+	const ZfArray *array = use->array, *coordinate = use->coordinate;
+	const char *dimension = array->dimensions[use->d];
+	size_t rank = array->stored->rank;
+
+	if (rank < 2 || zf_is_time(dimension, coordinate) ||
+	    (coordinate && zf_is(zf_array_text(coordinate, "bounds"), array->name)))
+		return false;
+	return array->axes[use->d] >= rank - 2 || zf_is_horizontal(dimension, coordinate);
+}
+
+void zf_use_name_coordinate(const ZfUse *use, const ZfArray *coordinate)
+{
+	const char *listed = zf_array_text(use->array, "coordinates"), *name = coordinate->name;
+	g_auto(GStrv) names = g_strsplit(listed ? listed : "", " ", -1);
+	g_autofree char *list = g_strchug(g_strjoin(" ", listed ? listed : "", name, NULL));
+
+	if (use->array != coordinate && !g_strv_contains((const char **)names, name) &&
+	    !strchr(name, ' ') && !zf_is(zf_array_text(coordinate, "bounds"), use->array->name) &&
+	    zf_group_find_in_scope(use->group, name) == coordinate)
+		zf_part_set_attribute(use->array, "coordinates", list);
+}
+
+void zf_use_leave_grid(const ZfUse *use)
+{
+	if (!is_across_raster(use))
+		return;
+	drop_transforms(use);
+	use->array->is_off_grid = true;
+}
+
+void zf_uses_cut(const ZfUse *uses, size_t count, const ZfCut *cut)
+{
+	g_autoptr(ZfIndices) before = NULL, after = NULL;
+	bool is_range = zf_indices_are_range(cut->positions);
+
+	for (const ZfUse *use = uses; use < uses + count; use++) {
+		ZfIndices *own = use->array->indices[use->array->axes[use->d]];
+
+		if (!before || own->length != before->length ||
+		    (own != before && !zf_indices_agree(own, before))) {
+			g_clear_pointer(&before, zf_indices_unref);
+			g_clear_pointer(&after, zf_indices_unref);
+			before = zf_indices_ref(own);
+			after = zf_indices_pick(own, cut->positions);
+		}
+		if (!is_range)
+			zf_use_leave_grid(use);
+		else if ((zf_indices_at(cut->positions, 0) > 0 || cut->drops) &&
+		         is_across_raster(use))
+			drop_transforms(use);
+		zf_part_set_indices(use->array, use->d, after, is_range);
+		if (cut->drops)
+			zf_part_drop_dimension(use->array, use->d);
+		if (cut->drops && use->coordinate)
+			zf_use_name_coordinate(use, use->coordinate);
+	}
+}
+
+void zf_show_derived(ZfArray *part, const ZfArray *derived)
+{
+	static const char *const untrue[] = { "scale_factor", "add_offset",    "_Unsigned",
+		                              "_FillValue",   "missing_value", "actual_range",
+		                              "valid_range",  "valid_min",     "valid_max" };
+
+	zf_part_set_stored(part, derived);
+	for (size_t i = 0; i < G_N_ELEMENTS(untrue); i++)
+		zf_part_set_attribute(part, untrue[i], NULL);
+}

@@ -1,0 +1,263 @@
+/* All that will be read is known, so it is simply asked for early, and the prefetcher has no part.
+ */
+#include "zarrfs/tree/copy.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "zarrfs/base/budget.h"
+#include "zarrfs/base/deflate.h"
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/io.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/view/file.h"
+#include "zarrfs/view/hdf5/netcdf4.h"
+
+#define BATCH_SIZE (2 * ZF_MIB)
+#define MOST_TILES 1024 /* in a batch, since each is a target in memory */
+#define MOST_BATCHES 64
+#define MOST_UNDER_WAY (128 * ZF_MIB)
+#define REPORT_PERIOD (200 * G_TIME_SPAN_MILLISECOND)
+
+typedef struct {
+	ZfTree *tree;
+	const ZfView *view;
+	const ZfCopyTarget *target;
+	ZfWorkers *compressors;
+	GQueue batches;                   /* under way, in the order of the file */
+	guint region;                     /* that `started` is in */
+	uint64_t size, started, finished; /* bytes of the view */
+	uint64_t written;
+	gint64 reported_at;
+
+	GMutex lock;
+	GCond changed;
+} Copier;
+
+/* Adjacent bytes of the view: whole tiles, if they are to be compressed. */
+typedef struct {
+	ZfTask task; /* first, for its callback */
+	Copier *copier;
+	uint64_t offset, size;
+	const ZfTiling *deflated; /* or NULL */
+	ZfRead *read;
+
+	char *bytes;
+	GArray *sizes; /* of the compressed tiles, which `bytes` then holds */
+	GError *error;
+	bool is_done; /* under the copier's lock */
+} Batch;
+
+static void mark_done(Batch *batch)
+{
+	ZF_LOCK_SCOPE(&batch->copier->lock);
+
+	batch->is_done = true;
+	g_cond_signal(&batch->copier->changed);
+}
+
+static void compress(ZfTask *task)
+{
+	Batch *batch = (Batch *)task;
+	ZfMemory *memory = batch->copier->tree->services.memory;
+	ZfType type = batch->deflated->encoding.to;
+	uint64_t each = batch->deflated->tile_bytes, count = batch->size / each;
+	char *scratch = zf_buffer_new(memory, each, &batch->error);
+	char *packed =
+	        scratch ? zf_buffer_new(memory, count * zf_deflate_bound(each), &batch->error)
+	                : NULL;
+	ZfDeflater *deflater = zf_deflater_new(batch->copier->target->deflation->level);
+
+	for (uint64_t i = 0, used = 0; packed && i < count; i++) {
+		uint64_t size =
+		        zf_deflate(deflater, packed + used, scratch, batch->bytes + i * each, each,
+		                   type.kind == ZF_BYTES ? 1 : type.size);
+
+		g_array_append_val(batch->sizes, size);
+		used += size;
+	}
+	zf_deflater_free(deflater);
+	zf_buffer_free(scratch);
+	zf_buffer_free(batch->bytes);
+	batch->bytes = packed;
+	mark_done(batch);
+}
+
+static void plan_read(void *context, char *out, GArray *targets)
+{
+	const Batch *batch = context;
+	const ZfView *view = batch->copier->view;
+
+	view->kind->read(view, 0, batch->offset, batch->size, out, targets);
+}
+
+static void end_read(void *context, const char *bytes, const GError *error)
+{
+	Batch *batch = context;
+
+	batch->error = error ? g_error_copy(error) : NULL;
+	if (batch->deflated && !error)
+		zf_workers_schedule(batch->copier->compressors, &batch->task,
+		                    g_get_monotonic_time());
+	else
+		mark_done(batch);
+}
+
+static Batch next_batch(Copier *copier)
+{
+	const GArray *regions = zf_file_regions(copier->view);
+	const ZfRegion *region = &g_array_index(regions, ZfRegion, copier->region);
+
+	if (copier->started == region->start + region->size)
+		region = &g_array_index(regions, ZfRegion, ++copier->region);
+
+	const ZfTiling *tiling = region->stride ? region->source : NULL;
+	bool is_deflated = tiling && copier->target->deflation && zf_is_deflated(tiling);
+	uint64_t size = BATCH_SIZE;
+
+	if (tiling && (is_deflated || tiling->tile_bytes < BATCH_SIZE))
+		size = tiling->tile_bytes * CLAMP(BATCH_SIZE / tiling->tile_bytes, 1, MOST_TILES);
+	return (Batch){ .task.run = compress,
+		        .copier = copier,
+		        .offset = copier->started,
+		        .size = MIN(size, region->start + region->size - copier->started),
+		        .deflated = is_deflated ? tiling : NULL };
+}
+
+static void start_batch(Copier *copier)
+{
+	Batch next = next_batch(copier), *batch = g_memdup2(&next, sizeof next);
+
+	copier->started += batch->size;
+	g_queue_push_tail(&copier->batches, batch);
+	batch->sizes = g_array_new(false, false, sizeof(uint64_t));
+	batch->bytes = zf_buffer_new(copier->tree->services.memory, batch->size, &batch->error);
+	batch->is_done = !batch->bytes;
+	if (batch->bytes)
+		batch->read = zf_engine_read(
+		        copier->tree->engine,
+		        &(ZfReadSpec){ .size = batch->size,
+		                       .out = batch->bytes,
+		                       .reader = { ZF_NO_READER, ZF_NO_READER, getuid() },
+		                       .plan = plan_read,
+		                       .done = end_read,
+		                       .context = batch });
+}
+
+static bool has_room(const Copier *copier)
+{
+	uint64_t share =
+	        zf_share_of(zf_memory_limit(copier->tree->services.memory), ZF_READS_FROM_STORE);
+
+	return copier->batches.length < MOST_BATCHES &&
+	       copier->started - copier->finished < MIN(share, MOST_UNDER_WAY);
+}
+
+static void report(Copier *copier)
+{
+	copier->reported_at = g_get_monotonic_time();
+	if (copier->target->progress)
+		copier->target->progress(copier->finished, copier->size, copier->target->context);
+}
+
+static bool is_done_in_time(Copier *copier, const Batch *batch)
+{
+	ZF_LOCK_SCOPE(&copier->lock);
+	gint64 deadline = copier->reported_at + REPORT_PERIOD;
+
+	while (!batch->is_done && g_cond_wait_until(&copier->changed, &copier->lock, deadline))
+		continue;
+	return batch->is_done && g_get_monotonic_time() < deadline;
+}
+
+static Batch *await_oldest(Copier *copier)
+{
+	Batch *batch = g_queue_pop_head(&copier->batches);
+
+	while (!is_done_in_time(copier, batch))
+		report(copier);
+	zf_workers_cancel(copier->compressors, &batch->task);
+	return batch;
+}
+
+static void free_batch(Batch *batch)
+{
+	g_clear_pointer(&batch->read, zf_read_unref);
+	g_clear_error(&batch->error);
+	g_array_unref(batch->sizes);
+	zf_buffer_free(batch->bytes);
+	g_free(batch);
+}
+
+/* Returns the bytes of all its tiles. */
+static uint64_t note_ends(GHashTable *by_array, const Batch *batch)
+{
+	GArray *ends = g_hash_table_lookup(by_array, batch->deflated->array);
+
+	if (!ends) {
+		ends = g_array_new(false, false, sizeof(uint64_t));
+		g_hash_table_insert(by_array, (void *)batch->deflated->array, ends);
+	}
+
+	uint64_t start = ends->len ? g_array_index(ends, uint64_t, ends->len - 1) : 0, end = start;
+
+	for (guint i = 0; i < batch->sizes->len; i++) {
+		end += g_array_index(batch->sizes, uint64_t, i);
+		g_array_append_val(ends, end);
+	}
+	return end - start;
+}
+
+static bool write_batch(Copier *copier, Batch *batch, GError **error)
+{
+	if (batch->error) {
+		g_propagate_error(error, g_steal_pointer(&batch->error));
+		return false;
+	}
+
+	uint64_t size =
+	        batch->deflated ? note_ends(copier->target->deflation->ends, batch) : batch->size;
+
+	if (!zf_write_at(copier->target->file, batch->bytes, size, copier->written))
+		return zf_fail(error, FAILED, "cannot write: %s", g_strerror(errno));
+	copier->written += size;
+	copier->finished += batch->size;
+	return true;
+}
+
+static void abandon(Copier *copier)
+{
+	for (const GList *link = copier->batches.head; link; link = link->next)
+		if (((Batch *)link->data)->read)
+			zf_read_cancel(((Batch *)link->data)->read);
+	while (copier->batches.head)
+		free_batch(await_oldest(copier));
+}
+
+bool zf_copy_view(ZfTree *tree, const ZfView *view, const ZfCopyTarget *target, GError **error)
+{
+	Copier copier = { .tree = tree,
+		          .view = view,
+		          .target = target,
+		          .compressors = zf_workers_new("zarrfs-deflate", tree->services.cores),
+		          .size = view->kind->stat(view, 0).size };
+	bool ok = true;
+
+	g_mutex_init(&copier.lock);
+	g_cond_init(&copier.changed);
+	while (ok && copier.finished < copier.size) {
+		while (copier.started < copier.size && has_room(&copier))
+			start_batch(&copier);
+
+		Batch *batch = await_oldest(&copier);
+
+		ok = write_batch(&copier, batch, error);
+		free_batch(batch);
+	}
+	abandon(&copier);
+	report(&copier);
+	zf_workers_free(copier.compressors);
+	g_cond_clear(&copier.changed);
+	g_mutex_clear(&copier.lock);
+	return ok;
+}

@@ -1,0 +1,84 @@
+#include "zarrfs/tree/info.h"
+
+#include "zarrfs/base/util.h"
+
+static const char *const purposes[] = {
+	[ZF_DATA] = "data", [ZF_MAPS] = "maps", [ZF_SERIES] = "series", [ZF_NATIVE] = "native"
+};
+
+static void add_shards(cJSON *json, const ZfArray *array, const uint64_t *chunk)
+{
+	uint64_t shard[ZF_MAX_RANK];
+
+	for (size_t d = 0; array->sharding && d < array->rank; d++)
+		shard[d] = chunk[d] * array->sharding->grid[array->axes[d]];
+	cJSON_AddItemToObject(json, "shards",
+	                      array->sharding ? zf_json_new_uints(shard, array->rank)
+	                                      : cJSON_CreateNull());
+}
+
+static bool add_variable(cJSON *list, const ZfSource *source, const ZfGroup *group,
+                         const ZfArray *array, GError **error)
+{
+	const ZfRole *role = g_hash_table_lookup(source->roles, array);
+	g_autofree char *name = g_strconcat(group->path, array->name, NULL);
+	g_autoptr(cJSON) type = zf_type_to_v3(array->type);
+	cJSON *json = cJSON_CreateObject(), *dimensions = cJSON_CreateArray();
+	uint64_t chunk[ZF_MAX_RANK];
+
+	cJSON_AddItemToArray(list, json);
+	cJSON_AddStringToObject(json, "name", name);
+	cJSON_AddStringToObject(json, "type", zf_extension_name(type));
+	cJSON_AddBoolToObject(json, "is_coordinate", role->is_coordinate);
+	cJSON_AddItemToObject(json, "dimensions", dimensions);
+	for (size_t d = 0; d < array->rank; d++) {
+		g_autofree char *dimension = zf_array_dimension(array, d);
+
+		cJSON_AddItemToArray(dimensions, cJSON_CreateString(dimension));
+	}
+	cJSON_AddItemToObject(json, "shape", zf_json_new_uints(array->shape, array->rank));
+	cJSON_AddItemToObject(json, "bytes",
+	                      zf_json_new_uint(zf_array_size(array) * array->type.size));
+	for (size_t d = 0; d < array->rank; d++)
+		chunk[d] = array->stored->chunk[array->axes[d]];
+	add_shards(json, array, chunk);
+
+	cJSON *chunks = cJSON_AddObjectToObject(json, "chunks");
+	ZfTiling tiling;
+
+	cJSON_AddItemToObject(chunks, "source", zf_json_new_uints(chunk, array->rank));
+	for (ZfPurpose purpose = ZF_DATA; purpose <= ZF_NATIVE && !role->is_coordinate; purpose++) {
+		if (!zf_source_tiling(source, array, purpose, &tiling, error))
+			return false;
+		cJSON_AddItemToObject(chunks, purposes[purpose],
+		                      zf_json_new_uints(tiling.tile, array->rank));
+	}
+	return true;
+}
+
+cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, GError **error)
+{
+	g_autoptr(ZfSource) translated = zf_view_dir_source(dir, 0, true, &tree->values, error);
+
+	if (!translated)
+		return NULL;
+
+	g_autoptr(ZfSource) source = zf_view_dir_source(dir, 0, false, &tree->values, NULL);
+	g_auto(GStrv) notes = zf_source_notes(translated);
+	g_autoptr(cJSON) json = cJSON_CreateObject();
+
+	cJSON_AddStringToObject(json, "store", zf_store_name(tree->store));
+	cJSON_AddItemToObject(json, "zarr_format",
+	                      zf_json_new_int(source->dataset->catalog->format));
+
+	cJSON *variables = cJSON_AddArrayToObject(json, "variables"),
+	      *lines = cJSON_AddArrayToObject(json, "notes");
+
+	ZF_EACH (ZfGroup, group, source->dataset->groups)
+		ZF_EACH (ZfArray, array, group->arrays)
+			if (!add_variable(variables, source, group, array, error))
+				return NULL;
+	for (char **line = notes; *line; line++)
+		cJSON_AddItemToArray(lines, cJSON_CreateString(*line));
+	return g_steal_pointer(&json);
+}
