@@ -96,6 +96,16 @@ class Jobs:
                 contenders["rclone"] = partial(self.rig.through_rclone, "scan", store)
             yield self.race("Dask scan", store, contenders)
 
+    def export(self) -> Iterator[Row]:
+        """A quarter of the grid over 720 steps."""
+        ranges = {"time": ("2020-01-01", "2020-01-30"), "lat": (0, 9.9), "lon": (0, 29.9)}
+        contenders: Contenders = {
+            "zarrfs": partial(self.rig.export, "maps", ranges),
+            "xarray": partial(self.rig.export_with_xarray, "maps", ranges, threads=None),
+            "xarray, 60 threads": partial(self.rig.export_with_xarray, "maps", ranges, threads=60),
+        }
+        yield self.race("export", "maps", contenders)
+
     def shards(self) -> Iterator[Row]:
         for memory in ["4G", "384M", "64M"]:
             for job, view in [("scan", "data.nc"), ("all-steps", "maps.nc")]:

@@ -11,7 +11,7 @@ from rig import Rig
 
 JOBS = ["scan", "dask", "steps", "map", "series", "stalls", "cdo", "processes", "little_memory"]
 JOBS += ["shards", "connections", "scattered", "sizes", "link", "minio", "plan", "full_size"]
-JOBS += ["sweep"]
+JOBS += ["sweep", "export"]
 SHORT_JOBS = ["scan", "steps", "map", "series"]
 
 

@@ -7,10 +7,14 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import dask
+import xarray
 
 import simulator
 import stores
@@ -19,6 +23,8 @@ import tls_front
 BUNDLE_VARIABLES = ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE", "TENSORSTORE_CA_BUNDLE"]
 S3 = {"delay": (0.05, 0.1), "rate": 90e6, "aliases": stores.ALIASES}
 WORKER = Path(__file__).with_name("worker.py")
+EXPORTED = ["v", *stores.DIMENSIONS]
+Ranges = Mapping[str, tuple[Any, Any]]
 
 
 @dataclass
@@ -167,3 +173,27 @@ class Rig:
         start = time.perf_counter()
         answer = float(subprocess.check_output(command))
         return self.finish(Result(time.perf_counter() - start, answer, 0))
+
+    def exported(self, write: Callable[[Path], object]) -> Result:
+        """Times it from the store's address to the finished file."""
+        path = self.folder / "export.nc"
+        path.unlink(missing_ok=True)
+        self.begin()
+        start = time.perf_counter()
+        write(path)
+        seconds = time.perf_counter() - start
+        with xarray.open_dataset(path) as file:
+            answer = zlib.crc32(b"".join(file[name].values.tobytes() for name in EXPORTED))
+        return self.finish(Result(seconds, answer, 0))
+
+    def export(self, store: str, ranges: Ranges) -> Result:
+        selection = ",".join(f"{name}={low}..{high}" for name, (low, high) in ranges.items())
+        command = [str(self.zarrfs), "export", self.url(store), "--sel", selection]
+        return self.exported(lambda path: subprocess.check_call([*command, path]))
+
+    def export_with_xarray(self, store: str, ranges: Ranges, threads: int | None) -> Result:
+        slices = {name: slice(*ends) for name, ends in ranges.items()}
+        with dask.config.set(scheduler="threads", num_workers=threads):
+            return self.exported(
+                lambda path: xarray.open_zarr(self.url(store)).sel(slices).to_netcdf(path)
+            )
