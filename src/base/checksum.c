@@ -94,3 +94,11 @@ uint32_t zf_lookup3(const void *data, size_t size)
 	}
 	return state[2];
 }
+
+uint64_t zf_digest(const void *data, size_t size)
+{
+	g_autofree char *digits = g_compute_checksum_for_data(G_CHECKSUM_SHA256, data, size);
+
+	digits[16] = '\0';
+	return g_ascii_strtoull(digits, NULL, 16);
+}

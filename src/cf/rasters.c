@@ -210,16 +210,28 @@ static void find_in_group(Finder *finder, ZfGeoreferences *known, GHashTable *ro
 	add_axes(finder);
 }
 
-static void note_missing_axes(ZfRasters *rasters, const ZfGroup *group)
+static void mark_geographic(const ZfArray *axis, char letter)
+{
+	const char *units = zf_array_text(axis, "units");
+
+	if (!units || g_str_has_prefix(units, "degree"))
+		((ZfArray *)axis)->geographic_axis = letter;
+}
+
+static void examine_axes(ZfRasters *rasters, const ZfGroup *group)
 {
 	ZF_EACH (ZfArray, array, group->arrays) {
 		ZfRaster *raster = g_hash_table_lookup(rasters->by_array, array);
+		const ZfArray *x = raster ? zf_group_find_axis(group, array, raster->x) : NULL,
+		              *y = raster ? zf_group_find_axis(group, array, raster->y) : NULL;
 
-		if (raster && raster->has_transform &&
-		    !(zf_group_find_axis(group, array, raster->x) &&
-		      zf_group_find_axis(group, array, raster->y)))
+		if (x && y && raster->crs && raster->crs->kind == ZF_CRS_GEOGRAPHIC) {
+			mark_geographic(x, 'X');
+			mark_geographic(y, 'Y');
+		} else if (raster && raster->has_transform && !(x && y)) {
 			raster->problem = is_rotated(raster) ? "it is rotated"
 			                                     : "the names of its axes are taken";
+		}
 	}
 }
 
@@ -243,7 +255,7 @@ ZfRasters *zf_rasters_find(ZfDataset *dataset)
 		              roles);
 	}
 	ZF_EACH (ZfGroup, group, dataset->groups)
-		note_missing_axes(rasters, group);
+		examine_axes(rasters, group);
 	zf_crs_table_close_proj(rasters->crs_table);
 	zf_georeferences_free(known);
 	return rasters;

@@ -32,7 +32,7 @@ bool zf_is_longitude(const ZfArray *coordinate)
 	static const char *const units[] = { "degrees_east", "degree_east", "degrees_e", "degree_e",
 		                             "degreese",     "degreee",     NULL };
 
-	return is_among(coordinate->name, names) ||
+	return coordinate->geographic_axis == 'X' || is_among(coordinate->name, names) ||
 	       is_among(zf_array_text(coordinate, "standard_name"), names) ||
 	       is_among(zf_array_text(coordinate, "units"), units);
 }
@@ -45,7 +45,7 @@ bool zf_is_latitude(const ZfArray *coordinate)
 		"degreesn",      "degreen",      NULL
 	};
 
-	return is_among(coordinate->name, names) ||
+	return coordinate->geographic_axis == 'Y' || is_among(coordinate->name, names) ||
 	       is_among(zf_array_text(coordinate, "standard_name"), names) ||
 	       is_among(zf_array_text(coordinate, "units"), units);
 }

@@ -63,6 +63,14 @@ static bool check_replaceable(const char *path, bool may_replace, GError **error
 	return may_replace || zf_fail(error, FAILED, "%s exists; --overwrite replaces it", path);
 }
 
+/* A file that is replaced is no more open to others afterwards. */
+static int mode_for(const char *path)
+{
+	struct stat status;
+
+	return lstat(path, &status) == 0 ? (int)(status.st_mode & 0666) : 0666;
+}
+
 ZfOutputFile *zf_output_file_new(const char *path, bool may_replace, GError **error)
 {
 	g_autofree char *folder = g_path_get_dirname(path);
@@ -72,7 +80,7 @@ ZfOutputFile *zf_output_file_new(const char *path, bool may_replace, GError **er
 	if (!check_replaceable(path, may_replace, error))
 		return NULL;
 	block_signals(&made.signals);
-	made.descriptor = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
+	made.descriptor = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, mode_for(path));
 	if (made.descriptor < 0)
 		return zf_fail_null(error, FAILED, "cannot write in %s: %s", folder,
 		                    g_strerror(errno));

@@ -62,6 +62,8 @@ static bool mark_item(Part part, const ZfItem *item, bool *is_wanted, GError **e
 	    !parse_number(item->stride, 1, most, &stride))
 		return zf_fail(error, USAGE, "each %s is a whole number from %d to %d",
 		               parts[part].name, (int)least, (int)most);
+	if (part == YEAR && item->stride && !item->from)
+		return zf_fail(error, USAGE, "a stride of years needs a first year");
 	to = item->is_single ? from : to;
 	if (from > to && part != YEAR)
 		return zf_fail(error, USAGE,

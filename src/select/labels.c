@@ -155,6 +155,11 @@ static bool pick_range(ZfPicks *picks, const ZfItem *item, GError **error)
 	    (has_both && !check_ends(coordinate, &ends[0], &ends[1], error)))
 		return false;
 
+	if (!has_both && coordinate->is_longitude && coordinate->is_derived) { /* rounded twice */
+		ends[0].number = zf_arc_between(coordinate, ends[0].number, ends[0].number).west;
+		ends[1].number = zf_arc_between(coordinate, ends[1].number, ends[1].number).east;
+	}
+
 	bool is_reversed = has_both && zf_coordinate_compare(coordinate, &ends[0], &ends[1]) > 0;
 	const ZfLabel *least = item->from ? &ends[is_reversed] : NULL,
 	              *most = item->to ? &ends[!is_reversed] : NULL;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "zarrfs/base/error.h"
 #include "zarrfs/zarr/derived.h"
 
 #define TURN 360
@@ -18,11 +19,16 @@ static ZfNumber tolerance_of(const ZfCoordinate *longitudes)
 	return TURN * zf_coordinate_precision(longitudes);
 }
 
+static bool goes_east(ZfNumber from, ZfNumber to)
+{
+	return from - to >= LEAST_WRAP && from - to < TURN;
+}
+
 ZfArc zf_arc_between(const ZfCoordinate *longitudes, ZfNumber from, ZfNumber to)
 {
-	if (from - to >= LEAST_WRAP && to > 0)
+	if (goes_east(from, to) && to > 0)
 		from -= TURN;
-	else if (from - to >= LEAST_WRAP)
+	else if (goes_east(from, to))
 		to += TURN;
 	return (ZfArc){ .west = MIN(from, to) - tolerance_of(longitudes),
 		        .east = MAX(from, to) + tolerance_of(longitudes) };
@@ -41,8 +47,10 @@ bool zf_range_wraps(const ZfCoordinate *longitudes, ZfNumber from, ZfNumber to)
 	ZfNumber first = zf_coordinate_at(longitudes, 0).number,
 	         last = zf_coordinate_at(longitudes, longitudes->length - 1).number;
 	ZfNumber least = MIN(from, to), most = MAX(from, to);
+	bool may_go_east = goes_east(from, to) && !longitudes->descends;
+	ZfArc arc = zf_arc_between(longitudes, from, to);
 
-	if (from - to >= LEAST_WRAP && last - first > TURN / 2.0)
+	if (may_go_east && last - first > TURN / 2.0)
 		return true;
 	for (uint64_t i = 0; i < longitudes->length; i++) {
 		ZfNumber number = zf_coordinate_at(longitudes, i).number;
@@ -51,6 +59,8 @@ bool zf_range_wraps(const ZfCoordinate *longitudes, ZfNumber from, ZfNumber to)
 		bool is_lost =
 		        (number < least || number > most) && turned >= least && turned <= most;
 
+		if (may_go_east && from - to > TURN / 2.0 && !isnan(zf_arc_shift(arc, number)))
+			return true;
 		if (is_lost && is_off_grid &&
 		    !((turned == least || turned == most) && fmodl(turned, TURN / 2.0) == 0))
 			return true;
@@ -113,9 +123,40 @@ static ZfType type_for(const ZfArray *part, const ZfCoordinate *whole)
 	return ZF_TYPE(FLOAT, is_single ? 4 : 8);
 }
 
-ZfArray *zf_shift_longitudes(const ZfArray *part, const GArray *shifts, const ZfValues *values,
-                             GError **error)
+bool zf_check_shifts(const ZfPicks *picks, GError **error)
 {
+	g_autofree double *degrees = g_new0(double, picks->coordinate->length);
+	g_autofree guint *counts = g_new0(guint, picks->coordinate->length);
+	bool agree = true;
+
+	for (guint i = 0; i < picks->shifts->len; i++) {
+		const ZfShift *shift = &g_array_index(picks->shifts, ZfShift, i);
+
+		agree &= counts[shift->index]++ == 0 || degrees[shift->index] == shift->degrees;
+		degrees[shift->index] = shift->degrees;
+	}
+	for (guint i = 0; i < picks->segments->len; i++) {
+		ZfSegment segment = g_array_index(picks->segments, ZfSegment, i);
+
+		for (; segment.count-- > 0; segment.start += segment.step)
+			agree &= degrees[segment.start] == 0 || counts[segment.start]-- > 0;
+	}
+	return agree || zf_fail(error, USAGE, "this names one cell by two longitudes");
+}
+
+/* Bounds are often stored within one turn, as 355 and 5 around 0. */
+static ZfNumber beside(ZfNumber bound, const ZfArray *centres, uint64_t index)
+{
+	ZfNumber away = bound - zf_number_load(centres->type,
+	                                       centres->elements + index * centres->type.size);
+
+	return fabsl(away) > TURN / 2.0 ? bound - TURN * roundl(away / TURN) : bound;
+}
+
+ZfArray *zf_shift_longitudes(const ZfUse *use, const GArray *shifts, const ZfArray *centres,
+                             const ZfValues *values, GError **error)
+{
+	const ZfArray *part = use->array;
 	ZfArray stored = *part->stored;
 
 	stored.node.attributes = part->node.attributes;
@@ -127,10 +168,11 @@ ZfArray *zf_shift_longitudes(const ZfArray *part, const GArray *shifts, const Zf
 
 	ZfArray *derived =
 	        zf_derived_new(&stored, stored.name, stored.dimensions, type_for(part, whole));
-	size_t axis = part->axes[0];
+	size_t axis = part->axes[use->d];
 	g_autofree double *degrees = g_new0(double, stored.shape[axis]);
 	uint64_t at[ZF_MAX_RANK];
 
+	derived->geographic_axis = stored.geographic_axis;
 	for (guint i = 0; i < shifts->len; i++) {
 		const ZfShift *shift = &g_array_index(shifts, ZfShift, i);
 
@@ -138,8 +180,11 @@ ZfArray *zf_shift_longitudes(const ZfArray *part, const GArray *shifts, const Zf
 	}
 	for (uint64_t i = 0; i < whole->length; i++) {
 		zf_unravel(stored.rank, i, stored.shape, at);
+
+		ZfNumber shifted = zf_coordinate_at(whole, i).number + degrees[at[axis]];
+
 		zf_number_store(derived->type,
-		                zf_coordinate_at(whole, i).number + degrees[at[axis]],
+		                centres ? beside(shifted, centres, at[axis]) : shifted,
 		                derived->elements + i * derived->type.size);
 	}
 	return derived;

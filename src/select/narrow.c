@@ -110,15 +110,25 @@ static bool pick(ZfPicks *picks, const Query *query, const ZfArray *array, GErro
 	return true;
 }
 
+/* Writers lose the attribute that names them more often than the bounds themselves. */
+static bool is_bounds_of(const ZfUse *use, const ZfArray *coordinate)
+{
+	const char *name = zf_array_text(coordinate, "bounds"), *own = use->array->name;
+	const char *suffix =
+	        g_str_has_prefix(own, coordinate->name) ? own + strlen(coordinate->name) : "";
+
+	return name ? zf_group_follow(use->group, name, NULL) == use->array
+	            : zf_is(suffix, "_bnds") || zf_is(suffix, "_bounds");
+}
+
 /* The use that is the coordinate's bounds, or NULL. */
 static const ZfUse *find_bounds(const GArray *uses, const ZfArray *coordinate)
 {
-	const char *name = zf_array_text(coordinate, "bounds");
-
 	ZF_EACH_USE (use, uses)
-		if (name && use->d == 0 && use->array != coordinate &&
-		    zf_type_is_number(use->array->type) &&
-		    zf_group_follow(use->group, name, NULL) == use->array &&
+		if (use->array != coordinate && zf_type_is_number(use->array->type) &&
+		    is_bounds_of(use, coordinate) &&
+		    zf_array_stored_length(use->array, use->d) ==
+		            zf_array_stored_length(coordinate, 0) &&
 		    zf_group_find_in_scope(use->group, coordinate->name) == coordinate)
 			return use;
 	return NULL;
@@ -144,10 +154,13 @@ static const ZfMatch *match(const Query *query, const GArray *uses, const ZfArra
 	if (!pick(&picks, query, array, error))
 		return NULL;
 	if (picks.shifts->len > 0 &&
-	    !(found.values = zf_shift_longitudes(array, picks.shifts, values, error)))
+	    !(zf_check_shifts(&picks, error) &&
+	      (found.values = zf_shift_longitudes(&(ZfUse){ .array = (ZfArray *)array },
+	                                          picks.shifts, NULL, values, error))))
 		return NULL;
 	if (found.values && bounds &&
-	    !(found.bounds = zf_shift_longitudes(bounds->array, picks.shifts, values, error))) {
+	    !(found.bounds =
+	              zf_shift_longitudes(bounds, picks.shifts, found.values, values, error))) {
 		zf_derived_free(found.values);
 		return NULL;
 	}

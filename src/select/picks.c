@@ -4,7 +4,7 @@
 
 #include "zarrfs/base/error.h"
 
-#define STRIDE_TOLERANCE 1e-6 /* since a grid's values have often been summed up */
+#define STRIDE_TOLERANCE 0.01 /* of a cell, since grids are summed up, and cast from floats */
 
 ZfPicks zf_picks_begin(ZfCoordinate *coordinate)
 {
@@ -24,7 +24,7 @@ bool zf_picks_set_stride(ZfPicks *picks, const char *text, GError **error)
 	const ZfTimeUnits *time = &picks->coordinate->time;
 	char *end = NULL;
 
-	picks->has_first = false;
+	picks->has_last = false;
 	picks->stride = text ? strtold(text, &end) : 0;
 	if (!text)
 		return true;
@@ -42,33 +42,53 @@ bool zf_picks_set_stride(ZfPicks *picks, const char *text, GError **error)
 	               text, time->unit > 0 ? "6h or 10d" : "2.5");
 }
 
-static bool is_on_stride(ZfPicks *picks, uint64_t index, double shift)
+/* The way to the nearer neighbour, or to the next stride. */
+static ZfNumber cell_size(const ZfPicks *picks, uint64_t index)
 {
 	const ZfCoordinate *coordinate = picks->coordinate;
-	ZfLabel value = zf_coordinate_at(coordinate, index);
+	ZfNumber own = zf_coordinate_at(coordinate, index).number, size = picks->stride;
 
-	if (!picks->has_first) {
-		picks->first = value;
-		picks->first.number += shift;
-		picks->has_first = true;
-	}
+	if (index > 0)
+		size = fminl(size, fabsl(zf_coordinate_at(coordinate, index - 1).number - own));
+	if (index + 1 < coordinate->length)
+		size = fminl(size, fabsl(zf_coordinate_at(coordinate, index + 1).number - own));
+	return size;
+}
+
+/* It is measured from the last value that was taken, so that roundings do not add up. */
+static bool is_on_stride(const ZfPicks *picks, uint64_t index, const ZfLabel *value)
+{
+	const ZfCoordinate *coordinate = picks->coordinate;
+
 	if (coordinate->time.has_dates)
-		return (value.period.first - picks->first.period.first) %
+		return (value->period.first - picks->last.period.first) %
 		               (ZfInstant)picks->stride ==
 		       0;
 
 	double precision = zf_coordinate_precision(coordinate);
-	ZfNumber tolerance =
-	        precision * (fabsl(value.number) + fabsl(picks->first.number) + fabs(shift)) +
-	        (precision > 0 ? STRIDE_TOLERANCE * picks->stride : 0);
+	ZfNumber magnitude = fabsl(value->number) + fabsl(picks->last.number) +
+	                     (coordinate->is_longitude ? 360 : 0);
+	ZfNumber tolerance = precision * magnitude +
+	                     (precision > 0 ? STRIDE_TOLERANCE * cell_size(picks, index) : 0);
 
-	return fabsl(remainderl(value.number + shift - picks->first.number, picks->stride)) <=
-	       tolerance;
+	return fabsl(remainderl(value->number - picks->last.number, picks->stride)) <= tolerance;
+}
+
+static bool take_stride(ZfPicks *picks, uint64_t index, double shift)
+{
+	ZfLabel value = zf_coordinate_at(picks->coordinate, index);
+
+	value.number += shift;
+	if (picks->has_last && !is_on_stride(picks, index, &value))
+		return false;
+	picks->last = value;
+	picks->has_last = true;
+	return true;
 }
 
 void zf_picks_add(ZfPicks *picks, uint64_t index, double shift)
 {
-	if (picks->stride > 0 && !is_on_stride(picks, index, shift))
+	if (picks->stride > 0 && !take_stride(picks, index, shift))
 		return;
 	zf_segments_add(picks->segments, index, 1, 1);
 	picks->count++;

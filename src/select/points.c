@@ -150,20 +150,23 @@ static double distance_between(Place a, Place b)
 	return 2 * asin(sqrt(haversine > 1 ? 1 : haversine));
 }
 
-/* The longest way to a neighbour along the grid. */
+/* The nearer neighbour counts, since models give the cells of dropped land a far-off place. */
+static double cell_length(const Points *points, uint64_t index, uint64_t step, uint64_t length)
+{
+	Place own = place_at(points, index);
+	uint64_t at = index / step % length;
+
+	return fmin(at > 0 ? distance_between(own, place_at(points, index - step)) : NAN,
+	            at + 1 < length ? distance_between(own, place_at(points, index + step)) : NAN);
+}
+
+/* Along its longer side. */
 static double cell_size(const Points *points, uint64_t index)
 {
 	const uint64_t *shape = points->array->shape;
-	uint64_t row = index / shape[1], column = index % shape[1];
-	const uint64_t neighbours[] = { index - (column > 0), index + (column + 1 < shape[1]),
-		                        index - (row > 0) * shape[1],
-		                        index + (row + 1 < shape[0]) * shape[1] };
-	double size = 0;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(neighbours); i++)
-		size = fmax(size, distance_between(place_at(points, index),
-		                                   place_at(points, neighbours[i])));
-	return size;
+	return fmax(cell_length(points, index, 1, shape[1]),
+	            cell_length(points, index, shape[1], shape[0]));
 }
 
 static int compare_places(const void *a, const void *b)
@@ -194,10 +197,11 @@ static bool has_neighbour_within(const GArray *places, guint own, double reach)
 	return false;
 }
 
-/* Whether some station has no other place nearer than this, though there are others. */
-static bool has_spacing_of(const Points *points, double spacing)
+/* Sorted, and each once: a table of observations names a station again and again. */
+static GArray *distinct_places(const Points *points)
 {
-	g_autoptr(GArray) places = g_array_new(false, false, sizeof(Place));
+	GArray *places = g_array_new(false, false, sizeof(Place));
+	guint kept = 0;
 
 	for (uint64_t i = 0; i < points->array->shape[0]; i++) {
 		Place place = place_at(points, i);
@@ -206,6 +210,20 @@ static bool has_spacing_of(const Points *points, double spacing)
 			g_array_append_val(places, place);
 	}
 	g_array_sort(places, compare_places);
+
+	Place *all = (Place *)places->data;
+
+	for (guint i = 0; i < places->len; i++)
+		if (kept == 0 || compare_places(&all[i], &all[kept - 1]) != 0)
+			all[kept++] = all[i];
+	return g_array_set_size(places, kept);
+}
+
+/* Whether some station has no other place nearer than this, though there are others. */
+static bool has_spacing_of(const Points *points, double spacing)
+{
+	g_autoptr(GArray) places = distinct_places(points);
+
 	for (guint i = 0; i < places->len; i++)
 		if (!has_neighbour_within(places, i, spacing))
 			return has_neighbour_within(places, i, 2 * G_PI);

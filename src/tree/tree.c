@@ -171,7 +171,7 @@ ZfTree *zf_tree_open(const ZfServices *services, ZfStore *store, const ZfTreeOpt
 		          .options = options,
 		          .engine = engine,
 		          .values = zf_engine_values(engine),
-		          .frozen_shapes = zf_frozen_shapes_new(),
+		          .frozen_shapes = zf_frozen_shapes_new(services->memory),
 		          .dir_table = zf_dir_table_new(services->memory),
 		          .view_cache = zf_view_cache_new(services, engine),
 		          .opened_at = g_get_monotonic_time() };

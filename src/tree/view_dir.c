@@ -11,14 +11,6 @@
 
 G_STATIC_ASSERT(ZF_FIRST_VIEW_SLOT + ZF_VIEW_SPEC_COUNT == ZF_FIRST_KEYWORD_SLOT);
 
-static uint64_t digest_of(const char *text)
-{
-	g_autofree char *digits = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-
-	digits[16] = '\0';
-	return g_ascii_strtoull(digits, NULL, 16);
-}
-
 static ZfViewDir *new_dir(ZfViewDir *parent, ZfGeneration *generation, const ZfViewOptions *options)
 {
 	ZfViewDir *dir = g_new(ZfViewDir, 1);
@@ -44,7 +36,7 @@ ZfViewDir *zf_view_dir_new_top(const ZfViewOptions *options, const char *store_i
 	ZfViewDir *dir = new_dir(NULL, g_new0(ZfGeneration, 1), options);
 
 	dir->first_serial = zf_inode(generation % (ZF_VIEW_DIRS - 1) + 1, 0, 0);
-	dir->tag = (uint32_t)digest_of(store_identity);
+	dir->tag = (uint32_t)zf_digest(store_identity, strlen(store_identity));
 	follow_renames(&dir->options);
 	return dir;
 }
@@ -110,7 +102,7 @@ uint64_t zf_view_dir_serial(const ZfViewDir *parent, const ZfKeyword *keyword, c
 {
 	g_autofree char *path = zf_view_dir_path(parent, keyword, name);
 
-	return parent->first_serial + digest_of(path);
+	return parent->first_serial + zf_digest(path, strlen(path));
 }
 
 GPtrArray *zf_view_dir_list(ZfViewDir *dir, const ZfKeyword *keyword, const ZfValues *values,

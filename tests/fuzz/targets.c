@@ -73,7 +73,9 @@ static void build_view(ZfDataset *subset, const ZfFindings *findings, const ZfVa
 
 	g_autoptr(ZfSource) source =
 	        zf_source_new(subset, view, findings, spec->format != ZF_ZARR, values, NULL);
-	ZfFrozenShapes *frozen_shapes = zf_frozen_shapes_new();
+	ZfStats stats = { 0 };
+	g_autoptr(ZfMemory) memory = zf_memory_new(ZF_MIB, &stats);
+	ZfFrozenShapes *frozen_shapes = zf_frozen_shapes_new(memory);
 
 	if (source)
 		read_both_ends(zf_source_build(source, spec, values, frozen_shapes, NULL));

@@ -100,8 +100,10 @@ def test_only_overwrite_replaces_a_file(daily, out):
     assert (refused.returncode, "--overwrite" in refused.stderr) == (1, True)
     assert zarrfs("export", daily, out, "--overwrite", "--vars", "c").returncode == 2
     assert out.read_text() == "mine"
+    out.chmod(0o600)
     export(daily, out, "--overwrite")
     assert_same(read(str(out), "a"), VALUES)
+    assert out.stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize(

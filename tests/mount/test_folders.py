@@ -143,7 +143,8 @@ def test_listing_55000_days_builds_one_file(v2, served, server):
     v2.array("a", ((55_000 * 24, 721, 1440), "f4"), (1, 721, 1440), "time y x")
     mounted = served(v2.consolidate())
     sizes = {entry.name: entry.stat().st_size for entry in os.scandir(mounted / "split/time=day")}
-    assert (len(sizes), max(sizes), mounted.stats()["views"]) == (55_000, "2050-08-01.nc", 1)
+    assert (len(sizes), max(sizes)) == (55_000, "2050-08-01.nc")
+    assert mounted.stats()["views"] <= 1  # none, if the listing outlasted it
     assert len(server.requests()) == 1
     with h5py.File(mounted / "split/time=day/2050-08-01.nc") as file:
         assert (file["time"][0], file.id.get_filesize()) == (54_999 * 24, sizes["1900-01-01.nc"])

@@ -1,6 +1,7 @@
 """Longitudes in either convention, boxes on curvilinear grids and at stations, and near/."""
 
 import json
+import os
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from support.stores import noise
 from support.tools import run
 
 EAST, NORTH = {"units": "degrees_east"}, {"units": "degrees_north"}
-GLOBE = np.arange(0, 360, 45)
+GLOBE, TENTHS = np.arange(0, 360, 45), np.arange(3600) / 10
 
 
 @pytest.mark.parametrize(
@@ -31,6 +32,15 @@ GLOBE = np.arange(0, 360, 45)
         (GLOBE, {}, "near/lon=-50", 7, -45),
         (GLOBE, {}, "near/lon=359", 0, 0),
         (GLOBE[::-1], {}, "sel/lon=-45..50", [6, 7, 0], [45, 0, -45]),
+        (GLOBE[::-1], {}, "sel/lon=280..100", [1, 2, 3, 4], [270, 225, 180, 135]),
+        (GLOBE, {}, "sel/lon=360..0", list(range(8)), GLOBE),
+        (np.arange(-5, 45, 5), {}, "sel/lon=350..10", [0, 1, 2, 3], [-5, 0, 5, 10]),
+        (np.arange(-5, 45, 5), {}, "sel/lon=100..-100", list(range(10)), None),
+        (TENTHS, {}, "sel/lon=-1..1/sel/lon=-0.3../isel/lon=0", 3597, None),
+        (TENTHS.astype("f4"), {}, "sel/lon=-1..1/sel/lon=..-0.3/isel/lon=-1", 3597, None),
+        (TENTHS.astype("f4"), {}, "sel/lon=-1..1/sel/lon=-1..0..0.4", [3590, 3594, 3598], None),
+        (TENTHS.astype("f4").astype("f8"), {}, "sel/lon=100..101..0.4", [1000, 1004, 1008], None),
+        (np.arange(600) / 12, {}, "sel/lon=0..50..0.1667", list(range(0, 600, 2)), None),
         (GLOBE - 180, {}, "sel/lon=130..-130", [7, 0, 1], [135, 180, 225]),
         (GLOBE - 180, {}, "sel/lon=270..360", [2, 3, 4], [270, 315, 360]),
         (np.arange(0, 361, 90), {}, "sel/lon=-90..90", [3, 0, 1], [-90, 0, 90]),
@@ -43,7 +53,7 @@ GLOBE = np.arange(0, 360, 45)
 )
 def test_longitudes_are_shown_as_they_are_written(v2, mount, values, about, path, indices, shown):
     v2.array("lon", values, dims="lon", attributes=EAST | about)
-    mounted = mount(v2.array("i", np.arange(len(values)), (3,), "lon"))
+    mounted = mount(v2.array("i", np.arange(len(values)), (len(values) // 3,), "lon"))
     for view, engine in [("data.nc", "netcdf4"), ("classic.nc", "netcdf4"), ("data.zarr", "zarr")]:
         with xr.open_dataset(mounted / f"{path}/{view}", engine=engine) as found:
             assert found.i.values.tolist() == indices
@@ -62,6 +72,36 @@ def test_bounds_follow_and_cdo_finds_the_same_mean_as_with_its_own_box(store, mo
     mean = ["cdo", "-s", "outputf,%.4f", "-fldmean"]
     expected = run(*mean, "-sellonlatbox,-20,40,30,70", mounted / "maps.nc")
     assert run(*mean, mounted / "sel/lat=30..70,lon=-20..40/maps.nc") == expected
+
+
+@pytest.mark.parametrize("dims", ["time lon side", "side time lon"])
+@pytest.mark.parametrize("about", [{"bounds": "lon_bnds"}, {}], ids=str)
+def test_bounds_follow_however_they_are_stored(v2, mount, dims, about):
+    edges = xr.DataArray([(GLOBE[:, None] + [-22.5, 22.5]) % 360] * 2, dims=["time", "lon", "side"])
+    v2.array("lon", GLOBE, dims="lon", attributes=EAST | about)
+    mounted = mount(v2.array("lon_bnds", edges.transpose(*dims.split()).values, dims=dims))
+    with xr.open_dataset(mounted / "sel/lon=-45..0/data.nc") as found:
+        shown = found.lon_bnds.transpose(*edges.dims).values
+    assert shown.tolist() == [[[-67.5, -22.5], [-22.5, 22.5]]] * 2
+
+
+@pytest.mark.parametrize("text", ["lon=0,360", "lon=-45..0,315", "lon=-45,675"])
+def test_one_cell_under_two_longitudes_is_refused(v2, text):
+    v2.array("lon", GLOBE, dims="lon", attributes=EAST)
+    assert "one cell by two longitudes" in zarrfs("info", v2, "--sel", text).stderr
+
+
+@pytest.mark.parametrize("has_axes", [False, True])
+def test_the_x_of_a_raster_in_degrees_is_a_longitude(v2, mount, has_axes):
+    about = {"proj:code": "EPSG:4326", "spatial:transform": [30, 0, 0, 0, -10, 60]}
+    if has_axes:
+        v2.array("x", np.arange(15.0, 360, 30), dims="x").array("y", np.array([55.0, 45]), dims="y")
+    values = noise((2, 12))
+    mounted = mount(v2.array("v", values, dims="y x", attributes=about))
+    for path in ["sel/x=-20..20", "sel/lon=-20..20", "sel/x=-50..50/sel/lon=345..15"]:
+        assert read(mounted / f"{path}/maps.nc", "x").tolist() == [-15, 15]
+        assert_same(read(mounted / f"{path}/maps.nc", "v"), values[:, [11, 0]])
+    assert read(mounted / "near/lat=44,lon=-14/maps.nc", "v") == values[1, 11]
 
 
 def test_a_raster_that_leaves_its_grid_is_still_placed_rightly(v2, mount):
@@ -128,6 +168,22 @@ def test_the_nearest_cell_is_that_by_great_circle(store, ocean, mount):
 )
 def test_what_a_curvilinear_grid_refuses(store, ocean, option, text, cause):
     assert cause in zarrfs("info", store, f"--{option}", text).stderr
+
+
+@pytest.mark.parametrize("place", ["lat=80,lon=60", "lat=-30,lon=60"])
+def test_land_that_a_model_has_dropped_makes_no_cell_larger(v2, place):
+    lat, lon = np.mgrid[50.0:56, 10.0:16]
+    lat[4:, 4:] = lon[4:, 4:] = -1
+    v2.array("lat", lat, dims="y x").array("lon", lon, dims="y x")
+    assert "too far outside the data" in zarrfs("info", v2, "--near", place).stderr
+
+
+def test_a_station_may_be_repeated_for_each_of_a_million_observations(v2, mount):
+    rows = np.arange(1_000_000)
+    v2.array("lat", 50.0 + rows % 5, dims="obs").array("lon", 10.0 + 0 * rows, dims="obs")
+    mounted = mount(v2.array("i", rows, dims="obs"))
+    assert read(mounted / "near/lat=55.5,lon=10/data.nc", "i") == 4
+    assert not os.path.exists(mounted / "near/lat=60,lon=10")
 
 
 @pytest.fixture

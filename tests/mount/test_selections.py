@@ -213,6 +213,7 @@ def test_parts_of_dates_filter_in_the_stores_order(v2, mount, text, expected):
         ("sel", "x.mnth=1", 'did you mean "month"?'),
         ("sel", "x.month=13", "from 1 to 12"),
         ("sel", "x.month=11..2", 'write "11..,..2"'),
+        ("sel", "x.year=..2020..5", "needs a first year"),
         ("sel", "x.season=summer", "DJF, MAM"),
         ("sel", "x.hour=6", "selects nothing"),
         ("sel", "i.hour=6", "holds no dates"),
@@ -246,6 +247,15 @@ def test_one_hour_of_a_million_steps_costs_one_load_and_little_memory(v2, served
     assert (after["cache_hits"], after["requests"]) == (before["cache_hits"], before["requests"])
     assert after["memory_bytes"] - before["memory_bytes"] < 24 * 8000
     assert_same(read(mounted / "sel/time.hour=6/data.nc", "time"), hours[hours % 24 == 6])
+
+
+def test_zarr_views_remember_little_of_each_selection(v2, mount):
+    v2.array("time", np.arange(200_000), dims="time", attributes={"units": "hours since 1900-1-1"})
+    mounted = mount(v2.array("a", ((200_000,), "f4"), (1000,), "time"), "--memory", "32M")
+    for year in range(2000, 2080):
+        path = f"sel/time.hour=0,1,5,6,10,11,15,16,20,21,time.year=..{year}/maps.zarr/.zmetadata"
+        assert Path(mounted / path).read_text()
+    assert mounted.peak_mib() < 1.1 * 32 + 64
 
 
 def test_new_names_hold_in_attributes_options_and_every_view(store, mount):

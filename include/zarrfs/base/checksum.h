@@ -11,3 +11,6 @@ uint32_t zf_fletcher32(const void *data, size_t size);
 
 /* Bob Jenkins's hashlittle(), with an initial value of 0. */
 uint32_t zf_lookup3(const void *data, size_t size);
+
+/* The first 64 bits of SHA-256. */
+uint64_t zf_digest(const void *data, size_t size);

@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct ZfRasters ZfRasters;
 
-/* Adds to the dataset the axes that a transform implies, as computed arrays. */
+/* Adds to the dataset the axes that a transform implies, and marks those that are in degrees. */
 ZfRasters *zf_rasters_find(ZfDataset *dataset);
 void zf_rasters_free(ZfRasters *rasters);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "zarrfs/select/picks.h"
+#include "zarrfs/select/uses.h"
 
 /* From west to east, with both ends a little wider for the rounding of a shifted value. */
 typedef struct {
@@ -22,9 +23,12 @@ bool zf_range_wraps(const ZfCoordinate *longitudes, ZfNumber from, ZfNumber to);
  */
 void zf_pick_arc(ZfPicks *picks, ZfArc arc);
 
+/* A cell can be shown at only one longitude, however often it is picked. */
+bool zf_check_shifts(const ZfPicks *picks, GError **error);
+
 /*
- * A derived copy of what a part stores, with the shifts applied along its first dimension: the
- * coordinate's, or that of its bounds. Blocks.
+ * A derived copy of what a part stores, with the shifts applied along the dimension of its use. For
+ * bounds, `centres` is that copy of their coordinate; otherwise it is NULL. Blocks.
  */
-ZfArray *zf_shift_longitudes(const ZfArray *part, const GArray *shifts, const ZfValues *values,
-                             GError **error);
+ZfArray *zf_shift_longitudes(const ZfUse *use, const GArray *shifts, const ZfArray *centres,
+                             const ZfValues *values, GError **error);

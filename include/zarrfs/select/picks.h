@@ -21,8 +21,8 @@ typedef struct {
 
 	/* Of the current item: only values that lie whole strides from its first are taken. */
 	ZfNumber stride; /* or 0 */
-	bool has_first;
-	ZfLabel first;
+	bool has_last;
+	ZfLabel last; /* that was taken */
 } ZfPicks;
 
 ZfPicks zf_picks_begin(ZfCoordinate *coordinate);

@@ -47,7 +47,8 @@ typedef struct ZfArray {
 
 	ZfText *strings; /* every stored value of a ZF_STRING array, loaded at mount */
 	ZfRamp ramp;
-	char *elements;            /* all of them, if it is derived (derived.h) */
+	char geographic_axis; /* 'X' or 'Y' if it is that axis of a raster in degrees, else 0 */
+	char *elements;       /* all of them, if it is derived (derived.h) */
 	struct ZfLocator *locator; /* see locate/locator.h; freed with the array */
 
 	/* What it shows of the array in the store, which is itself unless it is a part (part.h). */

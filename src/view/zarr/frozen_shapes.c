@@ -1,41 +1,99 @@
 #include "zarrfs/view/zarr/frozen_shapes.h"
 
+#include "zarrfs/base/checksum.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
+#define BUDGET_SHARE 4    /* one in so many bytes, at most */
+#define TABLE_OVERHEAD 64 /* of an entry: its slots and the heap's headers */
+
 struct ZfFrozenShapes {
+	ZfMemory *memory;
 	GMutex lock;
-	GHashTable *tiles;
+	GHashTable *arrays; /* each a Frozen for every stored dimension */
+	size_t footprint;
 };
 
+/* Nothing is ever forgotten, so of indices that may take megabytes it keeps a digest. */
 typedef struct {
-	uint64_t tile[ZF_MAX_RANK];
-	ZfIndices *indices[ZF_MAX_RANK]; /* the longest so far */
+	uint64_t tile;
+	uint64_t length; /* of the longest indices so far */
+	ZfSegment first;
+	uint64_t digest;
 } Frozen;
 
-static void free_frozen(void *data)
+ZfFrozenShapes *zf_frozen_shapes_new(ZfMemory *memory)
 {
-	Frozen *frozen = data;
-
-	for (size_t axis = 0; axis < ZF_MAX_RANK; axis++)
-		g_clear_pointer(&frozen->indices[axis], zf_indices_unref);
-	g_free(frozen);
-}
-
-ZfFrozenShapes *zf_frozen_shapes_new(void)
-{
-	ZfFrozenShapes *shapes = g_new(ZfFrozenShapes, 1);
+	ZfFrozenShapes *shapes = g_new0(ZfFrozenShapes, 1);
 
 	g_mutex_init(&shapes->lock);
-	shapes->tiles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_frozen);
+	shapes->memory = memory;
+	shapes->arrays = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	return shapes;
 }
 
 void zf_frozen_shapes_free(ZfFrozenShapes *shapes)
 {
-	g_hash_table_destroy(shapes->tiles);
+	zf_memory_refund(shapes->memory, shapes->footprint);
+	g_hash_table_destroy(shapes->arrays);
 	g_mutex_clear(&shapes->lock);
 	g_free(shapes);
+}
+
+static uint64_t digest_of(const ZfIndices *indices, uint64_t length)
+{
+	g_autoptr(ZfIndices) positions = zf_indices_range(0, length),
+	                     start = zf_indices_pick(indices, positions);
+
+	return zf_digest(start->segments, start->count * sizeof(ZfSegment));
+}
+
+/* Of indices that have become fewer, only a single segment can be checked. */
+static bool starts_alike(const Frozen *frozen, const ZfIndices *now)
+{
+	if (now->length >= frozen->length)
+		return frozen->length == 0 || digest_of(now, frozen->length) == frozen->digest;
+	return now->length == 0 ||
+	       (now->count == 1 && now->length <= frozen->first.count &&
+	        now->segments[0].start == frozen->first.start &&
+	        (now->length == 1 || now->segments[0].step == frozen->first.step));
+}
+
+static bool follow(Frozen *frozen, const ZfIndices *now, GError **error)
+{
+	if (!starts_alike(frozen, now))
+		return zf_fail(
+		        error, CHANGED,
+		        "a refresh has moved the start of the selection, which would mislead a Zarr reader "
+		        "from before it; read a netCDF file, or select from a fixed start");
+	if (now->length > frozen->length)
+		*frozen = (Frozen){ .tile = frozen->tile,
+			            .length = now->length,
+			            .first = now->segments[0],
+			            .digest = digest_of(now, now->length) };
+	return true;
+}
+
+static Frozen *freeze(ZfFrozenShapes *shapes, const char *key, const ZfArray *array,
+                      const uint64_t *tile, GError **error)
+{
+	size_t count = MAX(array->stored->rank, 1);
+	size_t footprint = TABLE_OVERHEAD + strlen(key) + count * sizeof(Frozen);
+
+	if (shapes->footprint + footprint > zf_memory_limit(shapes->memory) / BUDGET_SHARE)
+		return zf_fail_null(
+		        error, UNSUPPORTED,
+		        "the shapes of the Zarr views that have been opened fill a quarter of --memory; "
+		        "read a netCDF file, or mount again");
+
+	Frozen *frozen = g_new0(Frozen, count);
+
+	for (size_t d = 0; d < array->rank; d++)
+		frozen[d].tile = tile[d];
+	g_hash_table_insert(shapes->arrays, g_strdup(key), frozen);
+	shapes->footprint += footprint;
+	zf_memory_charge(shapes->memory, footprint);
+	return frozen;
 }
 
 bool zf_frozen_shapes_apply(ZfFrozenShapes *shapes, const char *folder, ZfPurpose purpose,
@@ -45,26 +103,14 @@ bool zf_frozen_shapes_apply(ZfFrozenShapes *shapes, const char *folder, ZfPurpos
 	g_autofree char *key =
 	        g_strdup_printf("%d %zu %zu %u %s/%s/%s", purpose, array->rank, array->stored->rank,
 	                        array->type.size, folder ? folder : "", array->path, array->name);
-	Frozen *frozen = g_hash_table_lookup(shapes->tiles, key);
+	Frozen *frozen = g_hash_table_lookup(shapes->arrays, key);
 
-	if (!frozen) {
-		frozen = g_new0(Frozen, 1);
-		memcpy(frozen->tile, tile, array->rank * sizeof *tile);
-		g_hash_table_insert(shapes->tiles, g_steal_pointer(&key), frozen);
-	}
-	memcpy(tile, frozen->tile, array->rank * sizeof *tile);
-	for (size_t axis = 0; axis < array->stored->rank; axis++) {
-		ZfIndices **before = &frozen->indices[axis], *now = array->indices[axis];
-
-		if (*before && !zf_indices_agree(*before, now))
-			return zf_fail(
-			        error, CHANGED,
-			        "a refresh has moved the start of the selection, which would mislead a Zarr reader "
-			        "from before it; read a netCDF file, or select from a fixed start");
-		if (!*before || (*before)->length < now->length) {
-			g_clear_pointer(before, zf_indices_unref);
-			*before = zf_indices_ref(now);
-		}
-	}
+	if (!frozen && !(frozen = freeze(shapes, key, array, tile, error)))
+		return false;
+	for (size_t d = 0; d < array->rank; d++)
+		tile[d] = frozen[d].tile;
+	for (size_t axis = 0; axis < array->stored->rank; axis++)
+		if (!follow(&frozen[axis], array->indices[axis], error))
+			return false;
 	return true;
 }

@@ -6,11 +6,12 @@
  */
 #pragma once
 
+#include "zarrfs/base/memory.h"
 #include "zarrfs/shape/shape.h"
 
 typedef struct ZfFrozenShapes ZfFrozenShapes;
 
-ZfFrozenShapes *zf_frozen_shapes_new(void);
+ZfFrozenShapes *zf_frozen_shapes_new(ZfMemory *memory);
 void zf_frozen_shapes_free(ZfFrozenShapes *shapes);
 
 /*
