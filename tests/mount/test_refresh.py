@@ -95,7 +95,7 @@ def test_a_refresh_downloads_no_unchanged_chunk_again(store, served, server, opt
     values = compressible((40, 200, 200))
     mounted = served(write_compressed(store, values), *options)
     where = slice(0, None, 2) if options else ...  # half of each chunk, so that it is spilled
-    for refreshes in range(3):
+    for refreshes in range(2 if options else 3):  # two halves count as all, which is not spilled
         assert_same(read(mounted / "maps.nc", "a", where), values[where])
         assert (chunk_bytes(server) == 0) == (refreshes > 0)
         hang_up(mounted)

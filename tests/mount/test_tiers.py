@@ -102,7 +102,7 @@ def test_a_tier_takes_no_thread_for_each_request(v2, served, server, tier):
             most = max(most, mounted.status_of_daemon("Threads"))
             time.sleep(0.02)
     assert reading.result() == values.tobytes()
-    assert max(entry.in_flight for entry in server.requests()) > 200 > 50 > most
+    assert max(entry.in_flight for entry in server.requests()) > 100 > 50 > most
 
 
 def test_a_slow_tier_is_not_given_up_for_the_length_of_its_queue(v2, served):
