@@ -192,10 +192,14 @@ WRAP(void, g_bytes_unref, GBytes *bytes)
 	__real_g_bytes_unref(bytes);
 }
 
-/* GLib's own allocations and copies are ordered by locks that are out of sight. */
+/*
+ * GLib's own allocations and copies are ordered by locks that are out of sight. OpenSSL decodes a
+ * shared certificate's extensions once, and publishes them by an atomic store that is too.
+ */
 const char *__tsan_default_suppressions(void);
 const char *__tsan_default_suppressions(void)
 {
-	return "called_from_lib:libglib-2.0.so";
+	return "called_from_lib:libglib-2.0.so\n"
+	       "race:libcrypto.so\n";
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
