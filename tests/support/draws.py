@@ -250,12 +250,16 @@ class Draw:
             self.attributes["_Unsigned"] = "true"
         dims = [self.dims[d] for d in self.order]
         chunks = [1 if d == 0 else 2 for d in self.order]
-        is_absent = (
-            (lambda cell: np.isnan(cell).all())
-            if is_real and changes["fill_value"] in (None, "NaN")
-            else (lambda cell: False)
-        )
+        is_absent = self.absence_rule(changes["fill_value"])
         self.store.array("v", stored, chunks, dims, self.attributes, is_absent, **changes)
+
+    def absence_rule(self, fill):
+        """Which chunks the writer leaves out. Under a null fill, GDAL leaves out those of zeros."""
+        if fill is None and "_CRS" in self.attributes:
+            return lambda chunk: not chunk.any()
+        if self.dtype.kind == "f" and fill in (None, "NaN"):
+            return lambda chunk: np.isnan(chunk).all()
+        return lambda chunk: False
 
     def make_gaps(self, stored, mark):
         """The last row stays whole, so that every step has a mean. A chunk becomes all gaps."""
