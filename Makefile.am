@@ -53,9 +53,12 @@ libzarrfs_a_SOURCES = \
 	src/store/listing.c \
 	src/store/local.c \
 	src/store/open.c \
+	src/store/reach.c \
 	src/store/remote.c \
 	src/store/s3.c \
 	src/store/store.c \
+	src/store/targets.c \
+	src/store/url.c \
 	src/zarr/array.c \
 	src/zarr/catalog.c \
 	src/zarr/chunk_set.c \
@@ -64,14 +67,23 @@ libzarrfs_a_SOURCES = \
 	src/zarr/codecs/checksums.c \
 	src/zarr/codecs/compressors.c \
 	src/zarr/codecs/filters.c \
+	src/zarr/codecs/grib.c \
 	src/zarr/codecs/layouts.c \
+	src/zarr/codecs/pcodec/latent.c \
+	src/zarr/codecs/pcodec/mode.c \
+	src/zarr/codecs/pcodec/stream.c \
+	src/zarr/codecs/scaling.c \
+	src/zarr/codecs/strings.c \
+	src/zarr/codecs/tiff.c \
 	src/zarr/dataset.c \
 	src/zarr/derived.c \
+	src/zarr/edges.c \
 	src/zarr/fill.c \
 	src/zarr/indices.c \
 	src/zarr/number.c \
 	src/zarr/part.c \
 	src/zarr/ramp.c \
+	src/zarr/rectilinear.c \
 	src/zarr/shard.c \
 	src/zarr/type.c \
 	src/zarr/v2.c \
@@ -86,6 +98,7 @@ libzarrfs_a_SOURCES = \
 	src/cache/tiers.c \
 	src/locate/locate.c \
 	src/locate/locator.c \
+	src/locate/references.c \
 	src/cf/as_stored.c \
 	src/cf/attributes.c \
 	src/cf/calendar.c \
@@ -107,6 +120,32 @@ libzarrfs_a_SOURCES = \
 	src/cf/transform.c \
 	src/cf/translate.c \
 	src/cf/valid_range.c \
+	src/container/container.c \
+	src/container/file.c \
+	src/container/icechunk/config.c \
+	src/container/icechunk/flatbuffer.c \
+	src/container/icechunk/history.c \
+	src/container/icechunk/manifest.c \
+	src/container/icechunk/object.c \
+	src/container/icechunk/repo_file.c \
+	src/container/icechunk/repository.c \
+	src/container/icechunk/snapshot.c \
+	src/container/icechunk/virtual.c \
+	src/container/kerchunk/gen.c \
+	src/container/kerchunk/json.c \
+	src/container/kerchunk/json_set.c \
+	src/container/kerchunk/parquet_set.c \
+	src/container/kerchunk/rows.c \
+	src/container/kerchunk/scanner.c \
+	src/container/kerchunk/table.c \
+	src/container/kerchunk/template.c \
+	src/container/kerchunk/text_source.c \
+	src/container/kerchunk/value.c \
+	src/container/parquet/column.c \
+	src/container/parquet/footer.c \
+	src/container/parquet/thrift.c \
+	src/container/zip/directory.c \
+	src/container/zip/store.c \
 	src/shape/cost.c \
 	src/shape/shape.c \
 	src/shape/tiling.c \
@@ -205,6 +244,12 @@ libzarrfs_a_SOURCES = \
 
 bin_PROGRAMS = zarrfs
 zarrfs_SOURCES = src/cli/main.c
+
+if HAVE_ECCODES
+bin_PROGRAMS += zarrfs-grib
+zarrfs_grib_SOURCES = src/grib/main.c
+zarrfs_grib_LDADD = libzarrfs.a -leccodes $(GLIB_LIBS)
+endif
 
 if TSAN
 zarrfs_SOURCES += tests/tsan/annotations.c

@@ -15,7 +15,7 @@ AS_IF([test "$ac_cv_sizeof_size_t" != 8], [AC_MSG_ERROR([zarrfs needs a 64-bit m
 
 dnl The versions are those of RHEL 9, and the macros keep newer calls out.
 PKG_CHECK_MODULES([DEPS], [fuse3 >= 3.10 glib-2.0 >= 2.68 libcurl >= 7.76 openssl >= 1.1.1
-                           blosc >= 1.16 libzstd libcjson libdeflate liblz4 liblzma])
+                           blosc >= 1.16 libzstd libcjson libdeflate liblz4 liblzma zlib yaml-0.1])
 AC_DEFINE([GLIB_VERSION_MIN_REQUIRED], [GLIB_VERSION_2_68], [The oldest GLib supported.])
 AC_DEFINE([GLIB_VERSION_MAX_ALLOWED], [GLIB_VERSION_2_68], [The newest GLib calls allowed.])
 PKG_CHECK_EXISTS([fuse3 >= 3.12], [fuse_api=312], [fuse_api=35])
@@ -23,6 +23,7 @@ AC_DEFINE_UNQUOTED([FUSE_USE_VERSION], [$fuse_api], [The libfuse API in use.])
 AC_SEARCH_LIBS([ilogb], [m])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([BZ2_bzBuffToBuffDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
+AC_SEARCH_LIBS([snappy_uncompress], [snappy], [], [AC_MSG_ERROR([libsnappy is missing])])
 dnl ZF_OPTIONAL(name, MACRO, what it gives, commands that set found=yes and add to DEPS_LIBS)
 AC_DEFUN([ZF_OPTIONAL], [
 	AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [leave out $3 (built in if found)])])
@@ -41,6 +42,10 @@ ZF_OPTIONAL([memcached], [MEMCACHED], [--cache-pool], [ZF_PACKAGE([MEMCACHED], [
 ZF_OPTIONAL([systemd], [SYSTEMD], [readiness notices], [ZF_PACKAGE([SYSTEMD], [libsystemd])])
 ZF_OPTIONAL([zfp], [ZFP], [the zfpy codec],
             [AC_CHECK_HEADER([zfp.h], [AC_SEARCH_LIBS([zfp_decompress], [zfp], [found=yes])])])
+ZF_OPTIONAL([eccodes], [ECCODES], [zarrfs-grib, which decodes GRIB],
+            [AC_CHECK_HEADER([eccodes.h], [AC_CHECK_LIB([eccodes], [codes_get_double], [found=yes])])])
+AM_CONDITIONAL([HAVE_ECCODES], [test $found = yes])
+PKG_CHECK_MODULES([GLIB], [glib-2.0])
 AC_DEFINE_UNQUOTED([FEATURES], ["$features"], [The optional libraries, for --version.])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])

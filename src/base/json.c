@@ -47,6 +47,23 @@ static char *skip_string(char *at)
 	return *at ? at + 1 : at;
 }
 
+/* Returns the end of the string. Those NULs that only pad a key still end it. */
+static char *keep_nuls_of_key(char *start)
+{
+	static const char escape[] = "\\u0000";
+	char *end = skip_string(start), *last = end - 1;
+	size_t size = strlen(escape);
+
+	if (end[strspn(end, " \t\r\n")] != ':')
+		return end;
+	while (last - start > (ptrdiff_t)size && memcmp(last - size, escape, size) == 0)
+		last -= size;
+	for (char *at = start; at < last; at += 1 + (*at == '\\'))
+		if (strncmp(at, escape, size) == 0)
+			memcpy(at, "\\u2400", size);
+	return end;
+}
+
 /* Overwrites each number with a padded 0, and returns their texts, each ended by a NUL. */
 static GString *lift_numbers(char *at)
 {
@@ -65,7 +82,7 @@ static GString *lift_numbers(char *at)
 			if (*at && strchr(".eE+-0123456789NI", *at))
 				*at = '?';
 		} else {
-			at = *at == '"' ? skip_string(at) : at + 1;
+			at = *at == '"' ? keep_nuls_of_key(at) : at + 1;
 		}
 	}
 	return numbers;

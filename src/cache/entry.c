@@ -17,7 +17,7 @@ typedef struct {
 
 G_STATIC_ASSERT(sizeof(Trailer) == 80 && sizeof MAGIC == 9);
 
-char *zf_entry_name(const char *store_identity, const ZfFetch *fetch, const char *edge)
+char *zf_entry_name(const char *store_identity, const ZfFetch *fetch, const char *state)
 {
 	g_autofree char *range =
 	        fetch->extent == ZF_WHOLE ? g_strdup("")
@@ -26,7 +26,7 @@ char *zf_entry_name(const char *store_identity, const ZfFetch *fetch, const char
 	                : g_strdup_printf("%" PRIu64 "+%" PRIu64, fetch->offset, fetch->length);
 	const char *fields[] = { ZF_ENTRY_FORMAT, store_identity,
 		                 fetch->key,      fetch->version ? fetch->version : "",
-		                 range,           edge };
+		                 range,           state };
 	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)

@@ -3,7 +3,7 @@
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
 
-const ZfReference zf_references[] = {
+const ZfNamingAttribute zf_naming_attributes[] = {
 	{ "coordinates", false, true },          { "bounds", false, true },
 	{ "climatology", false, true },          { "grid_mapping", false, true },
 	{ "cell_measures", true, true },         { "formula_terms", true, true },

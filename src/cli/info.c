@@ -45,6 +45,33 @@ static void print_variables(const cJSON *variables)
 	zf_table_print(shapes);
 }
 
+static void print_container(const cJSON *json)
+{
+	const char *kind = zf_json_get_string(json, "container");
+	const cJSON *revision = zf_json_get(json, "revision");
+
+	zf_print_line("%s, Zarr format %s%s", zf_json_get_string(json, "store"),
+	              zf_json_get(json, "zarr_format")->valuestring,
+	              zf_is(kind, "icechunk")   ? ", in an Icechunk repository"
+	              : zf_is(kind, "kerchunk") ? ", as a Kerchunk set"
+	              : zf_is(kind, "zip")      ? ", in a zip"
+	                                        : "");
+	if (!revision)
+		return;
+	zf_print_line("Snapshot %s of %s: %s", zf_json_get_string(revision, "snapshot"),
+	              zf_json_get_string(revision, "written_at"),
+	              zf_json_get_string(revision, "message"));
+	for (int is_tags = 0; is_tags < 2; is_tags++) {
+		const cJSON *list = zf_json_get(json, is_tags ? "tags" : "branches");
+		g_autofree char *names = zf_join_json(list, ", ");
+
+		zf_print_line("%s: %s", is_tags ? "Tags" : "Branches",
+		              !list         ? "the server does not list them"
+		              : list->child ? names
+		                            : "none");
+	}
+}
+
 static cJSON *describe(const ZfOptions *options, GError **error)
 {
 	g_auto(ZfSession) session = { 0 };
@@ -67,8 +94,7 @@ bool zf_run_info(const ZfOptions *options, GError **error)
 		zf_print_json(json);
 		return true;
 	}
-	zf_print_line("%s, Zarr format %s", zf_json_get_string(json, "store"),
-	              zf_json_get(json, "zarr_format")->valuestring);
+	print_container(json);
 	putchar('\n');
 	print_variables(zf_json_get(json, "variables"));
 	putchar('\n');

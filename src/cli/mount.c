@@ -26,6 +26,7 @@ bool zf_run_mount(const ZfOptions *given, GError **error)
 	ZfOptions copy = *given, *options = &copy;
 
 	options->tree.is_mounted = true;
+	options->tree.container.mountpoint = options->mountpoint;
 	if (!zf_mount_check(options->mountpoint, error))
 		return false;
 

@@ -76,6 +76,16 @@ static bool set_selection(const ZfOption *option, const char *text, void *field,
 	return option->select(field, text, error);
 }
 
+static bool set_allowed(const ZfOption *option, const char *text, void *field, GError **error)
+{
+	return zf_parse_allowed(field, text, error);
+}
+
+static bool set_mapped(const ZfOption *option, const char *text, void *field, GError **error)
+{
+	return zf_parse_mapped(field, text, error);
+}
+
 static bool set_fill(const ZfOption *option, const char *text, void *field, GError **error)
 {
 	return zf_parse_float(text, field, error);
@@ -181,7 +191,14 @@ const ZfOption zf_option_table[] = {
 	{ "refresh", "DURATION", "read the store afresh this often, as on SIGHUP", set_duration,
 	  AT(refresh) },
 	{ "no-consolidated", NULL, "list the store, and ignore its consolidated metadata",
-	  set_switch, AT(tree.no_consolidated) },
+	  set_switch, AT(tree.container.no_consolidated) },
+	{ "revision", "NAME", "Icechunk: a branch, a tag, a snapshot's id or a date (main)",
+	  set_text, AT(tree.container.revision) },
+	{ "allow-references", "PREFIX,...",
+	  "let references reach these addresses, with your credentials", set_allowed,
+	  AT(tree.container.reach) },
+	{ "map-references", "OLD=NEW,...", "read references that start with OLD from NEW",
+	  set_mapped, AT(tree.container.reach) },
 
 	{ .help = "Transfer" },
 	{ "connections", "N", "requests in flight at most (512)", set_count,
@@ -282,6 +299,7 @@ void zf_options_clear(ZfOptions *options)
 	g_free(options->output);
 	g_string_free(options->folders, true);
 	g_clear_pointer(&options->tree.view.shapes.chunks, g_hash_table_unref);
+	zf_reach_options_clear(&options->tree.container.reach);
 	zf_selection_clear(&options->tree.view.selection);
 	g_ptr_array_unref(options->fuse_options);
 }

@@ -268,7 +268,8 @@ void zf_options_print_help(FILE *out)
 	fputs("zarrfs shows a Zarr store as netCDF and Zarr files.\n\nUsage:\n", out);
 	for (const ZfCommand *command = zf_commands; command->name; command++)
 		fprintf(out, "  zarrfs %-*s%s\n", HELP_COLUMN - 7, command->usage, command->help);
-	fputs("\nSTORE is a path, or a URL: s3://, gs://, az://, http://, https:// or file://.\n",
+	fputs("\nSTORE is a path, or a URL: s3://, gs://, az://, http://, https:// or file://. It may be a\n"
+	      "Zarr store, an Icechunk repository, a Kerchunk set or a zip.\n",
 	      out);
 	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count;
 	     row++) {

@@ -29,7 +29,6 @@ typedef struct {
 } Curve;
 
 typedef struct {
-	ZfStore *store;
 	ZfStats *stats;
 	ZfSample sample;
 	uint64_t budget;
@@ -45,6 +44,7 @@ typedef struct {
 static Trial time_requests(Probe *probe, uint64_t size, uint64_t concurrency, GError **error)
 {
 	const GPtrArray *objects = probe->sample.objects;
+	g_autofree ZfStore **stores = g_new(ZfStore *, concurrency);
 	g_autofree ZfFetch *fetches = g_new(ZfFetch, concurrency);
 	g_autofree ZfFetched *results = g_new(ZfFetched, concurrency);
 	Trial trial = { size, concurrency };
@@ -56,14 +56,15 @@ static Trial time_requests(Probe *probe, uint64_t size, uint64_t concurrency, GE
 
 		const ZfObject *object = objects->pdata[next];
 
+		stores[i] = object->store;
 		fetches[i] = (ZfFetch){ object->key, .extent = ZF_SPAN,
-			                .offset = i % (object->size / size) * size, .length = size,
-			                .urgent = true };
+			                .offset = object->offset + i % (object->size / size) * size,
+			                .length = size, .urgent = true };
 	}
 
 	gint64 start = g_get_monotonic_time();
 
-	zf_store_fetch_all(probe->store, fetches, concurrency, results);
+	zf_stores_fetch_all(stores, fetches, concurrency, results);
 	trial.seconds = (double)MAX(g_get_monotonic_time() - start, 1) / G_TIME_SPAN_SECOND;
 	for (size_t i = 0; i < concurrency; i++) {
 		if (results[i].error && !*error)
@@ -298,7 +299,7 @@ bool zf_run_probe(const ZfOptions *given, GError **error)
 		fflush(stdout);
 	}
 
-	Probe probe = { session.store, &session.stats, sample, options.budget };
+	Probe probe = { &session.stats, sample, options.budget };
 
 	if (!run_trials(&probe, session.services.io->context.options.connections, error))
 		return false;

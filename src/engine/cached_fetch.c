@@ -25,8 +25,7 @@ typedef struct {
 	struct Job *job;
 	ZfLoad *load;
 	char *name;
-	char *stale;     /* a version that the store no longer has */
-	ZfFetched check; /* the store's answer about the version that was found */
+	char *stale; /* a version that the store no longer has */
 	gint64 waiting_since;
 	bool is_claimed;
 	State state;
@@ -40,6 +39,9 @@ typedef struct Job {
 	const atomic_bool *is_unwanted;
 	GDestroyNotify done;
 	void *context;
+	char *checked;   /* a version that was found. One check serves all, since they are of one
+	                    object. */
+	ZfFetched check; /* the store's answer about it */
 	gint64 pause, waited;
 	atomic_size_t pending; /* fetches, and one more while they are being started */
 	size_t count;
@@ -59,25 +61,35 @@ static const ZfLocation *location_of(const Item *item)
 /* A chunk of a shard has its version in its name, and that comes from an index that was checked. */
 static bool is_checked_by_itself(const Item *item)
 {
-	return !item->job->fetcher->is_immutable && !location_of(item)->fetch.version;
+	const ZfLocation *location = location_of(item);
+
+	return !item->job->fetcher->is_immutable && !location->fetch.version && !location->content;
 }
 
+/* References remember their files' versions themselves. */
 static void note_checked(const Item *item)
 {
 	g_autoptr(ZfBlock) note = zf_load_block(item->load, ZF_CHECKED, NULL, 0);
 
-	if (is_checked_by_itself(item))
+	if (is_checked_by_itself(item) && !location_of(item)->reference)
 		zf_cache_insert(item->job->fetcher->cache, note, ZF_REUSED);
 }
 
 static bool needs_check(const Item *item)
 {
-	g_autoptr(ZfBlock) note =
-	        zf_cache_lookup(item->job->fetcher->cache,
-	                        zf_block_id_in_form(item->load->id, ZF_CHECKED), ZF_NO_READER);
+	const ZfLoad *load = item->load;
+	const ZfReference *reference = location_of(item)->reference;
 
-	return is_checked_by_itself(item) &&
-	       !(note && zf_is(note->version, item->load->fetched.version));
+	if (!is_checked_by_itself(item))
+		return false;
+	if (reference)
+		return !zf_references_have_verified(load->array->locator->references, reference,
+		                                    load->fetched.version);
+
+	g_autoptr(ZfBlock) note = zf_cache_lookup(
+	        item->job->fetcher->cache, zf_block_id_in_form(load->id, ZF_CHECKED), ZF_NO_READER);
+
+	return !(note && zf_is(note->version, load->fetched.version));
 }
 
 static void count_hit(Item *item)
@@ -229,17 +241,22 @@ static void keep(Item *item)
 /* A server that refuses the check may still give the whole object. A silent one fails the load. */
 static void conclude_check(Item *item)
 {
-	if (item->check.bytes) {
+	const ZfFetched *check = &item->job->check;
+	g_auto(ZfFetched) own = { .bytes = check->bytes ? g_bytes_ref(check->bytes) : NULL,
+		                  .version = g_strdup(check->version),
+		                  .modified = check->modified };
+
+	zf_location_verify(item->load->array, location_of(item), &own);
+	if (own.bytes) {
 		note_checked(item);
 		count_hit(item);
-	} else if (item->check.has_timed_out) {
+	} else if (check->has_timed_out) {
 		zf_fetched_clear(&item->load->fetched);
-		item->load->fetched.error = g_steal_pointer(&item->check.error);
+		item->load->fetched.error = g_error_copy(check->error);
 		item->state = DONE;
 	} else {
 		reject(item);
 	}
-	zf_fetched_clear(&item->check);
 }
 
 static void end_fetch(void *context)
@@ -252,21 +269,22 @@ static void end_fetch(void *context)
 
 static void on_checked(ZfFetched *fetched, void *context)
 {
-	Item *item = context;
+	Job *job = context;
 
-	item->check = *fetched;
+	job->check = *fetched;
 	*fetched = (ZfFetched){ 0 };
-	end_fetch(item->job);
+	end_fetch(job);
 }
 
 static void start_check(Item *item)
 {
-	ZfFetch fetch =
-	        zf_fetch_for_version(location_of(item)->fetch.key, item->load->fetched.version);
+	item->job->checked = g_strdup(item->load->fetched.version);
+
+	ZfFetch fetch = zf_fetch_for_version(location_of(item)->fetch.key, item->job->checked);
 
 	fetch.urgent = item->load->ticket.urgent;
 	fetch.wanted_at = item->load->wanted_at;
-	zf_store_fetch(location_of(item)->store, &fetch, on_checked, item);
+	zf_store_fetch(location_of(item)->store, &fetch, on_checked, item->job);
 }
 
 /* Neighbours that are both to be downloaded share a request. False if there is nothing to ask. */
@@ -281,7 +299,7 @@ static bool start_fetches(Job *job)
 		for (end = first + 1;
 		     state == TO_DOWNLOAD && end < job->count && job->items[end].state == state;)
 			end++;
-		if (state != TO_CHECK && state != TO_DOWNLOAD)
+		if (state != TO_DOWNLOAD && (state != TO_CHECK || job->checked))
 			continue;
 		has_started = true;
 		job->pending++;
@@ -306,7 +324,7 @@ static bool should_bypass_tiers(const Item *item)
 static void conclude_round(Job *job)
 {
 	EACH_ITEM (item, job) {
-		if (item->state == TO_CHECK)
+		if (item->state == TO_CHECK && zf_is(item->load->fetched.version, job->checked))
 			conclude_check(item);
 		else if (item->state == TO_DOWNLOAD)
 			keep(item);
@@ -315,6 +333,8 @@ static void conclude_round(Job *job)
 			item->state = DONE;
 		}
 	}
+	g_clear_pointer(&job->checked, g_free);
+	zf_fetched_clear(&job->check);
 	release_claims(job);
 }
 
@@ -374,12 +394,12 @@ void zf_cached_fetch(ZfCachedFetcher *fetcher, ZfLoad *const *loads, size_t coun
 		      .count = count };
 	for (size_t i = 0; i < count; i++) {
 		const ZfLocation *location = &loads[i]->ticket.location;
-		g_autofree char *edge = zf_array_edge(loads[i]->array, location->object);
+		g_autofree char *state = zf_location_state(loads[i]->array, location);
 
 		job->items[i] = (Item){ .job = job,
 			                .load = loads[i],
 			                .name = zf_entry_name(zf_store_identity(location->store),
-			                                      &location->fetch, edge) };
+			                                      &location->fetch, state) };
 	}
 	zf_workers_schedule(fetcher->workers, &job->round,
 	                    loads[0]->ticket.urgent ? 0 : g_get_monotonic_time());

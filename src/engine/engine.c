@@ -58,12 +58,12 @@ void zf_engine_free(ZfEngine *engine)
 	g_free(engine);
 }
 
-void zf_engine_attach(ZfEngine *engine, ZfStore *store, GPtrArray *arrays)
+void zf_engine_attach(ZfEngine *engine, ZfStore *store, ZfReferences *references, GPtrArray *arrays)
 {
 	uint32_t generation = ++engine->generations;
 
 	ZF_EACH (ZfArray, array, arrays)
-		zf_locator_attach(array, store, generation);
+		zf_locator_attach(array, store, references, generation);
 }
 
 ZfRead *zf_engine_read(ZfEngine *engine, const ZfReadSpec *spec)

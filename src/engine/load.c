@@ -5,6 +5,7 @@
 #include "zarrfs/engine/section.h"
 
 #define OVERHEAD ZF_KIB
+#define MANIFEST_RATIO 8 /* of its size decoded to its size as stored, roughly */
 
 ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, ZfGoal goal, bool urgent)
 {
@@ -18,6 +19,19 @@ ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, ZfGoal goal, bool urgent
 		          .is_prefetch = !urgent,
 		          .predictor = ZF_NO_READER,
 		          .as_dependant.data = load };
+	return load;
+}
+
+ZfLoad *zf_load_new_index(const ZfLoad *dependant)
+{
+	const ZfTicket *ticket = &dependant->ticket;
+	ZfLoad *load = zf_load_new(dependant->array, ticket->location.index, ZF_DECODE, true);
+
+	load->ticket.location.object = ticket->location.object;
+	load->ticket.user = ticket->user;
+	load->ticket.reader = ticket->reader;
+	load->wanted_at = dependant->wanted_at;
+	load->must_download = dependant->restarts > 0;
 	return load;
 }
 
@@ -40,7 +54,9 @@ ZfLocated zf_load_locate(ZfLoad *load, const ZfBlock *index)
 	        zf_locate(load->array, load->id, index, &ticket->location, &load->fetched.error);
 	bool is_whole = fetch->extent == ZF_WHOLE;
 
-	ticket->is_mergeable = fetch->version != NULL;
+	load->fetched.bytes = g_steal_pointer(&ticket->location.bytes);
+	ticket->is_mergeable =
+	        fetch->version || (ticket->location.reference && fetch->extent == ZF_SPAN);
 	ticket->mean_size = is_whole ? &load->array->locator->mean_size : NULL;
 	ticket->cost = OVERHEAD + (is_whole ? fetch->likely_size : fetch->length);
 	return answer;
@@ -77,14 +93,16 @@ static void share_answer(ZfFetched *fetched, void *context)
 		*own = *fetched;
 		own->error = fetched->error ? g_error_copy(fetched->error) : NULL;
 		own->version = g_strdup(fetched->version);
-		if (!fetched->bytes)
-			continue;
-		own->bytes = ticket->is_mergeable
-		                     ? g_bytes_new_from_bytes(fetched->bytes, fetch->offset - start,
-		                                              fetch->length)
-		                     : g_bytes_ref(fetched->bytes);
-		zf_users_find(fetching->users, ticket->user)->downloaded_bytes +=
-		        g_bytes_get_size(own->bytes);
+		if (fetched->bytes) {
+			own->bytes = ticket->is_mergeable
+			                     ? g_bytes_new_from_bytes(fetched->bytes,
+			                                              fetch->offset - start,
+			                                              fetch->length)
+			                     : g_bytes_ref(fetched->bytes);
+			zf_users_find(fetching->users, ticket->user)->downloaded_bytes +=
+			        g_bytes_get_size(own->bytes);
+		}
+		zf_location_verify(fetching->loads[i]->array, &ticket->location, own);
 	}
 	fetching->done(fetching->context);
 }
@@ -109,6 +127,11 @@ void zf_loads_fetch(ZfLoad *const *loads, size_t count, const atomic_bool *is_un
 
 uint64_t zf_load_decoding_cost(const ZfLoad *load)
 {
+	if (load->id.is_manifest && load->fetched.bytes)
+		return MANIFEST_RATIO * g_bytes_get_size(load->fetched.bytes);
+	if (load->id.is_manifest)
+		return OVERHEAD;
+
 	uint64_t decoded =
 	        load->id.is_index ? load->array->sharding->index_size : load->array->chunk_bytes;
 
@@ -139,8 +162,11 @@ static int64_t bytes_inside_array(const ZfArray *array, uint64_t chunk)
 	uint64_t index[ZF_MAX_RANK], bytes = array->type.size;
 
 	zf_unravel(array->rank, chunk, array->grid, index);
-	for (size_t d = 0; d < array->rank; d++)
-		bytes *= MIN(array->chunk[d], array->shape[d] - index[d] * array->chunk[d]);
+	for (size_t d = 0; d < array->rank; d++) {
+		ZfCell cell = zf_edges_nth(array->edges[d], index[d]);
+
+		bytes *= MIN(cell.length, array->shape[d] - cell.start);
+	}
 	return (int64_t)bytes;
 }
 
@@ -172,16 +198,19 @@ static void explain_denial(GError **error)
 
 ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services)
 {
-	const ZfChain *codecs = zf_codecs_of(load->array, load->id);
+	const ZfLocation *location = &load->ticket.location;
 	g_autoptr(GBytes) stored = g_steal_pointer(&load->fetched.bytes);
 	GError **error = &load->fetched.error;
-	GBytes *bytes = stored ? zf_chain_decode(codecs, stored, services->memory, error) : NULL;
+	GBytes *bytes = stored ? zf_decode_located(load->array, load->id, location, stored,
+	                                           services->memory, error)
+	                       : NULL;
 
-	if (zf_error_is(*error, FORBIDDEN))
+	if (zf_error_is(*error, FORBIDDEN) && location->fetch.is_optional)
 		explain_denial(error);
-	if (*error) { /* the chunks that waited for an index add the key */
-		g_prefix_error(error, "%s: ",
-		               load->id.is_index ? "shard index" : load->ticket.location.fetch.key);
+	if (*error) {
+		g_autofree char *name = zf_location_name(load->array, load->id, location);
+
+		g_prefix_error(error, "%s: ", name);
 		return NULL;
 	}
 	if (load->id.is_index)

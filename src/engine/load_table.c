@@ -47,10 +47,11 @@ static void adopt(ZfLoadTable *table, ZfLoad *load, const char *version)
 	zf_load_table_queue_decoding(table, load);
 }
 
-/* An index has given the version of its shard already. Any other is asked of the store. */
+/* An index or a reference may have given the version already. Any other is asked of the store. */
 static void queue_located(ZfLoadTable *table, ZfLoad *load)
 {
-	const char *known = load->ticket.location.fetch.version;
+	const ZfLocation *location = &load->ticket.location;
+	const char *known = location->content ? location->content : location->fetch.version;
 	g_autofree char *older = table->looks_back && !load->has_looked_back && !load->must_download
 	                                 ? zf_cache_older_version(table->cache, load->id)
 	                                 : NULL;
@@ -59,11 +60,23 @@ static void queue_located(ZfLoadTable *table, ZfLoad *load)
 		adopt(table, load, older);
 		return;
 	}
-	if (older && !known) {
+	if (older && !known && !location->reference) {
 		zf_load_ask_for_version(load, older);
 		load->older_version = g_steal_pointer(&older);
 	}
 	zf_scheduler_add_fetch(table->scheduler, &load->ticket);
+}
+
+static void await_index(ZfLoadTable *table, ZfLoad *load);
+
+static void go_on(ZfLoadTable *table, ZfLoad *load, ZfLocated answer)
+{
+	if (answer == ZF_LOCATED)
+		queue_located(table, load);
+	else if (answer == ZF_NEEDS_INDEX)
+		await_index(table, load);
+	else
+		zf_load_table_queue_decoding(table, load);
 }
 
 static void locate_by_index(ZfLoadTable *table, ZfLoad *load, const ZfBlock *index,
@@ -71,15 +84,12 @@ static void locate_by_index(ZfLoadTable *table, ZfLoad *load, const ZfBlock *ind
 {
 	if (error)
 		load->fetched.error = g_error_copy(error);
-	if (!error && zf_load_locate(load, index) == ZF_LOCATED)
-		queue_located(table, load);
-	else
-		zf_load_table_queue_decoding(table, load);
+	go_on(table, load, error ? ZF_BAD_INDEX : zf_load_locate(load, index));
 }
 
 static void await_index(ZfLoadTable *table, ZfLoad *load)
 {
-	ZfBlockId id = zf_index_id(load->id, &load->ticket.location);
+	ZfBlockId id = load->ticket.location.index;
 	ZfLoad *pending = zf_load_table_find(table, id);
 	g_autoptr(ZfBlock) index = pending ? NULL : zf_cache_lookup(table->cache, id, 0);
 
@@ -88,11 +98,7 @@ static void await_index(ZfLoadTable *table, ZfLoad *load)
 		return;
 	}
 	if (!pending) {
-		pending = zf_load_new(load->array, id, ZF_DECODE, true);
-		pending->ticket.user = load->ticket.user;
-		pending->ticket.reader = load->ticket.reader;
-		pending->wanted_at = load->wanted_at;
-		pending->must_download = load->restarts > 0;
+		pending = zf_load_new_index(load);
 		zf_load_table_add(table, pending);
 	}
 	zf_load_reinstate(pending);
@@ -103,14 +109,13 @@ static void await_index(ZfLoadTable *table, ZfLoad *load)
 /* Even one that is at hand is located, since a message about it needs its key. */
 static void start(ZfLoadTable *table, ZfLoad *load)
 {
-	bool needs_index = zf_load_locate(load, NULL) == ZF_NEEDS_INDEX;
+	ZfLocated answer = zf_load_locate(load, NULL);
 
-	if (!load->must_download && zf_load_find_compressed(load, table->cache, table->spill))
+	if ((answer == ZF_LOCATED || answer == ZF_NEEDS_INDEX) && !load->must_download &&
+	    zf_load_find_compressed(load, table->cache, table->spill))
 		zf_load_table_queue_decoding(table, load);
-	else if (needs_index)
-		await_index(table, load);
 	else
-		queue_located(table, load);
+		go_on(table, load, answer);
 }
 
 void zf_load_table_add(ZfLoadTable *table, ZfLoad *load)
@@ -167,7 +172,7 @@ static bool has_changed(ZfLoadTable *table, ZfLoad *load)
 	if (!zf_error_is(load->fetched.error, CHANGED) || load->restarts++ == MAX_RESTARTS)
 		return false;
 	if (location->fetch.version)
-		zf_cache_drop(table->cache, zf_index_id(load->id, location),
+		zf_cache_drop(table->cache, zf_shard_index_id(load->id, location),
 		              location->fetch.version);
 	return true;
 }
@@ -196,6 +201,9 @@ bool zf_load_table_take_answer(ZfLoadTable *table, ZfLoad *load)
 		queue_located(table, load);
 		return true;
 	}
+	/* After a refresh, a reference may lead elsewhere in a file that has not changed. */
+	if (load->ticket.location.reference && !load->ticket.location.content)
+		load->fetched.is_checkable = false;
 	if (!fetched->error && !load->id.is_index)
 		zf_locator_note_size(load->array,
 		                     fetched->bytes ? g_bytes_get_size(fetched->bytes) : 0);

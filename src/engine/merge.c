@@ -46,7 +46,8 @@ static bool try_to_extend(ZfMerged *merged, bool is_forward, uint64_t most_size,
 		           .cost = merged->cost + ticket->cost };
 
 	if (compare_objects(&ticket->location, &inner->location) != 0 ||
-	    !zf_is(fetch->version, inner->location.fetch.version) || size_of(&grown) > most_size ||
+	    g_strcmp0(fetch->version, inner->location.fetch.version) != 0 ||
+	    size_of(&grown) > most_size ||
 	    size_of(&grown) > grown.wanted + grown.wanted / WANTED_PER_WASTED ||
 	    grown.cost > most_cost)
 		return false;

@@ -16,14 +16,14 @@ void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
 	copy->element_size = array->type.size;
 	copy->rank = array->rank;
 	zf_strides(array->rank, cursor->shape, array->type.size, copy->to_strides);
-	zf_strides(array->rank, array->chunk, array->type.size, copy->from_strides);
+	zf_strides(array->rank, cursor->chunk_shape, array->type.size, copy->from_strides);
 	for (size_t d = 0; d < array->rank; d++) {
 		const ZfSegment *indices = &cursor->piece[d];
 
 		copy->count[d] = indices->count;
 		in_tile += (indices->position - cursor->tile.low[d]) * copy->to_strides[d];
-		piece->span.offset += (indices->start - cursor->index[d] * array->chunk[d]) *
-		                      copy->from_strides[d];
+		piece->span.offset +=
+		        (indices->start - cursor->chunk_start[d]) * copy->from_strides[d];
 		copy->from_strides[d] *= indices->count > 1 ? indices->step : 1;
 		piece->span.size += (copy->count[d] - 1) * copy->from_strides[d];
 	}

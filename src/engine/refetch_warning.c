@@ -11,7 +11,7 @@ static size_t stepped_axis(const ZfCursor *cursor)
 {
 	for (size_t d = 0; d < cursor->array->rank; d++)
 		if (cursor->shape[d] == 1 && cursor->tile.low[d] > 0 &&
-		    cursor->piece[d].start % cursor->array->chunk[d] != 0)
+		    cursor->piece[d].start != cursor->chunk_start[d])
 			return d;
 	return ZF_NO_AXIS;
 }

@@ -8,11 +8,22 @@
 
 #define SAMPLES 32
 #define LATENCY_SAMPLES 5
+#define MOST_MANIFEST_BYTES (256 * ZF_MIB) /* after which no more chunks are sampled */
+#define MOST_NEIGHBOURS 4096
 
 typedef struct {
 	ZfObject object;
 	uint64_t chunk; /* one that lies in it */
 } Found;
+
+typedef struct {
+	const ZfServices *services;
+	const ZfArray *array; /* the stored one */
+	GPtrArray *manifests; /* the blocks of those that have been loaded */
+	uint64_t manifest_bytes;
+} Sampler;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfLoad, zf_load_free)
 
 static void free_found(void *found)
 {
@@ -38,56 +49,6 @@ static uint64_t nth_chunk(const ZfChunkSet *chunks, size_t n)
 	                        : (uint64_t)(fmodl(0.6180339887498949L * n, 1) * count) % count);
 }
 
-static ZfFetch first_byte(const char *key)
-{
-	return (ZfFetch){ key, .extent = ZF_SPAN, .length = 1, .urgent = true,
-		          .is_optional = true };
-}
-
-/* With `is_nested`, under the other key that an old store may have for it. */
-static char *key_of(const ZfArray *array, uint64_t chunk, bool is_nested)
-{
-	g_auto(ZfLocation) location = { 0 };
-
-	zf_locate(array, zf_chunk_id(array, chunk), NULL, &location, NULL);
-	if (is_nested)
-		zf_locate_again(array, &location, false);
-	return g_strdup(location.fetch.key);
-}
-
-static bool find_objects(ZfSample *sample, ZfStore *store, const ZfArray *array, bool is_nested,
-                         GError **error)
-{
-	g_auto(ZfChunkSet) chunks = zf_chunk_set_of(array, NULL);
-	size_t count = MIN(chunks.count, SAMPLES);
-	Found found[SAMPLES];
-	ZfFetch fetches[SAMPLES] = { 0 };
-	ZfFetched results[SAMPLES];
-
-	for (size_t n = 0; n < count; n++) {
-		uint64_t chunk = nth_chunk(&chunks, n);
-
-		found[n] = (Found){ { key_of(array->stored, chunk, is_nested) }, chunk };
-		fetches[n] = first_byte(found[n].object.key);
-	}
-	zf_store_fetch_all(store, fetches, count, results);
-	for (size_t n = 0; n < count; n++) {
-		if (results[n].error && !*error)
-			g_propagate_prefixed_error(error, g_steal_pointer(&results[n].error),
-			                           "%s: ", found[n].object.key);
-		found[n].object.size = results[n].size ? results[n].size : array->chunk_bytes;
-		sample->stored_size +=
-		        results[n].bytes ? (double)found[n].object.size / (double)count : 0;
-		if (results[n].bytes)
-			g_ptr_array_add(sample->objects, g_memdup2(&found[n], sizeof found[n]));
-		else
-			g_free(found[n].object.key);
-		zf_fetched_clear(&results[n]);
-	}
-	g_ptr_array_sort(sample->objects, compare_sizes);
-	return !*error;
-}
-
 static int compare_times(const void *a, const void *b)
 {
 	return (*(const double *)a > *(const double *)b) -
@@ -97,23 +58,6 @@ static int compare_times(const void *a, const void *b)
 static double seconds_since(gint64 start)
 {
 	return (double)MAX(g_get_monotonic_time() - start, 1) / G_TIME_SPAN_SECOND;
-}
-
-/* The connections are open by now, as they are in a mount that is at work. */
-static double measure_latency(ZfStore *store, const char *key)
-{
-	double times[LATENCY_SAMPLES];
-	ZfFetch fetch = first_byte(key);
-
-	for (size_t i = 0; i < LATENCY_SAMPLES; i++) {
-		gint64 start = g_get_monotonic_time();
-		g_auto(ZfFetched) result = { 0 };
-
-		zf_store_fetch_all(store, &fetch, 1, &result);
-		times[i] = seconds_since(start);
-	}
-	qsort(times, LATENCY_SAMPLES, sizeof *times, compare_times);
-	return times[LATENCY_SAMPLES / 2];
 }
 
 static void wake(void *queue)
@@ -157,33 +101,202 @@ static ZfBlock *load_now(ZfLoad *load, const ZfServices *services, double *secon
 	return block;
 }
 
-static bool look_inside(ZfSample *sample, const ZfServices *services, const ZfArray *array,
-                        uint64_t budget, GError **error)
+static const ZfBlock *manifest_for(Sampler *sampler, const ZfLoad *dependant, GError **error)
 {
-	const Found *largest = sample->objects->pdata[0];
-	g_autoptr(GPtrArray) loads = g_ptr_array_new_with_free_func(zf_load_free);
-	ZfLoad *chunk = zf_load_new(array, zf_chunk_id(array, largest->chunk), ZF_DECODE, true);
+	g_autoptr(ZfLoad) load = zf_load_new_index(dependant);
 	double seconds;
 
-	g_ptr_array_add(loads, chunk);
-	if (zf_load_locate(chunk, NULL) == ZF_NEEDS_INDEX) {
-		ZfLoad *index = zf_load_new(array, zf_index_id(chunk->id, &chunk->ticket.location),
-		                            ZF_DECODE, true);
+	ZF_EACH (ZfBlock, manifest, sampler->manifests)
+		if (zf_block_id_equal(&manifest->id, &load->id))
+			return manifest;
+	zf_load_locate(load, NULL);
 
-		zf_load_locate(index, NULL);
-		g_ptr_array_add(loads, index);
+	ZfBlock *manifest = load_now(load, sampler->services, &seconds, error);
+
+	if (manifest) {
+		g_ptr_array_add(sampler->manifests, manifest);
+		sampler->manifest_bytes += manifest->bytes ? g_bytes_get_size(manifest->bytes) : 0;
+	}
+	return manifest;
+}
+
+/* As far as can be done without a shard's index. */
+static ZfLocated locate(Sampler *sampler, ZfLoad *load, GError **error)
+{
+	ZfLocated answer = zf_load_locate(load, NULL);
+
+	if (answer == ZF_NEEDS_INDEX && load->ticket.location.index.is_manifest) {
+		const ZfBlock *manifest = manifest_for(sampler, load, error);
+
+		answer = manifest ? zf_load_locate(load, manifest) : ZF_BAD_INDEX;
+	}
+	if (load->fetched.error)
+		g_propagate_error(error, g_steal_pointer(&load->fetched.error));
+	return answer;
+}
+
+static ZfLoad *new_load(const Sampler *sampler, uint64_t chunk)
+{
+	return zf_load_new(sampler->array, zf_chunk_id(sampler->array, chunk), ZF_DECODE, true);
+}
+
+/*
+ * Has no key if the chunk is known to lie in no file. With `is_nested`, it is under the other key
+ * that an old store may have for it.
+ */
+static ZfObject object_of(Sampler *sampler, uint64_t chunk, bool is_nested, GError **error)
+{
+	g_autoptr(ZfLoad) load = new_load(sampler, chunk);
+	ZfLocation *location = &load->ticket.location;
+
+	locate(sampler, load, error);
+	if (is_nested)
+		zf_locate_again(sampler->array, location, false);
+
+	const ZfReference *reference = location->reference;
+
+	if (!reference)
+		return (ZfObject){ .store = location->store, .key = g_strdup(location->fetch.key) };
+	return (ZfObject){ .store = reference->store,
+		           .key = g_strdup(reference->key),
+		           .offset = reference->offset,
+		           .size = reference->length == ZF_WHOLE_FILE ? 0 : reference->length };
+}
+
+static ZfFetch first_byte(const ZfObject *object)
+{
+	return (ZfFetch){ object->key, .extent = ZF_SPAN, .length = 1, .urgent = true,
+		          .is_optional = true };
+}
+
+/* Asks for those whose size no reference gives, and takes the key from the absent ones. */
+static bool ask_for_sizes(const Sampler *sampler, Found *found, size_t count, GError **error)
+{
+	ZfStore *stores[SAMPLES];
+	ZfFetch fetches[SAMPLES];
+	ZfFetched results[SAMPLES];
+	ZfObject *asked[SAMPLES];
+	size_t asking = 0;
+
+	for (size_t n = 0; n < count; n++) {
+		ZfObject *object = &found[n].object;
+
+		if (object->key && object->size == 0) {
+			stores[asking] = object->store;
+			fetches[asking] = first_byte(object);
+			asked[asking++] = object;
+		}
+	}
+	zf_stores_fetch_all(stores, fetches, asking, results);
+	for (size_t n = 0; n < asking; n++) {
+		if (results[n].error && !*error)
+			g_propagate_prefixed_error(error, g_steal_pointer(&results[n].error),
+			                           "%s: ", asked[n]->key);
+		asked[n]->size = results[n].size ? results[n].size : sampler->array->chunk_bytes;
+		if (!results[n].bytes)
+			g_clear_pointer(&asked[n]->key, g_free);
+		zf_fetched_clear(&results[n]);
+	}
+	return !*error;
+}
+
+static bool find_objects(ZfSample *sample, Sampler *sampler, const ZfArray *array, bool is_nested,
+                         GError **error)
+{
+	g_auto(ZfChunkSet) chunks = zf_chunk_set_of(array, NULL);
+	Found found[SAMPLES];
+	size_t count = 0;
+
+	for (; count < MIN(chunks.count, SAMPLES) && !*error &&
+	       sampler->manifest_bytes < MOST_MANIFEST_BYTES;
+	     count++) {
+		uint64_t chunk = nth_chunk(&chunks, count);
+
+		found[count] = (Found){ object_of(sampler, chunk, is_nested, error), chunk };
+	}
+	ask_for_sizes(sampler, found, count, error);
+	for (size_t n = 0; n < count; n++) {
+		if (found[n].object.key) {
+			sample->stored_size += (double)found[n].object.size / (double)count;
+			g_ptr_array_add(sample->objects, g_memdup2(&found[n], sizeof found[n]));
+		}
+	}
+	g_ptr_array_sort(sample->objects, compare_sizes);
+	return !*error;
+}
+
+/* The longest run of chunks with little between them, among those that follow the first. */
+static uint64_t count_neighbours(Sampler *sampler, uint64_t first)
+{
+	const ZfArray *array = sampler->array;
+	ZfObject last = { 0 };
+	uint64_t all, run = 0, longest = 0;
+
+	zf_product(array->grid, array->rank, 1, &all);
+	first = MIN(first, all - MIN(all, MOST_NEIGHBOURS));
+	for (uint64_t chunk = first; chunk < MIN(first + MOST_NEIGHBOURS, all) &&
+	                             sampler->manifest_bytes < MOST_MANIFEST_BYTES;
+	     chunk++) {
+		g_autoptr(GError) error = NULL;
+		ZfObject next = object_of(sampler, chunk, false, &error);
+		bool follows = last.key && zf_is(next.key, last.key) &&
+		               next.offset - (last.offset + last.size) <= last.size / 8;
+
+		run = follows ? run + 1 : 1;
+		longest = MAX(longest, run);
+		g_free(last.key);
+		last = next;
+		if (error)
+			break;
+	}
+	g_free(last.key);
+	return longest;
+}
+
+/* The connections are open by now, as they are in a mount that is at work. */
+static double measure_latency(const ZfObject *object)
+{
+	double times[LATENCY_SAMPLES];
+	ZfFetch fetch = first_byte(object);
+
+	for (size_t i = 0; i < LATENCY_SAMPLES; i++) {
+		gint64 start = g_get_monotonic_time();
+		G_GNUC_UNUSED g_auto(ZfFetched) result = zf_store_fetch_now(object->store, &fetch);
+
+		times[i] = seconds_since(start);
+	}
+	qsort(times, LATENCY_SAMPLES, sizeof *times, compare_times);
+	return times[LATENCY_SAMPLES / 2];
+}
+
+static bool look_inside(ZfSample *sample, Sampler *sampler, uint64_t budget, GError **error)
+{
+	const ZfArray *array = sampler->array;
+	const Found *largest = sample->objects->pdata[0];
+	g_autoptr(ZfLoad) chunk = new_load(sampler, largest->chunk);
+	double seconds;
+
+	if (locate(sampler, chunk, error) == ZF_NEEDS_INDEX) {
+		g_autoptr(ZfLoad) load = zf_load_new_index(chunk);
+
 		sample->stored_size /= (double)array->sharding->count;
 		if (array->sharding->index_size > budget)
 			return true;
-		if (!(sample->index = load_now(index, services, &seconds, error)))
-			return false;
-		if (zf_load_locate(chunk, sample->index) != ZF_LOCATED)
-			return true;
-	}
-	if ((array->sharding ? chunk->ticket.location.fetch.length : largest->object.size) > budget)
-		return true;
 
-	g_autoptr(ZfBlock) block = load_now(chunk, services, &seconds, error);
+		g_autoptr(ZfBlock) index =
+		        locate(sampler, load, error) == ZF_LOCATED
+		                ? load_now(load, sampler->services, &seconds, error)
+		                : NULL;
+
+		sample->index = index && !array->rectilinear ? zf_block_ref(index) : NULL;
+		if (!index || zf_load_locate(chunk, index) != ZF_LOCATED)
+			return !*error;
+	}
+	if (*error ||
+	    (array->sharding ? chunk->ticket.location.fetch.length : largest->object.size) > budget)
+		return !*error;
+
+	g_autoptr(ZfBlock) block = load_now(chunk, sampler->services, &seconds, error);
 
 	sample->decode_rate = (double)array->chunk_bytes / seconds;
 	return block != NULL;
@@ -192,18 +305,25 @@ static bool look_inside(ZfSample *sample, const ZfServices *services, const ZfAr
 bool zf_sample_take(ZfSample *sample, const ZfServices *services, const ZfArray *array,
                     uint64_t budget, GError **error)
 {
+	const ZfLocator *locator = array->stored->locator;
+	g_autoptr(GPtrArray) manifests =
+	        g_ptr_array_new_with_free_func((GDestroyNotify)zf_block_unref);
 	g_autofree char *first = zf_array_key(array->stored, 0, array->separator);
-	ZfStore *store = array->stored->locator->store;
+	Sampler sampler = { .services = services, .array = array->stored, .manifests = manifests };
 
 	*sample = (ZfSample){ g_ptr_array_new_with_free_func(free_found) };
-	if (!find_objects(sample, store, array, false, error) ||
+	if (!find_objects(sample, &sampler, array, false, error) ||
 	    (sample->objects->len == 0 && array->separator_is_assumed &&
-	     !find_objects(sample, store, array, true, error)))
+	     !find_objects(sample, &sampler, array, true, error)))
 		return false;
-	sample->latency = measure_latency(
-	        store, sample->objects->len ? ((ZfObject *)sample->objects->pdata[0])->key : first);
-	return sample->objects->len == 0 ||
-	       look_inside(sample, services, array->stored, budget, error);
+
+	const Found *largest = sample->objects->len ? sample->objects->pdata[0] : NULL;
+
+	sample->latency =
+	        measure_latency(largest ? &largest->object : &(ZfObject){ locator->store, first });
+	if (largest && locator->shares_files && !array->sharding)
+		sample->neighbours = count_neighbours(&sampler, largest->chunk);
+	return !largest || look_inside(sample, &sampler, budget, error);
 }
 
 void zf_sample_clear(ZfSample *sample)

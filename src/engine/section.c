@@ -17,7 +17,8 @@ typedef struct {
 
 bool zf_has_sections(const ZfArray *array)
 {
-	return array->chunk_bytes >= LEAST_CHUNK && zf_chain_decodes_parts(zf_array_codecs(array));
+	return array->chunk_bytes >= LEAST_CHUNK && !array->rectilinear &&
+	       zf_chain_decodes_parts(zf_array_codecs(array));
 }
 
 static ZfBlock *get_section(const Sections *sections, uint64_t offset)

@@ -1,5 +1,6 @@
 #include "zarrfs/engine/simulation.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "zarrfs/base/util.h"
@@ -74,6 +75,17 @@ static bool place_in_shard(const ZfSample *sample, const ZfArray *array, uint64_
 	       fetch->length > 0;
 }
 
+/* Every file is taken to hold as many chunks, one after the other, as the sampled one. */
+static void place_in_file(const ZfSample *sample, uint64_t number, ZfTicket *ticket)
+{
+	ZfFetch *fetch = &ticket->location.fetch;
+
+	ticket->is_mergeable = true;
+	fetch->key = g_strdup_printf("%" PRIu64, number / sample->neighbours);
+	fetch->length = (uint64_t)sample->stored_size;
+	fetch->offset = number % sample->neighbours * fetch->length;
+}
+
 static void free_chunk(void *chunk)
 {
 	zf_location_clear(&((Chunk *)chunk)->ticket.location);
@@ -91,6 +103,8 @@ static Chunk *queue(Simulation *sim, const ZfArray *array, uint64_t number)
 	Chunk *chunk = g_new0(Chunk, 1);
 
 	g_hash_table_insert(sim->chunks, GSIZE_TO_POINTER(number), chunk);
+	if (sim->sample->neighbours > 1)
+		place_in_file(sim->sample, number, &chunk->ticket);
 
 	bool exists =
 	        !array->sharding || place_in_shard(sim->sample, array, number, &chunk->ticket);

@@ -88,7 +88,7 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **erro
 	mount->system = (ZfFileSystem){
 		.tree = tree,
 		.services = tree->services,
-		.store_name = zf_store_name(tree->store),
+		.store_name = zf_store_name(tree->origin.store),
 		.slow_calls = g_thread_pool_new(zf_run_slow_call, NULL, -1, false, NULL),
 		.access = options->access,
 		.waiting = zf_waiting_new(),
@@ -117,7 +117,7 @@ static void do_chores(void *context)
 	g_autoptr(GPtrArray) surplus = zf_dir_table_surplus(mount->system.tree->dir_table);
 
 	ZF_EACH (ZfName, name, surplus)
-		if (!zf_store_is_stopped(mount->system.tree->store))
+		if (!zf_store_is_stopped(mount->system.tree->origin.store))
 			fuse_lowlevel_notify_inval_entry(mount->session, name->folder, name->name,
 			                                 strlen(name->name));
 	if (fuse_session_exited(mount->session))
@@ -174,7 +174,7 @@ static void stop_refresher(ZfMount *mount)
 /* Whatever may still reply has to end before the session does. */
 void zf_mount_free(ZfMount *mount)
 {
-	zf_store_stop(mount->system.tree->store);
+	zf_origin_stop(&mount->system.tree->origin);
 	if (mount->refresher)
 		stop_refresher(mount);
 	g_thread_pool_free(mount->system.slow_calls, false, true);

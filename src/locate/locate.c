@@ -1,63 +1,195 @@
 #include "zarrfs/locate/locate.h"
 
+#include <inttypes.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/store/targets.h"
+
 void zf_location_clear(ZfLocation *location)
 {
+	if (location->reference)
+		zf_reference_clear(location->reference);
+	g_free(location->reference);
+	g_free(location->content);
+	g_bytes_unref(location->bytes);
 	zf_fetch_clear(&location->fetch);
 	*location = (ZfLocation){ 0 };
 }
 
-static ZfLocated locate_in_shard(const ZfSharding *sharding, const ZfBlock *index, uint64_t entry,
-                                 ZfFetch *fetch, GError **error)
-{
-	if (!index)
-		return ZF_NEEDS_INDEX;
-	if (!index->bytes)
-		return ZF_KNOWN_ABSENT;
-	if (!zf_shard_locate(sharding, index->bytes, entry, &fetch->offset, &fetch->length, error))
-		return ZF_BAD_INDEX;
-	fetch->extent = ZF_SPAN;
-	fetch->version = g_strdup(index->version);
-	return fetch->length > 0 ? ZF_LOCATED : ZF_KNOWN_ABSENT;
-}
-
-ZfLocated zf_locate(const ZfArray *array, ZfBlockId id, const ZfBlock *index, ZfLocation *location,
-                    GError **error)
-{
-	const ZfSharding *sharding = array->sharding;
-	char separator = array->locator->separator;
-	ZfFetch *fetch = &location->fetch;
-	uint64_t entry = 0;
-
-	zf_location_clear(location);
-	*location = (ZfLocation){ .store = array->locator->store,
-		                  .object = id.number,
-		                  .separator = (char)(separator ? separator : array->separator) };
-	if (sharding && !id.is_index)
-		zf_array_find_shard(array, id.number, &location->object, &entry);
-	fetch->key = zf_array_key(array, location->object, location->separator);
-	if (sharding && !id.is_index)
-		return locate_in_shard(sharding, index, entry, fetch, error);
-	fetch->is_optional = true;
-	if (sharding) {
-		fetch->extent = sharding->index_leads ? ZF_SPAN : ZF_TAIL;
-		fetch->length = sharding->index_size;
-	} else {
-		fetch->extent = ZF_WHOLE;
-		fetch->length = zf_chain_stored(array->codecs)->size;
-		fetch->likely_size = array->chunk_bytes;
-	}
-	return ZF_LOCATED;
-}
-
-ZfBlockId zf_index_id(ZfBlockId chunk, const ZfLocation *location)
+ZfBlockId zf_shard_index_id(ZfBlockId chunk, const ZfLocation *location)
 {
 	chunk.is_index = true;
 	chunk.number = location->object;
 	return chunk;
 }
 
+/* Sets the range within the object. */
+static ZfLocated locate_in_object(const ZfArray *array, ZfBlockId id, const ZfBlock *index,
+                                  ZfLocation *location, GError **error)
+{
+	ZfFetch *fetch = &location->fetch;
+	ZfObjectCodecs codecs;
+	uint64_t shard, entry;
+
+	if (!zf_array_object_codecs(array, location->object, &codecs, error))
+		return ZF_BAD_INDEX;
+
+	const ZfSharding *sharding = codecs.sharding;
+
+	if (!sharding) {
+		fetch->length = zf_chain_stored(codecs.chain)->size;
+		fetch->likely_size = array->chunk_bytes;
+		return ZF_LOCATED;
+	}
+	fetch->extent = id.is_index && !sharding->index_leads ? ZF_TAIL : ZF_SPAN;
+	fetch->length = sharding->index_size;
+	if (id.is_index)
+		return ZF_LOCATED;
+	location->index = zf_shard_index_id(id, location);
+	if (!index)
+		return ZF_NEEDS_INDEX;
+	if (!index->bytes)
+		return ZF_KNOWN_ABSENT;
+	zf_array_find_shard(array, id.number, &shard, &entry);
+	if (!zf_shard_locate(sharding, index->bytes, entry, &fetch->offset, &fetch->length, error))
+		return ZF_BAD_INDEX;
+	return fetch->length > 0 ? ZF_LOCATED : ZF_KNOWN_ABSENT;
+}
+
+static ZfLocated locate_by_key(const ZfArray *array, ZfBlockId id, const ZfBlock *index,
+                               ZfLocation *location, GError **error)
+{
+	ZfLocated answer = locate_in_object(array, id, index, location, error);
+
+	location->store = array->locator->store;
+	location->fetch.key = zf_array_key(array, location->object, location->separator);
+	location->fetch.version = index ? g_strdup(index->version) : NULL;
+	location->fetch.is_optional = id.is_index || !array->sharding;
+	return answer;
+}
+
+/* Turns a range of the object into one of what holds the object. */
+static bool shift_range(ZfFetch *fetch, uint64_t offset, uint64_t length, GError **error)
+{
+	if (length == ZF_WHOLE_FILE)
+		return true;
+	if (length == 0 || length > INT64_MAX || offset > INT64_MAX - length)
+		return zf_fail(error, INVALID,
+		               "the reference is to %" PRIu64 " bytes at offset %" PRIu64, length,
+		               offset);
+	if (!zf_fetch_resolve(fetch, length, &fetch->offset, &fetch->length, error))
+		return false;
+	fetch->extent = ZF_SPAN;
+	fetch->offset += offset;
+	return true;
+}
+
+static char *name_content(const ZfReference *reference, const ZfFetch *fetch)
+{
+	g_autofree char *text = g_strdup_printf("%s\n%s\n%s\n%d %" PRIu64 " %" PRIu64,
+	                                        zf_store_identity(reference->store), reference->key,
+	                                        reference->etag ? reference->etag : "",
+	                                        fetch->extent, fetch->offset, fetch->length);
+
+	return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+}
+
+static ZfLocated follow_reference(ZfLocation *location, GError **error)
+{
+	const ZfReference *reference = location->reference;
+	ZfFetch *fetch = &location->fetch;
+
+	if (reference->bytes) {
+		if (!shift_range(fetch, 0, g_bytes_get_size(reference->bytes), error))
+			return ZF_BAD_INDEX;
+		location->bytes =
+		        g_bytes_new_from_bytes(reference->bytes, fetch->offset, fetch->length);
+		return ZF_INLINE;
+	}
+	if (!shift_range(fetch, reference->offset, reference->length, error))
+		return ZF_BAD_INDEX;
+	location->store = reference->store;
+	fetch->key = g_strdup(reference->key);
+	fetch->is_optional = reference->is_optional;
+	if (reference->is_immutable || reference->etag)
+		location->content = name_content(reference, fetch);
+	return ZF_LOCATED;
+}
+
+static ZfLocated locate_manifest(const ZfArray *array, ZfLocation *location)
+{
+	ZfReferences *references = array->locator->references;
+
+	references->kind->find_manifest(references, array, location->object, location->reference);
+	location->fetch.length = ZF_MAX_MANIFEST_BYTES;
+	location->fetch.likely_size = MIN(location->reference->likely_size, ZF_MAX_MANIFEST_BYTES);
+	return follow_reference(location, NULL);
+}
+
+/* Whether the object has a manifest, which the location then names. */
+static bool await_manifest(const ZfArray *array, ZfLocation *location)
+{
+	ZfReferences *references = array->locator->references;
+	ZfReference manifest = { 0 };
+
+	if (references->kind->find_manifest)
+		references->kind->find_manifest(references, array, location->object, &manifest);
+	if (!manifest.key)
+		return false;
+	location->index = zf_manifest_id(array, manifest.key);
+	zf_reference_clear(&manifest);
+	return true;
+}
+
+/* A shard's index is asked for only once the reference to the shard is known. */
+static ZfLocated locate_by_reference(const ZfArray *array, ZfBlockId id, const ZfBlock *index,
+                                     ZfLocation *location, GError **error)
+{
+	ZfReferences *references = array->locator->references;
+	ZfReference *reference = location->reference;
+	const ZfBlock *shard_index = index && !index->id.is_manifest ? index : NULL;
+
+	if (!index && await_manifest(array, location))
+		return ZF_NEEDS_INDEX;
+	if (!shard_index && !references->kind->find(references, array, location->object,
+	                                            index ? index->bytes : NULL, reference, error))
+		return ZF_BAD_INDEX;
+	if (!reference->bytes && !reference->key)
+		return ZF_KNOWN_ABSENT;
+
+	ZfLocated answer = locate_in_object(array, id, shard_index, location, error);
+
+	if (reference->key && !reference->is_immutable && reference->length != ZF_WHOLE_FILE)
+		array->locator->shares_files = true;
+	return answer == ZF_LOCATED ? follow_reference(location, error) : answer;
+}
+
+ZfLocated zf_locate(const ZfArray *array, ZfBlockId id, const ZfBlock *index, ZfLocation *location,
+                    GError **error)
+{
+	char separator = array->locator->separator;
+	ZfLocation fresh = { .object = id.is_manifest ? location->object : id.number,
+		             .separator = (char)(separator ? separator : array->separator) };
+	uint64_t entry;
+
+	if (array->sharding && !id.is_index)
+		zf_array_find_shard(array, id.number, &fresh.object, &entry);
+	if (array->locator->references)
+		fresh.reference = index && !index->id.is_manifest
+		                          ? g_steal_pointer(&location->reference)
+		                          : g_new0(ZfReference, 1);
+	zf_location_clear(location);
+	*location = fresh;
+	if (id.is_manifest)
+		return locate_manifest(array, location);
+	return (location->reference ? locate_by_reference : locate_by_key)(array, id, index,
+	                                                                   location, error);
+}
+
 bool zf_locate_again(const ZfArray *array, ZfLocation *location, bool was_found)
 {
+	if (location->reference)
+		return false;
 	if (was_found)
 		array->locator->separator = location->separator;
 	if (was_found || !array->separator_is_assumed || location->separator == '/' ||
@@ -69,7 +201,52 @@ bool zf_locate_again(const ZfArray *array, ZfLocation *location, bool was_found)
 	return true;
 }
 
-const ZfChain *zf_codecs_of(const ZfArray *array, ZfBlockId id)
+void zf_location_verify(const ZfArray *array, const ZfLocation *location, ZfFetched *fetched)
 {
-	return id.is_index ? array->sharding->index_codecs : zf_array_codecs(array);
+	if (location->reference)
+		zf_references_verify(array->locator->references, location->reference, fetched);
+	if (location->content && fetched->bytes) {
+		g_free(fetched->version);
+		fetched->version = g_strdup(location->content);
+		fetched->is_checkable = true;
+		fetched->is_coarse = false;
+	}
+}
+
+char *zf_location_name(const ZfArray *array, ZfBlockId id, const ZfLocation *location)
+{
+	const ZfReference *reference = location->reference;
+	g_autofree char *key = zf_array_key(array, location->object, location->separator);
+	g_autofree char *file = reference && reference->key
+	                                ? zf_target_name(reference->store, reference->key)
+	                                : NULL;
+
+	/* The chunks that waited for an index add their own names. */
+	if (id.is_index)
+		return id.is_manifest ? g_steal_pointer(&file) : g_strdup("shard index");
+	return g_strjoin(": ", key, file, NULL);
+}
+
+char *zf_location_state(const ZfArray *array, const ZfLocation *location)
+{
+	if (!location->reference)
+		return zf_array_edge(array, location->object);
+	return location->content ? g_strdup(location->content)
+	                         : g_strdup_printf("%" PRId64, location->reference->not_after);
+}
+
+GBytes *zf_decode_located(const ZfArray *array, ZfBlockId id, const ZfLocation *location,
+                          GBytes *stored, ZfMemory *memory, GError **error)
+{
+	ZfObjectCodecs codecs;
+
+	if (id.is_manifest)
+		return array->locator->references->kind->decode_manifest(location->fetch.key,
+		                                                         stored, memory, error);
+	if (!zf_array_object_codecs(array, location->object, &codecs, error))
+		return NULL;
+	return zf_chain_decode(id.is_index       ? codecs.sharding->index_codecs
+	                       : codecs.sharding ? codecs.sharding->chunk_codecs
+	                                         : codecs.chain,
+	                       stored, memory, error);
 }

@@ -4,10 +4,12 @@
 
 #define BEST_RATIO 8 /* since a chunk of fill says little about the next one */
 
-void zf_locator_attach(ZfArray *array, ZfStore *store, uint32_t generation)
+void zf_locator_attach(ZfArray *array, ZfStore *store, ZfReferences *references,
+                       uint32_t generation)
 {
 	array->locator = g_new(ZfLocator, 1);
 	*array->locator = (ZfLocator){ .store = store,
+		                       .references = references,
 		                       .generation = generation,
 		                       .mean_size = array->chunk_bytes };
 }
@@ -60,6 +62,22 @@ ZfBlockId zf_chunk_id(const ZfArray *array, uint64_t chunk)
 		            .number = chunk,
 		            .first = locator->generation,
 		            .last = locator->generation };
+}
+
+ZfBlockId zf_manifest_id(const ZfArray *array, const char *key)
+{
+	const ZfLocator *locator = array->locator;
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+	uint64_t digest[4];
+
+	add_text(checksum, zf_store_identity(locator->store));
+	add_text(checksum, key);
+	g_checksum_get_digest(checksum, (guint8 *)digest, &(gsize){ sizeof digest });
+	return (ZfBlockId){ .array = { { digest[0], digest[1] } },
+		            .first = locator->generation,
+		            .last = locator->generation,
+		            .is_index = true,
+		            .is_manifest = true };
 }
 
 void zf_locator_note_size(const ZfArray *array, uint64_t stored_size)

@@ -157,6 +157,7 @@ static bool agree_on_version(ZfDownload *download, const ZfResponse *response, u
 	                               ZF_SETTLED_AFTER;
 	g_snprintf(as_nginx_has_it, sizeof as_nginx_has_it, "\"%" PRIx64 "-%" PRIx64 "\"",
 	           (uint64_t)result->modified, size);
+	result->lacks_ranges |= response->status == 200;
 	result->is_coarse = !etag || strstr(etag, as_nginx_has_it);
 	download->has_answer = true;
 	if (result->version)

@@ -71,7 +71,7 @@ static void close_request(ZfLoop *loop, ZfRangeRequest *request)
 	note_connections(loop);
 	if (!zf_range_close(&request->range))
 		queue_ranges(loop, request->range.download);
-	g_free(request);
+	zf_range_request_free(request);
 }
 
 static void on_head(ZfRequestOwner *owner, ZfDownload *download)

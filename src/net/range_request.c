@@ -6,6 +6,7 @@
 
 #define FIRST_BACKOFF (50 * G_TIME_SPAN_MILLISECOND)
 #define LAST_BACKOFF (3 * G_TIME_SPAN_SECOND)
+#define MAX_REDIRECTS 10
 #define TRIES_FOR_A_STRANGER 3 /* a host that has never answered is most likely mistyped */
 
 ZfRangeRequest *zf_range_request_new(ZfRequestOwner *owner, const ZfRange *range)
@@ -18,6 +19,12 @@ ZfRangeRequest *zf_range_request_new(ZfRequestOwner *owner, const ZfRange *range
 		                     .range = *range,
 		                     .patience = ZF_FIRST_PATIENCE };
 	return request;
+}
+
+void zf_range_request_free(ZfRangeRequest *request)
+{
+	g_free(request->url);
+	g_free(request);
 }
 
 static gint64 deadline_of(const ZfRangeRequest *request)
@@ -97,6 +104,7 @@ static void retry_or_fail(ZfRangeRequest *request, GError *cause, bool is_unreac
 
 	zf_server_note_failure(server, request->last_progress, now);
 	request->failures++;
+	request->redirects = 0; /* where it led may have been good for a moment only */
 	if (now >= deadline_of(request)) {
 		server->timeouts++;
 		time_out(request, cause);
@@ -181,6 +189,34 @@ static bool take_refusal(ZfRangeRequest *request, const ZfResponse *response, GE
 	return verdict == ZF_VERDICT_RETRY;
 }
 
+static bool is_guarded_redirect(const ZfRangeRequest *request, const ZfResponse *response)
+{
+	return request->url && response->status / 100 == 3 &&
+	       zf_response_header(response, "location");
+}
+
+static void follow_redirect(ZfRangeRequest *request, const ZfResponse *response)
+{
+	const ZfGuard *guard = request->server->guard;
+	g_autofree char *from = g_steal_pointer(&request->url);
+	g_autofree char *to =
+	        g_uri_resolve_relative(from, zf_response_header(response, "location"),
+	                               G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED, NULL);
+	GError *error = NULL;
+
+	if (!to || ++request->redirects > MAX_REDIRECTS)
+		zf_set_error(&error, FAILED, "%s", to ? "too many times" : "to no address");
+	else
+		request->url = guard->admit(guard, to, &error);
+	if (error) {
+		g_prefix_error(&error, "the server redirects: ");
+		finish(request, error);
+		return;
+	}
+	request->resume_at = g_get_monotonic_time();
+	request->owner->on_end(request->owner, request, false);
+}
+
 static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response, const char *cause)
 {
 	ZfAttempt *attempt = context;
@@ -204,6 +240,10 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 	hear(attempt);
 	if (response->status != 0)
 		server->has_answered = true;
+	if (is_done && is_guarded_redirect(request, response)) {
+		follow_redirect(request, response);
+		return;
+	}
 	if (!is_done)
 		zf_set_error(&error, FAILED, "%s", cause);
 	else if (response->status / 100 != 2)
@@ -220,6 +260,22 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 		finish(request, error);
 }
 
+static void prepare(ZfRangeRequest *request, ZfRequest *sent)
+{
+	const ZfServer *server = request->server;
+
+	if (request->redirects > 0) {
+		sent->url = g_strdup(request->url);
+		return;
+	}
+	server->dialect->prepare(server->service, &request->range.download->fetch, sent);
+	g_clear_pointer(&request->url, g_free);
+	if (server->guard && sent->follow_redirects) {
+		sent->follow_redirects = false;
+		request->url = g_strdup(sent->url);
+	}
+}
+
 static void start_attempt(ZfRangeRequest *request, bool is_hedge)
 {
 	static const ZfExchangeHandlers handlers = { on_head, on_body, on_end };
@@ -233,7 +289,7 @@ static void start_attempt(ZfRangeRequest *request, bool is_hedge)
 		.request = request, .is_hedge = is_hedge, .started = now, .last_heard = now
 	};
 	zf_range_ask(&request->range, attempt->asked, headers);
-	server->dialect->prepare(server->service, &request->range.download->fetch, &sent);
+	prepare(request, &sent);
 	attempt->exchange = zf_exchange_start(request->owner->transport, &sent, &handlers, attempt);
 	server->uses_tls = g_str_has_prefix(sent.url, "https:");
 	g_free(sent.url);

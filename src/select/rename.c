@@ -39,7 +39,8 @@ static char *rename_words(const char *list, GHashTable *plain, GHashTable *with_
 	return !list || zf_is(list, renamed) ? NULL : g_steal_pointer(&renamed);
 }
 
-static char *rename_references(const Names *names, const ZfNode *node, const ZfReference *kind)
+static char *rename_references(const Names *names, const ZfNode *node,
+                               const ZfNamingAttribute *kind)
 {
 	return rename_words(zf_json_get_string(node->attributes, kind->attribute), names->variables,
 	                    kind->has_terms ? NULL : names->variables);
@@ -59,7 +60,7 @@ static void rename_array(const Names *names, ZfArray *array)
 	}
 	if (methods)
 		zf_part_set_attribute(array, "cell_methods", methods);
-	for (const ZfReference *kind = zf_references; kind->attribute; kind++) {
+	for (const ZfNamingAttribute *kind = zf_naming_attributes; kind->attribute; kind++) {
 		g_autofree char *list = rename_references(names, &array->node, kind);
 
 		if (list)
@@ -71,7 +72,7 @@ static void rename_in_group(const Names *names, ZfGroup *group)
 {
 	ZF_EACH (ZfArray, array, group->arrays)
 		rename_array(names, array);
-	for (const ZfReference *kind = zf_references; kind->attribute; kind++) {
+	for (const ZfNamingAttribute *kind = zf_naming_attributes; kind->attribute; kind++) {
 		g_autofree char *list = rename_references(names, &group->node, kind);
 
 		if (list)

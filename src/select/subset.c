@@ -136,7 +136,7 @@ static void keep_needs(Choice *choice)
 		for (size_t d = 0; d < array->rank; d++)
 			if ((axis = zf_group_find_axis(group, array, d)))
 				keep(choice, zf_group_holder(group, axis->name), axis);
-		for (const ZfReference *kind = zf_references; kind->attribute; kind++)
+		for (const ZfNamingAttribute *kind = zf_naming_attributes; kind->attribute; kind++)
 			if (kind->is_needed)
 				keep_listed(choice, group, zf_array_text(array, kind->attribute),
 				            kind->has_terms, NULL);
@@ -222,7 +222,7 @@ static char *rebase_word(const Copier *copier, const ZfGroup *group, const char 
 
 /* Returns NULL if the attribute stays as it is. */
 static char *rebase(const Copier *copier, const ZfGroup *group, const ZfNode *node,
-                    const ZfReference *kind)
+                    const ZfNamingAttribute *kind)
 {
 	const char *list = zf_json_get_string(node->attributes, kind->attribute);
 
@@ -248,7 +248,7 @@ static void copy_array(const Copier *copier, ZfGroup *copy, const ZfGroup *group
 	ZfArray *part = zf_part_new(array);
 
 	g_ptr_array_add(copy->arrays, part);
-	for (const ZfReference *kind = zf_references; kind->attribute; kind++) {
+	for (const ZfNamingAttribute *kind = zf_naming_attributes; kind->attribute; kind++) {
 		g_autofree char *list = rebase(copier, group, &array->node, kind);
 
 		if (list)
@@ -261,7 +261,7 @@ static void copy_group(const Copier *copier, ZfGroup *copy, const ZfGroup *group
 	copy->node = group->node;
 	if (group->own_attributes)
 		zf_group_own_attributes(copy);
-	for (const ZfReference *kind = zf_references; kind->attribute; kind++) {
+	for (const ZfNamingAttribute *kind = zf_naming_attributes; kind->attribute; kind++) {
 		g_autofree char *list = rebase(copier, group, &group->node, kind);
 
 		if (list)

@@ -55,12 +55,13 @@ static ZfArray *sample_of(const Finder *finder, size_t sample, uint64_t rank)
 	for (size_t d = 0; d < part->rank; d++) {
 		double share = sample < 2 ? 0.5 * (double)sample
 		                          : fmod((double)sample * sqrt(1.1 + (double)d), 1);
-		uint64_t low = MIN((uint64_t)(share * (double)part->grid[d]), part->grid[d] - 1) *
-		               part->chunk[d];
+		ZfCell cell =
+		        zf_edges_nth(part->edges[d], MIN((uint64_t)(share * (double)part->grid[d]),
+		                                         part->grid[d] - 1));
 		g_autoptr(ZfIndices) indices =
-		        d == run_axis
-		                ? zf_indices_range(run, run + 1)
-		                : zf_indices_range(low, MIN(low + part->chunk[d], part->shape[d]));
+		        d == run_axis ? zf_indices_range(run, run + 1)
+		                      : zf_indices_range(cell.start, MIN(cell.start + cell.length,
+		                                                         part->shape[d]));
 
 		zf_part_set_indices(part, d, indices, true);
 	}

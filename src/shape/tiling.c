@@ -117,12 +117,16 @@ static void take_slab(ZfCursor *cursor)
 static void move_to(ZfCursor *cursor, size_t axis, uint64_t position)
 {
 	ZfSegment *piece = &cursor->piece[axis];
-	uint64_t length = cursor->array->chunk[axis];
 
 	*piece = zf_indices_from(cursor->shown->indices[axis], position);
-	cursor->index[axis] = piece->start / length;
+
+	ZfCell cell = zf_edges_at(cursor->array->edges[axis], piece->start);
+
+	cursor->index[axis] = cell.index;
+	cursor->chunk_start[axis] = cell.start;
+	cursor->chunk_shape[axis] = cell.length;
 	piece->count = MIN(MIN(piece->count, cursor->slab.high[axis] - position),
-	                   zf_div_up(length - piece->start % length, piece->step));
+	                   zf_div_up(cell.start + cell.length - piece->start, piece->step));
 }
 
 static bool step_in_slab(ZfCursor *cursor)

@@ -50,8 +50,7 @@ static bool parse_file_url(ZfAddress *address, const char *rest, GError **error)
 	return true;
 }
 
-/* Encodes what a browser would: spaces, non-ASCII, and a % that starts no escape. */
-static char *encode_leniently(const char *text, size_t length)
+char *zf_encode_leniently(const char *text, size_t length)
 {
 	GString *encoded = g_string_new(NULL);
 
@@ -80,9 +79,9 @@ static bool parse_url(ZfAddress *address, const char *rest, GError **error)
 		               is_http ? "host" : "bucket", address->scheme);
 	address->authority = g_strndup(rest, path - rest);
 	address->path =
-	        is_http ? encode_leniently(path, query - path) : g_strndup(path, query - path);
+	        is_http ? zf_encode_leniently(path, query - path) : g_strndup(path, query - path);
 	if (*query == '?')
-		address->query = encode_leniently(query + 1, strcspn(query + 1, "#"));
+		address->query = zf_encode_leniently(query + 1, strcspn(query + 1, "#"));
 	reduce_to_folder(address->path);
 
 	const char *at = is_azure ? NULL : strrchr(address->authority, '@');

@@ -73,11 +73,8 @@ static void azure_prepare(void *service, const ZfFetch *fetch, ZfRequest *reques
 	g_autoptr(GString) path = g_string_new(azure->endpoint.path);
 
 	g_string_append_uri_escaped(g_string_append_c(path, '/'), azure->container, "$", false);
-	if (!fetch->query) {
-		g_string_append_uri_escaped(g_string_append_c(path, '/'), azure->prefix, "/",
-		                            false);
-		g_string_append_uri_escaped(path, fetch->key, "/", false);
-	}
+	if (!fetch->query)
+		zf_append_key(g_string_append_c(path, '/'), azure->prefix, fetch->key);
 	request->url = g_strconcat(azure->endpoint.scheme, "://", azure->endpoint.authority,
 	                           path->str, *query || *signature ? "?" : "", query,
 	                           *query && *signature ? "&" : "", signature, NULL);

@@ -9,18 +9,30 @@
 typedef struct {
 	char *root;  /* ends with a slash */
 	char *query; /* with its question mark, or empty */
+	bool has_escaped_keys;
 } Http;
+
+static char *url_of(const Http *http, const char *plain)
+{
+	g_autofree char *escaped = g_uri_escape_string(plain, "/", FALSE);
+	const char *key = escaped, *end = strrchr(http->root, '/');
+
+	if (zf_is(key, ZF_OWN_KEY))
+		return g_strdup_printf("%.*s%s", (int)(end - http->root), http->root, http->query);
+	for (; g_str_has_prefix(key, "../"); key += strlen("../"))
+		end = memrchr(http->root, '/', end - http->root);
+	return g_strdup_printf("%.*s/%s%s", (int)(end - http->root), http->root, key, http->query);
+}
 
 static void http_prepare(void *service, const ZfFetch *fetch, ZfRequest *request)
 {
 	const Http *http = service;
-	g_autofree char *escaped = g_uri_escape_string(fetch->key, "/", FALSE);
-	const char *key = escaped, *end = strrchr(http->root, '/');
+	const char *key = fetch->key;
 
-	for (; g_str_has_prefix(key, "../"); key += strlen("../"))
-		end = memrchr(http->root, '/', end - http->root);
 	request->url =
-	        g_strdup_printf("%.*s/%s%s", (int)(end - http->root), http->root, key, http->query);
+	        http->has_escaped_keys
+	                ? g_strconcat(http->root, key, strchr(key, '?') ? "" : http->query, NULL)
+	                : url_of(http, key);
 	request->follow_redirects = true;
 }
 
@@ -49,9 +61,8 @@ static bool http_list(void *service, ZfStore *store, const char *folder, GPtrArr
 	const ZfFetch fetch = {
 		.key = folder, .length = MAX_INDEX_PAGE, .urgent = true, .is_page = true
 	};
-	g_auto(ZfFetched) page = { 0 };
+	g_auto(ZfFetched) page = zf_store_fetch_now(store, &fetch);
 
-	zf_store_fetch_all(store, &fetch, 1, &page);
 	if (page.error && !zf_error_is(page.error, FORBIDDEN)) {
 		g_propagate_error(error, g_steal_pointer(&page.error));
 		return false;
@@ -97,6 +108,7 @@ ZfStore *zf_http_open(const ZfStore *base, const ZfAddress *address, GError **er
 	http->root =
 	        g_strconcat(address->scheme, "://", address->authority, address->path, "/", NULL);
 	http->query = address->query ? g_strconcat("?", address->query, NULL) : g_strdup("");
+	http->has_escaped_keys = base->options->guard != NULL;
 
 	ZfStore model = *base;
 

@@ -100,10 +100,9 @@ static bool fetch_page(const ZfListingFormat *format, ZfStore *store, const char
 	};
 
 	for (int tries = 1; tries <= TRIES_FOR_A_PAGE; tries++) {
-		g_auto(ZfFetched) answer = { 0 };
+		g_auto(ZfFetched) answer = zf_store_fetch_now(store, &fetch);
 		size_t size = 0;
 
-		zf_store_fetch_all(store, &fetch, 1, &answer);
 		if (answer.error) {
 			g_propagate_error(error, g_steal_pointer(&answer.error));
 			return false;

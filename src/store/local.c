@@ -1,4 +1,4 @@
-/* A store in a folder. Reads block, so the shared file readers make them. */
+/* A store in a folder or a file. Reads block, so the shared file readers make them. */
 #include "zarrfs/store/backend.h"
 
 #include <dirent.h>
@@ -15,7 +15,8 @@
 
 typedef struct {
 	ZfStore store;
-	int root; /* stays valid when the mount covers the folder */
+	int root;   /* stays valid when the mount covers the folder */
+	char *file; /* if the store is a file: its name in `root` */
 } Local;
 
 typedef struct {
@@ -105,9 +106,41 @@ static bool read_file(Local *local, int file, const ZfFetch *fetch, ZfFetched *r
 	return true;
 }
 
+/* Not even whether a file exists is told of a path that the guard would not admit. */
+static bool is_admitted(const ZfGuard *guard, const char *path, GError **error)
+{
+	g_autofree char *admitted = guard->admit(guard, path, error);
+
+	return admitted != NULL;
+}
+
+/* The guard is shown the file that was opened, so that no link can be changed meanwhile. */
+static void read_guarded(Local *local, const ZfFetch *fetch, ZfFetched *result)
+{
+	int handle = openat(local->root, fetch->key, O_PATH | O_CLOEXEC), cause = errno;
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
+	g_autofree char *path = handle < 0 ? g_strconcat("/", fetch->key, NULL)
+	                                   : g_file_read_link(link, &result->error);
+
+	if (path && is_admitted(local->store.options->guard, path, &result->error)) {
+		int file = handle < 0 ? -1 : open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+		errno = handle < 0 ? cause : errno;
+		if (file < 0) {
+			fail_errno(&result->error);
+		} else {
+			read_file(local, file, fetch, result);
+			close(file);
+		}
+	}
+	if (handle >= 0)
+		close(handle);
+}
+
 static void read_key(Local *local, const ZfFetch *fetch, ZfFetched *result)
 {
-	int file = openat(local->root, fetch->key, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	const char *key = local->file ? local->file : fetch->key;
+	int file = openat(local->root, key, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	if (file >= 0) {
 		read_file(local, file, fetch, result);
@@ -117,8 +150,16 @@ static void read_key(Local *local, const ZfFetch *fetch, ZfFetched *result)
 	} else if (fetch->version) {
 		zf_fail_changed(&result->error);
 	} else {
-		confirm_absent(local, fetch->key, &result->error);
+		confirm_absent(local, key, &result->error);
 	}
+}
+
+static void read_any(Local *local, const ZfFetch *fetch, ZfFetched *result)
+{
+	if (local->store.options->guard)
+		read_guarded(local, fetch, result);
+	else if (zf_is(fetch->key, ZF_OWN_KEY) == (local->file != NULL))
+		read_key(local, fetch, result);
 	zf_stats_add(local->store.io->context.stats, ZF_REQUESTS, 1);
 }
 
@@ -130,7 +171,7 @@ static void run_read(ZfTask *task)
 	if (read->fetch.is_unwanted && *read->fetch.is_unwanted)
 		zf_fail_cancelled(&result.error);
 	else
-		read_key(read->local, &read->fetch, &result);
+		read_any(read->local, &read->fetch, &result);
 	read->done(&result, read->context);
 	zf_fetch_clear(&read->fetch);
 }
@@ -173,18 +214,20 @@ static bool local_check_address(ZfStore *store, GError **error)
 {
 	struct stat old, now;
 	struct statfs system;
+	const char *name = zf_store_name(store);
 
-	if (fstat(((Local *)store)->root, &old) != 0 || stat(store->name, &now) != 0 ||
-	    statfs(store->name, &system) != 0)
+	if (((Local *)store)->file || fstat(((Local *)store)->root, &old) != 0 ||
+	    stat(name, &now) != 0 || statfs(name, &system) != 0)
 		return true;
 	return (old.st_dev == now.st_dev ? old.st_ino == now.st_ino
 	                                 : system.f_type == FUSE_MAGIC) ||
-	       zf_fail(error, FAILED, "%s is now another folder; mount it again", store->name);
+	       zf_fail(error, FAILED, "%s is now another folder; mount it again", name);
 }
 
 static void local_free(ZfStore *store)
 {
 	close(((Local *)store)->root);
+	g_free(((Local *)store)->file);
 	g_free(store);
 }
 
@@ -194,10 +237,11 @@ ZfStore *zf_local_open(const ZfStore *base, const ZfAddress *address, GError **e
 		                           .list = local_list,
 		                           .free = local_free,
 		                           .check_address = local_check_address };
-	int root = open(address->name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	bool is_file = g_file_test(address->name, G_FILE_TEST_IS_REGULAR);
+	g_autofree char *folder =
+	        is_file ? g_path_get_dirname(address->name) : g_strdup(address->name);
+	int root = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	if (root < 0 && errno == ENOTDIR)
-		return zf_fail_null(error, FAILED, "this is a file; a Zarr store is a folder");
 	if (root < 0)
 		return zf_fail_null(
 		        error, FAILED, "%s%s", g_strerror(errno),
@@ -209,5 +253,6 @@ ZfStore *zf_local_open(const ZfStore *base, const ZfAddress *address, GError **e
 	local->store.backend = &backend;
 	local->store.real_name = realpath(address->name, NULL);
 	local->root = root;
+	local->file = is_file ? g_path_get_basename(address->name) : NULL;
 	return &local->store;
 }

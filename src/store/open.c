@@ -42,7 +42,8 @@ ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfIo *io
 
 	store->identity =
 	        g_strjoin("\n", store->real_name ? store->real_name : address.name, unsaid, NULL);
-	store->name = g_steal_pointer(&address.name);
+	store->address = address;
+	address = (ZfAddress){ 0 };
 	g_mutex_init(&store->lock);
 	g_cond_init(&store->drained);
 	return store;

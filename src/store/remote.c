@@ -74,6 +74,7 @@ ZfStore *zf_remote_open(const ZfStore *base, const ZfServiceKind *kind, void *se
 		            .server = { .context = &base->io->context,
 		                        .dialect = &kind->dialect,
 		                        .service = service,
+		                        .guard = base->options->guard,
 		                        .lacks_suffix_ranges = base->lacks_suffix_ranges } };
 	remote->store.backend = &backend;
 	g_mutex_init(&remote->server.lock);

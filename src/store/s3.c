@@ -66,10 +66,8 @@ static void s3_prepare(void *service, const ZfFetch *fetch, ZfRequest *request)
 
 	if (!fetch->query || path->len == 0)
 		g_string_append_c(path, '/');
-	if (!fetch->query) {
-		g_string_append_uri_escaped(path, s3->prefix, "/", FALSE);
-		g_string_append_uri_escaped(path, fetch->key, "/", FALSE);
-	}
+	if (!fetch->query)
+		zf_append_key(path, s3->prefix, fetch->key);
 	request->url = g_strconcat(s3->endpoint.scheme ? s3->endpoint.scheme : "https", "://", host,
 	                           path->str, *query ? "?" : "", query, NULL);
 	if (s3->options->requester_pays)
@@ -85,6 +83,8 @@ static void s3_prepare(void *service, const ZfFetch *fetch, ZfRequest *request)
 
 static const char *cure_for_denial(const S3 *s3)
 {
+	if (s3->options->is_strangers)
+		return "the bucket is not public; to send it your credentials, name it in --allow-references";
 	if (s3->options->no_sign_request)
 		return "the bucket is not public; leave out --no-sign-request";
 	return is_anonymous(s3)

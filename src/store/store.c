@@ -24,7 +24,7 @@ void zf_store_free(ZfStore *store)
 	zf_store_stop(store);
 	g_cond_clear(&store->drained);
 	g_mutex_clear(&store->lock);
-	g_free(store->name);
+	zf_address_clear(&store->address);
 	g_free(store->identity);
 	g_free(store->real_name);
 	g_free(store->climbable);
@@ -33,7 +33,12 @@ void zf_store_free(ZfStore *store)
 
 const char *zf_store_name(const ZfStore *store)
 {
-	return store->name;
+	return store->address.name;
+}
+
+ZfMemory *zf_store_memory(const ZfStore *store)
+{
+	return store->io->context.memory;
 }
 
 const char *zf_store_identity(const ZfStore *store)
@@ -112,17 +117,44 @@ static void fill_slot(ZfFetched *fetched, void *context)
 	g_async_queue_push(finished, slot);
 }
 
-void zf_store_fetch_all(ZfStore *store, const ZfFetch *fetches, size_t count, ZfFetched *results)
+void zf_stores_fetch_all(ZfStore *const *stores, const ZfFetch *fetches, size_t count,
+                         ZfFetched *results)
 {
 	g_autoptr(GAsyncQueue) finished = g_async_queue_new();
 	g_autofree Slot *slots = g_new(Slot, count);
 
 	for (size_t i = 0; i < count; i++) {
 		slots[i] = (Slot){ &results[i], g_async_queue_ref(finished) };
-		zf_store_fetch(store, &fetches[i], fill_slot, &slots[i]);
+		zf_store_fetch(stores[i], &fetches[i], fill_slot, &slots[i]);
 	}
 	for (size_t i = 0; i < count; i++)
 		g_async_queue_pop(finished);
+}
+
+void zf_store_fetch_all(ZfStore *store, const ZfFetch *fetches, size_t count, ZfFetched *results)
+{
+	g_autofree ZfStore **stores = g_new(ZfStore *, count);
+
+	for (size_t i = 0; i < count; i++)
+		stores[i] = store;
+	zf_stores_fetch_all(stores, fetches, count, results);
+}
+
+ZfFetched zf_store_fetch_now(ZfStore *store, const ZfFetch *fetch)
+{
+	ZfFetched result = { 0 };
+
+	zf_store_fetch_all(store, fetch, 1, &result);
+	return result;
+}
+
+void zf_append_key(GString *path, const char *prefix, const char *key)
+{
+	g_string_append_uri_escaped(path, prefix, "/", false);
+	if (zf_is(key, ZF_OWN_KEY))
+		g_string_truncate(path, path->len - 1);
+	else
+		g_string_append_uri_escaped(path, key, "/", false);
 }
 
 char *zf_store_path_from_ancestor(const ZfStore *store, unsigned levels)

@@ -46,18 +46,19 @@ static bool load_strings(ZfDataset *dataset, ZfGroup *group, ZfEngine *engine, G
 	return true;
 }
 
-static bool read_dataset(ZfGeneration *generation, ZfStore *store, ZfEngine *engine,
-                         bool use_consolidated, GError **error)
+static bool read_dataset(ZfGeneration *generation, ZfOrigin *origin, ZfEngine *engine,
+                         GError **error)
 {
-	ZfCatalog *catalog = zf_catalog_load(store, use_consolidated, error);
+	ZfContainer *container = &generation->container;
 
-	if (!catalog)
+	if (!zf_container_open(container, origin, error))
 		return false;
-	generation->stored = zf_dataset_new(catalog);
+	generation->stored = zf_dataset_new(g_steal_pointer(&container->catalog));
 
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(generation->stored);
 
-	zf_engine_attach(engine, store, arrays);
+	zf_engine_attach(engine, container->zip ? container->zip : origin->store,
+	                 container->references, arrays);
 	ZF_EACH (ZfGroup, group, generation->stored->groups)
 		if (!load_strings(generation->stored, group, engine, error))
 			return false;
@@ -91,13 +92,13 @@ bool zf_generation_check_options(const ZfGeneration *generation, const ZfSource 
 	        check_named(generation, source, "--unlimited", options->unlimited, error));
 }
 
-bool zf_generation_read(ZfGeneration *generation, ZfStore *store, ZfEngine *engine,
-                        ZfMemory *memory, bool use_consolidated, GError **error)
+bool zf_generation_read(ZfGeneration *generation, ZfOrigin *origin, ZfEngine *engine,
+                        GError **error)
 {
-	generation->coordinates = zf_coordinate_cache_new(memory);
-	if (read_dataset(generation, store, engine, use_consolidated, error))
+	generation->coordinates = zf_coordinate_cache_new(zf_store_memory(origin->store));
+	if (read_dataset(generation, origin, engine, error))
 		return true;
-	g_prefix_error(error, "%s: ", zf_store_name(store));
+	g_prefix_error(error, "%s: ", zf_store_name(origin->store));
 	return false;
 }
 
@@ -108,6 +109,12 @@ void zf_generation_describe(ZfGeneration *generation, const ZfSource *source, Zf
 	g_auto(GStrv) notes = zf_source_notes(source);
 	GString *text = g_string_new(NULL);
 
+	if (generation->container.warning) {
+		g_autofree char *warning = zf_printable(generation->container.warning);
+
+		zf_log(log, ZF_LOG_WARNING, "%s", warning);
+		g_string_append_printf(text, "%s\n", warning);
+	}
 	for (size_t i = 0; notes[i]; i++) {
 		if (i < MIN(warnings, WARNINGS_SHOWN))
 			zf_log(log, ZF_LOG_WARNING, "%s", notes[i]);
@@ -139,6 +146,7 @@ void zf_generation_free(ZfGeneration *generation)
 	g_clear_pointer(&generation->findings.rasters, zf_rasters_free);
 	g_clear_pointer(&generation->findings.survey, zf_survey_free);
 	g_clear_pointer(&generation->stored, zf_dataset_free);
+	zf_container_clear(&generation->container);
 	g_free(generation->notes);
 	g_free(generation);
 }

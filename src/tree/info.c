@@ -66,10 +66,14 @@ cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, GError **error)
 	g_autoptr(ZfSource) source = zf_view_dir_source(dir, 0, false, &tree->values, NULL);
 	g_auto(GStrv) notes = zf_source_notes(translated);
 	g_autoptr(cJSON) json = cJSON_CreateObject();
+	const ZfContainer *container = &dir->generation->container;
 
-	cJSON_AddStringToObject(json, "store", zf_store_name(tree->store));
+	cJSON_AddStringToObject(json, "store", zf_store_name(tree->origin.store));
 	cJSON_AddItemToObject(json, "zarr_format",
 	                      zf_json_new_int(source->dataset->catalog->format));
+	cJSON_AddStringToObject(json, "container", container->kind);
+	if (container->describe)
+		container->describe(container, json);
 
 	cJSON *variables = cJSON_AddArrayToObject(json, "variables"),
 	      *lines = cJSON_AddArrayToObject(json, "notes");

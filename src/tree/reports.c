@@ -38,7 +38,7 @@ static char *write_stats(const ZfHandle *handle, bool may_block, GError **error)
 static char *write_metrics(const ZfHandle *handle, bool may_block, GError **error)
 {
 	ZfTree *tree = handle->tree;
-	g_autofree char *printable = zf_printable(zf_store_name(tree->store));
+	g_autofree char *printable = zf_printable(zf_store_name(tree->origin.store));
 	g_autoptr(GString) labels = g_string_new(printable);
 	GString *text = g_string_new(NULL);
 

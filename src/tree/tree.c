@@ -125,9 +125,8 @@ static bool read_generation(ZfTree *tree, ZfViewDir *top, GError **error)
 {
 	const ZfTreeOptions *options = tree->options;
 
-	if (!zf_store_check_address(tree->store, error) ||
-	    !zf_generation_read(top->generation, tree->store, tree->engine, tree->services.memory,
-	                        !options->no_consolidated, error))
+	if (!zf_store_check_address(tree->origin.store, error) ||
+	    !zf_generation_read(top->generation, &tree->origin, tree->engine, error))
 		return false;
 
 	g_autoptr(ZfSource) source = zf_view_dir_source(top, 0, true, &tree->values, error);
@@ -148,7 +147,7 @@ bool zf_tree_refresh(ZfTree *tree, GError **error)
 {
 	ZfViewDir *top = zf_dir_table_add(tree->dir_table,
 	                                  zf_view_dir_new_top(&tree->options->view,
-	                                                      zf_store_identity(tree->store),
+	                                                      zf_store_identity(tree->origin.store),
 	                                                      tree->generations));
 	bool ok = read_generation(tree, top, error);
 
@@ -167,7 +166,7 @@ ZfTree *zf_tree_open(const ZfServices *services, ZfStore *store, const ZfTreeOpt
 	ZfEngine *engine = zf_engine_new(services, &options->engine);
 
 	*tree = (ZfTree){ .services = *services,
-		          .store = store,
+		          .origin = { .store = store, .options = &options->container },
 		          .options = options,
 		          .engine = engine,
 		          .values = zf_engine_values(engine),
@@ -204,10 +203,11 @@ void zf_tree_sweep(ZfTree *tree)
 
 void zf_tree_free(ZfTree *tree)
 {
-	zf_store_stop(tree->store);
+	zf_origin_stop(&tree->origin);
 	zf_engine_free(tree->engine);
 	zf_view_cache_free(tree->view_cache);
 	zf_dir_table_free(tree->dir_table);
 	zf_frozen_shapes_free(tree->frozen_shapes);
+	zf_origin_clear(&tree->origin);
 	g_free(tree);
 }

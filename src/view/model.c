@@ -177,7 +177,7 @@ static void add_dimensions(Builder *builder, ZfScope *scope, const ZfGroup *grou
 
 static void translate_references(const ZfScope *scope, GPtrArray *attributes)
 {
-	for (const ZfReference *kind = zf_references; kind->attribute; kind++) {
+	for (const ZfNamingAttribute *kind = zf_naming_attributes; kind->attribute; kind++) {
 		const char *list =
 		        zf_attribute_text(zf_attributes_find(attributes, kind->attribute));
 		g_autofree char *translated = list ? zf_names_translate(scope->names, list) : NULL;

@@ -46,9 +46,16 @@ static void find_dimensions(ZfArray *array)
 	         zf_is(zf_json_get_string(nczarr, "storage"), "scalar"));
 }
 
-static uint64_t chunks_per_object(const ZfArray *array, size_t d)
+static void cut_dimension(ZfArray *array, size_t d)
 {
-	return array->sharding ? array->sharding->grid[d] : 1;
+	const ZfSharding *sharding = array->sharding;
+
+	if (!array->object_edges[d])
+		array->object_edges[d] =
+		        zf_edges_regular(array->chunk[d] * (sharding ? sharding->grid[d] : 1));
+	array->edges[d] = sharding ? zf_edges_regular(array->chunk[d]) : array->object_edges[d];
+	array->grid[d] = zf_edges_count(array->edges[d], array->shape[d]);
+	array->phase[d] = array->edges[d]->count > 1 ? ZF_IRREGULAR : 0;
 }
 
 static bool measure(ZfArray *array, GError **error)
@@ -56,10 +63,11 @@ static bool measure(ZfArray *array, GError **error)
 	uint64_t padded[ZF_MAX_RANK], bytes;
 
 	for (size_t d = 0; d < array->rank; d++) {
-		uint64_t object = array->chunk[d] * chunks_per_object(array, d);
+		cut_dimension(array, d);
 
-		array->grid[d] = zf_div_up(array->shape[d], array->chunk[d]);
-		padded[d] = zf_round_up(MAX(array->shape[d], 1), object);
+		ZfCell last = zf_edges_at(array->object_edges[d], MAX(array->shape[d], 1) - 1);
+
+		padded[d] = last.start + last.length;
 		array->axes[d] = d;
 		array->indices[d] = zf_indices_range(0, array->shape[d]);
 	}
@@ -107,8 +115,13 @@ void zf_array_free(ZfArray *array)
 {
 	g_clear_pointer(&array->codecs, zf_chain_free);
 	g_clear_pointer(&array->sharding, zf_sharding_free);
-	for (size_t d = 0; d < ZF_MAX_RANK; d++)
+	g_clear_pointer(&array->rectilinear, zf_rectilinear_free);
+	for (size_t d = 0; d < ZF_MAX_RANK; d++) {
 		g_clear_pointer(&array->indices[d], zf_indices_unref);
+		if (array->edges[d] != array->object_edges[d])
+			g_free(array->edges[d]);
+		g_free(array->object_edges[d]);
+	}
 	g_free(array->locator);
 	g_free(array->elements);
 	g_free(array->strings);
@@ -187,37 +200,60 @@ char *zf_array_label(const ZfArray *array)
 	                       array->name);
 }
 
-static void object_grid(const ZfArray *array, uint64_t *grid)
+void zf_array_object_index(const ZfArray *array, uint64_t object, uint64_t *index)
 {
+	uint64_t grid[ZF_MAX_RANK];
+
 	for (size_t d = 0; d < array->rank; d++)
-		grid[d] = zf_div_up(array->grid[d], chunks_per_object(array, d));
+		grid[d] = zf_edges_count(array->object_edges[d], array->shape[d]);
+	zf_unravel(array->rank, object, grid, index);
+}
+
+bool zf_array_object_codecs(const ZfArray *array, uint64_t object, ZfObjectCodecs *codecs,
+                            GError **error)
+{
+	uint64_t shape[ZF_MAX_RANK];
+
+	*codecs = (ZfObjectCodecs){ .chain = array->codecs, .sharding = array->sharding };
+	if (!array->rectilinear)
+		return true;
+	zf_array_object_index(array, object, shape);
+	for (size_t d = 0; d < array->rank; d++)
+		shape[d] = zf_edges_nth(array->object_edges[d], shape[d]).length;
+
+	const ZfObjectCodecs *own = zf_rectilinear_codecs(array->rectilinear, shape, error);
+
+	if (own)
+		*codecs = *own;
+	return own != NULL;
 }
 
 void zf_array_find_shard(const ZfArray *array, uint64_t chunk, uint64_t *shard, uint64_t *entry)
 {
-	const uint64_t *per_shard = array->sharding->grid;
-	uint64_t index[ZF_MAX_RANK], grid[ZF_MAX_RANK];
+	uint64_t index[ZF_MAX_RANK];
 
-	object_grid(array, grid);
 	zf_unravel(array->rank, chunk, array->grid, index);
 	*shard = *entry = 0;
 	for (size_t d = 0; d < array->rank; d++) {
-		*shard = *shard * grid[d] + index[d] / per_shard[d];
-		*entry = *entry * per_shard[d] + index[d] % per_shard[d];
+		const ZfEdges *edges = array->object_edges[d];
+		uint64_t length = array->chunk[d];
+		ZfCell cell = zf_edges_at(edges, index[d] * length);
+
+		*shard = *shard * zf_edges_count(edges, array->shape[d]) + cell.index;
+		*entry = *entry * (cell.length / length) + index[d] - cell.start / length;
 	}
 }
 
 char *zf_array_edge(const ZfArray *array, uint64_t object)
 {
-	uint64_t index[ZF_MAX_RANK], grid[ZF_MAX_RANK];
+	uint64_t index[ZF_MAX_RANK];
 	GString *edge = g_string_new(NULL);
 
-	object_grid(array, grid);
-	zf_unravel(array->rank, object, grid, index);
+	zf_array_object_index(array, object, index);
 	for (size_t d = 0; d < array->rank; d++) {
-		uint64_t length = array->chunk[d] * chunks_per_object(array, d);
+		ZfCell cell = zf_edges_nth(array->object_edges[d], index[d]);
 
-		if (array->shape[d] - index[d] * length < length)
+		if (array->shape[d] - cell.start < cell.length)
 			g_string_append_printf(edge, "%zu:%" PRIu64 ";", d, array->shape[d]);
 	}
 	return g_string_free(edge, false);
@@ -225,11 +261,10 @@ char *zf_array_edge(const ZfArray *array, uint64_t object)
 
 char *zf_array_key(const ZfArray *array, uint64_t object, char separator)
 {
-	uint64_t index[ZF_MAX_RANK], grid[ZF_MAX_RANK];
+	uint64_t index[ZF_MAX_RANK];
 	GString *key = g_string_new(array->path);
 
-	object_grid(array, grid);
-	zf_unravel(array->rank, object, grid, index);
+	zf_array_object_index(array, object, index);
 	if (array->key_has_prefix || array->rank == 0)
 		g_string_append_c(key, array->key_has_prefix ? 'c' : '0');
 	for (size_t d = 0; d < array->rank; d++) {

@@ -3,9 +3,9 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
-#define MAX_DOCUMENT_SIZE (256 * ZF_MIB)
 #define BATCH 4096 /* documents in flight */
-#define KEPT_ELSEWHERE "the chunks are kept in other files, and such references are not supported"
+#define KEPT_ELSEWHERE \
+	"the chunks are kept in other files, by references of a kind that is not supported"
 
 /* In the order of preference, where a root has several. */
 static const char *const root_documents[] = { "zarr.json", ".zarray", ".zmetadata", ".zgroup" };
@@ -58,23 +58,42 @@ static bool file_document(ZfCatalog *catalog, const char *key, const cJSON *docu
 	               ZF_MAX_NODES);
 }
 
-static const cJSON *parse(ZfCatalog *catalog, const char *key, ZfFetched *fetched, GError **error)
+static const cJSON *parse_text(ZfCatalog *catalog, const char *key, const void *text, size_t size,
+                               GError **error)
 {
-	cJSON *document = NULL;
-	size_t size;
+	cJSON *document = zf_json_parse(text, size, error);
 
-	if (fetched->error) {
-		g_propagate_error(error, g_steal_pointer(&fetched->error));
-	} else {
-		const void *text = g_bytes_get_data(fetched->bytes, &size);
-
-		document = zf_json_parse(text, size, error);
-	}
 	if (document)
 		g_ptr_array_add(catalog->documents, document);
 	else
 		g_prefix_error(error, "%s: ", key);
 	return document;
+}
+
+static const cJSON *parse(ZfCatalog *catalog, const char *key, ZfFetched *fetched, GError **error)
+{
+	if (!fetched->error)
+		return parse_text(catalog, key, g_bytes_get_data(fetched->bytes, NULL),
+		                  g_bytes_get_size(fetched->bytes), error);
+	g_propagate_prefixed_error(error, g_steal_pointer(&fetched->error), "%s: ", key);
+	return NULL;
+}
+
+int zf_document_format(const char *key)
+{
+	const char *slash = strrchr(key, '/'), *name = slash ? slash + 1 : key;
+
+	if (zf_is(name, "zarr.json"))
+		return 3;
+	return zf_is(name, ".zarray") || zf_is(name, ".zattrs") || zf_is(name, ".zgroup") ? 2 : 0;
+}
+
+bool zf_catalog_add(ZfCatalog *catalog, const char *key, const void *text, size_t size,
+                    GError **error)
+{
+	const cJSON *document = parse_text(catalog, key, text, size, error);
+
+	return document && file_document(catalog, key, document, error);
 }
 
 static GArray *fetch_documents(ZfStore *store, const char *const *keys, size_t count,
@@ -87,7 +106,7 @@ static GArray *fetch_documents(ZfStore *store, const char *const *keys, size_t c
 	g_array_set_size(results, count);
 	for (size_t i = 0; i < count; i++)
 		fetches[i] = (ZfFetch){ .key = keys[i],
-			                .length = MAX_DOCUMENT_SIZE,
+			                .length = ZF_MAX_DOCUMENT_SIZE,
 			                .urgent = true,
 			                .is_optional = is_optional };
 	zf_store_fetch_all(store, fetches, count, (ZfFetched *)results->data);
@@ -281,9 +300,6 @@ static bool read_from_root(ZfCatalog *catalog, ZfStore *store, const char *key, 
 	const cJSON *consolidated = zf_json_get(root, "consolidated_metadata");
 	g_autoptr(GPtrArray) attributes = g_ptr_array_new();
 
-	if (zf_is(key, ".zmetadata") && zf_json_get(root, "record_size"))
-		return zf_fail(error, UNSUPPORTED,
-		               "this is a Kerchunk reference set in Parquet: " KEPT_ELSEWHERE);
 	if (zf_is(key, ".zmetadata"))
 		return file_consolidated(catalog, "", root, error);
 	if (!zf_json_get(root, "zarr_format"))
@@ -301,8 +317,12 @@ static bool read_from_root(ZfCatalog *catalog, ZfStore *store, const char *key, 
 	       read_unconsolidated(catalog, store, use_consolidated, error);
 }
 
-/* A 403 may only mean "absent", so it counts just when nothing else is found. */
-static bool find_root(ZfCatalog *catalog, ZfStore *store, bool use_consolidated, GError **error)
+/*
+ * A 403 may only mean "absent", so it counts just when nothing else is found. Below the address of
+ * a file, a server may answer anything.
+ */
+static bool find_root(ZfCatalog *catalog, ZfStore *store, bool use_consolidated, bool *has_no_root,
+                      GError **error)
 {
 	g_autoptr(GArray) results =
 	        fetch_documents(store, root_documents, G_N_ELEMENTS(root_documents), false);
@@ -315,21 +335,25 @@ static bool find_root(ZfCatalog *catalog, ZfStore *store, bool use_consolidated,
 		if (zf_error_is(fetched->error, FORBIDDEN)) {
 			refusal = fetched->error;
 		} else if (fetched->error) {
+			*has_no_root = !fetched->has_timed_out;
 			return zf_fail(error, FAILED, "%s", fetched->error->message);
 		} else if (fetched->bytes && (use_consolidated || !zf_is(key, ".zmetadata"))) {
 			const cJSON *root = parse(catalog, key, fetched, error);
 
+			if (zf_is(key, ".zmetadata") && zf_json_get(root, "record_size"))
+				break; /* a set of references, whose chunks are not beside it */
 			catalog->format = zf_is(key, "zarr.json") ? 3 : 2;
 			catalog->modified = fetched->modified;
 			return root &&
 			       read_from_root(catalog, store, key, root, use_consolidated, error);
 		}
 	}
+	*has_no_root = true;
 	if (refusal)
 		return zf_fail(error, FORBIDDEN, "%s", refusal->message);
 	return zf_fail(error, INVALID,
-	               "no Zarr store is there (no zarr.json, .zmetadata, .zgroup or .zarray); "
-	               "check the address");
+	               "no Zarr store is there (no zarr.json, .zmetadata, .zgroup or .zarray), "
+	               "and no Icechunk repository, Kerchunk set or zip; check the address");
 }
 
 static int compare_paths(const void *a, const void *b, void *unused)
@@ -346,12 +370,14 @@ ZfCatalog *zf_catalog_new(void)
 	return catalog;
 }
 
-ZfCatalog *zf_catalog_load(ZfStore *store, bool use_consolidated, GError **error)
+ZfCatalog *zf_catalog_load(ZfStore *store, bool use_consolidated, bool *has_no_root, GError **error)
 {
 	g_autoptr(ZfCatalog) catalog = zf_catalog_new();
 
-	return find_root(catalog, store, use_consolidated, error) ? g_steal_pointer(&catalog)
-	                                                          : NULL;
+	*has_no_root = false;
+	return find_root(catalog, store, use_consolidated, has_no_root, error)
+	               ? g_steal_pointer(&catalog)
+	               : NULL;
 }
 
 void zf_catalog_free(ZfCatalog *catalog)

@@ -13,7 +13,7 @@ ZfChunkSet zf_chunk_set_of(const ZfArray *array, const ZfBox *box)
 		                        : zf_indices_range(0, array->indices[axis]->length);
 		g_autoptr(ZfIndices) indices = zf_indices_pick(array->indices[axis], positions);
 
-		set.along[axis] = zf_indices_one_per_chunk(indices, set.stored->chunk[axis]);
+		set.along[axis] = zf_indices_one_per_chunk(indices, set.stored->edges[axis]);
 		set.shape[axis] = set.along[axis]->length;
 		set.count *= set.shape[axis];
 		d += is_shown;
@@ -36,7 +36,8 @@ uint64_t zf_count_chunks(const ZfArray *array, const ZfBox *box)
 
 uint64_t zf_chunk_set_index(const ZfChunkSet *set, size_t axis, uint64_t position)
 {
-	return zf_indices_at(set->along[axis], position) / set->stored->chunk[axis];
+	return zf_edges_at(set->stored->edges[axis], zf_indices_at(set->along[axis], position))
+	        .index;
 }
 
 uint64_t zf_chunk_set_nth(const ZfChunkSet *set, uint64_t n)

@@ -11,7 +11,9 @@ struct ZfChain {
 
 static const ZfCodecKind *find_kind(const char *name)
 {
-	const ZfCodecKind *tables[] = { zf_compressors, zf_checksums, zf_filters, zf_layouts };
+	const ZfCodecKind *tables[] = { zf_compressors, zf_checksums,     zf_filters,
+		                        zf_layouts,     zf_string_codecs, zf_scaling_codecs,
+		                        zf_tiff_codecs, zf_pcodec,        zf_grib_codecs };
 
 	if (g_str_has_prefix(name, "numcodecs."))
 		name += strlen("numcodecs.");
@@ -20,6 +22,17 @@ static const ZfCodecKind *find_kind(const char *name)
 			if (zf_is(name, kind->name))
 				return kind;
 	return NULL;
+}
+
+bool zf_setup_compressor(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
+{
+	zf_form_compress(form);
+	return true;
+}
+
+bool zf_fail_corrupt(GError **error)
+{
+	return zf_fail(error, INVALID, "the data is corrupt, truncated or longer than the chunk");
 }
 
 static void free_codec(void *data)
@@ -74,7 +87,7 @@ bool zf_chain_add(ZfChain *chain, const char *name, const cJSON *settings, GErro
 	}
 	/* Strings are pointers until their own codec; stored bytes must never pass for those. */
 	if (codec->decoded.type.kind == ZF_STRING && chain->stored.type.kind != ZF_STRING &&
-	    !zf_is(kind->name, "vlen-utf8") && !zf_is(kind->name, "sharding_indexed"))
+	    !kind->stores_strings)
 		return zf_fail(error, UNSUPPORTED, "codec \"%s\" cannot store objects", name);
 	if (codec->idle)
 		g_ptr_array_remove_index(chain->codecs, chain->codecs->len - 1);
@@ -97,7 +110,8 @@ bool zf_chain_add_v3(ZfChain *chain, const cJSON *codecs, GError **error)
 bool zf_chain_finish(const ZfChain *chain, GError **error)
 {
 	return chain->stored.type.kind != ZF_STRING ||
-	       zf_fail(error, UNSUPPORTED, "objects are supported only with the vlen-utf8 codec");
+	       zf_fail(error, UNSUPPORTED,
+	               "objects are supported only as strings, with the vlen-utf8 or json2 codec");
 }
 
 const ZfForm *zf_chain_stored(const ZfChain *chain)

@@ -123,10 +123,12 @@ typedef struct {
 	uint64_t first, end;
 } Covered;
 
-static void add_chunks(GArray *segments, ZfSegment segment, uint64_t length, Covered *covered)
+/* The segment lies within one run of chunks. */
+static void add_chunks(GArray *segments, ZfSegment segment, const ZfCell *run, Covered *covered)
 {
-	uint64_t first = segment.start - segment.start % length;
-	uint64_t end = zf_round_up(last_of(&segment) + 1, length);
+	uint64_t length = run->length;
+	uint64_t first = segment.start - (segment.start - run->start) % length;
+	uint64_t end = run->start + zf_round_up(last_of(&segment) + 1 - run->start, length);
 	bool is_known = first >= covered->first && first < covered->end;
 
 	if (segment.step > length) {
@@ -143,7 +145,21 @@ static void add_chunks(GArray *segments, ZfSegment segment, uint64_t length, Cov
 	}
 }
 
-ZfIndices *zf_indices_one_per_chunk(const ZfIndices *indices, uint64_t chunk_length)
+static void add_runs(GArray *segments, ZfSegment rest, const ZfEdges *edges, Covered *covered)
+{
+	while (rest.count > 0) {
+		ZfSegment part = rest;
+		uint64_t end;
+		const ZfCell *run = zf_edges_run_at(edges, rest.start, &end);
+
+		part.count = MIN(rest.count, zf_div_up(end - rest.start, rest.step));
+		add_chunks(segments, part, run, covered);
+		rest.start += part.count * rest.step;
+		rest.count -= part.count;
+	}
+}
+
+ZfIndices *zf_indices_one_per_chunk(const ZfIndices *indices, const ZfEdges *edges)
 {
 	g_autoptr(GArray) sorted = zf_segments_new(), segments = zf_segments_new();
 	Covered covered = { 0 };
@@ -151,7 +167,7 @@ ZfIndices *zf_indices_one_per_chunk(const ZfIndices *indices, uint64_t chunk_len
 	g_array_sort(g_array_append_vals(sorted, indices->segments, indices->count),
 	             compare_starts);
 	for (guint i = 0; i < sorted->len; i++)
-		add_chunks(segments, g_array_index(sorted, ZfSegment, i), chunk_length, &covered);
+		add_runs(segments, g_array_index(sorted, ZfSegment, i), edges, &covered);
 	return zf_indices_new(segments);
 }
 

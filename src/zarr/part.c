@@ -40,12 +40,12 @@ void zf_part_drop_dimension(ZfArray *part, size_t d)
 	}
 }
 
-static uint64_t positions_per_chunk(const ZfIndices *indices, uint64_t length)
+static uint64_t positions_per_chunk(const ZfIndices *indices, const ZfEdges *edges, uint64_t length)
 {
 	if (indices->count == 1)
 		return MAX(length / indices->segments[0].step, 1);
 
-	g_autoptr(ZfIndices) chunks = zf_indices_one_per_chunk(indices, length);
+	g_autoptr(ZfIndices) chunks = zf_indices_one_per_chunk(indices, edges);
 
 	return MIN(zf_div_up(indices->length, chunks->length), length);
 }
@@ -65,6 +65,7 @@ static uint64_t phase_of(const ZfIndices *indices, uint64_t length, uint64_t per
 void zf_part_set_indices(ZfArray *part, size_t d, ZfIndices *indices, bool is_range)
 {
 	size_t axis = part->axes[d];
+	const ZfEdges *edges = part->stored->edges[axis];
 	uint64_t length = part->stored->chunk[axis];
 
 	g_assert(indices->length > 0);
@@ -73,9 +74,10 @@ void zf_part_set_indices(ZfArray *part, size_t d, ZfIndices *indices, bool is_ra
 	part->indices[axis] = indices;
 	part->shape[d] = indices->length;
 	if (!is_range)
-		part->chunk[d] = positions_per_chunk(indices, length);
+		part->chunk[d] = positions_per_chunk(indices, edges, length);
 	part->grid[d] = zf_div_up(part->shape[d], part->chunk[d]);
-	part->phase[d] = phase_of(indices, length, part->chunk[d]);
+	part->phase[d] =
+	        edges->count > 1 ? ZF_IRREGULAR : phase_of(indices, length, part->chunk[d]);
 }
 
 void zf_part_set_stored(ZfArray *part, const ZfArray *stored)

@@ -27,11 +27,35 @@ static bool check_extensions(const cJSON *metadata, GError **error)
 	return true;
 }
 
-static bool parse_grid(const ZfArray *array, uint64_t *object, GError **error)
+/* `object` gets the shape of the largest. */
+static bool parse_rectilinear(ZfArray *array, const cJSON *settings, uint64_t *object,
+                              GError **error)
+{
+	const cJSON *shapes = zf_json_get(settings, "chunk_shapes");
+
+	if (!zf_is(zf_json_get_string(settings, "kind"), "inline"))
+		return zf_fail(error, UNSUPPORTED,
+		               "a rectilinear grid must be of the kind \"inline\"");
+	if (!cJSON_IsArray(shapes) || (size_t)cJSON_GetArraySize(shapes) != array->rank)
+		return zf_fail(error, INVALID,
+		               "chunk_shapes does not have an item for each dimension");
+	for (size_t d = 0; d < array->rank; d++) {
+		array->object_edges[d] =
+		        zf_edges_parse(cJSON_GetArrayItem(shapes, (int)d), array->shape[d], error);
+		if (!array->object_edges[d])
+			return false;
+		object[d] = zf_edges_longest(array->object_edges[d]);
+	}
+	return true;
+}
+
+static bool parse_grid(ZfArray *array, uint64_t *object, GError **error)
 {
 	const cJSON *grid = zf_json_get(array->node.metadata, "chunk_grid");
 	const char *name = zf_extension_name(grid);
 
+	if (zf_is(name, "rectilinear"))
+		return parse_rectilinear(array, zf_json_get(grid, "configuration"), object, error);
 	if (!zf_is(name, "regular"))
 		return zf_fail(error, UNSUPPORTED, "chunk grid \"%s\" is not supported",
 		               name ? name : "");
@@ -58,21 +82,32 @@ static bool parse_key_encoding(ZfArray *array, GError **error)
 	return true;
 }
 
+static bool note_shapes(ZfArray *array, const cJSON *list, const ZfForm *object, GError **error)
+{
+	for (size_t d = 0; d < array->rank && array->object_edges[d]; d++) {
+		const ZfEdges *edges = array->object_edges[d];
+
+		for (size_t i = 0; i < edges->count && array->sharding; i++)
+			if (edges->runs[i].length % array->chunk[d])
+				return zf_fail(error, INVALID,
+				               "the chunks do not divide the shard evenly");
+		if (edges->count > 1 && !array->rectilinear)
+			array->rectilinear = zf_rectilinear_new(list, object);
+	}
+	return true;
+}
+
 static bool parse_codecs(ZfArray *array, const ZfForm *object, GError **error)
 {
-	const cJSON *codecs = zf_json_get(array->node.metadata, "codecs");
-	const cJSON *only = cJSON_GetArraySize(codecs) == 1 ? codecs->child : NULL;
+	const cJSON *list = zf_json_get(array->node.metadata, "codecs");
+	ZfObjectCodecs codecs = { 0 };
+	bool ok = zf_object_codecs_parse(list, object, &codecs, error);
 
-	if (zf_is(zf_extension_name(only), "sharding_indexed")) {
-		array->sharding =
-		        zf_sharding_new(zf_json_get(only, "configuration"), object, error);
-		if (array->sharding)
-			memcpy(array->chunk, array->sharding->chunk, sizeof array->chunk);
-		return array->sharding != NULL;
-	}
-	memcpy(array->chunk, object->shape, sizeof array->chunk);
-	array->codecs = zf_chain_new(3, array->type, array->rank, array->chunk, array->fill, error);
-	return array->codecs && zf_chain_add_v3(array->codecs, codecs, error);
+	array->codecs = codecs.chain;
+	array->sharding = codecs.sharding;
+	memcpy(array->chunk, codecs.sharding ? codecs.sharding->chunk : object->shape,
+	       sizeof array->chunk);
+	return ok && note_shapes(array, list, object, error);
 }
 
 bool zf_array_parse_v3(ZfArray *array, GError **error)

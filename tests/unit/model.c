@@ -68,7 +68,7 @@ static void refresh(Model *model, ModelStore *store, bool is_sharded)
 		generation->tilings[i] = zf_tiling_make(generation->array, &unchanged, tiles[i]);
 	memcpy(generation->versions, store->versions[is_sharded], sizeof generation->versions);
 	g_ptr_array_add(arrays, generation->array);
-	zf_engine_attach(model->engine, &store->store, arrays);
+	zf_engine_attach(model->engine, &store->store, NULL, arrays);
 	g_ptr_array_add(model->generations, generation);
 }
 

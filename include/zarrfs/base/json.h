@@ -13,6 +13,9 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
 
+/* Stands for a NUL inside a key, at which cJSON would end the key. */
+#define ZF_JSON_NUL "\u2400"
+
 cJSON *zf_json_parse(const void *text, size_t size, GError **error);
 
 /* Whether the node's key, or any text in it, was not UTF-8 and has been made so. */

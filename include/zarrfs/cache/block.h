@@ -1,5 +1,6 @@
 /*
- * A chunk or shard index. Its bytes are immutable; it outlives eviction while referenced.
+ * A chunk, a shard's index or a manifest. Its bytes are immutable; it outlives eviction while
+ * referenced.
  */
 #pragma once
 
@@ -30,7 +31,8 @@ typedef struct {
 	uint32_t first, last;
 	uint32_t section;
 	ZfBlockForm form;
-	bool is_index;
+	bool is_index;    /* of a shard, or a manifest */
+	bool is_manifest; /* whose `array` is a digest of its own */
 } ZfBlockId;
 
 guint zf_block_id_hash(const void *id);

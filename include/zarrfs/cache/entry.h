@@ -12,9 +12,9 @@
 
 /*
  * Hexadecimal digits, from the store and from the fetch's key, range and version if it has one.
- * Appending to an array rewrites the objects at its `edge`, and gives those new names.
+ * `state` is what else would show a change: appending to an array rewrites the objects at its edge.
  */
-char *zf_entry_name(const char *store_identity, const ZfFetch *fetch, const char *edge);
+char *zf_entry_name(const char *store_identity, const ZfFetch *fetch, const char *state);
 
 GBytes *zf_entry_pack(const char *name, const ZfFetched *fetched, ZfMemory *memory, GError **error);
 

@@ -17,9 +17,9 @@ typedef struct {
 	const char *attribute;
 	bool has_terms; /* a word that ends in a colon names no array: "area: cell_area" */
 	bool is_needed; /* to make sense of the values */
-} ZfReference;
+} ZfNamingAttribute;
 
-extern const ZfReference zf_references[];
+extern const ZfNamingAttribute zf_naming_attributes[];
 
 /* Maps each ZfArray to its ZfRole. `time_dimension` may be NULL. */
 GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension);

@@ -22,9 +22,10 @@ void zf_engine_free(ZfEngine *engine);
 
 /*
  * Makes the stored arrays of one generation readable. Of earlier generations' chunks, they use
- * those that the store is found still to have.
+ * those that the store is found still to have. `references` may be NULL.
  */
-void zf_engine_attach(ZfEngine *engine, ZfStore *store, GPtrArray *arrays);
+void zf_engine_attach(ZfEngine *engine, ZfStore *store, ZfReferences *references,
+                      GPtrArray *arrays);
 
 /* As zf_read_start(). */
 ZfRead *zf_engine_read(ZfEngine *engine, const ZfReadSpec *spec);

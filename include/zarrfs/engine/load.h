@@ -1,4 +1,4 @@
-/* One chunk or shard index on its way to the cache: how it is fetched, and how it is decoded. */
+/* One chunk or index on its way to the cache: how it is fetched, and how it is decoded. */
 #pragma once
 
 #include "zarrfs/engine/goal.h"
@@ -33,7 +33,10 @@ typedef struct ZfLoad {
 ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, ZfGoal goal, bool urgent);
 void zf_load_free(void *data);
 
-/* Fills in the ticket. With ZF_BAD_INDEX, `fetched` has the error. */
+/* For the index that a load has been found to need. */
+ZfLoad *zf_load_new_index(const ZfLoad *dependant);
+
+/* Fills in the ticket. With ZF_INLINE, `fetched` has the bytes, and with ZF_BAD_INDEX the error. */
 ZfLocated zf_load_locate(ZfLoad *load, const ZfBlock *index);
 
 /* Turns the ticket of a located load into one that only asks if the store has this version. */

@@ -1,9 +1,9 @@
 /*
  * The loads under way, each once, and the steps that take one from being wanted to being queued.
  *
- * A load is looked for in the cache as stored, is located (in a shard, through the index, which is
- * a load too), is compared with what is left from before a refresh, and is then queued to be
- * fetched or decoded. No I/O and no lock: the loader's lock covers it.
+ * A load is looked for in the cache as stored, is located (through a manifest or a shard's index,
+ * which are loads too), is compared with what is left from before a refresh, and is then queued to
+ * be fetched or decoded. No I/O and no lock: the loader's lock covers it.
  */
 #pragma once
 

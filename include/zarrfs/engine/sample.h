@@ -8,17 +8,20 @@
 #include "zarrfs/engine/services.h"
 #include "zarrfs/zarr/array.h"
 
+/* A whole file, or a range of one that a reference names. */
 typedef struct {
+	ZfStore *store;
 	char *key;
-	uint64_t size;
+	uint64_t offset, size;
 } ZfObject;
 
 typedef struct {
-	GPtrArray *objects; /* of ZfObject: those that exist, the largest first; perhaps none */
-	double stored_size; /* the mean of a chunk, with absent ones as 0 */
-	ZfBlock *index;     /* of one shard, or NULL */
-	double latency;     /* in seconds */
-	double decode_rate; /* decoded bytes a second on one core, or 0 if no chunk was decoded */
+	GPtrArray *objects;  /* of ZfObject: those that exist, the largest first; perhaps none */
+	double stored_size;  /* the mean of a chunk, with absent ones as 0 */
+	ZfBlock *index;      /* of one shard, if all have its shape; or NULL */
+	uint64_t neighbours; /* references that follow each other in a file, up to some thousands */
+	double latency;      /* in seconds */
+	double decode_rate;  /* decoded bytes a second on one core, or 0 if no chunk was decoded */
 } ZfSample;
 
 /*

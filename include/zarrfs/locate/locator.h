@@ -5,11 +5,11 @@
 #pragma once
 
 #include "zarrfs/cache/block.h"
-#include "zarrfs/store/store.h"
-#include "zarrfs/zarr/array.h"
+#include "zarrfs/locate/references.h"
 
 typedef struct ZfLocator {
 	ZfStore *store;
+	ZfReferences *references; /* or NULL, if objects lie under their keys */
 	uint32_t generation;
 	_Atomic uint64_t identity[2]; /* 0 until it is first needed */
 
@@ -17,12 +17,18 @@ typedef struct ZfLocator {
 	_Atomic char separator;
 	_Atomic uint64_t mean_size; /* of a chunk as stored; before the first, its decoded size */
 	atomic_bool has_mean;
+	atomic_bool
+	        shares_files; /* references lead to ranges of files, which may lie side by side */
 } ZfLocator;
 
 /* Call before the array is read. A later generation has a greater number. */
-void zf_locator_attach(ZfArray *array, ZfStore *store, uint32_t generation);
+void zf_locator_attach(ZfArray *array, ZfStore *store, ZfReferences *references,
+                       uint32_t generation);
 
 ZfBlockId zf_chunk_id(const ZfArray *array, uint64_t chunk);
+
+/* Arrays that have one manifest share its block. */
+ZfBlockId zf_manifest_id(const ZfArray *array, const char *key);
 
 /* An absent chunk has a size of 0. */
 void zf_locator_note_size(const ZfArray *array, uint64_t stored_size);

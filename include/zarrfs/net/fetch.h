@@ -25,6 +25,7 @@ typedef struct {
 	const atomic_bool *is_unwanted; /* or NULL; while it is set, the fetch may be cancelled */
 	ZfExtent extent;
 	bool urgent;
+	bool is_check;    /* only the version matters, so any byte will do */
 	bool is_page;     /* so that HTML is expected */
 	bool is_optional; /* so that a 403 may mean "absent", under --forbidden-is-missing */
 } ZfFetch;
@@ -37,7 +38,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfFetch, zf_fetch_clear)
 /* Asks for one byte, to learn whether the object still has a version. Borrows the strings. */
 static inline ZfFetch zf_fetch_for_version(const char *key, const char *version)
 {
-	return (ZfFetch){ .key = key, .extent = ZF_SPAN, .length = 1, .version = version };
+	return (ZfFetch){
+		.key = key, .extent = ZF_SPAN, .length = 1, .version = version, .is_check = true
+	};
 }
 
 /* With neither bytes nor an error, the store has said that the object does not exist. */
@@ -48,8 +51,9 @@ typedef struct {
 	bool is_checkable; /* any later change of the object will change its version */
 	bool is_coarse;    /* but for its replacement by one of the same size and second */
 	bool has_timed_out;
-	uint64_t size; /* of the whole object as it is sent, or 0 if the server does not say */
-	GError *error; /* does not name the key */
+	bool lacks_ranges; /* the server sent the object from its start */
+	uint64_t size;     /* of the whole object as it is sent, or 0 if the server does not say */
+	GError *error;     /* does not name the key */
 } ZfFetched;
 
 void zf_fetched_clear(ZfFetched *fetched);

@@ -43,10 +43,15 @@ struct ZfRangeRequest {
 	gint64 patience;
 	gint64 last_progress; /* moved forward by the time spent in a queue */
 	gint64 resume_at;
+
+	/* Under a guard, redirects are followed here and not by libcurl. */
+	char *url; /* that was last asked for or pointed to, if a redirect from it may be followed
+	            */
+	unsigned redirects;
 };
 
-/* To be freed with g_free(). */
 ZfRangeRequest *zf_range_request_new(ZfRequestOwner *owner, const ZfRange *range);
+void zf_range_request_free(ZfRangeRequest *request);
 
 /* In an outage, this may end the request at once. */
 void zf_range_request_start(ZfRangeRequest *request);

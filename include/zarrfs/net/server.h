@@ -7,6 +7,7 @@
 #include "zarrfs/base/log.h"
 #include "zarrfs/base/memory.h"
 #include "zarrfs/net/fetch.h"
+#include "zarrfs/net/guard.h"
 #include "zarrfs/net/link_estimator.h"
 #include "zarrfs/net/transport.h"
 
@@ -34,11 +35,12 @@ typedef struct {
 	_Atomic gint64 paid_until; /* when the bytes so far are due under --max-rate */
 } ZfNetContext;
 
-/* The owner sets the first four, which do not change. The others start as zeros. */
+/* The owner sets the first five, which do not change. The others start as zeros. */
 typedef struct ZfServer {
 	ZfNetContext *context;
 	const ZfDialect *dialect;
 	void *service;
+	const ZfGuard *guard; /* of redirects, or NULL */
 	bool lacks_suffix_ranges;
 
 	atomic_bool is_stopped; /* by its owner, which fails its downloads within a moment */

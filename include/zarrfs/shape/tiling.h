@@ -63,6 +63,7 @@ typedef struct {
 	/* The current piece: its indices in the stored array, and its chunk. */
 	ZfSegment piece[ZF_MAX_RANK];
 	uint64_t index[ZF_MAX_RANK], chunk;
+	uint64_t chunk_start[ZF_MAX_RANK], chunk_shape[ZF_MAX_RANK];
 } ZfCursor;
 
 void zf_cursor_start(ZfCursor *cursor, const ZfRun *run);

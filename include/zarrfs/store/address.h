@@ -21,5 +21,8 @@ bool zf_endpoint_parse(const char *text, ZfAddress *endpoint, GError **error);
 /* What the keys in a bucket start with: nothing, or a path that ends with a slash. */
 char *zf_address_prefix(const ZfAddress *address);
 
+/* Encodes what a browser would: spaces, non-ASCII, and a % that starts no escape. */
+char *zf_encode_leniently(const char *text, size_t length);
+
 void zf_address_clear(ZfAddress *address);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfAddress, zf_address_clear)

@@ -19,7 +19,7 @@ struct ZfStore {
 	const ZfBackend *backend;
 	const ZfStoreOptions *options;
 	ZfIo *io;
-	char *name;
+	ZfAddress address;
 	char *identity;  /* a backend may set what the address leaves unsaid */
 	char *real_name; /* and the one name of a store that many addresses lead to */
 	const char *remark;
@@ -31,6 +31,9 @@ struct ZfStore {
 	size_t fetches; /* under way */
 	atomic_bool stopped;
 };
+
+/* What a key adds to a bucket's prefix, percent-encoded. */
+void zf_append_key(GString *path, const char *prefix, const char *key);
 
 /* `base` has its options and `io` filled in, for the new store to copy. */
 typedef ZfStore *ZfStoreOpen(const ZfStore *base, const ZfAddress *address, GError **error);

@@ -13,7 +13,14 @@ typedef struct {
 	char *token_command;
 	bool no_sign_request, requester_pays, forbidden_is_missing;
 	ZfNetOptions net;
+
+	/* Set for a store that references lead to. Over HTTP, its keys are the rest of a URL. */
+	const ZfGuard *guard;
+	bool is_strangers; /* a bucket that is read anonymously because the user has not named it */
 } ZfStoreOptions;
+
+/* The key of the object at the store's own address, where that is a file and not a folder. */
+#define ZF_OWN_KEY "."
 
 typedef struct ZfStore ZfStore;
 
@@ -26,6 +33,9 @@ void zf_store_free(ZfStore *store);
 
 /* The address without passwords or tokens, fit for messages. */
 const char *zf_store_name(const ZfStore *store);
+
+/* The budget that its answers are cut from. */
+ZfMemory *zf_store_memory(const ZfStore *store);
 
 /* Tells stores apart, and is the same on every node. It may hold secrets, so it is only hashed. */
 const char *zf_store_identity(const ZfStore *store);
@@ -41,8 +51,15 @@ ZfPace zf_store_pace(const ZfStore *store);
 /* Copies `fetch`, and calls `done` exactly once, perhaps before returning. */
 void zf_store_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context);
 
+/* Waits for it. */
+ZfFetched zf_store_fetch_now(ZfStore *store, const ZfFetch *fetch);
+
 /* Runs `count` fetches in parallel and waits for them all. */
 void zf_store_fetch_all(ZfStore *store, const ZfFetch *fetches, size_t count, ZfFetched *results);
+
+/* The same, with a store for each. */
+void zf_stores_fetch_all(ZfStore *const *stores, const ZfFetch *fetches, size_t count,
+                         ZfFetched *results);
 
 /*
  * The path, ending with a slash, that leads to the store from so many levels above it; a key may

@@ -1,11 +1,13 @@
 /* The store as it was at one moment. Immutable once the mount has described it. */
 #pragma once
 
+#include "zarrfs/container/container.h"
 #include "zarrfs/select/coordinate_cache.h"
 #include "zarrfs/tree/source.h"
 
 /* Starts as zeros. */
 typedef struct {
+	ZfContainer container;
 	ZfDataset *stored;
 	ZfFindings findings;
 	ZfCoordinateCache *coordinates;
@@ -14,8 +16,8 @@ typedef struct {
 } ZfGeneration;
 
 /* Blocks. The engine may know its arrays even after a failure. */
-bool zf_generation_read(ZfGeneration *generation, ZfStore *store, ZfEngine *engine,
-                        ZfMemory *memory, bool use_consolidated, GError **error);
+bool zf_generation_read(ZfGeneration *generation, ZfOrigin *origin, ZfEngine *engine,
+                        GError **error);
 
 /* The dimensions that options name must be in the store, or in what the mount shows of it. */
 bool zf_generation_check_options(const ZfGeneration *generation, const ZfSource *source,

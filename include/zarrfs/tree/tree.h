@@ -10,16 +10,17 @@
 #include "zarrfs/tree/view_cache.h"
 
 typedef struct {
-	bool no_consolidated, no_views;
+	bool no_views;
 	bool is_mounted; /* and not only described by a command */
 	char *expected;  /* fingerprint, or NULL */
+	ZfContainerOptions container;
 	ZfViewOptions view;
 	ZfEngineOptions engine;
 } ZfTreeOptions;
 
 typedef struct {
 	ZfServices services;
-	ZfStore *store;
+	ZfOrigin origin;
 	const ZfTreeOptions *options;
 	ZfEngine *engine;
 	ZfValues values;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "zarrfs/zarr/indices.h"
-#include "zarrfs/zarr/shard.h"
+#include "zarrfs/zarr/rectilinear.h"
 
 #define ZF_IRREGULAR UINT64_MAX
 
@@ -40,6 +40,10 @@ typedef struct ZfArray {
 	ZfChain *codecs; /* NULL if there is sharding */
 	ZfSharding *sharding;
 
+	/* In a rectilinear grid, all of the above are those of the largest chunk or shard. */
+	ZfEdges *edges[ZF_MAX_RANK], *object_edges[ZF_MAX_RANK]; /* by stored dimension */
+	ZfRectilinear *rectilinear;                              /* NULL if the grid is regular */
+
 	bool key_has_prefix;
 	char separator;
 	bool separator_is_assumed; /* old stores nest their keys without saying so */
@@ -64,7 +68,6 @@ void zf_array_free(ZfArray *array);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfArray, zf_array_free)
 
 uint64_t zf_array_size(const ZfArray *array); /* in elements */
-const ZfChain *zf_array_codecs(const ZfArray *array);
 const cJSON *zf_array_attribute(const ZfArray *array, const char *name);
 const char *zf_array_text(const ZfArray *array, const char *attribute);
 
@@ -91,6 +94,16 @@ char *zf_array_label(const ZfArray *array);
 
 /* Chunks and shards are numbered in row-major order. Finds a chunk's shard, and its place in it. */
 void zf_array_find_shard(const ZfArray *array, uint64_t chunk, uint64_t *shard, uint64_t *entry);
+
+/* Where one of a stored array's objects lies in their grid. */
+void zf_array_object_index(const ZfArray *array, uint64_t object, uint64_t *index);
+
+/* The codecs of its largest chunk. */
+const ZfChain *zf_array_codecs(const ZfArray *array);
+
+/* Those of one object. False if they do not suit its shape. */
+bool zf_array_object_codecs(const ZfArray *array, uint64_t object, ZfObjectCodecs *codecs,
+                            GError **error);
 
 /* The key of an object: a shard if the array has them, else a chunk. */
 char *zf_array_key(const ZfArray *array, uint64_t object, char separator);

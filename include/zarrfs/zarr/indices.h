@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "zarrfs/zarr/edges.h"
 
 /* `count` indices, `step` apart and ascending. */
 typedef struct {
@@ -48,7 +46,7 @@ ZfIndices *zf_indices_pick(const ZfIndices *indices, const ZfIndices *positions)
  * One index in each chunk that they touch. It takes time by segments and not by chunks, and so may
  * name a chunk twice where one segment lies between the strides of another.
  */
-ZfIndices *zf_indices_one_per_chunk(const ZfIndices *indices, uint64_t chunk_length);
+ZfIndices *zf_indices_one_per_chunk(const ZfIndices *indices, const ZfEdges *edges);
 
 /* Whether they ascend with no gap. */
 bool zf_indices_are_range(const ZfIndices *indices);

@@ -231,6 +231,21 @@ static void fetch_shards(ZfStream *stream, const ZfSupplier *supplier, const ZfP
 	}
 }
 
+/*
+ * Chunks that lie side by side in a file share a request only if they are queued together. So more
+ * are queued only once there is room, and credit, for as many again as are ahead.
+ */
+static bool should_wait_for_more(const ZfStream *stream, const ZfSupplier *supplier,
+                                 uint64_t most_tiles)
+{
+	const ZfFrontier *fetched = &stream->fetched;
+
+	return stream->tiling->array->stored->locator->shares_files && whole_tiles(fetched) > 1 &&
+	       (fetched->tiles.length > most_tiles / 2 || fetched->bytes > stream->depth / 2 ||
+	        zf_credits_left(supplier->credits, stream->reader, stream->tiling) <
+	                MIN(fetched->bytes, ZF_SMALLEST_REQUEST));
+}
+
 /* The credit bounds the bytes that are loaded in vain, and the distance covered the requests. */
 void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPrefetchRoom *share,
                       uint64_t wasted)
@@ -245,7 +260,7 @@ void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPref
 	stream->depth = MIN(stream->depth, share->memory / 2);
 	if (array->sharding)
 		fetch_shards(stream, supplier, share, most_tiles);
-	else
+	else if (!should_wait_for_more(stream, supplier, most_tiles))
 		extend(stream, &stream->fetched, supplier, most_tiles, stream->depth,
 		       share->memory);
 	if (stream->tiling->is_thin && (!stream->has_come_back || zf_has_sections(array)))

@@ -14,17 +14,6 @@
 
 #define LZMA_MEMORY_LIMIT (256 * ZF_MIB)
 
-static bool setup(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
-{
-	zf_form_compress(form);
-	return true;
-}
-
-static bool corrupt(GError **error)
-{
-	return zf_fail(error, INVALID, "the data is corrupt, truncated or longer than the chunk");
-}
-
 static bool expand_blosc(const ZfCodec *codec, const char *in, size_t in_size, char *out,
                          size_t *size, GError **error)
 {
@@ -32,7 +21,7 @@ static bool expand_blosc(const ZfCodec *codec, const char *in, size_t in_size, c
 
 	if (blosc_cbuffer_validate(in, in_size, &stated) < 0 || stated > *size ||
 	    blosc_decompress_ctx(in, out, stated, 1) != (int)stated)
-		return corrupt(error);
+		return zf_fail_corrupt(error);
 	*size = stated;
 	return true;
 }
@@ -79,7 +68,7 @@ static bool expand_zstd(const ZfCodec *codec, const char *in, size_t in_size, ch
 static bool expand_deflate(const ZfCodec *codec, const char *in, size_t in_size, char *out,
                            size_t *size, GError **error)
 {
-	return zf_inflate(in, in_size, out, size) || corrupt(error);
+	return zf_inflate(in, in_size, out, size) || zf_fail_corrupt(error);
 }
 
 /* A 32-bit size and one raw block: not the LZ4 frame format. */
@@ -87,10 +76,73 @@ static bool expand_lz4(const ZfCodec *codec, const char *in, size_t in_size, cha
                        size_t *size, GError **error)
 {
 	if (in_size < 4 || in_size > INT_MAX || zf_load_le(in, 4) > MIN(*size, INT_MAX))
-		return corrupt(error);
+		return zf_fail_corrupt(error);
 	*size = zf_load_le(in, 4);
 	return LZ4_decompress_safe(in + 4, out, (int)in_size - 4, (int)*size) == (int)*size ||
-	       corrupt(error);
+	       zf_fail_corrupt(error);
+}
+
+static uint64_t load_be(const char *bytes, size_t size)
+{
+	return GUINT64_FROM_BE(zf_load_le(bytes, size)) >> (64 - 8 * size);
+}
+
+/* HDF5's filter: the size, the size of a block, and blocks, which are raw unless they got shorter.
+ */
+static bool expand_lz4_blocks(const ZfCodec *codec, const char *in, size_t in_size, char *out,
+                              size_t *size, GError **error)
+{
+	size_t at = 12;
+
+	if (in_size < at || in_size > INT_MAX || load_be(in, 8) > MIN(*size, INT_MAX))
+		return zf_fail_corrupt(error);
+	*size = load_be(in, 8);
+	for (size_t done = 0, block, stored; done < *size; done += block, at += stored) {
+		block = MIN(load_be(in + 8, 4), *size - done);
+		stored = in_size - at >= 4 ? load_be(in + at, 4) : 0;
+		at += 4;
+		if (block == 0 || stored == 0 || stored > in_size - at)
+			return zf_fail_corrupt(error);
+		if (stored == block)
+			memcpy(out + done, in + at, block);
+		else if (LZ4_decompress_safe(in + at, out + done, (int)stored, (int)block) !=
+		         (int)block)
+			return zf_fail_corrupt(error);
+	}
+	return true;
+}
+
+static bool setup_lzf(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
+{
+	size_t header = cJSON_IsFalse(zf_json_get(settings, "header")) ? 0 : 4;
+
+	codec->state = g_memdup2(&header, sizeof header);
+	return zf_setup_compressor(codec, settings, form, error);
+}
+
+/* The top three bits of a byte say whether literals follow, or else how much is repeated. */
+static bool expand_lzf(const ZfCodec *codec, const char *in, size_t in_size, char *out,
+                       size_t *size, GError **error)
+{
+	const uint8_t *bytes = (const uint8_t *)in;
+	size_t done = 0;
+
+	for (size_t at = *(const size_t *)codec->state; at < in_size;) {
+		size_t control = bytes[at++], kind = control >> 5, length = control + 1, back = 0;
+
+		if (in_size - at < (kind == 0 ? length : kind == 7 ? 2 : 1))
+			return zf_fail_corrupt(error);
+		if (kind > 0) {
+			length = 2 + kind + (kind == 7 ? bytes[at++] : 0);
+			back = 1 + ((control & 31) << 8 | bytes[at++]);
+		}
+		if (back > done || length > *size - done)
+			return zf_fail_corrupt(error);
+		for (; length > 0; length--, done++)
+			out[done] = (char)(back ? out[done - back] : in[at++]);
+	}
+	*size = done;
+	return true;
 }
 
 static bool expand_bz2(const ZfCodec *codec, const char *in, size_t in_size, char *out,
@@ -100,7 +152,7 @@ static bool expand_bz2(const ZfCodec *codec, const char *in, size_t in_size, cha
 
 	if (BZ2_bzBuffToBuffDecompress(out, &room, (char *)in, MIN(in_size, UINT_MAX), 0, 0) !=
 	    BZ_OK)
-		return corrupt(error);
+		return zf_fail_corrupt(error);
 	*size = room;
 	return true;
 }
@@ -176,7 +228,7 @@ static bool expand_lzma(const ZfCodec *codec, const char *in, size_t in_size, ch
 		status = lzma_code(&stream, LZMA_FINISH);
 	*size = stream.total_out;
 	lzma_end(&stream);
-	return status == LZMA_STREAM_END || corrupt(error);
+	return status == LZMA_STREAM_END || zf_fail_corrupt(error);
 }
 
 #ifdef HAVE_ZFP
@@ -212,21 +264,28 @@ static bool expand_zfp(const ZfCodec *codec, const char *in, size_t in_size, cha
 	ok = ok && run_zfp(zfp, field, in, in_size, zfp_stream_maximum_size(zfp, field));
 	zfp_field_free(field);
 	zfp_stream_close(zfp);
-	return ok || corrupt(error);
+	return ok || zf_fail_corrupt(error);
 }
 #endif
 
 const ZfCodecKind zf_compressors[] = {
-	{ "blosc", setup, expand_blosc, .part_size = blosc_block_size,
+	{ "blosc", zf_setup_compressor, expand_blosc, .part_size = blosc_block_size,
 	  .expand_part = expand_blosc_part },
-	{ "zstd", setup, expand_zstd },
-	{ "gzip", setup, expand_deflate },
-	{ "zlib", setup, expand_deflate },
-	{ "lz4", setup, expand_lz4 },
-	{ "bz2", setup, expand_bz2 },
+	{ "zstd", zf_setup_compressor, expand_zstd },
+	{ "gzip", zf_setup_compressor, expand_deflate },
+	{ "zlib", zf_setup_compressor, expand_deflate },
+	{ "lz4", zf_setup_compressor, expand_lz4 },
+	{ "bz2", zf_setup_compressor, expand_bz2 },
 	{ "lzma", setup_lzma, expand_lzma },
+	{ "imagecodecs_zlib", zf_setup_compressor, expand_deflate },
+	{ "imagecodecs_deflate", zf_setup_compressor, expand_deflate },
+	{ "imagecodecs_zstd", zf_setup_compressor, expand_zstd },
+	{ "imagecodecs_bz2", zf_setup_compressor, expand_bz2 },
+	{ "imagecodecs_lzma", zf_setup_compressor, expand_lzma },
+	{ "imagecodecs_lz4h5", zf_setup_compressor, expand_lz4_blocks },
+	{ "imagecodecs_lzf", setup_lzf, expand_lzf },
 #ifdef HAVE_ZFP
-	{ "zfpy", setup, expand_zfp },
+	{ "zfpy", zf_setup_compressor, expand_zfp },
 #endif
 	{ NULL },
 };

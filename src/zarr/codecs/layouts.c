@@ -3,8 +3,6 @@
 
 #include "zarrfs/zarr/shard.h"
 
-#define MAX_TEXT_BYTES (64 * ZF_MIB) /* of one array */
-
 static bool setup_bytes(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
 {
 	const char *endian = zf_json_get_string(settings, "endian");
@@ -119,66 +117,6 @@ static bool expand_shuffle(const ZfCodec *codec, const char *in, size_t in_size,
 	return true;
 }
 
-/* Decoded strings point into copies of their chunks, which last as long as the chain. */
-typedef struct {
-	GMutex lock;
-	GStringChunk *copies;
-	size_t size;
-} TextPool;
-
-static void free_text_pool(void *state)
-{
-	TextPool *pool = state;
-
-	g_string_chunk_free(pool->copies);
-	g_mutex_clear(&pool->lock);
-	g_free(pool);
-}
-
-static bool setup_text(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
-{
-	TextPool *pool = codec->state = g_new0(TextPool, 1);
-
-	g_mutex_init(&pool->lock);
-	pool->copies = g_string_chunk_new(4 * ZF_KIB);
-	if (form->type.kind != ZF_STRING)
-		return zf_fail(error, INVALID, "the data type is not a string");
-	zf_form_compress(form);
-	form->size = MAX_TEXT_BYTES;
-	return true;
-}
-
-static const char *keep_text(TextPool *pool, const char *text, size_t size)
-{
-	ZF_LOCK_SCOPE(&pool->lock);
-
-	pool->size += size;
-	return pool->size <= MAX_TEXT_BYTES
-	               ? g_string_chunk_insert_len(pool->copies, text, (gssize)size)
-	               : NULL;
-}
-
-static bool expand_text(const ZfCodec *codec, const char *in, size_t in_size, char *out,
-                        size_t *size, GError **error)
-{
-	size_t count = *size / sizeof(ZfText), at = 4;
-
-	if (in_size < at || zf_load_le(in, 4) != count)
-		return zf_fail(error, INVALID, "the count of strings is not that of the chunk");
-	in = keep_text(codec->state, in, in_size);
-	if (!in)
-		return zf_fail(error, UNSUPPORTED, "the array's text is past the limit of 64 MiB");
-	for (size_t i = 0; i < count; i++) {
-		ZfText text = in + at;
-
-		if (in_size - at < 4 || in_size - at - 4 < zf_text_length(text))
-			return zf_fail(error, INVALID, "the data is truncated");
-		memcpy(out + i * sizeof text, &text, sizeof text);
-		at += 4 + zf_text_length(text);
-	}
-	return true;
-}
-
 /* Reached only for a shard inside other codecs. One that stands alone is read by ranges. */
 static bool setup_shard(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
 {
@@ -205,8 +143,7 @@ const ZfCodecKind zf_layouts[] = {
 	{ "endian", setup_bytes, expand_bytes },
 	{ "transpose", setup_transpose, expand_transpose },
 	{ "shuffle", setup_shuffle, expand_shuffle },
-	{ "vlen-utf8", setup_text, expand_text, .free_state = free_text_pool },
 	{ "sharding_indexed", setup_shard, .decode = decode_shard,
-	  .free_state = (GDestroyNotify)zf_sharding_free },
+	  .free_state = (GDestroyNotify)zf_sharding_free, .stores_strings = true },
 	{ NULL },
 };

@@ -30,6 +30,8 @@ typedef struct {
 	 */
 	size_t (*part_size)(const ZfCodec *codec, const char *in, size_t in_size);
 	bool (*expand_part)(const char *in, ZfSpan span, char *out);
+
+	bool stores_strings; /* of any length */
 } ZfCodecKind;
 
 struct ZfCodec {
@@ -41,6 +43,8 @@ struct ZfCodec {
 
 /* Each table ends with a row that has no name. */
 extern const ZfCodecKind zf_compressors[], zf_checksums[], zf_filters[], zf_layouts[];
+extern const ZfCodecKind zf_string_codecs[], zf_scaling_codecs[], zf_tiff_codecs[], zf_pcodec[],
+        zf_grib_codecs[];
 
 /* Makes `form` that of compressed bytes, whose size is known only by a limit. */
 static inline void zf_form_compress(ZfForm *form)
@@ -50,3 +54,8 @@ static inline void zf_form_compress(ZfForm *form)
 	form->size += form->size / 2 + 64 * ZF_KIB;
 	form->exact = false;
 }
+
+/* The `setup` of a codec that does only that. */
+bool zf_setup_compressor(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error);
+
+bool zf_fail_corrupt(GError **error);

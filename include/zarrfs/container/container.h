@@ -1,0 +1,49 @@
+/*
+ * What lies at a store's address: a Zarr store, an Icechunk repository, a Kerchunk set or a zip. It
+ * is recognised by its content, and read as it is at one moment.
+ */
+#pragma once
+
+#include "zarrfs/locate/references.h"
+#include "zarrfs/store/targets.h"
+#include "zarrfs/zarr/catalog.h"
+
+typedef struct {
+	bool no_consolidated;
+	char *revision; /* or NULL */
+	ZfReachOptions reach;
+	const char *mountpoint; /* or NULL */
+} ZfContainerOptions;
+
+/* What outlasts a refresh. The owner sets the first two, which it lends. */
+typedef struct {
+	ZfStore *store;
+	const ZfContainerOptions *options;
+	ZfTargets *_Atomic targets; /* from the first container that has references on */
+} ZfOrigin;
+
+/* For the thread that opens containers. Blocks at the first call. */
+ZfTargets *zf_origin_targets(ZfOrigin *origin, GError **error);
+
+/* As zf_store_stop(), for the store and the targets. */
+void zf_origin_stop(ZfOrigin *origin);
+
+void zf_origin_clear(ZfOrigin *origin);
+
+/* Starts as zeros. */
+typedef struct ZfContainer {
+	const char *kind;         /* "zarr", "icechunk", "kerchunk" or "zip" */
+	ZfCatalog *catalog;       /* for the caller to take */
+	ZfStore *zip;             /* that has the keys in place of the origin's store, or NULL */
+	ZfReferences *references; /* or NULL */
+	char *warning;            /* or NULL */
+
+	/* Adds what only this kind has to the answer of `info`. May be NULL, and may block. */
+	void (*describe)(const struct ZfContainer *container, cJSON *info);
+} ZfContainer;
+
+/* Blocks. The container is to be cleared even after a failure. */
+bool zf_container_open(ZfContainer *container, ZfOrigin *origin, GError **error);
+
+/* No load of its arrays may be under way. */
+void zf_container_clear(ZfContainer *container);

@@ -1,0 +1,32 @@
+/*
+ * The keys of a Kerchunk set in JSON, with their references, in about 70 bytes each. It is filled
+ * by one thread, and then only read.
+ */
+#pragma once
+
+#include "zarrfs/container/kerchunk/value.h"
+
+#define ZF_MAX_JSON_REFERENCES 30000000
+
+/* Starts as zeros. */
+typedef struct {
+	GStringChunk *arena;
+	uint64_t arena_bytes;
+	GHashTable *keys; /* each lies in the arena, just after its value */
+	GPtrArray *urls;  /* each once */
+	GHashTable *url_numbers;
+	GPtrArray *documents; /* the keys that name Zarr metadata */
+} ZfKerchunkTable;
+
+void zf_kerchunk_table_init(ZfKerchunkTable *table);
+void zf_kerchunk_table_clear(ZfKerchunkTable *table);
+
+/* Copies the value, which replaces an earlier one. */
+bool zf_kerchunk_table_add(ZfKerchunkTable *table, const char *key, const ZfKerchunkValue *value,
+                           GError **error);
+
+/* Has the references to one of `urls` lead to what it stands for. */
+bool zf_kerchunk_table_replace_url(ZfKerchunkTable *table, guint number, const char *url,
+                                   GError **error);
+
+bool zf_kerchunk_table_find(const ZfKerchunkTable *table, const char *key, ZfKerchunkValue *value);

@@ -1,0 +1,67 @@
+/*
+ * A container that says where each object of an array lies: in the container itself, or in a range
+ * of another file. Its references may be kept in *manifests*, which are loaded and cached as a
+ * shard's index is. No I/O. Any thread may call in.
+ */
+#pragma once
+
+#include "zarrfs/store/store.h"
+#include "zarrfs/zarr/array.h"
+
+#define ZF_WHOLE_FILE UINT64_MAX
+#define ZF_MAX_MANIFEST_BYTES (2 * ZF_GIB - 1)
+
+/* Starts as zeros, which say that there is no such object. */
+typedef struct {
+	GBytes *bytes; /* if it is inline */
+
+	ZfStore *store;
+	char *key;
+	uint64_t offset, length; /* the length may be ZF_WHOLE_FILE, */
+	uint64_t likely_size;    /* and then this may be known */
+	bool is_immutable;       /* no other bytes ever get this key */
+	bool is_optional;        /* a manifest that is not written if it would be empty */
+	char *etag;              /* that the file must have, or NULL */
+	int64_t not_after;       /* the time of its last change, or 0 */
+} ZfReference;
+
+void zf_reference_clear(ZfReference *reference);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfReference, zf_reference_clear)
+
+typedef struct ZfReferences ZfReferences;
+
+typedef struct {
+	/* `manifest` is decoded, or NULL if the object has none. Errors do not name the object. */
+	bool (*find)(ZfReferences *references, const ZfArray *array, uint64_t object,
+	             GBytes *manifest, ZfReference *reference, GError **error);
+
+	/* NULL for a kind that has all its references at hand. */
+	void (*find_manifest)(ZfReferences *references, const ZfArray *array, uint64_t object,
+	                      ZfReference *manifest);
+	GBytes *(*decode_manifest)(const char *key, GBytes *stored, ZfMemory *memory,
+	                           GError **error);
+
+	void (*free)(ZfReferences *references);
+} ZfReferenceKind;
+
+/* Each kind embeds it as its first member. It belongs to one generation. */
+struct ZfReferences {
+	const ZfReferenceKind *kind;
+
+	GMutex lock;
+	GHashTable *versions; /* a digest of each file that has been read, to one of its version */
+};
+
+void zf_references_init(ZfReferences *references, const ZfReferenceKind *kind);
+void zf_references_free(ZfReferences *references);
+
+/*
+ * Checks what a store has answered against what the reference expects, and against the version that
+ * this generation has read of the file before. Replaces the bytes with an error if they fail.
+ */
+void zf_references_verify(ZfReferences *references, const ZfReference *reference,
+                          ZfFetched *fetched);
+
+/* Whether this version has passed that check. */
+bool zf_references_have_verified(ZfReferences *references, const ZfReference *reference,
+                                 const char *version);

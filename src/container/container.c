@@ -1,0 +1,141 @@
+#include "zarrfs/container/kinds.h"
+
+#include "zarrfs/base/error.h"
+
+static bool open_file(ZfContainer *container, ZfOrigin *origin, const ZfFetched *mark,
+                      GError **error)
+{
+	bool is_zip = *(const char *)g_bytes_get_data(mark->bytes, NULL) == 'P';
+
+	return (is_zip ? zf_zip_open : zf_kerchunk_json_open)(container, origin, mark, error);
+}
+
+static bool refuse_early_icechunk(ZfContainer *container, ZfOrigin *origin, const ZfFetched *mark,
+                                  GError **error)
+{
+	return zf_fail(error, UNSUPPORTED,
+	               "this repository is in the layout of Icechunk 0.1, which later releases of "
+	               "Icechunk do not read either; copy it to plain Zarr with that release");
+}
+
+/* In the order of preference. The last is the one for a file. */
+static const struct {
+	const char *key;
+	ZfContainerOpen *open;
+} kinds[] = {
+	{ "repo", zf_icechunk_2_open },
+	{ "refs/branch.main/ref.json", zf_icechunk_1_open },
+	{ "refs/branch.main/ZZZZZZZZ.json", refuse_early_icechunk },
+	{ ".zmetadata", zf_kerchunk_parquet_open },
+	{ ZF_OWN_KEY, open_file },
+};
+
+#define KINDS G_N_ELEMENTS(kinds)
+
+static ZfFetch fetch_for_mark(const char *key)
+{
+	bool is_file = zf_is(key, ZF_OWN_KEY);
+
+	return (ZfFetch){ .key = key,
+		          .extent = is_file ? ZF_SPAN : ZF_WHOLE,
+		          .length = is_file ? 1 : ZF_MAX_DOCUMENT_SIZE,
+		          .urgent = true };
+}
+
+/* Web servers refuse to send a folder in many ways, and buckets may deny what is absent. */
+static bool tells_nothing(size_t kind, const ZfFetched *mark)
+{
+	return !mark->bytes && (!mark->error || zf_error_is(mark->error, FORBIDDEN) ||
+	                        (kind == KINDS - 1 && !zf_error_is(mark->error, INVALID)));
+}
+
+/* Without an error, false means that no kind from `first` on is there. */
+static bool open_marked(ZfContainer *container, ZfOrigin *origin, size_t first, GError **error)
+{
+	ZfFetch fetches[KINDS];
+	ZfFetched marks[KINDS];
+	size_t kind = first;
+
+	for (size_t i = first; i < KINDS; i++)
+		fetches[i] = fetch_for_mark(kinds[i].key);
+	zf_store_fetch_all(origin->store, fetches + first, KINDS - first, marks + first);
+	while (kind < KINDS && tells_nothing(kind, &marks[kind]))
+		kind++;
+	if (kind < KINDS && !marks[kind].bytes && marks[KINDS - 1].bytes)
+		kind = KINDS - 1;
+
+	bool ok = kind < KINDS && marks[kind].bytes &&
+	          kinds[kind].open(container, origin, &marks[kind], error);
+
+	if (kind < KINDS && marks[kind].error)
+		g_propagate_error(error, g_steal_pointer(&marks[kind].error));
+	for (size_t i = first; i < KINDS; i++)
+		zf_fetched_clear(&marks[i]);
+	return ok;
+}
+
+/* Only to save requests, to which some servers would not answer that nothing is there. */
+static bool is_named_as_a_file(const char *name)
+{
+	static const char *const suffixes[] = { ".zip", ".json", ".gz", ".zst" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
+		if (g_str_has_suffix(name, suffixes[i]))
+			return true;
+	return false;
+}
+
+static bool open_any(ZfContainer *container, ZfOrigin *origin, GError **error)
+{
+	g_autoptr(GError) as_zarr = NULL;
+	bool has_no_root;
+
+	if (is_named_as_a_file(zf_store_name(origin->store)) &&
+	    (open_marked(container, origin, KINDS - 1, error) || *error))
+		return !*error;
+	container->kind = "zarr";
+	container->catalog = zf_catalog_load(origin->store, !origin->options->no_consolidated,
+	                                     &has_no_root, &as_zarr);
+	if (container->catalog || (has_no_root && open_marked(container, origin, 0, error)))
+		return true;
+	if (!*error)
+		g_propagate_error(error, g_steal_pointer(&as_zarr));
+	return false;
+}
+
+bool zf_container_open(ZfContainer *container, ZfOrigin *origin, GError **error)
+{
+	return open_any(container, origin, error) &&
+	       (!origin->options->revision || zf_is(container->kind, "icechunk") ||
+	        zf_fail(error, USAGE, "--revision is for Icechunk repositories, and this is none"));
+}
+
+void zf_container_clear(ZfContainer *container)
+{
+	g_clear_pointer(&container->catalog, zf_catalog_free);
+	g_clear_pointer(&container->references, zf_references_free);
+	g_clear_pointer(&container->zip, zf_store_free);
+	g_clear_pointer(&container->warning, g_free);
+}
+
+ZfTargets *zf_origin_targets(ZfOrigin *origin, GError **error)
+{
+	if (!origin->targets)
+		origin->targets = zf_targets_new(origin->store, &origin->options->reach,
+		                                 origin->options->mountpoint, error);
+	return origin->targets;
+}
+
+void zf_origin_stop(ZfOrigin *origin)
+{
+	zf_store_stop(origin->store);
+	if (origin->targets)
+		zf_targets_stop(origin->targets);
+}
+
+void zf_origin_clear(ZfOrigin *origin)
+{
+	if (origin->targets)
+		zf_targets_free(origin->targets);
+	origin->targets = NULL;
+}

@@ -1,0 +1,157 @@
+#include "zarrfs/container/icechunk/virtual.h"
+
+#include "zarrfs/base/error.h"
+
+#define RELATIVE "vcc://"
+#define TIGRIS "tigris://"
+#define TIGRIS_ENDPOINT "https://t3.storage.dev"
+
+typedef struct {
+	char *name, *prefix;      /* the first may be NULL; the second ends with a slash */
+	char *endpoint, *account; /* or NULL */
+} Container;
+
+static void free_container(void *data)
+{
+	Container *container = data;
+
+	g_free(container->name);
+	g_free(container->prefix);
+	g_free(container->endpoint);
+	g_free(container->account);
+	g_free(container);
+}
+
+/* Old repositories list whole schemes, which Icechunk has come to ignore. */
+GPtrArray *zf_virtual_containers_new(const cJSON *config)
+{
+	GPtrArray *containers = g_ptr_array_new_with_free_func(free_container);
+	const cJSON *entry;
+
+	cJSON_ArrayForEach (entry, zf_json_get(config, "virtual_chunk_containers")) {
+		const char *prefix = zf_json_get_string(entry, "url_prefix");
+		const cJSON *store = zf_json_get(entry, "store"),
+		            *settings = store ? store->child : NULL;
+
+		if (!prefix || !strstr(prefix, "://") || g_str_has_suffix(prefix, "://"))
+			continue;
+
+		Container container = {
+			.name = g_strdup(zf_json_get_string(entry, "name")),
+			.prefix =
+			        g_strconcat(prefix, g_str_has_suffix(prefix, "/") ? "" : "/", NULL),
+			.endpoint =
+			        ZF_FIRST_OF(zf_json_get_string(settings, "endpoint_url"),
+			                    zf_json_get(store, "tigris") ? TIGRIS_ENDPOINT : NULL),
+			.account = g_strdup(zf_json_get_string(settings, "account")),
+		};
+
+		g_ptr_array_add(containers, g_memdup2(&container, sizeof container));
+	}
+	return containers;
+}
+
+static const Container *container_of(const GPtrArray *containers, const char *location)
+{
+	const Container *longest = NULL;
+
+	ZF_EACH (Container, container, containers)
+		if (g_str_has_prefix(location, container->prefix) &&
+		    (!longest || strlen(container->prefix) > strlen(longest->prefix)))
+			longest = container;
+	return longest;
+}
+
+static char *make_absolute(const GPtrArray *containers, const char *location, GError **error)
+{
+	if (!g_str_has_prefix(location, RELATIVE))
+		return g_strdup(location);
+
+	const char *start = location + strlen(RELATIVE), *rest = start + strcspn(start, "/");
+	g_autofree char *name = g_strndup(start, rest - start);
+
+	ZF_EACH (Container, container, containers)
+		if (zf_is(container->name, name))
+			return g_strconcat(container->prefix, rest + (*rest == '/'), NULL);
+	return zf_fail_null(error, INVALID, "the repository has no virtual chunk container \"%s\"",
+	                    name);
+}
+
+/* As zf_targets_find() takes it. Icechunk percent-encodes a bucket's keys, as it does any URL. */
+static char *address_of(const char *location, const Container *container, const char **endpoint)
+{
+	bool is_tigris = g_str_has_prefix(location, TIGRIS);
+	const char *bucket = strstr(location, "://");
+
+	*endpoint = container && container->endpoint ? container->endpoint
+	            : is_tigris                      ? TIGRIS_ENDPOINT
+	                                             : NULL;
+	if (!bucket || g_str_has_prefix(location, "http") || g_str_has_prefix(location, "file:")) {
+		*endpoint = NULL;
+		return g_strdup(location);
+	}
+	bucket += strlen("://");
+
+	const char *path = bucket + strcspn(bucket, "/");
+	g_autofree char *escaped = g_strndup(path, strcspn(path, "?#"));
+	g_autofree char *key = g_uri_unescape_string(escaped, NULL);
+	g_autofree char *root = is_tigris
+	                                ? g_strdup_printf("s3://%.*s", (int)(path - bucket), bucket)
+	                                : g_strndup(location, path - location);
+	const char *account = container && !strchr(root, '@') ? container->account : NULL;
+
+	return g_strconcat(root, account ? "@" : "", account ? account : "", key ? key : escaped,
+	                   NULL);
+}
+
+char *zf_virtual_containers_check(const GPtrArray *containers, ZfTargets *targets)
+{
+	ZF_EACH (Container, container, containers) {
+		g_autofree char *any = g_strconcat(container->prefix, "*", NULL);
+		g_autoptr(GError) error = NULL;
+		const char *endpoint;
+		g_autofree char *address = address_of(any, container, &endpoint);
+
+		if (!zf_targets_check(targets, address, endpoint, &error))
+			return g_strconcat("virtual chunks may fail to be read: ", error->message,
+			                   NULL);
+	}
+	return NULL;
+}
+
+/* A copy has an ETag and a time of its own. A local file's ETag has its time in microseconds. */
+static void expect_version(const ZfIcechunkRef *ref, const ZfTargetFile *target,
+                           ZfReference *reference)
+{
+	g_auto(GStrv) fields = ref->etag && target->is_local ? g_strsplit(ref->etag, "-", 4) : NULL;
+	uint64_t time;
+
+	if (target->is_mapped)
+		return;
+	reference->not_after = ref->modified;
+	if (fields && g_strv_length(fields) == 3 &&
+	    g_ascii_string_to_unsigned(fields[1], 16, G_USEC_PER_SEC, INT64_MAX, &time, NULL))
+		reference->not_after = (int64_t)time / G_USEC_PER_SEC;
+	else
+		reference->etag = g_strdup(ref->etag);
+}
+
+bool zf_virtual_resolve(const GPtrArray *containers, ZfTargets *targets, const ZfIcechunkRef *ref,
+                        ZfReference *reference, GError **error)
+{
+	g_autofree char *location = make_absolute(containers, ref->location, error);
+	const char *endpoint = NULL;
+	g_autofree char *address =
+	        location ? address_of(location, container_of(containers, location), &endpoint)
+	                 : NULL;
+	ZfTargetFile target;
+
+	if (!address || !zf_targets_find(targets, address, endpoint, &target, error))
+		return false;
+	*reference = (ZfReference){ .store = target.store,
+		                    .key = target.key,
+		                    .offset = ref->offset,
+		                    .length = ref->length };
+	expect_version(ref, &target, reference);
+	return true;
+}

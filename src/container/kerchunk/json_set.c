@@ -1,0 +1,112 @@
+/* A Kerchunk set in JSON as a container. All of its references are in memory. */
+#include "zarrfs/container/kinds.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/container/kerchunk/json.h"
+
+typedef struct {
+	ZfReferences references;
+	ZfTargets *targets;
+	ZfKerchunkTable table;
+} Set;
+
+static bool find_key(const Set *set, const ZfArray *array, uint64_t object, char separator,
+                     ZfKerchunkValue *value)
+{
+	g_autofree char *key = zf_array_key(array, object, separator);
+
+	return zf_kerchunk_table_find(&set->table, key, value);
+}
+
+static bool find(ZfReferences *references, const ZfArray *array, uint64_t object, GBytes *manifest,
+                 ZfReference *reference, GError **error)
+{
+	const Set *set = (Set *)references;
+	ZfKerchunkValue value;
+	bool is_found = find_key(set, array, object, array->separator, &value) ||
+	                (array->separator_is_assumed && find_key(set, array, object, '/', &value));
+
+	return !is_found || zf_kerchunk_resolve(&value, set->targets, reference, error);
+}
+
+static void free_set(ZfReferences *references)
+{
+	zf_kerchunk_table_clear(&((Set *)references)->table);
+	g_free(references);
+}
+
+/* A set made from a Zarr store may refer to its documents too. */
+static GBytes *read_document(const Set *set, const char *key, GError **error)
+{
+	g_auto(ZfReference) reference = { 0 };
+	ZfKerchunkValue value;
+
+	if (!zf_kerchunk_table_find(&set->table, key, &value) ||
+	    !zf_kerchunk_resolve(&value, set->targets, &reference, error) || reference.bytes)
+		return g_steal_pointer(&reference.bytes);
+
+	bool is_whole = value.length == ZF_WHOLE_FILE;
+
+	if (!is_whole && (value.length == 0 || value.length > ZF_MAX_DOCUMENT_SIZE))
+		return zf_fail_null(error, INVALID,
+		                    "the document is empty, or past the limit of 256 MiB");
+
+	g_auto(ZfFetched) fetched = zf_store_fetch_now(
+	        reference.store, &(ZfFetch){ .key = reference.key,
+	                                     .extent = is_whole ? ZF_WHOLE : ZF_SPAN,
+	                                     .offset = value.offset,
+	                                     .length = MIN(value.length, ZF_MAX_DOCUMENT_SIZE),
+	                                     .urgent = true });
+	g_autofree char *name = zf_target_name(reference.store, reference.key);
+
+	if (!fetched.bytes)
+		zf_set_error(error, FAILED, "%s: %s", name,
+		             fetched.error ? fetched.error->message : "the file is missing");
+	return g_steal_pointer(&fetched.bytes);
+}
+
+static bool read_catalog(const Set *set, ZfCatalog *catalog, GError **error)
+{
+	ZF_EACH (char, key, set->table.documents)
+		catalog->format = MAX(catalog->format, zf_document_format(key));
+	ZF_EACH (char, key, set->table.documents) {
+		if (zf_document_format(key) != catalog->format)
+			continue;
+
+		g_autoptr(GBytes) text = read_document(set, key, error);
+
+		if (!text)
+			g_prefix_error(error, "%s: ", key);
+		if (!text || !zf_catalog_add(catalog, key, g_bytes_get_data(text, NULL),
+		                             g_bytes_get_size(text), error))
+			return false;
+	}
+	return catalog->format != 0 ||
+	       zf_fail(error, INVALID,
+	               "this JSON is no Kerchunk set: none of its keys is a .zarray, .zgroup or zarr.json");
+}
+
+bool zf_kerchunk_json_open(ZfContainer *container, ZfOrigin *origin, const ZfFetched *mark,
+                           GError **error)
+{
+	static const ZfReferenceKind kind = { .find = find, .free = free_set };
+	g_auto(ZfContainerFile) file = { 0 };
+	Set *set = g_new0(Set, 1);
+
+	zf_references_init(&set->references, &kind);
+	zf_kerchunk_table_init(&set->table);
+	container->kind = "kerchunk";
+	container->references = &set->references;
+	container->catalog = zf_catalog_new();
+	container->catalog->modified = mark->modified;
+	if (!zf_container_file_open(&file, origin->store, mark, error) ||
+	    !zf_kerchunk_parse(&set->table, &file, error))
+		return false;
+	set->targets = zf_origin_targets(origin, error);
+	if (!set->targets)
+		return false;
+	ZF_EACH (char, url, set->table.urls)
+		if (!zf_targets_check(set->targets, url, NULL, error))
+			return false;
+	return read_catalog(set, container->catalog, error);
+}

@@ -1,0 +1,100 @@
+/* A Kerchunk set in Parquet as a container. Each of its files is a manifest. */
+#include "zarrfs/container/kinds.h"
+
+#include <inttypes.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/container/kerchunk/rows.h"
+
+#define LIKELY_ROW_SIZE 8 /* as stored */
+
+typedef struct {
+	ZfReferences references;
+	ZfStore *store;
+	ZfTargets *targets;
+	uint64_t record_size; /* the rows of each file */
+} Set;
+
+static void find_manifest(ZfReferences *references, const ZfArray *array, uint64_t object,
+                          ZfReference *manifest)
+{
+	const Set *set = (Set *)references;
+
+	*manifest = (ZfReference){
+		.store = set->store,
+		.key = g_strdup_printf("%srefs.%" PRIu64 ".parq", array->path,
+		                       object / set->record_size),
+		.length = ZF_WHOLE_FILE,
+		.likely_size = MIN(set->record_size, ZF_MIB) * LIKELY_ROW_SIZE,
+		.is_optional = true,
+	};
+}
+
+static bool find(ZfReferences *references, const ZfArray *array, uint64_t object, GBytes *manifest,
+                 ZfReference *reference, GError **error)
+{
+	const Set *set = (Set *)references;
+	ZfKerchunkValue value = { 0 };
+	g_autofree char *url = NULL;
+
+	if (manifest &&
+	    !zf_kerchunk_rows_get(manifest, object % set->record_size, &value, &url, error))
+		return false;
+	return (!value.url && !value.bytes) ||
+	       zf_kerchunk_resolve(&value, set->targets, reference, error);
+}
+
+static void free_set(ZfReferences *references)
+{
+	g_free(references);
+}
+
+/* Some writers keep each document as a string. */
+static bool read_catalog(ZfCatalog *catalog, const cJSON *documents, GError **error)
+{
+	const cJSON *document;
+
+	if (!cJSON_IsObject(documents))
+		return zf_fail(error, INVALID, ".zmetadata has no \"metadata\" object");
+	catalog->format = 2;
+	cJSON_ArrayForEach (document, documents)
+		catalog->format = MAX(catalog->format, zf_document_format(document->string));
+	cJSON_ArrayForEach (document, documents) {
+		const char *key = document->string + strspn(document->string, "/");
+		g_autofree char *text = cJSON_IsString(document) ? g_strdup(document->valuestring)
+		                                                 : zf_json_print(document);
+
+		if (zf_document_format(key) == catalog->format &&
+		    !zf_catalog_add(catalog, key, text, strlen(text), error))
+			return false;
+	}
+	return true;
+}
+
+/* Without a record_size it is a Zarr store's, which --no-consolidated has had ignored. */
+bool zf_kerchunk_parquet_open(ZfContainer *container, ZfOrigin *origin, const ZfFetched *mark,
+                              GError **error)
+{
+	static const ZfReferenceKind kind = { .find = find,
+		                              .find_manifest = find_manifest,
+		                              .decode_manifest = zf_kerchunk_rows_decode,
+		                              .free = free_set };
+	g_autoptr(cJSON) root = zf_json_parse(g_bytes_get_data(mark->bytes, NULL),
+	                                      g_bytes_get_size(mark->bytes), NULL);
+	Set set = { .store = origin->store };
+
+	if (!zf_json_get(root, "record_size"))
+		return false;
+	if (!zf_json_to_uint(zf_json_get(root, "record_size"), &set.record_size) ||
+	    set.record_size == 0)
+		return zf_fail(error, INVALID, "the record_size in .zmetadata is no count of rows");
+	set.targets = zf_origin_targets(origin, error);
+	if (!set.targets)
+		return false;
+	container->kind = "kerchunk";
+	container->references = g_memdup2(&set, sizeof set);
+	zf_references_init(container->references, &kind);
+	container->catalog = zf_catalog_new();
+	container->catalog->modified = mark->modified;
+	return read_catalog(container->catalog, zf_json_get(root, "metadata"), error);
+}

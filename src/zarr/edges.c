@@ -1,0 +1,123 @@
+#include "zarrfs/zarr/edges.h"
+
+#include <inttypes.h>
+#include <stddef.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+
+static ZfEdges *new_edges(const ZfCell *runs, size_t count)
+{
+	ZfEdges *edges = g_malloc(sizeof *edges + count * sizeof *runs);
+
+	edges->count = count;
+	memcpy(edges->runs, runs, count * sizeof *runs);
+	return edges;
+}
+
+ZfEdges *zf_edges_regular(uint64_t length)
+{
+	return new_edges(&(ZfCell){ .length = length }, 1);
+}
+
+static bool parse_length(const cJSON *node, uint64_t *length)
+{
+	return zf_json_is_number(node) && zf_json_to_uint(node, length) && *length > 0 &&
+	       *length <= INT64_MAX;
+}
+
+/* A length, or a length and a count. */
+static bool parse_run(const cJSON *item, uint64_t *length, uint64_t *count, GError **error)
+{
+	*count = 1;
+	return parse_length(item, length) ||
+	       (cJSON_IsArray(item) && cJSON_GetArraySize(item) == 2 &&
+	        parse_length(item->child, length) && parse_length(item->child->next, count)) ||
+	       zf_fail(error, INVALID, "chunk_shapes holds something other than lengths above 0");
+}
+
+ZfEdges *zf_edges_parse(const cJSON *item, uint64_t extent, GError **error)
+{
+	g_autoptr(GArray) runs = g_array_new(false, false, sizeof(ZfCell));
+	ZfCell next = { 0 };
+	uint64_t length, count;
+
+	if (!cJSON_IsArray(item))
+		return parse_run(item, &length, &count, error) ? zf_edges_regular(length) : NULL;
+	for (item = item->child; item && next.start < extent; item = item->next) {
+		if (!parse_run(item, &length, &count, error))
+			return NULL;
+		if (length != next.length) {
+			next.length = length;
+			g_array_append_val(runs, next);
+		}
+		count = MIN(count, zf_div_up(extent - next.start, length));
+		next.index += count;
+		next.start += count * length;
+	}
+	if (next.start < extent)
+		return zf_fail_null(error, INVALID,
+		                    "the chunks cover %" PRIu64 " of a dimension's %" PRIu64
+		                    " elements",
+		                    next.start, extent);
+	return runs->len ? new_edges((ZfCell *)runs->data, runs->len) : zf_edges_regular(1);
+}
+
+/* The last run whose field at this offset is at most `value`. */
+static const ZfCell *search(const ZfEdges *edges, size_t field, uint64_t value)
+{
+	size_t low = 0, high = edges->count;
+
+	while (high - low > 1) {
+		size_t middle = (low + high) / 2;
+
+		if (zf_load_le((const char *)&edges->runs[middle] + field, sizeof value) <= value)
+			low = middle;
+		else
+			high = middle;
+	}
+	return &edges->runs[low];
+}
+
+const ZfCell *zf_edges_run_at(const ZfEdges *edges, uint64_t element, uint64_t *end)
+{
+	const ZfCell *run = search(edges, offsetof(ZfCell, start), element);
+
+	*end = run + 1 < edges->runs + edges->count ? run[1].start : UINT64_MAX;
+	return run;
+}
+
+static ZfCell cell_of(const ZfCell *run, uint64_t passed)
+{
+	return (ZfCell){ .index = run->index + passed,
+		         .start = run->start + passed * run->length,
+		         .length = run->length };
+}
+
+ZfCell zf_edges_at(const ZfEdges *edges, uint64_t element)
+{
+	const ZfCell *run = search(edges, offsetof(ZfCell, start), element);
+
+	return cell_of(run, (element - run->start) / run->length);
+}
+
+ZfCell zf_edges_nth(const ZfEdges *edges, uint64_t index)
+{
+	const ZfCell *run = search(edges, offsetof(ZfCell, index), index);
+
+	return cell_of(run, index - run->index);
+}
+
+uint64_t zf_edges_count(const ZfEdges *edges, uint64_t extent)
+{
+	return extent ? zf_edges_at(edges, extent - 1).index + 1 : 0;
+}
+
+uint64_t zf_edges_longest(const ZfEdges *edges)
+{
+	uint64_t longest = 0;
+
+	for (size_t i = 0; i < edges->count; i++)
+		longest = MAX(longest, edges->runs[i].length);
+	return longest;
+}
