@@ -42,6 +42,22 @@ install_environment() {
 		echo "$*" >"$folder/packages"
 }
 
+install_test_environment() {
+	install_environment build/conda python=3.13 'zarr>=3' xarray dask-core distributed netcdf4 \
+		h5netcdf h5py scipy cftime pytest pytest-xdist botocore minio-server netcdf-java \
+		kerchunk fastparquet pyarrow 'pandas<3' python-eccodes cfgrib tifffile imagecodecs
+}
+
+# Installs a package from npm in a folder of this name in build, unless it is there.
+install_node_package() {
+	[[ -d build/$1/node_modules ]] ||
+		npm install --silent --no-audit --no-fund --ignore-scripts --prefix "build/$1" "$2"
+}
+
+install_icechunk() {
+	install_node_package icechunk @earthmover/icechunk@2
+}
+
 # Builds in a folder. Further arguments go to configure.
 build() {
 	local folder=$1 source=$PWD

@@ -14,7 +14,7 @@ os.environ["no_proxy"] = "127.0.0.1"
 
 collect_ignore = [
     f"mount/test_{name}.py"
-    for name in ["corpus", "cases"]
+    for name in ["corpus", "cases", "containers"]
     if not os.environ.get(f"ZARRFS_{name.upper()}")
 ]
 

@@ -1,4 +1,6 @@
 /* libFuzzer targets for zarrfs's own parsers. ZARRFS_FUZZ chooses one. */
+#include "targets.h"
+
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/option_table.h"
@@ -209,11 +211,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct {
 		const char *name;
-		void (*run)(const char *data, size_t size);
+		FuzzTarget *run;
 	} targets[] = {
-		{ "metadata", fuzz_metadata }, { "codecs", fuzz_object },
-		{ "shards", fuzz_object },     { "listings", fuzz_listing },
-		{ "options", fuzz_options },
+		{ "metadata", fuzz_metadata },      { "codecs", fuzz_object },
+		{ "shards", fuzz_object },          { "listings", fuzz_listing },
+		{ "options", fuzz_options },        { "kerchunk", fuzz_kerchunk },
+		{ "parquet", fuzz_parquet },        { "icechunk", fuzz_icechunk },
+		{ "config", fuzz_icechunk_config }, { "zip", fuzz_zip },
+		{ "pcodec", fuzz_pcodec },          { "references", fuzz_references },
+		{ "filters", fuzz_object },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {

@@ -179,7 +179,7 @@ def test_a_chunk_of_another_length_is_an_error(tmp_path, mount, codec):
 def test_what_cannot_be_shown_is_left_out_and_the_rest_mounts(v3, mount):
     values = noise(5)
     faults = {
-        "codec": {"codecs": [BYTES, {"name": "pcodec"}]},
+        "codec": {"codecs": [BYTES, {"name": "imagecodecs_jpeg"}]},
         "structured": {"data_type": {"name": "structured"}},
         "rectilinear": {"chunk_grid": {"name": "rectilinear"}},
         "transformers": {"storage_transformers": [{"name": "other"}]},

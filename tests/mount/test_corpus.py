@@ -4,10 +4,12 @@ The folder has a MANIFEST.tsv whose first column is each store's path. Without i
 cases, since the other tests cover each kind with stores of their own.
 """
 
+import json
 import os
 from pathlib import Path
 
 import netCDF4
+import numcodecs
 import numpy as np
 import pytest
 import zarr
@@ -18,7 +20,7 @@ from support.tools import needs_zarr3
 
 CORPUS = Path(os.environ["ZARRFS_CORPUS"])
 STORES = [line.split("\t")[0] for line in (CORPUS / "MANIFEST.tsv").read_text().splitlines()[1:]]
-UNSUPPORTED = ["pcodec", "json2", "gribberish", "scale_offset", "variable_length_bytes", '"bytes"']
+UNSUPPORTED = ["variable_length_bytes", '"bytes"']
 MOST_COMPARED = 2_000_000  # elements of an array
 UNITS = {"nanoseconds": "ns", "microseconds": "us", "milliseconds": "ms", "seconds": "s"}
 
@@ -26,8 +28,9 @@ UNITS = {"nanoseconds": "ns", "microseconds": "us", "milliseconds": "ms", "secon
 SIBLINGS = {
     "zarr-python/fixture_nested_legacy.zarr": "zarr-python/fixture_nested.zarr",
     "zarrs/v2_zfpy_C.zarr": "zarrs/v2_zstd_C.zarr",
+    "zarrs/v2_pcodec_C.zarr": "zarrs/v2_zstd_C.zarr",
 }
-REFUSED = {"zarrs/v2_pcodec_C.zarr": "pcodec", "zarrs/v3_bytes.zarr": "bytes"}
+REFUSED = {"zarrs/v3_bytes.zarr": "bytes"}
 
 pytestmark = needs_zarr3
 
@@ -62,6 +65,14 @@ def source_arrays(store):
 
 
 def open_array(store, name):
+    """zarr-python lacks two codecs: json2 is JSON, and the arrays of GRIB have no chunks."""
+    text = next((store / name).glob("[.z][za]*[yn]")).read_text()
+    if '"json2"' in text:
+        codec = numcodecs.get_codec(json.loads(text)["compressor"] or {"id": "shuffle", "elementsize": 1})
+        chunks = sorted((store / name).glob("[0-9]"))
+        return np.array([item for c in chunks for item in json.loads(bytes(codec.decode(c.read_bytes())))[:-2]])
+    if '"gribberish"' in text:
+        return np.broadcast_to(float(json.loads(text)["fill_value"]), json.loads(text)["shape"])
     try:
         return zarr.open_array(store / name, mode="r")
     except ValueError:  # its own document is broken, and the consolidated copy is not

@@ -23,12 +23,6 @@ def until(condition):
         time.sleep(0.02)
 
 
-def hang_up(mounted):
-    before = os.stat(mounted / "data.nc").st_ino
-    mounted.daemon.send_signal(signal.SIGHUP)
-    until(lambda: os.stat(mounted / "data.nc").st_ino != before)
-
-
 def write(store, values):
     return store.array("a", values, (1, 200, 200), "time y x").consolidate()
 
@@ -39,7 +33,7 @@ def test_sighup_shows_the_new_store_and_open_files_keep_the_old(store, mount):
     with h5py.File(mounted / "maps.nc") as kept:
         write(store, NEW)
         assert_same(read(mounted / "data.nc", "a"), OLD)
-        hang_up(mounted)
+        mounted.refresh()
         assert_everywhere(mounted, store, "a", NEW)
         assert_same(kept["a"][:], OLD)
 
@@ -98,7 +92,7 @@ def test_a_refresh_downloads_no_unchanged_chunk_again(store, served, server, opt
     for refreshes in range(2 if options else 3):  # two halves count as all, which is not spilled
         assert_same(read(mounted / "maps.nc", "a", where), values[where])
         assert (chunk_bytes(server) == 0) == (refreshes > 0)
-        hang_up(mounted)
+        mounted.refresh()
 
 
 def test_a_refresh_downloads_only_what_was_rewritten_or_appended(store, served, server, tmp_path):
@@ -115,7 +109,7 @@ def test_a_refresh_downloads_only_what_was_rewritten_or_appended(store, served, 
             target.parent.mkdir(parents=True, exist_ok=True)
             path.rename(target)
     with h5py.File(mounted / "series.nc") as kept:
-        hang_up(mounted)
+        mounted.refresh()
         assert_same(read(mounted / "maps.nc", "a"), values)
         assert_same(kept["a"][:], old)
     assert chunk_bytes(server) == pytest.approx(2 * each, 0.1)
@@ -128,7 +122,7 @@ def test_a_refresh_shows_a_deleted_chunk_and_a_new_meaning_of_the_same_bytes(v2,
         assert_same(read(mounted / "data.nc", name), values)
     (v2.path / "a/1.0").unlink()
     edit(v2.path / "b/.zarray", dtype=">i4")
-    hang_up(mounted)
+    mounted.refresh()
     assert_same(read(mounted / "data.nc", "a"), values * [[1], [0]])
     assert_same(read(mounted / "data.nc", "b"), values.byteswap())
 
@@ -141,7 +135,7 @@ def test_a_refresh_shows_chunks_of_one_size_and_age_that_were_renamed(v2, nginx,
     mounted = mount(f"{nginx.url}/bucket/v2.zarr")
     assert_same(read(mounted / "data.nc", "a"), values)
     shutil.copy2(v2.path / "a/1.0", v2.path / "a/0.0")
-    hang_up(mounted)
+    mounted.refresh()
     assert_same(read(mounted / "data.nc", "a"), values[[1, 1, 2]])
 
 
@@ -150,7 +144,7 @@ def test_a_server_that_refuses_the_check_gives_the_chunk_again(v2, served, serve
     server.script(faults=[{"action": "status", "status": 501, "when": "'range'"}])
     for _ in range(2):
         assert_same(read(mounted / "data.nc", "a"), OLD)
-        hang_up(mounted)
+        mounted.refresh()
 
 
 def test_a_refresh_keeps_chunks_whose_keys_are_nested_unsaid(v2, served, server):
@@ -159,7 +153,7 @@ def test_a_refresh_keeps_chunks_whose_keys_are_nested_unsaid(v2, served, server)
     for refreshes in range(2):
         assert_same(read(mounted / "data.nc", "a"), OLD)
         assert (chunk_bytes(server) == 0) == (refreshes > 0)
-        hang_up(mounted)
+        mounted.refresh()
 
 
 def test_a_refresh_keeps_nothing_that_cannot_be_checked(v2, served, server):
@@ -167,7 +161,7 @@ def test_a_refresh_keeps_nothing_that_cannot_be_checked(v2, served, server):
     server.script(has_etags=False)
     assert_same(read(mounted / "data.nc", "a"), OLD)
     v2.array("a", NEW[:4], compressor=None)
-    hang_up(mounted)
+    mounted.refresh()
     assert_same(read(mounted / "data.nc", "a"), NEW[:4])
 
 
@@ -175,6 +169,6 @@ def test_a_zarr_reader_from_before_a_refresh_finds_its_values_in_place(v2, mount
     mounted = mount(write(v2, NEW[:2]))
     before = zarr.open(mounted / "series.zarr", mode="r")["a"]
     write(v2, NEW)
-    hang_up(mounted)
+    mounted.refresh()
     assert_same(before[:], NEW[:2])
     assert_same(read(mounted / "series.zarr", "a"), NEW)

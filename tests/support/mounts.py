@@ -69,6 +69,12 @@ class Mount:
         is_sanitized = "san.so" in Path(f"/proc/{self.daemon.pid}/maps").read_text()
         return 0 if is_sanitized else self.status_of_daemon("VmHWM") >> 10
 
+    def refresh(self):
+        before = os.stat(self / "data.nc").st_ino
+        self.daemon.send_signal(signal.SIGHUP)
+        while os.stat(self / "data.nc").st_ino == before:
+            time.sleep(0.02)
+
     def kill(self):
         self.status = -signal.SIGKILL
         self.daemon.kill()
@@ -81,3 +87,10 @@ class Mount:
         finally:
             self.daemon.kill()
             subprocess.run(["fusermount3", "-uzq", self.path], check=False)
+
+
+def refusal(store, *options, **settings):
+    """What zarrfs says of a store that it will not open."""
+    result = zarrfs("info", store, *options, **settings)
+    assert result.returncode in (1, 2), result.stdout + result.stderr
+    return result.stderr

@@ -2,6 +2,7 @@
 
 import netCDF4
 import numpy as np
+import pytest
 import zarr
 
 from support.mounts import NETCDF, ZARR
@@ -50,3 +51,11 @@ def assert_same(actual, expected, where=""):
 def assert_everywhere(mount, store, name, expected):
     for view in views(store):
         assert_same(read(mount / view, name), expected, f"{name} in {view}")
+
+
+def assert_unreadable(mounted, name, *words, where=...):
+    """The read fails, and the log has these words."""
+    with pytest.raises((OSError, RuntimeError)):
+        read(mounted / "maps.nc", name, where)
+    for word in words:
+        assert word in mounted.log()

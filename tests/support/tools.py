@@ -1,6 +1,7 @@
 """Finds and runs the outside programs that judge the files."""
 
 import importlib.metadata
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -15,6 +16,12 @@ PREFIX = Path(sys.prefix)  # with conda, this has MinIO and netCDF-Java
 
 HAS_ZARR3 = not importlib.metadata.version("zarr").startswith("2")
 needs_zarr3 = pytest.mark.skipif(not HAS_ZARR3, reason="needs zarr 3 from conda-forge")
+needs_kerchunk = pytest.mark.skipif(
+    not importlib.util.find_spec("kerchunk"), reason="needs Kerchunk from conda-forge"
+)
+needs_icechunk = pytest.mark.skipif(
+    not (PROJECT / "build/icechunk/node_modules").exists(), reason="needs Icechunk from npm"
+)
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 

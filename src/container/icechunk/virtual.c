@@ -107,7 +107,7 @@ static char *address_of(const char *location, const Container *container, const 
 char *zf_virtual_containers_check(const GPtrArray *containers, ZfTargets *targets)
 {
 	ZF_EACH (Container, container, containers) {
-		g_autofree char *any = g_strconcat(container->prefix, "*", NULL);
+		g_autofree char *any = g_strconcat(container->prefix, "FILE", NULL);
 		g_autoptr(GError) error = NULL;
 		const char *endpoint;
 		g_autofree char *address = address_of(any, container, &endpoint);

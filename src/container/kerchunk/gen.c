@@ -133,9 +133,9 @@ bool zf_kerchunk_generate(ZfKerchunkTable *table, const cJSON *list, GHashTable 
 			return false;
 		total += count;
 	}
-	if (total > ZF_MAX_JSON_REFERENCES)
-		return zf_fail(error, UNSUPPORTED, "more references than the limit of %d",
-		               ZF_MAX_JSON_REFERENCES);
+	if (total > table->most_keys)
+		return zf_fail(error, UNSUPPORTED, "more references than the limit of %u",
+		               table->most_keys);
 	cJSON_ArrayForEach (generator.item, list)
 		if (!run_loops(&generator, zf_json_get(generator.item, "dimensions")->child, NULL,
 		               error))

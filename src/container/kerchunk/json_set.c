@@ -4,6 +4,8 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/container/kerchunk/json.h"
 
+#define MAX_REFERENCES 30000000
+
 typedef struct {
 	ZfReferences references;
 	ZfTargets *targets;
@@ -94,7 +96,7 @@ bool zf_kerchunk_json_open(ZfContainer *container, ZfOrigin *origin, const ZfFet
 	Set *set = g_new0(Set, 1);
 
 	zf_references_init(&set->references, &kind);
-	zf_kerchunk_table_init(&set->table);
+	zf_kerchunk_table_init(&set->table, MAX_REFERENCES);
 	container->kind = "kerchunk";
 	container->references = &set->references;
 	container->catalog = zf_catalog_new();

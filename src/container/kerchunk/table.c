@@ -28,9 +28,10 @@ static guint hash_text(const void *text)
 	return hash >> 32;
 }
 
-void zf_kerchunk_table_init(ZfKerchunkTable *table)
+void zf_kerchunk_table_init(ZfKerchunkTable *table, unsigned most_keys)
 {
-	*table = (ZfKerchunkTable){ .arena = g_string_chunk_new(ZF_MIB),
+	*table = (ZfKerchunkTable){ .most_keys = most_keys,
+		                    .arena = g_string_chunk_new(ZF_MIB),
 		                    .keys = g_hash_table_new(hash_text, g_str_equal),
 		                    .urls = g_ptr_array_new(),
 		                    .url_numbers = g_hash_table_new(hash_text, g_str_equal),
@@ -70,11 +71,11 @@ static bool check_limits(const ZfKerchunkTable *table, const char *key, GError *
 {
 	if (strlen(key) > LONGEST_KEY)
 		return zf_fail(error, UNSUPPORTED, "a key is past the limit of 4 KiB");
-	return (g_hash_table_size(table->keys) < ZF_MAX_JSON_REFERENCES &&
+	return (g_hash_table_size(table->keys) < table->most_keys &&
 	        table->arena_bytes <= MAX_ARENA) ||
 	       zf_fail(error, UNSUPPORTED,
-	               "the set is past the limit of %d references or 4 GiB in memory; use Parquet",
-	               ZF_MAX_JSON_REFERENCES);
+	               "the set is past the limit of %u references or 4 GiB in memory; use Parquet",
+	               table->most_keys);
 }
 
 bool zf_kerchunk_table_add(ZfKerchunkTable *table, const char *key, const ZfKerchunkValue *value,

@@ -6,10 +6,9 @@
 
 #include "zarrfs/container/kerchunk/value.h"
 
-#define ZF_MAX_JSON_REFERENCES 30000000
-
 /* Starts as zeros. */
 typedef struct {
+	unsigned most_keys;
 	GStringChunk *arena;
 	uint64_t arena_bytes;
 	GHashTable *keys; /* each lies in the arena, just after its value */
@@ -18,7 +17,7 @@ typedef struct {
 	GPtrArray *documents; /* the keys that name Zarr metadata */
 } ZfKerchunkTable;
 
-void zf_kerchunk_table_init(ZfKerchunkTable *table);
+void zf_kerchunk_table_init(ZfKerchunkTable *table, unsigned most_keys);
 void zf_kerchunk_table_clear(ZfKerchunkTable *table);
 
 /* Copies the value, which replaces an earlier one. */

@@ -1,0 +1,9 @@
+/* A function for each of zarrfs's own parsers. */
+#pragma once
+
+#include <stddef.h>
+
+typedef void FuzzTarget(const char *data, size_t size);
+
+FuzzTarget fuzz_kerchunk, fuzz_parquet, fuzz_icechunk, fuzz_icechunk_config, fuzz_zip, fuzz_pcodec,
+        fuzz_references;
