@@ -20,7 +20,7 @@ MIB = 1 << 20
 LONG_RUN = 6  # seconds
 OURS = ["zarrfs", "baseline"]
 PEERS = ["tensorstore", "zarr"]
-ALL_PEERS = [*PEERS, "dask", "dask-load", "rclone"]
+ALL_PEERS = [*PEERS, "dask", "dask-load", "rclone", "fsspec", "fsspec-dask"]
 
 
 @dataclass

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import plots
 import stores
-from jobs import Jobs, Row
+from containers import ContainerJobs
+from jobs import Row
 from rig import Rig
 
 JOBS = ["scan", "dask", "steps", "map", "series", "stalls", "cdo", "processes", "little_memory"]
 JOBS += ["shards", "connections", "scattered", "sizes", "link", "minio", "plan", "full_size"]
-JOBS += ["sweep", "export"]
+JOBS += ["sweep", "export", "references", "icechunk", "large_sets", "codecs"]
 SHORT_JOBS = ["scan", "steps", "map", "series"]
 
 
@@ -39,13 +40,13 @@ def main() -> None:
     )
     parser.add_argument("--no-peers", action="store_true", help="run only zarrfs and the baseline")
     parser.add_argument(
-        "--folder", type=Path, default=Path("build/benchmark"), help="needs 5 GB, and /var/tmp 20"
+        "--folder", type=Path, default=Path("build/benchmark"), help="needs 7 GB, and /var/tmp 20"
     )
     options = parser.parse_args()
 
     rig = Rig(options.zarrfs.resolve(), options.baseline, options.folder.resolve(), options.http)
     rounds = options.rounds or (1 if options.short else 3)
-    jobs, rows = Jobs(rig, options.layouts, rounds, not options.no_peers), []
+    jobs, rows = ContainerJobs(rig, options.layouts, rounds, not options.no_peers), []
     print("| Job | Store | Seconds | Requests | MB | Peak MiB | Others, and their time over ours |")
     print("|---|---|--:|--:|--:|--:|---|")
     with contextlib.closing(rig):

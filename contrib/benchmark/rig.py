@@ -97,7 +97,7 @@ class Rig:
         return json.loads(path.read_text()) if path.exists() else {}
 
     def finish(self, result: Result) -> Result:
-        requests = self.server.requests("/v/")
+        requests = self.server.requests("/v/|/chunks/")
         result.requests, result.sent = len(requests), sum(entry.sent for entry in requests)
         result.sent_in_band = sum(r.sent for r in requests if 8 << 20 <= r.sent <= 40 << 20)
         if self.daemon:

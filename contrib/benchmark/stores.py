@@ -26,7 +26,7 @@ REPEATING = {
     "ten-times": ((21600, 200, 600), (1, 200, 600)),
     "full-size": ((5136, 721, 1152), (2160, 10, 100)),
 }
-ALIASES = [(rf"^/({'|'.join(REPEATING)})\.zarr/v/\d.*", r"/\1.zarr/v/0.0.0")]
+ALIASES = [(rf"^/(codec|{'|'.join(REPEATING)})\.zarr/v/\d.*", r"/\1.zarr/v/0.0.0")]
 
 
 def field(shape: tuple[int, ...]) -> NDArray[np.float32]:

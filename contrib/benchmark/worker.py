@@ -72,6 +72,19 @@ def open_dask_loading(location: str) -> tuple[Any, Read]:
     return array, lambda where: array[where].compute()
 
 
+def open_references(location: str, chunks: Any = None) -> tuple[Any, Read]:
+    import dask
+    import xarray
+    import zarr
+
+    dask.config.set(scheduler="threads", num_workers=60)
+    zarr.config.set({"async.concurrency": 100})
+    remote = {"remote_protocol": location.split(":")[0], "remote_options": {"asynchronous": True}}
+    settings = {"storage_options": {"fo": location, **remote}, "consolidated": False}
+    array = xarray.open_zarr("reference://", chunks=chunks, mask_and_scale=False, **settings)["v"]
+    return array, lambda where: array[where].data
+
+
 def selections(job: str, array: Any, part: int, parts: int) -> Iterable[Any]:
     steps, rows, columns = array.shape
     if job == "scattered":
@@ -103,13 +116,15 @@ def mean_over_time(array: Any, read: Read, wanted: Iterable[Any]) -> int:
     return zlib.crc32((sums / array.shape[0]).tobytes())
 
 
-READERS = {
+READERS: dict[str, Callable[[str], tuple[Any, Read]]] = {
     "netcdf4": open_netcdf4,
     "h5py": open_h5py,
     "tensorstore": open_tensorstore,
     "zarr": open_zarr,
     "dask": open_dask,
     "dask-load": open_dask_loading,
+    "fsspec": open_references,
+    "fsspec-dask": lambda location: open_references(location, chunks={}),
 }
 
 

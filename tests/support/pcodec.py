@@ -13,14 +13,16 @@ WINDOW_LOG, QUANTIZATION, BIAS, FILTER = 4, 3, -5, [-8, 16]
 
 class Bits:
     def __init__(self):
-        self.value = self.count = 0
+        self.bytes, self.value, self.count = bytearray(), 0, 0
 
     def put(self, value, width):
         self.value |= int(value) % (1 << width) << self.count
-        self.count += width
+        whole, self.count = divmod(self.count + width, 8)
+        self.bytes += (self.value % (1 << 8 * whole)).to_bytes(whole, "little")
+        self.value >>= 8 * whole
 
     def align(self):
-        self.count += -self.count % 8
+        self.put(0, -self.count % 8)
 
 
 def ordered(values):
@@ -159,4 +161,4 @@ def encode(values, mode="classic", parameter=None, delta="none", order=2, per_ch
         out.put(*field)
     for start in range(0, values.size, per_chunk):
         put_chunk(out, values.ravel()[start : start + per_chunk], mode, parameter, delta, order)
-    return out.value.to_bytes(out.count // 8 + 1, "little")
+    return bytes(out.bytes) + b"\0"
