@@ -288,7 +288,7 @@ dist_doc_DATA = CONTRIBUTING.md README.md
 # The links between the pages hold where they are installed.
 manualdir = $(docdir)/docs
 dist_manual_DATA = docs/architecture.md docs/cluster.md docs/commands.md docs/comparison.svg \
-	docs/credentials.md docs/formats.md docs/guide.md docs/install.md docs/mapping.md \
+	docs/containers.md docs/credentials.md docs/formats.md docs/guide.md docs/install.md docs/mapping.md \
 	docs/performance.md docs/selections.md docs/semantics.md docs/sweep.svg \
 	docs/troubleshooting.md docs/upgrading.md docs/usage.md docs/views.md
 

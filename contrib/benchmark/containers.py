@@ -29,7 +29,12 @@ RECORD_SIZE = 100_000
 PCODEC = {
     "pcodec, classic": {},
     "pcodec, differences": {"delta": "consecutive", "order": 1},
-    "pcodec, quantised differences": {"mode": "float_quant", "parameter": 8, "delta": "consecutive", "order": 1},
+    "pcodec, quantised differences": {
+        "mode": "float_quant",
+        "parameter": 8,
+        "delta": "consecutive",
+        "order": 1,
+    },
     "pcodec, multiples": {"mode": "float_mult", "parameter": 0.25},
 }
 
@@ -53,13 +58,23 @@ def write_netcdf_files(folder: Path) -> None:
 def write_large_sets(folder: Path, count: int) -> None:
     """One variable in many files, which do not exist, since only the mount is timed."""
     array = {"zarr_format": 2, "shape": [count // 100, 100, 100], "chunks": [1, 10, 10]}
-    array |= {"dtype": "<f4", "compressor": None, "filters": None, "fill_value": "NaN", "order": "C"}
+    array |= {
+        "dtype": "<f4",
+        "compressor": None,
+        "filters": None,
+        "fill_value": "NaN",
+        "order": "C",
+    }
     documents = {".zgroup": {"zarr_format": 2}, "temperature/.zarray": array}
     url = "s3://some-archive/model/output/hourly/temperature_{:06}.nc".format
     (folder / "parquet.zarr/temperature").mkdir(parents=True, exist_ok=True)
     for first in range(0, count, RECORD_SIZE):
         files, places = np.divmod(np.arange(first, first + RECORD_SIZE), CHUNKS_IN_A_FILE)
-        rows = {"path": pandas.Categorical(map(url, files)), "offset": places * 40_000, "size": 40_000}
+        rows = {
+            "path": pandas.Categorical(map(url, files)),
+            "offset": places * 40_000,
+            "size": 40_000,
+        }
         path = folder / f"parquet.zarr/temperature/refs.{first // RECORD_SIZE}.parq"
         pandas.DataFrame(rows).to_parquet(path, engine="fastparquet", compression="zstd")
     metadata = {"metadata": documents, "record_size": RECORD_SIZE}
@@ -79,7 +94,9 @@ class ContainerJobs(Jobs):
         folder = self.rig.stores / "netcdf"
         if not (folder / "local.json").exists():
             write_netcdf_files(folder)
-        text = (folder / "local.json").read_text().replace(str(folder), f"{self.rig.endpoint}/netcdf")
+        text = (
+            (folder / "local.json").read_text().replace(str(folder), f"{self.rig.endpoint}/netcdf")
+        )
         (self.rig.stores / "references.zarr").write_text(text)
         contenders: Contenders = {
             "zarrfs": partial(self.rig.through_zarrfs, "netcdf4", "scan", "references", "data.nc")
@@ -97,7 +114,10 @@ class ContainerJobs(Jobs):
         if not repository.exists():
             Repository(repository).commit(plain)
         scan = partial(self.rig.through_zarrfs, "netcdf4", "scan", view="data.nc")
-        contenders: Contenders = {"zarrfs": partial(scan, "icechunk"), "as plain Zarr": partial(scan, "small-v3")}
+        contenders: Contenders = {
+            "zarrfs": partial(scan, "icechunk"),
+            "as plain Zarr": partial(scan, "small-v3"),
+        }
         yield self.race("scan", "icechunk", contenders)
 
     def mounting(self, store: str) -> Result:
@@ -141,5 +161,7 @@ class ContainerJobs(Jobs):
         for name, chunk in chunks.items():
             contenders: Contenders = {"zarrfs": partial(self.decoding, name.split(",")[0], chunk)}
             row = self.race("decode", name, contenders)
-            row.remark = f"{values.nbytes * stores.SHAPE[0] / row.ours.seconds / 1e6:.0f} MB/s a core"
+            row.remark = (
+                f"{values.nbytes * stores.SHAPE[0] / row.ours.seconds / 1e6:.0f} MB/s a core"
+            )
             yield row

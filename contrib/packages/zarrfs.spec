@@ -13,6 +13,7 @@ BuildRequires:  pkgconfig(fuse3) pkgconfig(glib-2.0) pkgconfig(libcurl) pkgconfi
 BuildRequires:  pkgconfig(openssl)
 BuildRequires:  pkgconfig(blosc) pkgconfig(libzstd) pkgconfig(libdeflate) pkgconfig(liblz4)
 BuildRequires:  pkgconfig(liblzma) pkgconfig(libmemcached) pkgconfig(libsystemd) pkgconfig(cmocka)
+BuildRequires:  pkgconfig(zlib) pkgconfig(yaml-0.1) snappy-devel eccodes-devel
 Requires:       fuse3
 Recommends:     proj
 
@@ -24,7 +25,7 @@ local files that CDO, NCO, Panoply and Fortran programs read unmodified.
 %autosetup
 
 %build
-%configure --with-memcached --with-systemd --docdir=%{_docdir}/%{name}
+%configure --with-eccodes --with-memcached --with-systemd --docdir=%{_docdir}/%{name}
 %make_build
 
 %install
@@ -37,6 +38,7 @@ install -D -m 644 -t %{buildroot}%{_prefix}/lib/systemd/system contrib/cluster/z
 %files
 %license LICENSE
 %{_bindir}/zarrfs
+%{_bindir}/zarrfs-grib
 %{_mandir}/man1/zarrfs.1*
 %{_docdir}/%{name}
 %{_datadir}/bash-completion/completions/zarrfs

@@ -26,9 +26,14 @@ def kerchunk(scratch):
     references = sets.every_kind_of_value(scratch)[1]
     dimensions = {"i": {"start": 1, "stop": 9, "step": 2}, "j": [1, "a"]}
     item = {"key": "{{i // 2 % 3}}.{{j ~ 'b'}}", "url": "{{f(c=-(i + 1) * 2)}}", "offset": "{{i}}"}
-    formulas = {"templates": {"f": "{{c}}"}, "gen": [item | {"length": 4, "dimensions": dimensions}]}
+    formulas = {
+        "templates": {"f": "{{c}}"},
+        "gen": [item | {"length": 4, "dimensions": dimensions}],
+    }
     yield gzip.compress(json.dumps(formulas).encode())
-    yield json.dumps(formulas | {"refs": {".zattrs": "base64:e30=", "\U0001f600/0": ["{{f(c=1)}}"]}}).encode()
+    yield json.dumps(
+        formulas | {"refs": {".zattrs": "base64:e30=", "\U0001f600/0": ["{{f(c=1)}}"]}}
+    ).encode()
     yield from (spell(references) for spell in sets.SPELLINGS.values())
 
 
@@ -37,10 +42,14 @@ def parquet(scratch):
         folder = write_parquet(scratch / engine, set_for("f", sets.VALUES), 8, engine)
         yield (folder / "a/refs.0.parq").read_bytes()
     rows = [*sets.rows_of(sets.VALUES), {"raw": b"abc"}, {}]
-    for codec, version, uses in itertools.product(["none", "snappy"], ["1.0", "2.0"], [False, True]):
+    for codec, version, uses in itertools.product(
+        ["none", "snappy"], ["1.0", "2.0"], [False, True]
+    ):
         settings = {"compression": codec, "data_page_version": version, "use_dictionary": uses}
         settings |= {"store_schema": False, "write_statistics": False, "row_group_size": 6}
-        yield (sets.write_rows(scratch / "rows", rows, 9, **settings) / "a/refs.0.parq").read_bytes()
+        yield (
+            sets.write_rows(scratch / "rows", rows, 9, **settings) / "a/refs.0.parq"
+        ).read_bytes()
 
 
 def repositories(scratch):
@@ -83,7 +92,9 @@ def zips(scratch):
 
 
 def streams(scratch):
-    for (mode, (dtypes, parameter)), delta in itertools.product(test_pcodec.MODES.items(), pcodec.DELTAS):
+    for (mode, (dtypes, parameter)), delta in itertools.product(
+        test_pcodec.MODES.items(), pcodec.DELTAS
+    ):
         for dtype in dtypes:
             yield pcodec.encode(test_pcodec.sample(dtype)[:270], mode, parameter, delta)
 
@@ -101,9 +112,13 @@ def filters(scratch):
         return documents(values, values.shape, **changes)["a/.zarray"]
 
     names = np.array(["a", "é"], object)
-    for name, predictor in itertools.product(["lzw", "packbits", "lz4h5", "lzf"], ["delta", "floatpred"]):
+    for name, predictor in itertools.product(
+        ["lzw", "packbits", "lz4h5", "lzf"], ["delta", "floatpred"]
+    ):
         filter = {"id": f"imagecodecs_{predictor}", "shape": [4, 6], "axis": -1, "dist": 1}
-        document = v2(SMALL, filters=[filter], compressor={"id": f"imagecodecs_{name}", "header": False})
+        document = v2(
+            SMALL, filters=[filter], compressor={"id": f"imagecodecs_{name}", "header": False}
+        )
         yield line(document, getattr(imagecodecs, f"{name}_encode")(SMALL.tobytes()))
     yield line(v2(names, filters=[{"id": "json2"}]), numcodecs.JSON().encode(names))
     heap = {"id": "fill_hdf_strings", "id_map": {"\1\0\2": "a"}}
@@ -111,13 +126,18 @@ def filters(scratch):
     cast = {"data_type": "int16", "scalar_map": {"decode": [[0, "NaN"]]}}
     codecs = [{"name": "scale_offset", "configuration": {"scale": 2, "offset": 1}}]
     codecs += [{"name": "cast_value", "configuration": cast}, BYTES]
-    grid = {"name": "rectilinear", "configuration": {"kind": "inline", "chunk_shapes": [[4, [1, 2]], 6]}}
+    grid = {
+        "name": "rectilinear",
+        "configuration": {"kind": "inline", "chunk_shapes": [[4, [1, 2]], 6]},
+    }
     store = Store(scratch / "v3", 3).array("a", ((6, 6), "f4"), codecs=codecs, chunk_grid=grid)
     yield line(json.loads((store.path / "a/zarr.json").read_text()), SMALL.tobytes())
 
 
 TARGETS = {"zip": zips, "pcodec": streams}
-TARGETS |= {make.__name__: make for make in [kerchunk, parquet, icechunk, config, references, filters]}
+TARGETS |= {
+    make.__name__: make for make in [kerchunk, parquet, icechunk, config, references, filters]
+}
 
 for target, make in TARGETS.items():
     with tempfile.TemporaryDirectory() as scratch:

@@ -75,7 +75,9 @@ def assert_same_arrays(mounted, folder_mount):
 @needs_zarr3
 @pytest.mark.parametrize("name", named("expire-repo"))
 def test_a_repository_after_expiry(mount, tmp_path, name):
-    copy = Repository(shutil.copytree(SAMPLES / name, tmp_path / "copy"), int(name.split("-v")[1][0]))
+    copy = Repository(
+        shutil.copytree(SAMPLES / name, tmp_path / "copy"), int(name.split("-v")[1][0])
+    )
     copy.call("copyOut", tmp_path / "plain")
     mounted = mount(SAMPLES / name)
     members = zarr.open_group(tmp_path / "plain").members(max_depth=None)
@@ -151,7 +153,9 @@ STREAMS = {
     "v0_0_0_delta_float_mult": lambda: changed(np.arange(2000, dtype="f4"), 1.001),
     "v0_1_0_delta_int_mult": lambda: changed(np.arange(2000, dtype="i4") * 1000, -1),
     "v0_3_0_f16": halves,
-    "v0_3_0_float_quant": lambda: ((x := halves().astype("f4")).view("u4") + (abs(x) < 1.1)).view("f4"),
+    "v0_3_0_float_quant": lambda: ((x := halves().astype("f4")).view("u4") + (abs(x) < 1.1)).view(
+        "f4"
+    ),
     "v0_4_0_lookback_delta": lambda: np.array(TEN * 100, "u4"),
     "v0_4_5_uniform_type": lambda: np.arange(1, 6, dtype="u4"),
     "v0_4_8_minor_version": lambda: np.arange(1, 6, dtype="u4"),

@@ -68,9 +68,13 @@ def open_array(store, name):
     """zarr-python lacks two codecs: json2 is JSON, and the arrays of GRIB have no chunks."""
     text = next((store / name).glob("[.z][za]*[yn]")).read_text()
     if '"json2"' in text:
-        codec = numcodecs.get_codec(json.loads(text)["compressor"] or {"id": "shuffle", "elementsize": 1})
+        codec = numcodecs.get_codec(
+            json.loads(text)["compressor"] or {"id": "shuffle", "elementsize": 1}
+        )
         chunks = sorted((store / name).glob("[0-9]"))
-        return np.array([item for c in chunks for item in json.loads(bytes(codec.decode(c.read_bytes())))[:-2]])
+        return np.array(
+            [item for c in chunks for item in json.loads(bytes(codec.decode(c.read_bytes())))[:-2]]
+        )
     if '"gribberish"' in text:
         return np.broadcast_to(float(json.loads(text)["fill_value"]), json.loads(text)["shape"])
     try:

@@ -111,7 +111,9 @@ def test_a_commit_changes_nothing_that_an_open_file_shows(create, server, mount,
         assert_same(kept["a"][:], OLD)
 
 
-def test_only_what_a_commit_has_changed_is_downloaded(create, server, mount, plain, options, tmp_path):
+def test_only_what_a_commit_has_changed_is_downloaded(
+    create, server, mount, plain, options, tmp_path
+):
     repository = create()
     repository.commit(plain(OLD))
     options += "--cache-dir", tmp_path / "cache"
@@ -190,7 +192,9 @@ def test_a_location_may_be_relative_to_a_named_container(mount, empty, options, 
     assert_same(read(mount(repository, *options) / "data.nc", "a"), OLD)
 
 
-def test_thousands_of_virtual_chunks_have_compressed_locations(create, mount, plain, options, tmp_path):
+def test_thousands_of_virtual_chunks_have_compressed_locations(
+    create, mount, plain, options, tmp_path
+):
     values = noise((3000, 2, 2))
     for n, part in enumerate(np.split(values, 100)):
         write(tmp_path / f"files/a/long/way/down/{n}.bin", part.tobytes())
@@ -203,16 +207,26 @@ def test_thousands_of_virtual_chunks_have_compressed_locations(create, mount, pl
 
 @pytest.mark.parametrize("is_local", [False, True])
 @pytest.mark.parametrize("check", ["etagChecksum", "lastModified"])
-def test_a_virtual_chunk_whose_file_has_changed_is_an_error(create, minio, mount, empty, tmp_path, check, is_local):
+def test_a_virtual_chunk_whose_file_has_changed_is_an_error(
+    create, minio, mount, empty, tmp_path, check, is_local
+):
     file, s3 = tmp_path / "files/a b.bin", minio.client()
     address = minio.upload(file.parent, "virtual", tmp_path.name)
     status = file.stat()
     tag = s3.head_object(Bucket="virtual", Key=f"{tmp_path.name}/{file.name}")["ETag"].strip('"')
-    tag = f"{status.st_ino:x}-{status.st_mtime_ns // 1000:x}-{status.st_size:x}" if is_local else tag
+    tag = (
+        f"{status.st_ino:x}-{status.st_mtime_ns // 1000:x}-{status.st_size:x}" if is_local else tag
+    )
     expected = {check: tag if check == "etagChecksum" else (written := int(time.time()))}
     location = file.as_uri() if is_local else f"{address}/a%20b.bin"
     (repository := create()).commit(empty, virtual=virtual(location, **expected))
-    given = repository, "--endpoint-url", minio.url, "--allow-references", f"{address},{file.parent}"
+    given = (
+        repository,
+        "--endpoint-url",
+        minio.url,
+        "--allow-references",
+        f"{address},{file.parent}",
+    )
     assert_same(read(mount(*given, **KEYS) / "data.nc", "a"), OLD)
     while check == "lastModified" and time.time() < written + 1.1:
         time.sleep(0.05)

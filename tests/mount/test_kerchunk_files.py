@@ -94,7 +94,10 @@ def test_strings_of_an_hdf5_file(mount, folder, way):
         start = file["name"].id.get_offset()
     ids = np.frombuffer((folder / "names.h5").read_bytes()[start : start + 64], "S16")
     known = {id.decode(): name for id, name in zip(ids, names, strict=True)}
-    codec, chunk = FillStringsCodec("S16", known if way == "encode" else None), ["names.h5", start, 64]
+    codec, chunk = (
+        FillStringsCodec("S16", known if way == "encode" else None),
+        ["names.h5", start, 64],
+    )
     if way == "embed":
         codec = numcodecs.JSON()
         chunk = codec.encode(np.array(names, object)).decode()

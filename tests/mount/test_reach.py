@@ -173,7 +173,10 @@ def test_credentials_go_only_to_the_own_bucket_and_to_those_named(server, mount,
         return {r.path for r in server.requests("bin") if telling & r.headers.keys()}
 
     assert signed() == signed("--allow-references", "s3://other/de") == {"/bucket/f.bin"}
-    assert signed("--allow-references", "s3://other/deep/") == {"/bucket/f.bin", "/other/deep/f.bin"}
+    assert signed("--allow-references", "s3://other/deep/") == {
+        "/bucket/f.bin",
+        "/other/deep/f.bin",
+    }
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,9 @@ def test_any_grid_in_every_view_and_selection(v3, mount, tmp_path, seed):
     assert_everywhere(mounted, v3, "a", values)
     part = read(mounted / "isel/time=1....3,y=7,2..5,x=4..8/series.nc", "a")
     assert_same(part, values[1::3][:, [7, 2, 3, 4, 5], 4:9])
-    warmed = zarrfs("warm", v3, "--isel", "time=1....3", "--cache-dir", tmp_path / "c", "--immutable")
+    warmed = zarrfs(
+        "warm", v3, "--isel", "time=1....3", "--cache-dir", tmp_path / "c", "--immutable"
+    )
     assert (warmed.returncode, zarrfs("plan", v3).returncode) == (0, 0)
     cached = mount(v3, "--isel", "time=1....3", "--cache-dir", tmp_path / "c", "--immutable")
     assert_same(read(cached / "data.nc", "a"), values[1::3])
@@ -55,7 +57,14 @@ def test_months_of_days_on_minio_equal_the_original(v3, minio, mount, tmp_path):
     dataset.to_zarr(v3.path, mode="w", zarr_format=3, consolidated=False)
     old = zarr.open_array(v3.path / "tas")
     settings = {"attributes": dict(old.attrs), "dimension_names": old.metadata.dimension_names}
-    create(v3, "tas", old[:], chunks=[[31, 29, 31], [18], [4, 20]], fill_value=old.fill_value, **settings)
+    create(
+        v3,
+        "tas",
+        old[:],
+        chunks=[[31, 29, 31], [18], [4, 20]],
+        fill_value=old.fill_value,
+        **settings,
+    )
     address = minio.upload(v3.path, "grids", tmp_path.name)
     mounted = mount(address, "--endpoint-url", minio.url, **KEYS)
     assert_like_originals(mounted, [tmp_path / "original.nc"])
@@ -76,7 +85,8 @@ def test_a_wrong_grid_is_refused(v3, shapes, cause):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "scale", "offset"), [("f4", 0.1, 273.15), ("f8", 3, -1.5), ("f2", 0.3, 7), ("i2", 3, -40)]
+    ("dtype", "scale", "offset"),
+    [("f4", 0.1, 273.15), ("f8", 3, -1.5), ("f2", 0.3, 7), ("i2", 3, -40)],
 )
 def test_scale_offset(v3, mount, dtype, scale, offset):
     from zarr.codecs import ScaleOffset

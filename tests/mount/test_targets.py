@@ -41,7 +41,9 @@ def many(tmp_path):
 
 @pytest.mark.parametrize("writer", WRITERS)
 @pytest.mark.parametrize("view", ["data.nc", "maps.nc", "classic.nc"])
-def test_neighbouring_references_share_requests(server, mount, options, tmp_path, many, writer, view):
+def test_neighbouring_references_share_requests(
+    server, mount, options, tmp_path, many, writer, view
+):
     values, references = many
     writer(tmp_path / "bucket/set", references)
     server.script(delay=(0.01, 0.01))
@@ -62,7 +64,9 @@ def test_cdo_stepping_through_neighbours_shares_requests(server, mount, options,
     np.testing.assert_allclose(list(map(float, means)), many[0].mean((1, 2), "f8"), atol=1e-3)
 
 
-def test_a_warm_cache_is_checked_by_the_file_and_not_by_the_chunk(server, mount, options, tmp_path, many):
+def test_a_warm_cache_is_checked_by_the_file_and_not_by_the_chunk(
+    server, mount, options, tmp_path, many
+):
     write_json(tmp_path / "bucket/set", many[1])
     options += "--cache-dir", tmp_path / "cache"
     assert zarrfs("warm", "s3://bucket/set", *options).returncode == 0
@@ -116,7 +120,9 @@ def test_a_denied_target_is_never_fill(server, mount, options, tmp_path):
 
 @pytest.mark.parametrize("writer", WRITERS)
 @pytest.mark.parametrize("has_cache", [False, True])
-def test_a_refresh_follows_new_references_and_new_files(mount, options, tmp_path, writer, has_cache):
+def test_a_refresh_follows_new_references_and_new_files(
+    mount, options, tmp_path, writer, has_cache
+):
     references = set_for("steps.bin", VALUES)
     write_old(tmp_path / "bucket/steps.bin", VALUES)
     writer(tmp_path / "bucket/set", references)

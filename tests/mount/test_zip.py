@@ -139,4 +139,6 @@ def test_what_is_wrong_with_a_zip_is_named(v2, tmp_path):
     assert "no whole zip" in refusal(path)
     path.write_bytes(pack(v2).read_bytes().replace(b"PK\1\2", b"PK\1\3", 1))
     assert "damaged" in refusal(path)
-    assert "no Zarr store" in refusal(shutil.make_archive(tmp_path / "x", "zip", v2.path / "..", "store.zip"))
+    assert "no Zarr store" in refusal(
+        shutil.make_archive(tmp_path / "x", "zip", v2.path / "..", "store.zip")
+    )

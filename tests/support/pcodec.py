@@ -76,7 +76,10 @@ def difference(latents, width, delta, order, lookbacks):
         def prediction(i):
             if delta == "lookback":
                 return latents[i - back] if (back := lookbacks[i - order]) <= i else 0
-            return max(BIAS + FILTER[0] * latents[i - 2] + FILTER[1] * latents[i - 1], 0) >> QUANTIZATION
+            return (
+                max(BIAS + FILTER[0] * latents[i - 2] + FILTER[1] * latents[i - 1], 0)
+                >> QUANTIZATION
+            )
 
         latents = [latents[i] - prediction(i) for i in range(order, count)]
     return state, [(latent + (1 << width - 1)) % (1 << width) for latent in latents]
@@ -87,9 +90,14 @@ class Coded:
 
     def __init__(self, state, latents, width):
         self.state, self.width, distinct = state, width, sorted(set(latents))
-        self.log, self.weights = (TABLE_LOG, WEIGHTS) if len(distinct) >= 5 else (0, [1] * bool(latents))
+        self.log, self.weights = (
+            (TABLE_LOG, WEIGHTS) if len(distinct) >= 5 else (0, [1] * bool(latents))
+        )
         count = len(self.weights)
-        parts = [distinct[n * len(distinct) // count : (n + 1) * len(distinct) // count] for n in range(count)]
+        parts = [
+            distinct[n * len(distinct) // count : (n + 1) * len(distinct) // count]
+            for n in range(count)
+        ]
         self.bins = [(part[0], (part[-1] - part[0]).bit_length()) for part in parts]
         bin_of = {latent: n for n, part in enumerate(parts) for latent in part}
         self.offsets = [(x - self.bins[bin_of[x]][0], self.bins[bin_of[x]][1]) for x in latents]
@@ -145,7 +153,9 @@ def put_chunk(out, values, mode, parameter, delta, order):
         latent.put_bins(out)
     out.align()
     for latent in coded:
-        for field in [(x, latent.width) for x in latent.state] + [(x, latent.log) for x in latent.states]:
+        for field in [(x, latent.width) for x in latent.state] + [
+            (x, latent.log) for x in latent.states
+        ]:
             out.put(*field)
     out.align()
     for start, latent in itertools.product(range(0, len(values), BATCH), coded):

@@ -70,7 +70,9 @@ def climate(first=0, steps=6):
 
 def by_cdo(*source):
     """Dates and area-weighted means of every variable."""
-    return run("cdo", "-s", "--sortname", "outputtab,name,date,value", "[", "-fldmean", *source, "]")
+    return run(
+        "cdo", "-s", "--sortname", "outputtab,name,date,value", "[", "-fldmean", *source, "]"
+    )
 
 
 def assert_like_originals(mounted, paths):

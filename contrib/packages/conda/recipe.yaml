@@ -18,7 +18,7 @@ build:
     - cmake --build cjson/build --target install
     - autoreconf --install
     - PKG_CONFIG_PATH=$SRC_DIR/local/lib/pkgconfig:$PKG_CONFIG_PATH ./configure --prefix=$PREFIX
-      --with-memcached --with-zfp --without-systemd
+      --with-eccodes --with-memcached --with-zfp --without-systemd
     - make -j$CPU_COUNT install
 
 requirements:
@@ -32,6 +32,7 @@ requirements:
   host:
     - blosc
     - bzip2
+    - eccodes
     - glib
     - libcurl
     - openssl
@@ -40,6 +41,8 @@ requirements:
     - liblzma-devel
     - libmemcached
     - lz4-c
+    - snappy
+    - yaml
     - zfp
     - zlib
     - zstd
