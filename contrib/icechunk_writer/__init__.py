@@ -1,4 +1,4 @@
-"""Writes Icechunk repositories with the makers' library for Node, for the tests and the benchmark."""
+"""Writes Icechunk repositories with the makers' library for Node, for tests and the benchmark."""
 
 import json
 import os

@@ -27,7 +27,8 @@ NAMES = [line.split("\t")[0] for line in (SAMPLES / "MANIFEST.tsv").read_text().
 
 
 def named(part):
-    assert (names := [name for name in NAMES if part in name])
+    names = [name for name in NAMES if part in name]
+    assert names
     return names
 
 
@@ -81,7 +82,8 @@ def test_a_repository_after_expiry(mount, tmp_path, name):
     copy.call("copyOut", tmp_path / "plain")
     mounted = mount(SAMPLES / name)
     members = zarr.open_group(tmp_path / "plain").members(max_depth=None)
-    assert (arrays := [(path, node) for path, node in members if isinstance(node, zarr.Array)])
+    arrays = [(path, node) for path, node in members if isinstance(node, zarr.Array)]
+    assert arrays
     for path, array in arrays:
         assert_same(read(mounted / "data.zarr", path), array[...])
 
@@ -198,7 +200,8 @@ def test_a_grib_file_equals_what_eccodes_reads(mount, tmp_path, name):
     with (SAMPLES / name).open("rb") as file:
         handle = eccodes.codes_grib_new_from_file(file)
     keys = {"latitude": "latitudes", "longitude": "longitudes"}
-    assert (arrays := [key.split("/")[0] for key in references if '"grib"' in str(references[key])])
+    arrays = [key.split("/")[0] for key in references if '"grib"' in str(references[key])]
+    assert arrays
     for array in arrays:
         expected = eccodes.codes_get_array(handle, keys.get(array, "values"))
         expected[expected == 9999] = np.nan

@@ -1,4 +1,4 @@
-"""The rule for references: each forbidden kind is refused with no request, and read once allowed."""
+"""The rule for references: what it forbids is refused with no request, and read once allowed."""
 
 import contextlib
 
