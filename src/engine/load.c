@@ -80,9 +80,48 @@ typedef struct {
 	void *context;
 } Fetching;
 
+static void end_fetching(Fetching *fetching)
+{
+	fetching->done(fetching->context);
+	g_free(fetching);
+}
+
+static void take_layout_check(ZfFetched *checked, void *context)
+{
+	Fetching *fetching = context;
+	ZfLoad *manifest = fetching->loads[0];
+
+	if (zf_error_is(checked->error, CHANGED) || (!checked->error && !checked->bytes))
+		zf_set_error(&manifest->fetched.error, FAILED,
+		             "%s has changed since it was read; refresh the mount",
+		             manifest->ticket.location.reference->layout_key);
+	else
+		manifest->fetched.error = g_steal_pointer(&checked->error);
+	if (manifest->fetched.error)
+		g_clear_pointer(&manifest->fetched.bytes, g_bytes_unref);
+	end_fetching(fetching);
+}
+
+/* Afterwards, so that the manifest is known to be no newer than the document. */
+static void check_layout(Fetching *fetching)
+{
+	const ZfLoad *load = fetching->loads[0];
+	const ZfReference *reference = load->ticket.location.reference;
+
+	if (!reference || !reference->layout_key || load->fetched.error) {
+		end_fetching(fetching);
+		return;
+	}
+
+	ZfFetch fetch = zf_fetch_for_version(reference->layout_key, reference->layout_version);
+
+	fetch.urgent = true;
+	zf_store_fetch(reference->store, &fetch, take_layout_check, fetching);
+}
+
 static void share_answer(ZfFetched *fetched, void *context)
 {
-	g_autofree Fetching *fetching = context;
+	Fetching *fetching = context;
 	uint64_t start = fetching->loads[0]->ticket.location.fetch.offset;
 
 	for (size_t i = 0; i < fetching->count; i++) {
@@ -104,7 +143,7 @@ static void share_answer(ZfFetched *fetched, void *context)
 		}
 		zf_location_verify(fetching->loads[i]->array, &ticket->location, own);
 	}
-	fetching->done(fetching->context);
+	check_layout(fetching);
 }
 
 void zf_loads_fetch(ZfLoad *const *loads, size_t count, const atomic_bool *is_unwanted,
@@ -196,6 +235,15 @@ static void explain_denial(GError **error)
 	             denial->message);
 }
 
+/* A set may lack it rightly, but so would an unfinished copy. */
+static void warn_of_absent_manifest(const ZfLoad *load, ZfLog *log)
+{
+	g_autofree char *name = zf_location_name(load->array, load->id, &load->ticket.location);
+
+	if (!atomic_exchange(&load->array->locator->lacks_a_manifest, true))
+		zf_log(log, ZF_LOG_WARNING, "%s is absent, so its chunks read as fill", name);
+}
+
 ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services)
 {
 	const ZfLocation *location = &load->ticket.location;
@@ -213,6 +261,8 @@ ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services)
 		g_prefix_error(error, "%s: ", name);
 		return NULL;
 	}
+	if (load->id.is_manifest && !stored)
+		warn_of_absent_manifest(load, services->log);
 	if (load->id.is_index)
 		return zf_load_block(load, ZF_DECODED, bytes, 0);
 	zf_stats_add(services->stats, bytes ? ZF_CHUNKS_DECODED : ZF_CHUNKS_ABSENT, 1);

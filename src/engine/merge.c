@@ -2,7 +2,8 @@
 
 #include "zarrfs/engine/scheduler.h"
 
-#define WANTED_PER_WASTED 8 /* bytes, when a request bridges the gaps between chunks */
+#define WANTED_PER_WASTED 8   /* bytes, when a request bridges the gaps between chunks */
+#define FREE_GAP (4 * ZF_KIB) /* between references, such as the records of a netCDF-3 file */
 
 static int compare_objects(const ZfLocation *one, const ZfLocation *other)
 {
@@ -44,7 +45,10 @@ static bool try_to_extend(ZfMerged *merged, bool is_forward, uint64_t most_size,
 		           .end = MAX(merged->end, fetch->offset + fetch->length),
 		           .wanted = merged->wanted + fetch->length,
 		           .cost = merged->cost + ticket->cost };
+	uint64_t gap = MAX(size_of(&grown) - size_of(merged), fetch->length) - fetch->length;
 
+	if (ticket->location.reference && gap <= FREE_GAP)
+		grown.wanted += gap;
 	if (compare_objects(&ticket->location, &inner->location) != 0 ||
 	    g_strcmp0(fetch->version, inner->location.fetch.version) != 0 ||
 	    size_of(&grown) > most_size ||

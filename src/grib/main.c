@@ -10,6 +10,11 @@
 
 #define PATIENCE 120 /* seconds for one message */
 #define MOST_POINTS (256 * ZF_MIB)
+#define INDICATOR_SIZE 16
+#define BITMAP_SECTION 6
+#define DATA_SECTION 7
+#define EARLIER_BITMAP 254
+#define MOST_FIELDS 64
 #define MISSING FLT_MAX /* in place of ecCodes' 9999, which is a height like any other */
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(codes_handle, codes_handle_delete)
@@ -140,19 +145,107 @@ static bool arrange(const codes_handle *message, const ZfGribRequest *request, F
 	       zf_fail(error, INVALID, "the chunk is an axis, and the message's grid has none");
 }
 
+static bool is_whole(const char *bytes, size_t size)
+{
+	if (size <= INDICATOR_SIZE || memcmp(bytes, "GRIB", 4) != 0)
+		return false;
+
+	uint64_t first = GUINT32_FROM_BE(zf_load_le(bytes + 4, 4)) >> 8;
+
+	/* In edition 1, the highest bit of the length changes its unit. */
+	return bytes[7] == 2 ? GUINT64_FROM_BE(zf_load_le(bytes + 8, 8)) <= size
+	                     : first <= size || first >> 23;
+}
+
+static uint64_t length_of(const char *section)
+{
+	return GUINT32_FROM_BE(zf_load_le(section, 4));
+}
+
+static GByteArray *assemble(const char *const *sections)
+{
+	GByteArray *message = g_byte_array_append(g_byte_array_new(), (const guint8 *)sections[0],
+	                                          INDICATOR_SIZE);
+
+	for (size_t n = 1; n <= DATA_SECTION; n++)
+		if (sections[n])
+			g_byte_array_append(message, (const guint8 *)sections[n],
+			                    length_of(sections[n]));
+	g_byte_array_append(message, (const guint8 *)"7777", 4);
+	memcpy(message->data + 8, &(uint64_t){ GUINT64_TO_BE(message->len) }, 8);
+	return message;
+}
+
+/* In edition 2, each field has the latest section of each kind. Gives a message for each. */
+static GPtrArray *split_fields(const char *bytes, size_t size)
+{
+	GPtrArray *fields = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
+	const char *sections[DATA_SECTION + 1] = { bytes }, *bitmap = NULL;
+
+	for (const char *at = bytes + INDICATOR_SIZE;
+	     bytes[7] == 2 && fields->len < MOST_FIELDS && bytes + size - at > 5 &&
+	     length_of(at) >= 5 && length_of(at) <= (size_t)(bytes + size - at) && at[4] >= 1 &&
+	     at[4] <= DATA_SECTION;
+	     at += length_of(at)) {
+		bool is_bitmap = at[4] == BITMAP_SECTION;
+
+		bitmap = is_bitmap && at[5] == 0 ? at : bitmap;
+		sections[(int)at[4]] = is_bitmap && (guint8)at[5] == EARLIER_BITMAP ? bitmap : at;
+		if (at[4] == DATA_SECTION)
+			g_ptr_array_add(fields, assemble(sections));
+	}
+	return fields;
+}
+
+static bool is_called(const codes_handle *message, const char *key, const char *name)
+{
+	char text[64] = "";
+
+	codes_get_string(message, key, text, &(size_t){ sizeof text });
+	return g_ascii_strcasecmp(text, name) == 0;
+}
+
+/* NCEP puts u and v in one message, so that the references to both are the same. */
+static codes_handle *choose_field(const GPtrArray *fields, const char *name, GError **error)
+{
+	g_autoptr(codes_handle) chosen = NULL;
+	unsigned matches = 0;
+
+	ZF_EACH (GByteArray, bytes, fields) {
+		g_autoptr(codes_handle) field =
+		        codes_handle_new_from_message_copy(NULL, bytes->data, bytes->len);
+
+		if (field &&
+		    (is_called(field, "cfVarName", name) || is_called(field, "shortName", name)) &&
+		    matches++ == 0)
+			chosen = g_steal_pointer(&field);
+	}
+	return matches == 1 && fields->len < MOST_FIELDS
+	               ? g_steal_pointer(&chosen)
+	               : zf_fail_null(error, UNSUPPORTED,
+	                              "the message has %u fields, of which %u are called \"%s\"",
+	                              fields->len, matches, name);
+}
+
+static codes_handle *open_field(const ZfGribRequest *request, const char *bytes, GError **error)
+{
+	size_t size = request->message_size;
+	g_autoptr(GPtrArray) fields = is_whole(bytes, size) ? split_fields(bytes, size) : NULL;
+
+	if (fields && fields->len > 1 && request->field == ZF_GRIB_VALUES)
+		return choose_field(fields, request->variable, error);
+
+	codes_handle *message = fields ? codes_handle_new_from_message(NULL, bytes, size) : NULL;
+
+	return message ? message
+	               : zf_fail_null(error, INVALID, "the data is no whole GRIB message");
+}
+
 static bool decode(const ZfGribRequest *request, const char *bytes, Field *field, GError **error)
 {
-	bool is_grib = request->message_size > 16 && memcmp(bytes, "GRIB", 4) == 0;
-	bool is_cut = is_grib && bytes[7] == 2 &&
-	              GUINT64_FROM_BE(zf_load_le(bytes + 8, 8)) > request->message_size;
-	g_autoptr(codes_handle) message =
-	        is_grib && !is_cut
-	                ? codes_handle_new_from_message(NULL, bytes, request->message_size)
-	                : NULL;
+	g_autoptr(codes_handle) message = open_field(request, bytes, error);
 
-	if (!message)
-		return zf_fail(error, INVALID, "the data is no whole GRIB message");
-	return read_field(message, request, field, error) &&
+	return message && read_field(message, request, field, error) &&
 	       arrange(message, request, field, error);
 }
 

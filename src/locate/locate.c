@@ -167,6 +167,7 @@ static ZfLocated locate_by_reference(const ZfArray *array, ZfBlockId id, const Z
 ZfLocated zf_locate(const ZfArray *array, ZfBlockId id, const ZfBlock *index, ZfLocation *location,
                     GError **error)
 {
+	const ZfReferences *references = array->locator->references;
 	char separator = array->locator->separator;
 	ZfLocation fresh = { .object = id.is_manifest ? location->object : id.number,
 		             .separator = (char)(separator ? separator : array->separator) };
@@ -174,16 +175,16 @@ ZfLocated zf_locate(const ZfArray *array, ZfBlockId id, const ZfBlock *index, Zf
 
 	if (array->sharding && !id.is_index)
 		zf_array_find_shard(array, id.number, &fresh.object, &entry);
-	if (array->locator->references)
+	if (references)
 		fresh.reference = index && !index->id.is_manifest
 		                          ? g_steal_pointer(&location->reference)
 		                          : g_new0(ZfReference, 1);
 	zf_location_clear(location);
 	*location = fresh;
-	if (id.is_manifest)
-		return locate_manifest(array, location);
-	return (location->reference ? locate_by_reference : locate_by_key)(array, id, index,
-	                                                                   location, error);
+	if (!references)
+		return locate_by_key(array, id, index, location, error);
+	return id.is_manifest ? locate_manifest(array, location)
+	                      : locate_by_reference(array, id, index, location, error);
 }
 
 bool zf_locate_again(const ZfArray *array, ZfLocation *location, bool was_found)
@@ -231,6 +232,8 @@ char *zf_location_state(const ZfArray *array, const ZfLocation *location)
 {
 	if (!location->reference)
 		return zf_array_edge(array, location->object);
+	if (location->reference->layout_key)
+		return g_strdup(location->reference->layout_version);
 	return location->content ? g_strdup(location->content)
 	                         : g_strdup_printf("%" PRId64, location->reference->not_after);
 }

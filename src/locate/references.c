@@ -38,8 +38,9 @@ static void *digest_of(const char *text)
 /* References of two ages into one file are checked each for itself. */
 static void *digest_of_file(const ZfReference *reference)
 {
-	g_autofree char *text = g_strdup_printf("%p %" PRId64 " %s", (void *)reference->store,
-	                                        reference->not_after, reference->key);
+	g_autofree char *text =
+	        g_strdup_printf("%p %" PRId64 " %" PRIu64 " %s", (void *)reference->store,
+	                        reference->not_after, reference->file_size, reference->key);
 
 	return digest_of(text);
 }
@@ -84,6 +85,11 @@ static bool verify(ZfReferences *references, const ZfReference *reference, const
 		               CHANGED "the reference was written: its ETag differs");
 	if (reference->not_after && fetched->modified > reference->not_after)
 		return zf_fail(error, FAILED, CHANGED "the reference was written: it is newer");
+	if (reference->file_size && fetched->size && fetched->size != reference->file_size)
+		return zf_fail(error, FAILED,
+		               CHANGED "the reference was written: its size differs");
+	if (reference->file_size && fetched->modified < reference->not_after)
+		return zf_fail(error, FAILED, CHANGED "the reference was written: it is older");
 	return reference->is_immutable || reference->etag ||
 	       is_first_version(references, reference, fetched->version) ||
 	       zf_fail(error, FAILED,

@@ -247,6 +247,6 @@ bool zf_reach_check(const ZfReach *reach, const ZfUrl *url, GError **error)
 		               name);
 	return check_scheme(url, error) &&
 	       zf_fail(error, FAILED,
-	               "%s is beyond the reach of references; if you trust them, add --allow-references %.*s",
+	               "%s is beyond the reach of references; if you trust them, add --allow-references %.*s or a folder above that",
 	               name, folder, name);
 }

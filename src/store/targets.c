@@ -222,6 +222,16 @@ bool zf_targets_check(ZfTargets *targets, const char *text, const char *endpoint
 	return !target.is_local || zf_reach_check(targets->reach, &url, error);
 }
 
+void zf_targets_guard_links(const ZfTargets *targets, ZfStore **store, char **key)
+{
+	g_autofree char *inner = (*store)->real_name ? *key : NULL;
+
+	if (!inner)
+		return;
+	*key = g_strconcat((*store)->real_name + 1, "/", inner, NULL);
+	*store = targets->files;
+}
+
 char *zf_target_name(const ZfStore *store, const char *key)
 {
 	const char *root = zf_store_name(store);

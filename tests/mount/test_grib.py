@@ -83,9 +83,9 @@ def test_grib_files_on_minio_read_as_one_netcdf_file(minio, mount, tmp_path):
     assert (ours, len(ours.split())) == (theirs, 6)
 
 
-def mount_message(mount, folder, data, shape=(ROWS, COLUMNS)):
+def mount_message(mount, folder, data, shape=(ROWS, COLUMNS), var="t"):
     write(folder / "message", data)
-    codec = {"id": "grib", "var": "t", "dtype": "float64"}
+    codec = {"id": "grib", "var": var, "dtype": "float64"}
     references = documents((shape, "f8"), shape, filters=[codec]) | {"a/0.0": ["message"]}
     return mount(write_json(folder / "set", references))
 
@@ -110,6 +110,19 @@ def test_every_packing_keeps_its_gaps_and_a_true_9999(mount, tmp_path, keys):
         data = message(np.nan_to_num(values, nan=9999), **keys)
     mounted = mount_message(mount, tmp_path, data)
     assert_same(read(mounted / "data.zarr", "a"), values)
+
+
+def test_a_message_with_two_fields_gives_each_variable_its_own(mount, tmp_path):
+    u, v = message(WHOLE, shortName="u"), message(WHOLE + 7, shortName="v")
+    at = 16
+    while v[at + 4] != 4:  # the sections from the product's on are repeated
+        at += int.from_bytes(v[at : at + 4])
+    both = u[16:-4] + v[at:]
+    both = u[:8] + (16 + len(both)).to_bytes(8) + both
+    for var, values in ("v", WHOLE + 7), ("u", WHOLE):
+        mounted = mount_message(mount, tmp_path / var, both, var=var)
+        assert_same(read(mounted / "data.zarr", "a"), values)
+    assert_unreadable(mount_message(mount, tmp_path, both), "a", "has 2 fields")
 
 
 def test_rows_that_alternate_all_run_one_way(mount, tmp_path):

@@ -234,6 +234,19 @@ def test_a_virtual_chunk_whose_file_has_changed_is_an_error(
     minio.upload(file.parent, "virtual", tmp_path.name)
     os.utime(file, (time.time() + 5,) * 2)
     assert_unreadable(mount(*given, **KEYS), "a", "a b.bin: the file has changed since")
+    if is_local and check == "etagChecksum":  # as when an old copy is put back
+        os.utime(file, (time.time() - 500,) * 2)
+        assert_unreadable(mount(*given, **KEYS), "a", "a b.bin: the file has changed since")
+
+
+def test_a_native_chunk_that_is_a_link_to_elsewhere_needs_leave(create, mount, plain, tmp_path):
+    (repository := create()).commit(plain(OLD))
+    chunk = next((repository.path / "chunks").iterdir())
+    (tmp_path / "files").mkdir(exist_ok=True)
+    chunk.symlink_to(chunk.rename(tmp_path / "files/moved"))
+    assert_unreadable(mount(repository), "a", f"--allow-references {tmp_path}/files/")
+    allowed = mount(repository, "--allow-references", tmp_path / "files")
+    assert_same(read(allowed / "data.nc", "a"), OLD)
 
 
 def test_an_endpoint_that_the_repository_names_needs_leave(create, server, mount, empty):

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import shutil
 
 import numcodecs
 import numpy as np
@@ -212,3 +213,64 @@ def test_a_damaged_parquet_file_is_an_error(mount, folder, fault):
     file.write_bytes({"cut": data[:-9], "page": data.replace(b"steps", b"stops")}.get(fault, data))
     causes = {"cut": "refs.0.parq: this is no Parquet", "page": "CRC", "rows": "no row 5"}
     assert_unreadable(mount(folder / "set"), "a", causes.get(fault, "encoding 5"))
+
+
+@pytest.mark.parametrize("key", ["a/0/0/0", "a/0.0", "a/c.0.0.0"])
+def test_keys_that_name_no_chunk_are_refused(folder, key):
+    references = documents(VALUES, [1, 4, 5], dimension_separator=".") | {key: ["steps 0.bin"]}
+    assert f"the key {key} names no chunk" in refusal(write_json(folder / "set", references))
+
+
+def test_a_stray_v3_document_hides_no_array(mount, folder):
+    references = set_for("steps 0.bin", VALUES) | {"zarr.json": {"zarr_format": 3}}
+    assert_same(read(mount(write_json(folder / "set", references)) / "data.nc", "a"), VALUES)
+
+
+def test_a_list_of_sets_is_refused_as_such(folder):
+    write(folder / "set", json.dumps([PLAIN]).encode())
+    assert "combine them first" in refusal(folder / "set")
+
+
+@needs_kerchunk
+def test_parquet_that_is_rewritten_under_a_mount_misplaces_nothing(mount, folder):
+    def cells(columns):
+        references = documents(((6, columns), "i4"), [1, 1])
+        for row, column in np.ndindex(6, columns):
+            references[f"a/{row}.{column}"] = ["steps 0.bin", 80 * row + 4 * column, 4]
+        return write_parquet(folder / f"set {columns}", references)
+
+    mounted = mount(cells(4))
+    shutil.copytree(cells(5), folder / "set 4", dirs_exist_ok=True)
+    assert_unreadable(mounted, "a", ".zmetadata has changed since it was read")
+    mounted.refresh()
+    assert_same(read(mounted / "data.nc", "a"), VALUES[:, 0])
+
+
+@needs_kerchunk
+def test_an_absent_parquet_file_is_warned_of(mount, folder):
+    path = write_parquet(folder / "set", PLAIN | steps_in("steps 0.bin", VALUES))
+    (path / "a/refs.0.parq").unlink()
+    mounted = mount(path)
+    assert (read(mounted / "data.zarr", "a") == -1).all()
+    assert "refs.0.parq is absent" in mounted.log()
+
+
+@pytest.mark.parametrize("form", [write_json, pytest.param(write_parquet, marks=needs_kerchunk)])
+def test_a_large_variable_without_chunks_is_read_in_ranges(mount, folder, form):
+    values = noise((3, 1400, 1500), "i4")
+    write(folder / "large", b"head" + values.tobytes())
+    references = documents(values, values.shape) | {"a/0.0.0": ["large", 4, values.nbytes]}
+    mounted = mount(form(folder / "set", references))
+    assert read(mounted / "native.nc", "a", (2, 900, 7)) == values[2, 900, 7]
+    assert mounted.stats()["downloaded_bytes"] < values.nbytes / 4
+    assert_same(read(mounted / "data.nc", "a"), values)
+
+
+def test_records_that_interleave_share_requests(mount, folder):
+    records = noise((2000, 250), "i4")
+    write(folder / "records", records.tobytes())
+    references = documents(records[:, 0], [1])
+    references |= {f"a/{n}": ["records", 1000 * n, 4] for n in range(2000)}
+    mounted = mount(write_json(folder / "set", references))
+    assert_same(read(mounted / "data.nc", "a"), records[:, 0])
+    assert mounted.stats()["requests"] < 40

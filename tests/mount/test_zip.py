@@ -61,7 +61,7 @@ def test_zarr_pythons_zip_on_minio_equals_the_original(minio, mount, tmp_path, f
 @pytest.mark.parametrize("top", ["", "./", "some/data.zarr/"])
 def test_a_zipped_folder(store, mount, method, top):
     fill(store).group("g").array("g/b", NEW[0], absent=lambda cell: False)
-    more = {"README": "text", "__MACOSX/some/._.zgroup": "x"}
+    more = {"README": "text", "__MACOSX/some/._.zgroup": "x", "__MACOSX/._.zmetadata": "x"}
     mounted = mount(pack(store, METHODS[method], top, is_streamed=bool(top), more=more))
     assert_everywhere(mounted, store, "a", VALUES)
     assert_same(read(mounted / "data.nc", "g/b"), NEW[0])

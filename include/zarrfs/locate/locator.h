@@ -16,7 +16,7 @@ typedef struct ZfLocator {
 	/* Old stores nest their keys without saying so. The first chunk found settles it. */
 	_Atomic char separator;
 	_Atomic uint64_t mean_size; /* of a chunk as stored; before the first, its decoded size */
-	atomic_bool has_mean;
+	atomic_bool has_mean, lacks_a_manifest;
 	atomic_bool
 	        shares_files; /* references lead to ranges of files, which may lie side by side */
 } ZfLocator;

@@ -23,6 +23,11 @@ typedef struct {
 	bool is_optional;        /* a manifest that is not written if it would be empty */
 	char *etag;              /* that the file must have, or NULL */
 	int64_t not_after;       /* the time of its last change, or 0 */
+	uint64_t file_size;      /* or 0; if it is known, that time is exact */
+
+	/* Of a manifest that is right only while the store has this version of a document.
+	 * Borrowed. */
+	const char *layout_key, *layout_version;
 } ZfReference;
 
 void zf_reference_clear(ZfReference *reference);

@@ -34,5 +34,8 @@ bool zf_targets_find(ZfTargets *targets, const char *url, const char *endpoint,
 /* Fails if it can be told now that reading would be refused. May look at a local path. */
 bool zf_targets_check(ZfTargets *targets, const char *url, const char *endpoint, GError **error);
 
+/* If the store is a folder, has one of its keys be read under the rule, as it may be a link. */
+void zf_targets_guard_links(const ZfTargets *targets, ZfStore **store, char **key);
+
 /* A target as messages name it. */
 char *zf_target_name(const ZfStore *store, const char *key);

@@ -61,6 +61,7 @@ static bool find(ZfReferences *references, const ZfArray *array, uint64_t object
 		*reference = own_file(repository, "chunks/", zf_icechunk_id(ref.chunk_id));
 		reference->offset = ref.offset;
 		reference->length = ref.length;
+		zf_targets_guard_links(repository->targets, &reference->store, &reference->key);
 	}
 	return ok;
 }

@@ -119,21 +119,25 @@ char *zf_virtual_containers_check(const GPtrArray *containers, ZfTargets *target
 	return NULL;
 }
 
-/* A copy has an ETag and a time of its own. A local file's ETag has its time in microseconds. */
+/*
+ * A local file's ETag has its inode, its time in microseconds and its size. A copy has an ETag and
+ * a time of its own.
+ */
 static void expect_version(const ZfIcechunkRef *ref, const ZfTargetFile *target,
                            ZfReference *reference)
 {
 	g_auto(GStrv) fields = ref->etag && target->is_local ? g_strsplit(ref->etag, "-", 4) : NULL;
 	uint64_t time;
+	bool is_of_a_file =
+	        fields && g_strv_length(fields) == 3 &&
+	        g_ascii_string_to_unsigned(fields[1], 16, G_USEC_PER_SEC, INT64_MAX, &time, NULL) &&
+	        g_ascii_string_to_unsigned(fields[2], 16, 1, INT64_MAX, &reference->file_size,
+	                                   NULL);
 
 	if (target->is_mapped)
 		return;
-	reference->not_after = ref->modified;
-	if (fields && g_strv_length(fields) == 3 &&
-	    g_ascii_string_to_unsigned(fields[1], 16, G_USEC_PER_SEC, INT64_MAX, &time, NULL))
-		reference->not_after = (int64_t)time / G_USEC_PER_SEC;
-	else
-		reference->etag = g_strdup(ref->etag);
+	reference->not_after = is_of_a_file ? (int64_t)time / G_USEC_PER_SEC : ref->modified;
+	reference->etag = is_of_a_file ? NULL : g_strdup(ref->etag);
 }
 
 bool zf_virtual_resolve(const GPtrArray *containers, ZfTargets *targets, const ZfIcechunkRef *ref,

@@ -130,6 +130,10 @@ static bool scan_set(Parser *parser, GError **error)
 
 	for (const char *mark = "\xEF\xBB\xBF"; *mark && zf_scan_skip(scanner, *mark);)
 		mark++;
+	if (zf_scan_peek(scanner) == '[')
+		return zf_fail(
+		        error, INVALID,
+		        "this is a JSON list; if it lists Kerchunk sets, combine them first");
 	if (zf_scan_peek(scanner) != '{' && !scanner->error)
 		return zf_fail(error, INVALID,
 		               "this file is no zip and no Kerchunk set; a Zarr store is a folder");

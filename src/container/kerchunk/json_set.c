@@ -2,6 +2,7 @@
 #include "zarrfs/container/kinds.h"
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/container/kerchunk/arrays.h"
 #include "zarrfs/container/kerchunk/json.h"
 
 #define MAX_REFERENCES 30000000
@@ -15,7 +16,8 @@ typedef struct {
 static bool find_key(const Set *set, const ZfArray *array, uint64_t object, char separator,
                      ZfKerchunkValue *value)
 {
-	g_autofree char *key = zf_array_key(array, object, separator);
+	g_autofree char *key =
+	        zf_array_key(array, zf_kerchunk_referenced_object(array, object), separator);
 
 	return zf_kerchunk_table_find(&set->table, key, value);
 }
@@ -28,7 +30,8 @@ static bool find(ZfReferences *references, const ZfArray *array, uint64_t object
 	bool is_found = find_key(set, array, object, array->separator, &value) ||
 	                (array->separator_is_assumed && find_key(set, array, object, '/', &value));
 
-	return !is_found || zf_kerchunk_resolve(&value, set->targets, reference, error);
+	return !is_found || (zf_kerchunk_resolve(&value, set->targets, reference, error) &&
+	                     zf_kerchunk_narrow(array, object, reference, error));
 }
 
 static void free_set(ZfReferences *references)
@@ -69,8 +72,7 @@ static GBytes *read_document(const Set *set, const char *key, GError **error)
 
 static bool read_catalog(const Set *set, ZfCatalog *catalog, GError **error)
 {
-	ZF_EACH (char, key, set->table.documents)
-		catalog->format = MAX(catalog->format, zf_document_format(key));
+	catalog->format = zf_kerchunk_format(set->table.documents);
 	ZF_EACH (char, key, set->table.documents) {
 		if (zf_document_format(key) != catalog->format)
 			continue;
@@ -83,6 +85,7 @@ static bool read_catalog(const Set *set, ZfCatalog *catalog, GError **error)
 		                             g_bytes_get_size(text), error))
 			return false;
 	}
+	zf_kerchunk_cut_large_arrays(catalog);
 	return catalog->format != 0 ||
 	       zf_fail(error, INVALID,
 	               "this JSON is no Kerchunk set: none of its keys is a .zarray, .zgroup or zarr.json");
@@ -110,5 +113,6 @@ bool zf_kerchunk_json_open(ZfContainer *container, ZfOrigin *origin, const ZfFet
 	ZF_EACH (char, url, set->table.urls)
 		if (!zf_targets_check(set->targets, url, NULL, error))
 			return false;
-	return read_catalog(set, container->catalog, error);
+	return read_catalog(set, container->catalog, error) &&
+	       zf_kerchunk_check_keys(container->catalog, set->table.keys, error);
 }

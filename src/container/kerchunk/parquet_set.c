@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/container/kerchunk/arrays.h"
 #include "zarrfs/container/kerchunk/rows.h"
 
 #define LIKELY_ROW_SIZE 8 /* as stored */
@@ -13,6 +14,7 @@ typedef struct {
 	ZfStore *store;
 	ZfTargets *targets;
 	uint64_t record_size; /* the rows of each file */
+	char *version;        /* of .zmetadata */
 } Set;
 
 static void find_manifest(ZfReferences *references, const ZfArray *array, uint64_t object,
@@ -23,10 +25,13 @@ static void find_manifest(ZfReferences *references, const ZfArray *array, uint64
 	*manifest = (ZfReference){
 		.store = set->store,
 		.key = g_strdup_printf("%srefs.%" PRIu64 ".parq", array->path,
-		                       object / set->record_size),
+		                       zf_kerchunk_referenced_object(array, object) /
+		                               set->record_size),
 		.length = ZF_WHOLE_FILE,
 		.likely_size = MIN(set->record_size, ZF_MIB) * LIKELY_ROW_SIZE,
 		.is_optional = true,
+		.layout_key = ".zmetadata",
+		.layout_version = set->version,
 	};
 }
 
@@ -38,27 +43,32 @@ static bool find(ZfReferences *references, const ZfArray *array, uint64_t object
 	g_autofree char *url = NULL;
 
 	if (manifest &&
-	    !zf_kerchunk_rows_get(manifest, object % set->record_size, &value, &url, error))
+	    !zf_kerchunk_rows_get(manifest,
+	                          zf_kerchunk_referenced_object(array, object) % set->record_size,
+	                          &value, &url, error))
 		return false;
 	return (!value.url && !value.bytes) ||
-	       zf_kerchunk_resolve(&value, set->targets, reference, error);
+	       (zf_kerchunk_resolve(&value, set->targets, reference, error) &&
+	        zf_kerchunk_narrow(array, object, reference, error));
 }
 
 static void free_set(ZfReferences *references)
 {
+	g_free(((Set *)references)->version);
 	g_free(references);
 }
 
 /* Some writers keep each document as a string. */
 static bool read_catalog(ZfCatalog *catalog, const cJSON *documents, GError **error)
 {
+	g_autoptr(GPtrArray) keys = g_ptr_array_new();
 	const cJSON *document;
 
 	if (!cJSON_IsObject(documents))
 		return zf_fail(error, INVALID, ".zmetadata has no \"metadata\" object");
-	catalog->format = 2;
 	cJSON_ArrayForEach (document, documents)
-		catalog->format = MAX(catalog->format, zf_document_format(document->string));
+		g_ptr_array_add(keys, document->string);
+	catalog->format = MAX(zf_kerchunk_format(keys), 2);
 	cJSON_ArrayForEach (document, documents) {
 		const char *key = document->string + strspn(document->string, "/");
 		g_autofree char *text = cJSON_IsString(document) ? g_strdup(document->valuestring)
@@ -68,6 +78,7 @@ static bool read_catalog(ZfCatalog *catalog, const cJSON *documents, GError **er
 		    !zf_catalog_add(catalog, key, text, strlen(text), error))
 			return false;
 	}
+	zf_kerchunk_cut_large_arrays(catalog);
 	return true;
 }
 
@@ -91,6 +102,7 @@ bool zf_kerchunk_parquet_open(ZfContainer *container, ZfOrigin *origin, const Zf
 	set.targets = zf_origin_targets(origin, error);
 	if (!set.targets)
 		return false;
+	set.version = g_strdup(mark->version);
 	container->kind = "kerchunk";
 	container->references = g_memdup2(&set, sizeof set);
 	zf_references_init(container->references, &kind);

@@ -87,8 +87,10 @@ static bool scan_escape(ZfScanner *scanner, GString *out)
 		return g_string_append_c(out, (char)unit);
 	if (unit >> 10 != 0xD800 >> 10)
 		return g_string_append_unichar(out, unit);
-	if (next_byte(scanner) != '\\' || next_byte(scanner) != 'u' ||
-	    !scan_code_unit(scanner, &low) || low >> 10 != 0xDC00 >> 10)
+	if (next_byte(scanner) != '\\')
+		return zf_scan_expected(scanner, "the second half of a surrogate pair");
+	if (next_byte(scanner) != 'u' || !scan_code_unit(scanner, &low) ||
+	    low >> 10 != 0xDC00 >> 10)
 		return zf_scan_expected(scanner, "the second half of a surrogate pair");
 	return g_string_append_unichar(out, 0x10000 + ((unit & 0x3FF) << 10 | (low & 0x3FF)));
 }

@@ -237,7 +237,7 @@ static bool find_top(Zip *zip, GError **error)
 		const char *name = g_array_index(entries, ZfZipEntry, i).name,
 		           *slash = strrchr(name, '/');
 
-		if (zf_document_format(name) || g_str_has_suffix(name, ".zmetadata"))
+		if (zf_document_format(name) || zf_is(slash ? slash + 1 : name, ".zmetadata"))
 			g_ptr_array_add(folders, g_strndup(name, slash ? slash + 1 - name : 0));
 	}
 	g_ptr_array_sort(folders, zf_compare_strings);

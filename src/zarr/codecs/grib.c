@@ -126,6 +126,7 @@ static bool setup(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **
 		return zf_fail(error, UNSUPPORTED,
 		               "GRIB needs the program " ZF_GRIB_PROGRAM
 		               ", which is built with zarrfs where ecCodes is installed");
+	g_strlcpy(request.variable, variable ? variable : "", sizeof request.variable);
 	codec->state = g_memdup2(&request, sizeof request);
 	zf_form_compress(form);
 	form->size = request.field == ZF_GRIB_VALUES ? 2 * form->size + MOST_BESIDE_VALUES

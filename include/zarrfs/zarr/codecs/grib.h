@@ -14,6 +14,7 @@ typedef struct {
 	uint32_t element_size; /* of a float or a double */
 	enum { ZF_GRIB_VALUES, ZF_GRIB_LATITUDES, ZF_GRIB_LONGITUDES } field;
 	uint32_t puts_north_first, starts_at_date_line;
+	char variable[64]; /* tells the fields of one message apart */
 } ZfGribRequest;
 
 /* If the text is empty, the elements follow it. */
