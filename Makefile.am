@@ -60,7 +60,6 @@ libzarrfs_a_SOURCES = \
 	src/store/targets.c \
 	src/store/url.c \
 	src/zarr/array.c \
-	src/zarr/catalog.c \
 	src/zarr/chunk_set.c \
 	src/zarr/chunk_shape.c \
 	src/zarr/codec.c \
@@ -79,6 +78,7 @@ libzarrfs_a_SOURCES = \
 	src/zarr/derived.c \
 	src/zarr/edges.c \
 	src/zarr/fill.c \
+	src/zarr/hierarchy.c \
 	src/zarr/indices.c \
 	src/zarr/number.c \
 	src/zarr/part.c \

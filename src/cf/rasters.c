@@ -82,7 +82,7 @@ static void add_axes(Finder *finder)
 		const Implied *implied = value;
 		ZfArray *axis =
 		        !implied->is_disputed && is_free(finder->group, name)
-		                ? zf_ramp_new(finder->dataset->catalog, finder->group, name,
+		                ? zf_ramp_new(finder->dataset->hierarchy, finder->group, name,
 		                              implied->length, implied->start, implied->step)
 		                : NULL;
 
@@ -105,7 +105,7 @@ static const ZfArray *new_mapping(Finder *finder)
 		                                  : g_strdup_printf("crs_%u", finder->last_suffix);
 	}
 
-	ZfArray *mapping = zf_ramp_new(finder->dataset->catalog, finder->group, name, 0, 0, 0);
+	ZfArray *mapping = zf_ramp_new(finder->dataset->hierarchy, finder->group, name, 0, 0, 0);
 
 	g_ptr_array_add(finder->rasters->mappings, mapping);
 	return mapping;

@@ -94,9 +94,9 @@ static bool open_any(ZfContainer *container, ZfOrigin *origin, GError **error)
 	    (open_marked(container, origin, KINDS - 1, error) || *error))
 		return !*error;
 	container->kind = "zarr";
-	container->catalog = zf_catalog_load(origin->store, !origin->options->no_consolidated,
-	                                     &has_no_root, &as_zarr);
-	if (container->catalog || (has_no_root && open_marked(container, origin, 0, error)))
+	container->hierarchy = zf_hierarchy_load(origin->store, !origin->options->no_consolidated,
+	                                         &has_no_root, &as_zarr);
+	if (container->hierarchy || (has_no_root && open_marked(container, origin, 0, error)))
 		return true;
 	if (!*error)
 		g_propagate_error(error, g_steal_pointer(&as_zarr));
@@ -112,7 +112,7 @@ bool zf_container_open(ZfContainer *container, ZfOrigin *origin, GError **error)
 
 void zf_container_clear(ZfContainer *container)
 {
-	g_clear_pointer(&container->catalog, zf_catalog_free);
+	g_clear_pointer(&container->hierarchy, zf_hierarchy_free);
 	g_clear_pointer(&container->references, zf_references_free);
 	g_clear_pointer(&container->zip, zf_store_free);
 	g_clear_pointer(&container->warning, g_free);

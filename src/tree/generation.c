@@ -53,7 +53,7 @@ static bool read_dataset(ZfGeneration *generation, ZfOrigin *origin, ZfEngine *e
 
 	if (!zf_container_open(container, origin, error))
 		return false;
-	generation->stored = zf_dataset_new(g_steal_pointer(&container->catalog));
+	generation->stored = zf_dataset_new(g_steal_pointer(&container->hierarchy));
 
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(generation->stored);
 

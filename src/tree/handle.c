@@ -84,7 +84,7 @@ ZfStatus zf_handle_status(const ZfHandle *handle)
 	size_t length = handle->report ? strlen(handle->report) : report ? report->size : 0;
 	ZfStatus status = {
 		{ !report, length, length },
-		handle->dir->generation->stored->catalog->modified,
+		handle->dir->generation->stored->hierarchy->modified,
 		zf_handle_serial(handle, handle->inode),
 		zf_inode_dir(handle->inode)
 		        ? zf_view_dir_tag(handle->dir, zf_inode_slot(handle->inode))

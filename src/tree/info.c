@@ -70,7 +70,7 @@ cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, GError **error)
 
 	cJSON_AddStringToObject(json, "store", zf_store_name(tree->origin.store));
 	cJSON_AddItemToObject(json, "zarr_format",
-	                      zf_json_new_int(source->dataset->catalog->format));
+	                      zf_json_new_int(source->dataset->hierarchy->format));
 	cJSON_AddStringToObject(json, "container", container->kind);
 	if (container->describe)
 		container->describe(container, json);

@@ -28,7 +28,7 @@ ZfGroup *zf_dataset_add_group(ZfDataset *dataset, ZfGroup *parent, const char *n
 	*group = (ZfGroup){
 		.name = g_strdup(name),
 		.path = parent ? g_strconcat(parent->path, name, "/", NULL) : g_strdup(""),
-		.node.format = dataset->catalog->format,
+		.node.format = dataset->hierarchy->format,
 		.parent = parent,
 		.arrays = g_ptr_array_new_with_free_func(
 		        (GDestroyNotify)(dataset->is_subset ? zf_part_free : zf_array_free)),
@@ -49,7 +49,7 @@ static ZfGroup *add_group(Builder *builder, ZfGroup *parent, const char *name)
 }
 
 /* Consolidated metadata is free text: a path in it must not lead out of the store. */
-static bool check_path(const ZfCatalog *catalog, char **names, GError **error)
+static bool check_path(const ZfHierarchy *hierarchy, char **names, GError **error)
 {
 	g_autoptr(GString) path = g_string_new(NULL);
 
@@ -57,7 +57,7 @@ static bool check_path(const ZfCatalog *catalog, char **names, GError **error)
 		return zf_fail(error, UNSUPPORTED, "groups nest deeper than the limit of %d",
 		               ZF_MAX_DEPTH);
 	for (; names[0] && names[1]; names++) {
-		const ZfEntry *parent = g_tree_lookup(catalog->entries, path->str);
+		const ZfDescribed *parent = g_tree_lookup(hierarchy->entries, path->str);
 
 		if (!**names || zf_is(*names, ".") || zf_is(*names, "..") ||
 		    (parent && parent->is_array))
@@ -82,12 +82,12 @@ static ZfGroup *group_at(Builder *builder, char **names, size_t depth)
 	return group;
 }
 
-static bool place(Builder *builder, const char *path, const ZfEntry *entry, GError **error)
+static bool place(Builder *builder, const char *path, const ZfDescribed *entry, GError **error)
 {
 	g_auto(GStrv) names = g_strsplit(path, "/", -1);
 	size_t depth = *path ? g_strv_length(names) - 1 : 0;
 
-	if (!check_path(builder->dataset->catalog, names, error))
+	if (!check_path(builder->dataset->hierarchy, names, error))
 		return false;
 	if (!entry->is_array) {
 		group_at(builder, names, depth)->node = entry->node;
@@ -111,7 +111,7 @@ static void note_omission(ZfDataset *dataset, const char *path, const GError *ca
 static gboolean visit_entry(void *path, void *value, void *context)
 {
 	Builder *builder = context;
-	const ZfEntry *entry = value;
+	const ZfDescribed *entry = value;
 	g_autoptr(GError) error = NULL;
 
 	if (entry->node.metadata && !place(builder, path, entry, &error))
@@ -137,10 +137,10 @@ void zf_dataset_sort(ZfDataset *dataset)
 		zf_group_sort(group);
 }
 
-static ZfDataset *new_empty(ZfCatalog *catalog, bool is_subset, GPtrArray *omissions)
+static ZfDataset *new_empty(ZfHierarchy *hierarchy, bool is_subset, GPtrArray *omissions)
 {
 	ZfDataset dataset = {
-		catalog,
+		hierarchy,
 		is_subset,
 		.groups = g_ptr_array_new_with_free_func(free_group),
 		.omissions = omissions,
@@ -150,21 +150,21 @@ static ZfDataset *new_empty(ZfCatalog *catalog, bool is_subset, GPtrArray *omiss
 	return g_memdup2(&dataset, sizeof dataset);
 }
 
-ZfDataset *zf_dataset_new(ZfCatalog *catalog)
+ZfDataset *zf_dataset_new(ZfHierarchy *hierarchy)
 {
-	ZfDataset *dataset = new_empty(catalog, false, g_ptr_array_new_with_free_func(g_free));
+	ZfDataset *dataset = new_empty(hierarchy, false, g_ptr_array_new_with_free_func(g_free));
 	g_autoptr(GHashTable) groups = g_hash_table_new(g_str_hash, g_str_equal);
 	Builder builder = { dataset, groups };
 
 	dataset->root = add_group(&builder, NULL, "");
-	g_tree_foreach(catalog->entries, visit_entry, &builder);
+	g_tree_foreach(hierarchy->entries, visit_entry, &builder);
 	zf_dataset_sort(dataset);
 	return dataset;
 }
 
 ZfDataset *zf_dataset_new_subset(const ZfDataset *of)
 {
-	ZfDataset *dataset = new_empty(of->catalog, true, of->omissions);
+	ZfDataset *dataset = new_empty(of->hierarchy, true, of->omissions);
 
 	dataset->root = zf_dataset_add_group(dataset, NULL, "");
 	return dataset;
@@ -176,7 +176,7 @@ void zf_dataset_free(ZfDataset *dataset)
 	g_ptr_array_unref(dataset->retired);
 	if (!dataset->is_subset) {
 		g_ptr_array_unref(dataset->omissions);
-		zf_catalog_free(dataset->catalog);
+		zf_hierarchy_free(dataset->hierarchy);
 	}
 	g_free(dataset);
 }

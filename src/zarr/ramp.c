@@ -16,15 +16,15 @@ static cJSON *describe(const char *name, uint64_t length)
 	return metadata;
 }
 
-ZfArray *zf_ramp_new(ZfCatalog *catalog, const ZfGroup *group, const char *name, uint64_t length,
-                     double start, double step)
+ZfArray *zf_ramp_new(ZfHierarchy *hierarchy, const ZfGroup *group, const char *name,
+                     uint64_t length, double start, double step)
 {
 	g_autofree char *path = g_strconcat(group->path, name, "/", NULL);
 	cJSON *metadata = describe(name, length);
 	ZfArray *array =
 	        zf_array_new(path, name, &(ZfNode){ .format = 3, .metadata = metadata }, NULL);
 
-	g_ptr_array_add(catalog->documents, metadata);
+	g_ptr_array_add(hierarchy->documents, metadata);
 	if (array)
 		array->ramp = (ZfRamp){ .is_computed = true, .start = start, .step = step };
 	return array;

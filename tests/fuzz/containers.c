@@ -87,8 +87,9 @@ static gboolean look_for_chunks(void *path, void *entry, void *arrays)
 	ZfIcechunkId id;
 	uint64_t size;
 
-	for (uint64_t n = 0; n < 4 && ((const ZfEntry *)entry)->is_array; n++) {
-		const cJSON *shape = zf_json_get(((const ZfEntry *)entry)->node.metadata, "shape");
+	for (uint64_t n = 0; n < 4 && ((const ZfDescribed *)entry)->is_array; n++) {
+		const cJSON *shape =
+		        zf_json_get(((const ZfDescribed *)entry)->node.metadata, "shape");
 
 		touch(zf_icechunk_node_id(arrays, path), ZF_ICECHUNK_NODE_ID_SIZE);
 		if (cJSON_GetArraySize(shape) <= ZF_MAX_RANK)
@@ -100,13 +101,13 @@ static gboolean look_for_chunks(void *path, void *entry, void *arrays)
 
 static void read_snapshot(GBytes *snapshot)
 {
-	g_autoptr(ZfCatalog) catalog = zf_catalog_new();
-	ZfIcechunkArrays *arrays = zf_icechunk_read_nodes(snapshot, catalog, NULL);
+	g_autoptr(ZfHierarchy) hierarchy = zf_hierarchy_new();
+	ZfIcechunkArrays *arrays = zf_icechunk_read_nodes(snapshot, hierarchy, NULL);
 	ZfIcechunkCommit commit;
 
 	zf_icechunk_read_commit(snapshot, &commit, NULL);
 	if (arrays) {
-		g_tree_foreach(catalog->entries, look_for_chunks, arrays);
+		g_tree_foreach(hierarchy->entries, look_for_chunks, arrays);
 		zf_icechunk_arrays_free(arrays);
 	}
 }

@@ -137,17 +137,17 @@ static void fuzz_metadata(const char *data, size_t size)
 {
 	g_autoptr(cJSON) documents = zf_json_parse(data, size, NULL);
 	g_autoptr(GError) unloaded = g_error_new(ZF_ERROR, ZF_ERROR_FAILED, "strings need a store");
-	ZfCatalog *catalog = zf_catalog_new();
+	ZfHierarchy *hierarchy = zf_hierarchy_new();
 	const cJSON *document;
 
-	catalog->format = 3;
+	hierarchy->format = 3;
 	cJSON_ArrayForEach (document, documents)
 		if (document->string && cJSON_IsObject(document))
-			g_tree_insert(
-			        catalog->entries, g_strconcat(document->string, "/", NULL),
-			        g_memdup2(&(ZfEntry){ node_of(document), true }, sizeof(ZfEntry)));
+			g_tree_insert(hierarchy->entries, g_strconcat(document->string, "/", NULL),
+			              g_memdup2(&(ZfDescribed){ node_of(document), true },
+			                        sizeof(ZfDescribed)));
 
-	g_autoptr(ZfDataset) dataset = zf_dataset_new(catalog);
+	g_autoptr(ZfDataset) dataset = zf_dataset_new(hierarchy);
 
 	ZF_EACH (ZfGroup, group, dataset->groups)
 		for (size_t i = group->arrays->len; i-- > 0;)

@@ -6,7 +6,7 @@
 
 #include "zarrfs/locate/references.h"
 #include "zarrfs/store/targets.h"
-#include "zarrfs/zarr/catalog.h"
+#include "zarrfs/zarr/hierarchy.h"
 
 typedef struct {
 	bool no_consolidated;
@@ -33,7 +33,7 @@ void zf_origin_clear(ZfOrigin *origin);
 /* Starts as zeros. */
 typedef struct ZfContainer {
 	const char *kind;         /* "zarr", "icechunk", "kerchunk" or "zip" */
-	ZfCatalog *catalog;       /* for the caller to take */
+	ZfHierarchy *hierarchy;   /* for the caller to take */
 	ZfStore *zip;             /* that has the keys in place of the origin's store, or NULL */
 	ZfReferences *references; /* or NULL */
 	char *warning;            /* or NULL */

@@ -1,7 +1,7 @@
 /* A store's groups and arrays, as they were when it was opened. */
 #pragma once
 
-#include "zarrfs/zarr/catalog.h"
+#include "zarrfs/zarr/hierarchy.h"
 
 typedef struct ZfGroup {
 	char *name;
@@ -13,16 +13,16 @@ typedef struct ZfGroup {
 } ZfGroup;
 
 typedef struct {
-	ZfCatalog *catalog;
-	bool is_subset; /* its arrays are parts, and it borrows the catalog and the omissions */
+	ZfHierarchy *hierarchy;
+	bool is_subset; /* its arrays are parts, and it borrows the hierarchy and the omissions */
 	ZfGroup *root;
 	GPtrArray *groups;    /* all of them, parents first */
 	GPtrArray *omissions; /* a line for each array that is left out, with the cause */
 	GPtrArray *retired;   /* arrays left out after the cache may have seen them */
 } ZfDataset;
 
-/* Takes the catalog. A store that is one bare array becomes a group that holds it as "data". */
-ZfDataset *zf_dataset_new(ZfCatalog *catalog);
+/* Takes the hierarchy. A store that is one bare array becomes a group that holds it as "data". */
+ZfDataset *zf_dataset_new(ZfHierarchy *hierarchy);
 /* An empty subset, for the caller to fill and sort. It needs only the stored dataset to last. */
 ZfDataset *zf_dataset_new_subset(const ZfDataset *of);
 ZfGroup *zf_dataset_add_group(ZfDataset *dataset, ZfGroup *parent, const char *name);

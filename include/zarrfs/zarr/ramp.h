@@ -4,9 +4,10 @@
 
 #include "zarrfs/zarr/dataset.h"
 
-/* The axis of a dimension in the group; or with a length of 0, a scalar. The catalog must last. */
-ZfArray *zf_ramp_new(ZfCatalog *catalog, const ZfGroup *group, const char *name, uint64_t length,
-                     double start, double step);
+/* The axis of a dimension in the group; or with a length of 0, a scalar. The hierarchy must last.
+ */
+ZfArray *zf_ramp_new(ZfHierarchy *hierarchy, const ZfGroup *group, const char *name,
+                     uint64_t length, double start, double step);
 
 /* Some elements of the stored array. */
 void zf_ramp_write(const ZfArray *array, ZfSegment indices, char *out);

@@ -116,7 +116,7 @@ static Repository *start(ZfContainer *container, ZfOrigin *origin)
 	container->kind = "icechunk";
 	container->references = &repository->references;
 	container->describe = describe;
-	container->catalog = zf_catalog_new();
+	container->hierarchy = zf_hierarchy_new();
 	return repository;
 }
 
@@ -128,8 +128,8 @@ static bool read_snapshot(ZfContainer *container, ZfOrigin *origin, GError **err
 
 	if (!snapshot || !zf_icechunk_read_commit(snapshot, &repository->commit, error))
 		return false;
-	container->catalog->modified = repository->commit.written_at / G_USEC_PER_SEC;
-	repository->arrays = zf_icechunk_read_nodes(snapshot, container->catalog, error);
+	container->hierarchy->modified = repository->commit.written_at / G_USEC_PER_SEC;
+	repository->arrays = zf_icechunk_read_nodes(snapshot, container->hierarchy, error);
 	if (!repository->arrays) {
 		g_prefix_error(error, "snapshots/%s: ", repository->commit.id.text);
 		return false;

@@ -89,7 +89,7 @@ static Array *read_array(ZfIcechunkArrays *arrays, ZfFlat *flat, size_t node, si
 	return array;
 }
 
-static bool read_node(ZfIcechunkArrays *arrays, ZfFlat *flat, size_t node, ZfCatalog *catalog,
+static bool read_node(ZfIcechunkArrays *arrays, ZfFlat *flat, size_t node, ZfHierarchy *hierarchy,
                       GError **error)
 {
 	const char *stated = zf_flat_string(flat, node, NODE_PATH);
@@ -102,11 +102,11 @@ static bool read_node(ZfIcechunkArrays *arrays, ZfFlat *flat, size_t node, ZfCat
 	g_autofree char *path = g_strconcat(stated + 1, stated[1] ? "/" : "", NULL);
 	g_autofree char *key = g_strconcat(path, "zarr.json", NULL);
 
-	flat->is_damaged |= g_tree_lookup(catalog->entries, path) != NULL;
-	if (!zf_catalog_add(catalog, key, flat->data + document.start, document.count, error))
+	flat->is_damaged |= g_tree_lookup(hierarchy->entries, path) != NULL;
+	if (!zf_hierarchy_add(hierarchy, key, flat->data + document.start, document.count, error))
 		return false;
 
-	const ZfEntry *entry = g_tree_lookup(catalog->entries, path);
+	const ZfDescribed *entry = g_tree_lookup(hierarchy->entries, path);
 
 	flat->is_damaged |=
 	        entry->is_array != (zf_flat_number(flat, node, NODE_KIND, 1, 0) == IS_ARRAY);
@@ -143,7 +143,7 @@ static void read_manifest_sizes(ZfIcechunkArrays *arrays, ZfFlat *flat, size_t r
 	}
 }
 
-ZfIcechunkArrays *zf_icechunk_read_nodes(GBytes *snapshot, ZfCatalog *catalog, GError **error)
+ZfIcechunkArrays *zf_icechunk_read_nodes(GBytes *snapshot, ZfHierarchy *hierarchy, GError **error)
 {
 	ZfFlat flat = zf_flat_of(snapshot);
 	size_t root = zf_flat_root(&flat), text = 0;
@@ -155,7 +155,7 @@ ZfIcechunkArrays *zf_icechunk_read_nodes(GBytes *snapshot, ZfCatalog *catalog, G
 		.by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
 		.manifest_sizes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 	};
-	catalog->format = 3;
+	hierarchy->format = 3;
 	flat.is_damaged |= !nodes.start;
 	read_manifest_sizes(arrays, &flat, root);
 
@@ -166,7 +166,7 @@ ZfIcechunkArrays *zf_icechunk_read_nodes(GBytes *snapshot, ZfCatalog *catalog, G
 
 		text += zf_flat_vector(&flat, node, NODE_DOCUMENT, 1).count;
 		flat.is_damaged |= text > flat.size; /* so nodes share their documents */
-		ok = read_node(arrays, &flat, node, catalog, error);
+		ok = read_node(arrays, &flat, node, hierarchy, error);
 	}
 	if (!ok)
 		g_clear_pointer(&arrays, zf_icechunk_arrays_free);

@@ -37,7 +37,7 @@ static uint64_t choose_cut(size_t rank, uint64_t *shape, uint64_t bytes)
 
 static gboolean cut_if_large(void *path, void *value, void *unused)
 {
-	cJSON *metadata = (cJSON *)((const ZfEntry *)value)->node.metadata;
+	cJSON *metadata = (cJSON *)((const ZfDescribed *)value)->node.metadata;
 	uint64_t shape[ZF_MAX_RANK], bytes;
 	size_t rank;
 	ZfType type;
@@ -57,9 +57,9 @@ static gboolean cut_if_large(void *path, void *value, void *unused)
 	return false;
 }
 
-void zf_kerchunk_cut_large_arrays(ZfCatalog *catalog)
+void zf_kerchunk_cut_large_arrays(ZfHierarchy *hierarchy)
 {
-	g_tree_foreach(catalog->entries, cut_if_large, NULL);
+	g_tree_foreach(hierarchy->entries, cut_if_large, NULL);
 }
 
 uint64_t zf_kerchunk_referenced_object(const ZfArray *array, uint64_t object)
@@ -104,7 +104,7 @@ static void free_unseen(void *unseen)
 
 static gboolean add_unseen(void *path, void *value, void *unseen)
 {
-	const ZfEntry *entry = value;
+	const ZfDescribed *entry = value;
 	ZfArray *array = entry->is_array ? zf_array_new(path, "", &entry->node, NULL) : NULL;
 
 	if (array)
@@ -146,7 +146,7 @@ static void notice_key(GHashTable *unseen, const char *key, GString *path)
 		owner->stray_key = key;
 }
 
-bool zf_kerchunk_check_keys(const ZfCatalog *catalog, GHashTable *keys, GError **error)
+bool zf_kerchunk_check_keys(const ZfHierarchy *hierarchy, GHashTable *keys, GError **error)
 {
 	g_autoptr(GHashTable) unseen =
 	        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_unseen);
@@ -154,7 +154,7 @@ bool zf_kerchunk_check_keys(const ZfCatalog *catalog, GHashTable *keys, GError *
 	GHashTableIter each;
 	void *item;
 
-	g_tree_foreach(catalog->entries, add_unseen, unseen);
+	g_tree_foreach(hierarchy->entries, add_unseen, unseen);
 	for (g_hash_table_iter_init(&each, keys);
 	     g_hash_table_size(unseen) > 0 && g_hash_table_iter_next(&each, &item, NULL);)
 		notice_key(unseen, item, path);

@@ -70,23 +70,23 @@ static GBytes *read_document(const Set *set, const char *key, GError **error)
 	return g_steal_pointer(&fetched.bytes);
 }
 
-static bool read_catalog(const Set *set, ZfCatalog *catalog, GError **error)
+static bool read_hierarchy(const Set *set, ZfHierarchy *hierarchy, GError **error)
 {
-	catalog->format = zf_kerchunk_format(set->table.documents);
+	hierarchy->format = zf_kerchunk_format(set->table.documents);
 	ZF_EACH (char, key, set->table.documents) {
-		if (zf_document_format(key) != catalog->format)
+		if (zf_document_format(key) != hierarchy->format)
 			continue;
 
 		g_autoptr(GBytes) text = read_document(set, key, error);
 
 		if (!text)
 			g_prefix_error(error, "%s: ", key);
-		if (!text || !zf_catalog_add(catalog, key, g_bytes_get_data(text, NULL),
-		                             g_bytes_get_size(text), error))
+		if (!text || !zf_hierarchy_add(hierarchy, key, g_bytes_get_data(text, NULL),
+		                               g_bytes_get_size(text), error))
 			return false;
 	}
-	zf_kerchunk_cut_large_arrays(catalog);
-	return catalog->format != 0 ||
+	zf_kerchunk_cut_large_arrays(hierarchy);
+	return hierarchy->format != 0 ||
 	       zf_fail(error, INVALID,
 	               "this JSON is no Kerchunk set: none of its keys is a .zarray, .zgroup or zarr.json");
 }
@@ -102,8 +102,8 @@ bool zf_kerchunk_json_open(ZfContainer *container, ZfOrigin *origin, const ZfFet
 	zf_kerchunk_table_init(&set->table, MAX_REFERENCES);
 	container->kind = "kerchunk";
 	container->references = &set->references;
-	container->catalog = zf_catalog_new();
-	container->catalog->modified = mark->modified;
+	container->hierarchy = zf_hierarchy_new();
+	container->hierarchy->modified = mark->modified;
 	if (!zf_container_file_open(&file, origin->store, mark, error) ||
 	    !zf_kerchunk_parse(&set->table, &file, error))
 		return false;
@@ -113,6 +113,6 @@ bool zf_kerchunk_json_open(ZfContainer *container, ZfOrigin *origin, const ZfFet
 	ZF_EACH (char, url, set->table.urls)
 		if (!zf_targets_check(set->targets, url, NULL, error))
 			return false;
-	return read_catalog(set, container->catalog, error) &&
-	       zf_kerchunk_check_keys(container->catalog, set->table.keys, error);
+	return read_hierarchy(set, container->hierarchy, error) &&
+	       zf_kerchunk_check_keys(container->hierarchy, set->table.keys, error);
 }

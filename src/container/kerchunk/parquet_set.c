@@ -59,7 +59,7 @@ static void free_set(ZfReferences *references)
 }
 
 /* Some writers keep each document as a string. */
-static bool read_catalog(ZfCatalog *catalog, const cJSON *documents, GError **error)
+static bool read_hierarchy(ZfHierarchy *hierarchy, const cJSON *documents, GError **error)
 {
 	g_autoptr(GPtrArray) keys = g_ptr_array_new();
 	const cJSON *document;
@@ -68,17 +68,17 @@ static bool read_catalog(ZfCatalog *catalog, const cJSON *documents, GError **er
 		return zf_fail(error, INVALID, ".zmetadata has no \"metadata\" object");
 	cJSON_ArrayForEach (document, documents)
 		g_ptr_array_add(keys, document->string);
-	catalog->format = MAX(zf_kerchunk_format(keys), 2);
+	hierarchy->format = MAX(zf_kerchunk_format(keys), 2);
 	cJSON_ArrayForEach (document, documents) {
 		const char *key = document->string + strspn(document->string, "/");
 		g_autofree char *text = cJSON_IsString(document) ? g_strdup(document->valuestring)
 		                                                 : zf_json_print(document);
 
-		if (zf_document_format(key) == catalog->format &&
-		    !zf_catalog_add(catalog, key, text, strlen(text), error))
+		if (zf_document_format(key) == hierarchy->format &&
+		    !zf_hierarchy_add(hierarchy, key, text, strlen(text), error))
 			return false;
 	}
-	zf_kerchunk_cut_large_arrays(catalog);
+	zf_kerchunk_cut_large_arrays(hierarchy);
 	return true;
 }
 
@@ -106,7 +106,7 @@ bool zf_kerchunk_parquet_open(ZfContainer *container, ZfOrigin *origin, const Zf
 	container->kind = "kerchunk";
 	container->references = g_memdup2(&set, sizeof set);
 	zf_references_init(container->references, &kind);
-	container->catalog = zf_catalog_new();
-	container->catalog->modified = mark->modified;
-	return read_catalog(container->catalog, zf_json_get(root, "metadata"), error);
+	container->hierarchy = zf_hierarchy_new();
+	container->hierarchy->modified = mark->modified;
+	return read_hierarchy(container->hierarchy, zf_json_get(root, "metadata"), error);
 }

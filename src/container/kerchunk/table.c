@@ -1,7 +1,7 @@
 #include "zarrfs/container/kerchunk/table.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/zarr/catalog.h"
+#include "zarrfs/zarr/hierarchy.h"
 
 #define MAX_ARENA (4 * ZF_GIB)
 #define LONGEST_KEY (4 * ZF_KIB)

@@ -272,7 +272,7 @@ bool zf_zip_open(ZfContainer *container, ZfOrigin *origin, const ZfFetched *mark
 	if (!zf_container_file_open(&zip->file, origin->store, mark, error) ||
 	    !zf_zip_directory_read(&zip->directory, &zip->file, error) || !find_top(zip, error))
 		return false;
-	container->catalog = zf_catalog_load(&zip->store, !origin->options->no_consolidated,
-	                                     &has_no_root, error);
-	return container->catalog != NULL;
+	container->hierarchy = zf_hierarchy_load(&zip->store, !origin->options->no_consolidated,
+	                                         &has_no_root, error);
+	return container->hierarchy != NULL;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "zarrfs/container/icechunk/object.h"
-#include "zarrfs/zarr/catalog.h"
+#include "zarrfs/zarr/hierarchy.h"
 
 typedef struct {
 	ZfIcechunkId id,
@@ -15,11 +15,11 @@ bool zf_icechunk_read_commit(GBytes *snapshot, ZfIcechunkCommit *commit, GError 
 
 typedef struct ZfIcechunkArrays ZfIcechunkArrays;
 
-/* Adds the documents to the catalog. The result is immutable, and holds on to the snapshot. */
-ZfIcechunkArrays *zf_icechunk_read_nodes(GBytes *snapshot, ZfCatalog *catalog, GError **error);
+/* Adds the documents to the hierarchy. The result is immutable, and holds on to the snapshot. */
+ZfIcechunkArrays *zf_icechunk_read_nodes(GBytes *snapshot, ZfHierarchy *hierarchy, GError **error);
 void zf_icechunk_arrays_free(ZfIcechunkArrays *arrays);
 
-/* By its path in the catalog. */
+/* By its path in the hierarchy. */
 const char *zf_icechunk_node_id(const ZfIcechunkArrays *arrays, const char *path);
 
 /* False if no manifest covers the chunk. `size` is that of its file, or 0 if it is not known. */

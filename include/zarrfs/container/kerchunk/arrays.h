@@ -2,7 +2,7 @@
 #pragma once
 
 #include "zarrfs/locate/references.h"
-#include "zarrfs/zarr/catalog.h"
+#include "zarrfs/zarr/hierarchy.h"
 
 /* The Zarr format of the arrays that these keys describe, or 0. */
 int zf_kerchunk_format(const GPtrArray *keys);
@@ -11,7 +11,7 @@ int zf_kerchunk_format(const GPtrArray *keys);
  * A variable that is not chunked has one reference, however large it is. If it is not compressed
  * either, this gives it smaller chunks, which are ranges of that reference.
  */
-void zf_kerchunk_cut_large_arrays(ZfCatalog *catalog);
+void zf_kerchunk_cut_large_arrays(ZfHierarchy *hierarchy);
 
 /* The object that the set has a reference for, */
 uint64_t zf_kerchunk_referenced_object(const ZfArray *array, uint64_t object);
@@ -21,4 +21,4 @@ bool zf_kerchunk_narrow(const ZfArray *array, uint64_t object, ZfReference *refe
                         GError **error);
 
 /* Fails for an array with keys of which none names a chunk, since it would read as fill. */
-bool zf_kerchunk_check_keys(const ZfCatalog *catalog, GHashTable *keys, GError **error);
+bool zf_kerchunk_check_keys(const ZfHierarchy *hierarchy, GHashTable *keys, GError **error);

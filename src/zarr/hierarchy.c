@@ -1,4 +1,4 @@
-#include "zarrfs/zarr/catalog.h"
+#include "zarrfs/zarr/hierarchy.h"
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
@@ -10,20 +10,20 @@
 /* In the order of preference, where a root has several. */
 static const char *const root_documents[] = { "zarr.json", ".zarray", ".zmetadata", ".zgroup" };
 
-static ZfEntry *entry_at(ZfCatalog *catalog, const char *path)
+static ZfDescribed *entry_at(ZfHierarchy *hierarchy, const char *path)
 {
-	ZfEntry *entry = g_tree_lookup(catalog->entries, path);
+	ZfDescribed *entry = g_tree_lookup(hierarchy->entries, path);
 
 	if (!entry) {
-		entry = g_new0(ZfEntry, 1);
-		entry->node.format = catalog->format;
-		g_tree_insert(catalog->entries, g_strdup(path), entry);
+		entry = g_new0(ZfDescribed, 1);
+		entry->node.format = hierarchy->format;
+		g_tree_insert(hierarchy->entries, g_strdup(path), entry);
 	}
 	return entry;
 }
 
 /* Files a document under its key. Keys that name no Zarr document are ignored. */
-static bool file_document(ZfCatalog *catalog, const char *key, const cJSON *document,
+static bool file_document(ZfHierarchy *hierarchy, const char *key, const cJSON *document,
                           GError **error)
 {
 	const char *slash = strrchr(key, '/'), *name = slash ? slash + 1 : key;
@@ -36,10 +36,10 @@ static bool file_document(ZfCatalog *catalog, const char *key, const cJSON *docu
 		if (!cJSON_IsObject(document) && (document->child || document->valuestring))
 			return zf_fail(error, INVALID, "%s: the attributes are not a JSON object",
 			               key);
-		entry_at(catalog, path)->node.attributes =
+		entry_at(hierarchy, path)->node.attributes =
 		        cJSON_IsObject(document) ? document : NULL;
 	} else if (zf_is(name, "zarr.json") || zf_is(name, ".zarray") || zf_is(name, ".zgroup")) {
-		ZfEntry *entry = entry_at(catalog, path);
+		ZfDescribed *entry = entry_at(hierarchy, path);
 		const cJSON *attributes = zf_json_get(document, "attributes");
 
 		if (!cJSON_IsObject(document))
@@ -50,30 +50,31 @@ static bool file_document(ZfCatalog *catalog, const char *key, const cJSON *docu
 		entry->node.metadata = document;
 		entry->is_array = zf_is(name, ".zarray") || zf_is(node_type, "array") ||
 		                  (!zf_is(node_type, "group") && zf_json_get(document, "shape"));
-		if (catalog->format == 3 && cJSON_IsObject(attributes))
+		if (hierarchy->format == 3 && cJSON_IsObject(attributes))
 			entry->node.attributes = attributes;
 	}
-	return g_tree_nnodes(catalog->entries) <= ZF_MAX_NODES ||
+	return g_tree_nnodes(hierarchy->entries) <= ZF_MAX_NODES ||
 	       zf_fail(error, UNSUPPORTED, "more arrays and groups than the limit of %d",
 	               ZF_MAX_NODES);
 }
 
-static const cJSON *parse_text(ZfCatalog *catalog, const char *key, const void *text, size_t size,
-                               GError **error)
+static const cJSON *parse_text(ZfHierarchy *hierarchy, const char *key, const void *text,
+                               size_t size, GError **error)
 {
 	cJSON *document = zf_json_parse(text, size, error);
 
 	if (document)
-		g_ptr_array_add(catalog->documents, document);
+		g_ptr_array_add(hierarchy->documents, document);
 	else
 		g_prefix_error(error, "%s: ", key);
 	return document;
 }
 
-static const cJSON *parse(ZfCatalog *catalog, const char *key, ZfFetched *fetched, GError **error)
+static const cJSON *parse(ZfHierarchy *hierarchy, const char *key, ZfFetched *fetched,
+                          GError **error)
 {
 	if (!fetched->error)
-		return parse_text(catalog, key, g_bytes_get_data(fetched->bytes, NULL),
+		return parse_text(hierarchy, key, g_bytes_get_data(fetched->bytes, NULL),
 		                  g_bytes_get_size(fetched->bytes), error);
 	g_propagate_prefixed_error(error, g_steal_pointer(&fetched->error), "%s: ", key);
 	return NULL;
@@ -88,12 +89,12 @@ int zf_document_format(const char *key)
 	return zf_is(name, ".zarray") || zf_is(name, ".zattrs") || zf_is(name, ".zgroup") ? 2 : 0;
 }
 
-bool zf_catalog_add(ZfCatalog *catalog, const char *key, const void *text, size_t size,
-                    GError **error)
+bool zf_hierarchy_add(ZfHierarchy *hierarchy, const char *key, const void *text, size_t size,
+                      GError **error)
 {
-	const cJSON *document = parse_text(catalog, key, text, size, error);
+	const cJSON *document = parse_text(hierarchy, key, text, size, error);
 
-	return document && file_document(catalog, key, document, error);
+	return document && file_document(hierarchy, key, document, error);
 }
 
 static GArray *fetch_documents(ZfStore *store, const char *const *keys, size_t count,
@@ -114,7 +115,7 @@ static GArray *fetch_documents(ZfStore *store, const char *const *keys, size_t c
 }
 
 /* Fetches and files whichever of `keys` exist. */
-static bool gather(ZfCatalog *catalog, ZfStore *store, GPtrArray *keys, bool is_optional,
+static bool gather(ZfHierarchy *hierarchy, ZfStore *store, GPtrArray *keys, bool is_optional,
                    GError **error)
 {
 	for (size_t first = 0; first < keys->len; first += BATCH) {
@@ -128,39 +129,39 @@ static bool gather(ZfCatalog *catalog, ZfStore *store, GPtrArray *keys, bool is_
 			if (!fetched->bytes && !fetched->error)
 				continue;
 
-			const cJSON *document = parse(catalog, batch[i], fetched, error);
+			const cJSON *document = parse(hierarchy, batch[i], fetched, error);
 
-			if (!document || !file_document(catalog, batch[i], document, error))
+			if (!document || !file_document(hierarchy, batch[i], document, error))
 				return false;
 		}
 	}
 	return true;
 }
 
-static const ZfEntry *described(const ZfCatalog *catalog, const char *path)
+static const ZfDescribed *described(const ZfHierarchy *hierarchy, const char *path)
 {
-	const ZfEntry *entry = g_tree_lookup(catalog->entries, path);
+	const ZfDescribed *entry = g_tree_lookup(hierarchy->entries, path);
 
 	return entry && entry->node.metadata ? entry : NULL;
 }
 
 /* Most folders are arrays, so .zgroup is asked only of those that turn out not to be. */
-static bool describe(ZfCatalog *catalog, ZfStore *store, GPtrArray *paths, GError **error)
+static bool describe(ZfHierarchy *hierarchy, ZfStore *store, GPtrArray *paths, GError **error)
 {
 	g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
 
 	ZF_EACH (char, path, paths) {
-		zf_add_printf(keys, "%s%s", path, catalog->format == 3 ? "zarr.json" : ".zarray");
-		if (catalog->format == 2)
+		zf_add_printf(keys, "%s%s", path, hierarchy->format == 3 ? "zarr.json" : ".zarray");
+		if (hierarchy->format == 2)
 			zf_add_printf(keys, "%s.zattrs", path);
 	}
-	if (!gather(catalog, store, keys, false, error))
+	if (!gather(hierarchy, store, keys, false, error))
 		return false;
 	g_ptr_array_set_size(keys, 0);
 	ZF_EACH (char, path, paths)
-		if (catalog->format == 2 && !described(catalog, path))
+		if (hierarchy->format == 2 && !described(hierarchy, path))
 			zf_add_printf(keys, "%s.zgroup", path);
-	return gather(catalog, store, keys, false, error);
+	return gather(hierarchy, store, keys, false, error);
 }
 
 static bool list_children(ZfStore *store, const char *path, GPtrArray *children, GError **error)
@@ -178,7 +179,7 @@ static bool list_children(ZfStore *store, const char *path, GPtrArray *children,
 	       zf_fail(error, UNSUPPORTED, "more folders than the limit of %d", ZF_MAX_NODES);
 }
 
-static bool explore(ZfCatalog *catalog, ZfStore *store, GError **error)
+static bool explore(ZfHierarchy *hierarchy, ZfStore *store, GError **error)
 {
 	g_autoptr(GPtrArray) level = g_ptr_array_new_with_free_func(g_free);
 
@@ -191,12 +192,12 @@ static bool explore(ZfCatalog *catalog, ZfStore *store, GError **error)
 			               "groups nest deeper than the limit of %d", ZF_MAX_DEPTH);
 		level = g_ptr_array_new_with_free_func(g_free);
 		ZF_EACH (char, path, parents) {
-			const ZfEntry *entry = described(catalog, path);
+			const ZfDescribed *entry = described(hierarchy, path);
 
 			if (entry && !entry->is_array && !list_children(store, path, level, error))
 				return false;
 		}
-		if (!describe(catalog, store, level, error))
+		if (!describe(hierarchy, store, level, error))
 			return false;
 	}
 	return true;
@@ -214,7 +215,7 @@ static bool check_listed(const char *name, const cJSON *document, GError **error
 }
 
 /* v2 lists documents by key. v3 lists them by path, and a listed group may list more. */
-static bool file_consolidated(ZfCatalog *catalog, const char *folder, const cJSON *holder,
+static bool file_consolidated(ZfHierarchy *hierarchy, const char *folder, const cJSON *holder,
                               GError **error)
 {
 	const cJSON *documents = zf_json_get(holder, "metadata"), *document;
@@ -226,13 +227,14 @@ static bool file_consolidated(ZfCatalog *catalog, const char *folder, const cJSO
 		const char *name = document->string + strspn(document->string, "/");
 		const cJSON *nested = zf_json_get(document, "consolidated_metadata");
 		g_autofree char *path = g_strconcat(folder, name, "/", NULL);
-		g_autofree char *key = catalog->format == 2 ? g_strdup(name)
-		                                            : g_strconcat(path, "zarr.json", NULL);
+		g_autofree char *key = hierarchy->format == 2
+		                               ? g_strdup(name)
+		                               : g_strconcat(path, "zarr.json", NULL);
 
 		if (!check_listed(name, document, error) ||
-		    !file_document(catalog, key, document, error) ||
-		    (catalog->format == 3 && nested &&
-		     !file_consolidated(catalog, path, nested, error)))
+		    !file_document(hierarchy, key, document, error) ||
+		    (hierarchy->format == 3 && nested &&
+		     !file_consolidated(hierarchy, path, nested, error)))
 			return false;
 	}
 	return true;
@@ -252,9 +254,9 @@ static cJSON *part_below(const cJSON *holder, const char *inner)
 }
 
 /* A subgroup that cannot be listed may be described by the root of its store. */
-static const cJSON *ask_ancestors(ZfCatalog *catalog, ZfStore *store)
+static const cJSON *ask_ancestors(ZfHierarchy *hierarchy, ZfStore *store)
 {
-	g_autoptr(GString) key = g_string_new(catalog->format == 3 ? "zarr.json" : ".zmetadata");
+	g_autoptr(GString) key = g_string_new(hierarchy->format == 3 ? "zarr.json" : ".zmetadata");
 
 	for (unsigned levels = 1; levels <= ZF_MAX_DEPTH; levels++) {
 		g_autofree char *inner = zf_store_path_from_ancestor(store, levels);
@@ -265,64 +267,64 @@ static const cJSON *ask_ancestors(ZfCatalog *catalog, ZfStore *store)
 		const char *name = g_string_prepend(key, "../")->str;
 		g_autoptr(GArray) results = fetch_documents(store, &name, 1, true);
 		ZfFetched *fetched = &g_array_index(results, ZfFetched, 0);
-		const cJSON *root = fetched->bytes ? parse(catalog, name, fetched, NULL) : NULL;
+		const cJSON *root = fetched->bytes ? parse(hierarchy, name, fetched, NULL) : NULL;
 		cJSON *part = part_below(
-		        catalog->format == 3 ? zf_json_get(root, "consolidated_metadata") : root,
+		        hierarchy->format == 3 ? zf_json_get(root, "consolidated_metadata") : root,
 		        inner);
 
-		g_ptr_array_add(catalog->documents, part);
+		g_ptr_array_add(hierarchy->documents, part);
 		if (part->child->child)
 			return part;
 	}
 	return NULL;
 }
 
-static bool read_unconsolidated(ZfCatalog *catalog, ZfStore *store, bool use_consolidated,
+static bool read_unconsolidated(ZfHierarchy *hierarchy, ZfStore *store, bool use_consolidated,
                                 GError **error)
 {
 	g_autoptr(GError) cause = NULL;
 
-	if (explore(catalog, store, &cause))
+	if (explore(hierarchy, store, &cause))
 		return true;
 
 	const cJSON *part = use_consolidated && zf_error_is(cause, UNSUPPORTED)
-	                            ? ask_ancestors(catalog, store)
+	                            ? ask_ancestors(hierarchy, store)
 	                            : NULL;
 
 	if (!part)
 		g_propagate_error(error, g_steal_pointer(&cause));
-	return part && file_consolidated(catalog, "", part, error);
+	return part && file_consolidated(hierarchy, "", part, error);
 }
 
-static bool read_from_root(ZfCatalog *catalog, ZfStore *store, const char *key, const cJSON *root,
-                           bool use_consolidated, GError **error)
+static bool read_from_root(ZfHierarchy *hierarchy, ZfStore *store, const char *key,
+                           const cJSON *root, bool use_consolidated, GError **error)
 {
 	const cJSON *consolidated = zf_json_get(root, "consolidated_metadata");
 	g_autoptr(GPtrArray) attributes = g_ptr_array_new();
 
 	if (zf_is(key, ".zmetadata"))
-		return file_consolidated(catalog, "", root, error);
+		return file_consolidated(hierarchy, "", root, error);
 	if (!zf_json_get(root, "zarr_format"))
 		return zf_fail(error, INVALID, "%s is not Zarr metadata: it has no zarr_format",
 		               key);
-	if (!file_document(catalog, key, root, error))
+	if (!file_document(hierarchy, key, root, error))
 		return false;
 	/* zarr-python leaves an empty list in the subgroups of a consolidated store. */
-	if (catalog->format == 3 && use_consolidated &&
+	if (hierarchy->format == 3 && use_consolidated &&
 	    cJSON_GetArraySize(zf_json_get(consolidated, "metadata")) > 0)
-		return file_consolidated(catalog, "", consolidated, error);
-	if (catalog->format == 2)
+		return file_consolidated(hierarchy, "", consolidated, error);
+	if (hierarchy->format == 2)
 		g_ptr_array_add(attributes, ".zattrs");
-	return gather(catalog, store, attributes, true, error) &&
-	       read_unconsolidated(catalog, store, use_consolidated, error);
+	return gather(hierarchy, store, attributes, true, error) &&
+	       read_unconsolidated(hierarchy, store, use_consolidated, error);
 }
 
 /*
  * A 403 may only mean "absent", so it counts just when nothing else is found. Below the address of
  * a file, a server may answer anything.
  */
-static bool find_root(ZfCatalog *catalog, ZfStore *store, bool use_consolidated, bool *has_no_root,
-                      GError **error)
+static bool find_root(ZfHierarchy *hierarchy, ZfStore *store, bool use_consolidated,
+                      bool *has_no_root, GError **error)
 {
 	g_autoptr(GArray) results =
 	        fetch_documents(store, root_documents, G_N_ELEMENTS(root_documents), false);
@@ -338,14 +340,14 @@ static bool find_root(ZfCatalog *catalog, ZfStore *store, bool use_consolidated,
 			*has_no_root = !fetched->has_timed_out;
 			return zf_fail(error, FAILED, "%s", fetched->error->message);
 		} else if (fetched->bytes && (use_consolidated || !zf_is(key, ".zmetadata"))) {
-			const cJSON *root = parse(catalog, key, fetched, error);
+			const cJSON *root = parse(hierarchy, key, fetched, error);
 
 			if (zf_is(key, ".zmetadata") && zf_json_get(root, "record_size"))
 				break; /* a set of references, whose chunks are not beside it */
-			catalog->format = zf_is(key, "zarr.json") ? 3 : 2;
-			catalog->modified = fetched->modified;
+			hierarchy->format = zf_is(key, "zarr.json") ? 3 : 2;
+			hierarchy->modified = fetched->modified;
 			return root &&
-			       read_from_root(catalog, store, key, root, use_consolidated, error);
+			       read_from_root(hierarchy, store, key, root, use_consolidated, error);
 		}
 	}
 	*has_no_root = true;
@@ -361,28 +363,29 @@ static int compare_paths(const void *a, const void *b, void *unused)
 	return strcmp(a, b);
 }
 
-ZfCatalog *zf_catalog_new(void)
+ZfHierarchy *zf_hierarchy_new(void)
 {
-	ZfCatalog *catalog = g_new0(ZfCatalog, 1);
+	ZfHierarchy *hierarchy = g_new0(ZfHierarchy, 1);
 
-	catalog->entries = g_tree_new_full(compare_paths, NULL, g_free, g_free);
-	catalog->documents = g_ptr_array_new_with_free_func((GDestroyNotify)cJSON_Delete);
-	return catalog;
+	hierarchy->entries = g_tree_new_full(compare_paths, NULL, g_free, g_free);
+	hierarchy->documents = g_ptr_array_new_with_free_func((GDestroyNotify)cJSON_Delete);
+	return hierarchy;
 }
 
-ZfCatalog *zf_catalog_load(ZfStore *store, bool use_consolidated, bool *has_no_root, GError **error)
+ZfHierarchy *zf_hierarchy_load(ZfStore *store, bool use_consolidated, bool *has_no_root,
+                               GError **error)
 {
-	g_autoptr(ZfCatalog) catalog = zf_catalog_new();
+	g_autoptr(ZfHierarchy) hierarchy = zf_hierarchy_new();
 
 	*has_no_root = false;
-	return find_root(catalog, store, use_consolidated, has_no_root, error)
-	               ? g_steal_pointer(&catalog)
+	return find_root(hierarchy, store, use_consolidated, has_no_root, error)
+	               ? g_steal_pointer(&hierarchy)
 	               : NULL;
 }
 
-void zf_catalog_free(ZfCatalog *catalog)
+void zf_hierarchy_free(ZfHierarchy *hierarchy)
 {
-	g_tree_unref(catalog->entries);
-	g_ptr_array_unref(catalog->documents);
-	g_free(catalog);
+	g_tree_unref(hierarchy->entries);
+	g_ptr_array_unref(hierarchy->documents);
+	g_free(hierarchy);
 }
