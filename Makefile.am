@@ -7,6 +7,7 @@ LDADD = libzarrfs.a $(DEPS_LIBS)
 # From the lowest layer to the highest. Each includes only those before it.
 noinst_LIBRARIES = libzarrfs.a
 libzarrfs_a_SOURCES = \
+	src/base/allowance.c \
 	src/base/box.c \
 	src/base/checksum.c \
 	src/base/deflate.c \
@@ -18,6 +19,7 @@ libzarrfs_a_SOURCES = \
 	src/base/machine.c \
 	src/base/memory.c \
 	src/base/pages.c \
+	src/base/parallel.c \
 	src/base/stats.c \
 	src/base/suggest.c \
 	src/base/surrogates.c \
@@ -53,8 +55,10 @@ libzarrfs_a_SOURCES = \
 	src/store/listing.c \
 	src/store/local.c \
 	src/store/open.c \
+	src/store/pattern.c \
 	src/store/reach.c \
 	src/store/remote.c \
+	src/store/roots.c \
 	src/store/s3.c \
 	src/store/store.c \
 	src/store/targets.c \
@@ -80,6 +84,7 @@ libzarrfs_a_SOURCES = \
 	src/zarr/fill.c \
 	src/zarr/hierarchy.c \
 	src/zarr/indices.c \
+	src/zarr/joined.c \
 	src/zarr/number.c \
 	src/zarr/part.c \
 	src/zarr/ramp.c \
@@ -102,6 +107,7 @@ libzarrfs_a_SOURCES = \
 	src/cf/as_stored.c \
 	src/cf/attributes.c \
 	src/cf/calendar.c \
+	src/cf/conversion.c \
 	src/cf/crs.c \
 	src/cf/encoding.c \
 	src/cf/gaps.c \
@@ -154,6 +160,10 @@ libzarrfs_a_SOURCES = \
 	src/select/coordinate_cache.c \
 	src/select/date_parts.c \
 	src/select/forecast.c \
+	src/select/join/axis.c \
+	src/select/join/copy.c \
+	src/select/join/join.c \
+	src/select/join/variable.c \
 	src/select/labels.c \
 	src/select/longitudes.c \
 	src/select/narrow.c \
@@ -201,20 +211,27 @@ libzarrfs_a_SOURCES = \
 	src/view/zarr/folder.c \
 	src/view/zarr/frozen_shapes.c \
 	src/view/zarr/metadata.c \
+	src/tree/browse.c \
 	src/tree/coordinate_prefetch.c \
 	src/tree/copy.c \
+	src/tree/counters.c \
 	src/tree/dir_table.c \
 	src/tree/estimate.c \
 	src/tree/export.c \
+	src/tree/folder.c \
 	src/tree/generation.c \
 	src/tree/handle.c \
 	src/tree/info.c \
 	src/tree/keywords.c \
 	src/tree/names.c \
+	src/tree/offer.c \
+	src/tree/opening.c \
 	src/tree/plan.c \
+	src/tree/record.c \
 	src/tree/refresher.c \
 	src/tree/reports.c \
 	src/tree/source.c \
+	src/tree/store_state.c \
 	src/tree/tree.c \
 	src/tree/view_cache.c \
 	src/tree/view_dir.c \
@@ -225,11 +242,13 @@ libzarrfs_a_SOURCES = \
 	src/fuse/process.c \
 	src/fuse/readahead.c \
 	src/fuse/waiting.c \
+	src/cli/catalog.c \
 	src/cli/commands.c \
 	src/cli/daemon.c \
 	src/cli/export.c \
 	src/cli/files.c \
 	src/cli/info.c \
+	src/cli/ini.c \
 	src/cli/mount.c \
 	src/cli/mounted.c \
 	src/cli/option_table.c \

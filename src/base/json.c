@@ -313,3 +313,13 @@ bool zf_json_get_shape(const cJSON *object, const char *key, size_t *rank, uint6
 	}
 	return true;
 }
+
+size_t zf_json_footprint(const cJSON *node)
+{
+	size_t footprint = 2 * sizeof *node + (node->string ? strlen(node->string) : 0) +
+	                   (node->valuestring ? strlen(node->valuestring) : 0);
+
+	for (const cJSON *child = node->child; child; child = child->next)
+		footprint += zf_json_footprint(child);
+	return footprint;
+}

@@ -178,8 +178,10 @@ void zf_log_user_error(ZfLog *log, uid_t user, const char *message)
 	remember(lines, g_steal_pointer(&line));
 }
 
-char *zf_log_recent_errors(ZfLog *log, uid_t user)
+char *zf_log_recent_errors(ZfLog *log, uid_t user, const char *prefix)
 {
+	g_autofree char *printable = zf_printable(prefix),
+	                *start = g_strconcat(" error: ", printable, NULL);
 	ZF_LOCK_SCOPE(&log->lock);
 	const GQueue *lines = sees_all(user)
 	                              ? &log->recent
@@ -187,7 +189,8 @@ char *zf_log_recent_errors(ZfLog *log, uid_t user)
 	GString *text = g_string_new(NULL);
 
 	for (const GList *line = lines ? lines->head : NULL; line; line = line->next)
-		g_string_append(text, line->data);
+		if (g_str_has_prefix(strchr(line->data, ' '), start))
+			g_string_append(text, line->data);
 	return g_string_free(text, FALSE);
 }
 

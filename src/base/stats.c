@@ -1,20 +1,19 @@
 #include "zarrfs/base/stats.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-#include "zarrfs/base/json.h"
 
 #define COUNTER_KEY(id, key) key,
 static const char *const keys[] = { ZF_COUNTERS(COUNTER_KEY) };
 
-char *zf_stats_to_json(ZfStats *stats)
+char *zf_stats_to_json(ZfStats *stats, const char *datasets)
 {
 	GString *json = g_string_new("{");
 
 	for (size_t i = 0; i < ZF_COUNTER_COUNT; i++)
 		g_string_append_printf(json, "%s\n  \"%s\": %" PRIu64, i ? "," : "", keys[i],
 		                       atomic_load(&stats->values[i]));
+	if (datasets)
+		g_string_append_printf(json, ",\n  \"datasets\": %s", datasets);
 	g_string_append(json, "\n}\n");
 	return g_string_free(json, FALSE);
 }
@@ -31,15 +30,12 @@ void zf_stats_to_metrics(ZfStats *stats, const char *labels, GString *out)
 	}
 }
 
-bool zf_stats_from_json(ZfStats *stats, const char *text, GError **error)
+void zf_stats_from_json(ZfStats *stats, const cJSON *json)
 {
-	g_autoptr(cJSON) json = zf_json_parse(text, strlen(text), error);
-
 	for (ZfCounter counter = 0; counter < ZF_COUNTER_COUNT; counter++) {
 		uint64_t value = 0;
 
 		zf_json_to_uint(zf_json_get(json, keys[counter]), &value);
 		zf_stats_set(stats, counter, value);
 	}
-	return json != NULL;
 }

@@ -5,16 +5,25 @@
 #include "zarrfs/base/util.h"
 
 struct ZfUsers {
+	uint64_t quota;
+
 	GMutex lock;
 	GHashTable *by_uid;
 };
 
-ZfUsers *zf_users_new(void)
+static void free_stats(void *stats)
+{
+	g_mutex_clear(&((ZfUserStats *)stats)->allowance.lock);
+	g_free(stats);
+}
+
+ZfUsers *zf_users_new(uint64_t quota)
 {
 	ZfUsers *users = g_new(ZfUsers, 1);
 
+	users->quota = quota;
 	g_mutex_init(&users->lock);
-	users->by_uid = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	users->by_uid = g_hash_table_new_full(NULL, NULL, NULL, free_stats);
 	return users;
 }
 
@@ -32,9 +41,25 @@ ZfUserStats *zf_users_find(ZfUsers *users, uid_t user)
 
 	if (!stats) {
 		stats = g_new0(ZfUserStats, 1);
+		stats->allowance.limit = users->quota;
+		g_mutex_init(&stats->allowance.lock);
 		g_hash_table_insert(users->by_uid, GUINT_TO_POINTER(user), stats);
 	}
 	return stats;
+}
+
+ZfAllowance *zf_users_allowance(ZfUsers *users, uid_t user)
+{
+	return users->quota ? &zf_users_find(users, user)->allowance : NULL;
+}
+
+void zf_users_count_download(ZfUsers *users, uid_t user, uint64_t bytes)
+{
+	ZfUserStats *stats = zf_users_find(users, user);
+
+	stats->downloaded_bytes += bytes;
+	if (users->quota)
+		zf_allowance_spend(&stats->allowance, bytes, g_get_monotonic_time());
 }
 
 void zf_users_to_metrics(ZfUsers *users, const char *labels, GString *out)

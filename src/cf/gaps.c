@@ -30,17 +30,14 @@ void zf_note_doubtful_fill(const ZfVariable *variable, const ZfMarks *marks)
 		        "there is no _FillValue, so the v3 fill_value %Lg counts as data", fill);
 }
 
-/* zarr-python and GDAL leave out a chunk of zeros. A coordinate has no gaps, and GDAL means zero.
- */
 static void translate_null_fill(ZfVariable *variable, const ZfCfOptions *options)
 {
 	const ZfArray *array = variable->array;
 
 	if (zf_json_get(array->node.metadata, "fill_value") || zf_type_is_time(array->type))
 		return;
-	variable->encoding.absent_is_nan = array->type.kind == ZF_FLOAT && !options->fill_is_data &&
-	                                   !variable->role->is_coordinate &&
-	                                   !zf_array_attribute(array, "_CRS");
+	variable->encoding.absent_is_nan =
+	        zf_absent_is_nan(array, variable->role, options->fill_is_data);
 	zf_note(&variable->notes, "the fill_value is null, so an absent chunk reads as %s",
 	        variable->encoding.absent_is_nan
 	                ? "NaN in netCDF; if the writer left out chunks of zeros, read the files in fill-is-data/yes/"

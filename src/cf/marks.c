@@ -114,3 +114,22 @@ bool zf_find_marks(const ZfArray *array, const ZfRole *role, bool fill_is_data, 
 	       (!fill_counts || zf_marks_add(marks, fill)) &&
 	       add_stated(marks, array, role, "missing_value");
 }
+
+ZfNumber zf_attribute_or(const ZfArray *array, const char *name, ZfNumber otherwise)
+{
+	const cJSON *json = zf_array_attribute(array, name);
+	ZfNumber number;
+
+	return zf_number_from_json(cJSON_IsArray(json) ? json->child : json, &number) ||
+	                       zf_fill_from_base64(json, &number)
+	               ? number
+	               : otherwise;
+}
+
+/* zarr-python and GDAL leave out a chunk of zeros. A coordinate has no gaps, and GDAL means zero.
+ */
+bool zf_absent_is_nan(const ZfArray *array, const ZfRole *role, bool fill_is_data)
+{
+	return !zf_json_get(array->node.metadata, "fill_value") && array->type.kind == ZF_FLOAT &&
+	       !fill_is_data && !role->is_coordinate && !zf_array_attribute(array, "_CRS");
+}

@@ -3,7 +3,7 @@
 #include "zarrfs/base/util.h"
 
 const ZfCommand zf_commands[] = {
-	{ "mounting", "STORE MOUNTPOINT", "mount; unmount with \"fusermount3 -u MOUNTPOINT\"",
+	{ "mounting", "STORE... MOUNTPOINT", "mount; unmount with \"fusermount3 -u MOUNTPOINT\"",
 	  zf_run_mount, true, true },
 	{ "info", "info STORE", "variables, their chunks, and what is left out", zf_run_info,
 	  true },

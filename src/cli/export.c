@@ -1,11 +1,15 @@
 #include "zarrfs/cli/commands.h"
 
+#include <sys/stat.h>
+
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
+#include "zarrfs/cli/mounted.h"
 #include "zarrfs/cli/output_file.h"
 #include "zarrfs/cli/progress_bar.h"
 #include "zarrfs/cli/session.h"
 #include "zarrfs/tree/export.h"
+#include "zarrfs/tree/reports.h"
 
 #define BEST_DEFLATION 1032 /* to one */
 
@@ -25,20 +29,12 @@ static bool check_room(const ZfOptions *options, uint64_t size, uint64_t room, Z
 	return true;
 }
 
-bool zf_run_export(const ZfOptions *options, GError **error)
+static bool export_from_stores(const ZfOptions *options, bool is_classic,
+                               const ZfOutputFile *output, GError **error)
 {
-	bool is_classic = options->wants_classic || options->tree.view.classic;
-
-	if (is_classic && options->deflate_level)
-		return zf_fail(
-		        error, USAGE,
-		        "the classic format has no compression; give --classic or --deflate");
-
-	g_autoptr(ZfOutputFile) output =
-	        zf_output_file_new(options->output, options->overwrite, error);
 	g_auto(ZfSession) session = { 0 };
 
-	if (!output || !zf_session_open(&session, options, error))
+	if (!zf_session_open(&session, options, error))
 		return false;
 
 	g_autoptr(ZfExport) export =
@@ -54,5 +50,72 @@ bool zf_run_export(const ZfOptions *options, GError **error)
 
 	zf_progress_bar_end(&bar);
 	g_prefix_error(error, "%s was not written: ", options->output);
-	return ok && zf_output_file_commit(output, error);
+	return ok;
+}
+
+static bool check_no_groups(const ZfOptions *options, GError **error)
+{
+	g_autoptr(cJSON) info = zf_ask_mount(options->addresses->pdata[0], options->folders->str,
+	                                     ZF_INFO_FILE, error);
+	const cJSON *variables = zf_json_get(info, "variables"), *variable;
+
+	cJSON_ArrayForEach (variable, variables)
+		if (strchr(zf_json_get_string(variable, "name"), '/'))
+			return zf_fail_for_groups(zf_json_get_string(variable, "name"), error);
+	return info != NULL;
+}
+
+static bool export_from_mount(const ZfOptions *options, bool is_classic, const ZfOutputFile *output,
+                              GError **error)
+{
+	static const char *const classic[] = { "classic.nc", NULL },
+	                         *const shaped[] = { "data.nc", NULL },
+	                         *const any[] = { "maps.nc", "data.nc", "native.nc", "series.nc",
+		                                  NULL };
+	bool has_shapes = zf_shapes_are_chosen(&options->offer.view.shapes);
+
+	if (options->deflate_level)
+		return zf_fail(
+		        error, USAGE,
+		        "--deflate needs the store's address; from a mount, use \"nccopy -d LEVEL\"");
+
+	g_autofree char *path = !is_classic || check_no_groups(options, error)
+	                                ? zf_find_mounted_file(options,
+	                                                       is_classic   ? classic
+	                                                       : has_shapes ? shaped
+	                                                                    : any,
+	                                                       error)
+	                                : NULL;
+	ZfProgressBar bar = { .started = g_get_monotonic_time() };
+	struct stat status;
+
+	if (!path ||
+	    (stat(path, &status) == 0 &&
+	     !check_room(options, status.st_size, zf_output_file_room(output), NULL, error)))
+		return false;
+
+	bool ok = zf_copy_mounted_file(path, zf_output_file_descriptor(output),
+	                               zf_progress_bar_show, &bar, error);
+
+	zf_progress_bar_end(&bar);
+	g_prefix_error(error, "%s was not written: ", options->output);
+	return ok;
+}
+
+bool zf_run_export(const ZfOptions *options, GError **error)
+{
+	bool is_classic = options->wants_classic || options->offer.view.classic;
+
+	if (is_classic && options->deflate_level)
+		return zf_fail(
+		        error, USAGE,
+		        "the classic format has no compression; give --classic or --deflate");
+
+	g_autoptr(ZfOutputFile) output =
+	        zf_output_file_new(options->output, options->overwrite, error);
+
+	return output &&
+	       (zf_names_mounted_folder(options) ? export_from_mount : export_from_stores)(
+	               options, is_classic, output, error) &&
+	       zf_output_file_commit(output, error);
 }

@@ -1,8 +1,18 @@
 #include "zarrfs/cli/files.h"
 
+#include "zarrfs/base/util.h"
 #include "zarrfs/cli/table.h"
+#include "zarrfs/tree/source.h"
 
-void zf_print_files(const char *mountpoint, bool has_views)
+static bool is_offered(const ZfOfferOptions *options, const char *name)
+{
+	for (size_t i = 0; i < ZF_VIEW_SPEC_COUNT; i++)
+		if (zf_is(name, zf_view_specs[i].name))
+			return zf_is_offered(&options->view, &zf_view_specs[i]);
+	return !options->no_views;
+}
+
+void zf_print_files(const char *mountpoint, const ZfOfferOptions *options)
 {
 	static const char *const uses[][2] = {
 		{ "maps.nc", "one step at a time: CDO, ncra, ncview, Panoply, GDAL" },
@@ -14,7 +24,9 @@ void zf_print_files(const char *mountpoint, bool has_views)
 	};
 	g_autoptr(ZfTable) table = zf_table_new("<File", "<For", NULL);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(uses) - !has_views; i++) {
+	for (size_t i = 0; i < G_N_ELEMENTS(uses); i++) {
+		if (!is_offered(options, uses[i][0]))
+			continue;
 		zf_table_take(table, g_build_filename(mountpoint, uses[i][0], NULL));
 		zf_table_add(table, "%s", uses[i][1]);
 	}

@@ -48,7 +48,8 @@ static void print_variables(const cJSON *variables)
 static void print_container(const cJSON *json)
 {
 	const char *kind = zf_json_get_string(json, "container");
-	const cJSON *revision = zf_json_get(json, "revision");
+	const cJSON *revision = zf_json_get(json, "revision"),
+	            *stores = zf_json_get(json, "stores");
 
 	zf_print_line("%s, Zarr format %s%s", zf_json_get_string(json, "store"),
 	              zf_json_get(json, "zarr_format")->valuestring,
@@ -56,6 +57,9 @@ static void print_container(const cJSON *json)
 	              : zf_is(kind, "kerchunk") ? ", as a Kerchunk set"
 	              : zf_is(kind, "zip")      ? ", in a zip"
 	                                        : "");
+	if (stores)
+		zf_print_line("It is the first of %d stores that are joined.",
+		              cJSON_GetArraySize(stores));
 	if (!revision)
 		return;
 	zf_print_line("Snapshot %s of %s: %s", zf_json_get_string(revision, "snapshot"),
@@ -76,8 +80,9 @@ static cJSON *describe(const ZfOptions *options, GError **error)
 {
 	g_auto(ZfSession) session = { 0 };
 
-	if (zf_is_in_mount(options->address))
-		return zf_ask_mount(options->address, options->folders->str, ZF_INFO_FILE, error);
+	if (zf_names_mounted_folder(options))
+		return zf_ask_mount(options->addresses->pdata[0], options->folders->str,
+		                    ZF_INFO_FILE, error);
 	return zf_session_open(&session, options, error)
 	               ? zf_describe_folder(session.tree, zf_tree_top(session.tree), error)
 	               : NULL;
@@ -98,7 +103,7 @@ bool zf_run_info(const ZfOptions *options, GError **error)
 	putchar('\n');
 	print_variables(zf_json_get(json, "variables"));
 	putchar('\n');
-	zf_print_files("", !options->tree.no_views);
+	zf_print_files("", &options->offer);
 	if (notes->child)
 		puts("\nNotes:");
 	cJSON_ArrayForEach (note, notes)

@@ -5,6 +5,9 @@
 #include <systemd/sd-daemon.h>
 #endif
 
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/cli/catalog.h"
 #include "zarrfs/cli/daemon.h"
 #include "zarrfs/cli/files.h"
 #include "zarrfs/cli/session.h"
@@ -13,21 +16,42 @@
 #include "zarrfs/tree/refresher.h"
 
 /* As it was written, by which "mount -a" knows its line of fstab; but never with a secret. */
-static const char *source_of(const ZfOptions *options, const ZfStore *store)
+static const char *source_of(const char *address, const char *name)
 {
-	return g_str_has_prefix(options->address, zf_store_name(store)) &&
-	                       !strpbrk(options->address, "?#")
-	               ? options->address
-	               : zf_store_name(store);
+	return g_str_has_prefix(address, name) && !strpbrk(address, "?#") ? address : name;
+}
+
+/* What lies under the mount point is out of reach once it is mounted. */
+static bool check_uncovered(const ZfOptions *options, const char *mountpoint, GError **error)
+{
+	const char *address = options->addresses->pdata[0];
+	g_autofree char *real =
+	        options->offer.is_browsed || options->is_catalog ? realpath(address, NULL) : NULL;
+
+	return !real || !zf_lies_in(real, mountpoint) ||
+	       zf_fail(error, USAGE, "the mount would cover %s; choose another mount point",
+	               address);
+}
+
+static void print_folders(const char *mountpoint)
+{
+	zf_print_line("Each dataset is a folder below %s. \"zarrfs info FOLDER\" describes one.",
+	              mountpoint);
 }
 
 bool zf_run_mount(const ZfOptions *given, GError **error)
 {
 	ZfOptions copy = *given, *options = &copy;
 
-	options->tree.is_mounted = true;
-	options->tree.container.mountpoint = options->mountpoint;
 	if (!zf_mount_check(options->mountpoint, error))
+		return false;
+
+	g_autofree char *real_mountpoint = realpath(options->mountpoint, NULL);
+
+	options->offer.container.mountpoint =
+	        real_mountpoint ? real_mountpoint : options->mountpoint;
+	options->engine.shares_connections = options->is_catalog;
+	if (!check_uncovered(options, options->offer.container.mountpoint, error))
 		return false;
 
 	int parent = options->foreground ? 0 : zf_daemon_fork(error);
@@ -38,16 +62,22 @@ bool zf_run_mount(const ZfOptions *given, GError **error)
 	if (parent < 0 || !zf_session_open(&session, options, error))
 		return false;
 
-	ZfMountOptions chosen = { source_of(options, session.store), options->mountpoint,
-		                  options->fuse_options, options->access };
+	const ZfTree *tree = session.tree;
+	ZfMountOptions chosen = { .source = source_of(options->addresses->pdata[0], tree->name),
+		                  .mountpoint = options->mountpoint,
+		                  .fuse_options = options->fuse_options,
+		                  .read_catalog = options->is_catalog ? zf_read_catalog : NULL,
+		                  .context = options };
 	g_autoptr(ZfMount) mount = zf_mount_new(g_steal_pointer(&session.tree), &chosen, error);
 
 	if (!mount)
 		return false;
-	zf_log(services->log, ZF_LOG_INFO, "%s is mounted on %s", zf_store_name(session.store),
-	       options->mountpoint);
+	zf_log(services->log, ZF_LOG_INFO, "%s is mounted on %s", tree->name, options->mountpoint);
 	if (zf_output_is_terminal()) {
-		zf_print_files(options->mountpoint, !options->tree.no_views);
+		if (tree->root->kind == ZF_DATASET)
+			zf_print_files(options->mountpoint, &options->offer);
+		else
+			print_folders(options->mountpoint);
 		fflush(stdout);
 	}
 #ifdef HAVE_SYSTEMD
@@ -57,5 +87,5 @@ bool zf_run_mount(const ZfOptions *given, GError **error)
 		zf_log_detach(services->log);
 		zf_daemon_ready(parent);
 	}
-	return zf_mount_serve(mount, options->refresh, error);
+	return zf_mount_serve(mount, error);
 }

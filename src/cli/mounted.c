@@ -1,19 +1,25 @@
 #include "zarrfs/cli/mounted.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/io.h"
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/tree/export.h"
 #include "zarrfs/tree/reports.h"
 
 #ifndef FUSE_SUPER_MAGIC /* before Linux 5.17 */
 #define FUSE_SUPER_MAGIC 0x65735546
 #endif
+
+#define ERRORS ZF_CONTROL_FOLDER "/errors"
+#define COPY_SIZE (8 * ZF_MIB)
 
 /* A path, parted after its last folder that exists. */
 typedef struct {
@@ -52,13 +58,46 @@ static bool holds(const char *folder, const char *name)
 	return access(path, F_OK) == 0;
 }
 
-bool zf_is_in_mount(const char *path)
+/* The nearest folder at or above this one that has a mount's errors, or else the root of its file
+ * system. */
+static char *root_of(const char *folder)
 {
-	g_auto(Walk) walk = strstr(path, "://") || !*path ? (Walk){ 0 } : walk_along(path);
+	g_autofree char *root = g_strdup(folder);
+	struct stat inner, outer;
+
+	for (char *parent; !holds(root, ERRORS) && stat(root, &inner) == 0 && !zf_is(root, "/");
+	     root = parent) {
+		parent = g_path_get_dirname(root);
+		if (stat(parent, &outer) != 0 || outer.st_dev != inner.st_dev) {
+			g_free(parent);
+			break;
+		}
+		g_free(root);
+	}
+	return g_steal_pointer(&root);
+}
+
+static bool is_dataset(const char *folder)
+{
+	return holds(folder, ZF_INFO_FILE) || (errno == EIO && holds(folder, ERRORS));
+}
+
+/* Above the datasets, a pattern is to be matched. */
+bool zf_names_mounted_folder(const ZfOptions *options)
+{
+	const char *path = options->addresses->pdata[0];
+	g_auto(Walk) walk = options->addresses->len > 1 || strstr(path, "://") || !*path
+	                            ? (Walk){ 0 }
+	                            : walk_along(path);
 	struct statfs status;
 
-	return walk.folder && statfs(walk.folder, &status) == 0 &&
-	       status.f_type == FUSE_SUPER_MAGIC && holds(walk.folder, ZF_INFO_FILE);
+	if (!walk.folder || statfs(walk.folder, &status) != 0 || status.f_type != FUSE_SUPER_MAGIC)
+		return false;
+
+	g_autofree char *root = root_of(walk.folder);
+
+	return is_dataset(walk.folder) ||
+	       (holds(root, ERRORS) && !is_dataset(root) && !zf_is_pattern(path));
 }
 
 char *zf_read_report(const char *path)
@@ -73,34 +112,34 @@ char *zf_read_report(const char *path)
 	               : NULL;
 }
 
-static char *root_of(const char *folder)
+/* What follows the subject in the latest of the user's errors that has it; or NULL. */
+static char *find_in_errors(const char *root, const char *subject)
 {
-	g_autofree char *root = g_strdup(folder);
-	struct stat inner, outer;
-
-	for (char *parent; stat(root, &inner) == 0 && !zf_is(root, "/"); root = parent) {
-		parent = g_path_get_dirname(root);
-		if (stat(parent, &outer) != 0 || outer.st_dev != inner.st_dev) {
-			g_free(parent);
-			break;
-		}
-		g_free(root);
-	}
-	return g_steal_pointer(&root);
-}
-
-/* The latest of the user's errors that is about this name, from the name's folder on; or NULL. */
-static char *find_reason(const char *folder, const char *name, const char *ending)
-{
-	g_autofree char *root = root_of(folder), *path = g_build_filename(folder, name, NULL);
-	g_autofree char *errors_path = g_build_filename(root, ZF_CONTROL_FOLDER, "errors", NULL);
-	g_autofree char *errors = zf_read_report(errors_path),
-	                *inside = zf_printable(path + strlen(root) + 1);
-	g_autofree char *subject = g_strconcat(": ", inside, ending, NULL);
+	g_autofree char *path = g_build_filename(root, ERRORS, NULL),
+	                *errors = zf_read_report(path);
 	const char *found = errors ? g_strrstr(errors, subject) : NULL;
 
 	found = found ? found + strlen(subject) : NULL;
 	return found ? g_strndup(found, strcspn(found, "\n")) : NULL;
+}
+
+static char *find_latest_error(const char *folder)
+{
+	g_autofree char *root = root_of(folder);
+
+	return find_in_errors(root, "Z error: ");
+}
+
+/* Why a name failed, from the name's folder on; or NULL. */
+static char *find_reason(const char *folder, const char *name, const char *ending)
+{
+	g_autofree char *root = root_of(folder), *path = g_build_filename(folder, name, NULL);
+	g_autofree char *inside = zf_printable(path + strlen(root) + 1),
+	                *subject = g_strconcat(": ", inside, ending, NULL);
+	char *reason = find_in_errors(root, subject);
+
+	return reason || access(path, F_OK) == 0 || errno != EIO ? reason
+	                                                         : find_latest_error(folder);
 }
 
 /* A name that is no value is not logged, since tools look for many files that are not there. */
@@ -135,24 +174,96 @@ static void *explain(const Walk *walk, const char *path, GError **error)
 	                                                  : unknown->message);
 }
 
-cJSON *zf_ask_mount(const char *path, const char *folders, const char *answer, GError **error)
+/* The real path of the folders below a path in a mount. */
+static char *find_folder(const char *path, const char *folders, GError **error)
 {
 	g_auto(Walk) given = walk_along(path);
 
 	if (!given.folder || (given.next && access(path, F_OK) != 0))
 		return explain(&given, path, error);
+	if (!is_dataset(given.folder))
+		return zf_fail_null(error, FAILED, "%s: %s", given.folder,
+		                    errno == ENOENT ? "this folder holds datasets; name one of them"
+		                                    : g_strerror(errno));
 
 	g_autofree char *below = g_build_filename(given.folder, folders, NULL);
 	g_auto(Walk) whole = walk_along(below);
 
-	if (!whole.folder || whole.next)
-		return explain(&whole, below, error);
+	return whole.folder && !whole.next ? g_strdup(whole.folder) : explain(&whole, below, error);
+}
 
-	g_autofree char *answer_path = g_build_filename(whole.folder, answer, NULL);
+cJSON *zf_ask_mount(const char *path, const char *folders, const char *answer, GError **error)
+{
+	g_autofree char *folder = find_folder(path, folders, error);
+
+	if (!folder)
+		return NULL;
+
+	g_autofree char *answer_path = g_build_filename(folder, answer, NULL);
 	g_autofree char *text = zf_read_report(answer_path);
-	g_autofree char *reason = text ? NULL : find_reason(whole.folder, answer, ": ");
+	g_autofree char *reason = text ? NULL : find_reason(folder, answer, ": ");
 
 	return text ? zf_json_parse(text, strlen(text), error)
-	            : zf_fail_null(error, FAILED, "%s: %s", whole.folder,
+	            : zf_fail_null(error, FAILED, "%s: %s", folder,
 	                           reason ? reason : "the mount gave no answer");
+}
+
+char *zf_find_mounted_file(const ZfOptions *options, const char *const *names, GError **error)
+{
+	const char *path = options->addresses->pdata[0];
+	g_autofree char *folder = find_folder(path, options->folders->str, error);
+	g_autofree char *named =
+	        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_path_get_basename(path) : NULL;
+
+	for (const char *const *name = named ? (const char *[]){ named, NULL } : names;
+	     folder && *name; name++) {
+		g_autofree char *file =
+		        g_build_filename(folder, ZF_NO_HOLES_FOLDER, "yes", *name, NULL);
+
+		if (access(file, F_OK) == 0)
+			return g_steal_pointer(&file);
+
+		g_autofree char *reason = errno == EIO ? find_latest_error(folder) : NULL;
+
+		if (reason)
+			return zf_fail_null(error, FAILED, "%s", reason);
+	}
+	return folder ? zf_fail_null(
+	                        error, FAILED,
+	                        "%s: this needs a folder that has %s, in a mount without --no-views",
+	                        folder, named ? named : *names)
+	              : NULL;
+}
+
+static bool fail_to_read(const char *path, GError **error)
+{
+	int cause = errno;
+	g_autofree char *folder = g_path_get_dirname(path),
+	                *reason =
+	                        cause == EIO || cause == EDQUOT ? find_latest_error(folder) : NULL;
+
+	return zf_fail(error, FAILED, "%s", reason ? reason : g_strerror(cause));
+}
+
+/* O_DIRECT keeps it out of the page cache. */
+bool zf_copy_mounted_file(const char *path, int out, ZfProgress *progress, void *context,
+                          GError **error)
+{
+	int in = open(path, O_RDONLY | O_DIRECT | O_CLOEXEC);
+	g_autofree char *buffer = g_malloc(COPY_SIZE);
+	off_t size = in < 0 ? -1 : lseek(in, 0, SEEK_END), done = 0;
+	bool ok = size >= 0 || fail_to_read(path, error);
+
+	while (ok && done < size) {
+		ssize_t length = pread(in, buffer, COPY_SIZE, done);
+
+		ok = (length > 0 || fail_to_read(path, error)) &&
+		     (out < 0 || zf_write_at(out, buffer, length, done) ||
+		      zf_fail(error, FAILED, "cannot write: %s", g_strerror(errno)));
+		done += ok ? length : 0;
+		progress(done, size, context);
+	}
+	if (in >= 0)
+		close(in);
+	return ok;
 }

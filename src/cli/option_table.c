@@ -86,6 +86,11 @@ static bool set_mapped(const ZfOption *option, const char *text, void *field, GE
 	return zf_parse_mapped(field, text, error);
 }
 
+static bool set_files(const ZfOption *option, const char *text, void *field, GError **error)
+{
+	return zf_parse_files(text, field, error);
+}
+
 static bool set_fill(const ZfOption *option, const char *text, void *field, GError **error)
 {
 	return zf_parse_float(text, field, error);
@@ -134,94 +139,103 @@ const ZfOption zf_option_table[] = {
 	{ .help = "View" },
 	{ "chunks", "DIM=N,...",
 	  "chunk lengths of data.nc and data.zarr; -1 is the whole dimension", set_chunks,
-	  AT(tree.view.shapes.chunks) },
+	  AT(offer.view.shapes.chunks) },
 	{ "chunk-ratio", "R", "shape them so that a series touches R times the chunks of a map",
-	  set_ratio, AT(tree.view.shapes.ratio) },
+	  set_ratio, AT(offer.view.shapes.ratio) },
 	{ "chunk-size", "SIZE", "the size that chunks are merged up to (16M)", set_size,
-	  AT(tree.view.shapes.chunk_size), 1, ZF_LARGEST_CHUNK_SIZE },
+	  AT(offer.view.shapes.chunk_size), 1, ZF_LARGEST_CHUNK_SIZE },
 	{ "time-dim", "DIM", "the dimension that is time (found by the CF rules)", set_text,
-	  AT(tree.view.time_dimension) },
-	{ "group", "PATH", "show only this group", set_selection, AT(tree.view.selection),
+	  AT(offer.view.time_dimension) },
+	{ "group", "PATH", "show only this group", set_selection, AT(offer.view.selection),
 	  .select = zf_parse_group },
 	{ "vars", "NAME,...", "show only these variables, and their coordinates", set_selection,
-	  AT(tree.view.selection), .select = zf_parse_vars },
+	  AT(offer.view.selection), .select = zf_parse_vars },
 	{ "isel", "DIM=A..B,...", "show these indices, both ends included; one index drops DIM",
-	  set_selection, AT(tree.view.selection), .select = zf_parse_isel },
+	  set_selection, AT(offer.view.selection), .select = zf_parse_isel },
 	{ "sel", "DIM=A..B,...", "the same by value: time=2020-06,lat=35..45", set_selection,
-	  AT(tree.view.selection), .select = zf_parse_sel },
+	  AT(offer.view.selection), .select = zf_parse_sel },
 	{ "near", "DIM=VALUE,...", "the nearest cell or step: lat=52.52,lon=13.4", set_selection,
-	  AT(tree.view.selection), .select = zf_parse_near },
+	  AT(offer.view.selection), .select = zf_parse_near },
 	{ "forecast", "DATE|latest", "one run of a forecast archive, by valid time", set_selection,
-	  AT(tree.view.selection), .select = zf_parse_forecast },
+	  AT(offer.view.selection), .select = zf_parse_forecast },
 	{ "rename", "OLD=NEW,...", "other names for variables and dimensions", set_selection,
-	  AT(tree.view.selection), .select = zf_parse_rename },
+	  AT(offer.view.selection), .select = zf_parse_rename },
 
 	{ .help = "Format" },
 	{ "unlimited", "DIM|none", "the unlimited dimension (time, where that is harmless)",
-	  set_text, AT(tree.view.unlimited) },
+	  set_text, AT(offer.view.unlimited) },
 	{ "classic", "2|5", "the format of classic.nc (CDF-2 if everything fits)", set_version,
-	  AT(tree.view.classic), 2, 5 },
+	  AT(offer.view.classic), 2, 5 },
 	{ "zarr-format", "2|3", "the format of the Zarr views (the store's)", set_version,
-	  AT(tree.view.zarr_format), 2, 3 },
+	  AT(offer.view.zarr_format), 2, 3 },
 	{ "nan-fill", "VALUE", "show NaN as this _FillValue in netCDF, for NCO", set_fill,
-	  AT(tree.view.cf.nan_fill) },
+	  AT(offer.view.cf.nan_fill) },
 	{ "time-unit", "UNIT", "show finer times in this unit in netCDF; exact or refused",
-	  set_time_unit, AT(tree.view.cf.time_unit) },
+	  set_time_unit, AT(offer.view.cf.time_unit) },
 	{ "round-times", NULL, "round times that do not fit that unit, or seconds", set_switch,
-	  AT(tree.view.cf.round_times) },
+	  AT(offer.view.cf.round_times) },
 	{ "as-stored", NULL, "do not translate gaps, times and places for the netCDF tools",
-	  set_switch, AT(tree.view.cf.as_stored) },
+	  set_switch, AT(offer.view.cf.as_stored) },
 	{ "fill-is-data", NULL, "do not take a v2 fill_value to mean \"missing\"", set_switch,
-	  AT(tree.view.cf.fill_is_data) },
+	  AT(offer.view.cf.fill_is_data) },
 
 	{ .help = "Store" },
 	{ "endpoint-url", "URL", "a service other than the cloud's own", set_text,
-	  AT(store.endpoint_url) },
-	{ "region", "NAME", "the bucket's region", set_text, AT(store.region) },
-	{ "profile", "NAME", "the AWS profile to take keys from", set_text, AT(store.profile) },
+	  AT(offer.store.endpoint_url) },
+	{ "region", "NAME", "the bucket's region", set_text, AT(offer.store.region) },
+	{ "profile", "NAME", "the AWS profile to take keys from", set_text,
+	  AT(offer.store.profile) },
 	{ "no-sign-request", NULL, "read a public bucket anonymously", set_switch,
-	  AT(store.no_sign_request) },
+	  AT(offer.store.no_sign_request) },
 	{ "requester-pays", NULL, "agree to pay for the requests", set_switch,
-	  AT(store.requester_pays) },
+	  AT(offer.store.requester_pays) },
 	{ "forbidden-is-missing", NULL,
 	  "take \"access denied\" for a chunk to mean that it is absent", set_switch,
-	  AT(store.forbidden_is_missing) },
+	  AT(offer.store.forbidden_is_missing) },
 	{ "token-command", "COMMAND", "prints a bearer token for gs://", set_text,
-	  AT(store.token_command) },
+	  AT(offer.store.token_command) },
 	{ "refresh", "DURATION", "read the store afresh this often, as on SIGHUP", set_duration,
-	  AT(refresh) },
+	  AT(offer.refresh) },
 	{ "no-consolidated", NULL, "list the store, and ignore its consolidated metadata",
-	  set_switch, AT(tree.container.no_consolidated) },
+	  set_switch, AT(offer.container.no_consolidated) },
 	{ "revision", "NAME", "Icechunk: a branch, a tag, a snapshot's id or a date (main)",
-	  set_text, AT(tree.container.revision) },
+	  set_text, AT(offer.container.revision) },
 	{ "allow-references", "PREFIX,...",
 	  "let references reach these addresses, with your credentials", set_allowed,
-	  AT(tree.container.reach) },
+	  AT(offer.container.reach) },
 	{ "map-references", "OLD=NEW,...", "read references that start with OLD from NEW",
-	  set_mapped, AT(tree.container.reach) },
+	  set_mapped, AT(offer.container.reach) },
+
+	{ .help = "Many stores" },
+	{ "stack", "NAME", "join the stores along a new first dimension", set_text,
+	  AT(offer.stack) },
+	{ "browse", NULL, "show the folders at STORE, and each store in them", set_switch,
+	  AT(offer.is_browsed), .commands = " mounting " },
+	{ "catalog", NULL, "STORE is an INI file that lists datasets", set_switch, AT(is_catalog),
+	  .commands = " mounting " },
 
 	{ .help = "Transfer" },
-	{ "connections", "N", "requests in flight at most (512)", set_count,
-	  AT(store.net.connections), 1, 4096 },
+	{ "connections", "N", "requests in flight at most (512)", set_count, AT(net.connections), 1,
+	  4096 },
 	{ "cores", "N", "start threads for this many cores (those that are usable)", set_count,
-	  AT(store.net.cores), 1, 1024 },
+	  AT(net.cores), 1, 1024 },
 	{ "request-size", "SIZE",
 	  "the size that ranges are split or merged to (8M to 40M, as measured)", set_size,
-	  AT(store.net.request_size), 64 * ZF_KIB, ZF_GIB },
+	  AT(net.request_size), 64 * ZF_KIB, ZF_GIB },
 	{ "timeout", "DURATION", "how long a read may go without progress (60s)", set_duration,
-	  AT(store.net.timeout) },
-	{ "max-rate", "SIZE", "download at most this much a second", set_size,
-	  AT(store.net.max_rate), 64 * ZF_KIB, PEBIBYTE },
+	  AT(net.timeout) },
+	{ "max-rate", "SIZE", "download at most this much a second", set_size, AT(net.max_rate),
+	  64 * ZF_KIB, PEBIBYTE },
 	{ "no-prefetch", NULL, "download only what is being read", set_switch,
-	  AT(tree.engine.no_prefetch) },
+	  AT(engine.no_prefetch) },
 
 	{ .help = "Cache" },
 	{ "memory", "SIZE", "for cache and transfers (a quarter of RAM, at most 4G)", set_size,
 	  AT(memory), ZF_MIB, PEBIBYTE },
 	{ "spill-dir", "DIR", "where half-read chunks go when memory is short (/var/tmp)",
-	  set_folder, AT(tree.engine.spill_folder) },
+	  set_folder, AT(engine.spill_folder) },
 	{ "spill-size", "SIZE", "the most that goes there (half of its free space, at most 64G)",
-	  set_size, AT(tree.engine.spill_size), 0, PEBIBYTE },
+	  set_size, AT(engine.spill_size), 0, PEBIBYTE },
 
 	{ "cache-dir", "DIR", "keep chunks here, across mounts; many nodes may share it", set_text,
 	  AT(tiers.folder) },
@@ -232,7 +246,7 @@ const ZfOption zf_option_table[] = {
 	{ "cache-pool", "HOST:PORT,...", "keep chunks in these memcached servers", set_text,
 	  AT(tiers.servers) },
 	{ "immutable", NULL, "trust kept chunks without asking the store", set_switch,
-	  AT(tree.engine.is_immutable) },
+	  AT(engine.is_immutable) },
 
 	{ .help = "Daemon" },
 	{ "foreground", NULL, "stay in the foreground, and log to standard error", set_switch,
@@ -241,13 +255,17 @@ const ZfOption zf_option_table[] = {
 	  AT(log_level) },
 	{ "log-file", "FILE", "log here in place of syslog", set_text, AT(log_file) },
 	{ "allow-other", NULL, "let other users read the mount", set_switch, AT(allow_other) },
-	{ "uid", "USER", "the owner of the files (you)", set_user, AT(access.owner) },
-	{ "gid", "GROUP", "their group (yours)", set_group, AT(access.group) },
+	{ "uid", "USER", "the owner of the files (you)", set_user, AT(offer.access.owner) },
+	{ "gid", "GROUP", "their group (yours)", set_group, AT(offer.access.group) },
 	{ "umask", "MASK", "the permissions that they lack: 027 keeps out all but the group",
-	  set_umask, AT(access.umask) },
+	  set_umask, AT(offer.access.umask) },
 	{ "expect", "FINGERPRINT", "fail unless .zarrfs/fingerprint is this", set_text,
-	  AT(tree.expected) },
-	{ "no-views", NULL, "offer no folders of views on demand", set_switch, AT(tree.no_views) },
+	  AT(offer.expected) },
+	{ "no-views", NULL, "offer no folders of views on demand", set_switch, AT(offer.no_views) },
+	{ "files", "NAME,...", "offer only these files: maps.nc,series.nc", set_files,
+	  AT(offer.view.hidden_files) },
+	{ "quota", "SIZE", "the most that one user's reads may download in 24 hours", set_size,
+	  AT(quota), 1, PEBIBYTE },
 
 	{ .help = "Commands" },
 	{ "json", NULL, "print JSON, for scripts", set_switch, AT(json),
@@ -270,17 +288,68 @@ const ZfOption zf_option_table[] = {
 
 const size_t zf_option_count = G_N_ELEMENTS(zf_option_table);
 
+const ZfOption *zf_find_option(const char *name, int letter)
+{
+	for (const ZfOption *option = zf_option_table; option < zf_option_table + zf_option_count;
+	     option++)
+		if (name ? zf_is(option->name, name) : option->letter == letter)
+			return option;
+	return NULL;
+}
+
+GPtrArray *zf_option_names(bool (*is_wanted)(const ZfOption *option))
+{
+	GPtrArray *names = g_ptr_array_new();
+
+	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count; row++)
+		if (row->name && (!is_wanted || is_wanted(row)))
+			g_ptr_array_add(names, (void *)row->name);
+	return names;
+}
+
+bool zf_is_option_of_offer(const ZfOption *option)
+{
+	return option->offset - AT(offer) < sizeof(ZfOfferOptions);
+}
+
+bool zf_set_option(ZfOptions *options, const ZfOption *option, const char *text, GError **error)
+{
+	ZfSetting setting = { .option = option, .text = g_strdup(text) };
+
+	g_ptr_array_add(options->settings, g_memdup2(&setting, sizeof setting));
+	return option->parse(option, text, (char *)options + option->offset, error);
+}
+
+bool zf_check_offer_options(const ZfOptions *options, GError **error)
+{
+	const ZfOfferOptions *offer = &options->offer;
+
+	if (offer->is_browsed && (options->addresses->len > 1 || offer->stack || offer->expected))
+		return zf_fail(error, USAGE,
+		               "--browse takes one address, and neither --stack nor --expect");
+	return !offer->view.shapes.chunks || offer->view.shapes.ratio == 0 ||
+	       zf_fail(error, USAGE, "--chunks and --chunk-ratio cannot both be given");
+}
+
+static void free_setting(void *setting)
+{
+	g_free(((ZfSetting *)setting)->text);
+	g_free(setting);
+}
+
 ZfOptions zf_default_options(void)
 {
 	return (ZfOptions){
-		.store.net = { .cores = zf_usable_cores(),
-		               .connections = 512,
-		               .timeout = G_TIME_SPAN_MINUTE },
-		.tree.view = { .shapes.chunk_size = ZF_DEFAULT_CHUNK_SIZE, .cf.nan_fill = NAN },
-		.tree.engine = { .spill_folder = g_strdup("/var/tmp"),
-		                 .spill_size = ZF_SPILL_BY_FREE_SPACE },
+		.addresses = g_ptr_array_new_with_free_func(g_free),
+		.settings = g_ptr_array_new_with_free_func(free_setting),
+		.net = { .cores = zf_usable_cores(),
+		         .connections = 512,
+		         .timeout = G_TIME_SPAN_MINUTE },
+		.offer.view = { .shapes.chunk_size = ZF_DEFAULT_CHUNK_SIZE, .cf.nan_fill = NAN },
+		.engine = { .spill_folder = g_strdup("/var/tmp"),
+		            .spill_size = ZF_SPILL_BY_FREE_SPACE },
 		.memory = MIN(zf_usable_memory() / 4, 4 * ZF_GIB),
-		.access = { getuid(), getgid() },
+		.offer.access = { getuid(), getgid() },
 		.budget = 256 * ZF_MIB,
 		.log_level = ZF_LOG_WARNING,
 		.folders = g_string_new(NULL),
@@ -294,12 +363,13 @@ void zf_options_clear(ZfOptions *options)
 		if (row->parse == set_text || row->parse == set_folder ||
 		    row->parse == set_time_unit)
 			g_free(*(char **)((char *)options + row->offset));
-	g_free(options->address);
+	g_ptr_array_unref(options->addresses);
+	g_ptr_array_unref(options->settings);
 	g_free(options->mountpoint);
 	g_free(options->output);
 	g_string_free(options->folders, true);
-	g_clear_pointer(&options->tree.view.shapes.chunks, g_hash_table_unref);
-	zf_reach_options_clear(&options->tree.container.reach);
-	zf_selection_clear(&options->tree.view.selection);
+	g_clear_pointer(&options->offer.view.shapes.chunks, g_hash_table_unref);
+	zf_reach_options_clear(&options->offer.container.reach);
+	zf_selection_clear(&options->offer.view.selection);
 	g_ptr_array_unref(options->fuse_options);
 }

@@ -50,12 +50,7 @@ static bool is_taken_by(const ZfOption *option, const ZfCommand *command)
 
 static bool fail_unknown(const char *written, const char *name, GError **error)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new();
-
-	for (size_t i = 0; i < zf_option_count; i++)
-		if (zf_option_table[i].name)
-			g_ptr_array_add(names, (void *)zf_option_table[i].name);
-
+	g_autoptr(GPtrArray) names = zf_option_names(NULL);
 	const char *nearest = zf_nearest_name(name, names);
 
 	return nearest ? zf_fail(error, USAGE, "unknown option %s; did you mean --%s?", written,
@@ -80,19 +75,10 @@ static bool apply(ZfOptions *options, const ZfOption *option, const char *text, 
 		return zf_fail(error, USAGE, "--%s %s value", option->name,
 		               text ? "takes no" : "needs a");
 	add_folder(options->folders, option->name, text);
-	if (option->parse(option, text, (char *)options + option->offset, error))
+	if (zf_set_option(options, option, text, error))
 		return true;
 	g_prefix_error(error, "--%s: ", option->name);
 	return false;
-}
-
-static const ZfOption *find(const char *name, int letter)
-{
-	for (const ZfOption *option = zf_option_table; option < zf_option_table + zf_option_count;
-	     option++)
-		if (name ? zf_is(option->name, name) : option->letter == letter)
-			return option;
-	return NULL;
 }
 
 static bool takes_list(const ZfOption *option)
@@ -109,7 +95,7 @@ static bool apply_mount_option(ZfOptions *options, const char *item, const ZfOpt
 	g_autofree char *value = g_uri_unescape_string(parts[1], NULL);
 	const ZfOption *before = *option;
 
-	*option = find(g_strdelimit(parts[0], "_", '-'), 0);
+	*option = zf_find_option(g_strdelimit(parts[0], "_", '-'), 0);
 	if (is_among(idle_options, item))
 		return true;
 	if (*option && parts[1] && !value)
@@ -159,57 +145,78 @@ static bool check_command(const char *word, GError **error)
 	return false;
 }
 
-static bool take_operand(ZfOptions *options, const char *text, GError **error)
-{
-	char **field = options->command->takes_store && !options->address ? &options->address
-	               : options->command->takes_mountpoint && !options->mountpoint
-	                       ? &options->mountpoint
-	               : options->command->takes_output && !options->output ? &options->output
-	                                                                    : NULL;
-
-	if (!field)
-		return fail_operands(options, "there are too many arguments", error);
-	*field = g_strdup(text);
-	return true;
-}
-
 /* "zarrfs export mnt" has always mounted a store in a folder of that name. */
 static void mount_if_meant(ZfOptions *options)
 {
-	if (!options->command->takes_output || options->output || !options->address ||
-	    options->overwrite || options->deflate_level || options->wants_classic ||
+	if (!options->command->takes_output || options->addresses->len != 1 || options->overwrite ||
+	    options->deflate_level || options->wants_classic ||
 	    !g_file_test(options->command->name, G_FILE_TEST_EXISTS))
 		return;
-	options->mountpoint = options->address;
-	options->address = g_strdup(options->command->name);
+	g_ptr_array_insert(options->addresses, 0, g_strdup(options->command->name));
 	options->command = zf_commands;
+}
+
+static bool is_local_store(const char *path)
+{
+	for (const char *const *mark = zf_store_marks; *mark; mark++) {
+		g_autofree char *inside = g_build_filename(path, *mark, NULL);
+
+		if (g_file_test(inside, G_FILE_TEST_IS_REGULAR))
+			return true;
+	}
+	return zf_is_named_as_container(path) && g_file_test(path, G_FILE_TEST_IS_REGULAR);
+}
+
+/* Until now, every operand has been among the addresses. After a list, the last is easily
+ * forgotten. */
+static bool take_last_operand(ZfOptions *options, GError **error)
+{
+	const ZfCommand *command = options->command;
+	GPtrArray *operands = options->addresses;
+	const char *missing =
+	        command->takes_output ? "a file to write is needed" : "a mount point is needed";
+
+	if (command->takes_store && operands->len == 0)
+		return fail_operands(options, "a store is needed", error);
+	if (!command->takes_store && operands->len > 1)
+		return fail_operands(options, "there are too many arguments", error);
+	if (!command->takes_mountpoint && !command->takes_output)
+		return true;
+	if (operands->len == command->takes_store ||
+	    (operands->len > 2 && is_local_store(operands->pdata[operands->len - 1])))
+		return fail_operands(options, missing, error);
+	*(command->takes_output ? &options->output : &options->mountpoint) =
+	        g_ptr_array_steal_index(operands, operands->len - 1);
+	return true;
 }
 
 static bool check_whole(const ZfOptions *options, GError **error)
 {
-	const ZfShapeOptions *shapes = &options->tree.view.shapes;
+	const ZfOfferOptions *offer = &options->offer;
 
-	if (options->command->takes_store && !options->address)
-		return fail_operands(options, "a store is needed", error);
-	if (options->command->takes_mountpoint && !options->mountpoint)
-		return fail_operands(options, "a mount point is needed", error);
-	if (options->command->takes_output && !options->output)
-		return fail_operands(options, "a file to write is needed", error);
 	if (options->tiers.is_shared && !options->tiers.folder)
 		return zf_fail(error, USAGE, "--cache-shared needs --cache-dir");
-	return !shapes->chunks || shapes->ratio == 0 ||
-	       zf_fail(error, USAGE, "--chunks and --chunk-ratio cannot both be given");
+	if (options->is_catalog && options->addresses->len > 1)
+		return zf_fail(error, USAGE, "--catalog takes one file");
+	if (options->is_catalog &&
+	    (offer->store.profile || offer->store.token_command || offer->expected))
+		return zf_fail(
+		        error, USAGE,
+		        "with --catalog, give profile, token-command and expect in the sections that they are for");
+	return zf_check_offer_options(options, error);
 }
 
 /* getopt takes abbreviations, which a later option could make ambiguous under a user's script. */
 static bool take_argument(ZfOptions *options, int code, const char *word, GError **error)
 {
 	g_autofree char *flag = g_strndup(word, strcspn(word, "="));
-	const ZfOption *option =
-	        g_str_has_prefix(flag, "--") ? find(flag + 2, 0) : find(NULL, code);
+	const ZfOption *option = g_str_has_prefix(flag, "--") ? zf_find_option(flag + 2, 0)
+	                                                      : zf_find_option(NULL, code);
 
-	if (code == OPERAND)
-		return take_operand(options, optarg, error);
+	if (code == OPERAND) {
+		g_ptr_array_add(options->addresses, g_strdup(optarg));
+		return true;
+	}
 	if (code == 'o')
 		return apply_mount_options(options, optarg, error);
 	if (!option && code == ':' && optopt == 'o')
@@ -255,12 +262,12 @@ bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
 		if (!take_argument(options, code, argv[word], error))
 			return false;
 	for (; optind < argc; optind++)
-		if (!take_operand(options, argv[optind], error))
-			return false;
+		g_ptr_array_add(options->addresses, g_strdup(argv[optind]));
 	mount_if_meant(options);
 	if (options->allow_other)
 		g_ptr_array_add(options->fuse_options, g_strdup("allow_other"));
-	return options->wants_help || options->wants_version || check_whole(options, error);
+	return options->wants_help || options->wants_version ||
+	       (take_last_operand(options, error) && check_whole(options, error));
 }
 
 void zf_options_print_help(FILE *out)
@@ -269,7 +276,8 @@ void zf_options_print_help(FILE *out)
 	for (const ZfCommand *command = zf_commands; command->name; command++)
 		fprintf(out, "  zarrfs %-*s%s\n", HELP_COLUMN - 7, command->usage, command->help);
 	fputs("\nSTORE is a path, or a URL: s3://, gs://, az://, http://, https:// or file://. It may be a\n"
-	      "Zarr store, an Icechunk repository, a Kerchunk set or a zip.\n",
+	      "Zarr store, an Icechunk repository, a Kerchunk set or a zip. Several stores, or a pattern with\n"
+	      "*, ? or {a,b}, are joined into one dataset.\n",
 	      out);
 	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count;
 	     row++) {

@@ -130,13 +130,13 @@ static cJSON *plan(const ZfOptions *options, GError **error)
 
 	if (options->probe_file && !read_probe(options->probe_file, &network, error))
 		return NULL;
-	if (zf_is_in_mount(options->address)) {
+	if (zf_names_mounted_folder(options)) {
 		g_autofree char *measured = zf_format_network(&network);
 		g_autofree char *folders = g_strconcat(
 		        options->folders->str, options->probe_file ? ZF_NETWORK_FOLDER "/" : NULL,
 		        measured, NULL);
 
-		return zf_ask_mount(options->address, folders, ZF_PLAN_FILE, error);
+		return zf_ask_mount(options->addresses->pdata[0], folders, ZF_PLAN_FILE, error);
 	}
 	if (!zf_session_open(&session, options, error))
 		return NULL;

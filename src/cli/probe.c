@@ -274,8 +274,8 @@ bool zf_run_probe(const ZfOptions *given, GError **error)
 	ZfOptions options = *given;
 	g_auto(ZfSession) session = { 0 };
 
-	options.store.net.request_size = ZF_GIB; /* so that each trial's requests go as they are */
-	options.store.net.opens_at_once = true;
+	options.net.request_size = ZF_GIB; /* so that each trial's requests go as they are */
+	options.net.opens_at_once = true;
 	if (!zf_session_open(&session, &options, error))
 		return false;
 

@@ -24,7 +24,8 @@ void zf_progress_bar_show(uint64_t done, uint64_t total, void *context)
 	g_autofree char *marks = g_strnfill((size_t)(share * WIDTH), '#');
 	g_autofree char *amounts = format_amounts(bar, done, total);
 	g_autofree char *rate = zf_format_size(
-	        (uint64_t)((double)bar->stats->values[ZF_DOWNLOADED_BYTES] / seconds));
+	        (uint64_t)((double)(bar->stats ? bar->stats->values[ZF_DOWNLOADED_BYTES] : done) /
+	                   seconds));
 	g_autofree char *left = done ? zf_format_seconds(seconds / share - seconds) : g_strdup("?");
 
 	bar->done = done;

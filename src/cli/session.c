@@ -6,7 +6,8 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/store/open.h"
+#include "zarrfs/cli/catalog.h"
+#include "zarrfs/tree/opening.h"
 
 #define OTHER_DESCRIPTORS 128 /* for the disk cache, the pool, the loops and name lookups */
 
@@ -29,6 +30,17 @@ static void fit_connections(ZfNetOptions *options, ZfLog *log)
 	       most);
 }
 
+static ZfTree *new_tree(const ZfServices *services, const ZfOptions *options)
+{
+	static GPtrArray none;
+	ZfOffer root = { .path = g_strdup(""),
+		         .addresses = options->is_catalog ? &none : options->addresses,
+		         .options = &options->offer };
+
+	return zf_tree_new(services, &options->engine, options->addresses->pdata[0],
+	                   zf_offer_new(&root, services->io));
+}
+
 bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **error)
 {
 	ZfServices *services = &session->services;
@@ -36,35 +48,32 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes is a full disk like any other */
 	services->stats = &session->stats;
-	services->cores = options->store.net.cores;
+	services->cores = options->net.cores;
 	services->memory = zf_memory_new(options->memory, services->stats);
 	services->log = zf_log_new(options->log_level, options->log_file, error);
-	services->users = zf_users_new();
+	services->users = zf_users_new(options->quota);
 	if (!services->log ||
 	    ((options->tiers.folder || options->tiers.servers) &&
 	     !(services->tiers = zf_tiers_new(&options->tiers, services->memory, services->stats,
 	                                      services->log, error))))
 		return false;
 
-	ZfNetContext context = { .options = options->store.net,
+	ZfNetContext context = { .options = options->net,
 		                 .memory = services->memory,
 		                 .stats = services->stats,
 		                 .log = services->log };
 
 	fit_connections(&context.options, services->log);
 	services->io = zf_io_new(&context);
-	session->store = zf_store_open(options->address, &options->store, services->io, error);
-	if (session->store)
-		session->tree = zf_tree_open(services, session->store, &options->tree, error);
-	if (session->tree && zf_store_remark(session->store))
-		zf_log(services->log, ZF_LOG_WARNING, "%s", zf_store_remark(session->store));
-	return session->tree != NULL;
+	session->tree = new_tree(services, options);
+	return options->is_catalog
+	               ? zf_read_catalog(session->tree, options, error)
+	               : zf_enter_folder(session->tree, session->tree->root, true, error);
 }
 
 void zf_session_clear(ZfSession *session)
 {
 	g_clear_pointer(&session->tree, zf_tree_free);
-	g_clear_pointer(&session->store, zf_store_free);
 	g_clear_pointer(&session->services.io, zf_io_free);
 	g_clear_pointer(&session->services.tiers, zf_tiers_free);
 	g_clear_pointer(&session->services.users, zf_users_free);

@@ -12,6 +12,7 @@
 #define CLEAR_SCREEN "\033[H\033[2J"
 
 typedef struct {
+	cJSON *json;
 	ZfStats stats;
 	gint64 taken_at;
 } Reading;
@@ -51,7 +52,10 @@ static bool take_reading(const char *mountpoint, Reading *reading, GError **erro
 	g_autofree char *text = zf_read_report(path);
 
 	reading->taken_at = g_get_monotonic_time();
-	return (text && zf_stats_from_json(&reading->stats, text, NULL)) ||
+	cJSON_Delete(reading->json);
+	reading->json = text ? zf_json_parse(text, strlen(text), NULL) : NULL;
+	zf_stats_from_json(&reading->stats, reading->json);
+	return reading->json ||
 	       zf_fail(error, FAILED,
 	               access(path, R_OK) != 0 && errno == ENOTCONN
 	                       ? "the daemon of %s has ended; clear the dead mount with \"fusermount3 -u\""
@@ -96,24 +100,46 @@ static void print_table(Reading *now, Reading *before)
 	zf_table_print(table);
 }
 
+static void print_datasets(const cJSON *datasets)
+{
+	static const char *const keys[] = { "read_bytes", "downloaded_bytes", "read_errors" };
+	g_autoptr(ZfTable) table =
+	        zf_table_new("<Dataset", ">Read", ">Downloaded", ">Failed reads", NULL);
+	const cJSON *dataset;
+
+	cJSON_ArrayForEach (dataset, datasets) {
+		zf_table_add(table, "%s", dataset->string);
+		for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+			uint64_t value = 0;
+
+			zf_json_to_uint(zf_json_get(dataset, keys[i]), &value);
+			zf_table_take(table,
+			              format_amount(value, g_str_has_suffix(keys[i], "_bytes")));
+		}
+	}
+	putchar('\n');
+	zf_table_print(table);
+}
+
 static void print_reading(const ZfOptions *options, Reading *now, Reading *before)
 {
-	g_autofree char *text = zf_stats_to_json(&now->stats);
-	g_autoptr(cJSON) json = zf_json_parse(text, strlen(text), NULL);
+	const cJSON *datasets = zf_json_get(now->json, "datasets");
 
 	if (options->json) {
-		zf_print_json(json);
+		zf_print_json(now->json);
 		return;
 	}
 	if (options->watch)
 		fputs(zf_output_is_terminal() ? CLEAR_SCREEN : before ? "\n" : "", stdout);
 	print_table(now, before);
+	if (datasets && datasets->child)
+		print_datasets(datasets);
 }
 
 /* Watching ends with the mount. */
 bool zf_run_stats(const ZfOptions *options, GError **error)
 {
-	Reading readings[2];
+	Reading readings[2] = { 0 };
 
 	if (!take_reading(options->mountpoint, &readings[0], error))
 		return false;
@@ -124,5 +150,7 @@ bool zf_run_stats(const ZfOptions *options, GError **error)
 			break;
 		print_reading(options, &readings[n % 2], &readings[1 - n % 2]);
 	}
+	cJSON_Delete(readings[0].json);
+	cJSON_Delete(readings[1].json);
 	return true;
 }

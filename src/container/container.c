@@ -2,6 +2,8 @@
 
 #include "zarrfs/base/error.h"
 
+#define ICECHUNK_1_MARK "refs/branch.main/ref.json"
+
 static bool open_file(ZfContainer *container, ZfOrigin *origin, const ZfFetched *mark,
                       GError **error)
 {
@@ -24,7 +26,7 @@ static const struct {
 	ZfContainerOpen *open;
 } kinds[] = {
 	{ "repo", zf_icechunk_2_open },
-	{ "refs/branch.main/ref.json", zf_icechunk_1_open },
+	{ ICECHUNK_1_MARK, zf_icechunk_1_open },
 	{ "refs/branch.main/ZZZZZZZZ.json", refuse_early_icechunk },
 	{ ".zmetadata", zf_kerchunk_parquet_open },
 	{ ZF_OWN_KEY, open_file },
@@ -74,10 +76,40 @@ static bool open_marked(ZfContainer *container, ZfOrigin *origin, size_t first, 
 	return ok;
 }
 
-/* Only to save requests, to which some servers would not answer that nothing is there. */
-static bool is_named_as_a_file(const char *name)
+const char *const zf_store_marks[] = {
+	"zarr.json", ".zmetadata", ".zgroup", ".zarray", "repo", NULL
+};
+
+bool zf_is_listing_of_store(const ZfListing *listing)
 {
-	static const char *const suffixes[] = { ".zip", ".json", ".gz", ".zst" };
+	return listing->is_enough ||
+	       (g_ptr_array_find_with_equal_func(listing->folders, "refs", g_str_equal, NULL) &&
+	        g_ptr_array_find_with_equal_func(listing->folders, "snapshots", g_str_equal, NULL));
+}
+
+bool zf_holds_container(ZfStore *store)
+{
+	ZfFetch fetches[G_N_ELEMENTS(zf_store_marks)];
+	ZfFetched found[G_N_ELEMENTS(fetches)];
+	bool has_mark = false;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(fetches); i++)
+		fetches[i] =
+		        (ZfFetch){ .key = zf_store_marks[i] ? zf_store_marks[i] : ICECHUNK_1_MARK,
+			           .extent = ZF_SPAN,
+			           .length = 1,
+			           .urgent = true };
+	zf_store_fetch_all(store, fetches, G_N_ELEMENTS(fetches), found);
+	for (size_t i = 0; i < G_N_ELEMENTS(found); i++) {
+		has_mark |= found[i].bytes != NULL;
+		zf_fetched_clear(&found[i]);
+	}
+	return has_mark;
+}
+
+bool zf_is_named_as_container(const char *name)
+{
+	static const char *const suffixes[] = { ".zip", ".json", ".json.gz", ".json.zst" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
 		if (g_str_has_suffix(name, suffixes[i]))
@@ -85,12 +117,13 @@ static bool is_named_as_a_file(const char *name)
 	return false;
 }
 
+/* A name only saves requests, to which some servers would not answer that nothing is there. */
 static bool open_any(ZfContainer *container, ZfOrigin *origin, GError **error)
 {
 	g_autoptr(GError) as_zarr = NULL;
 	bool has_no_root;
 
-	if (is_named_as_a_file(zf_store_name(origin->store)) &&
+	if (zf_is_named_as_container(zf_store_name(origin->store)) &&
 	    (open_marked(container, origin, KINDS - 1, error) || *error))
 		return !*error;
 	container->kind = "zarr";
@@ -124,13 +157,6 @@ ZfTargets *zf_origin_targets(ZfOrigin *origin, GError **error)
 		origin->targets = zf_targets_new(origin->store, &origin->options->reach,
 		                                 origin->options->mountpoint, error);
 	return origin->targets;
-}
-
-void zf_origin_stop(ZfOrigin *origin)
-{
-	zf_store_stop(origin->store);
-	if (origin->targets)
-		zf_targets_stop(origin->targets);
 }
 
 void zf_origin_clear(ZfOrigin *origin)

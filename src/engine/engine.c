@@ -30,13 +30,15 @@ ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *optio
 	        zf_spill_new(options->spill_folder, options->spill_size,
 	                     zf_share_of(memory, ZF_SPILLING), services->stats, services->log);
 	path->cache = zf_cache_new(services->memory, path->spill, services->stats);
-	path->loader = zf_loader_new(&(ZfLoaderSetup){ .services = &path->services,
-	                                               .budget = &engine->budget,
-	                                               .decoders = engine->decoders,
-	                                               .decoder_count = decoders,
-	                                               .cache = path->cache,
-	                                               .spill = path->spill,
-	                                               .is_immutable = options->is_immutable });
+	path->loader = zf_loader_new(
+	        &(ZfLoaderSetup){ .services = &path->services,
+	                          .budget = &engine->budget,
+	                          .decoders = engine->decoders,
+	                          .decoder_count = decoders,
+	                          .cache = path->cache,
+	                          .spill = path->spill,
+	                          .is_immutable = options->is_immutable,
+	                          .shares_connections = options->shares_connections });
 
 	ZfPrefetchRoom room = { memory, zf_spill_capacity(path->spill), services->cores };
 
@@ -58,12 +60,13 @@ void zf_engine_free(ZfEngine *engine)
 	g_free(engine);
 }
 
-void zf_engine_attach(ZfEngine *engine, ZfStore *store, ZfReferences *references, GPtrArray *arrays)
+void zf_engine_attach(ZfEngine *engine, ZfStore *store, ZfReferences *references,
+                      ZfDatasetStats *stats, GPtrArray *arrays)
 {
 	uint32_t generation = ++engine->generations;
 
 	ZF_EACH (ZfArray, array, arrays)
-		zf_locator_attach(array, store, references, generation);
+		zf_locator_attach(array, store, references, stats, generation);
 }
 
 ZfRead *zf_engine_read(ZfEngine *engine, const ZfReadSpec *spec)
@@ -75,9 +78,8 @@ bool zf_engine_would_download(ZfEngine *engine, const ZfRun *run)
 {
 	ZfCursor cursor;
 
-	for (zf_cursor_start(&cursor, run);
-	     !zf_array_is_computed(cursor.array) && zf_cursor_next(&cursor);)
-		if (zf_loader_lacks(engine->path.loader, cursor.array, cursor.chunk))
+	for (zf_cursor_start(&cursor, run); zf_cursor_next_chunk(&cursor);)
+		if (zf_loader_lacks(engine->path.loader, cursor.source, cursor.chunk))
 			return true;
 	return false;
 }
@@ -208,16 +210,20 @@ ZfValues zf_engine_values(ZfEngine *engine)
 
 void zf_engine_prefetch_array(ZfEngine *engine, const ZfArray *array)
 {
-	g_auto(ZfChunkSet) chunks = zf_chunk_set_of(array, NULL);
-	uint64_t count = zf_array_is_computed(array) ? 0 : MIN(chunks.count, MOST_PREFETCHED);
-	ZfPrediction prediction = { .array = array->stored,
-		                    .goal = ZF_DECODE,
+	g_autoptr(GPtrArray) parts = zf_stored_parts(array);
+	ZfPrediction prediction = { .goal = ZF_DECODE,
 		                    .reader = { ZF_NO_READER, ZF_NO_READER, getuid() } };
+	uint64_t left = MOST_PREFETCHED;
 
 	zf_loader_plug(engine->path.loader);
-	for (uint64_t n = 0; n < count; n++) {
-		prediction.chunk = zf_chunk_set_nth(&chunks, n);
-		zf_loader_prefetch(engine->path.loader, &prediction);
+	ZF_EACH (ZfArray, part, parts) {
+		g_auto(ZfChunkSet) chunks = zf_chunk_set_of(part, NULL);
+
+		prediction.array = part->stored;
+		for (uint64_t n = 0; n < chunks.count && left > 0; n++, left--) {
+			prediction.chunk = zf_chunk_set_nth(&chunks, n);
+			zf_loader_prefetch(engine->path.loader, &prediction);
+		}
 	}
 	zf_loader_unplug(engine->path.loader);
 }

@@ -55,6 +55,7 @@ ZfLocated zf_load_locate(ZfLoad *load, const ZfBlock *index)
 	bool is_whole = fetch->extent == ZF_WHOLE;
 
 	load->fetched.bytes = g_steal_pointer(&ticket->location.bytes);
+	ticket->carrier = ticket->location.store ? zf_store_link(ticket->location.store) : NULL;
 	ticket->is_mergeable =
 	        fetch->version || (ticket->location.reference && fetch->extent == ZF_SPAN);
 	ticket->mean_size = is_whole ? &load->array->locator->mean_size : NULL;
@@ -119,6 +120,16 @@ static void check_layout(Fetching *fetching)
 	zf_store_fetch(reference->store, &fetch, take_layout_check, fetching);
 }
 
+static void count_download(const ZfLoad *load, ZfUsers *users)
+{
+	ZfDatasetStats *stats = load->array->locator->stats;
+	size_t size = g_bytes_get_size(load->fetched.bytes);
+
+	zf_users_count_download(users, load->ticket.user, size);
+	if (stats)
+		stats->downloaded_bytes += size;
+}
+
 static void share_answer(ZfFetched *fetched, void *context)
 {
 	Fetching *fetching = context;
@@ -138,8 +149,7 @@ static void share_answer(ZfFetched *fetched, void *context)
 			                                              fetch->offset - start,
 			                                              fetch->length)
 			                     : g_bytes_ref(fetched->bytes);
-			zf_users_find(fetching->users, ticket->user)->downloaded_bytes +=
-			        g_bytes_get_size(own->bytes);
+			count_download(fetching->loads[i], fetching->users);
 		}
 		zf_location_verify(fetching->loads[i]->array, &ticket->location, own);
 	}

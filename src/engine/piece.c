@@ -1,6 +1,7 @@
 #include "zarrfs/engine/piece.h"
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/cf/conversion.h"
 
 #define SPILL_ON_STACK (32 * ZF_KIB)
 
@@ -8,39 +9,71 @@ void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
 {
 	const ZfArray *array = cursor->array;
 	ZfCopy *copy = &piece->copy;
-	uint64_t in_tile = 0;
+	uint64_t in_tile = 0, size = (cursor->source ? cursor->source : array)->type.size;
 
 	piece->tiling = run->tiling;
+	piece->member = cursor->member;
+	piece->source = cursor->source;
 	piece->chunk = cursor->chunk;
-	piece->span = (ZfSpan){ .size = array->type.size };
-	copy->element_size = array->type.size;
+	piece->span = (ZfSpan){ .size = size };
+	copy->element_size = size;
 	copy->rank = array->rank;
 	zf_strides(array->rank, cursor->shape, array->type.size, copy->to_strides);
-	zf_strides(array->rank, cursor->chunk_shape, array->type.size, copy->from_strides);
+	zf_strides(array->rank, cursor->chunk_shape, size, copy->from_strides);
 	for (size_t d = 0; d < array->rank; d++) {
 		const ZfSegment *indices = &cursor->piece[d];
 
 		copy->count[d] = indices->count;
 		in_tile += (indices->position - cursor->tile.low[d]) * copy->to_strides[d];
-		piece->span.offset +=
-		        (indices->start - cursor->chunk_start[d]) * copy->from_strides[d];
+		piece->span.offset += cursor->in_chunk[d] * copy->from_strides[d];
 		copy->from_strides[d] *= indices->count > 1 ? indices->step : 1;
 		piece->span.size += (copy->count[d] - 1) * copy->from_strides[d];
 	}
 	piece->to = gathered + (in_tile - zf_run_first(run) * array->type.size);
 }
 
-static void fill(const ZfPiece *piece)
+static void convert(const ZfPiece *piece, const ZfCopy *copy, const char *from, GError **error)
 {
-	const ZfTiling *tiling = piece->tiling;
+	ZfCopy gather = *copy, scatter = *copy;
+	uint64_t count;
+
+	zf_product(copy->count, copy->rank, 1, &count);
+	scatter.element_size = piece->member->conversion->to.size;
+	zf_strides(copy->rank, copy->count, gather.element_size, gather.to_strides);
+	zf_strides(copy->rank, copy->count, scatter.element_size, scatter.from_strides);
+
+	g_autofree char *stored = g_malloc(count * gather.element_size),
+	                *converted = g_malloc(count * scatter.element_size);
+
+	zf_copy(&gather, stored, from);
+	if (zf_convert(piece->member->conversion, converted, stored, count, error))
+		zf_copy(&scatter, piece->to, converted);
+	else
+		g_prefix_error(error, "%s: ", piece->source->name);
+}
+
+static void copy_from(const ZfPiece *piece, const ZfCopy *copy, const char *from, GError **error)
+{
+	if (piece->member && piece->member->conversion)
+		convert(piece, copy, from, error);
+	else
+		zf_copy(copy, piece->to, from);
+}
+
+void zf_piece_fill(const ZfPiece *piece, GError **error)
+{
+	const ZfConversion *conversion = piece->member ? piece->member->conversion : NULL;
+	const ZfArray *array = piece->source ? piece->source : piece->tiling->array->stored;
 	ZfCopy copy = piece->copy;
 
 	memset(copy.from_strides, 0, sizeof copy.from_strides);
-	zf_copy(&copy, piece->to,
-	        zf_absent_element(&tiling->encoding, tiling->array->stored->fill));
+	copy_from(piece, &copy,
+	          zf_absent_element(conversion ? &conversion->source : &piece->tiling->encoding,
+	                            array->fill),
+	          error);
 }
 
-void zf_piece_copy(const ZfPiece *piece, ZfBlock *block, ZfCache *cache)
+void zf_piece_copy(const ZfPiece *piece, ZfBlock *block, ZfCache *cache, GError **error)
 {
 	const ZfCopy *copy = &piece->copy;
 	uint64_t bytes;
@@ -48,11 +81,12 @@ void zf_piece_copy(const ZfPiece *piece, ZfBlock *block, ZfCache *cache)
 	zf_product(copy->count, copy->rank, copy->element_size, &bytes);
 	zf_cache_note_read(cache, block, bytes);
 	if (block->bytes)
-		zf_copy(copy, piece->to,
-		        (const char *)g_bytes_get_data(block->bytes, NULL) +
-		                (piece->span.offset - block->offset));
+		copy_from(piece, copy,
+		          (const char *)g_bytes_get_data(block->bytes, NULL) +
+		                  (piece->span.offset - block->offset),
+		          error);
 	else
-		fill(piece);
+		zf_piece_fill(piece, error);
 }
 
 bool zf_piece_copy_from_spill(const ZfPiece *piece, ZfBlockId id, ZfSpill *spill, ZfMemory *memory,
@@ -68,7 +102,7 @@ bool zf_piece_copy_from_spill(const ZfPiece *piece, ZfBlockId id, ZfSpill *spill
 	bool found = bytes && zf_spill_read(spill, id, span.offset, span.size, bytes);
 
 	if (found)
-		zf_copy(&piece->copy, piece->to, bytes);
+		copy_from(piece, &piece->copy, bytes, error);
 	if (bytes != small)
 		zf_buffer_free(bytes);
 	return found;

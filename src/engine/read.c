@@ -50,16 +50,31 @@ static ZfLoader *plugged_loader(ZfRead *read)
 	return read->path->loader;
 }
 
-uint64_t zf_read_prefetch(void *context, const ZfTiling *tiling, uint64_t chunk, ZfGoal goal)
+/* What the daemon reads for itself, such as a coordinate to select by, is under no quota. */
+static ZfAllowance *allowance_of(const ZfRead *read)
+{
+	const ZfReader *reader = &read->spec.reader;
+
+	return reader->id == ZF_NO_READER
+	               ? NULL
+	               : zf_users_allowance(read->path->services.users, reader->user);
+}
+
+uint64_t zf_read_prefetch(void *context, const ZfTiling *tiling, const ZfArray *source,
+                          uint64_t chunk, ZfGoal goal)
 {
 	ZfRead *read = context;
+	ZfLoader *loader = plugged_loader(read);
+	ZfAllowance *allowance = allowance_of(read);
 
-	return zf_loader_prefetch(plugged_loader(read),
-	                          &(ZfPrediction){ .array = tiling->array->stored,
-	                                           .chunk = chunk,
-	                                           .goal = goal,
-	                                           .is_revisited = tiling->shares_chunks,
-	                                           .reader = read->spec.reader });
+	if (allowance && zf_loader_lacks(loader, source, chunk) &&
+	    !zf_allowance_expect(allowance, zf_likely_stored_size(source), g_get_monotonic_time()))
+		return 0;
+	return zf_loader_prefetch(loader, &(ZfPrediction){ .array = source,
+	                                                   .chunk = chunk,
+	                                                   .goal = goal,
+	                                                   .is_revisited = tiling->shares_chunks,
+	                                                   .reader = read->spec.reader });
 }
 
 static ZfTarget *target_at(const ZfRead *read, size_t i)
@@ -152,13 +167,13 @@ static bool copy_at_hand(ZfRead *read, const ZfPiece *piece, ZfBlockId id, GErro
 	g_autoptr(ZfBlock) block = zf_cache_lookup(path->cache, id, reader);
 
 	if (!block && piece->tiling->is_thin)
-		block = zf_section_lookup(path->cache, path->services.memory,
-		                          piece->tiling->array->stored, id, piece->span, reader);
+		block = zf_section_lookup(path->cache, path->services.memory, piece->source, id,
+		                          piece->span, reader);
 	if (!block)
 		return zf_piece_copy_from_spill(piece, id, path->spill, path->services.memory,
 		                                error);
 	zf_stats_add(path->services.stats, ZF_CACHE_HITS, 1);
-	zf_piece_copy(piece, block, path->cache);
+	zf_piece_copy(piece, block, path->cache, error);
 	return true;
 }
 
@@ -166,7 +181,7 @@ static bool copy_at_hand(ZfRead *read, const ZfPiece *piece, ZfBlockId id, GErro
 static ZfWant pursue(Wait *wait, ZfLoader *loader, GError **error)
 {
 	const ZfPiece *piece = &wait->piece;
-	const ZfArray *array = piece->tiling->array->stored;
+	const ZfArray *array = piece->source;
 	ZfBlockId id = zf_chunk_id(array, piece->chunk);
 	ZfWant want;
 
@@ -186,7 +201,7 @@ static void deliver(ZfWaiter *waiter, ZfBlock *block, const GError *error)
 	GError *cause = error ? g_error_copy(error) : NULL;
 
 	if (block)
-		zf_piece_copy(&wait->piece, block, read->path->cache);
+		zf_piece_copy(&wait->piece, block, read->path->cache, &cause);
 	else if (!error && pursue(wait, read->path->loader, &cause) != ZF_NO_WAIT)
 		return;
 	if (cause)
@@ -246,6 +261,14 @@ static void wait_for(ZfRead *read, const ZfPiece *piece, GError **error)
 	}
 }
 
+static bool check_quota(const ZfRead *read, const ZfPiece *piece, GError **error)
+{
+	ZfAllowance *allowance = allowance_of(read);
+
+	return !allowance || !zf_loader_lacks(read->path->loader, piece->source, piece->chunk) ||
+	       zf_allowance_check(allowance, g_get_monotonic_time(), error);
+}
+
 static void take_piece(ZfRead *read, GError **error)
 {
 	const ZfArray *array = read->cursor.array;
@@ -263,10 +286,15 @@ static void take_piece(ZfRead *read, GError **error)
 		zf_copy(&piece.copy, piece.to, array->elements + piece.span.offset);
 		return;
 	}
+	if (!piece.source) {
+		zf_piece_fill(&piece, error);
+		return;
+	}
 
-	ZfBlockId id = zf_chunk_id(array, piece.chunk);
+	ZfBlockId id = zf_chunk_id(piece.source, piece.chunk);
 
-	if (!copy_at_hand(read, &piece, id, error) && !*error && reserve_to_wait(read, id))
+	if (!copy_at_hand(read, &piece, id, error) && !*error && check_quota(read, &piece, error) &&
+	    reserve_to_wait(read, id))
 		wait_for(read, &piece, error);
 }
 

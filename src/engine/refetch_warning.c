@@ -10,8 +10,7 @@
 static size_t stepped_axis(const ZfCursor *cursor)
 {
 	for (size_t d = 0; d < cursor->array->rank; d++)
-		if (cursor->shape[d] == 1 && cursor->tile.low[d] > 0 &&
-		    cursor->piece[d].start != cursor->chunk_start[d])
+		if (cursor->shape[d] == 1 && cursor->tile.low[d] > 0 && cursor->in_chunk[d] != 0)
 			return d;
 	return ZF_NO_AXIS;
 }

@@ -5,6 +5,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/engine/load.h"
 #include "zarrfs/zarr/chunk_set.h"
+#include "zarrfs/zarr/joined.h"
 
 #define SAMPLES 32
 #define LATENCY_SAMPLES 5
@@ -302,8 +303,8 @@ static bool look_inside(ZfSample *sample, Sampler *sampler, uint64_t budget, GEr
 	return block != NULL;
 }
 
-bool zf_sample_take(ZfSample *sample, const ZfServices *services, const ZfArray *array,
-                    uint64_t budget, GError **error)
+static bool take_sample(ZfSample *sample, const ZfServices *services, const ZfArray *array,
+                        uint64_t budget, GError **error)
 {
 	const ZfLocator *locator = array->stored->locator;
 	g_autoptr(GPtrArray) manifests =
@@ -311,7 +312,7 @@ bool zf_sample_take(ZfSample *sample, const ZfServices *services, const ZfArray 
 	g_autofree char *first = zf_array_key(array->stored, 0, array->separator);
 	Sampler sampler = { .services = services, .array = array->stored, .manifests = manifests };
 
-	*sample = (ZfSample){ g_ptr_array_new_with_free_func(free_found) };
+	sample->source = array->stored;
 	if (!find_objects(sample, &sampler, array, false, error) ||
 	    (sample->objects->len == 0 && array->separator_is_assumed &&
 	     !find_objects(sample, &sampler, array, true, error)))
@@ -324,6 +325,19 @@ bool zf_sample_take(ZfSample *sample, const ZfServices *services, const ZfArray 
 	if (largest && locator->shares_files && !array->sharding)
 		sample->neighbours = count_neighbours(&sampler, largest->chunk);
 	return !largest || look_inside(sample, &sampler, budget, error);
+}
+
+bool zf_sample_take(ZfSample *sample, const ZfServices *services, const ZfArray *array,
+                    uint64_t budget, GError **error)
+{
+	g_autoptr(GPtrArray) parts = zf_stored_parts(array);
+	const ZfArray *largest = NULL;
+
+	*sample = (ZfSample){ .objects = g_ptr_array_new_with_free_func(free_found) };
+	ZF_EACH (ZfArray, part, parts)
+		largest = !largest || zf_array_size(part) > zf_array_size(largest) ? part : largest;
+	return largest ? take_sample(sample, services, largest, budget, error)
+	               : zf_fail(error, FAILED, "no store has any of this part of %s", array->name);
 }
 
 void zf_sample_clear(ZfSample *sample)

@@ -29,6 +29,7 @@ typedef struct ZfFlow {
 typedef struct ZfLane {
 	const ZfStore *store;
 	Usage usage;
+	bool has_answered;
 } Lane;
 
 struct ZfScheduler {
@@ -39,6 +40,7 @@ struct ZfScheduler {
 	GQueue waiting;       /* flows */
 	GSequence *mergeable; /* the queued tickets that are, by where they lie */
 	uint64_t requests, tickets;
+	bool shares_connections;
 	const ZfTicket *blocked; /* a ticket whose request waits for memory, */
 	uint64_t blocked_cost;   /* of which it needs this much */
 
@@ -68,6 +70,11 @@ void zf_scheduler_free(ZfScheduler *scheduler)
 	g_hash_table_destroy(scheduler->flows);
 	g_hash_table_destroy(scheduler->users);
 	g_free(scheduler);
+}
+
+void zf_scheduler_share_connections(ZfScheduler *scheduler)
+{
+	scheduler->shares_connections = true;
 }
 
 /* What is not there starts as zeros. */
@@ -179,6 +186,16 @@ void zf_scheduler_promote(ZfScheduler *scheduler, ZfTicket *ticket, uid_t user, 
 		(is_fetch ? zf_scheduler_add_fetch : zf_scheduler_add_decoding)(scheduler, ticket);
 }
 
+/* Of the connections that the others leave: a quarter until it has answered, then three quarters.
+ */
+static bool has_its_share(const ZfScheduler *scheduler, const Lane *lane, const ZfPace *pace)
+{
+	uint64_t others = scheduler->requests - lane->usage.requests;
+	uint64_t left = pace->connections - MIN(others, pace->connections);
+
+	return lane->usage.requests >= (lane->has_answered ? left - left / 4 : left / 4);
+}
+
 /*
  * A reader with nothing under way does not wait for the window. Prefetch leaves demand some
  * connections, and on a link that has proved fast, half of the window.
@@ -186,9 +203,11 @@ void zf_scheduler_promote(ZfScheduler *scheduler, ZfTicket *ticket, uid_t user, 
 static bool has_room_on_link(const ZfScheduler *scheduler, const Flow *flow, const ZfTicket *ticket,
                              const ZfPace *pace)
 {
-	const Lane *lane = g_hash_table_lookup(scheduler->lanes, ticket->location.store);
+	const Lane *lane = g_hash_table_lookup(scheduler->lanes, ticket->carrier);
 	Usage usage = lane ? lane->usage : (Usage){ 0 };
 
+	if (lane && scheduler->shares_connections && has_its_share(scheduler, lane, pace))
+		return false;
 	if (ticket->urgent)
 		return scheduler->requests < 2 * pace->connections &&
 		       (usage.requests < LEAST_REQUESTS || usage.bytes < pace->window ||
@@ -225,8 +244,8 @@ static Flow *first_in_line(const ZfScheduler *scheduler, ZfPace *chosen)
 
 		if (first && !goes_before(flow, first))
 			continue;
-		if (!link->prev || ticket->location.store != store) {
-			store = ticket->location.store;
+		if (!link->prev || ticket->carrier != store) {
+			store = ticket->carrier;
 			pace = scheduler->pace_of(store, scheduler->context);
 		}
 		if (has_room_on_link(scheduler, flow, ticket, &pace)) {
@@ -302,9 +321,8 @@ bool zf_scheduler_next_fetch(ZfScheduler *scheduler, ZfBatch *batch)
 	*batch = (ZfBatch){ .tickets = tickets,
 		            .bytes = 1,
 		            .flow = flow,
-		            .lane = find_or_add(scheduler->lanes, seed->location.store,
-		                                sizeof(Lane)) };
-	batch->lane->store = seed->location.store;
+		            .lane = find_or_add(scheduler->lanes, seed->carrier, sizeof(Lane)) };
+	batch->lane->store = seed->carrier;
 	ZF_EACH (ZfTicket, ticket, tickets)
 		batch->bytes +=
 		        ticket->mean_size ? *ticket->mean_size : ticket->location.fetch.length;
@@ -320,6 +338,7 @@ void zf_scheduler_end_fetch(ZfScheduler *scheduler, const ZfBatch *batch)
 {
 	count_usage(scheduler, batch, -1);
 	settle(scheduler, batch->flow);
+	batch->lane->has_answered = true;
 	if (batch->lane->usage.requests == 0)
 		g_hash_table_remove(scheduler->lanes, batch->lane->store);
 }

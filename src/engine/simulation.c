@@ -1,6 +1,5 @@
 #include "zarrfs/engine/simulation.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "zarrfs/base/util.h"
@@ -19,7 +18,7 @@
 
 typedef struct {
 	ZfTicket ticket; /* first, as in a load */
-	double arrival;
+	double arrival, stored_size;
 	bool is_queued, is_needed, is_decoded;
 } Chunk;
 
@@ -42,14 +41,27 @@ typedef struct {
 	ZfTraffic traffic;
 } Simulation;
 
+/* Tells apart the chunks, or the shards, of the members of a joined array. */
+static void *key_of(const ZfArray *array, uint64_t number)
+{
+	return GSIZE_TO_POINTER(number + ((uint64_t)zf_hash_mix((uintptr_t)array) << 32));
+}
+
+/* All members are taken to be compressed as well as the sampled one. */
+static double stored_size_of(const ZfSample *sample, const ZfArray *array)
+{
+	return sample->stored_size *
+	       ((double)array->chunk_bytes / (double)sample->source->chunk_bytes);
+}
+
 static Index *index_of(Simulation *sim, const ZfArray *array, uint64_t shard)
 {
-	Index *index = g_hash_table_lookup(sim->indexes, GSIZE_TO_POINTER(shard));
+	Index *index = g_hash_table_lookup(sim->indexes, key_of(array, shard));
 
 	if (index)
 		return index;
 	index = g_memdup2(&(Index){ sim->now + sim->conditions->latency }, sizeof *index);
-	g_hash_table_insert(sim->indexes, GSIZE_TO_POINTER(shard), index);
+	g_hash_table_insert(sim->indexes, key_of(array, shard), index);
 	g_queue_push_tail(&sim->awaited, index);
 	sim->traffic.requests++;
 	sim->traffic.bytes += (double)array->sharding->index_size;
@@ -65,24 +77,24 @@ static bool place_in_shard(const ZfSample *sample, const ZfArray *array, uint64_
 
 	zf_array_find_shard(array, number, &ticket->location.object, &entry);
 	ticket->is_mergeable = true;
-	fetch->key = zf_array_key(array, ticket->location.object, array->separator);
+	fetch->key = g_strdup_printf("%p", key_of(array, ticket->location.object));
 	fetch->version = g_strdup("");
-	fetch->length = (uint64_t)sample->stored_size;
 	fetch->offset = entry * fetch->length;
 	return (!sample->index || !sample->index->bytes ||
+	        array->sharding->count != sample->source->sharding->count ||
 	        zf_shard_locate(array->sharding, sample->index->bytes, entry, &fetch->offset,
 	                        &fetch->length, NULL)) &&
 	       fetch->length > 0;
 }
 
 /* Every file is taken to hold as many chunks, one after the other, as the sampled one. */
-static void place_in_file(const ZfSample *sample, uint64_t number, ZfTicket *ticket)
+static void place_in_file(const ZfSample *sample, const ZfArray *array, uint64_t number,
+                          ZfTicket *ticket)
 {
 	ZfFetch *fetch = &ticket->location.fetch;
 
 	ticket->is_mergeable = true;
-	fetch->key = g_strdup_printf("%" PRIu64, number / sample->neighbours);
-	fetch->length = (uint64_t)sample->stored_size;
+	fetch->key = g_strdup_printf("%p", key_of(array, number / sample->neighbours));
 	fetch->offset = number % sample->neighbours * fetch->length;
 }
 
@@ -92,19 +104,21 @@ static void free_chunk(void *chunk)
 	g_free(chunk);
 }
 
-static Chunk *find(Simulation *sim, uint64_t number)
+static Chunk *find(Simulation *sim, const ZfArray *array, uint64_t number)
 {
 	sim->steps++;
-	return g_hash_table_lookup(sim->chunks, GSIZE_TO_POINTER(number));
+	return g_hash_table_lookup(sim->chunks, key_of(array, number));
 }
 
 static Chunk *queue(Simulation *sim, const ZfArray *array, uint64_t number)
 {
 	Chunk *chunk = g_new0(Chunk, 1);
 
-	g_hash_table_insert(sim->chunks, GSIZE_TO_POINTER(number), chunk);
+	g_hash_table_insert(sim->chunks, key_of(array, number), chunk);
+	chunk->stored_size = stored_size_of(sim->sample, array);
+	chunk->ticket.location.fetch.length = (uint64_t)chunk->stored_size;
 	if (sim->sample->neighbours > 1)
-		place_in_file(sim->sample, number, &chunk->ticket);
+		place_in_file(sim->sample, array, number, &chunk->ticket);
 
 	bool exists =
 	        !array->sharding || place_in_shard(sim->sample, array, number, &chunk->ticket);
@@ -122,11 +136,11 @@ static Chunk *queue(Simulation *sim, const ZfArray *array, uint64_t number)
 	return chunk;
 }
 
-static uint64_t prefetch(void *context, const ZfTiling *tiling, uint64_t number, ZfGoal goal)
+static uint64_t prefetch(void *context, const ZfTiling *tiling, const ZfArray *array,
+                         uint64_t number, ZfGoal goal)
 {
-	const ZfArray *array = tiling->array->stored;
 	Simulation *sim = context;
-	Chunk *chunk = find(sim, number);
+	Chunk *chunk = find(sim, array, number);
 
 	if (chunk && (goal == ZF_FETCH || chunk->is_decoded))
 		return 0;
@@ -140,7 +154,7 @@ static void count_request(Simulation *sim, const GPtrArray *tickets)
 	const ZfTicket *first = tickets->pdata[0], *last = tickets->pdata[tickets->len - 1];
 	const ZfFetch *from = &first->location.fetch, *to = &last->location.fetch;
 	double bytes = first->is_mergeable ? (double)(to->offset + to->length - from->offset)
-	                                   : sim->sample->stored_size;
+	                                   : ((const Chunk *)first)->stored_size;
 
 	sim->traffic.requests += (double)zf_count_requests(&sim->conditions->pace, (uint64_t)bytes);
 	sim->traffic.bytes += bytes;
@@ -240,16 +254,16 @@ static void play_run(Simulation *sim, const ZfRun *run, bool is_awaited)
 	uint64_t downloads = 0;
 	ZfCursor cursor;
 
-	for (zf_cursor_start(&cursor, run); has_time(sim) && zf_cursor_next(&cursor);) {
-		Chunk *chunk = find(sim, cursor.chunk);
+	for (zf_cursor_start(&cursor, run); has_time(sim) && zf_cursor_next_chunk(&cursor);) {
+		Chunk *chunk = find(sim, cursor.source, cursor.chunk);
 
 		downloads += !chunk;
-		chunk = chunk ? chunk : queue(sim, cursor.array, cursor.chunk);
+		chunk = chunk ? chunk : queue(sim, cursor.source, cursor.chunk);
 		if (chunk->is_queued || chunk->arrival > start)
 			g_ptr_array_add(missing, chunk);
 		zf_scheduler_promote(sim->scheduler, &chunk->ticket, 0, 0);
 		decoding += chunk->is_needed ? 0
-		                             : (double)cursor.array->chunk_bytes /
+		                             : (double)cursor.source->chunk_bytes /
 		                                       sim->conditions->decode_rate;
 		chunk->is_needed = chunk->is_decoded = true;
 	}
@@ -329,9 +343,11 @@ ZfTraffic zf_simulate(const ZfScript *script, const ZfSample *sample,
 		           .chunks = chunks,
 		           .indexes = indexes };
 	ZfPrefetchRoom room = { conditions->memory, conditions->spill, 1 };
+	g_autoptr(GPtrArray) parts = zf_stored_parts(script->tiling->array);
 	ZfStats stats = { 0 };
 
-	script->tiling->array->stored->locator->mean_size = (uint64_t)sample->stored_size;
+	ZF_EACH (ZfArray, part, parts)
+		part->locator->mean_size = (uint64_t)stored_size_of(sample, part);
 	sim.scheduler = zf_scheduler_new(&sim.budget, 0, pace_of, &sim);
 	if (!script->no_prefetch)
 		sim.prefetcher = zf_prefetcher_new(&room, &stats, prefetch);

@@ -4,6 +4,8 @@
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/zarr/chunk_set.h"
+#include "zarrfs/zarr/joined.h"
+#include "zarrfs/zarr/part.h"
 
 #define BATCH 2048 /* chunks that are queued together, while as many are under way */
 #define REPORT_PERIOD (200 * G_TIME_SPAN_MILLISECOND)
@@ -106,8 +108,6 @@ static bool queue_array(Warmer *warmer, const ZfArray *array)
 	g_auto(ZfChunkSet) chunks = zf_chunk_set_of(array, NULL);
 	ZfBox shard = { .rank = array->stored->rank };
 
-	if (chunks.count == 0 || zf_array_is_computed(array))
-		return true;
 	for (size_t axis = 0; axis < shard.rank; axis++)
 		enter_shard(&shard, &chunks, axis, 0);
 	do {
@@ -130,15 +130,18 @@ bool zf_warm(ZfLoader *loader, GPtrArray *arrays, ZfProgress *progress, void *co
 		          .progress = progress,
 		          .context = context,
 		          .set.reader.user = getuid() };
+	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)zf_part_free);
 	bool ok = true;
 
 	g_mutex_init(&warmer.lock);
 	g_cond_init(&warmer.changed);
 	ZF_EACH (ZfArray, array, arrays)
-		warmer.total += zf_array_is_computed(array) ? 0 : zf_count_chunks(array, NULL);
+		g_ptr_array_extend_and_steal(parts, zf_stored_parts(array));
+	ZF_EACH (ZfArray, part, parts)
+		warmer.total += zf_count_chunks(part, NULL);
 	zf_loader_plug(loader);
-	ZF_EACH (ZfArray, array, arrays)
-		ok = ok && queue_array(&warmer, array);
+	ZF_EACH (ZfArray, part, parts)
+		ok = ok && queue_array(&warmer, part);
 	zf_loader_unplug(loader);
 	ok = drain_to(&warmer, 0);
 	if (!ok)

@@ -18,6 +18,7 @@
 
 struct ZfMount {
 	ZfFileSystem system;
+	ZfMountOptions options;
 	struct fuse_session *session;
 	ZfRefresher *refresher;
 	pthread_t server; /* runs libfuse's loop */
@@ -88,13 +89,12 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **erro
 	mount->system = (ZfFileSystem){
 		.tree = tree,
 		.services = tree->services,
-		.store_name = zf_store_name(tree->origin.store),
 		.slow_calls = g_thread_pool_new(zf_run_slow_call, NULL, -1, false, NULL),
-		.access = options->access,
 		.waiting = zf_waiting_new(),
 		.open_files = g_hash_table_new_full(NULL, NULL, zf_open_file_unref, NULL),
 	};
 	g_mutex_init(&mount->system.lock);
+	mount->options = *options;
 	mount->session = new_session(&mount->system, options);
 	if (!mount->session)
 		return zf_fail_null(error, USAGE, "libfuse refused the -o options");
@@ -111,18 +111,28 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **erro
  * Has the kernel forget surplus folders, each of which waits for the lookups beside it. And libfuse
  * sleeps through a signal that finds another thread than its own, so that is sent again.
  */
-static void do_chores(void *context)
+static void after_sweep(void *context, GPtrArray *surplus)
 {
 	ZfMount *mount = context;
-	g_autoptr(GPtrArray) surplus = zf_dir_table_surplus(mount->system.tree->dir_table);
 
 	ZF_EACH (ZfName, name, surplus)
-		if (!zf_store_is_stopped(mount->system.tree->origin.store))
+		if (!mount->system.services.io->context.is_stopped)
 			fuse_lowlevel_notify_inval_entry(mount->session, name->folder, name->name,
 			                                 strlen(name->name));
 	if (fuse_session_exited(mount->session))
 		/* NOLINTNEXTLINE(bugprone-bad-signal-to-kill-thread): it has a handler */
 		pthread_kill(mount->server, SIGTERM);
+}
+
+static void on_hangup(void *context)
+{
+	const ZfMount *mount = context;
+	g_autoptr(GError) error = NULL;
+
+	if (mount->options.read_catalog &&
+	    !mount->options.read_catalog(mount->system.tree, mount->options.context, &error))
+		zf_log(mount->system.services.log, ZF_LOG_ERROR,
+		       "the catalogue stays as it was: %s", error->message);
 }
 
 /* The workers copy every cached byte, so each core needs one. Before 3.12 they have no limit. */
@@ -143,10 +153,13 @@ static int run_workers(struct fuse_session *session, unsigned count)
 #endif
 }
 
-bool zf_mount_serve(ZfMount *mount, uint64_t refresh, GError **error)
+bool zf_mount_serve(ZfMount *mount, GError **error)
 {
 	mount->server = pthread_self();
-	mount->refresher = zf_refresher_start(mount->system.tree, refresh, do_chores, mount);
+	mount->refresher = zf_refresher_start(mount->system.tree,
+	                                      &(ZfRefresherCalls){ .on_hangup = on_hangup,
+	                                                           .after_sweep = after_sweep,
+	                                                           .context = mount });
 
 	int status = run_workers(mount->session, MAX(mount->system.services.cores, LEAST_WORKERS));
 
@@ -174,7 +187,7 @@ static void stop_refresher(ZfMount *mount)
 /* Whatever may still reply has to end before the session does. */
 void zf_mount_free(ZfMount *mount)
 {
-	zf_origin_stop(&mount->system.tree->origin);
+	zf_io_stop(mount->system.services.io);
 	if (mount->refresher)
 		stop_refresher(mount);
 	g_thread_pool_free(mount->system.slow_calls, false, true);

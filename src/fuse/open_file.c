@@ -69,10 +69,13 @@ ZfOpenFile *zf_open_file_of(const struct fuse_file_info *info)
 static void count(const Reply *reply, const GError *error)
 {
 	ZfStats *stats = reply->system->services.stats;
+	ZfRecord *record = reply->file->handle->folder->record;
 
 	zf_stats_add(stats, ZF_READS, 1);
 	zf_stats_add(stats, error ? ZF_READ_ERRORS : ZF_READ_BYTES, error ? 1 : reply->size);
 	reply->file->user_stats->read_bytes += error ? 0 : reply->size;
+	record->stats.read_bytes += error ? 0 : reply->size;
+	record->stats.read_errors += error != NULL;
 }
 
 static void free_reply(void *data)
@@ -92,7 +95,7 @@ static fuse_req_t take_request(Reply *reply)
 	                      : zf_waiting_remove(reply->system->waiting, &reply->waiting);
 }
 
-/* A read is answered whole or with EIO. libhdf5 would pad a short one with zeros. */
+/* A read is answered whole or with an error. libhdf5 would pad a short one with zeros. */
 static void send_reply(void *context, const char *bytes, const GError *error)
 {
 	Reply *reply = context;
@@ -101,8 +104,8 @@ static void send_reply(void *context, const char *bytes, const GError *error)
 	if (request && reply->file->user_stats)
 		count(reply, error);
 	if (request && error) {
-		zf_log_failure(reply->system, reply->file->handle->user, error);
-		fuse_reply_err(request, EIO);
+		zf_log_failure(reply->file->handle, reply->file->handle->user, error);
+		fuse_reply_err(request, zf_error_is(error, OVER_QUOTA) ? EDQUOT : EIO);
 	} else if (request) {
 		fuse_reply_buf(request, bytes, reply->size);
 	}

@@ -7,6 +7,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/fuse/open_file.h"
+#include "zarrfs/fuse/process.h"
 #include "zarrfs/tree/names.h"
 
 #define FOR_EVER 1e9 /* seconds: an inode does not change */
@@ -50,9 +51,10 @@ static void refuse(Call *call, const GError *error)
 {
 	bool is_bad_value = call->name && zf_is_keyword_slot(zf_inode_slot(call->inode)) &&
 	                    (zf_error_is(error, USAGE) || zf_error_is(error, UNSUPPORTED));
+	g_autoptr(ZfHandle) handle = zf_handle_begin(call->system->tree, call->inode);
 	fuse_req_t request = take_request(call);
 
-	zf_log_failure(call->system, call->caller.uid, error);
+	zf_log_failure(handle, call->caller.uid, error);
 	if (request)
 		fuse_reply_err(request, is_bad_value ? ENOENT : EIO);
 }
@@ -65,6 +67,10 @@ static void attempt(Call call)
 	call.caller = *fuse_req_ctx(call.request);
 	if (call.answer(&call, &error))
 		return;
+	if (zf_error_is(error, WOULD_BLOCK) && zf_process_is_own(call.caller.pid)) {
+		g_clear_error(&error);
+		zf_set_error(&error, FAILED, "a store's path leads into this mount");
+	}
 	if (!zf_error_is(error, WOULD_BLOCK)) {
 		refuse(&call, error);
 		return;
@@ -90,8 +96,8 @@ void zf_run_slow_call(void *call, void *unused)
 
 static bool describe(const Call *call, struct fuse_entry_param *entry, GError **error)
 {
-	const ZfAccess *access = &call->system->access;
 	ZfStatus found;
+	const ZfAccess *access = &found.access;
 
 	if (!zf_tree_stat(call->system->tree, entry->ino, call->caller.uid, call->may_block, &found,
 	                  error))
@@ -119,7 +125,9 @@ static bool describe(const Call *call, struct fuse_entry_param *entry, GError **
 static bool answer_lookup(Call *call, GError **error)
 {
 	ZfTree *tree = call->system->tree;
-	struct fuse_entry_param entry = { .entry_timeout = FOR_EVER };
+	bool may_appear =
+	        zf_inode_part(call->inode) == ZF_OWN_PART && tree->root->kind != ZF_DATASET;
+	struct fuse_entry_param entry = { .entry_timeout = may_appear ? 0 : FOR_EVER };
 
 	if (!zf_tree_lookup(tree, call->inode, call->name, call->may_block, &entry.ino, error))
 		return false;
@@ -265,14 +273,16 @@ static void on_lseek(fuse_req_t request, fuse_ino_t inode, off_t offset, int whe
 static void on_statfs(fuse_req_t request, fuse_ino_t inode)
 {
 	const ZfFileSystem *system = fuse_req_userdata(request);
-	g_autoptr(ZfHandle) root = zf_handle_begin(system->tree, ZF_ROOT_INODE);
+	g_autoptr(ZfHandle) handle = zf_handle_begin(system->tree, FUSE_ROOT_ID);
 
-	fuse_reply_statfs(
-	        request,
-	        &(struct statvfs){ .f_bsize = BLOCK_SIZE,
-	                           .f_frsize = BLOCK_SIZE,
-	                           .f_blocks = zf_div_up(root->dir->generation->size, BLOCK_SIZE),
-	                           .f_namemax = NAME_MAX });
+	fuse_reply_statfs(request,
+	                  &(struct statvfs){
+	                          .f_bsize = BLOCK_SIZE,
+	                          .f_frsize = BLOCK_SIZE,
+	                          .f_blocks = handle->dir ? zf_div_up(handle->dir->generation->size,
+	                                                              BLOCK_SIZE)
+	                                                  : 0,
+	                          .f_namemax = NAME_MAX });
 }
 
 const struct fuse_lowlevel_ops zf_operations = {

@@ -59,3 +59,10 @@ ZfProcessState zf_process_state(pid_t thread)
 		return ZF_ENDING;
 	return pending & bit_of(SIGINT) ? ZF_HAS_CTRL_C : ZF_RUNNING;
 }
+
+bool zf_process_is_own(pid_t thread)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/task/%d", thread);
+
+	return g_file_test(path, G_FILE_TEST_EXISTS);
+}

@@ -225,7 +225,9 @@ char *zf_location_name(const ZfArray *array, ZfBlockId id, const ZfLocation *loc
 	/* The chunks that waited for an index add their own names. */
 	if (id.is_index)
 		return id.is_manifest ? g_steal_pointer(&file) : g_strdup("shard index");
-	return g_strjoin(": ", key, file, NULL);
+	return array->locator->is_one_of_many
+	               ? g_strjoin(": ", zf_store_name(array->locator->store), key, file, NULL)
+	               : g_strjoin(": ", key, file, NULL);
 }
 
 char *zf_location_state(const ZfArray *array, const ZfLocation *location)

@@ -5,11 +5,12 @@
 #define BEST_RATIO 8 /* since a chunk of fill says little about the next one */
 
 void zf_locator_attach(ZfArray *array, ZfStore *store, ZfReferences *references,
-                       uint32_t generation)
+                       ZfDatasetStats *stats, uint32_t generation)
 {
 	array->locator = g_new(ZfLocator, 1);
 	*array->locator = (ZfLocator){ .store = store,
 		                       .references = references,
+		                       .stats = stats,
 		                       .generation = generation,
 		                       .mean_size = array->chunk_bytes };
 }

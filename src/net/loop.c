@@ -211,7 +211,7 @@ static void drop_unwanted(ZfLoop *loop, GQueue *queue)
 		GError *error = NULL;
 
 		next = link->next;
-		if (request->server->is_stopped)
+		if (zf_server_is_stopped(request->server))
 			zf_fail_stopped(&error);
 		else if (zf_download_is_unwanted(download))
 			zf_fail_cancelled(&error);

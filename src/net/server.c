@@ -94,7 +94,9 @@ static gint64 pay_for(ZfNetContext *context, size_t size)
 void zf_server_receive(ZfServer *server, size_t size)
 {
 	ZfNetContext *context = server->context;
-	gint64 wait = context->options.max_rate && !server->is_stopped ? pay_for(context, size) : 0;
+	gint64 wait = context->options.max_rate && !zf_server_is_stopped(server)
+	                      ? pay_for(context, size)
+	                      : 0;
 
 	if (wait > 0)
 		g_usleep(wait);

@@ -8,7 +8,6 @@
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/marks.h"
-#include "zarrfs/zarr/fill.h"
 
 #define MOST_BYTES (256 * ZF_MIB)
 #define MOST_CHUNKS 100000
@@ -26,17 +25,6 @@ static GPtrArray *texts_of(const ZfArray *array, const char *elements)
 		                           : g_strndup(elements + i * array->type.size,
 		                                       array->type.size)));
 	return texts;
-}
-
-static ZfNumber number_in(const ZfArray *array, const char *attribute, ZfNumber otherwise)
-{
-	const cJSON *json = zf_array_attribute(array, attribute);
-	ZfNumber number;
-
-	return zf_number_from_json(cJSON_IsArray(json) ? json->child : json, &number) ||
-	                       zf_fill_from_base64(json, &number)
-	               ? number
-	               : otherwise;
 }
 
 static bool check_usable(const ZfArray *array, GError **error)
@@ -83,8 +71,8 @@ ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfValues *values, G
 		.length = zf_array_size(array),
 		.is_longitude = !is_text && zf_is_longitude(array),
 		.is_derived = array->elements != NULL,
-		.scale = (double)number_in(array, "scale_factor", 1),
-		.offset = (double)number_in(array, "add_offset", 0),
+		.scale = (double)zf_attribute_or(array, "scale_factor", 1),
+		.offset = (double)zf_attribute_or(array, "add_offset", 0),
 	};
 	g_mutex_init(&coordinate->lock);
 	zf_find_marks(array, &(ZfRole){ .is_coordinate = true }, false, &coordinate->marks);

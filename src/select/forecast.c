@@ -11,7 +11,6 @@
 #include "zarrfs/zarr/part.h"
 
 #define TIME "time"
-#define LATEST "latest"
 #define EPOCH "1970-01-01"
 #define RUN_NAME "forecast_reference_time" /* CF's standard names */
 #define LEAD_NAME "forecast_period"
@@ -58,7 +57,7 @@ static bool find_run(const ZfDataset *subset, const GArray *uses, ZfCoordinate *
 	g_auto(ZfPicks) picks = zf_picks_begin(runs);
 
 	*index = 0;
-	if (g_ascii_strcasecmp(name, LATEST) == 0)
+	if (g_ascii_strcasecmp(name, ZF_LATEST_RUN) == 0)
 		return !uses || zf_find_last_written(subset, uses, runs, values, index, error);
 	if (!zf_pick_labels(&picks, &(ZfItem){ .is_single = true, .from = (char *)name }, error))
 		return false;
@@ -239,6 +238,6 @@ GPtrArray *zf_list_runs(const ZfDataset *dataset, ZfSearch *search, GError **err
 	for (uint64_t rank = 0, count = zf_coordinate_count_below(runs, NULL, true); rank < count;
 	     rank++)
 		g_ptr_array_add(names, name_of_run(runs, zf_coordinate_index_of_rank(runs, rank)));
-	g_ptr_array_add(names, g_strdup(LATEST));
+	g_ptr_array_add(names, g_strdup(ZF_LATEST_RUN));
 	return g_steal_pointer(&names);
 }

@@ -62,7 +62,8 @@ void zf_cursor_start(ZfCursor *cursor, const ZfRun *run)
 	const ZfArray *shown = tiling->array;
 	uint64_t index[ZF_MAX_RANK];
 
-	cursor->array = shown->stored;
+	cursor->array = cursor->source = shown->stored;
+	cursor->member = NULL;
 	cursor->shown = shown;
 	cursor->all.rank = cursor->tile.rank = cursor->array->rank;
 	for (size_t axis = 0; axis < cursor->array->rank; axis++) {
@@ -116,45 +117,97 @@ static void take_slab(ZfCursor *cursor)
 /* Has the piece begin there in one dimension, and go as far as it can. */
 static void move_to(ZfCursor *cursor, size_t axis, uint64_t position)
 {
+	const ZfJoin *join = cursor->array->join;
 	ZfSegment *piece = &cursor->piece[axis];
+	uint64_t room = UINT64_MAX;
 
 	*piece = zf_indices_from(cursor->shown->indices[axis], position);
 
-	ZfCell cell = zf_edges_at(cursor->array->edges[axis], piece->start);
+	uint64_t at = piece->start;
+
+	if (join && axis == join->axis) {
+		cursor->member = zf_join_member_at(join, at);
+		cursor->source = cursor->member->array;
+		room = cursor->member->start + cursor->member->count - at;
+		at += cursor->member->offset - cursor->member->start;
+	}
+
+	ZfCell cell =
+	        cursor->source && !(join && join->is_stack && axis == 0)
+	                ? zf_edges_at(cursor->source->edges[zf_member_axis(join, axis)], at)
+	                : (ZfCell){ .start = at, .length = MIN(room, cursor->array->shape[axis]) };
 
 	cursor->index[axis] = cell.index;
-	cursor->chunk_start[axis] = cell.start;
+	cursor->in_chunk[axis] = at - cell.start;
 	cursor->chunk_shape[axis] = cell.length;
 	piece->count = MIN(MIN(piece->count, cursor->slab.high[axis] - position),
-	                   zf_div_up(cell.start + cell.length - piece->start, piece->step));
+	                   zf_div_up(MIN(cell.start + cell.length - at, room), piece->step));
+}
+
+/* The joined dimension goes outermost, since its member decides how the others are cut. */
+static size_t nth_axis(const ZfCursor *cursor, size_t n)
+{
+	size_t joined = cursor->array->join ? cursor->array->join->axis : 0;
+
+	return n == 0 ? joined : n - (n <= joined);
+}
+
+static void restart_from(ZfCursor *cursor, size_t first)
+{
+	for (size_t n = first; n < cursor->array->rank; n++)
+		move_to(cursor, nth_axis(cursor, n), cursor->slab.low[nth_axis(cursor, n)]);
 }
 
 static bool step_in_slab(ZfCursor *cursor)
 {
-	for (size_t axis = cursor->array->rank; axis-- > 0;) {
+	for (size_t n = cursor->array->rank; n-- > 0;) {
+		size_t axis = nth_axis(cursor, n);
 		uint64_t end = cursor->piece[axis].position + cursor->piece[axis].count;
-		bool goes_on = end < cursor->slab.high[axis];
 
-		move_to(cursor, axis, goes_on ? end : cursor->slab.low[axis]);
-		if (goes_on)
+		if (end < cursor->slab.high[axis]) {
+			move_to(cursor, axis, end);
+			restart_from(cursor, n + 1);
 			return true;
+		}
 	}
 	return false;
 }
 
 bool zf_cursor_next(ZfCursor *cursor)
 {
-	const ZfArray *array = cursor->array;
-
 	cursor->in_slab = cursor->in_slab && step_in_slab(cursor);
 	while (!cursor->in_slab) {
 		if (cursor->next == cursor->end)
 			return false;
 		take_slab(cursor);
 		cursor->in_slab = zf_box_intersect(&cursor->slab, &cursor->all);
-		for (size_t axis = 0; axis < array->rank && cursor->in_slab; axis++)
-			move_to(cursor, axis, cursor->slab.low[axis]);
+		if (cursor->in_slab)
+			restart_from(cursor, 0);
 	}
-	cursor->chunk = zf_ravel(array->rank, cursor->index, array->grid);
+
+	const ZfArray *source = cursor->source;
+
+	cursor->chunk = source ? zf_ravel(source->rank,
+	                                  cursor->index + (cursor->array->rank - source->rank),
+	                                  source->grid)
+	                       : 0;
 	return true;
+}
+
+bool zf_cursor_next_chunk(ZfCursor *cursor)
+{
+	while (!zf_array_is_computed(cursor->array) && zf_cursor_next(cursor))
+		if (cursor->source)
+			return true;
+	return false;
+}
+
+const ZfArray *zf_run_source(const ZfRun *run)
+{
+	ZfCursor cursor;
+
+	if (!run->tiling->array->stored->join)
+		return run->tiling->array->stored;
+	zf_cursor_start(&cursor, run);
+	return zf_cursor_next_chunk(&cursor) ? cursor.source : NULL;
 }

@@ -130,6 +130,37 @@ char *zf_address_prefix(const ZfAddress *address)
 	return *address->path ? g_strconcat(address->path + 1, "/", NULL) : g_strdup("");
 }
 
+static bool has_scheme(const char *text, const char *scheme)
+{
+	return g_ascii_strncasecmp(text, scheme, strlen(scheme)) == 0;
+}
+
+static bool is_web(const char *text)
+{
+	return has_scheme(text, "http://") || has_scheme(text, "https://");
+}
+
+size_t zf_address_length(const char *text)
+{
+	return strcspn(text, is_web(text) ? "?#" : has_scheme(text, "az://") ? "?" : "");
+}
+
+bool zf_address_is_encoded(const char *text)
+{
+	return is_web(text) || has_scheme(text, "file://");
+}
+
+char *zf_address_below(const char *text, const char *name)
+{
+	size_t length = zf_address_length(text);
+	g_autofree char *part = zf_address_is_encoded(text) ? g_uri_escape_string(name, NULL, false)
+	                                                    : g_strdup(name);
+
+	return g_strdup_printf("%.*s%s%s%s", (int)length, text,
+	                       length == 0 || text[length - 1] == '/' ? "" : "/", part,
+	                       text + length);
+}
+
 void zf_address_clear(ZfAddress *address)
 {
 	g_free(address->scheme);

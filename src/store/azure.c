@@ -100,11 +100,11 @@ static ZfVerdict azure_classify(void *service, const ZfResponse *response, GErro
 	return is_retryable ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
 }
 
-static bool azure_list(void *service, ZfStore *store, const char *folder, GPtrArray *names,
+static bool azure_list(void *service, ZfStore *store, const char *folder, ZfListing *listing,
                        GError **error)
 {
-	return zf_listing_fetch(&zf_azure_listing, store, ((Azure *)service)->prefix, folder, names,
-	                        error);
+	return zf_listing_fetch(&zf_azure_listing, store, ((Azure *)service)->prefix, folder,
+	                        listing, error);
 }
 
 static void azure_free(void *service)

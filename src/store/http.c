@@ -55,7 +55,7 @@ static ZfVerdict http_classify(void *service, const ZfResponse *response, GError
 }
 
 /* HTTP has no listings, but the index pages of nginx, Apache and Python link to each folder. */
-static bool http_list(void *service, ZfStore *store, const char *folder, GPtrArray *names,
+static bool http_list(void *service, ZfStore *store, const char *folder, ZfListing *listing,
                       GError **error)
 {
 	const ZfFetch fetch = {
@@ -71,7 +71,7 @@ static bool http_list(void *service, ZfStore *store, const char *folder, GPtrArr
 	size_t size = 0;
 	const char *data = page.bytes ? g_bytes_get_data(page.bytes, &size) : "";
 	g_autofree char *html = g_strndup(data, size);
-	g_autoptr(GRegex) link = g_regex_new("href=\"(?:\\./)?([^\"/?#]+)/\"",
+	g_autoptr(GRegex) link = g_regex_new("href=\"(?:\\./)?([^\"/?#]+)(/?)\"",
 	                                     G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
 
@@ -83,10 +83,11 @@ static bool http_list(void *service, ZfStore *store, const char *folder, GPtrArr
 	for (g_regex_match(link, html, 0, &match); g_match_info_matches(match);
 	     g_match_info_next(match, NULL)) {
 		g_autofree char *escaped = g_match_info_fetch(match, 1);
-		char *name = g_uri_unescape_string(escaped, NULL);
+		g_autofree char *slash = g_match_info_fetch(match, 2);
+		g_autofree char *name = g_uri_unescape_string(escaped, NULL);
 
 		if (name)
-			g_ptr_array_add(names, name);
+			zf_listing_add(listing, name, strlen(name), zf_is(slash, "/"));
 	}
 	return true;
 }

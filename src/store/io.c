@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #define FILE_READERS 16
+#define RENEWERS 4 /* so that a command which hangs does not hold up other stores */
 
 ZfIo *zf_io_new(const ZfNetContext *context)
 {
@@ -11,7 +12,7 @@ ZfIo *zf_io_new(const ZfNetContext *context)
 	curl_global_init(CURL_GLOBAL_DEFAULT);
 	*io = (ZfIo){ .context = *context,
 		      .file_readers = zf_workers_new("zarrfs-files", FILE_READERS),
-		      .renewers = zf_workers_new("zarrfs-renewal", 1) };
+		      .renewers = zf_workers_new("zarrfs-renewal", RENEWERS) };
 	g_mutex_init(&io->lock);
 	return io;
 }

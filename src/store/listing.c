@@ -3,6 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/base/xml.h"
+#include "zarrfs/store/backend.h"
 
 #define MAX_PAGE_SIZE (16 * ZF_MIB)
 #define MAX_PAGES 10000
@@ -11,6 +12,7 @@
 const ZfListingFormat zf_s3_listing = {
 	"ListBucketResult",
 	"ListBucketResult/CommonPrefixes/Prefix",
+	"ListBucketResult/Contents/Key",
 	"ListBucketResult/NextContinuationToken",
 	"ListBucketResult/IsTruncated",
 	"ListBucketResult/EncodingType",
@@ -21,6 +23,7 @@ const ZfListingFormat zf_s3_listing = {
 const ZfListingFormat zf_azure_listing = {
 	"EnumerationResults",
 	"EnumerationResults/Blobs/BlobPrefix/Name",
+	"EnumerationResults/Blobs/Blob/Name",
 	"EnumerationResults/NextMarker",
 	.token_parameter = "marker",
 	.parameters = "comp=list&delimiter=%2F&restype=container&prefix=",
@@ -28,7 +31,7 @@ const ZfListingFormat zf_azure_listing = {
 
 typedef struct {
 	const ZfListingFormat *format;
-	GPtrArray *folders;
+	GPtrArray *keys; /* those of folders end with a slash */
 	char *next;
 	bool is_whole, is_truncated, is_encoded;
 } Page;
@@ -39,8 +42,8 @@ static void read_element(const char *path, const char *text, void *context)
 
 	if (zf_is(page->format->root, path))
 		page->is_whole = true;
-	else if (zf_is(page->format->folder, path))
-		g_ptr_array_add(page->folders, g_strdup(text));
+	else if (zf_is(page->format->folder, path) || zf_is(page->format->file, path))
+		g_ptr_array_add(page->keys, g_strdup(text));
 	else if (zf_is(page->format->truncated, path))
 		page->is_truncated = zf_is(text, "true");
 	else if (zf_is(page->format->encoding, path))
@@ -49,26 +52,28 @@ static void read_element(const char *path, const char *text, void *context)
 		page->next = g_strdup(text);
 }
 
-static void add_names(const Page *page, const char *prefix, GPtrArray *names)
+static void add_names(const Page *page, const char *prefix, ZfListing *listing)
 {
 	size_t skipped = strlen(prefix);
 
-	ZF_EACH (char, listed, page->folders) {
+	ZF_EACH (char, listed, page->keys) {
 		g_autofree char *key =
 		        page->is_encoded
 		                ? g_uri_unescape_string(g_strdelimit(listed, "+", ' '), NULL)
 		                : g_strdup(listed);
 
 		if (key && g_str_has_prefix(key, prefix) && key[skipped])
-			g_ptr_array_add(names, g_strndup(key + skipped, strlen(key) - skipped - 1));
+			zf_listing_add(listing, key + skipped,
+			               strlen(key) - skipped - g_str_has_suffix(key, "/"),
+			               g_str_has_suffix(key, "/"));
 	}
 }
 
 bool zf_listing_parse(const ZfListingFormat *format, const char *xml, size_t size,
-                      const char *prefix, char **token, GPtrArray *names, GError **error)
+                      const char *prefix, char **token, ZfListing *listing, GError **error)
 {
-	g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
-	Page page = { format, folders };
+	g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
+	Page page = { format, keys };
 	bool parsed = zf_xml_walk(xml, size, read_element, &page, NULL);
 	g_autofree char *next = page.next;
 	bool goes_on = format->truncated ? page.is_truncated : next != NULL;
@@ -77,14 +82,14 @@ bool zf_listing_parse(const ZfListingFormat *format, const char *xml, size_t siz
 		return zf_fail(error, FAILED, "the answer is not a whole listing");
 	if (goes_on && (!next || zf_is(*token, next)))
 		return zf_fail(error, FAILED, "the listing stops short, with no way to go on");
-	add_names(&page, prefix, names);
+	add_names(&page, prefix, listing);
 	g_free(*token);
 	*token = goes_on ? g_steal_pointer(&next) : NULL;
 	return true;
 }
 
 static bool fetch_page(const ZfListingFormat *format, ZfStore *store, const char *prefix,
-                       char **token, GPtrArray *names, GError **error)
+                       char **token, ZfListing *listing, GError **error)
 {
 	g_autoptr(GString) query = g_string_new(NULL);
 
@@ -110,7 +115,7 @@ static bool fetch_page(const ZfListingFormat *format, ZfStore *store, const char
 
 		const char *xml = answer.bytes ? g_bytes_get_data(answer.bytes, &size) : "";
 
-		if (zf_listing_parse(format, xml, size, prefix, token, names,
+		if (zf_listing_parse(format, xml, size, prefix, token, listing,
 		                     tries == TRIES_FOR_A_PAGE ? error : NULL))
 			return true;
 	}
@@ -118,14 +123,14 @@ static bool fetch_page(const ZfListingFormat *format, ZfStore *store, const char
 }
 
 bool zf_listing_fetch(const ZfListingFormat *format, ZfStore *store, const char *root,
-                      const char *folder, GPtrArray *names, GError **error)
+                      const char *folder, ZfListing *listing, GError **error)
 {
 	g_autofree char *prefix = g_strconcat(root, folder, NULL), *token = NULL;
 
 	for (int pages = 0; pages < MAX_PAGES; pages++) {
-		if (!fetch_page(format, store, prefix, &token, names, error))
+		if (!fetch_page(format, store, prefix, &token, listing, error))
 			return false;
-		if (!token)
+		if (!token || listing->is_enough)
 			return true;
 	}
 	return zf_fail(error, FAILED, "the listing has more pages than the limit of %d", MAX_PAGES);

@@ -185,7 +185,7 @@ static void local_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done,
 	                    fetch->urgent ? 0 : g_get_monotonic_time());
 }
 
-static bool local_list(ZfStore *store, const char *folder, GPtrArray *names, GError **error)
+static bool local_list(ZfStore *store, const char *folder, ZfListing *listing, GError **error)
 {
 	Local *local = (Local *)store;
 	int file = openat(local->root, *folder ? folder : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -196,9 +196,12 @@ static bool local_list(ZfStore *store, const char *folder, GPtrArray *names, GEr
 	if (!directory)
 		return fail_errno(error);
 	/* What cannot be examined is listed, so that reading it reports the cause. */
-	while (errno = 0, (entry = readdir(directory)))
-		if (fstatat(file, entry->d_name, &status, 0) != 0 || S_ISDIR(status.st_mode))
-			g_ptr_array_add(names, g_strdup(entry->d_name));
+	while (errno = 0, !listing->is_enough && (entry = readdir(directory)))
+		zf_listing_add(listing, entry->d_name, strlen(entry->d_name),
+		               entry->d_type == DT_DIR ||
+		                       (entry->d_type != DT_REG &&
+		                        (fstatat(file, entry->d_name, &status, 0) != 0 ||
+		                         S_ISDIR(status.st_mode))));
 
 	bool ok = errno == 0 || fail_errno(error);
 

@@ -30,11 +30,11 @@ static ZfPace remote_pace(const ZfStore *store)
 	return zf_server_pace(&((Remote *)store)->server);
 }
 
-static bool remote_list(ZfStore *store, const char *folder, GPtrArray *names, GError **error)
+static bool remote_list(ZfStore *store, const char *folder, ZfListing *listing, GError **error)
 {
 	Remote *remote = (Remote *)store;
 
-	return remote->kind->list(remote->server.service, store, folder, names, error);
+	return remote->kind->list(remote->server.service, store, folder, listing, error);
 }
 
 static void remote_stop(ZfStore *store)

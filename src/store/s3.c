@@ -184,10 +184,10 @@ static ZfVerdict s3_classify(void *service, const ZfResponse *response, GError *
 	return is_retryable ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
 }
 
-static bool s3_list(void *service, ZfStore *store, const char *folder, GPtrArray *names,
+static bool s3_list(void *service, ZfStore *store, const char *folder, ZfListing *listing,
                     GError **error)
 {
-	return zf_listing_fetch(&zf_s3_listing, store, ((S3 *)service)->prefix, folder, names,
+	return zf_listing_fetch(&zf_s3_listing, store, ((S3 *)service)->prefix, folder, listing,
 	                        error);
 }
 

@@ -48,16 +48,17 @@ const char *zf_store_identity(const ZfStore *store)
 
 bool zf_store_is_stopped(const ZfStore *store)
 {
-	return store->stopped;
+	return store->stopped || store->io->context.is_stopped;
 }
 
-const char *zf_store_remark(const ZfStore *store)
+const ZfStore *zf_store_link(const ZfStore *store)
 {
-	return store->remark;
+	return store->carrier ? zf_store_link(store->carrier) : store;
 }
 
 ZfPace zf_store_pace(const ZfStore *store)
 {
+	store = zf_store_link(store);
 	return store->backend->pace ? store->backend->pace(store)
 	                            : zf_first_pace(&store->io->context.options);
 }
@@ -71,9 +72,10 @@ typedef struct {
 static bool count_fetch(ZfStore *store)
 {
 	ZF_LOCK_SCOPE(&store->lock);
+	bool is_open = !zf_store_is_stopped(store);
 
-	store->fetches += !store->stopped;
-	return !store->stopped;
+	store->fetches += is_open;
+	return is_open;
 }
 
 static void end_counted(ZfFetched *fetched, void *context)
@@ -169,24 +171,56 @@ char *zf_store_path_from_ancestor(const ZfStore *store, unsigned levels)
 	return NULL;
 }
 
+/* Sorts them, and drops repeats and what names no child. */
+static void tidy(GPtrArray *names)
+{
+	guint kept = 0;
+
+	g_ptr_array_sort(names, zf_compare_strings);
+	for (guint i = 0; i < names->len; i++) {
+		char *name = names->pdata[i];
+
+		if (*name && !zf_is(name, ".") && !zf_is(name, "..") && !strchr(name, '/') &&
+		    (kept == 0 || !zf_is(name, names->pdata[kept - 1]))) {
+			names->pdata[i] = names->pdata[kept];
+			names->pdata[kept++] = name;
+		}
+	}
+	g_ptr_array_set_size(names, (int)kept);
+}
+
+bool zf_store_list_all(ZfStore *store, const char *folder, ZfListing *listing, GError **error)
+{
+	listing->folders = g_ptr_array_new_with_free_func(g_free);
+	listing->files = g_ptr_array_new_with_free_func(g_free);
+	if (!store->backend->list(store, folder, listing, error))
+		return false;
+	tidy(listing->folders);
+	tidy(listing->files);
+	return true;
+}
+
 GPtrArray *zf_store_list(ZfStore *store, const char *folder, GError **error)
 {
-	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
-	const char *previous = NULL;
+	g_auto(ZfListing) listing = { 0 };
 
-	if (!store->backend->list(store, folder, found, error))
-		return NULL;
-	g_ptr_array_sort(found, zf_compare_strings);
+	return zf_store_list_all(store, folder, &listing, error) ? g_steal_pointer(&listing.folders)
+	                                                         : NULL;
+}
 
-	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+void zf_listing_add(ZfListing *listing, const char *name, size_t length, bool is_folder)
+{
+	g_autofree char *copy = g_strndup(name, length);
 
-	ZF_EACH (char, name, found) {
-		bool is_child =
-		        *name && !zf_is(name, ".") && !zf_is(name, "..") && !strchr(name, '/');
+	listing->is_enough |=
+	        !is_folder && listing->enough && g_strv_contains(listing->enough, copy);
+	if (is_folder || (listing->wants_file && listing->wants_file(copy)))
+		g_ptr_array_add(is_folder ? listing->folders : listing->files,
+		                g_steal_pointer(&copy));
+}
 
-		if (is_child && !zf_is(previous, name))
-			g_ptr_array_add(names, g_strdup(name));
-		previous = name;
-	}
-	return names;
+void zf_listing_clear(ZfListing *listing)
+{
+	g_clear_pointer(&listing->folders, g_ptr_array_unref);
+	g_clear_pointer(&listing->files, g_ptr_array_unref);
 }

@@ -16,7 +16,6 @@ struct ZfTargets {
 
 	GMutex lock;
 	GHashTable *buckets; /* the others, by address */
-	bool is_stopped;
 };
 
 /* What is followed is put together from the parts that were checked. */
@@ -99,21 +98,6 @@ ZfTargets *zf_targets_new(ZfStore *set, const ZfReachOptions *options, const cha
 	return targets;
 }
 
-static void stop_store(void *key, void *store, void *unused)
-{
-	zf_store_stop(store);
-}
-
-void zf_targets_stop(ZfTargets *targets)
-{
-	g_mutex_lock(&targets->lock);
-	targets->is_stopped = true; /* so no bucket is added any more */
-	g_mutex_unlock(&targets->lock);
-	zf_store_stop(targets->files);
-	g_hash_table_foreach(targets->granted, stop_store, NULL);
-	g_hash_table_foreach(targets->buckets, stop_store, NULL);
-}
-
 void zf_targets_free(ZfTargets *targets)
 {
 	g_clear_pointer(&targets->files, zf_store_free);
@@ -130,7 +114,7 @@ static ZfStore *anonymous_bucket(ZfTargets *targets, const ZfUrl *url, GError **
 	ZF_LOCK_SCOPE(&targets->lock);
 	ZfStore *store = g_hash_table_lookup(targets->buckets, root);
 
-	if (store || (targets->is_stopped && !zf_fail_stopped(error)))
+	if (store)
 		return store;
 	if (g_hash_table_size(targets->buckets) == MAX_BUCKETS)
 		return zf_fail_null(error, UNSUPPORTED,

@@ -14,7 +14,6 @@ struct ZfDirTable {
 	GMutex lock;
 	GHashTable *by_number, *by_path, *unused;
 	GQueue by_age; /* of those in `by_path`, oldest first */
-	ZfViewDir *current;
 	uint64_t last_number, footprint;
 };
 
@@ -75,17 +74,19 @@ bool zf_dir_table_check_room(ZfDirTable *table, GError **error)
 	               table->by_age.length);
 }
 
-static void free_name(void *name)
+void zf_add_name(GPtrArray *names, uint64_t folder, const char *name)
 {
-	g_free(((ZfName *)name)->name);
-	g_free(name);
+	ZfName *added = g_malloc(sizeof *added + strlen(name) + 1);
+
+	added->folder = folder;
+	memcpy(added->name, name, strlen(name) + 1);
+	g_ptr_array_add(names, added);
 }
 
 /* Those that turn out to be in use have gone to the back by the next call. */
-GPtrArray *zf_dir_table_surplus(ZfDirTable *table)
+void zf_dir_table_add_surplus(ZfDirTable *table, GPtrArray *names)
 {
 	ZF_LOCK_SCOPE(&table->lock);
-	GPtrArray *names = g_ptr_array_new_with_free_func(free_name);
 	double fullness = fullness_locked(table);
 
 	for (guint count = fullness > COMFORTABLE
@@ -93,13 +94,11 @@ GPtrArray *zf_dir_table_surplus(ZfDirTable *table)
 	                           : 0;
 	     count > 0; count--) {
 		ZfViewDir *oldest = g_queue_pop_head_link(&table->by_age)->data;
-		ZfName name = { zf_inode(oldest->parent->number, oldest->slot, 0),
-			        g_path_get_basename(oldest->options.folder) };
+		g_autofree char *name = g_path_get_basename(oldest->options.folder);
 
 		g_queue_push_tail_link(&table->by_age, &oldest->by_age);
-		g_ptr_array_add(names, g_memdup2(&name, sizeof name));
+		zf_add_name(names, zf_inode(oldest->parent->number, oldest->slot, 0), name);
 	}
-	return names;
 }
 
 static ZfViewDir *hold_locked(ZfDirTable *table, ZfViewDir *dir)
@@ -123,7 +122,7 @@ static ZfViewDir *numbered_locked(ZfDirTable *table, uint64_t number)
 ZfViewDir *zf_dir_table_hold(ZfDirTable *table, uint64_t number)
 {
 	ZF_LOCK_SCOPE(&table->lock);
-	ZfViewDir *dir = number ? numbered_locked(table, number) : table->current;
+	ZfViewDir *dir = numbered_locked(table, number);
 
 	return dir && dir->is_ready && dir->references > 0 ? hold_locked(table, dir) : NULL;
 }
@@ -171,13 +170,18 @@ void zf_dir_table_release(ZfDirTable *table, uint64_t number, uint64_t count)
 	release_locked(table, numbered_locked(table, number), count);
 }
 
-void zf_dir_table_make_current(ZfDirTable *table, ZfViewDir *top)
+void zf_dir_table_mark_ready(ZfDirTable *table, ZfViewDir *top)
 {
 	ZF_LOCK_SCOPE(&table->lock);
 
-	release_locked(table, table->current, 1);
-	table->current = top;
 	top->is_ready = true;
+}
+
+uint64_t zf_dir_table_count_holds(ZfDirTable *table, const ZfViewDir *dir)
+{
+	ZF_LOCK_SCOPE(&table->lock);
+
+	return dir->references;
 }
 
 GPtrArray *zf_dir_table_retire_unused(ZfDirTable *table)

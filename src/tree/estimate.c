@@ -64,7 +64,8 @@ static bool estimate_job(const Planner *planner, ZfJob job, ZfJobEstimate *estim
 	     spec++) {
 		ZfCost *cost = &estimate->costs[estimate->file_count];
 
-		if (spec->format == ZF_ZARR || (spec->format == ZF_CLASSIC && !is_in_root))
+		if (spec->format == ZF_ZARR || !zf_is_offered(&planner->source->options, spec) ||
+		    (spec->format == ZF_CLASSIC && !is_in_root))
 			continue;
 		if (!cost_through(planner, spec, &box, cost, error))
 			return false;
@@ -91,7 +92,7 @@ static bool estimate_job(const Planner *planner, ZfJob job, ZfJobEstimate *estim
 bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSource *source,
                  const ZfArray *array, const ZfConditions *network, GError **error)
 {
-	const ZfEngineOptions *engine = &tree->options->engine;
+	const ZfEngineOptions *engine = tree->engine_options;
 	const ZfServices *services = &tree->services;
 	const ZfNetOptions *net = &services->io->context.options;
 	ZfConditions *conditions = &estimate->conditions;

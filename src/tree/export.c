@@ -22,6 +22,14 @@ static bool build(ZfExport *export, GError **error)
 	return export->view != NULL;
 }
 
+bool zf_fail_for_groups(const char *variable, GError **error)
+{
+	return zf_fail(
+	        error, USAGE,
+	        "the classic format has no groups, and would lose %s; choose --group or --vars",
+	        variable);
+}
+
 static bool check_fits(const ZfExport *export, GError **error)
 {
 	const ZfSource *source = export->source;
@@ -33,10 +41,7 @@ static bool check_fits(const ZfExport *export, GError **error)
 
 		if (export->spec.format == ZF_CLASSIC &&
 		    zf_group_find(source->dataset->root, array->name) != array)
-			return zf_fail(
-			        error, USAGE,
-			        "the classic format has no groups, and would lose %s; choose --group or --vars",
-			        label);
+			return zf_fail_for_groups(label, error);
 		if (export->deflation.level &&
 		    zf_source_tiling(source, array, export->spec.purpose, &tiling, NULL) &&
 		    tiling.tile_bytes > LARGEST_DEFLATED)
@@ -50,7 +55,7 @@ static bool check_fits(const ZfExport *export, GError **error)
 ZfExport *zf_export_new(ZfTree *tree, bool is_classic, int deflate_level, GError **error)
 {
 	g_autoptr(ZfExport) export = g_new(ZfExport, 1);
-	bool has_shapes = zf_shapes_are_chosen(&tree->options->view.shapes);
+	bool has_shapes = zf_shapes_are_chosen(&zf_tree_top(tree)->options.shapes);
 
 	*export = (ZfExport){
 		.tree = tree,

@@ -1,67 +1,68 @@
 #include "zarrfs/tree/generation.h"
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/parallel.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/select/join/join.h"
 
-/* A file's size depends on its strings, so they are all loaded at mount. */
-#define MAX_STRINGS 1000000
-#define MAX_STRING_CHUNKS 20000
 #define WARNINGS_SHOWN 10
 
-static bool check_string_limits(const ZfArray *array, GError **error)
+static GPtrArray *new_states(GPtrArray *stores, const ZfGeneration *before)
 {
-	uint64_t chunks;
+	g_autoptr(GHashTable) earlier = g_hash_table_new(g_str_hash, g_str_equal);
+	GPtrArray *states = g_ptr_array_new_with_free_func(zf_store_state_free);
 
-	zf_product(array->grid, array->rank, 1, &chunks);
-	return (zf_array_size(array) <= MAX_STRINGS && chunks <= MAX_STRING_CHUNKS) ||
-	       zf_fail(error, UNSUPPORTED,
-	               "strings of variable length are limited to %d in %d chunks for each array",
-	               MAX_STRINGS, MAX_STRING_CHUNKS);
+	if (before)
+		ZF_EACH (ZfStoreState, state, before->states)
+			g_hash_table_insert(earlier, state->address, state);
+	ZF_EACH (ZfMatchedAddress, store, stores) {
+		g_ptr_array_add(
+		        states,
+		        zf_store_state_new(store, g_hash_table_lookup(earlier, store->address)));
+		g_hash_table_remove(earlier, store->address);
+	}
+	return states;
 }
 
-/* Only a fault in the store's contents leaves an array out. One that may pass fails the mount. */
-static bool load_strings(ZfDataset *dataset, ZfGroup *group, ZfEngine *engine, GError **error)
+static bool read_state(void *state, void *setup, GError **error)
 {
-	g_autoptr(GPtrArray) arrays = g_ptr_array_new();
-
-	ZF_EACH (ZfArray, array, group->arrays) {
-		if (array->type.kind == ZF_STRING)
-			g_ptr_array_add(arrays, array);
-		if (array->type.kind == ZF_STRING && check_string_limits(array, NULL))
-			zf_engine_prefetch_array(engine, array);
-	}
-	ZF_EACH (ZfArray, array, arrays) {
-		g_autoptr(GError) cause = NULL;
-
-		if (check_string_limits(array, &cause))
-			array->strings = zf_engine_read_now(
-			        engine, array, &(ZfEncoding){ array->type, array->type }, &cause);
-		if (zf_error_is(cause, UNSUPPORTED) || zf_error_is(cause, INVALID)) {
-			zf_dataset_omit(dataset, group, array, cause);
-		} else if (cause) {
-			g_propagate_error(error, g_steal_pointer(&cause));
-			return false;
-		}
-	}
-	return true;
+	return zf_store_state_read(state, setup, error);
 }
 
-static bool read_dataset(ZfGeneration *generation, ZfOrigin *origin, ZfEngine *engine,
-                         GError **error)
+static ZfDataset *join_states(GPtrArray *states, const ZfStoreSetup *setup, GError **error)
 {
-	ZfContainer *container = &generation->container;
+	const ZfOfferOptions *options = setup->offer->options;
+	ZfJoinOptions chosen = { .stack = options->stack,
+		                 .time_dimension = options->view.time_dimension,
+		                 .fill_is_data = options->view.cf.fill_is_data };
+	ZfValues values = zf_engine_values(setup->engine);
+	g_autoptr(GPtrArray) stores = g_ptr_array_new_with_free_func(g_free);
 
-	if (!zf_container_open(container, origin, error))
+	ZF_EACH (ZfStoreState, state, states) {
+		ZfJoinedStore store = { .name = zf_store_name(state->origin->store),
+			                .label = state->label,
+			                .dataset = state->dataset };
+
+		g_ptr_array_add(stores, g_memdup2(&store, sizeof store));
+	}
+	return zf_join(stores, &chosen, &values, error);
+}
+
+bool zf_generation_read(ZfGeneration *generation, GPtrArray *stores, const ZfGeneration *before,
+                        const ZfStoreSetup *setup, GError **error)
+{
+	generation->states = new_states(stores, before);
+	generation->is_joined = stores->len > 1 || setup->offer->options->stack;
+	if (!zf_call_for_each(generation->states, read_state, (void *)setup, error))
 		return false;
-	generation->stored = zf_dataset_new(g_steal_pointer(&container->hierarchy));
 
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(generation->stored);
+	const ZfStoreState *first = generation->states->pdata[0];
 
-	zf_engine_attach(engine, container->zip ? container->zip : origin->store,
-	                 container->references, arrays);
-	ZF_EACH (ZfGroup, group, generation->stored->groups)
-		if (!load_strings(generation->stored, group, engine, error))
-			return false;
+	generation->stored = generation->is_joined ? join_states(generation->states, setup, error)
+	                                           : first->dataset;
+	if (!generation->stored)
+		return false;
+	generation->coordinates = zf_coordinate_cache_new(zf_store_memory(first->origin->store));
 	generation->findings = (ZfFindings){ .rasters = zf_rasters_find(generation->stored),
 		                             .survey = zf_survey_new() };
 	return zf_dataset_check(generation->stored, error);
@@ -92,36 +93,30 @@ bool zf_generation_check_options(const ZfGeneration *generation, const ZfSource 
 	        check_named(generation, source, "--unlimited", options->unlimited, error));
 }
 
-bool zf_generation_read(ZfGeneration *generation, ZfOrigin *origin, ZfEngine *engine,
-                        GError **error)
+void zf_generation_describe(ZfGeneration *generation, const ZfSource *source, ZfLog *log,
+                            const char *prefix)
 {
-	generation->coordinates = zf_coordinate_cache_new(zf_store_memory(origin->store));
-	if (read_dataset(generation, origin, engine, error))
-		return true;
-	g_prefix_error(error, "%s: ", zf_store_name(origin->store));
-	return false;
-}
-
-void zf_generation_describe(ZfGeneration *generation, const ZfSource *source, ZfLog *log)
-{
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
-	size_t warnings = source->dataset->omissions->len + source->model->warnings->len;
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset),
+	                     lines = g_ptr_array_new_with_free_func(g_free);
 	g_auto(GStrv) notes = zf_source_notes(source);
 	GString *text = g_string_new(NULL);
 
-	if (generation->container.warning) {
-		g_autofree char *warning = zf_printable(generation->container.warning);
+	ZF_EACH (ZfStoreState, state, generation->states)
+		if (state->container.warning)
+			g_ptr_array_add(lines, zf_printable(state->container.warning));
 
-		zf_log(log, ZF_LOG_WARNING, "%s", warning);
-		g_string_append_printf(text, "%s\n", warning);
-	}
-	for (size_t i = 0; notes[i]; i++) {
+	size_t warnings =
+	        lines->len + source->dataset->omissions->len + source->model->warnings->len;
+
+	for (char **note = notes; *note; note++)
+		g_ptr_array_add(lines, g_strdup(*note));
+	for (guint i = 0; i < lines->len; i++) {
 		if (i < MIN(warnings, WARNINGS_SHOWN))
-			zf_log(log, ZF_LOG_WARNING, "%s", notes[i]);
-		g_string_append_printf(text, "%s\n", notes[i]);
+			zf_log(log, ZF_LOG_WARNING, "%s%s", prefix, (char *)lines->pdata[i]);
+		g_string_append_printf(text, "%s\n", (char *)lines->pdata[i]);
 	}
 	if (warnings > WARNINGS_SHOWN)
-		zf_log(log, ZF_LOG_WARNING, "%zu more warnings are in .zarrfs/notes.txt",
+		zf_log(log, ZF_LOG_WARNING, "%s%zu more warnings are in .zarrfs/notes.txt", prefix,
 		       warnings - WARNINGS_SHOWN);
 	generation->notes = g_string_free(text, false);
 	ZF_EACH (ZfArray, array, arrays)
@@ -129,14 +124,31 @@ void zf_generation_describe(ZfGeneration *generation, const ZfSource *source, Zf
 		        MIN(zf_array_size(array) * array->type.size, INT64_MAX - generation->size);
 }
 
+size_t zf_generation_footprint(const ZfGeneration *generation)
+{
+	size_t footprint = 0;
+
+	ZF_EACH (ZfStoreState, state, generation->states)
+		footprint += zf_store_state_footprint(state);
+	return footprint;
+}
+
+static void add_arrays(GPtrArray *arrays, const ZfDataset *dataset)
+{
+	if (!dataset)
+		return;
+	g_ptr_array_extend_and_steal(arrays, zf_dataset_arrays(dataset));
+	g_ptr_array_extend(arrays, dataset->retired, NULL, NULL);
+}
+
 bool zf_generation_withdraw(ZfGeneration *generation, ZfEngine *engine)
 {
-	if (!generation->stored)
-		return true;
+	g_autoptr(GPtrArray) arrays = g_ptr_array_new();
 
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(generation->stored);
-
-	g_ptr_array_extend(arrays, generation->stored->retired, NULL, NULL);
+	add_arrays(arrays, generation->is_joined ? generation->stored : NULL);
+	if (generation->states)
+		ZF_EACH (ZfStoreState, state, generation->states)
+			add_arrays(arrays, state->dataset);
 	return zf_engine_forget(engine, arrays);
 }
 
@@ -145,8 +157,9 @@ void zf_generation_free(ZfGeneration *generation)
 	g_clear_pointer(&generation->coordinates, zf_coordinate_cache_free);
 	g_clear_pointer(&generation->findings.rasters, zf_rasters_free);
 	g_clear_pointer(&generation->findings.survey, zf_survey_free);
-	g_clear_pointer(&generation->stored, zf_dataset_free);
-	zf_container_clear(&generation->container);
+	if (generation->is_joined)
+		g_clear_pointer(&generation->stored, zf_dataset_free);
+	g_clear_pointer(&generation->states, g_ptr_array_unref);
 	g_free(generation->notes);
 	g_free(generation);
 }

@@ -1,19 +1,54 @@
 #include "zarrfs/tree/handle.h"
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/tree/browse.h"
+#include "zarrfs/tree/opening.h"
 #include "zarrfs/tree/reports.h"
+
+static void note_use(ZfFolder *folder)
+{
+	folder->used_at = g_get_monotonic_time();
+	folder->is_closing = false;
+}
 
 ZfHandle *zf_handle_begin(ZfTree *tree, uint64_t inode)
 {
-	ZfHandle handle = { tree, inode, zf_dir_table_hold(tree->dir_table, zf_inode_dir(inode)) };
+	ZfHandle handle = { .tree = tree, .inode = inode };
 
+	if (zf_inode_part(inode)) {
+		handle.folder = zf_folder_table_hold(tree->folders, zf_inode_folder(inode));
+		handle.dir = handle.folder ? zf_hold_top(tree, handle.folder) : NULL;
+	} else if ((handle.dir = zf_dir_table_hold(tree->dir_table, zf_inode_dir(inode)))) {
+		handle.folder = handle.dir->folder;
+		note_use(handle.folder);
+	}
+	if (handle.folder)
+		handle.folder->handles++;
 	return g_memdup2(&handle, sizeof handle);
+}
+
+/* A listing may expire, or a dataset be closed, just after it has been entered. */
+bool zf_handle_enter(ZfHandle *handle, bool may_block, GError **error)
+{
+	ZfFolder *folder = handle->folder;
+
+	while (!handle->dir && !handle->names) {
+		if (!zf_enter_folder(handle->tree, folder, may_block, error))
+			return false;
+		handle->dir = zf_hold_top(handle->tree, folder);
+		handle->names = folder->kind == ZF_CATALOG ? zf_folder_catalog_names(folder)
+		                                           : zf_browsed_names(folder);
+	}
+	note_use(folder);
+	return true;
 }
 
 bool zf_handle_complete(ZfHandle *handle, bool may_block, GError **error)
 {
 	const ZfReport *report = zf_report_of(handle->inode);
 
+	if (report && report->is_of_dataset && !zf_handle_enter(handle, may_block, error))
+		return false;
 	if (report)
 		handle->report = report->write(handle, may_block, error);
 	if (!zf_inode_is_in_view(handle->inode))
@@ -25,19 +60,21 @@ bool zf_handle_complete(ZfHandle *handle, bool may_block, GError **error)
 	return handle->built != NULL;
 }
 
-/* Only at the top, so that a walk of the tree ends. */
-static bool list_values(ZfHandle *handle, bool may_block, GError **error)
+/* A keyword has values only at the top, so that a walk of the tree ends. */
+static bool list_names(ZfHandle *handle, bool may_block, GError **error)
 {
 	size_t slot = zf_inode_slot(handle->inode);
 	const ZfKeyword *keyword =
 	        zf_is_keyword_slot(slot) ? &zf_keywords[slot - ZF_FIRST_KEYWORD_SLOT] : NULL;
 
+	if (zf_inode_part(handle->inode) == ZF_OWN_PART)
+		return zf_handle_enter(handle, may_block, error);
 	if (!keyword || !keyword->list || handle->dir->parent)
 		return true;
 	if (!may_block)
 		return zf_fail(error, WOULD_BLOCK, "this has to be listed first");
-	handle->values = zf_view_dir_list(handle->dir, keyword, &handle->tree->values, error);
-	return handle->values != NULL;
+	handle->names = zf_view_dir_list(handle->dir, keyword, &handle->tree->values, error);
+	return handle->names != NULL;
 }
 
 ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, uid_t user, bool may_block, GError **error)
@@ -45,7 +82,7 @@ ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, uid_t user, bool may_bloc
 	g_autoptr(ZfHandle) handle = zf_handle_begin(tree, inode);
 
 	handle->user = user;
-	if (!zf_handle_complete(handle, may_block, error) || !list_values(handle, may_block, error))
+	if (!zf_handle_complete(handle, may_block, error) || !list_names(handle, may_block, error))
 		return NULL;
 
 	uint64_t file = UINT32_MAX + ++tree->last_reader;
@@ -55,6 +92,8 @@ ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, uid_t user, bool may_bloc
 	handle->reader =
 	        (ZfReader){ .id = handle->entry ? user : file, .file = file, .user = user };
 	zf_engine_open(tree->engine, &handle->reader);
+	if (handle->entry)
+		((ZfRecord *)handle->folder->record)->has_zarr_readers = true;
 	return g_steal_pointer(&handle);
 }
 
@@ -64,9 +103,13 @@ void zf_handle_close(ZfHandle *handle)
 		zf_engine_close(handle->tree->engine, &handle->reader);
 	if (handle->built)
 		zf_view_cache_return(handle->tree->view_cache, handle->built);
+	if (handle->folder)
+		handle->folder->handles--;
 	if (handle->dir)
 		zf_dir_table_release(handle->tree->dir_table, handle->dir->number, 1);
-	g_clear_pointer(&handle->values, g_ptr_array_unref);
+	if (handle->folder && zf_inode_part(handle->inode))
+		zf_folder_release(handle->folder);
+	g_clear_pointer(&handle->names, g_ptr_array_unref);
 	g_free(handle->report);
 	g_free(handle);
 }
@@ -75,22 +118,28 @@ uint64_t zf_handle_serial(const ZfHandle *handle, uint64_t inode)
 {
 	return zf_inode_dir(inode) ? handle->dir->first_serial + zf_inode(0, zf_inode_slot(inode),
 	                                                                  zf_inode_entry(inode))
-	                           : inode;
+	                           : zf_folder_serial(handle->folder->path) + zf_inode_part(inode);
 }
 
 ZfStatus zf_handle_status(const ZfHandle *handle)
 {
 	const ZfReport *report = zf_report_of(handle->inode);
 	size_t length = handle->report ? strlen(handle->report) : report ? report->size : 0;
+	size_t part = zf_inode_part(handle->inode);
+	const ZfFolder *folder = handle->folder;
 	ZfStatus status = {
-		{ !report, length, length },
-		handle->dir->generation->stored->hierarchy->modified,
-		zf_handle_serial(handle, handle->inode),
-		zf_inode_dir(handle->inode)
-		        ? zf_view_dir_tag(handle->dir, zf_inode_slot(handle->inode))
-		        : 0,
-		report != NULL,
-		!handle->dir->parent && (report || zf_inode_entry(handle->inode) == 0),
+		.stat = { .is_folder = !report, .size = length, .allocated = length },
+		.modified = handle->dir && !(part && folder->parent)
+		                    ? handle->dir->generation->stored->hierarchy->modified
+		                    : handle->tree->mounted_at,
+		.serial = zf_handle_serial(handle, handle->inode),
+		.tag = part ? (uint32_t)zf_folder_serial(folder->path)
+		            : zf_view_dir_tag(handle->dir, zf_inode_slot(handle->inode)),
+		.access = folder->offer->options->access,
+		.is_report = report != NULL,
+		.is_replaceable = part ? report || part == ZF_OWN_PART
+		                       : !handle->dir->parent &&
+		                                  (report || zf_inode_entry(handle->inode) == 0),
 	};
 
 	if (handle->view)
@@ -125,7 +174,7 @@ void zf_handle_plan_read(const ZfHandle *handle, uint64_t offset, size_t size, c
 		memcpy(out, handle->report + offset, size);
 	else
 		handle->view->kind->read(handle->view, handle->entry, offset, size, out, targets);
-	if (targets->len > 0 && !tree->options->engine.no_prefetch)
+	if (targets->len > 0 && !tree->engine_options->no_prefetch)
 		zf_coordinate_prefetch_notice_read(
 		        handle->built->source->coordinate_prefetch, tree->engine,
 		        g_array_index(targets, ZfTarget, 0).run.tiling->array);

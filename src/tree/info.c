@@ -56,6 +56,15 @@ static bool add_variable(cJSON *list, const ZfSource *source, const ZfGroup *gro
 	return true;
 }
 
+static void add_stores(cJSON *json, const ZfGeneration *generation)
+{
+	cJSON *stores = cJSON_AddArrayToObject(json, "stores");
+
+	ZF_EACH (ZfStoreState, state, generation->states)
+		cJSON_AddItemToArray(stores,
+		                     cJSON_CreateString(zf_store_name(state->origin->store)));
+}
+
 cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, GError **error)
 {
 	g_autoptr(ZfSource) translated = zf_view_dir_source(dir, 0, true, &tree->values, error);
@@ -66,14 +75,19 @@ cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, GError **error)
 	g_autoptr(ZfSource) source = zf_view_dir_source(dir, 0, false, &tree->values, NULL);
 	g_auto(GStrv) notes = zf_source_notes(translated);
 	g_autoptr(cJSON) json = cJSON_CreateObject();
-	const ZfContainer *container = &dir->generation->container;
+	const ZfStoreState *first = dir->generation->states->pdata[0];
+	const ZfContainer *container = &first->container;
 
-	cJSON_AddStringToObject(json, "store", zf_store_name(tree->origin.store));
+	cJSON_AddStringToObject(json, "store", zf_store_name(first->origin->store));
 	cJSON_AddItemToObject(json, "zarr_format",
 	                      zf_json_new_int(source->dataset->hierarchy->format));
 	cJSON_AddStringToObject(json, "container", container->kind);
-	if (container->describe)
+	if (dir->generation->is_joined)
+		add_stores(json, dir->generation);
+	else if (container->describe)
 		container->describe(container, json);
+	if (tree->is_mounted)
+		cJSON_AddBoolToObject(json, "keeps_chunks", tree->services.tiers != NULL);
 
 	cJSON *variables = cJSON_AddArrayToObject(json, "variables"),
 	      *lines = cJSON_AddArrayToObject(json, "notes");

@@ -5,6 +5,7 @@
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/select/forecast.h"
+#include "zarrfs/tree/export.h"
 #include "zarrfs/tree/inode.h"
 #include "zarrfs/tree/plan.h"
 
@@ -164,6 +165,11 @@ static bool apply_network(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *sear
 	return zf_parse_network(dir->value, &dir->network, error);
 }
 
+static bool apply_no_holes(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
+{
+	return parse_switch(dir->value, &dir->options.has_no_holes, error);
+}
+
 static GPtrArray *list_groups(const ZfDataset *dataset, ZfSearch *search, GError **error)
 {
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
@@ -211,10 +217,12 @@ const ZfKeyword zf_keywords[ZF_KEYWORD_COUNT] = {
 	{ "as-stored", apply_as_stored },
 	{ "round-times", apply_round_times },
 	{ "fill-is-data", apply_fill_is_data },
-	{ "forecast", .select = zf_parse_forecast, .is_listed = true, .list = zf_list_runs },
+	{ "forecast", .select = zf_parse_forecast, .is_listed = true, .list = zf_list_runs,
+	  .dear_value = ZF_LATEST_RUN },
 	{ "near", .select = zf_parse_near, .is_listed = true },
 	{ "rename", .select = zf_parse_rename, .is_listed = true },
 	{ ZF_NETWORK_FOLDER, apply_network },
+	{ ZF_NO_HOLES_FOLDER, apply_no_holes },
 };
 
 const ZfKeyword *zf_find_keyword(const char *name)

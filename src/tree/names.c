@@ -1,6 +1,9 @@
 #include "zarrfs/tree/names.h"
 
+#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/tree/browse.h"
+#include "zarrfs/tree/opening.h"
 #include "zarrfs/tree/reports.h"
 
 bool zf_handle_check_listing(const ZfHandle *handle, GError **error)
@@ -9,39 +12,65 @@ bool zf_handle_check_listing(const ZfHandle *handle, GError **error)
 	       handle->view->kind->check_listing(handle->view, handle->entry, error);
 }
 
-/* The name of a slot in a view directory that is no split, or NULL past the last. */
-static const char *slot_name(const ZfTree *tree, size_t slot)
+/* The name of a slot in a view directory that is no split, or NULL if it is not offered. */
+static const char *slot_name(const ZfViewDir *dir, size_t slot, bool only_listed)
 {
-	size_t keyword = slot - ZF_FIRST_KEYWORD_SLOT;
+	if (zf_is_view_slot(slot)) {
+		const ZfViewSpec *spec = &zf_view_specs[slot - ZF_FIRST_VIEW_SLOT];
 
-	if (zf_is_view_slot(slot))
-		return zf_view_specs[slot - ZF_FIRST_VIEW_SLOT].name;
-	return !tree->options->no_views && keyword < ZF_KEYWORD_COUNT ? zf_keywords[keyword].name
-	                                                              : NULL;
+		return zf_is_offered(&dir->options, spec) ? spec->name : NULL;
+	}
+
+	const ZfKeyword *keyword = &zf_keywords[slot - ZF_FIRST_KEYWORD_SLOT];
+
+	return !dir->folder->offer->options->no_views && (keyword->is_listed || !only_listed)
+	               ? keyword->name
+	               : NULL;
 }
 
-static size_t past_unlisted(size_t slot)
+static const char *slot_at(const ZfViewDir *dir, uint64_t index, bool only_listed, uint64_t *inode,
+                           bool *is_folder)
 {
-	for (size_t i = 0; i < ZF_KEYWORD_COUNT && ZF_FIRST_KEYWORD_SLOT + i <= slot; i++)
-		slot += !zf_keywords[i].is_listed;
-	return slot;
+	for (size_t slot = ZF_FIRST_VIEW_SLOT; slot < ZF_FIRST_KEYWORD_SLOT + ZF_KEYWORD_COUNT;
+	     slot++) {
+		if (slot_name(dir, slot, only_listed) && index-- == 0) {
+			*inode = zf_inode(dir->number, slot, 0);
+			*is_folder = !zf_is_view_slot(slot) ||
+			             zf_view_dir_spec(dir, slot)->format == ZF_ZARR;
+			return slot_name(dir, slot, only_listed);
+		}
+	}
+	return NULL;
+}
+
+static const char *report_at(const ZfFolder *folder, uint64_t index, uint64_t *inode)
+{
+	const ZfReport *report;
+
+	for (*inode = zf_folder_inode(folder->number, ZF_FIRST_REPORT_PART);
+	     (report = zf_report_of(*inode)); ++*inode)
+		if ((!report->is_of_dataset || folder->kind == ZF_DATASET) && index-- == 0)
+			return report->name;
+	return NULL;
+}
+
+static bool has_control_folder(const ZfHandle *handle)
+{
+	return zf_inode_part(handle->inode) == ZF_OWN_PART &&
+	       (handle->folder->kind == ZF_DATASET || !handle->folder->parent);
 }
 
 static const char *fixed_child(const ZfHandle *handle, uint64_t index, bool only_listed,
                                uint64_t *inode, bool *is_folder)
 {
-	size_t slot = index + (handle->inode != ZF_ROOT_INODE);
-
-	if (handle->inode == ZF_CONTROL_INODE) {
-		*inode = ZF_FIRST_REPORT_INODE + index;
-		*is_folder = false;
-		return zf_report_of(*inode) ? zf_report_of(*inode)->name : NULL;
+	*is_folder = zf_inode_part(handle->inode) != ZF_CONTROL_PART;
+	if (!*is_folder)
+		return report_at(handle->folder, index, inode);
+	if (has_control_folder(handle) && index-- == 0) {
+		*inode = zf_folder_inode(handle->folder->number, ZF_CONTROL_PART);
+		return ZF_CONTROL_FOLDER;
 	}
-	slot = only_listed ? past_unlisted(slot) : slot;
-	*inode = slot ? zf_inode(handle->dir->number, slot, 0) : ZF_CONTROL_INODE;
-	*is_folder = !slot || slot >= ZF_FIRST_KEYWORD_SLOT ||
-	             zf_view_specs[slot - ZF_FIRST_VIEW_SLOT].format == ZF_ZARR;
-	return slot ? slot_name(handle->tree, slot) : ZF_CONTROL_FOLDER;
+	return handle->dir ? slot_at(handle->dir, index, only_listed, inode, is_folder) : NULL;
 }
 
 static const ZfKeyword *keyword_of(const ZfHandle *folder)
@@ -51,19 +80,23 @@ static const ZfKeyword *keyword_of(const ZfHandle *folder)
 	return zf_is_keyword_slot(slot) ? &zf_keywords[slot - ZF_FIRST_KEYWORD_SLOT] : NULL;
 }
 
-static char *value_at(const ZfHandle *handle, uint64_t index, uint64_t *serial)
+static char *listed_at(const ZfHandle *handle, uint64_t index, uint64_t *serial)
 {
-	const char *name =
-	        handle->values && index < handle->values->len ? handle->values->pdata[index] : NULL;
+	if (!handle->names || index >= handle->names->len)
+		return NULL;
 
-	*serial = name ? zf_view_dir_serial(handle->dir, keyword_of(handle), name) : 0;
+	const char *name = handle->names->pdata[index];
+	g_autofree char *path = g_strconcat(handle->folder->path, name, "/", NULL);
+
+	*serial = keyword_of(handle) ? zf_view_dir_serial(handle->dir, keyword_of(handle), name)
+	                             : zf_folder_serial(path) + ZF_OWN_PART;
 	return g_strdup(name);
 }
 
 static char *child_at(const ZfHandle *handle, uint64_t index, uint64_t *inode, bool *is_folder)
 {
 	const ZfView *view = handle->view;
-	const ZfSplit *split = handle->dir->split;
+	const ZfSplit *split = handle->dir ? handle->dir->split : NULL;
 
 	if (view) {
 		char *name = view->kind->child(view, handle->entry, index, inode);
@@ -82,8 +115,8 @@ static char *child_at(const ZfHandle *handle, uint64_t index, uint64_t *inode, b
 
 char *zf_handle_child(const ZfHandle *handle, uint64_t index, uint64_t *serial, bool *is_folder)
 {
-	if (keyword_of(handle))
-		return value_at(handle, index, serial);
+	if (keyword_of(handle) || (handle->names && index >= has_control_folder(handle)))
+		return listed_at(handle, index - has_control_folder(handle), serial);
 
 	uint64_t inode = 0;
 	char *name = child_at(handle, index, &inode, is_folder);
@@ -100,25 +133,29 @@ static bool may_exist(const ZfHandle *handle)
 	uint64_t entry = zf_inode_entry(handle->inode);
 
 	if (zf_inode_dir(handle->inode) == 0)
-		return handle->inode == ZF_ROOT_INODE || handle->inode == ZF_CONTROL_INODE ||
-		       zf_report_of(handle->inode);
+		return handle->folder && (zf_inode_part(handle->inode) < ZF_FIRST_REPORT_PART ||
+		                          zf_report_of(handle->inode));
 	if (!dir || slot == ZF_FOLDER_SLOT)
 		return dir && dir->parent && entry == 0;
 	if (slot == ZF_ANSWER_SLOT)
 		return zf_report_of(handle->inode) != NULL;
 	if (dir->split)
 		return slot == ZF_FIRST_VIEW_SLOT && entry < dir->split->count;
-	return zf_is_view_slot(slot) || (entry == 0 && slot_name(handle->tree, slot));
+	return (zf_is_view_slot(slot) || entry == 0) && slot_name(dir, slot, false);
 }
 
 /* 0 if the view has no such entry. */
 static uint64_t parent_of(const ZfHandle *handle)
 {
 	const ZfViewDir *dir = handle->dir;
+	const ZfFolder *above = handle->folder->parent;
+	size_t part = zf_inode_part(handle->inode);
 	uint64_t folder;
 
-	if (zf_inode_dir(handle->inode) == 0)
-		return zf_report_of(handle->inode) ? ZF_CONTROL_INODE : ZF_ROOT_INODE;
+	if (part)
+		return zf_folder_inode(part == ZF_OWN_PART && above ? above->number
+		                                                    : handle->folder->number,
+		                       zf_report_of(handle->inode) ? ZF_CONTROL_PART : ZF_OWN_PART);
 	if (handle->entry != 0)
 		return handle->view->kind->parent && handle->view->kind->parent(
 		                                             handle->view, handle->entry, &folder)
@@ -126,7 +163,8 @@ static uint64_t parent_of(const ZfHandle *handle)
 		               : 0;
 	if (zf_inode_slot(handle->inode) == ZF_FOLDER_SLOT)
 		return zf_inode(dir->parent->number, dir->slot, 0);
-	return dir->parent ? zf_inode(dir->number, ZF_FOLDER_SLOT, 0) : ZF_ROOT_INODE;
+	return dir->parent ? zf_inode(dir->number, ZF_FOLDER_SLOT, 0)
+	                   : zf_folder_inode(handle->folder->number, ZF_OWN_PART);
 }
 
 static bool is_dots(const char *name)
@@ -146,11 +184,12 @@ static uint64_t find_child(const ZfHandle *folder, const char *name)
 		return folder->view->kind->lookup(folder->view, folder->entry, name, &found)
 		               ? folder->built->inode + found
 		               : 0;
-	if (folder->inode != ZF_CONTROL_INODE && zf_find_answer(folder->dir, name))
+	if (folder->dir && zf_inode_part(folder->inode) != ZF_CONTROL_PART &&
+	    zf_find_answer(folder->dir, name))
 		return zf_find_answer(folder->dir, name);
 	if (keyword_of(folder))
 		return 0;
-	if (folder->dir->split)
+	if (folder->dir && folder->dir->split)
 		return zf_split_find(folder->dir->split, name, &found)
 		               ? zf_inode(folder->dir->number, ZF_FIRST_VIEW_SLOT, found)
 		               : 0;
@@ -163,8 +202,39 @@ static uint64_t find_child(const ZfHandle *folder, const char *name)
 
 static bool names_subgroup(const ZfHandle *folder, const char *name)
 {
-	return zf_inode_slot(folder->inode) == ZF_FOLDER_SLOT && folder->dir->subgroups &&
+	return zf_inode_slot(folder->inode) == ZF_FOLDER_SLOT && folder->dir &&
+	       folder->dir->subgroups &&
 	       g_ptr_array_find_with_equal_func(folder->dir->subgroups, name, g_str_equal, NULL);
+}
+
+/* A Zarr reader opens each chunk by its path, and would take "no such file" for fill. */
+static bool check_not_removed(const ZfHandle *handle, const char *name, GError **error)
+{
+	g_autofree char *path = g_strconcat(handle->folder->path, name, "/", NULL);
+
+	return !zf_records_have_zarr_readers(handle->tree->records, path) ||
+	       zf_fail(error, FAILED, "%s has been removed since it was read as Zarr", name);
+}
+
+/* Finds a name in a folder above the datasets. In a dataset's own, it opens the dataset. */
+static bool look_in_folder(ZfHandle *handle, const char *name, bool may_block, uint64_t *inode,
+                           GError **error)
+{
+	ZfFolder *folder = handle->folder, *child = NULL;
+
+	if (!zf_classify_folder(handle->tree, folder, may_block, error))
+		return false;
+	if (zf_is(name, ZF_CONTROL_FOLDER))
+		return true;
+	while (folder->kind == ZF_BROWSED && !zf_browsed_child(folder, name, &child))
+		if (!zf_enter_folder(handle->tree, folder, may_block, error))
+			return false;
+	if (!child && folder->kind == ZF_DATASET)
+		return zf_handle_enter(handle, may_block, error);
+	if (folder->kind == ZF_CATALOG)
+		child = zf_folder_catalog_child(folder, name);
+	*inode = child ? zf_folder_inode(child->number, ZF_OWN_PART) : 0;
+	return child || check_not_removed(handle, name, error);
 }
 
 bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, bool may_block,
@@ -175,11 +245,16 @@ bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, bool may_bl
 	*inode = 0;
 	if (!may_exist(handle))
 		return true;
+	if (zf_inode_part(folder) == ZF_OWN_PART && !is_dots(name) &&
+	    (!look_in_folder(handle, name, may_block, inode, error) || *inode))
+		return *inode != 0;
 	if (zf_inode_is_in_view(folder) && !zf_handle_complete(handle, may_block, error))
 		return false;
 	*inode = find_child(handle, name);
 	if (zf_inode_dir(*inode))
 		zf_dir_table_hold(tree->dir_table, zf_inode_dir(*inode));
+	else if (*inode)
+		zf_folder_table_hold(tree->folders, zf_inode_folder(*inode));
 
 	const ZfKeyword *keyword =
 	        names_subgroup(handle, name) ? &zf_subgroup_keyword : keyword_of(handle);
@@ -195,5 +270,8 @@ bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, bool may_bl
 
 void zf_tree_forget(ZfTree *tree, uint64_t inode, uint64_t lookups)
 {
-	zf_dir_table_release(tree->dir_table, zf_inode_dir(inode), lookups);
+	if (zf_inode_dir(inode))
+		zf_dir_table_release(tree->dir_table, zf_inode_dir(inode), lookups);
+	else
+		zf_folder_table_release(tree->folders, zf_inode_folder(inode), lookups);
 }

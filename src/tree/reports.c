@@ -2,12 +2,16 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/tree/counters.h"
 #include "zarrfs/tree/info.h"
 #include "zarrfs/tree/plan.h"
 
 static char *write_errors(const ZfHandle *handle, bool may_block, GError **error)
 {
-	return zf_log_recent_errors(handle->tree->services.log, handle->user);
+	g_autofree char *prefix =
+	        handle->folder->parent ? zf_tree_prefix(handle->tree, handle->folder) : NULL;
+
+	return zf_log_recent_errors(handle->tree->services.log, handle->user, prefix ? prefix : "");
 }
 
 static char *write_notes(const ZfHandle *handle, bool may_block, GError **error)
@@ -23,31 +27,14 @@ static char *write_fingerprint(const ZfHandle *handle, bool may_block, GError **
 	return fingerprint ? g_strconcat(fingerprint, "\n", NULL) : NULL;
 }
 
-static ZfStats *current_stats(ZfTree *tree)
-{
-	zf_stats_set(tree->services.stats, ZF_UPTIME_SECONDS,
-	             (g_get_monotonic_time() - tree->opened_at) / G_TIME_SPAN_SECOND);
-	return tree->services.stats;
-}
-
 static char *write_stats(const ZfHandle *handle, bool may_block, GError **error)
 {
-	return zf_stats_to_json(current_stats(handle->tree));
+	return zf_counters_to_json(handle->tree, handle->folder, handle->user);
 }
 
 static char *write_metrics(const ZfHandle *handle, bool may_block, GError **error)
 {
-	ZfTree *tree = handle->tree;
-	g_autofree char *printable = zf_printable(zf_store_name(tree->origin.store));
-	g_autoptr(GString) labels = g_string_new(printable);
-	GString *text = g_string_new(NULL);
-
-	g_string_replace(labels, "\\", "\\\\", 0);
-	g_string_replace(labels, "\"", "\\\"", 0);
-	g_string_append_c(g_string_prepend(labels, "store=\""), '"');
-	zf_stats_to_metrics(current_stats(tree), labels->str, text);
-	zf_users_to_metrics(tree->services.users, labels->str, text);
-	return g_string_free(text, false);
+	return zf_counters_to_metrics(handle->tree, handle->folder, handle->user);
 }
 
 static char *write_answer(const ZfHandle *handle,
@@ -94,10 +81,10 @@ const ZfReport *zf_report_of(uint64_t inode)
 {
 	static const ZfReport reports[] = {
 		{ "errors", write_errors },
-		{ "fingerprint", write_fingerprint, .is_dear = true,
+		{ "fingerprint", write_fingerprint, .is_of_dataset = true, .is_dear = true,
 		  .size = ZF_FINGERPRINT_LENGTH + 1 },
 		{ "metrics", write_metrics },
-		{ "notes.txt", write_notes },
+		{ "notes.txt", write_notes, .is_of_dataset = true },
 		{ "stats.json", write_stats },
 	};
 
@@ -105,7 +92,8 @@ const ZfReport *zf_report_of(uint64_t inode)
 		return zf_inode_entry(inode) < G_N_ELEMENTS(answers)
 		               ? &answers[zf_inode_entry(inode)]
 		               : NULL;
-	return inode - ZF_FIRST_REPORT_INODE < G_N_ELEMENTS(reports)
-	               ? &reports[inode - ZF_FIRST_REPORT_INODE]
-	               : NULL;
+
+	size_t index = zf_inode_part(inode) - ZF_FIRST_REPORT_PART;
+
+	return index < G_N_ELEMENTS(reports) ? &reports[index] : NULL;
 }

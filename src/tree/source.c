@@ -1,6 +1,7 @@
 #include "zarrfs/tree/source.h"
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/places.h"
 #include "zarrfs/cf/times.h"
@@ -20,6 +21,24 @@ const ZfViewSpec zf_view_specs[ZF_VIEW_SPEC_COUNT] = {
 	{ "series.zarr", ZF_ZARR, ZF_SERIES },
 	{ "native.nc", ZF_NETCDF4, ZF_NATIVE, .is_outside_fingerprint = true },
 };
+
+bool zf_parse_files(const char *text, uint32_t *hidden_files, GError **error)
+{
+	g_autoptr(GPtrArray) chosen = zf_split_list(text), names = g_ptr_array_new();
+	guint index;
+
+	for (size_t i = 0; i < ZF_VIEW_SPEC_COUNT; i++)
+		g_ptr_array_add(names, (void *)zf_view_specs[i].name);
+	*hidden_files = UINT32_MAX;
+	ZF_EACH (char, name, chosen) {
+		if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, &index)) {
+			zf_set_unknown_name(error, "file", name, names);
+			return false;
+		}
+		*hidden_files &= ~(UINT32_C(1) << index);
+	}
+	return chosen->len > 0 || zf_fail(error, USAGE, "the list is empty");
+}
 
 static bool survey_values(const ZfSource *source, ZfSurvey *survey, const ZfValues *values,
                           GError **error)
@@ -137,6 +156,7 @@ GStrv zf_source_notes(const ZfSource *source)
 
 	g_ptr_array_extend(lines, source->dataset->omissions, copy_line, NULL);
 	g_ptr_array_extend(lines, source->model->warnings, copy_line, NULL);
+	g_ptr_array_extend(lines, source->dataset->notes, copy_line, NULL);
 	g_ptr_array_extend(lines, source->model->notes, copy_line, NULL);
 	zf_schema_note_omissions(source->model, lines);
 

@@ -18,15 +18,17 @@ ZfBuilt *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, bool may_blo
 		return cached;
 
 	const ZfViewSpec *spec = zf_view_dir_spec(dir, zf_inode_slot(inode));
+	const ZfRecord *record = dir->folder->record;
 	ZfSource *source = zf_view_dir_source(dir, zf_inode_entry(inode), spec->format != ZF_ZARR,
 	                                      &tree->values, error);
 	ZfView *view =
-	        source ? zf_source_build(source, spec, &tree->values, tree->frozen_shapes, error)
+	        source ? zf_source_build(source, spec, &tree->values, record->frozen_shapes, error)
 	               : NULL;
 
 	if (view && zf_view_dir_note_view(dir, inode, source, view, error))
-		return zf_view_cache_add(tree->view_cache,
-		                         &(ZfBuilt){ inode, source, view, dir->parent != NULL });
+		return zf_view_cache_add(
+		        tree->view_cache,
+		        &(ZfBuilt){ inode, source, view, dir->parent || dir->folder->parent });
 	if (view)
 		view->kind->free(view);
 	g_clear_pointer(&source, zf_source_free);
@@ -115,71 +117,94 @@ static bool check_fingerprint(ZfTree *tree, ZfViewDir *top, GError **error)
 	g_autofree char *found = zf_tree_fingerprint(tree, top, true, error);
 
 	return found &&
-	       (g_ascii_strcasecmp(found, tree->options->expected) == 0 ||
+	       (g_ascii_strcasecmp(found, top->folder->offer->options->expected) == 0 ||
 	        zf_fail(error, FAILED,
 	                "--expect: the fingerprint is %s; the store's metadata, the options or the version of zarrfs differ",
 	                found));
 }
 
-static bool read_generation(ZfTree *tree, ZfViewDir *top, GError **error)
+static GPtrArray *stores_of(const ZfFolder *folder, GError **error)
 {
-	const ZfTreeOptions *options = tree->options;
+	GPtrArray *stores =
+	        folder->address ? zf_matched_addresses_new() : zf_offer_match(folder->offer, error);
 
-	if (!zf_store_check_address(tree->origin.store, error) ||
-	    !zf_generation_read(top->generation, &tree->origin, tree->engine, error))
-		return false;
+	if (folder->address)
+		zf_add_as_written(stores, folder->address);
+	return stores;
+}
 
-	g_autoptr(ZfSource) source = zf_view_dir_source(top, 0, true, &tree->values, error);
+static bool read_generation(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, GError **error)
+{
+	const ZfFolder *folder = top->folder;
+	g_autoptr(GPtrArray) stores = stores_of(folder, error);
+	ZfRecord *record = folder->record;
+
+	return stores &&
+	       zf_generation_read(
+	               top->generation, stores, before ? before->generation : NULL,
+	               &(ZfStoreSetup){ .offer = folder->offer,
+	                                .engine = tree->engine,
+	                                .stats = &record->stats,
+	                                .is_one_of_many = stores->len > 1,
+	                                .shares_root = stores->len > 1 || folder->address },
+	               error);
+}
+
+bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, GError **error)
+{
+	const ZfOfferOptions *options = top->folder->offer->options;
+	g_autofree char *prefix = top->folder->parent ? zf_tree_prefix(tree, top->folder) : NULL;
+	g_autoptr(ZfSource) source =
+	        read_generation(tree, top, before, error)
+	                ? zf_view_dir_source(top, 0, true, &tree->values, error)
+	                : NULL;
 
 	if (!source || !zf_generation_check_options(top->generation, source, error) ||
 	    !check_shapes(source, error))
 		return false;
-	zf_generation_describe(top->generation, source, tree->services.log);
+	zf_view_dir_tag_top(top);
+	zf_generation_describe(top->generation, source, tree->services.log, prefix ? prefix : "");
 	/* So that "ls -l" never waits on the store. After a failure, it is built when it is used.
 	 */
-	if (!options->view.classic && options->is_mounted && zf_schema_needs_values(source->model))
+	if (!options->view.classic && tree->is_mounted && !top->folder->parent &&
+	    zf_schema_needs_values(source->model))
 		build(tree, top, ZF_FIRST_VIEW_SLOT, true, NULL);
 	return (!options->view.classic || build(tree, top, ZF_FIRST_VIEW_SLOT, true, error)) &&
 	       (!options->expected || check_fingerprint(tree, top, error));
 }
 
-bool zf_tree_refresh(ZfTree *tree, GError **error)
+ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options, const char *address,
+                    ZfOffer *root)
 {
-	ZfViewDir *top = zf_dir_table_add(tree->dir_table,
-	                                  zf_view_dir_new_top(&tree->options->view,
-	                                                      zf_store_identity(tree->origin.store),
-	                                                      tree->generations));
-	bool ok = read_generation(tree, top, error);
-
-	tree->generations += ok;
-	if (ok)
-		zf_dir_table_make_current(tree->dir_table, top);
-	else
-		zf_dir_table_release(tree->dir_table, top->number, 1);
-	return ok;
-}
-
-ZfTree *zf_tree_open(const ZfServices *services, ZfStore *store, const ZfTreeOptions *options,
-                     GError **error)
-{
-	g_autoptr(ZfTree) tree = g_new(ZfTree, 1);
-	ZfEngine *engine = zf_engine_new(services, &options->engine);
+	ZfTree *tree = g_new(ZfTree, 1);
+	ZfEngine *engine = zf_engine_new(services, options);
 
 	*tree = (ZfTree){ .services = *services,
-		          .origin = { .store = store, .options = &options->container },
-		          .options = options,
+		          .name = zf_name_of_address(address),
+		          .is_mounted = root->options->container.mountpoint != NULL,
+		          .engine_options = options,
 		          .engine = engine,
 		          .values = zf_engine_values(engine),
-		          .frozen_shapes = zf_frozen_shapes_new(services->memory),
+		          .records = zf_records_new(services->memory),
+		          .folders = zf_folder_table_new(root, services->memory),
 		          .dir_table = zf_dir_table_new(services->memory),
 		          .view_cache = zf_view_cache_new(services, engine),
-		          .opened_at = g_get_monotonic_time() };
-	return zf_tree_refresh(tree, error) ? g_steal_pointer(&tree) : NULL;
+		          .opened_at = g_get_monotonic_time(),
+		          .mounted_at = g_get_real_time() / G_TIME_SPAN_SECOND };
+	tree->root = zf_folder_table_hold(tree->folders, 0);
+	return tree;
+}
+
+char *zf_tree_prefix(const ZfTree *tree, const ZfFolder *folder)
+{
+	return folder && folder->parent
+	               ? g_strdup_printf("%.*s: ", (int)strlen(folder->path) - 1, folder->path)
+	               : g_strconcat(tree->name, ": ", NULL);
 }
 
 ZfViewDir *zf_tree_top(ZfTree *tree)
 {
-	return zf_dir_table_hold(tree->dir_table, 0);
+	return tree->root->top;
 }
 
 ZfSource *zf_tree_source(ZfTree *tree)
@@ -203,11 +228,12 @@ void zf_tree_sweep(ZfTree *tree)
 
 void zf_tree_free(ZfTree *tree)
 {
-	zf_origin_stop(&tree->origin);
+	zf_io_stop(tree->services.io);
 	zf_engine_free(tree->engine);
 	zf_view_cache_free(tree->view_cache);
 	zf_dir_table_free(tree->dir_table);
-	zf_frozen_shapes_free(tree->frozen_shapes);
-	zf_origin_clear(&tree->origin);
+	zf_folder_table_free(tree->folders);
+	zf_records_free(tree->records);
+	g_free(tree->name);
 	g_free(tree);
 }

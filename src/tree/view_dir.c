@@ -11,11 +11,16 @@
 
 G_STATIC_ASSERT(ZF_FIRST_VIEW_SLOT + ZF_VIEW_SPEC_COUNT == ZF_FIRST_KEYWORD_SLOT);
 
-static ZfViewDir *new_dir(ZfViewDir *parent, ZfGeneration *generation, const ZfViewOptions *options)
+static ZfViewDir *new_dir(ZfViewDir *parent, ZfFolder *folder, ZfGeneration *generation,
+                          const ZfViewOptions *options)
 {
 	ZfViewDir *dir = g_new(ZfViewDir, 1);
 
-	*dir = (ZfViewDir){ parent, generation, *options, .matches = zf_matches_new(),
+	*dir = (ZfViewDir){ .parent = parent,
+		            .folder = folder,
+		            .generation = generation,
+		            .options = *options,
+		            .matches = zf_matches_new(),
 		            .sizes = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
 	if (options->shapes.chunks)
 		g_hash_table_ref(options->shapes.chunks);
@@ -30,23 +35,36 @@ static void follow_renames(ZfViewOptions *options)
 	        (char *)zf_selection_new_name(&options->selection, options->time_dimension);
 }
 
-ZfViewDir *zf_view_dir_new_top(const ZfViewOptions *options, const char *store_identity,
-                               uint64_t generation)
+ZfViewDir *zf_view_dir_new_top(ZfFolder *folder)
 {
-	ZfViewDir *dir = new_dir(NULL, g_new0(ZfGeneration, 1), options);
+	ZfViewDir *dir = new_dir(NULL, zf_folder_hold(folder), g_new0(ZfGeneration, 1),
+	                         &folder->offer->options->view);
+	const ZfRecord *record = folder->record;
 
-	dir->first_serial = zf_inode(generation % (ZF_VIEW_DIRS - 1) + 1, 0, 0);
-	dir->tag = (uint32_t)zf_digest(store_identity, strlen(store_identity));
+	dir->first_serial = zf_folder_serial(folder->path) +
+	                    zf_inode(record->refreshes % (ZF_VIEW_DIRS - 1) + 1, 0, 0);
 	follow_renames(&dir->options);
 	return dir;
 }
 
+void zf_view_dir_tag_top(ZfViewDir *top)
+{
+	top->tag = (uint32_t)zf_folder_serial(top->folder->path);
+	ZF_EACH (ZfStoreState, state, top->generation->states) {
+		const char *identity = zf_store_identity(state->origin->store);
+
+		top->tag += (uint32_t)zf_digest(identity, strlen(identity));
+	}
+}
+
 void zf_view_dir_free(ZfViewDir *dir)
 {
-	if (dir->parent)
+	if (dir->parent) {
 		zf_selection_clear(&dir->options.selection);
-	else
+	} else {
 		zf_generation_free(dir->generation);
+		zf_folder_release(dir->folder);
+	}
 	g_clear_pointer(&dir->options.shapes.chunks, g_hash_table_unref);
 	g_clear_pointer(&dir->split, zf_split_free);
 	g_hash_table_destroy(dir->sizes);
@@ -117,7 +135,9 @@ GPtrArray *zf_view_dir_list(ZfViewDir *dir, const ZfKeyword *keyword, const ZfVa
 		g_autofree char *name = zf_escape_value(found->pdata[i]),
 		                *trimmed = zf_trimmed(name);
 
-		if (strlen(name) <= NAME_MAX && zf_is(trimmed, name)) /* or no path could name it */
+		if (strlen(name) <= NAME_MAX &&
+		    zf_is(trimmed, name) && /* or no path could name it */
+		    !(dir->folder->parent && zf_is(name, keyword->dear_value)))
 			g_ptr_array_add(names, g_steal_pointer(&name));
 	}
 	return names;
@@ -135,7 +155,8 @@ static GPtrArray *subgroups_of(const ZfDataset *subset)
 ZfViewDir *zf_view_dir_new(ZfViewDir *parent, const ZfKeyword *keyword, const char *name,
                            const ZfValues *values, GError **error)
 {
-	g_autoptr(ZfViewDir) dir = new_dir(parent, parent->generation, &parent->options);
+	g_autoptr(ZfViewDir) dir =
+	        new_dir(parent, parent->folder, parent->generation, &parent->options);
 
 	dir->options.selection = (ZfSelection){ 0 };
 	dir->options.folder = zf_view_dir_path(parent, keyword, name);

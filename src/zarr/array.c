@@ -58,7 +58,7 @@ static void cut_dimension(ZfArray *array, size_t d)
 	array->phase[d] = array->edges[d]->count > 1 ? ZF_IRREGULAR : 0;
 }
 
-static bool measure(ZfArray *array, GError **error)
+bool zf_array_measure(ZfArray *array, GError **error)
 {
 	uint64_t padded[ZF_MAX_RANK], bytes;
 
@@ -105,7 +105,7 @@ ZfArray *zf_array_new(const char *path, const char *name, const ZfNode *node, GE
 	if (!check_format(node, error) || !check_has_chunks(node, error) ||
 	    !zf_json_get_shape(node->metadata, "shape", &array->rank, array->shape, error) ||
 	    !(node->format == 2 ? zf_array_parse_v2 : zf_array_parse_v3)(array, error) ||
-	    !measure(array, error))
+	    !zf_array_measure(array, error))
 		return NULL;
 	find_dimensions(array);
 	return g_steal_pointer(&array);
@@ -122,6 +122,7 @@ void zf_array_free(ZfArray *array)
 			g_free(array->edges[d]);
 		g_free(array->object_edges[d]);
 	}
+	g_free(array->join);
 	g_free(array->locator);
 	g_free(array->elements);
 	g_free(array->strings);

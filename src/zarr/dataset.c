@@ -105,7 +105,7 @@ static void note_omission(ZfDataset *dataset, const char *path, const GError *ca
 {
 	g_autofree char *label = *path ? g_strndup(path, strlen(path) - 1) : g_strdup("data");
 
-	zf_add_printf(dataset->omissions, "%s: left out: %s", label, cause->message);
+	zf_add_printf(dataset->omissions, "%s" ZF_LEFT_OUT "%s", label, cause->message);
 }
 
 static gboolean visit_entry(void *path, void *value, void *context)
@@ -156,6 +156,8 @@ ZfDataset *zf_dataset_new(ZfHierarchy *hierarchy)
 	g_autoptr(GHashTable) groups = g_hash_table_new(g_str_hash, g_str_equal);
 	Builder builder = { dataset, groups };
 
+	dataset->notes = g_ptr_array_new_with_free_func(g_free);
+	dataset->kept = g_ptr_array_new_with_free_func(g_free);
 	dataset->root = add_group(&builder, NULL, "");
 	g_tree_foreach(hierarchy->entries, visit_entry, &builder);
 	zf_dataset_sort(dataset);
@@ -166,6 +168,7 @@ ZfDataset *zf_dataset_new_subset(const ZfDataset *of)
 {
 	ZfDataset *dataset = new_empty(of->hierarchy, true, of->omissions);
 
+	dataset->notes = of->notes;
 	dataset->root = zf_dataset_add_group(dataset, NULL, "");
 	return dataset;
 }
@@ -176,6 +179,8 @@ void zf_dataset_free(ZfDataset *dataset)
 	g_ptr_array_unref(dataset->retired);
 	if (!dataset->is_subset) {
 		g_ptr_array_unref(dataset->omissions);
+		g_ptr_array_unref(dataset->notes);
+		g_ptr_array_unref(dataset->kept);
 		zf_hierarchy_free(dataset->hierarchy);
 	}
 	g_free(dataset);

@@ -60,7 +60,7 @@ ZfEdges *zf_edges_parse(const cJSON *item, uint64_t extent, GError **error)
 		                    "the chunks cover %" PRIu64 " of a dimension's %" PRIu64
 		                    " elements",
 		                    next.start, extent);
-	return runs->len ? new_edges((ZfCell *)runs->data, runs->len) : zf_edges_regular(1);
+	return zf_edges_new(runs);
 }
 
 /* The last run whose field at this offset is at most `value`. */
@@ -111,6 +111,35 @@ ZfCell zf_edges_nth(const ZfEdges *edges, uint64_t index)
 uint64_t zf_edges_count(const ZfEdges *edges, uint64_t extent)
 {
 	return extent ? zf_edges_at(edges, extent - 1).index + 1 : 0;
+}
+
+ZfEdges *zf_edges_new(const GArray *runs)
+{
+	return runs->len ? new_edges((const ZfCell *)runs->data, runs->len) : zf_edges_regular(1);
+}
+
+static void append_run(GArray *runs, uint64_t start, uint64_t length)
+{
+	const ZfCell *last = runs->len ? &g_array_index(runs, ZfCell, runs->len - 1) : NULL;
+	ZfCell run = { .index = last ? last->index + (start - last->start) / last->length : 0,
+		       .start = start,
+		       .length = length };
+
+	if (!last || last->length != length)
+		g_array_append_val(runs, run);
+}
+
+void zf_edges_append(GArray *runs, uint64_t start, const ZfEdges *edges, uint64_t first,
+                     uint64_t count)
+{
+	for (uint64_t at = first, end = first + count, run_end; at < end;) {
+		ZfCell cell = zf_edges_at(edges, at);
+		uint64_t length = MIN(cell.start + cell.length, end) - at;
+
+		append_run(runs, start + (at - first), length);
+		zf_edges_run_at(edges, at, &run_end);
+		at += length == cell.length ? (MIN(run_end, end) - at) / length * length : length;
+	}
 }
 
 uint64_t zf_edges_longest(const ZfEdges *edges)

@@ -188,11 +188,11 @@ static void fuzz_object(const char *data, size_t size)
 
 static void fuzz_listing(const char *data, size_t size)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	g_auto(ZfListing) listing = { .folders = g_ptr_array_new_with_free_func(g_free) };
 	g_autofree char *token = NULL;
 
-	zf_listing_parse(&zf_s3_listing, data, size, "a/", &token, names, NULL);
-	zf_listing_parse(&zf_azure_listing, data, size, "a/", &token, names, NULL);
+	zf_listing_parse(&zf_s3_listing, data, size, "a/", &token, &listing, NULL);
+	zf_listing_parse(&zf_azure_listing, data, size, "a/", &token, &listing, NULL);
 }
 
 /* A command line, a word to each line. */
@@ -203,8 +203,9 @@ static void fuzz_options(const char *data, size_t size)
 	g_auto(ZfOptions) options = { 0 };
 	g_auto(ZfAddress) address = { 0 };
 
-	if (zf_options_parse(&options, (int)g_strv_length(words), words, NULL) && options.address)
-		zf_address_parse(options.address, &address, NULL);
+	if (zf_options_parse(&options, (int)g_strv_length(words), words, NULL) &&
+	    options.addresses->len > 0)
+		zf_address_parse(options.addresses->pdata[0], &address, NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

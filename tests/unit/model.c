@@ -68,7 +68,7 @@ static void refresh(Model *model, ModelStore *store, bool is_sharded)
 		generation->tilings[i] = zf_tiling_make(generation->array, &unchanged, tiles[i]);
 	memcpy(generation->versions, store->versions[is_sharded], sizeof generation->versions);
 	g_ptr_array_add(arrays, generation->array);
-	zf_engine_attach(model->engine, &store->store, NULL, arrays);
+	zf_engine_attach(model->engine, &store->store, NULL, NULL, arrays);
 	g_ptr_array_add(model->generations, generation);
 }
 
@@ -231,7 +231,7 @@ static void set_up(Model *model, uint32_t seed)
 	model->services = (ZfServices){ .memory = memory,
 		                        .stats = &model->stats,
 		                        .log = zf_log_new(ZF_LOG_ERROR, NULL, NULL),
-		                        .users = zf_users_new(),
+		                        .users = zf_users_new(0),
 		                        .cores = 2 };
 	model->io = zf_io_new(&(ZfNetContext){ .options.connections = 2 + seed, .memory = memory });
 	model->engine = zf_engine_new(&model->services,

@@ -129,7 +129,7 @@ static void a_full_link_holds_up_neither_a_new_reader_nor_another_store(void **s
 	add(rig, point);
 	assert_taken(rig, 5);
 	elsewhere.reader = 2;
-	elsewhere.location.store = OTHER_STORE;
+	elsewhere.carrier = OTHER_STORE;
 	add(rig, elsewhere);
 	add(rig, elsewhere);
 	assert_taken(rig, 7, 8);

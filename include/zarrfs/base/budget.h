@@ -21,7 +21,8 @@ typedef enum {
 	ZF_IDLE_BUFFERS,
 	ZF_IDLE_VIEWS,
 	ZF_VIEW_FOLDERS,
-	ZF_SPILLING, /* on its way to the spill file, and so beyond the limit */
+	ZF_OPEN_DATASETS, /* their metadata, in a mount of many */
+	ZF_SPILLING,      /* on its way to the spill file, and so beyond the limit */
 } ZfShare;
 
 static inline uint64_t zf_share_of(uint64_t memory, ZfShare share)
@@ -29,7 +30,8 @@ static inline uint64_t zf_share_of(uint64_t memory, ZfShare share)
 	static const uint8_t parts[] = {
 		[ZF_READS_FROM_STORE] = 6, [ZF_READS_FROM_CACHE] = 12, [ZF_FETCHING] = 2,
 		[ZF_DECODING] = 4,         [ZF_READ_AHEAD] = 3,        [ZF_IDLE_BUFFERS] = 8,
-		[ZF_IDLE_VIEWS] = 8,       [ZF_VIEW_FOLDERS] = 2,      [ZF_SPILLING] = 16,
+		[ZF_IDLE_VIEWS] = 8,       [ZF_VIEW_FOLDERS] = 2,      [ZF_OPEN_DATASETS] = 8,
+		[ZF_SPILLING] = 16,
 	};
 
 	return memory / parts[share];

@@ -53,3 +53,6 @@ cJSON *zf_json_new_doubles(const double *values, size_t count);
 
 /* Takes `value`, which becomes the last member. NULL only removes the old one. */
 void zf_json_set(cJSON *object, const char *key, cJSON *value);
+
+/* About the memory that a parsed document takes. */
+size_t zf_json_footprint(const cJSON *node);

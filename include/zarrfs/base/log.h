@@ -31,9 +31,9 @@ void zf_log_user_error(ZfLog *log, uid_t user, const char *message);
 
 /*
  * The latest errors, oldest first, for readers who cannot see the log: all of them for root and for
- * the daemon's user, and for any other their own.
+ * the daemon's user, and for any other their own. Only those whose message starts with the prefix.
  */
-char *zf_log_recent_errors(ZfLog *log, uid_t user);
+char *zf_log_recent_errors(ZfLog *log, uid_t user, const char *prefix);
 
 bool zf_log_parse_level(const char *name, ZfLogLevel *level, GError **error);
 

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "zarrfs/base/json.h"
+
 /* The second column is the key in .zarrfs/stats.json; docs/usage.md says what each one counts. */
 #define ZF_COUNTERS(X)                                \
 	X(READS, "reads")                             \
@@ -60,10 +62,16 @@ static inline void zf_stats_set(ZfStats *stats, ZfCounter counter, uint64_t valu
 	atomic_store_explicit(&stats->values[counter], value, memory_order_relaxed);
 }
 
-char *zf_stats_to_json(ZfStats *stats);
+/* Those that each dataset has of its own. They leave out metadata. */
+typedef struct {
+	_Atomic uint64_t read_bytes, read_errors, downloaded_bytes;
+} ZfDatasetStats;
+
+/* `datasets` is the JSON for a key of that name, or NULL. */
+char *zf_stats_to_json(ZfStats *stats, const char *datasets);
 
 /* Appends Prometheus's text format. `labels` is as that has them between the braces. */
 void zf_stats_to_metrics(ZfStats *stats, const char *labels, GString *out);
 
-/* Counters that the text lacks are 0. */
-bool zf_stats_from_json(ZfStats *stats, const char *text, GError **error);
+/* Counters that it lacks are 0. */
+void zf_stats_from_json(ZfStats *stats, const cJSON *json);

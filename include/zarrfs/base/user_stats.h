@@ -6,17 +6,24 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "zarrfs/base/allowance.h"
+
 typedef struct {
 	_Atomic uint64_t read_bytes, downloaded_bytes;
+	ZfAllowance allowance;
 } ZfUserStats;
 
 typedef struct ZfUsers ZfUsers;
 
-ZfUsers *zf_users_new(void);
+/* `quota` is in bytes for each, or 0 for none. */
+ZfUsers *zf_users_new(uint64_t quota);
 void zf_users_free(ZfUsers *users);
 
 /* They last as long as `users`. */
 ZfUserStats *zf_users_find(ZfUsers *users, uid_t user);
+ZfAllowance *zf_users_allowance(ZfUsers *users, uid_t user); /* NULL without a quota */
+
+void zf_users_count_download(ZfUsers *users, uid_t user, uint64_t bytes);
 
 /* As zf_stats_to_metrics(). */
 void zf_users_to_metrics(ZfUsers *users, const char *labels, GString *out);

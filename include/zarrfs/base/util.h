@@ -69,10 +69,25 @@ static inline bool zf_consists_of(const char *text, const char *characters)
 	return *text && !text[strspn(text, characters)];
 }
 
+/* Whether a real path is that of a folder, or of something below it. */
+static inline bool zf_lies_in(const char *path, const char *folder)
+{
+	size_t length = zf_is(folder, "/") ? 0 : strlen(folder);
+
+	return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
+}
+
 /* Orders a GPtrArray of strings by their bytes. */
 static inline int zf_compare_strings(const void *a, const void *b)
 {
 	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Of names in that order. */
+static inline bool zf_has_name(const GPtrArray *names, const char *name)
+{
+	return names->len > 0 &&
+	       bsearch(&name, names->pdata, names->len, sizeof name, zf_compare_strings);
 }
 
 /* Appends to a GPtrArray that owns its strings. */

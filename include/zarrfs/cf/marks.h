@@ -21,3 +21,9 @@ bool zf_find_mask(const ZfArray *array, bool fill_is_data, ZfNumber *mask);
 
 /* Every mark, in the value type and that one first. False if there are too many to hold. */
 bool zf_find_marks(const ZfArray *array, const ZfRole *role, bool fill_is_data, ZfMarks *marks);
+
+/* The number that an attribute such as `scale_factor` gives, however it is written. */
+ZfNumber zf_attribute_or(const ZfArray *array, const char *name, ZfNumber otherwise);
+
+/* Whether an absent chunk is a gap, where the store does not say what it holds. */
+bool zf_absent_is_nan(const ZfArray *array, const ZfRole *role, bool fill_is_data);

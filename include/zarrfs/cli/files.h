@@ -1,6 +1,6 @@
 /* A few lines on which file suits which job. */
 #pragma once
 
-#include <stdbool.h>
+#include "zarrfs/tree/offer.h"
 
-void zf_print_files(const char *mountpoint, bool has_views);
+void zf_print_files(const char *mountpoint, const ZfOfferOptions *options);

@@ -1,10 +1,12 @@
 /* Asks a running mount about one of its folders, so that no address or credentials are needed. */
 #pragma once
 
-#include "zarrfs/base/json.h"
+#include "zarrfs/base/progress.h"
+#include "zarrfs/cli/options.h"
 
-/* Whether the path, or as much of it as exists, lies in a mount and outside its Zarr views. */
-bool zf_is_in_mount(const char *path);
+/* Whether the one address, or as much of it as exists, lies in a mount and outside its Zarr views.
+ */
+bool zf_names_mounted_folder(const ZfOptions *options);
 
 /*
  * Reads one of the answers of tree/reports.h, in `folders` below such a path. For a path that does
@@ -14,3 +16,10 @@ cJSON *zf_ask_mount(const char *path, const char *folders, const char *answer, G
 
 /* A file of the mount whose size is not known beforehand; or NULL. */
 char *zf_read_report(const char *path);
+
+/* The path of the first of these files that the folder offers, as one without holes. */
+char *zf_find_mounted_file(const ZfOptions *options, const char *const *names, GError **error);
+
+/* Reads such a file, and writes it to `out` unless that is negative. */
+bool zf_copy_mounted_file(const char *path, int out, ZfProgress *progress, void *context,
+                          GError **error);

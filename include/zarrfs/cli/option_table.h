@@ -22,3 +22,23 @@ extern const ZfOption zf_option_table[];
 extern const size_t zf_option_count;
 
 ZfOptions zf_default_options(void);
+
+/* By its long name, or else by its letter; or NULL. */
+const ZfOption *zf_find_option(const char *name, int letter);
+
+/* The names of the options that `is_wanted` accepts, or of all. */
+GPtrArray *zf_option_names(bool (*is_wanted)(const ZfOption *option));
+
+/* Whether each entry of a catalogue has its own. */
+bool zf_is_option_of_offer(const ZfOption *option);
+
+/* `text` is NULL for a switch. The error does not name the option. */
+bool zf_set_option(ZfOptions *options, const ZfOption *option, const char *text, GError **error);
+
+/* Refuses the options of an offer that contradict each other, or its addresses. */
+bool zf_check_offer_options(const ZfOptions *options, GError **error);
+
+typedef struct {
+	const ZfOption *option;
+	char *text;
+} ZfSetting;

@@ -3,20 +3,24 @@
 
 #include <stdio.h>
 
-#include "zarrfs/fuse/operations.h"
+#include "zarrfs/tree/tree.h"
 
 typedef struct ZfCommand ZfCommand;
 
 typedef struct {
 	const ZfCommand *command;
-	char *address, *mountpoint, *output;
+	GPtrArray *addresses;
+	char *mountpoint, *output;
 	GString *folders; /* the view options, as a path below a folder of a mount */
-	ZfStoreOptions store;
-	ZfTreeOptions tree;
+	ZfOfferOptions offer;
+	GPtrArray *settings; /* each ZfSetting that was given, for a catalogue's entries to start
+	                        from */
+	bool is_catalog;
+
+	ZfNetOptions net;
+	ZfEngineOptions engine;
 	ZfTierOptions tiers;
-	ZfAccess access;
-	uint64_t memory;
-	uint64_t refresh; /* microseconds, or 0 */
+	uint64_t memory, quota;
 	ZfLogLevel log_level;
 	char *log_file;
 	bool foreground, allow_other, wants_help, wants_version;

@@ -5,7 +5,7 @@
 #include "zarrfs/base/stats.h"
 
 typedef struct {
-	ZfStats *stats;
+	ZfStats *stats;   /* for the rate of downloads; NULL for that of the progress itself */
 	const char *unit; /* NULL for bytes */
 	gint64 started;
 	uint64_t done;

@@ -1,4 +1,4 @@
-/* A store that is open, with its metadata read: what every command but stats starts from. */
+/* A tree whose root is open, with its metadata read: what every command but stats starts from. */
 #pragma once
 
 #include "zarrfs/cli/options.h"
@@ -7,7 +7,6 @@
 typedef struct {
 	ZfStats stats;
 	ZfServices services;
-	ZfStore *store;
 	ZfTree *tree;
 } ZfSession;
 

@@ -25,9 +25,6 @@ typedef struct {
 /* For the thread that opens containers. Blocks at the first call. */
 ZfTargets *zf_origin_targets(ZfOrigin *origin, GError **error);
 
-/* As zf_store_stop(), for the store and the targets. */
-void zf_origin_stop(ZfOrigin *origin);
-
 void zf_origin_clear(ZfOrigin *origin);
 
 /* Starts as zeros. */
@@ -47,3 +44,15 @@ bool zf_container_open(ZfContainer *container, ZfOrigin *origin, GError **error)
 
 /* No load of its arrays may be under way. */
 void zf_container_clear(ZfContainer *container);
+
+/* The names of files that make their folder a store. Icechunk 1 has only folders. */
+extern const char *const zf_store_marks[];
+
+/* Whether a listing that asked for those marks is that of a store. */
+bool zf_is_listing_of_store(const ZfListing *listing);
+
+/* The same without a listing, by asking for each mark. Blocks. */
+bool zf_holds_container(ZfStore *store);
+
+/* Whether a file's name is that of a zip or a Kerchunk set. */
+bool zf_is_named_as_container(const char *name);

@@ -9,6 +9,7 @@
 
 typedef struct {
 	bool no_prefetch, is_immutable;
+	bool shares_connections; /* among datasets, so that no store may take them all */
 	char *spill_folder;
 	uint64_t spill_size;
 } ZfEngineOptions;
@@ -22,10 +23,10 @@ void zf_engine_free(ZfEngine *engine);
 
 /*
  * Makes the stored arrays of one generation readable. Of earlier generations' chunks, they use
- * those that the store is found still to have. `references` may be NULL.
+ * those that the store is found still to have. `references` and `stats` may be NULL.
  */
 void zf_engine_attach(ZfEngine *engine, ZfStore *store, ZfReferences *references,
-                      GPtrArray *arrays);
+                      ZfDatasetStats *stats, GPtrArray *arrays);
 
 /* As zf_read_start(). */
 ZfRead *zf_engine_read(ZfEngine *engine, const ZfReadSpec *spec);

@@ -16,9 +16,10 @@ typedef struct {
 } ZfObject;
 
 typedef struct {
-	GPtrArray *objects;  /* of ZfObject: those that exist, the largest first; perhaps none */
-	double stored_size;  /* the mean of a chunk, with absent ones as 0 */
-	ZfBlock *index;      /* of one shard, if all have its shape; or NULL */
+	const ZfArray *source; /* the stored array: of a joined one, the member that gives most */
+	GPtrArray *objects;    /* of ZfObject: those that exist, the largest first; perhaps none */
+	double stored_size;    /* the mean of a chunk, with absent ones as 0 */
+	ZfBlock *index;        /* of one shard, if all have its shape; or NULL */
 	uint64_t neighbours; /* references that follow each other in a file, up to some thousands */
 	double latency;      /* in seconds */
 	double decode_rate;  /* decoded bytes a second on one core, or 0 if no chunk was decoded */

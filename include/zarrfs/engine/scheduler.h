@@ -20,6 +20,7 @@ typedef struct {
 	uint64_t reader;
 
 	ZfLocation location;
+	const ZfStore *carrier;            /* whose link the request takes: see zf_store_link() */
 	bool is_mergeable;                 /* with its neighbours in the same object */
 	const _Atomic uint64_t *mean_size; /* for a whole object; otherwise NULL */
 	uint64_t cost;                     /* in memory, of the step that it is queued for */
@@ -49,6 +50,9 @@ typedef struct ZfScheduler ZfScheduler;
 ZfScheduler *zf_scheduler_new(ZfBudget *budget, unsigned decoders, ZfPaceOf *pace_of,
                               void *context);
 void zf_scheduler_free(ZfScheduler *scheduler);
+
+/* From now on, each link leaves connections for the others, in case it falls silent. */
+void zf_scheduler_share_connections(ZfScheduler *scheduler);
 
 void zf_scheduler_add_fetch(ZfScheduler *scheduler, ZfTicket *ticket);
 void zf_scheduler_add_decoding(ZfScheduler *scheduler, ZfTicket *ticket);

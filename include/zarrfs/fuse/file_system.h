@@ -4,17 +4,10 @@
 #include "zarrfs/fuse/waiting.h"
 #include "zarrfs/tree/handle.h"
 
-/* What the files show, and the kernel enforces. */
-typedef struct {
-	uint64_t owner, group, umask;
-} ZfAccess;
-
 typedef struct {
 	ZfTree *tree;
 	ZfServices services;
-	const char *store_name;
 	GThreadPool *slow_calls; /* runs zf_run_slow_call() */
-	ZfAccess access;
 	ZfWaiting *waiting;
 	bool can_map_direct;
 
@@ -22,9 +15,10 @@ typedef struct {
 	GHashTable *open_files; /* an unmount may leave some so */
 } ZfFileSystem;
 
-static inline void zf_log_failure(const ZfFileSystem *system, uid_t user, const GError *error)
+static inline void zf_log_failure(const ZfHandle *handle, uid_t user, const GError *error)
 {
-	g_autofree char *message = g_strconcat(system->store_name, ": ", error->message, NULL);
+	g_autofree char *prefix = zf_tree_prefix(handle->tree, handle->folder);
+	g_autofree char *message = g_strconcat(prefix, error->message, NULL);
 
-	zf_log_user_error(system->services.log, user, message);
+	zf_log_user_error(handle->tree->services.log, user, message);
 }

@@ -6,7 +6,10 @@
 typedef struct {
 	const char *source, *mountpoint;
 	GPtrArray *fuse_options; /* as "name" or "name=value" */
-	ZfAccess access;
+
+	/* Reads the catalogue again on SIGHUP, or is NULL. */
+	bool (*read_catalog)(ZfTree *tree, const void *context, GError **error);
+	const void *context;
 } ZfMountOptions;
 
 typedef struct ZfMount ZfMount;
@@ -17,8 +20,8 @@ bool zf_mount_check(const char *mountpoint, GError **error);
 /* Takes the tree, even on failure. */
 ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **error);
 
-/* Returns after an unmount, SIGINT or SIGTERM. `refresh` is as for zf_refresher_start(). */
-bool zf_mount_serve(ZfMount *mount, uint64_t refresh, GError **error);
+/* Returns after an unmount, SIGINT or SIGTERM. */
+bool zf_mount_serve(ZfMount *mount, GError **error);
 
 /* Fails the reads that are still waiting, and unmounts. */
 void zf_mount_free(ZfMount *mount);

@@ -18,3 +18,6 @@ typedef enum {
 } ZfProcessState;
 
 ZfProcessState zf_process_state(pid_t thread);
+
+/* Whether it is one of the daemon's, which must not wait for itself. */
+bool zf_process_is_own(pid_t thread);

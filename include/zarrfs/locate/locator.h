@@ -4,13 +4,16 @@
  */
 #pragma once
 
+#include "zarrfs/base/stats.h"
 #include "zarrfs/cache/block.h"
 #include "zarrfs/locate/references.h"
 
 typedef struct ZfLocator {
 	ZfStore *store;
 	ZfReferences *references; /* or NULL, if objects lie under their keys */
+	ZfDatasetStats *stats;    /* or NULL */
 	uint32_t generation;
+	bool is_one_of_many; /* stores in its dataset, so that messages have to name its own */
 	_Atomic uint64_t identity[2]; /* 0 until it is first needed */
 
 	/* Old stores nest their keys without saying so. The first chunk found settles it. */
@@ -23,7 +26,7 @@ typedef struct ZfLocator {
 
 /* Call before the array is read. A later generation has a greater number. */
 void zf_locator_attach(ZfArray *array, ZfStore *store, ZfReferences *references,
-                       uint32_t generation);
+                       ZfDatasetStats *stats, uint32_t generation);
 
 ZfBlockId zf_chunk_id(const ZfArray *array, uint64_t chunk);
 

@@ -31,6 +31,7 @@ typedef struct {
 	ZfStats *stats;
 	ZfLog *log;
 
+	atomic_bool is_stopped; /* as if every server were */
 	atomic_int open_connections;
 	_Atomic gint64 paid_until; /* when the bytes so far are due under --max-rate */
 } ZfNetContext;
@@ -54,6 +55,11 @@ typedef struct ZfServer {
 	gint64 failing_since, probed_at;
 	gint64 overtaken_before; /* a request that has been silent since then is lost, not slow */
 } ZfServer;
+
+static inline bool zf_server_is_stopped(const ZfServer *server)
+{
+	return server->is_stopped || server->context->is_stopped;
+}
 
 ZfPace zf_server_pace(ZfServer *server);
 

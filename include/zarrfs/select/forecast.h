@@ -3,6 +3,8 @@
 
 #include "zarrfs/select/uses.h"
 
+#define ZF_LATEST_RUN "latest"
+
 /* `run` is a date or "latest". */
 bool zf_select_forecast(ZfDataset *subset, ZfSearch *search, const char *run, GError **error);
 

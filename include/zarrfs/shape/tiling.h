@@ -7,6 +7,7 @@
 #pragma once
 
 #include "zarrfs/cf/values.h"
+#include "zarrfs/zarr/joined.h"
 
 #define ZF_LARGEST_WHOLE_TILE (64 * ZF_MIB) /* libnetcdf reads anything larger in tiny pieces */
 
@@ -62,12 +63,20 @@ typedef struct {
 
 	/* The current piece: its indices in the stored array, and its chunk. */
 	ZfSegment piece[ZF_MAX_RANK];
+	const ZfMember *member; /* if the array is joined */
+	const ZfArray *source;  /* that has the chunk: `array` or the member's, which may be NULL */
 	uint64_t index[ZF_MAX_RANK], chunk;
-	uint64_t chunk_start[ZF_MAX_RANK], chunk_shape[ZF_MAX_RANK];
+	uint64_t in_chunk[ZF_MAX_RANK], chunk_shape[ZF_MAX_RANK];
 } ZfCursor;
 
 void zf_cursor_start(ZfCursor *cursor, const ZfRun *run);
 bool zf_cursor_next(ZfCursor *cursor);
+
+/* The same, past the pieces that come from no store. */
+bool zf_cursor_next_chunk(ZfCursor *cursor);
+
+/* The stored array that the first of a run's chunks belongs to, or NULL. */
+const ZfArray *zf_run_source(const ZfRun *run);
 
 /* Whether part of the cursor's tile lies outside the array, where no piece will. */
 bool zf_cursor_overhangs(const ZfCursor *cursor);

@@ -24,5 +24,14 @@ char *zf_address_prefix(const ZfAddress *address);
 /* Encodes what a browser would: spaces, non-ASCII, and a % that starts no escape. */
 char *zf_encode_leniently(const char *text, size_t length);
 
+/* The length of an address's text without its query. */
+size_t zf_address_length(const char *text);
+
+/* Whether the path in an address's text is percent-encoded. */
+bool zf_address_is_encoded(const char *text);
+
+/* The text for a file or folder in the folder that a text names. It keeps the query. */
+char *zf_address_below(const char *text, const char *name);
+
 void zf_address_clear(ZfAddress *address);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfAddress, zf_address_clear)

@@ -6,7 +6,7 @@
 
 typedef struct {
 	void (*fetch)(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context);
-	bool (*list)(ZfStore *store, const char *folder, GPtrArray *names, GError **error);
+	bool (*list)(ZfStore *store, const char *folder, ZfListing *listing, GError **error);
 	void (*free)(ZfStore *store);
 
 	/* These may be NULL. */
@@ -19,10 +19,11 @@ struct ZfStore {
 	const ZfBackend *backend;
 	const ZfStoreOptions *options;
 	ZfIo *io;
+	ZfStore *carrier; /* that makes its requests, or NULL */
 	ZfAddress address;
-	char *identity;  /* a backend may set what the address leaves unsaid */
-	char *real_name; /* and the one name of a store that many addresses lead to */
-	const char *remark;
+	char *identity;     /* a backend may set what the address leaves unsaid */
+	char *real_name;    /* and the one name of a store that many addresses lead to */
+	const char *remark; /* on how it is accessed, which the user should hear; or NULL */
 	bool lacks_suffix_ranges;
 	char *climbable; /* the path below the host, percent-escaped, if keys may lead up it */
 
@@ -31,6 +32,8 @@ struct ZfStore {
 	size_t fetches; /* under way */
 	atomic_bool stopped;
 };
+
+void zf_listing_add(ZfListing *listing, const char *name, size_t length, bool is_folder);
 
 /* What a key adds to a bucket's prefix, percent-encoded. */
 void zf_append_key(GString *path, const char *prefix, const char *key);

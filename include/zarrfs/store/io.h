@@ -15,6 +15,12 @@ typedef struct {
 /* Call before there is any other thread. What the context points to must outlive it. */
 ZfIo *zf_io_new(const ZfNetContext *context);
 
+/* Has every fetch of every store fail within a moment, from now on. */
+static inline void zf_io_stop(ZfIo *io)
+{
+	io->context.is_stopped = true;
+}
+
 /* After its stores. */
 void zf_io_free(ZfIo *io);
 

@@ -6,7 +6,7 @@
 
 typedef struct {
 	ZfDialect dialect;
-	bool (*list)(void *service, ZfStore *store, const char *folder, GPtrArray *names,
+	bool (*list)(void *service, ZfStore *store, const char *folder, ZfListing *listing,
 	             GError **error);
 	void (*free)(void *service);
 } ZfServiceKind;

@@ -12,7 +12,6 @@ typedef struct {
 	char *endpoint_url, *region, *profile; /* NULL: as the environment and the profile say */
 	char *token_command;
 	bool no_sign_request, requester_pays, forbidden_is_missing;
-	ZfNetOptions net;
 
 	/* Set for a store that references lead to. Over HTTP, its keys are the rest of a URL. */
 	const ZfGuard *guard;
@@ -30,6 +29,7 @@ bool zf_store_check_address(ZfStore *store, GError **error);
 /* Fails every fetch, under way or yet to come, and returns once their callbacks have run. */
 void zf_store_stop(ZfStore *store);
 void zf_store_free(ZfStore *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfStore, zf_store_free)
 
 /* The address without passwords or tokens, fit for messages. */
 const char *zf_store_name(const ZfStore *store);
@@ -42,8 +42,8 @@ const char *zf_store_identity(const ZfStore *store);
 
 bool zf_store_is_stopped(const ZfStore *store);
 
-/* Something that the user should hear about how the store is accessed, or NULL. */
-const char *zf_store_remark(const ZfStore *store);
+/* The store whose connection to a server it uses, which may be itself. */
+const ZfStore *zf_store_link(const ZfStore *store);
 
 /* How to ask for data at present. */
 ZfPace zf_store_pace(const ZfStore *store);
@@ -67,5 +67,18 @@ void zf_stores_fetch_all(ZfStore *const *stores, const ZfFetch *fetches, size_t 
  */
 char *zf_store_path_from_ancestor(const ZfStore *store, unsigned levels);
 
-/* The sorted names of the folders inside `folder`, which is empty or ends with a slash. Blocks. */
+/* Starts as zeros, but for the first two, which may be NULL. */
+typedef struct {
+	bool (*wants_file)(const char *name);
+	const char *const *enough; /* files after any of which the rest may be left out */
+
+	GPtrArray *folders, *files; /* sorted names */
+	bool is_enough;
+} ZfListing;
+
+void zf_listing_clear(ZfListing *listing);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfListing, zf_listing_clear)
+
+/* Of `folder`, which is empty or ends with a slash. Both block; the second gives only folders. */
+bool zf_store_list_all(ZfStore *store, const char *folder, ZfListing *listing, GError **error);
 GPtrArray *zf_store_list(ZfStore *store, const char *folder, GError **error);

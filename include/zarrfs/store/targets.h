@@ -13,8 +13,6 @@ typedef struct ZfTargets ZfTargets;
 ZfTargets *zf_targets_new(ZfStore *set, const ZfReachOptions *options, const char *mountpoint,
                           GError **error);
 
-/* As zf_store_stop(), for each of its stores. */
-void zf_targets_stop(ZfTargets *targets);
 void zf_targets_free(ZfTargets *targets);
 
 typedef struct {

@@ -2,7 +2,7 @@
  * The view directories that are in use, by number and by path. Any thread may call in.
  *
  * A view directory is held by the kernel's inodes in it, by the view directories below it and by
- * handles; the current generation's top is held by the table itself.
+ * handles; the current generation's top is held by its dataset's folder.
  */
 #pragma once
 
@@ -20,14 +20,16 @@ bool zf_dir_table_check_room(ZfDirTable *table, GError **error);
 
 typedef struct {
 	uint64_t folder;
-	char *name;
+	char name[];
 } ZfName;
 
-/* The oldest view directories, for the kernel to forget long before there is no room; a list of
- * ZfName. */
-GPtrArray *zf_dir_table_surplus(ZfDirTable *table);
+/* To a list that frees them with g_free(). */
+void zf_add_name(GPtrArray *names, uint64_t folder, const char *name);
 
-/* These return a view directory that is held once more, or NULL. Number 0 is the current top. */
+/* Adds the oldest view directories, for the kernel to forget long before there is no room. */
+void zf_dir_table_add_surplus(ZfDirTable *table, GPtrArray *names);
+
+/* These return a view directory that is held once more, or NULL. */
 ZfViewDir *zf_dir_table_hold(ZfDirTable *table, uint64_t number);
 ZfViewDir *zf_dir_table_find(ZfDirTable *table, const ZfViewDir *parent, const char *path);
 
@@ -36,8 +38,10 @@ ZfViewDir *zf_dir_table_add(ZfDirTable *table, ZfViewDir *dir);
 
 void zf_dir_table_release(ZfDirTable *table, uint64_t number, uint64_t count);
 
-/* Takes over the caller's hold. */
-void zf_dir_table_make_current(ZfDirTable *table, ZfViewDir *top);
+/* From now on, a top can be found by its number. */
+void zf_dir_table_mark_ready(ZfDirTable *table, ZfViewDir *top);
+
+uint64_t zf_dir_table_count_holds(ZfDirTable *table, const ZfViewDir *dir);
 
 /* For one thread only. The first returns the view directories that nothing holds or can find any
  * more. */

@@ -4,6 +4,9 @@
 
 #include "zarrfs/tree/copy.h"
 
+/* The unlisted folder in which a mount shows such files, for the commands to copy. */
+#define ZF_NO_HOLES_FOLDER ".zarrfs-no-holes"
+
 typedef struct ZfExport ZfExport;
 
 /* Lays the file out. A `deflate_level` of 0 does not compress. May block. */
@@ -17,3 +20,6 @@ uint64_t zf_export_size(const ZfExport *export);
 /* Blocks. Call once, with an empty file. */
 bool zf_export_write(ZfExport *export, int file, ZfProgress *progress, void *context,
                      GError **error);
+
+/* The refusal of the classic format, for a variable in a group. */
+bool zf_fail_for_groups(const char *variable, GError **error);

@@ -11,9 +11,10 @@
 
 typedef struct {
 	ZfStat stat;
-	int64_t modified;    /* of the store's metadata, in seconds since 1970 */
-	uint64_t serial;     /* for stat() */
-	uint32_t tag;        /* see zf_view_dir_tag() */
+	int64_t modified; /* of the store's metadata, in seconds since 1970 */
+	uint64_t serial;  /* for stat() */
+	uint32_t tag;     /* see zf_view_dir_tag() */
+	ZfAccess access;
 	bool is_report;      /* and so changes */
 	bool is_replaceable; /* a refresh gives its name to another inode */
 } ZfStatus;
@@ -25,10 +26,11 @@ bool zf_tree_stat(ZfTree *tree, uint64_t inode, uid_t user, bool may_block, ZfSt
 typedef struct {
 	ZfTree *tree;
 	uint64_t inode;
-	ZfViewDir *dir;
-	uid_t user; /* who has opened it */
+	ZfFolder *folder; /* that it is a part of, or that of its dataset; NULL if it is unknown */
+	ZfViewDir *dir;   /* for a part of a folder, the top if its dataset is open */
+	uid_t user;       /* who has opened it */
 	char *report;
-	GPtrArray *values; /* the names in a keyword's folder, if it is open and lists any */
+	GPtrArray *names; /* if it is open: a keyword's values, or the folders above the datasets */
 
 	/* Inside a view. */
 	ZfBuilt *built;
@@ -37,8 +39,9 @@ typedef struct {
 	ZfReader reader; /* with a `file` of 0 unless it has been opened */
 } ZfHandle;
 
-/* The first only holds the inode's view directory, if there is one. The second may build. */
+/* The first only holds what the inode is in. The second may open, and the third may build. */
 ZfHandle *zf_handle_begin(ZfTree *tree, uint64_t inode);
+bool zf_handle_enter(ZfHandle *handle, bool may_block, GError **error);
 bool zf_handle_complete(ZfHandle *handle, bool may_block, GError **error);
 
 ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, uid_t user, bool may_block, GError **error);
@@ -47,7 +50,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfHandle, zf_handle_close)
 
 ZfStatus zf_handle_status(const ZfHandle *handle);
 
-/* Of an inode in the handle's view directory. */
+/* Of an inode in the handle's view directory or folder. */
 uint64_t zf_handle_serial(const ZfHandle *handle, uint64_t inode);
 
 /* The `plan` of a ZfReadSpec. The range must be inside the file. */

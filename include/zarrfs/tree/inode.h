@@ -1,6 +1,7 @@
 /*
  * An inode is arithmetic: the number of a view directory, a slot in that view directory, and an
- * entry of what is in that slot. Place 0 has the few inodes that outlast every generation.
+ * entry of what is in that slot. View directory 0 has the inodes that outlast every generation: a
+ * few for each folder of folder.h.
  */
 #pragma once
 
@@ -9,7 +10,16 @@
 #define ZF_SLOTS 32
 #define ZF_VIEW_DIRS (UINT64_MAX / ZF_MAX_ENTRIES / ZF_SLOTS + 1)
 
-enum { ZF_ROOT_INODE = 1, ZF_CONTROL_INODE, ZF_FIRST_REPORT_INODE };
+#define ZF_CONTROL_FOLDER ".zarrfs"
+
+/* Those of a folder. The root's are their own inodes, as FUSE needs of the first. */
+typedef enum {
+	ZF_NO_PART,
+	ZF_OWN_PART,
+	ZF_CONTROL_PART,
+	ZF_FIRST_REPORT_PART,
+	ZF_PARTS = 16
+} ZfFolderPart;
 
 /* The pieces of a split are the entries of its first view's slot. For answers, see reports.h. */
 enum {
@@ -37,6 +47,22 @@ static inline size_t zf_inode_slot(uint64_t inode)
 static inline uint64_t zf_inode_entry(uint64_t inode)
 {
 	return inode % ZF_MAX_ENTRIES;
+}
+
+static inline uint64_t zf_folder_inode(uint64_t folder, size_t part)
+{
+	return folder * ZF_PARTS + part;
+}
+
+static inline uint64_t zf_inode_folder(uint64_t inode)
+{
+	return inode / ZF_PARTS;
+}
+
+/* ZF_NO_PART for an inode of a view directory. */
+static inline size_t zf_inode_part(uint64_t inode)
+{
+	return inode < ZF_MAX_ENTRIES ? inode % ZF_PARTS : ZF_NO_PART;
 }
 
 static inline bool zf_is_view_slot(size_t slot)

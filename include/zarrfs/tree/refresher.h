@@ -1,4 +1,4 @@
-/* The thread that starts a new generation on SIGHUP or on a timer, and frees what is unused. */
+/* The thread that starts new generations on SIGHUP or on a timer, and frees what is unused. */
 #pragma once
 
 #include "zarrfs/tree/tree.h"
@@ -8,14 +8,17 @@ typedef struct ZfRefresher ZfRefresher;
 /* Call before there is any other thread, so that none of them takes SIGHUP. */
 void zf_refresher_reserve_signal(void);
 
-/* Runs on the refresher's thread after each sweep, several times a second. */
-typedef void ZfChore(void *context);
+/* These run on the refresher's thread. */
+typedef struct {
+	void (*on_hangup)(void *context);
 
-/* `period` is in microseconds; with 0, only the signal refreshes. */
-ZfRefresher *zf_refresher_start(ZfTree *tree, uint64_t period, ZfChore *chore, void *context);
+	/* Several times a second, with a list of ZfName for the kernel to forget. */
+	void (*after_sweep)(void *context, GPtrArray *surplus);
+	void *context;
+} ZfRefresherCalls;
 
-/*
- * Frees it, or returns false while it is still at work: not for
- * long, once the store has stopped.
+ZfRefresher *zf_refresher_start(ZfTree *tree, const ZfRefresherCalls *calls);
+
+/* Frees it, or returns false while it is still at work: not for long, once the stores have stopped.
  */
 bool zf_refresher_stop(ZfRefresher *refresher);

@@ -6,14 +6,14 @@
 
 #include "zarrfs/tree/handle.h"
 
-#define ZF_CONTROL_FOLDER ".zarrfs"
 #define ZF_INFO_FILE ".zarrfs-info"
 #define ZF_PLAN_FILE ".zarrfs-plan"
 
 typedef struct {
 	const char *name;
 	char *(*write)(const ZfHandle *handle, bool may_block, GError **error);
-	bool is_dear; /* so that stat() does not write it, and gives `size` */
+	bool is_of_dataset; /* and not of the whole mount */
+	bool is_dear;       /* so that stat() does not write it, and gives `size` */
 	size_t size;
 } ZfReport;
 

@@ -45,6 +45,14 @@ typedef struct {
 
 extern const ZfViewSpec zf_view_specs[ZF_VIEW_SPEC_COUNT];
 
+static inline bool zf_is_offered(const ZfViewOptions *options, const ZfViewSpec *spec)
+{
+	return !(options->hidden_files >> (spec - zf_view_specs) & 1);
+}
+
+/* The value of --files. */
+bool zf_parse_files(const char *text, uint32_t *hidden_files, GError **error);
+
 /* The view borrows the source. Only the classic format may block, for values. */
 ZfView *zf_source_build(const ZfSource *source, const ZfViewSpec *spec, const ZfValues *values,
                         ZfFrozenShapes *frozen_shapes, GError **error);

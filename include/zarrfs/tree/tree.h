@@ -1,5 +1,6 @@
 /*
- * What a mount holds: generations of the store, the view directories in them, and their views.
+ * What a mount holds: folders, the generations of the datasets in them, the view directories in
+ * those, and their views. All share one engine and one budget.
  *
  * A refresh starts a generation with new inodes, and an old one lasts while the kernel knows any
  * inode of it. handle.h gives it names and bytes. Any thread may call in.
@@ -10,44 +11,42 @@
 #include "zarrfs/tree/view_cache.h"
 
 typedef struct {
-	bool no_views;
-	bool is_mounted; /* and not only described by a command */
-	char *expected;  /* fingerprint, or NULL */
-	ZfContainerOptions container;
-	ZfViewOptions view;
-	ZfEngineOptions engine;
-} ZfTreeOptions;
-
-typedef struct {
 	ZfServices services;
-	ZfOrigin origin;
-	const ZfTreeOptions *options;
+	char *name;      /* the first address, without secrets */
+	bool is_mounted; /* and not only described by a command */
+	const ZfEngineOptions *engine_options;
 	ZfEngine *engine;
 	ZfValues values;
-	ZfFrozenShapes *frozen_shapes;
+	ZfRecords *records;
+	ZfFolderTable *folders;
+	ZfFolder *root;
 	ZfDirTable *dir_table;
 	ZfViewCache *view_cache;
-	gint64 opened_at;
-	uint64_t generations;
+	gint64 opened_at;   /* by the monotonic clock */
+	int64_t mounted_at; /* in seconds since 1970 */
 	_Atomic uint64_t last_reader;
 } ZfTree;
 
-/* Blocks until the metadata has been read. Borrows the store and the options. */
-ZfTree *zf_tree_open(const ZfServices *services, ZfStore *store, const ZfTreeOptions *options,
-                     GError **error);
+/* Takes the root's offer, and borrows the options. opening.h reads what is in it. */
+ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options, const char *address,
+                    ZfOffer *root);
 
-/* Stops the store, and ends the reads under way, whose callbacks still run. */
+/* Stops every store, and ends the reads under way, whose callbacks still run. */
 void zf_tree_free(ZfTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfTree, zf_tree_free)
 
-/* For one thread only. The first blocks, and changes nothing if it fails; the second frees the
- * past. */
-bool zf_tree_refresh(ZfTree *tree, GError **error);
+/* Frees the past. For one thread only. */
 void zf_tree_sweep(ZfTree *tree);
 
-/* The root, and the arrays that it shows. Only for a tree that is never refreshed. */
+/* What messages about a folder start with. */
+char *zf_tree_prefix(const ZfTree *tree, const ZfFolder *folder);
+
+/* The top of a root that is an open dataset, and the arrays that it shows. Only for a command. */
 ZfViewDir *zf_tree_top(ZfTree *tree);
 ZfSource *zf_tree_source(ZfTree *tree);
+
+/* Blocks. Reads the generation of a new top, and checks the options against it. */
+bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, GError **error);
 
 #define ZF_FINGERPRINT_LENGTH 32
 

@@ -9,10 +9,12 @@
 
 #include "zarrfs/select/split.h"
 #include "zarrfs/shape/cost.h"
+#include "zarrfs/tree/folder.h"
 #include "zarrfs/tree/generation.h"
 
 typedef struct ZfViewDir {
 	struct ZfViewDir *parent; /* NULL at the top, which owns the generation */
+	ZfFolder *folder;         /* of the dataset; the top holds it */
 	ZfGeneration *generation;
 	ZfViewOptions options; /* the selection narrows the parent's; the rest is inherited */
 	char *value;           /* the folder's name, unescaped */
@@ -44,9 +46,13 @@ typedef struct {
 
 	/* The values that it offers at the top, if any. May block. */
 	GPtrArray *(*list)(const ZfDataset *dataset, ZfSearch *search, GError **error);
+
+	/* One that downloads data when it is looked up, which a walk of many datasets must not do.
+	 */
+	const char *dear_value;
 } ZfKeyword;
 
-#define ZF_KEYWORD_COUNT 21
+#define ZF_KEYWORD_COUNT 22
 
 /* A new one goes last, so that inode numbers hold. */
 extern const ZfKeyword zf_keywords[ZF_KEYWORD_COUNT];
@@ -59,9 +65,11 @@ const ZfKeyword *zf_find_keyword(const char *name);
 /* A value as a folder's name. */
 char *zf_escape_value(const char *value);
 
-/* With a generation that is yet to be read. Borrows what the options point to. */
-ZfViewDir *zf_view_dir_new_top(const ZfViewOptions *options, const char *store_identity,
-                               uint64_t generation);
+/* With a generation that is yet to be read. */
+ZfViewDir *zf_view_dir_new_top(ZfFolder *folder);
+
+/* Call once it has been read. */
+void zf_view_dir_tag_top(ZfViewDir *top);
 
 /* What options.folder is, for a view directory in a keyword's folder. */
 char *zf_view_dir_path(const ZfViewDir *parent, const ZfKeyword *keyword, const char *name);

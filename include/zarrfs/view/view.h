@@ -28,6 +28,7 @@ typedef struct {
 	int classic;     /* 2, 5, or 0 for whichever fits */
 	int zarr_format; /* 2, 3, or 0 for the source's */
 	ZfCfOptions cf;
+	uint32_t hidden_files; /* a bit for each view that is not offered */
 
 	/* For a file that is to be written out. */
 	bool has_no_holes;

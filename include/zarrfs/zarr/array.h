@@ -53,6 +53,7 @@ typedef struct ZfArray {
 	ZfRamp ramp;
 	char geographic_axis; /* 'X' or 'Y' if it is that axis of a raster in degrees, else 0 */
 	char *elements;       /* all of them, if it is derived (derived.h) */
+	struct ZfJoin *join;  /* see joined.h; or NULL */
 	struct ZfLocator *locator; /* see locate/locator.h; freed with the array */
 
 	/* What it shows of the array in the store, which is itself unless it is a part (part.h). */
@@ -113,6 +114,9 @@ char *zf_array_edge(const ZfArray *array, uint64_t object);
 
 /* An NCZarr annotation such as "_nczarr_attr", wherever and however this writer put it. */
 const cJSON *zf_node_annotation(const ZfNode *node, const char *name);
+
+/* For an array that has all else. Sets its grid, and makes it its own stored array. */
+bool zf_array_measure(ZfArray *array, GError **error);
 
 /* For array.c: these read what differs between the formats. */
 bool zf_array_parse_v2(ZfArray *array, GError **error);

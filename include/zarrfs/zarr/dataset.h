@@ -3,6 +3,8 @@
 
 #include "zarrfs/zarr/hierarchy.h"
 
+#define ZF_LEFT_OUT ": left out: " /* between the label and the cause, in an omission */
+
 typedef struct ZfGroup {
 	char *name;
 	char *path; /* empty, or ending with a slash */
@@ -19,6 +21,8 @@ typedef struct {
 	GPtrArray *groups;    /* all of them, parents first */
 	GPtrArray *omissions; /* a line for each array that is left out, with the cause */
 	GPtrArray *retired;   /* arrays left out after the cache may have seen them */
+	GPtrArray *notes;     /* on how it was joined, a line each; a subset borrows them */
+	GPtrArray *kept;      /* blocks that its arrays point to, freed with g_free() */
 } ZfDataset;
 
 /* Takes the hierarchy. A store that is one bare array becomes a group that holds it as "data". */

@@ -17,6 +17,14 @@ typedef struct {
 
 ZfEdges *zf_edges_regular(uint64_t length);
 
+/* From a GArray of ZfCell, to which zf_edges_append() has added. */
+ZfEdges *zf_edges_new(const GArray *runs);
+
+/* Adds the cells that `count` elements from `first` on lie in, cut to those. They start at `start`.
+ */
+void zf_edges_append(GArray *runs, uint64_t start, const ZfEdges *edges, uint64_t first,
+                     uint64_t count);
+
 /* An item of a rectilinear grid's chunk_shapes, for a dimension of this length. */
 ZfEdges *zf_edges_parse(const cJSON *item, uint64_t extent, GError **error);
 

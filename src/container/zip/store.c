@@ -189,7 +189,7 @@ static void zip_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, v
 	schedule(read);
 }
 
-static bool zip_list(ZfStore *store, const char *folder, GPtrArray *names, GError **error)
+static bool zip_list(ZfStore *store, const char *folder, ZfListing *listing, GError **error)
 {
 	const Zip *zip = (Zip *)store;
 	g_autofree char *prefix = g_strconcat(zip->top, folder, NULL);
@@ -202,17 +202,11 @@ static bool zip_list(ZfStore *store, const char *folder, GPtrArray *names, GErro
 		size_t length = strcspn(entry->name + skipped, "/");
 		bool is_folder = entry->name[skipped + length] == '/';
 
-		if (is_folder)
-			g_ptr_array_add(names, g_strndup(entry->name + skipped, length));
+		zf_listing_add(listing, entry->name + skipped, length, is_folder);
 		g_string_printf(next, "%.*s%c", (int)(skipped + length), entry->name,
 		                is_folder ? '/' + 1 : 1);
 	}
 	return true;
-}
-
-static ZfPace zip_pace(const ZfStore *store)
-{
-	return zf_store_pace(((const Zip *)store)->file.store);
 }
 
 static void zip_free(ZfStore *store)
@@ -255,9 +249,7 @@ static bool find_top(Zip *zip, GError **error)
 
 bool zf_zip_open(ZfContainer *container, ZfOrigin *origin, const ZfFetched *mark, GError **error)
 {
-	static const ZfBackend backend = {
-		.fetch = zip_fetch, .list = zip_list, .free = zip_free, .pace = zip_pace
-	};
+	static const ZfBackend backend = { .fetch = zip_fetch, .list = zip_list, .free = zip_free };
 	const ZfStore *outer = origin->store;
 	Zip *zip = g_new0(Zip, 1);
 	bool has_no_root;
@@ -265,6 +257,7 @@ bool zf_zip_open(ZfContainer *container, ZfOrigin *origin, const ZfFetched *mark
 	zip->store = (ZfStore){ .backend = &backend,
 		                .options = outer->options,
 		                .io = outer->io,
+		                .carrier = origin->store,
 		                .address.name = g_strdup(zf_store_name(outer)),
 		                .identity = g_strconcat(outer->identity, "\nzip", NULL) };
 	container->kind = "zip";

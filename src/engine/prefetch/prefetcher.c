@@ -396,9 +396,11 @@ static uint64_t reach_of(const Visit *visit, const ZfRun *run)
 
 static void earn(const Partition *partition, const ZfRun *run, uint64_t reader, uint64_t chunks)
 {
-	if (chunks > 0)
+	const ZfArray *source = chunks > 0 ? zf_run_source(run) : NULL;
+
+	if (source)
 		zf_credits_earn(partition->supplier.credits, reader, run->tiling,
-		                chunks * zf_likely_stored_size(run->tiling->array->stored));
+		                chunks * zf_likely_stored_size(source));
 }
 
 static void continue_visit(Partition *partition, Visit *visit, const ZfRun *run)

@@ -14,17 +14,19 @@
 
 ZfSupplied zf_supply(const ZfSupplier *supplier, const ZfRun *run, ZfGoal goal, uint64_t budget)
 {
-	const ZfArray *array = run->tiling->array->stored;
-	uint64_t each = goal == ZF_FETCH ? zf_likely_stored_size(array) : array->chunk_bytes;
 	ZfSupplied supplied = { 0 };
 	ZfCursor cursor;
 
-	for (zf_cursor_start(&cursor, run); zf_cursor_next(&cursor);) {
+	for (zf_cursor_start(&cursor, run); zf_cursor_next_chunk(&cursor);) {
+		const ZfArray *source = cursor.source;
+		uint64_t each =
+		        goal == ZF_FETCH ? zf_likely_stored_size(source) : source->chunk_bytes;
+
 		if (supplied.bytes + each > budget)
 			return supplied;
 
-		uint64_t bytes =
-		        supplier->prefetch(supplier->context, run->tiling, cursor.chunk, goal);
+		uint64_t bytes = supplier->prefetch(supplier->context, run->tiling, source,
+		                                    cursor.chunk, goal);
 
 		supplied.bytes += bytes ? MAX(bytes, LEAST_CHUNK_COST) : 0;
 		supplied.chunks += bytes > 0;
@@ -156,17 +158,17 @@ static void extend(ZfStream *stream, ZfFrontier *frontier, const ZfSupplier *sup
 		continue;
 }
 
-/* The shard in which the walk's tile begins. */
-static void *shard_at(const ZfStream *stream, const ZfWalk *walk)
+/* A number for the shard in which the walk's tile begins. */
+static uint64_t shard_at(const ZfStream *stream, const ZfWalk *walk)
 {
 	ZfRun run = run_at(stream, walk);
 	uint64_t shard = 0, entry;
 	ZfCursor cursor;
 
 	zf_cursor_start(&cursor, &run);
-	if (zf_cursor_next(&cursor))
-		zf_array_find_shard(cursor.array, cursor.chunk, &shard, &entry);
-	return GSIZE_TO_POINTER(shard);
+	if (zf_cursor_next_chunk(&cursor) && cursor.source->sharding)
+		zf_array_find_shard(cursor.source, cursor.chunk, &shard, &entry);
+	return shard + ((uint64_t)zf_hash_mix((uintptr_t)cursor.source) << 32);
 }
 
 /*
@@ -177,11 +179,11 @@ static uint64_t tiles_to_finish_shard(const ZfStream *stream, uint64_t utmost)
 {
 	ZfWalk walk = stream->fetched.walk;
 	uint64_t tiles = stream->fetched.tiles.length, last = tiles;
-	void *shard = shard_at(stream, &walk);
+	uint64_t shard = shard_at(stream, &walk);
 
 	while (tiles <= utmost && tiles - last < WIDEST_CROSSING &&
 	       zf_walk_advance(&walk, stream->tiling->count)) {
-		void *own = shard_at(stream, &walk);
+		uint64_t own = shard_at(stream, &walk);
 
 		shard = tiles == whole_tiles(&stream->fetched) ? own : shard;
 		tiles++;
@@ -235,12 +237,12 @@ static void fetch_shards(ZfStream *stream, const ZfSupplier *supplier, const ZfP
  * Chunks that lie side by side in a file share a request only if they are queued together. So more
  * are queued only once there is room, and credit, for as many again as are ahead.
  */
-static bool should_wait_for_more(const ZfStream *stream, const ZfSupplier *supplier,
-                                 uint64_t most_tiles)
+static bool should_wait_for_more(const ZfStream *stream, const ZfArray *source,
+                                 const ZfSupplier *supplier, uint64_t most_tiles)
 {
 	const ZfFrontier *fetched = &stream->fetched;
 
-	return stream->tiling->array->stored->locator->shares_files && whole_tiles(fetched) > 1 &&
+	return source->locator->shares_files && whole_tiles(fetched) > 1 &&
 	       (fetched->tiles.length > most_tiles / 2 || fetched->bytes > stream->depth / 2 ||
 	        zf_credits_left(supplier->credits, stream->reader, stream->tiling) <
 	                MIN(fetched->bytes, ZF_SMALLEST_REQUEST));
@@ -250,17 +252,20 @@ static bool should_wait_for_more(const ZfStream *stream, const ZfSupplier *suppl
 void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPrefetchRoom *share,
                       uint64_t wasted)
 {
-	const ZfArray *array = stream->tiling->array->stored;
+	ZfRun run = run_at(stream, &stream->walk);
+	const ZfArray *array = zf_run_source(&run);
 	uint64_t moves = stream->moves;
 	uint64_t most_tiles = MIN(MIN(4 * moves * moves, 2 * moves + 64), MOST_TILES_AHEAD);
 
+	if (!array)
+		return;
 	if (wasted > stream->wasted_before)
 		stream->depth = MAX(stream->depth / 2, FIRST_DEPTH);
 	stream->wasted_before = wasted;
 	stream->depth = MIN(stream->depth, share->memory / 2);
 	if (array->sharding)
 		fetch_shards(stream, supplier, share, most_tiles);
-	else if (!should_wait_for_more(stream, supplier, most_tiles))
+	else if (!should_wait_for_more(stream, array, supplier, most_tiles))
 		extend(stream, &stream->fetched, supplier, most_tiles, stream->depth,
 		       share->memory);
 	if (stream->tiling->is_thin && (!stream->has_come_back || zf_has_sections(array)))

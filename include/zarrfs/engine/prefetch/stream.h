@@ -6,7 +6,8 @@
 #include "zarrfs/engine/prefetch/walk.h"
 
 /* Queues a source chunk, and returns the bytes that it adds to what is kept ahead. */
-typedef uint64_t ZfPrefetch(void *context, const ZfTiling *tiling, uint64_t chunk, ZfGoal goal);
+typedef uint64_t ZfPrefetch(void *context, const ZfTiling *tiling, const ZfArray *source,
+                            uint64_t chunk, ZfGoal goal);
 
 typedef struct {
 	uint64_t memory, spill; /* bytes */

@@ -130,7 +130,7 @@ SPECIALISED bool join_and_store(const ZfPcoMode *mode, uint64_t *restrict first,
 		uint64_t bits = first[i] ^ (always | (if_negative & ~spread_sign(first[i], size)));
 
 		if (size == sizeof(uint32_t))
-			memcpy(out + i * size, &(uint32_t){ bits }, size);
+			memcpy(out + i * size, &(uint32_t){ bits }, sizeof(uint32_t));
 		else
 			memcpy(out + i * size, &bits, size);
 	}

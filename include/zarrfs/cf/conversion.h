@@ -1,0 +1,44 @@
+/*
+ * Arrays that are joined may write one value in different ways: by type, packing, marks for gaps or
+ * units of time. A conversion says how one of them does, and how the joined array does.
+ */
+#pragma once
+
+#include "zarrfs/cf/role.h"
+#include "zarrfs/cf/time_units.h"
+
+typedef struct ZfConversion {
+	ZfEncoding source;  /* only its `from`, its marks, its range and `absent_is_nan` */
+	ZfEncoding counted; /* of NumPy's times, as integers in the unit of `time` */
+	double scale, offset;
+	ZfTimeUnits time;
+
+	ZfType to;
+	ZfTimeUnits to_time;
+} ZfConversion;
+
+/* Sets all but the last two. */
+void zf_conversion_init(ZfConversion *conversion, const ZfArray *array, const ZfRole *role,
+                        bool fill_is_data);
+
+/* Whether the same bytes mean the same in both. */
+bool zf_conversions_agree(const ZfConversion *one, const ZfConversion *other);
+
+/* Sets the last two of each, to a form that holds the values of all, and gaps if `has_gaps`. */
+void zf_conversions_unify(GPtrArray *conversions, bool has_gaps);
+
+/* Whether it would only copy. */
+bool zf_conversion_is_idle(const ZfConversion *conversion);
+
+/* The attributes of an array, as they have to be once it is converted. */
+cJSON *zf_converted_attributes(const ZfArray *array, const ZfConversion *conversion);
+
+/* What an element means: NaN for a gap, and nanoseconds for a time. Dates count from 2000. */
+ZfNumber zf_conversion_read(const ZfConversion *conversion, const char *element);
+
+/* The date that such a number is. */
+char *zf_conversion_format_date(const ZfConversion *conversion, ZfNumber number);
+
+/* Fails for a value that the new type cannot hold. */
+bool zf_convert(const ZfConversion *conversion, char *out, const char *in, size_t count,
+                GError **error);

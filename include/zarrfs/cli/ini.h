@@ -1,0 +1,18 @@
+/* INI files as people write them: also with ";" comments, comments after a value, and quotes. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+	char *key; /* in lower case, with "-" for "_" */
+	char *value;
+} ZfIniPair;
+
+typedef struct {
+	char *name;
+	GPtrArray *pairs;
+	const char *repeated; /* "it" if the section stands twice, or a key that does; or NULL */
+} ZfIniSection;
+
+/* A list of ZfIniSection. */
+GPtrArray *zf_parse_ini(const char *text, GError **error);

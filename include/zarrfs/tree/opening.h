@@ -1,0 +1,28 @@
+/*
+ * When folders are listed, and their datasets opened, refreshed and closed. Any thread may call in.
+ * `may_block` is as in handle.h.
+ *
+ * Only a caller that needs a folder waits for it. A failure is given again for a few seconds, so
+ * that a server which is down is not asked by each of them in turn.
+ */
+#pragma once
+
+#include "zarrfs/tree/tree.h"
+
+/* Finds out a folder's kind, if that is not known. */
+bool zf_classify_folder(ZfTree *tree, ZfFolder *folder, bool may_block, GError **error);
+
+/* Blocks until the folder is listed, or its dataset open. */
+bool zf_enter_folder(ZfTree *tree, ZfFolder *folder, bool may_block, GError **error);
+
+/* The top of a dataset's current generation, held; or NULL if it is not open. */
+ZfViewDir *zf_hold_top(ZfTree *tree, ZfFolder *folder);
+
+/* Blocks, and changes nothing if it fails. For one thread at a time in each folder. */
+bool zf_refresh_dataset(ZfTree *tree, ZfFolder *folder, GError **error);
+
+/*
+ * Closes datasets that are withdrawn, and the idle ones while all take more than their share of
+ * memory. For those that the kernel still holds, it adds ZfNames for it to forget.
+ */
+void zf_close_datasets(ZfTree *tree, GPtrArray *folders, GPtrArray *names);

@@ -1,0 +1,274 @@
+#include "zarrfs/tree/folder.h"
+
+#include "zarrfs/base/checksum.h"
+#include "zarrfs/base/util.h"
+
+struct ZfFolderTable {
+	ZfMemory *memory;
+	ZfFolder *root;
+
+	GMutex lock;
+	GHashTable *by_number, *by_path, *active;
+	uint64_t last_number;
+	GHashTable *offers; /* of the catalogue, by path */
+	GHashTable
+	        *names; /* by the path of each folder that leads to them: a set of its children */
+};
+
+static GHashTable *new_offers(void)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, zf_offer_unref);
+}
+
+/* Takes the model's texts. The folder is yet to be held. */
+static ZfFolder *add_locked(ZfFolderTable *table, const ZfFolder *model)
+{
+	ZfFolder *folder = g_memdup2(model, sizeof *model);
+
+	folder->table = table;
+	folder->number = folder->parent ? ++table->last_number : 0;
+	zf_offer_ref(folder->offer);
+	g_mutex_init(&folder->entering);
+	g_mutex_init(&folder->lock);
+	if (folder->parent)
+		folder->parent->references++;
+	g_hash_table_insert(table->by_number, GSIZE_TO_POINTER(folder->number), folder);
+	g_hash_table_replace(table->by_path, folder->path, folder);
+	return folder;
+}
+
+static ZfFolder *add_for_offer_locked(ZfFolderTable *table, ZfFolder *parent, const char *path,
+                                      ZfOffer *offer)
+{
+	bool is_browsed = offer->options->is_browsed && offer->addresses->len > 0 && !offer->fault;
+
+	return add_locked(
+	        table,
+	        &(ZfFolder){ .parent = parent,
+	                     .path = g_strdup(path),
+	                     .offer = offer,
+	                     .address = is_browsed ? g_strdup(offer->addresses->pdata[0]) : NULL,
+	                     .kind = is_browsed                                  ? ZF_UNENTERED
+	                             : offer->addresses->len > 0 || offer->fault ? ZF_DATASET
+	                                                                         : ZF_CATALOG });
+}
+
+static void free_folder(void *data)
+{
+	ZfFolder *folder = data;
+
+	zf_memory_refund(folder->table->memory, folder->footprint);
+	g_clear_pointer(&folder->names, g_ptr_array_unref);
+	g_clear_pointer(&folder->files, g_ptr_array_unref);
+	g_clear_error(&folder->failure);
+	g_mutex_clear(&folder->entering);
+	g_mutex_clear(&folder->lock);
+	zf_offer_unref(folder->offer);
+	g_free(folder->address);
+	g_free(folder->path);
+	g_free(folder);
+}
+
+ZfFolderTable *zf_folder_table_new(ZfOffer *root, ZfMemory *memory)
+{
+	ZfFolderTable *table = g_new(ZfFolderTable, 1);
+
+	*table = (ZfFolderTable){
+		.memory = memory,
+		.by_number = g_hash_table_new_full(NULL, NULL, NULL, free_folder),
+		.by_path = g_hash_table_new(g_str_hash, g_str_equal),
+		.active = g_hash_table_new(NULL, NULL),
+		.offers = new_offers(),
+		.names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+		                               (GDestroyNotify)g_hash_table_unref),
+	};
+	g_mutex_init(&table->lock);
+	table->root = add_for_offer_locked(table, NULL, "", root);
+	zf_offer_unref(root);
+	return table;
+}
+
+void zf_folder_table_free(ZfFolderTable *table)
+{
+	g_hash_table_destroy(table->active);
+	g_hash_table_destroy(table->by_path);
+	g_hash_table_destroy(table->by_number);
+	g_hash_table_destroy(table->offers);
+	g_hash_table_destroy(table->names);
+	g_mutex_clear(&table->lock);
+	g_free(table);
+}
+
+static void add_names(GHashTable *names, const char *path)
+{
+	for (const char *name = path; *name; name = strchr(name, '/') + 1) {
+		g_autofree char *above = g_strndup(path, name - path);
+
+		if (!g_hash_table_contains(names, above))
+			g_hash_table_insert(
+			        names, g_strdup(above),
+			        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL));
+		g_hash_table_add(g_hash_table_lookup(names, above),
+		                 g_strndup(name, strcspn(name, "/")));
+	}
+}
+
+void zf_folder_table_set_catalog(ZfFolderTable *table, GPtrArray *offers)
+{
+	g_autoptr(GPtrArray) given = offers;
+	g_autoptr(GHashTable) before = table->offers;
+	ZF_LOCK_SCOPE(&table->lock);
+	GHashTableIter each;
+	void *old;
+
+	table->offers = new_offers();
+	g_hash_table_remove_all(table->names);
+	ZF_EACH (ZfOffer, offer, given) {
+		ZfOffer *same = g_hash_table_lookup(before, offer->path);
+		ZfOffer *kept = same && zf_is(same->definition, offer->definition) &&
+		                                !same->fault && !offer->fault
+		                        ? same
+		                        : offer;
+
+		g_hash_table_insert(table->offers, kept->path, zf_offer_ref(kept));
+		add_names(table->names, kept->path);
+	}
+	for (g_hash_table_iter_init(&each, before); g_hash_table_iter_next(&each, NULL, &old);)
+		((ZfOffer *)old)->is_withdrawn =
+		        g_hash_table_lookup(table->offers, ((ZfOffer *)old)->path) != old;
+}
+
+static ZfFolder *hold_locked(ZfFolder *folder)
+{
+	if (folder)
+		folder->references++;
+	return folder;
+}
+
+ZfFolder *zf_folder_table_hold(ZfFolderTable *table, uint64_t number)
+{
+	ZF_LOCK_SCOPE(&table->lock);
+
+	return hold_locked(g_hash_table_lookup(table->by_number, GSIZE_TO_POINTER(number)));
+}
+
+ZfFolder *zf_folder_hold(ZfFolder *folder)
+{
+	ZF_LOCK_SCOPE(&folder->table->lock);
+
+	return hold_locked(folder);
+}
+
+/* The path may still lead to a folder of an offer that has been withdrawn. */
+static ZfFolder *child_locked(const ZfFolder *parent, const char *path, const ZfOffer *offer)
+{
+	ZfFolder *child = g_hash_table_lookup(parent->table->by_path, path);
+
+	return child && child->parent == parent && child->offer == offer ? child : NULL;
+}
+
+ZfFolder *zf_folder_known_child(ZfFolder *parent, const char *name)
+{
+	g_autofree char *path = g_strconcat(parent->path, name, "/", NULL);
+	ZF_LOCK_SCOPE(&parent->table->lock);
+
+	return hold_locked(child_locked(parent, path, parent->offer));
+}
+
+ZfFolder *zf_folder_browsed_child(ZfFolder *parent, const char *name, bool is_file)
+{
+	g_autofree char *path = g_strconcat(parent->path, name, "/", NULL);
+	ZF_LOCK_SCOPE(&parent->table->lock);
+	ZfFolder *known = child_locked(parent, path, parent->offer);
+
+	return hold_locked(
+	        known ? known
+	              : add_locked(parent->table,
+	                           &(ZfFolder){ .parent = parent,
+	                                        .path = g_steal_pointer(&path),
+	                                        .offer = parent->offer,
+	                                        .address = zf_address_below(parent->address, name),
+	                                        .kind = is_file ? ZF_DATASET : ZF_UNENTERED }));
+}
+
+ZfFolder *zf_folder_catalog_child(ZfFolder *parent, const char *name)
+{
+	ZfFolderTable *table = parent->table;
+	g_autofree char *path = g_strconcat(parent->path, name, "/", NULL);
+	ZF_LOCK_SCOPE(&table->lock);
+	ZfOffer *offer = g_hash_table_contains(table->names, path)
+	                         ? table->root->offer
+	                         : g_hash_table_lookup(table->offers, path);
+	ZfFolder *known = child_locked(parent, path, offer);
+
+	return hold_locked(known || !offer ? known
+	                                   : add_for_offer_locked(table, parent, path, offer));
+}
+
+GPtrArray *zf_folder_catalog_names(const ZfFolder *folder)
+{
+	ZF_LOCK_SCOPE(&folder->table->lock);
+	GHashTable *set = g_hash_table_lookup(folder->table->names, folder->path);
+	g_autoptr(GList) keys = set ? g_hash_table_get_keys(set) : NULL;
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+	for (const GList *key = keys; key; key = key->next)
+		g_ptr_array_add(names, g_strdup(key->data));
+	g_ptr_array_sort(names, zf_compare_strings);
+	return names;
+}
+
+void zf_folder_table_release(ZfFolderTable *table, uint64_t number, uint64_t count)
+{
+	g_autoptr(GPtrArray) unused =
+	        g_ptr_array_new_with_free_func(free_folder); /* after the lock */
+	ZF_LOCK_SCOPE(&table->lock);
+
+	for (ZfFolder *folder = g_hash_table_lookup(table->by_number, GSIZE_TO_POINTER(number));
+	     folder->parent && (folder->references -= count) == 0;
+	     folder = folder->parent, count = 1) {
+		if (g_hash_table_lookup(table->by_path, folder->path) == folder)
+			g_hash_table_remove(table->by_path, folder->path);
+		g_hash_table_steal(table->by_number, GSIZE_TO_POINTER(folder->number));
+		g_ptr_array_add(unused, folder);
+	}
+}
+
+void zf_folder_release(void *folder)
+{
+	zf_folder_table_release(((ZfFolder *)folder)->table, ((ZfFolder *)folder)->number, 1);
+}
+
+/* The caller holds the folder too, so this never lets it go. */
+void zf_folder_set_footprint(ZfFolder *folder, size_t footprint)
+{
+	ZfFolderTable *table = folder->table;
+
+	zf_memory_refund(table->memory, folder->footprint);
+	zf_memory_charge(table->memory, folder->footprint = footprint);
+
+	ZF_LOCK_SCOPE(&table->lock);
+
+	if (folder->names || folder->top)
+		folder->references += g_hash_table_add(table->active, folder);
+	else
+		folder->references -= g_hash_table_remove(table->active, folder);
+}
+
+GPtrArray *zf_folder_table_active(ZfFolderTable *table)
+{
+	ZF_LOCK_SCOPE(&table->lock);
+	GPtrArray *active = g_ptr_array_new_with_free_func(zf_folder_release);
+	GHashTableIter each;
+	void *folder;
+
+	for (g_hash_table_iter_init(&each, table->active);
+	     g_hash_table_iter_next(&each, &folder, NULL);)
+		g_ptr_array_add(active, hold_locked(folder));
+	return active;
+}
+
+uint64_t zf_folder_serial(const char *path)
+{
+	return *path ? zf_digest(path, strlen(path)) : 0;
+}

@@ -1,0 +1,189 @@
+#include "zarrfs/tree/opening.h"
+
+#include "zarrfs/base/budget.h"
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/tree/browse.h"
+#include "zarrfs/tree/inode.h"
+#include "zarrfs/tree/reports.h"
+
+#define FAILURE_KEPT_FOR (5 * G_TIME_SPAN_SECOND)
+#define IDLE_AFTER G_TIME_SPAN_SECOND
+
+/* Takes over the caller's hold. NULL closes the dataset. The root is not counted: it never closes.
+ */
+static void set_top_locked(ZfTree *tree, ZfFolder *folder, ZfViewDir *top)
+{
+	if (folder->top)
+		zf_dir_table_release(tree->dir_table, folder->top->number, 1);
+	folder->top = top;
+	folder->is_closing = false;
+	zf_folder_set_footprint(
+	        folder, top && folder->parent ? zf_generation_footprint(top->generation) : 0);
+}
+
+static bool start_generation(ZfTree *tree, ZfFolder *folder, const ZfViewDir *before,
+                             GError **error)
+{
+	ZfRecord *record =
+	        zf_records_find(tree->records, folder->path, &folder->offer->options->access);
+
+	folder->record = record;
+	record->refreshes += before != NULL;
+
+	ZfViewDir *top = zf_dir_table_add(tree->dir_table, zf_view_dir_new_top(folder));
+	bool ok = zf_tree_read_top(tree, top, before, error);
+
+	folder->refreshed_at = g_get_monotonic_time();
+	if (!ok) {
+		record->refreshes -= before != NULL;
+		zf_dir_table_release(tree->dir_table, top->number, 1);
+		return false;
+	}
+	zf_dir_table_mark_ready(tree->dir_table, top);
+
+	ZF_LOCK_SCOPE(&folder->lock);
+
+	set_top_locked(tree, folder, top);
+	return true;
+}
+
+static bool is_entered(ZfFolder *folder)
+{
+	ZF_LOCK_SCOPE(&folder->lock);
+
+	return folder->kind == ZF_CATALOG || folder->names || folder->top;
+}
+
+static bool enter_now(ZfTree *tree, ZfFolder *folder, bool opens, GError **error)
+{
+	if (is_entered(folder))
+		return true;
+	if (folder->kind != ZF_DATASET && !zf_browse(folder, error))
+		return false;
+	return folder->kind != ZF_DATASET || !opens || start_generation(tree, folder, NULL, error);
+}
+
+static bool enter(ZfTree *tree, ZfFolder *folder, bool opens, bool may_block, GError **error)
+{
+	if (folder->offer->fault)
+		return zf_fail(error, FAILED, "%s", folder->offer->fault->message);
+	if (is_entered(folder))
+		return true;
+	if (folder->offer->is_withdrawn)
+		return zf_fail(error, FAILED,
+		               "its entry in the catalogue has been changed or removed");
+	if (!may_block)
+		return zf_fail(error, WOULD_BLOCK, "this has to be opened first");
+
+	ZF_LOCK_SCOPE(&folder->entering);
+
+	if (!folder->failure || g_get_monotonic_time() - folder->failed_at > FAILURE_KEPT_FOR) {
+		g_clear_error(&folder->failure);
+		enter_now(tree, folder, opens, &folder->failure);
+		folder->failed_at = g_get_monotonic_time();
+	}
+	if (folder->failure)
+		g_propagate_error(error, g_error_copy(folder->failure));
+	return !folder->failure;
+}
+
+bool zf_classify_folder(ZfTree *tree, ZfFolder *folder, bool may_block, GError **error)
+{
+	return folder->kind != ZF_UNENTERED || enter(tree, folder, false, may_block, error);
+}
+
+bool zf_enter_folder(ZfTree *tree, ZfFolder *folder, bool may_block, GError **error)
+{
+	return enter(tree, folder, true, may_block, error);
+}
+
+ZfViewDir *zf_hold_top(ZfTree *tree, ZfFolder *folder)
+{
+	ZF_LOCK_SCOPE(&folder->lock);
+
+	return folder->top ? zf_dir_table_hold(tree->dir_table, folder->top->number) : NULL;
+}
+
+/* While it holds the top, the dataset stays open. */
+bool zf_refresh_dataset(ZfTree *tree, ZfFolder *folder, GError **error)
+{
+	const ZfViewDir *before = zf_hold_top(tree, folder);
+	bool ok = !before || start_generation(tree, folder, before, error);
+
+	if (before)
+		zf_dir_table_release(tree->dir_table, before->number, 1);
+	return ok;
+}
+
+/*
+ * The kernel is to forget the names in the dataset's folder. If it forgot the folder's own, a
+ * program that works there would lose its path.
+ */
+static void add_names_inside(const ZfFolder *folder, GPtrArray *names)
+{
+	uint64_t inode = zf_folder_inode(folder->number, ZF_OWN_PART);
+
+	for (size_t i = 0; i < ZF_VIEW_SPEC_COUNT; i++)
+		zf_add_name(names, inode, zf_view_specs[i].name);
+	for (size_t i = 0; i < ZF_KEYWORD_COUNT; i++)
+		zf_add_name(names, inode, zf_keywords[i].name);
+	zf_add_name(names, inode, ZF_INFO_FILE);
+	zf_add_name(names, inode, ZF_PLAN_FILE);
+}
+
+/* An open dataset that may be closed, as it was at one moment. */
+typedef struct {
+	ZfFolder *folder;
+	gint64 used_at;
+	size_t footprint;
+} Open;
+
+static int compare_use(const void *a, const void *b)
+{
+	const Open *one = a, *other = b;
+
+	return (one->used_at > other->used_at) - (one->used_at < other->used_at);
+}
+
+/* Closes those that the kernel has let go of since, and returns those that are not closing. */
+static GArray *finish_closing(ZfTree *tree, GPtrArray *folders)
+{
+	GArray *staying = g_array_new(false, false, sizeof(Open));
+
+	ZF_EACH (ZfFolder, folder, folders) {
+		ZF_LOCK_SCOPE(&folder->lock);
+		Open open = { .folder = folder,
+			      .used_at = folder->used_at,
+			      .footprint = folder->footprint };
+
+		if (!folder->top || !folder->parent)
+			continue;
+		if (!folder->is_closing)
+			g_array_append_val(staying, open);
+		else if (zf_dir_table_count_holds(tree->dir_table, folder->top) == 1)
+			set_top_locked(tree, folder, NULL);
+	}
+	g_array_sort(staying, compare_use);
+	return staying;
+}
+
+void zf_close_datasets(ZfTree *tree, GPtrArray *folders, GPtrArray *names)
+{
+	g_autoptr(GArray) staying = finish_closing(tree, folders);
+	uint64_t room = zf_share_of(zf_memory_limit(tree->services.memory), ZF_OPEN_DATASETS),
+	         taken = 0;
+	gint64 idle_since = g_get_monotonic_time() - IDLE_AFTER;
+
+	for (guint i = staying->len; i-- > 0;) {
+		const Open *open = &g_array_index(staying, Open, i);
+		ZfFolder *folder = open->folder;
+
+		taken += open->footprint;
+		if ((taken > room || folder->offer->is_withdrawn) && folder->handles == 0 &&
+		    open->used_at < idle_since) {
+			folder->is_closing = true;
+			add_names_inside(folder, names);
+		}
+	}
+}
