@@ -302,13 +302,20 @@ unit_tests_LDFLAGS = $(zarrfs_LDFLAGS)
 endif
 endif
 
-dist_man_MANS = docs/zarrfs.1
+man_MANS = zarrfs.1
+CLEANFILES = zarrfs.1
+
+zarrfs.1: zarrfs$(EXEEXT) $(srcdir)/docs/zarrfs.1.in $(srcdir)/contrib/manual-page.awk
+	$(AM_V_GEN)./zarrfs --help >$@.help && \
+		$(AWK) -f $(srcdir)/contrib/manual-page.awk $@.help $(srcdir)/docs/zarrfs.1.in >$@ && rm $@.help
+
 dist_doc_DATA = CONTRIBUTING.md README.md
 
 # The links between the pages hold where they are installed.
 manualdir = $(docdir)/docs
 dist_manual_DATA = docs/architecture.md docs/cluster.md docs/commands.md docs/comparison.svg \
-	docs/containers.md docs/credentials.md docs/formats.md docs/guide.md docs/install.md docs/mapping.md \
+	docs/containers.md docs/credentials.md docs/formats.md docs/guide.md docs/install.md docs/many-stores.md \
+	docs/mapping.md \
 	docs/performance.md docs/selections.md docs/semantics.md docs/sweep.svg \
 	docs/troubleshooting.md docs/upgrading.md docs/usage.md docs/views.md
 
@@ -323,7 +330,7 @@ dist_bash_DATA = contrib/completion/zarrfs
 zshdir = $(datadir)/zsh/site-functions
 dist_zsh_DATA = contrib/completion/_zarrfs
 
-EXTRA_DIST = include contrib tests LICENSE pyproject.toml
+EXTRA_DIST = docs/zarrfs.1.in include contrib tests LICENSE pyproject.toml
 
 # Whole folders are copied with whatever was built or cached in them.
 dist-hook:

@@ -44,6 +44,13 @@ def monthly() -> xr.Dataset:
     return months.assign(tas=climate(months, months.time.dt.month - 1).transpose("time", ...))
 
 
+def year(number: int) -> xr.Dataset:
+    starts = xr.date_range(str(number), periods=12, freq="MS")
+    months = xr.Dataset(coords={"time": starts, **grid(30)})
+    kelvin = climate(months, months.time.dt.month - 1) + (number - 2020) / 2
+    return months.assign(tas=kelvin.transpose("time", ...))
+
+
 def levels() -> xr.Dataset:
     pressure = ("level", [1000.0, 850, 700, 500], {"units": "hPa", "positive": "down"})
     hours = xr.date_range("2020-06-01", periods=24, freq="h")
@@ -95,3 +102,12 @@ write("samples/levels.zarr", "A made-up day", levels(), AIR, **PACKED, chunks=(2
 write("samples/gauges.zarr", "A made-up river", gauges(), {"units": "m3 s-1"}, chunks=(31, 10))
 write("samples/forecast.zarr", "Made-up runs", forecast(), AIR, dtype="f4", chunks=(1, 3, 6, 12))
 write("samples/ocean.zarr", "A made-up ocean", ocean(), SEA, **PACKED, chunks=(3, 15, 40))
+for each in 2020, 2021, 2022:
+    write(
+        f"samples/years/{each}.zarr",
+        "A made-up year",
+        year(each),
+        AIR,
+        **PACKED,
+        chunks=(12, 6, 12),
+    )

@@ -55,6 +55,7 @@ class Script:
     rate: float = 0.0  # bytes a second on one connection; 0 is unlimited
     link_rate: float = 0.0  # the same, over all connections together
     page_size: int = 1000  # of listings
+    made_up_folders: int = 0  # that every listing has in place of what is there
     ignores_range: bool = False
     has_etags: bool = True
     is_chunked: bool = False  # objects come with no Content-Length
@@ -121,11 +122,14 @@ class Simulator:
     def listing(self, request: Request) -> bytes:
         prefix = request.query.get("prefix", "")
         folder = self.root / request.path.strip("/") / prefix
-        children = sorted(folder.glob("*"))
+        made_up = self.script.made_up_folders
+        children = [] if made_up else sorted(folder.glob("*"))
         start = int(request.query.get("continuation-token", 0))
         end = start + self.script.page_size
         encoded = request.query.get("encoding-type") == "url"
         body = "<EncodingType>url</EncodingType>" if encoded else ""
+        for number in range(start, min(end, made_up)):
+            body += f"<CommonPrefixes><Prefix>{prefix}{number:09}/</Prefix></CommonPrefixes>"
         for child in children[start:end]:
             key = prefix + child.name + "/" * child.is_dir()
             key = quote_plus(key, "/") if encoded else escape(key)
@@ -133,7 +137,7 @@ class Simulator:
                 body += f"<CommonPrefixes><Prefix>{key}</Prefix></CommonPrefixes>"
             else:
                 body += f"<Contents><Key>{key}</Key><Size>{child.stat().st_size}</Size></Contents>"
-        body += f"<IsTruncated>{str(end < len(children)).lower()}</IsTruncated>"
+        body += f"<IsTruncated>{str(end < (made_up or len(children))).lower()}</IsTruncated>"
         body += f"<NextContinuationToken>{end}</NextContinuationToken>"
         return answer(200, f"<ListBucketResult>{body}</ListBucketResult>")
 

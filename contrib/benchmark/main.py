@@ -6,13 +6,13 @@ from pathlib import Path
 
 import plots
 import stores
-from containers import ContainerJobs
 from jobs import Row
+from many import ManyStoreJobs
 from rig import Rig
 
 JOBS = ["scan", "dask", "steps", "map", "series", "stalls", "cdo", "processes", "little_memory"]
 JOBS += ["shards", "connections", "scattered", "sizes", "link", "minio", "plan", "full_size"]
-JOBS += ["sweep", "export", "references", "icechunk", "large_sets", "codecs"]
+JOBS += ["sweep", "export", "references", "icechunk", "large_sets", "codecs", "joined", "catalog"]
 SHORT_JOBS = ["scan", "steps", "map", "series"]
 
 
@@ -46,7 +46,7 @@ def main() -> None:
 
     rig = Rig(options.zarrfs.resolve(), options.baseline, options.folder.resolve(), options.http)
     rounds = options.rounds or (1 if options.short else 3)
-    jobs, rows = ContainerJobs(rig, options.layouts, rounds, not options.no_peers), []
+    jobs, rows = ManyStoreJobs(rig, options.layouts, rounds, not options.no_peers), []
     print("| Job | Store | Seconds | Requests | MB | Peak MiB | Others, and their time over ours |")
     print("|---|---|--:|--:|--:|--:|---|")
     with contextlib.closing(rig):

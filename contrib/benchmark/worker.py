@@ -85,6 +85,17 @@ def open_references(location: str, chunks: Any = None) -> tuple[Any, Read]:
     return array, lambda where: array[where].data
 
 
+def open_years(location: str) -> tuple[Any, Read]:
+    import dask
+    import xarray
+
+    dask.config.set(scheduler="threads", num_workers=60)
+    urls = [location.format(year) for year in range(1980, 2020)]
+    settings: dict[str, Any] = {"parallel": True, "zarr_format": 2, "mask_and_scale": False}
+    array = xarray.open_mfdataset(urls, engine="zarr", **settings)["v"].data
+    return array, array.__getitem__
+
+
 def selections(job: str, array: Any, part: int, parts: int) -> Iterable[Any]:
     steps, rows, columns = array.shape
     if job == "scattered":
@@ -123,6 +134,7 @@ READERS: dict[str, Callable[[str], tuple[Any, Read]]] = {
     "zarr": open_zarr,
     "dask": open_dask,
     "dask-load": open_dask_loading,
+    "mfdataset": open_years,
     "fsspec": open_references,
     "fsspec-dask": lambda location: open_references(location, chunks={}),
 }

@@ -5,9 +5,9 @@
 #include "zarrfs/base/util.h"
 
 #define SLOTS (ZF_QUOTA_HOURS + 1)
-#define EXPECTED_FOR                                                                \
-	(10 * G_TIME_SPAN_SECOND) /* after which it is taken to have been withdrawn \
-	                           */
+
+/* After this, a prefetch that has not arrived is taken to have been withdrawn. */
+#define EXPECTED_FOR (10 * G_TIME_SPAN_SECOND)
 
 static uint64_t spent_locked(ZfAllowance *allowance, gint64 now)
 {

@@ -287,7 +287,7 @@ void zf_options_print_help(FILE *out)
 		        g_strjoin("", letter, "--", row->name, " ", row->value, NULL);
 
 		if (row->name)
-			fprintf(out, "  %-*s%s\n", HELP_COLUMN - 2, usage, row->help);
+			fprintf(out, "  %-*s  %s\n", HELP_COLUMN - 4, g_strchomp(usage), row->help);
 		else
 			fprintf(out, "\n%s:\n", row->help);
 	}

@@ -69,7 +69,8 @@ static void attempt(Call call)
 		return;
 	if (zf_error_is(error, WOULD_BLOCK) && zf_process_is_own(call.caller.pid)) {
 		g_clear_error(&error);
-		zf_set_error(&error, FAILED, "a store's path leads into this mount");
+		zf_set_error(&error, FAILED,
+		             "a file that zarrfs was to read lies under the mount point");
 	}
 	if (!zf_error_is(error, WOULD_BLOCK)) {
 		refuse(&call, error);

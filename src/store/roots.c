@@ -88,12 +88,7 @@ void zf_roots_free(ZfRoots *roots)
 
 ZfStore *zf_roots_open_alone(ZfRoots *roots, const char *text, GError **error)
 {
-	ZfStore *store = zf_store_open(text, roots->options, roots->io, error);
-
-	if (store && store->remark)
-		zf_log(roots->io->context.log, ZF_LOG_WARNING, "%s: %s", zf_store_name(store),
-		       store->remark);
-	return store;
+	return zf_store_open(text, roots->options, roots->io, error);
 }
 
 static ZfStore *root_of(ZfRoots *roots, const ZfAddress *address, GError **error)

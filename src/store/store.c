@@ -51,6 +51,17 @@ bool zf_store_is_stopped(const ZfStore *store)
 	return store->stopped || store->io->context.is_stopped;
 }
 
+void zf_store_log_remark(ZfStore *store)
+{
+	store = store->carrier ? store->carrier : store;
+
+	ZF_LOCK_SCOPE(&store->lock);
+
+	if (store->remark)
+		zf_log(store->io->context.log, ZF_LOG_WARNING, "%s: %s", zf_store_name(store),
+		       g_steal_pointer(&store->remark));
+}
+
 const ZfStore *zf_store_link(const ZfStore *store)
 {
 	return store->carrier ? zf_store_link(store->carrier) : store;

@@ -101,9 +101,11 @@ void zf_generation_describe(ZfGeneration *generation, const ZfSource *source, Zf
 	g_auto(GStrv) notes = zf_source_notes(source);
 	GString *text = g_string_new(NULL);
 
-	ZF_EACH (ZfStoreState, state, generation->states)
+	ZF_EACH (ZfStoreState, state, generation->states) {
+		zf_store_log_remark(state->origin->store);
 		if (state->container.warning)
 			g_ptr_array_add(lines, zf_printable(state->container.warning));
+	}
 
 	size_t warnings =
 	        lines->len + source->dataset->omissions->len + source->model->warnings->len;

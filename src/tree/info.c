@@ -86,8 +86,8 @@ cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, GError **error)
 		add_stores(json, dir->generation);
 	else if (container->describe)
 		container->describe(container, json);
-	if (tree->is_mounted)
-		cJSON_AddBoolToObject(json, "keeps_chunks", tree->services.tiers != NULL);
+	if (tree->is_mounted && tree->services.tiers)
+		cJSON_AddTrueToObject(json, "keeps_chunks");
 
 	cJSON *variables = cJSON_AddArrayToObject(json, "variables"),
 	      *lines = cJSON_AddArrayToObject(json, "notes");

@@ -259,7 +259,7 @@ bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, bool may_bl
 	const ZfKeyword *keyword =
 	        names_subgroup(handle, name) ? &zf_subgroup_keyword : keyword_of(handle);
 
-	if (*inode || !keyword || is_dots(name))
+	if (*inode || !keyword || is_dots(name) || zf_is(name, ZF_CONTROL_FOLDER))
 		return true;
 
 	const ZfViewDir *dir = zf_tree_view_dir(tree, handle->dir, keyword, name, may_block, error);

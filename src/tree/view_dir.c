@@ -137,7 +137,7 @@ GPtrArray *zf_view_dir_list(ZfViewDir *dir, const ZfKeyword *keyword, const ZfVa
 
 		if (strlen(name) <= NAME_MAX &&
 		    zf_is(trimmed, name) && /* or no path could name it */
-		    !(dir->folder->parent && zf_is(name, keyword->dear_value)))
+		    !(dir->folder->parent && zf_is(keyword->dear_value, name)))
 			g_ptr_array_add(names, g_steal_pointer(&name));
 	}
 	return names;

@@ -37,6 +37,13 @@ LISTINGS = [
     "\ufeff<?xml version='1.0'?><EnumerationResults><Blobs><BlobPrefix><Name>a/b/</Name>"
     "</BlobPrefix></Blobs><NextMarker>m</NextMarker></EnumerationResults>",
 ]
+CATALOG = """; sites
+[a/b]
+store = "x/{1..3}*.zarr" # years
+sel = t=1..2
+[c]
+browse = yes
+umask = 027"""
 COMMANDS = [
     "s3://b/k/zarr.json mnt --chunks time=3,x=-1 --memory=1.5GiB --timeout 5m -f --classic 5",
     "https://u:p@h/a%20b?q#f mnt -o ro,chunks=a=1%2Cb=2,nan_fill=-1e3,time-unit=s,max-rate=1M",
@@ -92,6 +99,7 @@ def main(folder):
         write(folder / "listings" / str(n), text.encode())
     for n, text in enumerate(COMMANDS):
         write(folder / "options" / str(n), text.replace(" ", "\n").encode())
+    write(folder / "catalog/0", CATALOG.encode())
 
 
 main(Path(sys.argv[1]))

@@ -3,6 +3,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cli/catalog.h"
 #include "zarrfs/cli/option_table.h"
 #include "zarrfs/select/split.h"
 #include "zarrfs/store/address.h"
@@ -208,6 +209,21 @@ static void fuzz_options(const char *data, size_t size)
 		zf_address_parse(options.addresses->pdata[0], &address, NULL);
 }
 
+/* Its offers are made and not opened, so nothing is read. */
+static void fuzz_catalog(const char *data, size_t size)
+{
+	g_autofree char *text = g_strndup(data, size), *base = zf_pattern_base(text);
+	g_auto(ZfOptions) options = zf_default_options();
+	ZfIo io = { .context.log = zf_log_new(ZF_LOG_ERROR, "/dev/null", NULL) };
+
+	zf_log_detach(io.context.log);
+
+	GPtrArray *offers = zf_parse_catalog(text, ".", &options, &io, NULL);
+
+	g_clear_pointer(&offers, g_ptr_array_unref);
+	zf_log_free(io.context.log);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct {
@@ -220,7 +236,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		{ "parquet", fuzz_parquet },        { "icechunk", fuzz_icechunk },
 		{ "config", fuzz_icechunk_config }, { "zip", fuzz_zip },
 		{ "pcodec", fuzz_pcodec },          { "references", fuzz_references },
-		{ "filters", fuzz_object },
+		{ "filters", fuzz_object },         { "catalog", fuzz_catalog },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {

@@ -15,9 +15,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.mounts import NETCDF, environment, zarrfs
+from support.mounts import NETCDF, zarrfs
+from support.namespaces import isolated
 from support.stores import Store, noise
-from support.tools import PROJECT, ZARRFS, find, needs_root, run
+from support.tools import PROJECT, find, needs_root, run
 
 VALUES = noise((12, 60, 50), "i2").astype("i4")
 CONTRIB = PROJECT / "contrib/cluster"
@@ -27,19 +28,6 @@ CONTRIB = PROJECT / "contrib/cluster"
 def data(v2):
     v2.array("time", np.arange(12), dims="time", attributes={"units": "days since 2020-01-25"})
     return v2.array("a", VALUES, (5, 16, 50), "time y x").consolidate()
-
-
-def isolated(script, *arguments, cwd=None):
-    """Runs a script with mounts, a network and processes of its own, and zarrfs installed."""
-    prelude = f"""
-        ip link set lo up; mount -t tmpfs none /usr/local/bin; cp {ZARRFS} /usr/local/bin
-        mount -t tmpfs -o mode=755 none /mnt; mount -t tmpfs -o mode=755 none /run
-    """
-    namespaces = ["--mount", "--net", "--pid", "--mount-proc", "--kill-child"]
-    env = environment(PATH="/usr/local/bin:/usr/sbin:/usr/bin")
-    return run(
-        "unshare", *namespaces, "bash", "-ec", prelude + script, "-", *arguments, env=env, cwd=cwd
-    )
 
 
 def node(tmp_path, store, *options):

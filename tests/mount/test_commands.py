@@ -101,7 +101,7 @@ def test_a_mount_on_a_terminal_says_which_file_suits_which_tool(field, tmp_path)
         ("inof store", 'no command "inof"; did you mean "info"?'),
         ("info", "a store is needed"),
         ("stats", "a mount point is needed"),
-        ("plan a b", "too many arguments"),
+        ("stats a b", "too many arguments"),
         ("info a --watch", "--watch is not an option of info"),
         ("stats a --vars b", "--vars is not an option of stats"),
         (f"plan a --probe {os.devnull}", "zarrfs probe --json"),

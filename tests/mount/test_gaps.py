@@ -175,7 +175,6 @@ def test_text_that_is_not_unicode_does_not_fail_the_mount(store, mount, written,
 @pytest.mark.parametrize(
     ("listed", "beside", "cause"),
     [
-        ({}, {"record_size": 1000}, "Kerchunk reference set in Parquet"),
         ({"v/.zchunkstore": {"v/0": {"offset": 0, "size": 16}}}, {}, "kept in other files"),
         ({"v/0": ["data.nc", 0, 16]}, {}, "kept in other files"),
         ({"v/.zattrs": {"_EXTERNAL_ARRAY_LINK": {"url": "data.h5"}}}, {}, "kept in another file"),

@@ -11,7 +11,7 @@ from support.mounts import environment
 from support.tools import PROJECT, ZARRFS
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/many-stores.md"])
 def test_every_command_prints_what_the_page_shows(tmp_path, page):
     blocks = re.findall(r"```console\n(.*?)```", (PROJECT / page).read_text(), re.DOTALL)
     steps = [step.splitlines() for step in re.split(r"(?m)^\$ ", "".join(blocks))[1:]]

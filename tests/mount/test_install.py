@@ -16,10 +16,10 @@ PATH = f"{Path(ZARRFS).parent}{os.pathsep}{os.environ['PATH']}"
 
 
 def test_the_manual_page_has_the_commands_and_options_of_help_in_its_words():
-    page = run("groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=200n", PROJECT / "docs/zarrfs.1")
+    page = run("groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=200n", f"{ZARRFS}.1")
     usage, options, _ = re.split(r"\n(?=View:|Every option)", zarrfs("--help").stdout)
     shown = page[page.index("   View\n") : page.index("\nFILES")]
-    assert shown.split() == re.sub(r"(?m)^(\w+):$", r"\1", options).split()
+    assert shown.split() == re.sub(r"(?m)^([\w ]+):$", r"\1", options).split()
     forms = re.findall(r"(?m)^  (zarrfs .*?)  ", usage)
     assert re.findall(r"(zarrfs .*) \[options\]", page) == forms != []
 
@@ -28,7 +28,7 @@ def test_every_package_has_the_version_of_the_program():
     name, version, *libraries = zarrfs("--version").stdout.split()
     assert (name, [word[1:] for word in libraries[2:]]) == (
         "zarrfs",
-        ["memcached", "systemd", "zfp"],
+        ["memcached", "systemd", "zfp", "eccodes"],
     )
     for recipe in ["zarrfs.spec", "conda/recipe.yaml"]:
         text = (PROJECT / "contrib/packages" / recipe).read_text()

@@ -52,7 +52,6 @@ def refused(tmp_path):
         ("-o chunks=time=1,x=2", "%2C"),
         ("-o vars=a,b", "a comma in the value of vars"),
         ("-o max_read=1", "unknown option -o max_read"),
-        ("extra", "too many arguments"),
         ("--memroy 1G", "did you mean --memory?"),
         ("-o no_prefech", "did you mean --no-prefetch?"),
         ("--json", "--json is not an option of mounting"),

@@ -37,7 +37,8 @@ class Mount:
         self.path = folder / "mount"
         self.path.mkdir(parents=True)
         self.log_path, self.status = folder / "log", 0
-        command = [ZARRFS, "-f", *map(str, [store, self.path, *options])]
+        stores = store if isinstance(store, list) else [store]
+        command = [ZARRFS, "-f", *map(str, [*stores, self.path, *options])]
         with self.log_path.open("w") as log:
             self.daemon = subprocess.Popen(command, stderr=log, env=environment(**settings))
         try:
@@ -71,9 +72,16 @@ class Mount:
 
     def refresh(self):
         before = os.stat(self / "data.nc").st_ino
+        self.hang_up(lambda: os.stat(self / "data.nc").st_ino != before)
+
+    def hang_up(self, is_done):
+        """Sends SIGHUP, and waits for what it is to bring about."""
         self.daemon.send_signal(signal.SIGHUP)
-        while os.stat(self / "data.nc").st_ino == before:
+        while not is_done():
             time.sleep(0.02)
+
+    def errors(self, folder=""):
+        return (self.path / folder / ".zarrfs/errors").read_text()
 
     def kill(self):
         self.status = -signal.SIGKILL

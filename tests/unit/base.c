@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "zarrfs/base/allowance.h"
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/base/json.h"
 #include "zarrfs/base/units.h"
@@ -59,6 +60,21 @@ static void checksums_match_their_published_values(void **state)
 	assert_int_equal(zf_lookup3("Four score and seven years ago", 30), 0x17770551);
 }
 
+static void a_quota_comes_back_after_a_day(void **state)
+{
+	ZfAllowance allowance = { .limit = 100 };
+	gint64 start = 5 * G_TIME_SPAN_HOUR + G_TIME_SPAN_MINUTE;
+
+	zf_allowance_spend(&allowance, 60, start);
+	assert_true(zf_allowance_expect(&allowance, 30, start));
+	assert_false(zf_allowance_expect(&allowance, 30, start));
+	zf_allowance_spend(&allowance, 40, start + 3 * G_TIME_SPAN_HOUR);
+	assert_false(zf_allowance_check(&allowance, start + G_TIME_SPAN_DAY, NULL));
+	assert_true(zf_allowance_check(&allowance, start + 25 * G_TIME_SPAN_HOUR, NULL));
+	assert_false(zf_allowance_expect(&allowance, 61, start + 25 * G_TIME_SPAN_HOUR));
+	assert_true(zf_allowance_expect(&allowance, 100, start + 9 * G_TIME_SPAN_DAY));
+}
+
 int run_base_tests(void)
 {
 	const struct CMUnitTest base[] = {
@@ -66,6 +82,7 @@ int run_base_tests(void)
 		cmocka_unit_test(broken_json_is_refused),
 		cmocka_unit_test(sizes_are_binary_however_they_are_spelt),
 		cmocka_unit_test(checksums_match_their_published_values),
+		cmocka_unit_test(a_quota_comes_back_after_a_day),
 	};
 
 	return cmocka_run_group_tests(base, NULL, NULL);

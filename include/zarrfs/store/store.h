@@ -42,6 +42,9 @@ const char *zf_store_identity(const ZfStore *store);
 
 bool zf_store_is_stopped(const ZfStore *store);
 
+/* Logs how its link is accessed, if the user should hear that and has not yet. */
+void zf_store_log_remark(ZfStore *store);
+
 /* The store whose connection to a server it uses, which may be itself. */
 const ZfStore *zf_store_link(const ZfStore *store);
 

@@ -1,0 +1,224 @@
+"""Several stores, or a pattern, as one dataset."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import netCDF4
+import numpy as np
+import pytest
+import xarray
+
+from support.joins import Original, contents
+from support.mounts import NETCDF, refusal, zarrfs
+from support.readers import assert_everywhere, assert_same, assert_unreadable, attributes, read
+from support.stores import Store, noise
+from support.tools import HAS_ZARR3, run
+
+SEEDS = range(int(os.environ.get("ZARRFS_JOINS", 18)))
+
+
+def cut_up(original, folder, way):
+    """Writes the stores, under names whose order says nothing. Returns the options that join them."""
+    names = iter(original.random.permutation(100))
+    if way == "stack":
+        for member, label in enumerate(["r2", "r9", "r10"]):
+            original.write(folder / f"{label}.zarr", member=member)
+        return ["--stack", "member"]
+    for variables in original.pick([["ab"], ["a", "b"]]):
+        for part in original.cuts(way):
+            path = folder / f"{next(names)}.zarr"
+            original.write(path, variables, **{way: part})
+            if original.random.random() < 0.2:
+                os.rename(shutil.make_archive(str(path), "zip", path), f"{path}.zip")
+                shutil.rmtree(path)
+    return []
+
+
+def assert_holds(path, original, members=slice(None), steps=slice(None), lons=slice(None)):
+    dates, variables = contents(path)
+    assert dates == original.dates(steps), path
+    for name, values in variables.items():
+        assert_same(values, original.variables[name][members, steps, :, lons], f"{name} in {path}")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_dataset_that_is_cut_into_stores_is_joined_again(seed, tmp_path, mount):
+    original, way = Original(np.random.default_rng(seed)), ["time", "member", "stack"][seed % 3]
+    mounted = mount(tmp_path / "*", *cut_up(original, tmp_path, way))
+    for view in NETCDF:
+        assert_holds(mounted / view, original)
+    for view in ["data.zarr", "series.zarr"] if HAS_ZARR3 else []:
+        dataset = xarray.open_zarr(mounted / view)
+        assert list(dataset.time.values) == list(np.array(original.dates(), "M8[ns]"))
+        assert_same(dataset.a, original.variables["a"], view)
+
+    first, last = sorted(original.random.choice(40, 2, replace=False))
+    days = "..".join(date.isoformat() for date in np.array(original.dates())[[first, last]])
+    steps = slice(first, last + 1)
+    assert_holds(mounted / f"sel/time={days}/series.nc", original, steps=steps)
+    chosen = f"isel/member=1..2,lon=1..1,time={first}..{last}/chunks/time=7/data.nc"
+    assert_holds(mounted / chosen, original, slice(1, 3), steps, slice(1, 2))
+    assert_holds(mounted / "isel/member=2/classic.nc", original, 2)
+    for number, piece in enumerate(sorted(Path(mounted / "split/time=9").iterdir())):
+        assert_holds(piece, original, steps=slice(9 * number, 9 * number + 9))
+    assert number == 4
+
+
+def year(folder, number, values=None, lat=(10.0, 20.0), format=2, start=0, time=None, **attributes):
+    store = Store(folder / f"{number}.zarr", format, {"title": f"The year {number}"})
+    days = {"units": f"days since {number}-01-01", "calendar": "noleap"} | (time or {})
+    store.array("time", np.arange(start, start + 365.0, 73), dims="time", attributes=days)
+    store.array("lat", np.array(lat), dims="lat", attributes={"units": "degrees_north"})
+    store.array("mask", np.full(len(lat), number), dims="lat")
+    values = noise((5, len(lat)), seed=number) if values is None else values
+    return store.array("t", values, (2, 2), "time lat", {"units": "K"} | attributes).consolidate()
+
+
+def years(*numbers):
+    return np.concatenate([noise((5, 2), seed=number) for number in numbers])
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"start": -365}, "they overlap"),
+        ({"start": -146}, "they overlap"),
+        ({"start": -100}, "its values overlap"),
+        ({"lat": (10.0, 20.5)}, "the coordinate lat differs"),
+        ({"lat": (20.0, 10.0)}, "the coordinate lat differs"),
+        ({"lat": (10.0, 20.0, 30.0)}, "the coordinate lat differs"),
+        ({"units": "degC"}, 'the units "K" and "degC"'),
+        ({"time": {"calendar": "360_day"}}, "the calendars noleap and 360_day"),
+        ({"values": np.zeros((5, 2), "S3")}, "types that cannot be converted"),
+    ],
+)
+def test_what_cannot_be_joined_rightly_is_refused_with_both_names(tmp_path, changes, cause):
+    first, second = year(tmp_path, 2001), year(tmp_path, 2002, **changes)
+    message = refusal(first, second)
+    assert cause in message
+    assert str(first) in message
+    assert str(second) in message
+
+
+def test_attributes_and_unjoined_variables_are_the_first_stores_and_a_gap_is_noted(tmp_path, mount):
+    stores = [year(tmp_path, number) for number in [2004, 2001, 2002]]
+    mounted = mount(stores)
+    assert_everywhere(mounted, stores[0], "t", years(2001, 2002, 2004))
+    assert attributes(mounted / "maps.nc")["title"] == "The year 2001"
+    assert_same(read(mounted / "maps.nc", "mask"), [2001, 2001])
+    assert f"mask: is taken from {stores[1]}" in mounted.notes()
+    assert (
+        f"2002-10-20T00:00:00 in {stores[2]} and 2004-01-01T00:00:00 in {stores[0]}"
+        in mounted.notes()
+    )
+    assert mounted.notes().count("gap between") == 1
+    dates = run("cdo", "-s", "showdate", mounted / "maps.nc").split()
+    assert dates[::5] == ["2001-01-01", "2002-01-01", "2004-01-01"]
+
+
+def test_a_variable_that_some_years_lack_is_missing_there(tmp_path, mount):
+    year(tmp_path, 2001)
+    year(tmp_path, 2002).array("n", np.ones(5, "i2"), dims="time").consolidate()
+    with netCDF4.Dataset(mount(tmp_path / "*.zarr") / "maps.nc") as file:
+        assert file["n"][:].tolist() == [None] * 5 + [1] * 5
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("*.zarr", [2001, 2002, 2010]),
+        ("200?.zarr", [2001, 2002]),
+        ("{2010,2001}.zarr/", [2001, 2010]),
+        ("20{01..02}*", [2001, 2002]),
+        ("../b*/*0.zarr", [2010]),
+    ],
+)
+def test_patterns_match_as_in_a_shell(tmp_path, mount, nginx, pattern, found):
+    for number in [2001, 2002, 2010]:
+        year(tmp_path / "bucket", number)
+    (tmp_path / "bucket/2001.txt").touch()
+    is_local = "?" in pattern or pattern.startswith("..")
+    for base in [tmp_path, *([] if is_local else [nginx.url])]:
+        assert_same(read(mount(f"{base}/bucket/{pattern}") / "data.nc", "t"), years(*found))
+
+
+def test_a_path_that_exists_as_written_is_no_pattern(tmp_path, mount, nginx):
+    year(tmp_path, 2001)
+    year(tmp_path, 2002).path.rename(tmp_path / "*.zarr")
+    for base in [tmp_path, nginx.url]:
+        assert_same(read(mount(f"{base}/*.zarr") / "data.nc", "t"), years(2002))
+
+
+def test_mistakes_with_several_stores_name_their_cause(tmp_path):
+    stores = [year(tmp_path, number) for number in [2001, 2002, 2003]]
+    assert "nothing matches" in refusal(tmp_path / "*.zar")
+    assert f"{tmp_path}/2004.zarr" in refusal(tmp_path / "{2001,2004}.zarr")
+    assert "limit of 10000" in refusal(tmp_path / "{1..999}{1..999}{1..999}")
+    assert "cannot have a wildcard" in refusal("s3://bucket-*/a.zarr", "--no-sign-request")
+    assert "--stack needs equal ones" in refusal(*stores, "--stack", "run")
+    assert "a mount point is needed" in zarrfs(*stores).stderr
+
+
+def test_stacked_stores_are_labelled_in_natural_order(tmp_path, mount):
+    for run_number in [10, 2, 1]:
+        year(tmp_path / f"r{run_number}i1", 2001, noise((5, 2), seed=run_number))
+    mounted = mount(tmp_path / "r*i*/2001.zarr", "--stack", "member")
+    with xarray.open_dataset(mounted / "maps.nc") as dataset:
+        assert dataset.member.values.tolist() == ["1_1", "2_1", "10_1"]
+        assert dataset.t.dims == ("member", "time", "lat")
+    assert_same(read(mounted / "sel/member=10_1/maps.nc", "t"), noise((5, 2), seed=10))
+    assert "--stack would put them side by side" in refusal(tmp_path / "r*/2001.zarr")
+
+
+@pytest.fixture
+def bucket(tmp_path, server):
+    for number in range(2001, 2009):
+        year(tmp_path / "bucket", number)
+    return ["s3://bucket/*.zarr", "--endpoint-url", server.url, "--no-sign-request"]
+
+
+def test_metadata_is_read_at_once_and_data_only_where_it_is_selected(bucket, server, mount):
+    server.script(delay=(0.3, 0.3))
+    mounted = mount(*bucket)
+    assert max(request.in_flight for request in server.requests()) >= 8
+    server.script()
+    assert_same(read(mounted / "sel/time=2003..2004/data.nc", "t"), years(2003, 2004))
+    assert {request.path.split("/")[2] for request in server.requests("/t/")} == {
+        "2003.zarr",
+        "2004.zarr",
+    }
+
+
+def test_a_failed_read_names_its_store_and_leaves_the_others(bucket, server, mount):
+    mounted = mount(*bucket, "--no-prefetch")
+    server.script(faults=[{"action": "status", "match": "2005.zarr/t/", "status": 400}])
+    assert_unreadable(mounted, "t", "s3://bucket/2005.zarr")
+    assert_same(read(mounted / "sel/time=2006/maps.nc", "t"), years(2006))
+
+
+def test_a_refresh_matches_the_pattern_again(tmp_path, mount):
+    year(tmp_path, 2001)
+    mounted = mount(tmp_path / "*.zarr")
+    with netCDF4.Dataset(mounted / "data.nc") as before:
+        year(tmp_path, 2002)
+        mounted.refresh()
+        assert_same(before["t"][:], years(2001))
+    assert_same(read(mounted / "data.nc", "t"), years(2001, 2002))
+
+
+def test_the_commands_take_patterns(bucket, server, mount, tmp_path):
+    info = json.loads(zarrfs("info", *bucket, "--json").stdout)
+    assert info["stores"] == [f"s3://bucket/{number}.zarr" for number in range(2001, 2009)]
+    plan = json.loads(zarrfs("plan", *bucket, "--json").stdout)
+    assert plan["variables"][0]["scan"]["least_chunks"] == 8 * 3
+    exported = zarrfs("export", *bucket, tmp_path / "out.nc", "--sel", "time=2007..2008")
+    assert exported.returncode == 0, exported.stderr
+    assert_same(read(str(tmp_path / "out.nc"), "t"), years(2007, 2008))
+    cache = ["--cache-dir", tmp_path / "cache", "--immutable"]
+    assert zarrfs("warm", *bucket, *cache).returncode == 0
+    alone = mount("s3://bucket/2003.zarr", *bucket[1:], *cache)
+    server.requests()
+    assert_same(read(alone / "data.nc", "t"), years(2003))
+    assert not server.requests()
