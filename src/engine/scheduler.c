@@ -186,14 +186,18 @@ void zf_scheduler_promote(ZfScheduler *scheduler, ZfTicket *ticket, uid_t user, 
 		(is_fetch ? zf_scheduler_add_fetch : zf_scheduler_add_decoding)(scheduler, ticket);
 }
 
-/* Of the connections that the others leave: a quarter until it has answered, then three quarters.
+/*
+ * Of the connections that the others leave, it gets a quarter until it has answered, and then three
+ * quarters; but never more than half of all.
  */
 static bool has_its_share(const ZfScheduler *scheduler, const Lane *lane, const ZfPace *pace)
 {
 	uint64_t others = scheduler->requests - lane->usage.requests;
 	uint64_t left = pace->connections - MIN(others, pace->connections);
 
-	return lane->usage.requests >= (lane->has_answered ? left - left / 4 : left / 4);
+	return lane->usage.requests >=
+	       (lane->has_answered ? MIN(left - left / 4, zf_div_up(pace->connections, 2))
+	                           : left / 4);
 }
 
 /*

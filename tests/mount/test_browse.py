@@ -220,7 +220,8 @@ PERIODS = {"historical": (1850, "CMIP"), "ssp585": (2015, "ScenarioMIP")}
 
 
 def cmip_path(model, experiment, member=1, variable="tas"):
-    return f"{PERIODS[experiment][1]}/INST/{model}/{experiment}/r{member}i1p1f1/Amon/{variable}/gn/v20190308"
+    run_path = f"{PERIODS[experiment][1]}/INST/{model}/{experiment}/r{member}i1p1f1"
+    return f"{run_path}/Amon/{variable}/gn/v20190308"
 
 
 def write_cmip(top, model, experiment, member, variable):

@@ -172,7 +172,8 @@ def test_credentials_reach_only_the_host_of_their_entry(listed, server, other_se
     )
     entries = [
         f"[signed]\nstore = s3://bucket/a.zarr\nendpoint-url = {server.url}\nprofile = first",
-        f"[public]\nstore = s3://bucket/a.zarr\nendpoint-url = {other_server.url}\nno-sign-request = true",
+        f"[public]\nstore = s3://bucket/a.zarr\nendpoint-url = {other_server.url}",
+        "no-sign-request = true",
         f"[web]\nstore = {other_server.url}/bucket/a.zarr",
     ]
     mounted = listed("\n".join(entries), AWS_SHARED_CREDENTIALS_FILE=tmp_path / "keys")
@@ -271,7 +272,8 @@ def test_a_closed_entry_shows_others_nothing(listed):
     closed = "gid = 4001\numask = 027\n"
     entries = f"[open]\nstore = bucket/a.zarr\n[team]\nstore = bucket/a.zarr\n{closed}"
     mounted = listed(f"{entries}[lost]\nstore = bucket/secret.zarr\n{closed}", "--allow-other")
-    everything = "head -c3 open/classic.nc team/classic.nc lost/classic.nc; cat {lost/,}.zarrfs/errors .zarrfs/{metrics,stats.json}"
+    everything = "head -c3 {open,team,lost}/classic.nc;"
+    everything += "cat {lost/,}.zarrfs/errors .zarrfs/{metrics,stats.json}"
     member = as_user(4001, mounted, everything)
     assert (member.count("CDF"), "secret.zarr" in member) == (2, True)
     other = as_user(4002, mounted, everything)
@@ -294,7 +296,8 @@ def test_the_site_of_the_manual(tmp_path):
             "time", np.arange(6) + 6 * number, dims="time"
         ).consolidate()
     script = f"""
-        mkdir /run/etc /run/work; mount -t overlay -o lowerdir=/etc,upperdir=/run/etc,workdir=/run/work none /etc
+        mkdir /run/etc /run/work
+        mount -t overlay -o lowerdir=/etc,upperdir=/run/etc,workdir=/run/work none /etc
         mkdir /etc/zarrfs /mnt/data; cp datasets.ini /etc/zarrfs; groupadd -g 4001 radar
         sed -i 's,/lustre,/run,; s, /data , /mnt/data ,' fstab
         exec 3< <(python3 {PROJECT}/contrib/simulator.py .); read -r port <&3
@@ -303,9 +306,9 @@ def test_the_site_of_the_manual(tmp_path):
         mount -T fstab -a
         for user in 4001 4002; do for folder in era5 rain cmip6/a.zarr licensed/radar; do
             setpriv --reuid $user --regid $user --clear-groups \\
-                ncdump -h /mnt/data/$folder/maps.nc | grep -o '[0-9]* currently' | cut -d' ' -f1 | grep . || echo -
+                ncdump -h /mnt/data/$folder/maps.nc | grep -oP '\\d+(?= currently)' || echo -
         done; done
-        printf '[new]\\nstore = s3://weather/era5.zarr\\nno-sign-request = true\\n' >>/etc/zarrfs/datasets.ini
+        printf '[new]\\nstore = s3://weather/era5.zarr\\n' >>/etc/zarrfs/datasets.ini
         {next(block for block in blocks if "pkill" in block)}
         until [ -f /mnt/data/new/maps.nc ]; do sleep 0.05; done
         umount /mnt/data

@@ -20,7 +20,7 @@ SEEDS = range(int(os.environ.get("ZARRFS_JOINS", 18)))
 
 
 def cut_up(original, folder, way):
-    """Writes the stores, under names whose order says nothing. Returns the options that join them."""
+    """Writes the stores, under names in no order. Returns the options that join them."""
     names = iter(original.random.permutation(100))
     if way == "stack":
         for member, label in enumerate(["r2", "r9", "r10"]):
