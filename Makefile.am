@@ -29,6 +29,7 @@ libzarrfs_a_SOURCES = \
 	src/base/xml.c \
 	src/net/blocking_request.c \
 	src/net/content.c \
+	src/net/cookies.c \
 	src/net/download.c \
 	src/net/easy.c \
 	src/net/fetch.c \
@@ -39,17 +40,22 @@ libzarrfs_a_SOURCES = \
 	src/net/range_request.c \
 	src/net/response.c \
 	src/net/server.c \
+	src/net/stated_wait.c \
 	src/net/transport.c \
 	src/net/trust.c \
 	src/store/address.c \
 	src/store/azure.c \
+	src/store/copied_address.c \
 	src/store/credentials/aws_chain.c \
 	src/store/credentials/aws_config.c \
 	src/store/credentials/aws_issuers.c \
 	src/store/credentials/command.c \
 	src/store/credentials/credentials.c \
 	src/store/credentials/google_chain.c \
+	src/store/credentials/google_issuers.c \
+	src/store/credentials/issuer.c \
 	src/store/credentials/sigv4.c \
+	src/store/credentials/token_command.c \
 	src/store/http.c \
 	src/store/io.c \
 	src/store/listing.c \
@@ -59,7 +65,10 @@ libzarrfs_a_SOURCES = \
 	src/store/reach.c \
 	src/store/remote.c \
 	src/store/roots.c \
-	src/store/s3.c \
+	src/store/s3/refusal.c \
+	src/store/s3/region.c \
+	src/store/s3/request.c \
+	src/store/s3/store.c \
 	src/store/store.c \
 	src/store/targets.c \
 	src/store/url.c \
@@ -72,6 +81,7 @@ libzarrfs_a_SOURCES = \
 	src/zarr/codecs/filters.c \
 	src/zarr/codecs/grib.c \
 	src/zarr/codecs/layouts.c \
+	src/zarr/codecs/packbits.c \
 	src/zarr/codecs/pcodec/latent.c \
 	src/zarr/codecs/pcodec/mode.c \
 	src/zarr/codecs/pcodec/stream.c \
@@ -114,6 +124,7 @@ libzarrfs_a_SOURCES = \
 	src/cf/georeference.c \
 	src/cf/grid_mapping.c \
 	src/cf/julian.c \
+	src/cf/leap_seconds.c \
 	src/cf/marks.c \
 	src/cf/names.c \
 	src/cf/places.c \
@@ -211,6 +222,7 @@ libzarrfs_a_SOURCES = \
 	src/view/zarr/folder.c \
 	src/view/zarr/frozen_shapes.c \
 	src/view/zarr/metadata.c \
+	src/view/zarr/provenance.c \
 	src/tree/browse.c \
 	src/tree/coordinate_prefetch.c \
 	src/tree/copy.c \

@@ -15,6 +15,7 @@
 #define CONNECT_MILLISECONDS 500
 #define ANSWER_MILLISECONDS 2000
 #define LEFT_ALONE (10 * G_TIME_SPAN_SECOND) /* after a failure, by every client */
+#define MOST_SERVERS 100                     /* libmemcached aborts with more */
 #define CLAIM_ITEM UINT32_MAX
 
 typedef struct {
@@ -222,7 +223,10 @@ ZfTier *zf_memcached_new(const char *servers, ZfMemory *memory, GError **error)
 		                         free_pool };
 	g_autoptr(GPtrArray) listed = zf_split_list(servers);
 	Pool *pool = g_new(Pool, 1);
-	bool ok = listed->len > 0 || zf_fail(error, USAGE, "--cache-pool: no server is named");
+	bool ok = (listed->len > 0 || zf_fail(error, USAGE, "--cache-pool: no server is named")) &&
+	          (listed->len <= MOST_SERVERS ||
+	           zf_fail(error, USAGE, "--cache-pool: %u servers are past the limit of %d",
+	                   listed->len, MOST_SERVERS));
 
 	*pool = (Pool){ { &kind, memory },
 		        g_ptr_array_new_with_free_func(g_free),

@@ -15,6 +15,7 @@ static const struct {
 	{ "gregorian", ZF_STANDARD },
 	{ "proleptic_gregorian", ZF_GREGORIAN },
 	{ "tai", ZF_GREGORIAN },
+	{ "utc", ZF_GREGORIAN }, /* with leap_seconds.h */
 	{ "julian", ZF_JULIAN },
 	{ "noleap", ZF_365_DAYS },
 	{ "no_leap", ZF_365_DAYS },
@@ -43,7 +44,7 @@ enum { YEAR = 1, MONTH, DAY, HOUR, MINUTE, SECOND, FRACTION, ZONE_SIGN, ZONE_HOU
 static const char date_pattern[] =
         "^\\s* (?| (\\d{4})(\\d\\d)(\\d\\d)"
         "        | (-?\\d{1,5}) (?: -(\\d\\d?) (?: -(\\d\\d?) )? )? )"
-        "(?: (?:T|\\s+)"
+        "(?: (?:T|_|\\s+)"
         "    (?| (\\d\\d)(\\d\\d)(\\d\\d)? | (\\d\\d?) (?: :(\\d\\d?) (?: :(\\d\\d?) )? )? )"
         "    (?: \\.(\\d{0,9})0* )?"
         "    (?: \\s*(?:UTC)?([-+\\s])(\\d\\d?) (?: :?(\\d\\d) )? )? )?"
@@ -211,8 +212,12 @@ bool zf_parse_date(const char *text, ZfCalendar calendar, ZfPeriod *period, GErr
 
 bool zf_parse_epoch(const char *text, ZfCalendar calendar, ZfInstant *epoch, GError **error)
 {
+	g_autoptr(GRegex) zone_alone = g_regex_new(
+	        "^\\s*-?\\d+-\\d+-\\d+\\K(?=\\s+[-+]\\d\\d:?\\d\\d\\s*$)", G_REGEX_RAW, 0, NULL);
+	g_autofree char *timed =
+	        g_regex_replace_literal(zone_alone, text, -1, 0, " 00:00", 0, NULL);
 	ZfPeriod period = { 0 };
-	bool ok = parse_date(text, calendar, false, &period, error);
+	bool ok = parse_date(timed, calendar, false, &period, error);
 
 	*epoch = period.first;
 	return ok;

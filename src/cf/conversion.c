@@ -40,7 +40,9 @@ void zf_conversion_init(ZfConversion *conversion, const ZfArray *array, const Zf
 	if (!role->is_coordinate)
 		find_range(&conversion->source, array, role);
 	if (!(zf_type_is_number(array->type) || zf_type_is_time(array->type)) ||
-	    !zf_time_units_of(array, role->bounded, &conversion->time, &conversion->counted, NULL))
+	    !zf_time_units_of(array, role->bounded, &conversion->time, &conversion->counted,
+	                      NULL) ||
+	    conversion->time.has_leap_seconds)
 		conversion->time = (ZfTimeUnits){ 0 };
 }
 

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/cf/leap_seconds.h"
 
 #define SINCE " since "
 #define FARTHEST (3e9L * ZF_NANOSECONDS_PER_DAY)
@@ -64,8 +66,13 @@ bool zf_time_units_of(const ZfArray *array, const ZfArray *axis, ZfTimeUnits *un
 		                .name = unit ? unit->name : NULL };
 	if (!since)
 		return true;
-	if (!zf_parse_calendar(own_or_inherited(array, axis, "calendar"), &units->calendar, error))
+
+	g_autofree char *calendar =
+	        ZF_FIRST_OF(own_or_inherited(array, axis, "calendar"), "standard");
+
+	if (!zf_parse_calendar(calendar, &units->calendar, error))
 		return false;
+	units->has_leap_seconds = g_ascii_strcasecmp(calendar, "utc") == 0;
 	if (!zf_parse_epoch(since + strlen(SINCE), units->calendar, &units->epoch, error)) {
 		g_prefix_error(error,
 		               "the coordinate's units cannot be read, so select by index: ");
@@ -104,8 +111,12 @@ bool zf_time_units_read(const ZfTimeUnits *units, ZfNumber number, double precis
 {
 	if (!(fabsl(number * units->unit) < FARTHEST))
 		return false;
-	*instant = units->epoch + (precision == 0 && units->unit >= 1
-	                                   ? (ZfInstant)number * (ZfInstant)units->unit
-	                                   : round_elapsed(units, number, precision));
+
+	ZfInstant elapsed = precision == 0 && units->unit >= 1
+	                            ? (ZfInstant)number * (ZfInstant)units->unit
+	                            : round_elapsed(units, number, precision);
+
+	*instant = units->has_leap_seconds ? zf_utc_after(units->epoch, elapsed)
+	                                   : units->epoch + elapsed;
 	return true;
 }

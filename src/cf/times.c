@@ -38,7 +38,8 @@ static bool read_member(Member *member, const ZfArray *array, const ZfArray *axi
 {
 	ZfEncoding encoding = { 0 };
 	bool ok = (zf_type_is_number(array->type) || zf_type_is_time(array->type)) &&
-	          zf_time_units_of(array, axis, &member->units, &encoding, NULL);
+	          zf_time_units_of(array, axis, &member->units, &encoding, NULL) &&
+	          !member->units.has_leap_seconds;
 
 	member->array = array;
 	member->rescaling = encoding.time;

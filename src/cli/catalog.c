@@ -8,6 +8,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/ini.h"
 #include "zarrfs/cli/option_table.h"
+#include "zarrfs/store/copied_address.h"
 #include "zarrfs/tree/inode.h"
 
 #define STORE_KEY "store"
@@ -41,6 +42,14 @@ static bool set_switch(ZfOptions *options, const ZfOption *option, const char *v
 	       zf_fail(error, USAGE, "\"%s\" is neither true nor false", value);
 }
 
+static char *address_of(const char *value, const char *folder)
+{
+	g_autofree char *meant = zf_address_meant(value);
+
+	return strstr(meant, "://") || *meant == '/' ? g_steal_pointer(&meant)
+	                                             : g_build_filename(folder, meant, NULL);
+}
+
 static bool set_key(ZfOptions *options, const ZfIniPair *pair, const char *folder, GError **error)
 {
 	const ZfOption *option = zf_find_option(pair->key, 0);
@@ -48,10 +57,7 @@ static bool set_key(ZfOptions *options, const ZfIniPair *pair, const char *folde
 
 	if (zf_is(pair->key, STORE_KEY)) {
 		if (*value)
-			g_ptr_array_add(options->addresses,
-			                strstr(value, "://") || strchr("/~", *value)
-			                        ? g_strdup(value)
-			                        : g_build_filename(folder, value, NULL));
+			g_ptr_array_add(options->addresses, address_of(value, folder));
 		return true;
 	}
 	if (!option)
@@ -64,14 +70,6 @@ static bool set_key(ZfOptions *options, const ZfIniPair *pair, const char *folde
 	                  : set_switch(options, option, value, error))
 		return true;
 	g_prefix_error(error, "%s: ", pair->key);
-	return false;
-}
-
-static bool has_key(const ZfIniSection *section, const char *key)
-{
-	ZF_EACH (ZfIniPair, pair, section->pairs)
-		if (zf_is(pair->key, key))
-			return true;
 	return false;
 }
 
@@ -113,10 +111,14 @@ static ZfOffer *new_offer(char *path, const ZfIniSection *section, const char *f
 	options->offer.container.mountpoint = given->offer.container.mountpoint;
 	ZF_EACH (ZfSetting, setting, given->settings)
 		if (zf_is_option_of_offer(setting->option) &&
-		    !has_key(section, setting->option->name))
+		    !zf_ini_has_key(section, setting->option->name))
 			zf_set_option(options, setting->option, setting->text, NULL);
 	set_keys(options, section, folder, &fault);
 	g_prefix_error(&fault, "in the section [%s]: ", section->name);
+	if (zf_ini_has_key(section, "gid") && !(options->offer.access.umask & S_IRWXO))
+		zf_log(io->context.log, ZF_LOG_WARNING,
+		       "the section [%s] has a gid, but is open to all; \"umask = 027\" keeps it to that group",
+		       section->name);
 	ZF_EACH (ZfIniPair, pair, section->pairs)
 		g_string_append_printf(definition, "%s=%s\n", pair->key, pair->value);
 	return zf_offer_new(&(ZfOffer){ .path = path,
@@ -171,7 +173,7 @@ static GPtrArray *without_nested(GPtrArray *offers, ZfLog *log)
 GPtrArray *zf_parse_catalog(const char *text, const char *folder, const ZfOptions *given, ZfIo *io,
                             GError **error)
 {
-	g_autoptr(GPtrArray) sections = zf_parse_ini(text, error),
+	g_autoptr(GPtrArray) sections = zf_parse_ini(text, STORE_KEY, error),
 	                     offers = g_ptr_array_new_with_free_func(zf_offer_unref);
 
 	if (!sections)

@@ -3,6 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
+#define DEFAULTS "DEFAULT"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static void cut_comment(char *text)
@@ -76,7 +77,7 @@ static void free_section(void *data)
 	g_free(section);
 }
 
-static ZfIniSection *new_section(GKeyFile *file, const char *group)
+static ZfIniSection *new_section(GKeyFile *file, const char *group, const char *repeatable)
 {
 	ZfIniSection section = { .name = without_number(group),
 		                 .pairs = g_ptr_array_new_with_free_func(free_pair) };
@@ -89,14 +90,36 @@ static ZfIniSection *new_section(GKeyFile *file, const char *group)
 		ZfIniPair pair = { .key = g_strdelimit(g_ascii_strdown(name, -1), "_", '-'),
 			           .value = value_of(written) };
 
-		if (!g_hash_table_add(seen, pair.key))
+		if (!g_hash_table_add(seen, pair.key) && !zf_is(pair.key, repeatable))
 			section.repeated = pair.key;
 		g_ptr_array_add(section.pairs, g_memdup2(&pair, sizeof pair));
 	}
 	return g_memdup2(&section, sizeof section);
 }
 
-GPtrArray *zf_parse_ini(const char *text, GError **error)
+bool zf_ini_has_key(const ZfIniSection *section, const char *key)
+{
+	ZF_EACH (ZfIniPair, pair, section->pairs)
+		if (zf_is(pair->key, key))
+			return true;
+	return false;
+}
+
+static void inherit(ZfIniSection *section, const ZfIniSection *defaults)
+{
+	int count = 0;
+
+	if (defaults->repeated && !section->repeated)
+		section->repeated = "[" DEFAULTS "], or a key of it,";
+	ZF_EACH (ZfIniPair, pair, defaults->pairs)
+		if (!zf_ini_has_key(section, pair->key))
+			g_ptr_array_insert(section->pairs, count++,
+			                   g_memdup2(&(ZfIniPair){ .key = g_strdup(pair->key),
+			                                           .value = g_strdup(pair->value) },
+			                             sizeof *pair));
+}
+
+GPtrArray *zf_parse_ini(const char *text, const char *repeatable, GError **error)
 {
 	g_autofree char *plain = for_glib(text);
 	g_autoptr(GKeyFile) file = g_key_file_new();
@@ -112,7 +135,7 @@ GPtrArray *zf_parse_ini(const char *text, GError **error)
 	GPtrArray *sections = g_ptr_array_new_with_free_func(free_section);
 
 	for (char **group = groups; *group; group++) {
-		ZfIniSection *section = new_section(file, *group),
+		ZfIniSection *section = new_section(file, *group, repeatable),
 		             *twin = g_hash_table_lookup(by_name, section->name);
 
 		if (twin) {
@@ -123,5 +146,12 @@ GPtrArray *zf_parse_ini(const char *text, GError **error)
 			g_ptr_array_add(sections, section);
 		}
 	}
+
+	ZfIniSection *defaults = g_hash_table_lookup(by_name, DEFAULTS);
+
+	ZF_EACH (ZfIniSection, section, sections)
+		if (defaults && section != defaults)
+			inherit(section, defaults);
+	g_ptr_array_remove(sections, defaults);
 	return sections;
 }

@@ -6,6 +6,7 @@
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/commands.h"
+#include "zarrfs/store/copied_address.h"
 
 #define OPERAND 1 /* what getopt returns for one, given a leading "-" */
 #define FIRST_ROW 256
@@ -214,7 +215,7 @@ static bool take_argument(ZfOptions *options, int code, const char *word, GError
 	                                                      : zf_find_option(NULL, code);
 
 	if (code == OPERAND) {
-		g_ptr_array_add(options->addresses, g_strdup(optarg));
+		g_ptr_array_add(options->addresses, zf_address_meant(optarg));
 		return true;
 	}
 	if (code == 'o')
@@ -262,7 +263,7 @@ bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
 		if (!take_argument(options, code, argv[word], error))
 			return false;
 	for (; optind < argc; optind++)
-		g_ptr_array_add(options->addresses, g_strdup(argv[optind]));
+		g_ptr_array_add(options->addresses, zf_address_meant(argv[optind]));
 	mount_if_meant(options);
 	if (options->allow_other)
 		g_ptr_array_add(options->fuse_options, g_strdup("allow_other"));

@@ -13,16 +13,26 @@ static size_t collect(char *data, size_t one, size_t size, void *answer)
 	return g_string_append_len(answer, data, (gssize)size)->len <= LONGEST_ANSWER ? size : 0;
 }
 
+static size_t take_header(char *line, size_t one, size_t size, void *head)
+{
+	if (head)
+		zf_response_take_line(head, line, size);
+	return size;
+}
+
 GString *zf_blocking_request(const ZfBlockingRequest *request, long *status, GError **error)
 {
 	g_autoptr(GString) answer = g_string_new(NULL);
-	CURL *easy = zf_easy_new();
+	CURL *easy = zf_easy_new(request->ca_file);
 	struct curl_slist *headers = NULL;
 
 	for (size_t i = 0; request->headers && i < request->headers->len; i++)
 		headers = curl_slist_append(headers, request->headers->pdata[i]);
 	curl_easy_setopt(easy, CURLOPT_URL, request->url);
 	curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
+	curl_easy_setopt(easy, CURLOPT_NOBODY, (long)zf_is(request->method, "HEAD"));
+	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, take_header);
+	curl_easy_setopt(easy, CURLOPT_HEADERDATA, request->head);
 	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
 	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, collect);
 	curl_easy_setopt(easy, CURLOPT_WRITEDATA, answer);
@@ -39,6 +49,6 @@ GString *zf_blocking_request(const ZfBlockingRequest *request, long *status, GEr
 	curl_easy_cleanup(easy);
 	curl_slist_free_all(headers);
 	if (code != CURLE_OK)
-		return zf_fail_null(error, FAILED, "%s", zf_easy_cause(code, ""));
+		return zf_fail_null(error, FAILED, "%s", zf_easy_cause(code, "", request->ca_file));
 	return g_steal_pointer(&answer);
 }

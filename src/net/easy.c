@@ -30,7 +30,7 @@ static void *new_share(void *unused)
 	return share;
 }
 
-CURL *zf_easy_new(void)
+CURL *zf_easy_new(const char *ca_file)
 {
 	static GOnce sharing = G_ONCE_INIT;
 	CURL *easy = curl_easy_init();
@@ -51,13 +51,13 @@ CURL *zf_easy_new(void)
 #else
 	curl_easy_setopt(easy, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
 #endif
-	zf_trust_apply(easy);
+	zf_trust_apply(easy, ca_file);
 	return easy;
 }
 
-const char *zf_easy_cause(CURLcode code, const char *detail)
+const char *zf_easy_cause(CURLcode code, const char *detail, const char *ca_file)
 {
-	if (code == CURLE_SSL_CACERT_BADFILE && zf_trust_failure())
-		return zf_trust_failure();
+	if (code == CURLE_SSL_CACERT_BADFILE && zf_trust_failure(ca_file))
+		return zf_trust_failure(ca_file);
 	return *detail ? detail : curl_easy_strerror(code);
 }

@@ -20,6 +20,7 @@ struct ZfLoop {
 
 	/* The thread's own: queues of requests, of which the first two are by urgency. */
 	GQueue waiting[2], running, backoff;
+	GQueue paused;   /* whose servers have asked for a wait; they hold no connection */
 	unsigned urgent; /* of those running */
 	gint64 next_tick, answered_at;
 	gint64 least_latency; /* of the servers that it is waiting for */
@@ -140,6 +141,8 @@ static void start_waiting(ZfLoop *loop)
 
 		if (zf_range_is_complete(&request->range)) {
 			close_request(loop, request);
+		} else if (zf_server_is_paused(request->server, g_get_monotonic_time())) {
+			g_queue_push_tail_link(&loop->paused, &request->link);
 		} else {
 			g_queue_push_tail_link(&loop->running, &request->link);
 			loop->urgent += request->range.download->fetch.urgent;
@@ -157,6 +160,19 @@ static void end_backoffs(ZfLoop *loop, gint64 now)
 		if (request->resume_at <= now) {
 			g_queue_unlink(&loop->backoff, link);
 			request->resume_at = now;
+			g_queue_push_head_link(queue_for(loop, request->range.download), link);
+		}
+	}
+}
+
+static void end_pauses(ZfLoop *loop, gint64 now)
+{
+	for (GList *link = loop->paused.tail, *before; link; link = before) {
+		ZfRangeRequest *request = link->data;
+
+		before = link->prev;
+		if (!zf_server_is_paused(request->server, now)) {
+			g_queue_unlink(&loop->paused, link);
 			g_queue_push_head_link(queue_for(loop, request->range.download), link);
 		}
 	}
@@ -227,7 +243,7 @@ static void drop_unwanted(ZfLoop *loop, GQueue *queue)
 
 static void tick(ZfLoop *loop, gint64 now)
 {
-	GQueue *queues[] = { &loop->running, &loop->backoff, &loop->waiting[false],
+	GQueue *queues[] = { &loop->running, &loop->backoff, &loop->paused, &loop->waiting[false],
 		             &loop->waiting[true] };
 	gint64 absence = MAX(now - loop->next_tick - TICK, 0);
 
@@ -241,6 +257,7 @@ static void tick(ZfLoop *loop, gint64 now)
 	}
 	hedge_the_late(loop, now);
 	end_backoffs(loop, now);
+	end_pauses(loop, now);
 }
 
 static void accept_inbox(ZfLoop *loop)
@@ -258,7 +275,9 @@ static gint64 longest_wait(const ZfLoop *loop)
 {
 	if (can_start(loop))
 		return 0;
-	return loop->running.length + loop->backoff.length > 0 ? TICK : G_TIME_SPAN_HOUR;
+	return loop->running.length + loop->backoff.length + loop->paused.length > 0
+	               ? TICK
+	               : G_TIME_SPAN_HOUR;
 }
 
 static gint64 pause_of(const ZfLoop *loop)

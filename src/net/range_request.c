@@ -3,10 +3,12 @@
 #include <inttypes.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/net/stated_wait.h"
 
 #define FIRST_BACKOFF (50 * G_TIME_SPAN_MILLISECOND)
 #define LAST_BACKOFF (3 * G_TIME_SPAN_SECOND)
 #define MAX_REDIRECTS 10
+#define MOST_WAITING (3 * ZF_LONGEST_PAUSE)
 #define TRIES_FOR_A_STRANGER 3 /* a host that has never answered is most likely mistyped */
 
 ZfRangeRequest *zf_range_request_new(ZfRequestOwner *owner, const ZfRange *range)
@@ -121,6 +123,29 @@ static void retry_or_fail(ZfRangeRequest *request, GError *cause, bool is_unreac
 	}
 }
 
+/* Takes the cause. The wait is no failure, and does not count against --timeout. */
+static void wait_or_fail(ZfRangeRequest *request, gint64 wait, GError *cause)
+{
+	g_autoptr(GError) refusal = cause;
+	gint64 now = g_get_monotonic_time();
+	GError *error = NULL;
+
+	zf_server_note_wait(request->server, wait, refusal->message);
+	request->waited += wait;
+	if (zf_server_check_wait(request->server, now, &error) && request->waited > MOST_WAITING)
+		zf_set_error(&error, FAILED,
+		             "the server has asked for one wait after another, for half an hour");
+	if (error) {
+		g_prefix_error(&error, "%s: ", refusal->message);
+		finish(request, error);
+		return;
+	}
+	zf_stats_add(request->server->context->stats, ZF_RETRIES, 1);
+	request->redirects = 0;
+	request->last_progress = request->resume_at = now;
+	request->owner->on_end(request->owner, request, false);
+}
+
 static void hear(ZfAttempt *attempt)
 {
 	attempt->last_heard = g_get_monotonic_time();
@@ -159,6 +184,7 @@ static bool on_body(void *context, const char *data, size_t size)
 		request->most_received = request->range.received;
 		request->last_progress = attempt->last_heard;
 		request->failures = 0;
+		request->waited = 0;
 		zf_server_note_success(request->server);
 	}
 	return is_wanted;
@@ -189,7 +215,7 @@ static bool take_refusal(ZfRangeRequest *request, const ZfResponse *response, GE
 	return verdict == ZF_VERDICT_RETRY;
 }
 
-static bool is_guarded_redirect(const ZfRangeRequest *request, const ZfResponse *response)
+static bool is_redirect_to_follow(const ZfRangeRequest *request, const ZfResponse *response)
 {
 	return request->url && response->status / 100 == 3 &&
 	       zf_response_header(response, "location");
@@ -207,7 +233,7 @@ static void follow_redirect(ZfRangeRequest *request, const ZfResponse *response)
 	if (!to || ++request->redirects > MAX_REDIRECTS)
 		zf_set_error(&error, FAILED, "%s", to ? "too many times" : "to no address");
 	else
-		request->url = guard->admit(guard, to, &error);
+		request->url = guard ? guard->admit(guard, to, &error) : g_steal_pointer(&to);
 	if (error) {
 		g_prefix_error(&error, "the server redirects: ");
 		finish(request, error);
@@ -240,7 +266,7 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 	hear(attempt);
 	if (response->status != 0)
 		server->has_answered = true;
-	if (is_done && is_guarded_redirect(request, response)) {
+	if (is_done && is_redirect_to_follow(request, response)) {
 		follow_redirect(request, response);
 		return;
 	}
@@ -254,23 +280,46 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 		zf_set_error(&error, FAILED, "the server sent too few bytes");
 	zf_server_note_body(server, attempt->body_bytes,
 	                    attempt->last_heard - attempt->body_started);
-	if (should_retry)
+
+	gint64 wait = should_retry && is_done && zf_status_is_retryable(response->status)
+	                      ? zf_stated_wait(response)
+	                      : 0;
+
+	if (wait > 0)
+		wait_or_fail(request, wait, error);
+	else if (should_retry)
 		retry_or_fail(request, error, end == ZF_EXCHANGE_UNREACHABLE);
 	else
 		finish(request, error);
 }
 
+static bool have_same_origin(const char *one, const char *other)
+{
+	g_autoptr(GUri) a = g_uri_parse(one, G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED, NULL),
+	                b = g_uri_parse(other, G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED,
+	                                NULL);
+
+	return a && b && zf_is(g_uri_get_scheme(a), g_uri_get_scheme(b)) &&
+	       g_strcmp0(g_uri_get_host(a), g_uri_get_host(b)) == 0 &&
+	       g_uri_get_port(a) == g_uri_get_port(b);
+}
+
+/* The service's own headers go only to its own host. */
 static void prepare(ZfRangeRequest *request, ZfRequest *sent)
 {
 	const ZfServer *server = request->server;
+	guint usual_headers = sent->headers->len;
 
-	if (request->redirects > 0) {
-		sent->url = g_strdup(request->url);
-		return;
-	}
 	server->dialect->prepare(server->service, &request->range.download->fetch, sent);
+	if (request->redirects > 0) {
+		g_autofree char *own = sent->url;
+
+		sent->url = g_strdup(request->url);
+		if (!have_same_origin(own, sent->url))
+			g_ptr_array_set_size(sent->headers, (int)usual_headers);
+	}
 	g_clear_pointer(&request->url, g_free);
-	if (server->guard && sent->follow_redirects) {
+	if (sent->follow_redirects && (server->guard || sent->has_token || sent->cookies)) {
 		sent->follow_redirects = false;
 		request->url = g_strdup(sent->url);
 	}
@@ -282,8 +331,8 @@ static void start_attempt(ZfRangeRequest *request, bool is_hedge)
 	ZfServer *server = request->server;
 	ZfAttempt *attempt = &request->attempts[request->attempts[0].exchange != NULL];
 	g_autoptr(GPtrArray) headers = g_ptr_array_new_full(8, g_free);
-	ZfRequest sent = { .headers = headers };
 	gint64 now = g_get_monotonic_time();
+	ZfRequest sent = { .headers = headers, .prepared_at = now };
 
 	*attempt = (ZfAttempt){
 		.request = request, .is_hedge = is_hedge, .started = now, .last_heard = now
@@ -309,11 +358,14 @@ void zf_range_request_start(ZfRangeRequest *request)
 	gint64 starved_since =
 	        MAX(zf_server_outage_start(server, now), request->range.download->fetch.wanted_at);
 	bool is_first = request->resume_at == 0;
+	GError *error = NULL;
 
 	request->last_progress += now - request->resume_at;
 	if (zf_server_is_down(server))
 		request->last_progress = MIN(request->last_progress, starved_since);
-	if (is_first && now >= deadline_of(request))
+	if (!zf_server_check_wait(server, now, &error))
+		finish(request, error);
+	else if (is_first && now >= deadline_of(request))
 		time_out(request,
 		         g_error_new(ZF_ERROR, ZF_ERROR_FAILED, "the store is not answering"));
 	else
@@ -348,7 +400,7 @@ gint64 zf_range_request_silence(const ZfRangeRequest *request, gint64 now)
 	const ZfAttempt *first = &request->attempts[0], *second = &request->attempts[1];
 
 	if ((first->exchange && second->exchange) || now >= deadline_of(request) ||
-	    zf_range_is_complete(&request->range))
+	    zf_server_is_paused(request->server, now) || zf_range_is_complete(&request->range))
 		return 0;
 	return silence_of(first->exchange ? first : second, now);
 }

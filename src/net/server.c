@@ -1,5 +1,8 @@
 #include "zarrfs/net/server.h"
 
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/units.h"
+
 #define OUTAGE_MEMORY (2 * ZF_FIRST_PATIENCE)
 #define BURST (100 * G_TIME_SPAN_MILLISECOND) /* of --max-rate, that an idle time saves up */
 
@@ -110,6 +113,51 @@ void zf_server_note_success(ZfServer *server)
 		server->failed_at = 0;
 		server->timeouts = 0;
 	}
+}
+
+static char *describe_wait(gint64 wait)
+{
+	g_autoptr(GDateTime) end =
+	        g_date_time_new_from_unix_utc((g_get_real_time() + wait) / G_USEC_PER_SEC);
+	g_autofree char *time = g_date_time_format(end, "%F %T UTC"),
+	                *length = zf_format_seconds((double)wait / G_USEC_PER_SEC);
+
+	return g_strdup_printf("the server asks for a wait of %s, until %s", length, time);
+}
+
+static bool is_too_long(const ZfServer *server)
+{
+	return server->resumes_at - server->stated_at > ZF_LONGEST_PAUSE;
+}
+
+bool zf_server_is_paused(const ZfServer *server, gint64 now)
+{
+	return now < server->resumes_at && !is_too_long(server);
+}
+
+void zf_server_note_wait(ZfServer *server, gint64 wait, const char *cause)
+{
+	ZF_LOCK_SCOPE(&server->lock);
+	gint64 now = g_get_monotonic_time();
+	bool was_paused = zf_server_is_paused(server, now);
+	g_autofree char *text = describe_wait(wait);
+
+	server->stated_at = now;
+	server->resumes_at = MAX(now + wait, was_paused ? server->resumes_at : 0);
+	if (!was_paused && !is_too_long(server))
+		zf_log(server->context->log, ZF_LOG_ERROR, "%s: %s: %s; reads go on after that",
+		       server->name, cause, text);
+}
+
+/* It is asked again now and then, since it may change its mind. */
+bool zf_server_check_wait(const ZfServer *server, gint64 now, GError **error)
+{
+	g_autofree char *text = is_too_long(server) && now - server->stated_at < OUTAGE_MEMORY
+	                                ? describe_wait(server->resumes_at - now)
+	                                : NULL;
+
+	return !text || zf_fail(error, FAILED,
+	                        "%s, which is past the limit of ten minutes; try again then", text);
 }
 
 static bool is_in_outage(const ZfServer *server, gint64 now)

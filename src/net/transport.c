@@ -31,6 +31,9 @@ struct ZfExchange {
 	struct curl_slist *headers;
 	const ZfExchangeHandlers *handlers; /* NULL once it is cancelled */
 	void *context;
+	const char *ca_file;
+	ZfCookies *cookies; /* or NULL; a handle that has had any is not used again */
+	struct curl_slist *lent_cookies;
 	ZfResponse response;
 	bool has_opened, has_head, is_declined;
 	char cause[CURL_ERROR_SIZE];
@@ -125,14 +128,15 @@ static int close_socket(void *transport, curl_socket_t socket)
 	return close(socket);
 }
 
-static ZfExchange *exchange_new(ZfTransport *transport)
+static ZfExchange *exchange_new(ZfTransport *transport, const char *ca_file)
 {
 	ZfExchange *exchange = g_new0(ZfExchange, 1);
-	CURL *easy = zf_easy_new();
+	CURL *easy = zf_easy_new(ca_file);
 
 	exchange->transport = transport;
 	exchange->link.data = exchange;
 	exchange->easy = easy;
+	exchange->ca_file = ca_file;
 	zf_response_init(&exchange->response);
 	curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
 	curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, exchange);
@@ -151,21 +155,44 @@ static ZfExchange *exchange_new(ZfTransport *transport)
 static void exchange_free(ZfExchange *exchange)
 {
 	curl_easy_cleanup(exchange->easy);
+	curl_slist_free_all(exchange->lent_cookies);
 	zf_response_clear(&exchange->response);
 	g_free(exchange);
+}
+
+static ZfExchange *exchange_for(ZfTransport *transport, const ZfRequest *request)
+{
+	GList *link = g_queue_pop_head_link(&transport->unused);
+	ZfExchange *exchange = link ? link->data : NULL;
+
+	if (exchange && exchange->ca_file != request->ca_file)
+		g_clear_pointer(&exchange, exchange_free);
+	return exchange ? exchange : exchange_new(transport, request->ca_file);
+}
+
+static void log_in(ZfExchange *exchange, ZfCookies *cookies)
+{
+	g_autofree char *chosen = zf_trimmed(g_getenv("NETRC"));
+
+	exchange->cookies = cookies;
+	exchange->lent_cookies = zf_cookies_lend(cookies, exchange->easy);
+	curl_easy_setopt(exchange->easy, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
+	curl_easy_setopt(exchange->easy, CURLOPT_NETRC_FILE, chosen);
 }
 
 ZfExchange *zf_exchange_start(ZfTransport *transport, const ZfRequest *request,
                               const ZfExchangeHandlers *handlers, void *context)
 {
-	GList *unused = g_queue_pop_head_link(&transport->unused);
-	ZfExchange *exchange = unused ? unused->data : exchange_new(transport);
+	ZfExchange *exchange = exchange_for(transport, request);
 
+	if (request->cookies && g_str_has_prefix(request->url, "https:"))
+		log_in(exchange, request->cookies);
 	exchange->handlers = handlers;
 	exchange->context = context;
 	exchange->has_opened = exchange->has_head = exchange->is_declined = false;
 	exchange->cause[0] = '\0';
 	zf_response_reset(&exchange->response);
+	exchange->response.asked_at = request->prepared_at;
 	ZF_EACH (char, header, request->headers)
 		exchange->headers = curl_slist_append(exchange->headers, header);
 	curl_easy_setopt(exchange->easy, CURLOPT_URL, request->url);
@@ -194,7 +221,10 @@ static void remove_cancelled(ZfTransport *transport)
 
 		curl_multi_remove_handle(transport->multi, exchange->easy);
 		g_clear_pointer(&exchange->headers, curl_slist_free_all);
-		g_queue_push_head_link(&transport->unused, link);
+		if (exchange->cookies)
+			exchange_free(exchange);
+		else
+			g_queue_push_head_link(&transport->unused, link);
 	}
 }
 
@@ -224,9 +254,12 @@ static void end_exchange(ZfExchange *exchange, CURLcode code)
 {
 	if (code == CURLE_OK)
 		deliver_head(exchange); /* there was no body */
-	exchange->handlers->on_end(exchange->context,
-	                           exchange->is_declined ? ZF_EXCHANGE_DONE : classify(code),
-	                           &exchange->response, zf_easy_cause(code, exchange->cause));
+	if (exchange->cookies)
+		zf_cookies_take_back(exchange->cookies, exchange->easy,
+		                     g_steal_pointer(&exchange->lent_cookies));
+	exchange->handlers->on_end(
+	        exchange->context, exchange->is_declined ? ZF_EXCHANGE_DONE : classify(code),
+	        &exchange->response, zf_easy_cause(code, exchange->cause, exchange->ca_file));
 	zf_exchange_cancel(exchange);
 }
 

@@ -13,15 +13,15 @@ typedef struct {
 	char *failure;
 } Trust;
 
-static char *chosen_ca_file(void)
+static char *chosen_ca_file(const char *own)
 {
-	return ZF_FIRST_OF(g_getenv("AWS_CA_BUNDLE"), g_getenv("CURL_CA_BUNDLE"),
+	return ZF_FIRST_OF(own, g_getenv("AWS_CA_BUNDLE"), g_getenv("CURL_CA_BUNDLE"),
 	                   g_getenv("SSL_CERT_FILE"));
 }
 
-static char *ca_file(void)
+static char *ca_file(const char *own)
 {
-	g_autofree char *chosen = chosen_ca_file();
+	g_autofree char *chosen = chosen_ca_file(own);
 
 	return ZF_FIRST_OF(chosen, curl_version_info(CURLVERSION_NOW)->cainfo);
 }
@@ -32,9 +32,9 @@ static char *ca_folder(void)
 }
 
 /* The folder is searched only when an issuer is missing. The flags are those that libcurl sets. */
-static void *load(void *unused)
+static Trust *load(const char *own)
 {
-	g_autofree char *file = ca_file(), *folder = ca_folder();
+	g_autofree char *file = ca_file(own), *folder = ca_folder();
 	Trust *trust = g_new0(Trust, 1);
 
 	trust->store = X509_STORE_new();
@@ -47,17 +47,22 @@ static void *load(void *unused)
 	return trust;
 }
 
-static const Trust *trust_once(void)
+static const Trust *trust_for(const char *own)
 {
-	static GOnce loading = G_ONCE_INIT;
+	static GMutex lock;
+	static GHashTable *by_file;
+	ZF_LOCK_SCOPE(&lock);
 
-	return g_once(&loading, load, NULL);
+	by_file = by_file ? by_file : g_hash_table_new(NULL, NULL);
+	if (!g_hash_table_contains(by_file, own))
+		g_hash_table_insert(by_file, (void *)own, load(own));
+	return g_hash_table_lookup(by_file, own);
 }
 
 /* Not the context's own store, which libcurl 7.87 to 8.2 go on to fill after this call. */
-static CURLcode share_store(CURL *easy, void *context, void *unused)
+static CURLcode share_store(CURL *easy, void *context, void *own)
 {
-	const Trust *trust = trust_once();
+	const Trust *trust = trust_for(own);
 
 	return !trust->failure && SSL_CTX_set1_verify_cert_store(context, trust->store)
 	               ? CURLE_OK
@@ -73,9 +78,9 @@ static bool curl_uses_our_openssl(void)
 }
 
 /* A proxy needs the system's bundle, and the callback cannot tell it from a server. */
-static bool proxy_needs_other_bundle(void)
+static bool proxy_needs_other_bundle(const char *own)
 {
-	g_autofree char *chosen = chosen_ca_file();
+	g_autofree char *chosen = chosen_ca_file(own);
 	g_autofree char *proxy =
 	        ZF_FIRST_OF(g_getenv("https_proxy"), g_getenv("HTTPS_PROXY"),
 	                    g_getenv("http_proxy"), g_getenv("all_proxy"), g_getenv("ALL_PROXY"));
@@ -83,24 +88,28 @@ static bool proxy_needs_other_bundle(void)
 	return chosen && proxy && g_ascii_strncasecmp(proxy, "https:", strlen("https:")) == 0;
 }
 
-void zf_trust_apply(CURL *easy)
+/* libcurl shares a connection or a TLS session only between handles whose folders have one name. */
+void zf_trust_apply(CURL *easy, const char *own)
 {
-	if (curl_uses_our_openssl() && !proxy_needs_other_bundle()) {
+	g_autofree char *no_folder = g_build_filename(NO_FOLDER, own, NULL);
+
+	if (curl_uses_our_openssl() && !proxy_needs_other_bundle(own)) {
 		curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, share_store);
+		curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, own);
 		curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
-		curl_easy_setopt(easy, CURLOPT_CAPATH, NO_FOLDER);
+		curl_easy_setopt(easy, CURLOPT_CAPATH, no_folder);
 		curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, NULL);
 		curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, NO_FOLDER);
 		return;
 	}
 
-	g_autofree char *file = ca_file(), *folder = ca_folder();
+	g_autofree char *file = ca_file(own), *folder = ca_folder();
 
 	curl_easy_setopt(easy, CURLOPT_CAINFO, file);
 	curl_easy_setopt(easy, CURLOPT_CAPATH, folder);
 }
 
-const char *zf_trust_failure(void)
+const char *zf_trust_failure(const char *own)
 {
-	return trust_once()->failure;
+	return trust_for(own)->failure;
 }

@@ -6,6 +6,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/store/credentials/token_command.h"
 #include "zarrfs/store/listing.h"
 
 #define API_VERSION "2021-08-06"
@@ -14,8 +15,9 @@ typedef struct {
 	char *account, *container;
 	char *prefix; /* empty, or ends with a slash */
 	ZfAddress endpoint;
-	char *signature; /* a SAS, or NULL */
-	GBytes *key;     /* of the account, or NULL */
+	char *signature;          /* a SAS, or NULL */
+	GBytes *key;              /* of the account, or NULL */
+	ZfCredentialCache *token; /* a command's SAS or bearer token, in place of those; or NULL */
 } Azure;
 
 static const char *header_value(GPtrArray *headers, const char *start)
@@ -65,11 +67,29 @@ static void sign(const Azure *azure, const char *path, const char *query, GPtrAr
 	zf_add_printf(headers, "Authorization: SharedKey %s:%s", azure->account, signature);
 }
 
+static char *as_query(const char *signature)
+{
+	return g_uri_escape_string(signature + (*signature == '?'), "%&=:+/", false);
+}
+
+/* Returns the SAS, which is empty if there is none. */
+static char *add_token(const Azure *azure, GPtrArray *headers)
+{
+	g_autoptr(ZfCredentials) credentials =
+	        azure->token ? zf_credential_cache_get(azure->token) : NULL;
+
+	if (credentials && strstr(credentials->token, "sig="))
+		return as_query(credentials->token);
+	if (credentials)
+		zf_add_printf(headers, "Authorization: Bearer %s", credentials->token);
+	return g_strdup(azure->signature ? azure->signature : "");
+}
+
 static void azure_prepare(void *service, const ZfFetch *fetch, ZfRequest *request)
 {
 	const Azure *azure = service;
-	const char *query = fetch->query ? fetch->query : "",
-	           *signature = azure->signature ? azure->signature : "";
+	const char *query = fetch->query ? fetch->query : "";
+	g_autofree char *signature = add_token(azure, request->headers);
 	g_autoptr(GString) path = g_string_new(azure->endpoint.path);
 
 	g_string_append_uri_escaped(g_string_append_c(path, '/'), azure->container, "$", false);
@@ -86,15 +106,21 @@ static void azure_prepare(void *service, const ZfFetch *fetch, ZfRequest *reques
 /* The service's own message may quote the signature, so only its code is passed on. */
 static ZfVerdict azure_classify(void *service, const ZfResponse *response, GError **error)
 {
+	const Azure *azure = service;
 	g_autofree char *code = zf_response_code(response);
 	bool is_retryable = zf_status_is_retryable(response->status);
+	bool is_refused = response->status == 401 || zf_is(code, "AuthenticationFailed");
 	const char *cure =
-	        zf_is(code, "BlobArchived")
-	                ? ": the blob is archived; rehydrate it first"
-	                : ": check the container, and AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN";
+	        zf_is(code, "BlobArchived") ? ": the blob is archived; rehydrate it first"
+	        : is_refused && azure->signature
+	                ? ": the SAS is wrong or has expired; --token-command can renew one"
+	                : ": check the container, and AZURE_STORAGE_KEY, AZURE_STORAGE_SAS_TOKEN or --token-command";
 
 	if (response->status == 404 && zf_is(code, "BlobNotFound"))
 		return ZF_VERDICT_ABSENT;
+	if (is_refused && azure->token)
+		return zf_classify_refused_credentials(azure->token, response,
+		                                       "check what --token-command prints", error);
 	zf_set_error(error, FAILED, "HTTP %ld %s%s", response->status, code ? code : "with no code",
 	             is_retryable ? "" : cure);
 	return is_retryable ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
@@ -111,6 +137,7 @@ static void azure_free(void *service)
 {
 	Azure *azure = service;
 
+	g_clear_pointer(&azure->token, zf_credential_cache_free);
 	zf_address_clear(&azure->endpoint);
 	g_bytes_unref(azure->key);
 	g_free(azure->signature);
@@ -165,8 +192,7 @@ static void find_credentials(Azure *azure, const ZfAddress *address)
 	gsize size;
 
 	if (signature) {
-		azure->signature =
-		        g_uri_escape_string(signature + (*signature == '?'), "%&=:+/", false);
+		azure->signature = as_query(signature);
 	} else if (key) {
 		guchar *bytes = g_base64_decode(key, &size);
 
@@ -174,9 +200,9 @@ static void find_credentials(Azure *azure, const ZfAddress *address)
 	}
 }
 
-static bool configure(Azure *azure, const ZfStoreOptions *options, const ZfAddress *address,
-                      GError **error)
+static bool configure(Azure *azure, const ZfStore *base, const ZfAddress *address, GError **error)
 {
+	const ZfStoreOptions *options = base->options;
 	const char *at = strchr(address->authority, '@');
 	g_autofree char *stated_account = connection_setting("AccountName");
 
@@ -189,14 +215,17 @@ static bool configure(Azure *azure, const ZfStoreOptions *options, const ZfAddre
 		return zf_fail(
 		        error, USAGE,
 		        "name the storage account: az://CONTAINER@ACCOUNT/PATH, or AZURE_STORAGE_ACCOUNT");
-	if (!options->no_sign_request)
+	if (!options->no_sign_request && options->token_command)
+		azure->token = zf_credential_cache_new(zf_find_commanded_token, options,
+		                                       base->io->renewers, error);
+	else if (!options->no_sign_request)
 		find_credentials(azure, address);
 
 	g_autofree char *stated_endpoint = account_setting(azure, "BlobEndpoint");
 	g_autofree char *usual = usual_endpoint(azure, address);
 	g_autofree char *endpoint = ZF_FIRST_OF(options->endpoint_url, stated_endpoint, usual);
 
-	return zf_endpoint_parse(endpoint, &azure->endpoint, error);
+	return !*error && zf_endpoint_parse(endpoint, &azure->endpoint, error);
 }
 
 ZfStore *zf_azure_open(const ZfStore *base, const ZfAddress *address, GError **error)
@@ -207,14 +236,14 @@ ZfStore *zf_azure_open(const ZfStore *base, const ZfAddress *address, GError **e
 	Azure *azure = g_new0(Azure, 1);
 	ZfStore store = *base;
 
-	if (!configure(azure, base->options, address, error)) {
+	if (!configure(azure, base, address, error)) {
 		azure_free(azure);
 		return NULL;
 	}
 	store.lacks_suffix_ranges = true;
-	if (!azure->key && !azure->signature && !base->options->no_sign_request)
+	if (!azure->key && !azure->signature && !azure->token && !base->options->no_sign_request)
 		store.remark = "no Azure credentials were found, so requests are anonymous";
-	ZfStore *opened = zf_remote_open(&store, &kind, azure, error);
+	ZfStore *opened = zf_remote_open(&store, address, &kind, azure, error);
 
 	if (opened)
 		opened->identity = g_strdup(azure->endpoint.name);

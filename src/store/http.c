@@ -3,6 +3,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/store/credentials/token_command.h"
 
 #define MAX_INDEX_PAGE (64 * ZF_MIB)
 
@@ -10,6 +11,8 @@ typedef struct {
 	char *root;  /* ends with a slash */
 	char *query; /* with its question mark, or empty */
 	bool has_escaped_keys;
+	ZfCredentialCache *token; /* or NULL */
+	ZfCookies *cookies;       /* under --netrc, or NULL */
 } Http;
 
 static char *url_of(const Http *http, const char *plain)
@@ -34,20 +37,40 @@ static void http_prepare(void *service, const ZfFetch *fetch, ZfRequest *request
 	                ? g_strconcat(http->root, key, strchr(key, '?') ? "" : http->query, NULL)
 	                : url_of(http, key);
 	request->follow_redirects = true;
+	request->cookies = http->cookies;
+	request->has_token = http->token != NULL;
+	if (!http->token)
+		return;
+
+	g_autoptr(ZfCredentials) credentials = zf_credential_cache_get(http->token);
+
+	zf_add_printf(request->headers, "Authorization: Bearer %s", credentials->token);
 }
 
 /* The server may be an object store, whose code tells an absent key from a dead bucket or token. */
 static ZfVerdict http_classify(void *service, const ZfResponse *response, GError **error)
 {
+	/* Those of S3, Azure, Azure's static websites and Hugging Face. */
+	static const char *const absent[] = { "NoSuchKey", "BlobNotFound", "WebContentNotFound",
+		                              "EntryNotFound", NULL };
+	const Http *http = service;
 	g_autofree char *code = zf_response_code(response);
 	long status = response->status;
 
-	if (status == 404 && (!code || zf_is(code, "NoSuchKey") || zf_is(code, "BlobNotFound")))
+	if (status == 404 && (!code || g_strv_contains(absent, code)))
 		return ZF_VERDICT_ABSENT;
+	if (status == 401 && http->token)
+		return zf_classify_refused_credentials(
+		        http->token, response, "check the address, and what --token-command prints",
+		        error);
 	if (status == 403 && (!code || zf_is(code, "AccessDenied")))
 		zf_set_error(error, FORBIDDEN, "HTTP 403: access is denied");
 	else if (status == 401)
-		zf_set_error(error, FAILED, "HTTP 401: the server wants a password or a token");
+		zf_set_error(
+		        error, FAILED, "HTTP 401: the server wants a password or a token; %s",
+		        http->cookies
+		                ? "check the login for its host, or for the one that it redirects to, in ~/.netrc"
+		                : "check the address, or for https:// use --netrc or --token-command");
 	else
 		zf_set_error(error, FAILED, "HTTP %ld%s%s", status, code ? " " : "",
 		             code ? code : "");
@@ -96,15 +119,35 @@ static void http_free(void *service)
 {
 	Http *http = service;
 
+	g_clear_pointer(&http->token, zf_credential_cache_free);
+	g_clear_pointer(&http->cookies, zf_cookies_free);
 	g_free(http->root);
 	g_free(http->query);
 	g_free(http);
 }
 
+/* No secret is sent in the clear. */
+static bool log_in(Http *http, ZfStore *model, const ZfAddress *address, GError **error)
+{
+	const ZfStoreOptions *options = model->options;
+	bool is_secure = zf_is(address->scheme, "https");
+
+	if (options->no_sign_request)
+		return true;
+	if (!is_secure && options->token_command)
+		model->remark =
+		        "the token of --token-command is not sent, since the address is not https://";
+	http->cookies = options->uses_netrc ? zf_cookies_new() : NULL;
+	if (is_secure && options->token_command)
+		http->token = zf_credential_cache_new(zf_find_commanded_token, options,
+		                                      model->io->renewers, error);
+	return !*error;
+}
+
 ZfStore *zf_http_open(const ZfStore *base, const ZfAddress *address, GError **error)
 {
 	static const ZfServiceKind kind = { { http_prepare, http_classify }, http_list, http_free };
-	Http *http = g_new(Http, 1);
+	Http *http = g_new0(Http, 1);
 
 	http->root =
 	        g_strconcat(address->scheme, "://", address->authority, address->path, "/", NULL);
@@ -114,8 +157,12 @@ ZfStore *zf_http_open(const ZfStore *base, const ZfAddress *address, GError **er
 	ZfStore model = *base;
 
 	model.lacks_suffix_ranges = strstr(address->authority, ".blob.core.") != NULL;
+	if (!log_in(http, &model, address, error)) {
+		http_free(http);
+		return NULL;
+	}
 
-	ZfStore *store = zf_remote_open(&model, &kind, http, error);
+	ZfStore *store = zf_remote_open(&model, address, &kind, http, error);
 
 	if (store) {
 		store->climbable = g_strdup(address->path);

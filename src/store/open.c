@@ -31,11 +31,12 @@ ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfIo *io
 	if (!zf_address_parse(text, &address, error))
 		return NULL;
 
-	ZfStoreOpen *open = opener_for(address.scheme, error);
-	ZfStore *store = open ? open(&base, &address, error) : NULL;
+	GError *cause = NULL;
+	ZfStoreOpen *open = opener_for(address.scheme, &cause);
+	ZfStore *store = open ? open(&base, &address, &cause) : NULL;
 
 	if (!store) {
-		g_prefix_error(error, "%s: ", address.name);
+		g_propagate_prefixed_error(error, cause, "%s: ", address.name);
 		return NULL;
 	}
 	g_autofree char *unsaid = store->identity;

@@ -1,5 +1,6 @@
 #include "zarrfs/store/remote.h"
 
+#include "zarrfs/base/error.h"
 #include "zarrfs/base/xml.h"
 
 typedef struct {
@@ -13,7 +14,22 @@ char *zf_response_code(const ZfResponse *response)
 {
 	g_autofree char *stated = zf_xml_find(response->error_body, "Error/Code");
 
-	return ZF_FIRST_OF(zf_response_header(response, "x-ms-error-code"), stated);
+	return ZF_FIRST_OF(zf_response_header(response, "x-ms-error-code"), stated,
+	                   zf_response_header(response, "x-error-code"));
+}
+
+ZfVerdict zf_classify_refused_credentials(ZfCredentialCache *credentials,
+                                          const ZfResponse *response, const char *cure,
+                                          GError **error)
+{
+	g_autofree char *code = zf_response_code(response), *last_error = NULL;
+	bool is_worth_a_retry =
+	        zf_credential_cache_retry(credentials, response->asked_at, &last_error);
+
+	zf_set_error(error, FAILED, "HTTP %ld%s%s: the credentials are refused; %s",
+	             response->status, code ? " " : "", code ? code : "",
+	             last_error ? last_error : cure);
+	return is_worth_a_retry ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
 }
 
 static void remote_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context)
@@ -48,11 +64,12 @@ static void remote_free(ZfStore *store)
 
 	g_mutex_clear(&remote->server.lock);
 	remote->kind->free(remote->server.service);
+	g_free(remote->server.name);
 	g_free(remote);
 }
 
-ZfStore *zf_remote_open(const ZfStore *base, const ZfServiceKind *kind, void *service,
-                        GError **error)
+ZfStore *zf_remote_open(const ZfStore *base, const ZfAddress *address, const ZfServiceKind *kind,
+                        void *service, GError **error)
 {
 	static const ZfBackend backend = { .fetch = remote_fetch,
 		                           .list = remote_list,
@@ -71,7 +88,8 @@ ZfStore *zf_remote_open(const ZfStore *base, const ZfServiceKind *kind, void *se
 	*remote = (Remote){ .store = *base,
 		            .kind = kind,
 		            .network = network,
-		            .server = { .context = &base->io->context,
+		            .server = { .name = g_strdup(address->name),
+		                        .context = &base->io->context,
 		                        .dialect = &kind->dialect,
 		                        .service = service,
 		                        .guard = base->options->guard,

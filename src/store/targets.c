@@ -10,7 +10,7 @@ struct ZfTargets {
 	ZfGuard guard; /* first, for its callback */
 	ZfReach *reach;
 	ZfIo *io;
-	ZfStoreOptions trusting, anonymous;
+	ZfStoreOptions trusting, tokenless, anonymous;
 	ZfStore *files;      /* the whole file system, behind the guard */
 	GHashTable *granted; /* a store for each remote prefix of `reach` */
 
@@ -42,6 +42,17 @@ static ZfStore *open_store(const ZfTargets *targets, const char *address,
 	return store;
 }
 
+/* The token of a remote set is for its own service. That of a local one is for those that the user
+ * allows. */
+static const ZfStoreOptions *options_for(const ZfTargets *targets, const ZfUrl *url)
+{
+	const ZfUrl *own = targets->reach->granted->pdata[0];
+	bool is_own_service = zf_is(url->scheme, own->scheme) &&
+	                      (zf_is(url->scheme, "gs") || zf_is(url->authority, own->authority));
+
+	return zf_url_is_file(own) || is_own_service ? &targets->trusting : &targets->tokenless;
+}
+
 static bool open_granted(ZfTargets *targets, GError **error)
 {
 	g_autoptr(GString) folders = g_string_new(NULL), prefixes = g_string_new(NULL);
@@ -55,7 +66,7 @@ static bool open_granted(ZfTargets *targets, GError **error)
 
 		g_autofree char *root = g_strconcat(url->scheme, "://", url->user, url->authority,
 		                                    url->query, NULL);
-		ZfStore *store = open_store(targets, root, &targets->trusting,
+		ZfStore *store = open_store(targets, root, options_for(targets, url),
 		                            zf_url_is_web(url) ? prefixes->str : "granted", error);
 
 		if (!store)
@@ -92,6 +103,8 @@ ZfTargets *zf_targets_new(ZfStore *set, const ZfReachOptions *options, const cha
 		.buckets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_store),
 	};
 	targets->trusting.guard = &targets->guard;
+	targets->tokenless = targets->trusting;
+	targets->tokenless.token_command = NULL;
 	g_mutex_init(&targets->lock);
 	if (!open_granted(targets, error))
 		g_clear_pointer(&targets, zf_targets_free);

@@ -4,6 +4,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/store/copied_address.h"
 #include "zarrfs/tree/inode.h"
 
 #define MOST_DEPTH 32
@@ -105,12 +106,14 @@ bool zf_browse(ZfFolder *folder, GError **error)
 		folder->kind = ZF_DATASET;
 		return true;
 	}
-	if (failure)
-		return zf_fail(
-		        error, FAILED, "%s cannot be listed: %s", zf_store_name(store),
-		        zf_error_is(failure, UNSUPPORTED)
-		                ? "the server has no index page for it; for a bucket, use s3://"
-		                : failure->message);
+	if (failure) {
+		zf_set_error(error, FAILED, "%s cannot be listed: %s", zf_store_name(store),
+		             zf_error_is(failure, UNSUPPORTED)
+		                     ? "the server has no index page for it"
+		                     : failure->message);
+		zf_suggest_bucket_address(folder->address, error);
+		return false;
+	}
 
 	GPtrArray *names = names_to_show(folder, &listing);
 	ZF_LOCK_SCOPE(&folder->lock);

@@ -93,7 +93,7 @@ ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, uid_t user, bool may_bloc
 	        (ZfReader){ .id = handle->entry ? user : file, .file = file, .user = user };
 	zf_engine_open(tree->engine, &handle->reader);
 	if (handle->entry)
-		((ZfRecord *)handle->folder->record)->has_zarr_readers = true;
+		zf_frozen_shapes_note_reader(((ZfRecord *)handle->folder->record)->frozen_shapes);
 	return g_steal_pointer(&handle);
 }
 

@@ -2,6 +2,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/store/copied_address.h"
 
 ZfOffer *zf_offer_new(const ZfOffer *model, ZfIo *io)
 {
@@ -66,6 +67,7 @@ static bool add_matches(GPtrArray *matched, const ZfOffer *offer, const char *te
 	bool ok = zf_pattern_match(matched, text, offer->roots, zf_is_named_as_container, error);
 
 	g_prefix_error(error, "%s: ", name);
+	zf_suggest_bucket_address(text, error);
 	return ok;
 }
 

@@ -62,7 +62,8 @@ bool zf_records_have_zarr_readers(ZfRecords *records, const char *path)
 
 	for (GTreeNode *node = g_tree_lower_bound(records->by_path, path);
 	     node && g_str_has_prefix(g_tree_node_key(node), path); node = g_tree_node_next(node))
-		if (((ZfRecord *)g_tree_node_value(node))->has_zarr_readers)
+		if (zf_frozen_shapes_have_reader(
+		            ((ZfRecord *)g_tree_node_value(node))->frozen_shapes, ""))
 			return true;
 	return false;
 }

@@ -3,6 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/locate/locator.h"
+#include "zarrfs/store/copied_address.h"
 
 /* A file's size depends on its strings, so they are all loaded at mount. */
 #define MAX_STRINGS 1000000
@@ -99,6 +100,7 @@ bool zf_store_state_read(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 	if (read_dataset(state, setup, error))
 		return true;
 	g_prefix_error(error, "%s: ", zf_store_name(state->origin->store));
+	zf_suggest_bucket_address(state->address, error);
 	return false;
 }
 

@@ -77,6 +77,10 @@ ZfViewDir *zf_tree_view_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *ke
 	if (dir || !(may_block || would_block(error)))
 		return dir;
 	dir = make_dir(tree, parent, keyword, name, error);
+	/* A Zarr reader from before a refresh would take "no such folder" for fill. */
+	if (!dir &&
+	    zf_frozen_shapes_have_reader(((ZfRecord *)parent->folder->record)->frozen_shapes, path))
+		(*error)->code = ZF_ERROR_CHANGED;
 	g_prefix_error(error, "%s: ", path);
 	return dir;
 }

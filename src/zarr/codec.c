@@ -11,17 +11,16 @@ struct ZfChain {
 
 static const ZfCodecKind *find_kind(const char *name)
 {
-	const ZfCodecKind *tables[] = { zf_compressors, zf_checksums,     zf_filters,
-		                        zf_layouts,     zf_string_codecs, zf_scaling_codecs,
-		                        zf_tiff_codecs, zf_pcodec,        zf_grib_codecs };
+	const ZfCodecKind *tables[] = { zf_compressors,    zf_checksums,     zf_filters,
+		                        zf_layouts,        zf_string_codecs, zf_scaling_codecs,
+		                        zf_tiff_codecs,    zf_pcodec,        zf_grib_codecs,
+		                        zf_packbits_codecs };
 
-	if (g_str_has_prefix(name, "numcodecs."))
-		name += strlen("numcodecs.");
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
 		for (const ZfCodecKind *kind = tables[i]; kind->name; kind++)
 			if (zf_is(name, kind->name))
 				return kind;
-	return NULL;
+	return g_str_has_prefix(name, "numcodecs.") ? find_kind(name + strlen("numcodecs.")) : NULL;
 }
 
 bool zf_setup_compressor(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)

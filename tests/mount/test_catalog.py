@@ -73,6 +73,16 @@ def test_each_section_is_a_folder_with_its_own_options(listed):
     assert "series.nc" not in zarrfs("plan", mounted / "ocean/south").stdout
 
 
+def test_defaults_hold_for_every_section_and_a_section_may_join_stores(listed, tmp_path):
+    small(tmp_path / "b.zarr").array("time", np.arange(6, 12), dims="time").consolidate()
+    both = "[both]\nstore = b.zarr\nstore = bucket/a.zarr\n"
+    mounted = listed(f"{both}[DEFAULT]\numask = 077\n[open]\nstore = b.zarr\numask = 0\ngid = 7")
+    modes = {name: os.stat(mounted / name).st_mode & 0o777 for name in names(mounted.path)}
+    assert modes == {"both": 0o500, "open": 0o555}
+    assert_same(read(mounted / "both/maps.nc", "time"), np.arange(12))
+    assert "[open] has a gid, but is open to all" in mounted.log()
+
+
 def test_a_catalogue_as_people_write_it(listed):
     lines = [
         "\ufeff; ours",
@@ -95,7 +105,7 @@ def test_a_catalogue_as_people_write_it(listed):
         ),
         ("store = bucket/a.zarr\nmemory = 1G", "memory is for the whole mount"),
         ("store = bucket/a.zarr\nbrowse = maybe", "neither true nor false"),
-        ("store = bucket/a.zarr\nstore = bucket/b.zarr", "store is given twice"),
+        ("store = bucket/a.zarr\nvars = a\nvars = b", "vars is given twice"),
         ("store = bucket/a.zarr\n[bad]\nvars = a", "it is given twice"),
         ("store = bucket/a.zarr\ngid = nobody-at-all", "there is no group"),
         ("store = bucket/a.zarr\nvars = b", 'no variable "b"'),

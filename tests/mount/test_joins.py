@@ -5,15 +5,17 @@ import os
 import shutil
 from pathlib import Path
 
+import cftime
 import netCDF4
 import numpy as np
 import pytest
 import xarray
+import zarr
 
 from support.joins import Original, contents
 from support.mounts import NETCDF, refusal, zarrfs
 from support.readers import assert_everywhere, assert_same, assert_unreadable, attributes, read
-from support.stores import Store, noise
+from support.stores import Store, edit, noise
 from support.tools import HAS_ZARR3, run
 
 SEEDS = range(int(os.environ.get("ZARRFS_JOINS", 18)))
@@ -116,6 +118,97 @@ def test_attributes_and_unjoined_variables_are_the_first_stores_and_a_gap_is_not
     assert mounted.notes().count("gap between") == 1
     dates = run("cdo", "-s", "showdate", mounted / "maps.nc").split()
     assert dates[::5] == ["2001-01-01", "2002-01-01", "2004-01-01"]
+
+
+def add_coordinate(store, name, values, dims, **attributes):
+    store.array(name, np.array(values), dims=dims, attributes=attributes)
+    edit(store.path / "t/.zattrs", coordinates=name)
+    return store.consolidate()
+
+
+@pytest.mark.parametrize(
+    ("dims", "first", "second", "attributes"),
+    [
+        ("lat", [b"A", b"B"], [b"B", b"A"], {"cf_role": "timeseries_id"}),
+        ("lat", [0.0, 1e3], [5e5, 6e5], {"standard_name": "projection_x_coordinate"}),
+        ([], 500.0, 850.0, {"units": "hPa"}),
+    ],
+)
+def test_other_coordinates_must_agree_too(tmp_path, dims, first, second, attributes):
+    for number, values in [(2001, first), (2002, second)]:
+        add_coordinate(year(tmp_path, number), "c", values, dims, **attributes)
+    assert "the coordinate c differs" in refusal(tmp_path / "*")
+
+
+def test_a_height_that_differs_between_variables_is_left_out(tmp_path, mount):
+    add_coordinate(year(tmp_path / "a", 2001), "height", 2.0, [], positive="up")
+    wind = add_coordinate(year(tmp_path / "b", 2001), "height", 10.0, [], positive="up")
+    (wind.path / "t").rename(wind.path / "u")
+    wind.consolidate()
+    mounted = mount(tmp_path / "*/2001.zarr")
+    with netCDF4.Dataset(mounted / "maps.nc") as file:
+        assert set(file.variables) == {"time", "lat", "mask", "t", "u"}
+    assert "height: left out: it differs" in mounted.notes()
+
+
+def test_a_store_without_an_attribute_hides_no_difference_between_others(tmp_path):
+    for number, flags in [(2001, {}), (2002, {"flag_meanings": "a b"}), (2003, {"flag_meanings": "b a"})]:
+        year(tmp_path, number, **flags)
+    assert "flag_meanings" in refusal(tmp_path / "*")
+
+
+def test_grid_mappings_are_compared_whatever_their_names(tmp_path):
+    for number, name in [(2001, "mercator"), (2002, "sinusoidal")]:
+        store = year(tmp_path, number, grid_mapping=name)
+        store.array(name, np.array(0), dims=[], attributes={"grid_mapping_name": name}).consolidate()
+    assert "grid_mapping_name" in refusal(tmp_path / "*")
+
+
+@pytest.mark.parametrize("bounded", [2001, 2002])
+def test_bounds_keep_their_dates_where_the_time_gets_other_units(tmp_path, mount, bounded):
+    for number, unit in [(2001, "days"), (2002, "hours")]:
+        time = {"units": f"{unit} since {number}-01-01"} | ({"bounds": "b"} if number == bounded else {})
+        store = year(tmp_path, number, time=time)
+        if number == bounded:
+            store.array("b", np.arange(0.0, 365, 73)[:, None] + [0, 24], dims="time two").consolidate()
+    mounted, row = mount(tmp_path / "*"), 5 * (bounded - 2001)
+    with netCDF4.Dataset(mounted / "maps.nc") as file:
+        units = getattr(file["b"], "units", file["time"].units)
+        end = cftime.num2date(file["b"][row, 1], units, "noleap")
+    assert str(end) == {2001: "2001-01-25 00:00:00", 2002: "2002-01-02 00:00:00"}[bounded]
+
+
+def test_stores_of_one_step_are_stacked_by_their_scalar_time(tmp_path, mount):
+    for day in [9, 10]:
+        store = Store(tmp_path / f"{day}.zarr").array("t", noise(2, seed=day), dims="x")
+        add_coordinate(store, "time", 0, [], units=f"days since 2020-01-{day:02}")
+    assert "by a scalar coordinate" in refusal(tmp_path / "*")
+    mounted = mount(tmp_path / "*", "--stack", "time")
+    assert_same(read(mounted / "sel/time=2020-01-10/maps.nc", "t"), noise(2, seed=10))
+
+
+@pytest.mark.parametrize(
+    ("change", "folder"),
+    [
+        (lambda path: year(path, 2000), ""),
+        (lambda path: shutil.rmtree(path / "2001.zarr"), ""),
+        (lambda path: year(path, 2004, scale_factor=2.0), ""),
+        (lambda path: shutil.rmtree(path / "2003.zarr"), "sel/time=2003/"),
+    ],
+)
+def test_a_zarr_reader_is_not_misled_by_a_refresh_that_moves_the_stores(tmp_path, mount, change, folder):
+    year(tmp_path, 2001), year(tmp_path, 2002)
+    mounted = mount(tmp_path / "*.zarr")
+    array = zarr.open(mounted / "maps.zarr", mode="r")["t"]
+    year(tmp_path, 2003)
+    mounted.refresh()
+    assert_same(array[:], years(2001, 2002))
+    zarr.open(mounted / f"{folder}maps.zarr", mode="r")
+    change(tmp_path)
+    mounted.refresh()
+    with pytest.raises(OSError, match="Input/output"):
+        Path(mounted / f"{folder}maps.zarr/t/0.0").read_bytes()
+    assert_same(read(mounted / "sel/time=2002/maps.nc", "t"), years(2002))
 
 
 def test_a_variable_that_some_years_lack_is_missing_there(tmp_path, mount):

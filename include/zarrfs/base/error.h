@@ -8,14 +8,15 @@
 
 typedef enum {
 	ZF_ERROR_FAILED,
-	ZF_ERROR_USAGE,       /* the command line, or a folder's name, is at fault */
-	ZF_ERROR_INVALID,     /* the store's contents break their format */
-	ZF_ERROR_UNSUPPORTED, /* valid, but past what zarrfs can do */
-	ZF_ERROR_FORBIDDEN,   /* access denied, which is also how S3 may report an absent key */
-	ZF_ERROR_CHANGED,     /* an object was replaced between two requests */
-	ZF_ERROR_CANCELLED,   /* nobody wants the answer any more */
-	ZF_ERROR_OVER_QUOTA,  /* the user has downloaded all that --quota allows */
-	ZF_ERROR_WOULD_BLOCK, /* ask again from a thread that may wait */
+	ZF_ERROR_USAGE,         /* the command line, or a folder's name, is at fault */
+	ZF_ERROR_INVALID,       /* the store's contents break their format */
+	ZF_ERROR_UNSUPPORTED,   /* valid, but past what zarrfs can do */
+	ZF_ERROR_FORBIDDEN,     /* access denied, which is also how S3 may report an absent key */
+	ZF_ERROR_NOT_LOGGED_IN, /* a login that the user has set up has lapsed */
+	ZF_ERROR_CHANGED,       /* an object was replaced between two requests */
+	ZF_ERROR_CANCELLED,     /* nobody wants the answer any more */
+	ZF_ERROR_OVER_QUOTA,    /* the user has downloaded all that --quota allows */
+	ZF_ERROR_WOULD_BLOCK,   /* ask again from a thread that may wait */
 } ZfErrorCode;
 
 GQuark zf_error_quark(void);

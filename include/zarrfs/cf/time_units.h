@@ -9,7 +9,8 @@ typedef struct {
 	bool has_dates;   /* and not just durations */
 	ZfCalendar calendar;
 	ZfInstant epoch;
-	const char *name; /* of the unit, or NULL */
+	const char *name;      /* of the unit, or NULL */
+	bool has_leap_seconds; /* so that only zf_time_units_read() can count with it */
 } ZfTimeUnits;
 
 /*

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 typedef struct {
 	char *key; /* in lower case, with "-" for "_" */
@@ -14,5 +15,8 @@ typedef struct {
 	const char *repeated; /* "it" if the section stands twice, or a key that does; or NULL */
 } ZfIniSection;
 
-/* A list of ZfIniSection. */
-GPtrArray *zf_parse_ini(const char *text, GError **error);
+/* A list of ZfIniSection, each with the keys of [DEFAULT] that it lacks. One key may be repeated.
+ */
+GPtrArray *zf_parse_ini(const char *text, const char *repeatable, GError **error);
+
+bool zf_ini_has_key(const ZfIniSection *section, const char *key);

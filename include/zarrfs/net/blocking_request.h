@@ -1,13 +1,14 @@
-/* One HTTP request for credentials, made on the calling thread within a time limit. */
+/* One HTTP request for credentials or a region, made on the calling thread within a time limit. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "zarrfs/net/response.h"
 
 typedef struct {
 	const char *method, *url, *body; /* the body may be NULL */
 	GPtrArray *headers;              /* or NULL */
-	bool is_local; /* to the machine's own services: no proxy, little patience */
+	bool is_local;       /* to the machine's own services: no proxy, little patience */
+	const char *ca_file; /* as in trust.h */
+	ZfResponse *head;    /* to take the headers of the answer, or NULL */
 } ZfBlockingRequest;
 
 /* The body of the answer, whatever its status. Follows no redirect. */

@@ -43,8 +43,9 @@ struct ZfRangeRequest {
 	gint64 patience;
 	gint64 last_progress; /* moved forward by the time spent in a queue */
 	gint64 resume_at;
+	gint64 waited; /* as the server has asked of it, since it last made progress */
 
-	/* Under a guard, redirects are followed here and not by libcurl. */
+	/* Under a guard, and with secrets, redirects are followed here and not by libcurl. */
 	char *url; /* that was last asked for or pointed to, if a redirect from it may be followed
 	            */
 	unsigned redirects;
@@ -53,7 +54,7 @@ struct ZfRangeRequest {
 ZfRangeRequest *zf_range_request_new(ZfRequestOwner *owner, const ZfRange *range);
 void zf_range_request_free(ZfRangeRequest *request);
 
-/* In an outage, this may end the request at once. */
+/* In an outage, or a wait that is too long, this may end the request at once. */
 void zf_range_request_start(ZfRangeRequest *request);
 
 /* Drops its attempts, and calls nothing. */

@@ -14,6 +14,9 @@
 /* Silence after which a request is tried again. It doubles each time. */
 #define ZF_FIRST_PATIENCE (5 * G_TIME_SPAN_SECOND)
 
+/* The longest wait that a server may ask for. */
+#define ZF_LONGEST_PAUSE (10 * G_TIME_SPAN_MINUTE)
+
 typedef enum { ZF_VERDICT_ABSENT, ZF_VERDICT_RETRY, ZF_VERDICT_FAIL } ZfVerdict;
 
 /* Several loops may run these at once. */
@@ -36,8 +39,9 @@ typedef struct {
 	_Atomic gint64 paid_until; /* when the bytes so far are due under --max-rate */
 } ZfNetContext;
 
-/* The owner sets the first five, which do not change. The others start as zeros. */
+/* The owner sets the first six, which do not change. The others start as zeros. */
 typedef struct ZfServer {
+	char *name; /* for the log */
 	ZfNetContext *context;
 	const ZfDialect *dialect;
 	void *service;
@@ -49,6 +53,8 @@ typedef struct ZfServer {
 	_Atomic uint64_t unnoted_bytes; /* that the estimator has yet to be told of */
 	_Atomic gint64 failed_at;       /* 0 once anything has succeeded since, */
 	atomic_uint timeouts;           /* and likewise */
+	_Atomic gint64 resumes_at;      /* the end of the wait that it has asked for, */
+	_Atomic gint64 stated_at;       /* and when it last did */
 
 	GMutex lock;
 	ZfLinkEstimator link;
@@ -85,6 +91,13 @@ void zf_server_receive(ZfServer *server, size_t size);
 
 void zf_server_note_success(ZfServer *server);
 void zf_server_note_failure(ZfServer *server, gint64 last_progress, gint64 now);
+
+/* Pauses all its requests for the wait that it has asked for, and logs that. */
+void zf_server_note_wait(ZfServer *server, gint64 wait, const char *cause);
+bool zf_server_is_paused(const ZfServer *server, gint64 now);
+
+/* Fails, naming the time, if it has just asked for a wait that is too long for a pause. */
+bool zf_server_check_wait(const ZfServer *server, gint64 now, GError **error);
 
 /* When the present outage began, or G_MAXINT64. */
 gint64 zf_server_outage_start(ZfServer *server, gint64 now);

@@ -7,12 +7,17 @@
 #pragma once
 
 #include "zarrfs/base/stats.h"
+#include "zarrfs/net/cookies.h"
 #include "zarrfs/net/response.h"
 
 typedef struct {
 	char *url;
 	GPtrArray *headers; /* "Name: value" */
 	bool follow_redirects;
+	bool has_token;      /* among the headers */
+	ZfCookies *cookies;  /* to log in with ~/.netrc where the URL is https; or NULL */
+	const char *ca_file; /* in place of the usual one, or NULL; interned */
+	gint64 prepared_at;
 } ZfRequest;
 
 typedef enum {

@@ -8,7 +8,8 @@
 
 #include <curl/curl.h>
 
-void zf_trust_apply(CURL *easy);
+/* `own` is an interned path that takes the place of the usual one, or NULL. */
+void zf_trust_apply(CURL *easy, const char *own);
 
 /* Why the certificates cannot be read, or NULL. */
-const char *zf_trust_failure(void);
+const char *zf_trust_failure(const char *own);

@@ -3,6 +3,7 @@
 
 #include "zarrfs/net/server.h"
 #include "zarrfs/store/backend.h"
+#include "zarrfs/store/credentials/credentials.h"
 
 typedef struct {
 	ZfDialect dialect;
@@ -12,8 +13,14 @@ typedef struct {
 } ZfServiceKind;
 
 /* Takes ownership of `service`, even on failure. */
-ZfStore *zf_remote_open(const ZfStore *base, const ZfServiceKind *kind, void *service,
-                        GError **error);
+ZfStore *zf_remote_open(const ZfStore *base, const ZfAddress *address, const ZfServiceKind *kind,
+                        void *service, GError **error);
 
 /* An object store's name for a refusal, such as "NoSuchKey", or NULL. */
 char *zf_response_code(const ZfResponse *response);
+
+/* For credentials that are refused: they are renewed once, and then it is a failure with this cure.
+ */
+ZfVerdict zf_classify_refused_credentials(ZfCredentialCache *credentials,
+                                          const ZfResponse *response, const char *cure,
+                                          GError **error);

@@ -10,8 +10,8 @@
 
 typedef struct {
 	char *endpoint_url, *region, *profile; /* NULL: as the environment and the profile say */
-	char *token_command;
-	bool no_sign_request, requester_pays, forbidden_is_missing;
+	char *token_command, *billing_project;
+	bool uses_netrc, no_sign_request, requester_pays, forbidden_is_missing;
 
 	/* Set for a store that references lead to. Over HTTP, its keys are the rest of a URL. */
 	const ZfGuard *guard;

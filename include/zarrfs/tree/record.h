@@ -12,8 +12,7 @@ typedef struct {
 	ZfDatasetStats stats;
 	ZfFrozenShapes *frozen_shapes;
 	_Atomic uint64_t refreshes;
-	atomic_bool has_zarr_readers; /* who would take a chunk's absence for fill */
-	ZfAccess access;              /* the table's own */
+	ZfAccess access; /* the table's own */
 } ZfRecord;
 
 typedef struct ZfRecords ZfRecords;

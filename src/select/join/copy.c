@@ -146,8 +146,26 @@ static char *describe_shape(const ZfArray *array)
 	return g_string_free(g_string_append_c(text, ')'), false);
 }
 
-bool zf_check_alike(const ZfVariableCopy *one, const ZfVariableCopy *other, size_t joined,
-                    GError **error)
+static const ZfArray *grid_mapping_of(const ZfVariableCopy *copy)
+{
+	const char *name = zf_array_text(copy->array, "grid_mapping");
+
+	return name ? zf_group_follow(copy->group, name, NULL) : NULL;
+}
+
+/* The two may have different names. */
+static bool check_grid_mappings(const ZfVariableCopy *one, const ZfVariableCopy *other,
+                                GError **error)
+{
+	const ZfArray *first = grid_mapping_of(one), *second = grid_mapping_of(other);
+
+	return !first || !second ||
+	       zf_check_same_meaning(one->store, &first->node, other->store, &second->node,
+	                             first->name, error);
+}
+
+static bool check_alike(const ZfVariableCopy *one, const ZfVariableCopy *other, size_t joined,
+                        GError **error)
 {
 	const ZfArray *first = one->array, *second = other->array;
 	g_autofree char *label = zf_array_label(first);
@@ -158,6 +176,7 @@ bool zf_check_alike(const ZfVariableCopy *one, const ZfVariableCopy *other, size
 		       (d == joined || first->shape[d] == second->shape[d]);
 	if (fits)
 		return check_units(one, other, label, error) &&
+		       check_grid_mappings(one, other, error) &&
 		       zf_check_same_meaning(one->store, &first->node, other->store, &second->node,
 		                             label, error);
 
@@ -165,4 +184,31 @@ bool zf_check_alike(const ZfVariableCopy *one, const ZfVariableCopy *other, size
 
 	return zf_fail_to_join(one->store, other->store, error, "%s has the dimensions %s and %s",
 	                       label, own, others);
+}
+
+static char *attribute_names(const ZfVariableCopy *copy)
+{
+	const cJSON *attributes = copy->array->node.attributes, *attribute;
+	GString *names = g_string_new(NULL);
+
+	cJSON_ArrayForEach (attribute, attributes)
+		g_string_append_printf(names, "%s\n", attribute->string);
+	return g_string_free(names, false);
+}
+
+/* An attribute that one lacks passes, so each is held against the first with each set of
+ * attributes. */
+bool zf_check_all_alike(const GPtrArray *copies, size_t joined, GError **error)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) firsts = g_ptr_array_new();
+
+	ZF_EACH (ZfVariableCopy, copy, copies) {
+		ZF_EACH (ZfVariableCopy, first, firsts)
+			if (!check_alike(first, copy, joined, error))
+				return false;
+		if (g_hash_table_add(seen, attribute_names(copy)))
+			g_ptr_array_add(firsts, copy);
+	}
+	return true;
 }

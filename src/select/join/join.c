@@ -86,37 +86,69 @@ static bool places_cells(const ZfArray *array)
 	return array->rank > 0 && (zf_is_latitude(array) || zf_is_longitude(array));
 }
 
-/* Whether its values are compared, where it is not joined. Bounds follow their coordinates. */
-static bool is_compared(const Joiner *joiner, const GPtrArray *copies)
+static bool is_term_of_a_formula(const ZfVariableCopy *copy)
 {
-	const ZfVariableCopy *copy = first_of(copies);
-	const ZfArray *array = copy->array;
+	ZF_EACH (ZfArray, array, copy->group->arrays) {
+		const char *terms = zf_array_text(array, "formula_terms");
+		g_auto(GStrv) words = g_strsplit(terms ? terms : "", " ", -1);
 
-	return copies->len > 1 && copy->role->is_coordinate && !copy->role->bounded &&
-	       (zf_array_is_axis(array) || array->rank == 0 || places_cells(array) ||
-	        joiner->options->stack);
+		if (g_strv_contains((const char **)words, copy->array->name))
+			return copy->array->rank <= 1;
+	}
+	return false;
+}
+
+/* The corners of a curvilinear grid are many, and follow its centres. */
+static bool tells_what_cells_are(const ZfVariableCopy *copy)
+{
+	return copy->role->bounded ? copy->role->bounded->rank <= 1
+	                           : copy->role->is_coordinate || places_cells(copy->array) ||
+	                                     zf_array_attribute(copy->array, "cf_role") ||
+	                                     is_term_of_a_formula(copy);
+}
+
+/* Whether its values are compared, where it is not joined. */
+static bool is_compared(const GPtrArray *copies)
+{
+	return copies->len > 1 && tells_what_cells_are(first_of(copies));
+}
+
+/* What else lies along time is most likely joined, and then not read here. */
+static bool is_prefetched(const GPtrArray *copies)
+{
+	return is_compared(copies) && (first_of(copies)->role->time == ZF_NO_AXIS ||
+	                               zf_array_is_axis(first_of(copies)->array));
 }
 
 static void prefetch_compared(const Joiner *joiner)
 {
 	ZF_EACH (GPtrArray, copies, joiner->variables)
-		for (guint i = 0; is_compared(joiner, copies) && i < copies->len; i++)
+		for (guint i = 0; is_prefetched(copies) && i < copies->len; i++)
 			joiner->values->prefetch(joiner->values->context,
 			                         ((ZfVariableCopy *)copies->pdata[i])->array);
 }
 
-static bool check_all_alike(const GPtrArray *copies, size_t joined, GError **error)
+/* Equal values may do without units. Those that are put end to end may not. */
+static bool check_units_are_stated(const GPtrArray *copies, GError **error)
 {
-	for (guint i = 1; i < copies->len; i++)
-		if (!zf_check_alike(first_of(copies), copies->pdata[i], joined, error))
-			return false;
+	const ZfVariableCopy *first = first_of(copies);
+
+	ZF_EACH (ZfVariableCopy, copy, copies)
+		if (!zf_type_is_time(copy->array->type) && !zf_type_is_time(first->array->type) &&
+		    !zf_array_text(copy->array, "units") != !zf_array_text(first->array, "units"))
+			return zf_fail_to_join(
+			        first->store, copy->store, error,
+			        "the coordinate %s differs, and has units in only one",
+			        first->array->name);
 	return true;
 }
 
 static bool add_axis(Joiner *joiner, const GPtrArray *copies, GError **error)
 {
 	ZfJoinedAxis *axis =
-	        zf_joined_axis_new(copies, joiner->values, joiner->dataset->notes, error);
+	        check_units_are_stated(copies, error)
+	                ? zf_joined_axis_new(copies, joiner->values, joiner->dataset->notes, error)
+	                : NULL;
 
 	if (!axis)
 		return false;
@@ -136,7 +168,7 @@ static bool compare_axis(Joiner *joiner, const GPtrArray *copies, GError **error
 	const ZfVariableCopy *first = first_of(copies), *other;
 	const char *name = first->array->name;
 
-	if (!check_all_alike(copies, 0, error) ||
+	if (!zf_check_all_alike(copies, 0, error) ||
 	    !zf_find_differing(copies, joiner->values, &other, error))
 		return false;
 	if (other && joiner->options->stack)
@@ -176,20 +208,33 @@ static int compare_labels(const void *a, const void *b)
 	return strverscmp((*(ZfJoinedStore *const *)a)->label, (*(ZfJoinedStore *const *)b)->label);
 }
 
+/* As a store of one step has its time. */
+static bool have_scalar(const Joiner *joiner, const char *name)
+{
+	ZF_EACH (ZfJoinedStore, store, joiner->stores) {
+		const ZfArray *array = zf_group_find(store->dataset->root, name);
+
+		if (!array || array->rank > 0)
+			return false;
+	}
+	return true;
+}
+
 static bool add_labels(Joiner *joiner, GError **error)
 {
 	g_autoptr(GPtrArray) labels = g_ptr_array_new();
 	const char *name = joiner->options->stack;
 	const ZfJoinedStore *before = NULL;
+	bool has_coordinate = have_scalar(joiner, name);
 
 	ZF_EACH (ZfJoinedStore, store, joiner->stores) {
-		if (before && zf_is(before->label, store->label))
+		if (!has_coordinate && before && zf_is(before->label, store->label))
 			return zf_fail_to_join(
 			        before, store, error,
 			        "both would have the label \"%s\"; name them by a pattern",
 			        store->label);
 		if (zf_check_dimension(store->dataset, name, NULL) ||
-		    zf_group_find(store->dataset->root, name))
+		    (!has_coordinate && zf_group_find(store->dataset->root, name)))
 			return zf_fail(error, USAGE,
 			               "--stack: %s has a \"%s\" already; choose another name",
 			               store->name, name);
@@ -197,7 +242,8 @@ static bool add_labels(Joiner *joiner, GError **error)
 		g_ptr_array_add(labels, (void *)store->label);
 		before = store;
 	}
-	g_ptr_array_add(joiner->dataset->root->arrays, zf_labels_new(name, labels));
+	if (!has_coordinate)
+		g_ptr_array_add(joiner->dataset->root->arrays, zf_labels_new(name, labels));
 	return true;
 }
 
@@ -277,7 +323,7 @@ static bool place_by_coordinate(const Joiner *joiner, const GPtrArray *copies, Z
 		                    1);
 	}
 	g_array_sort(layout->placed, compare_starts);
-	return layout->placed->len == 0 || check_all_alike(copies, layout->axis, error);
+	return layout->placed->len == 0 || zf_check_all_alike(copies, layout->axis, error);
 }
 
 static void place_in_stack(const Joiner *joiner, const GPtrArray *copies, ZfJoinLayout *layout)
@@ -308,6 +354,32 @@ static bool is_main_variable(const ZfVariableCopy *copy)
 	return is_data(copy) && copy->array->rank == rank;
 }
 
+static bool share_a_main_variable(const ZfVariableCopy *one, const ZfVariableCopy *other)
+{
+	ZF_EACH (ZfArray, array, one->group->arrays) {
+		ZfVariableCopy copy = { .store = one->store,
+			                .group = one->group,
+			                .array = array,
+			                .role = g_hash_table_lookup(one->store->roles, array) };
+
+		if (is_main_variable(&copy) && zf_group_find(other->group, array->name))
+			return true;
+	}
+	return false;
+}
+
+/* In a stack it gets the new dimension. Elsewhere a scalar is left out, unless it is a variable's
+ * level. */
+static bool may_differ(const Joiner *joiner, const ZfVariableCopy *one, const ZfVariableCopy *other)
+{
+	if (joiner->options->stack)
+		return !(one->role->is_coordinate && places_cells(one->array)) &&
+		       !(one->role->bounded && one->role->bounded->rank > 0);
+	return (one->role->bounded ? one->role->bounded : one->array)->rank == 0 &&
+	       one->role->is_coordinate &&
+	       !(zf_is_vertical(one->array) && share_a_main_variable(one, other));
+}
+
 /* For a variable that its coordinate does not place. Sets `differing` if it has been compared. */
 static bool check_repeated(Joiner *joiner, const GPtrArray *copies,
                            const ZfVariableCopy **differing, GError **error)
@@ -320,49 +392,55 @@ static bool check_repeated(Joiner *joiner, const GPtrArray *copies,
 	if (!joiner->dimension && !joiner->options->stack && is_main_variable(first))
 		return zf_fail_to_join(
 		        first->store, ((ZfVariableCopy *)copies->pdata[1])->store, error,
-		        "they overlap, since both have %s and no coordinate differs; --stack would put them side by side",
+		        "they overlap, since both have %s and the coordinates of its dimensions are equal; --stack would put them side by side, by a scalar coordinate if you name one",
 		        label);
-	if (!check_all_alike(copies, ZF_NO_AXIS, error) ||
-	    (is_compared(joiner, copies) &&
-	     !zf_find_differing(copies, joiner->values, differing, error)))
+	if (!zf_check_all_alike(copies, ZF_NO_AXIS, error) ||
+	    (is_compared(copies) && !zf_find_differing(copies, joiner->values, differing, error)))
 		return false;
-	return !*differing || !places_cells(first->array) ||
+	return !*differing || may_differ(joiner, first, *differing) ||
 	       zf_fail_to_join(first->store, (*differing)->store, error,
 	                       "the coordinate %s differs", label);
 }
 
-static void take_first(Joiner *joiner, const GPtrArray *copies, const ZfVariableCopy *differing,
-                       ZfGroup *group)
+static void take_first(Joiner *joiner, const GPtrArray *copies, ZfGroup *group)
 {
 	const ZfVariableCopy *first = first_of(copies);
 	g_autofree char *label = zf_array_label(first->array);
 
 	g_hash_table_insert(joiner->taken, first->array, group);
-	if (differing)
-		zf_add_printf(joiner->dataset->omissions,
-		              "%s: is taken from %s, though %s has another value", label,
-		              first->store->name, differing->store->name);
-	else if (copies->len > 1 && !is_compared(joiner, copies))
+	zf_keep_units_of_bounds(first->array, first->role, joiner->dataset);
+	if (copies->len > 1 && !is_compared(copies))
 		zf_add_printf(joiner->dataset->notes,
 		              "%s: is taken from %s, the first store that has it", label,
 		              first->store->name);
+}
+
+static void leave_out(Joiner *joiner, const ZfVariableCopy *one, const ZfVariableCopy *other)
+{
+	g_autofree char *label = zf_array_label(one->array);
+
+	zf_add_printf(joiner->dataset->omissions, "%s" ZF_LEFT_OUT "it differs between %s and %s",
+	              label, one->store->name, other->store->name);
 }
 
 static bool add_variable(Joiner *joiner, const GPtrArray *copies, ZfGroup *group, GError **error)
 {
 	g_autoptr(GArray) placed = g_array_new(false, false, sizeof(ZfPlacedCopy));
 	ZfJoinLayout layout = { .placed = placed };
-	const ZfVariableCopy *differing = NULL;
+	const ZfVariableCopy *first = first_of(copies), *differing = NULL;
+	const char *stack = joiner->options->stack;
 
 	if (!place_by_coordinate(joiner, copies, &layout, error) ||
 	    (placed->len == 0 && !check_repeated(joiner, copies, &differing, error)))
 		return false;
-	if (joiner->options->stack && (differing || is_data(first_of(copies))))
+	if (stack && (differing || is_data(first) || zf_is(stack, first->array->name)))
 		place_in_stack(joiner, copies, &layout);
-	if (placed->len == 0) {
-		take_first(joiner, copies, differing, group);
+	if (placed->len == 0 && differing)
+		leave_out(joiner, first, differing);
+	else if (placed->len == 0)
+		take_first(joiner, copies, group);
+	if (placed->len == 0)
 		return true;
-	}
 
 	ZfArray *joined = zf_join_variable(joiner->dataset, &layout, error);
 

@@ -26,9 +26,6 @@ static bool check_copies(const ZfJoinLayout *layout, const char *label, GError *
 		const ZfVariableCopy *copy = copy_at(layout, i);
 		ZfType one = first->array->type, other = copy->array->type;
 
-		if (!zf_check_alike(first, copy, layout->stacked ? ZF_NO_AXIS : layout->axis,
-		                    error))
-			return false;
 		if (!(is_quantity(one) && is_quantity(other)) &&
 		    (one.kind != other.kind || (one.kind == ZF_COMPLEX && one.size != other.size)))
 			return zf_fail_to_join(
@@ -138,6 +135,45 @@ static void note_conversion(ZfDataset *dataset, const ZfArray *like, const ZfCon
 		        label, zf_extension_name(type));
 }
 
+void zf_keep_units_of_bounds(ZfArray *array, const ZfRole *role, ZfDataset *dataset)
+{
+	static const char *const inherited[] = { "units", "calendar" };
+
+	if (!role->bounded || !zf_epoch_in(zf_array_text(role->bounded, "units")) ||
+	    zf_type_is_time(array->type))
+		return;
+
+	cJSON *attributes = array->node.attributes ? cJSON_Duplicate(array->node.attributes, true)
+	                                           : cJSON_CreateObject();
+
+	for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++)
+		if (!zf_array_text(array, inherited[i]) &&
+		    zf_array_text(role->bounded, inherited[i]))
+			zf_json_set(attributes, inherited[i],
+			            cJSON_CreateString(zf_array_text(role->bounded, inherited[i])));
+	g_ptr_array_add(dataset->hierarchy->documents, attributes);
+	array->node.attributes = attributes;
+}
+
+static void note_descriptions(ZfDataset *dataset, const ZfJoinLayout *layout, const char *label)
+{
+	static const char *const describing[] = { "standard_name", "cell_methods" };
+
+	for (size_t n = 0; n < G_N_ELEMENTS(describing); n++) {
+		const char *first = zf_array_text(copy_at(layout, 0)->array, describing[n]),
+		           *other = NULL;
+
+		for (guint i = 1;
+		     first && (!other || zf_is(first, other)) && i < layout->placed->len; i++)
+			if ((other = zf_array_text(copy_at(layout, i)->array, describing[n])) &&
+			    !zf_is(first, other))
+				zf_add_printf(dataset->omissions,
+				              "%s: has the %s \"%s\", but \"%s\" in %s", label,
+				              describing[n], first, other,
+				              copy_at(layout, i)->store->name);
+	}
+}
+
 ZfArray *zf_join_variable(ZfDataset *dataset, const ZfJoinLayout *layout, GError **error)
 {
 	g_autoptr(GArray) members = g_array_new(false, false, sizeof(ZfMember));
@@ -159,6 +195,8 @@ ZfArray *zf_join_variable(ZfDataset *dataset, const ZfJoinLayout *layout, GError
 		              " of the values of %s, where it is missing",
 		              label, found.missing,
 		              layout->stacked ? layout->stacked : like.dimensions[layout->axis]);
+	note_descriptions(dataset, layout, label);
+	zf_keep_units_of_bounds(&like, copy_at(layout, 0)->role, dataset);
 	if (needs_conversion(&found)) {
 		zf_conversions_unify(conversions, found.missing > 0);
 		describe_converted(&like, conversions->pdata[0], dataset);

@@ -83,17 +83,16 @@ static ZfCredentials *assume_role(const Search *search, const char *arn, const c
                                   GError **error)
 {
 	g_autofree char *region = zf_aws_region(search->options, search->profile);
-	g_autofree char *endpoint =
-	        ZF_FIRST_OF(g_getenv("AWS_ENDPOINT_URL_STS"), g_getenv("AWS_ENDPOINT_URL"),
-	                    setting(search, "endpoint_url"));
+	g_autofree char *endpoint = zf_aws_endpoint("sts", search->profile);
 	g_autofree char *session = ZF_FIRST_OF(setting(search, "role_session_name"),
 	                                       g_getenv("AWS_ROLE_SESSION_NAME"));
-	ZfAwsRole role = { endpoint,
-		           region,
-		           arn,
-		           session,
-		           setting(search, "external_id"),
-		           setting(search, "duration_seconds") };
+	ZfAwsRole role = { .endpoint = endpoint,
+		           .region = region,
+		           .arn = arn,
+		           .session_name = session,
+		           .external_id = setting(search, "external_id"),
+		           .duration = setting(search, "duration_seconds"),
+		           .ca_file = zf_aws_ca_file(search->profile) };
 
 	if (token_file)
 		return zf_credentials_from_web_identity(&role, token_file, error);
@@ -125,18 +124,30 @@ static ZfCredentials *from_process(const Search *search, GError **error)
 {
 	const char *command = setting(search, "credential_process");
 
-	return command ? zf_credentials_from_process(command, error) : NULL;
+	return command ? zf_credentials_from_process(command, "credential_process", error) : NULL;
 }
 
-static ZfCredentials *from_sso(const Search *search, GError **error)
+/* Amazon's command line keeps these logins, and gives their keys. */
+static ZfCredentials *from_login(const Search *search, GError **error)
 {
-	if (!setting(search, "sso_session") && !setting(search, "sso_start_url"))
+	bool is_sso = setting(search, "sso_session") || setting(search, "sso_start_url");
+
+	if (!is_sso && !setting(search, "login_session"))
 		return NULL;
-	return zf_fail_null(
-	        error, FAILED,
-	        "the AWS profile '%s' uses SSO; mount with another profile that has the line "
-	        "\"credential_process = aws configure export-credentials --profile %s\"",
-	        search->name, search->name);
+
+	g_autofree char *name = g_shell_quote(search->name);
+	g_autofree char *command = g_strconcat(
+	        "aws configure export-credentials --format process --profile=", name, NULL);
+	g_autoptr(GError) cause = NULL;
+	ZfCredentials *credentials =
+	        zf_credentials_from_process(command, "aws configure export-credentials", &cause);
+
+	if (cause)
+		zf_set_error(
+		        error, NOT_LOGGED_IN,
+		        "the AWS profile %s needs \"aws %slogin --profile %s\"; a public bucket needs only --no-sign-request (%s)",
+		        name, is_sso ? "sso " : "", search->name, cause->message);
+	return credentials;
 }
 
 static ZfCredentials *from_container(const Search *search, GError **error)
@@ -153,7 +164,7 @@ static ZfCredentials *search_profile(const ZfStoreOptions *options, const char *
                                      unsigned depth, GError **error)
 {
 	static Source *const sources[] = { from_environment, from_role,    from_web_identity,
-		                           from_stated_keys, from_process, from_sso,
+		                           from_stated_keys, from_process, from_login,
 		                           from_container,   from_instance };
 	ZfCredentials *credentials = NULL;
 
@@ -176,9 +187,10 @@ ZfCredentials *zf_aws_find_credentials(const void *context, GError **error)
 	ZfCredentials *credentials =
 	        options->no_sign_request ? NULL : search_profile(options, name, 0, &cause);
 
-	if (cause) {
+	/* A login that has lapsed must not keep anyone from a public bucket. */
+	if (cause && (options->profile || !zf_error_is(cause, NOT_LOGGED_IN))) {
 		g_propagate_error(error, cause);
 		return NULL;
 	}
-	return credentials ? credentials : zf_credentials_new(NULL, NULL, NULL, NULL, error);
+	return credentials ? credentials : zf_credentials_none(&cause);
 }

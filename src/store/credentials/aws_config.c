@@ -6,27 +6,29 @@
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 typedef struct {
-	const char *name;
+	const char *kind, *name; /* [kind name], or for a profile also [name] */
+	const char *prefix;      /* of its keys among the settings */
 	bool found;
 	GHashTable *settings;
-} Profile;
+} Section;
 
-static bool is_section_of(const Profile *profile, char *line)
+static bool is_heading_of(const Section *section, char *line)
 {
 	char *name = line + 1;
 
 	name[strcspn(name, "]")] = '\0';
 	g_strstrip(name);
-	if (g_str_has_prefix(name, "profile "))
-		name = g_strchug(name + strlen("profile "));
-	return zf_is(profile->name, name);
+	if (g_str_has_prefix(name, section->kind))
+		return zf_is(section->name, g_strchug(name + strlen(section->kind)));
+	return !*section->prefix && zf_is(section->name, name);
 }
 
 /* GKeyFile refuses the ';' comments of these files, and would flatten their nested settings. */
-static void parse_profile(Profile *profile, const char *text)
+static void parse_section(Section *section, const char *text)
 {
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 	size_t outer_indent = SIZE_MAX;
+	const char *outer = "";
 	bool inside = false;
 
 	for (char **at = lines; *at; at++) {
@@ -35,20 +37,27 @@ static void parse_profile(Profile *profile, const char *text)
 		char *separator = strpbrk(line, "=:");
 
 		if (*line == '[') {
-			inside = is_section_of(profile, line);
-			profile->found |= inside;
+			inside = is_heading_of(section, line);
+			section->found |= inside;
 			outer_indent = SIZE_MAX;
-		} else if (inside && separator && !strchr("#;", *line) && indent <= outer_indent) {
+		} else if (inside && separator && !strchr("#;", *line)) {
+			bool is_nested = indent > outer_indent;
+
 			*separator = '\0';
-			outer_indent = indent;
-			g_hash_table_insert(profile->settings,
-			                    g_ascii_strdown(g_strchomp(line), -1),
+
+			g_autofree char *key =
+			        g_strconcat(section->prefix, is_nested ? outer : "",
+			                    is_nested ? "." : "", g_strchomp(line), NULL);
+
+			g_hash_table_insert(section->settings, g_ascii_strdown(key, -1),
 			                    zf_trimmed(separator + 1));
+			outer = is_nested ? outer : line;
+			outer_indent = MIN(outer_indent, indent);
 		}
 	}
 }
 
-static bool read_profile(Profile *profile, const char *variable, const char *file, GError **error)
+static bool read_section(Section *section, const char *variable, const char *file, GError **error)
 {
 	g_autofree char *usual = g_build_filename(g_get_home_dir(), ".aws", file, NULL);
 	g_autofree char *path = ZF_FIRST_OF(g_getenv(variable), usual);
@@ -58,7 +67,7 @@ static bool read_profile(Profile *profile, const char *variable, const char *fil
 		return true;
 	if (!g_file_get_contents(path, &text, NULL, error))
 		return false;
-	parse_profile(profile, g_str_has_prefix(text, BYTE_ORDER_MARK)
+	parse_section(section, g_str_has_prefix(text, BYTE_ORDER_MARK)
 	                               ? text + strlen(BYTE_ORDER_MARK)
 	                               : text);
 	return true;
@@ -68,16 +77,29 @@ GHashTable *zf_aws_profile_load(const char *name, GError **error)
 {
 	g_autoptr(GHashTable) settings =
 	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	Profile profile = { name, false, settings };
+	Section profile = { .kind = "profile ", .name = name, .prefix = "", .settings = settings };
 
-	if (!read_profile(&profile, "AWS_CONFIG_FILE", "config", error) ||
-	    !read_profile(&profile, "AWS_SHARED_CREDENTIALS_FILE", "credentials", error))
+	if (!read_section(&profile, "AWS_CONFIG_FILE", "config", error) ||
+	    !read_section(&profile, "AWS_SHARED_CREDENTIALS_FILE", "credentials", error))
 		return NULL;
 	if (!profile.found && !zf_is(name, "default"))
 		return zf_fail_null(
 		        error, FAILED,
 		        "the AWS profile '%s' is in neither the credentials file nor the config file",
 		        name);
+
+	Section services = { .kind = "services ",
+		             .name = g_hash_table_lookup(settings, "services"),
+		             .prefix = "services.",
+		             .settings = settings };
+
+	if (services.name && !read_section(&services, "AWS_CONFIG_FILE", "config", error))
+		return NULL;
+	if (services.name && !services.found)
+		return zf_fail_null(
+		        error, FAILED,
+		        "the AWS profile '%s' names [services %s], which the config file lacks",
+		        name, services.name);
 	return g_steal_pointer(&settings);
 }
 
@@ -90,4 +112,41 @@ char *zf_aws_region(const ZfStoreOptions *options, GHashTable *profile)
 {
 	return ZF_FIRST_OF(options->region, g_getenv("AWS_REGION"), g_getenv("AWS_DEFAULT_REGION"),
 	                   g_hash_table_lookup(profile, "region"), "us-east-1");
+}
+
+static const char *variable_for(const char *prefix, const char *name)
+{
+	g_autofree char *upper = g_ascii_strup(name, -1),
+	                *variable = g_strconcat(prefix, upper, NULL);
+
+	return g_getenv(variable);
+}
+
+bool zf_aws_is_set(const char *name, GHashTable *profile)
+{
+	g_autofree char *nested = g_strconcat("s3.", name, NULL);
+	g_autofree char *value =
+	        ZF_FIRST_OF(g_hash_table_lookup(profile, nested), variable_for("AWS_", name),
+	                    g_hash_table_lookup(profile, name), "false");
+
+	return g_ascii_strcasecmp(value, "true") == 0;
+}
+
+char *zf_aws_endpoint(const char *service, GHashTable *profile)
+{
+	g_autofree char *own = g_strconcat("services.", service, ".endpoint_url", NULL);
+
+	return zf_aws_is_set("ignore_configured_endpoint_urls", profile)
+	               ? NULL
+	               : ZF_FIRST_OF(variable_for("AWS_ENDPOINT_URL_", service),
+	                             g_getenv("AWS_ENDPOINT_URL"),
+	                             g_hash_table_lookup(profile, own),
+	                             g_hash_table_lookup(profile, "endpoint_url"));
+}
+
+const char *zf_aws_ca_file(GHashTable *profile)
+{
+	g_autofree char *outranking = zf_trimmed(g_getenv("AWS_CA_BUNDLE"));
+
+	return outranking ? NULL : g_intern_string(g_hash_table_lookup(profile, "ca_bundle"));
 }

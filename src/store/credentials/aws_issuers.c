@@ -7,6 +7,7 @@
 #include "zarrfs/net/blocking_request.h"
 #include "zarrfs/store/address.h"
 #include "zarrfs/store/credentials/command.h"
+#include "zarrfs/store/credentials/issuer.h"
 #include "zarrfs/store/credentials/sigv4.h"
 
 #define CONTAINER_SERVICE "http://169.254.170.2"
@@ -46,21 +47,13 @@ static ZfCredentials *credentials_from_json(const GString *text, const char *ori
 	return credentials_from_parts(parts, origin, error);
 }
 
-ZfCredentials *zf_credentials_from_process(const char *command, GError **error)
+ZfCredentials *zf_credentials_from_process(const char *command, const char *origin, GError **error)
 {
 	g_autoptr(GString) output = zf_command_output(command, error);
 
 	if (!output)
-		g_prefix_error(error, "credential_process: ");
-	return output ? credentials_from_json(output, "credential_process", error) : NULL;
-}
-
-static void add_field(GString *form, const char *name, const char *value)
-{
-	if (!value)
-		return;
-	g_string_append_printf(form, "&%s=", name);
-	g_string_append_uri_escaped(form, value, NULL, false);
+		g_prefix_error(error, "%s: ", origin);
+	return output ? credentials_from_json(output, origin, error) : NULL;
 }
 
 static void keep_element(const char *path, const char *text, void *parts)
@@ -86,11 +79,20 @@ static GString *post_to_sts(const ZfAwsRole *role, const char *form, const ZfCre
 
 	g_ptr_array_add(headers, g_strdup("Content-Type: application/x-www-form-urlencoded"));
 	if (caller)
-		zf_sigv4_sign(&(ZfSigned){ "sts", service.authority, path, "", form, role->region,
-		                           g_get_real_time() / G_USEC_PER_SEC },
+		zf_sigv4_sign(&(ZfSigned){ .service = "sts",
+		                           .host = service.authority,
+		                           .path = path,
+		                           .query = "",
+		                           .body = form,
+		                           .region = role->region,
+		                           .time = g_get_real_time() / G_USEC_PER_SEC },
 		              caller, headers);
-	return zf_blocking_request(&(ZfBlockingRequest){ "POST", url, form, headers }, status,
-	                           error);
+	return zf_blocking_request(&(ZfBlockingRequest){ .method = "POST",
+	                                                 .url = url,
+	                                                 .body = form,
+	                                                 .headers = headers,
+	                                                 .ca_file = role->ca_file },
+	                           status, error);
 }
 
 static ZfCredentials *assume(const ZfAwsRole *role, const ZfCredentials *caller,
@@ -101,12 +103,13 @@ static ZfCredentials *assume(const ZfAwsRole *role, const ZfCredentials *caller,
 	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	long status;
 
-	add_field(form, "Action", identity ? "AssumeRoleWithWebIdentity" : "AssumeRole");
-	add_field(form, "RoleArn", role->arn);
-	add_field(form, "RoleSessionName", role->session_name ? role->session_name : "zarrfs");
-	add_field(form, "ExternalId", identity ? NULL : role->external_id);
-	add_field(form, "DurationSeconds", role->duration);
-	add_field(form, "WebIdentityToken", identity);
+	zf_add_form_field(form, "Action", identity ? "AssumeRoleWithWebIdentity" : "AssumeRole");
+	zf_add_form_field(form, "RoleArn", role->arn);
+	zf_add_form_field(form, "RoleSessionName",
+	                  role->session_name ? role->session_name : "zarrfs");
+	zf_add_form_field(form, "ExternalId", identity ? NULL : role->external_id);
+	zf_add_form_field(form, "DurationSeconds", role->duration);
+	zf_add_form_field(form, "WebIdentityToken", identity);
 
 	g_autoptr(GString) answer = post_to_sts(role, form->str, caller, &status, error);
 
@@ -139,41 +142,6 @@ ZfCredentials *zf_credentials_from_web_identity(const ZfAwsRole *role, const cha
 	               : NULL;
 }
 
-/* The body of a 200 answer. A `value` of NULL leaves the header out. */
-static GString *ask_locally(const char *method, const char *url, const char *header,
-                            const char *value, GError **error)
-{
-	g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
-	long status;
-
-	if (value && strpbrk(value, "\r\n"))
-		return zf_fail_null(error, FAILED, "the token has a line break");
-	if (value)
-		zf_add_printf(headers, "%s: %s", header, value);
-
-	g_autoptr(GString) answer = zf_blocking_request(
-	        &(ZfBlockingRequest){ method, url, NULL, headers, true }, &status, error);
-
-	if (answer && status != 200)
-		return zf_fail_null(error, FAILED, "HTTP %ld", status);
-	return g_steal_pointer(&answer);
-}
-
-/* The token must not cross a network in the clear. */
-static bool check_container_url(const char *url, GError **error)
-{
-	static const char *const local[] = {
-		"localhost",      "127.0.0.1",    "::1", "169.254.170.2",
-		"169.254.170.23", "fd00:ec2::23", NULL
-	};
-	g_autoptr(GUri) parsed = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
-	const char *host = parsed ? g_uri_get_host(parsed) : NULL;
-
-	return (host &&
-	        (zf_is(g_uri_get_scheme(parsed), "https") || g_strv_contains(local, host))) ||
-	       zf_fail(error, FAILED, "the address must be https, or on this machine");
-}
-
 ZfCredentials *zf_credentials_from_container(GError **error)
 {
 	g_autofree char *path = zf_trimmed(g_getenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"));
@@ -183,40 +151,25 @@ ZfCredentials *zf_credentials_from_container(GError **error)
 	                *text = NULL;
 	g_autoptr(GString) answer = NULL;
 
-	if (url && check_container_url(url, error) &&
+	if (url && zf_check_issuer_url(url, error) &&
 	    (!file || g_file_get_contents(file, &text, NULL, error))) {
 		g_autofree char *token =
 		        ZF_FIRST_OF(text, g_getenv("AWS_CONTAINER_AUTHORIZATION_TOKEN"));
 
-		answer = ask_locally("GET", url, "Authorization", token, error);
+		answer = zf_ask_locally("GET", url, "Authorization", token, error);
 	}
 	g_prefix_error(error, "the container's credentials: ");
 	return answer ? credentials_from_json(answer, "the container's service", error) : NULL;
-}
-
-static bool is_on_ec2(void)
-{
-	static const char *const marks[][2] = {
-		{ "/sys/class/dmi/id/sys_vendor", "Amazon EC2" },
-		{ "/sys/hypervisor/uuid", "ec2" },
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
-		g_autofree char *text = NULL;
-
-		if (g_file_get_contents(marks[i][0], &text, NULL, NULL) &&
-		    g_str_has_prefix(text, marks[i][1]))
-			return true;
-	}
-	return false;
 }
 
 /* Elsewhere that address may be anyone's, and asking it costs every mount a time-out. */
 static char *instance_service(void)
 {
 	g_autofree char *disabled = ZF_FIRST_OF(g_getenv("AWS_EC2_METADATA_DISABLED"), "false");
+	bool is_on_ec2 = zf_file_starts_with("/sys/class/dmi/id/sys_vendor", "Amazon EC2") ||
+	                 zf_file_starts_with("/sys/hypervisor/uuid", "ec2");
 	char *service = ZF_FIRST_OF(g_getenv("AWS_EC2_METADATA_SERVICE_ENDPOINT"),
-	                            is_on_ec2() ? INSTANCE_SERVICE : NULL);
+	                            is_on_ec2 ? INSTANCE_SERVICE : NULL);
 
 	if (g_ascii_strcasecmp(disabled, "true") == 0)
 		g_clear_pointer(&service, g_free);
@@ -234,17 +187,17 @@ ZfCredentials *zf_credentials_from_instance(GError **error)
 	g_autofree char *token_url = g_build_path("/", service, "latest/api/token", NULL);
 	g_autofree char *roles_url =
 	        g_build_path("/", service, "latest/meta-data/iam/security-credentials/", NULL);
-	g_autoptr(GString) session =
-	        ask_locally("PUT", token_url, "X-aws-ec2-metadata-token-ttl-seconds", "60", NULL);
+	g_autoptr(GString) session = zf_ask_locally(
+	        "PUT", token_url, "X-aws-ec2-metadata-token-ttl-seconds", "60", NULL);
 	const char *token = session ? g_strstrip(session->str) : NULL;
-	g_autoptr(GString) roles = ask_locally("GET", roles_url, header, token, NULL);
+	g_autoptr(GString) roles = zf_ask_locally("GET", roles_url, header, token, NULL);
 
 	if (!roles)
 		return NULL;
 
 	g_autofree char *role = g_uri_escape_string(g_strstrip(roles->str), "+=,@", false);
 	g_autofree char *url = g_strconcat(roles_url, role, NULL);
-	g_autoptr(GString) answer = ask_locally("GET", url, header, token, error);
+	g_autoptr(GString) answer = zf_ask_locally("GET", url, header, token, error);
 
 	g_prefix_error(error, "the instance's credentials: ");
 	return answer ? credentials_from_json(answer, "the instance's service", error) : NULL;

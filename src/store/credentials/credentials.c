@@ -6,6 +6,7 @@
 #define EARLIEST_RENEWAL (15 * G_TIME_SPAN_MINUTE) /* before the credentials expire */
 #define LEAST_PAUSE (G_TIME_SPAN_SECOND / 2)
 #define PAUSE_WHILE_EXPIRED (10 * G_TIME_SPAN_SECOND)
+#define NEW_FOR (5 * G_TIME_SPAN_SECOND)
 #define LONGEST_SLEEP G_TIME_SPAN_MINUTE /* the wall clock may jump, as when a laptop wakes */
 
 struct ZfCredentialCache {
@@ -19,6 +20,8 @@ struct ZfCredentialCache {
 	char *last_error;
 	gint64 tried_at;
 	bool is_wanted;
+	gint64 renewed_at; /* the end of the last try, as a monotonic time, */
+	bool was_wanted;   /* and whether a refusal had asked for it */
 };
 
 static void clear_credentials(void *data)
@@ -28,6 +31,7 @@ static void clear_credentials(void *data)
 	g_free(credentials->access_key);
 	g_free(credentials->secret_key);
 	g_free(credentials->token);
+	g_free(credentials->why_none);
 }
 
 void zf_credentials_unref(ZfCredentials *credentials)
@@ -58,6 +62,15 @@ ZfCredentials *zf_credentials_new(const char *access_key, const char *secret_key
 	return g_steal_pointer(&credentials);
 }
 
+ZfCredentials *zf_credentials_none(GError **failure)
+{
+	ZfCredentials *credentials = g_atomic_rc_box_new0(ZfCredentials);
+
+	credentials->why_none = failure && *failure ? g_strdup((*failure)->message) : NULL;
+	g_clear_error(failure);
+	return credentials;
+}
+
 /* Halfway to the expiry at the earliest, so that short-lived ones are not renewed in a loop. */
 static gint64 due_locked(const ZfCredentialCache *cache)
 {
@@ -79,9 +92,11 @@ static void renew_locked(ZfCredentialCache *cache)
 	g_mutex_lock(&cache->lock);
 
 	cache->tried_at = g_get_real_time();
+	cache->renewed_at = g_get_monotonic_time();
+	cache->was_wanted = cache->is_wanted;
 	cache->is_wanted = false;
 	g_free(cache->last_error);
-	cache->last_error = error ? g_strdup(error->message) : NULL;
+	cache->last_error = g_strdup(found ? found->why_none : error->message);
 	if (found && (found->access_key || found->token)) {
 		zf_credentials_unref(cache->credentials);
 		cache->credentials = g_steal_pointer(&found);
@@ -157,4 +172,19 @@ bool zf_credential_cache_renew(ZfCredentialCache *cache, char **last_error)
 	cache->is_wanted = !cache->credentials->is_fixed;
 	schedule_locked(cache);
 	return cache->is_wanted;
+}
+
+bool zf_credential_cache_retry(ZfCredentialCache *cache, gint64 asked_at, char **last_error)
+{
+	ZF_LOCK_SCOPE(&cache->lock);
+
+	*last_error = g_strdup(cache->last_error);
+	if (asked_at <= cache->renewed_at)
+		return true;
+	if (cache->credentials->is_fixed ||
+	    (cache->was_wanted && g_get_monotonic_time() - cache->renewed_at < NEW_FOR))
+		return false;
+	cache->is_wanted = true;
+	schedule_locked(cache);
+	return true;
 }

@@ -1,24 +1,22 @@
 #include "zarrfs/store/credentials/google_chain.h"
 
-#include "zarrfs/base/error.h"
 #include "zarrfs/store/credentials/aws_chain.h"
-#include "zarrfs/store/credentials/command.h"
+#include "zarrfs/store/credentials/google_issuers.h"
+#include "zarrfs/store/credentials/token_command.h"
 #include "zarrfs/store/store.h"
 
-#define TOKEN_LIFE (20 * G_TIME_SPAN_MINUTE) /* a command may print one that is not new */
-
-static ZfCredentials *ask_for_token(const char *command, GError **error)
+/* A login that has lapsed must not keep anyone from a public bucket. */
+static ZfCredentials *application_default(void)
 {
-	g_autoptr(GString) output = zf_command_output(command, error);
-	g_autoptr(ZfCredentials) credentials =
-	        output ? zf_credentials_new(NULL, NULL, output->str, "its output", error) : NULL;
+	GError *failure = NULL;
+	ZfCredentials *credentials = zf_google_token_from_file(&failure);
 
-	if (credentials && !credentials->token)
-		return zf_fail_null(error, FAILED, "--token-command printed nothing");
-	if (credentials)
-		credentials->expires = g_get_real_time() + TOKEN_LIFE;
-	g_prefix_error(error, "--token-command: ");
-	return g_steal_pointer(&credentials);
+	if (!credentials && !failure)
+		credentials = zf_google_token_from_instance(&failure);
+	g_prefix_error(
+	        &failure,
+	        "Google's login has failed, which \"gcloud auth application-default login\" may cure: ");
+	return credentials ? credentials : zf_credentials_none(&failure);
 }
 
 /* Amazon's keys are never sent to Google unasked. */
@@ -29,13 +27,14 @@ ZfCredentials *zf_google_find_credentials(const void *context, GError **error)
 	if (options->no_sign_request || options->profile)
 		return zf_aws_find_credentials(options, error);
 	if (options->token_command)
-		return ask_for_token(options->token_command, error);
+		return zf_find_commanded_token(options, error);
 
-	ZfCredentials *credentials =
+	g_autoptr(ZfCredentials) keys =
 	        zf_credentials_new(g_getenv("GS_ACCESS_KEY_ID"), g_getenv("GS_SECRET_ACCESS_KEY"),
 	                           NULL, "the environment", error);
 
-	if (credentials)
-		credentials->is_fixed = true;
-	return credentials;
+	if (!keys)
+		return NULL;
+	keys->is_fixed = true;
+	return keys->access_key ? g_steal_pointer(&keys) : application_default();
 }

@@ -274,7 +274,8 @@ static bool add_array(Builder *builder, Entry *parent, const ZfGroup *group, con
 		return false;
 	frozen = tiling;
 	if (!zf_frozen_shapes_apply(builder->frozen_shapes, builder->options->folder,
-	                            builder->purpose, array, frozen.tile, error))
+	                            builder->purpose, array,
+	                            g_hash_table_lookup(builder->roles, array), frozen.tile, error))
 		return false;
 	if (array->strings)
 		entry->contents = encode_strings(array);

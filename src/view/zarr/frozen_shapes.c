@@ -3,6 +3,7 @@
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/view/zarr/provenance.h"
 
 #define BUDGET_SHARE 4    /* one in so many bytes, at most */
 #define TABLE_OVERHEAD 64 /* of an entry: its slots and the heap's headers */
@@ -11,7 +12,9 @@ struct ZfFrozenShapes {
 	ZfMemory *memory;
 	GMutex lock;
 	GHashTable *arrays; /* each a Frozen for every stored dimension */
+	GTree *provenances; /* by folder and path */
 	size_t footprint;
+	atomic_bool has_reader;
 };
 
 /* Nothing is ever forgotten, so of indices that may take megabytes it keeps a digest. */
@@ -22,6 +25,11 @@ typedef struct {
 	uint64_t digest;
 } Frozen;
 
+static int compare_keys(const void *a, const void *b, void *unused)
+{
+	return strcmp(a, b);
+}
+
 ZfFrozenShapes *zf_frozen_shapes_new(ZfMemory *memory)
 {
 	ZfFrozenShapes *shapes = g_new0(ZfFrozenShapes, 1);
@@ -29,6 +37,7 @@ ZfFrozenShapes *zf_frozen_shapes_new(ZfMemory *memory)
 	g_mutex_init(&shapes->lock);
 	shapes->memory = memory;
 	shapes->arrays = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	shapes->provenances = g_tree_new_full(compare_keys, NULL, g_free, g_free);
 	return shapes;
 }
 
@@ -36,6 +45,7 @@ void zf_frozen_shapes_free(ZfFrozenShapes *shapes)
 {
 	zf_memory_refund(shapes->memory, shapes->footprint);
 	g_hash_table_destroy(shapes->arrays);
+	g_tree_destroy(shapes->provenances);
 	g_mutex_clear(&shapes->lock);
 	g_free(shapes);
 }
@@ -96,8 +106,45 @@ static Frozen *freeze(ZfFrozenShapes *shapes, const char *key, const ZfArray *ar
 	return frozen;
 }
 
+void zf_frozen_shapes_note_reader(ZfFrozenShapes *shapes)
+{
+	shapes->has_reader = true;
+}
+
+bool zf_frozen_shapes_have_reader(ZfFrozenShapes *shapes, const char *folder)
+{
+	ZF_LOCK_SCOPE(&shapes->lock);
+	GTreeNode *first = g_tree_lower_bound(shapes->provenances, folder);
+
+	return shapes->has_reader && first && g_str_has_prefix(g_tree_node_key(first), folder);
+}
+
+static bool follow_stores_locked(ZfFrozenShapes *shapes, const char *folder, const ZfArray *array,
+                                 const ZfRole *role, GError **error)
+{
+	g_autofree char *key = g_strjoin("/", folder ? folder : "", array->path, array->name, NULL);
+	g_autofree ZfProvenance *now = zf_provenance_new(array, role);
+	const ZfProvenance *before = g_tree_lookup(shapes->provenances, key);
+
+	if (before && shapes->has_reader && !zf_provenance_continues(before, now))
+		return zf_fail(
+		        error, CHANGED,
+		        "a refresh has moved the stores of %s, or changed how its values are written, which would mislead a Zarr reader from before it; read a netCDF file, or mount again",
+		        array->name);
+
+	size_t growth =
+	        (now->count - MIN(now->count, before ? before->count : 0)) * sizeof *now->stores +
+	        (before ? 0 : TABLE_OVERHEAD + strlen(key));
+
+	shapes->footprint += growth;
+	zf_memory_charge(shapes->memory, growth);
+	g_tree_replace(shapes->provenances, g_steal_pointer(&key), g_steal_pointer(&now));
+	return true;
+}
+
 bool zf_frozen_shapes_apply(ZfFrozenShapes *shapes, const char *folder, ZfPurpose purpose,
-                            const ZfArray *array, uint64_t *tile, GError **error)
+                            const ZfArray *array, const ZfRole *role, uint64_t *tile,
+                            GError **error)
 {
 	ZF_LOCK_SCOPE(&shapes->lock);
 	g_autofree char *key =
@@ -112,5 +159,5 @@ bool zf_frozen_shapes_apply(ZfFrozenShapes *shapes, const char *folder, ZfPurpos
 	for (size_t axis = 0; axis < array->stored->rank; axis++)
 		if (!follow(&frozen[axis], array->indices[axis], error))
 			return false;
-	return true;
+	return follow_stores_locked(shapes, folder, array, role, error);
 }

@@ -162,34 +162,11 @@ static bool setup_bitround(ZfCodec *codec, const cJSON *settings, ZfForm *form, 
 	return true;
 }
 
-static bool setup_packbits(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
-{
-	if (form->type.kind != ZF_BOOL || zf_json_get(settings, "padding_encoding"))
-		return zf_fail(error, UNSUPPORTED,
-		               "only numcodecs' packing of booleans is supported");
-	form->type = ZF_TYPE(UINT, 1);
-	form->size = 1 + zf_div_up(form->size, 8);
-	form->fill = NULL;
-	return true;
-}
-
-/* The first byte counts the bits of padding. */
-static bool expand_packbits(const ZfCodec *codec, const char *in, size_t in_size, char *out,
-                            size_t *size, GError **error)
-{
-	if (8 * (in_size - 1) - (uint8_t)*in != *size)
-		return zf_fail(error, INVALID, "the count of padding bits is wrong");
-	for (size_t i = 0; i < *size; i++)
-		out[i] = (char)(in[1 + i / 8] >> (7 - i % 8) & 1);
-	return true;
-}
-
 const ZfCodecKind zf_filters[] = {
 	{ "astype", setup_cast, expand_cast, .variant = &astype_keys },
 	{ "quantize", setup_cast, expand_cast, .variant = &usual_keys },
 	{ "delta", setup_types, expand_delta, .variant = &usual_keys },
 	{ "fixedscaleoffset", setup_scale, expand_scale, .variant = &usual_keys },
 	{ "bitround", setup_bitround },
-	{ "packbits", setup_packbits, expand_packbits },
 	{ NULL },
 };

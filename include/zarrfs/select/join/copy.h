@@ -37,5 +37,4 @@ bool zf_check_same_meaning(const ZfJoinedStore *one, const ZfNode *first,
                            GError **error);
 
 /* Those, the units, the calendar, and the dimensions with all lengths but that of `joined`. */
-bool zf_check_alike(const ZfVariableCopy *one, const ZfVariableCopy *other, size_t joined,
-                    GError **error);
+bool zf_check_all_alike(const GPtrArray *copies, size_t joined, GError **error);

@@ -18,3 +18,6 @@ typedef struct {
 
 /* Only coordinates may overlap. The dataset keeps what the array points to, and gets the notes. */
 ZfArray *zf_join_variable(ZfDataset *dataset, const ZfJoinLayout *layout, GError **error);
+
+/* Gives bounds the units of their own store's time, since the joined one may have others. */
+void zf_keep_units_of_bounds(ZfArray *array, const ZfRole *role, ZfDataset *dataset);

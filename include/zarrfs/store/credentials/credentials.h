@@ -14,11 +14,16 @@ typedef struct {
 	char *access_key, *secret_key, *token;
 	gint64 expires; /* microseconds since 1970, or 0 */
 	bool is_fixed;  /* asking again could not give others */
+	char *why_none; /* for anonymous ones: the failure of a login that the user has set up; or
+	                   NULL */
 } ZfCredentials;
 
 /* Trims the parts, any of which may be NULL, and checks them. `origin` is for messages. */
 ZfCredentials *zf_credentials_new(const char *access_key, const char *secret_key, const char *token,
                                   const char *origin, GError **error);
+/* Anonymous ones. A failure is kept for messages, and cleared. */
+ZfCredentials *zf_credentials_none(GError **failure);
+
 void zf_credentials_unref(ZfCredentials *credentials);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfCredentials, zf_credentials_unref)
 
@@ -27,7 +32,7 @@ typedef ZfCredentials *ZfFindCredentials(const void *context, GError **error);
 
 typedef struct ZfCredentialCache ZfCredentialCache;
 
-/* Finds the first credentials before it returns. Borrows `context`. `renewers` has one thread. */
+/* Finds the first credentials before it returns. Borrows `context`. */
 ZfCredentialCache *zf_credential_cache_new(ZfFindCredentials *find, const void *context,
                                            ZfWorkers *renewers, GError **error);
 void zf_credential_cache_free(ZfCredentialCache *cache);
@@ -40,3 +45,9 @@ ZfCredentials *zf_credential_cache_get(ZfCredentialCache *cache);
  * last try failed.
  */
 bool zf_credential_cache_renew(ZfCredentialCache *cache, char **last_error);
+
+/*
+ * The same for a refusal that does not tell expired credentials from wrong ones, of a request that
+ * was prepared at this monotonic time. False too once renewed ones have been refused as well.
+ */
+bool zf_credential_cache_retry(ZfCredentialCache *cache, gint64 asked_at, char **last_error);

@@ -1,4 +1,5 @@
-/* Finds credentials for Google Cloud Storage: a profile, a command's token, or HMAC keys. */
+/* Finds credentials for Google Cloud Storage: a profile, a command's token, HMAC keys, or Google's
+ * own. */
 #pragma once
 
 #include "zarrfs/store/credentials/credentials.h"

@@ -44,7 +44,7 @@ struct ZfCodec {
 /* Each table ends with a row that has no name. */
 extern const ZfCodecKind zf_compressors[], zf_checksums[], zf_filters[], zf_layouts[];
 extern const ZfCodecKind zf_string_codecs[], zf_scaling_codecs[], zf_tiff_codecs[], zf_pcodec[],
-        zf_grib_codecs[];
+        zf_grib_codecs[], zf_packbits_codecs[];
 
 /* Makes `form` that of compressed bytes, whose size is known only by a limit. */
 static inline void zf_form_compress(ZfForm *form)

@@ -1,0 +1,19 @@
+/* What asking any cloud's service for credentials takes. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* After the first. A `value` of NULL leaves the field out. */
+void zf_add_form_field(GString *form, const char *name, const char *value);
+
+/* Blocks for the body of a 200 answer from the machine's own services. A `value` of NULL leaves the
+ * header out. */
+GString *zf_ask_locally(const char *method, const char *url, const char *header, const char *value,
+                        GError **error);
+
+/* A secret must not cross a network in the clear. */
+bool zf_check_issuer_url(const char *url, GError **error);
+
+/* For the files by which a machine tells whose it is. */
+bool zf_file_starts_with(const char *path, const char *text);

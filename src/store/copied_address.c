@@ -1,0 +1,87 @@
+#include "zarrfs/store/copied_address.h"
+
+#include "zarrfs/base/util.h"
+
+#define HUGGING_FACE "https://huggingface.co"
+#define AMAZON "s3[\\w.-]*\\.amazonaws\\.com(?:\\.cn)?"
+#define AMAZON_CONSOLE \
+	"https://(?:[\\w.-]+\\.)?console\\.aws\\.amazon\\.com/s3/(?:buckets|object)/([^/?#]+)"
+#define AZURE "(\\w+)\\.(?:blob|dfs)\\.core\\.windows\\.net"
+
+typedef struct {
+	const char *pattern, *replacement;
+	bool is_encoded; /* as a URL is, and the path in a bucket is not */
+} Form;
+
+/* None of these can be read as it stands. */
+static const Form other_names[] = {
+	{ AMAZON_CONSOLE ".*[?&]prefix=([^&#]*).*", "s3://\\1/\\2", true },
+	{ AMAZON_CONSOLE ".*", "s3://\\1", true },
+	{ "https://([^/]+)\\." AMAZON "/index\\.html(?:#(.*))?", "s3://\\1/\\2", true },
+	{ "(?:arn:aws:s3:::|s3[an]://)(.*)", "s3://\\1" },
+	{ "https://console\\.cloud\\.google\\.com/storage/browser/(?:_details/)?([^;?#]+).*",
+	  "gs://\\1", true },
+	{ "https://storage\\.cloud\\.google\\.com/([^?#]+).*", "gs://\\1", true },
+	{ "(?:abfss?|wasbs?)://([^/@]+)@" AZURE "(.*)", "az://\\1@\\2\\3" },
+	{ "(?:abfss?|azure)://(.*)", "az://\\1" },
+	{ "hf://(datasets/[^/]+/[^/@]+)@([^/]+)(.*)", HUGGING_FACE "/\\1/resolve/\\2\\3" },
+	{ "hf://(datasets/[^/]+/[^/@]+)(.*)", HUGGING_FACE "/\\1/resolve/main\\2" },
+	{ HUGGING_FACE "/(datasets/[^/]+/[^/]+)/(?:tree|blob)/([^?#]+).*",
+	  HUGGING_FACE "/\\1/resolve/\\2" },
+	{ HUGGING_FACE "/(datasets/[^/]+/[^/?#]+)/?(?:[?#].*)?", HUGGING_FACE "/\\1/resolve/main" },
+	{ NULL },
+};
+
+/* A query is left out, since it may be a secret. */
+static const Form buckets_on_the_web[] = {
+	{ "https?://" AMAZON "/([^?#]+).*", "s3://\\1", true },
+	{ "https?://([^/@]+)\\." AMAZON "(/[^?#]*)?(?:[?#].*)?", "s3://\\1\\2", true },
+	{ "https?://storage\\.googleapis\\.com/([^?#]+).*", "gs://\\1", true },
+	{ "https?://([^/@]+)\\.storage\\.googleapis\\.com(/[^?#]*)?(?:[?#].*)?", "gs://\\1\\2",
+	  true },
+	{ "https?://" AZURE "/([^/?#]+)([^?#]*)\\?.*", "az://\\2@\\1\\3?YOUR-SAS", true },
+	{ "https?://" AZURE "/([^/?#]+)([^?#]*)", "az://\\2@\\1\\3", true },
+	{ NULL },
+};
+
+/* By the first form that fits; or NULL. */
+static char *rewrite(const Form *forms, const char *text)
+{
+	for (const Form *form = forms; form->pattern; form++) {
+		g_autofree char *whole = g_strconcat("^", form->pattern, "\\z", NULL);
+		g_autoptr(GRegex) regex = g_regex_new(whole, G_REGEX_RAW, 0, NULL);
+		g_autoptr(GMatchInfo) match = NULL;
+
+		if (!g_regex_match(regex, text, 0, &match))
+			continue;
+
+		g_autofree char *rewritten =
+		        g_match_info_expand_references(match, form->replacement, NULL);
+		char *decoded = form->is_encoded ? g_uri_unescape_string(rewritten, NULL) : NULL;
+
+		return decoded ? decoded : g_steal_pointer(&rewritten);
+	}
+	return NULL;
+}
+
+/* Hugging Face's own tools take a mirror from HF_ENDPOINT. */
+char *zf_address_meant(const char *text)
+{
+	g_autofree char *meant = rewrite(other_names, text),
+	                *hub = zf_trimmed(g_getenv("HF_ENDPOINT"));
+
+	if (meant && hub && g_str_has_prefix(meant, HUGGING_FACE))
+		return g_build_path("/", hub, meant + strlen(HUGGING_FACE), NULL);
+	return meant ? g_steal_pointer(&meant) : g_strdup(text);
+}
+
+void zf_suggest_bucket_address(const char *text, GError **error)
+{
+	g_autofree char *address = *error ? rewrite(buckets_on_the_web, text) : NULL;
+	g_autofree char *message = address ? (*error)->message : NULL;
+
+	if (address)
+		(*error)->message = g_strdup_printf(
+		        "%s; to list this bucket or send it your credentials, use the address %s",
+		        message, address);
+}
