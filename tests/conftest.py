@@ -83,6 +83,13 @@ def server(tmp_path):
 
 
 @pytest.fixture
+def other_server(tmp_path):
+    """A second one over the same folder, for what must not reach another host."""
+    with contextlib.closing(simulator.Client(tmp_path)) as client:
+        yield client
+
+
+@pytest.fixture
 def served(server, mount):
     """Mounts a store through the scripted server, and clears the server's log."""
 

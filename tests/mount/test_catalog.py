@@ -11,7 +11,6 @@ import netCDF4
 import numpy as np
 import pytest
 
-import simulator
 from support.mounts import zarrfs
 from support.namespaces import isolated
 from support.readers import assert_same, read
@@ -168,12 +167,6 @@ def test_each_entry_is_refreshed_at_its_own_pace(listed, tmp_path):
     while "b" not in names(mounted / "live/vars"):
         time.sleep(0.05)
     assert "b" not in names(mounted / "still/vars")
-
-
-@pytest.fixture
-def other_server(tmp_path):
-    with contextlib.closing(simulator.Client(tmp_path)) as client:
-        yield client
 
 
 def test_credentials_reach_only_the_host_of_their_entry(listed, server, other_server, tmp_path):

@@ -101,6 +101,30 @@ def test_packbits(v2, mount):
     check(mount(v2.array("a", values, (3, 5, 7), filters=[{"id": "packbits"}])), values)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "settings", "values", "stored"),
+    [
+        ("bool", {}, [1, 0, 0, 1, 1, 0, 0, 0, 0, 1], [0b00011001, 0b10]),
+        ("bool", {"padding_encoding": "first_byte"}, [1, 1, 0], [5, 0b011]),
+        ("u2", {"padding_encoding": "last_byte", "last_bit": 9}, [1023, 2], [255, 0b1011, 0, 4]),
+        ("i4", {"first_bit": 2, "last_bit": 5}, [-4, 28, -32], [0b0111_1111, 0b1000]),
+        ("f4", {"first_bit": None}, [1.0], [0, 0, 0x80, 0x3F]),
+    ],
+)
+def test_the_packbits_of_zarr_3(v3, mount, dtype, settings, values, stored):
+    """No Python library writes it, so the bytes are worked out from its specification."""
+    v3.array("a", ((len(values),), dtype), codecs=[{"name": "packbits", "configuration": settings}])
+    write(v3.path / "a/c/0", bytes(stored))
+    assert_same(read(mount(v3) / "data.nc", "a"), values)
+
+
+def test_numcodecs_packbits_in_zarr_3(v3, mount):
+    values = noise(21) > 280
+    v3.array("a", (values.shape, "bool"), codecs=[{"name": "numcodecs.packbits"}, BYTES])
+    write(v3.path / "a/c/0", bytes(numcodecs.PackBits().encode(values)))
+    assert_same(read(mount(v3) / "data.nc", "a"), values)
+
+
 @pytest.mark.parametrize("codecs", V3_CHAINS.values(), ids=V3_CHAINS)
 def test_a_v3_chain_with_absent_chunks(v3, mount, codecs):
     values = noise(SHAPE)

@@ -2,12 +2,14 @@
 
 import datetime
 import json
+import os
 import re
 import time
 from pathlib import Path
 
 import pytest
 
+from support.faults import refusal, reply
 from support.mounts import zarrfs
 from support.readers import assert_same, read
 from support.servers import KEYS
@@ -21,10 +23,6 @@ def issued(name, seconds=3600):
     expiry = datetime.datetime.now(datetime.timezone.utc) + datetime.timedelta(seconds=seconds)
     parts = {"AccessKeyId": name, "SecretAccessKey": "s3cret", "SessionToken": f"t0ken-{name}"}
     return parts | {"Expiration": expiry.isoformat()}
-
-
-def reply(match, body, when=""):
-    return {"action": "status", "status": 200, "match": match, "body": body, "when": when}
 
 
 def as_xml(parts):
@@ -145,7 +143,7 @@ def test_an_instance_role_unless_disabled(start, server, disabled, expected):
 @pytest.mark.parametrize(
     ("config", "cause"),
     [
-        ("sso_session = work", "credential_process = aws configure export-credentials"),
+        ("services = gone", "[services gone], which the config file lacks"),
         ("credential_process = false", "credential_process: false failed"),
         ("credential_process = echo s3cret", "has no AccessKeyId"),
         ("role_arn = arn:1", "no credentials to assume its role"),
@@ -173,3 +171,83 @@ def test_no_secret_is_shown_even_if_the_service_quotes_it(start, server):
     assert "HTTP 400 Odd" in shown
     assert "t0ken" not in shown
     assert KEYS["AWS_SECRET_ACCESS_KEY"] not in shown
+
+
+@pytest.fixture
+def aws(tmp_path):
+    """The environment with a stand-in for Amazon's command line, which prints the file `keys`."""
+    script = tmp_path / "bin/aws"
+    script.parent.mkdir()
+    script.write_text(f'#!/bin/sh\necho "$*" >{tmp_path}/asked; cat {tmp_path}/keys\n')
+    script.chmod(0o700)
+    return {"PATH": f"{script.parent}:{os.environ['PATH']}"}
+
+
+LOGINS = {
+    "sso_session = work": "aws sso login",
+    "sso_start_url = https://login.test/start": "aws sso login",
+    "login_session = arn:aws:iam::0:user/me": "aws login",
+}
+
+
+@pytest.mark.parametrize("setting", LOGINS)
+def test_a_login_gets_its_keys_from_amazons_command_line(start, server, tmp_path, aws, setting):
+    (tmp_path / "keys").write_text(json.dumps(issued("session") | {"Version": 1}))
+    start(f"[profile my work]\n{setting}\n", AWS_PROFILE="my work", **aws)
+    assert signers(server) == {"session"}
+    asked = (tmp_path / "asked").read_text()
+    assert asked == "configure export-credentials --format process --profile=my work\n"
+
+
+@pytest.mark.parametrize(("setting", "cure"), LOGINS.items())
+def test_a_lapsed_login_reads_public_buckets_and_names_its_cure(start, server, aws, setting, cure):
+    mounted = start(f"[default]\n{setting}\n", **aws)
+    assert_same(read(mounted / "data.nc", "a"), VALUES)
+    assert (signers(server), cure in mounted.log()) == ({""}, True)
+    with pytest.raises(AssertionError, match=f"{cure} --profile default.*--no-sign-request"):
+        start(f"[default]\n{setting}\n", "--profile", "default", **aws)
+    server.script(faults=[refusal(403, "AccessDenied")])
+    with pytest.raises(AssertionError, match=f"AccessDenied: .*{cure}"):
+        start(f"[default]\n{setting}\n", **aws)
+
+
+def test_a_profile_may_name_its_services(start, server, other_server):
+    config = f"""
+[default]
+services = mine
+endpoint_url = {server.url}
+[services mine]
+sts =
+  endpoint_url = {server.url}
+s3 =
+  endpoint_url = {other_server.url}
+"""
+    assert_same(read(start(config, AWS_ENDPOINT_URL="") / "data.nc", "a"), VALUES)
+    assert (server.requests(), bool(other_server.requests())) == ([], True)
+
+
+def test_a_profile_may_put_the_bucket_in_the_host_name(start, server):
+    """The scripted server is the proxy, so no name is looked up."""
+    server.script(aliases=[(r"^http://bucket\.store\.test", "/bucket")])
+    config = "[default]\nendpoint_url = http://store.test\ns3 =\n    addressing_style = virtual\n"
+    mounted = start(config, AWS_ENDPOINT_URL="", http_proxy=server.url, **KEYS)
+    assert_same(read(mounted / "data.nc", "a"), VALUES)
+    assert {request.headers["host"] for request in server.requests()} == {"bucket.store.test"}
+
+
+@pytest.mark.parametrize(
+    ("config", "host"),
+    [
+        ("use_dualstack_endpoint = true", "bucket.s3.dualstack.us-east-1.amazonaws.com"),
+        ("s3 =\n  use_dualstack_endpoint = True", "bucket.s3.dualstack.us-east-1.amazonaws.com"),
+        ("use_fips_endpoint = true", "bucket.s3-fips.us-east-1.amazonaws.com"),
+        ("s3 =\n  addressing_style = path", "s3.us-east-1.amazonaws.com"),
+    ],
+)
+def test_a_profile_may_choose_among_amazons_hosts(start, server, config, host):
+    """The scripted server is the proxy, and refuses, so nothing leaves the machine."""
+    with pytest.raises(AssertionError):
+        start(
+            f"[default]\n{config}\n", "--timeout=0.1s", AWS_ENDPOINT_URL="", https_proxy=server.url
+        )
+    assert {request.path for request in server.requests()} == {f"{host}:443"}

@@ -152,7 +152,11 @@ def test_a_height_that_differs_between_variables_is_left_out(tmp_path, mount):
 
 
 def test_a_store_without_an_attribute_hides_no_difference_between_others(tmp_path):
-    for number, flags in [(2001, {}), (2002, {"flag_meanings": "a b"}), (2003, {"flag_meanings": "b a"})]:
+    for number, flags in [
+        (2001, {}),
+        (2002, {"flag_meanings": "a b"}),
+        (2003, {"flag_meanings": "b a"}),
+    ]:
         year(tmp_path, number, **flags)
     assert "flag_meanings" in refusal(tmp_path / "*")
 
@@ -160,17 +164,23 @@ def test_a_store_without_an_attribute_hides_no_difference_between_others(tmp_pat
 def test_grid_mappings_are_compared_whatever_their_names(tmp_path):
     for number, name in [(2001, "mercator"), (2002, "sinusoidal")]:
         store = year(tmp_path, number, grid_mapping=name)
-        store.array(name, np.array(0), dims=[], attributes={"grid_mapping_name": name}).consolidate()
+        store.array(
+            name, np.array(0), dims=[], attributes={"grid_mapping_name": name}
+        ).consolidate()
     assert "grid_mapping_name" in refusal(tmp_path / "*")
 
 
 @pytest.mark.parametrize("bounded", [2001, 2002])
 def test_bounds_keep_their_dates_where_the_time_gets_other_units(tmp_path, mount, bounded):
     for number, unit in [(2001, "days"), (2002, "hours")]:
-        time = {"units": f"{unit} since {number}-01-01"} | ({"bounds": "b"} if number == bounded else {})
+        time = {"units": f"{unit} since {number}-01-01"} | (
+            {"bounds": "b"} if number == bounded else {}
+        )
         store = year(tmp_path, number, time=time)
         if number == bounded:
-            store.array("b", np.arange(0.0, 365, 73)[:, None] + [0, 24], dims="time two").consolidate()
+            store.array(
+                "b", np.arange(0.0, 365, 73)[:, None] + [0, 24], dims="time two"
+            ).consolidate()
     mounted, row = mount(tmp_path / "*"), 5 * (bounded - 2001)
     with netCDF4.Dataset(mounted / "maps.nc") as file:
         units = getattr(file["b"], "units", file["time"].units)
@@ -196,7 +206,9 @@ def test_stores_of_one_step_are_stacked_by_their_scalar_time(tmp_path, mount):
         (lambda path: shutil.rmtree(path / "2003.zarr"), "sel/time=2003/"),
     ],
 )
-def test_a_zarr_reader_is_not_misled_by_a_refresh_that_moves_the_stores(tmp_path, mount, change, folder):
+def test_a_zarr_reader_is_not_misled_by_a_refresh_that_moves_the_stores(
+    tmp_path, mount, change, folder
+):
     year(tmp_path, 2001), year(tmp_path, 2002)
     mounted = mount(tmp_path / "*.zarr")
     array = zarr.open(mounted / "maps.zarr", mode="r")["t"]

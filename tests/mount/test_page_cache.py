@@ -89,6 +89,13 @@ def test_every_netcdf_file_can_be_mapped(mounted, view, flags):
             assert mapped[: 12 << 20] == os.pread(file.fileno(), 12 << 20, 0)
 
 
+def test_a_chunk_file_can_be_mapped_where_the_kernel_allows_it(mounted):
+    path = mounted / "maps.zarr/a/0.0.0"
+    if can_map_direct():
+        assert (np.memmap(path, "f4", "r") == VALUES[0].ravel()).all()
+    assert (np.memmap(path, "f4", "c") == VALUES[0].ravel()).all()
+
+
 def test_a_direct_reader_can_map_its_file_shared(mounted):
     subprocess.run(python(OPEN + "a[0]\n" + MAP_SHARED, mounted / "data.nc"), check=True)
 

@@ -414,3 +414,25 @@ def test_a_dropped_time_and_its_bounds_change_unit_together(v2, mount):
     v2.array("edges", np.array([[0, 1], [1, 2]]) * 86400, dims="time side")
     path = mount(v2, "--time-unit", "days") / "vars/edges/isel/time=1/data.nc"
     assert (read(path, "time"), read(path, "edges").tolist()) == (1, [1, 2])
+
+
+@pytest.mark.parametrize("epoch", ["2000-01-01 +00:00", "2000-01-01_06:00:00", "2000-01-01 -0500"])
+def test_dates_select_from_every_epoch_that_cftime_reads(v2, mount, epoch):
+    units = f"hours since {epoch}"
+    mounted = mount(v2.array("time", np.arange(48), dims="time", attributes={"units": units}))
+    expected = cftime.date2num(cftime.datetime(2000, 1, 2, 3), units)
+    assert read(mounted / "sel/time=2000-01-02T03/maps.nc", "time") == expected
+
+
+@pytest.mark.parametrize(
+    ("epoch", "date", "seconds"),
+    [
+        ("2016-12-31", "2017-01-01T000000", 86401),
+        ("2017-01-01", "2016-12-31T000000", -86401),
+        ("1972-01-01", "2020-01-01T000000", 17532 * 86400 + 27),
+    ],
+)
+def test_the_utc_calendar_counts_leap_seconds(v2, mount, epoch, date, seconds):
+    units = {"units": f"seconds since {epoch}", "calendar": "utc"}
+    mounted = mount(v2.array("time", seconds + np.arange(0, 40), dims="time", attributes=units))
+    assert read(mounted / f"sel/time={date}/maps.nc", "time") == seconds

@@ -3,10 +3,13 @@
 import contextlib
 import gzip
 import os
+import re
+from urllib.parse import quote
 
 import pytest
 
 import simulator
+from support.faults import refusal
 from support.mounts import zarrfs
 from support.readers import assert_same, read
 from support.servers import KEYS
@@ -24,10 +27,6 @@ def assert_fails(mounted, cause):
     with pytest.raises(RuntimeError):
         check(mounted)
     assert cause in mounted.log()
-
-
-def refusal(status, code, **more):
-    return {"action": "status", "status": status, "code": code, **more}
 
 
 @pytest.fixture
@@ -226,3 +225,76 @@ def test_a_server_may_give_neither_ranges_nor_sizes(v3, server, served):
     mounted = served(v3.array("a", VALUES, codecs=[sharding([2, 2])]))
     server.script(ignores_range=True, is_chunked=True)
     check(mounted)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (refusal(401, "Unauthorized"), "the credentials are refused; check the keys"),
+        (
+            refusal(301, "PermanentRedirect", headers={"x-amz-bucket-region": "eu-west-3"}),
+            "for the region eu-west-3; check --endpoint-url",
+        ),
+        (refusal(301, "PermanentRedirect"), "check --endpoint-url and --region"),
+        (refusal(400, "PathStyleRequestNotAllowed"), "addressing_style = virtual"),
+    ],
+)
+def test_a_permanent_refusal_fails_at_once_with_its_cure(signed, server, fault, cause):
+    mounted = signed("--timeout", "1h")
+    server.script(faults=[fault])
+    assert_fails(mounted, cause)
+    assert len(server.requests()) <= 30
+
+
+def test_a_region_that_no_refusal_names_is_asked_for(signed, server):
+    named = refusal(403, "", when="HEAD", body="", headers={"x-amz-bucket-region": "af-south-1"})
+    server.script(
+        faults=[named, refusal(400, "IllegalLocationConstraintException", when="/us-east-1/")]
+    )
+    check(signed())
+    assert [request.path for request in server.requests() if request.method == "HEAD"] == [
+        "/bucket"
+    ]
+
+
+def test_a_tenants_bucket_is_signed_as_ceph_checks_it(sharded, server, mount):
+    botocore = pytest.importorskip("botocore.session")
+    sharded.consolidate().path.parent.rename(sharded.path.parent.with_name("tenant:bucket"))
+    check(mount("s3://tenant:bucket/v3.zarr", AWS_ENDPOINT_URL=server.url, **KEYS))
+    sent = server.requests("zarr.json")[0]
+    signed_names = re.search("SignedHeaders=([^,]*)", sent.headers["authorization"])[1].split(";")
+    request = botocore.botocore.awsrequest.AWSRequest(
+        "GET", server.url + quote(sent.path), {name: sent.headers[name] for name in signed_names}
+    )
+    request.context["timestamp"] = sent.headers["x-amz-date"]
+    keys = botocore.botocore.credentials.Credentials(*KEYS.values())
+    signer = botocore.botocore.auth.S3SigV4Auth(keys, "s3", "us-east-1")
+    text = signer.string_to_sign(request, signer.canonical_request(request))
+    assert sent.headers["authorization"].endswith(signer.signature(text, request))
+
+
+def test_a_bucket_of_s3_express_is_refused_by_name(server):
+    fenced = {"AWS_ENDPOINT_URL": "", "https_proxy": server.url}
+    assert "S3 Express" in zarrfs("info", "s3://data--usw2-az1--x-s3/a", **fenced, **KEYS).stderr
+    assert not server.requests()
+
+
+@pytest.mark.parametrize(
+    ("header", "code", "is_absent"),
+    [
+        ("x-ms-error-code", "WebContentNotFound", True),
+        ("X-Error-Code", "EntryNotFound", True),
+        ("X-Error-Code", "RevisionNotFound", False),
+    ],
+)
+def test_websites_name_an_absent_key_in_their_own_words(
+    sharded, server, mount, header, code, is_absent
+):
+    sharded.consolidate()
+    absent = refusal(404, "", body="<!DOCTYPE html>", headers={header: code}, match="a/c/0/1")
+    server.script(faults=[absent])
+    mounted = mount(f"{server.url}/bucket/v3.zarr")
+    if is_absent:
+        assert_same(read(mounted / "data.nc", "a"), VALUES * ([1] * 4 + [0] * 4))
+    else:
+        assert_fails(mounted, code)

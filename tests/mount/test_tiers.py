@@ -419,3 +419,16 @@ def test_warm_counts_small_chunks_as_the_blocks_that_they_take(v2, disk):
         "warm", v2.array("a", noise(300), (1,)), *disk, "--immutable", "--cache-size", "1M"
     )
     assert (result.returncode, "does not fit" in result.stderr) == (1, True)
+
+
+def test_a_pool_has_up_to_a_hundred_servers(v2, served):
+    v2.array("a", np.arange(3))
+    with memcached() as (address, _):
+        port = address.split(":")[1]
+        names = [address, *(f"127.0.1.{number}:{port}" for number in range(1, 101))]
+        mounted = served(v2, "--cache-pool", ",".join(names[:100]), "--immutable")
+        assert_same(read(mounted / "data.nc", "a"), np.arange(3))
+    assert (
+        "101 servers are past the limit of 100"
+        in zarrfs("info", v2, "--cache-pool", ",".join(names)).stderr
+    )

@@ -15,9 +15,13 @@ ZARR = ["data.zarr", "maps.zarr", "series.zarr"]
 
 
 def environment(**settings):
-    """Nothing of the user's AWS or proxy set-up, and nothing that could leave the machine."""
+    """Nothing of the user's cloud or proxy set-up, and nothing that could leave the machine."""
     kept = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
-    return {k: v for k, v in kept.items() if not k.startswith(("AWS_", "AZURE_", "GS_"))} | {
+    clouds = ("AWS_", "AZURE_", "GS_", "GOOGLE_", "GCE_", "HF_")
+    return {k: v for k, v in kept.items() if not k.startswith(clouds)} | {
+        "NO_GCE_CHECK": "true",
+        "CLOUDSDK_CONFIG": os.devnull,
+        "NETRC": os.devnull,
         "AWS_EC2_METADATA_DISABLED": "true",
         "AWS_ENDPOINT_URL": "http://127.0.0.1:1",
         "AWS_CONFIG_FILE": os.devnull,
