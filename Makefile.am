@@ -38,6 +38,7 @@ libzarrfs_a_SOURCES = \
 	src/net/network.c \
 	src/net/pace.c \
 	src/net/range_request.c \
+	src/net/redirects.c \
 	src/net/response.c \
 	src/net/server.c \
 	src/net/stated_wait.c \
@@ -80,6 +81,7 @@ libzarrfs_a_SOURCES = \
 	src/zarr/codecs/compressors.c \
 	src/zarr/codecs/filters.c \
 	src/zarr/codecs/grib.c \
+	src/zarr/codecs/kind.c \
 	src/zarr/codecs/layouts.c \
 	src/zarr/codecs/packbits.c \
 	src/zarr/codecs/pcodec/latent.c \
@@ -159,6 +161,7 @@ libzarrfs_a_SOURCES = \
 	src/container/kerchunk/template.c \
 	src/container/kerchunk/text_source.c \
 	src/container/kerchunk/value.c \
+	src/container/origin.c \
 	src/container/parquet/column.c \
 	src/container/parquet/footer.c \
 	src/container/parquet/thrift.c \
@@ -174,6 +177,7 @@ libzarrfs_a_SOURCES = \
 	src/select/join/axis.c \
 	src/select/join/copy.c \
 	src/select/join/join.c \
+	src/select/join/repeated.c \
 	src/select/join/variable.c \
 	src/select/labels.c \
 	src/select/longitudes.c \
@@ -235,6 +239,7 @@ libzarrfs_a_SOURCES = \
 	src/tree/handle.c \
 	src/tree/info.c \
 	src/tree/keywords.c \
+	src/tree/measured_network.c \
 	src/tree/names.c \
 	src/tree/offer.c \
 	src/tree/opening.c \
@@ -259,10 +264,12 @@ libzarrfs_a_SOURCES = \
 	src/cli/daemon.c \
 	src/cli/export.c \
 	src/cli/files.c \
+	src/cli/help.c \
 	src/cli/info.c \
 	src/cli/ini.c \
 	src/cli/mount.c \
 	src/cli/mounted.c \
+	src/cli/mounted_file.c \
 	src/cli/option_table.c \
 	src/cli/options.c \
 	src/cli/output_file.c \

@@ -2,7 +2,7 @@
 # On RHEL 9, some of the libraries are in CodeReady Builder and EPEL.
 
 Name:           zarrfs
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Mount a Zarr store as netCDF and Zarr files
 License:        MIT

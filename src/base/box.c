@@ -30,17 +30,6 @@ bool zf_box_intersect(ZfBox *box, const ZfBox *other)
 	return true;
 }
 
-ZfBox zf_box_of_cell(size_t rank, const uint64_t *index, const uint64_t *cell)
-{
-	ZfBox box = { .rank = rank };
-
-	for (size_t d = 0; d < rank; d++) {
-		box.low[d] = index[d] * cell[d];
-		box.high[d] = box.low[d] + cell[d];
-	}
-	return box;
-}
-
 ZfBox zf_box_cells(const ZfBox *box, const uint64_t *cell)
 {
 	ZfBox cells = { .rank = box->rank };

@@ -4,7 +4,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
-#include "zarrfs/cli/mounted.h"
+#include "zarrfs/cli/mounted_file.h"
 #include "zarrfs/cli/output_file.h"
 #include "zarrfs/cli/progress_bar.h"
 #include "zarrfs/cli/session.h"

@@ -2,13 +2,14 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/cli/commands.h"
+#include "zarrfs/cli/help.h"
 
 #define EXIT_USAGE 2
 
 static bool run(const ZfOptions *options, GError **error)
 {
 	if (options->wants_help)
-		zf_options_print_help(stdout);
+		zf_print_help(options);
 	else if (options->wants_version)
 		puts(PACKAGE_STRING "\nOptional libraries:" FEATURES);
 	else if (!options->command->run(options, error))

@@ -1,17 +1,14 @@
 #include "zarrfs/cli/mounted.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/io.h"
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/tree/export.h"
 #include "zarrfs/tree/reports.h"
 
 #ifndef FUSE_SUPER_MAGIC /* before Linux 5.17 */
@@ -19,7 +16,6 @@
 #endif
 
 #define ERRORS ZF_CONTROL_FOLDER "/errors"
-#define COPY_SIZE (8 * ZF_MIB)
 
 /* A path, parted after its last folder that exists. */
 typedef struct {
@@ -123,7 +119,7 @@ static char *find_in_errors(const char *root, const char *subject)
 	return found ? g_strndup(found, strcspn(found, "\n")) : NULL;
 }
 
-static char *find_latest_error(const char *folder)
+char *zf_latest_mount_error(const char *folder)
 {
 	g_autofree char *root = root_of(folder);
 
@@ -139,7 +135,7 @@ static char *find_reason(const char *folder, const char *name, const char *endin
 	char *reason = find_in_errors(root, subject);
 
 	return reason || access(path, F_OK) == 0 || errno != EIO ? reason
-	                                                         : find_latest_error(folder);
+	                                                         : zf_latest_mount_error(folder);
 }
 
 /* A name that is no value is not logged, since tools look for many files that are not there. */
@@ -151,7 +147,7 @@ static void explain_unknown(const Walk *walk, GError **error)
 	for (const char *name; listing && (name = g_dir_read_name(listing));)
 		if (*name != '.')
 			g_ptr_array_add(names, g_strdup(name));
-	for (size_t i = 0; holds(walk->folder, zf_keywords[0].name) && i < ZF_KEYWORD_COUNT; i++)
+	for (size_t i = 0; holds(walk->folder, zf_keywords[0].name) && i < zf_keyword_count; i++)
 		if (!zf_keywords[i].is_listed && *zf_keywords[i].name != '.')
 			g_ptr_array_add(names, g_strdup(zf_keywords[i].name));
 	zf_set_unknown_name(error, "file or folder", walk->next, names);
@@ -174,8 +170,7 @@ static void *explain(const Walk *walk, const char *path, GError **error)
 	                                                  : unknown->message);
 }
 
-/* The real path of the folders below a path in a mount. */
-static char *find_folder(const char *path, const char *folders, GError **error)
+char *zf_find_mounted_folder(const char *path, const char *folders, GError **error)
 {
 	g_auto(Walk) given = walk_along(path);
 
@@ -194,7 +189,7 @@ static char *find_folder(const char *path, const char *folders, GError **error)
 
 cJSON *zf_ask_mount(const char *path, const char *folders, const char *answer, GError **error)
 {
-	g_autofree char *folder = find_folder(path, folders, error);
+	g_autofree char *folder = zf_find_mounted_folder(path, folders, error);
 
 	if (!folder)
 		return NULL;
@@ -206,64 +201,4 @@ cJSON *zf_ask_mount(const char *path, const char *folders, const char *answer, G
 	return text ? zf_json_parse(text, strlen(text), error)
 	            : zf_fail_null(error, FAILED, "%s: %s", folder,
 	                           reason ? reason : "the mount gave no answer");
-}
-
-char *zf_find_mounted_file(const ZfOptions *options, const char *const *names, GError **error)
-{
-	const char *path = options->addresses->pdata[0];
-	g_autofree char *folder = find_folder(path, options->folders->str, error);
-	g_autofree char *named =
-	        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_path_get_basename(path) : NULL;
-
-	for (const char *const *name = named ? (const char *[]){ named, NULL } : names;
-	     folder && *name; name++) {
-		g_autofree char *file =
-		        g_build_filename(folder, ZF_NO_HOLES_FOLDER, "yes", *name, NULL);
-
-		if (access(file, F_OK) == 0)
-			return g_steal_pointer(&file);
-
-		g_autofree char *reason = errno == EIO ? find_latest_error(folder) : NULL;
-
-		if (reason)
-			return zf_fail_null(error, FAILED, "%s", reason);
-	}
-	return folder ? zf_fail_null(
-	                        error, FAILED,
-	                        "%s: this needs a folder that has %s, in a mount without --no-views",
-	                        folder, named ? named : *names)
-	              : NULL;
-}
-
-static bool fail_to_read(const char *path, GError **error)
-{
-	int cause = errno;
-	g_autofree char *folder = g_path_get_dirname(path),
-	                *reason =
-	                        cause == EIO || cause == EDQUOT ? find_latest_error(folder) : NULL;
-
-	return zf_fail(error, FAILED, "%s", reason ? reason : g_strerror(cause));
-}
-
-/* O_DIRECT keeps it out of the page cache. */
-bool zf_copy_mounted_file(const char *path, int out, ZfProgress *progress, void *context,
-                          GError **error)
-{
-	int in = open(path, O_RDONLY | O_DIRECT | O_CLOEXEC);
-	g_autofree char *buffer = g_malloc(COPY_SIZE);
-	off_t size = in < 0 ? -1 : lseek(in, 0, SEEK_END), done = 0;
-	bool ok = size >= 0 || fail_to_read(path, error);
-
-	while (ok && done < size) {
-		ssize_t length = pread(in, buffer, COPY_SIZE, done);
-
-		ok = (length > 0 || fail_to_read(path, error)) &&
-		     (out < 0 || zf_write_at(out, buffer, length, done) ||
-		      zf_fail(error, FAILED, "cannot write: %s", g_strerror(errno)));
-		done += ok ? length : 0;
-		progress(done, size, context);
-	}
-	if (in >= 0)
-		close(in);
-	return ok;
 }

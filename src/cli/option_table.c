@@ -10,6 +10,7 @@
 #include "zarrfs/base/machine.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cli/commands.h"
 
 static bool set_switch(const ZfOption *option, const char *text, void *field, GError **error)
 {
@@ -133,6 +134,8 @@ static bool set_log_level(const ZfOption *option, const char *text, void *field,
 }
 
 #define AT(field) offsetof(ZfOptions, field)
+#define SELECTION(name, value, help, parse, list) \
+	{ name, value, help, set_selection, AT(offer.view.selection), .select = (parse) },
 #define PEBIBYTE (ZF_MIB * ZF_GIB)
 
 const ZfOption zf_option_table[] = {
@@ -146,22 +149,9 @@ const ZfOption zf_option_table[] = {
 	  AT(offer.view.shapes.chunk_size), 1, ZF_LARGEST_CHUNK_SIZE },
 	{ "time-dim", "DIM", "the dimension that is time (found by the CF rules)", set_text,
 	  AT(offer.view.time_dimension) },
-	{ "group", "PATH", "show only this group", set_selection, AT(offer.view.selection),
-	  .select = zf_parse_group },
-	{ "vars", "NAME,...", "show only these variables, and their coordinates", set_selection,
-	  AT(offer.view.selection), .select = zf_parse_vars },
-	{ "isel", "DIM=A..B,...", "show these indices, both ends included; one index drops DIM",
-	  set_selection, AT(offer.view.selection), .select = zf_parse_isel },
-	{ "sel", "DIM=A..B,...", "the same by value: time=2020-06,lat=35..45", set_selection,
-	  AT(offer.view.selection), .select = zf_parse_sel },
-	{ "near", "DIM=VALUE,...", "the nearest cell or step: lat=52.52,lon=13.4", set_selection,
-	  AT(offer.view.selection), .select = zf_parse_near },
-	{ "forecast", "DATE|latest", "one run of a forecast archive, by valid time", set_selection,
-	  AT(offer.view.selection), .select = zf_parse_forecast },
-	{ "rename", "OLD=NEW,...", "other names for variables and dimensions", set_selection,
-	  AT(offer.view.selection), .select = zf_parse_rename },
+	ZF_SELECTIONS(SELECTION)
 
-	{ .help = "Format" },
+	        { .help = "Format" },
 	{ "unlimited", "DIM|none", "the unlimited dimension (time, where that is harmless)",
 	  set_text, AT(offer.view.unlimited) },
 	{ "classic", "2|5", "the format of classic.nc (CDF-2 if everything fits)", set_version,
@@ -199,7 +189,7 @@ const ZfOption zf_option_table[] = {
 	{ "netrc", NULL, "log in to https:// hosts from ~/.netrc, with cookies", set_switch,
 	  AT(offer.store.uses_netrc) },
 	{ "refresh", "DURATION", "read the store afresh this often, as on SIGHUP", set_duration,
-	  AT(offer.refresh) },
+	  AT(offer.refresh), .is_for_mounting = true },
 	{ "no-consolidated", NULL, "list the store, and ignore its consolidated metadata",
 	  set_switch, AT(offer.container.no_consolidated) },
 	{ "revision", "NAME", "Icechunk: a branch, a tag, a snapshot's id or a date (main)",
@@ -254,22 +244,25 @@ const ZfOption zf_option_table[] = {
 
 	{ .help = "Daemon" },
 	{ "foreground", NULL, "stay in the foreground, and log to standard error", set_switch,
-	  AT(foreground), .letter = 'f' },
+	  AT(foreground), .letter = 'f', .is_for_mounting = true },
 	{ "log-level", "LEVEL", "error, warning, info or debug (warning)", set_log_level,
 	  AT(log_level) },
 	{ "log-file", "FILE", "log here in place of syslog", set_text, AT(log_file) },
-	{ "allow-other", NULL, "let other users read the mount", set_switch, AT(allow_other) },
-	{ "uid", "USER", "the owner of the files (you)", set_user, AT(offer.access.owner) },
-	{ "gid", "GROUP", "their group (yours)", set_group, AT(offer.access.group) },
+	{ "allow-other", NULL, "let other users read the mount", set_switch, AT(allow_other),
+	  .is_for_mounting = true },
+	{ "uid", "USER", "the owner of the files (you)", set_user, AT(offer.access.owner),
+	  .is_for_mounting = true },
+	{ "gid", "GROUP", "their group (yours)", set_group, AT(offer.access.group),
+	  .is_for_mounting = true },
 	{ "umask", "MASK", "the permissions that they lack: 027 keeps out all but the group",
-	  set_umask, AT(offer.access.umask) },
+	  set_umask, AT(offer.access.umask), .is_for_mounting = true },
 	{ "expect", "FINGERPRINT", "fail unless .zarrfs/fingerprint is this", set_text,
 	  AT(offer.expected) },
 	{ "no-views", NULL, "offer no folders of views on demand", set_switch, AT(offer.no_views) },
 	{ "files", "NAME,...", "offer only these files: maps.nc,series.nc", set_files,
 	  AT(offer.view.hidden_files) },
 	{ "quota", "SIZE", "the most that one user's reads may download in 24 hours", set_size,
-	  AT(quota), 1, PEBIBYTE },
+	  AT(quota), 1, PEBIBYTE, .is_for_mounting = true },
 
 	{ .help = "Commands" },
 	{ "json", NULL, "print JSON, for scripts", set_switch, AT(json),
@@ -309,6 +302,14 @@ GPtrArray *zf_option_names(bool (*is_wanted)(const ZfOption *option))
 		if (row->name && (!is_wanted || is_wanted(row)))
 			g_ptr_array_add(names, (void *)row->name);
 	return names;
+}
+
+bool zf_is_taken_by(const ZfOption *option, const ZfCommand *command)
+{
+	g_autofree char *word = g_strconcat(" ", command->name, " ", NULL);
+
+	return option->commands ? !*option->commands || strstr(option->commands, word)
+	                        : command->takes_store;
 }
 
 bool zf_is_option_of_offer(const ZfOption *option)

@@ -10,7 +10,6 @@
 
 #define OPERAND 1 /* what getopt returns for one, given a leading "-" */
 #define FIRST_ROW 256
-#define HELP_COLUMN 30
 
 /* Names that end in "=" or "-" are prefixes. */
 static const char *const fuse_options[] = {
@@ -41,14 +40,6 @@ static bool is_among(const char *const *names, const char *item)
 	return false;
 }
 
-static bool is_taken_by(const ZfOption *option, const ZfCommand *command)
-{
-	g_autofree char *word = g_strconcat(" ", command->name, " ", NULL);
-
-	return option->commands ? !*option->commands || strstr(option->commands, word)
-	                        : command->takes_store;
-}
-
 static bool fail_unknown(const char *written, const char *name, GError **error)
 {
 	g_autoptr(GPtrArray) names = zf_option_names(NULL);
@@ -69,7 +60,7 @@ static void add_folder(GString *folders, const char *name, const char *text)
 
 static bool apply(ZfOptions *options, const ZfOption *option, const char *text, GError **error)
 {
-	if (!is_taken_by(option, options->command))
+	if (!zf_is_taken_by(option, options->command))
 		return zf_fail(error, USAGE, "--%s is not an option of %s", option->name,
 		               options->command->name);
 	if (!text != !option->value)
@@ -269,30 +260,4 @@ bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
 		g_ptr_array_add(options->fuse_options, g_strdup("allow_other"));
 	return options->wants_help || options->wants_version ||
 	       (take_last_operand(options, error) && check_whole(options, error));
-}
-
-void zf_options_print_help(FILE *out)
-{
-	fputs("zarrfs shows a Zarr store as netCDF and Zarr files.\n\nUsage:\n", out);
-	for (const ZfCommand *command = zf_commands; command->name; command++)
-		fprintf(out, "  zarrfs %-*s%s\n", HELP_COLUMN - 7, command->usage, command->help);
-	fputs("\nSTORE is a path, or a URL: s3://, gs://, az://, http://, https:// or file://. It may be a\n"
-	      "Zarr store, an Icechunk repository, a Kerchunk set or a zip. Several stores, or a pattern with\n"
-	      "*, ? or {a,b}, are joined into one dataset.\n",
-	      out);
-	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count;
-	     row++) {
-		g_autofree char *letter =
-		        row->letter ? g_strdup_printf("-%c, ", row->letter) : g_strdup("");
-		g_autofree char *usage =
-		        g_strjoin("", letter, "--", row->name, " ", row->value, NULL);
-
-		if (row->name)
-			fprintf(out, "  %-*s  %s\n", HELP_COLUMN - 4, g_strchomp(usage), row->help);
-		else
-			fprintf(out, "\n%s:\n", row->help);
-	}
-	fputs("\nEvery option can also be given as -o NAME[=VALUE], beside mount's own. Sizes are binary:\n"
-	      "512M, 16MiB, 2G. In a mount, each view option is also a folder: MOUNTPOINT/vars/t2m/maps.nc.\n",
-	      out);
 }

@@ -9,6 +9,7 @@
 #include "zarrfs/cli/session.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/tree/estimate.h"
+#include "zarrfs/tree/measured_network.h"
 #include "zarrfs/tree/plan.h"
 #include "zarrfs/tree/reports.h"
 

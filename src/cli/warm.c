@@ -6,7 +6,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cli/mounted.h"
+#include "zarrfs/cli/mounted_file.h"
 #include "zarrfs/cli/progress_bar.h"
 #include "zarrfs/cli/session.h"
 #include "zarrfs/engine/warm.h"

@@ -150,18 +150,3 @@ void zf_container_clear(ZfContainer *container)
 	g_clear_pointer(&container->zip, zf_store_free);
 	g_clear_pointer(&container->warning, g_free);
 }
-
-ZfTargets *zf_origin_targets(ZfOrigin *origin, GError **error)
-{
-	if (!origin->targets)
-		origin->targets = zf_targets_new(origin->store, &origin->options->reach,
-		                                 origin->options->mountpoint, error);
-	return origin->targets;
-}
-
-void zf_origin_clear(ZfOrigin *origin)
-{
-	if (origin->targets)
-		zf_targets_free(origin->targets);
-	origin->targets = NULL;
-}

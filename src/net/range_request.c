@@ -7,7 +7,6 @@
 
 #define FIRST_BACKOFF (50 * G_TIME_SPAN_MILLISECOND)
 #define LAST_BACKOFF (3 * G_TIME_SPAN_SECOND)
-#define MAX_REDIRECTS 10
 #define MOST_WAITING (3 * ZF_LONGEST_PAUSE)
 #define TRIES_FOR_A_STRANGER 3 /* a host that has never answered is most likely mistyped */
 
@@ -25,7 +24,7 @@ ZfRangeRequest *zf_range_request_new(ZfRequestOwner *owner, const ZfRange *range
 
 void zf_range_request_free(ZfRangeRequest *request)
 {
-	g_free(request->url);
+	g_free(request->redirects.url);
 	g_free(request);
 }
 
@@ -106,7 +105,7 @@ static void retry_or_fail(ZfRangeRequest *request, GError *cause, bool is_unreac
 
 	zf_server_note_failure(server, request->last_progress, now);
 	request->failures++;
-	request->redirects = 0; /* where it led may have been good for a moment only */
+	request->redirects.count = 0; /* where it led may have been good for a moment only */
 	if (now >= deadline_of(request)) {
 		server->timeouts++;
 		time_out(request, cause);
@@ -141,7 +140,7 @@ static void wait_or_fail(ZfRangeRequest *request, gint64 wait, GError *cause)
 		return;
 	}
 	zf_stats_add(request->server->context->stats, ZF_RETRIES, 1);
-	request->redirects = 0;
+	request->redirects.count = 0;
 	request->last_progress = request->resume_at = now;
 	request->owner->on_end(request->owner, request, false);
 }
@@ -215,27 +214,11 @@ static bool take_refusal(ZfRangeRequest *request, const ZfResponse *response, GE
 	return verdict == ZF_VERDICT_RETRY;
 }
 
-static bool is_redirect_to_follow(const ZfRangeRequest *request, const ZfResponse *response)
-{
-	return request->url && response->status / 100 == 3 &&
-	       zf_response_header(response, "location");
-}
-
 static void follow_redirect(ZfRangeRequest *request, const ZfResponse *response)
 {
-	const ZfGuard *guard = request->server->guard;
-	g_autofree char *from = g_steal_pointer(&request->url);
-	g_autofree char *to =
-	        g_uri_resolve_relative(from, zf_response_header(response, "location"),
-	                               G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED, NULL);
 	GError *error = NULL;
 
-	if (!to || ++request->redirects > MAX_REDIRECTS)
-		zf_set_error(&error, FAILED, "%s", to ? "too many times" : "to no address");
-	else
-		request->url = guard ? guard->admit(guard, to, &error) : g_steal_pointer(&to);
-	if (error) {
-		g_prefix_error(&error, "the server redirects: ");
+	if (!zf_redirects_take(&request->redirects, request->server->guard, response, &error)) {
 		finish(request, error);
 		return;
 	}
@@ -266,7 +249,7 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 	hear(attempt);
 	if (response->status != 0)
 		server->has_answered = true;
-	if (is_done && is_redirect_to_follow(request, response)) {
+	if (is_done && zf_is_redirect_to_follow(&request->redirects, response)) {
 		follow_redirect(request, response);
 		return;
 	}
@@ -293,38 +276,6 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 		finish(request, error);
 }
 
-static bool have_same_origin(const char *one, const char *other)
-{
-	g_autoptr(GUri) a = g_uri_parse(one, G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED, NULL),
-	                b = g_uri_parse(other, G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED,
-	                                NULL);
-
-	return a && b && zf_is(g_uri_get_scheme(a), g_uri_get_scheme(b)) &&
-	       g_strcmp0(g_uri_get_host(a), g_uri_get_host(b)) == 0 &&
-	       g_uri_get_port(a) == g_uri_get_port(b);
-}
-
-/* The service's own headers go only to its own host. */
-static void prepare(ZfRangeRequest *request, ZfRequest *sent)
-{
-	const ZfServer *server = request->server;
-	guint usual_headers = sent->headers->len;
-
-	server->dialect->prepare(server->service, &request->range.download->fetch, sent);
-	if (request->redirects > 0) {
-		g_autofree char *own = sent->url;
-
-		sent->url = g_strdup(request->url);
-		if (!have_same_origin(own, sent->url))
-			g_ptr_array_set_size(sent->headers, (int)usual_headers);
-	}
-	g_clear_pointer(&request->url, g_free);
-	if (sent->follow_redirects && (server->guard || sent->has_token || sent->cookies)) {
-		sent->follow_redirects = false;
-		request->url = g_strdup(sent->url);
-	}
-}
-
 static void start_attempt(ZfRangeRequest *request, bool is_hedge)
 {
 	static const ZfExchangeHandlers handlers = { on_head, on_body, on_end };
@@ -338,7 +289,7 @@ static void start_attempt(ZfRangeRequest *request, bool is_hedge)
 		.request = request, .is_hedge = is_hedge, .started = now, .last_heard = now
 	};
 	zf_range_ask(&request->range, attempt->asked, headers);
-	prepare(request, &sent);
+	zf_redirects_prepare(&request->redirects, server, &request->range.download->fetch, &sent);
 	attempt->exchange = zf_exchange_start(request->owner->transport, &sent, &handlers, attempt);
 	server->uses_tls = g_str_has_prefix(sent.url, "https:");
 	g_free(sent.url);

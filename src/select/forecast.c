@@ -6,6 +6,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/select/labels.h"
 #include "zarrfs/select/rename.h"
+#include "zarrfs/select/uses.h"
 #include "zarrfs/select/written.h"
 #include "zarrfs/zarr/derived.h"
 #include "zarrfs/zarr/part.h"
@@ -182,7 +183,8 @@ static void name_times(ZfDataset *subset, const Axis *lead, const ZfArray *time)
 	}
 }
 
-bool zf_select_forecast(ZfDataset *subset, ZfSearch *search, const char *run, GError **error)
+/* `run` is a date or "latest". */
+static bool select_run(ZfDataset *subset, ZfSearch *search, const char *run, GError **error)
 {
 	Axis runs = { 0 }, leads = { 0 };
 
@@ -240,4 +242,19 @@ GPtrArray *zf_list_runs(const ZfDataset *dataset, ZfSearch *search, GError **err
 		g_ptr_array_add(names, name_of_run(runs, zf_coordinate_index_of_rank(runs, rank)));
 	g_ptr_array_add(names, g_strdup(ZF_LATEST_RUN));
 	return g_steal_pointer(&names);
+}
+
+static bool apply(ZfDataset *subset, const ZfStep *step, ZfSearch *search, GError **error)
+{
+	const ZfTerm *term = step->terms->pdata[0];
+
+	return select_run(subset, search, term->name, error) || zf_fail_in_term(term, error);
+}
+
+bool zf_parse_forecast(ZfSelection *selection, const char *text, GError **error)
+{
+	static const ZfStepKind kind = { .apply = apply };
+
+	return *zf_selection_add_name(selection, &kind, text)->name ||
+	       zf_fail(error, USAGE, "no run is named");
 }

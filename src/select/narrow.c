@@ -7,13 +7,14 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/role.h"
 #include "zarrfs/select/date_parts.h"
-#include "zarrfs/select/forecast.h"
+#include "zarrfs/select/kinds.h"
 #include "zarrfs/select/labels.h"
 #include "zarrfs/select/longitudes.h"
 #include "zarrfs/select/points.h"
-#include "zarrfs/select/rename.h"
 #include "zarrfs/select/target.h"
 #include "zarrfs/zarr/derived.h"
+
+#define RANGE_FORM "DIMENSION=VALUE or DIMENSION=FROM..TO"
 
 /* One term of `sel` or `near`, on one coordinate. */
 typedef struct {
@@ -245,19 +246,15 @@ static bool cut_by_value(const Query *query, GError **error)
 	return uses && cut_by(query, uses, auxiliary, error);
 }
 
+static const ZfStepKind nearest;
+
 /* Whether it makes sense only together with the other of latitude and longitude. */
 static bool is_half_a_point(const ZfDataset *subset, const ZfStep *step, const ZfTermTarget *target)
 {
 	const ZfArray *array = target->auxiliary;
 
 	return array && !target->date_part && (zf_is_latitude(array) || zf_is_longitude(array)) &&
-	       (array->rank > 1 || (step->kind == ZF_NEAR && zf_is_at_stations(subset, array)));
-}
-
-static bool fail_in(const ZfTerm *term, GError **error)
-{
-	g_prefix_error(error, "%s%s: ", term->text, term->items->len > 1 ? ",..." : "");
-	return false;
+	       (array->rank > 1 || (step->kind == &nearest && zf_is_at_stations(subset, array)));
 }
 
 /* Points come last, so that a grid which moves has had its time chosen. */
@@ -271,10 +268,10 @@ static bool select_by_value(ZfDataset *subset, const ZfStep *step, ZfSearch *sea
 			        .search = search,
 			        .term = term,
 			        .target = &target,
-			        .is_nearest = step->kind == ZF_NEAR };
+			        .is_nearest = step->kind == &nearest };
 
 		if (!zf_target_find(subset, term->name, &target, error))
-			return fail_in(term, error);
+			return zf_fail_in_term(term, error);
 		if (is_half_a_point(subset, step, &target)) {
 			ZfPointTerm *half = &halves[zf_is_longitude(target.auxiliary)];
 
@@ -283,33 +280,44 @@ static bool select_by_value(ZfDataset *subset, const ZfStep *step, ZfSearch *sea
 				               half->term->name, term->name);
 			*half = (ZfPointTerm){ .term = term, .array = target.auxiliary };
 		} else if (!cut_by_value(&query, error)) {
-			return fail_in(term, error);
+			return zf_fail_in_term(term, error);
 		}
 	}
 	return (!halves[0].term && !halves[1].term) ||
-	       (step->kind == ZF_NEAR ? zf_cut_to_nearest
-	                              : zf_cut_to_box)(subset, search, halves[0], halves[1], error);
+	       (step->kind == &nearest ? zf_cut_to_nearest : zf_cut_to_box)(
+	               subset, search, halves[0], halves[1], error);
 }
 
-static bool apply(ZfDataset *subset, const ZfStep *step, ZfSearch *search, GError **error)
+static bool select_by_index(ZfDataset *subset, const ZfStep *step, ZfSearch *search, GError **error)
 {
-	if (step->kind == ZF_RENAME)
-		return zf_rename_as_asked(subset, step, error);
-	if (step->kind == ZF_SEL || step->kind == ZF_NEAR)
-		return select_by_value(subset, step, search, error);
 	ZF_EACH (ZfTerm, term, step->terms)
-		if (!(step->kind == ZF_ISEL
-		              ? cut_by_index(subset, term, error)
-		              : zf_select_forecast(subset, search, term->name, error)))
-			return fail_in(term, error);
+		if (!cut_by_index(subset, term, error))
+			return zf_fail_in_term(term, error);
 	return true;
 }
 
-bool zf_subset_narrow(ZfDataset *subset, const ZfSelection *selection, ZfSearch *search,
-                      GError **error)
+static const ZfStepKind nearest = { .apply = select_by_value, .form = "DIMENSION=VALUE" };
+
+bool zf_parse_near(ZfSelection *selection, const char *text, GError **error)
 {
-	for (guint i = 0; selection->steps && i < selection->steps->len; i++)
-		if (!apply(subset, selection->steps->pdata[i], search, error))
-			return false;
-	return true;
+	return zf_selection_add_terms(selection, &nearest, text, error);
+}
+
+bool zf_parse_sel(ZfSelection *selection, const char *text, GError **error)
+{
+	static const ZfStepKind kind = { .apply = select_by_value,
+		                         .form = RANGE_FORM,
+		                         .takes_ranges = true };
+
+	return zf_selection_add_terms(selection, &kind, text, error);
+}
+
+bool zf_parse_isel(ZfSelection *selection, const char *text, GError **error)
+{
+	static const ZfStepKind kind = { .apply = select_by_index,
+		                         .form = RANGE_FORM,
+		                         .takes_ranges = true,
+		                         .takes_indices = true };
+
+	return zf_selection_add_terms(selection, &kind, text, error);
 }

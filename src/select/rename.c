@@ -4,6 +4,7 @@
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/role.h"
+#include "zarrfs/select/kinds.h"
 #include "zarrfs/zarr/part.h"
 
 typedef struct {
@@ -135,7 +136,8 @@ static bool check_new_name(const char *name, GError **error)
 	               name);
 }
 
-bool zf_rename_as_asked(ZfDataset *subset, const ZfStep *step, GError **error)
+/* A name that is both a variable's and a dimension's changes for both. */
+static bool rename_as_asked(ZfDataset *subset, const ZfStep *step, ZfSearch *search, GError **error)
 {
 	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GPtrArray) known = variable_names(subset),
@@ -157,4 +159,13 @@ bool zf_rename_as_asked(ZfDataset *subset, const ZfStep *step, GError **error)
 		g_hash_table_insert(names, term->name, (void *)name);
 	}
 	return zf_rename(subset, names, names, error);
+}
+
+bool zf_parse_rename(ZfSelection *selection, const char *text, GError **error)
+{
+	static const ZfStepKind kind = { .apply = rename_as_asked,
+		                         .form = "OLD=NEW",
+		                         .renames = true };
+
+	return zf_selection_add_terms(selection, &kind, text, error);
 }

@@ -1,4 +1,4 @@
-#include "zarrfs/select/selection.h"
+#include "zarrfs/select/kinds.h"
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
@@ -15,7 +15,7 @@ static const char *translate(const ZfSelection *selection, const char *name, boo
 	for (guint i = 0, count = selection->steps ? selection->steps->len : 0; i < count; i++) {
 		const ZfStep *step = selection->steps->pdata[is_backward ? count - 1 - i : i];
 
-		for (guint t = 0; step->kind == ZF_RENAME && t < step->terms->len; t++) {
+		for (guint t = 0; step->kind->renames && t < step->terms->len; t++) {
 			const ZfTerm *term = step->terms->pdata[t];
 			const char *names[] = { term->name, zf_term_first(term)->from };
 
@@ -84,7 +84,7 @@ static void free_step(void *step)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfStep, free_step)
 
-static ZfStep *new_step(ZfStepKind kind)
+static ZfStep *new_step(const ZfStepKind *kind)
 {
 	ZfStep step = { .kind = kind, .terms = g_ptr_array_new_with_free_func(free_term) };
 
@@ -111,10 +111,7 @@ static ZfTerm *add_term(ZfStep *step, const char *text, size_t name_length)
 
 static bool fail_form(const ZfStep *step, const char *text, GError **error)
 {
-	return zf_fail(error, USAGE, "\"%s\" is not %s", text,
-	               step->kind == ZF_RENAME ? "OLD=NEW"
-	               : step->kind == ZF_NEAR ? "DIMENSION=VALUE"
-	                                       : "DIMENSION=VALUE or DIMENSION=FROM..TO");
+	return zf_fail(error, USAGE, "\"%s\" is not %s", text, step->kind->form);
 }
 
 static bool is_index(const char *text, int64_t least)
@@ -143,10 +140,11 @@ static bool add_item(const ZfStep *step, ZfTerm *term, const char *text, const c
 		          .to = count > 1 ? zf_trimmed(parts[1]) : NULL,
 		          .stride = count > 2 ? zf_trimmed(parts[2]) : NULL };
 	g_ptr_array_add(term->items, item);
-	if (count == 0 || count > (step->kind <= ZF_SEL ? 3 : 1) || (count == 3 && !item->stride) ||
-	    has_three_dots(text) || (step->kind == ZF_RENAME && term->items->len > 1))
+	if (count == 0 || count > (step->kind->takes_ranges ? 3 : 1) ||
+	    (count == 3 && !item->stride) || has_three_dots(text) ||
+	    (step->kind->renames && term->items->len > 1))
 		return fail_form(step, written, error);
-	return step->kind != ZF_ISEL ||
+	return !step->kind->takes_indices ||
 	       (is_index(item->from, -INT64_MAX) && is_index(item->to, -INT64_MAX) &&
 	        is_index(item->stride, 1)) ||
 	       zf_fail(error, USAGE,
@@ -155,7 +153,8 @@ static bool add_item(const ZfStep *step, ZfTerm *term, const char *text, const c
 }
 
 /* A word without "=" continues the list before it. */
-static bool add_terms(ZfSelection *selection, ZfStepKind kind, const char *text, GError **error)
+bool zf_selection_add_terms(ZfSelection *selection, const ZfStepKind *kind, const char *text,
+                            GError **error)
 {
 	g_autoptr(GPtrArray) words = zf_split_list(text);
 	g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
@@ -182,31 +181,17 @@ static bool add_terms(ZfSelection *selection, ZfStepKind kind, const char *text,
 	return true;
 }
 
-bool zf_parse_isel(ZfSelection *selection, const char *text, GError **error)
+const ZfTerm *zf_selection_add_name(ZfSelection *selection, const ZfStepKind *kind,
+                                    const char *text)
 {
-	return add_terms(selection, ZF_ISEL, text, error);
-}
-
-bool zf_parse_sel(ZfSelection *selection, const char *text, GError **error)
-{
-	return add_terms(selection, ZF_SEL, text, error);
-}
-
-bool zf_parse_near(ZfSelection *selection, const char *text, GError **error)
-{
-	return add_terms(selection, ZF_NEAR, text, error);
-}
-
-bool zf_parse_rename(ZfSelection *selection, const char *text, GError **error)
-{
-	return add_terms(selection, ZF_RENAME, text, error);
-}
-
-bool zf_parse_forecast(ZfSelection *selection, const char *text, GError **error)
-{
-	ZfStep *step = new_step(ZF_FORECAST);
+	ZfStep *step = new_step(kind);
 
 	add_step(selection, step);
-	return *add_term(step, text, strlen(text))->name ||
-	       zf_fail(error, USAGE, "no run is named");
+	return add_term(step, text, strlen(text));
+}
+
+bool zf_fail_in_term(const ZfTerm *term, GError **error)
+{
+	g_prefix_error(error, "%s%s: ", term->text, term->items->len > 1 ? ",..." : "");
+	return false;
 }

@@ -5,6 +5,7 @@
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/role.h"
+#include "zarrfs/select/kinds.h"
 
 typedef struct {
 	GHashTable *kept; /* arrays, and the groups that lead to them */
@@ -301,4 +302,36 @@ ZfDataset *zf_subset_new(const ZfDataset *dataset, const ZfSelection *selection,
 				copy_array(&copier, subset->root, group, array);
 	zf_dataset_sort(subset);
 	return subset;
+}
+
+bool zf_subset_narrow(ZfDataset *subset, const ZfSelection *selection, ZfSearch *search,
+                      GError **error)
+{
+	if (selection->steps)
+		ZF_EACH (ZfStep, step, selection->steps)
+			if (!step->kind->apply(subset, step, search, error))
+				return false;
+	return true;
+}
+
+GPtrArray *zf_list_groups(const ZfDataset *dataset, ZfSearch *search, GError **error)
+{
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+
+	ZF_EACH (ZfGroup, group, dataset->groups)
+		if (group->parent)
+			g_ptr_array_add(paths, g_strndup(group->path, strlen(group->path) - 1));
+	return paths;
+}
+
+/* A comma would part the name in two. */
+GPtrArray *zf_list_variables(const ZfDataset *dataset, ZfSearch *search, GError **error)
+{
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+
+	ZF_EACH (ZfGroup, group, dataset->groups)
+		ZF_EACH (ZfArray, array, group->arrays)
+			if (!strchr(group->path, ',') && !strchr(array->name, ','))
+				zf_add_printf(paths, "%s%s", group->path, array->name);
+	return paths;
 }

@@ -79,15 +79,6 @@ bool zf_is_pattern(const char *text)
 	return plain_length(text) < zf_address_length(text);
 }
 
-char *zf_pattern_base(const char *text)
-{
-	const char *slash = memrchr(text, '/', plain_length(text));
-
-	return !zf_is_pattern(text) ? g_strdup(text)
-	       : slash              ? g_strndup(text, slash + 1 - text)
-	                            : g_strdup(".");
-}
-
 static bool expand_braces(GPtrArray *expanded, const char *done, const char *rest, GError **error)
 {
 	for (const char *at = rest, *end; *at; at++) {

@@ -4,12 +4,9 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/select/forecast.h"
 #include "zarrfs/tree/export.h"
 #include "zarrfs/tree/inode.h"
-#include "zarrfs/tree/plan.h"
-
-G_STATIC_ASSERT(ZF_FIRST_KEYWORD_SLOT + ZF_KEYWORD_COUNT <= ZF_ANSWER_SLOT);
+#include "zarrfs/tree/measured_network.h"
 
 /* Adds to the lengths that are given above. */
 static bool apply_chunks(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
@@ -170,28 +167,6 @@ static bool apply_no_holes(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *sea
 	return parse_switch(dir->value, &dir->options.has_no_holes, error);
 }
 
-static GPtrArray *list_groups(const ZfDataset *dataset, ZfSearch *search, GError **error)
-{
-	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-
-	ZF_EACH (ZfGroup, group, dataset->groups)
-		if (group->parent)
-			g_ptr_array_add(paths, g_strndup(group->path, strlen(group->path) - 1));
-	return paths;
-}
-
-/* A comma would part the name in two. */
-static GPtrArray *list_variables(const ZfDataset *dataset, ZfSearch *search, GError **error)
-{
-	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-
-	ZF_EACH (ZfGroup, group, dataset->groups)
-		ZF_EACH (ZfArray, array, group->arrays)
-			if (!strchr(group->path, ',') && !strchr(array->name, ','))
-				zf_add_printf(paths, "%s%s", group->path, array->name);
-	return paths;
-}
-
 static GPtrArray *list_splits(const ZfDataset *dataset, ZfSearch *search, GError **error)
 {
 	return zf_list_splits(dataset);
@@ -199,35 +174,33 @@ static GPtrArray *list_splits(const ZfDataset *dataset, ZfSearch *search, GError
 
 const ZfKeyword zf_subgroup_keyword = { "", .select = zf_parse_group };
 
-const ZfKeyword zf_keywords[ZF_KEYWORD_COUNT] = {
-	{ "chunks", apply_chunks, .is_listed = true },
-	{ "group", .select = zf_parse_group, .is_listed = true, .list = list_groups },
-	{ "isel", .select = zf_parse_isel, .is_listed = true },
-	{ "sel", .select = zf_parse_sel, .is_listed = true },
-	{ "split", apply_split, .is_listed = true, .list = list_splits },
-	{ "vars", .select = zf_parse_vars, .is_listed = true, .list = list_variables },
-	{ "chunk-ratio", apply_ratio },
-	{ "chunk-size", apply_size },
-	{ "time-dim", apply_time },
-	{ "unlimited", apply_unlimited },
-	{ "classic", apply_classic },
-	{ "zarr-format", apply_zarr_format },
-	{ "nan-fill", apply_nan_fill },
-	{ "time-unit", apply_time_unit },
-	{ "as-stored", apply_as_stored },
-	{ "round-times", apply_round_times },
-	{ "fill-is-data", apply_fill_is_data },
-	{ "forecast", .select = zf_parse_forecast, .is_listed = true, .list = zf_list_runs,
-	  .dear_value = ZF_LATEST_RUN },
-	{ "near", .select = zf_parse_near, .is_listed = true },
-	{ "rename", .select = zf_parse_rename, .is_listed = true },
-	{ ZF_NETWORK_FOLDER, apply_network },
-	{ ZF_NO_HOLES_FOLDER, apply_no_holes },
-};
+#define KEYWORD(word, value, help, parse, lister) \
+	{ .name = (word), .select = (parse), .is_listed = true, .list = (lister) },
+
+const ZfKeyword zf_keywords[] = { { "chunks", apply_chunks, .is_listed = true },
+	                          { "split", apply_split, .is_listed = true, .list = list_splits },
+	                          { "chunk-ratio", apply_ratio },
+	                          { "chunk-size", apply_size },
+	                          { "time-dim", apply_time },
+	                          { "unlimited", apply_unlimited },
+	                          { "classic", apply_classic },
+	                          { "zarr-format", apply_zarr_format },
+	                          { "nan-fill", apply_nan_fill },
+	                          { "time-unit", apply_time_unit },
+	                          { "as-stored", apply_as_stored },
+	                          { "round-times", apply_round_times },
+	                          { "fill-is-data", apply_fill_is_data },
+	                          { ZF_NETWORK_FOLDER, apply_network },
+	                          { ZF_NO_HOLES_FOLDER, apply_no_holes },
+	                          ZF_SELECTIONS(KEYWORD) };
+
+const size_t zf_keyword_count = G_N_ELEMENTS(zf_keywords);
+
+G_STATIC_ASSERT(ZF_FIRST_KEYWORD_SLOT + G_N_ELEMENTS(zf_keywords) <= ZF_ANSWER_SLOT);
 
 const ZfKeyword *zf_find_keyword(const char *name)
 {
-	for (size_t i = 0; i < ZF_KEYWORD_COUNT; i++)
+	for (size_t i = 0; i < zf_keyword_count; i++)
 		if (zf_is(name, zf_keywords[i].name))
 			return &zf_keywords[i];
 	return NULL;

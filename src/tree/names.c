@@ -21,6 +21,9 @@ static const char *slot_name(const ZfViewDir *dir, size_t slot, bool only_listed
 		return zf_is_offered(&dir->options, spec) ? spec->name : NULL;
 	}
 
+	if (slot >= ZF_FIRST_KEYWORD_SLOT + zf_keyword_count)
+		return NULL;
+
 	const ZfKeyword *keyword = &zf_keywords[slot - ZF_FIRST_KEYWORD_SLOT];
 
 	return !dir->folder->offer->options->no_views && (keyword->is_listed || !only_listed)
@@ -31,7 +34,7 @@ static const char *slot_name(const ZfViewDir *dir, size_t slot, bool only_listed
 static const char *slot_at(const ZfViewDir *dir, uint64_t index, bool only_listed, uint64_t *inode,
                            bool *is_folder)
 {
-	for (size_t slot = ZF_FIRST_VIEW_SLOT; slot < ZF_FIRST_KEYWORD_SLOT + ZF_KEYWORD_COUNT;
+	for (size_t slot = ZF_FIRST_VIEW_SLOT; slot < ZF_FIRST_KEYWORD_SLOT + zf_keyword_count;
 	     slot++) {
 		if (slot_name(dir, slot, only_listed) && index-- == 0) {
 			*inode = zf_inode(dir->number, slot, 0);

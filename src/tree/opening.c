@@ -126,7 +126,7 @@ static void add_names_inside(const ZfFolder *folder, GPtrArray *names)
 
 	for (size_t i = 0; i < ZF_VIEW_SPEC_COUNT; i++)
 		zf_add_name(names, inode, zf_view_specs[i].name);
-	for (size_t i = 0; i < ZF_KEYWORD_COUNT; i++)
+	for (size_t i = 0; i < zf_keyword_count; i++)
 		zf_add_name(names, inode, zf_keywords[i].name);
 	zf_add_name(names, inode, ZF_INFO_FILE);
 	zf_add_name(names, inode, ZF_PLAN_FILE);

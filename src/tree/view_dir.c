@@ -5,6 +5,7 @@
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/select/forecast.h"
 #include "zarrfs/tree/inode.h"
 
 #define MOST_DEPTH 32
@@ -123,6 +124,7 @@ uint64_t zf_view_dir_serial(const ZfViewDir *parent, const ZfKeyword *keyword, c
 	return parent->first_serial + zf_digest(path, strlen(path));
 }
 
+/* A walk of many datasets must download no data, as looking up the latest run does. */
 GPtrArray *zf_view_dir_list(ZfViewDir *dir, const ZfKeyword *keyword, const ZfValues *values,
                             GError **error)
 {
@@ -137,7 +139,8 @@ GPtrArray *zf_view_dir_list(ZfViewDir *dir, const ZfKeyword *keyword, const ZfVa
 
 		if (strlen(name) <= NAME_MAX &&
 		    zf_is(trimmed, name) && /* or no path could name it */
-		    !(dir->folder->parent && zf_is(keyword->dear_value, name)))
+		    !(dir->folder->parent && keyword->list == zf_list_runs &&
+		      zf_is(name, ZF_LATEST_RUN)))
 			g_ptr_array_add(names, g_steal_pointer(&name));
 	}
 	return names;

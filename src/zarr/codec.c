@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #define MAX_CODECS 32
+#define TABLE(table) table,
 
 struct ZfChain {
 	GPtrArray *codecs;
@@ -11,27 +12,13 @@ struct ZfChain {
 
 static const ZfCodecKind *find_kind(const char *name)
 {
-	const ZfCodecKind *tables[] = { zf_compressors,    zf_checksums,     zf_filters,
-		                        zf_layouts,        zf_string_codecs, zf_scaling_codecs,
-		                        zf_tiff_codecs,    zf_pcodec,        zf_grib_codecs,
-		                        zf_packbits_codecs };
+	static const ZfCodecKind *const tables[] = { ZF_CODEC_TABLES(TABLE) };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
 		for (const ZfCodecKind *kind = tables[i]; kind->name; kind++)
 			if (zf_is(name, kind->name))
 				return kind;
 	return g_str_has_prefix(name, "numcodecs.") ? find_kind(name + strlen("numcodecs.")) : NULL;
-}
-
-bool zf_setup_compressor(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
-{
-	zf_form_compress(form);
-	return true;
-}
-
-bool zf_fail_corrupt(GError **error)
-{
-	return zf_fail(error, INVALID, "the data is corrupt, truncated or longer than the chunk");
 }
 
 static void free_codec(void *data)

@@ -5,6 +5,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/catalog.h"
 #include "zarrfs/cli/option_table.h"
+#include "zarrfs/select/kinds.h"
 #include "zarrfs/select/split.h"
 #include "zarrfs/store/address.h"
 #include "zarrfs/store/listing.h"
@@ -212,11 +213,12 @@ static void fuzz_options(const char *data, size_t size)
 /* Its offers are made and not opened, so nothing is read. */
 static void fuzz_catalog(const char *data, size_t size)
 {
-	g_autofree char *text = g_strndup(data, size), *base = zf_pattern_base(text);
+	g_autofree char *text = g_strndup(data, size);
 	g_auto(ZfOptions) options = zf_default_options();
 	ZfIo io = { .context.log = zf_log_new(ZF_LOG_ERROR, "/dev/null", NULL) };
 
 	zf_log_detach(io.context.log);
+	zf_is_pattern(text);
 
 	GPtrArray *offers = zf_parse_catalog(text, ".", &options, &io, NULL);
 

@@ -34,7 +34,9 @@ GOOGLE = "https://console.cloud.google.com/storage/browser"
 )
 def test_another_name_of_a_bucket_works(tmp_path, server, copied, meant):
     Store(tmp_path / "bucket/my data/a.zarr").array("a", noise(3)).consolidate()
-    server.script(faults=[refusal(404, "BlobNotFound", match=r"(json|\.z[ag]\w+)$", when="x-ms-version")])
+    server.script(
+        faults=[refusal(404, "BlobNotFound", match=r"(json|\.z[ag]\w+)$", when="x-ms-version")]
+    )
     result = zarrfs("info", copied, "--json", "--endpoint-url", server.url, https_proxy=server.url)
     assert json.loads(result.stdout)["store"] == f"{meant}/my data/a.zarr", result.stderr
 

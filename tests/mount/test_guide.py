@@ -1,4 +1,4 @@
-"""Runs the transcripts of the README and the guide, and looks for the lines they show."""
+"""Runs the transcripts of the manual, and looks for the lines they show."""
 
 import os
 import re
@@ -11,9 +11,22 @@ from support.mounts import environment
 from support.tools import PROJECT, ZARRFS
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/many-stores.md"])
+PAGES = {
+    path.name: path.read_text() for path in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]
+}
+
+
+def test_an_example_that_is_not_run_says_so():
+    with_others = {name for name, text in PAGES.items() if re.search(r"(?m)^    .*zarrfs\b", text)}
+    unsaid = {name for name in with_others if not re.search(r"(was|were)\s+not\s+run", PAGES[name])}
+    assert (unsaid, "credentials.md" in with_others) == (set(), True)
+
+
+@pytest.mark.parametrize(
+    "page", sorted(name for name, text in PAGES.items() if "```console" in text)
+)
 def test_every_command_prints_what_the_page_shows(tmp_path, page):
-    blocks = re.findall(r"```console\n(.*?)```", (PROJECT / page).read_text(), re.DOTALL)
+    blocks = re.findall(r"```console\n(.*?)```", PAGES[page], re.DOTALL)
     steps = [step.splitlines() for step in re.split(r"(?m)^\$ ", "".join(blocks))[1:]]
     env = environment(LC_ALL="C", PATH=f"{Path(ZARRFS).parent}{os.pathsep}{os.environ['PATH']}")
     (tmp_path / "contrib").symlink_to(PROJECT / "contrib")
@@ -25,6 +38,7 @@ def test_every_command_prints_what_the_page_shows(tmp_path, page):
             assert result.returncode == 0, command + result.stderr
             for line in shown:
                 assert " ".join(line.split()) in " ".join(result.stdout.split()), command
-        assert (len(steps) >= 5, (tmp_path / "mnt").is_mount()) == (True, False)
+        assert (len(steps) >= 4, (tmp_path / "mnt").is_mount()) == (True, False)
     finally:
-        subprocess.run(["fusermount3", "-uzq", tmp_path / "mnt"], check=False)
+        for folder in ["mnt", "part"]:
+            subprocess.run(["fusermount3", "-uzq", tmp_path / folder], check=False)

@@ -48,14 +48,23 @@ def test_every_page_is_installed_and_every_link_leads_somewhere():
             assert not anchor or anchor in anchors, f"{page.name}: {target}#{anchor}"
 
 
-CASES = [("pr", "probe"), ("s m --cache-sh", "--cache-shared"), ("s m --log-level w", "warning")]
+CASES = [
+    ("pr", "probe"),
+    ("s m --cache-sh", "--cache-shared"),
+    ("s m --log-level w", "warning"),
+    ("s m --bu", "--bu"),
+    ("s m --br", "--browse"),
+    ("probe s --bu", "--budget"),
+    ("info s --allow", "--allow-references"),
+    ("stats m --v", "--version"),
+]
 
 
 @pytest.mark.parametrize(("typed", "completed"), CASES)
 def test_bash_completes(typed, completed):
     script = f"""
         source {COMPLETION}/zarrfs; COMP_WORDS=(zarrfs {typed}); COMP_CWORD={len(typed.split())}
-        _zarrfs zarrfs; echo "${{COMPREPLY[@]}}"
+        _zarrfs zarrfs; echo "${{COMPREPLY[@]:-${{COMP_WORDS[-1]}}}}"
     """
     assert run("bash", "-c", script, env=environment(PATH=PATH)).split() == [completed]
 

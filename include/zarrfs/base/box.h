@@ -19,10 +19,7 @@ uint64_t zf_box_volume(const ZfBox *box);
 /* Narrows `box` to what it shares with `other`. False if that is nothing. */
 bool zf_box_intersect(ZfBox *box, const ZfBox *other);
 
-/* The elements of the cell at `index`, in a grid of cells of the given shape. */
-ZfBox zf_box_of_cell(size_t rank, const uint64_t *index, const uint64_t *cell);
-
-/* The cells of such a grid that a box of elements touches. */
+/* In a grid of cells of this shape, those that a box of elements touches. */
 ZfBox zf_box_cells(const ZfBox *box, const uint64_t *cell);
 
 /* Moves `index` to the next one in the box. After the last it wraps to `low`, and gives false. */

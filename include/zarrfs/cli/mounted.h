@@ -1,7 +1,6 @@
 /* Asks a running mount about one of its folders, so that no address or credentials are needed. */
 #pragma once
 
-#include "zarrfs/base/progress.h"
 #include "zarrfs/cli/options.h"
 
 /* Whether the one address, or as much of it as exists, lies in a mount and outside its Zarr views.
@@ -17,9 +16,8 @@ cJSON *zf_ask_mount(const char *path, const char *folders, const char *answer, G
 /* A file of the mount whose size is not known beforehand; or NULL. */
 char *zf_read_report(const char *path);
 
-/* The path of the first of these files that the folder offers, as one without holes. */
-char *zf_find_mounted_file(const ZfOptions *options, const char *const *names, GError **error);
+/* The real path of those folders. */
+char *zf_find_mounted_folder(const char *path, const char *folders, GError **error);
 
-/* Reads such a file, and writes it to `out` unless that is negative. */
-bool zf_copy_mounted_file(const char *path, int out, ZfProgress *progress, void *context,
-                          GError **error);
+/* The latest of the user's errors in the dataset that a folder belongs to; or NULL. */
+char *zf_latest_mount_error(const char *folder);

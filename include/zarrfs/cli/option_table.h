@@ -13,6 +13,7 @@ struct ZfOption {
 	size_t offset; /* of the field in ZfOptions */
 	uint64_t least, most;
 	char letter;
+	bool is_for_mounting; /* other commands take it, and ignore it */
 	ZfParseSelection *select;
 	const char *commands; /* that take it, between spaces; "" for all, NULL for those with a
 	                         store */
@@ -28,6 +29,8 @@ const ZfOption *zf_find_option(const char *name, int letter);
 
 /* The names of the options that `is_wanted` accepts, or of all. */
 GPtrArray *zf_option_names(bool (*is_wanted)(const ZfOption *option));
+
+bool zf_is_taken_by(const ZfOption *option, const ZfCommand *command);
 
 /* Whether each entry of a catalogue has its own. */
 bool zf_is_option_of_offer(const ZfOption *option);

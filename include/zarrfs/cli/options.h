@@ -36,5 +36,3 @@ typedef struct {
 bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error);
 void zf_options_clear(ZfOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfOptions, zf_options_clear)
-
-void zf_options_print_help(FILE *out);

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "zarrfs/net/download.h"
-#include "zarrfs/net/server.h"
+#include "zarrfs/net/redirects.h"
 
 typedef struct ZfRangeRequest ZfRangeRequest;
 
@@ -44,11 +44,7 @@ struct ZfRangeRequest {
 	gint64 last_progress; /* moved forward by the time spent in a queue */
 	gint64 resume_at;
 	gint64 waited; /* as the server has asked of it, since it last made progress */
-
-	/* Under a guard, and with secrets, redirects are followed here and not by libcurl. */
-	char *url; /* that was last asked for or pointed to, if a redirect from it may be followed
-	            */
-	unsigned redirects;
+	ZfRedirects redirects;
 };
 
 ZfRangeRequest *zf_range_request_new(ZfRequestOwner *owner, const ZfRange *range);

@@ -7,6 +7,3 @@
 
 /* Each table leads from old names to new ones, which the parts borrow. All change at once. */
 bool zf_rename(ZfDataset *subset, GHashTable *variables, GHashTable *dimensions, GError **error);
-
-/* A name that is both a variable's and a dimension's changes for both. */
-bool zf_rename_as_asked(ZfDataset *subset, const ZfStep *step, GError **error);

@@ -1,8 +1,8 @@
 /* What --vars, --sel and their like ask for, before it is held against any dataset. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "zarrfs/select/search.h"
+#include "zarrfs/zarr/dataset.h"
 
 #define ZF_MOST_LISTED 10000 /* values, in one option or folder */
 
@@ -20,13 +20,20 @@ typedef struct {
 	GPtrArray *items;
 } ZfTerm;
 
-typedef enum { ZF_ISEL, ZF_SEL, ZF_NEAR, ZF_FORECAST, ZF_RENAME } ZfStepKind;
+typedef struct ZfStep ZfStep;
+
+typedef struct {
+	bool (*apply)(ZfDataset *subset, const ZfStep *step, ZfSearch *search, GError **error);
+	const char *form; /* of a term, for messages */
+	bool takes_ranges, takes_indices;
+	bool renames; /* each term's name to its one item */
+} ZfStepKind;
 
 /* One option or folder. */
-typedef struct {
-	ZfStepKind kind;
-	GPtrArray *terms; /* that of a forecast has only a name, which is the run's */
-} ZfStep;
+struct ZfStep {
+	const ZfStepKind *kind;
+	GPtrArray *terms;
+};
 
 /* Starts as zeros, which selects everything. */
 typedef struct {
@@ -37,11 +44,18 @@ typedef struct {
 
 void zf_selection_clear(ZfSelection *selection);
 
-/* One for each option. All but the first add to what is there. */
+/* One for each row of kinds.h. All but that of a group add to what is there. */
 typedef bool ZfParseSelection(ZfSelection *selection, const char *text, GError **error);
 
-ZfParseSelection zf_parse_group, zf_parse_vars, zf_parse_isel, zf_parse_sel, zf_parse_near,
-        zf_parse_forecast, zf_parse_rename;
+/* For parsers. The first adds a step of a list of terms; the second, of one term that is only a
+ * name. */
+bool zf_selection_add_terms(ZfSelection *selection, const ZfStepKind *kind, const char *text,
+                            GError **error);
+const ZfTerm *zf_selection_add_name(ZfSelection *selection, const ZfStepKind *kind,
+                                    const char *text);
+
+/* Says which term an error is about, and returns false. */
+bool zf_fail_in_term(const ZfTerm *term, GError **error);
 
 static inline const ZfItem *zf_term_first(const ZfTerm *term)
 {

@@ -12,9 +12,6 @@ typedef struct {
 
 bool zf_is_pattern(const char *text);
 
-/* The folder above the first wildcard, or all of a plain address. */
-char *zf_pattern_base(const char *text);
-
 /* A list of ZfMatchedAddress, for the two functions below to add to. */
 GPtrArray *zf_matched_addresses_new(void);
 

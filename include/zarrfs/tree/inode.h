@@ -7,8 +7,8 @@
 
 #include "zarrfs/view/view.h"
 
-#define ZF_SLOTS 32
-#define ZF_VIEW_DIRS (UINT64_MAX / ZF_MAX_ENTRIES / ZF_SLOTS + 1)
+#define ZF_SLOTS 40
+#define ZF_VIEW_DIRS (UINT64_MAX / ZF_MAX_ENTRIES / ZF_SLOTS)
 
 #define ZF_CONTROL_FOLDER ".zarrfs"
 

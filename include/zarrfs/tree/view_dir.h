@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "zarrfs/select/kinds.h"
 #include "zarrfs/select/split.h"
 #include "zarrfs/shape/cost.h"
 #include "zarrfs/tree/folder.h"
@@ -44,18 +45,11 @@ typedef struct {
 	bool is_listed;
 	ZfParseSelection *select; /* in place of `apply` */
 
-	/* The values that it offers at the top, if any. May block. */
-	GPtrArray *(*list)(const ZfDataset *dataset, ZfSearch *search, GError **error);
-
-	/* One that downloads data when it is looked up, which a walk of many datasets must not do.
-	 */
-	const char *dear_value;
+	ZfListValues *list; /* those that it offers at the top; or NULL */
 } ZfKeyword;
 
-#define ZF_KEYWORD_COUNT 22
-
-/* A new one goes last, so that inode numbers hold. */
-extern const ZfKeyword zf_keywords[ZF_KEYWORD_COUNT];
+extern const ZfKeyword zf_keywords[];
+extern const size_t zf_keyword_count;
 
 /* The "b" of group/a/b, which needs no folder of its own. */
 extern const ZfKeyword zf_subgroup_keyword;

@@ -3,6 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/select/join/axis.h"
+#include "zarrfs/select/join/repeated.h"
 #include "zarrfs/select/join/variable.h"
 #include "zarrfs/zarr/joined.h"
 
@@ -81,43 +82,11 @@ static void gather_variables(Joiner *joiner)
 				                 .store = store, .group = group, .array = array });
 }
 
-static bool places_cells(const ZfArray *array)
-{
-	return array->rank > 0 && (zf_is_latitude(array) || zf_is_longitude(array));
-}
-
-static bool is_term_of_a_formula(const ZfVariableCopy *copy)
-{
-	ZF_EACH (ZfArray, array, copy->group->arrays) {
-		const char *terms = zf_array_text(array, "formula_terms");
-		g_auto(GStrv) words = g_strsplit(terms ? terms : "", " ", -1);
-
-		if (g_strv_contains((const char **)words, copy->array->name))
-			return copy->array->rank <= 1;
-	}
-	return false;
-}
-
-/* The corners of a curvilinear grid are many, and follow its centres. */
-static bool tells_what_cells_are(const ZfVariableCopy *copy)
-{
-	return copy->role->bounded ? copy->role->bounded->rank <= 1
-	                           : copy->role->is_coordinate || places_cells(copy->array) ||
-	                                     zf_array_attribute(copy->array, "cf_role") ||
-	                                     is_term_of_a_formula(copy);
-}
-
-/* Whether its values are compared, where it is not joined. */
-static bool is_compared(const GPtrArray *copies)
-{
-	return copies->len > 1 && tells_what_cells_are(first_of(copies));
-}
-
 /* What else lies along time is most likely joined, and then not read here. */
 static bool is_prefetched(const GPtrArray *copies)
 {
-	return is_compared(copies) && (first_of(copies)->role->time == ZF_NO_AXIS ||
-	                               zf_array_is_axis(first_of(copies)->array));
+	return zf_is_compared(copies) && (first_of(copies)->role->time == ZF_NO_AXIS ||
+	                                  zf_array_is_axis(first_of(copies)->array));
 }
 
 static void prefetch_compared(const Joiner *joiner)
@@ -334,74 +303,6 @@ static void place_in_stack(const Joiner *joiner, const GPtrArray *copies, ZfJoin
 		g_array_append_vals(layout->placed, &(ZfPlacedCopy){ copy, copy->store->place }, 1);
 }
 
-static bool is_data(const ZfVariableCopy *copy)
-{
-	return !copy->role->is_coordinate &&
-	       !zf_array_attribute(copy->array, "grid_mapping_name") &&
-	       !zf_array_attribute(copy->array, "crs_wkt") &&
-	       !zf_array_attribute(copy->array, "spatial_ref");
-}
-
-/* As opposed to a mask or the like, which each store of another variable may have too. */
-static bool is_main_variable(const ZfVariableCopy *copy)
-{
-	size_t rank = 1;
-
-	ZF_EACH (ZfArray, array, copy->group->arrays)
-		if (!((const ZfRole *)g_hash_table_lookup(copy->store->roles, array))
-		             ->is_coordinate)
-			rank = MAX(rank, array->rank);
-	return is_data(copy) && copy->array->rank == rank;
-}
-
-static bool share_a_main_variable(const ZfVariableCopy *one, const ZfVariableCopy *other)
-{
-	ZF_EACH (ZfArray, array, one->group->arrays) {
-		ZfVariableCopy copy = { .store = one->store,
-			                .group = one->group,
-			                .array = array,
-			                .role = g_hash_table_lookup(one->store->roles, array) };
-
-		if (is_main_variable(&copy) && zf_group_find(other->group, array->name))
-			return true;
-	}
-	return false;
-}
-
-/* In a stack it gets the new dimension. Elsewhere a scalar is left out, unless it is a variable's
- * level. */
-static bool may_differ(const Joiner *joiner, const ZfVariableCopy *one, const ZfVariableCopy *other)
-{
-	if (joiner->options->stack)
-		return !(one->role->is_coordinate && places_cells(one->array)) &&
-		       !(one->role->bounded && one->role->bounded->rank > 0);
-	return (one->role->bounded ? one->role->bounded : one->array)->rank == 0 &&
-	       one->role->is_coordinate &&
-	       !(zf_is_vertical(one->array) && share_a_main_variable(one, other));
-}
-
-/* For a variable that its coordinate does not place. Sets `differing` if it has been compared. */
-static bool check_repeated(Joiner *joiner, const GPtrArray *copies,
-                           const ZfVariableCopy **differing, GError **error)
-{
-	const ZfVariableCopy *first = first_of(copies);
-	g_autofree char *label = zf_array_label(first->array);
-
-	if (copies->len == 1 || zf_array_is_axis(first->array))
-		return true;
-	if (!joiner->dimension && !joiner->options->stack && is_main_variable(first))
-		return zf_fail_to_join(
-		        first->store, ((ZfVariableCopy *)copies->pdata[1])->store, error,
-		        "they overlap, since both have %s and the coordinates of its dimensions are equal; --stack would put them side by side, by a scalar coordinate if you name one",
-		        label);
-	if (!zf_check_all_alike(copies, ZF_NO_AXIS, error) ||
-	    (is_compared(copies) && !zf_find_differing(copies, joiner->values, differing, error)))
-		return false;
-	return !*differing || may_differ(joiner, first, *differing) ||
-	       zf_fail_to_join(first->store, (*differing)->store, error,
-	                       "the coordinate %s differs", label);
-}
-
 static void take_first(Joiner *joiner, const GPtrArray *copies, ZfGroup *group)
 {
 	const ZfVariableCopy *first = first_of(copies);
@@ -409,7 +310,7 @@ static void take_first(Joiner *joiner, const GPtrArray *copies, ZfGroup *group)
 
 	g_hash_table_insert(joiner->taken, first->array, group);
 	zf_keep_units_of_bounds(first->array, first->role, joiner->dataset);
-	if (copies->len > 1 && !is_compared(copies))
+	if (copies->len > 1 && !zf_is_compared(copies))
 		zf_add_printf(joiner->dataset->notes,
 		              "%s: is taken from %s, the first store that has it", label,
 		              first->store->name);
@@ -431,9 +332,11 @@ static bool add_variable(Joiner *joiner, const GPtrArray *copies, ZfGroup *group
 	const char *stack = joiner->options->stack;
 
 	if (!place_by_coordinate(joiner, copies, &layout, error) ||
-	    (placed->len == 0 && !check_repeated(joiner, copies, &differing, error)))
+	    (placed->len == 0 &&
+	     !zf_check_repeated(copies, joiner->options, joiner->dimension != NULL, joiner->values,
+	                        &differing, error)))
 		return false;
-	if (stack && (differing || is_data(first) || zf_is(stack, first->array->name)))
+	if (stack && (differing || zf_copy_is_data(first) || zf_is(stack, first->array->name)))
 		place_in_stack(joiner, copies, &layout);
 	if (placed->len == 0 && differing)
 		leave_out(joiner, first, differing);

@@ -41,10 +41,15 @@ struct ZfCodec {
 	bool idle; /* set by `setup` when there is nothing to undo */
 };
 
-/* Each table ends with a row that has no name. */
-extern const ZfCodecKind zf_compressors[], zf_checksums[], zf_filters[], zf_layouts[];
-extern const ZfCodecKind zf_string_codecs[], zf_scaling_codecs[], zf_tiff_codecs[], zf_pcodec[],
-        zf_grib_codecs[], zf_packbits_codecs[];
+/* A table for each file of codecs. Each ends with a row that has no name. */
+#define ZF_CODEC_TABLES(X)                                                                     \
+	X(zf_compressors)                                                                      \
+	X(zf_checksums)                                                                        \
+	X(zf_filters) X(zf_layouts) X(zf_string_codecs) X(zf_scaling_codecs) X(zf_tiff_codecs) \
+	        X(zf_pcodec) X(zf_grib_codecs) X(zf_packbits_codecs)
+
+#define ZF_DECLARE_CODEC_TABLE(table) extern const ZfCodecKind table[];
+ZF_CODEC_TABLES(ZF_DECLARE_CODEC_TABLE)
 
 /* Makes `form` that of compressed bytes, whose size is known only by a limit. */
 static inline void zf_form_compress(ZfForm *form)

@@ -1,0 +1,22 @@
+/* Under a guard, and with secrets, the redirects of a request are followed here and not by libcurl.
+ */
+#pragma once
+
+#include "zarrfs/net/server.h"
+
+/* Starts as zeros. With a count of 0, the next request goes to the server itself again. */
+typedef struct {
+	char *url; /* that was last asked for or pointed to, if a redirect from it may be followed
+	            */
+	unsigned count;
+} ZfRedirects;
+
+/* As the server's dialect would, for where the redirects so far have led. */
+void zf_redirects_prepare(ZfRedirects *redirects, const ZfServer *server, const ZfFetch *fetch,
+                          ZfRequest *request);
+
+bool zf_is_redirect_to_follow(const ZfRedirects *redirects, const ZfResponse *response);
+
+/* `guard` may be NULL. */
+bool zf_redirects_take(ZfRedirects *redirects, const ZfGuard *guard, const ZfResponse *response,
+                       GError **error);

@@ -1,0 +1,27 @@
+/* The kinds of selection. Each row is an option of the commands, and a folder of a mount. */
+#pragma once
+
+#include "zarrfs/select/selection.h"
+
+/* The name, its value and its line in --help, the parser, and what lists its values or NULL. */
+#define ZF_SELECTIONS(X)                                                                           \
+	X("group", "PATH", "show only this group", zf_parse_group, zf_list_groups)                 \
+	X("vars", "NAME,...", "show only these variables, and their coordinates", zf_parse_vars,   \
+	  zf_list_variables)                                                                       \
+	X("isel", "DIM=A..B,...", "show these indices, both ends included; one index drops DIM",   \
+	  zf_parse_isel, NULL)                                                                     \
+	X("sel", "DIM=A..B,...", "the same by value: time=2020-06,lat=35..45", zf_parse_sel, NULL) \
+	X("near", "DIM=VALUE,...", "the nearest cell or step: lat=52.52,lon=13.4", zf_parse_near,  \
+	  NULL)                                                                                    \
+	X("forecast", "DATE|latest", "one run of a forecast archive, by valid time",               \
+	  zf_parse_forecast, zf_list_runs)                                                         \
+	X("rename", "OLD=NEW,...", "other names for variables and dimensions", zf_parse_rename,    \
+	  NULL)
+
+#define ZF_DECLARE_PARSER(name, value, help, parse, list) ZfParseSelection parse;
+ZF_SELECTIONS(ZF_DECLARE_PARSER)
+
+/* May block. */
+typedef GPtrArray *ZfListValues(const ZfDataset *dataset, ZfSearch *search, GError **error);
+
+ZfListValues zf_list_groups, zf_list_variables, zf_list_runs;
