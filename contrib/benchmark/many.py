@@ -87,7 +87,7 @@ class ManyStoreJobs(ContainerJobs):
         other.script(**S3)
         with self.mounted_catalog(entries), contextlib.ExitStack() as stack:
             if is_silent:
-                command = ["cat", self.rig.mountpoint / "other/data.nc"]
+                command = ["cat", f"{self.rig.mountpoint}/other/data.nc"]
                 reader = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
                 stack.callback(reader.kill)
                 time.sleep(2)

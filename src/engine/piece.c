@@ -49,7 +49,7 @@ static void convert(const ZfPiece *piece, const ZfCopy *copy, const char *from, 
 	if (zf_convert(piece->member->conversion, converted, stored, count, error))
 		zf_copy(&scatter, piece->to, converted);
 	else
-		g_prefix_error(error, "%s: ", piece->source->name);
+		g_prefix_error(error, "%s: ", piece->member->array->name);
 }
 
 static void copy_from(const ZfPiece *piece, const ZfCopy *copy, const char *from, GError **error)

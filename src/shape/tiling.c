@@ -204,10 +204,11 @@ bool zf_cursor_next_chunk(ZfCursor *cursor)
 
 const ZfArray *zf_run_source(const ZfRun *run)
 {
-	ZfCursor cursor;
-
 	if (!run->tiling->array->stored->join)
 		return run->tiling->array->stored;
+
+	ZfCursor cursor = { 0 };
+
 	zf_cursor_start(&cursor, run);
 	return zf_cursor_next_chunk(&cursor) ? cursor.source : NULL;
 }

@@ -116,9 +116,9 @@ void zf_handle_close(ZfHandle *handle)
 
 uint64_t zf_handle_serial(const ZfHandle *handle, uint64_t inode)
 {
-	return zf_inode_dir(inode) ? handle->dir->first_serial + zf_inode(0, zf_inode_slot(inode),
-	                                                                  zf_inode_entry(inode))
-	                           : zf_folder_serial(handle->folder->path) + zf_inode_part(inode);
+	if (zf_inode_part(inode))
+		return zf_folder_serial(handle->folder->path) + zf_inode_part(inode);
+	return handle->dir->first_serial + zf_inode(0, zf_inode_slot(inode), zf_inode_entry(inode));
 }
 
 ZfStatus zf_handle_status(const ZfHandle *handle)
@@ -129,7 +129,7 @@ ZfStatus zf_handle_status(const ZfHandle *handle)
 	const ZfFolder *folder = handle->folder;
 	ZfStatus status = {
 		.stat = { .is_folder = !report, .size = length, .allocated = length },
-		.modified = handle->dir && !(part && folder->parent)
+		.modified = !part || (handle->dir && !folder->parent)
 		                    ? handle->dir->generation->stored->hierarchy->modified
 		                    : handle->tree->mounted_at,
 		.serial = zf_handle_serial(handle, handle->inode),

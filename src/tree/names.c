@@ -124,7 +124,8 @@ char *zf_handle_child(const ZfHandle *handle, uint64_t index, uint64_t *serial, 
 	uint64_t inode = 0;
 	char *name = child_at(handle, index, &inode, is_folder);
 
-	*serial = zf_handle_serial(handle, inode);
+	if (name)
+		*serial = zf_handle_serial(handle, inode);
 	return name;
 }
 

@@ -68,7 +68,7 @@ static void build_view(ZfDataset *subset, const ZfFindings *findings, const ZfVa
                        size_t variety)
 {
 	g_auto(ZfOptions) options = zf_default_options();
-	ZfViewOptions *view = &options.tree.view;
+	ZfViewOptions *view = &options.offer.view;
 	const ZfViewSpec *spec = &zf_view_specs[variety % ZF_VIEW_SPEC_COUNT];
 
 	view->zarr_format = 2 + (int)(variety % 2);

@@ -10,7 +10,6 @@ import pytest
 from support.mounts import environment
 from support.tools import PROJECT, ZARRFS
 
-
 PAGES = {
     path.name: path.read_text() for path in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]
 }

@@ -29,4 +29,4 @@ bool zf_store_state_read(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 /* An estimate of the memory that its metadata takes. */
 size_t zf_store_state_footprint(const ZfStoreState *state);
 
-void zf_store_state_free(void *state);
+void zf_store_state_free(void *data);

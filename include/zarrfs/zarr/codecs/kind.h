@@ -42,11 +42,19 @@ struct ZfCodec {
 };
 
 /* A table for each file of codecs. Each ends with a row that has no name. */
-#define ZF_CODEC_TABLES(X)                                                                     \
-	X(zf_compressors)                                                                      \
-	X(zf_checksums)                                                                        \
-	X(zf_filters) X(zf_layouts) X(zf_string_codecs) X(zf_scaling_codecs) X(zf_tiff_codecs) \
-	        X(zf_pcodec) X(zf_grib_codecs) X(zf_packbits_codecs)
+/* clang-format off */
+#define ZF_CODEC_TABLES(X) \
+	X(zf_compressors) \
+	X(zf_checksums) \
+	X(zf_filters) \
+	X(zf_layouts) \
+	X(zf_string_codecs) \
+	X(zf_scaling_codecs) \
+	X(zf_tiff_codecs) \
+	X(zf_pcodec) \
+	X(zf_grib_codecs) \
+	X(zf_packbits_codecs)
+/* clang-format on */
 
 #define ZF_DECLARE_CODEC_TABLE(table) extern const ZfCodecKind table[];
 ZF_CODEC_TABLES(ZF_DECLARE_CODEC_TABLE)
