@@ -121,6 +121,7 @@ libzarrfs_a_SOURCES = \
 	src/cf/calendar.c \
 	src/cf/conversion.c \
 	src/cf/crs.c \
+	src/cf/degrees.c \
 	src/cf/encoding.c \
 	src/cf/gaps.c \
 	src/cf/georeference.c \

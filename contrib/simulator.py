@@ -7,6 +7,7 @@ It serves a folder, whose subfolders are the buckets, and prints its port. Contr
     GET /_log      the requests since the last call, as JSON
 """
 
+import argparse
 import contextlib
 import json
 import os
@@ -258,7 +259,11 @@ class Client:
 
 
 def main() -> None:
-    simulator = Simulator(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(
+        description="Serves a folder, and prints the port."
+    )
+    parser.add_argument("folder", type=Path)
+    simulator = Simulator(parser.parse_args().folder)
     with socket.create_server(("127.0.0.1", 0), backlog=4096) as listener:
         print(listener.getsockname()[1], flush=True)
         while True:

@@ -3,6 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cf/degrees.h"
 #include "zarrfs/cf/places.h"
 #include "zarrfs/cf/times.h"
 #include "zarrfs/cf/translate.h"
@@ -79,6 +80,8 @@ ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options, const Z
 		zf_places_add_cf(subset, findings->rasters, notes, warnings);
 	source->coordinate_prefetch = zf_coordinate_prefetch_new(subset);
 	source->roles = zf_roles_new(subset, options->time_dimension);
+	if (!source->options.cf.as_stored)
+		zf_degrees_add_units(subset, source->roles, notes);
 	if (!survey_values(source, findings->survey, values, error))
 		return NULL;
 	source->model = zf_model_new(subset, source->roles, &source->options.cf, findings->survey);

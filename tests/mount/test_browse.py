@@ -266,8 +266,9 @@ def test_a_cmip_tree_of_500_stores(tmp_path, minio, mount):
         "s3://cmip", "--browse", "--endpoint-url", minio.url, "--memory", "128M", **KEYS
     )
     assert (names(mounted.path), mounted.stats()["requests"]) == (["CMIP", "ScenarioMIP"], 1)
-    loop = 'for file in */*/*/*/*/*/*/*/*; do ncdump -h "$file/maps.nc"; done | grep -c source_id'
-    assert int(run("bash", "-o", "pipefail", "-ec", loop, cwd=mounted.path)) == 500
+    for model in MODELS:
+        loop = f'for file in */*/{model}/*/*/*/*/*/*; do ncdump -h "$file/maps.nc"; done'
+        assert run("bash", "-ec", loop, cwd=mounted.path).count("source_id") == 50
     assert mounted.stats()["requests"] <= 12 * 500
     assert mounted.peak_mib() <= 128 * 1.1 + 64
 

@@ -224,3 +224,40 @@ def test_one_column_of_stored_axes_loses_a_transform_that_may_be_stale(v2, mount
     v2.array("y", np.arange(5.0, 35, 10), dims="y").array("x", np.arange(505.0, 545, 10), dims="x")
     mounted = mount(v2.array("v", VALUES, dims="y x", attributes={"grid_mapping": "crs"}))
     assert "GeoTransform" not in attributes(mounted / "isel/x=2..2/maps.nc", "crs")
+
+
+LATITUDES, LONGITUDES = np.array([0.0, 40, 80]), np.arange(4.0)
+
+
+@pytest.mark.parametrize("names", ["lat lon", "latitude longitude"])
+def test_cdo_weights_a_mean_though_latitude_has_no_units(store, mount, names):
+    y, x = names.split()
+    store.array(y, LATITUDES, dims=y).array(x, LONGITUDES, dims=x)
+    mounted = mount(store.array("v", VALUES.astype("f4"), dims=names))
+    weights = np.diff(np.sin(np.radians([-20, 20, 60, 90])))
+    mean = float(run("cdo", "-s", "outputf,%g", "-fldmean", mounted / "maps.nc"))
+    assert mean == pytest.approx(np.average(VALUES.mean(axis=1), weights=weights), rel=0.001)
+    point = run("cdo", "-s", "outputtab,lat,lon,value", mounted / f"near/{y}=41,{x}=1.1/maps.nc")
+    assert point.split()[-3:] == ["40", "1", "6"]
+    assert "degrees_north" in mounted.notes()
+    assert "units" not in attributes(mounted / "as-stored/yes/maps.nc", y)
+
+
+def test_cdo_places_a_curvilinear_grid_without_units(store, mount):
+    lon, lat = np.meshgrid(LONGITUDES, LATITUDES)
+    store.array("lat", lat, dims="j i").array("lon", lon, dims="j i")
+    mounted = mount(store.array("v", VALUES, dims="j i", attributes={"coordinates": "lat lon"}))
+    cells = run("cdo", "-s", "outputtab,lat,lon,value", mounted / "maps.nc")
+    assert cells.split()[-3:] == ["80", "3", "12"]
+
+
+@pytest.mark.parametrize(
+    ("of_axis", "of_array"),
+    [({"standard_name": "grid_latitude"}, {}), ({}, {"grid_mapping": "pole"})],
+)
+def test_a_rotated_axis_named_lat_is_given_no_units(store, mount, of_axis, of_array):
+    pole = {"grid_mapping_name": "rotated_latitude_longitude"}
+    store.array("pole", np.zeros((), "i4"), dims=[], attributes=pole)
+    store.array("lat", LATITUDES, dims="lat", attributes=of_axis)
+    mounted = mount(store.array("v", VALUES, dims="lat lon", attributes=of_array))
+    assert "units" not in attributes(mounted / "maps.nc", "lat")
