@@ -259,9 +259,7 @@ class Client:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description="Serves a folder, and prints the port."
-    )
+    parser = argparse.ArgumentParser(description="Serves a folder, and prints the port.")
     parser.add_argument("folder", type=Path)
     simulator = Simulator(parser.parse_args().folder)
     with socket.create_server(("127.0.0.1", 0), backlog=4096) as listener:

@@ -142,6 +142,7 @@ static void start_waiting(ZfLoop *loop)
 		if (zf_range_is_complete(&request->range)) {
 			close_request(loop, request);
 		} else if (zf_server_is_paused(request->server, g_get_monotonic_time())) {
+			request->redirects.count = 0; /* a signed address would not last */
 			g_queue_push_tail_link(&loop->paused, &request->link);
 		} else {
 			g_queue_push_tail_link(&loop->running, &request->link);

@@ -201,9 +201,23 @@ static bool take_refusal(ZfRangeRequest *request, const ZfResponse *response, GE
 		return false;
 	}
 
+	if (response->status == 403 && zf_stated_wait(response) > 0) {
+		zf_set_error(error, FAILED, "HTTP 403");
+		return true;
+	}
+
+	const ZfFetch *fetch = &request->range.download->fetch;
 	ZfVerdict verdict = server->dialect->classify(server->service, response, error);
 
-	if (zf_error_is(*error, FORBIDDEN) && request->range.download->fetch.is_optional) {
+	if ((verdict == ZF_VERDICT_ABSENT || zf_error_is(*error, FORBIDDEN)) &&
+	    zf_redirects_lead_elsewhere(&request->redirects, server, fetch, response)) {
+		g_clear_error(error);
+		return zf_fail(
+		        error, FAILED,
+		        "HTTP %ld from another host, to which the server redirects; it may want a login",
+		        response->status);
+	}
+	if (zf_error_is(*error, FORBIDDEN) && fetch->is_optional) {
 		g_clear_error(error);
 		verdict = ZF_VERDICT_ABSENT;
 	}
@@ -264,9 +278,8 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 	zf_server_note_body(server, attempt->body_bytes,
 	                    attempt->last_heard - attempt->body_started);
 
-	gint64 wait = should_retry && is_done && zf_status_is_retryable(response->status)
-	                      ? zf_stated_wait(response)
-	                      : 0;
+	bool may_state_a_wait = response->status == 403 || zf_status_is_retryable(response->status);
+	gint64 wait = should_retry && is_done && may_state_a_wait ? zf_stated_wait(response) : 0;
 
 	if (wait > 0)
 		wait_or_fail(request, wait, error);

@@ -57,3 +57,28 @@ bool zf_redirects_take(ZfRedirects *redirects, const ZfGuard *guard, const ZfRes
 	g_prefix_error(error, "the server redirects: ");
 	return redirects->url != NULL;
 }
+
+static char *name_in(const char *url)
+{
+	g_autofree char *path = g_strndup(url, strcspn(url, "?#"));
+
+	return g_uri_unescape_string(strrchr(path, '/'), NULL);
+}
+
+bool zf_redirects_lead_elsewhere(const ZfRedirects *redirects, const ZfServer *server,
+                                 const ZfFetch *fetch, const ZfResponse *response)
+{
+	const char *to = redirects->count > 0 ? redirects->url : response->redirected_to;
+
+	if (!to)
+		return false;
+
+	g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
+	ZfRequest own = { .headers = headers };
+
+	server->dialect->prepare(server->service, fetch, &own);
+
+	g_autofree char *from = own.url, *asked = name_in(from), *reached = name_in(to);
+
+	return !have_same_origin(from, to) && g_strcmp0(asked, reached) != 0;
+}

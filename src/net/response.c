@@ -12,6 +12,7 @@ void zf_response_init(ZfResponse *response)
 void zf_response_reset(ZfResponse *response)
 {
 	response->status = 0;
+	response->redirected_to = NULL;
 	g_string_truncate(response->headers, 0);
 	g_string_truncate(response->error_body, 0);
 }

@@ -252,8 +252,14 @@ static ZfExchangeEnd classify(CURLcode code)
 
 static void end_exchange(ZfExchange *exchange, CURLcode code)
 {
+	long redirects = 0;
+
 	if (code == CURLE_OK)
 		deliver_head(exchange); /* there was no body */
+	curl_easy_getinfo(exchange->easy, CURLINFO_REDIRECT_COUNT, &redirects);
+	if (redirects > 0)
+		curl_easy_getinfo(exchange->easy, CURLINFO_EFFECTIVE_URL,
+		                  &exchange->response.redirected_to);
 	if (exchange->cookies)
 		zf_cookies_take_back(exchange->cookies, exchange->easy,
 		                     g_steal_pointer(&exchange->lent_cookies));

@@ -70,9 +70,10 @@ char *zf_encode_leniently(const char *text, size_t length)
 static bool parse_url(ZfAddress *address, const char *rest, GError **error)
 {
 	bool is_http = g_str_has_prefix(address->scheme, "http");
-	bool is_azure = zf_is(address->scheme, "az"); /* whose query is a token */
-	const char *path = rest + strcspn(rest, is_http || is_azure ? "/?#" : "/");
-	const char *query = path + strcspn(path, is_http ? "?#" : is_azure ? "?" : "");
+	bool is_azure = zf_is(address->scheme, "az");
+	bool has_query = !zf_is(address->scheme, "s3") && !zf_is(address->scheme, "gs");
+	const char *path = rest + strcspn(rest, has_query ? "/?#" : "/");
+	const char *query = path + strcspn(path, is_http ? "?#" : has_query ? "?" : "");
 
 	if (path == rest)
 		return zf_fail(error, USAGE, "the address has no %s after %s://",

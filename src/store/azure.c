@@ -114,7 +114,7 @@ static ZfVerdict azure_classify(void *service, const ZfResponse *response, GErro
 	        zf_is(code, "BlobArchived") ? ": the blob is archived; rehydrate it first"
 	        : is_refused && azure->signature
 	                ? ": the SAS is wrong or has expired; --token-command can renew one"
-	                : ": check the container, and AZURE_STORAGE_KEY, AZURE_STORAGE_SAS_TOKEN or --token-command";
+	                : ": check the container, and AZURE_STORAGE_KEY, AZURE_STORAGE_SAS_TOKEN or --token-command; a public container needs only --no-sign-request";
 
 	if (response->status == 404 && zf_is(code, "BlobNotFound"))
 		return ZF_VERDICT_ABSENT;
@@ -181,14 +181,30 @@ static char *usual_endpoint(const Azure *azure, const ZfAddress *address)
 	return g_strconcat(azure->account, ".blob.", suffix ? suffix : "core.windows.net", NULL);
 }
 
+static char *named_account(void)
+{
+	return ZF_FIRST_OF(g_getenv("AZURE_STORAGE_ACCOUNT"),
+	                   g_getenv("AZURE_STORAGE_ACCOUNT_NAME"));
+}
+
+/* NULL if the environment is set up for another account. */
+static const char *account_variable(const Azure *azure, const char *name)
+{
+	g_autofree char *account = named_account();
+
+	return !account || zf_is(account, azure->account) ? g_getenv(name) : NULL;
+}
+
 static void find_credentials(Azure *azure, const ZfAddress *address)
 {
 	g_autofree char *stated_key = account_setting(azure, "AccountKey");
 	g_autofree char *stated_signature = account_setting(azure, "SharedAccessSignature");
-	g_autofree char *key = ZF_FIRST_OF(g_getenv("AZURE_STORAGE_KEY"),
-	                                   g_getenv("AZURE_STORAGE_ACCOUNT_KEY"), stated_key);
+	g_autofree char *key =
+	        ZF_FIRST_OF(account_variable(azure, "AZURE_STORAGE_KEY"),
+	                    account_variable(azure, "AZURE_STORAGE_ACCOUNT_KEY"), stated_key);
 	g_autofree char *signature =
-	        ZF_FIRST_OF(address->query, g_getenv("AZURE_STORAGE_SAS_TOKEN"), stated_signature);
+	        ZF_FIRST_OF(address->query, account_variable(azure, "AZURE_STORAGE_SAS_TOKEN"),
+	                    stated_signature);
 	gsize size;
 
 	if (signature) {
@@ -204,13 +220,13 @@ static bool configure(Azure *azure, const ZfStore *base, const ZfAddress *addres
 {
 	const ZfStoreOptions *options = base->options;
 	const char *at = strchr(address->authority, '@');
-	g_autofree char *stated_account = connection_setting("AccountName");
+	g_autofree char *stated_account = connection_setting("AccountName"),
+	                *account = named_account();
 
 	azure->container = g_strndup(address->authority, strcspn(address->authority, "@"));
 	azure->prefix = zf_address_prefix(address);
-	azure->account = at ? g_strndup(at + 1, strcspn(at + 1, "."))
-	                    : ZF_FIRST_OF(g_getenv("AZURE_STORAGE_ACCOUNT"),
-	                                  g_getenv("AZURE_STORAGE_ACCOUNT_NAME"), stated_account);
+	azure->account =
+	        at ? g_strndup(at + 1, strcspn(at + 1, ".")) : ZF_FIRST_OF(account, stated_account);
 	if (!azure->account || !zf_consists_of(azure->account, G_CSET_a_2_z G_CSET_DIGITS))
 		return zf_fail(
 		        error, USAGE,
@@ -218,7 +234,7 @@ static bool configure(Azure *azure, const ZfStore *base, const ZfAddress *addres
 	if (!options->no_sign_request && options->token_command)
 		azure->token = zf_credential_cache_new(zf_find_commanded_token, options,
 		                                       base->io->renewers, error);
-	else if (!options->no_sign_request)
+	else if (!options->no_sign_request || address->query)
 		find_credentials(azure, address);
 
 	g_autofree char *stated_endpoint = account_setting(azure, "BlobEndpoint");

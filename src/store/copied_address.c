@@ -8,24 +8,28 @@
 	"https://(?:[\\w.-]+\\.)?console\\.aws\\.amazon\\.com/s3/(?:buckets|object)/([^/?#]+)"
 #define AZURE "(\\w+)\\.(?:blob|dfs)\\.core\\.windows\\.net"
 
+/* The path in a bucket is plain. Amazon's URLs have a plus sign for a space. */
+typedef enum { PLAIN, URL, AMAZON_URL } Encoding;
+
 typedef struct {
 	const char *pattern, *replacement;
-	bool is_encoded; /* as a URL is, and the path in a bucket is not */
+	Encoding encoding;
 } Form;
 
 /* None of these can be read as it stands. */
 static const Form other_names[] = {
-	{ AMAZON_CONSOLE ".*[?&]prefix=([^&#]*).*", "s3://\\1/\\2", true },
-	{ AMAZON_CONSOLE ".*", "s3://\\1", true },
-	{ "https://([^/]+)\\." AMAZON "/index\\.html(?:#(.*))?", "s3://\\1/\\2", true },
+	{ AMAZON_CONSOLE ".*[?&]prefix=([^&#]*).*", "s3://\\1/\\2", AMAZON_URL },
+	{ AMAZON_CONSOLE "([^?#]*).*", "s3://\\1\\2", AMAZON_URL },
+	{ "https://([^/]+)\\." AMAZON "/index\\.html(?:#(.*))?", "s3://\\1/\\2", URL },
 	{ "(?:arn:aws:s3:::|s3[an]://)(.*)", "s3://\\1" },
 	{ "https://console\\.cloud\\.google\\.com/storage/browser/(?:_details/)?([^;?#]+).*",
-	  "gs://\\1", true },
-	{ "https://storage\\.cloud\\.google\\.com/([^?#]+).*", "gs://\\1", true },
+	  "gs://\\1", URL },
+	{ "https://storage\\.cloud\\.google\\.com/([^?#]+).*", "gs://\\1", URL },
 	{ "(?:abfss?|wasbs?)://([^/@]+)@" AZURE "(.*)", "az://\\1@\\2\\3" },
+	{ "(?:abfss?|wasbs?)://([^/@]+@\\w+)\\.(?:blob|dfs)\\.(.*)", "az://\\1.blob.\\2" },
 	{ "(?:abfss?|azure)://(.*)", "az://\\1" },
-	{ "hf://(datasets/[^/]+/[^/@]+)@([^/]+)(.*)", HUGGING_FACE "/\\1/resolve/\\2\\3" },
-	{ "hf://(datasets/[^/]+/[^/@]+)(.*)", HUGGING_FACE "/\\1/resolve/main\\2" },
+	{ "hf://((?:datasets/)?+[^/]+/[^/@]+)@([^/]+)(.*)", HUGGING_FACE "/\\1/resolve/\\2\\3" },
+	{ "hf://((?:datasets/)?+[^/]+/[^/@]+)(.*)", HUGGING_FACE "/\\1/resolve/main\\2" },
 	{ HUGGING_FACE "/(datasets/[^/]+/[^/]+)/(?:tree|blob)/([^?#]+).*",
 	  HUGGING_FACE "/\\1/resolve/\\2" },
 	{ HUGGING_FACE "/(datasets/[^/]+/[^/?#]+)/?(?:[?#].*)?", HUGGING_FACE "/\\1/resolve/main" },
@@ -34,13 +38,13 @@ static const Form other_names[] = {
 
 /* A query is left out, since it may be a secret. */
 static const Form buckets_on_the_web[] = {
-	{ "https?://" AMAZON "/([^?#]+).*", "s3://\\1", true },
-	{ "https?://([^/@]+)\\." AMAZON "(/[^?#]*)?(?:[?#].*)?", "s3://\\1\\2", true },
-	{ "https?://storage\\.googleapis\\.com/([^?#]+).*", "gs://\\1", true },
+	{ "https?://([^/@]+)\\." AMAZON "(/[^?#]*)?(?:[?#].*)?", "s3://\\1\\2", AMAZON_URL },
+	{ "https?://" AMAZON "/([^?#]+).*", "s3://\\1", AMAZON_URL },
+	{ "https?://storage\\.googleapis\\.com/([^?#]+).*", "gs://\\1", URL },
 	{ "https?://([^/@]+)\\.storage\\.googleapis\\.com(/[^?#]*)?(?:[?#].*)?", "gs://\\1\\2",
-	  true },
-	{ "https?://" AZURE "/([^/?#]+)([^?#]*)\\?.*", "az://\\2@\\1\\3?YOUR-SAS", true },
-	{ "https?://" AZURE "/([^/?#]+)([^?#]*)", "az://\\2@\\1\\3", true },
+	  URL },
+	{ "https?://" AZURE "/([^/?#]+)([^?#]*)\\?.*", "az://\\2@\\1\\3?YOUR-SAS", URL },
+	{ "https?://" AZURE "/([^/?#]+)([^?#]*)", "az://\\2@\\1\\3", URL },
 	{ NULL },
 };
 
@@ -57,7 +61,12 @@ static char *rewrite(const Form *forms, const char *text)
 
 		g_autofree char *rewritten =
 		        g_match_info_expand_references(match, form->replacement, NULL);
-		char *decoded = form->is_encoded ? g_uri_unescape_string(rewritten, NULL) : NULL;
+
+		if (form->encoding == AMAZON_URL)
+			g_strdelimit(rewritten, "+", ' ');
+
+		char *decoded =
+		        form->encoding == PLAIN ? NULL : g_uri_unescape_string(rewritten, NULL);
 
 		return decoded ? decoded : g_steal_pointer(&rewritten);
 	}
@@ -67,7 +76,10 @@ static char *rewrite(const Form *forms, const char *text)
 /* Hugging Face's own tools take a mirror from HF_ENDPOINT. */
 char *zf_address_meant(const char *text)
 {
-	g_autofree char *meant = rewrite(other_names, text),
+	g_autofree char *as_url = g_str_has_prefix(text, "hf://")
+	                                  ? g_uri_escape_string(text, ":/@%*{},", false)
+	                                  : NULL;
+	g_autofree char *meant = rewrite(other_names, as_url ? as_url : text),
 	                *hub = zf_trimmed(g_getenv("HF_ENDPOINT"));
 
 	if (meant && hub && g_str_has_prefix(meant, HUGGING_FACE))

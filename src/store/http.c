@@ -6,6 +6,7 @@
 #include "zarrfs/store/credentials/token_command.h"
 
 #define MAX_INDEX_PAGE (64 * ZF_MIB)
+#define TOKEN_CURE "check the address, and what --token-command prints"
 
 typedef struct {
 	char *root;  /* ends with a slash */
@@ -47,6 +48,31 @@ static void http_prepare(void *service, const ZfFetch *fetch, ZfRequest *request
 	zf_add_printf(request->headers, "Authorization: Bearer %s", credentials->token);
 }
 
+/* Only a denial that blames no token may be that of a key which is absent. */
+static ZfVerdict classify_denial(const Http *http, const ZfResponse *response, const char *code,
+                                 GError **error)
+{
+	bool is_plain = (!code || zf_is(code, "AccessDenied")) &&
+	                !zf_response_header(response, "www-authenticate") &&
+	                !strcasestr(response->error_body->str, "expired");
+
+	if (http->token) {
+		ZfVerdict verdict =
+		        zf_classify_refused_credentials(http->token, response, TOKEN_CURE, error);
+
+		if (verdict == ZF_VERDICT_RETRY || !is_plain)
+			return verdict;
+		g_clear_error(error);
+	}
+	if (is_plain)
+		zf_set_error(error, FORBIDDEN, "HTTP 403: access is denied");
+	else
+		zf_set_error(error, FAILED, "HTTP 403%s%s%s", code ? " " : "", code ? code : "",
+		             *http->query ? ": the token in the address is wrong or has expired"
+		                          : "");
+	return ZF_VERDICT_FAIL;
+}
+
 /* The server may be an object store, whose code tells an absent key from a dead bucket or token. */
 static ZfVerdict http_classify(void *service, const ZfResponse *response, GError **error)
 {
@@ -60,12 +86,10 @@ static ZfVerdict http_classify(void *service, const ZfResponse *response, GError
 	if (status == 404 && (!code || g_strv_contains(absent, code)))
 		return ZF_VERDICT_ABSENT;
 	if (status == 401 && http->token)
-		return zf_classify_refused_credentials(
-		        http->token, response, "check the address, and what --token-command prints",
-		        error);
-	if (status == 403 && (!code || zf_is(code, "AccessDenied")))
-		zf_set_error(error, FORBIDDEN, "HTTP 403: access is denied");
-	else if (status == 401)
+		return zf_classify_refused_credentials(http->token, response, TOKEN_CURE, error);
+	if (status == 403)
+		return classify_denial(http, response, code, error);
+	if (status == 401)
 		zf_set_error(
 		        error, FAILED, "HTTP 401: the server wants a password or a token; %s",
 		        http->cookies

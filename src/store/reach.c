@@ -5,21 +5,16 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
-static bool is_bucket(const ZfUrl *url)
-{
-	return zf_is(url->scheme, "s3") || zf_is(url->scheme, "gs") || zf_is(url->scheme, "az");
-}
-
 bool zf_is_cloud_bucket(const ZfUrl *url)
 {
 	const char *account = strchr(url->authority, '@');
 
-	return is_bucket(url) && !(account && strpbrk(account + 1, ".:@"));
+	return zf_url_is_bucket(url) && !(account && strpbrk(account + 1, ".:@"));
 }
 
 static bool check_scheme(const ZfUrl *url, GError **error)
 {
-	return is_bucket(url) || zf_url_is_web(url) || zf_url_is_file(url) ||
+	return zf_url_is_bucket(url) || zf_url_is_web(url) || zf_url_is_file(url) ||
 	       zf_fail(error, UNSUPPORTED, "%s:// is not supported", url->scheme);
 }
 

@@ -10,7 +10,8 @@ struct ZfTargets {
 	ZfGuard guard; /* first, for its callback */
 	ZfReach *reach;
 	ZfIo *io;
-	ZfStoreOptions trusting, tokenless, anonymous;
+	const ZfStoreOptions *given;
+	GPtrArray *options;  /* of all the stores */
 	ZfStore *files;      /* the whole file system, behind the guard */
 	GHashTable *granted; /* a store for each remote prefix of `reach` */
 
@@ -30,27 +31,53 @@ static char *admit(const ZfGuard *guard, const char *address, GError **error)
 	return g_strconcat(url.scheme, "://", url.user, url.authority, url.path, url.query, NULL);
 }
 
-/* Rights are part of the identity, or a cache would give a set what only another may read. */
-static ZfStore *open_store(const ZfTargets *targets, const char *address,
-                           const ZfStoreOptions *options, const char *rights, GError **error)
+static bool takes_a_token(const ZfUrl *url)
 {
-	ZfStore *store = zf_store_open(address, options, targets->io, error);
-	g_autofree char *identity = store ? store->identity : NULL;
-
-	if (store)
-		store->identity = g_strjoin("\n", identity, rights, NULL);
-	return store;
+	return zf_is(url->scheme, "gs") || zf_is(url->scheme, "az") || zf_is(url->scheme, "https");
 }
 
-/* The token of a remote set is for its own service. That of a local one is for those that the user
- * allows. */
-static const ZfStoreOptions *options_for(const ZfTargets *targets, const ZfUrl *url)
+/* The set's own place comes first, and then those that the user allows. */
+static const ZfUrl *first_granted(const ZfTargets *targets, bool (*fits)(const ZfUrl *))
+{
+	ZF_EACH (ZfUrl, url, targets->reach->granted)
+		if (fits(url))
+			return url;
+	return NULL;
+}
+
+/* An endpoint, a profile or a token is for one service, which must not get another's secrets. */
+static ZfStoreOptions options_for(const ZfTargets *targets, const ZfUrl *url)
 {
 	const ZfUrl *own = targets->reach->granted->pdata[0];
-	bool is_own_service = zf_is(url->scheme, own->scheme) &&
-	                      (zf_is(url->scheme, "gs") || zf_is(url->authority, own->authority));
+	const ZfUrl *cloud = first_granted(targets, zf_url_is_bucket),
+	            *issuer = zf_url_is_file(own) ? first_granted(targets, takes_a_token) : own;
+	ZfStoreOptions options = *targets->given;
 
-	return zf_url_is_file(own) || is_own_service ? &targets->trusting : &targets->tokenless;
+	if (cloud && !zf_is(url->scheme, cloud->scheme))
+		options.endpoint_url = options.region = options.profile = NULL;
+	if (!issuer || !zf_is(url->scheme, issuer->scheme) ||
+	    (!zf_is(url->scheme, "gs") && !zf_is(url->authority, issuer->authority)))
+		options.token_command = NULL;
+	return options;
+}
+
+/* Rights are part of the identity, or a cache would give a set what only another may read. */
+static ZfStore *open_store(const ZfTargets *targets, const char *address, ZfStoreOptions options,
+                           const char *rights, GError **error)
+{
+	options.guard = &targets->guard;
+
+	ZfStoreOptions *kept = g_memdup2(&options, sizeof options);
+	ZfStore *store = zf_store_open(address, kept, targets->io, error);
+	g_autofree char *identity = store ? store->identity : NULL;
+
+	if (!store) {
+		g_free(kept);
+		return NULL;
+	}
+	g_ptr_array_add(targets->options, kept);
+	store->identity = g_strjoin("\n", identity, rights, NULL);
+	return store;
 }
 
 static bool open_granted(ZfTargets *targets, GError **error)
@@ -73,7 +100,7 @@ static bool open_granted(ZfTargets *targets, GError **error)
 			return false;
 		g_hash_table_insert(targets->granted, url, store);
 	}
-	targets->files = open_store(targets, "/", &targets->trusting, folders->str, error);
+	targets->files = open_store(targets, "/", *targets->given, folders->str, error);
 	return targets->files != NULL;
 }
 
@@ -92,19 +119,11 @@ ZfTargets *zf_targets_new(ZfStore *set, const ZfReachOptions *options, const cha
 		.guard = { admit },
 		.reach = reach,
 		.io = set->io,
-		.trusting = *set->options,
-		.anonymous = { .endpoint_url = set->options->endpoint_url,
-		               .region = set->options->region,
-		               .profile = set->options->profile,
-		               .no_sign_request = true,
-		               .guard = &targets->guard,
-		               .is_strangers = true },
+		.given = set->options,
+		.options = g_ptr_array_new_with_free_func(g_free),
 		.granted = g_hash_table_new_full(NULL, NULL, NULL, free_store),
 		.buckets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_store),
 	};
-	targets->trusting.guard = &targets->guard;
-	targets->tokenless = targets->trusting;
-	targets->tokenless.token_command = NULL;
 	g_mutex_init(&targets->lock);
 	if (!open_granted(targets, error))
 		g_clear_pointer(&targets, zf_targets_free);
@@ -116,6 +135,7 @@ void zf_targets_free(ZfTargets *targets)
 	g_clear_pointer(&targets->files, zf_store_free);
 	g_hash_table_destroy(targets->granted);
 	g_hash_table_destroy(targets->buckets);
+	g_ptr_array_unref(targets->options);
 	zf_reach_free(targets->reach);
 	g_mutex_clear(&targets->lock);
 	g_free(targets);
@@ -133,7 +153,15 @@ static ZfStore *anonymous_bucket(ZfTargets *targets, const ZfUrl *url, GError **
 		return zf_fail_null(error, UNSUPPORTED,
 		                    "the references name more buckets than the limit of %d",
 		                    MAX_BUCKETS);
-	store = open_store(targets, root, &targets->anonymous, "anonymous", error);
+
+	ZfStoreOptions named = options_for(targets, url),
+	               anonymous = { .endpoint_url = named.endpoint_url,
+		                     .region = named.region,
+		                     .profile = named.profile,
+		                     .no_sign_request = true,
+		                     .is_strangers = true };
+
+	store = open_store(targets, root, anonymous, "anonymous", error);
 	if (store)
 		g_hash_table_insert(targets->buckets, g_steal_pointer(&root), store);
 	return store;
@@ -148,7 +176,7 @@ static bool apply_endpoint(const ZfTargets *targets, const char *endpoint, ZfUrl
 {
 	const ZfReach *reach = targets->reach;
 
-	if (!endpoint || targets->trusting.endpoint_url ||
+	if (!endpoint || options_for(targets, url).endpoint_url ||
 	    zf_url_below(url, reach->granted->pdata[0]))
 		return true;
 

@@ -20,6 +20,11 @@ bool zf_url_is_web(const ZfUrl *url)
 	return zf_is(url->scheme, "http") || zf_is(url->scheme, "https");
 }
 
+bool zf_url_is_bucket(const ZfUrl *url)
+{
+	return zf_is(url->scheme, "s3") || zf_is(url->scheme, "gs") || zf_is(url->scheme, "az");
+}
+
 bool zf_url_is_file(const ZfUrl *url)
 {
 	return zf_is(url->scheme, "file");

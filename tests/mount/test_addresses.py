@@ -19,6 +19,8 @@ GOOGLE = "https://console.cloud.google.com/storage/browser"
             f"{AMAZON}/buckets/bucket?region=us-west-2&prefix=my%20data/a.zarr/&showversions=false",
             "s3://bucket",
         ),
+        (f"{AMAZON}/buckets/bucket?prefix=my+data/a.zarr/", "s3://bucket"),
+        (f"{AMAZON}/buckets/bucket/my%20data/a.zarr/?region=us-east-1", "s3://bucket"),
         (f"{AMAZON}/object/bucket?prefix=my%20data%2Fa.zarr%2F.zmetadata", "s3://bucket"),
         ("https://bucket.s3.amazonaws.com/index.html#my%20data/a.zarr/", "s3://bucket"),
         ("arn:aws:s3:::bucket/my data/a.zarr", "s3://bucket"),
@@ -61,6 +63,7 @@ def test_a_dataset_on_hugging_face_is_read_from_where_its_files_are(tmp_path, se
     ("url", "address"),
     [
         ("bucket.s3.us-west-2.amazonaws.com/my%20data/a.zarr", "s3://bucket/my data/a.zarr"),
+        ("s3-climate.s3.amazonaws.com/my+data/a.zarr", "s3://s3-climate/my data/a.zarr"),
         ("s3.amazonaws.com/with.dots/a.zarr", "s3://with.dots/a.zarr"),
         ("storage.googleapis.com/bucket/a.zarr", "gs://bucket/a.zarr"),
         (
@@ -78,3 +81,8 @@ def test_a_buckets_url_works_or_the_message_gives_the_address_that_does(v2, serv
     assert "secret" not in unlisted.stderr
     v2.consolidate()
     assert zarrfs("info", f"http://{url}", http_proxy=server.url).returncode == 0
+
+
+def test_the_query_of_an_unknown_kind_of_address_is_not_shown():
+    message = zarrfs("info", "adl://box/a.zarr?sig=secret").stderr
+    assert ("adl:// is not supported" in message, "secret" in message) == (True, False)

@@ -84,6 +84,13 @@ def test_an_expired_token_makes_it_read_the_profile_again(start, server, tmp_pat
     assert signers(server) == {"old", "new"}
 
 
+def test_a_token_that_stays_expired_fails_at_once(start, server):
+    server.script(faults=[refusal(400, "ExpiredToken")])
+    config = "[default]\naws_access_key_id=a\naws_secret_access_key=b\naws_session_token=c\n"
+    with pytest.raises(AssertionError, match="log in again"):
+        start(config, "--timeout", "1h")
+
+
 def test_web_identity_then_a_second_role(start, server, tmp_path):
     (tmp_path / "jwt").write_text("a+b\n")
     first = reply("^/$", as_xml(issued("web")), "WebIdentityToken=a%2Bb'")
@@ -197,6 +204,15 @@ def test_a_login_gets_its_keys_from_amazons_command_line(start, server, tmp_path
     assert signers(server) == {"session"}
     asked = (tmp_path / "asked").read_text()
     assert asked == "configure export-credentials --format process --profile=my work\n"
+
+
+def test_a_login_outranks_older_keys_while_it_lasts(start, server, tmp_path, aws):
+    config = "[default]\nsso_session=work\naws_access_key_id=older\naws_secret_access_key=b\n"
+    start(config, **aws)
+    assert signers(server) == {"older"}
+    (tmp_path / "keys").write_text(json.dumps(issued("session") | {"Version": 1}))
+    start(config, **aws)
+    assert signers(server) == {"session"}
 
 
 @pytest.mark.parametrize(("setting", "cure"), LOGINS.items())

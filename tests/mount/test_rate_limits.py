@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from support.faults import refusal
+from support.faults import redirect, refusal
 from support.readers import assert_same, assert_unreadable, read
 from support.stores import noise
 
@@ -28,6 +28,7 @@ def await_line(mounted, words):
     ("status", "headers"),
     [
         (503, {"Retry-After": "2"}),
+        (403, {"Retry-After": "2"}),
         (429, {"Retry-After": "Sun, 02 Jul 2090 12:00:02 GMT", "Date": NOW}),
         (429, {"RateLimit": '"api";r=9;t=900, "resolvers";r=0;t=2'}),
         (429, {"X-RateLimit-Reset": "3802680002", "Date": NOW}),
@@ -74,3 +75,13 @@ def test_a_wait_of_over_ten_minutes_fails_at_once_and_names_its_end(data, served
         for day in [tomorrow, time.gmtime(time.time() + 86400)]
     )
     assert len(server.requests()) <= 2 * 8
+
+
+def test_a_redirect_is_asked_for_again_after_a_pause(v2, served, server, other_server):
+    """It may lead to an address that is signed for less time than the pause takes."""
+    mounted = served(v2.array("a", VALUES, (100, 4), "time x").consolidate(), "--netrc")
+    other_server.script(delay=(1, 1), faults=[redirect("^/sign", "/bucket/v2.zarr/a/0.0")])
+    limit = refusal(429, "", match="a/1.0", headers={"Retry-After": "3"}, times=1)
+    server.script(faults=[limit, redirect("a/0.0", f"{other_server.url}/sign")])
+    assert_same(read(mounted / "data.nc", "a"), VALUES)
+    assert len(server.requests("a/0.0")) >= 2

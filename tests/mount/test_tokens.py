@@ -205,32 +205,91 @@ def test_a_bearer_token_follows_redirects_only_on_its_own_host(hosts, server, ot
     assert seen(other_server) == {None}
 
 
+@pytest.mark.parametrize("headers", [{}, {"WWW-Authenticate": 'Bearer error="invalid_token"'}])
+def test_a_token_that_meets_a_403_is_renewed(hosts, server, mount, tmp_path, headers):
+    home, _, trust = hosts
+    (tmp_path / "token").write_text("old")
+    options = "--token-command", f"cat {tmp_path}/token", "--forbidden-is-missing"
+    mounted = mount(home + PATH, *options, **trust)
+    server.script(faults=[refusal(403, "", body="", headers=headers, when="Bearer old")])
+    (tmp_path / "token").write_text("new")
+    check(mounted)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        refusal(403, "", body="", headers={"WWW-Authenticate": "Bearer"}),
+        refusal(403, "", body="<Error><Code>AccessDenied</Code>Request has expired</Error>"),
+    ],
+)
+def test_a_lapsed_token_is_never_a_missing_chunk(server, mount, fault):
+    mounted = mount(f"{server.url}{PATH}?signature=1", "--forbidden-is-missing")
+    server.script(faults=[fault])
+    assert_unreadable(mounted, "a", "the token in the address is wrong or has expired")
+
+
+@pytest.mark.parametrize("status", [403, 404])
+@pytest.mark.parametrize("options", [[], ["--netrc"]])
+def test_a_login_page_is_never_a_missing_chunk(server, other_server, mount, status, options):
+    other_server.script(faults=[refusal(status, "", body="<html>")])
+    mounted = mount(server.url + PATH, "--forbidden-is-missing", *options)
+    server.script(faults=[redirect("a/0.0", f"{other_server.url}/login")])
+    assert_unreadable(mounted, "a", f"HTTP {status} from another host")
+
+    mounted = mount(server.url + PATH, "--forbidden-is-missing", *options)
+    server.script(faults=[redirect("a/0.0", f"{other_server.url}/mirror/a/0.0")])
+    assert_same(read(mounted / "data.nc", "a")[2:], VALUES[2:])
+
+
+def test_azures_variables_serve_only_the_account_that_they_name(server, mount):
+    server.script(faults=[refusal(404, "BlobNotFound", match=r"(json|\.z[ag]\w+)$")])
+    settings = {"AZURE_STORAGE_ACCOUNT": "mine", "AZURE_STORAGE_SAS_TOKEN": "sig=secret"}
+    for account, is_sent in [("mine", True), ("other", False)]:
+        check(mount(f"az://bucket@{account}/v2.zarr", "--endpoint-url", server.url, **settings))
+        assert ("secret" in repr(server.requests())) == is_sent
+
+
 def test_no_token_is_sent_in_the_clear(server, mount):
     mounted = mount(server.url + PATH, "--token-command", "echo secret")
     check(mounted)
     assert (seen(server), "is not sent" in mounted.log()) == ({None}, True)
 
 
-def test_the_token_of_a_set_does_not_go_to_the_hosts_that_it_refers_to(
-    hosts, server, other_server, mount, data
-):
-    home, elsewhere, trust = hosts
+def write_set(data, first, others):
+    """The first chunk is at one address of the store, and the others at another."""
     references = json.loads((data.path / ".zmetadata").read_text())["metadata"]
-    references |= {
-        f"a/{path.name}": [f"{elsewhere}{PATH}/a/{path.name}"] for path in data.path.glob("a/?.?")
-    }
+    for path in data.path.glob("a/?.?"):
+        references[f"a/{path.name}"] = [f"{first if path.name == '0.0' else others}/a/{path.name}"]
     (data.path.parent / "set.json").write_text(json.dumps(references))
-    check(
-        mount(
-            f"{home}/bucket/set.json",
-            "--token-command",
-            "echo t",
-            "--allow-references",
-            elsewhere,
-            **trust,
-        )
-    )
+    return data.path.parent / "set.json"
+
+
+@pytest.mark.parametrize("is_local", [False, True])
+def test_the_token_of_a_set_goes_to_one_host(hosts, server, other_server, mount, data, is_local):
+    home, elsewhere, trust = hosts
+    path = write_set(data, home + PATH, elsewhere + PATH)
+    options = "--token-command", "echo t", "--allow-references", f"{home},{elsewhere}"
+    check(mount(path if is_local else f"{home}/bucket/set.json", *options, **trust))
     assert (seen(server), seen(other_server)) == ({"Bearer t"}, {None})
+
+
+@pytest.mark.parametrize(
+    ("bucket", "host"),
+    [("gs://bucket", "storage.googleapis.com"), ("az://bucket@tester", "tester.blob.core")],
+)
+def test_the_endpoint_of_a_set_is_not_that_of_another_cloud(
+    server, other_server, mount, data, bucket, host
+):
+    """The other server is the proxy, which sees the host asked for and reaches none."""
+    write_set(data, f"s3:/{PATH}", f"{bucket}/v2.zarr")
+    options = "--endpoint-url", server.url, "--allow-references", bucket, "--timeout", "1s"
+    secrets = {k.replace("AWS", "GS"): v for k, v in KEYS.items()}
+    secrets["AZURE_STORAGE_SAS_TOKEN"] = "sig=secret"
+    mounted = mount("s3://bucket/set.json", *options, https_proxy=other_server.url, **secrets)
+    assert_unreadable(mounted, "a")
+    assert not server.requests("a/(1|0.1)")
+    assert host in repr(other_server.requests())
 
 
 def test_a_login_as_earthdatas_takes_netrc_and_cookies(

@@ -20,3 +20,8 @@ bool zf_is_redirect_to_follow(const ZfRedirects *redirects, const ZfResponse *re
 /* `guard` may be NULL. */
 bool zf_redirects_take(ZfRedirects *redirects, const ZfGuard *guard, const ZfResponse *response,
                        GError **error);
+
+/* To another name on another host, such as a login page. A refusal there says nothing of the key.
+ */
+bool zf_redirects_lead_elsewhere(const ZfRedirects *redirects, const ZfServer *server,
+                                 const ZfFetch *fetch, const ZfResponse *response);

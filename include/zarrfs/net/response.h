@@ -7,8 +7,9 @@
 typedef struct {
 	gint64 asked_at; /* when its request was prepared, as a monotonic time */
 	long status;
-	GString *headers;    /* each name and each value, ended by a NUL */
-	GString *error_body; /* the start of the body, when the status is not 2xx */
+	const char *redirected_to; /* by libcurl, or NULL. Set once the response has ended */
+	GString *headers;          /* each name and each value, ended by a NUL */
+	GString *error_body;       /* the start of the body, when the status is not 2xx */
 } ZfResponse;
 
 void zf_response_init(ZfResponse *response);

@@ -26,6 +26,7 @@ void zf_url_clear(ZfUrl *url);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfUrl, zf_url_clear)
 
 bool zf_url_is_web(const ZfUrl *url);
+bool zf_url_is_bucket(const ZfUrl *url);
 bool zf_url_is_file(const ZfUrl *url);
 
 /* What follows the prefix in the URL's path: nothing, or from a slash on. NULL if it is none. */

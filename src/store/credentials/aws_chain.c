@@ -127,12 +127,15 @@ static ZfCredentials *from_process(const Search *search, GError **error)
 	return command ? zf_credentials_from_process(command, "credential_process", error) : NULL;
 }
 
+static bool is_sso(const Search *search)
+{
+	return setting(search, "sso_session") || setting(search, "sso_start_url");
+}
+
 /* Amazon's command line keeps these logins, and gives their keys. */
 static ZfCredentials *from_login(const Search *search, GError **error)
 {
-	bool is_sso = setting(search, "sso_session") || setting(search, "sso_start_url");
-
-	if (!is_sso && !setting(search, "login_session"))
+	if (!is_sso(search) && !setting(search, "login_session"))
 		return NULL;
 
 	g_autofree char *name = g_shell_quote(search->name);
@@ -146,8 +149,15 @@ static ZfCredentials *from_login(const Search *search, GError **error)
 		zf_set_error(
 		        error, NOT_LOGGED_IN,
 		        "the AWS profile %s needs \"aws %slogin --profile %s\"; a public bucket needs only --no-sign-request (%s)",
-		        name, is_sso ? "sso " : "", search->name, cause->message);
+		        name, is_sso(search) ? "sso " : "", search->name, cause->message);
 	return credentials;
+}
+
+/* As in Amazon's tools, a login outranks keys left from before it. If it has lapsed, they serve. */
+static ZfCredentials *from_login_beside_keys(const Search *search, GError **error)
+{
+	return is_sso(search) && setting(search, "aws_access_key_id") ? from_login(search, NULL)
+	                                                              : NULL;
 }
 
 static ZfCredentials *from_container(const Search *search, GError **error)
@@ -163,9 +173,11 @@ static ZfCredentials *from_instance(const Search *search, GError **error)
 static ZfCredentials *search_profile(const ZfStoreOptions *options, const char *name,
                                      unsigned depth, GError **error)
 {
-	static Source *const sources[] = { from_environment, from_role,    from_web_identity,
-		                           from_stated_keys, from_process, from_login,
-		                           from_container,   from_instance };
+	static Source *const sources[] = { from_environment,  from_role,
+		                           from_web_identity, from_login_beside_keys,
+		                           from_stated_keys,  from_process,
+		                           from_login,        from_container,
+		                           from_instance };
 	ZfCredentials *credentials = NULL;
 
 	if (depth > LONGEST_ROLE_CHAIN)
@@ -188,7 +200,13 @@ ZfCredentials *zf_aws_find_credentials(const void *context, GError **error)
 	        options->no_sign_request ? NULL : search_profile(options, name, 0, &cause);
 
 	/* A login that has lapsed must not keep anyone from a public bucket. */
-	if (cause && (options->profile || !zf_error_is(cause, NOT_LOGGED_IN))) {
+	if (cause && !zf_error_is(cause, NOT_LOGGED_IN)) {
+		zf_set_error(error, FAILED, "%s; a public bucket needs only --no-sign-request",
+		             cause->message);
+		g_error_free(cause);
+		return NULL;
+	}
+	if (cause && options->profile) {
 		g_propagate_error(error, cause);
 		return NULL;
 	}

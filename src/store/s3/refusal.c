@@ -59,17 +59,20 @@ static void correct_clock(ZfBucket *bucket, const ZfResponse *response)
 		bucket->clock_error = theirs - g_get_real_time() / G_USEC_PER_SEC;
 }
 
-static ZfVerdict classify_expiry(const ZfBucket *bucket, long status, GError **error)
+static ZfVerdict classify_expiry(const ZfBucket *bucket, const ZfResponse *response, GError **error)
 {
+	g_autoptr(ZfCredentials) credentials = zf_credential_cache_get(bucket->credentials);
 	g_autofree char *last_error = NULL;
-	bool may_renew = zf_credential_cache_renew(bucket->credentials, &last_error);
+	bool is_worth_a_retry =
+	        zf_credential_cache_retry(bucket->credentials, response->asked_at, &last_error);
 
-	zf_set_error(error, FAILED, "HTTP %ld: the token has expired; %s", status,
-	             last_error ? last_error
-	             : may_renew
-	                     ? "its source gives no newer one"
-	                     : "renew it and mount again, or use a profile, which is read again");
-	return may_renew ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
+	zf_set_error(
+	        error, FAILED, "HTTP %ld: the token has expired; %s", response->status,
+	        last_error ? last_error
+	        : credentials->is_fixed
+	                ? "renew it and mount again, or use a profile, which is read again"
+	                : "its source gives no newer one, so log in again or update the profile's keys");
+	return is_worth_a_retry ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
 }
 
 static bool is_misdirected(long status, const char *code)
@@ -95,7 +98,7 @@ ZfVerdict zf_bucket_classify(void *service, const ZfResponse *response, GError *
 		return ZF_VERDICT_FAIL;
 	}
 	if (zf_is(code, "ExpiredToken") || zf_is(code, "TokenRefreshRequired"))
-		return classify_expiry(bucket, status, error);
+		return classify_expiry(bucket, response, error);
 	if (status == 401)
 		return zf_classify_refused_credentials(
 		        bucket->credentials, response,
