@@ -202,7 +202,9 @@ static bool parse_date(const char *text, ZfCalendar calendar, bool is_label, ZfP
 	return (back.year == year && back.month == month && back.day == day &&
 	        (year > 0 || (calendar != ZF_STANDARD && calendar != ZF_JULIAN)) &&
 	        (!length_of(match, HOUR) || take_time(match, period))) ||
-	       zf_fail(error, USAGE, "the calendar has no \"%s\"", text);
+	       zf_fail(error, USAGE,
+	               "the calendar has no \"%s\"; a date without its day means a whole month",
+	               text);
 }
 
 bool zf_parse_date(const char *text, ZfCalendar calendar, ZfPeriod *period, GError **error)

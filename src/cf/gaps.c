@@ -140,7 +140,7 @@ static void note_fill(const ZfVariable *variable, const ZfCfOptions *options)
 		g_string_append(others, ", a value outside the valid range");
 	if (others->len > 0)
 		zf_note(&variable->notes,
-		        "each of these is shown as the _FillValue %.10Lg in netCDF: %s",
+		        "its _FillValue in netCDF is %.10Lg, which also stands for %s",
 		        encoding->fill, others->str + strlen(", "));
 	else if (!zf_find_mask(variable->array, options->fill_is_data, &mask))
 		zf_note(&variable->notes, "has the _FillValue %.10Lg in netCDF", encoding->fill);

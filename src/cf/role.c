@@ -10,7 +10,7 @@ const ZfNamingAttribute zf_naming_attributes[] = {
 	{ "ancillary_variables", false, false }, { NULL },
 };
 
-static bool marks_time(const ZfArray *coordinate)
+bool zf_holds_times(const ZfArray *coordinate)
 {
 	const char *units = zf_array_text(coordinate, "units");
 
@@ -97,7 +97,7 @@ bool zf_is_axis_or_bounds(const ZfArray *array, const ZfRole *role)
 bool zf_is_time(const char *dimension, const ZfArray *coordinate)
 {
 	return (dimension && g_ascii_strcasecmp(dimension, "time") == 0) ||
-	       (coordinate && coordinate->rank == 1 && marks_time(coordinate));
+	       (coordinate && coordinate->rank == 1 && zf_holds_times(coordinate));
 }
 
 static size_t find_time(const ZfGroup *group, const ZfArray *array, const char *chosen)

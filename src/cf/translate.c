@@ -173,7 +173,7 @@ static void translate_further(ZfVariable *variable, const ZfCfOptions *options, 
 	if (variable->role->time != ZF_NO_AXIS && variable->role->time > 0 &&
 	    variable->array->rank > 2)
 		zf_note(&variable->notes,
-		        "CDO and GDAL need time as its first dimension; ncpdq -a makes such a copy");
+		        "CDO and GDAL need time as its first dimension; select one value of each dimension before it, or make a copy with ncpdq -a");
 }
 
 bool zf_translate(ZfVariable *variable, const ZfCfOptions *options, ZfSurvey *survey)

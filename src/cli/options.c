@@ -61,8 +61,11 @@ static void add_folder(GString *folders, const char *name, const char *text)
 static bool apply(ZfOptions *options, const ZfOption *option, const char *text, GError **error)
 {
 	if (!zf_is_taken_by(option, options->command))
-		return zf_fail(error, USAGE, "--%s is not an option of %s", option->name,
-		               options->command->name);
+		return zf_fail(error, USAGE, "--%s is not an option of %s%s", option->name,
+		               options->command->name,
+		               zf_is(option->name, "catalog") || zf_is(option->name, "browse")
+		                       ? "; mount with it, and name a dataset's folder"
+		                       : "");
 	if (!text != !option->value)
 		return zf_fail(error, USAGE, "--%s %s value", option->name,
 		               text ? "takes no" : "needs a");

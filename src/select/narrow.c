@@ -71,7 +71,8 @@ static bool check_length(const GArray *segments, const ZfArray *array, size_t d,
 
 static bool cut_by_index(ZfDataset *subset, const ZfTerm *term, GError **error)
 {
-	g_autoptr(GArray) uses = zf_find_uses(subset, term->name, error);
+	g_autofree char *dimension = zf_dimension_meant(subset, term->name);
+	g_autoptr(GArray) uses = zf_find_uses(subset, dimension, error);
 
 	for (guint first = 0, end = 0; uses && first < uses->len; first = end) {
 		const ZfUse *all = (ZfUse *)uses->data;

@@ -4,6 +4,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/select/target.h"
 
 #define MOST_PIECES 10000000
 
@@ -14,12 +15,13 @@ typedef struct {
 
 static const char *const periods[] = { "year", "month", "day" };
 
-static bool parse(ZfSplit *split, const char *text, GError **error)
+static bool parse(ZfSplit *split, const ZfDataset *dataset, const char *text, GError **error)
 {
 	g_auto(GStrv) sides = g_strsplit(text, "=", 2);
-	g_autofree char *size = sides[0] ? zf_trimmed(sides[1]) : NULL;
+	g_autofree char *name = zf_trimmed(sides[0]),
+	                *size = sides[0] ? zf_trimmed(sides[1]) : NULL;
 
-	split->dimension = zf_trimmed(sides[0]);
+	split->dimension = name ? zf_dimension_meant(dataset, name) : NULL;
 	for (int i = 0; size && i < 3; i++)
 		split->fields = g_ascii_strcasecmp(size, periods[i]) == 0 ? i + 1 : split->fields;
 	return (split->dimension && size &&
@@ -74,8 +76,9 @@ ZfSplit *zf_split_new(const ZfDataset *dataset, const char *text, ZfSearch *sear
 
 	split->dated = g_array_new(false, false, sizeof(Dated));
 
-	g_autoptr(GArray) uses =
-	        parse(split, text, error) ? zf_find_uses(dataset, split->dimension, error) : NULL;
+	g_autoptr(GArray) uses = parse(split, dataset, text, error)
+	                                 ? zf_find_uses(dataset, split->dimension, error)
+	                                 : NULL;
 
 	if (!uses)
 		return NULL;

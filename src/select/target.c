@@ -10,21 +10,32 @@ static bool has(GPtrArray *names, const char *name)
 	return g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL);
 }
 
+static bool describes(const char *word, const ZfArray *array)
+{
+	const ZfArray *named = &(ZfArray){ .name = (char *)word };
+
+	return (zf_is_latitude(named) && zf_is_latitude(array)) ||
+	       (zf_is_longitude(named) && zf_is_longitude(array)) ||
+	       (zf_is(word, "time") && zf_holds_times(array));
+}
+
 /* The names of the arrays that a word such as "lat" describes. Bounds do not count. */
 static GPtrArray *find_described(const ZfDataset *dataset, const char *word)
 {
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(dataset);
 	g_autoptr(GHashTable) roles = zf_roles_new(dataset, NULL);
-	const ZfArray *named = &(ZfArray){ .name = (char *)word };
 	GPtrArray *names = g_ptr_array_new();
 
-	ZF_EACH (ZfArray, array, arrays)
-		if (((zf_is_latitude(named) && zf_is_latitude(array)) ||
-		     (zf_is_longitude(named) && zf_is_longitude(array))) &&
-		    array->rank > 0 &&
+	ZF_EACH (ZfArray, array, arrays) {
+		if (array->rank == 0 && zf_is(array->name, word)) {
+			g_ptr_array_set_size(names, 0);
+			break;
+		}
+		if (describes(word, array) && array->rank > 0 &&
 		    !((const ZfRole *)g_hash_table_lookup(roles, array))->bounded &&
 		    !has(names, array->name))
 			g_ptr_array_add(names, array->name);
+	}
 	return names;
 }
 
@@ -68,16 +79,15 @@ static bool fail_unknown(const ZfDataset *dataset, const char *name, GError **er
 	return false;
 }
 
-bool zf_target_find(const ZfDataset *dataset, const char *name, ZfTermTarget *target,
-                    GError **error)
+/* The same, by its own name or else by what it is. */
+static bool find_meant(const ZfDataset *dataset, const char *name, ZfTermTarget *target,
+                       GError **error)
 {
 	if (!find_named(dataset, name, target, error))
 		return false;
 	if (is_found(target))
 		return true;
 
-	const char *dot = strrchr(name, '.');
-	g_autofree char *stem = dot ? g_strndup(name, dot - name) : NULL;
 	g_autoptr(GPtrArray) described = find_described(dataset, name);
 
 	if (described->len > 1)
@@ -85,11 +95,32 @@ bool zf_target_find(const ZfDataset *dataset, const char *name, ZfTermTarget *ta
 		        error, USAGE,
 		        "\"%s\" may be \"%s\" or \"%s\"; name one, or choose variables first", name,
 		        (char *)described->pdata[0], (char *)described->pdata[1]);
+	return described->len == 0 || find_named(dataset, described->pdata[0], target, error);
+}
+
+bool zf_target_find(const ZfDataset *dataset, const char *name, ZfTermTarget *target,
+                    GError **error)
+{
+	if (!find_meant(dataset, name, target, error))
+		return false;
+	if (is_found(target))
+		return true;
+
+	const char *dot = strrchr(name, '.');
+	g_autofree char *stem = dot ? g_strndup(name, dot - name) : NULL;
+
 	target->date_part = dot ? dot + 1 : NULL;
-	if ((described->len == 1 || stem) &&
-	    !find_named(dataset, stem ? stem : described->pdata[0], target, error))
+	if (stem && !find_meant(dataset, stem, target, error))
 		return false;
 	return is_found(target) || fail_unknown(dataset, stem ? stem : name, error);
+}
+
+char *zf_dimension_meant(const ZfDataset *dataset, const char *name)
+{
+	g_auto(ZfTermTarget) target = { 0 };
+
+	find_meant(dataset, name, &target, NULL);
+	return g_strdup(target.dimension ? target.dimension : name);
 }
 
 bool zf_is_at_stations(const ZfDataset *dataset, const ZfArray *auxiliary)

@@ -353,9 +353,10 @@ static bool find_root(ZfHierarchy *hierarchy, ZfStore *store, bool use_consolida
 	*has_no_root = true;
 	if (refusal)
 		return zf_fail(error, FORBIDDEN, "%s", refusal->message);
-	return zf_fail(error, INVALID,
-	               "no Zarr store is there (no zarr.json, .zmetadata, .zgroup or .zarray), "
-	               "and no Icechunk repository, Kerchunk set or zip; check the address");
+	return zf_fail(
+	        error, INVALID,
+	        "no Zarr store is there (no zarr.json, .zmetadata, .zgroup or .zarray), "
+	        "and no Icechunk repository, Kerchunk set or zip; check the address, or use --browse for a folder of stores");
 }
 
 static int compare_paths(const void *a, const void *b, void *unused)

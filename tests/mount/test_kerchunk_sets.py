@@ -129,7 +129,8 @@ WRONG = {
     "more references than the limit": with_gen(dimensions={k: {"stop": 10**9} for k in "ij"}),
     "zip://": with_chunk(["zip://a::s3://bucket/b.zip"]),
     "no Kerchunk set": b'{"type": "FeatureCollection"}',
-    "no zip and no Kerchunk set": b"\x89HDF\r\n",
+    "a netCDF or GRIB file needs references": b"\x89HDF\r\n",
+    "a catalogue needs --catalog": b"[era5]\nstore = era5.zarr\n",
 }
 
 
@@ -228,7 +229,7 @@ def test_a_stray_v3_document_hides_no_array(mount, folder):
 
 def test_a_list_of_sets_is_refused_as_such(folder):
     write(folder / "set", json.dumps([PLAIN]).encode())
-    assert "combine them first" in refusal(folder / "set")
+    assert "has to be combined first" in refusal(folder / "set")
 
 
 @needs_kerchunk

@@ -66,9 +66,11 @@ def python(script, *arguments):
     ],
 )
 def test_only_libnetcdf_reads_large_chunks_directly(mounted, reader, view, is_direct):
+    totals = []
     for _ in range(2):
         subprocess.run(python(READERS[reader], mounted / view), check=True)
-    has_read_twice = mounted.stats()["read_bytes"] >= 2 * VALUES.nbytes + (8 << 20)
+        totals.append(mounted.stats()["read_bytes"])
+    has_read_twice = totals[1] - totals[0] >= VALUES.nbytes
     assert has_read_twice == (is_direct and can_map_direct())
 
 

@@ -77,9 +77,10 @@ def test_a_wait_of_over_ten_minutes_fails_at_once_and_names_its_end(data, served
     assert len(server.requests()) <= 2 * 8
 
 
-def test_a_redirect_is_asked_for_again_after_a_pause(v2, served, server, other_server):
+def test_a_redirect_is_asked_for_again_after_a_pause(v2, mount, server, other_server):
     """It may lead to an address that is signed for less time than the pause takes."""
-    mounted = served(v2.array("a", VALUES, (100, 4), "time x").consolidate(), "--netrc")
+    v2.array("a", VALUES, (100, 4), "time x").consolidate()
+    mounted = mount(f"{server.url}/bucket/v2.zarr", "--netrc")
     other_server.script(delay=(1, 1), faults=[redirect("^/sign", "/bucket/v2.zarr/a/0.0")])
     limit = refusal(429, "", match="a/1.0", headers={"Retry-After": "3"}, times=1)
     server.script(faults=[limit, redirect("a/0.0", f"{other_server.url}/sign")])

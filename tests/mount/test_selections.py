@@ -436,3 +436,21 @@ def test_the_utc_calendar_counts_leap_seconds(v2, mount, epoch, date, seconds):
     units = {"units": f"seconds since {epoch}", "calendar": "utc"}
     mounted = mount(v2.array("time", seconds + np.arange(0, 40), dims="time", attributes=units))
     assert read(mounted / f"sel/time={date}/maps.nc", "time") == seconds
+
+
+def test_time_stands_for_the_only_coordinate_of_dates(store, mount):
+    days = {"units": "days since 2020-01-01"}
+    store.array("valid_time", np.arange(0.0, 90, 15), dims="valid_time", attributes=days)
+    mounted = mount(store.array("a", np.arange(6), dims="valid_time"))
+    for path, expected in {
+        "sel/time=2020-01/maps.nc": [0, 1, 2],
+        "sel/time.month=2/maps.nc": [3],
+        "isel/time=4../maps.nc": [4, 5],
+        "near/time=2020-01-17/maps.nc": 1,
+        "split/time=month/2020-03.nc": [4, 5],
+    }.items():
+        assert read(mounted / path, "a").tolist() == expected
+    store.array("issued", np.arange(2.0), dims="issued", attributes=days)
+    assert 'may be "issued" or "valid_time"' in zarrfs("info", store, "--sel", "time=2020").stderr
+    store.array("time", np.zeros(()), dims=[], attributes=days)
+    assert "only a single value" in zarrfs("info", store, "--sel", "time=2020").stderr

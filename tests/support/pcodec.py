@@ -58,7 +58,8 @@ def split(values, mode, parameter, out):
         base = np.array([parameter], values.dtype)
         out.put(ordered(base)[0], width)
         factors = np.nan_to_num(np.round(values / base), posinf=0, neginf=0).clip(-2000, 2000) + 0
-        near = zip(factors.astype(int).tolist(), ordered(factors * base), latents, strict=True)
+        products = factors.astype(values.dtype) * base  # numpy 1 has widened the factors
+        near = zip(factors.astype(int).tolist(), ordered(products), latents, strict=True)
         pairs = [(top + n - (n < 0), (x - product + top) % (2 * top)) for n, product, x in near]
     return [(list(column), width) for column in zip(*pairs, strict=True)]
 

@@ -27,6 +27,7 @@ GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension);
 /* By CF's attributes, or by the usual names. A dimension need not have a coordinate. */
 bool zf_is_longitude(const ZfArray *coordinate);
 bool zf_is_latitude(const ZfArray *coordinate);
+bool zf_holds_times(const ZfArray *coordinate);
 bool zf_is_time(const char *dimension, const ZfArray *coordinate);
 bool zf_is_horizontal(const char *dimension, const ZfArray *coordinate);
 bool zf_is_vertical(const ZfArray *coordinate);

@@ -14,6 +14,9 @@ typedef struct {
 bool zf_target_find(const ZfDataset *dataset, const char *name, ZfTermTarget *target,
                     GError **error);
 
+/* The dimension that a word such as "time" stands for, or else the word. */
+char *zf_dimension_meant(const ZfDataset *dataset, const char *name);
+
 static inline void zf_target_clear(ZfTermTarget *target)
 {
 	g_free(target->dimension);

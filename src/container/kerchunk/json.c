@@ -124,19 +124,35 @@ static void scan_top_member(Parser *parser)
 	}
 }
 
+/* For a file that was given in place of a set, by its first byte. */
+static const char *advice_for(int first)
+{
+	switch (first) {
+	case '[':
+		return "a catalogue needs --catalog, and a list of sets has to be combined first";
+	case '#':
+	case ';':
+		return "a catalogue needs --catalog";
+	case '<':
+		return "a bucket or a folder of stores needs --browse";
+	case 0x89:
+	case 'C':
+	case 'G':
+		return "a netCDF or GRIB file needs references, which Kerchunk or VirtualiZarr makes";
+	default:
+		return "a Zarr store is a folder";
+	}
+}
+
 static bool scan_set(Parser *parser, GError **error)
 {
 	ZfScanner *scanner = &parser->scanner;
 
 	for (const char *mark = "\xEF\xBB\xBF"; *mark && zf_scan_skip(scanner, *mark);)
 		mark++;
-	if (zf_scan_peek(scanner) == '[')
-		return zf_fail(
-		        error, INVALID,
-		        "this is a JSON list; if it lists Kerchunk sets, combine them first");
 	if (zf_scan_peek(scanner) != '{' && !scanner->error)
-		return zf_fail(error, INVALID,
-		               "this file is no zip and no Kerchunk set; a Zarr store is a folder");
+		return zf_fail(error, INVALID, "this is no Zarr store, zip or Kerchunk set; %s",
+		               advice_for(zf_scan_peek(scanner)));
 	for (bool is_first = true; zf_scan_member(scanner, is_first, parser->key); is_first = false)
 		scan_top_member(parser);
 	if (zf_scan_peek(scanner) != EOF)

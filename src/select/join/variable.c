@@ -131,7 +131,7 @@ static void note_conversion(ZfDataset *dataset, const ZfArray *like, const ZfCon
 	else if (zf_type_is_number(like->type))
 		zf_add_printf(
 		        dataset->notes,
-		        "%s: the stores differ in its type, packing or gaps, so it is shown unpacked, as %s",
+		        "%s: the stores differ in its type, packing or gaps, or some lack it, so it is shown unpacked, as %s",
 		        label, zf_extension_name(type));
 }
 
