@@ -47,6 +47,7 @@ requirements:
     - zlib
     - zstd
   run:
+    - eccodes
     - proj
 
 tests:
