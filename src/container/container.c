@@ -54,7 +54,7 @@ static bool tells_nothing(size_t kind, const ZfFetched *mark)
 /* Without an error, false means that no kind from `first` on is there. */
 static bool open_marked(ZfContainer *container, ZfOrigin *origin, size_t first, GError **error)
 {
-	ZfFetch fetches[KINDS];
+	ZfFetch fetches[KINDS] = { 0 };
 	ZfFetched marks[KINDS];
 	size_t kind = first;
 
