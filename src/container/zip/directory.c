@@ -168,7 +168,7 @@ static void keep_last_files(GArray *entries)
 /* Some writers let the count wrap at 65,536. */
 bool zf_zip_directory_read(ZfZipDirectory *directory, const ZfContainerFile *file, GError **error)
 {
-	Extent extent;
+	Extent extent = { 0 };
 
 	directory->entries = g_array_new(false, false, sizeof(ZfZipEntry));
 	directory->names = g_string_chunk_new(64 * ZF_KIB);
