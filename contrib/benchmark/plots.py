@@ -6,6 +6,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from jobs import Row
+from stores import LAYOUTS
 
 COLOURS = {"zarrfs": "#0072B2", "tensorstore": "#E69F00", "zarr": "#999999", "dask": "#CC79A7"}
 NAMES = {"tensorstore": "TensorStore", "zarr": "zarr-python", "dask": "xarray with Dask, direct"}
@@ -17,6 +18,7 @@ def save(figure: Figure, path: Path) -> None:
 
 
 def draw_comparison(rows: list[Row], path: Path) -> None:
+    rows = [row for row in rows if row.store in LAYOUTS]
     jobs = [job for job in ["scan", "Dask scan", "240 steps"] if any(r.job == job for r in rows)]
     if not jobs:
         return
