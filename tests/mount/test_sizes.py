@@ -70,8 +70,9 @@ def test_readahead_downloads_no_chunk(v2, served, server, shape, stride):
         assert_same(found, values[: shape[0], : shape[1]])
     steps = {int(entry.path.split("/")[-1].split(".")[0]) for entry in server.requests("/a/")}
     wanted = set(range(5, 40, stride))
+    assert steps >= wanted
     # Under load, the kernel's requests now and then arrive out of order, which hides the readahead.
-    assert steps >= wanted and len(steps - wanted) <= len(wanted) // 4
+    assert len(steps - wanted) <= len(wanted) // 4
     assert mounted.stats()["read_errors"] == 0
 
 
