@@ -106,6 +106,7 @@ libzarrfs_a_SOURCES = \
 	src/zarr/v2.c \
 	src/zarr/v3.c \
 	src/cache/block.c \
+	src/cache/block_table.c \
 	src/cache/cache.c \
 	src/cache/disk.c \
 	src/cache/entry.c \

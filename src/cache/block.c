@@ -17,22 +17,8 @@ gboolean zf_block_id_equal(const void *a, const void *b)
 
 	return one->array.words[0] == other->array.words[0] &&
 	       one->array.words[1] == other->array.words[1] && one->number == other->number &&
-	       one->first <= other->last && other->first <= one->last && one->form == other->form &&
+	       one->generation == other->generation && one->form == other->form &&
 	       one->section == other->section && one->is_index == other->is_index;
-}
-
-ZfBlockId *zf_block_id_find_older(GHashTable *table, ZfBlockId id)
-{
-	uint32_t generation = id.first;
-	void *found = NULL, *key;
-
-	id.first = 0;
-	id.last = generation;
-	while (id.first <= generation && g_hash_table_lookup_extended(table, &id, &key, NULL)) {
-		id.first = ((ZfBlockId *)key)->last + 1;
-		found = key;
-	}
-	return id.first <= generation ? found : NULL;
 }
 
 ZfBlock *zf_block_new(ZfBlockId id, GBytes *bytes, const char *version, int64_t unread)

@@ -14,7 +14,7 @@ static const uint64_t patience[ZF_LRU_CLASSES] = {
 };
 
 typedef struct {
-	ZfBlockId id; /* first, as the key; that of its block, but for later generations */
+	ZfBlockRow row; /* first, so that the table's rows are entries */
 	ZfBlock *block;
 	struct Partition *partition;
 	ZfLruClass lru_class;
@@ -46,6 +46,11 @@ static Partition *partition_of(ZfCache *cache, ZfBlockId id)
 	ZfBlockId stored = zf_block_id_in_form(id, ZF_STORED);
 
 	return &cache->partitions[zf_block_id_hash(&stored) % PARTITIONS];
+}
+
+static Entry *find_locked(Partition *partition, ZfBlockId id)
+{
+	return (Entry *)zf_block_table_find(partition->entries, id);
 }
 
 static void free_entry(ZfCache *cache, Entry *entry)
@@ -143,8 +148,7 @@ static void finish_eviction(Entry *entry)
 	Partition *partition = entry->partition;
 
 	g_mutex_lock(&partition->lock);
-	if (g_hash_table_lookup(partition->entries, &entry->id) == entry)
-		g_hash_table_remove(partition->entries, &entry->id);
+	zf_block_table_remove(partition->entries, &entry->row);
 	g_mutex_unlock(&partition->lock);
 	free_entry(partition->cache, entry);
 }
@@ -179,7 +183,7 @@ static bool evict(void *context)
 	zf_stats_add(cache->stats, ZF_PREFETCH_WASTED, lru_class == ZF_PREFETCHED);
 	if (is_worth_spilling(victim->block, lru_class)) {
 		zf_memory_note_leaving(cache->memory, (ssize_t)size_of(victim));
-		zf_spill_put(cache->spill, victim->id, victim->block, on_spilled, victim);
+		zf_spill_put(cache->spill, &victim->row, victim->block, on_spilled, victim);
 	} else {
 		finish_eviction(victim);
 	}
@@ -195,7 +199,7 @@ ZfCache *zf_cache_new(ZfMemory *memory, ZfSpill *spill, ZfStats *stats)
 		Partition *partition = &cache->partitions[i];
 
 		partition->cache = cache;
-		partition->entries = g_hash_table_new(zf_block_id_hash, zf_block_id_equal);
+		partition->entries = zf_block_table_new();
 		g_mutex_init(&partition->lock);
 	}
 	zf_memory_set_reclaim(memory, evict, cache);
@@ -241,7 +245,7 @@ ZfBlock *zf_cache_lookup(ZfCache *cache, ZfBlockId id, uint64_t reader)
 {
 	Partition *partition = partition_of(cache, id);
 	ZF_LOCK_SCOPE(&partition->lock);
-	Entry *entry = g_hash_table_lookup(partition->entries, &id);
+	Entry *entry = find_locked(partition, id);
 
 	if (entry && entry->lru_class != LEAVING)
 		touch_locked(partition, entry, reader);
@@ -252,7 +256,7 @@ void zf_cache_use_prefetched(ZfCache *cache, ZfBlockId id)
 {
 	Partition *partition = partition_of(cache, id);
 	ZF_LOCK_SCOPE(&partition->lock);
-	Entry *entry = g_hash_table_lookup(partition->entries, &id);
+	Entry *entry = find_locked(partition, id);
 
 	if (entry && entry->lru_class == ZF_PREFETCHED)
 		touch_locked(partition, entry, ZF_NO_READER);
@@ -263,7 +267,7 @@ bool zf_cache_has(ZfCache *cache, ZfBlockId id)
 	Partition *partition = partition_of(cache, id);
 	ZF_LOCK_SCOPE(&partition->lock);
 
-	return g_hash_table_contains(partition->entries, &id);
+	return find_locked(partition, id) != NULL;
 }
 
 /* Returns the entry for the caller to free, unless an eviction already owns it. */
@@ -271,7 +275,7 @@ static Entry *remove_locked(Partition *partition, Entry *entry)
 {
 	if (!entry)
 		return NULL;
-	g_hash_table_remove(partition->entries, &entry->id);
+	zf_block_table_remove(partition->entries, &entry->row);
 	if (entry->lru_class == LEAVING)
 		return NULL;
 	unqueue_locked(partition, entry);
@@ -295,7 +299,8 @@ void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfLruClass lru_class)
 	Partition *partition = partition_of(cache, block->id);
 	Entry *entry = g_new(Entry, 1);
 
-	*entry = (Entry){ .id = block->id,
+	*entry = (Entry){ .row = { .id = block->id,
+		                   .version = block->is_checkable ? block->version : NULL },
 		          .block = zf_block_ref(block),
 		          .partition = partition,
 		          .reader = ZF_NO_READER,
@@ -303,11 +308,10 @@ void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfLruClass lru_class)
 	zf_memory_charge(cache->memory, ENTRY_COST);
 	g_mutex_lock(&partition->lock);
 
-	Entry *replaced =
-	        remove_locked(partition, g_hash_table_lookup(partition->entries, &block->id));
+	Entry *replaced = remove_locked(partition, find_locked(partition, block->id));
 
 	cache->clock += size_of(entry);
-	g_hash_table_insert(partition->entries, &entry->id, entry);
+	zf_block_table_add(partition->entries, &entry->row);
 	enqueue_locked(partition, entry, lru_class);
 	g_mutex_unlock(&partition->lock);
 	if (replaced)
@@ -323,8 +327,8 @@ static void consume(ZfCache *cache, ZfBlockId id)
 
 	g_mutex_lock(&partition->lock);
 
-	Entry *entry = g_hash_table_lookup(partition->entries, &id);
-	Entry *compressed = g_hash_table_lookup(partition->entries, &stored);
+	Entry *entry = find_locked(partition, id);
+	Entry *compressed = find_locked(partition, stored);
 
 	if (entry && entry->lru_class == ZF_USED && compressed &&
 	    compressed->lru_class != LEAVING) {
@@ -349,7 +353,7 @@ void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version)
 
 	g_mutex_lock(&partition->lock);
 
-	Entry *entry = g_hash_table_lookup(partition->entries, &id);
+	Entry *entry = find_locked(partition, id);
 
 	entry = entry && g_strcmp0(entry->block->version, version) == 0
 	                ? remove_locked(partition, entry)
@@ -360,38 +364,40 @@ void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version)
 }
 
 /* One that is leaving belongs to the thread that evicts it. */
-static Entry *find_older_locked(Partition *partition, ZfBlockId id)
+static Entry *find_version_locked(Partition *partition, ZfBlockId id, const char *version)
 {
-	Entry *entry = (Entry *)zf_block_id_find_older(partition->entries, id);
+	Entry *entry = (Entry *)zf_block_table_find_version(partition->entries, id, version);
 
-	return entry && entry->lru_class != LEAVING && entry->block->is_checkable ? entry : NULL;
+	return entry && entry->lru_class != LEAVING ? entry : NULL;
 }
 
-char *zf_cache_older_version(ZfCache *cache, ZfBlockId id)
+char *zf_cache_kept_version(ZfCache *cache, ZfBlockId id)
 {
 	Partition *partition = partition_of(cache, id);
 	ZF_LOCK_SCOPE(&partition->lock);
 	char *version = NULL;
 
 	for (id.form = ZF_DECODED; id.form <= ZF_STORED && !version; id.form++) {
-		const Entry *entry = find_older_locked(partition, id);
+		const Entry *entry = find_version_locked(partition, id, NULL);
 
-		version = entry ? g_strdup(entry->block->version)
-		                : zf_spill_older_version(cache->spill, id);
+		version = entry ? g_strdup(entry->row.version)
+		                : zf_spill_kept_version(cache->spill, id);
 	}
 	return version;
 }
 
-void zf_cache_adopt(ZfCache *cache, ZfBlockId id, const char *version)
+bool zf_cache_adopt(ZfCache *cache, ZfBlockId id, const char *version)
 {
 	Partition *partition = partition_of(cache, id);
 	ZF_LOCK_SCOPE(&partition->lock);
+	bool is_kept = false;
 
 	for (id.form = ZF_DECODED; id.form <= ZF_STORED; id.form++) {
-		Entry *entry = find_older_locked(partition, id);
+		Entry *entry = find_version_locked(partition, id, version);
 
-		if (entry && zf_is(entry->block->version, version))
-			entry->id.last = id.last;
-		zf_spill_adopt(cache->spill, id, version);
+		if (entry)
+			zf_block_row_adopt(&entry->row, id.generation);
+		is_kept |= zf_spill_adopt(cache->spill, id, version) || entry;
 	}
+	return is_kept;
 }

@@ -13,7 +13,7 @@
 #define LONGEST_STANDSTILL (2 * G_TIME_SPAN_SECOND)
 
 typedef struct {
-	ZfBlockId id;      /* first, as the key */
+	ZfBlockRow row;    /* first, so that the table's rows are slots */
 	uint64_t position; /* counts on through every turn of the ring */
 	size_t size;
 	GList link;
@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
 	ZfTask task; /* first, for its callback */
 	ZfSpill *spill;
-	ZfBlockId id;
+	const ZfBlockRow *row;
 	const ZfBlock *block;
 	GDestroyNotify done;
 	void *context;
@@ -73,7 +73,7 @@ ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, uint64_t most_queue
 		            .log = log,
 		            .writer = zf_workers_new("zarrfs-spill", 1),
 		            .file = -1 };
-	spill->slots = g_hash_table_new_full(zf_block_id_hash, zf_block_id_equal, NULL, g_free);
+	spill->slots = zf_block_table_new();
 	g_cond_init(&spill->written);
 	g_mutex_init(&spill->lock);
 	return spill;
@@ -85,6 +85,8 @@ void zf_spill_free(ZfSpill *spill)
 	if (spill->file >= 0)
 		close(spill->file);
 	g_hash_table_destroy(spill->slots);
+	while (spill->by_age.head)
+		g_free(g_queue_pop_head_link(&spill->by_age)->data);
 	g_cond_clear(&spill->written);
 	g_mutex_clear(&spill->lock);
 	g_free(spill->folder);
@@ -99,7 +101,8 @@ uint64_t zf_spill_capacity(const ZfSpill *spill)
 static void forget_locked(ZfSpill *spill, Slot *slot)
 {
 	g_queue_unlink(&spill->by_age, &slot->link);
-	g_hash_table_remove(spill->slots, &slot->id);
+	zf_block_table_remove(spill->slots, &slot->row);
+	g_free(slot);
 }
 
 static bool is_overwritten_locked(const ZfSpill *spill, uint64_t position)
@@ -135,11 +138,11 @@ static bool write_at(ZfSpill *spill, const char *data, size_t size, uint64_t off
 	return zf_write_at(spill->file, data, size, offset);
 }
 
-static void write_block(ZfSpill *spill, ZfBlockId id, const ZfBlock *block)
+static void write_block(ZfSpill *spill, const ZfBlockRow *row, const ZfBlock *block)
 {
 	size_t size;
 	const char *data = g_bytes_get_data(block->bytes, &size);
-	const char *version = block->is_checkable ? block->version : "";
+	const char *version = row->version ? row->version : "";
 	uint64_t position = make_room(spill, size);
 
 	if (!write_at(spill, data, size, position % spill->capacity)) {
@@ -152,15 +155,12 @@ static void write_block(ZfSpill *spill, ZfBlockId id, const ZfBlock *block)
 	}
 
 	ZF_LOCK_SCOPE(&spill->lock);
-
-	if (g_hash_table_contains(spill->slots, &id)) /* by adoption, meanwhile */
-		return;
-
 	Slot *slot = g_malloc(sizeof *slot + strlen(version) + 1);
 
-	*slot = (Slot){ .id = id, .position = position, .size = size, .link.data = slot };
+	*slot = (Slot){ .row = *row, .position = position, .size = size, .link.data = slot };
 	g_stpcpy(slot->version, version);
-	g_hash_table_insert(spill->slots, &slot->id, slot);
+	slot->row.version = row->version ? slot->version : NULL;
+	zf_block_table_add(spill->slots, &slot->row);
 	g_queue_push_tail_link(&spill->by_age, &slot->link);
 	spill->has_written = true;
 	zf_stats_add(spill->stats, ZF_SPILL_WRITTEN_BYTES, size);
@@ -172,7 +172,7 @@ static void run_write(ZfTask *task)
 	ZfSpill *spill = write->spill;
 	size_t size = g_bytes_get_size(write->block->bytes);
 
-	write_block(spill, write->id, write->block);
+	write_block(spill, write->row, write->block);
 	write->done(write->context);
 
 	ZF_LOCK_SCOPE(&spill->lock);
@@ -198,13 +198,13 @@ static bool await_turn(ZfSpill *spill, size_t size)
 	return true;
 }
 
-void zf_spill_put(ZfSpill *spill, ZfBlockId id, const ZfBlock *block, GDestroyNotify done,
+void zf_spill_put(ZfSpill *spill, const ZfBlockRow *row, const ZfBlock *block, GDestroyNotify done,
                   void *context)
 {
 	size_t size = g_bytes_get_size(block->bytes);
-	Write write = { { .run = run_write }, spill, id, block, done, context };
+	Write write = { { .run = run_write }, spill, row, block, done, context };
 
-	if (size > 0 && size <= spill->capacity && !zf_spill_has(spill, id) &&
+	if (size > 0 && size <= spill->capacity && !zf_spill_has(spill, row->id) &&
 	    await_turn(spill, size))
 		zf_workers_schedule(spill->writer, g_memdup2(&write, sizeof write), 0);
 	else
@@ -223,7 +223,7 @@ void zf_spill_flush(ZfSpill *spill)
 static bool find(ZfSpill *spill, ZfBlockId id, Slot *found, char **version)
 {
 	ZF_LOCK_SCOPE(&spill->lock);
-	const Slot *slot = g_hash_table_lookup(spill->slots, &id);
+	const Slot *slot = (Slot *)zf_block_table_find(spill->slots, id);
 
 	*found = slot ? *slot : (Slot){ 0 };
 	if (slot && version)
@@ -241,13 +241,14 @@ bool zf_spill_has(ZfSpill *spill, ZfBlockId id)
 void zf_spill_drop(ZfSpill *spill, ZfBlockId id)
 {
 	ZF_LOCK_SCOPE(&spill->lock);
-	Slot *slot = g_hash_table_lookup(spill->slots, &id);
+	Slot *slot = (Slot *)zf_block_table_find(spill->slots, id);
 
 	if (slot)
 		forget_locked(spill, slot);
 }
 
-static bool read_slot(ZfSpill *spill, const Slot *found, uint64_t offset, size_t size, void *out)
+static bool read_slot(ZfSpill *spill, ZfBlockId id, const Slot *found, uint64_t offset, size_t size,
+                      void *out)
 {
 	ssize_t got =
 	        zf_read_at(spill->file, out, size, found->position % spill->capacity + offset);
@@ -258,7 +259,7 @@ static bool read_slot(ZfSpill *spill, const Slot *found, uint64_t offset, size_t
 
 	zf_stats_add(spill->stats, ZF_SPILL_HITS, is_whole);
 	if (!is_whole)
-		zf_spill_drop(spill, found->id);
+		zf_spill_drop(spill, id);
 	return is_whole;
 }
 
@@ -267,7 +268,7 @@ bool zf_spill_read(ZfSpill *spill, ZfBlockId id, uint64_t offset, size_t size, v
 	Slot found;
 
 	return spill->has_written && find(spill, id, &found, NULL) &&
-	       read_slot(spill, &found, offset, size, out);
+	       read_slot(spill, id, &found, offset, size, out);
 }
 
 ZfBlock *zf_spill_get(ZfSpill *spill, ZfBlockId id, ZfMemory *memory)
@@ -278,7 +279,7 @@ ZfBlock *zf_spill_get(ZfSpill *spill, ZfBlockId id, ZfMemory *memory)
 	        find(spill, id, &found, &version) ? zf_buffer_new(memory, found.size, NULL) : NULL;
 	g_autoptr(GBytes) bytes = data ? zf_buffer_seal(data, found.size) : NULL;
 
-	if (!data || !read_slot(spill, &found, 0, found.size, data))
+	if (!data || !read_slot(spill, id, &found, 0, found.size, data))
 		return NULL;
 
 	ZfBlock *block = zf_block_new(id, g_steal_pointer(&bytes), version, 0);
@@ -287,19 +288,20 @@ ZfBlock *zf_spill_get(ZfSpill *spill, ZfBlockId id, ZfMemory *memory)
 	return block;
 }
 
-char *zf_spill_older_version(ZfSpill *spill, ZfBlockId id)
+char *zf_spill_kept_version(ZfSpill *spill, ZfBlockId id)
 {
 	ZF_LOCK_SCOPE(&spill->lock);
-	const Slot *slot = (Slot *)zf_block_id_find_older(spill->slots, id);
+	const ZfBlockRow *row = zf_block_table_find_version(spill->slots, id, NULL);
 
-	return slot && *slot->version ? g_strdup(slot->version) : NULL;
+	return row ? g_strdup(row->version) : NULL;
 }
 
-void zf_spill_adopt(ZfSpill *spill, ZfBlockId id, const char *version)
+bool zf_spill_adopt(ZfSpill *spill, ZfBlockId id, const char *version)
 {
 	ZF_LOCK_SCOPE(&spill->lock);
-	Slot *slot = (Slot *)zf_block_id_find_older(spill->slots, id);
+	ZfBlockRow *row = zf_block_table_find_version(spill->slots, id, version);
 
-	if (slot && zf_is(slot->version, version))
-		slot->id.last = id.last;
+	if (row)
+		zf_block_row_adopt(row, id.generation);
+	return row != NULL;
 }

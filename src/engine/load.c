@@ -41,7 +41,7 @@ void zf_load_free(void *data)
 
 	zf_location_clear(&load->ticket.location);
 	zf_fetched_clear(&load->fetched);
-	g_free(load->older_version);
+	g_free(load->kept_version);
 	g_free(load);
 }
 

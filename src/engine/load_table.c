@@ -38,13 +38,15 @@ void zf_load_table_queue_decoding(ZfLoadTable *table, ZfLoad *load)
 }
 
 /* Where the chunk is now at hand as it is wanted, its waiters are only told to look again. */
-static void adopt(ZfLoadTable *table, ZfLoad *load, const char *version)
+static bool adopt(ZfLoadTable *table, ZfLoad *load, const char *version)
 {
-	zf_cache_adopt(table->cache, load->id, version);
+	if (!zf_cache_adopt(table->cache, load->id, version))
+		return false;
 	if (load->goal == ZF_FETCH || zf_cache_has(table->cache, load->id) ||
 	    !zf_load_find_compressed(load, table->cache, table->spill))
 		load->origin = ZF_ADOPTED;
 	zf_load_table_queue_decoding(table, load);
+	return true;
 }
 
 /* An index or a reference may have given the version already. Any other is asked of the store. */
@@ -52,18 +54,14 @@ static void queue_located(ZfLoadTable *table, ZfLoad *load)
 {
 	const ZfLocation *location = &load->ticket.location;
 	const char *known = location->content ? location->content : location->fetch.version;
-	g_autofree char *older = table->looks_back && !load->has_looked_back && !load->must_download
-	                                 ? zf_cache_older_version(table->cache, load->id)
-	                                 : NULL;
+	bool looks_back = table->looks_back && !load->has_looked_back && !load->must_download;
 
-	if (older && zf_is(known, older)) {
-		adopt(table, load, older);
+	if (looks_back && known && adopt(table, load, known))
 		return;
-	}
-	if (older && !known && !location->reference) {
-		zf_load_ask_for_version(load, older);
-		load->older_version = g_steal_pointer(&older);
-	}
+	if (looks_back && !known && !location->reference)
+		load->kept_version = zf_cache_kept_version(table->cache, load->id);
+	if (load->kept_version)
+		zf_load_ask_for_version(load, load->kept_version);
 	zf_scheduler_add_fetch(table->scheduler, &load->ticket);
 }
 
@@ -152,15 +150,13 @@ static bool take_check(ZfLoadTable *table, ZfLoad *load, const char *version)
 		return false;
 	if (zf_locate_again(load->array, &load->ticket.location, is_unchanged)) {
 		reset(table, load);
-		load->older_version = g_strdup(version);
+		load->kept_version = g_strdup(version);
 		zf_scheduler_add_fetch(table->scheduler, &load->ticket);
 		return true;
 	}
 	load->has_looked_back = true;
 	reset(table, load);
-	if (is_unchanged)
-		adopt(table, load, version);
-	else
+	if (!is_unchanged || !adopt(table, load, version))
 		start(table, load);
 	return true;
 }
@@ -180,7 +176,7 @@ static bool has_changed(ZfLoadTable *table, ZfLoad *load)
 bool zf_load_table_take_answer(ZfLoadTable *table, ZfLoad *load)
 {
 	const ZfFetched *fetched = &load->fetched;
-	g_autofree char *checked = g_steal_pointer(&load->older_version);
+	g_autofree char *checked = g_steal_pointer(&load->kept_version);
 	bool is_withdrawn = load->is_withdrawn;
 
 	load->transfer = NULL;

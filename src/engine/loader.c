@@ -30,7 +30,7 @@ typedef struct {
 
 static uint64_t mark_of(ZfBlockId id)
 {
-	return id.array.words[0] + id.first + id.number * UINT64_C(0x9E3779B97F4A7C15);
+	return id.array.words[0] + id.generation + id.number * UINT64_C(0x9E3779B97F4A7C15);
 }
 
 static uint64_t *recent_slot_locked(ZfLoader *loader, ZfBlockId id)
@@ -234,7 +234,7 @@ static void start_transfers(ZfLoader *loader)
 		ZfLoad **loads = (ZfLoad **)transfer->batch.tickets->pdata;
 		size_t count = transfer->batch.tickets->len;
 
-		if (loader->cached_fetcher && !loads[0]->older_version)
+		if (loader->cached_fetcher && !loads[0]->kept_version)
 			zf_cached_fetch(loader->cached_fetcher, loads, count,
 			                &transfer->is_unwanted, end_transfer, transfer);
 		else

@@ -61,8 +61,7 @@ ZfBlockId zf_chunk_id(const ZfArray *array, uint64_t chunk)
 		find_identity(array);
 	return (ZfBlockId){ .array = { { locator->identity[0], locator->identity[1] } },
 		            .number = chunk,
-		            .first = locator->generation,
-		            .last = locator->generation };
+		            .generation = locator->generation };
 }
 
 ZfBlockId zf_manifest_id(const ZfArray *array, const char *key)
@@ -75,8 +74,7 @@ ZfBlockId zf_manifest_id(const ZfArray *array, const char *key)
 	add_text(checksum, key);
 	g_checksum_get_digest(checksum, (guint8 *)digest, &(gsize){ sizeof digest });
 	return (ZfBlockId){ .array = { { digest[0], digest[1] } },
-		            .first = locator->generation,
-		            .last = locator->generation,
+		            .generation = locator->generation,
 		            .is_index = true,
 		            .is_manifest = true };
 }

@@ -97,6 +97,24 @@ def test_revisions(create, mount, plain, nginx):
     assert "0" * 20 in refusal(repository, "--revision", "0" * 20)
 
 
+@pytest.mark.parametrize("memory", ["64M", "3M"], ids=["memory", "spill file"])
+def test_two_revisions_in_one_mount_keep_their_own_chunks(create, mount, plain, tmp_path, memory):
+    repository, values = create(), noise((40, 200, 200))
+    first = repository.commit(plain(values, (2, 200, 200)))
+    repository.commit(plain(values + 1, (2, 200, 200)))
+    entry = f"store = {repository.path}\n"
+    (tmp_path / "both.ini").write_text(f"[main]\n{entry}[old]\n{entry}revision = {first}\n")
+    mounted = mount(tmp_path / "both.ini", "--catalog", "--memory", memory)
+    main, old = mounted / "main/maps.nc", mounted / "old/maps.nc"
+    half = slice(0, None, 2)  # of each chunk, so that it is spilled
+    assert_same(read(main, "a", half), values[half] + 1)
+    with h5py.File(old) as kept:
+        before = os.stat(main).st_ino
+        mounted.hang_up(lambda: os.stat(main).st_ino != before)
+        assert_same(read(main, "a", half), values[half] + 1)
+        assert_same(kept["a"][:], values)
+
+
 def test_a_commit_changes_nothing_that_an_open_file_shows(create, server, mount, plain, options):
     repository = create(manifest=split_every(1))
     repository.commit(plain(OLD))

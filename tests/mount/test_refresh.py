@@ -87,10 +87,11 @@ def chunk_bytes(server):
 @pytest.mark.parametrize("options", [[], ["--memory", "3M"]], ids=["memory", "spill file"])
 def test_a_refresh_downloads_no_unchanged_chunk_again(store, served, server, options):
     values = compressible((40, 200, 200))
-    mounted = served(write_compressed(store, values), *options)
+    mounted = served(write_compressed(store, values), "--zarr-format", "2", *options)
     where = slice(0, None, 2) if options else ...  # half of each chunk, so that it is spilled
     for refreshes in range(2 if options else 3):  # two halves count as all, which is not spilled
-        assert_same(read(mounted / "maps.nc", "a", where), values[where])
+        # In a netCDF file, the kernel may read ahead into the other halves.
+        assert_same(read(mounted / "maps.zarr", "a", where), values[where])
         assert (chunk_bytes(server) == 0) == (refreshes > 0)
         mounted.refresh()
 
@@ -113,6 +114,24 @@ def test_a_refresh_downloads_only_what_was_rewritten_or_appended(store, served, 
         assert_same(read(mounted / "maps.nc", "a"), values)
         assert_same(kept["a"][:], old)
     assert chunk_bytes(server) == pytest.approx(2 * each, 0.1)
+
+
+def test_a_version_that_comes_back_is_not_shown_for_the_time_between(store, served, tmp_path):
+    """The scripted server makes an ETag of a file's inode and time, which a rename keeps."""
+    old, new = compressible((2, 200, 200)), compressible((2, 200, 200)) + 1
+    mounted = served(write_compressed(store, old))
+    chunk = store.path / ("a/0.0.0" if store.format == 2 else "a/c/0/0/0")
+    assert_same(read(mounted / "data.nc", "a"), old)
+    chunk.rename(tmp_path / "old")
+    write_compressed(store, new)
+    mounted.refresh()
+    with h5py.File(mounted / "maps.nc") as between:
+        chunk.rename(tmp_path / "new")
+        (tmp_path / "old").rename(chunk)
+        mounted.refresh()
+        assert_same(read(mounted / "data.nc", "a"), old)
+        (tmp_path / "new").rename(chunk)
+        assert_same(between["a"][:], new)
 
 
 def test_a_refresh_shows_a_deleted_chunk_and_a_new_meaning_of_the_same_bytes(v2, served):

@@ -37,7 +37,7 @@ static int tear_down(void **state)
 
 static ZfBlockId id(uint64_t number)
 {
-	return (ZfBlockId){ .number = number };
+	return (ZfBlockId){ .number = number, .generation = 1 };
 }
 
 static void insert(Rig *rig, uint64_t first, uint64_t count, int64_t unread)
@@ -97,7 +97,7 @@ static void only_blocks_that_will_be_read_spill_and_the_oldest_are_overwritten(v
 
 static ZfBlockId in_generation(uint32_t generation)
 {
-	return (ZfBlockId){ .first = generation, .last = generation };
+	return (ZfBlockId){ .generation = generation };
 }
 
 static void a_block_serves_only_the_generations_that_have_its_version(void **state)
@@ -119,9 +119,31 @@ static void a_block_serves_only_the_generations_that_have_its_version(void **sta
 		assert_ptr_equal(found, generation < 3 ? old : generation == 3 ? new : NULL);
 	}
 
-	g_autofree char *version = zf_cache_older_version(rig->cache, in_generation(4));
+	g_autofree char *version = zf_cache_kept_version(rig->cache, in_generation(4));
 
 	assert_string_equal(version, "new");
+}
+
+static void a_block_does_not_serve_the_generations_between_those_that_checked_it(void **state)
+{
+	Rig *rig = *state;
+	g_autoptr(ZfBlock) block =
+	        zf_block_new(in_generation(2), g_bytes_new_static("a", 1), "same", 1);
+
+	block->is_checkable = true;
+	block->is_revisited = true;
+	zf_cache_insert(rig->cache, block, ZF_USED);
+	assert_true(zf_cache_adopt(rig->cache, in_generation(4), "same"));
+	for (uint32_t generation = 1; generation <= 5; generation++)
+		assert_int_equal(zf_cache_has(rig->cache, in_generation(generation)),
+		                 generation % 2 == 0);
+	insert(rig, 10, 20, 0);
+	assert_false(zf_cache_has(rig->cache, in_generation(2)));
+	assert_true(zf_cache_adopt(rig->cache, in_generation(6), "same"));
+	assert_false(zf_cache_adopt(rig->cache, in_generation(7), "other"));
+	for (uint32_t generation = 1; generation <= 7; generation++)
+		assert_int_equal(zf_spill_has(rig->spill, in_generation(generation)),
+		                 generation % 2 == 0);
 }
 
 static void entries_fit_only_if_each_section_has_room(void **state)
@@ -149,6 +171,9 @@ int run_cache_tests(void)
 		cmocka_unit_test_setup_teardown(
 		        a_block_serves_only_the_generations_that_have_its_version, set_up,
 		        tear_down),
+		cmocka_unit_test_setup_teardown(
+		        a_block_does_not_serve_the_generations_between_those_that_checked_it,
+		        set_up, tear_down),
 		cmocka_unit_test(entries_fit_only_if_each_section_has_room),
 	};
 

@@ -1,6 +1,7 @@
 /*
  * Drives the queue and the budget with random reads, interrupts, faults and refreshes, on two
- * stores and in little memory. The seed fixes what is done, though not how the threads interleave.
+ * stores and in little memory. Versions come back, and an old revision is read beside the latest.
+ * The seed fixes what is done, though not how the threads interleave.
  */
 #include "unit.h"
 
@@ -17,11 +18,13 @@
 /* One array, as one refresh found it. */
 typedef struct {
 	ModelStore *store;
-	bool is_sharded;
+	ModelLayout layout;
+	ModelClient *client;
+	ZfReferences *revision;       /* or NULL */
+	uint8_t versions[MODEL_ROWS]; /* in that */
 	cJSON *metadata;
 	ZfArray *array;
 	ZfTiling tilings[3]; /* rows, columns, and boxes that straddle chunks */
-	uint32_t versions[MODEL_ROWS];
 } Generation;
 
 typedef struct {
@@ -45,7 +48,8 @@ typedef struct Model {
 	ZfRun last_runs[READERS];
 	const Generation *last_generations[READERS];
 	atomic_bool has_had_faults;
-	atomic_uint unanswered, right, wrong, failed, cancelled;
+	atomic_uint unanswered, right, failed, cancelled;
+	atomic_uint wrong[MODEL_LAYOUTS];
 } Model;
 
 static uint64_t below(Model *model, uint64_t end)
@@ -53,7 +57,8 @@ static uint64_t below(Model *model, uint64_t end)
 	return g_rand_int_range(model->random, 0, (gint32)end);
 }
 
-static void refresh(Model *model, ModelStore *store, bool is_sharded)
+/* Half of the revisions are the first, in which every row has version 0. */
+static void refresh(Model *model, ModelStore *store, ModelLayout layout)
 {
 	static const uint64_t tiles[][2] = { { 1, MODEL_COLUMNS },
 		                             { MODEL_ROWS, 64 },
@@ -62,13 +67,19 @@ static void refresh(Model *model, ModelStore *store, bool is_sharded)
 	g_autoptr(GPtrArray) arrays = g_ptr_array_new();
 	ZfEncoding unchanged = { .from = ZF_TYPE(INT, 4), .to = ZF_TYPE(INT, 4) };
 
-	*generation = (Generation){ .store = store, .is_sharded = is_sharded };
-	generation->array = model_array_new(is_sharded, &generation->metadata);
+	*generation =
+	        (Generation){ .store = store, .layout = layout, .client = model_client_new(store) };
+	generation->array = model_array_new(layout, &generation->metadata);
 	for (size_t i = 0; i < G_N_ELEMENTS(tiles); i++)
 		generation->tilings[i] = zf_tiling_make(generation->array, &unchanged, tiles[i]);
-	memcpy(generation->versions, store->versions[is_sharded], sizeof generation->versions);
+	if (layout == MODEL_REVISED) {
+		if (below(model, 2))
+			memcpy(generation->versions, store->versions[layout], MODEL_ROWS);
+		generation->revision = model_revision_new(store, generation->versions);
+	}
 	g_ptr_array_add(arrays, generation->array);
-	zf_engine_attach(model->engine, &store->store, NULL, NULL, arrays);
+	zf_engine_attach(model->engine, &generation->client->store, generation->revision, NULL,
+	                 arrays);
 	g_ptr_array_add(model->generations, generation);
 }
 
@@ -78,10 +89,21 @@ static void free_generation(void *data)
 
 	zf_array_free(generation->array);
 	cJSON_Delete(generation->metadata);
+	g_clear_pointer(&generation->revision, zf_references_free);
+	zf_store_free(&generation->client->store);
 	g_free(generation);
 }
 
-/* A value may be newer than its generation, but never older. */
+/* A revision has one version of each row. Any other generation has those that it was told of. */
+static bool may_show(const Generation *generation, uint64_t row, uint32_t version)
+{
+	uint64_t object = generation->layout == MODEL_SHARDED ? row / MODEL_ROWS_IN_SHARD : row;
+
+	return generation->revision
+	               ? version == generation->versions[row]
+	               : version < MODEL_VERSIONS && generation->client->was_told[object][version];
+}
+
 static bool is_right(const Question *question, const int32_t *values)
 {
 	const Generation *generation = question->generation;
@@ -96,9 +118,7 @@ static bool is_right(const Question *question, const int32_t *values)
 
 		if (values[i] !=
 		            model_value(generation->store, row * MODEL_COLUMNS + column, version) ||
-		    version <
-		            generation->versions[generation->is_sharded ? row / MODEL_ROWS_IN_SHARD
-		                                                        : row])
+		    !may_show(generation, row, version))
 			return false;
 	}
 	return true;
@@ -125,7 +145,7 @@ static void take_answer(void *context, const char *bytes, const GError *error)
 	         zf_error_is(error, CHANGED))
 		model->failed++;
 	else
-		model->wrong++;
+		model->wrong[question->generation->layout]++;
 	question->answers++;
 	model->unanswered--;
 }
@@ -139,17 +159,33 @@ static bool await_answers(Model *model, unsigned most_left)
 	return model->unanswered <= most_left;
 }
 
+/* One of the latest few of an array. */
+static const Generation *choose_generation(Model *model)
+{
+	const ModelStore *store = model->stores[below(model, STORES)];
+	ModelLayout layout = below(model, MODEL_LAYOUTS);
+	const Generation *chosen = NULL;
+	uint64_t left = 1 + below(model, 4);
+
+	for (guint i = model->generations->len; i-- > 0 && left > 0;) {
+		const Generation *generation = model->generations->pdata[i];
+
+		if (generation->store == store && generation->layout == layout) {
+			chosen = generation;
+			left--;
+		}
+	}
+	return chosen;
+}
+
 /* Most reads go on from their reader's last, so that the prefetcher is at work. */
 static void ask(Model *model, size_t reader)
 {
-	GPtrArray *generations = model->generations;
 	ZfRun *run = &model->last_runs[reader];
 	Question *question = g_new0(Question, 1);
 
 	if (!run->tiling || below(model, 4) == 0) {
-		const Generation *generation =
-		        generations->pdata[generations->len - 1 -
-		                           below(model, MIN(generations->len, 6))];
+		const Generation *generation = choose_generation(model);
 
 		model->last_generations[reader] = generation;
 		run->tiling = &generation->tilings[below(model, G_N_ELEMENTS(generation->tilings))];
@@ -193,10 +229,11 @@ static void replace_reader(Model *model, size_t reader, uint64_t id)
 static void disturb(Model *model, ModelStore *store, bool with_faults)
 {
 	ZF_LOCK_SCOPE(&store->lock);
-	bool is_sharded = below(model, 2);
+	ModelLayout layout = below(model, MODEL_LAYOUTS);
+	uint64_t objects = layout == MODEL_SHARDED ? MODEL_ROWS / MODEL_ROWS_IN_SHARD : MODEL_ROWS;
 
-	store->versions[is_sharded]
-	               [below(model, is_sharded ? MODEL_ROWS / MODEL_ROWS_IN_SHARD : MODEL_ROWS)]++;
+	for (uint64_t left = objects / 4; left > 0; left--)
+		store->versions[layout][below(model, objects)] = below(model, MODEL_VERSIONS);
 	store->failing = with_faults && below(model, 4) == 0 ? 0.02 : 0;
 	model->has_had_faults |= store->failing > 0;
 }
@@ -206,16 +243,16 @@ static void take_step(Model *model, unsigned step)
 	ModelStore *store = model->stores[below(model, STORES)];
 	uint64_t choice = step == 0 ? 0 : below(model, 100);
 
-	if (choice < 80)
+	if (choice < 76)
 		ask(model, below(model, READERS));
-	else if (choice < 89)
+	else if (choice < 85)
 		interrupt(model);
-	else if (choice < 93)
+	else if (choice < 89)
 		replace_reader(model, below(model, READERS), READERS + step);
-	else if (choice < 97)
+	else if (choice < 94)
 		disturb(model, store, step > STEPS / 2);
 	else
-		refresh(model, store, below(model, 2));
+		refresh(model, store, below(model, MODEL_LAYOUTS));
 }
 
 static void free_question(void *question)
@@ -240,10 +277,10 @@ static void set_up(Model *model, uint32_t seed)
 	model->random = g_rand_new_with_seed(seed);
 	model->generations = g_ptr_array_new_with_free_func(free_generation);
 	model->questions = g_ptr_array_new_with_free_func(free_question);
-	for (uint32_t i = 0; i < 2 * STORES; i++) {
+	for (uint32_t i = 0; i < MODEL_LAYOUTS * STORES; i++) {
 		if (i < STORES)
 			model->stores[i] = model_store_new(model->io, i, seed);
-		refresh(model, model->stores[i % STORES], i >= STORES);
+		refresh(model, model->stores[i % STORES], i / STORES);
 	}
 	for (size_t reader = 0; reader < READERS; reader++)
 		replace_reader(model, reader, reader + 1);
@@ -254,10 +291,10 @@ static void tear_down(Model *model)
 	for (size_t i = 0; i < STORES; i++)
 		zf_store_stop(&model->stores[i]->store);
 	zf_engine_free(model->engine);
-	for (size_t i = 0; i < STORES; i++)
-		zf_store_free(&model->stores[i]->store);
 	g_ptr_array_unref(model->questions);
 	g_ptr_array_unref(model->generations);
+	for (size_t i = 0; i < STORES; i++)
+		zf_store_free(&model->stores[i]->store);
 	g_rand_free(model->random);
 	zf_io_free(model->io);
 	zf_users_free(model->services.users);
@@ -276,7 +313,7 @@ static uint64_t reserved_once_quiet(const Model *model)
 	return reserved;
 }
 
-static void every_read_is_answered_once_and_nothing_stays_reserved(void **state)
+static void every_read_is_answered_once_and_rightly_and_nothing_stays_reserved(void **state)
 {
 	const char *wanted = g_getenv("ZARRFS_MODEL_SEEDS");
 
@@ -290,7 +327,8 @@ static void every_read_is_answered_once_and_nothing_stays_reserved(void **state)
 		}
 		assert_true(await_answers(model, 0));
 		assert_int_equal(reserved_once_quiet(model), 0);
-		assert_int_equal(model->wrong, 0);
+		for (ModelLayout layout = 0; layout < MODEL_LAYOUTS; layout++)
+			assert_int_equal(model->wrong[layout], 0);
 		assert_true(model->right > STEPS / 3 && model->cancelled > 0);
 		ZF_EACH (Question, question, model->questions)
 			assert_int_equal(question->answers, 1);
@@ -301,7 +339,8 @@ static void every_read_is_answered_once_and_nothing_stays_reserved(void **state)
 int run_model_tests(void)
 {
 	const struct CMUnitTest model[] = {
-		cmocka_unit_test(every_read_is_answered_once_and_nothing_stays_reserved),
+		cmocka_unit_test(
+		        every_read_is_answered_once_and_rightly_and_nothing_stays_reserved),
 	};
 
 	return cmocka_run_group_tests(model, NULL, NULL);

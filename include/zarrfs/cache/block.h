@@ -21,20 +21,17 @@ typedef enum {
 	ZF_CHECKED, /* no bytes: only the version that the store was found to have */
 } ZfBlockForm;
 
-/*
- * A block serves the generations from `first` to `last`, in which the store was found to have its
- * version. Ids are equal if those overlap, so a table holds one block for each generation at most.
- */
 typedef struct {
 	ZfIdentity array;
 	uint64_t number;
-	uint32_t first, last;
+	uint32_t generation; /* counted from 1, across the mount */
 	uint32_t section;
 	ZfBlockForm form;
 	bool is_index;    /* of a shard, or a manifest */
 	bool is_manifest; /* whose `array` is a digest of its own */
 } ZfBlockId;
 
+/* The hash is the same in every generation. */
 guint zf_block_id_hash(const void *id);
 gboolean zf_block_id_equal(const void *a, const void *b);
 
@@ -44,9 +41,6 @@ static inline ZfBlockId zf_block_id_in_form(ZfBlockId id, ZfBlockForm form)
 	id.section = 0;
 	return id;
 }
-
-/* In a table with ids for keys: the key for the latest generation before that of `id`, or NULL. */
-ZfBlockId *zf_block_id_find_older(GHashTable *table, ZfBlockId id);
 
 typedef struct {
 	ZfBlockId id;

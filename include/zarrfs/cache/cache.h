@@ -49,10 +49,10 @@ void zf_cache_note_read(ZfCache *cache, ZfBlock *block, uint64_t bytes);
 void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version);
 
 /*
- * The version in which an older generation left this chunk here or in the spill file, if a change
- * in the store would show in it; or NULL. To be freed.
+ * The version in which any generation left this chunk here or in the spill file, if a change in the
+ * store would show in it; or NULL. To be freed.
  */
-char *zf_cache_older_version(ZfCache *cache, ZfBlockId id);
+char *zf_cache_kept_version(ZfCache *cache, ZfBlockId id);
 
-/* Has what older generations left in that version serve the generation of `id` too. */
-void zf_cache_adopt(ZfCache *cache, ZfBlockId id, const char *version);
+/* Has what is kept in that version serve the generation of `id` too. False if nothing is. */
+bool zf_cache_adopt(ZfCache *cache, ZfBlockId id, const char *version);

@@ -8,7 +8,7 @@
 
 #include "zarrfs/base/log.h"
 #include "zarrfs/base/memory.h"
-#include "zarrfs/cache/block.h"
+#include "zarrfs/cache/block_table.h"
 
 #define ZF_SPILL_BY_FREE_SPACE UINT64_MAX /* as a capacity: half of it, at most 64 GiB */
 
@@ -25,10 +25,10 @@ void zf_spill_free(ZfSpill *spill);
 uint64_t zf_spill_capacity(const ZfSpill *spill);
 
 /*
- * Borrows the block until it calls `done`, perhaps before returning. Waits while `most_queued`
- * bytes are unwritten; if the disk then stands still, the block is dropped.
+ * Borrows the row and its block until it calls `done`, perhaps before returning. Waits while
+ * `most_queued` bytes are unwritten; if the disk then stands still, the block is dropped.
  */
-void zf_spill_put(ZfSpill *spill, ZfBlockId id, const ZfBlock *block, GDestroyNotify done,
+void zf_spill_put(ZfSpill *spill, const ZfBlockRow *row, const ZfBlock *block, GDestroyNotify done,
                   void *context);
 void zf_spill_flush(ZfSpill *spill);
 
@@ -43,5 +43,5 @@ ZfBlock *zf_spill_get(ZfSpill *spill, ZfBlockId id, ZfMemory *memory);
 void zf_spill_drop(ZfSpill *spill, ZfBlockId id);
 
 /* As for the cache, but for one form. */
-char *zf_spill_older_version(ZfSpill *spill, ZfBlockId id);
-void zf_spill_adopt(ZfSpill *spill, ZfBlockId id, const char *version);
+char *zf_spill_kept_version(ZfSpill *spill, ZfBlockId id);
+bool zf_spill_adopt(ZfSpill *spill, ZfBlockId id, const char *version);

@@ -22,7 +22,7 @@ ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *optio
 void zf_engine_free(ZfEngine *engine);
 
 /*
- * Makes the stored arrays of one generation readable. Of earlier generations' chunks, they use
+ * Makes the stored arrays of one generation readable. Of other generations' chunks, they use
  * those that the store is found still to have. `references` and `stats` may be NULL.
  */
 void zf_engine_attach(ZfEngine *engine, ZfStore *store, ZfReferences *references,

@@ -24,7 +24,7 @@ typedef struct ZfLoad {
 	struct ZfLoad *index; /* that this chunk waits for, */
 	GList as_dependant;   /* and its place there */
 	struct ZfTransfer *transfer;
-	char *older_version; /* of a copy from before a refresh, while that is being checked */
+	char *kept_version; /* of another generation's copy, while that is being checked */
 	unsigned restarts;
 	bool is_withdrawn, has_looked_back, is_refetch;
 	gint64 failed_at;

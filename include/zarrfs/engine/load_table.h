@@ -2,7 +2,7 @@
  * The loads under way, each once, and the steps that take one from being wanted to being queued.
  *
  * A load is looked for in the cache as stored, is located (through a manifest or a shard's index,
- * which are loads too), is compared with what is left from before a refresh, and is then queued to
+ * which are loads too), is compared with what other generations have left, and is then queued to
  * be fetched or decoded. No I/O and no lock: the loader's lock covers it.
  */
 #pragma once
@@ -23,7 +23,7 @@ typedef struct {
 	ZfScheduler *scheduler;
 	ZfCache *cache;
 	ZfSpill *spill;
-	bool looks_back; /* for copies from before a refresh */
+	bool looks_back; /* for other generations' copies */
 
 	GHashTable *loads; /* by id: those under way, and those in `failures` */
 	GQueue failures;

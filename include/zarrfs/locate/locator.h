@@ -24,7 +24,7 @@ typedef struct ZfLocator {
 	        shares_files; /* references lead to ranges of files, which may lie side by side */
 } ZfLocator;
 
-/* Call before the array is read. A later generation has a greater number. */
+/* Call before the array is read. Each generation has a number of its own. */
 void zf_locator_attach(ZfArray *array, ZfStore *store, ZfReferences *references,
                        ZfDatasetStats *stats, uint32_t generation);
 
