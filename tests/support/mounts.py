@@ -17,6 +17,11 @@ ZARR = ["data.zarr", "maps.zarr", "series.zarr"]
 def environment(**settings):
     """Nothing of the user's cloud or proxy set-up, and nothing that could leave the machine."""
     kept = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+    if not any(name.endswith("_proxy") for name in settings):
+        kept |= {
+            "https_proxy": "http://127.0.0.1:1",
+            "no_proxy": "127.0.0.1,127.0.0.2,localhost,test",
+        }
     clouds = ("AWS_", "AZURE_", "GS_", "GOOGLE_", "GCE_", "HF_")
     return {k: v for k, v in kept.items() if not k.startswith(clouds)} | {
         "NO_GCE_CHECK": "true",
