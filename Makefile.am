@@ -13,6 +13,7 @@ libzarrfs_a_SOURCES = \
 	src/base/deflate.c \
 	src/base/error.c \
 	src/base/inflate.c \
+	src/base/ini.c \
 	src/base/io.c \
 	src/base/json.c \
 	src/base/log.c \

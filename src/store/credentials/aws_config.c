@@ -1,9 +1,8 @@
 #include "zarrfs/store/credentials/aws_config.h"
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/ini.h"
 #include "zarrfs/base/util.h"
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 typedef struct {
 	const char *kind, *name; /* [kind name], or for a profile also [name] */
@@ -12,47 +11,34 @@ typedef struct {
 	GHashTable *settings;
 } Section;
 
-static bool is_heading_of(const Section *section, char *line)
+static bool is_heading_of(const Section *section, char *name)
 {
-	char *name = line + 1;
-
-	name[strcspn(name, "]")] = '\0';
-	g_strstrip(name);
 	if (g_str_has_prefix(name, section->kind))
 		return zf_is(section->name, g_strchug(name + strlen(section->kind)));
 	return !*section->prefix && zf_is(section->name, name);
 }
 
-/* GKeyFile refuses the ';' comments of these files, and would flatten their nested settings. */
-static void parse_section(Section *section, const char *text)
+/* A setting that is indented further than the one before is nested in it. */
+static void parse_section(Section *section, char *text)
 {
-	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 	size_t outer_indent = SIZE_MAX;
 	const char *outer = "";
 	bool inside = false;
 
-	for (char **at = lines; *at; at++) {
-		size_t indent = strspn(*at, " \t");
-		char *line = g_strstrip(*at);
-		char *separator = strpbrk(line, "=:");
-
-		if (*line == '[') {
-			inside = is_heading_of(section, line);
+	for (ZfIniLine line = zf_ini_start(text); zf_ini_next(&line);) {
+		if (line.is_heading) {
+			inside = is_heading_of(section, line.name);
 			section->found |= inside;
 			outer_indent = SIZE_MAX;
-		} else if (inside && separator && !strchr("#;", *line)) {
-			bool is_nested = indent > outer_indent;
-
-			*separator = '\0';
-
-			g_autofree char *key =
-			        g_strconcat(section->prefix, is_nested ? outer : "",
-			                    is_nested ? "." : "", g_strchomp(line), NULL);
+		} else if (inside && line.separator) {
+			bool is_nested = line.indent > outer_indent;
+			g_autofree char *key = g_strconcat(section->prefix, is_nested ? outer : "",
+			                                   is_nested ? "." : "", line.name, NULL);
 
 			g_hash_table_insert(section->settings, g_ascii_strdown(key, -1),
-			                    zf_trimmed(separator + 1));
-			outer = is_nested ? outer : line;
-			outer_indent = MIN(outer_indent, indent);
+			                    zf_trimmed(line.value));
+			outer = is_nested ? outer : line.name;
+			outer_indent = MIN(outer_indent, line.indent);
 		}
 	}
 }
@@ -67,9 +53,7 @@ static bool read_section(Section *section, const char *variable, const char *fil
 		return true;
 	if (!g_file_get_contents(path, &text, NULL, error))
 		return false;
-	parse_section(section, g_str_has_prefix(text, BYTE_ORDER_MARK)
-	                               ? text + strlen(BYTE_ORDER_MARK)
-	                               : text);
+	parse_section(section, text);
 	return true;
 }
 
