@@ -63,6 +63,10 @@ static bool check_path(const ZfHierarchy *hierarchy, char **names, GError **erro
 		    (parent && parent->is_array))
 			return zf_fail(error, INVALID,
 			               "that is not a path inside a group of the store");
+		if (parent && !zf_check_group_fields(&parent->node, error)) {
+			g_prefix_error(error, "the group /%s: ", path->str);
+			return false;
+		}
 		g_string_append_printf(path, "%s/", *names);
 	}
 	return true;
@@ -90,6 +94,8 @@ static bool place(Builder *builder, const char *path, const ZfDescribed *entry, 
 	if (!check_path(builder->dataset->hierarchy, names, error))
 		return false;
 	if (!entry->is_array) {
+		if (!zf_check_group_fields(&entry->node, error))
+			return false;
 		group_at(builder, names, depth)->node = entry->node;
 		return true;
 	}

@@ -1,4 +1,4 @@
-/* An array's zarr.json document. */
+/* The zarr.json documents. */
 #include "zarrfs/zarr/array.h"
 
 #include "zarrfs/base/error.h"
@@ -6,25 +6,39 @@
 #include "zarrfs/zarr/chunk_shape.h"
 #include "zarrfs/zarr/fill.h"
 
-/*
- * An extension is an object, and must be understood unless it
- * says not. Other strays are ignored.
- */
-static bool check_extensions(const cJSON *metadata, GError **error)
+/* A field that is null or an empty list says nothing, as writers have it for the optional ones. */
+static bool check_fields(const cJSON *metadata, const char *const *known, GError **error)
 {
-	static const char *const known[] = { "attributes", "chunk_grid", "chunk_key_encoding",
-		                             "data_type",  "fill_value", NULL };
+	static const char *const common[] = { "zarr_format", "node_type", "attributes", NULL };
 	const cJSON *field;
 
-	if (cJSON_GetArraySize(zf_json_get(metadata, "storage_transformers")) > 0)
-		return zf_fail(error, UNSUPPORTED, "storage transformers are not supported");
 	cJSON_ArrayForEach (field, metadata)
-		if (cJSON_IsObject(field) && field->child &&
-		    !g_strv_contains(known, field->string) &&
+		if (!g_strv_contains(common, field->string) &&
+		    !g_strv_contains(known, field->string) && !cJSON_IsNull(field) &&
+		    !(cJSON_IsArray(field) && !field->child) &&
 		    !cJSON_IsFalse(zf_json_get(field, "must_understand")))
 			return zf_fail(error, UNSUPPORTED, "extension \"%s\" is not supported",
 			               field->string);
 	return true;
+}
+
+bool zf_check_group_fields(const ZfNode *group, GError **error)
+{
+	static const char *const known[] = { "consolidated_metadata", NULL };
+
+	return group->format != 3 || check_fields(group->metadata, known, error);
+}
+
+static bool check_extensions(const cJSON *metadata, GError **error)
+{
+	static const char *const known[] = { "shape",           "data_type",
+		                             "chunk_grid",      "chunk_key_encoding",
+		                             "fill_value",      "codecs",
+		                             "dimension_names", NULL };
+
+	if (cJSON_GetArraySize(zf_json_get(metadata, "storage_transformers")) > 0)
+		return zf_fail(error, UNSUPPORTED, "storage transformers are not supported");
+	return check_fields(metadata, known, error);
 }
 
 /* `object` gets the shape of the largest. */

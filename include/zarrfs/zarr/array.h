@@ -118,6 +118,9 @@ const cJSON *zf_node_annotation(const ZfNode *node, const char *name);
 /* For an array that has all else. Sets its grid, and makes it its own stored array. */
 bool zf_array_measure(ZfArray *array, GError **error);
 
+/* Fails if a v3 group has a field that must be understood, and is not. */
+bool zf_check_group_fields(const ZfNode *group, GError **error);
+
 /* For array.c: these read what differs between the formats. */
 bool zf_array_parse_v2(ZfArray *array, GError **error);
 bool zf_array_parse_v3(ZfArray *array, GError **error);
