@@ -11,7 +11,7 @@ bool zf_container_file_open(ZfContainerFile *file, ZfStore *store, const ZfFetch
 		                   .version = g_strdup(first_byte->version),
 		                   .size = first_byte->size,
 		                   .modified = first_byte->modified };
-	if (!first_byte->lacks_ranges)
+	if (!first_byte->lacks_ranges && first_byte->size > 0)
 		return true;
 
 	g_auto(ZfFetched) whole = zf_store_fetch_now(
@@ -19,9 +19,10 @@ bool zf_container_file_open(ZfContainerFile *file, ZfStore *store, const ZfFetch
 	        &(ZfFetch){ .key = ZF_OWN_KEY, .length = MOST_WITHOUT_RANGES, .urgent = true });
 
 	if (!whole.bytes)
-		return zf_fail(error, FAILED,
-		               "the server sends no ranges, and the whole file fails: %s",
-		               whole.error ? whole.error->message : "it is gone");
+		return zf_fail(
+		        error, FAILED,
+		        "the server sends no ranges or no size, and the whole file fails: %s",
+		        whole.error ? whole.error->message : "it is gone");
 	file->whole = g_steal_pointer(&whole.bytes);
 	file->size = g_bytes_get_size(file->whole);
 	return true;

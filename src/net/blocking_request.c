@@ -7,6 +7,8 @@
 #define LONGEST_ANSWER ZF_MIB
 #define REQUEST_SECONDS 20L
 #define LOCAL_SECONDS 2L
+#define MOST_TRIES 5
+#define FIRST_PAUSE (100 * G_TIME_SPAN_MILLISECOND)
 
 static size_t collect(char *data, size_t one, size_t size, void *answer)
 {
@@ -20,7 +22,7 @@ static size_t take_header(char *line, size_t one, size_t size, void *head)
 	return size;
 }
 
-GString *zf_blocking_request(const ZfBlockingRequest *request, long *status, GError **error)
+static GString *ask_once(const ZfBlockingRequest *request, long *status, GError **error)
 {
 	g_autoptr(GString) answer = g_string_new(NULL);
 	CURL *easy = zf_easy_new(request->ca_file);
@@ -51,4 +53,16 @@ GString *zf_blocking_request(const ZfBlockingRequest *request, long *status, GEr
 	if (code != CURLE_OK)
 		return zf_fail_null(error, FAILED, "%s", zf_easy_cause(code, "", request->ca_file));
 	return g_steal_pointer(&answer);
+}
+
+/* An instance's service answers 503 while it starts, and any may throttle a job of many nodes. */
+GString *zf_blocking_request(const ZfBlockingRequest *request, long *status, GError **error)
+{
+	for (int tries = 1;; tries++) {
+		g_autoptr(GString) answer = ask_once(request, status, error);
+
+		if (!answer || !zf_status_is_retryable(*status) || tries == MOST_TRIES)
+			return g_steal_pointer(&answer);
+		g_usleep(FIRST_PAUSE << (tries - 1));
+	}
 }

@@ -128,8 +128,10 @@ static bool locate_body(const ZfResponse *response, ZfBodyCursor *cursor, uint64
 		return zf_fail(error, FAILED, "unexpected HTTP status %ld", response->status);
 
 	header = header && g_str_has_prefix(header, "bytes ") ? header + strlen("bytes ") : NULL;
+	*size = ZF_UNKNOWN;
 	if (!scan_number(&header, '-', &cursor->position) ||
-	    !scan_number(&header, '/', &cursor->end) || !scan_number(&header, '\0', size) ||
+	    !scan_number(&header, '/', &cursor->end) ||
+	    !(zf_is(header, "*") || scan_number(&header, '\0', size)) ||
 	    cursor->position > cursor->end || cursor->end >= *size)
 		return zf_fail(error, FAILED,
 		               "the server sent part of the object without saying which");
@@ -237,6 +239,40 @@ static bool agree_on_encoding(ZfRange *range, const ZfResponse *response, GError
 	return !download->must_restart;
 }
 
+/* A server need not give the size with a range. Only a whole tail, or the whole object, shows it.
+ */
+static bool size_by_range(ZfRange *range, const ZfBodyCursor *cursor, uint64_t *size)
+{
+	ZfDownload *download = range->download;
+
+	if (download->fetch.extent == ZF_TAIL && !download->settings.lacks_suffix_ranges &&
+	    cursor->end - cursor->position == download->fetch.length) {
+		*size = cursor->end;
+		return true;
+	}
+	if (download->fetch.extent == ZF_WHOLE && download->fetch.likely_size == 0)
+		return zf_fail(&download->result.error, FAILED,
+		               "the server sent part of the object, and not the whole");
+	download->must_restart = true;
+	download->fetch.likely_size = 0;
+	if (download->fetch.extent == ZF_TAIL)
+		fetch_whole(download);
+	return false;
+}
+
+/*
+ * A login page comes as HTML or, from a gateway, with no word of what it is. Some servers call
+ * every file HTML, so the bytes decide.
+ */
+static bool may_be_page(const ZfResponse *response)
+{
+	const char *type = zf_response_header(response, "content-type");
+
+	return type ? strcasestr(type, "html") != NULL
+	            : !zf_response_header(response, "etag") &&
+	                       !zf_response_header(response, "last-modified");
+}
+
 static bool take_head(ZfRange *range, const ZfResponse *response, ZfBodyCursor *cursor,
                       GError **error)
 {
@@ -247,7 +283,8 @@ static bool take_head(ZfRange *range, const ZfResponse *response, ZfBodyCursor *
 	if (!agree_on_encoding(range, response, error) ||
 	    !locate_body(response, cursor, &size, error))
 		return false;
-	/* A whole object is judged by its bytes, since some servers call every file HTML. */
+	download->may_be_page |= may_be_page(response);
+	/* A page has no ranges, and the wanted part of it could not be told from data. */
 	if (type && strcasestr(type, "html") && response->status == 200 &&
 	    download->asked.extent != ZF_WHOLE)
 		return fail_as_page(error);
@@ -256,6 +293,9 @@ static bool take_head(ZfRange *range, const ZfResponse *response, ZfBodyCursor *
 		g_clear_pointer(&download->result.version, g_free);
 	}
 	if (!agree_on_version(download, response, size, error))
+		return false;
+	if (range->opening && size == ZF_UNKNOWN && response->status == 206 &&
+	    !size_by_range(range, cursor, &size))
 		return false;
 	if (range->opening && size == ZF_UNKNOWN) {
 		if (download->fetch.extent ==
@@ -389,8 +429,8 @@ static GBytes *take_bytes(ZfDownload *download, GError **error)
 	                ? decode_and_cut(download, body, error)
 	                : g_bytes_ref(body);
 
-	if (bytes && !download->asked.is_page && zf_content_is_web_page(bytes) &&
-	    !fail_as_page(error))
+	if (bytes && download->may_be_page && !download->asked.is_page &&
+	    zf_content_is_web_page(bytes) && !fail_as_page(error))
 		return NULL;
 	return g_steal_pointer(&bytes);
 }

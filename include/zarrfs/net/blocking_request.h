@@ -11,5 +11,6 @@ typedef struct {
 	ZfResponse *head;    /* to take the headers of the answer, or NULL */
 } ZfBlockingRequest;
 
-/* The body of the answer, whatever its status. Follows no redirect. */
+/* The body of the answer, whatever its status. "Not now" is asked again a few times. Follows no
+ * redirect. */
 GString *zf_blocking_request(const ZfBlockingRequest *request, long *status, GError **error);

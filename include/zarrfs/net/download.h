@@ -36,7 +36,7 @@ typedef struct {
 	char *data;
 	size_t capacity;
 	unsigned open_ranges;
-	bool has_answer, absent, is_encoded, must_restart;
+	bool has_answer, absent, is_encoded, must_restart, may_be_page;
 	ZfFetched result;
 } ZfDownload;
 
