@@ -21,6 +21,7 @@ libzarrfs_a_SOURCES = \
 	src/base/memory.c \
 	src/base/pages.c \
 	src/base/parallel.c \
+	src/base/quote.c \
 	src/base/stats.c \
 	src/base/suggest.c \
 	src/base/surrogates.c \
@@ -62,6 +63,7 @@ libzarrfs_a_SOURCES = \
 	src/store/io.c \
 	src/store/listing.c \
 	src/store/local.c \
+	src/store/naming.c \
 	src/store/open.c \
 	src/store/pattern.c \
 	src/store/reach.c \
@@ -269,16 +271,17 @@ libzarrfs_a_SOURCES = \
 	src/cli/files.c \
 	src/cli/help.c \
 	src/cli/info.c \
-	src/cli/ini.c \
 	src/cli/mount.c \
 	src/cli/mounted.c \
 	src/cli/mounted_file.c \
 	src/cli/option_table.c \
+	src/cli/option_value.c \
 	src/cli/options.c \
 	src/cli/output_file.c \
 	src/cli/plan.c \
 	src/cli/probe.c \
 	src/cli/progress_bar.c \
+	src/cli/sections.c \
 	src/cli/session.c \
 	src/cli/stats.c \
 	src/cli/table.c \

@@ -208,8 +208,8 @@ static bool add_server(Pool *pool, const char *server, GError **error)
 
 	if (strpbrk(server, "/@?# ") ||
 	    !g_uri_split_network(address, 0, NULL, &host, &port, NULL) || !*host || port == 0)
-		return zf_fail(error, USAGE, "--cache-pool: \"%s\" is not HOST or HOST:PORT",
-		               server);
+		return zf_fail(error, USAGE, "--cache-pool: server %u is not HOST or HOST:PORT",
+		               pool->hosts->len + 1);
 	port = port < 0 ? MEMCACHED_DEFAULT_PORT : port;
 	g_ptr_array_add(pool->hosts, g_ascii_strdown(host, -1));
 	g_array_append_val(pool->ports, port);

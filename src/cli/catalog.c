@@ -1,18 +1,44 @@
 #include "zarrfs/cli/catalog.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <sys/stat.h>
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/suggest.h"
+#include "zarrfs/base/quote.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cli/ini.h"
-#include "zarrfs/cli/option_table.h"
+#include "zarrfs/cli/option_value.h"
+#include "zarrfs/cli/sections.h"
 #include "zarrfs/store/copied_address.h"
+#include "zarrfs/store/naming.h"
+#include "zarrfs/store/open.h"
 #include "zarrfs/tree/inode.h"
 
-#define STORE_KEY "store"
+#define ENDPOINT_KEY "endpoint-url"
 #define LARGEST_CATALOG (16 * ZF_MIB)
+
+typedef struct {
+	const char *path;
+	char *folder;
+	const ZfOptions *given;
+	ZfIo *io;
+	GPtrArray *faults;
+	const char *cloud; /* that the endpoint of the command line or of [DEFAULT] is for */
+} Catalog;
+
+/* A line may hold a secret, so messages give its number and never its text. */
+static char *place_of(const Catalog *catalog, size_t number)
+{
+	return g_strdup_printf("%s, line %zu", catalog->path, number);
+}
+
+static bool fail_at(const Catalog *catalog, size_t number, GError **error)
+{
+	g_autofree char *place = place_of(catalog, number);
+
+	g_prefix_error(error, "%s: ", place);
+	return false;
+}
 
 static bool is_of_access(const char *key)
 {
@@ -23,9 +49,8 @@ static bool fail_unknown(const char *key, GError **error)
 {
 	g_autoptr(GPtrArray) keys = zf_option_names(zf_is_option_of_offer);
 
-	g_ptr_array_add(keys, STORE_KEY);
-	zf_set_unknown_name(error, "key", key, keys);
-	return false;
+	g_ptr_array_add(keys, ZF_STORE_KEY);
+	return zf_fail_unknown("key", key, keys, error);
 }
 
 static bool set_switch(ZfOptions *options, const ZfOption *option, const char *value,
@@ -39,58 +64,82 @@ static bool set_switch(ZfOptions *options, const ZfOption *option, const char *v
 	if (g_strv_contains(on, word))
 		return zf_set_option(options, option, NULL, error);
 	return g_strv_contains(off, word) ||
-	       zf_fail(error, USAGE, "\"%s\" is neither true nor false", value);
+	       zf_fail(error, USAGE, "the value is neither true nor false");
 }
 
-static char *address_of(const char *value, const char *folder)
+static bool set_key(const Catalog *catalog, ZfOptions *options, const ZfSectionLine *line,
+                    GError **error)
 {
-	g_autofree char *meant = zf_address_meant(value);
+	const ZfOption *option = zf_find_option(line->key, 0);
+	g_autofree char *place = place_of(catalog, line->number);
 
-	return strstr(meant, "://") || *meant == '/' ? g_steal_pointer(&meant)
-	                                             : g_build_filename(folder, meant, NULL);
-}
-
-static bool set_key(ZfOptions *options, const ZfIniPair *pair, const char *folder, GError **error)
-{
-	const ZfOption *option = zf_find_option(pair->key, 0);
-	const char *value = pair->value;
-
-	if (zf_is(pair->key, STORE_KEY)) {
-		if (*value)
-			g_ptr_array_add(options->addresses, address_of(value, folder));
-		return true;
-	}
+	if (line->fault)
+		return zf_fail(error, USAGE, "%s", line->fault);
+	if (zf_is(line->key, ZF_STORE_KEY))
+		return zf_take_address(options, line->value, place, catalog->folder, error);
 	if (!option)
-		return fail_unknown(pair->key, error);
+		return fail_unknown(line->key, error);
 	if (!zf_is_option_of_offer(option))
 		return zf_fail(error, USAGE,
 		               "%s is for the whole mount; give it on the command line or in fstab",
-		               pair->key);
-	if (option->value ? zf_set_option(options, option, value, error)
-	                  : set_switch(options, option, value, error))
+		               option->name);
+	if (option->value ? zf_take_value(options, option, line->value, error)
+	                  : set_switch(options, option, line->value, error))
 		return true;
-	g_prefix_error(error, "%s: ", pair->key);
+	g_prefix_error(error, "%s: ", option->name);
 	return false;
 }
 
-/* Who may enter is settled first, since they may read of its other faults. In doubt, nobody may. */
-static bool set_keys(ZfOptions *options, const ZfIniSection *section, const char *folder,
-                     GError **error)
+static bool set_keys(const Catalog *catalog, ZfOptions *options, const ZfSection *section,
+                     bool of_access, GError **error)
 {
-	ZF_EACH (ZfIniPair, pair, section->pairs) {
-		if (section->repeated ||
-		    (is_of_access(pair->key) && !set_key(options, pair, folder, error))) {
-			options->offer.access.umask |= S_IRWXG | S_IRWXO;
-			return section->repeated &&
-			       zf_fail(error, USAGE, "%s is given twice", section->repeated);
-		}
+	ZF_EACH (ZfSectionLine, line, section->lines)
+		if (is_of_access(line->key) == of_access && !set_key(catalog, options, line, error))
+			return fail_at(catalog, line->number, error);
+	return true;
+}
+
+static bool has_own_endpoint(const ZfSection *section)
+{
+	const ZfSectionLine *line = zf_section_find(section, ENDPOINT_KEY);
+
+	return line && !line->is_inherited;
+}
+
+static bool check_repeats(const Catalog *catalog, const ZfSection *section, GError **error)
+{
+	const char *what = "this key or section";
+
+	if (!section->repeated_at)
+		return true;
+	ZF_EACH (ZfSectionLine, line, section->lines)
+		if (line->number == section->repeated_at && zf_find_option(line->key, 0))
+			what = line->key;
+	zf_set_error(error, USAGE, "%s is given twice", what);
+	return fail_at(catalog, section->repeated_at, error);
+}
+
+/* Who may enter is settled first, since they may read of its other faults. In doubt, nobody may. */
+static bool apply_section(const Catalog *catalog, ZfOptions *options, const ZfSection *section,
+                          GError **error)
+{
+	const char **cloud = &options->offer.store.endpoint_cloud;
+
+	if (!check_repeats(catalog, section, error) ||
+	    !set_keys(catalog, options, section, true, error)) {
+		options->offer.access.umask |= S_IRWXG | S_IRWXO;
+		return false;
 	}
-	ZF_EACH (ZfIniPair, pair, section->pairs)
-		if (!is_of_access(pair->key) && !set_key(options, pair, folder, error))
-			return false;
-	return (options->addresses->len > 0 ||
-	        zf_fail(error, USAGE, "it needs a line \"" STORE_KEY " = ADDRESS\"")) &&
-	       zf_check_offer_options(options, error);
+	if (!set_keys(catalog, options, section, false, error))
+		return false;
+	*cloud = catalog->cloud;
+	return ((options->addresses->len > 0 ||
+	         zf_fail(error, USAGE,
+	                 "the section needs a line \"" ZF_STORE_KEY " = ADDRESS\"")) &&
+	        (!has_own_endpoint(section) ||
+	         zf_choose_endpoint_cloud(options->addresses, cloud, error)) &&
+	        zf_check_offer_options(options, error)) ||
+	       fail_at(catalog, section->number, error);
 }
 
 static void free_options(void *options)
@@ -100,27 +149,27 @@ static void free_options(void *options)
 }
 
 /* Takes the path. */
-static ZfOffer *new_offer(char *path, const ZfIniSection *section, const char *folder,
-                          const ZfOptions *given, ZfIo *io)
+static ZfOffer *new_offer(const Catalog *catalog, char *path, const ZfSection *section)
 {
 	ZfOptions *options = g_new(ZfOptions, 1);
-	GString *definition = g_string_new(NULL);
+	GString *definition = g_string_new(has_own_endpoint(section) ? NULL : catalog->cloud);
 	GError *fault = NULL;
 
 	*options = zf_default_options();
-	options->offer.container.mountpoint = given->offer.container.mountpoint;
-	ZF_EACH (ZfSetting, setting, given->settings)
+	options->offer.container.mountpoint = catalog->given->offer.container.mountpoint;
+	ZF_EACH (ZfSetting, setting, catalog->given->settings)
 		if (zf_is_option_of_offer(setting->option) &&
-		    !zf_ini_has_key(section, setting->option->name))
+		    !zf_section_find(section, setting->option->name))
 			zf_set_option(options, setting->option, setting->text, NULL);
-	set_keys(options, section, folder, &fault);
-	g_prefix_error(&fault, "in the section [%s]: ", section->name);
-	if (zf_ini_has_key(section, "gid") && !(options->offer.access.umask & S_IRWXO))
-		zf_log(io->context.log, ZF_LOG_WARNING,
+	if (!apply_section(catalog, options, section, &fault))
+		zf_add_printf(catalog->faults, "%.*s: %s", (int)strlen(path) - 1, path,
+		              fault->message);
+	if (zf_section_find(section, "gid") && !(options->offer.access.umask & S_IRWXO))
+		zf_log(catalog->io->context.log, ZF_LOG_WARNING,
 		       "the section [%s] has a gid, but is open to all; \"umask = 027\" keeps it to that group",
 		       section->name);
-	ZF_EACH (ZfIniPair, pair, section->pairs)
-		g_string_append_printf(definition, "%s=%s\n", pair->key, pair->value);
+	ZF_EACH (ZfSectionLine, line, section->lines)
+		g_string_append_printf(definition, "\n%s=%s", line->key, line->value);
 	return zf_offer_new(&(ZfOffer){ .path = path,
 	                                .addresses = options->addresses,
 	                                .options = &options->offer,
@@ -128,23 +177,29 @@ static ZfOffer *new_offer(char *path, const ZfIniSection *section, const char *f
 	                                .fault = fault,
 	                                .owner = options,
 	                                .free_owner = free_options },
-	                    io);
+	                    catalog->io);
 }
 
-/* NULL if it cannot be that of a folder. */
-static char *path_of(const char *section)
+/* Every user sees the names of the folders. */
+static char *path_of(const char *section, GError **error)
 {
 	g_auto(GStrv) names = g_strsplit(section, "/", -1);
 	g_autoptr(GString) path = g_string_new(NULL);
+	bool is_valid = true;
 
+	if (strstr(section, "://") || zf_may_hold_secret(section))
+		return zf_fail_null(error, USAGE, "its name looks like an address");
+	if (!g_utf8_validate(section, -1, NULL))
+		return zf_fail_null(error, USAGE, "its name is not UTF-8");
 	for (char **name = names; *name; name++) {
-		if (zf_is(g_strstrip(*name), ".") || zf_is(*name, "..") ||
-		    zf_is(*name, ZF_CONTROL_FOLDER) || strlen(*name) > NAME_MAX)
-			return NULL;
+		is_valid &= !zf_is(g_strstrip(*name), ".") && !zf_is(*name, "..") &&
+		            !zf_is(*name, ZF_CONTROL_FOLDER) && strlen(*name) <= NAME_MAX;
 		if (**name)
 			g_string_append_printf(path, "%s/", *name);
 	}
-	return path->len > 0 && path->len < PATH_MAX ? g_strdup(path->str) : NULL;
+	return is_valid && path->len > 0 && path->len < PATH_MAX
+	               ? g_strdup(path->str)
+	               : zf_fail_null(error, USAGE, "no folder can have its name");
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -153,7 +208,7 @@ static int compare_paths(const void *a, const void *b)
 }
 
 /* In the order of paths, what lies inside a folder follows it. */
-static GPtrArray *without_nested(GPtrArray *offers, ZfLog *log)
+static GPtrArray *without_nested(GPtrArray *offers, GPtrArray *faults)
 {
 	GPtrArray *kept = g_ptr_array_new_with_free_func(zf_offer_unref);
 	const ZfOffer *outer = NULL;
@@ -161,64 +216,117 @@ static GPtrArray *without_nested(GPtrArray *offers, ZfLog *log)
 	g_ptr_array_sort(offers, compare_paths);
 	ZF_EACH (ZfOffer, offer, offers) {
 		if (outer && g_str_has_prefix(offer->path, outer->path))
-			zf_log(log, ZF_LOG_ERROR,
-			       "the section for %s is left out, since another is for %s",
-			       offer->path, outer->path);
+			zf_add_printf(faults,
+			              "the section for %s is left out, since another is for %s",
+			              offer->path, outer->path);
 		else
 			g_ptr_array_add(kept, (void *)(outer = zf_offer_ref(offer)));
 	}
 	return kept;
 }
 
-GPtrArray *zf_parse_catalog(const char *text, const char *folder, const ZfOptions *given, ZfIo *io,
-                            GError **error)
+/* An endpoint that many sections share serves one cloud, whose buckets are not another's. */
+static bool choose_cloud(Catalog *catalog, const GPtrArray *sections, GError **error)
 {
-	g_autoptr(GPtrArray) sections = zf_parse_ini(text, STORE_KEY, error),
-	                     offers = g_ptr_array_new_with_free_func(zf_offer_unref);
+	g_autoptr(GPtrArray) addresses = g_ptr_array_new_with_free_func(g_free);
 
-	if (!sections)
-		return NULL;
-	ZF_EACH (ZfIniSection, section, sections) {
-		char *path = path_of(section->name);
-
-		if (path)
-			g_ptr_array_add(offers, new_offer(path, section, folder, given, io));
-		else
-			zf_log(io->context.log, ZF_LOG_ERROR,
-			       "the section [%s] is left out, since no folder can have that name",
-			       section->name);
+	ZF_EACH (ZfSection, section, sections) {
+		if (has_own_endpoint(section) || (!catalog->given->offer.store.endpoint_url &&
+		                                  !zf_section_find(section, ENDPOINT_KEY)))
+			continue;
+		ZF_EACH (ZfSectionLine, line, section->lines)
+			if (zf_is(line->key, ZF_STORE_KEY))
+				g_ptr_array_add(addresses, zf_address_meant(line->value));
 	}
-	return without_nested(offers, io->context.log);
+	return zf_choose_endpoint_cloud(addresses, &catalog->cloud, error);
 }
 
-static char *read_text(const char *path, GError **error)
+static void add_offer(const Catalog *catalog, const ZfSection *section, GPtrArray *offers)
+{
+	g_autoptr(GError) cause = NULL;
+	char *path = path_of(section->name, &cause);
+	g_autofree char *place = place_of(catalog, section->number);
+
+	if (path)
+		g_ptr_array_add(offers, new_offer(catalog, path, section));
+	else
+		zf_add_printf(catalog->faults, "%s: the section is left out, since %s", place,
+		              cause->message);
+}
+
+GPtrArray *zf_parse_catalog(const char *text, size_t size, const char *path, const ZfOptions *given,
+                            ZfIo *io, GPtrArray *faults, GError **error)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+	Catalog catalog = {
+		.path = path, .folder = folder, .given = given, .io = io, .faults = faults
+	};
+	g_autoptr(GPtrArray) sections = zf_parse_sections(text, size, error),
+	                     offers = g_ptr_array_new_with_free_func(zf_offer_unref);
+
+	if (!sections) {
+		g_prefix_error(error, "%s, ", path);
+		return NULL;
+	}
+	if (sections->len == 0)
+		return zf_fail_null(
+		        error, FAILED,
+		        "%s is empty of datasets: each needs a [section], and a line \"" ZF_STORE_KEY
+		        " = ADDRESS\"",
+		        path);
+	if (!choose_cloud(&catalog, sections, error))
+		return NULL;
+	ZF_EACH (ZfSection, section, sections)
+		add_offer(&catalog, section, offers);
+	return offers->len > 0 ? without_nested(offers, faults)
+	                       : zf_fail_null(error, FAILED, "%s", (char *)faults->pdata[0]);
+}
+
+static char *read_text(const char *path, const ZfOptions *options, size_t *size, GError **error)
 {
 	struct stat status;
+	int cause = stat(path, &status) == 0 ? 0 : errno;
+	g_autofree char *name = zf_name_unfound(path, &options->offer.store, NULL);
 	char *text = NULL;
 
-	if (stat(path, &status) != 0
-	            ? strstr(path, "://") != NULL
-	            : !S_ISREG(status.st_mode) || (uint64_t)status.st_size > LARGEST_CATALOG)
+	if (cause ? strstr(path, "://") != NULL
+	          : !S_ISREG(status.st_mode) || (uint64_t)status.st_size > LARGEST_CATALOG)
 		return zf_fail_null(
 		        error, USAGE,
-		        "a catalogue is a local file of at most 16 MiB; for folders of stores, use --browse");
-	return g_file_get_contents(path, &text, NULL, error) ? text : NULL;
+		        "%s: a catalogue is a local file of at most 16 MiB; for folders of stores, use --browse",
+		        name);
+	if (cause)
+		return zf_fail_null(error, FAILED, "%s: %s", name, g_strerror(cause));
+	return g_file_get_contents(path, &text, size, error) ? text : NULL;
+}
+
+static bool read_catalog(ZfTree *tree, const ZfOptions *options, bool takes_faults, GError **error)
+{
+	const char *path = options->addresses->pdata[0];
+	size_t size;
+	g_autofree char *text = read_text(path, options, &size, error);
+	g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) offers =
+	        text ? zf_parse_catalog(text, size, path, options, tree->services.io, faults, error)
+	             : NULL;
+
+	if (!offers)
+		return false;
+	ZF_EACH (char, fault, faults) {
+		if (!takes_faults)
+			return zf_fail(error, FAILED, "%s", fault);
+		zf_log(tree->services.log, ZF_LOG_ERROR, "%s", fault);
+	}
+	zf_folder_table_set_catalog(tree->folders, g_steal_pointer(&offers));
+	return true;
 }
 
 bool zf_read_catalog(ZfTree *tree, const void *options, GError **error)
 {
-	const char *path = ((const ZfOptions *)options)->addresses->pdata[0];
-	g_autofree char *text = read_text(path, error), *folder = g_path_get_dirname(path);
-	GPtrArray *offers =
-	        text ? zf_parse_catalog(text, folder, options, tree->services.io, error) : NULL;
+	return read_catalog(tree, options, true, error);
+}
 
-	g_prefix_error(error, "%s: ", tree->name);
-	if (!offers)
-		return false;
-	ZF_EACH (ZfOffer, offer, offers)
-		if (offer->fault)
-			zf_log(tree->services.log, ZF_LOG_ERROR, "%.*s: %s",
-			       (int)strlen(offer->path) - 1, offer->path, offer->fault->message);
-	zf_folder_table_set_catalog(tree->folders, offers);
-	return true;
+bool zf_reread_catalog(ZfTree *tree, const void *options, GError **error)
+{
+	return read_catalog(tree, options, false, error);
 }

@@ -66,7 +66,7 @@ bool zf_run_mount(const ZfOptions *given, GError **error)
 	ZfMountOptions chosen = { .source = source_of(options->addresses->pdata[0], tree->name),
 		                  .mountpoint = options->mountpoint,
 		                  .fuse_options = options->fuse_options,
-		                  .read_catalog = options->is_catalog ? zf_read_catalog : NULL,
+		                  .read_catalog = options->is_catalog ? zf_reread_catalog : NULL,
 		                  .context = options };
 	g_autoptr(ZfMount) mount = zf_mount_new(g_steal_pointer(&session.tree), &chosen, error);
 

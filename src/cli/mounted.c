@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/quote.h"
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/tree/reports.h"
@@ -82,9 +83,10 @@ static bool is_dataset(const char *folder)
 bool zf_names_mounted_folder(const ZfOptions *options)
 {
 	const char *path = options->addresses->pdata[0];
-	g_auto(Walk) walk = options->addresses->len > 1 || strstr(path, "://") || !*path
-	                            ? (Walk){ 0 }
-	                            : walk_along(path);
+	bool is_address =
+	        strstr(path, "://") || (zf_may_hold_secret(path) && access(path, F_OK) != 0);
+	g_auto(Walk) walk = options->addresses->len > 1 || is_address || !*path ? (Walk){ 0 }
+	                                                                        : walk_along(path);
 	struct statfs status;
 
 	if (!walk.folder || statfs(walk.folder, &status) != 0 || status.f_type != FUSE_SUPER_MAGIC)

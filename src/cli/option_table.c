@@ -369,6 +369,7 @@ void zf_options_clear(ZfOptions *options)
 		    row->parse == set_time_unit)
 			g_free(*(char **)((char *)options + row->offset));
 	g_ptr_array_unref(options->addresses);
+	g_clear_pointer(&options->offer.store.places, g_hash_table_unref);
 	g_ptr_array_unref(options->settings);
 	g_free(options->mountpoint);
 	g_free(options->output);

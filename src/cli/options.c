@@ -1,15 +1,26 @@
 #include "zarrfs/cli/option_table.h"
 
+#include <errno.h>
 #include <getopt.h>
+#include <unistd.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/quote.h"
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/commands.h"
-#include "zarrfs/store/copied_address.h"
+#include "zarrfs/cli/option_value.h"
+#include "zarrfs/store/naming.h"
+#include "zarrfs/store/open.h"
+#include "zarrfs/store/pattern.h"
 
 #define OPERAND 1 /* what getopt returns for one, given a leading "-" */
 #define FIRST_ROW 256
+
+typedef struct {
+	const char *text;
+	int number; /* among the arguments, from 1 */
+} Operand;
 
 /* Names that end in "=" or "-" are prefixes. */
 static const char *const fuse_options[] = {
@@ -40,14 +51,19 @@ static bool is_among(const char *const *names, const char *item)
 	return false;
 }
 
-static bool fail_unknown(const char *written, const char *name, GError **error)
+/* `lead` is the dashes, or the "-o ", before the name. A token may begin with a dash too. */
+static bool fail_unknown(const char *lead, const char *name, GError **error)
 {
 	g_autoptr(GPtrArray) names = zf_option_names(NULL);
 	const char *nearest = zf_nearest_name(name, names);
+	bool is_word =
+	        zf_is(lead, "--") ? zf_consists_of(name, G_CSET_a_2_z "-_") : strlen(name) == 1;
+	g_autofree char *problem = is_word || zf_is_misspelling(name, nearest)
+	                                   ? g_strconcat("unknown option ", lead, name, NULL)
+	                                   : g_strdup("unknown option");
 
-	return nearest ? zf_fail(error, USAGE, "unknown option %s; did you mean --%s?", written,
-	                         nearest)
-	               : zf_fail(error, USAGE, "unknown option %s", written);
+	return nearest ? zf_fail(error, USAGE, "%s; did you mean --%s?", problem, nearest)
+	               : zf_fail(error, USAGE, "%s", problem);
 }
 
 static void add_folder(GString *folders, const char *name, const char *text)
@@ -70,7 +86,7 @@ static bool apply(ZfOptions *options, const ZfOption *option, const char *text, 
 		return zf_fail(error, USAGE, "--%s %s value", option->name,
 		               text ? "takes no" : "needs a");
 	add_folder(options->folders, option->name, text);
-	if (zf_set_option(options, option, text, error))
+	if (zf_take_value(options, option, text, error))
 		return true;
 	g_prefix_error(error, "--%s: ", option->name);
 	return false;
@@ -86,8 +102,8 @@ static bool apply_mount_option(ZfOptions *options, const char *item, const ZfOpt
                                GError **error)
 {
 	g_auto(GStrv) parts = g_strsplit(item, "=", 2);
-	g_autofree char *written = g_strconcat("-o ", parts[0], NULL);
-	g_autofree char *value = g_uri_unescape_string(parts[1], NULL);
+	g_autofree char *written = g_strdup(parts[0]),
+	                *value = g_uri_unescape_string(parts[1], NULL);
 	const ZfOption *before = *option;
 
 	*option = zf_find_option(g_strdelimit(parts[0], "_", '-'), 0);
@@ -104,9 +120,9 @@ static bool apply_mount_option(ZfOptions *options, const char *item, const ZfOpt
 	}
 	return takes_list(before)
 	               ? zf_fail(error, USAGE,
-	                         "unknown option %s; a comma in the value of %s must be written %%2C",
-	                         written, before->name)
-	               : fail_unknown(written, parts[0], error);
+	                         "unknown option; a comma in the value of %s must be written %%2C",
+	                         before->name)
+	               : fail_unknown("-o ", written, error);
 }
 
 static bool apply_mount_options(ZfOptions *options, const char *list, GError **error)
@@ -114,10 +130,20 @@ static bool apply_mount_options(ZfOptions *options, const char *list, GError **e
 	g_auto(GStrv) items = g_strsplit(list, ",", -1);
 	const ZfOption *option = NULL;
 
-	for (char **item = items; *item; item++)
-		if (**item && !apply_mount_option(options, *item, &option, error))
+	for (char **item = items; *item; item++) {
+		if (**item && !apply_mount_option(options, *item, &option, error)) {
+			g_prefix_error(error, "item %td of -o: ", item - items + 1);
 			return false;
+		}
+	}
 	return true;
+}
+
+/* An argument is named by its number, since it may hold a secret. */
+static bool fail_at(int number, GError **error)
+{
+	g_prefix_error(error, "argument %d: ", number);
+	return false;
 }
 
 static bool fail_operands(const ZfOptions *options, const char *problem, GError **error)
@@ -136,18 +162,18 @@ static bool check_command(const char *word, GError **error)
 	if (strpbrk(word, "-./:") || !zf_nearest_name(word, names) ||
 	    g_file_test(word, G_FILE_TEST_EXISTS))
 		return true;
-	zf_set_unknown_name(error, "command", word, names);
-	return false;
+	return zf_fail_unknown("command", word, names, error);
 }
 
 /* "zarrfs export mnt" has always mounted a store in a folder of that name. */
-static void mount_if_meant(ZfOptions *options)
+static void mount_if_meant(ZfOptions *options, GArray *operands)
 {
-	if (!options->command->takes_output || options->addresses->len != 1 || options->overwrite ||
+	if (!options->command->takes_output || operands->len != 1 || options->overwrite ||
 	    options->deflate_level || options->wants_classic ||
 	    !g_file_test(options->command->name, G_FILE_TEST_EXISTS))
 		return;
-	g_ptr_array_insert(options->addresses, 0, g_strdup(options->command->name));
+	g_array_prepend_vals(operands, &(Operand){ .text = options->command->name, .number = 1 },
+	                     1);
 	options->command = zf_commands;
 }
 
@@ -162,12 +188,24 @@ static bool is_local_store(const char *path)
 	return zf_is_named_as_container(path) && g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
-/* Until now, every operand has been among the addresses. After a list, the last is easily
- * forgotten. */
-static bool take_last_operand(ZfOptions *options, GError **error)
+/* What is wrong with it later is told with its path, so that has to be fit for a message. */
+static bool check_last_operand(const ZfCommand *command, const char *path, GError **error)
+{
+	if (zf_is_quotable_path(path, path))
+		return true;
+	if (command->takes_output)
+		return !(strstr(path, "://") || zf_may_hold_secret(path)) ||
+		       zf_fail(error, USAGE,
+		               "this is an address, where the file to write is expected");
+	return access(path, F_OK) == 0 || errno == ENOTCONN ||
+	       zf_fail(error, FAILED, "mount point: %s%s", g_strerror(errno),
+	               errno == ENOENT ? "; create the folder first" : "");
+}
+
+/* After a list of stores, the last operand is easily forgotten. */
+static bool take_last_operand(ZfOptions *options, GArray *operands, GError **error)
 {
 	const ZfCommand *command = options->command;
-	GPtrArray *operands = options->addresses;
 	const char *missing =
 	        command->takes_output ? "a file to write is needed" : "a mount point is needed";
 
@@ -177,12 +215,41 @@ static bool take_last_operand(ZfOptions *options, GError **error)
 		return fail_operands(options, "there are too many arguments", error);
 	if (!command->takes_mountpoint && !command->takes_output)
 		return true;
-	if (operands->len == command->takes_store ||
-	    (operands->len > 2 && is_local_store(operands->pdata[operands->len - 1])))
+	if (operands->len == command->takes_store)
 		return fail_operands(options, missing, error);
-	*(command->takes_output ? &options->output : &options->mountpoint) =
-	        g_ptr_array_steal_index(operands, operands->len - 1);
-	return true;
+
+	Operand last = g_array_index(operands, Operand, operands->len - 1);
+
+	if (operands->len > 2 && is_local_store(last.text))
+		return fail_operands(options, missing, error);
+	g_array_set_size(operands, operands->len - 1);
+	*(command->takes_output ? &options->output : &options->mountpoint) = g_strdup(last.text);
+	return check_last_operand(command, last.text, error) || fail_at(last.number, error);
+}
+
+/* The half of an address that a space has parted must fail before the other half is named. */
+static bool check_among_several(const char *address, GError **error)
+{
+	return strstr(address, "://") || !strchr(address, '@') || zf_is_pattern(address) ||
+	       zf_is_quotable_path(address, address) ||
+	       zf_fail(error, FAILED, "%s; put an address with spaces in quotes",
+	               g_strerror(ENOENT));
+}
+
+static bool take_addresses(ZfOptions *options, const GArray *operands, GError **error)
+{
+	ZfStoreOptions *store = &options->offer.store;
+
+	for (guint i = 0; i < operands->len; i++) {
+		const Operand *operand = &g_array_index(operands, Operand, i);
+		g_autofree char *place = g_strdup_printf("argument %d", operand->number);
+
+		if (!zf_take_address(options, operand->text, place, NULL, error) ||
+		    (i > 0 && !check_among_several(options->addresses->pdata[i], error)))
+			return fail_at(operand->number, error);
+	}
+	return !store->endpoint_url ||
+	       zf_choose_endpoint_cloud(options->addresses, &store->endpoint_cloud, error);
 }
 
 static bool check_whole(const ZfOptions *options, GError **error)
@@ -208,14 +275,10 @@ static bool take_argument(ZfOptions *options, int code, const char *word, GError
 	const ZfOption *option = g_str_has_prefix(flag, "--") ? zf_find_option(flag + 2, 0)
 	                                                      : zf_find_option(NULL, code);
 
-	if (code == OPERAND) {
-		g_ptr_array_add(options->addresses, zf_address_meant(optarg));
-		return true;
-	}
 	if (code == 'o')
 		return apply_mount_options(options, optarg, error);
 	if (!option && code == ':' && optopt == 'o')
-		return zf_fail(error, USAGE, "%s needs a value", flag);
+		return zf_fail(error, USAGE, "-o needs a value");
 	if (options->command->takes_output && zf_is(word, "--classic") &&
 	    (code == ':' || !zf_consists_of(optarg, G_CSET_DIGITS))) {
 		optind -= code != ':'; /* with no version, what follows is a word of its own */
@@ -223,23 +286,18 @@ static bool take_argument(ZfOptions *options, int code, const char *word, GError
 		return true;
 	}
 	if (!option)
-		return fail_unknown(flag, flag + strspn(flag, "-"), error);
+		return fail_unknown(g_str_has_prefix(flag, "--") ? "--" : "-",
+		                    flag + strspn(flag, "-"), error);
 	return apply(options, option, code == '?' ? word : code == ':' ? NULL : optarg, error);
 }
 
-bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
+/* `skipped` arguments have come before argv[1]. */
+static bool take_arguments(ZfOptions *options, int argc, char **argv, int skipped, GArray *operands,
+                           GError **error)
 {
 	g_autoptr(GArray) longs = g_array_new(true, true, sizeof(struct option));
 	g_autoptr(GString) shorts = g_string_new("-:o:");
 
-	*options = zf_default_options();
-	options->command = zf_find_command(argc > 1 ? argv[1] : "");
-	if (options->command != zf_commands) {
-		argc--;
-		argv++;
-	} else if (argc > 1 && !check_command(argv[1], error)) {
-		return false;
-	}
 	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count;
 	     row++) {
 		struct option flag = { row->name, row->value ? required_argument : no_argument,
@@ -253,14 +311,37 @@ bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
 	optind = 0;
 	for (int word = 1, code; (code = getopt_long(argc, argv, shorts->str,
 	                                             (struct option *)longs->data, NULL)) != -1;
-	     word = optind)
-		if (!take_argument(options, code, argv[word], error))
-			return false;
-	for (; optind < argc; optind++)
-		g_ptr_array_add(options->addresses, zf_address_meant(argv[optind]));
-	mount_if_meant(options);
+	     word = optind) {
+		if (code == OPERAND)
+			g_array_append_vals(operands,
+			                    &(Operand){ .text = optarg, .number = skipped + word },
+			                    1);
+		else if (!take_argument(options, code, argv[word], error))
+			return fail_at(skipped + word, error);
+	}
+	for (int word = optind; word < argc; word++)
+		g_array_append_vals(operands,
+		                    &(Operand){ .text = argv[word], .number = skipped + word }, 1);
+	return true;
+}
+
+bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
+{
+	g_autoptr(GArray) operands = g_array_new(false, false, sizeof(Operand));
+
+	*options = zf_default_options();
+	options->command = zf_find_command(argc > 1 ? argv[1] : "");
+
+	int skipped = options->command != zf_commands;
+
+	if (!skipped && argc > 1 && !check_command(argv[1], error))
+		return fail_at(1, error);
+	if (!take_arguments(options, argc - skipped, argv + skipped, skipped, operands, error))
+		return false;
+	mount_if_meant(options, operands);
 	if (options->allow_other)
 		g_ptr_array_add(options->fuse_options, g_strdup("allow_other"));
 	return options->wants_help || options->wants_version ||
-	       (take_last_operand(options, error) && check_whole(options, error));
+	       (take_last_operand(options, operands, error) &&
+	        take_addresses(options, operands, error) && check_whole(options, error));
 }

@@ -59,5 +59,8 @@ const char *zf_easy_cause(CURLcode code, const char *detail, const char *ca_file
 {
 	if (code == CURLE_SSL_CACERT_BADFILE && zf_trust_failure(ca_file))
 		return zf_trust_failure(ca_file);
+	/* libcurl quotes a proxy's address that it cannot use, with the password. */
+	if (code == CURLE_COULDNT_RESOLVE_PROXY || g_str_has_prefix(detail, "Unsupported proxy"))
+		return "the proxy cannot be found; check https_proxy and http_proxy";
 	return *detail ? detail : curl_easy_strerror(code);
 }

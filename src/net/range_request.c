@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/quote.h"
 #include "zarrfs/net/stated_wait.h"
 
 #define FIRST_BACKOFF (50 * G_TIME_SPAN_MILLISECOND)
@@ -38,11 +39,12 @@ static ZfAttempt *other_of(ZfAttempt *attempt)
 	return &attempt->request->attempts[attempt == attempt->request->attempts];
 }
 
-/* By its key, since a URL may hold a password or a token. */
+/* By its key, since a URL may hold a password or a token. So may the key of a reference. */
 static void trace(const ZfAttempt *attempt, const char *outcome)
 {
 	const ZfFetch *fetch = &attempt->request->range.download->fetch;
 	ZfExchangeTimes times = zf_exchange_times(attempt->exchange);
+	g_autofree char *key = zf_quotable(fetch->key);
 	g_autofree char *connection =
 	        times.is_new_connection
 	                ? g_strdup_printf("new connection (%.1f ms)", (double)times.connected / 1e3)
@@ -51,9 +53,9 @@ static void trace(const ZfAttempt *attempt, const char *outcome)
 	zf_log(attempt->request->server->context->log, ZF_LOG_DEBUG,
 	       "%s %s, bytes %s: %s; %" PRIu64 " bytes, the first after %.1f ms, the last after "
 	       "%.1f ms; %s",
-	       attempt->is_hedge ? "hedge for" : "request for",
-	       fetch->query ? "a listing" : fetch->key, *attempt->asked ? attempt->asked : "all",
-	       outcome, attempt->body_bytes, (double)times.first_byte / 1e3,
+	       attempt->is_hedge ? "hedge for" : "request for", fetch->query ? "a listing" : key,
+	       *attempt->asked ? attempt->asked : "all", outcome, attempt->body_bytes,
+	       (double)times.first_byte / 1e3,
 	       (double)(g_get_monotonic_time() - attempt->started) / 1e3, connection);
 }
 
@@ -263,6 +265,10 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 	hear(attempt);
 	if (response->status != 0)
 		server->has_answered = true;
+	if (!server->guard && !zf_check_redirect_to_store(response, &error)) {
+		finish(request, error);
+		return;
+	}
 	if (is_done && zf_is_redirect_to_follow(&request->redirects, response)) {
 		follow_redirect(request, response);
 		return;

@@ -1,6 +1,7 @@
 #include "zarrfs/net/redirects.h"
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/quote.h"
 
 #define MOST_REDIRECTS 10
 #define AS_WRITTEN (G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED)
@@ -56,6 +57,58 @@ bool zf_redirects_take(ZfRedirects *redirects, const ZfGuard *guard, const ZfRes
 		redirects->url = guard ? guard->admit(guard, to, error) : g_steal_pointer(&to);
 	g_prefix_error(error, "the server redirects: ");
 	return redirects->url != NULL;
+}
+
+/* Icechunk's redirect storage leads to these schemes. */
+static const struct {
+	const char *written, *meant, *options;
+} stores[] = {
+	{ "s3", "s3", " --no-sign-request" },
+	{ "gs", "gs", " --no-sign-request" },
+	{ "gcs", "gs", " --no-sign-request" },
+	{ "tigris", "s3", " --no-sign-request --endpoint-url https://t3.storage.dev" },
+	{ "r2", "s3", " --region auto --endpoint-url https://ACCOUNT.r2.cloudflarestorage.com" },
+	{ "http+icechunk", "http", "" },
+	{ "http+ic", "http", "" },
+	{ "https+icechunk", "https", "" },
+	{ "https+ic", "https", "" },
+};
+
+static char *address_meant(GUri *to, size_t row)
+{
+	bool is_web = g_str_has_prefix(stores[row].meant, "http");
+	const char *query = g_uri_get_query(to);
+	g_autoptr(GHashTable) fields = g_uri_parse_params(query ? query : "", -1, "&", 0, NULL);
+	const char *account = fields ? g_hash_table_lookup(fields, "account_id") : NULL;
+	g_autofree char *decoded = is_web ? NULL : g_uri_unescape_string(g_uri_get_path(to), NULL),
+	                *path = zf_quotable(decoded ? decoded : g_uri_get_path(to));
+	g_autofree char *address =
+	        g_uri_join(AS_WRITTEN, stores[row].meant, NULL, g_uri_get_host(to),
+	                   g_uri_get_port(to), "", NULL, NULL);
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "%s%s%s", address, path, stores[row].options);
+	if (account && zf_consists_of(account, G_CSET_a_2_z G_CSET_DIGITS))
+		g_string_replace(text, "ACCOUNT", account, 1);
+	return g_string_free(text, false);
+}
+
+/* It is not followed, since a server should not choose the bucket that gets the user's keys. */
+bool zf_check_redirect_to_store(const ZfResponse *response, GError **error)
+{
+	const char *location = zf_response_header(response, "location");
+	g_autoptr(GUri) to = location ? g_uri_parse(location, AS_WRITTEN, NULL) : NULL;
+
+	for (size_t row = 0; to && g_uri_get_host(to) && row < G_N_ELEMENTS(stores); row++) {
+		if (zf_is(g_uri_get_scheme(to), stores[row].written)) {
+			g_autofree char *address = address_meant(to, row);
+
+			return zf_fail(error, MOVED,
+			               "the server redirects to another store; use the address %s",
+			               address);
+		}
+	}
+	return true;
 }
 
 static char *name_in(const char *url)

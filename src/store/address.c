@@ -3,6 +3,10 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
+#define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_."
+#define WILDCARDS "*{},"
+#define LONGEST_QUOTED_SCHEME 6
+
 static const char *const documents[] = {
 	"zarr.json", ".zmetadata", ".zgroup", ".zarray", ".zattrs", NULL,
 };
@@ -41,8 +45,7 @@ static bool parse_file_url(ZfAddress *address, const char *rest, GError **error)
 	if (g_str_has_prefix(rest, "localhost/"))
 		rest += strlen("localhost");
 	if (*rest != '/')
-		return zf_fail(error, USAGE,
-		               "file://%s: write file:///an/absolute/path, or just the path", rest);
+		return zf_fail(error, USAGE, "write file:///an/absolute/path, or just the path");
 
 	g_autofree char *decoded = g_uri_unescape_string(rest, NULL);
 
@@ -67,11 +70,77 @@ char *zf_encode_leniently(const char *text, size_t length)
 	return g_string_free(encoded, FALSE);
 }
 
+/* It may be a pattern, or in another script than Latin. */
+bool zf_is_host(const char *text)
+{
+	const char *at = text;
+
+	if (*at == '[' && at[1 + strspn(at + 1, G_CSET_DIGITS "abcdefABCDEF:.")] == ']')
+		at = strchr(at, ']') + 1;
+	else
+		while ((guchar)*at >= 0x80 || (*at && strchr(NAME_CHARACTERS WILDCARDS, *at)))
+			at++;
+	return at > text && (!*at || (*at == ':' && !at[1 + strspn(at + 1, G_CSET_DIGITS "{},.")]));
+}
+
+/* Nobody's user name is an IP address, or a domain with no password after it. */
+bool zf_may_be_cut_login(const char *authority, const char *rest)
+{
+	return strchr(rest, '@') &&
+	       !g_regex_match_simple(
+	               "^(?:(?:localhost|\\d+(?:\\.\\d+){3}|\\[.*\\])(?::\\d+)?|[a-z\\d.-]+\\.[a-z]{2,})\\z",
+	               authority, G_REGEX_RAW, 0);
+}
+
+bool zf_fail_cut_login(GError **error)
+{
+	return zf_fail(
+	        error, USAGE,
+	        "it is not clear where the host starts; in a password, write / ? and # as %%2F %%3F and %%23, and after the host, write @ as %%40");
+}
+
+bool zf_fail_scheme(const char *scheme, GError **error)
+{
+	bool is_short = strlen(scheme) <= LONGEST_QUOTED_SCHEME && !strchr(scheme, ':');
+
+	if (zf_is(scheme, "hf"))
+		return zf_fail(
+		        error, USAGE,
+		        "write hf://datasets/OWNER/NAME/PATH, or the same with models, spaces or buckets");
+	return zf_fail(
+	        error, USAGE,
+	        "%s%s is not supported; use s3://, gs://, az://, http://, https:// or a path",
+	        is_short ? scheme : "this kind of address", is_short ? "://" : "");
+}
+
+/* The rest is what follows it. Only what passes is shown in a name. */
+static bool check_authority(const ZfAddress *address, const char *rest, GError **error)
+{
+	const char *authority = address->authority, *at = strrchr(authority, '@');
+	size_t container = strspn(authority, NAME_CHARACTERS WILDCARDS "$");
+
+	if (g_str_has_prefix(address->scheme, "http"))
+		return (!zf_may_be_cut_login(authority, rest) || zf_fail_cut_login(error)) &&
+		       (zf_is_host(at ? at + 1 : authority) ||
+		        zf_fail(error, USAGE, "there is no valid HOST or HOST:PORT after %s://",
+		                address->scheme));
+	if (zf_is(address->scheme, "az"))
+		return (at ? at == authority + container && zf_is_host(at + 1)
+		           : !authority[container]) ||
+		       zf_fail(error, USAGE, "write az://CONTAINER@ACCOUNT/PATH");
+	if (at || (strchr(authority, ':') && strchr(rest, '@')))
+		return zf_fail(
+		        error, USAGE,
+		        "keys do not belong in a bucket's address; set them in the environment or a profile");
+	return zf_consists_of(authority, NAME_CHARACTERS WILDCARDS ":") ||
+	       zf_fail(error, USAGE, "the bucket's name has characters that S3 does not allow");
+}
+
 static bool parse_url(ZfAddress *address, const char *rest, GError **error)
 {
 	bool is_http = g_str_has_prefix(address->scheme, "http");
 	bool is_azure = zf_is(address->scheme, "az");
-	bool has_query = !zf_is(address->scheme, "s3") && !zf_is(address->scheme, "gs");
+	bool has_query = is_http || is_azure;
 	const char *path = rest + strcspn(rest, has_query ? "/?#" : "/");
 	const char *query = path + strcspn(path, is_http ? "?#" : has_query ? "?" : "");
 
@@ -79,6 +148,8 @@ static bool parse_url(ZfAddress *address, const char *rest, GError **error)
 		return zf_fail(error, USAGE, "the address has no %s after %s://",
 		               is_http ? "host" : "bucket", address->scheme);
 	address->authority = g_strndup(rest, path - rest);
+	if (!check_authority(address, path, error))
+		return false;
 	address->path =
 	        is_http ? zf_encode_leniently(path, query - path) : g_strndup(path, query - path);
 	if (*query == '?')
@@ -94,6 +165,7 @@ static bool parse_url(ZfAddress *address, const char *rest, GError **error)
 
 bool zf_address_parse(const char *text, ZfAddress *address, GError **error)
 {
+	static const char *const schemes[] = { "http", "https", "s3", "gs", "gcs", "az", NULL };
 	size_t length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-");
 
 	if (!*text)
@@ -108,6 +180,8 @@ bool zf_address_parse(const char *text, ZfAddress *address, GError **error)
 
 	if (zf_is(scheme, "file"))
 		return parse_file_url(address, rest, error);
+	if (!g_strv_contains(schemes, scheme))
+		return zf_fail_scheme(scheme, error);
 	address->scheme = g_steal_pointer(&scheme);
 	return parse_url(address, rest, error);
 }
@@ -116,14 +190,20 @@ bool zf_endpoint_parse(const char *text, ZfAddress *endpoint, GError **error)
 {
 	g_autofree char *url = g_strconcat(strstr(text, "://") ? "" : "https://", text, NULL);
 
-	if (!zf_address_parse(url, endpoint, error))
-		return false;
-	return ((zf_is(endpoint->scheme, "http") || zf_is(endpoint->scheme, "https")) &&
-	        !endpoint->query &&
-	        zf_consists_of(endpoint->authority,
-	                       G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.:[]")) ||
-	       zf_fail(error, USAGE, "the endpoint %s is not of the form https://HOST[:PORT]",
-	               endpoint->name);
+	return (zf_address_parse(url, endpoint, NULL) &&
+	        g_str_has_prefix(endpoint->scheme, "http") && !endpoint->query &&
+	        zf_consists_of(endpoint->authority, NAME_CHARACTERS ":[]")) ||
+	       zf_fail(error, USAGE, "the endpoint is not of the form https://HOST[:PORT]");
+}
+
+const char *zf_address_cloud(const char *text)
+{
+	g_auto(ZfAddress) address = { 0 };
+
+	if (!zf_address_parse(text, &address, NULL) || zf_is(address.scheme, "file") ||
+	    g_str_has_prefix(address.scheme, "http"))
+		return NULL;
+	return g_intern_string(zf_is(address.scheme, "gcs") ? "gs" : address.scheme);
 }
 
 char *zf_address_prefix(const ZfAddress *address)

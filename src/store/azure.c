@@ -116,7 +116,7 @@ static ZfVerdict azure_classify(void *service, const ZfResponse *response, GErro
 	                ? ": the SAS is wrong or has expired; --token-command can renew one"
 	                : ": check the container, and AZURE_STORAGE_KEY, AZURE_STORAGE_SAS_TOKEN or --token-command; a public container needs only --no-sign-request";
 
-	if (response->status == 404 && zf_is(code, "BlobNotFound"))
+	if (response->status == 404 && (zf_is(code, "BlobNotFound") || zf_is(code, "PathNotFound")))
 		return ZF_VERDICT_ABSENT;
 	if (is_refused && azure->token)
 		return zf_classify_refused_credentials(azure->token, response,
@@ -239,7 +239,8 @@ static bool configure(Azure *azure, const ZfStore *base, const ZfAddress *addres
 
 	g_autofree char *stated_endpoint = account_setting(azure, "BlobEndpoint");
 	g_autofree char *usual = usual_endpoint(azure, address);
-	g_autofree char *endpoint = ZF_FIRST_OF(options->endpoint_url, stated_endpoint, usual);
+	g_autofree char *endpoint =
+	        ZF_FIRST_OF(zf_endpoint_for(options, "az"), stated_endpoint, usual);
 
 	return !*error && zf_endpoint_parse(endpoint, &azure->endpoint, error);
 }

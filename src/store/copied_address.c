@@ -1,11 +1,17 @@
 #include "zarrfs/store/copied_address.h"
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/store/address.h"
+#include "zarrfs/store/naming.h"
 
 #define HUGGING_FACE "https://huggingface.co"
+#define HUB_NAME "[\\w.{},*-]+/[\\w.{},*-]+"
+/* The URL of a model has no word for its kind. */
+#define HUB_REPOSITORY "(?!buckets/)(?:models/)?+((?:datasets/|spaces/)?+" HUB_NAME ")"
 #define AMAZON "s3[\\w.-]*\\.amazonaws\\.com(?:\\.cn)?"
 #define AMAZON_CONSOLE \
 	"https://(?:[\\w.-]+\\.)?console\\.aws\\.amazon\\.com/s3/(?:buckets|object)/([^/?#]+)"
+#define SAS "?YOUR-SAS"
 #define AZURE "(\\w+)\\.(?:blob|dfs)\\.core\\.windows\\.net"
 
 /* The path in a bucket is plain. Amazon's URLs have a plus sign for a space. */
@@ -28,11 +34,16 @@ static const Form other_names[] = {
 	{ "(?:abfss?|wasbs?)://([^/@]+)@" AZURE "(.*)", "az://\\1@\\2\\3" },
 	{ "(?:abfss?|wasbs?)://([^/@]+@\\w+)\\.(?:blob|dfs)\\.(.*)", "az://\\1.blob.\\2" },
 	{ "(?:abfss?|azure)://(.*)", "az://\\1" },
-	{ "hf://((?:datasets/)?+[^/]+/[^/@]+)@([^/]+)(.*)", HUGGING_FACE "/\\1/resolve/\\2\\3" },
-	{ "hf://((?:datasets/)?+[^/]+/[^/@]+)(.*)", HUGGING_FACE "/\\1/resolve/main\\2" },
-	{ HUGGING_FACE "/(datasets/[^/]+/[^/]+)/(?:tree|blob)/([^?#]+).*",
+	{ "hf://(buckets/" HUB_NAME ")(/.*)?", HUGGING_FACE "/\\1/resolve\\2" },
+	{ "hf://" HUB_REPOSITORY "@refs/(pr|convert)/([^/]+)(/.*)?",
+	  HUGGING_FACE "/\\1/resolve/refs%2F\\2%2F\\3\\4" },
+	{ "hf://" HUB_REPOSITORY "@([^/]+)(/.*)?", HUGGING_FACE "/\\1/resolve/\\2\\3" },
+	{ "hf://" HUB_REPOSITORY "(/.*)?", HUGGING_FACE "/\\1/resolve/main\\2" },
+	{ HUGGING_FACE "/(buckets/" HUB_NAME ")(?:/tree(/[^?#]*)|/?)(?:[?#].*)?",
+	  HUGGING_FACE "/\\1/resolve\\2" },
+	{ HUGGING_FACE "/" HUB_REPOSITORY "/(?:tree|blob)/([^?#]+).*",
 	  HUGGING_FACE "/\\1/resolve/\\2" },
-	{ HUGGING_FACE "/(datasets/[^/]+/[^/?#]+)/?(?:[?#].*)?", HUGGING_FACE "/\\1/resolve/main" },
+	{ HUGGING_FACE "/" HUB_REPOSITORY "/?(?:[?#].*)?", HUGGING_FACE "/\\1/resolve/main" },
 	{ NULL },
 };
 
@@ -43,7 +54,7 @@ static const Form buckets_on_the_web[] = {
 	{ "https?://storage\\.googleapis\\.com/([^?#]+).*", "gs://\\1", URL },
 	{ "https?://([^/@]+)\\.storage\\.googleapis\\.com(/[^?#]*)?(?:[?#].*)?", "gs://\\1\\2",
 	  URL },
-	{ "https?://" AZURE "/([^/?#]+)([^?#]*)\\?.*", "az://\\2@\\1\\3?YOUR-SAS", URL },
+	{ "https?://" AZURE "/([^/?#]+)([^?#]*)\\?.*", "az://\\2@\\1\\3" SAS, URL },
 	{ "https?://" AZURE "/([^/?#]+)([^?#]*)", "az://\\2@\\1\\3", URL },
 	{ NULL },
 };
@@ -73,6 +84,20 @@ static char *rewrite(const Form *forms, const char *text)
 	return NULL;
 }
 
+/* In a password, the signs of a pattern stand for themselves. */
+static char *with_plain_login(const char *text)
+{
+	const char *start =
+	        zf_address_is_encoded(text) ? strstr(text, "://") + strlen("://") : text;
+	const char *at = start > text ? memrchr(start, '@', strcspn(start, "/?#")) : NULL;
+	GString *plain = g_string_new(NULL);
+
+	for (const char *c = text; *c; c++)
+		g_string_append_printf(plain, at && c < at && strchr("*{} ", *c) ? "%%%02X" : "%c",
+		                       *c);
+	return g_string_free(plain, false);
+}
+
 /* Hugging Face's own tools take a mirror from HF_ENDPOINT. */
 char *zf_address_meant(const char *text)
 {
@@ -84,7 +109,7 @@ char *zf_address_meant(const char *text)
 
 	if (meant && hub && g_str_has_prefix(meant, HUGGING_FACE))
 		return g_build_path("/", hub, meant + strlen(HUGGING_FACE), NULL);
-	return meant ? g_steal_pointer(&meant) : g_strdup(text);
+	return meant ? g_steal_pointer(&meant) : with_plain_login(text);
 }
 
 void zf_suggest_bucket_address(const char *text, GError **error)
@@ -92,8 +117,14 @@ void zf_suggest_bucket_address(const char *text, GError **error)
 	g_autofree char *address = *error ? rewrite(buckets_on_the_web, text) : NULL;
 	g_autofree char *message = address ? (*error)->message : NULL;
 
-	if (address)
-		(*error)->message = g_strdup_printf(
-		        "%s; to list this bucket or send it your credentials, use the address %s",
-		        message, address);
+	if (!address)
+		return;
+
+	bool needs_sas = g_str_has_suffix(address, SAS);
+	g_autofree char *bare = g_strndup(address, strlen(address) - (needs_sas ? strlen(SAS) : 0)),
+	                *name = zf_name_unfound(bare, &(ZfStoreOptions){ 0 }, NULL);
+
+	(*error)->message = g_strdup_printf(
+	        "%s; to list this bucket or send it your credentials, use the address %s%s",
+	        message, name, needs_sas ? SAS : "");
 }

@@ -6,12 +6,14 @@
 #include "zarrfs/store/credentials/token_command.h"
 
 #define MAX_INDEX_PAGE (64 * ZF_MIB)
+#define AUTHORIZATION "Authorization:"
 #define TOKEN_CURE "check the address, and what --token-command prints"
 
 typedef struct {
 	char *root;  /* ends with a slash */
 	char *query; /* with its question mark, or empty */
-	bool has_escaped_keys;
+	bool has_escaped_keys, is_google;
+	GStrv headers;            /* or NULL */
 	ZfCredentialCache *token; /* or NULL */
 	ZfCookies *cookies;       /* under --netrc, or NULL */
 } Http;
@@ -40,12 +42,18 @@ static void http_prepare(void *service, const ZfFetch *fetch, ZfRequest *request
 	request->follow_redirects = true;
 	request->cookies = http->cookies;
 	request->has_token = http->token != NULL;
+	for (char **header = http->headers; header && *header; header++)
+		if (**header && !(http->token && g_ascii_strncasecmp(*header, AUTHORIZATION,
+		                                                     strlen(AUTHORIZATION)) == 0))
+			g_ptr_array_add(request->headers, g_strdup(*header));
+	if (http->is_google)
+		zf_bypass_google_cache(request);
 	if (!http->token)
 		return;
 
 	g_autoptr(ZfCredentials) credentials = zf_credential_cache_get(http->token);
 
-	zf_add_printf(request->headers, "Authorization: Bearer %s", credentials->token);
+	zf_add_printf(request->headers, AUTHORIZATION " Bearer %s", credentials->token);
 }
 
 /* Only a denial that blames no token may be that of a key which is absent. */
@@ -76,9 +84,9 @@ static ZfVerdict classify_denial(const Http *http, const ZfResponse *response, c
 /* The server may be an object store, whose code tells an absent key from a dead bucket or token. */
 static ZfVerdict http_classify(void *service, const ZfResponse *response, GError **error)
 {
-	/* Those of S3, Azure, Azure's static websites and Hugging Face. */
-	static const char *const absent[] = { "NoSuchKey", "BlobNotFound", "WebContentNotFound",
-		                              "EntryNotFound", NULL };
+	/* Those of S3; of Azure's blobs, Data Lake and static websites; and of Hugging Face. */
+	static const char *const absent[] = { "NoSuchKey",          "BlobNotFound",  "PathNotFound",
+		                              "WebContentNotFound", "EntryNotFound", NULL };
 	const Http *http = service;
 	g_autofree char *code = zf_response_code(response);
 	long status = response->status;
@@ -145,6 +153,7 @@ static void http_free(void *service)
 
 	g_clear_pointer(&http->token, zf_credential_cache_free);
 	g_clear_pointer(&http->cookies, zf_cookies_free);
+	g_strfreev(http->headers);
 	g_free(http->root);
 	g_free(http->query);
 	g_free(http);
@@ -177,6 +186,9 @@ ZfStore *zf_http_open(const ZfStore *base, const ZfAddress *address, GError **er
 	        g_strconcat(address->scheme, "://", address->authority, address->path, "/", NULL);
 	http->query = address->query ? g_strconcat("?", address->query, NULL) : g_strdup("");
 	http->has_escaped_keys = base->options->guard != NULL;
+	http->is_google = g_str_has_suffix(address->authority, "storage.googleapis.com");
+	http->headers =
+	        base->options->headers ? g_strsplit(base->options->headers, "\n", -1) : NULL;
 
 	ZfStore model = *base;
 

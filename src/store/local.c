@@ -217,7 +217,7 @@ static bool local_check_address(ZfStore *store, GError **error)
 {
 	struct stat old, now;
 	struct statfs system;
-	const char *name = zf_store_name(store);
+	const char *name = store->address.name;
 
 	if (((Local *)store)->file || fstat(((Local *)store)->root, &old) != 0 ||
 	    stat(name, &now) != 0 || statfs(name, &system) != 0)

@@ -2,6 +2,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/store/backend.h"
+#include "zarrfs/store/naming.h"
 
 static const struct {
 	const char *scheme;
@@ -12,33 +13,33 @@ static const struct {
 	{ "az", zf_azure_open },
 };
 
-static ZfStoreOpen *opener_for(const char *scheme, GError **error)
+/* Of an address that has been parsed. */
+static ZfStoreOpen *opener_for(const char *scheme)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(schemes); i++)
-		if (zf_is(scheme, schemes[i].scheme))
-			return schemes[i].open;
-	return zf_fail_null(
-	        error, USAGE,
-	        "%s:// is not supported; use s3://, gs://, az://, http://, https:// or a path",
-	        scheme);
+	size_t i = 0;
+
+	while (!zf_is(scheme, schemes[i].scheme))
+		i++;
+	return schemes[i].open;
 }
 
 ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfIo *io, GError **error)
 {
 	const ZfStore base = { .options = options, .io = io };
 	g_auto(ZfAddress) address = { 0 };
-
-	if (!zf_address_parse(text, &address, error))
-		return NULL;
-
 	GError *cause = NULL;
-	ZfStoreOpen *open = opener_for(address.scheme, &cause);
-	ZfStore *store = open ? open(&base, &address, &cause) : NULL;
+	ZfStore *store = zf_address_parse(text, &address, &cause)
+	                         ? opener_for(address.scheme)(&base, &address, &cause)
+	                         : NULL;
 
 	if (!store) {
-		g_propagate_prefixed_error(error, cause, "%s: ", address.name);
+		g_autofree char *name = zf_name_unfound(text, options, NULL);
+
+		g_propagate_prefixed_error(error, cause, "%s: ", name);
 		return NULL;
 	}
+	store->unfound_name = zf_name_unfound(text, options, NULL);
+
 	g_autofree char *unsaid = store->identity;
 
 	store->identity =
@@ -48,4 +49,22 @@ ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfIo *io
 	g_mutex_init(&store->lock);
 	g_cond_init(&store->drained);
 	return store;
+}
+
+/* Of several clouds it is S3's, whose tools the option comes from. */
+bool zf_choose_endpoint_cloud(const GPtrArray *addresses, const char **cloud, GError **error)
+{
+	bool has_several = false;
+
+	*cloud = NULL;
+	ZF_EACH (char, address, addresses) {
+		const char *own = zf_address_cloud(address);
+
+		has_several |= own && *cloud && !zf_is(own, *cloud);
+		if (own && !zf_is(*cloud, "s3"))
+			*cloud = own;
+	}
+	return !has_several || zf_is(*cloud, "s3") ||
+	       zf_fail(error, USAGE,
+	               "one endpoint-url cannot be for both gs:// and az://; in a catalogue, give it in the sections that it is for");
 }

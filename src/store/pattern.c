@@ -6,6 +6,9 @@
 #include "zarrfs/base/parallel.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/store/address.h"
+#include "zarrfs/store/naming.h"
+
+#define NOTHING_MATCHES "nothing matches this pattern"
 
 /* A folder that has matched so far, and what is left of the pattern. */
 typedef struct {
@@ -148,6 +151,15 @@ static char *path_of(const char *address)
 	return decode(address, address, length);
 }
 
+/* That of a store at the root of a server is its host, without the login. */
+static char *last_name(const char *address)
+{
+	g_autofree char *name = zf_address_is_encoded(address) ? zf_name_found(address) : NULL;
+	g_autofree char *path = path_of(name && *name != '/' ? name : address);
+
+	return g_path_get_basename(path);
+}
+
 static void free_matched(void *data)
 {
 	ZfMatchedAddress *matched = data;
@@ -169,7 +181,7 @@ static void add_matched(GPtrArray *matched, const char *address, const GRegex *w
 	g_auto(GStrv) parts = whole && g_regex_match(whole, path, 0, &match)
 	                              ? g_match_info_fetch_all(match)
 	                              : NULL;
-	g_autofree char *label = parts ? g_strjoinv("_", parts + 1) : g_path_get_basename(path);
+	g_autofree char *label = parts ? g_strjoinv("_", parts + 1) : last_name(address);
 	ZfMatchedAddress found = { .address = g_strdup(address),
 		                   .label = g_utf8_make_valid(label, -1) };
 
@@ -270,8 +282,8 @@ static bool add_first_step(GPtrArray *steps, const char *path, const char *query
 	return true;
 }
 
-bool zf_pattern_match(GPtrArray *matched, const char *text, ZfRoots *roots,
-                      bool (*is_store_file)(const char *name), GError **error)
+static bool add_matches(GPtrArray *matched, const char *text, ZfRoots *roots,
+                        bool (*is_store_file)(const char *name), GError **error)
 {
 	Matcher matcher = { wildcards_of(text), roots, is_store_file };
 	size_t length = zf_address_length(text);
@@ -294,5 +306,24 @@ bool zf_pattern_match(GPtrArray *matched, const char *text, ZfRoots *roots,
 	for (guint i = 0; i < found->len; i++)
 		if (i == 0 || !zf_is(found->pdata[i], found->pdata[i - 1]))
 			add_matched(matched, found->pdata[i], whole);
-	return found->len > 0 || zf_fail(error, FAILED, "nothing matches this pattern");
+	return found->len > 0 || zf_fail(error, FAILED, NOTHING_MATCHES);
+}
+
+/* A folder on the way may be named by a part of a mistyped address, which its error would quote. */
+bool zf_pattern_match(GPtrArray *matched, const char *text, ZfRoots *roots,
+                      bool (*is_store_file)(const char *name), GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	bool is_whole;
+
+	if (add_matches(matched, text, roots, is_store_file, &cause))
+		return true;
+
+	g_autofree char *name = zf_name_unfound(text, zf_roots_options(roots), &is_whole);
+	bool is_remote = zf_address_cloud(text) || zf_address_is_encoded(text);
+
+	g_set_error(error, cause->domain, cause->code, "%s: %s", name,
+	            is_whole || is_remote || zf_error_is(cause, UNSUPPORTED) ? cause->message
+	                                                                     : NOTHING_MATCHES);
+	return false;
 }

@@ -3,7 +3,11 @@
 #include <stdlib.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/quote.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/store/naming.h"
+
+#define BEYOND " is beyond the reach of references; if you trust them, add --allow-references "
 
 bool zf_is_cloud_bucket(const ZfUrl *url)
 {
@@ -12,10 +16,16 @@ bool zf_is_cloud_bucket(const ZfUrl *url)
 	return zf_url_is_bucket(url) && !(account && strpbrk(account + 1, ".:@"));
 }
 
-static bool check_scheme(const ZfUrl *url, GError **error)
+/* It is no mistake on the command line if a set has such a reference. */
+static bool check_nameable(const ZfUrl *url, GError **error)
 {
-	return zf_url_is_bucket(url) || zf_url_is_web(url) || zf_url_is_file(url) ||
-	       zf_fail(error, UNSUPPORTED, "%s:// is not supported", url->scheme);
+	g_autoptr(GError) cause = NULL;
+
+	if (!zf_url_is_bucket(url) && !zf_url_is_web(url) && !zf_url_is_file(url))
+		zf_fail_scheme(url->scheme, &cause);
+	else if (url->may_be_cut_login)
+		zf_fail_cut_login(&cause);
+	return !cause || zf_fail(error, UNSUPPORTED, "%s", cause->message);
 }
 
 static void add_text(GPtrArray **list, const char *text)
@@ -34,7 +44,7 @@ static bool add_prefix(GPtrArray **list, const char *text, GError **error)
 
 	if (!trimmed)
 		return zf_fail(error, USAGE, "an address is empty");
-	if (!zf_url_parse_prefix(trimmed, NULL, &url, &cause) || !check_scheme(&url, &cause))
+	if (!zf_url_parse_prefix(trimmed, NULL, &url, &cause) || !check_nameable(&url, &cause))
 		return zf_fail(error, USAGE, "%s", cause->message);
 
 	g_autofree char *name = zf_url_name(&url), *folder = g_strconcat(name, "/", NULL);
@@ -227,6 +237,16 @@ const ZfUrl *zf_reach_grant(const ZfReach *reach, const ZfUrl *url)
 	return longest_prefix(reach->granted, url);
 }
 
+/* The set's own folder exists, so only what a relative reference adds to it is in doubt. */
+char *zf_reach_quotable(const ZfReach *reach, const char *name)
+{
+	g_autofree char *base = zf_url_is_file(&reach->base) ? zf_url_name(&reach->base) : NULL;
+	g_autofree char *rest =
+	        base && *base && zf_lies_in(name, base) ? zf_quotable(name + strlen(base)) : NULL;
+
+	return rest ? g_strconcat(base, rest, NULL) : zf_quotable_name(name);
+}
+
 bool zf_reach_check(const ZfReach *reach, const ZfUrl *url, GError **error)
 {
 	bool is_mounted = reach->mountpoint.path && zf_url_below(url, &reach->mountpoint);
@@ -234,14 +254,17 @@ bool zf_reach_check(const ZfReach *reach, const ZfUrl *url, GError **error)
 	if (!is_mounted && zf_reach_grant(reach, url))
 		return true;
 
-	g_autofree char *name = zf_url_name(url);
-	int folder = (int)(*url->path ? strrchr(name, '/') + 1 - name : (ptrdiff_t)strlen(name));
+	if (!check_nameable(url, error))
+		return false;
+
+	g_autofree char *whole = zf_url_name(url), *name = zf_reach_quotable(reach, whole);
+	int folder = (int)(*url->path ? strrchr(whole, '/') + 1 - whole : (ptrdiff_t)strlen(whole));
 
 	if (is_mounted)
 		return zf_fail(error, FAILED, "%s lies under the mount point; mount somewhere else",
 		               name);
-	return check_scheme(url, error) &&
-	       zf_fail(error, FAILED,
-	               "%s is beyond the reach of references; if you trust them, add --allow-references %.*s or a folder above that",
-	               name, folder, name);
+	if (strncmp(name, whole, folder) != 0)
+		return zf_fail(error, FAILED, "%s" BEYOND "with its folder", name);
+	return zf_fail(error, FAILED, "%s" BEYOND "%.*s or a folder above that", name, folder,
+	               name);
 }

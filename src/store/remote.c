@@ -2,6 +2,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/xml.h"
+#include "zarrfs/store/naming.h"
 
 typedef struct {
 	ZfStore store;
@@ -30,6 +31,15 @@ ZfVerdict zf_classify_refused_credentials(ZfCredentialCache *credentials,
 	             response->status, code ? " " : "", code ? code : "",
 	             last_error ? last_error : cure);
 	return is_worth_a_retry ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
+}
+
+void zf_bypass_google_cache(ZfRequest *request)
+{
+	g_autofree char *url = strchr(request->url, '?') ? NULL : request->url;
+
+	if (url)
+		request->url =
+		        g_strdup_printf("%s?zarrfs=%08x%08x", url, g_random_int(), g_random_int());
 }
 
 static void remote_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context)
@@ -88,7 +98,7 @@ ZfStore *zf_remote_open(const ZfStore *base, const ZfAddress *address, const ZfS
 	*remote = (Remote){ .store = *base,
 		            .kind = kind,
 		            .network = network,
-		            .server = { .name = g_strdup(address->name),
+		            .server = { .name = zf_quotable_name(address->name),
 		                        .context = &base->io->context,
 		                        .dialect = &kind->dialect,
 		                        .service = service,

@@ -1,6 +1,7 @@
 #include "zarrfs/store/roots.h"
 
 #include "zarrfs/store/backend.h"
+#include "zarrfs/store/naming.h"
 #include "zarrfs/store/open.h"
 
 struct ZfRoots {
@@ -43,7 +44,7 @@ static void below_free(ZfStore *store)
 }
 
 /* Takes the address. Its identity is the one that it would have if it were opened by itself. */
-static ZfStore *new_below(ZfStore *root, ZfAddress *address, char *prefix)
+static ZfStore *new_below(ZfStore *root, const char *text, ZfAddress *address, char *prefix)
 {
 	static const ZfBackend backend = { .fetch = below_fetch,
 		                           .list = below_list,
@@ -56,9 +57,10 @@ static ZfStore *new_below(ZfStore *root, ZfAddress *address, char *prefix)
 		           .io = root->io,
 		           .carrier = root,
 		           .address = *address,
-		           .identity = g_strconcat(address->name,
-		                                   root->identity + strlen(zf_store_name(root)),
-		                                   NULL) },
+		           .unfound_name = zf_name_unfound(text, root->options, NULL),
+		           .identity =
+		                   g_strconcat(address->name,
+		                               root->identity + strlen(root->address.name), NULL) },
 		.prefix = prefix,
 	};
 	*address = (ZfAddress){ 0 };
@@ -86,6 +88,11 @@ void zf_roots_free(ZfRoots *roots)
 	g_free(roots);
 }
 
+const ZfStoreOptions *zf_roots_options(const ZfRoots *roots)
+{
+	return roots->options;
+}
+
 ZfStore *zf_roots_open_alone(ZfRoots *roots, const char *text, GError **error)
 {
 	return zf_store_open(text, roots->options, roots->io, error);
@@ -108,8 +115,8 @@ ZfStore *zf_roots_open(ZfRoots *roots, const char *text, GError **error)
 {
 	g_auto(ZfAddress) address = { 0 };
 
-	if (!zf_address_parse(text, &address, error))
-		return NULL;
+	if (!zf_address_parse(text, &address, NULL))
+		return zf_roots_open_alone(roots, text, error);
 
 	g_autofree char *written = zf_address_prefix(&address);
 	g_autofree char *prefix = zf_address_is_encoded(text) ? g_uri_unescape_string(written, "/")
@@ -120,7 +127,7 @@ ZfStore *zf_roots_open(ZfRoots *roots, const char *text, GError **error)
 
 	ZfStore *root = root_of(roots, &address, error);
 
-	return root ? new_below(root, &address, g_steal_pointer(&prefix)) : NULL;
+	return root ? new_below(root, text, &address, g_steal_pointer(&prefix)) : NULL;
 }
 
 bool zf_roots_list(ZfRoots *roots, const char *text, ZfListing *listing, GError **error)

@@ -1,6 +1,7 @@
 #include "zarrfs/store/backend.h"
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/quote.h"
 #include "zarrfs/base/util.h"
 
 bool zf_store_check_address(ZfStore *store, GError **error)
@@ -25,6 +26,7 @@ void zf_store_free(ZfStore *store)
 	g_cond_clear(&store->drained);
 	g_mutex_clear(&store->lock);
 	zf_address_clear(&store->address);
+	g_free(store->unfound_name);
 	g_free(store->identity);
 	g_free(store->real_name);
 	g_free(store->climbable);
@@ -33,7 +35,20 @@ void zf_store_free(ZfStore *store)
 
 const char *zf_store_name(const ZfStore *store)
 {
-	return store->address.name;
+	return store->is_found || !store->unfound_name ? store->address.name : store->unfound_name;
+}
+
+/* A server may ignore a part of the path, such as ";token=...". */
+void zf_store_note_found(ZfStore *store)
+{
+	store->is_found = store->address.path && !zf_may_hold_secret(store->address.path);
+}
+
+const char *zf_endpoint_for(const ZfStoreOptions *options, const char *scheme)
+{
+	return !options->endpoint_cloud || zf_is(scheme, options->endpoint_cloud)
+	               ? options->endpoint_url
+	               : NULL;
 }
 
 ZfMemory *zf_store_memory(const ZfStore *store)

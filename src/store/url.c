@@ -57,6 +57,9 @@ static void parse_web(const char *text, ZfUrl *url)
 	const char *path = text + strcspn(text, "/?#"), *query = path + strcspn(path, "?#");
 	const char *at = memrchr(text, '@', path - text), *host = at ? at + 1 : text;
 
+	g_autofree char *authority = g_strndup(text, path - text);
+
+	url->may_be_cut_login = zf_may_be_cut_login(authority, path);
 	url->user = g_strndup(text, host - text);
 	url->authority = g_ascii_strdown(host, path - host);
 	cut_suffix(url->authority, zf_is(url->scheme, "http") ? ":80" : ":443");
@@ -135,11 +138,16 @@ static bool check_path(const char *path, GError **error)
 static bool check_authority(const ZfUrl *url, GError **error)
 {
 	const char *name = url->authority;
+	const char *account = zf_is(url->scheme, "az") ? strchr(name, '@') : NULL;
+	const char *host = zf_url_is_web(url) ? name : account ? account + 1 : NULL;
 
-	return zf_url_is_file(url) ||
-	       (zf_consists_of(name, LETTERS_AND_DIGITS "-_.:[]@$") && *name != '.') ||
-	       zf_fail(error, INVALID, "there is no valid %s after %s://",
-	               zf_url_is_web(url) ? "host" : "bucket", url->scheme);
+	if (zf_url_is_file(url) ||
+	    (zf_consists_of(name, LETTERS_AND_DIGITS "-_.:[]@$") && *name != '.' &&
+	     (!host || zf_is_host(host)) &&
+	     !(zf_is(url->scheme, "az") && name[strcspn(name, ":@")] == ':')))
+		return true;
+	return zf_fail(error, INVALID, "the address has no valid %s",
+	               zf_url_is_bucket(url) ? "bucket" : "host");
 }
 
 bool zf_url_parse(const char *text, const ZfUrl *base, ZfUrl *url, GError **error)

@@ -3,6 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/store/copied_address.h"
+#include "zarrfs/store/naming.h"
 
 ZfOffer *zf_offer_new(const ZfOffer *model, ZfIo *io)
 {
@@ -36,9 +37,7 @@ void zf_offer_unref(void *offer)
 
 char *zf_name_of_address(const char *text)
 {
-	g_auto(ZfAddress) address = { 0 };
-
-	return g_strdup(zf_address_parse(text, &address, NULL) ? address.name : "?");
+	return zf_name_found(text);
 }
 
 static bool exists_as_written(const ZfOffer *offer, const char *text)
@@ -63,10 +62,8 @@ static bool add_matches(GPtrArray *matched, const ZfOffer *offer, const char *te
 		return true;
 	}
 
-	g_autofree char *name = zf_name_of_address(text);
 	bool ok = zf_pattern_match(matched, text, offer->roots, zf_is_named_as_container, error);
 
-	g_prefix_error(error, "%s: ", name);
 	zf_suggest_bucket_address(text, error);
 	return ok;
 }

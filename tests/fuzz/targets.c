@@ -220,7 +220,8 @@ static void fuzz_catalog(const char *data, size_t size)
 	zf_log_detach(io.context.log);
 	zf_is_pattern(text);
 
-	GPtrArray *offers = zf_parse_catalog(text, ".", &options, &io, NULL);
+	g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
+	GPtrArray *offers = zf_parse_catalog(data, size, "a.ini", &options, &io, faults, NULL);
 
 	g_clear_pointer(&offers, g_ptr_array_unref);
 	zf_log_free(io.context.log);

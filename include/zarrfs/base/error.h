@@ -14,6 +14,7 @@ typedef enum {
 	ZF_ERROR_FORBIDDEN,     /* access denied, which is also how S3 may report an absent key */
 	ZF_ERROR_NOT_LOGGED_IN, /* a login that the user has set up has lapsed */
 	ZF_ERROR_CHANGED,       /* an object was replaced between two requests */
+	ZF_ERROR_MOVED,         /* a redirect leads to a store that has to be named in its place */
 	ZF_ERROR_CANCELLED,     /* nobody wants the answer any more */
 	ZF_ERROR_OVER_QUOTA,    /* the user has downloaded all that --quota allows */
 	ZF_ERROR_WOULD_BLOCK,   /* ask again from a thread that may wait */

@@ -21,6 +21,9 @@ bool zf_is_redirect_to_follow(const ZfRedirects *redirects, const ZfResponse *re
 bool zf_redirects_take(ZfRedirects *redirects, const ZfGuard *guard, const ZfResponse *response,
                        GError **error);
 
+/* Fails, giving the address to use, if the response redirects to a bucket or a repository. */
+bool zf_check_redirect_to_store(const ZfResponse *response, GError **error);
+
 /* To another name on another host, such as a login page. A refusal there says nothing of the key.
  */
 bool zf_redirects_lead_elsewhere(const ZfRedirects *redirects, const ZfServer *server,

@@ -9,14 +9,30 @@ typedef struct {
 	char *authority; /* a bucket, or a host with its port and any user and password */
 	char *path;      /* no trailing slash; still percent-encoded in an HTTP address */
 	char *query;     /* HTTP and Azure only, or NULL */
-	char *name;      /* the whole, without secrets */
+	char *name;      /* the whole, without the user, the password and the query */
 } ZfAddress;
 
-/* An address that names a metadata document, such as zarr.json, stands for its folder. */
+/*
+ * An address that names a metadata document, such as zarr.json, stands for its folder. No error
+ * quotes the text.
+ */
 bool zf_address_parse(const char *text, ZfAddress *address, GError **error);
 
 /* The address of a service. Without a scheme it is https. */
 bool zf_endpoint_parse(const char *text, ZfAddress *endpoint, GError **error);
+
+/* "s3", "gs" or "az"; NULL if the text is no bucket's address. */
+const char *zf_address_cloud(const char *text);
+
+/* Whether it has the form HOST or HOST:PORT. */
+bool zf_is_host(const char *text);
+
+/* Whether what is taken for the authority may be the start of a login that has a / ? or # in it. */
+bool zf_may_be_cut_login(const char *authority, const char *rest);
+
+/* The errors for that, and for a scheme that is not known. They return false. */
+bool zf_fail_cut_login(GError **error);
+bool zf_fail_scheme(const char *scheme, GError **error);
 
 /* What the keys in a bucket start with: nothing, or a path that ends with a slash. */
 char *zf_address_prefix(const ZfAddress *address);

@@ -21,8 +21,11 @@ struct ZfStore {
 	ZfIo *io;
 	ZfStore *carrier; /* that makes its requests, or NULL */
 	ZfAddress address;
-	char *identity;     /* a backend may set what the address leaves unsaid */
-	char *real_name;    /* and the one name of a store that many addresses lead to */
+	char *unfound_name; /* or NULL, if the address's own is fit for messages */
+	atomic_bool is_found;
+	atomic_bool has_newer_target; /* which has been warned of */
+	char *identity;               /* a backend may set what the address leaves unsaid */
+	char *real_name;              /* and the one name of a store that many addresses lead to */
 	const char *remark; /* on how it is accessed, which the user should hear; or NULL */
 	bool lacks_suffix_ranges;
 	char *climbable; /* the path below the host, percent-escaped, if keys may lead up it */

@@ -18,8 +18,8 @@ GPtrArray *zf_matched_addresses_new(void);
 void zf_add_as_written(GPtrArray *matched, const char *text);
 
 /*
- * Blocks, and fails if nothing matches. A name that ends in a wildcard matches folders, and the
- * files that `is_store_file` accepts.
+ * Blocks, and fails, naming the pattern, if nothing matches. A name that ends in a wildcard matches
+ * folders, and the files that `is_store_file` accepts.
  */
 bool zf_pattern_match(GPtrArray *matched, const char *text, ZfRoots *roots,
                       bool (*is_store_file)(const char *name), GError **error);

@@ -38,6 +38,9 @@ bool zf_reach_map(const ZfReach *reach, ZfUrl *url);
 /* The longest granted prefix of a URL, or NULL. */
 const ZfUrl *zf_reach_grant(const ZfReach *reach, const ZfUrl *url);
 
+/* The name of a target as far as it may be quoted, since the reference may be malformed. */
+char *zf_reach_quotable(const ZfReach *reach, const char *name);
+
 /* Fails, naming the option to add, unless the URL has a granted prefix. A path must be real. */
 bool zf_reach_check(const ZfReach *reach, const ZfUrl *url, GError **error);
 

@@ -24,3 +24,9 @@ char *zf_response_code(const ZfResponse *response);
 ZfVerdict zf_classify_refused_credentials(ZfCredentialCache *credentials,
                                           const ZfResponse *response, const char *cure,
                                           GError **error);
+
+/*
+ * Google serves a public object from a cache for up to an hour, which would mix old chunks with new
+ * metadata. A query that it ignores gets past that. A URL that has one, such as a signature, stays.
+ */
+void zf_bypass_google_cache(ZfRequest *request);

@@ -15,6 +15,8 @@ ZfRoots *zf_roots_new(const ZfStoreOptions *options, ZfIo *io);
 /* After its stores. */
 void zf_roots_free(ZfRoots *roots);
 
+const ZfStoreOptions *zf_roots_options(const ZfRoots *roots);
+
 /* As zf_store_open(). The second is for a store that has no others beside it. */
 ZfStore *zf_roots_open(ZfRoots *roots, const char *text, GError **error);
 ZfStore *zf_roots_open_alone(ZfRoots *roots, const char *text, GError **error);

@@ -8,15 +8,25 @@
 
 #include "zarrfs/store/io.h"
 
+typedef enum { ZF_STYLE_AUTO, ZF_STYLE_PATH, ZF_STYLE_VIRTUAL } ZfAddressingStyle;
+
 typedef struct {
 	char *endpoint_url, *region, *profile; /* NULL: as the environment and the profile say */
 	char *token_command, *billing_project;
 	bool uses_netrc, no_sign_request, requester_pays, forbidden_is_missing;
+	const char
+	        *endpoint_cloud; /* the scheme that the endpoint is for, or NULL if none is known */
+	GHashTable *places;      /* where each address was written, for naming.h; or NULL */
 
 	/* Set for a store that references lead to. Over HTTP, its keys are the rest of a URL. */
 	const ZfGuard *guard;
 	bool is_strangers; /* a bucket that is read anonymously because the user has not named it */
+	ZfAddressingStyle style; /* outranks the profile's */
+	const char *headers;     /* lines to send to a web server, or NULL */
 } ZfStoreOptions;
+
+/* The endpoint, unless it is for another cloud than that of the scheme. */
+const char *zf_endpoint_for(const ZfStoreOptions *options, const char *scheme);
 
 /* The key of the object at the store's own address, where that is a file and not a folder. */
 #define ZF_OWN_KEY "."
@@ -31,8 +41,12 @@ void zf_store_stop(ZfStore *store);
 void zf_store_free(ZfStore *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfStore, zf_store_free)
 
-/* The address without passwords or tokens, fit for messages. */
+/*
+ * The address without passwords or tokens, fit for messages. Until something has been found there,
+ * it may be mistyped, and is named as naming.h has it.
+ */
 const char *zf_store_name(const ZfStore *store);
+void zf_store_note_found(ZfStore *store);
 
 /* The budget that its answers are cut from. */
 ZfMemory *zf_store_memory(const ZfStore *store);

@@ -14,6 +14,7 @@ typedef struct {
 	char *authority; /* a bucket, or a host without the usual port; empty for a file */
 	char *path;      /* percent-encoded, with no "." or ".."; empty, or starts with a slash */
 	char *query;     /* with its "?", or empty */
+	bool may_be_cut_login; /* so the authority must not be shown */
 } ZfUrl;
 
 /* `base` is the folder that a relative path starts from. A bucket's key is taken literally. */
@@ -32,5 +33,5 @@ bool zf_url_is_file(const ZfUrl *url);
 /* What follows the prefix in the URL's path: nothing, or from a slash on. NULL if it is none. */
 const char *zf_url_below(const ZfUrl *url, const ZfUrl *prefix);
 
-/* For messages: no password and no query. */
+/* With no password and no query. A message needs zf_quotable_name() of it. */
 char *zf_url_name(const ZfUrl *url);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/quote.h"
 #include "zarrfs/base/util.h"
 
 #define IS_CUT "zarrfs_is_cut"
@@ -161,12 +162,13 @@ bool zf_kerchunk_check_keys(const ZfHierarchy *hierarchy, GHashTable *keys, GErr
 	for (g_hash_table_iter_init(&each, unseen); g_hash_table_iter_next(&each, NULL, &item);) {
 		const Unseen *owner = item;
 		g_autofree char *first = zf_array_key(owner->array, 0, owner->array->separator);
+		g_autofree char *stray = owner->stray_key ? zf_quotable(owner->stray_key) : NULL;
 
-		if (owner->stray_key && zf_array_size(owner->array) > 0)
+		if (stray && zf_array_size(owner->array) > 0)
 			return zf_fail(
 			        error, INVALID,
 			        "the key %s names no chunk; by its metadata, the array's keys are like %s",
-			        owner->stray_key, first);
+			        stray, first);
 	}
 	return true;
 }

@@ -47,7 +47,11 @@ static char *render_field(const Generator *generator, const char *key, const ZfB
 
 	if (!field || !field->valuestring)
 		return zf_fail_null(error, INVALID, "an item has no \"%s\"", key);
-	return zf_template_render(field->valuestring, generator->templates, bindings, error);
+
+	char *text = zf_template_render(field->valuestring, generator->templates, bindings, error);
+
+	g_prefix_error(error, "the %s: ", key);
+	return text;
 }
 
 static bool render_size(const Generator *generator, const char *key, const ZfBinding *bindings,
@@ -57,7 +61,7 @@ static bool render_size(const Generator *generator, const char *key, const ZfBin
 
 	return text &&
 	       (g_ascii_string_to_unsigned(g_strstrip(text), 10, 0, INT64_MAX, size, NULL) ||
-	        zf_fail(error, INVALID, "the %s \"%s\" is no size", key, text));
+	        zf_fail(error, INVALID, "the %s is no size", key));
 }
 
 static bool add_reference(const Generator *generator, const ZfBinding *bindings, GError **error)
@@ -127,6 +131,7 @@ bool zf_kerchunk_generate(ZfKerchunkTable *table, const cJSON *list, GHashTable 
 {
 	Generator generator = { .table = table, .templates = templates };
 	double total = 0, count;
+	unsigned number = 0;
 
 	cJSON_ArrayForEach (generator.item, list) {
 		if (!count_references(generator.item, &count, error))
@@ -136,9 +141,13 @@ bool zf_kerchunk_generate(ZfKerchunkTable *table, const cJSON *list, GHashTable 
 	if (total > table->most_keys)
 		return zf_fail(error, UNSUPPORTED, "more references than the limit of %u",
 		               table->most_keys);
-	cJSON_ArrayForEach (generator.item, list)
+	cJSON_ArrayForEach (generator.item, list) {
+		number++;
 		if (!run_loops(&generator, zf_json_get(generator.item, "dimensions")->child, NULL,
-		               error))
+		               error)) {
+			g_prefix_error(error, "item %u: ", number);
 			return false;
+		}
+	}
 	return true;
 }

@@ -76,7 +76,7 @@ static void scan_entry(Parser *parser)
 
 	if (!scan_value(parser, &value) ||
 	    !zf_kerchunk_table_add(parser->table, parser->key->str, &value, error))
-		g_prefix_error(error, "%.200s: ", parser->key->str);
+		zf_kerchunk_prefix_key(error, parser->key->str);
 }
 
 static void scan_templates(Parser *parser)
@@ -98,7 +98,8 @@ static void scan_version(Parser *parser)
 	if (version && !cJSON_IsNull(version) &&
 	    !(zf_json_to_uint(version, &number) && number <= 1))
 		zf_set_error(&parser->scanner.error, UNSUPPORTED,
-		             "version %.20s is not supported, only 0 and 1", parser->text->str);
+		             "version %.20s is not supported, only 0 and 1",
+		             zf_json_is_number(version) ? parser->text->str : "?");
 }
 
 /* In version 0, the keys stand at the top. Writers also put notes of their own there. */
@@ -171,8 +172,10 @@ static bool render_urls(ZfKerchunkTable *table, GHashTable *templates, GError **
 		g_autofree char *url =
 		        zf_template_render(table->urls->pdata[i], templates, NULL, error);
 
-		if (!url || !zf_kerchunk_table_replace_url(table, i, url, error))
+		if (!url || !zf_kerchunk_table_replace_url(table, i, url, error)) {
+			zf_kerchunk_table_prefix_user(table, i, error);
 			return false;
+		}
 	}
 	return true;
 }

@@ -1,6 +1,7 @@
 #include "zarrfs/container/kerchunk/table.h"
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/quote.h"
 #include "zarrfs/zarr/hierarchy.h"
 
 #define MAX_ARENA (4 * ZF_GIB)
@@ -123,4 +124,28 @@ bool zf_kerchunk_table_find(const ZfKerchunkTable *table, const char *key, ZfKer
 		                    .offset = record.offset,
 		                    .length = record.length };
 	return true;
+}
+
+void zf_kerchunk_prefix_key(GError **error, const char *key)
+{
+	g_autofree char *shown = zf_quotable(key);
+
+	g_prefix_error(error, "%.200s: ", shown);
+}
+
+void zf_kerchunk_table_prefix_user(const ZfKerchunkTable *table, guint url, GError **error)
+{
+	const char *first = NULL;
+	GHashTableIter each;
+	void *key;
+	Record record;
+
+	for (g_hash_table_iter_init(&each, table->keys);
+	     g_hash_table_iter_next(&each, &key, NULL);) {
+		memcpy(&record, (char *)key - sizeof record, sizeof record);
+		if (record.url == url && (!first || strcmp(key, first) < 0))
+			first = key;
+	}
+	if (first)
+		zf_kerchunk_prefix_key(error, first);
 }

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
 	Job *job;
-	const char *at;
+	const char *text, *at; /* it may hold a password, so errors give only the place */
 	const ZfBinding *bindings;
 } Parser;
 
@@ -30,7 +30,8 @@ static bool render(Job *job, const char *text, const ZfBinding *bindings, Value 
 
 static bool fail(const Parser *parser, const char *why)
 {
-	return zf_fail(parser->job->error, UNSUPPORTED, "%s at \"%.40s\"", why, parser->at);
+	return zf_fail(parser->job->error, UNSUPPORTED, "%s at character %td of a template", why,
+	               parser->at - parser->text + 1);
 }
 
 static bool skip(Parser *parser, const char *token)
@@ -198,7 +199,7 @@ static bool parse_sum(Parser *parser, Value *value)
 static bool render(Job *job, const char *text, const ZfBinding *bindings, Value *value)
 {
 	g_autoptr(GString) out = g_string_new(NULL);
-	Parser parser = { .job = job, .at = text, .bindings = bindings };
+	Parser parser = { .job = job, .text = text, .at = text, .bindings = bindings };
 
 	if (strlen(text) > LONGEST_RESULT)
 		return fail(&parser, "the text is past the limit of 16 KiB");
@@ -228,7 +229,5 @@ char *zf_template_render(const char *text, GHashTable *templates, const ZfBindin
 	char *result = render(&job, text, bindings, &value) ? g_strdup(value.text) : NULL;
 
 	g_string_chunk_free(job.texts);
-	if (!result)
-		g_prefix_error(error, "the template \"%.200s\": ", text);
 	return result;
 }

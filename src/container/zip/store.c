@@ -254,6 +254,7 @@ bool zf_zip_open(ZfContainer *container, ZfOrigin *origin, const ZfFetched *mark
 	Zip *zip = g_new0(Zip, 1);
 	bool has_no_root;
 
+	zf_store_note_found(origin->store);
 	zip->store = (ZfStore){ .backend = &backend,
 		                .options = outer->options,
 		                .io = outer->io,

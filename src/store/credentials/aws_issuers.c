@@ -11,6 +11,7 @@
 #include "zarrfs/store/credentials/sigv4.h"
 
 #define CONTAINER_SERVICE "http://169.254.170.2"
+#define TOKEN_FILE "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"
 #define INSTANCE_SERVICE "http://169.254.169.254"
 
 /* The issuers use the same names for the parts, in JSON or in XML. */
@@ -135,11 +136,10 @@ ZfCredentials *zf_credentials_from_role(const ZfAwsRole *role, const ZfCredentia
 ZfCredentials *zf_credentials_from_web_identity(const ZfAwsRole *role, const char *token_file,
                                                 GError **error)
 {
-	g_autofree char *token = NULL;
+	g_autofree char *token =
+	        zf_read_secret_file(token_file, "the web identity's token file", NULL, error);
 
-	return g_file_get_contents(token_file, &token, NULL, error)
-	               ? assume(role, NULL, g_strstrip(token), error)
-	               : NULL;
+	return token ? assume(role, NULL, g_strstrip(token), error) : NULL;
 }
 
 ZfCredentials *zf_credentials_from_container(GError **error)
@@ -147,12 +147,11 @@ ZfCredentials *zf_credentials_from_container(GError **error)
 	g_autofree char *path = zf_trimmed(g_getenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"));
 	g_autofree char *url = path ? g_strconcat(CONTAINER_SERVICE, path, NULL)
 	                            : zf_trimmed(g_getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI"));
-	g_autofree char *file = zf_trimmed(g_getenv("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE")),
-	                *text = NULL;
+	g_autofree char *file = zf_trimmed(g_getenv(TOKEN_FILE)), *text = NULL;
 	g_autoptr(GString) answer = NULL;
 
 	if (url && zf_check_issuer_url(url, error) &&
-	    (!file || g_file_get_contents(file, &text, NULL, error))) {
+	    (!file || (text = zf_read_secret_file(file, TOKEN_FILE, NULL, error)))) {
 		g_autofree char *token =
 		        ZF_FIRST_OF(text, g_getenv("AWS_CONTAINER_AUTHORIZATION_TOKEN"));
 

@@ -41,6 +41,7 @@ GString *zf_command_output(const char *command, GError **error)
 	g_autoptr(GString) answer = g_string_new(NULL);
 	g_auto(GStrv) words = NULL;
 	gint64 deadline = g_get_monotonic_time() + COMMAND_SECONDS * G_TIME_SPAN_SECOND;
+	g_autoptr(GError) cause = NULL; /* it quotes the word, which may be the token itself */
 	int output;
 	GPid child;
 
@@ -48,8 +49,11 @@ GString *zf_command_output(const char *command, GError **error)
 		return zf_fail_null(error, FAILED, "the command's quotes do not match");
 	if (!g_spawn_async_with_pipes(NULL, words, NULL,
 	                              G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL,
-	                              &child, NULL, &output, NULL, error))
-		return NULL;
+	                              &child, NULL, &output, NULL, &cause))
+		return zf_fail_null(error, FAILED, "the command's first word is no program that %s",
+		                    g_error_matches(cause, G_SPAWN_ERROR, G_SPAWN_ERROR_NOENT)
+		                            ? "is on the path"
+		                            : "can be run");
 
 	bool is_whole = read_to_end(output, answer, deadline);
 	int status = reap(child, is_whole ? deadline : 0);

@@ -12,6 +12,7 @@
 
 #define TOKEN_SERVICE "https://oauth2.googleapis.com/token"
 #define INSTANCE_SERVICE "metadata.google.internal"
+#define KEY_FILE "GOOGLE_APPLICATION_CREDENTIALS"
 #define SCOPE "https://www.googleapis.com/auth/devstorage.read_only"
 #define ASSERTION_SECONDS 3600
 
@@ -137,12 +138,12 @@ ZfCredentials *zf_google_token_from_file(GError **error)
 	g_autofree char *folder = ZF_FIRST_OF(g_getenv("CLOUDSDK_CONFIG"), usual);
 	g_autofree char *login =
 	        g_build_filename(folder, "application_default_credentials.json", NULL);
-	g_autofree char *path = ZF_FIRST_OF(g_getenv("GOOGLE_APPLICATION_CREDENTIALS"),
+	g_autofree char *path = ZF_FIRST_OF(g_getenv(KEY_FILE),
 	                                    g_file_test(login, G_FILE_TEST_EXISTS) ? login : NULL);
-	g_autofree char *text = NULL;
 	size_t size;
+	g_autofree char *text = path ? zf_read_secret_file(path, KEY_FILE, &size, error) : NULL;
 
-	if (!path || !g_file_get_contents(path, &text, &size, error))
+	if (!text)
 		return NULL;
 
 	g_autoptr(cJSON) file = zf_json_parse(text, size, NULL);

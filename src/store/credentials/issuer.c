@@ -3,6 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/net/blocking_request.h"
+#include "zarrfs/store/naming.h"
 
 void zf_add_form_field(GString *form, const char *name, const char *value)
 {
@@ -52,4 +53,16 @@ bool zf_file_starts_with(const char *path, const char *text)
 	g_autofree char *contents = NULL;
 
 	return g_file_get_contents(path, &contents, NULL, NULL) && g_str_has_prefix(contents, text);
+}
+
+char *zf_read_secret_file(const char *path, const char *setting, size_t *size, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	char *text = NULL;
+
+	if (g_file_get_contents(path, &text, size, &cause))
+		return text;
+	return zf_is_quotable_path(path, path)
+	               ? zf_fail_null(error, FAILED, "%s", cause->message)
+	               : zf_fail_null(error, FAILED, "%s is not the path of a file", setting);
 }

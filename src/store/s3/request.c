@@ -99,4 +99,6 @@ void zf_bucket_prepare(void *service, const ZfFetch *fetch, ZfRequest *request)
 		zf_add_printf(request->headers, "Authorization: Bearer %s", credentials->token);
 	else
 		request->follow_redirects = true;
+	if (bucket->is_google && request->follow_redirects)
+		zf_bypass_google_cache(request);
 }

@@ -38,7 +38,7 @@ static bool check_names(const ZfBucket *bucket, const char *endpoint, GError **e
 		        error, UNSUPPORTED,
 		        "this is a directory bucket of S3 Express, which zarrfs cannot read; copy the store to a general purpose bucket");
 	return zf_is_region(bucket->region) ||
-	       zf_fail(error, USAGE, "'%s' is not a region such as us-west-2", bucket->region);
+	       zf_fail(error, USAGE, "the region is no name such as us-west-2");
 }
 
 static bool configure(ZfBucket *bucket, const char *endpoint, GError **error)
@@ -110,13 +110,14 @@ ZfStore *zf_s3_open(const ZfStore *base, const ZfAddress *address, GError **erro
 		return NULL;
 
 	g_autofree char *configured = zf_aws_endpoint("s3", profile),
-	                *endpoint = ZF_FIRST_OF(base->options->endpoint_url, configured);
+	                *endpoint = ZF_FIRST_OF(zf_endpoint_for(base->options, "s3"), configured);
 	g_autofree char *region = zf_aws_region(base->options, profile);
 	const char *style = g_hash_table_lookup(profile, "s3.addressing_style");
 	ZfBucket model = { .region = g_intern_string(region),
-		           .style = zf_is(style, "virtual") ? ZF_STYLE_VIRTUAL
-		                    : zf_is(style, "path")  ? ZF_STYLE_PATH
-		                                            : ZF_STYLE_AUTO,
+		           .style = base->options->style      ? base->options->style
+		                    : zf_is(style, "virtual") ? ZF_STYLE_VIRTUAL
+		                    : zf_is(style, "path")    ? ZF_STYLE_PATH
+		                                              : ZF_STYLE_AUTO,
 		           .is_dual_stack = zf_aws_is_set("use_dualstack_endpoint", profile),
 		           .is_fips = zf_aws_is_set("use_fips_endpoint", profile),
 		           .ca_file = zf_aws_ca_file(profile) };
@@ -127,7 +128,7 @@ ZfStore *zf_s3_open(const ZfStore *base, const ZfAddress *address, GError **erro
 ZfStore *zf_gcs_open(const ZfStore *base, const ZfAddress *address, GError **error)
 {
 	g_autofree char *endpoint =
-	        ZF_FIRST_OF(base->options->endpoint_url, "https://storage.googleapis.com");
+	        ZF_FIRST_OF(zf_endpoint_for(base->options, "gs"), "https://storage.googleapis.com");
 	g_autofree char *region = ZF_FIRST_OF(base->options->region, "auto");
 
 	return open_bucket(base, address,

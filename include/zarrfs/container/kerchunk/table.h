@@ -29,3 +29,9 @@ bool zf_kerchunk_table_replace_url(ZfKerchunkTable *table, guint number, const c
                                    GError **error);
 
 bool zf_kerchunk_table_find(const ZfKerchunkTable *table, const char *key, ZfKerchunkValue *value);
+
+/* Names a key in an error, as far as it is plain: in a malformed set it may be an address. */
+void zf_kerchunk_prefix_key(GError **error, const char *key);
+
+/* The same for the first key that refers to one of `urls`, which itself may hold a secret. */
+void zf_kerchunk_table_prefix_user(const ZfKerchunkTable *table, guint url, GError **error);

@@ -17,3 +17,6 @@ bool zf_check_issuer_url(const char *url, GError **error);
 
 /* For the files by which a machine tells whose it is. */
 bool zf_file_starts_with(const char *path, const char *text);
+
+/* The setting may hold the secret itself by mistake, which the error must not quote. */
+char *zf_read_secret_file(const char *path, const char *setting, size_t *size, GError **error);

@@ -4,8 +4,6 @@
 
 #include "zarrfs/store/remote.h"
 
-typedef enum { ZF_STYLE_AUTO, ZF_STYLE_PATH, ZF_STYLE_VIRTUAL } ZfAddressingStyle;
-
 typedef struct {
 	ZfTask region_lookup; /* first, for its callback */
 	const ZfStoreOptions *options;

@@ -1,0 +1,117 @@
+#include "zarrfs/cli/option_value.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/quote.h"
+#include "zarrfs/base/suggest.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/store/address.h"
+#include "zarrfs/store/copied_address.h"
+#include "zarrfs/store/naming.h"
+
+#define SHORTEST_SECRET 4
+#define MOST_EXTRA_LETTERS 3
+
+/* Their values are addresses or commands, which nothing quotes. */
+static bool takes_secrets(const ZfOption *option)
+{
+	static const char *const names[] = { "endpoint-url", "token-command", "allow-references",
+		                             "map-references", NULL };
+
+	return g_strv_contains(names, option->name);
+}
+
+/* NULL unless the pattern matches. */
+static char *rewrite(const char *message, const char *pattern, const char *replacement)
+{
+	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	return g_regex_match(regex, message, 0, &match)
+	               ? g_match_info_expand_references(match, replacement, NULL)
+	               : NULL;
+}
+
+static bool repeats_a_word(const char *message, const char *text)
+{
+	for (const char *at = text; *at; at++) {
+		size_t length = strspn(at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS);
+		g_autofree char *start = g_strndup(at, SHORTEST_SECRET);
+
+		if (length >= SHORTEST_SECRET && strcasestr(message, start))
+			return true;
+		at += length - (length > 0);
+	}
+	return false;
+}
+
+/*
+ * The parsers also serve the folders of a mount, where quoting the name helps. Their two usual
+ * complaints keep their advice here, and any other that repeats the text gives way to the form.
+ */
+static char *without_value(const char *message, const ZfOption *option, const char *text)
+{
+	char *unquoted =
+	        rewrite(message, "^there is no ([\\w ]+) \".*\"(; did you mean \"[^\"]+\"\\?)?\\z",
+	                "there is no such \\1\\2");
+
+	if (!unquoted)
+		unquoted = rewrite(message, "^.* is ((?:not|neither|named|given) .*)",
+		                   strchr(text, ',') ? "an item is \\1" : "the value is \\1");
+	if (!unquoted && repeats_a_word(message, text))
+		unquoted = g_strdup_printf("the value is no valid %s: %s", option->value,
+		                           option->help);
+	return unquoted ? unquoted : g_strdup(message);
+}
+
+bool zf_take_value(ZfOptions *options, const ZfOption *option, const char *text, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+
+	if (!text || takes_secrets(option))
+		return zf_set_option(options, option, text, error);
+	if (zf_may_hold_secret(text))
+		return zf_fail(
+		        error, USAGE,
+		        "the value seems to hold a password or a token, where %s is expected",
+		        option->value);
+	if (zf_set_option(options, option, text, &cause))
+		return true;
+
+	g_autofree char *message = without_value(cause->message, option, text);
+
+	g_set_error_literal(error, cause->domain, cause->code, message);
+	return false;
+}
+
+bool zf_take_address(ZfOptions *options, const char *text, const char *place, const char *folder,
+                     GError **error)
+{
+	g_autofree char *meant = zf_address_meant(text);
+	g_auto(ZfAddress) parsed = { 0 };
+	bool is_relative = folder && *meant && *meant != '/' && !strstr(meant, "://");
+	char *address = is_relative ? g_build_filename(folder, meant, NULL) : g_strdup(meant);
+
+	g_ptr_array_add(options->addresses, address);
+	zf_note_address_place(&options->offer.store, address, place, strlen(meant));
+	return zf_address_parse(address, &parsed, error);
+}
+
+bool zf_is_misspelling(const char *word, const char *name)
+{
+	return name && zf_consists_of(word, G_CSET_a_2_z "-_") &&
+	       strlen(word) <= strlen(name) + MOST_EXTRA_LETTERS;
+}
+
+bool zf_fail_unknown(const char *kind, const char *wrong, GPtrArray *names, GError **error)
+{
+	const char *nearest = zf_nearest_name(wrong, names);
+
+	if (zf_is_misspelling(wrong, nearest))
+		zf_set_unknown_name(error, kind, wrong, names);
+	else if (nearest)
+		zf_set_error(error, USAGE, "there is no such %s; did you mean \"%s\"?", kind,
+		             nearest);
+	else
+		zf_set_error(error, USAGE, "there is no such %s", kind);
+	return false;
+}
