@@ -156,6 +156,7 @@ libzarrfs_a_SOURCES = \
 	src/container/icechunk/snapshot.c \
 	src/container/icechunk/virtual.c \
 	src/container/kerchunk/arrays.c \
+	src/container/kerchunk/completeness.c \
 	src/container/kerchunk/gen.c \
 	src/container/kerchunk/json.c \
 	src/container/kerchunk/json_set.c \

@@ -5,6 +5,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/container/kerchunk/arrays.h"
+#include "zarrfs/container/kerchunk/completeness.h"
 #include "zarrfs/container/kerchunk/rows.h"
 
 #define LIKELY_ROW_SIZE 8 /* as stored */
@@ -108,5 +109,9 @@ bool zf_kerchunk_parquet_open(ZfContainer *container, ZfOrigin *origin, const Zf
 	zf_references_init(container->references, &kind);
 	container->hierarchy = zf_hierarchy_new();
 	container->hierarchy->modified = mark->modified;
-	return read_hierarchy(container->hierarchy, zf_json_get(root, "metadata"), error);
+	if (!read_hierarchy(container->hierarchy, zf_json_get(root, "metadata"), error))
+		return false;
+	container->warning =
+	        zf_kerchunk_find_absent_files(set.store, container->hierarchy, set.record_size);
+	return true;
 }

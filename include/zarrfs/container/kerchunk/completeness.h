@@ -1,0 +1,9 @@
+/* Kerchunk writes no Parquet file for a block without references, and an unfinished copy lacks some
+ * too. */
+#pragma once
+
+#include "zarrfs/zarr/hierarchy.h"
+
+/* A warning if files are absent, or NULL. Blocks. A store that cannot be listed gets none. */
+char *zf_kerchunk_find_absent_files(ZfStore *store, const ZfHierarchy *hierarchy,
+                                    uint64_t record_size);
