@@ -73,6 +73,7 @@ libzarrfs_a_SOURCES = \
 	src/store/s3/region.c \
 	src/store/s3/request.c \
 	src/store/s3/store.c \
+	src/store/service.c \
 	src/store/store.c \
 	src/store/targets.c \
 	src/store/url.c \

@@ -1,6 +1,7 @@
 #include "zarrfs/container/kinds.h"
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/store/backend.h"
 
 #define ICECHUNK_1_MARK "refs/branch.main/ref.json"
 
@@ -63,7 +64,8 @@ static bool open_marked(ZfContainer *container, ZfOrigin *origin, size_t first, 
 	zf_store_fetch_all(origin->store, fetches + first, KINDS - first, marks + first);
 	while (kind < KINDS && tells_nothing(kind, &marks[kind]))
 		kind++;
-	if (kind < KINDS && !marks[kind].bytes && marks[KINDS - 1].bytes)
+	if ((kind < KINDS && !marks[kind].bytes && marks[KINDS - 1].bytes) ||
+	    zf_error_is(marks[KINDS - 1].error, MOVED))
 		kind = KINDS - 1;
 
 	bool ok = kind < KINDS && marks[kind].bytes &&
@@ -123,7 +125,7 @@ static bool open_any(ZfContainer *container, ZfOrigin *origin, GError **error)
 	g_autoptr(GError) as_zarr = NULL;
 	bool has_no_root;
 
-	if (zf_is_named_as_container(zf_store_name(origin->store)) &&
+	if (zf_is_named_as_container(origin->store->address.name) &&
 	    (open_marked(container, origin, KINDS - 1, error) || *error))
 		return !*error;
 	container->kind = "zarr";
@@ -138,9 +140,13 @@ static bool open_any(ZfContainer *container, ZfOrigin *origin, GError **error)
 
 bool zf_container_open(ZfContainer *container, ZfOrigin *origin, GError **error)
 {
-	return open_any(container, origin, error) &&
-	       (!origin->options->revision || zf_is(container->kind, "icechunk") ||
-	        zf_fail(error, USAGE, "--revision is for Icechunk repositories, and this is none"));
+	if (!open_any(container, origin, error))
+		return false;
+	zf_store_note_found(origin->store);
+	if (container->references)
+		container->references->written_at = container->hierarchy->modified;
+	return !origin->options->revision || zf_is(container->kind, "icechunk") ||
+	       zf_fail(error, USAGE, "--revision is for Icechunk repositories, and this is none");
 }
 
 void zf_container_clear(ZfContainer *container)

@@ -5,6 +5,7 @@
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/store/targets.h"
 
 #define CHANGED "the file has changed since "
 
@@ -102,4 +103,7 @@ void zf_references_verify(ZfReferences *references, const ZfReference *reference
 {
 	if (!fetched->error && !verify(references, reference, fetched, &fetched->error))
 		g_clear_pointer(&fetched->bytes, g_bytes_unref);
+	if (fetched->bytes && reference->is_unchecked)
+		zf_target_check_age(reference->store, reference->key, fetched->modified,
+		                    references->written_at);
 }

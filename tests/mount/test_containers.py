@@ -40,7 +40,7 @@ def bucket():
 
 @pytest.mark.parametrize("name", named("test-repo"))
 def test_branches_tags_and_a_virtual_chunk(mount, bucket, name):
-    given = SAMPLES / name, "--endpoint-url", bucket.url
+    given = SAMPLES / name, "--map-references", f"s3://testbucket={bucket.url}/testbucket"
     mounted = mount(*given)
     assert_same(read(mounted / "data.nc", "group1/small_chunks"), [84] * 5)
     assert_same(read(mounted / "data.nc", "group1/big_chunks"), np.full((10, 10), 42))

@@ -197,7 +197,8 @@ def empty(plain, tmp_path):
 
 def test_virtual_chunks_share_requests(create, server, mount, empty, options):
     create(**container("s3://files/", "S3")).commit(empty, virtual=virtual("s3://files/a%20b.bin"))
-    assert_same(read(mount("s3://bucket/repo", *options) / "data.nc", "a"), OLD)
+    mounted = mount("s3://bucket/repo", *options, AWS_ENDPOINT_URL=server.url)
+    assert_same(read(mounted / "data.nc", "a"), OLD)
     assert len(server.requests("files")) <= 2
 
 

@@ -23,6 +23,7 @@ typedef struct {
 	bool is_optional;        /* a manifest that is not written if it would be empty */
 	char *etag;              /* that the file must have, or NULL */
 	int64_t not_after;       /* the time of its last change, or 0 */
+	bool is_unchecked;       /* nothing but its date tells whether the file has changed */
 	uint64_t file_size;      /* or 0; if it is known, that time is exact */
 
 	/* Of a manifest that is right only while the store has this version of a document.
@@ -52,6 +53,7 @@ typedef struct {
 /* Each kind embeds it as its first member. It belongs to one generation. */
 struct ZfReferences {
 	const ZfReferenceKind *kind;
+	int64_t written_at; /* in seconds since 1970, or 0 */
 
 	GMutex lock;
 	GHashTable *versions; /* a digest of each file that has been read, to one of its version */

@@ -102,7 +102,7 @@ typedef struct {
 	bool is_damaged;
 } Flex;
 
-enum { FLEX_STRING = 5, FLEX_MAP = 9 };
+enum { FLEX_STRING = 5, FLEX_MAP = 9, FLEX_BOOL = 26 };
 
 static uint64_t load(Flex *flex, size_t position, size_t width)
 {
@@ -137,6 +137,8 @@ static cJSON *from_flex(Flex *flex, size_t position, size_t outer_width, uint8_t
 	flex->is_damaged |= depth > MAX_DEPTH || flex->cost > MAX_RESULT;
 	if (type >> 2 == FLEX_STRING)
 		return cJSON_CreateString(text_at(flex, follow(flex, position, outer_width)));
+	if (type >> 2 == FLEX_BOOL)
+		return cJSON_CreateString(load(flex, position, outer_width) ? "true" : "false");
 	if (type >> 2 != FLEX_MAP)
 		return cJSON_CreateNull();
 

@@ -1,14 +1,17 @@
 #include "zarrfs/container/icechunk/virtual.h"
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/quote.h"
 
 #define RELATIVE "vcc://"
 #define TIGRIS "tigris://"
 #define TIGRIS_ENDPOINT "https://t3.storage.dev"
 
 typedef struct {
-	char *name, *prefix;      /* the first may be NULL; the second ends with a slash */
-	char *endpoint, *account; /* or NULL */
+	char *name, *prefix; /* the first may be NULL; the second ends with a slash */
+	char *account;       /* or NULL */
+	ZfService service;
+	GError *fault; /* in its settings, or NULL */
 } Container;
 
 static void free_container(void *data)
@@ -17,9 +20,28 @@ static void free_container(void *data)
 
 	g_free(container->name);
 	g_free(container->prefix);
-	g_free(container->endpoint);
 	g_free(container->account);
+	zf_service_clear(&container->service);
+	g_clear_error(&container->fault);
 	g_free(container);
+}
+
+static bool read_service(const cJSON *store, ZfService *service, GError **error)
+{
+	const cJSON *settings = store ? store->child : NULL, *header;
+
+	*service = (ZfService){
+		.endpoint = ZF_FIRST_OF(zf_json_get_string(settings, "endpoint_url"),
+		                        zf_json_get(store, "tigris") ? TIGRIS_ENDPOINT : NULL),
+		.region = zf_trimmed(zf_json_get_string(settings, "region")),
+		.forces_path_style =
+		        zf_is(zf_json_get_string(settings, "force_path_style"), "true"),
+		.requester_pays = zf_is(zf_json_get_string(settings, "requester_pays"), "true"),
+	};
+	cJSON_ArrayForEach (header, zf_json_get(zf_json_get(store, "http"), "headers"))
+		if (!zf_service_add_header(service, header->string, header->valuestring, error))
+			return false;
+	return true;
 }
 
 /* Old repositories list whole schemes, which Icechunk has come to ignore. */
@@ -30,8 +52,7 @@ GPtrArray *zf_virtual_containers_new(const cJSON *config)
 
 	cJSON_ArrayForEach (entry, zf_json_get(config, "virtual_chunk_containers")) {
 		const char *prefix = zf_json_get_string(entry, "url_prefix");
-		const cJSON *store = zf_json_get(entry, "store"),
-		            *settings = store ? store->child : NULL;
+		const cJSON *store = zf_json_get(entry, "store");
 
 		if (!prefix || !strstr(prefix, "://") || g_str_has_suffix(prefix, "://"))
 			continue;
@@ -40,12 +61,11 @@ GPtrArray *zf_virtual_containers_new(const cJSON *config)
 			.name = g_strdup(zf_json_get_string(entry, "name")),
 			.prefix =
 			        g_strconcat(prefix, g_str_has_suffix(prefix, "/") ? "" : "/", NULL),
-			.endpoint =
-			        ZF_FIRST_OF(zf_json_get_string(settings, "endpoint_url"),
-			                    zf_json_get(store, "tigris") ? TIGRIS_ENDPOINT : NULL),
-			.account = g_strdup(zf_json_get_string(settings, "account")),
+			.account = g_strdup(
+			        zf_json_get_string(store ? store->child : NULL, "account")),
 		};
 
+		read_service(store, &container.service, &container.fault);
 		g_ptr_array_add(containers, g_memdup2(&container, sizeof container));
 	}
 	return containers;
@@ -73,23 +93,21 @@ static char *make_absolute(const GPtrArray *containers, const char *location, GE
 	ZF_EACH (Container, container, containers)
 		if (zf_is(container->name, name))
 			return g_strconcat(container->prefix, rest + (*rest == '/'), NULL);
+
+	g_autofree char *shown = zf_quotable(name);
+
 	return zf_fail_null(error, INVALID, "the repository has no virtual chunk container \"%s\"",
-	                    name);
+	                    shown);
 }
 
 /* As zf_targets_find() takes it. Icechunk percent-encodes a bucket's keys, as it does any URL. */
-static char *address_of(const char *location, const Container *container, const char **endpoint)
+static char *address_of(const char *location, const Container *container)
 {
 	bool is_tigris = g_str_has_prefix(location, TIGRIS);
 	const char *bucket = strstr(location, "://");
 
-	*endpoint = container && container->endpoint ? container->endpoint
-	            : is_tigris                      ? TIGRIS_ENDPOINT
-	                                             : NULL;
-	if (!bucket || g_str_has_prefix(location, "http") || g_str_has_prefix(location, "file:")) {
-		*endpoint = NULL;
+	if (!bucket || g_str_has_prefix(location, "http") || g_str_has_prefix(location, "file:"))
 		return g_strdup(location);
-	}
 	bucket += strlen("://");
 
 	const char *path = bucket + strcspn(bucket, "/");
@@ -104,19 +122,30 @@ static char *address_of(const char *location, const Container *container, const 
 	                   NULL);
 }
 
+static bool check_settings(const Container *container, GError **error)
+{
+	return !container || !container->fault ||
+	       zf_fail(error, INVALID, "its virtual chunk container: %s",
+	               container->fault->message);
+}
+
+/* Each is checked, so that the credentials of all are found before the first read. */
 char *zf_virtual_containers_check(const GPtrArray *containers, ZfTargets *targets)
 {
-	ZF_EACH (Container, container, containers) {
-		g_autofree char *any = g_strconcat(container->prefix, "FILE", NULL);
-		g_autoptr(GError) error = NULL;
-		const char *endpoint;
-		g_autofree char *address = address_of(any, container, &endpoint);
+	char *first = NULL;
 
-		if (!zf_targets_check(targets, address, endpoint, &error))
-			return g_strconcat("virtual chunks may fail to be read: ", error->message,
-			                   NULL);
+	ZF_EACH (Container, container, containers) {
+		g_autofree char *any = g_strconcat(container->prefix, "FILE.nc", NULL);
+		g_autofree char *address = address_of(any, container);
+		g_autoptr(GError) error = NULL;
+
+		if (check_settings(container, &error))
+			zf_targets_check(targets, address, &container->service, &error);
+		if (error && !first)
+			first = g_strconcat("virtual chunks may fail to be read: ", error->message,
+			                    NULL);
 	}
-	return NULL;
+	return first;
 }
 
 /*
@@ -138,19 +167,27 @@ static void expect_version(const ZfIcechunkRef *ref, const ZfTargetFile *target,
 		return;
 	reference->not_after = is_of_a_file ? (int64_t)time / G_USEC_PER_SEC : ref->modified;
 	reference->etag = is_of_a_file ? NULL : g_strdup(ref->etag);
+	reference->is_unchecked = !reference->etag && !reference->not_after;
 }
 
 bool zf_virtual_resolve(const GPtrArray *containers, ZfTargets *targets, const ZfIcechunkRef *ref,
                         ZfReference *reference, GError **error)
 {
 	g_autofree char *location = make_absolute(containers, ref->location, error);
-	const char *endpoint = NULL;
-	g_autofree char *address =
-	        location ? address_of(location, container_of(containers, location), &endpoint)
-	                 : NULL;
+	static const ZfService tigris = { .endpoint = TIGRIS_ENDPOINT };
+
+	if (!location)
+		return false;
+
+	const Container *container = container_of(containers, location);
+	const ZfService *service = container                            ? &container->service
+	                           : g_str_has_prefix(location, TIGRIS) ? &tigris
+	                                                                : NULL;
+	g_autofree char *address = address_of(location, container);
 	ZfTargetFile target;
 
-	if (!address || !zf_targets_find(targets, address, endpoint, &target, error))
+	if (!check_settings(container, error) ||
+	    !zf_targets_find(targets, address, service, &target, error))
 		return false;
 	*reference = (ZfReference){ .store = target.store,
 		                    .key = target.key,

@@ -1,11 +1,14 @@
 /* A Kerchunk set in JSON as a container. All of its references are in memory. */
 #include "zarrfs/container/kinds.h"
 
+#include <sys/stat.h>
+
 #include "zarrfs/base/error.h"
 #include "zarrfs/container/kerchunk/arrays.h"
 #include "zarrfs/container/kerchunk/json.h"
 
 #define MAX_REFERENCES 30000000
+#define MOST_DATES 1000 /* of local files, to look at when the set is opened */
 
 typedef struct {
 	ZfReferences references;
@@ -80,7 +83,7 @@ static bool read_hierarchy(const Set *set, ZfHierarchy *hierarchy, GError **erro
 		g_autoptr(GBytes) text = read_document(set, key, error);
 
 		if (!text)
-			g_prefix_error(error, "%s: ", key);
+			zf_kerchunk_prefix_key(error, key);
 		if (!text || !zf_hierarchy_add(hierarchy, key, g_bytes_get_data(text, NULL),
 		                               g_bytes_get_size(text), error))
 			return false;
@@ -89,6 +92,27 @@ static bool read_hierarchy(const Set *set, ZfHierarchy *hierarchy, GError **erro
 	return hierarchy->format != 0 ||
 	       zf_fail(error, INVALID,
 	               "this JSON is no Kerchunk set: none of its keys is a .zarray, .zgroup or zarr.json");
+}
+
+/* The date of a remote file would cost a request, so it is compared when the file is read. */
+static char *find_newer_file(const Set *set, int64_t set_date)
+{
+	const GPtrArray *urls = set->table.urls;
+	guint step = (guint)zf_div_up(urls->len, MOST_DATES);
+	char *warning = NULL;
+
+	for (guint left = urls->len; left > 0 && !warning; left -= MIN(left, step)) {
+		ZfTargetFile target = { 0 };
+		bool is_found =
+		        zf_targets_find(set->targets, urls->pdata[left - 1], NULL, &target, NULL);
+		g_autofree char *key = target.key, *path = g_strconcat("/", key, NULL);
+		struct stat status;
+
+		if (is_found && target.is_local && !target.is_mapped && stat(path, &status) == 0)
+			warning =
+			        zf_target_age_warning(target.store, key, status.st_mtime, set_date);
+	}
+	return warning;
 }
 
 bool zf_kerchunk_json_open(ZfContainer *container, ZfOrigin *origin, const ZfFetched *mark,
@@ -110,9 +134,13 @@ bool zf_kerchunk_json_open(ZfContainer *container, ZfOrigin *origin, const ZfFet
 	set->targets = zf_origin_targets(origin, error);
 	if (!set->targets)
 		return false;
-	ZF_EACH (char, url, set->table.urls)
-		if (!zf_targets_check(set->targets, url, NULL, error))
+	for (guint i = 0; i < set->table.urls->len; i++) {
+		if (!zf_targets_check(set->targets, set->table.urls->pdata[i], NULL, error)) {
+			zf_kerchunk_table_prefix_user(&set->table, i, error);
 			return false;
+		}
+	}
+	container->warning = find_newer_file(set, mark->modified);
 	return read_hierarchy(set, container->hierarchy, error) &&
 	       zf_kerchunk_check_keys(container->hierarchy, set->table.keys, error);
 }

@@ -38,6 +38,7 @@ bool zf_kerchunk_resolve(const ZfKerchunkValue *value, ZfTargets *targets, ZfRef
 	*reference = (ZfReference){ .store = target.store,
 		                    .key = target.key,
 		                    .offset = value->offset,
-		                    .length = value->length };
+		                    .length = value->length,
+		                    .is_unchecked = !target.is_mapped };
 	return true;
 }

@@ -1,6 +1,7 @@
 /*
  * A repository's configuration as JSON. Format 1 keeps it in YAML, where a tag becomes an object
- * with one member, and format 2 in FlexBuffers. Only maps and text are kept; all else is null.
+ * with one member, and format 2 in FlexBuffers. Only maps and text are kept, with truth values as
+ * text; all else is null.
  */
 #pragma once
 
