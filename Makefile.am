@@ -121,25 +121,30 @@ libzarrfs_a_SOURCES = \
 	src/locate/locate.c \
 	src/locate/locator.c \
 	src/locate/references.c \
-	src/cf/as_stored.c \
 	src/cf/attributes.c \
 	src/cf/calendar.c \
 	src/cf/conversion.c \
 	src/cf/crs.c \
 	src/cf/degrees.c \
 	src/cf/encoding.c \
+	src/cf/epoch.c \
+	src/cf/fill_value.c \
 	src/cf/gaps.c \
 	src/cf/georeference.c \
 	src/cf/grid_mapping.c \
-	src/cf/julian.c \
 	src/cf/leap_seconds.c \
 	src/cf/marks.c \
+	src/cf/masking.c \
 	src/cf/names.c \
+	src/cf/packing.c \
 	src/cf/places.c \
 	src/cf/proj.c \
 	src/cf/rasters.c \
+	src/cf/rescaling.c \
 	src/cf/role.c \
+	src/cf/sample.c \
 	src/cf/survey.c \
+	src/cf/time_plan.c \
 	src/cf/time_units.c \
 	src/cf/times.c \
 	src/cf/transform.c \
@@ -167,6 +172,7 @@ libzarrfs_a_SOURCES = \
 	src/container/kerchunk/table.c \
 	src/container/kerchunk/template.c \
 	src/container/kerchunk/text_source.c \
+	src/container/kerchunk/unwritten.c \
 	src/container/kerchunk/value.c \
 	src/container/origin.c \
 	src/container/parquet/column.c \
@@ -248,6 +254,7 @@ libzarrfs_a_SOURCES = \
 	src/tree/keywords.c \
 	src/tree/measured_network.c \
 	src/tree/names.c \
+	src/tree/notes.c \
 	src/tree/offer.c \
 	src/tree/opening.c \
 	src/tree/plan.c \

@@ -2,6 +2,8 @@
 
 #include "zarrfs/base/util.h"
 
+#define SHORTEST_ROW 128 /* in bytes: several turns of a vectorised loop */
+
 ZfBox zf_box_of_shape(size_t rank, const uint64_t *shape)
 {
 	ZfBox box = { .rank = rank };
@@ -113,7 +115,7 @@ static void copy_from_dimension(const ZfCopy *copy, size_t d, char *to, const ch
 			                    from + i * copy->from_strides[d]);
 }
 
-void zf_copy(const ZfCopy *copy, void *to, const void *from)
+static ZfCopy simplify(const ZfCopy *copy)
 {
 	ZfCopy simple = { .element_size = copy->element_size };
 
@@ -128,5 +130,34 @@ void zf_copy(const ZfCopy *copy, void *to, const void *from)
 	while (simple.rank > 0 && simple.to_strides[simple.rank - 1] == simple.element_size &&
 	       simple.from_strides[simple.rank - 1] == simple.element_size)
 		simple.element_size *= simple.count[--simple.rank];
+	return simple;
+}
+
+void zf_copy(const ZfCopy *copy, void *to, const void *from)
+{
+	ZfCopy simple = simplify(copy);
+
 	copy_from_dimension(&simple, 0, to, from);
+}
+
+static void copy_rows(const ZfCopy *rows, size_t d, char *to, const char *from, ZfCopyRow *copy_row,
+                      const void *context)
+{
+	if (d == rows->rank)
+		copy_row(context, to, from, rows->element_size);
+	else
+		for (size_t i = 0; i < rows->count[d]; i++)
+			copy_rows(rows, d + 1, to + i * rows->to_strides[d],
+			          from + i * rows->from_strides[d], copy_row, context);
+}
+
+bool zf_copy_by_rows(const ZfCopy *copy, void *to, const void *from, ZfCopyRow *copy_row,
+                     const void *context)
+{
+	ZfCopy rows = simplify(copy);
+
+	if (rows.element_size < SHORTEST_ROW)
+		return false;
+	copy_rows(&rows, 0, to, from, copy_row, context);
+	return true;
 }

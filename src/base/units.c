@@ -90,8 +90,16 @@ bool zf_parse_float(const char *text, double *value, GError **error)
 	char *end;
 
 	*value = g_ascii_strtod(text, &end);
-	return (end != text && !*end && fabs(*value) <= FLT_MAX) ||
-	       zf_fail(error, USAGE, "\"%s\" is not a finite number that a float can hold", text);
+	return (end != text && !*end && (isnan(*value) || fabs(*value) <= FLT_MAX)) ||
+	       zf_fail(error, USAGE, "\"%s\" is neither nan nor a number that a float can hold",
+	               text);
+}
+
+bool zf_parse_yes_or_no(const char *text, bool *is_yes, GError **error)
+{
+	*is_yes = g_ascii_strcasecmp(text, "yes") == 0;
+	return *is_yes || g_ascii_strcasecmp(text, "no") == 0 ||
+	       zf_fail(error, USAGE, "\"%s\" is neither yes nor no", text);
 }
 
 bool zf_parse_either(const char *text, int one, int other, int *value, GError **error)

@@ -2,11 +2,19 @@
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/names.h"
+#include "zarrfs/zarr/fill.h"
 
 /* What one HDF5 heap block holds, less room for the attributes that netCDF itself needs. */
 #define MAX_ATTRIBUTES 20000
 #define MAX_ATTRIBUTE_BYTES (15 * ZF_MIB)
 #define ATTRIBUTE_OVERHEAD 320
+
+/* Values cannot be read rightly without these, so they have that room too if they are short. */
+#define LONGEST_TELLING ZF_KIB
+static const char *const telling[] = {
+	"units",       "calendar",  "scale_factor", "add_offset", "_FillValue", "missing_value",
+	"valid_range", "valid_min", "valid_max",    "_Unsigned",  NULL,
+};
 
 /* libnetcdf keeps these for itself. The first few can be a user's own, and get another name. */
 static const char *const clashing[] = { "NAME", "CLASS", "DIMENSION_LABELS", NULL };
@@ -82,6 +90,35 @@ GArray *zf_json_numbers(const cJSON *json)
 		g_array_append_val(numbers, number);
 	}
 	return numbers->len > 0 ? g_steal_pointer(&numbers) : NULL;
+}
+
+/* As Python prints a list, a tuple or a NumPy array: "[ 2 10]", "(0., 1.e+30)". */
+static GArray *numbers_in_text(const char *text)
+{
+	g_auto(GStrv) words = g_strsplit_set(text, "[](), \t\n", -1);
+	g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(ZfNumber));
+
+	for (char **word = words, *end; *word; word++) {
+		ZfNumber number = g_ascii_strtod(*word, &end);
+
+		if (*end)
+			return NULL;
+		if (**word)
+			g_array_append_val(numbers, number);
+	}
+	return numbers->len > 0 ? g_steal_pointer(&numbers) : NULL;
+}
+
+GArray *zf_numbers_meant(const cJSON *json)
+{
+	GArray *numbers = zf_json_numbers(json);
+	ZfNumber number;
+
+	if (numbers || !cJSON_IsString(json))
+		return numbers;
+	if (zf_fill_from_base64(json, &number))
+		return g_array_append_val(g_array_new(false, false, sizeof number), number);
+	return numbers_in_text(json->valuestring);
 }
 
 static bool is_boolean(const cJSON *json)
@@ -202,7 +239,8 @@ GPtrArray *zf_attributes_new(const ZfNode *node, const ZfNotes *notes)
 		        notes);
 		uint64_t size = ATTRIBUTE_OVERHEAD + attribute->count * attribute->type.size;
 
-		if (attributes->len == MAX_ATTRIBUTES || bytes + size > MAX_ATTRIBUTE_BYTES) {
+		if ((attributes->len >= MAX_ATTRIBUTES || bytes + size > MAX_ATTRIBUTE_BYTES) &&
+		    !(size <= LONGEST_TELLING && g_strv_contains(telling, json->string))) {
 			zf_note(notes,
 			        "attribute \"%s\" is left out of netCDF: past the limit of %d or 15 MiB",
 			        json->string, MAX_ATTRIBUTES);

@@ -1,5 +1,6 @@
 #include "zarrfs/cf/calendar.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "zarrfs/base/error.h"
@@ -7,22 +8,35 @@
 
 #define FARTHEST_ZONE INT64_C(840) /* minutes */
 
+/* The first of each calendar is the name that netCDF gets in place of one that is not `is_known`.
+ */
 static const struct {
 	const char *name;
 	ZfCalendar calendar;
+	bool is_known; /* to all the tools */
 } calendars[] = {
-	{ "standard", ZF_STANDARD },
-	{ "gregorian", ZF_STANDARD },
-	{ "proleptic_gregorian", ZF_GREGORIAN },
+	{ "standard", ZF_STANDARD, true },
+	{ "gregorian", ZF_STANDARD, true },
+	{ "mixed", ZF_STANDARD },
+	{ "proleptic_gregorian", ZF_GREGORIAN, true },
+	{ "proleptic", ZF_GREGORIAN },
+	{ "iso8601", ZF_GREGORIAN },
 	{ "tai", ZF_GREGORIAN },
 	{ "utc", ZF_GREGORIAN }, /* with leap_seconds.h */
-	{ "julian", ZF_JULIAN },
-	{ "noleap", ZF_365_DAYS },
-	{ "no_leap", ZF_365_DAYS },
-	{ "365_day", ZF_365_DAYS },
-	{ "all_leap", ZF_366_DAYS },
-	{ "366_day", ZF_366_DAYS },
-	{ "360_day", ZF_360_DAYS },
+	{ "julian", ZF_JULIAN, true },
+	{ "noleap", ZF_365_DAYS, true },
+	{ "365_day", ZF_365_DAYS, true },
+	{ "365", ZF_365_DAYS },
+	{ "365d", ZF_365_DAYS },
+	{ "all_leap", ZF_366_DAYS, true },
+	{ "366_day", ZF_366_DAYS, true },
+	{ "366", ZF_366_DAYS },
+	{ "366d", ZF_366_DAYS },
+	{ "360_day", ZF_360_DAYS, true },
+	{ "360", ZF_360_DAYS },
+	{ "360d", ZF_360_DAYS },
+	{ "thirty_day_month", ZF_360_DAYS },
+	{ "uniform30day", ZF_360_DAYS },
 };
 
 static const ZfTimeUnit units[] = {
@@ -50,16 +64,47 @@ static const char date_pattern[] =
         "    (?: \\s*(?:UTC)?([-+\\s])(\\d\\d?) (?: :?(\\d\\d) )? )? )?"
         "\\s* (?:Z|UTC|GMT)? \\s*$";
 
+/* Without case, separators or a plural, so that "No-Leap" is "noleap" and "365 days" "365_day". */
+static char *bare_name(const char *name)
+{
+	GString *bare = g_string_new(NULL);
+
+	for (; *name; name++)
+		if (!strchr("_- \t", *name))
+			g_string_append_c(bare, g_ascii_tolower(*name));
+	return g_string_free(g_string_truncate(bare, bare->len - g_str_has_suffix(bare->str, "s")),
+	                     false);
+}
+
 bool zf_parse_calendar(const char *name, ZfCalendar *calendar, GError **error)
 {
-	g_autofree char *trimmed = ZF_FIRST_OF(name, "standard");
+	g_autofree char *trimmed = ZF_FIRST_OF(name, "standard"), *given = bare_name(trimmed);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(calendars); i++) {
+		g_autofree char *listed = bare_name(calendars[i].name);
+
 		*calendar = calendars[i].calendar;
-		if (g_ascii_strcasecmp(trimmed, calendars[i].name) == 0)
+		if (zf_is(given, listed))
 			return true;
 	}
 	return zf_fail(error, UNSUPPORTED, "the calendar \"%s\" is not supported", name);
+}
+
+const char *zf_calendar_name(ZfCalendar calendar)
+{
+	size_t i = 0;
+
+	while (calendars[i].calendar != calendar)
+		i++;
+	return calendars[i].name;
+}
+
+bool zf_is_name_of(ZfCalendar calendar, const char *name)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(calendars); i++)
+		if (zf_is(name, calendars[i].name))
+			return calendars[i].is_known && calendars[i].calendar == calendar;
+	return false;
 }
 
 static ZfInstant floor_divide(ZfInstant value, int64_t divisor)
@@ -118,6 +163,19 @@ char *zf_format_instant(ZfInstant instant, ZfCalendar calendar)
 
 	return g_strdup_printf("%04d-%02d-%02dT%02d:%02d:%02d", date.year, date.month, date.day,
 	                       second / 3600, second / 60 % 60, second % 60);
+}
+
+char *zf_format_epoch(ZfInstant epoch, ZfCalendar calendar)
+{
+	g_autofree char *seconds = g_strdelimit(zf_format_instant(epoch, calendar), "T", ' ');
+	int64_t fraction = (int64_t)(epoch - floor_divide(epoch, ZF_NANOSECONDS_PER_SECOND) *
+	                                             ZF_NANOSECONDS_PER_SECOND);
+	int digits = 9;
+
+	for (; fraction > 0 && fraction % 10 == 0; digits--)
+		fraction /= 10;
+	return fraction > 0 ? g_strdup_printf("%s.%0*" PRId64, seconds, digits, fraction)
+	                    : g_steal_pointer(&seconds);
 }
 
 static size_t length_of(const GMatchInfo *match, int group)

@@ -10,35 +10,18 @@
 
 #define BATCH 1024 /* elements, which stay in the processor's cache */
 
-static void find_range(ZfEncoding *source, const ZfArray *array, const ZfRole *role)
-{
-	g_autoptr(GPtrArray) unread = g_ptr_array_new_with_free_func(g_free);
-	ZfNotes notes = { .lines = unread, .subject = "" };
-	g_autoptr(GPtrArray) attributes = zf_attributes_new(&array->node, &notes);
-	ZfVariable variable = { .array = array,
-		                .role = role,
-		                .encoding = *source,
-		                .type = source->from,
-		                .attributes = attributes,
-		                .notes = notes };
-
-	zf_translate_valid_range(&variable);
-	*source = variable.encoding;
-}
-
 /* Units that cannot be read as a time are text like any other. */
 void zf_conversion_init(ZfConversion *conversion, const ZfArray *array, const ZfRole *role,
-                        bool fill_is_data)
+                        ZfFillChoice fill)
 {
 	*conversion = (ZfConversion){
-		.source = { .from = zf_value_type(array),
-		            .absent_is_nan = zf_absent_is_nan(array, role, fill_is_data) },
+		.source = { .from = zf_value_type(array) },
 		.scale = (double)zf_attribute_or(array, "scale_factor", 1),
 		.offset = (double)zf_attribute_or(array, "add_offset", 0),
 	};
-	zf_find_marks(array, role, fill_is_data, &conversion->source.marks);
+	zf_find_marks(array, role, fill, &conversion->source.marks);
 	if (!role->is_coordinate)
-		find_range(&conversion->source, array, role);
+		conversion->source.range = zf_read_valid_range(array, NULL).range;
 	if (!(zf_type_is_number(array->type) || zf_type_is_time(array->type)) ||
 	    !zf_time_units_of(array, role->bounded, &conversion->time, &conversion->counted,
 	                      NULL) ||
@@ -52,8 +35,9 @@ static bool have_same_gaps(const ZfEncoding *one, const ZfEncoding *other)
 		if (!zf_marks_have(&other->marks, one->marks.values[i]))
 			return false;
 	return one->marks.count == other->marks.count &&
-	       one->absent_is_nan == other->absent_is_nan && one->has_range == other->has_range &&
-	       (!one->has_range || (one->least == other->least && one->most == other->most));
+	       one->range.is_bounded == other->range.is_bounded &&
+	       (!one->range.is_bounded ||
+	        (one->range.least == other->range.least && one->range.most == other->range.most));
 }
 
 bool zf_conversions_agree(const ZfConversion *one, const ZfConversion *other)
@@ -70,7 +54,7 @@ static bool is_packed(const ZfConversion *conversion)
 
 static bool marks_gaps(const ZfConversion *conversion)
 {
-	return conversion->source.marks.count > 0 || conversion->source.has_range;
+	return conversion->source.marks.count > 0 || conversion->source.range.is_bounded;
 }
 
 static bool needs_new_time(const GPtrArray *conversions)
@@ -144,8 +128,7 @@ void zf_conversions_unify(GPtrArray *conversions, bool has_gaps)
 bool zf_conversion_is_idle(const ZfConversion *conversion)
 {
 	return zf_type_equal(conversion->source.from, conversion->to) &&
-	       conversion->to_time.unit == 0 && !is_packed(conversion) && !marks_gaps(conversion) &&
-	       !conversion->source.absent_is_nan;
+	       conversion->to_time.unit == 0 && !is_packed(conversion) && !marks_gaps(conversion);
 }
 
 cJSON *zf_converted_attributes(const ZfArray *array, const ZfConversion *conversion)
@@ -181,7 +164,8 @@ static ZfNumber unpack(const ZfConversion *conversion, const char *element)
 
 	if ((number == ZF_NOT_A_TIME && conversion->time.unit > 0) ||
 	    zf_marks_have(&source->marks, number) ||
-	    (source->has_range && (number < source->least || number > source->most)))
+	    (source->range.is_bounded &&
+	     (number < source->range.least || number > source->range.most)))
 		return NAN;
 	if (zf_type_is_time(source->from) && conversion->time.unit > 0)
 		return zf_encode(&conversion->counted, &count, element, 1, NULL) ? (ZfNumber)count
@@ -284,7 +268,8 @@ static Widen *widen_for(ZfType type)
 static void convert_batch(const ZfConversion *conversion, char *out, const char *in, size_t count)
 {
 	const ZfEncoding *source = &conversion->source;
-	double values[BATCH], least = (double)source->least, most = (double)source->most;
+	double values[BATCH], least = (double)source->range.least,
+	                      most = (double)source->range.most;
 	float narrow[BATCH];
 
 	widen_for(source->from)(values, in, count);
@@ -294,7 +279,7 @@ static void convert_batch(const ZfConversion *conversion, char *out, const char 
 		for (size_t i = 0; i < count; i++)
 			values[i] = values[i] == mark ? NAN : values[i];
 	}
-	for (size_t i = 0; source->has_range && i < count; i++)
+	for (size_t i = 0; source->range.is_bounded && i < count; i++)
 		values[i] = values[i] < least || values[i] > most ? NAN : values[i];
 	for (size_t i = 0; is_packed(conversion) && i < count; i++)
 		values[i] = values[i] * conversion->scale + conversion->offset;

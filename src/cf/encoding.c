@@ -5,47 +5,6 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
-bool zf_marks_have(const ZfMarks *marks, ZfNumber number)
-{
-	for (size_t i = 0; i < marks->count; i++)
-		if (number == marks->values[i])
-			return true;
-	return false;
-}
-
-bool zf_marks_add(ZfMarks *marks, ZfNumber number)
-{
-	if (isnan(number) || zf_marks_have(marks, number))
-		return true;
-	if (marks->count == ZF_MOST_MARKS)
-		return false;
-	marks->values[marks->count++] = number;
-	return true;
-}
-
-ZfInstant zf_common_divisor(ZfInstant a, ZfInstant b)
-{
-	for (ZfInstant rest; b != 0; a = b, b = rest)
-		rest = a % b;
-	return a < 0 ? -a : a;
-}
-
-void zf_rescaling_append(ZfRescaling *time, ZfInstant multiply, ZfInstant add, ZfInstant divide)
-{
-	multiply *= MAX(time->multiply, 1);
-
-	ZfInstant common = zf_common_divisor(zf_common_divisor(multiply, add), divide);
-
-	time->multiply = multiply / common;
-	time->add = add / common;
-	time->divide = divide / common;
-}
-
-bool zf_rescaling_changes(const ZfRescaling *time)
-{
-	return time->multiply > 1 || time->add != 0 || time->divide > 1 || time->months;
-}
-
 /* Times and booleans are stored as integers already. */
 static bool has_same_bits(const ZfEncoding *encoding)
 {
@@ -67,19 +26,6 @@ static bool swaps(const ZfEncoding *encoding)
 	return encoding->to.big_endian && zf_type_word_size(encoding->to) > 1;
 }
 
-const ZfTimeUnit *zf_count_numpy_time(ZfEncoding *encoding)
-{
-	const char *symbol = encoding->from.unit;
-	const ZfTimeUnit *unit = zf_find_numpy_unit(symbol);
-	int64_t count = encoding->from.multiplier;
-
-	if (zf_is(symbol, "M") || zf_is(symbol, "Y"))
-		encoding->time.months = count * (zf_is(symbol, "Y") ? 12 : 1);
-	else
-		encoding->time.multiply = (ZfInstant)count * (zf_is(symbol, "W") ? 7 : 1);
-	return unit ? unit : zf_find_numpy_unit("D");
-}
-
 /* Four bytes a character always suffice, and the UTF-8 never overtakes the UTF-32 it replaces. */
 static bool to_utf8(char *out, const char *in, size_t size, GError **error)
 {
@@ -97,57 +43,18 @@ static bool to_utf8(char *out, const char *in, size_t size, GError **error)
 	return true;
 }
 
-/* The proleptic Gregorian calendar, counted from March so that leap days come last. */
-static ZfNumber first_day_of(ZfNumber months)
-{
-	ZfNumber year = floorl((months - 2) / 12), month = months - 2 - 12 * year;
-
-	year += 1970;
-	return 365 * year + floorl(year / 4) - floorl(year / 100) + floorl(year / 400) +
-	       floorl((153 * month + 2) / 5) - 719468;
-}
-
-/* A long double holds 64 bits, so whole numbers are rescaled as wider integers. */
-static bool rescale_whole(const ZfRescaling *time, ZfNumber *number)
-{
-	ZfInstant value, divide = MAX(time->divide, 1);
-
-	if (__builtin_mul_overflow((ZfInstant)*number, MAX(time->multiply, 1), &value) ||
-	    __builtin_add_overflow(value, time->add + (time->rounds ? divide / 2 : 0), &value) ||
-	    (!time->rounds && value % divide != 0))
-		return false;
-	value = value / divide - (value % divide < 0);
-	*number = (ZfNumber)value;
-	return (ZfInstant)*number == value;
-}
-
-/* A real with a fraction was rounded when it was stored, and goes to the nearest double. */
-static bool rescale(const ZfRescaling *time, ZfNumber *number)
-{
-	if (time->months)
-		*number = first_day_of(*number * time->months);
-	if (*number == floorl(*number) && fabsl(*number) < 0x1p100L)
-		return rescale_whole(time, number);
-	*number = *number * (ZfNumber)MAX(time->multiply, 1) + (ZfNumber)time->add;
-	if (time->divide > 1)
-		*number = floorl(*number / (ZfNumber)time->divide + 0.5L);
-	*number = (double)*number;
-	return time->divide <= 1 || time->rounds;
-}
-
 /* False if it cannot be shown, or would be taken for a gap. */
 static bool show_number(const ZfEncoding *encoding, ZfType to, ZfNumber *number)
 {
 	const ZfMarks *marks = &encoding->marks;
 
-	if (isnan(*number) || zf_marks_have(marks, *number) ||
-	    (encoding->has_range && (*number < encoding->least || *number > encoding->most))) {
+	if (!zf_is_valid(&encoding->range, *number) || zf_marks_have(marks, *number)) {
 		if (encoding->unifies_gaps) /* a new fill is put in last, to see it collide */
 			*number = encoding->fill_is_new ? NAN : encoding->fill;
 		return to.kind == ZF_FLOAT || zf_number_fits(to, *number);
 	}
 	if (zf_rescaling_changes(&encoding->time) &&
-	    (!rescale(&encoding->time, number) ||
+	    (!zf_rescale(&encoding->time, number) ||
 	     (encoding->unifies_gaps ? *number == encoding->fill : zf_marks_have(marks, *number))))
 		return false;
 	return zf_number_fits(to, *number);
@@ -194,78 +101,48 @@ static bool convert(const ZfEncoding *encoding, char *out, const char *in, size_
 	return true;
 }
 
-/*
- * One for each type, so that the loops are vectorised. NaN lies in no range. They return whether a
- * value was equal to the fill already.
- */
-/* NOLINTBEGIN(bugprone-macro-parentheses): it declares with them */
-#define DEFINE_UNIFY(Type)                                                                         \
-	static bool unify_##Type(void *elements, size_t count, const ZfNumber *range, ZfNumber to, \
-	                         const ZfMarks *marks)                                             \
-	{                                                                                          \
-		typedef Type __attribute__((aligned(1), may_alias)) Unaligned;                     \
-		Unaligned *values = elements;                                                      \
-		Type fill = (Type)to, least = (Type)range[0], most = (Type)range[1];               \
-		int collisions = 0;                                                                \
-                                                                                                   \
-		for (size_t i = 0; i < count; i++) {                                               \
-			collisions |= values[i] == fill;                                           \
-			values[i] =                                                                \
-			        ((values[i] >= least) & (values[i] <= most)) ? values[i] : fill;   \
-		}                                                                                  \
-		for (size_t m = 0; m < marks->count; m++) {                                        \
-			Type mark = (Type)marks->values[m];                                        \
-                                                                                                   \
-			for (size_t i = 0; i < count && mark != fill; i++)                         \
-				values[i] = values[i] == mark ? fill : values[i];                  \
-		}                                                                                  \
-		return collisions;                                                                 \
-	}
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-DEFINE_UNIFY(int8_t)
-DEFINE_UNIFY(int16_t)
-DEFINE_UNIFY(int32_t)
-DEFINE_UNIFY(int64_t)
-DEFINE_UNIFY(uint8_t)
-DEFINE_UNIFY(uint16_t)
-DEFINE_UNIFY(uint32_t)
-DEFINE_UNIFY(uint64_t)
-DEFINE_UNIFY(float)
-DEFINE_UNIFY(double)
-
-/* Numbers that were converted one by one have no marks left, and a time may now equal one. */
-static bool unify_gaps(const ZfEncoding *encoding, void *values, size_t count, GError **error)
+static bool check_fill_is_free(const ZfEncoding *encoding, const char *values, size_t count,
+                               GError **error)
 {
-	static typeof(unify_float) *const by_size[][4] = {
-		{ unify_int8_t, unify_int16_t, unify_int32_t, unify_int64_t },
-		{ unify_uint8_t, unify_uint16_t, unify_uint32_t, unify_uint64_t },
-		{ NULL, NULL, unify_float, unify_double },
-	};
-	ZfType type = encoding->to;
-	bool has_marks = has_same_bits(encoding) || widens_halves(encoding);
-	ZfNumber range[] = { zf_type_least(type), zf_type_most(type) };
+	float single = (float)encoding->fill;
+	double fill = (double)encoding->fill;
+	typedef float __attribute__((aligned(1), may_alias)) Single;
+	typedef double __attribute__((aligned(1), may_alias)) Double;
+	int64_t found = 0;
 
-	if (encoding->has_range) {
-		range[0] = fmaxl(range[0], encoding->least);
-		range[1] = fminl(range[1], encoding->most);
-	}
-
-	bool collides = by_size[(type.kind == ZF_UINT) + 2 * (type.kind == ZF_FLOAT)][g_bit_nth_lsf(
-	        type.size, -1)](values, count, range, encoding->fill,
-	                        has_marks ? &encoding->marks : &(ZfMarks){ 0 });
-
-	return !collides || !encoding->fill_is_new ||
+	if (encoding->to.size == sizeof single)
+		for (size_t i = 0; i < count; i++)
+			found += ((const Single *)values)[i] == single;
+	else
+		for (size_t i = 0; i < count; i++)
+			found += ((const Double *)values)[i] == fill;
+	return found == 0 ||
 	       zf_fail(error, INVALID,
 	               "the data holds %Lg, which would be masked; choose another --nan-fill",
 	               encoding->fill);
 }
 
-const void *zf_absent_element(const ZfEncoding *encoding, const void *fill)
+/* Numbers that were converted one by one have only NaN left, and a time may now equal a mark. */
+static bool unify_gaps(const ZfEncoding *encoding, void *values, size_t count, GError **error)
 {
-	static const uint64_t nans[] = { [2] = 0x7E00, [4] = 0x7FC00000, [8] = 0x7FF8000000000000 };
+	bool is_as_stored = has_same_bits(encoding) || widens_halves(encoding);
+	ZfMasking masking;
 
-	return encoding->absent_is_nan ? &nans[encoding->from.size] : fill;
+	if (encoding->fill_is_new && !check_fill_is_free(encoding, values, count, error))
+		return false;
+	zf_masking_init(&masking, encoding->to, is_as_stored ? &encoding->marks : &(ZfMarks){ 0 },
+	                is_as_stored ? &encoding->range : &(ZfValidRange){ 0 }, encoding->fill);
+	zf_mask(&masking, values, values, count * encoding->to.size);
+	return true;
+}
+
+bool zf_encoding_only_masks(const ZfEncoding *encoding, ZfMasking *masking)
+{
+	if (!encoding->unifies_gaps || encoding->fill_is_new || !has_same_bits(encoding) ||
+	    swaps(encoding))
+		return false;
+	zf_masking_init(masking, encoding->to, &encoding->marks, &encoding->range, encoding->fill);
+	return true;
 }
 
 bool zf_encode(const ZfEncoding *encoding, void *out, const void *in, size_t count, GError **error)

@@ -6,58 +6,99 @@
 #include "zarrfs/cf/marks.h"
 #include "zarrfs/cf/valid_range.h"
 
-#define DEFAULT_FILL 0x1.ep122L /* 9.96921e36, of float and double */
-#define NAN_FILL "read the files in nan-fill/1e20/ or mount with --nan-fill 1e20"
+bool zf_gaps_need_sample(const ZfArray *array, const ZfRole *role)
+{
+	return !zf_is_axis_or_bounds(array, role) && zf_valid_range_needs_sample(array);
+}
 
-void zf_note_doubtful_fill(const ZfVariable *variable, const ZfMarks *marks)
+void zf_remove_valid_range(ZfVariable *variable)
+{
+	zf_attributes_remove(variable->attributes, "valid_range");
+	zf_attributes_remove(variable->attributes, "valid_min");
+	zf_attributes_remove(variable->attributes, "valid_max");
+}
+
+/* Tools differ in which of the attributes they prefer, and GDAL needs both ends. */
+static void write_valid_range(ZfVariable *variable)
+{
+	ZfNumber ends[] = { variable->encoding.range.least, variable->encoding.range.most };
+
+	if (zf_variable_get(variable, "valid_range"))
+		zf_variable_set(variable, "valid_range", ends, 2);
+	if (zf_variable_get(variable, "valid_min") || zf_variable_get(variable, "valid_max")) {
+		zf_variable_set(variable, "valid_min", &ends[0], 1);
+		zf_variable_set(variable, "valid_max", &ends[1], 1);
+	}
+}
+
+/*
+ * The attributes stay only where no tool can misapply them: NCO copies them onto unpacked values,
+ * and CDO reads none that is a 64-bit integer. An axis has no gaps, and its range goes stale when
+ * it grows or is cut across a seam.
+ */
+static void apply_valid_range(ZfVariable *variable, ZfSurvey *survey)
 {
 	const ZfArray *array = variable->array;
-	ZfNumber fill =
-	        zf_type_is_number(array->type) ? zf_number_load(array->type, array->fill) : NAN;
-	ZfNumber mask = NAN;
-	bool is_stated = zf_find_mask(array, true, &mask);
+	ZfRangeReading reading =
+	        zf_is_axis_or_bounds(array, variable->role)
+	                ? (ZfRangeReading){ 0 }
+	                : zf_read_valid_range(array, zf_survey_sample(survey, array));
 
-	if (isnan(fill) || (marks && zf_marks_have(marks, fill)))
+	variable->encoding.range = reading.range;
+	if (reading.remark)
+		zf_note(reading.is_doubtful ? &variable->warnings : &variable->notes,
+		        "the valid range %s", reading.remark);
+	if (reading.range.is_bounded && !zf_is_packed(array) &&
+	    !zf_type_is_wide_integer(variable->type))
+		write_valid_range(variable);
+	else
+		zf_remove_valid_range(variable);
+}
+
+static void remark_on_fill_value(const ZfVariable *variable, const ZfCfOptions *options)
+{
+	const ZfArray *array = variable->array;
+	ZfFillMeaning meaning = zf_find_fill_meaning(array, variable->role, options->fill);
+	ZfNumber fill = zf_number_load(zf_value_type(array), array->fill), mask;
+
+	if (meaning.is_doubtful)
+		zf_note(&variable->warnings,
+		        meaning.is_gap
+		                ? "the fill_value %.10Lg is taken for a gap, as in xarray; if it is data, give --fill-is-data or read the files in fill-is-data/yes/"
+		                : "the fill_value %.10Lg is taken for data; if it marks gaps, give --fill-is-data=no or read the files in fill-is-data/no/",
+		        fill);
+	else if (!array->states_fill)
+		zf_note(&variable->notes,
+		        "the fill_value is null, so an absent chunk reads as %.10Lg in netCDF",
+		        fill);
+	else if (meaning.is_gap || isnan(fill) || !zf_xarray_masks_fill(array) ||
+	         options->fill == ZF_FILL_IS_DATA || zf_is_plain_hdf5(&array->node))
 		return;
-	if (array->node.format == 2 && array->states_fill && is_stated && fill != mask)
+	else if (variable->role->is_coordinate)
+		zf_note(&variable->notes, "the fill of 0 is no gap, since this is a coordinate");
+	else if (zf_find_mask(array, ZF_FILL_IS_DATA, &mask))
 		zf_note(&variable->warnings,
 		        "netCDF masks the _FillValue %Lg, where xarray masks the fill_value %Lg",
 		        mask, fill);
-	/* A converter may have left a v2 mask in the place where v3 keeps only a default. */
-	if (array->node.format == 3 && fill != 0 && !zf_array_attribute(array, "_FillValue") &&
-	    !zf_array_attribute(array, "missing_value"))
-		zf_note(&variable->notes,
-		        "there is no _FillValue, so the v3 fill_value %Lg counts as data", fill);
+	else
+		zf_note(&variable->warnings,
+		        "the fill_value 0 is taken for data, since an attribute marks the gaps; xarray masks both");
 }
 
-static void translate_null_fill(ZfVariable *variable, const ZfCfOptions *options)
+static bool masks_by_range(const ZfEncoding *encoding)
 {
-	const ZfArray *array = variable->array;
-
-	if (zf_json_get(array->node.metadata, "fill_value") || zf_type_is_time(array->type))
-		return;
-	variable->encoding.absent_is_nan =
-	        zf_absent_is_nan(array, variable->role, options->fill_is_data);
-	zf_note(&variable->notes, "the fill_value is null, so an absent chunk reads as %s",
-	        variable->encoding.absent_is_nan
-	                ? "NaN in netCDF; if the writer left out chunks of zeros, read the files in fill-is-data/yes/"
-	                : "0 in netCDF");
+	return encoding->range.is_bounded || encoding->range.has_hole;
 }
 
-static void find_marks(ZfVariable *variable, const ZfCfOptions *options)
+/* An axis, or its bounds, gets no `_FillValue` that it did not have. */
+static bool has_gaps(const ZfVariable *variable, const ZfCfOptions *options)
 {
-	ZfMarks *marks = &variable->encoding.marks;
 	ZfNumber mask;
 
-	if (!zf_find_marks(variable->array, variable->role, options->fill_is_data, marks))
-		zf_note(&variable->warnings, "of its missing values, only the first %d are masked",
-		        ZF_MOST_MARKS);
-	if (zf_type_is_time(variable->array->type))
-		zf_marks_add(marks, ZF_NOT_A_TIME);
-	if (zf_find_mask(variable->array, options->fill_is_data, &mask) && mask == 0 &&
-	    !zf_marks_have(marks, 0))
-		zf_note(&variable->notes, "the fill of 0 is no gap, since this is a coordinate");
-	zf_note_doubtful_fill(variable, marks);
+	return variable->encoding.marks.count > 0 || masks_by_range(&variable->encoding) ||
+	       (variable->type.kind == ZF_FLOAT &&
+	        (!zf_is_axis_or_bounds(variable->array, variable->role) ||
+	         (zf_find_mask(variable->array, options->fill, &mask) && mask != 0)));
 }
 
 static ZfNumber first_finite(const ZfMarks *marks)
@@ -68,61 +109,37 @@ static ZfNumber first_finite(const ZfMarks *marks)
 	return NAN;
 }
 
-/* CDO and GDAL apply a range only if there is a `_FillValue`. NaN if no integer is left for one. */
 static ZfNumber integer_outside_range(const ZfVariable *variable)
 {
-	const ZfEncoding *encoding = &variable->encoding;
+	const ZfValidRange *range = &variable->encoding.range;
 	ZfType types[] = { { .kind = variable->type.kind, .size = MIN(variable->type.size, 4) },
 		           variable->type };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(types); i++) { /* if it can be, one that CDF-2 holds */
-		if (encoding->most < zf_type_most(types[i]))
+		if (!zf_is_valid(range, zf_type_most(types[i])))
 			return zf_type_most(types[i]);
-		if (encoding->least > zf_type_least(types[i]))
+		if (!zf_is_valid(range, zf_type_least(types[i])))
 			return zf_type_least(types[i]);
 	}
-	return NAN;
+	return range->hole_after + 1;
 }
 
-static void choose_fill(ZfVariable *variable, const ZfCfOptions *options, bool has_nan_gaps)
+static void choose_fill(ZfVariable *variable, const ZfCfOptions *options, bool are_converted)
 {
 	ZfEncoding *encoding = &variable->encoding;
-	bool is_real = variable->type.kind == ZF_FLOAT, is_data = !variable->role->is_coordinate;
-	bool is_for_nco = is_data && !isnan(options->nan_fill);
+	bool is_real = variable->type.kind == ZF_FLOAT;
 
-	encoding->fill = has_nan_gaps ? NAN : first_finite(&encoding->marks);
-	if (isnan(encoding->fill) && is_real && is_for_nco) {
-		encoding->fill = options->nan_fill;
-		encoding->fill_is_new = true;
-	} else if (isnan(encoding->fill) && !is_real && is_data && encoding->has_range) {
+	encoding->fill = are_converted ? NAN : first_finite(&encoding->marks);
+	if (!isnan(encoding->fill) || (is_real && isnan(options->nan_fill)))
+		return;
+	if (!is_real)
 		encoding->fill = integer_outside_range(variable);
-	}
-	if (is_data && !is_for_nco && encoding->has_range &&
-	    zf_type_is_wide_integer(variable->type))
-		zf_note(&variable->notes,
-		        "NCO and GDAL do not apply its valid range rightly; for NCO and GDAL, " NAN_FILL);
-	else if (is_data && !is_for_nco && encoding->has_range)
-		zf_note(&variable->notes,
-		        "NCO takes no notice of the valid range; for NCO, " NAN_FILL);
-	else if (is_data && is_real && isnan(encoding->fill))
-		zf_note(&variable->notes,
-		        "gaps are NaN, which NCO cannot skip; for NCO, " NAN_FILL);
-	encoding->has_range &= is_for_nco && !isnan(encoding->fill);
-	if (encoding->has_range) /* NCO would copy it onto the unpacked values */
-		zf_remove_valid_range(variable);
-	encoding->unifies_gaps = encoding->has_range || encoding->marks.count > 1 ||
-	                         (is_real && (encoding->marks.count > 0 || encoding->fill_is_new));
-}
-
-/* An axis, or its bounds, gets no `_FillValue` that it did not have. */
-static bool needs_fill_attribute(const ZfVariable *variable, const ZfCfOptions *options)
-{
-	ZfNumber mask;
-
-	return !isnan(variable->encoding.fill) ||
-	       (variable->type.kind == ZF_FLOAT &&
-	        (!zf_is_axis_or_bounds(variable->array, variable->role) ||
-	         (zf_find_mask(variable->array, options->fill_is_data, &mask) && mask != 0)));
+	else
+		encoding->fill =
+		        variable->role->is_coordinate ? ZF_DEFAULT_FILL : options->nan_fill;
+	if (is_real && variable->type.size == sizeof(float))
+		encoding->fill = (float)encoding->fill;
+	encoding->fill_is_new = is_real && encoding->fill != ZF_DEFAULT_FILL;
 }
 
 static void note_fill(const ZfVariable *variable, const ZfCfOptions *options)
@@ -136,14 +153,14 @@ static void note_fill(const ZfVariable *variable, const ZfCfOptions *options)
 			g_string_append_printf(others, ", %.10Lg", encoding->marks.values[i]);
 	if (encoding->from.kind == ZF_FLOAT && !isnan(encoding->fill))
 		g_string_append(others, ", NaN");
-	if (encoding->has_range)
+	if (masks_by_range(encoding))
 		g_string_append(others, ", a value outside the valid range");
 	if (others->len > 0)
 		zf_note(&variable->notes,
-		        "its _FillValue in netCDF is %.10Lg, which also stands for %s",
+		        "the _FillValue in netCDF is %.10Lg, which also stands for %s",
 		        encoding->fill, others->str + strlen(", "));
-	else if (!zf_find_mask(variable->array, options->fill_is_data, &mask))
-		zf_note(&variable->notes, "has the _FillValue %.10Lg in netCDF", encoding->fill);
+	else if (!zf_find_mask(variable->array, options->fill, &mask))
+		zf_note(&variable->notes, "the _FillValue in netCDF is %.10Lg", encoding->fill);
 }
 
 /* CDO reads no attribute that is a 64-bit integer. */
@@ -155,8 +172,7 @@ static void write_fill(ZfVariable *variable)
 	if (zf_type_is_wide_integer(variable->type) && !variable->role->is_coordinate) {
 		zf_attributes_set_numbers(variable->attributes, "missing_value", ZF_TYPE(FLOAT, 8),
 		                          fill, 1);
-		zf_note(&variable->notes,
-		        "has its _FillValue as a double missing_value too, for CDO");
+		zf_note(&variable->notes, "the _FillValue is a double missing_value too, for CDO");
 	} else if (zf_variable_get(variable, "missing_value")) {
 		zf_variable_set(variable, "missing_value", fill, 1);
 	}
@@ -169,37 +185,51 @@ static void leave_out(ZfVariable *variable, const char *name)
 	zf_attributes_remove(variable->attributes, name);
 }
 
-/* Readers mask netCDF's default fill only in a variable that states none, as this one now does. */
-static void keep_default_fill_a_gap(ZfVariable *variable, const ZfCfOptions *options)
+/*
+ * Marks that nobody states. Readers mask netCDF's default fill only in a variable that has no
+ * other, and xarray and libnetcdf write theirs for times with no attribute.
+ */
+static bool add_unstated_marks(ZfEncoding *encoding, bool are_times)
 {
-	ZfEncoding *encoding = &variable->encoding;
-	ZfNumber mask;
-
-	if (encoding->from.kind != ZF_FLOAT || encoding->from.size < 4 ||
-	    zf_find_mask(variable->array, options->fill_is_data, &mask))
-		return;
-	zf_marks_add(&encoding->marks, DEFAULT_FILL);
-	encoding->unifies_gaps = true;
+	return (encoding->from.kind != ZF_FLOAT || encoding->from.size < 4 ||
+	        zf_marks_add(&encoding->marks, ZF_DEFAULT_FILL)) &&
+	       (!are_times || encoding->from.size < 8 ||
+	        (zf_marks_add(&encoding->marks, ZF_NOT_A_TIME) &&
+	         zf_marks_add(&encoding->marks, ZF_NOT_A_TIME + 2)));
 }
 
-void zf_translate_gaps(ZfVariable *variable, const ZfCfOptions *options, bool has_nan_gaps)
+static bool refuse_marks(const ZfVariable *variable)
+{
+	zf_note(&variable->warnings, "left out of netCDF: past the limit of %d marks for gaps",
+	        ZF_MOST_MARKS);
+	return false;
+}
+
+bool zf_translate_gaps(ZfVariable *variable, const ZfCfOptions *options, ZfSurvey *survey,
+                       bool are_converted)
 {
 	ZfEncoding *encoding = &variable->encoding;
+	const ZfArray *array = variable->array;
 
-	translate_null_fill(variable, options);
-	find_marks(variable, options);
-	choose_fill(variable, options, has_nan_gaps);
-	if (needs_fill_attribute(variable, options)) {
+	if (!zf_find_marks(array, variable->role, options->fill, &encoding->marks))
+		return refuse_marks(variable);
+	if (zf_type_is_number(array->type))
+		remark_on_fill_value(variable, options);
+	if (zf_type_is_time(array->type) && !are_converted)
+		zf_marks_add(&encoding->marks, ZF_NOT_A_TIME);
+	apply_valid_range(variable, survey);
+	encoding->fill = NAN;
+	if (has_gaps(variable, options)) {
+		choose_fill(variable, options, are_converted);
 		note_fill(variable, options);
 		write_fill(variable);
-		keep_default_fill_a_gap(variable, options);
+		encoding->unifies_gaps = variable->type.kind == ZF_FLOAT ||
+		                         encoding->marks.count > 1 || masks_by_range(encoding);
 	} else {
 		leave_out(variable, "_FillValue");
 		leave_out(variable, "missing_value");
 	}
-	if (has_nan_gaps) { /* xarray and libnetcdf write these with no attribute */
-		zf_marks_add(&encoding->marks, ZF_NOT_A_TIME);
-		zf_marks_add(&encoding->marks, ZF_NOT_A_TIME + 2);
-		encoding->unifies_gaps = true;
-	}
+	encoding->unifies_gaps |= are_converted;
+	return !encoding->unifies_gaps || add_unstated_marks(encoding, are_converted) ||
+	       refuse_marks(variable);
 }

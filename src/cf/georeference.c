@@ -253,3 +253,20 @@ bool zf_georeference_find(ZfGeoreferences *known, const ZfGroup *group, const Zf
 	*crs = search.crs;
 	return true;
 }
+
+void zf_mark_georeferenced(ZfDataset *dataset)
+{
+	ZfGeoreferences *known = zf_georeferences_new();
+
+	ZF_EACH (ZfGroup, group, dataset->groups) {
+		ZF_EACH (ZfArray, array, group->arrays) {
+			const char *crs = NULL;
+			ZfRaster raster;
+
+			array->is_georeferenced =
+			        zf_georeference_find(known, group, array, &raster, &crs) &&
+			        (crs || raster.has_transform || raster.stored_mapping);
+		}
+	}
+	zf_georeferences_free(known);
+}

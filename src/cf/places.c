@@ -161,7 +161,10 @@ static bool add_if_absent(ZfArray *part, const char *name, const char *text)
 	return is_added;
 }
 
-/* An axis that says what it is stays as it is, but for the units that its system gives it. */
+/*
+ * An axis that says what it is stays as it is, but for the units that its projection gives it.
+ * Degrees are left to degrees.c, which looks at the values.
+ */
 static void label_axis(const Placed *placed, size_t stored, char letter)
 {
 	size_t d = shown_dimension(placed->array, stored);
@@ -175,10 +178,7 @@ static void label_axis(const Placed *placed, size_t stored, char letter)
 	if (!axis || (own_units && (zf_array_attribute(axis, "standard_name") ||
 	                            g_str_has_prefix(own_units, "degrees_"))))
 		return;
-	if (crs && crs->kind == ZF_CRS_GEOGRAPHIC) {
-		name = letter == 'X' ? "longitude" : "latitude";
-		units = letter == 'X' ? "degrees_east" : "degrees_north";
-	} else if (crs && crs->kind == ZF_CRS_PROJECTED) {
+	if (crs && crs->kind == ZF_CRS_PROJECTED) {
 		name = letter == 'X' ? "projection_x_coordinate" : "projection_y_coordinate";
 		units = crs->units;
 	}
@@ -239,7 +239,7 @@ static void add_cf(const Placed *placed)
 		zf_note(&placed->warnings, "has no coordinate reference system in netCDF: %s",
 		        raster->crs->failure);
 	if (raster->x < raster->y && has_both_dimensions(placed))
-		zf_note(&placed->notes,
+		zf_note(&placed->warnings,
 		        "GDAL takes its last dimension for x, and so misplaces it; ncpdq -a makes a copy with y before x");
 	if (raster->problem)
 		zf_note(&placed->warnings, "has no axes in netCDF, so CDO cannot place it: %s",

@@ -2,6 +2,7 @@
 
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cf/time_units.h"
 
 const ZfNamingAttribute zf_naming_attributes[] = {
 	{ "coordinates", false, true },          { "bounds", false, true },
@@ -14,7 +15,7 @@ bool zf_holds_times(const ZfArray *coordinate)
 {
 	const char *units = zf_array_text(coordinate, "units");
 
-	return coordinate->type.kind == ZF_DATETIME || (units && strstr(units, " since ")) ||
+	return coordinate->type.kind == ZF_DATETIME || zf_epoch_in(units) ||
 	       zf_is(zf_array_text(coordinate, "axis"), "T") ||
 	       zf_is(zf_array_text(coordinate, "standard_name"), "time");
 }
@@ -115,10 +116,12 @@ static size_t find_time(const ZfGroup *group, const ZfArray *array, const char *
 static void mark_named(GHashTable *roles, const ZfGroup *group, const char *list,
                        const ZfArray *bounded)
 {
-	g_auto(GStrv) names = g_strsplit(list ? list : "", " ", -1);
+	g_auto(GStrv) names = g_strsplit_set(list ? list : "", " \t\n,", -1);
 
 	for (char **name = names; *name; name++) {
-		ZfRole *role = g_hash_table_lookup(roles, zf_group_find_in_scope(group, *name));
+		ZfRole *role =
+		        **name ? g_hash_table_lookup(roles, zf_group_follow(group, *name, NULL))
+		               : NULL;
 
 		if (role) {
 			role->is_coordinate = true;
@@ -153,6 +156,8 @@ GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension)
 
 			g_hash_table_insert(roles, array, g_memdup2(&role, sizeof role));
 		}
+	}
+	ZF_EACH (ZfGroup, group, dataset->groups) {
 		ZF_EACH (ZfArray, array, group->arrays) {
 			mark_named(roles, group, zf_array_text(array, "coordinates"), NULL);
 			mark_named(roles, group, zf_array_text(array, "bounds"), array);

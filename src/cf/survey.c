@@ -5,27 +5,36 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/marks.h"
+#include "zarrfs/cf/sample.h"
 
 #define MOST_BYTES (256 * ZF_MIB)
 #define MOST_CHUNKS 100000
 
 struct ZfSurvey {
 	GMutex lock;
-	GHashTable *by_array;
+	GHashTable *summaries, *samples; /* by stored array; an entry is never replaced */
 };
+
+static void free_sample(void *sample)
+{
+	if (sample)
+		g_array_unref(sample);
+}
 
 ZfSurvey *zf_survey_new(void)
 {
 	ZfSurvey *survey = g_new(ZfSurvey, 1);
 
 	g_mutex_init(&survey->lock);
-	survey->by_array = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	survey->summaries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	survey->samples = g_hash_table_new_full(NULL, NULL, NULL, free_sample);
 	return survey;
 }
 
 void zf_survey_free(ZfSurvey *survey)
 {
-	g_hash_table_destroy(survey->by_array);
+	g_hash_table_destroy(survey->summaries);
+	g_hash_table_destroy(survey->samples);
 	g_mutex_clear(&survey->lock);
 	g_free(survey);
 }
@@ -40,11 +49,11 @@ static bool is_small_enough(const ZfArray *array)
 
 static ZfSummary summarise(const ZfArray *array, const char *elements)
 {
-	ZfSummary values = { .are_whole = true, .least = NAN, .most = NAN };
+	ZfSummary values = { .are_whole = true, .are_halves = true, .least = NAN, .most = NAN };
 	ZfType type = zf_value_type(array);
 	ZfMarks marks;
 
-	zf_find_marks(array, &(ZfRole){ .is_coordinate = true }, false, &marks);
+	zf_find_marks(array, &(ZfRole){ .is_coordinate = true }, ZF_FILL_BY_EVIDENCE, &marks);
 	for (uint64_t i = 0, count = zf_array_size(array); i < count; i++) {
 		ZfNumber number = zf_number_load(type, elements + i * type.size);
 
@@ -53,21 +62,35 @@ static ZfSummary summarise(const ZfArray *array, const char *elements)
 		values.least = fminl(values.least, number);
 		values.most = fmaxl(values.most, number);
 		values.are_whole &= number == floorl(number) && fabsl(number) < 0x1p100L;
+		values.are_halves &= 2 * number == floorl(2 * number);
 		if (values.are_whole)
 			values.divisor = zf_common_divisor((ZfInstant)number, values.divisor);
 	}
 	return values;
 }
 
-static bool is_known(ZfSurvey *survey, const ZfArray *array)
+/* A fault in the store's contents is alike on every node, and leaves the question open. */
+static bool may_pass(GError **cause, GError **error)
+{
+	if (!*cause || zf_error_is(*cause, INVALID) || zf_error_is(*cause, UNSUPPORTED))
+		return false;
+	g_propagate_error(error, g_steal_pointer(cause));
+	return true;
+}
+
+static void enter(ZfSurvey *survey, GHashTable *table, const ZfArray *array, void *found,
+                  GDestroyNotify free_found)
 {
 	ZF_LOCK_SCOPE(&survey->lock);
 
-	return g_hash_table_contains(survey->by_array, array);
+	if (g_hash_table_contains(table, array))
+		free_found(found);
+	else
+		g_hash_table_insert(table, (void *)array, found);
 }
 
-static bool read_array(ZfSurvey *survey, const ZfArray *array, const ZfValues *values,
-                       GError **error)
+static bool read_summary(ZfSurvey *survey, const ZfArray *array, const ZfValues *values,
+                         GError **error)
 {
 	g_autoptr(GError) cause = NULL;
 	ZfEncoding unchanged = { .from = array->type, .to = array->type };
@@ -75,32 +98,55 @@ static bool read_array(ZfSurvey *survey, const ZfArray *array, const ZfValues *v
 	        zf_array_size(array) > 0 ? values->load(values->context, array, &unchanged, &cause)
 	                                 : NULL;
 
-	if (cause && !zf_error_is(cause, INVALID) && !zf_error_is(cause, UNSUPPORTED)) {
-		g_propagate_error(error, g_steal_pointer(&cause));
+	if (may_pass(&cause, error))
 		return false;
-	}
 
 	ZfSummary found =
 	        cause ? (ZfSummary){ .obstacle = "cannot be decoded" } : summarise(array, elements);
-	ZF_LOCK_SCOPE(&survey->lock);
 
-	g_hash_table_insert(survey->by_array, (void *)array, g_memdup2(&found, sizeof found));
+	enter(survey, survey->summaries, array, g_memdup2(&found, sizeof found), g_free);
 	return true;
 }
 
-bool zf_survey_read(ZfSurvey *survey, const GPtrArray *arrays, const ZfValues *values,
-                    GError **error)
+static bool read_sample(ZfSurvey *survey, const ZfArray *array, const ZfValues *values,
+                        GError **error)
 {
-	g_autoptr(GPtrArray) unread = g_ptr_array_new();
+	g_autoptr(GError) cause = NULL;
+	GArray *sample = zf_sample_read(array, values, &cause);
+
+	if (may_pass(&cause, error))
+		return false;
+	enter(survey, survey->samples, array, sample, free_sample);
+	return true;
+}
+
+static GPtrArray *unread_among(ZfSurvey *survey, GHashTable *table, const GPtrArray *arrays)
+{
+	GPtrArray *unread = g_ptr_array_new();
+	ZF_LOCK_SCOPE(&survey->lock);
 
 	ZF_EACH (ZfArray, array, arrays)
-		if (!array->elements && is_small_enough(array->stored) &&
-		    !is_known(survey, array->stored))
+		if (!array->elements && !g_hash_table_contains(table, array->stored) &&
+		    (table == survey->samples || is_small_enough(array->stored)))
 			g_ptr_array_add(unread, (void *)array->stored);
-	ZF_EACH (ZfArray, array, unread)
+	return unread;
+}
+
+bool zf_survey_read(ZfSurvey *survey, const GPtrArray *summarised, const GPtrArray *sampled,
+                    const ZfValues *values, GError **error)
+{
+	g_autoptr(GPtrArray) wholes = unread_among(survey, survey->summaries, summarised),
+	                     samples = unread_among(survey, survey->samples, sampled);
+
+	ZF_EACH (ZfArray, array, wholes)
 		values->prefetch(values->context, array);
-	ZF_EACH (ZfArray, array, unread)
-		if (!read_array(survey, array, values, error))
+	ZF_EACH (ZfArray, array, samples)
+		zf_sample_prefetch(array, values);
+	ZF_EACH (ZfArray, array, wholes)
+		if (!read_summary(survey, array, values, error))
+			return false;
+	ZF_EACH (ZfArray, array, samples)
+		if (!read_sample(survey, array, values, error))
 			return false;
 	return true;
 }
@@ -111,7 +157,14 @@ ZfSummary zf_survey_get(ZfSurvey *survey, const ZfArray *array)
 		return summarise(array->stored, array->elements);
 
 	ZF_LOCK_SCOPE(&survey->lock);
-	const ZfSummary *values = g_hash_table_lookup(survey->by_array, array->stored);
+	const ZfSummary *values = g_hash_table_lookup(survey->summaries, array->stored);
 
 	return values ? *values : (ZfSummary){ .obstacle = "are too many to examine" };
+}
+
+const GArray *zf_survey_sample(ZfSurvey *survey, const ZfArray *array)
+{
+	ZF_LOCK_SCOPE(&survey->lock);
+
+	return array->elements ? NULL : g_hash_table_lookup(survey->samples, array->stored);
 }

@@ -3,16 +3,15 @@
 #include <math.h>
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/as_stored.h"
+#include "zarrfs/cf/degrees.h"
 #include "zarrfs/cf/gaps.h"
 #include "zarrfs/cf/marks.h"
 #include "zarrfs/cf/times.h"
-#include "zarrfs/cf/valid_range.h"
 
 static bool describe_numpy_time(ZfVariable *variable)
 {
 	ZfType type = variable->array->type;
-	const ZfTimeUnit *unit = zf_count_numpy_time(&variable->encoding);
+	const ZfTimeUnit *unit = zf_rescale_numpy_time(&variable->encoding.time, type);
 
 	if (type.kind == ZF_TIMEDELTA && variable->encoding.time.months) {
 		zf_note(&variable->warnings,
@@ -100,6 +99,12 @@ bool zf_needs_survey(const ZfArray *array, const ZfRole *role, const ZfCfOptions
 	        (is_wide_spatial_axis(array, role) && may_hold_identifiers(array, role)));
 }
 
+bool zf_needs_sample(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options)
+{
+	return !options->as_stored &&
+	       (zf_gaps_need_sample(array, role) || zf_degrees_need_sample(array, role));
+}
+
 /* ncview reads no 64-bit integers. */
 static void widen_axis(ZfVariable *variable, ZfSurvey *survey)
 {
@@ -133,8 +138,9 @@ static void cast_attribute(ZfVariable *variable, const char *name)
 }
 
 /* Their type is the type that values unpack to. Only NCZarr can say that it is float. */
-static void unify_packing(GPtrArray *attributes)
+static void unify_packing(ZfVariable *variable)
 {
+	GPtrArray *attributes = variable->attributes;
 	const ZfAttribute *pair[] = { zf_attributes_find(attributes, "scale_factor"),
 		                      zf_attributes_find(attributes, "add_offset") };
 	bool all_float = true;
@@ -142,38 +148,57 @@ static void unify_packing(GPtrArray *attributes)
 	for (size_t i = 0; i < 2; i++)
 		all_float &= !pair[i] || zf_type_equal(pair[i]->type, ZF_TYPE(FLOAT, 4));
 	for (size_t i = 0; i < 2 && !all_float; i++) {
-		g_autoptr(GArray) numbers = pair[i] ? zf_json_numbers(pair[i]->json) : NULL;
+		g_autoptr(GArray) numbers = pair[i] ? zf_numbers_meant(pair[i]->json) : NULL;
 
 		if (numbers)
 			zf_attributes_set_numbers(attributes, pair[i]->name, ZF_TYPE(FLOAT, 8),
 			                          (ZfNumber *)numbers->data, numbers->len);
+		if (pair[i] && (!numbers || numbers->len != 1))
+			zf_note(&variable->warnings,
+			        "%s is not one number, so the tools cannot unpack the values",
+			        pair[i]->name);
 	}
 }
 
-static void keep_as_stored(ZfVariable *variable, const ZfCfOptions *options)
+/* The `_FillValue` of the format's own convention, or none. */
+static void keep_mask(ZfVariable *variable, const ZfCfOptions *options)
+{
+	const cJSON *stated = zf_array_attribute(variable->array, "_FillValue");
+	ZfNumber mask = ZF_NOT_A_TIME;
+
+	if (zf_type_is_time(variable->array->type) ||
+	    zf_find_mask(variable->array, options->fill, &mask)) {
+		zf_variable_set(variable, "_FillValue", &mask, 1);
+		return;
+	}
+	zf_attributes_remove(variable->attributes, "_FillValue");
+	if (stated && !zf_is(cJSON_GetStringValue(stated), ""))
+		zf_note(&variable->notes,
+		        "_FillValue is left out of netCDF: it is not a number of the variable's type");
+}
+
+/* JSON has lost the type that these have in netCDF. */
+static void keep_as_stored(ZfVariable *variable)
 {
 	static const char *const in_variable_type[] = { "missing_value", "valid_min", "valid_max",
 		                                        "valid_range" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(in_variable_type); i++)
 		cast_attribute(variable, in_variable_type[i]);
-	zf_stored_replace_nan(variable, options->nan_fill);
-	zf_stored_coarsen_time(variable, options);
 }
 
-static void translate_further(ZfVariable *variable, const ZfCfOptions *options, ZfSurvey *survey)
+static bool translate_further(ZfVariable *variable, const ZfCfOptions *options, ZfSurvey *survey)
 {
 	apply_sign(variable);
 
-	bool has_nan_gaps = zf_translate_times(variable, options, survey);
+	bool are_converted = zf_translate_times(variable, options, survey);
 
 	widen_axis(variable, survey);
-	zf_translate_valid_range(variable);
-	zf_translate_gaps(variable, options, has_nan_gaps);
 	if (variable->role->time != ZF_NO_AXIS && variable->role->time > 0 &&
 	    variable->array->rank > 2)
-		zf_note(&variable->notes,
-		        "CDO and GDAL need time as its first dimension; select one value of each dimension before it, or make a copy with ncpdq -a");
+		zf_note(&variable->warnings,
+		        "CDO and GDAL need time as the first dimension; select one value of each dimension before it, or make a copy with ncpdq -a");
+	return zf_translate_gaps(variable, options, survey, are_converted);
 }
 
 bool zf_translate(ZfVariable *variable, const ZfCfOptions *options, ZfSurvey *survey)
@@ -181,16 +206,16 @@ bool zf_translate(ZfVariable *variable, const ZfCfOptions *options, ZfSurvey *su
 	if (!choose_type(variable))
 		return false;
 	if (options->as_stored || !zf_type_is_number(variable->type))
-		zf_stored_set_mask(variable, options->fill_is_data);
+		keep_mask(variable, options);
 	if (!zf_type_is_number(variable->type))
 		return true;
 	if (zf_type_is_time(variable->array->type) && !describe_numpy_time(variable))
 		return false;
-	unify_packing(variable->attributes);
+	unify_packing(variable);
 	if (options->as_stored)
-		keep_as_stored(variable, options);
-	else
-		translate_further(variable, options, survey);
+		keep_as_stored(variable);
+	else if (!translate_further(variable, options, survey))
+		return false;
 	cast_attribute(variable, "flag_values");
 	cast_attribute(variable, "flag_masks");
 	return true;

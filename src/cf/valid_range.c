@@ -3,39 +3,102 @@
 #include <math.h>
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/marks.h"
+#include "zarrfs/cf/attributes.h"
+#include "zarrfs/cf/packing.h"
+
+#define MOST_FLAGS 8      /* distinct values that a product sets aside, such as for land or cloud */
+#define FLAGS_AT_ENDS 16  /* the values at either end of a type, where most products put them */
+#define LEAST_SHARE 32    /* of its type, that a range in packed units is expected to take */
+#define LEAST_PACKED 1000 /* that an end of such a range is expected to reach */
 
 /* An end that is not stated is infinite. */
 typedef struct {
 	ZfNumber least, most;
+} Interval;
+
+typedef struct {
+	const ZfArray *array;
+	ZfType type;
+	Interval ends;
+	bool is_stated, is_readable;
 	bool is_real; /* as it is written */
-} Range;
+} Stated;
 
-static bool read_ends(const ZfVariable *variable, const char *name, size_t count, ZfNumber *ends,
-                      bool *is_real)
+static bool is_written_as_real(const ZfArray *array, const char *name)
 {
-	const ZfAttribute *attribute = zf_variable_get(variable, name);
-	g_autoptr(GArray) numbers = attribute ? zf_json_numbers(attribute->json) : NULL;
-	g_autofree char *text = numbers ? zf_json_print(attribute->json) : NULL;
+	const char *type = zf_json_get_string(
+	        zf_json_get(zf_node_annotation(&array->node, "_nczarr_attr"), "types"), name);
+	g_autofree char *text = zf_json_print(zf_array_attribute(array, name));
 
+	return strpbrk(text, ".eE=") || (type && strchr(type, 'f'));
+}
+
+static bool read_ends(Stated *stated, const char *name, size_t count, ZfNumber *ends)
+{
+	const cJSON *json = zf_array_attribute(stated->array, name);
+	g_autoptr(GArray) numbers = zf_numbers_meant(json);
+
+	stated->is_stated |= json != NULL;
 	if (!numbers || numbers->len != count)
 		return false;
 	memcpy(ends, numbers->data, count * sizeof *ends);
-	*is_real |= attribute->type.kind == ZF_FLOAT || strpbrk(text, ".eE"); /* also in quotes */
+	stated->is_real |= is_written_as_real(stated->array, name);
+	stated->is_readable = true;
 	return true;
 }
 
-static bool read_range(const ZfVariable *variable, Range *range)
+static Stated read_stated(const ZfArray *array)
 {
+	Stated stated = { .array = array, .type = zf_value_type(array) };
 	ZfNumber ends[] = { -INFINITY, INFINITY };
-	bool is_real = false, has_pair = read_ends(variable, "valid_range", 2, ends, &is_real);
-	bool has_least = !has_pair && read_ends(variable, "valid_min", 1, &ends[0], &is_real);
-	bool has_most = !has_pair && read_ends(variable, "valid_max", 1, &ends[1], &is_real);
 
-	*range = (Range){ .least = isnan(ends[0]) ? -INFINITY : ends[0],
-		          .most = isnan(ends[1]) ? INFINITY : ends[1],
-		          .is_real = is_real };
-	return has_pair || has_least || has_most;
+	if (zf_type_is_number(array->type) && !read_ends(&stated, "valid_range", 2, ends)) {
+		read_ends(&stated, "valid_min", 1, &ends[0]);
+		read_ends(&stated, "valid_max", 1, &ends[1]);
+	}
+	stated.ends = (Interval){ .least = isnan(ends[0]) ? -INFINITY : ends[0],
+		                  .most = isnan(ends[1]) ? INFINITY : ends[1] };
+	return stated;
+}
+
+static bool holds(Interval interval, ZfNumber number)
+{
+	return number >= interval.least && number <= interval.most;
+}
+
+static Interval clipped(Interval interval, ZfType type)
+{
+	return (Interval){ .least = fmaxl(interval.least, zf_type_least(type)),
+		           .most = fminl(interval.most, zf_type_most(type)) };
+}
+
+static bool has_values_of(Interval interval, ZfType type)
+{
+	interval = clipped(interval, type);
+	return interval.least <= interval.most;
+}
+
+static bool fits(Interval interval, ZfType type)
+{
+	return (isinf(interval.least) || zf_number_fits(type, interval.least)) &&
+	       (isinf(interval.most) || zf_number_fits(type, interval.most));
+}
+
+static ZfRangeReading keep(const Stated *stated, Interval valid, const char *remark,
+                           bool is_doubtful)
+{
+	if (!has_values_of(valid, stated->type))
+		return (ZfRangeReading){
+			.remark = "is left out of netCDF: no value could lie in it"
+		};
+	valid = clipped(valid, stated->type);
+	return (ZfRangeReading){ .range = { .is_bounded =
+		                                    valid.least > zf_type_least(stated->type) ||
+		                                    valid.most < zf_type_most(stated->type),
+		                            .least = valid.least,
+		                            .most = valid.most },
+		                 .remark = remark,
+		                 .is_doubtful = is_doubtful };
 }
 
 /* Packers keep a few values at either end for marks. */
@@ -44,150 +107,205 @@ static bool is_near(ZfNumber end, ZfNumber limit, ZfType type)
 	return end == floorl(end) && fabsl(end - limit) <= (type.size == 1 ? 2 : 8);
 }
 
-/* Of a type wider than a byte, one end is telling enough: 32767 is no physical limit. */
-static bool spans(const Range *range, ZfType type)
+static bool spans(Interval ends, ZfType type)
 {
-	bool has_least = is_near(range->least, zf_type_least(type), type);
-	bool has_most = is_near(range->most, zf_type_most(type), type);
-
-	return (has_least && has_most) ||
-	       (type.size > 1 && ((has_most && (isinf(range->least) || range->least == 0)) ||
-	                          (has_least && type.kind == ZF_INT && isinf(range->most))));
+	return is_near(ends.least, zf_type_least(type), type) &&
+	       is_near(ends.most, zf_type_most(type), type);
 }
 
-static bool spans_an_integer_type(const Range *range)
+/* 32767 is no physical limit. Near the end of a byte, 125 or 256 may well be one. */
+static bool ends_with(Interval ends, ZfType type)
+{
+	if (type.size == 1)
+		return spans(ends, type) || ends.most == zf_type_most(type);
+	return is_near(ends.most, zf_type_most(type), type) ||
+	       (type.kind == ZF_INT && is_near(ends.least, zf_type_least(type), type));
+}
+
+static bool ends_with_an_integer_type(Interval ends)
 {
 	for (uint32_t size = 1; size <= 4; size *= 2)
-		if (spans(range, ZF_TYPE(INT, size)) || spans(range, ZF_TYPE(UINT, size)))
+		if (ends_with(ends, ZF_TYPE(INT, size)) || ends_with(ends, ZF_TYPE(UINT, size)))
 			return true;
 	return false;
 }
 
-static ZfNumber number_of(const ZfVariable *variable, const char *name, ZfNumber otherwise)
+/* The range, if it is in the units of the elements. */
+static Interval as_elements(const Stated *stated)
 {
-	const ZfAttribute *attribute = zf_variable_get(variable, name);
+	Interval ends = stated->ends;
+	bool is_real = stated->type.kind == ZF_FLOAT;
 
-	return attribute && zf_type_is_number(attribute->type) ? zf_attribute_number(attribute, 0)
-	                                                       : otherwise;
+	if (is_real || ends.least > ends.most) { /* as an _Unsigned variable has to write it */
+		zf_as_element(stated->array, stated->type, &ends.least);
+		zf_as_element(stated->array, stated->type, &ends.most);
+	}
+	return is_real ? ends : (Interval){ .least = ceill(ends.least), .most = floorl(ends.most) };
 }
 
-/* Each end goes to where the packer put that value, which may be half a step outside. */
-static Range packed(const Range *range, ZfNumber scale, ZfNumber offset)
+/* The same if it is in physical units. The packer may have put an end half a step outside. */
+static Interval packed(const Stated *stated)
 {
-	ZfNumber one = (range->least - offset) / scale, other = (range->most - offset) / scale;
+	ZfPacking packing = zf_packing_of(stated->array);
+	ZfNumber one = (stated->ends.least - packing.offset) / packing.scale,
+	         other = (stated->ends.most - packing.offset) / packing.scale;
+	Interval ends = { .least = fminl(one, other), .most = fmaxl(one, other) };
 	const ZfNumber half = 0.5L + 1e-6L;
 
-	return (Range){ .least = ceill(fminl(one, other) - half),
-		        .most = floorl(fmaxl(one, other) + half) };
+	if (stated->type.kind != ZF_FLOAT)
+		return (Interval){ .least = ceill(ends.least - half),
+			           .most = floorl(ends.most + half) };
+	zf_as_element(stated->array, stated->type, &ends.least);
+	zf_as_element(stated->array, stated->type, &ends.most);
+	return ends;
 }
 
-static bool has_values_of(const Range *range, ZfType type)
-{
-	return range->least <= range->most && range->least <= zf_type_most(type) &&
-	       range->most >= zf_type_least(type);
-}
+/* A sample's distinct values, by where they lie. */
+typedef struct {
+	size_t inside;
+	size_t disputed, at_ends; /* which only the other reading allows */
+} Tally;
 
-/* The functions below return why the range is left out, or NULL. */
-static const char *fit_to_reals(const ZfVariable *variable, Range *range, bool is_packed)
+static Tally tally(const GArray *sample, ZfType type, Interval inside, Interval other)
 {
-	if (!is_packed && spans_an_integer_type(range))
-		return "it spans an integer type, and is left over from packing";
-	zf_as_element(variable->array, variable->encoding.from, &range->least);
-	zf_as_element(variable->array, variable->encoding.from, &range->most);
-	return NULL;
-}
+	Interval inner = { .least = zf_type_least(type) + (type.kind == ZF_INT ? FLAGS_AT_ENDS : 0),
+		           .most = zf_type_most(type) - FLAGS_AT_ENDS };
+	Tally found = { 0 };
 
-static const char *fit_to_integers(const ZfVariable *variable, Range *range)
-{
-	ZfType type = variable->encoding.from;
-	ZfType other_sign = { .kind = type.kind == ZF_INT ? ZF_UINT : ZF_INT, .size = type.size };
+	for (guint i = 0; sample && i < sample->len; i++) {
+		ZfNumber value = g_array_index(sample, double, i);
 
-	if (spans(range, other_sign) && !zf_number_fits(type, range->most))
-		return "it is that of an unsigned type";
-	if (range->least > range->most) { /* as an _Unsigned variable has to write it */
-		zf_as_element(variable->array, type, &range->least);
-		zf_as_element(variable->array, type, &range->most);
+		if (holds(inside, value))
+			found.inside++;
+		else if (holds(other, value))
+			*(holds(inner, value) ? &found.disputed : &found.at_ends) += 1;
 	}
-	range->least = ceill(range->least);
-	range->most = floorl(range->most);
-	return NULL;
+	return found;
 }
 
-static const char *fit(const ZfVariable *variable, Range *range)
+/* Whole numbers of a packer's size, on reals that are not packed. */
+static bool may_be_left_over(const Stated *stated)
 {
-	ZfType type = variable->encoding.from;
-	ZfNumber scale = number_of(variable, "scale_factor", 1);
-	ZfNumber offset = number_of(variable, "add_offset", 0);
-	bool is_packed = scale != 1 || offset != 0;
-	Range in_packed = packed(range, scale, offset);
+	Interval ends = stated->ends;
 
-	if (type.kind != ZF_FLOAT && is_packed && range->is_real &&
-	    has_values_of(&in_packed, type) &&
-	    !(is_near(range->least, zf_type_least(type), type) &&
-	      is_near(range->most, zf_type_most(type), type))) {
-		*range = in_packed;
-		zf_note(&variable->notes,
-		        "the valid range is taken to be in unpacked units, and is packed in netCDF");
-		return NULL;
+	return !stated->is_real && !ends_with_an_integer_type(ends) &&
+	       (fits(ends, ZF_TYPE(INT, 2)) || fits(ends, ZF_TYPE(UINT, 2))) &&
+	       ((isfinite(ends.least) && fabsl(ends.least) >= LEAST_PACKED) ||
+	        (isfinite(ends.most) && fabsl(ends.most) >= LEAST_PACKED));
+}
+
+static ZfRangeReading read_on_reals(const Stated *stated, const GArray *sample)
+{
+	Interval ends = as_elements(stated);
+
+	if (ends_with_an_integer_type(stated->ends))
+		return (ZfRangeReading){
+			.remark =
+			        "is left out of netCDF: it ends where an integer type does, and is left over from packing"
+		};
+	if (may_be_left_over(stated) && sample && sample->len > 1 &&
+	    tally(sample, stated->type, ends, ends).inside == 0)
+		return (ZfRangeReading){
+			.remark =
+			        "holds none of the values that were sampled, so it is taken to be left over from packing, and masks nothing",
+			.is_doubtful = true
+		};
+	return keep(stated, ends, NULL, false);
+}
+
+static ZfRangeReading keep_either(const Stated *stated, Interval one, Interval other)
+{
+	Interval low = one.least < other.least ? one : other,
+	         high = one.least < other.least ? other : one;
+	ZfRangeReading reading =
+	        keep(stated, (Interval){ .least = low.least, .most = fmaxl(low.most, high.most) },
+	             "may be in packed units or not, so only what both readings exclude is masked",
+	             true);
+
+	reading.range.has_hole = high.least - low.most > (stated->type.kind != ZF_FLOAT);
+	reading.range.hole_after = low.most;
+	reading.range.hole_before = high.least;
+	return reading;
+}
+
+typedef enum { IN_PACKED_UNITS, IN_PHYSICAL_UNITS, IN_EITHER, ASK_THE_SAMPLE } Units;
+
+/* What the attributes of a packed array settle. */
+static Units units_of(const Stated *stated)
+{
+	ZfType type = stated->type;
+	Interval own = as_elements(stated), physical = packed(stated);
+	Interval taken = clipped(own, type);
+	bool is_wide = (taken.most - taken.least) * LEAST_SHARE >=
+	               zf_type_most(type) - zf_type_least(type);
+
+	if (!has_values_of(physical, type) || spans(stated->ends, type) ||
+	    stated->ends.least > stated->ends.most)
+		return IN_PACKED_UNITS;
+	if (type.kind == ZF_FLOAT)
+		return ends_with_an_integer_type(stated->ends) ? IN_PACKED_UNITS : IN_EITHER;
+	if (!fits(stated->ends, type))
+		return stated->is_real || fits(physical, type) ? IN_PHYSICAL_UNITS : IN_EITHER;
+	if (fits(physical, type))
+		return stated->is_real ? IN_EITHER : ASK_THE_SAMPLE;
+	/* Or the values were packed more tightly than their physical limits. */
+	return !stated->is_real && is_wide ? IN_PACKED_UNITS : ASK_THE_SAMPLE;
+}
+
+/* In packed units, it leaves out a few flags. Taken so by mistake, it would leave out the data. */
+static ZfRangeReading ask_the_sample(const Stated *stated, const GArray *sample)
+{
+	Interval own = as_elements(stated), physical = packed(stated);
+	Tally found = tally(sample, stated->type, own, physical);
+	bool has_flags = found.disputed + found.at_ends > 0;
+
+	if (found.disputed > MOST_FLAGS || found.disputed >= found.inside ||
+	    !(has_flags || (found.inside > 1 && !fits(physical, stated->type))))
+		return keep_either(stated, own, physical);
+	return keep(stated, own,
+	            "is taken to be in packed units, as a sample of the values suggests", true);
+}
+
+static bool is_of_other_sign(const Stated *stated)
+{
+	return stated->type.kind == ZF_INT && spans(stated->ends, ZF_TYPE(UINT, stated->type.size));
+}
+
+bool zf_valid_range_needs_sample(const ZfArray *array)
+{
+	Stated stated = read_stated(array);
+
+	return stated.is_readable &&
+	       (zf_is_packed(array) ? units_of(&stated) == ASK_THE_SAMPLE
+	                            : stated.type.kind == ZF_FLOAT && may_be_left_over(&stated));
+}
+
+ZfRangeReading zf_read_valid_range(const ZfArray *array, const GArray *sample)
+{
+	Stated stated = read_stated(array);
+
+	if (!stated.is_readable)
+		return (ZfRangeReading){ .remark = stated.is_stated
+			                                   ? "cannot be read, and masks nothing"
+			                                   : NULL,
+			                 .is_doubtful = true };
+	if (is_of_other_sign(&stated))
+		return (ZfRangeReading){
+			.remark = "is left out of netCDF: it is that of an unsigned type"
+		};
+	if (!zf_is_packed(array) && stated.type.kind == ZF_FLOAT)
+		return read_on_reals(&stated, sample);
+	switch (zf_is_packed(array) ? units_of(&stated) : IN_PACKED_UNITS) {
+	case IN_PACKED_UNITS:
+		return keep(&stated, as_elements(&stated), NULL, false);
+	case IN_PHYSICAL_UNITS:
+		return keep(&stated, packed(&stated),
+		            "is in unpacked units, since it does not fit the type", false);
+	case IN_EITHER:
+		return has_values_of(as_elements(&stated), stated.type)
+		               ? keep_either(&stated, as_elements(&stated), packed(&stated))
+		               : keep(&stated, packed(&stated), NULL, false);
+	default:
+		return ask_the_sample(&stated, sample);
 	}
-
-	const char *cause = type.kind == ZF_FLOAT ? fit_to_reals(variable, range, is_packed)
-	                                          : fit_to_integers(variable, range);
-
-	return cause || has_values_of(range, type) ? cause : "no value could lie in it";
-}
-
-/* CDO reads no attribute that is a 64-bit integer. */
-static void write_ends(ZfVariable *variable, const char *name, const ZfNumber *ends, size_t count)
-{
-	ZfType narrow = ZF_TYPE(INT, 4);
-
-	if (zf_type_is_wide_integer(variable->type) && zf_number_fits(narrow, ends[0]) &&
-	    zf_number_fits(narrow, ends[count - 1]))
-		zf_attributes_set_numbers(variable->attributes, name, narrow, ends, count);
-	else
-		zf_variable_set(variable, name, ends, count);
-}
-
-/* Tools differ in which of the attributes they prefer, and GDAL needs both ends. */
-static void write_range(ZfVariable *variable, const Range *range)
-{
-	ZfEncoding *encoding = &variable->encoding;
-	ZfNumber ends[] = { fmaxl(range->least, zf_type_least(encoding->from)),
-		            fminl(range->most, zf_type_most(encoding->from)) };
-
-	encoding->has_range =
-	        ends[0] > zf_type_least(encoding->from) || ends[1] < zf_type_most(encoding->from);
-	encoding->least = ends[0];
-	encoding->most = ends[1];
-	if (zf_variable_get(variable, "valid_range"))
-		write_ends(variable, "valid_range", ends, 2);
-	if (zf_variable_get(variable, "valid_min") || zf_variable_get(variable, "valid_max")) {
-		write_ends(variable, "valid_min", &ends[0], 1);
-		write_ends(variable, "valid_max", &ends[1], 1);
-	}
-}
-
-void zf_remove_valid_range(ZfVariable *variable)
-{
-	zf_attributes_remove(variable->attributes, "valid_range");
-	zf_attributes_remove(variable->attributes, "valid_min");
-	zf_attributes_remove(variable->attributes, "valid_max");
-}
-
-void zf_translate_valid_range(ZfVariable *variable)
-{
-	Range range;
-
-	if (!zf_type_is_number(variable->encoding.from) || !read_range(variable, &range))
-		return;
-
-	const char *cause = fit(variable, &range);
-
-	if (!cause) {
-		write_range(variable, &range);
-		return;
-	}
-	zf_remove_valid_range(variable);
-	zf_note(&variable->notes, "the valid range is left out of netCDF: %s", cause);
 }

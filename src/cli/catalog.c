@@ -63,8 +63,9 @@ static bool set_switch(ZfOptions *options, const ZfOption *option, const char *v
 
 	if (g_strv_contains(on, word))
 		return zf_set_option(options, option, NULL, error);
-	return g_strv_contains(off, word) ||
-	       zf_fail(error, USAGE, "the value is neither true nor false");
+	if (!g_strv_contains(off, word))
+		return zf_fail(error, USAGE, "the value is neither true nor false");
+	return !option->may_say_no || zf_set_option(options, option, "no", error);
 }
 
 static bool set_key(const Catalog *catalog, ZfOptions *options, const ZfSectionLine *line,

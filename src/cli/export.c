@@ -9,6 +9,7 @@
 #include "zarrfs/cli/progress_bar.h"
 #include "zarrfs/cli/session.h"
 #include "zarrfs/tree/export.h"
+#include "zarrfs/tree/notes.h"
 #include "zarrfs/tree/reports.h"
 
 #define BEST_DEFLATION 1032 /* to one */
@@ -53,16 +54,29 @@ static bool export_from_stores(const ZfOptions *options, bool is_classic,
 	return ok;
 }
 
-static bool check_no_groups(const ZfOptions *options, GError **error)
+static bool check_no_groups(const cJSON *info, GError **error)
 {
-	g_autoptr(cJSON) info = zf_ask_mount(options->addresses->pdata[0], options->folders->str,
-	                                     ZF_INFO_FILE, error);
 	const cJSON *variables = zf_json_get(info, "variables"), *variable;
 
 	cJSON_ArrayForEach (variable, variables)
 		if (strchr(zf_json_get_string(variable, "name"), '/'))
 			return zf_fail_for_groups(zf_json_get_string(variable, "name"), error);
-	return info != NULL;
+	return true;
+}
+
+/* The mount has logged its own when it started, perhaps where this user never sees them. */
+static bool examine_folder(const ZfOptions *options, bool is_classic, ZfLog *log, GError **error)
+{
+	g_autoptr(cJSON) info = zf_ask_mount(options->addresses->pdata[0], options->folders->str,
+	                                     ZF_INFO_FILE, error);
+	g_auto(ZfNoteList) notes = { .lines = g_ptr_array_new() };
+	const cJSON *warnings = zf_json_get(info, "warnings"), *warning;
+
+	cJSON_ArrayForEach (warning, warnings)
+		g_ptr_array_add(notes.lines, warning->valuestring);
+	notes.warning_count = notes.lines->len;
+	zf_log_warnings(&notes, log, "");
+	return info && (!is_classic || check_no_groups(info, error));
 }
 
 static bool export_from_mount(const ZfOptions *options, bool is_classic, const ZfOutputFile *output,
@@ -79,7 +93,8 @@ static bool export_from_mount(const ZfOptions *options, bool is_classic, const Z
 		        error, USAGE,
 		        "--deflate needs the store's address; from a mount, use \"nccopy -d LEVEL\"");
 
-	g_autofree char *path = !is_classic || check_no_groups(options, error)
+	g_autoptr(ZfLog) log = zf_log_new(options->log_level, options->log_file, error);
+	g_autofree char *path = log && examine_folder(options, is_classic, log, error)
 	                                ? zf_find_mounted_file(options,
 	                                                       is_classic   ? classic
 	                                                       : has_shapes ? shaped
@@ -91,7 +106,7 @@ static bool export_from_mount(const ZfOptions *options, bool is_classic, const Z
 
 	if (!path ||
 	    (stat(path, &status) == 0 &&
-	     !check_room(options, status.st_size, zf_output_file_room(output), NULL, error)))
+	     !check_room(options, status.st_size, zf_output_file_room(output), log, error)))
 		return false;
 
 	bool ok = zf_copy_mounted_file(path, zf_output_file_descriptor(output),

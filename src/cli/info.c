@@ -7,6 +7,7 @@
 #include "zarrfs/cli/session.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/tree/info.h"
+#include "zarrfs/tree/notes.h"
 #include "zarrfs/tree/reports.h"
 
 static const char *const compared[] = { "data", "maps", "series" };
@@ -106,7 +107,10 @@ bool zf_run_info(const ZfOptions *options, GError **error)
 	zf_print_files("", &options->offer);
 	if (notes->child)
 		puts("\nNotes:");
-	cJSON_ArrayForEach (note, notes)
-		zf_print_line("  %s", note->valuestring);
+	cJSON_ArrayForEach (note, notes) {
+		g_autofree char *line = zf_shorten_note(note->valuestring);
+
+		zf_print_line("  %s", line);
+	}
 	return true;
 }

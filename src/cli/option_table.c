@@ -97,6 +97,11 @@ static bool set_fill(const ZfOption *option, const char *text, void *field, GErr
 	return zf_parse_float(text, field, error);
 }
 
+static bool set_fill_choice(const ZfOption *option, const char *text, void *field, GError **error)
+{
+	return zf_parse_fill_choice(text ? text : "yes", field, error);
+}
+
 static bool set_time_unit(const ZfOption *option, const char *text, void *field, GError **error)
 {
 	const ZfTimeUnit *unit = zf_parse_time_unit(text, error);
@@ -158,16 +163,16 @@ const ZfOption zf_option_table[] = {
 	  AT(offer.view.classic), 2, 5 },
 	{ "zarr-format", "2|3", "the format of the Zarr views (the store's)", set_version,
 	  AT(offer.view.zarr_format), 2, 3 },
-	{ "nan-fill", "VALUE", "show NaN as this _FillValue in netCDF, for NCO", set_fill,
+	{ "nan-fill", "VALUE", "what stands for NaN in netCDF (9.96921e36); nan keeps it", set_fill,
 	  AT(offer.view.cf.nan_fill) },
-	{ "time-unit", "UNIT", "show finer times in this unit in netCDF; exact or refused",
-	  set_time_unit, AT(offer.view.cf.time_unit) },
+	{ "time-unit", "UNIT", "show times in this unit in netCDF; exact or refused", set_time_unit,
+	  AT(offer.view.cf.time_unit) },
 	{ "round-times", NULL, "round times that do not fit that unit, or seconds", set_switch,
 	  AT(offer.view.cf.round_times) },
 	{ "as-stored", NULL, "do not translate gaps, times and places for the netCDF tools",
 	  set_switch, AT(offer.view.cf.as_stored) },
-	{ "fill-is-data", NULL, "do not take a v2 fill_value to mean \"missing\"", set_switch,
-	  AT(offer.view.cf.fill_is_data) },
+	{ "fill-is-data", NULL, "a fill_value marks no gaps; with =no, it always does",
+	  set_fill_choice, AT(offer.view.cf.fill), .may_say_no = true },
 
 	{ .help = "Store" },
 	{ "endpoint-url", "URL", "a service other than the cloud's own", set_text,
@@ -328,10 +333,15 @@ bool zf_set_option(ZfOptions *options, const ZfOption *option, const char *text,
 bool zf_check_offer_options(const ZfOptions *options, GError **error)
 {
 	const ZfOfferOptions *offer = &options->offer;
+	const ZfCfOptions *cf = &offer->view.cf;
 
 	if (offer->is_browsed && (options->addresses->len > 1 || offer->stack || offer->expected))
 		return zf_fail(error, USAGE,
 		               "--browse takes one address, and neither --stack nor --expect");
+	if (cf->as_stored && (cf->nan_fill != ZF_DEFAULT_FILL || cf->time_unit || cf->round_times))
+		return zf_fail(
+		        error, USAGE,
+		        "--as-stored translates nothing, so it takes no --nan-fill, --time-unit or --round-times");
 	return !offer->view.shapes.chunks || offer->view.shapes.ratio == 0 ||
 	       zf_fail(error, USAGE, "--chunks and --chunk-ratio cannot both be given");
 }
@@ -350,7 +360,8 @@ ZfOptions zf_default_options(void)
 		.net = { .cores = zf_usable_cores(),
 		         .connections = 512,
 		         .timeout = G_TIME_SPAN_MINUTE },
-		.offer.view = { .shapes.chunk_size = ZF_DEFAULT_CHUNK_SIZE, .cf.nan_fill = NAN },
+		.offer.view = { .shapes.chunk_size = ZF_DEFAULT_CHUNK_SIZE,
+		                .cf.nan_fill = ZF_DEFAULT_FILL },
 		.engine = { .spill_folder = g_strdup("/var/tmp"),
 		            .spill_size = ZF_SPILL_BY_FREE_SPACE },
 		.memory = MIN(zf_usable_memory() / 4, 4 * ZF_GIB),

@@ -82,7 +82,7 @@ static bool apply(ZfOptions *options, const ZfOption *option, const char *text, 
 		               zf_is(option->name, "catalog") || zf_is(option->name, "browse")
 		                       ? "; mount with it, and name a dataset's folder"
 		                       : "");
-	if (!text != !option->value)
+	if (!text != !option->value && !option->may_say_no)
 		return zf_fail(error, USAGE, "--%s %s value", option->name,
 		               text ? "takes no" : "needs a");
 	add_folder(options->folders, option->name, text);
@@ -300,8 +300,11 @@ static bool take_arguments(ZfOptions *options, int argc, char **argv, int skippe
 
 	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count;
 	     row++) {
-		struct option flag = { row->name, row->value ? required_argument : no_argument,
-			               NULL, FIRST_ROW };
+		struct option flag = { .name = row->name,
+			               .has_arg = row->value        ? required_argument
+			                          : row->may_say_no ? optional_argument
+			                                            : no_argument,
+			               .val = FIRST_ROW };
 
 		if (row->name)
 			g_array_append_val(longs, flag);

@@ -5,7 +5,8 @@
 
 #define SPILL_ON_STACK (32 * ZF_KIB)
 
-void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run, char *gathered)
+void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
+                       ZfGathered *gathered)
 {
 	const ZfArray *array = cursor->array;
 	ZfCopy *copy = &piece->copy;
@@ -29,7 +30,8 @@ void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
 		copy->from_strides[d] *= indices->count > 1 ? indices->step : 1;
 		piece->span.size += (copy->count[d] - 1) * copy->from_strides[d];
 	}
-	piece->to = gathered + (in_tile - zf_run_first(run) * array->type.size);
+	piece->gathered = gathered;
+	piece->to = gathered->elements + (in_tile - zf_run_first(run) * array->type.size);
 }
 
 static void convert(const ZfPiece *piece, const ZfCopy *copy, const char *from, GError **error)
@@ -54,7 +56,14 @@ static void convert(const ZfPiece *piece, const ZfCopy *copy, const char *from, 
 
 static void copy_from(const ZfPiece *piece, const ZfCopy *copy, const char *from, GError **error)
 {
-	if (piece->member && piece->member->conversion)
+	const ZfTiling *tiling = piece->tiling;
+	bool is_converted = piece->member && piece->member->conversion;
+
+	if (!is_converted && tiling->only_masks &&
+	    zf_copy_by_rows(copy, piece->to, from, zf_mask, &tiling->masking))
+		return;
+	atomic_store_explicit(&piece->gathered->needs_encoding, true, memory_order_relaxed);
+	if (is_converted)
 		convert(piece, copy, from, error);
 	else
 		zf_copy(copy, piece->to, from);
@@ -62,15 +71,11 @@ static void copy_from(const ZfPiece *piece, const ZfCopy *copy, const char *from
 
 void zf_piece_fill(const ZfPiece *piece, GError **error)
 {
-	const ZfConversion *conversion = piece->member ? piece->member->conversion : NULL;
 	const ZfArray *array = piece->source ? piece->source : piece->tiling->array->stored;
 	ZfCopy copy = piece->copy;
 
 	memset(copy.from_strides, 0, sizeof copy.from_strides);
-	copy_from(piece, &copy,
-	          zf_absent_element(conversion ? &conversion->source : &piece->tiling->encoding,
-	                            array->fill),
-	          error);
+	copy_from(piece, &copy, array->fill, error);
 }
 
 void zf_piece_copy(const ZfPiece *piece, ZfBlock *block, ZfCache *cache, GError **error)

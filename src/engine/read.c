@@ -19,9 +19,9 @@ struct ZfRead {
 
 	char *out;
 	GArray *targets;
-	char **gathered; /* for each target, where its elements go before they are encoded */
-	uint64_t held;   /* bytes of all those */
-	size_t current;  /* the target that `cursor` is in */
+	ZfGathered *gathered; /* for each target */
+	uint64_t held;        /* bytes of all those */
+	size_t current;       /* the target that `cursor` is in */
 	ZfCursor cursor;
 	ZfWaited waited; /* in that target */
 	bool is_in_target, is_plugged;
@@ -109,8 +109,8 @@ static bool encode_target(const ZfTarget *target, char *gathered, GError **error
 static void drop_buffers(ZfRead *read)
 {
 	for (size_t i = 0; i < read->targets->len; i++)
-		if (read->gathered[i] != target_at(read, i)->out)
-			zf_buffer_free(read->gathered[i]);
+		if (read->gathered[i].elements != target_at(read, i)->out)
+			zf_buffer_free(read->gathered[i].elements);
 	if (!read->spec.out)
 		zf_buffer_free(read->out);
 	g_array_unref(read->targets);
@@ -122,7 +122,8 @@ static void finish(ZfRead *read)
 	g_autoptr(GError) error = read->error;
 
 	for (size_t i = 0; i < read->targets->len && !error; i++)
-		encode_target(target_at(read, i), read->gathered[i], &error);
+		if (read->gathered[i].needs_encoding)
+			encode_target(target_at(read, i), read->gathered[i].elements, &error);
 	read->spec.done(read->spec.context, read->out, error);
 	drop_buffers(read);
 	if (read->most_waits > 0)
@@ -142,9 +143,16 @@ static void enter_target(ZfRead *read, GError **error)
 	bool pads_with_nan = encoding->fill_is_new && encoding->from.kind == ZF_FLOAT;
 
 	zf_cursor_start(&read->cursor, &target->run);
-	if (gathered && zf_cursor_overhangs(&read->cursor))
+
+	bool overhangs = zf_cursor_overhangs(&read->cursor);
+
+	if (gathered && overhangs)
 		memset(gathered, pads_with_nan ? 0xFF : 0, size);
-	read->gathered[read->current] = gathered;
+	read->gathered[read->current] = (ZfGathered){
+		.elements = gathered,
+		.needs_encoding =
+		        !is_in_place || overhangs || zf_array_is_computed(read->cursor.array),
+	};
 	read->held += is_in_place ? 0 : size;
 	read->is_in_target = true;
 	read->waited = (ZfWaited){ 0 };
@@ -275,7 +283,7 @@ static void take_piece(ZfRead *read, GError **error)
 	ZfPiece piece;
 
 	zf_piece_describe(&piece, &read->cursor, &target_at(read, read->current)->run,
-	                  read->gathered[read->current]);
+	                  &read->gathered[read->current]);
 	if (array->ramp.is_computed) {
 		zf_ramp_write(array,
 		              array->rank ? read->cursor.piece[0] : (ZfSegment){ .count = 1 },
@@ -364,7 +372,7 @@ static void begin(ZfTask *task)
 	read->targets = g_array_new(false, false, sizeof(ZfTarget));
 	if (read->out)
 		spec->plan(spec->context, read->out, read->targets);
-	read->gathered = g_new0(char *, read->targets->len);
+	read->gathered = g_new0(ZfGathered, read->targets->len);
 	read->current = 0;
 	read->is_in_target = read->needs_turn = false;
 	read->error = error;

@@ -25,6 +25,7 @@ ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const 
 		taken *= (double)tile[d];
 		decoded *= (double)zf_div_up(tile[d], array->chunk[d]);
 	}
+	tiling.only_masks = zf_encoding_only_masks(encoding, &tiling.masking);
 	tiling.is_thin = decoded >= MAX(THIN_SHARE * taken, LEAST_BEHIND_THIN);
 	zf_product(tiling.grid, array->rank, 1, &tiling.count);
 	zf_product(tiling.tile, array->rank, encoding->to.size, &tiling.tile_bytes);

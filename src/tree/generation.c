@@ -4,8 +4,7 @@
 #include "zarrfs/base/parallel.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/select/join/join.h"
-
-#define WARNINGS_SHOWN 10
+#include "zarrfs/tree/notes.h"
 
 static GPtrArray *new_states(GPtrArray *stores, const ZfGeneration *before)
 {
@@ -34,7 +33,7 @@ static ZfDataset *join_states(GPtrArray *states, const ZfStoreSetup *setup, GErr
 	const ZfOfferOptions *options = setup->offer->options;
 	ZfJoinOptions chosen = { .stack = options->stack,
 		                 .time_dimension = options->view.time_dimension,
-		                 .fill_is_data = options->view.cf.fill_is_data };
+		                 .fill = options->view.cf.fill };
 	ZfValues values = zf_engine_values(setup->engine);
 	g_autoptr(GPtrArray) stores = g_ptr_array_new_with_free_func(g_free);
 
@@ -96,30 +95,15 @@ bool zf_generation_check_options(const ZfGeneration *generation, const ZfSource 
 void zf_generation_describe(ZfGeneration *generation, const ZfSource *source, ZfLog *log,
                             const char *prefix)
 {
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset),
-	                     lines = g_ptr_array_new_with_free_func(g_free);
-	g_auto(GStrv) notes = zf_source_notes(source);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
+	g_auto(ZfNoteList) notes = zf_list_notes(generation, source);
 	GString *text = g_string_new(NULL);
 
-	ZF_EACH (ZfStoreState, state, generation->states) {
+	ZF_EACH (ZfStoreState, state, generation->states)
 		zf_store_log_remark(state->origin->store);
-		if (state->container.warning)
-			g_ptr_array_add(lines, zf_printable(state->container.warning));
-	}
-
-	size_t warnings =
-	        lines->len + source->dataset->omissions->len + source->model->warnings->len;
-
-	for (char **note = notes; *note; note++)
-		g_ptr_array_add(lines, g_strdup(*note));
-	for (guint i = 0; i < lines->len; i++) {
-		if (i < MIN(warnings, WARNINGS_SHOWN))
-			zf_log(log, ZF_LOG_WARNING, "%s%s", prefix, (char *)lines->pdata[i]);
-		g_string_append_printf(text, "%s\n", (char *)lines->pdata[i]);
-	}
-	if (warnings > WARNINGS_SHOWN)
-		zf_log(log, ZF_LOG_WARNING, "%s%zu more warnings are in .zarrfs/notes.txt", prefix,
-		       warnings - WARNINGS_SHOWN);
+	zf_log_warnings(&notes, log, prefix);
+	ZF_EACH (char, line, notes.lines)
+		g_string_append_printf(text, "%s\n", line);
 	generation->notes = g_string_free(text, false);
 	ZF_EACH (ZfArray, array, arrays)
 		generation->size +=

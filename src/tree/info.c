@@ -1,6 +1,7 @@
 #include "zarrfs/tree/info.h"
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/tree/notes.h"
 
 static const char *const purposes[] = {
 	[ZF_DATA] = "data", [ZF_MAPS] = "maps", [ZF_SERIES] = "series", [ZF_NATIVE] = "native"
@@ -65,6 +66,14 @@ static void add_stores(cJSON *json, const ZfGeneration *generation)
 		                     cJSON_CreateString(zf_store_name(state->origin->store)));
 }
 
+static void add_lines(cJSON *json, const char *key, const GPtrArray *lines, size_t count)
+{
+	cJSON *list = cJSON_AddArrayToObject(json, key);
+
+	for (size_t i = 0; i < count; i++)
+		cJSON_AddItemToArray(list, cJSON_CreateString(lines->pdata[i]));
+}
+
 cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, GError **error)
 {
 	g_autoptr(ZfSource) translated = zf_view_dir_source(dir, 0, true, &tree->values, error);
@@ -73,7 +82,7 @@ cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, GError **error)
 		return NULL;
 
 	g_autoptr(ZfSource) source = zf_view_dir_source(dir, 0, false, &tree->values, NULL);
-	g_auto(GStrv) notes = zf_source_notes(translated);
+	g_auto(ZfNoteList) notes = zf_list_notes(dir->generation, translated);
 	g_autoptr(cJSON) json = cJSON_CreateObject();
 	const ZfStoreState *first = dir->generation->states->pdata[0];
 	const ZfContainer *container = &first->container;
@@ -89,14 +98,13 @@ cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, GError **error)
 	if (tree->is_mounted && tree->services.tiers)
 		cJSON_AddTrueToObject(json, "keeps_chunks");
 
-	cJSON *variables = cJSON_AddArrayToObject(json, "variables"),
-	      *lines = cJSON_AddArrayToObject(json, "notes");
+	cJSON *variables = cJSON_AddArrayToObject(json, "variables");
 
 	ZF_EACH (ZfGroup, group, source->dataset->groups)
 		ZF_EACH (ZfArray, array, group->arrays)
 			if (!add_variable(variables, source, group, array, error))
 				return NULL;
-	for (char **line = notes; *line; line++)
-		cJSON_AddItemToArray(lines, cJSON_CreateString(*line));
+	add_lines(json, "notes", notes.lines, notes.lines->len);
+	add_lines(json, "warnings", notes.lines, notes.warning_count);
 	return g_steal_pointer(&json);
 }

@@ -132,29 +132,22 @@ static bool apply_time_unit(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *se
 	return zf_parse_time_unit(dir->value, error) != NULL;
 }
 
-static bool parse_switch(const char *text, bool *is_on, GError **error)
-{
-	*is_on = zf_is(text, "yes");
-	return *is_on || zf_is(text, "no") ||
-	       zf_fail(error, USAGE, "\"%s\" is neither yes nor no", text);
-}
-
 static bool apply_as_stored(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
                             GError **error)
 {
-	return parse_switch(dir->value, &dir->options.cf.as_stored, error);
+	return zf_parse_yes_or_no(dir->value, &dir->options.cf.as_stored, error);
 }
 
 static bool apply_round_times(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
                               GError **error)
 {
-	return parse_switch(dir->value, &dir->options.cf.round_times, error);
+	return zf_parse_yes_or_no(dir->value, &dir->options.cf.round_times, error);
 }
 
 static bool apply_fill_is_data(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
                                GError **error)
 {
-	return parse_switch(dir->value, &dir->options.cf.fill_is_data, error);
+	return zf_parse_fill_choice(dir->value, &dir->options.cf.fill, error);
 }
 
 static bool apply_network(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
@@ -164,7 +157,7 @@ static bool apply_network(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *sear
 
 static bool apply_no_holes(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
 {
-	return parse_switch(dir->value, &dir->options.has_no_holes, error);
+	return zf_parse_yes_or_no(dir->value, &dir->options.has_no_holes, error);
 }
 
 static GPtrArray *list_splits(const ZfDataset *dataset, ZfSearch *search, GError **error)

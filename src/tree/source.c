@@ -45,20 +45,24 @@ static bool survey_values(const ZfSource *source, ZfSurvey *survey, const ZfValu
                           GError **error)
 {
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset),
-	                     needed = g_ptr_array_new();
+	                     summarised = g_ptr_array_new(), sampled = g_ptr_array_new();
 
-	ZF_EACH (ZfArray, array, arrays)
-		if (zf_needs_survey(array, g_hash_table_lookup(source->roles, array),
-		                    &source->options.cf))
-			g_ptr_array_add(needed, array);
-	return zf_survey_read(survey, needed, values, error);
+	ZF_EACH (ZfArray, array, arrays) {
+		const ZfRole *role = g_hash_table_lookup(source->roles, array);
+
+		if (zf_needs_survey(array, role, &source->options.cf))
+			g_ptr_array_add(summarised, array);
+		if (zf_needs_sample(array, role, &source->options.cf))
+			g_ptr_array_add(sampled, array);
+	}
+	return zf_survey_read(survey, summarised, sampled, values, error);
 }
 
-static bool check_time_unit(const ZfSource *source, const ZfValues *values, GError **error)
+static bool check_times(const ZfSource *source, const ZfValues *values, GError **error)
 {
 	ZF_EACH (ZfScope, scope, source->model->scopes)
 		ZF_EACH (ZfVariable, variable, scope->variables)
-			if (!zf_check_time_unit(variable, &source->options.cf, values, error))
+			if (!zf_check_times(variable, &source->options.cf, values, error))
 				return false;
 	return true;
 }
@@ -80,15 +84,16 @@ ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options, const Z
 		zf_places_add_cf(subset, findings->rasters, notes, warnings);
 	source->coordinate_prefetch = zf_coordinate_prefetch_new(subset);
 	source->roles = zf_roles_new(subset, options->time_dimension);
-	if (!source->options.cf.as_stored)
-		zf_degrees_add_units(subset, source->roles, notes);
 	if (!survey_values(source, findings->survey, values, error))
 		return NULL;
+	if (!source->options.cf.as_stored)
+		zf_degrees_add_units(subset, source->roles, findings->survey, notes, warnings);
 	source->model = zf_model_new(subset, source->roles, &source->options.cf, findings->survey);
 	g_ptr_array_extend_and_steal(source->model->notes, g_steal_pointer(&notes));
 	g_ptr_array_extend_and_steal(source->model->warnings, g_steal_pointer(&warnings));
-	return !is_for_netcdf || check_time_unit(source, values, error) ? g_steal_pointer(&source)
-	                                                                : NULL;
+	return source->options.cf.as_stored || check_times(source, values, error)
+	               ? g_steal_pointer(&source)
+	               : NULL;
 }
 
 void zf_source_free(ZfSource *source)
@@ -146,26 +151,4 @@ const ZfArray *zf_largest_array(const ZfSource *source, GError **error)
 	}
 	return largest ? largest
 	               : zf_fail_null(error, FAILED, "the store has no array with values to read");
-}
-
-static void *copy_line(const void *line, void *unused)
-{
-	return g_strdup(line);
-}
-
-GStrv zf_source_notes(const ZfSource *source)
-{
-	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-
-	g_ptr_array_extend(lines, source->dataset->omissions, copy_line, NULL);
-	g_ptr_array_extend(lines, source->model->warnings, copy_line, NULL);
-	g_ptr_array_extend(lines, source->dataset->notes, copy_line, NULL);
-	g_ptr_array_extend(lines, source->model->notes, copy_line, NULL);
-	zf_schema_note_omissions(source->model, lines);
-
-	GStrv notes = g_new0(char *, lines->len + 1);
-
-	for (guint i = 0; i < lines->len; i++)
-		notes[i] = zf_printable(lines->pdata[i]);
-	return notes;
 }

@@ -175,15 +175,38 @@ static void add_dimensions(Builder *builder, ZfScope *scope, const ZfGroup *grou
 	}
 }
 
-static void translate_references(const ZfScope *scope, GPtrArray *attributes)
+/* CDO and NCO follow no path, and take only spaces to part names. */
+static char *plain_list(const ZfGroup *group, const char *list)
+{
+	g_auto(GStrv) words = g_strsplit_set(list, " \t\n,", -1);
+	GString *plain = g_string_new(NULL);
+
+	for (char **word = words; *word; word++) {
+		const ZfArray *array = **word ? zf_group_follow(group, *word, NULL) : NULL;
+		bool is_in_scope = array && zf_group_find_in_scope(group, array->name) == array;
+
+		if (**word)
+			g_string_append_printf(plain, "%s%s", plain->len ? " " : "",
+			                       is_in_scope ? array->name : *word);
+	}
+	return g_string_free(plain, false);
+}
+
+static void translate_references(const Builder *builder, const ZfScope *scope, const ZfGroup *group,
+                                 GPtrArray *attributes)
 {
 	for (const ZfNamingAttribute *kind = zf_naming_attributes; kind->attribute; kind++) {
 		const char *list =
 		        zf_attribute_text(zf_attributes_find(attributes, kind->attribute));
-		g_autofree char *translated = list ? zf_names_translate(scope->names, list) : NULL;
 
-		if (list)
-			zf_attributes_set_text(attributes, kind->attribute, translated);
+		if (!list)
+			continue;
+
+		g_autofree char *plain =
+		        builder->options->as_stored ? g_strdup(list) : plain_list(group, list);
+		g_autofree char *translated = zf_names_translate(scope->names, plain);
+
+		zf_attributes_set_text(attributes, kind->attribute, translated);
 	}
 }
 
@@ -250,8 +273,8 @@ static ZfScope *add_scope(Builder *builder, const ZfScope *parent, const ZfGroup
 	ZF_EACH (ZfArray, array, group->arrays)
 		add_variable(builder, scope, group, array);
 	ZF_EACH (ZfVariable, variable, scope->variables)
-		translate_references(scope, variable->attributes);
-	translate_references(scope, scope->attributes);
+		translate_references(builder, scope, group, variable->attributes);
+	translate_references(builder, scope, group, scope->attributes);
 	ZF_EACH (ZfGroup, child, group->groups)
 		g_ptr_array_add(scope->groups, add_scope(builder, scope, child));
 	return scope;

@@ -103,11 +103,12 @@ ZfArray *zf_array_new(const char *path, const char *name, const ZfNode *node, GE
 	array->name = g_strdup(name);
 	array->node = *node;
 	if (!check_format(node, error) || !check_has_chunks(node, error) ||
-	    !zf_json_get_shape(node->metadata, "shape", &array->rank, array->shape, error) ||
-	    !(node->format == 2 ? zf_array_parse_v2 : zf_array_parse_v3)(array, error) ||
-	    !zf_array_measure(array, error))
+	    !zf_json_get_shape(node->metadata, "shape", &array->rank, array->shape, error))
 		return NULL;
 	find_dimensions(array);
+	if (!(node->format == 2 ? zf_array_parse_v2 : zf_array_parse_v3)(array, error) ||
+	    !zf_array_measure(array, error))
+		return NULL;
 	return g_steal_pointer(&array);
 }
 

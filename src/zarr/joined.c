@@ -114,6 +114,7 @@ ZfArray *zf_joined_new(const ZfArray *like, ZfJoin *join, const char *stacked, G
 		            .rank = like->rank + join->is_stack,
 		            .fill = g_memdup2(like->fill, like->type.size),
 		            .states_fill = like->states_fill,
+		            .is_georeferenced = like->is_georeferenced,
 		            .join = join };
 	if (array->rank > ZF_MAX_RANK)
 		return zf_fail_null(error, UNSUPPORTED,

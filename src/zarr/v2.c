@@ -67,6 +67,7 @@ bool zf_array_parse_v2(ZfArray *array, GError **error)
 
 	array->type.big_endian = false;
 	array->states_fill = fill != NULL;
-	array->fill = zf_fill_parse(fill, array->type, error);
+	array->fill = zf_fill_parse(fill ? fill : zf_json_get(metadata, ZF_UNSTATED_FILL),
+	                            array->type, error);
 	return array->fill && parse_codecs(array, big_endian, error);
 }

@@ -1,6 +1,8 @@
 /* The zarr.json documents. */
 #include "zarrfs/zarr/array.h"
 
+#include <math.h>
+
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/zarr/chunk_shape.h"
@@ -124,6 +126,18 @@ static bool parse_codecs(ZfArray *array, const ZfForm *object, GError **error)
 	return ok && note_shapes(array, list, object, error);
 }
 
+/* Some writers turn NaN into null, which v3 does not allow. GDAL means zero by it. */
+static void *parse_fill(const ZfArray *array, GError **error)
+{
+	const cJSON *stated = zf_json_get(array->node.metadata, "fill_value");
+	void *fill = zf_fill_parse(stated, array->type, error);
+
+	if (!stated && array->type.kind == ZF_FLOAT && !zf_array_is_axis(array) &&
+	    !zf_array_attribute(array, "_CRS"))
+		zf_number_store(array->type, NAN, fill);
+	return fill;
+}
+
 bool zf_array_parse_v3(ZfArray *array, GError **error)
 {
 	const cJSON *metadata = array->node.metadata;
@@ -135,7 +149,7 @@ bool zf_array_parse_v3(ZfArray *array, GError **error)
 		return false;
 	array->type.big_endian = false;
 	array->states_fill = true;
-	array->fill = zf_fill_parse(zf_json_get(metadata, "fill_value"), array->type, error);
+	array->fill = parse_fill(array, error);
 	object.type = array->type;
 	object.fill = array->fill;
 	return array->fill && parse_codecs(array, &object, error);

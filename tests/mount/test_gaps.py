@@ -6,36 +6,11 @@ import netCDF4
 import numpy as np
 import pytest
 
-from support import judges
+from support.means import assert_means, with_axes
 from support.mounts import NETCDF, zarrfs
-from support.readers import assert_same, attributes, read
+from support.readers import DEFAULT_FILL, assert_same, attributes, read
 from support.stores import write
 from support.tools import run
-
-DIMS = ["time", "lat", "lon"]
-
-
-def with_axes(store, values, about=None, **changes):
-    """Each step of `v` has these four values."""
-    units = {"time": "days since 2020-01-01", "lat": "degrees_north", "lon": "degrees_east"}
-    for name in DIMS:
-        store.array(
-            name,
-            np.arange(2.0),
-            dims=name,
-            attributes={"units": units[name], "calendar": "standard"},
-        )
-    return store.array("v", np.stack([values.reshape(2, 2)] * 2), None, DIMS, about, **changes)
-
-
-def assert_means(mounted, expected, folder, for_nco=""):
-    for view in NETCDF:
-        for judge in [judges.by_python, judges.by_cdo, judges.by_gdal, judges.by_nco]:
-            path = mounted / ((for_nco if judge is judges.by_nco else "") + view)
-            assert list(judge(path, DIMS, folder)["means"]) == pytest.approx([expected] * 2), (
-                judge,
-                view,
-            )
 
 
 @pytest.mark.parametrize(
@@ -55,15 +30,31 @@ def test_all_marks_become_one_fill(store, mount, tmp_path, values, dtype, about,
     assert_same(read(mounted / "as-stored/yes/maps.nc", "v")[0].ravel(), np.array(values, dtype))
 
 
-def test_bare_nan_is_a_gap_and_the_notes_name_the_folder_for_nco(store, mount, tmp_path):
-    mounted = mount(with_axes(store, np.array([8, 12, 10, np.nan], "f4")))
-    assert (
-        "v: gaps are NaN, which NCO cannot skip; for NCO, read the files in nan-fill/1e20/"
-        in mounted.notes()
-    )
-    assert_means(mounted, 10, tmp_path, for_nco="nan-fill/1e20/")
-    run("ncra", mounted / "nan-fill/1e20/maps.nc", tmp_path / "mean.nc")
-    assert read(str(tmp_path / "mean.nc"), "v")[0, 0, 0] == 8
+@pytest.mark.parametrize(("dtype", "fill"), [("f4", None), ("f8", "NaN"), ("f2", "NaN")])
+def test_nan_is_shown_as_a_fill_that_nco_skips(store, mount, tmp_path, dtype, fill):
+    values = np.array([[8, 12], [np.nan, np.nan], [10, np.nan]], dtype)
+    mounted = mount(store.array("v", values, dims="time x", fill_value=fill))
+    run("ncra", mounted / "maps.nc", tmp_path / "mean.nc")
+    assert read(str(tmp_path / "mean.nc"), "v").tolist() == [[9, 12]]
+    assert attributes(mounted / "maps.nc", "v")["_FillValue"] == DEFAULT_FILL
+    with netCDF4.Dataset(mounted / "nan-fill/nan/maps.nc") as file:
+        file.set_auto_mask(False)
+        assert np.isnan(file["v"]._FillValue)
+        assert_same(file["v"][:], values)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i2", "u1"])
+@pytest.mark.parametrize("chunks", [(2, 300), (3, 130), (5, 3)], ids=str)
+def test_gaps_are_masked_in_long_rows_and_short_ones(v3, mount, dtype, chunks):
+    values = np.random.default_rng(0).integers(12, size=(5, 300)).astype(dtype)
+    values[3:] = 9
+    about = {"missing_value": [7, 3], "valid_range": [1, 8]}
+    v3.array("v", values, chunks, "y x", about, lambda cell: (cell == 9).all(), fill_value=9)
+    expected = np.where(np.isin(values, [1, 2, 4, 5, 6, 8]), values, 7)
+    mounted = mount(v3)
+    for view in [*NETCDF, "chunks/y=2,x=200/data.nc"]:
+        assert_same(read(mounted / view, "v"), expected, view)
+    assert_same(read(mounted / "isel/x=0..299..2/maps.nc", "v"), expected[:, ::2])
 
 
 @pytest.mark.parametrize("about", [{}, {"_FillValue": 0}, {"missing_value": 0}])
@@ -77,13 +68,13 @@ def test_a_zero_on_an_axis_is_no_gap(store, mount, tmp_path, about):
     assert read(mounted / "sel/lat=0/maps.nc", "lat") == 0
 
 
-@pytest.mark.parametrize(
-    ("dtype", "absent"), [("f2", np.nan), ("f4", np.nan), ("f8", np.nan), ("i2", 0)]
-)
-def test_absent_chunks_under_a_null_fill(store, mount, dtype, absent):
-    def is_zero(cell):
-        return not cell.any()
+def is_zero(cell):
+    return not cell.any()
 
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i2"])
+def test_absent_chunks_under_a_null_fill(store, mount, dtype):
+    absent = np.nan if store.format == 3 and dtype != "i2" else 0
     store.array("v", np.array([1, 0], dtype), [1], "x", absent=is_zero, fill_value=None)
     mounted = mount(
         store.array("x", np.array([-1.0, 0]), [1], "x", absent=is_zero, fill_value=None)
@@ -91,38 +82,68 @@ def test_absent_chunks_under_a_null_fill(store, mount, dtype, absent):
     for view in NETCDF:
         assert_same(read(mounted / view, "v"), [1, absent])
         assert_same(read(mounted / view, "x"), [-1, 0])
-        for folder in ["as-stored", "fill-is-data"]:
-            assert_same(read(mounted / f"{folder}/yes/{view}", "v"), [1, 0])
-    assert (
-        f"v: the fill_value is null, so an absent chunk reads as {absent}".lower()
-        in mounted.notes().lower()
-    )
+
+
+@pytest.mark.parametrize("fill", [None, 0])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_dry_days_count_in_a_mean(store, mount, tmp_path, dtype, fill):
+    fill = fill if store.format == 2 else 0
+    rain = np.array([0, 0, 0, 8], dtype)
+    mounted = mount(with_axes(store, rain, chunks=(1, 1, 2), absent=is_zero, fill_value=fill))
+    assert_means(mounted, 2, tmp_path)
+    assert ("fill-is-data/no" in mounted.log()) == (store.format == 2 and fill == 0)
 
 
 @pytest.mark.parametrize(
-    ("values", "dtype", "about", "mean"),
+    ("dtype", "about"),
+    [("i2", {}), ("f4", {"scale_factor": 1.0001}), ("f4", {"_CRS": {"url": "EPSG:4326"}})],
+    ids=["integers", "packed", "by GDAL"],
+)
+def test_a_v2_fill_of_zero_is_a_gap_where_writers_mean_it(v2, mount, dtype, about):
+    mounted = mount(with_axes(v2, np.array([0, 0, 0, 8], dtype), about, fill_value=0))
+    assert attributes(mounted / "maps.nc", "v")["_FillValue"] == 0
+    assert attributes(mounted / "fill-is-data/yes/maps.nc", "v").get("_FillValue") != 0
+    assert ("fill-is-data/yes" in mounted.log()) == ("_CRS" not in about)
+
+
+@pytest.mark.parametrize("options", [["--fill-is-data=no"], ["-o", "fill-is-data=no"], []])
+def test_a_user_can_say_that_the_fill_marks_gaps(store, mount, options):
+    mounted = mount(with_axes(store, np.array([0, 0, 0, 8], "f4"), fill_value=0), *options)
+    path = mounted / ("maps.nc" if options else "fill-is-data/no/maps.nc")
+    assert attributes(path, "v")["_FillValue"] == 0
+
+
+def test_a_catalogue_can_say_so_too(v2, mount, tmp_path):
+    with_axes(v2, np.array([0, 0, 0, 8], "f4"), fill_value=0)
+    (tmp_path / "site.ini").write_text(f"[rain]\nstore = {v2}\nfill-is-data = no\n")
+    mounted = mount(tmp_path / "site.ini", "--catalog")
+    assert attributes(mounted / "rain/maps.nc", "v")["_FillValue"] == 0
+
+
+@pytest.mark.parametrize(
+    ("dtype", "fill", "about", "is_gap"),
     [
-        ([0, 5000, 10000, 10001], "i2", {"scale_factor": 0.01, "valid_range": [0.0, 100.0]}, 50),
-        ([0, 5000, 5000, 10000], "i2", {"scale_factor": 0.01, "valid_range": ["0.0", "100.0"]}, 50),
-        ([0, 50, 100, 101], "i2", {"scale_factor": 0.01, "valid_range": [0, 100]}, 0.5),
-        ([-3, 0, 3, 4], "i1", {"scale_factor": -0.35, "add_offset": 1, "valid_min": 0.0}, 1),
-        ([-1, 1, 0, 0], "i2", {"add_offset": 1e5, "valid_range": [-32767.0, 32767.0]}, 1e5),
-        ([99000, 101000] * 2, "f4", {"valid_min": -32767, "valid_max": 32767}, 100000),
-        ([-5, 1] * 2, "f8", {"valid_range": [0, 65535]}, -2),
-        ([0, 100, -1, 101], "f4", {"valid_range": [0, 100]}, 50),
-        ([1, 3, 0, 4], "u1", {"valid_range": [0.5, 3.5]}, 2),
-        ([-4, 2] * 2, "i1", {"valid_range": [0, 255]}, -1),
-        ([1, 3] * 2, "i2", {"valid_range": [9, 0]}, 2),
+        ("f4", -9999, {}, True),
+        ("f8", 1e20, {}, True),
+        ("i2", -32768, {}, True),
+        ("i2", 42, {"_CRS": {"url": "EPSG:4326"}}, True),
+        ("f4", -1, {"proj:code": "EPSG:4326"}, True),
+        ("i2", 42, {}, False),
+        ("f4", 1, {}, False),
     ],
 )
-def test_a_valid_range_drops_no_good_value(store, mount, tmp_path, values, dtype, about, mean):
-    mounted = mount(with_axes(store, np.array(values, dtype), about))
-    for judge in [judges.by_python, judges.by_cdo, judges.by_gdal]:
-        assert judge(mounted / "maps.nc", DIMS, tmp_path)["means"][0] == pytest.approx(mean), judge
-    assert judges.by_nco(mounted / "nan-fill/1e20/classic.nc", DIMS, tmp_path)["means"][
-        0
-    ] == pytest.approx(mean)
-    assert_same(read(mounted / "maps.nc", "v")[0].ravel(), values)
+def test_a_v3_fill_that_was_chosen_as_nodata_is_a_gap(
+    v3, mount, tmp_path, dtype, fill, about, is_gap
+):
+    mounted = mount(with_axes(v3, np.array([fill, 100, 200, 300], dtype), about, fill_value=fill))
+    assert_means(mounted, 200 if is_gap else (fill + 600) / 4, tmp_path, ["maps.nc"])
+    assert (f"the fill_value {fill} is taken for data" in mounted.log()) != is_gap
+
+
+@pytest.mark.parametrize("about", [{"nodata": -7}, {"nodatavals": [-7]}, {"GDAL_NODATA": "-7"}])
+def test_nodata_in_an_attribute_is_a_gap(store, mount, tmp_path, about):
+    mounted = mount(with_axes(store, np.array([-7, 1, 2, 3], "i2"), about))
+    assert_means(mounted, 2, tmp_path, ["maps.nc"])
 
 
 def test_unsigned_values_in_a_signed_type(store, mount, tmp_path):
@@ -140,7 +161,7 @@ def test_the_zarr_views_keep_the_marks_of_the_store(v2, mount):
     assert '"valid_min":-32767' in Path(mounted / "maps.zarr/v/.zattrs").read_text()
 
 
-def test_more_marks_than_the_limit_are_warned_of(store, mount):
+def test_more_marks_than_the_limit_leave_the_variable_out(store, mount):
     mounted = mount(
         store.array(
             "v",
@@ -149,7 +170,9 @@ def test_more_marks_than_the_limit_are_warned_of(store, mount):
             attributes={"missing_value": list(range(1, 41))},
         )
     )
-    assert "v: of its missing values, only the first 32 are masked" in mounted.log()
+    assert "v: left out of netCDF: past the limit of 32 marks" in mounted.log()
+    with netCDF4.Dataset(mounted / "maps.nc") as file:
+        assert "v" not in file.variables
 
 
 @pytest.mark.parametrize(

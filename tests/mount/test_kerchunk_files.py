@@ -4,6 +4,7 @@ import io
 import json
 
 import h5py
+import netCDF4
 import numcodecs
 import numpy as np
 import pytest
@@ -153,3 +154,35 @@ def test_the_other_filters_of_hdf5(mount, folder, name, settings):
     codec = {"id": f"imagecodecs_{name}", **settings}
     references = documents(values, [len(values)], compressor=codec) | {"a/0": ["chunk"]}
     assert_same(read(mount(write_json(folder / "set", references)) / "data.nc", "a"), values)
+
+
+@pytest.mark.parametrize("form", ["json", "pyarrow"])
+@pytest.mark.parametrize("dtype", ["i2", "u4", "f4"])
+def test_what_a_netcdf_file_never_wrote_is_a_gap(minio, mount, folder, dtype, form):
+    from kerchunk.hdf import SingleHdf5ToZarr
+
+    with netCDF4.Dataset(folder / "part.nc", "w") as file:
+        file.createDimension("x", 4)
+        file.createVariable("v", dtype, "x", chunksizes=[2], zlib=True)[:2] = [0, 5]
+    with h5py.File(folder / "plain.h5", "w") as file:
+        file.create_dataset("v", (4,), dtype, chunks=(2,))[:2] = [0, 5]
+    for name, absent in {"part.nc": None, "plain.h5": 0}.items():
+        references = SingleHdf5ToZarr(str(folder / name), inline_threshold=0).translate()["refs"]
+        mounted = mount(
+            upload(minio, folder, references, form), "--endpoint-url", minio.url, **KEYS
+        )
+        with netCDF4.Dataset(mounted / "maps.nc") as file:
+            assert file["v"][:].tolist() == [0, 5, absent, absent]
+
+
+@pytest.mark.parametrize("dtype", ["i2", "f8"])
+def test_the_valid_range_of_a_netcdf3_file_masks_as_it_does_there(mount, folder, dtype):
+    from kerchunk.netCDF3 import NetCDF3ToZarr
+
+    with netCDF4.Dataset(folder / "part.nc", "w", format="NETCDF3_CLASSIC") as file:
+        file.createDimension("x", 4)
+        file.createVariable("v", dtype, "x")[:] = [1, 2, 10, 11]
+        file["v"].valid_range = np.array([2, 10], dtype)
+    write_json(folder / "set.json", NetCDF3ToZarr(str(folder / "part.nc")).translate()["refs"])
+    with netCDF4.Dataset(mount(folder / "set.json") / "maps.nc") as file:
+        assert file["v"][:].tolist() == [None, 2, 10, None]

@@ -11,7 +11,7 @@ import pytest
 import xarray as xr
 
 from support.mounts import NETCDF, NETCDF4, zarrfs
-from support.readers import assert_same, attributes, read
+from support.readers import DEFAULT_FILL, assert_same, attributes, read
 from support.stores import noise
 from support.tools import needs_zarr3, run, run_java
 
@@ -36,27 +36,27 @@ def dimensions(path):
 
 
 @pytest.mark.parametrize(
-    ("format", "array", "options", "mask"),
+    ("format", "array", "options", "mask", "as_stored"),
     [
-        ("v2", {"fill_value": 1e20}, [], 1e20),
-        ("v2", {"fill_value": 0}, ["--fill-is-data"], None),
-        ("v2", {"fill_value": 0, "dims": None}, [], None),
-        ("v2", {"fill_value": None}, [], None),
-        ("v2", {"fill_value": 0, "attributes": {"_FillValue": 1e20}}, [], 1e20),
-        ("v3", {"fill_value": 1e20}, [], None),
-        ("v3", {"attributes": {"_FillValue": as_base64(1e20)}}, [], 1e20),
-        ("v3", {"attributes": {"_FillValue": 1e20}}, [], 1e20),
+        ("v2", {"fill_value": 1e20}, [], 1e20, 1e20),
+        ("v2", {"fill_value": 0}, ["--fill-is-data"], None, None),
+        ("v2", {"fill_value": 0, "dims": None}, [], None, None),
+        ("v2", {"fill_value": None}, [], None, None),
+        ("v2", {"fill_value": 0, "attributes": {"_FillValue": 1e20}}, [], 1e20, 1e20),
+        ("v3", {"fill_value": 1e20}, [], 1e20, None),
+        ("v3", {"attributes": {"_FillValue": as_base64(1e20)}}, [], 1e20, 1e20),
+        ("v3", {"attributes": {"_FillValue": 1e20}}, [], 1e20, 1e20),
     ],
 )
 def test_the_mask_follows_the_convention_of_the_format(
-    request, mount, format, array, options, mask
+    request, mount, format, array, options, mask, as_stored
 ):
     store = request.getfixturevalue(format).array("a", VALUES, **{"dims": "x"} | array)
     mounted = mount(store, *options)
     for view in ["data.nc", "classic.nc"]:
-        assert_same(attributes(mounted / view, "a")["_FillValue"], np.float32(mask or np.nan))
+        assert_same(attributes(mounted / view, "a")["_FillValue"], np.float32(mask or DEFAULT_FILL))
         assert typed(mounted, view=f"as-stored/yes/{view}").get("_FillValue") == (
-            mask and ("f4", float(np.float32(mask)))
+            as_stored and ("f4", float(np.float32(as_stored)))
         )
 
 
@@ -248,19 +248,18 @@ def test_nan_fill_lets_nco_skip_nan(v2, mount, tmp_path, fill):
     assert np.isnan(read(mounted / "data.zarr", "a")[1])
 
 
-@pytest.mark.parametrize("options", [[], ["--as-stored"]])
-def test_time_unit_lets_cdo_read_nanoseconds_or_is_refused(v2, mount, tmp_path, options):
+def test_time_unit_lets_cdo_read_nanoseconds_or_is_refused(v2, mount, tmp_path):
     times = (np.array([0, 90]) + 1_600_000_020) * 10**9
     about = {"units": "nanoseconds since 1970-01-01", "bounds": "edges"}
     v2.array("time", times, dims="time", attributes=about).array("a", noise((2, 3)), dims="time x")
     v2.array("edges", np.stack([times, times + 10**9], 1), dims="time side")
-    assert "--time-unit seconds" in mount(v2, "--as-stored").log()
-    mounted = mount(v2, "--time-unit", "s", *options)
+    assert_same(read(mount(v2, "--as-stored") / "maps.nc", "time"), times)
+    mounted = mount(v2, "--time-unit", "s")
     for view in NETCDF:
         stamps = run("cdo", "-s", "showtimestamp", mounted / view).split()
         assert stamps == ["2020-09-13T12:27:00", "2020-09-13T12:28:30"]
     assert_same(read(mounted / NETCDF4[0], "edges")[:, 1], times // 10**9 + 1)
-    refused = zarrfs(v2, tmp_path, "--time-unit", "minutes", *options)
+    refused = zarrfs(v2, tmp_path, "--time-unit", "minutes")
     assert (refused.returncode, "cannot be shown exactly" in refused.stderr) == (1, True)
 
 
@@ -270,13 +269,15 @@ def test_time_unit_keeps_a_missing_time_missing(v3, mount, gap, about):
     v3.array("time", np.array([3000, gap]), dims="time", attributes=about)
     mounted = mount(v3, "--time-unit", "seconds")
     assert_same(read(mounted / "data.nc", "time"), [3, np.nan])
-    assert read(mounted / "as-stored/yes/data.nc", "time").tolist() == [3, gap]
+    assert read(mounted / "as-stored/yes/data.nc", "time").tolist() == [3000, gap]
 
 
-def test_time_unit_is_refused_for_a_time_with_an_offset(v3, tmp_path):
+def test_time_unit_counts_the_offset_of_a_time(v3, mount, tmp_path):
     about = {"units": "milliseconds since 2000-01-01", "add_offset": 500}
     v3.array("time", np.array([3000]), dims="time", attributes=about)
-    assert "time has an add_offset" in zarrfs(v3, tmp_path, "--time-unit", "seconds").stderr
+    assert "cannot be shown exactly" in zarrfs(v3, tmp_path, "--time-unit", "seconds").stderr
+    v3.array("time", np.array([3500]), dims="time", attributes=about)
+    assert_same(read(mount(v3, "--time-unit", "seconds") / "maps.nc", "time"), [4])
 
 
 def test_nan_fill_never_masks_a_true_value(v3, mount):

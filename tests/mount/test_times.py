@@ -81,12 +81,19 @@ def fractions(store):
     return with_times(store, DATES + np.array([400, -1], "m8[ms]"))
 
 
-def test_times_that_are_not_whole_seconds_stay_as_stored_with_a_warning(fractions, mount):
+def test_times_that_are_not_whole_seconds_keep_their_fractions(fractions, mount):
     mounted = mount(fractions)
-    assert "they are not whole seconds; --round-times" in mounted.log()
+    assert "times have fractions of a second" in mounted.notes()
+    assert cdo_stamps(mounted / "maps.nc")[0] == "2020-01-31T12:00:01"
     assert_same(
-        read(mounted / "maps.nc", "time"), np.add(DATES.view("i8"), [400_000_000, -1_000_000])
+        np.rint(read(mounted / "maps.nc", "time") * 1000), DATES.view("i8") // 10**6 + [400, -1]
     )
+
+
+def test_times_finer_than_a_double_holds_are_warned_of(store, mount):
+    mounted = mount(with_times(store, DATES + np.timedelta64(1, "ns")))
+    assert "time: times are shown to a microsecond" in mounted.log()
+    assert_same(read(mounted / "as-stored/yes/maps.nc", "time"), DATES.view("i8") + 1)
 
 
 def test_round_times_is_an_option_and_a_folder(fractions, mount):
@@ -135,11 +142,12 @@ def test_bounds_get_the_units_of_their_axis(store, mount, tmp_path, calendar):
             ]
 
 
-def test_bounds_in_a_calendar_of_their_own_are_warned_of(store, mount):
+def test_bounds_in_a_calendar_of_their_own_are_no_bounds(store, mount):
     with_times(store, np.arange(2), {"units": "days since 2015-01-01", "bounds": "edges"})
     about = {"units": "days since 2000-01-01", "calendar": "360_day"}
-    log = mount(store.array("edges", np.ones((2, 2)), dims="time side", attributes=about)).log()
-    assert "edges: these bounds cannot be put into the units of their axis" in log
+    mounted = mount(store.array("edges", np.ones((2, 2)), dims="time side", attributes=about))
+    assert 'time: has no bounds in netCDF, since "edges" cannot be put' in mounted.log()
+    assert "bounds" not in attributes(mounted / "maps.nc", "time")
 
 
 def test_julian_dates_count_from_an_epoch_that_cdo_gets_right(store, mount):
@@ -186,12 +194,13 @@ def test_identifiers_stay_64_bit_integers(store, mount):
 def test_the_format_options_are_folders(v2, mount):
     mounted = mount(with_times(v2, np.array([0, 120]), {"units": "minutes since 2000-01-01"}))
     assert_same(read(mounted / "time-unit/hours/maps.nc", "time"), [0, 2])
+    assert_same(read(mounted / "time-unit/seconds/maps.nc", "time"), [0, 7200])
     assert "UNLIMITED" not in run("ncdump", "-h", mounted / "unlimited/none/maps.nc")
     assert "UNLIMITED" in run("ncdump", "-h", mounted / "unlimited/time/classic.nc")
     assert run("ncdump", "-k", mounted / "classic/5/classic.nc") == "cdf5\n"
     assert os.path.exists(mounted / "zarr-format/3/data.zarr/zarr.json")
     assert read(mounted / "as-stored/yes/as-stored/no/maps.nc", "time").dtype == "f8"
-    for folder in ["as-stored/maybe", "nan-fill/nan", "time-unit/eons", "unlimited/y", "classic/3"]:
+    for folder in ["as-stored/maybe", "nan-fill/inf", "time-unit/eons", "unlimited/y", "classic/3"]:
         with pytest.raises(FileNotFoundError):
             os.stat(mounted / folder)
 

@@ -52,7 +52,7 @@ def test_bool_comes_back_as_bool_and_false_is_no_mask(store, mount):
     ],
 )
 def test_spellings_of_a_fill_value(store, mount, spelling, expected):
-    mounted = mount(store.array("a", ((3,), "f4"), fill_value=spelling))
+    mounted = mount(store.array("a", ((3,), "f4"), fill_value=spelling), "--as-stored")
     assert_everywhere(mounted, store, "a", np.full(3, expected))
 
 
@@ -64,12 +64,11 @@ def test_datetime64_becomes_cf_time(v2, mount, unit):
     for view in NETCDF:
         shown = attributes(mounted / view, "a")
         word, epoch = shown["units"].split(" since ")
-        symbol = {"nanoseconds": "ns", "milliseconds": "ms", "days": "D"}.get(word, word[0])
+        step = np.timedelta64(1, "D" if word == "days" else word[0]) / np.timedelta64(1, "ns")
         numbers = read(mounted / view, "a")
-        assert_same(numbers[-1], shown["_FillValue"])
-        assert_same(
-            np.datetime64(epoch) + numbers[:-1].astype("i8").astype(f"m8[{symbol}]"), values[:-1]
-        )
+        assert np.isnan(numbers[-1])
+        elapsed = np.rint(numbers[:-1] * step).astype("m8[ns]")
+        assert_same(np.datetime64(epoch) + elapsed, values[:-1])
 
 
 def test_timedelta64_gets_units(v3, mount):

@@ -8,6 +8,8 @@ import zarr
 from support.mounts import NETCDF, ZARR
 from support.tools import HAS_ZARR3
 
+DEFAULT_FILL = netCDF4.default_fillvals["f8"]
+
 
 def values_of(variable, where=...):
     """netCDF4-python 1.6 splits UTF-8 characters in the wrong places, so they are joined here."""
@@ -20,12 +22,15 @@ def values_of(variable, where=...):
 
 
 def read(path, name, where=...):
-    """Stored values, with no mask or packing applied."""
+    """Stored values, with no packing applied, and no mask but the one that stands for NaN."""
     if path.endswith(".zarr"):
         return np.asarray(zarr.open(path, mode="r")[name][where])
     with netCDF4.Dataset(path) as file:
         file.set_auto_maskandscale(False)
-        return np.asarray(values_of(file[name], where))
+        values = np.asarray(values_of(file[name], where))
+        if values.dtype.kind == "f" and getattr(file[name], "_FillValue", 0) == DEFAULT_FILL:
+            return np.where(values == DEFAULT_FILL, values.dtype.type("nan"), values)
+        return values
 
 
 def attributes(path, name=None):

@@ -41,3 +41,10 @@ typedef struct {
 } ZfCopy;
 
 void zf_copy(const ZfCopy *copy, void *to, const void *from);
+
+/* Takes the place of memcpy(). */
+typedef void ZfCopyRow(const void *context, void *to, const void *from, size_t size);
+
+/* The same, if its rows are long enough to pay for a call each. If not it copies nothing: false. */
+bool zf_copy_by_rows(const ZfCopy *copy, void *to, const void *from, ZfCopyRow *copy_row,
+                     const void *context);

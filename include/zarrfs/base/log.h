@@ -17,6 +17,7 @@ typedef struct ZfLog ZfLog;
 /* Writes to standard error until zf_log_detach(), and to `path` too unless that is NULL. */
 ZfLog *zf_log_new(ZfLogLevel level, const char *path, GError **error);
 void zf_log_free(ZfLog *log);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfLog, zf_log_free)
 
 /* Leaves standard error: later messages go to the file or, without one, to syslog. */
 void zf_log_detach(ZfLog *log);

@@ -16,8 +16,10 @@ char *zf_format_size(uint64_t bytes);
 /* Two or three digits in a fitting unit: "75 ms", "3.2 s", "14 min". */
 char *zf_format_seconds(double seconds);
 
-/* A finite number in the range of a float. */
+/* NaN, or a finite number in the range of a float. */
 bool zf_parse_float(const char *text, double *value, GError **error);
+
+bool zf_parse_yes_or_no(const char *text, bool *is_yes, GError **error);
 
 /* One of two positive numbers, the lesser given first. */
 bool zf_parse_either(const char *text, int one, int other, int *value, GError **error);

@@ -44,3 +44,6 @@ ZfNumber zf_attribute_number(const ZfAttribute *attribute, size_t index);
  * as a GArray of ZfNumber; or NULL.
  */
 GArray *zf_json_numbers(const cJSON *json);
+
+/* The same for an attribute that has to be numbers: also from base64, or from a list in text. */
+GArray *zf_numbers_meant(const cJSON *json);

@@ -30,7 +30,12 @@ typedef struct {
 	ZfInstant first, last;
 } ZfPeriod;
 
+/* By its CF names, and their customary spellings. */
 bool zf_parse_calendar(const char *name, ZfCalendar *calendar, GError **error);
+
+/* A name by which all the tools know it, and whether a name is such. */
+const char *zf_calendar_name(ZfCalendar calendar);
+bool zf_is_name_of(ZfCalendar calendar, const char *name);
 
 /* ISO 8601 to any precision, with or without colons. */
 bool zf_parse_date(const char *text, ZfCalendar calendar, ZfPeriod *period, GError **error);
@@ -42,6 +47,9 @@ bool zf_parse_epoch(const char *text, ZfCalendar calendar, ZfInstant *epoch, GEr
 ZfDate zf_date_of(ZfInstant instant, ZfCalendar calendar);
 ZfInstant zf_midnight_of(ZfDate date, ZfCalendar calendar);
 char *zf_format_instant(ZfInstant instant, ZfCalendar calendar);
+
+/* As CF's units have it, with any fraction of a second. */
+char *zf_format_epoch(ZfInstant epoch, ZfCalendar calendar);
 
 /* Units lie in one array, from fine to coarse. */
 typedef struct {

@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "zarrfs/cf/role.h"
+#include "zarrfs/cf/fill_value.h"
 #include "zarrfs/cf/time_units.h"
 
 typedef struct ZfConversion {
-	ZfEncoding source;  /* only its `from`, its marks, its range and `absent_is_nan` */
+	ZfEncoding source;  /* only its `from`, its marks and its range */
 	ZfEncoding counted; /* of NumPy's times, as integers in the unit of `time` */
 	double scale, offset;
 	ZfTimeUnits time;
@@ -19,7 +19,7 @@ typedef struct ZfConversion {
 
 /* Sets all but the last two. */
 void zf_conversion_init(ZfConversion *conversion, const ZfArray *array, const ZfRole *role,
-                        bool fill_is_data);
+                        ZfFillChoice fill);
 
 /* Whether the same bytes mean the same in both. */
 bool zf_conversions_agree(const ZfConversion *one, const ZfConversion *other);

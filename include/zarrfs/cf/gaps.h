@@ -1,15 +1,22 @@
 /*
- * One `_FillValue` for all the gaps of a variable.
+ * One finite `_FillValue` for all the gaps of a variable.
  *
- * CDO, NCO and GDAL each skip one value, whereas a store may have several marks, and NaN beside
- * them.
+ * CDO, NCO, NCL and GDAL each skip one value, and NCO and NCL neither NaN nor what lies outside a
+ * valid range. A store may have all of these, and several marks.
  */
 #pragma once
 
+#include "zarrfs/cf/survey.h"
 #include "zarrfs/cf/variable.h"
 
-/* After the type and the valid range are settled. Converted times have `nan_gaps`. */
-void zf_translate_gaps(ZfVariable *variable, const ZfCfOptions *options, bool has_nan_gaps);
+/* Whether the survey has to sample the array first. */
+bool zf_gaps_need_sample(const ZfArray *array, const ZfRole *role);
 
-/* Says so if the fill_value might have been meant for a mark, and is none. `marks` may be NULL. */
-void zf_note_doubtful_fill(const ZfVariable *variable, const ZfMarks *marks);
+/*
+ * After the type is settled. Times that have become doubles `are_converted`. False if the variable
+ * has to be left out.
+ */
+bool zf_translate_gaps(ZfVariable *variable, const ZfCfOptions *options, ZfSurvey *survey,
+                       bool are_converted);
+
+void zf_remove_valid_range(ZfVariable *variable);

@@ -16,6 +16,9 @@ void zf_georeferences_free(ZfGeoreferences *known);
 bool zf_georeference_find(ZfGeoreferences *known, const ZfGroup *group, const ZfArray *array,
                           ZfRaster *raster, const char **crs);
 
+/* Sets `is_georeferenced` of the rasters that have a system, a transform or a grid mapping. */
+void zf_mark_georeferenced(ZfDataset *dataset);
+
 /* Whether CF's tools can read the array as a grid mapping. */
 bool zf_is_grid_mapping(const ZfArray *array);
 

@@ -20,9 +20,17 @@ typedef struct {
 bool zf_time_units_of(const ZfArray *array, const ZfArray *axis, ZfTimeUnits *units,
                       ZfEncoding *encoding, GError **error);
 
+/* For the months and years that that refuses: `rescaling` gives the days that are so counted. */
+bool zf_time_units_in_months(const ZfArray *array, const ZfArray *axis, ZfTimeUnits *units,
+                             ZfRescaling *rescaling);
+
+/* By its name, or by the lengths of its months. */
+bool zf_calendar_of(const ZfArray *array, const ZfArray *axis, ZfCalendar *calendar,
+                    GError **error);
+
 /* False for a number that is no time. `precision` is the relative one of a real, and else 0. */
 bool zf_time_units_read(const ZfTimeUnits *units, ZfNumber number, double precision,
                         ZfInstant *instant);
 
-/* What follows " since " in a CF `units` attribute, in any case; or NULL. */
+/* What follows "since", or a word for it, in a CF `units` attribute; or NULL. */
 const char *zf_epoch_in(const char *text);

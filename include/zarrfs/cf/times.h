@@ -1,21 +1,15 @@
 /*
- * Times as every tool reads them: seconds or a coarser unit, no 64-bit integers, and bounds in the
- * units of their axis.
+ * Times as every tool reads them: doubles of seconds or a coarser unit, from a plain date, in a
+ * calendar that goes by its CF name, and with bounds in the units of their axis.
  */
 #pragma once
 
-#include "zarrfs/cf/survey.h"
-#include "zarrfs/cf/variable.h"
-
-/* Whether it holds times whose translation depends on their values. */
-bool zf_times_need_survey(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options);
+#include "zarrfs/cf/time_plan.h"
 
 /* Returns whether the variable has become doubles. Does nothing to one that holds no times. */
 bool zf_translate_times(ZfVariable *variable, const ZfCfOptions *options, ZfSurvey *survey);
 
-/* Removes the attributes that a change of unit would leave untrue. */
-void zf_remove_ranges(ZfVariable *variable);
-
-/* Blocks. Fails if `--time-unit` cannot be applied to the variable. */
-bool zf_check_time_unit(const ZfVariable *variable, const ZfCfOptions *options,
-                        const ZfValues *values, GError **error);
+/* Blocks. Fails for an axis whose dates the tools would misread, or that `--time-unit` cannot show.
+ */
+bool zf_check_times(const ZfVariable *variable, const ZfCfOptions *options, const ZfValues *values,
+                    GError **error);

@@ -1,9 +1,22 @@
-/* `valid_range`, `valid_min` and `valid_max` in the type and units that tools compare them in. */
+/*
+ * Which elements an array's `valid_range`, `valid_min` and `valid_max` allow.
+ *
+ * CF has them in packed units. But people write them in physical ones, JSON loses their type, and
+ * xarray keeps them when it unpacks. docs/mapping.md gives the rules.
+ */
 #pragma once
 
-#include "zarrfs/cf/variable.h"
+#include "zarrfs/cf/masking.h"
+#include "zarrfs/zarr/array.h"
 
-/* Also sets the range of the encoding. */
-void zf_translate_valid_range(ZfVariable *variable);
+typedef struct {
+	ZfValidRange range;
+	const char *remark; /* on how it was read, or NULL */
+	bool is_doubtful;   /* so that the remark is a warning */
+} ZfRangeReading;
 
-void zf_remove_valid_range(ZfVariable *variable);
+/* Whether the attributes leave open what a sample of the values could settle. */
+bool zf_valid_range_needs_sample(const ZfArray *array);
+
+/* `sample` is as sample.h gives it, or NULL. */
+ZfRangeReading zf_read_valid_range(const ZfArray *array, const GArray *sample);

@@ -8,14 +8,14 @@
 
 #include "zarrfs/cf/attributes.h"
 #include "zarrfs/cf/encoding.h"
-#include "zarrfs/cf/role.h"
+#include "zarrfs/cf/fill_value.h"
 
 #define ZF_MAX_NETCDF_RANK (ZF_MAX_RANK + 1) /* fixed-length text adds a dimension */
 
 typedef struct {
-	double nan_fill;   /* NaN to leave NaN alone */
-	char *time_unit;   /* or NULL */
-	bool fill_is_data; /* a v2 fill_value does not mean "missing" */
+	double nan_fill; /* the mark of reals that have no finite one; NaN to leave them so */
+	char *time_unit; /* or NULL */
+	ZfFillChoice fill;
 	bool as_stored, round_times;
 } ZfCfOptions;
 

@@ -13,6 +13,7 @@ struct ZfOption {
 	size_t offset; /* of the field in ZfOptions */
 	uint64_t least, most;
 	char letter;
+	bool may_say_no;      /* a switch for which "no" differs from silence: --NAME=no */
 	bool is_for_mounting; /* other commands take it, and ignore it */
 	ZfParseSelection *select;
 	const char *commands; /* that take it, between spaces; "" for all, NULL for those with a
@@ -35,7 +36,7 @@ bool zf_is_taken_by(const ZfOption *option, const ZfCommand *command);
 /* Whether each entry of a catalogue has its own. */
 bool zf_is_option_of_offer(const ZfOption *option);
 
-/* `text` is NULL for a switch. The error does not name the option. */
+/* `text` is NULL for a bare switch. The error does not name the option. */
 bool zf_set_option(ZfOptions *options, const ZfOption *option, const char *text, GError **error);
 
 /* Refuses the options of an offer that contradict each other, or its addresses. */

@@ -1,8 +1,16 @@
 /* One box of a source chunk, and where in a reply it goes. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "zarrfs/cache/cache.h"
 #include "zarrfs/shape/tiling.h"
+
+/* Where the elements of a run go. Gaps are masked as they are copied there, where that can be. */
+typedef struct {
+	char *elements;
+	atomic_bool needs_encoding; /* once all are there. Masking some twice does no harm. */
+} ZfGathered;
 
 typedef struct {
 	const ZfTiling *tiling;
@@ -10,12 +18,14 @@ typedef struct {
 	const ZfArray *source;  /* as in the cursor */
 	uint64_t chunk;
 	ZfCopy copy;
-	char *to;
+	ZfGathered *gathered;
+	char *to;    /* within it */
 	ZfSpan span; /* within the chunk */
 } ZfPiece;
 
-/* The cursor's. `gathered` is where the elements of its run go. */
-void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run, char *gathered);
+/* The cursor's. */
+void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
+                       ZfGathered *gathered);
 
 /* These fail only for a value that cannot be converted. The first is as for an absent chunk. */
 void zf_piece_fill(const ZfPiece *piece, GError **error);

@@ -14,6 +14,8 @@
 typedef struct {
 	const ZfArray *array;
 	ZfEncoding encoding;
+	ZfMasking masking; /* the same as the encoding, if `only_masks` */
+	bool only_masks;
 	uint64_t tile[ZF_MAX_RANK], grid[ZF_MAX_RANK];
 	uint64_t count;       /* of tiles, numbered in row-major order */
 	uint64_t tile_bytes;  /* as shown */

@@ -28,9 +28,6 @@ ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options, const Z
 void zf_source_free(ZfSource *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSource, zf_source_free)
 
-/* What netCDF omits, renames or converts, a printable line each. Warnings come first. */
-GStrv zf_source_notes(const ZfSource *source);
-
 /* The tiles of one of its arrays in a netCDF-4 file, or in a Zarr view if netCDF cannot hold it. */
 bool zf_source_tiling(const ZfSource *source, const ZfArray *array, ZfPurpose purpose,
                       ZfTiling *tiling, GError **error);

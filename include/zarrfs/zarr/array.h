@@ -9,6 +9,9 @@
 
 #define ZF_IRREGULAR UINT64_MAX
 
+/* A container may add this to a .zarray whose fill_value is null: what an absent chunk holds. */
+#define ZF_UNSTATED_FILL "zarrfs_unstated_fill"
+
 /* The documents of one array or group. They belong to the dataset. */
 typedef struct {
 	int format;
@@ -51,9 +54,10 @@ typedef struct ZfArray {
 
 	ZfText *strings; /* every stored value of a ZF_STRING array, loaded at mount */
 	ZfRamp ramp;
-	char geographic_axis; /* 'X' or 'Y' if it is that axis of a raster in degrees, else 0 */
-	char *elements;       /* all of them, if it is derived (derived.h) */
-	struct ZfJoin *join;  /* see joined.h; or NULL */
+	bool is_georeferenced; /* see cf/georeference.h */
+	char geographic_axis;  /* 'X' or 'Y' if it is that axis of a raster in degrees, else 0 */
+	char *elements;        /* all of them, if it is derived (derived.h) */
+	struct ZfJoin *join;   /* see joined.h; or NULL */
 	struct ZfLocator *locator; /* see locate/locator.h; freed with the array */
 
 	/* What it shows of the array in the store, which is itself unless it is a part (part.h). */

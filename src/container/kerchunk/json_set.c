@@ -6,6 +6,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/container/kerchunk/arrays.h"
 #include "zarrfs/container/kerchunk/json.h"
+#include "zarrfs/container/kerchunk/unwritten.h"
 
 #define MAX_REFERENCES 30000000
 #define MOST_DATES 1000 /* of local files, to look at when the set is opened */
@@ -89,6 +90,8 @@ static bool read_hierarchy(const Set *set, ZfHierarchy *hierarchy, GError **erro
 			return false;
 	}
 	zf_kerchunk_cut_large_arrays(hierarchy);
+	if (!set->table.has_whole_files)
+		zf_kerchunk_add_default_fills(hierarchy);
 	return hierarchy->format != 0 ||
 	       zf_fail(error, INVALID,
 	               "this JSON is no Kerchunk set: none of its keys is a .zarray, .zgroup or zarr.json");

@@ -7,6 +7,7 @@
 #include "zarrfs/container/kerchunk/arrays.h"
 #include "zarrfs/container/kerchunk/completeness.h"
 #include "zarrfs/container/kerchunk/rows.h"
+#include "zarrfs/container/kerchunk/unwritten.h"
 
 #define LIKELY_ROW_SIZE 8 /* as stored */
 
@@ -80,6 +81,7 @@ static bool read_hierarchy(ZfHierarchy *hierarchy, const cJSON *documents, GErro
 			return false;
 	}
 	zf_kerchunk_cut_large_arrays(hierarchy);
+	zf_kerchunk_add_default_fills(hierarchy);
 	return true;
 }
 

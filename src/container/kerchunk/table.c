@@ -98,6 +98,7 @@ bool zf_kerchunk_table_add(ZfKerchunkTable *table, const char *key, const ZfKerc
 
 	char *kept = keep(table, whole, end - whole) + sizeof record;
 
+	table->has_whole_files |= value->url && value->length == ZF_WHOLE_FILE;
 	if (g_hash_table_add(table->keys, kept) && zf_document_format(kept))
 		g_ptr_array_add(table->documents, kept);
 	return true;

@@ -64,7 +64,7 @@ static void add_copy(Joiner *joiner, GHashTable *by_label, ZfVariableCopy copy)
 		g_hash_table_insert(by_label, g_steal_pointer(&label), copies);
 	}
 	copy.role = g_hash_table_lookup(copy.store->roles, copy.array);
-	copy.fill_is_data = joiner->options->fill_is_data;
+	copy.fill = joiner->options->fill;
 	g_ptr_array_add(copies, g_memdup2(&copy, sizeof copy));
 }
 

@@ -68,10 +68,10 @@ static cJSON *fill_for_v2(const ZfArray *array, cJSON *attributes, const ZfViewO
 	ZfNumber mask;
 
 	if (!zf_names_its_dimensions(array) ||
-	    (array->node.format == 2 && !options->cf.fill_is_data))
+	    (array->node.format == 2 && options->cf.fill != ZF_FILL_IS_DATA))
 		return array->states_fill ? zf_fill_to_json(array->fill, array->type)
 		                          : cJSON_CreateNull();
-	if (!zf_find_mask(array, options->cf.fill_is_data, &mask))
+	if (!zf_find_mask(array, options->cf.fill, &mask))
 		return cJSON_CreateNull();
 	cJSON_DeleteItemFromObjectCaseSensitive(attributes, "_FillValue");
 	zf_number_store(array->type, mask, &element);
@@ -83,7 +83,7 @@ static void add_mask_for_v3(const ZfArray *array, cJSON *attributes, const ZfVie
 	uint64_t element;
 	ZfNumber mask;
 
-	if (!zf_find_mask(array, options->cf.fill_is_data, &mask))
+	if (!zf_find_mask(array, options->cf.fill, &mask))
 		return;
 	if (array->node.format == 3 && array->type.kind == ZF_FLOAT &&
 	    zf_fill_from_base64(zf_array_attribute(array, "_FillValue"), &mask))

@@ -14,6 +14,7 @@ typedef struct {
 	GHashTable *keys; /* each lies in the arena, just after its value */
 	GPtrArray *urls;  /* each once */
 	GHashTable *url_numbers;
+	bool has_whole_files; /* as the chunks of a Zarr store are */
 	GPtrArray *documents; /* the keys that name Zarr metadata */
 } ZfKerchunkTable;
 

@@ -19,12 +19,12 @@ typedef struct {
 	ZfGroup *group;
 	ZfArray *array;
 	const ZfRole *role;
-	bool fill_is_data;
+	ZfFillChoice fill;
 } ZfVariableCopy;
 
 static inline void zf_copy_conversion(const ZfVariableCopy *copy, ZfConversion *conversion)
 {
-	zf_conversion_init(conversion, copy->array, copy->role, copy->fill_is_data);
+	zf_conversion_init(conversion, copy->array, copy->role, copy->fill);
 }
 
 /* Fails with "ONE and OTHER cannot be joined: ", and the cause. */

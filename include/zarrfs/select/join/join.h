@@ -1,12 +1,13 @@
 /* Several stores as one dataset. docs/many-stores.md gives the rules. */
 #pragma once
 
+#include "zarrfs/cf/fill_value.h"
 #include "zarrfs/select/join/copy.h"
 
 typedef struct {
 	const char *stack; /* the name of a new dimension, or NULL to join by coordinates */
 	const char *time_dimension; /* or NULL */
-	bool fill_is_data;
+	ZfFillChoice fill;
 } ZfJoinOptions;
 
 /*

@@ -1,0 +1,42 @@
+/* Gives all the gaps among some numbers one value, at the speed of a copy. */
+#pragma once
+
+#include "zarrfs/zarr/type.h"
+
+#define ZF_MOST_MARKS 32
+
+/* Stored values that stand for a gap. NaN always does, and is not listed. */
+typedef struct {
+	size_t count;
+	ZfNumber values[ZF_MOST_MARKS];
+} ZfMarks;
+
+/* The stored values that are valid. Starts as zeros, which allow all. */
+typedef struct {
+	bool is_bounded, has_hole;
+	ZfNumber least, most;
+	ZfNumber hole_after, hole_before; /* what lies strictly between them is not valid */
+} ZfValidRange;
+
+/* The same in the bits of one type, so that a short run of elements costs no conversion. */
+typedef struct ZfMasking {
+	void (*copy)(const struct ZfMasking *masking, void *to, const void *from, size_t size);
+	uint64_t fill, least, most, hole_after, hole_before;
+	size_t mark_count; /* at least one */
+	uint64_t marks[ZF_MOST_MARKS];
+} ZfMasking;
+
+bool zf_marks_have(const ZfMarks *marks, ZfNumber number);
+
+/* False if there is no room. */
+bool zf_marks_add(ZfMarks *marks, ZfNumber number);
+
+/* False for NaN too. */
+bool zf_is_valid(const ZfValidRange *range, ZfNumber number);
+
+/* For an integer type, float or double, which holds the fill and the marks. */
+void zf_masking_init(ZfMasking *masking, ZfType type, const ZfMarks *marks,
+                     const ZfValidRange *range, ZfNumber fill);
+
+/* Copies `size` bytes of elements, with the fill in place of each gap. `to` may be `from`. */
+void zf_mask(const void *masking, void *to, const void *from, size_t size);

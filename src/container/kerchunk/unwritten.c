@@ -1,0 +1,47 @@
+#include "zarrfs/container/kerchunk/unwritten.h"
+
+#include "zarrfs/base/util.h"
+#include "zarrfs/cf/encoding.h"
+#include "zarrfs/cf/fill_value.h"
+#include "zarrfs/zarr/fill.h"
+
+static ZfNumber default_fill(ZfType type)
+{
+	if (type.kind == ZF_FLOAT)
+		return ZF_DEFAULT_FILL;
+	return type.kind == ZF_UINT ? zf_type_most(type) - (type.size == 8)
+	                            : zf_type_least(type) + 1 + (type.size == 8);
+}
+
+/* Kerchunk lists HDF5's compressors as filters, though it once made an exception for zlib. */
+static bool comes_from_netcdf(const ZfNode *node)
+{
+	const cJSON *compressor = zf_json_get(node->metadata, "compressor");
+
+	return zf_json_get(node->attributes, "_ARRAY_DIMENSIONS") && !zf_is_plain_hdf5(node) &&
+	       (!compressor || zf_is(zf_json_get_string(compressor, "id"), "zlib"));
+}
+
+static gboolean add_default_fill(void *path, void *value, void *unused)
+{
+	const ZfNode *node = &((const ZfDescribed *)value)->node;
+	const char *dtype = zf_json_get_string(node->metadata, "dtype");
+	uint64_t element;
+	ZfType type;
+
+	if (!dtype || zf_json_get(node->metadata, "fill_value") || !comes_from_netcdf(node) ||
+	    !zf_type_parse(dtype, &type, NULL))
+		return false;
+	type.big_endian = false;
+	if (zf_type_is_integer(type) || (type.kind == ZF_FLOAT && type.size >= sizeof(float))) {
+		zf_number_store(type, default_fill(type), &element);
+		zf_json_set((cJSON *)node->metadata, ZF_UNSTATED_FILL,
+		            zf_fill_to_json(&element, type));
+	}
+	return false;
+}
+
+void zf_kerchunk_add_default_fills(ZfHierarchy *hierarchy)
+{
+	g_tree_foreach(hierarchy->entries, add_default_fill, NULL);
+}
