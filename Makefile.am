@@ -218,6 +218,7 @@ libzarrfs_a_SOURCES = \
 	src/engine/prefetch/prefetcher.c \
 	src/engine/prefetch/stream.c \
 	src/engine/prefetch/walk.c \
+	src/engine/presence.c \
 	src/engine/read.c \
 	src/engine/refetch_warning.c \
 	src/engine/sample.c \

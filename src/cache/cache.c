@@ -363,6 +363,32 @@ void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version)
 		free_entry(cache, entry);
 }
 
+static void take_absent(Partition *partition, ZfIdentity array, GPtrArray *taken)
+{
+	ZF_LOCK_SCOPE(&partition->lock);
+
+	for (ZfLruClass lru_class = 0; lru_class < ZF_LRU_CLASSES; lru_class++) {
+		for (GList *link = partition->queues[lru_class].head, *next; link; link = next) {
+			Entry *entry = link->data;
+
+			next = link->next;
+			if (!entry->block->bytes &&
+			    memcmp(&entry->row.id.array, &array, sizeof array) == 0)
+				g_ptr_array_add(taken, remove_locked(partition, entry));
+		}
+	}
+}
+
+void zf_cache_drop_absent(ZfCache *cache, ZfIdentity array)
+{
+	g_autoptr(GPtrArray) taken = g_ptr_array_new();
+
+	for (size_t i = 0; i < PARTITIONS; i++)
+		take_absent(&cache->partitions[i], array, taken);
+	ZF_EACH (Entry, entry, taken)
+		free_entry(cache, entry);
+}
+
 /* One that is leaving belongs to the thread that evicts it. */
 static Entry *find_version_locked(Partition *partition, ZfBlockId id, const char *version)
 {

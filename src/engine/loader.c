@@ -6,6 +6,7 @@
 #include "zarrfs/engine/cached_fetch.h"
 #include "zarrfs/engine/load_cache.h"
 #include "zarrfs/engine/load_table.h"
+#include "zarrfs/engine/presence.h"
 
 #define RECENT_SLOTS 16384 /* of a slab with ten times the chunks, some are still remembered */
 #define WHOLE_ARRAY (ZF_NO_READER - 1) /* predicts for nobody in particular, and never goes */
@@ -13,12 +14,13 @@
 struct ZfLoader {
 	ZfLoaderSetup setup;
 	ZfCachedFetcher *cached_fetcher; /* or NULL */
+	ZfPresence *presence;
 	atomic_uint plugs;
 
 	GMutex lock;
 	GCond drained;
 	ZfLoadTable table;
-	size_t calls;                  /* transfers and decodings that have not returned */
+	size_t calls;                  /* transfers, checks and decodings that have not returned */
 	uint64_t recent[RECENT_SLOTS]; /* marks of the chunks that have been downloaded */
 };
 
@@ -27,6 +29,12 @@ typedef struct {
 	ZfLoader *loader;
 	ZfLoad *load;
 } Decoding;
+
+/* What is done outside the lock for a load that has its answer. */
+typedef struct {
+	ZfBlock *compressed; /* to keep, as that is its goal */
+	bool needs_presence; /* since it is absent */
+} Step;
 
 static uint64_t mark_of(ZfBlockId id)
 {
@@ -156,21 +164,35 @@ static void dispatch_and_end_call(ZfLoader *loader)
 		g_cond_signal(&loader->drained);
 }
 
-/* Starts the load over, or has it decoded; or else returns the stored form that is its goal. */
-static ZfBlock *route(ZfLoader *loader, ZfLoad *load)
+/* Starts the load over, or has it decoded; or else leaves the caller a step to take. */
+static Step route(ZfLoader *loader, ZfLoad *load)
 {
 	ZF_LOCK_SCOPE(&loader->lock);
 
 	if (zf_load_table_take_answer(&loader->table, load))
-		return NULL;
+		return (Step){ 0 };
 	if (load->fetched.bytes)
 		*recent_slot_locked(loader, load->id) = mark_of(load->id);
 
-	ZfBlock *compressed = load->goal == ZF_FETCH ? zf_load_compressed(load) : NULL;
+	Step step = { .compressed = load->goal == ZF_FETCH ? zf_load_compressed(load) : NULL,
+		      .needs_presence = !load->fetched.bytes && !load->fetched.error &&
+		                        !zf_presence_is_known(load->array) };
 
-	if (!compressed)
+	loader->calls += step.needs_presence;
+	if (!step.compressed && !step.needs_presence)
 		zf_load_table_queue_decoding(&loader->table, load);
-	return compressed;
+	return step;
+}
+
+static void take_presence(void *context, const GError *error)
+{
+	Decoding *decoding = context;
+	ZfLoad *load = g_steal_pointer(&decoding->load);
+	ZF_LOCK_SCOPE(&decoding->loader->lock);
+
+	load->fetched.error = error ? g_error_copy(error) : NULL;
+	zf_load_table_queue_decoding(&decoding->loader->table, load);
+	zf_workers_schedule(decoding->loader->setup.decoders, &decoding->task, 0);
 }
 
 /* The goal may change while the cache makes room. */
@@ -198,8 +220,12 @@ static void end_transfer(void *context)
 	zf_scheduler_end_fetch(loader->table.scheduler, &transfer->batch);
 	g_mutex_unlock(&loader->lock);
 	ZF_EACH (ZfLoad, load, loads) {
-		g_autoptr(ZfBlock) compressed = route(loader, load);
+		Step step = route(loader, load);
+		g_autoptr(ZfBlock) compressed = step.compressed;
 
+		if (step.needs_presence)
+			zf_presence_check(loader->presence, load->array, take_presence,
+			                  new_decoding(loader, load));
 		if (compressed)
 			keep_compressed(loader, load, compressed);
 	}
@@ -432,6 +458,7 @@ ZfLoader *zf_loader_new(const ZfLoaderSetup *setup)
 	const ZfServices *services = setup->services;
 
 	loader->setup = *setup;
+	loader->presence = zf_presence_new(setup->cache);
 	loader->table = (ZfLoadTable){
 		.scheduler = zf_scheduler_new(setup->budget, setup->decoder_count, pace_of, NULL),
 		.cache = setup->cache,
@@ -456,6 +483,7 @@ void zf_loader_free(ZfLoader *loader)
 		g_cond_wait(&loader->drained, &loader->lock);
 	g_mutex_unlock(&loader->lock);
 	g_clear_pointer(&loader->cached_fetcher, zf_cached_fetcher_free);
+	zf_presence_free(loader->presence);
 	zf_load_table_clear(&loader->table);
 	zf_scheduler_free(loader->table.scheduler);
 	g_cond_clear(&loader->drained);

@@ -191,8 +191,10 @@ bool zf_locate_again(const ZfArray *array, ZfLocation *location, bool was_found)
 {
 	if (location->reference)
 		return false;
-	if (was_found)
+	if (was_found) {
 		array->locator->separator = location->separator;
+		array->locator->found_object = location->object + 1;
+	}
 	if (was_found || !array->separator_is_assumed || location->separator == '/' ||
 	    array->locator->separator == '.')
 		return false;

@@ -86,8 +86,11 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 
 	zf_engine_attach(setup->engine, container->zip ? container->zip : state->origin->store,
 	                 container->references, setup->stats, arrays);
-	ZF_EACH (ZfArray, array, arrays)
+	ZF_EACH (ZfArray, array, arrays) {
 		array->locator->is_one_of_many = setup->is_one_of_many;
+		if (!container->zip && !container->references)
+			array->locator->hierarchy = state->dataset->hierarchy;
+	}
 	ZF_EACH (ZfGroup, group, state->dataset->groups)
 		if (!load_strings(state->dataset, group, setup->engine, error))
 			return false;

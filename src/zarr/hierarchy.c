@@ -273,8 +273,10 @@ static const cJSON *ask_ancestors(ZfHierarchy *hierarchy, ZfStore *store)
 		        inner);
 
 		g_ptr_array_add(hierarchy->documents, part);
-		if (part->child->child)
+		if (part->child->child) {
+			hierarchy->consolidated_key = g_strdup(name);
 			return part;
+		}
 	}
 	return NULL;
 }
@@ -302,8 +304,10 @@ static bool read_from_root(ZfHierarchy *hierarchy, ZfStore *store, const char *k
 	const cJSON *consolidated = zf_json_get(root, "consolidated_metadata");
 	g_autoptr(GPtrArray) attributes = g_ptr_array_new();
 
-	if (zf_is(key, ".zmetadata"))
+	if (zf_is(key, ".zmetadata")) {
+		hierarchy->consolidated_key = g_strdup(key);
 		return file_consolidated(hierarchy, "", root, error);
+	}
 	if (!zf_json_get(root, "zarr_format"))
 		return zf_fail(error, INVALID, "%s is not Zarr metadata: it has no zarr_format",
 		               key);
@@ -311,8 +315,10 @@ static bool read_from_root(ZfHierarchy *hierarchy, ZfStore *store, const char *k
 		return false;
 	/* zarr-python leaves an empty list in the subgroups of a consolidated store. */
 	if (hierarchy->format == 3 && use_consolidated &&
-	    cJSON_GetArraySize(zf_json_get(consolidated, "metadata")) > 0)
+	    cJSON_GetArraySize(zf_json_get(consolidated, "metadata")) > 0) {
+		hierarchy->consolidated_key = g_strdup(key);
 		return file_consolidated(hierarchy, "", consolidated, error);
+	}
 	if (hierarchy->format == 2)
 		g_ptr_array_add(attributes, ".zattrs");
 	return gather(hierarchy, store, attributes, true, error) &&
@@ -388,5 +394,6 @@ void zf_hierarchy_free(ZfHierarchy *hierarchy)
 {
 	g_tree_unref(hierarchy->entries);
 	g_ptr_array_unref(hierarchy->documents);
+	g_free(hierarchy->consolidated_key);
 	g_free(hierarchy);
 }

@@ -169,6 +169,9 @@ class Azurite:
         headers["Content-Type"] = "application/octet-stream"
         urlopen(Request(url, body, headers, method="PUT")).close()
 
+    def delete(self, path):
+        urlopen(Request(f"{self.url}/{quote(path)}?{self.signature('d')}", method="DELETE")).close()
+
     def upload(self, store, container, prefix, public=False):
         access = {"x-ms-blob-public-access": "container"} if public else {}
         self.put(f"{container}?restype=container", b"", access)

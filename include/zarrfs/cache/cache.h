@@ -48,6 +48,9 @@ void zf_cache_note_read(ZfCache *cache, ZfBlock *block, uint64_t bytes);
 /* Forgets the block with this id if it has this version. */
 void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version);
 
+/* Forgets which chunks and shards of an array are absent. It goes through the whole cache. */
+void zf_cache_drop_absent(ZfCache *cache, ZfIdentity array);
+
 /*
  * The version in which any generation left this chunk here or in the spill file, if a change in the
  * store would show in it; or NULL. To be freed.

@@ -7,6 +7,7 @@
 #include "zarrfs/base/stats.h"
 #include "zarrfs/cache/block.h"
 #include "zarrfs/locate/references.h"
+#include "zarrfs/zarr/hierarchy.h"
 
 typedef struct ZfLocator {
 	ZfStore *store;
@@ -22,6 +23,12 @@ typedef struct ZfLocator {
 	atomic_bool has_mean, lacks_a_manifest;
 	atomic_bool
 	        shares_files; /* references lead to ranges of files, which may lie side by side */
+
+	/* For engine/presence.h. The hierarchy is NULL if a container lists the chunks. */
+	const ZfHierarchy *hierarchy;
+	_Atomic gint64 present_until, gone_until;
+	_Atomic uint64_t found_object; /* the latest, plus 1; or 0 */
+	atomic_bool has_document;      /* of its own, that has been seen */
 } ZfLocator;
 
 /* Call before the array is read. Each generation has a number of its own. */

@@ -18,7 +18,8 @@ typedef struct {
 	                 */
 	GPtrArray *documents; /* that the entries point into */
 	int format;
-	int64_t modified; /* of the root's document */
+	int64_t modified;       /* of the root's document */
+	char *consolidated_key; /* of the document that described them all; or NULL */
 } ZfHierarchy;
 
 ZfHierarchy *zf_hierarchy_new(void);

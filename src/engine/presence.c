@@ -1,0 +1,253 @@
+#include "zarrfs/engine/presence.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/base/workers.h"
+#include "zarrfs/locate/locator.h"
+
+/* For so long after a deletion, a sparse array may still read as fill. */
+#define ANSWER_SERVES_FOR (3 * G_TIME_SPAN_SECOND)
+#define NEIGHBOURS_ASKED 4
+#define MOST_THREADS 8
+
+struct ZfPresence {
+	ZfCache *cache;
+	ZfWorkers *workers;
+
+	GMutex lock;
+	GHashTable *checks; /* those under way, by array */
+};
+
+typedef struct {
+	ZfPresenceDone *done;
+	void *context;
+} Caller;
+
+typedef struct {
+	ZfTask task; /* first, for its callback */
+	ZfPresence *presence;
+	const ZfArray *array;
+	gint64 asked_at;
+	GArray *callers; /* under the lock */
+} Check;
+
+static char *document_key(const char *path, const ZfNode *node, bool is_array)
+{
+	return g_strconcat(path,
+	                   node->format == 3 ? "zarr.json"
+	                   : is_array        ? ".zarray"
+	                                     : ".zgroup",
+	                   NULL);
+}
+
+static void fail_unanswered(const char *key, const GError *cause, GError **error)
+{
+	zf_set_error(error, FAILED, "it is absent, and its array may have been deleted: %s: %s",
+	             key, cause->message);
+}
+
+static void fail_gone(GError **error)
+{
+	zf_set_error(error, FAILED, "the array has been deleted from the store");
+}
+
+/* Takes the check, and the error if the store gave no answer. */
+static void conclude(Check *check, bool is_there, GError *unanswered)
+{
+	ZfPresence *presence = check->presence;
+	ZfLocator *locator = check->array->locator;
+	g_autoptr(GError) error = unanswered;
+	g_autoptr(GArray) callers = check->callers;
+
+	if (!error && !is_there) {
+		/* They may have gone with the array while the last answer served. */
+		if (atomic_exchange(&locator->present_until, 0))
+			zf_cache_drop_absent(presence->cache, zf_chunk_id(check->array, 0).array);
+		locator->gone_until = check->asked_at + ANSWER_SERVES_FOR;
+		fail_gone(&error);
+	} else if (!error) {
+		locator->present_until = check->asked_at + ANSWER_SERVES_FOR;
+	}
+	g_mutex_lock(&presence->lock);
+	g_hash_table_remove(presence->checks, check->array);
+	g_mutex_unlock(&presence->lock);
+	for (guint i = 0; i < callers->len; i++)
+		g_array_index(callers, Caller, i)
+		        .done(g_array_index(callers, Caller, i).context, error);
+}
+
+/* A bucket that may not be listed denies what is absent, and a web server may deny hidden files. */
+static bool has_failed(const ZfFetched *fetched)
+{
+	return fetched->error && !zf_error_is(fetched->error, FORBIDDEN);
+}
+
+/* Blocks. False after an error too. */
+static bool exists(ZfStore *store, const char *key, GError **error)
+{
+	ZfFetch fetch = zf_fetch_for_version(key, NULL);
+
+	fetch.urgent = true;
+
+	g_auto(ZfFetched) fetched = zf_store_fetch_now(store, &fetch);
+
+	if (has_failed(&fetched))
+		fail_unanswered(key, fetched.error, error);
+	return fetched.bytes != NULL;
+}
+
+typedef struct {
+	const ZfArray *array;
+	size_t stride, seen;
+	GPtrArray *keys;
+} Neighbours;
+
+static gboolean add_neighbour(void *path, void *value, void *context)
+{
+	Neighbours *neighbours = context;
+	const ZfDescribed *entry = value;
+
+	if (*(char *)path && entry->node.metadata && !zf_is(path, neighbours->array->path) &&
+	    neighbours->seen++ % neighbours->stride == 0)
+		g_ptr_array_add(neighbours->keys,
+		                document_key(path, &entry->node, entry->is_array));
+	return false;
+}
+
+/* They are spread over the store, since those nearby may have been deleted with the array. */
+static bool others_have_documents(const ZfArray *array, GError **error)
+{
+	GTree *entries = array->locator->hierarchy->entries;
+	g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
+	Neighbours neighbours = { .array = array,
+		                  .stride = zf_div_up(g_tree_nnodes(entries), NEIGHBOURS_ASKED),
+		                  .keys = keys };
+
+	g_tree_foreach(entries, add_neighbour, &neighbours);
+	ZF_EACH (char, key, keys)
+		if (exists(array->locator->store, key, error) || *error)
+			return !*error;
+	return false;
+}
+
+/* A chunk that was found before tells best. A store that cannot be listed gets the benefit of the
+ * doubt. */
+static bool has_chunks_left(const ZfArray *array, GError **error)
+{
+	const ZfLocator *locator = array->locator;
+	uint64_t found = locator->found_object;
+
+	if (found) {
+		g_autofree char *key = zf_array_key(array, found - 1, locator->separator);
+
+		return exists(locator->store, key, error);
+	}
+
+	g_autoptr(GPtrArray) folders = zf_store_list(locator->store, "", NULL);
+
+	return !folders || folders->len > 0;
+}
+
+/* Some stores are published with their consolidated metadata alone, so the array may never have had
+ * a document of its own. */
+static void look_further(ZfTask *task)
+{
+	Check *check = (Check *)task;
+	const ZfArray *array = check->array;
+	const ZfLocator *locator = array->locator;
+	GError *error = NULL;
+	bool is_there = exists(locator->store, locator->hierarchy->consolidated_key, &error) &&
+	                !others_have_documents(array, &error) && !error &&
+	                has_chunks_left(array, &error);
+
+	conclude(check, is_there, error);
+}
+
+static void take_document(ZfFetched *fetched, void *context)
+{
+	Check *check = context;
+	const ZfArray *array = check->array;
+	ZfLocator *locator = array->locator;
+	g_autofree char *key = document_key(array->path, &array->node, true);
+	bool had_one = locator->has_document || !locator->hierarchy->consolidated_key;
+	GError *error = NULL;
+
+	if (fetched->bytes)
+		locator->has_document = true;
+	else if (had_one ? fetched->error != NULL : has_failed(fetched))
+		fail_unanswered(key, fetched->error, &error);
+	if (fetched->bytes || error || had_one)
+		conclude(check, fetched->bytes != NULL, error);
+	else
+		zf_workers_schedule(check->presence->workers, &check->task, 0);
+}
+
+/* All of it, since it is small and not every server gives ranges. */
+static void ask_for_document(Check *check)
+{
+	g_autofree char *key = document_key(check->array->path, &check->array->node, true);
+
+	zf_store_fetch(check->array->locator->store,
+	               &(ZfFetch){ .key = key, .length = ZF_MAX_DOCUMENT_SIZE, .urgent = true },
+	               take_document, check);
+}
+
+/* Returns the check if it is new, and so has to be started. */
+static Check *join_check(ZfPresence *presence, const ZfArray *array, Caller caller)
+{
+	ZF_LOCK_SCOPE(&presence->lock);
+	Check *check = g_hash_table_lookup(presence->checks, array);
+
+	if (!check) {
+		check = g_new(Check, 1);
+		*check = (Check){ .task.run = look_further,
+			          .presence = presence,
+			          .array = array,
+			          .asked_at = g_get_monotonic_time(),
+			          .callers = g_array_new(false, false, sizeof(Caller)) };
+		g_hash_table_insert(presence->checks, (void *)array, check);
+	}
+	g_array_append_val(check->callers, caller);
+	return check->callers->len == 1 ? check : NULL;
+}
+
+bool zf_presence_is_known(const ZfArray *array)
+{
+	return !array->locator->hierarchy || g_get_monotonic_time() < array->locator->present_until;
+}
+
+void zf_presence_check(ZfPresence *presence, const ZfArray *array, ZfPresenceDone *done,
+                       void *context)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (g_get_monotonic_time() < array->locator->gone_until) {
+		fail_gone(&error);
+		done(context, error);
+		return;
+	}
+
+	Check *check = join_check(presence, array, (Caller){ done, context });
+
+	if (check)
+		ask_for_document(check);
+}
+
+ZfPresence *zf_presence_new(ZfCache *cache)
+{
+	ZfPresence *presence = g_new(ZfPresence, 1);
+
+	*presence = (ZfPresence){ .cache = cache,
+		                  .workers = zf_workers_new("zarrfs-presence", MOST_THREADS),
+		                  .checks = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
+	g_mutex_init(&presence->lock);
+	return presence;
+}
+
+void zf_presence_free(ZfPresence *presence)
+{
+	zf_workers_free(presence->workers);
+	g_hash_table_destroy(presence->checks);
+	g_mutex_clear(&presence->lock);
+	g_free(presence);
+}
