@@ -1,6 +1,7 @@
 #include "zarrfs/base/user_stats.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "zarrfs/base/util.h"
 
@@ -50,16 +51,16 @@ ZfUserStats *zf_users_find(ZfUsers *users, uid_t user)
 
 ZfAllowance *zf_users_allowance(ZfUsers *users, uid_t user)
 {
-	return users->quota ? &zf_users_find(users, user)->allowance : NULL;
+	return users->quota && user != ZF_DAEMON ? &zf_users_find(users, user)->allowance : NULL;
 }
 
 void zf_users_count_download(ZfUsers *users, uid_t user, uint64_t bytes)
 {
-	ZfUserStats *stats = zf_users_find(users, user);
+	ZfAllowance *allowance = zf_users_allowance(users, user);
 
-	stats->downloaded_bytes += bytes;
-	if (users->quota)
-		zf_allowance_spend(&stats->allowance, bytes, g_get_monotonic_time());
+	zf_users_find(users, user == ZF_DAEMON ? getuid() : user)->downloaded_bytes += bytes;
+	if (allowance)
+		zf_allowance_spend(allowance, bytes, g_get_monotonic_time());
 }
 
 void zf_users_to_metrics(ZfUsers *users, const char *labels, GString *out)

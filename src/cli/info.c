@@ -85,7 +85,8 @@ static cJSON *describe(const ZfOptions *options, GError **error)
 		return zf_ask_mount(options->addresses->pdata[0], options->folders->str,
 		                    ZF_INFO_FILE, error);
 	return zf_session_open(&session, options, error)
-	               ? zf_describe_folder(session.tree, zf_tree_top(session.tree), error)
+	               ? zf_describe_folder(session.tree, zf_tree_top(session.tree), ZF_DAEMON,
+	                                    error)
 	               : NULL;
 }
 

@@ -76,7 +76,8 @@ static char *root_of(const char *folder)
 
 static bool is_dataset(const char *folder)
 {
-	return holds(folder, ZF_INFO_FILE) || (errno == EIO && holds(folder, ERRORS));
+	return holds(folder, ZF_INFO_FILE) ||
+	       ((errno == EIO || errno == EDQUOT) && holds(folder, ERRORS));
 }
 
 /* Above the datasets, a pattern is to be matched. */

@@ -145,7 +145,7 @@ static cJSON *plan(const ZfOptions *options, GError **error)
 	ZfViewDir *top = zf_tree_top(session.tree);
 
 	top->network = network;
-	return zf_plan_folder(session.tree, top, error);
+	return zf_plan_folder(session.tree, top, ZF_DAEMON, error);
 }
 
 bool zf_run_plan(const ZfOptions *options, GError **error)

@@ -68,7 +68,8 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 	session->tree = new_tree(services, options);
 	return options->is_catalog
 	               ? zf_read_catalog(session->tree, options, error)
-	               : zf_enter_folder(session->tree, session->tree->root, true, error);
+	               : zf_enter_folder(session->tree, session->tree->root,
+	                                 (ZfCaller){ .user = ZF_DAEMON, .may_block = true }, error);
 }
 
 void zf_session_clear(ZfSession *session)

@@ -1,7 +1,5 @@
 #include "zarrfs/engine/engine.h"
 
-#include <unistd.h>
-
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/zarr/chunk_set.h"
@@ -13,7 +11,22 @@ struct ZfEngine {
 	ZfBudget budget;
 	ZfWorkers *decoders;
 	_Atomic uint32_t generations;
+
+	GMutex lock;
+	GHashTable *payers; /* by user */
 };
+
+/* The context of one user's values. */
+typedef struct {
+	ZfValues values;
+	ZfEngine *engine;
+	ZfReader reader;
+} Payer;
+
+static uint64_t likely_size(void *unused, const ZfArray *source)
+{
+	return zf_likely_stored_size(source);
+}
 
 ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *options)
 {
@@ -22,6 +35,8 @@ ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *optio
 	uint64_t memory = zf_memory_limit(services->memory);
 	unsigned decoders = MAX(services->cores, 2);
 
+	g_mutex_init(&engine->lock);
+	engine->payers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	engine->budget.memory = memory;
 	engine->decoders = zf_workers_new("zarrfs-decoder", decoders);
 	path->services = *services;
@@ -43,7 +58,8 @@ ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *optio
 	ZfPrefetchRoom room = { memory, zf_spill_capacity(path->spill), services->cores };
 
 	if (!options->no_prefetch)
-		path->prefetcher = zf_prefetcher_new(&room, services->stats, zf_read_prefetch);
+		path->prefetcher =
+		        zf_prefetcher_new(&room, services->stats, zf_read_prefetch, likely_size);
 	return engine;
 }
 
@@ -57,6 +73,8 @@ void zf_engine_free(ZfEngine *engine)
 	g_clear_pointer(&path->prefetcher, zf_prefetcher_free);
 	zf_cache_free(path->cache);
 	zf_spill_free(path->spill);
+	g_hash_table_destroy(engine->payers);
+	g_mutex_clear(&engine->lock);
 	g_free(engine);
 }
 
@@ -160,9 +178,10 @@ static void report(void *context, const char *bytes, const GError *error)
 	g_async_queue_push(outcome, error ? (void *)g_error_copy(error) : outcome);
 }
 
-void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncoding *encoding,
+static void *load_values(void *context, const ZfArray *array, const ZfEncoding *encoding,
                          GError **error)
 {
+	const Payer *payer = context;
 	g_autoptr(GAsyncQueue) outcome = g_async_queue_new();
 	WholeRead whole = { .tiling = zf_tiling_contiguous(array, encoding, UINT64_MAX) };
 	g_autofree char *values = g_try_malloc(whole.tiling.tile_bytes);
@@ -171,13 +190,12 @@ void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncodin
 		return zf_fail_null(error, FAILED, "out of memory for the values of %s",
 		                    array->name);
 	whole.outcome = g_async_queue_ref(outcome);
-	zf_read_unref(zf_engine_read(
-	        engine, &(ZfReadSpec){ .size = whole.tiling.tile_bytes,
-	                               .out = values,
-	                               .reader = { ZF_NO_READER, ZF_NO_READER, getuid() },
-	                               .plan = plan_whole,
-	                               .done = report,
-	                               .context = &whole }));
+	zf_read_unref(zf_engine_read(payer->engine, &(ZfReadSpec){ .size = whole.tiling.tile_bytes,
+	                                                           .out = values,
+	                                                           .reader = payer->reader,
+	                                                           .plan = plan_whole,
+	                                                           .done = report,
+	                                                           .context = &whole }));
 
 	void *result = g_async_queue_pop(outcome);
 
@@ -187,43 +205,49 @@ void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncodin
 	return NULL;
 }
 
-ZfLoader *zf_engine_loader(ZfEngine *engine)
+static void prefetch_values(void *context, const ZfArray *array)
 {
-	return engine->path.loader;
-}
-
-static void *load_values(void *engine, const ZfArray *array, const ZfEncoding *encoding,
-                         GError **error)
-{
-	return zf_engine_read_now(engine, array, encoding, error);
-}
-
-static void prefetch_values(void *engine, const ZfArray *array)
-{
-	zf_engine_prefetch_array(engine, array);
-}
-
-ZfValues zf_engine_values(ZfEngine *engine)
-{
-	return (ZfValues){ .load = load_values, .context = engine, .prefetch = prefetch_values };
-}
-
-void zf_engine_prefetch_array(ZfEngine *engine, const ZfArray *array)
-{
+	const Payer *payer = context;
+	ZfReadPath *path = &payer->engine->path;
 	g_autoptr(GPtrArray) parts = zf_stored_parts(array);
-	ZfPrediction prediction = { .goal = ZF_DECODE,
-		                    .reader = { ZF_NO_READER, ZF_NO_READER, getuid() } };
+	ZfPrediction prediction = { .goal = ZF_DECODE, .reader = payer->reader };
 	uint64_t left = MOST_PREFETCHED;
 
-	zf_loader_plug(engine->path.loader);
+	zf_loader_plug(path->loader);
 	ZF_EACH (ZfArray, part, parts) {
 		g_auto(ZfChunkSet) chunks = zf_chunk_set_of(part, NULL);
 
 		prediction.array = part->stored;
 		for (uint64_t n = 0; n < chunks.count && left > 0; n++, left--) {
 			prediction.chunk = zf_chunk_set_nth(&chunks, n);
-			zf_loader_prefetch(engine->path.loader, &prediction);
+			if (zf_read_may_prefetch(path, payer->reader.user, part->stored,
+			                         prediction.chunk))
+				zf_loader_prefetch(path->loader, &prediction);
 		}
 	}
-	zf_loader_unplug(engine->path.loader);
+	zf_loader_unplug(path->loader);
+}
+
+const ZfValues *zf_engine_values(ZfEngine *engine, uid_t user)
+{
+	ZF_LOCK_SCOPE(&engine->lock);
+	Payer *payer = g_hash_table_lookup(engine->payers, GUINT_TO_POINTER(user));
+
+	if (!payer) {
+		payer = g_new(Payer, 1);
+		*payer = (Payer){
+			.values = { .load = load_values,
+			            .prefetch = prefetch_values,
+			            .context = payer },
+			.engine = engine,
+			.reader = { .id = ZF_NO_READER, .file = ZF_NO_READER, .user = user },
+		};
+		g_hash_table_insert(engine->payers, GUINT_TO_POINTER(user), payer);
+	}
+	return &payer->values;
+}
+
+ZfLoader *zf_engine_loader(ZfEngine *engine)
+{
+	return engine->path.loader;
 }

@@ -50,14 +50,12 @@ static ZfLoader *plugged_loader(ZfRead *read)
 	return read->path->loader;
 }
 
-/* What the daemon reads for itself, such as a coordinate to select by, is under no quota. */
-static ZfAllowance *allowance_of(const ZfRead *read)
+bool zf_read_may_prefetch(ZfReadPath *path, uid_t user, const ZfArray *array, uint64_t chunk)
 {
-	const ZfReader *reader = &read->spec.reader;
+	ZfAllowance *allowance = zf_users_allowance(path->services.users, user);
 
-	return reader->id == ZF_NO_READER
-	               ? NULL
-	               : zf_users_allowance(read->path->services.users, reader->user);
+	return !allowance || !zf_loader_lacks(path->loader, array, chunk) ||
+	       zf_allowance_expect(allowance, zf_likely_stored_size(array), g_get_monotonic_time());
 }
 
 uint64_t zf_read_prefetch(void *context, const ZfTiling *tiling, const ZfArray *source,
@@ -65,10 +63,8 @@ uint64_t zf_read_prefetch(void *context, const ZfTiling *tiling, const ZfArray *
 {
 	ZfRead *read = context;
 	ZfLoader *loader = plugged_loader(read);
-	ZfAllowance *allowance = allowance_of(read);
 
-	if (allowance && zf_loader_lacks(loader, source, chunk) &&
-	    !zf_allowance_expect(allowance, zf_likely_stored_size(source), g_get_monotonic_time()))
+	if (!zf_read_may_prefetch(read->path, read->spec.reader.user, source, chunk))
 		return 0;
 	return zf_loader_prefetch(loader, &(ZfPrediction){ .array = source,
 	                                                   .chunk = chunk,
@@ -271,7 +267,8 @@ static void wait_for(ZfRead *read, const ZfPiece *piece, GError **error)
 
 static bool check_quota(const ZfRead *read, const ZfPiece *piece, GError **error)
 {
-	ZfAllowance *allowance = allowance_of(read);
+	ZfAllowance *allowance =
+	        zf_users_allowance(read->path->services.users, read->spec.reader.user);
 
 	return !allowance || !zf_loader_lacks(read->path->loader, piece->source, piece->chunk) ||
 	       zf_allowance_check(allowance, g_get_monotonic_time(), error);

@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
 	const ZfServices *services;
+	uid_t user;
 	const ZfArray *array; /* the stored one */
 	GPtrArray *manifests; /* the blocks of those that have been loaded */
 	uint64_t manifest_bytes;
@@ -79,11 +80,20 @@ static void fetch_now(ZfLoad *load, ZfUsers *users)
 	         zf_locate_again(load->array, &load->ticket.location, load->fetched.bytes != NULL));
 }
 
+static bool check_quota(const ZfServices *services, uid_t user, GError **error)
+{
+	ZfAllowance *allowance = zf_users_allowance(services->users, user);
+
+	return !allowance || zf_allowance_check(allowance, g_get_monotonic_time(), error);
+}
+
 /* Decodes twice, since the first time pays for fresh memory. */
 static ZfBlock *load_now(ZfLoad *load, const ZfServices *services, double *seconds, GError **error)
 {
 	ZfBlock *block = NULL;
 
+	if (!check_quota(services, load->ticket.user, error))
+		return NULL;
 	fetch_now(load, services->users);
 
 	g_autoptr(GBytes) stored = g_steal_pointer(&load->fetched.bytes);
@@ -138,7 +148,11 @@ static ZfLocated locate(Sampler *sampler, ZfLoad *load, GError **error)
 
 static ZfLoad *new_load(const Sampler *sampler, uint64_t chunk)
 {
-	return zf_load_new(sampler->array, zf_chunk_id(sampler->array, chunk), ZF_DECODE, true);
+	ZfLoad *load =
+	        zf_load_new(sampler->array, zf_chunk_id(sampler->array, chunk), ZF_DECODE, true);
+
+	load->ticket.user = sampler->user;
+	return load;
 }
 
 /*
@@ -304,16 +318,19 @@ static bool look_inside(ZfSample *sample, Sampler *sampler, uint64_t budget, GEr
 }
 
 static bool take_sample(ZfSample *sample, const ZfServices *services, const ZfArray *array,
-                        uint64_t budget, GError **error)
+                        uint64_t budget, uid_t user, GError **error)
 {
 	const ZfLocator *locator = array->stored->locator;
 	g_autoptr(GPtrArray) manifests =
 	        g_ptr_array_new_with_free_func((GDestroyNotify)zf_block_unref);
 	g_autofree char *first = zf_array_key(array->stored, 0, array->separator);
-	Sampler sampler = { .services = services, .array = array->stored, .manifests = manifests };
+	Sampler sampler = {
+		.services = services, .user = user, .array = array->stored, .manifests = manifests
+	};
 
 	sample->source = array->stored;
-	if (!find_objects(sample, &sampler, array, false, error) ||
+	if (!check_quota(services, user, error) ||
+	    !find_objects(sample, &sampler, array, false, error) ||
 	    (sample->objects->len == 0 && array->separator_is_assumed &&
 	     !find_objects(sample, &sampler, array, true, error)))
 		return false;
@@ -328,7 +345,7 @@ static bool take_sample(ZfSample *sample, const ZfServices *services, const ZfAr
 }
 
 bool zf_sample_take(ZfSample *sample, const ZfServices *services, const ZfArray *array,
-                    uint64_t budget, GError **error)
+                    uint64_t budget, uid_t user, GError **error)
 {
 	g_autoptr(GPtrArray) parts = zf_stored_parts(array);
 	const ZfArray *largest = NULL;
@@ -336,7 +353,7 @@ bool zf_sample_take(ZfSample *sample, const ZfServices *services, const ZfArray 
 	*sample = (ZfSample){ .objects = g_ptr_array_new_with_free_func(free_found) };
 	ZF_EACH (ZfArray, part, parts)
 		largest = !largest || zf_array_size(part) > zf_array_size(largest) ? part : largest;
-	return largest ? take_sample(sample, services, largest, budget, error)
+	return largest ? take_sample(sample, services, largest, budget, user, error)
 	               : zf_fail(error, FAILED, "no store has any of this part of %s", array->name);
 }
 

@@ -136,6 +136,12 @@ static Chunk *queue(Simulation *sim, const ZfArray *array, uint64_t number)
 	return chunk;
 }
 
+static uint64_t likely_size(void *context, const ZfArray *array)
+{
+	return zf_likely_size_for_mean(
+	        array, (uint64_t)stored_size_of(((Simulation *)context)->sample, array));
+}
+
 static uint64_t prefetch(void *context, const ZfTiling *tiling, const ZfArray *array,
                          uint64_t number, ZfGoal goal)
 {
@@ -146,7 +152,7 @@ static uint64_t prefetch(void *context, const ZfTiling *tiling, const ZfArray *a
 		return 0;
 	chunk = chunk ? chunk : queue(sim, array, number);
 	chunk->is_decoded = goal != ZF_FETCH;
-	return chunk->is_decoded ? array->chunk_bytes : zf_likely_stored_size(array);
+	return chunk->is_decoded ? array->chunk_bytes : likely_size(sim, array);
 }
 
 static void count_request(Simulation *sim, const GPtrArray *tickets)
@@ -343,14 +349,11 @@ ZfTraffic zf_simulate(const ZfScript *script, const ZfSample *sample,
 		           .chunks = chunks,
 		           .indexes = indexes };
 	ZfPrefetchRoom room = { conditions->memory, conditions->spill, 1 };
-	g_autoptr(GPtrArray) parts = zf_stored_parts(script->tiling->array);
 	ZfStats stats = { 0 };
 
-	ZF_EACH (ZfArray, part, parts)
-		part->locator->mean_size = (uint64_t)stored_size_of(sample, part);
 	sim.scheduler = zf_scheduler_new(&sim.budget, 0, pace_of, &sim);
 	if (!script->no_prefetch)
-		sim.prefetcher = zf_prefetcher_new(&room, &stats, prefetch);
+		sim.prefetcher = zf_prefetcher_new(&room, &stats, prefetch, likely_size);
 	(script->tiling->is_contiguous ? play_rows : play_tiles)(&sim, script->tiling,
 	                                                         &script->read);
 	pass_time(&sim, INFINITY);

@@ -46,6 +46,11 @@ static fuse_req_t take_request(Call *call)
 	                       : call->request;
 }
 
+static ZfCaller caller_of(const Call *call)
+{
+	return (ZfCaller){ .user = call->caller.uid, .may_block = call->may_block };
+}
+
 /* Only a name that is a value can be wrong. Any other failure must not look like an absent file. */
 static void refuse(Call *call, const GError *error)
 {
@@ -56,7 +61,9 @@ static void refuse(Call *call, const GError *error)
 
 	zf_log_failure(handle, call->caller.uid, error);
 	if (request)
-		fuse_reply_err(request, is_bad_value ? ENOENT : EIO);
+		fuse_reply_err(request, is_bad_value                     ? ENOENT
+		                        : zf_error_is(error, OVER_QUOTA) ? EDQUOT
+		                                                         : EIO);
 }
 
 static void attempt(Call call)
@@ -100,8 +107,7 @@ static bool describe(const Call *call, struct fuse_entry_param *entry, GError **
 	ZfStatus found;
 	const ZfAccess *access = &found.access;
 
-	if (!zf_tree_stat(call->system->tree, entry->ino, call->caller.uid, call->may_block, &found,
-	                  error))
+	if (!zf_tree_stat(call->system->tree, entry->ino, caller_of(call), &found, error))
 		return false;
 	entry->attr = (struct stat){
 		.st_ino = found.serial,
@@ -130,7 +136,7 @@ static bool answer_lookup(Call *call, GError **error)
 	        zf_inode_part(call->inode) == ZF_OWN_PART && tree->root->kind != ZF_DATASET;
 	struct fuse_entry_param entry = { .entry_timeout = may_appear ? 0 : FOR_EVER };
 
-	if (!zf_tree_lookup(tree, call->inode, call->name, call->may_block, &entry.ino, error))
+	if (!zf_tree_lookup(tree, call->inode, call->name, caller_of(call), &entry.ino, error))
 		return false;
 
 	bool ok = !entry.ino || describe(call, &entry, error);
@@ -182,7 +188,7 @@ static bool answer_open(Call *call, GError **error)
 {
 	ZfFileSystem *system = call->system;
 	g_autoptr(ZfHandle) handle =
-	        zf_handle_open(system->tree, call->inode, call->caller.uid, call->may_block, error);
+	        zf_handle_open(system->tree, call->inode, caller_of(call), error);
 
 	if (!handle)
 		return false;

@@ -61,11 +61,15 @@ void zf_coordinate_prefetch_free(ZfCoordinatePrefetch *prefetch)
 }
 
 void zf_coordinate_prefetch_notice_read(ZfCoordinatePrefetch *prefetch, ZfEngine *engine,
-                                        const ZfArray *array)
+                                        uid_t user, const ZfArray *array)
 {
 	Set *set = g_hash_table_lookup(prefetch->by_coordinate, array);
 
-	if (set && !atomic_exchange(&set->is_loaded, true))
-		ZF_EACH (ZfArray, coordinate, set->coordinates)
-			zf_engine_prefetch_array(engine, coordinate);
+	if (!set || atomic_exchange(&set->is_loaded, true))
+		return;
+
+	const ZfValues *values = zf_engine_values(engine, user);
+
+	ZF_EACH (ZfArray, coordinate, set->coordinates)
+		values->prefetch(values->context, coordinate);
 }

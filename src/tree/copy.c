@@ -138,7 +138,7 @@ static void start_batch(Copier *copier)
 		        copier->tree->engine,
 		        &(ZfReadSpec){ .size = batch->size,
 		                       .out = batch->bytes,
-		                       .reader = { ZF_NO_READER, ZF_NO_READER, getuid() },
+		                       .reader = { ZF_NO_READER, ZF_NO_READER, ZF_DAEMON },
 		                       .plan = plan_read,
 		                       .done = end_read,
 		                       .context = batch });

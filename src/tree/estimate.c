@@ -90,7 +90,7 @@ static bool estimate_job(const Planner *planner, ZfJob job, ZfJobEstimate *estim
 }
 
 bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSource *source,
-                 const ZfArray *array, const ZfConditions *network, GError **error)
+                 const ZfArray *array, const ZfConditions *network, uid_t user, GError **error)
 {
 	const ZfEngineOptions *engine = tree->engine_options;
 	const ZfServices *services = &tree->services;
@@ -99,7 +99,7 @@ bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSource *sourc
 	g_auto(ZfSample) sample = { 0 };
 	Planner planner = { source, array, &sample, conditions, engine->no_prefetch };
 
-	if (!zf_sample_take(&sample, services, array, SAMPLE_BUDGET, error))
+	if (!zf_sample_take(&sample, services, array, SAMPLE_BUDGET, user, error))
 		return false;
 	*estimate = (ZfEstimate){ *network };
 	if (network->latency == 0)

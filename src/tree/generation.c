@@ -34,7 +34,6 @@ static ZfDataset *join_states(GPtrArray *states, const ZfStoreSetup *setup, GErr
 	ZfJoinOptions chosen = { .stack = options->stack,
 		                 .time_dimension = options->view.time_dimension,
 		                 .fill = options->view.cf.fill };
-	ZfValues values = zf_engine_values(setup->engine);
 	g_autoptr(GPtrArray) stores = g_ptr_array_new_with_free_func(g_free);
 
 	ZF_EACH (ZfStoreState, state, states) {
@@ -44,7 +43,7 @@ static ZfDataset *join_states(GPtrArray *states, const ZfStoreSetup *setup, GErr
 
 		g_ptr_array_add(stores, g_memdup2(&store, sizeof store));
 	}
-	return zf_join(stores, &chosen, &values, error);
+	return zf_join(stores, &chosen, setup->values, error);
 }
 
 bool zf_generation_read(ZfGeneration *generation, GPtrArray *stores, const ZfGeneration *before,

@@ -28,12 +28,12 @@ ZfHandle *zf_handle_begin(ZfTree *tree, uint64_t inode)
 }
 
 /* A listing may expire, or a dataset be closed, just after it has been entered. */
-bool zf_handle_enter(ZfHandle *handle, bool may_block, GError **error)
+bool zf_handle_enter(ZfHandle *handle, ZfCaller caller, GError **error)
 {
 	ZfFolder *folder = handle->folder;
 
 	while (!handle->dir && !handle->names) {
-		if (!zf_enter_folder(handle->tree, folder, may_block, error))
+		if (!zf_enter_folder(handle->tree, folder, caller, error))
 			return false;
 		handle->dir = zf_hold_top(handle->tree, folder);
 		handle->names = folder->kind == ZF_CATALOG ? zf_folder_catalog_names(folder)
@@ -43,54 +43,56 @@ bool zf_handle_enter(ZfHandle *handle, bool may_block, GError **error)
 	return true;
 }
 
-bool zf_handle_complete(ZfHandle *handle, bool may_block, GError **error)
+bool zf_handle_complete(ZfHandle *handle, ZfCaller caller, GError **error)
 {
 	const ZfReport *report = zf_report_of(handle->inode);
 
-	if (report && report->is_of_dataset && !zf_handle_enter(handle, may_block, error))
+	if (report && report->is_of_dataset && !zf_handle_enter(handle, caller, error))
 		return false;
 	if (report)
-		handle->report = report->write(handle, may_block, error);
+		handle->report = report->write(handle, caller, error);
 	if (!zf_inode_is_in_view(handle->inode))
 		return !report || handle->report;
 	handle->entry = handle->dir->split ? 0 : zf_inode_entry(handle->inode);
 	handle->built = zf_tree_view(handle->tree, handle->dir, handle->inode - handle->entry,
-	                             may_block, error);
+	                             caller, error);
 	handle->view = handle->built ? handle->built->view : NULL;
 	return handle->built != NULL;
 }
 
 /* A keyword has values only at the top, so that a walk of the tree ends. */
-static bool list_names(ZfHandle *handle, bool may_block, GError **error)
+static bool list_names(ZfHandle *handle, ZfCaller caller, GError **error)
 {
 	size_t slot = zf_inode_slot(handle->inode);
 	const ZfKeyword *keyword =
 	        zf_is_keyword_slot(slot) ? &zf_keywords[slot - ZF_FIRST_KEYWORD_SLOT] : NULL;
 
 	if (zf_inode_part(handle->inode) == ZF_OWN_PART)
-		return zf_handle_enter(handle, may_block, error);
+		return zf_handle_enter(handle, caller, error);
 	if (!keyword || !keyword->list || handle->dir->parent)
 		return true;
-	if (!may_block)
+	if (!caller.may_block)
 		return zf_fail(error, WOULD_BLOCK, "this has to be listed first");
-	handle->names = zf_view_dir_list(handle->dir, keyword, &handle->tree->values, error);
+	handle->names = zf_view_dir_list(
+	        handle->dir, keyword, zf_engine_values(handle->tree->engine, caller.user), error);
 	return handle->names != NULL;
 }
 
-ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, uid_t user, bool may_block, GError **error)
+ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, ZfCaller caller, GError **error)
 {
 	g_autoptr(ZfHandle) handle = zf_handle_begin(tree, inode);
 
-	handle->user = user;
-	if (!zf_handle_complete(handle, may_block, error) || !list_names(handle, may_block, error))
+	handle->user = caller.user;
+	if (!zf_handle_complete(handle, caller, error) || !list_names(handle, caller, error))
 		return NULL;
 
 	uint64_t file = UINT32_MAX + ++tree->last_reader;
 
 	/* The reader of a Zarr view opens a file for each chunk, so only its user shows a pattern.
 	 */
-	handle->reader =
-	        (ZfReader){ .id = handle->entry ? user : file, .file = file, .user = user };
+	handle->reader = (ZfReader){ .id = handle->entry ? caller.user : file,
+		                     .file = file,
+		                     .user = caller.user };
 	zf_engine_open(tree->engine, &handle->reader);
 	if (handle->entry)
 		zf_frozen_shapes_note_reader(((ZfRecord *)handle->folder->record)->frozen_shapes);
@@ -147,17 +149,16 @@ ZfStatus zf_handle_status(const ZfHandle *handle)
 	return status;
 }
 
-bool zf_tree_stat(ZfTree *tree, uint64_t inode, uid_t user, bool may_block, ZfStatus *status,
-                  GError **error)
+bool zf_tree_stat(ZfTree *tree, uint64_t inode, ZfCaller caller, ZfStatus *status, GError **error)
 {
 	g_autoptr(ZfHandle) handle = zf_handle_begin(tree, inode);
 	ZfStat size;
 	bool is_recalled =
 	        zf_inode_is_in_view(inode) && zf_view_dir_recall_size(handle->dir, inode, &size);
 
-	handle->user = user;
+	handle->user = caller.user;
 	if (!is_recalled && !(zf_report_of(inode) && zf_report_of(inode)->is_dear) &&
-	    !zf_handle_complete(handle, may_block, error))
+	    !zf_handle_complete(handle, caller, error))
 		return false;
 	*status = zf_handle_status(handle);
 	if (is_recalled)
@@ -176,7 +177,7 @@ void zf_handle_plan_read(const ZfHandle *handle, uint64_t offset, size_t size, c
 		handle->view->kind->read(handle->view, handle->entry, offset, size, out, targets);
 	if (targets->len > 0 && !tree->engine_options->no_prefetch)
 		zf_coordinate_prefetch_notice_read(
-		        handle->built->source->coordinate_prefetch, tree->engine,
+		        handle->built->source->coordinate_prefetch, tree->engine, handle->user,
 		        g_array_index(targets, ZfTarget, 0).run.tiling->array);
 }
 

@@ -74,14 +74,16 @@ static void add_lines(cJSON *json, const char *key, const GPtrArray *lines, size
 		cJSON_AddItemToArray(list, cJSON_CreateString(lines->pdata[i]));
 }
 
-cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, GError **error)
+cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **error)
 {
-	g_autoptr(ZfSource) translated = zf_view_dir_source(dir, 0, true, &tree->values, error);
+	const ZfValues *values = zf_engine_values(tree->engine, user);
+	g_autoptr(ZfSource) translated = zf_view_dir_source(dir, 0, true, values, error);
+	g_autoptr(ZfSource) source =
+	        translated ? zf_view_dir_source(dir, 0, false, values, error) : NULL;
 
-	if (!translated)
+	if (!source)
 		return NULL;
 
-	g_autoptr(ZfSource) source = zf_view_dir_source(dir, 0, false, &tree->values, NULL);
 	g_auto(ZfNoteList) notes = zf_list_notes(dir->generation, translated);
 	g_autoptr(cJSON) json = cJSON_CreateObject();
 	const ZfStoreState *first = dir->generation->states->pdata[0];

@@ -221,27 +221,27 @@ static bool check_not_removed(const ZfHandle *handle, const char *name, GError *
 }
 
 /* Finds a name in a folder above the datasets. In a dataset's own, it opens the dataset. */
-static bool look_in_folder(ZfHandle *handle, const char *name, bool may_block, uint64_t *inode,
+static bool look_in_folder(ZfHandle *handle, const char *name, ZfCaller caller, uint64_t *inode,
                            GError **error)
 {
 	ZfFolder *folder = handle->folder, *child = NULL;
 
-	if (!zf_classify_folder(handle->tree, folder, may_block, error))
+	if (!zf_classify_folder(handle->tree, folder, caller, error))
 		return false;
 	if (zf_is(name, ZF_CONTROL_FOLDER))
 		return true;
 	while (folder->kind == ZF_BROWSED && !zf_browsed_child(folder, name, &child))
-		if (!zf_enter_folder(handle->tree, folder, may_block, error))
+		if (!zf_enter_folder(handle->tree, folder, caller, error))
 			return false;
 	if (!child && folder->kind == ZF_DATASET)
-		return zf_handle_enter(handle, may_block, error);
+		return zf_handle_enter(handle, caller, error);
 	if (folder->kind == ZF_CATALOG)
 		child = zf_folder_catalog_child(folder, name);
 	*inode = child ? zf_folder_inode(child->number, ZF_OWN_PART) : 0;
 	return child || check_not_removed(handle, name, error);
 }
 
-bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, bool may_block,
+bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, ZfCaller caller,
                     uint64_t *inode, GError **error)
 {
 	g_autoptr(ZfHandle) handle = zf_handle_begin(tree, folder);
@@ -250,9 +250,9 @@ bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, bool may_bl
 	if (!may_exist(handle))
 		return true;
 	if (zf_inode_part(folder) == ZF_OWN_PART && !is_dots(name) &&
-	    (!look_in_folder(handle, name, may_block, inode, error) || *inode))
+	    (!look_in_folder(handle, name, caller, inode, error) || *inode))
 		return *inode != 0;
-	if (zf_inode_is_in_view(folder) && !zf_handle_complete(handle, may_block, error))
+	if (zf_inode_is_in_view(folder) && !zf_handle_complete(handle, caller, error))
 		return false;
 	*inode = find_child(handle, name);
 	if (zf_inode_dir(*inode))
@@ -266,7 +266,7 @@ bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, bool may_bl
 	if (*inode || !keyword || is_dots(name) || zf_is(name, ZF_CONTROL_FOLDER))
 		return true;
 
-	const ZfViewDir *dir = zf_tree_view_dir(tree, handle->dir, keyword, name, may_block, error);
+	const ZfViewDir *dir = zf_tree_view_dir(tree, handle->dir, keyword, name, caller, error);
 
 	*inode = dir ? zf_inode(dir->number, ZF_FOLDER_SLOT, 0) : 0;
 	return dir != NULL;

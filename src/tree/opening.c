@@ -22,7 +22,7 @@ static void set_top_locked(ZfTree *tree, ZfFolder *folder, ZfViewDir *top)
 	        folder, top && folder->parent ? zf_generation_footprint(top->generation) : 0);
 }
 
-static bool start_generation(ZfTree *tree, ZfFolder *folder, const ZfViewDir *before,
+static bool start_generation(ZfTree *tree, ZfFolder *folder, const ZfViewDir *before, uid_t user,
                              GError **error)
 {
 	ZfRecord *record =
@@ -32,7 +32,7 @@ static bool start_generation(ZfTree *tree, ZfFolder *folder, const ZfViewDir *be
 	record->refreshes += before != NULL;
 
 	ZfViewDir *top = zf_dir_table_add(tree->dir_table, zf_view_dir_new_top(folder));
-	bool ok = zf_tree_read_top(tree, top, before, error);
+	bool ok = zf_tree_read_top(tree, top, before, user, error);
 
 	folder->refreshed_at = g_get_monotonic_time();
 	if (!ok) {
@@ -55,16 +55,17 @@ static bool is_entered(ZfFolder *folder)
 	return folder->kind == ZF_CATALOG || folder->names || folder->top;
 }
 
-static bool enter_now(ZfTree *tree, ZfFolder *folder, bool opens, GError **error)
+static bool enter_now(ZfTree *tree, ZfFolder *folder, bool opens, uid_t user, GError **error)
 {
 	if (is_entered(folder))
 		return true;
 	if (folder->kind != ZF_DATASET && !zf_browse(folder, error))
 		return false;
-	return folder->kind != ZF_DATASET || !opens || start_generation(tree, folder, NULL, error);
+	return folder->kind != ZF_DATASET || !opens ||
+	       start_generation(tree, folder, NULL, user, error);
 }
 
-static bool enter(ZfTree *tree, ZfFolder *folder, bool opens, bool may_block, GError **error)
+static bool enter(ZfTree *tree, ZfFolder *folder, bool opens, ZfCaller caller, GError **error)
 {
 	if (folder->offer->fault)
 		return zf_fail(error, FAILED, "%s", folder->offer->fault->message);
@@ -73,14 +74,16 @@ static bool enter(ZfTree *tree, ZfFolder *folder, bool opens, bool may_block, GE
 	if (folder->offer->is_withdrawn)
 		return zf_fail(error, FAILED,
 		               "its entry in the catalogue has been changed or removed");
-	if (!may_block)
+	if (!caller.may_block)
 		return zf_fail(error, WOULD_BLOCK, "this has to be opened first");
 
 	ZF_LOCK_SCOPE(&folder->entering);
 
-	if (!folder->failure || g_get_monotonic_time() - folder->failed_at > FAILURE_KEPT_FOR) {
+	/* One user's quota is no reason to refuse the next. */
+	if (!folder->failure || zf_error_is(folder->failure, OVER_QUOTA) ||
+	    g_get_monotonic_time() - folder->failed_at > FAILURE_KEPT_FOR) {
 		g_clear_error(&folder->failure);
-		enter_now(tree, folder, opens, &folder->failure);
+		enter_now(tree, folder, opens, caller.user, &folder->failure);
 		folder->failed_at = g_get_monotonic_time();
 	}
 	if (folder->failure)
@@ -88,14 +91,14 @@ static bool enter(ZfTree *tree, ZfFolder *folder, bool opens, bool may_block, GE
 	return !folder->failure;
 }
 
-bool zf_classify_folder(ZfTree *tree, ZfFolder *folder, bool may_block, GError **error)
+bool zf_classify_folder(ZfTree *tree, ZfFolder *folder, ZfCaller caller, GError **error)
 {
-	return folder->kind != ZF_UNENTERED || enter(tree, folder, false, may_block, error);
+	return folder->kind != ZF_UNENTERED || enter(tree, folder, false, caller, error);
 }
 
-bool zf_enter_folder(ZfTree *tree, ZfFolder *folder, bool may_block, GError **error)
+bool zf_enter_folder(ZfTree *tree, ZfFolder *folder, ZfCaller caller, GError **error)
 {
-	return enter(tree, folder, true, may_block, error);
+	return enter(tree, folder, true, caller, error);
 }
 
 ZfViewDir *zf_hold_top(ZfTree *tree, ZfFolder *folder)
@@ -109,7 +112,7 @@ ZfViewDir *zf_hold_top(ZfTree *tree, ZfFolder *folder)
 bool zf_refresh_dataset(ZfTree *tree, ZfFolder *folder, GError **error)
 {
 	const ZfViewDir *before = zf_hold_top(tree, folder);
-	bool ok = !before || start_generation(tree, folder, before, error);
+	bool ok = !before || start_generation(tree, folder, before, ZF_DAEMON, error);
 
 	if (before)
 		zf_dir_table_release(tree->dir_table, before->number, 1);

@@ -105,10 +105,11 @@ static GPtrArray *choose_arrays(const ZfViewDir *dir, const ZfSource *source, GE
 	                         "--vars: these have no chunks to download once they are mounted");
 }
 
-cJSON *zf_plan_folder(ZfTree *tree, ZfViewDir *dir, GError **error)
+cJSON *zf_plan_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **error)
 {
-	g_autoptr(ZfSource) source = zf_view_dir_source(dir, 0, false, &tree->values, NULL);
-	g_autoptr(GPtrArray) arrays = choose_arrays(dir, source, error);
+	const ZfValues *values = zf_engine_values(tree->engine, user);
+	g_autoptr(ZfSource) source = zf_view_dir_source(dir, 0, false, values, error);
+	g_autoptr(GPtrArray) arrays = source ? choose_arrays(dir, source, error) : NULL;
 	g_autoptr(cJSON) json = cJSON_CreateObject();
 	cJSON *variables = cJSON_AddArrayToObject(json, "variables");
 	ZfEstimate estimate;
@@ -117,7 +118,7 @@ cJSON *zf_plan_folder(ZfTree *tree, ZfViewDir *dir, GError **error)
 		return NULL;
 	ZF_EACH (ZfArray, array, arrays) {
 		if (!zf_estimate(&estimate, tree, source, array,
-		                 dir->network.link_rate > 0 ? &dir->network : &usual_network,
+		                 dir->network.link_rate > 0 ? &dir->network : &usual_network, user,
 		                 error))
 			return NULL;
 		cJSON_AddItemToArray(variables, to_json(array, &estimate));

@@ -22,7 +22,7 @@ static bool check_string_limits(const ZfArray *array, GError **error)
 }
 
 /* Only a fault in the store's contents leaves an array out. One that may pass fails the mount. */
-static bool load_strings(ZfDataset *dataset, ZfGroup *group, ZfEngine *engine, GError **error)
+static bool load_strings(ZfDataset *dataset, ZfGroup *group, const ZfValues *values, GError **error)
 {
 	g_autoptr(GPtrArray) arrays = g_ptr_array_new();
 
@@ -30,14 +30,15 @@ static bool load_strings(ZfDataset *dataset, ZfGroup *group, ZfEngine *engine, G
 		if (array->type.kind == ZF_STRING)
 			g_ptr_array_add(arrays, array);
 		if (array->type.kind == ZF_STRING && check_string_limits(array, NULL))
-			zf_engine_prefetch_array(engine, array);
+			values->prefetch(values->context, array);
 	}
 	ZF_EACH (ZfArray, array, arrays) {
 		g_autoptr(GError) cause = NULL;
 
 		if (check_string_limits(array, &cause))
-			array->strings = zf_engine_read_now(
-			        engine, array, &(ZfEncoding){ array->type, array->type }, &cause);
+			array->strings =
+			        values->load(values->context, array,
+			                     &(ZfEncoding){ array->type, array->type }, &cause);
 		if (zf_error_is(cause, UNSUPPORTED) || zf_error_is(cause, INVALID)) {
 			zf_dataset_omit(dataset, group, array, cause);
 		} else if (cause) {
@@ -92,7 +93,7 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 			array->locator->hierarchy = state->dataset->hierarchy;
 	}
 	ZF_EACH (ZfGroup, group, state->dataset->groups)
-		if (!load_strings(state->dataset, group, setup->engine, error))
+		if (!load_strings(state->dataset, group, setup->values, error))
 			return false;
 	return zf_dataset_check(state->dataset, error);
 }

@@ -10,20 +10,20 @@ static bool would_block(GError **error)
 	return zf_fail(error, WOULD_BLOCK, "this has to be built first");
 }
 
-ZfBuilt *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, bool may_block, GError **error)
+ZfBuilt *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, ZfCaller caller, GError **error)
 {
 	ZfBuilt *cached = zf_view_cache_borrow(tree->view_cache, inode);
 
-	if (cached || !(may_block || would_block(error)))
+	if (cached || !(caller.may_block || would_block(error)))
 		return cached;
 
 	const ZfViewSpec *spec = zf_view_dir_spec(dir, zf_inode_slot(inode));
 	const ZfRecord *record = dir->folder->record;
+	const ZfValues *values = zf_engine_values(tree->engine, caller.user);
 	ZfSource *source = zf_view_dir_source(dir, zf_inode_entry(inode), spec->format != ZF_ZARR,
-	                                      &tree->values, error);
+	                                      values, error);
 	ZfView *view =
-	        source ? zf_source_build(source, spec, &tree->values, record->frozen_shapes, error)
-	               : NULL;
+	        source ? zf_source_build(source, spec, values, record->frozen_shapes, error) : NULL;
 
 	if (view && zf_view_dir_note_view(dir, inode, source, view, error))
 		return zf_view_cache_add(
@@ -51,15 +51,15 @@ static bool check_shapes(const ZfSource *source, GError **error)
 }
 
 static ZfViewDir *make_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *keyword,
-                           const char *name, GError **error)
+                           const char *name, uid_t user, GError **error)
 {
-	g_autoptr(ZfViewDir) dir =
-	        zf_dir_table_check_room(tree->dir_table, error)
-	                ? zf_view_dir_new(parent, keyword, name, &tree->values, error)
-	                : NULL;
+	const ZfValues *values = zf_engine_values(tree->engine, user);
+	g_autoptr(ZfViewDir) dir = zf_dir_table_check_room(tree->dir_table, error)
+	                                   ? zf_view_dir_new(parent, keyword, name, values, error)
+	                                   : NULL;
 	g_autoptr(ZfSource) source =
 	        dir && dir->options.shapes.chunks != parent->options.shapes.chunks
-	                ? zf_view_dir_source(dir, 0, false, &tree->values, NULL)
+	                ? zf_view_dir_source(dir, 0, false, values, NULL)
 	                : NULL;
 
 	if (!dir || (source && !check_shapes(source, error)))
@@ -69,14 +69,14 @@ static ZfViewDir *make_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *key
 }
 
 ZfViewDir *zf_tree_view_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *keyword,
-                            const char *name, bool may_block, GError **error)
+                            const char *name, ZfCaller caller, GError **error)
 {
 	g_autofree char *path = zf_view_dir_path(parent, keyword, name);
 	ZfViewDir *dir = zf_dir_table_find(tree->dir_table, parent, path);
 
-	if (dir || !(may_block || would_block(error)))
+	if (dir || !(caller.may_block || would_block(error)))
 		return dir;
-	dir = make_dir(tree, parent, keyword, name, error);
+	dir = make_dir(tree, parent, keyword, name, caller.user, error);
 	/* A Zarr reader from before a refresh would take "no such folder" for fill. */
 	if (!dir &&
 	    zf_frozen_shapes_have_reader(((ZfRecord *)parent->folder->record)->frozen_shapes, path))
@@ -85,9 +85,9 @@ ZfViewDir *zf_tree_view_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *ke
 	return dir;
 }
 
-static bool build(ZfTree *tree, ZfViewDir *top, size_t slot, bool may_block, GError **error)
+static bool build(ZfTree *tree, ZfViewDir *top, size_t slot, ZfCaller caller, GError **error)
 {
-	ZfBuilt *built = zf_tree_view(tree, top, zf_inode(top->number, slot, 0), may_block, error);
+	ZfBuilt *built = zf_tree_view(tree, top, zf_inode(top->number, slot, 0), caller, error);
 
 	if (built)
 		zf_view_cache_return(tree->view_cache, built);
@@ -95,7 +95,7 @@ static bool build(ZfTree *tree, ZfViewDir *top, size_t slot, bool may_block, GEr
 }
 
 /* A view that is past a limit is so on every node. */
-char *zf_tree_fingerprint(ZfTree *tree, ZfViewDir *top, bool may_block, GError **error)
+char *zf_tree_fingerprint(ZfTree *tree, ZfViewDir *top, ZfCaller caller, GError **error)
 {
 	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
 
@@ -104,8 +104,7 @@ char *zf_tree_fingerprint(ZfTree *tree, ZfViewDir *top, bool may_block, GError *
 
 		if (zf_view_dir_spec(top, slot)->is_outside_fingerprint)
 			continue;
-		if (!build(tree, top, slot, may_block, &cause) &&
-		    !zf_error_is(cause, UNSUPPORTED)) {
+		if (!build(tree, top, slot, caller, &cause) && !zf_error_is(cause, UNSUPPORTED)) {
 			g_propagate_error(error, g_steal_pointer(&cause));
 			return NULL;
 		}
@@ -116,9 +115,9 @@ char *zf_tree_fingerprint(ZfTree *tree, ZfViewDir *top, bool may_block, GError *
 	return g_strndup(g_checksum_get_string(checksum), ZF_FINGERPRINT_LENGTH);
 }
 
-static bool check_fingerprint(ZfTree *tree, ZfViewDir *top, GError **error)
+static bool check_fingerprint(ZfTree *tree, ZfViewDir *top, ZfCaller caller, GError **error)
 {
-	g_autofree char *found = zf_tree_fingerprint(tree, top, true, error);
+	g_autofree char *found = zf_tree_fingerprint(tree, top, caller, error);
 
 	return found &&
 	       (g_ascii_strcasecmp(found, top->folder->offer->options->expected) == 0 ||
@@ -137,7 +136,8 @@ static GPtrArray *stores_of(const ZfFolder *folder, GError **error)
 	return stores;
 }
 
-static bool read_generation(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, GError **error)
+static bool read_generation(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before,
+                            const ZfValues *values, GError **error)
 {
 	const ZfFolder *folder = top->folder;
 	g_autoptr(GPtrArray) stores = stores_of(folder, error);
@@ -148,20 +148,23 @@ static bool read_generation(ZfTree *tree, ZfViewDir *top, const ZfViewDir *befor
 	               top->generation, stores, before ? before->generation : NULL,
 	               &(ZfStoreSetup){ .offer = folder->offer,
 	                                .engine = tree->engine,
+	                                .values = values,
 	                                .stats = &record->stats,
 	                                .is_one_of_many = stores->len > 1,
 	                                .shares_root = stores->len > 1 || folder->address },
 	               error);
 }
 
-bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, GError **error)
+bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, uid_t user,
+                      GError **error)
 {
 	const ZfOfferOptions *options = top->folder->offer->options;
+	const ZfValues *values = zf_engine_values(tree->engine, user);
+	ZfCaller caller = { .user = user, .may_block = true };
 	g_autofree char *prefix = top->folder->parent ? zf_tree_prefix(tree, top->folder) : NULL;
-	g_autoptr(ZfSource) source =
-	        read_generation(tree, top, before, error)
-	                ? zf_view_dir_source(top, 0, true, &tree->values, error)
-	                : NULL;
+	g_autoptr(ZfSource) source = read_generation(tree, top, before, values, error)
+	                                     ? zf_view_dir_source(top, 0, true, values, error)
+	                                     : NULL;
 
 	if (!source || !zf_generation_check_options(top->generation, source, error) ||
 	    !check_shapes(source, error))
@@ -172,9 +175,9 @@ bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, GEr
 	 */
 	if (!options->view.classic && tree->is_mounted && !top->folder->parent &&
 	    zf_schema_needs_values(source->model))
-		build(tree, top, ZF_FIRST_VIEW_SLOT, true, NULL);
-	return (!options->view.classic || build(tree, top, ZF_FIRST_VIEW_SLOT, true, error)) &&
-	       (!options->expected || check_fingerprint(tree, top, error));
+		build(tree, top, ZF_FIRST_VIEW_SLOT, caller, NULL);
+	return (!options->view.classic || build(tree, top, ZF_FIRST_VIEW_SLOT, caller, error)) &&
+	       (!options->expected || check_fingerprint(tree, top, caller, error));
 }
 
 ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options, const char *address,
@@ -188,7 +191,7 @@ ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options, 
 		          .is_mounted = root->options->container.mountpoint != NULL,
 		          .engine_options = options,
 		          .engine = engine,
-		          .values = zf_engine_values(engine),
+		          .values = *zf_engine_values(engine, ZF_DAEMON),
 		          .records = zf_records_new(services->memory),
 		          .folders = zf_folder_table_new(root, services->memory),
 		          .dir_table = zf_dir_table_new(services->memory),

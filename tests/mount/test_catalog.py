@@ -11,7 +11,7 @@ import netCDF4
 import numpy as np
 import pytest
 
-from support.mounts import zarrfs
+from support.mounts import as_user, zarrfs
 from support.namespaces import isolated
 from support.readers import assert_same, read
 from support.stores import Store, noise
@@ -234,12 +234,6 @@ def test_counters_and_metrics_name_the_dataset(listed):
         r'zarrfs_dataset_read_bytes_total\{store=".*",dataset="(.*)"\} (\d+)', metrics
     )
     assert found == [("one", str(size)), (r"t\"wo", "0")]
-
-
-def as_user(user, mounted, script):
-    options = {"user": user, "group": user, "extra_groups": [], "cwd": mounted.path}
-    result = subprocess.run(["bash", "-c", script], capture_output=True, text=True, **options)
-    return result.stdout + result.stderr
 
 
 @needs_root

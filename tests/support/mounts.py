@@ -106,6 +106,12 @@ class Mount:
             subprocess.run(["fusermount3", "-uzq", self.path], check=False)
 
 
+def as_user(user, mounted, script):
+    options = {"user": user, "group": user, "extra_groups": [], "cwd": mounted.path}
+    result = subprocess.run(["bash", "-c", script], capture_output=True, text=True, **options)
+    return result.stdout + result.stderr
+
+
 def refusal(store, *options, **settings):
     """What zarrfs says of a store that it will not open."""
     result = zarrfs("info", store, *options, **settings)

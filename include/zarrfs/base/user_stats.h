@@ -8,6 +8,9 @@
 
 #include "zarrfs/base/allowance.h"
 
+/* As a user: the daemon itself, when it mounts or refreshes. It is under no quota. */
+#define ZF_DAEMON ((uid_t)-1)
+
 typedef struct {
 	_Atomic uint64_t read_bytes, downloaded_bytes;
 	ZfAllowance allowance;

@@ -1,6 +1,6 @@
 /*
  * The one read path of every view and every store: the cache, the spill file, the queue of loads,
- * the decoders and the prefetcher. Any thread may call in, and only zf_engine_read_now() waits on
+ * the decoders and the prefetcher. Any thread may call in, and only the loading of values waits on
  * the network.
  */
 #pragma once
@@ -34,15 +34,8 @@ ZfRead *zf_engine_read(ZfEngine *engine, const ZfReadSpec *spec);
 /* Whether reading the run would start a download. */
 bool zf_engine_would_download(ZfEngine *engine, const ZfRun *run);
 
-/* The whole of an array, row-major and encoded, to be freed with g_free(). Blocks. */
-void *zf_engine_read_now(ZfEngine *engine, const ZfArray *array, const ZfEncoding *encoding,
-                         GError **error);
-
-/* zf_engine_read_now(), for the layers that know of no engine. */
-ZfValues zf_engine_values(ZfEngine *engine);
-
-/* Starts to load a whole array that is about to be read, so that several such share the wait. */
-void zf_engine_prefetch_array(ZfEngine *engine, const ZfArray *array);
+/* Whole arrays, whose downloads this user pays for. It lasts as long as the engine. */
+const ZfValues *zf_engine_values(ZfEngine *engine, uid_t user);
 
 /* For each opening of a file. Soon after a reader's last is closed, its prefetch is withdrawn. */
 void zf_engine_open(ZfEngine *engine, const ZfReader *reader);

@@ -48,5 +48,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfRead, zf_read_unref)
 /* Has it end soon, with ZF_ERROR_CANCELLED unless it is as good as done. */
 void zf_read_cancel(ZfRead *read);
 
+/* Whether the user's quota has room for the chunk, which then counts as on its way. */
+bool zf_read_may_prefetch(ZfReadPath *path, uid_t user, const ZfArray *array, uint64_t chunk);
+
 /* For the prefetcher, whose context is the read that it observes. */
 ZfPrefetch zf_read_prefetch;

@@ -26,10 +26,10 @@ typedef struct {
 } ZfSample;
 
 /*
- * Blocks. Asks for a byte of some dozen objects, and then for one
- * index or chunk within `budget`.
+ * Blocks. Asks for a byte of some dozen objects, and then for one index or chunk within `budget`.
+ * The user pays for what is downloaded.
  */
 bool zf_sample_take(ZfSample *sample, const ZfServices *services, const ZfArray *array,
-                    uint64_t budget, GError **error);
+                    uint64_t budget, uid_t user, GError **error);
 void zf_sample_clear(ZfSample *sample);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfSample, zf_sample_clear)

@@ -14,4 +14,4 @@ ZfCoordinatePrefetch *zf_coordinate_prefetch_new(const ZfDataset *dataset);
 void zf_coordinate_prefetch_free(ZfCoordinatePrefetch *prefetch);
 
 void zf_coordinate_prefetch_notice_read(ZfCoordinatePrefetch *prefetch, ZfEngine *engine,
-                                        const ZfArray *array);
+                                        uid_t user, const ZfArray *array);

@@ -1,8 +1,7 @@
 /*
  * The status and bytes of a mount's files, by inode. Any thread may call in.
  *
- * A call that takes `may_block` fails with ZF_ERROR_WOULD_BLOCK if it is false and something has to
- * be built first. No other call waits.
+ * Only a call that takes a ZfCaller may wait.
  */
 #pragma once
 
@@ -19,8 +18,7 @@ typedef struct {
 	bool is_replaceable; /* a refresh gives its name to another inode */
 } ZfStatus;
 
-bool zf_tree_stat(ZfTree *tree, uint64_t inode, uid_t user, bool may_block, ZfStatus *status,
-                  GError **error);
+bool zf_tree_stat(ZfTree *tree, uint64_t inode, ZfCaller caller, ZfStatus *status, GError **error);
 
 /* An open file or folder. It keeps its view built, and a report's text as it was. */
 typedef struct {
@@ -41,10 +39,10 @@ typedef struct {
 
 /* The first only holds what the inode is in. The second may open, and the third may build. */
 ZfHandle *zf_handle_begin(ZfTree *tree, uint64_t inode);
-bool zf_handle_enter(ZfHandle *handle, bool may_block, GError **error);
-bool zf_handle_complete(ZfHandle *handle, bool may_block, GError **error);
+bool zf_handle_enter(ZfHandle *handle, ZfCaller caller, GError **error);
+bool zf_handle_complete(ZfHandle *handle, ZfCaller caller, GError **error);
 
-ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, uid_t user, bool may_block, GError **error);
+ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, ZfCaller caller, GError **error);
 void zf_handle_close(ZfHandle *handle);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfHandle, zf_handle_close)
 

@@ -1,4 +1,4 @@
-/* The names in a mount's folders. Any thread may call in. `may_block` is as in handle.h. */
+/* The names in a mount's folders. Any thread may call in. */
 #pragma once
 
 #include "zarrfs/tree/handle.h"
@@ -7,7 +7,7 @@
  * Sets `inode` to 0 if there is no such name. Any other must be forgotten in the end. For "." and
  * "..", which NFS asks for, `folder` may be a file, or any number from before a restart.
  */
-bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, bool may_block,
+bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, ZfCaller caller,
                     uint64_t *inode, GError **error);
 void zf_tree_forget(ZfTree *tree, uint64_t inode, uint64_t lookups);
 

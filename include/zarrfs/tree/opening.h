@@ -1,6 +1,5 @@
 /*
  * When folders are listed, and their datasets opened, refreshed and closed. Any thread may call in.
- * `may_block` is as in handle.h.
  *
  * Only a caller that needs a folder waits for it. A failure is given again for a few seconds, so
  * that a server which is down is not asked by each of them in turn.
@@ -10,10 +9,10 @@
 #include "zarrfs/tree/tree.h"
 
 /* Finds out a folder's kind, if that is not known. */
-bool zf_classify_folder(ZfTree *tree, ZfFolder *folder, bool may_block, GError **error);
+bool zf_classify_folder(ZfTree *tree, ZfFolder *folder, ZfCaller caller, GError **error);
 
 /* Blocks until the folder is listed, or its dataset open. */
-bool zf_enter_folder(ZfTree *tree, ZfFolder *folder, bool may_block, GError **error);
+bool zf_enter_folder(ZfTree *tree, ZfFolder *folder, ZfCaller caller, GError **error);
 
 /* The top of a dataset's current generation, held; or NULL if it is not open. */
 ZfViewDir *zf_hold_top(ZfTree *tree, ZfFolder *folder);

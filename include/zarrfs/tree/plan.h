@@ -4,4 +4,4 @@
 #include "zarrfs/tree/tree.h"
 
 /* Blocks, to sample the store. The view directory is no split. */
-cJSON *zf_plan_folder(ZfTree *tree, ZfViewDir *dir, GError **error);
+cJSON *zf_plan_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **error);

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
 	const ZfOffer *offer;
 	ZfEngine *engine;
+	const ZfValues *values; /* of whoever has it opened */
 	ZfDatasetStats *stats;
 	bool is_one_of_many; /* in its dataset */
 	bool shares_root;    /* with other stores of the offer: see store/roots.h */

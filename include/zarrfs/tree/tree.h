@@ -16,7 +16,7 @@ typedef struct {
 	bool is_mounted; /* and not only described by a command */
 	const ZfEngineOptions *engine_options;
 	ZfEngine *engine;
-	ZfValues values;
+	ZfValues values; /* the daemon's own */
 	ZfRecords *records;
 	ZfFolderTable *folders;
 	ZfFolder *root;
@@ -26,6 +26,15 @@ typedef struct {
 	int64_t mounted_at; /* in seconds since 1970 */
 	_Atomic uint64_t last_reader;
 } ZfTree;
+
+/*
+ * Who asks, and pays for what is downloaded. If something has to be opened or built first and the
+ * caller may not block, a call fails with ZF_ERROR_WOULD_BLOCK.
+ */
+typedef struct {
+	uid_t user;
+	bool may_block;
+} ZfCaller;
 
 /* Takes the root's offer, and borrows the options. opening.h reads what is in it. */
 ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options, const char *address,
@@ -46,22 +55,19 @@ ZfViewDir *zf_tree_top(ZfTree *tree);
 ZfSource *zf_tree_source(ZfTree *tree);
 
 /* Blocks. Reads the generation of a new top, and checks the options against it. */
-bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, GError **error);
+bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, uid_t user,
+                      GError **error);
 
 #define ZF_FINGERPRINT_LENGTH 32
 
-/*
- * The next three fail with ZF_ERROR_WOULD_BLOCK where they would
- * have to build and may not block.
- */
-
 /* A digest of the layouts of a top's views. */
-char *zf_tree_fingerprint(ZfTree *tree, ZfViewDir *top, bool may_block, GError **error);
+char *zf_tree_fingerprint(ZfTree *tree, ZfViewDir *top, ZfCaller caller, GError **error);
 
 /* The view of a held view directory that has this inode, to be returned to the view cache. */
-ZfBuilt *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, bool may_block, GError **error);
+ZfBuilt *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, ZfCaller caller,
+                      GError **error);
 
 /* The view directory that a name in a keyword's folder stands for, held. A bad name is a usage
  * error. */
 ZfViewDir *zf_tree_view_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *keyword,
-                            const char *name, bool may_block, GError **error);
+                            const char *name, ZfCaller caller, GError **error);

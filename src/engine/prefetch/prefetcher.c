@@ -6,7 +6,6 @@
 
 #include "zarrfs/base/budget.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/locate/locator.h"
 
 #define DENSE_FROM (512 * ZF_KIB)      /* more than the kernel reads ahead of a small read */
 #define MOST_READAHEAD (2 * ZF_MIB)    /* by the kernel, and at most four times a read */
@@ -63,7 +62,8 @@ static void free_tracker(void *data)
 	g_free(tracker);
 }
 
-ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPrefetch *prefetch)
+ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPrefetch *prefetch,
+                                ZfLikelySize *likely_size)
 {
 	ZfPrefetcher *prefetcher = g_new(ZfPrefetcher, 1);
 
@@ -72,8 +72,9 @@ ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPr
 		Partition *partition = &prefetcher->partitions[i];
 
 		partition->prefetcher = prefetcher;
-		partition->supplier =
-		        (ZfSupplier){ .prefetch = prefetch, .credits = prefetcher->credits };
+		partition->supplier = (ZfSupplier){ .prefetch = prefetch,
+			                            .likely_size = likely_size,
+			                            .credits = prefetcher->credits };
 		partition->trackers = g_hash_table_new_full(NULL, NULL, NULL, free_tracker);
 		g_mutex_init(&partition->lock);
 	}
@@ -400,7 +401,8 @@ static void earn(const Partition *partition, const ZfRun *run, uint64_t reader, 
 
 	if (source)
 		zf_credits_earn(partition->supplier.credits, reader, run->tiling,
-		                chunks * zf_likely_stored_size(source));
+		                chunks * partition->supplier.likely_size(
+		                                 partition->supplier.context, source));
 }
 
 static void continue_visit(Partition *partition, Visit *visit, const ZfRun *run)

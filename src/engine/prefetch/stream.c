@@ -19,8 +19,8 @@ ZfSupplied zf_supply(const ZfSupplier *supplier, const ZfRun *run, ZfGoal goal, 
 
 	for (zf_cursor_start(&cursor, run); zf_cursor_next_chunk(&cursor);) {
 		const ZfArray *source = cursor.source;
-		uint64_t each =
-		        goal == ZF_FETCH ? zf_likely_stored_size(source) : source->chunk_bytes;
+		uint64_t each = goal == ZF_FETCH ? supplier->likely_size(supplier->context, source)
+		                                 : source->chunk_bytes;
 
 		if (supplied.bytes + each > budget)
 			return supplied;

@@ -11,7 +11,8 @@
 
 typedef struct ZfPrefetcher ZfPrefetcher;
 
-ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPrefetch *prefetch);
+ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPrefetch *prefetch,
+                                ZfLikelySize *likely_size);
 void zf_prefetcher_free(ZfPrefetcher *prefetcher);
 
 /* What a run did not find in the cache. */
