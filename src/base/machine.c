@@ -70,13 +70,13 @@ static uint64_t within_cgroup(uint64_t total, ReadLimit *read)
 	return total;
 }
 
-uint64_t zf_usable_memory(void)
+static void *find_memory(void *unused)
 {
-	return within_cgroup((uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
-	                     memory_limit);
+	return GSIZE_TO_POINTER(within_cgroup(
+	        (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), memory_limit));
 }
 
-unsigned zf_usable_cores(void)
+static void *count_cores(void *unused)
 {
 	cpu_set_t allowed;
 	uint64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
@@ -84,7 +84,22 @@ unsigned zf_usable_cores(void)
 	                         : g_get_num_processors();
 
 	cores = within_cgroup(cores, core_limit);
-	return MAX(cores, 1);
+	return GUINT_TO_POINTER(MAX(cores, 1));
+}
+
+/* Looking takes some hundred system calls, and each section of a catalogue asks. */
+uint64_t zf_usable_memory(void)
+{
+	static GOnce memory = G_ONCE_INIT;
+
+	return GPOINTER_TO_SIZE(g_once(&memory, find_memory, NULL));
+}
+
+unsigned zf_usable_cores(void)
+{
+	static GOnce cores = G_ONCE_INIT;
+
+	return GPOINTER_TO_UINT(g_once(&cores, count_cores, NULL));
 }
 
 uint64_t zf_resident_bytes(void)
