@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#define NO_BREAK_SPACE "\xC2\xA0"
 
 ZfIniLine zf_ini_start(char *text)
 {
@@ -10,6 +11,22 @@ ZfIniLine zf_ini_start(char *text)
 
 	return (ZfIniLine){ .rest = strncmp(text, BYTE_ORDER_MARK, mark) == 0 ? text + mark
 		                                                              : text };
+}
+
+/* Text that is copied from a web page has no-break spaces. */
+static char *trim(char *text)
+{
+	size_t size = strlen(NO_BREAK_SPACE);
+	char *end = text + strlen(text);
+
+	while (g_ascii_isspace(*text) || strncmp(text, NO_BREAK_SPACE, size) == 0)
+		text += g_ascii_isspace(*text) ? 1 : size;
+	while (end > text &&
+	       (g_ascii_isspace(end[-1]) ||
+	        (end >= text + size && memcmp(end - size, NO_BREAK_SPACE, size) == 0)))
+		end -= g_ascii_isspace(end[-1]) ? 1 : size;
+	*end = '\0';
+	return text;
 }
 
 static char *cut_line(ZfIniLine *line)
@@ -20,7 +37,7 @@ static char *cut_line(ZfIniLine *line)
 	line->number++;
 	line->indent = strspn(start, " \t");
 	*end = '\0';
-	return g_strstrip(start);
+	return trim(start);
 }
 
 bool zf_ini_next(ZfIniLine *line)
@@ -37,8 +54,8 @@ bool zf_ini_next(ZfIniLine *line)
 	char *end = text + strcspn(text, line->is_heading ? "]" : "=:");
 
 	line->separator = *end;
-	line->value = g_strchug(end + (*end != '\0'));
+	line->value = trim(end + (*end != '\0'));
 	*end = '\0';
-	line->name = g_strstrip(text);
+	line->name = trim(text);
 	return true;
 }
