@@ -140,9 +140,8 @@ static bool parse_url(ZfAddress *address, const char *rest, GError **error)
 {
 	bool is_http = g_str_has_prefix(address->scheme, "http");
 	bool is_azure = zf_is(address->scheme, "az");
-	bool has_query = is_http || is_azure;
-	const char *path = rest + strcspn(rest, has_query ? "/?#" : "/");
-	const char *query = path + strcspn(path, is_http ? "?#" : has_query ? "?" : "");
+	const char *path = rest + strcspn(rest, is_http ? "/?#" : is_azure ? "/?" : "/");
+	const char *query = path + strcspn(path, is_http ? "?#" : is_azure ? "?" : "");
 
 	if (path == rest)
 		return zf_fail(error, USAGE, "the address has no %s after %s://",
