@@ -313,7 +313,7 @@ endif
 
 # Built by tests/fuzz/run.
 EXTRA_PROGRAMS = fuzzer
-fuzzer_SOURCES = tests/fuzz/containers.c tests/fuzz/targets.c
+fuzzer_SOURCES = tests/fuzz/containers.c tests/fuzz/secrets.c tests/fuzz/targets.c
 fuzzer_LDFLAGS = -fsanitize=fuzzer
 
 if HAVE_CMOCKA

@@ -11,8 +11,7 @@
 #define SHORTEST_SECRET 4
 #define MOST_EXTRA_LETTERS 3
 
-/* Their values are addresses or commands, which nothing quotes. */
-static bool takes_secrets(const ZfOption *option)
+bool zf_takes_secrets(const ZfOption *option)
 {
 	static const char *const names[] = { "endpoint-url", "token-command", "allow-references",
 		                             "map-references", NULL };
@@ -67,7 +66,7 @@ bool zf_take_value(ZfOptions *options, const ZfOption *option, const char *text,
 {
 	g_autoptr(GError) cause = NULL;
 
-	if (!text || takes_secrets(option))
+	if (!text || zf_takes_secrets(option))
 		return zf_set_option(options, option, text, error);
 	if (zf_may_hold_secret(text))
 		return zf_fail(

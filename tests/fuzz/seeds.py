@@ -1,5 +1,6 @@
 """Writes a first corpus for each fuzz target into the folder given."""
 
+import itertools
 import json
 import sys
 import tempfile
@@ -51,6 +52,22 @@ COMMANDS = [
     "export s f.nc --classic --near lat=1,lon=2 --forecast latest --rename a=b --deflate 1",
     "az://c@a/p?sig=1 mnt --refresh 1h --log-level info --connections 9 -- file:///a",
 ]
+# The marks are those of secrets.c.
+ADDRESSES = [
+    "https://\1-host.example/a.zarr",
+    "http://\2/host:8080/a/*.zarr",
+    "s3://\1/bucket/a.zarr",
+    "az://box@account/a.zarr\3=",
+    "https://tester.blob.core.windows.net/box/a.zarr\3=&sv=1",
+    "zip::https://host/a.zip\3=",
+    "host.example/a.zarr\3=",
+]
+PLACES = [
+    "{}",
+    '[a]\nstore = "{}" # ours\nvars = a\n\4=[b/c]\nstore: <{}>',
+    "info\n{}\n--\4=--allow-references\n{}",
+    "{}\n/\n-o\nro,map-references=s3://a={},endpoint-url={}",
+]
 
 
 def sample(format, values, **settings):
@@ -99,6 +116,8 @@ def main(folder):
         write(folder / "listings" / str(n), text.encode())
     for n, text in enumerate(COMMANDS):
         write(folder / "options" / str(n), text.replace(" ", "\n").encode())
+    for n, (place, address) in enumerate(itertools.product(PLACES, ADDRESSES)):
+        write(folder / "secrets" / str(n), place.replace("{}", address).encode())
     write(folder / "catalog/0", CATALOG.encode())
 
 

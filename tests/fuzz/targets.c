@@ -240,6 +240,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		{ "config", fuzz_icechunk_config }, { "zip", fuzz_zip },
 		{ "pcodec", fuzz_pcodec },          { "references", fuzz_references },
 		{ "filters", fuzz_object },         { "catalog", fuzz_catalog },
+		{ "secrets", fuzz_secrets },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
