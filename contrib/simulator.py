@@ -59,6 +59,7 @@ class Script:
     made_up_folders: int = 0  # that every listing has in place of what is there
     ignores_range: bool = False
     has_etags: bool = True
+    hides_size: bool = False  # a range comes as "bytes a-b/*"
     is_chunked: bool = False  # objects come with no Content-Length
     headers: dict[str, str] = field(default_factory=dict)  # sent with every object
     aliases: list[tuple[str, str]] = field(default_factory=list)  # answer many keys from few files
@@ -165,7 +166,9 @@ class Simulator:
             first, last = wanted.groups()
             start = int(first) if first else max(size - int(last), 0)
             end = min(int(last) + 1, size) if first and last else size
-            extra["Content_Range"] = f"bytes {start}-{end - 1}/{size}"
+            extra["Content_Range"] = (
+                f"bytes {start}-{end - 1}/{'*' if self.script.hides_size else size}"
+            )
             if start >= size:
                 return peer.sendall(refusal(416, "InvalidRange"))
         if self.script.is_chunked:

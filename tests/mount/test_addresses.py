@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.faults import refusal
+from support.faults import redirect, refusal
 from support.mounts import zarrfs
 from support.stores import Store, noise
 
@@ -57,6 +57,37 @@ def test_a_dataset_on_hugging_face_is_read_from_where_its_files_are(tmp_path, se
     Store(tmp_path / f"datasets/lab/rain/resolve/{path}").array("a", noise(3)).consolidate()
     result = zarrfs("info", copied, "--json", HF_ENDPOINT=server.url, https_proxy=server.url)
     assert json.loads(result.stdout)["store"] == f"{server.url}/datasets/lab/rain/resolve/{path}"
+
+
+@pytest.mark.parametrize(
+    ("copied", "path"),
+    [
+        ("hf://models/lab/rain/a.zarr", "lab/rain/resolve/main/a.zarr"),
+        ("hf://lab/rain@v1/a.zarr", "lab/rain/resolve/v1/a.zarr"),
+        ("https://huggingface.co/lab/rain/tree/main/a.zarr", "lab/rain/resolve/main/a.zarr"),
+        ("hf://spaces/lab/rain/a.zarr", "spaces/lab/rain/resolve/main/a.zarr"),
+        ("hf://buckets/lab/rain/a.zarr", "buckets/lab/rain/resolve/a.zarr"),
+        ("https://huggingface.co/buckets/lab/rain/tree/a.zarr", "buckets/lab/rain/resolve/a.zarr"),
+    ],
+)
+def test_so_are_its_models_spaces_and_buckets(tmp_path, server, copied, path):
+    Store(tmp_path / path).array("a", noise(3)).consolidate()
+    result = zarrfs("info", copied, "--json", HF_ENDPOINT=server.url)
+    assert json.loads(result.stdout)["store"] == f"{server.url}/{path}"
+
+
+@pytest.mark.parametrize(
+    ("location", "address"),
+    [
+        ("s3://bucket/my%20repo.ic?region=us-west-2", "s3://bucket/my repo.ic --no-sign-request"),
+        ("gcs://bucket/repo", "gs://bucket/repo --no-sign-request"),
+        ("r2://bucket/repo?account_id=a1", "--endpoint-url https://a1.r2.cloudflarestorage.com"),
+        ("https+icechunk://host.test/repo", "https://host.test/repo"),
+    ],
+)
+def test_a_redirect_to_a_repository_gives_its_address(server, location, address):
+    server.script(faults=[redirect("^/latest$", location)])
+    assert address in zarrfs("info", f"{server.url}/latest").stderr
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,7 @@ def test_a_catalogue_as_people_write_it(listed):
         "\ufeff; ours",
         "[ /ocean//a b/ ]  # north",
         '\tStore="bucket/a.zarr" ; old',
-        "no_views=Yes # none",
+        "no_views\u00a0=\u00a0Yes # none",
         "",
     ]
     mounted = listed("\r\n".join(lines))
@@ -109,6 +109,8 @@ def test_a_catalogue_as_people_write_it(listed):
         ("store = bucket/a.zarr\ngid = nobody-at-all", "line 3: gid: there is no such group"),
         ("store = bucket/a.zarr\nvars = b", 'no variable "b"'),
         ("store bucket/a.zarr", "line 2: this is not KEY = VALUE"),
+        ("store[2] = bucket/a.zarr", "line 2: there is no such key"),
+        ("store = bucket/a.zarr\nsel[lat] = 1", "line 3: there is no such key"),
         ("vars = a", "store = ADDRESS"),
         ("store = bucket/gone.zarr", "No such file"),
         ("store = s3://bucket/a.zarr\nprofile = gone", "gone"),
@@ -156,6 +158,53 @@ def test_a_hangup_adds_changes_and_removes_entries_and_open_files_go_on(listed, 
     catalog.write_text("[broken")
     mounted.hang_up(lambda: "the catalogue stays as it was" in mounted.errors())
     assert_same(read(mounted / "added/maps.nc", "a"), VALUES)
+
+
+NO_CATALOGUES = {
+    "empty": (b"", "empty of datasets"),
+    "comments": (b"# [a]\n\n", "empty of datasets"),
+    "NUL": (b"[a]\nstore = bucket/a.zarr\n\0[b]\nstore = b.zarr", "line 3: there is a NUL"),
+    "UTF-16": ("[a]\nstore = bucket/a.zarr".encode("utf-16"), "UTF-16"),
+    "UTF-16BE": ("[a]\nstore = bucket/a.zarr".encode("utf-16-be"), "UTF-16"),
+}
+
+
+@pytest.mark.parametrize("kind", NO_CATALOGUES)
+def test_a_spoilt_file_is_refused_and_the_old_catalogue_stays(listed, catalog, tmp_path, kind):
+    text, cause = NO_CATALOGUES[kind]
+    mounted = listed("[old]\nstore = bucket/a.zarr")
+    catalog.write_bytes(text)
+    (tmp_path / "mnt").mkdir()
+    assert cause in zarrfs(catalog, tmp_path / "mnt", "--catalog").stderr
+    mounted.hang_up(lambda: "the catalogue stays as it was" in mounted.errors())
+    assert cause in mounted.errors()
+    assert_same(read(mounted / "old/maps.nc", "a"), VALUES)
+
+
+def test_a_mistyped_line_takes_no_dataset_away(listed, catalog):
+    mounted = listed("[old]\nstore = bucket/a.zarr")
+    catalog.write_text("[old]\nstore = bucket/a.zarr\nisel[time] = 1")
+    mounted.hang_up(lambda: "line 3" in mounted.errors())
+    assert_same(read(mounted / "old/maps.nc", "a"), VALUES)
+
+
+@pytest.mark.parametrize("is_in_file", [False, True])
+@pytest.mark.parametrize(
+    ("address", "host"),
+    [("gs://bucket", "storage.googleapis.com"), ("az://bucket@me", "me.blob.core.windows.net")],
+)
+def test_a_shared_endpoint_is_for_one_cloud(
+    listed, server, other_server, address, host, is_in_file
+):
+    """The second server is the proxy, which sees the host that is asked for, and refuses."""
+    text = f"[amazon]\nstore = s3://bucket/a.zarr\n[other]\nstore = {address}/a.zarr\n"
+    text += f"[DEFAULT]\nendpoint-url = {server.url}" * is_in_file
+    options = [] if is_in_file else ["--endpoint-url", server.url]
+    proxy = {"https_proxy": other_server.url, "no_proxy": "127.0.0.1"}
+    mounted = listed(text, *options, "--no-sign-request", "--timeout", "0.1s", **proxy)
+    assert not os.path.exists(mounted / "other/maps.nc")
+    assert ({r.path for r in other_server.requests()}, server.requests()) == ({f"{host}:443"}, [])
+    assert_same(read(mounted / "amazon/maps.nc", "a"), VALUES)
 
 
 def test_each_entry_is_refreshed_at_its_own_pace(listed, tmp_path):

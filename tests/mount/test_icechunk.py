@@ -1,5 +1,6 @@
 """Repositories that Icechunk writes, in both formats."""
 
+import contextlib
 import datetime
 import json
 import os
@@ -10,6 +11,7 @@ import h5py
 import numpy as np
 import pytest
 
+import simulator
 from icechunk_writer import Repository, split_every
 from support.mounts import refusal, zarrfs
 from support.readers import assert_same, assert_unreadable, read
@@ -280,6 +282,75 @@ def test_an_endpoint_that_the_repository_names_needs_leave(create, server, mount
     assert not server.requests()
     assert_same(read(mount(repository, *advice.split(), **KEYS) / "data.nc", "a"), OLD)
     assert not any("authorization" in request.headers for request in server.requests())
+
+
+@pytest.fixture
+def elsewhere(tmp_path):
+    """Another service, which has other values in a bucket of the same name."""
+    write(tmp_path / "elsewhere/files/a b.bin", NEW.tobytes())
+    with contextlib.closing(simulator.Client(tmp_path / "elsewhere")) as client:
+        yield client
+
+
+@pytest.mark.parametrize("is_local", [False, True])
+def test_a_containers_endpoint_outranks_the_users(
+    create, elsewhere, mount, empty, options, is_local
+):
+    settings = {"endpointUrl": elsewhere.url, "allowHttp": True, "forcePathStyle": True}
+    repository = create(**container("s3://files/", "S3Compatible", **settings))
+    repository.commit(empty, virtual=virtual("s3://files/a%20b.bin"))
+    given = repository if is_local else "s3://bucket/repo", *options
+    assert_unreadable(mount(*given), "a", f"--allow-references {elsewhere.url}/files/")
+    assert_same(read(mount(*given, "--allow-references", elsewhere.url) / "data.nc", "a"), NEW)
+
+
+def test_a_container_on_amazon_is_not_asked_at_the_repositorys_endpoint(
+    create, elsewhere, mount, empty, options
+):
+    create(**container("s3://files/", "S3")).commit(empty, virtual=virtual("s3://files/a%20b.bin"))
+    mounted = mount("s3://bucket/repo", *options, AWS_ENDPOINT_URL=elsewhere.url)
+    assert_same(read(mounted / "data.nc", "a"), NEW)
+
+
+@pytest.mark.parametrize(
+    ("is_path", "root"), [(False, "http://files.store.test"), (True, "http://store.test/files")]
+)
+def test_a_container_says_where_the_buckets_name_goes(create, server, mount, empty, is_path, root):
+    settings = {"endpointUrl": "http://store.test", "allowHttp": True, "forcePathStyle": is_path}
+    repository = create(**container("s3://files/", "S3Compatible", **settings))
+    repository.commit(empty, virtual=virtual("s3://files/a%20b.bin"))
+    server.script(aliases=[(f"^{root}", "/files")])
+    proxies = {"http_proxy": server.url, "https_proxy": server.url}
+    for leave in ["--allow-references", root], ["--endpoint-url", "http://store.test"]:
+        assert_same(read(mount(repository, *leave, **proxies) / "data.nc", "a"), OLD)
+        assert {request.path for request in server.requests()} == {f"{root}/a b.bin"}
+
+
+def test_a_container_whose_reader_pays_needs_leave(create, server, mount, empty):
+    repository = create(**container("s3://files/", "S3", requesterPays=True))
+    repository.commit(empty, virtual=virtual("s3://files/a%20b.bin"))
+    given = repository, "--endpoint-url", server.url
+    assert_unreadable(mount(*given, **KEYS), "a", "reader pays", "--allow-references s3://files/")
+    assert not server.requests()
+    mounted = mount(*given, "--allow-references", "s3://files", **KEYS)
+    assert_same(read(mounted / "data.nc", "a"), OLD)
+    assert {request.headers["x-amz-request-payer"] for request in server.requests()} == {
+        "requester"
+    }
+
+
+@pytest.mark.parametrize("name", ["x-api-key", "range"])
+def test_a_containers_headers_are_sent_unless_they_choose_bytes(create, server, mount, empty, name):
+    prefix = f"{server.url}/files/"
+    repository = create(**container(prefix, "Http", opts={}, headers={name: "sesame"}))
+    repository.commit(empty, virtual=virtual(f"{prefix}a%20b.bin"))
+    mounted = mount(repository, "--allow-references", prefix)
+    if name == "range":
+        assert_unreadable(mounted, "a", "one of its headers")
+    else:
+        assert_same(read(mounted / "data.nc", "a"), OLD)
+        assert {request.headers[name] for request in server.requests()} == {"sesame"}
+    assert "sesame" not in mounted.log() + mounted.notes()
 
 
 def test_a_virtual_chunk_in_a_local_file_needs_leave(create, mount, empty, tmp_path):

@@ -4,8 +4,10 @@ import contextlib
 import gzip
 import os
 import re
+import shutil
 from urllib.parse import quote
 
+import numpy as np
 import pytest
 
 import simulator
@@ -149,6 +151,46 @@ def test_a_web_page_is_never_taken_for_data(v2, server, served):
     mounted = served(v2.array("a", VALUES, compressor=None))
     server.script(faults=[refusal(200, "", body="\n<!doctype html>".ljust(VALUES.nbytes))])
     assert_fails(mounted, "a web page")
+
+
+@pytest.mark.parametrize("start", [b"<html>", b"\n<!DOCTYPE html>"])
+@pytest.mark.parametrize("kind", [{}, {"Content-Type": "application/octet-stream"}], ids=str)
+def test_a_plain_chunk_may_begin_like_a_page(v2, server, served, start, kind):
+    values = np.frombuffer(start.ljust(64), "u1")
+    server.script(headers=kind)
+    assert_same(read(served(v2.array("a", values, compressor=None)) / "data.nc", "a"), values)
+
+
+def test_ranges_of_an_object_whose_size_is_not_told(sharded, server, served):
+    server.script(hides_size=True)
+    mounted = served(sharded)
+    check(mounted)
+    assert any("range" in request.headers for request in server.requests())
+
+
+def test_a_zip_whose_size_is_not_told(v2, server, mount, tmp_path):
+    shutil.make_archive(tmp_path / "a", "zip", v2.array("a", VALUES).path)
+    server.script(hides_size=True)
+    assert_same(read(mount(f"{server.url}/a.zip") / "data.nc", "a"), VALUES)
+
+
+@pytest.mark.parametrize("address", ["az://bucket@tester/v2.zarr", "{url}/bucket/v2.zarr"])
+def test_azures_data_lake_has_its_own_word_for_absent(v2, server, mount, address):
+    v2.array("a", VALUES).consolidate()
+    server.script(faults=[refusal(404, "PathNotFound", match=r"(json|\.z[ag]\w+)$")])
+    mounted = mount(address.format(url=server.url), "--endpoint-url", server.url)
+    assert_same(read(mounted / "data.nc", "a"), VALUES)
+
+
+@pytest.mark.parametrize("address", ["gs://bucket", "http://storage.googleapis.com/bucket"])
+def test_anonymous_requests_get_past_googles_cache(v2, server, mount, address):
+    v2.array("a", VALUES).consolidate()
+    server.script(aliases=[("^http://[^/]+", "")])
+    proxies = {"http_proxy": server.url, "https_proxy": server.url}
+    mounted = mount(f"{address}/v2.zarr", "--endpoint-url", server.url, **proxies)
+    mounted.refresh()
+    queries = [str(request.query) for request in server.requests("zmetadata")]
+    assert len(set(queries)) == len(queries) > 1
 
 
 def test_google_anonymously_never_sees_amazons_keys(sharded, server, mount):

@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 import pytest
 
-from support.mounts import zarrfs
+from support.mounts import refusal, zarrfs
 from support.readers import assert_same, read
 from support.servers import KEYS
-from support.stores import Store, noise, sharding
+from support.stores import Store, edit, noise, sharding
 
 VALUES = noise((6, 8))
 AWKWARD = "größe + 50% & more?#"
@@ -173,3 +173,16 @@ def test_a_deleted_local_store_is_an_error_and_not_fill(v2, mount):
     shutil.rmtree(v2.path)
     with pytest.raises(RuntimeError):
         check(mounted)
+
+
+@pytest.mark.parametrize("value", [{"name": "other"}, ["other"], "other", 1], ids=str)
+def test_a_v3_node_with_an_unknown_field_is_not_read(v3, mount, value):
+    v3.array("a", noise(3), harmless={"must_understand": False}).group("g").array("g/b", noise(3))
+    v3.array("c", noise(3), novelty=value)
+    edit(v3.path / "g/zarr.json", novelty=value)
+    mounted = mount(v3)
+    assert_same(read(mounted / "data.nc", "a"), noise(3))
+    assert 'c, g: left out: extension "novelty"' in mounted.log()
+    assert 'g/b: left out: the group /g/: extension "novelty"' in mounted.log()
+    edit(v3.path / "zarr.json", novelty=value)
+    assert 'extension "novelty" is not supported' in refusal(v3)

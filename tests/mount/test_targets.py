@@ -110,6 +110,19 @@ def test_a_bad_target_is_an_error_that_names_it(mount, options, tmp_path, fault,
     assert_unreadable(mounted, "a", name, cause, where=7)
 
 
+@pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.parametrize("is_newer", [False, True])
+def test_a_target_that_is_newer_than_its_set_is_warned_of(nginx, tmp_path, writer, is_newer):
+    write_old(tmp_path / "site/steps.bin", VALUES)
+    path = writer(tmp_path / "site/set", set_for("steps.bin", VALUES))
+    for file in [path, *path.glob(".zmetadata")] * is_newer:
+        os.utime(file, (time.time() - 5000,) * 2)
+    for address in path, f"{nginx.url}/site/set":
+        result = zarrfs("export", address, tmp_path / "out.nc", "--overwrite")
+        assert result.returncode == 0, result.stderr
+        assert ("steps.bin is newer than the references" in result.stderr) == is_newer
+
+
 def test_a_denied_target_is_never_fill(server, mount, options, tmp_path):
     write_json(tmp_path / "bucket/set", set_for("s3://private/steps.bin", VALUES))
     fault = {"action": "status", "match": "private", "status": 403, "code": "AccessDenied"}

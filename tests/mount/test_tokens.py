@@ -124,6 +124,13 @@ def test_googles_instance_account_unless_disabled(google, server, other_server, 
     assert seen(server) == {expected}
 
 
+@pytest.mark.parametrize("status", [429, 503])
+def test_an_instance_service_that_is_not_ready_is_asked_again(google, server, other_server, status):
+    other_server.script(faults=[refusal(status, "", times=2), reply("token$", token("machine"))])
+    check(google(GCE_METADATA_HOST=f"127.0.0.1:{other_server.port}", NO_GCE_CHECK=""))
+    assert seen(server) == {"Bearer machine"}
+
+
 def test_the_project_that_pays_is_named_as_google_needs_it(google, server):
     server.script(
         faults=[refusal(400, "UserProjectMissing", when="^(?!.*(user-p|userP)roject': 'mine')")]
