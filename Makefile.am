@@ -221,6 +221,7 @@ libzarrfs_a_SOURCES = \
 	src/engine/presence.c \
 	src/engine/read.c \
 	src/engine/refetch_warning.c \
+	src/engine/rewriting.c \
 	src/engine/sample.c \
 	src/engine/scheduler.c \
 	src/engine/section.c \

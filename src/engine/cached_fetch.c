@@ -216,6 +216,13 @@ static bool is_outdated(const Item *item)
 	         zf_is(item->stale + strlen(UNCHECKABLE), fetched->version));
 }
 
+/* Where all chunks have one size, a coarse version tells only the second. */
+static bool is_checkable(const ZfLoad *load)
+{
+	return load->fetched.is_checkable &&
+	       !(load->fetched.is_coarse && zf_chain_stored(zf_array_codecs(load->array))->exact);
+}
+
 static void keep(Item *item)
 {
 	const ZfCachedFetcher *fetcher = item->job->fetcher;
@@ -223,9 +230,9 @@ static void keep(Item *item)
 	const ZfFetched *fetched = &item->load->fetched;
 	size_t size = fetched->bytes ? g_bytes_get_size(fetched->bytes) : 0;
 	g_autofree char *version =
-	        g_strconcat(fetched->is_checkable ? "" : UNCHECKABLE, fetched->version, NULL);
+	        g_strconcat(is_checkable(item->load) ? "" : UNCHECKABLE, fetched->version, NULL);
 
-	if (size > 0 && (fetched->is_checkable || fetcher->is_immutable) &&
+	if (size > 0 && (is_checkable(item->load) || fetcher->is_immutable) &&
 	    zf_tiers_put(services->tiers, item->name, &(ZfFetched){ fetched->bytes, version })) {
 		zf_stats_add(services->stats, ZF_TIER_WRITTEN_BYTES, size);
 		zf_tiers_note_use(services->tiers, item->name, size);

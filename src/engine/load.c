@@ -189,19 +189,13 @@ uint64_t zf_load_decoding_cost(const ZfLoad *load)
 	return load->fetched.bytes ? decoded : OVERHEAD;
 }
 
-/* Where all chunks have one size, a chunk that is renamed onto another keeps a coarse version. */
-static bool is_checkable(const ZfLoad *load)
-{
-	return load->fetched.is_checkable &&
-	       !(load->fetched.is_coarse && zf_chain_stored(zf_array_codecs(load->array))->exact);
-}
-
 ZfBlock *zf_load_block(const ZfLoad *load, ZfBlockForm form, GBytes *bytes, int64_t unread)
 {
 	ZfBlock *block = zf_block_new(zf_block_id_in_form(load->id, form), bytes,
 	                              load->fetched.version, unread);
 
-	block->is_checkable = bytes && is_checkable(load);
+	/* A file that is renamed onto another may keep a coarse version. */
+	block->is_checkable = bytes && load->fetched.is_checkable && !load->fetched.is_coarse;
 	block->is_revisited = load->is_revisited;
 	return block;
 }

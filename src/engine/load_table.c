@@ -2,6 +2,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/engine/load_cache.h"
+#include "zarrfs/engine/presence.h"
 
 /* The kernel repeats a failed read at once, and should not wait out the timeout twice. */
 #define FAILURE_MEMORY G_TIME_SPAN_SECOND
@@ -145,6 +146,7 @@ static void remove_load(ZfLoadTable *table, ZfLoad *load)
 static bool take_check(ZfLoadTable *table, ZfLoad *load, const char *version)
 {
 	bool is_unchanged = load->fetched.bytes != NULL;
+	bool is_doubted = zf_presence_doubt(load->array, &load->fetched) != ZF_NO_DOUBT;
 
 	if (load->fetched.has_timed_out)
 		return false;
@@ -156,7 +158,7 @@ static bool take_check(ZfLoadTable *table, ZfLoad *load, const char *version)
 	}
 	load->has_looked_back = true;
 	reset(table, load);
-	if (!is_unchanged || !adopt(table, load, version))
+	if (!is_unchanged || is_doubted || !adopt(table, load, version))
 		start(table, load);
 	return true;
 }

@@ -33,7 +33,7 @@ typedef struct {
 /* What is done outside the lock for a load that has its answer. */
 typedef struct {
 	ZfBlock *compressed; /* to keep, as that is its goal */
-	bool needs_presence; /* since it is absent */
+	ZfDoubt doubt;       /* to settle first */
 } Step;
 
 static uint64_t mark_of(ZfBlockId id)
@@ -174,12 +174,13 @@ static Step route(ZfLoader *loader, ZfLoad *load)
 	if (load->fetched.bytes)
 		*recent_slot_locked(loader, load->id) = mark_of(load->id);
 
-	Step step = { .compressed = load->goal == ZF_FETCH ? zf_load_compressed(load) : NULL,
-		      .needs_presence = !load->fetched.bytes && !load->fetched.error &&
-		                        !zf_presence_is_known(load->array) };
+	Step step = { .doubt = zf_presence_doubt(load->array, &load->fetched) };
 
-	loader->calls += step.needs_presence;
-	if (!step.compressed && !step.needs_presence)
+	if (step.doubt)
+		loader->calls++;
+	else if (load->goal == ZF_FETCH)
+		step.compressed = zf_load_compressed(load);
+	if (!step.doubt && !step.compressed)
 		zf_load_table_queue_decoding(&loader->table, load);
 	return step;
 }
@@ -190,7 +191,10 @@ static void take_presence(void *context, const GError *error)
 	ZfLoad *load = g_steal_pointer(&decoding->load);
 	ZF_LOCK_SCOPE(&decoding->loader->lock);
 
-	load->fetched.error = error ? g_error_copy(error) : NULL;
+	if (error) {
+		load->fetched.error = g_error_copy(error);
+		g_clear_pointer(&load->fetched.bytes, g_bytes_unref);
+	}
 	zf_load_table_queue_decoding(&decoding->loader->table, load);
 	zf_workers_schedule(decoding->loader->setup.decoders, &decoding->task, 0);
 }
@@ -223,8 +227,8 @@ static void end_transfer(void *context)
 		Step step = route(loader, load);
 		g_autoptr(ZfBlock) compressed = step.compressed;
 
-		if (step.needs_presence)
-			zf_presence_check(loader->presence, load->array, take_presence,
+		if (step.doubt)
+			zf_presence_check(loader->presence, load->array, step.doubt, take_presence,
 			                  new_decoding(loader, load));
 		if (compressed)
 			keep_compressed(loader, load, compressed);

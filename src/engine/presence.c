@@ -3,7 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/base/workers.h"
-#include "zarrfs/locate/locator.h"
+#include "zarrfs/engine/rewriting.h"
 
 /* For so long after a deletion, a sparse array may still read as fill. */
 #define ANSWER_SERVES_FOR (3 * G_TIME_SPAN_SECOND)
@@ -15,7 +15,7 @@ struct ZfPresence {
 	ZfWorkers *workers;
 
 	GMutex lock;
-	GHashTable *checks; /* those under way, by array */
+	GHashTable *checks[ZF_IS_NEWER + 1]; /* those under way, by doubt and array */
 };
 
 typedef struct {
@@ -27,18 +27,10 @@ typedef struct {
 	ZfTask task; /* first, for its callback */
 	ZfPresence *presence;
 	const ZfArray *array;
+	ZfDoubt doubt;
 	gint64 asked_at;
 	GArray *callers; /* under the lock */
 } Check;
-
-static char *document_key(const char *path, const ZfNode *node, bool is_array)
-{
-	return g_strconcat(path,
-	                   node->format == 3 ? "zarr.json"
-	                   : is_array        ? ".zarray"
-	                                     : ".zgroup",
-	                   NULL);
-}
 
 static void fail_unanswered(const char *key, const GError *cause, GError **error)
 {
@@ -51,29 +43,49 @@ static void fail_gone(GError **error)
 	zf_set_error(error, FAILED, "the array has been deleted from the store");
 }
 
-/* Takes the check, and the error if the store gave no answer. */
-static void conclude(Check *check, bool is_there, GError *unanswered)
+/* Takes the check and the error. */
+static void answer(Check *check, GError *cause)
 {
 	ZfPresence *presence = check->presence;
-	ZfLocator *locator = check->array->locator;
-	g_autoptr(GError) error = unanswered;
+	g_autoptr(GError) error = cause;
 	g_autoptr(GArray) callers = check->callers;
 
-	if (!error && !is_there) {
+	g_mutex_lock(&presence->lock);
+	g_hash_table_remove(presence->checks[check->doubt], check->array);
+	g_mutex_unlock(&presence->lock);
+	for (guint i = 0; i < callers->len; i++) {
+		const Caller *caller = &g_array_index(callers, Caller, i);
+
+		caller->done(caller->context, error);
+	}
+}
+
+/* With an error, it is not known to be there or gone. */
+static void conclude(Check *check, bool is_there, GError *error)
+{
+	ZfLocator *locator = check->array->locator;
+
+	if (!error && is_there) {
+		locator->present_until = check->asked_at + ANSWER_SERVES_FOR;
+	} else if (!error) {
 		/* They may have gone with the array while the last answer served. */
 		if (atomic_exchange(&locator->present_until, 0))
-			zf_cache_drop_absent(presence->cache, zf_chunk_id(check->array, 0).array);
+			zf_cache_drop_absent(check->presence->cache,
+			                     zf_chunk_id(check->array, 0).array);
 		locator->gone_until = check->asked_at + ANSWER_SERVES_FOR;
 		fail_gone(&error);
-	} else if (!error) {
-		locator->present_until = check->asked_at + ANSWER_SERVES_FOR;
 	}
-	g_mutex_lock(&presence->lock);
-	g_hash_table_remove(presence->checks, check->array);
-	g_mutex_unlock(&presence->lock);
-	for (guint i = 0; i < callers->len; i++)
-		g_array_index(callers, Caller, i)
-		        .done(g_array_index(callers, Caller, i).context, error);
+	answer(check, error);
+}
+
+static void compare_documents(ZfTask *task)
+{
+	Check *check = (Check *)task;
+	GError *error = NULL;
+
+	if (zf_check_not_rewritten(check->array, &error))
+		check->array->locator->unchanged_until = check->asked_at + ANSWER_SERVES_FOR;
+	answer(check, error);
 }
 
 /* A bucket that may not be listed denies what is absent, and a web server may deny hidden files. */
@@ -110,7 +122,7 @@ static gboolean add_neighbour(void *path, void *value, void *context)
 	if (*(char *)path && entry->node.metadata && !zf_is(path, neighbours->array->path) &&
 	    neighbours->seen++ % neighbours->stride == 0)
 		g_ptr_array_add(neighbours->keys,
-		                document_key(path, &entry->node, entry->is_array));
+		                zf_document_key(path, &entry->node, entry->is_array));
 	return false;
 }
 
@@ -168,14 +180,16 @@ static void take_document(ZfFetched *fetched, void *context)
 	Check *check = context;
 	const ZfArray *array = check->array;
 	ZfLocator *locator = array->locator;
-	g_autofree char *key = document_key(array->path, &array->node, true);
+	g_autofree char *key = zf_document_key(array->path, &array->node, true);
 	bool had_one = locator->has_document || !locator->hierarchy->consolidated_key;
 	GError *error = NULL;
 
-	if (fetched->bytes)
+	if (fetched->bytes) {
 		locator->has_document = true;
-	else if (had_one ? fetched->error != NULL : has_failed(fetched))
+		zf_check_same_layout(array, fetched->bytes, &error);
+	} else if (had_one ? fetched->error != NULL : has_failed(fetched)) {
 		fail_unanswered(key, fetched->error, &error);
+	}
 	if (fetched->bytes || error || had_one)
 		conclude(check, fetched->bytes != NULL, error);
 	else
@@ -185,7 +199,7 @@ static void take_document(ZfFetched *fetched, void *context)
 /* All of it, since it is small and not every server gives ranges. */
 static void ask_for_document(Check *check)
 {
-	g_autofree char *key = document_key(check->array->path, &check->array->node, true);
+	g_autofree char *key = zf_document_key(check->array->path, &check->array->node, true);
 
 	zf_store_fetch(check->array->locator->store,
 	               &(ZfFetch){ .key = key, .length = ZF_MAX_DOCUMENT_SIZE, .urgent = true },
@@ -193,44 +207,57 @@ static void ask_for_document(Check *check)
 }
 
 /* Returns the check if it is new, and so has to be started. */
-static Check *join_check(ZfPresence *presence, const ZfArray *array, Caller caller)
+static Check *join_check(ZfPresence *presence, const ZfArray *array, ZfDoubt doubt, Caller caller)
 {
 	ZF_LOCK_SCOPE(&presence->lock);
-	Check *check = g_hash_table_lookup(presence->checks, array);
+	Check *check = g_hash_table_lookup(presence->checks[doubt], array);
 
 	if (!check) {
 		check = g_new(Check, 1);
-		*check = (Check){ .task.run = look_further,
+		*check = (Check){ .task.run =
+			                  doubt == ZF_IS_ABSENT ? look_further : compare_documents,
 			          .presence = presence,
 			          .array = array,
+			          .doubt = doubt,
 			          .asked_at = g_get_monotonic_time(),
 			          .callers = g_array_new(false, false, sizeof(Caller)) };
-		g_hash_table_insert(presence->checks, (void *)array, check);
+		g_hash_table_insert(presence->checks[doubt], (void *)array, check);
 	}
 	g_array_append_val(check->callers, caller);
 	return check->callers->len == 1 ? check : NULL;
 }
 
-bool zf_presence_is_known(const ZfArray *array)
+ZfDoubt zf_presence_doubt(const ZfArray *array, const ZfFetched *fetched)
 {
-	return !array->locator->hierarchy || g_get_monotonic_time() < array->locator->present_until;
+	const ZfLocator *locator = array->locator;
+
+	if (!locator->hierarchy || fetched->error)
+		return ZF_NO_DOUBT;
+	if (!fetched->bytes)
+		return g_get_monotonic_time() < locator->present_until ? ZF_NO_DOUBT : ZF_IS_ABSENT;
+	return fetched->modified <= locator->read_at ||
+	                       g_get_monotonic_time() < locator->unchanged_until
+	               ? ZF_NO_DOUBT
+	               : ZF_IS_NEWER;
 }
 
-void zf_presence_check(ZfPresence *presence, const ZfArray *array, ZfPresenceDone *done,
-                       void *context)
+void zf_presence_check(ZfPresence *presence, const ZfArray *array, ZfDoubt doubt,
+                       ZfPresenceDone *done, void *context)
 {
 	g_autoptr(GError) error = NULL;
 
-	if (g_get_monotonic_time() < array->locator->gone_until) {
+	if (doubt == ZF_IS_ABSENT && g_get_monotonic_time() < array->locator->gone_until) {
 		fail_gone(&error);
 		done(context, error);
 		return;
 	}
 
-	Check *check = join_check(presence, array, (Caller){ done, context });
+	Check *check = join_check(presence, array, doubt, (Caller){ done, context });
 
-	if (check)
+	if (check && doubt == ZF_IS_ABSENT)
 		ask_for_document(check);
+	else if (check)
+		zf_workers_schedule(presence->workers, &check->task, 0);
 }
 
 ZfPresence *zf_presence_new(ZfCache *cache)
@@ -238,8 +265,9 @@ ZfPresence *zf_presence_new(ZfCache *cache)
 	ZfPresence *presence = g_new(ZfPresence, 1);
 
 	*presence = (ZfPresence){ .cache = cache,
-		                  .workers = zf_workers_new("zarrfs-presence", MOST_THREADS),
-		                  .checks = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
+		                  .workers = zf_workers_new("zarrfs-presence", MOST_THREADS) };
+	for (ZfDoubt doubt = ZF_IS_ABSENT; doubt <= ZF_IS_NEWER; doubt++)
+		presence->checks[doubt] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_mutex_init(&presence->lock);
 	return presence;
 }
@@ -247,7 +275,8 @@ ZfPresence *zf_presence_new(ZfCache *cache)
 void zf_presence_free(ZfPresence *presence)
 {
 	zf_workers_free(presence->workers);
-	g_hash_table_destroy(presence->checks);
+	for (ZfDoubt doubt = ZF_IS_ABSENT; doubt <= ZF_IS_NEWER; doubt++)
+		g_hash_table_destroy(presence->checks[doubt]);
 	g_mutex_clear(&presence->lock);
 	g_free(presence);
 }

@@ -289,7 +289,7 @@ static bool look_inside(ZfSample *sample, Sampler *sampler, uint64_t budget, GEr
 	const ZfArray *array = sampler->array;
 	const Found *largest = sample->objects->pdata[0];
 	g_autoptr(ZfLoad) chunk = new_load(sampler, largest->chunk);
-	double seconds;
+	double seconds = 0;
 
 	if (locate(sampler, chunk, error) == ZF_NEEDS_INDEX) {
 		g_autoptr(ZfLoad) load = zf_load_new_index(chunk);
@@ -313,7 +313,7 @@ static bool look_inside(ZfSample *sample, Sampler *sampler, uint64_t budget, GEr
 
 	g_autoptr(ZfBlock) block = load_now(chunk, sampler->services, &seconds, error);
 
-	sample->decode_rate = (double)array->chunk_bytes / seconds;
+	sample->decode_rate = block ? (double)array->chunk_bytes / seconds : 0;
 	return block != NULL;
 }
 

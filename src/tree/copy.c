@@ -3,7 +3,6 @@
 #include "zarrfs/tree/copy.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "zarrfs/base/budget.h"
 #include "zarrfs/base/deflate.h"

@@ -77,6 +77,7 @@ static bool open_origin(ZfStoreState *state, const ZfStoreSetup *setup, GError *
 static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError **error)
 {
 	ZfContainer *container = &state->container;
+	int64_t now = g_get_real_time() / G_TIME_SPAN_SECOND;
 
 	if (!zf_container_open(container, state->origin, error))
 		return false;
@@ -89,6 +90,7 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 	                 container->references, setup->stats, arrays);
 	ZF_EACH (ZfArray, array, arrays) {
 		array->locator->is_one_of_many = setup->is_one_of_many;
+		array->locator->read_at = now;
 		if (!container->zip && !container->references)
 			array->locator->hierarchy = state->dataset->hierarchy;
 	}

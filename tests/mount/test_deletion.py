@@ -1,5 +1,6 @@
-"""What is deleted under a mount is an error, and never fill."""
+"""What is deleted under a mount is an error and never fill, as is what is written anew."""
 
+import os
 import shutil
 import time
 
@@ -133,3 +134,42 @@ def test_what_seemed_absent_is_forgotten_with_the_array(v2, served, tmp_path):
     for name in ["1.0.0", "0.0.0"]:
         with pytest.raises(OSError, match="Input/output"):
             (chunks / name).read_bytes()
+
+
+def write_later(store, *values, **changes):
+    """As a few seconds after the mount."""
+    shutil.rmtree(store.path / "a")
+    store.array("a", *values, **{"dims": "time y x", "fill_value": 0} | changes)
+    for path in (store.path / "a").rglob("*"):
+        os.utime(path, (time.time() + 5,) * 2)
+
+
+@pytest.mark.parametrize(
+    ("values", "changes", "cause"),
+    [
+        (VALUES, {"attributes": {"scale_factor": 2}}, "scale_factor"),
+        (VALUES, {"attributes": {"units": "degC"}}, "units"),
+        (VALUES.astype("i4"), {}, "type"),
+        (VALUES, {"chunks": (2, 100, 200)}, "chunks"),
+        (VALUES[:2], {}, "shape"),
+        (VALUES, {"fill_value": -1}, "fill value"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_array_written_anew_is_an_error_until_a_refresh(
+    store, nginx, mount, values, changes, cause
+):
+    write(store).consolidate()
+    mounted = mount(f"{nginx.url}/bucket/{store.path.name}" if store.format == 2 else store)
+    write_later(store, values, **{"chunks": (1, 200, 200)} | changes)
+    assert_unreadable(mounted, "a", f"differs in its {cause};")
+    if cause != "shape":  # which no longer suits the time axis
+        store.consolidate()
+        mounted.refresh()
+        assert_same(read(mounted / "data.nc", "a"), values)
+
+
+def test_an_array_that_has_only_grown_and_been_described_reads_on(store, mount):
+    mounted = mount(write(store, VALUES[:3]).consolidate())
+    write_later(store, VALUES + 1, (1, 200, 200), attributes={"history": "appended"})
+    assert_same(read(mounted / "data.nc", "a"), VALUES[:3] + 1)

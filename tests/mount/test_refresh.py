@@ -146,12 +146,20 @@ def test_a_refresh_shows_a_deleted_chunk_and_a_new_meaning_of_the_same_bytes(v2,
     assert_same(read(mounted / "data.nc", "b"), values.byteswap())
 
 
-def test_a_refresh_shows_chunks_of_one_size_and_age_that_were_renamed(v2, nginx, mount):
-    values = noise((3, 50))
-    v2.array("a", values, (1, 50), compressor=None).consolidate()
+@pytest.mark.parametrize("kept", ["plain", "compressed", "on disk"])
+def test_a_refresh_shows_chunks_of_one_size_and_age_that_were_renamed(
+    v2, nginx, mount, tmp_path, kept
+):
+    values = np.repeat([[1], [2], [3]], 50, axis=1).astype("u1")
+    v2.array(
+        "a", values, (1, 50), **{} if kept == "compressed" else {"compressor": None}
+    ).consolidate()
+    assert len({path.stat().st_size for path in v2.path.glob("a/*.0")}) == 1
     for path in v2.path.glob("a/*.0"):
         os.utime(path, (1e9, 1e9))
-    mounted = mount(f"{nginx.url}/bucket/v2.zarr")
+    mounted = mount(
+        f"{nginx.url}/bucket/v2.zarr", *["--cache-dir", tmp_path / "cache"] * (kept == "on disk")
+    )
     assert_same(read(mounted / "data.nc", "a"), values)
     shutil.copy2(v2.path / "a/1.0", v2.path / "a/0.0")
     mounted.refresh()

@@ -1,14 +1,16 @@
 /*
- * Whether an array is still in its store. A deleted array's chunks are absent too, and must not
- * read as fill.
+ * Whether an array is still in its store, as the mount knows it. A deleted array's chunks are
+ * absent too, and must not read as fill; those of one that was written anew may mean other numbers.
  *
- * The first absent chunk asks for the array's metadata, and the answer serves the others for a few
- * seconds. Any thread may call in, and no call blocks.
+ * The first chunk that raises a doubt asks for the array's metadata, and the answer serves the
+ * others for a few seconds. Any thread may call in, and no call blocks.
  */
 #pragma once
 
 #include "zarrfs/cache/cache.h"
-#include "zarrfs/zarr/array.h"
+#include "zarrfs/locate/locator.h"
+
+typedef enum { ZF_NO_DOUBT, ZF_IS_ABSENT, ZF_IS_NEWER } ZfDoubt;
 
 typedef struct ZfPresence ZfPresence;
 
@@ -18,12 +20,12 @@ ZfPresence *zf_presence_new(ZfCache *cache);
 /* No check may be under way. */
 void zf_presence_free(ZfPresence *presence);
 
-/* Whether an absent chunk of this array may read as fill without a check. */
-bool zf_presence_is_known(const ZfArray *array);
+/* What has to be checked before this answer about a chunk or a shard is used. */
+ZfDoubt zf_presence_doubt(const ZfArray *array, const ZfFetched *fetched);
 
-/* Without an error, the array is there. The error is borrowed. */
+/* Without an error, the doubt is settled. The error is borrowed. */
 typedef void ZfPresenceDone(void *context, const GError *error);
 
 /* Calls `done` once, perhaps before returning, and borrows the array until then. */
-void zf_presence_check(ZfPresence *presence, const ZfArray *array, ZfPresenceDone *done,
-                       void *context);
+void zf_presence_check(ZfPresence *presence, const ZfArray *array, ZfDoubt doubt,
+                       ZfPresenceDone *done, void *context);

@@ -26,7 +26,8 @@ typedef struct ZfLocator {
 
 	/* For engine/presence.h. The hierarchy is NULL if a container lists the chunks. */
 	const ZfHierarchy *hierarchy;
-	_Atomic gint64 present_until, gone_until;
+	int64_t read_at; /* the hierarchy was, in seconds since 1970 */
+	_Atomic gint64 present_until, gone_until, unchanged_until;
 	_Atomic uint64_t found_object; /* the latest, plus 1; or 0 */
 	atomic_bool has_document;      /* of its own, that has been seen */
 } ZfLocator;
