@@ -67,8 +67,9 @@ char *zf_quotable(const char *path)
 
 static void *compile_signs(void *unused)
 {
-	return g_regex_new("^(?>.*?://).*[?@]|:[^:=]*@|\\?\\w|[&;#][\\w.-]+=|token[-_]command",
-	                   G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_CASELESS, 0, NULL);
+	return g_regex_new(
+	        "^(?>.*?://).*[?@]|:(?:[^:=]*|[^:,]*)@|\\?\\w|[&;#][\\w.-]+=|token[-_]command",
+	        G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_CASELESS, 0, NULL);
 }
 
 bool zf_may_hold_secret(const char *text)

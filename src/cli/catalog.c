@@ -182,25 +182,25 @@ static ZfOffer *new_offer(const Catalog *catalog, char *path, const ZfSection *s
 }
 
 /* Every user sees the names of the folders. */
-static char *path_of(const char *section, GError **error)
+static char *path_of(const char *section, const char **fault)
 {
 	g_auto(GStrv) names = g_strsplit(section, "/", -1);
 	g_autoptr(GString) path = g_string_new(NULL);
 	bool is_valid = true;
 
-	if (strstr(section, "://") || zf_may_hold_secret(section))
-		return zf_fail_null(error, USAGE, "its name looks like an address");
-	if (!g_utf8_validate(section, -1, NULL))
-		return zf_fail_null(error, USAGE, "its name is not UTF-8");
 	for (char **name = names; *name; name++) {
 		is_valid &= !zf_is(g_strstrip(*name), ".") && !zf_is(*name, "..") &&
 		            !zf_is(*name, ZF_CONTROL_FOLDER) && strlen(*name) <= NAME_MAX;
 		if (**name)
 			g_string_append_printf(path, "%s/", *name);
 	}
-	return is_valid && path->len > 0 && path->len < PATH_MAX
-	               ? g_strdup(path->str)
-	               : zf_fail_null(error, USAGE, "no folder can have its name");
+	if (strstr(section, "://") || zf_may_hold_secret(section))
+		*fault = "its name looks like an address";
+	else if (!g_utf8_validate(section, -1, NULL))
+		*fault = "its name is not UTF-8";
+	else if (!is_valid || path->len == 0 || path->len >= PATH_MAX)
+		*fault = "no folder can have its name";
+	return *fault ? NULL : g_strdup(path->str);
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -244,15 +244,15 @@ static bool choose_cloud(Catalog *catalog, const GPtrArray *sections, GError **e
 
 static void add_offer(const Catalog *catalog, const ZfSection *section, GPtrArray *offers)
 {
-	g_autoptr(GError) cause = NULL;
-	char *path = path_of(section->name, &cause);
+	const char *fault = NULL;
+	char *path = path_of(section->name, &fault);
 	g_autofree char *place = place_of(catalog, section->number);
 
 	if (path)
 		g_ptr_array_add(offers, new_offer(catalog, path, section));
 	else
 		zf_add_printf(catalog->faults, "%s: the section is left out, since %s", place,
-		              cause->message);
+		              fault);
 }
 
 GPtrArray *zf_parse_catalog(const char *text, size_t size, const char *path, const ZfOptions *given,

@@ -94,7 +94,7 @@ static bool apply(ZfOptions *options, const ZfOption *option, const char *text, 
 
 static bool takes_list(const ZfOption *option)
 {
-	return option && option->value && strchr(option->value, ',');
+	return option->value && strchr(option->value, ',');
 }
 
 /* `option` is the one before this item, and becomes its own. */
@@ -118,7 +118,7 @@ static bool apply_mount_option(ZfOptions *options, const char *item, const ZfOpt
 		g_ptr_array_add(options->fuse_options, g_strdup(item));
 		return true;
 	}
-	return takes_list(before)
+	return before && takes_list(before)
 	               ? zf_fail(error, USAGE,
 	                         "unknown option; a comma in the value of %s must be written %%2C",
 	                         before->name)

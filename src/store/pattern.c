@@ -154,8 +154,9 @@ static char *path_of(const char *address)
 /* That of a store at the root of a server is its host, without the login. */
 static char *last_name(const char *address)
 {
-	g_autofree char *name = zf_address_is_encoded(address) ? zf_name_found(address) : NULL;
-	g_autofree char *path = path_of(name && *name != '/' ? name : address);
+	g_autofree char *name =
+	        zf_address_is_encoded(address) ? zf_name_found(address) : g_strdup(address);
+	g_autofree char *path = path_of(*name == '/' ? address : name);
 
 	return g_path_get_basename(path);
 }

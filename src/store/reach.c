@@ -258,13 +258,13 @@ bool zf_reach_check(const ZfReach *reach, const ZfUrl *url, GError **error)
 		return false;
 
 	g_autofree char *whole = zf_url_name(url), *name = zf_reach_quotable(reach, whole);
-	int folder = (int)(*url->path ? strrchr(whole, '/') + 1 - whole : (ptrdiff_t)strlen(whole));
+	g_autofree char *folder = g_strndup(
+	        whole, *url->path ? (size_t)(strrchr(whole, '/') + 1 - whole) : strlen(whole));
 
 	if (is_mounted)
 		return zf_fail(error, FAILED, "%s lies under the mount point; mount somewhere else",
 		               name);
-	if (strncmp(name, whole, folder) != 0)
+	if (!g_str_has_prefix(name, folder))
 		return zf_fail(error, FAILED, "%s" BEYOND "with its folder", name);
-	return zf_fail(error, FAILED, "%s" BEYOND "%.*s or a folder above that", name, folder,
-	               name);
+	return zf_fail(error, FAILED, "%s" BEYOND "%s or a folder above that", name, folder);
 }

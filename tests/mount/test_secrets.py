@@ -40,6 +40,7 @@ LINES = [
     "store = http://{host}/a.zarr\ntoken-command = hunter2",
     "store = a.zarr\nvars = http://me:hunter2@{host}/a.zarr",
     "store = s3://bucket/a.zarr\nendpoint-url = http://me:hunter2@{host}",
+    "store = a.zarr\n[me:hunter=sesame@{host}]",
     "store = a.zarr\n[http://me:hunter2@{host}/a.zarr]",
 ]
 
