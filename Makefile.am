@@ -149,6 +149,7 @@ libzarrfs_a_SOURCES = \
 	src/cf/times.c \
 	src/cf/transform.c \
 	src/cf/translate.c \
+	src/cf/units.c \
 	src/cf/valid_range.c \
 	src/container/container.c \
 	src/container/file.c \

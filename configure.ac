@@ -23,6 +23,9 @@ AC_DEFINE_UNQUOTED([FUSE_USE_VERSION], [$fuse_api], [The libfuse API in use.])
 AC_SEARCH_LIBS([ilogb], [m])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([BZ2_bzBuffToBuffDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
+AC_SEARCH_LIBS([ut_parse], [udunits2], [], [AC_MSG_ERROR([libudunits2 is missing])])
+dnl RHEL and Fedora keep its headers in a folder of their own.
+AC_CHECK_HEADER([udunits2.h], [], [DEPS_CFLAGS="$DEPS_CFLAGS -isystem /usr/include/udunits2"])
 AC_SEARCH_LIBS([snappy_uncompress], [snappy], [], [AC_MSG_ERROR([libsnappy is missing])])
 dnl ZF_OPTIONAL(name, MACRO, what it gives, commands that set found=yes and add to DEPS_LIBS)
 AC_DEFUN([ZF_OPTIONAL], [

@@ -23,7 +23,7 @@ install_build_packages() {
 	install_packages gcc libc6-dev make autoconf automake pkg-config fuse3 ca-certificates \
 		libfuse3-dev libglib2.0-dev libcurl4-openssl-dev libcjson-dev libblosc-dev \
 		libzstd-dev libdeflate-dev liblz4-dev libbz2-dev liblzma-dev libzfp-dev \
-		zlib1g-dev libyaml-dev libsnappy-dev libeccodes-dev \
+		zlib1g-dev libyaml-dev libsnappy-dev libudunits2-dev libeccodes-dev \
 		libmemcached-dev libsasl2-dev libssl-dev libsystemd-dev proj-bin "$@"
 }
 

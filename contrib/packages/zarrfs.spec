@@ -13,7 +13,7 @@ BuildRequires:  pkgconfig(fuse3) pkgconfig(glib-2.0) pkgconfig(libcurl) pkgconfi
 BuildRequires:  pkgconfig(openssl)
 BuildRequires:  pkgconfig(blosc) pkgconfig(libzstd) pkgconfig(libdeflate) pkgconfig(liblz4)
 BuildRequires:  pkgconfig(liblzma) pkgconfig(libmemcached) pkgconfig(libsystemd) pkgconfig(cmocka)
-BuildRequires:  pkgconfig(zlib) pkgconfig(yaml-0.1) snappy-devel eccodes-devel
+BuildRequires:  pkgconfig(zlib) pkgconfig(yaml-0.1) snappy-devel udunits2-devel eccodes-devel
 Requires:       fuse3
 Recommends:     proj
 

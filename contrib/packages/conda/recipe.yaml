@@ -42,6 +42,7 @@ requirements:
     - libmemcached
     - lz4-c
     - snappy
+    - udunits2
     - yaml
     - zfp
     - zlib
@@ -49,6 +50,7 @@ requirements:
   run:
     - eccodes
     - proj
+    - udunits2
 
 tests:
   - script: zarrfs --version
