@@ -188,10 +188,18 @@ libzarrfs_a_SOURCES = \
 	src/select/coordinate_cache.c \
 	src/select/date_parts.c \
 	src/select/forecast.c \
+	src/select/join/attributes.c \
 	src/select/join/axis.c \
+	src/select/join/cells.c \
+	src/select/join/compare.c \
+	src/select/join/contents.c \
 	src/select/join/copy.c \
+	src/select/join/dimension.c \
+	src/select/join/grids.c \
 	src/select/join/join.c \
-	src/select/join/repeated.c \
+	src/select/join/layout.c \
+	src/select/join/outcome.c \
+	src/select/join/projection.c \
 	src/select/join/variable.c \
 	src/select/labels.c \
 	src/select/longitudes.c \

@@ -15,6 +15,7 @@
 
 struct ZfCrsTable {
 	GHashTable *by_definition;
+	GHashTable *equivalent; /* pairs of definitions, each as one text */
 	ZfProj *proj;
 };
 
@@ -32,6 +33,7 @@ ZfCrsTable *zf_crs_table_new(void)
 	ZfCrsTable *table = g_new0(ZfCrsTable, 1);
 
 	table->by_definition = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_crs);
+	table->equivalent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return table;
 }
 
@@ -44,6 +46,7 @@ void zf_crs_table_free(ZfCrsTable *table)
 {
 	zf_crs_table_close_proj(table);
 	g_hash_table_destroy(table->by_definition);
+	g_hash_table_destroy(table->equivalent);
 	g_free(table);
 }
 
@@ -102,6 +105,19 @@ char *zf_crs_definition(const cJSON *attributes)
 	return definition;
 }
 
+char *zf_crs_informal_definition(const cJSON *attributes)
+{
+	static const char *const names[] = { "epsg",          "epsg_code",    "crs",
+		                             "proj4",         "proj4_params", "proj4text",
+		                             "proj4string",   "proj_params",  "pyproj_srs",
+		                             "esri_pe_string" };
+	char *definition = NULL;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names) && !definition; i++)
+		definition = definition_in(zf_json_get(attributes, names[i]));
+	return definition;
+}
+
 /* CDO projects with these, and takes them only as an operation. */
 static void add_parameters(ZfCrs *crs, const char *parameters)
 {
@@ -141,6 +157,19 @@ static void resolve(ZfCrs *crs, ZfProj *proj, const char *definition)
 	add_parameters(crs, described.parameters);
 	cJSON_AddStringToObject(crs->mapping, "crs_wkt",
 	                        is_wkt(definition) ? definition : described.wkt);
+}
+
+bool zf_crs_table_are_same(ZfCrsTable *table, const char *one, const char *other)
+{
+	g_autofree char *pair = g_strdup_printf("%zu %s%s", strlen(one), one, other);
+
+	if (zf_is(one, other) || g_hash_table_contains(table->equivalent, pair))
+		return true;
+	if (!table->proj)
+		table->proj = zf_proj_new();
+	return table->proj && is_for_proj(one) && is_for_proj(other) &&
+	       zf_proj_are_equivalent(table->proj, one, other) &&
+	       g_hash_table_add(table->equivalent, g_steal_pointer(&pair));
 }
 
 const ZfCrs *zf_crs_table_get(ZfCrsTable *table, const char *definition)

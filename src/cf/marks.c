@@ -91,3 +91,15 @@ bool zf_find_marks(const ZfArray *array, const ZfRole *role, ZfFillChoice choice
 	         add_mark(marks, type, zf_number_load(type, array->fill))) &&
 	        add_other_marks(marks, array, role));
 }
+
+bool zf_is_encoding_attribute(const char *name)
+{
+	static const char *const names[] = { "scale_factor", "add_offset",    "_Unsigned",
+		                             "_FillValue",   "missing_value", "valid_range",
+		                             "valid_min",    "valid_max",     NULL };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(nodata_names); i++)
+		if (zf_is(name, nodata_names[i]))
+			return true;
+	return g_strv_contains(names, name);
+}

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* From proj.h, where they have not changed since PROJ 7. */
-enum { LOG_NONE = 0, PROJ_5 = 0, WKT2_2019 = 2 };
+enum { LOG_NONE = 0, PROJ_5 = 0, WKT2_2019 = 2, EXCEPT_AXIS_ORDER = 2 };
 
 struct ZfProj {
 	void *context;
@@ -15,6 +15,8 @@ struct ZfProj {
 	void *(*create)(void *context, const char *definition);
 	void *(*destroy)(void *object);
 	int (*is_crs)(const void *object);
+	int (*is_equivalent_to_with_ctx)(void *context, const void *one, const void *other,
+	                                 int criterion);
 	const char *(*as_wkt)(void *context, const void *object, int type,
 	                      const char *const *options);
 	const char *(*as_proj_string)(void *context, const void *object, int type,
@@ -49,6 +51,7 @@ ZfProj *zf_proj_new(void)
 	FIND(create);
 	FIND(destroy);
 	FIND(is_crs);
+	FIND(is_equivalent_to_with_ctx);
 	FIND(as_wkt);
 	FIND(as_proj_string);
 	FIND(as_projjson);
@@ -79,6 +82,19 @@ bool zf_proj_describe(ZfProj *proj, const char *definition, ZfProjCrs *crs)
 	}
 	proj->destroy(object);
 	return crs->json && crs->wkt;
+}
+
+bool zf_proj_are_equivalent(ZfProj *proj, const char *one, const char *other)
+{
+	void *first = proj->create(proj->context, one),
+	     *second = proj->create(proj->context, other);
+	bool are_equivalent =
+	        first && second &&
+	        proj->is_equivalent_to_with_ctx(proj->context, first, second, EXCEPT_AXIS_ORDER);
+
+	proj->destroy(first);
+	proj->destroy(second);
+	return are_equivalent;
 }
 
 void zf_proj_crs_clear(ZfProjCrs *crs)

@@ -109,6 +109,15 @@ static bool set_time_unit(const ZfOption *option, const char *text, void *field,
 	return unit && set_text(option, unit->name, field, error);
 }
 
+static bool set_overlap(const ZfOption *option, const char *text, void *field, GError **error)
+{
+	bool is_first = g_ascii_strcasecmp(text, "first") == 0;
+
+	*(ZfOverlap *)field = is_first ? ZF_FIRST_WINS : ZF_LAST_WINS;
+	return is_first || g_ascii_strcasecmp(text, "last") == 0 ||
+	       zf_fail(error, USAGE, "\"%s\" is neither first nor last", text);
+}
+
 static bool set_user(const ZfOption *option, const char *text, void *field, GError **error)
 {
 	const struct passwd *user = zf_consists_of(text, G_CSET_DIGITS) ? NULL : getpwnam(text);
@@ -208,6 +217,8 @@ const ZfOption zf_option_table[] = {
 	{ .help = "Many stores" },
 	{ "stack", "NAME", "join the stores along a new first dimension", set_text,
 	  AT(offer.stack) },
+	{ "overlap", "first|last", "which store wins where two have the same steps", set_overlap,
+	  AT(offer.overlap) },
 	{ "browse", NULL, "show the folders at STORE, and each store in them", set_switch,
 	  AT(offer.is_browsed), .commands = " mounting " },
 	{ "catalog", NULL, "STORE is an INI file that lists datasets", set_switch, AT(is_catalog),
@@ -342,6 +353,9 @@ bool zf_check_offer_options(const ZfOptions *options, GError **error)
 		return zf_fail(
 		        error, USAGE,
 		        "--as-stored translates nothing, so it takes no --nan-fill, --time-unit or --round-times");
+	if (offer->overlap != ZF_OVERLAP_IS_REFUSED && (offer->is_browsed || offer->stack))
+		return zf_fail(error, USAGE,
+		               "--overlap has nothing to decide with --browse or --stack");
 	return !offer->view.shapes.chunks || offer->view.shapes.ratio == 0 ||
 	       zf_fail(error, USAGE, "--chunks and --chunk-ratio cannot both be given");
 }

@@ -129,13 +129,16 @@ static void move_to(ZfCursor *cursor, size_t axis, uint64_t position)
 	if (join && axis == join->axis) {
 		cursor->member = zf_join_member_at(join, at);
 		cursor->source = cursor->member->array;
-		room = cursor->member->start + cursor->member->count - at;
-		at += cursor->member->offset - cursor->member->start;
+		room = cursor->member->is_repeated
+		               ? 1
+		               : cursor->member->start + cursor->member->count - at;
+		at = zf_member_index(cursor->member, at);
 	}
 
+	size_t own = cursor->source ? zf_member_axis(join, cursor->source, axis) : ZF_LACKED;
 	ZfCell cell =
-	        cursor->source && !(join && join->is_stack && axis == 0)
-	                ? zf_edges_at(cursor->source->edges[zf_member_axis(join, axis)], at)
+	        own != ZF_LACKED
+	                ? zf_edges_at(cursor->source->edges[own], at)
 	                : (ZfCell){ .start = at, .length = MIN(room, cursor->array->shape[axis]) };
 
 	cursor->index[axis] = cell.index;
@@ -188,10 +191,9 @@ bool zf_cursor_next(ZfCursor *cursor)
 
 	const ZfArray *source = cursor->source;
 
-	cursor->chunk = source ? zf_ravel(source->rank,
-	                                  cursor->index + (cursor->array->rank - source->rank),
-	                                  source->grid)
-	                       : 0;
+	cursor->chunk =
+	        source ? zf_member_ravel(cursor->array->join, source, cursor->index, source->grid)
+	               : 0;
 	return true;
 }
 

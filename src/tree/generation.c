@@ -28,11 +28,14 @@ static bool read_state(void *state, void *setup, GError **error)
 	return zf_store_state_read(state, setup, error);
 }
 
-static ZfDataset *join_states(GPtrArray *states, const ZfStoreSetup *setup, GError **error)
+static bool join_states(ZfDataset *joined, GPtrArray *states, const ZfStoreSetup *setup,
+                        GError **error)
 {
 	const ZfOfferOptions *options = setup->offer->options;
 	ZfJoinOptions chosen = { .stack = options->stack,
 		                 .time_dimension = options->view.time_dimension,
+		                 .overlap = options->overlap,
+		                 .as_stored = options->view.cf.as_stored,
 		                 .fill = options->view.cf.fill };
 	g_autoptr(GPtrArray) stores = g_ptr_array_new_with_free_func(g_free);
 
@@ -43,7 +46,7 @@ static ZfDataset *join_states(GPtrArray *states, const ZfStoreSetup *setup, GErr
 
 		g_ptr_array_add(stores, g_memdup2(&store, sizeof store));
 	}
-	return zf_join(stores, &chosen, setup->values, error);
+	return zf_join(joined, stores, &chosen, setup->values, error);
 }
 
 bool zf_generation_read(ZfGeneration *generation, GPtrArray *stores, const ZfGeneration *before,
@@ -56,9 +59,10 @@ bool zf_generation_read(ZfGeneration *generation, GPtrArray *stores, const ZfGen
 
 	const ZfStoreState *first = generation->states->pdata[0];
 
-	generation->stored = generation->is_joined ? join_states(generation->states, setup, error)
-	                                           : first->dataset;
-	if (!generation->stored)
+	generation->stored =
+	        generation->is_joined ? zf_dataset_new(zf_hierarchy_new()) : first->dataset;
+	if (generation->is_joined &&
+	    !join_states(generation->stored, generation->states, setup, error))
 		return false;
 	generation->coordinates = zf_coordinate_cache_new(zf_store_memory(first->origin->store));
 	generation->findings = (ZfFindings){ .rasters = zf_rasters_find(generation->stored),

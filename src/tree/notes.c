@@ -49,6 +49,7 @@ ZfNoteList zf_list_notes(const ZfGeneration *generation, const ZfSource *source)
 	ZF_EACH (ZfStoreState, state, generation->states)
 		if (state->container.warning)
 			g_ptr_array_add(warnings, state->container.warning);
+	g_ptr_array_extend(warnings, source->dataset->warnings, NULL, NULL);
 	g_ptr_array_extend(warnings, source->model->warnings, NULL, NULL);
 	g_ptr_array_extend(warnings, source->dataset->omissions, NULL, NULL);
 	add_grouped(list.lines, warnings);

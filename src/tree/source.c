@@ -7,6 +7,7 @@
 #include "zarrfs/cf/places.h"
 #include "zarrfs/cf/times.h"
 #include "zarrfs/cf/translate.h"
+#include "zarrfs/select/join/join.h"
 #include "zarrfs/view/classic/classic.h"
 #include "zarrfs/view/classic/schema.h"
 #include "zarrfs/view/hdf5/netcdf4.h"
@@ -84,7 +85,8 @@ ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options, const Z
 		zf_places_add_cf(subset, findings->rasters, notes, warnings);
 	source->coordinate_prefetch = zf_coordinate_prefetch_new(subset);
 	source->roles = zf_roles_new(subset, options->time_dimension);
-	if (!survey_values(source, findings->survey, values, error))
+	if ((options->cf.as_stored && !zf_check_untranslated(subset, error)) ||
+	    !survey_values(source, findings->survey, values, error))
 		return NULL;
 	if (!source->options.cf.as_stored)
 		zf_degrees_add_units(subset, source->roles, findings->survey, notes, warnings);

@@ -107,11 +107,28 @@ static bool place(Builder *builder, const char *path, const ZfDescribed *entry, 
 	return array != NULL;
 }
 
+static void free_omitted(void *data)
+{
+	ZfOmitted *omitted = data;
+
+	g_free(omitted->label);
+	g_free(omitted->cause);
+	g_free(omitted);
+}
+
+void zf_dataset_note_omission(ZfDataset *dataset, const char *label, const char *cause)
+{
+	ZfOmitted omitted = { .label = g_strdup(label), .cause = g_strdup(cause) };
+
+	g_ptr_array_add(dataset->omitted, g_memdup2(&omitted, sizeof omitted));
+	zf_add_printf(dataset->omissions, "%s: left out: %s", label, cause);
+}
+
 static void note_omission(ZfDataset *dataset, const char *path, const GError *cause)
 {
 	g_autofree char *label = *path ? g_strndup(path, strlen(path) - 1) : g_strdup("data");
 
-	zf_add_printf(dataset->omissions, "%s" ZF_LEFT_OUT "%s", label, cause->message);
+	zf_dataset_note_omission(dataset, label, cause->message);
 }
 
 static gboolean visit_entry(void *path, void *value, void *context)
@@ -163,6 +180,8 @@ ZfDataset *zf_dataset_new(ZfHierarchy *hierarchy)
 	Builder builder = { dataset, groups };
 
 	dataset->notes = g_ptr_array_new_with_free_func(g_free);
+	dataset->warnings = g_ptr_array_new_with_free_func(g_free);
+	dataset->omitted = g_ptr_array_new_with_free_func(free_omitted);
 	dataset->kept = g_ptr_array_new_with_free_func(g_free);
 	dataset->root = add_group(&builder, NULL, "");
 	g_tree_foreach(hierarchy->entries, visit_entry, &builder);
@@ -174,7 +193,9 @@ ZfDataset *zf_dataset_new_subset(const ZfDataset *of)
 {
 	ZfDataset *dataset = new_empty(of->hierarchy, true, of->omissions);
 
+	dataset->omitted = of->omitted;
 	dataset->notes = of->notes;
+	dataset->warnings = of->warnings;
 	dataset->root = zf_dataset_add_group(dataset, NULL, "");
 	return dataset;
 }
@@ -185,7 +206,9 @@ void zf_dataset_free(ZfDataset *dataset)
 	g_ptr_array_unref(dataset->retired);
 	if (!dataset->is_subset) {
 		g_ptr_array_unref(dataset->omissions);
+		g_ptr_array_unref(dataset->omitted);
 		g_ptr_array_unref(dataset->notes);
+		g_ptr_array_unref(dataset->warnings);
 		g_ptr_array_unref(dataset->kept);
 		zf_hierarchy_free(dataset->hierarchy);
 	}

@@ -5,11 +5,13 @@
 #include "zarrfs/zarr/fill.h"
 #include "zarrfs/zarr/part.h"
 
-ZfJoin *zf_join_new(size_t axis, bool is_stack, const GArray *members)
+#define MOST_STRINGS 20000000
+
+ZfJoin *zf_join_new(size_t rank, size_t axis, const GArray *members)
 {
 	ZfJoin *join = g_malloc(sizeof *join + members->len * sizeof(ZfMember));
 
-	*join = (ZfJoin){ .axis = axis, .is_stack = is_stack, .count = members->len };
+	*join = (ZfJoin){ .rank = rank, .axis = axis, .count = members->len };
 	memcpy(join->members, members->data, members->len * sizeof(ZfMember));
 	return join;
 }
@@ -27,20 +29,36 @@ const ZfMember *zf_join_member_at(const ZfJoin *join, uint64_t index)
 	return bsearch(&index, join->members, join->count, sizeof(ZfMember), locate);
 }
 
-static ZfEdges *edges_along_join(const ZfJoin *join, const ZfArray *usual)
+uint64_t zf_member_ravel(const ZfJoin *join, const ZfArray *array, const uint64_t *index,
+                         const uint64_t *shape)
+{
+	uint64_t number = 0;
+
+	if (!join || array->rank == join->rank)
+		return zf_ravel(array->rank, index, shape);
+	for (size_t d = 0; d < array->rank; d++)
+		number = number * shape[d] + index[d + (d >= join->axis)];
+	return number;
+}
+
+static ZfEdges *edges_along_join(const ZfJoin *join, const ZfMember *usual)
 {
 	g_autoptr(GArray) runs = g_array_new(false, false, sizeof(ZfCell));
+	g_autofree ZfEdges *steps = zf_edges_regular(1);
 
-	for (const ZfMember *member = join->members;
-	     !join->is_stack && member < join->members + join->count; member++)
+	for (const ZfMember *member = join->members; member < join->members + join->count;
+	     member++) {
+		const ZfMember *like = member->array ? member : usual;
+
 		zf_edges_append(runs, member->start,
-		                (member->array ? member->array : usual)->edges[join->axis],
+		                like->is_repeated ? steps : like->array->edges[join->axis],
 		                member->offset, member->count);
+	}
 	return zf_edges_new(runs);
 }
 
 /* The member that is most of it, whose chunks the tiles are shaped to. */
-static const ZfArray *longest_member(const ZfJoin *join)
+static const ZfMember *longest_member(const ZfJoin *join)
 {
 	const ZfMember *longest = NULL;
 
@@ -48,23 +66,25 @@ static const ZfArray *longest_member(const ZfJoin *join)
 		if (member->array && (!longest || member->count > longest->count))
 			longest = member;
 	g_assert(longest);
-	return longest->array;
+	return longest;
 }
 
-static void take_dimensions(ZfArray *array, const ZfArray *like, const char *stacked)
+static void take_dimensions(ZfArray *array, const ZfArray *like, const char *dimension)
 {
 	const ZfJoin *join = array->join;
 	const ZfMember *last = &join->members[join->count - 1];
-	const ZfArray *usual = longest_member(join);
+	const ZfMember *longest = longest_member(join);
+	const ZfArray *usual = longest->array;
 
 	for (size_t axis = 0; axis < array->rank; axis++) {
-		size_t d = zf_member_axis(join, axis);
+		size_t d = zf_member_axis(join, usual, axis);
 		bool is_joined = axis == join->axis;
 
-		array->dimensions[axis] = is_joined && stacked ? stacked : like->dimensions[d];
+		array->dimensions[axis] =
+		        is_joined ? dimension : like->dimensions[zf_member_axis(join, like, axis)];
 		array->shape[axis] = is_joined ? last->start + last->count : usual->shape[d];
 		array->object_edges[axis] =
-		        is_joined ? edges_along_join(join, usual)
+		        is_joined ? edges_along_join(join, longest)
 		                  : g_memdup2(usual->edges[d],
 		                              sizeof(ZfEdges) +
 		                                      usual->edges[d]->count * sizeof(ZfCell));
@@ -80,7 +100,8 @@ static void note_other_chunks(ZfArray *array)
 	for (const ZfMember *member = join->members; member < join->members + join->count; member++)
 		for (size_t axis = 0; member->array && axis < array->rank; axis++)
 			if (axis != join->axis &&
-			    member->array->chunk[zf_member_axis(join, axis)] != array->chunk[axis])
+			    member->array->chunk[zf_member_axis(join, member->array, axis)] !=
+			            array->chunk[axis])
 				array->phase[axis] = ZF_IRREGULAR;
 }
 
@@ -94,16 +115,16 @@ static void gather_strings(ZfArray *array)
 		zf_unravel(array->rank, n, array->shape, at);
 
 		const ZfMember *member = zf_join_member_at(join, at[join->axis]);
-		const ZfArray *own = member->array;
 
-		at[join->axis] += member->offset - member->start;
+		at[join->axis] = zf_member_index(member, at[join->axis]);
 		array->strings[n] =
-		        own ? own->strings[zf_ravel(own->rank, at + join->is_stack, own->shape)]
-		            : "\0\0\0\0";
+		        member->array ? member->strings[zf_member_ravel(join, member->array, at,
+		                                                        member->array->shape)]
+		                      : "\0\0\0\0";
 	}
 }
 
-ZfArray *zf_joined_new(const ZfArray *like, ZfJoin *join, const char *stacked, GError **error)
+ZfArray *zf_joined_new(const ZfArray *like, ZfJoin *join, const char *dimension, GError **error)
 {
 	g_autoptr(ZfArray) array = g_new(ZfArray, 1);
 
@@ -111,7 +132,7 @@ ZfArray *zf_joined_new(const ZfArray *like, ZfJoin *join, const char *stacked, G
 		            .path = g_strdup(like->path),
 		            .node = like->node,
 		            .type = like->type,
-		            .rank = like->rank + join->is_stack,
+		            .rank = join->rank,
 		            .fill = g_memdup2(like->fill, like->type.size),
 		            .states_fill = like->states_fill,
 		            .is_georeferenced = like->is_georeferenced,
@@ -120,24 +141,44 @@ ZfArray *zf_joined_new(const ZfArray *like, ZfJoin *join, const char *stacked, G
 		return zf_fail_null(error, UNSUPPORTED,
 		                    "it would have more dimensions than the limit of %d",
 		                    ZF_MAX_RANK);
-	take_dimensions(array, like, stacked);
+	take_dimensions(array, like, dimension);
 	if (!zf_array_measure(array, error))
 		return NULL;
 	note_other_chunks(array);
+	if (array->type.kind == ZF_STRING && zf_array_size(array) > MOST_STRINGS)
+		return zf_fail_null(error, UNSUPPORTED,
+		                    "it would have more strings than the limit of %d",
+		                    MOST_STRINGS);
 	if (array->type.kind == ZF_STRING)
 		gather_strings(array);
 	return g_steal_pointer(&array);
 }
 
-/* The texts lie in one block with the elements that point to them. */
+ZfText *zf_texts_new(const GPtrArray *texts)
+{
+	size_t size = texts->len * sizeof(ZfText);
+
+	ZF_EACH (char, text, texts)
+		size += sizeof(uint32_t) + strlen(text);
+
+	ZfText *elements = g_malloc(MAX(size, 1));
+	char *next = (char *)(elements + texts->len);
+
+	for (guint i = 0; i < texts->len; i++) {
+		uint32_t length = strlen(texts->pdata[i]);
+
+		elements[i] = next;
+		next = mempcpy(mempcpy(next, &length, sizeof length), texts->pdata[i], length);
+	}
+	return elements;
+}
+
 ZfArray *zf_labels_new(const char *name, const GPtrArray *labels)
 {
 	ZfArray *array = g_new(ZfArray, 1);
 	ZfType type = ZF_TYPE(STRING, sizeof(ZfText));
-	size_t size = labels->len * sizeof(ZfText);
+	ZfText *texts = zf_texts_new(labels);
 
-	ZF_EACH (char, label, labels)
-		size += sizeof(uint32_t) + strlen(label);
 	*array = (ZfArray){ .name = g_strdup(name),
 		            .path = g_strconcat(name, "/", NULL),
 		            .node.format = 3,
@@ -147,18 +188,8 @@ ZfArray *zf_labels_new(const char *name, const GPtrArray *labels)
 		            .chunk = { labels->len },
 		            .dimensions = { name },
 		            .fill = zf_fill_parse(NULL, type, NULL),
-		            .strings = g_new(ZfText, labels->len),
-		            .elements = g_malloc(size) };
-
-	char *text = array->elements + labels->len * sizeof(ZfText);
-
-	for (guint i = 0; i < labels->len; i++) {
-		uint32_t length = strlen(labels->pdata[i]);
-
-		array->strings[i] = text;
-		text = mempcpy(mempcpy(text, &length, sizeof length), labels->pdata[i], length);
-	}
-	memcpy(array->elements, array->strings, labels->len * sizeof(ZfText));
+		            .strings = g_memdup2(texts, labels->len * sizeof *texts),
+		            .elements = (char *)texts };
 	zf_array_measure(array, NULL);
 	return array;
 }
@@ -177,7 +208,8 @@ static GArray **share_out(const ZfJoin *join, const ZfIndices *indices)
 		        MIN(segment.count, zf_div_up(member->count - inside, segment.step));
 
 		*share = *share ? *share : zf_segments_new();
-		zf_segments_add(*share, member->offset + inside, segment.step, count);
+		if (!member->is_repeated)
+			zf_segments_add(*share, member->offset + inside, segment.step, count);
 		position += count;
 	}
 	return shares;
@@ -186,12 +218,14 @@ static GArray **share_out(const ZfJoin *join, const ZfIndices *indices)
 static ZfArray *part_of_member(const ZfArray *array, const ZfMember *member, const GArray *share)
 {
 	const ZfJoin *join = array->stored->join;
-	g_autoptr(ZfIndices) along = zf_indices_new(share);
+	g_autoptr(ZfIndices) along = member->is_repeated ? NULL : zf_indices_new(share);
 	ZfArray *part = zf_part_new(member->array);
 
-	for (size_t axis = join->is_stack; axis < array->stored->rank; axis++)
-		zf_part_set_indices(part, zf_member_axis(join, axis),
-		                    axis == join->axis ? along : array->indices[axis], true);
+	for (size_t axis = 0; axis < join->rank; axis++)
+		if (axis != join->axis || along)
+			zf_part_set_indices(part, zf_member_axis(join, member->array, axis),
+			                    axis == join->axis ? along : array->indices[axis],
+			                    true);
 	return part;
 }
 

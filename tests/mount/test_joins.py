@@ -73,7 +73,7 @@ def year(folder, number, values=None, lat=(10.0, 20.0), format=2, start=0, time=
     days = {"units": f"days since {number}-01-01", "calendar": "noleap"} | (time or {})
     store.array("time", np.arange(start, start + 365.0, 73), dims="time", attributes=days)
     store.array("lat", np.array(lat), dims="lat", attributes={"units": "degrees_north"})
-    store.array("mask", np.full(len(lat), number), dims="lat")
+    store.array("mask", np.arange(len(lat)), dims="lat")
     values = noise((5, len(lat)), seed=number) if values is None else values
     return store.array("t", values, (2, 2), "time lat", {"units": "K"} | attributes).consolidate()
 
@@ -104,13 +104,13 @@ def test_what_cannot_be_joined_rightly_is_refused_with_both_names(tmp_path, chan
     assert str(second) in message
 
 
-def test_attributes_and_unjoined_variables_are_the_first_stores_and_a_gap_is_noted(tmp_path, mount):
+def test_what_the_stores_share_is_kept_and_a_gap_is_noted(tmp_path, mount):
     stores = [year(tmp_path, number) for number in [2004, 2001, 2002]]
     mounted = mount(stores)
     assert_everywhere(mounted, stores[0], "t", years(2001, 2002, 2004))
-    assert attributes(mounted / "maps.nc")["title"] == "The year 2001"
-    assert_same(read(mounted / "maps.nc", "mask"), [2001, 2001])
-    assert f"mask: is taken from {stores[1]}" in mounted.notes()
+    assert "title" not in attributes(mounted / "maps.nc")
+    assert "the attribute title is left out" in mounted.notes()
+    assert_same(read(mounted / "maps.nc", "mask"), [0, 1])
     assert (
         f"2002-10-20T00:00:00 in {stores[2]} and 2004-01-01T00:00:00 in {stores[0]}"
         in mounted.notes()

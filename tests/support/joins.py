@@ -7,6 +7,8 @@ import cftime
 import netCDF4
 import numpy as np
 
+from support.mounts import refusal
+from support.readers import values_of
 from support.stores import BYTES, Store, sharding
 
 DIMS = ["member", "time", "lat", "lon"]
@@ -95,6 +97,58 @@ class Original:
         for name in names:
             self.add_variable(store, name, self.variables[name][member, time], dims)
         return store.consolidate() if self.random.random() < 0.5 else store
+
+
+def text(values, format, is_fixed):
+    """The values and the settings of an array of strings."""
+    values = np.array(values, str if is_fixed else object)
+    if format == 2 or not is_fixed:
+        return values, {}
+    kind = {"name": "fixed_length_utf32", "configuration": {"length_bytes": values.itemsize}}
+    return values, {"data_type": kind, "fill_value": ""}
+
+
+class Part(Store):
+    """A store with the given days of 2015."""
+
+    def __init__(self, folder, number, format, days, attributes=None, time=None):
+        super().__init__(folder / f"part{number}.zarr", format, attributes)
+        units = {"units": "days since 2015-01-01"} | (time or {})
+        self.add("time", np.array(days, "f8"), "time", **units)
+
+    def add(self, name, values, dims, chunks=None, **attributes):
+        values = np.asarray(values)
+        fill = {"fill_value": "NaN"} if values.dtype.kind == "f" else {}
+        return self.array(name, values, chunks, dims.split(), attributes, **fill)
+
+    def add_text(self, name, values, dims, is_fixed=False, **attributes):
+        values, settings = text(values, self.format, is_fixed)
+        return self.array(name, values, None, dims.split(), attributes, **settings)
+
+
+def refused(folder, *options):
+    message = refusal(folder / "part*", *options)
+    assert "part0.zarr" in message
+    assert "part1.zarr" in message
+    return message
+
+
+def maps(folder, number, format, time=None, root=None, **attributes):
+    """Two days of a map, whose values count the days from 1."""
+    days = np.array([0, 1]) + 2 * number
+    part = Part(folder, number, format, days, root, time)
+    part.add("lat", [-10.0, 10.0], "lat", units="degrees_north")
+    part.add("lon", [0.0, 180.0], "lon", units="degrees_east")
+    return part.add("v", np.ones((2, 2, 2)) + days[:, None, None], "time lat lon", **attributes)
+
+
+def shown(path, name):
+    """What netCDF4-python makes of a variable, as lists with None for gaps."""
+    with netCDF4.Dataset(path) as file:
+        variable = file[name]
+        if variable.dtype in (str, "S1"):
+            return np.asarray(values_of(variable)).astype(str).tolist()
+        return variable[...].tolist()
 
 
 def contents(path, names="ab"):

@@ -22,5 +22,11 @@ void zf_crs_table_close_proj(ZfCrsTable *table);
 /* The definition that these attributes give, with a code in one spelling; or NULL. */
 char *zf_crs_definition(const cJSON *attributes);
 
+/* The same from attributes of no convention, such as `epsg`. It can tell two grids apart. */
+char *zf_crs_informal_definition(const cJSON *attributes);
+
+/* Whether two definitions are known to mean one system. Without PROJ, only equal texts are. */
+bool zf_crs_table_are_same(ZfCrsTable *table, const char *one, const char *other);
+
 /* Owned by the table. */
 const ZfCrs *zf_crs_table_get(ZfCrsTable *table, const char *definition);

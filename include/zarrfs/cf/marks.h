@@ -13,3 +13,6 @@ bool zf_find_marks(const ZfArray *array, const ZfRole *role, ZfFillChoice choice
 
 /* What those marks have made of the fill_value, of an array of numbers. */
 ZfFillMeaning zf_find_fill_meaning(const ZfArray *array, const ZfRole *role, ZfFillChoice choice);
+
+/* Whether an attribute of this name says how elements are packed, or which of them are gaps. */
+bool zf_is_encoding_attribute(const char *name);

@@ -18,5 +18,8 @@ void zf_proj_free(ZfProj *proj);
 /* From WKT, PROJJSON or a code such as "EPSG:32633". */
 bool zf_proj_describe(ZfProj *proj, const char *definition, ZfProjCrs *crs);
 
+/* Whether two such definitions put a cell in the same place. False if one is not known. */
+bool zf_proj_are_equivalent(ZfProj *proj, const char *one, const char *other);
+
 void zf_proj_crs_clear(ZfProjCrs *crs);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfProjCrs, zf_proj_crs_clear)

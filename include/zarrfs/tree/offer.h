@@ -5,6 +5,7 @@
 #pragma once
 
 #include "zarrfs/container/container.h"
+#include "zarrfs/select/join/options.h"
 #include "zarrfs/store/pattern.h"
 #include "zarrfs/view/view.h"
 
@@ -18,6 +19,7 @@ typedef struct {
 	ZfContainerOptions container;
 	ZfViewOptions view;
 	ZfAccess access;
+	ZfOverlap overlap;
 	bool is_browsed, no_views;
 	char *stack;      /* the name of a new dimension, or NULL */
 	char *expected;   /* fingerprint, or NULL */

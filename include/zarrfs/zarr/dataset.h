@@ -3,8 +3,6 @@
 
 #include "zarrfs/zarr/hierarchy.h"
 
-#define ZF_LEFT_OUT ": left out: " /* between the label and the cause, in an omission */
-
 typedef struct ZfGroup {
 	char *name;
 	char *path; /* empty, or ending with a slash */
@@ -14,15 +12,21 @@ typedef struct ZfGroup {
 	GPtrArray *arrays, *groups; /* each in name order */
 } ZfGroup;
 
+/* An array that is left out. */
+typedef struct {
+	char *label, *cause;
+} ZfOmitted;
+
 typedef struct {
 	ZfHierarchy *hierarchy;
 	bool is_subset; /* its arrays are parts, and it borrows the hierarchy and the omissions */
 	ZfGroup *root;
-	GPtrArray *groups;    /* all of them, parents first */
-	GPtrArray *omissions; /* a line for each array that is left out, with the cause */
-	GPtrArray *retired;   /* arrays left out after the cache may have seen them */
-	GPtrArray *notes;     /* on how it was joined, a line each; a subset borrows them */
-	GPtrArray *kept;      /* blocks that its arrays point to, freed with g_free() */
+	GPtrArray *groups;           /* all of them, parents first */
+	GPtrArray *omitted;          /* of ZfOmitted */
+	GPtrArray *omissions;        /* the same, as a line each */
+	GPtrArray *retired;          /* arrays left out after the cache may have seen them */
+	GPtrArray *notes, *warnings; /* on how it was joined, a line each; a subset borrows them */
+	GPtrArray *kept;             /* blocks that its arrays point to, freed with g_free() */
 } ZfDataset;
 
 /* Takes the hierarchy. A store that is one bare array becomes a group that holds it as "data". */
@@ -37,6 +41,9 @@ void zf_dataset_free(ZfDataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfDataset, zf_dataset_free)
 
 void zf_dataset_omit(ZfDataset *dataset, ZfGroup *group, ZfArray *array, const GError *cause);
+
+/* Records why the dataset lacks an array, which `label` names as zf_array_label() does. */
+void zf_dataset_note_omission(ZfDataset *dataset, const char *label, const char *cause);
 
 /* Fails, with the first cause, if the store has arrays and all of them are left out. */
 bool zf_dataset_check(const ZfDataset *dataset, GError **error);

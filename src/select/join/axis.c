@@ -3,129 +3,66 @@
 #include <math.h>
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
-#include "zarrfs/select/coordinate.h"
+#include "zarrfs/select/join/compare.h"
+#include "zarrfs/select/join/contents.h"
 
-#define MOST_VALUES (16 * ZF_MIB)
-#define FLOAT_ERROR 0x1p-22L                         /* of values that have once been floats */
-#define GAP 1.5L                                     /* times the steps around it */
-#define REFORM (-152384.0L * ZF_NANOSECONDS_PER_DAY) /* 1582-10-15, as dates are counted here */
+#define GAP 1.5L /* times the steps around it */
 
-/* One copy's values, as zf_conversion_read() gives them, or as text. */
+/* One copy's values, and where they lie. */
 typedef struct {
 	const ZfVariableCopy *copy;
-	ZfConversion conversion;
+	ZfContents *contents;
+	bool has_words;
 	uint64_t count, start;
-	ZfNumber *numbers;
-	ZfCoordinate *words;
-	ZfNumber least, most, tolerance;
+	ZfNumber least, most;
 } Run;
 
 static void free_run(Run *run)
 {
-	g_clear_pointer(&run->words, zf_coordinate_unref);
-	g_free(run->numbers);
+	zf_contents_free(run->contents);
 	g_free(run);
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, free_run)
-
-static void take_numbers(Run *run, const char *elements)
+static ZfNumber number_at(const Run *run, uint64_t i)
 {
-	const ZfArray *array = run->copy->array;
-
-	run->numbers = g_new(ZfNumber, run->count);
-	for (uint64_t i = 0; i < run->count; i++) {
-		run->numbers[i] =
-		        zf_conversion_read(&run->conversion, elements + i * array->type.size);
-		run->least = fminl(run->least, run->numbers[i]);
-		run->most = fmaxl(run->most, run->numbers[i]);
-	}
-	if (run->conversion.time.unit == 0 &&
-	    (array->type.kind == ZF_FLOAT || run->conversion.scale != 1))
-		run->tolerance = FLOAT_ERROR * fmaxl(fabsl(run->least), fabsl(run->most));
-	if (array->rank == 1 && run->count > 1)
-		run->tolerance = fminl(run->tolerance,
-		                       (run->most - run->least) / (ZfNumber)run->count / 100);
+	return zf_contents_number(run->contents, i);
 }
 
 static Run *load_run(const ZfVariableCopy *copy, const ZfValues *values, GError **error)
 {
-	const ZfArray *array = copy->array;
-	g_autoptr(Run) run = g_new(Run, 1);
-	g_autofree char *elements = NULL;
+	if (copy->array->type.kind == ZF_COMPLEX)
+		return zf_fail_null(error, UNSUPPORTED, "%s: %s is complex, and so has no order",
+		                    copy->store->name, copy->array->name);
 
-	*run = (Run){ .copy = copy, .count = zf_array_size(array), .least = NAN, .most = NAN };
-	zf_copy_conversion(copy, &run->conversion);
-	if (run->count > MOST_VALUES)
-		zf_set_error(error, UNSUPPORTED,
-		             "%s is too long to be compared: the limit is %u values", array->name,
-		             (unsigned)MOST_VALUES);
-	else if (run->count > 0 && (zf_type_is_number(array->type) || zf_type_is_time(array->type)))
-		elements = values->load(values->context, array,
-		                        &(ZfEncoding){ .from = array->type, .to = array->type },
-		                        error);
-	else if (run->count > 0)
-		run->words = zf_coordinate_load(array, values, error);
-	if (elements)
-		take_numbers(run, elements);
-	return *error ? NULL : g_steal_pointer(&run);
+	ZfContents *contents = zf_contents_load(copy, copy->array, values, error);
+
+	if (!contents)
+		return NULL;
+
+	Run run = { .copy = copy,
+		    .contents = contents,
+		    .has_words = contents->texts != NULL,
+		    .count = contents->count,
+		    .least = NAN,
+		    .most = NAN };
+
+	for (uint64_t i = 0; !run.has_words && i < run.count; i++) {
+		ZfNumber number = number_at(&run, i);
+
+		run.least = fminl(run.least, number);
+		run.most = fmaxl(run.most, number);
+	}
+	return g_memdup2(&run, sizeof run);
 }
 
 static char *format_value(const Run *run, uint64_t i)
 {
-	if (run->words)
-		return zf_coordinate_format(run->words, i);
-	return run->conversion.time.has_dates && !isnan(run->numbers[i])
-	               ? zf_conversion_format_date(&run->conversion, run->numbers[i])
-	               : g_strdup_printf("%.9Lg",
-	                                 run->numbers[i] / MAX(run->conversion.time.unit, 1));
+	return zf_contents_format(run->contents, i);
 }
 
 static bool are_same(const Run *one, uint64_t i, const Run *other, uint64_t j)
 {
-	if (one->words || other->words) {
-		g_autofree char *first = format_value(one, i), *second = format_value(other, j);
-
-		return zf_is(first, second);
-	}
-
-	ZfNumber a = one->numbers[i], b = other->numbers[j];
-
-	return a == b || fabsl(a - b) <= fmaxl(one->tolerance, other->tolerance) ||
-	       (isnan(a) && isnan(b));
-}
-
-/* The standard and the proleptic calendar give the same dates only since the reform. */
-static bool check_calendars(const Run *one, const Run *other, GError **error)
-{
-	return one->conversion.time.calendar == other->conversion.time.calendar ||
-	       !(fminl(one->least, other->least) < REFORM) ||
-	       zf_fail_to_join(
-	               one->copy->store, other->copy->store, error,
-	               "%s has dates before 1582, in the calendars standard and proleptic_gregorian",
-	               one->copy->array->name);
-}
-
-bool zf_find_differing(const GPtrArray *copies, const ZfValues *values,
-                       const ZfVariableCopy **other, GError **error)
-{
-	g_autoptr(Run) first = load_run(copies->pdata[0], values, error);
-
-	*other = NULL;
-	for (guint n = 1; first && !*other && n < copies->len; n++) {
-		g_autoptr(Run) run = load_run(copies->pdata[n], values, error);
-
-		if (!run || !check_calendars(first, run, error))
-			return false;
-
-		bool is_same = run->count == first->count;
-
-		for (uint64_t i = 0; is_same && i < run->count; i++)
-			is_same = are_same(first, i, run, i);
-		*other = is_same ? NULL : run->copy;
-	}
-	return first != NULL;
+	return zf_contents_match(one->contents, i, other->contents, j);
 }
 
 /* An element of the union. */
@@ -139,6 +76,7 @@ typedef struct {
 	GHashTable *words; /* to their index in `values`, plus one */
 	ZfNumber sign;     /* -1 if the coordinate descends */
 	const Run *last;   /* that reaches furthest */
+	uint64_t begun;    /* where the run before begins */
 } Union;
 
 static ZfNumber begin_of(const Run *run, ZfNumber sign)
@@ -155,7 +93,7 @@ static int compare_runs(const void *a, const void *b, void *sign)
 {
 	const Run *one = *(Run *const *)a, *other = *(Run *const *)b;
 
-	if (one->words || other->words) {
+	if (one->has_words || other->has_words) {
 		g_autofree char *first = format_value(one, 0), *second = format_value(other, 0);
 
 		return strverscmp(first, second);
@@ -174,17 +112,17 @@ static const Value *value_at(const Union *all, uint64_t i)
 /* Where a run's first value is in the union, which may be its end; or UINT64_MAX. */
 static uint64_t find_start(const Union *all, const Run *run)
 {
-	if (run->words) {
+	if (run->has_words) {
 		g_autofree char *word = format_value(run, 0);
 		size_t found = GPOINTER_TO_SIZE(g_hash_table_lookup(all->words, word));
 
 		return found ? found - 1 : all->values->len;
 	}
-	if (!all->last ||
-	    begin_of(run, all->sign) >
-	            end_of(all->last, all->sign) + fmaxl(run->tolerance, all->last->tolerance))
+	if (!all->last || all->last->has_words ||
+	    (begin_of(run, all->sign) > end_of(all->last, all->sign) &&
+	     !are_same(all->last, all->last->count - 1, run, 0)))
 		return all->values->len;
-	for (uint64_t i = all->last->start; i < all->values->len; i++)
+	for (uint64_t i = all->begun; i < all->values->len; i++)
 		if (are_same(value_at(all, i)->run, value_at(all, i)->index, run, 0))
 			return i;
 	return UINT64_MAX;
@@ -197,15 +135,16 @@ static bool fail_to_line_up(const Run *one, const Run *other, GError **error)
 
 	return zf_fail_to_join(
 	        one->copy->store, other->copy->store, error,
-	        "the coordinate %s differs, and its values overlap: %s..%s and %s..%s",
+	        "the coordinate %s differs, and its values overlap without lining up: %s..%s and %s..%s",
 	        one->copy->array->name, a, b, c, d);
 }
 
 static bool add_run(Union *all, Run *run, GError **error)
 {
 	run->start = find_start(all, run);
-	if (run->start == UINT64_MAX || (all->last && !run->words != !all->last->words))
+	if (run->start == UINT64_MAX || (all->last && !run->has_words != !all->last->has_words))
 		return fail_to_line_up(all->last ? all->last : run, run, error);
+	all->begun = run->start;
 	for (uint64_t i = 0; i < run->count; i++) {
 		const Value *there =
 		        run->start + i < all->values->len ? value_at(all, run->start + i) : NULL;
@@ -215,7 +154,7 @@ static bool add_run(Union *all, Run *run, GError **error)
 		if (there)
 			continue;
 
-		g_autofree char *word = run->words ? format_value(run, i) : NULL;
+		g_autofree char *word = run->has_words ? format_value(run, i) : NULL;
 		size_t twin = word ? GPOINTER_TO_SIZE(g_hash_table_lookup(all->words, word)) : 0;
 
 		if (twin && value_at(all, twin - 1)->run != run)
@@ -234,8 +173,8 @@ static ZfNumber step_to(const Union *all, uint64_t i)
 {
 	const Value *value = i > 0 && i < all->values->len ? value_at(all, i) : NULL;
 
-	return value ? fabsl(value->run->numbers[value->index] -
-	                     value[-1].run->numbers[value[-1].index])
+	return value ? fabsl(number_at(value->run, value->index) -
+	                     number_at(value[-1].run, value[-1].index))
 	             : NAN;
 }
 
@@ -243,10 +182,14 @@ static void note_gaps(const Union *all, GPtrArray *notes)
 {
 	for (uint64_t i = 1; i < all->values->len; i++) {
 		const Value *after = value_at(all, i), *before = after - 1;
+
+		if (before->run == after->run)
+			continue;
+
 		ZfNumber around = fmaxl(fminl(step_to(all, i - 1), step_to(all, i - 2)),
 		                        fminl(step_to(all, i + 1), step_to(all, i + 2)));
 
-		if (before->run == after->run || !(step_to(all, i) > GAP * around))
+		if (!(step_to(all, i) > GAP * around))
 			continue;
 
 		g_autofree char *from = format_value(before->run, before->index),
@@ -265,7 +208,10 @@ static GPtrArray *load_runs(const GPtrArray *copies, const ZfValues *values, ZfN
 	g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)free_run);
 	const Run *directed = NULL;
 
-	ZF_EACH (ZfVariableCopy, copy, copies) {
+	for (guint n = 0; n < copies->len; n++) {
+		const ZfVariableCopy *copy = copies->pdata[n];
+
+		zf_prefetch_beyond(copies, n, values);
 		if (zf_array_size(copy->array) == 0)
 			continue;
 
@@ -274,13 +220,15 @@ static GPtrArray *load_runs(const GPtrArray *copies, const ZfValues *values, ZfN
 		if (!run)
 			return NULL;
 		g_ptr_array_add(runs, run);
-		if (!check_calendars(runs->pdata[0], run, error))
+		if (!zf_contents_check_calendars(((Run *)runs->pdata[0])->contents, run->contents,
+		                                 error))
 			return NULL;
-		if (run->numbers && isnan(run->least))
+		if (!run->has_words && isnan(run->least))
 			return zf_fail_null(error, FAILED, "%s: %s has only missing values",
 			                    copy->store->name, copy->array->name);
 
-		ZfNumber change = run->numbers ? run->numbers[run->count - 1] - run->numbers[0] : 0;
+		ZfNumber change =
+		        run->has_words ? 0 : number_at(run, run->count - 1) - number_at(run, 0);
 
 		if (directed && change * *sign < 0 &&
 		    !zf_fail_to_join(directed->copy->store, copy->store, error,
@@ -309,7 +257,7 @@ ZfJoinedAxis *zf_joined_axis_new(const GPtrArray *copies, const ZfValues *values
 	ZF_EACH (Run, run, runs)
 		if (!add_run(&all, run, error))
 			return NULL;
-	if (all.last && all.last->conversion.time.has_dates)
+	if (all.last && all.last->contents->conversion.time.has_dates)
 		note_gaps(&all, notes);
 
 	ZfJoinedAxis axis = { .length = elements->len, .starts = g_hash_table_new(NULL, NULL) };

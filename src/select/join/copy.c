@@ -1,11 +1,10 @@
 #include "zarrfs/select/join/copy.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/attributes.h"
+#include "zarrfs/cf/units.h"
 
 bool zf_fail_to_join(const ZfJoinedStore *one, const ZfJoinedStore *other, GError **error,
                      const char *format, ...)
@@ -19,81 +18,12 @@ bool zf_fail_to_join(const ZfJoinedStore *one, const ZfJoinedStore *other, GErro
 	               cause);
 }
 
-/* 1 is 1.0, and a float may have been written with the digits of a double. */
-static bool is_same_value(const cJSON *one, const cJSON *other, double precision)
+size_t zf_find_dimension(const ZfArray *array, const char *name)
 {
-	g_autoptr(GArray) first = zf_json_numbers(one), second = zf_json_numbers(other);
-
-	if (!first || !second || first->len != second->len)
-		return cJSON_Compare(one, other, true);
-	for (guint i = 0; i < first->len; i++) {
-		ZfNumber a = g_array_index(first, ZfNumber, i),
-		         b = g_array_index(second, ZfNumber, i);
-
-		if (fabsl(a - b) > precision * fabsl(a))
-			return false;
-	}
-	return true;
-}
-
-bool zf_check_same_meaning(const ZfJoinedStore *one, const ZfNode *first,
-                           const ZfJoinedStore *other, const ZfNode *second, const char *subject,
-                           GError **error)
-{
-	static const char *const telling[] = { "_CRS",
-		                               "proj:wkt2",
-		                               "proj:projjson",
-		                               "proj:code",
-		                               "proj:epsg",
-		                               "proj:transform",
-		                               "proj:bbox",
-		                               "spatial:transform",
-		                               "spatial:bbox",
-		                               "spatial:registration",
-		                               "GeoTransform",
-		                               "transform",
-		                               "crs_wkt",
-		                               "spatial_ref",
-		                               "grid_mapping_name",
-		                               "positive",
-		                               "flag_values",
-		                               "flag_masks",
-		                               "flag_meanings",
-		                               NULL };
-	bool is_mapping = zf_json_get(first->attributes, "grid_mapping_name");
-	const cJSON *attribute;
-
-	cJSON_ArrayForEach (attribute, first->attributes) {
-		bool is_parameter =
-		        is_mapping && *attribute->string != '_' && !cJSON_IsString(attribute);
-		const cJSON *twin = is_parameter || g_strv_contains(telling, attribute->string)
-		                            ? zf_json_get(second->attributes, attribute->string)
-		                            : NULL;
-
-		if (twin && !is_same_value(attribute, twin, is_parameter ? 1e-7 : 1e-12))
-			return zf_fail_to_join(one, other, error,
-			                       "they differ in the attribute %s of %s",
-			                       attribute->string, subject);
-	}
-	return true;
-}
-
-static bool is_real_calendar(ZfCalendar calendar)
-{
-	return calendar == ZF_STANDARD || calendar == ZF_GREGORIAN;
-}
-
-/* The many spellings of degrees all mean one thing, and an axis is told by its values too. */
-static bool have_same_units(const ZfVariableCopy *one, const ZfVariableCopy *other)
-{
-	g_autofree char *first = zf_trimmed(zf_array_text(one->array, "units")),
-	                *second = zf_trimmed(zf_array_text(other->array, "units"));
-
-	if (!first || !second)
-		return first == second || one->role->is_coordinate;
-	return zf_is(first, second) ||
-	       (one->role->is_coordinate && g_str_has_prefix(first, "degree") &&
-	        g_str_has_prefix(second, "degree"));
+	for (size_t d = 0; name && d < array->rank; d++)
+		if (zf_is(array->dimensions[d], name))
+			return d;
+	return ZF_NO_AXIS;
 }
 
 static const char *text_or(const ZfVariableCopy *copy, const char *name, const char *otherwise)
@@ -105,8 +35,40 @@ static const char *text_or(const ZfVariableCopy *copy, const char *name, const c
 	return text ? text : otherwise;
 }
 
-static bool check_units(const ZfVariableCopy *one, const ZfVariableCopy *other, const char *label,
-                        GError **error)
+/* A coordinate that states no units is told by its values, unless those are put end to end. */
+static bool compare_units(const ZfVariableCopy *one, const ZfVariableCopy *other,
+                          const char *joined, bool *are_same, GError **error)
+{
+	const char *first = text_or(one, "units", ""), *second = text_or(other, "units", "");
+
+	*are_same = one->role->is_coordinate && (!*first || !*second) &&
+	            (zf_is_axis_or_bounds(one->array, one->role) || !joined);
+	return *are_same || zf_units_compare(first, second, are_same, error);
+}
+
+static bool is_real_calendar(ZfCalendar calendar)
+{
+	return calendar == ZF_STANDARD || calendar == ZF_GREGORIAN;
+}
+
+static bool are_same_calendars(ZfCalendar one, ZfCalendar other)
+{
+	return one == other || (is_real_calendar(one) && is_real_calendar(other));
+}
+
+/* Of times that cannot be converted, such as months, and of those that are no times at all. */
+static bool state_same_calendar(const ZfVariableCopy *one, const ZfVariableCopy *other)
+{
+	ZfCalendar first, second;
+
+	return zf_calendar_of(one->array, one->role->bounded, &first, NULL) &&
+	                       zf_calendar_of(other->array, other->role->bounded, &second, NULL)
+	               ? first == second
+	               : zf_is(text_or(one, "calendar", ""), text_or(other, "calendar", ""));
+}
+
+static bool check_units(const ZfVariableCopy *one, const ZfVariableCopy *other, const char *joined,
+                        const char *label, GError **error)
 {
 	ZfConversion first, second;
 
@@ -114,23 +76,20 @@ static bool check_units(const ZfVariableCopy *one, const ZfVariableCopy *other, 
 	zf_copy_conversion(other, &second);
 
 	bool are_times = first.time.unit > 0 || second.time.unit > 0;
+	bool are_same = first.time.unit > 0 && second.time.unit > 0 &&
+	                first.time.has_dates == second.time.has_dates;
 
-	if (are_times ? first.time.unit == 0 || second.time.unit == 0 ||
-	                        first.time.has_dates != second.time.has_dates
-	              : !have_same_units(one, other))
+	if (!are_times && !compare_units(one, other, joined, &are_same, error))
+		return false;
+	if (!are_same)
 		return zf_fail_to_join(one->store, other->store, error,
 		                       "%s has the units \"%s\" and \"%s\"", label,
 		                       text_or(one, "units", ""), text_or(other, "units", ""));
-
-	const char *calendars[] = { text_or(one, "calendar", "standard"),
-		                    text_or(other, "calendar", "standard") };
-
-	return (are_times ? first.time.calendar == second.time.calendar ||
-	                            (is_real_calendar(first.time.calendar) &&
-	                             is_real_calendar(second.time.calendar))
-	                  : zf_is(calendars[0], calendars[1])) ||
+	return (are_times ? are_same_calendars(first.time.calendar, second.time.calendar)
+	                  : state_same_calendar(one, other)) ||
 	       zf_fail_to_join(one->store, other->store, error, "%s has the calendars %s and %s",
-	                       label, calendars[0], calendars[1]);
+	                       label, text_or(one, "calendar", "standard"),
+	                       text_or(other, "calendar", "standard"));
 }
 
 static char *describe_shape(const ZfArray *array)
@@ -146,69 +105,56 @@ static char *describe_shape(const ZfArray *array)
 	return g_string_free(g_string_append_c(text, ')'), false);
 }
 
-static const ZfArray *grid_mapping_of(const ZfVariableCopy *copy)
-{
-	const char *name = zf_array_text(copy->array, "grid_mapping");
-
-	return name ? zf_group_follow(copy->group, name, NULL) : NULL;
-}
-
-/* The two may have different names. */
-static bool check_grid_mappings(const ZfVariableCopy *one, const ZfVariableCopy *other,
-                                GError **error)
-{
-	const ZfArray *first = grid_mapping_of(one), *second = grid_mapping_of(other);
-
-	return !first || !second ||
-	       zf_check_same_meaning(one->store, &first->node, other->store, &second->node,
-	                             first->name, error);
-}
-
-static bool check_alike(const ZfVariableCopy *one, const ZfVariableCopy *other, size_t joined,
-                        GError **error)
+/* Writers call the last dimension of bounds bnds, nv, d2 and more. */
+static bool have_same_shape(const ZfVariableCopy *one, const ZfVariableCopy *other,
+                            const char *joined)
 {
 	const ZfArray *first = one->array, *second = other->array;
-	g_autofree char *label = zf_array_label(first);
-	bool fits = first->rank == second->rank;
+	size_t own = zf_find_dimension(first, joined), others = zf_find_dimension(second, joined);
+	size_t rank = first->rank - (own != ZF_NO_AXIS);
 
-	for (size_t d = 0; fits && d < first->rank; d++)
-		fits = g_strcmp0(first->dimensions[d], second->dimensions[d]) == 0 &&
-		       (d == joined || first->shape[d] == second->shape[d]);
-	if (fits)
-		return check_units(one, other, label, error) &&
-		       check_grid_mappings(one, other, error) &&
-		       zf_check_same_meaning(one->store, &first->node, other->store, &second->node,
-		                             label, error);
+	if (rank != second->rank - (others != ZF_NO_AXIS) ||
+	    (own != others && own != ZF_NO_AXIS && others != ZF_NO_AXIS))
+		return false;
+	for (size_t n = 0; n < rank; n++) {
+		size_t d = n + (n >= own), e = n + (n >= others);
+		bool is_of_vertices = n + 1 == rank && (one->role->bounded || other->role->bounded);
 
-	g_autofree char *own = describe_shape(first), *others = describe_shape(second);
+		if (first->shape[d] != second->shape[e] ||
+		    (!is_of_vertices &&
+		     g_strcmp0(first->dimensions[d], second->dimensions[e]) != 0))
+			return false;
+	}
+	return true;
+}
+
+bool zf_check_alike(const ZfVariableCopy *one, const ZfVariableCopy *other, const char *joined,
+                    GError **error)
+{
+	g_autofree char *label = zf_array_label(one->array);
+
+	if (have_same_shape(one, other, joined))
+		return check_units(one, other, joined, label, error);
+
+	g_autofree char *own = describe_shape(one->array), *others = describe_shape(other->array);
 
 	return zf_fail_to_join(one->store, other->store, error, "%s has the dimensions %s and %s",
 	                       label, own, others);
 }
 
-static char *attribute_names(const ZfVariableCopy *copy)
+/* A copy that lacks the units or the dimension would let two others pass that differ in them. */
+bool zf_check_all_alike(const GPtrArray *copies, const char *joined, GError **error)
 {
-	const cJSON *attributes = copy->array->node.attributes, *attribute;
-	GString *names = g_string_new(NULL);
-
-	cJSON_ArrayForEach (attribute, attributes)
-		g_string_append_printf(names, "%s\n", attribute->string);
-	return g_string_free(names, false);
-}
-
-/* An attribute that one lacks passes, so each is held against the first with each set of
- * attributes. */
-bool zf_check_all_alike(const GPtrArray *copies, size_t joined, GError **error)
-{
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GPtrArray) firsts = g_ptr_array_new();
+	const ZfVariableCopy *firsts[4] = { NULL };
 
 	ZF_EACH (ZfVariableCopy, copy, copies) {
-		ZF_EACH (ZfVariableCopy, first, firsts)
-			if (!check_alike(first, copy, joined, error))
+		size_t kind = 2 * (*text_or(copy, "units", "") != '\0') +
+		              (zf_find_dimension(copy->array, joined) != ZF_NO_AXIS);
+
+		for (size_t i = 0; i < G_N_ELEMENTS(firsts); i++)
+			if (firsts[i] && !zf_check_alike(firsts[i], copy, joined, error))
 				return false;
-		if (g_hash_table_add(seen, attribute_names(copy)))
-			g_ptr_array_add(firsts, copy);
+		firsts[kind] = firsts[kind] ? firsts[kind] : copy;
 	}
 	return true;
 }

@@ -13,6 +13,7 @@ static uint64_t form_of(const ZfArray *array)
 	g_autoptr(cJSON) form = cJSON_CreateArray();
 
 	cJSON_AddItemToArray(form, zf_type_to_v3(array->type));
+	cJSON_AddItemToArray(form, zf_json_new_uint(array->rank));
 	for (size_t i = 0; i < G_N_ELEMENTS(telling); i++)
 		cJSON_AddItemToArray(form,
 		                     cJSON_Duplicate(zf_array_attribute(array, telling[i]), true));

@@ -1,11 +1,7 @@
-/* The values of a coordinate in several stores: whether they differ, and how they then line up. */
+/* How the values of a coordinate line up, where they differ between the stores. */
 #pragma once
 
 #include "zarrfs/select/join/copy.h"
-
-/* Blocks. Sets `other` to a copy whose values are not those of the first, or to NULL. */
-bool zf_find_differing(const GPtrArray *copies, const ZfValues *values,
-                       const ZfVariableCopy **other, GError **error);
 
 /* The union of the values, in order. */
 typedef struct {

@@ -1,18 +1,15 @@
 /* Several stores as one dataset. docs/many-stores.md gives the rules. */
 #pragma once
 
-#include "zarrfs/cf/fill_value.h"
 #include "zarrfs/select/join/copy.h"
 
-typedef struct {
-	const char *stack; /* the name of a new dimension, or NULL to join by coordinates */
-	const char *time_dimension; /* or NULL */
-	ZfFillChoice fill;
-} ZfJoinOptions;
-
 /*
- * Blocks, for coordinates. It puts the ZfJoinedStores in their order. Arrays that need no joining
- * move from their datasets to the new one, which those must outlive, as must the options' texts.
+ * Blocks, for the values that it compares. Fills the empty dataset, and puts the ZfJoinedStores in
+ * their order. Arrays that need no joining move from their datasets to that one, even if it then
+ * fails. Those must outlive it, as must the options' texts.
  */
-ZfDataset *zf_join(GPtrArray *stores, const ZfJoinOptions *options, const ZfValues *values,
-                   GError **error);
+bool zf_join(ZfDataset *joined, GPtrArray *stores, const ZfJoinOptions *options,
+             const ZfValues *values, GError **error);
+
+/* Fails if a join has converted one of the arrays, which then cannot be shown as it is stored. */
+bool zf_check_untranslated(const ZfDataset *dataset, GError **error);

@@ -1,23 +1,12 @@
-/* One joined array, from the stores' copies of a variable. */
+/* One array of the joined dataset, from the stores' copies of a variable. */
 #pragma once
 
-#include "zarrfs/select/join/copy.h"
+#include "zarrfs/select/join/outcome.h"
 
-/* Where a copy begins along the joined dimension. */
-typedef struct {
-	const ZfVariableCopy *copy;
-	uint64_t start;
-} ZfPlacedCopy;
+/* Blocks. A new array, for a variable that is ZF_JOINED. */
+ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variable, bool is_mosaic,
+                          GError **error);
 
-typedef struct {
-	size_t axis;         /* of the copies, or 0 for a stack */
-	const char *stacked; /* the name of a new first dimension, or NULL */
-	uint64_t length;
-	GArray *placed; /* ascending, and not empty */
-} ZfJoinLayout;
-
-/* Only coordinates may overlap. The dataset keeps what the array points to, and gets the notes. */
-ZfArray *zf_join_variable(ZfDataset *dataset, const ZfJoinLayout *layout, GError **error);
-
-/* Gives bounds the units of their own store's time, since the joined one may have others. */
-void zf_keep_units_of_bounds(ZfArray *array, const ZfRole *role, ZfDataset *dataset);
+/* Gives the copy that is ZF_KEPT the attributes that hold for all. */
+bool zf_keep_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variable, bool is_mosaic,
+                      GError **error);
