@@ -256,6 +256,14 @@ def test_an_absent_parquet_file_is_warned_of(mount, folder):
     assert "refs.0.parq is absent" in mounted.log()
 
 
+@needs_kerchunk
+def test_a_parquet_file_that_is_deleted_under_the_mount_is_an_error(mount, folder):
+    path = write_parquet(folder / "set", PLAIN | steps_in("steps 0.bin", VALUES))
+    mounted = mount(path)
+    shutil.rmtree(path / "a")
+    assert_unreadable(mounted, "a", "refs.0.parq: the file is missing")
+
+
 @pytest.mark.parametrize("form", [write_json, pytest.param(write_parquet, marks=needs_kerchunk)])
 def test_a_large_variable_without_chunks_is_read_in_ranges(mount, folder, form):
     values = noise((3, 1400, 1500), "i4")

@@ -10,6 +10,7 @@
 typedef struct {
 	const char *path;
 	uint64_t expected, absent, first_absent;
+	bool is_complete;
 } Folder;
 
 typedef struct {
@@ -72,6 +73,7 @@ static bool count_absent(void *item, void *store, GError **error)
 		found++;
 	}
 	folder->first_absent = found;
+	folder->is_complete = found == folder->expected;
 	folder->absent =
 	        found < folder->expected
 	                ? MAX(folder->expected - MIN(listing.files->len, folder->expected), 1)
@@ -80,7 +82,7 @@ static bool count_absent(void *item, void *store, GError **error)
 }
 
 char *zf_kerchunk_find_absent_files(ZfStore *store, const ZfHierarchy *hierarchy,
-                                    uint64_t record_size)
+                                    uint64_t record_size, GHashTable *complete)
 {
 	g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
 	const Folder *first = NULL;
@@ -92,6 +94,8 @@ char *zf_kerchunk_find_absent_files(ZfStore *store, const ZfHierarchy *hierarchy
 	ZF_EACH (Folder, folder, folders) {
 		first = first || folder->absent == 0 ? first : folder;
 		absent += folder->absent;
+		if (folder->is_complete)
+			g_hash_table_add(complete, g_strdup(folder->path));
 	}
 	return first ? g_strdup_printf(
 	                       "%srefs.%" PRIu64 ".parq is absent, of %" PRIu64

@@ -17,6 +17,8 @@ typedef struct {
 	ZfTargets *targets;
 	uint64_t record_size; /* the rows of each file */
 	char *version;        /* of .zmetadata */
+	GHashTable
+	        *complete; /* the paths of the arrays that had all their files when it was opened */
 } Set;
 
 static void find_manifest(ZfReferences *references, const ZfArray *array, uint64_t object,
@@ -31,7 +33,7 @@ static void find_manifest(ZfReferences *references, const ZfArray *array, uint64
 		                               set->record_size),
 		.length = ZF_WHOLE_FILE,
 		.likely_size = MIN(set->record_size, ZF_MIB) * LIKELY_ROW_SIZE,
-		.is_optional = true,
+		.is_optional = !g_hash_table_contains(set->complete, array->path),
 		.layout_key = ".zmetadata",
 		.layout_version = set->version,
 	};
@@ -57,6 +59,7 @@ static bool find(ZfReferences *references, const ZfArray *array, uint64_t object
 static void free_set(ZfReferences *references)
 {
 	g_free(((Set *)references)->version);
+	g_hash_table_destroy(((Set *)references)->complete);
 	g_free(references);
 }
 
@@ -106,6 +109,7 @@ bool zf_kerchunk_parquet_open(ZfContainer *container, ZfOrigin *origin, const Zf
 	if (!set.targets)
 		return false;
 	set.version = g_strdup(mark->version);
+	set.complete = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	container->kind = "kerchunk";
 	container->references = g_memdup2(&set, sizeof set);
 	zf_references_init(container->references, &kind);
@@ -113,7 +117,7 @@ bool zf_kerchunk_parquet_open(ZfContainer *container, ZfOrigin *origin, const Zf
 	container->hierarchy->modified = mark->modified;
 	if (!read_hierarchy(container->hierarchy, zf_json_get(root, "metadata"), error))
 		return false;
-	container->warning =
-	        zf_kerchunk_find_absent_files(set.store, container->hierarchy, set.record_size);
+	container->warning = zf_kerchunk_find_absent_files(set.store, container->hierarchy,
+	                                                   set.record_size, set.complete);
 	return true;
 }
