@@ -164,9 +164,11 @@ static void model_free(ZfStore *base)
 ModelStore *model_store_new(ZfIo *io, uint32_t number, uint32_t seed)
 {
 	static const ZfBackend backend = { .fetch = model_fetch, .free = model_free };
+	static const ZfStoreOptions options = { 0 };
 	ModelStore *store = g_new0(ModelStore, 1);
 
 	store->store.backend = &backend;
+	store->store.options = &options;
 	store->store.io = io;
 	store->store.identity = g_strdup_printf("model %u", number);
 	store->store.address.name = g_strdup(store->store.identity);
