@@ -92,10 +92,10 @@ GArray *zf_json_numbers(const cJSON *json)
 	return numbers->len > 0 ? g_steal_pointer(&numbers) : NULL;
 }
 
-/* As Python prints a list, a tuple or a NumPy array: "[ 2 10]", "(0., 1.e+30)". */
+/* As Python and GDAL print a list: "[ 2 10]", "(0., 1.e+30)", "{2,10}". */
 static GArray *numbers_in_text(const char *text)
 {
-	g_auto(GStrv) words = g_strsplit_set(text, "[](), \t\n", -1);
+	g_auto(GStrv) words = g_strsplit_set(text, "[](){}, \t\n", -1);
 	g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(ZfNumber));
 
 	for (char **word = words, *end; *word; word++) {

@@ -201,7 +201,9 @@ static ZfRangeReading read_on_reals(const Stated *stated, const GArray *sample)
 	if (ends_with_an_integer_type(stated->ends))
 		return (ZfRangeReading){
 			.remark =
-			        "is left out of netCDF: it ends where an integer type does, and is left over from packing"
+			        "is left out of netCDF: it ends where an integer type does, and is left over from packing",
+			.is_doubtful = fits(stated->ends, ZF_TYPE(INT, 1)) ||
+			               fits(stated->ends, ZF_TYPE(UINT, 1)) /* 255 may be a limit */
 		};
 	if (may_be_left_over(stated) && sample && sample->len > 1 &&
 	    tally(sample, stated->type, ends, ends).inside == 0)

@@ -24,6 +24,7 @@ from support.readers import assert_same, read
         ([-5, 1] * 2, "f8", {"valid_range": [0, 65535]}, -2),
         ([0, 100, -1, 101], "f4", {"valid_range": [0, 100]}, 50),
         ([2, 10, 1, 11], "i2", {"valid_range": "[ 2 10]"}, 6),
+        ([2, 10, 1, 11], "i2", {"valid_range": "{2,10}"}, 6),
         ([1, 3, 0, 4], "u1", {"valid_range": [0.5, 3.5]}, 2),
         ([-4, 2] * 2, "i1", {"valid_range": [0, 255]}, -1),
         ([1, 3] * 2, "i2", {"valid_range": [9, 0]}, 2),
@@ -42,6 +43,12 @@ def test_where_both_readings_fit_only_what_both_exclude_is_masked(store, mount):
     with netCDF4.Dataset(mounted / "maps.nc") as file:
         assert file["v"][:].tolist() == [None, 0.5, 1, None, None, 50, 100, None]
     assert "v: the valid range may be in packed units or not" in mounted.log()
+
+
+@pytest.mark.parametrize(("most", "is_doubtful"), [(255, True), (65535, False)])
+def test_the_range_of_a_byte_may_be_meant_for_reals(store, mount, most, is_doubtful):
+    mounted = mount(store.array("v", np.ones(2), dims="x", attributes={"valid_range": [0, most]}))
+    assert ("left over from packing" in mounted.log()) == is_doubtful
 
 
 @pytest.mark.parametrize("about", [{"valid_range": [0, 1]}, {"valid_min": 0, "valid_max": 1}])
