@@ -102,7 +102,7 @@ static void detach_bounds_in_other_units(ZfVariable *variable)
 	const char *units = bounds ? zf_array_text(bounds, "units") : NULL;
 	const char *calendar = bounds ? zf_array_text(bounds, "calendar") : NULL;
 
-	if (!zf_epoch_in(units) ||
+	if (!units || !zf_epoch_in(units) ||
 	    (zf_is(zf_array_text(axis, "units"), units) &&
 	     (!calendar || zf_is(zf_array_text(axis, "calendar"), calendar))))
 		return;
@@ -118,10 +118,14 @@ static void warn_of_calendar(const ZfVariable *variable, const ZfTimePlan *plan,
 	ZfCalendar calendar = axis->units.calendar;
 	ZfPeriod dates;
 
-	if (variable->array != axis->array || !axis->units.has_dates ||
-	    (zf_find_dates(axis, survey, &dates)
-	             ? zf_passes_for_standard(calendar, plan->epoch, dates)
-	             : !zf_epoch_may_mislead(calendar, plan->epoch)))
+	if (variable->array != axis->array || !axis->units.has_dates)
+		return;
+	if (calendar == ZF_366_DAYS)
+		zf_note(&variable->warnings,
+		        "NCL's cd_calendar misreads the all_leap calendar, and gives dates such as 30 February");
+	if (zf_find_dates(axis, survey, &dates)
+	            ? zf_passes_for_standard(calendar, plan->epoch, dates)
+	            : !zf_epoch_may_mislead(calendar, plan->epoch))
 		return;
 	zf_note(&variable->warnings, "%s",
 	        calendar == ZF_JULIAN

@@ -73,6 +73,13 @@ def test_a_calendar_that_tools_would_misread_is_refused(store, mount, about, cau
     assert_same(read(mount(store, "--as-stored") / "maps.nc", "time"), [40])
 
 
+@pytest.mark.parametrize("calendar", ["all_leap", "366_day"])
+def test_a_warning_names_the_calendar_that_ncl_misreads(v3, mount, calendar):
+    mounted = mount(with_times(v3, [59], {"units": "days since 2001-01-01", "calendar": calendar}))
+    assert_dates(mounted / "maps.nc", ["2001-02-29T00:00:00"])
+    assert "time: NCL's cd_calendar misreads" in mounted.log()
+
+
 @pytest.mark.parametrize("path", ["/time_bnds", "./time_bnds"])
 def test_bounds_that_are_named_by_a_path_follow_their_axis(store, mount, tmp_path, path):
     day = 86400 * 10**9
