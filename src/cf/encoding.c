@@ -21,6 +21,22 @@ static bool widens_halves(const ZfEncoding *encoding)
 	       encoding->to.size == 4 && !zf_rescaling_changes(&encoding->time);
 }
 
+static bool only_widens_unsigned_shorts(const ZfEncoding *encoding)
+{
+	return encoding->from.kind == ZF_UINT && encoding->from.size == 2 &&
+	       encoding->to.kind == ZF_INT && encoding->to.size == 4 && !encoding->unifies_gaps &&
+	       !zf_rescaling_changes(&encoding->time);
+}
+
+static void widen_unsigned_shorts(char *restrict out, const char *restrict in, size_t count)
+{
+	typedef uint16_t __attribute__((aligned(1), may_alias)) Short;
+	typedef int32_t __attribute__((aligned(1), may_alias)) Int;
+
+	for (size_t i = 0; i < count; i++)
+		((Int *)out)[i] = ((const Short *)in)[i];
+}
+
 static bool swaps(const ZfEncoding *encoding)
 {
 	return encoding->to.big_endian && zf_type_word_size(encoding->to) > 1;
@@ -95,6 +111,8 @@ static bool convert(const ZfEncoding *encoding, char *out, const char *in, size_
 
 			memcpy(out + 4 * i, &single, 4);
 		}
+	} else if (only_widens_unsigned_shorts(encoding)) {
+		widen_unsigned_shorts(out, in, count);
 	} else {
 		return convert_numbers(encoding, out, in, count, error);
 	}

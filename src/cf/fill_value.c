@@ -52,19 +52,44 @@ bool zf_is_customary_mark(ZfType type, ZfNumber number)
 	       (type.kind == ZF_INT && number <= zf_type_least(type) + 2);
 }
 
+/* GDAL writes the first attribute into Zarr. The second comes with any GeoTIFF that it has read. */
+static bool is_gdal_raster(const ZfArray *array)
+{
+	return zf_array_attribute(array, "_CRS") || zf_array_attribute(array, "AREA_OR_POINT");
+}
+
+/* A copy by xarray keeps the attributes, but zarr-python always writes this field. */
+static bool is_v3_by_gdal(const ZfArray *array)
+{
+	return array->node.format == 3 && is_gdal_raster(array) &&
+	       !zf_json_get(array->node.metadata, "storage_transformers");
+}
+
+bool zf_may_have_lost_zeros(const ZfArray *array)
+{
+	return is_v3_by_gdal(array) && array->type.kind == ZF_FLOAT &&
+	       isnan(zf_number_load(array->type, array->fill));
+}
+
 /*
  * It is what zarr-python writes when it is told nothing, and also what xarray makes of
- * `_FillValue = 0`. Packed values and integers often have that mark, and reals hardly ever. GDAL
- * writes a null if there is no nodata.
+ * `_FillValue = 0` in v2. Packed values and integers often have that mark, and reals hardly ever.
+ * GDAL writes it only for a nodata of 0, and otherwise a null, even in v3.
  */
 static ZfFillMeaning meaning_of_zero(const ZfArray *array, bool has_other_mark)
 {
-	if (has_other_mark || !zf_xarray_masks_fill(array) || zf_is_plain_hdf5(&array->node))
+	bool has_crs = zf_array_attribute(array, "_CRS");
+
+	if (has_other_mark || zf_is_plain_hdf5(&array->node))
 		return (ZfFillMeaning){ .is_gap = false };
-	if (zf_array_attribute(array, "_CRS"))
-		return (ZfFillMeaning){ .is_gap = true };
-	return (ZfFillMeaning){ .is_gap = array->type.kind != ZF_FLOAT || zf_is_packed(array),
-		                .is_doubtful = array->stored->rank > 0 };
+	if (array->node.format == 3 && zf_json_get(array->node.metadata, "fill_value"))
+		return (ZfFillMeaning){ .is_gap = is_v3_by_gdal(array),
+			                .is_doubtful = is_v3_by_gdal(array) || has_crs };
+	if (!zf_xarray_masks_fill(array))
+		return (ZfFillMeaning){ .is_gap = false };
+	return (ZfFillMeaning){ .is_gap = array->type.kind != ZF_FLOAT || zf_is_packed(array) ||
+		                          is_gdal_raster(array),
+		                .is_doubtful = array->stored->rank > 0 && !has_crs };
 }
 
 /*

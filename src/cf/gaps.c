@@ -61,12 +61,17 @@ static void remark_on_fill_value(const ZfVariable *variable, const ZfCfOptions *
 	ZfFillMeaning meaning = zf_find_fill_meaning(array, variable->role, options->fill);
 	ZfNumber fill = zf_number_load(zf_value_type(array), array->fill), mask;
 
-	if (meaning.is_doubtful)
+	if (meaning.is_doubtful && meaning.is_gap)
 		zf_note(&variable->warnings,
-		        meaning.is_gap
-		                ? "the fill_value %.10Lg is taken for a gap, as in xarray; if it is data, give --fill-is-data or read the files in fill-is-data/yes/"
-		                : "the fill_value %.10Lg is taken for data; if it marks gaps, give --fill-is-data=no or read the files in fill-is-data/no/",
+		        "the fill_value %.10Lg is taken for a gap, as in %s; if it is data, give --fill-is-data or read the files in fill-is-data/yes/",
+		        fill, zf_xarray_masks_fill(array) ? "xarray" : "GDAL");
+	else if (meaning.is_doubtful)
+		zf_note(&variable->warnings,
+		        "the fill_value %.10Lg is taken for data; if it marks gaps, give --fill-is-data=no or read the files in fill-is-data/no/",
 		        fill);
+	else if (zf_may_have_lost_zeros(array))
+		zf_note(&variable->warnings,
+		        "absent chunks are gaps, as the store says; but if GDAL was given no nodata, it has left out chunks of zeros too");
 	else if (!array->states_fill)
 		zf_note(&variable->notes,
 		        "the fill_value is null, so an absent chunk reads as %.10Lg in netCDF",
@@ -185,6 +190,15 @@ static void leave_out(ZfVariable *variable, const char *name)
 	zf_attributes_remove(variable->attributes, name);
 }
 
+/* Where there is no `_FillValue`, netCDF4-python masks 65535, which is a saturated pixel. */
+static void widen_past_default_fill(ZfVariable *variable)
+{
+	if (!zf_type_equal(variable->type, ZF_TYPE(UINT, 2)))
+		return;
+	variable->type = variable->encoding.to = ZF_TYPE(INT, 4);
+	zf_note(&variable->notes, "uint16 is widened to int in netCDF, so that 65535 is no gap");
+}
+
 /*
  * Marks that nobody states. Readers mask netCDF's default fill only in a variable that has no
  * other, and xarray and libnetcdf write theirs for times with no attribute.
@@ -228,6 +242,7 @@ bool zf_translate_gaps(ZfVariable *variable, const ZfCfOptions *options, ZfSurve
 	} else {
 		leave_out(variable, "_FillValue");
 		leave_out(variable, "missing_value");
+		widen_past_default_fill(variable);
 	}
 	encoding->unifies_gaps |= are_converted;
 	return !encoding->unifies_gaps || add_unstated_marks(encoding, are_converted) ||

@@ -12,6 +12,8 @@ from support.readers import DEFAULT_FILL, assert_same, attributes, read
 from support.stores import write
 from support.tools import run
 
+CRS = {"_CRS": {"url": "EPSG:4326"}}
+
 
 @pytest.mark.parametrize(
     ("values", "dtype", "about", "fill"),
@@ -96,14 +98,43 @@ def test_dry_days_count_in_a_mean(store, mount, tmp_path, dtype, fill):
 
 @pytest.mark.parametrize(
     ("dtype", "about"),
-    [("i2", {}), ("f4", {"scale_factor": 1.0001}), ("f4", {"_CRS": {"url": "EPSG:4326"}})],
-    ids=["integers", "packed", "by GDAL"],
+    [("i2", {}), ("f4", {"scale_factor": 1.0001}), ("f4", CRS), ("f4", {"AREA_OR_POINT": "Area"})],
+    ids=["integers", "packed", "by GDAL", "by rioxarray"],
 )
 def test_a_v2_fill_of_zero_is_a_gap_where_writers_mean_it(v2, mount, dtype, about):
     mounted = mount(with_axes(v2, np.array([0, 0, 0, 8], dtype), about, fill_value=0))
     assert attributes(mounted / "maps.nc", "v")["_FillValue"] == 0
     assert attributes(mounted / "fill-is-data/yes/maps.nc", "v").get("_FillValue") != 0
     assert ("fill-is-data/yes" in mounted.log()) == ("_CRS" not in about)
+
+
+@pytest.mark.parametrize(
+    ("changes", "mean", "warning"),
+    [
+        ({"fill_value": 0}, 8, "0 is taken for a gap, as in GDAL"),
+        ({"fill_value": 0, "storage_transformers": []}, 2, "0 is taken for data"),
+        ({"fill_value": None}, 2, ""),
+    ],
+    ids=["GDAL's nodata", "a copy by xarray", "no nodata"],
+)
+@pytest.mark.parametrize("dtype", ["i2", "f4"])
+def test_zeros_in_a_v3_raster_of_gdals(v3, mount, tmp_path, dtype, changes, mean, warning):
+    mounted = mount(with_axes(v3, np.array([0, 0, 0, 8], dtype), CRS, **changes))
+    assert_means(mounted, mean, tmp_path, ["maps.nc"])
+    assert warning in mounted.log() if warning else "fill_value" not in mounted.log()
+
+
+@pytest.mark.parametrize("about", [CRS, {}])
+def test_a_warning_tells_of_the_zeros_that_gdal_loses_in_v3(v3, mount, about):
+    mounted = mount(with_axes(v3, np.ones(4, "f4"), about, fill_value="NaN"))
+    assert ("left out chunks of zeros" in mounted.log()) == bool(about)
+
+
+@pytest.mark.parametrize("about", [{}, {"scale_factor": 0.5}])
+def test_a_saturated_pixel_is_no_gap(v3, mount, tmp_path, about):
+    mounted = mount(with_axes(v3, np.array([65535, 1, 0, 0], "u2"), about, fill_value=0))
+    assert_means(mounted, 16384 * about.get("scale_factor", 1), tmp_path, ["maps.nc", "native.nc"])
+    assert read(mounted / "as-stored/yes/maps.nc", "v").dtype == "u2"
 
 
 @pytest.mark.parametrize("options", [["--fill-is-data=no"], ["-o", "fill-is-data=no"], []])

@@ -53,7 +53,8 @@ def check_chunks(mounted, store, name, values, tile, chance):
         corner = tuple(i * length for i, length in zip(index, tile, strict=True))
         found = dataset.id.get_chunk_info_by_coord(corner) if tile else None
         start = found.byte_offset if tile else dataset.id.get_offset()
-        check_unaligned_reads(mounted / "data.nc", start, cell.tobytes(), chance)
+        shown = cell.astype("i4") if (cell.dtype, store.format) == ("u2", 3) else cell  # no mark
+        check_unaligned_reads(mounted / "data.nc", start, shown.tobytes(), chance)
         where = tuple(slice(*sorted(chance.sample(range(n + 1), 2))) for n in values.shape)
         assert_same(dataset[where], values[where])
 

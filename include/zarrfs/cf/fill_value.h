@@ -20,6 +20,12 @@ typedef struct {
 ZfFillMeaning zf_fill_meaning(const ZfArray *array, const ZfRole *role, ZfFillChoice choice,
                               bool has_other_mark);
 
+/*
+ * Given reals and no nodata, GDAL writes a fill of NaN in v3, and still leaves out the chunks of
+ * zeros. Given a nodata of NaN, it writes the same.
+ */
+bool zf_may_have_lost_zeros(const ZfArray *array);
+
 /* Whether xarray can open the array: it names its dimensions, or says that it has none. */
 bool zf_names_its_dimensions(const ZfArray *array);
 
