@@ -19,6 +19,9 @@ needs_zarr3 = pytest.mark.skipif(not HAS_ZARR3, reason="needs zarr 3 from conda-
 needs_kerchunk = pytest.mark.skipif(
     not importlib.util.find_spec("kerchunk"), reason="needs Kerchunk from conda-forge"
 )
+needs_rioxarray = pytest.mark.skipif(
+    not importlib.util.find_spec("rioxarray"), reason="needs rioxarray and GDAL from conda-forge"
+)
 needs_icechunk = pytest.mark.skipif(
     not (PROJECT / "build/icechunk/node_modules").exists(), reason="needs Icechunk from npm"
 )
