@@ -56,11 +56,15 @@ static char *plant(const char *text)
 
 		while (i < G_N_ELEMENTS(plants) && plants[i].mark != *at)
 			i++;
-		if (i < G_N_ELEMENTS(plants) && at[1])
-			g_string_append_printf(planted, "%s%c%s", plants[i].before, *++at,
-			                       plants[i].after);
-		else
+		if (i == G_N_ELEMENTS(plants) || !at[1]) {
 			g_string_append_c(planted, *at);
+			continue;
+		}
+		g_string_append_printf(planted, "%s%c%s", plants[i].before, *++at, plants[i].after);
+		/* A token that starts a line ends it too: with ".nc" after it, it is any file's
+		 * name. */
+		if (*at == '\n' && g_str_has_suffix(planted->str, END))
+			g_string_append_c(planted, '\n');
 	}
 	return g_string_free(planted, false);
 }
