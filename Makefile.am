@@ -121,6 +121,7 @@ libzarrfs_a_SOURCES = \
 	src/locate/locate.c \
 	src/locate/locator.c \
 	src/locate/references.c \
+	src/cf/angles.c \
 	src/cf/attributes.c \
 	src/cf/calendar.c \
 	src/cf/conversion.c \
@@ -130,6 +131,7 @@ libzarrfs_a_SOURCES = \
 	src/cf/epoch.c \
 	src/cf/fill_value.c \
 	src/cf/gaps.c \
+	src/cf/geographic.c \
 	src/cf/georeference.c \
 	src/cf/grid_mapping.c \
 	src/cf/leap_seconds.c \

@@ -127,7 +127,8 @@ static GPtrArray *unread_among(ZfSurvey *survey, GHashTable *table, const GPtrAr
 
 	ZF_EACH (ZfArray, array, arrays)
 		if (!array->elements && !g_hash_table_contains(table, array->stored) &&
-		    (table == survey->samples || is_small_enough(array->stored)))
+		    (table == survey->samples || is_small_enough(array->stored)) &&
+		    !g_ptr_array_find(unread, array->stored, NULL))
 			g_ptr_array_add(unread, (void *)array->stored);
 	return unread;
 }

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/degrees.h"
 #include "zarrfs/cf/gaps.h"
 #include "zarrfs/cf/marks.h"
 #include "zarrfs/cf/times.h"
@@ -101,8 +100,7 @@ bool zf_needs_survey(const ZfArray *array, const ZfRole *role, const ZfCfOptions
 
 bool zf_needs_sample(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options)
 {
-	return !options->as_stored &&
-	       (zf_gaps_need_sample(array, role) || zf_degrees_need_sample(array, role));
+	return !options->as_stored && zf_gaps_need_sample(array, role);
 }
 
 /* ncview reads no 64-bit integers. */

@@ -56,6 +56,8 @@ static bool survey_values(const ZfSource *source, ZfSurvey *survey, const ZfValu
 		if (zf_needs_sample(array, role, &source->options.cf))
 			g_ptr_array_add(sampled, array);
 	}
+	if (!source->options.cf.as_stored)
+		zf_degrees_list_samples(source->dataset, source->roles, sampled);
 	return zf_survey_read(survey, summarised, sampled, values, error);
 }
 

@@ -163,8 +163,8 @@ void zf_dataset_sort(ZfDataset *dataset)
 static ZfDataset *new_empty(ZfHierarchy *hierarchy, bool is_subset, GPtrArray *omissions)
 {
 	ZfDataset dataset = {
-		hierarchy,
-		is_subset,
+		.hierarchy = hierarchy,
+		.is_subset = is_subset,
 		.groups = g_ptr_array_new_with_free_func(free_group),
 		.omissions = omissions,
 		.retired = g_ptr_array_new_with_free_func((GDestroyNotify)zf_array_free),
@@ -179,6 +179,7 @@ ZfDataset *zf_dataset_new(ZfHierarchy *hierarchy)
 	g_autoptr(GHashTable) groups = g_hash_table_new(g_str_hash, g_str_equal);
 	Builder builder = { dataset, groups };
 
+	dataset->stored = dataset;
 	dataset->notes = g_ptr_array_new_with_free_func(g_free);
 	dataset->warnings = g_ptr_array_new_with_free_func(g_free);
 	dataset->omitted = g_ptr_array_new_with_free_func(free_omitted);
@@ -194,6 +195,7 @@ ZfDataset *zf_dataset_new_subset(const ZfDataset *of)
 	ZfDataset *dataset = new_empty(of->hierarchy, true, of->omissions);
 
 	dataset->omitted = of->omitted;
+	dataset->stored = of->stored;
 	dataset->notes = of->notes;
 	dataset->warnings = of->warnings;
 	dataset->root = zf_dataset_add_group(dataset, NULL, "");

@@ -17,7 +17,8 @@ typedef struct {
 	char *label, *cause;
 } ZfOmitted;
 
-typedef struct {
+typedef struct ZfDataset {
+	const struct ZfDataset *stored; /* itself, or the whole that it is a subset of */
 	ZfHierarchy *hierarchy;
 	bool is_subset; /* its arrays are parts, and it borrows the hierarchy and the omissions */
 	ZfGroup *root;
