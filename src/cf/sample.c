@@ -10,16 +10,15 @@
 #define MOST_READ (4 * ZF_MIB)    /* elements of a chunk */
 #define MOST_KEPT 4099            /* of those; a prime, so that they do not fall in one column */
 
-/* The chunk that lies so many halves along each dimension, or its last rows if it is large. */
-static ZfArray *chunk_at(const ZfArray *stored, uint64_t halves)
+ZfArray *zf_sample_chunk(const ZfArray *stored, const double *shares)
 {
 	ZfArray *part = zf_part_new(stored);
 	uint64_t room = MOST_READ;
 
 	for (size_t d = part->rank; d-- > 0;) {
+		uint64_t last = stored->shape[d] - 1;
 		ZfCell cell = zf_edges_at(stored->edges[d],
-		                          (stored->shape[d] - 1) / 2 * halves +
-		                                  (stored->shape[d] - 1) % 2 * halves / 2);
+		                          MIN((uint64_t)(shares[d] * (double)last), last));
 		uint64_t end = MIN(cell.start + cell.length, stored->shape[d]);
 		uint64_t count = MIN(end - cell.start, room);
 		g_autoptr(ZfIndices) indices = zf_indices_range(end - count, end);
@@ -36,9 +35,14 @@ static GPtrArray *choose_chunks(const ZfArray *stored)
 	bool takes_one = stored->chunk_bytes > LARGE_CHUNK ||
 	                 stored->chunk_bytes / stored->type.size >= zf_array_size(stored);
 
-	for (uint64_t halves = 0; halves <= 2 && zf_array_size(stored) > 0; halves++)
+	for (uint64_t halves = 0; halves <= 2 && zf_array_size(stored) > 0; halves++) {
+		double shares[ZF_MAX_RANK];
+
+		for (size_t d = 0; d < stored->rank; d++)
+			shares[d] = (double)halves / 2;
 		if (halves == 1 || !takes_one)
-			g_ptr_array_add(parts, chunk_at(stored, halves));
+			g_ptr_array_add(parts, zf_sample_chunk(stored, shares));
+	}
 	return parts;
 }
 
@@ -50,18 +54,38 @@ void zf_sample_prefetch(const ZfArray *stored, const ZfValues *values)
 		values->prefetch(values->context, part);
 }
 
+static char *load(const ZfArray *part, const ZfValues *values, GError **error)
+{
+	ZfEncoding unchanged = { .from = part->type, .to = part->type };
+
+	return values->load(values->context, part, &unchanged, error);
+}
+
+static ZfMarks marks_of(const ZfArray *part, bool is_coordinate)
+{
+	ZfMarks marks;
+
+	zf_find_marks(part, &(ZfRole){ .is_coordinate = is_coordinate }, ZF_FILL_BY_EVIDENCE,
+	              &marks);
+	return marks;
+}
+
+static bool is_gap(const ZfMarks *marks, ZfNumber number)
+{
+	return isnan(number) || number == ZF_DEFAULT_FILL || zf_marks_have(marks, number);
+}
+
 static void keep_some(GArray *sample, const ZfArray *part, const char *elements)
 {
 	ZfType type = zf_value_type(part);
 	uint64_t count = zf_array_size(part), kept = MIN(count, MOST_KEPT);
-	ZfMarks marks;
+	ZfMarks marks = marks_of(part, true);
 
-	zf_find_marks(part, &(ZfRole){ .is_coordinate = true }, ZF_FILL_BY_EVIDENCE, &marks);
 	for (uint64_t i = 0; i < kept; i++) {
 		uint64_t at = i * (count - 1) / MAX(kept - 1, 1);
 		ZfNumber number = zf_number_load(type, elements + at * type.size);
 
-		if (!isnan(number) && number != ZF_DEFAULT_FILL && !zf_marks_have(&marks, number))
+		if (!is_gap(&marks, number))
 			g_array_append_vals(sample, &(double){ (double)number }, 1);
 	}
 }
@@ -88,10 +112,9 @@ GArray *zf_sample_read(const ZfArray *stored, const ZfValues *values, GError **e
 {
 	g_autoptr(GPtrArray) parts = choose_chunks(stored);
 	g_autoptr(GArray) sample = g_array_new(false, false, sizeof(double));
-	ZfEncoding unchanged = { .from = stored->type, .to = stored->type };
 
 	ZF_EACH (ZfArray, part, parts) {
-		g_autofree char *elements = values->load(values->context, part, &unchanged, error);
+		g_autofree char *elements = load(part, values, error);
 
 		if (!elements)
 			return NULL;
@@ -99,4 +122,22 @@ GArray *zf_sample_read(const ZfArray *stored, const ZfValues *values, GError **e
 	}
 	keep_distinct(sample);
 	return g_steal_pointer(&sample);
+}
+
+bool zf_sample_has_value(const ZfArray *part, const ZfValues *values, bool *has_value,
+                         GError **error)
+{
+	g_autofree char *elements = load(part, values, error);
+	ZfType type = zf_value_type(part);
+	ZfMarks marks = marks_of(part, false);
+
+	*has_value = false;
+	for (uint64_t i = 0, count = elements ? zf_array_size(part) : 0; i < count && !*has_value;
+	     i++) {
+		const char *element = elements + i * type.size;
+
+		*has_value = memcmp(element, part->fill, type.size) != 0 &&
+		             !is_gap(&marks, zf_number_load(type, element));
+	}
+	return elements != NULL;
 }

@@ -4,7 +4,8 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/marks.h"
+#include "zarrfs/cf/role.h"
+#include "zarrfs/cf/sample.h"
 #include "zarrfs/zarr/part.h"
 
 #define SAMPLES 16 /* of a run: one chunk may be all land, or a sum that starts from nothing */
@@ -47,24 +48,19 @@ static GPtrArray *choose_variables(const ZfDataset *subset, const GArray *uses)
 static ZfArray *sample_of(const Finder *finder, size_t sample, uint64_t rank)
 {
 	const ZfUse *use = finder->variables->pdata[sample / 2 % finder->variables->len];
-	ZfArray *part = zf_part_new(use->array->stored);
 	size_t run_axis = use->array->axes[use->d];
 	uint64_t run = zf_indices_at(use->array->indices[run_axis],
 	                             zf_coordinate_index_of_rank(finder->runs, rank));
+	g_autoptr(ZfIndices) one_run = zf_indices_range(run, run + 1);
+	double shares[ZF_MAX_RANK];
 
-	for (size_t d = 0; d < part->rank; d++) {
-		double share = sample < 2 ? 0.5 * (double)sample
-		                          : fmod((double)sample * sqrt(1.1 + (double)d), 1);
-		ZfCell cell =
-		        zf_edges_nth(part->edges[d], MIN((uint64_t)(share * (double)part->grid[d]),
-		                                         part->grid[d] - 1));
-		g_autoptr(ZfIndices) indices =
-		        d == run_axis ? zf_indices_range(run, run + 1)
-		                      : zf_indices_range(cell.start, MIN(cell.start + cell.length,
-		                                                         part->shape[d]));
+	for (size_t d = 0; d < use->array->stored->rank; d++)
+		shares[d] = sample < 2 ? 0.5 * (double)sample
+		                       : fmod((double)sample * sqrt(1.1 + (double)d), 1);
 
-		zf_part_set_indices(part, d, indices, true);
-	}
+	ZfArray *part = zf_sample_chunk(use->array->stored, shares);
+
+	zf_part_set_indices(part, run_axis, one_run, true);
 	return part;
 }
 
@@ -79,25 +75,10 @@ static void prefetch(const Finder *finder, size_t sample, uint64_t rank)
 static bool has_value(Finder *finder, size_t sample, uint64_t rank)
 {
 	ZfArray *part = sample_of(finder, sample, rank);
-	ZfType type = zf_value_type(part);
-	g_autofree char *elements =
-	        finder->error ? NULL
-	                      : finder->values->load(
-	                                finder->values->context, part,
-	                                &(ZfEncoding){ .from = part->type, .to = part->type },
-	                                &finder->error);
 	bool is_found = false;
-	ZfMarks marks;
 
-	zf_find_marks(part, &(ZfRole){ 0 }, false, &marks);
-	for (uint64_t i = 0, count = elements ? zf_array_size(part) : 0; i < count && !is_found;
-	     i++) {
-		const char *element = elements + i * type.size;
-		ZfNumber number = zf_number_load(type, element);
-
-		is_found = memcmp(element, part->fill, type.size) != 0 && !isnan(number) &&
-		           !zf_marks_have(&marks, number);
-	}
+	if (!finder->error)
+		zf_sample_has_value(part, finder->values, &is_found, &finder->error);
 	zf_part_free(part);
 	finder->best = is_found ? sample : finder->best;
 	return is_found;
