@@ -186,10 +186,14 @@ libzarrfs_a_SOURCES = \
 	src/shape/cost.c \
 	src/shape/shape.c \
 	src/shape/tiling.c \
+	src/select/box.c \
 	src/select/coordinate.c \
 	src/select/coordinate_cache.c \
 	src/select/date_parts.c \
+	src/select/extents.c \
 	src/select/forecast.c \
+	src/select/grid.c \
+	src/select/interpret.c \
 	src/select/join/attributes.c \
 	src/select/join/axis.c \
 	src/select/join/cells.c \
@@ -206,9 +210,12 @@ libzarrfs_a_SOURCES = \
 	src/select/labels.c \
 	src/select/longitudes.c \
 	src/select/narrow.c \
+	src/select/nearest.c \
 	src/select/picks.c \
 	src/select/points.c \
+	src/select/ranks.c \
 	src/select/rename.c \
+	src/select/seams.c \
 	src/select/search.c \
 	src/select/selection.c \
 	src/select/split.c \

@@ -1,16 +1,15 @@
 #include "zarrfs/select/coordinate.h"
 
 #include <float.h>
-#include <inttypes.h>
 #include <math.h>
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/marks.h"
 
 #define MOST_BYTES (256 * ZF_MIB)
 #define MOST_CHUNKS 100000
+#define MOST_DRIFT 0.01 /* of the step between two values */
 
 static GPtrArray *texts_of(const ZfArray *array, const char *elements)
 {
@@ -39,13 +38,35 @@ static bool check_usable(const ZfArray *array, GError **error)
 	               "the coordinate is past the limit of 256 MiB in %d chunks", MOST_CHUNKS);
 }
 
+static bool is_packed(const ZfCoordinate *coordinate)
+{
+	return coordinate->scale != 1 || coordinate->offset != 0;
+}
+
+/* Grids are summed up, and cast from floats. Unsorted numbers may be names, which are exact. */
+static double drift_of(const ZfCoordinate *coordinate, ZfNumber magnitude, ZfNumber least_step)
+{
+	ZfNumber step = zf_coordinate_is_sorted(coordinate)     ? least_step
+	                : coordinate->interpretation.angle.axis ? INFINITY
+	                : is_packed(coordinate)                 ? fabs(coordinate->scale)
+	                                                        : 0;
+
+	if (coordinate->interpretation.angle.axis)
+		magnitude = zf_coordinate_is_longitude(coordinate) ? 360 : 90;
+	return zf_coordinate_precision(coordinate) > 0 && !coordinate->time.has_dates
+	               ? (double)fminl(2 * FLT_EPSILON * magnitude, MOST_DRIFT * step)
+	               : 0;
+}
+
 static void examine(ZfCoordinate *coordinate)
 {
 	ZfLabel last = { 0 };
+	ZfNumber magnitude = 0, least_step = INFINITY;
+	uint64_t length = coordinate->rank > 1 ? 0 : coordinate->length;
 	int direction = 0;
 
-	coordinate->sorted_to = coordinate->length;
-	for (uint64_t i = 0; i < coordinate->length; i++) {
+	coordinate->sorted_to = length;
+	for (uint64_t i = 0; i < length; i++) {
 		ZfLabel value = zf_coordinate_at(coordinate, i);
 		int step = i > 0 ? zf_coordinate_compare(coordinate, &value, &last) : 0;
 
@@ -54,30 +75,46 @@ static void examine(ZfCoordinate *coordinate)
 		if (!isnan(value.number) && value.period.first != 0)
 			coordinate->grain =
 			        zf_common_divisor(value.period.first, coordinate->grain);
+		if (step != 0)
+			least_step = MIN(fabsl(value.number - last.number), least_step);
+		magnitude = MAX(fabsl(value.number), magnitude);
 		direction = direction ? direction : step;
 		last = value;
 	}
 	coordinate->descends = direction < 0;
+	coordinate->drift = drift_of(coordinate, magnitude, least_step);
 }
 
-ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfValues *values, GError **error)
+static bool read_units(ZfCoordinate *coordinate, const ZfArray *array, ZfEncoding *encoding,
+                       GError **error)
+{
+	if (!coordinate->interpretation.counts_months)
+		return zf_time_units_of(array, NULL, &coordinate->time, encoding, error);
+	*encoding = (ZfEncoding){ .from = array->type, .to = array->type };
+	return zf_time_units_in_months(array, NULL, &coordinate->time, &coordinate->months);
+}
+
+ZfCoordinate *zf_coordinate_load_as(const ZfArray *array, const ZfInterpretation *interpretation,
+                                    const ZfValues *values, GError **error)
 {
 	g_autoptr(ZfCoordinate) coordinate = g_atomic_rc_box_new(ZfCoordinate);
 	ZfKind kind = array->type.kind;
 	bool is_text = kind == ZF_STRING || kind == ZF_BYTES || kind == ZF_UNICODE;
-	ZfEncoding encoding = { array->type, ZF_TYPE(BYTES, array->type.size) };
+	ZfEncoding encoding = { .from = array->type, .to = ZF_TYPE(BYTES, array->type.size) };
 
 	*coordinate = (ZfCoordinate){
 		.length = zf_array_size(array),
-		.is_longitude = !is_text && zf_is_longitude(array),
+		.rank = array->rank,
+		.interpretation = *interpretation,
 		.is_derived = array->elements != NULL,
 		.scale = (double)zf_attribute_or(array, "scale_factor", 1),
 		.offset = (double)zf_attribute_or(array, "add_offset", 0),
 	};
 	g_mutex_init(&coordinate->lock);
-	zf_find_marks(array, &(ZfRole){ .is_coordinate = true }, false, &coordinate->marks);
+	zf_find_marks(array, &(ZfRole){ .is_coordinate = true }, interpretation->fill,
+	              &coordinate->marks);
 	if (!check_usable(array, error) ||
-	    (!is_text && !zf_time_units_of(array, NULL, &coordinate->time, &encoding, error)))
+	    (!is_text && !read_units(coordinate, array, &encoding, error)))
 		return NULL;
 	if (coordinate->length == 0)
 		return zf_fail_null(error, USAGE, "the dimension is empty");
@@ -89,9 +126,13 @@ ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfValues *values, G
 		coordinate->type.kind = kind == ZF_BOOL ? ZF_UINT : zf_value_type(array).kind;
 	if (is_text)
 		coordinate->texts = texts_of(array, coordinate->elements);
-	coordinate->is_longitude &= !coordinate->time.has_dates;
 	examine(coordinate);
 	return g_steal_pointer(&coordinate);
+}
+
+ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfValues *values, GError **error)
+{
+	return zf_coordinate_load_as(array, &(ZfInterpretation){ 0 }, values, error);
 }
 
 ZfCoordinate *zf_coordinate_ref(ZfCoordinate *coordinate)
@@ -105,8 +146,8 @@ static void clear(void *data)
 
 	g_clear_pointer(&coordinate->texts, g_ptr_array_unref);
 	g_clear_pointer(&coordinate->by_rank, g_array_unref);
-	g_mutex_clear(&coordinate->lock);
 	g_free(coordinate->elements);
+	g_mutex_clear(&coordinate->lock);
 }
 
 void zf_coordinate_unref(void *coordinate)
@@ -124,22 +165,75 @@ size_t zf_coordinate_footprint(const ZfCoordinate *coordinate)
 	               (each + (zf_coordinate_is_sorted(coordinate) ? 0 : sizeof(uint32_t)));
 }
 
-static bool is_packed(const ZfCoordinate *coordinate)
+static double precision_of(ZfType type)
 {
-	return coordinate->scale != 1 || coordinate->offset != 0;
+	return type.kind != ZF_FLOAT ? 0 : type.size == 8 ? 2 * DBL_EPSILON : FLT_EPSILON;
 }
 
-/* That of the values once they are unpacked. */
+/* That of the values once they are unpacked, and in degrees. */
 static ZfType shown_type(const ZfCoordinate *coordinate)
 {
-	return is_packed(coordinate) ? ZF_TYPE(FLOAT, 8) : coordinate->type;
+	return is_packed(coordinate) || zf_coordinate_is_in_radians(coordinate) ? ZF_TYPE(FLOAT, 8)
+	                                                                        : coordinate->type;
 }
 
 double zf_coordinate_precision(const ZfCoordinate *coordinate)
 {
-	ZfType type = shown_type(coordinate);
+	return is_packed(coordinate) ? 2 * DBL_EPSILON : precision_of(coordinate->type);
+}
 
-	return type.kind != ZF_FLOAT ? 0 : type.size == 8 ? 2 * DBL_EPSILON : FLT_EPSILON;
+bool zf_coordinate_is_converted(const ZfCoordinate *coordinate)
+{
+	return is_packed(coordinate) || zf_coordinate_is_in_radians(coordinate) ||
+	       coordinate->is_derived;
+}
+
+/* 0.3 means 0.30000000000000004 too, whereas 9.999999 is written so as to leave out 10. */
+static bool is_round(const ZfCoordinate *coordinate, ZfNumber written)
+{
+	ZfNumber grain = powl(10, ceill(log10l(4 * coordinate->drift)));
+
+	return fabsl(remainderl(written, grain)) <=
+	       precision_of(shown_type(coordinate)) / 2 * fabsl(written);
+}
+
+ZfNumber zf_coordinate_slack(const ZfCoordinate *coordinate, ZfNumber written)
+{
+	ZfNumber magnitude = fabsl(written) + (zf_coordinate_is_longitude(coordinate) ? 180 : 0);
+	ZfNumber rounding = zf_coordinate_is_converted(coordinate) && isfinite(written)
+	                            ? 2 * zf_coordinate_precision(coordinate) * magnitude
+	                            : 0;
+
+	return coordinate->drift > rounding && is_round(coordinate, written) ? coordinate->drift
+	                                                                     : rounding;
+}
+
+/* A half goes up, as in the files. */
+static ZfInstant rounded(const ZfInterpretation *interpretation, ZfInstant instant)
+{
+	ZfInstant unit = (ZfInstant)zf_unit_nanoseconds(interpretation->shown_unit);
+	ZfInstant rest = unit > 1 ? (instant + unit / 2 - interpretation->epoch) % unit : 0;
+
+	return instant + unit / 2 - rest - (rest < 0 ? unit : 0);
+}
+
+/* NaN for a gap. This runs for each of millions of steps, so what is rare is tested for first. */
+static ZfNumber number_at(const ZfCoordinate *coordinate, uint64_t index)
+{
+	const ZfValidRange *valid = &coordinate->interpretation.valid;
+	const ZfAngle *angle = &coordinate->interpretation.angle;
+	ZfNumber number = zf_number_load(coordinate->type,
+	                                 coordinate->elements + index * coordinate->type.size);
+
+	if (number == ZF_NOT_A_TIME || number == ZF_DEFAULT_FILL ||
+	    (coordinate->marks.count > 0 && zf_marks_have(&coordinate->marks, number)) ||
+	    ((valid->is_bounded || valid->has_hole) && !zf_is_valid(valid, number)))
+		return NAN;
+	if (is_packed(coordinate))
+		number = (double)number * coordinate->scale + coordinate->offset;
+	if (angle->is_in_radians)
+		number = (double)number * (180 / G_PI);
+	return angle->axis && fabsl(number) > angle->limit ? NAN : number;
 }
 
 ZfLabel zf_coordinate_at(const ZfCoordinate *coordinate, uint64_t index)
@@ -147,18 +241,17 @@ ZfLabel zf_coordinate_at(const ZfCoordinate *coordinate, uint64_t index)
 	if (coordinate->texts)
 		return (ZfLabel){ .text = coordinate->texts->pdata[index] };
 
-	ZfLabel value = { .number = zf_number_load(coordinate->type,
-		                                   coordinate->elements +
-		                                           index * coordinate->type.size) };
+	const ZfInterpretation *interpretation = &coordinate->interpretation;
+	ZfLabel value = { .number = number_at(coordinate, index) };
 
-	if (value.number == ZF_NOT_A_TIME || zf_marks_have(&coordinate->marks, value.number))
-		value.number = NAN;
-	if (is_packed(coordinate))
-		value.number = (double)value.number * coordinate->scale + coordinate->offset;
-	if (coordinate->time.has_dates &&
+	if (!coordinate->time.has_dates)
+		return value;
+	if ((interpretation->counts_months && !zf_rescale(&coordinate->months, &value.number)) ||
 	    !zf_time_units_read(&coordinate->time, value.number,
 	                        zf_coordinate_precision(coordinate), &value.period.first))
 		value.number = NAN;
+	else if (interpretation->is_rounded)
+		value.period.first = rounded(interpretation, value.period.first);
 	value.period.last = value.period.first;
 	return value;
 }
@@ -208,13 +301,32 @@ static bool parse_number(const ZfCoordinate *coordinate, const char *label, ZfLa
 	return true;
 }
 
+bool zf_coordinate_check_bare(const ZfCoordinate *coordinate, ZfNumber number, GError **error)
+{
+	const ZfTimeUnit *shown = coordinate->interpretation.shown_unit;
+
+	return number == 0 || !shown || zf_unit_nanoseconds(shown) == coordinate->time.unit ||
+	       zf_fail(error, USAGE,
+	               "the netCDF files count this in %s, and the store does not; give a unit, as in 6h",
+	               shown->name);
+}
+
 bool zf_coordinate_parse(const ZfCoordinate *coordinate, const char *text, ZfLabel *label,
                          GError **error)
 {
 	*label = (ZfLabel){ .text = text };
 	if (coordinate->time.has_dates)
 		return zf_parse_date(text, coordinate->time.calendar, &label->period, error);
-	return coordinate->texts || parse_number(coordinate, text, label, error);
+	return coordinate->texts ||
+	       (parse_number(coordinate, text, label, error) &&
+	        (label->unit || zf_coordinate_check_bare(coordinate, label->number, error)));
+}
+
+static bool finds(const ZfCoordinate *coordinate, ZfNumber written, ZfNumber value)
+{
+	return written == value ||
+	       (zf_coordinate_is_converted(coordinate) &&
+	        fabsl(written - value) <= zf_coordinate_slack(coordinate, written));
 }
 
 char *zf_coordinate_format(const ZfCoordinate *coordinate, uint64_t index)
@@ -226,109 +338,10 @@ char *zf_coordinate_format(const ZfCoordinate *coordinate, uint64_t index)
 		return g_strdup(value.text ? value.text : "a missing value");
 	if (coordinate->time.has_dates)
 		return zf_format_instant(value.period.first, coordinate->time.calendar);
-	for (int digits = 6; digits <= 21 && back.number != value.number; digits++) {
+	for (int digits = 6; digits <= 21 && !finds(coordinate, back.number, value.number);
+	     digits++) {
 		g_snprintf(text, sizeof text, "%.*Lg", digits, value.number);
 		parse_number(coordinate, text, &back, NULL);
 	}
 	return g_strdup(text);
-}
-
-bool zf_coordinate_check_sorted(const ZfCoordinate *coordinate, GError **error)
-{
-	g_autofree char *text = zf_coordinate_is_sorted(coordinate)
-	                                ? NULL
-	                                : zf_coordinate_format(coordinate, coordinate->sorted_to);
-
-	return !text || zf_fail(error, USAGE,
-	                        "the coordinate is not sorted, having %s at index %" PRIu64
-	                        "; select by index",
-	                        text, coordinate->sorted_to);
-}
-
-static int compare_indices(const void *a, const void *b, void *coordinate)
-{
-	ZfLabel one = zf_coordinate_at(coordinate, *(const uint32_t *)a),
-	        other = zf_coordinate_at(coordinate, *(const uint32_t *)b);
-
-	return zf_coordinate_compare(coordinate, &one, &other);
-}
-
-/* NULL if it is sorted. Sorting waits until it is needed, since a box of stations does without. */
-static const GArray *indices_by_rank(ZfCoordinate *coordinate)
-{
-	if (zf_coordinate_is_sorted(coordinate))
-		return NULL;
-
-	ZF_LOCK_SCOPE(&coordinate->lock);
-
-	if (coordinate->by_rank)
-		return coordinate->by_rank;
-	coordinate->by_rank = g_array_sized_new(false, false, sizeof(uint32_t), coordinate->length);
-	for (uint32_t i = 0; i < coordinate->length; i++)
-		if (!isnan(zf_coordinate_at(coordinate, i).number))
-			g_array_append_val(coordinate->by_rank, i);
-	g_array_sort_with_data(coordinate->by_rank, compare_indices, coordinate);
-	return coordinate->by_rank;
-}
-
-uint64_t zf_coordinate_index_of_rank(ZfCoordinate *coordinate, uint64_t rank)
-{
-	const GArray *by_rank = indices_by_rank(coordinate);
-
-	if (by_rank)
-		return g_array_index(by_rank, uint32_t, rank);
-	return coordinate->descends ? coordinate->length - 1 - rank : rank;
-}
-
-uint64_t zf_coordinate_count_below(ZfCoordinate *coordinate, const ZfLabel *label, bool including)
-{
-	const GArray *by_rank = indices_by_rank(coordinate);
-	uint64_t low = 0, high = by_rank ? by_rank->len : coordinate->length;
-
-	while (label && low < high) {
-		uint64_t middle = (low + high) / 2;
-		ZfLabel value = zf_coordinate_at(coordinate,
-		                                 zf_coordinate_index_of_rank(coordinate, middle));
-
-		if (zf_coordinate_compare(coordinate, &value, label) < including)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return including ? high : low;
-}
-
-static ZfNumber distance(const ZfCoordinate *coordinate, uint64_t index, const ZfLabel *wanted)
-{
-	ZfLabel value = zf_coordinate_at(coordinate, index);
-	ZfNumber difference = zf_coordinate_measure(coordinate, &value) -
-	                      zf_coordinate_measure(coordinate, wanted);
-
-	if (isnan(difference))
-		return INFINITY;
-	return fabsl(coordinate->is_longitude ? remainderl(difference, 360) : difference);
-}
-
-bool zf_coordinate_fail_absent(const ZfCoordinate *coordinate, const ZfLabel *wanted,
-                               GError **error)
-{
-	uint64_t best = 0;
-
-	if (coordinate->texts) {
-		zf_set_unknown_name(error, "value", wanted->text, coordinate->texts);
-		return false;
-	}
-	for (uint64_t i = 1; i < coordinate->length; i++)
-		best = distance(coordinate, i, wanted) < distance(coordinate, best, wanted) ? i
-		                                                                            : best;
-
-	g_autofree char *nearest = zf_coordinate_format(coordinate, best),
-	                *first = zf_coordinate_format(coordinate, 0),
-	                *last = zf_coordinate_format(coordinate, coordinate->length - 1);
-	const char *unit = coordinate->time.has_dates ? NULL : coordinate->time.name;
-
-	return zf_fail(
-	        error, USAGE,
-	        "this selects nothing; the coordinate runs from %s to %s%s%s, and the nearest value is %s",
-	        first, last, unit ? " " : "", unit ? unit : "", nearest);
 }

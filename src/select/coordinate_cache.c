@@ -2,14 +2,12 @@
 
 #include "zarrfs/base/budget.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/role.h"
 #include "zarrfs/zarr/part.h"
 
 #define MOST_KEPT 64
 
 typedef struct {
 	ZfArray *part; /* whose names may be gone */
-	bool is_longitude;
 	ZfCoordinate *coordinate;
 } Kept;
 
@@ -50,12 +48,10 @@ void zf_coordinate_cache_free(ZfCoordinateCache *cache)
 	g_free(cache);
 }
 
-/* A new name matters only if it makes a longitude of it, or the reverse. */
 static bool shows_the_same(const Kept *kept, const ZfArray *array)
 {
 	const ZfArray *part = kept->part;
-	bool is_same =
-	        part->stored == array->stored && kept->is_longitude == zf_is_longitude(array);
+	bool is_same = part->stored == array->stored;
 
 	for (size_t axis = 0; is_same && axis < array->stored->rank; axis++)
 		is_same = part->indices[axis]->length == array->indices[axis]->length &&
@@ -63,12 +59,25 @@ static bool shows_the_same(const Kept *kept, const ZfArray *array)
 	return is_same;
 }
 
-static ZfCoordinate *find(ZfCoordinateCache *cache, const ZfArray *array)
+/* The rest follows from these and from the stored array. */
+static bool means_the_same(const Kept *kept, const ZfInterpretation *wanted)
+{
+	const ZfInterpretation *own = &kept->coordinate->interpretation;
+
+	return own->angle.axis == wanted->angle.axis &&
+	       own->angle.is_in_radians == wanted->angle.is_in_radians &&
+	       own->fill == wanted->fill && own->shown_unit == wanted->shown_unit &&
+	       own->is_rounded == wanted->is_rounded;
+}
+
+static ZfCoordinate *find(ZfCoordinateCache *cache, const ZfArray *array,
+                          const ZfInterpretation *interpretation)
 {
 	ZF_LOCK_SCOPE(&cache->lock);
 
 	for (GList *link = cache->kept.head; link; link = link->next) {
-		if (shows_the_same(link->data, array)) {
+		if (shows_the_same(link->data, array) &&
+		    means_the_same(link->data, interpretation)) {
 			g_queue_unlink(&cache->kept, link);
 			g_queue_push_head_link(&cache->kept, link);
 			return zf_coordinate_ref(((const Kept *)link->data)->coordinate);
@@ -81,9 +90,7 @@ static void keep(ZfCoordinateCache *cache, const ZfArray *array, ZfCoordinate *c
 {
 	size_t room = zf_share_of(zf_memory_limit(cache->memory), ZF_IDLE_VIEWS);
 	size_t footprint = zf_coordinate_footprint(coordinate);
-	Kept kept = { .part = zf_part_new(array),
-		      .is_longitude = zf_is_longitude(array),
-		      .coordinate = zf_coordinate_ref(coordinate) };
+	Kept kept = { .part = zf_part_new(array), .coordinate = zf_coordinate_ref(coordinate) };
 
 	zf_memory_charge(cache->memory, footprint);
 
@@ -97,10 +104,12 @@ static void keep(ZfCoordinateCache *cache, const ZfArray *array, ZfCoordinate *c
 
 /* Those who ask at the same moment share the download, and then each has a copy for a while. */
 ZfCoordinate *zf_coordinate_cache_get(ZfCoordinateCache *cache, const ZfArray *array,
+                                      const ZfInterpretation *interpretation,
                                       const ZfValues *values, GError **error)
 {
-	ZfCoordinate *known = find(cache, array);
-	ZfCoordinate *coordinate = known ? known : zf_coordinate_load(array, values, error);
+	ZfCoordinate *known = find(cache, array, interpretation);
+	ZfCoordinate *coordinate =
+	        known ? known : zf_coordinate_load_as(array, interpretation, values, error);
 
 	if (!known && coordinate && !coordinate->is_derived) /* which goes with its folder */
 		keep(cache, array, coordinate);

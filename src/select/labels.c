@@ -49,6 +49,13 @@ static uint64_t count_equal(ZfCoordinate *coordinate, const ZfLabel *label)
 	       zf_coordinate_count_below(coordinate, label, false);
 }
 
+/* The label, moved down or up by what rounding may have done to the values. */
+static ZfLabel widened(const ZfCoordinate *coordinate, ZfLabel label, int way)
+{
+	label.number += way * zf_coordinate_slack(coordinate, label.number);
+	return label;
+}
+
 static bool pick_one(ZfPicks *picks, const char *text, GError **error)
 {
 	ZfCoordinate *coordinate = picks->coordinate;
@@ -57,8 +64,13 @@ static bool pick_one(ZfPicks *picks, const char *text, GError **error)
 
 	if (!zf_coordinate_parse(coordinate, text, &wanted, error))
 		return false;
+
+	ZfLabel least = widened(coordinate, wanted, -1), most = widened(coordinate, wanted, 1);
+
 	pick_between(picks, &wanted, &wanted);
-	if (picks->count == before && coordinate->is_longitude)
+	if (picks->count == before && zf_coordinate_is_converted(coordinate))
+		pick_between(picks, &least, &most);
+	if (picks->count == before && zf_coordinate_is_longitude(coordinate))
 		zf_pick_arc(picks, zf_arc_between(coordinate, wanted.number, wanted.number));
 	if (picks->count == before)
 		return zf_coordinate_fail_absent(coordinate, &wanted, error);
@@ -120,31 +132,24 @@ static void filter_between(ZfPicks *picks, const ZfLabel *least, const ZfLabel *
 }
 
 /* A range that makes sense in the axis's own convention is read in that. */
-static void pick_longitudes(ZfPicks *picks, const ZfLabel *from, const ZfLabel *to)
+static void pick_longitudes(ZfPicks *picks, ZfNumber from, ZfNumber to)
 {
 	const ZfCoordinate *coordinate = picks->coordinate;
-	bool is_reversed = from->number > to->number;
-	uint64_t before = picks->count;
+	ZfArc arc = zf_arc_between(coordinate, from, to);
 
 	if (zf_coordinate_is_sorted(coordinate) && !picks->is_at_stations &&
-	    !zf_range_wraps(coordinate, from->number, to->number)) {
-		ZfArc plain = zf_arc_between(coordinate, MIN(from->number, to->number),
-		                             MAX(from->number, to->number));
-
-		if (coordinate->is_derived) /* whose values have been rounded twice */
-			pick_between(picks, &(ZfLabel){ .number = plain.west },
-			             &(ZfLabel){ .number = plain.east });
-		else
-			pick_between(picks, is_reversed ? to : from, is_reversed ? from : to);
-	}
-	if (picks->count == before)
-		zf_pick_arc(picks, zf_arc_between(coordinate, from->number, to->number));
+	    !zf_arc_wraps(coordinate, arc))
+		pick_between(picks, &(ZfLabel){ .number = arc.west },
+		             &(ZfLabel){ .number = arc.east });
+	else
+		zf_pick_arc(picks, arc);
 }
 
 static bool pick_range(ZfPicks *picks, const ZfItem *item, GError **error)
 {
 	ZfCoordinate *coordinate = picks->coordinate;
-	bool has_both = item->from && item->to, is_arc = has_both && coordinate->is_longitude;
+	bool has_both = item->from && item->to,
+	     is_arc = has_both && zf_coordinate_is_longitude(coordinate);
 	bool needs_order = !is_arc && (!picks->is_auxiliary || coordinate->texts);
 	uint64_t before = picks->count;
 	ZfLabel ends[2] = { 0 };
@@ -155,23 +160,19 @@ static bool pick_range(ZfPicks *picks, const ZfItem *item, GError **error)
 	    (has_both && !check_ends(coordinate, &ends[0], &ends[1], error)))
 		return false;
 
-	if (!has_both && coordinate->is_longitude && coordinate->is_derived) { /* rounded twice */
-		ends[0].number = zf_arc_between(coordinate, ends[0].number, ends[0].number).west;
-		ends[1].number = zf_arc_between(coordinate, ends[1].number, ends[1].number).east;
-	}
-
 	bool is_reversed = has_both && zf_coordinate_compare(coordinate, &ends[0], &ends[1]) > 0;
-	const ZfLabel *least = item->from ? &ends[is_reversed] : NULL,
-	              *most = item->to ? &ends[!is_reversed] : NULL;
+	ZfLabel low = widened(coordinate, ends[is_reversed], -1),
+	        high = widened(coordinate, ends[!is_reversed], 1);
+	const ZfLabel *least = item->from ? &low : NULL, *most = item->to ? &high : NULL;
 
 	if (is_arc)
-		pick_longitudes(picks, &ends[0], &ends[1]);
+		pick_longitudes(picks, ends[0].number, ends[1].number);
 	else if (zf_coordinate_is_sorted(coordinate))
 		pick_between(picks, least, most);
 	else
 		filter_between(picks, least, most);
 	return picks->count > before ||
-	       zf_coordinate_fail_absent(coordinate, least ? least : &ends[1], error);
+	       zf_coordinate_fail_absent(coordinate, &ends[is_reversed || !least], error);
 }
 
 bool zf_pick_labels(ZfPicks *picks, const ZfItem *item, GError **error)
@@ -197,6 +198,55 @@ static double shift_toward(ZfNumber wanted, ZfNumber least, ZfNumber most)
 	return wanted + shift - most > least + 360 - (wanted + shift) ? shift - 360 : shift;
 }
 
+/* From the value of one rank to that of the next; 0 past either end. */
+static ZfNumber step_after(ZfCoordinate *coordinate, uint64_t rank, uint64_t count)
+{
+	return rank < count - 1
+	               ? measure_at_rank(coordinate, rank + 1) - measure_at_rank(coordinate, rank)
+	               : 0;
+}
+
+/*
+ * `above` counts the values below the wanted one. A region across the seam has its outside in the
+ * middle, where the longitudes jump from 10 to 350.
+ */
+static bool is_outside(ZfCoordinate *coordinate, ZfNumber wanted, uint64_t above, uint64_t count)
+{
+	ZfNumber least = measure_at_rank(coordinate, 0),
+	         most = measure_at_rank(coordinate, count - 1);
+
+	if (above == 0)
+		return !(least - wanted <= MOST_CELLS_OUTSIDE * step_after(coordinate, 0, count));
+	if (above == count)
+		return !(wanted - most <=
+		         MOST_CELLS_OUTSIDE * step_after(coordinate, count - 2, count));
+
+	ZfNumber cell = fmaxl(least + 360 - most, fmaxl(step_after(coordinate, above - 2, count),
+	                                                step_after(coordinate, above, count)));
+
+	return zf_coordinate_is_longitude(coordinate) &&
+	       fminl(wanted - measure_at_rank(coordinate, above - 1),
+	             measure_at_rank(coordinate, above) - wanted) > MOST_CELLS_OUTSIDE * cell;
+}
+
+static bool pick_rank(ZfPicks *picks, uint64_t rank, double shift, GError **error)
+{
+	ZfCoordinate *coordinate = picks->coordinate;
+	uint64_t index = zf_coordinate_index_of_rank(coordinate, rank);
+	ZfLabel value = zf_coordinate_at(coordinate, index);
+	bool is_on_seam = fmodl(value.number, 180) == 0;
+	g_autofree char *text = zf_coordinate_format(coordinate, index);
+
+	if (count_equal(coordinate, &value) > 1)
+		return zf_fail(
+		        error, USAGE,
+		        "the coordinate has the nearest value, %s, more than once; use sel or isel",
+		        text);
+	zf_picks_add(picks, index, is_on_seam || picks->is_at_stations ? 0 : shift);
+	picks->is_exact = true;
+	return true;
+}
+
 /* Of two that are equally near, the greater, as in pandas. */
 bool zf_pick_nearest(ZfPicks *picks, const ZfItem *item, GError **error)
 {
@@ -208,34 +258,27 @@ bool zf_pick_nearest(ZfPicks *picks, const ZfItem *item, GError **error)
 	if (!zf_coordinate_parse(coordinate, item->from, &label, error))
 		return false;
 
-	uint64_t count = zf_coordinate_count_below(coordinate, NULL, true), inner = count > 1;
+	uint64_t count = zf_coordinate_count_below(coordinate, NULL, true);
 
 	if (count == 0)
 		return zf_coordinate_fail_absent(coordinate, &label, error);
 
-	ZfNumber least = measure_at_rank(coordinate, 0),
-	         most = measure_at_rank(coordinate, count - 1);
-	double shift = coordinate->is_longitude ? shift_toward(label.number, least, most) : 0;
+	double shift = zf_coordinate_is_longitude(coordinate)
+	                       ? shift_toward(label.number, measure_at_rank(coordinate, 0),
+	                                      measure_at_rank(coordinate, count - 1))
+	                       : 0;
 	ZfLabel shifted = { .number = label.number + shift, .period = label.period };
 	ZfNumber wanted = zf_coordinate_measure(coordinate, &shifted);
-
-	if (!(wanted >= least - MOST_CELLS_OUTSIDE * (measure_at_rank(coordinate, inner) - least) &&
-	      wanted <= most + MOST_CELLS_OUTSIDE *
-	                                (most - measure_at_rank(coordinate, count - 1 - inner)))) {
-		zf_coordinate_fail_absent(coordinate, &label, error);
-		g_prefix_error(error, "more than two cells outside the data, ");
-		return false;
-	}
-
-	uint64_t rank = MIN(zf_coordinate_count_below(coordinate, &shifted, false), count - 1);
+	uint64_t above = zf_coordinate_count_below(coordinate, &shifted, false),
+	         rank = MIN(above, count - 1);
 
 	rank -= rank > 0 && wanted - measure_at_rank(coordinate, rank - 1) <
 	                            measure_at_rank(coordinate, rank) - wanted;
-
-	bool is_on_seam = fmodl(measure_at_rank(coordinate, rank), 180) == 0;
-
-	zf_picks_add(picks, zf_coordinate_index_of_rank(coordinate, rank),
-	             is_on_seam || picks->is_at_stations ? 0 : -shift);
-	picks->is_exact = true;
-	return true;
+	if (fabsl(wanted - measure_at_rank(coordinate, rank)) <=
+	            zf_coordinate_slack(coordinate, label.number) ||
+	    !is_outside(coordinate, wanted, above, count))
+		return pick_rank(picks, rank, -shift, error);
+	zf_coordinate_fail_absent(coordinate, &label, error);
+	g_prefix_error(error, "more than two cells outside the data, ");
+	return false;
 }

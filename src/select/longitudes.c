@@ -6,7 +6,6 @@
 #include "zarrfs/zarr/derived.h"
 
 #define TURN 360
-#define LEAST_WRAP 90 /* that the ends lie backward; any less is a range written in reverse */
 
 typedef struct {
 	uint64_t index;
@@ -19,19 +18,19 @@ static ZfNumber tolerance_of(const ZfCoordinate *longitudes)
 	return TURN * zf_coordinate_precision(longitudes);
 }
 
-static bool goes_east(ZfNumber from, ZfNumber to)
+static ZfNumber slack_at(const ZfCoordinate *longitudes, ZfNumber end)
 {
-	return from - to >= LEAST_WRAP && from - to < TURN;
+	return MAX(tolerance_of(longitudes), zf_coordinate_slack(longitudes, end));
 }
 
+/* Ends that are one place under two names, as in 360..0, mean the whole way round. */
 ZfArc zf_arc_between(const ZfCoordinate *longitudes, ZfNumber from, ZfNumber to)
 {
-	if (goes_east(from, to) && to > 0)
-		from -= TURN;
-	else if (goes_east(from, to))
-		to += TURN;
-	return (ZfArc){ .west = MIN(from, to) - tolerance_of(longitudes),
-		        .east = MAX(from, to) + tolerance_of(longitudes) };
+	ZfNumber turns = from > to ? floorl((from - to) / TURN) + 1 : 0;
+
+	return (ZfArc){ .west = from - slack_at(longitudes, from),
+		        .east = to + TURN * turns + slack_at(longitudes, to),
+		        .is_as_written = from <= to };
 }
 
 double zf_arc_shift(ZfArc arc, ZfNumber longitude)
@@ -41,31 +40,22 @@ double zf_arc_shift(ZfArc arc, ZfNumber longitude)
 	return isfinite(shift) && longitude + shift <= arc.east ? shift : NAN;
 }
 
-/* On a grid from 0 to 360, -10..30 would lose its west; 300..360 only ends at the seam. */
-bool zf_range_wraps(const ZfCoordinate *longitudes, ZfNumber from, ZfNumber to)
+/* A closed grid has the place at its seam twice, and so loses nothing to 300..360. */
+bool zf_arc_wraps(const ZfCoordinate *longitudes, ZfArc arc)
 {
 	ZfNumber first = zf_coordinate_at(longitudes, 0).number,
 	         last = zf_coordinate_at(longitudes, longitudes->length - 1).number;
-	ZfNumber least = MIN(from, to), most = MAX(from, to);
-	bool may_go_east = goes_east(from, to) && !longitudes->descends;
-	ZfArc arc = zf_arc_between(longitudes, from, to);
+	ZfNumber least = MIN(first, last) - tolerance_of(longitudes),
+	         most = MAX(first, last) + tolerance_of(longitudes);
 
-	if (may_go_east && last - first > TURN / 2.0)
-		return true;
-	for (uint64_t i = 0; i < longitudes->length; i++) {
+	for (uint64_t i = 0; arc.is_as_written && i < longitudes->length; i++) {
 		ZfNumber number = zf_coordinate_at(longitudes, i).number;
-		ZfNumber turned = number + (number < least ? TURN : -TURN);
-		bool is_off_grid = turned < MIN(first, last) || turned > MAX(first, last);
-		bool is_lost =
-		        (number < least || number > most) && turned >= least && turned <= most;
+		ZfNumber turned = number + zf_arc_shift(arc, number);
 
-		if (may_go_east && from - to > TURN / 2.0 && !isnan(zf_arc_shift(arc, number)))
-			return true;
-		if (is_lost && is_off_grid &&
-		    !((turned == least || turned == most) && fmodl(turned, TURN / 2.0) == 0))
+		if ((number < arc.west || number > arc.east) && (turned < least || turned > most))
 			return true;
 	}
-	return false;
+	return !arc.is_as_written;
 }
 
 /* Of two cells in one place, as at both ends of a closed grid, the less shifted comes first. */
@@ -91,6 +81,12 @@ static void sort_without_repeats(GArray *cells, ZfNumber tolerance)
 	g_array_set_size(cells, kept);
 }
 
+/* Labels that start within -180..180 end within it, or within 0..360, if any labels can. */
+static double shift_into_convention(const GArray *cells)
+{
+	return -TURN * floor((double)(g_array_index(cells, Cell, 0).shown + TURN / 2.0) / TURN);
+}
+
 void zf_pick_arc(ZfPicks *picks, ZfArc arc)
 {
 	const ZfCoordinate *longitudes = picks->coordinate;
@@ -108,10 +104,13 @@ void zf_pick_arc(ZfPicks *picks, ZfArc arc)
 			g_array_append_val(cells, cell);
 	}
 	sort_without_repeats(cells, tolerance_of(longitudes));
+
+	double shift = arc.is_as_written || cells->len == 0 ? 0 : shift_into_convention(cells);
+
 	for (guint i = 0; i < cells->len; i++) {
 		const Cell *cell = &g_array_index(cells, Cell, descends ? cells->len - 1 - i : i);
 
-		zf_picks_add(picks, cell->index, cell->shift);
+		zf_picks_add(picks, cell->index, cell->shift + shift);
 	}
 }
 
@@ -145,15 +144,15 @@ bool zf_check_shifts(const ZfPicks *picks, GError **error)
 }
 
 /* Bounds are often stored within one turn, as 355 and 5 around 0. */
-static ZfNumber beside(ZfNumber bound, const ZfArray *centres, uint64_t index)
+static ZfNumber beside(ZfNumber bound, const ZfArray *centres, uint64_t index, ZfNumber turn)
 {
 	ZfNumber away = bound - zf_number_load(centres->type,
 	                                       centres->elements + index * centres->type.size);
 
-	return fabsl(away) > TURN / 2.0 ? bound - TURN * roundl(away / TURN) : bound;
+	return fabsl(away) > turn / 2 ? bound - turn * roundl(away / turn) : bound;
 }
 
-ZfArray *zf_shift_longitudes(const ZfUse *use, const GArray *shifts, const ZfArray *centres,
+ZfArray *zf_shift_longitudes(const ZfUse *use, const ZfPicks *picks, const ZfArray *centres,
                              const ZfValues *values, GError **error)
 {
 	const ZfArray *part = use->array;
@@ -169,22 +168,23 @@ ZfArray *zf_shift_longitudes(const ZfUse *use, const GArray *shifts, const ZfArr
 	ZfArray *derived =
 	        zf_derived_new(&stored, stored.name, stored.dimensions, type_for(part, whole));
 	size_t axis = part->axes[use->d];
-	g_autofree double *degrees = g_new0(double, stored.shape[axis]);
+	ZfNumber turn = zf_coordinate_is_in_radians(picks->coordinate) ? 2 * G_PI : TURN;
+	g_autofree double *turns = g_new0(double, stored.shape[axis]);
 	uint64_t at[ZF_MAX_RANK];
 
 	derived->geographic_axis = stored.geographic_axis;
-	for (guint i = 0; i < shifts->len; i++) {
-		const ZfShift *shift = &g_array_index(shifts, ZfShift, i);
+	for (guint i = 0; i < picks->shifts->len; i++) {
+		const ZfShift *shift = &g_array_index(picks->shifts, ZfShift, i);
 
-		degrees[zf_indices_at(part->indices[axis], shift->index)] = shift->degrees;
+		turns[zf_indices_at(part->indices[axis], shift->index)] = shift->degrees / TURN;
 	}
 	for (uint64_t i = 0; i < whole->length; i++) {
 		zf_unravel(stored.rank, i, stored.shape, at);
 
-		ZfNumber shifted = zf_coordinate_at(whole, i).number + degrees[at[axis]];
+		ZfNumber shifted = zf_coordinate_at(whole, i).number + turn * turns[at[axis]];
 
 		zf_number_store(derived->type,
-		                centres ? beside(shifted, centres, at[axis]) : shifted,
+		                centres ? beside(shifted, centres, at[axis], turn) : shifted,
 		                derived->elements + i * derived->type.size);
 	}
 	return derived;

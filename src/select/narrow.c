@@ -5,7 +5,8 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/role.h"
+#include "zarrfs/cf/angles.h"
+#include "zarrfs/cf/geographic.h"
 #include "zarrfs/select/date_parts.h"
 #include "zarrfs/select/kinds.h"
 #include "zarrfs/select/labels.h"
@@ -13,6 +14,7 @@
 #include "zarrfs/select/points.h"
 #include "zarrfs/select/target.h"
 #include "zarrfs/zarr/derived.h"
+#include "zarrfs/zarr/part.h"
 
 #define RANGE_FORM "DIMENSION=VALUE or DIMENSION=FROM..TO"
 
@@ -74,7 +76,9 @@ static bool cut_by_index(ZfDataset *subset, const ZfTerm *term, GError **error)
 	g_autofree char *dimension = zf_dimension_meant(subset, term->name);
 	g_autoptr(GArray) uses = zf_find_uses(subset, dimension, error);
 
-	for (guint first = 0, end = 0; uses && first < uses->len; first = end) {
+	if (!uses || !zf_check_cut(subset, uses, error))
+		return false;
+	for (guint first = 0, end = 0; first < uses->len; first = end) {
 		const ZfUse *all = (ZfUse *)uses->data;
 		uint64_t length = all[first].array->shape[all[first].d];
 		g_autoptr(GArray) segments = zf_segments_new();
@@ -93,7 +97,7 @@ static bool cut_by_index(ZfDataset *subset, const ZfTerm *term, GError **error)
 		                      .drops = term->items->len == 1 &&
 		                               zf_term_first(term)->is_single });
 	}
-	return uses != NULL;
+	return true;
 }
 
 static bool pick(ZfPicks *picks, const Query *query, const ZfArray *array, GError **error)
@@ -136,6 +140,35 @@ static const ZfUse *find_bounds(const GArray *uses, const ZfArray *coordinate)
 	return NULL;
 }
 
+/* The coordinate and its bounds, as they are shown once some longitudes are shifted. */
+static bool derive_shifted(const ZfPicks *picks, const GArray *uses, const ZfArray *array,
+                           const ZfValues *values, ZfMatch *found, GError **error)
+{
+	const ZfUse own = { .array = (ZfArray *)array }, *bounds = find_bounds(uses, array);
+
+	if (!zf_check_shifts(picks, error))
+		return false;
+	found->units = zf_coordinate_is_in_radians(picks->coordinate) ? "radian" : "degrees_east";
+	found->values = zf_shift_longitudes(&own, picks, NULL, values, error);
+	if (found->values && bounds) {
+		found->bounds = zf_shift_longitudes(bounds, picks, found->values, values, error);
+		if (!found->bounds)
+			g_clear_pointer(&found->values, zf_derived_free);
+	}
+	return found->values != NULL;
+}
+
+/* One row of a curvilinear grid is selected as stations are, but may have cells without a place. */
+static bool load_row(ZfPicks *picks, ZfGrid *grid, const Query *query, const ZfArray *array,
+                     GError **error)
+{
+	bool is_latitude = zf_geographic_axis(array) == 'Y';
+
+	picks->grid = picks->is_at_stations && array->stored->rank > 1 ? grid : NULL;
+	return !picks->grid || zf_grid_load(grid, query->search, is_latitude ? array : NULL,
+	                                    is_latitude ? NULL : array, error);
+}
+
 static const ZfMatch *match(const Query *query, const GArray *uses, const ZfArray *array,
                             GError **error)
 {
@@ -147,25 +180,15 @@ static const ZfMatch *match(const Query *query, const GArray *uses, const ZfArra
 		return known;
 
 	g_auto(ZfPicks) picks = zf_picks_begin(coordinate);
-	const ZfValues *values = query->search->values;
-	const ZfUse *bounds = find_bounds(uses, array);
+	g_auto(ZfGrid) grid = { 0 };
 	ZfMatch found = { 0 };
 
 	picks.is_auxiliary = query->target->auxiliary != NULL;
 	picks.is_at_stations = picks.is_auxiliary && zf_is_at_stations(query->subset, array);
-	if (!pick(&picks, query, array, error))
+	if (!load_row(&picks, &grid, query, array, error) || !pick(&picks, query, array, error) ||
+	    (picks.shifts->len > 0 &&
+	     !derive_shifted(&picks, uses, array, query->search->values, &found, error)))
 		return NULL;
-	if (picks.shifts->len > 0 &&
-	    !(zf_check_shifts(&picks, error) &&
-	      (found.values = zf_shift_longitudes(&(ZfUse){ .array = (ZfArray *)array },
-	                                          picks.shifts, NULL, values, error))))
-		return NULL;
-	if (found.values && bounds &&
-	    !(found.bounds =
-	              zf_shift_longitudes(bounds, picks.shifts, found.values, values, error))) {
-		zf_derived_free(found.values);
-		return NULL;
-	}
 	found.cut = (ZfCut){ .positions = zf_indices_new(picks.segments),
 		             .drops = picks.is_exact && query->term->items->len == 1 };
 	return zf_search_keep(query->search, found);
@@ -182,6 +205,8 @@ static void show_shifted(const GArray *uses, ZfArray *coordinate, const ZfMatch 
 			use->array->dimensions[use->d] = coordinate->name;
 	}
 	zf_show_derived(coordinate, found->values);
+	if (zf_stated_angle_unit(coordinate) == ZF_DEGREES_OR_RADIANS) /* no sample tells now */
+		zf_part_set_attribute(coordinate, "units", found->units);
 	if (found->bounds)
 		zf_show_derived(bounds->array, found->bounds);
 }
@@ -189,7 +214,9 @@ static void show_shifted(const GArray *uses, ZfArray *coordinate, const ZfMatch 
 static bool cut_by(const Query *query, const GArray *uses, const ZfArray *coordinate,
                    GError **error)
 {
-	const ZfMatch *found = match(query, uses, coordinate, error);
+	const ZfMatch *found = zf_check_cut(query->subset, uses, error)
+	                               ? match(query, uses, coordinate, error)
+	                               : NULL;
 
 	if (!found)
 		return false;
@@ -254,7 +281,7 @@ static bool is_half_a_point(const ZfDataset *subset, const ZfStep *step, const Z
 {
 	const ZfArray *array = target->auxiliary;
 
-	return array && !target->date_part && (zf_is_latitude(array) || zf_is_longitude(array)) &&
+	return array && !target->date_part && zf_geographic_axis(array) &&
 	       (array->rank > 1 || (step->kind == &nearest && zf_is_at_stations(subset, array)));
 }
 
@@ -274,7 +301,7 @@ static bool select_by_value(ZfDataset *subset, const ZfStep *step, ZfSearch *sea
 		if (!zf_target_find(subset, term->name, &target, error))
 			return zf_fail_in_term(term, error);
 		if (is_half_a_point(subset, step, &target)) {
-			ZfPointTerm *half = &halves[zf_is_longitude(target.auxiliary)];
+			ZfPointTerm *half = &halves[zf_geographic_axis(target.auxiliary) == 'X'];
 
 			if (half->term)
 				return zf_fail(error, USAGE, "give either %s or %s",

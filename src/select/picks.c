@@ -36,6 +36,9 @@ bool zf_picks_set_stride(ZfPicks *picks, const char *text, GError **error)
 		                (time->has_dates ? 1 : time->unit);
 	if (picks->coordinate->texts)
 		return zf_fail(error, USAGE, "text has no stride; select by index");
+	if (!unit && !*end && !time->has_dates &&
+	    !zf_coordinate_check_bare(picks->coordinate, picks->stride, error))
+		return false;
 	return (picks->stride > 0 && picks->stride < 0x1p100L &&
 	        (unit || (!*end && !time->has_dates))) ||
 	       zf_fail(error, USAGE, "\"%s\" is not a stride such as %s; isel takes every nth step",
@@ -67,7 +70,7 @@ static bool is_on_stride(const ZfPicks *picks, uint64_t index, const ZfLabel *va
 
 	double precision = zf_coordinate_precision(coordinate);
 	ZfNumber magnitude = fabsl(value->number) + fabsl(picks->last.number) +
-	                     (coordinate->is_longitude ? 360 : 0);
+	                     (zf_coordinate_is_longitude(coordinate) ? 360 : 0);
 	ZfNumber tolerance = precision * magnitude +
 	                     (precision > 0 ? STRIDE_TOLERANCE * cell_size(picks, index) : 0);
 
@@ -88,7 +91,8 @@ static bool take_stride(ZfPicks *picks, uint64_t index, double shift)
 
 void zf_picks_add(ZfPicks *picks, uint64_t index, double shift)
 {
-	if (picks->stride > 0 && !take_stride(picks, index, shift))
+	if ((picks->grid && !zf_grid_has_place(picks->grid, index)) ||
+	    (picks->stride > 0 && !take_stride(picks, index, shift)))
 		return;
 	zf_segments_add(picks->segments, index, 1, 1);
 	picks->count++;
@@ -99,7 +103,7 @@ void zf_picks_add(ZfPicks *picks, uint64_t index, double shift)
 
 void zf_picks_add_range(ZfPicks *picks, uint64_t low, uint64_t high)
 {
-	for (; picks->stride > 0 && low < high; low++)
+	for (; (picks->stride > 0 || picks->grid) && low < high; low++)
 		zf_picks_add(picks, low, 0);
 	zf_segments_add(picks->segments, low, 1, high - low);
 	picks->count += high - low;

@@ -47,11 +47,25 @@ static char *rename_references(const Names *names, const ZfNode *node,
 	                    kind->has_terms ? NULL : names->variables);
 }
 
-static void rename_array(const Names *names, ZfArray *array)
+static void rename_dimensions_in(const Names *names, ZfArray *array)
 {
+	static const char *const lists[] = { "sample_dimension", "instance_dimension", "compress" };
 	g_autofree char *methods =
 	        rename_words(zf_array_text(array, "cell_methods"), NULL, names->dimensions);
 
+	if (methods)
+		zf_part_set_attribute(array, "cell_methods", methods);
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+		g_autofree char *list =
+		        rename_words(zf_array_text(array, lists[i]), names->dimensions, NULL);
+
+		if (list)
+			zf_part_set_attribute(array, lists[i], list);
+	}
+}
+
+static void rename_array(const Names *names, ZfArray *array)
+{
 	array->name = (char *)new_name(names->variables, array->name);
 	for (size_t d = 0; d < array->rank; d++) {
 		g_autofree char *old = zf_array_dimension(array, d);
@@ -59,8 +73,7 @@ static void rename_array(const Names *names, ZfArray *array)
 		if (g_hash_table_contains(names->dimensions, old))
 			array->dimensions[d] = new_name(names->dimensions, old);
 	}
-	if (methods)
-		zf_part_set_attribute(array, "cell_methods", methods);
+	rename_dimensions_in(names, array);
 	for (const ZfNamingAttribute *kind = zf_naming_attributes; kind->attribute; kind++) {
 		g_autofree char *list = rename_references(names, &array->node, kind);
 

@@ -1,6 +1,7 @@
 #include "zarrfs/select/search.h"
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/select/interpret.h"
 #include "zarrfs/zarr/derived.h"
 
 static void free_match(void *data)
@@ -43,4 +44,14 @@ const ZfMatch *zf_search_keep(ZfSearch *search, ZfMatch match)
 {
 	g_ptr_array_add(search->matches, g_memdup2(&match, sizeof match));
 	return zf_search_recall(search);
+}
+
+ZfCoordinate *zf_search_load(const ZfSearch *search, const ZfArray *array, GError **error)
+{
+	ZfInterpretation interpretation;
+
+	return zf_interpret(search, array, &interpretation, error)
+	               ? zf_coordinate_cache_get(search->coordinates, array, &interpretation,
+	                                         search->values, error)
+	               : NULL;
 }

@@ -80,7 +80,7 @@ ZfSplit *zf_split_new(const ZfDataset *dataset, const char *text, ZfSearch *sear
 	                                 ? zf_find_uses(dataset, split->dimension, error)
 	                                 : NULL;
 
-	if (!uses)
+	if (!uses || !zf_check_cut(dataset, uses, error))
 		return NULL;
 
 	const ZfUse *first = &g_array_index(uses, ZfUse, 0);

@@ -3,6 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cf/geographic.h"
 #include "zarrfs/cf/role.h"
 
 static bool has(GPtrArray *names, const char *name)
@@ -10,17 +11,20 @@ static bool has(GPtrArray *names, const char *name)
 	return g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL);
 }
 
-static bool describes(const char *word, const ZfArray *array)
+/* A latitude or longitude that says so goes before one that only has a customary name. */
+static bool describes(const char *word, const ZfArray *array, bool takes_custom)
 {
 	const ZfArray *named = &(ZfArray){ .name = (char *)word };
 
-	return (zf_is_latitude(named) && zf_is_latitude(array)) ||
-	       (zf_is_longitude(named) && zf_is_longitude(array)) ||
+	return (zf_is_latitude(named) &&
+	        (takes_custom ? zf_geographic_axis(array) == 'Y' : zf_is_latitude(array))) ||
+	       (zf_is_longitude(named) &&
+	        (takes_custom ? zf_geographic_axis(array) == 'X' : zf_is_longitude(array))) ||
 	       (zf_is(word, "time") && zf_holds_times(array));
 }
 
 /* The names of the arrays that a word such as "lat" describes. Bounds do not count. */
-static GPtrArray *find_described(const ZfDataset *dataset, const char *word)
+static GPtrArray *find_described(const ZfDataset *dataset, const char *word, bool takes_custom)
 {
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(dataset);
 	g_autoptr(GHashTable) roles = zf_roles_new(dataset, NULL);
@@ -31,7 +35,7 @@ static GPtrArray *find_described(const ZfDataset *dataset, const char *word)
 			g_ptr_array_set_size(names, 0);
 			break;
 		}
-		if (describes(word, array) && array->rank > 0 &&
+		if (describes(word, array, takes_custom) && array->rank > 0 &&
 		    !((const ZfRole *)g_hash_table_lookup(roles, array))->bounded &&
 		    !has(names, array->name))
 			g_ptr_array_add(names, array->name);
@@ -88,8 +92,10 @@ static bool find_meant(const ZfDataset *dataset, const char *name, ZfTermTarget 
 	if (is_found(target))
 		return true;
 
-	g_autoptr(GPtrArray) described = find_described(dataset, name);
+	g_autoptr(GPtrArray) described = find_described(dataset, name, false);
 
+	if (described->len == 0)
+		g_ptr_array_extend_and_steal(described, find_described(dataset, name, true));
 	if (described->len > 1)
 		return zf_fail(
 		        error, USAGE,
@@ -126,15 +132,11 @@ char *zf_dimension_meant(const ZfDataset *dataset, const char *name)
 bool zf_is_at_stations(const ZfDataset *dataset, const ZfArray *auxiliary)
 {
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(dataset);
-	g_autofree char *own = auxiliary->rank == 1 ? zf_array_dimension(auxiliary, 0) : NULL;
+	char own = zf_geographic_axis(auxiliary);
 
-	ZF_EACH (ZfArray, array, arrays) {
-		g_autofree char *dimension = array->rank == 1 ? zf_array_dimension(array, 0) : NULL;
-
-		if (own && zf_is(dimension, own) && array != auxiliary &&
-		    ((zf_is_longitude(auxiliary) && zf_is_latitude(array)) ||
-		     (zf_is_latitude(auxiliary) && zf_is_longitude(array))))
+	ZF_EACH (ZfArray, array, arrays)
+		if (own && auxiliary->rank == 1 && zf_have_same_dimensions(array, auxiliary) &&
+		    zf_geographic_axis(array) == (own == 'X' ? 'Y' : 'X'))
 			return true;
-	}
 	return false;
 }

@@ -4,6 +4,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/role.h"
 #include "zarrfs/cf/transform.h"
+#include "zarrfs/select/extents.h"
 #include "zarrfs/zarr/part.h"
 
 GArray *zf_find_uses(const ZfDataset *dataset, const char *dimension, GError **error)
@@ -45,6 +46,56 @@ GArray *zf_find_uses_like(const ZfDataset *dataset, const ZfArray *array, size_t
 			        "the variables do not all have the same \"%s\"; choose a group or variables first",
 			        dimension);
 	return g_steal_pointer(&uses);
+}
+
+static bool shows(const GPtrArray *parts, const ZfArray *stored)
+{
+	ZF_EACH (ZfArray, part, parts)
+		if (part->stored == stored)
+			return true;
+	return false;
+}
+
+static bool shows_dimension(const GPtrArray *parts, const char *stored_name)
+{
+	ZF_EACH (ZfArray, part, parts)
+		for (size_t d = 0; d < part->stored->rank; d++)
+			if (zf_is(part->stored->dimensions[d], stored_name))
+				return true;
+	return false;
+}
+
+/* CF's ragged arrays and its compression by gathering. `tie` holds their counts or indices. */
+static bool is_broken_by_cut(const ZfArray *tie, const char *dimension, const GPtrArray *parts)
+{
+	const char *samples = zf_array_text(tie, "sample_dimension"),
+	           *gathered = zf_array_text(tie, "compress"), *own = tie->dimensions[0];
+	g_auto(GStrv) names = gathered ? g_strsplit(gathered, " ", -1) : NULL;
+
+	if (zf_is(samples, dimension))
+		return shows(parts, tie);
+	if (samples && zf_is(own, dimension))
+		return shows_dimension(parts, samples);
+	return (zf_is(zf_array_text(tie, "instance_dimension"), dimension) ||
+	        (names && g_strv_contains((const char **)names, dimension))) &&
+	       shows_dimension(parts, own);
+}
+
+bool zf_check_cut(const ZfDataset *subset, const GArray *uses, GError **error)
+{
+	const ZfUse *first = &g_array_index(uses, ZfUse, 0);
+	const char *dimension = first->array->stored->dimensions[first->array->axes[first->d]];
+	g_autoptr(GPtrArray) parts = zf_dataset_arrays(subset),
+	                     arrays = zf_dataset_arrays(subset->stored);
+
+	ZF_EACH (ZfArray, array, arrays)
+		if (dimension && array->rank == 1 && array->dimensions[0] &&
+		    is_broken_by_cut(array, dimension, parts))
+			return zf_fail(
+			        error, USAGE,
+			        "%s ties values to their places by counting along \"%s\", and a cut would give them to others",
+			        array->name, dimension);
+	return true;
 }
 
 /* They would put a cut raster in the wrong place. cf/places.h puts back those that it can move. */
@@ -115,6 +166,8 @@ void zf_uses_cut(const ZfUse *uses, size_t count, const ZfCut *cut)
 			before = zf_indices_ref(own);
 			after = zf_indices_pick(own, cut->positions);
 		}
+		if (!is_range || cut->positions->length < own->length)
+			zf_use_forget_extents(use);
 		if (!is_range)
 			zf_use_leave_grid(use);
 		else if ((zf_indices_at(cut->positions, 0) > 0 || cut->drops) &&

@@ -79,20 +79,27 @@ void zf_view_dir_free(ZfViewDir *dir)
 	g_free(dir);
 }
 
-static ZfSearch begin_search(const ZfViewDir *dir, const ZfValues *values)
+static ZfSearch begin_search(const ZfViewDir *dir, const ZfDataset *dataset, const ZfValues *values)
 {
-	return (ZfSearch){ .values = values,
+	return (ZfSearch){ .dataset = dataset,
+		           .options = &dir->options.cf,
+		           .survey = dir->generation->findings.survey,
+		           .values = values,
 		           .coordinates = dir->generation->coordinates,
 		           .matches = dir->matches };
 }
 
 static ZfDataset *subset_of(ZfViewDir *dir, const ZfValues *values, GError **error)
 {
-	g_autoptr(ZfDataset) outer = dir->parent ? subset_of(dir->parent, values, NULL) : NULL;
+	g_autoptr(ZfDataset) outer = dir->parent ? subset_of(dir->parent, values, error) : NULL;
+
+	if (dir->parent && !outer)
+		return NULL;
+
 	const ZfSelection *selection = &dir->options.selection;
 	g_autoptr(ZfDataset) subset =
 	        zf_subset_new(outer ? outer : dir->generation->stored, selection, error);
-	ZfSearch search = begin_search(dir, values);
+	ZfSearch search = begin_search(dir, subset, values);
 
 	return subset && zf_subset_narrow(subset, selection, &search, error)
 	               ? g_steal_pointer(&subset)
@@ -128,9 +135,9 @@ uint64_t zf_view_dir_serial(const ZfViewDir *parent, const ZfKeyword *keyword, c
 GPtrArray *zf_view_dir_list(ZfViewDir *dir, const ZfKeyword *keyword, const ZfValues *values,
                             GError **error)
 {
-	g_autoptr(ZfDataset) dataset = subset_of(dir, values, NULL);
-	ZfSearch search = begin_search(dir, values);
-	g_autoptr(GPtrArray) found = keyword->list(dataset, &search, error);
+	g_autoptr(ZfDataset) dataset = subset_of(dir, values, error);
+	ZfSearch search = begin_search(dir, dataset, values);
+	g_autoptr(GPtrArray) found = dataset ? keyword->list(dataset, &search, error) : NULL;
 	GPtrArray *names = found ? g_ptr_array_new_with_free_func(g_free) : NULL;
 
 	for (guint i = 0; found && i < found->len; i++) {
@@ -177,9 +184,9 @@ ZfViewDir *zf_view_dir_new(ZfViewDir *parent, const ZfKeyword *keyword, const ch
 		return zf_fail_null(error, USAGE, "views nest deeper than the limit of %d",
 		                    MOST_DEPTH);
 
-	g_autoptr(ZfDataset) outer = keyword->apply ? subset_of(parent, values, NULL) : NULL;
-	ZfSearch search = begin_search(dir, values);
-	bool ok = keyword->apply ? keyword->apply(dir, outer, &search, error)
+	g_autoptr(ZfDataset) outer = keyword->apply ? subset_of(parent, values, error) : NULL;
+	ZfSearch search = begin_search(dir, outer, values);
+	bool ok = keyword->apply ? outer && keyword->apply(dir, outer, &search, error)
 	                         : keyword->select(&dir->options.selection, dir->value, error);
 	g_autoptr(ZfDataset) subset = ok ? subset_of(dir, values, error) : NULL;
 

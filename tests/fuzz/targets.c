@@ -102,7 +102,9 @@ static void select_and_split(const ZfDataset *dataset, const ZfFindings *finding
 	ZfStats stats = { 0 };
 	g_autoptr(ZfMemory) memory = zf_memory_new(ZF_MIB, &stats);
 	g_autoptr(GPtrArray) matches = zf_matches_new();
-	ZfSearch search = { .values = &values,
+	ZfSearch search = { .options = &(ZfCfOptions){ .round_times = variety % 2 },
+		            .survey = findings->survey,
+		            .values = &values,
 		            .coordinates = zf_coordinate_cache_new(memory),
 		            .matches = matches };
 	ZfSelection selection = { 0 };
@@ -114,6 +116,7 @@ static void select_and_split(const ZfDataset *dataset, const ZfFindings *finding
 
 	g_autoptr(ZfDataset) subset = ok ? zf_subset_new(dataset, &selection, NULL) : NULL;
 
+	search.dataset = subset;
 	ok = subset && zf_subset_narrow(subset, &selection, &search, NULL);
 
 	g_autoptr(ZfSplit) split = ok && (text = zf_json_get_string(document, "split"))

@@ -23,19 +23,22 @@ GLOBE, TENTHS = np.arange(0, 360, 45), np.arange(3600) / 10
         (GLOBE, {}, "sel/lon=-45..50", [7, 0, 1], [-45, 0, 45]),
         (GLOBE, {}, "sel/lon=310..50", [7, 0, 1], [-45, 0, 45]),
         (GLOBE, {}, "sel/lon=-90", 6, -90),
-        (GLOBE, {}, "sel/lon=-50..-100", [6], [-90]),
+        (GLOBE, {}, "sel/lon=-50..-100", [7, *range(6)], [-45, *GLOBE[:6]]),
+        (GLOBE, {}, "sel/lon=310..410", [7, 0, 1], [315, 360, 405]),
+        (GLOBE, {}, "sel/lon=170..-130", [4, 5], [-180, -135]),
+        (GLOBE, {}, "sel/lon=700..770/sel/lon=0..50", [0, 1], [0, 45]),
         (GLOBE, {}, "sel/lon=45,-45", [1, 7], [45, -45]),
         (GLOBE, {}, "sel/lon=-180..180..90", [4, 6, 0, 2], [-180, -90, 0, 90]),
-        (GLOBE, {}, "sel/lon=50..10", [1], [45]),
+        (GLOBE, {}, "sel/lon=50..10", [*range(2, 8), 0], [*GLOBE[2:], 360]),
         (GLOBE, {}, "sel/lon=-10..", list(range(8)), GLOBE),
         (GLOBE, {}, "sel/lon=-100..50/sel/lon=270..315", [6, 7], [270, 315]),
         (GLOBE, {}, "near/lon=-50", 7, -45),
         (GLOBE, {}, "near/lon=359", 0, 0),
         (GLOBE[::-1], {}, "sel/lon=-45..50", [6, 7, 0], [45, 0, -45]),
-        (GLOBE[::-1], {}, "sel/lon=280..100", [1, 2, 3, 4], [270, 225, 180, 135]),
+        (GLOBE[::-1], {}, "sel/lon=280..100", [5, 6, 7, 0], [90, 45, 0, -45]),
         (GLOBE, {}, "sel/lon=360..0", list(range(8)), GLOBE),
         (np.arange(-5, 45, 5), {}, "sel/lon=350..10", [0, 1, 2, 3], [-5, 0, 5, 10]),
-        (np.arange(-5, 45, 5), {}, "sel/lon=100..-100", list(range(10)), None),
+        (np.arange(-5, 45, 5), {}, "sel/lon=30..0", [7, 8, 9, 0, 1], [30, 35, 40, 355, 360]),
         (TENTHS, {}, "sel/lon=-1..1/sel/lon=-0.3../isel/lon=0", 3597, None),
         (TENTHS.astype("f4"), {}, "sel/lon=-1..1/sel/lon=..-0.3/isel/lon=-1", 3597, None),
         (TENTHS.astype("f4"), {}, "sel/lon=-1..1/sel/lon=-1..0..0.4", [3590, 3594, 3598], None),
@@ -72,6 +75,19 @@ def test_bounds_follow_and_cdo_finds_the_same_mean_as_with_its_own_box(store, mo
     mean = ["cdo", "-s", "outputf,%.4f", "-fldmean"]
     expected = run(*mean, "-sellonlatbox,-20,40,30,70", mounted / "maps.nc")
     assert run(*mean, mounted / "sel/lat=30..70,lon=-20..40/maps.nc") == expected
+
+
+@pytest.mark.parametrize("first", [5, -175])
+def test_a_range_of_longitudes_goes_east_as_in_cdo(store, mount, first):
+    store.array("lon", np.arange(36.0) * 10 + first, dims="lon", attributes=EAST)
+    store.array("lat", np.arange(2.0), dims="lat", attributes=NORTH)
+    mounted = mount(store.array("a", np.arange(72.0).reshape(2, 36), (2, 7), "lat lon"))
+    for west, east in [(50, 10), (350, 10), (170, -170), (20, -20), (-10, -40), (300, 200)]:
+        box = f"-sellonlatbox,{west},{east},-90,90"
+        expected = run("cdo", "-s", "outputf,%g", box, mounted / "maps.nc").split()
+        path = mounted / f"sel/lon={west}..{east}/maps.nc"
+        assert_same(read(path, "a").ravel(), np.array(expected, float), box)
+        assert set(np.diff(read(path, "lon"))) == {10}
 
 
 @pytest.mark.parametrize("dims", ["time lon side", "side time lon"])
@@ -205,6 +221,7 @@ def gauges(store):
         ("sel/height=20..100", [0, 2]),
         ("sel/lat=49..53,lon=-5..10", [2, 3]),
         ("sel/lon=350..12", [1, 2, 3]),
+        ("sel/lon=12..10", [0, 2, 3]),
         ("near/lat=51,lon=-1", 3),
         ("near/lon=13,lat=60", 0),
         ("near/height=400", 1),

@@ -11,7 +11,7 @@ import pytest
 import xarray as xr
 
 from support.compositions import CALENDARS
-from support.mounts import zarrfs
+from support.mounts import refusal, zarrfs
 from support.readers import assert_same, attributes, read, views
 from support.stores import noise
 
@@ -94,6 +94,12 @@ def test_times_are_found_however_they_are_stored_or_written(v2, mount, values, a
         (np.array([35.0, 35.1], "f4"), {}, "35.1", 1),
         ([2**60, 2**60 + 1], {}, str(2**60 + 1), 1),
         ([10, 20, 30], {"scale_factor": 0.5, "add_offset": 100.0}, "110", 1),
+        ([10, 20, 30], {"scale_factor": -0.5}, "-12..0", [0, 1]),
+        ([349, 350, 351], {"scale_factor": float(np.float32(0.1))}, "35.1", 2),
+        ([349, 350, 351], {"scale_factor": float(np.float32(0.1))}, "34.9..35", [0, 1]),
+        (np.arange(5) * 0.1, {}, "0.1..0.3", [1, 2, 3]),
+        (np.array([0.1, 0.2, 0.3], "f4").astype("f8"), {}, "0.1..0.3", [0, 1, 2]),
+        ([9.0, 10, 11], {}, "9..9.999999", [0]),
         ([1, 2, 2, 3], {}, "2", [1, 2]),
         ([1000, 850, 700, 500], {}, "500, 850", [3, 1]),
         ([1000, 850, 700, 500], {}, "500,1000..850,500", [3, 0, 1, 3]),
@@ -108,10 +114,10 @@ def test_times_are_found_however_they_are_stored_or_written(v2, mount, values, a
         ([0, 6, 12], {"units": "hours"}, "6..12h", [1, 2]),
         (np.arange(4).astype("m8[h]"), {}, "1h..120min", [1, 2]),
         (*LONGITUDES, "-20..100", [0, 1, 2]),
-        (*LONGITUDES, "330..270", [6, 7]),
+        (*LONGITUDES, "330..100", [0, 1, 2]),
         ([-180, 0, 180], {"units": "degrees_east"}, "-10..190", [1, 2]),
         ([0, 365], {"units": "days since 1-1-1", "calendar": "noleap"}, "0002", [1]),
-        (LONGITUDES[0][::-1], LONGITUDES[1], "300..100", [1, 2, 3, 4]),
+        (LONGITUDES[0][::-1], LONGITUDES[1], "100..300", [1, 2, 3, 4]),
         (np.arange(1440), LONGITUDES[1], "10..11", [10, 11]),
         (*DAYS, "2001-02-28T1400-10", 1),
         (*DAYS, "2001-03..2000", [0, 1]),
@@ -165,12 +171,12 @@ def test_a_label_finds_its_indices(v2, mount, values, about, text, expected):
         ([1, 2, 3], {}, "1..3,1..3", "longer than the dimension"),
         (*DAYS, "2001..2002..6", "not a stride such as 6h"),
         (np.array(["a", "b"], object), {}, "a..b..2", "text has no stride"),
-        ([0, 1], {"units": "months since 2001-01-01"}, "2001", "no fixed length"),
+        ([0, 1.3], {"units": "months since 2001-01-01"}, "2001", "no fixed length"),
         ([0, 1], {"units": "days since 2001", "calendar": "lunar"}, "2001", "not supported"),
     ],
 )
 def test_a_bad_label_is_refused_with_its_reason(v2, mount, values, about, text, cause):
-    mounted = mount(indexed(v2, values, **about))
+    mounted = mount(indexed(v2, values, **about), "--as-stored")  # some have no translation
     assert not Path(mounted / f"sel/x={text}").exists()
     assert cause in Path(mounted / ".zarrfs/errors").read_text()
     refused = zarrfs("info", v2, "--sel", f"x={text}")
@@ -435,7 +441,7 @@ def test_dates_select_from_every_epoch_that_cftime_reads(v2, mount, epoch):
 def test_the_utc_calendar_counts_leap_seconds(v2, mount, epoch, date, seconds):
     units = {"units": f"seconds since {epoch}", "calendar": "utc"}
     mounted = mount(v2.array("time", seconds + np.arange(0, 40), dims="time", attributes=units))
-    assert read(mounted / f"sel/time={date}/maps.nc", "time") == seconds
+    assert read(mounted / f"sel/time={date}/as-stored/yes/maps.nc", "time") == seconds
 
 
 def test_time_stands_for_the_only_coordinate_of_dates(store, mount):
@@ -454,3 +460,37 @@ def test_time_stands_for_the_only_coordinate_of_dates(store, mount):
     assert 'may be "issued" or "valid_time"' in zarrfs("info", store, "--sel", "time=2020").stderr
     store.array("time", np.zeros(()), dims=[], attributes=days)
     assert "only a single value" in zarrfs("info", store, "--sel", "time=2020").stderr
+
+
+@pytest.mark.parametrize("path", ["isel/lat=1..", "sel/lat=10..20", "near/lat=12"])
+def test_a_cut_drops_the_extents_that_it_makes_untrue(store, mount, path):
+    about = {"geospatial_lat_min": 0, "time_coverage_start": "2020-01-01", "title": "kept"}
+    store.group("", about).array("lat", np.arange(3.0) * 10, None, "lat", {"actual_range": [0, 20]})
+    store.array("time", np.arange(2), None, "time", {"units": "days since 2020-01-01"})
+    mounted = mount(store.array("a", noise((2, 3)), None, "time lat", {"actual_range": [1, 400]}))
+    assert set(attributes(mounted / f"{path}/maps.nc")) == {"time_coverage_start", "title"}
+    assert set(attributes(mounted / "isel/time=1/maps.nc")) == {"geospatial_lat_min", "title"}
+    for name in ["lat", "a"]:
+        assert "actual_range" not in attributes(mounted / f"{path}/maps.nc", name)
+        assert "actual_range" in attributes(mounted / "isel/lat=0../maps.nc", name)
+
+
+@pytest.mark.parametrize(
+    ("values", "dimension", "about", "refused", "allowed"),
+    [
+        ([1, 3], "station", {"sample_dimension": "obs"}, "obs=1..", "vars/a/isel/obs=1.."),
+        ([0, 1, 1, 0], "obs", {"instance_dimension": "station"}, "station=0", "isel/obs=1.."),
+        ([0, 1, 4, 5], "obs", {"compress": "station x"}, "station=0", "isel/obs=1.."),
+    ],
+)
+def test_a_cut_that_would_give_values_to_other_stations_is_refused(
+    store, mount, values, dimension, about, refused, allowed
+):
+    store.array("tie", np.array(values), dims=dimension, attributes=about)
+    store.array("height", noise(2), dims="station").array("a", noise(4), dims="obs")
+    for options in [["--isel", refused], ["--vars", "a,height", "--isel", "station=1"]]:
+        assert "would give them to others" in refusal(store, *options)
+    mounted = mount(store)
+    assert not Path(mounted / "split/station=1").exists()
+    assert_same(read(mounted / f"{allowed}/data.nc", "a"), noise(4)[1:])
+    assert read(mounted / "vars/height/isel/station=1/data.nc", "height") == noise(2)[1]

@@ -130,19 +130,20 @@ def by_nearest(dataset, name, chance):
     return "near", f"{name}={text_of(value)}", dataset.sel({name: between}, method="nearest")
 
 
-def across_the_seam(dataset, name, chance):
-    """An arc that reaches beyond the axis, so that it is shown as it is written."""
+def eastward(dataset, name, chance):
+    """Any two longitudes, in either convention and either order."""
     lon = dataset.get("lon")
     if name != "lon" or lon.size < 12 or not is_sorted(lon):
         return by_labels(dataset, name, chance)
-    west = chance.choice([-100, -50] if lon.min() > -10 else [100, 170])
-    east = west + chance.choice([120, 200])
-    turned = dataset.assign_coords(lon=(lon - west) % 360 + west).sortby("lon")
-    order = 1 if lon[0] < lon[-1] else -1
-    if lon.max() >= east - 30 and lon.min() <= west + 30:
-        return by_labels(dataset, name, chance)
-    part = turned.sel(lon=slice(west, east)).isel(lon=slice(None, None, order))
-    return "sel", f"lon={west}..{east}", part
+    west = chance.randrange(-179, 360, 5)
+    east = chance.choice([end for end in range(-178, 360, 5) if 30 < (end - west) % 360 < 330])
+    east -= 360 * (east - west > 360)
+    labels = (lon.values - west) % 360 + west
+    is_inside = labels <= west + (east - west) % 360
+    if east < west and labels.min() >= 180:
+        labels -= 360
+    part = dataset.assign_coords(lon=labels).isel(lon=is_inside)
+    return "sel", f"lon={west}..{east}", part.sortby("lon", ascending=bool(lon[0] < lon[-1]))
 
 
 def one_run(dataset, chance):
@@ -160,10 +161,10 @@ def one_run(dataset, chance):
 
 def random_step(dataset, chance):
     """An option's name and value, and what xarray makes of it."""
-    steps = [by_index, by_labels, by_range, by_date_part, by_nearest, across_the_seam]
+    steps = [by_index, by_labels, by_range, by_date_part, by_nearest, eastward]
     step = chance.choice([*steps, *steps, "vars", "chunks", "rename", "forecast", "forecast"])
     name = chance.choice(sorted(dataset.sizes) or [None])
-    name = "lon" if step == across_the_seam and "lon" in dataset.sizes else name
+    name = "lon" if step == eastward and "lon" in dataset.sizes else name
     name = "time" if step == by_date_part and "time" in dataset.sizes else name
     if step == "vars" or not name:
         return "vars", "a", dataset[["a"]]

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "zarrfs/cf/fill_value.h"
 #include "zarrfs/cf/time_units.h"
 #include "zarrfs/cf/values.h"
 
@@ -17,27 +18,54 @@ typedef struct {
 	const ZfTimeUnit *unit; /* that it was written in */
 } ZfLabel;
 
+/* How the numbers of a latitude or longitude become degrees. All zeros for other coordinates. */
+typedef struct {
+	char axis; /* 'X' or 'Y' */
+	bool is_in_radians;
+	double limit; /* in degrees, either way; a value beyond it is missing */
+} ZfAngle;
+
+/* What the options and the survey add to a coordinate's own attributes. May be all zeros. */
+typedef struct {
+	ZfValidRange valid;
+	ZfInstant epoch;              /* of its times in netCDF */
+	const ZfTimeUnit *shown_unit; /* likewise, or NULL */
+	ZfAngle angle;
+	ZfFillChoice fill;
+	bool counts_months; /* of the calendar */
+	bool is_rounded;    /* to whole units since that epoch */
+} ZfInterpretation;
+
 typedef struct {
 	uint64_t length;
+	size_t rank;
 	ZfTimeUnits time;
-	bool is_longitude, is_derived;
+	ZfInterpretation interpretation;
+	bool is_derived;
 	GPtrArray *texts; /* NULL for numbers and dates */
 
+	/* An array of several dimensions counts as unsorted. */
 	uint64_t sorted_to; /* the first index that is missing or out of order, or the length */
 	bool descends;
 	ZfInstant grain; /* the greatest common divisor of its dates */
+	double drift;    /* how far arithmetic may have moved its values from round ones */
 
 	ZfType type; /* of `elements` */
 	char *elements;
 	double scale, offset;
+	ZfRescaling months; /* into days, if it counts those */
 	ZfMarks marks;
 
 	GMutex lock;
 	GArray *by_rank; /* the indices, once an unsorted coordinate has been asked for a rank */
 } ZfCoordinate;
 
-/* Blocks. */
+/* Both block. The first goes by the array's attributes alone, and takes angles for plain numbers.
+ */
 ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfValues *values, GError **error);
+ZfCoordinate *zf_coordinate_load_as(const ZfArray *array, const ZfInterpretation *interpretation,
+                                    const ZfValues *values, GError **error);
+
 ZfCoordinate *zf_coordinate_ref(ZfCoordinate *coordinate);
 void zf_coordinate_unref(void *coordinate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfCoordinate, zf_coordinate_unref)
@@ -48,6 +76,25 @@ ZfLabel zf_coordinate_at(const ZfCoordinate *coordinate, uint64_t index);
 
 /* The relative precision of its values; 0 for integers. */
 double zf_coordinate_precision(const ZfCoordinate *coordinate);
+
+static inline bool zf_coordinate_is_longitude(const ZfCoordinate *coordinate)
+{
+	return coordinate->interpretation.angle.axis == 'X';
+}
+
+static inline bool zf_coordinate_is_in_radians(const ZfCoordinate *coordinate)
+{
+	return coordinate->interpretation.angle.is_in_radians;
+}
+
+/* Whether its values come from our own arithmetic, so that no user can write them exactly. */
+bool zf_coordinate_is_converted(const ZfCoordinate *coordinate);
+
+/* How far a value may lie from a number that a user wrote, and still be meant by it. */
+ZfNumber zf_coordinate_slack(const ZfCoordinate *coordinate, ZfNumber written);
+
+/* Refuses a duration without a unit if the netCDF files count in another one than the store. */
+bool zf_coordinate_check_bare(const ZfCoordinate *coordinate, ZfNumber number, GError **error);
 
 /* The label borrows the text. */
 bool zf_coordinate_parse(const ZfCoordinate *coordinate, const char *text, ZfLabel *label,

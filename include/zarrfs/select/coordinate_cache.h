@@ -16,4 +16,5 @@ void zf_coordinate_cache_free(ZfCoordinateCache *cache);
 
 /* Returns a reference. Blocks, unless the cache has it. */
 ZfCoordinate *zf_coordinate_cache_get(ZfCoordinateCache *cache, const ZfArray *array,
+                                      const ZfInterpretation *interpretation,
                                       const ZfValues *values, GError **error);

@@ -11,7 +11,7 @@ typedef struct {
 	const ZfArray *array;
 } ZfPointTerm;
 
-/* The smallest box of indices that holds the cells within the ranges. */
+/* The rows and columns that hold the cells within the ranges. */
 bool zf_cut_to_box(ZfDataset *subset, ZfSearch *search, ZfPointTerm latitude, ZfPointTerm longitude,
                    GError **error);
 

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "zarrfs/cf/survey.h"
+#include "zarrfs/cf/variable.h"
 #include "zarrfs/select/coordinate_cache.h"
 
 /* Positions along a dimension. */
@@ -15,9 +17,13 @@ typedef struct {
 typedef struct {
 	ZfCut cut;
 	ZfArray *values, *bounds; /* derived arrays to show in place of the coordinate's; or NULL */
+	const char *units;        /* of `values`, for a coordinate that states none; or NULL */
 } ZfMatch;
 
 typedef struct {
+	const ZfDataset *dataset; /* that is searched */
+	const ZfCfOptions *options;
+	ZfSurvey *survey;
 	const ZfValues *values;
 	ZfCoordinateCache *coordinates;
 	GPtrArray *matches; /* which must outlast the parts that are cut by them */
@@ -33,8 +39,6 @@ const ZfMatch *zf_search_recall(ZfSearch *search);
 /* Takes what the match points to. */
 const ZfMatch *zf_search_keep(ZfSearch *search, ZfMatch match);
 
-static inline ZfCoordinate *zf_search_load(const ZfSearch *search, const ZfArray *array,
-                                           GError **error)
-{
-	return zf_coordinate_cache_get(search->coordinates, array, search->values, error);
-}
+/* An array of the dataset, or a stored one, as interpret.h reads it. Returns a reference. Blocks.
+ */
+ZfCoordinate *zf_search_load(const ZfSearch *search, const ZfArray *array, GError **error);

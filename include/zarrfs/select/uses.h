@@ -25,6 +25,9 @@ GArray *zf_find_uses_like(const ZfDataset *dataset, const ZfArray *array, size_t
 	     use++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* Refuses a dimension whose indices tie other values of the subset to their places. */
+bool zf_check_cut(const ZfDataset *subset, const GArray *uses, GError **error);
+
 /* Arrays that showed the same indices go on sharing them. */
 void zf_uses_cut(const ZfUse *uses, size_t count, const ZfCut *cut);
 
