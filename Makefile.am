@@ -222,6 +222,7 @@ libzarrfs_a_SOURCES = \
 	src/select/subset.c \
 	src/select/target.c \
 	src/select/uses.c \
+	src/select/valid_times.c \
 	src/select/written.c \
 	src/engine/admission.c \
 	src/engine/cached_fetch.c \

@@ -1,20 +1,16 @@
 #include "zarrfs/select/forecast.h"
 
-#include <math.h>
-
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/select/labels.h"
 #include "zarrfs/select/rename.h"
 #include "zarrfs/select/uses.h"
+#include "zarrfs/select/valid_times.h"
 #include "zarrfs/select/written.h"
 #include "zarrfs/zarr/derived.h"
 #include "zarrfs/zarr/part.h"
 
-#define TIME "time"
-#define EPOCH "1970-01-01"
-#define RUN_NAME "forecast_reference_time" /* CF's standard names */
-#define LEAD_NAME "forecast_period"
+#define TIME ZF_VALID_TIME
 
 /* The coordinate of a dimension, or the scalar that a selection has left of one. */
 typedef struct {
@@ -22,6 +18,14 @@ typedef struct {
 	ZfArray *array;
 	ZfTimeUnits units;
 } Axis;
+
+/* Such as the period of a wave. */
+static bool is_other_duration(const char *standard_name)
+{
+	return standard_name && !strstr(standard_name, "forecast") &&
+	       !strstr(standard_name, "lead") && !strstr(standard_name, "time") &&
+	       !strstr(standard_name, "step");
+}
 
 static bool find_axis(const ZfDataset *dataset, bool has_dates, Axis *axis, GError **error)
 {
@@ -31,10 +35,11 @@ static bool find_axis(const ZfDataset *dataset, bool has_dates, Axis *axis, GErr
 	ZF_EACH (ZfGroup, group, dataset->groups) {
 		ZF_EACH (ZfArray, array, group->arrays) {
 			Axis found = { .group = group, .array = array };
-			bool is_named = zf_is(zf_array_text(array, "standard_name"),
-			                      has_dates ? RUN_NAME : LEAD_NAME);
+			const char *name = zf_array_text(array, "standard_name");
+			bool is_named = zf_is(name, has_dates ? ZF_RUN_NAME : ZF_LEAD_NAME);
 
 			if (!zf_array_is_axis(array->stored) ||
+			    (!has_dates && is_other_duration(name)) ||
 			    !(zf_type_is_number(array->type) || zf_type_is_time(array->type)) ||
 			    !zf_time_units_of(array, NULL, &found.units, &(ZfEncoding){ 0 },
 			                      NULL) ||
@@ -70,39 +75,43 @@ static bool find_run(const ZfDataset *subset, const GArray *uses, ZfCoordinate *
 	       zf_fail(error, USAGE, "several runs lie in this period; the first is %s", first);
 }
 
-/* In seconds, which a double holds exactly. All runs count from one epoch, so that files join. */
-static ZfArray *derive_valid_times(const Axis *lead, const ZfCoordinate *runs, uint64_t run,
-                                   ZfSearch *search, GError **error)
+/* Those that are a pair of durations for each lead time, or NULL. */
+static const ZfArray *bounds_of_leads(const Axis *lead)
 {
-	g_autoptr(ZfCoordinate) leads = zf_search_load(search, lead->array->stored, error);
-	ZfLabel start = zf_coordinate_at(runs, run);
-	ZfInstant epoch, elapsed;
+	const char *name = zf_array_text(lead->array, "bounds");
+	const ZfArray *bounds = name ? zf_group_follow(lead->group, name, NULL) : NULL;
+	const ZfArray *stored = bounds ? bounds->stored : NULL;
+	ZfTimeUnits units;
 
-	if (!leads)
-		return NULL;
-	zf_parse_epoch(EPOCH, runs->time.calendar, &epoch, NULL);
-
-	ZfArray *times = zf_derived_new(lead->array->stored, TIME, (const char *[]){ TIME },
-	                                ZF_TYPE(FLOAT, 8));
-
-	for (uint64_t i = 0; i < leads->length; i++) {
-		if (isnan(start.number) ||
-		    !zf_time_units_read(&leads->time, zf_coordinate_at(leads, i).number,
-		                        zf_coordinate_precision(leads), &elapsed)) {
-			zf_derived_free(times);
-			return zf_fail_null(error, UNSUPPORTED, "%s has a missing value",
-			                    lead->array->name);
-		}
-		zf_number_store(
-		        times->type,
-		        (ZfNumber)(start.period.first - epoch + elapsed - leads->time.epoch) /
-		                ZF_NANOSECONDS_PER_SECOND,
-		        times->elements + i * times->type.size);
-	}
-	return times;
+	return stored && stored->rank == 2 && bounds->rank == lead->array->rank + 1 &&
+	                       zf_is(stored->dimensions[0], lead->array->stored->name) &&
+	                       stored->shape[0] == lead->array->stored->shape[0] &&
+	                       bounds->shape[bounds->rank - 1] == 2 &&
+	                       (zf_type_is_number(stored->type) || zf_type_is_time(stored->type)) &&
+	                       zf_time_units_of(stored, lead->array, &units, &(ZfEncoding){ 0 },
+	                                        NULL) &&
+	                       units.unit > 0 && !units.has_dates
+	               ? bounds
+	               : NULL;
 }
 
-static const ZfMatch *match_run(const ZfDataset *subset, const GArray *uses, const Axis *run,
+/* Bounds that have a gap are left to the lead times alone. */
+static bool derive_times(const ZfRun *run, const ZfArray *bounds, const ZfSearch *search,
+                         ZfMatch *match, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+
+	match->values = zf_derive_valid_times(run, run->leads, search, error);
+	if (match->values && bounds)
+		match->bounds = zf_derive_valid_times(run, bounds, search, &cause);
+	if (cause && !zf_error_is(cause, UNSUPPORTED)) {
+		g_clear_pointer(&match->values, zf_derived_free);
+		g_propagate_error(error, g_steal_pointer(&cause));
+	}
+	return match->values != NULL;
+}
+
+static const ZfMatch *match_run(const ZfDataset *subset, const GArray *uses, const Axis *runs,
                                 const Axis *lead, ZfSearch *search, const char *name,
                                 GError **error)
 {
@@ -111,32 +120,37 @@ static const ZfMatch *match_run(const ZfDataset *subset, const GArray *uses, con
 	if (known)
 		return known;
 
-	g_autoptr(ZfCoordinate) runs = zf_search_load(search, run->array, error);
-	uint64_t index;
-	ZfArray *times = runs && find_run(subset, uses, runs, search->values, name, &index, error)
-	                         ? derive_valid_times(lead, runs, index, search, error)
-	                         : NULL;
+	g_autoptr(ZfCoordinate) starts = zf_search_load(search, runs->array, error);
+	ZfRun run = { .runs = runs->array, .leads = lead->array, .starts = starts };
+	ZfMatch match = { .cut.drops = true };
 
-	return times ? zf_search_keep(
-	                       search,
-	                       (ZfMatch){ .cut = { .positions = zf_indices_range(index, index + 1),
-	                                           .drops = true },
-	                                  .values = times })
-	             : NULL;
+	if (!starts || !find_run(subset, uses, starts, search->values, name, &run.index, error) ||
+	    !zf_check_run(&run, search, error) ||
+	    !derive_times(&run, bounds_of_leads(lead), search, &match, error))
+		return NULL;
+	match.cut.positions = zf_indices_range(run.index, run.index + 1);
+	return zf_search_keep(search, match);
 }
 
+/* Tools take an array called time_bnds for the bounds of time, so that moves too. */
 static bool make_way_for_time(ZfDataset *subset, const Axis *run, const Axis *lead, GError **error)
 {
 	g_autoptr(GHashTable) variables = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) dimensions = g_hash_table_new(g_str_hash, g_str_equal);
 
+	bool is_run = zf_is(run->array->name, TIME), is_lead = zf_is(lead->array->name, TIME);
+
 	g_hash_table_insert(variables, TIME,
-	                    zf_is(run->array->name, TIME)    ? "reference_time"
-	                    : zf_is(lead->array->name, TIME) ? "lead_time"
-	                                                     : "stored_time");
+	                    is_run    ? "reference_time"
+	                    : is_lead ? "lead_time"
+	                              : "stored_time");
+	g_hash_table_insert(variables, ZF_VALID_BOUNDS,
+	                    is_run    ? "reference_time_bnds"
+	                    : is_lead ? "lead_time_bnds"
+	                              : "stored_time_bnds");
 	if (lead->array->rank > 0)
 		g_hash_table_insert(dimensions, (void *)lead->array->dimensions[0], TIME);
-	zf_part_set_attribute(run->array, "standard_name", RUN_NAME);
+	zf_part_set_attribute(run->array, "standard_name", ZF_RUN_NAME);
 	zf_part_set_attribute(run->array, "axis", NULL);
 	zf_part_set_attribute(lead->array, "axis", NULL);
 	return zf_rename(subset, variables, dimensions, error) &&
@@ -144,21 +158,42 @@ static bool make_way_for_time(ZfDataset *subset, const Axis *run, const Axis *le
 	        zf_fail(error, USAGE, "a group is called \"" TIME "\" already"));
 }
 
-static ZfArray *add_time(const Axis *run, const Axis *lead, const ZfArray *valid_times)
+/* A part of the derived array that is cut as `like` is. */
+static ZfArray *add_like(ZfGroup *group, const ZfArray *derived, const ZfArray *like)
 {
-	ZfArray *time = zf_part_new(valid_times);
-	const char *calendar = zf_type_is_time(run->array->type)
-	                               ? "proleptic_gregorian"
-	                               : zf_array_text(run->array, "calendar");
+	ZfArray *part = zf_part_new(derived);
 
-	zf_part_set_indices(time, 0, lead->array->indices[0], false);
-	if (lead->array->rank == 0)
-		zf_part_drop_dimension(time, 0);
+	for (size_t d = 0; d < derived->rank; d++)
+		zf_part_set_indices(part, d, like->indices[d], false);
+	if (like->rank < derived->rank)
+		zf_part_drop_dimension(part, 0);
+	memcpy(part->dimensions, like->dimensions, like->rank * sizeof *like->dimensions);
+	g_ptr_array_add(group->arrays, part);
+	zf_group_sort(group);
+	return part;
+}
+
+/* The seconds leave out leap seconds, as every calendar but utc does. */
+static const char *calendar_of(const Axis *run)
+{
+	const char *calendar = zf_array_text(run->array, "calendar");
+
+	if (zf_type_is_time(run->array->type) || run->units.has_leap_seconds)
+		return "proleptic_gregorian";
+	return calendar ? calendar : "standard";
+}
+
+static ZfArray *add_time(const Axis *run, const Axis *lead, const ZfMatch *match)
+{
+	const ZfArray *bounds = match->bounds ? bounds_of_leads(lead) : NULL;
+	ZfArray *time = add_like(lead->group, match->values, lead->array);
+
 	zf_part_set_attribute(time, "standard_name", TIME);
-	zf_part_set_attribute(time, "units", "seconds since " EPOCH);
-	zf_part_set_attribute(time, "calendar", calendar ? calendar : "standard");
-	g_ptr_array_add(lead->group->arrays, time);
-	zf_group_sort(lead->group);
+	zf_part_set_attribute(time, "units", "seconds since " G_STRINGIFY(ZF_VALID_EPOCH) "-01-01");
+	zf_part_set_attribute(time, "calendar", calendar_of(run));
+	if (bounds && !zf_group_find_child(lead->group, ZF_VALID_BOUNDS))
+		zf_part_set_attribute(time, "bounds",
+		                      add_like(lead->group, match->bounds, bounds)->name);
 	return time;
 }
 
@@ -206,7 +241,7 @@ static bool select_run(ZfDataset *subset, ZfSearch *search, const char *run, GEr
 		zf_uses_cut((ZfUse *)uses->data, uses->len, &match->cut);
 	if (!match || !make_way_for_time(subset, &runs, &leads, error))
 		return false;
-	name_times(subset, &leads, add_time(&runs, &leads, match->values));
+	name_times(subset, &leads, add_time(&runs, &leads, match));
 	return true;
 }
 
@@ -227,6 +262,7 @@ static char *name_of_run(const ZfCoordinate *runs, uint64_t index)
 GPtrArray *zf_list_runs(const ZfDataset *dataset, ZfSearch *search, GError **error)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GError) cause = NULL;
 	Axis run = { 0 }, lead = { 0 };
 
 	if (!find_axis(dataset, true, &run, NULL) || !find_axis(dataset, false, &lead, NULL) ||
@@ -237,6 +273,13 @@ GPtrArray *zf_list_runs(const ZfDataset *dataset, ZfSearch *search, GError **err
 
 	if (!runs)
 		return NULL;
+	if (!zf_check_run(&(ZfRun){ .runs = run.array, .leads = lead.array, .starts = runs },
+	                  search, &cause)) {
+		if (zf_error_is(cause, USAGE))
+			return g_steal_pointer(&names);
+		g_propagate_error(error, g_steal_pointer(&cause));
+		return NULL;
+	}
 	for (uint64_t rank = 0, count = zf_coordinate_count_below(runs, NULL, true); rank < count;
 	     rank++)
 		g_ptr_array_add(names, name_of_run(runs, zf_coordinate_index_of_rank(runs, rank)));

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from support.mounts import NETCDF, zarrfs
+from support.mounts import NETCDF, refusal, zarrfs
 from support.readers import assert_same, read, views
 from support.stores import noise, sharding
 from support.tools import run
@@ -101,3 +101,68 @@ def test_runs_are_listed_by_names_that_lead_to_them(v2, mount):
 def test_a_run_that_is_not_one_is_refused(v2, text, cause):
     archive(v2, np.full((3, 4, 6, 8), np.nan, "f4"), absent=is_empty)
     assert cause in zarrfs("info", v2, "--forecast", text).stderr
+
+
+def with_dates(store, name, sign, about=None):
+    """Beside the dimension's dates: those, plus or minus the lead times."""
+    hours = np.arange(3)[:, None] * 6 + sign * np.arange(4) * 1.5
+    return store.array(name, hours, dims="time step", attributes=RUNS | (about or {})).consolidate()
+
+
+@pytest.mark.parametrize(
+    ("name", "sign", "cause"),
+    [
+        ("init_time", -1, "holds valid times, as init_time shows"),
+        ("t0", -1, "holds valid times, as t0 shows"),
+        ("valid_time", 0, "holds valid times, as valid_time shows"),
+        ("valid_time", 2, "the valid times are in doubt"),
+    ],
+)
+def test_lead_times_are_not_added_to_dates_that_others_show_to_be_valid(
+    store, mount, name, sign, cause
+):
+    with_dates(archive(store, noise((3, 4, 6, 8)), ("time", "step")), name, sign)
+    for options in [[], ["--vars", "a"], ["--isel", "step=0"]]:
+        assert cause in refusal(store, *options, "--forecast", "2025-01-01T06")
+    assert os.listdir(mount(store) / "forecast") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "about"),
+    [("valid_time", {}), ("time", {"standard_name": "time"}), ("t", {"long_name": "Valid date"})],
+)
+def test_dates_that_are_marked_as_valid_take_no_lead_times_unless_renamed(
+    store, mount, name, about
+):
+    archive(store, noise((3, 4, 6, 8)), (name, "step"))
+    store.array(name, np.arange(3) * 6, dims=name, attributes=RUNS | about).consolidate()
+    assert "marked as valid times" in refusal(store, "--forecast", "latest")
+    path = mount(store) / f"rename/{name}=init_time/forecast/latest/maps.nc"
+    assert_same(read(path, "a"), noise((3, 4, 6, 8))[2])
+
+
+def test_stored_valid_times_outweigh_a_standard_name(store, mount):
+    archive(store, noise((3, 4, 6, 8)), ("time", "step"))
+    store.array("time", np.arange(3) * 6, dims="time", attributes=RUNS | {"standard_name": "time"})
+    path = mount(with_dates(store, "valid_time", 1)) / "forecast/latest/maps.nc"
+    with xr.open_dataset(path, decode_timedelta=False) as found:
+        assert_same(found.time.values, found.valid_time.values)
+        assert_same(found.a.values, noise((3, 4, 6, 8))[2])
+
+
+def test_the_periods_of_waves_are_no_lead_times(store):
+    archive(store, noise((3, 4, 6, 8)), ("time", "period"))
+    about = {"units": "s", "standard_name": "sea_surface_wave_period"}
+    store.array("period", np.arange(4), dims="period", attributes=about).consolidate()
+    assert "no dimension holds durations" in refusal(store, "--forecast", "latest")
+
+
+def test_the_bounds_of_lead_times_become_those_of_valid_times(store, mount):
+    archive(store, noise((3, 4, 6, 8)), ("time", "step"))
+    leads = np.arange(1, 5) * 6
+    store.array("step", leads, dims="step", attributes={"units": "hours", "bounds": "spans"})
+    store.array("spans", leads[:, None] + [-6, 0], dims="step side").consolidate()
+    path = mount(store) / "forecast/2025-01-01T06/isel/time=1../maps.nc"
+    with xr.open_dataset(path, decode_timedelta=False) as found:
+        hours = (found[found.time.bounds] - np.datetime64("2025-01-01")) / np.timedelta64(1, "h")
+    assert hours.values.tolist() == [[12, 18], [18, 24], [24, 30]]
