@@ -125,6 +125,11 @@ bool zf_run_export(const ZfOptions *options, GError **error)
 		return zf_fail(
 		        error, USAGE,
 		        "the classic format has no compression; give --classic or --deflate");
+	if (is_classic && zf_shapes_are_chosen(&options->offer.view.shapes))
+		return zf_fail(error, USAGE,
+		               "the classic format has no chunks; give --classic or their shape");
+	if (options->offer.view.zarr_format)
+		return zf_fail(error, USAGE, "this writes netCDF, and takes no --zarr-format");
 
 	g_autoptr(ZfOutputFile) output =
 	        zf_output_file_new(options->output, options->overwrite, error);

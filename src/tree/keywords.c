@@ -53,10 +53,9 @@ static bool apply_time(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
 	return zf_check_dimension(outer, dir->value, error);
 }
 
-static bool is_time(const ZfDataset *dataset, const char *dimension, const char *time_dimension)
+static bool is_time(const ZfDataset *dataset, const GArray *uses, const char *time_dimension)
 {
 	g_autoptr(GHashTable) roles = zf_roles_new(dataset, time_dimension);
-	g_autoptr(GArray) uses = zf_find_uses(dataset, dimension, NULL);
 
 	ZF_EACH_USE (use, uses)
 		if (((const ZfRole *)g_hash_table_lookup(roles, use->array))->time != use->d)
@@ -65,10 +64,8 @@ static bool is_time(const ZfDataset *dataset, const char *dimension, const char 
 }
 
 /* GDAL's is text, whose length differs from piece to piece. */
-static bool moves_a_transform(const ZfViewDir *dir, const ZfDataset *dataset)
+static bool moves_a_transform(const ZfViewDir *dir, const GArray *uses)
 {
-	g_autoptr(GArray) uses = zf_find_uses(dataset, dir->split->dimension, NULL);
-
 	ZF_EACH_USE (use, uses) {
 		const ZfRaster *raster =
 		        zf_rasters_get(dir->generation->findings.rasters, use->array);
@@ -80,24 +77,84 @@ static bool moves_a_transform(const ZfViewDir *dir, const ZfDataset *dataset)
 	return false;
 }
 
+/* In CDF-2, the values of 64-bit integers decide the type that they get. */
+static bool has_wide_integers(const GArray *uses)
+{
+	ZF_EACH_USE (use, uses)
+		if (zf_type_is_wide_integer(use->array->type) || zf_type_is_time(use->array->type))
+			return true;
+	return false;
+}
+
+static bool is_always_first(const GArray *uses)
+{
+	ZF_EACH_USE (use, uses)
+		if (use->d > 0)
+			return false;
+	return true;
+}
+
+/* Above other folders, such an option is for some of their files. A split has only one kind. */
+static bool check_folders_above(const ZfViewDir *dir, GError **error)
+{
+	for (const ZfViewDir *above = dir->parent; above->parent; above = above->parent) {
+		const ZfKeyword *keyword =
+		        zf_is_keyword_slot(above->slot)
+		                ? &zf_keywords[above->slot - ZF_FIRST_KEYWORD_SLOT]
+		                : &zf_subgroup_keyword;
+
+		if (keyword->is_for_zarr || (keyword->sets_chunks && dir->options.classic))
+			return zf_fail(error, USAGE, "%s/ cannot act on a split into %s files",
+			               keyword->name,
+			               dir->options.classic ? "classic" : "netCDF-4");
+	}
+	return true;
+}
+
+static bool check_no_groups(const ZfDataset *dataset, GError **error)
+{
+	ZF_EACH (ZfGroup, group, dataset->groups) {
+		if (group->parent && group->arrays->len > 0) {
+			g_autofree char *label = zf_array_label(group->arrays->pdata[0]);
+
+			return zf_fail_for_groups(label, error);
+		}
+	}
+	return true;
+}
+
 /*
  * ncrcat joins along the unlimited dimension, and CDO takes that for time. So it is time where time
  * is split, which the shape of maps sees to by itself, and otherwise there is none.
  */
+static char *unlimited_for_split(const ZfViewDir *dir, const ZfDataset *outer, const GArray *uses)
+{
+	const ZfViewOptions *options = &dir->options;
+
+	if (!is_time(outer, uses, options->time_dimension) ||
+	    (options->classic && !is_always_first(uses)))
+		return "none";
+	return options->classic || zf_shapes_are_chosen(&options->shapes) ? dir->split->dimension
+	                                                                  : NULL;
+}
+
 static bool apply_split(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
 {
 	ZfViewOptions *options = &dir->options;
 
+	if (!check_folders_above(dir, error) ||
+	    (options->classic && !check_no_groups(outer, error)))
+		return false;
 	dir->split = zf_split_new(outer, dir->value, search, error);
 	if (!dir->split)
 		return false;
-	dir->split->sizes_vary |= moves_a_transform(dir, outer);
-	if (options->unlimited)
-		return true;
-	if (!is_time(outer, dir->split->dimension, options->time_dimension))
-		options->unlimited = "none";
-	else if (zf_shapes_are_chosen(&options->shapes))
-		options->unlimited = dir->split->dimension;
+
+	g_autoptr(GArray) uses = zf_find_uses(outer, dir->split->dimension, NULL);
+
+	dir->split->sizes_vary |=
+	        moves_a_transform(dir, uses) || (options->classic == 2 && has_wide_integers(uses));
+	if (!options->unlimited)
+		options->unlimited = unlimited_for_split(dir, outer, uses);
 	return true;
 }
 
@@ -119,9 +176,16 @@ static bool apply_zarr_format(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *
 	return zf_parse_either(dir->value, 2, 3, &dir->options.zarr_format, error);
 }
 
+static bool check_translates(const ZfViewDir *dir, GError **error)
+{
+	return !dir->options.cf.as_stored ||
+	       zf_fail(error, USAGE, "as-stored translates nothing; put as-stored/no/ before this");
+}
+
 static bool apply_nan_fill(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
 {
-	return zf_parse_float(dir->value, &dir->options.cf.nan_fill, error);
+	return check_translates(dir, error) &&
+	       zf_parse_float(dir->value, &dir->options.cf.nan_fill, error);
 }
 
 /* Whether it is exact is left to the files, since a folder below may round or select the times. */
@@ -129,7 +193,7 @@ static bool apply_time_unit(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *se
                             GError **error)
 {
 	dir->options.cf.time_unit = dir->value;
-	return zf_parse_time_unit(dir->value, error) != NULL;
+	return check_translates(dir, error) && zf_parse_time_unit(dir->value, error) != NULL;
 }
 
 static bool apply_as_stored(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
@@ -141,13 +205,20 @@ static bool apply_as_stored(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *se
 static bool apply_round_times(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
                               GError **error)
 {
-	return zf_parse_yes_or_no(dir->value, &dir->options.cf.round_times, error);
+	return zf_parse_yes_or_no(dir->value, &dir->options.cf.round_times, error) &&
+	       (!dir->options.cf.round_times || check_translates(dir, error));
 }
 
+/* A join has already given the gaps of all its stores one mark. */
 static bool apply_fill_is_data(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
                                GError **error)
 {
-	return zf_parse_fill_choice(dir->value, &dir->options.cf.fill, error);
+	return zf_parse_fill_choice(dir->value, &dir->options.cf.fill, error) &&
+	       (!dir->generation->is_joined ||
+	        dir->options.cf.fill == dir->parent->options.cf.fill ||
+	        zf_fail(error, USAGE,
+	                "this is settled when stores are joined; mount them with --fill-is-data=%s",
+	                dir->value));
 }
 
 static bool apply_network(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
@@ -170,14 +241,15 @@ const ZfKeyword zf_subgroup_keyword = { "", .select = zf_parse_group };
 #define KEYWORD(word, value, help, parse, lister) \
 	{ .name = (word), .select = (parse), .is_listed = true, .list = (lister) },
 
-const ZfKeyword zf_keywords[] = { { "chunks", apply_chunks, .is_listed = true },
+const ZfKeyword zf_keywords[] = { { "chunks", apply_chunks, .is_listed = true,
+	                            .sets_chunks = true },
 	                          { "split", apply_split, .is_listed = true, .list = list_splits },
-	                          { "chunk-ratio", apply_ratio },
-	                          { "chunk-size", apply_size },
+	                          { "chunk-ratio", apply_ratio, .sets_chunks = true },
+	                          { "chunk-size", apply_size, .sets_chunks = true },
 	                          { "time-dim", apply_time },
 	                          { "unlimited", apply_unlimited },
 	                          { "classic", apply_classic },
-	                          { "zarr-format", apply_zarr_format },
+	                          { "zarr-format", apply_zarr_format, .is_for_zarr = true },
 	                          { "nan-fill", apply_nan_fill },
 	                          { "time-unit", apply_time_unit },
 	                          { "as-stored", apply_as_stored },

@@ -37,6 +37,15 @@ ZfBuilt *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, ZfCaller cal
 	return NULL;
 }
 
+static bool has_series_and_maps(const ZfSource *source, const GPtrArray *arrays)
+{
+	ZF_EACH (ZfArray, array, arrays)
+		if (array->rank > 1 &&
+		    ((const ZfRole *)g_hash_table_lookup(source->roles, array))->time != ZF_NO_AXIS)
+			return true;
+	return false;
+}
+
 /* An option can make a view impossible. It is to be refused where it is given, not on a read. */
 static bool check_shapes(const ZfSource *source, GError **error)
 {
@@ -47,7 +56,9 @@ static bool check_shapes(const ZfSource *source, GError **error)
 		if (source->options.shapes.chunks &&
 		    !zf_source_tiling(source, array, ZF_DATA, &tiling, error))
 			return false;
-	return true;
+	return source->options.shapes.ratio == 0 || has_series_and_maps(source, arrays) ||
+	       zf_fail(error, USAGE,
+	               "chunk-ratio needs a variable with time and another dimension; name its time first, with time-dim");
 }
 
 static ZfViewDir *make_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *keyword,
@@ -58,7 +69,8 @@ static ZfViewDir *make_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *key
 	                                   ? zf_view_dir_new(parent, keyword, name, values, error)
 	                                   : NULL;
 	g_autoptr(ZfSource) source =
-	        dir && dir->options.shapes.chunks != parent->options.shapes.chunks
+	        dir && (dir->options.shapes.chunks != parent->options.shapes.chunks ||
+	                dir->options.shapes.ratio != parent->options.shapes.ratio)
 	                ? zf_view_dir_source(dir, 0, false, values, NULL)
 	                : NULL;
 

@@ -106,16 +106,35 @@ static ZfDataset *subset_of(ZfViewDir *dir, const ZfValues *values, GError **err
 	               : NULL;
 }
 
+/* `forecast` renames the lead times, and an option above it may have named those. */
+static char *present_name(const ZfDataset *subset, char *dimension)
+{
+	if (!dimension || zf_check_dimension(subset, dimension, NULL))
+		return dimension;
+
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset);
+
+	ZF_EACH (ZfArray, array, arrays)
+		for (size_t d = 0; d < array->rank; d++)
+			if (zf_is(array->stored->dimensions[array->axes[d]], dimension))
+				return (char *)array->dimensions[d];
+	return dimension;
+}
+
 ZfSource *zf_view_dir_source(ZfViewDir *dir, uint64_t piece, bool is_for_netcdf,
                              const ZfValues *values, GError **error)
 {
 	ZfDataset *subset = subset_of(dir, values, error);
+	ZfViewOptions options = dir->options;
 
-	if (subset && dir->split)
+	if (!subset)
+		return NULL;
+	if (dir->split)
 		zf_split_apply(dir->split, piece, subset);
-	return subset ? zf_source_new(subset, &dir->options, &dir->generation->findings,
-	                              is_for_netcdf, values, error)
-	              : NULL;
+	options.unlimited = present_name(subset, options.unlimited);
+	options.time_dimension = present_name(subset, options.time_dimension);
+	return zf_source_new(subset, &options, &dir->generation->findings, is_for_netcdf, values,
+	                     error);
 }
 
 char *zf_view_dir_path(const ZfViewDir *parent, const ZfKeyword *keyword, const char *name)
@@ -208,11 +227,15 @@ size_t zf_view_dir_footprint(const ZfViewDir *dir)
 
 const ZfViewSpec *zf_view_dir_spec(const ZfViewDir *dir, size_t slot)
 {
-	static const ZfViewSpec pieces[] = { { NULL, ZF_NETCDF4, ZF_MAPS },
-		                             { NULL, ZF_NETCDF4, ZF_DATA } };
+	static const ZfViewSpec classic = { .format = ZF_CLASSIC },
+	                        maps = { .format = ZF_NETCDF4, .purpose = ZF_MAPS },
+	                        shaped = { .format = ZF_NETCDF4, .purpose = ZF_DATA };
 
-	return dir->split ? &pieces[zf_shapes_are_chosen(&dir->options.shapes)]
-	                  : &zf_view_specs[slot - ZF_FIRST_VIEW_SLOT];
+	if (!dir->split)
+		return &zf_view_specs[slot - ZF_FIRST_VIEW_SLOT];
+	if (dir->options.classic)
+		return &classic;
+	return zf_shapes_are_chosen(&dir->options.shapes) ? &shaped : &maps;
 }
 
 /* Pieces of one length make files of one size, unless their texts differ. 0 if unknown. */

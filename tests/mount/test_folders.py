@@ -11,9 +11,9 @@ import netCDF4
 import numpy as np
 import pytest
 
-from support.mounts import NETCDF, ZARR
+from support.mounts import NETCDF, ZARR, zarrfs
 from support.readers import assert_same, read
-from support.stores import noise
+from support.stores import Store, noise
 from support.tools import run
 
 KEYWORDS = ["chunks", "forecast", "group", "isel", "near", "rename", "sel", "split", "vars"]
@@ -226,3 +226,75 @@ def test_a_loop_over_more_points_than_memory_has_folders_for(v2, mount):
     for y, x in np.ndindex(100, 200):
         os.stat(mounted / f"isel/y={y},x={x}")
     assert read(mounted / "isel/y=0,x=1/data.nc", "a") == values[0, 1]
+
+
+@pytest.mark.parametrize(
+    ("options", "path", "version"),
+    [([], "classic/2/", 2), ([], "classic/5/isel/y=0../", 5), (["--classic", "2"], "", 2)],
+)
+def test_a_split_under_classic_is_in_that_format(daily, mount, tmp_path, options, path, version):
+    files = sorted(Path(mount(daily, *options) / f"{path}split/time=month").iterdir())
+    for file in files:
+        contents = file.read_bytes()
+        assert (contents[:4], len(contents)) == (b"CDF" + bytes([version]), file.stat().st_size)
+    run("ncvalidator", files[-1])
+    run("ncrcat", *files, tmp_path / "joined.nc")
+    assert_same(read(str(tmp_path / "joined.nc"), "a"), VALUES)
+
+
+def test_classic_pieces_of_one_length_may_differ_in_size(store, mount):
+    numbers = np.array([1, 2, 2**40, 2**41])
+    store.array("a", np.arange(4, dtype="i4"), dims="id").array("id", numbers, dims="id")
+    files = sorted(Path(mount(store) / "classic/2/split/id=2").iterdir())
+    assert len({file.stat().st_size for file in files}) == 2
+    assert_same(np.concatenate([read(str(file), "id") for file in files]), numbers)
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ("zarr-format/2/split/time=year", "zarr-format/ cannot act on a split"),
+        ("chunks/y=1/vars/a/classic/2/split/time=year", "chunks/ cannot act on a split"),
+        ("classic/5/vars/a/chunk-size/1M/split/time=year", "chunk-size/ cannot act on a split"),
+        ("classic/2/split/time=year", "would lose g/c"),
+        ("as-stored/yes/nan-fill/1e20", "as-stored translates nothing"),
+        ("as-stored/yes/vars/a/time-unit/hours", "as-stored translates nothing"),
+        ("as-stored/yes/round-times/yes", "as-stored translates nothing"),
+        ("vars/b/chunk-ratio/4", "needs a variable with time"),
+        ("unlimited/y/classic.nc", "cannot be unlimited in the classic format"),
+    ],
+)
+def test_a_folder_that_could_not_act_is_refused(daily, mount, path, cause):
+    mounted = mount(daily.group("g").array("g/c", noise(6), dims="y").consolidate())
+    assert not os.path.exists(mounted / path)
+    assert cause in errors(mounted)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--classic --chunks y=2", "has no chunks"),
+        ("--classic 5 --chunk-ratio 4", "has no chunks"),
+        ("--zarr-format 2", "takes no --zarr-format"),
+        ("--classic --unlimited x", "cannot be unlimited in the classic format"),
+        ("--vars b --chunk-ratio 4", "needs a variable with time"),
+    ],
+)
+def test_an_option_that_could_not_act_on_an_export_is_refused(daily, tmp_path, options, cause):
+    result = zarrfs("export", daily, tmp_path / "out.nc", *options.split())
+    assert (cause in result.stderr, (tmp_path / "out.nc").exists()) == (True, False), result.stderr
+
+
+@pytest.mark.parametrize("format", [2, 3])
+@pytest.mark.parametrize(("given", "other"), [("yes", "no"), ("no", "yes")])
+def test_a_folder_cannot_undo_what_a_join_has_made_of_fills(tmp_path, mount, format, given, other):
+    stores = [Store(tmp_path / f"{day}.zarr", format) for day in range(2)]
+    for day, store in enumerate(stores):
+        store.array("time", np.array([day]), dims="time", attributes=DAYS)
+        store.array("a", np.array([[7.0 + day, 1]]), dims="time x", fill_value=7 + day)
+    assert not os.path.exists(mount(stores) / f"fill-is-data/{given}")
+    mounted = mount(stores, f"--fill-is-data={given}")
+    assert not os.path.exists(mounted / f"fill-is-data/{other}")
+    assert f"mount them with --fill-is-data={other}" in errors(mounted)
+    with netCDF4.Dataset(mounted / f"fill-is-data/{given}/maps.nc") as file:
+        assert file["a"][:, 0].tolist() == ([7, 8] if given == "yes" else [None, None])

@@ -2,6 +2,7 @@
 
 import os
 
+import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
@@ -166,3 +167,11 @@ def test_the_bounds_of_lead_times_become_those_of_valid_times(store, mount):
     with xr.open_dataset(path, decode_timedelta=False) as found:
         hours = (found[found.time.bounds] - np.datetime64("2025-01-01")) / np.timedelta64(1, "h")
     assert hours.values.tolist() == [[12, 18], [18, 24], [24, 30]]
+
+
+def test_options_that_name_the_lead_times_hold_for_the_valid_times(store, mount):
+    mounted = mount(archive(store, noise((3, 4, 6, 8))))
+    with netCDF4.Dataset(mounted / "unlimited/lead_time/forecast/latest/classic.nc") as file:
+        assert file.dimensions["time"].isunlimited()
+    with netCDF4.Dataset(mounted / "time-dim/lead_time/forecast/latest/series.nc") as file:
+        assert file["a"].chunking()[0] == 4

@@ -43,7 +43,8 @@ typedef struct {
 	const char *name;
 	bool (*apply)(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error);
 	bool is_listed;
-	ZfParseSelection *select; /* in place of `apply` */
+	bool sets_chunks, is_for_zarr; /* and so cannot act on every file */
+	ZfParseSelection *select;      /* in place of `apply` */
 
 	ZfListValues *list; /* those that it offers at the top; or NULL */
 } ZfKeyword;

@@ -119,6 +119,19 @@ static void choose_records(Builder *builder, bool on_time)
 	builder->schema->records = g_hash_table_lookup(builder->axes, records);
 }
 
+static bool check_records(const Builder *builder, GError **error)
+{
+	const char *wanted = builder->options->unlimited;
+
+	ZF_EACH (ZfDimension, dimension, builder->root->dimensions)
+		if (dimension->is_inner && zf_is(wanted, dimension->source_name))
+			return zf_fail(
+			        error, UNSUPPORTED,
+			        "\"%s\" cannot be unlimited in the classic format, since a variable has another dimension before it",
+			        wanted);
+	return true;
+}
+
 static bool measure(ZfSchema *schema, GError **error)
 {
 	ZF_EACH (ZfField, field, schema->fields) {
@@ -297,7 +310,9 @@ ZfSchema *zf_schema_new(const ZfModel *model, const ZfViewOptions *options, cons
 		if (can_hold(variable, empty))
 			add_field(&builder, variable);
 	choose_records(&builder, false);
-	return choose_version(&builder, error) ? g_steal_pointer(&schema) : NULL;
+	return check_records(&builder, error) && choose_version(&builder, error)
+	               ? g_steal_pointer(&schema)
+	               : NULL;
 }
 
 void zf_schema_free(ZfSchema *schema)
