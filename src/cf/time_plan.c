@@ -32,13 +32,15 @@ static bool read_times(ZfTimes *times, const ZfArray *array, const ZfArray *axis
 	           (zf_time_units_in_months(array, axis, &times->units, &encoding.time) &&
 	            counts_calendar_months(array, survey)));
 
+	if (!ok)
+		return false;
 	times->array = array;
 	times->rescaling = encoding.time;
 	times->rescaling.epoch = times->units.epoch;
 	times->rescaling.drops_leap_seconds = times->units.has_leap_seconds;
 	if (zf_is_packed(array)) /* which CDO and NCO do not expect of an axis */
 		times->rescaling.packing = zf_packing_of(array);
-	return ok && times->units.unit > 0;
+	return times->units.unit > 0;
 }
 
 /* A quantity that is measured in milliseconds keeps its numbers. */
