@@ -124,6 +124,9 @@ static bool check_authority(const ZfAddress *address, const char *rest, GError *
 		       (zf_is_host(at ? at + 1 : authority) ||
 		        zf_fail(error, USAGE, "there is no valid HOST or HOST:PORT after %s://",
 		                address->scheme));
+	if (zf_is(address->scheme, "az") && at && strchr(at, ':') &&
+	    zf_may_be_cut_login(at + 1, rest))
+		return zf_fail_cut_login(error);
 	if (zf_is(address->scheme, "az"))
 		return (at ? at == authority + container && zf_is_host(at + 1)
 		           : !authority[container]) ||

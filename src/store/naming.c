@@ -56,12 +56,24 @@ static char *existing_part(const char *path)
 	return g_strdup_printf("%.*s/...", (int)existing_length(path), path);
 }
 
+/* Of a name with no path. A space or a line break may have cut "USER:1234..." off from its host. */
+static const char *doubtful_port(const char *authority)
+{
+	const char *at = strrchr(authority, '@'), *host = at ? at + 1 : authority;
+
+	return zf_may_be_cut_login(host, "@") ? strchr(host, ':') : NULL;
+}
+
 /* A host and Azure's container@account have been checked. "KEY:SECRET" passes for a bucket. */
 char *zf_quotable_name(const char *name)
 {
 	const char *start = *name == '/' ? name : strstr(name, "://") + strlen("://");
+	bool has_host = g_str_has_prefix(name, "http") || g_str_has_prefix(name, "az:");
+	const char *port = has_host && !strchr(start, '/') ? doubtful_port(start) : NULL;
 
-	if (g_str_has_prefix(name, "http") || g_str_has_prefix(name, "az:"))
+	if (port)
+		return g_strdup_printf("%.*s:...", (int)(port - name), name);
+	if (has_host)
 		start += strcspn(start, "/");
 
 	g_autofree char *rest = zf_quotable(start);

@@ -81,6 +81,9 @@ static void parse_bucket(const char *text, const ZfUrl *base, ZfUrl *url)
 
 	url->authority = g_strconcat(bucket, account, NULL);
 	if (is_azure) {
+		const char *at = strchr(bucket, '@');
+
+		url->may_be_cut_login = at && strchr(at, ':') && zf_may_be_cut_login(at + 1, path);
 		cut_suffix(url->authority, ".blob.core.windows.net");
 		cut_suffix(url->authority, ".dfs.core.windows.net");
 	}

@@ -25,6 +25,7 @@ ADDRESSES = [
     "{host}/a.zarr?token=hunter2",
     "http://{host}/a.zarr&token=hunter2",
     "http://{host}/*.zarr?token=hunter2",
+    "az://box@me:48213/sesame@{host}/a.zarr",
     "az://box#sig=hunter2",
     "s3://KEY:hunter/sesame@bucket/a.zarr",
     "s3://bucket/a.zarr?X-Amz-Signature=hunter2",
