@@ -40,9 +40,8 @@ void zf_print_help(const ZfOptions *options)
 	puts("\nSTORE is a path, or a URL: s3://, gs://, az://, http://, https:// or file://. It may be a\n"
 	     "Zarr store, an Icechunk repository, a Kerchunk set or a zip. Several stores, or a pattern with\n"
 	     "*, ? or {a,b}, are joined into one dataset.");
-	print_options(options->command != zf_commands || options->addresses->len > 0
-	                      ? options->command
-	                      : NULL);
+	print_options(options->command != zf_commands || options->has_operands ? options->command
+	                                                                       : NULL);
 	puts("\nEvery option can also be given as -o NAME[=VALUE], beside mount's own. Sizes are binary:\n"
 	     "512M, 16MiB, 2G. In a mount, each view option is also a folder: MOUNTPOINT/vars/t2m/maps.nc.");
 }

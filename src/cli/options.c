@@ -344,6 +344,7 @@ bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
 	mount_if_meant(options, operands);
 	if (options->allow_other)
 		g_ptr_array_add(options->fuse_options, g_strdup("allow_other"));
+	options->has_operands = operands->len > 0;
 	return options->wants_help || options->wants_version ||
 	       (take_last_operand(options, operands, error) &&
 	        take_addresses(options, operands, error) && check_whole(options, error));

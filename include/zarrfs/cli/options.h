@@ -9,6 +9,7 @@ typedef struct ZfCommand ZfCommand;
 
 typedef struct {
 	const ZfCommand *command;
+	bool has_operands;
 	GPtrArray *addresses;
 	char *mountpoint, *output;
 	GString *folders; /* the view options, as a path below a folder of a mount */
