@@ -50,9 +50,11 @@ def test_views_share_the_cache(maps, values, served, server):
     mounted = served(maps)
     for view in [*NETCDF, "data.zarr"]:
         assert_same(read(mounted / view, "a"), values)
-    requests, stats = server.requests("/a/"), mounted.stats()
-    assert len(requests) == stats["chunks_decoded"] == 24 * 6
-    assert stats["downloaded_bytes"] >= sum(request.sent for request in requests) == values.nbytes
+        assert_same(read(mounted / view, "time"), noise(24, "f8"))
+    requests, stats = server.requests(), mounted.stats()
+    assert len(requests) == stats["chunks_decoded"] == 24 * 6 + 1
+    of_a = sum(request.sent for request in requests if "/a/" in request.path)
+    assert stats["downloaded_bytes"] >= of_a == values.nbytes
 
 
 def test_hundreds_of_small_chunks_are_in_flight_at_once(v2, served, server):
