@@ -9,7 +9,7 @@ import xarray as xr
 import zarr
 
 from support.mounts import NETCDF, NETCDF4, ZARR
-from support.readers import assert_same, read
+from support.readers import assert_same, read, with_nan
 from support.servers import KEYS
 from support.stores import noise
 from support.tools import PREFIX, needs_zarr3, run, run_java
@@ -58,8 +58,8 @@ def mounted(source, minio, lasting_mount):
 
 def parse_values(text):
     words = re.findall(r"[^\s,;{}]+", text)
-    values = [np.nan if word in ("_", "NaNf") else float(word) for word in words]
-    return np.array(values, "f4").reshape(SHAPE)
+    values = [np.nan if word == "_" else float(word) for word in words]
+    return with_nan(np.array(values, "f4").reshape(SHAPE))
 
 
 @pytest.mark.parametrize("view", NETCDF)
@@ -90,7 +90,7 @@ def test_netcdf4_python(mounted, expected, view):
 def test_h5netcdf(mounted, expected, view):
     with h5netcdf.File(mounted / view) as file:
         assert file["t"].dimensions == ("time", "lat", "lon")
-        assert_same(file["t"][:], expected)
+        assert_same(with_nan(file["t"][:]), expected)
 
 
 @pytest.mark.parametrize("view", NETCDF4)

@@ -11,7 +11,7 @@ from scipy.io import netcdf_file
 
 from support.cf import DATASETS
 from support.mounts import NETCDF, ZARR
-from support.readers import values_of
+from support.readers import DEFAULT_FILL, values_of
 from support.tools import HAS_ZARR3, run, run_java
 
 R_SCRIPT = """library(ncdf4)
@@ -27,7 +27,9 @@ class Case:
     def __init__(self, name, format, folder, mount):
         self.name, self.folder = name, folder
         self.store, self.real = folder / "store.zarr", str(folder / "real.nc")
-        DATASETS[name]().to_netcdf(self.real, unlimited_dims=["time"])
+        original = DATASETS[name]()
+        original.v.encoding.setdefault("_FillValue", DEFAULT_FILL)  # where xarray would write NaN
+        original.to_netcdf(self.real, unlimited_dims=["time"])
         dataset = DATASETS[name]()
         dataset.v.encoding["chunks"] = [(length + 2) // 3 for length in dataset.v.shape]
         dataset.to_zarr(self.store, **{"zarr_format": format} if HAS_ZARR3 else {})

@@ -21,6 +21,11 @@ def values_of(variable, where=...):
     return values
 
 
+def with_nan(values):
+    """In place of the finite fill by which a netCDF view shows it."""
+    return np.where(values == DEFAULT_FILL, values.dtype.type("nan"), values)
+
+
 def read(path, name, where=...):
     """Stored values, with no packing applied, and no mask but the one that stands for NaN."""
     if path.endswith(".zarr"):
@@ -29,7 +34,7 @@ def read(path, name, where=...):
         file.set_auto_maskandscale(False)
         values = np.asarray(values_of(file[name], where))
         if values.dtype.kind == "f" and getattr(file[name], "_FillValue", 0) == DEFAULT_FILL:
-            return np.where(values == DEFAULT_FILL, values.dtype.type("nan"), values)
+            return with_nan(values)
         return values
 
 
