@@ -9,10 +9,11 @@
 
 #define OPEN ZF_DEGREES_OR_RADIANS
 #define DEGREES_PER_RADIAN (180 / G_PI)
-#define MARGIN 1.001    /* for the rounding of a pole */
-#define MOST_FILLS 2    /* distinct numbers such as -999, which no attribute marks as missing */
-#define ROUND_PARTS 600 /* of a degree: 0.01, 1/8, 1/12 and 1/120 are round */
-#define WIDEST_AXIS 400 /* degrees, with the columns that a model repeats */
+#define MARGIN 1.001     /* for the rounding of a pole */
+#define MOST_FILLS 2     /* distinct numbers such as -999, which no attribute marks as missing */
+#define ROUND_PARTS 600  /* of a degree: 0.01, 1/8, 1/12 and 1/120 are round */
+#define HALVED_PARTS 128 /* and so are the centres of cells of 1/16 or 1/64 */
+#define WIDEST_AXIS 400  /* degrees, with the columns that a model repeats */
 
 /* A sample's distinct values, read as degrees or as radians. */
 typedef struct {
@@ -55,11 +56,16 @@ double zf_angle_limit(const ZfArray *array)
 	return array->elements ? INFINITY : array->stored->rank > 1 ? 1080 : 720;
 }
 
+static bool is_multiple(double degrees, double parts_each)
+{
+	double parts = degrees * parts_each;
+
+	return fabs(remainder(parts, 1)) <= 2 * FLT_EPSILON * MAX(fabs(parts), parts_each);
+}
+
 static bool is_round(double degrees)
 {
-	double parts = degrees * ROUND_PARTS;
-
-	return fabs(remainder(parts, 1)) <= 2 * FLT_EPSILON * MAX(fabs(parts), ROUND_PARTS);
+	return is_multiple(degrees, ROUND_PARTS) || is_multiple(degrees, HALVED_PARTS);
 }
 
 static Reading read_sample(const ZfArray *array, const GArray *sample, double degrees_each)

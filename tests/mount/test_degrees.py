@@ -28,6 +28,13 @@ def test_degrees_are_known_however_they_are_written(store, mount, units):
     assert mounted.log() == ""
 
 
+@pytest.mark.parametrize("size", [0.1, 1 / 12, 1 / 16])
+def test_small_round_numbers_are_degrees(v3, mount, size):
+    centres = (np.arange(4) + 0.5) * size
+    mounted = mount(with_grid(v3, centres, centres))
+    assert attributes(mounted / "maps.nc", "lat")["units"] == "degrees_north"
+
+
 @pytest.mark.parametrize("units", [None, "rad", "radians"])
 def test_radians_are_not_called_degrees(store, mount, units):
     mounted = mount(with_grid(store, np.radians(LATITUDES), np.radians(LONGITUDES), units))
