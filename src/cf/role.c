@@ -144,6 +144,32 @@ static void pair_bounds(const ZfDataset *dataset, GHashTable *roles)
 	}
 }
 
+static void lend_dimensions(const ZfArray *coordinate, ZfArray *bounds)
+{
+	if (!bounds || bounds->rank != coordinate->rank + 1)
+		return;
+	for (size_t d = 0; d < coordinate->rank; d++)
+		if (bounds->dimensions[d] || bounds->shape[d] != coordinate->shape[d])
+			return;
+	if (!bounds->dimensions[coordinate->rank])
+		memcpy(bounds->dimensions, coordinate->dimensions,
+		       coordinate->rank * sizeof *bounds->dimensions);
+}
+
+void zf_name_dimensions_of_bounds(ZfDataset *dataset)
+{
+	ZF_EACH (ZfGroup, group, dataset->groups) {
+		ZF_EACH (ZfArray, array, group->arrays) {
+			const char *name = zf_array_text(array, "bounds")
+			                           ?: zf_array_text(array, "climatology");
+
+			if (name)
+				lend_dimensions(array,
+				                (ZfArray *)zf_group_follow(group, name, NULL));
+		}
+	}
+}
+
 GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension)
 {
 	GHashTable *roles = g_hash_table_new_full(NULL, NULL, NULL, g_free);

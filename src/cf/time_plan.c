@@ -93,9 +93,41 @@ static bool date_of(const ZfTimes *times, ZfNumber number, ZfInstant *date)
 	return zf_rescale(&own, &number) && zf_time_units_read(&times->units, number, 0, date);
 }
 
+/* NumPy counts from 1970 whatever the dates, and all its units but the nanosecond reach 1582. */
+static bool needs_all_dates(const ZfTimes *axis)
+{
+	return axis->units.has_dates &&
+	       (axis->array->type.kind == ZF_DATETIME ||
+	        zf_epoch_may_mislead(axis->units.calendar, axis->units.epoch));
+}
+
+/* A late epoch may count back past 1582. Most axes of xarray's have one, so a sample has to do. */
+static bool needs_some_dates(const ZfTimes *axis)
+{
+	return axis->units.has_dates && axis->units.calendar == ZF_GREGORIAN &&
+	       zf_array_is_axis(axis->array->stored) && !needs_all_dates(axis);
+}
+
+static ZfSummary ends_of(const GArray *sample)
+{
+	ZfSummary values = { .least = NAN, .most = NAN };
+
+	for (guint i = 0; i < sample->len; i++) {
+		double number = g_array_index(sample, double, i);
+
+		if (number != ZF_NOT_A_TIME) {
+			values.least = fminl(values.least, number);
+			values.most = fmaxl(values.most, number);
+		}
+	}
+	return values;
+}
+
 bool zf_find_dates(const ZfTimes *times, ZfSurvey *survey, ZfPeriod *dates)
 {
-	ZfSummary values = zf_survey_get(survey, times->array);
+	const GArray *sample =
+	        needs_some_dates(times) ? zf_survey_sample(survey, times->array) : NULL;
+	ZfSummary values = sample ? ends_of(sample) : zf_survey_get(survey, times->array);
 	ZfTimes stored;
 	ZfInstant one, other;
 
@@ -106,15 +138,6 @@ bool zf_find_dates(const ZfTimes *times, ZfSurvey *survey, ZfPeriod *dates)
 	return true;
 }
 
-/* NumPy counts from 1970 whatever the dates, and any of its units but the nanosecond reaches 1582.
- */
-static bool epoch_depends_on_values(const ZfTimes *axis)
-{
-	return axis->units.has_dates &&
-	       (axis->array->type.kind == ZF_DATETIME ||
-	        zf_epoch_may_mislead(axis->units.calendar, axis->units.epoch));
-}
-
 static ZfInstant choose_epoch(const ZfTimes *axis, const ZfCfOptions *options, ZfSurvey *survey)
 {
 	ZfInstant epoch = axis->units.epoch, fraction = epoch % ZF_NANOSECONDS_PER_SECOND;
@@ -122,7 +145,8 @@ static ZfInstant choose_epoch(const ZfTimes *axis, const ZfCfOptions *options, Z
 
 	if (options->round_times) /* or the dates would keep the epoch's fraction */
 		epoch -= fraction + (fraction < 0 ? ZF_NANOSECONDS_PER_SECOND : 0);
-	return survey && epoch_depends_on_values(axis) && zf_find_dates(axis, survey, &dates)
+	return survey && (needs_all_dates(axis) || needs_some_dates(axis)) &&
+	                       zf_find_dates(axis, survey, &dates)
 	               ? zf_epoch_for(axis->units.calendar, epoch, dates.first)
 	               : epoch;
 }
@@ -136,7 +160,8 @@ static bool find_arrays(ZfTimePlan *plan, const ZfArray *array, const ZfRole *ro
 	bool has_axis = read_times(&arrays[0], axis, NULL, survey) && is_time(&arrays[0], role);
 
 	plan->count = 1;
-	if (has_axis && bounds && read_times(&arrays[1], bounds, axis, survey) &&
+	if (has_axis && (role->bounded || role->bounds) &&
+	    read_times(&arrays[1], bounds, axis, survey) &&
 	    can_share_units(&arrays[0].units, &arrays[1].units))
 		plan->count = 2;
 	else if (role->bounded)
@@ -184,5 +209,13 @@ bool zf_times_need_survey(const ZfArray *array, const ZfRole *role, const ZfCfOp
 
 	return own->rescaling.months ||
 	       (own->rescaling.divide > 1 && own->rescaling.fraction == ZF_KEEP_FRACTION) ||
-	       (own == plan.arrays && epoch_depends_on_values(own));
+	       (own == plan.arrays && needs_all_dates(own));
+}
+
+bool zf_times_need_sample(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options)
+{
+	ZfTimePlan plan;
+
+	return zf_plan_times(&plan, array, role, options, NULL) && plan.arrays[0].array == array &&
+	       needs_some_dates(&plan.arrays[0]);
 }

@@ -100,7 +100,8 @@ bool zf_needs_survey(const ZfArray *array, const ZfRole *role, const ZfCfOptions
 
 bool zf_needs_sample(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options)
 {
-	return !options->as_stored && zf_gaps_need_sample(array, role);
+	return !options->as_stored &&
+	       (zf_gaps_need_sample(array, role) || zf_times_need_sample(array, role, options));
 }
 
 /* ncview reads no 64-bit integers. */

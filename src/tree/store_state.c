@@ -3,6 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/georeference.h"
+#include "zarrfs/cf/role.h"
 #include "zarrfs/locate/locator.h"
 #include "zarrfs/store/copied_address.h"
 
@@ -82,6 +83,7 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 	if (!zf_container_open(container, state->origin, error))
 		return false;
 	state->dataset = zf_dataset_new(g_steal_pointer(&container->hierarchy));
+	zf_name_dimensions_of_bounds(state->dataset);
 	zf_mark_georeferenced(state->dataset);
 
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(state->dataset);

@@ -37,6 +37,7 @@ def assert_dates(path, expected):
             {"calendar": "Proleptic Gregorian"},
             "2020-01-01T00",
         ),
+        (-365243, "days since 1850-01-01", {"calendar": "proleptic_gregorian"}, "0849-12-31T00"),
         (365 * 170, "days since 1850-01-01", {"calendar": "no_leap"}, "2020-01-01T00"),
         (365 * 170, "days since 1850-01-01", {"calendar": "NOLEAP "}, "2020-01-01T00"),
         (365 * 170, "days since 1850-01-01", {"calendar_type": "noleap"}, "2020-01-01T00"),
@@ -89,3 +90,12 @@ def test_bounds_that_are_named_by_a_path_follow_their_axis(store, mount, tmp_pat
     with netCDF4.Dataset(tmp_path / "copy.nc") as file:
         found = judges.dates_in(file, file["time"].bounds)
     assert found == ["2020-01-01T00:00:00", "2020-01-02T00:00:00"]
+
+
+def test_bounds_that_name_no_dimension_follow_their_axis(store, mount, tmp_path):
+    with_times(store, [0.5, 1.5], {"units": "days since 2020-01-01", "bounds": "edges"})
+    mounted = mount(store.array("edges", np.array([[0.0, 1], [1, 2]])))
+    run("cdo", "-s", "copy", mounted / "isel/time=1../maps.nc", tmp_path / "copy.nc")
+    with netCDF4.Dataset(tmp_path / "copy.nc") as file:
+        found = judges.dates_in(file, file["time"].bounds)
+    assert found == ["2020-01-02T00:00:00", "2020-01-03T00:00:00"]

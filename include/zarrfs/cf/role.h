@@ -46,3 +46,9 @@ bool zf_check_dimension(const ZfDataset *dataset, const char *name, GError **err
 
 /* The last two dimensions other than time, the last first. Returns how many there are. */
 size_t zf_find_grid(const ZfArray *array, const ZfRole *role, size_t axes[2]);
+
+/*
+ * Bounds that name no dimension get those of their coordinate, so that they are cut and joined with
+ * it. GDAL writes no names unless each dimension has an axis, and that of the vertices has none.
+ */
+void zf_name_dimensions_of_bounds(ZfDataset *dataset);

@@ -32,5 +32,8 @@ const ZfTimes *zf_planned_times(const ZfTimePlan *plan, const ZfArray *array);
 /* Whether it holds times whose plan, or what has to be said of it, depends on their values. */
 bool zf_times_need_survey(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options);
 
+/* The same, where a sample of them is enough. */
+bool zf_times_need_sample(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options);
+
 /* The first and the last, if the survey knows them. */
 bool zf_find_dates(const ZfTimes *times, ZfSurvey *survey, ZfPeriod *dates);
