@@ -21,10 +21,10 @@ static bool widens_halves(const ZfEncoding *encoding)
 	       encoding->to.size == 4 && !zf_rescaling_changes(&encoding->time);
 }
 
-static bool only_widens_unsigned_shorts(const ZfEncoding *encoding)
+static bool widens_unsigned_shorts(const ZfEncoding *encoding)
 {
 	return encoding->from.kind == ZF_UINT && encoding->from.size == 2 &&
-	       encoding->to.kind == ZF_INT && encoding->to.size == 4 && !encoding->unifies_gaps &&
+	       encoding->to.kind == ZF_INT && encoding->to.size == 4 &&
 	       !zf_rescaling_changes(&encoding->time);
 }
 
@@ -111,7 +111,7 @@ static bool convert(const ZfEncoding *encoding, char *out, const char *in, size_
 
 			memcpy(out + 4 * i, &single, 4);
 		}
-	} else if (only_widens_unsigned_shorts(encoding)) {
+	} else if (widens_unsigned_shorts(encoding)) {
 		widen_unsigned_shorts(out, in, count);
 	} else {
 		return convert_numbers(encoding, out, in, count, error);
@@ -143,7 +143,8 @@ static bool check_fill_is_free(const ZfEncoding *encoding, const char *values, s
 /* Numbers that were converted one by one have only NaN left, and a time may now equal a mark. */
 static bool unify_gaps(const ZfEncoding *encoding, void *values, size_t count, GError **error)
 {
-	bool is_as_stored = has_same_bits(encoding) || widens_halves(encoding);
+	bool is_as_stored = has_same_bits(encoding) || widens_halves(encoding) ||
+	                    widens_unsigned_shorts(encoding);
 	ZfMasking masking;
 
 	if (encoding->fill_is_new && !check_fill_is_free(encoding, values, count, error))

@@ -33,8 +33,8 @@ static void write_valid_range(ZfVariable *variable)
 
 /*
  * The attributes stay only where no tool can misapply them: NCO copies them onto unpacked values,
- * and CDO reads none that is a 64-bit integer. An axis has no gaps, and its range goes stale when
- * it grows or is cut across a seam.
+ * CDO reads none that is a 64-bit integer, and GDAL before 3.7 misreads a negative byte. An axis
+ * has no gaps, and its range goes stale when it grows or is cut across a seam.
  */
 static void apply_valid_range(ZfVariable *variable, ZfSurvey *survey)
 {
@@ -49,7 +49,8 @@ static void apply_valid_range(ZfVariable *variable, ZfSurvey *survey)
 		zf_note(reading.is_doubtful ? &variable->warnings : &variable->notes,
 		        "the valid range %s", reading.remark);
 	if (reading.range.is_bounded && !zf_is_packed(array) &&
-	    !zf_type_is_wide_integer(variable->type))
+	    !zf_type_is_wide_integer(variable->type) &&
+	    !zf_type_equal(variable->type, ZF_TYPE(INT, 1)))
 		write_valid_range(variable);
 	else
 		zf_remove_valid_range(variable);
@@ -147,6 +148,41 @@ static void choose_fill(ZfVariable *variable, const ZfCfOptions *options, bool a
 	encoding->fill_is_new = is_real && encoding->fill != ZF_DEFAULT_FILL;
 }
 
+static bool is_valid_element(const ZfEncoding *encoding, ZfNumber number)
+{
+	ZfNumber element = encoding->from.kind == ZF_FLOAT ? number : roundl(number);
+
+	return fabsl(element - number) < 1e-3L && element >= zf_type_least(encoding->from) &&
+	       element <= zf_type_most(encoding->from) && zf_is_valid(&encoding->range, element) &&
+	       !zf_marks_have(&encoding->marks, element);
+}
+
+/* NCO also looks between scaling and adding. In a wide type, no data reaches -9999 or 1e20. */
+static bool fill_is_an_unpacked_value(const ZfVariable *variable)
+{
+	const ZfEncoding *encoding = &variable->encoding;
+	ZfPacking packing = zf_packing_of(variable->array);
+
+	if (!zf_is_packed(variable->array) || encoding->fill_is_new ||
+	    (variable->type.size > 2 && zf_is_customary_mark(variable->type, encoding->fill)))
+		return false;
+	return is_valid_element(encoding, (encoding->fill - packing.offset) / packing.scale) ||
+	       is_valid_element(encoding, encoding->fill / packing.scale);
+}
+
+/* CDO and NCO look for the fill again after unpacking. Only a wider type has one that is free. */
+static void move_fill_out_of_reach(ZfVariable *variable)
+{
+	ZfEncoding *encoding = &variable->encoding;
+
+	zf_note(&variable->notes, "%.10Lg cannot mark gaps in netCDF, since values unpack to it",
+	        encoding->fill);
+	if (variable->type.kind != ZF_FLOAT)
+		variable->type = encoding->to =
+		        variable->type.size <= 2 ? ZF_TYPE(INT, 4) : ZF_TYPE(FLOAT, 8);
+	encoding->fill = variable->type.kind == ZF_FLOAT ? ZF_DEFAULT_FILL : INT32_MIN;
+}
+
 static void note_fill(const ZfVariable *variable, const ZfCfOptions *options)
 {
 	const ZfEncoding *encoding = &variable->encoding;
@@ -235,10 +271,13 @@ bool zf_translate_gaps(ZfVariable *variable, const ZfCfOptions *options, ZfSurve
 	encoding->fill = NAN;
 	if (has_gaps(variable, options)) {
 		choose_fill(variable, options, are_converted);
+		if (!are_converted && fill_is_an_unpacked_value(variable))
+			move_fill_out_of_reach(variable);
 		note_fill(variable, options);
 		write_fill(variable);
 		encoding->unifies_gaps = variable->type.kind == ZF_FLOAT ||
-		                         encoding->marks.count > 1 || masks_by_range(encoding);
+		                         encoding->marks.count > 1 || masks_by_range(encoding) ||
+		                         !zf_marks_have(&encoding->marks, encoding->fill);
 	} else {
 		leave_out(variable, "_FillValue");
 		leave_out(variable, "missing_value");

@@ -137,6 +137,24 @@ def test_a_saturated_pixel_is_no_gap(v3, mount, tmp_path, about):
     assert read(mounted / "as-stored/yes/maps.nc", "v").dtype == "u2"
 
 
+@pytest.mark.parametrize(
+    ("values", "dtype", "about", "mean"),
+    [
+        ([0, 200, 206, 212], "u2", {"_FillValue": 0, "add_offset": -100}, 3),
+        ([0, 200, 206, 212], "i4", {"_FillValue": 0, "add_offset": -100}, 3),
+        ([0, 200, 206, 212], "f4", {"_FillValue": 0, "add_offset": -100}, 3),
+        ([20, 40, 46, 52], "i2", {"_FillValue": 20, "add_offset": 1e5}, 100023),
+        ([255, 10, 16, 22], "u1", {"_FillValue": 255, "add_offset": 250}, 258),
+        ([50, -6, 0, 6], "i1", {"valid_range": [-60, 19], "add_offset": 130}, 130),
+    ],
+)
+def test_a_value_that_unpacks_to_the_mark_is_no_gap(
+    v3, mount, tmp_path, values, dtype, about, mean
+):
+    mounted = mount(with_axes(v3, np.array(values, dtype), about | {"scale_factor": 0.5}))
+    assert_means(mounted, mean, tmp_path, ["maps.nc", "classic.nc"])
+
+
 @pytest.mark.parametrize("options", [["--fill-is-data=no"], ["-o", "fill-is-data=no"], []])
 def test_a_user_can_say_that_the_fill_marks_gaps(store, mount, options):
     mounted = mount(with_axes(store, np.array([0, 0, 0, 8], "f4"), fill_value=0), *options)

@@ -36,6 +36,11 @@ def test_a_valid_range_drops_no_good_value(store, mount, tmp_path, values, dtype
     assert_same(read(mounted / "as-stored/yes/maps.nc", "v")[0].ravel(), values)
 
 
+def test_a_range_on_signed_bytes_holds_in_a_classic_file(v3, mount, tmp_path):
+    mounted = mount(with_axes(v3, np.array([1, 2, 3, 90], "i1"), {"valid_max": 89}))
+    assert_means(mounted, 2, tmp_path, ["classic.nc"])
+
+
 def test_where_both_readings_fit_only_what_both_exclude_is_masked(store, mount):
     about = {"scale_factor": 0.01, "valid_range": [50.0, 100.0]}
     values = np.array([49, 50, 100, 101, 4999, 5000, 10000, 10001], "i2")
