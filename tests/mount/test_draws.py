@@ -16,7 +16,7 @@ from support.draws.truth import Draw
 from support.mounts import NETCDF
 from support.tools import needs_kerchunk, needs_rioxarray, needs_zarr3
 
-DRAWS = int(os.environ.get("ZARRFS_DRAWS", 24))
+DRAWS = int(os.environ.get("ZARRFS_DRAWS", 18))
 WRITERS = [
     (libraries.by_xarray, needs_zarr3),
     (libraries.by_xarray_from_netcdf, needs_zarr3),

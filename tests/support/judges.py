@@ -20,6 +20,16 @@ def stamps(dates):
     return [date.strftime("%Y-%m-%dT%H:%M:%S") for date in np.ravel(dates)]
 
 
+def stamp_of(year, month, day, hour, minute, second, calendar):
+    """To a millisecond: a writer's reals, or a tool's, may give a whole minute as 59.999999 s."""
+    try:
+        date = cftime.datetime(*map(int, [year, month, day, hour, minute]), calendar=calendar)
+    except ValueError as error:
+        return str(error)
+    date += datetime.timedelta(milliseconds=round(float(second) * 1000))
+    return date.isoformat()
+
+
 def dates_in(file, name="time"):
     """Bounds are read in the units of their axis, as CF has it."""
     time = file["time"]
@@ -79,7 +89,10 @@ def by_nco(path, dims, folder):
 
 def nco_dates(path):
     listing = run("ncks", "--dt_fmt=3", "-H", "-C", "-v", "time", path)
-    return re.findall(r'"(\d{4}-[^"]+?)(?:\.0+)?"', listing.split("data:")[1])
+    with netCDF4.Dataset(path) as file:
+        calendar = getattr(file["time"], "calendar", "standard")
+    dates = re.findall(r'"(\d{4})-(\d+)-(\d+)T(\d+):(\d+):([\d.]+)"', listing.split("data:")[1])
+    return [stamp_of(*date, calendar) for date in dates]
 
 
 def by_ncl(path, dims, folder):
@@ -94,16 +107,8 @@ def by_ncl(path, dims, folder):
     found["values"] = np.reshape(found["values"], (-1, len(found["y"]), len(found["x"])))
     if "time" in dims:
         (calendar,) = found.pop("calendar", ["standard"])
-        found["dates"] = [ncl_stamp(*t, calendar) for t in np.reshape(found.pop("clock"), (-1, 6))]
+        found["dates"] = [stamp_of(*t, calendar) for t in np.reshape(found.pop("clock"), (-1, 6))]
     return found
-
-
-def ncl_stamp(year, month, day, hour, minute, second, calendar):
-    try:
-        date = cftime.datetime(*map(int, [year, month, day, hour, minute]), calendar=calendar)
-    except ValueError as error:
-        return str(error)
-    return stamps(date + datetime.timedelta(seconds=round(second)))[0]
 
 
 def gdalinfo(path, name="v"):
