@@ -19,7 +19,7 @@ from support.references import (
 )
 from support.servers import KEYS
 from support.stores import noise
-from support.tools import needs_kerchunk
+from support.tools import needs_kerchunk, run
 
 pytestmark = needs_kerchunk
 
@@ -186,3 +186,15 @@ def test_the_valid_range_of_a_netcdf3_file_masks_as_it_does_there(mount, folder,
     write_json(folder / "set.json", NetCDF3ToZarr(str(folder / "part.nc")).translate()["refs"])
     with netCDF4.Dataset(mount(folder / "set.json") / "maps.nc") as file:
         assert file["v"][:].tolist() == [None, 2, 10, None]
+
+
+@pytest.mark.parametrize("length", [4, 400], ids=["inlined", "referenced"])
+def test_what_a_netcdf3_file_never_wrote_is_a_gap_in_cdo(mount, folder, length):
+    from kerchunk.netCDF3 import NetCDF3ToZarr
+
+    with netCDF4.Dataset(folder / "part.nc", "w", format="NETCDF3_CLASSIC") as file:
+        file.createDimension("x", length)
+        file.createVariable("v", "i2", "x")[:2] = [0, 5]
+    write_json(folder / "set.json", NetCDF3ToZarr(str(folder / "part.nc")).translate()["refs"])
+    mounted = mount(folder / "set.json")
+    assert float(run("cdo", "-s", "outputf,%g", "-fldmean", mounted / "maps.nc")) == 2.5

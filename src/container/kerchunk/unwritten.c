@@ -13,13 +13,21 @@ static ZfNumber default_fill(ZfType type)
 	                            : zf_type_least(type) + 1 + (type.size == 8);
 }
 
+/* Kerchunk copies a small netCDF-3 variable into the set: big-endian, whole, and compressed. */
+static bool is_inlined_netcdf3(const cJSON *metadata)
+{
+	return g_str_has_prefix(zf_json_get_string(metadata, "dtype"), ">") &&
+	       cJSON_Compare(zf_json_get(metadata, "shape"), zf_json_get(metadata, "chunks"), true);
+}
+
 /* Kerchunk lists HDF5's compressors as filters, though it once made an exception for zlib. */
 static bool comes_from_netcdf(const ZfNode *node)
 {
 	const cJSON *compressor = zf_json_get(node->metadata, "compressor");
 
 	return zf_json_get(node->attributes, "_ARRAY_DIMENSIONS") && !zf_is_plain_hdf5(node) &&
-	       (!compressor || zf_is(zf_json_get_string(compressor, "id"), "zlib"));
+	       (!compressor || zf_is(zf_json_get_string(compressor, "id"), "zlib") ||
+	        is_inlined_netcdf3(node->metadata));
 }
 
 static gboolean add_default_fill(void *path, void *value, void *unused)
