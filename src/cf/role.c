@@ -95,6 +95,14 @@ bool zf_is_axis_or_bounds(const ZfArray *array, const ZfRole *role)
 	return zf_array_is_axis(array->stored) || role->bounded;
 }
 
+bool zf_is_named_as_bounds(const ZfArray *array, const ZfArray *coordinate)
+{
+	static const char *const suffixes[] = { "_bnds", "_bounds", "_bound", NULL };
+
+	return g_str_has_prefix(array->name, coordinate->name) &&
+	       is_among(array->name + strlen(coordinate->name), suffixes);
+}
+
 bool zf_is_time(const char *dimension, const ZfArray *coordinate)
 {
 	return (dimension && g_ascii_strcasecmp(dimension, "time") == 0) ||

@@ -116,15 +116,12 @@ static bool pick(ZfPicks *picks, const Query *query, const ZfArray *array, GErro
 	return true;
 }
 
-/* Writers lose the attribute that names them more often than the bounds themselves. */
 static bool is_bounds_of(const ZfUse *use, const ZfArray *coordinate)
 {
-	const char *name = zf_array_text(coordinate, "bounds"), *own = use->array->name;
-	const char *suffix =
-	        g_str_has_prefix(own, coordinate->name) ? own + strlen(coordinate->name) : "";
+	const char *name = zf_array_text(coordinate, "bounds");
 
 	return name ? zf_group_follow(use->group, name, NULL) == use->array
-	            : zf_is(suffix, "_bnds") || zf_is(suffix, "_bounds");
+	            : zf_is_named_as_bounds(use->array, coordinate);
 }
 
 /* The use that is the coordinate's bounds, or NULL. */

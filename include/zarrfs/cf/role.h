@@ -52,3 +52,6 @@ size_t zf_find_grid(const ZfArray *array, const ZfRole *role, size_t axes[2]);
  * it. GDAL writes no names unless each dimension has an axis, and that of the vertices has none.
  */
 void zf_name_dimensions_of_bounds(ZfDataset *dataset);
+
+/* As time_bnds is for time. Writers lose the attribute that says so more often than the bounds. */
+bool zf_is_named_as_bounds(const ZfArray *array, const ZfArray *coordinate);

@@ -26,7 +26,9 @@ static const struct {
 	Rule rule;
 	const char *names; /* each between spaces */
 } rules[] = {
-	{ METHOD, " cell_methods " },
+	{ METHOD,
+	  " cell_methods GRIB_stepType GRIB_typeOfLevel unit Unit Units UNITS scale Scale scales"
+	  " offset Offset offsets slope Slope intercept Intercept " },
 	{ AGREED, " long_name axis bounds climatology cf_role formula_terms cell_measures"
 	          " ancillary_variables units_metadata dtype _Encoding Conventions featureType"
 	          " spatial:dimensions zarr_conventions " },
@@ -81,7 +83,8 @@ static Rule rule_for(const cJSON *attribute, const ZfMergeOptions *options)
 
 	if (zf_is_bookkeeping(name) ||
 	    (zf_is_encoding_attribute(name) && !(is_range && options->is_axis_or_bounds)) ||
-	    (options->is_time && (zf_is(name, "units") || zf_is(name, "calendar"))))
+	    (options->is_time &&
+	     (zf_is(name, "units") || zf_is(name, "calendar") || zf_is(name, "calendar_type"))))
 		return OWN;
 	if (rule == SHARED && options->is_grid_mapping && !cJSON_IsString(attribute))
 		return CHECKED;

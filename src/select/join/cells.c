@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "zarrfs/cf/geographic.h"
 #include "zarrfs/cf/georeference.h"
 #include "zarrfs/cf/packing.h"
 #include "zarrfs/select/join/compare.h"
@@ -9,11 +10,23 @@
 
 /* The usual names of variables that say which station, or which projection, a store is of. */
 #define STATION "^(epsg|(station|stn|site|gau?ge|wmo|platform)s?_?(id|name|code|no|num|number)?s?)$"
-#define LABEL "(^|_)(id|name)s?$"
+#define LABEL "(^|_)(id|name)s?$|(?-i:[a-z](Id|ID|Name)s?$)|^(com|riv|hru|seg|reach|st)id$"
+#define LEVEL "^(p?lev(el)?|(air_)?pressure(_level)?|height|depth|altitude|z)$"
+#define NO_UNITS "^\\s*(1|-|none|n/a|count|index|unitless|dimensionless)?\\s*$"
+
+static bool matches(const char *text, const char *pattern)
+{
+	return g_regex_match_simple(pattern, text ? text : "", G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
 
 static bool is_named(const ZfArray *array, const char *pattern)
 {
-	return g_regex_match_simple(pattern, array->name, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+	return matches(array->name, pattern);
+}
+
+static bool has_units(const ZfArray *array)
+{
+	return !matches(zf_array_text(array, "units"), NO_UNITS);
 }
 
 /* xarray gives one the dimension along which it has joined files. */
@@ -53,7 +66,7 @@ static size_t main_rank(const ZfVariableCopy *copy)
 static bool is_main_variable(const ZfJoinedStore *store, const ZfArray *array, size_t rank)
 {
 	return array->rank == rank && is_data(store, array) && !zf_holds_text(array) &&
-	       !zf_is_latitude(array) && !zf_is_longitude(array);
+	       !zf_geographic_axis(array);
 }
 
 bool zf_copy_is_main_variable(const ZfVariableCopy *copy)
@@ -102,9 +115,35 @@ bool zf_copy_identifies_cells(const ZfVariableCopy *copy)
 
 	if (copy->role->bounded || (!copy->role->is_coordinate && copy->role->time != ZF_NO_AXIS))
 		return false;
-	return zf_is_latitude(array) || zf_is_longitude(array) || zf_is_horizontal(NULL, array) ||
+	return zf_geographic_axis(array) ||
+	       zf_is_horizontal(array->rank == 1 ? array->name : NULL, array) ||
 	       zf_array_attribute(array, "cf_role") || is_term_of_a_formula(copy) ||
 	       (array->rank == 0 && is_named(array, STATION));
+}
+
+bool zf_copy_is_level(const ZfVariableCopy *copy)
+{
+	const ZfArray *array = copy->array;
+
+	return array->rank == 0 && copy->role->is_coordinate &&
+	       (zf_is_vertical(array) || is_named(array, LEVEL) ||
+	        matches(zf_array_text(array, "standard_name"), LEVEL));
+}
+
+/* The letters of a file's name, or a list of sources, lie along dimensions that no number has. */
+static bool lies_beside_numbers(const ZfVariableCopy *copy)
+{
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(copy->store->dataset);
+
+	for (size_t d = 0; d < copy->array->rank; d++) {
+		const char *name = copy->array->dimensions[d];
+
+		ZF_EACH (ZfArray, array, arrays)
+			if (!zf_holds_text(array) &&
+			    (!name || zf_find_dimension(array, name) != ZF_NO_AXIS))
+				return true;
+	}
+	return false;
 }
 
 bool zf_copy_labels_cells(const ZfVariableCopy *copy)
@@ -113,8 +152,9 @@ bool zf_copy_labels_cells(const ZfVariableCopy *copy)
 
 	return array->rank > 0 && !copy->role->bounded && copy->role->time == ZF_NO_AXIS &&
 	       !zf_holds_times(array) &&
-	       (copy->role->is_coordinate || zf_holds_text(array) || is_named(array, STATION) ||
-	        is_named(array, LABEL));
+	       (zf_holds_text(array) ? lies_beside_numbers(copy)
+	                             : copy->role->is_coordinate || is_named(array, STATION) ||
+	                                       is_named(array, LABEL));
 }
 
 bool zf_copy_may_number_cells(const ZfVariableCopy *copy)
@@ -149,7 +189,7 @@ bool zf_find_telling_axes(const ZfVariableCopy *copy, const ZfValues *values, bo
 		axis.array = (ZfArray *)zf_group_find_axis(copy->group, copy->array, d);
 		axis.role = g_hash_table_lookup(copy->store->roles, axis.array);
 		*has_them = axis.array != NULL;
-		if (!axis.array || zf_array_text(axis.array, "units"))
+		if (!axis.array || has_units(axis.array))
 			continue;
 
 		g_autoptr(ZfContents) contents = zf_contents_load(&axis, axis.array, values, error);

@@ -132,9 +132,8 @@ static bool is_other_slice(const ZfJoinedVariable *variable, const ZfVariableCop
                            const ZfVariableCopy *other)
 {
 	return one->array->rank == 0 &&
-	       ((one->role->is_coordinate && zf_is_vertical(one->array)) ||
-	        (!variable->layout.dimension && zf_holds_times(one->array) &&
-	         !has_time_axis(one))) &&
+	       (zf_copy_is_level(one) || (!variable->layout.dimension &&
+	                                  zf_holds_times(one->array) && !has_time_axis(one))) &&
 	       zf_share_a_main_variable(one, other);
 }
 
@@ -153,6 +152,28 @@ static bool check_same_cells(const ZfJoiner *joiner, const ZfJoinedVariable *var
 	       zf_fail_to_join(one->store, other->store, error,
 	                       "the coordinate %s differs, so they do not have the same cells",
 	                       label);
+}
+
+/* The first two that differ may be the heights of two variables, which says nothing of the rest. */
+static bool check_levels(const ZfJoiner *joiner, const ZfJoinedVariable *variable, GError **error)
+{
+	const GPtrArray *copies = variable->copies;
+
+	for (guint n = 1; n < copies->len; n++) {
+		g_autoptr(GPtrArray) pair = g_ptr_array_new();
+		const ZfVariableCopy *other;
+		guint before = n - 1;
+
+		while (before > 0 &&
+		       !zf_share_a_main_variable(copies->pdata[n], copies->pdata[before]))
+			before--;
+		g_ptr_array_add(pair, copies->pdata[before]);
+		g_ptr_array_add(pair, copies->pdata[n]);
+		if (!zf_find_differing(pair, joiner->values, &other, error) ||
+		    (other && !check_same_cells(joiner, variable, pair->pdata[0], other, error)))
+			return false;
+	}
+	return true;
 }
 
 /* Of two copies that differ, where the dataset has room for only one. */
@@ -289,7 +310,9 @@ static bool decide_by_values(const ZfJoiner *joiner, ZfJoinedVariable *variable,
 	}
 	if (first->role->bounded)
 		return leave_out(joiner, variable, first, other);
-	if (!check_same_cells(joiner, variable, first, other, error))
+	if (!check_same_cells(joiner, variable, first, other, error) ||
+	    (zf_copy_is_level(first) && !joiner->options->stack &&
+	     !check_levels(joiner, variable, error)))
 		return false;
 	if (!can_gain_dimension(&variable->layout))
 		return has_winner(joiner, first, other)

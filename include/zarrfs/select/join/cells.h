@@ -21,6 +21,9 @@ bool zf_copy_outranks_data_along(const ZfVariableCopy *copy, const char *dimensi
 /* Whether its metadata says that it gives the place, the level or the identity of cells. */
 bool zf_copy_identifies_cells(const ZfVariableCopy *copy);
 
+/* Whether it is a scalar coordinate that gives a height, a depth or a pressure. */
+bool zf_copy_is_level(const ZfVariableCopy *copy);
+
 /* Whether it may name cells, for want of an axis that does: a label, or another coordinate. */
 bool zf_copy_labels_cells(const ZfVariableCopy *copy);
 
