@@ -90,6 +90,7 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **erro
 		.tree = tree,
 		.services = tree->services,
 		.slow_calls = g_thread_pool_new(zf_run_slow_call, NULL, -1, false, NULL),
+		.readahead = zf_readahead_new(),
 		.waiting = zf_waiting_new(),
 		.open_files = g_hash_table_new_full(NULL, NULL, zf_open_file_unref, NULL),
 	};
@@ -194,6 +195,7 @@ void zf_mount_free(ZfMount *mount)
 	zf_waiting_stop(mount->system.waiting);
 	g_hash_table_destroy(mount->system.open_files);
 	zf_tree_free(mount->system.tree);
+	zf_readahead_free(mount->system.readahead);
 	zf_waiting_free(mount->system.waiting);
 	if (mount->is_mounted)
 		fuse_session_unmount(mount->session);

@@ -37,7 +37,7 @@ ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, const struc
 	ZfOpenFile *file = g_atomic_rc_box_new0(ZfOpenFile);
 
 	file->handle = handle;
-	g_mutex_init(&file->readahead.lock);
+	zf_readahead_add(system->readahead, &file->readahead, handle);
 	file->is_direct =
 	        status.is_report ||
 	        (status.stat.reading == ZF_READ_WHOLE && status.stat.size >= LEAST_DIRECT_FILE) ||
@@ -50,8 +50,8 @@ ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, const struc
 
 static void close_handle(void *file)
 {
+	zf_readahead_remove(&((ZfOpenFile *)file)->readahead);
 	zf_handle_close(((ZfOpenFile *)file)->handle);
-	g_mutex_clear(&((ZfOpenFile *)file)->readahead.lock);
 }
 
 void zf_open_file_unref(void *file)
@@ -131,7 +131,7 @@ void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, si
 	}
 	size = MIN(size, end - offset);
 	if (!is_direct && !file->is_direct &&
-	    zf_readahead_is_refused(&file->readahead, file->handle, offset, size)) {
+	    zf_readahead_is_refused(&file->readahead, offset, size)) {
 		zf_stats_add(system->services.stats, ZF_READAHEAD_REFUSED, 1);
 		fuse_reply_err(request, EIO);
 		return;

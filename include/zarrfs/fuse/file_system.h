@@ -1,6 +1,7 @@
 /* The user data of a FUSE session. */
 #pragma once
 
+#include "zarrfs/fuse/readahead.h"
 #include "zarrfs/fuse/waiting.h"
 #include "zarrfs/tree/handle.h"
 
@@ -8,6 +9,7 @@ typedef struct {
 	ZfTree *tree;
 	ZfServices services;
 	GThreadPool *slow_calls; /* runs zf_run_slow_call() */
+	ZfReadahead *readahead;
 	ZfWaiting *waiting;
 	bool can_map_direct;
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "zarrfs/fuse/file_system.h"
-#include "zarrfs/fuse/readahead.h"
 
 #define ZF_LARGEST_READ ZF_MIB
 
@@ -10,7 +9,7 @@
 typedef struct {
 	ZfHandle *handle;
 	bool is_direct;
-	ZfReadahead readahead;
+	ZfFileReadahead readahead;
 	ZfUserStats *user_stats;
 	atomic_bool is_open; /* orders its making before its use, as the kernel does unseen */
 } ZfOpenFile;

@@ -5,19 +5,32 @@
  * But no netCDF reader goes on through the hole after a chunk, so after a jump to a chunk's start,
  * what runs past its end is readahead. If that would need a download, it is refused with EIO. No
  * reader sees the error: the kernel asks again, a page at a time, for what is really wanted.
+ *
+ * Readers of one file share its pages, so the kernel may read ahead through another open file than
+ * the one that jumped.
  */
 #pragma once
 
 #include "zarrfs/tree/handle.h"
 
-/* Of one open file that goes through the page cache. Starts as zeros, with its lock initialised. */
+/* The open files of a mount. */
+typedef struct ZfReadahead ZfReadahead;
+
+/* One of them. Guarded by the lock of `all`. */
 typedef struct {
-	GMutex lock;
+	ZfReadahead *all;
+	const ZfHandle *handle;
+	GList link;         /* among those of its inode */
 	uint64_t next;      /* where the last request ended */
 	uint64_t from;      /* no earlier request is refused, so that no byte is refused twice */
 	uint64_t chunk_end; /* of the chunk that was last jumped to, or 0 */
-} ZfReadahead;
+} ZfFileReadahead;
 
-/* Is told of every request, which must lie inside the file. */
-bool zf_readahead_is_refused(ZfReadahead *readahead, const ZfHandle *handle, uint64_t offset,
-                             size_t size);
+ZfReadahead *zf_readahead_new(void);
+void zf_readahead_free(ZfReadahead *all);
+
+void zf_readahead_add(ZfReadahead *all, ZfFileReadahead *file, const ZfHandle *handle);
+void zf_readahead_remove(ZfFileReadahead *file);
+
+/* Is told of every request through the page cache, which must lie inside the file. */
+bool zf_readahead_is_refused(ZfFileReadahead *file, uint64_t offset, size_t size);
