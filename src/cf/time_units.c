@@ -124,12 +124,22 @@ bool zf_calendar_of(const ZfArray *array, const ZfArray *axis, ZfCalendar *calen
 	               name);
 }
 
+/* GFDL's bounds are in plain "days", and count from the date of their axis. */
+static const char *epoch_of(const char *text, const ZfArray *axis)
+{
+	const char *own = zf_epoch_in(text);
+
+	return own || !axis || !zf_time_unit_named(text)
+	               ? own
+	               : zf_epoch_in(zf_array_text(axis, "units"));
+}
+
 /* All but a unit that only a calendar gives a length. `word` gets the unit as it is written. */
 static bool read_units(const ZfArray *array, const ZfArray *axis, ZfTimeUnits *units, char **word,
                        GError **error)
 {
 	const char *text = cJSON_GetStringValue(own_or_inherited(array, axis, "units"));
-	const char *epoch = zf_epoch_in(text);
+	const char *epoch = epoch_of(text, axis);
 	g_autofree char *name = ZF_FIRST_OF(calendar_text(array, axis), "standard");
 
 	*word = g_strchug(g_ascii_strdown(text ? text : "", -1));

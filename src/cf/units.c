@@ -19,8 +19,10 @@ static ut_system *database; /* guarded by the lock, as is all of the library */
 static const struct {
 	const char *written, *meant;
 } customs[] = {
-	{ "mb", "mbar" },    { "PSU", "psu" },   { "dimensionless", "1" },
-	{ "unitless", "1" }, { "(0 - 1)", "1" }, { "", "1" },
+	{ "mb", "mbar" },       { "PSU", "psu" },       { "dimensionless", "1" },
+	{ "unitless", "1" },    { "(0 - 1)", "1" },     { "", "1" },
+	{ "deg", "degree" },    { "ppmv", "umol/mol" }, { "ppbv", "nmol/mol" },
+	{ "pptv", "pmol/mol" },
 };
 
 static char *respell(const char *text)

@@ -194,6 +194,30 @@ static bool may_be_left_over(const Stated *stated)
 	        (isfinite(ends.most) && fabsl(ends.most) >= LEAST_PACKED));
 }
 
+static bool has_units(const Stated *stated, const char *pattern)
+{
+	const char *units = zf_array_text(stated->array, "units");
+
+	return units && g_regex_match_simple(pattern, units, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+/* Whoever converts values mends their units and forgets their range, which then holds no weather.
+ */
+static bool may_be_in_other_units(const Stated *stated)
+{
+	Interval ends = stated->ends;
+
+	return (ends.least >= 100 && has_units(stated, "^(deg(rees?)?|°)?[ _]?c(elsius)?$")) ||
+	       (ends.most <= 100 && has_units(stated, "^(deg(rees?)?)?[ _]?k(elvins?)?$")) ||
+	       (ends.least >= 2000 && has_units(stated, "^(hpa|mb|mbar|millibars?)$")) ||
+	       (ends.least > 0 && ends.most <= 2000 && has_units(stated, "^(pa|pascals?)$"));
+}
+
+static bool may_be_stale(const Stated *stated)
+{
+	return may_be_left_over(stated) || may_be_in_other_units(stated);
+}
+
 static ZfRangeReading read_on_reals(const Stated *stated, const GArray *sample)
 {
 	Interval ends = as_elements(stated);
@@ -205,11 +229,11 @@ static ZfRangeReading read_on_reals(const Stated *stated, const GArray *sample)
 			.is_doubtful = fits(stated->ends, ZF_TYPE(INT, 1)) ||
 			               fits(stated->ends, ZF_TYPE(UINT, 1)) /* 255 may be a limit */
 		};
-	if (may_be_left_over(stated) && sample && sample->len > 1 &&
+	if (may_be_stale(stated) && sample && sample->len > 1 &&
 	    tally(sample, stated->type, ends, ends).inside == 0)
 		return (ZfRangeReading){
 			.remark =
-			        "holds none of the values that were sampled, so it is taken to be left over from packing, and masks nothing",
+			        "holds none of the values that were sampled, so it is taken to be left over from packing or from other units, and masks nothing",
 			.is_doubtful = true
 		};
 	return keep(stated, ends, NULL, false);
@@ -279,7 +303,7 @@ bool zf_valid_range_needs_sample(const ZfArray *array)
 
 	return stated.is_readable &&
 	       (zf_is_packed(array) ? units_of(&stated) == ASK_THE_SAMPLE
-	                            : stated.type.kind == ZF_FLOAT && may_be_left_over(&stated));
+	                            : stated.type.kind == ZF_FLOAT && may_be_stale(&stated));
 }
 
 ZfRangeReading zf_read_valid_range(const ZfArray *array, const GArray *sample)

@@ -27,6 +27,27 @@ def test_undeclared_bounds_count_from_their_stores_date(tmp_path, mount, format,
         assert file[name].units == file["time"].units
 
 
+@pytest.mark.parametrize(
+    ("calendar", "epochs", "first"),
+    [("julian", ["0001"], 730000), ("standard", ["2010", "2011"], 0)],
+)
+def test_bounds_in_plain_days_count_from_their_axis(tmp_path, mount, calendar, epochs, first):
+    meant = []
+    for number, epoch in enumerate(epochs):
+        time = {"units": f"days since {epoch}-01-01", "calendar": calendar, "bounds": "edges"}
+        part = Part(tmp_path, number, 2, [first + 0.5], time=time).add("v", [1.0], "time")
+        part.add("edges", [[first, first + 1.0]], "time nv", units="days")
+        meant.append(netCDF4.num2date([first, first + 1], time["units"], calendar).tolist())
+    with netCDF4.Dataset(mount(tmp_path / "part*") / "maps.nc") as file:
+        assert netCDF4.num2date(file["edges"][:], file["time"].units, calendar).tolist() == meant
+
+
+def test_parts_by_volume_are_not_parts_by_mass(tmp_path):
+    for number, units in enumerate(["ppmv", "mg/kg"]):
+        Part(tmp_path, number, 2, [number]).add("v", [1.0], "time", units=units)
+    assert "has the units" in refused(tmp_path)
+
+
 @pytest.mark.parametrize("second", [{"calendar": "noleap"}, {"calendar_type": "365_day"}])
 def test_a_calendar_type_outlives_the_join(tmp_path, mount, second):
     for number, time in enumerate([{"calendar_type": "NOLEAP"}, second]):
