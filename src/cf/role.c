@@ -138,6 +138,26 @@ static void mark_named(GHashTable *roles, const ZfGroup *group, const char *list
 	}
 }
 
+/* Bounds that no attribute names still count from the date of their axis, and have no gaps. */
+static void adopt_bounds(GHashTable *roles, const ZfGroup *group, const ZfArray *axis)
+{
+	if (!zf_array_is_axis(axis->stored) || zf_array_text(axis, "bounds") ||
+	    zf_array_text(axis, "climatology"))
+		return;
+	ZF_EACH (ZfArray, array, group->arrays) {
+		const ZfArray *stored = array->stored;
+
+		if (zf_is_named_as_bounds(array, axis) && stored->rank == 2 &&
+		    stored->shape[0] == axis->stored->shape[0] && stored->shape[1] == 2 &&
+		    zf_is(stored->dimensions[0], axis->stored->name)) {
+			ZfRole *role = g_hash_table_lookup(roles, array);
+
+			role->is_coordinate = true;
+			role->bounded = axis;
+		}
+	}
+}
+
 /* Of several arrays that claim to bound a coordinate, the first does. */
 static void pair_bounds(const ZfDataset *dataset, GHashTable *roles)
 {
@@ -196,6 +216,7 @@ GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension)
 			mark_named(roles, group, zf_array_text(array, "coordinates"), NULL);
 			mark_named(roles, group, zf_array_text(array, "bounds"), array);
 			mark_named(roles, group, zf_array_text(array, "climatology"), array);
+			adopt_bounds(roles, group, array);
 		}
 	}
 	pair_bounds(dataset, roles);

@@ -180,7 +180,9 @@ static const char *calendar_of(const Axis *run)
 
 	if (zf_type_is_time(run->array->type) || run->units.has_leap_seconds)
 		return "proleptic_gregorian";
-	return calendar ? calendar : "standard";
+	return calendar && zf_is_name_of(run->units.calendar, calendar)
+	               ? calendar
+	               : zf_calendar_name(run->units.calendar);
 }
 
 static ZfArray *add_time(const Axis *run, const Axis *lead, const ZfMatch *match)

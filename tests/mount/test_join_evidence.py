@@ -42,6 +42,23 @@ def test_bounds_in_plain_days_count_from_their_axis(tmp_path, mount, calendar, e
         assert netCDF4.num2date(file["edges"][:], file["time"].units, calendar).tolist() == meant
 
 
+@pytest.mark.parametrize("folder", ["", "isel/time=0/"])
+def test_undeclared_bounds_move_with_their_epoch(tmp_path, mount, folder):
+    time = {"units": "days since 0001-01-01", "calendar": "julian"}
+    part = Part(tmp_path, 0, 2, [730000.5], time=time).add("v", [1.0], "time")
+    part.add("time_bnds", [[730000.0, 730001.0]], "time nv")
+    with netCDF4.Dataset(mount(part) / f"{folder}maps.nc") as file:
+        assert (file["time_bnds"][:] - file["time"][...]).ravel().tolist() == [-0.5, 0.5]
+
+
+def test_valid_times_are_in_the_calendar_type_of_their_runs(tmp_path, mount):
+    part = Part(tmp_path, 0, 2, [730], time={"calendar_type": "NOLEAP"})
+    part.add("step", [0, 24], "step", units="hours").add("v", [[1.0, 2.0]], "time step")
+    with netCDF4.Dataset(mount(part) / "forecast/2017-01-01T00/maps.nc") as file:
+        time = file["time"]
+        assert str(netCDF4.num2date(time[1], time.units, time.calendar)) == "2017-01-02 00:00:00"
+
+
 def test_parts_by_volume_are_not_parts_by_mass(tmp_path):
     for number, units in enumerate(["ppmv", "mg/kg"]):
         Part(tmp_path, number, 2, [number]).add("v", [1.0], "time", units=units)

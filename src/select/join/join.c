@@ -78,21 +78,6 @@ static void gather_copies(Work *work)
 				                 .store = store, .group = group, .array = array });
 }
 
-/* Bounds that have lost the attribute which names them still count from their own store's date. */
-static void adopt_bounds(const ZfVariableCopy *copy)
-{
-	const ZfArray *array = copy->array;
-	const ZfArray *axis = array->rank == 2 && array->shape[1] == 2 && !copy->role->bounded
-	                              ? zf_group_find_axis(copy->group, array, 0)
-	                              : NULL;
-	ZfRole *role = g_hash_table_lookup(copy->store->roles, array);
-
-	if (axis && zf_is_named_as_bounds(array, axis)) {
-		role->is_coordinate = true;
-		role->bounded = axis;
-	}
-}
-
 /* What one store declares a coordinate or bounds, the joined attributes declare so for all. */
 static void share_roles(const GPtrArray *copies)
 {
@@ -100,7 +85,6 @@ static void share_roles(const GPtrArray *copies)
 	bool is_coordinate = false;
 
 	ZF_EACH (ZfVariableCopy, copy, copies) {
-		adopt_bounds(copy);
 		is_coordinate |= copy->role->is_coordinate;
 		bounded = bounded ? bounded : copy->role->bounded;
 	}
