@@ -24,6 +24,7 @@ typedef struct {
 	uint64_t low, high, read, loaded; /* bytes of the tile */
 	ZfStream *stream;                 /* until it has waited once */
 	gint64 read_at;
+	bool may_be_readahead; /* and so has earned no credit yet */
 } Visit;
 
 /* The readers of one tiling. Both queues have the latest first. */
@@ -352,16 +353,28 @@ static void presume_scan(Partition *partition, ZfStream *stream, const ZfRun *ru
 		          ZF_DECODE, room_in_tile(partition));
 }
 
+/* The kernel runs on from the end of a tile into the next, whether the reader will or not. */
+static bool may_be_readahead(Tracker *tracker, const ZfRun *run)
+{
+	const Visit *last = g_queue_peek_head(&tracker->visits);
+	uint64_t size = run->tiling->tile_bytes;
+
+	return last && last->tile + 1 == run->tile && last->high == size && run->offset == 0 &&
+	       run->size < MIN(size, DENSE_FROM);
+}
+
 static Visit *begin_visit(Partition *partition, Tracker *tracker, const ZfRun *run, uint64_t reader)
 {
 	ZfStream *stream = follow(tracker, run->tile);
 	Visit *visit = g_new(Visit, 1);
+	bool is_in_doubt = may_be_readahead(tracker, run);
 
 	if (!stream)
 		stream = guess(tracker, run->tile, reader);
 	if (stream->reader != reader)
 		zf_credits_note_followed(partition->supplier.credits, stream->reader);
-	zf_credits_note_visit(partition->supplier.credits, run->tiling, run->tile);
+	if (!is_in_doubt)
+		zf_credits_note_visit(partition->supplier.credits, run->tiling, run->tile);
 	stream->reader = reader;
 	stream->moved_at = g_get_monotonic_time();
 	tracker->surprises = stream->moves >= 3 ? tracker->surprises / 2
@@ -376,7 +389,8 @@ static Visit *begin_visit(Partition *partition, Tracker *tracker, const ZfRun *r
 	}
 	presume_scan(partition, stream, run);
 
-	*visit = (Visit){ run->tile, reader, run->offset, run->offset, .stream = stream };
+	*visit = (Visit){ run->tile,   reader,           run->offset,
+		          run->offset, .stream = stream, .may_be_readahead = is_in_doubt };
 	g_queue_push_head(&tracker->visits, visit);
 	if (tracker->visits.length > VISITS)
 		g_free(g_queue_pop_tail(&tracker->visits));
@@ -416,6 +430,10 @@ static void continue_visit(Partition *partition, Visit *visit, const ZfRun *run)
 	visit->low = MIN(visit->low, run->offset);
 	visit->high = MAX(visit->high, end);
 	visit->read = MIN(visit->read + run->size, visit->high - visit->low);
+	if (visit->may_be_readahead && visit->read >= MIN(run->tiling->tile_bytes, DENSE_FROM)) {
+		zf_credits_note_visit(partition->supplier.credits, run->tiling, run->tile);
+		visit->may_be_readahead = false;
+	}
 
 	uint64_t share = room_in_tile(partition);
 	uint64_t reach = MIN(reach_of(visit, run), share);
