@@ -208,7 +208,8 @@ def test_one_map_does_not_keep_its_long_chunks_decoded(v2, served, server, compr
     values = compressible((600, 128, 320))
     v2.array("a", values, (600, 32, 32), "time y x", compressor=compressor)
     mounted = served(v2)
-    assert_same(read(mounted / "maps.nc", "a", 333), values[333])
+    # In maps.nc the kernel may read ahead into the next map, which is a second use of each chunk.
+    assert_same(read(mounted / "maps.zarr", "a", 333), values[333])
     stored = sum(request.sent for request in server.requests())
     assert mounted.stats()["memory_bytes"] < stored + 0.75 * values.nbytes
     assert_same(read(mounted / "maps.nc", "a", slice(330, 340)), values[330:340])
