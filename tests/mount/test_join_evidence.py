@@ -59,6 +59,13 @@ def test_valid_times_are_in_the_calendar_type_of_their_runs(tmp_path, mount):
         assert str(netCDF4.num2date(time[1], time.units, time.calendar)) == "2017-01-02 00:00:00"
 
 
+@pytest.mark.parametrize(("dtype", "kind"), [("M8[s]", "dates"), ("m8[s]", "durations")])
+def test_numpy_times_beside_plain_numbers_are_refused_as_such(tmp_path, dtype, kind):
+    for number, own in enumerate([dtype, "i8"]):
+        Part(tmp_path, number, 2, [number]).add("v", np.array([1], own), "time")
+    assert f"v holds {kind} in only one" in refused(tmp_path)
+
+
 def test_parts_by_volume_are_not_parts_by_mass(tmp_path):
     for number, units in enumerate(["ppmv", "mg/kg"]):
         Part(tmp_path, number, 2, [number]).add("v", [1.0], "time", units=units)

@@ -81,6 +81,10 @@ static bool check_units(const ZfVariableCopy *one, const ZfVariableCopy *other, 
 
 	if (!are_times && !compare_units(one, other, joined, &are_same, error))
 		return false;
+	if (!are_same && (zf_type_is_time(one->array->type) || zf_type_is_time(other->array->type)))
+		return zf_fail_to_join(
+		        one->store, other->store, error, "%s holds %s in only one", label,
+		        first.time.has_dates || second.time.has_dates ? "dates" : "durations");
 	if (!are_same)
 		return zf_fail_to_join(one->store, other->store, error,
 		                       "%s has the units \"%s\" and \"%s\"", label,
