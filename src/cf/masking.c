@@ -29,6 +29,13 @@ bool zf_is_valid(const ZfValidRange *range, ZfNumber number)
 	       !(range->has_hole && number > range->hole_after && number < range->hole_before);
 }
 
+/* memcpy() uses the widest vectors too. ThreadSanitizer is not yet up when a clone is chosen. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
+#else
+#define WIDE_VECTORS
+#endif
+
 /*
  * One for each type, so that the loops are vectorised. NaN lies in no range. The first loop is all
  * that most arrays need.
@@ -44,7 +51,8 @@ bool zf_is_valid(const ZfValidRange *range, ZfNumber number)
 		        .value;                                                                    \
 	}                                                                                          \
                                                                                                    \
-	static void copy_##Type(const ZfMasking *masking, void *to, const void *from, size_t size) \
+	WIDE_VECTORS static void copy_##Type(const ZfMasking *masking, void *to, const void *from, \
+	                                     size_t size)                                          \
 	{                                                                                          \
 		typedef Type __attribute__((aligned(1), may_alias)) Unaligned;                     \
 		const Unaligned *in = from;                                                        \
