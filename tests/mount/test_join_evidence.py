@@ -124,3 +124,19 @@ def test_a_scale_or_unit_of_the_stores_own_that_differs_is_warned_of(tmp_path, m
     for number, value in enumerate(values):
         Part(tmp_path, number, 2, [number]).add("v", [1], "time", **{name: value})
     assert f"may not be one quantity: the attribute {name}" in mount(tmp_path / "part*").log()
+
+
+@formats
+def test_a_list_that_is_revised_and_then_reordered_is_refused(tmp_path, format):
+    for number, heights in enumerate([[10.0, 20.0], [10.0, 21.0], [21.0, 10.0]]):
+        stations(tmp_path, number, format).add("elevation", heights, "cell")
+    message = refusal(tmp_path / "part*")
+    assert all(word in message for word in ["part1.zarr", "part2.zarr", "elevation differs"])
+
+
+@formats
+def test_times_from_different_origins_are_not_joined_by_their_numbers(tmp_path, format):
+    for number in range(2):
+        time = {"units": "days", "time_origin": f"01-JAN-201{number}"}
+        Part(tmp_path, number, format, [number], time=time).add("v", [1.0], "time")
+    assert "time_origin" in refusal(tmp_path / "part*")

@@ -35,7 +35,7 @@ static const struct {
 	{ QUANTITY, " standard_name " },
 	{ TELLING,
 	  " positive flag_values flag_masks flag_meanings month_lengths leap_year leap_month"
-	  " indexing_scheme healpix_order dggs sweep_angle_axis fixed_angle_axis " },
+	  " indexing_scheme healpix_order dggs sweep_angle_axis fixed_angle_axis time_origin " },
 	{ CHECKED, " units calendar grid_mapping grid_mapping_name _CRS proj:wkt2 proj:projjson"
 	           " proj:code proj:epsg crs_wkt spatial_ref spatial:registration " },
 	{ PLACING, " GeoTransform spatial:transform spatial:bbox spatial:shape proj:transform"

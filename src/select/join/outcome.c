@@ -154,17 +154,22 @@ static bool check_same_cells(const ZfJoiner *joiner, const ZfJoinedVariable *var
 	                       label);
 }
 
-/* The first two that differ may be the heights of two variables, which says nothing of the rest. */
-static bool check_levels(const ZfJoiner *joiner, const ZfJoinedVariable *variable, GError **error)
+/*
+ * The first two that differ say nothing of the rest: they may be the heights of two variables, or a
+ * list that one store has revised and a later one reordered.
+ */
+static bool check_all_cells(const ZfJoiner *joiner, const ZfJoinedVariable *variable,
+                            GError **error)
 {
 	const GPtrArray *copies = variable->copies;
+	bool is_level = zf_copy_is_level(zf_first_copy(copies));
 
 	for (guint n = 1; n < copies->len; n++) {
 		g_autoptr(GPtrArray) pair = g_ptr_array_new();
 		const ZfVariableCopy *other;
 		guint before = n - 1;
 
-		while (before > 0 &&
+		while (is_level && before > 0 &&
 		       !zf_share_a_main_variable(copies->pdata[n], copies->pdata[before]))
 			before--;
 		g_ptr_array_add(pair, copies->pdata[before]);
@@ -311,8 +316,8 @@ static bool decide_by_values(const ZfJoiner *joiner, ZfJoinedVariable *variable,
 	if (first->role->bounded)
 		return leave_out(joiner, variable, first, other);
 	if (!check_same_cells(joiner, variable, first, other, error) ||
-	    (zf_copy_is_level(first) && !joiner->options->stack &&
-	     !check_levels(joiner, variable, error)))
+	    ((zf_copy_is_level(first) || first->array->rank == 1) &&
+	     !check_all_cells(joiner, variable, error)))
 		return false;
 	if (!can_gain_dimension(&variable->layout))
 		return has_winner(joiner, first, other)
@@ -342,7 +347,7 @@ static bool check_order(const ZfJoiner *joiner, const ZfJoinedVariable *variable
 		return true;
 	zf_prefetch_compared(variable->copies, joiner->values);
 	return zf_find_differing(variable->copies, joiner->values, &other, error) &&
-	       (!other || check_same_cells(joiner, variable, first, other, error));
+	       (!other || check_all_cells(joiner, variable, error));
 }
 
 static void follow_coordinate(const ZfJoiner *joiner, ZfJoinedVariable *bounds)
