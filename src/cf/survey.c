@@ -123,12 +123,13 @@ static bool read_sample(ZfSurvey *survey, const ZfArray *array, const ZfValues *
 static GPtrArray *unread_among(ZfSurvey *survey, GHashTable *table, const GPtrArray *arrays)
 {
 	GPtrArray *unread = g_ptr_array_new();
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	ZF_LOCK_SCOPE(&survey->lock);
 
 	ZF_EACH (ZfArray, array, arrays)
 		if (!array->elements && !g_hash_table_contains(table, array->stored) &&
 		    (table == survey->samples || is_small_enough(array->stored)) &&
-		    !g_ptr_array_find(unread, array->stored, NULL))
+		    g_hash_table_add(seen, (void *)array->stored))
 			g_ptr_array_add(unread, (void *)array->stored);
 	return unread;
 }
