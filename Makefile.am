@@ -204,6 +204,7 @@ libzarrfs_a_SOURCES = \
 	src/select/join/grids.c \
 	src/select/join/join.c \
 	src/select/join/layout.c \
+	src/select/join/orientation.c \
 	src/select/join/outcome.c \
 	src/select/join/projection.c \
 	src/select/join/variable.c \

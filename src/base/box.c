@@ -70,26 +70,26 @@ void zf_unravel(size_t rank, uint64_t number, const uint64_t *shape, uint64_t *i
 		index[0] = number;
 }
 
-void zf_strides(size_t rank, const uint64_t *shape, size_t element_size, uint64_t *strides)
+void zf_strides(size_t rank, const uint64_t *shape, size_t element_size, int64_t *strides)
 {
 	uint64_t stride = element_size;
 
 	for (size_t d = rank; d-- > 0; stride *= shape[d])
-		strides[d] = stride;
+		strides[d] = (int64_t)stride;
 }
 
 /* Inlined where `size` is a constant, the memcpy is one move. */
-static inline __attribute__((always_inline)) void copy_pieces(char *to, size_t to_stride,
-                                                              const char *from, size_t from_stride,
+static inline __attribute__((always_inline)) void copy_pieces(char *to, int64_t to_stride,
+                                                              const char *from, int64_t from_stride,
                                                               size_t count, size_t size)
 {
-	for (size_t i = 0; i < count; i++)
+	for (int64_t i = 0; i < (int64_t)count; i++)
 		memcpy(to + i * to_stride, from + i * from_stride, size);
 }
 
 static void copy_line(const ZfCopy *copy, size_t d, char *to, const char *from)
 {
-	size_t to_stride = copy->to_strides[d], from_stride = copy->from_strides[d];
+	int64_t to_stride = copy->to_strides[d], from_stride = copy->from_strides[d];
 
 	if (copy->element_size == 1)
 		copy_pieces(to, to_stride, from, from_stride, copy->count[d], 1);
@@ -110,7 +110,7 @@ static void copy_from_dimension(const ZfCopy *copy, size_t d, char *to, const ch
 	else if (d + 1 == copy->rank)
 		copy_line(copy, d, to, from);
 	else
-		for (size_t i = 0; i < copy->count[d]; i++)
+		for (int64_t i = 0; i < (int64_t)copy->count[d]; i++)
 			copy_from_dimension(copy, d + 1, to + i * copy->to_strides[d],
 			                    from + i * copy->from_strides[d]);
 }
@@ -127,8 +127,9 @@ static ZfCopy simplify(const ZfCopy *copy)
 		simple.from_strides[simple.rank++] = copy->from_strides[d];
 	}
 	/* What is contiguous on both sides moves as one large element. */
-	while (simple.rank > 0 && simple.to_strides[simple.rank - 1] == simple.element_size &&
-	       simple.from_strides[simple.rank - 1] == simple.element_size)
+	while (simple.rank > 0 &&
+	       simple.to_strides[simple.rank - 1] == (int64_t)simple.element_size &&
+	       simple.from_strides[simple.rank - 1] == (int64_t)simple.element_size)
 		simple.element_size *= simple.count[--simple.rank];
 	return simple;
 }
@@ -146,7 +147,7 @@ static void copy_rows(const ZfCopy *rows, size_t d, char *to, const char *from, 
 	if (d == rows->rank)
 		copy_row(context, to, from, rows->element_size);
 	else
-		for (size_t i = 0; i < rows->count[d]; i++)
+		for (int64_t i = 0; i < (int64_t)rows->count[d]; i++)
 			copy_rows(rows, d + 1, to + i * rows->to_strides[d],
 			          from + i * rows->from_strides[d], copy_row, context);
 }

@@ -5,6 +5,27 @@
 
 #define SPILL_ON_STACK (32 * ZF_KIB)
 
+/* In the order of the cursor's dimensions, which a member need not have. */
+static void find_chunk_strides(const ZfCursor *cursor, size_t size, int64_t *strides)
+{
+	const ZfMember *member = cursor->member;
+	uint64_t shape[ZF_MAX_RANK];
+	int64_t own[ZF_MAX_RANK];
+
+	if (!member || !member->array) {
+		zf_strides(cursor->array->rank, cursor->chunk_shape, size, strides);
+		return;
+	}
+	zf_member_reorder(cursor->array->join, member, cursor->chunk_shape, shape);
+	zf_strides(member->array->rank, shape, size, own);
+	for (size_t axis = 0; axis < cursor->array->rank; axis++) {
+		size_t d = member->orientation.axes[axis];
+
+		strides[axis] = d == ZF_LACKED ? 0 : own[d];
+	}
+}
+
+/* A reversed dimension is read forward in the chunk, and written backward. */
 void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
                        ZfGathered *gathered)
 {
@@ -20,14 +41,18 @@ void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
 	copy->element_size = size;
 	copy->rank = array->rank;
 	zf_strides(array->rank, cursor->shape, array->type.size, copy->to_strides);
-	zf_strides(array->rank, cursor->chunk_shape, size, copy->from_strides);
+	find_chunk_strides(cursor, size, copy->from_strides);
 	for (size_t d = 0; d < array->rank; d++) {
 		const ZfSegment *indices = &cursor->piece[d];
+		bool is_reversed = cursor->member && cursor->member->orientation.is_reversed[d];
+		uint64_t back = is_reversed ? indices->count - 1 : 0;
 
 		copy->count[d] = indices->count;
-		in_tile += (indices->position - cursor->tile.low[d]) * copy->to_strides[d];
-		piece->span.offset += cursor->in_chunk[d] * copy->from_strides[d];
-		copy->from_strides[d] *= indices->count > 1 ? indices->step : 1;
+		in_tile += (indices->position + back - cursor->tile.low[d]) * copy->to_strides[d];
+		piece->span.offset +=
+		        (cursor->in_chunk[d] - back * indices->step) * copy->from_strides[d];
+		copy->to_strides[d] *= is_reversed ? -1 : 1;
+		copy->from_strides[d] *= indices->count > 1 ? (int64_t)indices->step : 1;
 		piece->span.size += (copy->count[d] - 1) * copy->from_strides[d];
 	}
 	piece->gathered = gathered;

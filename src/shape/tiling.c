@@ -124,28 +124,30 @@ static void move_to(ZfCursor *cursor, size_t axis, uint64_t position)
 
 	*piece = zf_indices_from(cursor->shown->indices[axis], position);
 
-	uint64_t at = piece->start;
-
 	if (join && axis == join->axis) {
-		cursor->member = zf_join_member_at(join, at);
-		cursor->source = cursor->member->array;
-		room = cursor->member->is_repeated
-		               ? 1
-		               : cursor->member->start + cursor->member->count - at;
-		at = zf_member_index(cursor->member, at);
+		const ZfMember *member = zf_join_member_at(join, piece->start);
+
+		cursor->member = member;
+		cursor->source = member->array;
+		room = member->is_repeated ? 1 : member->start + member->count - piece->start;
 	}
 
-	size_t own = cursor->source ? zf_member_axis(join, cursor->source, axis) : ZF_LACKED;
+	uint64_t at =
+	        join ? zf_member_index(join, cursor->member, axis, piece->start) : piece->start;
+	size_t own = join ? cursor->member->orientation.axes[axis] : axis;
 	ZfCell cell =
 	        own != ZF_LACKED
 	                ? zf_edges_at(cursor->source->edges[own], at)
 	                : (ZfCell){ .start = at, .length = MIN(room, cursor->array->shape[axis]) };
 
+	room = MIN(room, join && cursor->member->orientation.is_reversed[axis]
+	                         ? at - cell.start + 1
+	                         : cell.start + cell.length - at);
 	cursor->index[axis] = cell.index;
 	cursor->in_chunk[axis] = at - cell.start;
 	cursor->chunk_shape[axis] = cell.length;
 	piece->count = MIN(MIN(piece->count, cursor->slab.high[axis] - position),
-	                   zf_div_up(MIN(cell.start + cell.length - at, room), piece->step));
+	                   zf_div_up(room, piece->step));
 }
 
 /* The joined dimension goes outermost, since its member decides how the others are cut. */
@@ -190,9 +192,12 @@ bool zf_cursor_next(ZfCursor *cursor)
 	}
 
 	const ZfArray *source = cursor->source;
+	uint64_t own[ZF_MAX_RANK];
 
+	if (cursor->member)
+		zf_member_reorder(cursor->array->join, cursor->member, cursor->index, own);
 	cursor->chunk =
-	        source ? zf_member_ravel(cursor->array->join, source, cursor->index, source->grid)
+	        source ? zf_ravel(source->rank, cursor->member ? own : cursor->index, source->grid)
 	               : 0;
 	return true;
 }

@@ -29,16 +29,35 @@ const ZfMember *zf_join_member_at(const ZfJoin *join, uint64_t index)
 	return bsearch(&index, join->members, join->count, sizeof(ZfMember), locate);
 }
 
-uint64_t zf_member_ravel(const ZfJoin *join, const ZfArray *array, const uint64_t *index,
-                         const uint64_t *shape)
+/* The dimension that an array in a join's order has for one of the joined array's. */
+static uint8_t own_dimension(const ZfArray *array, size_t rank, size_t joined, size_t axis)
 {
-	uint64_t number = 0;
+	if (array->rank == rank || axis < joined)
+		return axis;
+	return axis == joined ? ZF_LACKED : axis - 1;
+}
 
-	if (!join || array->rank == join->rank)
-		return zf_ravel(array->rank, index, shape);
-	for (size_t d = 0; d < array->rank; d++)
-		number = number * shape[d] + index[d + (d >= join->axis)];
-	return number;
+void zf_member_set_array(ZfMember *member, const ZfArray *array, size_t rank, size_t axis)
+{
+	const ZfMember *inner = array && array->join ? array->join->members : NULL;
+
+	member->array = inner ? inner->array : array;
+	for (size_t n = 0; n < MIN(rank, ZF_MAX_RANK); n++) {
+		uint8_t d = array ? own_dimension(array, rank, axis, n) : ZF_LACKED;
+		bool is_reoriented = inner && d != ZF_LACKED;
+
+		member->orientation.axes[n] = is_reoriented ? inner->orientation.axes[d] : d;
+		member->orientation.is_reversed[n] =
+		        is_reoriented && inner->orientation.is_reversed[d];
+	}
+}
+
+void zf_member_reorder(const ZfJoin *join, const ZfMember *member, const uint64_t *numbers,
+                       uint64_t *own)
+{
+	for (size_t axis = 0; axis < join->rank; axis++)
+		if (member->orientation.axes[axis] != ZF_LACKED)
+			own[member->orientation.axes[axis]] = numbers[axis];
 }
 
 static ZfEdges *edges_along_join(const ZfJoin *join, const ZfMember *usual)
@@ -51,7 +70,9 @@ static ZfEdges *edges_along_join(const ZfJoin *join, const ZfMember *usual)
 		const ZfMember *like = member->array ? member : usual;
 
 		zf_edges_append(runs, member->start,
-		                like->is_repeated ? steps : like->array->edges[join->axis],
+		                like->is_repeated
+		                        ? steps
+		                        : like->array->edges[like->orientation.axes[join->axis]],
 		                member->offset, member->count);
 	}
 	return zf_edges_new(runs);
@@ -77,11 +98,12 @@ static void take_dimensions(ZfArray *array, const ZfArray *like, const char *dim
 	const ZfArray *usual = longest->array;
 
 	for (size_t axis = 0; axis < array->rank; axis++) {
-		size_t d = zf_member_axis(join, usual, axis);
+		size_t d = longest->orientation.axes[axis];
 		bool is_joined = axis == join->axis;
 
-		array->dimensions[axis] =
-		        is_joined ? dimension : like->dimensions[zf_member_axis(join, like, axis)];
+		array->dimensions[axis] = is_joined ? dimension
+		                                    : like->dimensions[own_dimension(
+		                                              like, join->rank, join->axis, axis)];
 		array->shape[axis] = is_joined ? last->start + last->count : usual->shape[d];
 		array->object_edges[axis] =
 		        is_joined ? edges_along_join(join, longest)
@@ -92,6 +114,16 @@ static void take_dimensions(ZfArray *array, const ZfArray *like, const char *dim
 	}
 }
 
+static bool has_other_chunks(const ZfArray *array, const ZfMember *member, size_t axis)
+{
+	size_t d = member->orientation.axes[axis];
+
+	if (member->orientation.is_reversed[axis] &&
+	    member->array->shape[d] % member->array->chunk[d] != 0)
+		return true;
+	return axis != array->join->axis && member->array->chunk[d] != array->chunk[axis];
+}
+
 /* Tiles may cut the chunks of a member that has others. */
 static void note_other_chunks(ZfArray *array)
 {
@@ -99,16 +131,14 @@ static void note_other_chunks(ZfArray *array)
 
 	for (const ZfMember *member = join->members; member < join->members + join->count; member++)
 		for (size_t axis = 0; member->array && axis < array->rank; axis++)
-			if (axis != join->axis &&
-			    member->array->chunk[zf_member_axis(join, member->array, axis)] !=
-			            array->chunk[axis])
+			if (has_other_chunks(array, member, axis))
 				array->phase[axis] = ZF_IRREGULAR;
 }
 
 static void gather_strings(ZfArray *array)
 {
 	const ZfJoin *join = array->join;
-	uint64_t at[ZF_MAX_RANK];
+	uint64_t at[ZF_MAX_RANK], own[ZF_MAX_RANK];
 
 	array->strings = g_new(ZfText, MAX(zf_array_size(array), 1));
 	for (uint64_t n = 0; n < zf_array_size(array); n++) {
@@ -116,11 +146,13 @@ static void gather_strings(ZfArray *array)
 
 		const ZfMember *member = zf_join_member_at(join, at[join->axis]);
 
-		at[join->axis] = zf_member_index(member, at[join->axis]);
-		array->strings[n] =
-		        member->array ? member->strings[zf_member_ravel(join, member->array, at,
-		                                                        member->array->shape)]
-		                      : "\0\0\0\0";
+		for (size_t axis = 0; axis < array->rank; axis++)
+			at[axis] = zf_member_index(join, member, axis, at[axis]);
+		zf_member_reorder(join, member, at, own);
+		array->strings[n] = member->array
+		                            ? member->strings[zf_ravel(member->array->rank, own,
+		                                                       member->array->shape)]
+		                            : "\0\0\0\0";
 	}
 }
 
@@ -152,6 +184,21 @@ ZfArray *zf_joined_new(const ZfArray *like, ZfJoin *join, const char *dimension,
 	if (array->type.kind == ZF_STRING)
 		gather_strings(array);
 	return g_steal_pointer(&array);
+}
+
+ZfArray *zf_reoriented_new(const ZfArray *array, const ZfOrientation *orientation)
+{
+	g_autoptr(GArray) members = g_array_new(false, false, sizeof(ZfMember));
+	ZfMember member = { .array = array,
+		            .count = array->shape[orientation->axes[0]],
+		            .strings = array->strings,
+		            .orientation = *orientation };
+	ZfArray like = *array;
+
+	for (size_t d = 0; d < array->rank; d++)
+		like.dimensions[d] = array->dimensions[orientation->axes[d]];
+	g_array_append_val(members, member);
+	return zf_joined_new(&like, zf_join_new(array->rank, 0, members), like.dimensions[0], NULL);
 }
 
 ZfText *zf_texts_new(const GPtrArray *texts)
@@ -215,17 +262,36 @@ static GArray **share_out(const ZfJoin *join, const ZfIndices *indices)
 	return shares;
 }
 
+/* The same indices counted from the other end, in no particular order. */
+static ZfIndices *mirror(const ZfIndices *indices, uint64_t length)
+{
+	g_autoptr(GArray) segments = zf_segments_new();
+
+	for (size_t i = indices->count; i-- > 0;) {
+		const ZfSegment *each = &indices->segments[i];
+
+		zf_segments_add(segments, length - 1 - each->start - (each->count - 1) * each->step,
+		                each->step, each->count);
+	}
+	return zf_indices_new(segments);
+}
+
 static ZfArray *part_of_member(const ZfArray *array, const ZfMember *member, const GArray *share)
 {
 	const ZfJoin *join = array->stored->join;
 	g_autoptr(ZfIndices) along = member->is_repeated ? NULL : zf_indices_new(share);
 	ZfArray *part = zf_part_new(member->array);
 
-	for (size_t axis = 0; axis < join->rank; axis++)
-		if (axis != join->axis || along)
-			zf_part_set_indices(part, zf_member_axis(join, member->array, axis),
-			                    axis == join->axis ? along : array->indices[axis],
-			                    true);
+	for (size_t axis = 0; axis < join->rank; axis++) {
+		size_t d = member->orientation.axes[axis];
+		ZfIndices *indices = axis == join->axis ? along : array->indices[axis];
+		g_autoptr(ZfIndices) mirrored = indices && member->orientation.is_reversed[axis]
+		                                        ? mirror(indices, part->shape[d])
+		                                        : NULL;
+
+		if (indices)
+			zf_part_set_indices(part, d, mirrored ? mirrored : indices, true);
+	}
 	return part;
 }
 

@@ -183,9 +183,10 @@ def assert_true_to_each_store(draw, path):
     for number, plan in enumerate(draw.plans):
         steps = [days.index(day) for day in plan.days]
         own = values[number][steps] if draw.is_stack else values[steps]
-        assert cells == plan.cells.tolist()
-        assert own.reshape(-1, count).tolist() == plan.values.tolist()
-        rows = height.reshape(-1, count)
+        assert cells in (plan.cells.tolist(), plan.cells[::-1].tolist())
+        order = [cells.index(cell) for cell in plan.cells]
+        assert own.reshape(-1, count)[:, order].tolist() == plan.values.tolist()
+        rows = height.reshape(-1, count)[:, order]
         for row in rows if len(rows) == 1 else rows[[number] if draw.is_stack else steps]:
             assert row.tolist() == plan.height.tolist()
         assert any({said["units"], plan.units} <= set(spellings) for spellings in SPELLINGS)

@@ -87,9 +87,9 @@ def years(*numbers):
     [
         ({"start": -365}, "they overlap"),
         ({"start": -146}, "they overlap"),
-        ({"start": -100}, "its values overlap"),
+        ({"start": -100}, "overlap without lining up"),
         ({"lat": (10.0, 20.5)}, "the coordinate lat differs"),
-        ({"lat": (20.0, 10.0)}, "the coordinate lat differs"),
+        ({"lat": (30.0, 10.0)}, "the coordinate lat differs"),
         ({"lat": (10.0, 20.0, 30.0)}, "the coordinate lat differs"),
         ({"units": "degC"}, 'the units "K" and "degC"'),
         ({"time": {"calendar": "360_day"}}, "the calendars noleap and 360_day"),

@@ -59,9 +59,10 @@ class Original:
         inner = self.random.choice(range(1, length), self.random.integers(1, min(length, 5)), False)
         return [slice(*ends) for ends in itertools.pairwise([0, *sorted(inner), length])]
 
-    def add_time(self, store, where):
+    def add_time(self, store, where, step=1):
         units, hours, epoch, dtype = self.pick(CLOCKS)
-        since = np.array([(date - epoch).total_seconds() / 3600 for date in self.dates(where)])
+        dates = self.dates(where)[::step]
+        since = np.array([(date - epoch).total_seconds() / 3600 for date in dates])
         counts = since / hours if hours >= 1 else since * round(1 / hours)
         store.array("time", counts.astype(dtype), dims="time", attributes={"units": units})
 
@@ -97,6 +98,18 @@ class Original:
         for name in names:
             self.add_variable(store, name, self.variables[name][member, time], dims)
         return store.consolidate() if self.random.random() < 0.5 else store
+
+    def write_reoriented(self, path, names, time):
+        """With some axes reversed, and each variable's dimensions in an order of its own."""
+        store = Store(path, self.pick([2, 3]))
+        steps = {dim: self.pick([1, -1]) for dim in DIMS}
+        self.add_time(store, time, steps["time"])
+        for dim in ["member", "lat", "lon"]:
+            store.array(dim, self.coordinates[dim][:: steps[dim]], dims=dim)
+        for name in names:
+            order = self.random.permutation(4)
+            values = self.variables[name][:, time][tuple(np.s_[::s] for s in steps.values())]
+            self.add_variable(store, name, values.transpose(order), [DIMS[d] for d in order])
 
 
 def text(values, format, is_fixed):

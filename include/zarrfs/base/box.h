@@ -31,13 +31,13 @@ uint64_t zf_ravel(size_t rank, const uint64_t *index, const uint64_t *shape);
 void zf_unravel(size_t rank, uint64_t number, const uint64_t *shape, uint64_t *index);
 
 /* The bytes from one index to the next, in each dimension of a row-major array. */
-void zf_strides(size_t rank, const uint64_t *shape, size_t element_size, uint64_t *strides);
+void zf_strides(size_t rank, const uint64_t *shape, size_t element_size, int64_t *strides);
 
-/* A source stride of 0 repeats an element. */
+/* A source stride of 0 repeats an element, and a negative stride goes backward. */
 typedef struct {
 	size_t rank, element_size;
 	uint64_t count[ZF_MAX_RANK];
-	uint64_t to_strides[ZF_MAX_RANK], from_strides[ZF_MAX_RANK];
+	int64_t to_strides[ZF_MAX_RANK], from_strides[ZF_MAX_RANK];
 } ZfCopy;
 
 void zf_copy(const ZfCopy *copy, void *to, const void *from);

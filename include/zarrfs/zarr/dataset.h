@@ -22,10 +22,10 @@ typedef struct ZfDataset {
 	ZfHierarchy *hierarchy;
 	bool is_subset; /* its arrays are parts, and it borrows the hierarchy and the omissions */
 	ZfGroup *root;
-	GPtrArray *groups;           /* all of them, parents first */
-	GPtrArray *omitted;          /* of ZfOmitted */
-	GPtrArray *omissions;        /* the same, as a line each */
-	GPtrArray *retired;          /* arrays left out after the cache may have seen them */
+	GPtrArray *groups;    /* all of them, parents first */
+	GPtrArray *omitted;   /* of ZfOmitted */
+	GPtrArray *omissions; /* the same, as a line each */
+	GPtrArray *retired;   /* arrays left out or replaced, which the cache may have seen */
 	GPtrArray *notes, *warnings; /* on how it was joined, a line each; a subset borrows them */
 	GPtrArray *kept;             /* blocks that its arrays point to, freed with g_free() */
 } ZfDataset;

@@ -7,15 +7,22 @@
 
 #include "zarrfs/zarr/array.h"
 
-#define ZF_LACKED SIZE_MAX
+#define ZF_LACKED UINT8_MAX
+
+/* How the dimensions of an array lie in another that it shows. */
+typedef struct {
+	uint8_t axes[ZF_MAX_RANK]; /* the other's dimension for each, or ZF_LACKED */
+	bool is_reversed[ZF_MAX_RANK];
+} ZfOrientation;
 
 typedef struct {
-	const ZfArray *array;                  /* stored; or NULL for a stretch that no store has */
-	uint64_t start, count;                 /* in the joined array */
-	uint64_t offset;                       /* of its first index that is shown */
+	const ZfArray *array;  /* stored; or NULL for a stretch that no store has */
+	uint64_t start, count; /* in the joined array */
+	uint64_t offset;       /* of its first index that is shown, once it is oriented */
 	const struct ZfConversion *conversion; /* see cf/conversion.h; or NULL */
 	bool is_repeated; /* at each of its indices: it lacks that dimension, or has one index */
 	const ZfText *strings; /* all of its values, if the joined array is of ZF_STRING */
+	ZfOrientation orientation;
 } ZfMember;
 
 typedef struct ZfJoin {
@@ -30,30 +37,35 @@ ZfJoin *zf_join_new(size_t rank, size_t axis, const GArray *members);
 
 const ZfMember *zf_join_member_at(const ZfJoin *join, uint64_t index);
 
-/* The dimension that a member's array has for one of the joined array's, or ZF_LACKED. */
-static inline size_t zf_member_axis(const ZfJoin *join, const ZfArray *array, size_t axis)
-{
-	if (!join || array->rank == join->rank || axis < join->axis)
-		return axis;
-	return axis == join->axis ? ZF_LACKED : axis - 1;
-}
-
-/* The member's own index for one along the joined dimension. */
-static inline uint64_t zf_member_index(const ZfMember *member, uint64_t index)
-{
-	return member->is_repeated ? 0 : index - member->start + member->offset;
-}
-
-/* zf_ravel() in a `shape` of a member's array, for an `index` with the joined array's dimensions.
+/*
+ * Sets the array and the orientation of a member, for a join of this rank along this axis. `array`
+ * is NULL, stored, or from zf_reoriented_new(), and may lack that axis.
  */
-uint64_t zf_member_ravel(const ZfJoin *join, const ZfArray *array, const uint64_t *index,
-                         const uint64_t *shape);
+void zf_member_set_array(ZfMember *member, const ZfArray *array, size_t rank, size_t axis);
+
+/* The member's own index for one along a dimension of the joined array. */
+static inline uint64_t zf_member_index(const ZfJoin *join, const ZfMember *member, size_t axis,
+                                       uint64_t index)
+{
+	if (axis == join->axis)
+		index = member->is_repeated ? 0 : index - member->start + member->offset;
+	return member->orientation.is_reversed[axis]
+	               ? member->array->shape[member->orientation.axes[axis]] - 1 - index
+	               : index;
+}
+
+/* Puts a number for each dimension of the joined array in the order of the member's own. */
+void zf_member_reorder(const ZfJoin *join, const ZfMember *member, const uint64_t *numbers,
+                       uint64_t *own);
 
 /*
  * Takes the join. `like` gives the name, the path, the node, the type, the fill and a member's
  * dimensions; `dimension` is the joined one. The array borrows the node and the dimensions.
  */
 ZfArray *zf_joined_new(const ZfArray *like, ZfJoin *join, const char *dimension, GError **error);
+
+/* A stored array with its dimensions in another order or direction, as a join of one member. */
+ZfArray *zf_reoriented_new(const ZfArray *array, const ZfOrientation *orientation);
 
 /* Elements of ZF_STRING, in one block with their texts. */
 ZfText *zf_texts_new(const GPtrArray *texts);

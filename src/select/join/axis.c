@@ -6,7 +6,8 @@
 #include "zarrfs/select/join/compare.h"
 #include "zarrfs/select/join/contents.h"
 
-#define GAP 1.5L /* times the steps around it */
+#define GAP 1.5L                /* times the steps around it */
+#define MOST_INTERLEAVED 500000 /* dates, since each may be a member of every variable */
 
 /* One copy's values, and where they lie. */
 typedef struct {
@@ -243,32 +244,113 @@ static GPtrArray *load_runs(const GPtrArray *copies, const ZfValues *values, ZfN
 	return g_steal_pointer(&runs);
 }
 
-ZfJoinedAxis *zf_joined_axis_new(const GPtrArray *copies, const ZfValues *values, GPtrArray *notes,
-                                 GError **error)
+static bool line_up(ZfJoinedAxis *axis, GPtrArray *runs, ZfNumber sign, GPtrArray *notes,
+                    GError **error)
 {
 	g_autoptr(GArray) elements = g_array_new(false, false, sizeof(Value));
 	g_autoptr(GHashTable) words = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	Union all = { .values = elements, .words = words, .sign = 1 };
-	g_autoptr(GPtrArray) runs = load_runs(copies, values, &all.sign, error);
+	Union all = { .values = elements, .words = words, .sign = sign };
+
+	ZF_EACH (Run, run, runs)
+		if (!add_run(&all, run, error))
+			return false;
+	if (all.last && all.last->contents->conversion.time.has_dates)
+		note_gaps(&all, notes);
+	axis->length = elements->len;
+	ZF_EACH (Run, run, runs)
+		g_hash_table_insert(axis->indices, run->copy->array,
+		                    zf_indices_range(run->start, run->start + run->count));
+	return true;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+	return (*(const ZfNumber *)a > *(const ZfNumber *)b) -
+	       (*(const ZfNumber *)a < *(const ZfNumber *)b);
+}
+
+/* Times `sign`, so that they ascend. NULL unless each run has only dates, and those in order. */
+static GArray *sorted_dates(const GPtrArray *runs, ZfNumber sign)
+{
+	g_autoptr(GArray) dates = g_array_new(false, false, sizeof(ZfNumber));
+	guint distinct = 0;
+
+	ZF_EACH (Run, run, runs)
+		for (uint64_t i = 0; i < run->count; i++) {
+			if (!run->contents->conversion.time.has_dates)
+				return NULL;
+
+			ZfNumber date = sign * number_at(run, i);
+
+			if (!(date > (i > 0 ? sign * number_at(run, i - 1) : -INFINITY)))
+				return NULL;
+			g_array_append_val(dates, date);
+		}
+	g_array_sort(dates, compare_numbers);
+
+	ZfNumber *all = (ZfNumber *)dates->data;
+
+	for (guint i = 0; i < dates->len; i++)
+		if (distinct == 0 || all[i] != all[distinct - 1])
+			all[distinct++] = all[i];
+	return g_array_set_size(g_steal_pointer(&dates), distinct);
+}
+
+/* As xarray merges six-hourly winds with daily rain. Otherwise the error stays as it is. */
+static bool interleave(ZfJoinedAxis *axis, const GPtrArray *runs, ZfNumber sign, GError **error)
+{
+	g_autoptr(GArray) dates = sorted_dates(runs, sign);
+
+	if (!dates)
+		return false;
+	if (dates->len > MOST_INTERLEAVED) {
+		g_prefix_error(error, "past the limit of %d steps that alternate between stores: ",
+		               MOST_INTERLEAVED);
+		return false;
+	}
+	ZF_EACH (Run, run, runs) {
+		g_autoptr(GArray) segments = zf_segments_new();
+
+		for (uint64_t i = 0; i < run->count; i++) {
+			const ZfNumber *found =
+			        bsearch(&(ZfNumber){ sign * number_at(run, i) }, dates->data,
+			                dates->len, sizeof(ZfNumber), compare_numbers);
+
+			zf_segments_add(segments, found - (ZfNumber *)dates->data, 1, 1);
+		}
+		g_hash_table_insert(axis->indices, run->copy->array, zf_indices_new(segments));
+	}
+	axis->length = dates->len;
+	axis->is_interleaved = true;
+	g_clear_error(error);
+	return true;
+}
+
+ZfJoinedAxis *zf_joined_axis_new(const GPtrArray *copies, const ZfJoiner *joiner, GError **error)
+{
+	ZfNumber sign = 1;
+	g_autoptr(GPtrArray) runs = load_runs(copies, joiner->values, &sign, error);
 
 	if (!runs)
 		return NULL;
-	g_ptr_array_sort_with_data(runs, compare_runs, &all.sign);
-	ZF_EACH (Run, run, runs)
-		if (!add_run(&all, run, error))
-			return NULL;
-	if (all.last && all.last->contents->conversion.time.has_dates)
-		note_gaps(&all, notes);
 
-	ZfJoinedAxis axis = { .length = elements->len, .starts = g_hash_table_new(NULL, NULL) };
+	ZfJoinedAxis *axis = g_new0(ZfJoinedAxis, 1);
 
-	ZF_EACH (Run, run, runs)
-		g_hash_table_insert(axis.starts, run->copy->array, GSIZE_TO_POINTER(run->start));
-	return g_memdup2(&axis, sizeof axis);
+	axis->indices = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)zf_indices_unref);
+	g_ptr_array_sort_with_data(runs, compare_runs, &sign);
+	if (!line_up(axis, runs, sign, joiner->dataset->notes, error) &&
+	    !interleave(axis, runs, sign, error))
+		g_clear_pointer(&axis, zf_joined_axis_free);
+	else if (axis->is_interleaved)
+		zf_add_printf(
+		        joiner->dataset->warnings,
+		        "%s: the stores have different steps; it has them all, and each variable has gaps at those of the others",
+		        zf_first_copy(copies)->array->name);
+	return axis;
 }
 
 void zf_joined_axis_free(void *axis)
 {
-	g_hash_table_destroy(((ZfJoinedAxis *)axis)->starts);
+	g_hash_table_destroy(((ZfJoinedAxis *)axis)->indices);
 	g_free(axis);
 }

@@ -3,6 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/select/join/axis.h"
+#include "zarrfs/select/join/cells.h"
 #include "zarrfs/select/join/compare.h"
 #include "zarrfs/zarr/joined.h"
 
@@ -68,10 +69,9 @@ static bool add_axis(ZfJoinedDimension *dimension, const GPtrArray *copies, GErr
 {
 	const ZfJoiner *joiner = dimension->joiner;
 	const ZfArray *first = zf_first_copy(copies)->array;
-	ZfJoinedAxis *axis =
-	        check_units_are_stated(copies, error)
-	                ? zf_joined_axis_new(copies, joiner->values, joiner->dataset->notes, error)
-	                : NULL;
+	ZfJoinedAxis *axis = check_units_are_stated(copies, error)
+	                             ? zf_joined_axis_new(copies, joiner, error)
+	                             : NULL;
 
 	if (!axis)
 		return false;
@@ -79,12 +79,11 @@ static bool add_axis(ZfJoinedDimension *dimension, const GPtrArray *copies, GErr
 	dimension->name = first->name;
 	dimension->is_horizontal = zf_is_horizontal(first->name, first);
 	ZF_EACH (ZfVariableCopy, copy, copies) {
-		void *start;
+		const ZfIndices *indices = g_hash_table_lookup(axis->indices, copy->array);
 
 		g_hash_table_insert(dimension->axis_of, copy->array, axis);
-		if (dimension->axes->len == 1 &&
-		    g_hash_table_lookup_extended(axis->starts, copy->array, NULL, &start))
-			copy->store->place = GPOINTER_TO_SIZE(start);
+		if (dimension->axes->len == 1 && indices)
+			copy->store->place = zf_indices_at(indices, 0);
 	}
 	return true;
 }
@@ -212,8 +211,21 @@ static void place_in_stack(const ZfJoiner *joiner, const GPtrArray *copies, ZfJo
 		                    &(ZfPlacedCopy){ .copy = copy,
 		                                     .start = copy->store->place,
 		                                     .count = 1,
+		                                     .steps = 1,
 		                                     .is_repeated = true },
 		                    1);
+}
+
+static void place_at(ZfJoinLayout *layout, ZfPlacedCopy placed, const ZfIndices *indices)
+{
+	for (placed.steps = indices->length; placed.offset < placed.steps;
+	     placed.offset += placed.count) {
+		ZfSegment rest = zf_indices_from(indices, placed.offset);
+
+		placed.start = rest.start;
+		placed.count = rest.step == 1 ? rest.count : 1;
+		g_array_append_val(layout->placed, placed);
+	}
 }
 
 /* `common` is the axis of the copies before. One in a group may have an axis of its own. */
@@ -243,13 +255,8 @@ static bool place_by_coordinate(const ZfJoinedDimension *dimension, const ZfVari
 		layout->rank = copy->array->rank;
 		layout->axis = d;
 	}
-
-	ZfPlacedCopy placed = { .copy = copy,
-		                .start = GPOINTER_TO_SIZE(g_hash_table_lookup(axis->starts, own)),
-		                .count = zf_array_size(own),
-		                .is_repeated = d == ZF_NO_AXIS };
-
-	g_array_append_val(layout->placed, placed);
+	place_at(layout, (ZfPlacedCopy){ .copy = copy, .is_repeated = d == ZF_NO_AXIS },
+	         g_hash_table_lookup(axis->indices, own));
 	return true;
 }
 
@@ -258,6 +265,27 @@ static int compare_starts(const void *a, const void *b)
 	uint64_t one = ((const ZfPlacedCopy *)a)->start, other = ((const ZfPlacedCopy *)b)->start;
 
 	return (one > other) - (one < other);
+}
+
+/* Daily means must not stand among hourly values, whichever store wins. */
+static bool check_apart(const ZfJoinLayout *layout, GError **error)
+{
+	const ZfPlacedCopy *before = NULL;
+
+	for (guint i = 0; i < layout->placed->len; i++) {
+		const ZfPlacedCopy *placed = zf_placed_at(layout, i);
+		bool interrupts = before && before->copy != placed->copy &&
+		                  (before->offset + before->count < before->steps ||
+		                   placed->start < before->start + before->count);
+
+		if (interrupts && !placed->is_repeated && zf_copy_is_data(placed->copy))
+			return zf_fail_to_join(
+			        before->copy->store, placed->copy->store, error,
+			        "both have %s, and their values of %s overlap without lining up",
+			        placed->copy->array->name, layout->dimension);
+		before = placed;
+	}
+	return true;
 }
 
 bool zf_joined_dimension_place(const ZfJoinedDimension *dimension, const GPtrArray *copies,
@@ -277,5 +305,5 @@ bool zf_joined_dimension_place(const ZfJoinedDimension *dimension, const GPtrArr
 		if (!place_by_coordinate(dimension, copies->pdata[i], &common, layout, error))
 			return false;
 	g_array_sort(layout->placed, compare_starts);
-	return true;
+	return !common || !common->is_interleaved || check_apart(layout, error);
 }

@@ -5,6 +5,7 @@
 #include "zarrfs/select/join/attributes.h"
 #include "zarrfs/select/join/dimension.h"
 #include "zarrfs/select/join/grids.h"
+#include "zarrfs/select/join/orientation.h"
 #include "zarrfs/select/join/variable.h"
 #include "zarrfs/zarr/joined.h"
 
@@ -70,12 +71,16 @@ static void gather_copies(Work *work)
 	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
 	g_ptr_array_set_size(work->lists, 0);
-	ZF_EACH (ZfJoinedStore, store, work->joiner.stores)
+	ZF_EACH (ZfJoinedStore, store, work->joiner.stores) {
+		if (!store->roles)
+			store->roles =
+			        zf_roles_new(store->dataset, work->joiner.options->time_dimension);
 		ZF_EACH (ZfGroup, group, store->dataset->groups)
 			ZF_EACH (ZfArray, array, group->arrays)
 				add_copy(work, by_label,
 				         (ZfVariableCopy){
 				                 .store = store, .group = group, .array = array });
+	}
 }
 
 /* What one store declares a coordinate or bounds, the joined attributes declare so for all. */
@@ -116,13 +121,15 @@ static bool put_in_order(Work *work, GError **error)
 	size_t given = 0;
 
 	ZF_EACH (ZfJoinedStore, store, joiner->stores) {
-		store->roles = zf_roles_new(store->dataset, joiner->options->time_dimension);
 		store->given = given++;
 		store->place = UINT64_MAX;
 		gather_omissions(work, store);
 	}
 	if (joiner->options->stack)
 		g_ptr_array_sort(joiner->stores, compare_labels);
+	gather_copies(work);
+	if (!joiner->options->as_stored && !zf_orient_alike(joiner, work->lists, error))
+		return false;
 	gather_copies(work);
 	ZF_EACH (GPtrArray, copies, work->lists)
 		share_roles(copies);

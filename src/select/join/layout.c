@@ -52,7 +52,7 @@ GArray *zf_layout_stretches(const ZfJoinLayout *layout, ZfOverlap overlap)
 	for (uint64_t at = 0, end; at < layout->length; at = end) {
 		for (; next < layout->placed->len && zf_placed_at(layout, next)->start <= at;
 		     next++)
-			g_tree_insert(begun, (void *)zf_placed_at(layout, next), NULL);
+			g_tree_replace(begun, (void *)zf_placed_at(layout, next), NULL);
 
 		const ZfPlacedCopy *winner = winner_at(begun, at);
 

@@ -35,7 +35,19 @@ static bool can_gain_dimension(const ZfJoinLayout *layout)
 	return layout->placed->len > 0 && !layout->unplaced;
 }
 
-/* Two members or two hours are not the same field, even where a sample of them is. */
+static bool is_at_every_step(const ZfJoinLayout *layout)
+{
+	uint64_t end = 0;
+
+	for (guint i = 0; i < layout->placed->len && zf_placed_at(layout, i)->start <= end; i++)
+		end = MAX(end, zf_placed_at(layout, i)->start + zf_placed_at(layout, i)->count);
+	return end == layout->length;
+}
+
+/*
+ * Two members or two hours are not the same field, even where a sample of them is. Only beside data
+ * that has the dimension may a field of one step be static, if every step can be shown to have it.
+ */
 static bool always_gains_dimension(const ZfJoiner *joiner, const ZfJoinedVariable *variable)
 {
 	const ZfVariableCopy *first = zf_first_copy(variable->copies);
@@ -51,10 +63,17 @@ static bool always_gains_dimension(const ZfJoiner *joiner, const ZfJoinedVariabl
 	if (!zf_copy_is_data(first) || zf_copy_identifies_cells(first) ||
 	    zf_copy_labels_cells(first))
 		return false;
-	for (guint i = 0; !stack && i < layout->placed->len; i++)
-		if (zf_placed_at(layout, i)->count == 1 &&
-		    zf_copy_outranks_data_along(zf_placed_at(layout, i)->copy, layout->dimension))
+
+	bool may_be_static = zf_is_compared_whole(first) && is_at_every_step(layout);
+
+	for (guint i = 0; !stack && i < layout->placed->len; i++) {
+		const ZfPlacedCopy *placed = zf_placed_at(layout, i);
+
+		if (placed->steps == 1 &&
+		    (!may_be_static ||
+		     zf_copy_outranks_data_along(placed->copy, layout->dimension)))
 			return true;
+	}
 	return stack != NULL;
 }
 
@@ -197,7 +216,8 @@ static ZfArray *cut(const ZfJoinLayout *layout, const ZfPlacedCopy *placed, uint
                     uint64_t to)
 {
 	ZfArray *part = zf_part_new(placed->copy->array);
-	g_autoptr(ZfIndices) indices = zf_indices_range(from - placed->start, to - placed->start);
+	g_autoptr(ZfIndices) indices = zf_indices_range(from - placed->start + placed->offset,
+	                                                to - placed->start + placed->offset);
 
 	if (!placed->is_repeated)
 		zf_part_set_indices(part, layout->axis, indices, true);

@@ -18,7 +18,8 @@ typedef struct {
 	const ZfJoinLayout *layout;
 	char *label;
 	GArray *stretches;
-	GPtrArray *copies, *conversions; /* of each stretch that a store has */
+	GPtrArray *copies, *conversions; /* of each store that is shown */
+	GHashTable *members;             /* by copy, what all of its ZfMembers have in common */
 	uint64_t missing, hidden;        /* steps that no store has, and that another has won */
 	const ZfVariableCopy *odd;       /* whose store makes a conversion necessary, or NULL */
 } Builder;
@@ -27,6 +28,7 @@ static void clear_builder(Builder *builder)
 {
 	g_free(builder->label);
 	g_array_unref(builder->stretches);
+	g_hash_table_destroy(builder->members);
 	g_ptr_array_unref(builder->copies);
 	g_ptr_array_unref(builder->conversions);
 }
@@ -110,6 +112,7 @@ static bool add_copy(Builder *builder, const ZfVariableCopy *copy, GError **erro
 
 	g_ptr_array_add(builder->copies, (void *)copy);
 	g_ptr_array_add(builder->conversions, conversion);
+	g_hash_table_insert(builder->members, (void *)copy, g_new0(ZfMember, 1));
 
 	const ZfVariableCopy *first = zf_first_copy(builder->copies);
 
@@ -133,7 +136,9 @@ static bool find_copies(Builder *builder, GError **error)
 
 		builder->missing += stretch->placed ? 0 : stretch->count;
 		builder->hidden -= stretch->placed ? stretch->count : 0;
-		if (stretch->placed && !add_copy(builder, stretch->placed->copy, error))
+		if (stretch->placed &&
+		    !g_hash_table_contains(builder->members, stretch->placed->copy) &&
+		    !add_copy(builder, stretch->placed->copy, error))
 			return false;
 	}
 
@@ -294,30 +299,43 @@ static const ZfText *strings_of(const Builder *builder, const ZfArray *array, GE
 	return strings;
 }
 
+static bool describe_member(const Builder *builder, guint n, ZfType type, bool is_converted,
+                            GError **error)
+{
+	const ZfVariableCopy *copy = builder->copies->pdata[n];
+	const ZfConversion *own = builder->conversions->pdata[n];
+	ZfMember *member = g_hash_table_lookup(builder->members, copy);
+
+	zf_member_set_array(member, copy->array, builder->layout->rank, builder->layout->axis);
+	if (is_converted && !zf_conversion_is_idle(own)) {
+		member->conversion = g_memdup2(own, sizeof *own);
+		g_ptr_array_add(builder->joiner->dataset->kept, (void *)member->conversion);
+	}
+	if (type.kind == ZF_STRING)
+		member->strings = strings_of(builder, member->array, error);
+	return type.kind != ZF_STRING || member->strings;
+}
+
 static GArray *new_members(const Builder *builder, ZfType type, bool is_converted, GError **error)
 {
 	g_autoptr(GArray) members = g_array_new(false, false, sizeof(ZfMember));
+	ZfMember gap = { 0 };
 
-	for (guint i = 0, found = 0; i < builder->stretches->len; i++) {
+	zf_member_set_array(&gap, NULL, builder->layout->rank, builder->layout->axis);
+	for (guint n = 0; n < builder->copies->len; n++)
+		if (!describe_member(builder, n, type, is_converted, error))
+			return NULL;
+	for (guint i = 0; i < builder->stretches->len; i++) {
 		const ZfStretch *stretch = &g_array_index(builder->stretches, ZfStretch, i);
 		const ZfPlacedCopy *placed = stretch->placed;
-		const ZfConversion *own = placed ? builder->conversions->pdata[found++] : NULL;
-		ZfMember member = { .start = stretch->start, .count = stretch->count };
+		ZfMember member =
+		        placed ? *(ZfMember *)g_hash_table_lookup(builder->members, placed->copy)
+		               : gap;
 
-		if (placed) {
-			member.array = placed->copy->array;
-			member.offset = stretch->start - placed->start;
-			member.is_repeated = placed->is_repeated;
-		}
-		if (placed && is_converted && !zf_conversion_is_idle(own)) {
-			member.conversion = g_memdup2(own, sizeof *own);
-			g_ptr_array_add(builder->joiner->dataset->kept, (void *)member.conversion);
-		}
-		if (placed && type.kind == ZF_STRING) {
-			member.strings = strings_of(builder, member.array, error);
-			if (!member.strings)
-				return NULL;
-		}
+		member.start = stretch->start;
+		member.count = stretch->count;
+		member.offset = placed ? stretch->start - placed->start + placed->offset : 0;
+		member.is_repeated = placed && placed->is_repeated;
 		g_array_append_val(members, member);
 	}
 	return g_steal_pointer(&members);
@@ -357,6 +375,7 @@ ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variab
 		.label = zf_array_label(zf_first_copy(variable->copies)->array),
 		.stretches = zf_layout_stretches(&variable->layout, joiner->options->overlap),
 		.copies = g_ptr_array_new(),
+		.members = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.conversions = g_ptr_array_new_with_free_func(g_free),
 	};
 

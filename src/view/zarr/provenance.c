@@ -51,7 +51,8 @@ ZfProvenance *zf_provenance_new(const ZfArray *array, const ZfRole *role)
 		add_store(provenance, array->stored, 0);
 	for (size_t i = 0; join && !role->is_coordinate && i < join->count; i++)
 		add_store(provenance, join->members[i].array,
-		          join->members[i].start - join->members[i].offset);
+		          join->members[i].start - join->members[i].offset +
+		                  zf_digest(&join->members[i].orientation, sizeof(ZfOrientation)));
 	qsort(provenance->stores, provenance->count, sizeof(uint64_t), compare_digests);
 	return provenance;
 }

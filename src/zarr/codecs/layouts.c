@@ -45,7 +45,8 @@ static bool parse_order(const cJSON *order, size_t rank, uint64_t *axes)
 static bool setup_transpose(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
 {
 	ZfCopy *copy = codec->state = g_new0(ZfCopy, 1);
-	uint64_t axes[ZF_MAX_RANK], strides[ZF_MAX_RANK], size;
+	uint64_t axes[ZF_MAX_RANK], size;
+	int64_t strides[ZF_MAX_RANK] = { 0 };
 
 	if (!parse_order(zf_json_get(settings, "order"), form->rank, axes))
 		return zf_fail(error, INVALID, "the order is no permutation of the dimensions");

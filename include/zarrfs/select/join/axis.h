@@ -6,13 +6,13 @@
 /* The union of the values, in order. */
 typedef struct {
 	uint64_t length;
-	GHashTable *starts; /* of each store's values in it, by its copy's array */
+	GHashTable *indices; /* the ZfIndices of each store's values in it, by its copy's array */
+	bool is_interleaved; /* some store's are no range */
 } ZfJoinedAxis;
 
 /*
- * Blocks. Stores may share values, as those of different variables do, but their values must not
- * interleave. Adds a line to `notes` for each gap in time.
+ * Blocks. Stores may share values, as those of different variables do, but only dates may
+ * interleave. Adds a note for each gap in time.
  */
-ZfJoinedAxis *zf_joined_axis_new(const GPtrArray *copies, const ZfValues *values, GPtrArray *notes,
-                                 GError **error);
+ZfJoinedAxis *zf_joined_axis_new(const GPtrArray *copies, const ZfJoiner *joiner, GError **error);
 void zf_joined_axis_free(void *axis);

@@ -3,9 +3,11 @@
 
 #include "zarrfs/select/join/copy.h"
 
+/* A copy, or if its steps alternate with another store's, some that follow each other. */
 typedef struct {
 	const ZfVariableCopy *copy;
 	uint64_t start, count;
+	uint64_t offset, steps; /* of the first of them in its store, and how many that has */
 	bool is_repeated; /* it lacks the dimension, and holds for each of its store's steps */
 } ZfPlacedCopy;
 
