@@ -7,7 +7,6 @@ LDADD = libzarrfs.a $(DEPS_LIBS)
 # From the lowest layer to the highest. Each includes only those before it.
 noinst_LIBRARIES = libzarrfs.a
 libzarrfs_a_SOURCES = \
-	src/base/allowance.c \
 	src/base/box.c \
 	src/base/checksum.c \
 	src/base/deflate.c \
@@ -21,6 +20,7 @@ libzarrfs_a_SOURCES = \
 	src/base/memory.c \
 	src/base/pages.c \
 	src/base/parallel.c \
+	src/base/quota.c \
 	src/base/quote.c \
 	src/base/stats.c \
 	src/base/suggest.c \
@@ -115,44 +115,44 @@ libzarrfs_a_SOURCES = \
 	src/cache/disk.c \
 	src/cache/entry.c \
 	src/cache/memcached.c \
-	src/cache/quota.c \
 	src/cache/spill.c \
 	src/cache/tiers.c \
+	src/cache/trim.c \
 	src/locate/locate.c \
 	src/locate/locator.c \
 	src/locate/references.c \
-	src/cf/angles.c \
 	src/cf/attributes.c \
-	src/cf/calendar.c \
-	src/cf/conversion.c \
-	src/cf/crs.c \
-	src/cf/degrees.c \
-	src/cf/encoding.c \
-	src/cf/epoch.c \
-	src/cf/fill_value.c \
-	src/cf/gaps.c \
-	src/cf/geographic.c \
-	src/cf/georeference.c \
-	src/cf/grid_mapping.c \
-	src/cf/leap_seconds.c \
-	src/cf/marks.c \
-	src/cf/masking.c \
+	src/cf/geo/angles.c \
+	src/cf/geo/crs.c \
+	src/cf/geo/degrees.c \
+	src/cf/geo/geographic.c \
+	src/cf/geo/georeference.c \
+	src/cf/geo/grid_mapping.c \
+	src/cf/geo/places.c \
+	src/cf/geo/proj.c \
+	src/cf/geo/rasters.c \
+	src/cf/geo/transform.c \
 	src/cf/names.c \
-	src/cf/packing.c \
-	src/cf/places.c \
-	src/cf/proj.c \
-	src/cf/rasters.c \
-	src/cf/rescaling.c \
 	src/cf/role.c \
-	src/cf/sample.c \
-	src/cf/survey.c \
-	src/cf/time_plan.c \
-	src/cf/time_units.c \
-	src/cf/times.c \
-	src/cf/transform.c \
+	src/cf/time/calendar.c \
+	src/cf/time/epoch.c \
+	src/cf/time/leap_seconds.c \
+	src/cf/time/rescaling.c \
+	src/cf/time/time_plan.c \
+	src/cf/time/time_units.c \
+	src/cf/time/times.c \
 	src/cf/translate.c \
-	src/cf/units.c \
-	src/cf/valid_range.c \
+	src/cf/values/conversion.c \
+	src/cf/values/encoding.c \
+	src/cf/values/fill_value.c \
+	src/cf/values/gaps.c \
+	src/cf/values/marks.c \
+	src/cf/values/masking.c \
+	src/cf/values/packing.c \
+	src/cf/values/sample.c \
+	src/cf/values/survey.c \
+	src/cf/values/units.c \
+	src/cf/values/valid_range.c \
 	src/container/container.c \
 	src/container/file.c \
 	src/container/icechunk/config.c \
@@ -194,20 +194,6 @@ libzarrfs_a_SOURCES = \
 	src/select/forecast.c \
 	src/select/grid.c \
 	src/select/interpret.c \
-	src/select/join/attributes.c \
-	src/select/join/axis.c \
-	src/select/join/cells.c \
-	src/select/join/compare.c \
-	src/select/join/contents.c \
-	src/select/join/copy.c \
-	src/select/join/dimension.c \
-	src/select/join/grids.c \
-	src/select/join/join.c \
-	src/select/join/layout.c \
-	src/select/join/orientation.c \
-	src/select/join/outcome.c \
-	src/select/join/projection.c \
-	src/select/join/variable.c \
 	src/select/labels.c \
 	src/select/longitudes.c \
 	src/select/narrow.c \
@@ -225,6 +211,20 @@ libzarrfs_a_SOURCES = \
 	src/select/uses.c \
 	src/select/valid_times.c \
 	src/select/written.c \
+	src/join/attributes.c \
+	src/join/axis.c \
+	src/join/cells.c \
+	src/join/compare.c \
+	src/join/contents.c \
+	src/join/copy.c \
+	src/join/dimension.c \
+	src/join/grids.c \
+	src/join/join.c \
+	src/join/layout.c \
+	src/join/orientation.c \
+	src/join/outcome.c \
+	src/join/projection.c \
+	src/join/variable.c \
 	src/engine/admission.c \
 	src/engine/cached_fetch.c \
 	src/engine/engine.c \
@@ -262,29 +262,29 @@ libzarrfs_a_SOURCES = \
 	src/view/zarr/frozen_shapes.c \
 	src/view/zarr/metadata.c \
 	src/view/zarr/provenance.c \
+	src/dataset/coordinate_prefetch.c \
+	src/dataset/generation.c \
+	src/dataset/notes.c \
+	src/dataset/record.c \
+	src/dataset/spec.c \
+	src/dataset/store_state.c \
+	src/dataset/subset.c \
 	src/tree/browse.c \
-	src/tree/coordinate_prefetch.c \
 	src/tree/copy.c \
 	src/tree/counters.c \
 	src/tree/dir_table.c \
 	src/tree/estimate.c \
 	src/tree/export.c \
 	src/tree/folder.c \
-	src/tree/generation.c \
 	src/tree/handle.c \
 	src/tree/info.c \
 	src/tree/keywords.c \
 	src/tree/measured_network.c \
 	src/tree/names.c \
-	src/tree/notes.c \
-	src/tree/offer.c \
 	src/tree/opening.c \
 	src/tree/plan.c \
-	src/tree/record.c \
 	src/tree/refresher.c \
 	src/tree/reports.c \
-	src/tree/source.c \
-	src/tree/store_state.c \
 	src/tree/tree.c \
 	src/tree/view_cache.c \
 	src/tree/view_dir.c \
@@ -297,26 +297,26 @@ libzarrfs_a_SOURCES = \
 	src/fuse/waiting.c \
 	src/cli/catalog.c \
 	src/cli/commands.c \
+	src/cli/commands/export.c \
+	src/cli/commands/info.c \
+	src/cli/commands/mount.c \
+	src/cli/commands/plan.c \
+	src/cli/commands/probe.c \
+	src/cli/commands/stats.c \
+	src/cli/commands/warm.c \
 	src/cli/daemon.c \
-	src/cli/export.c \
 	src/cli/files.c \
 	src/cli/help.c \
-	src/cli/info.c \
-	src/cli/mount.c \
 	src/cli/mounted.c \
 	src/cli/mounted_file.c \
 	src/cli/option_table.c \
 	src/cli/option_value.c \
 	src/cli/options.c \
 	src/cli/output_file.c \
-	src/cli/plan.c \
-	src/cli/probe.c \
 	src/cli/progress_bar.c \
 	src/cli/sections.c \
 	src/cli/session.c \
-	src/cli/stats.c \
-	src/cli/table.c \
-	src/cli/warm.c
+	src/cli/table.c
 
 bin_PROGRAMS = zarrfs
 zarrfs_SOURCES = src/cli/main.c

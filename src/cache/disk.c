@@ -16,7 +16,7 @@
 #include "zarrfs/base/io.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cache/entry.h"
-#include "zarrfs/cache/quota.h"
+#include "zarrfs/cache/trim.h"
 
 #define TOUCHED_AFTER 60 /* seconds: an entry's time says when it was last used */
 #define SAFELY (O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)

@@ -4,8 +4,8 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/base/workers.h"
-#include "zarrfs/cache/quota.h"
 #include "zarrfs/cache/tier.h"
+#include "zarrfs/cache/trim.h"
 
 #define PATIENCE (5 * G_TIME_SPAN_SECOND)
 #define MOST_OVERDUE 3 /* calls; with so many, the tier is left alone until one returns */

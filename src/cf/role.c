@@ -2,7 +2,7 @@
 
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/time_units.h"
+#include "zarrfs/cf/time/time_units.h"
 
 const ZfNamingAttribute zf_naming_attributes[] = {
 	{ "coordinates", false, true },          { "bounds", false, true },

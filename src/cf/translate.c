@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/gaps.h"
-#include "zarrfs/cf/marks.h"
-#include "zarrfs/cf/times.h"
+#include "zarrfs/cf/time/times.h"
+#include "zarrfs/cf/values/gaps.h"
+#include "zarrfs/cf/values/marks.h"
 
 static bool describe_numpy_time(ZfVariable *variable)
 {

@@ -2,7 +2,7 @@
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/table.h"
-#include "zarrfs/tree/source.h"
+#include "zarrfs/dataset/subset.h"
 
 static bool is_offered(const ZfOfferOptions *options, const char *name)
 {

@@ -1,7 +1,7 @@
 #include "zarrfs/engine/piece.h"
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/conversion.h"
+#include "zarrfs/cf/values/conversion.h"
 
 #define SPILL_ON_STACK (32 * ZF_KIB)
 

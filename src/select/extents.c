@@ -1,6 +1,6 @@
 #include "zarrfs/select/extents.h"
 
-#include "zarrfs/cf/geographic.h"
+#include "zarrfs/cf/geo/geographic.h"
 #include "zarrfs/cf/role.h"
 #include "zarrfs/zarr/part.h"
 

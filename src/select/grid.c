@@ -4,7 +4,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/geographic.h"
+#include "zarrfs/cf/geo/geographic.h"
 #include "zarrfs/zarr/part.h"
 
 #define SAMPLES 2000

@@ -1,10 +1,10 @@
 #include "zarrfs/select/interpret.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/cf/angles.h"
-#include "zarrfs/cf/geographic.h"
-#include "zarrfs/cf/time_plan.h"
-#include "zarrfs/cf/valid_range.h"
+#include "zarrfs/cf/geo/angles.h"
+#include "zarrfs/cf/geo/geographic.h"
+#include "zarrfs/cf/time/time_plan.h"
+#include "zarrfs/cf/values/valid_range.h"
 
 static const ZfRole coordinate_role = { .is_coordinate = true };
 

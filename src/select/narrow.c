@@ -5,8 +5,8 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/angles.h"
-#include "zarrfs/cf/geographic.h"
+#include "zarrfs/cf/geo/angles.h"
+#include "zarrfs/cf/geo/geographic.h"
 #include "zarrfs/select/date_parts.h"
 #include "zarrfs/select/kinds.h"
 #include "zarrfs/select/labels.h"

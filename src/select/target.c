@@ -3,7 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/geographic.h"
+#include "zarrfs/cf/geo/geographic.h"
 #include "zarrfs/cf/role.h"
 
 static bool has(GPtrArray *names, const char *name)

@@ -2,8 +2,8 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cf/geo/transform.h"
 #include "zarrfs/cf/role.h"
-#include "zarrfs/cf/transform.h"
 #include "zarrfs/select/extents.h"
 #include "zarrfs/zarr/part.h"
 
@@ -98,7 +98,8 @@ bool zf_check_cut(const ZfDataset *subset, const GArray *uses, GError **error)
 	return true;
 }
 
-/* They would put a cut raster in the wrong place. cf/places.h puts back those that it can move. */
+/* They would put a cut raster in the wrong place. cf/geo/places.h puts back those that it can move.
+ */
 static void drop_transforms(const ZfUse *use)
 {
 	const char *mapping = zf_array_text(use->array, "grid_mapping"),

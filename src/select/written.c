@@ -5,7 +5,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/role.h"
-#include "zarrfs/cf/sample.h"
+#include "zarrfs/cf/values/sample.h"
 #include "zarrfs/zarr/part.h"
 
 #define SAMPLES 16 /* of a run: one chunk may be all land, or a sum that starts from nothing */

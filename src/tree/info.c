@@ -1,7 +1,7 @@
 #include "zarrfs/tree/info.h"
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/tree/notes.h"
+#include "zarrfs/dataset/notes.h"
 
 static const char *const purposes[] = {
 	[ZF_DATA] = "data", [ZF_MAPS] = "maps", [ZF_SERIES] = "series", [ZF_NATIVE] = "native"

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/marks.h"
 #include "zarrfs/cf/translate.h"
+#include "zarrfs/cf/values/marks.h"
 
 typedef struct {
 	uint64_t shown, stored;

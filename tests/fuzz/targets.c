@@ -5,11 +5,11 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/catalog.h"
 #include "zarrfs/cli/option_table.h"
+#include "zarrfs/dataset/subset.h"
 #include "zarrfs/select/kinds.h"
 #include "zarrfs/select/split.h"
 #include "zarrfs/store/address.h"
 #include "zarrfs/store/listing.h"
-#include "zarrfs/tree/source.h"
 
 #define MOST_DECODED (256 * ZF_KIB)
 

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "zarrfs/base/allowance.h"
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/base/json.h"
+#include "zarrfs/base/quota.h"
 #include "zarrfs/base/units.h"
 
 static cJSON *parse(const char *text)

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "zarrfs/cache/cache.h"
-#include "zarrfs/cache/quota.h"
+#include "zarrfs/cache/trim.h"
 
 #define BLOCK_SIZE (100 * ZF_KIB)
 

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "zarrfs/base/allowance.h"
+#include "zarrfs/base/quota.h"
 
 /* As a user: the daemon itself, when it mounts or refreshes. It is under no quota. */
 #define ZF_DAEMON ((uid_t)-1)

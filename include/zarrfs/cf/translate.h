@@ -1,7 +1,7 @@
 /* Takes a variable through the translations of variable.h, in their order. */
 #pragma once
 
-#include "zarrfs/cf/survey.h"
+#include "zarrfs/cf/values/survey.h"
 #include "zarrfs/cf/variable.h"
 
 /* Whether the survey has to summarise the array, or to sample it, before it is translated. */

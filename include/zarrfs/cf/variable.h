@@ -7,8 +7,8 @@
 #pragma once
 
 #include "zarrfs/cf/attributes.h"
-#include "zarrfs/cf/encoding.h"
-#include "zarrfs/cf/fill_value.h"
+#include "zarrfs/cf/values/encoding.h"
+#include "zarrfs/cf/values/fill_value.h"
 
 #define ZF_MAX_NETCDF_RANK (ZF_MAX_RANK + 1) /* fixed-length text adds a dimension */
 

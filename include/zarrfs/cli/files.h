@@ -1,6 +1,6 @@
 /* A few lines on which file suits which job. */
 #pragma once
 
-#include "zarrfs/tree/offer.h"
+#include "zarrfs/dataset/spec.h"
 
 void zf_print_files(const char *mountpoint, const ZfOfferOptions *options);

@@ -6,9 +6,9 @@
  */
 #pragma once
 
-#include "zarrfs/cf/fill_value.h"
-#include "zarrfs/cf/time_units.h"
-#include "zarrfs/cf/values.h"
+#include "zarrfs/cf/time/time_units.h"
+#include "zarrfs/cf/values/fill_value.h"
+#include "zarrfs/cf/values/values.h"
 
 /* An element, or what a user wrote for one. Which field counts depends on the coordinate. */
 typedef struct {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "zarrfs/cf/survey.h"
+#include "zarrfs/cf/values/survey.h"
 #include "zarrfs/cf/variable.h"
 #include "zarrfs/select/coordinate_cache.h"
 

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "zarrfs/cf/values.h"
+#include "zarrfs/cf/values/values.h"
 #include "zarrfs/zarr/joined.h"
 
 #define ZF_LARGEST_WHOLE_TILE (64 * ZF_MIB) /* libnetcdf reads anything larger in tiny pieces */

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "zarrfs/tree/record.h"
+#include "zarrfs/dataset/record.h"
 
 typedef enum {
 	ZF_UNENTERED, /* found by browsing, and one of the last two */

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "zarrfs/tree/source.h"
+#include "zarrfs/dataset/subset.h"
 
 typedef struct {
 	uint64_t inode;

@@ -7,11 +7,11 @@
  */
 #pragma once
 
+#include "zarrfs/dataset/generation.h"
 #include "zarrfs/select/kinds.h"
 #include "zarrfs/select/split.h"
 #include "zarrfs/shape/cost.h"
 #include "zarrfs/tree/folder.h"
-#include "zarrfs/tree/generation.h"
 
 typedef struct ZfViewDir {
 	struct ZfViewDir *parent; /* NULL at the top, which owns the generation */

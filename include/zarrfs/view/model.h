@@ -5,7 +5,7 @@
 #pragma once
 
 #include "zarrfs/cf/names.h"
-#include "zarrfs/cf/survey.h"
+#include "zarrfs/cf/values/survey.h"
 #include "zarrfs/view/view.h"
 
 typedef struct ZfScope ZfScope;

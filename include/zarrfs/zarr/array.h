@@ -54,7 +54,7 @@ typedef struct ZfArray {
 
 	ZfText *strings; /* every stored value of a ZF_STRING array, loaded at mount */
 	ZfRamp ramp;
-	bool is_georeferenced; /* see cf/georeference.h */
+	bool is_georeferenced; /* see cf/geo/georeference.h */
 	char geographic_axis;  /* 'X' or 'Y' if it is that axis of a raster in degrees, else 0 */
 	char *elements;        /* all of them, if it is derived (derived.h) */
 	struct ZfJoin *join;   /* see joined.h; or NULL */

@@ -19,7 +19,7 @@ typedef struct {
 	const ZfArray *array;  /* stored; or NULL for a stretch that no store has */
 	uint64_t start, count; /* in the joined array */
 	uint64_t offset;       /* of its first index that is shown, once it is oriented */
-	const struct ZfConversion *conversion; /* see cf/conversion.h; or NULL */
+	const struct ZfConversion *conversion; /* see cf/values/conversion.h; or NULL */
 	bool is_repeated; /* at each of its indices: it lacks that dimension, or has one index */
 	const ZfText *strings; /* all of its values, if the joined array is of ZF_STRING */
 	ZfOrientation orientation;

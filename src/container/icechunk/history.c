@@ -2,7 +2,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/suggest.h"
-#include "zarrfs/cf/calendar.h"
+#include "zarrfs/cf/time/calendar.h"
 #include "zarrfs/container/icechunk/config.h"
 #include "zarrfs/container/icechunk/repo_file.h"
 

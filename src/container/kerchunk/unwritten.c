@@ -1,8 +1,8 @@
 #include "zarrfs/container/kerchunk/unwritten.h"
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/encoding.h"
-#include "zarrfs/cf/fill_value.h"
+#include "zarrfs/cf/values/encoding.h"
+#include "zarrfs/cf/values/fill_value.h"
 #include "zarrfs/zarr/fill.h"
 
 static ZfNumber default_fill(ZfType type)

@@ -1,6 +1,6 @@
 #include "zarrfs/view/zarr/metadata.h"
 
-#include "zarrfs/cf/marks.h"
+#include "zarrfs/cf/values/marks.h"
 #include "zarrfs/zarr/fill.h"
 
 static cJSON *parse(const char *text)

@@ -1,0 +1,22 @@
+/*
+ * Which elements an array's `valid_range`, `valid_min` and `valid_max` allow.
+ *
+ * CF has them in packed units. But people write them in physical ones, JSON loses their type, and
+ * xarray keeps them when it unpacks. docs/mapping.md gives the rules.
+ */
+#pragma once
+
+#include "zarrfs/cf/values/masking.h"
+#include "zarrfs/zarr/array.h"
+
+typedef struct {
+	ZfValidRange range;
+	const char *remark; /* on how it was read, or NULL */
+	bool is_doubtful;   /* so that the remark is a warning */
+} ZfRangeReading;
+
+/* Whether the attributes leave open what a sample of the values could settle. */
+bool zf_valid_range_needs_sample(const ZfArray *array);
+
+/* `sample` is as sample.h gives it, or NULL. */
+ZfRangeReading zf_read_valid_range(const ZfArray *array, const GArray *sample);

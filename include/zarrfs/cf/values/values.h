@@ -1,0 +1,15 @@
+/* How the layers below the engine get at an array's values. */
+#pragma once
+
+#include "zarrfs/cf/values/encoding.h"
+#include "zarrfs/zarr/array.h"
+
+typedef struct {
+	/* Blocks for the whole of an array, row-major and encoded, to be freed with g_free(). */
+	void *(*load)(void *context, const ZfArray *array, const ZfEncoding *encoding,
+	              GError **error);
+	void *context;
+
+	/* Starts to load it, so that several arrays share their round trips. */
+	void (*prefetch)(void *context, const ZfArray *array);
+} ZfValues;

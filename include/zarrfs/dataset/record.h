@@ -1,0 +1,30 @@
+/*
+ * What a mount remembers of the dataset at a path while that is closed, and after it has been
+ * removed. Records last as long as their table. Any thread may call in.
+ */
+#pragma once
+
+#include "zarrfs/dataset/spec.h"
+#include "zarrfs/view/zarr/frozen_shapes.h"
+
+typedef struct {
+	char *path;
+	ZfDatasetStats stats;
+	ZfFrozenShapes *frozen_shapes;
+	_Atomic uint64_t refreshes;
+	ZfAccess access; /* the table's own */
+} ZfRecord;
+
+typedef struct ZfRecords ZfRecords;
+
+ZfRecords *zf_records_new(ZfMemory *memory);
+void zf_records_free(ZfRecords *records);
+
+/* Makes it, if it is new. */
+ZfRecord *zf_records_find(ZfRecords *records, const char *path, const ZfAccess *access);
+
+/* Whether a Zarr view at this path, or below it, has been read. */
+bool zf_records_have_zarr_readers(ZfRecords *records, const char *path);
+
+/* Those below the root that the user is sure to be allowed to read, in the order of their paths. */
+GPtrArray *zf_records_open_to(ZfRecords *records, uid_t user);

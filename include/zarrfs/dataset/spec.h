@@ -1,0 +1,53 @@
+/*
+ * What the command line, or one section of a catalogue, asks to have shown: addresses with their
+ * options. Counted, and immutable but for being withdrawn. Any thread may call in.
+ */
+#pragma once
+
+#include "zarrfs/container/container.h"
+#include "zarrfs/join/options.h"
+#include "zarrfs/store/pattern.h"
+#include "zarrfs/view/view.h"
+
+/* What the files show, and the kernel enforces. */
+typedef struct {
+	uint64_t owner, group, umask;
+} ZfAccess;
+
+typedef struct {
+	ZfStoreOptions store;
+	ZfContainerOptions container;
+	ZfViewOptions view;
+	ZfAccess access;
+	ZfOverlap overlap;
+	bool is_browsed, no_views;
+	char *stack;      /* the name of a new dimension, or NULL */
+	char *expected;   /* fingerprint, or NULL */
+	uint64_t refresh; /* microseconds, or 0 */
+} ZfOfferOptions;
+
+typedef struct {
+	char *path;           /* of its folder in the mount: empty, or ending with a slash */
+	GPtrArray *addresses; /* none for the root of a catalogue */
+	const ZfOfferOptions *options;
+	char *definition; /* the text that it was made from, or NULL */
+	GError *fault;    /* in that text, or NULL */
+	void *owner;      /* of the addresses and the options, or NULL if they outlive the mount */
+	GDestroyNotify free_owner;
+
+	/* Its own. */
+	ZfRoots *roots;
+	atomic_bool is_withdrawn; /* from its catalogue */
+} ZfOffer;
+
+/* Takes what the model points to. */
+ZfOffer *zf_offer_new(const ZfOffer *model, ZfIo *io);
+ZfOffer *zf_offer_ref(ZfOffer *offer);
+void zf_offer_unref(void *offer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfOffer, zf_offer_unref)
+
+/* Blocks. The stores that its addresses and patterns name at present, as ZfMatchedAddress. */
+GPtrArray *zf_offer_match(const ZfOffer *offer, GError **error);
+
+/* An address without its secrets. */
+char *zf_name_of_address(const char *text);

@@ -1,0 +1,33 @@
+/* One of the stores of a generation, as it was at that moment. */
+#pragma once
+
+#include "zarrfs/dataset/spec.h"
+#include "zarrfs/engine/engine.h"
+#include "zarrfs/zarr/dataset.h"
+
+typedef struct {
+	char *address, *label; /* as in ZfMatchedAddress */
+	ZfOrigin *origin;      /* counted, and shared with later generations; NULL until opened */
+	ZfContainer container;
+	ZfDataset *dataset;
+} ZfStoreState;
+
+typedef struct {
+	const ZfOffer *offer;
+	ZfEngine *engine;
+	const ZfValues *values; /* of whoever has it opened */
+	ZfDatasetStats *stats;
+	bool is_one_of_many; /* in its dataset */
+	bool shares_root;    /* with other stores of the offer: see store/roots.h */
+} ZfStoreSetup;
+
+/* `earlier` is the same store in the generation before, or NULL. */
+ZfStoreState *zf_store_state_new(const ZfMatchedAddress *matched, const ZfStoreState *earlier);
+
+/* Blocks. The engine may know its arrays even after a failure. */
+bool zf_store_state_read(ZfStoreState *state, const ZfStoreSetup *setup, GError **error);
+
+/* An estimate of the memory that its metadata takes. */
+size_t zf_store_state_footprint(const ZfStoreState *state);
+
+void zf_store_state_free(void *data);

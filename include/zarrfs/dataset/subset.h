@@ -1,0 +1,58 @@
+/* A subset of the store, as the views take it and the commands describe it. Immutable. */
+#pragma once
+
+#include "zarrfs/cf/geo/rasters.h"
+#include "zarrfs/dataset/coordinate_prefetch.h"
+#include "zarrfs/view/model.h"
+#include "zarrfs/view/zarr/frozen_shapes.h"
+
+#define ZF_VIEW_SPEC_COUNT 8
+
+typedef struct {
+	ZfDataset *dataset;
+	ZfViewOptions options; /* a shallow copy */
+	ZfCoordinatePrefetch *coordinate_prefetch;
+	GHashTable *roles;
+	ZfModel *model;
+} ZfSource;
+
+/* What is known of the whole store, and holds for every subset of it. */
+typedef struct {
+	ZfRasters *rasters;
+	ZfSurvey *survey;
+} ZfFindings;
+
+/* Takes the subset. Only for netCDF is it translated, which may block for times, and so fail. */
+ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options, const ZfFindings *findings,
+                        bool is_for_netcdf, const ZfValues *values, GError **error);
+void zf_source_free(ZfSource *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSource, zf_source_free)
+
+/* The tiles of one of its arrays in a netCDF-4 file, or in a Zarr view if netCDF cannot hold it. */
+bool zf_source_tiling(const ZfSource *source, const ZfArray *array, ZfPurpose purpose,
+                      ZfTiling *tiling, GError **error);
+
+/* The views that a folder offers, by slot. A new one goes last, so that inode numbers hold. */
+typedef struct {
+	const char *name;
+	enum { ZF_CLASSIC, ZF_NETCDF4, ZF_ZARR } format;
+	ZfPurpose purpose;
+	bool is_outside_fingerprint; /* which users have written into their mount options */
+} ZfViewSpec;
+
+extern const ZfViewSpec zf_view_specs[ZF_VIEW_SPEC_COUNT];
+
+static inline bool zf_is_offered(const ZfViewOptions *options, const ZfViewSpec *spec)
+{
+	return !(options->hidden_files >> (spec - zf_view_specs) & 1);
+}
+
+/* The value of --files. */
+bool zf_parse_files(const char *text, uint32_t *hidden_files, GError **error);
+
+/* The view borrows the source. Only the classic format may block, for values. */
+ZfView *zf_source_build(const ZfSource *source, const ZfViewSpec *spec, const ZfValues *values,
+                        ZfFrozenShapes *frozen_shapes, GError **error);
+
+/* The largest array that holds data in chunks, or an error if there is none. */
+const ZfArray *zf_largest_array(const ZfSource *source, GError **error);

@@ -1,0 +1,12 @@
+/* One array of the joined dataset, from the stores' copies of a variable. */
+#pragma once
+
+#include "zarrfs/join/outcome.h"
+
+/* Blocks. A new array, for a variable that is ZF_JOINED. */
+ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variable, bool is_mosaic,
+                          GError **error);
+
+/* Gives the copy that is ZF_KEPT the attributes that hold for all. */
+bool zf_keep_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variable, bool is_mosaic,
+                      GError **error);

@@ -1,0 +1,220 @@
+#include "zarrfs/cache/trim.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "zarrfs/base/util.h"
+#include "zarrfs/cache/entry.h"
+
+#define LEAST_SHARE ZF_GIB
+#define TRIMS_PER_SHARE 32
+#define TRIMMED_TO 0.8     /* of a share */
+#define BLOCK 4096         /* that an entry is rounded up to */
+#define USUAL_TRAILER 160  /* with the version */
+#define MOST_REMOVED 32768 /* in one pass, which bounds its memory */
+#define LONGEST_DELAY G_TIME_SPAN_SECOND
+#define ABANDONED_AFTER 600 /* seconds, for a claim or a draft */
+#define HEX "0123456789abcdef"
+
+typedef struct {
+	int64_t used_at; /* in nanoseconds */
+	uint64_t size;
+	char path[sizeof "00/0/" + ZF_ENTRY_NAME_LENGTH];
+} File;
+
+typedef struct {
+	int root;
+	GArray *oldest;
+	uint64_t total;
+} Survey;
+
+typedef struct {
+	_Atomic uint64_t written;
+	_Atomic uint64_t trimmed_at; /* `written`, as it was for the last trim */
+	atomic_bool is_due;
+} Section;
+
+struct ZfQuota {
+	char *root;
+	unsigned count;
+	uint64_t share;
+	GThreadPool *trimmer;
+	Section sections[ZF_TOP_FOLDERS];
+};
+
+static unsigned top_of(const char *name)
+{
+	return 16U * g_ascii_xdigit_value(name[0]) + g_ascii_xdigit_value(name[1]);
+}
+
+static unsigned count_sections(uint64_t size)
+{
+	unsigned count = 1;
+
+	while (count < ZF_TOP_FOLDERS && size / count >= 2 * LEAST_SHARE)
+		count *= 2;
+	return count;
+}
+
+void zf_tally_add(ZfTally *tally, const char *name, uint64_t size)
+{
+	tally->bytes[top_of(name)] += zf_round_up(size + USUAL_TRAILER, BLOCK);
+}
+
+bool zf_tally_fits(ZfTally *tally, uint64_t size)
+{
+	uint64_t sections[ZF_TOP_FOLDERS] = { 0 }, count = count_sections(size), fullest = 0;
+
+	for (size_t top = 0; top < ZF_TOP_FOLDERS; top++) {
+		sections[top % count] += tally->bytes[top];
+		fullest = MAX(fullest, sections[top % count]);
+	}
+	return (double)(fullest * count) <= TRIMMED_TO * (double)size;
+}
+
+bool zf_quota_admits(const ZfQuota *quota, uint64_t size)
+{
+	return size <= quota->share / 5;
+}
+
+static DIR *open_folder(int root, const char *path)
+{
+	int folder = openat(root, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	return folder < 0 ? NULL : fdopendir(folder);
+}
+
+static int compare_ages(const void *a, const void *b)
+{
+	int64_t one = ((const File *)a)->used_at, other = ((const File *)b)->used_at;
+
+	return (one > other) - (one < other);
+}
+
+static void keep_oldest(GArray *files)
+{
+	g_array_sort(files, compare_ages);
+	g_array_set_size(files, MIN(files->len, MOST_REMOVED));
+}
+
+/* Only files that are named as zarrfs names them are counted, or ever removed. */
+static void survey_leaf(Survey *survey, const char *path)
+{
+	DIR *folder = open_folder(survey->root, path);
+	const struct dirent *found;
+	struct stat status;
+
+	while (folder && (found = readdir(folder))) {
+		if (strspn(found->d_name, HEX) != ZF_ENTRY_NAME_LENGTH ||
+		    fstatat(dirfd(folder), found->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+			continue;
+
+		File file = { status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec,
+			      zf_round_up(status.st_size, BLOCK) };
+		bool is_entry = !found->d_name[ZF_ENTRY_NAME_LENGTH];
+
+		g_snprintf(file.path, sizeof file.path, "%s/%s", path, found->d_name);
+		if (is_entry)
+			g_array_append_val(survey->oldest, file);
+		if (survey->oldest->len == 2 * MOST_REMOVED)
+			keep_oldest(survey->oldest);
+		if (is_entry || status.st_mtim.tv_sec > time(NULL) - ABANDONED_AFTER ||
+		    unlinkat(dirfd(folder), found->d_name, 0) != 0)
+			survey->total += file.size;
+	}
+	if (folder)
+		closedir(folder);
+}
+
+static void survey_top(Survey *survey, unsigned number)
+{
+	g_autofree char *top = g_strdup_printf("%02x", number);
+	DIR *folder = open_folder(survey->root, top);
+	const struct dirent *found;
+
+	while (folder && (found = readdir(folder))) {
+		g_autofree char *leaf = g_strconcat(top, "/", found->d_name, NULL);
+
+		if (zf_consists_of(found->d_name, HEX) && !found->d_name[1])
+			survey_leaf(survey, leaf);
+	}
+	if (folder)
+		closedir(folder);
+}
+
+/*
+ * Daemons that trim at once choose the same files, so together they remove no more than one would.
+ * Returns whether another pass is needed, and may help.
+ */
+static bool trim_once(const ZfQuota *quota, int root, size_t section)
+{
+	g_autoptr(GArray) oldest = g_array_new(false, false, sizeof(File));
+	Survey survey = { root, oldest };
+	uint64_t target = (uint64_t)(TRIMMED_TO * (double)quota->share);
+	bool has_removed = false;
+
+	for (size_t top = section; top < ZF_TOP_FOLDERS; top += quota->count)
+		survey_top(&survey, top);
+	keep_oldest(oldest);
+	for (guint i = 0; i < oldest->len && survey.total > target; i++) {
+		has_removed |= unlinkat(root, g_array_index(oldest, File, i).path, 0) == 0;
+		survey.total -= g_array_index(oldest, File, i).size;
+	}
+	return survey.total > target && has_removed;
+}
+
+static void trim(void *data, void *context)
+{
+	Section *section = data;
+	ZfQuota *quota = context;
+	int root = open(quota->root, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	section->is_due = false;
+
+	uint64_t written = section->written;
+
+	while (root >= 0 && trim_once(quota, root, section - quota->sections))
+		;
+	if (root >= 0)
+		close(root);
+	section->trimmed_at = written;
+}
+
+void zf_quota_count(ZfQuota *quota, const char *name, uint64_t size)
+{
+	Section *section = &quota->sections[top_of(name) % quota->count];
+	uint64_t interval = quota->share / TRIMS_PER_SHARE, taken = zf_round_up(size, BLOCK);
+	uint64_t after = atomic_fetch_add(&section->written, taken) + taken;
+
+	if ((after - taken) / interval != after / interval &&
+	    !atomic_exchange(&section->is_due, true))
+		g_thread_pool_push(quota->trimmer, section, NULL);
+	for (gint64 deadline = g_get_monotonic_time() + LONGEST_DELAY;
+	     after > section->trimmed_at + 2 * interval && g_get_monotonic_time() < deadline;)
+		g_usleep(G_TIME_SPAN_MILLISECOND);
+}
+
+ZfQuota *zf_quota_new(const char *root, uint64_t size)
+{
+	ZfQuota *quota = g_new0(ZfQuota, 1);
+
+	quota->root = g_strdup(root);
+	quota->count = count_sections(size);
+	quota->share = size / quota->count;
+	for (Section *section = quota->sections; section < quota->sections + quota->count;
+	     section++)
+		section->written = section->trimmed_at =
+		        (uint64_t)(g_random_double() * (double)quota->share);
+	quota->trimmer = g_thread_pool_new(trim, quota, 1, true, NULL);
+	return quota;
+}
+
+void zf_quota_free(ZfQuota *quota)
+{
+	g_thread_pool_free(quota->trimmer, false, true);
+	g_free(quota->root);
+	g_free(quota);
+}

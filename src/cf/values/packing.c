@@ -1,0 +1,67 @@
+#include "zarrfs/cf/values/packing.h"
+
+#include <math.h>
+
+#include "zarrfs/base/util.h"
+#include "zarrfs/cf/attributes.h"
+
+ZfPacking zf_packing_of(const ZfArray *array)
+{
+	return (ZfPacking){ .scale = (double)zf_attribute_or(array, "scale_factor", 1),
+		            .offset = (double)zf_attribute_or(array, "add_offset", 0) };
+}
+
+bool zf_is_packed(const ZfArray *array)
+{
+	ZfPacking packing = zf_packing_of(array);
+
+	return packing.scale != 1 || packing.offset != 0;
+}
+
+static bool says(const cJSON *json, bool truth)
+{
+	return cJSON_IsBool(json)
+	               ? (bool)cJSON_IsTrue(json) == truth
+	               : cJSON_IsString(json) && g_ascii_strcasecmp(json->valuestring,
+	                                                            truth ? "true" : "false") == 0;
+}
+
+ZfType zf_value_type(const ZfArray *array)
+{
+	const cJSON *is_unsigned = zf_array_attribute(array, "_Unsigned");
+	ZfType type = array->type;
+
+	if (zf_type_is_integer(type) && (says(is_unsigned, true) || says(is_unsigned, false)))
+		type.kind = says(is_unsigned, true) ? ZF_UINT : ZF_INT;
+	return type;
+}
+
+bool zf_as_element(const ZfArray *array, ZfType type, ZfNumber *number)
+{
+	ZfType written = zf_number_fits(array->type, *number) ? array->type : zf_value_type(array);
+	bool was_finite = isfinite(*number);
+	uint64_t element;
+
+	if (type.kind != ZF_FLOAT && !zf_number_fits(written, *number))
+		return false;
+	zf_number_store(written, *number, &element);
+	*number = zf_number_load(type, &element);
+	return !was_finite || isfinite(*number);
+}
+
+GArray *zf_as_elements(const ZfArray *array, ZfType type, const cJSON *json)
+{
+	g_autoptr(GArray) numbers = zf_numbers_meant(json);
+
+	for (size_t i = 0; numbers && i < numbers->len; i++)
+		if (!zf_as_element(array, type, &g_array_index(numbers, ZfNumber, i)))
+			return NULL;
+	return g_steal_pointer(&numbers);
+}
+
+ZfNumber zf_attribute_or(const ZfArray *array, const char *name, ZfNumber otherwise)
+{
+	g_autoptr(GArray) numbers = zf_numbers_meant(zf_array_attribute(array, name));
+
+	return numbers ? g_array_index(numbers, ZfNumber, 0) : otherwise;
+}

@@ -1,0 +1,82 @@
+#include "zarrfs/dataset/spec.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/store/copied_address.h"
+#include "zarrfs/store/naming.h"
+
+ZfOffer *zf_offer_new(const ZfOffer *model, ZfIo *io)
+{
+	ZfOffer *offer = g_atomic_rc_box_dup(sizeof *model, (ZfOffer *)model);
+
+	offer->roots = zf_roots_new(&offer->options->store, io);
+	return offer;
+}
+
+ZfOffer *zf_offer_ref(ZfOffer *offer)
+{
+	return g_atomic_rc_box_acquire(offer);
+}
+
+static void clear_offer(void *data)
+{
+	ZfOffer *offer = data;
+
+	zf_roots_free(offer->roots);
+	g_clear_error(&offer->fault);
+	g_free(offer->definition);
+	g_free(offer->path);
+	if (offer->owner)
+		offer->free_owner(offer->owner);
+}
+
+void zf_offer_unref(void *offer)
+{
+	g_atomic_rc_box_release_full(offer, clear_offer);
+}
+
+char *zf_name_of_address(const char *text)
+{
+	return zf_name_found(text);
+}
+
+static bool exists_as_written(const ZfOffer *offer, const char *text)
+{
+	g_auto(ZfAddress) address = { 0 };
+
+	if (!zf_address_parse(text, &address, NULL) ||
+	    strpbrk(address.authority ? address.authority : "", "*{"))
+		return false;
+	if (zf_is(address.scheme, "file"))
+		return g_file_test(address.name, G_FILE_TEST_EXISTS);
+
+	g_autoptr(ZfStore) store = zf_roots_open(offer->roots, text, NULL);
+
+	return store && zf_holds_container(store);
+}
+
+static bool add_matches(GPtrArray *matched, const ZfOffer *offer, const char *text, GError **error)
+{
+	if (!zf_is_pattern(text) || exists_as_written(offer, text)) {
+		zf_add_as_written(matched, text);
+		return true;
+	}
+
+	bool ok = zf_pattern_match(matched, text, offer->roots, zf_is_named_as_container, error);
+
+	zf_suggest_bucket_address(text, error);
+	return ok;
+}
+
+GPtrArray *zf_offer_match(const ZfOffer *offer, GError **error)
+{
+	g_autoptr(GPtrArray) matched = zf_matched_addresses_new();
+
+	ZF_EACH (char, text, offer->addresses)
+		if (!add_matches(matched, offer, text, error))
+			return NULL;
+	return matched->len <= ZF_MOST_MATCHES
+	               ? g_steal_pointer(&matched)
+	               : zf_fail_null(error, UNSUPPORTED, "a dataset is limited to %d stores",
+	                              ZF_MOST_MATCHES);
+}

@@ -1,0 +1,144 @@
+#include "zarrfs/dataset/store_state.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/cf/geo/georeference.h"
+#include "zarrfs/cf/role.h"
+#include "zarrfs/locate/locator.h"
+#include "zarrfs/store/copied_address.h"
+
+/* A file's size depends on its strings, so they are all loaded at mount. */
+#define MAX_STRINGS 1000000
+#define MAX_STRING_CHUNKS 20000
+
+static bool check_string_limits(const ZfArray *array, GError **error)
+{
+	uint64_t chunks;
+
+	zf_product(array->grid, array->rank, 1, &chunks);
+	return (zf_array_size(array) <= MAX_STRINGS && chunks <= MAX_STRING_CHUNKS) ||
+	       zf_fail(error, UNSUPPORTED,
+	               "strings of variable length are limited to %d in %d chunks for each array",
+	               MAX_STRINGS, MAX_STRING_CHUNKS);
+}
+
+/* Only a fault in the store's contents leaves an array out. One that may pass fails the mount. */
+static bool load_strings(ZfDataset *dataset, ZfGroup *group, const ZfValues *values, GError **error)
+{
+	g_autoptr(GPtrArray) arrays = g_ptr_array_new();
+
+	ZF_EACH (ZfArray, array, group->arrays) {
+		if (array->type.kind == ZF_STRING)
+			g_ptr_array_add(arrays, array);
+		if (array->type.kind == ZF_STRING && check_string_limits(array, NULL))
+			values->prefetch(values->context, array);
+	}
+	ZF_EACH (ZfArray, array, arrays) {
+		g_autoptr(GError) cause = NULL;
+
+		if (check_string_limits(array, &cause))
+			array->strings =
+			        values->load(values->context, array,
+			                     &(ZfEncoding){ array->type, array->type }, &cause);
+		if (zf_error_is(cause, UNSUPPORTED) || zf_error_is(cause, INVALID)) {
+			zf_dataset_omit(dataset, group, array, cause);
+		} else if (cause) {
+			g_propagate_error(error, g_steal_pointer(&cause));
+			return false;
+		}
+	}
+	return true;
+}
+
+ZfStoreState *zf_store_state_new(const ZfMatchedAddress *matched, const ZfStoreState *earlier)
+{
+	ZfStoreState state = { .address = g_strdup(matched->address),
+		               .label = g_strdup(matched->label),
+		               .origin =
+		                       earlier ? g_atomic_rc_box_acquire(earlier->origin) : NULL };
+
+	return g_memdup2(&state, sizeof state);
+}
+
+static bool open_origin(ZfStoreState *state, const ZfStoreSetup *setup, GError **error)
+{
+	const ZfOffer *offer = setup->offer;
+	ZfStore *store = setup->shares_root
+	                         ? zf_roots_open(offer->roots, state->address, error)
+	                         : zf_roots_open_alone(offer->roots, state->address, error);
+
+	if (!store)
+		return false;
+	state->origin = g_atomic_rc_box_new0(ZfOrigin);
+	state->origin->store = store;
+	state->origin->options = &offer->options->container;
+	return true;
+}
+
+static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError **error)
+{
+	ZfContainer *container = &state->container;
+	int64_t now = g_get_real_time() / G_TIME_SPAN_SECOND;
+
+	if (!zf_container_open(container, state->origin, error))
+		return false;
+	state->dataset = zf_dataset_new(g_steal_pointer(&container->hierarchy));
+	zf_name_dimensions_of_bounds(state->dataset);
+	zf_mark_georeferenced(state->dataset);
+
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(state->dataset);
+
+	zf_engine_attach(setup->engine, container->zip ? container->zip : state->origin->store,
+	                 container->references, setup->stats, arrays);
+	ZF_EACH (ZfArray, array, arrays) {
+		array->locator->is_one_of_many = setup->is_one_of_many;
+		array->locator->read_at = now;
+		if (!container->zip && !container->references)
+			array->locator->hierarchy = state->dataset->hierarchy;
+	}
+	ZF_EACH (ZfGroup, group, state->dataset->groups)
+		if (!load_strings(state->dataset, group, setup->values, error))
+			return false;
+	return zf_dataset_check(state->dataset, error);
+}
+
+bool zf_store_state_read(ZfStoreState *state, const ZfStoreSetup *setup, GError **error)
+{
+	if ((!state->origin && !open_origin(state, setup, error)) ||
+	    !zf_store_check_address(state->origin->store, error))
+		return false;
+	if (read_dataset(state, setup, error))
+		return true;
+	g_prefix_error(error, "%s: ", zf_store_name(state->origin->store));
+	zf_suggest_bucket_address(state->address, error);
+	return false;
+}
+
+size_t zf_store_state_footprint(const ZfStoreState *state)
+{
+	const ZfHierarchy *hierarchy = state->dataset->hierarchy;
+	size_t footprint = 16 * ZF_KIB + 4 * ZF_KIB * g_tree_nnodes(hierarchy->entries);
+
+	ZF_EACH (cJSON, document, hierarchy->documents)
+		footprint += zf_json_footprint(document);
+	return footprint;
+}
+
+static void close_origin(void *origin)
+{
+	zf_origin_clear(origin);
+	zf_store_free(((ZfOrigin *)origin)->store);
+}
+
+void zf_store_state_free(void *data)
+{
+	ZfStoreState *state = data;
+
+	g_clear_pointer(&state->dataset, zf_dataset_free);
+	zf_container_clear(&state->container);
+	if (state->origin)
+		g_atomic_rc_box_release_full(state->origin, close_origin);
+	g_free(state->address);
+	g_free(state->label);
+	g_free(state);
+}

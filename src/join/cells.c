@@ -1,0 +1,250 @@
+#include "zarrfs/join/cells.h"
+
+#include <math.h>
+
+#include "zarrfs/cf/geo/geographic.h"
+#include "zarrfs/cf/geo/georeference.h"
+#include "zarrfs/cf/values/packing.h"
+#include "zarrfs/join/compare.h"
+#include "zarrfs/join/contents.h"
+
+/* The usual names of variables that say which station, or which projection, a store is of. */
+#define STATION "^(epsg|(station|stn|site|gau?ge|wmo|platform)s?_?(id|name|code|no|num|number)?s?)$"
+#define LABEL "(^|_)(id|name)s?$|(?-i:[a-z](Id|ID|Name)s?$)|^(com|riv|hru|seg|reach|st)id$"
+#define LEVEL "^(p?lev(el)?|(air_)?pressure(_level)?|height|depth|altitude|z)$"
+#define NO_UNITS "^\\s*(1|-|none|n/a|count|index|unitless|dimensionless)?\\s*$"
+
+static bool matches(const char *text, const char *pattern)
+{
+	return g_regex_match_simple(pattern, text ? text : "", G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+static bool is_named(const ZfArray *array, const char *pattern)
+{
+	return matches(array->name, pattern);
+}
+
+static bool has_units(const ZfArray *array)
+{
+	return !matches(zf_array_text(array, "units"), NO_UNITS);
+}
+
+/* xarray gives one the dimension along which it has joined files. */
+static bool is_grid_mapping(const ZfArray *array, const ZfRole *role)
+{
+	return zf_is_grid_mapping(array) &&
+	       (zf_array_size(array) <= 1 || (array->rank == 1 && role->time == 0));
+}
+
+bool zf_copy_is_grid_mapping(const ZfVariableCopy *copy)
+{
+	return is_grid_mapping(copy->array, copy->role);
+}
+
+static bool is_data(const ZfJoinedStore *store, const ZfArray *array)
+{
+	const ZfRole *role = g_hash_table_lookup(store->roles, array);
+
+	return !role->is_coordinate && !is_grid_mapping(array, role);
+}
+
+bool zf_copy_is_data(const ZfVariableCopy *copy)
+{
+	return is_data(copy->store, copy->array);
+}
+
+static size_t main_rank(const ZfVariableCopy *copy)
+{
+	size_t rank = 1;
+
+	ZF_EACH (ZfArray, array, copy->group->arrays)
+		if (array->rank > rank && is_data(copy->store, array))
+			rank = array->rank;
+	return rank;
+}
+
+static bool is_main_variable(const ZfJoinedStore *store, const ZfArray *array, size_t rank)
+{
+	return array->rank == rank && is_data(store, array) && !zf_holds_text(array) &&
+	       !zf_geographic_axis(array);
+}
+
+bool zf_copy_is_main_variable(const ZfVariableCopy *copy)
+{
+	return is_main_variable(copy->store, copy->array, main_rank(copy));
+}
+
+bool zf_share_a_main_variable(const ZfVariableCopy *one, const ZfVariableCopy *other)
+{
+	size_t rank = main_rank(one);
+
+	ZF_EACH (ZfArray, array, one->group->arrays)
+		if (is_main_variable(one->store, array, rank) &&
+		    zf_group_find(other->group, array->name))
+			return true;
+	return false;
+}
+
+/* Bounds that nothing declares are as small as a list. */
+bool zf_copy_outranks_data_along(const ZfVariableCopy *copy, const char *dimension)
+{
+	ZF_EACH (ZfArray, array, copy->group->arrays)
+		if (zf_find_dimension(array, dimension) != ZF_NO_AXIS &&
+		    array->rank > copy->array->rank && is_data(copy->store, array) &&
+		    !(array->rank == 2 && array->shape[1] == 2 && is_named(array, "b(ou)?nds$")))
+			return false;
+	return true;
+}
+
+static bool is_term_of_a_formula(const ZfVariableCopy *copy)
+{
+	ZF_EACH (ZfArray, array, copy->group->arrays) {
+		const char *terms = zf_array_text(array, "formula_terms");
+		g_auto(GStrv) words = terms ? g_strsplit(terms, " ", -1) : NULL;
+
+		if (words && g_strv_contains((const char **)words, copy->array->name))
+			return copy->array->rank <= 1;
+	}
+	return false;
+}
+
+/* A position that moves with time is data like any other, unless it is declared. */
+bool zf_copy_identifies_cells(const ZfVariableCopy *copy)
+{
+	const ZfArray *array = copy->array;
+
+	if (copy->role->bounded || (!copy->role->is_coordinate && copy->role->time != ZF_NO_AXIS))
+		return false;
+	return zf_geographic_axis(array) ||
+	       zf_is_horizontal(array->rank == 1 ? array->name : NULL, array) ||
+	       zf_array_attribute(array, "cf_role") || is_term_of_a_formula(copy) ||
+	       (array->rank == 0 && is_named(array, STATION));
+}
+
+bool zf_copy_is_level(const ZfVariableCopy *copy)
+{
+	const ZfArray *array = copy->array;
+
+	return array->rank == 0 && copy->role->is_coordinate &&
+	       (zf_is_vertical(array) || is_named(array, LEVEL) ||
+	        matches(zf_array_text(array, "standard_name"), LEVEL));
+}
+
+/* The letters of a file's name, or a list of sources, lie along dimensions that no number has. */
+static bool lies_beside_numbers(const ZfVariableCopy *copy)
+{
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(copy->store->dataset);
+
+	for (size_t d = 0; d < copy->array->rank; d++) {
+		const char *name = copy->array->dimensions[d];
+
+		ZF_EACH (ZfArray, array, arrays)
+			if (!zf_holds_text(array) &&
+			    (!name || zf_find_dimension(array, name) != ZF_NO_AXIS))
+				return true;
+	}
+	return false;
+}
+
+bool zf_copy_labels_cells(const ZfVariableCopy *copy)
+{
+	const ZfArray *array = copy->array;
+
+	return array->rank > 0 && !copy->role->bounded && copy->role->time == ZF_NO_AXIS &&
+	       !zf_holds_times(array) &&
+	       (zf_holds_text(array) ? lies_beside_numbers(copy)
+	                             : copy->role->is_coordinate || is_named(array, STATION) ||
+	                                       is_named(array, LABEL));
+}
+
+bool zf_copy_may_number_cells(const ZfVariableCopy *copy)
+{
+	const ZfArray *own = copy->array;
+
+	if (own->rank != 1 || copy->role->time != ZF_NO_AXIS || !zf_type_is_integer(own->type) ||
+	    zf_is_packed(own) || zf_array_attribute(own, "units") ||
+	    zf_array_attribute(own, "flag_meanings"))
+		return false;
+	ZF_EACH (ZfArray, array, copy->group->arrays)
+		if (array != own && array->rank > 0 && is_data(copy->store, array))
+			return true;
+	return false;
+}
+
+static bool only_counts(const ZfContents *axis)
+{
+	for (uint64_t i = 0; !axis->texts && i < axis->count; i++)
+		if (zf_contents_number(axis, i) != (zf_contents_number(axis, 0) == 1) + (ZfNumber)i)
+			return false;
+	return !axis->texts;
+}
+
+bool zf_find_telling_axes(const ZfVariableCopy *copy, const ZfValues *values, bool *has_them,
+                          GError **error)
+{
+	*has_them = true;
+	for (size_t d = 0; *has_them && d < copy->array->rank; d++) {
+		ZfVariableCopy axis = *copy;
+
+		axis.array = (ZfArray *)zf_group_find_axis(copy->group, copy->array, d);
+		axis.role = g_hash_table_lookup(copy->store->roles, axis.array);
+		*has_them = axis.array != NULL;
+		if (!axis.array || has_units(axis.array))
+			continue;
+
+		g_autoptr(ZfContents) contents = zf_contents_load(&axis, axis.array, values, error);
+
+		if (!contents)
+			return false;
+		*has_them = !only_counts(contents);
+	}
+	return true;
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+static GArray *sorted_values(const ZfVariableCopy *copy, const ZfValues *values, GError **error)
+{
+	g_autoptr(ZfContents) contents = zf_contents_load(copy, copy->array, values, error);
+	GArray *sorted = contents ? g_array_new(false, false, sizeof(double)) : NULL;
+
+	for (uint64_t i = 0; contents && !contents->texts && i < contents->count; i++) {
+		double number = (double)zf_contents_number(contents, i);
+
+		if (!isnan(number))
+			g_array_append_val(sorted, number);
+	}
+	if (sorted)
+		g_array_sort(sorted, compare_doubles);
+	return sorted;
+}
+
+/* Whatever a list is called, the same values in another order give the stations away. */
+static bool find_reordering(const ZfVariableCopy *one, const ZfVariableCopy *other,
+                            const ZfValues *values, bool *is_reordered, GError **error)
+{
+	g_autoptr(GArray) first = sorted_values(one, values, error),
+	                  second = first ? sorted_values(other, values, error) : NULL;
+
+	*is_reordered = second && first->len == second->len && first->len > 1 &&
+	                memcmp(first->data, second->data, first->len * sizeof(double)) == 0;
+	return second != NULL;
+}
+
+bool zf_difference_is_in_cells(const ZfVariableCopy *one, const ZfVariableCopy *other,
+                               const ZfValues *values, bool *is_in_cells, GError **error)
+{
+	bool is_label = zf_copy_labels_cells(one) || zf_copy_labels_cells(other), has_axes;
+
+	*is_in_cells = zf_copy_identifies_cells(one) || zf_copy_identifies_cells(other);
+	if (*is_in_cells || !(is_label || (one->array->rank == 1 && zf_is_compared_whole(one))))
+		return true;
+	if (!zf_find_telling_axes(one, values, &has_axes, error))
+		return false;
+	*is_in_cells = is_label && !has_axes;
+	return has_axes || is_label || find_reordering(one, other, values, is_in_cells, error);
+}

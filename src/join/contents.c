@@ -1,0 +1,210 @@
+#include "zarrfs/join/contents.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "zarrfs/base/error.h"
+
+#define ROUNDINGS 2 /* that computing a coordinate may have taken, in units of its last place */
+#define SHARE_OF_STEP 100 /* of which no rounding explains more than one part */
+#define REFORM (-152384.0L * ZF_NANOSECONDS_PER_DAY) /* 1582-10-15, as dates are counted here */
+
+bool zf_holds_text(const ZfArray *array)
+{
+	ZfKind kind = array->type.kind;
+
+	return kind == ZF_STRING || kind == ZF_BYTES || kind == ZF_UNICODE;
+}
+
+static char *text_at(const ZfArray *array, const char *elements, uint64_t index)
+{
+	ZfText text = array->strings ? zf_array_string(array, index) : NULL;
+
+	return text ? g_strndup(zf_text_bytes(text), zf_text_length(text))
+	            : g_strndup(elements + index * array->type.size, array->type.size);
+}
+
+GPtrArray *zf_load_texts(const ZfArray *array, const ZfValues *values, GError **error)
+{
+	ZfEncoding to_utf8 = { .from = array->type, .to = ZF_TYPE(BYTES, array->type.size) };
+	uint64_t count = zf_array_size(array);
+	g_autofree char *elements = NULL;
+
+	if (!array->strings && count > 0) {
+		elements = values->load(values->context, array, &to_utf8, error);
+		if (!elements)
+			return NULL;
+	}
+
+	GPtrArray *texts = g_ptr_array_new_full(count, g_free);
+
+	for (uint64_t i = 0; i < count; i++)
+		g_ptr_array_add(texts, text_at(array, elements, i));
+	return texts;
+}
+
+static bool load(ZfContents *contents, const ZfArray *part, const ZfValues *values, GError **error)
+{
+	ZfType *type = &contents->conversion.source.from;
+
+	if (contents->count > ZF_MOST_COMPARED)
+		return zf_fail(error, UNSUPPORTED,
+		               "%s is too long to be compared: the limit is %u values", part->name,
+		               (unsigned)ZF_MOST_COMPARED);
+	if (zf_holds_text(part)) {
+		contents->texts = zf_load_texts(part, values, error);
+		for (guint i = 0; contents->texts && i < contents->texts->len; i++)
+			g_strstrip(contents->texts->pdata[i]);
+		return contents->texts != NULL;
+	}
+	if (type->kind == ZF_COMPLEX) {
+		*type = ZF_TYPE(FLOAT, type->size / 2);
+		contents->count *= 2;
+	}
+	if (contents->count > 0)
+		contents->elements =
+		        values->load(values->context, part,
+		                     &(ZfEncoding){ .from = part->type, .to = part->type }, error);
+	return contents->count == 0 || contents->elements;
+}
+
+ZfContents *zf_contents_load(const ZfVariableCopy *copy, const ZfArray *part,
+                             const ZfValues *values, GError **error)
+{
+	g_autoptr(ZfContents) contents = g_new(ZfContents, 1);
+
+	*contents = (ZfContents){ .copy = copy, .count = zf_array_size(part) };
+	zf_copy_conversion(copy, &contents->conversion);
+	return load(contents, part, values, error) ? g_steal_pointer(&contents) : NULL;
+}
+
+void zf_contents_free(void *data)
+{
+	ZfContents *contents = data;
+
+	g_clear_pointer(&contents->texts, g_ptr_array_unref);
+	g_free(contents->elements);
+	g_free(contents);
+}
+
+ZfNumber zf_contents_number(const ZfContents *contents, uint64_t index)
+{
+	return zf_conversion_read(&contents->conversion,
+	                          contents->elements +
+	                                  index * contents->conversion.source.from.size);
+}
+
+char *zf_contents_format(const ZfContents *contents, uint64_t index)
+{
+	if (contents->texts)
+		return g_strdup(contents->texts->pdata[index]);
+
+	const ZfConversion *conversion = &contents->conversion;
+	ZfNumber number = zf_contents_number(contents, index);
+
+	if (conversion->time.has_dates && !isnan(number))
+		return zf_conversion_format_date(conversion, number);
+	number /= MAX(conversion->time.unit, 1);
+	return g_strdup_printf("%.*Lg", number == floorl(number) ? LDBL_DIG + 2 : DBL_DIG, number);
+}
+
+/* What the copy's type would make of a number. */
+static ZfNumber as_stored_in(const ZfContents *contents, ZfNumber number)
+{
+	ZfType type = contents->conversion.source.from;
+	uint64_t element;
+
+	if (type.kind != ZF_FLOAT || zf_conversion_is_packed(&contents->conversion))
+		return number;
+	zf_number_store(type, number, &element);
+	return zf_number_load(type, &element);
+}
+
+static ZfNumber distance_to_neighbour(const ZfContents *axis, uint64_t i)
+{
+	ZfNumber own = zf_contents_number(axis, i);
+
+	return fminl(i > 0 ? fabsl(own - zf_contents_number(axis, i - 1)) : INFINITY,
+	             i + 1 < axis->count ? fabsl(own - zf_contents_number(axis, i + 1)) : INFINITY);
+}
+
+/* An axis is computed from its ends, so a value near 0 is off by as much as those are. */
+static ZfNumber error_of_coordinate(const ZfContents *contents, uint64_t i)
+{
+	const ZfConversion *conversion = &contents->conversion;
+	ZfType type = conversion->source.from;
+	ZfNumber relative = ROUNDINGS * (type.size == sizeof(double) ? DBL_EPSILON : FLT_EPSILON);
+	ZfNumber own = fabsl(zf_contents_number(contents, i));
+
+	if (type.kind != ZF_FLOAT)
+		return zf_conversion_is_packed(conversion) ? fabs(conversion->scale) / 2 : 0;
+	if (!zf_array_is_axis(contents->copy->array))
+		return relative * own;
+
+	ZfNumber ends = fmaxl(fabsl(zf_contents_number(contents, 0)),
+	                      fabsl(zf_contents_number(contents, contents->count - 1)));
+
+	/* numpy.arange multiplies the error of its step. In floats that would excuse a true shift.
+	 */
+	if (type.size == sizeof(double))
+		relative *= contents->count;
+	return fminl(relative * fmaxl(own, ends),
+	             distance_to_neighbour(contents, i) / SHARE_OF_STEP);
+}
+
+bool zf_contents_match(const ZfContents *one, uint64_t i, const ZfContents *other, uint64_t j)
+{
+	if (one->texts && other->texts)
+		return zf_is(one->texts->pdata[i], other->texts->pdata[j]);
+	if (one->texts || other->texts) {
+		g_autofree char *first = zf_contents_format(one, i),
+		                *second = zf_contents_format(other, j);
+
+		return zf_is(first, second);
+	}
+
+	ZfNumber a = zf_contents_number(one, i), b = zf_contents_number(other, j);
+
+	if (a == b || !isfinite(a) || !isfinite(b) || one->conversion.time.unit > 0)
+		return a == b || (isnan(a) && isnan(b));
+	if (a == as_stored_in(one, b) || b == as_stored_in(other, a))
+		return true;
+
+	/* Whole numbers may well count or name something, and then no two are close. */
+	return one->copy->role->is_coordinate && (a != floorl(a) || b != floorl(b)) &&
+	       fabsl(a - b) <= fmaxl(error_of_coordinate(one, i), error_of_coordinate(other, j));
+}
+
+bool zf_contents_are_equal(const ZfContents *one, const ZfContents *other)
+{
+	if (one->count != other->count)
+		return false;
+	if (one->elements && other->elements &&
+	    zf_conversions_agree(&one->conversion, &other->conversion) &&
+	    memcmp(one->elements, other->elements, one->count * one->conversion.source.from.size) ==
+	            0)
+		return true;
+	for (uint64_t i = 0; i < one->count; i++)
+		if (!zf_contents_match(one, i, other, i))
+			return false;
+	return true;
+}
+
+static bool begins_before_reform(const ZfContents *contents)
+{
+	for (uint64_t i = 0; contents->conversion.time.has_dates && i < contents->count; i++)
+		if (zf_contents_number(contents, i) < REFORM)
+			return true;
+	return false;
+}
+
+/* The standard and the proleptic calendar give the same dates only since the reform. */
+bool zf_contents_check_calendars(const ZfContents *one, const ZfContents *other, GError **error)
+{
+	return one->conversion.time.calendar == other->conversion.time.calendar ||
+	       !(begins_before_reform(one) || begins_before_reform(other)) ||
+	       zf_fail_to_join(
+	               one->copy->store, other->copy->store, error,
+	               "%s has dates before 1582, in the calendars standard and proleptic_gregorian",
+	               one->copy->array->name);
+}

@@ -1,0 +1,309 @@
+#include "zarrfs/join/dimension.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
+#include "zarrfs/join/axis.h"
+#include "zarrfs/join/cells.h"
+#include "zarrfs/join/compare.h"
+#include "zarrfs/zarr/joined.h"
+
+struct ZfJoinedDimension {
+	const ZfJoiner *joiner;
+	const char *name;
+	bool is_horizontal;
+	GPtrArray *axes;      /* of that name: a ZfJoinedAxis for each group that has one */
+	GHashTable *axis_of;  /* by each store's array */
+	GHashTable *absorbed; /* the arrays */
+};
+
+/* In the order in which axes are compared. The first that differs is the joined one. */
+typedef enum { TIME_OF_DATA, NAMED_TIME, OTHER_TIME, NO_TIME, KINDS } Kind;
+
+/* The first copy that is an axis, or NULL. A store of one step may have it as a scalar. */
+static const ZfVariableCopy *find_axis(const GPtrArray *copies)
+{
+	ZF_EACH (ZfVariableCopy, copy, copies)
+		if (copies->len > 1 && zf_array_is_axis(copy->array))
+			return copy;
+	return NULL;
+}
+
+static bool is_alone_on_its_dimension(const ZfVariableCopy *axis)
+{
+	ZF_EACH (ZfGroup, group, axis->store->dataset->groups)
+		ZF_EACH (ZfArray, array, group->arrays)
+			if (array != axis->array &&
+			    zf_find_dimension(array, axis->array->name) != ZF_NO_AXIS)
+				return false;
+	return true;
+}
+
+static Kind kind_of(const ZfVariableCopy *axis)
+{
+	if (axis->role->time != 0)
+		return NO_TIME;
+	if (!is_alone_on_its_dimension(axis))
+		return TIME_OF_DATA;
+	return zf_is_time(axis->array->name, NULL) ||
+	                       zf_is(zf_array_text(axis->array, "standard_name"), "time")
+	               ? NAMED_TIME
+	               : OTHER_TIME;
+}
+
+/* Equal values may do without units. Those that are put end to end may not. */
+static bool check_units_are_stated(const GPtrArray *copies, GError **error)
+{
+	const ZfVariableCopy *first = zf_first_copy(copies);
+
+	ZF_EACH (ZfVariableCopy, copy, copies)
+		if (!zf_type_is_time(copy->array->type) && !zf_type_is_time(first->array->type) &&
+		    !zf_array_text(copy->array, "units") != !zf_array_text(first->array, "units"))
+			return zf_fail_to_join(
+			        first->store, copy->store, error,
+			        "the coordinate %s differs, and has units in only one",
+			        first->array->name);
+	return true;
+}
+
+static bool add_axis(ZfJoinedDimension *dimension, const GPtrArray *copies, GError **error)
+{
+	const ZfJoiner *joiner = dimension->joiner;
+	const ZfArray *first = zf_first_copy(copies)->array;
+	ZfJoinedAxis *axis = check_units_are_stated(copies, error)
+	                             ? zf_joined_axis_new(copies, joiner, error)
+	                             : NULL;
+
+	if (!axis)
+		return false;
+	g_ptr_array_add(dimension->axes, axis);
+	dimension->name = first->name;
+	dimension->is_horizontal = zf_is_horizontal(first->name, first);
+	ZF_EACH (ZfVariableCopy, copy, copies) {
+		const ZfIndices *indices = g_hash_table_lookup(axis->indices, copy->array);
+
+		g_hash_table_insert(dimension->axis_of, copy->array, axis);
+		if (dimension->axes->len == 1 && indices)
+			copy->store->place = zf_indices_at(indices, 0);
+	}
+	return true;
+}
+
+static bool absorb(ZfJoinedDimension *dimension, const GPtrArray *copies)
+{
+	ZF_EACH (ZfVariableCopy, copy, copies)
+		if (!zf_array_is_axis(copy->array) || copy->array->shape[0] != 1 ||
+		    !zf_holds_times(copy->array) || !is_alone_on_its_dimension(copy))
+			return false;
+	ZF_EACH (ZfVariableCopy, copy, copies)
+		g_hash_table_add(dimension->absorbed, copy->array);
+	return true;
+}
+
+static bool compare_axis(ZfJoinedDimension *dimension, const GPtrArray *copies, GError **error)
+{
+	const ZfVariableCopy *first = zf_first_copy(copies), *other;
+	const char *name = first->array->name;
+
+	if (!zf_check_all_alike(copies, name, error) ||
+	    !zf_find_differing(copies, dimension->joiner->values, &other, error))
+		return false;
+	if (!other)
+		return true;
+	if (dimension->joiner->options->stack)
+		return zf_fail_to_join(first->store, other->store, error,
+		                       "the coordinate %s differs, and --stack needs equal ones",
+		                       name);
+	if (!dimension->name || zf_is(dimension->name, name))
+		return add_axis(dimension, copies, error);
+	return absorb(dimension, copies) ||
+	       zf_fail_to_join(first->store, other->store, error,
+	                       "the coordinate %s differs, and the stores are joined along %s",
+	                       name, dimension->name);
+}
+
+/* As a store of one step has its time. */
+static bool have_scalar(const GPtrArray *stores, const char *name)
+{
+	ZF_EACH (ZfJoinedStore, store, stores) {
+		const ZfArray *array = zf_group_find(store->dataset->root, name);
+
+		if (!array || array->rank > 0)
+			return false;
+	}
+	return true;
+}
+
+static bool add_labels(const ZfJoiner *joiner, GError **error)
+{
+	g_autoptr(GPtrArray) labels = g_ptr_array_new();
+	const char *name = joiner->options->stack;
+	const ZfJoinedStore *before = NULL;
+	bool has_coordinate = have_scalar(joiner->stores, name);
+
+	ZF_EACH (ZfJoinedStore, store, joiner->stores) {
+		if (!has_coordinate && before && zf_is(before->label, store->label))
+			return zf_fail_to_join(
+			        before, store, error,
+			        "both would have the label \"%s\"; name them by a pattern",
+			        store->label);
+		if (zf_check_dimension(store->dataset, name, NULL) ||
+		    (!has_coordinate && zf_group_find(store->dataset->root, name)))
+			return zf_fail(error, USAGE,
+			               "--stack: %s has a \"%s\" already; choose another name",
+			               store->name, name);
+		store->place = labels->len;
+		g_ptr_array_add(labels, (void *)store->label);
+		before = store;
+	}
+	if (!has_coordinate)
+		g_ptr_array_add(joiner->dataset->root->arrays, zf_labels_new(name, labels));
+	return true;
+}
+
+ZfJoinedDimension *zf_joined_dimension_find(const ZfJoiner *joiner, const GPtrArray *variables,
+                                            GError **error)
+{
+	g_autoptr(ZfJoinedDimension) dimension = g_new(ZfJoinedDimension, 1);
+
+	*dimension = (ZfJoinedDimension){
+		.joiner = joiner,
+		.name = joiner->options->stack,
+		.axes = g_ptr_array_new_with_free_func(zf_joined_axis_free),
+		.axis_of = g_hash_table_new(NULL, NULL),
+		.absorbed = g_hash_table_new(NULL, NULL),
+	};
+	if (joiner->options->stack && !add_labels(joiner, error))
+		return NULL;
+	ZF_EACH (GPtrArray, copies, variables)
+		if (find_axis(copies))
+			zf_prefetch_compared(copies, joiner->values);
+	for (Kind kind = 0; kind < KINDS; kind++)
+		ZF_EACH (GPtrArray, copies, variables)
+			if (find_axis(copies) && kind_of(find_axis(copies)) == kind &&
+			    !compare_axis(dimension, copies, error))
+				return NULL;
+	return g_steal_pointer(&dimension);
+}
+
+void zf_joined_dimension_free(ZfJoinedDimension *dimension)
+{
+	g_ptr_array_unref(dimension->axes);
+	g_hash_table_destroy(dimension->axis_of);
+	g_hash_table_destroy(dimension->absorbed);
+	g_free(dimension);
+}
+
+bool zf_joined_dimension_is_horizontal(const ZfJoinedDimension *dimension)
+{
+	return dimension->is_horizontal;
+}
+
+bool zf_joined_dimension_absorbs(const ZfJoinedDimension *dimension, const ZfArray *axis)
+{
+	return g_hash_table_contains(dimension->absorbed, axis);
+}
+
+static void place_in_stack(const ZfJoiner *joiner, const GPtrArray *copies, ZfJoinLayout *layout)
+{
+	layout->length = joiner->stores->len;
+	ZF_EACH (ZfVariableCopy, copy, copies)
+		g_array_append_vals(layout->placed,
+		                    &(ZfPlacedCopy){ .copy = copy,
+		                                     .start = copy->store->place,
+		                                     .count = 1,
+		                                     .steps = 1,
+		                                     .is_repeated = true },
+		                    1);
+}
+
+static void place_at(ZfJoinLayout *layout, ZfPlacedCopy placed, const ZfIndices *indices)
+{
+	for (placed.steps = indices->length; placed.offset < placed.steps;
+	     placed.offset += placed.count) {
+		ZfSegment rest = zf_indices_from(indices, placed.offset);
+
+		placed.start = rest.start;
+		placed.count = rest.step == 1 ? rest.count : 1;
+		g_array_append_val(layout->placed, placed);
+	}
+}
+
+/* `common` is the axis of the copies before. One in a group may have an axis of its own. */
+static bool place_by_coordinate(const ZfJoinedDimension *dimension, const ZfVariableCopy *copy,
+                                const ZfJoinedAxis **common, ZfJoinLayout *layout, GError **error)
+{
+	size_t d = zf_find_dimension(copy->array, dimension->name);
+	const ZfArray *own = d == ZF_NO_AXIS ? zf_group_find_in_scope(copy->group, dimension->name)
+	                                     : zf_group_find_axis(copy->group, copy->array, d);
+	const ZfJoinedAxis *axis = g_hash_table_lookup(dimension->axis_of, own);
+
+	if (d != ZF_NO_AXIS && !own)
+		return zf_fail(
+		        error, FAILED,
+		        "%s cannot be joined with the others: %s has no coordinate %s of its length",
+		        copy->store->name, copy->array->name, dimension->name);
+	if (!axis || (*common && axis != *common)) {
+		layout->unplaced = layout->unplaced ? layout->unplaced : copy;
+		return true;
+	}
+	*common = axis;
+	layout->length = axis->length;
+	if (zf_array_size(own) == 0)
+		return true;
+	if (d != ZF_NO_AXIS && !layout->along) {
+		layout->along = copy;
+		layout->rank = copy->array->rank;
+		layout->axis = d;
+	}
+	place_at(layout, (ZfPlacedCopy){ .copy = copy, .is_repeated = d == ZF_NO_AXIS },
+	         g_hash_table_lookup(axis->indices, own));
+	return true;
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	uint64_t one = ((const ZfPlacedCopy *)a)->start, other = ((const ZfPlacedCopy *)b)->start;
+
+	return (one > other) - (one < other);
+}
+
+/* Daily means must not stand among hourly values, whichever store wins. */
+static bool check_apart(const ZfJoinLayout *layout, GError **error)
+{
+	const ZfPlacedCopy *before = NULL;
+
+	for (guint i = 0; i < layout->placed->len; i++) {
+		const ZfPlacedCopy *placed = zf_placed_at(layout, i);
+		bool interrupts = before && before->copy != placed->copy &&
+		                  (before->offset + before->count < before->steps ||
+		                   placed->start < before->start + before->count);
+
+		if (interrupts && !placed->is_repeated && zf_copy_is_data(placed->copy))
+			return zf_fail_to_join(
+			        before->copy->store, placed->copy->store, error,
+			        "both have %s, and their values of %s overlap without lining up",
+			        placed->copy->array->name, layout->dimension);
+		before = placed;
+	}
+	return true;
+}
+
+bool zf_joined_dimension_place(const ZfJoinedDimension *dimension, const GPtrArray *copies,
+                               ZfJoinLayout *layout, GError **error)
+{
+	const ZfArray *first = zf_first_copy(copies)->array;
+	const ZfJoinedAxis *common = NULL;
+
+	*layout = (ZfJoinLayout){
+		.dimension = dimension->name,
+		.rank = first->rank + !zf_joined_dimension_absorbs(dimension, first),
+		.placed = g_array_new(false, false, sizeof(ZfPlacedCopy)),
+	};
+	if (dimension->joiner->options->stack)
+		place_in_stack(dimension->joiner, copies, layout);
+	for (guint i = 0; dimension->axes->len > 0 && i < copies->len; i++)
+		if (!place_by_coordinate(dimension, copies->pdata[i], &common, layout, error))
+			return false;
+	g_array_sort(layout->placed, compare_starts);
+	return !common || !common->is_interleaved || check_apart(layout, error);
+}

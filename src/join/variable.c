@@ -1,0 +1,409 @@
+#include "zarrfs/join/variable.h"
+
+#include <inttypes.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/cf/values/marks.h"
+#include "zarrfs/cf/values/sample.h"
+#include "zarrfs/cf/values/valid_range.h"
+#include "zarrfs/join/attributes.h"
+#include "zarrfs/join/cells.h"
+#include "zarrfs/join/contents.h"
+#include "zarrfs/zarr/fill.h"
+#include "zarrfs/zarr/joined.h"
+
+/* The work on one joined array. */
+typedef struct {
+	const ZfJoiner *joiner;
+	const ZfJoinLayout *layout;
+	char *label;
+	GArray *stretches;
+	GPtrArray *copies, *conversions; /* of each store that is shown */
+	GHashTable *members;             /* by copy, what all of its ZfMembers have in common */
+	uint64_t missing, hidden;        /* steps that no store has, and that another has won */
+	const ZfVariableCopy *odd;       /* whose store makes a conversion necessary, or NULL */
+} Builder;
+
+static void clear_builder(Builder *builder)
+{
+	g_free(builder->label);
+	g_array_unref(builder->stretches);
+	g_hash_table_destroy(builder->members);
+	g_ptr_array_unref(builder->copies);
+	g_ptr_array_unref(builder->conversions);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Builder, clear_builder)
+
+/* The joined time may have other units than the one whose bounds these are. */
+static void keep_units_of_bounds(const ZfVariableCopy *copy, cJSON *attributes)
+{
+	static const char *const inherited[] = { "units", "calendar" };
+	const ZfArray *axis = copy->role->bounded;
+
+	if (!axis || !zf_epoch_in(zf_array_text(axis, "units")) ||
+	    zf_type_is_time(copy->array->type))
+		return;
+	for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++)
+		if (!zf_array_text(copy->array, inherited[i]) && zf_array_text(axis, inherited[i]))
+			zf_json_set(attributes, inherited[i],
+			            cJSON_CreateString(zf_array_text(axis, inherited[i])));
+}
+
+static void add_stated(GArray *stated, const ZfVariableCopy *copy)
+{
+	g_array_append_vals(stated,
+	                    &(ZfStatedAttributes){ .store = copy->store,
+	                                           .attributes = copy->array->node.attributes },
+	                    1);
+}
+
+/* `like` is the copy whose elements they describe. */
+static cJSON *merge_attributes(const ZfJoiner *joiner, const GPtrArray *copies,
+                               const ZfVariableCopy *like, ZfMergeOptions options, GError **error)
+{
+	g_autoptr(GArray) stated = g_array_new(false, false, sizeof(ZfStatedAttributes));
+	g_autofree char *label = zf_array_label(like->array);
+	ZfConversion conversion;
+
+	zf_copy_conversion(like, &conversion);
+	add_stated(stated, like);
+	ZF_EACH (ZfVariableCopy, copy, copies)
+		if (copy != like)
+			add_stated(stated, copy);
+	options.subject = label;
+	options.is_axis_or_bounds = zf_is_axis_or_bounds(like->array, like->role);
+	options.is_time = conversion.time.unit > 0;
+	options.is_grid_mapping = zf_copy_is_grid_mapping(like);
+
+	cJSON *attributes = zf_merge_attributes(joiner->dataset, stated, &options, error);
+
+	if (attributes && !joiner->options->as_stored)
+		keep_units_of_bounds(like, attributes);
+	return attributes;
+}
+
+bool zf_keep_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variable, bool is_mosaic,
+                      GError **error)
+{
+	cJSON *attributes = merge_attributes(joiner, variable->copies, variable->kept,
+	                                     (ZfMergeOptions){ .is_mosaic = is_mosaic }, error);
+
+	if (attributes)
+		variable->kept->array->node.attributes = attributes;
+	return attributes != NULL;
+}
+
+static bool is_quantity(ZfType type)
+{
+	return zf_type_is_number(type) || zf_type_is_time(type);
+}
+
+static bool are_convertible(const ZfArray *one, const ZfArray *other)
+{
+	return (is_quantity(one->type) && is_quantity(other->type)) ||
+	       (zf_holds_text(one) && zf_holds_text(other)) ||
+	       zf_type_equal(one->type, other->type);
+}
+
+static bool add_copy(Builder *builder, const ZfVariableCopy *copy, GError **error)
+{
+	ZfConversion *conversion = g_new(ZfConversion, 1);
+
+	g_ptr_array_add(builder->copies, (void *)copy);
+	g_ptr_array_add(builder->conversions, conversion);
+	g_hash_table_insert(builder->members, (void *)copy, g_new0(ZfMember, 1));
+
+	const ZfVariableCopy *first = zf_first_copy(builder->copies);
+
+	if (!zf_copy_conversion(copy, conversion))
+		return zf_fail(error, UNSUPPORTED, "%s: %s is past the limit of %d marks for gaps",
+		               copy->store->name, builder->label, ZF_MOST_MARKS);
+	if (!builder->odd && !zf_conversions_agree(builder->conversions->pdata[0], conversion))
+		builder->odd = copy;
+	return are_convertible(first->array, copy->array) ||
+	       zf_fail_to_join(first->store, copy->store, error,
+	                       "%s has types that cannot be converted into each other",
+	                       builder->label);
+}
+
+static bool find_copies(Builder *builder, GError **error)
+{
+	for (guint i = 0; i < builder->layout->placed->len; i++)
+		builder->hidden += zf_placed_at(builder->layout, i)->count;
+	for (guint i = 0; i < builder->stretches->len; i++) {
+		const ZfStretch *stretch = &g_array_index(builder->stretches, ZfStretch, i);
+
+		builder->missing += stretch->placed ? 0 : stretch->count;
+		builder->hidden -= stretch->placed ? stretch->count : 0;
+		if (stretch->placed &&
+		    !g_hash_table_contains(builder->members, stretch->placed->copy) &&
+		    !add_copy(builder, stretch->placed->copy, error))
+			return false;
+	}
+
+	const ZfVariableCopy *first = zf_first_copy(builder->copies);
+
+	if (builder->missing > 0 && !is_quantity(first->array->type) &&
+	    !zf_holds_text(first->array))
+		return zf_fail(error, FAILED,
+		               "%s is in %s but not in all stores, and its type has no gaps",
+		               builder->label, first->store->name);
+	return true;
+}
+
+/* A v2 array has its fill_value masked only once it names a dimension, as a stack makes it do. */
+static bool needs_conversion(const Builder *builder)
+{
+	const ZfArray *first = zf_first_copy(builder->copies)->array;
+
+	return builder->odd || builder->missing > 0 ||
+	       (first->node.format == 2 && first->states_fill && zf_type_is_number(first->type) &&
+	        !zf_names_its_dimensions(first));
+}
+
+static bool needs_sample(const ZfVariableCopy *copy)
+{
+	return !zf_is_axis_or_bounds(copy->array, copy->role) &&
+	       zf_valid_range_needs_sample(copy->array);
+}
+
+/* The converted array has no valid range, so each store's is read as it would be on its own. */
+static bool read_valid_ranges(const Builder *builder, GError **error)
+{
+	const ZfJoiner *joiner = builder->joiner;
+
+	ZF_EACH (ZfVariableCopy, copy, builder->copies)
+		if (needs_sample(copy))
+			zf_sample_prefetch(copy->array, joiner->values);
+	for (guint i = 0; i < builder->copies->len; i++) {
+		const ZfVariableCopy *copy = builder->copies->pdata[i];
+		g_autoptr(GArray) sample =
+		        needs_sample(copy) ? zf_sample_read(copy->array, joiner->values, error)
+		                           : NULL;
+
+		if (needs_sample(copy) && !sample)
+			return false;
+		if (zf_is_axis_or_bounds(copy->array, copy->role))
+			continue;
+
+		ZfRangeReading reading = zf_read_valid_range(copy->array, sample);
+
+		((ZfConversion *)builder->conversions->pdata[i])->source.range = reading.range;
+		if (reading.remark)
+			zf_add_printf(reading.is_doubtful ? joiner->dataset->warnings
+			                                  : joiner->dataset->notes,
+			              "%s: a store's valid range %s", builder->label,
+			              reading.remark);
+	}
+	return true;
+}
+
+/* The views warn only of the metadata that they see, which is that of the first store. */
+static void remark_on_fill_values(const Builder *builder, bool is_converted)
+{
+	ZF_EACH (ZfVariableCopy, copy, builder->copies) {
+		const ZfArray *array = copy->array;
+		ZfFillMeaning meaning =
+		        zf_type_is_number(array->type)
+		                ? zf_find_fill_meaning(array, copy->role, copy->fill)
+		                : (ZfFillMeaning){ 0 };
+
+		if (meaning.is_doubtful && (is_converted || copy != zf_first_copy(builder->copies)))
+			zf_add_printf(
+			        builder->joiner->dataset->warnings,
+			        "%s: the fill_value %.10Lg of %s is taken for %s", builder->label,
+			        zf_number_load(zf_value_type(array), array->fill),
+			        copy->store->name,
+			        meaning.is_gap
+			                ? "a gap, as in xarray; if it is data, give --fill-is-data"
+			                : "data; if it marks gaps, give --fill-is-data=no");
+		if (meaning.is_doubtful)
+			return;
+	}
+}
+
+static bool is_translated(const Builder *builder)
+{
+	ZF_EACH (ZfConversion, conversion, builder->conversions)
+		if (is_quantity(conversion->source.from) &&
+		    (builder->missing > 0 || !zf_conversion_is_idle(conversion)))
+			return true;
+	return false;
+}
+
+static bool refuse_translation(const Builder *builder, GError **error)
+{
+	const ZfVariableCopy *first = zf_first_copy(builder->copies);
+
+	if (builder->odd)
+		return zf_fail_to_join(
+		        first->store, builder->odd->store, error,
+		        "%s differs in its type, packing, gaps or units of time, and --as-stored converts nothing",
+		        builder->label);
+	return zf_fail(error, FAILED,
+	               "%s of %s needs other gaps in the join, and --as-stored converts nothing",
+	               builder->label, first->store->name);
+}
+
+/* Makes `like` an array of the common form, with a fill that is a gap if it can have one. */
+static void describe_converted(const Builder *builder, ZfArray *like, cJSON *attributes)
+{
+	const ZfConversion *conversion = builder->conversions->pdata[0];
+	ZfDataset *dataset = builder->joiner->dataset;
+	cJSON *metadata = cJSON_CreateObject();
+
+	zf_convert_attributes(conversion, attributes);
+	like->type = conversion->to;
+	like->fill = zf_fill_parse(NULL, like->type, NULL);
+	like->states_fill = like->type.kind == ZF_FLOAT || conversion->to_has_mark;
+	if (like->states_fill || conversion->to_time.unit > 0)
+		zf_number_store(like->type, zf_conversion_gap(conversion), like->fill);
+	cJSON_AddItemToObject(metadata, "fill_value", zf_fill_to_json(like->fill, like->type));
+	like->node = (ZfNode){ .format = 3, .metadata = metadata, .attributes = attributes };
+	g_ptr_array_add(dataset->hierarchy->documents, metadata);
+	g_ptr_array_add(dataset->kept, like->fill);
+}
+
+static void note_changes(const Builder *builder, const ZfArray *like, bool is_changed)
+{
+	const ZfConversion *conversion = builder->conversions->pdata[0];
+	GPtrArray *notes = builder->joiner->dataset->notes;
+	g_autoptr(cJSON) type = zf_type_to_v3(like->type);
+
+	if (builder->missing > 0)
+		zf_add_printf(notes,
+		              "%s: no store has it at %" PRIu64
+		              " of the values of %s, where it is missing",
+		              builder->label, builder->missing, builder->layout->dimension);
+	if (is_changed && conversion->to_time.unit > 0)
+		zf_add_printf(notes, "%s: the stores count time differently, so it is shown in %s",
+		              builder->label, zf_array_text(like, "units"));
+	else if (is_changed)
+		zf_add_printf(
+		        notes,
+		        "%s: the stores differ in its type, packing or gaps, or some lack it, so it is shown unpacked, as %s",
+		        builder->label, zf_extension_name(type));
+}
+
+/* A copy of fixed length gets them for a joined array of strings of any length. */
+static const ZfText *strings_of(const Builder *builder, const ZfArray *array, GError **error)
+{
+	if (array->strings)
+		return array->strings;
+
+	g_autoptr(GPtrArray) texts = zf_load_texts(array, builder->joiner->values, error);
+	ZfText *strings = texts ? zf_texts_new(texts) : NULL;
+
+	g_ptr_array_add(builder->joiner->dataset->kept, strings);
+	return strings;
+}
+
+static bool describe_member(const Builder *builder, guint n, ZfType type, bool is_converted,
+                            GError **error)
+{
+	const ZfVariableCopy *copy = builder->copies->pdata[n];
+	const ZfConversion *own = builder->conversions->pdata[n];
+	ZfMember *member = g_hash_table_lookup(builder->members, copy);
+
+	zf_member_set_array(member, copy->array, builder->layout->rank, builder->layout->axis);
+	if (is_converted && !zf_conversion_is_idle(own)) {
+		member->conversion = g_memdup2(own, sizeof *own);
+		g_ptr_array_add(builder->joiner->dataset->kept, (void *)member->conversion);
+	}
+	if (type.kind == ZF_STRING)
+		member->strings = strings_of(builder, member->array, error);
+	return type.kind != ZF_STRING || member->strings;
+}
+
+static GArray *new_members(const Builder *builder, ZfType type, bool is_converted, GError **error)
+{
+	g_autoptr(GArray) members = g_array_new(false, false, sizeof(ZfMember));
+	ZfMember gap = { 0 };
+
+	zf_member_set_array(&gap, NULL, builder->layout->rank, builder->layout->axis);
+	for (guint n = 0; n < builder->copies->len; n++)
+		if (!describe_member(builder, n, type, is_converted, error))
+			return NULL;
+	for (guint i = 0; i < builder->stretches->len; i++) {
+		const ZfStretch *stretch = &g_array_index(builder->stretches, ZfStretch, i);
+		const ZfPlacedCopy *placed = stretch->placed;
+		ZfMember member =
+		        placed ? *(ZfMember *)g_hash_table_lookup(builder->members, placed->copy)
+		               : gap;
+
+		member.start = stretch->start;
+		member.count = stretch->count;
+		member.offset = placed ? stretch->start - placed->start + placed->offset : 0;
+		member.is_repeated = placed && placed->is_repeated;
+		g_array_append_val(members, member);
+	}
+	return g_steal_pointer(&members);
+}
+
+static ZfArray *new_array(const Builder *builder, cJSON *attributes, bool is_converted,
+                          GError **error)
+{
+	const ZfJoinLayout *layout = builder->layout;
+	ZfArray like = *zf_first_copy(builder->copies)->array;
+
+	like.node.attributes = attributes;
+	if (is_converted)
+		describe_converted(builder, &like, attributes);
+
+	g_autoptr(GArray) members = new_members(builder, like.type, is_converted, error);
+	ZfJoin *join = members ? zf_join_new(layout->rank, layout->axis, members) : NULL;
+
+	if (!join)
+		return NULL;
+	join->is_translated = is_converted && is_translated(builder);
+	note_changes(builder, &like, join->is_translated);
+
+	ZfArray *array = zf_joined_new(&like, join, layout->dimension, error);
+
+	if (!array)
+		g_prefix_error(error, "%s cannot be joined: ", builder->label);
+	return array;
+}
+
+ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variable, bool is_mosaic,
+                          GError **error)
+{
+	g_auto(Builder) builder = {
+		.joiner = joiner,
+		.layout = &variable->layout,
+		.label = zf_array_label(zf_first_copy(variable->copies)->array),
+		.stretches = zf_layout_stretches(&variable->layout, joiner->options->overlap),
+		.copies = g_ptr_array_new(),
+		.members = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.conversions = g_ptr_array_new_with_free_func(g_free),
+	};
+
+	if (!find_copies(&builder, error))
+		return NULL;
+
+	const ZfVariableCopy *first = zf_first_copy(builder.copies);
+	bool is_converted = needs_conversion(&builder);
+
+	if (is_converted && !read_valid_ranges(&builder, error))
+		return NULL;
+	if (is_converted)
+		zf_conversions_unify(builder.conversions, builder.missing > 0);
+	if (is_converted && joiner->options->as_stored && is_translated(&builder)) {
+		refuse_translation(&builder, error);
+		return NULL;
+	}
+	if (!joiner->options->as_stored)
+		remark_on_fill_values(&builder, is_converted);
+
+	ZfMergeOptions options = {
+		.is_extended = true,
+		.is_mosaic = is_mosaic,
+		.has_stale_ranges =
+		        ((ZfConversion *)builder.conversions->pdata[0])->to_time.unit > 0 ||
+		        (builder.hidden > 0 && !first->role->is_coordinate),
+	};
+	cJSON *attributes = merge_attributes(joiner, variable->copies, first, options, error);
+
+	return attributes ? new_array(&builder, attributes, is_converted, error) : NULL;
+}
