@@ -272,10 +272,10 @@ libzarrfs_a_SOURCES = \
 	src/tree/browse.c \
 	src/tree/copy.c \
 	src/tree/counters.c \
+	src/tree/dataset_dir.c \
 	src/tree/dir_table.c \
 	src/tree/estimate.c \
 	src/tree/export.c \
-	src/tree/folder.c \
 	src/tree/handle.c \
 	src/tree/info.c \
 	src/tree/keywords.c \

@@ -14,7 +14,7 @@ struct ZfUsers {
 
 static void free_stats(void *stats)
 {
-	g_mutex_clear(&((ZfUserStats *)stats)->allowance.lock);
+	g_mutex_clear(&((ZfUserStats *)stats)->quota.lock);
 	g_free(stats);
 }
 
@@ -42,25 +42,25 @@ ZfUserStats *zf_users_find(ZfUsers *users, uid_t user)
 
 	if (!stats) {
 		stats = g_new0(ZfUserStats, 1);
-		stats->allowance.limit = users->quota;
-		g_mutex_init(&stats->allowance.lock);
+		stats->quota.limit = users->quota;
+		g_mutex_init(&stats->quota.lock);
 		g_hash_table_insert(users->by_uid, GUINT_TO_POINTER(user), stats);
 	}
 	return stats;
 }
 
-ZfAllowance *zf_users_allowance(ZfUsers *users, uid_t user)
+ZfQuota *zf_users_quota(ZfUsers *users, uid_t user)
 {
-	return users->quota && user != ZF_DAEMON ? &zf_users_find(users, user)->allowance : NULL;
+	return users->quota && user != ZF_DAEMON ? &zf_users_find(users, user)->quota : NULL;
 }
 
 void zf_users_count_download(ZfUsers *users, uid_t user, uint64_t bytes)
 {
-	ZfAllowance *allowance = zf_users_allowance(users, user);
+	ZfQuota *quota = zf_users_quota(users, user);
 
 	zf_users_find(users, user == ZF_DAEMON ? getuid() : user)->downloaded_bytes += bytes;
-	if (allowance)
-		zf_allowance_spend(allowance, bytes, g_get_monotonic_time());
+	if (quota)
+		zf_quota_spend(quota, bytes, g_get_monotonic_time());
 }
 
 void zf_users_to_metrics(ZfUsers *users, const char *labels, GString *out)

@@ -31,7 +31,7 @@ typedef struct {
 	uint64_t given_size;
 
 	GMutex lock;
-	ZfQuota *quota; /* made when the folder is first reached */
+	ZfTrimmer *trimmer; /* made when the folder is first reached */
 } Disk;
 
 typedef int File;
@@ -137,15 +137,15 @@ static uint64_t settle_size(const Disk *disk, int root)
 	return disk->given_size ? disk->given_size : recorded ? recorded : DEFAULT_SIZE;
 }
 
-static ZfQuota *quota_of(Disk *disk, int root)
+static ZfTrimmer *quota_of(Disk *disk, int root)
 {
 	ZF_LOCK_SCOPE(&disk->lock);
 
-	if (!disk->quota) {
+	if (!disk->trimmer) {
 		disk->tier.size = settle_size(disk, root);
-		disk->quota = zf_quota_new(disk->root, disk->tier.size);
+		disk->trimmer = zf_trimmer_new(disk->root, disk->tier.size);
 	}
-	return disk->quota;
+	return disk->trimmer;
 }
 
 static bool get(ZfTier *tier, ZfTierCall *call, GError **error)
@@ -182,14 +182,14 @@ static bool put(ZfTier *tier, ZfTierCall *call, GError **error)
 	if (root < 0)
 		return false;
 
-	ZfQuota *quota = quota_of(disk, root);
+	ZfTrimmer *trimmer = quota_of(disk, root);
 
-	call->is_refused = !zf_quota_admits(quota, g_bytes_get_size(call->entry));
+	call->is_refused = !zf_trimmer_admits(trimmer, g_bytes_get_size(call->entry));
 	if (call->is_refused)
 		return true;
 	if (!publish(disk, root, path, call->entry, error))
 		return false;
-	zf_quota_count(quota, call->name, g_bytes_get_size(call->entry));
+	zf_trimmer_count(trimmer, call->name, g_bytes_get_size(call->entry));
 	return true;
 }
 
@@ -250,7 +250,7 @@ static bool release(ZfTier *tier, ZfTierCall *call, GError **error)
 
 static void free_disk(ZfTier *tier)
 {
-	g_clear_pointer(&((Disk *)tier)->quota, zf_quota_free);
+	g_clear_pointer(&((Disk *)tier)->trimmer, zf_trimmer_free);
 	g_mutex_clear(&((Disk *)tier)->lock);
 	g_free(((Disk *)tier)->root);
 	g_free(tier);

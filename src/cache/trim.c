@@ -37,7 +37,7 @@ typedef struct {
 	atomic_bool is_due;
 } Section;
 
-struct ZfQuota {
+struct ZfTrimmer {
 	char *root;
 	unsigned count;
 	uint64_t share;
@@ -75,9 +75,9 @@ bool zf_tally_fits(ZfTally *tally, uint64_t size)
 	return (double)(fullest * count) <= TRIMMED_TO * (double)size;
 }
 
-bool zf_quota_admits(const ZfQuota *quota, uint64_t size)
+bool zf_trimmer_admits(const ZfTrimmer *trimmer, uint64_t size)
 {
-	return size <= quota->share / 5;
+	return size <= trimmer->share / 5;
 }
 
 static DIR *open_folder(int root, const char *path)
@@ -149,14 +149,14 @@ static void survey_top(Survey *survey, unsigned number)
  * Daemons that trim at once choose the same files, so together they remove no more than one would.
  * Returns whether another pass is needed, and may help.
  */
-static bool trim_once(const ZfQuota *quota, int root, size_t section)
+static bool trim_once(const ZfTrimmer *trimmer, int root, size_t section)
 {
 	g_autoptr(GArray) oldest = g_array_new(false, false, sizeof(File));
 	Survey survey = { root, oldest };
-	uint64_t target = (uint64_t)(TRIMMED_TO * (double)quota->share);
+	uint64_t target = (uint64_t)(TRIMMED_TO * (double)trimmer->share);
 	bool has_removed = false;
 
-	for (size_t top = section; top < ZF_TOP_FOLDERS; top += quota->count)
+	for (size_t top = section; top < ZF_TOP_FOLDERS; top += trimmer->count)
 		survey_top(&survey, top);
 	keep_oldest(oldest);
 	for (guint i = 0; i < oldest->len && survey.total > target; i++) {
@@ -169,52 +169,52 @@ static bool trim_once(const ZfQuota *quota, int root, size_t section)
 static void trim(void *data, void *context)
 {
 	Section *section = data;
-	ZfQuota *quota = context;
-	int root = open(quota->root, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	ZfTrimmer *trimmer = context;
+	int root = open(trimmer->root, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 	section->is_due = false;
 
 	uint64_t written = section->written;
 
-	while (root >= 0 && trim_once(quota, root, section - quota->sections))
+	while (root >= 0 && trim_once(trimmer, root, section - trimmer->sections))
 		;
 	if (root >= 0)
 		close(root);
 	section->trimmed_at = written;
 }
 
-void zf_quota_count(ZfQuota *quota, const char *name, uint64_t size)
+void zf_trimmer_count(ZfTrimmer *trimmer, const char *name, uint64_t size)
 {
-	Section *section = &quota->sections[top_of(name) % quota->count];
-	uint64_t interval = quota->share / TRIMS_PER_SHARE, taken = zf_round_up(size, BLOCK);
+	Section *section = &trimmer->sections[top_of(name) % trimmer->count];
+	uint64_t interval = trimmer->share / TRIMS_PER_SHARE, taken = zf_round_up(size, BLOCK);
 	uint64_t after = atomic_fetch_add(&section->written, taken) + taken;
 
 	if ((after - taken) / interval != after / interval &&
 	    !atomic_exchange(&section->is_due, true))
-		g_thread_pool_push(quota->trimmer, section, NULL);
+		g_thread_pool_push(trimmer->trimmer, section, NULL);
 	for (gint64 deadline = g_get_monotonic_time() + LONGEST_DELAY;
 	     after > section->trimmed_at + 2 * interval && g_get_monotonic_time() < deadline;)
 		g_usleep(G_TIME_SPAN_MILLISECOND);
 }
 
-ZfQuota *zf_quota_new(const char *root, uint64_t size)
+ZfTrimmer *zf_trimmer_new(const char *root, uint64_t size)
 {
-	ZfQuota *quota = g_new0(ZfQuota, 1);
+	ZfTrimmer *trimmer = g_new0(ZfTrimmer, 1);
 
-	quota->root = g_strdup(root);
-	quota->count = count_sections(size);
-	quota->share = size / quota->count;
-	for (Section *section = quota->sections; section < quota->sections + quota->count;
+	trimmer->root = g_strdup(root);
+	trimmer->count = count_sections(size);
+	trimmer->share = size / trimmer->count;
+	for (Section *section = trimmer->sections; section < trimmer->sections + trimmer->count;
 	     section++)
 		section->written = section->trimmed_at =
-		        (uint64_t)(g_random_double() * (double)quota->share);
-	quota->trimmer = g_thread_pool_new(trim, quota, 1, true, NULL);
-	return quota;
+		        (uint64_t)(g_random_double() * (double)trimmer->share);
+	trimmer->trimmer = g_thread_pool_new(trim, trimmer, 1, true, NULL);
+	return trimmer;
 }
 
-void zf_quota_free(ZfQuota *quota)
+void zf_trimmer_free(ZfTrimmer *trimmer)
 {
-	g_thread_pool_free(quota->trimmer, false, true);
-	g_free(quota->root);
-	g_free(quota);
+	g_thread_pool_free(trimmer->trimmer, false, true);
+	g_free(trimmer->root);
+	g_free(trimmer);
 }

@@ -47,7 +47,7 @@ static bool is_of_access(const char *key)
 
 static bool fail_unknown(const char *key, GError **error)
 {
-	g_autoptr(GPtrArray) keys = zf_option_names(zf_is_option_of_offer);
+	g_autoptr(GPtrArray) keys = zf_option_names(zf_is_dataset_option);
 
 	g_ptr_array_add(keys, ZF_STORE_KEY);
 	return zf_fail_unknown("key", key, keys, error);
@@ -80,7 +80,7 @@ static bool set_key(const Catalog *catalog, ZfOptions *options, const ZfSectionL
 		return zf_take_address(options, line->value, place, catalog->folder, error);
 	if (!option)
 		return fail_unknown(line->key, error);
-	if (!zf_is_option_of_offer(option))
+	if (!zf_is_dataset_option(option))
 		return zf_fail(error, USAGE,
 		               "%s is for the whole mount; give it on the command line or in fstab",
 		               option->name);
@@ -139,7 +139,7 @@ static bool apply_section(const Catalog *catalog, ZfOptions *options, const ZfSe
 	                 "the section needs a line \"" ZF_STORE_KEY " = ADDRESS\"")) &&
 	        (!has_own_endpoint(section) ||
 	         zf_choose_endpoint_cloud(options->addresses, cloud, error)) &&
-	        zf_check_offer_options(options, error)) ||
+	        zf_check_dataset_options(options, error)) ||
 	       fail_at(catalog, section->number, error);
 }
 
@@ -150,7 +150,7 @@ static void free_options(void *options)
 }
 
 /* Takes the path. */
-static ZfOffer *new_offer(const Catalog *catalog, char *path, const ZfSection *section)
+static ZfDatasetSpec *new_offer(const Catalog *catalog, char *path, const ZfSection *section)
 {
 	ZfOptions *options = g_new(ZfOptions, 1);
 	GString *definition = g_string_new(has_own_endpoint(section) ? NULL : catalog->cloud);
@@ -159,7 +159,7 @@ static ZfOffer *new_offer(const Catalog *catalog, char *path, const ZfSection *s
 	*options = zf_default_options();
 	options->offer.container.mountpoint = catalog->given->offer.container.mountpoint;
 	ZF_EACH (ZfSetting, setting, catalog->given->settings)
-		if (zf_is_option_of_offer(setting->option) &&
+		if (zf_is_dataset_option(setting->option) &&
 		    !zf_section_find(section, setting->option->name))
 			zf_set_option(options, setting->option, setting->text, NULL);
 	if (!apply_section(catalog, options, section, &fault))
@@ -171,14 +171,14 @@ static ZfOffer *new_offer(const Catalog *catalog, char *path, const ZfSection *s
 		       section->name);
 	ZF_EACH (ZfSectionLine, line, section->lines)
 		g_string_append_printf(definition, "\n%s=%s", line->key, line->value);
-	return zf_offer_new(&(ZfOffer){ .path = path,
-	                                .addresses = options->addresses,
-	                                .options = &options->offer,
-	                                .definition = g_string_free(definition, false),
-	                                .fault = fault,
-	                                .owner = options,
-	                                .free_owner = free_options },
-	                    catalog->io);
+	return zf_spec_new(&(ZfDatasetSpec){ .path = path,
+	                                     .addresses = options->addresses,
+	                                     .options = &options->offer,
+	                                     .definition = g_string_free(definition, false),
+	                                     .fault = fault,
+	                                     .owner = options,
+	                                     .free_owner = free_options },
+	                   catalog->io);
 }
 
 /* Every user sees the names of the folders. */
@@ -205,23 +205,23 @@ static char *path_of(const char *section, const char **fault)
 
 static int compare_paths(const void *a, const void *b)
 {
-	return strcmp((*(ZfOffer *const *)a)->path, (*(ZfOffer *const *)b)->path);
+	return strcmp((*(ZfDatasetSpec *const *)a)->path, (*(ZfDatasetSpec *const *)b)->path);
 }
 
 /* In the order of paths, what lies inside a folder follows it. */
 static GPtrArray *without_nested(GPtrArray *offers, GPtrArray *faults)
 {
-	GPtrArray *kept = g_ptr_array_new_with_free_func(zf_offer_unref);
-	const ZfOffer *outer = NULL;
+	GPtrArray *kept = g_ptr_array_new_with_free_func(zf_spec_unref);
+	const ZfDatasetSpec *outer = NULL;
 
 	g_ptr_array_sort(offers, compare_paths);
-	ZF_EACH (ZfOffer, offer, offers) {
+	ZF_EACH (ZfDatasetSpec, offer, offers) {
 		if (outer && g_str_has_prefix(offer->path, outer->path))
 			zf_add_printf(faults,
 			              "the section for %s is left out, since another is for %s",
 			              offer->path, outer->path);
 		else
-			g_ptr_array_add(kept, (void *)(outer = zf_offer_ref(offer)));
+			g_ptr_array_add(kept, (void *)(outer = zf_spec_ref(offer)));
 	}
 	return kept;
 }
@@ -263,7 +263,7 @@ GPtrArray *zf_parse_catalog(const char *text, size_t size, const char *path, con
 		.path = path, .folder = folder, .given = given, .io = io, .faults = faults
 	};
 	g_autoptr(GPtrArray) sections = zf_parse_sections(text, size, error),
-	                     offers = g_ptr_array_new_with_free_func(zf_offer_unref);
+	                     offers = g_ptr_array_new_with_free_func(zf_spec_unref);
 
 	if (!sections) {
 		g_prefix_error(error, "%s, ", path);
@@ -318,7 +318,7 @@ static bool read_catalog(ZfTree *tree, const ZfOptions *options, bool takes_faul
 			return zf_fail(error, FAILED, "%s", fault);
 		zf_log(tree->services.log, ZF_LOG_ERROR, "%s", fault);
 	}
-	zf_folder_table_set_catalog(tree->folders, g_steal_pointer(&offers));
+	zf_dataset_dir_table_set_catalog(tree->folders, g_steal_pointer(&offers));
 	return true;
 }
 

@@ -4,7 +4,7 @@
 #include "zarrfs/cli/table.h"
 #include "zarrfs/dataset/subset.h"
 
-static bool is_offered(const ZfOfferOptions *options, const char *name)
+static bool is_offered(const ZfDatasetOptions *options, const char *name)
 {
 	for (size_t i = 0; i < ZF_VIEW_SPEC_COUNT; i++)
 		if (zf_is(name, zf_view_specs[i].name))
@@ -12,7 +12,7 @@ static bool is_offered(const ZfOfferOptions *options, const char *name)
 	return !options->no_views;
 }
 
-void zf_print_files(const char *mountpoint, const ZfOfferOptions *options)
+void zf_print_files(const char *mountpoint, const ZfDatasetOptions *options)
 {
 	static const char *const uses[][2] = {
 		{ "maps.nc", "one step at a time: CDO, ncra, ncview, Panoply, GDAL" },

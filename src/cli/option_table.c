@@ -328,9 +328,9 @@ bool zf_is_taken_by(const ZfOption *option, const ZfCommand *command)
 	                        : command->takes_store;
 }
 
-bool zf_is_option_of_offer(const ZfOption *option)
+bool zf_is_dataset_option(const ZfOption *option)
 {
-	return option->offset - AT(offer) < sizeof(ZfOfferOptions);
+	return option->offset - AT(offer) < sizeof(ZfDatasetOptions);
 }
 
 bool zf_set_option(ZfOptions *options, const ZfOption *option, const char *text, GError **error)
@@ -341,9 +341,9 @@ bool zf_set_option(ZfOptions *options, const ZfOption *option, const char *text,
 	return option->parse(option, text, (char *)options + option->offset, error);
 }
 
-bool zf_check_offer_options(const ZfOptions *options, GError **error)
+bool zf_check_dataset_options(const ZfOptions *options, GError **error)
 {
-	const ZfOfferOptions *offer = &options->offer;
+	const ZfDatasetOptions *offer = &options->offer;
 	const ZfCfOptions *cf = &offer->view.cf;
 
 	if (offer->is_browsed && (options->addresses->len > 1 || offer->stack || offer->expected))

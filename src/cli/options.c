@@ -254,7 +254,7 @@ static bool take_addresses(ZfOptions *options, const GArray *operands, GError **
 
 static bool check_whole(const ZfOptions *options, GError **error)
 {
-	const ZfOfferOptions *offer = &options->offer;
+	const ZfDatasetOptions *offer = &options->offer;
 
 	if (options->tiers.is_shared && !options->tiers.folder)
 		return zf_fail(error, USAGE, "--cache-shared needs --cache-dir");
@@ -265,7 +265,7 @@ static bool check_whole(const ZfOptions *options, GError **error)
 		return zf_fail(
 		        error, USAGE,
 		        "with --catalog, give profile, token-command and expect in the sections that they are for");
-	return zf_check_offer_options(options, error);
+	return zf_check_dataset_options(options, error);
 }
 
 /* getopt takes abbreviations, which a later option could make ambiguous under a user's script. */

@@ -33,12 +33,12 @@ static void fit_connections(ZfNetOptions *options, ZfLog *log)
 static ZfTree *new_tree(const ZfServices *services, const ZfOptions *options)
 {
 	static GPtrArray none;
-	ZfOffer root = { .path = g_strdup(""),
-		         .addresses = options->is_catalog ? &none : options->addresses,
-		         .options = &options->offer };
+	ZfDatasetSpec root = { .path = g_strdup(""),
+		               .addresses = options->is_catalog ? &none : options->addresses,
+		               .options = &options->offer };
 
 	return zf_tree_new(services, &options->engine, options->addresses->pdata[0],
-	                   zf_offer_new(&root, services->io));
+	                   zf_spec_new(&root, services->io));
 }
 
 bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **error)

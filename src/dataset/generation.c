@@ -31,7 +31,7 @@ static bool read_state(void *state, void *setup, GError **error)
 static bool join_states(ZfDataset *joined, GPtrArray *states, const ZfStoreSetup *setup,
                         GError **error)
 {
-	const ZfOfferOptions *options = setup->offer->options;
+	const ZfDatasetOptions *options = setup->offer->options;
 	ZfJoinOptions chosen = { .stack = options->stack,
 		                 .time_dimension = options->view.time_dimension,
 		                 .overlap = options->overlap,
@@ -70,7 +70,7 @@ bool zf_generation_read(ZfGeneration *generation, GPtrArray *stores, const ZfGen
 	return zf_dataset_check(generation->stored, error);
 }
 
-static bool check_named(const ZfGeneration *generation, const ZfSource *source, const char *option,
+static bool check_named(const ZfGeneration *generation, const ZfSubset *source, const char *option,
                         const char *name, GError **error)
 {
 	if (!name || zf_check_dimension(source->dataset, name, NULL) ||
@@ -80,7 +80,7 @@ static bool check_named(const ZfGeneration *generation, const ZfSource *source, 
 	return false;
 }
 
-bool zf_generation_check_options(const ZfGeneration *generation, const ZfSource *source,
+bool zf_generation_check_options(const ZfGeneration *generation, const ZfSubset *source,
                                  GError **error)
 {
 	const ZfViewOptions *options = &source->options;
@@ -95,7 +95,7 @@ bool zf_generation_check_options(const ZfGeneration *generation, const ZfSource 
 	        check_named(generation, source, "--unlimited", options->unlimited, error));
 }
 
-void zf_generation_describe(ZfGeneration *generation, const ZfSource *source, ZfLog *log,
+void zf_generation_describe(ZfGeneration *generation, const ZfSubset *source, ZfLog *log,
                             const char *prefix)
 {
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);

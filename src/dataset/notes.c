@@ -40,7 +40,7 @@ static void add_grouped(GPtrArray *grouped, const GPtrArray *lines)
 }
 
 /* A doubt about values goes before an omission, which a user finds out in any case. */
-ZfNoteList zf_list_notes(const ZfGeneration *generation, const ZfSource *source)
+ZfNoteList zf_list_notes(const ZfGeneration *generation, const ZfSubset *source)
 {
 	ZfNoteList list = { .lines = g_ptr_array_new_with_free_func(g_free) };
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new(), notes = g_ptr_array_new(),

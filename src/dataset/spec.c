@@ -5,22 +5,22 @@
 #include "zarrfs/store/copied_address.h"
 #include "zarrfs/store/naming.h"
 
-ZfOffer *zf_offer_new(const ZfOffer *model, ZfIo *io)
+ZfDatasetSpec *zf_spec_new(const ZfDatasetSpec *model, ZfIo *io)
 {
-	ZfOffer *offer = g_atomic_rc_box_dup(sizeof *model, (ZfOffer *)model);
+	ZfDatasetSpec *offer = g_atomic_rc_box_dup(sizeof *model, (ZfDatasetSpec *)model);
 
 	offer->roots = zf_roots_new(&offer->options->store, io);
 	return offer;
 }
 
-ZfOffer *zf_offer_ref(ZfOffer *offer)
+ZfDatasetSpec *zf_spec_ref(ZfDatasetSpec *offer)
 {
 	return g_atomic_rc_box_acquire(offer);
 }
 
 static void clear_offer(void *data)
 {
-	ZfOffer *offer = data;
+	ZfDatasetSpec *offer = data;
 
 	zf_roots_free(offer->roots);
 	g_clear_error(&offer->fault);
@@ -30,7 +30,7 @@ static void clear_offer(void *data)
 		offer->free_owner(offer->owner);
 }
 
-void zf_offer_unref(void *offer)
+void zf_spec_unref(void *offer)
 {
 	g_atomic_rc_box_release_full(offer, clear_offer);
 }
@@ -40,7 +40,7 @@ char *zf_name_of_address(const char *text)
 	return zf_name_found(text);
 }
 
-static bool exists_as_written(const ZfOffer *offer, const char *text)
+static bool exists_as_written(const ZfDatasetSpec *offer, const char *text)
 {
 	g_auto(ZfAddress) address = { 0 };
 
@@ -55,7 +55,8 @@ static bool exists_as_written(const ZfOffer *offer, const char *text)
 	return store && zf_holds_container(store);
 }
 
-static bool add_matches(GPtrArray *matched, const ZfOffer *offer, const char *text, GError **error)
+static bool add_matches(GPtrArray *matched, const ZfDatasetSpec *offer, const char *text,
+                        GError **error)
 {
 	if (!zf_is_pattern(text) || exists_as_written(offer, text)) {
 		zf_add_as_written(matched, text);
@@ -68,7 +69,7 @@ static bool add_matches(GPtrArray *matched, const ZfOffer *offer, const char *te
 	return ok;
 }
 
-GPtrArray *zf_offer_match(const ZfOffer *offer, GError **error)
+GPtrArray *zf_spec_match(const ZfDatasetSpec *offer, GError **error)
 {
 	g_autoptr(GPtrArray) matched = zf_matched_addresses_new();
 

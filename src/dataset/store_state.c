@@ -62,7 +62,7 @@ ZfStoreState *zf_store_state_new(const ZfMatchedAddress *matched, const ZfStoreS
 
 static bool open_origin(ZfStoreState *state, const ZfStoreSetup *setup, GError **error)
 {
-	const ZfOffer *offer = setup->offer;
+	const ZfDatasetSpec *offer = setup->offer;
 	ZfStore *store = setup->shares_root
 	                         ? zf_roots_open(offer->roots, state->address, error)
 	                         : zf_roots_open_alone(offer->roots, state->address, error);

@@ -42,7 +42,7 @@ bool zf_parse_files(const char *text, uint32_t *hidden_files, GError **error)
 	return chosen->len > 0 || zf_fail(error, USAGE, "the list is empty");
 }
 
-static bool survey_values(const ZfSource *source, ZfSurvey *survey, const ZfValues *values,
+static bool survey_values(const ZfSubset *source, ZfSurvey *survey, const ZfValues *values,
                           GError **error)
 {
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset),
@@ -61,7 +61,7 @@ static bool survey_values(const ZfSource *source, ZfSurvey *survey, const ZfValu
 	return zf_survey_read(survey, summarised, sampled, values, error);
 }
 
-static bool check_times(const ZfSource *source, const ZfValues *values, GError **error)
+static bool check_times(const ZfSubset *source, const ZfValues *values, GError **error)
 {
 	ZF_EACH (ZfScope, scope, source->model->scopes)
 		ZF_EACH (ZfVariable, variable, scope->variables)
@@ -70,14 +70,14 @@ static bool check_times(const ZfSource *source, const ZfValues *values, GError *
 	return true;
 }
 
-ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options, const ZfFindings *findings,
+ZfSubset *zf_subset_new(ZfDataset *subset, const ZfViewOptions *options, const ZfFindings *findings,
                         bool is_for_netcdf, const ZfValues *values, GError **error)
 {
-	g_autoptr(ZfSource) source = g_new(ZfSource, 1);
+	g_autoptr(ZfSubset) source = g_new(ZfSubset, 1);
 	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free),
 	                     warnings = g_ptr_array_new_with_free_func(g_free);
 
-	*source = (ZfSource){ .dataset = subset, .options = *options };
+	*source = (ZfSubset){ .dataset = subset, .options = *options };
 	source->options.cf.as_stored |= !is_for_netcdf;
 	if (!options->cf.as_stored)
 		zf_places_follow_cuts(subset, findings->rasters);
@@ -100,7 +100,7 @@ ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options, const Z
 	               : NULL;
 }
 
-void zf_source_free(ZfSource *source)
+void zf_subset_free(ZfSubset *source)
 {
 	g_clear_pointer(&source->model, zf_model_free);
 	g_hash_table_destroy(source->roles);
@@ -109,7 +109,7 @@ void zf_source_free(ZfSource *source)
 	g_free(source);
 }
 
-bool zf_source_tiling(const ZfSource *source, const ZfArray *array, ZfPurpose purpose,
+bool zf_subset_tiling(const ZfSubset *source, const ZfArray *array, ZfPurpose purpose,
                       ZfTiling *tiling, GError **error)
 {
 	const ZfVariable *variable = g_hash_table_lookup(source->model->by_array, array);
@@ -120,7 +120,7 @@ bool zf_source_tiling(const ZfSource *source, const ZfArray *array, ZfPurpose pu
 	                        purpose, &source->options.shapes, tiling, error);
 }
 
-ZfView *zf_source_build(const ZfSource *source, const ZfViewSpec *spec, const ZfValues *values,
+ZfView *zf_subset_build(const ZfSubset *source, const ZfViewSpec *spec, const ZfValues *values,
                         ZfFrozenShapes *frozen_shapes, GError **error)
 {
 	const ZfViewOptions *options = &source->options;
@@ -136,7 +136,7 @@ ZfView *zf_source_build(const ZfSource *source, const ZfViewSpec *spec, const Zf
 	return schema ? zf_classic_new(schema, !options->has_no_holes, error) : NULL;
 }
 
-const ZfArray *zf_largest_array(const ZfSource *source, GError **error)
+const ZfArray *zf_largest_array(const ZfSubset *source, GError **error)
 {
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
 	const ZfArray *largest = NULL;

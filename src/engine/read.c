@@ -52,10 +52,10 @@ static ZfLoader *plugged_loader(ZfRead *read)
 
 bool zf_read_may_prefetch(ZfReadPath *path, uid_t user, const ZfArray *array, uint64_t chunk)
 {
-	ZfAllowance *allowance = zf_users_allowance(path->services.users, user);
+	ZfQuota *quota = zf_users_quota(path->services.users, user);
 
-	return !allowance || !zf_loader_lacks(path->loader, array, chunk) ||
-	       zf_allowance_expect(allowance, zf_likely_stored_size(array), g_get_monotonic_time());
+	return !quota || !zf_loader_lacks(path->loader, array, chunk) ||
+	       zf_quota_expect(quota, zf_likely_stored_size(array), g_get_monotonic_time());
 }
 
 uint64_t zf_read_prefetch(void *context, const ZfTiling *tiling, const ZfArray *source,
@@ -267,11 +267,10 @@ static void wait_for(ZfRead *read, const ZfPiece *piece, GError **error)
 
 static bool check_quota(const ZfRead *read, const ZfPiece *piece, GError **error)
 {
-	ZfAllowance *allowance =
-	        zf_users_allowance(read->path->services.users, read->spec.reader.user);
+	ZfQuota *quota = zf_users_quota(read->path->services.users, read->spec.reader.user);
 
-	return !allowance || !zf_loader_lacks(read->path->loader, piece->source, piece->chunk) ||
-	       zf_allowance_check(allowance, g_get_monotonic_time(), error);
+	return !quota || !zf_loader_lacks(read->path->loader, piece->source, piece->chunk) ||
+	       zf_quota_check(quota, g_get_monotonic_time(), error);
 }
 
 static void take_piece(ZfRead *read, GError **error)

@@ -82,9 +82,9 @@ static void fetch_now(ZfLoad *load, ZfUsers *users)
 
 static bool check_quota(const ZfServices *services, uid_t user, GError **error)
 {
-	ZfAllowance *allowance = zf_users_allowance(services->users, user);
+	ZfQuota *quota = zf_users_quota(services->users, user);
 
-	return !allowance || zf_allowance_check(allowance, g_get_monotonic_time(), error);
+	return !quota || zf_quota_check(quota, g_get_monotonic_time(), error);
 }
 
 /* Decodes twice, since the first time pays for fresh memory. */

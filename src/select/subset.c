@@ -279,7 +279,7 @@ static void copy_group(const Copier *copier, ZfGroup *copy, const ZfGroup *group
 			           child);
 }
 
-ZfDataset *zf_subset_new(const ZfDataset *dataset, const ZfSelection *selection, GError **error)
+ZfDataset *zf_dataset_select(const ZfDataset *dataset, const ZfSelection *selection, GError **error)
 {
 	const ZfGroup *top = find_top(dataset, selection->group, error);
 	g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
@@ -304,8 +304,8 @@ ZfDataset *zf_subset_new(const ZfDataset *dataset, const ZfSelection *selection,
 	return subset;
 }
 
-bool zf_subset_narrow(ZfDataset *subset, const ZfSelection *selection, ZfSearch *search,
-                      GError **error)
+bool zf_dataset_narrow(ZfDataset *subset, const ZfSelection *selection, ZfSearch *search,
+                       GError **error)
 {
 	if (selection->steps)
 		ZF_EACH (ZfStep, step, selection->steps)

@@ -21,7 +21,7 @@ static char *real_path(const char *text)
 }
 
 /* Whether a name in a local folder leads into the mount, or back to where a walk has been. */
-static bool leads_back(const ZfFolder *folder, const char *real, const char *name)
+static bool leads_back(const ZfDatasetDir *folder, const char *real, const char *name)
 {
 	const char *mountpoint = folder->offer->options->container.mountpoint;
 	g_autofree char *path = g_build_filename(real, name, NULL);
@@ -41,7 +41,7 @@ static bool leads_back(const ZfFolder *folder, const char *real, const char *nam
 	return false;
 }
 
-static GPtrArray *names_to_show(const ZfFolder *folder, const ZfListing *listing)
+static GPtrArray *names_to_show(const ZfDatasetDir *folder, const ZfListing *listing)
 {
 	const GPtrArray *lists[] = { listing->folders, listing->files };
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
@@ -58,7 +58,7 @@ static GPtrArray *names_to_show(const ZfFolder *folder, const ZfListing *listing
 }
 
 /* Takes the names. Either may be NULL. */
-static void set_listing_locked(ZfFolder *folder, GPtrArray *names, GPtrArray *files)
+static void set_listing_locked(ZfDatasetDir *folder, GPtrArray *names, GPtrArray *files)
 {
 	size_t footprint = 0;
 
@@ -69,10 +69,10 @@ static void set_listing_locked(ZfFolder *folder, GPtrArray *names, GPtrArray *fi
 	folder->listed_at = g_get_monotonic_time();
 	for (guint i = 0; names && i < names->len; i++)
 		footprint += strlen(names->pdata[i]) + NAME_OVERHEAD;
-	zf_folder_set_footprint(folder, footprint);
+	zf_dataset_dir_set_footprint(folder, footprint);
 }
 
-static size_t depth_of(const ZfFolder *folder)
+static size_t depth_of(const ZfDatasetDir *folder)
 {
 	return folder->parent && folder->parent->address ? 1 + depth_of(folder->parent) : 0;
 }
@@ -88,7 +88,7 @@ static bool is_store(ZfStore *store, const ZfListing *listing, const GError *fai
 	        strstr(zf_store_name(store), "://") && zf_holds_container(store));
 }
 
-bool zf_browse(ZfFolder *folder, GError **error)
+bool zf_browse(ZfDatasetDir *folder, GError **error)
 {
 	if (depth_of(folder) > MOST_DEPTH)
 		return zf_fail(error, UNSUPPORTED, "folders nest deeper than the limit of %d",
@@ -123,7 +123,7 @@ bool zf_browse(ZfFolder *folder, GError **error)
 	return true;
 }
 
-GPtrArray *zf_browsed_names(ZfFolder *folder)
+GPtrArray *zf_browsed_names(ZfDatasetDir *folder)
 {
 	ZF_LOCK_SCOPE(&folder->lock);
 
@@ -131,18 +131,19 @@ GPtrArray *zf_browsed_names(ZfFolder *folder)
 }
 
 /* A path that is in use does not depend on the server's answering. */
-bool zf_browsed_child(ZfFolder *folder, const char *name, ZfFolder **child)
+bool zf_browsed_child(ZfDatasetDir *folder, const char *name, ZfDatasetDir **child)
 {
 	ZF_LOCK_SCOPE(&folder->lock);
 
-	*child = !folder->names ? zf_folder_known_child(folder, name)
+	*child = !folder->names ? zf_dataset_dir_known_child(folder, name)
 	         : zf_has_name(folder->names, name)
-	                 ? zf_folder_browsed_child(folder, name, zf_has_name(folder->files, name))
+	                 ? zf_dataset_dir_browsed_child(folder, name,
+	                                                zf_has_name(folder->files, name))
 	                 : NULL;
 	return folder->names || *child;
 }
 
-void zf_expire_listing(ZfFolder *folder, gint64 before)
+void zf_expire_listing(ZfDatasetDir *folder, gint64 before)
 {
 	ZF_LOCK_SCOPE(&folder->lock);
 

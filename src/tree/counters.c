@@ -25,7 +25,7 @@ static ZfStats *current_stats(ZfTree *tree)
 	return tree->services.stats;
 }
 
-static GPtrArray *records_shown(ZfTree *tree, const ZfFolder *folder, uid_t user)
+static GPtrArray *records_shown(ZfTree *tree, const ZfDatasetDir *folder, uid_t user)
 {
 	GPtrArray *records =
 	        folder->parent ? g_ptr_array_new() : zf_records_open_to(tree->records, user);
@@ -42,7 +42,7 @@ static char *name_of(const ZfRecord *record)
 	return zf_printable(path);
 }
 
-char *zf_counters_to_json(ZfTree *tree, const ZfFolder *folder, uid_t user)
+char *zf_counters_to_json(ZfTree *tree, const ZfDatasetDir *folder, uid_t user)
 {
 	g_autoptr(GPtrArray) records = records_shown(tree, folder, user);
 	g_autoptr(cJSON) datasets = cJSON_CreateObject();
@@ -71,7 +71,7 @@ static char *label_of(const char *key, const char *text)
 	return g_strdup_printf("%s=\"%s\"", key, value->str);
 }
 
-char *zf_counters_to_metrics(ZfTree *tree, const ZfFolder *folder, uid_t user)
+char *zf_counters_to_metrics(ZfTree *tree, const ZfDatasetDir *folder, uid_t user)
 {
 	g_autoptr(GPtrArray) records = records_shown(tree, folder, user);
 	g_autofree char *store = label_of("store", tree->name);

@@ -21,7 +21,7 @@ const char *const zf_job_names[ZF_JOB_COUNT] = { "map", "series", "scan" };
 static const ZfPurpose made_for[ZF_JOB_COUNT] = { ZF_MAPS, ZF_SERIES, ZF_DATA };
 
 typedef struct {
-	const ZfSource *source;
+	const ZfSubset *source;
 	const ZfArray *array;
 	const ZfSample *sample;
 	const ZfConditions *conditions;
@@ -33,7 +33,7 @@ static bool cost_through(const Planner *planner, const ZfViewSpec *spec, const Z
 {
 	ZfTiling tiling;
 
-	if (!zf_source_tiling(planner->source, planner->array, spec->purpose, &tiling, error))
+	if (!zf_subset_tiling(planner->source, planner->array, spec->purpose, &tiling, error))
 		return false;
 	if (spec->format == ZF_CLASSIC)
 		tiling = zf_tiling_contiguous(planner->array, &tiling.encoding,
@@ -89,7 +89,7 @@ static bool estimate_job(const Planner *planner, ZfJob job, ZfJobEstimate *estim
 	return true;
 }
 
-bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSource *source,
+bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSubset *source,
                  const ZfArray *array, const ZfConditions *network, uid_t user, GError **error)
 {
 	const ZfEngineOptions *engine = tree->engine_options;

@@ -7,7 +7,7 @@
 
 struct ZfExport {
 	ZfTree *tree;
-	ZfSource *source;
+	ZfSubset *source;
 	ZfViewSpec spec;
 	ZfDeflation deflation;
 	ZfView *view;
@@ -18,7 +18,7 @@ static bool build(ZfExport *export, GError **error)
 	if (export->view)
 		export->view->kind->free(export->view);
 	export->view =
-	        zf_source_build(export->source, &export->spec, &export->tree->values, NULL, error);
+	        zf_subset_build(export->source, &export->spec, &export->tree->values, NULL, error);
 	return export->view != NULL;
 }
 
@@ -32,7 +32,7 @@ bool zf_fail_for_groups(const char *variable, GError **error)
 
 static bool check_fits(const ZfExport *export, GError **error)
 {
-	const ZfSource *source = export->source;
+	const ZfSubset *source = export->source;
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
 	ZfTiling tiling;
 
@@ -43,7 +43,7 @@ static bool check_fits(const ZfExport *export, GError **error)
 		    zf_group_find(source->dataset->root, array->name) != array)
 			return zf_fail_for_groups(label, error);
 		if (export->deflation.level &&
-		    zf_source_tiling(source, array, export->spec.purpose, &tiling, NULL) &&
+		    zf_subset_tiling(source, array, export->spec.purpose, &tiling, NULL) &&
 		    tiling.tile_bytes > LARGEST_DEFLATED)
 			return zf_fail(error, USAGE,
 			               "--deflate: a chunk of %s is past the limit of 2 GiB",
@@ -59,7 +59,7 @@ ZfExport *zf_export_new(ZfTree *tree, bool is_classic, int deflate_level, GError
 
 	*export = (ZfExport){
 		.tree = tree,
-		.source = zf_view_dir_source(zf_tree_top(tree), 0, true, &tree->values, error),
+		.source = zf_view_dir_subset(zf_tree_top(tree), 0, true, &tree->values, error),
 		.spec = { .format = is_classic ? ZF_CLASSIC : ZF_NETCDF4,
 		          .purpose = has_shapes ? ZF_DATA : ZF_MAPS },
 		.deflation.level = deflate_level,
@@ -75,7 +75,7 @@ void zf_export_free(ZfExport *export)
 {
 	if (export->view)
 		export->view->kind->free(export->view);
-	g_clear_pointer(&export->source, zf_source_free);
+	g_clear_pointer(&export->source, zf_subset_free);
 	g_clear_pointer(&export->deflation.ends, g_hash_table_destroy);
 	g_free(export);
 }

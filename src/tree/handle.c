@@ -5,7 +5,7 @@
 #include "zarrfs/tree/opening.h"
 #include "zarrfs/tree/reports.h"
 
-static void note_use(ZfFolder *folder)
+static void note_use(ZfDatasetDir *folder)
 {
 	folder->used_at = g_get_monotonic_time();
 	folder->is_closing = false;
@@ -16,7 +16,7 @@ ZfHandle *zf_handle_begin(ZfTree *tree, uint64_t inode)
 	ZfHandle handle = { .tree = tree, .inode = inode };
 
 	if (zf_inode_part(inode)) {
-		handle.folder = zf_folder_table_hold(tree->folders, zf_inode_folder(inode));
+		handle.folder = zf_dataset_dir_table_hold(tree->folders, zf_inode_folder(inode));
 		handle.dir = handle.folder ? zf_hold_top(tree, handle.folder) : NULL;
 	} else if ((handle.dir = zf_dir_table_hold(tree->dir_table, zf_inode_dir(inode)))) {
 		handle.folder = handle.dir->folder;
@@ -30,13 +30,13 @@ ZfHandle *zf_handle_begin(ZfTree *tree, uint64_t inode)
 /* A listing may expire, or a dataset be closed, just after it has been entered. */
 bool zf_handle_enter(ZfHandle *handle, ZfCaller caller, GError **error)
 {
-	ZfFolder *folder = handle->folder;
+	ZfDatasetDir *folder = handle->folder;
 
 	while (!handle->dir && !handle->names) {
 		if (!zf_enter_folder(handle->tree, folder, caller, error))
 			return false;
 		handle->dir = zf_hold_top(handle->tree, folder);
-		handle->names = folder->kind == ZF_CATALOG ? zf_folder_catalog_names(folder)
+		handle->names = folder->kind == ZF_CATALOG ? zf_dataset_dir_catalog_names(folder)
 		                                           : zf_browsed_names(folder);
 	}
 	note_use(folder);
@@ -110,7 +110,7 @@ void zf_handle_close(ZfHandle *handle)
 	if (handle->dir)
 		zf_dir_table_release(handle->tree->dir_table, handle->dir->number, 1);
 	if (handle->folder && zf_inode_part(handle->inode))
-		zf_folder_release(handle->folder);
+		zf_dataset_dir_release(handle->folder);
 	g_clear_pointer(&handle->names, g_ptr_array_unref);
 	g_free(handle->report);
 	g_free(handle);
@@ -119,7 +119,7 @@ void zf_handle_close(ZfHandle *handle)
 uint64_t zf_handle_serial(const ZfHandle *handle, uint64_t inode)
 {
 	if (zf_inode_part(inode))
-		return zf_folder_serial(handle->folder->path) + zf_inode_part(inode);
+		return zf_dataset_dir_serial(handle->folder->path) + zf_inode_part(inode);
 	return handle->dir->first_serial + zf_inode(0, zf_inode_slot(inode), zf_inode_entry(inode));
 }
 
@@ -128,14 +128,14 @@ ZfStatus zf_handle_status(const ZfHandle *handle)
 	const ZfReport *report = zf_report_of(handle->inode);
 	size_t length = handle->report ? strlen(handle->report) : report ? report->size : 0;
 	size_t part = zf_inode_part(handle->inode);
-	const ZfFolder *folder = handle->folder;
+	const ZfDatasetDir *folder = handle->folder;
 	ZfStatus status = {
 		.stat = { .is_folder = !report, .size = length, .allocated = length },
 		.modified = !part || (handle->dir && !folder->parent)
 		                    ? handle->dir->generation->stored->hierarchy->modified
 		                    : handle->tree->mounted_at,
 		.serial = zf_handle_serial(handle, handle->inode),
-		.tag = part ? (uint32_t)zf_folder_serial(folder->path)
+		.tag = part ? (uint32_t)zf_dataset_dir_serial(folder->path)
 		            : zf_view_dir_tag(handle->dir, zf_inode_slot(handle->inode)),
 		.access = folder->offer->options->access,
 		.is_report = report != NULL,

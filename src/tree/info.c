@@ -18,7 +18,7 @@ static void add_shards(cJSON *json, const ZfArray *array, const uint64_t *chunk)
 	                                      : cJSON_CreateNull());
 }
 
-static bool add_variable(cJSON *list, const ZfSource *source, const ZfGroup *group,
+static bool add_variable(cJSON *list, const ZfSubset *source, const ZfGroup *group,
                          const ZfArray *array, GError **error)
 {
 	const ZfRole *role = g_hash_table_lookup(source->roles, array);
@@ -49,7 +49,7 @@ static bool add_variable(cJSON *list, const ZfSource *source, const ZfGroup *gro
 
 	cJSON_AddItemToObject(chunks, "source", zf_json_new_uints(chunk, array->rank));
 	for (ZfPurpose purpose = ZF_DATA; purpose <= ZF_NATIVE && !role->is_coordinate; purpose++) {
-		if (!zf_source_tiling(source, array, purpose, &tiling, error))
+		if (!zf_subset_tiling(source, array, purpose, &tiling, error))
 			return false;
 		cJSON_AddItemToObject(chunks, purposes[purpose],
 		                      zf_json_new_uints(tiling.tile, array->rank));
@@ -77,9 +77,9 @@ static void add_lines(cJSON *json, const char *key, const GPtrArray *lines, size
 cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **error)
 {
 	const ZfValues *values = zf_engine_values(tree->engine, user);
-	g_autoptr(ZfSource) translated = zf_view_dir_source(dir, 0, true, values, error);
-	g_autoptr(ZfSource) source =
-	        translated ? zf_view_dir_source(dir, 0, false, values, error) : NULL;
+	g_autoptr(ZfSubset) translated = zf_view_dir_subset(dir, 0, true, values, error);
+	g_autoptr(ZfSubset) source =
+	        translated ? zf_view_dir_subset(dir, 0, false, values, error) : NULL;
 
 	if (!source)
 		return NULL;

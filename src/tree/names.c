@@ -46,11 +46,11 @@ static const char *slot_at(const ZfViewDir *dir, uint64_t index, bool only_liste
 	return NULL;
 }
 
-static const char *report_at(const ZfFolder *folder, uint64_t index, uint64_t *inode)
+static const char *report_at(const ZfDatasetDir *folder, uint64_t index, uint64_t *inode)
 {
 	const ZfReport *report;
 
-	for (*inode = zf_folder_inode(folder->number, ZF_FIRST_REPORT_PART);
+	for (*inode = zf_dataset_dir_inode(folder->number, ZF_FIRST_REPORT_PART);
 	     (report = zf_report_of(*inode)); ++*inode)
 		if ((!report->is_of_dataset || folder->kind == ZF_DATASET) && index-- == 0)
 			return report->name;
@@ -70,7 +70,7 @@ static const char *fixed_child(const ZfHandle *handle, uint64_t index, bool only
 	if (!*is_folder)
 		return report_at(handle->folder, index, inode);
 	if (has_control_folder(handle) && index-- == 0) {
-		*inode = zf_folder_inode(handle->folder->number, ZF_CONTROL_PART);
+		*inode = zf_dataset_dir_inode(handle->folder->number, ZF_CONTROL_PART);
 		return ZF_CONTROL_FOLDER;
 	}
 	return handle->dir ? slot_at(handle->dir, index, only_listed, inode, is_folder) : NULL;
@@ -92,7 +92,7 @@ static char *listed_at(const ZfHandle *handle, uint64_t index, uint64_t *serial)
 	g_autofree char *path = g_strconcat(handle->folder->path, name, "/", NULL);
 
 	*serial = keyword_of(handle) ? zf_view_dir_serial(handle->dir, keyword_of(handle), name)
-	                             : zf_folder_serial(path) + ZF_OWN_PART;
+	                             : zf_dataset_dir_serial(path) + ZF_OWN_PART;
 	return g_strdup(name);
 }
 
@@ -152,14 +152,14 @@ static bool may_exist(const ZfHandle *handle)
 static uint64_t parent_of(const ZfHandle *handle)
 {
 	const ZfViewDir *dir = handle->dir;
-	const ZfFolder *above = handle->folder->parent;
+	const ZfDatasetDir *above = handle->folder->parent;
 	size_t part = zf_inode_part(handle->inode);
 	uint64_t folder;
 
 	if (part)
-		return zf_folder_inode(part == ZF_OWN_PART && above ? above->number
-		                                                    : handle->folder->number,
-		                       zf_report_of(handle->inode) ? ZF_CONTROL_PART : ZF_OWN_PART);
+		return zf_dataset_dir_inode(
+		        part == ZF_OWN_PART && above ? above->number : handle->folder->number,
+		        zf_report_of(handle->inode) ? ZF_CONTROL_PART : ZF_OWN_PART);
 	if (handle->entry != 0)
 		return handle->view->kind->parent && handle->view->kind->parent(
 		                                             handle->view, handle->entry, &folder)
@@ -168,7 +168,7 @@ static uint64_t parent_of(const ZfHandle *handle)
 	if (zf_inode_slot(handle->inode) == ZF_FOLDER_SLOT)
 		return zf_inode(dir->parent->number, dir->slot, 0);
 	return dir->parent ? zf_inode(dir->number, ZF_FOLDER_SLOT, 0)
-	                   : zf_folder_inode(handle->folder->number, ZF_OWN_PART);
+	                   : zf_dataset_dir_inode(handle->folder->number, ZF_OWN_PART);
 }
 
 static bool is_dots(const char *name)
@@ -224,7 +224,7 @@ static bool check_not_removed(const ZfHandle *handle, const char *name, GError *
 static bool look_in_folder(ZfHandle *handle, const char *name, ZfCaller caller, uint64_t *inode,
                            GError **error)
 {
-	ZfFolder *folder = handle->folder, *child = NULL;
+	ZfDatasetDir *folder = handle->folder, *child = NULL;
 
 	if (!zf_classify_folder(handle->tree, folder, caller, error))
 		return false;
@@ -236,8 +236,8 @@ static bool look_in_folder(ZfHandle *handle, const char *name, ZfCaller caller, 
 	if (!child && folder->kind == ZF_DATASET)
 		return zf_handle_enter(handle, caller, error);
 	if (folder->kind == ZF_CATALOG)
-		child = zf_folder_catalog_child(folder, name);
-	*inode = child ? zf_folder_inode(child->number, ZF_OWN_PART) : 0;
+		child = zf_dataset_dir_catalog_child(folder, name);
+	*inode = child ? zf_dataset_dir_inode(child->number, ZF_OWN_PART) : 0;
 	return child || check_not_removed(handle, name, error);
 }
 
@@ -258,7 +258,7 @@ bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, ZfCaller ca
 	if (zf_inode_dir(*inode))
 		zf_dir_table_hold(tree->dir_table, zf_inode_dir(*inode));
 	else if (*inode)
-		zf_folder_table_hold(tree->folders, zf_inode_folder(*inode));
+		zf_dataset_dir_table_hold(tree->folders, zf_inode_folder(*inode));
 
 	const ZfKeyword *keyword =
 	        names_subgroup(handle, name) ? &zf_subgroup_keyword : keyword_of(handle);
@@ -277,5 +277,5 @@ void zf_tree_forget(ZfTree *tree, uint64_t inode, uint64_t lookups)
 	if (zf_inode_dir(inode))
 		zf_dir_table_release(tree->dir_table, zf_inode_dir(inode), lookups);
 	else
-		zf_folder_table_release(tree->folders, zf_inode_folder(inode), lookups);
+		zf_dataset_dir_table_release(tree->folders, zf_inode_folder(inode), lookups);
 }

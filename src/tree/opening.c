@@ -12,18 +12,18 @@
 
 /* Takes over the caller's hold. NULL closes the dataset. The root is not counted: it never closes.
  */
-static void set_top_locked(ZfTree *tree, ZfFolder *folder, ZfViewDir *top)
+static void set_top_locked(ZfTree *tree, ZfDatasetDir *folder, ZfViewDir *top)
 {
 	if (folder->top)
 		zf_dir_table_release(tree->dir_table, folder->top->number, 1);
 	folder->top = top;
 	folder->is_closing = false;
-	zf_folder_set_footprint(
+	zf_dataset_dir_set_footprint(
 	        folder, top && folder->parent ? zf_generation_footprint(top->generation) : 0);
 }
 
-static bool start_generation(ZfTree *tree, ZfFolder *folder, const ZfViewDir *before, uid_t user,
-                             GError **error)
+static bool start_generation(ZfTree *tree, ZfDatasetDir *folder, const ZfViewDir *before,
+                             uid_t user, GError **error)
 {
 	ZfRecord *record =
 	        zf_records_find(tree->records, folder->path, &folder->offer->options->access);
@@ -48,14 +48,14 @@ static bool start_generation(ZfTree *tree, ZfFolder *folder, const ZfViewDir *be
 	return true;
 }
 
-static bool is_entered(ZfFolder *folder)
+static bool is_entered(ZfDatasetDir *folder)
 {
 	ZF_LOCK_SCOPE(&folder->lock);
 
 	return folder->kind == ZF_CATALOG || folder->names || folder->top;
 }
 
-static bool enter_now(ZfTree *tree, ZfFolder *folder, bool opens, uid_t user, GError **error)
+static bool enter_now(ZfTree *tree, ZfDatasetDir *folder, bool opens, uid_t user, GError **error)
 {
 	if (is_entered(folder))
 		return true;
@@ -65,7 +65,7 @@ static bool enter_now(ZfTree *tree, ZfFolder *folder, bool opens, uid_t user, GE
 	       start_generation(tree, folder, NULL, user, error);
 }
 
-static bool enter(ZfTree *tree, ZfFolder *folder, bool opens, ZfCaller caller, GError **error)
+static bool enter(ZfTree *tree, ZfDatasetDir *folder, bool opens, ZfCaller caller, GError **error)
 {
 	if (folder->offer->fault)
 		return zf_fail(error, FAILED, "%s", folder->offer->fault->message);
@@ -91,17 +91,17 @@ static bool enter(ZfTree *tree, ZfFolder *folder, bool opens, ZfCaller caller, G
 	return !folder->failure;
 }
 
-bool zf_classify_folder(ZfTree *tree, ZfFolder *folder, ZfCaller caller, GError **error)
+bool zf_classify_folder(ZfTree *tree, ZfDatasetDir *folder, ZfCaller caller, GError **error)
 {
 	return folder->kind != ZF_UNENTERED || enter(tree, folder, false, caller, error);
 }
 
-bool zf_enter_folder(ZfTree *tree, ZfFolder *folder, ZfCaller caller, GError **error)
+bool zf_enter_folder(ZfTree *tree, ZfDatasetDir *folder, ZfCaller caller, GError **error)
 {
 	return enter(tree, folder, true, caller, error);
 }
 
-ZfViewDir *zf_hold_top(ZfTree *tree, ZfFolder *folder)
+ZfViewDir *zf_hold_top(ZfTree *tree, ZfDatasetDir *folder)
 {
 	ZF_LOCK_SCOPE(&folder->lock);
 
@@ -109,7 +109,7 @@ ZfViewDir *zf_hold_top(ZfTree *tree, ZfFolder *folder)
 }
 
 /* While it holds the top, the dataset stays open. */
-bool zf_refresh_dataset(ZfTree *tree, ZfFolder *folder, GError **error)
+bool zf_refresh_dataset(ZfTree *tree, ZfDatasetDir *folder, GError **error)
 {
 	const ZfViewDir *before = zf_hold_top(tree, folder);
 	bool ok = !before || start_generation(tree, folder, before, ZF_DAEMON, error);
@@ -123,9 +123,9 @@ bool zf_refresh_dataset(ZfTree *tree, ZfFolder *folder, GError **error)
  * The kernel is to forget the names in the dataset's folder. If it forgot the folder's own, a
  * program that works there would lose its path.
  */
-static void add_names_inside(const ZfFolder *folder, GPtrArray *names)
+static void add_names_inside(const ZfDatasetDir *folder, GPtrArray *names)
 {
-	uint64_t inode = zf_folder_inode(folder->number, ZF_OWN_PART);
+	uint64_t inode = zf_dataset_dir_inode(folder->number, ZF_OWN_PART);
 
 	for (size_t i = 0; i < ZF_VIEW_SPEC_COUNT; i++)
 		zf_add_name(names, inode, zf_view_specs[i].name);
@@ -137,7 +137,7 @@ static void add_names_inside(const ZfFolder *folder, GPtrArray *names)
 
 /* An open dataset that may be closed, as it was at one moment. */
 typedef struct {
-	ZfFolder *folder;
+	ZfDatasetDir *folder;
 	gint64 used_at;
 	size_t footprint;
 } Open;
@@ -154,7 +154,7 @@ static GArray *finish_closing(ZfTree *tree, GPtrArray *folders)
 {
 	GArray *staying = g_array_new(false, false, sizeof(Open));
 
-	ZF_EACH (ZfFolder, folder, folders) {
+	ZF_EACH (ZfDatasetDir, folder, folders) {
 		ZF_LOCK_SCOPE(&folder->lock);
 		Open open = { .folder = folder,
 			      .used_at = folder->used_at,
@@ -180,7 +180,7 @@ void zf_close_datasets(ZfTree *tree, GPtrArray *folders, GPtrArray *names)
 
 	for (guint i = staying->len; i-- > 0;) {
 		const Open *open = &g_array_index(staying, Open, i);
-		ZfFolder *folder = open->folder;
+		ZfDatasetDir *folder = open->folder;
 
 		taken += open->footprint;
 		if ((taken > room || folder->offer->is_withdrawn) && folder->handles == 0 &&

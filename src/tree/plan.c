@@ -84,7 +84,7 @@ static GPtrArray *chosen_names(const ZfViewDir *dir)
 }
 
 /* Those, or else the largest. */
-static GPtrArray *choose_arrays(const ZfViewDir *dir, const ZfSource *source, GError **error)
+static GPtrArray *choose_arrays(const ZfViewDir *dir, const ZfSubset *source, GError **error)
 {
 	g_autoptr(GPtrArray) names = chosen_names(dir), arrays = g_ptr_array_new();
 
@@ -108,7 +108,7 @@ static GPtrArray *choose_arrays(const ZfViewDir *dir, const ZfSource *source, GE
 cJSON *zf_plan_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **error)
 {
 	const ZfValues *values = zf_engine_values(tree->engine, user);
-	g_autoptr(ZfSource) source = zf_view_dir_source(dir, 0, false, values, error);
+	g_autoptr(ZfSubset) source = zf_view_dir_subset(dir, 0, false, values, error);
 	g_autoptr(GPtrArray) arrays = source ? choose_arrays(dir, source, error) : NULL;
 	g_autoptr(cJSON) json = cJSON_CreateObject();
 	cJSON *variables = cJSON_AddArrayToObject(json, "variables");

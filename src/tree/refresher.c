@@ -46,7 +46,7 @@ static bool await_signal(gint64 microseconds)
 
 static void refresh(void *data, void *context)
 {
-	g_autoptr(ZfFolder) folder = data;
+	g_autoptr(ZfDatasetDir) folder = data;
 	ZfRefresher *refresher = context;
 	ZfLog *log = refresher->tree->services.log;
 	g_autofree char *prefix =
@@ -61,7 +61,7 @@ static void refresh(void *data, void *context)
 	folder->is_refreshing = false;
 }
 
-static void refresh_if_due(ZfRefresher *refresher, ZfFolder *folder, bool is_signalled)
+static void refresh_if_due(ZfRefresher *refresher, ZfDatasetDir *folder, bool is_signalled)
 {
 	gint64 period = (gint64)folder->offer->options->refresh;
 
@@ -72,16 +72,16 @@ static void refresh_if_due(ZfRefresher *refresher, ZfFolder *folder, bool is_sig
 		return;
 	folder->is_due = false;
 	folder->is_refreshing = true;
-	g_thread_pool_push(refresher->refreshes, zf_folder_hold(folder), NULL);
+	g_thread_pool_push(refresher->refreshes, zf_dataset_dir_hold(folder), NULL);
 }
 
 static void sweep(ZfRefresher *refresher, bool is_signalled)
 {
 	ZfTree *tree = refresher->tree;
-	g_autoptr(GPtrArray) folders = zf_folder_table_active(tree->folders),
+	g_autoptr(GPtrArray) folders = zf_dataset_dir_table_active(tree->folders),
 	                     surplus = g_ptr_array_new_with_free_func(g_free);
 
-	ZF_EACH (ZfFolder, folder, folders) {
+	ZF_EACH (ZfDatasetDir, folder, folders) {
 		zf_expire_listing(folder,
 		                  g_get_monotonic_time() - (is_signalled ? 0 : LISTING_KEPT_FOR));
 		refresh_if_due(refresher, folder, is_signalled);

@@ -10,9 +10,10 @@ static bool would_block(GError **error)
 	return zf_fail(error, WOULD_BLOCK, "this has to be built first");
 }
 
-ZfBuilt *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, ZfCaller caller, GError **error)
+ZfCachedView *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, ZfCaller caller,
+                           GError **error)
 {
-	ZfBuilt *cached = zf_view_cache_borrow(tree->view_cache, inode);
+	ZfCachedView *cached = zf_view_cache_borrow(tree->view_cache, inode);
 
 	if (cached || !(caller.may_block || would_block(error)))
 		return cached;
@@ -20,24 +21,24 @@ ZfBuilt *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, ZfCaller cal
 	const ZfViewSpec *spec = zf_view_dir_spec(dir, zf_inode_slot(inode));
 	const ZfRecord *record = dir->folder->record;
 	const ZfValues *values = zf_engine_values(tree->engine, caller.user);
-	ZfSource *source = zf_view_dir_source(dir, zf_inode_entry(inode), spec->format != ZF_ZARR,
+	ZfSubset *source = zf_view_dir_subset(dir, zf_inode_entry(inode), spec->format != ZF_ZARR,
 	                                      values, error);
 	ZfView *view =
-	        source ? zf_source_build(source, spec, values, record->frozen_shapes, error) : NULL;
+	        source ? zf_subset_build(source, spec, values, record->frozen_shapes, error) : NULL;
 
 	if (view && zf_view_dir_note_view(dir, inode, source, view, error))
 		return zf_view_cache_add(
 		        tree->view_cache,
-		        &(ZfBuilt){ inode, source, view, dir->parent || dir->folder->parent });
+		        &(ZfCachedView){ inode, source, view, dir->parent || dir->folder->parent });
 	if (view)
 		view->kind->free(view);
-	g_clear_pointer(&source, zf_source_free);
+	g_clear_pointer(&source, zf_subset_free);
 	g_prefix_error(error, "%s%s: ", dir->parent ? dir->options.folder : "",
 	               spec->name ? spec->name : "");
 	return NULL;
 }
 
-static bool has_series_and_maps(const ZfSource *source, const GPtrArray *arrays)
+static bool has_series_and_maps(const ZfSubset *source, const GPtrArray *arrays)
 {
 	ZF_EACH (ZfArray, array, arrays)
 		if (array->rank > 1 &&
@@ -47,14 +48,14 @@ static bool has_series_and_maps(const ZfSource *source, const GPtrArray *arrays)
 }
 
 /* An option can make a view impossible. It is to be refused where it is given, not on a read. */
-static bool check_shapes(const ZfSource *source, GError **error)
+static bool check_shapes(const ZfSubset *source, GError **error)
 {
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
 	ZfTiling tiling;
 
 	ZF_EACH (ZfArray, array, arrays)
 		if (source->options.shapes.chunks &&
-		    !zf_source_tiling(source, array, ZF_DATA, &tiling, error))
+		    !zf_subset_tiling(source, array, ZF_DATA, &tiling, error))
 			return false;
 	return source->options.shapes.ratio == 0 || has_series_and_maps(source, arrays) ||
 	       zf_fail(error, USAGE,
@@ -68,15 +69,15 @@ static ZfViewDir *make_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *key
 	g_autoptr(ZfViewDir) dir = zf_dir_table_check_room(tree->dir_table, error)
 	                                   ? zf_view_dir_new(parent, keyword, name, values, error)
 	                                   : NULL;
-	g_autoptr(ZfSource) source =
+	g_autoptr(ZfSubset) source =
 	        dir && (dir->options.shapes.chunks != parent->options.shapes.chunks ||
 	                dir->options.shapes.ratio != parent->options.shapes.ratio)
-	                ? zf_view_dir_source(dir, 0, false, values, NULL)
+	                ? zf_view_dir_subset(dir, 0, false, values, NULL)
 	                : NULL;
 
 	if (!dir || (source && !check_shapes(source, error)))
 		return NULL;
-	g_clear_pointer(&source, zf_source_free);
+	g_clear_pointer(&source, zf_subset_free);
 	return zf_dir_table_add(tree->dir_table, g_steal_pointer(&dir));
 }
 
@@ -99,7 +100,8 @@ ZfViewDir *zf_tree_view_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *ke
 
 static bool build(ZfTree *tree, ZfViewDir *top, size_t slot, ZfCaller caller, GError **error)
 {
-	ZfBuilt *built = zf_tree_view(tree, top, zf_inode(top->number, slot, 0), caller, error);
+	ZfCachedView *built =
+	        zf_tree_view(tree, top, zf_inode(top->number, slot, 0), caller, error);
 
 	if (built)
 		zf_view_cache_return(tree->view_cache, built);
@@ -138,10 +140,10 @@ static bool check_fingerprint(ZfTree *tree, ZfViewDir *top, ZfCaller caller, GEr
 	                found));
 }
 
-static GPtrArray *stores_of(const ZfFolder *folder, GError **error)
+static GPtrArray *stores_of(const ZfDatasetDir *folder, GError **error)
 {
 	GPtrArray *stores =
-	        folder->address ? zf_matched_addresses_new() : zf_offer_match(folder->offer, error);
+	        folder->address ? zf_matched_addresses_new() : zf_spec_match(folder->offer, error);
 
 	if (folder->address)
 		zf_add_as_written(stores, folder->address);
@@ -151,7 +153,7 @@ static GPtrArray *stores_of(const ZfFolder *folder, GError **error)
 static bool read_generation(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before,
                             const ZfValues *values, GError **error)
 {
-	const ZfFolder *folder = top->folder;
+	const ZfDatasetDir *folder = top->folder;
 	g_autoptr(GPtrArray) stores = stores_of(folder, error);
 	ZfRecord *record = folder->record;
 
@@ -170,12 +172,12 @@ static bool read_generation(ZfTree *tree, ZfViewDir *top, const ZfViewDir *befor
 bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, uid_t user,
                       GError **error)
 {
-	const ZfOfferOptions *options = top->folder->offer->options;
+	const ZfDatasetOptions *options = top->folder->offer->options;
 	const ZfValues *values = zf_engine_values(tree->engine, user);
 	ZfCaller caller = { .user = user, .may_block = true };
 	g_autofree char *prefix = top->folder->parent ? zf_tree_prefix(tree, top->folder) : NULL;
-	g_autoptr(ZfSource) source = read_generation(tree, top, before, values, error)
-	                                     ? zf_view_dir_source(top, 0, true, values, error)
+	g_autoptr(ZfSubset) source = read_generation(tree, top, before, values, error)
+	                                     ? zf_view_dir_subset(top, 0, true, values, error)
 	                                     : NULL;
 
 	if (!source || !zf_generation_check_options(top->generation, source, error) ||
@@ -193,7 +195,7 @@ bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, uid
 }
 
 ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options, const char *address,
-                    ZfOffer *root)
+                    ZfDatasetSpec *root)
 {
 	ZfTree *tree = g_new(ZfTree, 1);
 	ZfEngine *engine = zf_engine_new(services, options);
@@ -205,16 +207,16 @@ ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options, 
 		          .engine = engine,
 		          .values = *zf_engine_values(engine, ZF_DAEMON),
 		          .records = zf_records_new(services->memory),
-		          .folders = zf_folder_table_new(root, services->memory),
+		          .folders = zf_dataset_dir_table_new(root, services->memory),
 		          .dir_table = zf_dir_table_new(services->memory),
 		          .view_cache = zf_view_cache_new(services, engine),
 		          .opened_at = g_get_monotonic_time(),
 		          .mounted_at = g_get_real_time() / G_TIME_SPAN_SECOND };
-	tree->root = zf_folder_table_hold(tree->folders, 0);
+	tree->root = zf_dataset_dir_table_hold(tree->folders, 0);
 	return tree;
 }
 
-char *zf_tree_prefix(const ZfTree *tree, const ZfFolder *folder)
+char *zf_tree_prefix(const ZfTree *tree, const ZfDatasetDir *folder)
 {
 	return folder && folder->parent
 	               ? g_strdup_printf("%.*s: ", (int)strlen(folder->path) - 1, folder->path)
@@ -226,9 +228,9 @@ ZfViewDir *zf_tree_top(ZfTree *tree)
 	return tree->root->top;
 }
 
-ZfSource *zf_tree_source(ZfTree *tree)
+ZfSubset *zf_tree_subset(ZfTree *tree)
 {
-	return zf_view_dir_source(zf_tree_top(tree), 0, false, &tree->values, NULL);
+	return zf_view_dir_subset(zf_tree_top(tree), 0, false, &tree->values, NULL);
 }
 
 void zf_tree_sweep(ZfTree *tree)
@@ -251,7 +253,7 @@ void zf_tree_free(ZfTree *tree)
 	zf_engine_free(tree->engine);
 	zf_view_cache_free(tree->view_cache);
 	zf_dir_table_free(tree->dir_table);
-	zf_folder_table_free(tree->folders);
+	zf_dataset_dir_table_free(tree->folders);
 	zf_records_free(tree->records);
 	g_free(tree->name);
 	g_free(tree);

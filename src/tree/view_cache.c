@@ -29,10 +29,10 @@ ZfViewCache *zf_view_cache_new(const ZfServices *services, ZfEngine *engine)
 	return cache;
 }
 
-static void free_built(ZfViewCache *cache, ZfBuilt *built)
+static void free_built(ZfViewCache *cache, ZfCachedView *built)
 {
 	built->view->kind->free(built->view);
-	zf_source_free(built->source);
+	zf_subset_free(built->source);
 	zf_memory_refund(cache->services.memory, built->footprint);
 	g_free(built);
 }
@@ -49,7 +49,7 @@ void zf_view_cache_free(ZfViewCache *cache)
 	g_free(cache);
 }
 
-static void use_locked(ZfViewCache *cache, ZfBuilt *built)
+static void use_locked(ZfViewCache *cache, ZfCachedView *built)
 {
 	if (built->users++ == 0 && built->is_on_demand) {
 		g_queue_unlink(&cache->idle, &built->link);
@@ -57,10 +57,10 @@ static void use_locked(ZfViewCache *cache, ZfBuilt *built)
 	}
 }
 
-ZfBuilt *zf_view_cache_borrow(ZfViewCache *cache, uint64_t inode)
+ZfCachedView *zf_view_cache_borrow(ZfViewCache *cache, uint64_t inode)
 {
 	ZF_LOCK_SCOPE(&cache->lock);
-	ZfBuilt *built = g_hash_table_lookup(cache->views, GSIZE_TO_POINTER(inode));
+	ZfCachedView *built = g_hash_table_lookup(cache->views, GSIZE_TO_POINTER(inode));
 
 	if (built)
 		use_locked(cache, built);
@@ -71,21 +71,21 @@ ZfBuilt *zf_view_cache_borrow(ZfViewCache *cache, uint64_t inode)
  * An estimate: the attributes are in the model and in the
  * metadata, and each array has its tables.
  */
-static size_t footprint_of(const ZfBuilt *built)
+static size_t footprint_of(const ZfCachedView *built)
 {
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(built->source->dataset);
 
 	return 3 * built->view->kind->survey(built->view, NULL) + 4 * ZF_KIB * arrays->len;
 }
 
-static void take_out_locked(ZfViewCache *cache, ZfBuilt *built, GPtrArray *dropped)
+static void take_out_locked(ZfViewCache *cache, ZfCachedView *built, GPtrArray *dropped)
 {
 	use_locked(cache, built);
 	g_hash_table_remove(cache->views, GSIZE_TO_POINTER(built->inode));
 	g_ptr_array_add(dropped, built);
 }
 
-static bool is_due_locked(const ZfViewCache *cache, const ZfBuilt *oldest)
+static bool is_due_locked(const ZfViewCache *cache, const ZfCachedView *oldest)
 {
 	return oldest->returned_at < g_get_monotonic_time() - KEPT_FOR ||
 	       (cache->idle.length > ALWAYS_KEPT &&
@@ -97,7 +97,7 @@ void zf_view_cache_sweep(ZfViewCache *cache, GHashTable *dirs)
 {
 	ZF_LOCK_SCOPE(&cache->dropping);
 	g_autoptr(GPtrArray) dropped = g_ptr_array_new();
-	ZfBuilt *oldest;
+	ZfCachedView *oldest;
 
 	g_mutex_lock(&cache->lock);
 
@@ -105,15 +105,15 @@ void zf_view_cache_sweep(ZfViewCache *cache, GHashTable *dirs)
 	        dirs && g_hash_table_size(dirs) ? g_hash_table_get_values(cache->views) : NULL;
 
 	for (GList *link = all; link; link = link->next)
-		if (g_hash_table_contains(
-		            dirs, GSIZE_TO_POINTER(zf_inode_dir(((ZfBuilt *)link->data)->inode))))
+		if (g_hash_table_contains(dirs, GSIZE_TO_POINTER(zf_inode_dir(
+		                                        ((ZfCachedView *)link->data)->inode))))
 			take_out_locked(cache, link->data, dropped);
 	while ((oldest = g_queue_peek_head(&cache->idle)) && is_due_locked(cache, oldest))
 		take_out_locked(cache, oldest, dropped);
 	zf_stats_set(cache->services.stats, ZF_VIEWS, g_hash_table_size(cache->views));
 	g_mutex_unlock(&cache->lock);
 
-	ZF_EACH (ZfBuilt, built, dropped) {
+	ZF_EACH (ZfCachedView, built, dropped) {
 		g_autoptr(GPtrArray) arrays = zf_dataset_arrays(built->source->dataset);
 
 		zf_engine_forget_tilings(cache->engine, arrays);
@@ -121,9 +121,9 @@ void zf_view_cache_sweep(ZfViewCache *cache, GHashTable *dirs)
 	}
 }
 
-ZfBuilt *zf_view_cache_add(ZfViewCache *cache, const ZfBuilt *built)
+ZfCachedView *zf_view_cache_add(ZfViewCache *cache, const ZfCachedView *built)
 {
-	ZfBuilt *added = g_memdup2(built, sizeof *built);
+	ZfCachedView *added = g_memdup2(built, sizeof *built);
 
 	added->footprint = built->is_on_demand ? footprint_of(built) : 0;
 	added->users = 1;
@@ -131,7 +131,7 @@ ZfBuilt *zf_view_cache_add(ZfViewCache *cache, const ZfBuilt *built)
 	zf_memory_charge(cache->services.memory, added->footprint);
 	g_mutex_lock(&cache->lock);
 
-	ZfBuilt *twin = g_hash_table_lookup(cache->views, GSIZE_TO_POINTER(built->inode));
+	ZfCachedView *twin = g_hash_table_lookup(cache->views, GSIZE_TO_POINTER(built->inode));
 
 	if (twin)
 		use_locked(cache, twin);
@@ -144,7 +144,7 @@ ZfBuilt *zf_view_cache_add(ZfViewCache *cache, const ZfBuilt *built)
 	return twin ? twin : added;
 }
 
-void zf_view_cache_return(ZfViewCache *cache, ZfBuilt *built)
+void zf_view_cache_return(ZfViewCache *cache, ZfCachedView *built)
 {
 	ZF_LOCK_SCOPE(&cache->lock);
 

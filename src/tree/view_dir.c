@@ -12,7 +12,7 @@
 
 G_STATIC_ASSERT(ZF_FIRST_VIEW_SLOT + ZF_VIEW_SPEC_COUNT == ZF_FIRST_KEYWORD_SLOT);
 
-static ZfViewDir *new_dir(ZfViewDir *parent, ZfFolder *folder, ZfGeneration *generation,
+static ZfViewDir *new_dir(ZfViewDir *parent, ZfDatasetDir *folder, ZfGeneration *generation,
                           const ZfViewOptions *options)
 {
 	ZfViewDir *dir = g_new(ZfViewDir, 1);
@@ -36,13 +36,13 @@ static void follow_renames(ZfViewOptions *options)
 	        (char *)zf_selection_new_name(&options->selection, options->time_dimension);
 }
 
-ZfViewDir *zf_view_dir_new_top(ZfFolder *folder)
+ZfViewDir *zf_view_dir_new_top(ZfDatasetDir *folder)
 {
-	ZfViewDir *dir = new_dir(NULL, zf_folder_hold(folder), g_new0(ZfGeneration, 1),
+	ZfViewDir *dir = new_dir(NULL, zf_dataset_dir_hold(folder), g_new0(ZfGeneration, 1),
 	                         &folder->offer->options->view);
 	const ZfRecord *record = folder->record;
 
-	dir->first_serial = zf_folder_serial(folder->path) +
+	dir->first_serial = zf_dataset_dir_serial(folder->path) +
 	                    zf_inode(record->refreshes % (ZF_VIEW_DIRS - 1) + 1, 0, 0);
 	follow_renames(&dir->options);
 	return dir;
@@ -50,7 +50,7 @@ ZfViewDir *zf_view_dir_new_top(ZfFolder *folder)
 
 void zf_view_dir_tag_top(ZfViewDir *top)
 {
-	top->tag = (uint32_t)zf_folder_serial(top->folder->path);
+	top->tag = (uint32_t)zf_dataset_dir_serial(top->folder->path);
 	ZF_EACH (ZfStoreState, state, top->generation->states) {
 		const char *identity = zf_store_identity(state->origin->store);
 
@@ -64,7 +64,7 @@ void zf_view_dir_free(ZfViewDir *dir)
 		zf_selection_clear(&dir->options.selection);
 	} else {
 		zf_generation_free(dir->generation);
-		zf_folder_release(dir->folder);
+		zf_dataset_dir_release(dir->folder);
 	}
 	g_clear_pointer(&dir->options.shapes.chunks, g_hash_table_unref);
 	g_clear_pointer(&dir->split, zf_split_free);
@@ -98,10 +98,10 @@ static ZfDataset *subset_of(ZfViewDir *dir, const ZfValues *values, GError **err
 
 	const ZfSelection *selection = &dir->options.selection;
 	g_autoptr(ZfDataset) subset =
-	        zf_subset_new(outer ? outer : dir->generation->stored, selection, error);
+	        zf_dataset_select(outer ? outer : dir->generation->stored, selection, error);
 	ZfSearch search = begin_search(dir, subset, values);
 
-	return subset && zf_subset_narrow(subset, selection, &search, error)
+	return subset && zf_dataset_narrow(subset, selection, &search, error)
 	               ? g_steal_pointer(&subset)
 	               : NULL;
 }
@@ -121,7 +121,7 @@ static char *present_name(const ZfDataset *subset, char *dimension)
 	return dimension;
 }
 
-ZfSource *zf_view_dir_source(ZfViewDir *dir, uint64_t piece, bool is_for_netcdf,
+ZfSubset *zf_view_dir_subset(ZfViewDir *dir, uint64_t piece, bool is_for_netcdf,
                              const ZfValues *values, GError **error)
 {
 	ZfDataset *subset = subset_of(dir, values, error);
@@ -133,7 +133,7 @@ ZfSource *zf_view_dir_source(ZfViewDir *dir, uint64_t piece, bool is_for_netcdf,
 		zf_split_apply(dir->split, piece, subset);
 	options.unlimited = present_name(subset, options.unlimited);
 	options.time_dimension = present_name(subset, options.time_dimension);
-	return zf_source_new(subset, &options, &dir->generation->findings, is_for_netcdf, values,
+	return zf_subset_new(subset, &options, &dir->generation->findings, is_for_netcdf, values,
 	                     error);
 }
 
@@ -250,7 +250,7 @@ static void *size_key(const ZfViewDir *dir, uint64_t inode)
 }
 
 /* Two selections of one length have the same metadata, and are still not the same file. */
-static char *layout_of(const ZfSource *source, const ZfView *view)
+static char *layout_of(const ZfSubset *source, const ZfView *view)
 {
 	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
@@ -268,7 +268,7 @@ static char *layout_of(const ZfSource *source, const ZfView *view)
 }
 
 /* Only the classic format can differ, since it depends on the values of coordinates. */
-bool zf_view_dir_note_view(ZfViewDir *dir, uint64_t inode, const ZfSource *source,
+bool zf_view_dir_note_view(ZfViewDir *dir, uint64_t inode, const ZfSubset *source,
                            const ZfView *view, GError **error)
 {
 	g_autofree char *layout = dir->split ? NULL : layout_of(source, view);

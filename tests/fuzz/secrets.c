@@ -105,7 +105,7 @@ static void read_as_catalog(const char *text)
 	ZF_EACH (char, fault, faults)
 		check(fault);
 	for (guint i = 0; offers && i < offers->len; i++) {
-		const ZfOffer *offer = offers->pdata[i];
+		const ZfDatasetSpec *offer = offers->pdata[i];
 
 		check(offer->path);
 		check_error(offer->fault);

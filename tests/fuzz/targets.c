@@ -75,14 +75,14 @@ static void build_view(ZfDataset *subset, const ZfFindings *findings, const ZfVa
 	view->cf.time_unit = variety % 3 ? NULL : g_strdup("hours");
 	view->cf.as_stored = variety % 5 == 0;
 
-	g_autoptr(ZfSource) source =
-	        zf_source_new(subset, view, findings, spec->format != ZF_ZARR, values, NULL);
+	g_autoptr(ZfSubset) source =
+	        zf_subset_new(subset, view, findings, spec->format != ZF_ZARR, values, NULL);
 	ZfStats stats = { 0 };
 	g_autoptr(ZfMemory) memory = zf_memory_new(ZF_MIB, &stats);
 	ZfFrozenShapes *frozen_shapes = zf_frozen_shapes_new(memory);
 
 	if (source)
-		read_both_ends(zf_source_build(source, spec, values, frozen_shapes, NULL));
+		read_both_ends(zf_subset_build(source, spec, values, frozen_shapes, NULL));
 	zf_frozen_shapes_free(frozen_shapes);
 }
 
@@ -114,10 +114,10 @@ static void select_and_split(const ZfDataset *dataset, const ZfFindings *finding
 		if ((text = zf_json_get_string(document, options[i].key)))
 			ok &= options[i].parse(&selection, text, NULL);
 
-	g_autoptr(ZfDataset) subset = ok ? zf_subset_new(dataset, &selection, NULL) : NULL;
+	g_autoptr(ZfDataset) subset = ok ? zf_dataset_select(dataset, &selection, NULL) : NULL;
 
 	search.dataset = subset;
-	ok = subset && zf_subset_narrow(subset, &selection, &search, NULL);
+	ok = subset && zf_dataset_narrow(subset, &selection, &search, NULL);
 
 	g_autoptr(ZfSplit) split = ok && (text = zf_json_get_string(document, "split"))
 	                                   ? zf_split_new(subset, text, &search, NULL)
@@ -131,7 +131,7 @@ static void select_and_split(const ZfDataset *dataset, const ZfFindings *finding
 		zf_split_apply(split, piece, subset);
 	}
 	build_view(ok ? g_steal_pointer(&subset)
-	              : zf_subset_new(dataset, &(ZfSelection){ 0 }, NULL),
+	              : zf_dataset_select(dataset, &(ZfSelection){ 0 }, NULL),
 	           findings, &values, variety);
 	zf_coordinate_cache_free(search.coordinates);
 	zf_selection_clear(&selection);

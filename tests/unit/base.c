@@ -62,17 +62,17 @@ static void checksums_match_their_published_values(void **state)
 
 static void a_quota_comes_back_after_a_day(void **state)
 {
-	ZfAllowance allowance = { .limit = 100 };
+	ZfQuota quota = { .limit = 100 };
 	gint64 start = 5 * G_TIME_SPAN_HOUR + G_TIME_SPAN_MINUTE;
 
-	zf_allowance_spend(&allowance, 60, start);
-	assert_true(zf_allowance_expect(&allowance, 30, start));
-	assert_false(zf_allowance_expect(&allowance, 30, start));
-	zf_allowance_spend(&allowance, 40, start + 3 * G_TIME_SPAN_HOUR);
-	assert_false(zf_allowance_check(&allowance, start + G_TIME_SPAN_DAY, NULL));
-	assert_true(zf_allowance_check(&allowance, start + 25 * G_TIME_SPAN_HOUR, NULL));
-	assert_false(zf_allowance_expect(&allowance, 61, start + 25 * G_TIME_SPAN_HOUR));
-	assert_true(zf_allowance_expect(&allowance, 100, start + 9 * G_TIME_SPAN_DAY));
+	zf_quota_spend(&quota, 60, start);
+	assert_true(zf_quota_expect(&quota, 30, start));
+	assert_false(zf_quota_expect(&quota, 30, start));
+	zf_quota_spend(&quota, 40, start + 3 * G_TIME_SPAN_HOUR);
+	assert_false(zf_quota_check(&quota, start + G_TIME_SPAN_DAY, NULL));
+	assert_true(zf_quota_check(&quota, start + 25 * G_TIME_SPAN_HOUR, NULL));
+	assert_false(zf_quota_expect(&quota, 61, start + 25 * G_TIME_SPAN_HOUR));
+	assert_true(zf_quota_expect(&quota, 100, start + 9 * G_TIME_SPAN_DAY));
 }
 
 int run_base_tests(void)

@@ -16,12 +16,12 @@ typedef struct {
 	gint64 hour;
 	uint64_t expected; /* of prefetch that is on its way */
 	gint64 expected_at;
-} ZfAllowance;
+} ZfQuota;
 
-void zf_allowance_spend(ZfAllowance *allowance, uint64_t bytes, gint64 now);
+void zf_quota_spend(ZfQuota *quota, uint64_t bytes, gint64 now);
 
 /* Fails with ZF_ERROR_OVER_QUOTA once it is spent. */
-bool zf_allowance_check(ZfAllowance *allowance, gint64 now, GError **error);
+bool zf_quota_check(ZfQuota *quota, gint64 now, GError **error);
 
 /* Whether a prefetch of this size fits, with the others that are on their way. */
-bool zf_allowance_expect(ZfAllowance *allowance, uint64_t bytes, gint64 now);
+bool zf_quota_expect(ZfQuota *quota, uint64_t bytes, gint64 now);

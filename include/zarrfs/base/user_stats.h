@@ -13,7 +13,7 @@
 
 typedef struct {
 	_Atomic uint64_t read_bytes, downloaded_bytes;
-	ZfAllowance allowance;
+	ZfQuota quota;
 } ZfUserStats;
 
 typedef struct ZfUsers ZfUsers;
@@ -24,7 +24,7 @@ void zf_users_free(ZfUsers *users);
 
 /* They last as long as `users`. */
 ZfUserStats *zf_users_find(ZfUsers *users, uid_t user);
-ZfAllowance *zf_users_allowance(ZfUsers *users, uid_t user); /* NULL without a quota */
+ZfQuota *zf_users_quota(ZfUsers *users, uid_t user); /* NULL without a quota */
 
 void zf_users_count_download(ZfUsers *users, uid_t user, uint64_t bytes);
 

@@ -23,15 +23,15 @@ void zf_tally_add(ZfTally *tally, const char *name, uint64_t size);
 /* Whether trimming a cache of that size would leave them all. */
 bool zf_tally_fits(ZfTally *tally, uint64_t size);
 
-typedef struct ZfQuota ZfQuota;
+typedef struct ZfTrimmer ZfTrimmer;
 
-ZfQuota *zf_quota_new(const char *root, uint64_t size);
+ZfTrimmer *zf_trimmer_new(const char *root, uint64_t size);
 
 /* Finishes the trims that are due. */
-void zf_quota_free(ZfQuota *quota);
+void zf_trimmer_free(ZfTrimmer *trimmer);
 
 /* Whether an entry is small enough to be kept at all. */
-bool zf_quota_admits(const ZfQuota *quota, uint64_t size);
+bool zf_trimmer_admits(const ZfTrimmer *trimmer, uint64_t size);
 
 /* Counts an entry that has been written. Waits a moment if trimming has fallen behind. */
-void zf_quota_count(ZfQuota *quota, const char *name, uint64_t size);
+void zf_trimmer_count(ZfTrimmer *trimmer, const char *name, uint64_t size);

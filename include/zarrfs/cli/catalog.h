@@ -5,9 +5,9 @@
 #include "zarrfs/cli/options.h"
 
 /*
- * A list of ZfOffer. Each starts from the options of the command line, and its relative paths from
- * the folder of `path`. Only a text that is no catalogue fails: a section at fault gives an offer
- * that says so, or none. `faults` gets a message for each such section.
+ * A list of ZfDatasetSpec. Each starts from the options of the command line, and its relative paths
+ * from the folder of `path`. Only a text that is no catalogue fails: a section at fault gives an
+ * offer that says so, or none. `faults` gets a message for each such section.
  */
 GPtrArray *zf_parse_catalog(const char *text, size_t size, const char *path, const ZfOptions *given,
                             ZfIo *io, GPtrArray *faults, GError **error);

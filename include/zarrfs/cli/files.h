@@ -3,4 +3,4 @@
 
 #include "zarrfs/dataset/spec.h"
 
-void zf_print_files(const char *mountpoint, const ZfOfferOptions *options);
+void zf_print_files(const char *mountpoint, const ZfDatasetOptions *options);

@@ -34,13 +34,13 @@ GPtrArray *zf_option_names(bool (*is_wanted)(const ZfOption *option));
 bool zf_is_taken_by(const ZfOption *option, const ZfCommand *command);
 
 /* Whether each entry of a catalogue has its own. */
-bool zf_is_option_of_offer(const ZfOption *option);
+bool zf_is_dataset_option(const ZfOption *option);
 
 /* `text` is NULL for a bare switch. The error does not name the option. */
 bool zf_set_option(ZfOptions *options, const ZfOption *option, const char *text, GError **error);
 
 /* Refuses the options of an offer that contradict each other, or its addresses. */
-bool zf_check_offer_options(const ZfOptions *options, GError **error);
+bool zf_check_dataset_options(const ZfOptions *options, GError **error);
 
 typedef struct {
 	const ZfOption *option;

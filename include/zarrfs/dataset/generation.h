@@ -24,11 +24,11 @@ bool zf_generation_read(ZfGeneration *generation, GPtrArray *stores, const ZfGen
                         const ZfStoreSetup *setup, GError **error);
 
 /* The dimensions that options name must be in the store, or in what the mount shows of it. */
-bool zf_generation_check_options(const ZfGeneration *generation, const ZfSource *source,
+bool zf_generation_check_options(const ZfGeneration *generation, const ZfSubset *source,
                                  GError **error);
 
 /* Keeps the notes on what the mount shows of it, and logs its warnings, each after the prefix. */
-void zf_generation_describe(ZfGeneration *generation, const ZfSource *source, ZfLog *log,
+void zf_generation_describe(ZfGeneration *generation, const ZfSubset *source, ZfLog *log,
                             const char *prefix);
 
 size_t zf_generation_footprint(const ZfGeneration *generation);

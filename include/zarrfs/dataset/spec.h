@@ -24,12 +24,12 @@ typedef struct {
 	char *stack;      /* the name of a new dimension, or NULL */
 	char *expected;   /* fingerprint, or NULL */
 	uint64_t refresh; /* microseconds, or 0 */
-} ZfOfferOptions;
+} ZfDatasetOptions;
 
 typedef struct {
 	char *path;           /* of its folder in the mount: empty, or ending with a slash */
 	GPtrArray *addresses; /* none for the root of a catalogue */
-	const ZfOfferOptions *options;
+	const ZfDatasetOptions *options;
 	char *definition; /* the text that it was made from, or NULL */
 	GError *fault;    /* in that text, or NULL */
 	void *owner;      /* of the addresses and the options, or NULL if they outlive the mount */
@@ -38,16 +38,16 @@ typedef struct {
 	/* Its own. */
 	ZfRoots *roots;
 	atomic_bool is_withdrawn; /* from its catalogue */
-} ZfOffer;
+} ZfDatasetSpec;
 
 /* Takes what the model points to. */
-ZfOffer *zf_offer_new(const ZfOffer *model, ZfIo *io);
-ZfOffer *zf_offer_ref(ZfOffer *offer);
-void zf_offer_unref(void *offer);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfOffer, zf_offer_unref)
+ZfDatasetSpec *zf_spec_new(const ZfDatasetSpec *model, ZfIo *io);
+ZfDatasetSpec *zf_spec_ref(ZfDatasetSpec *offer);
+void zf_spec_unref(void *offer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfDatasetSpec, zf_spec_unref)
 
 /* Blocks. The stores that its addresses and patterns name at present, as ZfMatchedAddress. */
-GPtrArray *zf_offer_match(const ZfOffer *offer, GError **error);
+GPtrArray *zf_spec_match(const ZfDatasetSpec *offer, GError **error);
 
 /* An address without its secrets. */
 char *zf_name_of_address(const char *text);

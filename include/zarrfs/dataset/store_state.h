@@ -13,7 +13,7 @@ typedef struct {
 } ZfStoreState;
 
 typedef struct {
-	const ZfOffer *offer;
+	const ZfDatasetSpec *offer;
 	ZfEngine *engine;
 	const ZfValues *values; /* of whoever has it opened */
 	ZfDatasetStats *stats;

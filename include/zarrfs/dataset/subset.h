@@ -14,7 +14,7 @@ typedef struct {
 	ZfCoordinatePrefetch *coordinate_prefetch;
 	GHashTable *roles;
 	ZfModel *model;
-} ZfSource;
+} ZfSubset;
 
 /* What is known of the whole store, and holds for every subset of it. */
 typedef struct {
@@ -23,13 +23,13 @@ typedef struct {
 } ZfFindings;
 
 /* Takes the subset. Only for netCDF is it translated, which may block for times, and so fail. */
-ZfSource *zf_source_new(ZfDataset *subset, const ZfViewOptions *options, const ZfFindings *findings,
+ZfSubset *zf_subset_new(ZfDataset *subset, const ZfViewOptions *options, const ZfFindings *findings,
                         bool is_for_netcdf, const ZfValues *values, GError **error);
-void zf_source_free(ZfSource *source);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSource, zf_source_free)
+void zf_subset_free(ZfSubset *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSubset, zf_subset_free)
 
 /* The tiles of one of its arrays in a netCDF-4 file, or in a Zarr view if netCDF cannot hold it. */
-bool zf_source_tiling(const ZfSource *source, const ZfArray *array, ZfPurpose purpose,
+bool zf_subset_tiling(const ZfSubset *source, const ZfArray *array, ZfPurpose purpose,
                       ZfTiling *tiling, GError **error);
 
 /* The views that a folder offers, by slot. A new one goes last, so that inode numbers hold. */
@@ -51,8 +51,8 @@ static inline bool zf_is_offered(const ZfViewOptions *options, const ZfViewSpec 
 bool zf_parse_files(const char *text, uint32_t *hidden_files, GError **error);
 
 /* The view borrows the source. Only the classic format may block, for values. */
-ZfView *zf_source_build(const ZfSource *source, const ZfViewSpec *spec, const ZfValues *values,
+ZfView *zf_subset_build(const ZfSubset *source, const ZfViewSpec *spec, const ZfValues *values,
                         ZfFrozenShapes *frozen_shapes, GError **error);
 
 /* The largest array that holds data in chunks, or an error if there is none. */
-const ZfArray *zf_largest_array(const ZfSource *source, GError **error);
+const ZfArray *zf_largest_array(const ZfSubset *source, GError **error);

@@ -6,11 +6,12 @@
 #include "zarrfs/zarr/part.h"
 
 /* The selection's group and variables, with the arrays that those need. */
-ZfDataset *zf_subset_new(const ZfDataset *dataset, const ZfSelection *selection, GError **error);
+ZfDataset *zf_dataset_select(const ZfDataset *dataset, const ZfSelection *selection,
+                             GError **error);
 
 /* The array at a path such as "surface/t2m", or a usage error that suggests one. */
 const ZfArray *zf_find_variable(const ZfDataset *dataset, const char *path, GError **error);
 
 /* Applies the selection's steps, which blocks for coordinates in the search's first pass. */
-bool zf_subset_narrow(ZfDataset *subset, const ZfSelection *selection, ZfSearch *search,
-                      GError **error);
+bool zf_dataset_narrow(ZfDataset *subset, const ZfSelection *selection, ZfSearch *search,
+                       GError **error);

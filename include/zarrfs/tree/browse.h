@@ -1,19 +1,19 @@
 /* The folders of a bucket, a web server or a local tree. Any thread may call in. */
 #pragma once
 
-#include "zarrfs/tree/folder.h"
+#include "zarrfs/tree/dataset_dir.h"
 
 /*
  * Blocks, and needs the folder's `entering`. Unless it finds a store, which makes the folder a
  * dataset's, it gives the folder its listing.
  */
-bool zf_browse(ZfFolder *folder, GError **error);
+bool zf_browse(ZfDatasetDir *folder, GError **error);
 
 /* The folder's listing, for the caller to unref; or NULL if it has none. */
-GPtrArray *zf_browsed_names(ZfFolder *folder);
+GPtrArray *zf_browsed_names(ZfDatasetDir *folder);
 
 /* False if that takes a listing first. A child is held; it is NULL if there is none. */
-bool zf_browsed_child(ZfFolder *folder, const char *name, ZfFolder **child);
+bool zf_browsed_child(ZfDatasetDir *folder, const char *name, ZfDatasetDir **child);
 
 /* Drops the folder's listing if it was made before this time. */
-void zf_expire_listing(ZfFolder *folder, gint64 before);
+void zf_expire_listing(ZfDatasetDir *folder, gint64 before);

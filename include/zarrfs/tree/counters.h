@@ -7,5 +7,5 @@
 
 #include "zarrfs/tree/tree.h"
 
-char *zf_counters_to_json(ZfTree *tree, const ZfFolder *folder, uid_t user);
-char *zf_counters_to_metrics(ZfTree *tree, const ZfFolder *folder, uid_t user);
+char *zf_counters_to_json(ZfTree *tree, const ZfDatasetDir *folder, uid_t user);
+char *zf_counters_to_metrics(ZfTree *tree, const ZfDatasetDir *folder, uid_t user);

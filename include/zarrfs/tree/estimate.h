@@ -26,5 +26,5 @@ typedef struct {
 
 /* Blocks, to sample the array. `network` has the first three conditions; a latency of 0 is
  * measured. */
-bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSource *source,
+bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSubset *source,
                  const ZfArray *array, const ZfConditions *network, uid_t user, GError **error);

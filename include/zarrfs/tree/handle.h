@@ -24,14 +24,15 @@ bool zf_tree_stat(ZfTree *tree, uint64_t inode, ZfCaller caller, ZfStatus *statu
 typedef struct {
 	ZfTree *tree;
 	uint64_t inode;
-	ZfFolder *folder; /* that it is a part of, or that of its dataset; NULL if it is unknown */
-	ZfViewDir *dir;   /* for a part of a folder, the top if its dataset is open */
-	uid_t user;       /* who has opened it */
+	ZfDatasetDir
+	        *folder; /* that it is a part of, or that of its dataset; NULL if it is unknown */
+	ZfViewDir *dir;  /* for a part of a folder, the top if its dataset is open */
+	uid_t user;      /* who has opened it */
 	char *report;
 	GPtrArray *names; /* if it is open: a keyword's values, or the folders above the datasets */
 
 	/* Inside a view. */
-	ZfBuilt *built;
+	ZfCachedView *built;
 	const ZfView *view;
 	uint64_t entry;
 	ZfReader reader; /* with a `file` of 0 unless it has been opened */

@@ -19,7 +19,7 @@ typedef enum {
 	ZF_CONTROL_PART,
 	ZF_FIRST_REPORT_PART,
 	ZF_PARTS = 16
-} ZfFolderPart;
+} ZfDatasetDirPart;
 
 /* The pieces of a split are the entries of its first view's slot. For answers, see reports.h. */
 enum {
@@ -49,7 +49,7 @@ static inline uint64_t zf_inode_entry(uint64_t inode)
 	return inode % ZF_MAX_ENTRIES;
 }
 
-static inline uint64_t zf_folder_inode(uint64_t folder, size_t part)
+static inline uint64_t zf_dataset_dir_inode(uint64_t folder, size_t part)
 {
 	return folder * ZF_PARTS + part;
 }

@@ -9,16 +9,16 @@
 #include "zarrfs/tree/tree.h"
 
 /* Finds out a folder's kind, if that is not known. */
-bool zf_classify_folder(ZfTree *tree, ZfFolder *folder, ZfCaller caller, GError **error);
+bool zf_classify_folder(ZfTree *tree, ZfDatasetDir *folder, ZfCaller caller, GError **error);
 
 /* Blocks until the folder is listed, or its dataset open. */
-bool zf_enter_folder(ZfTree *tree, ZfFolder *folder, ZfCaller caller, GError **error);
+bool zf_enter_folder(ZfTree *tree, ZfDatasetDir *folder, ZfCaller caller, GError **error);
 
 /* The top of a dataset's current generation, held; or NULL if it is not open. */
-ZfViewDir *zf_hold_top(ZfTree *tree, ZfFolder *folder);
+ZfViewDir *zf_hold_top(ZfTree *tree, ZfDatasetDir *folder);
 
 /* Blocks, and changes nothing if it fails. For one thread at a time in each folder. */
-bool zf_refresh_dataset(ZfTree *tree, ZfFolder *folder, GError **error);
+bool zf_refresh_dataset(ZfTree *tree, ZfDatasetDir *folder, GError **error);
 
 /*
  * Closes datasets that are withdrawn, and the idle ones while all take more than their share of

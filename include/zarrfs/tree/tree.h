@@ -18,8 +18,8 @@ typedef struct {
 	ZfEngine *engine;
 	ZfValues values; /* the daemon's own */
 	ZfRecords *records;
-	ZfFolderTable *folders;
-	ZfFolder *root;
+	ZfDatasetDirTable *folders;
+	ZfDatasetDir *root;
 	ZfDirTable *dir_table;
 	ZfViewCache *view_cache;
 	gint64 opened_at;   /* by the monotonic clock */
@@ -38,7 +38,7 @@ typedef struct {
 
 /* Takes the root's offer, and borrows the options. opening.h reads what is in it. */
 ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options, const char *address,
-                    ZfOffer *root);
+                    ZfDatasetSpec *root);
 
 /* Stops every store, and ends the reads under way, whose callbacks still run. */
 void zf_tree_free(ZfTree *tree);
@@ -48,11 +48,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfTree, zf_tree_free)
 void zf_tree_sweep(ZfTree *tree);
 
 /* What messages about a folder start with. */
-char *zf_tree_prefix(const ZfTree *tree, const ZfFolder *folder);
+char *zf_tree_prefix(const ZfTree *tree, const ZfDatasetDir *folder);
 
 /* The top of a root that is an open dataset, and the arrays that it shows. Only for a command. */
 ZfViewDir *zf_tree_top(ZfTree *tree);
-ZfSource *zf_tree_source(ZfTree *tree);
+ZfSubset *zf_tree_subset(ZfTree *tree);
 
 /* Blocks. Reads the generation of a new top, and checks the options against it. */
 bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, uid_t user,
@@ -64,8 +64,8 @@ bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, uid
 char *zf_tree_fingerprint(ZfTree *tree, ZfViewDir *top, ZfCaller caller, GError **error);
 
 /* The view of a held view directory that has this inode, to be returned to the view cache. */
-ZfBuilt *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, ZfCaller caller,
-                      GError **error);
+ZfCachedView *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, ZfCaller caller,
+                           GError **error);
 
 /* The view directory that a name in a keyword's folder stands for, held. A bad name is a usage
  * error. */

@@ -11,7 +11,7 @@
 
 typedef struct {
 	uint64_t inode;
-	ZfSource *source;
+	ZfSubset *source;
 	ZfView *view;
 	bool is_on_demand;
 
@@ -19,7 +19,7 @@ typedef struct {
 	size_t footprint, users;
 	gint64 returned_at;
 	GList link;
-} ZfBuilt;
+} ZfCachedView;
 
 typedef struct ZfViewCache ZfViewCache;
 
@@ -29,9 +29,9 @@ ZfViewCache *zf_view_cache_new(const ZfServices *services, ZfEngine *engine);
 void zf_view_cache_free(ZfViewCache *cache);
 
 /* What these two return must be returned. The second takes the source and the view. */
-ZfBuilt *zf_view_cache_borrow(ZfViewCache *cache, uint64_t inode); /* or NULL */
-ZfBuilt *zf_view_cache_add(ZfViewCache *cache, const ZfBuilt *built);
-void zf_view_cache_return(ZfViewCache *cache, ZfBuilt *built);
+ZfCachedView *zf_view_cache_borrow(ZfViewCache *cache, uint64_t inode); /* or NULL */
+ZfCachedView *zf_view_cache_add(ZfViewCache *cache, const ZfCachedView *built);
+void zf_view_cache_return(ZfViewCache *cache, ZfCachedView *built);
 
 /* Drops the views that have long been unused, and all those of a set of view directories' numbers.
  */

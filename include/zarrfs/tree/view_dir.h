@@ -11,11 +11,11 @@
 #include "zarrfs/select/kinds.h"
 #include "zarrfs/select/split.h"
 #include "zarrfs/shape/cost.h"
-#include "zarrfs/tree/folder.h"
+#include "zarrfs/tree/dataset_dir.h"
 
 typedef struct ZfViewDir {
 	struct ZfViewDir *parent; /* NULL at the top, which owns the generation */
-	ZfFolder *folder;         /* of the dataset; the top holds it */
+	ZfDatasetDir *folder;     /* of the dataset; the top holds it */
 	ZfGeneration *generation;
 	ZfViewOptions options; /* the selection narrows the parent's; the rest is inherited */
 	char *value;           /* the folder's name, unescaped */
@@ -61,7 +61,7 @@ const ZfKeyword *zf_find_keyword(const char *name);
 char *zf_escape_value(const char *value);
 
 /* With a generation that is yet to be read. */
-ZfViewDir *zf_view_dir_new_top(ZfFolder *folder);
+ZfViewDir *zf_view_dir_new_top(ZfDatasetDir *folder);
 
 /* Call once it has been read. */
 void zf_view_dir_tag_top(ZfViewDir *top);
@@ -85,14 +85,14 @@ uint64_t zf_view_dir_serial(const ZfViewDir *parent, const ZfKeyword *keyword, c
 size_t zf_view_dir_footprint(const ZfViewDir *dir);
 
 /* `piece` counts only for a split. It may block or fail for netCDF, and in the top's first call. */
-ZfSource *zf_view_dir_source(ZfViewDir *dir, uint64_t piece, bool is_for_netcdf,
+ZfSubset *zf_view_dir_subset(ZfViewDir *dir, uint64_t piece, bool is_for_netcdf,
                              const ZfValues *values, GError **error);
 
 /* What a slot's view, or a split's piece, is built as. */
 const ZfViewSpec *zf_view_dir_spec(const ZfViewDir *dir, size_t slot);
 
 /* Remembers a view that has just been built. Fails if it is not laid out as it was before. */
-bool zf_view_dir_note_view(ZfViewDir *dir, uint64_t inode, const ZfSource *source,
+bool zf_view_dir_note_view(ZfViewDir *dir, uint64_t inode, const ZfSubset *source,
                            const ZfView *view, GError **error);
 
 /* These spare building a view again. They give false, or NULL, for one that never was built. */

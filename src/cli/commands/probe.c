@@ -279,7 +279,7 @@ bool zf_run_probe(const ZfOptions *given, GError **error)
 	if (!zf_session_open(&session, &options, error))
 		return false;
 
-	g_autoptr(ZfSource) source = zf_tree_source(session.tree);
+	g_autoptr(ZfSubset) source = zf_tree_subset(session.tree);
 	const ZfArray *array = zf_largest_array(source, error);
 	uint64_t before = session.stats.values[ZF_DOWNLOADED_BYTES];
 	g_auto(ZfSample) sample = { 0 };

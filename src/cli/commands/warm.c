@@ -72,7 +72,7 @@ bool zf_run_warm(const ZfOptions *given, GError **error)
 	if (!zf_session_open(&session, &options, error))
 		return false;
 
-	g_autoptr(ZfSource) source = zf_tree_source(session.tree);
+	g_autoptr(ZfSubset) source = zf_tree_subset(session.tree);
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
 	bool ok = zf_warm(zf_engine_loader(session.tree->engine), arrays, zf_progress_bar_show,
 	                  &bar, error);

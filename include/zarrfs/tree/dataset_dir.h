@@ -14,18 +14,18 @@ typedef enum {
 	ZF_CATALOG,
 	ZF_BROWSED,
 	ZF_DATASET,
-} ZfFolderKind;
+} ZfDatasetDirKind;
 
-typedef struct ZfFolderTable ZfFolderTable;
+typedef struct ZfDatasetDirTable ZfDatasetDirTable;
 
-typedef struct ZfFolder {
-	ZfFolderTable *table;
-	struct ZfFolder *parent;
+typedef struct ZfDatasetDir {
+	ZfDatasetDirTable *table;
+	struct ZfDatasetDir *parent;
 	char *path; /* empty, or ending with a slash */
-	ZfOffer *offer;
+	ZfDatasetSpec *offer;
 	char *address; /* if its offer is browsed */
 	uint64_t number;
-	_Atomic ZfFolderKind kind;
+	_Atomic ZfDatasetDirKind kind;
 	ZfRecord *_Atomic record; /* of a dataset, from the first try to open it */
 
 	GMutex entering; /* held while it is listed or opened, and for these two */
@@ -44,36 +44,36 @@ typedef struct ZfFolder {
 	atomic_bool is_closing, is_due, is_refreshing;
 
 	uint64_t references; /* the table's own */
-} ZfFolder;
+} ZfDatasetDir;
 
 /* Takes the root's offer. */
-ZfFolderTable *zf_folder_table_new(ZfOffer *root, ZfMemory *memory);
+ZfDatasetDirTable *zf_dataset_dir_table_new(ZfDatasetSpec *root, ZfMemory *memory);
 
 /* Frees every folder, held or not. */
-void zf_folder_table_free(ZfFolderTable *table);
+void zf_dataset_dir_table_free(ZfDatasetDirTable *table);
 
 /* Takes the offers. One whose definition has not changed keeps its folder, as it is. */
-void zf_folder_table_set_catalog(ZfFolderTable *table, GPtrArray *offers);
+void zf_dataset_dir_table_set_catalog(ZfDatasetDirTable *table, GPtrArray *offers);
 
 /* These return a folder that is held once more, or NULL. The root's number is 0. */
-ZfFolder *zf_folder_table_hold(ZfFolderTable *table, uint64_t number);
-ZfFolder *zf_folder_hold(ZfFolder *folder);
-ZfFolder *zf_folder_known_child(ZfFolder *parent, const char *name);
-ZfFolder *zf_folder_browsed_child(ZfFolder *parent, const char *name, bool is_file);
-ZfFolder *zf_folder_catalog_child(ZfFolder *parent, const char *name);
+ZfDatasetDir *zf_dataset_dir_table_hold(ZfDatasetDirTable *table, uint64_t number);
+ZfDatasetDir *zf_dataset_dir_hold(ZfDatasetDir *folder);
+ZfDatasetDir *zf_dataset_dir_known_child(ZfDatasetDir *parent, const char *name);
+ZfDatasetDir *zf_dataset_dir_browsed_child(ZfDatasetDir *parent, const char *name, bool is_file);
+ZfDatasetDir *zf_dataset_dir_catalog_child(ZfDatasetDir *parent, const char *name);
 
-void zf_folder_table_release(ZfFolderTable *table, uint64_t number, uint64_t count);
-void zf_folder_release(void *folder);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfFolder, zf_folder_release)
+void zf_dataset_dir_table_release(ZfDatasetDirTable *table, uint64_t number, uint64_t count);
+void zf_dataset_dir_release(void *folder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfDatasetDir, zf_dataset_dir_release)
 
 /* In order. */
-GPtrArray *zf_folder_catalog_names(const ZfFolder *folder);
+GPtrArray *zf_dataset_dir_catalog_names(const ZfDatasetDir *folder);
 
 /* Call under the folder's lock, after its listing or its top has changed. */
-void zf_folder_set_footprint(ZfFolder *folder, size_t footprint);
+void zf_dataset_dir_set_footprint(ZfDatasetDir *folder, size_t footprint);
 
 /* The folders that are listed or open, each held for as long as the list. */
-GPtrArray *zf_folder_table_active(ZfFolderTable *table);
+GPtrArray *zf_dataset_dir_table_active(ZfDatasetDirTable *table);
 
 /* For stat(), of the folder at a path. */
-uint64_t zf_folder_serial(const char *path);
+uint64_t zf_dataset_dir_serial(const char *path);

@@ -1,11 +1,11 @@
-#include "zarrfs/tree/folder.h"
+#include "zarrfs/tree/dataset_dir.h"
 
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/base/util.h"
 
-struct ZfFolderTable {
+struct ZfDatasetDirTable {
 	ZfMemory *memory;
-	ZfFolder *root;
+	ZfDatasetDir *root;
 
 	GMutex lock;
 	GHashTable *by_number, *by_path, *active;
@@ -17,17 +17,17 @@ struct ZfFolderTable {
 
 static GHashTable *new_offers(void)
 {
-	return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, zf_offer_unref);
+	return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, zf_spec_unref);
 }
 
 /* Takes the model's texts. The folder is yet to be held. */
-static ZfFolder *add_locked(ZfFolderTable *table, const ZfFolder *model)
+static ZfDatasetDir *add_locked(ZfDatasetDirTable *table, const ZfDatasetDir *model)
 {
-	ZfFolder *folder = g_memdup2(model, sizeof *model);
+	ZfDatasetDir *folder = g_memdup2(model, sizeof *model);
 
 	folder->table = table;
 	folder->number = folder->parent ? ++table->last_number : 0;
-	zf_offer_ref(folder->offer);
+	zf_spec_ref(folder->offer);
 	g_mutex_init(&folder->entering);
 	g_mutex_init(&folder->lock);
 	if (folder->parent)
@@ -37,25 +37,25 @@ static ZfFolder *add_locked(ZfFolderTable *table, const ZfFolder *model)
 	return folder;
 }
 
-static ZfFolder *add_for_offer_locked(ZfFolderTable *table, ZfFolder *parent, const char *path,
-                                      ZfOffer *offer)
+static ZfDatasetDir *add_for_offer_locked(ZfDatasetDirTable *table, ZfDatasetDir *parent,
+                                          const char *path, ZfDatasetSpec *offer)
 {
 	bool is_browsed = offer->options->is_browsed && offer->addresses->len > 0 && !offer->fault;
 
 	return add_locked(
-	        table,
-	        &(ZfFolder){ .parent = parent,
-	                     .path = g_strdup(path),
-	                     .offer = offer,
-	                     .address = is_browsed ? g_strdup(offer->addresses->pdata[0]) : NULL,
-	                     .kind = is_browsed                                  ? ZF_UNENTERED
-	                             : offer->addresses->len > 0 || offer->fault ? ZF_DATASET
-	                                                                         : ZF_CATALOG });
+	        table, &(ZfDatasetDir){
+	                       .parent = parent,
+	                       .path = g_strdup(path),
+	                       .offer = offer,
+	                       .address = is_browsed ? g_strdup(offer->addresses->pdata[0]) : NULL,
+	                       .kind = is_browsed                                  ? ZF_UNENTERED
+	                               : offer->addresses->len > 0 || offer->fault ? ZF_DATASET
+	                                                                           : ZF_CATALOG });
 }
 
 static void free_folder(void *data)
 {
-	ZfFolder *folder = data;
+	ZfDatasetDir *folder = data;
 
 	zf_memory_refund(folder->table->memory, folder->footprint);
 	g_clear_pointer(&folder->names, g_ptr_array_unref);
@@ -63,17 +63,17 @@ static void free_folder(void *data)
 	g_clear_error(&folder->failure);
 	g_mutex_clear(&folder->entering);
 	g_mutex_clear(&folder->lock);
-	zf_offer_unref(folder->offer);
+	zf_spec_unref(folder->offer);
 	g_free(folder->address);
 	g_free(folder->path);
 	g_free(folder);
 }
 
-ZfFolderTable *zf_folder_table_new(ZfOffer *root, ZfMemory *memory)
+ZfDatasetDirTable *zf_dataset_dir_table_new(ZfDatasetSpec *root, ZfMemory *memory)
 {
-	ZfFolderTable *table = g_new(ZfFolderTable, 1);
+	ZfDatasetDirTable *table = g_new(ZfDatasetDirTable, 1);
 
-	*table = (ZfFolderTable){
+	*table = (ZfDatasetDirTable){
 		.memory = memory,
 		.by_number = g_hash_table_new_full(NULL, NULL, NULL, free_folder),
 		.by_path = g_hash_table_new(g_str_hash, g_str_equal),
@@ -84,11 +84,11 @@ ZfFolderTable *zf_folder_table_new(ZfOffer *root, ZfMemory *memory)
 	};
 	g_mutex_init(&table->lock);
 	table->root = add_for_offer_locked(table, NULL, "", root);
-	zf_offer_unref(root);
+	zf_spec_unref(root);
 	return table;
 }
 
-void zf_folder_table_free(ZfFolderTable *table)
+void zf_dataset_dir_table_free(ZfDatasetDirTable *table)
 {
 	g_hash_table_destroy(table->active);
 	g_hash_table_destroy(table->by_path);
@@ -113,7 +113,7 @@ static void add_names(GHashTable *names, const char *path)
 	}
 }
 
-void zf_folder_table_set_catalog(ZfFolderTable *table, GPtrArray *offers)
+void zf_dataset_dir_table_set_catalog(ZfDatasetDirTable *table, GPtrArray *offers)
 {
 	g_autoptr(GPtrArray) given = offers;
 	g_autoptr(GHashTable) before = table->offers;
@@ -123,36 +123,36 @@ void zf_folder_table_set_catalog(ZfFolderTable *table, GPtrArray *offers)
 
 	table->offers = new_offers();
 	g_hash_table_remove_all(table->names);
-	ZF_EACH (ZfOffer, offer, given) {
-		ZfOffer *same = g_hash_table_lookup(before, offer->path);
-		ZfOffer *kept = same && zf_is(same->definition, offer->definition) &&
-		                                !same->fault && !offer->fault
-		                        ? same
-		                        : offer;
+	ZF_EACH (ZfDatasetSpec, offer, given) {
+		ZfDatasetSpec *same = g_hash_table_lookup(before, offer->path);
+		ZfDatasetSpec *kept = same && zf_is(same->definition, offer->definition) &&
+		                                      !same->fault && !offer->fault
+		                              ? same
+		                              : offer;
 
-		g_hash_table_insert(table->offers, kept->path, zf_offer_ref(kept));
+		g_hash_table_insert(table->offers, kept->path, zf_spec_ref(kept));
 		add_names(table->names, kept->path);
 	}
 	for (g_hash_table_iter_init(&each, before); g_hash_table_iter_next(&each, NULL, &old);)
-		((ZfOffer *)old)->is_withdrawn =
-		        g_hash_table_lookup(table->offers, ((ZfOffer *)old)->path) != old;
+		((ZfDatasetSpec *)old)->is_withdrawn =
+		        g_hash_table_lookup(table->offers, ((ZfDatasetSpec *)old)->path) != old;
 }
 
-static ZfFolder *hold_locked(ZfFolder *folder)
+static ZfDatasetDir *hold_locked(ZfDatasetDir *folder)
 {
 	if (folder)
 		folder->references++;
 	return folder;
 }
 
-ZfFolder *zf_folder_table_hold(ZfFolderTable *table, uint64_t number)
+ZfDatasetDir *zf_dataset_dir_table_hold(ZfDatasetDirTable *table, uint64_t number)
 {
 	ZF_LOCK_SCOPE(&table->lock);
 
 	return hold_locked(g_hash_table_lookup(table->by_number, GSIZE_TO_POINTER(number)));
 }
 
-ZfFolder *zf_folder_hold(ZfFolder *folder)
+ZfDatasetDir *zf_dataset_dir_hold(ZfDatasetDir *folder)
 {
 	ZF_LOCK_SCOPE(&folder->table->lock);
 
@@ -160,14 +160,15 @@ ZfFolder *zf_folder_hold(ZfFolder *folder)
 }
 
 /* The path may still lead to a folder of an offer that has been withdrawn. */
-static ZfFolder *child_locked(const ZfFolder *parent, const char *path, const ZfOffer *offer)
+static ZfDatasetDir *child_locked(const ZfDatasetDir *parent, const char *path,
+                                  const ZfDatasetSpec *offer)
 {
-	ZfFolder *child = g_hash_table_lookup(parent->table->by_path, path);
+	ZfDatasetDir *child = g_hash_table_lookup(parent->table->by_path, path);
 
 	return child && child->parent == parent && child->offer == offer ? child : NULL;
 }
 
-ZfFolder *zf_folder_known_child(ZfFolder *parent, const char *name)
+ZfDatasetDir *zf_dataset_dir_known_child(ZfDatasetDir *parent, const char *name)
 {
 	g_autofree char *path = g_strconcat(parent->path, name, "/", NULL);
 	ZF_LOCK_SCOPE(&parent->table->lock);
@@ -175,37 +176,38 @@ ZfFolder *zf_folder_known_child(ZfFolder *parent, const char *name)
 	return hold_locked(child_locked(parent, path, parent->offer));
 }
 
-ZfFolder *zf_folder_browsed_child(ZfFolder *parent, const char *name, bool is_file)
+ZfDatasetDir *zf_dataset_dir_browsed_child(ZfDatasetDir *parent, const char *name, bool is_file)
 {
 	g_autofree char *path = g_strconcat(parent->path, name, "/", NULL);
 	ZF_LOCK_SCOPE(&parent->table->lock);
-	ZfFolder *known = child_locked(parent, path, parent->offer);
+	ZfDatasetDir *known = child_locked(parent, path, parent->offer);
 
 	return hold_locked(
 	        known ? known
-	              : add_locked(parent->table,
-	                           &(ZfFolder){ .parent = parent,
-	                                        .path = g_steal_pointer(&path),
-	                                        .offer = parent->offer,
-	                                        .address = zf_address_below(parent->address, name),
-	                                        .kind = is_file ? ZF_DATASET : ZF_UNENTERED }));
+	              : add_locked(
+	                        parent->table,
+	                        &(ZfDatasetDir){ .parent = parent,
+	                                         .path = g_steal_pointer(&path),
+	                                         .offer = parent->offer,
+	                                         .address = zf_address_below(parent->address, name),
+	                                         .kind = is_file ? ZF_DATASET : ZF_UNENTERED }));
 }
 
-ZfFolder *zf_folder_catalog_child(ZfFolder *parent, const char *name)
+ZfDatasetDir *zf_dataset_dir_catalog_child(ZfDatasetDir *parent, const char *name)
 {
-	ZfFolderTable *table = parent->table;
+	ZfDatasetDirTable *table = parent->table;
 	g_autofree char *path = g_strconcat(parent->path, name, "/", NULL);
 	ZF_LOCK_SCOPE(&table->lock);
-	ZfOffer *offer = g_hash_table_contains(table->names, path)
-	                         ? table->root->offer
-	                         : g_hash_table_lookup(table->offers, path);
-	ZfFolder *known = child_locked(parent, path, offer);
+	ZfDatasetSpec *offer = g_hash_table_contains(table->names, path)
+	                               ? table->root->offer
+	                               : g_hash_table_lookup(table->offers, path);
+	ZfDatasetDir *known = child_locked(parent, path, offer);
 
 	return hold_locked(known || !offer ? known
 	                                   : add_for_offer_locked(table, parent, path, offer));
 }
 
-GPtrArray *zf_folder_catalog_names(const ZfFolder *folder)
+GPtrArray *zf_dataset_dir_catalog_names(const ZfDatasetDir *folder)
 {
 	ZF_LOCK_SCOPE(&folder->table->lock);
 	GHashTable *set = g_hash_table_lookup(folder->table->names, folder->path);
@@ -218,13 +220,13 @@ GPtrArray *zf_folder_catalog_names(const ZfFolder *folder)
 	return names;
 }
 
-void zf_folder_table_release(ZfFolderTable *table, uint64_t number, uint64_t count)
+void zf_dataset_dir_table_release(ZfDatasetDirTable *table, uint64_t number, uint64_t count)
 {
 	g_autoptr(GPtrArray) unused =
 	        g_ptr_array_new_with_free_func(free_folder); /* after the lock */
 	ZF_LOCK_SCOPE(&table->lock);
 
-	for (ZfFolder *folder = g_hash_table_lookup(table->by_number, GSIZE_TO_POINTER(number));
+	for (ZfDatasetDir *folder = g_hash_table_lookup(table->by_number, GSIZE_TO_POINTER(number));
 	     folder->parent && (folder->references -= count) == 0;
 	     folder = folder->parent, count = 1) {
 		if (g_hash_table_lookup(table->by_path, folder->path) == folder)
@@ -234,15 +236,16 @@ void zf_folder_table_release(ZfFolderTable *table, uint64_t number, uint64_t cou
 	}
 }
 
-void zf_folder_release(void *folder)
+void zf_dataset_dir_release(void *folder)
 {
-	zf_folder_table_release(((ZfFolder *)folder)->table, ((ZfFolder *)folder)->number, 1);
+	zf_dataset_dir_table_release(((ZfDatasetDir *)folder)->table,
+	                             ((ZfDatasetDir *)folder)->number, 1);
 }
 
 /* The caller holds the folder too, so this never lets it go. */
-void zf_folder_set_footprint(ZfFolder *folder, size_t footprint)
+void zf_dataset_dir_set_footprint(ZfDatasetDir *folder, size_t footprint)
 {
-	ZfFolderTable *table = folder->table;
+	ZfDatasetDirTable *table = folder->table;
 
 	zf_memory_refund(table->memory, folder->footprint);
 	zf_memory_charge(table->memory, folder->footprint = footprint);
@@ -255,10 +258,10 @@ void zf_folder_set_footprint(ZfFolder *folder, size_t footprint)
 		folder->references -= g_hash_table_remove(table->active, folder);
 }
 
-GPtrArray *zf_folder_table_active(ZfFolderTable *table)
+GPtrArray *zf_dataset_dir_table_active(ZfDatasetDirTable *table)
 {
 	ZF_LOCK_SCOPE(&table->lock);
-	GPtrArray *active = g_ptr_array_new_with_free_func(zf_folder_release);
+	GPtrArray *active = g_ptr_array_new_with_free_func(zf_dataset_dir_release);
 	GHashTableIter each;
 	void *folder;
 
@@ -268,7 +271,7 @@ GPtrArray *zf_folder_table_active(ZfFolderTable *table)
 	return active;
 }
 
-uint64_t zf_folder_serial(const char *path)
+uint64_t zf_dataset_dir_serial(const char *path)
 {
 	return *path ? zf_digest(path, strlen(path)) : 0;
 }
