@@ -207,7 +207,7 @@ libzarrfs_a_SOURCES = \
 	src/select/selection.c \
 	src/select/split.c \
 	src/select/subset.c \
-	src/select/target.c \
+	src/select/term_subject.c \
 	src/select/uses.c \
 	src/select/valid_times.c \
 	src/select/written.c \

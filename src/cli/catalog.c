@@ -124,11 +124,11 @@ static bool check_repeats(const Catalog *catalog, const ZfSection *section, GErr
 static bool apply_section(const Catalog *catalog, ZfOptions *options, const ZfSection *section,
                           GError **error)
 {
-	const char **cloud = &options->offer.store.endpoint_cloud;
+	const char **cloud = &options->dataset.store.endpoint_cloud;
 
 	if (!check_repeats(catalog, section, error) ||
 	    !set_keys(catalog, options, section, true, error)) {
-		options->offer.access.umask |= S_IRWXG | S_IRWXO;
+		options->dataset.access.umask |= S_IRWXG | S_IRWXO;
 		return false;
 	}
 	if (!set_keys(catalog, options, section, false, error))
@@ -150,14 +150,14 @@ static void free_options(void *options)
 }
 
 /* Takes the path. */
-static ZfDatasetSpec *new_offer(const Catalog *catalog, char *path, const ZfSection *section)
+static ZfDatasetSpec *new_spec(const Catalog *catalog, char *path, const ZfSection *section)
 {
 	ZfOptions *options = g_new(ZfOptions, 1);
 	GString *definition = g_string_new(has_own_endpoint(section) ? NULL : catalog->cloud);
 	GError *fault = NULL;
 
 	*options = zf_default_options();
-	options->offer.container.mountpoint = catalog->given->offer.container.mountpoint;
+	options->dataset.container.mountpoint = catalog->given->dataset.container.mountpoint;
 	ZF_EACH (ZfSetting, setting, catalog->given->settings)
 		if (zf_is_dataset_option(setting->option) &&
 		    !zf_section_find(section, setting->option->name))
@@ -165,7 +165,7 @@ static ZfDatasetSpec *new_offer(const Catalog *catalog, char *path, const ZfSect
 	if (!apply_section(catalog, options, section, &fault))
 		zf_add_printf(catalog->faults, "%.*s: %s", (int)strlen(path) - 1, path,
 		              fault->message);
-	if (zf_section_find(section, "gid") && !(options->offer.access.umask & S_IRWXO))
+	if (zf_section_find(section, "gid") && !(options->dataset.access.umask & S_IRWXO))
 		zf_log(catalog->io->context.log, ZF_LOG_WARNING,
 		       "the section [%s] has a gid, but is open to all; \"umask = 027\" keeps it to that group",
 		       section->name);
@@ -173,7 +173,7 @@ static ZfDatasetSpec *new_offer(const Catalog *catalog, char *path, const ZfSect
 		g_string_append_printf(definition, "\n%s=%s", line->key, line->value);
 	return zf_spec_new(&(ZfDatasetSpec){ .path = path,
 	                                     .addresses = options->addresses,
-	                                     .options = &options->offer,
+	                                     .options = &options->dataset,
 	                                     .definition = g_string_free(definition, false),
 	                                     .fault = fault,
 	                                     .owner = options,
@@ -209,19 +209,19 @@ static int compare_paths(const void *a, const void *b)
 }
 
 /* In the order of paths, what lies inside a folder follows it. */
-static GPtrArray *without_nested(GPtrArray *offers, GPtrArray *faults)
+static GPtrArray *without_nested(GPtrArray *specs, GPtrArray *faults)
 {
 	GPtrArray *kept = g_ptr_array_new_with_free_func(zf_spec_unref);
 	const ZfDatasetSpec *outer = NULL;
 
-	g_ptr_array_sort(offers, compare_paths);
-	ZF_EACH (ZfDatasetSpec, offer, offers) {
-		if (outer && g_str_has_prefix(offer->path, outer->path))
+	g_ptr_array_sort(specs, compare_paths);
+	ZF_EACH (ZfDatasetSpec, spec, specs) {
+		if (outer && g_str_has_prefix(spec->path, outer->path))
 			zf_add_printf(faults,
 			              "the section for %s is left out, since another is for %s",
-			              offer->path, outer->path);
+			              spec->path, outer->path);
 		else
-			g_ptr_array_add(kept, (void *)(outer = zf_spec_ref(offer)));
+			g_ptr_array_add(kept, (void *)(outer = zf_spec_ref(spec)));
 	}
 	return kept;
 }
@@ -232,7 +232,7 @@ static bool choose_cloud(Catalog *catalog, const GPtrArray *sections, GError **e
 	g_autoptr(GPtrArray) addresses = g_ptr_array_new_with_free_func(g_free);
 
 	ZF_EACH (ZfSection, section, sections) {
-		if (has_own_endpoint(section) || (!catalog->given->offer.store.endpoint_url &&
+		if (has_own_endpoint(section) || (!catalog->given->dataset.store.endpoint_url &&
 		                                  !zf_section_find(section, ENDPOINT_KEY)))
 			continue;
 		ZF_EACH (ZfSectionLine, line, section->lines)
@@ -242,14 +242,14 @@ static bool choose_cloud(Catalog *catalog, const GPtrArray *sections, GError **e
 	return zf_choose_endpoint_cloud(addresses, &catalog->cloud, error);
 }
 
-static void add_offer(const Catalog *catalog, const ZfSection *section, GPtrArray *offers)
+static void add_spec(const Catalog *catalog, const ZfSection *section, GPtrArray *specs)
 {
 	const char *fault = NULL;
 	char *path = path_of(section->name, &fault);
 	g_autofree char *place = place_of(catalog, section->number);
 
 	if (path)
-		g_ptr_array_add(offers, new_offer(catalog, path, section));
+		g_ptr_array_add(specs, new_spec(catalog, path, section));
 	else
 		zf_add_printf(catalog->faults, "%s: the section is left out, since %s", place,
 		              fault);
@@ -263,7 +263,7 @@ GPtrArray *zf_parse_catalog(const char *text, size_t size, const char *path, con
 		.path = path, .folder = folder, .given = given, .io = io, .faults = faults
 	};
 	g_autoptr(GPtrArray) sections = zf_parse_sections(text, size, error),
-	                     offers = g_ptr_array_new_with_free_func(zf_spec_unref);
+	                     specs = g_ptr_array_new_with_free_func(zf_spec_unref);
 
 	if (!sections) {
 		g_prefix_error(error, "%s, ", path);
@@ -278,16 +278,16 @@ GPtrArray *zf_parse_catalog(const char *text, size_t size, const char *path, con
 	if (!choose_cloud(&catalog, sections, error))
 		return NULL;
 	ZF_EACH (ZfSection, section, sections)
-		add_offer(&catalog, section, offers);
-	return offers->len > 0 ? without_nested(offers, faults)
-	                       : zf_fail_null(error, FAILED, "%s", (char *)faults->pdata[0]);
+		add_spec(&catalog, section, specs);
+	return specs->len > 0 ? without_nested(specs, faults)
+	                      : zf_fail_null(error, FAILED, "%s", (char *)faults->pdata[0]);
 }
 
 static char *read_text(const char *path, const ZfOptions *options, size_t *size, GError **error)
 {
 	struct stat status;
 	int cause = stat(path, &status) == 0 ? 0 : errno;
-	g_autofree char *name = zf_name_unfound(path, &options->offer.store, NULL);
+	g_autofree char *name = zf_name_unfound(path, &options->dataset.store, NULL);
 	char *text = NULL;
 
 	if (cause ? strstr(path, "://") != NULL
@@ -307,18 +307,18 @@ static bool read_catalog(ZfTree *tree, const ZfOptions *options, bool takes_faul
 	size_t size;
 	g_autofree char *text = read_text(path, options, &size, error);
 	g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GPtrArray) offers =
+	g_autoptr(GPtrArray) specs =
 	        text ? zf_parse_catalog(text, size, path, options, tree->services.io, faults, error)
 	             : NULL;
 
-	if (!offers)
+	if (!specs)
 		return false;
 	ZF_EACH (char, fault, faults) {
 		if (!takes_faults)
 			return zf_fail(error, FAILED, "%s", fault);
 		zf_log(tree->services.log, ZF_LOG_ERROR, "%s", fault);
 	}
-	zf_dataset_dir_table_set_catalog(tree->folders, g_steal_pointer(&offers));
+	zf_dataset_dir_table_set_catalog(tree->folders, g_steal_pointer(&specs));
 	return true;
 }
 

@@ -149,78 +149,78 @@ static bool set_log_level(const ZfOption *option, const char *text, void *field,
 
 #define AT(field) offsetof(ZfOptions, field)
 #define SELECTION(name, value, help, parse, list) \
-	{ name, value, help, set_selection, AT(offer.view.selection), .select = (parse) },
+	{ name, value, help, set_selection, AT(dataset.view.selection), .select = (parse) },
 #define PEBIBYTE (ZF_MIB * ZF_GIB)
 
 const ZfOption zf_option_table[] = {
 	{ .help = "View" },
 	{ "chunks", "DIM=N,...",
 	  "chunk lengths of data.nc and data.zarr; -1 is the whole dimension", set_chunks,
-	  AT(offer.view.shapes.chunks) },
+	  AT(dataset.view.shapes.chunks) },
 	{ "chunk-ratio", "R", "shape them so that a series touches R times the chunks of a map",
-	  set_ratio, AT(offer.view.shapes.ratio) },
+	  set_ratio, AT(dataset.view.shapes.ratio) },
 	{ "chunk-size", "SIZE", "the size that chunks are merged up to (16M)", set_size,
-	  AT(offer.view.shapes.chunk_size), 1, ZF_LARGEST_CHUNK_SIZE },
+	  AT(dataset.view.shapes.chunk_size), 1, ZF_LARGEST_CHUNK_SIZE },
 	{ "time-dim", "DIM", "the dimension that is time (found by the CF rules)", set_text,
-	  AT(offer.view.time_dimension) },
+	  AT(dataset.view.time_dimension) },
 	ZF_SELECTIONS(SELECTION)
 
 	        { .help = "Format" },
 	{ "unlimited", "DIM|none", "the unlimited dimension (time, where that is harmless)",
-	  set_text, AT(offer.view.unlimited) },
+	  set_text, AT(dataset.view.unlimited) },
 	{ "classic", "2|5", "the format of classic.nc (CDF-2 if everything fits)", set_version,
-	  AT(offer.view.classic), 2, 5 },
+	  AT(dataset.view.classic), 2, 5 },
 	{ "zarr-format", "2|3", "the format of the Zarr views (the store's)", set_version,
-	  AT(offer.view.zarr_format), 2, 3 },
+	  AT(dataset.view.zarr_format), 2, 3 },
 	{ "nan-fill", "VALUE", "what stands for NaN in netCDF (9.96921e36); nan keeps it", set_fill,
-	  AT(offer.view.cf.nan_fill) },
+	  AT(dataset.view.cf.nan_fill) },
 	{ "time-unit", "UNIT", "show times in this unit in netCDF; exact or refused", set_time_unit,
-	  AT(offer.view.cf.time_unit) },
+	  AT(dataset.view.cf.time_unit) },
 	{ "round-times", NULL, "round times that do not fit that unit, or seconds", set_switch,
-	  AT(offer.view.cf.round_times) },
+	  AT(dataset.view.cf.round_times) },
 	{ "as-stored", NULL, "do not translate gaps, times and places for the netCDF tools",
-	  set_switch, AT(offer.view.cf.as_stored) },
+	  set_switch, AT(dataset.view.cf.as_stored) },
 	{ "fill-is-data", NULL, "a fill_value marks no gaps; with =no, it always does",
-	  set_fill_choice, AT(offer.view.cf.fill), .may_say_no = true },
+	  set_fill_choice, AT(dataset.view.cf.fill), .may_say_no = true },
 
 	{ .help = "Store" },
 	{ "endpoint-url", "URL", "a service other than the cloud's own", set_text,
-	  AT(offer.store.endpoint_url) },
-	{ "region", "NAME", "the bucket's region", set_text, AT(offer.store.region) },
+	  AT(dataset.store.endpoint_url) },
+	{ "region", "NAME", "the bucket's region", set_text, AT(dataset.store.region) },
 	{ "profile", "NAME", "the AWS profile to take keys from", set_text,
-	  AT(offer.store.profile) },
+	  AT(dataset.store.profile) },
 	{ "no-sign-request", NULL, "read a public bucket anonymously", set_switch,
-	  AT(offer.store.no_sign_request) },
+	  AT(dataset.store.no_sign_request) },
 	{ "requester-pays", NULL, "agree to pay for the requests", set_switch,
-	  AT(offer.store.requester_pays) },
+	  AT(dataset.store.requester_pays) },
 	{ "forbidden-is-missing", NULL,
 	  "take \"access denied\" for a chunk to mean that it is absent", set_switch,
-	  AT(offer.store.forbidden_is_missing) },
+	  AT(dataset.store.forbidden_is_missing) },
 	{ "billing-project", "NAME", "the project that pays for a gs:// bucket", set_text,
-	  AT(offer.store.billing_project) },
+	  AT(dataset.store.billing_project) },
 	{ "token-command", "COMMAND", "prints a token for gs://, az:// or https://", set_text,
-	  AT(offer.store.token_command) },
+	  AT(dataset.store.token_command) },
 	{ "netrc", NULL, "log in to https:// hosts from ~/.netrc, with cookies", set_switch,
-	  AT(offer.store.uses_netrc) },
+	  AT(dataset.store.uses_netrc) },
 	{ "refresh", "DURATION", "read the store afresh this often, as on SIGHUP", set_duration,
-	  AT(offer.refresh), .is_for_mounting = true },
+	  AT(dataset.refresh), .is_for_mounting = true },
 	{ "no-consolidated", NULL, "list the store, and ignore its consolidated metadata",
-	  set_switch, AT(offer.container.no_consolidated) },
+	  set_switch, AT(dataset.container.no_consolidated) },
 	{ "revision", "NAME", "Icechunk: a branch, a tag, a snapshot's id or a date (main)",
-	  set_text, AT(offer.container.revision) },
+	  set_text, AT(dataset.container.revision) },
 	{ "allow-references", "PREFIX,...",
 	  "let references reach these addresses, with your credentials", set_allowed,
-	  AT(offer.container.reach) },
+	  AT(dataset.container.reach) },
 	{ "map-references", "OLD=NEW,...", "read references that start with OLD from NEW",
-	  set_mapped, AT(offer.container.reach) },
+	  set_mapped, AT(dataset.container.reach) },
 
 	{ .help = "Many stores" },
 	{ "stack", "NAME", "join the stores along a new first dimension", set_text,
-	  AT(offer.stack) },
+	  AT(dataset.stack) },
 	{ "overlap", "first|last", "which store wins where two have the same steps", set_overlap,
-	  AT(offer.overlap) },
+	  AT(dataset.overlap) },
 	{ "browse", NULL, "show the folders at STORE, and each store in them", set_switch,
-	  AT(offer.is_browsed), .commands = " mounting " },
+	  AT(dataset.is_browsed), .commands = " mounting " },
 	{ "catalog", NULL, "STORE is an INI file that lists datasets", set_switch, AT(is_catalog),
 	  .commands = " mounting " },
 
@@ -266,17 +266,18 @@ const ZfOption zf_option_table[] = {
 	{ "log-file", "FILE", "log here in place of syslog", set_text, AT(log_file) },
 	{ "allow-other", NULL, "let other users read the mount", set_switch, AT(allow_other),
 	  .is_for_mounting = true },
-	{ "uid", "USER", "the owner of the files (you)", set_user, AT(offer.access.owner),
+	{ "uid", "USER", "the owner of the files (you)", set_user, AT(dataset.access.owner),
 	  .is_for_mounting = true },
-	{ "gid", "GROUP", "their group (yours)", set_group, AT(offer.access.group),
+	{ "gid", "GROUP", "their group (yours)", set_group, AT(dataset.access.group),
 	  .is_for_mounting = true },
 	{ "umask", "MASK", "the permissions that they lack: 027 keeps out all but the group",
-	  set_umask, AT(offer.access.umask), .is_for_mounting = true },
+	  set_umask, AT(dataset.access.umask), .is_for_mounting = true },
 	{ "expect", "FINGERPRINT", "fail unless .zarrfs/fingerprint is this", set_text,
-	  AT(offer.expected) },
-	{ "no-views", NULL, "offer no folders of views on demand", set_switch, AT(offer.no_views) },
+	  AT(dataset.expected) },
+	{ "no-views", NULL, "offer no folders of views on demand", set_switch,
+	  AT(dataset.no_views) },
 	{ "files", "NAME,...", "offer only these files: maps.nc,series.nc", set_files,
-	  AT(offer.view.hidden_files) },
+	  AT(dataset.view.hidden_files) },
 	{ "quota", "SIZE", "the most that one user's reads may download in 24 hours", set_size,
 	  AT(quota), 1, PEBIBYTE, .is_for_mounting = true },
 
@@ -330,7 +331,7 @@ bool zf_is_taken_by(const ZfOption *option, const ZfCommand *command)
 
 bool zf_is_dataset_option(const ZfOption *option)
 {
-	return option->offset - AT(offer) < sizeof(ZfDatasetOptions);
+	return option->offset - AT(dataset) < sizeof(ZfDatasetOptions);
 }
 
 bool zf_set_option(ZfOptions *options, const ZfOption *option, const char *text, GError **error)
@@ -343,20 +344,20 @@ bool zf_set_option(ZfOptions *options, const ZfOption *option, const char *text,
 
 bool zf_check_dataset_options(const ZfOptions *options, GError **error)
 {
-	const ZfDatasetOptions *offer = &options->offer;
-	const ZfCfOptions *cf = &offer->view.cf;
+	const ZfDatasetOptions *spec = &options->dataset;
+	const ZfCfOptions *cf = &spec->view.cf;
 
-	if (offer->is_browsed && (options->addresses->len > 1 || offer->stack || offer->expected))
+	if (spec->is_browsed && (options->addresses->len > 1 || spec->stack || spec->expected))
 		return zf_fail(error, USAGE,
 		               "--browse takes one address, and neither --stack nor --expect");
 	if (cf->as_stored && (cf->nan_fill != ZF_DEFAULT_FILL || cf->time_unit || cf->round_times))
 		return zf_fail(
 		        error, USAGE,
 		        "--as-stored translates nothing, so it takes no --nan-fill, --time-unit or --round-times");
-	if (offer->overlap != ZF_OVERLAP_IS_REFUSED && (offer->is_browsed || offer->stack))
+	if (spec->overlap != ZF_OVERLAP_IS_REFUSED && (spec->is_browsed || spec->stack))
 		return zf_fail(error, USAGE,
 		               "--overlap has nothing to decide with --browse or --stack");
-	return !offer->view.shapes.chunks || offer->view.shapes.ratio == 0 ||
+	return !spec->view.shapes.chunks || spec->view.shapes.ratio == 0 ||
 	       zf_fail(error, USAGE, "--chunks and --chunk-ratio cannot both be given");
 }
 
@@ -374,12 +375,12 @@ ZfOptions zf_default_options(void)
 		.net = { .cores = zf_usable_cores(),
 		         .connections = 512,
 		         .timeout = G_TIME_SPAN_MINUTE },
-		.offer.view = { .shapes.chunk_size = ZF_DEFAULT_CHUNK_SIZE,
-		                .cf.nan_fill = ZF_DEFAULT_FILL },
+		.dataset.view = { .shapes.chunk_size = ZF_DEFAULT_CHUNK_SIZE,
+		                  .cf.nan_fill = ZF_DEFAULT_FILL },
 		.engine = { .spill_folder = g_strdup("/var/tmp"),
 		            .spill_size = ZF_SPILL_BY_FREE_SPACE },
 		.memory = MIN(zf_usable_memory() / 4, 4 * ZF_GIB),
-		.offer.access = { getuid(), getgid() },
+		.dataset.access = { getuid(), getgid() },
 		.budget = 256 * ZF_MIB,
 		.log_level = ZF_LOG_WARNING,
 		.folders = g_string_new(NULL),
@@ -394,13 +395,13 @@ void zf_options_clear(ZfOptions *options)
 		    row->parse == set_time_unit)
 			g_free(*(char **)((char *)options + row->offset));
 	g_ptr_array_unref(options->addresses);
-	g_clear_pointer(&options->offer.store.places, g_hash_table_unref);
+	g_clear_pointer(&options->dataset.store.places, g_hash_table_unref);
 	g_ptr_array_unref(options->settings);
 	g_free(options->mountpoint);
 	g_free(options->output);
 	g_string_free(options->folders, true);
-	g_clear_pointer(&options->offer.view.shapes.chunks, g_hash_table_unref);
-	zf_reach_options_clear(&options->offer.container.reach);
-	zf_selection_clear(&options->offer.view.selection);
+	g_clear_pointer(&options->dataset.view.shapes.chunks, g_hash_table_unref);
+	zf_reach_options_clear(&options->dataset.container.reach);
+	zf_selection_clear(&options->dataset.view.selection);
 	g_ptr_array_unref(options->fuse_options);
 }

@@ -91,7 +91,7 @@ bool zf_take_address(ZfOptions *options, const char *text, const char *place, co
 	char *address = is_relative ? g_build_filename(folder, meant, NULL) : g_strdup(meant);
 
 	g_ptr_array_add(options->addresses, address);
-	zf_note_address_place(&options->offer.store, address, place, strlen(meant));
+	zf_note_address_place(&options->dataset.store, address, place, strlen(meant));
 	return zf_address_parse(address, &parsed, error);
 }
 

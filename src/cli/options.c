@@ -238,7 +238,7 @@ static bool check_among_several(const char *address, GError **error)
 
 static bool take_addresses(ZfOptions *options, const GArray *operands, GError **error)
 {
-	ZfStoreOptions *store = &options->offer.store;
+	ZfStoreOptions *store = &options->dataset.store;
 
 	for (guint i = 0; i < operands->len; i++) {
 		const Operand *operand = &g_array_index(operands, Operand, i);
@@ -254,14 +254,14 @@ static bool take_addresses(ZfOptions *options, const GArray *operands, GError **
 
 static bool check_whole(const ZfOptions *options, GError **error)
 {
-	const ZfDatasetOptions *offer = &options->offer;
+	const ZfDatasetOptions *spec = &options->dataset;
 
 	if (options->tiers.is_shared && !options->tiers.folder)
 		return zf_fail(error, USAGE, "--cache-shared needs --cache-dir");
 	if (options->is_catalog && options->addresses->len > 1)
 		return zf_fail(error, USAGE, "--catalog takes one file");
 	if (options->is_catalog &&
-	    (offer->store.profile || offer->store.token_command || offer->expected))
+	    (spec->store.profile || spec->store.token_command || spec->expected))
 		return zf_fail(
 		        error, USAGE,
 		        "with --catalog, give profile, token-command and expect in the sections that they are for");

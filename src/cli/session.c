@@ -35,7 +35,7 @@ static ZfTree *new_tree(const ZfServices *services, const ZfOptions *options)
 	static GPtrArray none;
 	ZfDatasetSpec root = { .path = g_strdup(""),
 		               .addresses = options->is_catalog ? &none : options->addresses,
-		               .options = &options->offer };
+		               .options = &options->dataset };
 
 	return zf_tree_new(services, &options->engine, options->addresses->pdata[0],
 	                   zf_spec_new(&root, services->io));

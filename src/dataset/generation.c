@@ -31,7 +31,7 @@ static bool read_state(void *state, void *setup, GError **error)
 static bool join_states(ZfDataset *joined, GPtrArray *states, const ZfStoreSetup *setup,
                         GError **error)
 {
-	const ZfDatasetOptions *options = setup->offer->options;
+	const ZfDatasetOptions *options = setup->spec->options;
 	ZfJoinOptions chosen = { .stack = options->stack,
 		                 .time_dimension = options->view.time_dimension,
 		                 .overlap = options->overlap,
@@ -53,7 +53,7 @@ bool zf_generation_read(ZfGeneration *generation, GPtrArray *stores, const ZfGen
                         const ZfStoreSetup *setup, GError **error)
 {
 	generation->states = new_states(stores, before);
-	generation->is_joined = stores->len > 1 || setup->offer->options->stack;
+	generation->is_joined = stores->len > 1 || setup->spec->options->stack;
 	if (!zf_call_for_each(generation->states, read_state, (void *)setup, error))
 		return false;
 
@@ -65,41 +65,41 @@ bool zf_generation_read(ZfGeneration *generation, GPtrArray *stores, const ZfGen
 	    !join_states(generation->stored, generation->states, setup, error))
 		return false;
 	generation->coordinates = zf_coordinate_cache_new(zf_store_memory(first->origin->store));
-	generation->findings = (ZfFindings){ .rasters = zf_rasters_find(generation->stored),
-		                             .survey = zf_survey_new() };
+	generation->whole = (ZfWholeDataset){ .rasters = zf_rasters_find(generation->stored),
+		                              .survey = zf_survey_new() };
 	return zf_dataset_check(generation->stored, error);
 }
 
-static bool check_named(const ZfGeneration *generation, const ZfSubset *source, const char *option,
+static bool check_named(const ZfGeneration *generation, const ZfSubset *subset, const char *option,
                         const char *name, GError **error)
 {
-	if (!name || zf_check_dimension(source->dataset, name, NULL) ||
+	if (!name || zf_check_dimension(subset->dataset, name, NULL) ||
 	    zf_check_dimension(generation->stored, name, error))
 		return true;
 	g_prefix_error(error, "%s: ", option);
 	return false;
 }
 
-bool zf_generation_check_options(const ZfGeneration *generation, const ZfSubset *source,
+bool zf_generation_check_options(const ZfGeneration *generation, const ZfSubset *subset,
                                  GError **error)
 {
-	const ZfViewOptions *options = &source->options;
+	const ZfViewOptions *options = &subset->options;
 	g_autoptr(GList) chunked =
 	        options->shapes.chunks ? g_hash_table_get_keys(options->shapes.chunks) : NULL;
 
 	for (const GList *name = chunked; name; name = name->next)
-		if (!check_named(generation, source, "--chunks", name->data, error))
+		if (!check_named(generation, subset, "--chunks", name->data, error))
 			return false;
-	return check_named(generation, source, "--time-dim", options->time_dimension, error) &&
+	return check_named(generation, subset, "--time-dim", options->time_dimension, error) &&
 	       (zf_is(options->unlimited, "none") ||
-	        check_named(generation, source, "--unlimited", options->unlimited, error));
+	        check_named(generation, subset, "--unlimited", options->unlimited, error));
 }
 
-void zf_generation_describe(ZfGeneration *generation, const ZfSubset *source, ZfLog *log,
+void zf_generation_describe(ZfGeneration *generation, const ZfSubset *subset, ZfLog *log,
                             const char *prefix)
 {
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
-	g_auto(ZfNoteList) notes = zf_list_notes(generation, source);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset->dataset);
+	g_auto(ZfNoteList) notes = zf_list_notes(generation, subset);
 	GString *text = g_string_new(NULL);
 
 	ZF_EACH (ZfStoreState, state, generation->states)
@@ -144,8 +144,8 @@ bool zf_generation_withdraw(ZfGeneration *generation, ZfEngine *engine)
 void zf_generation_free(ZfGeneration *generation)
 {
 	g_clear_pointer(&generation->coordinates, zf_coordinate_cache_free);
-	g_clear_pointer(&generation->findings.rasters, zf_rasters_free);
-	g_clear_pointer(&generation->findings.survey, zf_survey_free);
+	g_clear_pointer(&generation->whole.rasters, zf_rasters_free);
+	g_clear_pointer(&generation->whole.survey, zf_survey_free);
 	if (generation->is_joined)
 		g_clear_pointer(&generation->stored, zf_dataset_free);
 	g_clear_pointer(&generation->states, g_ptr_array_unref);

@@ -40,7 +40,7 @@ static void add_grouped(GPtrArray *grouped, const GPtrArray *lines)
 }
 
 /* A doubt about values goes before an omission, which a user finds out in any case. */
-ZfNoteList zf_list_notes(const ZfGeneration *generation, const ZfSubset *source)
+ZfNoteList zf_list_notes(const ZfGeneration *generation, const ZfSubset *subset)
 {
 	ZfNoteList list = { .lines = g_ptr_array_new_with_free_func(g_free) };
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new(), notes = g_ptr_array_new(),
@@ -49,15 +49,15 @@ ZfNoteList zf_list_notes(const ZfGeneration *generation, const ZfSubset *source)
 	ZF_EACH (ZfStoreState, state, generation->states)
 		if (state->container.warning)
 			g_ptr_array_add(warnings, state->container.warning);
-	g_ptr_array_extend(warnings, source->dataset->warnings, NULL, NULL);
-	g_ptr_array_extend(warnings, source->model->warnings, NULL, NULL);
-	g_ptr_array_extend(warnings, source->dataset->omissions, NULL, NULL);
+	g_ptr_array_extend(warnings, subset->dataset->warnings, NULL, NULL);
+	g_ptr_array_extend(warnings, subset->model->warnings, NULL, NULL);
+	g_ptr_array_extend(warnings, subset->dataset->omissions, NULL, NULL);
 	add_grouped(list.lines, warnings);
 	list.warning_count = list.lines->len;
 
-	zf_schema_note_omissions(source->model, of_classic);
-	g_ptr_array_extend(notes, source->dataset->notes, NULL, NULL);
-	g_ptr_array_extend(notes, source->model->notes, NULL, NULL);
+	zf_schema_note_omissions(subset->model, of_classic);
+	g_ptr_array_extend(notes, subset->dataset->notes, NULL, NULL);
+	g_ptr_array_extend(notes, subset->model->notes, NULL, NULL);
 	g_ptr_array_extend(notes, of_classic, NULL, NULL);
 	add_grouped(list.lines, notes);
 	return list;

@@ -5,7 +5,7 @@
 
 #include "zarrfs/base/util.h"
 
-struct ZfRecords {
+struct ZfDatasetRecords {
 	ZfMemory *memory;
 
 	GMutex lock;
@@ -19,35 +19,36 @@ static int compare_paths(const void *a, const void *b, void *unused)
 
 static void free_record(void *record)
 {
-	zf_frozen_shapes_free(((ZfRecord *)record)->frozen_shapes);
+	zf_frozen_shapes_free(((ZfDatasetRecord *)record)->frozen_shapes);
 	g_free(record);
 }
 
-ZfRecords *zf_records_new(ZfMemory *memory)
+ZfDatasetRecords *zf_records_new(ZfMemory *memory)
 {
-	ZfRecords *records = g_new(ZfRecords, 1);
+	ZfDatasetRecords *records = g_new(ZfDatasetRecords, 1);
 
-	*records =
-	        (ZfRecords){ .memory = memory,
-		             .by_path = g_tree_new_full(compare_paths, NULL, g_free, free_record) };
+	*records = (ZfDatasetRecords){ .memory = memory,
+		                       .by_path = g_tree_new_full(compare_paths, NULL, g_free,
+		                                                  free_record) };
 	g_mutex_init(&records->lock);
 	return records;
 }
 
-void zf_records_free(ZfRecords *records)
+void zf_records_free(ZfDatasetRecords *records)
 {
 	g_tree_destroy(records->by_path);
 	g_mutex_clear(&records->lock);
 	g_free(records);
 }
 
-ZfRecord *zf_records_find(ZfRecords *records, const char *path, const ZfAccess *access)
+ZfDatasetRecord *zf_records_find(ZfDatasetRecords *records, const char *path,
+                                 const ZfAccess *access)
 {
 	ZF_LOCK_SCOPE(&records->lock);
-	ZfRecord *record = g_tree_lookup(records->by_path, path);
+	ZfDatasetRecord *record = g_tree_lookup(records->by_path, path);
 
 	if (!record) {
-		record = g_new0(ZfRecord, 1);
+		record = g_new0(ZfDatasetRecord, 1);
 		record->path = g_strdup(path);
 		record->frozen_shapes = zf_frozen_shapes_new(records->memory);
 		g_tree_insert(records->by_path, record->path, record);
@@ -56,14 +57,14 @@ ZfRecord *zf_records_find(ZfRecords *records, const char *path, const ZfAccess *
 	return record;
 }
 
-bool zf_records_have_zarr_readers(ZfRecords *records, const char *path)
+bool zf_records_have_zarr_readers(ZfDatasetRecords *records, const char *path)
 {
 	ZF_LOCK_SCOPE(&records->lock);
 
 	for (GTreeNode *node = g_tree_lower_bound(records->by_path, path);
 	     node && g_str_has_prefix(g_tree_node_key(node), path); node = g_tree_node_next(node))
 		if (zf_frozen_shapes_have_reader(
-		            ((ZfRecord *)g_tree_node_value(node))->frozen_shapes, ""))
+		            ((ZfDatasetRecord *)g_tree_node_value(node))->frozen_shapes, ""))
 			return true;
 	return false;
 }
@@ -75,14 +76,14 @@ static bool is_open_to(const ZfAccess *access, uid_t user)
 	       !(access->umask & (S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH));
 }
 
-GPtrArray *zf_records_open_to(ZfRecords *records, uid_t user)
+GPtrArray *zf_records_open_to(ZfDatasetRecords *records, uid_t user)
 {
 	ZF_LOCK_SCOPE(&records->lock);
 	GPtrArray *found = g_ptr_array_new();
 
 	for (GTreeNode *node = g_tree_upper_bound(records->by_path, ""); node;
 	     node = g_tree_node_next(node))
-		if (is_open_to(&((ZfRecord *)g_tree_node_value(node))->access, user))
+		if (is_open_to(&((ZfDatasetRecord *)g_tree_node_value(node))->access, user))
 			g_ptr_array_add(found, g_tree_node_value(node));
 	return found;
 }

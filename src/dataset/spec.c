@@ -7,32 +7,32 @@
 
 ZfDatasetSpec *zf_spec_new(const ZfDatasetSpec *model, ZfIo *io)
 {
-	ZfDatasetSpec *offer = g_atomic_rc_box_dup(sizeof *model, (ZfDatasetSpec *)model);
+	ZfDatasetSpec *spec = g_atomic_rc_box_dup(sizeof *model, (ZfDatasetSpec *)model);
 
-	offer->roots = zf_roots_new(&offer->options->store, io);
-	return offer;
+	spec->roots = zf_roots_new(&spec->options->store, io);
+	return spec;
 }
 
-ZfDatasetSpec *zf_spec_ref(ZfDatasetSpec *offer)
+ZfDatasetSpec *zf_spec_ref(ZfDatasetSpec *spec)
 {
-	return g_atomic_rc_box_acquire(offer);
+	return g_atomic_rc_box_acquire(spec);
 }
 
-static void clear_offer(void *data)
+static void clear_spec(void *data)
 {
-	ZfDatasetSpec *offer = data;
+	ZfDatasetSpec *spec = data;
 
-	zf_roots_free(offer->roots);
-	g_clear_error(&offer->fault);
-	g_free(offer->definition);
-	g_free(offer->path);
-	if (offer->owner)
-		offer->free_owner(offer->owner);
+	zf_roots_free(spec->roots);
+	g_clear_error(&spec->fault);
+	g_free(spec->definition);
+	g_free(spec->path);
+	if (spec->owner)
+		spec->free_owner(spec->owner);
 }
 
-void zf_spec_unref(void *offer)
+void zf_spec_unref(void *spec)
 {
-	g_atomic_rc_box_release_full(offer, clear_offer);
+	g_atomic_rc_box_release_full(spec, clear_spec);
 }
 
 char *zf_name_of_address(const char *text)
@@ -40,7 +40,7 @@ char *zf_name_of_address(const char *text)
 	return zf_name_found(text);
 }
 
-static bool exists_as_written(const ZfDatasetSpec *offer, const char *text)
+static bool exists_as_written(const ZfDatasetSpec *spec, const char *text)
 {
 	g_auto(ZfAddress) address = { 0 };
 
@@ -50,31 +50,31 @@ static bool exists_as_written(const ZfDatasetSpec *offer, const char *text)
 	if (zf_is(address.scheme, "file"))
 		return g_file_test(address.name, G_FILE_TEST_EXISTS);
 
-	g_autoptr(ZfStore) store = zf_roots_open(offer->roots, text, NULL);
+	g_autoptr(ZfStore) store = zf_roots_open(spec->roots, text, NULL);
 
 	return store && zf_holds_container(store);
 }
 
-static bool add_matches(GPtrArray *matched, const ZfDatasetSpec *offer, const char *text,
+static bool add_matches(GPtrArray *matched, const ZfDatasetSpec *spec, const char *text,
                         GError **error)
 {
-	if (!zf_is_pattern(text) || exists_as_written(offer, text)) {
+	if (!zf_is_pattern(text) || exists_as_written(spec, text)) {
 		zf_add_as_written(matched, text);
 		return true;
 	}
 
-	bool ok = zf_pattern_match(matched, text, offer->roots, zf_is_named_as_container, error);
+	bool ok = zf_pattern_match(matched, text, spec->roots, zf_is_named_as_container, error);
 
 	zf_suggest_bucket_address(text, error);
 	return ok;
 }
 
-GPtrArray *zf_spec_match(const ZfDatasetSpec *offer, GError **error)
+GPtrArray *zf_spec_match(const ZfDatasetSpec *spec, GError **error)
 {
 	g_autoptr(GPtrArray) matched = zf_matched_addresses_new();
 
-	ZF_EACH (char, text, offer->addresses)
-		if (!add_matches(matched, offer, text, error))
+	ZF_EACH (char, text, spec->addresses)
+		if (!add_matches(matched, spec, text, error))
 			return NULL;
 	return matched->len <= ZF_MOST_MATCHES
 	               ? g_steal_pointer(&matched)

@@ -62,16 +62,16 @@ ZfStoreState *zf_store_state_new(const ZfMatchedAddress *matched, const ZfStoreS
 
 static bool open_origin(ZfStoreState *state, const ZfStoreSetup *setup, GError **error)
 {
-	const ZfDatasetSpec *offer = setup->offer;
+	const ZfDatasetSpec *spec = setup->spec;
 	ZfStore *store = setup->shares_root
-	                         ? zf_roots_open(offer->roots, state->address, error)
-	                         : zf_roots_open_alone(offer->roots, state->address, error);
+	                         ? zf_roots_open(spec->roots, state->address, error)
+	                         : zf_roots_open_alone(spec->roots, state->address, error);
 
 	if (!store)
 		return false;
 	state->origin = g_atomic_rc_box_new0(ZfOrigin);
 	state->origin->store = store;
-	state->origin->options = &offer->options->container;
+	state->origin->options = &spec->options->container;
 	return true;
 }
 

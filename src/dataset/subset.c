@@ -42,108 +42,109 @@ bool zf_parse_files(const char *text, uint32_t *hidden_files, GError **error)
 	return chosen->len > 0 || zf_fail(error, USAGE, "the list is empty");
 }
 
-static bool survey_values(const ZfSubset *source, ZfSurvey *survey, const ZfValues *values,
+static bool survey_values(const ZfSubset *subset, ZfSurvey *survey, const ZfValues *values,
                           GError **error)
 {
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset),
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset->dataset),
 	                     summarised = g_ptr_array_new(), sampled = g_ptr_array_new();
 
 	ZF_EACH (ZfArray, array, arrays) {
-		const ZfRole *role = g_hash_table_lookup(source->roles, array);
+		const ZfRole *role = g_hash_table_lookup(subset->roles, array);
 
-		if (zf_needs_survey(array, role, &source->options.cf))
+		if (zf_needs_survey(array, role, &subset->options.cf))
 			g_ptr_array_add(summarised, array);
-		if (zf_needs_sample(array, role, &source->options.cf))
+		if (zf_needs_sample(array, role, &subset->options.cf))
 			g_ptr_array_add(sampled, array);
 	}
-	if (!source->options.cf.as_stored)
-		zf_degrees_list_samples(source->dataset, source->roles, sampled);
+	if (!subset->options.cf.as_stored)
+		zf_degrees_list_samples(subset->dataset, subset->roles, sampled);
 	return zf_survey_read(survey, summarised, sampled, values, error);
 }
 
-static bool check_times(const ZfSubset *source, const ZfValues *values, GError **error)
+static bool check_times(const ZfSubset *subset, const ZfValues *values, GError **error)
 {
-	ZF_EACH (ZfScope, scope, source->model->scopes)
+	ZF_EACH (ZfScope, scope, subset->model->scopes)
 		ZF_EACH (ZfVariable, variable, scope->variables)
-			if (!zf_check_times(variable, &source->options.cf, values, error))
+			if (!zf_check_times(variable, &subset->options.cf, values, error))
 				return false;
 	return true;
 }
 
-ZfSubset *zf_subset_new(ZfDataset *subset, const ZfViewOptions *options, const ZfFindings *findings,
-                        bool is_for_netcdf, const ZfValues *values, GError **error)
+ZfSubset *zf_subset_new(ZfDataset *dataset, const ZfViewOptions *options,
+                        const ZfWholeDataset *whole, bool is_for_netcdf, const ZfValues *values,
+                        GError **error)
 {
-	g_autoptr(ZfSubset) source = g_new(ZfSubset, 1);
+	g_autoptr(ZfSubset) subset = g_new(ZfSubset, 1);
 	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free),
 	                     warnings = g_ptr_array_new_with_free_func(g_free);
 
-	*source = (ZfSubset){ .dataset = subset, .options = *options };
-	source->options.cf.as_stored |= !is_for_netcdf;
+	*subset = (ZfSubset){ .dataset = dataset, .options = *options };
+	subset->options.cf.as_stored |= !is_for_netcdf;
 	if (!options->cf.as_stored)
-		zf_places_follow_cuts(subset, findings->rasters);
-	if (source->options.cf.as_stored)
-		zf_places_remove_computed(subset);
+		zf_places_follow_cuts(dataset, whole->rasters);
+	if (subset->options.cf.as_stored)
+		zf_places_remove_computed(dataset);
 	else
-		zf_places_add_cf(subset, findings->rasters, notes, warnings);
-	source->coordinate_prefetch = zf_coordinate_prefetch_new(subset);
-	source->roles = zf_roles_new(subset, options->time_dimension);
-	if ((options->cf.as_stored && !zf_check_untranslated(subset, error)) ||
-	    !survey_values(source, findings->survey, values, error))
+		zf_places_add_cf(dataset, whole->rasters, notes, warnings);
+	subset->coordinate_prefetch = zf_coordinate_prefetch_new(dataset);
+	subset->roles = zf_roles_new(dataset, options->time_dimension);
+	if ((options->cf.as_stored && !zf_check_untranslated(dataset, error)) ||
+	    !survey_values(subset, whole->survey, values, error))
 		return NULL;
-	if (!source->options.cf.as_stored)
-		zf_degrees_add_units(subset, source->roles, findings->survey, notes, warnings);
-	source->model = zf_model_new(subset, source->roles, &source->options.cf, findings->survey);
-	g_ptr_array_extend_and_steal(source->model->notes, g_steal_pointer(&notes));
-	g_ptr_array_extend_and_steal(source->model->warnings, g_steal_pointer(&warnings));
-	return source->options.cf.as_stored || check_times(source, values, error)
-	               ? g_steal_pointer(&source)
+	if (!subset->options.cf.as_stored)
+		zf_degrees_add_units(dataset, subset->roles, whole->survey, notes, warnings);
+	subset->model = zf_model_new(dataset, subset->roles, &subset->options.cf, whole->survey);
+	g_ptr_array_extend_and_steal(subset->model->notes, g_steal_pointer(&notes));
+	g_ptr_array_extend_and_steal(subset->model->warnings, g_steal_pointer(&warnings));
+	return subset->options.cf.as_stored || check_times(subset, values, error)
+	               ? g_steal_pointer(&subset)
 	               : NULL;
 }
 
-void zf_subset_free(ZfSubset *source)
+void zf_subset_free(ZfSubset *subset)
 {
-	g_clear_pointer(&source->model, zf_model_free);
-	g_hash_table_destroy(source->roles);
-	zf_coordinate_prefetch_free(source->coordinate_prefetch);
-	zf_dataset_free(source->dataset);
-	g_free(source);
+	g_clear_pointer(&subset->model, zf_model_free);
+	g_hash_table_destroy(subset->roles);
+	zf_coordinate_prefetch_free(subset->coordinate_prefetch);
+	zf_dataset_free(subset->dataset);
+	g_free(subset);
 }
 
-bool zf_subset_tiling(const ZfSubset *source, const ZfArray *array, ZfPurpose purpose,
+bool zf_subset_tiling(const ZfSubset *subset, const ZfArray *array, ZfPurpose purpose,
                       ZfTiling *tiling, GError **error)
 {
-	const ZfVariable *variable = g_hash_table_lookup(source->model->by_array, array);
+	const ZfVariable *variable = g_hash_table_lookup(subset->model->by_array, array);
 	ZfEncoding encoding =
 	        variable ? variable->encoding : (ZfEncoding){ array->type, array->type };
 
-	return zf_choose_tiling(array, g_hash_table_lookup(source->roles, array), &encoding,
-	                        purpose, &source->options.shapes, tiling, error);
+	return zf_choose_tiling(array, g_hash_table_lookup(subset->roles, array), &encoding,
+	                        purpose, &subset->options.shapes, tiling, error);
 }
 
-ZfView *zf_subset_build(const ZfSubset *source, const ZfViewSpec *spec, const ZfValues *values,
+ZfView *zf_subset_build(const ZfSubset *subset, const ZfViewSpec *spec, const ZfValues *values,
                         ZfFrozenShapes *frozen_shapes, GError **error)
 {
-	const ZfViewOptions *options = &source->options;
+	const ZfViewOptions *options = &subset->options;
 
 	if (spec->format == ZF_NETCDF4)
-		return zf_netcdf4_new(source->model, spec->purpose, options, error);
+		return zf_netcdf4_new(subset->model, spec->purpose, options, error);
 	if (spec->format == ZF_ZARR)
-		return zf_zarr_view_new(source->dataset, source->roles, frozen_shapes,
+		return zf_zarr_view_new(subset->dataset, subset->roles, frozen_shapes,
 		                        spec->purpose, options, error);
 
-	g_autoptr(ZfSchema) schema = zf_schema_new(source->model, options, values, error);
+	g_autoptr(ZfSchema) schema = zf_schema_new(subset->model, options, values, error);
 
 	return schema ? zf_classic_new(schema, !options->has_no_holes, error) : NULL;
 }
 
-const ZfArray *zf_largest_array(const ZfSubset *source, GError **error)
+const ZfArray *zf_largest_array(const ZfSubset *subset, GError **error)
 {
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset->dataset);
 	const ZfArray *largest = NULL;
 	uint64_t most = 0;
 
 	ZF_EACH (ZfArray, array, arrays) {
-		const ZfRole *role = g_hash_table_lookup(source->roles, array);
+		const ZfRole *role = g_hash_table_lookup(subset->roles, array);
 		uint64_t size = array->strings || zf_array_is_computed(array)
 		                        ? 0
 		                        : zf_array_size(array) * array->type.size;

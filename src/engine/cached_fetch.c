@@ -55,7 +55,7 @@ typedef struct Job {
 
 static const ZfLocation *location_of(const Item *item)
 {
-	return &item->load->ticket.location;
+	return &item->load->entry.location;
 }
 
 /* A chunk of a shard has its version in its name, and that comes from an index that was checked. */
@@ -289,7 +289,7 @@ static void start_check(Item *item)
 
 	ZfFetch fetch = zf_fetch_for_version(location_of(item)->fetch.key, item->job->checked);
 
-	fetch.urgent = item->load->ticket.urgent;
+	fetch.urgent = item->load->entry.urgent;
 	fetch.wanted_at = item->load->wanted_at;
 	zf_store_fetch(location_of(item)->store, &fetch, on_checked, item->job);
 }
@@ -400,7 +400,7 @@ void zf_cached_fetch(ZfCachedFetcher *fetcher, ZfLoad *const *loads, size_t coun
 		      .pause = FIRST_PAUSE,
 		      .count = count };
 	for (size_t i = 0; i < count; i++) {
-		const ZfLocation *location = &loads[i]->ticket.location;
+		const ZfLocation *location = &loads[i]->entry.location;
 		g_autofree char *state = zf_location_state(loads[i]->array, location);
 
 		job->items[i] = (Item){ .job = job,
@@ -409,7 +409,7 @@ void zf_cached_fetch(ZfCachedFetcher *fetcher, ZfLoad *const *loads, size_t coun
 			                                      &location->fetch, state) };
 	}
 	zf_workers_schedule(fetcher->workers, &job->round,
-	                    loads[0]->ticket.urgent ? 0 : g_get_monotonic_time());
+	                    loads[0]->entry.urgent ? 0 : g_get_monotonic_time());
 }
 
 ZfCachedFetcher *zf_cached_fetcher_new(const ZfServices *services, ZfCache *cache,

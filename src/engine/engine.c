@@ -163,11 +163,11 @@ typedef struct {
 	GAsyncQueue *outcome; /* gets an error, or itself */
 } WholeRead;
 
-static void plan_whole(void *context, char *out, GArray *targets)
+static void plan_whole(void *context, char *out, GArray *outputs)
 {
 	const ZfTiling *tiling = &((WholeRead *)context)->tiling;
 
-	g_array_append_vals(targets, &(ZfTarget){ { tiling, 0, 0, tiling->tile_bytes }, out },
+	g_array_append_vals(outputs, &(ZfRunOutput){ { tiling, 0, 0, tiling->tile_bytes }, out },
 	                    tiling->count);
 }
 

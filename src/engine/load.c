@@ -11,7 +11,7 @@ ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, ZfGoal goal, bool urgent
 {
 	ZfLoad *load = g_new(ZfLoad, 1);
 
-	*load = (ZfLoad){ .ticket.urgent = urgent,
+	*load = (ZfLoad){ .entry.urgent = urgent,
 		          .id = id,
 		          .array = array,
 		          .wanted_at = g_get_monotonic_time(),
@@ -24,12 +24,12 @@ ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, ZfGoal goal, bool urgent
 
 ZfLoad *zf_load_new_index(const ZfLoad *dependant)
 {
-	const ZfTicket *ticket = &dependant->ticket;
-	ZfLoad *load = zf_load_new(dependant->array, ticket->location.index, ZF_DECODE, true);
+	const ZfQueueEntry *entry = &dependant->entry;
+	ZfLoad *load = zf_load_new(dependant->array, entry->location.index, ZF_DECODE, true);
 
-	load->ticket.location.object = ticket->location.object;
-	load->ticket.user = ticket->user;
-	load->ticket.reader = ticket->reader;
+	load->entry.location.object = entry->location.object;
+	load->entry.user = entry->user;
+	load->entry.reader = entry->reader;
 	load->wanted_at = dependant->wanted_at;
 	load->must_download = dependant->restarts > 0;
 	return load;
@@ -39,7 +39,7 @@ void zf_load_free(void *data)
 {
 	ZfLoad *load = data;
 
-	zf_location_clear(&load->ticket.location);
+	zf_location_clear(&load->entry.location);
 	zf_fetched_clear(&load->fetched);
 	g_free(load->kept_version);
 	g_free(load);
@@ -48,29 +48,28 @@ void zf_load_free(void *data)
 /* A whole object may be as large as its chunk, whatever those before it were. */
 ZfLocated zf_load_locate(ZfLoad *load, const ZfBlock *index)
 {
-	ZfTicket *ticket = &load->ticket;
-	const ZfFetch *fetch = &ticket->location.fetch;
+	ZfQueueEntry *entry = &load->entry;
+	const ZfFetch *fetch = &entry->location.fetch;
 	ZfLocated answer =
-	        zf_locate(load->array, load->id, index, &ticket->location, &load->fetched.error);
+	        zf_locate(load->array, load->id, index, &entry->location, &load->fetched.error);
 	bool is_whole = fetch->extent == ZF_WHOLE;
 
-	load->fetched.bytes = g_steal_pointer(&ticket->location.bytes);
-	ticket->carrier = ticket->location.store ? zf_store_link(ticket->location.store) : NULL;
-	ticket->is_mergeable =
-	        fetch->version || (ticket->location.reference && fetch->extent == ZF_SPAN);
-	ticket->mean_size = is_whole ? &load->array->locator->mean_size : NULL;
-	ticket->cost = OVERHEAD + (is_whole ? fetch->likely_size : fetch->length);
+	load->fetched.bytes = g_steal_pointer(&entry->location.bytes);
+	entry->carrier = entry->location.store ? zf_store_link(entry->location.store) : NULL;
+	entry->is_mergeable =
+	        fetch->version || (entry->location.reference && fetch->extent == ZF_SPAN);
+	entry->mean_size = is_whole ? &load->array->locator->mean_size : NULL;
+	entry->cost = OVERHEAD + (is_whole ? fetch->likely_size : fetch->length);
 	return answer;
 }
 
 void zf_load_ask_for_version(ZfLoad *load, const char *version)
 {
-	ZfTicket *ticket = &load->ticket;
+	ZfQueueEntry *entry = &load->entry;
 
-	ticket->location.fetch =
-	        zf_fetch_for_version(ticket->location.fetch.key, g_strdup(version));
-	ticket->mean_size = NULL;
-	ticket->cost = OVERHEAD;
+	entry->location.fetch = zf_fetch_for_version(entry->location.fetch.key, g_strdup(version));
+	entry->mean_size = NULL;
+	entry->cost = OVERHEAD;
 }
 
 typedef struct {
@@ -95,7 +94,7 @@ static void take_layout_check(ZfFetched *checked, void *context)
 	if (zf_error_is(checked->error, CHANGED) || (!checked->error && !checked->bytes))
 		zf_set_error(&manifest->fetched.error, FAILED,
 		             "%s has changed since it was read; refresh the mount",
-		             manifest->ticket.location.reference->layout_key);
+		             manifest->entry.location.reference->layout_key);
 	else
 		manifest->fetched.error = g_steal_pointer(&checked->error);
 	if (manifest->fetched.error)
@@ -107,7 +106,7 @@ static void take_layout_check(ZfFetched *checked, void *context)
 static void check_layout(Fetching *fetching)
 {
 	const ZfLoad *load = fetching->loads[0];
-	const ZfReference *reference = load->ticket.location.reference;
+	const ZfReference *reference = load->entry.location.reference;
 
 	if (!reference || !reference->layout_key || load->fetched.error) {
 		end_fetching(fetching);
@@ -125,7 +124,7 @@ static void count_download(const ZfLoad *load, ZfUsers *users)
 	ZfDatasetStats *stats = load->array->locator->stats;
 	size_t size = g_bytes_get_size(load->fetched.bytes);
 
-	zf_users_count_download(users, load->ticket.user, size);
+	zf_users_count_download(users, load->entry.user, size);
 	if (stats)
 		stats->downloaded_bytes += size;
 }
@@ -133,25 +132,25 @@ static void count_download(const ZfLoad *load, ZfUsers *users)
 static void share_answer(ZfFetched *fetched, void *context)
 {
 	Fetching *fetching = context;
-	uint64_t start = fetching->loads[0]->ticket.location.fetch.offset;
+	uint64_t start = fetching->loads[0]->entry.location.fetch.offset;
 
 	for (size_t i = 0; i < fetching->count; i++) {
-		const ZfTicket *ticket = &fetching->loads[i]->ticket;
-		const ZfFetch *fetch = &ticket->location.fetch;
+		const ZfQueueEntry *entry = &fetching->loads[i]->entry;
+		const ZfFetch *fetch = &entry->location.fetch;
 		ZfFetched *own = &fetching->loads[i]->fetched;
 
 		*own = *fetched;
 		own->error = fetched->error ? g_error_copy(fetched->error) : NULL;
 		own->version = g_strdup(fetched->version);
 		if (fetched->bytes) {
-			own->bytes = ticket->is_mergeable
+			own->bytes = entry->is_mergeable
 			                     ? g_bytes_new_from_bytes(fetched->bytes,
 			                                              fetch->offset - start,
 			                                              fetch->length)
 			                     : g_bytes_ref(fetched->bytes);
 			count_download(fetching->loads[i], fetching->users);
 		}
-		zf_location_verify(fetching->loads[i]->array, &ticket->location, own);
+		zf_location_verify(fetching->loads[i]->array, &entry->location, own);
 	}
 	check_layout(fetching);
 }
@@ -159,15 +158,15 @@ static void share_answer(ZfFetched *fetched, void *context)
 void zf_loads_fetch(ZfLoad *const *loads, size_t count, const atomic_bool *is_unwanted,
                     ZfUsers *users, GDestroyNotify done, void *context)
 {
-	const ZfLocation *first = &loads[0]->ticket.location;
+	const ZfLocation *first = &loads[0]->entry.location;
 	Fetching fetching = { loads, count, users, done, context };
 	ZfFetch fetch = first->fetch;
 
 	fetch.is_unwanted = is_unwanted;
 	for (size_t i = 0; i < count; i++) {
-		const ZfFetch *own = &loads[i]->ticket.location.fetch;
+		const ZfFetch *own = &loads[i]->entry.location.fetch;
 
-		fetch.urgent |= loads[i]->ticket.urgent;
+		fetch.urgent |= loads[i]->entry.urgent;
 		fetch.wanted_at = MAX(fetch.wanted_at, loads[i]->wanted_at);
 		fetch.length = MAX(fetch.length, own->offset + own->length - fetch.offset);
 	}
@@ -242,7 +241,7 @@ static void explain_denial(GError **error)
 /* A set may lack it rightly, but so would an unfinished copy. */
 static void warn_of_absent_manifest(const ZfLoad *load, ZfLog *log)
 {
-	g_autofree char *name = zf_location_name(load->array, load->id, &load->ticket.location);
+	g_autofree char *name = zf_location_name(load->array, load->id, &load->entry.location);
 
 	if (!atomic_exchange(&load->array->locator->lacks_a_manifest, true))
 		zf_log(log, ZF_LOG_WARNING, "%s is absent, so its chunks read as fill", name);
@@ -250,7 +249,7 @@ static void warn_of_absent_manifest(const ZfLoad *load, ZfLog *log)
 
 ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services)
 {
-	const ZfLocation *location = &load->ticket.location;
+	const ZfLocation *location = &load->entry.location;
 	g_autoptr(GBytes) stored = g_steal_pointer(&load->fetched.bytes);
 	GError **error = &load->fetched.error;
 	GBytes *bytes = stored ? zf_decode_located(load->array, load->id, location, stored,

@@ -34,8 +34,8 @@ ZfLoad *zf_load_table_find(ZfLoadTable *table, ZfBlockId id)
 
 void zf_load_table_queue_decoding(ZfLoadTable *table, ZfLoad *load)
 {
-	load->ticket.cost = zf_load_decoding_cost(load);
-	zf_scheduler_add_decoding(table->scheduler, &load->ticket);
+	load->entry.cost = zf_load_decoding_cost(load);
+	zf_scheduler_add_decoding(table->scheduler, &load->entry);
 }
 
 /* Where the chunk is now at hand as it is wanted, its waiters are only told to look again. */
@@ -53,7 +53,7 @@ static bool adopt(ZfLoadTable *table, ZfLoad *load, const char *version)
 /* An index or a reference may have given the version already. Any other is asked of the store. */
 static void queue_located(ZfLoadTable *table, ZfLoad *load)
 {
-	const ZfLocation *location = &load->ticket.location;
+	const ZfLocation *location = &load->entry.location;
 	const char *known = location->content ? location->content : location->fetch.version;
 	bool looks_back = table->looks_back && !load->has_looked_back && !load->must_download;
 
@@ -63,7 +63,7 @@ static void queue_located(ZfLoadTable *table, ZfLoad *load)
 		load->kept_version = zf_cache_kept_version(table->cache, load->id);
 	if (load->kept_version)
 		zf_load_ask_for_version(load, load->kept_version);
-	zf_scheduler_add_fetch(table->scheduler, &load->ticket);
+	zf_scheduler_add_fetch(table->scheduler, &load->entry);
 }
 
 static void await_index(ZfLoadTable *table, ZfLoad *load);
@@ -88,7 +88,7 @@ static void locate_by_index(ZfLoadTable *table, ZfLoad *load, const ZfBlock *ind
 
 static void await_index(ZfLoadTable *table, ZfLoad *load)
 {
-	ZfBlockId id = load->ticket.location.index;
+	ZfBlockId id = load->entry.location.index;
 	ZfLoad *pending = zf_load_table_find(table, id);
 	g_autoptr(ZfBlock) index = pending ? NULL : zf_cache_lookup(table->cache, id, 0);
 
@@ -126,7 +126,7 @@ void zf_load_table_add(ZfLoadTable *table, ZfLoad *load)
 static void reset(ZfLoadTable *table, ZfLoad *load)
 {
 	zf_fetched_clear(&load->fetched);
-	zf_scheduler_release(table->scheduler, &load->ticket);
+	zf_scheduler_release(table->scheduler, &load->entry);
 	load->origin = ZF_FROM_STORE;
 }
 
@@ -138,7 +138,7 @@ void zf_load_table_restart(ZfLoadTable *table, ZfLoad *load)
 
 static void remove_load(ZfLoadTable *table, ZfLoad *load)
 {
-	zf_scheduler_release(table->scheduler, &load->ticket);
+	zf_scheduler_release(table->scheduler, &load->entry);
 	g_hash_table_remove(table->loads, &load->id);
 }
 
@@ -150,10 +150,10 @@ static bool take_check(ZfLoadTable *table, ZfLoad *load, const char *version)
 
 	if (load->fetched.has_timed_out)
 		return false;
-	if (zf_locate_again(load->array, &load->ticket.location, is_unchanged)) {
+	if (zf_locate_again(load->array, &load->entry.location, is_unchanged)) {
 		reset(table, load);
 		load->kept_version = g_strdup(version);
-		zf_scheduler_add_fetch(table->scheduler, &load->ticket);
+		zf_scheduler_add_fetch(table->scheduler, &load->entry);
 		return true;
 	}
 	load->has_looked_back = true;
@@ -165,7 +165,7 @@ static bool take_check(ZfLoadTable *table, ZfLoad *load, const char *version)
 
 static bool has_changed(ZfLoadTable *table, ZfLoad *load)
 {
-	const ZfLocation *location = &load->ticket.location;
+	const ZfLocation *location = &load->entry.location;
 
 	if (!zf_error_is(load->fetched.error, CHANGED) || load->restarts++ == MAX_RESTARTS)
 		return false;
@@ -194,13 +194,13 @@ bool zf_load_table_take_answer(ZfLoadTable *table, ZfLoad *load)
 		return true;
 	}
 	if (!fetched->error &&
-	    zf_locate_again(load->array, &load->ticket.location, fetched->bytes != NULL)) {
+	    zf_locate_again(load->array, &load->entry.location, fetched->bytes != NULL)) {
 		reset(table, load);
 		queue_located(table, load);
 		return true;
 	}
 	/* After a refresh, a reference may lead elsewhere in a file that has not changed. */
-	if (load->ticket.location.reference && !load->ticket.location.content)
+	if (load->entry.location.reference && !load->entry.location.content)
 		load->fetched.is_checkable = false;
 	if (!fetched->error && !load->id.is_index)
 		zf_locator_note_size(load->array,
@@ -215,8 +215,8 @@ void zf_load_table_retire(ZfLoadTable *table, ZfLoad *load, const ZfBlock *block
 	g_autoptr(GError) error = load->fetched.error ? g_error_copy(load->fetched.error) : NULL;
 
 	g_queue_init(&load->dependants);
-	if (error && load->ticket.urgent) {
-		zf_scheduler_release(table->scheduler, &load->ticket);
+	if (error && load->entry.urgent) {
+		zf_scheduler_release(table->scheduler, &load->entry);
 		load->failed_at = g_get_monotonic_time();
 		g_queue_push_tail(&table->failures, load);
 	} else {
@@ -245,7 +245,7 @@ void zf_load_table_withdraw(ZfLoadTable *table, ZfLoad *load)
 		g_queue_unlink(&index->dependants, &load->as_dependant);
 		remove_load(table, load);
 		zf_load_table_withdraw(table, index);
-	} else if (load->ticket.queued == ZF_QUEUED_TO_FETCH) {
+	} else if (load->entry.queued == ZF_QUEUED_TO_FETCH) {
 		remove_load(table, load);
 	} else if (load->transfer) {
 		load->is_withdrawn = true;

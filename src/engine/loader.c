@@ -52,10 +52,10 @@ static void add_locked(ZfLoader *loader, ZfLoad *load, bool is_revisited, uid_t 
 {
 	load->is_refetch = *recent_slot_locked(loader, load->id) == mark_of(load->id);
 	load->is_revisited = is_revisited;
-	load->ticket.user = user;
-	load->ticket.reader = reader;
+	load->entry.user = user;
+	load->entry.reader = reader;
 	zf_load_table_add(&loader->table, load);
-	if (load->is_refetch && load->ticket.queued != ZF_QUEUED_TO_DECODE)
+	if (load->is_refetch && load->entry.queued != ZF_QUEUED_TO_DECODE)
 		load->is_revisited = true;
 }
 
@@ -66,7 +66,7 @@ static bool is_at_hand(const ZfLoader *loader, ZfBlockId id)
 
 static bool awaits_store_locked(const ZfLoad *load)
 {
-	return load->index || load->transfer || load->ticket.queued == ZF_QUEUED_TO_FETCH;
+	return load->index || load->transfer || load->entry.queued == ZF_QUEUED_TO_FETCH;
 }
 
 ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
@@ -92,7 +92,7 @@ ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, Zf
 		load->goal = MAX(load->goal, waiter->goal);
 		load->is_revisited |= waiter->is_revisited;
 		zf_load_reinstate(load);
-		zf_scheduler_promote(loader->table.scheduler, &load->ticket, set->reader.user,
+		zf_scheduler_promote(loader->table.scheduler, &load->entry, set->reader.user,
 		                     set->reader.file);
 	}
 	zf_stats_add(loader->setup.services->stats,
@@ -216,9 +216,9 @@ static void keep_compressed(ZfLoader *loader, ZfLoad *load, ZfBlock *compressed)
 static void end_transfer(void *context)
 {
 	g_autofree ZfTransfer *transfer = context;
-	g_autoptr(GPtrArray) loads = transfer->batch.tickets;
+	g_autoptr(GPtrArray) loads = transfer->batch.entries;
 	ZfLoader *loader = transfer->owner;
-	bool is_stopped = zf_store_is_stopped(((ZfTicket *)loads->pdata[0])->location.store);
+	bool is_stopped = zf_store_is_stopped(((ZfQueueEntry *)loads->pdata[0])->location.store);
 
 	g_mutex_lock(&loader->lock);
 	zf_scheduler_end_fetch(loader->table.scheduler, &transfer->batch);
@@ -249,8 +249,8 @@ static ZfTransfer *next_transfer(ZfLoader *loader)
 
 	ZfTransfer *transfer = g_new(ZfTransfer, 1);
 
-	*transfer = (ZfTransfer){ .batch = batch, .wanted = batch.tickets->len, .owner = loader };
-	ZF_EACH (ZfLoad, load, batch.tickets)
+	*transfer = (ZfTransfer){ .batch = batch, .wanted = batch.entries->len, .owner = loader };
+	ZF_EACH (ZfLoad, load, batch.entries)
 		load->transfer = transfer;
 	loader->calls++;
 	return transfer;
@@ -261,8 +261,8 @@ static void start_transfers(ZfLoader *loader)
 	ZfTransfer *transfer;
 
 	while ((transfer = next_transfer(loader))) {
-		ZfLoad **loads = (ZfLoad **)transfer->batch.tickets->pdata;
-		size_t count = transfer->batch.tickets->len;
+		ZfLoad **loads = (ZfLoad **)transfer->batch.entries->pdata;
+		size_t count = transfer->batch.entries->len;
 
 		if (loader->cached_fetcher && !loads[0]->kept_version)
 			zf_cached_fetch(loader->cached_fetcher, loads, count,
@@ -362,11 +362,11 @@ static void run_decoding(ZfTask *task)
 static void start_decodings(ZfLoader *loader)
 {
 	ZF_LOCK_SCOPE(&loader->lock);
-	ZfTicket *ticket;
+	ZfQueueEntry *entry;
 
-	while ((ticket = zf_scheduler_next_decoding(loader->table.scheduler))) {
+	while ((entry = zf_scheduler_next_decoding(loader->table.scheduler))) {
 		loader->calls++;
-		zf_workers_schedule(loader->setup.decoders, new_decoding(loader, (ZfLoad *)ticket),
+		zf_workers_schedule(loader->setup.decoders, new_decoding(loader, (ZfLoad *)entry),
 		                    0);
 	}
 }

@@ -14,8 +14,8 @@ static int compare_objects(const ZfLocation *one, const ZfLocation *other)
 
 int zf_merge_compare(const void *a, const void *b, void *unused)
 {
-	const ZfLocation *one = &((const ZfTicket *)a)->location,
-	                 *other = &((const ZfTicket *)b)->location;
+	const ZfLocation *one = &((const ZfQueueEntry *)a)->location,
+	                 *other = &((const ZfQueueEntry *)b)->location;
 	int order = compare_objects(one, other);
 
 	return order ? order
@@ -28,7 +28,7 @@ static uint64_t size_of(const ZfMerged *merged)
 	return merged->end - merged->start;
 }
 
-/* Takes in the next ticket on one side, if it lies near and both limits hold. */
+/* Takes in the next entry on one side, if it lies near and both limits hold. */
 static bool try_to_extend(ZfMerged *merged, bool is_forward, uint64_t most_size, uint64_t most_cost)
 {
 	GSequenceIter *from = is_forward ? merged->last : merged->first;
@@ -37,19 +37,19 @@ static bool try_to_extend(ZfMerged *merged, bool is_forward, uint64_t most_size,
 	if (place == from || g_sequence_iter_is_end(place))
 		return false;
 
-	const ZfTicket *inner = g_sequence_get(from), *ticket = g_sequence_get(place);
-	const ZfFetch *fetch = &ticket->location.fetch;
+	const ZfQueueEntry *inner = g_sequence_get(from), *entry = g_sequence_get(place);
+	const ZfFetch *fetch = &entry->location.fetch;
 	ZfMerged grown = { .first = is_forward ? merged->first : place,
 		           .last = is_forward ? place : merged->last,
 		           .start = MIN(merged->start, fetch->offset),
 		           .end = MAX(merged->end, fetch->offset + fetch->length),
 		           .wanted = merged->wanted + fetch->length,
-		           .cost = merged->cost + ticket->cost };
+		           .cost = merged->cost + entry->cost };
 	uint64_t gap = MAX(size_of(&grown) - size_of(merged), fetch->length) - fetch->length;
 
-	if (ticket->location.reference && gap <= FREE_GAP)
+	if (entry->location.reference && gap <= FREE_GAP)
 		grown.wanted += gap;
-	if (compare_objects(&ticket->location, &inner->location) != 0 ||
+	if (compare_objects(&entry->location, &inner->location) != 0 ||
 	    g_strcmp0(fetch->version, inner->location.fetch.version) != 0 ||
 	    size_of(&grown) > most_size ||
 	    size_of(&grown) > grown.wanted + grown.wanted / WANTED_PER_WASTED ||
@@ -73,14 +73,14 @@ static void absorb_remainder(ZfMerged *merged, bool is_forward, uint64_t least, 
 
 ZfMerged zf_merge_around(GSequenceIter *seed, const ZfPace *pace, uint64_t most_cost)
 {
-	const ZfTicket *ticket = g_sequence_get(seed);
-	const ZfFetch *fetch = &ticket->location.fetch;
+	const ZfQueueEntry *entry = g_sequence_get(seed);
+	const ZfFetch *fetch = &entry->location.fetch;
 	ZfMerged merged = { .first = seed,
 		            .last = seed,
 		            .start = fetch->offset,
 		            .end = fetch->offset + fetch->length,
 		            .wanted = fetch->length,
-		            .cost = ticket->cost };
+		            .cost = entry->cost };
 
 	/* In little memory, room is left for the remainders. */
 	uint64_t size =

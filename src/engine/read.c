@@ -18,12 +18,12 @@ struct ZfRead {
 	ZfWaitSet set;
 
 	char *out;
-	GArray *targets;
-	ZfGathered *gathered; /* for each target */
+	GArray *outputs;
+	ZfGathered *gathered; /* for each output */
 	uint64_t held;        /* bytes of all those */
-	size_t current;       /* the target that `cursor` is in */
+	size_t current;       /* the output that `cursor` is in */
 	ZfCursor cursor;
-	ZfWaited waited; /* in that target */
+	ZfWaited waited; /* in that output */
 	bool is_in_target, is_plugged;
 
 	size_t most_waits;  /* that it has reserved for */
@@ -73,9 +73,9 @@ uint64_t zf_read_prefetch(void *context, const ZfTiling *tiling, const ZfArray *
 	                                                   .reader = read->spec.reader });
 }
 
-static ZfTarget *target_at(const ZfRead *read, size_t i)
+static ZfRunOutput *target_at(const ZfRead *read, size_t i)
 {
-	return &g_array_index(read->targets, ZfTarget, i);
+	return &g_array_index(read->outputs, ZfRunOutput, i);
 }
 
 static void fail(ZfRead *read, GError *error)
@@ -84,32 +84,32 @@ static void fail(ZfRead *read, GError *error)
 		g_error_free(error);
 }
 
-static bool encode_target(const ZfTarget *target, char *gathered, GError **error)
+static bool encode_target(const ZfRunOutput *output, char *gathered, GError **error)
 {
-	const ZfRun *run = &target->run;
+	const ZfRun *run = &output->run;
 	const ZfEncoding *encoding = &run->tiling->encoding;
 	uint64_t count = zf_run_count(run), size = count * encoding->to.size;
 	g_autofree char *whole = size == run->size ? NULL : g_malloc(size);
 
-	if (!zf_encode(encoding, whole ? whole : target->out, gathered, count, error)) {
+	if (!zf_encode(encoding, whole ? whole : output->out, gathered, count, error)) {
 		g_autofree char *label = zf_array_label(run->tiling->array);
 
 		g_prefix_error(error, "%s: ", label);
 		return false;
 	}
 	if (whole)
-		memcpy(target->out, whole + run->offset % encoding->to.size, run->size);
+		memcpy(output->out, whole + run->offset % encoding->to.size, run->size);
 	return true;
 }
 
 static void drop_buffers(ZfRead *read)
 {
-	for (size_t i = 0; i < read->targets->len; i++)
+	for (size_t i = 0; i < read->outputs->len; i++)
 		if (read->gathered[i].elements != target_at(read, i)->out)
 			zf_buffer_free(read->gathered[i].elements);
 	if (!read->spec.out)
 		zf_buffer_free(read->out);
-	g_array_unref(read->targets);
+	g_array_unref(read->outputs);
 	g_free(read->gathered);
 }
 
@@ -117,7 +117,7 @@ static void finish(ZfRead *read)
 {
 	g_autoptr(GError) error = read->error;
 
-	for (size_t i = 0; i < read->targets->len && !error; i++)
+	for (size_t i = 0; i < read->outputs->len && !error; i++)
 		if (read->gathered[i].needs_encoding)
 			encode_target(target_at(read, i), read->gathered[i].elements, &error);
 	read->spec.done(read->spec.context, read->out, error);
@@ -130,15 +130,15 @@ static void finish(ZfRead *read)
 /* Elements are gathered straight into the reply, unless they change size or the run splits one. */
 static void enter_target(ZfRead *read, GError **error)
 {
-	const ZfTarget *target = target_at(read, read->current);
-	const ZfEncoding *encoding = &target->run.tiling->encoding;
-	uint64_t size = zf_run_count(&target->run) * encoding->from.size;
-	bool is_in_place = encoding->from.size == encoding->to.size && size == target->run.size;
+	const ZfRunOutput *output = target_at(read, read->current);
+	const ZfEncoding *encoding = &output->run.tiling->encoding;
+	uint64_t size = zf_run_count(&output->run) * encoding->from.size;
+	bool is_in_place = encoding->from.size == encoding->to.size && size == output->run.size;
 	char *gathered =
-	        is_in_place ? target->out : zf_buffer_new(read->path->services.memory, size, error);
+	        is_in_place ? output->out : zf_buffer_new(read->path->services.memory, size, error);
 	bool pads_with_nan = encoding->fill_is_new && encoding->from.kind == ZF_FLOAT;
 
-	zf_cursor_start(&read->cursor, &target->run);
+	zf_cursor_start(&read->cursor, &output->run);
 
 	bool overhangs = zf_cursor_overhangs(&read->cursor);
 
@@ -170,7 +170,7 @@ static bool copy_at_hand(ZfRead *read, const ZfPiece *piece, ZfBlockId id, GErro
 	uint64_t reader = read->spec.reader.id;
 	g_autoptr(ZfBlock) block = zf_cache_lookup(path->cache, id, reader);
 
-	if (!block && piece->tiling->is_thin)
+	if (!block && piece->tiling->takes_little_of_chunks)
 		block = zf_section_lookup(path->cache, path->services.memory, piece->source, id,
 		                          piece->span, reader);
 	if (!block)
@@ -245,7 +245,8 @@ static void wait_for(ZfRead *read, const ZfPiece *piece, GError **error)
 
 	*wait = (Wait){ .waiter = { .deliver = deliver,
 		                    .set = &read->set,
-		                    .goal = piece->tiling->is_thin ? ZF_DECODE_ONCE : ZF_DECODE,
+		                    .goal = piece->tiling->takes_little_of_chunks ? ZF_DECODE_ONCE
+		                                                                  : ZF_DECODE,
 		                    .span = piece->span,
 		                    .is_revisited = piece->tiling->shares_chunks },
 		        .read = read,
@@ -304,7 +305,7 @@ static void take_piece(ZfRead *read, GError **error)
 
 static bool has_more(const ZfRead *read)
 {
-	return read->current < read->targets->len && !read->error && !read->needs_turn;
+	return read->current < read->outputs->len && !read->error && !read->needs_turn;
 }
 
 static bool has_room_for_a_wait(ZfRead *read)
@@ -365,10 +366,10 @@ static void begin(ZfTask *task)
 	read->out = spec->out ? spec->out
 	                      : zf_buffer_new(read->path->services.memory, spec->size, &error);
 	read->held = spec->out ? 0 : spec->size;
-	read->targets = g_array_new(false, false, sizeof(ZfTarget));
+	read->outputs = g_array_new(false, false, sizeof(ZfRunOutput));
 	if (read->out)
-		spec->plan(spec->context, read->out, read->targets);
-	read->gathered = g_new0(ZfGathered, read->targets->len);
+		spec->plan(spec->context, read->out, read->outputs);
+	read->gathered = g_new0(ZfGathered, read->outputs->len);
 	read->current = 0;
 	read->is_in_target = read->needs_turn = false;
 	read->error = error;

@@ -77,7 +77,7 @@ static void fetch_now(ZfLoad *load, ZfUsers *users)
 		zf_loads_fetch(&load, 1, NULL, users, wake, g_async_queue_ref(ended));
 		g_async_queue_pop(ended);
 	} while (!load->fetched.error &&
-	         zf_locate_again(load->array, &load->ticket.location, load->fetched.bytes != NULL));
+	         zf_locate_again(load->array, &load->entry.location, load->fetched.bytes != NULL));
 }
 
 static bool check_quota(const ZfServices *services, uid_t user, GError **error)
@@ -92,7 +92,7 @@ static ZfBlock *load_now(ZfLoad *load, const ZfServices *services, double *secon
 {
 	ZfBlock *block = NULL;
 
-	if (!check_quota(services, load->ticket.user, error))
+	if (!check_quota(services, load->entry.user, error))
 		return NULL;
 	fetch_now(load, services->users);
 
@@ -136,7 +136,7 @@ static ZfLocated locate(Sampler *sampler, ZfLoad *load, GError **error)
 {
 	ZfLocated answer = zf_load_locate(load, NULL);
 
-	if (answer == ZF_NEEDS_INDEX && load->ticket.location.index.is_manifest) {
+	if (answer == ZF_NEEDS_INDEX && load->entry.location.index.is_manifest) {
 		const ZfBlock *manifest = manifest_for(sampler, load, error);
 
 		answer = manifest ? zf_load_locate(load, manifest) : ZF_BAD_INDEX;
@@ -151,7 +151,7 @@ static ZfLoad *new_load(const Sampler *sampler, uint64_t chunk)
 	ZfLoad *load =
 	        zf_load_new(sampler->array, zf_chunk_id(sampler->array, chunk), ZF_DECODE, true);
 
-	load->ticket.user = sampler->user;
+	load->entry.user = sampler->user;
 	return load;
 }
 
@@ -162,7 +162,7 @@ static ZfLoad *new_load(const Sampler *sampler, uint64_t chunk)
 static ZfObject object_of(Sampler *sampler, uint64_t chunk, bool is_nested, GError **error)
 {
 	g_autoptr(ZfLoad) load = new_load(sampler, chunk);
-	ZfLocation *location = &load->ticket.location;
+	ZfLocation *location = &load->entry.location;
 
 	locate(sampler, load, error);
 	if (is_nested)
@@ -308,7 +308,7 @@ static bool look_inside(ZfSample *sample, Sampler *sampler, uint64_t budget, GEr
 			return !*error;
 	}
 	if (*error ||
-	    (array->sharding ? chunk->ticket.location.fetch.length : largest->object.size) > budget)
+	    (array->sharding ? chunk->entry.location.fetch.length : largest->object.size) > budget)
 		return !*error;
 
 	g_autoptr(ZfBlock) block = load_now(chunk, sampler->services, &seconds, error);

@@ -26,23 +26,23 @@ typedef struct ZfFlow {
 } Flow;
 
 /* The link to one store. It exists while it has something under way. */
-typedef struct ZfLane {
+typedef struct ZfLinkUsage {
 	const ZfStore *store;
 	Usage usage;
 	bool has_answered;
-} Lane;
+} LinkUsage;
 
 struct ZfScheduler {
 	ZfBudget *budget;
 	ZfPaceOf *pace_of;
 	void *context;
-	GHashTable *users, *flows, *lanes;
+	GHashTable *users, *flows, *links;
 	GQueue waiting;       /* flows */
-	GSequence *mergeable; /* the queued tickets that are, by where they lie */
-	uint64_t requests, tickets;
+	GSequence *mergeable; /* the queued entries that are, by where they lie */
+	uint64_t requests, entries;
 	bool shares_connections;
-	const ZfTicket *blocked; /* a ticket whose request waits for memory, */
-	uint64_t blocked_cost;   /* of which it needs this much */
+	const ZfQueueEntry *blocked; /* an entry whose request waits for memory, */
+	uint64_t blocked_cost;       /* of which it needs this much */
 
 	GQueue to_decode[2]; /* by urgency */
 	unsigned idle_decoders;
@@ -57,7 +57,7 @@ ZfScheduler *zf_scheduler_new(ZfBudget *budget, unsigned decoders, ZfPaceOf *pac
 		                    .context = context,
 		                    .users = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		                    .flows = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		                    .lanes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		                    .links = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		                    .mergeable = g_sequence_new(NULL),
 		                    .idle_decoders = decoders };
 	return scheduler;
@@ -66,7 +66,7 @@ ZfScheduler *zf_scheduler_new(ZfBudget *budget, unsigned decoders, ZfPaceOf *pac
 void zf_scheduler_free(ZfScheduler *scheduler)
 {
 	g_sequence_free(scheduler->mergeable);
-	g_hash_table_destroy(scheduler->lanes);
+	g_hash_table_destroy(scheduler->links);
 	g_hash_table_destroy(scheduler->flows);
 	g_hash_table_destroy(scheduler->users);
 	g_free(scheduler);
@@ -102,7 +102,7 @@ static Flow *flow_of(ZfScheduler *scheduler, uid_t user, uint64_t reader)
 	return flow;
 }
 
-static ZfTicket *head_of(Flow *flow)
+static ZfQueueEntry *head_of(Flow *flow)
 {
 	return g_queue_peek_head(&flow->queues[flow->queues[true].length > 0]);
 }
@@ -124,41 +124,41 @@ static void settle(ZfScheduler *scheduler, Flow *flow)
 	g_hash_table_remove(scheduler->flows, GSIZE_TO_POINTER(flow->reader));
 }
 
-void zf_scheduler_add_fetch(ZfScheduler *scheduler, ZfTicket *ticket)
+void zf_scheduler_add_fetch(ZfScheduler *scheduler, ZfQueueEntry *entry)
 {
-	Flow *flow = flow_of(scheduler, ticket->user, ticket->reader);
+	Flow *flow = flow_of(scheduler, entry->user, entry->reader);
 
-	ticket->queued = ZF_QUEUED_TO_FETCH;
-	ticket->number = scheduler->tickets++;
-	ticket->link = (GList){ .data = ticket };
-	g_queue_push_tail_link(&flow->queues[ticket->urgent], &ticket->link);
-	if (ticket->is_mergeable)
-		ticket->place = g_sequence_insert_sorted(scheduler->mergeable, ticket,
-		                                         zf_merge_compare, NULL);
+	entry->queued = ZF_QUEUED_TO_FETCH;
+	entry->number = scheduler->entries++;
+	entry->link = (GList){ .data = entry };
+	g_queue_push_tail_link(&flow->queues[entry->urgent], &entry->link);
+	if (entry->is_mergeable)
+		entry->place = g_sequence_insert_sorted(scheduler->mergeable, entry,
+		                                        zf_merge_compare, NULL);
 	settle(scheduler, flow);
 }
 
-void zf_scheduler_add_decoding(ZfScheduler *scheduler, ZfTicket *ticket)
+void zf_scheduler_add_decoding(ZfScheduler *scheduler, ZfQueueEntry *entry)
 {
-	ticket->queued = ZF_QUEUED_TO_DECODE;
-	ticket->link = (GList){ .data = ticket };
-	g_queue_push_tail_link(&scheduler->to_decode[ticket->urgent], &ticket->link);
+	entry->queued = ZF_QUEUED_TO_DECODE;
+	entry->link = (GList){ .data = entry };
+	g_queue_push_tail_link(&scheduler->to_decode[entry->urgent], &entry->link);
 }
 
-static void unqueue(ZfScheduler *scheduler, ZfTicket *ticket)
+static void unqueue(ZfScheduler *scheduler, ZfQueueEntry *entry)
 {
-	if (ticket->queued == ZF_QUEUED_TO_DECODE) {
-		g_queue_unlink(&scheduler->to_decode[ticket->urgent], &ticket->link);
-	} else if (ticket->queued == ZF_QUEUED_TO_FETCH) {
-		Flow *flow = flow_of(scheduler, ticket->user, ticket->reader);
+	if (entry->queued == ZF_QUEUED_TO_DECODE) {
+		g_queue_unlink(&scheduler->to_decode[entry->urgent], &entry->link);
+	} else if (entry->queued == ZF_QUEUED_TO_FETCH) {
+		Flow *flow = flow_of(scheduler, entry->user, entry->reader);
 
-		g_queue_unlink(&flow->queues[ticket->urgent], &ticket->link);
-		g_clear_pointer(&ticket->place, g_sequence_remove);
+		g_queue_unlink(&flow->queues[entry->urgent], &entry->link);
+		g_clear_pointer(&entry->place, g_sequence_remove);
 		settle(scheduler, flow);
 	}
-	if (scheduler->blocked == ticket)
+	if (scheduler->blocked == entry)
 		scheduler->blocked = NULL;
-	ticket->queued = ZF_NOT_QUEUED;
+	entry->queued = ZF_NOT_QUEUED;
 }
 
 static guint demand_of(const ZfScheduler *scheduler, uint64_t reader)
@@ -168,35 +168,34 @@ static guint demand_of(const ZfScheduler *scheduler, uint64_t reader)
 	return flow ? flow->queues[true].length : 0;
 }
 
-void zf_scheduler_promote(ZfScheduler *scheduler, ZfTicket *ticket, uid_t user, uint64_t reader)
+void zf_scheduler_promote(ZfScheduler *scheduler, ZfQueueEntry *entry, uid_t user, uint64_t reader)
 {
-	bool is_fetch = ticket->queued == ZF_QUEUED_TO_FETCH;
-	bool moves =
-	        ticket->queued != ZF_NOT_QUEUED &&
-	        (!ticket->urgent || (is_fetch && demand_of(scheduler, reader) + 1 <
-	                                                 demand_of(scheduler, ticket->reader)));
+	bool is_fetch = entry->queued == ZF_QUEUED_TO_FETCH;
+	bool moves = entry->queued != ZF_NOT_QUEUED &&
+	             (!entry->urgent || (is_fetch && demand_of(scheduler, reader) + 1 <
+	                                                     demand_of(scheduler, entry->reader)));
 
 	if (moves) {
-		unqueue(scheduler, ticket);
-		ticket->user = user;
-		ticket->reader = reader;
+		unqueue(scheduler, entry);
+		entry->user = user;
+		entry->reader = reader;
 	}
-	ticket->urgent = true;
+	entry->urgent = true;
 	if (moves)
-		(is_fetch ? zf_scheduler_add_fetch : zf_scheduler_add_decoding)(scheduler, ticket);
+		(is_fetch ? zf_scheduler_add_fetch : zf_scheduler_add_decoding)(scheduler, entry);
 }
 
 /*
  * Of the connections that the others leave, it gets a quarter until it has answered, and then three
  * quarters; but never more than half of all.
  */
-static bool has_its_share(const ZfScheduler *scheduler, const Lane *lane, const ZfPace *pace)
+static bool has_its_share(const ZfScheduler *scheduler, const LinkUsage *link, const ZfPace *pace)
 {
-	uint64_t others = scheduler->requests - lane->usage.requests;
+	uint64_t others = scheduler->requests - link->usage.requests;
 	uint64_t left = pace->connections - MIN(others, pace->connections);
 
-	return lane->usage.requests >=
-	       (lane->has_answered ? MIN(left - left / 4, zf_div_up(pace->connections, 2))
+	return link->usage.requests >=
+	       (link->has_answered ? MIN(left - left / 4, zf_div_up(pace->connections, 2))
 	                           : left / 4);
 }
 
@@ -204,15 +203,15 @@ static bool has_its_share(const ZfScheduler *scheduler, const Lane *lane, const 
  * A reader with nothing under way does not wait for the window. Prefetch leaves demand some
  * connections, and on a link that has proved fast, half of the window.
  */
-static bool has_room_on_link(const ZfScheduler *scheduler, const Flow *flow, const ZfTicket *ticket,
-                             const ZfPace *pace)
+static bool has_room_on_link(const ZfScheduler *scheduler, const Flow *flow,
+                             const ZfQueueEntry *entry, const ZfPace *pace)
 {
-	const Lane *lane = g_hash_table_lookup(scheduler->lanes, ticket->carrier);
-	Usage usage = lane ? lane->usage : (Usage){ 0 };
+	const LinkUsage *link = g_hash_table_lookup(scheduler->links, entry->carrier);
+	Usage usage = link ? link->usage : (Usage){ 0 };
 
-	if (lane && scheduler->shares_connections && has_its_share(scheduler, lane, pace))
+	if (link && scheduler->shares_connections && has_its_share(scheduler, link, pace))
 		return false;
-	if (ticket->urgent)
+	if (entry->urgent)
 		return scheduler->requests < 2 * pace->connections &&
 		       (usage.requests < LEAST_REQUESTS || usage.bytes < pace->window ||
 		        flow->usage.requests == 0);
@@ -224,7 +223,7 @@ static bool has_room_on_link(const ZfScheduler *scheduler, const Flow *flow, con
 
 static bool goes_before(Flow *one, Flow *other)
 {
-	const ZfTicket *first = head_of(one), *second = head_of(other);
+	const ZfQueueEntry *first = head_of(one), *second = head_of(other);
 
 	if (first->urgent != second->urgent)
 		return first->urgent;
@@ -244,15 +243,15 @@ static Flow *first_in_line(const ZfScheduler *scheduler, ZfPace *chosen)
 
 	for (const GList *link = scheduler->waiting.head; link; link = link->next) {
 		Flow *flow = link->data;
-		const ZfTicket *ticket = head_of(flow);
+		const ZfQueueEntry *entry = head_of(flow);
 
 		if (first && !goes_before(flow, first))
 			continue;
-		if (!link->prev || ticket->carrier != store) {
-			store = ticket->carrier;
+		if (!link->prev || entry->carrier != store) {
+			store = entry->carrier;
 			pace = scheduler->pace_of(store, scheduler->context);
 		}
-		if (has_room_on_link(scheduler, flow, ticket, &pace)) {
+		if (has_room_on_link(scheduler, flow, entry, &pace)) {
 			first = flow;
 			*chosen = pace;
 		}
@@ -261,7 +260,7 @@ static Flow *first_in_line(const ZfScheduler *scheduler, ZfPace *chosen)
 }
 
 /* Prefetch leaves demand half of the share. */
-static bool has_memory(const ZfScheduler *scheduler, const ZfTicket *seed, uint64_t cost)
+static bool has_memory(const ZfScheduler *scheduler, const ZfQueueEntry *seed, uint64_t cost)
 {
 	uint64_t share = zf_share_of(scheduler->budget->memory, ZF_FETCHING);
 
@@ -269,17 +268,17 @@ static bool has_memory(const ZfScheduler *scheduler, const ZfTicket *seed, uint6
 	                          cost + (seed->urgent ? 0 : share / 2));
 }
 
-static GPtrArray *tickets_around(ZfScheduler *scheduler, ZfTicket *seed, const ZfPace *pace)
+static GPtrArray *entries_around(ZfScheduler *scheduler, ZfQueueEntry *seed, const ZfPace *pace)
 {
 	uint64_t share = zf_share_of(scheduler->budget->memory, ZF_FETCHING);
-	g_autoptr(GPtrArray) tickets = g_ptr_array_new();
+	g_autoptr(GPtrArray) entries = g_ptr_array_new();
 
 	if (!has_memory(scheduler, seed,
 	                seed == scheduler->blocked ? scheduler->blocked_cost : seed->cost))
 		return NULL;
 	if (!seed->place) {
-		g_ptr_array_add(tickets, seed);
-		return g_steal_pointer(&tickets);
+		g_ptr_array_add(entries, seed);
+		return g_steal_pointer(&entries);
 	}
 
 	ZfMerged merged = zf_merge_around(seed->place, pace, share - share / 3);
@@ -291,20 +290,20 @@ static GPtrArray *tickets_around(ZfScheduler *scheduler, ZfTicket *seed, const Z
 	}
 	for (GSequenceIter *place = merged.first, *end = g_sequence_iter_next(merged.last);
 	     place != end; place = g_sequence_iter_next(place))
-		g_ptr_array_add(tickets, g_sequence_get(place));
-	return g_steal_pointer(&tickets);
+		g_ptr_array_add(entries, g_sequence_get(place));
+	return g_steal_pointer(&entries);
 }
 
 /* Nothing is free, so that a reservation also shows that its work is under way. */
-static void reserve(ZfScheduler *scheduler, ZfTicket *ticket, ZfShare share)
+static void reserve(ZfScheduler *scheduler, ZfQueueEntry *entry, ZfShare share)
 {
-	ticket->reserved[share] = MAX(ticket->cost, 1);
-	scheduler->budget->reserved[share] += ticket->reserved[share];
+	entry->reserved[share] = MAX(entry->cost, 1);
+	scheduler->budget->reserved[share] += entry->reserved[share];
 }
 
 static void count_usage(ZfScheduler *scheduler, const ZfBatch *batch, int sign)
 {
-	Usage *usages[] = { &batch->flow->usage, &batch->flow->user->usage, &batch->lane->usage };
+	Usage *usages[] = { &batch->flow->usage, &batch->flow->user->usage, &batch->link->usage };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(usages); i++) {
 		usages[i]->requests += sign;
@@ -317,23 +316,23 @@ bool zf_scheduler_next_fetch(ZfScheduler *scheduler, ZfBatch *batch)
 {
 	ZfPace pace;
 	Flow *flow = first_in_line(scheduler, &pace);
-	ZfTicket *seed = flow ? head_of(flow) : NULL;
-	GPtrArray *tickets = seed ? tickets_around(scheduler, seed, &pace) : NULL;
+	ZfQueueEntry *seed = flow ? head_of(flow) : NULL;
+	GPtrArray *entries = seed ? entries_around(scheduler, seed, &pace) : NULL;
 
-	if (!tickets)
+	if (!entries)
 		return false;
-	*batch = (ZfBatch){ .tickets = tickets,
+	*batch = (ZfBatch){ .entries = entries,
 		            .bytes = 1,
 		            .flow = flow,
-		            .lane = find_or_add(scheduler->lanes, seed->carrier, sizeof(Lane)) };
-	batch->lane->store = seed->carrier;
-	ZF_EACH (ZfTicket, ticket, tickets)
-		batch->bytes +=
-		        ticket->mean_size ? *ticket->mean_size : ticket->location.fetch.length;
+		            .link = find_or_add(scheduler->links, seed->carrier,
+		                                sizeof(LinkUsage)) };
+	batch->link->store = seed->carrier;
+	ZF_EACH (ZfQueueEntry, entry, entries)
+		batch->bytes += entry->mean_size ? *entry->mean_size : entry->location.fetch.length;
 	count_usage(scheduler, batch, 1);
-	ZF_EACH (ZfTicket, ticket, tickets) {
-		unqueue(scheduler, ticket);
-		reserve(scheduler, ticket, ZF_FETCHING);
+	ZF_EACH (ZfQueueEntry, entry, entries) {
+		unqueue(scheduler, entry);
+		reserve(scheduler, entry, ZF_FETCHING);
 	}
 	return true;
 }
@@ -342,31 +341,31 @@ void zf_scheduler_end_fetch(ZfScheduler *scheduler, const ZfBatch *batch)
 {
 	count_usage(scheduler, batch, -1);
 	settle(scheduler, batch->flow);
-	batch->lane->has_answered = true;
-	if (batch->lane->usage.requests == 0)
-		g_hash_table_remove(scheduler->lanes, batch->lane->store);
+	batch->link->has_answered = true;
+	if (batch->link->usage.requests == 0)
+		g_hash_table_remove(scheduler->links, batch->link->store);
 }
 
-ZfTicket *zf_scheduler_next_decoding(ZfScheduler *scheduler)
+ZfQueueEntry *zf_scheduler_next_decoding(ZfScheduler *scheduler)
 {
 	GQueue *queue = &scheduler->to_decode[scheduler->to_decode[true].length > 0];
-	ZfTicket *ticket = g_queue_peek_head(queue);
+	ZfQueueEntry *entry = g_queue_peek_head(queue);
 
-	if (!ticket || scheduler->idle_decoders == 0 ||
-	    !zf_budget_has_room(scheduler->budget, ZF_DECODING, ticket->cost))
+	if (!entry || scheduler->idle_decoders == 0 ||
+	    !zf_budget_has_room(scheduler->budget, ZF_DECODING, entry->cost))
 		return NULL;
-	unqueue(scheduler, ticket);
-	reserve(scheduler, ticket, ZF_DECODING);
+	unqueue(scheduler, entry);
+	reserve(scheduler, entry, ZF_DECODING);
 	scheduler->idle_decoders--;
-	return ticket;
+	return entry;
 }
 
-void zf_scheduler_release(ZfScheduler *scheduler, ZfTicket *ticket)
+void zf_scheduler_release(ZfScheduler *scheduler, ZfQueueEntry *entry)
 {
-	unqueue(scheduler, ticket);
-	scheduler->idle_decoders += ticket->reserved[ZF_DECODING] > 0;
+	unqueue(scheduler, entry);
+	scheduler->idle_decoders += entry->reserved[ZF_DECODING] > 0;
 	for (ZfShare share = ZF_FETCHING; share <= ZF_DECODING; share++) {
-		scheduler->budget->reserved[share] -= ticket->reserved[share];
-		ticket->reserved[share] = 0;
+		scheduler->budget->reserved[share] -= entry->reserved[share];
+		entry->reserved[share] = 0;
 	}
 }

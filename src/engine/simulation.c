@@ -17,14 +17,14 @@
 #define READAHEAD (128 * ZF_KIB)
 
 typedef struct {
-	ZfTicket ticket; /* first, as in a load */
+	ZfQueueEntry entry; /* first, as in a load */
 	double arrival, stored_size;
 	bool is_queued, is_needed, is_decoded;
 } Chunk;
 
 typedef struct {
 	double arrival;
-	GQueue dependants; /* the tickets that wait for it, and can then share requests */
+	GQueue dependants; /* the entries that wait for it, and can then share requests */
 } Index;
 
 typedef struct {
@@ -70,37 +70,37 @@ static Index *index_of(Simulation *sim, const ZfArray *array, uint64_t shard)
 
 /* Every shard is taken to be laid out as the sampled one is. False for an absent chunk. */
 static bool place_in_shard(const ZfSample *sample, const ZfArray *array, uint64_t number,
-                           ZfTicket *ticket)
+                           ZfQueueEntry *entry)
 {
-	ZfFetch *fetch = &ticket->location.fetch;
-	uint64_t entry;
+	ZfFetch *fetch = &entry->location.fetch;
+	uint64_t place;
 
-	zf_array_find_shard(array, number, &ticket->location.object, &entry);
-	ticket->is_mergeable = true;
-	fetch->key = g_strdup_printf("%p", key_of(array, ticket->location.object));
+	zf_array_find_shard(array, number, &entry->location.object, &place);
+	entry->is_mergeable = true;
+	fetch->key = g_strdup_printf("%p", key_of(array, entry->location.object));
 	fetch->version = g_strdup("");
-	fetch->offset = entry * fetch->length;
+	fetch->offset = place * fetch->length;
 	return (!sample->index || !sample->index->bytes ||
 	        array->sharding->count != sample->source->sharding->count ||
-	        zf_shard_locate(array->sharding, sample->index->bytes, entry, &fetch->offset,
+	        zf_shard_locate(array->sharding, sample->index->bytes, place, &fetch->offset,
 	                        &fetch->length, NULL)) &&
 	       fetch->length > 0;
 }
 
 /* Every file is taken to hold as many chunks, one after the other, as the sampled one. */
 static void place_in_file(const ZfSample *sample, const ZfArray *array, uint64_t number,
-                          ZfTicket *ticket)
+                          ZfQueueEntry *entry)
 {
-	ZfFetch *fetch = &ticket->location.fetch;
+	ZfFetch *fetch = &entry->location.fetch;
 
-	ticket->is_mergeable = true;
+	entry->is_mergeable = true;
 	fetch->key = g_strdup_printf("%p", key_of(array, number / sample->neighbours));
 	fetch->offset = number % sample->neighbours * fetch->length;
 }
 
 static void free_chunk(void *chunk)
 {
-	zf_location_clear(&((Chunk *)chunk)->ticket.location);
+	zf_location_clear(&((Chunk *)chunk)->entry.location);
 	g_free(chunk);
 }
 
@@ -116,21 +116,20 @@ static Chunk *queue(Simulation *sim, const ZfArray *array, uint64_t number)
 
 	g_hash_table_insert(sim->chunks, key_of(array, number), chunk);
 	chunk->stored_size = stored_size_of(sim->sample, array);
-	chunk->ticket.location.fetch.length = (uint64_t)chunk->stored_size;
+	chunk->entry.location.fetch.length = (uint64_t)chunk->stored_size;
 	if (sim->sample->neighbours > 1)
-		place_in_file(sim->sample, array, number, &chunk->ticket);
+		place_in_file(sim->sample, array, number, &chunk->entry);
 
-	bool exists =
-	        !array->sharding || place_in_shard(sim->sample, array, number, &chunk->ticket);
-	Index *index = array->sharding ? index_of(sim, array, chunk->ticket.location.object) : NULL;
+	bool exists = !array->sharding || place_in_shard(sim->sample, array, number, &chunk->entry);
+	Index *index = array->sharding ? index_of(sim, array, chunk->entry.location.object) : NULL;
 
 	chunk->arrival = MAX(sim->now, index ? index->arrival : 0);
 	if (!exists)
 		return chunk;
 	if (chunk->arrival > sim->now)
-		g_queue_push_tail(&index->dependants, &chunk->ticket);
+		g_queue_push_tail(&index->dependants, &chunk->entry);
 	else
-		zf_scheduler_add_fetch(sim->scheduler, &chunk->ticket);
+		zf_scheduler_add_fetch(sim->scheduler, &chunk->entry);
 	chunk->is_queued = true;
 	sim->traffic.decoded += (double)array->chunk_bytes;
 	return chunk;
@@ -155,9 +154,9 @@ static uint64_t prefetch(void *context, const ZfTiling *tiling, const ZfArray *a
 	return chunk->is_decoded ? array->chunk_bytes : likely_size(sim, array);
 }
 
-static void count_request(Simulation *sim, const GPtrArray *tickets)
+static void count_request(Simulation *sim, const GPtrArray *entries)
 {
-	const ZfTicket *first = tickets->pdata[0], *last = tickets->pdata[tickets->len - 1];
+	const ZfQueueEntry *first = entries->pdata[0], *last = entries->pdata[entries->len - 1];
 	const ZfFetch *from = &first->location.fetch, *to = &last->location.fetch;
 	double bytes = first->is_mergeable ? (double)(to->offset + to->length - from->offset)
 	                                   : ((const Chunk *)first)->stored_size;
@@ -169,9 +168,9 @@ static void count_request(Simulation *sim, const GPtrArray *tickets)
 static void end_request(Simulation *sim, ZfBatch *batch)
 {
 	zf_scheduler_end_fetch(sim->scheduler, batch);
-	ZF_EACH (ZfTicket, ticket, batch->tickets)
-		zf_scheduler_release(sim->scheduler, ticket);
-	g_ptr_array_unref(batch->tickets);
+	ZF_EACH (ZfQueueEntry, entry, batch->entries)
+		zf_scheduler_release(sim->scheduler, entry);
+	g_ptr_array_unref(batch->entries);
 	g_free(batch);
 }
 
@@ -192,12 +191,12 @@ static void send_requests(Simulation *sim)
 	while (zf_scheduler_next_fetch(sim->scheduler, &next)) {
 		ZfBatch *batch = g_memdup2(&next, sizeof next);
 
-		count_request(sim, batch->tickets);
-		ZF_EACH (Chunk, chunk, batch->tickets) {
+		count_request(sim, batch->entries);
+		ZF_EACH (Chunk, chunk, batch->entries) {
 			chunk->arrival = arrival;
 			chunk->is_queued = false;
 		}
-		if (((const ZfTicket *)batch->tickets->pdata[0])->is_mergeable)
+		if (((const ZfQueueEntry *)batch->entries->pdata[0])->is_mergeable)
 			g_queue_push_tail(&sim->under_way, batch);
 		else
 			end_request(sim, batch);
@@ -209,7 +208,7 @@ static bool take_answer(Simulation *sim, double until)
 {
 	Index *index = g_queue_peek_head(&sim->awaited);
 	const ZfBatch *request = g_queue_peek_head(&sim->under_way);
-	const Chunk *chunk = request ? request->tickets->pdata[0] : NULL;
+	const Chunk *chunk = request ? request->entries->pdata[0] : NULL;
 
 	if (index && index->arrival <= MIN(until, chunk ? chunk->arrival : until)) {
 		sim->now = MAX(sim->now, index->arrival);
@@ -267,7 +266,7 @@ static void play_run(Simulation *sim, const ZfRun *run, bool is_awaited)
 		chunk = chunk ? chunk : queue(sim, cursor.source, cursor.chunk);
 		if (chunk->is_queued || chunk->arrival > start)
 			g_ptr_array_add(missing, chunk);
-		zf_scheduler_promote(sim->scheduler, &chunk->ticket, 0, 0);
+		zf_scheduler_promote(sim->scheduler, &chunk->entry, 0, 0);
 		decoding += chunk->is_needed ? 0
 		                             : (double)cursor.source->chunk_bytes /
 		                                       sim->conditions->decode_rate;

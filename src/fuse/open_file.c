@@ -69,7 +69,7 @@ ZfOpenFile *zf_open_file_of(const struct fuse_file_info *info)
 static void count(const Reply *reply, const GError *error)
 {
 	ZfStats *stats = reply->system->services.stats;
-	ZfRecord *record = reply->file->handle->folder->record;
+	ZfDatasetRecord *record = reply->file->handle->folder->record;
 
 	zf_stats_add(stats, ZF_READS, 1);
 	zf_stats_add(stats, error ? ZF_READ_ERRORS : ZF_READ_BYTES, error ? 1 : reply->size);
@@ -112,11 +112,11 @@ static void send_reply(void *context, const char *bytes, const GError *error)
 	g_atomic_rc_box_release_full(reply, free_reply);
 }
 
-static void plan_read(void *context, char *out, GArray *targets)
+static void plan_read(void *context, char *out, GArray *outputs)
 {
 	const Reply *reply = context;
 
-	zf_handle_plan_read(reply->file->handle, reply->offset, reply->size, out, targets);
+	zf_handle_plan_read(reply->file->handle, reply->offset, reply->size, out, outputs);
 }
 
 void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, size_t size,

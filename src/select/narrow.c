@@ -12,7 +12,7 @@
 #include "zarrfs/select/labels.h"
 #include "zarrfs/select/longitudes.h"
 #include "zarrfs/select/points.h"
-#include "zarrfs/select/target.h"
+#include "zarrfs/select/term_subject.h"
 #include "zarrfs/zarr/derived.h"
 #include "zarrfs/zarr/part.h"
 
@@ -23,7 +23,7 @@ typedef struct {
 	ZfDataset *subset;
 	ZfSearch *search;
 	const ZfTerm *term;
-	const ZfTermTarget *target;
+	const ZfTermSubject *subject;
 	bool is_nearest;
 } Query;
 
@@ -102,7 +102,7 @@ static bool cut_by_index(ZfDataset *subset, const ZfTerm *term, GError **error)
 
 static bool pick(ZfPicks *picks, const Query *query, const ZfArray *array, GError **error)
 {
-	const char *date_part = query->target->date_part;
+	const char *date_part = query->subject->date_part;
 
 	if (date_part && query->is_nearest)
 		return zf_fail(error, USAGE, "a part of a date has no nearest value; use sel");
@@ -180,7 +180,7 @@ static const ZfMatch *match(const Query *query, const GArray *uses, const ZfArra
 	g_auto(ZfGrid) grid = { 0 };
 	ZfMatch found = { 0 };
 
-	picks.is_auxiliary = query->target->auxiliary != NULL;
+	picks.is_auxiliary = query->subject->auxiliary != NULL;
 	picks.is_at_stations = picks.is_auxiliary && zf_is_at_stations(query->subset, array);
 	if (!load_row(&picks, &grid, query, array, error) || !pick(&picks, query, array, error) ||
 	    (picks.shifts->len > 0 &&
@@ -229,7 +229,7 @@ static bool cut_by(const Query *query, const GArray *uses, const ZfArray *coordi
 /* Where groups have their own coordinates, each is cut by its own. */
 static bool cut_by_axes(const Query *query, GError **error)
 {
-	g_autoptr(GArray) uses = zf_find_uses(query->subset, query->target->dimension, NULL);
+	g_autoptr(GArray) uses = zf_find_uses(query->subset, query->subject->dimension, NULL);
 	g_autoptr(GHashTable) by_axis =
 	        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	g_autoptr(GPtrArray) axes = g_ptr_array_new();
@@ -256,7 +256,7 @@ static bool cut_by_axes(const Query *query, GError **error)
 
 static bool cut_by_value(const Query *query, GError **error)
 {
-	const ZfArray *auxiliary = query->target->auxiliary;
+	const ZfArray *auxiliary = query->subject->auxiliary;
 
 	if (!auxiliary)
 		return cut_by_axes(query, error);
@@ -274,11 +274,12 @@ static bool cut_by_value(const Query *query, GError **error)
 static const ZfStepKind nearest;
 
 /* Whether it makes sense only together with the other of latitude and longitude. */
-static bool is_half_a_point(const ZfDataset *subset, const ZfStep *step, const ZfTermTarget *target)
+static bool is_half_a_point(const ZfDataset *subset, const ZfStep *step,
+                            const ZfTermSubject *subject)
 {
-	const ZfArray *array = target->auxiliary;
+	const ZfArray *array = subject->auxiliary;
 
-	return array && !target->date_part && zf_geographic_axis(array) &&
+	return array && !subject->date_part && zf_geographic_axis(array) &&
 	       (array->rank > 1 || (step->kind == &nearest && zf_is_at_stations(subset, array)));
 }
 
@@ -288,22 +289,22 @@ static bool select_by_value(ZfDataset *subset, const ZfStep *step, ZfSearch *sea
 	ZfPointTerm halves[2] = { 0 }; /* the latitude, then the longitude */
 
 	ZF_EACH (ZfTerm, term, step->terms) {
-		g_auto(ZfTermTarget) target = { 0 };
+		g_auto(ZfTermSubject) subject = { 0 };
 		Query query = { .subset = subset,
 			        .search = search,
 			        .term = term,
-			        .target = &target,
+			        .subject = &subject,
 			        .is_nearest = step->kind == &nearest };
 
-		if (!zf_target_find(subset, term->name, &target, error))
+		if (!zf_term_subject_find(subset, term->name, &subject, error))
 			return zf_fail_in_term(term, error);
-		if (is_half_a_point(subset, step, &target)) {
-			ZfPointTerm *half = &halves[zf_geographic_axis(target.auxiliary) == 'X'];
+		if (is_half_a_point(subset, step, &subject)) {
+			ZfPointTerm *half = &halves[zf_geographic_axis(subject.auxiliary) == 'X'];
 
 			if (half->term)
 				return zf_fail(error, USAGE, "give either %s or %s",
 				               half->term->name, term->name);
-			*half = (ZfPointTerm){ .term = term, .array = target.auxiliary };
+			*half = (ZfPointTerm){ .term = term, .array = subject.auxiliary };
 		} else if (!cut_by_value(&query, error)) {
 			return zf_fail_in_term(term, error);
 		}

@@ -4,7 +4,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/select/target.h"
+#include "zarrfs/select/term_subject.h"
 
 #define MOST_PIECES 10000000
 

@@ -2,8 +2,8 @@
 
 #include "zarrfs/base/util.h"
 
-#define THIN_SHARE 8
-#define LEAST_BEHIND_THIN (64 * ZF_MIB)
+#define LITTLE_SHARE 8
+#define LEAST_BEHIND_TILE (64 * ZF_MIB)
 
 bool zf_tiling_cuts_chunks(const ZfTiling *tiling, size_t d)
 {
@@ -26,7 +26,7 @@ ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const 
 		decoded *= (double)zf_div_up(tile[d], array->chunk[d]);
 	}
 	tiling.only_masks = zf_encoding_only_masks(encoding, &tiling.masking);
-	tiling.is_thin = decoded >= MAX(THIN_SHARE * taken, LEAST_BEHIND_THIN);
+	tiling.takes_little_of_chunks = decoded >= MAX(LITTLE_SHARE * taken, LEAST_BEHIND_TILE);
 	zf_product(tiling.grid, array->rank, 1, &tiling.count);
 	zf_product(tiling.tile, array->rank, encoding->to.size, &tiling.tile_bytes);
 	return tiling;

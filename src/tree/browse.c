@@ -23,7 +23,7 @@ static char *real_path(const char *text)
 /* Whether a name in a local folder leads into the mount, or back to where a walk has been. */
 static bool leads_back(const ZfDatasetDir *folder, const char *real, const char *name)
 {
-	const char *mountpoint = folder->offer->options->container.mountpoint;
+	const char *mountpoint = folder->spec->options->container.mountpoint;
 	g_autofree char *path = g_build_filename(real, name, NULL);
 
 	if (zf_is(path, mountpoint))
@@ -94,7 +94,7 @@ bool zf_browse(ZfDatasetDir *folder, GError **error)
 		return zf_fail(error, UNSUPPORTED, "folders nest deeper than the limit of %d",
 		               MOST_DEPTH);
 
-	g_autoptr(ZfStore) store = zf_roots_open(folder->offer->roots, folder->address, error);
+	g_autoptr(ZfStore) store = zf_roots_open(folder->spec->roots, folder->address, error);
 	g_auto(ZfListing) listing = { .wants_file = zf_is_named_as_container,
 		                      .enough = zf_store_marks };
 	g_autoptr(GError) failure = NULL;

@@ -13,7 +13,7 @@
 #include "zarrfs/view/hdf5/netcdf4.h"
 
 #define BATCH_SIZE (2 * ZF_MIB)
-#define MOST_TILES 1024 /* in a batch, since each is a target in memory */
+#define MOST_TILES 1024 /* in a batch, since each is an output in memory */
 #define MOST_BATCHES 64
 #define MOST_UNDER_WAY (128 * ZF_MIB)
 #define REPORT_PERIOD (200 * G_TIME_SPAN_MILLISECOND)
@@ -21,7 +21,7 @@
 typedef struct {
 	ZfTree *tree;
 	const ZfView *view;
-	const ZfCopyTarget *target;
+	const ZfCopyOutput *output;
 	ZfWorkers *compressors;
 	GQueue batches;                   /* under way, in the order of the file */
 	guint region;                     /* that `started` is in */
@@ -65,7 +65,7 @@ static void compress(ZfTask *task)
 	char *packed =
 	        scratch ? zf_buffer_new(memory, count * zf_deflate_bound(each), &batch->error)
 	                : NULL;
-	ZfDeflater *deflater = zf_deflater_new(batch->copier->target->deflation->level);
+	ZfDeflater *deflater = zf_deflater_new(batch->copier->output->deflation->level);
 
 	for (uint64_t i = 0, used = 0; packed && i < count; i++) {
 		uint64_t size =
@@ -82,12 +82,12 @@ static void compress(ZfTask *task)
 	mark_done(batch);
 }
 
-static void plan_read(void *context, char *out, GArray *targets)
+static void plan_read(void *context, char *out, GArray *outputs)
 {
 	const Batch *batch = context;
 	const ZfView *view = batch->copier->view;
 
-	view->kind->read(view, 0, batch->offset, batch->size, out, targets);
+	view->kind->read(view, 0, batch->offset, batch->size, out, outputs);
 }
 
 static void end_read(void *context, const char *bytes, const GError *error)
@@ -111,7 +111,7 @@ static Batch next_batch(Copier *copier)
 		region = &g_array_index(regions, ZfRegion, ++copier->region);
 
 	const ZfTiling *tiling = region->stride ? region->source : NULL;
-	bool is_deflated = tiling && copier->target->deflation && zf_is_deflated(tiling);
+	bool is_deflated = tiling && copier->output->deflation && zf_is_deflated(tiling);
 	uint64_t size = BATCH_SIZE;
 
 	if (tiling && (is_deflated || tiling->tile_bytes < BATCH_SIZE))
@@ -155,8 +155,8 @@ static bool has_room(const Copier *copier)
 static void report(Copier *copier)
 {
 	copier->reported_at = g_get_monotonic_time();
-	if (copier->target->progress)
-		copier->target->progress(copier->finished, copier->size, copier->target->context);
+	if (copier->output->progress)
+		copier->output->progress(copier->finished, copier->size, copier->output->context);
 }
 
 static bool is_done_in_time(Copier *copier, const Batch *batch)
@@ -215,9 +215,9 @@ static bool write_batch(Copier *copier, Batch *batch, GError **error)
 	}
 
 	uint64_t size =
-	        batch->deflated ? note_ends(copier->target->deflation->ends, batch) : batch->size;
+	        batch->deflated ? note_ends(copier->output->deflation->ends, batch) : batch->size;
 
-	if (!zf_write_at(copier->target->file, batch->bytes, size, copier->written))
+	if (!zf_write_at(copier->output->file, batch->bytes, size, copier->written))
 		return zf_fail(error, FAILED, "cannot write: %s", g_strerror(errno));
 	copier->written += size;
 	copier->finished += batch->size;
@@ -233,11 +233,11 @@ static void abandon(Copier *copier)
 		free_batch(await_oldest(copier));
 }
 
-bool zf_copy_view(ZfTree *tree, const ZfView *view, const ZfCopyTarget *target, GError **error)
+bool zf_copy_view(ZfTree *tree, const ZfView *view, const ZfCopyOutput *output, GError **error)
 {
 	Copier copier = { .tree = tree,
 		          .view = view,
-		          .target = target,
+		          .output = output,
 		          .compressors = zf_workers_new("zarrfs-deflate", tree->services.cores),
 		          .size = view->kind->stat(view, 0).size };
 	bool ok = true;

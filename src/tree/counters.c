@@ -13,7 +13,7 @@ static const struct {
 	{ "downloaded_bytes", offsetof(ZfDatasetStats, downloaded_bytes) },
 };
 
-static uint64_t value_of(ZfRecord *record, size_t counter)
+static uint64_t value_of(ZfDatasetRecord *record, size_t counter)
 {
 	return *(_Atomic uint64_t *)((char *)&record->stats + dataset_counters[counter].offset);
 }
@@ -35,7 +35,7 @@ static GPtrArray *records_shown(ZfTree *tree, const ZfDatasetDir *folder, uid_t 
 	return records;
 }
 
-static char *name_of(const ZfRecord *record)
+static char *name_of(const ZfDatasetRecord *record)
 {
 	g_autofree char *path = g_strndup(record->path, strlen(record->path) - 1);
 
@@ -47,7 +47,7 @@ char *zf_counters_to_json(ZfTree *tree, const ZfDatasetDir *folder, uid_t user)
 	g_autoptr(GPtrArray) records = records_shown(tree, folder, user);
 	g_autoptr(cJSON) datasets = cJSON_CreateObject();
 
-	ZF_EACH (ZfRecord, record, records) {
+	ZF_EACH (ZfDatasetRecord, record, records) {
 		g_autofree char *name = name_of(record);
 		cJSON *json = cJSON_AddObjectToObject(datasets, name);
 
@@ -84,7 +84,7 @@ char *zf_counters_to_metrics(ZfTree *tree, const ZfDatasetDir *folder, uid_t use
 		        g_strconcat("zarrfs_dataset_", dataset_counters[i].key, "_total", NULL);
 
 		g_string_append_printf(text, "# TYPE %s counter\n", metric);
-		ZF_EACH (ZfRecord, record, records) {
+		ZF_EACH (ZfDatasetRecord, record, records) {
 			g_autofree char *name = name_of(record),
 			                *dataset = label_of("dataset", name);
 

@@ -10,12 +10,12 @@ struct ZfDatasetDirTable {
 	GMutex lock;
 	GHashTable *by_number, *by_path, *active;
 	uint64_t last_number;
-	GHashTable *offers; /* of the catalogue, by path */
+	GHashTable *specs; /* of the catalogue, by path */
 	GHashTable
 	        *names; /* by the path of each folder that leads to them: a set of its children */
 };
 
-static GHashTable *new_offers(void)
+static GHashTable *new_specs(void)
 {
 	return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, zf_spec_unref);
 }
@@ -27,7 +27,7 @@ static ZfDatasetDir *add_locked(ZfDatasetDirTable *table, const ZfDatasetDir *mo
 
 	folder->table = table;
 	folder->number = folder->parent ? ++table->last_number : 0;
-	zf_spec_ref(folder->offer);
+	zf_spec_ref(folder->spec);
 	g_mutex_init(&folder->entering);
 	g_mutex_init(&folder->lock);
 	if (folder->parent)
@@ -37,19 +37,19 @@ static ZfDatasetDir *add_locked(ZfDatasetDirTable *table, const ZfDatasetDir *mo
 	return folder;
 }
 
-static ZfDatasetDir *add_for_offer_locked(ZfDatasetDirTable *table, ZfDatasetDir *parent,
-                                          const char *path, ZfDatasetSpec *offer)
+static ZfDatasetDir *add_for_spec_locked(ZfDatasetDirTable *table, ZfDatasetDir *parent,
+                                         const char *path, ZfDatasetSpec *spec)
 {
-	bool is_browsed = offer->options->is_browsed && offer->addresses->len > 0 && !offer->fault;
+	bool is_browsed = spec->options->is_browsed && spec->addresses->len > 0 && !spec->fault;
 
 	return add_locked(
-	        table, &(ZfDatasetDir){
-	                       .parent = parent,
-	                       .path = g_strdup(path),
-	                       .offer = offer,
-	                       .address = is_browsed ? g_strdup(offer->addresses->pdata[0]) : NULL,
-	                       .kind = is_browsed                                  ? ZF_UNENTERED
-	                               : offer->addresses->len > 0 || offer->fault ? ZF_DATASET
+	        table,
+	        &(ZfDatasetDir){ .parent = parent,
+	                         .path = g_strdup(path),
+	                         .spec = spec,
+	                         .address = is_browsed ? g_strdup(spec->addresses->pdata[0]) : NULL,
+	                         .kind = is_browsed                                ? ZF_UNENTERED
+	                                 : spec->addresses->len > 0 || spec->fault ? ZF_DATASET
 	                                                                           : ZF_CATALOG });
 }
 
@@ -63,7 +63,7 @@ static void free_folder(void *data)
 	g_clear_error(&folder->failure);
 	g_mutex_clear(&folder->entering);
 	g_mutex_clear(&folder->lock);
-	zf_spec_unref(folder->offer);
+	zf_spec_unref(folder->spec);
 	g_free(folder->address);
 	g_free(folder->path);
 	g_free(folder);
@@ -78,12 +78,12 @@ ZfDatasetDirTable *zf_dataset_dir_table_new(ZfDatasetSpec *root, ZfMemory *memor
 		.by_number = g_hash_table_new_full(NULL, NULL, NULL, free_folder),
 		.by_path = g_hash_table_new(g_str_hash, g_str_equal),
 		.active = g_hash_table_new(NULL, NULL),
-		.offers = new_offers(),
+		.specs = new_specs(),
 		.names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 		                               (GDestroyNotify)g_hash_table_unref),
 	};
 	g_mutex_init(&table->lock);
-	table->root = add_for_offer_locked(table, NULL, "", root);
+	table->root = add_for_spec_locked(table, NULL, "", root);
 	zf_spec_unref(root);
 	return table;
 }
@@ -93,7 +93,7 @@ void zf_dataset_dir_table_free(ZfDatasetDirTable *table)
 	g_hash_table_destroy(table->active);
 	g_hash_table_destroy(table->by_path);
 	g_hash_table_destroy(table->by_number);
-	g_hash_table_destroy(table->offers);
+	g_hash_table_destroy(table->specs);
 	g_hash_table_destroy(table->names);
 	g_mutex_clear(&table->lock);
 	g_free(table);
@@ -113,29 +113,29 @@ static void add_names(GHashTable *names, const char *path)
 	}
 }
 
-void zf_dataset_dir_table_set_catalog(ZfDatasetDirTable *table, GPtrArray *offers)
+void zf_dataset_dir_table_set_catalog(ZfDatasetDirTable *table, GPtrArray *specs)
 {
-	g_autoptr(GPtrArray) given = offers;
-	g_autoptr(GHashTable) before = table->offers;
+	g_autoptr(GPtrArray) given = specs;
+	g_autoptr(GHashTable) before = table->specs;
 	ZF_LOCK_SCOPE(&table->lock);
 	GHashTableIter each;
 	void *old;
 
-	table->offers = new_offers();
+	table->specs = new_specs();
 	g_hash_table_remove_all(table->names);
-	ZF_EACH (ZfDatasetSpec, offer, given) {
-		ZfDatasetSpec *same = g_hash_table_lookup(before, offer->path);
-		ZfDatasetSpec *kept = same && zf_is(same->definition, offer->definition) &&
-		                                      !same->fault && !offer->fault
+	ZF_EACH (ZfDatasetSpec, spec, given) {
+		ZfDatasetSpec *same = g_hash_table_lookup(before, spec->path);
+		ZfDatasetSpec *kept = same && zf_is(same->definition, spec->definition) &&
+		                                      !same->fault && !spec->fault
 		                              ? same
-		                              : offer;
+		                              : spec;
 
-		g_hash_table_insert(table->offers, kept->path, zf_spec_ref(kept));
+		g_hash_table_insert(table->specs, kept->path, zf_spec_ref(kept));
 		add_names(table->names, kept->path);
 	}
 	for (g_hash_table_iter_init(&each, before); g_hash_table_iter_next(&each, NULL, &old);)
 		((ZfDatasetSpec *)old)->is_withdrawn =
-		        g_hash_table_lookup(table->offers, ((ZfDatasetSpec *)old)->path) != old;
+		        g_hash_table_lookup(table->specs, ((ZfDatasetSpec *)old)->path) != old;
 }
 
 static ZfDatasetDir *hold_locked(ZfDatasetDir *folder)
@@ -159,13 +159,13 @@ ZfDatasetDir *zf_dataset_dir_hold(ZfDatasetDir *folder)
 	return hold_locked(folder);
 }
 
-/* The path may still lead to a folder of an offer that has been withdrawn. */
+/* The path may still lead to a folder of a spec that has been withdrawn. */
 static ZfDatasetDir *child_locked(const ZfDatasetDir *parent, const char *path,
-                                  const ZfDatasetSpec *offer)
+                                  const ZfDatasetSpec *spec)
 {
 	ZfDatasetDir *child = g_hash_table_lookup(parent->table->by_path, path);
 
-	return child && child->parent == parent && child->offer == offer ? child : NULL;
+	return child && child->parent == parent && child->spec == spec ? child : NULL;
 }
 
 ZfDatasetDir *zf_dataset_dir_known_child(ZfDatasetDir *parent, const char *name)
@@ -173,14 +173,14 @@ ZfDatasetDir *zf_dataset_dir_known_child(ZfDatasetDir *parent, const char *name)
 	g_autofree char *path = g_strconcat(parent->path, name, "/", NULL);
 	ZF_LOCK_SCOPE(&parent->table->lock);
 
-	return hold_locked(child_locked(parent, path, parent->offer));
+	return hold_locked(child_locked(parent, path, parent->spec));
 }
 
 ZfDatasetDir *zf_dataset_dir_browsed_child(ZfDatasetDir *parent, const char *name, bool is_file)
 {
 	g_autofree char *path = g_strconcat(parent->path, name, "/", NULL);
 	ZF_LOCK_SCOPE(&parent->table->lock);
-	ZfDatasetDir *known = child_locked(parent, path, parent->offer);
+	ZfDatasetDir *known = child_locked(parent, path, parent->spec);
 
 	return hold_locked(
 	        known ? known
@@ -188,7 +188,7 @@ ZfDatasetDir *zf_dataset_dir_browsed_child(ZfDatasetDir *parent, const char *nam
 	                        parent->table,
 	                        &(ZfDatasetDir){ .parent = parent,
 	                                         .path = g_steal_pointer(&path),
-	                                         .offer = parent->offer,
+	                                         .spec = parent->spec,
 	                                         .address = zf_address_below(parent->address, name),
 	                                         .kind = is_file ? ZF_DATASET : ZF_UNENTERED }));
 }
@@ -198,13 +198,12 @@ ZfDatasetDir *zf_dataset_dir_catalog_child(ZfDatasetDir *parent, const char *nam
 	ZfDatasetDirTable *table = parent->table;
 	g_autofree char *path = g_strconcat(parent->path, name, "/", NULL);
 	ZF_LOCK_SCOPE(&table->lock);
-	ZfDatasetSpec *offer = g_hash_table_contains(table->names, path)
-	                               ? table->root->offer
-	                               : g_hash_table_lookup(table->offers, path);
-	ZfDatasetDir *known = child_locked(parent, path, offer);
+	ZfDatasetSpec *spec = g_hash_table_contains(table->names, path)
+	                              ? table->root->spec
+	                              : g_hash_table_lookup(table->specs, path);
+	ZfDatasetDir *known = child_locked(parent, path, spec);
 
-	return hold_locked(known || !offer ? known
-	                                   : add_for_offer_locked(table, parent, path, offer));
+	return hold_locked(known || !spec ? known : add_for_spec_locked(table, parent, path, spec));
 }
 
 GPtrArray *zf_dataset_dir_catalog_names(const ZfDatasetDir *folder)

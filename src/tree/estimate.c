@@ -9,9 +9,9 @@
 #define USUAL_DECODE_RATE 5e8
 #define USUAL_HANDSHAKE_SECONDS 0.002
 
-/* A job is dear when it decodes this many times what it reads, and downloads this much. */
-#define DEAR_RATIO 100
-#define DEAR_BYTES (64 * ZF_MIB)
+/* A job is costly when it decodes this many times what it reads, and downloads this much. */
+#define COSTLY_RATIO 100
+#define COSTLY_BYTES (64 * ZF_MIB)
 
 /* The file that is made for a job is recommended, unless another is this much faster. */
 #define CLEARLY_FASTER 1.5
@@ -21,7 +21,7 @@ const char *const zf_job_names[ZF_JOB_COUNT] = { "map", "series", "scan" };
 static const ZfPurpose made_for[ZF_JOB_COUNT] = { ZF_MAPS, ZF_SERIES, ZF_DATA };
 
 typedef struct {
-	const ZfSubset *source;
+	const ZfSubset *subset;
 	const ZfArray *array;
 	const ZfSample *sample;
 	const ZfConditions *conditions;
@@ -33,7 +33,7 @@ static bool cost_through(const Planner *planner, const ZfViewSpec *spec, const Z
 {
 	ZfTiling tiling;
 
-	if (!zf_subset_tiling(planner->source, planner->array, spec->purpose, &tiling, error))
+	if (!zf_subset_tiling(planner->subset, planner->array, spec->purpose, &tiling, error))
 		return false;
 	if (spec->format == ZF_CLASSIC)
 		tiling = zf_tiling_contiguous(planner->array, &tiling.encoding,
@@ -54,17 +54,17 @@ static bool cost_through(const Planner *planner, const ZfViewSpec *spec, const Z
 static bool estimate_job(const Planner *planner, ZfJob job, ZfJobEstimate *estimate, GError **error)
 {
 	const ZfArray *array = planner->array;
-	bool is_in_root = zf_group_find(planner->source->dataset->root, array->name) == array;
+	bool is_in_root = zf_group_find(planner->subset->dataset->root, array->name) == array;
 	double least_seconds = G_MAXDOUBLE;
 	ZfBox box;
 
-	if (!zf_job_box(job, array, g_hash_table_lookup(planner->source->roles, array), &box))
+	if (!zf_job_box(job, array, g_hash_table_lookup(planner->subset->roles, array), &box))
 		return true;
 	for (const ZfViewSpec *spec = zf_view_specs; spec < zf_view_specs + ZF_VIEW_SPEC_COUNT;
 	     spec++) {
 		ZfCost *cost = &estimate->costs[estimate->file_count];
 
-		if (spec->format == ZF_ZARR || !zf_is_offered(&planner->source->options, spec) ||
+		if (spec->format == ZF_ZARR || !zf_is_offered(&planner->subset->options, spec) ||
 		    (spec->format == ZF_CLASSIC && !is_in_root))
 			continue;
 		if (!cost_through(planner, spec, &box, cost, error))
@@ -83,13 +83,13 @@ static bool estimate_job(const Planner *planner, ZfJob job, ZfJobEstimate *estim
 	estimate->wanted_bytes = zf_box_volume(&box) * array->type.size;
 	estimate->least_chunks = zf_count_chunks(array, &box);
 	estimate->least_bytes = (double)estimate->least_chunks * planner->sample->stored_size;
-	estimate->is_dear = estimate->least_chunks * array->chunk_bytes / DEAR_RATIO >=
-	                            estimate->wanted_bytes &&
-	                    estimate->least_bytes >= DEAR_BYTES;
+	estimate->is_costly = estimate->least_chunks * array->chunk_bytes / COSTLY_RATIO >=
+	                              estimate->wanted_bytes &&
+	                      estimate->least_bytes >= COSTLY_BYTES;
 	return true;
 }
 
-bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSubset *source,
+bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSubset *subset,
                  const ZfArray *array, const ZfConditions *network, uid_t user, GError **error)
 {
 	const ZfEngineOptions *engine = tree->engine_options;
@@ -97,7 +97,7 @@ bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSubset *sourc
 	const ZfNetOptions *net = &services->io->context.options;
 	ZfConditions *conditions = &estimate->conditions;
 	g_auto(ZfSample) sample = { 0 };
-	Planner planner = { source, array, &sample, conditions, engine->no_prefetch };
+	Planner planner = { subset, array, &sample, conditions, engine->no_prefetch };
 
 	if (!zf_sample_take(&sample, services, array, SAMPLE_BUDGET, user, error))
 		return false;

@@ -7,7 +7,7 @@
 
 struct ZfExport {
 	ZfTree *tree;
-	ZfSubset *source;
+	ZfSubset *subset;
 	ZfViewSpec spec;
 	ZfDeflation deflation;
 	ZfView *view;
@@ -18,7 +18,7 @@ static bool build(ZfExport *export, GError **error)
 	if (export->view)
 		export->view->kind->free(export->view);
 	export->view =
-	        zf_subset_build(export->source, &export->spec, &export->tree->values, NULL, error);
+	        zf_subset_build(export->subset, &export->spec, &export->tree->values, NULL, error);
 	return export->view != NULL;
 }
 
@@ -32,18 +32,18 @@ bool zf_fail_for_groups(const char *variable, GError **error)
 
 static bool check_fits(const ZfExport *export, GError **error)
 {
-	const ZfSubset *source = export->source;
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
+	const ZfSubset *subset = export->subset;
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset->dataset);
 	ZfTiling tiling;
 
 	ZF_EACH (ZfArray, array, arrays) {
 		g_autofree char *label = zf_array_label(array);
 
 		if (export->spec.format == ZF_CLASSIC &&
-		    zf_group_find(source->dataset->root, array->name) != array)
+		    zf_group_find(subset->dataset->root, array->name) != array)
 			return zf_fail_for_groups(label, error);
 		if (export->deflation.level &&
-		    zf_subset_tiling(source, array, export->spec.purpose, &tiling, NULL) &&
+		    zf_subset_tiling(subset, array, export->spec.purpose, &tiling, NULL) &&
 		    tiling.tile_bytes > LARGEST_DEFLATED)
 			return zf_fail(error, USAGE,
 			               "--deflate: a chunk of %s is past the limit of 2 GiB",
@@ -59,15 +59,15 @@ ZfExport *zf_export_new(ZfTree *tree, bool is_classic, int deflate_level, GError
 
 	*export = (ZfExport){
 		.tree = tree,
-		.source = zf_view_dir_subset(zf_tree_top(tree), 0, true, &tree->values, error),
+		.subset = zf_view_dir_subset(zf_tree_top(tree), 0, true, &tree->values, error),
 		.spec = { .format = is_classic ? ZF_CLASSIC : ZF_NETCDF4,
 		          .purpose = has_shapes ? ZF_DATA : ZF_MAPS },
 		.deflation.level = deflate_level,
 	};
-	if (!export->source)
+	if (!export->subset)
 		return NULL;
-	export->source->options.has_no_holes = true;
-	export->source->options.deflation = deflate_level ? &export->deflation : NULL;
+	export->subset->options.has_no_holes = true;
+	export->subset->options.deflation = deflate_level ? &export->deflation : NULL;
 	return check_fits(export, error) && build(export, error) ? g_steal_pointer(&export) : NULL;
 }
 
@@ -75,7 +75,7 @@ void zf_export_free(ZfExport *export)
 {
 	if (export->view)
 		export->view->kind->free(export->view);
-	g_clear_pointer(&export->source, zf_subset_free);
+	g_clear_pointer(&export->subset, zf_subset_free);
 	g_clear_pointer(&export->deflation.ends, g_hash_table_destroy);
 	g_free(export);
 }
@@ -89,7 +89,7 @@ uint64_t zf_export_size(const ZfExport *export)
 bool zf_export_write(ZfExport *export, int file, ZfProgress *progress, void *context,
                      GError **error)
 {
-	ZfCopyTarget target = { .file = file, .progress = progress, .context = context };
+	ZfCopyOutput target = { .file = file, .progress = progress, .context = context };
 
 	if (!export->deflation.level)
 		return zf_copy_view(export->tree, export->view, &target, error);
@@ -97,5 +97,5 @@ bool zf_export_write(ZfExport *export, int file, ZfProgress *progress, void *con
 	        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	target.deflation = &export->deflation;
 	return zf_copy_view(export->tree, export->view, &target, error) && build(export, error) &&
-	       zf_copy_view(export->tree, export->view, &(ZfCopyTarget){ .file = file }, error);
+	       zf_copy_view(export->tree, export->view, &(ZfCopyOutput){ .file = file }, error);
 }

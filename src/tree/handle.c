@@ -54,10 +54,10 @@ bool zf_handle_complete(ZfHandle *handle, ZfCaller caller, GError **error)
 	if (!zf_inode_is_in_view(handle->inode))
 		return !report || handle->report;
 	handle->entry = handle->dir->split ? 0 : zf_inode_entry(handle->inode);
-	handle->built = zf_tree_view(handle->tree, handle->dir, handle->inode - handle->entry,
-	                             caller, error);
-	handle->view = handle->built ? handle->built->view : NULL;
-	return handle->built != NULL;
+	handle->cached = zf_tree_view(handle->tree, handle->dir, handle->inode - handle->entry,
+	                              caller, error);
+	handle->view = handle->cached ? handle->cached->view : NULL;
+	return handle->cached != NULL;
 }
 
 /* A keyword has values only at the top, so that a walk of the tree ends. */
@@ -95,7 +95,8 @@ ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, ZfCaller caller, GError *
 		                     .user = caller.user };
 	zf_engine_open(tree->engine, &handle->reader);
 	if (handle->entry)
-		zf_frozen_shapes_note_reader(((ZfRecord *)handle->folder->record)->frozen_shapes);
+		zf_frozen_shapes_note_reader(
+		        ((ZfDatasetRecord *)handle->folder->record)->frozen_shapes);
 	return g_steal_pointer(&handle);
 }
 
@@ -103,8 +104,8 @@ void zf_handle_close(ZfHandle *handle)
 {
 	if (handle->reader.file)
 		zf_engine_close(handle->tree->engine, &handle->reader);
-	if (handle->built)
-		zf_view_cache_return(handle->tree->view_cache, handle->built);
+	if (handle->cached)
+		zf_view_cache_return(handle->tree->view_cache, handle->cached);
 	if (handle->folder)
 		handle->folder->handles--;
 	if (handle->dir)
@@ -137,7 +138,7 @@ ZfStatus zf_handle_status(const ZfHandle *handle)
 		.serial = zf_handle_serial(handle, handle->inode),
 		.tag = part ? (uint32_t)zf_dataset_dir_serial(folder->path)
 		            : zf_view_dir_tag(handle->dir, zf_inode_slot(handle->inode)),
-		.access = folder->offer->options->access,
+		.access = folder->spec->options->access,
 		.is_report = report != NULL,
 		.is_replaceable = part ? report || part == ZF_OWN_PART
 		                       : !handle->dir->parent &&
@@ -157,7 +158,7 @@ bool zf_tree_stat(ZfTree *tree, uint64_t inode, ZfCaller caller, ZfStatus *statu
 	        zf_inode_is_in_view(inode) && zf_view_dir_recall_size(handle->dir, inode, &size);
 
 	handle->user = caller.user;
-	if (!is_recalled && !(zf_report_of(inode) && zf_report_of(inode)->is_dear) &&
+	if (!is_recalled && !(zf_report_of(inode) && zf_report_of(inode)->is_costly) &&
 	    !zf_handle_complete(handle, caller, error))
 		return false;
 	*status = zf_handle_status(handle);
@@ -167,29 +168,29 @@ bool zf_tree_stat(ZfTree *tree, uint64_t inode, ZfCaller caller, ZfStatus *statu
 }
 
 void zf_handle_plan_read(const ZfHandle *handle, uint64_t offset, size_t size, char *out,
-                         GArray *targets)
+                         GArray *outputs)
 {
 	ZfTree *tree = handle->tree;
 
 	if (handle->report)
 		memcpy(out, handle->report + offset, size);
 	else
-		handle->view->kind->read(handle->view, handle->entry, offset, size, out, targets);
-	if (targets->len > 0 && !tree->engine_options->no_prefetch)
+		handle->view->kind->read(handle->view, handle->entry, offset, size, out, outputs);
+	if (outputs->len > 0 && !tree->engine_options->no_prefetch)
 		zf_coordinate_prefetch_notice_read(
-		        handle->built->source->coordinate_prefetch, tree->engine, handle->user,
-		        g_array_index(targets, ZfTarget, 0).run.tiling->array);
+		        handle->cached->subset->coordinate_prefetch, tree->engine, handle->user,
+		        g_array_index(outputs, ZfRunOutput, 0).run.tiling->array);
 }
 
 bool zf_handle_would_download(const ZfHandle *handle, uint64_t offset, size_t size)
 {
-	g_autoptr(GArray) targets = g_array_new(false, false, sizeof(ZfTarget));
+	g_autoptr(GArray) outputs = g_array_new(false, false, sizeof(ZfRunOutput));
 	g_autofree char *unused = g_malloc(size);
 
-	handle->view->kind->read(handle->view, handle->entry, offset, size, unused, targets);
-	for (guint i = 0; i < targets->len; i++)
+	handle->view->kind->read(handle->view, handle->entry, offset, size, unused, outputs);
+	for (guint i = 0; i < outputs->len; i++)
 		if (zf_engine_would_download(handle->tree->engine,
-		                             &g_array_index(targets, ZfTarget, i).run))
+		                             &g_array_index(outputs, ZfRunOutput, i).run))
 			return true;
 	return false;
 }

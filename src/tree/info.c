@@ -18,10 +18,10 @@ static void add_shards(cJSON *json, const ZfArray *array, const uint64_t *chunk)
 	                                      : cJSON_CreateNull());
 }
 
-static bool add_variable(cJSON *list, const ZfSubset *source, const ZfGroup *group,
+static bool add_variable(cJSON *list, const ZfSubset *subset, const ZfGroup *group,
                          const ZfArray *array, GError **error)
 {
-	const ZfRole *role = g_hash_table_lookup(source->roles, array);
+	const ZfRole *role = g_hash_table_lookup(subset->roles, array);
 	g_autofree char *name = g_strconcat(group->path, array->name, NULL);
 	g_autoptr(cJSON) type = zf_type_to_v3(array->type);
 	cJSON *json = cJSON_CreateObject(), *dimensions = cJSON_CreateArray();
@@ -49,7 +49,7 @@ static bool add_variable(cJSON *list, const ZfSubset *source, const ZfGroup *gro
 
 	cJSON_AddItemToObject(chunks, "source", zf_json_new_uints(chunk, array->rank));
 	for (ZfPurpose purpose = ZF_DATA; purpose <= ZF_NATIVE && !role->is_coordinate; purpose++) {
-		if (!zf_subset_tiling(source, array, purpose, &tiling, error))
+		if (!zf_subset_tiling(subset, array, purpose, &tiling, error))
 			return false;
 		cJSON_AddItemToObject(chunks, purposes[purpose],
 		                      zf_json_new_uints(tiling.tile, array->rank));
@@ -78,10 +78,10 @@ cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **err
 {
 	const ZfValues *values = zf_engine_values(tree->engine, user);
 	g_autoptr(ZfSubset) translated = zf_view_dir_subset(dir, 0, true, values, error);
-	g_autoptr(ZfSubset) source =
+	g_autoptr(ZfSubset) subset =
 	        translated ? zf_view_dir_subset(dir, 0, false, values, error) : NULL;
 
-	if (!source)
+	if (!subset)
 		return NULL;
 
 	g_auto(ZfNoteList) notes = zf_list_notes(dir->generation, translated);
@@ -91,7 +91,7 @@ cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **err
 
 	cJSON_AddStringToObject(json, "store", zf_store_name(first->origin->store));
 	cJSON_AddItemToObject(json, "zarr_format",
-	                      zf_json_new_int(source->dataset->hierarchy->format));
+	                      zf_json_new_int(subset->dataset->hierarchy->format));
 	cJSON_AddStringToObject(json, "container", container->kind);
 	if (dir->generation->is_joined)
 		add_stores(json, dir->generation);
@@ -102,9 +102,9 @@ cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **err
 
 	cJSON *variables = cJSON_AddArrayToObject(json, "variables");
 
-	ZF_EACH (ZfGroup, group, source->dataset->groups)
+	ZF_EACH (ZfGroup, group, subset->dataset->groups)
 		ZF_EACH (ZfArray, array, group->arrays)
-			if (!add_variable(variables, source, group, array, error))
+			if (!add_variable(variables, subset, group, array, error))
 				return NULL;
 	add_lines(json, "notes", notes.lines, notes.lines->len);
 	add_lines(json, "warnings", notes.lines, notes.warning_count);

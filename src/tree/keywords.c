@@ -67,8 +67,7 @@ static bool is_time(const ZfDataset *dataset, const GArray *uses, const char *ti
 static bool moves_a_transform(const ZfViewDir *dir, const GArray *uses)
 {
 	ZF_EACH_USE (use, uses) {
-		const ZfRaster *raster =
-		        zf_rasters_get(dir->generation->findings.rasters, use->array);
+		const ZfRaster *raster = zf_rasters_get(dir->generation->whole.rasters, use->array);
 		size_t d = use->array->axes[use->d];
 
 		if (raster && raster->has_transform && (d == raster->x || d == raster->y))

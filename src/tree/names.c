@@ -26,7 +26,7 @@ static const char *slot_name(const ZfViewDir *dir, size_t slot, bool only_listed
 
 	const ZfKeyword *keyword = &zf_keywords[slot - ZF_FIRST_KEYWORD_SLOT];
 
-	return !dir->folder->offer->options->no_views && (keyword->is_listed || !only_listed)
+	return !dir->folder->spec->options->no_views && (keyword->is_listed || !only_listed)
 	               ? keyword->name
 	               : NULL;
 }
@@ -105,7 +105,7 @@ static char *child_at(const ZfHandle *handle, uint64_t index, uint64_t *inode, b
 		char *name = view->kind->child(view, handle->entry, index, inode);
 
 		*is_folder = name && view->kind->stat(view, *inode).is_folder;
-		*inode += handle->built->inode;
+		*inode += handle->cached->inode;
 		return name;
 	}
 	if (split) {
@@ -163,7 +163,7 @@ static uint64_t parent_of(const ZfHandle *handle)
 	if (handle->entry != 0)
 		return handle->view->kind->parent && handle->view->kind->parent(
 		                                             handle->view, handle->entry, &folder)
-		               ? handle->built->inode + folder
+		               ? handle->cached->inode + folder
 		               : 0;
 	if (zf_inode_slot(handle->inode) == ZF_FOLDER_SLOT)
 		return zf_inode(dir->parent->number, dir->slot, 0);
@@ -186,7 +186,7 @@ static uint64_t find_child(const ZfHandle *folder, const char *name)
 		return zf_is(name, ".") && parent_of(folder) ? folder->inode : parent_of(folder);
 	if (folder->view)
 		return folder->view->kind->lookup(folder->view, folder->entry, name, &found)
-		               ? folder->built->inode + found
+		               ? folder->cached->inode + found
 		               : 0;
 	if (folder->dir && zf_inode_part(folder->inode) != ZF_CONTROL_PART &&
 	    zf_find_answer(folder->dir, name))

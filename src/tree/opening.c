@@ -25,8 +25,8 @@ static void set_top_locked(ZfTree *tree, ZfDatasetDir *folder, ZfViewDir *top)
 static bool start_generation(ZfTree *tree, ZfDatasetDir *folder, const ZfViewDir *before,
                              uid_t user, GError **error)
 {
-	ZfRecord *record =
-	        zf_records_find(tree->records, folder->path, &folder->offer->options->access);
+	ZfDatasetRecord *record =
+	        zf_records_find(tree->records, folder->path, &folder->spec->options->access);
 
 	folder->record = record;
 	record->refreshes += before != NULL;
@@ -67,11 +67,11 @@ static bool enter_now(ZfTree *tree, ZfDatasetDir *folder, bool opens, uid_t user
 
 static bool enter(ZfTree *tree, ZfDatasetDir *folder, bool opens, ZfCaller caller, GError **error)
 {
-	if (folder->offer->fault)
-		return zf_fail(error, FAILED, "%s", folder->offer->fault->message);
+	if (folder->spec->fault)
+		return zf_fail(error, FAILED, "%s", folder->spec->fault->message);
 	if (is_entered(folder))
 		return true;
-	if (folder->offer->is_withdrawn)
+	if (folder->spec->is_withdrawn)
 		return zf_fail(error, FAILED,
 		               "its entry in the catalogue has been changed or removed");
 	if (!caller.may_block)
@@ -183,7 +183,7 @@ void zf_close_datasets(ZfTree *tree, GPtrArray *folders, GPtrArray *names)
 		ZfDatasetDir *folder = open->folder;
 
 		taken += open->footprint;
-		if ((taken > room || folder->offer->is_withdrawn) && folder->handles == 0 &&
+		if ((taken > room || folder->spec->is_withdrawn) && folder->handles == 0 &&
 		    open->used_at < idle_since) {
 			folder->is_closing = true;
 			add_names_inside(folder, names);

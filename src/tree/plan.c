@@ -40,7 +40,7 @@ static cJSON *job_to_json(const ZfJobEstimate *job)
 	cJSON_AddItemToObject(json, "wanted_bytes", zf_json_new_uint(job->wanted_bytes));
 	cJSON_AddItemToObject(json, "least_chunks", zf_json_new_uint(job->least_chunks));
 	cJSON_AddItemToObject(json, "least_bytes", zf_json_new_uint(whole(job->least_bytes)));
-	cJSON_AddBoolToObject(json, "is_inherently_dear", job->is_dear);
+	cJSON_AddBoolToObject(json, "is_inherently_dear", job->is_costly);
 	return json;
 }
 
@@ -84,14 +84,14 @@ static GPtrArray *chosen_names(const ZfViewDir *dir)
 }
 
 /* Those, or else the largest. */
-static GPtrArray *choose_arrays(const ZfViewDir *dir, const ZfSubset *source, GError **error)
+static GPtrArray *choose_arrays(const ZfViewDir *dir, const ZfSubset *subset, GError **error)
 {
 	g_autoptr(GPtrArray) names = chosen_names(dir), arrays = g_ptr_array_new();
 
 	for (guint i = 0; i < (names ? names->len : 1); i++) {
 		const ZfArray *array =
-		        names ? zf_find_variable(source->dataset, names->pdata[i], error)
-		              : zf_largest_array(source, error);
+		        names ? zf_find_variable(subset->dataset, names->pdata[i], error)
+		              : zf_largest_array(subset, error);
 
 		if (!array)
 			return NULL;
@@ -108,8 +108,8 @@ static GPtrArray *choose_arrays(const ZfViewDir *dir, const ZfSubset *source, GE
 cJSON *zf_plan_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **error)
 {
 	const ZfValues *values = zf_engine_values(tree->engine, user);
-	g_autoptr(ZfSubset) source = zf_view_dir_subset(dir, 0, false, values, error);
-	g_autoptr(GPtrArray) arrays = source ? choose_arrays(dir, source, error) : NULL;
+	g_autoptr(ZfSubset) subset = zf_view_dir_subset(dir, 0, false, values, error);
+	g_autoptr(GPtrArray) arrays = subset ? choose_arrays(dir, subset, error) : NULL;
 	g_autoptr(cJSON) json = cJSON_CreateObject();
 	cJSON *variables = cJSON_AddArrayToObject(json, "variables");
 	ZfEstimate estimate;
@@ -117,7 +117,7 @@ cJSON *zf_plan_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **error)
 	if (!arrays)
 		return NULL;
 	ZF_EACH (ZfArray, array, arrays) {
-		if (!zf_estimate(&estimate, tree, source, array,
+		if (!zf_estimate(&estimate, tree, subset, array,
 		                 dir->network.link_rate > 0 ? &dir->network : &usual_network, user,
 		                 error))
 			return NULL;

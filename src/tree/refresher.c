@@ -63,10 +63,10 @@ static void refresh(void *data, void *context)
 
 static void refresh_if_due(ZfRefresher *refresher, ZfDatasetDir *folder, bool is_signalled)
 {
-	gint64 period = (gint64)folder->offer->options->refresh;
+	gint64 period = (gint64)folder->spec->options->refresh;
 
 	folder->is_due |= is_signalled;
-	if (folder->kind != ZF_DATASET || folder->is_refreshing || folder->offer->is_withdrawn ||
+	if (folder->kind != ZF_DATASET || folder->is_refreshing || folder->spec->is_withdrawn ||
 	    !(folder->is_due ||
 	      (period && g_get_monotonic_time() - folder->refreshed_at >= period)))
 		return;

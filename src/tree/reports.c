@@ -63,7 +63,7 @@ static char *write_info(const ZfHandle *handle, ZfCaller caller, GError **error)
 /* A plan downloads chunks of its own, outside the cache. */
 static cJSON *plan_if_offered(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **error)
 {
-	if (dir->folder->offer->options->no_views)
+	if (dir->folder->spec->options->no_views)
 		return zf_fail_null(
 		        error, FAILED,
 		        "a mount with --no-views makes no plans; give the store's address");
@@ -76,8 +76,8 @@ static char *write_plan(const ZfHandle *handle, ZfCaller caller, GError **error)
 }
 
 static const ZfReport answers[] = {
-	{ ZF_INFO_FILE, write_info, .is_dear = true },
-	{ ZF_PLAN_FILE, write_plan, .is_dear = true },
+	{ ZF_INFO_FILE, write_info, .is_costly = true },
+	{ ZF_PLAN_FILE, write_plan, .is_costly = true },
 };
 
 uint64_t zf_find_answer(const ZfViewDir *dir, const char *name)
@@ -92,7 +92,7 @@ const ZfReport *zf_report_of(uint64_t inode)
 {
 	static const ZfReport reports[] = {
 		{ "errors", write_errors },
-		{ "fingerprint", write_fingerprint, .is_of_dataset = true, .is_dear = true,
+		{ "fingerprint", write_fingerprint, .is_of_dataset = true, .is_costly = true,
 		  .size = ZF_FINGERPRINT_LENGTH + 1 },
 		{ "metrics", write_metrics },
 		{ "notes.txt", write_notes, .is_of_dataset = true },

@@ -19,45 +19,45 @@ ZfCachedView *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, ZfCalle
 		return cached;
 
 	const ZfViewSpec *spec = zf_view_dir_spec(dir, zf_inode_slot(inode));
-	const ZfRecord *record = dir->folder->record;
+	const ZfDatasetRecord *record = dir->folder->record;
 	const ZfValues *values = zf_engine_values(tree->engine, caller.user);
-	ZfSubset *source = zf_view_dir_subset(dir, zf_inode_entry(inode), spec->format != ZF_ZARR,
+	ZfSubset *subset = zf_view_dir_subset(dir, zf_inode_entry(inode), spec->format != ZF_ZARR,
 	                                      values, error);
 	ZfView *view =
-	        source ? zf_subset_build(source, spec, values, record->frozen_shapes, error) : NULL;
+	        subset ? zf_subset_build(subset, spec, values, record->frozen_shapes, error) : NULL;
 
-	if (view && zf_view_dir_note_view(dir, inode, source, view, error))
+	if (view && zf_view_dir_note_view(dir, inode, subset, view, error))
 		return zf_view_cache_add(
 		        tree->view_cache,
-		        &(ZfCachedView){ inode, source, view, dir->parent || dir->folder->parent });
+		        &(ZfCachedView){ inode, subset, view, dir->parent || dir->folder->parent });
 	if (view)
 		view->kind->free(view);
-	g_clear_pointer(&source, zf_subset_free);
+	g_clear_pointer(&subset, zf_subset_free);
 	g_prefix_error(error, "%s%s: ", dir->parent ? dir->options.folder : "",
 	               spec->name ? spec->name : "");
 	return NULL;
 }
 
-static bool has_series_and_maps(const ZfSubset *source, const GPtrArray *arrays)
+static bool has_series_and_maps(const ZfSubset *subset, const GPtrArray *arrays)
 {
 	ZF_EACH (ZfArray, array, arrays)
 		if (array->rank > 1 &&
-		    ((const ZfRole *)g_hash_table_lookup(source->roles, array))->time != ZF_NO_AXIS)
+		    ((const ZfRole *)g_hash_table_lookup(subset->roles, array))->time != ZF_NO_AXIS)
 			return true;
 	return false;
 }
 
 /* An option can make a view impossible. It is to be refused where it is given, not on a read. */
-static bool check_shapes(const ZfSubset *source, GError **error)
+static bool check_shapes(const ZfSubset *subset, GError **error)
 {
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset->dataset);
 	ZfTiling tiling;
 
 	ZF_EACH (ZfArray, array, arrays)
-		if (source->options.shapes.chunks &&
-		    !zf_subset_tiling(source, array, ZF_DATA, &tiling, error))
+		if (subset->options.shapes.chunks &&
+		    !zf_subset_tiling(subset, array, ZF_DATA, &tiling, error))
 			return false;
-	return source->options.shapes.ratio == 0 || has_series_and_maps(source, arrays) ||
+	return subset->options.shapes.ratio == 0 || has_series_and_maps(subset, arrays) ||
 	       zf_fail(error, USAGE,
 	               "chunk-ratio needs a variable with time and another dimension; name its time first, with time-dim");
 }
@@ -69,15 +69,15 @@ static ZfViewDir *make_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *key
 	g_autoptr(ZfViewDir) dir = zf_dir_table_check_room(tree->dir_table, error)
 	                                   ? zf_view_dir_new(parent, keyword, name, values, error)
 	                                   : NULL;
-	g_autoptr(ZfSubset) source =
+	g_autoptr(ZfSubset) subset =
 	        dir && (dir->options.shapes.chunks != parent->options.shapes.chunks ||
 	                dir->options.shapes.ratio != parent->options.shapes.ratio)
 	                ? zf_view_dir_subset(dir, 0, false, values, NULL)
 	                : NULL;
 
-	if (!dir || (source && !check_shapes(source, error)))
+	if (!dir || (subset && !check_shapes(subset, error)))
 		return NULL;
-	g_clear_pointer(&source, zf_subset_free);
+	g_clear_pointer(&subset, zf_subset_free);
 	return zf_dir_table_add(tree->dir_table, g_steal_pointer(&dir));
 }
 
@@ -91,8 +91,8 @@ ZfViewDir *zf_tree_view_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *ke
 		return dir;
 	dir = make_dir(tree, parent, keyword, name, caller.user, error);
 	/* A Zarr reader from before a refresh would take "no such folder" for fill. */
-	if (!dir &&
-	    zf_frozen_shapes_have_reader(((ZfRecord *)parent->folder->record)->frozen_shapes, path))
+	if (!dir && zf_frozen_shapes_have_reader(
+	                    ((ZfDatasetRecord *)parent->folder->record)->frozen_shapes, path))
 		(*error)->code = ZF_ERROR_CHANGED;
 	g_prefix_error(error, "%s: ", path);
 	return dir;
@@ -100,12 +100,12 @@ ZfViewDir *zf_tree_view_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *ke
 
 static bool build(ZfTree *tree, ZfViewDir *top, size_t slot, ZfCaller caller, GError **error)
 {
-	ZfCachedView *built =
+	ZfCachedView *cached =
 	        zf_tree_view(tree, top, zf_inode(top->number, slot, 0), caller, error);
 
-	if (built)
-		zf_view_cache_return(tree->view_cache, built);
-	return built != NULL;
+	if (cached)
+		zf_view_cache_return(tree->view_cache, cached);
+	return cached != NULL;
 }
 
 /* A view that is past a limit is so on every node. */
@@ -134,7 +134,7 @@ static bool check_fingerprint(ZfTree *tree, ZfViewDir *top, ZfCaller caller, GEr
 	g_autofree char *found = zf_tree_fingerprint(tree, top, caller, error);
 
 	return found &&
-	       (g_ascii_strcasecmp(found, top->folder->offer->options->expected) == 0 ||
+	       (g_ascii_strcasecmp(found, top->folder->spec->options->expected) == 0 ||
 	        zf_fail(error, FAILED,
 	                "--expect: the fingerprint is %s; the store's metadata, the options or the version of zarrfs differ",
 	                found));
@@ -143,7 +143,7 @@ static bool check_fingerprint(ZfTree *tree, ZfViewDir *top, ZfCaller caller, GEr
 static GPtrArray *stores_of(const ZfDatasetDir *folder, GError **error)
 {
 	GPtrArray *stores =
-	        folder->address ? zf_matched_addresses_new() : zf_spec_match(folder->offer, error);
+	        folder->address ? zf_matched_addresses_new() : zf_spec_match(folder->spec, error);
 
 	if (folder->address)
 		zf_add_as_written(stores, folder->address);
@@ -155,12 +155,12 @@ static bool read_generation(ZfTree *tree, ZfViewDir *top, const ZfViewDir *befor
 {
 	const ZfDatasetDir *folder = top->folder;
 	g_autoptr(GPtrArray) stores = stores_of(folder, error);
-	ZfRecord *record = folder->record;
+	ZfDatasetRecord *record = folder->record;
 
 	return stores &&
 	       zf_generation_read(
 	               top->generation, stores, before ? before->generation : NULL,
-	               &(ZfStoreSetup){ .offer = folder->offer,
+	               &(ZfStoreSetup){ .spec = folder->spec,
 	                                .engine = tree->engine,
 	                                .values = values,
 	                                .stats = &record->stats,
@@ -172,23 +172,23 @@ static bool read_generation(ZfTree *tree, ZfViewDir *top, const ZfViewDir *befor
 bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, uid_t user,
                       GError **error)
 {
-	const ZfDatasetOptions *options = top->folder->offer->options;
+	const ZfDatasetOptions *options = top->folder->spec->options;
 	const ZfValues *values = zf_engine_values(tree->engine, user);
 	ZfCaller caller = { .user = user, .may_block = true };
 	g_autofree char *prefix = top->folder->parent ? zf_tree_prefix(tree, top->folder) : NULL;
-	g_autoptr(ZfSubset) source = read_generation(tree, top, before, values, error)
+	g_autoptr(ZfSubset) subset = read_generation(tree, top, before, values, error)
 	                                     ? zf_view_dir_subset(top, 0, true, values, error)
 	                                     : NULL;
 
-	if (!source || !zf_generation_check_options(top->generation, source, error) ||
-	    !check_shapes(source, error))
+	if (!subset || !zf_generation_check_options(top->generation, subset, error) ||
+	    !check_shapes(subset, error))
 		return false;
 	zf_view_dir_tag_top(top);
-	zf_generation_describe(top->generation, source, tree->services.log, prefix ? prefix : "");
+	zf_generation_describe(top->generation, subset, tree->services.log, prefix ? prefix : "");
 	/* So that "ls -l" never waits on the store. After a failure, it is built when it is used.
 	 */
 	if (!options->view.classic && tree->is_mounted && !top->folder->parent &&
-	    zf_schema_needs_values(source->model))
+	    zf_schema_needs_values(subset->model))
 		build(tree, top, ZF_FIRST_VIEW_SLOT, caller, NULL);
 	return (!options->view.classic || build(tree, top, ZF_FIRST_VIEW_SLOT, caller, error)) &&
 	       (!options->expected || check_fingerprint(tree, top, caller, error));

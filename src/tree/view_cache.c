@@ -29,12 +29,12 @@ ZfViewCache *zf_view_cache_new(const ZfServices *services, ZfEngine *engine)
 	return cache;
 }
 
-static void free_built(ZfViewCache *cache, ZfCachedView *built)
+static void free_cached(ZfViewCache *cache, ZfCachedView *cached)
 {
-	built->view->kind->free(built->view);
-	zf_subset_free(built->source);
-	zf_memory_refund(cache->services.memory, built->footprint);
-	g_free(built);
+	cached->view->kind->free(cached->view);
+	zf_subset_free(cached->subset);
+	zf_memory_refund(cache->services.memory, cached->footprint);
+	g_free(cached);
 }
 
 void zf_view_cache_free(ZfViewCache *cache)
@@ -42,47 +42,47 @@ void zf_view_cache_free(ZfViewCache *cache)
 	g_autoptr(GList) all = g_hash_table_get_values(cache->views);
 
 	for (GList *link = all; link; link = link->next)
-		free_built(cache, link->data);
+		free_cached(cache, link->data);
 	g_hash_table_destroy(cache->views);
 	g_mutex_clear(&cache->dropping);
 	g_mutex_clear(&cache->lock);
 	g_free(cache);
 }
 
-static void use_locked(ZfViewCache *cache, ZfCachedView *built)
+static void use_locked(ZfViewCache *cache, ZfCachedView *cached)
 {
-	if (built->users++ == 0 && built->is_on_demand) {
-		g_queue_unlink(&cache->idle, &built->link);
-		cache->idle_footprint -= built->footprint;
+	if (cached->users++ == 0 && cached->is_on_demand) {
+		g_queue_unlink(&cache->idle, &cached->link);
+		cache->idle_footprint -= cached->footprint;
 	}
 }
 
 ZfCachedView *zf_view_cache_borrow(ZfViewCache *cache, uint64_t inode)
 {
 	ZF_LOCK_SCOPE(&cache->lock);
-	ZfCachedView *built = g_hash_table_lookup(cache->views, GSIZE_TO_POINTER(inode));
+	ZfCachedView *cached = g_hash_table_lookup(cache->views, GSIZE_TO_POINTER(inode));
 
-	if (built)
-		use_locked(cache, built);
-	return built;
+	if (cached)
+		use_locked(cache, cached);
+	return cached;
 }
 
 /*
  * An estimate: the attributes are in the model and in the
  * metadata, and each array has its tables.
  */
-static size_t footprint_of(const ZfCachedView *built)
+static size_t footprint_of(const ZfCachedView *cached)
 {
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(built->source->dataset);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(cached->subset->dataset);
 
-	return 3 * built->view->kind->survey(built->view, NULL) + 4 * ZF_KIB * arrays->len;
+	return 3 * cached->view->kind->survey(cached->view, NULL) + 4 * ZF_KIB * arrays->len;
 }
 
-static void take_out_locked(ZfViewCache *cache, ZfCachedView *built, GPtrArray *dropped)
+static void take_out_locked(ZfViewCache *cache, ZfCachedView *cached, GPtrArray *dropped)
 {
-	use_locked(cache, built);
-	g_hash_table_remove(cache->views, GSIZE_TO_POINTER(built->inode));
-	g_ptr_array_add(dropped, built);
+	use_locked(cache, cached);
+	g_hash_table_remove(cache->views, GSIZE_TO_POINTER(cached->inode));
+	g_ptr_array_add(dropped, cached);
 }
 
 static bool is_due_locked(const ZfViewCache *cache, const ZfCachedView *oldest)
@@ -113,44 +113,44 @@ void zf_view_cache_sweep(ZfViewCache *cache, GHashTable *dirs)
 	zf_stats_set(cache->services.stats, ZF_VIEWS, g_hash_table_size(cache->views));
 	g_mutex_unlock(&cache->lock);
 
-	ZF_EACH (ZfCachedView, built, dropped) {
-		g_autoptr(GPtrArray) arrays = zf_dataset_arrays(built->source->dataset);
+	ZF_EACH (ZfCachedView, cached, dropped) {
+		g_autoptr(GPtrArray) arrays = zf_dataset_arrays(cached->subset->dataset);
 
 		zf_engine_forget_tilings(cache->engine, arrays);
-		free_built(cache, built);
+		free_cached(cache, cached);
 	}
 }
 
-ZfCachedView *zf_view_cache_add(ZfViewCache *cache, const ZfCachedView *built)
+ZfCachedView *zf_view_cache_add(ZfViewCache *cache, const ZfCachedView *cached)
 {
-	ZfCachedView *added = g_memdup2(built, sizeof *built);
+	ZfCachedView *added = g_memdup2(cached, sizeof *cached);
 
-	added->footprint = built->is_on_demand ? footprint_of(built) : 0;
+	added->footprint = cached->is_on_demand ? footprint_of(cached) : 0;
 	added->users = 1;
 	added->link.data = added;
 	zf_memory_charge(cache->services.memory, added->footprint);
 	g_mutex_lock(&cache->lock);
 
-	ZfCachedView *twin = g_hash_table_lookup(cache->views, GSIZE_TO_POINTER(built->inode));
+	ZfCachedView *twin = g_hash_table_lookup(cache->views, GSIZE_TO_POINTER(cached->inode));
 
 	if (twin)
 		use_locked(cache, twin);
 	else
-		g_hash_table_insert(cache->views, GSIZE_TO_POINTER(built->inode), added);
+		g_hash_table_insert(cache->views, GSIZE_TO_POINTER(cached->inode), added);
 	g_mutex_unlock(&cache->lock);
 	if (twin)
-		free_built(cache, added);
+		free_cached(cache, added);
 	zf_view_cache_sweep(cache, NULL);
 	return twin ? twin : added;
 }
 
-void zf_view_cache_return(ZfViewCache *cache, ZfCachedView *built)
+void zf_view_cache_return(ZfViewCache *cache, ZfCachedView *cached)
 {
 	ZF_LOCK_SCOPE(&cache->lock);
 
-	if (--built->users == 0 && built->is_on_demand) {
-		built->returned_at = g_get_monotonic_time();
-		g_queue_push_tail_link(&cache->idle, &built->link);
-		cache->idle_footprint += built->footprint;
+	if (--cached->users == 0 && cached->is_on_demand) {
+		cached->returned_at = g_get_monotonic_time();
+		g_queue_push_tail_link(&cache->idle, &cached->link);
+		cache->idle_footprint += cached->footprint;
 	}
 }

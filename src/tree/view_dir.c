@@ -39,8 +39,8 @@ static void follow_renames(ZfViewOptions *options)
 ZfViewDir *zf_view_dir_new_top(ZfDatasetDir *folder)
 {
 	ZfViewDir *dir = new_dir(NULL, zf_dataset_dir_hold(folder), g_new0(ZfGeneration, 1),
-	                         &folder->offer->options->view);
-	const ZfRecord *record = folder->record;
+	                         &folder->spec->options->view);
+	const ZfDatasetRecord *record = folder->record;
 
 	dir->first_serial = zf_dataset_dir_serial(folder->path) +
 	                    zf_inode(record->refreshes % (ZF_VIEW_DIRS - 1) + 1, 0, 0);
@@ -83,36 +83,37 @@ static ZfSearch begin_search(const ZfViewDir *dir, const ZfDataset *dataset, con
 {
 	return (ZfSearch){ .dataset = dataset,
 		           .options = &dir->options.cf,
-		           .survey = dir->generation->findings.survey,
+		           .survey = dir->generation->whole.survey,
 		           .values = values,
 		           .coordinates = dir->generation->coordinates,
 		           .matches = dir->matches };
 }
 
-static ZfDataset *subset_of(ZfViewDir *dir, const ZfValues *values, GError **error)
+static ZfDataset *select_dataset(ZfViewDir *dir, const ZfValues *values, GError **error)
 {
-	g_autoptr(ZfDataset) outer = dir->parent ? subset_of(dir->parent, values, error) : NULL;
+	g_autoptr(ZfDataset) outer =
+	        dir->parent ? select_dataset(dir->parent, values, error) : NULL;
 
 	if (dir->parent && !outer)
 		return NULL;
 
 	const ZfSelection *selection = &dir->options.selection;
-	g_autoptr(ZfDataset) subset =
+	g_autoptr(ZfDataset) dataset =
 	        zf_dataset_select(outer ? outer : dir->generation->stored, selection, error);
-	ZfSearch search = begin_search(dir, subset, values);
+	ZfSearch search = begin_search(dir, dataset, values);
 
-	return subset && zf_dataset_narrow(subset, selection, &search, error)
-	               ? g_steal_pointer(&subset)
+	return dataset && zf_dataset_narrow(dataset, selection, &search, error)
+	               ? g_steal_pointer(&dataset)
 	               : NULL;
 }
 
 /* `forecast` renames the lead times, and an option above it may have named those. */
-static char *present_name(const ZfDataset *subset, char *dimension)
+static char *present_name(const ZfDataset *dataset, char *dimension)
 {
-	if (!dimension || zf_check_dimension(subset, dimension, NULL))
+	if (!dimension || zf_check_dimension(dataset, dimension, NULL))
 		return dimension;
 
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(dataset);
 
 	ZF_EACH (ZfArray, array, arrays)
 		for (size_t d = 0; d < array->rank; d++)
@@ -124,16 +125,16 @@ static char *present_name(const ZfDataset *subset, char *dimension)
 ZfSubset *zf_view_dir_subset(ZfViewDir *dir, uint64_t piece, bool is_for_netcdf,
                              const ZfValues *values, GError **error)
 {
-	ZfDataset *subset = subset_of(dir, values, error);
+	ZfDataset *dataset = select_dataset(dir, values, error);
 	ZfViewOptions options = dir->options;
 
-	if (!subset)
+	if (!dataset)
 		return NULL;
 	if (dir->split)
-		zf_split_apply(dir->split, piece, subset);
-	options.unlimited = present_name(subset, options.unlimited);
-	options.time_dimension = present_name(subset, options.time_dimension);
-	return zf_subset_new(subset, &options, &dir->generation->findings, is_for_netcdf, values,
+		zf_split_apply(dir->split, piece, dataset);
+	options.unlimited = present_name(dataset, options.unlimited);
+	options.time_dimension = present_name(dataset, options.time_dimension);
+	return zf_subset_new(dataset, &options, &dir->generation->whole, is_for_netcdf, values,
 	                     error);
 }
 
@@ -154,7 +155,7 @@ uint64_t zf_view_dir_serial(const ZfViewDir *parent, const ZfKeyword *keyword, c
 GPtrArray *zf_view_dir_list(ZfViewDir *dir, const ZfKeyword *keyword, const ZfValues *values,
                             GError **error)
 {
-	g_autoptr(ZfDataset) dataset = subset_of(dir, values, error);
+	g_autoptr(ZfDataset) dataset = select_dataset(dir, values, error);
 	ZfSearch search = begin_search(dir, dataset, values);
 	g_autoptr(GPtrArray) found = dataset ? keyword->list(dataset, &search, error) : NULL;
 	GPtrArray *names = found ? g_ptr_array_new_with_free_func(g_free) : NULL;
@@ -172,11 +173,11 @@ GPtrArray *zf_view_dir_list(ZfViewDir *dir, const ZfKeyword *keyword, const ZfVa
 	return names;
 }
 
-static GPtrArray *subgroups_of(const ZfDataset *subset)
+static GPtrArray *subgroups_of(const ZfDataset *dataset)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 
-	ZF_EACH (ZfGroup, group, subset->root->groups)
+	ZF_EACH (ZfGroup, group, dataset->root->groups)
 		g_ptr_array_add(names, zf_escape_value(group->name));
 	return names;
 }
@@ -203,16 +204,16 @@ ZfViewDir *zf_view_dir_new(ZfViewDir *parent, const ZfKeyword *keyword, const ch
 		return zf_fail_null(error, USAGE, "views nest deeper than the limit of %d",
 		                    MOST_DEPTH);
 
-	g_autoptr(ZfDataset) outer = keyword->apply ? subset_of(parent, values, error) : NULL;
+	g_autoptr(ZfDataset) outer = keyword->apply ? select_dataset(parent, values, error) : NULL;
 	ZfSearch search = begin_search(dir, outer, values);
 	bool ok = keyword->apply ? outer && keyword->apply(dir, outer, &search, error)
 	                         : keyword->select(&dir->options.selection, dir->value, error);
-	g_autoptr(ZfDataset) subset = ok ? subset_of(dir, values, error) : NULL;
+	g_autoptr(ZfDataset) dataset = ok ? select_dataset(dir, values, error) : NULL;
 
-	if (!subset)
+	if (!dataset)
 		return NULL;
 	follow_renames(&dir->options);
-	dir->subgroups = dir->options.selection.group ? subgroups_of(subset) : NULL;
+	dir->subgroups = dir->options.selection.group ? subgroups_of(dataset) : NULL;
 	return g_steal_pointer(&dir);
 }
 
@@ -250,10 +251,10 @@ static void *size_key(const ZfViewDir *dir, uint64_t inode)
 }
 
 /* Two selections of one length have the same metadata, and are still not the same file. */
-static char *layout_of(const ZfSubset *source, const ZfView *view)
+static char *layout_of(const ZfSubset *subset, const ZfView *view)
 {
 	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset->dataset);
 
 	view->kind->survey(view, checksum);
 	ZF_EACH (ZfArray, array, arrays) {
@@ -268,10 +269,10 @@ static char *layout_of(const ZfSubset *source, const ZfView *view)
 }
 
 /* Only the classic format can differ, since it depends on the values of coordinates. */
-bool zf_view_dir_note_view(ZfViewDir *dir, uint64_t inode, const ZfSubset *source,
+bool zf_view_dir_note_view(ZfViewDir *dir, uint64_t inode, const ZfSubset *subset,
                            const ZfView *view, GError **error)
 {
-	g_autofree char *layout = dir->split ? NULL : layout_of(source, view);
+	g_autofree char *layout = dir->split ? NULL : layout_of(subset, view);
 	char **known = &dir->layouts[zf_inode_slot(inode) - ZF_FIRST_VIEW_SLOT];
 	ZfStat size = view->kind->stat(view, 0);
 	ZF_LOCK_SCOPE(&dir->lock);

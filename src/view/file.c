@@ -4,7 +4,7 @@
 #include "zarrfs/base/util.h"
 
 static void read_literal(const ZfRegion *region, uint64_t offset, size_t size, char *out,
-                         GArray *targets)
+                         GArray *outputs)
 {
 	memcpy(out, (const char *)region->source + offset, size);
 }
@@ -15,7 +15,7 @@ ZfRegion zf_region_literal(uint64_t start, const void *bytes, size_t size)
 }
 
 static void read_tiles(const ZfRegion *region, uint64_t offset, size_t size, char *out,
-                       GArray *targets)
+                       GArray *outputs)
 {
 	const ZfTiling *tiling = region->source;
 
@@ -25,10 +25,10 @@ static void read_tiles(const ZfRegion *region, uint64_t offset, size_t size, cha
 
 		part = MIN(size, (in_tile ? tiling->tile_bytes : region->stride) - within);
 
-		ZfTarget target = { { tiling, offset / region->stride, within, part }, out };
+		ZfRunOutput output = { { tiling, offset / region->stride, within, part }, out };
 
 		if (in_tile)
-			g_array_append_val(targets, target);
+			g_array_append_val(outputs, output);
 		else
 			memset(out, 0, part);
 	}
@@ -67,7 +67,7 @@ static const ZfRegion *region_from(const ZfFile *file, uint64_t offset)
 }
 
 static void read_file(const ZfView *view, uint64_t entry, uint64_t offset, size_t size, char *out,
-                      GArray *targets)
+                      GArray *outputs)
 {
 	for (size_t part; size > 0; offset += part, out += part, size -= part) {
 		const ZfRegion *region = region_from((const ZfFile *)view, offset);
@@ -77,7 +77,7 @@ static void read_file(const ZfView *view, uint64_t entry, uint64_t offset, size_
 			memset(out, 0, part);
 		} else {
 			part = MIN(size, region->start + region->size - offset);
-			region->read(region, offset - region->start, part, out, targets);
+			region->read(region, offset - region->start, part, out, outputs);
 		}
 	}
 }

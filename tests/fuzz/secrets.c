@@ -83,7 +83,7 @@ static void check_address(const char *address, const ZfStoreOptions *options)
 static void check_accepted(const ZfOptions *options)
 {
 	ZF_EACH (char, address, options->addresses)
-		check_address(address, &options->offer.store);
+		check_address(address, &options->dataset.store);
 	ZF_EACH (ZfSetting, setting, options->settings)
 		if (!zf_takes_secrets(setting->option))
 			check(setting->text);
@@ -98,21 +98,21 @@ static void read_as_catalog(const char *text)
 
 	zf_log_detach(io.context.log);
 
-	GPtrArray *offers =
+	GPtrArray *specs =
 	        zf_parse_catalog(text, strlen(text), "/a.ini", &options, &io, faults, &error);
 
 	check_error(error);
 	ZF_EACH (char, fault, faults)
 		check(fault);
-	for (guint i = 0; offers && i < offers->len; i++) {
-		const ZfDatasetSpec *offer = offers->pdata[i];
+	for (guint i = 0; specs && i < specs->len; i++) {
+		const ZfDatasetSpec *spec = specs->pdata[i];
 
-		check(offer->path);
-		check_error(offer->fault);
-		if (!offer->fault)
-			check_accepted(offer->owner);
+		check(spec->path);
+		check_error(spec->fault);
+		if (!spec->fault)
+			check_accepted(spec->owner);
 	}
-	g_clear_pointer(&offers, g_ptr_array_unref);
+	g_clear_pointer(&specs, g_ptr_array_unref);
 	zf_log_free(io.context.log);
 }
 

@@ -32,7 +32,7 @@ static void *load_nothing(void *context, const ZfArray *array, const ZfEncoding 
 
 static void read_both_ends(ZfView *view)
 {
-	g_autoptr(GArray) targets = g_array_new(false, false, sizeof(ZfTarget));
+	g_autoptr(GArray) targets = g_array_new(false, false, sizeof(ZfRunOutput));
 	uint64_t size = view ? view->kind->stat(view, 0).size : 0;
 	char out[512];
 
@@ -64,11 +64,11 @@ static void prefetch_nothing(void *context, const ZfArray *array)
 }
 
 /* Takes the subset. */
-static void build_view(ZfDataset *subset, const ZfFindings *findings, const ZfValues *values,
+static void build_view(ZfDataset *subset, const ZfWholeDataset *whole, const ZfValues *values,
                        size_t variety)
 {
 	g_auto(ZfOptions) options = zf_default_options();
-	ZfViewOptions *view = &options.offer.view;
+	ZfViewOptions *view = &options.dataset.view;
 	const ZfViewSpec *spec = &zf_view_specs[variety % ZF_VIEW_SPEC_COUNT];
 
 	view->zarr_format = 2 + (int)(variety % 2);
@@ -76,7 +76,7 @@ static void build_view(ZfDataset *subset, const ZfFindings *findings, const ZfVa
 	view->cf.as_stored = variety % 5 == 0;
 
 	g_autoptr(ZfSubset) source =
-	        zf_subset_new(subset, view, findings, spec->format != ZF_ZARR, values, NULL);
+	        zf_subset_new(subset, view, whole, spec->format != ZF_ZARR, values, NULL);
 	ZfStats stats = { 0 };
 	g_autoptr(ZfMemory) memory = zf_memory_new(ZF_MIB, &stats);
 	ZfFrozenShapes *frozen_shapes = zf_frozen_shapes_new(memory);
@@ -87,7 +87,7 @@ static void build_view(ZfDataset *subset, const ZfFindings *findings, const ZfVa
 }
 
 /* Whatever of these the document has, as text beside its arrays. */
-static void select_and_split(const ZfDataset *dataset, const ZfFindings *findings,
+static void select_and_split(const ZfDataset *dataset, const ZfWholeDataset *whole,
                              const cJSON *document, size_t variety)
 {
 	static const struct {
@@ -103,7 +103,7 @@ static void select_and_split(const ZfDataset *dataset, const ZfFindings *finding
 	g_autoptr(ZfMemory) memory = zf_memory_new(ZF_MIB, &stats);
 	g_autoptr(GPtrArray) matches = zf_matches_new();
 	ZfSearch search = { .options = &(ZfCfOptions){ .round_times = variety % 2 },
-		            .survey = findings->survey,
+		            .survey = whole->survey,
 		            .values = &values,
 		            .coordinates = zf_coordinate_cache_new(memory),
 		            .matches = matches };
@@ -132,7 +132,7 @@ static void select_and_split(const ZfDataset *dataset, const ZfFindings *finding
 	}
 	build_view(ok ? g_steal_pointer(&subset)
 	              : zf_dataset_select(dataset, &(ZfSelection){ 0 }, NULL),
-	           findings, &values, variety);
+	           whole, &values, variety);
 	zf_coordinate_cache_free(search.coordinates);
 	zf_selection_clear(&selection);
 }
@@ -159,11 +159,11 @@ static void fuzz_metadata(const char *data, size_t size)
 			if (((ZfArray *)group->arrays->pdata[i])->type.kind == ZF_STRING)
 				zf_dataset_omit(dataset, group, group->arrays->pdata[i], unloaded);
 
-	ZfFindings findings = { .rasters = zf_rasters_find(dataset), .survey = zf_survey_new() };
+	ZfWholeDataset whole = { .rasters = zf_rasters_find(dataset), .survey = zf_survey_new() };
 
-	select_and_split(dataset, &findings, documents, size);
-	zf_survey_free(findings.survey);
-	zf_rasters_free(findings.rasters);
+	select_and_split(dataset, &whole, documents, size);
+	zf_survey_free(whole.survey);
+	zf_rasters_free(whole.rasters);
 }
 
 /* An array document, a line break, and one object of that array: a chunk, or a whole shard. */
@@ -224,9 +224,9 @@ static void fuzz_catalog(const char *data, size_t size)
 	zf_is_pattern(text);
 
 	g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
-	GPtrArray *offers = zf_parse_catalog(data, size, "a.ini", &options, &io, faults, NULL);
+	GPtrArray *specs = zf_parse_catalog(data, size, "a.ini", &options, &io, faults, NULL);
 
-	g_clear_pointer(&offers, g_ptr_array_unref);
+	g_clear_pointer(&specs, g_ptr_array_unref);
 	zf_log_free(io.context.log);
 }
 

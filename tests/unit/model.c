@@ -124,12 +124,12 @@ static bool is_right(const Question *question, const int32_t *values)
 	return true;
 }
 
-static void plan(void *context, char *out, GArray *targets)
+static void plan(void *context, char *out, GArray *outputs)
 {
-	ZfTarget target = { ((Question *)context)->run, out };
+	ZfRunOutput output = { ((Question *)context)->run, out };
 
-	memset(out, 0x7F, target.run.size);
-	g_array_append_val(targets, target);
+	memset(out, 0x7F, output.run.size);
+	g_array_append_val(outputs, output);
 }
 
 static void take_answer(void *context, const char *bytes, const GError *error)

@@ -13,8 +13,8 @@ typedef struct {
 	ZfBudget budget;
 	ZfPace pace;
 	ZfScheduler *scheduler;
-	ZfTicket tickets[16];
-	ZfBatch batches[16]; /* by their first tickets */
+	ZfQueueEntry entries[16];
+	ZfBatch batches[16]; /* by their first entries */
 	size_t count;
 } Rig;
 
@@ -38,27 +38,27 @@ static int tear_down(void **state)
 	Rig *rig = *state;
 
 	for (size_t i = 0; i < rig->count; i++)
-		g_clear_pointer(&rig->batches[i].tickets, g_ptr_array_unref);
+		g_clear_pointer(&rig->batches[i].entries, g_ptr_array_unref);
 	zf_scheduler_free(rig->scheduler);
 	g_free(rig);
 	return 0;
 }
 
-static void add(Rig *rig, ZfTicket ticket)
+static void add(Rig *rig, ZfQueueEntry entry)
 {
-	rig->tickets[rig->count] = ticket;
-	zf_scheduler_add_fetch(rig->scheduler, &rig->tickets[rig->count++]);
+	rig->entries[rig->count] = entry;
+	zf_scheduler_add_fetch(rig->scheduler, &rig->entries[rig->count++]);
 }
 
 static void add_range(Rig *rig, uint64_t offset, uint64_t length, const char *version)
 {
-	add(rig, (ZfTicket){ .location.fetch = { "shard", .offset = offset, .length = length,
-	                                         .version = version },
-	                     .is_mergeable = true,
-	                     .cost = length });
+	add(rig, (ZfQueueEntry){ .location.fetch = { "shard", .offset = offset, .length = length,
+	                                             .version = version },
+	                         .is_mergeable = true,
+	                         .cost = length });
 }
 
-/* The number of the next request's first ticket, or -1. */
+/* The number of the next request's first entry, or -1. */
 static int take(Rig *rig)
 {
 	ZfBatch batch;
@@ -66,7 +66,7 @@ static int take(Rig *rig)
 	if (!zf_scheduler_next_fetch(rig->scheduler, &batch))
 		return -1;
 
-	ptrdiff_t first = (ZfTicket *)batch.tickets->pdata[0] - rig->tickets;
+	ptrdiff_t first = (ZfQueueEntry *)batch.entries->pdata[0] - rig->entries;
 
 	rig->batches[first] = batch;
 	return (int)first;
@@ -85,8 +85,8 @@ static void demand_goes_first_and_prefetch_can_be_promoted(void **state)
 	Rig *rig = *state;
 
 	for (size_t i = 0; i < 3; i++)
-		add(rig, (ZfTicket){ .urgent = i == 2 });
-	zf_scheduler_promote(rig->scheduler, &rig->tickets[1], 0, 0);
+		add(rig, (ZfQueueEntry){ .urgent = i == 2 });
+	zf_scheduler_promote(rig->scheduler, &rig->entries[1], 0, 0);
 	assert_taken(rig, 2, 1, 0);
 }
 
@@ -95,11 +95,11 @@ static void the_user_and_then_the_reader_with_least_under_way_goes_first(void **
 	Rig *rig = *state;
 
 	for (size_t i = 0; i < 3; i++)
-		add(rig, (ZfTicket){ .urgent = true, .reader = 1 });
+		add(rig, (ZfQueueEntry){ .urgent = true, .reader = 1 });
 	assert_int_equal(take(rig), 0);
-	add(rig, (ZfTicket){ .user = 2, .reader = 2 });
-	add(rig, (ZfTicket){ .urgent = true, .reader = 3 });
-	add(rig, (ZfTicket){ .urgent = true, .user = 1, .reader = 4 });
+	add(rig, (ZfQueueEntry){ .user = 2, .reader = 2 });
+	add(rig, (ZfQueueEntry){ .urgent = true, .reader = 3 });
+	add(rig, (ZfQueueEntry){ .urgent = true, .user = 1, .reader = 4 });
 	assert_taken(rig, 5, 4, 1, 2, 3);
 }
 
@@ -107,18 +107,18 @@ static void one_load_is_admitted_however_large(void **state)
 {
 	Rig *rig = *state;
 
-	add(rig, (ZfTicket){ .urgent = true, .cost = 100000 });
-	add(rig, (ZfTicket){ .urgent = true, .cost = 1 });
+	add(rig, (ZfQueueEntry){ .urgent = true, .cost = 100000 });
+	add(rig, (ZfQueueEntry){ .urgent = true, .cost = 1 });
 	assert_taken(rig, 0);
-	zf_scheduler_release(rig->scheduler, &rig->tickets[0]);
+	zf_scheduler_release(rig->scheduler, &rig->entries[0]);
 	assert_taken(rig, 1);
 }
 
 static void a_full_link_holds_up_neither_a_new_reader_nor_another_store(void **state)
 {
 	Rig *rig = *state;
-	ZfTicket map = { .urgent = true, .location.fetch.length = 100 }, point = map,
-	         elsewhere = map;
+	ZfQueueEntry map = { .urgent = true, .location.fetch.length = 100 }, point = map,
+	             elsewhere = map;
 
 	rig->pace.window = 250;
 	for (size_t i = 0; i < 5; i++)
@@ -138,13 +138,13 @@ static void a_full_link_holds_up_neither_a_new_reader_nor_another_store(void **s
 	assert_taken(rig, 3);
 }
 
-static void a_released_ticket_leaves_the_queue(void **state)
+static void a_released_entry_leaves_the_queue(void **state)
 {
 	Rig *rig = *state;
 
 	add_range(rig, 0, 100, "");
 	add_range(rig, 100, 100, "");
-	zf_scheduler_release(rig->scheduler, &rig->tickets[0]);
+	zf_scheduler_release(rig->scheduler, &rig->entries[0]);
 	assert_taken(rig, 1);
 }
 
@@ -156,7 +156,7 @@ static void merging_stops_at_the_size_a_gap_and_another_version(void **state)
 	for (size_t i = 0; i < G_N_ELEMENTS(offsets); i++)
 		add_range(rig, offsets[i], i == 4 ? 100 : 99, i == 5 ? "new" : "old");
 	assert_taken(rig, 0, 1, 4, 5);
-	assert_int_equal(rig->batches[0].tickets->len, 3);
+	assert_int_equal(rig->batches[0].entries->len, 3);
 }
 
 static void a_small_remainder_joins_the_request_before_it(void **state)
@@ -177,25 +177,27 @@ static void a_prefetch_waits_for_the_memory_of_a_whole_request(void **state)
 	for (uint64_t i = 0; i < 12; i++)
 		add_range(rig, 100 * i, 100, "");
 	assert_taken(rig, 0, 3, 6);
-	zf_scheduler_release(rig->scheduler, &rig->tickets[0]);
+	zf_scheduler_release(rig->scheduler, &rig->entries[0]);
 	assert_int_equal(take(rig), -1);
-	zf_scheduler_release(rig->scheduler, &rig->tickets[1]);
+	zf_scheduler_release(rig->scheduler, &rig->entries[1]);
 	assert_taken(rig, 9);
 }
 
 static void decoding_waits_for_a_decoder_and_for_its_memory(void **state)
 {
 	Rig *rig = *state;
-	ZfTicket tickets[] = { { .cost = 600 }, { .cost = 600 }, { .urgent = true, .cost = 1 } };
+	ZfQueueEntry entries[] = { { .cost = 600 },
+		                   { .cost = 600 },
+		                   { .urgent = true, .cost = 1 } };
 
-	for (size_t i = 0; i < G_N_ELEMENTS(tickets); i++)
-		zf_scheduler_add_decoding(rig->scheduler, &tickets[i]);
-	assert_ptr_equal(zf_scheduler_next_decoding(rig->scheduler), &tickets[2]);
-	assert_ptr_equal(zf_scheduler_next_decoding(rig->scheduler), &tickets[0]);
-	zf_scheduler_release(rig->scheduler, &tickets[2]);
+	for (size_t i = 0; i < G_N_ELEMENTS(entries); i++)
+		zf_scheduler_add_decoding(rig->scheduler, &entries[i]);
+	assert_ptr_equal(zf_scheduler_next_decoding(rig->scheduler), &entries[2]);
+	assert_ptr_equal(zf_scheduler_next_decoding(rig->scheduler), &entries[0]);
+	zf_scheduler_release(rig->scheduler, &entries[2]);
 	assert_null(zf_scheduler_next_decoding(rig->scheduler));
-	zf_scheduler_release(rig->scheduler, &tickets[0]);
-	assert_ptr_equal(zf_scheduler_next_decoding(rig->scheduler), &tickets[1]);
+	zf_scheduler_release(rig->scheduler, &entries[0]);
+	assert_ptr_equal(zf_scheduler_next_decoding(rig->scheduler), &entries[1]);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -207,7 +209,7 @@ int run_scheduler_tests(void)
 		TEST(the_user_and_then_the_reader_with_least_under_way_goes_first),
 		TEST(one_load_is_admitted_however_large),
 		TEST(a_full_link_holds_up_neither_a_new_reader_nor_another_store),
-		TEST(a_released_ticket_leaves_the_queue),
+		TEST(a_released_entry_leaves_the_queue),
 		TEST(merging_stops_at_the_size_a_gap_and_another_version),
 		TEST(a_small_remainder_joins_the_request_before_it),
 		TEST(a_prefetch_waits_for_the_memory_of_a_whole_request),

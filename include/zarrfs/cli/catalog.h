@@ -7,12 +7,12 @@
 /*
  * A list of ZfDatasetSpec. Each starts from the options of the command line, and its relative paths
  * from the folder of `path`. Only a text that is no catalogue fails: a section at fault gives an
- * offer that says so, or none. `faults` gets a message for each such section.
+ * spec that says so, or none. `faults` gets a message for each such section.
  */
 GPtrArray *zf_parse_catalog(const char *text, size_t size, const char *path, const ZfOptions *given,
                             ZfIo *io, GPtrArray *faults, GError **error);
 
-/* Gives the tree the offers of the file that the ZfOptions name, and logs their faults. */
+/* Gives the tree the specs of the file that the ZfOptions name, and logs their faults. */
 bool zf_read_catalog(ZfTree *tree, const void *options, GError **error);
 
 /* The same, but any fault leaves the tree as it is, since it would take a dataset from its users.

@@ -39,7 +39,7 @@ bool zf_is_dataset_option(const ZfOption *option);
 /* `text` is NULL for a bare switch. The error does not name the option. */
 bool zf_set_option(ZfOptions *options, const ZfOption *option, const char *text, GError **error);
 
-/* Refuses the options of an offer that contradict each other, or its addresses. */
+/* Refuses the options of a spec that contradict each other, or its addresses. */
 bool zf_check_dataset_options(const ZfOptions *options, GError **error);
 
 typedef struct {

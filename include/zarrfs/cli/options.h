@@ -13,7 +13,7 @@ typedef struct {
 	GPtrArray *addresses;
 	char *mountpoint, *output;
 	GString *folders; /* the view options, as a path below a folder of a mount */
-	ZfDatasetOptions offer;
+	ZfDatasetOptions dataset;
 	GPtrArray *settings; /* each ZfSetting that was given, for a catalogue's entries to start
 	                        from */
 	bool is_catalog;

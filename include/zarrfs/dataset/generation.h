@@ -10,7 +10,7 @@ typedef struct {
 	GPtrArray *states;
 	ZfDataset *stored; /* the one store's, or else its own, which joins theirs */
 	bool is_joined;
-	ZfFindings findings;
+	ZfWholeDataset whole;
 	ZfCoordinateCache *coordinates;
 	uint64_t size; /* of the values that the mount shows */
 	char *notes;   /* what was omitted, renamed or converted, a line each */
@@ -24,11 +24,11 @@ bool zf_generation_read(ZfGeneration *generation, GPtrArray *stores, const ZfGen
                         const ZfStoreSetup *setup, GError **error);
 
 /* The dimensions that options name must be in the store, or in what the mount shows of it. */
-bool zf_generation_check_options(const ZfGeneration *generation, const ZfSubset *source,
+bool zf_generation_check_options(const ZfGeneration *generation, const ZfSubset *subset,
                                  GError **error);
 
 /* Keeps the notes on what the mount shows of it, and logs its warnings, each after the prefix. */
-void zf_generation_describe(ZfGeneration *generation, const ZfSubset *source, ZfLog *log,
+void zf_generation_describe(ZfGeneration *generation, const ZfSubset *subset, ZfLog *log,
                             const char *prefix);
 
 size_t zf_generation_footprint(const ZfGeneration *generation);

@@ -13,7 +13,7 @@ typedef struct {
 	size_t warning_count; /* they come first */
 } ZfNoteList;
 
-ZfNoteList zf_list_notes(const ZfGeneration *generation, const ZfSubset *source);
+ZfNoteList zf_list_notes(const ZfGeneration *generation, const ZfSubset *subset);
 void zf_note_list_clear(ZfNoteList *list);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfNoteList, zf_note_list_clear)
 

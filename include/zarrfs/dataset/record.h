@@ -13,18 +13,19 @@ typedef struct {
 	ZfFrozenShapes *frozen_shapes;
 	_Atomic uint64_t refreshes;
 	ZfAccess access; /* the table's own */
-} ZfRecord;
+} ZfDatasetRecord;
 
-typedef struct ZfRecords ZfRecords;
+typedef struct ZfDatasetRecords ZfDatasetRecords;
 
-ZfRecords *zf_records_new(ZfMemory *memory);
-void zf_records_free(ZfRecords *records);
+ZfDatasetRecords *zf_records_new(ZfMemory *memory);
+void zf_records_free(ZfDatasetRecords *records);
 
 /* Makes it, if it is new. */
-ZfRecord *zf_records_find(ZfRecords *records, const char *path, const ZfAccess *access);
+ZfDatasetRecord *zf_records_find(ZfDatasetRecords *records, const char *path,
+                                 const ZfAccess *access);
 
 /* Whether a Zarr view at this path, or below it, has been read. */
-bool zf_records_have_zarr_readers(ZfRecords *records, const char *path);
+bool zf_records_have_zarr_readers(ZfDatasetRecords *records, const char *path);
 
 /* Those below the root that the user is sure to be allowed to read, in the order of their paths. */
-GPtrArray *zf_records_open_to(ZfRecords *records, uid_t user);
+GPtrArray *zf_records_open_to(ZfDatasetRecords *records, uid_t user);

@@ -42,12 +42,12 @@ typedef struct {
 
 /* Takes what the model points to. */
 ZfDatasetSpec *zf_spec_new(const ZfDatasetSpec *model, ZfIo *io);
-ZfDatasetSpec *zf_spec_ref(ZfDatasetSpec *offer);
-void zf_spec_unref(void *offer);
+ZfDatasetSpec *zf_spec_ref(ZfDatasetSpec *spec);
+void zf_spec_unref(void *spec);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfDatasetSpec, zf_spec_unref)
 
 /* Blocks. The stores that its addresses and patterns name at present, as ZfMatchedAddress. */
-GPtrArray *zf_spec_match(const ZfDatasetSpec *offer, GError **error);
+GPtrArray *zf_spec_match(const ZfDatasetSpec *spec, GError **error);
 
 /* An address without its secrets. */
 char *zf_name_of_address(const char *text);

@@ -13,12 +13,12 @@ typedef struct {
 } ZfStoreState;
 
 typedef struct {
-	const ZfDatasetSpec *offer;
+	const ZfDatasetSpec *spec;
 	ZfEngine *engine;
 	const ZfValues *values; /* of whoever has it opened */
 	ZfDatasetStats *stats;
 	bool is_one_of_many; /* in its dataset */
-	bool shares_root;    /* with other stores of the offer: see store/roots.h */
+	bool shares_root;    /* with other stores of the spec: see store/roots.h */
 } ZfStoreSetup;
 
 /* `earlier` is the same store in the generation before, or NULL. */

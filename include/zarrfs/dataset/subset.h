@@ -20,16 +20,17 @@ typedef struct {
 typedef struct {
 	ZfRasters *rasters;
 	ZfSurvey *survey;
-} ZfFindings;
+} ZfWholeDataset;
 
-/* Takes the subset. Only for netCDF is it translated, which may block for times, and so fail. */
-ZfSubset *zf_subset_new(ZfDataset *subset, const ZfViewOptions *options, const ZfFindings *findings,
-                        bool is_for_netcdf, const ZfValues *values, GError **error);
-void zf_subset_free(ZfSubset *source);
+/* Takes the dataset. Only for netCDF is it translated, which may block for times, and so fail. */
+ZfSubset *zf_subset_new(ZfDataset *dataset, const ZfViewOptions *options,
+                        const ZfWholeDataset *whole, bool is_for_netcdf, const ZfValues *values,
+                        GError **error);
+void zf_subset_free(ZfSubset *subset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSubset, zf_subset_free)
 
 /* The tiles of one of its arrays in a netCDF-4 file, or in a Zarr view if netCDF cannot hold it. */
-bool zf_subset_tiling(const ZfSubset *source, const ZfArray *array, ZfPurpose purpose,
+bool zf_subset_tiling(const ZfSubset *subset, const ZfArray *array, ZfPurpose purpose,
                       ZfTiling *tiling, GError **error);
 
 /* The views that a folder offers, by slot. A new one goes last, so that inode numbers hold. */
@@ -50,9 +51,9 @@ static inline bool zf_is_offered(const ZfViewOptions *options, const ZfViewSpec 
 /* The value of --files. */
 bool zf_parse_files(const char *text, uint32_t *hidden_files, GError **error);
 
-/* The view borrows the source. Only the classic format may block, for values. */
-ZfView *zf_subset_build(const ZfSubset *source, const ZfViewSpec *spec, const ZfValues *values,
+/* The view borrows the subset. Only the classic format may block, for values. */
+ZfView *zf_subset_build(const ZfSubset *subset, const ZfViewSpec *spec, const ZfValues *values,
                         ZfFrozenShapes *frozen_shapes, GError **error);
 
 /* The largest array that holds data in chunks, or an error if there is none. */
-const ZfArray *zf_largest_array(const ZfSubset *source, GError **error);
+const ZfArray *zf_largest_array(const ZfSubset *subset, GError **error);

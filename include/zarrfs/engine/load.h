@@ -6,7 +6,7 @@
 #include "zarrfs/engine/services.h"
 
 typedef struct ZfLoad {
-	ZfTicket ticket; /* first, so that the scheduler's tickets are loads */
+	ZfQueueEntry entry; /* first, so that the scheduler's entries are loads */
 	ZfBlockId id;
 	const ZfArray *array;
 	gint64 wanted_at;
@@ -36,10 +36,10 @@ void zf_load_free(void *data);
 /* For the index that a load has been found to need. */
 ZfLoad *zf_load_new_index(const ZfLoad *dependant);
 
-/* Fills in the ticket. With ZF_INLINE, `fetched` has the bytes, and with ZF_BAD_INDEX the error. */
+/* Fills in the entry. With ZF_INLINE, `fetched` has the bytes, and with ZF_BAD_INDEX the error. */
 ZfLocated zf_load_locate(ZfLoad *load, const ZfBlock *index);
 
-/* Turns the ticket of a located load into one that only asks if the store has this version. */
+/* Turns the entry of a located load into one that only asks if the store has this version. */
 void zf_load_ask_for_version(ZfLoad *load, const char *version);
 
 /*

@@ -5,7 +5,7 @@
 
 #include "zarrfs/net/pace.h"
 
-/* Orders a GSequence of tickets by store, key and offset. */
+/* Orders a GSequence of entries by store, key and offset. */
 int zf_merge_compare(const void *a, const void *b, void *unused);
 
 /* A run of such a sequence, with both ends. */

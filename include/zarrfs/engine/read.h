@@ -30,7 +30,7 @@ typedef struct {
 	 * Writes the bytes that are known, and appends ZfTargets for the others. It runs again if
 	 * the read had to wait for memory. Tilings must last until they are forgotten.
 	 */
-	void (*plan)(void *context, char *out, GArray *targets);
+	void (*plan)(void *context, char *out, GArray *outputs);
 
 	/* Runs once, perhaps before zf_read_start() returns. It borrows the bytes or the error. */
 	void (*done)(void *context, const char *bytes, const GError *error);

@@ -30,16 +30,16 @@ typedef struct {
 	uint64_t number, reserved[ZF_KINDS_OF_WORK];
 	GList link;
 	GSequenceIter *place;
-} ZfTicket;
+} ZfQueueEntry;
 
-/* The tickets of one request, in order of offset. */
+/* The entries of one request, in order of offset. */
 typedef struct {
-	GPtrArray *tickets;
+	GPtrArray *entries;
 
 	/* The scheduler's own. */
 	uint64_t bytes;
 	struct ZfFlow *flow;
-	struct ZfLane *lane;
+	struct ZfLinkUsage *link;
 } ZfBatch;
 
 typedef ZfPace ZfPaceOf(const ZfStore *store, void *context);
@@ -54,18 +54,18 @@ void zf_scheduler_free(ZfScheduler *scheduler);
 /* From now on, each link leaves connections for the others, in case it falls silent. */
 void zf_scheduler_share_connections(ZfScheduler *scheduler);
 
-void zf_scheduler_add_fetch(ZfScheduler *scheduler, ZfTicket *ticket);
-void zf_scheduler_add_decoding(ZfScheduler *scheduler, ZfTicket *ticket);
+void zf_scheduler_add_fetch(ZfScheduler *scheduler, ZfQueueEntry *entry);
+void zf_scheduler_add_decoding(ZfScheduler *scheduler, ZfQueueEntry *entry);
 
 /* Makes it urgent. If it is queued behind more than this reader has, it becomes this reader's. */
-void zf_scheduler_promote(ZfScheduler *scheduler, ZfTicket *ticket, uid_t user, uint64_t reader);
+void zf_scheduler_promote(ZfScheduler *scheduler, ZfQueueEntry *entry, uid_t user, uint64_t reader);
 
 /* These give false, or NULL, if nothing may start now. */
 bool zf_scheduler_next_fetch(ZfScheduler *scheduler, ZfBatch *batch);
-ZfTicket *zf_scheduler_next_decoding(ZfScheduler *scheduler);
+ZfQueueEntry *zf_scheduler_next_decoding(ZfScheduler *scheduler);
 
-/* Gives back the request's place on its link. The caller frees its list of tickets. */
+/* Gives back the request's place on its link. The caller frees its list of entries. */
 void zf_scheduler_end_fetch(ZfScheduler *scheduler, const ZfBatch *batch);
 
-/* Takes the ticket out of its queue, if it is in one, and gives back its memory and its decoder. */
-void zf_scheduler_release(ZfScheduler *scheduler, ZfTicket *ticket);
+/* Takes the entry out of its queue, if it is in one, and gives back its memory and its decoder. */
+void zf_scheduler_release(ZfScheduler *scheduler, ZfQueueEntry *entry);

@@ -17,13 +17,13 @@ typedef struct {
 	ZfMasking masking; /* the same as the encoding, if `only_masks` */
 	bool only_masks;
 	uint64_t tile[ZF_MAX_RANK], grid[ZF_MAX_RANK];
-	uint64_t count;       /* of tiles, numbered in row-major order */
-	uint64_t tile_bytes;  /* as shown */
-	bool is_thin;         /* a tile takes a small part of much that has to be decoded */
-	bool shares_chunks;   /* its readers go on to tiles that need the same chunks */
-	bool is_for_extracts; /* its readers often stop after a few tiles */
-	bool is_for_scans;    /* its shape is the one for reading whole variables */
-	bool is_contiguous;   /* the tiles lie in the file one against the next */
+	uint64_t count;              /* of tiles, numbered in row-major order */
+	uint64_t tile_bytes;         /* as shown */
+	bool takes_little_of_chunks; /* a tile takes a small part of much that has to be decoded */
+	bool shares_chunks;          /* its readers go on to tiles that need the same chunks */
+	bool is_for_extracts;        /* its readers often stop after a few tiles */
+	bool is_for_scans;           /* its shape is the one for reading whole variables */
+	bool is_contiguous;          /* the tiles lie in the file one against the next */
 } ZfTiling;
 
 ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const uint64_t *tile);
@@ -44,7 +44,7 @@ typedef struct {
 typedef struct {
 	ZfRun run;
 	char *out;
-} ZfTarget;
+} ZfRunOutput;
 
 /* The elements of the tile that a run touches, even in part. */
 uint64_t zf_run_first(const ZfRun *run);

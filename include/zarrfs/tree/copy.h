@@ -9,7 +9,7 @@ typedef struct {
 	ZfDeflation *deflation; /* or NULL; its `ends` are filled in */
 	ZfProgress *progress;   /* or NULL; it counts the view's bytes */
 	void *context;
-} ZfCopyTarget;
+} ZfCopyOutput;
 
 /* Blocks, and stops at the first failure. The view has no holes. */
-bool zf_copy_view(ZfTree *tree, const ZfView *view, const ZfCopyTarget *target, GError **error);
+bool zf_copy_view(ZfTree *tree, const ZfView *view, const ZfCopyOutput *output, GError **error);

@@ -22,11 +22,11 @@ typedef struct ZfDatasetDir {
 	ZfDatasetDirTable *table;
 	struct ZfDatasetDir *parent;
 	char *path; /* empty, or ending with a slash */
-	ZfDatasetSpec *offer;
-	char *address; /* if its offer is browsed */
+	ZfDatasetSpec *spec;
+	char *address; /* if its spec is browsed */
 	uint64_t number;
 	_Atomic ZfDatasetDirKind kind;
-	ZfRecord *_Atomic record; /* of a dataset, from the first try to open it */
+	ZfDatasetRecord *_Atomic record; /* of a dataset, from the first try to open it */
 
 	GMutex entering; /* held while it is listed or opened, and for these two */
 	GError *failure;
@@ -46,14 +46,14 @@ typedef struct ZfDatasetDir {
 	uint64_t references; /* the table's own */
 } ZfDatasetDir;
 
-/* Takes the root's offer. */
+/* Takes the root's spec. */
 ZfDatasetDirTable *zf_dataset_dir_table_new(ZfDatasetSpec *root, ZfMemory *memory);
 
 /* Frees every folder, held or not. */
 void zf_dataset_dir_table_free(ZfDatasetDirTable *table);
 
-/* Takes the offers. One whose definition has not changed keeps its folder, as it is. */
-void zf_dataset_dir_table_set_catalog(ZfDatasetDirTable *table, GPtrArray *offers);
+/* Takes the specs. One whose definition has not changed keeps its folder, as it is. */
+void zf_dataset_dir_table_set_catalog(ZfDatasetDirTable *table, GPtrArray *specs);
 
 /* These return a folder that is held once more, or NULL. The root's number is 0. */
 ZfDatasetDir *zf_dataset_dir_table_hold(ZfDatasetDirTable *table, uint64_t number);

@@ -16,7 +16,7 @@ typedef struct {
 	/* What no file can change. */
 	uint64_t wanted_bytes, least_chunks;
 	double least_bytes;
-	bool is_dear;
+	bool is_costly;
 } ZfJobEstimate;
 
 typedef struct {
@@ -26,5 +26,5 @@ typedef struct {
 
 /* Blocks, to sample the array. `network` has the first three conditions; a latency of 0 is
  * measured. */
-bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSubset *source,
+bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSubset *subset,
                  const ZfArray *array, const ZfConditions *network, uid_t user, GError **error);

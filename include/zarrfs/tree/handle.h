@@ -32,7 +32,7 @@ typedef struct {
 	GPtrArray *names; /* if it is open: a keyword's values, or the folders above the datasets */
 
 	/* Inside a view. */
-	ZfCachedView *built;
+	ZfCachedView *cached;
 	const ZfView *view;
 	uint64_t entry;
 	ZfReader reader; /* with a `file` of 0 unless it has been opened */
@@ -54,7 +54,7 @@ uint64_t zf_handle_serial(const ZfHandle *handle, uint64_t inode);
 
 /* The `plan` of a ZfReadSpec. The range must be inside the file. */
 void zf_handle_plan_read(const ZfHandle *handle, uint64_t offset, size_t size, char *out,
-                         GArray *targets);
+                         GArray *outputs);
 
 /* Whether reading the range would start a download. */
 bool zf_handle_would_download(const ZfHandle *handle, uint64_t offset, size_t size);

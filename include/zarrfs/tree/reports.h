@@ -13,7 +13,7 @@ typedef struct {
 	const char *name;
 	char *(*write)(const ZfHandle *handle, ZfCaller caller, GError **error);
 	bool is_of_dataset; /* and not of the whole mount */
-	bool is_dear;       /* so that stat() does not write it, and gives `size` */
+	bool is_costly;     /* so that stat() does not write it, and gives `size` */
 	size_t size;
 } ZfReport;
 

@@ -17,7 +17,7 @@ typedef struct {
 	const ZfEngineOptions *engine_options;
 	ZfEngine *engine;
 	ZfValues values; /* the daemon's own */
-	ZfRecords *records;
+	ZfDatasetRecords *records;
 	ZfDatasetDirTable *folders;
 	ZfDatasetDir *root;
 	ZfDirTable *dir_table;
@@ -36,7 +36,7 @@ typedef struct {
 	bool may_block;
 } ZfCaller;
 
-/* Takes the root's offer, and borrows the options. opening.h reads what is in it. */
+/* Takes the root's spec, and borrows the options. opening.h reads what is in it. */
 ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options, const char *address,
                     ZfDatasetSpec *root);
 

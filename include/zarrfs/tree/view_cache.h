@@ -11,7 +11,7 @@
 
 typedef struct {
 	uint64_t inode;
-	ZfSubset *source;
+	ZfSubset *subset;
 	ZfView *view;
 	bool is_on_demand;
 
@@ -28,10 +28,10 @@ ZfViewCache *zf_view_cache_new(const ZfServices *services, ZfEngine *engine);
 /* Only after the engine has been freed. */
 void zf_view_cache_free(ZfViewCache *cache);
 
-/* What these two return must be returned. The second takes the source and the view. */
+/* What these two return must be returned. The second takes the subset and the view. */
 ZfCachedView *zf_view_cache_borrow(ZfViewCache *cache, uint64_t inode); /* or NULL */
-ZfCachedView *zf_view_cache_add(ZfViewCache *cache, const ZfCachedView *built);
-void zf_view_cache_return(ZfViewCache *cache, ZfCachedView *built);
+ZfCachedView *zf_view_cache_add(ZfViewCache *cache, const ZfCachedView *cached);
+void zf_view_cache_return(ZfViewCache *cache, ZfCachedView *cached);
 
 /* Drops the views that have long been unused, and all those of a set of view directories' numbers.
  */

@@ -92,7 +92,7 @@ ZfSubset *zf_view_dir_subset(ZfViewDir *dir, uint64_t piece, bool is_for_netcdf,
 const ZfViewSpec *zf_view_dir_spec(const ZfViewDir *dir, size_t slot);
 
 /* Remembers a view that has just been built. Fails if it is not laid out as it was before. */
-bool zf_view_dir_note_view(ZfViewDir *dir, uint64_t inode, const ZfSubset *source,
+bool zf_view_dir_note_view(ZfViewDir *dir, uint64_t inode, const ZfSubset *subset,
                            const ZfView *view, GError **error);
 
 /* These spare building a view again. They give false, or NULL, for one that never was built. */

@@ -17,7 +17,7 @@ typedef struct ZfRegion ZfRegion;
 
 /* As ZfViewKind's `read`, with an offset from the start of the region. */
 typedef void ZfRegionRead(const ZfRegion *region, uint64_t offset, size_t size, char *out,
-                          GArray *targets);
+                          GArray *outputs);
 
 struct ZfRegion {
 	uint64_t start, size;

@@ -104,7 +104,7 @@ static void apply(const Finding *finding, GPtrArray *notes, GPtrArray *warnings)
 void zf_degrees_add_units(ZfDataset *subset, GHashTable *roles, ZfSurvey *survey, GPtrArray *notes,
                           GPtrArray *warnings)
 {
-	g_autoptr(GArray) findings = g_array_new(false, false, sizeof(Finding));
+	g_autoptr(GArray) whole = g_array_new(false, false, sizeof(Finding));
 
 	ZF_EACH (ZfGroup, group, subset->groups) {
 		ZF_EACH (ZfArray, array, group->arrays) {
@@ -117,9 +117,9 @@ void zf_degrees_add_units(ZfDataset *subset, GHashTable *roles, ZfSurvey *survey
 				                            : zf_find_angle_unit(subset, array,
 				                                                 survey) };
 
-			g_array_append_val(findings, finding);
+			g_array_append_val(whole, finding);
 		}
 	}
-	for (guint i = 0; i < findings->len; i++)
-		apply(&g_array_index(findings, Finding, i), notes, warnings);
+	for (guint i = 0; i < whole->len; i++)
+		apply(&g_array_index(whole, Finding, i), notes, warnings);
 }

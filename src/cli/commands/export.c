@@ -86,7 +86,7 @@ static bool export_from_mount(const ZfOptions *options, bool is_classic, const Z
 	                         *const shaped[] = { "data.nc", NULL },
 	                         *const any[] = { "maps.nc", "data.nc", "native.nc", "series.nc",
 		                                  NULL };
-	bool has_shapes = zf_shapes_are_chosen(&options->offer.view.shapes);
+	bool has_shapes = zf_shapes_are_chosen(&options->dataset.view.shapes);
 
 	if (options->deflate_level)
 		return zf_fail(
@@ -119,16 +119,16 @@ static bool export_from_mount(const ZfOptions *options, bool is_classic, const Z
 
 bool zf_run_export(const ZfOptions *options, GError **error)
 {
-	bool is_classic = options->wants_classic || options->offer.view.classic;
+	bool is_classic = options->wants_classic || options->dataset.view.classic;
 
 	if (is_classic && options->deflate_level)
 		return zf_fail(
 		        error, USAGE,
 		        "the classic format has no compression; give --classic or --deflate");
-	if (is_classic && zf_shapes_are_chosen(&options->offer.view.shapes))
+	if (is_classic && zf_shapes_are_chosen(&options->dataset.view.shapes))
 		return zf_fail(error, USAGE,
 		               "the classic format has no chunks; give --classic or their shape");
-	if (options->offer.view.zarr_format)
+	if (options->dataset.view.zarr_format)
 		return zf_fail(error, USAGE, "this writes netCDF, and takes no --zarr-format");
 
 	g_autoptr(ZfOutputFile) output =

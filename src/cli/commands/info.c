@@ -105,7 +105,7 @@ bool zf_run_info(const ZfOptions *options, GError **error)
 	putchar('\n');
 	print_variables(zf_json_get(json, "variables"));
 	putchar('\n');
-	zf_print_files("", &options->offer);
+	zf_print_files("", &options->dataset);
 	if (notes->child)
 		puts("\nNotes:");
 	cJSON_ArrayForEach (note, notes) {

@@ -26,7 +26,7 @@ static bool check_uncovered(const ZfOptions *options, const char *mountpoint, GE
 {
 	const char *address = options->addresses->pdata[0];
 	g_autofree char *real =
-	        options->offer.is_browsed || options->is_catalog ? realpath(address, NULL) : NULL;
+	        options->dataset.is_browsed || options->is_catalog ? realpath(address, NULL) : NULL;
 
 	return !real || !zf_lies_in(real, mountpoint) ||
 	       zf_fail(error, USAGE, "the mount would cover %s; choose another mount point",
@@ -48,10 +48,10 @@ bool zf_run_mount(const ZfOptions *given, GError **error)
 
 	g_autofree char *real_mountpoint = realpath(options->mountpoint, NULL);
 
-	options->offer.container.mountpoint =
+	options->dataset.container.mountpoint =
 	        real_mountpoint ? real_mountpoint : options->mountpoint;
 	options->engine.shares_connections = options->is_catalog;
-	if (!check_uncovered(options, options->offer.container.mountpoint, error))
+	if (!check_uncovered(options, options->dataset.container.mountpoint, error))
 		return false;
 
 	int parent = options->foreground ? 0 : zf_daemon_fork(error);
@@ -75,7 +75,7 @@ bool zf_run_mount(const ZfOptions *given, GError **error)
 	zf_log(services->log, ZF_LOG_INFO, "%s is mounted on %s", tree->name, options->mountpoint);
 	if (zf_output_is_terminal()) {
 		if (tree->root->kind == ZF_DATASET)
-			zf_print_files(options->mountpoint, &options->offer);
+			zf_print_files(options->mountpoint, &options->dataset);
 		else
 			print_folders(options->mountpoint);
 		fflush(stdout);

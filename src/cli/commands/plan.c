@@ -97,7 +97,7 @@ static void print_advice(const cJSON *job)
 	              zf_json_get_string(job, "recommended_file"),
 	              memory / (memory % ZF_GIB ? ZF_MIB : ZF_GIB), memory % ZF_GIB ? 'M' : 'G');
 	if (cJSON_IsTrue(zf_json_get(job, "is_inherently_dear")))
-		printf("  It is dear through any file: its %s lie in %" PRIu64
+		printf("  It is costly through any file: its %s lie in %" PRIu64
 		       " of the store's chunks, which are %s.\n",
 		       wanted, count_in(job, "least_chunks"), least);
 }

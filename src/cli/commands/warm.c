@@ -72,8 +72,8 @@ bool zf_run_warm(const ZfOptions *given, GError **error)
 	if (!zf_session_open(&session, &options, error))
 		return false;
 
-	g_autoptr(ZfSubset) source = zf_tree_subset(session.tree);
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(source->dataset);
+	g_autoptr(ZfSubset) subset = zf_tree_subset(session.tree);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset->dataset);
 	bool ok = zf_warm(zf_engine_loader(session.tree->engine), arrays, zf_progress_bar_show,
 	                  &bar, error);
 	g_autofree char *written = zf_format_size(session.stats.values[ZF_TIER_WRITTEN_BYTES]),

@@ -42,7 +42,7 @@ typedef struct {
 	_Atomic gint64 counted_at; /* as of this time */
 
 	GMutex lock;
-	ZfSupplier supplier; /* with the context of the call that holds the lock */
+	ZfPrefetchQueue queue; /* with the context of the call that holds the lock */
 	GHashTable *trackers;
 	GQueue by_use;
 } Partition;
@@ -73,9 +73,9 @@ ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPr
 		Partition *partition = &prefetcher->partitions[i];
 
 		partition->prefetcher = prefetcher;
-		partition->supplier = (ZfSupplier){ .prefetch = prefetch,
-			                            .likely_size = likely_size,
-			                            .credits = prefetcher->credits };
+		partition->queue = (ZfPrefetchQueue){ .prefetch = prefetch,
+			                              .likely_size = likely_size,
+			                              .credits = prefetcher->credits };
 		partition->trackers = g_hash_table_new_full(NULL, NULL, NULL, free_tracker);
 		g_mutex_init(&partition->lock);
 	}
@@ -349,8 +349,8 @@ static void presume_scan(Partition *partition, ZfStream *stream, const ZfRun *ru
 		return;
 	zf_stream_presume(stream, &(ZfWalk){ .depth = 1, .loops[0].stride = 1 });
 	for (uint64_t tile = 0; tile < 2; tile++)
-		zf_supply(&partition->supplier, &(ZfRun){ tiling, tile, 0, tiling->tile_bytes },
-		          ZF_DECODE, room_in_tile(partition));
+		zf_prefetch_run(&partition->queue, &(ZfRun){ tiling, tile, 0, tiling->tile_bytes },
+		                ZF_DECODE, room_in_tile(partition));
 }
 
 /* The kernel runs on from the end of a tile into the next, whether the reader will or not. */
@@ -372,9 +372,9 @@ static Visit *begin_visit(Partition *partition, Tracker *tracker, const ZfRun *r
 	if (!stream)
 		stream = guess(tracker, run->tile, reader);
 	if (stream->reader != reader)
-		zf_credits_note_followed(partition->supplier.credits, stream->reader);
+		zf_credits_note_followed(partition->queue.credits, stream->reader);
 	if (!is_in_doubt)
-		zf_credits_note_visit(partition->supplier.credits, run->tiling, run->tile);
+		zf_credits_note_visit(partition->queue.credits, run->tiling, run->tile);
 	stream->reader = reader;
 	stream->moved_at = g_get_monotonic_time();
 	tracker->surprises = stream->moves >= 3 ? tracker->surprises / 2
@@ -384,7 +384,7 @@ static Visit *begin_visit(Partition *partition, Tracker *tracker, const ZfRun *r
 	if (stream->moves >= moves_to_trust(tracker, stream)) {
 		ZfPrefetchRoom share = fair_share(partition);
 
-		zf_stream_top_up(stream, &partition->supplier, &share,
+		zf_stream_top_up(stream, &partition->queue, &share,
 		                 partition->prefetcher->stats->values[ZF_PREFETCH_WASTED]);
 	}
 	presume_scan(partition, stream, run);
@@ -414,9 +414,9 @@ static void earn(const Partition *partition, const ZfRun *run, uint64_t reader, 
 	const ZfArray *source = chunks > 0 ? zf_run_source(run) : NULL;
 
 	if (source)
-		zf_credits_earn(partition->supplier.credits, reader, run->tiling,
-		                chunks * partition->supplier.likely_size(
-		                                 partition->supplier.context, source));
+		zf_credits_earn(
+		        partition->queue.credits, reader, run->tiling,
+		        chunks * partition->queue.likely_size(partition->queue.context, source));
 }
 
 static void continue_visit(Partition *partition, Visit *visit, const ZfRun *run)
@@ -431,7 +431,7 @@ static void continue_visit(Partition *partition, Visit *visit, const ZfRun *run)
 	visit->high = MAX(visit->high, end);
 	visit->read = MIN(visit->read + run->size, visit->high - visit->low);
 	if (visit->may_be_readahead && visit->read >= MIN(run->tiling->tile_bytes, DENSE_FROM)) {
-		zf_credits_note_visit(partition->supplier.credits, run->tiling, run->tile);
+		zf_credits_note_visit(partition->queue.credits, run->tiling, run->tile);
 		visit->may_be_readahead = false;
 	}
 
@@ -441,12 +441,13 @@ static void continue_visit(Partition *partition, Visit *visit, const ZfRun *run)
 	uint64_t to = MIN(visit->high + reach, run->tiling->tile_bytes);
 
 	if (from < to && from <= visit->high + reach / 2) {
-		ZfSupplied supplied = zf_supply(
-		        &partition->supplier, &(ZfRun){ run->tiling, run->tile, from, to - from },
-		        run->tiling->is_thin ? ZF_FETCH : ZF_DECODE, share + share / 2);
+		ZfQueued queued = zf_prefetch_run(
+		        &partition->queue, &(ZfRun){ run->tiling, run->tile, from, to - from },
+		        run->tiling->takes_little_of_chunks ? ZF_FETCH : ZF_DECODE,
+		        share + share / 2);
 
 		if (begins_whole_tile(run))
-			earn(partition, run, visit->reader, supplied.chunks);
+			earn(partition, run, visit->reader, queued.chunks);
 		visit->loaded = to;
 	}
 }
@@ -460,7 +461,7 @@ void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t 
 	Tracker *tracker = tracker_for(partition, run->tiling);
 	Visit *visit = find_visit(tracker, run->tile);
 
-	partition->supplier.context = context;
+	partition->queue.context = context;
 	earn(partition, run, reader, waited.downloads);
 	if (!visit)
 		visit = begin_visit(partition, tracker, run, reader);

@@ -12,27 +12,28 @@
 #define LEAST_CHUNK_COST (8 * ZF_KIB) /* keeps a depth of tiny chunks to thousands */
 #define REORDERING 4                  /* tiles that a proven stream may skip */
 
-ZfSupplied zf_supply(const ZfSupplier *supplier, const ZfRun *run, ZfGoal goal, uint64_t budget)
+ZfQueued zf_prefetch_run(const ZfPrefetchQueue *queue, const ZfRun *run, ZfGoal goal,
+                         uint64_t budget)
 {
-	ZfSupplied supplied = { 0 };
+	ZfQueued queued = { 0 };
 	ZfCursor cursor;
 
 	for (zf_cursor_start(&cursor, run); zf_cursor_next_chunk(&cursor);) {
 		const ZfArray *source = cursor.source;
-		uint64_t each = goal == ZF_FETCH ? supplier->likely_size(supplier->context, source)
+		uint64_t each = goal == ZF_FETCH ? queue->likely_size(queue->context, source)
 		                                 : source->chunk_bytes;
 
-		if (supplied.bytes + each > budget)
-			return supplied;
+		if (queued.bytes + each > budget)
+			return queued;
 
-		uint64_t bytes = supplier->prefetch(supplier->context, run->tiling, source,
-		                                    cursor.chunk, goal);
+		uint64_t bytes =
+		        queue->prefetch(queue->context, run->tiling, source, cursor.chunk, goal);
 
-		supplied.bytes += bytes ? MAX(bytes, LEAST_CHUNK_COST) : 0;
-		supplied.chunks += bytes > 0;
+		queued.bytes += bytes ? MAX(bytes, LEAST_CHUNK_COST) : 0;
+		queued.chunks += bytes > 0;
 	}
-	supplied.is_whole = true;
-	return supplied;
+	queued.is_whole = true;
+	return queued;
 }
 
 ZfStream *zf_stream_new(const ZfTiling *tiling, const ZfWalk *walk, uint64_t reader, uint64_t moves)
@@ -76,25 +77,25 @@ unsigned zf_stream_moves_to(const ZfStream *stream, uint64_t tile)
 	return 0;
 }
 
-static guint whole_tiles(const ZfFrontier *frontier)
+static guint whole_tiles(const ZfTilesAhead *ahead)
 {
-	return frontier->tiles.length - frontier->is_unfinished;
+	return ahead->tiles.length - ahead->is_unfinished;
 }
 
-static void pass_tile(ZfFrontier *frontier, const ZfWalk *reader)
+static void pass_tile(ZfTilesAhead *ahead, const ZfWalk *reader)
 {
-	frontier->bytes -= GPOINTER_TO_SIZE(g_queue_pop_head(&frontier->tiles));
-	if (frontier->tiles.length == 0)
-		*frontier = (ZfFrontier){ .goal = frontier->goal, .walk = *reader };
+	ahead->bytes -= GPOINTER_TO_SIZE(g_queue_pop_head(&ahead->tiles));
+	if (ahead->tiles.length == 0)
+		*ahead = (ZfTilesAhead){ .goal = ahead->goal, .walk = *reader };
 }
 
 void zf_stream_rewind(ZfStream *stream)
 {
-	ZfFrontier *frontiers[] = { &stream->fetched, &stream->decoded };
+	ZfTilesAhead *both[] = { &stream->fetched, &stream->decoded };
 
-	for (size_t i = 0; i < G_N_ELEMENTS(frontiers); i++)
-		while (frontiers[i]->tiles.length > 0)
-			pass_tile(frontiers[i], &stream->walk);
+	for (size_t i = 0; i < G_N_ELEMENTS(both); i++)
+		while (both[i]->tiles.length > 0)
+			pass_tile(both[i], &stream->walk);
 }
 
 void zf_stream_advance(ZfStream *stream, unsigned moves)
@@ -117,44 +118,44 @@ static ZfRun run_at(const ZfStream *stream, const ZfWalk *walk)
 	return (ZfRun){ stream->tiling, walk->position, stream->low, stream->high - stream->low };
 }
 
-static bool begin_tile(const ZfStream *stream, ZfFrontier *frontier)
+static bool begin_tile(const ZfStream *stream, ZfTilesAhead *ahead)
 {
-	if (!zf_walk_advance(&frontier->walk, stream->tiling->count))
+	if (!zf_walk_advance(&ahead->walk, stream->tiling->count))
 		return false;
-	g_queue_push_tail(&frontier->tiles, NULL);
+	g_queue_push_tail(&ahead->tiles, NULL);
 	return true;
 }
 
 /* A tile that is begun within `room` may pass it by half. Only downloads take credit. */
-static bool queue_tile(ZfStream *stream, ZfFrontier *frontier, const ZfSupplier *supplier,
+static bool queue_tile(ZfStream *stream, ZfTilesAhead *ahead, const ZfPrefetchQueue *queue,
                        uint64_t room)
 {
-	if (frontier->bytes >= room || (!frontier->is_unfinished && !begin_tile(stream, frontier)))
+	if (ahead->bytes >= room || (!ahead->is_unfinished && !begin_tile(stream, ahead)))
 		return false;
 
-	bool takes_credit = frontier->goal == ZF_FETCH;
-	uint64_t credit =
-	        takes_credit ? zf_credits_left(supplier->credits, stream->reader, stream->tiling)
-	                     : UINT64_MAX;
-	ZfRun run = run_at(stream, &frontier->walk);
-	ZfSupplied supplied = zf_supply(supplier, &run, frontier->goal,
-	                                MIN(room + room / 2 - frontier->bytes, credit));
-	GList *last = frontier->tiles.tail;
+	bool takes_credit = ahead->goal == ZF_FETCH;
+	uint64_t credit = takes_credit
+	                          ? zf_credits_left(queue->credits, stream->reader, stream->tiling)
+	                          : UINT64_MAX;
+	ZfRun run = run_at(stream, &ahead->walk);
+	ZfQueued queued = zf_prefetch_run(queue, &run, ahead->goal,
+	                                  MIN(room + room / 2 - ahead->bytes, credit));
+	GList *last = ahead->tiles.tail;
 
-	if (takes_credit && supplied.bytes > 0)
-		zf_credits_spend(supplier->credits, stream->reader, stream->tiling, run.tile,
-		                 supplied.bytes);
-	last->data = GSIZE_TO_POINTER(GPOINTER_TO_SIZE(last->data) + supplied.bytes);
-	frontier->bytes += supplied.bytes;
-	frontier->is_unfinished = !supplied.is_whole;
-	return supplied.is_whole;
+	if (takes_credit && queued.bytes > 0)
+		zf_credits_spend(queue->credits, stream->reader, stream->tiling, run.tile,
+		                 queued.bytes);
+	last->data = GSIZE_TO_POINTER(GPOINTER_TO_SIZE(last->data) + queued.bytes);
+	ahead->bytes += queued.bytes;
+	ahead->is_unfinished = !queued.is_whole;
+	return queued.is_whole;
 }
 
-static void extend(ZfStream *stream, ZfFrontier *frontier, const ZfSupplier *supplier,
+static void extend(ZfStream *stream, ZfTilesAhead *ahead, const ZfPrefetchQueue *queue,
                    uint64_t tiles, uint64_t bytes, uint64_t room)
 {
-	while (whole_tiles(frontier) < tiles && frontier->bytes < bytes &&
-	       queue_tile(stream, frontier, supplier, room))
+	while (whole_tiles(ahead) < tiles && ahead->bytes < bytes &&
+	       queue_tile(stream, ahead, queue, room))
 		continue;
 }
 
@@ -172,7 +173,7 @@ static uint64_t shard_at(const ZfStream *stream, const ZfWalk *walk)
 }
 
 /*
- * How many tiles lie ahead of the reader up to the last that is in the frontier's next shard, with
+ * How many tiles lie ahead of the reader up to the last that is in the next shard to load, with
  * others between as in a walk across two. It looks no further than one past `utmost`.
  */
 static uint64_t tiles_to_finish_shard(const ZfStream *stream, uint64_t utmost)
@@ -196,10 +197,10 @@ static uint64_t tiles_to_finish_shard(const ZfStream *stream, uint64_t utmost)
  * Credit that was spent as it comes would make many small requests. So it is saved for all of a
  * shard, if the tiles that are fetched already will bring in enough, and otherwise for half.
  */
-static bool should_save_credit(const ZfStream *stream, const ZfSupplier *supplier, uint64_t tiles)
+static bool should_save_credit(const ZfStream *stream, const ZfPrefetchQueue *queue, uint64_t tiles)
 {
-	const ZfFrontier *fetched = &stream->fetched;
-	uint64_t credit = zf_credits_left(supplier->credits, stream->reader, stream->tiling);
+	const ZfTilesAhead *fetched = &stream->fetched;
+	uint64_t credit = zf_credits_left(queue->credits, stream->reader, stream->tiling);
 	uint64_t each = (stream->passed_bytes + fetched->bytes) /
 	                MAX(stream->passed_tiles + fetched->tiles.length, 1);
 	uint64_t needed = each * (tiles - whole_tiles(fetched));
@@ -213,10 +214,10 @@ static bool should_save_credit(const ZfStream *stream, const ZfSupplier *supplie
  * into the spill file. A shard that reaches further than the walk is trusted goes in halves of
  * that.
  */
-static void fetch_shards(ZfStream *stream, const ZfSupplier *supplier, const ZfPrefetchRoom *share,
-                         uint64_t most_tiles)
+static void fetch_shards(ZfStream *stream, const ZfPrefetchQueue *queue,
+                         const ZfPrefetchRoom *share, uint64_t most_tiles)
 {
-	ZfFrontier *fetched = &stream->fetched;
+	ZfTilesAhead *fetched = &stream->fetched;
 	uint64_t room = MAX(share->memory, MIN(share->spill, MOST_SPILLED_AHEAD));
 	uint64_t utmost = MIN(most_tiles + 2 * stream->moves, MOST_TILES_AHEAD);
 
@@ -225,9 +226,9 @@ static void fetch_shards(ZfStream *stream, const ZfSupplier *supplier, const ZfP
 		         tiles = tiles_to_finish_shard(stream, utmost);
 
 		tiles = tiles <= utmost ? tiles : most_tiles;
-		if (should_save_credit(stream, supplier, tiles))
+		if (should_save_credit(stream, queue, tiles))
 			return;
-		extend(stream, fetched, supplier, tiles, room, room);
+		extend(stream, fetched, queue, tiles, room, room);
 		if (whole_tiles(fetched) == before || fetched->is_unfinished)
 			return;
 	}
@@ -238,18 +239,18 @@ static void fetch_shards(ZfStream *stream, const ZfSupplier *supplier, const ZfP
  * are queued only once there is room, and credit, for as many again as are ahead.
  */
 static bool should_wait_for_more(const ZfStream *stream, const ZfArray *source,
-                                 const ZfSupplier *supplier, uint64_t most_tiles)
+                                 const ZfPrefetchQueue *queue, uint64_t most_tiles)
 {
-	const ZfFrontier *fetched = &stream->fetched;
+	const ZfTilesAhead *fetched = &stream->fetched;
 
 	return source->locator->shares_files && whole_tiles(fetched) > 1 &&
 	       (fetched->tiles.length > most_tiles / 2 || fetched->bytes > stream->depth / 2 ||
-	        zf_credits_left(supplier->credits, stream->reader, stream->tiling) <
+	        zf_credits_left(queue->credits, stream->reader, stream->tiling) <
 	                MIN(fetched->bytes, ZF_SMALLEST_REQUEST));
 }
 
 /* The credit bounds the bytes that are loaded in vain, and the distance covered the requests. */
-void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPrefetchRoom *share,
+void zf_stream_top_up(ZfStream *stream, const ZfPrefetchQueue *queue, const ZfPrefetchRoom *share,
                       uint64_t wasted)
 {
 	ZfRun run = run_at(stream, &stream->walk);
@@ -264,13 +265,13 @@ void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPref
 	stream->wasted_before = wasted;
 	stream->depth = MIN(stream->depth, share->memory / 2);
 	if (array->sharding)
-		fetch_shards(stream, supplier, share, most_tiles);
-	else if (!should_wait_for_more(stream, array, supplier, most_tiles))
-		extend(stream, &stream->fetched, supplier, most_tiles, stream->depth,
-		       share->memory);
-	if (stream->tiling->is_thin && (!stream->has_come_back || zf_has_sections(array)))
+		fetch_shards(stream, queue, share, most_tiles);
+	else if (!should_wait_for_more(stream, array, queue, most_tiles))
+		extend(stream, &stream->fetched, queue, most_tiles, stream->depth, share->memory);
+	if (stream->tiling->takes_little_of_chunks &&
+	    (!stream->has_come_back || zf_has_sections(array)))
 		return; /* each chunk may be wanted just once, or a section at a time */
-	extend(stream, &stream->decoded, supplier, whole_tiles(&stream->fetched),
+	extend(stream, &stream->decoded, queue, whole_tiles(&stream->fetched),
 	       MAX(DECODED_AHEAD, share->cores * array->chunk_bytes), share->memory / 2);
 }
 

@@ -120,7 +120,7 @@ static uint64_t count_sources(const ZfArray *array)
 }
 
 /* Readahead only goes forward, so what is cheap or read anyway comes last, and needs no holes. */
-typedef enum { DEAR_DATA, CHEAP_DATA, COORDINATE } Place;
+typedef enum { COSTLY_DATA, CHEAP_DATA, COORDINATE } Place;
 
 static Place place_of(const ZfStorage *storage)
 {
@@ -128,7 +128,7 @@ static Place place_of(const ZfStorage *storage)
 
 	if (storage->variable->role->is_coordinate)
 		return COORDINATE;
-	return count_sources(array) <= CHEAP_SOURCE / array->chunk_bytes ? CHEAP_DATA : DEAR_DATA;
+	return count_sources(array) <= CHEAP_SOURCE / array->chunk_bytes ? CHEAP_DATA : COSTLY_DATA;
 }
 
 static int compare_places(const void *a, const void *b)
@@ -178,7 +178,7 @@ static void space_tiles(ZfStorage *storage, uint64_t *hole_after_all)
 
 	for (size_t d = 0; d < tiling->array->rank; d++)
 		share_sources &= tiling->grid[d] == 1 || tiling->array->grid[d] == 1;
-	if (place_of(storage) != DEAR_DATA)
+	if (place_of(storage) != COSTLY_DATA)
 		return;
 	if (share_sources && tiling->count > zf_hole_after(size) / (with_hole(tiling->tile_bytes) -
 	                                                            tiling->tile_bytes))

@@ -78,15 +78,16 @@ static ZfStat stat_entry(const ZfView *view, uint64_t number)
 }
 
 static void read_entry(const ZfView *view, uint64_t number, uint64_t offset, size_t size, char *out,
-                       GArray *targets)
+                       GArray *outputs)
 {
 	const Entry *holder = holder_of(view, number);
-	ZfTarget target = { { holder->tiling, number - holder->first_chunk, offset, size }, out };
+	ZfRunOutput output = { { holder->tiling, number - holder->first_chunk, offset, size },
+		               out };
 
 	if (holder->contents)
 		memcpy(out, holder->contents->str + offset, size);
 	else
-		g_array_append_val(targets, target);
+		g_array_append_val(outputs, output);
 }
 
 static char *chunk_name(const ZfView *view, const ZfTiling *tiling, uint64_t tile)

@@ -22,7 +22,7 @@ typedef struct {
 	ZfLikelySize *likely_size;
 	void *context;
 	ZfCredits *credits;
-} ZfSupplier;
+} ZfPrefetchQueue;
 
 /* How far ahead of the reader chunks have been given one goal. */
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
 	GQueue tiles; /* the bytes that were queued for each */
 	uint64_t bytes;
 	bool is_unfinished; /* the last tile, for want of room or credit */
-} ZfFrontier;
+} ZfTilesAhead;
 
 typedef struct {
 	const ZfTiling *tiling;
@@ -41,7 +41,7 @@ typedef struct {
 	gint64 moved_at;
 	uint64_t low, high; /* what it reads of each tile */
 
-	ZfFrontier fetched, decoded;
+	ZfTilesAhead fetched, decoded;
 	uint64_t passed_tiles, passed_bytes; /* of those that were fetched ahead */
 	bool has_come_back;                  /* to chunks that an earlier tile needed */
 	uint64_t depth, wasted_before;
@@ -51,10 +51,11 @@ typedef struct {
 typedef struct {
 	uint64_t bytes, chunks; /* that were new */
 	bool is_whole;
-} ZfSupplied;
+} ZfQueued;
 
 /* Queues the run's chunks until `budget` is spent. */
-ZfSupplied zf_supply(const ZfSupplier *supplier, const ZfRun *run, ZfGoal goal, uint64_t budget);
+ZfQueued zf_prefetch_run(const ZfPrefetchQueue *queue, const ZfRun *run, ZfGoal goal,
+                         uint64_t budget);
 
 ZfStream *zf_stream_new(const ZfTiling *tiling, const ZfWalk *walk, uint64_t reader,
                         uint64_t moves);
@@ -69,7 +70,7 @@ void zf_stream_advance(ZfStream *stream, unsigned moves);
 
 /* Loads ahead within its share and its reader's credit. `wasted` counts all prefetched chunks
  * evicted unread. */
-void zf_stream_top_up(ZfStream *stream, const ZfSupplier *supplier, const ZfPrefetchRoom *share,
+void zf_stream_top_up(ZfStream *stream, const ZfPrefetchQueue *queue, const ZfPrefetchRoom *share,
                       uint64_t wasted);
 
 /* Forgets what it has queued. */

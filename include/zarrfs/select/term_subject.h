@@ -8,21 +8,21 @@ typedef struct {
 	char *dimension;          /* or NULL, and then there is */
 	const ZfArray *auxiliary; /* a coordinate other than a dimension's own */
 	const char *date_part;    /* what follows the dot in "time.month", or NULL */
-} ZfTermTarget;
+} ZfTermSubject;
 
 /* "lat" and "lon" also stand for the one latitude and longitude, whatever the store calls them. */
-bool zf_target_find(const ZfDataset *dataset, const char *name, ZfTermTarget *target,
-                    GError **error);
+bool zf_term_subject_find(const ZfDataset *dataset, const char *name, ZfTermSubject *subject,
+                          GError **error);
 
 /* The dimension that a word such as "time" stands for, or else the word. */
 char *zf_dimension_meant(const ZfDataset *dataset, const char *name);
 
-static inline void zf_target_clear(ZfTermTarget *target)
+static inline void zf_term_subject_clear(ZfTermSubject *subject)
 {
-	g_free(target->dimension);
+	g_free(subject->dimension);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfTermTarget, zf_target_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfTermSubject, zf_term_subject_clear)
 
 /* Whether it is a latitude or longitude of one dimension that has the other beside it. */
 bool zf_is_at_stations(const ZfDataset *dataset, const ZfArray *auxiliary);

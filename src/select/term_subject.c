@@ -1,4 +1,4 @@
-#include "zarrfs/select/target.h"
+#include "zarrfs/select/term_subject.h"
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/suggest.h"
@@ -43,28 +43,28 @@ static GPtrArray *find_described(const ZfDataset *dataset, const char *word, boo
 	return names;
 }
 
-/* Leaves the target empty if nothing has the name. */
-static bool find_named(const ZfDataset *dataset, const char *name, ZfTermTarget *target,
+/* Leaves the subject empty if nothing has the name. */
+static bool find_named(const ZfDataset *dataset, const char *name, ZfTermSubject *subject,
                        GError **error)
 {
 	if (zf_check_dimension(dataset, name, NULL)) {
-		target->dimension = g_strdup(name);
+		subject->dimension = g_strdup(name);
 		return true;
 	}
 	ZF_EACH (ZfGroup, group, dataset->groups) {
 		const ZfArray *array = zf_group_find(group, name);
 
-		if (array && array->rank > 0 && target->auxiliary)
+		if (array && array->rank > 0 && subject->auxiliary)
 			return zf_fail(error, USAGE, "several groups have \"%s\"; choose one first",
 			               name);
-		target->auxiliary = array && array->rank > 0 ? array : target->auxiliary;
+		subject->auxiliary = array && array->rank > 0 ? array : subject->auxiliary;
 	}
 	return true;
 }
 
-static bool is_found(const ZfTermTarget *target)
+static bool is_found(const ZfTermSubject *subject)
 {
-	return target->dimension || target->auxiliary;
+	return subject->dimension || subject->auxiliary;
 }
 
 static bool fail_unknown(const ZfDataset *dataset, const char *name, GError **error)
@@ -84,12 +84,12 @@ static bool fail_unknown(const ZfDataset *dataset, const char *name, GError **er
 }
 
 /* The same, by its own name or else by what it is. */
-static bool find_meant(const ZfDataset *dataset, const char *name, ZfTermTarget *target,
+static bool find_meant(const ZfDataset *dataset, const char *name, ZfTermSubject *subject,
                        GError **error)
 {
-	if (!find_named(dataset, name, target, error))
+	if (!find_named(dataset, name, subject, error))
 		return false;
-	if (is_found(target))
+	if (is_found(subject))
 		return true;
 
 	g_autoptr(GPtrArray) described = find_described(dataset, name, false);
@@ -101,32 +101,32 @@ static bool find_meant(const ZfDataset *dataset, const char *name, ZfTermTarget 
 		        error, USAGE,
 		        "\"%s\" may be \"%s\" or \"%s\"; name one, or choose variables first", name,
 		        (char *)described->pdata[0], (char *)described->pdata[1]);
-	return described->len == 0 || find_named(dataset, described->pdata[0], target, error);
+	return described->len == 0 || find_named(dataset, described->pdata[0], subject, error);
 }
 
-bool zf_target_find(const ZfDataset *dataset, const char *name, ZfTermTarget *target,
-                    GError **error)
+bool zf_term_subject_find(const ZfDataset *dataset, const char *name, ZfTermSubject *subject,
+                          GError **error)
 {
-	if (!find_meant(dataset, name, target, error))
+	if (!find_meant(dataset, name, subject, error))
 		return false;
-	if (is_found(target))
+	if (is_found(subject))
 		return true;
 
 	const char *dot = strrchr(name, '.');
 	g_autofree char *stem = dot ? g_strndup(name, dot - name) : NULL;
 
-	target->date_part = dot ? dot + 1 : NULL;
-	if (stem && !find_meant(dataset, stem, target, error))
+	subject->date_part = dot ? dot + 1 : NULL;
+	if (stem && !find_meant(dataset, stem, subject, error))
 		return false;
-	return is_found(target) || fail_unknown(dataset, stem ? stem : name, error);
+	return is_found(subject) || fail_unknown(dataset, stem ? stem : name, error);
 }
 
 char *zf_dimension_meant(const ZfDataset *dataset, const char *name)
 {
-	g_auto(ZfTermTarget) target = { 0 };
+	g_auto(ZfTermSubject) subject = { 0 };
 
-	find_meant(dataset, name, &target, NULL);
-	return g_strdup(target.dimension ? target.dimension : name);
+	find_meant(dataset, name, &subject, NULL);
+	return g_strdup(subject.dimension ? subject.dimension : name);
 }
 
 bool zf_is_at_stations(const ZfDataset *dataset, const ZfArray *auxiliary)
