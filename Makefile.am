@@ -77,8 +77,18 @@ libzarrfs_a_SOURCES = \
 	src/store/store.c \
 	src/store/targets.c \
 	src/store/url.c \
-	src/zarr/array.c \
-	src/zarr/chunk_set.c \
+	src/array/array.c \
+	src/array/chunk_set.c \
+	src/array/dataset.c \
+	src/array/derived.c \
+	src/array/edges.c \
+	src/array/fill.c \
+	src/array/indices.c \
+	src/array/joined.c \
+	src/array/number.c \
+	src/array/part.c \
+	src/array/ramp.c \
+	src/array/type.c \
 	src/zarr/chunk_shape.c \
 	src/zarr/codec.c \
 	src/zarr/codecs/checksums.c \
@@ -94,19 +104,9 @@ libzarrfs_a_SOURCES = \
 	src/zarr/codecs/scaling.c \
 	src/zarr/codecs/strings.c \
 	src/zarr/codecs/tiff.c \
-	src/zarr/dataset.c \
-	src/zarr/derived.c \
-	src/zarr/edges.c \
-	src/zarr/fill.c \
 	src/zarr/hierarchy.c \
-	src/zarr/indices.c \
-	src/zarr/joined.c \
-	src/zarr/number.c \
-	src/zarr/part.c \
-	src/zarr/ramp.c \
 	src/zarr/rectilinear.c \
 	src/zarr/shard.c \
-	src/zarr/type.c \
 	src/zarr/v2.c \
 	src/zarr/v3.c \
 	src/cache/block.c \

@@ -1,8 +1,8 @@
 #include "zarrfs/engine/engine.h"
 
+#include "zarrfs/array/chunk_set.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/zarr/chunk_set.h"
 
 #define MOST_PREFETCHED 4096 /* chunks */
 

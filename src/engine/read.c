@@ -1,11 +1,11 @@
 #include "zarrfs/engine/read.h"
 
+#include "zarrfs/array/ramp.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/piece.h"
 #include "zarrfs/engine/refetch_warning.h"
 #include "zarrfs/engine/section.h"
-#include "zarrfs/zarr/ramp.h"
 
 #define WAIT_COST (2 * ZF_KIB) /* in memory: a wait and its load */
 #define LEAST_WAITS 16         /* that a read has room for at first; it doubles that as it can */

@@ -1,8 +1,8 @@
 #include "zarrfs/engine/refetch_warning.h"
 
+#include "zarrfs/array/chunk_set.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/cf/role.h"
-#include "zarrfs/zarr/chunk_set.h"
 
 #define MOST_VARIABLES 16 /* read together; a spill file with room for more is not the cause */
 

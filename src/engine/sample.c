@@ -2,10 +2,10 @@
 
 #include <math.h>
 
+#include "zarrfs/array/chunk_set.h"
+#include "zarrfs/array/joined.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/engine/load.h"
-#include "zarrfs/zarr/chunk_set.h"
-#include "zarrfs/zarr/joined.h"
 
 #define SAMPLES 32
 #define LATENCY_SAMPLES 5

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
+#include "zarrfs/array/chunk_set.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/prefetch/prefetcher.h"
 #include "zarrfs/engine/scheduler.h"
-#include "zarrfs/zarr/chunk_set.h"
 
 #define MOST_STEPS 1000000 /* lookups of a chunk */
 #define MOST_CHUNKS 200000

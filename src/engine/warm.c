@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
+#include "zarrfs/array/chunk_set.h"
+#include "zarrfs/array/joined.h"
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/zarr/chunk_set.h"
-#include "zarrfs/zarr/joined.h"
-#include "zarrfs/zarr/part.h"
 
 #define BATCH 2048 /* chunks that are queued together, while as many are under way */
 #define REPORT_PERIOD (200 * G_TIME_SPAN_MILLISECOND)

@@ -1,7 +1,7 @@
 #include "zarrfs/join/compare.h"
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/join/contents.h"
-#include "zarrfs/zarr/part.h"
 
 #define SMALL ZF_MIB             /* values, as many as a global map at a quarter of a degree has */
 #define MOST_IN_BOX (4 * ZF_MIB) /* values */

@@ -1,11 +1,11 @@
 #include "zarrfs/join/dimension.h"
 
+#include "zarrfs/array/joined.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/join/axis.h"
 #include "zarrfs/join/cells.h"
 #include "zarrfs/join/compare.h"
-#include "zarrfs/zarr/joined.h"
 
 struct ZfJoinedDimension {
 	const ZfJoiner *joiner;

@@ -1,5 +1,6 @@
 #include "zarrfs/join/join.h"
 
+#include "zarrfs/array/joined.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/join/attributes.h"
@@ -7,7 +8,6 @@
 #include "zarrfs/join/grids.h"
 #include "zarrfs/join/orientation.h"
 #include "zarrfs/join/variable.h"
-#include "zarrfs/zarr/joined.h"
 
 typedef struct {
 	ZfJoiner joiner;

@@ -1,10 +1,10 @@
 #include "zarrfs/join/orientation.h"
 
+#include "zarrfs/array/joined.h"
+#include "zarrfs/array/part.h"
 #include "zarrfs/cf/geo/georeference.h"
 #include "zarrfs/join/compare.h"
 #include "zarrfs/join/contents.h"
-#include "zarrfs/zarr/joined.h"
-#include "zarrfs/zarr/part.h"
 
 typedef struct {
 	const ZfJoiner *joiner;

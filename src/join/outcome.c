@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/join/cells.h"
 #include "zarrfs/join/compare.h"
 #include "zarrfs/join/contents.h"
-#include "zarrfs/zarr/part.h"
 
 #define CHOOSE "--overlap first or last says which wins"
 

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "zarrfs/array/fill.h"
+#include "zarrfs/array/joined.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/cf/values/marks.h"
 #include "zarrfs/cf/values/sample.h"
@@ -9,8 +11,6 @@
 #include "zarrfs/join/attributes.h"
 #include "zarrfs/join/cells.h"
 #include "zarrfs/join/contents.h"
-#include "zarrfs/zarr/fill.h"
-#include "zarrfs/zarr/joined.h"
 
 /* The work on one joined array. */
 typedef struct {

@@ -1,8 +1,8 @@
 #include "zarrfs/select/coordinate_cache.h"
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/budget.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/zarr/part.h"
 
 #define MOST_KEPT 64
 

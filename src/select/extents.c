@@ -1,8 +1,8 @@
 #include "zarrfs/select/extents.h"
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/cf/geo/geographic.h"
 #include "zarrfs/cf/role.h"
-#include "zarrfs/zarr/part.h"
 
 /* How the attributes' names begin, in any case. GDAL and GMT place a grid by its actual_range. */
 static const char *const of_values[] = {

@@ -1,5 +1,7 @@
 #include "zarrfs/select/forecast.h"
 
+#include "zarrfs/array/derived.h"
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/select/labels.h"
@@ -7,8 +9,6 @@
 #include "zarrfs/select/uses.h"
 #include "zarrfs/select/valid_times.h"
 #include "zarrfs/select/written.h"
-#include "zarrfs/zarr/derived.h"
-#include "zarrfs/zarr/part.h"
 
 #define TIME ZF_VALID_TIME
 

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/geo/geographic.h"
-#include "zarrfs/zarr/part.h"
 
 #define SAMPLES 2000
 #define SCATTER UINT64_C(2654435761) /* a prime, so that the samples fall in all columns */

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "zarrfs/array/derived.h"
 #include "zarrfs/base/error.h"
-#include "zarrfs/zarr/derived.h"
 
 #define TURN 360
 

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "zarrfs/array/derived.h"
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/geo/angles.h"
@@ -13,8 +15,6 @@
 #include "zarrfs/select/longitudes.h"
 #include "zarrfs/select/points.h"
 #include "zarrfs/select/term_subject.h"
-#include "zarrfs/zarr/derived.h"
-#include "zarrfs/zarr/part.h"
 
 #define RANGE_FORM "DIMENSION=VALUE or DIMENSION=FROM..TO"
 

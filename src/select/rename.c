@@ -1,11 +1,11 @@
 #include "zarrfs/select/rename.h"
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/role.h"
 #include "zarrfs/select/kinds.h"
-#include "zarrfs/zarr/part.h"
 
 typedef struct {
 	GHashTable *variables, *dimensions;

@@ -1,8 +1,8 @@
 #include "zarrfs/select/search.h"
 
+#include "zarrfs/array/derived.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/select/interpret.h"
-#include "zarrfs/zarr/derived.h"
 
 static void free_match(void *data)
 {

@@ -1,11 +1,11 @@
 #include "zarrfs/select/uses.h"
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/geo/transform.h"
 #include "zarrfs/cf/role.h"
 #include "zarrfs/select/extents.h"
-#include "zarrfs/zarr/part.h"
 
 GArray *zf_find_uses(const ZfDataset *dataset, const char *dimension, GError **error)
 {

@@ -2,11 +2,11 @@
 
 #include <math.h>
 
+#include "zarrfs/array/derived.h"
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/role.h"
-#include "zarrfs/zarr/derived.h"
-#include "zarrfs/zarr/part.h"
 
 typedef enum { UNTOLD, STARTS, VALID } Meaning;
 

@@ -2,11 +2,11 @@
 
 #include <math.h>
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/role.h"
 #include "zarrfs/cf/values/sample.h"
-#include "zarrfs/zarr/part.h"
 
 #define SAMPLES 16 /* of a run: one chunk may be all land, or a sum that starts from nothing */
 #define BATCH 256  /* runs that are asked for together */

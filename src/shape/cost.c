@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "zarrfs/array/chunk_set.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/zarr/chunk_set.h"
 
 #define SPILL_RATE 1e9     /* each way, to a local solid-state disk */
 #define READ_SECONDS 75e-6 /* from the kernel to the daemon and back */

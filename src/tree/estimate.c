@@ -1,9 +1,9 @@
 #include "zarrfs/tree/estimate.h"
 
+#include "zarrfs/array/chunk_set.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/simulation.h"
 #include "zarrfs/view/classic/classic.h"
-#include "zarrfs/zarr/chunk_set.h"
 
 #define SAMPLE_BUDGET (64 * ZF_MIB)
 #define USUAL_DECODE_RATE 5e8

@@ -1,10 +1,10 @@
 /* A .zarray document. Its memory order and byte order become codecs, as they are in v3. */
-#include "zarrfs/zarr/array.h"
+#include "zarrfs/array/array.h"
 
+#include "zarrfs/array/fill.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/zarr/chunk_shape.h"
-#include "zarrfs/zarr/fill.h"
 
 static bool add_implied(ZfChain *chain, const char *codec, const char *key, const char *value,
                         GError **error)

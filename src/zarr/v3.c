@@ -1,12 +1,12 @@
 /* The zarr.json documents. */
-#include "zarrfs/zarr/array.h"
+#include "zarrfs/array/array.h"
 
 #include <math.h>
 
+#include "zarrfs/array/fill.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/zarr/chunk_shape.h"
-#include "zarrfs/zarr/fill.h"
 
 /* A field that is null or an empty list says nothing, as writers have it for the optional ones. */
 static bool check_fields(const cJSON *metadata, const char *const *known, GError **error)

@@ -1,7 +1,7 @@
 /* JSON attributes as netCDF attributes. Lists of them are GPtrArrays. */
 #pragma once
 
-#include "zarrfs/zarr/array.h"
+#include "zarrfs/array/array.h"
 
 #define ZF_CHAR ZF_TYPE(BYTES, 1)
 

@@ -1,7 +1,7 @@
 /* What the CF conventions say of each array: which axis is time, and whether it is a coordinate. */
 #pragma once
 
-#include "zarrfs/zarr/dataset.h"
+#include "zarrfs/array/dataset.h"
 
 #define ZF_NO_AXIS SIZE_MAX
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "zarrfs/array/dataset.h"
 #include "zarrfs/engine/engine.h"
-#include "zarrfs/zarr/dataset.h"
 
 typedef struct ZfCoordinatePrefetch ZfCoordinatePrefetch;
 

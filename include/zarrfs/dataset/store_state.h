@@ -1,9 +1,9 @@
 /* One of the stores of a generation, as it was at that moment. */
 #pragma once
 
+#include "zarrfs/array/dataset.h"
 #include "zarrfs/dataset/spec.h"
 #include "zarrfs/engine/engine.h"
-#include "zarrfs/zarr/dataset.h"
 
 typedef struct {
 	char *address, *label; /* as in ZfMatchedAddress */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "zarrfs/zarr/array.h"
+#include "zarrfs/array/array.h"
 
 /* The key of an array's or a group's own document. */
 char *zf_document_key(const char *path, const ZfNode *node, bool is_array);

@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "zarrfs/array/array.h"
 #include "zarrfs/cache/block.h"
 #include "zarrfs/engine/services.h"
-#include "zarrfs/zarr/array.h"
 
 /* A whole file, or a range of one that a reference names. */
 typedef struct {

@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "zarrfs/array/array.h"
 #include "zarrfs/cache/cache.h"
-#include "zarrfs/zarr/array.h"
 
 bool zf_has_sections(const ZfArray *array);
 

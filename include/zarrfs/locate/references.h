@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "zarrfs/array/array.h"
 #include "zarrfs/store/store.h"
-#include "zarrfs/zarr/array.h"
 
 #define ZF_WHOLE_FILE UINT64_MAX
 #define ZF_MAX_MANIFEST_BYTES (2 * ZF_GIB - 1)

@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "zarrfs/array/dataset.h"
 #include "zarrfs/select/selection.h"
-#include "zarrfs/zarr/dataset.h"
 
 /* Each table leads from old names to new ones, which the parts borrow. All change at once. */
 bool zf_rename(ZfDataset *subset, GHashTable *variables, GHashTable *dimensions, GError **error);

@@ -1,8 +1,8 @@
 /* What --vars, --sel and their like ask for, before it is held against any dataset. */
 #pragma once
 
+#include "zarrfs/array/dataset.h"
 #include "zarrfs/select/search.h"
-#include "zarrfs/zarr/dataset.h"
 
 #define ZF_MOST_LISTED 10000 /* values, in one option or folder */
 

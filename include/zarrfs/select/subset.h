@@ -1,9 +1,9 @@
 /* Holds a selection against a dataset. The result is a dataset of parts; docs/selections.md. */
 #pragma once
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/select/selection.h"
 #include "zarrfs/select/uses.h"
-#include "zarrfs/zarr/part.h"
 
 /* The selection's group and variables, with the arrays that those need. */
 ZfDataset *zf_dataset_select(const ZfDataset *dataset, const ZfSelection *selection,

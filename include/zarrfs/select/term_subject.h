@@ -1,7 +1,7 @@
 /* What the name in a term of `sel` or `near` stands for. */
 #pragma once
 
-#include "zarrfs/zarr/dataset.h"
+#include "zarrfs/array/dataset.h"
 
 /* Owns only `dimension`. */
 typedef struct {

@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "zarrfs/array/dataset.h"
 #include "zarrfs/select/search.h"
-#include "zarrfs/zarr/dataset.h"
 
 /* Groups may each have their own coordinate for a dimension. */
 typedef struct {

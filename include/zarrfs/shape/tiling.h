@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "zarrfs/array/joined.h"
 #include "zarrfs/cf/values/values.h"
-#include "zarrfs/zarr/joined.h"
 
 #define ZF_LARGEST_WHOLE_TILE (64 * ZF_MIB) /* libnetcdf reads anything larger in tiny pieces */
 

@@ -1,7 +1,7 @@
 /* The shape of an array's chunks, which both formats write as a list of lengths. */
 #pragma once
 
-#include "zarrfs/zarr/array.h"
+#include "zarrfs/array/array.h"
 
 bool zf_parse_chunk_shape(const ZfArray *array, const cJSON *object, const char *key,
                           uint64_t *chunk, GError **error);

@@ -1,8 +1,8 @@
 /* Finds a store's metadata: from the consolidated copy, or by listing it a level at a time. */
 #pragma once
 
+#include "zarrfs/array/array.h"
 #include "zarrfs/store/store.h"
-#include "zarrfs/zarr/array.h"
 
 #define ZF_MAX_DEPTH 32
 #define ZF_MAX_NODES 200000

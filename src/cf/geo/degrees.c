@@ -1,10 +1,10 @@
 #include "zarrfs/cf/geo/degrees.h"
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/attributes.h"
 #include "zarrfs/cf/geo/angles.h"
 #include "zarrfs/cf/geo/geographic.h"
-#include "zarrfs/zarr/part.h"
 
 #define CF_DEGREES "^degrees?(_north|_east|_?[NE])$"
 #define PLAIN_DEGREES \

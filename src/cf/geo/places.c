@@ -1,9 +1,9 @@
 #include "zarrfs/cf/geo/places.h"
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/attributes.h"
 #include "zarrfs/cf/role.h"
-#include "zarrfs/zarr/part.h"
 
 /* One raster of a subset. */
 typedef struct {

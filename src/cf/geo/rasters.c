@@ -1,9 +1,9 @@
 #include "zarrfs/cf/geo/rasters.h"
 
+#include "zarrfs/array/ramp.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/geo/georeference.h"
 #include "zarrfs/cf/role.h"
-#include "zarrfs/zarr/ramp.h"
 
 struct ZfRasters {
 	GHashTable *by_array;

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/values/marks.h"
-#include "zarrfs/zarr/part.h"
 
 #define LARGE_CHUNK (16 * ZF_MIB) /* of which one has to do */
 #define MOST_READ (4 * ZF_MIB)    /* elements of a chunk */

@@ -1,9 +1,9 @@
 #include "zarrfs/view/zarr/provenance.h"
 
+#include "zarrfs/array/joined.h"
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/locate/locator.h"
-#include "zarrfs/zarr/joined.h"
 
 static uint64_t form_of(const ZfArray *array)
 {

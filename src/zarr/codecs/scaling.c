@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "zarrfs/zarr/fill.h"
+#include "zarrfs/array/fill.h"
 
 #define MOST_MAPPED 256
 

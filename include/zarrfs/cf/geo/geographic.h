@@ -1,7 +1,7 @@
 /* Which arrays are latitudes and longitudes by their names and attributes, and which are a pair. */
 #pragma once
 
-#include "zarrfs/zarr/dataset.h"
+#include "zarrfs/array/dataset.h"
 
 /* 'X' for a longitude, 'Y' for a latitude, and otherwise 0. degrees.h says what its values are. */
 char zf_geographic_axis(const ZfArray *array);

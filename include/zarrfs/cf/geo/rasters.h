@@ -6,9 +6,9 @@
  */
 #pragma once
 
+#include "zarrfs/array/dataset.h"
 #include "zarrfs/cf/geo/crs.h"
 #include "zarrfs/cf/geo/transform.h"
-#include "zarrfs/zarr/dataset.h"
 
 typedef struct {
 	size_t y, x;      /* among the stored dimensions */

@@ -1,8 +1,8 @@
 /* How the numbers of an array count time, as its type or its CF attributes say. */
 #pragma once
 
+#include "zarrfs/array/array.h"
 #include "zarrfs/cf/values/encoding.h"
-#include "zarrfs/zarr/array.h"
 
 typedef struct {
 	long double unit; /* in nanoseconds; 0 if the numbers are not times at all */

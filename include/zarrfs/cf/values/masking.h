@@ -1,7 +1,7 @@
 /* Gives all the gaps among some numbers one value, at the speed of a copy. */
 #pragma once
 
-#include "zarrfs/zarr/type.h"
+#include "zarrfs/array/type.h"
 
 #define ZF_MOST_MARKS 32
 

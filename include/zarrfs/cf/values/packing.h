@@ -1,7 +1,7 @@
 /* How an array's elements stand for its values, and for the numbers in its attributes. */
 #pragma once
 
-#include "zarrfs/zarr/array.h"
+#include "zarrfs/array/array.h"
 
 /* A value is `element * scale + offset`. */
 typedef struct {

@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "zarrfs/array/array.h"
 #include "zarrfs/cf/values/masking.h"
-#include "zarrfs/zarr/array.h"
 
 typedef struct {
 	ZfValidRange range;

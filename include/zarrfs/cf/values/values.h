@@ -1,8 +1,8 @@
 /* How the layers below the engine get at an array's values. */
 #pragma once
 
+#include "zarrfs/array/array.h"
 #include "zarrfs/cf/values/encoding.h"
-#include "zarrfs/zarr/array.h"
 
 typedef struct {
 	/* Blocks for the whole of an array, row-major and encoded, to be freed with g_free(). */

@@ -1,8 +1,8 @@
 /* How pcodec joins one or two latents into each number. */
 #pragma once
 
+#include "zarrfs/array/type.h"
 #include "zarrfs/zarr/codecs/pcodec/bits.h"
-#include "zarrfs/zarr/type.h"
 
 typedef struct {
 	enum {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "zarrfs/zarr/array.h"
+#include "zarrfs/array/array.h"
 
 #define ZF_LACKED UINT8_MAX
 

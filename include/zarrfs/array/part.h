@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "zarrfs/zarr/array.h"
+#include "zarrfs/array/array.h"
 
 /* Shows what `array` shows, and does not depend on it if that is a part too. */
 ZfArray *zf_part_new(const ZfArray *array);

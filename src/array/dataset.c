@@ -1,8 +1,8 @@
-#include "zarrfs/zarr/dataset.h"
+#include "zarrfs/array/dataset.h"
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/zarr/part.h"
 
 typedef struct {
 	ZfDataset *dataset;

@@ -1,7 +1,7 @@
-#include "zarrfs/zarr/ramp.h"
+#include "zarrfs/array/ramp.h"
 
+#include "zarrfs/array/derived.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/zarr/derived.h"
 
 #define LONGEST_CHUNK ZF_MIB
 

@@ -1,4 +1,4 @@
-#include "zarrfs/zarr/derived.h"
+#include "zarrfs/array/derived.h"
 
 #include "zarrfs/base/util.h"
 

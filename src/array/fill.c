@@ -1,4 +1,4 @@
-#include "zarrfs/zarr/fill.h"
+#include "zarrfs/array/fill.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* The stored chunks that some elements of an array or a part lie in, as a grid of their own. */
 #pragma once
 
-#include "zarrfs/zarr/array.h"
+#include "zarrfs/array/array.h"
 
 typedef struct {
 	const ZfArray *stored;

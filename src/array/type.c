@@ -1,4 +1,4 @@
-#include "zarrfs/zarr/type.h"
+#include "zarrfs/array/type.h"
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"

@@ -1,7 +1,7 @@
 /* Fill values, to and from the many ways in which metadata spells them. */
 #pragma once
 
-#include "zarrfs/zarr/type.h"
+#include "zarrfs/array/type.h"
 
 /* One little-endian element, to be freed with g_free(). No value (NULL) means zero, empty or NaT.
  */

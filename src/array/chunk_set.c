@@ -1,4 +1,4 @@
-#include "zarrfs/zarr/chunk_set.h"
+#include "zarrfs/array/chunk_set.h"
 
 #include "zarrfs/base/util.h"
 

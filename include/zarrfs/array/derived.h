@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "zarrfs/zarr/array.h"
+#include "zarrfs/array/array.h"
 
 /*
  * Has the path and the shape of `like`, a stored array, and borrows `dimensions`. Its elements are

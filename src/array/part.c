@@ -1,4 +1,4 @@
-#include "zarrfs/zarr/part.h"
+#include "zarrfs/array/part.h"
 
 #include "zarrfs/base/util.h"
 

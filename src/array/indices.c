@@ -1,4 +1,4 @@
-#include "zarrfs/zarr/indices.h"
+#include "zarrfs/array/indices.h"
 
 #include "zarrfs/base/util.h"
 

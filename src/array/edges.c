@@ -1,4 +1,4 @@
-#include "zarrfs/zarr/edges.h"
+#include "zarrfs/array/edges.h"
 
 #include <inttypes.h>
 #include <stddef.h>

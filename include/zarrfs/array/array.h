@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "zarrfs/zarr/indices.h"
+#include "zarrfs/array/indices.h"
 #include "zarrfs/zarr/rectilinear.h"
 
 #define ZF_IRREGULAR UINT64_MAX

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "zarrfs/zarr/dataset.h"
+#include "zarrfs/array/dataset.h"
 
 /* The axis of a dimension in the group; or with a length of 0, a scalar. The hierarchy must last.
  */

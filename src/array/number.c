@@ -1,5 +1,5 @@
 /* Single values of the types in type.h. */
-#include "zarrfs/zarr/type.h"
+#include "zarrfs/array/type.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "zarrfs/zarr/array.h"
+#include "zarrfs/array/array.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "zarrfs/zarr/edges.h"
+#include "zarrfs/array/edges.h"
 
 /* `count` indices, `step` apart and ascending. */
 typedef struct {

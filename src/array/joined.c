@@ -1,9 +1,9 @@
-#include "zarrfs/zarr/joined.h"
+#include "zarrfs/array/joined.h"
 
+#include "zarrfs/array/fill.h"
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/zarr/fill.h"
-#include "zarrfs/zarr/part.h"
 
 #define MOST_STRINGS 20000000
 
