@@ -13,8 +13,12 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["no_proxy"] = "127.0.0.1"
 
 collect_ignore = [
-    f"mount/test_{name}.py"
-    for name in ["corpus", "cases", "containers"]
+    f"mount/{file}.py"
+    for name, file in [
+        ("corpus", "zarr/test_corpus"),
+        ("cases", "cf/test_bug_reports"),
+        ("containers", "container/test_public_containers"),
+    ]
     if not os.environ.get(f"ZARRFS_{name.upper()}")
 ]
 

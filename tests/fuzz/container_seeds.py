@@ -13,8 +13,10 @@ import numcodecs
 import numpy as np
 
 from icechunk_writer import Repository, split_every
-from mount import test_icechunk, test_pcodec, test_reach, test_zip
-from mount import test_kerchunk_sets as sets
+from mount.container import test_icechunk, test_zip
+from mount.container import test_kerchunk_sets as sets
+from mount.store import test_reach
+from mount.zarr import test_pcodec
 from support import pcodec
 from support.references import documents, set_for, write_parquet
 from support.stores import BYTES, Store, noise, write

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mount.test_codecs import ON_BYTES, ON_VALUES, TRANSPOSE, V3_CHAINS
+from mount.zarr.test_codecs import ON_BYTES, ON_VALUES, TRANSPOSE, V3_CHAINS
 from support.stores import BYTES, Store, noise, sharding, write
 
 ATTRIBUTES = {

@@ -1,4 +1,4 @@
-"""pcodec, from the tests' own encoder. test_containers.py has streams by pcodec itself."""
+"""pcodec, from the tests' own encoder. test_public_containers.py has streams by pcodec itself."""
 
 import itertools
 
