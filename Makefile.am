@@ -343,9 +343,9 @@ check_PROGRAMS = unit-tests
 unit_tests_SOURCES = \
 	tests/unit/base.c \
 	tests/unit/cache.c \
+	tests/unit/engine.c \
 	tests/unit/link_estimator.c \
 	tests/unit/main.c \
-	tests/unit/model.c \
 	tests/unit/model_store.c \
 	tests/unit/scheduler.c \
 	tests/unit/shape.c \

@@ -5,6 +5,7 @@ import signal
 import pytest
 
 import simulator
+from support import samples
 from support.mounts import Mount
 from support.servers import Azurite, Minio, Nginx
 from support.stores import Store
@@ -12,25 +13,30 @@ from support.stores import Store
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["no_proxy"] = "127.0.0.1"
 
-collect_ignore = [
-    f"mount/{file}.py"
-    for name, file in [
-        ("corpus", "zarr/test_corpus"),
-        ("cases", "cf/test_bug_reports"),
-        ("containers", "container/test_public_containers"),
-    ]
-    if not os.environ.get(f"ZARRFS_{name.upper()}")
-]
-
 
 def pytest_addoption(parser):
-    parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+    parser.addoption(
+        "--no-skips",
+        action="store_true",
+        help="count a skipped test as a failure, unless its samples were not given",
+    )
+
+
+def missing_samples(item):
+    mark = item.get_closest_marker("samples")
+    return mark.args[0] if mark and not samples.folder(mark.args[0]) else None
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if variable := missing_samples(item):
+            item.add_marker(pytest.mark.skip(f"needs the folder {variable}"), append=False)
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
     report = (yield).get_result()
-    if report.skipped and item.config.getoption("--no-skips"):
+    if report.skipped and item.config.getoption("--no-skips") and not missing_samples(item):
         report.outcome = "failed"
 
 

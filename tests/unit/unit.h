@@ -13,7 +13,7 @@
 int run_base_tests(void);
 int run_cache_tests(void);
 int run_link_estimator_tests(void);
-int run_model_tests(void);
+int run_engine_tests(void);
 int run_shape_tests(void);
 int run_scheduler_tests(void);
 int run_walk_tests(void);

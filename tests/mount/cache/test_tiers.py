@@ -20,6 +20,8 @@ from support.servers import delaying_proxy, memcached
 from support.stores import BYTES, Store, noise, sharding
 from support.tools import needs_root
 
+pytestmark = pytest.mark.threads
+
 VALUES, NEW = noise((48, 400, 400)), noise((48, 400, 400), seed=1)
 
 
@@ -305,6 +307,7 @@ def test_a_disk_in_front_of_a_pool_is_filled_from_it(v2, served, server, disk, p
     assert (downloaded(server) < 0.01, len(entries(cache))) == (True, 24)
 
 
+@pytest.mark.large
 def test_the_size_limit_holds_for_all_together(tmp_path, served, cache):
     kept = cache / f"v1-uid{os.geteuid()}/00/0/notes"
     kept.parent.mkdir(parents=True), kept.touch(), kept.parents[2].chmod(0o700)

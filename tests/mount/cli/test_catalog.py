@@ -17,6 +17,8 @@ from support.readers import assert_same, read
 from support.stores import Store, noise
 from support.tools import PROJECT, needs_root, run
 
+pytestmark = pytest.mark.threads
+
 VALUES = noise((6, 4, 5))
 
 

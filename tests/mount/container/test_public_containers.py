@@ -5,7 +5,6 @@ mount here has an endpoint of the test's own.
 """
 
 import contextlib
-import os
 import shutil
 import zipfile
 from pathlib import Path
@@ -17,18 +16,21 @@ import zarr
 
 import simulator
 from icechunk_writer import Repository
+from support import samples
 from support.mounts import refusal
 from support.readers import assert_same, assert_unreadable, read
 from support.stores import write
 from support.tools import needs_icechunk, needs_kerchunk, needs_zarr3
 
-SAMPLES = Path(os.environ["ZARRFS_CONTAINERS"])
-NAMES = [line.split("\t")[0] for line in (SAMPLES / "MANIFEST.tsv").read_text().splitlines()[1:]]
+pytestmark = pytest.mark.samples("ZARRFS_CONTAINERS")
+
+SAMPLES = samples.folder("ZARRFS_CONTAINERS")
+NAMES = samples.manifest(SAMPLES)
 
 
 def named(part):
     names = [name for name in NAMES if part in name]
-    assert names
+    assert names or not SAMPLES
     return names
 
 

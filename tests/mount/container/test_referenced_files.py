@@ -14,6 +14,8 @@ from support.references import documents, set_for, steps_in, write_json, write_p
 from support.stores import noise, write
 from support.tools import needs_kerchunk, run
 
+pytestmark = pytest.mark.threads
+
 VALUES, NEW = noise((8, 200, 200)), noise((8, 200, 200), seed=1)
 WRITERS = [write_json, pytest.param(write_parquet, marks=needs_kerchunk)]
 

@@ -15,6 +15,8 @@ from support.mounts import zarrfs
 from support.readers import assert_everywhere, assert_same, read
 from support.stores import Store, compressible, edit, noise, sharding
 
+pytestmark = pytest.mark.threads
+
 OLD, NEW = noise((4, 200, 200), seed=1), noise((6, 200, 200), seed=2)
 
 

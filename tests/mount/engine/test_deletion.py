@@ -11,6 +11,8 @@ from support.readers import assert_same, assert_unreadable, read
 from support.servers import KEYS
 from support.stores import Store, noise, sharding
 
+pytestmark = pytest.mark.threads
+
 VALUES = noise((4, 200, 200))
 SPARSE = VALUES * np.array([0, 1, 0, 1], "f4")[:, None, None]
 GONE = "has been deleted"

@@ -14,6 +14,8 @@ import pytest
 from support.readers import assert_same, read
 from support.stores import compressible, noise, sharding
 
+pytestmark = pytest.mark.threads
+
 GRID = (12, 10, 10)  # chunks, each of one step
 VALUES = noise((12, 320, 320))
 STEPS = noise((600, 32, 32))
@@ -78,6 +80,7 @@ def test_readers_in_different_places_are_each_foreseen(stepped, mount):
     assert mounted.stats()["cache_misses"] <= 6 * 5
 
 
+@pytest.mark.large
 def test_a_series_is_foreseen_though_the_edges_of_its_reads_move(v3, mount):
     """Whether a read's pages reach the next chunk changes from step to step."""
     values = noise((800, 100, 200))
@@ -157,6 +160,7 @@ def test_slabs_that_fit_only_one_at_a_time_are_warned_of(v2, served):
     assert mounted.log().count("--spill-size of 1.9") == 1
 
 
+@pytest.mark.large
 def test_large_chunks_get_the_memory_that_small_ones_had(v2, mount):
     values = noise((200, 400, 400))
     v2.array("small", values, (1, 50, 400), "time y x", compressor=None)
@@ -217,6 +221,7 @@ def test_one_map_does_not_keep_its_long_chunks_decoded(v2, served, server, compr
     assert server.requests() == []
 
 
+@pytest.mark.large
 def test_steps_through_long_blosc_chunks_decode_only_their_sections(v2, served, server):
     values = compressible((1200, 124, 310))
     v2.array("a", values, (1200, 31, 31), "time y x", compressor=BLOSC)

@@ -10,6 +10,8 @@ from support.mounts import as_user, zarrfs
 from support.stores import Store, noise
 from support.tools import needs_root
 
+pytestmark = pytest.mark.threads
+
 OVER = "Disk quota exceeded"
 CHUNK = 4 * 256 * 256
 

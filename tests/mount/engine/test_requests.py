@@ -11,6 +11,8 @@ from support.readers import assert_same, read
 from support.stores import BYTES, noise, sharding
 from support.tools import PREFIX, run
 
+pytestmark = pytest.mark.threads
+
 MIB = 1 << 20
 READ_ONE_MAP = "import netCDF4, sys; print(netCDF4.Dataset(sys.argv[1])['a'][5].sum(dtype='f8'))"
 

@@ -17,6 +17,8 @@ from support.mounts import NETCDF
 from support.stores import noise
 from support.tools import run
 
+pytestmark = [pytest.mark.threads, pytest.mark.curl_or_fuse]
+
 VALUES = noise((8, 512, 512))
 OPEN = "import netCDF4, sys; a = netCDF4.Dataset(sys.argv[1])['a']; "
 READERS = {

@@ -17,6 +17,8 @@ from support.readers import assert_same, read
 from support.stores import compressible, noise
 from support.tools import ZARRFS, needs_root, run
 
+pytestmark = [pytest.mark.threads, pytest.mark.curl_or_fuse]
+
 VALUES = noise((40, 300, 300))
 STALL = [{"action": "stall", "seconds": 600}]
 SOON = 20  # seconds; on an idle machine it is under one, and --timeout is 60

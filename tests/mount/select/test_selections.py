@@ -255,6 +255,7 @@ def test_one_hour_of_a_million_steps_costs_one_load_and_little_memory(v2, served
     assert_same(read(mounted / "sel/time.hour=6/data.nc", "time"), hours[hours % 24 == 6])
 
 
+@pytest.mark.resident_memory
 def test_zarr_views_remember_little_of_each_selection(v2, mount):
     v2.array("time", np.arange(200_000), dims="time", attributes={"units": "hours since 1900-1-1"})
     mounted = mount(v2.array("a", ((200_000,), "f4"), (1000,), "time"), "--memory", "32M")

@@ -12,6 +12,8 @@ from support.mounts import NETCDF, ZARR
 from support.readers import assert_same, read, views
 from support.stores import BYTES, CRC32C, noise, sharding
 
+pytestmark = pytest.mark.threads
+
 VALUES = noise((40, 60))
 PASSING = [{"action": "status"}, {"action": "cut"}, {"action": "reset"}]
 

@@ -13,6 +13,8 @@ from support.readers import assert_same, read
 from support.stores import noise, sharding
 from support.tools import find
 
+pytestmark = [pytest.mark.threads, pytest.mark.curl_or_fuse]
+
 VALUES = noise((24, 60, 80))
 READ = """import sys, netCDF4, numpy
 found = netCDF4.Dataset(sys.argv[1])["a"][int(sys.argv[3]) :]

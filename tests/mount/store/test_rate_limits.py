@@ -10,6 +10,8 @@ from support.faults import redirect, refusal
 from support.readers import assert_same, assert_unreadable, read
 from support.stores import noise
 
+pytestmark = pytest.mark.threads
+
 VALUES = noise((200, 4))
 NOW = "Sun, 02 Jul 2090 12:00:00 GMT"
 

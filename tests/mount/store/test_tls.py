@@ -15,6 +15,8 @@ from support.stores import noise
 from support.tools import ZARRFS, needs_root, run
 from tls_front import Certificate, TlsFront, make_bundle, make_certificate
 
+pytestmark = [pytest.mark.threads, pytest.mark.curl_or_fuse]
+
 VALUES = noise((300, 16, 16))
 VARIABLES = ["AWS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"]
 UNSET = dict.fromkeys([*VARIABLES, "SSL_CERT_DIR"], "")
@@ -181,6 +183,7 @@ def run_with_mounted(source, target, *arguments, **settings):
 
 
 @needs_root
+@pytest.mark.system_ca_folder
 def test_the_systems_ca_folder_is_trusted_beside_another_bundle(front, ca_folder, certificates):
     settings = UNSET | {"AWS_CA_BUNDLE": certificates["unknown-issuer"].path}
     result = run_with_mounted(ca_folder, "/etc/ssl/certs", "info", front().address, **settings)

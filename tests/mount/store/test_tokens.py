@@ -15,6 +15,8 @@ from support.stores import noise
 from support.tools import run
 from tls_front import TlsFront, make_bundle, make_certificate
 
+pytestmark = pytest.mark.threads
+
 VALUES = noise((4, 6))
 PATH = "/bucket/v2.zarr"
 

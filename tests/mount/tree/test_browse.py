@@ -20,6 +20,8 @@ from support.servers import KEYS
 from support.stores import Store, noise, write
 from support.tools import PROJECT, run
 
+pytestmark = pytest.mark.threads
+
 VALUES = noise((6, 4, 5))
 
 
@@ -159,6 +161,7 @@ def test_a_listing_that_fails_is_an_error_and_not_an_empty_folder(browsed, serve
     assert len(server.requests("^/bucket/?$")) == 1
 
 
+@pytest.mark.large
 def test_a_prefix_with_100000_children_lists_completely(tmp_path, server, mount):
     (tmp_path / "bucket").mkdir()
     server.script(made_up_folders=100_000)
@@ -238,6 +241,7 @@ def write_cmip(top, model, experiment, member, variable):
     return store.consolidate()
 
 
+@pytest.mark.large
 def test_a_cmip_tree_of_500_stores(tmp_path, minio, mount):
     variables = ["tas", "pr", "psl", "uas", "vas"]
     stores = [

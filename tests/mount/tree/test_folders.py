@@ -16,6 +16,8 @@ from support.readers import assert_same, read
 from support.stores import Store, noise
 from support.tools import run
 
+pytestmark = pytest.mark.threads
+
 KEYWORDS = ["chunks", "forecast", "group", "isel", "near", "rename", "sel", "split", "vars"]
 VALUES = noise((400, 6, 8))
 DAYS = {"units": "days since 2019-12-15", "calendar": "noleap"}
@@ -137,6 +139,7 @@ def test_a_split_of_descending_times_with_strings(v2, mount):
     assert found == [words[4:].tolist(), words[2:4].tolist(), words[:2].tolist()]
 
 
+@pytest.mark.large
 def test_listing_55000_days_builds_one_file(v2, served, server):
     hours = {"units": "hours since 1900-01-01"}
     v2.array("time", np.arange(55_000 * 24, dtype="i4"), dims="time", attributes=hours)
@@ -220,6 +223,7 @@ def test_a_split_across_time_cannot_be_joined_along_it(daily, mount):
         assert not any(dimension.isunlimited() for dimension in file.dimensions.values())
 
 
+@pytest.mark.large
 def test_a_loop_over_more_points_than_memory_has_folders_for(v2, mount):
     values = noise((200, 200))
     mounted = mount(v2.array("a", values, dims="y x"), "--memory", "8M")

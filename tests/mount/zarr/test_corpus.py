@@ -1,12 +1,10 @@
 """Stores by other writers, read in place from the folder that ZARRFS_CORPUS names.
 
-The folder has a MANIFEST.tsv whose first column is each store's path. Without it there are no
-cases, since the other tests cover each kind with stores of their own.
+The folder has a MANIFEST.tsv whose first column is each store's path. The other
+tests cover each kind with stores of their own.
 """
 
 import json
-import os
-from pathlib import Path
 
 import netCDF4
 import numcodecs
@@ -14,12 +12,13 @@ import numpy as np
 import pytest
 import zarr
 
+from support import samples
 from support.mounts import NETCDF
 from support.readers import assert_same, attributes, read
 from support.tools import needs_zarr3
 
-CORPUS = Path(os.environ["ZARRFS_CORPUS"])
-STORES = [line.split("\t")[0] for line in (CORPUS / "MANIFEST.tsv").read_text().splitlines()[1:]]
+CORPUS = samples.folder("ZARRFS_CORPUS")
+STORES = samples.manifest(CORPUS)
 UNSUPPORTED = ["variable_length_bytes", '"bytes"']
 MOST_COMPARED = 2_000_000  # elements of an array
 UNITS = {"nanoseconds": "ns", "microseconds": "us", "milliseconds": "ms", "seconds": "s"}
@@ -32,7 +31,7 @@ SIBLINGS = {
 }
 REFUSED = {"zarrs/v3_bytes.zarr": "bytes"}
 
-pytestmark = needs_zarr3
+pytestmark = [needs_zarr3, pytest.mark.samples("ZARRFS_CORPUS")]
 
 
 def copy_with(store, folder, document, old, new):

@@ -7,23 +7,22 @@ import base64
 import os
 import struct
 from functools import partial
-from pathlib import Path
 
 import netCDF4
 import numpy as np
 import pytest
 import zarr
 
-from support import judges
+from support import judges, samples
 from support.draws import numpy_time
 from support.mounts import NETCDF, refusal, zarrfs
 from support.readers import attributes, read
 from support.stores import Store
 from support.tools import needs_zarr3, run
 
-CASES = Path(os.environ["ZARRFS_CASES"])
+CASES = samples.folder("ZARRFS_CASES")
 
-pytestmark = needs_zarr3
+pytestmark = [needs_zarr3, pytest.mark.samples("ZARRFS_CASES")]
 
 
 # Here a fill_value of 0 is a library's default, which in v3 comes with no _FillValue.

@@ -336,7 +336,7 @@ static void every_read_is_answered_once_and_rightly_and_nothing_stays_reserved(v
 	}
 }
 
-int run_model_tests(void)
+int run_engine_tests(void)
 {
 	const struct CMUnitTest model[] = {
 		cmocka_unit_test(
