@@ -183,7 +183,6 @@ libzarrfs_a_SOURCES = \
 	src/container/parquet/thrift.c \
 	src/container/zip/directory.c \
 	src/container/zip/store.c \
-	src/shape/cost.c \
 	src/shape/shape.c \
 	src/shape/tiling.c \
 	src/select/box.c \
@@ -242,12 +241,9 @@ libzarrfs_a_SOURCES = \
 	src/engine/read.c \
 	src/engine/refetch_warning.c \
 	src/engine/rewriting.c \
-	src/engine/sample.c \
 	src/engine/scheduler.c \
 	src/engine/section.c \
-	src/engine/simulation.c \
 	src/engine/waiter.c \
-	src/engine/warm.c \
 	src/view/classic/classic.c \
 	src/view/classic/schema.c \
 	src/view/file.c \
@@ -269,25 +265,29 @@ libzarrfs_a_SOURCES = \
 	src/dataset/spec.c \
 	src/dataset/store_state.c \
 	src/dataset/subset.c \
+	src/plan/cost.c \
+	src/plan/estimate.c \
+	src/plan/network.c \
+	src/plan/sample.c \
+	src/plan/simulation.c \
 	src/tree/browse.c \
-	src/tree/copy.c \
-	src/tree/counters.c \
 	src/tree/dataset_dir.c \
 	src/tree/dir_table.c \
-	src/tree/estimate.c \
-	src/tree/export.c \
 	src/tree/handle.c \
-	src/tree/info.c \
 	src/tree/keywords.c \
-	src/tree/measured_network.c \
 	src/tree/names.c \
 	src/tree/opening.c \
-	src/tree/plan.c \
 	src/tree/refresher.c \
-	src/tree/reports.c \
 	src/tree/tree.c \
 	src/tree/view_cache.c \
 	src/tree/view_dir.c \
+	src/export/copy.c \
+	src/export/export.c \
+	src/export/warm.c \
+	src/report/counters.c \
+	src/report/info.c \
+	src/report/plan.c \
+	src/report/reports.c \
 	src/fuse/mount.c \
 	src/fuse/negotiation.c \
 	src/fuse/open_file.c \

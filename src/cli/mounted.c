@@ -10,7 +10,7 @@
 #include "zarrfs/base/quote.h"
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/tree/reports.h"
+#include "zarrfs/report/reports.h"
 
 #ifndef FUSE_SUPER_MAGIC /* before Linux 5.17 */
 #define FUSE_SUPER_MAGIC 0x65735546

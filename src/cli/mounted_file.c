@@ -7,7 +7,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/io.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/tree/export.h"
+#include "zarrfs/export/export.h"
 
 #define COPY_SIZE (8 * ZF_MIB)
 

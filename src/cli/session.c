@@ -7,6 +7,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/catalog.h"
+#include "zarrfs/report/reports.h"
 #include "zarrfs/tree/opening.h"
 
 #define OTHER_DESCRIPTORS 128 /* for the disk cache, the pool, the loops and name lookups */
@@ -37,7 +38,7 @@ static ZfTree *new_tree(const ZfServices *services, const ZfOptions *options)
 		               .addresses = options->is_catalog ? &none : options->addresses,
 		               .options = &options->dataset };
 
-	return zf_tree_new(services, &options->engine, options->addresses->pdata[0],
+	return zf_tree_new(services, &options->engine, &zf_reports, options->addresses->pdata[0],
 	                   zf_spec_new(&root, services->io));
 }
 

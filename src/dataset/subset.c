@@ -137,6 +137,21 @@ ZfView *zf_subset_build(const ZfSubset *subset, const ZfViewSpec *spec, const Zf
 	return schema ? zf_classic_new(schema, !options->has_no_holes, error) : NULL;
 }
 
+bool zf_check_no_groups(const ZfDataset *dataset, GError **error)
+{
+	ZF_EACH (ZfGroup, group, dataset->groups) {
+		if (group->parent && group->arrays->len > 0) {
+			g_autofree char *label = zf_array_label(group->arrays->pdata[0]);
+
+			return zf_fail(
+			        error, USAGE,
+			        "the classic format has no groups, and would lose %s; choose --group or --vars",
+			        label);
+		}
+	}
+	return true;
+}
+
 const ZfArray *zf_largest_array(const ZfSubset *subset, GError **error)
 {
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset->dataset);

@@ -3,7 +3,6 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/tree/browse.h"
 #include "zarrfs/tree/opening.h"
-#include "zarrfs/tree/reports.h"
 
 static void note_use(ZfDatasetDir *folder)
 {
@@ -11,9 +10,22 @@ static void note_use(ZfDatasetDir *folder)
 	folder->is_closing = false;
 }
 
+const ZfReport *zf_report_of(const ZfTree *tree, uint64_t inode)
+{
+	bool is_answer = zf_inode_slot(inode) == ZF_ANSWER_SLOT;
+	uint64_t index =
+	        is_answer ? zf_inode_entry(inode) : zf_inode_part(inode) - ZF_FIRST_REPORT_PART;
+
+	for (const ZfReport *report = is_answer ? tree->reports->answers : tree->reports->listed;
+	     report->name; report++)
+		if (index-- == 0)
+			return report;
+	return NULL;
+}
+
 ZfHandle *zf_handle_begin(ZfTree *tree, uint64_t inode)
 {
-	ZfHandle handle = { .tree = tree, .inode = inode };
+	ZfHandle handle = { .tree = tree, .inode = inode, .report = zf_report_of(tree, inode) };
 
 	if (zf_inode_part(inode)) {
 		handle.folder = zf_dataset_dir_table_hold(tree->folders, zf_inode_folder(inode));
@@ -45,14 +57,14 @@ bool zf_handle_enter(ZfHandle *handle, ZfCaller caller, GError **error)
 
 bool zf_handle_complete(ZfHandle *handle, ZfCaller caller, GError **error)
 {
-	const ZfReport *report = zf_report_of(handle->inode);
+	const ZfReport *report = handle->report;
 
 	if (report && report->is_of_dataset && !zf_handle_enter(handle, caller, error))
 		return false;
 	if (report)
-		handle->report = report->write(handle, caller, error);
+		handle->text = report->write(handle, caller, error);
 	if (!zf_inode_is_in_view(handle->inode))
-		return !report || handle->report;
+		return !report || handle->text;
 	handle->entry = handle->dir->split ? 0 : zf_inode_entry(handle->inode);
 	handle->cached = zf_tree_view(handle->tree, handle->dir, handle->inode - handle->entry,
 	                              caller, error);
@@ -113,7 +125,7 @@ void zf_handle_close(ZfHandle *handle)
 	if (handle->folder && zf_inode_part(handle->inode))
 		zf_dataset_dir_release(handle->folder);
 	g_clear_pointer(&handle->names, g_ptr_array_unref);
-	g_free(handle->report);
+	g_free(handle->text);
 	g_free(handle);
 }
 
@@ -126,8 +138,8 @@ uint64_t zf_handle_serial(const ZfHandle *handle, uint64_t inode)
 
 ZfStatus zf_handle_status(const ZfHandle *handle)
 {
-	const ZfReport *report = zf_report_of(handle->inode);
-	size_t length = handle->report ? strlen(handle->report) : report ? report->size : 0;
+	const ZfReport *report = handle->report;
+	size_t length = handle->text ? strlen(handle->text) : report ? report->size : 0;
 	size_t part = zf_inode_part(handle->inode);
 	const ZfDatasetDir *folder = handle->folder;
 	ZfStatus status = {
@@ -158,7 +170,7 @@ bool zf_tree_stat(ZfTree *tree, uint64_t inode, ZfCaller caller, ZfStatus *statu
 	        zf_inode_is_in_view(inode) && zf_view_dir_recall_size(handle->dir, inode, &size);
 
 	handle->user = caller.user;
-	if (!is_recalled && !(zf_report_of(inode) && zf_report_of(inode)->is_costly) &&
+	if (!is_recalled && !(handle->report && handle->report->is_costly) &&
 	    !zf_handle_complete(handle, caller, error))
 		return false;
 	*status = zf_handle_status(handle);
@@ -172,8 +184,8 @@ void zf_handle_plan_read(const ZfHandle *handle, uint64_t offset, size_t size, c
 {
 	ZfTree *tree = handle->tree;
 
-	if (handle->report)
-		memcpy(out, handle->report + offset, size);
+	if (handle->text)
+		memcpy(out, handle->text + offset, size);
 	else
 		handle->view->kind->read(handle->view, handle->entry, offset, size, out, outputs);
 	if (outputs->len > 0 && !tree->engine_options->no_prefetch)

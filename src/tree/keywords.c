@@ -4,9 +4,8 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/tree/export.h"
+#include "zarrfs/plan/network.h"
 #include "zarrfs/tree/inode.h"
-#include "zarrfs/tree/measured_network.h"
 
 /* Adds to the lengths that are given above. */
 static bool apply_chunks(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
@@ -110,18 +109,6 @@ static bool check_folders_above(const ZfViewDir *dir, GError **error)
 	return true;
 }
 
-static bool check_no_groups(const ZfDataset *dataset, GError **error)
-{
-	ZF_EACH (ZfGroup, group, dataset->groups) {
-		if (group->parent && group->arrays->len > 0) {
-			g_autofree char *label = zf_array_label(group->arrays->pdata[0]);
-
-			return zf_fail_for_groups(label, error);
-		}
-	}
-	return true;
-}
-
 /*
  * ncrcat joins along the unlimited dimension, and CDO takes that for time. So it is time where time
  * is split, which the shape of maps sees to by itself, and otherwise there is none.
@@ -142,7 +129,7 @@ static bool apply_split(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search
 	ZfViewOptions *options = &dir->options;
 
 	if (!check_folders_above(dir, error) ||
-	    (options->classic && !check_no_groups(outer, error)))
+	    (options->classic && !zf_check_no_groups(outer, error)))
 		return false;
 	dir->split = zf_split_new(outer, dir->value, search, error);
 	if (!dir->split)

@@ -4,7 +4,6 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/tree/browse.h"
 #include "zarrfs/tree/opening.h"
-#include "zarrfs/tree/reports.h"
 
 bool zf_handle_check_listing(const ZfHandle *handle, GError **error)
 {
@@ -46,12 +45,13 @@ static const char *slot_at(const ZfViewDir *dir, uint64_t index, bool only_liste
 	return NULL;
 }
 
-static const char *report_at(const ZfDatasetDir *folder, uint64_t index, uint64_t *inode)
+static const char *report_at(const ZfHandle *handle, uint64_t index, uint64_t *inode)
 {
+	const ZfDatasetDir *folder = handle->folder;
 	const ZfReport *report;
 
 	for (*inode = zf_dataset_dir_inode(folder->number, ZF_FIRST_REPORT_PART);
-	     (report = zf_report_of(*inode)); ++*inode)
+	     (report = zf_report_of(handle->tree, *inode)); ++*inode)
 		if ((!report->is_of_dataset || folder->kind == ZF_DATASET) && index-- == 0)
 			return report->name;
 	return NULL;
@@ -68,7 +68,7 @@ static const char *fixed_child(const ZfHandle *handle, uint64_t index, bool only
 {
 	*is_folder = zf_inode_part(handle->inode) != ZF_CONTROL_PART;
 	if (!*is_folder)
-		return report_at(handle->folder, index, inode);
+		return report_at(handle, index, inode);
 	if (has_control_folder(handle) && index-- == 0) {
 		*inode = zf_dataset_dir_inode(handle->folder->number, ZF_CONTROL_PART);
 		return ZF_CONTROL_FOLDER;
@@ -137,12 +137,12 @@ static bool may_exist(const ZfHandle *handle)
 	uint64_t entry = zf_inode_entry(handle->inode);
 
 	if (zf_inode_dir(handle->inode) == 0)
-		return handle->folder && (zf_inode_part(handle->inode) < ZF_FIRST_REPORT_PART ||
-		                          zf_report_of(handle->inode));
+		return handle->folder &&
+		       (zf_inode_part(handle->inode) < ZF_FIRST_REPORT_PART || handle->report);
 	if (!dir || slot == ZF_FOLDER_SLOT)
 		return dir && dir->parent && entry == 0;
 	if (slot == ZF_ANSWER_SLOT)
-		return zf_report_of(handle->inode) != NULL;
+		return handle->report != NULL;
 	if (dir->split)
 		return slot == ZF_FIRST_VIEW_SLOT && entry < dir->split->count;
 	return (zf_is_view_slot(slot) || entry == 0) && slot_name(dir, slot, false);
@@ -157,9 +157,9 @@ static uint64_t parent_of(const ZfHandle *handle)
 	uint64_t folder;
 
 	if (part)
-		return zf_dataset_dir_inode(
-		        part == ZF_OWN_PART && above ? above->number : handle->folder->number,
-		        zf_report_of(handle->inode) ? ZF_CONTROL_PART : ZF_OWN_PART);
+		return zf_dataset_dir_inode(part == ZF_OWN_PART && above ? above->number
+		                                                         : handle->folder->number,
+		                            handle->report ? ZF_CONTROL_PART : ZF_OWN_PART);
 	if (handle->entry != 0)
 		return handle->view->kind->parent && handle->view->kind->parent(
 		                                             handle->view, handle->entry, &folder)
@@ -178,6 +178,7 @@ static bool is_dots(const char *name)
 
 static uint64_t find_child(const ZfHandle *folder, const char *name)
 {
+	const ZfReport *answers = folder->tree->reports->answers;
 	const char *child;
 	uint64_t found;
 	bool is_folder;
@@ -188,9 +189,10 @@ static uint64_t find_child(const ZfHandle *folder, const char *name)
 		return folder->view->kind->lookup(folder->view, folder->entry, name, &found)
 		               ? folder->cached->inode + found
 		               : 0;
-	if (folder->dir && zf_inode_part(folder->inode) != ZF_CONTROL_PART &&
-	    zf_find_answer(folder->dir, name))
-		return zf_find_answer(folder->dir, name);
+	if (folder->dir && zf_inode_part(folder->inode) != ZF_CONTROL_PART)
+		for (size_t i = 0; answers[i].name; i++)
+			if (zf_is(name, answers[i].name))
+				return zf_inode(folder->dir->number, ZF_ANSWER_SLOT, i);
 	if (keyword_of(folder))
 		return 0;
 	if (folder->dir && folder->dir->split)

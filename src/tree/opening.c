@@ -4,8 +4,8 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/tree/browse.h"
+#include "zarrfs/tree/handle.h"
 #include "zarrfs/tree/inode.h"
-#include "zarrfs/tree/reports.h"
 
 #define FAILURE_KEPT_FOR (5 * G_TIME_SPAN_SECOND)
 #define IDLE_AFTER G_TIME_SPAN_SECOND
@@ -123,7 +123,7 @@ bool zf_refresh_dataset(ZfTree *tree, ZfDatasetDir *folder, GError **error)
  * The kernel is to forget the names in the dataset's folder. If it forgot the folder's own, a
  * program that works there would lose its path.
  */
-static void add_names_inside(const ZfDatasetDir *folder, GPtrArray *names)
+static void add_names_inside(const ZfTree *tree, const ZfDatasetDir *folder, GPtrArray *names)
 {
 	uint64_t inode = zf_dataset_dir_inode(folder->number, ZF_OWN_PART);
 
@@ -131,8 +131,8 @@ static void add_names_inside(const ZfDatasetDir *folder, GPtrArray *names)
 		zf_add_name(names, inode, zf_view_specs[i].name);
 	for (size_t i = 0; i < zf_keyword_count; i++)
 		zf_add_name(names, inode, zf_keywords[i].name);
-	zf_add_name(names, inode, ZF_INFO_FILE);
-	zf_add_name(names, inode, ZF_PLAN_FILE);
+	for (const ZfReport *answer = tree->reports->answers; answer->name; answer++)
+		zf_add_name(names, inode, answer->name);
 }
 
 /* An open dataset that may be closed, as it was at one moment. */
@@ -186,7 +186,7 @@ void zf_close_datasets(ZfTree *tree, GPtrArray *folders, GPtrArray *names)
 		if ((taken > room || folder->spec->is_withdrawn) && folder->handles == 0 &&
 		    open->used_at < idle_since) {
 			folder->is_closing = true;
-			add_names_inside(folder, names);
+			add_names_inside(tree, folder, names);
 		}
 	}
 }

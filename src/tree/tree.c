@@ -194,13 +194,14 @@ bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, uid
 	       (!options->expected || check_fingerprint(tree, top, caller, error));
 }
 
-ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options, const char *address,
-                    ZfDatasetSpec *root)
+ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options,
+                    const ZfReports *reports, const char *address, ZfDatasetSpec *root)
 {
 	ZfTree *tree = g_new(ZfTree, 1);
 	ZfEngine *engine = zf_engine_new(services, options);
 
 	*tree = (ZfTree){ .services = *services,
+		          .reports = reports,
 		          .name = zf_name_of_address(address),
 		          .is_mounted = root->options->container.mountpoint != NULL,
 		          .engine_options = options,

@@ -55,5 +55,8 @@ bool zf_parse_files(const char *text, uint32_t *hidden_files, GError **error);
 ZfView *zf_subset_build(const ZfSubset *subset, const ZfViewSpec *spec, const ZfValues *values,
                         ZfFrozenShapes *frozen_shapes, GError **error);
 
+/* The refusal of the classic format, for a dataset that has variables in groups. */
+bool zf_check_no_groups(const ZfDataset *dataset, GError **error);
+
 /* The largest array that holds data in chunks, or an error if there is none. */
 const ZfArray *zf_largest_array(const ZfSubset *subset, GError **error);

@@ -28,7 +28,8 @@ typedef struct {
 	        *folder; /* that it is a part of, or that of its dataset; NULL if it is unknown */
 	ZfViewDir *dir;  /* for a part of a folder, the top if its dataset is open */
 	uid_t user;      /* who has opened it */
-	char *report;
+	const struct ZfReport *report; /* if it is one, */
+	char *text;                    /* and once it has been written */
 	GPtrArray *names; /* if it is open: a keyword's values, or the folders above the datasets */
 
 	/* Inside a view. */
@@ -37,6 +38,24 @@ typedef struct {
 	uint64_t entry;
 	ZfReader reader; /* with a `file` of 0 unless it has been opened */
 } ZfHandle;
+
+/* A file whose text is written when it is opened. */
+typedef struct ZfReport {
+	const char *name;
+	char *(*write)(const ZfHandle *handle, ZfCaller caller, GError **error);
+	bool is_of_dataset; /* and not of the whole mount */
+	bool is_costly;     /* so that stat() does not write it, and gives `size` */
+	size_t size;
+} ZfReport;
+
+/* Each list ends with a row that has no name. */
+struct ZfReports {
+	const ZfReport *listed;  /* in .zarrfs */
+	const ZfReport *answers; /* unlisted, in every view directory, for the commands */
+};
+
+/* NULL if the inode is no report. */
+const ZfReport *zf_report_of(const ZfTree *tree, uint64_t inode);
 
 /* The first only holds what the inode is in. The second may open, and the third may build. */
 ZfHandle *zf_handle_begin(ZfTree *tree, uint64_t inode);

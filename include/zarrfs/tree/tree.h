@@ -10,8 +10,11 @@
 #include "zarrfs/tree/dir_table.h"
 #include "zarrfs/tree/view_cache.h"
 
+typedef struct ZfReports ZfReports; /* see handle.h */
+
 typedef struct {
 	ZfServices services;
+	const ZfReports *reports;
 	char *name;      /* the first address, without secrets */
 	bool is_mounted; /* and not only described by a command */
 	const ZfEngineOptions *engine_options;
@@ -36,9 +39,9 @@ typedef struct {
 	bool may_block;
 } ZfCaller;
 
-/* Takes the root's spec, and borrows the options. opening.h reads what is in it. */
-ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options, const char *address,
-                    ZfDatasetSpec *root);
+/* Takes the root's spec, and borrows the rest. opening.h reads what is in it. */
+ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options,
+                    const ZfReports *reports, const char *address, ZfDatasetSpec *root);
 
 /* Stops every store, and ends the reads under way, whose callbacks still run. */
 void zf_tree_free(ZfTree *tree);

@@ -8,9 +8,9 @@
 #pragma once
 
 #include "zarrfs/dataset/generation.h"
+#include "zarrfs/plan/cost.h"
 #include "zarrfs/select/kinds.h"
 #include "zarrfs/select/split.h"
-#include "zarrfs/shape/cost.h"
 #include "zarrfs/tree/dataset_dir.h"
 
 typedef struct ZfViewDir {
@@ -37,6 +37,9 @@ typedef struct ZfViewDir {
 	bool is_ready;
 	GList by_age;
 } ZfViewDir;
+
+/* The unlisted folder in which a mount shows files without holes, for the commands to copy. */
+#define ZF_NO_HOLES_FOLDER ".zarrfs-no-holes"
 
 /* The folders in which a name is a value: every option of a view, and "split". */
 typedef struct {

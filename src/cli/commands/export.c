@@ -9,8 +9,8 @@
 #include "zarrfs/cli/progress_bar.h"
 #include "zarrfs/cli/session.h"
 #include "zarrfs/dataset/notes.h"
-#include "zarrfs/tree/export.h"
-#include "zarrfs/tree/reports.h"
+#include "zarrfs/export/export.h"
+#include "zarrfs/report/reports.h"
 
 #define BEST_DEFLATION 1032 /* to one */
 
@@ -60,7 +60,10 @@ static bool check_no_groups(const cJSON *info, GError **error)
 
 	cJSON_ArrayForEach (variable, variables)
 		if (strchr(zf_json_get_string(variable, "name"), '/'))
-			return zf_fail_for_groups(zf_json_get_string(variable, "name"), error);
+			return zf_fail(
+			        error, USAGE,
+			        "the classic format has no groups, and would lose %s; choose --group or --vars",
+			        zf_json_get_string(variable, "name"));
 	return true;
 }
 

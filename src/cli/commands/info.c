@@ -7,8 +7,8 @@
 #include "zarrfs/cli/session.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/dataset/notes.h"
-#include "zarrfs/tree/info.h"
-#include "zarrfs/tree/reports.h"
+#include "zarrfs/report/info.h"
+#include "zarrfs/report/reports.h"
 
 static const char *const compared[] = { "data", "maps", "series" };
 

@@ -8,10 +8,10 @@
 #include "zarrfs/cli/mounted.h"
 #include "zarrfs/cli/session.h"
 #include "zarrfs/cli/table.h"
-#include "zarrfs/tree/estimate.h"
-#include "zarrfs/tree/measured_network.h"
-#include "zarrfs/tree/plan.h"
-#include "zarrfs/tree/reports.h"
+#include "zarrfs/plan/estimate.h"
+#include "zarrfs/plan/network.h"
+#include "zarrfs/report/plan.h"
+#include "zarrfs/report/reports.h"
 
 static bool read_positive(const cJSON *json, const char *key, double *value)
 {

@@ -8,7 +8,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/session.h"
 #include "zarrfs/cli/table.h"
-#include "zarrfs/engine/sample.h"
+#include "zarrfs/plan/sample.h"
 
 #define SMALLEST_SIZE (64 * ZF_KIB)
 #define LARGEST_SIZE (16 * ZF_MIB)

@@ -9,8 +9,8 @@
 #include "zarrfs/cli/mounted_file.h"
 #include "zarrfs/cli/progress_bar.h"
 #include "zarrfs/cli/session.h"
-#include "zarrfs/engine/warm.h"
-#include "zarrfs/tree/reports.h"
+#include "zarrfs/export/warm.h"
+#include "zarrfs/report/reports.h"
 
 static bool check_kept(ZfTiers *tiers, ZfStats *stats, GError **error)
 {

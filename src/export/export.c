@@ -1,4 +1,4 @@
-#include "zarrfs/tree/export.h"
+#include "zarrfs/export/export.h"
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
@@ -22,26 +22,17 @@ static bool build(ZfExport *export, GError **error)
 	return export->view != NULL;
 }
 
-bool zf_fail_for_groups(const char *variable, GError **error)
-{
-	return zf_fail(
-	        error, USAGE,
-	        "the classic format has no groups, and would lose %s; choose --group or --vars",
-	        variable);
-}
-
 static bool check_fits(const ZfExport *export, GError **error)
 {
 	const ZfSubset *subset = export->subset;
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset->dataset);
 	ZfTiling tiling;
 
+	if (export->spec.format == ZF_CLASSIC && !zf_check_no_groups(subset->dataset, error))
+		return false;
 	ZF_EACH (ZfArray, array, arrays) {
 		g_autofree char *label = zf_array_label(array);
 
-		if (export->spec.format == ZF_CLASSIC &&
-		    zf_group_find(subset->dataset->root, array->name) != array)
-			return zf_fail_for_groups(label, error);
 		if (export->deflation.level &&
 		    zf_subset_tiling(subset, array, export->spec.purpose, &tiling, NULL) &&
 		    tiling.tile_bytes > LARGEST_DEFLATED)

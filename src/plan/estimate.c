@@ -1,8 +1,8 @@
-#include "zarrfs/tree/estimate.h"
+#include "zarrfs/plan/estimate.h"
 
 #include "zarrfs/array/chunk_set.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/engine/simulation.h"
+#include "zarrfs/plan/simulation.h"
 #include "zarrfs/view/classic/classic.h"
 
 #define SAMPLE_BUDGET (64 * ZF_MIB)
@@ -89,11 +89,10 @@ static bool estimate_job(const Planner *planner, ZfJob job, ZfJobEstimate *estim
 	return true;
 }
 
-bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSubset *subset,
-                 const ZfArray *array, const ZfConditions *network, uid_t user, GError **error)
+bool zf_estimate(ZfEstimate *estimate, const ZfServices *services, const ZfEngineOptions *engine,
+                 const ZfSubset *subset, const ZfArray *array, const ZfConditions *network,
+                 uid_t user, GError **error)
 {
-	const ZfEngineOptions *engine = tree->engine_options;
-	const ZfServices *services = &tree->services;
 	const ZfNetOptions *net = &services->io->context.options;
 	ZfConditions *conditions = &estimate->conditions;
 	g_auto(ZfSample) sample = { 0 };

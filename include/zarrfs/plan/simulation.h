@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "zarrfs/engine/sample.h"
-#include "zarrfs/shape/cost.h"
+#include "zarrfs/plan/cost.h"
+#include "zarrfs/plan/sample.h"
 
 typedef struct {
 	const ZfTiling *tiling;

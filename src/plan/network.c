@@ -1,4 +1,4 @@
-#include "zarrfs/tree/measured_network.h"
+#include "zarrfs/plan/network.h"
 
 #include "zarrfs/base/error.h"
 

@@ -1,7 +1,8 @@
 /* What the jobs on one variable cost through each file: the figures behind `zarrfs plan`. */
 #pragma once
 
-#include "zarrfs/tree/tree.h"
+#include "zarrfs/dataset/subset.h"
+#include "zarrfs/plan/cost.h"
 
 #define ZF_PLANNED_FILES 5
 
@@ -26,5 +27,6 @@ typedef struct {
 
 /* Blocks, to sample the array. `network` has the first three conditions; a latency of 0 is
  * measured. */
-bool zf_estimate(ZfEstimate *estimate, const ZfTree *tree, const ZfSubset *subset,
-                 const ZfArray *array, const ZfConditions *network, uid_t user, GError **error);
+bool zf_estimate(ZfEstimate *estimate, const ZfServices *services, const ZfEngineOptions *engine,
+                 const ZfSubset *subset, const ZfArray *array, const ZfConditions *network,
+                 uid_t user, GError **error);

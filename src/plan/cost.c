@@ -1,4 +1,4 @@
-#include "zarrfs/shape/cost.h"
+#include "zarrfs/plan/cost.h"
 
 #include <math.h>
 

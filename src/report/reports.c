@@ -1,10 +1,10 @@
-#include "zarrfs/tree/reports.h"
+#include "zarrfs/report/reports.h"
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/tree/counters.h"
-#include "zarrfs/tree/info.h"
-#include "zarrfs/tree/plan.h"
+#include "zarrfs/report/counters.h"
+#include "zarrfs/report/info.h"
+#include "zarrfs/report/plan.h"
 
 static char *write_errors(const ZfHandle *handle, ZfCaller caller, GError **error)
 {
@@ -51,7 +51,7 @@ static char *write_answer(const ZfHandle *handle,
 	if (!json)
 		g_prefix_error(error,
 		               "%s%s: ", handle->dir->parent ? handle->dir->options.folder : "",
-		               zf_report_of(handle->inode)->name);
+		               handle->report->name);
 	return json ? zf_json_print(json) : NULL;
 }
 
@@ -75,36 +75,20 @@ static char *write_plan(const ZfHandle *handle, ZfCaller caller, GError **error)
 	return write_answer(handle, plan_if_offered, caller, error);
 }
 
+static const ZfReport listed[] = {
+	{ "errors", write_errors },
+	{ "fingerprint", write_fingerprint, .is_of_dataset = true, .is_costly = true,
+	  .size = ZF_FINGERPRINT_LENGTH + 1 },
+	{ "metrics", write_metrics },
+	{ "notes.txt", write_notes, .is_of_dataset = true },
+	{ "stats.json", write_stats },
+	{ NULL },
+};
+
 static const ZfReport answers[] = {
 	{ ZF_INFO_FILE, write_info, .is_costly = true },
 	{ ZF_PLAN_FILE, write_plan, .is_costly = true },
+	{ NULL },
 };
 
-uint64_t zf_find_answer(const ZfViewDir *dir, const char *name)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(answers); i++)
-		if (zf_is(name, answers[i].name))
-			return zf_inode(dir->number, ZF_ANSWER_SLOT, i);
-	return 0;
-}
-
-const ZfReport *zf_report_of(uint64_t inode)
-{
-	static const ZfReport reports[] = {
-		{ "errors", write_errors },
-		{ "fingerprint", write_fingerprint, .is_of_dataset = true, .is_costly = true,
-		  .size = ZF_FINGERPRINT_LENGTH + 1 },
-		{ "metrics", write_metrics },
-		{ "notes.txt", write_notes, .is_of_dataset = true },
-		{ "stats.json", write_stats },
-	};
-
-	if (zf_inode_slot(inode) == ZF_ANSWER_SLOT)
-		return zf_inode_entry(inode) < G_N_ELEMENTS(answers)
-		               ? &answers[zf_inode_entry(inode)]
-		               : NULL;
-
-	size_t index = zf_inode_part(inode) - ZF_FIRST_REPORT_PART;
-
-	return index < G_N_ELEMENTS(reports) ? &reports[index] : NULL;
-}
+const ZfReports zf_reports = { .listed = listed, .answers = answers };

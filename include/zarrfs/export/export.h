@@ -2,10 +2,7 @@
  */
 #pragma once
 
-#include "zarrfs/tree/copy.h"
-
-/* The unlisted folder in which a mount shows such files, for the commands to copy. */
-#define ZF_NO_HOLES_FOLDER ".zarrfs-no-holes"
+#include "zarrfs/export/copy.h"
 
 typedef struct ZfExport ZfExport;
 
@@ -20,6 +17,3 @@ uint64_t zf_export_size(const ZfExport *export);
 /* Blocks. Call once, with an empty file. */
 bool zf_export_write(ZfExport *export, int file, ZfProgress *progress, void *context,
                      GError **error);
-
-/* The refusal of the classic format, for a variable in a group. */
-bool zf_fail_for_groups(const char *variable, GError **error);

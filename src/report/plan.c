@@ -1,10 +1,10 @@
-#include "zarrfs/tree/plan.h"
+#include "zarrfs/report/plan.h"
 
 #include <math.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/tree/estimate.h"
+#include "zarrfs/plan/estimate.h"
 
 /* Without a probe: what S3 gives one connection, on a link of 1 Gbit/s. */
 static const ZfConditions usual_network = { .stream_rate = 90e6, .link_rate = 125e6 };
@@ -117,7 +117,7 @@ cJSON *zf_plan_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **error)
 	if (!arrays)
 		return NULL;
 	ZF_EACH (ZfArray, array, arrays) {
-		if (!zf_estimate(&estimate, tree, subset, array,
+		if (!zf_estimate(&estimate, &tree->services, tree->engine_options, subset, array,
 		                 dir->network.link_rate > 0 ? &dir->network : &usual_network, user,
 		                 error))
 			return NULL;

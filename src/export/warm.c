@@ -1,4 +1,4 @@
-#include "zarrfs/engine/warm.h"
+#include "zarrfs/export/warm.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "zarrfs/engine/simulation.h"
+#include "zarrfs/plan/simulation.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* All that will be read is known, so it is simply asked for early, and the prefetcher has no part.
  */
-#include "zarrfs/tree/copy.h"
+#include "zarrfs/export/copy.h"
 
 #include <errno.h>
 

@@ -2,7 +2,7 @@
  * folder. */
 #pragma once
 
-#include "zarrfs/shape/cost.h"
+#include "zarrfs/plan/cost.h"
 
 #define ZF_NETWORK_FOLDER ".zarrfs-network"
 

@@ -1,4 +1,4 @@
-#include "zarrfs/tree/info.h"
+#include "zarrfs/report/info.h"
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/dataset/notes.h"

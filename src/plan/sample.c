@@ -1,4 +1,4 @@
-#include "zarrfs/engine/sample.h"
+#include "zarrfs/plan/sample.h"
 
 #include <math.h>
 

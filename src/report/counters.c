@@ -1,4 +1,4 @@
-#include "zarrfs/tree/counters.h"
+#include "zarrfs/report/counters.h"
 
 #include <inttypes.h>
 
