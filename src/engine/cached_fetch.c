@@ -323,7 +323,7 @@ static bool should_bypass_tiers(const Item *item)
 {
 	const Job *job = item->job;
 
-	return item->load->must_download || job->waited >= LONGEST_WAIT ||
+	return item->load->reuse == ZF_REUSE_NOTHING || job->waited >= LONGEST_WAIT ||
 	       zf_store_is_stopped(location_of(item)->store);
 }
 

@@ -31,7 +31,7 @@ ZfLoad *zf_load_new_index(const ZfLoad *dependant)
 	load->entry.user = entry->user;
 	load->entry.reader = entry->reader;
 	load->wanted_at = dependant->wanted_at;
-	load->must_download = dependant->restarts > 0;
+	load->reuse = dependant->restarts > 0 ? ZF_REUSE_NOTHING : ZF_REUSE_ANY_GENERATION;
 	return load;
 }
 

@@ -32,8 +32,15 @@ ZfLoad *zf_load_table_find(ZfLoadTable *table, ZfBlockId id)
 	return g_hash_table_lookup(table->loads, &id);
 }
 
+static void queue_fetch(ZfLoadTable *table, ZfLoad *load)
+{
+	load->state = ZF_LOAD_QUEUED;
+	zf_scheduler_add_fetch(table->scheduler, &load->entry);
+}
+
 void zf_load_table_queue_decoding(ZfLoadTable *table, ZfLoad *load)
 {
+	load->state = ZF_LOAD_ANSWERED;
 	load->entry.cost = zf_load_decoding_cost(load);
 	zf_scheduler_add_decoding(table->scheduler, &load->entry);
 }
@@ -55,7 +62,7 @@ static void queue_located(ZfLoadTable *table, ZfLoad *load)
 {
 	const ZfLocation *location = &load->entry.location;
 	const char *known = location->content ? location->content : location->fetch.version;
-	bool looks_back = table->looks_back && !load->has_looked_back && !load->must_download;
+	bool looks_back = table->looks_back && load->reuse == ZF_REUSE_ANY_GENERATION;
 
 	if (looks_back && known && adopt(table, load, known))
 		return;
@@ -63,7 +70,7 @@ static void queue_located(ZfLoadTable *table, ZfLoad *load)
 		load->kept_version = zf_cache_kept_version(table->cache, load->id);
 	if (load->kept_version)
 		zf_load_ask_for_version(load, load->kept_version);
-	zf_scheduler_add_fetch(table->scheduler, &load->entry);
+	queue_fetch(table, load);
 }
 
 static void await_index(ZfLoadTable *table, ZfLoad *load);
@@ -92,7 +99,7 @@ static void await_index(ZfLoadTable *table, ZfLoad *load)
 	ZfLoad *pending = zf_load_table_find(table, id);
 	g_autoptr(ZfBlock) index = pending ? NULL : zf_cache_lookup(table->cache, id, 0);
 
-	if (index || (pending && pending->failed_at)) {
+	if (index || (pending && pending->state == ZF_LOAD_FAILED)) {
 		locate_by_index(table, load, index, index ? NULL : pending->fetched.error);
 		return;
 	}
@@ -101,6 +108,7 @@ static void await_index(ZfLoadTable *table, ZfLoad *load)
 		zf_load_table_add(table, pending);
 	}
 	zf_load_reinstate(pending);
+	load->state = ZF_LOAD_AWAITS_INDEX;
 	load->index = pending;
 	g_queue_push_tail_link(&pending->dependants, &load->as_dependant);
 }
@@ -110,7 +118,7 @@ static void start(ZfLoadTable *table, ZfLoad *load)
 {
 	ZfLocated answer = zf_load_locate(load, NULL);
 
-	if ((answer == ZF_LOCATED || answer == ZF_NEEDS_INDEX) && !load->must_download &&
+	if ((answer == ZF_LOCATED || answer == ZF_NEEDS_INDEX) && load->reuse != ZF_REUSE_NOTHING &&
 	    zf_load_find_compressed(load, table->cache, table->spill))
 		zf_load_table_queue_decoding(table, load);
 	else
@@ -153,10 +161,10 @@ static bool take_check(ZfLoadTable *table, ZfLoad *load, const char *version)
 	if (zf_locate_again(load->array, &load->entry.location, is_unchanged)) {
 		reset(table, load);
 		load->kept_version = g_strdup(version);
-		zf_scheduler_add_fetch(table->scheduler, &load->entry);
+		queue_fetch(table, load);
 		return true;
 	}
-	load->has_looked_back = true;
+	load->reuse = ZF_REUSE_OWN_GENERATION;
 	reset(table, load);
 	if (!is_unchanged || is_doubted || !adopt(table, load, version))
 		start(table, load);
@@ -179,10 +187,9 @@ bool zf_load_table_take_answer(ZfLoadTable *table, ZfLoad *load)
 {
 	const ZfFetched *fetched = &load->fetched;
 	g_autofree char *checked = g_steal_pointer(&load->kept_version);
-	bool is_withdrawn = load->is_withdrawn;
+	bool is_withdrawn = load->state == ZF_LOAD_WITHDRAWN;
 
-	load->transfer = NULL;
-	load->is_withdrawn = false;
+	load->state = ZF_LOAD_ANSWERED;
 	if (is_withdrawn && (!fetched->bytes || checked)) {
 		remove_load(table, load);
 		return true;
@@ -217,6 +224,7 @@ void zf_load_table_retire(ZfLoadTable *table, ZfLoad *load, const ZfBlock *block
 	g_queue_init(&load->dependants);
 	if (error && load->entry.urgent) {
 		zf_scheduler_release(table->scheduler, &load->entry);
+		load->state = ZF_LOAD_FAILED;
 		load->failed_at = g_get_monotonic_time();
 		g_queue_push_tail(&table->failures, load);
 	} else {
@@ -225,7 +233,6 @@ void zf_load_table_retire(ZfLoadTable *table, ZfLoad *load, const ZfBlock *block
 	while (dependants.head) {
 		ZfLoad *chunk = g_queue_pop_head_link(&dependants)->data;
 
-		chunk->index = NULL;
 		if (block || error)
 			locate_by_index(table, chunk, block, error);
 		else
@@ -236,28 +243,27 @@ void zf_load_table_retire(ZfLoadTable *table, ZfLoad *load, const ZfBlock *block
 /* One that has its bytes goes on into the cache. */
 void zf_load_table_withdraw(ZfLoadTable *table, ZfLoad *load)
 {
-	ZfLoad *index = load->index;
-
-	if (load->waiters.head || load->dependants.head || load->predictor != ZF_NO_READER ||
-	    load->is_withdrawn)
+	if (load->waiters.head || load->dependants.head || load->predictor != ZF_NO_READER)
 		return;
-	if (index) {
+	if (load->state == ZF_LOAD_AWAITS_INDEX) {
+		ZfLoad *index = load->index;
+
 		g_queue_unlink(&index->dependants, &load->as_dependant);
 		remove_load(table, load);
 		zf_load_table_withdraw(table, index);
-	} else if (load->entry.queued == ZF_QUEUED_TO_FETCH) {
+	} else if (load->state == ZF_LOAD_QUEUED) {
 		remove_load(table, load);
-	} else if (load->transfer) {
-		load->is_withdrawn = true;
+	} else if (load->state == ZF_LOAD_FETCHING) {
+		load->state = ZF_LOAD_WITHDRAWN;
 		load->transfer->is_unwanted = --load->transfer->wanted == 0;
 	}
 }
 
 void zf_load_reinstate(ZfLoad *load)
 {
-	if (!load->is_withdrawn)
+	if (load->state != ZF_LOAD_WITHDRAWN)
 		return;
-	load->is_withdrawn = false;
+	load->state = ZF_LOAD_FETCHING;
 	load->transfer->wanted++;
 	load->transfer->is_unwanted = false;
 }

@@ -46,27 +46,26 @@ static uint64_t *recent_slot_locked(ZfLoader *loader, ZfBlockId id)
 	return &loader->recent[zf_block_id_hash(&id) % RECENT_SLOTS];
 }
 
+static bool was_downloaded_locked(ZfLoader *loader, ZfBlockId id)
+{
+	return *recent_slot_locked(loader, id) == mark_of(id);
+}
+
 /* A chunk that has to be downloaded again is evidently one that readers come back to. */
 static void add_locked(ZfLoader *loader, ZfLoad *load, bool is_revisited, uid_t user,
                        uint64_t reader)
 {
-	load->is_refetch = *recent_slot_locked(loader, load->id) == mark_of(load->id);
 	load->is_revisited = is_revisited;
 	load->entry.user = user;
 	load->entry.reader = reader;
 	zf_load_table_add(&loader->table, load);
-	if (load->is_refetch && load->entry.queued != ZF_QUEUED_TO_DECODE)
+	if (load->state != ZF_LOAD_ANSWERED && was_downloaded_locked(loader, load->id))
 		load->is_revisited = true;
 }
 
 static bool is_at_hand(const ZfLoader *loader, ZfBlockId id)
 {
 	return zf_cache_has(loader->setup.cache, id) || zf_spill_has(loader->setup.spill, id);
-}
-
-static bool awaits_store_locked(const ZfLoad *load)
-{
-	return load->index || load->transfer || load->entry.queued == ZF_QUEUED_TO_FETCH;
 }
 
 ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
@@ -80,7 +79,7 @@ ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, Zf
 
 	if (set->is_cancelled)
 		zf_fail_cancelled(error);
-	else if (load && load->failed_at)
+	else if (load && load->state == ZF_LOAD_FAILED)
 		g_propagate_error(error, g_error_copy(load->fetched.error));
 	if (*error || (is_new && is_at_hand(loader, id)))
 		return ZF_NO_WAIT;
@@ -98,9 +97,9 @@ ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, Zf
 	zf_stats_add(loader->setup.services->stats,
 	             is_new && !load->is_prefetch ? ZF_CACHE_MISSES : ZF_CACHE_JOINS, 1);
 	zf_waiter_attach(waiter, load);
-	if (!awaits_store_locked(load))
+	if (load->state == ZF_LOAD_ANSWERED)
 		return ZF_AWAITS_DECODING;
-	if (load->is_refetch)
+	if (was_downloaded_locked(loader, id))
 		return ZF_AWAITS_STORE_AGAIN;
 	return is_new ? ZF_STARTS_DOWNLOAD : ZF_AWAITS_STORE;
 }
@@ -250,8 +249,10 @@ static ZfTransfer *next_transfer(ZfLoader *loader)
 	ZfTransfer *transfer = g_new(ZfTransfer, 1);
 
 	*transfer = (ZfTransfer){ .batch = batch, .wanted = batch.entries->len, .owner = loader };
-	ZF_EACH (ZfLoad, load, batch.entries)
+	ZF_EACH (ZfLoad, load, batch.entries) {
+		load->state = ZF_LOAD_FETCHING;
 		load->transfer = transfer;
+	}
 	loader->calls++;
 	return transfer;
 }
@@ -283,7 +284,7 @@ static void download_instead(ZfLoader *loader, ZfLoad *load)
 
 	ZF_LOCK_SCOPE(&loader->lock);
 
-	load->must_download = true;
+	load->reuse = ZF_REUSE_NOTHING;
 	zf_load_table_restart(&loader->table, load);
 }
 

@@ -6,7 +6,7 @@
 
 #define MOST_VARIABLES 16 /* read together; a spill file with room for more is not the cause */
 
-/* The axis along which a thin tile lies past the start of its chunks, as a later step does. */
+/* The axis along which a tile is one step long, and lies past the start of its chunks. */
 static size_t stepped_axis(const ZfCursor *cursor)
 {
 	for (size_t d = 0; d < cursor->array->rank; d++)

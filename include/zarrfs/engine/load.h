@@ -5,6 +5,16 @@
 #include "zarrfs/engine/scheduler.h"
 #include "zarrfs/engine/services.h"
 
+/* Where a load is. It may go back to an earlier state, as when its object has changed. */
+typedef enum {
+	ZF_LOAD_AWAITS_INDEX,
+	ZF_LOAD_QUEUED, /* to be fetched */
+	ZF_LOAD_FETCHING,
+	ZF_LOAD_WITHDRAWN, /* its transfer has not ended, but nobody wants it now */
+	ZF_LOAD_ANSWERED,  /* it needs no more from the store, and is decoded or kept next */
+	ZF_LOAD_FAILED,    /* and remembered for a moment */
+} ZfLoadState;
+
 typedef struct ZfLoad {
 	ZfQueueEntry entry; /* first, so that the scheduler's entries are loads */
 	ZfBlockId id;
@@ -12,22 +22,29 @@ typedef struct ZfLoad {
 	gint64 wanted_at;
 	ZfFetched fetched;
 	enum { ZF_FROM_STORE, ZF_FROM_TIER, ZF_FROM_MEMORY, ZF_FROM_SPILL, ZF_ADOPTED } origin;
-	bool must_download; /* since a kept copy was bad */
+
+	/* The kept copies that may still serve it. They narrow after a check, and after a bad copy.
+	 */
+	enum { ZF_REUSE_ANY_GENERATION, ZF_REUSE_OWN_GENERATION, ZF_REUSE_NOTHING } reuse;
+
+	/* How the cache is to keep it. */
 	_Atomic ZfGoal goal;
 	atomic_bool is_revisited;
 	bool is_prefetch;
 
 	/* The loader's own, under its lock. */
+	ZfLoadState state;
+	union {
+		struct ZfLoad *index;        /* ZF_LOAD_AWAITS_INDEX */
+		struct ZfTransfer *transfer; /* ZF_LOAD_FETCHING and ZF_LOAD_WITHDRAWN */
+		gint64 failed_at;            /* ZF_LOAD_FAILED */
+	};
 	GQueue waiters;
-	uint64_t predictor;   /* the reader who is expected to want it, or ZF_NO_READER */
-	GQueue dependants;    /* the chunks that wait for this index */
-	struct ZfLoad *index; /* that this chunk waits for, */
-	GList as_dependant;   /* and its place there */
-	struct ZfTransfer *transfer;
+	uint64_t predictor; /* the reader who is expected to want it, or ZF_NO_READER */
+	GQueue dependants;  /* the chunks that wait for this index */
+	GList as_dependant; /* this chunk's place among those of its index */
 	char *kept_version; /* of another generation's copy, while that is being checked */
 	unsigned restarts;
-	bool is_withdrawn, has_looked_back, is_refetch;
-	gint64 failed_at;
 } ZfLoad;
 
 ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, ZfGoal goal, bool urgent);
