@@ -21,6 +21,8 @@ AC_DEFINE([GLIB_VERSION_MAX_ALLOWED], [GLIB_VERSION_2_68], [The newest GLib call
 PKG_CHECK_EXISTS([fuse3 >= 3.12], [fuse_api=312], [fuse_api=35])
 AC_DEFINE_UNQUOTED([FUSE_USE_VERSION], [$fuse_api], [The libfuse API in use.])
 AC_SEARCH_LIBS([ilogb], [m])
+dnl PROJ is loaded on demand, so only its header is used. src/cf/geo/proj.c knows these versions' files.
+PKG_CHECK_MODULES([PROJ], [proj >= 8 proj < 10], [DEPS_CFLAGS="$DEPS_CFLAGS $PROJ_CFLAGS"])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([BZ2_bzBuffToBuffDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
 AC_SEARCH_LIBS([ut_parse], [udunits2], [], [AC_MSG_ERROR([libudunits2 is missing])])

@@ -10,7 +10,7 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc make bzip2-devel
 BuildRequires:  pkgconfig(fuse3) pkgconfig(glib-2.0) pkgconfig(libcurl) pkgconfig(libcjson)
-BuildRequires:  pkgconfig(openssl)
+BuildRequires:  pkgconfig(openssl) pkgconfig(proj)
 BuildRequires:  pkgconfig(blosc) pkgconfig(libzstd) pkgconfig(libdeflate) pkgconfig(liblz4)
 BuildRequires:  pkgconfig(liblzma) pkgconfig(libmemcached) pkgconfig(libsystemd) pkgconfig(cmocka)
 BuildRequires:  pkgconfig(zlib) pkgconfig(yaml-0.1) snappy-devel udunits2-devel eccodes-devel

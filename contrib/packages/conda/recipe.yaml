@@ -41,6 +41,7 @@ requirements:
     - liblzma-devel
     - libmemcached
     - lz4-c
+    - proj
     - snappy
     - udunits2
     - yaml
