@@ -7,6 +7,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/catalog.h"
+#include "zarrfs/net/trust.h"
 #include "zarrfs/report/reports.h"
 #include "zarrfs/tree/opening.h"
 
@@ -53,7 +54,7 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 	services->memory = zf_memory_new(options->memory, services->stats);
 	services->log = zf_log_new(options->log_level, options->log_file, error);
 	services->users = zf_users_new(options->quota);
-	if (!services->log ||
+	if (!services->log || !zf_trust_check_library(error) ||
 	    ((options->tiers.folder || options->tiers.servers) &&
 	     !(services->tiers = zf_tiers_new(&options->tiers, services->memory, services->stats,
 	                                      services->log, error))))

@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
 /* With neither a file nor a folder, some builds of libcurl fall back on OpenSSL's bundle. */
@@ -69,12 +70,16 @@ static CURLcode share_store(CURL *easy, void *context, void *own)
 	               : CURLE_SSL_CACERT_BADFILE;
 }
 
-static bool curl_uses_our_openssl(void)
+/* share_store() is handed libcurl's own SSL_CTX, whose layout differs between major versions. */
+bool zf_trust_check_library(GError **error)
 {
 	const char *theirs = curl_version_info(CURLVERSION_NOW)->ssl_version;
 	g_autofree char *ours = g_strdup_printf("OpenSSL/%lu.", OpenSSL_version_num() >> 28);
 
-	return theirs && g_str_has_prefix(theirs, ours);
+	return (theirs && g_str_has_prefix(theirs, ours)) ||
+	       zf_fail(error, UNSUPPORTED,
+	               "libcurl is built on %s, and zarrfs needs one that is built on %sx",
+	               theirs ? theirs : "no TLS library", ours);
 }
 
 /* A proxy needs the system's bundle, and the callback cannot tell it from a server. */
@@ -93,7 +98,7 @@ void zf_trust_apply(CURL *easy, const char *own)
 {
 	g_autofree char *no_folder = g_build_filename(NO_FOLDER, own, NULL);
 
-	if (curl_uses_our_openssl() && !proxy_needs_other_bundle(own)) {
+	if (!proxy_needs_other_bundle(own)) {
 		curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, share_store);
 		curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, own);
 		curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);

@@ -7,6 +7,11 @@
 #pragma once
 
 #include <curl/curl.h>
+#include <glib.h>
+#include <stdbool.h>
+
+/* Fails unless libcurl is built on the OpenSSL that zarrfs is. No handle may be made otherwise. */
+bool zf_trust_check_library(GError **error);
 
 /* `own` is an interned path that takes the place of the usual one, or NULL. */
 void zf_trust_apply(CURL *easy, const char *own);

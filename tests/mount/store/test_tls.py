@@ -160,6 +160,20 @@ def test_a_missing_bundle_is_named(front, tmp_path):
     assert (refused.returncode, "gone.pem" in refused.stderr) == (1, True)
 
 
+@pytest.mark.parametrize("library", ["GnuTLS/3.7.9", "OpenSSL/0.9.8"])
+def test_a_libcurl_on_another_tls_library_is_refused(v2, server, tmp_path, library):
+    source, preloaded = tmp_path / "version.c", tmp_path / "version.so"
+    source.write_text(f"""#include <curl/curl.h>
+        static curl_version_info_data data = {{ .ssl_version = "{library}" }};
+        curl_version_info_data *curl_version_info(CURLversion age) {{ return &data; }}""")
+    run("cc", "-shared", "-fPIC", "-o", preloaded, source)
+    address = f"http://127.0.0.1:{server.port}/bucket/v2.zarr"
+    refused = zarrfs("info", address, LD_PRELOAD=preloaded, ASAN_OPTIONS="verify_asan_link_order=0")
+    assert refused.returncode == 1
+    assert f"libcurl is built on {library}, and zarrfs needs" in refused.stderr
+    assert server.requests() == []
+
+
 @pytest.fixture
 def ca_folder(certificates, tmp_path):
     folder = tmp_path / "authorities"
