@@ -103,9 +103,11 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **erro
 	                    fuse_session_mount(mount->session, absolute) == 0;
 	if (!mount->is_mounted)
 		return zf_fail_null(error, FAILED, "cannot mount on %s", mountpoint);
-	return zf_negotiate(mount->session, &mount->system.can_map_direct, error)
-	               ? g_steal_pointer(&mount)
-	               : NULL;
+#if !ZF_FUSE_HAS_ALL_FLAGS
+	if (!zf_negotiate(mount->session, &mount->system.can_map_direct, error))
+		return NULL;
+#endif
+	return g_steal_pointer(&mount);
 }
 
 /*

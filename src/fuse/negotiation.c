@@ -1,5 +1,7 @@
 #include "zarrfs/fuse/negotiation.h"
 
+#if !ZF_FUSE_HAS_ALL_FLAGS
+
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -72,3 +74,5 @@ bool zf_negotiate(struct fuse_session *session, bool *can_map_direct, GError **e
 	return (size > 0 && write(fuse_session_fd(session), reply, size) == size) ||
 	       zf_fail(error, FAILED, "cannot start the FUSE session: %s", g_strerror(errno));
 }
+
+#endif

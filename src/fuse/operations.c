@@ -6,6 +6,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/fuse/negotiation.h"
 #include "zarrfs/fuse/open_file.h"
 #include "zarrfs/fuse/process.h"
 #include "zarrfs/tree/names.h"
@@ -35,8 +36,16 @@ static void on_init(void *context, struct fuse_conn_info *connection)
 {
 	connection->max_background = MOST_BACKGROUND_READS;
 	connection->congestion_threshold = connection->max_background;
+#if ZF_FUSE_HAS_ALL_FLAGS
+	((ZfFileSystem *)context)->can_map_direct =
+	        fuse_set_feature_flag(connection, FUSE_CAP_DIRECT_IO_ALLOW_MMAP);
+	fuse_set_feature_flag(connection, FUSE_CAP_PARALLEL_DIROPS);
+	fuse_set_feature_flag(connection, FUSE_CAP_EXPORT_SUPPORT);
+	fuse_unset_feature_flag(connection, FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ);
+#else
 	connection->want |= connection->capable & FUSE_CAP_EXPORT_SUPPORT;
 	connection->want &= ~(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ);
+#endif
 }
 
 /* NULL if the caller has given up, and has been answered. */

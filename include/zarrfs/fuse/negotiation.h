@@ -10,5 +10,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Call between mounting and serving. */
+#define ZF_FUSE_HAS_ALL_FLAGS (FUSE_VERSION >= FUSE_MAKE_VERSION(3, 17))
+
+/* Only for an older libfuse. Call between mounting and serving. */
 bool zf_negotiate(struct fuse_session *session, bool *can_map_direct, GError **error);
