@@ -19,6 +19,13 @@ typedef struct {
 	GHashTable *ends; /* by array: a GArray of uint64_t, which count from its first chunk */
 } ZfDeflation;
 
+/* Which tiles a ZfDeflation applies to. They are shuffled first. */
+static inline bool zf_is_deflated(const ZfTiling *tiling)
+{
+	return tiling->array->rank > 0 && !tiling->array->is_padded_scalar &&
+	       !tiling->array->strings;
+}
+
 typedef struct {
 	const char *folder; /* that holds the views, from the root of the mount; NULL there */
 	ZfSelection selection;

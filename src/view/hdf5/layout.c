@@ -2,7 +2,6 @@
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/hdf5/header.h"
-#include "zarrfs/view/hdf5/netcdf4.h"
 
 #define MOST_VARIABLES_WITH_RECORDS 1000  /* readers take quadratic time over their number */
 #define LARGEST_RECORD_SLAB (64 * ZF_MIB) /* ncra reads a larger one again at every step */

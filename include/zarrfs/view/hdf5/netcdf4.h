@@ -3,13 +3,6 @@
 
 #include "zarrfs/view/model.h"
 
-/* Which tiles a ZfDeflation applies to. They are shuffled first. */
-static inline bool zf_is_deflated(const ZfTiling *tiling)
-{
-	return tiling->array->rank > 0 && !tiling->array->is_padded_scalar &&
-	       !tiling->array->strings;
-}
-
 /*
  * With a ZfDeflation that has its ends, the view has only what lies before the chunks.
  *
