@@ -80,14 +80,15 @@ libzarrfs_a_SOURCES = \
 	src/array/array.c \
 	src/array/chunk_set.c \
 	src/array/dataset.c \
-	src/array/derived.c \
 	src/array/edges.c \
-	src/array/fill.c \
+	src/array/evenly_spaced.c \
+	src/array/in_memory.c \
 	src/array/indices.c \
 	src/array/joined.c \
+	src/array/member.c \
 	src/array/number.c \
 	src/array/part.c \
-	src/array/ramp.c \
+	src/array/stored.c \
 	src/array/type.c \
 	src/zarr/chunk_shape.c \
 	src/zarr/codec.c \
@@ -104,9 +105,14 @@ libzarrfs_a_SOURCES = \
 	src/zarr/codecs/scaling.c \
 	src/zarr/codecs/strings.c \
 	src/zarr/codecs/tiff.c \
+	src/zarr/data_type.c \
+	src/zarr/fill.c \
+	src/zarr/groups.c \
 	src/zarr/hierarchy.c \
+	src/zarr/metadata.c \
 	src/zarr/rectilinear.c \
 	src/zarr/shard.c \
+	src/zarr/storage.c \
 	src/zarr/v2.c \
 	src/zarr/v3.c \
 	src/cache/block.c \

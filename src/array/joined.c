@@ -1,20 +1,16 @@
 #include "zarrfs/array/joined.h"
 
-#include "zarrfs/array/fill.h"
-#include "zarrfs/array/part.h"
+#include "zarrfs/array/kind.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
 #define MOST_STRINGS 20000000
 
-ZfJoin *zf_join_new(size_t rank, size_t axis, const GArray *members)
-{
-	ZfJoin *join = g_malloc(sizeof *join + members->len * sizeof(ZfMember));
-
-	*join = (ZfJoin){ .rank = rank, .axis = axis, .count = members->len };
-	memcpy(join->members, members->data, members->len * sizeof(ZfMember));
-	return join;
-}
+typedef struct {
+	ZfArray array;
+	ZfMember *members;
+	size_t count;
+} Joined;
 
 static int locate(const void *index, const void *item)
 {
@@ -24,10 +20,29 @@ static int locate(const void *index, const void *item)
 	return at < member->start ? -1 : at - member->start >= member->count;
 }
 
-const ZfMember *zf_join_member_at(const ZfJoin *join, uint64_t index)
+static const ZfMember *member_at(const ZfArray *array, uint64_t index)
 {
-	return bsearch(&index, join->members, join->count, sizeof(ZfMember), locate);
+	const Joined *joined = (const Joined *)array;
+
+	return bsearch(&index, joined->members, joined->count, sizeof(ZfMember), locate);
 }
+
+static void write_gap(const ZfArray *array, const ZfSegment *indices, ZfCopy *copy, char *to)
+{
+	zf_copy(copy, to, array->fill);
+}
+
+static void clear(ZfArray *array)
+{
+	g_free(((Joined *)array)->members);
+}
+
+static const ZfArrayKind kind = {
+	.size = sizeof(Joined),
+	.member_at = member_at,
+	.write = write_gap,
+	.clear = clear,
+};
 
 /* The dimension that an array in a join's order has for one of the joined array's. */
 static uint8_t own_dimension(const ZfArray *array, size_t rank, size_t joined, size_t axis)
@@ -39,25 +54,21 @@ static uint8_t own_dimension(const ZfArray *array, size_t rank, size_t joined, s
 
 void zf_member_set_array(ZfMember *member, const ZfArray *array, size_t rank, size_t axis)
 {
-	const ZfMember *inner = array && array->join ? array->join->members : NULL;
+	const ZfMember *inner = array ? zf_array_member_at(array, 0) : NULL;
 
-	member->array = inner ? inner->array : array;
+	member->array = inner ? inner->array : NULL;
 	for (size_t n = 0; n < MIN(rank, ZF_MAX_RANK); n++) {
 		uint8_t d = array ? own_dimension(array, rank, axis, n) : ZF_LACKED;
-		bool is_reoriented = inner && d != ZF_LACKED;
 
-		member->orientation.axes[n] = is_reoriented ? inner->orientation.axes[d] : d;
+		member->orientation.axes[n] = d == ZF_LACKED ? d : inner->orientation.axes[d];
 		member->orientation.is_reversed[n] =
-		        is_reoriented && inner->orientation.is_reversed[d];
+		        d != ZF_LACKED && inner->orientation.is_reversed[d];
 	}
 }
 
-void zf_member_reorder(const ZfJoin *join, const ZfMember *member, const uint64_t *numbers,
-                       uint64_t *own)
+static const ZfMember *nth_member(const ZfJoin *join, guint n)
 {
-	for (size_t axis = 0; axis < join->rank; axis++)
-		if (member->orientation.axes[axis] != ZF_LACKED)
-			own[member->orientation.axes[axis]] = numbers[axis];
+	return &g_array_index(join->members, ZfMember, n);
 }
 
 static ZfEdges *edges_along_join(const ZfJoin *join, const ZfMember *usual)
@@ -65,9 +76,9 @@ static ZfEdges *edges_along_join(const ZfJoin *join, const ZfMember *usual)
 	g_autoptr(GArray) runs = g_array_new(false, false, sizeof(ZfCell));
 	g_autofree ZfEdges *steps = zf_edges_regular(1);
 
-	for (const ZfMember *member = join->members; member < join->members + join->count;
-	     member++) {
-		const ZfMember *like = member->array ? member : usual;
+	for (guint n = 0; n < join->members->len; n++) {
+		const ZfMember *member = nth_member(join, n),
+		               *like = member->array ? member : usual;
 
 		zf_edges_append(runs, member->start,
 		                like->is_repeated
@@ -83,35 +94,43 @@ static const ZfMember *longest_member(const ZfJoin *join)
 {
 	const ZfMember *longest = NULL;
 
-	for (const ZfMember *member = join->members; member < join->members + join->count; member++)
+	for (guint n = 0; n < join->members->len; n++) {
+		const ZfMember *member = nth_member(join, n);
+
 		if (member->array && (!longest || member->count > longest->count))
 			longest = member;
+	}
 	g_assert(longest);
 	return longest;
 }
 
-static void take_dimensions(ZfArray *array, const ZfArray *like, const char *dimension)
+static ZfArray *new_without_members(const ZfArray *like, const ZfJoin *join, GError **error)
 {
-	const ZfJoin *join = array->join;
-	const ZfMember *last = &join->members[join->count - 1];
-	const ZfMember *longest = longest_member(join);
-	const ZfArray *usual = longest->array;
+	const ZfMember *last = nth_member(join, join->members->len - 1),
+	               *usual = longest_member(join);
+	g_autofree ZfEdges *along = edges_along_join(join, usual);
+	ZfArray whole = { .name = like->name,
+		          .path = like->path,
+		          .node = like->node,
+		          .type = like->type,
+		          .rank = join->rank,
+		          .fill = g_memdup2(like->fill, like->type.size),
+		          .states_fill = like->states_fill,
+		          .is_translated = like->is_translated,
+		          .is_georeferenced = like->is_georeferenced };
 
-	for (size_t axis = 0; axis < array->rank; axis++) {
-		size_t d = longest->orientation.axes[axis];
-		bool is_joined = axis == join->axis;
-
-		array->dimensions[axis] = is_joined ? dimension
-		                                    : like->dimensions[own_dimension(
-		                                              like, join->rank, join->axis, axis)];
-		array->shape[axis] = is_joined ? last->start + last->count : usual->shape[d];
-		array->object_edges[axis] =
-		        is_joined ? edges_along_join(join, longest)
-		                  : g_memdup2(usual->edges[d],
-		                              sizeof(ZfEdges) +
-		                                      usual->edges[d]->count * sizeof(ZfCell));
-		array->chunk[axis] = zf_edges_longest(array->object_edges[axis]);
+	whole.dimensions[join->axis] = join->dimension;
+	whole.shape[join->axis] = last->start + last->count;
+	whole.edges[join->axis] = along;
+	for (size_t axis = 0; axis < join->rank; axis++) {
+		if (axis == join->axis)
+			continue;
+		whole.dimensions[axis] =
+		        like->dimensions[own_dimension(like, join->rank, join->axis, axis)];
+		whole.shape[axis] = usual->array->shape[usual->orientation.axes[axis]];
+		whole.edges[axis] = usual->array->edges[usual->orientation.axes[axis]];
 	}
+	return zf_array_new(&kind, &whole, error);
 }
 
 static bool has_other_chunks(const ZfArray *array, const ZfMember *member, size_t axis)
@@ -121,15 +140,16 @@ static bool has_other_chunks(const ZfArray *array, const ZfMember *member, size_
 	if (member->orientation.is_reversed[axis] &&
 	    member->array->shape[d] % member->array->chunk[d] != 0)
 		return true;
-	return axis != array->join->axis && member->array->chunk[d] != array->chunk[axis];
+	return axis != array->member_axis && member->array->chunk[d] != array->chunk[axis];
 }
 
 /* Tiles may cut the chunks of a member that has others. */
-static void note_other_chunks(ZfArray *array)
+static void note_other_chunks(Joined *joined)
 {
-	const ZfJoin *join = array->join;
+	ZfArray *array = &joined->array;
 
-	for (const ZfMember *member = join->members; member < join->members + join->count; member++)
+	for (const ZfMember *member = joined->members; member < joined->members + joined->count;
+	     member++)
 		for (size_t axis = 0; member->array && axis < array->rank; axis++)
 			if (has_other_chunks(array, member, axis))
 				array->phase[axis] = ZF_IRREGULAR;
@@ -137,18 +157,17 @@ static void note_other_chunks(ZfArray *array)
 
 static void gather_strings(ZfArray *array)
 {
-	const ZfJoin *join = array->join;
 	uint64_t at[ZF_MAX_RANK], own[ZF_MAX_RANK];
 
 	array->strings = g_new(ZfText, MAX(zf_array_size(array), 1));
 	for (uint64_t n = 0; n < zf_array_size(array); n++) {
 		zf_unravel(array->rank, n, array->shape, at);
 
-		const ZfMember *member = zf_join_member_at(join, at[join->axis]);
+		const ZfMember *member = member_at(array, at[array->member_axis]);
 
 		for (size_t axis = 0; axis < array->rank; axis++)
-			at[axis] = zf_member_index(join, member, axis, at[axis]);
-		zf_member_reorder(join, member, at, own);
+			at[axis] = zf_member_index(array, member, axis, at[axis]);
+		zf_member_reorder(array, member, at, own);
 		array->strings[n] = member->array
 		                            ? member->strings[zf_ravel(member->array->rank, own,
 		                                                       member->array->shape)]
@@ -156,27 +175,22 @@ static void gather_strings(ZfArray *array)
 	}
 }
 
-ZfArray *zf_joined_new(const ZfArray *like, ZfJoin *join, const char *dimension, GError **error)
+ZfArray *zf_joined_new(const ZfArray *like, const ZfJoin *join, GError **error)
 {
-	g_autoptr(ZfArray) array = g_new(ZfArray, 1);
-
-	*array = (ZfArray){ .name = g_strdup(like->name),
-		            .path = g_strdup(like->path),
-		            .node = like->node,
-		            .type = like->type,
-		            .rank = join->rank,
-		            .fill = g_memdup2(like->fill, like->type.size),
-		            .states_fill = like->states_fill,
-		            .is_georeferenced = like->is_georeferenced,
-		            .join = join };
-	if (array->rank > ZF_MAX_RANK)
+	if (join->rank > ZF_MAX_RANK)
 		return zf_fail_null(error, UNSUPPORTED,
 		                    "it would have more dimensions than the limit of %d",
 		                    ZF_MAX_RANK);
-	take_dimensions(array, like, dimension);
-	if (!zf_array_measure(array, error))
+
+	g_autoptr(ZfArray) array = new_without_members(like, join, error);
+	Joined *joined = (Joined *)array;
+
+	if (!array)
 		return NULL;
-	note_other_chunks(array);
+	array->member_axis = join->axis;
+	joined->count = join->members->len;
+	joined->members = g_memdup2(join->members->data, joined->count * sizeof(ZfMember));
+	note_other_chunks(joined);
 	if (array->type.kind == ZF_STRING && zf_array_size(array) > MOST_STRINGS)
 		return zf_fail_null(error, UNSUPPORTED,
 		                    "it would have more strings than the limit of %d",
@@ -198,122 +212,9 @@ ZfArray *zf_reoriented_new(const ZfArray *array, const ZfOrientation *orientatio
 	for (size_t d = 0; d < array->rank; d++)
 		like.dimensions[d] = array->dimensions[orientation->axes[d]];
 	g_array_append_val(members, member);
-	return zf_joined_new(&like, zf_join_new(array->rank, 0, members), like.dimensions[0], NULL);
-}
-
-ZfText *zf_texts_new(const GPtrArray *texts)
-{
-	size_t size = texts->len * sizeof(ZfText);
-
-	ZF_EACH (char, text, texts)
-		size += sizeof(uint32_t) + strlen(text);
-
-	ZfText *elements = g_malloc(MAX(size, 1));
-	char *next = (char *)(elements + texts->len);
-
-	for (guint i = 0; i < texts->len; i++) {
-		uint32_t length = strlen(texts->pdata[i]);
-
-		elements[i] = next;
-		next = mempcpy(mempcpy(next, &length, sizeof length), texts->pdata[i], length);
-	}
-	return elements;
-}
-
-ZfArray *zf_labels_new(const char *name, const GPtrArray *labels)
-{
-	ZfArray *array = g_new(ZfArray, 1);
-	ZfType type = ZF_TYPE(STRING, sizeof(ZfText));
-	ZfText *texts = zf_texts_new(labels);
-
-	*array = (ZfArray){ .name = g_strdup(name),
-		            .path = g_strconcat(name, "/", NULL),
-		            .node.format = 3,
-		            .type = type,
-		            .rank = 1,
-		            .shape = { labels->len },
-		            .chunk = { labels->len },
-		            .dimensions = { name },
-		            .fill = zf_fill_parse(NULL, type, NULL),
-		            .strings = g_memdup2(texts, labels->len * sizeof *texts),
-		            .elements = (char *)texts };
-	zf_array_measure(array, NULL);
-	return array;
-}
-
-/* For each member, those of the indices that lie in it, as it counts them; or NULL. */
-static GArray **share_out(const ZfJoin *join, const ZfIndices *indices)
-{
-	GArray **shares = g_new0(GArray *, join->count);
-
-	for (uint64_t position = 0; position < indices->length;) {
-		ZfSegment segment = zf_indices_from(indices, position);
-		const ZfMember *member = zf_join_member_at(join, segment.start);
-		GArray **share = &shares[member - join->members];
-		uint64_t inside = segment.start - member->start;
-		uint64_t count =
-		        MIN(segment.count, zf_div_up(member->count - inside, segment.step));
-
-		*share = *share ? *share : zf_segments_new();
-		if (!member->is_repeated)
-			zf_segments_add(*share, member->offset + inside, segment.step, count);
-		position += count;
-	}
-	return shares;
-}
-
-/* The same indices counted from the other end, in no particular order. */
-static ZfIndices *mirror(const ZfIndices *indices, uint64_t length)
-{
-	g_autoptr(GArray) segments = zf_segments_new();
-
-	for (size_t i = indices->count; i-- > 0;) {
-		const ZfSegment *each = &indices->segments[i];
-
-		zf_segments_add(segments, length - 1 - each->start - (each->count - 1) * each->step,
-		                each->step, each->count);
-	}
-	return zf_indices_new(segments);
-}
-
-static ZfArray *part_of_member(const ZfArray *array, const ZfMember *member, const GArray *share)
-{
-	const ZfJoin *join = array->stored->join;
-	g_autoptr(ZfIndices) along = member->is_repeated ? NULL : zf_indices_new(share);
-	ZfArray *part = zf_part_new(member->array);
-
-	for (size_t axis = 0; axis < join->rank; axis++) {
-		size_t d = member->orientation.axes[axis];
-		ZfIndices *indices = axis == join->axis ? along : array->indices[axis];
-		g_autoptr(ZfIndices) mirrored = indices && member->orientation.is_reversed[axis]
-		                                        ? mirror(indices, part->shape[d])
-		                                        : NULL;
-
-		if (indices)
-			zf_part_set_indices(part, d, mirrored ? mirrored : indices, true);
-	}
-	return part;
-}
-
-GPtrArray *zf_stored_parts(const ZfArray *array)
-{
-	GPtrArray *parts = g_ptr_array_new_with_free_func((GDestroyNotify)zf_part_free);
-	const ZfJoin *join = array->stored->join;
-
-	if (zf_array_is_computed(array) || zf_array_size(array) == 0)
-		return parts;
-	if (!join) {
-		g_ptr_array_add(parts, zf_part_new(array));
-		return parts;
-	}
-
-	g_autofree GArray **shares = share_out(join, array->indices[join->axis]);
-
-	for (size_t i = 0; i < join->count; i++) {
-		g_autoptr(GArray) share = shares[i];
-
-		if (share && join->members[i].array)
-			g_ptr_array_add(parts, part_of_member(array, &join->members[i], share));
-	}
-	return parts;
+	return zf_joined_new(&like,
+	                     &(ZfJoin){ .rank = array->rank,
+	                                .dimension = like.dimensions[0],
+	                                .members = members },
+	                     NULL);
 }

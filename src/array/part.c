@@ -1,5 +1,6 @@
 #include "zarrfs/array/part.h"
 
+#include "zarrfs/array/kind.h"
 #include "zarrfs/base/util.h"
 
 static bool owns_attributes(const ZfArray *array)
@@ -7,24 +8,35 @@ static bool owns_attributes(const ZfArray *array)
 	return array->node.attributes != array->stored->node.attributes;
 }
 
-ZfArray *zf_part_new(const ZfArray *array)
-{
-	ZfArray *part = g_memdup2(array, sizeof *array);
-
-	for (size_t axis = 0; axis < array->stored->rank; axis++)
-		zf_indices_ref(part->indices[axis]);
-	if (owns_attributes(array))
-		part->node.attributes = cJSON_Duplicate(array->node.attributes, true);
-	return part;
-}
-
-void zf_part_free(ZfArray *part)
+static void clear(ZfArray *part)
 {
 	if (owns_attributes(part))
 		cJSON_Delete((cJSON *)part->node.attributes);
-	for (size_t axis = 0; axis < ZF_MAX_RANK; axis++)
-		g_clear_pointer(&part->indices[axis], zf_indices_unref);
-	g_free(part);
+}
+
+static const ZfArrayKind kind = { .size = sizeof(ZfArray), .clear = clear };
+
+static void show(ZfArray *part, const ZfArray *array)
+{
+	zf_array_describe(part, array);
+	part->stored = array->stored;
+	part->chunk_bytes = array->chunk_bytes;
+}
+
+ZfArray *zf_part_new(const ZfArray *array)
+{
+	ZfArray *part = g_malloc0(kind.size);
+
+	part->kind = &kind;
+	show(part, array);
+	memcpy(part->axes, array->axes, sizeof part->axes);
+	memcpy(part->grid, array->grid, sizeof part->grid);
+	memcpy(part->phase, array->phase, sizeof part->phase);
+	for (size_t axis = 0; axis < array->stored->rank; axis++)
+		part->indices[axis] = zf_indices_ref(array->indices[axis]);
+	if (owns_attributes(array))
+		part->node.attributes = cJSON_Duplicate(array->node.attributes, true);
+	return part;
 }
 
 void zf_part_drop_dimension(ZfArray *part, size_t d)
@@ -85,13 +97,11 @@ void zf_part_set_stored(ZfArray *part, const ZfArray *stored)
 	cJSON *attributes = zf_part_own_attributes(part);
 	ZfArray shown = *part;
 
-	*part = *stored;
+	show(part, stored);
 	part->name = shown.name;
 	part->node.attributes = attributes;
 	part->rank = shown.rank;
-	memcpy(part->indices, shown.indices, sizeof part->indices);
 	for (size_t d = 0; d < shown.rank; d++) {
-		part->axes[d] = shown.axes[d];
 		part->dimensions[d] = shown.dimensions[d];
 		zf_part_set_indices(part, d, shown.indices[shown.axes[d]], false);
 	}

@@ -1,8 +1,9 @@
 #include "zarrfs/cf/attributes.h"
 
-#include "zarrfs/array/fill.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/names.h"
+#include "zarrfs/zarr/fill.h"
+#include "zarrfs/zarr/metadata.h"
 
 /* What one HDF5 heap block holds, less room for the attributes that netCDF itself needs. */
 #define MAX_ATTRIBUTES 20000

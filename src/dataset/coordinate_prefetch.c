@@ -30,7 +30,7 @@ static void add_group(ZfCoordinatePrefetch *prefetch, const ZfGroup *group)
 	set->coordinates = g_ptr_array_new();
 	g_ptr_array_add(prefetch->sets, set);
 	ZF_EACH (ZfArray, array, group->arrays) {
-		if (!zf_array_is_axis(array) || array->strings || zf_array_is_computed(array))
+		if (!zf_array_is_axis(array) || !zf_array_reads_chunks(array))
 			continue;
 		g_hash_table_insert(prefetch->by_coordinate, array, set);
 		if (array->grid[0] <= MOST_CHUNKS - chunks &&

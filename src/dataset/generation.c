@@ -59,8 +59,7 @@ bool zf_generation_read(ZfGeneration *generation, GPtrArray *stores, const ZfGen
 
 	const ZfStoreState *first = generation->states->pdata[0];
 
-	generation->stored =
-	        generation->is_joined ? zf_dataset_new(zf_hierarchy_new()) : first->dataset;
+	generation->stored = generation->is_joined ? zf_dataset_new(0, 0) : first->dataset;
 	if (generation->is_joined &&
 	    !join_states(generation->stored, generation->states, setup, error))
 		return false;

@@ -6,6 +6,7 @@
 #include "zarrfs/cf/role.h"
 #include "zarrfs/locate/locator.h"
 #include "zarrfs/store/copied_address.h"
+#include "zarrfs/zarr/groups.h"
 
 /* A file's size depends on its strings, so they are all loaded at mount. */
 #define MAX_STRINGS 1000000
@@ -82,7 +83,7 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 
 	if (!zf_container_open(container, state->origin, error))
 		return false;
-	state->dataset = zf_dataset_new(g_steal_pointer(&container->hierarchy));
+	state->dataset = zf_dataset_parse(container->hierarchy);
 	zf_name_dimensions_of_bounds(state->dataset);
 	zf_mark_georeferenced(state->dataset);
 
@@ -94,7 +95,7 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 		array->locator->is_one_of_many = setup->is_one_of_many;
 		array->locator->read_at = now;
 		if (!container->zip && !container->references)
-			array->locator->hierarchy = state->dataset->hierarchy;
+			array->locator->hierarchy = container->hierarchy;
 	}
 	ZF_EACH (ZfGroup, group, state->dataset->groups)
 		if (!load_strings(state->dataset, group, setup->values, error))
@@ -116,7 +117,7 @@ bool zf_store_state_read(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 
 size_t zf_store_state_footprint(const ZfStoreState *state)
 {
-	const ZfHierarchy *hierarchy = state->dataset->hierarchy;
+	const ZfHierarchy *hierarchy = state->container.hierarchy;
 	size_t footprint = 16 * ZF_KIB + 4 * ZF_KIB * g_tree_nnodes(hierarchy->entries);
 
 	ZF_EACH (cJSON, document, hierarchy->documents)

@@ -160,9 +160,8 @@ const ZfArray *zf_largest_array(const ZfSubset *subset, GError **error)
 
 	ZF_EACH (ZfArray, array, arrays) {
 		const ZfRole *role = g_hash_table_lookup(subset->roles, array);
-		uint64_t size = array->strings || zf_array_is_computed(array)
-		                        ? 0
-		                        : zf_array_size(array) * array->type.size;
+		uint64_t size =
+		        !zf_array_reads_chunks(array) ? 0 : zf_array_size(array) * array->type.size;
 
 		/* Data, however small, goes before coordinates. */
 		size = role->is_coordinate ? MIN(size, 1) : 2 * size;

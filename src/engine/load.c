@@ -180,8 +180,8 @@ uint64_t zf_load_decoding_cost(const ZfLoad *load)
 	if (load->id.is_manifest)
 		return OVERHEAD;
 
-	uint64_t decoded =
-	        load->id.is_index ? load->array->sharding->index_size : load->array->chunk_bytes;
+	uint64_t decoded = load->id.is_index ? zf_array_sharding(load->array)->index_size
+	                                     : load->array->chunk_bytes;
 
 	if (load->origin == ZF_FROM_SPILL)
 		return 2 * decoded;

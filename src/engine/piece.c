@@ -12,12 +12,8 @@ static void find_chunk_strides(const ZfCursor *cursor, size_t size, int64_t *str
 	uint64_t shape[ZF_MAX_RANK];
 	int64_t own[ZF_MAX_RANK];
 
-	if (!member || !member->array) {
-		zf_strides(cursor->array->rank, cursor->chunk_shape, size, strides);
-		return;
-	}
-	zf_member_reorder(cursor->array->join, member, cursor->chunk_shape, shape);
-	zf_strides(member->array->rank, shape, size, own);
+	zf_member_reorder(cursor->array, member, cursor->chunk_shape, shape);
+	zf_strides(cursor->source ? cursor->source->rank : 0, shape, size, own);
 	for (size_t axis = 0; axis < cursor->array->rank; axis++) {
 		size_t d = member->orientation.axes[axis];
 
@@ -44,7 +40,7 @@ void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
 	find_chunk_strides(cursor, size, copy->from_strides);
 	for (size_t d = 0; d < array->rank; d++) {
 		const ZfSegment *indices = &cursor->piece[d];
-		bool is_reversed = cursor->member && cursor->member->orientation.is_reversed[d];
+		bool is_reversed = cursor->member->orientation.is_reversed[d];
 		uint64_t back = is_reversed ? indices->count - 1 : 0;
 
 		copy->count[d] = indices->count;
@@ -82,7 +78,7 @@ static void convert(const ZfPiece *piece, const ZfCopy *copy, const char *from, 
 static void copy_from(const ZfPiece *piece, const ZfCopy *copy, const char *from, GError **error)
 {
 	const ZfTiling *tiling = piece->tiling;
-	bool is_converted = piece->member && piece->member->conversion;
+	bool is_converted = piece->member->conversion;
 
 	if (!is_converted && tiling->only_masks &&
 	    zf_copy_by_rows(copy, piece->to, from, zf_mask, &tiling->masking))
@@ -94,13 +90,18 @@ static void copy_from(const ZfPiece *piece, const ZfCopy *copy, const char *from
 		zf_copy(copy, piece->to, from);
 }
 
+void zf_piece_write(const ZfPiece *piece, const ZfCursor *cursor)
+{
+	zf_array_write(cursor->array, cursor->piece, piece->copy.to_strides, piece->to);
+	atomic_store_explicit(&piece->gathered->needs_encoding, true, memory_order_relaxed);
+}
+
 void zf_piece_fill(const ZfPiece *piece, GError **error)
 {
-	const ZfArray *array = piece->source ? piece->source : piece->tiling->array->stored;
 	ZfCopy copy = piece->copy;
 
 	memset(copy.from_strides, 0, sizeof copy.from_strides);
-	copy_from(piece, &copy, array->fill, error);
+	copy_from(piece, &copy, piece->source->fill, error);
 }
 
 void zf_piece_copy(const ZfPiece *piece, ZfBlock *block, ZfCache *cache, GError **error)

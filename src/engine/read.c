@@ -1,6 +1,5 @@
 #include "zarrfs/engine/read.h"
 
-#include "zarrfs/array/ramp.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/piece.h"
@@ -146,8 +145,7 @@ static void enter_target(ZfRead *read, GError **error)
 		memset(gathered, pads_with_nan ? 0xFF : 0, size);
 	read->gathered[read->current] = (ZfGathered){
 		.elements = gathered,
-		.needs_encoding =
-		        !is_in_place || overhangs || zf_array_is_computed(read->cursor.array),
+		.needs_encoding = !is_in_place || overhangs,
 	};
 	read->held += is_in_place ? 0 : size;
 	read->is_in_target = true;
@@ -157,7 +155,7 @@ static void enter_target(ZfRead *read, GError **error)
 static void leave_target(ZfRead *read)
 {
 	if (read->path->prefetcher && read->spec.reader.id != ZF_NO_READER &&
-	    !zf_array_is_computed(read->cursor.array))
+	    zf_array_reads_chunks(read->cursor.array))
 		zf_prefetcher_observe(read->path->prefetcher, &target_at(read, read->current)->run,
 		                      read->spec.reader.id, read->waited, read);
 	read->is_in_target = false;
@@ -276,23 +274,12 @@ static bool check_quota(const ZfRead *read, const ZfPiece *piece, GError **error
 
 static void take_piece(ZfRead *read, GError **error)
 {
-	const ZfArray *array = read->cursor.array;
 	ZfPiece piece;
 
 	zf_piece_describe(&piece, &read->cursor, &target_at(read, read->current)->run,
 	                  &read->gathered[read->current]);
-	if (array->ramp.is_computed) {
-		zf_ramp_write(array,
-		              array->rank ? read->cursor.piece[0] : (ZfSegment){ .count = 1 },
-		              piece.to);
-		return;
-	}
-	if (array->elements) {
-		zf_copy(&piece.copy, piece.to, array->elements + piece.span.offset);
-		return;
-	}
 	if (!piece.source) {
-		zf_piece_fill(&piece, error);
+		zf_piece_write(&piece, &read->cursor);
 		return;
 	}
 

@@ -3,6 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/locate/locator.h"
+#include "zarrfs/zarr/metadata.h"
 
 char *zf_document_key(const char *path, const ZfNode *node, bool is_array)
 {
@@ -49,9 +50,10 @@ static const char *find_difference(const ZfArray *old, const ZfArray *now)
 	for (size_t d = 0; d < old->rank; d++) {
 		if (now->shape[d] < old->shape[d])
 			return "shape";
-		if (!old->rectilinear && (old->chunk[d] != now->chunk[d] ||
-		                          (old->sharding ? old->sharding->grid[d] : 0) !=
-		                                  (now->sharding ? now->sharding->grid[d] : 0)))
+		if (!old->storage->rectilinear &&
+		    (old->chunk[d] != now->chunk[d] ||
+		     (zf_array_sharding(old) ? zf_array_sharding(old)->grid[d] : 0) !=
+		             (zf_array_sharding(now) ? zf_array_sharding(now)->grid[d] : 0)))
 			return "chunks";
 	}
 	if (zf_is(zf_json_get_string(old->node.metadata, "order"), "F") !=
@@ -65,12 +67,12 @@ static const char *find_difference(const ZfArray *old, const ZfArray *now)
 static bool check_layout(const ZfArray *array, const cJSON *metadata, GError **error)
 {
 	ZfNode node = *node_of(array);
-	g_autoptr(ZfArray) old = zf_array_new(array->path, array->name, &node, NULL);
+	g_autoptr(ZfArray) old = zf_array_parse(array->path, array->name, &node, NULL);
 
 	node.metadata = metadata;
 
 	g_autoptr(ZfArray) now = cJSON_IsObject(metadata)
-	                                 ? zf_array_new(array->path, array->name, &node, NULL)
+	                                 ? zf_array_parse(array->path, array->name, &node, NULL)
 	                                 : NULL;
 	const char *difference = find_difference(old, now);
 

@@ -17,7 +17,7 @@ typedef struct {
 
 bool zf_has_sections(const ZfArray *array)
 {
-	return array->chunk_bytes >= LEAST_CHUNK && !array->rectilinear &&
+	return array->chunk_bytes >= LEAST_CHUNK && !array->storage->rectilinear &&
 	       zf_chain_decodes_parts(zf_array_codecs(array));
 }
 

@@ -79,7 +79,7 @@ static bool queue(Warmer *warmer, const ZfArray *array, uint64_t chunk)
 /* Has `shard` be the set's chunks from `low` on that share a shard, in one dimension. */
 static void enter_shard(ZfBox *shard, const ZfChunkSet *chunks, size_t axis, uint64_t low)
 {
-	const ZfSharding *sharding = chunks->stored->sharding;
+	const ZfSharding *sharding = zf_array_sharding(chunks->stored);
 	uint64_t high = sharding ? low + 1 : chunks->shape[axis];
 
 	while (high < chunks->shape[axis] &&
@@ -130,7 +130,7 @@ bool zf_warm(ZfLoader *loader, GPtrArray *arrays, ZfProgress *progress, void *co
 		          .progress = progress,
 		          .context = context,
 		          .set.reader.user = getuid() };
-	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)zf_part_free);
+	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)zf_array_free);
 	bool ok = true;
 
 	g_mutex_init(&warmer.lock);

@@ -303,7 +303,7 @@ cJSON *zf_merge_attributes(ZfDataset *dataset, const GArray *stated, const ZfMer
 	g_autoptr(GPtrArray) all = gather(stated, options);
 	cJSON *attributes = cJSON_CreateObject();
 
-	g_ptr_array_add(dataset->hierarchy->documents, attributes);
+	g_ptr_array_add(dataset->documents, attributes);
 	ZF_EACH (Merged, merged, all) {
 		if (merged->rule == TELLING && merged->dissenter) {
 			zf_fail_to_join(merged->giver, merged->dissenter, error,

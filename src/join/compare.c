@@ -38,7 +38,7 @@ static ZfArray *box_at(const ZfArray *array, const ZfArray *like, uint64_t halve
 
 static GPtrArray *compared_parts(const ZfVariableCopy *copy, const ZfVariableCopy *first)
 {
-	GPtrArray *parts = g_ptr_array_new_with_free_func((GDestroyNotify)zf_part_free);
+	GPtrArray *parts = g_ptr_array_new_with_free_func((GDestroyNotify)zf_array_free);
 
 	if (zf_is_compared_whole(first))
 		g_ptr_array_add(parts, zf_part_new(copy->array));

@@ -1,6 +1,6 @@
 #include "zarrfs/join/dimension.h"
 
-#include "zarrfs/array/joined.h"
+#include "zarrfs/array/in_memory.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/join/axis.h"
@@ -133,6 +133,21 @@ static bool have_scalar(const GPtrArray *stores, const char *name)
 	return true;
 }
 
+/* It borrows the name. */
+static ZfArray *new_labels(const char *name, const GPtrArray *labels)
+{
+	g_autofree char *path = g_strconcat(name, "/", NULL);
+	ZfArray like = { .name = (char *)name,
+		         .path = path,
+		         .type = ZF_TYPE(STRING, sizeof(ZfText)),
+		         .rank = 1,
+		         .shape = { labels->len },
+		         .dimensions = { name } };
+
+	return zf_in_memory_new(&like,
+	                        zf_texts_new((const char *const *)labels->pdata, labels->len));
+}
+
 static bool add_labels(const ZfJoiner *joiner, GError **error)
 {
 	g_autoptr(GPtrArray) labels = g_ptr_array_new();
@@ -156,7 +171,7 @@ static bool add_labels(const ZfJoiner *joiner, GError **error)
 		before = store;
 	}
 	if (!has_coordinate)
-		g_ptr_array_add(joiner->dataset->root->arrays, zf_labels_new(name, labels));
+		g_ptr_array_add(joiner->dataset->root->arrays, new_labels(name, labels));
 	return true;
 }
 

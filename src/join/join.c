@@ -1,6 +1,5 @@
 #include "zarrfs/join/join.h"
 
-#include "zarrfs/array/joined.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/join/attributes.h"
@@ -198,7 +197,7 @@ static ZfGroup *new_group_like(Work *work, const ZfGroup *own)
 static GHashTable *add_groups(Work *work)
 {
 	GHashTable *stated = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-	ZfHierarchy *hierarchy = work->joiner.dataset->hierarchy;
+	ZfDataset *dataset = work->joiner.dataset;
 
 	ZF_EACH (ZfJoinedStore, store, work->joiner.stores) {
 		ZF_EACH (ZfGroup, own, store->dataset->groups) {
@@ -216,10 +215,9 @@ static GHashTable *add_groups(Work *work)
 			                               .attributes = own->node.attributes },
 			        1);
 		}
-		hierarchy->modified = MAX(hierarchy->modified, store->dataset->hierarchy->modified);
+		dataset->modified = MAX(dataset->modified, store->dataset->modified);
 	}
-	hierarchy->format =
-	        ((ZfJoinedStore *)work->joiner.stores->pdata[0])->dataset->hierarchy->format;
+	dataset->format = ((ZfJoinedStore *)work->joiner.stores->pdata[0])->dataset->format;
 	return stated;
 }
 
@@ -320,7 +318,7 @@ bool zf_check_untranslated(const ZfDataset *dataset, GError **error)
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(dataset);
 
 	ZF_EACH (ZfArray, array, arrays)
-		if (array->stored->join && array->stored->join->is_translated)
+		if (array->is_translated)
 			return zf_fail(
 			        error, USAGE,
 			        "%s has been converted to join its stores, and cannot be shown as it is stored",

@@ -35,7 +35,7 @@ static bool find_direction(const ZfVariableCopy *copy, const ZfValues *values, i
 	g_autoptr(ZfContents) ends = zf_contents_load(copy, part, values, error);
 	ZfNumber change = ends ? zf_contents_number(ends, 1) - zf_contents_number(ends, 0) : 0;
 
-	zf_part_free(part);
+	zf_array_free(part);
 	*direction = (change > 0) - (change < 0);
 	return ends != NULL;
 }

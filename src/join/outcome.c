@@ -242,8 +242,8 @@ static bool compare_overlap(const ZfJoiner *joiner, const ZfJoinLayout *layout,
 	bool is_read = earlier->is_repeated != later->is_repeated ||
 	               zf_find_differing(pair, joiner->values, &differing, error);
 
-	zf_part_free(cuts[0].array);
-	zf_part_free(cuts[1].array);
+	zf_array_free(cuts[0].array);
+	zf_array_free(cuts[1].array);
 	*differs = differing != NULL;
 	return is_read;
 }

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "zarrfs/array/fill.h"
 #include "zarrfs/array/joined.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/cf/values/marks.h"
@@ -11,6 +10,7 @@
 #include "zarrfs/join/attributes.h"
 #include "zarrfs/join/cells.h"
 #include "zarrfs/join/contents.h"
+#include "zarrfs/zarr/data_type.h"
 
 /* The work on one joined array. */
 typedef struct {
@@ -250,22 +250,19 @@ static bool refuse_translation(const Builder *builder, GError **error)
 static void describe_converted(const Builder *builder, ZfArray *like, cJSON *attributes)
 {
 	const ZfConversion *conversion = builder->conversions->pdata[0];
-	ZfDataset *dataset = builder->joiner->dataset;
-	cJSON *metadata = cJSON_CreateObject();
 
 	zf_convert_attributes(conversion, attributes);
 	like->type = conversion->to;
-	like->fill = zf_fill_parse(NULL, like->type, NULL);
+	like->fill = zf_type_default_fill(like->type);
 	like->states_fill = like->type.kind == ZF_FLOAT || conversion->to_has_mark;
 	if (like->states_fill || conversion->to_time.unit > 0)
 		zf_number_store(like->type, zf_conversion_gap(conversion), like->fill);
-	cJSON_AddItemToObject(metadata, "fill_value", zf_fill_to_json(like->fill, like->type));
-	like->node = (ZfNode){ .format = 3, .metadata = metadata, .attributes = attributes };
-	g_ptr_array_add(dataset->hierarchy->documents, metadata);
-	g_ptr_array_add(dataset->kept, like->fill);
+	like->node = (ZfNode){ .format = 3, .attributes = attributes };
+	like->is_translated = is_translated(builder);
+	g_ptr_array_add(builder->joiner->dataset->kept, like->fill);
 }
 
-static void note_changes(const Builder *builder, const ZfArray *like, bool is_changed)
+static void note_changes(const Builder *builder, const ZfArray *like)
 {
 	const ZfConversion *conversion = builder->conversions->pdata[0];
 	GPtrArray *notes = builder->joiner->dataset->notes;
@@ -276,10 +273,10 @@ static void note_changes(const Builder *builder, const ZfArray *like, bool is_ch
 		              "%s: no store has it at %" PRIu64
 		              " of the values of %s, where it is missing",
 		              builder->label, builder->missing, builder->layout->dimension);
-	if (is_changed && conversion->to_time.unit > 0)
+	if (like->is_translated && conversion->to_time.unit > 0)
 		zf_add_printf(notes, "%s: the stores count time differently, so it is shown in %s",
 		              builder->label, zf_array_text(like, "units"));
-	else if (is_changed)
+	else if (like->is_translated)
 		zf_add_printf(
 		        notes,
 		        "%s: the stores differ in its type, packing or gaps, or some lack it, so it is shown unpacked, as %s",
@@ -293,7 +290,8 @@ static const ZfText *strings_of(const Builder *builder, const ZfArray *array, GE
 		return array->strings;
 
 	g_autoptr(GPtrArray) texts = zf_load_texts(array, builder->joiner->values, error);
-	ZfText *strings = texts ? zf_texts_new(texts) : NULL;
+	ZfText *strings =
+	        texts ? zf_texts_new((const char *const *)texts->pdata, texts->len) : NULL;
 
 	g_ptr_array_add(builder->joiner->dataset->kept, strings);
 	return strings;
@@ -352,14 +350,16 @@ static ZfArray *new_array(const Builder *builder, cJSON *attributes, bool is_con
 		describe_converted(builder, &like, attributes);
 
 	g_autoptr(GArray) members = new_members(builder, like.type, is_converted, error);
-	ZfJoin *join = members ? zf_join_new(layout->rank, layout->axis, members) : NULL;
+	ZfJoin join = { .rank = layout->rank,
+		        .axis = layout->axis,
+		        .dimension = layout->dimension,
+		        .members = members };
 
-	if (!join)
+	if (!members)
 		return NULL;
-	join->is_translated = is_converted && is_translated(builder);
-	note_changes(builder, &like, join->is_translated);
+	note_changes(builder, &like);
 
-	ZfArray *array = zf_joined_new(&like, join, layout->dimension, error);
+	ZfArray *array = zf_joined_new(&like, &join, error);
 
 	if (!array)
 		g_prefix_error(error, "%s cannot be joined: ", builder->label);

@@ -64,7 +64,7 @@ static ZfLocated locate_by_key(const ZfArray *array, ZfBlockId id, const ZfBlock
 	location->store = array->locator->store;
 	location->fetch.key = zf_array_key(array, location->object, location->separator);
 	location->fetch.version = index ? g_strdup(index->version) : NULL;
-	location->fetch.is_optional = id.is_index || !array->sharding;
+	location->fetch.is_optional = id.is_index || !zf_array_sharding(array);
 	return answer;
 }
 
@@ -170,10 +170,11 @@ ZfLocated zf_locate(const ZfArray *array, ZfBlockId id, const ZfBlock *index, Zf
 	const ZfReferences *references = array->locator->references;
 	char separator = array->locator->separator;
 	ZfLocation fresh = { .object = id.is_manifest ? location->object : id.number,
-		             .separator = (char)(separator ? separator : array->separator) };
+		             .separator =
+		                     (char)(separator ? separator : array->storage->separator) };
 	uint64_t entry;
 
-	if (array->sharding && !id.is_index)
+	if (zf_array_sharding(array) && !id.is_index)
 		zf_array_find_shard(array, id.number, &fresh.object, &entry);
 	if (references)
 		fresh.reference = index && !index->id.is_manifest
@@ -195,7 +196,7 @@ bool zf_locate_again(const ZfArray *array, ZfLocation *location, bool was_found)
 		array->locator->separator = location->separator;
 		array->locator->found_object = location->object + 1;
 	}
-	if (was_found || !array->separator_is_assumed || location->separator == '/' ||
+	if (was_found || !array->storage->separator_is_assumed || location->separator == '/' ||
 	    array->locator->separator == '.')
 		return false;
 	g_free((char *)location->fetch.key);

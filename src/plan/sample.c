@@ -294,8 +294,8 @@ static bool look_inside(ZfSample *sample, Sampler *sampler, uint64_t budget, GEr
 	if (locate(sampler, chunk, error) == ZF_NEEDS_INDEX) {
 		g_autoptr(ZfLoad) load = zf_load_new_index(chunk);
 
-		sample->stored_size /= (double)array->sharding->count;
-		if (array->sharding->index_size > budget)
+		sample->stored_size /= (double)zf_array_sharding(array)->count;
+		if (zf_array_sharding(array)->index_size > budget)
 			return true;
 
 		g_autoptr(ZfBlock) index =
@@ -303,12 +303,13 @@ static bool look_inside(ZfSample *sample, Sampler *sampler, uint64_t budget, GEr
 		                ? load_now(load, sampler->services, &seconds, error)
 		                : NULL;
 
-		sample->index = index && !array->rectilinear ? zf_block_ref(index) : NULL;
+		sample->index =
+		        index && !array->stored->storage->rectilinear ? zf_block_ref(index) : NULL;
 		if (!index || zf_load_locate(chunk, index) != ZF_LOCATED)
 			return !*error;
 	}
-	if (*error ||
-	    (array->sharding ? chunk->entry.location.fetch.length : largest->object.size) > budget)
+	if (*error || (zf_array_sharding(array) ? chunk->entry.location.fetch.length
+	                                        : largest->object.size) > budget)
 		return !*error;
 
 	g_autoptr(ZfBlock) block = load_now(chunk, sampler->services, &seconds, error);
@@ -323,7 +324,7 @@ static bool take_sample(ZfSample *sample, const ZfServices *services, const ZfAr
 	const ZfLocator *locator = array->stored->locator;
 	g_autoptr(GPtrArray) manifests =
 	        g_ptr_array_new_with_free_func((GDestroyNotify)zf_block_unref);
-	g_autofree char *first = zf_array_key(array->stored, 0, array->separator);
+	g_autofree char *first = zf_array_key(array->stored, 0, array->stored->storage->separator);
 	Sampler sampler = {
 		.services = services, .user = user, .array = array->stored, .manifests = manifests
 	};
@@ -331,7 +332,7 @@ static bool take_sample(ZfSample *sample, const ZfServices *services, const ZfAr
 	sample->source = array->stored;
 	if (!check_quota(services, user, error) ||
 	    !find_objects(sample, &sampler, array, false, error) ||
-	    (sample->objects->len == 0 && array->separator_is_assumed &&
+	    (sample->objects->len == 0 && array->stored->storage->separator_is_assumed &&
 	     !find_objects(sample, &sampler, array, true, error)))
 		return false;
 
@@ -339,7 +340,7 @@ static bool take_sample(ZfSample *sample, const ZfServices *services, const ZfAr
 
 	sample->latency =
 	        measure_latency(largest ? &largest->object : &(ZfObject){ locator->store, first });
-	if (largest && locator->shares_files && !array->sharding)
+	if (largest && locator->shares_files && !zf_array_sharding(array))
 		sample->neighbours = count_neighbours(&sampler, largest->chunk);
 	return !largest || look_inside(sample, &sampler, budget, error);
 }

@@ -64,7 +64,7 @@ static Index *index_of(Simulation *sim, const ZfArray *array, uint64_t shard)
 	g_hash_table_insert(sim->indexes, key_of(array, shard), index);
 	g_queue_push_tail(&sim->awaited, index);
 	sim->traffic.requests++;
-	sim->traffic.bytes += (double)array->sharding->index_size;
+	sim->traffic.bytes += (double)zf_array_sharding(array)->index_size;
 	return index;
 }
 
@@ -81,9 +81,9 @@ static bool place_in_shard(const ZfSample *sample, const ZfArray *array, uint64_
 	fetch->version = g_strdup("");
 	fetch->offset = place * fetch->length;
 	return (!sample->index || !sample->index->bytes ||
-	        array->sharding->count != sample->source->sharding->count ||
-	        zf_shard_locate(array->sharding, sample->index->bytes, place, &fetch->offset,
-	                        &fetch->length, NULL)) &&
+	        zf_array_sharding(array)->count != zf_array_sharding(sample->source)->count ||
+	        zf_shard_locate(zf_array_sharding(array), sample->index->bytes, place,
+	                        &fetch->offset, &fetch->length, NULL)) &&
 	       fetch->length > 0;
 }
 
@@ -120,8 +120,10 @@ static Chunk *queue(Simulation *sim, const ZfArray *array, uint64_t number)
 	if (sim->sample->neighbours > 1)
 		place_in_file(sim->sample, array, number, &chunk->entry);
 
-	bool exists = !array->sharding || place_in_shard(sim->sample, array, number, &chunk->entry);
-	Index *index = array->sharding ? index_of(sim, array, chunk->entry.location.object) : NULL;
+	bool exists = !zf_array_sharding(array) ||
+	              place_in_shard(sim->sample, array, number, &chunk->entry);
+	Index *index = zf_array_sharding(array) ? index_of(sim, array, chunk->entry.location.object)
+	                                        : NULL;
 
 	chunk->arrival = MAX(sim->now, index ? index->arrival : 0);
 	if (!exists)

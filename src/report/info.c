@@ -11,11 +11,11 @@ static void add_shards(cJSON *json, const ZfArray *array, const uint64_t *chunk)
 {
 	uint64_t shard[ZF_MAX_RANK];
 
-	for (size_t d = 0; array->sharding && d < array->rank; d++)
-		shard[d] = chunk[d] * array->sharding->grid[array->axes[d]];
+	for (size_t d = 0; zf_array_sharding(array) && d < array->rank; d++)
+		shard[d] = chunk[d] * zf_array_sharding(array)->grid[array->axes[d]];
 	cJSON_AddItemToObject(json, "shards",
-	                      array->sharding ? zf_json_new_uints(shard, array->rank)
-	                                      : cJSON_CreateNull());
+	                      zf_array_sharding(array) ? zf_json_new_uints(shard, array->rank)
+	                                               : cJSON_CreateNull());
 }
 
 static bool add_variable(cJSON *list, const ZfSubset *subset, const ZfGroup *group,
@@ -90,8 +90,7 @@ cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **err
 	const ZfContainer *container = &first->container;
 
 	cJSON_AddStringToObject(json, "store", zf_store_name(first->origin->store));
-	cJSON_AddItemToObject(json, "zarr_format",
-	                      zf_json_new_int(subset->dataset->hierarchy->format));
+	cJSON_AddItemToObject(json, "zarr_format", zf_json_new_int(subset->dataset->format));
 	cJSON_AddStringToObject(json, "container", container->kind);
 	if (dir->generation->is_joined)
 		add_stores(json, dir->generation);

@@ -95,7 +95,7 @@ static GPtrArray *choose_arrays(const ZfViewDir *dir, const ZfSubset *subset, GE
 
 		if (!array)
 			return NULL;
-		if (!array->strings && !zf_array_is_computed(array) && zf_array_size(array) > 0)
+		if (zf_array_reads_chunks(array) && zf_array_size(array) > 0)
 			g_ptr_array_add(arrays, (void *)array);
 	}
 	return arrays->len > 0

@@ -106,7 +106,7 @@ ZfCoordinate *zf_coordinate_load_as(const ZfArray *array, const ZfInterpretation
 		.length = zf_array_size(array),
 		.rank = array->rank,
 		.interpretation = *interpretation,
-		.is_derived = array->elements != NULL,
+		.is_derived = array->is_derived,
 		.scale = (double)zf_attribute_or(array, "scale_factor", 1),
 		.offset = (double)zf_attribute_or(array, "add_offset", 0),
 	};

@@ -36,7 +36,7 @@ static void drop_oldest_locked(ZfCoordinateCache *cache)
 	cache->footprint -= footprint;
 	zf_memory_refund(cache->memory, footprint);
 	zf_coordinate_unref(kept->coordinate);
-	zf_part_free(kept->part);
+	zf_array_free(kept->part);
 	g_free(kept);
 }
 

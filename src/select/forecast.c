@@ -1,6 +1,6 @@
 #include "zarrfs/select/forecast.h"
 
-#include "zarrfs/array/derived.h"
+#include "zarrfs/array/in_memory.h"
 #include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
@@ -105,7 +105,7 @@ static bool derive_times(const ZfRun *run, const ZfArray *bounds, const ZfSearch
 	if (match->values && bounds)
 		match->bounds = zf_derive_valid_times(run, bounds, search, &cause);
 	if (cause && !zf_error_is(cause, UNSUPPORTED)) {
-		g_clear_pointer(&match->values, zf_derived_free);
+		g_clear_pointer(&match->values, zf_array_free);
 		g_propagate_error(error, g_steal_pointer(&cause));
 	}
 	return match->values != NULL;

@@ -339,5 +339,5 @@ void zf_grid_clear(ZfGrid *grid)
 	g_clear_pointer(&grid->made_up, g_hash_table_destroy);
 	g_clear_pointer(&grid->uncut, free_grid);
 	for (size_t i = 0; i < 2; i++)
-		g_clear_pointer(&grid->uncut_arrays[i], zf_part_free);
+		g_clear_pointer(&grid->uncut_arrays[i], zf_array_free);
 }

@@ -2,7 +2,9 @@
 
 #include <math.h>
 
-#include "zarrfs/array/derived.h"
+#include "zarrfs/array/in_memory.h"
+#include "zarrfs/array/member.h"
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 
 #define TURN 360
@@ -144,10 +146,9 @@ bool zf_check_shifts(const ZfPicks *picks, GError **error)
 }
 
 /* Bounds are often stored within one turn, as 355 and 5 around 0. */
-static ZfNumber beside(ZfNumber bound, const ZfArray *centres, uint64_t index, ZfNumber turn)
+static ZfNumber beside(ZfNumber bound, ZfNumber centre, ZfNumber turn)
 {
-	ZfNumber away = bound - zf_number_load(centres->type,
-	                                       centres->elements + index * centres->type.size);
+	ZfNumber away = bound - centre;
 
 	return fabsl(away) > turn / 2 ? bound - turn * roundl(away / turn) : bound;
 }
@@ -156,36 +157,39 @@ ZfArray *zf_shift_longitudes(const ZfUse *use, const ZfPicks *picks, const ZfArr
                              const ZfValues *values, GError **error)
 {
 	const ZfArray *part = use->array;
-	ZfArray stored = *part->stored;
+	g_autoptr(ZfArray) stored = zf_part_new(part->stored);
 
-	stored.node.attributes = part->node.attributes;
+	stored->node.attributes = cJSON_Duplicate(part->node.attributes, true);
 
-	g_autoptr(ZfCoordinate) whole = zf_coordinate_load(&stored, values, error);
+	g_autoptr(ZfCoordinate) whole = zf_coordinate_load(stored, values, error);
 
 	if (!whole)
 		return NULL;
 
-	ZfArray *derived =
-	        zf_derived_new(&stored, stored.name, stored.dimensions, type_for(part, whole));
+	ZfType type = type_for(part, whole);
+	char *elements = g_malloc(whole->length * type.size);
+	g_autofree char *middles = centres ? zf_array_compute(centres) : NULL;
 	size_t axis = part->axes[use->d];
 	ZfNumber turn = zf_coordinate_is_in_radians(picks->coordinate) ? 2 * G_PI : TURN;
-	g_autofree double *turns = g_new0(double, stored.shape[axis]);
+	g_autofree double *turns = g_new0(double, stored->shape[axis]);
 	uint64_t at[ZF_MAX_RANK];
 
-	derived->geographic_axis = stored.geographic_axis;
 	for (guint i = 0; i < picks->shifts->len; i++) {
 		const ZfShift *shift = &g_array_index(picks->shifts, ZfShift, i);
 
 		turns[zf_indices_at(part->indices[axis], shift->index)] = shift->degrees / TURN;
 	}
 	for (uint64_t i = 0; i < whole->length; i++) {
-		zf_unravel(stored.rank, i, stored.shape, at);
+		zf_unravel(stored->rank, i, stored->shape, at);
 
 		ZfNumber shifted = zf_coordinate_at(whole, i).number + turn * turns[at[axis]];
 
-		zf_number_store(derived->type,
-		                centres ? beside(shifted, centres, at[axis], turn) : shifted,
-		                derived->elements + i * derived->type.size);
+		if (centres)
+			shifted = beside(shifted,
+			                 zf_number_load(centres->type,
+			                                middles + at[axis] * centres->type.size),
+			                 turn);
+		zf_number_store(type, shifted, elements + i * type.size);
 	}
-	return derived;
+	return zf_derived_new(stored, stored->name, stored->dimensions, type, elements);
 }

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "zarrfs/array/derived.h"
+#include "zarrfs/array/in_memory.h"
 #include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
@@ -150,7 +150,7 @@ static bool derive_shifted(const ZfPicks *picks, const GArray *uses, const ZfArr
 	if (found->values && bounds) {
 		found->bounds = zf_shift_longitudes(bounds, picks, found->values, values, error);
 		if (!found->bounds)
-			g_clear_pointer(&found->values, zf_derived_free);
+			g_clear_pointer(&found->values, zf_array_free);
 	}
 	return found->values != NULL;
 }

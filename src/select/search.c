@@ -1,6 +1,6 @@
 #include "zarrfs/select/search.h"
 
-#include "zarrfs/array/derived.h"
+#include "zarrfs/array/in_memory.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/select/interpret.h"
 
@@ -9,8 +9,8 @@ static void free_match(void *data)
 	ZfMatch *match = data;
 
 	zf_indices_unref(match->cut.positions);
-	g_clear_pointer(&match->values, zf_derived_free);
-	g_clear_pointer(&match->bounds, zf_derived_free);
+	g_clear_pointer(&match->values, zf_array_free);
+	g_clear_pointer(&match->bounds, zf_array_free);
 	g_free(match);
 }
 

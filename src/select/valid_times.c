@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "zarrfs/array/derived.h"
+#include "zarrfs/array/in_memory.h"
 #include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
@@ -111,7 +111,7 @@ static ZfCoordinate *load_for_run(const ZfRun *run, const ZfArray *stored, const
 
 	ZfCoordinate *dates = zf_coordinate_load(part, values, error);
 
-	zf_part_free(part);
+	zf_array_free(part);
 	return dates;
 }
 
@@ -215,20 +215,18 @@ ZfArray *zf_derive_valid_times(const ZfRun *run, const ZfArray *elapsed, const Z
 
 	const ZfTimeUnits *units = durations->time.unit > 0 ? &durations->time : &leads->time;
 	const char *dimensions[] = { ZF_VALID_TIME, elapsed->stored->dimensions[1] };
-	ZfArray *times = zf_derived_new(elapsed->stored,
-	                                elapsed == run->leads ? ZF_VALID_TIME : ZF_VALID_BOUNDS,
-	                                dimensions, ZF_TYPE(FLOAT, 8));
+	g_autofree double *times = g_new(double, durations->length);
 	ZfNumber start = seconds_of_date(run->starts, run->index);
 
 	for (uint64_t i = 0; i < durations->length; i++) {
 		ZfNumber seconds = start + seconds_of_duration(durations, units, i);
 
-		if (isnan(seconds)) {
-			zf_derived_free(times);
+		if (isnan(seconds))
 			return zf_fail_null(error, UNSUPPORTED, "%s has a missing value",
 			                    isnan(start) ? run->runs->name : elapsed->name);
-		}
-		zf_number_store(times->type, seconds, times->elements + i * times->type.size);
+		times[i] = (double)seconds;
 	}
-	return times;
+	return zf_derived_new(elapsed->stored,
+	                      elapsed == run->leads ? ZF_VALID_TIME : ZF_VALID_BOUNDS, dimensions,
+	                      ZF_TYPE(FLOAT, 8), g_steal_pointer(&times));
 }

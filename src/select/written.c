@@ -69,7 +69,7 @@ static void prefetch(const Finder *finder, size_t sample, uint64_t rank)
 	ZfArray *part = sample_of(finder, sample, rank);
 
 	finder->values->prefetch(finder->values->context, part);
-	zf_part_free(part);
+	zf_array_free(part);
 }
 
 static bool has_value(Finder *finder, size_t sample, uint64_t rank)
@@ -79,7 +79,7 @@ static bool has_value(Finder *finder, size_t sample, uint64_t rank)
 
 	if (!finder->error)
 		zf_sample_has_value(part, finder->values, &is_found, &finder->error);
-	zf_part_free(part);
+	zf_array_free(part);
 	finder->best = is_found ? sample : finder->best;
 	return is_found;
 }

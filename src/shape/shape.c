@@ -5,6 +5,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/zarr/storage.h"
 
 #define MOST_SOURCE_BYTES (256 * ZF_MIB) /* decoded, behind one virtual chunk */
 #define MOST_SOURCE_OBJECTS 2048         /* likewise; each is a request */
@@ -111,7 +112,7 @@ static uint64_t room(const Planner *planner, size_t d, uint64_t budget)
 	const ZfArray *array = planner->array;
 	uint64_t sources = MAX(MOST_SOURCE_BYTES, budget) / array->chunk_bytes;
 
-	if (!array->sharding)
+	if (!zf_array_sharding(array))
 		sources = MIN(sources, MOST_SOURCE_OBJECTS);
 	for (size_t other = 0; other < array->rank; other++)
 		if (other != d)

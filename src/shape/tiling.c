@@ -57,14 +57,22 @@ uint64_t zf_run_count(const ZfRun *run)
 	       zf_run_first(run);
 }
 
+static void enter_member(ZfCursor *cursor, uint64_t index)
+{
+	cursor->member = zf_array_member_at(cursor->array, index);
+	cursor->source = cursor->member->array;
+}
+
 void zf_cursor_start(ZfCursor *cursor, const ZfRun *run)
 {
 	const ZfTiling *tiling = run->tiling;
 	const ZfArray *shown = tiling->array;
 	uint64_t index[ZF_MAX_RANK];
 
-	cursor->array = cursor->source = shown->stored;
+	cursor->array = shown->stored;
 	cursor->member = NULL;
+	if (cursor->array->rank == 0) /* any other finds its member when it first moves */
+		enter_member(cursor, 0);
 	cursor->shown = shown;
 	cursor->all.rank = cursor->tile.rank = cursor->array->rank;
 	for (size_t axis = 0; axis < cursor->array->rank; axis++) {
@@ -118,31 +126,27 @@ static void take_slab(ZfCursor *cursor)
 /* Has the piece begin there in one dimension, and go as far as it can. */
 static void move_to(ZfCursor *cursor, size_t axis, uint64_t position)
 {
-	const ZfJoin *join = cursor->array->join;
 	ZfSegment *piece = &cursor->piece[axis];
+	const ZfMember *member = cursor->member;
 	uint64_t room = UINT64_MAX;
 
 	*piece = zf_indices_from(cursor->shown->indices[axis], position);
-
-	if (join && axis == join->axis) {
-		const ZfMember *member = zf_join_member_at(join, piece->start);
-
-		cursor->member = member;
-		cursor->source = member->array;
+	if (axis == cursor->array->member_axis) {
+		if (!member || piece->start - member->start >= member->count)
+			enter_member(cursor, piece->start);
+		member = cursor->member;
 		room = member->is_repeated ? 1 : member->start + member->count - piece->start;
 	}
 
-	uint64_t at =
-	        join ? zf_member_index(join, cursor->member, axis, piece->start) : piece->start;
-	size_t own = join ? cursor->member->orientation.axes[axis] : axis;
+	uint64_t at = zf_member_index(cursor->array, member, axis, piece->start);
+	size_t own = member->orientation.axes[axis];
 	ZfCell cell =
 	        own != ZF_LACKED
 	                ? zf_edges_at(cursor->source->edges[own], at)
 	                : (ZfCell){ .start = at, .length = MIN(room, cursor->array->shape[axis]) };
 
-	room = MIN(room, join && cursor->member->orientation.is_reversed[axis]
-	                         ? at - cell.start + 1
-	                         : cell.start + cell.length - at);
+	room = MIN(room, member->orientation.is_reversed[axis] ? at - cell.start + 1
+	                                                       : cell.start + cell.length - at);
 	cursor->index[axis] = cell.index;
 	cursor->in_chunk[axis] = at - cell.start;
 	cursor->chunk_shape[axis] = cell.length;
@@ -150,12 +154,12 @@ static void move_to(ZfCursor *cursor, size_t axis, uint64_t position)
 	                   zf_div_up(room, piece->step));
 }
 
-/* The joined dimension goes outermost, since its member decides how the others are cut. */
+/* The member axis goes outermost, since its member decides how the others are cut. */
 static size_t nth_axis(const ZfCursor *cursor, size_t n)
 {
-	size_t joined = cursor->array->join ? cursor->array->join->axis : 0;
+	size_t outermost = cursor->array->member_axis;
 
-	return n == 0 ? joined : n - (n <= joined);
+	return n == 0 ? outermost : n - (n <= outermost);
 }
 
 static void restart_from(ZfCursor *cursor, size_t first)
@@ -194,17 +198,14 @@ bool zf_cursor_next(ZfCursor *cursor)
 	const ZfArray *source = cursor->source;
 	uint64_t own[ZF_MAX_RANK];
 
-	if (cursor->member)
-		zf_member_reorder(cursor->array->join, cursor->member, cursor->index, own);
-	cursor->chunk =
-	        source ? zf_ravel(source->rank, cursor->member ? own : cursor->index, source->grid)
-	               : 0;
+	zf_member_reorder(cursor->array, cursor->member, cursor->index, own);
+	cursor->chunk = source ? zf_ravel(source->rank, own, source->grid) : 0;
 	return true;
 }
 
 bool zf_cursor_next_chunk(ZfCursor *cursor)
 {
-	while (!zf_array_is_computed(cursor->array) && zf_cursor_next(cursor))
+	while (zf_cursor_next(cursor))
 		if (cursor->source)
 			return true;
 	return false;
@@ -212,7 +213,7 @@ bool zf_cursor_next_chunk(ZfCursor *cursor)
 
 const ZfArray *zf_run_source(const ZfRun *run)
 {
-	if (!run->tiling->array->stored->join)
+	if (zf_array_has_own_chunks(run->tiling->array))
 		return run->tiling->array->stored;
 
 	ZfCursor cursor = { 0 };

@@ -145,7 +145,7 @@ ZfStatus zf_handle_status(const ZfHandle *handle)
 	ZfStatus status = {
 		.stat = { .is_folder = !report, .size = length, .allocated = length },
 		.modified = !part || (handle->dir && !folder->parent)
-		                    ? handle->dir->generation->stored->hierarchy->modified
+		                    ? handle->dir->generation->stored->modified
 		                    : handle->tree->mounted_at,
 		.serial = zf_handle_serial(handle, handle->inode),
 		.tag = part ? (uint32_t)zf_dataset_dir_serial(folder->path)

@@ -1,10 +1,10 @@
 /* A .zarray document. Its memory order and byte order become codecs, as they are in v3. */
-#include "zarrfs/array/array.h"
+#include "zarrfs/zarr/metadata.h"
 
-#include "zarrfs/array/fill.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/zarr/chunk_shape.h"
+#include "zarrfs/zarr/fill.h"
 
 static bool add_implied(ZfChain *chain, const char *codec, const char *key, const char *value,
                         GError **error)
@@ -29,17 +29,20 @@ static bool parse_codecs(ZfArray *array, bool big_endian, GError **error)
 	if ((filters && !cJSON_IsArray(filters)) || (order && !cJSON_IsString(order)))
 		return zf_fail(error, INVALID,
 		               "\"filters\" must be a list, and \"order\" a letter");
-	array->codecs = zf_chain_new(2, array->type, array->rank, array->chunk, array->fill, error);
-	if (!array->codecs ||
-	    !add_implied(array->codecs, "transpose", "order", order ? order->valuestring : "C",
-	                 error) ||
-	    !add_implied(array->codecs, "bytes", "endian", big_endian ? "big" : "little", error))
+
+	ZfChain *chain =
+	        zf_chain_new(2, array->type, array->rank, array->chunk, array->fill, error);
+
+	array->storage->codecs = chain;
+	if (!chain ||
+	    !add_implied(chain, "transpose", "order", order ? order->valuestring : "C", error) ||
+	    !add_implied(chain, "bytes", "endian", big_endian ? "big" : "little", error))
 		return false;
 	cJSON_ArrayForEach (filter, filters)
-		if (!add_stated(array->codecs, filter, error))
+		if (!add_stated(chain, filter, error))
 			return false;
-	return add_stated(array->codecs, zf_json_get(metadata, "compressor"), error) &&
-	       zf_chain_finish(array->codecs, error);
+	return add_stated(chain, zf_json_get(metadata, "compressor"), error) &&
+	       zf_chain_finish(chain, error);
 }
 
 static bool parse_separator(ZfArray *array, GError **error)
@@ -49,8 +52,8 @@ static bool parse_separator(ZfArray *array, GError **error)
 
 	if (!zf_is(separator, ".") && !zf_is(separator, "/"))
 		return zf_fail(error, INVALID, "dimension_separator is neither \".\" nor \"/\"");
-	array->separator = *separator;
-	array->separator_is_assumed = !stated && array->rank > 1;
+	array->storage->separator = *separator;
+	array->storage->separator_is_assumed = !stated && array->rank > 1;
 	return true;
 }
 

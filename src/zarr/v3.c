@@ -1,12 +1,12 @@
 /* The zarr.json documents. */
-#include "zarrfs/array/array.h"
+#include "zarrfs/zarr/metadata.h"
 
 #include <math.h>
 
-#include "zarrfs/array/fill.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/zarr/chunk_shape.h"
+#include "zarrfs/zarr/fill.h"
 
 /* A field that is null or an empty list says nothing, as writers have it for the optional ones. */
 static bool check_fields(const cJSON *metadata, const char *const *known, GError **error)
@@ -56,11 +56,11 @@ static bool parse_rectilinear(ZfArray *array, const cJSON *settings, uint64_t *o
 		return zf_fail(error, INVALID,
 		               "chunk_shapes does not have an item for each dimension");
 	for (size_t d = 0; d < array->rank; d++) {
-		array->object_edges[d] =
-		        zf_edges_parse(cJSON_GetArrayItem(shapes, (int)d), array->shape[d], error);
-		if (!array->object_edges[d])
+		array->storage->object_edges[d] = zf_parse_chunk_edges(
+		        cJSON_GetArrayItem(shapes, (int)d), array->shape[d], error);
+		if (!array->storage->object_edges[d])
 			return false;
-		object[d] = zf_edges_longest(array->object_edges[d]);
+		object[d] = zf_edges_longest(array->storage->object_edges[d]);
 	}
 	return true;
 }
@@ -85,30 +85,30 @@ static bool parse_key_encoding(ZfArray *array, GError **error)
 	const cJSON *stated = zf_json_get(zf_json_get(encoding, "configuration"), "separator");
 	const char *name = encoding ? zf_extension_name(encoding) : "default";
 
-	array->key_has_prefix = zf_is(name, "default");
+	array->storage->key_has_prefix = zf_is(name, "default");
 
-	const char *separator = stated                  ? cJSON_GetStringValue(stated)
-	                        : array->key_has_prefix ? "/"
-	                                                : ".";
+	const char *separator = stated                           ? cJSON_GetStringValue(stated)
+	                        : array->storage->key_has_prefix ? "/"
+	                                                         : ".";
 
-	if ((!array->key_has_prefix && !zf_is(name, "v2")) ||
+	if ((!array->storage->key_has_prefix && !zf_is(name, "v2")) ||
 	    (!zf_is(separator, "/") && !zf_is(separator, ".")))
 		return zf_fail(error, UNSUPPORTED, "this chunk key encoding is not supported");
-	array->separator = *separator;
+	array->storage->separator = *separator;
 	return true;
 }
 
 static bool note_shapes(ZfArray *array, const cJSON *list, const ZfForm *object, GError **error)
 {
-	for (size_t d = 0; d < array->rank && array->object_edges[d]; d++) {
-		const ZfEdges *edges = array->object_edges[d];
+	for (size_t d = 0; d < array->rank && array->storage->object_edges[d]; d++) {
+		const ZfEdges *edges = array->storage->object_edges[d];
 
-		for (size_t i = 0; i < edges->count && array->sharding; i++)
+		for (size_t i = 0; i < edges->count && array->storage->sharding; i++)
 			if (edges->runs[i].length % array->chunk[d])
 				return zf_fail(error, INVALID,
 				               "the chunks do not divide the shard evenly");
-		if (edges->count > 1 && !array->rectilinear)
-			array->rectilinear = zf_rectilinear_new(list, object);
+		if (edges->count > 1 && !array->storage->rectilinear)
+			array->storage->rectilinear = zf_rectilinear_new(list, object);
 	}
 	return true;
 }
@@ -119,8 +119,8 @@ static bool parse_codecs(ZfArray *array, const ZfForm *object, GError **error)
 	ZfObjectCodecs codecs = { 0 };
 	bool ok = zf_object_codecs_parse(list, object, &codecs, error);
 
-	array->codecs = codecs.chain;
-	array->sharding = codecs.sharding;
+	array->storage->codecs = codecs.chain;
+	array->storage->sharding = codecs.sharding;
 	memcpy(array->chunk, codecs.sharding ? codecs.sharding->chunk : object->shape,
 	       sizeof array->chunk);
 	return ok && note_shapes(array, list, object, error);

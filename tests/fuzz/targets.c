@@ -10,6 +10,8 @@
 #include "zarrfs/select/split.h"
 #include "zarrfs/store/address.h"
 #include "zarrfs/store/listing.h"
+#include "zarrfs/zarr/groups.h"
+#include "zarrfs/zarr/metadata.h"
 
 #define MOST_DECODED (256 * ZF_KIB)
 
@@ -142,7 +144,7 @@ static void fuzz_metadata(const char *data, size_t size)
 {
 	g_autoptr(cJSON) documents = zf_json_parse(data, size, NULL);
 	g_autoptr(GError) unloaded = g_error_new(ZF_ERROR, ZF_ERROR_FAILED, "strings need a store");
-	ZfHierarchy *hierarchy = zf_hierarchy_new();
+	g_autoptr(ZfHierarchy) hierarchy = zf_hierarchy_new();
 	const cJSON *document;
 
 	hierarchy->format = 3;
@@ -152,7 +154,7 @@ static void fuzz_metadata(const char *data, size_t size)
 			              g_memdup2(&(ZfDescribed){ node_of(document), true },
 			                        sizeof(ZfDescribed)));
 
-	g_autoptr(ZfDataset) dataset = zf_dataset_new(hierarchy);
+	g_autoptr(ZfDataset) dataset = zf_dataset_parse(hierarchy);
 
 	ZF_EACH (ZfGroup, group, dataset->groups)
 		for (size_t i = group->arrays->len; i-- > 0;)
@@ -172,10 +174,11 @@ static void fuzz_object(const char *data, size_t size)
 	const char *end = memchr(data, '\n', size);
 	g_autoptr(cJSON) document = end ? zf_json_parse(data, end - data, NULL) : NULL;
 	ZfNode node = node_of(document);
-	g_autoptr(ZfArray) array = document ? zf_array_new("", "a", &node, NULL) : NULL;
+	g_autoptr(ZfArray) array = document ? zf_array_parse("", "a", &node, NULL) : NULL;
 
 	if (!array ||
-	    array->chunk_bytes * (array->sharding ? array->sharding->count : 1) > MOST_DECODED)
+	    array->chunk_bytes * (zf_array_sharding(array) ? zf_array_sharding(array)->count : 1) >
+	            MOST_DECODED)
 		return;
 
 	ZfStats stats = { 0 };
@@ -183,12 +186,13 @@ static void fuzz_object(const char *data, size_t size)
 	g_autoptr(GBytes) stored = g_bytes_new(end + 1, data + size - end - 1);
 	ZfForm shard = { array->type, array->rank, .fill = array->fill };
 
-	for (size_t d = 0; array->sharding && d < array->rank; d++)
-		shard.shape[d] = array->chunk[d] * array->sharding->grid[d];
+	for (size_t d = 0; zf_array_sharding(array) && d < array->rank; d++)
+		shard.shape[d] = array->chunk[d] * zf_array_sharding(array)->grid[d];
 	zf_product(shard.shape, shard.rank, shard.type.size, &shard.size);
-	g_bytes_unref(array->sharding
-	                      ? zf_shard_decode(array->sharding, &shard, stored, memory, NULL)
-	                      : zf_chain_decode(array->codecs, stored, memory, NULL));
+	g_bytes_unref(
+	        zf_array_sharding(array)
+	                ? zf_shard_decode(zf_array_sharding(array), &shard, stored, memory, NULL)
+	                : zf_chain_decode(zf_array_codecs(array), stored, memory, NULL));
 }
 
 static void fuzz_listing(const char *data, size_t size)

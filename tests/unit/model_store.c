@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/zarr/metadata.h"
 
 #define CODECS "{\"name\":\"bytes\",\"configuration\":{\"endian\":\"little\"}}"
 #define ARRAY                                                                                   \
@@ -45,8 +46,8 @@ ZfArray *model_array_new(ModelLayout layout, cJSON **metadata)
 	        MODEL_COLUMNS, is_sharded ? SHARDING : CODECS ",{\"name\":\"zstd\"}");
 
 	*metadata = zf_json_parse(text, strlen(text), NULL);
-	return zf_array_new(paths[layout], "a", &(ZfNode){ .format = 3, .metadata = *metadata },
-	                    NULL);
+	return zf_array_parse(paths[layout], "a", &(ZfNode){ .format = 3, .metadata = *metadata },
+	                      NULL);
 }
 
 static void append_chunk(GByteArray *object, const ModelStore *store, uint64_t row,

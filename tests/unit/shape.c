@@ -64,7 +64,7 @@ static void public_stores_get_these_shapes(void **state)
 	const ZfShapeOptions options = { .chunk_size = ZF_DEFAULT_CHUNK_SIZE };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(stores); i++) {
-		ZfArray array = { .chunk_bytes = stores[i].element_size };
+		ZfArray array = { .stored = &array, .chunk_bytes = stores[i].element_size };
 		g_autoptr(GString) found = g_string_new(NULL);
 		uint64_t tile[ZF_MAX_RANK];
 
@@ -91,7 +91,7 @@ static void public_stores_get_these_shapes(void **state)
 
 static void shape_by_ratio(const uint64_t shape[3], double ratio, uint64_t size, uint64_t *tile)
 {
-	ZfArray array = { .rank = 3, .shape = { shape[0], shape[1], shape[2] } };
+	ZfArray array = { .stored = &array, .rank = 3, .shape = { shape[0], shape[1], shape[2] } };
 	ZfShapeOptions options = { .ratio = ratio, .chunk_size = size };
 
 	assert_true(zf_choose_shape(&array, &(ZfRole){ 0 }, 4, ZF_DATA, &options, tile, NULL));

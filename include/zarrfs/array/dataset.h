@@ -1,7 +1,7 @@
 /* A store's groups and arrays, as they were when it was opened. */
 #pragma once
 
-#include "zarrfs/zarr/hierarchy.h"
+#include "zarrfs/array/array.h"
 
 typedef struct ZfGroup {
 	char *name;
@@ -19,19 +19,22 @@ typedef struct {
 
 typedef struct ZfDataset {
 	const struct ZfDataset *stored; /* itself, or the whole that it is a subset of */
-	ZfHierarchy *hierarchy;
-	bool is_subset; /* its arrays are parts, and it borrows the hierarchy and the omissions */
 	ZfGroup *root;
-	GPtrArray *groups;    /* all of them, parents first */
-	GPtrArray *omitted;   /* of ZfOmitted */
-	GPtrArray *omissions; /* the same, as a line each */
-	GPtrArray *retired;   /* arrays left out or replaced, which the cache may have seen */
-	GPtrArray *notes, *warnings; /* on how it was joined, a line each; a subset borrows them */
-	GPtrArray *kept;             /* blocks that its arrays point to, freed with g_free() */
+	GPtrArray *groups;  /* all of them, parents first */
+	GPtrArray *retired; /* arrays left out or replaced, which the cache may have seen */
+
+	/* A subset has parts for arrays, and borrows these. */
+	int format;                  /* as in ZfNode */
+	int64_t modified;            /* in seconds since 1970 */
+	GPtrArray *omitted;          /* of ZfOmitted */
+	GPtrArray *omissions;        /* the same, as a line each */
+	GPtrArray *notes, *warnings; /* on how it was joined, a line each */
+	GPtrArray *documents, *kept; /* cJSON, and blocks for g_free(), that its arrays point to */
 } ZfDataset;
 
-/* Takes the hierarchy. A store that is one bare array becomes a group that holds it as "data". */
-ZfDataset *zf_dataset_new(ZfHierarchy *hierarchy);
+/* Has only a root, for the caller to fill and sort. */
+ZfDataset *zf_dataset_new(int format, int64_t modified);
+
 /* An empty subset, for the caller to fill and sort. It needs only the stored dataset to last. */
 ZfDataset *zf_dataset_new_subset(const ZfDataset *of);
 ZfGroup *zf_dataset_add_group(ZfDataset *dataset, ZfGroup *parent, const char *name);

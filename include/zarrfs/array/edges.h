@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "zarrfs/base/json.h"
+#include <glib.h>
+#include <stdint.h>
 
 typedef struct {
 	uint64_t index, start, length;
@@ -16,6 +17,7 @@ typedef struct {
 } ZfEdges;
 
 ZfEdges *zf_edges_regular(uint64_t length);
+ZfEdges *zf_edges_copy(const ZfEdges *edges);
 
 /* From a GArray of ZfCell, to which zf_edges_append() has added. */
 ZfEdges *zf_edges_new(const GArray *runs);
@@ -24,9 +26,6 @@ ZfEdges *zf_edges_new(const GArray *runs);
  */
 void zf_edges_append(GArray *runs, uint64_t start, const ZfEdges *edges, uint64_t first,
                      uint64_t count);
-
-/* An item of a rectilinear grid's chunk_shapes, for a dimension of this length. */
-ZfEdges *zf_edges_parse(const cJSON *item, uint64_t extent, GError **error);
 
 /* The run that holds an element. `end` gets the start of the next one, or UINT64_MAX. */
 const ZfCell *zf_edges_run_at(const ZfEdges *edges, uint64_t element, uint64_t *end);

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include "zarrfs/array/edges.h"
 
 /* `count` indices, `step` apart and ascending. */

@@ -1,4 +1,4 @@
-/* Element types, their names in both Zarr formats, and single values of them. */
+/* Element types, and single values of them. */
 #pragma once
 
 #include "zarrfs/base/json.h"
@@ -34,14 +34,11 @@ typedef const char *ZfText;
 size_t zf_text_length(ZfText text);
 const char *zf_text_bytes(ZfText text);
 
-/* v3 names its types, codecs and the like by a string, or by an object with a "name". */
-const char *zf_extension_name(const cJSON *extension);
+/* Elements of ZF_STRING, in one block with their texts. The last text ends with a NUL. */
+ZfText *zf_texts_new(const char *const *texts, size_t count);
 
-/* A NumPy type string such as "<f4", or a plain name such as "float32". */
-bool zf_type_parse(const char *text, ZfType *type, GError **error);
-bool zf_type_parse_v3(const cJSON *data_type, ZfType *type, GError **error);
-cJSON *zf_type_to_v2(ZfType type);
-cJSON *zf_type_to_v3(ZfType type);
+/* One element, to be freed with g_free(): zero, an empty text or NaT. */
+void *zf_type_default_fill(ZfType type);
 
 bool zf_type_equal(ZfType a, ZfType b);
 bool zf_type_is_integer(ZfType type);      /* times and booleans are not */

@@ -5,6 +5,7 @@
 
 #include "zarrfs/cache/cache.h"
 #include "zarrfs/shape/tiling.h"
+#include "zarrfs/zarr/codec.h"
 
 /* Where the elements of a run go. Gaps are masked as they are copied there, where that can be. */
 typedef struct {
@@ -14,8 +15,8 @@ typedef struct {
 
 typedef struct {
 	const ZfTiling *tiling;
-	const ZfMember *member; /* or NULL */
-	const ZfArray *source;  /* as in the cursor */
+	const ZfMember *member;
+	const ZfArray *source; /* as in the cursor */
 	uint64_t chunk;
 	ZfCopy copy;
 	ZfGathered *gathered;
@@ -26,6 +27,9 @@ typedef struct {
 /* The cursor's. */
 void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
                        ZfGathered *gathered);
+
+/* For one that has no source. */
+void zf_piece_write(const ZfPiece *piece, const ZfCursor *cursor);
 
 /* These fail only for a value that cannot be converted. The first is as for an absent chunk. */
 void zf_piece_fill(const ZfPiece *piece, GError **error);

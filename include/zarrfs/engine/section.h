@@ -8,6 +8,7 @@
 
 #include "zarrfs/array/array.h"
 #include "zarrfs/cache/cache.h"
+#include "zarrfs/zarr/storage.h"
 
 bool zf_has_sections(const ZfArray *array);
 

@@ -8,6 +8,7 @@
 #include "zarrfs/cache/block.h"
 #include "zarrfs/locate/references.h"
 #include "zarrfs/zarr/hierarchy.h"
+#include "zarrfs/zarr/storage.h"
 
 typedef struct ZfLocator {
 	ZfStore *store;

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "zarrfs/array/joined.h"
+#include "zarrfs/array/member.h"
 #include "zarrfs/cf/values/values.h"
 
 #define ZF_LARGEST_WHOLE_TILE (64 * ZF_MIB) /* libnetcdf reads anything larger in tiny pieces */
@@ -65,8 +65,8 @@ typedef struct {
 
 	/* The current piece: its indices in the stored array, and its chunk. */
 	ZfSegment piece[ZF_MAX_RANK];
-	const ZfMember *member; /* if the array is joined */
-	const ZfArray *source;  /* that has the chunk: `array` or the member's, which may be NULL */
+	const ZfMember *member;
+	const ZfArray *source; /* the member's array, which has the chunk; or NULL */
 	uint64_t index[ZF_MAX_RANK], chunk;
 	uint64_t in_chunk[ZF_MAX_RANK], chunk_shape[ZF_MAX_RANK];
 } ZfCursor;

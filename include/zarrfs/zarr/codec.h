@@ -6,9 +6,9 @@
  */
 #pragma once
 
-#include "zarrfs/array/type.h"
 #include "zarrfs/base/box.h"
 #include "zarrfs/base/memory.h"
+#include "zarrfs/zarr/data_type.h"
 
 #define ZF_MAX_CHUNK_BYTES (2 * ZF_GIB - 1)
 

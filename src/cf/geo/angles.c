@@ -53,7 +53,7 @@ double zf_angle_limit(const ZfArray *array)
 {
 	if (zf_geographic_axis(array) == 'Y')
 		return 90 * MARGIN;
-	return array->elements ? INFINITY : array->stored->rank > 1 ? 1080 : 720;
+	return array->is_derived ? INFINITY : array->stored->rank > 1 ? 1080 : 720;
 }
 
 static bool is_multiple(double degrees, double parts_each)

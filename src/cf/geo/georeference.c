@@ -152,7 +152,7 @@ const ZfArray *zf_stored_axis(const ZfGroup *group, const ZfArray *array, size_t
 {
 	const ZfArray *axis = zf_group_find_axis(group, array, d);
 
-	return axis && !axis->ramp.is_computed ? axis : NULL;
+	return axis && !zf_array_is_implied(axis) ? axis : NULL;
 }
 
 /* GeoZarr lists y before x, and some writers do not. */

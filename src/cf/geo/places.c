@@ -189,8 +189,8 @@ static void label_axis(const Placed *placed, size_t stored, char letter)
 	is_changed |= add_if_absent(axis, "units", units);
 	if (is_changed)
 		zf_note(&placed->notes, "\"%s\" is %s as its %c axis in netCDF", axis->name,
-		        axis->ramp.is_computed ? "computed from its transform, and marked"
-		                               : "marked",
+		        zf_array_is_implied(axis) ? "computed from its transform, and marked"
+		                                  : "marked",
 		        letter);
 }
 
@@ -217,9 +217,10 @@ static void name_mapping(const Placed *placed)
 	const ZfArray *mapping = placed->raster->mapping;
 	const ZfArray *namesake = zf_group_find_in_scope(placed->group, mapping->name);
 
-	if (mapping->ramp.is_computed ? namesake && !namesake->ramp.is_computed
-	                              : !namesake || namesake->stored != mapping ||
-	                                        zf_array_attribute(placed->array, "grid_mapping"))
+	if (zf_array_is_implied(mapping)
+	            ? namesake && !zf_array_is_implied(namesake)
+	            : !namesake || namesake->stored != mapping ||
+	                      zf_array_attribute(placed->array, "grid_mapping"))
 		return;
 	if (!g_hash_table_contains(placed->parts, mapping))
 		add_mapping(placed);
@@ -262,7 +263,7 @@ static void forget_computed_coordinates(const ZfGroup *group, ZfArray *array)
 	for (char **name = names; *name; name++) {
 		const ZfArray *named = zf_group_find_in_scope(group, *name);
 
-		if (!named || !named->ramp.is_computed)
+		if (!named || !zf_array_is_implied(named))
 			g_ptr_array_add(kept, *name);
 	}
 	if (kept->len == g_strv_length(names))
@@ -286,6 +287,6 @@ void zf_places_remove_computed(ZfDataset *subset)
 				forget_computed_coordinates(group, array);
 	ZF_EACH (ZfGroup, group, subset->groups)
 		for (guint i = group->arrays->len; i-- > 0;)
-			if (((const ZfArray *)group->arrays->pdata[i])->ramp.is_computed)
+			if (zf_array_is_implied(group->arrays->pdata[i]))
 				g_ptr_array_remove_index(group->arrays, i);
 }

@@ -1,6 +1,6 @@
 #include "zarrfs/cf/geo/rasters.h"
 
-#include "zarrfs/array/ramp.h"
+#include "zarrfs/array/evenly_spaced.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/geo/georeference.h"
 #include "zarrfs/cf/role.h"
@@ -56,7 +56,7 @@ static bool is_free(const ZfGroup *group, const char *name)
 {
 	const ZfArray *array = zf_group_find_in_scope(group, name);
 
-	return (!array || array->ramp.is_computed) && !zf_group_find_child(group, name) &&
+	return (!array || zf_array_is_implied(array)) && !zf_group_find_child(group, name) &&
 	       !strchr(name, '/');
 }
 
@@ -66,7 +66,7 @@ static void remove_outer_axis(const ZfGroup *group, const char *name, uint64_t l
 	for (group = group->parent; group; group = group->parent) {
 		const ZfArray *axis = zf_group_find(group, name);
 
-		if (axis && axis->ramp.is_computed && axis->shape[0] == length)
+		if (axis && zf_array_is_implied(axis) && axis->shape[0] == length)
 			g_ptr_array_remove(group->arrays, (void *)axis);
 	}
 }
@@ -80,11 +80,10 @@ static void add_axes(Finder *finder)
 	for (g_hash_table_iter_init(&each, finder->implied);
 	     g_hash_table_iter_next(&each, &name, &value);) {
 		const Implied *implied = value;
-		ZfArray *axis =
-		        !implied->is_disputed && is_free(finder->group, name)
-		                ? zf_ramp_new(finder->dataset->hierarchy, finder->group, name,
-		                              implied->length, implied->start, implied->step)
-		                : NULL;
+		ZfArray *axis = !implied->is_disputed && is_free(finder->group, name)
+		                        ? zf_evenly_spaced_new(finder->group, name, implied->length,
+		                                               implied->start, implied->step)
+		                        : NULL;
 
 		if (axis)
 			g_ptr_array_add(axes, axis);
@@ -105,7 +104,7 @@ static const ZfArray *new_mapping(Finder *finder)
 		                                  : g_strdup_printf("crs_%u", finder->last_suffix);
 	}
 
-	ZfArray *mapping = zf_ramp_new(finder->dataset->hierarchy, finder->group, name, 0, 0, 0);
+	ZfArray *mapping = zf_evenly_spaced_new(finder->group, name, 0, 0, 0);
 
 	g_ptr_array_add(finder->rasters->mappings, mapping);
 	return mapping;

@@ -31,7 +31,7 @@ ZfArray *zf_sample_chunk(const ZfArray *stored, const double *shares)
 
 static GPtrArray *choose_chunks(const ZfArray *stored)
 {
-	GPtrArray *parts = g_ptr_array_new_with_free_func((GDestroyNotify)zf_part_free);
+	GPtrArray *parts = g_ptr_array_new_with_free_func((GDestroyNotify)zf_array_free);
 	bool takes_one = stored->chunk_bytes > LARGE_CHUNK ||
 	                 stored->chunk_bytes / stored->type.size >= zf_array_size(stored);
 

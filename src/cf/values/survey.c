@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "zarrfs/array/member.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/values/marks.h"
@@ -127,7 +128,7 @@ static GPtrArray *unread_among(ZfSurvey *survey, GHashTable *table, const GPtrAr
 	ZF_LOCK_SCOPE(&survey->lock);
 
 	ZF_EACH (ZfArray, array, arrays)
-		if (!array->elements && !g_hash_table_contains(table, array->stored) &&
+		if (!array->is_derived && !g_hash_table_contains(table, array->stored) &&
 		    (table == survey->samples || is_small_enough(array->stored)) &&
 		    g_hash_table_add(seen, (void *)array->stored))
 			g_ptr_array_add(unread, (void *)array->stored);
@@ -155,8 +156,11 @@ bool zf_survey_read(ZfSurvey *survey, const GPtrArray *summarised, const GPtrArr
 
 ZfSummary zf_survey_get(ZfSurvey *survey, const ZfArray *array)
 {
-	if (array->elements) /* which does not last as long as the survey */
-		return summarise(array->stored, array->elements);
+	if (array->is_derived) { /* which does not last as long as the survey */
+		g_autofree char *elements = zf_array_compute(array->stored);
+
+		return summarise(array->stored, elements);
+	}
 
 	ZF_LOCK_SCOPE(&survey->lock);
 	const ZfSummary *values = g_hash_table_lookup(survey->summaries, array->stored);
@@ -168,5 +172,5 @@ const GArray *zf_survey_sample(ZfSurvey *survey, const ZfArray *array)
 {
 	ZF_LOCK_SCOPE(&survey->lock);
 
-	return array->elements ? NULL : g_hash_table_lookup(survey->samples, array->stored);
+	return array->is_derived ? NULL : g_hash_table_lookup(survey->samples, array->stored);
 }

@@ -5,6 +5,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/attributes.h"
 #include "zarrfs/cf/values/packing.h"
+#include "zarrfs/zarr/metadata.h"
 
 #define MOST_FLAGS 8      /* distinct values that a product sets aside, such as for land or cloud */
 #define FLAGS_AT_ENDS 16  /* the values at either end of a type, where most products put them */

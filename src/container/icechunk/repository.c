@@ -5,6 +5,7 @@
 #include "zarrfs/container/icechunk/history.h"
 #include "zarrfs/container/icechunk/repo_file.h"
 #include "zarrfs/container/icechunk/virtual.h"
+#include "zarrfs/zarr/storage.h"
 
 typedef struct {
 	ZfReferences references;

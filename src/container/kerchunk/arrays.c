@@ -5,6 +5,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/quote.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/zarr/metadata.h"
 
 #define IS_CUT "zarrfs_is_cut"
 #define LARGEST_CUT (4 * ZF_MIB)
@@ -106,7 +107,7 @@ static void free_unseen(void *unseen)
 static gboolean add_unseen(void *path, void *value, void *unseen)
 {
 	const ZfDescribed *entry = value;
-	ZfArray *array = entry->is_array ? zf_array_new(path, "", &entry->node, NULL) : NULL;
+	ZfArray *array = entry->is_array ? zf_array_parse(path, "", &entry->node, NULL) : NULL;
 
 	if (array)
 		g_hash_table_insert(unseen, path,
@@ -140,8 +141,8 @@ static void notice_key(GHashTable *unseen, const char *key, GString *path)
 		        g_string_append_len(g_string_truncate(path, 0), key, slash + 1 - key)->str);
 	if (!owner || zf_document_format(key) || key[strlen(owner->array->path)] == '.')
 		return;
-	if (has_form_of(key, owner->array, owner->array->separator) ||
-	    (owner->array->separator_is_assumed && has_form_of(key, owner->array, '/')))
+	if (has_form_of(key, owner->array, owner->array->storage->separator) ||
+	    (owner->array->storage->separator_is_assumed && has_form_of(key, owner->array, '/')))
 		g_hash_table_remove(unseen, owner->array->path);
 	else
 		owner->stray_key = key;
@@ -161,7 +162,8 @@ bool zf_kerchunk_check_keys(const ZfHierarchy *hierarchy, GHashTable *keys, GErr
 		notice_key(unseen, item, path);
 	for (g_hash_table_iter_init(&each, unseen); g_hash_table_iter_next(&each, NULL, &item);) {
 		const Unseen *owner = item;
-		g_autofree char *first = zf_array_key(owner->array, 0, owner->array->separator);
+		g_autofree char *first =
+		        zf_array_key(owner->array, 0, owner->array->storage->separator);
 		g_autofree char *stray = owner->stray_key ? zf_quotable(owner->stray_key) : NULL;
 
 		if (stray && zf_array_size(owner->array) > 0)

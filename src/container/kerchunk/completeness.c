@@ -5,6 +5,7 @@
 #include "zarrfs/base/parallel.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/container/kerchunk/arrays.h"
+#include "zarrfs/zarr/metadata.h"
 
 /* An array's files of references. */
 typedef struct {
@@ -23,7 +24,7 @@ static gboolean add_folder(void *path, void *value, void *context)
 {
 	const ZfDescribed *entry = value;
 	const Census *census = context;
-	ZfArray *array = entry->is_array ? zf_array_new(path, "", &entry->node, NULL) : NULL;
+	ZfArray *array = entry->is_array ? zf_array_parse(path, "", &entry->node, NULL) : NULL;
 	uint64_t chunks;
 
 	if (array && array->rank > 0 && zf_product(array->grid, array->rank, 1, &chunks) &&

@@ -7,6 +7,7 @@
 #include "zarrfs/container/kerchunk/arrays.h"
 #include "zarrfs/container/kerchunk/json.h"
 #include "zarrfs/container/kerchunk/unwritten.h"
+#include "zarrfs/zarr/storage.h"
 
 #define MAX_REFERENCES 30000000
 #define MOST_DATES 1000 /* of local files, to look at when the set is opened */
@@ -31,8 +32,9 @@ static bool find(ZfReferences *references, const ZfArray *array, uint64_t object
 {
 	const Set *set = (Set *)references;
 	ZfKerchunkValue value;
-	bool is_found = find_key(set, array, object, array->separator, &value) ||
-	                (array->separator_is_assumed && find_key(set, array, object, '/', &value));
+	bool is_found =
+	        find_key(set, array, object, array->storage->separator, &value) ||
+	        (array->storage->separator_is_assumed && find_key(set, array, object, '/', &value));
 
 	return !is_found || (zf_kerchunk_resolve(&value, set->targets, reference, error) &&
 	                     zf_kerchunk_narrow(array, object, reference, error));

@@ -1,9 +1,10 @@
 #include "zarrfs/container/kerchunk/unwritten.h"
 
-#include "zarrfs/array/fill.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/values/encoding.h"
 #include "zarrfs/cf/values/fill_value.h"
+#include "zarrfs/zarr/fill.h"
+#include "zarrfs/zarr/metadata.h"
 
 static ZfNumber default_fill(ZfType type)
 {

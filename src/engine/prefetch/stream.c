@@ -167,7 +167,7 @@ static uint64_t shard_at(const ZfStream *stream, const ZfWalk *walk)
 	ZfCursor cursor;
 
 	zf_cursor_start(&cursor, &run);
-	if (zf_cursor_next_chunk(&cursor) && cursor.source->sharding)
+	if (zf_cursor_next_chunk(&cursor) && zf_array_sharding(cursor.source))
 		zf_array_find_shard(cursor.source, cursor.chunk, &shard, &entry);
 	return shard + ((uint64_t)zf_hash_mix((uintptr_t)cursor.source) << 32);
 }
@@ -264,7 +264,7 @@ void zf_stream_top_up(ZfStream *stream, const ZfPrefetchQueue *queue, const ZfPr
 		stream->depth = MAX(stream->depth / 2, FIRST_DEPTH);
 	stream->wasted_before = wasted;
 	stream->depth = MIN(stream->depth, share->memory / 2);
-	if (array->sharding)
+	if (zf_array_sharding(array))
 		fetch_shards(stream, queue, share, most_tiles);
 	else if (!should_wait_for_more(stream, array, queue, most_tiles))
 		extend(stream, &stream->fetched, queue, most_tiles, stream->depth, share->memory);

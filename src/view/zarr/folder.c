@@ -316,12 +316,11 @@ ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfFrozenSh
 	Folder *folder = g_new(Folder, 1);
 	Builder builder = { folder, roles, frozen_shapes, purpose, options, cJSON_CreateObject() };
 
-	*folder =
-	        (Folder){ { &kind },
-		          options->zarr_format ? options->zarr_format : dataset->hierarchy->format,
-		          g_ptr_array_new_with_free_func(free_entry),
-		          g_ptr_array_new(),
-		          FIRST_CHUNK };
+	*folder = (Folder){ { &kind },
+		            options->zarr_format ? options->zarr_format : dataset->format,
+		            g_ptr_array_new_with_free_func(free_entry),
+		            g_ptr_array_new(),
+		            FIRST_CHUNK };
 	if (add_group(&builder, NULL, dataset->root, error))
 		return &folder->view;
 	cJSON_Delete(builder.listed);

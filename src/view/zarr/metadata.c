@@ -1,7 +1,7 @@
 #include "zarrfs/view/zarr/metadata.h"
 
-#include "zarrfs/array/fill.h"
 #include "zarrfs/cf/values/marks.h"
+#include "zarrfs/zarr/fill.h"
 
 static cJSON *parse(const char *text)
 {

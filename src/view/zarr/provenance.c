@@ -1,6 +1,6 @@
 #include "zarrfs/view/zarr/provenance.h"
 
-#include "zarrfs/array/joined.h"
+#include "zarrfs/array/member.h"
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/locate/locator.h"
@@ -30,30 +30,40 @@ static int compare_digests(const void *a, const void *b)
 	       (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
-static void add_store(ZfProvenance *provenance, const ZfArray *stored, uint64_t start)
+/* Of its store, and of how it lies in the array. */
+static uint64_t digest_of(const ZfMember *member)
 {
-	const char *name = stored && stored->locator ? zf_store_name(stored->locator->store) : NULL;
+	const char *name = zf_store_name(member->array->locator->store);
 
-	if (name)
-		provenance->stores[provenance->count++] = zf_digest(name, strlen(name)) + start;
+	return zf_digest(name, strlen(name)) + member->start - member->offset +
+	       zf_digest(&member->orientation, sizeof member->orientation);
 }
 
 /* Many stores have the same coordinates, and any of them may give those. */
 ZfProvenance *zf_provenance_new(const ZfArray *array, const ZfRole *role)
 {
-	const ZfJoin *join = array->stored->join;
-	ZfProvenance *provenance =
-	        g_malloc0(sizeof *provenance + (join ? join->count : 1) * sizeof(uint64_t));
+	const ZfArray *whole = array->stored;
+	g_autoptr(GArray) stores = g_array_new(false, false, sizeof(uint64_t));
+	uint64_t index = 0, length = whole->rank ? whole->shape[whole->member_axis] : 1;
+	bool is_joined = false;
 
-	provenance->form = form_of(array->stored);
-	provenance->is_joined = join != NULL;
-	if (!join && !role->is_coordinate)
-		add_store(provenance, array->stored, 0);
-	for (size_t i = 0; join && !role->is_coordinate && i < join->count; i++)
-		add_store(provenance, join->members[i].array,
-		          join->members[i].start - join->members[i].offset +
-		                  zf_digest(&join->members[i].orientation, sizeof(ZfOrientation)));
-	qsort(provenance->stores, provenance->count, sizeof(uint64_t), compare_digests);
+	do {
+		const ZfMember *member = zf_array_member_at(whole, index);
+
+		is_joined |= member->array && member->array != whole;
+		if (member->array && member->array->locator && !role->is_coordinate)
+			g_array_append_vals(stores, &(uint64_t){ digest_of(member) }, 1);
+		index = member->start + member->count;
+	} while (index < length);
+	g_array_sort(stores, compare_digests);
+
+	ZfProvenance *provenance = g_malloc(sizeof *provenance + stores->len * sizeof(uint64_t));
+
+	*provenance = (ZfProvenance){ .form = form_of(whole),
+		                      .is_joined = is_joined,
+		                      .count = stores->len };
+	for (guint i = 0; i < stores->len; i++)
+		provenance->stores[i] = g_array_index(stores, uint64_t, i);
 	return provenance;
 }
 

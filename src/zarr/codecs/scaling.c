@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "zarrfs/array/fill.h"
+#include "zarrfs/zarr/fill.h"
 
 #define MOST_MAPPED 256
 

@@ -1,4 +1,4 @@
-#include "zarrfs/array/fill.h"
+#include "zarrfs/zarr/fill.h"
 
 #include <math.h>
 
@@ -53,19 +53,6 @@ static bool parse_unicode(const char *text, ZfType type, char *element)
 	return characters != NULL;
 }
 
-/* The ZfText, and behind it in the same allocation what it points at. */
-static void *new_text(const char *text)
-{
-	uint32_t length = strlen(text);
-	char *element = g_malloc(sizeof(ZfText) + sizeof length + length + 1);
-	char *stored = element + sizeof(ZfText);
-
-	memcpy(element, &stored, sizeof stored);
-	memcpy(stored, &length, sizeof length);
-	memcpy(stored + sizeof length, text, length + 1);
-	return element;
-}
-
 static bool parse_element(const cJSON *value, ZfType type, char *element)
 {
 	const char *text = cJSON_GetStringValue(value);
@@ -83,14 +70,14 @@ void *zf_fill_parse(const cJSON *value, ZfType type, GError **error)
 {
 	if (cJSON_IsArray(value) && cJSON_GetArraySize(value) == 1)
 		value = value->child; /* netcdf-c 4.8.0 */
-	if (type.kind == ZF_STRING)
-		return new_text(value && value->valuestring ? value->valuestring : "");
+	if (type.kind == ZF_STRING && value && value->valuestring)
+		return zf_texts_new((const char *const *)&value->valuestring, 1);
+	if (type.kind == ZF_STRING || !value)
+		return zf_type_default_fill(type);
 
 	g_autofree char *element = g_malloc0(type.size);
 
-	if (!value && zf_type_is_time(type))
-		zf_number_store(type, ZF_NOT_A_TIME, element);
-	if (!value || parse_element(value, type, element))
+	if (parse_element(value, type, element))
 		return g_steal_pointer(&element);
 
 	g_autofree char *text = zf_json_print(value);

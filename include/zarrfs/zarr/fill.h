@@ -1,10 +1,9 @@
 /* Fill values, to and from the many ways in which metadata spells them. */
 #pragma once
 
-#include "zarrfs/array/type.h"
+#include "zarrfs/zarr/data_type.h"
 
-/* One little-endian element, to be freed with g_free(). No value (NULL) means zero, empty or NaT.
- */
+/* One little-endian element, to be freed with g_free(). NULL gives zf_type_default_fill(). */
 void *zf_fill_parse(const cJSON *value, ZfType type, GError **error);
 
 cJSON *zf_fill_to_json(const void *element, ZfType type);

@@ -1,0 +1,61 @@
+/*
+ * Where an array's elements come from. Along its `member_axis` it is cut into *members*, each of
+ * which shows a stretch of one stored array, or of none. A stored array is its own only member.
+ */
+#pragma once
+
+#include "zarrfs/array/array.h"
+
+#define ZF_LACKED UINT8_MAX
+
+/* How the dimensions of an array lie in another that it shows. */
+typedef struct {
+	uint8_t axes[ZF_MAX_RANK]; /* the other's dimension for each, or ZF_LACKED */
+	bool is_reversed[ZF_MAX_RANK];
+} ZfOrientation;
+
+typedef struct {
+	const ZfArray *array;  /* stored; or NULL for a stretch that no store has */
+	uint64_t start, count; /* along the member axis */
+	uint64_t offset;       /* of its first index that is shown, once it is oriented */
+	const struct ZfConversion *conversion; /* see cf/values/conversion.h; or NULL */
+	bool is_repeated; /* at each of its indices: it lacks that dimension, or has one index */
+	const ZfText *strings; /* all of its values, if they are shown as ZF_STRING */
+	ZfOrientation orientation;
+} ZfMember;
+
+/* The one at an index of the whole array, or at 0 for a scalar. It lasts as long as that array. */
+const ZfMember *zf_array_member_at(const ZfArray *array, uint64_t index);
+
+/*
+ * Writes a box of elements that lies in a member with no array. There are indices and a stride of
+ * `to` for each dimension of the whole array.
+ */
+void zf_array_write(const ZfArray *array, const ZfSegment *indices, const int64_t *strides,
+                    char *to);
+
+/* All elements of a whole array that reads no chunks, to be freed with g_free(). */
+void *zf_array_compute(const ZfArray *whole);
+
+/* The member's own index for one along a dimension of the whole array. */
+static inline uint64_t zf_member_index(const ZfArray *whole, const ZfMember *member, size_t axis,
+                                       uint64_t index)
+{
+	if (axis == whole->member_axis)
+		index = member->is_repeated ? 0 : index - member->start + member->offset;
+	return member->orientation.is_reversed[axis]
+	               ? member->array->shape[member->orientation.axes[axis]] - 1 - index
+	               : index;
+}
+
+/* Puts a number for each dimension of the whole array in the order of the member's own. */
+static inline void zf_member_reorder(const ZfArray *whole, const ZfMember *member,
+                                     const uint64_t *numbers, uint64_t *own)
+{
+	for (size_t axis = 0; axis < whole->rank; axis++)
+		if (member->orientation.axes[axis] != ZF_LACKED)
+			own[member->orientation.axes[axis]] = numbers[axis];
+}
+
+/* A part of each stored array whose chunks an array shows anything of. */
+GPtrArray *zf_stored_parts(const ZfArray *array);

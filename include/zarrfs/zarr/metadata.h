@@ -1,0 +1,19 @@
+/* The document of one array, in either format. */
+#pragma once
+
+#include "zarrfs/zarr/storage.h"
+
+/* A container may add this to a .zarray whose fill_value is null: what an absent chunk holds. */
+#define ZF_UNSTATED_FILL "zarrfs_unstated_fill"
+
+ZfArray *zf_array_parse(const char *path, const char *name, const ZfNode *node, GError **error);
+
+/* An NCZarr annotation such as "_nczarr_attr", wherever and however this writer put it. */
+const cJSON *zf_node_annotation(const ZfNode *node, const char *name);
+
+/* Fails if a v3 group has a field that must be understood, and is not. */
+bool zf_check_group_fields(const ZfNode *group, GError **error);
+
+/* For metadata.c: these read what differs between the formats, into a `like` and its storage. */
+bool zf_array_parse_v2(ZfArray *array, GError **error);
+bool zf_array_parse_v3(ZfArray *array, GError **error);

@@ -1,0 +1,51 @@
+/*
+ * How a stored array's chunks lie in objects: their codecs, shards and keys. The functions take a
+ * stored array, unless they say otherwise.
+ */
+#pragma once
+
+#include "zarrfs/array/array.h"
+#include "zarrfs/zarr/rectilinear.h"
+
+typedef struct ZfStorage {
+	ZfChain *codecs; /* NULL if there is sharding */
+	ZfSharding *sharding;
+
+	/* In a rectilinear grid, the two above are those of the largest chunk or shard. */
+	ZfEdges *object_edges[ZF_MAX_RANK]; /* may be left NULL for a regular one */
+	ZfRectilinear *rectilinear;
+
+	bool key_has_prefix;
+	char separator;
+	bool separator_is_assumed; /* old stores nest their keys without saying so */
+} ZfStorage;
+
+void zf_storage_free(ZfStorage *storage);
+
+/* A stored array, which needs no Zarr document. Takes the storage; see array.h for `like`. */
+ZfArray *zf_array_with_storage(const ZfArray *like, ZfStorage *storage, GError **error);
+
+/* Of any array. NULL unless it has chunks of its own, and those in shards. */
+static inline const ZfSharding *zf_array_sharding(const ZfArray *array)
+{
+	return zf_array_has_own_chunks(array) ? array->stored->storage->sharding : NULL;
+}
+
+/* Chunks and shards are numbered in row-major order. Finds a chunk's shard, and its place in it. */
+void zf_array_find_shard(const ZfArray *array, uint64_t chunk, uint64_t *shard, uint64_t *entry);
+
+/* Where one of its objects lies in their grid. */
+void zf_array_object_index(const ZfArray *array, uint64_t object, uint64_t *index);
+
+/* The codecs of its largest chunk. */
+const ZfChain *zf_array_codecs(const ZfArray *array);
+
+/* Those of one object. False if they do not suit its shape. */
+bool zf_array_object_codecs(const ZfArray *array, uint64_t object, ZfObjectCodecs *codecs,
+                            GError **error);
+
+/* The key of an object: a shard if the array has them, else a chunk. */
+char *zf_array_key(const ZfArray *array, uint64_t object, char separator);
+
+/* "AXIS:LENGTH;" for each axis along which the array ends inside an object. */
+char *zf_array_edge(const ZfArray *array, uint64_t object);
