@@ -3,10 +3,6 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
-#define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_."
-#define WILDCARDS "*{},"
-#define LONGEST_QUOTED_SCHEME 6
-
 static const char *const documents[] = {
 	"zarr.json", ".zmetadata", ".zgroup", ".zarray", ".zattrs", NULL,
 };
@@ -40,152 +36,57 @@ static void set_local(ZfAddress *address, const char *path)
 	address->name = g_strdup(*address->path ? address->path : "/");
 }
 
-static bool parse_file_url(ZfAddress *address, const char *rest, GError **error)
+/* Only what passes is shown in a name. */
+static bool check_authority(const ZfUrl *url, GError **error)
 {
-	if (g_str_has_prefix(rest, "localhost/"))
-		rest += strlen("localhost");
-	if (*rest != '/')
-		return zf_fail(error, USAGE, "write file:///an/absolute/path, or just the path");
+	const char *authority = url->authority, *at = strrchr(authority, '@');
+	size_t container = strspn(authority, ZF_NAME_CHARACTERS ZF_WILDCARDS "$");
 
-	g_autofree char *decoded = g_uri_unescape_string(rest, NULL);
-
-	set_local(address, decoded ? decoded : rest);
-	return true;
-}
-
-char *zf_encode_leniently(const char *text, size_t length)
-{
-	GString *encoded = g_string_new(NULL);
-
-	for (size_t i = 0; i < length; i++) {
-		unsigned char c = text[i];
-		bool is_escape =
-		        c == '%' && g_ascii_isxdigit(text[i + 1]) && g_ascii_isxdigit(text[i + 2]);
-
-		if (is_escape || (g_ascii_isgraph(c) && !strchr("%\"<>\\^`{|}", c)))
-			g_string_append_c(encoded, (char)c);
-		else
-			g_string_append_printf(encoded, "%%%02X", c);
-	}
-	return g_string_free(encoded, FALSE);
-}
-
-/* It may be a pattern, or in another script than Latin. */
-bool zf_is_host(const char *text)
-{
-	const char *at = text;
-
-	if (*at == '[' && at[1 + strspn(at + 1, G_CSET_DIGITS "abcdefABCDEF:.")] == ']')
-		at = strchr(at, ']') + 1;
-	else
-		while ((guchar)*at >= 0x80 || (*at && strchr(NAME_CHARACTERS WILDCARDS, *at)))
-			at++;
-	return at > text && (!*at || (*at == ':' && !at[1 + strspn(at + 1, G_CSET_DIGITS "{},.")]));
-}
-
-/* Nobody's user name is an IP address, or a domain with no password after it. */
-bool zf_may_be_cut_login(const char *authority, const char *rest)
-{
-	return strchr(rest, '@') &&
-	       !g_regex_match_simple(
-	               "^(?:(?:localhost|\\d+(?:\\.\\d+){3}|\\[.*\\])(?::\\d+)?|[a-z\\d.-]+\\.[a-z]{2,})\\z",
-	               authority, G_REGEX_RAW, 0);
-}
-
-bool zf_fail_cut_login(GError **error)
-{
-	return zf_fail(
-	        error, USAGE,
-	        "it is not clear where the host starts; in a password, write / ? and # as %%2F %%3F and %%23, and after the host, write @ as %%40");
-}
-
-bool zf_fail_scheme(const char *scheme, GError **error)
-{
-	bool is_short = strlen(scheme) <= LONGEST_QUOTED_SCHEME && !strchr(scheme, ':');
-
-	if (zf_is(scheme, "hf"))
-		return zf_fail(
-		        error, USAGE,
-		        "write hf://datasets/OWNER/NAME/PATH, or the same with models, spaces or buckets");
-	return zf_fail(
-	        error, USAGE,
-	        "%s%s is not supported; use s3://, gs://, az://, http://, https:// or a path",
-	        is_short ? scheme : "this kind of address", is_short ? "://" : "");
-}
-
-/* The rest is what follows it. Only what passes is shown in a name. */
-static bool check_authority(const ZfAddress *address, const char *rest, GError **error)
-{
-	const char *authority = address->authority, *at = strrchr(authority, '@');
-	size_t container = strspn(authority, NAME_CHARACTERS WILDCARDS "$");
-
-	if (g_str_has_prefix(address->scheme, "http"))
-		return (!zf_may_be_cut_login(authority, rest) || zf_fail_cut_login(error)) &&
-		       (zf_is_host(at ? at + 1 : authority) ||
-		        zf_fail(error, USAGE, "there is no valid HOST or HOST:PORT after %s://",
-		                address->scheme));
-	if (zf_is(address->scheme, "az") && at && strchr(at, ':') &&
-	    zf_may_be_cut_login(at + 1, rest))
-		return zf_fail_cut_login(error);
-	if (zf_is(address->scheme, "az"))
+	if (!*url->user && !*authority)
+		return zf_fail(error, USAGE, "the address has no %s after %s://",
+		               zf_url_is_web(url) ? "host" : "bucket", url->scheme);
+	if (zf_url_is_web(url))
+		return zf_is_host(authority) ||
+		       zf_fail(error, USAGE, "there is no valid HOST or HOST:PORT after %s://",
+		               url->scheme);
+	if (zf_is(url->scheme, "az"))
 		return (at ? at == authority + container && zf_is_host(at + 1)
 		           : !authority[container]) ||
 		       zf_fail(error, USAGE, "write az://CONTAINER@ACCOUNT/PATH");
-	if (at || (strchr(authority, ':') && strchr(rest, '@')))
+	if (at || (strchr(authority, ':') && strchr(url->path, '@')))
 		return zf_fail(
 		        error, USAGE,
 		        "keys do not belong in a bucket's address; set them in the environment or a profile");
-	return zf_consists_of(authority, NAME_CHARACTERS WILDCARDS ":") ||
+	return zf_consists_of(authority, ZF_NAME_CHARACTERS ZF_WILDCARDS ":") ||
 	       zf_fail(error, USAGE, "the bucket's name has characters that S3 does not allow");
-}
-
-static bool parse_url(ZfAddress *address, const char *rest, GError **error)
-{
-	bool is_http = g_str_has_prefix(address->scheme, "http");
-	bool is_azure = zf_is(address->scheme, "az");
-	const char *path = rest + strcspn(rest, is_http ? "/?#" : is_azure ? "/?" : "/");
-	const char *query = path + strcspn(path, is_http ? "?#" : is_azure ? "?" : "");
-
-	if (path == rest)
-		return zf_fail(error, USAGE, "the address has no %s after %s://",
-		               is_http ? "host" : "bucket", address->scheme);
-	address->authority = g_strndup(rest, path - rest);
-	if (!check_authority(address, path, error))
-		return false;
-	address->path =
-	        is_http ? zf_encode_leniently(path, query - path) : g_strndup(path, query - path);
-	if (*query == '?')
-		address->query = zf_encode_leniently(query + 1, strcspn(query + 1, "#"));
-	reduce_to_folder(address->path);
-
-	const char *at = is_azure ? NULL : strrchr(address->authority, '@');
-
-	address->name = g_strconcat(address->scheme, "://", at ? at + 1 : address->authority,
-	                            address->path, NULL);
-	return true;
 }
 
 bool zf_address_parse(const char *text, ZfAddress *address, GError **error)
 {
-	static const char *const schemes[] = { "http", "https", "s3", "gs", "gcs", "az", NULL };
-	size_t length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-");
+	g_auto(ZfUrl) url = zf_url_split(text);
 
 	if (!*text)
 		return zf_fail(error, USAGE, "the store's address is empty");
-	if (length == 0 || !g_str_has_prefix(text + length, "://")) {
-		set_local(address, text);
+	if (zf_url_is_file(&url) && *url.path != '/')
+		return zf_fail(error, USAGE, "write file:///an/absolute/path, or just the path");
+	if (!*url.scheme || zf_url_is_file(&url)) {
+		set_local(address, url.path);
 		return true;
 	}
+	if (!zf_url_check_nameable(&url, error) || !check_authority(&url, error))
+		return false;
 
-	g_autofree char *scheme = g_ascii_strdown(text, (gssize)length);
-	const char *rest = text + length + strlen("://");
+	g_autofree char *written_scheme = g_ascii_strdown(text, (gssize)strcspn(text, ":"));
 
-	if (zf_is(scheme, "file"))
-		return parse_file_url(address, rest, error);
-	if (!g_strv_contains(schemes, scheme))
-		return zf_fail_scheme(scheme, error);
-	address->scheme = g_steal_pointer(&scheme);
-	return parse_url(address, rest, error);
+	reduce_to_folder(url.path);
+	*address = (ZfAddress){
+		.scheme = g_strdup(url.scheme),
+		.authority = g_strconcat(url.user, url.authority, NULL),
+		.path = g_strdup(url.path),
+		.query = *url.query ? g_strdup(url.query + 1) : NULL,
+		.name = g_strconcat(written_scheme, "://", url.authority, url.path, NULL),
+	};
+	return true;
 }
 
 bool zf_endpoint_parse(const char *text, ZfAddress *endpoint, GError **error)
@@ -194,18 +95,15 @@ bool zf_endpoint_parse(const char *text, ZfAddress *endpoint, GError **error)
 
 	return (zf_address_parse(url, endpoint, NULL) &&
 	        g_str_has_prefix(endpoint->scheme, "http") && !endpoint->query &&
-	        zf_consists_of(endpoint->authority, NAME_CHARACTERS ":[]")) ||
+	        zf_consists_of(endpoint->authority, ZF_NAME_CHARACTERS ":[]")) ||
 	       zf_fail(error, USAGE, "the endpoint is not of the form https://HOST[:PORT]");
 }
 
 const char *zf_address_cloud(const char *text)
 {
-	g_auto(ZfAddress) address = { 0 };
+	g_auto(ZfUrl) url = zf_url_split(text);
 
-	if (!zf_address_parse(text, &address, NULL) || zf_is(address.scheme, "file") ||
-	    g_str_has_prefix(address.scheme, "http"))
-		return NULL;
-	return g_intern_string(zf_is(address.scheme, "gcs") ? "gs" : address.scheme);
+	return zf_url_is_bucket(&url) ? g_intern_string(url.scheme) : NULL;
 }
 
 char *zf_address_prefix(const ZfAddress *address)
@@ -213,29 +111,16 @@ char *zf_address_prefix(const ZfAddress *address)
 	return *address->path ? g_strconcat(address->path + 1, "/", NULL) : g_strdup("");
 }
 
-static bool has_scheme(const char *text, const char *scheme)
-{
-	return g_ascii_strncasecmp(text, scheme, strlen(scheme)) == 0;
-}
-
-static bool is_web(const char *text)
-{
-	return has_scheme(text, "http://") || has_scheme(text, "https://");
-}
-
-size_t zf_address_length(const char *text)
-{
-	return strcspn(text, is_web(text) ? "?#" : has_scheme(text, "az://") ? "?" : "");
-}
-
 bool zf_address_is_encoded(const char *text)
 {
-	return is_web(text) || has_scheme(text, "file://");
+	g_auto(ZfUrl) url = zf_url_split(text);
+
+	return zf_url_is_web(&url) || zf_url_is_file(&url);
 }
 
 char *zf_address_below(const char *text, const char *name)
 {
-	size_t length = zf_address_length(text);
+	size_t length = zf_url_length(text);
 	g_autofree char *part = zf_address_is_encoded(text) ? g_uri_escape_string(name, NULL, false)
 	                                                    : g_strdup(name);
 

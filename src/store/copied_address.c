@@ -87,14 +87,13 @@ static char *rewrite(const Form *forms, const char *text)
 /* In a password, the signs of a pattern stand for themselves. */
 static char *with_plain_login(const char *text)
 {
-	const char *start =
-	        zf_address_is_encoded(text) ? strstr(text, "://") + strlen("://") : text;
-	const char *at = start > text ? memrchr(start, '@', strcspn(start, "/?#")) : NULL;
+	g_auto(ZfUrl) url = zf_url_split(text);
+	size_t length = *url.user ? strlen(url.scheme) + strlen("://") + strlen(url.user) : 0;
 	GString *plain = g_string_new(NULL);
 
 	for (const char *c = text; *c; c++)
-		g_string_append_printf(plain, at && c < at && strchr("*{} ", *c) ? "%%%02X" : "%c",
-		                       *c);
+		g_string_append_printf(
+		        plain, c < text + length && strchr("*{} ", *c) ? "%%%02X" : "%c", *c);
 	return g_string_free(plain, false);
 }
 

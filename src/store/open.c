@@ -9,8 +9,7 @@ static const struct {
 	ZfStoreOpen *open;
 } schemes[] = {
 	{ "file", zf_local_open }, { "http", zf_http_open }, { "https", zf_http_open },
-	{ "s3", zf_s3_open },      { "gs", zf_gcs_open },    { "gcs", zf_gcs_open },
-	{ "az", zf_azure_open },
+	{ "s3", zf_s3_open },      { "gs", zf_gcs_open },    { "az", zf_azure_open },
 };
 
 /* Of an address that has been parsed. */

@@ -67,7 +67,7 @@ static size_t plain_length(const char *text)
 	const char *wildcards = wildcards_of(text), *end;
 	size_t length = 0;
 
-	for (size_t all = zf_address_length(text); length < all && !strchr(wildcards, text[length]);
+	for (size_t all = zf_url_length(text); length < all && !strchr(wildcards, text[length]);
 	     length++) {
 		g_autoptr(GPtrArray) choices = read_braces(text + length, &end);
 
@@ -79,7 +79,7 @@ static size_t plain_length(const char *text)
 
 bool zf_is_pattern(const char *text)
 {
-	return plain_length(text) < zf_address_length(text);
+	return plain_length(text) < zf_url_length(text);
 }
 
 static bool expand_braces(GPtrArray *expanded, const char *done, const char *rest, GError **error)
@@ -144,7 +144,7 @@ static char *decode(const char *address, const char *part, size_t length)
 
 static char *path_of(const char *address)
 {
-	size_t length = zf_address_length(address);
+	size_t length = zf_url_length(address);
 
 	while (length > 1 && address[length - 1] == '/')
 		length--;
@@ -287,7 +287,7 @@ static bool add_matches(GPtrArray *matched, const char *text, ZfRoots *roots,
                         bool (*is_store_file)(const char *name), GError **error)
 {
 	Matcher matcher = { wildcards_of(text), roots, is_store_file };
-	size_t length = zf_address_length(text);
+	size_t length = zf_url_length(text);
 	g_autofree char *written = g_strndup(text, length), *path = path_of(text);
 	g_autoptr(GPtrArray) expanded = g_ptr_array_new_with_free_func(g_free),
 	                     steps = g_ptr_array_new_with_free_func(free_step);

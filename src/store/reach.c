@@ -16,18 +16,6 @@ bool zf_is_cloud_bucket(const ZfUrl *url)
 	return zf_url_is_bucket(url) && !(account && strpbrk(account + 1, ".:@"));
 }
 
-/* It is no mistake on the command line if a set has such a reference. */
-static bool check_nameable(const ZfUrl *url, GError **error)
-{
-	g_autoptr(GError) cause = NULL;
-
-	if (!zf_url_is_bucket(url) && !zf_url_is_web(url) && !zf_url_is_file(url))
-		zf_fail_scheme(url->scheme, &cause);
-	else if (url->may_be_cut_login)
-		zf_fail_cut_login(&cause);
-	return !cause || zf_fail(error, UNSUPPORTED, "%s", cause->message);
-}
-
 static void add_text(GPtrArray **list, const char *text)
 {
 	if (!*list)
@@ -44,7 +32,8 @@ static bool add_prefix(GPtrArray **list, const char *text, GError **error)
 
 	if (!trimmed)
 		return zf_fail(error, USAGE, "an address is empty");
-	if (!zf_url_parse_prefix(trimmed, NULL, &url, &cause) || !check_nameable(&url, &cause))
+	if (!zf_url_parse_prefix(trimmed, NULL, &url, &cause) ||
+	    !zf_url_check_nameable(&url, &cause))
 		return zf_fail(error, USAGE, "%s", cause->message);
 
 	g_autofree char *name = zf_url_name(&url), *folder = g_strconcat(name, "/", NULL);
@@ -250,12 +239,13 @@ char *zf_reach_quotable(const ZfReach *reach, const char *name)
 bool zf_reach_check(const ZfReach *reach, const ZfUrl *url, GError **error)
 {
 	bool is_mounted = reach->mountpoint.path && zf_url_below(url, &reach->mountpoint);
+	g_autoptr(GError) cause = NULL;
 
 	if (!is_mounted && zf_reach_grant(reach, url))
 		return true;
-
-	if (!check_nameable(url, error))
-		return false;
+	/* It is no mistake on the command line if a set has such a reference. */
+	if (!zf_url_check_nameable(url, &cause))
+		return zf_fail(error, UNSUPPORTED, "%s", cause->message);
 
 	g_autofree char *whole = zf_url_name(url), *name = zf_reach_quotable(reach, whole);
 	g_autofree char *folder = g_strndup(

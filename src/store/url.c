@@ -2,11 +2,11 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/store/address.h"
 
 #define LONGEST_URL (16 * ZF_KIB)
 #define LETTERS_AND_DIGITS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS
 #define MOST_DECODINGS 4
+#define LONGEST_QUOTED_SCHEME 6
 
 static const struct {
 	const char *written, *meant;
@@ -30,12 +30,52 @@ bool zf_url_is_file(const ZfUrl *url)
 	return zf_is(url->scheme, "file");
 }
 
+/* Encodes what a browser would: spaces, non-ASCII, and a % that starts no escape. */
+static char *encode_leniently(const char *text, size_t length)
+{
+	GString *encoded = g_string_new(NULL);
+
+	for (size_t i = 0; i < length; i++) {
+		unsigned char c = text[i];
+		bool is_escape =
+		        c == '%' && g_ascii_isxdigit(text[i + 1]) && g_ascii_isxdigit(text[i + 2]);
+
+		if (is_escape || (g_ascii_isgraph(c) && !strchr("%\"<>\\^`{|}", c)))
+			g_string_append_c(encoded, (char)c);
+		else
+			g_string_append_printf(encoded, "%%%02X", c);
+	}
+	return g_string_free(encoded, FALSE);
+}
+
+/* It may be a pattern, or in another script than Latin. */
+bool zf_is_host(const char *text)
+{
+	const char *at = text;
+
+	if (*at == '[' && at[1 + strspn(at + 1, G_CSET_DIGITS "abcdefABCDEF:.")] == ']')
+		at = strchr(at, ']') + 1;
+	else
+		while ((guchar)*at >= 0x80 || (*at && strchr(ZF_NAME_CHARACTERS ZF_WILDCARDS, *at)))
+			at++;
+	return at > text && (!*at || (*at == ':' && !at[1 + strspn(at + 1, G_CSET_DIGITS "{},.")]));
+}
+
+/* Nobody's user name is an IP address, or a domain with no password after it. */
+bool zf_may_be_cut_login(const char *authority, const char *rest)
+{
+	return strchr(rest, '@') &&
+	       !g_regex_match_simple(
+	               "^(?:(?:localhost|\\d+(?:\\.\\d+){3}|\\[.*\\])(?::\\d+)?|[a-z\\d.-]+\\.[a-z]{2,})\\z",
+	               authority, G_REGEX_RAW, 0);
+}
+
 static char *take_scheme(const char **text)
 {
 	size_t length = strspn(*text, LETTERS_AND_DIGITS "+-:");
 
 	if (length < 2 || !g_str_has_prefix(*text + length - 1, "://"))
-		return NULL;
+		return g_strdup("");
 
 	g_autofree char *scheme = g_ascii_strdown(*text, (gssize)length - 1);
 
@@ -46,67 +86,94 @@ static char *take_scheme(const char **text)
 	return g_steal_pointer(&scheme);
 }
 
+/* A bucket's key is taken literally, but Azure's may be followed by a token. */
+size_t zf_url_length(const char *text)
+{
+	const char *rest = text;
+	g_auto(ZfUrl) url = { .scheme = take_scheme(&rest) };
+
+	return strcspn(text, zf_url_is_web(&url) ? "?#" : zf_is(url.scheme, "az") ? "?" : "");
+}
+
+static char *file_path(const char *text)
+{
+	const char *path = g_str_has_prefix(text, "localhost/") ? text + strlen("localhost") : text;
+	char *decoded = g_uri_unescape_string(path, NULL);
+
+	return decoded ? decoded : g_strdup(path);
+}
+
+ZfUrl zf_url_split(const char *text)
+{
+	const char *query = text + zf_url_length(text);
+	ZfUrl url = { .scheme = take_scheme(&text) };
+	bool is_web = zf_url_is_web(&url), is_path = !*url.scheme || zf_url_is_file(&url);
+	const char *path = is_path ? text : MIN(text + strcspn(text, "/"), query);
+	g_autofree char *whole = g_strndup(text, path - text);
+	const char *at = strrchr(whole, '@'), *host = is_web && at ? at + 1 : whole;
+
+	url.user = g_strndup(whole, host - whole);
+	url.authority = g_strdup(host);
+	url.path = is_web                 ? encode_leniently(path, query - path)
+	           : zf_url_is_file(&url) ? file_path(path)
+	                                  : g_strndup(path, query - path);
+	url.query = encode_leniently(query, strcspn(query, "#"));
+	url.may_be_cut_login = is_web ? zf_may_be_cut_login(whole, path)
+	                              : zf_is(url.scheme, "az") && at && strchr(at, ':') &&
+	                                        zf_may_be_cut_login(at + 1, path);
+	return url;
+}
+
+bool zf_url_check_nameable(const ZfUrl *url, GError **error)
+{
+	const char *scheme = url->scheme;
+	bool is_short = strlen(scheme) <= LONGEST_QUOTED_SCHEME && !strchr(scheme, ':');
+
+	if (url->may_be_cut_login)
+		return zf_fail(
+		        error, USAGE,
+		        "it is not clear where the host starts; in a password, write / ? and # as %%2F %%3F and %%23, and after the host, write @ as %%40");
+	if (zf_is(scheme, "hf"))
+		return zf_fail(
+		        error, USAGE,
+		        "write hf://datasets/OWNER/NAME/PATH, or the same with models, spaces or buckets");
+	return zf_url_is_bucket(url) || zf_url_is_web(url) || zf_url_is_file(url) ||
+	       zf_fail(error, USAGE,
+	               "%s%s is not supported; use s3://, gs://, az://, http://, https:// or a path",
+	               is_short ? scheme : "this kind of address", is_short ? "://" : "");
+}
+
 static void cut_suffix(char *text, const char *suffix)
 {
 	if (g_str_has_suffix(text, suffix))
 		text[strlen(text) - strlen(suffix)] = '\0';
 }
 
-static void parse_web(const char *text, ZfUrl *url)
+static void replace(char **part, char *text)
 {
-	const char *path = text + strcspn(text, "/?#"), *query = path + strcspn(path, "?#");
-	const char *at = memrchr(text, '@', path - text), *host = at ? at + 1 : text;
-
-	g_autofree char *authority = g_strndup(text, path - text);
-
-	url->may_be_cut_login = zf_may_be_cut_login(authority, path);
-	url->user = g_strndup(text, host - text);
-	url->authority = g_ascii_strdown(host, path - host);
-	cut_suffix(url->authority, zf_is(url->scheme, "http") ? ":80" : ":443");
-	url->path = zf_encode_leniently(path, query - path);
-	url->query = zf_encode_leniently(query, strcspn(query, "#"));
+	g_free(*part);
+	*part = text;
 }
 
-/* An Azure container with no account is in that of the set. Its query is a token. */
-static void parse_bucket(const char *text, const ZfUrl *base, ZfUrl *url)
+/* An Azure container with no account is in that of the set. */
+static void complete_container(ZfUrl *url, const ZfUrl *base)
 {
-	bool is_azure = zf_is(url->scheme, "az");
-	const char *path = text + strcspn(text, is_azure ? "/?" : "/");
-	const char *query = path + strcspn(path, is_azure ? "?" : "");
-	g_autofree char *bucket = g_strndup(text, path - text),
-	                *key = g_strndup(path, query - path);
-	const char *account = is_azure && !strchr(bucket, '@') && zf_is(base->scheme, "az")
-	                              ? strchr(base->authority, '@')
-	                              : NULL;
+	if (!strchr(url->authority, '@') && zf_is(base->scheme, "az"))
+		replace(&url->authority,
+		        g_strconcat(url->authority, strchr(base->authority, '@'), NULL));
+	cut_suffix(url->authority, ".blob.core.windows.net");
+	cut_suffix(url->authority, ".dfs.core.windows.net");
+}
 
-	url->authority = g_strconcat(bucket, account, NULL);
-	if (is_azure) {
-		const char *at = strchr(bucket, '@');
-
-		url->may_be_cut_login = at && strchr(at, ':') && zf_may_be_cut_login(at + 1, path);
-		cut_suffix(url->authority, ".blob.core.windows.net");
-		cut_suffix(url->authority, ".dfs.core.windows.net");
+static void complete_path(ZfUrl *url, const ZfUrl *base)
+{
+	if (*url->path != '/') {
+		replace(&url->authority, g_strdup(base->authority));
+		replace(&url->scheme, g_strdup(base->scheme));
+		replace(&url->path, g_strconcat(base->path, "/", url->path, NULL));
+	} else {
+		replace(&url->scheme, g_strdup("file"));
 	}
-	url->path = g_uri_escape_string(key, "/", false);
-	url->query = g_strdup(query);
-}
-
-static void parse_path(const char *text, const ZfUrl *base, ZfUrl *url)
-{
-	bool is_relative = *text != '/';
-	g_autofree char *escaped = g_uri_escape_string(text, "/", false);
-
-	g_free(url->scheme);
-	url->scheme = g_strdup(is_relative ? base->scheme : "file");
-	url->authority = g_strdup(is_relative ? base->authority : "");
-	url->path = g_strconcat(is_relative ? base->path : "", "/", escaped, NULL);
-}
-
-static void resolve_dots(ZfUrl *url)
-{
-	g_autofree char *path = url->path;
-
-	url->path = g_canonicalize_filename(path + strspn(path, "/"), "/");
 }
 
 static bool has_dot_segment(const char *path)
@@ -128,7 +195,7 @@ static bool check_path(const char *path, GError **error)
 	if (!decoded)
 		return zf_fail(error, INVALID, "the path has a NUL in it");
 	for (int round = 0; decoded && strchr(decoded, '%') && round < MOST_DECODINGS; round++) {
-		g_autofree char *tidied = zf_encode_leniently(decoded, strlen(decoded));
+		g_autofree char *tidied = encode_leniently(decoded, strlen(decoded));
 
 		g_free(decoded);
 		decoded = g_uri_unescape_string(tidied, NULL);
@@ -157,24 +224,23 @@ bool zf_url_parse(const char *text, const ZfUrl *base, ZfUrl *url, GError **erro
 {
 	if (strlen(text) > LONGEST_URL)
 		return zf_fail(error, UNSUPPORTED, "an address is past the limit of 16 KiB");
-	url->scheme = take_scheme(&text);
+	*url = zf_url_split(text);
 
-	bool is_path = !url->scheme || zf_url_is_file(url);
-	g_autofree char *decoded = zf_url_is_file(url) ? g_uri_unescape_string(text, NULL) : NULL;
+	bool is_path = !*url->scheme || zf_url_is_file(url);
 
-	text = decoded ? decoded : text;
-	if (url->scheme && is_path && g_str_has_prefix(text, "localhost/"))
-		text += strlen("localhost");
+	if (zf_url_is_web(url)) {
+		replace(&url->authority, g_ascii_strdown(url->authority, -1));
+		cut_suffix(url->authority, zf_is(url->scheme, "http") ? ":80" : ":443");
+	} else {
+		replace(&url->path, g_uri_escape_string(url->path, "/", false));
+	}
+	if (zf_is(url->scheme, "az"))
+		complete_container(url, base);
 	if (is_path)
-		parse_path(text, base, url);
-	else if (zf_url_is_web(url))
-		parse_web(text, url);
-	else
-		parse_bucket(text, base, url);
-	url->user = url->user ? url->user : g_strdup("");
-	url->query = url->query ? url->query : g_strdup("");
+		complete_path(url, base);
 	if (is_path || (zf_url_is_web(url) && has_dot_segment(url->path)))
-		resolve_dots(url);
+		replace(&url->path,
+		        g_canonicalize_filename(url->path + strspn(url->path, "/"), "/"));
 	return check_authority(url, error) && check_path(url->path, error);
 }
 

@@ -1,11 +1,10 @@
-/* A store's address, as people type it, taken apart. */
+/* A store's address, as people type it, checked. Its spelling is kept, since it names the cache. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "zarrfs/store/url.h"
 
 typedef struct {
-	char *scheme;    /* lower case; "file" for a plain path */
+	char *scheme;    /* as in a ZfUrl */
 	char *authority; /* a bucket, or a host with its port and any user and password */
 	char *path;      /* no trailing slash; still percent-encoded in an HTTP address */
 	char *query;     /* HTTP and Azure only, or NULL */
@@ -24,24 +23,8 @@ bool zf_endpoint_parse(const char *text, ZfAddress *endpoint, GError **error);
 /* "s3", "gs" or "az"; NULL if the text is no bucket's address. */
 const char *zf_address_cloud(const char *text);
 
-/* Whether it has the form HOST or HOST:PORT. */
-bool zf_is_host(const char *text);
-
-/* Whether what is taken for the authority may be the start of a login that has a / ? or # in it. */
-bool zf_may_be_cut_login(const char *authority, const char *rest);
-
-/* The errors for that, and for a scheme that is not known. They return false. */
-bool zf_fail_cut_login(GError **error);
-bool zf_fail_scheme(const char *scheme, GError **error);
-
 /* What the keys in a bucket start with: nothing, or a path that ends with a slash. */
 char *zf_address_prefix(const ZfAddress *address);
-
-/* Encodes what a browser would: spaces, non-ASCII, and a % that starts no escape. */
-char *zf_encode_leniently(const char *text, size_t length);
-
-/* The length of an address's text without its query. */
-size_t zf_address_length(const char *text);
 
 /* Whether the path in an address's text is percent-encoded. */
 bool zf_address_is_encoded(const char *text);

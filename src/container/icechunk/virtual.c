@@ -103,23 +103,17 @@ static char *make_absolute(const GPtrArray *containers, const char *location, GE
 /* As zf_targets_find() takes it. Icechunk percent-encodes a bucket's keys, as it does any URL. */
 static char *address_of(const char *location, const Container *container)
 {
-	bool is_tigris = g_str_has_prefix(location, TIGRIS);
-	const char *bucket = strstr(location, "://");
+	g_auto(ZfUrl) url = zf_url_split(location);
 
-	if (!bucket || g_str_has_prefix(location, "http") || g_str_has_prefix(location, "file:"))
+	if (!*url.scheme || zf_url_is_web(&url) || zf_url_is_file(&url))
 		return g_strdup(location);
-	bucket += strlen("://");
+	url.path[strcspn(url.path, "?#")] = '\0';
 
-	const char *path = bucket + strcspn(bucket, "/");
-	g_autofree char *escaped = g_strndup(path, strcspn(path, "?#"));
-	g_autofree char *key = g_uri_unescape_string(escaped, NULL);
-	g_autofree char *root = is_tigris
-	                                ? g_strdup_printf("s3://%.*s", (int)(path - bucket), bucket)
-	                                : g_strndup(location, path - location);
-	const char *account = container && !strchr(root, '@') ? container->account : NULL;
+	g_autofree char *key = g_uri_unescape_string(url.path, NULL);
+	const char *account = container && !strchr(url.authority, '@') ? container->account : NULL;
 
-	return g_strconcat(root, account ? "@" : "", account ? account : "", key ? key : escaped,
-	                   NULL);
+	return g_strconcat(zf_is(url.scheme, "tigris") ? "s3" : url.scheme, "://", url.authority,
+	                   account ? "@" : "", account ? account : "", key ? key : url.path, NULL);
 }
 
 static bool check_settings(const Container *container, GError **error)
