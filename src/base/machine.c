@@ -1,6 +1,7 @@
 #include "zarrfs/base/machine.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "zarrfs/base/util.h"
@@ -34,6 +35,11 @@ static uint64_t core_limit(const char *folder)
 	        MIN(number_in(folder, "cpu.max", 1), number_in(folder, "cpu.cfs_period_us", 0));
 
 	return quota == UINT64_MAX ? quota : zf_div_up(quota, MAX(period, 1));
+}
+
+static uint64_t thread_limit(const char *folder)
+{
+	return number_in(folder, "pids.max", 0);
 }
 
 /* Batch systems set theirs on an ancestor. */
@@ -100,6 +106,14 @@ unsigned zf_usable_cores(void)
 	static GOnce cores = G_ONCE_INIT;
 
 	return GPOINTER_TO_UINT(g_once(&cores, count_cores, NULL));
+}
+
+uint64_t zf_usable_threads(void)
+{
+	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
+
+	getrlimit(RLIMIT_NPROC, &limit);
+	return within_cgroup(limit.rlim_cur, thread_limit);
 }
 
 uint64_t zf_resident_bytes(void)

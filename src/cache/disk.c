@@ -29,6 +29,7 @@ typedef struct {
 	char *root;
 	bool is_shared;
 	uint64_t given_size;
+	ZfWorkers *trimming;
 
 	GMutex lock;
 	ZfTrimmer *trimmer; /* made when the folder is first reached */
@@ -143,7 +144,7 @@ static ZfTrimmer *quota_of(Disk *disk, int root)
 
 	if (!disk->trimmer) {
 		disk->tier.size = settle_size(disk, root);
-		disk->trimmer = zf_trimmer_new(disk->root, disk->tier.size);
+		disk->trimmer = zf_trimmer_new(disk->root, disk->tier.size, disk->trimming);
 	}
 	return disk->trimmer;
 }
@@ -250,13 +251,15 @@ static bool release(ZfTier *tier, ZfTierCall *call, GError **error)
 
 static void free_disk(ZfTier *tier)
 {
+	zf_workers_free(((Disk *)tier)->trimming);
 	g_clear_pointer(&((Disk *)tier)->trimmer, zf_trimmer_free);
 	g_mutex_clear(&((Disk *)tier)->lock);
 	g_free(((Disk *)tier)->root);
 	g_free(tier);
 }
 
-ZfTier *zf_disk_new(const char *folder, uint64_t size, bool is_shared, ZfMemory *memory)
+ZfTier *zf_disk_new(const char *folder, uint64_t size, bool is_shared, ZfThreadPool *threads,
+                    ZfMemory *memory)
 {
 	static const ZfTierKind kind = { "--cache-dir",
 		                         { get, put, remove_entry, claim, renew, release },
@@ -269,7 +272,8 @@ ZfTier *zf_disk_new(const char *folder, uint64_t size, bool is_shared, ZfMemory 
 	*disk = (Disk){ { &kind, memory },
 		        g_strdup_printf("%s/v" ZF_ENTRY_FORMAT "-%s", absolute, owner),
 		        is_shared,
-		        size };
+		        size,
+		        zf_workers_new(threads, "zarrfs-trim", 1) };
 	g_mutex_init(&disk->lock);
 	return &disk->tier;
 }

@@ -61,8 +61,8 @@ uint64_t zf_spill_room(const char *folder, uint64_t capacity)
 	                                          : MIN(capacity, left);
 }
 
-ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, uint64_t most_queued, ZfStats *stats,
-                      ZfLog *log)
+ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, uint64_t most_queued,
+                      ZfThreadPool *threads, ZfStats *stats, ZfLog *log)
 {
 	ZfSpill *spill = g_new(ZfSpill, 1);
 
@@ -71,7 +71,7 @@ ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, uint64_t most_queue
 		            .most_queued = most_queued,
 		            .stats = stats,
 		            .log = log,
-		            .writer = zf_workers_new("zarrfs-spill", 1),
+		            .writer = zf_workers_new(threads, "zarrfs-spill", 1),
 		            .file = -1 };
 	spill->slots = zf_block_table_new();
 	g_cond_init(&spill->written);

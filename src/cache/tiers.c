@@ -1,9 +1,8 @@
-/* A call to a dead file server never returns, so each tier has threads of its own to lose. */
+/* A call to a dead file server never returns, so each tier has a queue of its own. */
 #include "zarrfs/cache/tiers.h"
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/base/workers.h"
 #include "zarrfs/cache/tier.h"
 #include "zarrfs/cache/trim.h"
 
@@ -37,17 +36,16 @@ typedef struct {
 } Batch;
 
 struct ZfTiers {
+	ZfTask renewal; /* first, for its callback */
 	ZfMemory *memory;
 	ZfStats *stats;
 	ZfLog *log;
 	Level levels[2];
 	size_t count;
-	GThread *renewer;
+	ZfWorkers *renewer;
 	ZfTally used;
 
 	GMutex lock;
-	GCond stopping;
-	bool is_stopping;
 	GHashTable *claims; /* to whether the renewer has seen each before */
 };
 
@@ -92,7 +90,7 @@ static void run_batch(ZfTask *task)
 	g_atomic_rc_box_release_full(batch, clear_batch);
 }
 
-/* Each call has its whole time, from when it begins. */
+/* Each call has its whole time from when it begins, unless it is queued behind one that hangs. */
 static bool await_batch(Level *level, Batch *batch)
 {
 	ZF_LOCK_SCOPE(&level->lock);
@@ -100,11 +98,12 @@ static bool await_batch(Level *level, Batch *batch)
 	if (level->overdue >= MOST_OVERDUE)
 		return false;
 	zf_workers_schedule(level->threads, &g_atomic_rc_box_acquire(batch)->task, 0);
-	while (batch->state == WAITING) {
+	for (gint64 queued_at = g_get_monotonic_time(); batch->state == WAITING;) {
 		gint64 now = g_get_monotonic_time();
-		gint64 deadline = (batch->call_began_at ? batch->call_began_at : now) + PATIENCE;
+		gint64 since = level->overdue > 0 ? queued_at : now;
+		gint64 deadline = (batch->call_began_at ? batch->call_began_at : since) + PATIENCE;
 
-		if (now >= deadline || (!batch->call_began_at && level->overdue >= THREADS)) {
+		if (now >= deadline) {
 			batch->state = ABANDONED;
 			level->overdue++;
 			return false;
@@ -263,19 +262,12 @@ void zf_tiers_release(ZfTiers *tiers, const GPtrArray *names)
 	about_claims(tiers, ZF_RELEASE, names);
 }
 
-/* Waits for a round, and returns the claims that were held in the last one too; NULL at the end. */
-static GPtrArray *await_old_claims(ZfTiers *tiers)
+/* Those that were held in the last round too. */
+static GPtrArray *find_old_claims(ZfTiers *tiers)
 {
 	ZF_LOCK_SCOPE(&tiers->lock);
-	gint64 deadline = g_get_monotonic_time() + RENEWAL;
 	GHashTableIter each;
 	void *name, *was_seen;
-
-	while (!tiers->is_stopping && g_cond_wait_until(&tiers->stopping, &tiers->lock, deadline))
-		;
-	if (tiers->is_stopping)
-		return NULL;
-
 	GPtrArray *old = g_ptr_array_new_with_free_func(g_free);
 
 	for (g_hash_table_iter_init(&each, tiers->claims);
@@ -287,24 +279,26 @@ static GPtrArray *await_old_claims(ZfTiers *tiers)
 	return old;
 }
 
-static void *renew_claims(void *tiers)
+static void renew_claims(ZfTask *renewal)
 {
-	for (GPtrArray *old; (old = await_old_claims(tiers)); g_ptr_array_unref(old))
-		about_claims(tiers, ZF_RENEW, old);
-	return NULL;
+	ZfTiers *tiers = (ZfTiers *)renewal;
+	g_autoptr(GPtrArray) old = find_old_claims(tiers);
+
+	about_claims(tiers, ZF_RENEW, old);
+	zf_workers_schedule(tiers->renewer, renewal, g_get_monotonic_time() + RENEWAL);
 }
 
-static void add_level(ZfTiers *tiers, ZfTier *tier)
+static void add_level(ZfTiers *tiers, ZfTier *tier, ZfThreadPool *threads)
 {
 	Level *level = &tiers->levels[tiers->count++];
 
 	level->tier = tier;
 	g_mutex_init(&level->lock);
-	level->threads = zf_workers_new("zarrfs-tier", THREADS);
+	level->threads = zf_workers_new(threads, "zarrfs-tier", THREADS);
 }
 
-ZfTiers *zf_tiers_new(const ZfTierOptions *options, ZfMemory *memory, ZfStats *stats, ZfLog *log,
-                      GError **error)
+ZfTiers *zf_tiers_new(const ZfTierOptions *options, ZfThreadPool *threads, ZfMemory *memory,
+                      ZfStats *stats, ZfLog *log, GError **error)
 {
 	ZfTier *pool = options->servers ? zf_memcached_new(options->servers, memory, error) : NULL;
 
@@ -314,33 +308,34 @@ ZfTiers *zf_tiers_new(const ZfTierOptions *options, ZfMemory *memory, ZfStats *s
 	ZfTiers *tiers = g_new(ZfTiers, 1);
 
 	*tiers =
-	        (ZfTiers){ memory, stats, log,
+	        (ZfTiers){ .renewal.run = renew_claims,
+		           .memory = memory,
+		           .stats = stats,
+		           .log = log,
+		           .renewer = zf_workers_new(threads, "zarrfs-claims", 1),
 		           .claims = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
 	if (options->folder)
 		add_level(tiers,
-		          zf_disk_new(options->folder, options->size, options->is_shared, memory));
+		          zf_disk_new(options->folder, options->size, options->is_shared, threads,
+		                      memory),
+		          threads);
 	if (pool)
-		add_level(tiers, pool);
+		add_level(tiers, pool, threads);
 	g_mutex_init(&tiers->lock);
-	g_cond_init(&tiers->stopping);
-	tiers->renewer = g_thread_new("zarrfs-claims", renew_claims, tiers);
+	zf_workers_schedule(tiers->renewer, &tiers->renewal, g_get_monotonic_time() + RENEWAL);
 	return tiers;
 }
 
 void zf_tiers_free(ZfTiers *tiers)
 {
-	g_mutex_lock(&tiers->lock);
-	tiers->is_stopping = true;
-	g_cond_signal(&tiers->stopping);
-	g_mutex_unlock(&tiers->lock);
-	g_thread_join(tiers->renewer);
+	zf_workers_cancel(tiers->renewer, &tiers->renewal);
+	zf_workers_free(tiers->renewer);
 	for (Level *level = tiers->levels; level < tiers->levels + tiers->count; level++) {
 		zf_workers_free(level->threads);
 		level->tier->kind->free(level->tier);
 		g_mutex_clear(&level->lock);
 	}
 	g_hash_table_destroy(tiers->claims);
-	g_cond_clear(&tiers->stopping);
 	g_mutex_clear(&tiers->lock);
 	g_free(tiers);
 }

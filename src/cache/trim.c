@@ -32,6 +32,8 @@ typedef struct {
 } Survey;
 
 typedef struct {
+	ZfTask trimming; /* first, for its callback */
+	ZfTrimmer *trimmer;
 	_Atomic uint64_t written;
 	_Atomic uint64_t trimmed_at; /* `written`, as it was for the last trim */
 	atomic_bool is_due;
@@ -41,7 +43,7 @@ struct ZfTrimmer {
 	char *root;
 	unsigned count;
 	uint64_t share;
-	GThreadPool *trimmer;
+	ZfWorkers *thread;
 	Section sections[ZF_TOP_FOLDERS];
 };
 
@@ -166,10 +168,10 @@ static bool trim_once(const ZfTrimmer *trimmer, int root, size_t section)
 	return survey.total > target && has_removed;
 }
 
-static void trim(void *data, void *context)
+static void trim(ZfTask *task)
 {
-	Section *section = data;
-	ZfTrimmer *trimmer = context;
+	Section *section = (Section *)task;
+	const ZfTrimmer *trimmer = section->trimmer;
 	int root = open(trimmer->root, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 	section->is_due = false;
@@ -191,30 +193,32 @@ void zf_trimmer_count(ZfTrimmer *trimmer, const char *name, uint64_t size)
 
 	if ((after - taken) / interval != after / interval &&
 	    !atomic_exchange(&section->is_due, true))
-		g_thread_pool_push(trimmer->trimmer, section, NULL);
+		zf_workers_schedule(trimmer->thread, &section->trimming, g_get_monotonic_time());
 	for (gint64 deadline = g_get_monotonic_time() + LONGEST_DELAY;
 	     after > section->trimmed_at + 2 * interval && g_get_monotonic_time() < deadline;)
 		g_usleep(G_TIME_SPAN_MILLISECOND);
 }
 
-ZfTrimmer *zf_trimmer_new(const char *root, uint64_t size)
+ZfTrimmer *zf_trimmer_new(const char *root, uint64_t size, ZfWorkers *thread)
 {
 	ZfTrimmer *trimmer = g_new0(ZfTrimmer, 1);
 
 	trimmer->root = g_strdup(root);
+	trimmer->thread = thread;
 	trimmer->count = count_sections(size);
 	trimmer->share = size / trimmer->count;
 	for (Section *section = trimmer->sections; section < trimmer->sections + trimmer->count;
-	     section++)
+	     section++) {
+		section->trimming.run = trim;
+		section->trimmer = trimmer;
 		section->written = section->trimmed_at =
 		        (uint64_t)(g_random_double() * (double)trimmer->share);
-	trimmer->trimmer = g_thread_pool_new(trim, trimmer, 1, true, NULL);
+	}
 	return trimmer;
 }
 
 void zf_trimmer_free(ZfTrimmer *trimmer)
 {
-	g_thread_pool_free(trimmer->trimmer, false, true);
 	g_free(trimmer->root);
 	g_free(trimmer);
 }

@@ -11,6 +11,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/base/workers.h"
 
 #define STOP SIGUSR1 /* for the watcher, from this file */
 
@@ -19,7 +20,8 @@ struct ZfOutputFile {
 	bool may_replace;
 	int descriptor;
 	sigset_t signals;
-	pthread_t watcher;
+	pthread_t watcher; /* not of the pool, whose threads have to inherit the blocked signals */
+	bool is_watched;
 };
 
 static void *watch(void *context)
@@ -89,17 +91,21 @@ ZfOutputFile *zf_output_file_new(const char *path, bool may_replace, GError **er
 
 	ZfOutputFile *output = g_memdup2(&made, sizeof made);
 
-	if (pthread_create(&output->watcher, NULL, watch, output) != 0)
-		g_error("cannot start a thread"); /* as GLib does for its own */
-	return output;
+	output->is_watched = pthread_create(&output->watcher, NULL, watch, output) == 0;
+	if (output->is_watched)
+		return output;
+	zf_output_file_free(output);
+	return zf_fail_null(error, FAILED, ZF_NO_THREAD);
 }
 
 void zf_output_file_free(ZfOutputFile *output)
 {
 	unlink(output->temporary);
 	close(output->descriptor);
-	pthread_kill(output->watcher, STOP);
-	pthread_join(output->watcher, NULL);
+	if (output->is_watched) {
+		pthread_kill(output->watcher, STOP);
+		pthread_join(output->watcher, NULL);
+	}
 	g_free(output->temporary);
 	g_free(output->path);
 	g_free(output);

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/machine.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/catalog.h"
 #include "zarrfs/net/trust.h"
@@ -12,6 +13,15 @@
 #include "zarrfs/tree/opening.h"
 
 #define OTHER_DESCRIPTORS 128 /* for the disk cache, the pool, the loops and name lookups */
+#define MOST_THREADS 256      /* beside a decoder for each core */
+
+/* Half of a limit is left to libfuse, to libcurl's name lookups and to other programs. */
+static unsigned most_threads(unsigned cores)
+{
+	uint64_t half = zf_usable_threads() / 2;
+
+	return MIN(half, MOST_THREADS + cores);
+}
 
 /* Each connection is a descriptor, and the usual soft limit is 1024. */
 static void fit_connections(ZfNetOptions *options, ZfLog *log)
@@ -54,20 +64,26 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 	services->memory = zf_memory_new(options->memory, services->stats);
 	services->log = zf_log_new(options->log_level, options->log_file, error);
 	services->users = zf_users_new(options->quota);
-	if (!services->log || !zf_trust_check_library(error) ||
+	if (!services->log || !zf_trust_check_library(error))
+		return false;
+	services->threads = zf_thread_pool_new(most_threads(services->cores), error);
+	if (!services->threads ||
 	    ((options->tiers.folder || options->tiers.servers) &&
-	     !(services->tiers = zf_tiers_new(&options->tiers, services->memory, services->stats,
-	                                      services->log, error))))
+	     !(services->tiers = zf_tiers_new(&options->tiers, services->threads, services->memory,
+	                                      services->stats, services->log, error))))
 		return false;
 
 	ZfNetContext context = { .options = options->net,
 		                 .memory = services->memory,
 		                 .stats = services->stats,
-		                 .log = services->log };
+		                 .log = services->log,
+		                 .threads = services->threads };
 
 	fit_connections(&context.options, services->log);
 	services->io = zf_io_new(&context);
 	session->tree = new_tree(services, options);
+	if (!zf_thread_pool_check(services->threads, error))
+		return false;
 	return options->is_catalog
 	               ? zf_read_catalog(session->tree, options, error)
 	               : zf_enter_folder(session->tree, session->tree->root,
@@ -79,6 +95,7 @@ void zf_session_clear(ZfSession *session)
 	g_clear_pointer(&session->tree, zf_tree_free);
 	g_clear_pointer(&session->services.io, zf_io_free);
 	g_clear_pointer(&session->services.tiers, zf_tiers_free);
+	g_clear_pointer(&session->services.threads, zf_thread_pool_free);
 	g_clear_pointer(&session->services.users, zf_users_free);
 	g_clear_pointer(&session->services.memory, zf_memory_free);
 	g_clear_pointer(&session->services.log, zf_log_free);

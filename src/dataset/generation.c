@@ -54,7 +54,8 @@ bool zf_generation_read(ZfGeneration *generation, GPtrArray *stores, const ZfGen
 {
 	generation->states = new_states(stores, before);
 	generation->is_joined = stores->len > 1 || setup->spec->options->stack;
-	if (!zf_call_for_each(generation->states, read_state, (void *)setup, error))
+	if (!zf_call_for_each(zf_roots_threads(setup->spec->roots), generation->states, read_state,
+	                      (void *)setup, error))
 		return false;
 
 	const ZfStoreState *first = generation->states->pdata[0];

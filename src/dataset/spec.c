@@ -5,11 +5,26 @@
 #include "zarrfs/store/copied_address.h"
 #include "zarrfs/store/naming.h"
 
+/* The buckets of a cloud count as one server, since they tend to fall silent together. */
+static char *server_of(const ZfDatasetSpec *spec)
+{
+	const char *text = spec->addresses->len > 0 ? spec->addresses->pdata[0] : "";
+	const char *cloud = zf_address_cloud(text);
+	g_auto(ZfAddress) address = { 0 };
+
+	if (cloud)
+		return g_strconcat(cloud, zf_endpoint_for(&spec->options->store, cloud), NULL);
+	return g_strdup(zf_address_parse(text, &address, NULL) && address.authority
+	                        ? address.authority
+	                        : "");
+}
+
 ZfDatasetSpec *zf_spec_new(const ZfDatasetSpec *model, ZfIo *io)
 {
 	ZfDatasetSpec *spec = g_atomic_rc_box_dup(sizeof *model, (ZfDatasetSpec *)model);
 
 	spec->roots = zf_roots_new(&spec->options->store, io);
+	spec->server = server_of(spec);
 	return spec;
 }
 
@@ -25,6 +40,7 @@ static void clear_spec(void *data)
 	zf_roots_free(spec->roots);
 	g_clear_error(&spec->fault);
 	g_free(spec->definition);
+	g_free(spec->server);
 	g_free(spec->path);
 	if (spec->owner)
 		spec->free_owner(spec->owner);

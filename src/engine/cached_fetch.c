@@ -418,7 +418,8 @@ ZfCachedFetcher *zf_cached_fetcher_new(const ZfServices *services, ZfCache *cach
 	ZfCachedFetcher fetcher = { .services = services,
 		                    .cache = cache,
 		                    .is_immutable = is_immutable,
-		                    .workers = zf_workers_new("zarrfs-lookup", ZF_TIER_CALLERS) };
+		                    .workers = zf_workers_new(services->threads, "zarrfs-lookup",
+		                                              ZF_TIER_CALLERS) };
 
 	return g_memdup2(&fetcher, sizeof fetcher);
 }

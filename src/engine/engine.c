@@ -38,12 +38,12 @@ ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *optio
 	g_mutex_init(&engine->lock);
 	engine->payers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	engine->budget.memory = memory;
-	engine->decoders = zf_workers_new("zarrfs-decoder", decoders);
+	engine->decoders = zf_workers_new(services->threads, "zarrfs-decoder", decoders);
 	path->services = *services;
 	path->admission = (ZfAdmission){ .budget = &engine->budget, .workers = engine->decoders };
-	path->spill =
-	        zf_spill_new(options->spill_folder, options->spill_size,
-	                     zf_share_of(memory, ZF_SPILLING), services->stats, services->log);
+	path->spill = zf_spill_new(options->spill_folder, options->spill_size,
+	                           zf_share_of(memory, ZF_SPILLING), services->threads,
+	                           services->stats, services->log);
 	path->cache = zf_cache_new(services->memory, path->spill, services->stats);
 	path->loader = zf_loader_new(
 	        &(ZfLoaderSetup){ .services = &path->services,

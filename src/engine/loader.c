@@ -463,7 +463,7 @@ ZfLoader *zf_loader_new(const ZfLoaderSetup *setup)
 	const ZfServices *services = setup->services;
 
 	loader->setup = *setup;
-	loader->presence = zf_presence_new(setup->cache);
+	loader->presence = zf_presence_new(setup->cache, services->threads);
 	loader->table = (ZfLoadTable){
 		.scheduler = zf_scheduler_new(setup->budget, setup->decoder_count, pace_of, NULL),
 		.cache = setup->cache,

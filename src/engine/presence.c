@@ -260,12 +260,13 @@ void zf_presence_check(ZfPresence *presence, const ZfArray *array, ZfDoubt doubt
 		zf_workers_schedule(presence->workers, &check->task, 0);
 }
 
-ZfPresence *zf_presence_new(ZfCache *cache)
+ZfPresence *zf_presence_new(ZfCache *cache, ZfThreadPool *threads)
 {
 	ZfPresence *presence = g_new(ZfPresence, 1);
 
-	*presence = (ZfPresence){ .cache = cache,
-		                  .workers = zf_workers_new("zarrfs-presence", MOST_THREADS) };
+	*presence =
+	        (ZfPresence){ .cache = cache,
+		              .workers = zf_workers_new(threads, "zarrfs-presence", MOST_THREADS) };
 	for (ZfDoubt doubt = ZF_IS_ABSENT; doubt <= ZF_IS_NEWER; doubt++)
 		presence->checks[doubt] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_mutex_init(&presence->lock);

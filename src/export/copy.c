@@ -238,7 +238,8 @@ bool zf_copy_view(ZfTree *tree, const ZfView *view, const ZfCopyOutput *output, 
 	Copier copier = { .tree = tree,
 		          .view = view,
 		          .output = output,
-		          .compressors = zf_workers_new("zarrfs-deflate", tree->services.cores),
+		          .compressors = zf_workers_new(tree->services.threads, "zarrfs-deflate",
+		                                        tree->services.cores),
 		          .size = view->kind->stat(view, 0).size };
 	bool ok = true;
 

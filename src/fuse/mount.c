@@ -89,13 +89,15 @@ ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **erro
 	mount->system = (ZfFileSystem){
 		.tree = tree,
 		.services = tree->services,
-		.slow_calls = g_thread_pool_new(zf_run_slow_call, NULL, -1, false, NULL),
 		.readahead = zf_readahead_new(),
-		.waiting = zf_waiting_new(),
+		.waiting = zf_waiting_new(tree->services.threads),
 		.open_files = g_hash_table_new_full(NULL, NULL, zf_open_file_unref, NULL),
 	};
 	g_mutex_init(&mount->system.lock);
 	mount->options = *options;
+	mount->refresher = zf_refresher_new(tree);
+	if (!zf_thread_pool_check(tree->services.threads, error))
+		return NULL;
 	mount->session = new_session(&mount->system, options);
 	if (!mount->session)
 		return zf_fail_null(error, USAGE, "libfuse refused the -o options");
@@ -159,10 +161,9 @@ static int run_workers(struct fuse_session *session, unsigned count)
 bool zf_mount_serve(ZfMount *mount, GError **error)
 {
 	mount->server = pthread_self();
-	mount->refresher = zf_refresher_start(mount->system.tree,
-	                                      &(ZfRefresherCalls){ .on_hangup = on_hangup,
-	                                                           .after_sweep = after_sweep,
-	                                                           .context = mount });
+	zf_refresher_start(mount->refresher, &(ZfRefresherCalls){ .on_hangup = on_hangup,
+	                                                          .after_sweep = after_sweep,
+	                                                          .context = mount });
 
 	int status = run_workers(mount->session, MAX(mount->system.services.cores, LEAST_WORKERS));
 
@@ -173,10 +174,11 @@ bool zf_mount_serve(ZfMount *mount, GError **error)
 /* The refresher may be waiting in the kernel for a lookup that the workers have left unread. */
 static void stop_refresher(ZfMount *mount)
 {
-	struct pollfd device = { fuse_session_fd(mount->session), POLLIN };
 	struct fuse_buf request = { 0 };
 
 	while (!zf_refresher_stop(mount->refresher)) {
+		struct pollfd device = { fuse_session_fd(mount->session), POLLIN };
+
 		fuse_session_reset(mount->session);
 		if (poll(&device, 1, 0) == 1 && device.revents == POLLIN &&
 		    fuse_session_receive_buf(mount->session, &request) > 0)
@@ -191,9 +193,8 @@ static void stop_refresher(ZfMount *mount)
 void zf_mount_free(ZfMount *mount)
 {
 	zf_io_stop(mount->system.services.io);
-	if (mount->refresher)
-		stop_refresher(mount);
-	g_thread_pool_free(mount->system.slow_calls, false, true);
+	stop_refresher(mount);
+	zf_thread_pool_await_calls(mount->system.services.threads);
 	zf_waiting_stop(mount->system.waiting);
 	g_hash_table_destroy(mount->system.open_files);
 	zf_tree_free(mount->system.tree);

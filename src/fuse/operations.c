@@ -17,6 +17,7 @@
 
 /* An operation that may need a view. A worker tries it; if it would block, the pool repeats it. */
 typedef struct Call {
+	ZfTask task; /* first, for its callback */
 	bool (*answer)(struct Call *call, GError **error);
 	fuse_req_t request; /* use take_request() */
 	fuse_ino_t inode;
@@ -75,6 +76,24 @@ static void refuse(Call *call, const GError *error)
 		                                                         : EIO);
 }
 
+static void run_slow_call(ZfTask *task)
+{
+	g_autofree Call *call = (Call *)task;
+	g_autoptr(GError) error = NULL;
+
+	if (!call->answer(call, &error))
+		refuse(call, error);
+	g_free((char *)call->name);
+}
+
+static ZfWorkers *workers_for(const Call *call)
+{
+	g_autoptr(ZfHandle) handle = zf_handle_begin(call->system->tree, call->inode);
+
+	return zf_workers_for_calls(call->system->services.threads, "zarrfs-opening",
+	                            handle->folder ? handle->folder->spec->server : "");
+}
+
 static void attempt(Call call)
 {
 	g_autoptr(GError) error = NULL;
@@ -94,21 +113,13 @@ static void attempt(Call call)
 	}
 
 	Call *slow = g_memdup2(&call, sizeof call);
+	ZfWorkers *workers = workers_for(&call);
 
+	slow->task.run = run_slow_call;
 	slow->name = g_strdup(call.name);
 	slow->may_block = true;
 	zf_waiting_add(call.system->waiting, &slow->waiting, call.request, NULL);
-	g_thread_pool_push(call.system->slow_calls, slow, NULL);
-}
-
-void zf_run_slow_call(void *call, void *unused)
-{
-	g_autofree Call *slow = call;
-	g_autoptr(GError) error = NULL;
-
-	if (!slow->answer(slow, &error))
-		refuse(slow, error);
-	g_free((char *)slow->name);
+	zf_workers_schedule(workers, &slow->task, g_get_monotonic_time());
 }
 
 static bool describe(const Call *call, struct fuse_entry_param *entry, GError **error)
@@ -158,7 +169,8 @@ static bool answer_lookup(Call *call, GError **error)
 
 static void on_lookup(fuse_req_t request, fuse_ino_t folder, const char *name)
 {
-	attempt((Call){ answer_lookup, request, folder, name });
+	attempt((Call){
+	        .answer = answer_lookup, .request = request, .inode = folder, .name = name });
 }
 
 static void on_forget(fuse_req_t request, fuse_ino_t inode, uint64_t lookups)
@@ -183,7 +195,7 @@ static bool answer_getattr(Call *call, GError **error)
 
 static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {
-	attempt((Call){ answer_getattr, request, inode });
+	attempt((Call){ .answer = answer_getattr, .request = request, .inode = inode });
 }
 
 static void close_file(ZfFileSystem *system, const struct fuse_file_info *info)
@@ -228,7 +240,7 @@ static bool answer_open(Call *call, GError **error)
 
 static void on_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {
-	attempt((Call){ answer_open, request, inode, .file = *file });
+	attempt((Call){ .answer = answer_open, .request = request, .inode = inode, .file = *file });
 }
 
 static void on_release(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)

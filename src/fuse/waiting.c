@@ -8,12 +8,12 @@
 #define PERIOD (150 * G_TIME_SPAN_MILLISECOND)
 
 struct ZfWaiting {
-	GThread *thread;
+	ZfTask look; /* first, for its callback */
+	ZfWorkers *thread;
 
 	GMutex lock;
-	GCond changed;
 	GQueue entries; /* oldest first */
-	bool is_idle, is_closing;
+	bool is_looking;
 };
 
 typedef struct {
@@ -98,51 +98,43 @@ static void answer_given_up(ZfWaiting *waiting, gint64 before)
 	}
 }
 
-/* Waits for a request, and then for a period, whose start it gives. */
-static bool await_period(ZfWaiting *waiting, gint64 *start)
+static void look_later_locked(ZfWaiting *waiting)
 {
+	waiting->is_looking = waiting->entries.length > 0;
+	if (waiting->is_looking)
+		zf_workers_schedule(waiting->thread, &waiting->look,
+		                    g_get_monotonic_time() + PERIOD);
+}
+
+static void look(ZfTask *task)
+{
+	ZfWaiting *waiting = (ZfWaiting *)task;
+
+	answer_given_up(waiting, g_get_monotonic_time() - PERIOD);
+
 	ZF_LOCK_SCOPE(&waiting->lock);
 
-	waiting->is_idle = waiting->entries.length == 0;
-	while (waiting->is_idle && !waiting->is_closing)
-		g_cond_wait(&waiting->changed, &waiting->lock);
-	*start = g_get_monotonic_time();
-	if (!waiting->is_closing)
-		g_cond_wait_until(&waiting->changed, &waiting->lock, *start + PERIOD);
-	return !waiting->is_closing;
+	look_later_locked(waiting);
 }
 
-static void *watch(void *waiting)
+ZfWaiting *zf_waiting_new(ZfThreadPool *threads)
 {
-	gint64 start;
+	ZfWaiting *waiting = g_new(ZfWaiting, 1);
 
-	while (await_period(waiting, &start))
-		answer_given_up(waiting, start);
-	return NULL;
-}
-
-ZfWaiting *zf_waiting_new(void)
-{
-	ZfWaiting *waiting = g_new0(ZfWaiting, 1);
-
+	*waiting = (ZfWaiting){ .look.run = look,
+		                .thread = zf_workers_new(threads, "zarrfs-waiting", 1) };
 	g_mutex_init(&waiting->lock);
-	g_cond_init(&waiting->changed);
-	waiting->thread = g_thread_new("zarrfs-waiting", watch, waiting);
 	return waiting;
 }
 
 void zf_waiting_stop(ZfWaiting *waiting)
 {
-	g_mutex_lock(&waiting->lock);
-	waiting->is_closing = true;
-	g_cond_signal(&waiting->changed);
-	g_mutex_unlock(&waiting->lock);
-	g_thread_join(waiting->thread);
+	zf_workers_cancel(waiting->thread, &waiting->look);
 }
 
 void zf_waiting_free(ZfWaiting *waiting)
 {
-	g_cond_clear(&waiting->changed);
+	zf_workers_free(waiting->thread);
 	g_mutex_clear(&waiting->lock);
 	g_free(waiting);
 }
@@ -156,9 +148,8 @@ void zf_waiting_add(ZfWaiting *waiting, ZfWaitingRequest *entry, fuse_req_t requ
 		                     .since = g_get_monotonic_time(),
 		                     .link.data = entry };
 	g_queue_push_tail_link(&waiting->entries, &entry->link);
-	if (waiting->is_idle)
-		g_cond_signal(&waiting->changed);
-	waiting->is_idle = false;
+	if (!waiting->is_looking)
+		look_later_locked(waiting);
 }
 
 fuse_req_t zf_waiting_remove(ZfWaiting *waiting, ZfWaitingRequest *entry)

@@ -13,7 +13,8 @@ struct ZfLoop {
 	ZfRequestOwner owner; /* first, for its callbacks */
 	ZfNetContext *context;
 	unsigned most_connections;
-	GThread *thread;
+	ZfWorkers *thread;
+	ZfTask serving;
 	GAsyncQueue *inbox; /* of ZfDownload */
 	atomic_bool is_woken, is_stopping;
 	atomic_int load, connections;
@@ -288,9 +289,9 @@ static gint64 pause_of(const ZfLoop *loop)
 	               : MIN(loop->least_latency / PAUSES_PER_LATENCY, LONGEST_PAUSE);
 }
 
-static void *serve(void *context)
+static void serve(ZfTask *task)
 {
-	ZfLoop *loop = context;
+	ZfLoop *loop = (ZfLoop *)((char *)task - offsetof(ZfLoop, serving));
 
 	while (!loop->is_stopping) {
 		gint64 now = g_get_monotonic_time();
@@ -302,7 +303,6 @@ static void *serve(void *context)
 		zf_transport_run(loop->owner.transport, longest_wait(loop), pause_of(loop));
 		note_connections(loop);
 	}
-	return NULL;
 }
 
 ZfLoop *zf_loop_new(ZfNetContext *context, unsigned connections, GError **error)
@@ -318,9 +318,14 @@ ZfLoop *zf_loop_new(ZfNetContext *context, unsigned connections, GError **error)
 		.owner = { .transport = transport, .on_head = on_head, .on_end = on_end },
 		.context = context,
 		.most_connections = connections,
+		.thread = zf_workers_new(context->threads, "zarrfs-network", 1),
+		.serving.run = serve,
 		.inbox = g_async_queue_new(),
 	};
-	loop->thread = g_thread_new("zarrfs-network", serve, loop);
+	if (zf_thread_pool_check(context->threads, error))
+		zf_workers_schedule(loop->thread, &loop->serving, 0);
+	else
+		g_clear_pointer(&loop, zf_loop_free);
 	return loop;
 }
 
@@ -328,7 +333,7 @@ void zf_loop_free(ZfLoop *loop)
 {
 	loop->is_stopping = true;
 	zf_transport_wake(loop->owner.transport);
-	g_thread_join(loop->thread);
+	zf_workers_free(loop->thread);
 	zf_transport_free(loop->owner.transport);
 	g_async_queue_unref(loop->inbox);
 	g_free(loop);

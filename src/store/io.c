@@ -11,8 +11,9 @@ ZfIo *zf_io_new(const ZfNetContext *context)
 
 	curl_global_init(CURL_GLOBAL_DEFAULT);
 	*io = (ZfIo){ .context = *context,
-		      .file_readers = zf_workers_new("zarrfs-files", FILE_READERS),
-		      .renewers = zf_workers_new("zarrfs-renewal", RENEWERS) };
+		      .file_readers =
+		              zf_workers_new(context->threads, "zarrfs-files", FILE_READERS),
+		      .renewers = zf_workers_new(context->threads, "zarrfs-renewal", RENEWERS) };
 	g_mutex_init(&io->lock);
 	return io;
 }

@@ -257,7 +257,8 @@ static GPtrArray *walk(Matcher *matcher, GPtrArray *first, GError **error)
 		g_autoptr(GPtrArray) steps = g_steal_pointer(&level);
 
 		level = g_ptr_array_new_with_free_func(free_step);
-		if (!zf_call_for_each(steps, list_step, matcher, error))
+		if (!zf_call_for_each(zf_roots_threads(matcher->roots), steps, list_step, matcher,
+		                      error))
 			return NULL;
 		ZF_EACH (Step, step, steps) {
 			if (*step->rest)

@@ -93,6 +93,11 @@ const ZfStoreOptions *zf_roots_options(const ZfRoots *roots)
 	return roots->options;
 }
 
+ZfThreadPool *zf_roots_threads(const ZfRoots *roots)
+{
+	return roots->io->context.threads;
+}
+
 ZfStore *zf_roots_open_alone(ZfRoots *roots, const char *text, GError **error)
 {
 	return zf_store_open(text, roots->options, roots->io, error);

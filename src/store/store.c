@@ -56,6 +56,11 @@ ZfMemory *zf_store_memory(const ZfStore *store)
 	return store->io->context.memory;
 }
 
+ZfThreadPool *zf_store_threads(const ZfStore *store)
+{
+	return store->io->context.threads;
+}
+
 const char *zf_store_identity(const ZfStore *store)
 {
 	return store->identity;

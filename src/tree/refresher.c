@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/tree/browse.h"
@@ -9,15 +10,20 @@
 
 #define SWEEP_PERIOD (200 * G_TIME_SPAN_MILLISECOND)
 #define LISTING_KEPT_FOR G_TIME_SPAN_MINUTE
-#define MOST_AT_ONCE 64
 
 struct ZfRefresher {
+	ZfTask task; /* first, for its callback */
 	ZfTree *tree;
 	ZfRefresherCalls calls;
-	GThreadPool *refreshes; /* so that a server which is silent holds up only its own */
-	pthread_t thread;
-	atomic_bool stopping;
+	ZfWorkers *thread;
+	atomic_bool is_running, is_stopping;
 };
+
+typedef struct {
+	ZfTask task; /* first, for its callback */
+	ZfTree *tree;
+	ZfDatasetDir *folder; /* held */
+} Refresh;
 
 static sigset_t hangup(void)
 {
@@ -44,24 +50,24 @@ static bool await_signal(gint64 microseconds)
 	return sigtimedwait(&signals, NULL, &wait) == SIGHUP;
 }
 
-static void refresh(void *data, void *context)
+static void run_refresh(ZfTask *task)
 {
-	g_autoptr(ZfDatasetDir) folder = data;
-	ZfRefresher *refresher = context;
-	ZfLog *log = refresher->tree->services.log;
-	g_autofree char *prefix =
-	        folder->parent ? zf_tree_prefix(refresher->tree, folder) : g_strdup("");
+	g_autofree Refresh *refresh = (Refresh *)task;
+	g_autoptr(ZfDatasetDir) folder = refresh->folder;
+	ZfTree *tree = refresh->tree;
+	ZfLog *log = tree->services.log;
+	g_autofree char *prefix = folder->parent ? zf_tree_prefix(tree, folder) : g_strdup("");
 	g_autoptr(GError) error = NULL;
 
-	if (zf_refresh_dataset(refresher->tree, folder, &error))
+	if (zf_refresh_dataset(tree, folder, &error))
 		zf_log(log, ZF_LOG_INFO, "%sthe store has been read afresh", prefix);
-	else if (!refresher->stopping)
+	else if (!tree->services.io->context.is_stopped)
 		zf_log(log, ZF_LOG_ERROR, "%scannot refresh, so the files stay as they were: %s",
 		       prefix, error->message);
 	folder->is_refreshing = false;
 }
 
-static void refresh_if_due(ZfRefresher *refresher, ZfDatasetDir *folder, bool is_signalled)
+static void refresh_if_due(ZfTree *tree, ZfDatasetDir *folder, bool is_signalled)
 {
 	gint64 period = (gint64)folder->spec->options->refresh;
 
@@ -72,7 +78,14 @@ static void refresh_if_due(ZfRefresher *refresher, ZfDatasetDir *folder, bool is
 		return;
 	folder->is_due = false;
 	folder->is_refreshing = true;
-	g_thread_pool_push(refresher->refreshes, zf_dataset_dir_hold(folder), NULL);
+
+	Refresh refresh = { .task.run = run_refresh,
+		            .tree = tree,
+		            .folder = zf_dataset_dir_hold(folder) };
+
+	zf_workers_schedule(zf_workers_for_calls(tree->services.threads, "zarrfs-refresh",
+	                                         folder->spec->server),
+	                    g_memdup2(&refresh, sizeof refresh), g_get_monotonic_time());
 }
 
 static void sweep(ZfRefresher *refresher, bool is_signalled)
@@ -84,7 +97,7 @@ static void sweep(ZfRefresher *refresher, bool is_signalled)
 	ZF_EACH (ZfDatasetDir, folder, folders) {
 		zf_expire_listing(folder,
 		                  g_get_monotonic_time() - (is_signalled ? 0 : LISTING_KEPT_FOR));
-		refresh_if_due(refresher, folder, is_signalled);
+		refresh_if_due(tree, folder, is_signalled);
 	}
 	zf_close_datasets(tree, folders, surplus);
 	zf_tree_sweep(tree);
@@ -92,38 +105,44 @@ static void sweep(ZfRefresher *refresher, bool is_signalled)
 	refresher->calls.after_sweep(refresher->calls.context, surplus);
 }
 
-static void *keep_fresh(void *context)
+static void keep_fresh(ZfTask *task)
 {
-	ZfRefresher *refresher = context;
+	ZfRefresher *refresher = (ZfRefresher *)task;
 
-	for (bool is_signalled; is_signalled = await_signal(SWEEP_PERIOD), !refresher->stopping;) {
+	for (bool is_signalled;
+	     is_signalled = await_signal(SWEEP_PERIOD), !refresher->is_stopping;) {
 		if (is_signalled)
 			refresher->calls.on_hangup(refresher->calls.context);
 		sweep(refresher, is_signalled);
 	}
-	g_thread_pool_free(refresher->refreshes, false, true);
-	return NULL;
+	refresher->is_running = false;
 }
 
-ZfRefresher *zf_refresher_start(ZfTree *tree, const ZfRefresherCalls *calls)
+ZfRefresher *zf_refresher_new(ZfTree *tree)
 {
 	ZfRefresher *refresher = g_new(ZfRefresher, 1);
 
-	*refresher = (ZfRefresher){ .tree = tree,
-		                    .calls = *calls,
-		                    .refreshes = g_thread_pool_new(refresh, refresher, MOST_AT_ONCE,
-		                                                   false, NULL) };
-	if (pthread_create(&refresher->thread, NULL, keep_fresh, refresher) != 0)
-		g_error("cannot start a thread"); /* as GLib does for its own */
+	*refresher = (ZfRefresher){ .task.run = keep_fresh,
+		                    .tree = tree,
+		                    .thread = zf_workers_new(tree->services.threads, "zarrfs-sweep",
+		                                             1) };
 	return refresher;
+}
+
+void zf_refresher_start(ZfRefresher *refresher, const ZfRefresherCalls *calls)
+{
+	refresher->calls = *calls;
+	refresher->is_running = true;
+	zf_workers_schedule(refresher->thread, &refresher->task, 0);
 }
 
 bool zf_refresher_stop(ZfRefresher *refresher)
 {
-	if (!atomic_exchange(&refresher->stopping, true))
-		pthread_kill(refresher->thread, SIGHUP);
-	if (pthread_tryjoin_np(refresher->thread, NULL) != 0)
+	if (!atomic_exchange(&refresher->is_stopping, true))
+		kill(getpid(), SIGHUP);
+	if (refresher->is_running)
 		return false;
+	zf_workers_free(refresher->thread);
 	g_free(refresher);
 	return true;
 }

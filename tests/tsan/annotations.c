@@ -110,42 +110,6 @@ WRAP(void *, g_once_impl, GOnce *once, GThreadFunc function, void *argument)
 	return result;
 }
 
-typedef struct {
-	GFunc function;
-	void *context;
-} Work;
-
-static void run_work(void *item, void *data)
-{
-	Work *work = acquired(data);
-
-	work->function(acquired(item), work->context);
-	__tsan_release(&work->context); /* for whoever frees the pool */
-}
-
-WRAP(GThreadPool *, g_thread_pool_new, GFunc function, void *context, int threads, gboolean exclusive, GError **error)
-{
-	Work *work = g_memdup2(&(Work){ function, context }, sizeof *work);
-
-	__tsan_release(work);
-	return __real_g_thread_pool_new(run_work, work, threads, exclusive, error);
-}
-
-WRAP(gboolean, g_thread_pool_push, GThreadPool *pool, void *item, GError **error)
-{
-	__tsan_release(item);
-	return __real_g_thread_pool_push(pool, item, error);
-}
-
-WRAP(void, g_thread_pool_free, GThreadPool *pool, gboolean immediate, gboolean wait)
-{
-	Work *work = pool->user_data;
-
-	__real_g_thread_pool_free(pool, immediate, wait);
-	__tsan_acquire(&work->context);
-	g_free(work);
-}
-
 /* Whoever drops the last reference comes after all who dropped one before. */
 static _Thread_local GDestroyNotify clear_box;
 

@@ -9,6 +9,7 @@
 typedef struct {
 	ZfStats stats;
 	ZfMemory *memory;
+	ZfThreadPool *threads;
 	ZfSpill *spill;
 	ZfCache *cache;
 } Rig;
@@ -18,8 +19,9 @@ static int set_up(void **state)
 	Rig *rig = *state = g_new0(Rig, 1);
 
 	rig->memory = zf_memory_new(11 * BLOCK_SIZE, &rig->stats);
-	rig->spill =
-	        zf_spill_new(g_get_tmp_dir(), 5 * BLOCK_SIZE + 1, BLOCK_SIZE, &rig->stats, NULL);
+	rig->threads = zf_thread_pool_new(1, NULL);
+	rig->spill = zf_spill_new(g_get_tmp_dir(), 5 * BLOCK_SIZE + 1, BLOCK_SIZE, rig->threads,
+	                          &rig->stats, NULL);
 	rig->cache = zf_cache_new(rig->memory, rig->spill, &rig->stats);
 	return 0;
 }
@@ -30,6 +32,7 @@ static int tear_down(void **state)
 
 	zf_cache_free(rig->cache);
 	zf_spill_free(rig->spill);
+	zf_thread_pool_free(rig->threads);
 	zf_memory_free(rig->memory);
 	g_free(rig);
 	return 0;

@@ -269,8 +269,11 @@ static void set_up(Model *model, uint32_t seed)
 		                        .stats = &model->stats,
 		                        .log = zf_log_new(ZF_LOG_ERROR, NULL, NULL),
 		                        .users = zf_users_new(0),
+		                        .threads = zf_thread_pool_new(seed % 2 ? 64 : 1, NULL),
 		                        .cores = 2 };
-	model->io = zf_io_new(&(ZfNetContext){ .options.connections = 2 + seed, .memory = memory });
+	model->io = zf_io_new(&(ZfNetContext){ .options.connections = 2 + seed,
+	                                       .memory = memory,
+	                                       .threads = model->services.threads });
 	model->engine = zf_engine_new(&model->services,
 	                              &(ZfEngineOptions){ .spill_folder = (char *)g_get_tmp_dir(),
 	                                                  .spill_size = seed % 3 * 200 * ZF_KIB });
@@ -297,6 +300,7 @@ static void tear_down(Model *model)
 		zf_store_free(&model->stores[i]->store);
 	g_rand_free(model->random);
 	zf_io_free(model->io);
+	zf_thread_pool_free(model->services.threads);
 	zf_users_free(model->services.users);
 	zf_log_free(model->services.log);
 	zf_memory_free(model->services.memory);

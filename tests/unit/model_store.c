@@ -173,7 +173,7 @@ ModelStore *model_store_new(ZfIo *io, uint32_t number, uint32_t seed)
 	store->store.io = io;
 	store->store.identity = g_strdup_printf("model %u", number);
 	store->store.address.name = g_strdup(store->store.identity);
-	store->workers = zf_workers_new("model", 2);
+	store->workers = zf_workers_new(io->context.threads, "model", 2);
 	store->number = number;
 	store->random = g_rand_new_with_seed(seed + number);
 	return store;

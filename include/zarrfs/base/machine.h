@@ -9,5 +9,8 @@ uint64_t zf_usable_memory(void);
 /* Those that the process may run on, or as many as its control group's quota comes to. */
 unsigned zf_usable_cores(void);
 
+/* The limit of the user or the control group, which other processes count against too. */
+uint64_t zf_usable_threads(void);
+
 /* Of this process; 0 if /proc does not tell. */
 uint64_t zf_resident_bytes(void);

@@ -1,10 +1,13 @@
 /* Calls that block, made side by side. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "zarrfs/base/workers.h"
 
 typedef bool ZfEachCall(void *item, void *context, GError **error);
 
-/* On up to 64 threads, which have ended when it returns. After a failure, no more are begun. */
-bool zf_call_for_each(GPtrArray *items, ZfEachCall *call, void *context, GError **error);
+/*
+ * The caller makes them, helped by the threads that its queue can spare. After a failure, no more
+ * are begun.
+ */
+bool zf_call_for_each(ZfThreadPool *pool, GPtrArray *items, ZfEachCall *call, void *context,
+                      GError **error);

@@ -8,6 +8,7 @@
 
 #include "zarrfs/base/log.h"
 #include "zarrfs/base/memory.h"
+#include "zarrfs/base/workers.h"
 #include "zarrfs/cache/block_table.h"
 
 #define ZF_SPILL_BY_FREE_SPACE UINT64_MAX /* as a capacity: half of it, at most 64 GiB */
@@ -18,8 +19,8 @@ uint64_t zf_spill_room(const char *folder, uint64_t capacity);
 typedef struct ZfSpill ZfSpill;
 
 /* Creates no file until there is something to put in it. A capacity of 0 turns spilling off. */
-ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, uint64_t most_queued, ZfStats *stats,
-                      ZfLog *log);
+ZfSpill *zf_spill_new(const char *folder, uint64_t capacity, uint64_t most_queued,
+                      ZfThreadPool *threads, ZfStats *stats, ZfLog *log);
 void zf_spill_free(ZfSpill *spill);
 
 uint64_t zf_spill_capacity(const ZfSpill *spill);

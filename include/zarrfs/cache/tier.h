@@ -7,6 +7,7 @@
 #pragma once
 
 #include "zarrfs/base/memory.h"
+#include "zarrfs/base/workers.h"
 
 #define ZF_CLAIM_SECONDS 10 /* after which a claim that is not renewed has expired */
 
@@ -37,5 +38,6 @@ struct ZfTier {
  * Neither touches its medium yet, so one that is down does not keep a mount from starting. A size
  * of 0 is the one that the folder was last given.
  */
-ZfTier *zf_disk_new(const char *folder, uint64_t size, bool is_shared, ZfMemory *memory);
+ZfTier *zf_disk_new(const char *folder, uint64_t size, bool is_shared, ZfThreadPool *threads,
+                    ZfMemory *memory);
 ZfTier *zf_memcached_new(const char *servers, ZfMemory *memory, GError **error);

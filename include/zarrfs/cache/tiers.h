@@ -7,6 +7,7 @@
 #pragma once
 
 #include "zarrfs/base/log.h"
+#include "zarrfs/base/workers.h"
 #include "zarrfs/cache/entry.h"
 
 typedef struct {
@@ -20,8 +21,8 @@ typedef struct {
 typedef struct ZfTiers ZfTiers;
 
 /* The options name at least one tier. */
-ZfTiers *zf_tiers_new(const ZfTierOptions *options, ZfMemory *memory, ZfStats *stats, ZfLog *log,
-                      GError **error);
+ZfTiers *zf_tiers_new(const ZfTierOptions *options, ZfThreadPool *threads, ZfMemory *memory,
+                      ZfStats *stats, ZfLog *log, GError **error);
 
 /* Waits for a tier that hangs. */
 void zf_tiers_free(ZfTiers *tiers);

@@ -10,6 +10,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "zarrfs/base/workers.h"
+
 #define ZF_TOP_FOLDERS 256
 
 /* The room that some entries take in each top folder. */
@@ -25,9 +27,9 @@ bool zf_tally_fits(ZfTally *tally, uint64_t size);
 
 typedef struct ZfTrimmer ZfTrimmer;
 
-ZfTrimmer *zf_trimmer_new(const char *root, uint64_t size);
+/* Trims on `thread`, which is to be freed first. */
+ZfTrimmer *zf_trimmer_new(const char *root, uint64_t size, ZfWorkers *thread);
 
-/* Finishes the trims that are due. */
 void zf_trimmer_free(ZfTrimmer *trimmer);
 
 /* Whether an entry is small enough to be kept at all. */

@@ -37,6 +37,7 @@ typedef struct {
 
 	/* Its own. */
 	ZfRoots *roots;
+	char *server; /* of its first address, by which threads are shared out; never shown */
 	atomic_bool is_withdrawn; /* from its catalogue */
 } ZfDatasetSpec;
 

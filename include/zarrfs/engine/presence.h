@@ -15,7 +15,7 @@ typedef enum { ZF_NO_DOUBT, ZF_IS_ABSENT, ZF_IS_NEWER } ZfDoubt;
 typedef struct ZfPresence ZfPresence;
 
 /* The cache forgets the absent chunks of an array that is found to be gone. */
-ZfPresence *zf_presence_new(ZfCache *cache);
+ZfPresence *zf_presence_new(ZfCache *cache, ZfThreadPool *threads);
 
 /* No check may be under way. */
 void zf_presence_free(ZfPresence *presence);

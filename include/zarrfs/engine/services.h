@@ -10,6 +10,7 @@ typedef struct {
 	ZfStats *stats;
 	ZfLog *log;
 	ZfUsers *users;
+	ZfThreadPool *threads;
 	ZfTiers *tiers; /* or NULL */
 	ZfIo *io;
 	unsigned cores;

@@ -8,7 +8,6 @@
 typedef struct {
 	ZfTree *tree;
 	ZfServices services;
-	GThreadPool *slow_calls; /* runs zf_run_slow_call() */
 	ZfReadahead *readahead;
 	ZfWaiting *waiting;
 	bool can_map_direct;

@@ -4,5 +4,3 @@
 #include "zarrfs/fuse/file_system.h"
 
 extern const struct fuse_lowlevel_ops zf_operations;
-
-void zf_run_slow_call(void *call, void *unused);

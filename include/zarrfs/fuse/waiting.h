@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct ZfWaiting ZfWaiting;
 
-ZfWaiting *zf_waiting_new(void);
+ZfWaiting *zf_waiting_new(ZfThreadPool *threads);
 
 /* After this, no read is cancelled any more. */
 void zf_waiting_stop(ZfWaiting *waiting);

@@ -6,6 +6,7 @@
 
 #include "zarrfs/base/log.h"
 #include "zarrfs/base/memory.h"
+#include "zarrfs/base/workers.h"
 #include "zarrfs/net/fetch.h"
 #include "zarrfs/net/guard.h"
 #include "zarrfs/net/link_estimator.h"
@@ -27,12 +28,13 @@ typedef struct {
 	ZfVerdict (*classify)(void *service, const ZfResponse *response, GError **error);
 } ZfDialect;
 
-/* What all servers have in common. The owner sets the first four; the others start as zeros. */
+/* What all servers have in common. The owner sets the first five; the others start as zeros. */
 typedef struct {
 	ZfNetOptions options;
 	ZfMemory *memory;
 	ZfStats *stats;
 	ZfLog *log;
+	ZfThreadPool *threads;
 
 	atomic_bool is_stopped; /* as if every server were */
 	atomic_int open_connections;

@@ -12,7 +12,7 @@ typedef struct {
 	ZfNetwork *network; /* from the first remote store on */
 } ZfIo;
 
-/* Call before there is any other thread. What the context points to must outlive it. */
+/* Call before any other thread is at work. What the context points to must outlive it. */
 ZfIo *zf_io_new(const ZfNetContext *context);
 
 /* Has every fetch of every store fail within a moment, from now on. */

@@ -16,6 +16,7 @@ ZfRoots *zf_roots_new(const ZfStoreOptions *options, ZfIo *io);
 void zf_roots_free(ZfRoots *roots);
 
 const ZfStoreOptions *zf_roots_options(const ZfRoots *roots);
+ZfThreadPool *zf_roots_threads(const ZfRoots *roots);
 
 /* As zf_store_open(). The second is for a store that has no others beside it. */
 ZfStore *zf_roots_open(ZfRoots *roots, const char *text, GError **error);

@@ -50,6 +50,7 @@ void zf_store_note_found(ZfStore *store);
 
 /* The budget that its answers are cut from. */
 ZfMemory *zf_store_memory(const ZfStore *store);
+ZfThreadPool *zf_store_threads(const ZfStore *store);
 
 /* Tells stores apart, and is the same on every node. It may hold secrets, so it is only hashed. */
 const char *zf_store_identity(const ZfStore *store);

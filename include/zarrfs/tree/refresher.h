@@ -17,8 +17,11 @@ typedef struct {
 	void *context;
 } ZfRefresherCalls;
 
-ZfRefresher *zf_refresher_start(ZfTree *tree, const ZfRefresherCalls *calls);
+ZfRefresher *zf_refresher_new(ZfTree *tree);
+void zf_refresher_start(ZfRefresher *refresher, const ZfRefresherCalls *calls);
 
-/* Frees it, or returns false while it is still at work: not for long, once the stores have stopped.
+/*
+ * Frees it, or returns false while it is still at work: not for long, once the stores have stopped.
+ * The refreshes that it has begun are among the pool's calls.
  */
 bool zf_refresher_stop(ZfRefresher *refresher);

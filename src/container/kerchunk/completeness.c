@@ -91,7 +91,7 @@ char *zf_kerchunk_find_absent_files(ZfStore *store, const ZfHierarchy *hierarchy
 
 	g_tree_foreach(hierarchy->entries, add_folder,
 	               &(Census){ .folders = folders, .record_size = record_size });
-	zf_call_for_each(folders, count_absent, store, NULL);
+	zf_call_for_each(zf_store_threads(store), folders, count_absent, store, NULL);
 	ZF_EACH (Folder, folder, folders) {
 		first = first || folder->absent == 0 ? first : folder;
 		absent += folder->absent;

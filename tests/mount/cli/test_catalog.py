@@ -260,7 +260,7 @@ def test_a_silent_server_holds_up_no_other_entry(listed, server, other_server, t
 
 def test_fifty_datasets_idle_with_the_threads_of_one(listed, server, mount):
     def settled_threads(mounted):
-        """Without those of GLib's pool and of libfuse, which come and go with the calls."""
+        """Without libfuse's, which come and go with the calls."""
         tasks = Path(f"/proc/{mounted.daemon.pid}/task").iterdir()
         return [
             name for task in tasks if (name := (task / "comm").read_text()).startswith("zarrfs-")
