@@ -43,11 +43,6 @@ static bool fail_errno(const Disk *disk, GError **error)
 	return zf_fail(error, FAILED, "%s: %s", disk->root, g_strerror(errno));
 }
 
-static char *path_of(const ZfTierCall *call, const char *suffix)
-{
-	return g_strdup_printf("%.2s/%c/%s%s", call->name, call->name[2], call->name, suffix);
-}
-
 /* The modes do not depend on the umask. */
 static bool make_folder(const Disk *disk, int parent, const char *path)
 {
@@ -138,7 +133,7 @@ static uint64_t settle_size(const Disk *disk, int root)
 	return disk->given_size ? disk->given_size : recorded ? recorded : DEFAULT_SIZE;
 }
 
-static ZfTrimmer *quota_of(Disk *disk, int root)
+static ZfTrimmer *trimmer_of(Disk *disk, int root)
 {
 	ZF_LOCK_SCOPE(&disk->lock);
 
@@ -149,23 +144,20 @@ static ZfTrimmer *quota_of(Disk *disk, int root)
 	return disk->trimmer;
 }
 
-static bool get(ZfTier *tier, ZfTierCall *call, GError **error)
+static bool get(Disk *disk, int root, const char *path, ZfTierCall *call, GError **error)
 {
-	Disk *disk = (Disk *)tier;
-	g_autofree char *path = path_of(call, "");
-	g_auto(File) root = open_root(disk, error),
-	             file = root < 0 ? -1 : openat(root, path, O_RDONLY | SAFELY);
+	g_auto(File) file = openat(root, path, O_RDONLY | SAFELY);
 	struct stat status;
 
 	if (file < 0)
-		return root >= 0 && (errno == ENOENT || errno == ESTALE || errno == ELOOP ||
-		                     fail_errno(disk, error));
+		return errno == ENOENT || errno == ESTALE || errno == ELOOP ||
+		       fail_errno(disk, error);
 	if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
 	    (uint64_t)status.st_size > call->most)
 		return true;
-	quota_of(disk, root); /* even one that only reads learns the size, or records it */
+	trimmer_of(disk, root); /* even one that only reads learns the size, or records it */
 
-	char *data = zf_buffer_new(tier->memory, status.st_size, error);
+	char *data = zf_buffer_new(disk->tier.memory, status.st_size, error);
 	ssize_t size = data ? zf_read_at(file, data, status.st_size, 0) : 0;
 
 	if (status.st_mtim.tv_sec < time(NULL) - TOUCHED_AFTER)
@@ -174,16 +166,9 @@ static bool get(ZfTier *tier, ZfTierCall *call, GError **error)
 	return data != NULL;
 }
 
-static bool put(ZfTier *tier, ZfTierCall *call, GError **error)
+static bool put(Disk *disk, int root, const char *path, ZfTierCall *call, GError **error)
 {
-	Disk *disk = (Disk *)tier;
-	g_autofree char *path = path_of(call, "");
-	g_auto(File) root = open_root(disk, error);
-
-	if (root < 0)
-		return false;
-
-	ZfTrimmer *trimmer = quota_of(disk, root);
+	ZfTrimmer *trimmer = trimmer_of(disk, root);
 
 	call->is_refused = !zf_trimmer_admits(trimmer, g_bytes_get_size(call->entry));
 	if (call->is_refused)
@@ -192,21 +177,6 @@ static bool put(ZfTier *tier, ZfTierCall *call, GError **error)
 		return false;
 	zf_trimmer_count(trimmer, call->name, g_bytes_get_size(call->entry));
 	return true;
-}
-
-static bool remove_file(ZfTier *tier, ZfTierCall *call, const char *suffix, GError **error)
-{
-	g_autofree char *path = path_of(call, suffix);
-	g_auto(File) root = open_root((Disk *)tier, error);
-
-	if (root >= 0)
-		unlinkat(root, path, 0);
-	return root >= 0;
-}
-
-static bool remove_entry(ZfTier *tier, ZfTierCall *call, GError **error)
-{
-	return remove_file(tier, call, "", error);
 }
 
 /* A claim from the future counts too, so a wrong clock costs a download and never a long wait. */
@@ -220,33 +190,44 @@ static bool has_expired(int root, const char *path)
 	       llabs(time(NULL) - status.st_mtim.tv_sec) > ZF_CLAIM_SECONDS;
 }
 
-static bool claim(ZfTier *tier, ZfTierCall *call, GError **error)
+static bool claim(const Disk *disk, int root, const char *path, ZfTierCall *call, GError **error)
 {
-	const Disk *disk = (Disk *)tier;
-	g_autofree char *path = path_of(call, CLAIM);
-	g_auto(File) root = open_root(disk, error), file = root < 0 ? -1 : create(disk, root, path);
+	g_auto(File) file = create(disk, root, path);
 
-	if (root < 0 || file >= 0 || errno != EEXIST)
-		return file >= 0 || (root >= 0 && fail_errno(disk, error));
+	if (file >= 0 || errno != EEXIST)
+		return file >= 0 || fail_errno(disk, error);
 	call->is_refused = !has_expired(root, path);
 	if (!call->is_refused)
 		utimensat(root, path, NULL, AT_SYMLINK_NOFOLLOW); /* which takes it over */
 	return true;
 }
 
-static bool renew(ZfTier *tier, ZfTierCall *call, GError **error)
+static bool run(ZfTier *tier, ZfVerb verb, ZfTierCall *call, GError **error)
 {
-	g_autofree char *path = path_of(call, CLAIM);
-	g_auto(File) root = open_root((Disk *)tier, error);
+	Disk *disk = (Disk *)tier;
+	bool is_claim = verb == ZF_CLAIM || verb == ZF_RENEW || verb == ZF_RELEASE;
+	g_autofree char *path = g_strdup_printf("%.2s/%c/%s%s", call->name, call->name[2],
+	                                        call->name, is_claim ? CLAIM : "");
+	g_auto(File) root = open_root(disk, error);
 
-	if (root >= 0)
+	if (root < 0)
+		return false;
+	switch (verb) {
+	case ZF_GET:
+		return get(disk, root, path, call, error);
+	case ZF_PUT:
+		return put(disk, root, path, call, error);
+	case ZF_CLAIM:
+		return claim(disk, root, path, call, error);
+	case ZF_RENEW:
 		utimensat(root, path, NULL, AT_SYMLINK_NOFOLLOW);
-	return root >= 0;
-}
-
-static bool release(ZfTier *tier, ZfTierCall *call, GError **error)
-{
-	return remove_file(tier, call, CLAIM, error);
+		break;
+	case ZF_REMOVE:
+	case ZF_RELEASE:
+		unlinkat(root, path, 0);
+		break;
+	}
+	return true;
 }
 
 static void free_disk(ZfTier *tier)
@@ -261,9 +242,7 @@ static void free_disk(ZfTier *tier)
 ZfTier *zf_disk_new(const char *folder, uint64_t size, bool is_shared, ZfThreadPool *threads,
                     ZfMemory *memory)
 {
-	static const ZfTierKind kind = { "--cache-dir",
-		                         { get, put, remove_entry, claim, renew, release },
-		                         free_disk };
+	static const ZfTierKind kind = { "--cache-dir", run, free_disk };
 	g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
 	g_autofree char *owner =
 	        is_shared ? g_strdup("shared") : g_strdup_printf("uid%u", geteuid());

@@ -27,8 +27,6 @@ typedef struct {
 	_Atomic gint64 *down_until; /* for each server */
 } Pool;
 
-typedef memcached_return_t Verb(Pool *pool, memcached_st *client, ZfTierCall *call);
-
 #define KEY(key) key, strlen(key)
 
 static char *key_of(const ZfTierCall *call, uint32_t item)
@@ -88,35 +86,27 @@ static memcached_return_t put_items(Pool *pool, memcached_st *client, ZfTierCall
 	return put_items(pool, client, call);
 }
 
-static memcached_return_t delete_first_item(Pool *pool, memcached_st *client, ZfTierCall *call)
+/* An entry is gone once its first item is. */
+static memcached_return_t ask(Pool *pool, memcached_st *client, ZfVerb verb, ZfTierCall *call)
 {
-	g_autofree char *key = key_of(call, 0);
+	g_autofree char *key = key_of(call, verb == ZF_REMOVE ? 0 : CLAIM_ITEM);
+	memcached_return_t status;
 
-	return memcached_delete_by_key(client, KEY(call->name), KEY(key), 0);
-}
-
-static memcached_return_t add_claim(Pool *pool, memcached_st *client, ZfTierCall *call)
-{
-	g_autofree char *key = key_of(call, CLAIM_ITEM);
-	memcached_return_t status =
-	        memcached_add_by_key(client, KEY(call->name), KEY(key), "", 0, ZF_CLAIM_SECONDS, 0);
-
-	call->is_refused = status == MEMCACHED_NOTSTORED;
-	return call->is_refused ? MEMCACHED_SUCCESS : status;
-}
-
-static memcached_return_t touch_claim(Pool *pool, memcached_st *client, ZfTierCall *call)
-{
-	g_autofree char *key = key_of(call, CLAIM_ITEM);
-
-	return memcached_touch_by_key(client, KEY(call->name), KEY(key), ZF_CLAIM_SECONDS);
-}
-
-static memcached_return_t delete_claim(Pool *pool, memcached_st *client, ZfTierCall *call)
-{
-	g_autofree char *key = key_of(call, CLAIM_ITEM);
-
-	return memcached_delete_by_key(client, KEY(call->name), KEY(key), 0);
+	switch (verb) {
+	case ZF_GET:
+		return get_items(pool, client, call);
+	case ZF_PUT:
+		return put_items(pool, client, call);
+	case ZF_CLAIM:
+		status = memcached_add_by_key(client, KEY(call->name), KEY(key), "", 0,
+		                              ZF_CLAIM_SECONDS, 0);
+		call->is_refused = status == MEMCACHED_NOTSTORED;
+		return call->is_refused ? MEMCACHED_SUCCESS : status;
+	case ZF_RENEW:
+		return memcached_touch_by_key(client, KEY(call->name), KEY(key), ZF_CLAIM_SECONDS);
+	default:
+		return memcached_delete_by_key(client, KEY(call->name), KEY(key), 0);
+	}
 }
 
 static memcached_st *new_client(const Pool *pool)
@@ -134,7 +124,7 @@ static memcached_st *new_client(const Pool *pool)
 	return client;
 }
 
-static bool with_client(Verb *verb, ZfTier *tier, ZfTierCall *call, GError **error)
+static bool run(ZfTier *tier, ZfVerb verb, ZfTierCall *call, GError **error)
 {
 	Pool *pool = (Pool *)tier;
 	memcached_st *client = g_async_queue_try_pop(pool->idle);
@@ -144,7 +134,7 @@ static bool with_client(Verb *verb, ZfTier *tier, ZfTierCall *call, GError **err
 	uint32_t number = memcached_generate_hash(client, KEY(call->name));
 	bool is_down = g_get_monotonic_time() < pool->down_until[number];
 	memcached_return_t status =
-	        is_down ? MEMCACHED_SERVER_TEMPORARILY_DISABLED : verb(pool, client, call);
+	        is_down ? MEMCACHED_SERVER_TEMPORARILY_DISABLED : ask(pool, client, verb, call);
 	bool ok = status == MEMCACHED_SUCCESS || status == MEMCACHED_NOTFOUND;
 
 	if (!ok && !is_down)
@@ -158,36 +148,6 @@ static bool with_client(Verb *verb, ZfTier *tier, ZfTierCall *call, GError **err
 	}
 	g_async_queue_push(pool->idle, client);
 	return ok;
-}
-
-static bool get(ZfTier *tier, ZfTierCall *call, GError **error)
-{
-	return with_client(get_items, tier, call, error);
-}
-
-static bool put(ZfTier *tier, ZfTierCall *call, GError **error)
-{
-	return with_client(put_items, tier, call, error);
-}
-
-static bool remove_entry(ZfTier *tier, ZfTierCall *call, GError **error)
-{
-	return with_client(delete_first_item, tier, call, error);
-}
-
-static bool claim(ZfTier *tier, ZfTierCall *call, GError **error)
-{
-	return with_client(add_claim, tier, call, error);
-}
-
-static bool renew(ZfTier *tier, ZfTierCall *call, GError **error)
-{
-	return with_client(touch_claim, tier, call, error);
-}
-
-static bool release(ZfTier *tier, ZfTierCall *call, GError **error)
-{
-	return with_client(delete_claim, tier, call, error);
 }
 
 static void free_pool(ZfTier *tier)
@@ -218,9 +178,7 @@ static bool add_server(Pool *pool, const char *server, GError **error)
 
 ZfTier *zf_memcached_new(const char *servers, ZfMemory *memory, GError **error)
 {
-	static const ZfTierKind kind = { "--cache-pool",
-		                         { get, put, remove_entry, claim, renew, release },
-		                         free_pool };
+	static const ZfTierKind kind = { "--cache-pool", run, free_pool };
 	g_autoptr(GPtrArray) listed = zf_split_list(servers);
 	Pool *pool = g_new(Pool, 1);
 	bool ok = (listed->len > 0 || zf_fail(error, USAGE, "--cache-pool: no server is named")) &&

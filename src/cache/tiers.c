@@ -77,8 +77,8 @@ static void run_batch(ZfTask *task)
 	Level *level = batch->level;
 
 	for (size_t i = 0; i < batch->count && begin_call(batch); i++) {
-		level->tier->kind->verbs[batch->verb](level->tier, &batch->calls[i],
-		                                      batch->error ? NULL : &batch->error);
+		level->tier->kind->run(level->tier, batch->verb, &batch->calls[i],
+		                       batch->error ? NULL : &batch->error);
 		if (batch->verb == ZF_CLAIM && batch->calls[i].is_refused)
 			break;
 	}

@@ -20,11 +20,11 @@ typedef struct {
 	bool is_refused; /* someone else has the claim; or the entry is too large to keep */
 } ZfTierCall;
 
-typedef enum { ZF_GET, ZF_PUT, ZF_REMOVE, ZF_CLAIM, ZF_RENEW, ZF_RELEASE, ZF_VERB_COUNT } ZfVerb;
+typedef enum { ZF_GET, ZF_PUT, ZF_REMOVE, ZF_CLAIM, ZF_RENEW, ZF_RELEASE } ZfVerb;
 
 typedef struct {
 	const char *option; /* for messages */
-	bool (*verbs[ZF_VERB_COUNT])(ZfTier *tier, ZfTierCall *call, GError **error);
+	bool (*run)(ZfTier *tier, ZfVerb verb, ZfTierCall *call, GError **error);
 	void (*free)(ZfTier *tier);
 } ZfTierKind;
 
