@@ -163,15 +163,12 @@ ZfCredentials *zf_credential_cache_get(ZfCredentialCache *cache)
 	return g_atomic_rc_box_acquire(cache->credentials);
 }
 
-bool zf_credential_cache_renew(ZfCredentialCache *cache, char **last_error)
+void zf_credential_cache_renew(ZfCredentialCache *cache)
 {
 	ZF_LOCK_SCOPE(&cache->lock);
 
-	if (last_error)
-		*last_error = g_strdup(cache->last_error);
 	cache->is_wanted = !cache->credentials->is_fixed;
 	schedule_locked(cache);
-	return cache->is_wanted;
 }
 
 bool zf_credential_cache_retry(ZfCredentialCache *cache, gint64 asked_at, char **last_error)

@@ -105,8 +105,8 @@ ZfVerdict zf_bucket_classify(void *service, const ZfResponse *response, GError *
 		        "check the keys or the token; a public bucket needs only --no-sign-request",
 		        error);
 	if (zf_is(code, "InvalidAccessKeyId") || zf_is(code, "InvalidToken"))
-		zf_credential_cache_renew(bucket->credentials,
-		                          NULL); /* rotated keys may serve the next read */
+		zf_credential_cache_renew(
+		        bucket->credentials); /* rotated keys may serve next time */
 	if (zf_is(code, "RequestTimeTooSkewed"))
 		correct_clock(bucket, response);
 	for (size_t i = 0; i < G_N_ELEMENTS(known_errors); i++) {

@@ -40,14 +40,12 @@ void zf_credential_cache_free(ZfCredentialCache *cache);
 /* A reference to the latest credentials. Never blocks. */
 ZfCredentials *zf_credential_cache_get(ZfCredentialCache *cache);
 
-/*
- * Asks for new ones soon. False if there can be none. `*last_error`, if asked for, says why the
- * last try failed.
- */
-bool zf_credential_cache_renew(ZfCredentialCache *cache, char **last_error);
+/* Asks for new ones soon, if there can be any. */
+void zf_credential_cache_renew(ZfCredentialCache *cache);
 
 /*
  * The same for a refusal that does not tell expired credentials from wrong ones, of a request that
- * was prepared at this monotonic time. False too once renewed ones have been refused as well.
+ * was prepared at this monotonic time. False if there can be none, or renewed ones have been
+ * refused as well. `*last_error` says why the last try failed.
  */
 bool zf_credential_cache_retry(ZfCredentialCache *cache, gint64 asked_at, char **last_error);
