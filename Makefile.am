@@ -347,15 +347,18 @@ if HAVE_CMOCKA
 TESTS = unit-tests
 check_PROGRAMS = unit-tests
 unit_tests_SOURCES = \
-	tests/unit/base.c \
-	tests/unit/cache.c \
-	tests/unit/engine.c \
-	tests/unit/link_estimator.c \
+	tests/unit/base/checksum.c \
+	tests/unit/base/json.c \
+	tests/unit/base/quota.c \
+	tests/unit/base/units.c \
+	tests/unit/cache/eviction.c \
+	tests/unit/engine/model_store.c \
+	tests/unit/engine/random_reads.c \
+	tests/unit/engine/scheduler.c \
+	tests/unit/engine/walk.c \
 	tests/unit/main.c \
-	tests/unit/model_store.c \
-	tests/unit/scheduler.c \
-	tests/unit/shape.c \
-	tests/unit/walk.c
+	tests/unit/net/link_estimator.c \
+	tests/unit/shape/chunk_shapes.c
 unit_tests_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
 if TSAN

@@ -2,9 +2,17 @@
 
 int main(void)
 {
-	int failures = run_base_tests() + run_cache_tests() + run_link_estimator_tests() +
-	               run_engine_tests() + run_shape_tests() + run_scheduler_tests() +
-	               run_walk_tests();
+	int failures = 0;
 
+	failures += run_checksum_tests();
+	failures += run_json_tests();
+	failures += run_quota_tests();
+	failures += run_units_tests();
+	failures += run_eviction_tests();
+	failures += run_random_reads_tests();
+	failures += run_scheduler_tests();
+	failures += run_walk_tests();
+	failures += run_link_estimator_tests();
+	failures += run_chunk_shapes_tests();
 	return failures > 0;
 }

@@ -10,10 +10,13 @@
 
 #include "zarrfs/base/util.h"
 
-int run_base_tests(void);
-int run_cache_tests(void);
-int run_link_estimator_tests(void);
-int run_engine_tests(void);
-int run_shape_tests(void);
+int run_checksum_tests(void);
+int run_json_tests(void);
+int run_quota_tests(void);
+int run_units_tests(void);
+int run_eviction_tests(void);
+int run_random_reads_tests(void);
 int run_scheduler_tests(void);
 int run_walk_tests(void);
+int run_link_estimator_tests(void);
+int run_chunk_shapes_tests(void);

@@ -1,4 +1,4 @@
-#include "unit.h"
+#include "../unit.h"
 
 #include <inttypes.h>
 
@@ -122,7 +122,7 @@ static void a_series_touches_so_many_times_the_chunks_of_a_map(void **state)
 	assert_int_equal(tile[1] * tile[2], 721 * 1440);
 }
 
-int run_shape_tests(void)
+int run_chunk_shapes_tests(void)
 {
 	const struct CMUnitTest plan[] = {
 		cmocka_unit_test(public_stores_get_these_shapes),

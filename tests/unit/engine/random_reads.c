@@ -3,7 +3,7 @@
  * stores and in little memory. Versions come back, and an old revision is read beside the latest.
  * The seed fixes what is done, though not how the threads interleave.
  */
-#include "unit.h"
+#include "../unit.h"
 
 #include "model_store.h"
 #include "zarrfs/base/error.h"
@@ -340,7 +340,7 @@ static void every_read_is_answered_once_and_rightly_and_nothing_stays_reserved(v
 	}
 }
 
-int run_engine_tests(void)
+int run_random_reads_tests(void)
 {
 	const struct CMUnitTest model[] = {
 		cmocka_unit_test(

@@ -1,4 +1,4 @@
-#include "unit.h"
+#include "../unit.h"
 
 #include "zarrfs/cache/cache.h"
 #include "zarrfs/cache/trim.h"
@@ -161,7 +161,7 @@ static void entries_fit_only_if_each_section_has_room(void **state)
 	assert_false(zf_tally_fits(&uneven, 2 * ZF_GIB));
 }
 
-int run_cache_tests(void)
+int run_eviction_tests(void)
 {
 	const struct CMUnitTest cache[] = {
 		cmocka_unit_test_setup_teardown(a_block_outlives_its_eviction_while_referenced,
