@@ -148,7 +148,6 @@ libzarrfs_a_SOURCES = \
 	src/cf/time/time_units.c \
 	src/cf/time/times.c \
 	src/cf/translate.c \
-	src/cf/values/conversion.c \
 	src/cf/values/encoding.c \
 	src/cf/values/fill_value.c \
 	src/cf/values/gaps.c \
@@ -158,6 +157,7 @@ libzarrfs_a_SOURCES = \
 	src/cf/values/sample.c \
 	src/cf/values/survey.c \
 	src/cf/values/units.c \
+	src/cf/values/unpacking.c \
 	src/cf/values/valid_range.c \
 	src/container/container.c \
 	src/container/file.c \
@@ -223,6 +223,7 @@ libzarrfs_a_SOURCES = \
 	src/join/contents.c \
 	src/join/copy.c \
 	src/join/dimension.c \
+	src/join/encodings.c \
 	src/join/grids.c \
 	src/join/join.c \
 	src/join/layout.c \

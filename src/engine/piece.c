@@ -1,7 +1,6 @@
 #include "zarrfs/engine/piece.h"
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/values/conversion.h"
 
 #define SPILL_ON_STACK (32 * ZF_KIB)
 
@@ -61,7 +60,7 @@ static void convert(const ZfPiece *piece, const ZfCopy *copy, const char *from, 
 	uint64_t count;
 
 	zf_product(copy->count, copy->rank, 1, &count);
-	scatter.element_size = piece->member->conversion->to.size;
+	scatter.element_size = piece->member->encoding->to.size;
 	zf_strides(copy->rank, copy->count, gather.element_size, gather.to_strides);
 	zf_strides(copy->rank, copy->count, scatter.element_size, scatter.from_strides);
 
@@ -69,7 +68,7 @@ static void convert(const ZfPiece *piece, const ZfCopy *copy, const char *from, 
 	                *converted = g_malloc(count * scatter.element_size);
 
 	zf_copy(&gather, stored, from);
-	if (zf_convert(piece->member->conversion, converted, stored, count, error))
+	if (zf_encode(piece->member->encoding, converted, stored, count, error))
 		zf_copy(&scatter, piece->to, converted);
 	else
 		g_prefix_error(error, "%s: ", piece->member->array->name);
@@ -78,7 +77,7 @@ static void convert(const ZfPiece *piece, const ZfCopy *copy, const char *from, 
 static void copy_from(const ZfPiece *piece, const ZfCopy *copy, const char *from, GError **error)
 {
 	const ZfTiling *tiling = piece->tiling;
-	bool is_converted = piece->member->conversion;
+	bool is_converted = piece->member->encoding;
 
 	if (!is_converted && tiling->only_masks &&
 	    zf_copy_by_rows(copy, piece->to, from, zf_mask, &tiling->masking))

@@ -254,7 +254,7 @@ static bool line_up(ZfJoinedAxis *axis, GPtrArray *runs, ZfNumber sign, GPtrArra
 	ZF_EACH (Run, run, runs)
 		if (!add_run(&all, run, error))
 			return false;
-	if (all.last && all.last->contents->conversion.time.has_dates)
+	if (all.last && all.last->contents->encoding.from_units.has_dates)
 		note_gaps(&all, notes);
 	axis->length = elements->len;
 	ZF_EACH (Run, run, runs)
@@ -277,7 +277,7 @@ static GArray *sorted_dates(const GPtrArray *runs, ZfNumber sign)
 
 	ZF_EACH (Run, run, runs)
 		for (uint64_t i = 0; i < run->count; i++) {
-			if (!run->contents->conversion.time.has_dates)
+			if (!run->contents->encoding.from_units.has_dates)
 				return NULL;
 
 			ZfNumber date = sign * number_at(run, i);

@@ -45,7 +45,7 @@ GPtrArray *zf_load_texts(const ZfArray *array, const ZfValues *values, GError **
 
 static bool load(ZfContents *contents, const ZfArray *part, const ZfValues *values, GError **error)
 {
-	ZfType *type = &contents->conversion.source.from;
+	ZfType *type = &contents->encoding.from;
 
 	if (contents->count > ZF_MOST_COMPARED)
 		return zf_fail(error, UNSUPPORTED,
@@ -62,9 +62,7 @@ static bool load(ZfContents *contents, const ZfArray *part, const ZfValues *valu
 		contents->count *= 2;
 	}
 	if (contents->count > 0)
-		contents->elements =
-		        values->load(values->context, part,
-		                     &(ZfEncoding){ .from = part->type, .to = part->type }, error);
+		contents->elements = zf_load_unchanged(values, part, error);
 	return contents->count == 0 || contents->elements;
 }
 
@@ -74,7 +72,7 @@ ZfContents *zf_contents_load(const ZfVariableCopy *copy, const ZfArray *part,
 	g_autoptr(ZfContents) contents = g_new(ZfContents, 1);
 
 	*contents = (ZfContents){ .copy = copy, .count = zf_array_size(part) };
-	zf_copy_conversion(copy, &contents->conversion);
+	zf_copy_encoding(copy, &contents->encoding);
 	return load(contents, part, values, error) ? g_steal_pointer(&contents) : NULL;
 }
 
@@ -87,11 +85,17 @@ void zf_contents_free(void *data)
 	g_free(contents);
 }
 
+static ZfInstant origin_of(const ZfTimeUnits *units)
+{
+	return units->has_dates ? zf_midnight_of((ZfDate){ 2000, 1, 1 }, units->calendar) : 0;
+}
+
 ZfNumber zf_contents_number(const ZfContents *contents, uint64_t index)
 {
-	return zf_conversion_read(&contents->conversion,
-	                          contents->elements +
-	                                  index * contents->conversion.source.from.size);
+	const ZfEncoding *encoding = &contents->encoding;
+
+	return zf_encoding_read(encoding, contents->elements + index * encoding->from.size,
+	                        origin_of(&encoding->from_units));
 }
 
 char *zf_contents_format(const ZfContents *contents, uint64_t index)
@@ -99,22 +103,22 @@ char *zf_contents_format(const ZfContents *contents, uint64_t index)
 	if (contents->texts)
 		return g_strdup(contents->texts->pdata[index]);
 
-	const ZfConversion *conversion = &contents->conversion;
+	const ZfTimeUnits *units = &contents->encoding.from_units;
 	ZfNumber number = zf_contents_number(contents, index);
 
-	if (conversion->time.has_dates && !isnan(number))
-		return zf_conversion_format_date(conversion, number);
-	number /= MAX(conversion->time.unit, 1);
+	if (units->has_dates && !isnan(number))
+		return zf_format_instant((ZfInstant)number + origin_of(units), units->calendar);
+	number /= MAX(units->unit, 1);
 	return g_strdup_printf("%.*Lg", number == floorl(number) ? LDBL_DIG + 2 : DBL_DIG, number);
 }
 
 /* What the copy's type would make of a number. */
 static ZfNumber as_stored_in(const ZfContents *contents, ZfNumber number)
 {
-	ZfType type = contents->conversion.source.from;
+	ZfType type = contents->encoding.from;
 	uint64_t element;
 
-	if (type.kind != ZF_FLOAT || zf_conversion_is_packed(&contents->conversion))
+	if (type.kind != ZF_FLOAT || contents->encoding.unpacks)
 		return number;
 	zf_number_store(type, number, &element);
 	return zf_number_load(type, &element);
@@ -131,13 +135,13 @@ static ZfNumber distance_to_neighbour(const ZfContents *axis, uint64_t i)
 /* An axis is computed from its ends, so a value near 0 is off by as much as those are. */
 static ZfNumber error_of_coordinate(const ZfContents *contents, uint64_t i)
 {
-	const ZfConversion *conversion = &contents->conversion;
-	ZfType type = conversion->source.from;
+	const ZfEncoding *encoding = &contents->encoding;
+	ZfType type = encoding->from;
 	ZfNumber relative = ROUNDINGS * (type.size == sizeof(double) ? DBL_EPSILON : FLT_EPSILON);
 	ZfNumber own = fabsl(zf_contents_number(contents, i));
 
 	if (type.kind != ZF_FLOAT)
-		return zf_conversion_is_packed(conversion) ? fabs(conversion->scale) / 2 : 0;
+		return encoding->unpacks ? fabs(encoding->packing.scale) / 2 : 0;
 	if (!zf_array_is_axis(contents->copy->array))
 		return relative * own;
 
@@ -165,7 +169,7 @@ bool zf_contents_match(const ZfContents *one, uint64_t i, const ZfContents *othe
 
 	ZfNumber a = zf_contents_number(one, i), b = zf_contents_number(other, j);
 
-	if (a == b || !isfinite(a) || !isfinite(b) || one->conversion.time.unit > 0)
+	if (a == b || !isfinite(a) || !isfinite(b) || one->encoding.from_units.unit > 0)
 		return a == b || (isnan(a) && isnan(b));
 	if (a == as_stored_in(one, b) || b == as_stored_in(other, a))
 		return true;
@@ -180,9 +184,8 @@ bool zf_contents_are_equal(const ZfContents *one, const ZfContents *other)
 	if (one->count != other->count)
 		return false;
 	if (one->elements && other->elements &&
-	    zf_conversions_agree(&one->conversion, &other->conversion) &&
-	    memcmp(one->elements, other->elements, one->count * one->conversion.source.from.size) ==
-	            0)
+	    zf_encodings_agree(&one->encoding, &other->encoding) &&
+	    memcmp(one->elements, other->elements, one->count * one->encoding.from.size) == 0)
 		return true;
 	for (uint64_t i = 0; i < one->count; i++)
 		if (!zf_contents_match(one, i, other, i))
@@ -192,7 +195,7 @@ bool zf_contents_are_equal(const ZfContents *one, const ZfContents *other)
 
 static bool begins_before_reform(const ZfContents *contents)
 {
-	for (uint64_t i = 0; contents->conversion.time.has_dates && i < contents->count; i++)
+	for (uint64_t i = 0; contents->encoding.from_units.has_dates && i < contents->count; i++)
 		if (zf_contents_number(contents, i) < REFORM)
 			return true;
 	return false;
@@ -201,7 +204,7 @@ static bool begins_before_reform(const ZfContents *contents)
 /* The standard and the proleptic calendar give the same dates only since the reform. */
 bool zf_contents_check_calendars(const ZfContents *one, const ZfContents *other, GError **error)
 {
-	return one->conversion.time.calendar == other->conversion.time.calendar ||
+	return one->encoding.from_units.calendar == other->encoding.from_units.calendar ||
 	       !(begins_before_reform(one) || begins_before_reform(other)) ||
 	       zf_fail_to_join(
 	               one->copy->store, other->copy->store, error,

@@ -70,27 +70,29 @@ static bool state_same_calendar(const ZfVariableCopy *one, const ZfVariableCopy 
 static bool check_units(const ZfVariableCopy *one, const ZfVariableCopy *other, const char *joined,
                         const char *label, GError **error)
 {
-	ZfConversion first, second;
+	ZfEncoding first, second;
 
-	zf_copy_conversion(one, &first);
-	zf_copy_conversion(other, &second);
+	zf_copy_encoding(one, &first);
+	zf_copy_encoding(other, &second);
 
-	bool are_times = first.time.unit > 0 || second.time.unit > 0;
-	bool are_same = first.time.unit > 0 && second.time.unit > 0 &&
-	                first.time.has_dates == second.time.has_dates;
+	bool are_times = first.from_units.unit > 0 || second.from_units.unit > 0;
+	bool are_same = first.from_units.unit > 0 && second.from_units.unit > 0 &&
+	                first.from_units.has_dates == second.from_units.has_dates;
 
 	if (!are_times && !compare_units(one, other, joined, &are_same, error))
 		return false;
 	if (!are_same && (zf_type_is_time(one->array->type) || zf_type_is_time(other->array->type)))
 		return zf_fail_to_join(
 		        one->store, other->store, error, "%s holds %s in only one", label,
-		        first.time.has_dates || second.time.has_dates ? "dates" : "durations");
+		        first.from_units.has_dates || second.from_units.has_dates ? "dates"
+		                                                                  : "durations");
 	if (!are_same)
 		return zf_fail_to_join(one->store, other->store, error,
 		                       "%s has the units \"%s\" and \"%s\"", label,
 		                       text_or(one, "units", ""), text_or(other, "units", ""));
-	return (are_times ? are_same_calendars(first.time.calendar, second.time.calendar)
-	                  : state_same_calendar(one, other)) ||
+	return (are_times
+	                ? are_same_calendars(first.from_units.calendar, second.from_units.calendar)
+	                : state_same_calendar(one, other)) ||
 	       zf_fail_to_join(one->store, other->store, error, "%s has the calendars %s and %s",
 	                       label, text_or(one, "calendar", "standard"),
 	                       text_or(other, "calendar", "standard"));

@@ -18,10 +18,10 @@ typedef struct {
 	const ZfJoinLayout *layout;
 	char *label;
 	GArray *stretches;
-	GPtrArray *copies, *conversions; /* of each store that is shown */
-	GHashTable *members;             /* by copy, what all of its ZfMembers have in common */
-	uint64_t missing, hidden;        /* steps that no store has, and that another has won */
-	const ZfVariableCopy *odd;       /* whose store makes a conversion necessary, or NULL */
+	GPtrArray *copies, *encodings; /* of each store that is shown */
+	GHashTable *members;           /* by copy, what all of its ZfMembers have in common */
+	uint64_t missing, hidden;      /* steps that no store has, and that another has won */
+	const ZfVariableCopy *odd;     /* whose store makes a conversion necessary, or NULL */
 } Builder;
 
 static void clear_builder(Builder *builder)
@@ -30,7 +30,7 @@ static void clear_builder(Builder *builder)
 	g_array_unref(builder->stretches);
 	g_hash_table_destroy(builder->members);
 	g_ptr_array_unref(builder->copies);
-	g_ptr_array_unref(builder->conversions);
+	g_ptr_array_unref(builder->encodings);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Builder, clear_builder)
@@ -64,16 +64,16 @@ static cJSON *merge_attributes(const ZfJoiner *joiner, const GPtrArray *copies,
 {
 	g_autoptr(GArray) stated = g_array_new(false, false, sizeof(ZfStatedAttributes));
 	g_autofree char *label = zf_array_label(like->array);
-	ZfConversion conversion;
+	ZfEncoding encoding;
 
-	zf_copy_conversion(like, &conversion);
+	zf_copy_encoding(like, &encoding);
 	add_stated(stated, like);
 	ZF_EACH (ZfVariableCopy, copy, copies)
 		if (copy != like)
 			add_stated(stated, copy);
 	options.subject = label;
 	options.is_axis_or_bounds = zf_is_axis_or_bounds(like->array, like->role);
-	options.is_time = conversion.time.unit > 0;
+	options.is_time = encoding.from_units.unit > 0;
 	options.is_grid_mapping = zf_copy_is_grid_mapping(like);
 
 	cJSON *attributes = zf_merge_attributes(joiner->dataset, stated, &options, error);
@@ -108,18 +108,19 @@ static bool are_convertible(const ZfArray *one, const ZfArray *other)
 
 static bool add_copy(Builder *builder, const ZfVariableCopy *copy, GError **error)
 {
-	ZfConversion *conversion = g_new(ZfConversion, 1);
+	ZfEncoding *encoding = g_new(ZfEncoding, 1);
 
 	g_ptr_array_add(builder->copies, (void *)copy);
-	g_ptr_array_add(builder->conversions, conversion);
+	g_ptr_array_add(builder->encodings, encoding);
 	g_hash_table_insert(builder->members, (void *)copy, g_new0(ZfMember, 1));
 
 	const ZfVariableCopy *first = zf_first_copy(builder->copies);
 
-	if (!zf_copy_conversion(copy, conversion))
+	if (!zf_copy_encoding(copy, encoding))
 		return zf_fail(error, UNSUPPORTED, "%s: %s is past the limit of %d marks for gaps",
 		               copy->store->name, builder->label, ZF_MOST_MARKS);
-	if (!builder->odd && !zf_conversions_agree(builder->conversions->pdata[0], conversion))
+	if (!builder->odd && (!zf_encodings_agree(builder->encodings->pdata[0], encoding) ||
+	                      !zf_xarray_masks_alike(first->array, copy->array, copy->fill)))
 		builder->odd = copy;
 	return are_convertible(first->array, copy->array) ||
 	       zf_fail_to_join(first->store, copy->store, error,
@@ -189,7 +190,7 @@ static bool read_valid_ranges(const Builder *builder, GError **error)
 
 		ZfRangeReading reading = zf_read_valid_range(copy->array, sample);
 
-		((ZfConversion *)builder->conversions->pdata[i])->source.range = reading.range;
+		((ZfEncoding *)builder->encodings->pdata[i])->range = reading.range;
 		if (reading.remark)
 			zf_add_printf(reading.is_doubtful ? joiner->dataset->warnings
 			                                  : joiner->dataset->notes,
@@ -225,9 +226,9 @@ static void remark_on_fill_values(const Builder *builder, bool is_converted)
 
 static bool is_translated(const Builder *builder)
 {
-	ZF_EACH (ZfConversion, conversion, builder->conversions)
-		if (is_quantity(conversion->source.from) &&
-		    (builder->missing > 0 || !zf_conversion_is_idle(conversion)))
+	ZF_EACH (ZfEncoding, encoding, builder->encodings)
+		if (is_quantity(encoding->from) &&
+		    (builder->missing > 0 || !zf_encoding_is_idle(encoding)))
 			return true;
 	return false;
 }
@@ -249,14 +250,14 @@ static bool refuse_translation(const Builder *builder, GError **error)
 /* Makes `like` an array of the common form, with a fill that is a gap if it can have one. */
 static void describe_converted(const Builder *builder, ZfArray *like, cJSON *attributes)
 {
-	const ZfConversion *conversion = builder->conversions->pdata[0];
+	const ZfEncoding *encoding = builder->encodings->pdata[0];
 
-	zf_convert_attributes(conversion, attributes);
-	like->type = conversion->to;
+	zf_encode_attributes(encoding, attributes);
+	like->type = encoding->to;
 	like->fill = zf_type_default_fill(like->type);
-	like->states_fill = like->type.kind == ZF_FLOAT || conversion->to_has_mark;
-	if (like->states_fill || conversion->to_time.unit > 0)
-		zf_number_store(like->type, zf_conversion_gap(conversion), like->fill);
+	like->states_fill = like->type.kind == ZF_FLOAT || encoding->fill_is_new;
+	if (like->states_fill || encoding->to_units.unit > 0)
+		zf_number_store(like->type, encoding->fill, like->fill);
 	like->node = (ZfNode){ .format = 3, .attributes = attributes };
 	like->is_translated = is_translated(builder);
 	g_ptr_array_add(builder->joiner->dataset->kept, like->fill);
@@ -264,7 +265,7 @@ static void describe_converted(const Builder *builder, ZfArray *like, cJSON *att
 
 static void note_changes(const Builder *builder, const ZfArray *like)
 {
-	const ZfConversion *conversion = builder->conversions->pdata[0];
+	const ZfEncoding *encoding = builder->encodings->pdata[0];
 	GPtrArray *notes = builder->joiner->dataset->notes;
 	g_autoptr(cJSON) type = zf_type_to_v3(like->type);
 
@@ -273,7 +274,7 @@ static void note_changes(const Builder *builder, const ZfArray *like)
 		              "%s: no store has it at %" PRIu64
 		              " of the values of %s, where it is missing",
 		              builder->label, builder->missing, builder->layout->dimension);
-	if (like->is_translated && conversion->to_time.unit > 0)
+	if (like->is_translated && encoding->to_units.unit > 0)
 		zf_add_printf(notes, "%s: the stores count time differently, so it is shown in %s",
 		              builder->label, zf_array_text(like, "units"));
 	else if (like->is_translated)
@@ -301,13 +302,13 @@ static bool describe_member(const Builder *builder, guint n, ZfType type, bool i
                             GError **error)
 {
 	const ZfVariableCopy *copy = builder->copies->pdata[n];
-	const ZfConversion *own = builder->conversions->pdata[n];
+	const ZfEncoding *own = builder->encodings->pdata[n];
 	ZfMember *member = g_hash_table_lookup(builder->members, copy);
 
 	zf_member_set_array(member, copy->array, builder->layout->rank, builder->layout->axis);
-	if (is_converted && !zf_conversion_is_idle(own)) {
-		member->conversion = g_memdup2(own, sizeof *own);
-		g_ptr_array_add(builder->joiner->dataset->kept, (void *)member->conversion);
+	if (is_converted && !zf_encoding_is_idle(own)) {
+		member->encoding = g_memdup2(own, sizeof *own);
+		g_ptr_array_add(builder->joiner->dataset->kept, (void *)member->encoding);
 	}
 	if (type.kind == ZF_STRING)
 		member->strings = strings_of(builder, member->array, error);
@@ -376,7 +377,7 @@ ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variab
 		.stretches = zf_layout_stretches(&variable->layout, joiner->options->overlap),
 		.copies = g_ptr_array_new(),
 		.members = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		.conversions = g_ptr_array_new_with_free_func(g_free),
+		.encodings = g_ptr_array_new_with_free_func(g_free),
 	};
 
 	if (!find_copies(&builder, error))
@@ -388,7 +389,7 @@ ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variab
 	if (is_converted && !read_valid_ranges(&builder, error))
 		return NULL;
 	if (is_converted)
-		zf_conversions_unify(builder.conversions, builder.missing > 0);
+		zf_encodings_unify(builder.encodings, builder.missing > 0);
 	if (is_converted && joiner->options->as_stored && is_translated(&builder)) {
 		refuse_translation(&builder, error);
 		return NULL;
@@ -400,7 +401,7 @@ ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variab
 		.is_extended = true,
 		.is_mosaic = is_mosaic,
 		.has_stale_ranges =
-		        ((ZfConversion *)builder.conversions->pdata[0])->to_time.unit > 0 ||
+		        ((ZfEncoding *)builder.encodings->pdata[0])->to_units.unit > 0 ||
 		        (builder.hidden > 0 && !first->role->is_coordinate),
 	};
 	cJSON *attributes = merge_attributes(joiner, variable->copies, first, options, error);

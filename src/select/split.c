@@ -133,8 +133,7 @@ GPtrArray *zf_list_splits(const ZfDataset *dataset)
 	ZF_EACH (ZfArray, array, dataset->root->arrays) {
 		ZfTimeUnits units = { 0 };
 
-		if (zf_array_is_axis(array) &&
-		    zf_time_units_of(array, NULL, &units, &(ZfEncoding){ 0 }, NULL))
+		if (zf_array_is_axis(array) && zf_time_units_of(array, NULL, &units, NULL, NULL))
 			for (size_t i = 0; units.has_dates && i < G_N_ELEMENTS(periods); i++)
 				zf_add_printf(names, "%s=%s", array->name, periods[i]);
 	}

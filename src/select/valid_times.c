@@ -81,7 +81,7 @@ static bool is_witness(const ZfRun *run, const ZfArray *stored, const ZfRole *ro
 
 	if (stored == run->runs->stored || role->bounded || zf_array_size(stored) == 0 ||
 	    !(zf_type_is_number(stored->type) || zf_type_is_time(stored->type)) ||
-	    !zf_time_units_of(stored, NULL, &units, &(ZfEncoding){ 0 }, NULL) || !units.has_dates)
+	    !zf_time_units_of(stored, NULL, &units, NULL, NULL) || !units.has_dates)
 		return false;
 	for (size_t d = 0; d < stored->rank; d++)
 		has_others |=

@@ -18,7 +18,7 @@ typedef struct {
 	const ZfArray *array;  /* stored; or NULL for a stretch that no store has */
 	uint64_t start, count; /* along the member axis */
 	uint64_t offset;       /* of its first index that is shown, once it is oriented */
-	const struct ZfConversion *conversion; /* see cf/values/conversion.h; or NULL */
+	const struct ZfEncoding *encoding; /* of its elements into those shown; or NULL */
 	bool is_repeated; /* at each of its indices: it lacks that dimension, or has one index */
 	const ZfText *strings; /* all of its values, if they are shown as ZF_STRING */
 	ZfOrientation orientation;

@@ -8,7 +8,7 @@
 
 typedef struct {
 	const ZfVariableCopy *copy;
-	ZfConversion conversion;
+	ZfEncoding encoding;
 	uint64_t count;   /* a complex number counts as two reals */
 	char *elements;   /* if they are numbers or times */
 	GPtrArray *texts; /* otherwise */
@@ -20,7 +20,7 @@ ZfContents *zf_contents_load(const ZfVariableCopy *copy, const ZfArray *part,
 void zf_contents_free(void *data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfContents, zf_contents_free)
 
-/* As zf_conversion_read() gives it. */
+/* NaN for a gap, and nanoseconds for a time. Dates count from 2000. */
 ZfNumber zf_contents_number(const ZfContents *contents, uint64_t index);
 char *zf_contents_format(const ZfContents *contents, uint64_t index);
 

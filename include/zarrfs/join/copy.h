@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "zarrfs/cf/values/conversion.h"
 #include "zarrfs/cf/values/values.h"
+#include "zarrfs/join/encodings.h"
 #include "zarrfs/join/options.h"
 
 /* A store that is to be joined with others. */
@@ -40,9 +40,9 @@ static inline const ZfVariableCopy *zf_first_copy(const GPtrArray *copies)
 	return copies->pdata[0];
 }
 
-static inline bool zf_copy_conversion(const ZfVariableCopy *copy, ZfConversion *conversion)
+static inline bool zf_copy_encoding(const ZfVariableCopy *copy, ZfEncoding *encoding)
 {
-	return zf_conversion_init(conversion, copy->array, copy->role, copy->fill);
+	return zf_stored_encoding(encoding, copy->array, copy->role, copy->fill);
 }
 
 /* Fails with "ONE and OTHER cannot be joined: ", and the cause. */

@@ -77,49 +77,48 @@ static void give_units(ZfArray *coordinate, ZfAngleUnit unit, const ZfNotes *not
 typedef struct {
 	ZfArray *array;
 	ZfAngleUnit unit;
-} Finding;
+} Judged;
 
-static void apply(const Finding *finding, GPtrArray *notes, GPtrArray *warnings)
+static void apply(const Judged *one, GPtrArray *notes, GPtrArray *warnings)
 {
 	static const char *const doubts[] = {
 		[ZF_NO_ANGLES] = "cannot be degrees",
 		[ZF_INDICES] = "count from 0 as indices do",
 		[ZF_DEGREES_OR_RADIANS] = "may be degrees or radians",
 	};
-	g_autofree char *label = zf_array_label(finding->array);
+	g_autofree char *label = zf_array_label(one->array);
 	ZfNotes warned = { .lines = warnings, .subject = label };
 
-	if (finding->unit == ZF_RADIANS && zf_stated_angle_unit(finding->array) != ZF_RADIANS)
+	if (one->unit == ZF_RADIANS && zf_stated_angle_unit(one->array) != ZF_RADIANS)
 		zf_note(&warned, "no units are stated, and the values are taken for radians");
-	if (doubts[finding->unit])
+	if (doubts[one->unit])
 		zf_note(&warned, "%sthe values %s, so CDO does not weight means by area",
-		        has_units(finding->array, "\\S") ? "" : "no units are stated, and ",
-		        doubts[finding->unit]);
+		        has_units(one->array, "\\S") ? "" : "no units are stated, and ",
+		        doubts[one->unit]);
 	else
-		give_units(finding->array, finding->unit,
-		           &(ZfNotes){ .lines = notes, .subject = label });
+		give_units(one->array, one->unit, &(ZfNotes){ .lines = notes, .subject = label });
 }
 
 /* All are judged first, or the units that one is given would be evidence for its other half. */
 void zf_degrees_add_units(ZfDataset *subset, GHashTable *roles, ZfSurvey *survey, GPtrArray *notes,
                           GPtrArray *warnings)
 {
-	g_autoptr(GArray) whole = g_array_new(false, false, sizeof(Finding));
+	g_autoptr(GArray) judged = g_array_new(false, false, sizeof(Judged));
 
 	ZF_EACH (ZfGroup, group, subset->groups) {
 		ZF_EACH (ZfArray, array, group->arrays) {
 			if (!may_get_units(group, array, g_hash_table_lookup(roles, array)))
 				continue;
 
-			Finding finding = { .array = array,
-				            .unit = zf_stated_angle_unit(array) == ZF_RADIANS
-				                            ? ZF_RADIANS
-				                            : zf_find_angle_unit(subset, array,
-				                                                 survey) };
+			Judged one = { .array = array,
+				       .unit = zf_stated_angle_unit(array) == ZF_RADIANS
+				                       ? ZF_RADIANS
+				                       : zf_find_angle_unit(subset, array,
+				                                            survey) };
 
-			g_array_append_val(whole, finding);
+			g_array_append_val(judged, one);
 		}
 	}
-	for (guint i = 0; i < whole->len; i++)
-		apply(&g_array_index(whole, Finding, i), notes, warnings);
+	for (guint i = 0; i < judged->len; i++)
+		apply(&g_array_index(judged, Judged, i), notes, warnings);
 }

@@ -110,17 +110,9 @@ static bool needs_some_dates(const ZfTimes *axis)
 
 static ZfSummary ends_of(const GArray *sample)
 {
-	ZfSummary values = { .least = NAN, .most = NAN };
-
-	for (guint i = 0; i < sample->len; i++) {
-		double number = g_array_index(sample, double, i);
-
-		if (number != ZF_NOT_A_TIME) {
-			values.least = fminl(values.least, number);
-			values.most = fmaxl(values.most, number);
-		}
-	}
-	return values;
+	return (ZfSummary){ .least = sample->len ? g_array_index(sample, double, 0) : NAN,
+		            .most = sample->len ? g_array_index(sample, double, sample->len - 1)
+		                                : NAN };
 }
 
 bool zf_find_dates(const ZfTimes *times, ZfSurvey *survey, ZfPeriod *dates)

@@ -6,6 +6,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/attributes.h"
 #include "zarrfs/cf/time/leap_seconds.h"
+#include "zarrfs/cf/values/encoding.h"
 
 #define BLANKS " \t"
 #define SHORTEST_MONTH 28
@@ -166,10 +167,12 @@ bool zf_time_units_of(const ZfArray *array, const ZfArray *axis, ZfTimeUnits *un
                       ZfEncoding *encoding, GError **error)
 {
 	g_autofree char *word = NULL;
+	ZfEncoding unused;
 
+	encoding = encoding ? encoding : &unused;
 	if (zf_type_is_time(array->type))
 		return take_numpy_type(array, units, encoding, error);
-	*encoding = (ZfEncoding){ array->type, array->type };
+	*encoding = zf_encoding_unchanged(array->type);
 	if (!read_units(array, axis, units, &word, error))
 		return false;
 	if (units->has_dates && units->unit == 0)

@@ -78,11 +78,10 @@ static bool translate_unplanned(ZfVariable *variable)
 	const ZfArray *array = variable->array;
 	g_autoptr(GError) cause = NULL;
 	ZfTimeUnits units;
-	ZfEncoding unused;
 
 	if (!zf_epoch_in(text_of(variable, "units")))
 		return false;
-	zf_time_units_of(array, variable->role->bounded, &units, &unused, &cause);
+	zf_time_units_of(array, variable->role->bounded, &units, NULL, &cause);
 	write_calendar(variable, array, units.has_leap_seconds);
 	if (cause && variable->role->is_coordinate)
 		zf_note(&variable->warnings,

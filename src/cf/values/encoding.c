@@ -1,16 +1,31 @@
 #include "zarrfs/cf/values/encoding.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cf/values/unpacking.h"
+
+/* A real takes a new fill last of all, in check_fill_is_free(). An integer has no NaN until then.
+ */
+static bool has_new_integer_fill(const ZfEncoding *encoding)
+{
+	return encoding->fill_is_new && encoding->to.kind != ZF_FLOAT;
+}
+
+static bool keeps_numbers(const ZfEncoding *encoding)
+{
+	return !zf_rescaling_changes(&encoding->time) && !encoding->unpacks &&
+	       encoding->to_units.unit == 0 && !has_new_integer_fill(encoding);
+}
 
 /* Times and booleans are stored as integers already. */
 static bool has_same_bits(const ZfEncoding *encoding)
 {
 	ZfType from = encoding->from, to = encoding->to;
 
-	return from.size == to.size && !zf_rescaling_changes(&encoding->time) &&
+	return from.size == to.size && keeps_numbers(encoding) &&
 	       (from.kind == to.kind ||
 	        (to.kind == ZF_INT && (from.kind == ZF_BOOL || zf_type_is_time(from))));
 }
@@ -18,14 +33,13 @@ static bool has_same_bits(const ZfEncoding *encoding)
 static bool widens_halves(const ZfEncoding *encoding)
 {
 	return encoding->from.kind == ZF_FLOAT && encoding->from.size == 2 &&
-	       encoding->to.size == 4 && !zf_rescaling_changes(&encoding->time);
+	       encoding->to.size == 4 && keeps_numbers(encoding);
 }
 
 static bool widens_unsigned_shorts(const ZfEncoding *encoding)
 {
 	return encoding->from.kind == ZF_UINT && encoding->from.size == 2 &&
-	       encoding->to.kind == ZF_INT && encoding->to.size == 4 &&
-	       !zf_rescaling_changes(&encoding->time);
+	       encoding->to.kind == ZF_INT && encoding->to.size == 4 && keeps_numbers(encoding);
 }
 
 static void widen_unsigned_shorts(char *restrict out, const char *restrict in, size_t count)
@@ -59,21 +73,84 @@ static bool to_utf8(char *out, const char *in, size_t size, GError **error)
 	return true;
 }
 
+/* Only a time has gaps that no mark states. One more of them is libnetcdf's fill for an int64. */
+static bool is_gap(const ZfEncoding *encoding, ZfNumber number)
+{
+	if (encoding->from_units.unit > 0)
+		return zf_is_gap(&encoding->marks, &encoding->range, number) ||
+		       number == ZF_NOT_A_TIME + 2;
+	return !zf_is_valid(&encoding->range, number) || zf_marks_have(&encoding->marks, number);
+}
+
+/* For a number that is no gap. False if it cannot be rescaled. */
+static bool unpack(const ZfEncoding *encoding, ZfNumber *number)
+{
+	if (zf_rescaling_changes(&encoding->time) && !zf_rescale(&encoding->time, number))
+		return false;
+	if (encoding->unpacks)
+		*number = (double)*number * encoding->packing.scale + encoding->packing.offset;
+	return true;
+}
+
+/* NaN for a number that is no time. */
+static ZfNumber nanoseconds_from(const ZfEncoding *encoding, ZfNumber unpacked, ZfInstant origin)
+{
+	ZfType type = encoding->from;
+	double precision = encoding->unpacks || (type.kind == ZF_FLOAT && type.size == 8)
+	                           ? 2 * DBL_EPSILON
+	                   : type.kind == ZF_FLOAT ? FLT_EPSILON
+	                                           : 0;
+	ZfInstant instant;
+
+	return zf_time_units_read(&encoding->from_units, unpacked, precision, &instant)
+	               ? (ZfNumber)(instant - origin)
+	               : NAN;
+}
+
+ZfNumber zf_encoding_read(const ZfEncoding *encoding, const void *element, ZfInstant origin)
+{
+	ZfNumber number = zf_number_load(encoding->from, element);
+
+	if (is_gap(encoding, number) || !unpack(encoding, &number))
+		return NAN;
+	return encoding->from_units.unit > 0 ? nanoseconds_from(encoding, number, origin) : number;
+}
+
+/* A time that was stored with a fraction of its unit goes to the nearest that the new type has. */
+static ZfNumber count_anew(const ZfEncoding *encoding, ZfNumber unpacked)
+{
+	const ZfTimeUnits *units = &encoding->to_units;
+	ZfNumber count = nanoseconds_from(encoding, unpacked, units->epoch) / units->unit;
+
+	return encoding->to.kind == ZF_FLOAT ? (double)count : roundl(count);
+}
+
+static bool passes_for_gap(const ZfEncoding *encoding, ZfNumber shown)
+{
+	if (!zf_rescaling_changes(&encoding->time) && !has_new_integer_fill(encoding))
+		return false;
+	return encoding->unifies_gaps ? shown == encoding->fill
+	                              : zf_marks_have(&encoding->marks, shown);
+}
+
+static bool show_gap(const ZfEncoding *encoding, ZfType to, ZfNumber *number)
+{
+	if (encoding->unifies_gaps)
+		*number = to.kind == ZF_FLOAT ? NAN : encoding->fill;
+	return to.kind == ZF_FLOAT || zf_number_fits(to, *number);
+}
+
 /* False if it cannot be shown, or would be taken for a gap. */
 static bool show_number(const ZfEncoding *encoding, ZfType to, ZfNumber *number)
 {
-	const ZfMarks *marks = &encoding->marks;
-
-	if (!zf_is_valid(&encoding->range, *number) || zf_marks_have(marks, *number)) {
-		if (encoding->unifies_gaps) /* a new fill is put in last, to see it collide */
-			*number = encoding->fill_is_new ? NAN : encoding->fill;
-		return to.kind == ZF_FLOAT || zf_number_fits(to, *number);
-	}
-	if (zf_rescaling_changes(&encoding->time) &&
-	    (!zf_rescale(&encoding->time, number) ||
-	     (encoding->unifies_gaps ? *number == encoding->fill : zf_marks_have(marks, *number))))
+	if (is_gap(encoding, *number))
+		return show_gap(encoding, to, number);
+	if (!unpack(encoding, number))
 		return false;
-	return zf_number_fits(to, *number);
+	if (encoding->to_units.unit > 0)
+		*number = count_anew(encoding, *number);
+	return isnan(*number) ? show_gap(encoding, to, number)
+	                      : zf_number_fits(to, *number) && !passes_for_gap(encoding, *number);
 }
 
 static bool convert_numbers(const ZfEncoding *encoding, char *out, const char *in, size_t count,
@@ -101,6 +178,13 @@ static bool convert(const ZfEncoding *encoding, char *out, const char *in, size_
 	if (has_same_bits(encoding)) {
 		if (out != in)
 			memcpy(out, in, count * size);
+	} else if (encoding->to.kind ==
+	           ZF_STRING) { /* views take them from the array's `strings` */
+		return zf_fail(error, UNSUPPORTED, "joined strings are not read from their chunks");
+	} else if (encoding->from.kind == encoding->to.kind && !zf_type_is_number(encoding->to)) {
+		for (size_t i = 0; i < count; i++) /* text, which gets longer */
+			memset(mempcpy(out + i * encoding->to.size, in + i * size, size), 0,
+			       encoding->to.size - size);
 	} else if (encoding->from.kind == ZF_UNICODE) {
 		for (size_t i = 0; i < count; i++)
 			if (!to_utf8(out + i * size, in + i * size, size, error))
@@ -113,6 +197,8 @@ static bool convert(const ZfEncoding *encoding, char *out, const char *in, size_
 		}
 	} else if (widens_unsigned_shorts(encoding)) {
 		widen_unsigned_shorts(out, in, count);
+	} else if (zf_can_unpack_quickly(encoding)) {
+		zf_unpack_quickly(encoding, out, in, count);
 	} else {
 		return convert_numbers(encoding, out, in, count, error);
 	}
@@ -147,6 +233,8 @@ static bool unify_gaps(const ZfEncoding *encoding, void *values, size_t count, G
 	                    widens_unsigned_shorts(encoding);
 	ZfMasking masking;
 
+	if (!is_as_stored && (encoding->to.kind != ZF_FLOAT || isnan(encoding->fill)))
+		return true;
 	if (encoding->fill_is_new && !check_fill_is_free(encoding, values, count, error))
 		return false;
 	zf_masking_init(&masking, encoding->to, is_as_stored ? &encoding->marks : &(ZfMarks){ 0 },

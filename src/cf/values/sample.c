@@ -1,7 +1,5 @@
 #include "zarrfs/cf/values/sample.h"
 
-#include <math.h>
-
 #include "zarrfs/array/part.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/values/marks.h"
@@ -54,13 +52,6 @@ void zf_sample_prefetch(const ZfArray *stored, const ZfValues *values)
 		values->prefetch(values->context, part);
 }
 
-static char *load(const ZfArray *part, const ZfValues *values, GError **error)
-{
-	ZfEncoding unchanged = { .from = part->type, .to = part->type };
-
-	return values->load(values->context, part, &unchanged, error);
-}
-
 static ZfMarks marks_of(const ZfArray *part, bool is_coordinate)
 {
 	ZfMarks marks;
@@ -68,11 +59,6 @@ static ZfMarks marks_of(const ZfArray *part, bool is_coordinate)
 	zf_find_marks(part, &(ZfRole){ .is_coordinate = is_coordinate }, ZF_FILL_BY_EVIDENCE,
 	              &marks);
 	return marks;
-}
-
-static bool is_gap(const ZfMarks *marks, ZfNumber number)
-{
-	return isnan(number) || number == ZF_DEFAULT_FILL || zf_marks_have(marks, number);
 }
 
 static void keep_some(GArray *sample, const ZfArray *part, const char *elements)
@@ -85,7 +71,7 @@ static void keep_some(GArray *sample, const ZfArray *part, const char *elements)
 		uint64_t at = i * (count - 1) / MAX(kept - 1, 1);
 		ZfNumber number = zf_number_load(type, elements + at * type.size);
 
-		if (!is_gap(&marks, number))
+		if (!zf_is_gap(&marks, NULL, number))
 			g_array_append_vals(sample, &(double){ (double)number }, 1);
 	}
 }
@@ -114,7 +100,7 @@ GArray *zf_sample_read(const ZfArray *stored, const ZfValues *values, GError **e
 	g_autoptr(GArray) sample = g_array_new(false, false, sizeof(double));
 
 	ZF_EACH (ZfArray, part, parts) {
-		g_autofree char *elements = load(part, values, error);
+		g_autofree char *elements = zf_load_unchanged(values, part, error);
 
 		if (!elements)
 			return NULL;
@@ -127,7 +113,7 @@ GArray *zf_sample_read(const ZfArray *stored, const ZfValues *values, GError **e
 bool zf_sample_has_value(const ZfArray *part, const ZfValues *values, bool *has_value,
                          GError **error)
 {
-	g_autofree char *elements = load(part, values, error);
+	g_autofree char *elements = zf_load_unchanged(values, part, error);
 	ZfType type = zf_value_type(part);
 	ZfMarks marks = marks_of(part, false);
 
@@ -137,7 +123,7 @@ bool zf_sample_has_value(const ZfArray *part, const ZfValues *values, bool *has_
 		const char *element = elements + i * type.size;
 
 		*has_value = memcmp(element, part->fill, type.size) != 0 &&
-		             !is_gap(&marks, zf_number_load(type, element));
+		             !zf_is_gap(&marks, NULL, zf_number_load(type, element));
 	}
 	return elements != NULL;
 }

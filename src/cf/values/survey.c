@@ -58,7 +58,7 @@ static ZfSummary summarise(const ZfArray *array, const char *elements)
 	for (uint64_t i = 0, count = zf_array_size(array); i < count; i++) {
 		ZfNumber number = zf_number_load(type, elements + i * type.size);
 
-		if (isnan(number) || number == ZF_NOT_A_TIME || zf_marks_have(&marks, number))
+		if (zf_is_gap(&marks, NULL, number))
 			continue;
 		values.least = fminl(values.least, number);
 		values.most = fmaxl(values.most, number);
@@ -94,10 +94,8 @@ static bool read_summary(ZfSurvey *survey, const ZfArray *array, const ZfValues 
                          GError **error)
 {
 	g_autoptr(GError) cause = NULL;
-	ZfEncoding unchanged = { .from = array->type, .to = array->type };
 	g_autofree char *elements =
-	        zf_array_size(array) > 0 ? values->load(values->context, array, &unchanged, &cause)
-	                                 : NULL;
+	        zf_array_size(array) > 0 ? zf_load_unchanged(values, array, &cause) : NULL;
 
 	if (may_pass(&cause, error))
 		return false;

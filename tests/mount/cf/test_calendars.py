@@ -99,3 +99,10 @@ def test_bounds_that_name_no_dimension_follow_their_axis(store, mount, tmp_path)
     with netCDF4.Dataset(tmp_path / "copy.nc") as file:
         found = judges.dates_in(file, file["time"].bounds)
     assert found == ["2020-01-02T00:00:00", "2020-01-03T00:00:00"]
+
+
+def test_a_step_that_was_never_written_does_not_change_the_dates_of_the_others(store, mount):
+    about = {"units": "days since 0001-01-01", "calendar": "proleptic_gregorian"}
+    mounted = mount(with_times(store, [737424.0, netCDF4.default_fillvals["f8"]], about))
+    listing = run("ncks", "--dt_fmt=3", "-H", "-C", "-dtime,0", "-vtime", mounted / "maps.nc")
+    assert "2020-01-01T00:00:00" in listing

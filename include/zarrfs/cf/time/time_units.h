@@ -2,7 +2,9 @@
 #pragma once
 
 #include "zarrfs/array/array.h"
-#include "zarrfs/cf/values/encoding.h"
+#include "zarrfs/cf/time/rescaling.h"
+
+struct ZfEncoding;
 
 typedef struct {
 	long double unit; /* in nanoseconds; 0 if the numbers are not times at all */
@@ -14,11 +16,11 @@ typedef struct {
 } ZfTimeUnits;
 
 /*
- * Sets `encoding` to give the numbers that are so counted. If the array holds the bounds of an
- * `axis`, that supplies the attributes which it lacks.
+ * Sets `encoding`, which may be NULL, to give the numbers that are so counted. If the array holds
+ * the bounds of an `axis`, that supplies the attributes which it lacks.
  */
 bool zf_time_units_of(const ZfArray *array, const ZfArray *axis, ZfTimeUnits *units,
-                      ZfEncoding *encoding, GError **error);
+                      struct ZfEncoding *encoding, GError **error);
 
 /* For the months and years that that refuses: `rescaling` gives the days that are so counted. */
 bool zf_time_units_in_months(const ZfArray *array, const ZfArray *axis, ZfTimeUnits *units,

@@ -4,6 +4,7 @@
 #include "zarrfs/array/type.h"
 
 #define ZF_MOST_MARKS 32
+#define ZF_DEFAULT_FILL 0x1.ep122 /* netCDF's 9.96921e36, of float and double */
 
 /* Stored values that stand for a gap. NaN always does, and is not listed. */
 typedef struct {
@@ -33,6 +34,12 @@ bool zf_marks_add(ZfMarks *marks, ZfNumber number);
 
 /* False for NaN too. */
 bool zf_is_valid(const ZfValidRange *range, ZfNumber number);
+
+/*
+ * Whether a stored number stands for no value: it is a mark, is not valid, or is what xarray and
+ * libnetcdf write for a missing one with no attribute. `range` may be NULL.
+ */
+bool zf_is_gap(const ZfMarks *marks, const ZfValidRange *range, ZfNumber number);
 
 /* For an integer type, float or double, which holds the fill and the marks. */
 void zf_masking_init(ZfMasking *masking, ZfType type, const ZfMarks *marks,

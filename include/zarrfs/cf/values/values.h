@@ -13,3 +13,11 @@ typedef struct {
 	/* Starts to load it, so that several arrays share their round trips. */
 	void (*prefetch)(void *context, const ZfArray *array);
 } ZfValues;
+
+/* Blocks for the elements as they are stored. */
+static inline void *zf_load_unchanged(const ZfValues *values, const ZfArray *array, GError **error)
+{
+	ZfEncoding unchanged = zf_encoding_unchanged(array->type);
+
+	return values->load(values->context, array, &unchanged, error);
+}
