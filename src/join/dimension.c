@@ -282,7 +282,10 @@ static int compare_starts(const void *a, const void *b)
 	return (one > other) - (one < other);
 }
 
-/* Daily means must not stand among hourly values, whichever store wins. */
+/*
+ * Daily means must not stand among hourly values, whichever store wins, and even if each is a store
+ * that lacks the dimension. Static fields may alternate.
+ */
 static bool check_apart(const ZfJoinLayout *layout, GError **error)
 {
 	const ZfPlacedCopy *before = NULL;
@@ -293,7 +296,9 @@ static bool check_apart(const ZfJoinLayout *layout, GError **error)
 		                  (before->offset + before->count < before->steps ||
 		                   placed->start < before->start + before->count);
 
-		if (interrupts && !placed->is_repeated && zf_copy_is_data(placed->copy))
+		if (interrupts &&
+		    !(placed->is_repeated && (placed->steps > 1 || before->is_repeated)) &&
+		    zf_copy_is_data(placed->copy))
 			return zf_fail_to_join(
 			        before->copy->store, placed->copy->store, error,
 			        "both have %s, and their values of %s overlap without lining up",

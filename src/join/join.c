@@ -64,24 +64,6 @@ static void add_copy(Work *work, GHashTable *by_label, ZfVariableCopy copy)
 	g_ptr_array_add(copies, g_memdup2(&copy, sizeof copy));
 }
 
-static void gather_copies(Work *work)
-{
-	g_autoptr(GHashTable) by_label =
-	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-
-	g_ptr_array_set_size(work->lists, 0);
-	ZF_EACH (ZfJoinedStore, store, work->joiner.stores) {
-		if (!store->roles)
-			store->roles =
-			        zf_roles_new(store->dataset, work->joiner.options->time_dimension);
-		ZF_EACH (ZfGroup, group, store->dataset->groups)
-			ZF_EACH (ZfArray, array, group->arrays)
-				add_copy(work, by_label,
-				         (ZfVariableCopy){
-				                 .store = store, .group = group, .array = array });
-	}
-}
-
 /* What one store declares a coordinate or bounds, the joined attributes declare so for all. */
 static void share_roles(const GPtrArray *copies)
 {
@@ -99,6 +81,26 @@ static void share_roles(const GPtrArray *copies)
 		if (bounded && !role->bounded)
 			role->bounded = zf_group_find_in_scope(copy->group, bounded->name);
 	}
+}
+
+static void gather_copies(Work *work)
+{
+	g_autoptr(GHashTable) by_label =
+	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	g_ptr_array_set_size(work->lists, 0);
+	ZF_EACH (ZfJoinedStore, store, work->joiner.stores) {
+		if (!store->roles)
+			store->roles =
+			        zf_roles_new(store->dataset, work->joiner.options->time_dimension);
+		ZF_EACH (ZfGroup, group, store->dataset->groups)
+			ZF_EACH (ZfArray, array, group->arrays)
+				add_copy(work, by_label,
+				         (ZfVariableCopy){
+				                 .store = store, .group = group, .array = array });
+	}
+	ZF_EACH (GPtrArray, copies, work->lists)
+		share_roles(copies);
 }
 
 static int compare_places(const void *a, const void *b)
@@ -130,8 +132,6 @@ static bool put_in_order(Work *work, GError **error)
 	if (!joiner->options->as_stored && !zf_orient_alike(joiner, work->lists, error))
 		return false;
 	gather_copies(work);
-	ZF_EACH (GPtrArray, copies, work->lists)
-		share_roles(copies);
 	work->dimension = zf_joined_dimension_find(joiner, work->lists, error);
 	g_ptr_array_sort(joiner->stores, compare_places);
 	gather_copies(work);

@@ -3,39 +3,44 @@
 #include "zarrfs/array/joined.h"
 #include "zarrfs/array/part.h"
 #include "zarrfs/cf/geo/georeference.h"
+#include "zarrfs/join/cells.h"
 #include "zarrfs/join/compare.h"
 #include "zarrfs/join/contents.h"
 
 typedef struct {
 	const ZfJoiner *joiner;
-	GHashTable *reversed; /* the arrays of the axes that run against the first store's */
-	GHashTable *models;   /* by each array, the one whose order of dimensions it is to have */
+	GHashTable *reversed; /* by each axis that runs against the first store's, its direction */
+	GHashTable *turned; /* by such an axis, its bounds, if their two ends must change places */
+	GHashTable *models; /* by each array, the one whose order of dimensions it is to have */
 } Differences;
 
-/* 1 if it ascends from end to end, -1 if it descends, and otherwise 0. */
+/*
+ * Of the first row, which is all of an axis or one cell of bounds: 1 if it ascends from end to end,
+ * -1 if it descends, and otherwise 0.
+ */
 static bool find_direction(const ZfVariableCopy *copy, const ZfValues *values, int *direction,
                            GError **error)
 {
-	const ZfArray *axis = copy->array;
+	const ZfArray *array = copy->array;
+	size_t last = array->rank - 1;
 
 	*direction = 0;
-	if (!zf_array_is_axis(axis) || axis->shape[0] < 2 || zf_holds_text(axis) ||
-	    axis->type.kind == ZF_COMPLEX)
+	if (zf_array_size(array) < 2 || zf_holds_text(array) || array->type.kind == ZF_COMPLEX)
 		return true;
 
 	g_autoptr(GArray) segments = zf_segments_new();
 
-	zf_segments_add(segments, 0, axis->shape[0] - 1, 2);
+	zf_segments_add(segments, 0, array->shape[last] - 1, 2);
 
-	g_autoptr(ZfIndices) indices = zf_indices_new(segments);
-	ZfArray *part = zf_part_new(axis);
+	g_autoptr(ZfIndices) indices = zf_indices_new(segments), first = zf_indices_range(0, 1);
+	g_autoptr(ZfArray) part = zf_part_new(array);
 
-	zf_part_set_indices(part, 0, indices, false);
+	for (size_t d = 0; d <= last; d++)
+		zf_part_set_indices(part, d, d == last ? indices : first, false);
 
 	g_autoptr(ZfContents) ends = zf_contents_load(copy, part, values, error);
 	ZfNumber change = ends ? zf_contents_number(ends, 1) - zf_contents_number(ends, 0) : 0;
 
-	zf_array_free(part);
 	*direction = (change > 0) - (change < 0);
 	return ends != NULL;
 }
@@ -49,13 +54,64 @@ static bool find_reversed(Differences *differences, const GPtrArray *copies, GEr
 		const ZfVariableCopy *copy = copies->pdata[n];
 
 		zf_prefetch_beyond(copies, n, values);
+		if (!zf_array_is_axis(copy->array))
+			continue;
 		if (!find_direction(copy, values, &own, error))
 			return false;
 		if (own * first < 0)
-			g_hash_table_add(differences->reversed, copy->array);
+			g_hash_table_insert(differences->reversed, copy->array,
+			                    GINT_TO_POINTER(own));
 		first = first ? first : own;
 	}
 	return true;
+}
+
+static bool has_two_ends(const ZfVariableCopy *copy)
+{
+	return copy->role->bounded && copy->array->rank == 2 && copy->array->shape[1] == 2;
+}
+
+/*
+ * CF has the two ends of a cell in the order of its axis, and some writers always have the lower
+ * first. They are to be as in a store that is not reversed, or if there is none, as CF has them.
+ */
+static bool find_turned(Differences *differences, const GPtrArray *copies, GError **error)
+{
+	const ZfValues *values = differences->joiner->values;
+	const ZfVariableCopy *model = NULL;
+	int usual = 0, own;
+
+	ZF_EACH (ZfVariableCopy, copy, copies)
+		if (!model && has_two_ends(copy) &&
+		    !g_hash_table_contains(differences->reversed, copy->role->bounded))
+			model = copy;
+	ZF_EACH (ZfVariableCopy, copy, copies) {
+		int stored = GPOINTER_TO_INT(
+		        g_hash_table_lookup(differences->reversed, copy->role->bounded));
+
+		if (stored == 0 || !has_two_ends(copy))
+			continue;
+		if ((model && usual == 0 && !find_direction(model, values, &usual, error)) ||
+		    !find_direction(copy, values, &own, error))
+			return false;
+		if (own * (usual ? usual : -stored) < 0)
+			g_hash_table_insert(differences->turned, (void *)copy->role->bounded,
+			                    copy->array);
+	}
+	return true;
+}
+
+/* The terms of a formula have bounds too, which nothing declares. */
+static bool is_turned(const Differences *differences, const ZfGroup *group, const ZfArray *array,
+                      size_t d)
+{
+	const ZfArray *bounds =
+	        array->rank == 2 ? g_hash_table_lookup(differences->turned,
+	                                               zf_group_find_axis(group, array, 1 - d))
+	                         : NULL;
+
+	return bounds && array->shape[d] == 2 &&
+	       g_strcmp0(array->dimensions[d], bounds->dimensions[1]) == 0;
 }
 
 /* The first with the most dimensions, since a store of one step may lack one. */
@@ -92,10 +148,13 @@ static bool find_orientation(const Differences *differences, const ZfGroup *grou
 	bool differs = false;
 
 	for (size_t d = 0; d < array->rank; d++) {
-		orientation->axes[d] = is_ordered ? orientation->axes[d] : d;
-		orientation->is_reversed[d] = g_hash_table_contains(
-		        differences->reversed,
-		        zf_group_find_axis(group, array, orientation->axes[d]));
+		size_t own = is_ordered ? orientation->axes[d] : d;
+
+		orientation->axes[d] = own;
+		orientation->is_reversed[d] =
+		        g_hash_table_contains(differences->reversed,
+		                              zf_group_find_axis(group, array, own)) ||
+		        is_turned(differences, group, array, own);
 		differs |= orientation->axes[d] != d || orientation->is_reversed[d];
 	}
 	return differs && zf_array_size(array) > 0;
@@ -111,48 +170,89 @@ static GPtrArray *find_reversed_axes(const Differences *differences, const ZfDat
 	return axes;
 }
 
+/* Those of gathered or ragged data, or of the corners of a mesh's cells. */
+static bool holds_indices(const ZfArray *array)
+{
+	const char *role = zf_array_text(array, "cf_role");
+
+	return zf_array_attribute(array, "compress") ||
+	       zf_array_attribute(array, "instance_dimension") ||
+	       zf_array_attribute(array, "sample_dimension") ||
+	       (role && g_str_has_suffix(role, "_connectivity"));
+}
+
+static bool is_about_as_long(uint64_t length, const ZfArray *axis)
+{
+	return length + 1 >= axis->shape[0] && length <= axis->shape[0] + 1;
+}
+
 /*
  * Whether something in the array may count along one of the axes and cannot be reversed with it:
- * the indices of gathered or ragged data, or a dimension with no coordinate, such as a staggered
- * one.
+ * indices, or a dimension with no coordinate, such as a staggered one.
  */
-static bool may_depend_on(const GPtrArray *axes, const ZfJoinedStore *store, const ZfGroup *group,
-                          const ZfArray *array)
+static bool may_depend_on(const GPtrArray *axes, const ZfVariableCopy *copy)
 {
-	const ZfRole *role = g_hash_table_lookup(store->roles, array);
-	size_t rank = array->rank - (role->bounded && array->rank > 0);
+	const ZfArray *array = copy->array;
+	size_t rank = array->rank - (copy->role->bounded && array->rank > 0);
+
+	ZF_EACH (ZfArray, axis, axes)
+		for (size_t d = 0; d < rank; d++)
+			if (!zf_group_find_axis(copy->group, array, d) &&
+			    is_about_as_long(array->shape[d], axis))
+				return true;
+	return axes->len > 0 && holds_indices(array);
+}
+
+/* No array has both a dimension and one that is staggered against it. */
+static bool may_be_staggered(const GPtrArray *axes, const ZfVariableCopy *other)
+{
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(other->store->dataset);
 
 	ZF_EACH (ZfArray, axis, axes) {
-		if (zf_array_attribute(array, "compress") ||
-		    zf_array_attribute(array, "instance_dimension") ||
-		    zf_array_attribute(array, "sample_dimension"))
+		bool may_be = is_about_as_long(other->array->shape[0], axis);
+
+		ZF_EACH (ZfArray, array, arrays)
+			may_be &= zf_find_dimension(array, axis->name) == ZF_NO_AXIS ||
+			          zf_find_dimension(array, other->array->name) == ZF_NO_AXIS;
+		if (may_be)
 			return true;
-		for (size_t d = 0; d < rank; d++)
-			if (!zf_group_find_axis(group, array, d) &&
-			    array->shape[d] + 1 >= axis->shape[0] &&
-			    array->shape[d] <= axis->shape[0] + 1)
-				return true;
 	}
 	return false;
 }
 
-/* A transform goes by the stored rows and columns. */
-static bool can_reorient(const Differences *differences, const ZfJoinedStore *store)
+/*
+ * A transform goes by the stored rows and columns. A staggered axis that only counts from 0 or 1
+ * does so whichever way its store runs.
+ */
+static bool find_obstacle(const Differences *differences, ZfJoinedStore *store, bool *has_obstacle,
+                          GError **error)
 {
 	g_autoptr(GPtrArray) axes = find_reversed_axes(differences, store->dataset);
 	ZfGeoreferences *known = zf_georeferences_new();
-	bool can = true;
+	bool is_read = true;
 
+	*has_obstacle = false;
 	ZF_EACH (ZfGroup, group, store->dataset->groups)
 		ZF_EACH (ZfArray, array, group->arrays) {
+			ZfVariableCopy copy = { .store = store,
+				                .group = group,
+				                .array = array,
+				                .role = g_hash_table_lookup(store->roles, array) };
 			ZfRaster raster = { 0 };
 			const char *crs;
+			bool tells = true;
 
+			if (is_read && zf_array_is_axis(array) &&
+			    !g_hash_table_contains(differences->reversed, array) &&
+			    may_be_staggered(axes, &copy))
+				is_read = zf_find_telling_axes(&copy, differences->joiner->values,
+				                               &tells, error);
 			zf_georeference_find(known, group, array, &raster, &crs);
-			can &= !raster.has_transform && !may_depend_on(axes, store, group, array);
+			*has_obstacle |=
+			        raster.has_transform || !tells || may_depend_on(axes, &copy);
 		}
 	zf_georeferences_free(known);
-	return can;
+	return is_read;
 }
 
 typedef struct {
@@ -175,12 +275,15 @@ static GArray *find_changes(const Differences *differences, const ZfDataset *dat
 	return changes;
 }
 
-static void reorient(const Differences *differences, ZfJoinedStore *store)
+static bool reorient(const Differences *differences, ZfJoinedStore *store, GError **error)
 {
 	g_autoptr(GArray) changes = find_changes(differences, store->dataset);
+	bool stays = true;
 
-	if (changes->len == 0 || !can_reorient(differences, store))
-		return;
+	if (changes->len > 0 && !find_obstacle(differences, store, &stays, error))
+		return false;
+	if (stays)
+		return true;
 	for (guint i = 0; i < changes->len; i++) {
 		const Change *change = &g_array_index(changes, Change, i);
 
@@ -192,6 +295,7 @@ static void reorient(const Differences *differences, ZfJoinedStore *store)
 	        differences->joiner->dataset->notes,
 	        "%s: has an axis reversed or its dimensions reordered, to match the first store",
 	        store->name);
+	return true;
 }
 
 /* Nothing would tell which way a store runs that has the dimension and not its axis. */
@@ -213,8 +317,11 @@ static bool has_axes(const ZfJoiner *joiner, const GPtrArray *copies)
 bool zf_orient_alike(const ZfJoiner *joiner, const GPtrArray *variables, GError **error)
 {
 	g_autoptr(GHashTable) reversed = g_hash_table_new(NULL, NULL),
+	                      turned = g_hash_table_new(NULL, NULL),
 	                      models = g_hash_table_new(NULL, NULL);
-	Differences differences = { .joiner = joiner, .reversed = reversed, .models = models };
+	Differences differences = {
+		.joiner = joiner, .reversed = reversed, .turned = turned, .models = models
+	};
 
 	ZF_EACH (GPtrArray, copies, variables) {
 		find_model(&differences, copies);
@@ -224,7 +331,11 @@ bool zf_orient_alike(const ZfJoiner *joiner, const GPtrArray *variables, GError 
 	ZF_EACH (GPtrArray, copies, variables)
 		if (has_axes(joiner, copies) && !find_reversed(&differences, copies, error))
 			return false;
+	ZF_EACH (GPtrArray, copies, variables)
+		if (!find_turned(&differences, copies, error))
+			return false;
 	ZF_EACH (ZfJoinedStore, store, joiner->stores)
-		reorient(&differences, store);
+		if (!reorient(&differences, store, error))
+			return false;
 	return true;
 }

@@ -106,3 +106,66 @@ def test_a_field_of_one_step_is_static_only_if_every_step_has_it(tmp_path, mount
     assert shown(path, "pressure") == [[990, 980], [None, None]]
     with netCDF4.Dataset(path) as file:
         assert file["height"].dimensions == ("x",)
+
+
+def with_levels(folder, number, step, half_levels, **about):
+    """Two days on three levels, which are stored from the ground up, or with a step of -1 down."""
+    part = Part(folder, number, 2, [2 * number, 2 * number + 1])
+    part.add("lev", [900.0, 700.0, 500.0][::step], "lev", units="hPa")
+    part.add("v", np.tile([1.0, 2.0, 3.0][::step], (2, 1)), "time lev")
+    part.add("half", half_levels, "half", **about)
+    part.add("w", np.tile([1.0, 2.0, 3.0, 4.0][::step], (2, 1)), "time half")
+
+
+def test_half_levels_that_are_only_numbered_cannot_be_reversed(tmp_path):
+    with_levels(tmp_path, 0, 1, [1, 2, 3, 4])
+    with_levels(tmp_path, 1, -1, [1, 2, 3, 4])
+    assert "the coordinate lev differs" in refused(tmp_path)
+
+
+def test_half_levels_with_a_coordinate_go_by_that(tmp_path, mount):
+    for number, step in enumerate([1, -1]):
+        with_levels(tmp_path, number, step, [1000.0, 800.0, 600.0, 400.0][::step], units="hPa")
+    assert shown(mount(tmp_path / "part*") / "maps.nc", "w") == [[1, 2, 3, 4]] * 4
+
+
+def test_a_mesh_is_not_reversed_under_its_connectivity(tmp_path):
+    for number, step in enumerate([1, -1]):
+        part = Part(tmp_path, number, 2, [number])
+        part.add("node", [10, 20, 30, 40, 50, 60][::step], "node")
+        part.add("v", [[1.0, 2.0, 3.0, 4.0, 5.0, 6.0][::step]], "time node")
+    part.add("faces", [[0, 1, 2]], "face corner", cf_role="face_node_connectivity")
+    assert "the coordinate node differs" in refused(tmp_path)
+
+
+@formats
+@pytest.mark.parametrize("later", [[[4, 3], [3, 2]], [[3, 4], [2, 3]]])
+def test_bounds_along_a_reversed_axis_begin_where_the_first_stores_do(
+    tmp_path, mount, format, later
+):
+    for number, (days, bounds) in enumerate([([0.5, 1.5], [[0, 1], [1, 2]]), ([3.5, 2.5], later)]):
+        part = Part(tmp_path, number, format, days, time={"bounds": "time_bnds"})
+        part.add("time_bnds", np.array(bounds, "f8"), "time nv").add("v", days, "time")
+    path = mount(tmp_path / "part*") / "maps.nc"
+    assert shown(path, "time_bnds") == [[0, 1], [1, 2], [2, 3], [3, 4]]
+
+
+def test_the_terms_of_bounds_are_turned_with_them(tmp_path, mount):
+    for number, step in enumerate([1, -1]):
+        part = Part(tmp_path, number, 2, [2 * number, 2 * number + 1])
+        edges = np.arange(1000.0, 300, -100)
+        layers = np.stack([edges[:-1], edges[1:]], 1)
+        part.add("lev", layers.mean(1)[::step], "lev", units="hPa", bounds="lev_bnds")
+        part.add("lev_bnds", layers[::step, ::step], "lev nv")
+        part.add("b_bnds", layers[::step, ::step] / 1000, "lev nv")
+        part.add("v", np.ones((2, 6)), "time lev")
+    path = mount(tmp_path / "part*") / "maps.nc"
+    assert shown(path, "lev_bnds") == layers.tolist()
+    assert shown(path, "b_bnds") == (layers / 1000).tolist()
+
+
+def test_a_store_of_one_step_does_not_stand_among_the_steps_of_another(tmp_path):
+    Part(tmp_path, 0, 2, [0, 1, 2]).add("v", np.ones((3, 2)), "time x")
+    mean = Part(tmp_path, 1, 2, [0.5]).add("v", [5.0, 5.0], "x")
+    mean.add("time", np.array(0.5), "", units="days since 2015-01-01")
+    assert "overlap without lining up" in refused(tmp_path)
