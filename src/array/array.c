@@ -7,23 +7,7 @@
 
 void zf_array_describe(ZfArray *array, const ZfArray *like)
 {
-	array->name = like->name;
-	array->path = like->path;
-	array->node = like->node;
-	array->type = like->type;
-	array->fill = like->fill;
-	array->states_fill = like->states_fill;
-	array->strings = like->strings;
-	array->is_padded_scalar = like->is_padded_scalar;
-	array->is_derived = like->is_derived;
-	array->is_translated = like->is_translated;
-	array->is_georeferenced = like->is_georeferenced;
-	array->is_off_grid = like->is_off_grid;
-	array->geographic_axis = like->geographic_axis;
-	array->rank = like->rank;
-	memcpy(array->shape, like->shape, sizeof array->shape);
-	memcpy(array->chunk, like->chunk, sizeof array->chunk);
-	memcpy(array->dimensions, like->dimensions, sizeof array->dimensions);
+	memcpy(array, like, offsetof(ZfArray, edges));
 }
 
 bool zf_array_check_size(const ZfArray *array, ZfEdges *const *edges, GError **error)

@@ -113,9 +113,7 @@ ZfIndices *zf_indices_pick(const ZfIndices *indices, const ZfIndices *positions)
 
 static int compare_starts(const void *a, const void *b)
 {
-	uint64_t one = ((const ZfSegment *)a)->start, other = ((const ZfSegment *)b)->start;
-
-	return (one > other) - (one < other);
+	return ZF_ORDER(((const ZfSegment *)a)->start, ((const ZfSegment *)b)->start);
 }
 
 /* The chunks from `first` up to `end` all have an index. Both count in indices. */

@@ -73,7 +73,7 @@ static uint64_t phase_of(const ZfIndices *indices, uint64_t length, uint64_t per
 	               : ZF_IRREGULAR;
 }
 
-/* A range keeps its `chunk`, so that the equally long pieces of a split are laid out alike. */
+/* A range keeps its `chunk`, so that the equally long files of a split are laid out alike. */
 void zf_part_set_indices(ZfArray *part, size_t d, ZfIndices *indices, bool is_range)
 {
 	size_t axis = part->axes[d];
@@ -90,6 +90,14 @@ void zf_part_set_indices(ZfArray *part, size_t d, ZfIndices *indices, bool is_ra
 	part->grid[d] = zf_div_up(part->shape[d], part->chunk[d]);
 	part->phase[d] =
 	        edges->count > 1 ? ZF_IRREGULAR : phase_of(indices, length, part->chunk[d]);
+}
+
+void zf_part_narrow(ZfArray *part, size_t d, uint64_t first, uint64_t count)
+{
+	g_autoptr(ZfIndices) positions = zf_indices_range(first, first + count),
+	                     indices = zf_indices_pick(part->indices[part->axes[d]], positions);
+
+	zf_part_set_indices(part, d, indices, true);
 }
 
 void zf_part_set_stored(ZfArray *part, const ZfArray *stored)

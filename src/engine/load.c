@@ -219,8 +219,8 @@ ZfBlock *zf_load_decode_part(const ZfLoad *load, ZfSpan span, const ZfServices *
 	if (!zf_has_sections(array) || span.size == 0 || span.size > array->chunk_bytes / 4)
 		return NULL;
 
-	GBytes *bytes = zf_chain_decode_part(zf_array_codecs(array), load->fetched.bytes, span,
-	                                     services->memory);
+	GBytes *bytes = zf_chain_decode_section(zf_array_codecs(array), load->fetched.bytes, span,
+	                                        services->memory);
 	ZfBlock *block = bytes ? zf_load_block(load, ZF_DECODED, bytes, INT64_MAX) : NULL;
 
 	if (block)

@@ -95,7 +95,8 @@ void zf_piece_write(const ZfPiece *piece, const ZfCursor *cursor)
 	atomic_store_explicit(&piece->gathered->needs_encoding, true, memory_order_relaxed);
 }
 
-void zf_piece_fill(const ZfPiece *piece, GError **error)
+/* As for an absent chunk. */
+static void fill(const ZfPiece *piece, GError **error)
 {
 	ZfCopy copy = piece->copy;
 
@@ -116,7 +117,7 @@ void zf_piece_copy(const ZfPiece *piece, ZfBlock *block, ZfCache *cache, GError 
 		                  (piece->span.offset - block->offset),
 		          error);
 	else
-		zf_piece_fill(piece, error);
+		fill(piece, error);
 }
 
 bool zf_piece_copy_from_spill(const ZfPiece *piece, ZfBlockId id, ZfSpill *spill, ZfMemory *memory,

@@ -18,7 +18,7 @@ typedef struct {
 bool zf_has_sections(const ZfArray *array)
 {
 	return array->chunk_bytes >= LEAST_CHUNK && !array->storage->rectilinear &&
-	       zf_chain_decodes_parts(zf_array_codecs(array));
+	       zf_chain_decodes_sections(zf_array_codecs(array));
 }
 
 static ZfBlock *get_section(const Sections *sections, uint64_t offset)
@@ -40,8 +40,8 @@ static ZfBlock *get_section(const Sections *sections, uint64_t offset)
 	    MOST_PASSES * array->chunk_bytes)
 		return NULL;
 
-	GBytes *bytes = zf_chain_decode_part(zf_array_codecs(array), sections->stored->bytes, span,
-	                                     sections->memory);
+	GBytes *bytes = zf_chain_decode_section(zf_array_codecs(array), sections->stored->bytes,
+	                                        span, sections->memory);
 
 	if (!bytes)
 		return NULL;
@@ -87,7 +87,7 @@ ZfBlock *zf_section_lookup(ZfCache *cache, ZfMemory *memory, const ZfArray *arra
 	g_autoptr(ZfBlock) stored =
 	        zf_has_sections(array) ? zf_cache_lookup(cache, id, ZF_NO_READER) : NULL;
 	uint64_t unit = stored && stored->was_decoded
-	                        ? zf_chain_part_size(zf_array_codecs(array), stored->bytes)
+	                        ? zf_chain_section_size(zf_array_codecs(array), stored->bytes)
 	                        : 0;
 
 	if (unit == 0)

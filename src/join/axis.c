@@ -99,10 +99,7 @@ static int compare_runs(const void *a, const void *b, void *sign)
 
 		return strverscmp(first, second);
 	}
-
-	ZfNumber distance = begin_of(one, *(ZfNumber *)sign) - begin_of(other, *(ZfNumber *)sign);
-
-	return (distance > 0) - (distance < 0);
+	return ZF_ORDER(begin_of(one, *(ZfNumber *)sign), begin_of(other, *(ZfNumber *)sign));
 }
 
 static const Value *value_at(const Union *all, uint64_t i)
@@ -265,8 +262,7 @@ static bool line_up(ZfJoinedAxis *axis, GPtrArray *runs, ZfNumber sign, GPtrArra
 
 static int compare_numbers(const void *a, const void *b)
 {
-	return (*(const ZfNumber *)a > *(const ZfNumber *)b) -
-	       (*(const ZfNumber *)a < *(const ZfNumber *)b);
+	return ZF_ORDER(*(const ZfNumber *)a, *(const ZfNumber *)b);
 }
 
 /* Times `sign`, so that they ascend. NULL unless each run has only dates, and those in order. */

@@ -25,12 +25,8 @@ static ZfArray *box_at(const ZfArray *array, const ZfArray *like, uint64_t halve
 		uint64_t at = (like->shape[d] - 1) * halves / 2, start = at - at % like->chunk[d];
 		uint64_t length = MIN(like->chunk[d], like->shape[d] - start),
 		         count = MIN(length, room);
-		uint64_t low = start + (length - count) * halves / 2;
-		g_autoptr(ZfIndices) positions = zf_indices_range(low, low + count),
-		                     indices = zf_indices_pick(part->indices[part->axes[d]],
-		                                               positions);
 
-		zf_part_set_indices(part, d, indices, true);
+		zf_part_narrow(part, d, start + (length - count) * halves / 2, count);
 		room /= count;
 	}
 	return part;

@@ -277,9 +277,7 @@ static bool place_by_coordinate(const ZfJoinedDimension *dimension, const ZfVari
 
 static int compare_starts(const void *a, const void *b)
 {
-	uint64_t one = ((const ZfPlacedCopy *)a)->start, other = ((const ZfPlacedCopy *)b)->start;
-
-	return (one > other) - (one < other);
+	return ZF_ORDER(((const ZfPlacedCopy *)a)->start, ((const ZfPlacedCopy *)b)->start);
 }
 
 /*

@@ -12,7 +12,7 @@ bool zf_stored_encoding(ZfEncoding *encoding, const ZfArray *array, const ZfRole
 {
 	ZfTimeUnits units;
 
-	if (!(zf_type_is_number(array->type) || zf_type_is_time(array->type)) ||
+	if (!zf_type_is_quantity(array->type) ||
 	    !zf_time_units_of(array, role->bounded, &units, encoding, NULL) ||
 	    units.has_leap_seconds) {
 		*encoding = (ZfEncoding){ 0 };

@@ -105,10 +105,7 @@ static void gather_copies(Work *work)
 
 static int compare_places(const void *a, const void *b)
 {
-	uint64_t one = (*(ZfJoinedStore *const *)a)->place,
-	         other = (*(ZfJoinedStore *const *)b)->place;
-
-	return (one > other) - (one < other);
+	return ZF_ORDER((*(ZfJoinedStore *const *)a)->place, (*(ZfJoinedStore *const *)b)->place);
 }
 
 static int compare_labels(const void *a, const void *b)

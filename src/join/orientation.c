@@ -32,16 +32,17 @@ static bool find_direction(const ZfVariableCopy *copy, const ZfValues *values, i
 
 	zf_segments_add(segments, 0, array->shape[last] - 1, 2);
 
-	g_autoptr(ZfIndices) indices = zf_indices_new(segments), first = zf_indices_range(0, 1);
+	g_autoptr(ZfIndices) indices = zf_indices_new(segments);
 	g_autoptr(ZfArray) part = zf_part_new(array);
 
-	for (size_t d = 0; d <= last; d++)
-		zf_part_set_indices(part, d, d == last ? indices : first, false);
+	zf_part_set_indices(part, last, indices, false);
+	if (last > 0)
+		zf_part_narrow(part, 0, 0, 1);
 
 	g_autoptr(ZfContents) ends = zf_contents_load(copy, part, values, error);
 	ZfNumber change = ends ? zf_contents_number(ends, 1) - zf_contents_number(ends, 0) : 0;
 
-	*direction = (change > 0) - (change < 0);
+	*direction = ZF_ORDER(change, 0);
 	return ends != NULL;
 }
 

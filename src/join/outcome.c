@@ -216,11 +216,10 @@ static ZfArray *cut(const ZfJoinLayout *layout, const ZfPlacedCopy *placed, uint
                     uint64_t to)
 {
 	ZfArray *part = zf_part_new(placed->copy->array);
-	g_autoptr(ZfIndices) indices = zf_indices_range(from - placed->start + placed->offset,
-	                                                to - placed->start + placed->offset);
 
 	if (!placed->is_repeated)
-		zf_part_set_indices(part, layout->axis, indices, true);
+		zf_part_narrow(part, layout->axis, from - placed->start + placed->offset,
+		               to - from);
 	return part;
 }
 

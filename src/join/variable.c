@@ -94,14 +94,9 @@ bool zf_keep_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variable, 
 	return attributes != NULL;
 }
 
-static bool is_quantity(ZfType type)
-{
-	return zf_type_is_number(type) || zf_type_is_time(type);
-}
-
 static bool are_convertible(const ZfArray *one, const ZfArray *other)
 {
-	return (is_quantity(one->type) && is_quantity(other->type)) ||
+	return (zf_type_is_quantity(one->type) && zf_type_is_quantity(other->type)) ||
 	       (zf_holds_text(one) && zf_holds_text(other)) ||
 	       zf_type_equal(one->type, other->type);
 }
@@ -145,7 +140,7 @@ static bool find_copies(Builder *builder, GError **error)
 
 	const ZfVariableCopy *first = zf_first_copy(builder->copies);
 
-	if (builder->missing > 0 && !is_quantity(first->array->type) &&
+	if (builder->missing > 0 && !zf_type_is_quantity(first->array->type) &&
 	    !zf_holds_text(first->array))
 		return zf_fail(error, FAILED,
 		               "%s is in %s but not in all stores, and its type has no gaps",
@@ -227,7 +222,7 @@ static void remark_on_fill_values(const Builder *builder, bool is_converted)
 static bool is_translated(const Builder *builder)
 {
 	ZF_EACH (ZfEncoding, encoding, builder->encodings)
-		if (is_quantity(encoding->from) &&
+		if (zf_type_is_quantity(encoding->from) &&
 		    (builder->missing > 0 || !zf_encoding_is_idle(encoding)))
 			return true;
 	return false;

@@ -40,7 +40,7 @@ static bool find_axis(const ZfDataset *dataset, bool has_dates, Axis *axis, GErr
 
 			if (!zf_array_is_axis(array->stored) ||
 			    (!has_dates && is_other_duration(name)) ||
-			    !(zf_type_is_number(array->type) || zf_type_is_time(array->type)) ||
+			    !zf_type_is_quantity(array->type) ||
 			    !zf_time_units_of(array, NULL, &found.units, NULL, NULL) ||
 			    found.units.unit == 0 || found.units.has_dates != has_dates)
 				continue;
@@ -86,7 +86,7 @@ static const ZfArray *bounds_of_leads(const Axis *lead)
 	                       zf_is(stored->dimensions[0], lead->array->stored->name) &&
 	                       stored->shape[0] == lead->array->stored->shape[0] &&
 	                       bounds->shape[bounds->rank - 1] == 2 &&
-	                       (zf_type_is_number(stored->type) || zf_type_is_time(stored->type)) &&
+	                       zf_type_is_quantity(stored->type) &&
 	                       zf_time_units_of(stored, lead->array, &units, NULL, NULL) &&
 	                       units.unit > 0 && !units.has_dates
 	               ? bounds

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
 #include "zarrfs/select/longitudes.h"
 
 #define MOST_CELLS_OUTSIDE 2
@@ -17,8 +18,7 @@ static bool is_exact(const ZfCoordinate *coordinate, ZfPeriod period)
 
 static int compare_indices(const void *a, const void *b)
 {
-	return (*(const uint64_t *)a > *(const uint64_t *)b) -
-	       (*(const uint64_t *)a < *(const uint64_t *)b);
+	return ZF_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 /* By rank, and so in a time that does not grow with the coordinate. A NULL bound is open. */

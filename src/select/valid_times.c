@@ -25,9 +25,8 @@ static Meaning meaning_of_words(const char *text)
 		[VALID] = "(^|[^a-z])(valid(ity)?[ _]?(time|date|$)|verif|target)",
 	};
 
-	for (Meaning meaning = STARTS; text && meaning <= VALID; meaning++)
-		if (g_regex_match_simple(patterns[meaning], text, G_REGEX_CASELESS | G_REGEX_RAW,
-		                         0))
+	for (Meaning meaning = STARTS; meaning <= VALID; meaning++)
+		if (zf_matches(patterns[meaning], text))
 			return meaning;
 	return UNTOLD;
 }
@@ -80,7 +79,7 @@ static bool is_witness(const ZfRun *run, const ZfArray *stored, const ZfRole *ro
 	ZfTimeUnits units;
 
 	if (stored == run->runs->stored || role->bounded || zf_array_size(stored) == 0 ||
-	    !(zf_type_is_number(stored->type) || zf_type_is_time(stored->type)) ||
+	    !zf_type_is_quantity(stored->type) ||
 	    !zf_time_units_of(stored, NULL, &units, NULL, NULL) || !units.has_dates)
 		return false;
 	for (size_t d = 0; d < stored->rank; d++)
@@ -94,25 +93,20 @@ static bool is_witness(const ZfRun *run, const ZfArray *stored, const ZfRole *ro
 static ZfCoordinate *load_for_run(const ZfRun *run, const ZfArray *stored, const ZfValues *values,
                                   GError **error)
 {
-	ZfArray *part = zf_part_new(stored);
+	g_autoptr(ZfArray) part = zf_part_new(stored);
 	bool has_leads = false;
 
 	for (size_t d = 0; d < stored->rank; d++) {
 		uint64_t index = lies_along(stored, d, run->runs)
 		                         ? zf_indices_at(run->runs->indices[0], run->index)
 		                         : 0;
-		g_autoptr(ZfIndices) one = zf_indices_range(index, index + 1);
 
 		if (!has_leads && lies_along(stored, d, run->leads))
 			has_leads = true;
 		else
-			zf_part_set_indices(part, d, one, true);
+			zf_part_narrow(part, d, index, 1);
 	}
-
-	ZfCoordinate *dates = zf_coordinate_load(part, values, error);
-
-	zf_array_free(part);
-	return dates;
+	return zf_coordinate_load(part, values, error);
 }
 
 static Relation relate(const ZfRun *run, const ZfCoordinate *leads, const ZfCoordinate *dates)

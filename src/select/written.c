@@ -66,20 +66,18 @@ static ZfArray *sample_of(const Finder *finder, size_t sample, uint64_t rank)
 
 static void prefetch(const Finder *finder, size_t sample, uint64_t rank)
 {
-	ZfArray *part = sample_of(finder, sample, rank);
+	g_autoptr(ZfArray) part = sample_of(finder, sample, rank);
 
 	finder->values->prefetch(finder->values->context, part);
-	zf_array_free(part);
 }
 
 static bool has_value(Finder *finder, size_t sample, uint64_t rank)
 {
-	ZfArray *part = sample_of(finder, sample, rank);
+	g_autoptr(ZfArray) part = sample_of(finder, sample, rank);
 	bool is_found = false;
 
 	if (!finder->error)
 		zf_sample_has_value(part, finder->values, &is_found, &finder->error);
-	zf_array_free(part);
 	finder->best = is_found ? sample : finder->best;
 	return is_found;
 }

@@ -158,33 +158,33 @@ GBytes *zf_chain_decode(const ZfChain *chain, GBytes *stored, ZfMemory *memory, 
 	return g_steal_pointer(&bytes);
 }
 
-bool zf_chain_decodes_parts(const ZfChain *chain)
+bool zf_chain_decodes_sections(const ZfChain *chain)
 {
 	return chain->codecs->len == 1 &&
-	       ((const ZfCodec *)chain->codecs->pdata[0])->kind->part_size;
+	       ((const ZfCodec *)chain->codecs->pdata[0])->kind->section_size;
 }
 
-uint64_t zf_chain_part_size(const ZfChain *chain, GBytes *stored)
+uint64_t zf_chain_section_size(const ZfChain *chain, GBytes *stored)
 {
-	if (!zf_chain_decodes_parts(chain) || !check_size(stored, &chain->stored, NULL))
+	if (!zf_chain_decodes_sections(chain) || !check_size(stored, &chain->stored, NULL))
 		return 0;
 
 	const ZfCodec *codec = chain->codecs->pdata[0];
 
-	return codec->kind->part_size(codec, g_bytes_get_data(stored, NULL),
-	                              g_bytes_get_size(stored));
+	return codec->kind->section_size(codec, g_bytes_get_data(stored, NULL),
+	                                 g_bytes_get_size(stored));
 }
 
-GBytes *zf_chain_decode_part(const ZfChain *chain, GBytes *stored, ZfSpan span, ZfMemory *memory)
+GBytes *zf_chain_decode_section(const ZfChain *chain, GBytes *stored, ZfSpan span, ZfMemory *memory)
 {
-	if (zf_chain_part_size(chain, stored) == 0)
+	if (zf_chain_section_size(chain, stored) == 0)
 		return NULL;
 
 	const ZfCodec *codec = chain->codecs->pdata[0];
 	char *out = zf_buffer_new(memory, span.size, NULL);
-	g_autoptr(GBytes) part = out ? zf_buffer_seal(out, span.size) : NULL;
+	g_autoptr(GBytes) section = out ? zf_buffer_seal(out, span.size) : NULL;
 
-	return out && codec->kind->expand_part(g_bytes_get_data(stored, NULL), span, out)
-	               ? g_steal_pointer(&part)
+	return out && codec->kind->expand_section(g_bytes_get_data(stored, NULL), span, out)
+	               ? g_steal_pointer(&section)
 	               : NULL;
 }

@@ -107,9 +107,9 @@ static bool place_chunk(const ZfSharding *sharding, const ZfForm *shard, GBytes 
 		if (offset + length > g_bytes_get_size(stored))
 			return zf_fail(error, INVALID, "the shard is truncated");
 
-		g_autoptr(GBytes) part = g_bytes_new_from_bytes(stored, offset, length);
+		g_autoptr(GBytes) encoded = g_bytes_new_from_bytes(stored, offset, length);
 
-		chunk = zf_chain_decode(sharding->chunk_codecs, part, memory, error);
+		chunk = zf_chain_decode(sharding->chunk_codecs, encoded, memory, error);
 		if (!chunk)
 			return false;
 		zf_strides(shard->rank, sharding->chunk, shard->type.size, copy.from_strides);

@@ -17,8 +17,8 @@ typedef struct {
 } ZfNode;
 
 /*
- * A constructor takes a `like`: a ZfArray on the stack, with what it needs of the first two groups
- * of fields. The new array copies its name, path and edges, takes its `fill` and `strings` even if
+ * A constructor takes a `like`: a ZfArray on the stack, with what it needs of the fields before
+ * `kind`. The new array copies its name, path and edges, takes its `fill` and `strings` even if
  * it fails, and borrows its node and dimensions.
  */
 typedef struct ZfArray {
@@ -30,10 +30,9 @@ typedef struct ZfArray {
 	uint64_t shape[ZF_MAX_RANK];
 	const char *dimensions[ZF_MAX_RANK]; /* NULL where the store gives no name */
 	uint64_t chunk[ZF_MAX_RANK];         /* the unit of decoding; the largest, if they differ */
-	ZfEdges *edges[ZF_MAX_RANK]; /* of the chunks. A part has none, and a `like` needs none */
-	void *fill;                  /* NULL in a `like` gives zf_type_default_fill() */
-	bool states_fill;            /* a v2 fill_value may be null */
-	ZfText *strings;             /* every stored value of a ZF_STRING array, loaded at mount */
+	void *fill;                          /* NULL in a `like` gives zf_type_default_fill() */
+	bool states_fill;                    /* a v2 fill_value may be null */
+	ZfText *strings; /* every stored value of a ZF_STRING array, loaded at mount */
 
 	bool is_padded_scalar; /* NCZarr stores a scalar with a shape of [1] */
 	bool is_derived;    /* a selection has computed its values, and they go with its folder */
@@ -41,6 +40,8 @@ typedef struct ZfArray {
 	bool is_georeferenced; /* see cf/geo/georeference.h */
 	bool is_off_grid;      /* of a raster: no transform says where its cells lie */
 	char geographic_axis;  /* 'X' or 'Y' if it is that axis of a raster in degrees, else 0 */
+
+	ZfEdges *edges[ZF_MAX_RANK]; /* of the chunks. A part has none, and a `like` needs none */
 
 	const struct ZfArrayKind *kind;
 	uint64_t grid[ZF_MAX_RANK]; /* chunks along each dimension */

@@ -14,6 +14,9 @@ ZfArray *zf_part_new(const ZfArray *array);
 /* Has a dimension show these indices of the stored array. `is_range` of those that it showed. */
 void zf_part_set_indices(ZfArray *part, size_t d, ZfIndices *indices, bool is_range);
 
+/* Has it show `count` of those that it showed, from the position `first` on. */
+void zf_part_narrow(ZfArray *part, size_t d, uint64_t first, uint64_t count);
+
 /* One that has a length of 1. */
 void zf_part_drop_dimension(ZfArray *part, size_t d);
 

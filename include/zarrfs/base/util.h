@@ -69,6 +69,12 @@ static inline bool zf_consists_of(const char *text, const char *characters)
 	return *text && !text[strspn(text, characters)];
 }
 
+/* A regular expression, on bytes and in any letter case. NULL matches none. */
+static inline bool zf_matches(const char *pattern, const char *text)
+{
+	return text && g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 /* Whether a real path is that of a folder, or of something below it. */
 static inline bool zf_lies_in(const char *path, const char *folder)
 {
@@ -76,6 +82,9 @@ static inline bool zf_lies_in(const char *path, const char *folder)
 
 	return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
 }
+
+/* What a function that sorts returns for two numbers. */
+#define ZF_ORDER(one, other) (((one) > (other)) - ((one) < (other)))
 
 /* Orders a GPtrArray of strings by their bytes. */
 static inline int zf_compare_strings(const void *a, const void *b)

@@ -31,8 +31,7 @@ void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
 /* For one that has no source. */
 void zf_piece_write(const ZfPiece *piece, const ZfCursor *cursor);
 
-/* These fail only for a value that cannot be converted. The first is as for an absent chunk. */
-void zf_piece_fill(const ZfPiece *piece, GError **error);
+/* Fails only for a value that cannot be converted. */
 void zf_piece_copy(const ZfPiece *piece, ZfBlock *block, ZfCache *cache, GError **error);
 
 /* False if the chunk is not there as decoded, or with an error. */

@@ -44,10 +44,11 @@ bool zf_chain_finish(const ZfChain *chain, GError **error);
 const ZfForm *zf_chain_stored(const ZfChain *chain);
 GBytes *zf_chain_decode(const ZfChain *chain, GBytes *stored, ZfMemory *memory, GError **error);
 
-bool zf_chain_decodes_parts(const ZfChain *chain);
+bool zf_chain_decodes_sections(const ZfChain *chain);
 
-/* How many bytes of this chunk are decoded together, or 0 if its parts cannot be decoded. */
-uint64_t zf_chain_part_size(const ZfChain *chain, GBytes *stored);
+/* How many bytes of this chunk are decoded together, or 0 if it is only decoded whole. */
+uint64_t zf_chain_section_size(const ZfChain *chain, GBytes *stored);
 
 /* Just these bytes of the chunk; or NULL if that takes decoding all of it, or fails. */
-GBytes *zf_chain_decode_part(const ZfChain *chain, GBytes *stored, ZfSpan span, ZfMemory *memory);
+GBytes *zf_chain_decode_section(const ZfChain *chain, GBytes *stored, ZfSpan span,
+                                ZfMemory *memory);

@@ -27,23 +27,18 @@ typedef struct {
 	Reading as_degrees, as_radians;
 } Evidence;
 
-static bool matches(const char *pattern, const char *text)
-{
-	return text && g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
-}
-
 /* Units such as "1" or "N" are as good as none. */
 ZfAngleUnit zf_stated_angle_unit(const ZfArray *array)
 {
 	const char *units = zf_array_text(array, "units");
 
-	if (matches("deg|°", units))
+	if (zf_matches("deg|°", units))
 		return ZF_DEGREES;
-	if (matches("^\\s*rad", units))
+	if (zf_matches("^\\s*rad", units))
 		return ZF_RADIANS;
-	if (matches("(^|[^a-z])(k|kilo)?m(et(er|re)s?)?\\s*$|ft|feet|foot|mile|ind[ei]|pixel",
-	            units) ||
-	    matches("^projection_", zf_array_text(array, "standard_name")))
+	if (zf_matches("(^|[^a-z])(k|kilo)?m(et(er|re)s?)?\\s*$|ft|feet|foot|mile|ind[ei]|pixel",
+	               units) ||
+	    zf_matches("^projection_", zf_array_text(array, "standard_name")))
 		return ZF_NO_ANGLES;
 	return array->geographic_axis ? ZF_DEGREES : OPEN;
 }
@@ -139,7 +134,7 @@ static ZfAngleUnit weigh(const ZfArray *array, const Evidence *own, const Eviden
 	const Reading *east = &(zf_geographic_axis(array) == 'X' ? own : other)->as_radians;
 	bool are_round = own->as_degrees.are_round && other->as_degrees.are_round;
 	bool seem_radians =
-	        matches("^([cev](lat|lon)|(lat|lon)(cell|edge|vertex))$", array->stored->name) ||
+	        zf_matches("^([cev](lat|lon)|(lat|lon)(cell|edge|vertex))$", array->stored->name) ||
 	        (!are_round && ((own->as_radians.are_round && other->as_radians.are_round) ||
 	                        east->most - east->least > 0.9 * 360));
 

@@ -144,8 +144,7 @@ static bool is_in_degrees(const ZfGroup *group, const ZfArray *array, size_t d)
 	const char *units = axis ? zf_array_text(axis, "units") : NULL;
 
 	return units ? g_str_has_prefix(units, "degree")
-	             : axis && g_regex_match_simple("^(lat|lon)", axis->name,
-	                                            G_REGEX_CASELESS | G_REGEX_RAW, 0);
+	             : axis && zf_matches("^(lat|lon)", axis->name);
 }
 
 static bool has_coordinates_for_each_cell(const ZfGroup *group, const ZfArray *array)

@@ -27,7 +27,7 @@ static bool counts_calendar_months(const ZfArray *array, ZfSurvey *survey)
 static bool read_times(ZfTimes *times, const ZfArray *array, const ZfArray *axis, ZfSurvey *survey)
 {
 	ZfEncoding encoding = { 0 };
-	bool ok = (zf_type_is_number(array->type) || zf_type_is_time(array->type)) &&
+	bool ok = zf_type_is_quantity(array->type) &&
 	          (zf_time_units_of(array, axis, &times->units, &encoding, NULL) ||
 	           (zf_time_units_in_months(array, axis, &times->units, &encoding.time) &&
 	            counts_calendar_months(array, survey)));

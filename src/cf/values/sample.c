@@ -19,9 +19,8 @@ ZfArray *zf_sample_chunk(const ZfArray *stored, const double *shares)
 		                          MIN((uint64_t)(shares[d] * (double)last), last));
 		uint64_t end = MIN(cell.start + cell.length, stored->shape[d]);
 		uint64_t count = MIN(end - cell.start, room);
-		g_autoptr(ZfIndices) indices = zf_indices_range(end - count, end);
 
-		zf_part_set_indices(part, d, indices, true);
+		zf_part_narrow(part, d, end - count, count);
 		room /= count;
 	}
 	return part;
@@ -78,8 +77,7 @@ static void keep_some(GArray *sample, const ZfArray *part, const char *elements)
 
 static int compare_doubles(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
+	return ZF_ORDER(*(const double *)a, *(const double *)b);
 }
 
 static void keep_distinct(GArray *sample)

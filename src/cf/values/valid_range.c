@@ -197,9 +197,7 @@ static bool may_be_left_over(const Stated *stated)
 
 static bool has_units(const Stated *stated, const char *pattern)
 {
-	const char *units = zf_array_text(stated->array, "units");
-
-	return units && g_regex_match_simple(pattern, units, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+	return zf_matches(pattern, zf_array_text(stated->array, "units"));
 }
 
 /* Whoever converts values mends their units and forgets their range, which then holds no weather.

@@ -26,8 +26,7 @@ static uint64_t form_of(const ZfArray *array)
 
 static int compare_digests(const void *a, const void *b)
 {
-	return (*(const uint64_t *)a > *(const uint64_t *)b) -
-	       (*(const uint64_t *)a < *(const uint64_t *)b);
+	return ZF_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 /* Of its store, and of how it lies in the array. */

@@ -37,7 +37,7 @@ static size_t blosc_block_size(const ZfCodec *codec, const char *in, size_t in_s
 	return block <= stated ? block : 0;
 }
 
-static bool expand_blosc_part(const char *in, ZfSpan span, char *out)
+static bool expand_blosc_section(const char *in, ZfSpan span, char *out)
 {
 	size_t item;
 	int flags;
@@ -269,8 +269,8 @@ static bool expand_zfp(const ZfCodec *codec, const char *in, size_t in_size, cha
 #endif
 
 const ZfCodecKind zf_compressors[] = {
-	{ "blosc", zf_setup_compressor, expand_blosc, .part_size = blosc_block_size,
-	  .expand_part = expand_blosc_part },
+	{ "blosc", zf_setup_compressor, expand_blosc, .section_size = blosc_block_size,
+	  .expand_section = expand_blosc_section },
 	{ "zstd", zf_setup_compressor, expand_zstd },
 	{ "gzip", zf_setup_compressor, expand_deflate },
 	{ "zlib", zf_setup_compressor, expand_deflate },

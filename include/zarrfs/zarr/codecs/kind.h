@@ -28,8 +28,8 @@ typedef struct {
 	 * May be NULL. The first gives the bytes that are decoded together, having checked that the
 	 * whole has the size of `decoded`; or else 0, and the second is not called.
 	 */
-	size_t (*part_size)(const ZfCodec *codec, const char *in, size_t in_size);
-	bool (*expand_part)(const char *in, ZfSpan span, char *out);
+	size_t (*section_size)(const ZfCodec *codec, const char *in, size_t in_size);
+	bool (*expand_section)(const char *in, ZfSpan span, char *out);
 
 	bool stores_strings; /* of any length */
 } ZfCodecKind;
