@@ -30,13 +30,14 @@ static size_t read_numbers(const cJSON *json, double *numbers, size_t most)
 	return count;
 }
 
-/* A matrix may be written with its last row, 0 0 1. */
+/* A matrix may be written with its last row, 0 0 1. With another, it is transposed or projective.
+ */
 static bool read_transform(const cJSON *attributes, const char *name, ZfTransform *transform)
 {
 	double n[10];
 	size_t count = read_numbers(zf_json_get(attributes, name), n, G_N_ELEMENTS(n));
 
-	if (count != 6 && count != 9)
+	if (count != 6 && !(count == 9 && n[6] == 0 && n[7] == 0 && n[8] == 1))
 		return false;
 	*transform = zf_is(name, GDAL_NAME) ? (ZfTransform){ n[1], n[2], n[0], n[4], n[5], n[3] }
 	                                    : (ZfTransform){ n[0], n[1], n[2], n[3], n[4], n[5] };
