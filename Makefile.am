@@ -348,17 +348,31 @@ if HAVE_CMOCKA
 TESTS = unit-tests
 check_PROGRAMS = unit-tests
 unit_tests_SOURCES = \
+	tests/unit/array/indices.c \
+	tests/unit/array/made_array.c \
 	tests/unit/base/checksum.c \
 	tests/unit/base/json.c \
 	tests/unit/base/quota.c \
 	tests/unit/base/units.c \
 	tests/unit/cache/eviction.c \
+	tests/unit/cf/calendars.c \
+	tests/unit/cf/packing.c \
+	tests/unit/cf/rescaling.c \
+	tests/unit/cf/time_units.c \
+	tests/unit/cf/transforms.c \
+	tests/unit/cf/valid_ranges.c \
 	tests/unit/engine/model_store.c \
 	tests/unit/engine/random_reads.c \
 	tests/unit/engine/scheduler.c \
 	tests/unit/engine/walk.c \
 	tests/unit/main.c \
 	tests/unit/net/link_estimator.c \
+	tests/unit/select/axis.c \
+	tests/unit/select/by_index.c \
+	tests/unit/select/date_parts.c \
+	tests/unit/select/longitudes.c \
+	tests/unit/select/nearest.c \
+	tests/unit/select/ranges.c \
 	tests/unit/shape/chunk_shapes.c
 unit_tests_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
