@@ -274,9 +274,8 @@ libzarrfs_a_SOURCES = \
 	src/dataset/subset.c \
 	src/plan/cost.c \
 	src/plan/estimate.c \
-	src/plan/network.c \
 	src/plan/sample.c \
-	src/plan/simulation.c \
+	src/plan/traffic.c \
 	src/tree/browse.c \
 	src/tree/dataset_dir.c \
 	src/tree/dir_table.c \
@@ -290,11 +289,13 @@ libzarrfs_a_SOURCES = \
 	src/tree/view_dir.c \
 	src/export/copy.c \
 	src/export/export.c \
+	src/export/pipe.c \
 	src/export/warm.c \
 	src/report/counters.c \
 	src/report/info.c \
 	src/report/plan.c \
 	src/report/reports.c \
+	src/fuse/failures.c \
 	src/fuse/mount.c \
 	src/fuse/negotiation.c \
 	src/fuse/open_file.c \
@@ -302,6 +303,7 @@ libzarrfs_a_SOURCES = \
 	src/fuse/process.c \
 	src/fuse/readahead.c \
 	src/fuse/waiting.c \
+	src/cli/ask.c \
 	src/cli/catalog.c \
 	src/cli/commands.c \
 	src/cli/commands/export.c \
@@ -315,12 +317,10 @@ libzarrfs_a_SOURCES = \
 	src/cli/files.c \
 	src/cli/help.c \
 	src/cli/mounted.c \
-	src/cli/mounted_file.c \
 	src/cli/option_table.c \
 	src/cli/option_value.c \
 	src/cli/options.c \
 	src/cli/output_file.c \
-	src/cli/progress_bar.c \
 	src/cli/sections.c \
 	src/cli/session.c \
 	src/cli/table.c

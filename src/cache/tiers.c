@@ -220,11 +220,20 @@ void zf_tiers_note_use(ZfTiers *tiers, const char *name, uint64_t size)
 	zf_tally_add(&tiers->used, name, size);
 }
 
-uint64_t zf_tiers_size_needed(ZfTiers *tiers)
+void zf_tiers_tally(ZfTiers *tiers, ZfTally *tally)
+{
+	for (size_t top = 0; top < ZF_TOP_FOLDERS; top++)
+		tally->bytes[top] = tiers->used.bytes[top];
+}
+
+uint64_t zf_tiers_size_needed(ZfTiers *tiers, const ZfTally *before)
 {
 	uint64_t size = tiers->levels[0].tier->size, needed = size;
+	ZfTally since;
 
-	while (size > 0 && !zf_tally_fits(&tiers->used, needed))
+	for (size_t top = 0; top < ZF_TOP_FOLDERS; top++)
+		since.bytes[top] = tiers->used.bytes[top] - before->bytes[top];
+	while (size > 0 && !zf_tally_fits(&since, needed))
 		needed += needed / 8;
 	return needed > size ? needed + needed / 8 : 0;
 }

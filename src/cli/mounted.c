@@ -1,6 +1,7 @@
 #include "zarrfs/cli/mounted.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -10,6 +11,7 @@
 #include "zarrfs/base/quote.h"
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/fuse/failures.h"
 #include "zarrfs/report/reports.h"
 
 #ifndef FUSE_SUPER_MAGIC /* before Linux 5.17 */
@@ -99,49 +101,46 @@ bool zf_names_mounted_folder(const ZfOptions *options)
 	       (holds(root, ERRORS) && !is_dataset(root) && !zf_is_pattern(path));
 }
 
-char *zf_read_report(const char *path)
+char *zf_read_report(const char *path, GError **error)
 {
-	g_autoptr(GIOChannel) file = g_io_channel_new_file(path, "r", NULL);
+	g_autoptr(GIOChannel) file = g_io_channel_new_file(path, "r", error);
 	g_autofree char *text = NULL;
 
-	return file && g_io_channel_set_encoding(file, NULL, NULL) &&
-	                       g_io_channel_read_to_end(file, &text, NULL, NULL) ==
+	return file && g_io_channel_set_encoding(file, NULL, error) &&
+	                       g_io_channel_read_to_end(file, &text, NULL, error) ==
 	                               G_IO_STATUS_NORMAL
 	               ? g_steal_pointer(&text)
 	               : NULL;
 }
 
-/* What follows the subject in the latest of the user's errors that has it; or NULL. */
-static char *find_in_errors(const char *root, const char *subject)
+/* The error behind this thread's last call that failed in or below a folder; or NULL. */
+static GError *take_failure(const char *folder)
 {
-	g_autofree char *path = g_build_filename(root, ERRORS, NULL),
-	                *errors = zf_read_report(path);
-	const char *found = errors ? g_strrstr(errors, subject) : NULL;
+	g_autofree char *root = root_of(folder), *path = g_build_filename(root, ERRORS, NULL);
+	int file = open(path, O_RDONLY | O_CLOEXEC);
+	ZfFailure failure = { 0 };
+	bool has_one = file >= 0 && ioctl(file, ZF_TAKE_FAILURE, &failure) == 0;
 
-	found = found ? found + strlen(subject) : NULL;
-	return found ? g_strndup(found, strcspn(found, "\n")) : NULL;
+	if (file >= 0)
+		close(file);
+	return has_one ? g_error_new(ZF_ERROR, failure.code, "%s: %s",
+	                             is_dataset(root) ? root : folder, failure.message)
+	               : NULL;
 }
 
-char *zf_latest_mount_error(const char *folder)
+void zf_ask_why(const char *path, GError **error)
 {
-	g_autofree char *root = root_of(folder);
+	g_autofree char *folder = g_path_get_dirname(path);
+	GError *failure = take_failure(folder);
 
-	return find_in_errors(root, "Z error: ");
+	if (failure) {
+		g_clear_error(error);
+		g_propagate_error(error, failure);
+	}
 }
 
-/* Why a name failed, from the name's folder on; or NULL. */
-static char *find_reason(const char *folder, const char *name, const char *ending)
-{
-	g_autofree char *root = root_of(folder), *path = g_build_filename(folder, name, NULL);
-	g_autofree char *inside = zf_printable(path + strlen(root) + 1),
-	                *subject = g_strconcat(": ", inside, ending, NULL);
-	char *reason = find_in_errors(root, subject);
-
-	return reason || access(path, F_OK) == 0 || errno != EIO ? reason
-	                                                         : zf_latest_mount_error(folder);
-}
-
-/* A name that is no value is not logged, since tools look for many files that are not there. */
+/* A name that is no value is no failure to the mount, since tools look for many files that are not
+ * there. */
 static void explain_unknown(const Walk *walk, GError **error)
 {
 	g_autoptr(GDir) listing = g_dir_open(walk->folder, 0, NULL);
@@ -162,19 +161,24 @@ static void *explain(const Walk *walk, const char *path, GError **error)
 	if (!walk->folder)
 		return zf_fail_null(error, FAILED, "%s has gone", path);
 
-	g_autofree char *reason = find_reason(walk->folder, walk->next, "/: ");
-	g_autoptr(GError) unknown = NULL;
+	g_autoptr(GError) cause = take_failure(walk->folder);
 
-	if (!reason)
-		explain_unknown(walk, &unknown);
+	if (cause)
+		return zf_fail_null(error, FAILED, "%s", cause->message);
+	if (zf_is(walk->next, ZF_ARGUMENTS_FOLDER))
+		return zf_fail_null(error, FAILED,
+		                    "%s: this takes neither a split, nor a mount with --no-views",
+		                    walk->folder);
+	explain_unknown(walk, &cause);
 	return zf_fail_null(error, FAILED, "%s/%s: %s", walk->folder, walk->next,
 	                    strlen(walk->next) > NAME_MAX ? g_strerror(ENAMETOOLONG)
-	                    : reason                      ? reason
-	                                                  : unknown->message);
+	                                                  : cause->message);
 }
 
-char *zf_find_mounted_folder(const char *path, const char *folders, GError **error)
+char *zf_find_answer(const ZfOptions *options, const cJSON *arguments, const char *answer,
+                     GError **error)
 {
+	const char *path = options->addresses->pdata[0];
 	g_auto(Walk) given = walk_along(path);
 
 	if (!given.folder || (given.next && access(path, F_OK) != 0))
@@ -184,24 +188,12 @@ char *zf_find_mounted_folder(const char *path, const char *folders, GError **err
 		                    errno == ENOENT ? "this folder holds datasets; name one of them"
 		                                    : g_strerror(errno));
 
-	g_autofree char *below = g_build_filename(given.folder, folders, NULL);
+	g_autofree char *text = arguments ? zf_json_print(arguments) : NULL;
+	g_autofree char *value = text ? zf_escape_value(text) : NULL;
+	g_autofree char *below = g_build_filename(given.folder, options->folders->str,
+	                                          value ? ZF_ARGUMENTS_FOLDER : NULL, value, NULL);
 	g_auto(Walk) whole = walk_along(below);
 
-	return whole.folder && !whole.next ? g_strdup(whole.folder) : explain(&whole, below, error);
-}
-
-cJSON *zf_ask_mount(const char *path, const char *folders, const char *answer, GError **error)
-{
-	g_autofree char *folder = zf_find_mounted_folder(path, folders, error);
-
-	if (!folder)
-		return NULL;
-
-	g_autofree char *answer_path = g_build_filename(folder, answer, NULL);
-	g_autofree char *text = zf_read_report(answer_path);
-	g_autofree char *reason = text ? NULL : find_reason(folder, answer, ": ");
-
-	return text ? zf_json_parse(text, strlen(text), error)
-	            : zf_fail_null(error, FAILED, "%s: %s", folder,
-	                           reason ? reason : "the mount gave no answer");
+	return whole.folder && !whole.next ? g_build_filename(whole.folder, answer, NULL)
+	                                   : explain(&whole, below, error);
 }

@@ -80,6 +80,8 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 		                 .threads = services->threads };
 
 	fit_connections(&context.options, services->log);
+	services->compressors =
+	        zf_workers_new(services->threads, "zarrfs-deflate", services->cores);
 	services->io = zf_io_new(&context);
 	session->tree = new_tree(services, options);
 	if (!zf_thread_pool_check(services->threads, error))
@@ -93,6 +95,7 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 void zf_session_clear(ZfSession *session)
 {
 	g_clear_pointer(&session->tree, zf_tree_free);
+	g_clear_pointer(&session->services.compressors, zf_workers_free);
 	g_clear_pointer(&session->services.io, zf_io_free);
 	g_clear_pointer(&session->services.tiers, zf_tiers_free);
 	g_clear_pointer(&session->services.threads, zf_thread_pool_free);

@@ -247,7 +247,7 @@ const ZfValues *zf_engine_values(ZfEngine *engine, uid_t user)
 	return &payer->values;
 }
 
-ZfLoader *zf_engine_loader(ZfEngine *engine)
+const ZfReadPath *zf_engine_path(ZfEngine *engine)
 {
-	return engine->path.loader;
+	return &engine->path;
 }

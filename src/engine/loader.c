@@ -104,6 +104,28 @@ ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, Zf
 	return is_new ? ZF_STARTS_DOWNLOAD : ZF_AWAITS_STORE;
 }
 
+ZfBlock *zf_loader_want_index(ZfLoader *loader, const ZfArray *array, const ZfLocation *location,
+                              ZfWaiter *waiter, GError **error)
+{
+	ZF_LOCK_SCOPE(&loader->lock);
+	ZfLoad *load = zf_load_table_find(&loader->table, location->index);
+	ZfBlock *index = load ? NULL : zf_cache_lookup(loader->setup.cache, location->index, 0);
+
+	if (load && load->state == ZF_LOAD_FAILED)
+		g_propagate_error(error, g_error_copy(load->fetched.error));
+	if (index || *error)
+		return index;
+	if (!load) {
+		load = zf_load_new(array, location->index, ZF_DECODE, true);
+		load->entry.location.object = location->object;
+		load->entry.user = waiter->set->reader.user;
+		zf_load_table_add(&loader->table, load);
+	}
+	zf_load_reinstate(load);
+	zf_waiter_attach(waiter, load);
+	return NULL;
+}
+
 bool zf_loader_lacks(ZfLoader *loader, const ZfArray *array, uint64_t chunk)
 {
 	ZfBlockId id = zf_chunk_id(array, chunk);

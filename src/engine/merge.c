@@ -2,7 +2,6 @@
 
 #include "zarrfs/engine/scheduler.h"
 
-#define WANTED_PER_WASTED 8   /* bytes, when a request bridges the gaps between chunks */
 #define FREE_GAP (4 * ZF_KIB) /* between references, such as the records of a netCDF-3 file */
 
 static int compare_objects(const ZfLocation *one, const ZfLocation *other)
@@ -51,8 +50,7 @@ static bool try_to_extend(ZfMerged *merged, bool is_forward, uint64_t most_size,
 		grown.wanted += gap;
 	if (compare_objects(&entry->location, &inner->location) != 0 ||
 	    g_strcmp0(fetch->version, inner->location.fetch.version) != 0 ||
-	    size_of(&grown) > most_size ||
-	    size_of(&grown) > grown.wanted + grown.wanted / WANTED_PER_WASTED ||
+	    size_of(&grown) > most_size || !zf_merge_is_worthwhile(size_of(&grown), grown.wanted) ||
 	    grown.cost > most_cost)
 		return false;
 	*merged = grown;

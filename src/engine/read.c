@@ -49,7 +49,7 @@ static ZfLoader *plugged_loader(ZfRead *read)
 	return read->path->loader;
 }
 
-bool zf_read_may_prefetch(ZfReadPath *path, uid_t user, const ZfArray *array, uint64_t chunk)
+bool zf_read_may_prefetch(const ZfReadPath *path, uid_t user, const ZfArray *array, uint64_t chunk)
 {
 	ZfQuota *quota = zf_users_quota(path->services.users, user);
 

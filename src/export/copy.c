@@ -2,12 +2,8 @@
  */
 #include "zarrfs/export/copy.h"
 
-#include <errno.h>
-
 #include "zarrfs/base/budget.h"
 #include "zarrfs/base/deflate.h"
-#include "zarrfs/base/error.h"
-#include "zarrfs/base/io.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/file.h"
 #include "zarrfs/view/hdf5/netcdf4.h"
@@ -16,18 +12,16 @@
 #define MOST_TILES 1024 /* in a batch, since each is an output in memory */
 #define MOST_BATCHES 64
 #define MOST_UNDER_WAY (128 * ZF_MIB)
-#define REPORT_PERIOD (200 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
+	ZfOperation operation; /* first, for its callbacks; it counts the view's bytes */
 	ZfTree *tree;
 	const ZfView *view;
-	const ZfCopyOutput *output;
-	ZfWorkers *compressors;
-	GQueue batches;                   /* under way, in the order of the file */
-	guint region;                     /* that `started` is in */
-	uint64_t size, started, finished; /* bytes of the view */
-	uint64_t written;
-	gint64 reported_at;
+	ZfDeflation *deflation;
+	uid_t user;
+	GQueue batches;   /* under way, in the order of the file */
+	uint64_t started; /* bytes of the view */
+	guint region;     /* that `started` is in */
 
 	GMutex lock;
 	GCond changed;
@@ -65,7 +59,7 @@ static void compress(ZfTask *task)
 	char *packed =
 	        scratch ? zf_buffer_new(memory, count * zf_deflate_bound(each), &batch->error)
 	                : NULL;
-	ZfDeflater *deflater = zf_deflater_new(batch->copier->output->deflation->level);
+	ZfDeflater *deflater = zf_deflater_new(batch->copier->deflation->level);
 
 	for (uint64_t i = 0, used = 0; packed && i < count; i++) {
 		uint64_t size =
@@ -96,7 +90,7 @@ static void end_read(void *context, const char *bytes, const GError *error)
 
 	batch->error = error ? g_error_copy(error) : NULL;
 	if (batch->deflated && !error)
-		zf_workers_schedule(batch->copier->compressors, &batch->task,
+		zf_workers_schedule(batch->copier->tree->services.compressors, &batch->task,
 		                    g_get_monotonic_time());
 	else
 		mark_done(batch);
@@ -111,7 +105,7 @@ static Batch next_batch(Copier *copier)
 		region = &g_array_index(regions, ZfRegion, ++copier->region);
 
 	const ZfTiling *tiling = region->stride ? region->source : NULL;
-	bool is_deflated = tiling && copier->output->deflation && zf_is_deflated(tiling);
+	bool is_deflated = tiling && copier->deflation && zf_is_deflated(tiling);
 	uint64_t size = BATCH_SIZE;
 
 	if (tiling && (is_deflated || tiling->tile_bytes < BATCH_SIZE))
@@ -137,7 +131,7 @@ static void start_batch(Copier *copier)
 		        copier->tree->engine,
 		        &(ZfReadSpec){ .size = batch->size,
 		                       .out = batch->bytes,
-		                       .reader = { ZF_NO_READER, ZF_NO_READER, ZF_DAEMON },
+		                       .reader = { ZF_NO_READER, ZF_NO_READER, copier->user },
 		                       .plan = plan_read,
 		                       .done = end_read,
 		                       .context = batch });
@@ -145,42 +139,29 @@ static void start_batch(Copier *copier)
 
 static bool has_room(const Copier *copier)
 {
-	uint64_t share =
-	        zf_share_of(zf_memory_limit(copier->tree->services.memory), ZF_READS_FROM_STORE);
+	const ZfTree *tree = copier->tree;
+	uint64_t share = zf_share_of(zf_memory_limit(tree->services.memory), ZF_READS_FROM_STORE);
 
 	return copier->batches.length < MOST_BATCHES &&
-	       copier->started - copier->finished < MIN(share, MOST_UNDER_WAY);
+	       copier->started - copier->operation.progress.done <=
+	               MIN(share / tree->exports, MOST_UNDER_WAY);
 }
 
-static void report(Copier *copier)
-{
-	copier->reported_at = g_get_monotonic_time();
-	if (copier->output->progress)
-		copier->output->progress(copier->finished, copier->size, copier->output->context);
-}
-
-static bool is_done_in_time(Copier *copier, const Batch *batch)
+static bool await_batch(Copier *copier, const Batch *batch)
 {
 	ZF_LOCK_SCOPE(&copier->lock);
-	gint64 deadline = copier->reported_at + REPORT_PERIOD;
+	gint64 deadline = g_get_monotonic_time() + ZF_LONGEST_STEP;
 
 	while (!batch->is_done && g_cond_wait_until(&copier->changed, &copier->lock, deadline))
 		continue;
-	return batch->is_done && g_get_monotonic_time() < deadline;
-}
-
-static Batch *await_oldest(Copier *copier)
-{
-	Batch *batch = g_queue_pop_head(&copier->batches);
-
-	while (!is_done_in_time(copier, batch))
-		report(copier);
-	zf_workers_cancel(copier->compressors, &batch->task);
-	return batch;
+	return batch->is_done;
 }
 
 static void free_batch(Batch *batch)
 {
+	while (!await_batch(batch->copier, batch))
+		continue;
+	zf_workers_cancel(batch->copier->tree->services.compressors, &batch->task);
 	g_clear_pointer(&batch->read, zf_read_unref);
 	g_clear_error(&batch->error);
 	g_array_unref(batch->sizes);
@@ -207,57 +188,59 @@ static uint64_t note_ends(GHashTable *by_array, const Batch *batch)
 	return end - start;
 }
 
-static bool write_batch(Copier *copier, Batch *batch, GError **error)
+static bool step(ZfOperation *operation, GError **error)
 {
+	Copier *copier = (Copier *)operation;
+	ZfProgress *progress = &operation->progress;
+
+	if (progress->size > 0)
+		free_batch(g_queue_pop_head(&copier->batches));
+	progress->offset += progress->size;
+	progress->size = 0;
+	while (copier->started < progress->total && has_room(copier))
+		start_batch(copier);
+
+	Batch *batch = g_queue_peek_head(&copier->batches);
+
+	if (!await_batch(copier, batch))
+		return true;
 	if (batch->error) {
 		g_propagate_error(error, g_steal_pointer(&batch->error));
 		return false;
 	}
-
-	uint64_t size =
-	        batch->deflated ? note_ends(copier->output->deflation->ends, batch) : batch->size;
-
-	if (!zf_write_at(copier->output->file, batch->bytes, size, copier->written))
-		return zf_fail(error, FAILED, "cannot write: %s", g_strerror(errno));
-	copier->written += size;
-	copier->finished += batch->size;
+	operation->output = batch->bytes;
+	progress->size = batch->deflated ? note_ends(copier->deflation->ends, batch) : batch->size;
+	progress->done += batch->size;
+	progress->has_ended = progress->done == progress->total;
 	return true;
 }
 
-static void abandon(Copier *copier)
+static void free_copier(ZfOperation *operation)
 {
+	g_autofree Copier *copier = (Copier *)operation;
+
 	for (const GList *link = copier->batches.head; link; link = link->next)
 		if (((Batch *)link->data)->read)
 			zf_read_cancel(((Batch *)link->data)->read);
-	while (copier->batches.head)
-		free_batch(await_oldest(copier));
+	g_queue_clear_full(&copier->batches, (GDestroyNotify)free_batch);
+	g_cond_clear(&copier->changed);
+	g_mutex_clear(&copier->lock);
+	copier->tree->exports--;
 }
 
-bool zf_copy_view(ZfTree *tree, const ZfView *view, const ZfCopyOutput *output, GError **error)
+ZfOperation *zf_copy_start(ZfTree *tree, const ZfView *view, ZfDeflation *deflation, uid_t user)
 {
-	Copier copier = { .tree = tree,
-		          .view = view,
-		          .output = output,
-		          .compressors = zf_workers_new(tree->services.threads, "zarrfs-deflate",
-		                                        tree->services.cores),
-		          .size = view->kind->stat(view, 0).size };
-	bool ok = true;
+	Copier *copier = g_new(Copier, 1);
 
-	g_mutex_init(&copier.lock);
-	g_cond_init(&copier.changed);
-	while (ok && copier.finished < copier.size) {
-		while (copier.started < copier.size && has_room(&copier))
-			start_batch(&copier);
-
-		Batch *batch = await_oldest(&copier);
-
-		ok = write_batch(&copier, batch, error);
-		free_batch(batch);
-	}
-	abandon(&copier);
-	report(&copier);
-	zf_workers_free(copier.compressors);
-	g_cond_clear(&copier.changed);
-	g_mutex_clear(&copier.lock);
-	return ok;
+	*copier = (Copier){ .operation = { .step = step,
+		                           .free = free_copier,
+		                           .progress.total = view->kind->stat(view, 0).size },
+		            .tree = tree,
+		            .view = view,
+		            .deflation = deflation,
+		            .user = user };
+	g_mutex_init(&copier->lock);
+	g_cond_init(&copier->changed);
+	tree->exports++;
+	return &copier->operation;
 }

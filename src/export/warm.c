@@ -1,21 +1,32 @@
 #include "zarrfs/export/warm.h"
 
-#include <unistd.h>
+#include <inttypes.h>
 
 #include "zarrfs/array/chunk_set.h"
 #include "zarrfs/array/joined.h"
 #include "zarrfs/array/part.h"
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
 
 #define BATCH 2048 /* chunks that are queued together, while as many are under way */
-#define REPORT_PERIOD (200 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
-	ZfLoader *loader;
-	ZfProgress *progress;
-	void *context;
+	ZfOperation operation; /* first, for its callbacks */
+	const ZfReadPath *path;
+	ZfSubset *subset;
+	GPtrArray *parts;
+	ZfStats stats_before;
+	ZfTally used_before;
+	char *summary;
+
+	/* The next chunk: a position in a shard of a part's set. */
+	guint part;
+	ZfChunkSet chunks;
+	ZfBox shard, at;
+	uint64_t queued;
+	bool lacks_quota;
 	ZfWaitSet set;
-	uint64_t total, queued;
 
 	GMutex lock;
 	GCond changed;
@@ -40,49 +51,13 @@ static void deliver(ZfWaiter *waiter, ZfBlock *block, const GError *error)
 	g_cond_signal(&warmer->changed);
 }
 
-/* False once anything has failed. */
-static bool drain_to(Warmer *warmer, uint64_t under_way)
-{
-	ZF_LOCK_SCOPE(&warmer->lock);
-
-	do {
-		gint64 deadline = g_get_monotonic_time() + REPORT_PERIOD;
-
-		while (warmer->queued - warmer->done > under_way &&
-		       g_cond_wait_until(&warmer->changed, &warmer->lock, deadline) &&
-		       g_get_monotonic_time() < deadline)
-			;
-		warmer->progress(warmer->done, warmer->total, warmer->context);
-	} while (warmer->queued - warmer->done > under_way);
-	return !warmer->error;
-}
-
-static bool queue(Warmer *warmer, const ZfArray *array, uint64_t chunk)
-{
-	Wait *wait = g_memdup2(
-	        &(Wait){ { .deliver = deliver, .set = &warmer->set, .goal = ZF_DECODE }, warmer },
-	        sizeof *wait);
-	g_autoptr(GError) error = NULL;
-
-	if (zf_loader_want(warmer->loader, array, chunk, &wait->waiter, &error) == ZF_NO_WAIT)
-		deliver(&wait->waiter, NULL, error);
-	if (++warmer->queued % BATCH != 0)
-		return true;
-	zf_loader_unplug(warmer->loader);
-
-	bool ok = drain_to(warmer, BATCH);
-
-	zf_loader_plug(warmer->loader);
-	return ok;
-}
-
 /* Has `shard` be the set's chunks from `low` on that share a shard, in one dimension. */
 static void enter_shard(ZfBox *shard, const ZfChunkSet *chunks, size_t axis, uint64_t low)
 {
 	const ZfSharding *sharding = zf_array_sharding(chunks->stored);
 	uint64_t high = sharding ? low + 1 : chunks->shape[axis];
 
-	while (high < chunks->shape[axis] &&
+	while (sharding && high < chunks->shape[axis] &&
 	       zf_chunk_set_index(chunks, axis, high) / sharding->grid[axis] ==
 	               zf_chunk_set_index(chunks, axis, low) / sharding->grid[axis])
 		high++;
@@ -103,50 +78,184 @@ static bool next_shard(ZfBox *shard, const ZfChunkSet *chunks)
 }
 
 /* Shard by shard, so that neighbours share requests. */
-static bool queue_array(Warmer *warmer, const ZfArray *array)
+static void advance(Warmer *warmer)
 {
-	g_auto(ZfChunkSet) chunks = zf_chunk_set_of(array, NULL);
-	ZfBox shard = { .rank = array->stored->rank };
+	if (warmer->chunks.stored && zf_box_step(&warmer->shard, warmer->at.low))
+		return;
+	if ((!warmer->chunks.stored || !next_shard(&warmer->shard, &warmer->chunks)) &&
+	    warmer->part < warmer->parts->len) {
+		zf_chunk_set_clear(&warmer->chunks);
+		warmer->chunks = zf_chunk_set_of(warmer->parts->pdata[warmer->part++], NULL);
+		warmer->shard = (ZfBox){ .rank = warmer->chunks.stored->rank };
+		for (size_t axis = 0; axis < warmer->shard.rank; axis++)
+			enter_shard(&warmer->shard, &warmer->chunks, axis, 0);
+	}
+	warmer->at = warmer->shard;
+}
 
-	for (size_t axis = 0; axis < shard.rank; axis++)
-		enter_shard(&shard, &chunks, axis, 0);
-	do {
-		ZfBox at = shard;
+/* False if the user's quota has no room for it beside the chunks that are under way. */
+static bool queue_next(Warmer *warmer, bool is_idle)
+{
+	const ZfChunkSet *chunks = &warmer->chunks;
+	const ZfReadPath *path = warmer->path;
+	uint64_t chunk = zf_chunk_set_nth(
+	        chunks, zf_ravel(warmer->shard.rank, warmer->at.low, chunks->shape));
+	uid_t user = warmer->set.reader.user;
+	bool has_room = zf_read_may_prefetch(path, user, chunks->stored, chunk);
+	g_autoptr(GError) error = NULL;
 
-		do {
-			uint64_t n = zf_ravel(shard.rank, at.low, chunks.shape);
+	if (!has_room && !is_idle)
+		return false;
 
-			if (!queue(warmer, array->stored, zf_chunk_set_nth(&chunks, n)))
-				return false;
-		} while (zf_box_step(&shard, at.low));
-	} while (next_shard(&shard, &chunks));
+	Wait *wait = g_new(Wait, 1);
+
+	*wait = (Wait){ .waiter = { .deliver = deliver, .set = &warmer->set, .goal = ZF_DECODE },
+		        .warmer = warmer };
+	warmer->queued++;
+	if ((!has_room && !zf_quota_check(zf_users_quota(path->services.users, user),
+	                                  g_get_monotonic_time(), &error)) ||
+	    zf_loader_want(path->loader, chunks->stored, chunk, &wait->waiter, &error) ==
+	            ZF_NO_WAIT)
+		deliver(&wait->waiter, NULL, error);
+	advance(warmer);
 	return true;
 }
 
-bool zf_warm(ZfLoader *loader, GPtrArray *arrays, ZfProgress *progress, void *context,
-             GError **error)
+/* Waits a moment for at most `most` to be under way. False once anything has failed. */
+static bool await_chunks(Warmer *warmer, uint64_t most)
 {
-	Warmer warmer = { .loader = loader,
-		          .progress = progress,
-		          .context = context,
-		          .set.reader.user = getuid() };
-	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)zf_array_free);
-	bool ok = true;
+	ZF_LOCK_SCOPE(&warmer->lock);
+	gint64 deadline = g_get_monotonic_time() + ZF_LONGEST_STEP;
 
-	g_mutex_init(&warmer.lock);
-	g_cond_init(&warmer.changed);
+	while (warmer->queued - warmer->done > (warmer->error ? 0 : most) &&
+	       g_cond_wait_until(&warmer->changed, &warmer->lock, deadline) &&
+	       g_get_monotonic_time() < deadline)
+		continue;
+	warmer->operation.progress.done = warmer->done;
+	return !warmer->error;
+}
+
+static uint64_t growth_of(const Warmer *warmer, size_t counter)
+{
+	return warmer->path->services.stats->values[counter] - warmer->stats_before.values[counter];
+}
+
+static bool check_kept(Warmer *warmer, GError **error)
+{
+	uint64_t size = zf_tiers_size_needed(warmer->path->services.tiers, &warmer->used_before);
+	g_autofree char *needed = zf_format_size(size);
+
+	if (warmer->error) {
+		g_propagate_error(error, g_steal_pointer(&warmer->error));
+		return false;
+	}
+	if (growth_of(warmer, ZF_TIER_UNKEPT) > 0)
+		return zf_fail(
+		        error, FAILED, "%" PRIu64 " chunks were not kept: %s",
+		        growth_of(warmer, ZF_TIER_UNKEPT),
+		        growth_of(warmer, ZF_TIER_ERRORS) > 0
+		                ? "a cache failed"
+		                : "they are too large for --cache-size, or were written seconds ago, or the server gives no versions to check them by (see --immutable)");
+	return size == 0 ||
+	       zf_fail(error, FAILED,
+	               "the selection does not fit; it needs a --cache-size of about %s", needed);
+}
+
+static void sum_up(Warmer *warmer)
+{
+	g_autofree char *added = zf_format_size(growth_of(warmer, ZF_TIER_WRITTEN_BYTES)),
+	                *found = zf_format_size(growth_of(warmer, ZF_TIER_READ_BYTES));
+
+	warmer->summary = g_strdup_printf("%" PRIu64 " chunks: %s added, %s there already\n",
+	                                  warmer->queued, added, found);
+	warmer->operation.output = warmer->summary;
+	warmer->operation.progress.size = strlen(warmer->summary);
+}
+
+/* After a failure, what is under way is still kept. That is all that resuming takes. */
+static bool step(ZfOperation *operation, GError **error)
+{
+	Warmer *warmer = (Warmer *)operation;
+	ZfProgress *progress = &operation->progress;
+
+	if (warmer->summary) {
+		progress->size = 0;
+		progress->has_ended = true;
+		return check_kept(warmer, error);
+	}
+
+	uint64_t end = MIN(warmer->queued + BATCH, progress->total);
+	bool ok = await_chunks(warmer, warmer->queued == end || warmer->lacks_quota ? 0 : BATCH);
+
+	if (warmer->queued == progress->done && (!ok || warmer->queued == end)) {
+		sum_up(warmer);
+	} else if (ok && warmer->queued - progress->done <= BATCH) {
+		zf_loader_plug(warmer->path->loader);
+		while (warmer->queued < end && queue_next(warmer, warmer->queued == progress->done))
+			continue;
+		zf_loader_unplug(warmer->path->loader);
+		warmer->lacks_quota = warmer->queued < end;
+	}
+	return true;
+}
+
+static void free_warmer(ZfOperation *operation)
+{
+	g_autofree Warmer *warmer = (Warmer *)operation;
+
+	zf_loader_cancel(warmer->path->loader, &warmer->set);
+	while (operation->progress.done < warmer->queued)
+		await_chunks(warmer, 0);
+	zf_chunk_set_clear(&warmer->chunks);
+	g_ptr_array_unref(warmer->parts);
+	zf_subset_free(warmer->subset);
+	g_clear_error(&warmer->error);
+	g_free(warmer->summary);
+	g_cond_clear(&warmer->changed);
+	g_mutex_clear(&warmer->lock);
+}
+
+static Warmer *new_warmer(const ZfQuestion *question, ZfSubset *subset)
+{
+	Warmer *warmer = g_new(Warmer, 1);
+	const ZfReadPath *path = zf_engine_path(question->tree->engine);
+
+	*warmer = (Warmer){ .operation = { .step = step, .free = free_warmer },
+		            .path = path,
+		            .subset = subset,
+		            .parts = g_ptr_array_new_with_free_func((GDestroyNotify)zf_array_free),
+		            .set.reader.user = question->user };
+	for (size_t i = 0; i < G_N_ELEMENTS(warmer->stats_before.values); i++)
+		warmer->stats_before.values[i] = path->services.stats->values[i];
+	zf_tiers_tally(path->services.tiers, &warmer->used_before);
+	g_mutex_init(&warmer->lock);
+	g_cond_init(&warmer->changed);
+	return warmer;
+}
+
+ZfOperation *zf_warm_start(const ZfQuestion *question, GError **error)
+{
+	const ZfTree *tree = question->tree;
+	const ZfValues *values = zf_engine_values(tree->engine, question->user);
+
+	if (!tree->services.tiers)
+		return zf_fail_null(
+		        error, USAGE,
+		        "this folder was not mounted with a --cache-dir or --cache-pool to fill; give one, and the store's address");
+
+	ZfSubset *subset = zf_view_dir_subset(question->dir, 0, false, values, error);
+
+	if (!subset)
+		return NULL;
+
+	Warmer *warmer = new_warmer(question, subset);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset->dataset);
+
 	ZF_EACH (ZfArray, array, arrays)
-		g_ptr_array_extend_and_steal(parts, zf_stored_parts(array));
-	ZF_EACH (ZfArray, part, parts)
-		warmer.total += zf_count_chunks(part, NULL);
-	zf_loader_plug(loader);
-	ZF_EACH (ZfArray, part, parts)
-		ok = ok && queue_array(&warmer, part);
-	zf_loader_unplug(loader);
-	ok = drain_to(&warmer, 0);
-	if (!ok)
-		g_propagate_error(error, warmer.error);
-	g_cond_clear(&warmer.changed);
-	g_mutex_clear(&warmer.lock);
-	return ok;
+		if (zf_array_size(array) > 0)
+			g_ptr_array_extend_and_steal(warmer->parts, zf_stored_parts(array));
+	ZF_EACH (ZfArray, part, warmer->parts)
+		warmer->operation.progress.total += zf_count_chunks(part, NULL);
+	advance(warmer);
+	return &warmer->operation;
 }

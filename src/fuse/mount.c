@@ -206,6 +206,7 @@ void zf_mount_free(ZfMount *mount)
 		fuse_remove_signal_handlers(mount->session);
 		fuse_session_destroy(mount->session);
 	}
+	zf_failures_clear(&mount->system.failures);
 	g_mutex_clear(&mount->system.lock);
 	g_free(mount);
 }

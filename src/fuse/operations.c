@@ -23,6 +23,8 @@ typedef struct Call {
 	fuse_ino_t inode;
 	const char *name;
 	struct fuse_file_info file;
+	ZfOpenFile *pipe; /* that is read, held; */
+	size_t size;      /* and how much of it */
 	ZfFileSystem *system;
 	struct fuse_ctx caller;
 	bool may_block;
@@ -70,6 +72,7 @@ static void refuse(Call *call, const GError *error)
 	fuse_req_t request = take_request(call);
 
 	zf_log_failure(handle, call->caller.uid, error);
+	zf_failures_add(&call->system->failures, call->caller.uid, call->caller.pid, error);
 	if (request)
 		fuse_reply_err(request, is_bad_value                     ? ENOENT
 		                        : zf_error_is(error, OVER_QUOTA) ? EDQUOT
@@ -83,6 +86,7 @@ static void run_slow_call(ZfTask *task)
 
 	if (!call->answer(call, &error))
 		refuse(call, error);
+	g_clear_pointer(&call->pipe, zf_open_file_unref);
 	g_free((char *)call->name);
 }
 
@@ -117,6 +121,7 @@ static void attempt(Call call)
 
 	slow->task.run = run_slow_call;
 	slow->name = g_strdup(call.name);
+	slow->pipe = call.pipe ? g_atomic_rc_box_acquire(call.pipe) : NULL;
 	slow->may_block = true;
 	zf_waiting_add(call.system->waiting, &slow->waiting, call.request, NULL);
 	zf_workers_schedule(workers, &slow->task, g_get_monotonic_time());
@@ -276,12 +281,32 @@ static void on_readdir(fuse_req_t request, fuse_ino_t inode, size_t size, off_t 
 	fuse_reply_buf(request, buffer, used);
 }
 
+static bool answer_pipe_read(Call *call, GError **error)
+{
+	ZfPipe *pipe = call->pipe->handle->pipe;
+	g_autoptr(GBytes) bytes =
+	        call->may_block ? pipe->read(pipe, call->size, error)
+	                        : zf_fail_null(error, WOULD_BLOCK, "this has to be made first");
+	fuse_req_t request = bytes ? take_request(call) : NULL;
+
+	if (request)
+		fuse_reply_buf(request, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	return bytes != NULL;
+}
+
 static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t offset,
                     struct fuse_file_info *file)
 {
 	g_autoptr(ZfOpenFile) open = zf_open_file_of(file);
 
-	zf_open_file_read(open, request, offset, size, file->flags & O_DIRECT);
+	if (open->handle->pipe)
+		attempt((Call){ .answer = answer_pipe_read,
+		                .request = request,
+		                .inode = inode,
+		                .pipe = open,
+		                .size = size });
+	else
+		zf_open_file_read(open, request, offset, size, file->flags & O_DIRECT);
 }
 
 static void on_lseek(fuse_req_t request, fuse_ino_t inode, off_t offset, int whence,
@@ -295,6 +320,22 @@ static void on_lseek(fuse_req_t request, fuse_ino_t inode, off_t offset, int whe
 	else
 		fuse_reply_lseek(request,
 		                 (off_t)zf_handle_seek(handle, offset, whence == SEEK_HOLE));
+}
+
+static void on_ioctl(fuse_req_t request, fuse_ino_t inode, unsigned command, void *argument,
+                     struct fuse_file_info *file, unsigned flags, const void *in, size_t in_size,
+                     size_t out_size)
+{
+	ZfFileSystem *system = fuse_req_userdata(request);
+	const struct fuse_ctx *caller = fuse_req_ctx(request);
+	ZfFailure failure;
+
+	if (command != ZF_TAKE_FAILURE)
+		fuse_reply_err(request, ENOTTY);
+	else if (zf_failures_take(&system->failures, caller->uid, caller->pid, &failure))
+		fuse_reply_ioctl(request, 0, &failure, sizeof failure);
+	else
+		fuse_reply_err(request, ENODATA);
 }
 
 /* As on any medium that cannot be written, all of it is in use. */
@@ -324,6 +365,7 @@ const struct fuse_lowlevel_ops zf_operations = {
 	.open = on_open,
 	.release = on_release,
 	.read = on_read,
+	.ioctl = on_ioctl,
 	.lseek = on_lseek,
 	.statfs = on_statfs,
 };

@@ -5,8 +5,9 @@
 #include "zarrfs/array/chunk_set.h"
 #include "zarrfs/base/util.h"
 
-#define SPILL_RATE 1e9     /* each way, to a local solid-state disk */
-#define READ_SECONDS 75e-6 /* from the kernel to the daemon and back */
+#define DELIVERY_RATE 1.5e9 /* through FUSE and into a reader, on one core */
+#define SPILL_RATE 1e9      /* each way, to a local solid-state disk */
+#define READ_SECONDS 75e-6  /* from the kernel to the daemon and back */
 #define LEAST_MEMORY (256 * ZF_MIB)
 
 static void keep_middle(ZfBox *box, size_t d)
@@ -94,7 +95,7 @@ ZfCost zf_cost(const ZfTiling *tiling, const ZfBox *read, const ZfTraffic *traff
 	               connections * conditions->connect_seconds +
 	               cost.bytes / MIN(conditions->link_rate, parallel * conditions->stream_rate) +
 	               traffic->decoded * visits / conditions->decode_rate +
-	               traffic->delivered / ZF_DELIVERY_RATE + traffic->reads * READ_SECONDS +
+	               traffic->delivered / DELIVERY_RATE + traffic->reads * READ_SECONDS +
 	               (cost.fate == ZF_FITS || conditions->spill == 0
 	                        ? 0
 	                        : 2 * traffic->decoded * visits / SPILL_RATE);

@@ -1,11 +1,18 @@
 #include "zarrfs/plan/estimate.h"
 
+#include <math.h>
+
 #include "zarrfs/array/chunk_set.h"
+#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/plan/simulation.h"
+#include "zarrfs/plan/traffic.h"
 #include "zarrfs/view/classic/classic.h"
 
 #define SAMPLE_BUDGET (64 * ZF_MIB)
+
+/* Without a probe: what S3 gives one connection, on a link of 1 Gbit/s. */
+#define USUAL_STREAM_RATE 90e6
+#define USUAL_LINK_RATE 125e6
 #define USUAL_DECODE_RATE 5e8
 #define USUAL_HANDSHAKE_SECONDS 0.002
 
@@ -20,17 +27,26 @@ const char *const zf_job_names[ZF_JOB_COUNT] = { "map", "series", "scan" };
 
 static const ZfPurpose made_for[ZF_JOB_COUNT] = { ZF_MAPS, ZF_SERIES, ZF_DATA };
 
+static const char *const fates[] = {
+	[ZF_FITS] = "fits", [ZF_SPILLS] = "spills", [ZF_REPEATS] = "repeats"
+};
+
 typedef struct {
 	const ZfSubset *subset;
 	const ZfArray *array;
 	const ZfSample *sample;
-	const ZfConditions *conditions;
-	bool no_prefetch;
+	ZfConditions conditions;
 } Planner;
 
-static bool cost_through(const Planner *planner, const ZfViewSpec *spec, const ZfBox *box,
-                         ZfCost *cost, GError **error)
+static void add_count(cJSON *json, const char *key, double amount)
 {
+	cJSON_AddItemToObject(json, key, zf_json_new_uint((uint64_t)MIN(round(amount), 0x1p63)));
+}
+
+static bool add_file(cJSON *files, const Planner *planner, const ZfViewSpec *spec, const ZfBox *box,
+                     ZfCost *cost, GError **error)
+{
+	cJSON *json = cJSON_AddObjectToObject(files, spec->name);
 	ZfTiling tiling;
 
 	if (!zf_subset_tiling(planner->subset, planner->array, spec->purpose, &tiling, error))
@@ -39,84 +55,152 @@ static bool cost_through(const Planner *planner, const ZfViewSpec *spec, const Z
 		tiling = zf_tiling_contiguous(planner->array, &tiling.encoding,
 		                              ZF_LEAST_CLASSIC_TILE);
 
-	ZfScript script = { &tiling,
-		            spec->format == ZF_CLASSIC ? *box : zf_box_of_tiles(&tiling, box),
-		            planner->no_prefetch };
-	ZfTraffic traffic = zf_simulate(&script, planner->sample, planner->conditions);
+	ZfBox read = spec->format == ZF_CLASSIC ? *box : zf_box_of_tiles(&tiling, box);
+	ZfTraffic traffic = zf_count_traffic(&tiling, &read, planner->sample, &planner->conditions);
 
 	/* A contiguous tile is read in pieces, and needs what a line of it does. */
 	if (tiling.is_contiguous)
 		tiling = zf_tiling_contiguous(planner->array, &tiling.encoding, 1);
-	*cost = zf_cost(&tiling, &script.read, &traffic, planner->conditions);
+	*cost = zf_cost(&tiling, &read, &traffic, &planner->conditions);
+	add_count(json, "requests", cost->requests);
+	add_count(json, "downloaded_bytes", cost->bytes);
+	add_count(json, "working_set_bytes", (double)cost->working_set);
+	cJSON_AddStringToObject(json, "working_set", fates[cost->fate]);
+	cJSON_AddItemToObject(json, "seconds", zf_json_new_double(cost->seconds));
 	return true;
 }
 
-static bool estimate_job(const Planner *planner, ZfJob job, ZfJobEstimate *estimate, GError **error)
+/* What no file can change. */
+static void add_least(cJSON *json, const Planner *planner, const ZfBox *box)
+{
+	const ZfArray *array = planner->array;
+	double wanted = (double)zf_box_volume(box) * (double)array->type.size;
+	double chunks = (double)zf_count_chunks(array, box),
+	       bytes = chunks * planner->sample->stored_size;
+
+	add_count(json, "wanted_bytes", wanted);
+	add_count(json, "least_chunks", chunks);
+	add_count(json, "least_bytes", bytes);
+	cJSON_AddBoolToObject(json, "is_inherently_dear",
+	                      chunks * (double)array->chunk_bytes >= COSTLY_RATIO * wanted &&
+	                              bytes >= COSTLY_BYTES);
+}
+
+static bool add_job(cJSON *variable, const Planner *planner, ZfJob job, GError **error)
 {
 	const ZfArray *array = planner->array;
 	bool is_in_root = zf_group_find(planner->subset->dataset->root, array->name) == array;
-	double least_seconds = G_MAXDOUBLE;
+	g_autoptr(cJSON) json = cJSON_CreateObject();
+	cJSON *files = cJSON_AddObjectToObject(json, "files");
+	const char *best_file = NULL;
+	ZfCost best = { 0 }, cost;
 	ZfBox box;
 
 	if (!zf_job_box(job, array, g_hash_table_lookup(planner->subset->roles, array), &box))
 		return true;
 	for (const ZfViewSpec *spec = zf_view_specs; spec < zf_view_specs + ZF_VIEW_SPEC_COUNT;
 	     spec++) {
-		ZfCost *cost = &estimate->costs[estimate->file_count];
-
 		if (spec->format == ZF_ZARR || !zf_is_offered(&planner->subset->options, spec) ||
 		    (spec->format == ZF_CLASSIC && !is_in_root))
 			continue;
-		if (!cost_through(planner, spec, &box, cost, error))
+		if (!add_file(files, planner, spec, &box, &cost, error))
 			return false;
-
-		double seconds = cost->seconds /
-		                 (spec->format == ZF_NETCDF4 && spec->purpose == made_for[job]
-		                          ? CLEARLY_FASTER
-		                          : 1);
-
-		estimate->best = seconds < least_seconds ? estimate->file_count : estimate->best;
-		least_seconds = MIN(least_seconds, seconds);
-		estimate->files[estimate->file_count++] = spec->name;
+		if (spec->format == ZF_NETCDF4 && spec->purpose == made_for[job])
+			cost.seconds /= CLEARLY_FASTER;
+		if (!best_file || cost.seconds < best.seconds) {
+			best_file = spec->name;
+			best = cost;
+		}
 	}
-
-	estimate->wanted_bytes = zf_box_volume(&box) * array->type.size;
-	estimate->least_chunks = zf_count_chunks(array, &box);
-	estimate->least_bytes = (double)estimate->least_chunks * planner->sample->stored_size;
-	estimate->is_costly = estimate->least_chunks * array->chunk_bytes / COSTLY_RATIO >=
-	                              estimate->wanted_bytes &&
-	                      estimate->least_bytes >= COSTLY_BYTES;
+	if (!best_file)
+		return true;
+	cJSON_AddStringToObject(json, "recommended_file", best_file);
+	add_count(json, "recommended_memory_bytes", (double)zf_memory_for(best.working_set));
+	add_least(json, planner, &box);
+	cJSON_AddItemToObject(variable, zf_job_names[job], g_steal_pointer(&json));
 	return true;
 }
 
-bool zf_estimate(ZfEstimate *estimate, const ZfServices *services, const ZfEngineOptions *engine,
-                 const ZfSubset *subset, const ZfArray *array, const ZfConditions *network,
-                 uid_t user, GError **error)
+cJSON *zf_probe_figures(const cJSON *probe, ZfConditions *network, GError **error)
 {
-	const ZfNetOptions *net = &services->io->context.options;
-	ZfConditions *conditions = &estimate->conditions;
-	g_auto(ZfSample) sample = { 0 };
-	Planner planner = { subset, array, &sample, conditions, engine->no_prefetch };
+	const struct {
+		const char *key;
+		double *value, least;
+	} rows[] = {
+		{ "latency_seconds", &network->latency, 1e-9 },
+		{ "connection_bytes_per_second", &network->stream_rate, 1e-9 },
+		{ "link_bytes_per_second", &network->link_rate, 1e-9 },
+		{ "seconds_per_connection", &network->connect_seconds, 0 },
+	};
+	g_autoptr(cJSON) figures = cJSON_CreateObject();
 
-	if (!zf_sample_take(&sample, services, array, SAMPLE_BUDGET, user, error))
+	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+		double *value = rows[i].value;
+
+		if (!zf_json_to_double(zf_json_get(probe, rows[i].key), value) ||
+		    !(*value >= rows[i].least && *value <= 1e15))
+			return zf_fail_null(
+			        error, USAGE,
+			        "--probe: the file has no usable %s; make it with \"zarrfs probe --json\"",
+			        rows[i].key);
+		cJSON_AddItemToObject(figures, rows[i].key, zf_json_new_double(*value));
+	}
+	return g_steal_pointer(&figures);
+}
+
+static bool find_conditions(const ZfPlanSetup *setup, const ZfSample *sample,
+                            ZfConditions *conditions, GError **error)
+{
+	const ZfEngineOptions *options = setup->engine_options;
+	const ZfServices *services = &zf_engine_path(setup->engine)->services;
+	const ZfNetOptions *net = &services->io->context.options;
+
+	*conditions = (ZfConditions){
+		.latency = sample->latency,
+		.stream_rate = USUAL_STREAM_RATE,
+		.link_rate = USUAL_LINK_RATE,
+		.connect_seconds =
+		        services->stats->values[ZF_HANDSHAKES] ? USUAL_HANDSHAKE_SECONDS : 0,
+		.decode_rate = services->cores *
+		               (sample->decode_rate > 0 ? sample->decode_rate : USUAL_DECODE_RATE),
+		.pace = zf_first_pace(net),
+		.memory = zf_memory_limit(services->memory),
+		.spill = zf_spill_room(options->spill_folder, options->spill_size),
+		.no_prefetch = options->no_prefetch,
+	};
+
+	g_autoptr(cJSON) figures =
+	        setup->probe ? zf_probe_figures(setup->probe, conditions, error) : NULL;
+
+	if (setup->probe && !figures)
 		return false;
-	*estimate = (ZfEstimate){ *network };
-	if (network->latency == 0)
-		conditions->latency = sample.latency;
-	if (network->connect_seconds == 0 && services->stats->values[ZF_HANDSHAKES] > 0)
-		conditions->connect_seconds = USUAL_HANDSHAKE_SECONDS;
 	if (net->max_rate)
-		conditions->link_rate = MIN(network->link_rate, (double)net->max_rate);
-	conditions->decode_rate =
-	        services->cores * (sample.decode_rate > 0 ? sample.decode_rate : USUAL_DECODE_RATE);
-	conditions->pace = zf_first_pace(net);
+		conditions->link_rate = MIN(conditions->link_rate, (double)net->max_rate);
 	if (!net->request_size)
 		conditions->pace.request_size =
 		        zf_request_size_for(conditions->latency * conditions->stream_rate);
-	conditions->memory = zf_memory_limit(services->memory);
-	conditions->spill = zf_spill_room(engine->spill_folder, engine->spill_size);
-	for (ZfJob job = 0; job < ZF_JOB_COUNT; job++)
-		if (!estimate_job(&planner, job, &estimate->jobs[job], error))
-			return false;
 	return true;
+}
+
+cJSON *zf_estimate(const ZfPlanSetup *setup, const ZfArray *array, GError **error)
+{
+	g_auto(ZfSample) sample = { 0 };
+	Planner planner = { .subset = setup->subset, .array = array, .sample = &sample };
+	g_autofree char *name = zf_array_label(array);
+	g_autoptr(cJSON) json = cJSON_CreateObject();
+
+	if (!zf_sample_take(&sample, setup->engine, array, SAMPLE_BUDGET, setup->user, error) ||
+	    !find_conditions(setup, &sample, &planner.conditions, error))
+		return NULL;
+	cJSON_AddStringToObject(json, "name", name);
+	cJSON_AddItemToObject(json, "shape", zf_json_new_uints(array->shape, array->rank));
+	cJSON_AddItemToObject(json, "source_chunks",
+	                      zf_json_new_uints(array->stored->chunk, array->stored->rank));
+	cJSON_AddItemToObject(json, "latency_seconds",
+	                      zf_json_new_double(planner.conditions.latency));
+	add_count(json, "link_bytes_per_second", planner.conditions.link_rate);
+	for (ZfJob job = 0; job < ZF_JOB_COUNT; job++)
+		if (!add_job(json, &planner, job, error))
+			return NULL;
+	return g_steal_pointer(&json);
 }

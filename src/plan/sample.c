@@ -5,7 +5,6 @@
 #include "zarrfs/array/chunk_set.h"
 #include "zarrfs/array/joined.h"
 #include "zarrfs/base/error.h"
-#include "zarrfs/engine/load.h"
 
 #define SAMPLES 32
 #define LATENCY_SAMPLES 5
@@ -18,14 +17,16 @@ typedef struct {
 } Found;
 
 typedef struct {
-	const ZfServices *services;
-	uid_t user;
-	const ZfArray *array; /* the stored one */
-	GPtrArray *manifests; /* the blocks of those that have been loaded */
-	uint64_t manifest_bytes;
-} Sampler;
+	ZfWaiter waiter; /* first, for its callback */
+	ZfWaitSet set;
+	GAsyncQueue *delivered;
+	ZfBlock *block;
+	GError *error;
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfLoad, zf_load_free)
+	const ZfReadPath *path;
+	const ZfArray *array; /* the stored one */
+	uint64_t index_bytes; /* that it has had loaded */
+} Sampler;
 
 static void free_found(void *found)
 {
@@ -62,97 +63,61 @@ static double seconds_since(gint64 start)
 	return (double)MAX(g_get_monotonic_time() - start, 1) / G_TIME_SPAN_SECOND;
 }
 
-static void wake(void *queue)
+static void deliver(ZfWaiter *waiter, ZfBlock *block, const GError *error)
 {
-	g_async_queue_push(queue, queue);
-	g_async_queue_unref(queue);
+	Sampler *sampler = (Sampler *)waiter;
+	g_autoptr(GAsyncQueue) delivered = g_async_queue_ref(sampler->delivered);
+
+	sampler->block = block ? zf_block_ref(block) : NULL;
+	sampler->error = error ? g_error_copy(error) : NULL;
+	g_async_queue_push(delivered, sampler);
 }
 
-static void fetch_now(ZfLoad *load, ZfUsers *users)
+/* Sends what the sampler has wanted. NULL without an error says that it is to look again. */
+static ZfBlock *await_block(Sampler *sampler, GError **error)
 {
-	g_autoptr(GAsyncQueue) ended = g_async_queue_new();
-
-	do {
-		zf_fetched_clear(&load->fetched);
-		zf_loads_fetch(&load, 1, NULL, users, wake, g_async_queue_ref(ended));
-		g_async_queue_pop(ended);
-	} while (!load->fetched.error &&
-	         zf_locate_again(load->array, &load->entry.location, load->fetched.bytes != NULL));
+	zf_loader_plug(sampler->path->loader);
+	zf_loader_unplug(sampler->path->loader);
+	g_async_queue_pop(sampler->delivered);
+	if (sampler->error)
+		g_propagate_error(error, sampler->error);
+	return sampler->block;
 }
 
-static bool check_quota(const ZfServices *services, uid_t user, GError **error)
+static bool check_quota(const Sampler *sampler, GError **error)
 {
-	ZfQuota *quota = zf_users_quota(services->users, user);
+	ZfQuota *quota = zf_users_quota(sampler->path->services.users, sampler->set.reader.user);
 
 	return !quota || zf_quota_check(quota, g_get_monotonic_time(), error);
 }
 
-/* Decodes twice, since the first time pays for fresh memory. */
-static ZfBlock *load_now(ZfLoad *load, const ZfServices *services, double *seconds, GError **error)
+static ZfBlock *load_index(Sampler *sampler, const ZfLocation *location, GError **error)
 {
-	ZfBlock *block = NULL;
+	ZfBlock *index = NULL;
 
-	if (!check_quota(services, load->entry.user, error))
-		return NULL;
-	fetch_now(load, services->users);
-
-	g_autoptr(GBytes) stored = g_steal_pointer(&load->fetched.bytes);
-
-	for (int pass = 0; pass == 0 || (pass == 1 && block); pass++) {
-		g_clear_pointer(&block, zf_block_unref);
-		load->fetched.bytes = stored ? g_bytes_ref(stored) : NULL;
-
-		gint64 start = g_get_monotonic_time();
-
-		block = zf_load_decode(load, services);
-		*seconds = seconds_since(start);
+	while (!index && !*error && check_quota(sampler, error)) {
+		index = zf_loader_want_index(sampler->path->loader, sampler->array, location,
+		                             &sampler->waiter, error);
+		if (index || *error)
+			break;
+		index = await_block(sampler, error);
+		sampler->index_bytes += index && index->bytes ? g_bytes_get_size(index->bytes) : 0;
 	}
-	if (!block)
-		g_propagate_error(error, g_steal_pointer(&load->fetched.error));
-	return block;
-}
-
-static const ZfBlock *manifest_for(Sampler *sampler, const ZfLoad *dependant, GError **error)
-{
-	g_autoptr(ZfLoad) load = zf_load_new_index(dependant);
-	double seconds;
-
-	ZF_EACH (ZfBlock, manifest, sampler->manifests)
-		if (zf_block_id_equal(&manifest->id, &load->id))
-			return manifest;
-	zf_load_locate(load, NULL);
-
-	ZfBlock *manifest = load_now(load, sampler->services, &seconds, error);
-
-	if (manifest) {
-		g_ptr_array_add(sampler->manifests, manifest);
-		sampler->manifest_bytes += manifest->bytes ? g_bytes_get_size(manifest->bytes) : 0;
-	}
-	return manifest;
+	return index;
 }
 
 /* As far as can be done without a shard's index. */
-static ZfLocated locate(Sampler *sampler, ZfLoad *load, GError **error)
+static ZfLocated locate(Sampler *sampler, uint64_t chunk, ZfLocation *location, GError **error)
 {
-	ZfLocated answer = zf_load_locate(load, NULL);
+	ZfBlockId id = zf_chunk_id(sampler->array, chunk);
+	ZfLocated answer = zf_locate(sampler->array, id, NULL, location, error);
 
-	if (answer == ZF_NEEDS_INDEX && load->entry.location.index.is_manifest) {
-		const ZfBlock *manifest = manifest_for(sampler, load, error);
+	if (answer != ZF_NEEDS_INDEX || !location->index.is_manifest)
+		return answer;
 
-		answer = manifest ? zf_load_locate(load, manifest) : ZF_BAD_INDEX;
-	}
-	if (load->fetched.error)
-		g_propagate_error(error, g_steal_pointer(&load->fetched.error));
-	return answer;
-}
+	g_autoptr(ZfBlock) manifest = load_index(sampler, location, error);
 
-static ZfLoad *new_load(const Sampler *sampler, uint64_t chunk)
-{
-	ZfLoad *load =
-	        zf_load_new(sampler->array, zf_chunk_id(sampler->array, chunk), ZF_DECODE, true);
-
-	load->entry.user = sampler->user;
-	return load;
+	return manifest ? zf_locate(sampler->array, id, manifest, location, error) : ZF_BAD_INDEX;
 }
 
 /*
@@ -161,17 +126,16 @@ static ZfLoad *new_load(const Sampler *sampler, uint64_t chunk)
  */
 static ZfObject object_of(Sampler *sampler, uint64_t chunk, bool is_nested, GError **error)
 {
-	g_autoptr(ZfLoad) load = new_load(sampler, chunk);
-	ZfLocation *location = &load->entry.location;
+	g_auto(ZfLocation) location = { 0 };
 
-	locate(sampler, load, error);
+	locate(sampler, chunk, &location, error);
 	if (is_nested)
-		zf_locate_again(sampler->array, location, false);
+		zf_locate_again(sampler->array, &location, false);
 
-	const ZfReference *reference = location->reference;
+	const ZfReference *reference = location.reference;
 
 	if (!reference)
-		return (ZfObject){ .store = location->store, .key = g_strdup(location->fetch.key) };
+		return (ZfObject){ .store = location.store, .key = g_strdup(location.fetch.key) };
 	return (ZfObject){ .store = reference->store,
 		           .key = g_strdup(reference->key),
 		           .offset = reference->offset,
@@ -223,7 +187,7 @@ static bool find_objects(ZfSample *sample, Sampler *sampler, const ZfArray *arra
 	size_t count = 0;
 
 	for (; count < MIN(chunks.count, SAMPLES) && !*error &&
-	       sampler->manifest_bytes < MOST_MANIFEST_BYTES;
+	       sampler->index_bytes < MOST_MANIFEST_BYTES;
 	     count++) {
 		uint64_t chunk = nth_chunk(&chunks, count);
 
@@ -250,7 +214,7 @@ static uint64_t count_neighbours(Sampler *sampler, uint64_t first)
 	zf_product(array->grid, array->rank, 1, &all);
 	first = MIN(first, all - MIN(all, MOST_NEIGHBOURS));
 	for (uint64_t chunk = first; chunk < MIN(first + MOST_NEIGHBOURS, all) &&
-	                             sampler->manifest_bytes < MOST_MANIFEST_BYTES;
+	                             sampler->index_bytes < MOST_MANIFEST_BYTES;
 	     chunk++) {
 		g_autoptr(GError) error = NULL;
 		ZfObject next = object_of(sampler, chunk, false, &error);
@@ -284,82 +248,105 @@ static double measure_latency(const ZfObject *object)
 	return times[LATENCY_SAMPLES / 2];
 }
 
+/* The cache keeps a chunk as it was stored too, if that is smaller. It is decoded once more. */
+static bool time_decoding(ZfSample *sample, Sampler *sampler, uint64_t chunk,
+                          const ZfLocation *location, GError **error)
+{
+	const ZfReadPath *path = sampler->path;
+	ZfBlockId id = zf_chunk_id(sampler->array, chunk);
+
+	if (check_quota(sampler, error) && zf_loader_want(path->loader, sampler->array, chunk,
+	                                                  &sampler->waiter, error) != ZF_NO_WAIT) {
+		G_GNUC_UNUSED g_autoptr(ZfBlock) decoded = await_block(sampler, error);
+	}
+
+	g_autoptr(ZfBlock) stored =
+	        zf_cache_lookup(path->cache, zf_block_id_in_form(id, ZF_STORED), ZF_NO_READER);
+
+	/* The first time pays for fresh memory. */
+	for (int pass = 0; pass < 2 && stored && stored->bytes && !*error; pass++) {
+		gint64 start = g_get_monotonic_time();
+
+		g_bytes_unref(zf_decode_located(sampler->array, id, location, stored->bytes,
+		                                path->services.memory, error));
+		sample->decode_rate = (double)sampler->array->chunk_bytes / seconds_since(start);
+	}
+	return !*error;
+}
+
 static bool look_inside(ZfSample *sample, Sampler *sampler, uint64_t budget, GError **error)
 {
 	const ZfArray *array = sampler->array;
 	const Found *largest = sample->objects->pdata[0];
-	g_autoptr(ZfLoad) chunk = new_load(sampler, largest->chunk);
-	double seconds = 0;
+	g_auto(ZfLocation) location = { 0 };
+	uint64_t size = largest->object.size;
 
-	if (locate(sampler, chunk, error) == ZF_NEEDS_INDEX) {
-		g_autoptr(ZfLoad) load = zf_load_new_index(chunk);
-
+	if (locate(sampler, largest->chunk, &location, error) == ZF_NEEDS_INDEX) {
 		sample->stored_size /= (double)zf_array_sharding(array)->count;
-		if (zf_array_sharding(array)->index_size > budget)
-			return true;
 
-		g_autoptr(ZfBlock) index =
-		        locate(sampler, load, error) == ZF_LOCATED
-		                ? load_now(load, sampler->services, &seconds, error)
-		                : NULL;
+		g_autoptr(ZfBlock) index = zf_array_sharding(array)->index_size <= budget
+		                                   ? load_index(sampler, &location, error)
+		                                   : NULL;
 
-		sample->index =
-		        index && !array->stored->storage->rectilinear ? zf_block_ref(index) : NULL;
-		if (!index || zf_load_locate(chunk, index) != ZF_LOCATED)
+		if (index && index->bytes && !array->storage->rectilinear)
+			sample->index = g_bytes_ref(index->bytes);
+		if (!index || zf_locate(array, zf_chunk_id(array, largest->chunk), index, &location,
+		                        error) != ZF_LOCATED)
 			return !*error;
+		size = location.fetch.length;
 	}
-	if (*error || (zf_array_sharding(array) ? chunk->entry.location.fetch.length
-	                                        : largest->object.size) > budget)
-		return !*error;
-
-	g_autoptr(ZfBlock) block = load_now(chunk, sampler->services, &seconds, error);
-
-	sample->decode_rate = block ? (double)array->chunk_bytes / seconds : 0;
-	return block != NULL;
+	return !*error &&
+	       (size > budget || time_decoding(sample, sampler, largest->chunk, &location, error));
 }
 
-static bool take_sample(ZfSample *sample, const ZfServices *services, const ZfArray *array,
-                        uint64_t budget, uid_t user, GError **error)
+const ZfArray *zf_largest_part(const GPtrArray *parts)
 {
-	const ZfLocator *locator = array->stored->locator;
-	g_autoptr(GPtrArray) manifests =
-	        g_ptr_array_new_with_free_func((GDestroyNotify)zf_block_unref);
-	g_autofree char *first = zf_array_key(array->stored, 0, array->stored->storage->separator);
+	const ZfArray *largest = NULL;
+
+	ZF_EACH (ZfArray, part, parts)
+		largest = !largest || zf_array_size(part) > zf_array_size(largest) ? part : largest;
+	return largest;
+}
+
+bool zf_sample_take(ZfSample *sample, ZfEngine *engine, const ZfArray *array, uint64_t budget,
+                    uid_t user, GError **error)
+{
+	g_autoptr(GPtrArray) parts = zf_stored_parts(array);
+	const ZfArray *part = zf_largest_part(parts);
+
+	if (!part)
+		return zf_fail(error, FAILED, "no store has any of this part of %s", array->name);
+
+	const ZfArray *stored = part->stored;
+	g_autoptr(GAsyncQueue) delivered = g_async_queue_new();
+	g_autofree char *first = zf_array_key(stored, 0, stored->storage->separator);
 	Sampler sampler = {
-		.services = services, .user = user, .array = array->stored, .manifests = manifests
+		.waiter = { .deliver = deliver, .set = &sampler.set, .goal = ZF_DECODE },
+		.set = { .reader = { .id = ZF_NO_READER, .file = ZF_NO_READER, .user = user },
+		         .since = g_get_monotonic_time() },
+		.delivered = delivered,
+		.path = zf_engine_path(engine),
+		.array = stored,
 	};
 
-	sample->source = array->stored;
-	if (!check_quota(services, user, error) ||
-	    !find_objects(sample, &sampler, array, false, error) ||
-	    (sample->objects->len == 0 && array->stored->storage->separator_is_assumed &&
-	     !find_objects(sample, &sampler, array, true, error)))
+	*sample = (ZfSample){ .source = stored,
+		              .objects = g_ptr_array_new_with_free_func(free_found) };
+	if (!check_quota(&sampler, error) || !find_objects(sample, &sampler, part, false, error) ||
+	    (sample->objects->len == 0 && stored->storage->separator_is_assumed &&
+	     !find_objects(sample, &sampler, part, true, error)))
 		return false;
 
 	const Found *largest = sample->objects->len ? sample->objects->pdata[0] : NULL;
 
-	sample->latency =
-	        measure_latency(largest ? &largest->object : &(ZfObject){ locator->store, first });
-	if (largest && locator->shares_files && !zf_array_sharding(array))
+	sample->latency = measure_latency(largest ? &largest->object
+	                                          : &(ZfObject){ stored->locator->store, first });
+	if (largest && stored->locator->shares_files && !zf_array_sharding(stored))
 		sample->neighbours = count_neighbours(&sampler, largest->chunk);
 	return !largest || look_inside(sample, &sampler, budget, error);
-}
-
-bool zf_sample_take(ZfSample *sample, const ZfServices *services, const ZfArray *array,
-                    uint64_t budget, uid_t user, GError **error)
-{
-	g_autoptr(GPtrArray) parts = zf_stored_parts(array);
-	const ZfArray *largest = NULL;
-
-	*sample = (ZfSample){ .objects = g_ptr_array_new_with_free_func(free_found) };
-	ZF_EACH (ZfArray, part, parts)
-		largest = !largest || zf_array_size(part) > zf_array_size(largest) ? part : largest;
-	return largest ? take_sample(sample, services, largest, budget, user, error)
-	               : zf_fail(error, FAILED, "no store has any of this part of %s", array->name);
 }
 
 void zf_sample_clear(ZfSample *sample)
 {
 	g_clear_pointer(&sample->objects, g_ptr_array_unref);
-	g_clear_pointer(&sample->index, zf_block_unref);
+	g_clear_pointer(&sample->index, g_bytes_unref);
 }

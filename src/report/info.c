@@ -74,9 +74,10 @@ static void add_lines(cJSON *json, const char *key, const GPtrArray *lines, size
 		cJSON_AddItemToArray(list, cJSON_CreateString(lines->pdata[i]));
 }
 
-cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **error)
+cJSON *zf_describe_folder(const ZfQuestion *question, GError **error)
 {
-	const ZfValues *values = zf_engine_values(tree->engine, user);
+	ZfViewDir *dir = question->dir;
+	const ZfValues *values = zf_engine_values(question->tree->engine, question->user);
 	g_autoptr(ZfSubset) translated = zf_view_dir_subset(dir, 0, true, values, error);
 	g_autoptr(ZfSubset) subset =
 	        translated ? zf_view_dir_subset(dir, 0, false, values, error) : NULL;
@@ -96,8 +97,6 @@ cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **err
 		add_stores(json, dir->generation);
 	else if (container->describe)
 		container->describe(container, json);
-	if (tree->is_mounted && tree->services.tiers)
-		cJSON_AddTrueToObject(json, "keeps_chunks");
 
 	cJSON *variables = cJSON_AddArrayToObject(json, "variables");
 

@@ -2,6 +2,9 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/export/export.h"
+#include "zarrfs/export/pipe.h"
+#include "zarrfs/export/warm.h"
 #include "zarrfs/report/counters.h"
 #include "zarrfs/report/info.h"
 #include "zarrfs/report/plan.h"
@@ -37,42 +40,75 @@ static char *write_metrics(const ZfHandle *handle, ZfCaller caller, GError **err
 	return zf_counters_to_metrics(handle->tree, handle->folder, handle->user);
 }
 
-static char *write_answer(const ZfHandle *handle,
-                          cJSON *(*describe)(ZfTree *, ZfViewDir *, uid_t, GError **),
-                          ZfCaller caller, GError **error)
+typedef struct {
+	ZfQuestion question;
+	cJSON *arguments;
+} Asked;
+
+static void clear_asked(Asked *asked)
 {
+	cJSON_Delete(asked->arguments);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Asked, clear_asked)
+
+/* `refused` names the answers, if a mount with --no-views does not give them. */
+static bool take_question(Asked *asked, const ZfHandle *handle, ZfCaller caller,
+                          const char *refused, GError **error)
+{
+	ZfViewDir *dir = handle->dir;
+
+	if (refused && handle->folder->spec->options->no_views)
+		return zf_fail(error, FAILED,
+		               "a mount with --no-views makes no %s; give the store's address",
+		               refused);
 	if (!caller.may_block)
-		return zf_fail_null(error, WOULD_BLOCK, "this has to be worked out first");
-
-	g_autoptr(cJSON) json =
-	        describe(handle->tree, handle->dir->split ? handle->dir->parent : handle->dir,
-	                 caller.user, error);
-
-	if (!json)
-		g_prefix_error(error,
-		               "%s%s: ", handle->dir->parent ? handle->dir->options.folder : "",
-		               handle->report->name);
-	return json ? zf_json_print(json) : NULL;
+		return zf_fail(error, WOULD_BLOCK, "this has to be worked out first");
+	if (dir->has_arguments)
+		asked->arguments = zf_json_parse(dir->value, strlen(dir->value), error);
+	asked->question = (ZfQuestion){ .tree = handle->tree,
+		                        .dir = dir->split ? dir->parent : dir,
+		                        .user = caller.user,
+		                        .arguments = asked->arguments };
+	return !dir->has_arguments || asked->arguments;
 }
 
 static char *write_info(const ZfHandle *handle, ZfCaller caller, GError **error)
 {
-	return write_answer(handle, zf_describe_folder, caller, error);
-}
+	g_auto(Asked) asked = { 0 };
+	g_autoptr(cJSON) json = take_question(&asked, handle, caller, NULL, error)
+	                                ? zf_describe_folder(&asked.question, error)
+	                                : NULL;
 
-/* A plan downloads chunks of its own, outside the cache. */
-static cJSON *plan_if_offered(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **error)
-{
-	if (dir->folder->spec->options->no_views)
-		return zf_fail_null(
-		        error, FAILED,
-		        "a mount with --no-views makes no plans; give the store's address");
-	return zf_plan_folder(tree, dir, user, error);
+	return json ? zf_json_print(json) : NULL;
 }
 
 static char *write_plan(const ZfHandle *handle, ZfCaller caller, GError **error)
 {
-	return write_answer(handle, plan_if_offered, caller, error);
+	g_auto(Asked) asked = { 0 };
+	g_autoptr(cJSON) json = take_question(&asked, handle, caller, "plans", error)
+	                                ? zf_plan_folder(&asked.question, error)
+	                                : NULL;
+
+	return json ? zf_json_print(json) : NULL;
+}
+
+static ZfPipe *open_export(const ZfHandle *handle, ZfCaller caller, GError **error)
+{
+	g_auto(Asked) asked = { 0 };
+
+	return take_question(&asked, handle, caller, "exports", error)
+	               ? zf_pipe_from(zf_export_start(&asked.question, error))
+	               : NULL;
+}
+
+static ZfPipe *open_warm(const ZfHandle *handle, ZfCaller caller, GError **error)
+{
+	g_auto(Asked) asked = { 0 };
+
+	return take_question(&asked, handle, caller, NULL, error)
+	               ? zf_pipe_from(zf_warm_start(&asked.question, error))
+	               : NULL;
 }
 
 static const ZfReport listed[] = {
@@ -88,6 +124,8 @@ static const ZfReport listed[] = {
 static const ZfReport answers[] = {
 	{ ZF_INFO_FILE, write_info, .is_costly = true },
 	{ ZF_PLAN_FILE, write_plan, .is_costly = true },
+	{ ZF_EXPORT_FILE, .open = open_export, .is_costly = true },
+	{ ZF_WARM_FILE, .open = open_warm, .is_costly = true },
 	{ NULL },
 };
 

@@ -61,10 +61,12 @@ bool zf_handle_complete(ZfHandle *handle, ZfCaller caller, GError **error)
 
 	if (report && report->is_of_dataset && !zf_handle_enter(handle, caller, error))
 		return false;
-	if (report)
+	if (report && report->open)
+		handle->pipe = report->open(handle, caller, error);
+	else if (report)
 		handle->text = report->write(handle, caller, error);
 	if (!zf_inode_is_in_view(handle->inode))
-		return !report || handle->text;
+		return !report || handle->text || handle->pipe;
 	handle->entry = handle->dir->split ? 0 : zf_inode_entry(handle->inode);
 	handle->cached = zf_tree_view(handle->tree, handle->dir, handle->inode - handle->entry,
 	                              caller, error);
@@ -114,6 +116,8 @@ ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, ZfCaller caller, GError *
 
 void zf_handle_close(ZfHandle *handle)
 {
+	if (handle->pipe)
+		handle->pipe->close(handle->pipe);
 	if (handle->reader.file)
 		zf_engine_close(handle->tree->engine, &handle->reader);
 	if (handle->cached)

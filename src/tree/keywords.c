@@ -4,7 +4,6 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/plan/network.h"
 #include "zarrfs/tree/inode.h"
 
 /* Adds to the lengths that are given above. */
@@ -207,14 +206,11 @@ static bool apply_fill_is_data(ZfViewDir *dir, const ZfDataset *outer, ZfSearch 
 	                dir->value));
 }
 
-static bool apply_network(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
+static bool apply_arguments(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
+                            GError **error)
 {
-	return zf_parse_network(dir->value, &dir->network, error);
-}
-
-static bool apply_no_holes(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
-{
-	return zf_parse_yes_or_no(dir->value, &dir->options.has_no_holes, error);
+	dir->has_arguments = true;
+	return true;
 }
 
 static GPtrArray *list_splits(const ZfDataset *dataset, ZfSearch *search, GError **error)
@@ -241,8 +237,7 @@ const ZfKeyword zf_keywords[] = { { "chunks", apply_chunks, .is_listed = true,
 	                          { "as-stored", apply_as_stored },
 	                          { "round-times", apply_round_times },
 	                          { "fill-is-data", apply_fill_is_data },
-	                          { ZF_NETWORK_FOLDER, apply_network },
-	                          { ZF_NO_HOLES_FOLDER, apply_no_holes },
+	                          { ZF_ARGUMENTS_FOLDER, apply_arguments },
 	                          ZF_SELECTIONS(KEYWORD) };
 
 const size_t zf_keyword_count = G_N_ELEMENTS(zf_keywords);

@@ -196,7 +196,6 @@ ZfViewDir *zf_view_dir_new(ZfViewDir *parent, const ZfKeyword *keyword, const ch
 	                    ? ZF_FOLDER_SLOT
 	                    : ZF_FIRST_KEYWORD_SLOT + (keyword - zf_keywords);
 	dir->first_serial = zf_view_dir_serial(parent, keyword, name);
-	dir->network = parent->network;
 	dir->tag = g_random_int();
 	if (!dir->value)
 		return zf_fail_null(error, USAGE, "a percent sign must be written %%25");

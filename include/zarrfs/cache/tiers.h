@@ -9,6 +9,7 @@
 #include "zarrfs/base/log.h"
 #include "zarrfs/base/workers.h"
 #include "zarrfs/cache/entry.h"
+#include "zarrfs/cache/trim.h"
 
 typedef struct {
 	char *folder, *servers; /* either may be NULL */
@@ -42,9 +43,10 @@ bool zf_tiers_put(ZfTiers *tiers, const char *name, const ZfFetched *fetched);
 
 void zf_tiers_remove(ZfTiers *tiers, const char *name);
 
-/* The size that the folder would need to hold all entries noted, or 0 if its own does. */
+/* The size that the folder needs for the entries noted since a tally, or 0 if its own does. */
 void zf_tiers_note_use(ZfTiers *tiers, const char *name, uint64_t size);
-uint64_t zf_tiers_size_needed(ZfTiers *tiers);
+void zf_tiers_tally(ZfTiers *tiers, ZfTally *tally);
+uint64_t zf_tiers_size_needed(ZfTiers *tiers, const ZfTally *before);
 
 /*
  * Claims names in order up to one that someone else has, and returns how many. They are renewed

@@ -8,16 +8,14 @@
 bool zf_names_mounted_folder(const ZfOptions *options);
 
 /*
- * Reads one of the answers of tree/reports.h, in `folders` below such a path. For a path that does
- * not exist, the error says why.
+ * The path of one of the answers of report/reports.h, in the folder that the address, the options
+ * and the arguments make. For a folder that does not exist, the error says why.
  */
-cJSON *zf_ask_mount(const char *path, const char *folders, const char *answer, GError **error);
+char *zf_find_answer(const ZfOptions *options, const cJSON *arguments, const char *answer,
+                     GError **error);
 
-/* A file of the mount whose size is not known beforehand; or NULL. */
-char *zf_read_report(const char *path);
+/* After a call on this path has failed: the mount's own error takes the place of the one given. */
+void zf_ask_why(const char *path, GError **error);
 
-/* The real path of those folders. */
-char *zf_find_mounted_folder(const char *path, const char *folders, GError **error);
-
-/* The latest of the user's errors in the dataset that a folder belongs to; or NULL. */
-char *zf_latest_mount_error(const char *folder);
+/* A file of the mount whose size is not known beforehand. */
+char *zf_read_report(const char *path, GError **error);

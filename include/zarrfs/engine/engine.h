@@ -56,4 +56,5 @@ void zf_engine_forget_tilings(ZfEngine *engine, GPtrArray *arrays);
 /* The bytes that reads and loads have reserved. */
 uint64_t zf_engine_reserved(const ZfEngine *engine);
 
-ZfLoader *zf_engine_loader(ZfEngine *engine);
+/* For those who want chunks, and no file's bytes. */
+const ZfReadPath *zf_engine_path(ZfEngine *engine);

@@ -18,3 +18,10 @@ typedef struct {
 
 /* `most_cost` should not depend on the memory that is free just now, which is rather waited for. */
 ZfMerged zf_merge_around(GSequenceIter *seed, const ZfPace *pace, uint64_t most_cost);
+
+#define ZF_WANTED_PER_WASTED 8 /* bytes, when a request bridges the gaps between chunks */
+
+static inline bool zf_merge_is_worthwhile(uint64_t size, uint64_t wanted)
+{
+	return size <= wanted + wanted / ZF_WANTED_PER_WASTED;
+}

@@ -49,7 +49,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfRead, zf_read_unref)
 void zf_read_cancel(ZfRead *read);
 
 /* Whether the user's quota has room for the chunk, which then counts as on its way. */
-bool zf_read_may_prefetch(ZfReadPath *path, uid_t user, const ZfArray *array, uint64_t chunk);
+bool zf_read_may_prefetch(const ZfReadPath *path, uid_t user, const ZfArray *array, uint64_t chunk);
 
 /* For the prefetcher, whose context is the read that it observes. */
 ZfPrefetch zf_read_prefetch;

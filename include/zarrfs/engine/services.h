@@ -11,7 +11,8 @@ typedef struct {
 	ZfLog *log;
 	ZfUsers *users;
 	ZfThreadPool *threads;
-	ZfTiers *tiers; /* or NULL */
+	ZfWorkers *compressors; /* for exports, so that they never hold up a decoder */
+	ZfTiers *tiers;         /* or NULL */
 	ZfIo *io;
 	unsigned cores;
 } ZfServices;

@@ -1,19 +1,11 @@
-/* An ordinary netCDF file of what the root shows: no holes, and perhaps compressed. For one thread.
- */
+/* An ordinary netCDF file of a view directory: no holes, and perhaps compressed. */
 #pragma once
 
-#include "zarrfs/export/copy.h"
+#include "zarrfs/export/operation.h"
 
-typedef struct ZfExport ZfExport;
+/* `file` names the view whose format and chunks it gets, or is NULL. A level of 0 does not
+ * compress. */
+cJSON *zf_export_arguments(const char *file, uint64_t deflate_level);
 
-/* Lays the file out. A `deflate_level` of 0 does not compress. May block. */
-ZfExport *zf_export_new(ZfTree *tree, bool is_classic, int deflate_level, GError **error);
-void zf_export_free(ZfExport *export);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfExport, zf_export_free)
-
-/* Before compression. */
-uint64_t zf_export_size(const ZfExport *export);
-
-/* Blocks. Call once, with an empty file. */
-bool zf_export_write(ZfExport *export, int file, ZfProgress *progress, void *context,
-                     GError **error);
+/* Blocks, to lay the file out. The total is its size before compression. */
+ZfOperation *zf_export_start(const ZfQuestion *question, GError **error);

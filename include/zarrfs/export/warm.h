@@ -1,9 +1,7 @@
-/* Loads every chunk of some arrays, for the sake of the tiers that keep them on the way. */
+/* Loads every chunk of a view directory, for the sake of the tiers that keep them on the way. */
 #pragma once
 
-#include "zarrfs/base/progress.h"
-#include "zarrfs/engine/loader.h"
+#include "zarrfs/export/operation.h"
 
-/* Blocks, and stops at the first failure. */
-bool zf_warm(ZfLoader *loader, GPtrArray *arrays, ZfProgress *progress, void *context,
-             GError **error);
+/* It counts chunks, and its output is one line that sums up. It fails unless all were kept. */
+ZfOperation *zf_warm_start(const ZfQuestion *question, GError **error);

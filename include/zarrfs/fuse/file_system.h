@@ -1,6 +1,7 @@
 /* The user data of a FUSE session. */
 #pragma once
 
+#include "zarrfs/fuse/failures.h"
 #include "zarrfs/fuse/readahead.h"
 #include "zarrfs/fuse/waiting.h"
 #include "zarrfs/tree/handle.h"
@@ -10,6 +11,7 @@ typedef struct {
 	ZfServices services;
 	ZfReadahead *readahead;
 	ZfWaiting *waiting;
+	ZfFailures failures;
 	bool can_map_direct;
 
 	GMutex lock;

@@ -9,9 +9,6 @@
 #include "zarrfs/net/pace.h"
 #include "zarrfs/shape/tiling.h"
 
-/* Bytes a second through FUSE and into a reader, on one core. */
-#define ZF_DELIVERY_RATE 1.5e9
-
 typedef enum { ZF_ONE_MAP, ZF_ONE_SERIES, ZF_SCAN, ZF_JOB_COUNT } ZfJob;
 
 /* Times are in seconds, and rates in bytes a second. */
@@ -21,6 +18,7 @@ typedef struct {
 	double decode_rate;     /* of all cores together */
 	ZfPace pace;
 	uint64_t memory, spill;
+	bool no_prefetch;
 } ZfConditions;
 
 /* What a job asks of the store, if every chunk stays at hand for as long as it is needed. */

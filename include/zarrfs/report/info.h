@@ -3,5 +3,4 @@
 
 #include "zarrfs/tree/tree.h"
 
-/* The view directory is no split. */
-cJSON *zf_describe_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **error);
+cJSON *zf_describe_folder(const ZfQuestion *question, GError **error);

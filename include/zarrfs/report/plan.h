@@ -3,5 +3,5 @@
 
 #include "zarrfs/tree/tree.h"
 
-/* Blocks, to sample the store. The view directory is no split. */
-cJSON *zf_plan_folder(ZfTree *tree, ZfViewDir *dir, uid_t user, GError **error);
+/* Blocks, to sample the store. The arguments are a probe's figures. */
+cJSON *zf_plan_folder(const ZfQuestion *question, GError **error);

@@ -20,6 +20,13 @@ typedef struct {
 
 bool zf_tree_stat(ZfTree *tree, uint64_t inode, ZfCaller caller, ZfStatus *status, GError **error);
 
+/* A file that is made as it is read, once and in order. */
+typedef struct ZfPipe {
+	/* Blocks for a moment. Gives no bytes at the end, and NULL after a failure. */
+	GBytes *(*read)(struct ZfPipe *pipe, size_t size, GError **error);
+	void (*close)(struct ZfPipe *pipe);
+} ZfPipe;
+
 /* An open file or folder. It keeps its view built, and a report's text as it was. */
 typedef struct {
 	ZfTree *tree;
@@ -30,6 +37,7 @@ typedef struct {
 	uid_t user;      /* who has opened it */
 	const struct ZfReport *report; /* if it is one, */
 	char *text;                    /* and once it has been written */
+	ZfPipe *pipe;                  /* or opened */
 	GPtrArray *names; /* if it is open: a keyword's values, or the folders above the datasets */
 
 	/* Inside a view. */
@@ -43,6 +51,7 @@ typedef struct {
 typedef struct ZfReport {
 	const char *name;
 	char *(*write)(const ZfHandle *handle, ZfCaller caller, GError **error);
+	ZfPipe *(*open)(const ZfHandle *handle, ZfCaller caller, GError **error); /* in its place */
 	bool is_of_dataset; /* and not of the whole mount */
 	bool is_costly;     /* so that stat() does not write it, and gives `size` */
 	size_t size;

@@ -28,6 +28,7 @@ typedef struct {
 	gint64 opened_at;   /* by the monotonic clock */
 	int64_t mounted_at; /* in seconds since 1970 */
 	_Atomic uint64_t last_reader;
+	atomic_uint exports; /* under way, which share their memory */
 } ZfTree;
 
 /*
@@ -38,6 +39,14 @@ typedef struct {
 	uid_t user;
 	bool may_block;
 } ZfCaller;
+
+/* What a command asks about a view directory that is no split: in its own tree, or in a mount's. */
+typedef struct {
+	ZfTree *tree;
+	ZfViewDir *dir;
+	uid_t user;
+	const cJSON *arguments; /* or NULL */
+} ZfQuestion;
 
 /* Takes the root's spec, and borrows the rest. opening.h reads what is in it. */
 ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options,

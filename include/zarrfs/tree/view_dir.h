@@ -8,7 +8,6 @@
 #pragma once
 
 #include "zarrfs/dataset/generation.h"
-#include "zarrfs/plan/cost.h"
 #include "zarrfs/select/kinds.h"
 #include "zarrfs/select/split.h"
 #include "zarrfs/tree/dataset_dir.h"
@@ -19,9 +18,9 @@ typedef struct ZfViewDir {
 	ZfGeneration *generation;
 	ZfViewOptions options; /* the selection narrows the parent's; the rest is inherited */
 	char *value;           /* the folder's name, unescaped */
+	bool has_arguments;    /* as its value */
 	GPtrArray *matches;    /* see select/search.h */
 	GPtrArray *subgroups;  /* their names, if a group was chosen here; else NULL */
-	ZfConditions network;  /* that plans assume; zeros if none has been probed */
 	ZfSplit *split;        /* or NULL */
 	size_t depth, slot;    /* of the keyword, in the parent */
 	uint64_t first_serial; /* for stat(): unlike an inode, a serial number is the same on every
@@ -38,8 +37,8 @@ typedef struct ZfViewDir {
 	GList by_age;
 } ZfViewDir;
 
-/* The unlisted folder in which a mount shows files without holes, for the commands to copy. */
-#define ZF_NO_HOLES_FOLDER ".zarrfs-no-holes"
+/* An unlisted keyword that changes nothing. Its value is what a command has to tell the mount. */
+#define ZF_ARGUMENTS_FOLDER ".zarrfs-arguments"
 
 /* The folders in which a name is a value: every option of a view, and "split". */
 typedef struct {

@@ -1,15 +1,16 @@
 #include "zarrfs/cli/commands.h"
 
-#include <sys/stat.h>
+#include <errno.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/io.h"
 #include "zarrfs/base/units.h"
-#include "zarrfs/cli/mounted_file.h"
+#include "zarrfs/cli/ask.h"
+#include "zarrfs/cli/mounted.h"
 #include "zarrfs/cli/output_file.h"
-#include "zarrfs/cli/progress_bar.h"
-#include "zarrfs/cli/session.h"
 #include "zarrfs/dataset/notes.h"
 #include "zarrfs/export/export.h"
+#include "zarrfs/report/info.h"
 #include "zarrfs/report/reports.h"
 
 #define BEST_DEFLATION 1032 /* to one */
@@ -30,48 +31,10 @@ static bool check_room(const ZfOptions *options, uint64_t size, uint64_t room, Z
 	return true;
 }
 
-static bool export_from_stores(const ZfOptions *options, bool is_classic,
-                               const ZfOutputFile *output, GError **error)
-{
-	g_auto(ZfSession) session = { 0 };
-
-	if (!zf_session_open(&session, options, error))
-		return false;
-
-	g_autoptr(ZfExport) export =
-	        zf_export_new(session.tree, is_classic, (int)options->deflate_level, error);
-	ZfProgressBar bar = { .stats = &session.stats, .started = g_get_monotonic_time() };
-
-	if (!export || !check_room(options, zf_export_size(export), zf_output_file_room(output),
-	                           session.services.log, error))
-		return false;
-
-	bool ok = zf_export_write(export, zf_output_file_descriptor(output), zf_progress_bar_show,
-	                          &bar, error);
-
-	zf_progress_bar_end(&bar);
-	g_prefix_error(error, "%s was not written: ", options->output);
-	return ok;
-}
-
-static bool check_no_groups(const cJSON *info, GError **error)
-{
-	const cJSON *variables = zf_json_get(info, "variables"), *variable;
-
-	cJSON_ArrayForEach (variable, variables)
-		if (strchr(zf_json_get_string(variable, "name"), '/'))
-			return zf_fail(
-			        error, USAGE,
-			        "the classic format has no groups, and would lose %s; choose --group or --vars",
-			        zf_json_get_string(variable, "name"));
-	return true;
-}
-
 /* The mount has logged its own when it started, perhaps where this user never sees them. */
-static bool examine_folder(const ZfOptions *options, bool is_classic, ZfLog *log, GError **error)
+static bool repeat_warnings(const ZfOptions *options, ZfLog *log, GError **error)
 {
-	g_autoptr(cJSON) info = zf_ask_mount(options->addresses->pdata[0], options->folders->str,
-	                                     ZF_INFO_FILE, error);
+	g_autoptr(cJSON) info = zf_ask(options, NULL, ZF_INFO_FILE, zf_describe_folder, error);
 	g_auto(ZfNoteList) notes = { .lines = g_ptr_array_new() };
 	const cJSON *warnings = zf_json_get(info, "warnings"), *warning;
 
@@ -79,43 +42,38 @@ static bool examine_folder(const ZfOptions *options, bool is_classic, ZfLog *log
 		g_ptr_array_add(notes.lines, warning->valuestring);
 	notes.warning_count = notes.lines->len;
 	zf_log_warnings(&notes, log, "");
-	return info && (!is_classic || check_no_groups(info, error));
+	return info != NULL;
 }
 
-static bool export_from_mount(const ZfOptions *options, bool is_classic, const ZfOutputFile *output,
-                              GError **error)
+static bool write_output(const ZfOperation *operation, void *output, GError **error)
 {
-	static const char *const classic[] = { "classic.nc", NULL },
-	                         *const shaped[] = { "data.nc", NULL },
-	                         *const any[] = { "maps.nc", "data.nc", "native.nc", "series.nc",
-		                                  NULL };
-	bool has_shapes = zf_shapes_are_chosen(&options->dataset.view.shapes);
+	return zf_write_at(zf_output_file_descriptor(output), operation->output,
+	                   operation->progress.size, operation->progress.offset) ||
+	       zf_fail(error, FAILED, "cannot write: %s", g_strerror(errno));
+}
 
-	if (options->deflate_level)
-		return zf_fail(
-		        error, USAGE,
-		        "--deflate needs the store's address; from a mount, use \"nccopy -d LEVEL\"");
-
+/* The address may name one of a mount's files, for its format and its chunks. */
+static bool export_to(ZfOutputFile *output, const ZfOptions *options, bool is_classic,
+                      GError **error)
+{
+	const char *address = options->addresses->pdata[0];
+	bool is_mounted = zf_names_mounted_folder(options);
+	g_autofree char *named = is_mounted && g_file_test(address, G_FILE_TEST_IS_REGULAR)
+	                                 ? g_path_get_basename(address)
+	                                 : NULL;
+	g_autoptr(cJSON) arguments =
+	        zf_export_arguments(is_classic ? "classic.nc" : named, options->deflate_level);
 	g_autoptr(ZfLog) log = zf_log_new(options->log_level, options->log_file, error);
-	g_autofree char *path = log && examine_folder(options, is_classic, log, error)
-	                                ? zf_find_mounted_file(options,
-	                                                       is_classic   ? classic
-	                                                       : has_shapes ? shaped
-	                                                                    : any,
-	                                                       error)
-	                                : NULL;
-	ZfProgressBar bar = { .started = g_get_monotonic_time() };
-	struct stat status;
+	g_auto(ZfRunner) runner = { 0 };
 
-	if (!path ||
-	    (stat(path, &status) == 0 &&
-	     !check_room(options, status.st_size, zf_output_file_room(output), log, error)))
+	if (!log || (is_mounted && !repeat_warnings(options, log, error)) ||
+	    !zf_runner_start(&runner, options, arguments, ZF_EXPORT_FILE, zf_export_start, error) ||
+	    !check_room(options, runner.operation->progress.total, zf_output_file_room(output), log,
+	                error))
 		return false;
 
-	bool ok = zf_copy_mounted_file(path, zf_output_file_descriptor(output),
-	                               zf_progress_bar_show, &bar, error);
+	bool ok = zf_runner_run(&runner, NULL, write_output, output, error);
 
-	zf_progress_bar_end(&bar);
 	g_prefix_error(error, "%s was not written: ", options->output);
 	return ok;
 }
@@ -124,10 +82,6 @@ bool zf_run_export(const ZfOptions *options, GError **error)
 {
 	bool is_classic = options->wants_classic || options->dataset.view.classic;
 
-	if (is_classic && options->deflate_level)
-		return zf_fail(
-		        error, USAGE,
-		        "the classic format has no compression; give --classic or --deflate");
 	if (is_classic && zf_shapes_are_chosen(&options->dataset.view.shapes))
 		return zf_fail(error, USAGE,
 		               "the classic format has no chunks; give --classic or their shape");
@@ -137,8 +91,6 @@ bool zf_run_export(const ZfOptions *options, GError **error)
 	g_autoptr(ZfOutputFile) output =
 	        zf_output_file_new(options->output, options->overwrite, error);
 
-	return output &&
-	       (zf_names_mounted_folder(options) ? export_from_mount : export_from_stores)(
-	               options, is_classic, output, error) &&
+	return output && export_to(output, options, is_classic, error) &&
 	       zf_output_file_commit(output, error);
 }

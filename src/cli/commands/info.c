@@ -2,9 +2,8 @@
 
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cli/ask.h"
 #include "zarrfs/cli/files.h"
-#include "zarrfs/cli/mounted.h"
-#include "zarrfs/cli/session.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/dataset/notes.h"
 #include "zarrfs/report/info.h"
@@ -77,22 +76,9 @@ static void print_container(const cJSON *json)
 	}
 }
 
-static cJSON *describe(const ZfOptions *options, GError **error)
-{
-	g_auto(ZfSession) session = { 0 };
-
-	if (zf_names_mounted_folder(options))
-		return zf_ask_mount(options->addresses->pdata[0], options->folders->str,
-		                    ZF_INFO_FILE, error);
-	return zf_session_open(&session, options, error)
-	               ? zf_describe_folder(session.tree, zf_tree_top(session.tree), ZF_DAEMON,
-	                                    error)
-	               : NULL;
-}
-
 bool zf_run_info(const ZfOptions *options, GError **error)
 {
-	g_autoptr(cJSON) json = describe(options, error);
+	g_autoptr(cJSON) json = zf_ask(options, NULL, ZF_INFO_FILE, zf_describe_folder, error);
 	const cJSON *notes = zf_json_get(json, "notes"), *note;
 
 	if (!json)

@@ -2,38 +2,26 @@
 
 #include <inttypes.h>
 
-#include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cli/mounted.h"
-#include "zarrfs/cli/session.h"
+#include "zarrfs/cli/ask.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/plan/estimate.h"
-#include "zarrfs/plan/network.h"
 #include "zarrfs/report/plan.h"
 #include "zarrfs/report/reports.h"
 
-static bool read_positive(const cJSON *json, const char *key, double *value)
-{
-	return zf_json_to_double(zf_json_get(json, key), value) && *value >= 1e-9 && *value <= 1e15;
-}
-
-static bool read_probe(const char *path, ZfConditions *network, GError **error)
+/* Only the figures that a plan takes, since they have to fit in a folder's name. */
+static cJSON *read_probe(const char *path, GError **error)
 {
 	g_autofree char *text = NULL;
 	size_t size;
 
 	if (!g_file_get_contents(path, &text, &size, error))
-		return false;
+		return NULL;
 
-	g_autoptr(cJSON) json = zf_json_parse(text, size, NULL);
+	g_autoptr(cJSON) probe = zf_json_parse(text, size, NULL);
 
-	read_positive(json, "seconds_per_connection", &network->connect_seconds); /* if it has it */
-	return (read_positive(json, "latency_seconds", &network->latency) &&
-	        read_positive(json, "connection_bytes_per_second", &network->stream_rate) &&
-	        read_positive(json, "link_bytes_per_second", &network->link_rate)) ||
-	       zf_fail(error, USAGE, "--probe: %s is not what \"zarrfs probe --json\" prints",
-	               path);
+	return zf_probe_figures(probe, &(ZfConditions){ 0 }, error);
 }
 
 static uint64_t count_in(const cJSON *json, const char *key)
@@ -124,33 +112,12 @@ static void print_variable(const cJSON *variable, bool is_probed)
 			print_advice(zf_json_get(variable, zf_job_names[job]));
 }
 
-static cJSON *plan(const ZfOptions *options, GError **error)
-{
-	ZfConditions network = { 0 };
-	g_auto(ZfSession) session = { 0 };
-
-	if (options->probe_file && !read_probe(options->probe_file, &network, error))
-		return NULL;
-	if (zf_names_mounted_folder(options)) {
-		g_autofree char *measured = zf_format_network(&network);
-		g_autofree char *folders = g_strconcat(
-		        options->folders->str, options->probe_file ? ZF_NETWORK_FOLDER "/" : NULL,
-		        measured, NULL);
-
-		return zf_ask_mount(options->addresses->pdata[0], folders, ZF_PLAN_FILE, error);
-	}
-	if (!zf_session_open(&session, options, error))
-		return NULL;
-
-	ZfViewDir *top = zf_tree_top(session.tree);
-
-	top->network = network;
-	return zf_plan_folder(session.tree, top, ZF_DAEMON, error);
-}
-
 bool zf_run_plan(const ZfOptions *options, GError **error)
 {
-	g_autoptr(cJSON) json = plan(options, error);
+	g_autoptr(cJSON) probe =
+	        options->probe_file ? read_probe(options->probe_file, error) : NULL;
+	g_autoptr(cJSON) json =
+	        *error ? NULL : zf_ask(options, probe, ZF_PLAN_FILE, zf_plan_folder, error);
 	const cJSON *variables = zf_json_get(json, "variables"), *variable;
 
 	if (!json)

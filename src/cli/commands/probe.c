@@ -285,7 +285,7 @@ bool zf_run_probe(const ZfOptions *given, GError **error)
 	g_auto(ZfSample) sample = { 0 };
 	g_autofree char *budget = zf_format_size(options.budget);
 
-	if (!array || !zf_sample_take(&sample, &session.services, array, 0, ZF_DAEMON, error))
+	if (!array || !zf_sample_take(&sample, session.tree->engine, array, 0, ZF_DAEMON, error))
 		return false;
 	if (sample.objects->len == 0)
 		return zf_fail(

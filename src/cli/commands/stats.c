@@ -49,7 +49,7 @@ G_STATIC_ASSERT(ZF_READS == 0); /* which is in no whole, and so can end the list
 static bool take_reading(const char *mountpoint, Reading *reading, GError **error)
 {
 	g_autofree char *path = g_build_filename(mountpoint, ".zarrfs", "stats.json", NULL);
-	g_autofree char *text = zf_read_report(path);
+	g_autofree char *text = zf_read_report(path, NULL);
 
 	reading->taken_at = g_get_monotonic_time();
 	cJSON_Delete(reading->json);

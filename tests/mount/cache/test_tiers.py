@@ -406,6 +406,14 @@ def test_warm_says_when_it_has_not_warmed(v2, cache, options, status, cause):
     assert (result.returncode, cause in result.stderr) == (status, True), result.stderr
 
 
+def test_warm_through_a_mount_judges_only_its_own_selection(v2, disk, mount):
+    mounted = mount(write(v2), *disk, "--immutable", "--cache-size", "16M")
+    whole = zarrfs("warm", mounted.path)
+    assert (whole.returncode, "does not fit" in whole.stderr) == (1, True), whole.stderr
+    part = zarrfs("warm", mounted / "isel/t=0")
+    assert (part.returncode, " chunks: " in part.stdout) == (0, True), part.stderr
+
+
 def test_a_folder_remembers_its_size(v2, disk):
     warm = ["warm", write(v2), *disk, "--immutable"]
     for size, status in [

@@ -10,6 +10,7 @@ import subprocess
 import netCDF4
 import numpy as np
 import pytest
+import zarr
 
 from support.mounts import NETCDF4, environment, zarrfs
 from support.readers import read
@@ -126,7 +127,29 @@ def test_plan_foresees_requests_and_bytes(v3, served, server, chunks):
         assert cost["requests"] == pytest.approx(len(requests), rel=0.1 if chunks else 0.5)
 
 
-def test_plan_says_what_is_dear_and_how_much_memory_it_takes(v2, server):
+@pytest.mark.parametrize("options", [[], ["--no-prefetch"]], ids=str)
+def test_plan_follows_the_order_in_which_a_writer_has_filled_its_shards(
+    tmp_path, server, mount, options
+):
+    path = tmp_path / "bucket/morton.zarr"
+    layout = {
+        "shards": (32, 120, 160),
+        "chunks": (8, 15, 20),
+        "dimension_names": ["time", "y", "x"],
+    }
+    zarr.open_group(path, mode="w").create_array("v", data=noise(SHAPE), **layout)
+    zarr.consolidate_metadata(path)
+    address = f"{server.url}/bucket/morton.zarr"
+    cost = as_json("plan", address, *options)["variables"][0]["map"]["files"]["maps.nc"]
+    mounted = mount(address, *options)
+    server.requests()
+    read(mounted / "maps.nc", "v", 48)
+    requests = server.requests()
+    assert cost["requests"] == len(requests) > 8
+    assert cost["downloaded_bytes"] == pytest.approx(sum(r.sent for r in requests), rel=0.01)
+
+
+def test_plan_says_what_is_costly_and_how_much_memory_it_takes(v2, server):
     v2.array("v", noise((2160, 10, 100)), dims="time y x", compressor=None)
     v2.array("v", ((5136, 721, 1152), "f4"), (2160, 10, 100), "time y x", compressor=None)
     server.script(aliases=[(r"/v/\d.*", "/v/0.0.0")])
@@ -145,7 +168,7 @@ def test_plan_says_what_is_dear_and_how_much_memory_it_takes(v2, server):
     assert (fits["working_set_bytes"], fits["requests"], spills["requests"]) == (slab, 2628, 2628)
     assert fits["seconds"] < spills["seconds"] < repeats["seconds"] / 100
     text = output("plan", address)
-    assert re.search(r"For a map, .*\n  It is dear .* 876 of the store's chunks", text)
+    assert re.search(r"For a map, .*\n  It is costly .* 876 of the store's chunks", text)
     assert "For a series, read series.nc with --memory 256M or more.\nFor a scan" in text
 
 

@@ -17,7 +17,7 @@ import xarray as xr
 
 from support.mounts import environment, zarrfs
 from support.readers import assert_same, read
-from support.stores import Store, compressible, noise
+from support.stores import compressible, noise
 from support.tools import ZARRFS, run, run_java
 
 VALUES = compressible((90, 40, 60))
@@ -126,14 +126,44 @@ def test_what_cannot_be_written_is_refused_at_once(v2, out, arguments, cause):
     assert os.listdir(out.parent) == []
 
 
-def test_with_one_operand_export_is_a_store_to_mount(tmp_path):
-    Store(tmp_path / "export").array("a", VALUES)
-    (tmp_path / "mnt").mkdir()
-    run(ZARRFS, "export", "mnt", cwd=tmp_path, env=environment())
-    try:
-        assert_same(read(str(tmp_path / "mnt/data.nc"), "a"), VALUES)
-    finally:
-        run("fusermount3", "-uz", tmp_path / "mnt")
+@pytest.mark.parametrize(
+    "options", [[], ["--deflate", "4"], ["--classic=5"], ["--chunks", "time=10", "--deflate", "1"]]
+)
+def test_a_folder_of_a_mount_gives_the_same_file_as_its_store(daily, mount, out, options):
+    through = out.with_name("through.nc")
+    export(daily, out, "--isel", "time=3..", *options)
+    export(mount(daily) / "isel/time=3..", through, *options)
+    assert through.read_bytes() == out.read_bytes()
+    assert_same(read(str(through), "a"), VALUES[3:])
+
+
+def test_a_file_of_a_mount_is_exported_in_its_own_chunks(v2, mount, out):
+    values = compressible((40, 300, 400))  # several steps, of several reads each
+    mounted = mount(v2.array("a", values, (20, 200, 200), "time y x"))
+    for options in [], ["--deflate", "1"]:
+        export(mounted / "native.nc", out, "--overwrite", *options)
+        with h5py.File(out) as file, h5py.File(mounted / "native.nc") as view:
+            assert file["a"].chunks == view["a"].chunks != (1, 300, 400)
+            assert_same(file["a"][:], values)
+
+
+@pytest.mark.parametrize(
+    ("folder", "options", "status", "cause"),
+    [
+        ("", ["--vars", "a"], 1, "a/70.0.0"),
+        ("", ["--classic"], 2, "would lose g/c"),
+        ("vars/huge/chunks/t=10,j=1000,i=1000", ["--deflate", "1"], 2, "past the limit of 16"),
+        ("vars/a/split/time=10", [], 1, "neither a split"),
+    ],
+    ids=str,
+)
+def test_a_mount_says_why_an_export_fails(v2, mount, out, folder, options, status, cause):
+    v2.group("g").array("g/c", noise(2)).array("a", VALUES, (1, 40, 60), "time y x")
+    v2.array("huge", ((10, 1000, 1000), "f4"), (1, 1000, 1000), "t j i")
+    (v2.path / "a/70.0.0").write_bytes(b"damaged")
+    refused = zarrfs("export", mount(v2, "--memory", "64M") / folder, out, *options)
+    assert (refused.returncode, cause in refused.stderr) == (status, True), refused.stderr
+    assert os.listdir(out.parent) == []
 
 
 @pytest.mark.parametrize("options", [[], ["--deflate", "1"]], ids=str)
@@ -171,6 +201,21 @@ def test_a_signal_leaves_no_file_and_a_terminal_shows_progress(v2, server, out, 
     os.close(terminal)
     os.close(output)
     assert os.listdir(out.parent) == []
+
+
+@pytest.mark.parametrize("command", ["export", "warm"])
+def test_a_mount_stops_the_work_of_a_command_that_is_killed(v2, served, server, out, command):
+    v2.array("a", VALUES, (1, 40, 60), "time y x").consolidate()
+    mounted = served(v2, "--cache-dir", out.parent / "cache", "--immutable")
+    server.script(faults=[{"action": "stall", "seconds": 600, "match": "/a/7"}])
+    arguments = [ZARRFS, command, mounted.path, *[out] * (command == "export")]
+    with subprocess.Popen(arguments, env=environment()) as job:
+        while mounted.stats()["chunks_decoded"] == 0:
+            assert job.poll() is None
+        job.kill()
+    server.script()
+    export(mounted.path, out)  # which would otherwise wait for the same stalled requests
+    assert_same(read(str(out), "a"), VALUES)
 
 
 @pytest.mark.parametrize("chunks", [(1, 256, 512), (1280, 16, 32)], ids=["maps", "series"])

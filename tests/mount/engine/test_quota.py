@@ -54,6 +54,7 @@ CAUSES = {
     "coordinate": ("ls d/sel/x=5..9", CHUNK),
     "latest run": ("ls d/forecast/latest", CHUNK),
     "plan": ("cat d/.zarrfs-plan", CHUNK),
+    "export": ("cat d/.zarrfs-export | wc -c", CHUNK),
     "opening": ("ls e", 1),
 }
 
@@ -99,3 +100,12 @@ def test_plan_says_why_a_mount_refuses(tmp_path, served, server, option, cause):
     result = zarrfs("plan", mounted.path)
     assert (result.returncode, cause in result.stderr) == (1, True), result.stderr
     assert not server.requests()
+
+
+def test_warm_stops_at_the_quota_of_its_user(tmp_path, v2, served, server):
+    v2.array("a", noise((40, CHUNK // 4)), (1, CHUNK // 4), compressor=None).consolidate()
+    options = ["--cache-dir", tmp_path / "cache", "--immutable", f"--quota={10 * CHUNK}"]
+    mounted = served(v2, *options)
+    result = zarrfs("warm", mounted.path)
+    assert (result.returncode, "--quota of" in result.stderr) == (1, True), result.stderr
+    assert len(server.requests("/a/")) == 10

@@ -197,7 +197,6 @@ def test_the_commands_take_the_folders_of_a_mount(tree, browsed, server, tmp_pat
         json.loads(zarrfs("info", folder, "--json").stdout)["store"]
         == "s3://bucket/ocean/v20190308"
     )
-    assert "For a map" in zarrfs("plan", folder).stdout
     assert "holds datasets" in zarrfs("info", mounted / "ocean").stderr
     assert 'did you mean "ocean"' in zarrfs("info", mounted / "ocaen/x").stderr
     assert 'no variable "b"' in zarrfs("info", folder, "--vars", "b").stderr
@@ -206,6 +205,7 @@ def test_the_commands_take_the_folders_of_a_mount(tree, browsed, server, tmp_pat
     server.requests()
     assert zarrfs("warm", folder, "--isel", "time=0..1").returncode == 0
     assert len(server.requests("/a/c/")) == 1
+    assert "For a map" in zarrfs("plan", folder).stdout
     for options in [], ["--classic"]:
         for address, name in [(folder, "through.nc"), (tree / "ocean/v20190308", "direct.nc")]:
             result = zarrfs(

@@ -74,8 +74,9 @@ def test_info_of_a_folder_is_that_of_the_same_options(nested, mount, end):
 
 
 def test_plan_of_a_folder_needs_no_address_and_takes_options(nested, served, tmp_path):
-    network = {"latency_seconds": 0.5, "connection_bytes_per_second": 1e6}
-    (tmp_path / "probe").write_text(json.dumps(network | {"link_bytes_per_second": 2e6}))
+    rates = {"connection_bytes_per_second": 1e6, "link_bytes_per_second": 2e6}
+    times = {"latency_seconds": 0.5, "seconds_per_connection": 0}
+    (tmp_path / "probe").write_text(json.dumps(rates | times))
     path = served(nested) / "vars/t2m/rename/t2m=tas"
     options = ["--isel", "time=0,39,lat=0", "--probe", tmp_path / "probe"]
     [planned] = answer("plan", path, *options)["variables"]
@@ -112,6 +113,14 @@ def test_a_zarr_view_is_still_read_as_a_store(nested, mount):
 def test_a_mistyped_path_gets_its_reason(nested, mount, command, path, cause):
     refused = zarrfs(command, mount(nested) / path)
     assert (refused.returncode, cause in refused.stderr) == (1, True), refused.stderr
+
+
+def test_a_reason_is_that_of_the_commands_own_call(nested, mount):
+    mounted = mount(nested)
+    for name in [f"t{number}" for number in range(120)]:  # more than the log and the mount keep
+        assert not os.path.exists(mounted / f"vars/{name}")
+    assert 'no file or folder "sle"' in zarrfs("info", mounted / "sle").stderr
+    assert 'no variable "t0"' in zarrfs("info", mounted / "vars/t0").stderr
 
 
 def test_warm_takes_only_the_chunks_of_a_list(nested, server, tmp_path):

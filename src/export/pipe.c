@@ -1,0 +1,109 @@
+#include "zarrfs/export/pipe.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/base/io.h"
+#include "zarrfs/base/util.h"
+
+typedef struct {
+	ZfPipe pipe; /* first, for its callbacks */
+
+	GMutex lock;
+	ZfOperation *operation; /* NULL after a failure */
+	uint64_t sent;          /* of its progress and then its output */
+} Sender;
+
+typedef struct {
+	ZfOperation operation; /* first, for its callbacks */
+	int file;
+	uint64_t offset;
+	char *buffer;
+} Receiver;
+
+static GBytes *send_bytes(ZfPipe *pipe, size_t size, GError **error)
+{
+	Sender *sender = (Sender *)pipe;
+	ZF_LOCK_SCOPE(&sender->lock);
+	ZfOperation *operation = sender->operation;
+	const size_t head = sizeof operation->progress;
+
+	if (!operation)
+		return zf_fail_null(error, FAILED, "this has failed already");
+	if (sender->sent == head + operation->progress.size && !operation->progress.has_ended) {
+		sender->sent = 0;
+		if (!operation->step(operation, error)) {
+			g_clear_pointer(&sender->operation, zf_operation_free);
+			return NULL;
+		}
+	}
+
+	uint64_t from = sender->sent;
+
+	size = MIN(size, head + (from < head ? 0 : operation->progress.size) - from);
+	sender->sent += size;
+	return g_bytes_new(from < head || size == 0
+	                           ? (const char *)&operation->progress + from % head
+	                           : operation->output + (from - head),
+	                   size);
+}
+
+static void close_sender(ZfPipe *pipe)
+{
+	g_autofree Sender *sender = (Sender *)pipe;
+
+	g_clear_pointer(&sender->operation, zf_operation_free);
+	g_mutex_clear(&sender->lock);
+}
+
+ZfPipe *zf_pipe_from(ZfOperation *operation)
+{
+	if (!operation)
+		return NULL;
+
+	Sender *sender = g_new(Sender, 1);
+
+	*sender = (Sender){ .pipe = { .read = send_bytes, .close = close_sender },
+		            .operation = operation };
+	g_mutex_init(&sender->lock);
+	return &sender->pipe;
+}
+
+static bool receive(Receiver *receiver, void *out, size_t size, GError **error)
+{
+	ssize_t length = zf_read_at(receiver->file, out, size, receiver->offset);
+
+	receiver->offset += size;
+	return length == (ssize_t)size ||
+	       zf_fail(error, FAILED, "%s", g_strerror(length < 0 ? errno : EPIPE));
+}
+
+static bool receive_step(ZfOperation *operation, GError **error)
+{
+	Receiver *receiver = (Receiver *)operation;
+
+	if (!receive(receiver, &operation->progress, sizeof operation->progress, error))
+		return false;
+	receiver->buffer = g_realloc(receiver->buffer, operation->progress.size);
+	operation->output = receiver->buffer;
+	return receive(receiver, receiver->buffer, operation->progress.size, error);
+}
+
+static void free_receiver(ZfOperation *operation)
+{
+	g_autofree Receiver *receiver = (Receiver *)operation;
+
+	close(receiver->file);
+	g_free(receiver->buffer);
+}
+
+/* The progress comes once before the first step, for the sake of its total. */
+ZfOperation *zf_operation_from(int file, GError **error)
+{
+	Receiver receiver = { .operation = { .step = receive_step, .free = free_receiver },
+		              .file = file };
+	g_autoptr(ZfOperation) operation = g_memdup2(&receiver, sizeof receiver);
+
+	return receive_step(operation, error) ? g_steal_pointer(&operation) : NULL;
+}

@@ -1,0 +1,246 @@
+#include "zarrfs/plan/traffic.h"
+
+#include <math.h>
+
+#include "zarrfs/array/chunk_set.h"
+#include "zarrfs/array/part.h"
+#include "zarrfs/engine/merge.h"
+
+#define MOST_RANGES 65536 /* of a shard that are looked at */
+#define UNPREDICTED 2     /* tiles that a reader waits for before its walk is known */
+
+/* How libnetcdf and the kernel read. */
+#define LARGEST_READ ZF_MIB
+#define CLASSIC_BLOCK (8 * ZF_KIB)
+#define CLASSIC_COST 2 /* against netCDF-4, for such blocks and two swaps of bytes */
+#define READAHEAD (128 * ZF_KIB)
+
+/* What it takes to get some chunks that are all asked for at once. */
+typedef struct {
+	double chunks, indexes, requests, bytes, decoded;
+} Batch;
+
+static int compare_offsets(const void *a, const void *b)
+{
+	uint64_t one = ((const ZfSpan *)a)->offset, other = ((const ZfSpan *)b)->offset;
+
+	return (one > other) - (one < other);
+}
+
+/* Ranges share a request by the rule of engine/merge.h. */
+static Batch merge_ranges(GArray *ranges, const ZfPace *pace)
+{
+	Batch batch = { 0 };
+
+	g_array_sort(ranges, compare_offsets);
+	for (guint i = 0; i < ranges->len;) {
+		uint64_t start = g_array_index(ranges, ZfSpan, i).offset, size = 0, wanted = 0;
+
+		for (; i < ranges->len; i++) {
+			ZfSpan next = g_array_index(ranges, ZfSpan, i);
+
+			if (!zf_merge_is_worthwhile(next.offset + next.size - start,
+			                            wanted + next.size))
+				break;
+			size = next.offset + next.size - start;
+			wanted += next.size;
+		}
+		batch.requests += (double)zf_count_requests(pace, size);
+		batch.bytes += (double)size;
+	}
+	return batch;
+}
+
+static uint64_t shard_at(const ZfChunkSet *set, size_t axis, uint64_t position)
+{
+	return zf_chunk_set_index(set, axis, position) / zf_array_sharding(set->stored)->grid[axis];
+}
+
+/* The positions in the set that lie in its middle shard. */
+static ZfBox middle_shard(const ZfChunkSet *set)
+{
+	ZfBox shard = { .rank = set->stored->rank };
+
+	for (size_t axis = 0; axis < shard.rank; axis++) {
+		uint64_t low = set->shape[axis] / 2, high = low + 1, own = shard_at(set, axis, low);
+
+		while (low > 0 && shard_at(set, axis, low - 1) == own)
+			low--;
+		while (high < set->shape[axis] && shard_at(set, axis, high) == own)
+			high++;
+		shard.low[axis] = low;
+		shard.high[axis] = high;
+	}
+	return shard;
+}
+
+/* Writers order a shard as they like, so every one is taken to be laid out as the sampled one. */
+static ZfSpan range_in_shard(const ZfArray *array, uint64_t chunk, const ZfSample *sample,
+                             double size)
+{
+	const ZfSharding *sharding = zf_array_sharding(array);
+	uint64_t shard, entry, offset, length;
+
+	zf_array_find_shard(array, chunk, &shard, &entry);
+	if (sample->index && sharding->count == zf_array_sharding(sample->source)->count &&
+	    zf_shard_locate(sharding, sample->index, entry, &offset, &length, NULL))
+		return (ZfSpan){ .offset = offset, .size = length };
+	return (ZfSpan){ .offset = entry * (uint64_t)size, .size = (uint64_t)size };
+}
+
+static Batch count_in_shards(const ZfChunkSet *set, const ZfSample *sample, double size,
+                             const ZfPace *pace)
+{
+	g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(ZfSpan));
+	ZfBox shard = middle_shard(set), at = shard;
+	double shards = 1, seen = 0;
+
+	for (size_t axis = 0; axis < shard.rank; axis++)
+		shards *= (double)MIN(shard_at(set, axis, set->shape[axis] - 1) -
+		                              shard_at(set, axis, 0) + 1,
+		                      set->shape[axis]);
+	do {
+		uint64_t chunk = zf_chunk_set_nth(set, zf_ravel(shard.rank, at.low, set->shape));
+		ZfSpan range = range_in_shard(set->stored, chunk, sample, size);
+
+		g_array_append_vals(ranges, &range, range.size > 0);
+	} while (++seen < MOST_RANGES && zf_box_step(&shard, at.low));
+
+	Batch one = merge_ranges(ranges, pace);
+
+	return (Batch){ .indexes = shards,
+		        .requests = one.requests * shards * (double)zf_box_volume(&shard) / seen,
+		        .bytes = one.bytes * (double)set->count / seen +
+		                 shards * (double)zf_array_sharding(set->stored)->index_size };
+}
+
+/* Chunks share a request only where references put them side by side, in row-major order. */
+static Batch count_in_files(const ZfChunkSet *set, const ZfSample *sample, double size,
+                            const ZfPace *pace)
+{
+	uint64_t run = 1;
+
+	for (size_t axis = set->stored->rank; axis-- > 0;) {
+		uint64_t length = set->shape[axis];
+
+		if (zf_chunk_set_index(set, axis, length - 1) - zf_chunk_set_index(set, axis, 0) <
+		    length)
+			run *= length;
+		if (length < set->stored->grid[axis])
+			break;
+	}
+	run = CLAMP(sample->neighbours, 1, run);
+	return (Batch){ .requests = (double)zf_div_up(set->count, run) *
+		                    (double)zf_count_requests(pace, (uint64_t)((double)run * size)),
+		        .bytes = (double)set->count * size };
+}
+
+static GPtrArray *stored_parts_in(const ZfArray *array, const ZfBox *box)
+{
+	ZfArray *part = zf_part_new(array);
+
+	for (size_t d = 0; d < array->rank; d++) {
+		g_autoptr(ZfIndices) positions = zf_indices_range(box->low[d], box->high[d]);
+		g_autoptr(ZfIndices) indices =
+		        zf_indices_pick(array->indices[array->axes[d]], positions);
+
+		zf_part_set_indices(part, d, indices, true);
+	}
+
+	GPtrArray *parts = zf_stored_parts(part);
+
+	zf_array_free(part);
+	return parts;
+}
+
+/* The members of a join are taken to be laid out as the one that gives most, and as compressed. */
+static Batch count_batch(const ZfArray *array, const ZfBox *box, const ZfSample *sample,
+                         const ZfPace *pace)
+{
+	g_autoptr(GPtrArray) parts = stored_parts_in(array, box);
+	const ZfArray *largest = zf_largest_part(parts);
+	Batch all = { 0 };
+
+	if (!largest)
+		return all;
+	ZF_EACH (ZfArray, part, parts) {
+		double chunks = (double)zf_count_chunks(part, NULL);
+
+		all.chunks += chunks;
+		all.decoded += chunks * (double)part->stored->chunk_bytes;
+	}
+
+	g_auto(ZfChunkSet) set = zf_chunk_set_of(largest, NULL);
+	double decoded = (double)set.stored->chunk_bytes, scale = all.chunks / (double)set.count;
+	double size = sample->stored_size * (decoded / (double)sample->source->chunk_bytes);
+	Batch one = (zf_array_sharding(set.stored) ? count_in_shards : count_in_files)(&set, sample,
+	                                                                               size, pace);
+
+	all.indexes = one.indexes * scale;
+	all.requests = one.requests * scale;
+	all.bytes = one.bytes * (all.decoded / decoded / (double)set.count);
+	return all;
+}
+
+/* The elements of a box that lie side by side in a contiguous file. */
+static uint64_t row_length(const ZfArray *array, const ZfBox *box)
+{
+	uint64_t length = 1;
+
+	for (size_t d = array->rank; d-- > 0;) {
+		length *= box->high[d] - box->low[d];
+		if (box->high[d] - box->low[d] < array->shape[d])
+			break;
+	}
+	return length;
+}
+
+/* Has each row of the box run on for at least so many elements. */
+static void lengthen_rows(const ZfArray *array, ZfBox *box, uint64_t length)
+{
+	for (size_t d = array->rank; d-- > 0 && length > 1;) {
+		box->low[d] = length >= array->shape[d] ? 0 : box->low[d];
+		box->high[d] = CLAMP(box->low[d] + length, box->high[d], array->shape[d]);
+		length = zf_div_up(length, array->shape[d]);
+	}
+}
+
+ZfTraffic zf_count_traffic(const ZfTiling *tiling, const ZfBox *read, const ZfSample *sample,
+                           const ZfConditions *conditions)
+{
+	const ZfArray *array = tiling->array;
+	ZfBox touched = *read, first = *read, tiles = zf_box_cells(read, tiling->tile);
+	uint64_t element = tiling->encoding.to.size, row = row_length(array, read) * element;
+	double steps = (double)zf_box_volume(&tiles);
+	ZfTraffic traffic = { .delivered = steps * (double)tiling->tile_bytes,
+		              .reads =
+		                      steps * (double)zf_div_up(tiling->tile_bytes, LARGEST_READ) };
+
+	/* Each row is read in whole blocks, and the kernel reads on after a long one. */
+	if (tiling->is_contiguous) {
+		double rows = (double)zf_box_volume(read) * (double)element / (double)row;
+
+		lengthen_rows(array, &touched,
+		              MAX(row + (row > READAHEAD ? READAHEAD : 0), CLASSIC_BLOCK) /
+		                      element);
+		traffic.delivered = CLASSIC_COST * rows * (double)MAX(row, CLASSIC_BLOCK);
+		traffic.reads = rows * (double)zf_div_up(row, READAHEAD);
+	}
+	for (size_t d = 0; d < array->rank; d++)
+		first.high[d] = MIN(first.low[d] + tiling->tile[d], first.high[d]);
+
+	Batch all = count_batch(array, &touched, sample, &conditions->pace);
+	Batch one = count_batch(array, &first, sample, &conditions->pace);
+
+	/* Of the tiles that need new chunks, these are asked for one at a time. */
+	double fetching = CLAMP(all.chunks / MAX(one.chunks, 1), 1, steps);
+	double alone =
+	        conditions->no_prefetch ? fetching : MIN(fetching, UNPREDICTED + log2(fetching));
+
+	traffic.requests =
+	        all.indexes + all.requests + alone * MAX(one.requests - all.requests / fetching, 0);
+	traffic.bytes = all.bytes;
+	traffic.decoded = all.decoded;
+	traffic.waits = alone + MIN(all.indexes, alone);
+	return traffic;
+}
