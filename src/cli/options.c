@@ -165,18 +165,6 @@ static bool check_command(const char *word, GError **error)
 	return zf_fail_unknown("command", word, names, error);
 }
 
-/* "zarrfs export mnt" has always mounted a store in a folder of that name. */
-static void mount_if_meant(ZfOptions *options, GArray *operands)
-{
-	if (!options->command->takes_output || operands->len != 1 || options->overwrite ||
-	    options->deflate_level || options->wants_classic ||
-	    !g_file_test(options->command->name, G_FILE_TEST_EXISTS))
-		return;
-	g_array_prepend_vals(operands, &(Operand){ .text = options->command->name, .number = 1 },
-	                     1);
-	options->command = zf_commands;
-}
-
 static bool is_local_store(const char *path)
 {
 	for (const char *const *mark = zf_store_marks; *mark; mark++) {
@@ -268,6 +256,12 @@ static bool check_whole(const ZfOptions *options, GError **error)
 	return zf_check_dataset_options(options, error);
 }
 
+/* For `export`, --classic needs no version. */
+static bool is_bare_classic(const ZfOptions *options, const char *word)
+{
+	return options->command->takes_output && zf_is(word, "--classic");
+}
+
 /* getopt takes abbreviations, which a later option could make ambiguous under a user's script. */
 static bool take_argument(ZfOptions *options, int code, const char *word, GError **error)
 {
@@ -279,9 +273,7 @@ static bool take_argument(ZfOptions *options, int code, const char *word, GError
 		return apply_mount_options(options, optarg, error);
 	if (!option && code == ':' && optopt == 'o')
 		return zf_fail(error, USAGE, "-o needs a value");
-	if (options->command->takes_output && zf_is(word, "--classic") &&
-	    (code == ':' || !zf_consists_of(optarg, G_CSET_DIGITS))) {
-		optind -= code != ':'; /* with no version, what follows is a word of its own */
+	if (is_bare_classic(options, word)) {
 		options->wants_classic = true;
 		return true;
 	}
@@ -300,10 +292,12 @@ static bool take_arguments(ZfOptions *options, int argc, char **argv, int skippe
 
 	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count;
 	     row++) {
+		bool may_be_bare = row->may_say_no ||
+		                   (options->command->takes_output && zf_is(row->name, "classic"));
 		struct option flag = { .name = row->name,
-			               .has_arg = row->value        ? required_argument
-			                          : row->may_say_no ? optional_argument
-			                                            : no_argument,
+			               .has_arg = may_be_bare  ? optional_argument
+			                          : row->value ? required_argument
+			                                       : no_argument,
 			               .val = FIRST_ROW };
 
 		if (row->name)
@@ -315,11 +309,15 @@ static bool take_arguments(ZfOptions *options, int argc, char **argv, int skippe
 	for (int word = 1, code; (code = getopt_long(argc, argv, shorts->str,
 	                                             (struct option *)longs->data, NULL)) != -1;
 	     word = optind) {
-		if (code == OPERAND)
+		bool is_version = code == OPERAND && is_bare_classic(options, argv[word - 1]) &&
+		                  zf_consists_of(optarg, G_CSET_DIGITS);
+
+		if (code == OPERAND && !is_version)
 			g_array_append_vals(operands,
 			                    &(Operand){ .text = optarg, .number = skipped + word },
 			                    1);
-		else if (!take_argument(options, code, argv[word], error))
+		else if (!take_argument(options, code, is_version ? "--classic=" : argv[word],
+		                        error))
 			return fail_at(skipped + word, error);
 	}
 	for (int word = optind; word < argc; word++)
@@ -341,7 +339,6 @@ bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
 		return fail_at(1, error);
 	if (!take_arguments(options, argc - skipped, argv + skipped, skipped, operands, error))
 		return false;
-	mount_if_meant(options, operands);
 	if (options->allow_other)
 		g_ptr_array_add(options->fuse_options, g_strdup("allow_other"));
 	options->has_operands = operands->len > 0;

@@ -14,14 +14,10 @@
 #include "zarrfs/view/zarr/folder.h"
 
 const ZfViewSpec zf_view_specs[ZF_VIEW_SPEC_COUNT] = {
-	{ "classic.nc", ZF_CLASSIC },
-	{ "data.nc", ZF_NETCDF4, ZF_DATA },
-	{ "data.zarr", ZF_ZARR, ZF_DATA },
-	{ "maps.nc", ZF_NETCDF4, ZF_MAPS },
-	{ "maps.zarr", ZF_ZARR, ZF_MAPS },
-	{ "series.nc", ZF_NETCDF4, ZF_SERIES },
-	{ "series.zarr", ZF_ZARR, ZF_SERIES },
-	{ "native.nc", ZF_NETCDF4, ZF_NATIVE, .is_outside_fingerprint = true },
+	{ "classic.nc", ZF_CLASSIC },           { "data.nc", ZF_NETCDF4, ZF_DATA },
+	{ "data.zarr", ZF_ZARR, ZF_DATA },      { "maps.nc", ZF_NETCDF4, ZF_MAPS },
+	{ "maps.zarr", ZF_ZARR, ZF_MAPS },      { "native.nc", ZF_NETCDF4, ZF_NATIVE },
+	{ "series.nc", ZF_NETCDF4, ZF_SERIES }, { "series.zarr", ZF_ZARR, ZF_SERIES },
 };
 
 bool zf_parse_files(const char *text, uint32_t *hidden_files, GError **error)

@@ -94,7 +94,7 @@ ZfViewDir *zf_tree_view_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *ke
 	if (!dir && zf_frozen_shapes_have_reader(
 	                    ((ZfDatasetRecord *)parent->folder->record)->frozen_shapes, path))
 		(*error)->code = ZF_ERROR_CHANGED;
-	g_prefix_error(error, "%s: ", path);
+	g_prefix_error(error, "%.*s: ", (int)strlen(path) - 1, path);
 	return dir;
 }
 
@@ -116,8 +116,6 @@ char *zf_tree_fingerprint(ZfTree *tree, ZfViewDir *top, ZfCaller caller, GError 
 	for (size_t slot = ZF_FIRST_VIEW_SLOT; slot < ZF_FIRST_KEYWORD_SLOT; slot++) {
 		g_autoptr(GError) cause = NULL;
 
-		if (zf_view_dir_spec(top, slot)->is_outside_fingerprint)
-			continue;
 		if (!build(tree, top, slot, caller, &cause) && !zf_error_is(cause, UNSUPPORTED)) {
 			g_propagate_error(error, g_steal_pointer(&cause));
 			return NULL;

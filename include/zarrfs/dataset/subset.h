@@ -33,12 +33,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSubset, zf_subset_free)
 bool zf_subset_tiling(const ZfSubset *subset, const ZfArray *array, ZfPurpose purpose,
                       ZfTiling *tiling, GError **error);
 
-/* The views that a folder offers, by slot. A new one goes last, so that inode numbers hold. */
+/* The views that a folder offers, by slot. */
 typedef struct {
 	const char *name;
 	enum { ZF_CLASSIC, ZF_NETCDF4, ZF_ZARR } format;
 	ZfPurpose purpose;
-	bool is_outside_fingerprint; /* which users have written into their mount options */
 } ZfViewSpec;
 
 extern const ZfViewSpec zf_view_specs[ZF_VIEW_SPEC_COUNT];
