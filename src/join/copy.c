@@ -4,6 +4,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cf/time/time_units.h"
 #include "zarrfs/cf/values/units.h"
 
 bool zf_fail_to_join(const ZfJoinedStore *one, const ZfJoinedStore *other, GError **error,

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/cf/time/time_units.h"
 #include "zarrfs/cf/values/marks.h"
 #include "zarrfs/cf/values/valid_range.h"
 

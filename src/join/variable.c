@@ -4,6 +4,7 @@
 
 #include "zarrfs/array/joined.h"
 #include "zarrfs/base/error.h"
+#include "zarrfs/cf/time/time_units.h"
 #include "zarrfs/cf/values/marks.h"
 #include "zarrfs/cf/values/sample.h"
 #include "zarrfs/cf/values/valid_range.h"

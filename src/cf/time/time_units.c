@@ -5,12 +5,9 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/attributes.h"
-#include "zarrfs/cf/time/leap_seconds.h"
-#include "zarrfs/cf/values/encoding.h"
 
 #define BLANKS " \t"
 #define SHORTEST_MONTH 28
-#define FARTHEST (3e9L * ZF_NANOSECONDS_PER_DAY)
 
 static bool take_numpy_type(const ZfArray *array, ZfTimeUnits *units, ZfEncoding *encoding,
                             GError **error)
@@ -197,40 +194,4 @@ bool zf_time_units_in_months(const ZfArray *array, const ZfArray *axis, ZfTimeUn
 		                    .calendar = units->calendar,
 		                    .epoch = units->epoch };
 	return rescaling->months > 0;
-}
-
-/*
- * A real cannot hold a twenty-fourth of a day. It means the roundest time that would be stored as
- * it is, or else the whole second within its precision.
- */
-static ZfInstant round_elapsed(const ZfTimeUnits *units, ZfNumber number, double precision)
-{
-	static const int64_t round_seconds[] = { 3600, 1800, 900, 600, 60, 1 };
-	ZfNumber elapsed = number * units->unit;
-	ZfNumber half_step = precision / 2 * exp2l(logbl(number)) * units->unit;
-
-	for (const int64_t *seconds = round_seconds;; seconds++) {
-		int64_t grain = *seconds * ZF_NANOSECONDS_PER_SECOND;
-		ZfNumber count = roundl(elapsed / grain), rest = elapsed - count * grain;
-
-		if (fabsl(rest) <= (*seconds > 1 ? half_step : precision * fabsl(elapsed)))
-			return (ZfInstant)count * grain;
-		if (*seconds == 1)
-			return (ZfInstant)count * grain + llroundl(rest);
-	}
-}
-
-bool zf_time_units_read(const ZfTimeUnits *units, ZfNumber number, double precision,
-                        ZfInstant *instant)
-{
-	if (!(fabsl(number * units->unit) < FARTHEST))
-		return false;
-
-	ZfInstant elapsed = precision == 0 && units->unit >= 1
-	                            ? (ZfInstant)number * (ZfInstant)units->unit
-	                            : round_elapsed(units, number, precision);
-
-	*instant = units->has_leap_seconds ? zf_utc_after(units->epoch, elapsed)
-	                                   : units->epoch + elapsed;
-	return true;
 }

@@ -4,14 +4,12 @@
 
 #include "../array/made_array.h"
 #include "zarrfs/cf/time/time_units.h"
-#include "zarrfs/cf/values/encoding.h"
 
 static bool read_units(const char *attributes, ZfTimeUnits *units)
 {
 	g_auto(MadeArray) made = make_array(ZF_TYPE(FLOAT, 8), NULL, 1, attributes);
-	ZfEncoding encoding;
 
-	return zf_time_units_of(made.array, NULL, units, &encoding, NULL);
+	return zf_time_units_of(made.array, NULL, units, NULL, NULL);
 }
 
 /* cftime.num2date(number, units, calendar) */

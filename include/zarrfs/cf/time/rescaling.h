@@ -1,8 +1,21 @@
-/* From one way of counting time to another. */
+/* A way of counting time, and the step from one such way to another. */
 #pragma once
 
 #include "zarrfs/cf/time/calendar.h"
 #include "zarrfs/cf/values/packing.h"
+
+typedef struct {
+	long double unit; /* in nanoseconds; 0 if the numbers are not times at all */
+	bool has_dates;   /* and not just durations */
+	ZfCalendar calendar;
+	ZfInstant epoch;
+	const char *name;      /* of the unit, or NULL */
+	bool has_leap_seconds; /* so that only zf_time_units_read() can count with it */
+} ZfTimeUnits;
+
+/* False for a number that is no time. `precision` is the relative one of a real, and else 0. */
+bool zf_time_units_read(const ZfTimeUnits *units, ZfNumber number, double precision,
+                        ZfInstant *instant);
 
 /*
  * A time is shown as (stored * multiply + add) / divide. Starts as zeros, which change nothing.

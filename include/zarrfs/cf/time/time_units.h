@@ -2,25 +2,14 @@
 #pragma once
 
 #include "zarrfs/array/array.h"
-#include "zarrfs/cf/time/rescaling.h"
-
-struct ZfEncoding;
-
-typedef struct {
-	long double unit; /* in nanoseconds; 0 if the numbers are not times at all */
-	bool has_dates;   /* and not just durations */
-	ZfCalendar calendar;
-	ZfInstant epoch;
-	const char *name;      /* of the unit, or NULL */
-	bool has_leap_seconds; /* so that only zf_time_units_read() can count with it */
-} ZfTimeUnits;
+#include "zarrfs/cf/values/encoding.h"
 
 /*
  * Sets `encoding`, which may be NULL, to give the numbers that are so counted. If the array holds
  * the bounds of an `axis`, that supplies the attributes which it lacks.
  */
 bool zf_time_units_of(const ZfArray *array, const ZfArray *axis, ZfTimeUnits *units,
-                      struct ZfEncoding *encoding, GError **error);
+                      ZfEncoding *encoding, GError **error);
 
 /* For the months and years that that refuses: `rescaling` gives the days that are so counted. */
 bool zf_time_units_in_months(const ZfArray *array, const ZfArray *axis, ZfTimeUnits *units,
@@ -29,10 +18,6 @@ bool zf_time_units_in_months(const ZfArray *array, const ZfArray *axis, ZfTimeUn
 /* By its name, or by the lengths of its months. */
 bool zf_calendar_of(const ZfArray *array, const ZfArray *axis, ZfCalendar *calendar,
                     GError **error);
-
-/* False for a number that is no time. `precision` is the relative one of a real, and else 0. */
-bool zf_time_units_read(const ZfTimeUnits *units, ZfNumber number, double precision,
-                        ZfInstant *instant);
 
 /* What follows "since", or a word for it, in a CF `units` attribute; or NULL. */
 const char *zf_epoch_in(const char *text);

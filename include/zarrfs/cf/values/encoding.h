@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "zarrfs/cf/time/time_units.h"
+#include "zarrfs/cf/time/rescaling.h"
 #include "zarrfs/cf/values/masking.h"
 
 /* The steps are in the order in which they are taken. */
