@@ -45,15 +45,13 @@ ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *optio
 	                           zf_share_of(memory, ZF_SPILLING), services->threads,
 	                           services->stats, services->log);
 	path->cache = zf_cache_new(services->memory, path->spill, services->stats);
-	path->loader = zf_loader_new(
-	        &(ZfLoaderSetup){ .services = &path->services,
-	                          .budget = &engine->budget,
-	                          .decoders = engine->decoders,
-	                          .decoder_count = decoders,
-	                          .cache = path->cache,
-	                          .spill = path->spill,
-	                          .is_immutable = options->is_immutable,
-	                          .shares_connections = options->shares_connections });
+	path->loader = zf_loader_new(&(ZfLoaderSetup){ .services = &path->services,
+	                                               .budget = &engine->budget,
+	                                               .decoders = engine->decoders,
+	                                               .decoder_count = decoders,
+	                                               .cache = path->cache,
+	                                               .spill = path->spill,
+	                                               .is_immutable = options->is_immutable });
 
 	ZfPrefetchRoom room = { memory, zf_spill_capacity(path->spill), services->cores };
 

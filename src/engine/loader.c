@@ -492,8 +492,6 @@ ZfLoader *zf_loader_new(const ZfLoaderSetup *setup)
 		.spill = setup->spill,
 		.looks_back = !(services->tiers && setup->is_immutable),
 	};
-	if (setup->shares_connections)
-		zf_scheduler_share_connections(loader->table.scheduler);
 	zf_load_table_init(&loader->table);
 	g_mutex_init(&loader->lock);
 	g_cond_init(&loader->drained);

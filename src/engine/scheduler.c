@@ -6,7 +6,7 @@
 #define LEAST_REQUESTS 2            /* on a link, whatever its window */
 
 /* What somebody has under way. */
-typedef struct {
+typedef struct ZfUsage {
 	uint64_t requests, bytes;
 } Usage;
 
@@ -29,18 +29,16 @@ typedef struct ZfFlow {
 typedef struct ZfLinkUsage {
 	const ZfStore *store;
 	Usage usage;
-	bool has_answered;
 } LinkUsage;
 
 struct ZfScheduler {
 	ZfBudget *budget;
 	ZfPaceOf *pace_of;
 	void *context;
-	GHashTable *users, *flows, *links;
+	GHashTable *users, *flows, *links, *hosts;
 	GQueue waiting;       /* flows */
 	GSequence *mergeable; /* the queued entries that are, by where they lie */
-	uint64_t requests, entries;
-	bool shares_connections;
+	uint64_t entries;
 	const ZfQueueEntry *blocked; /* an entry whose request waits for memory, */
 	uint64_t blocked_cost;       /* of which it needs this much */
 
@@ -58,6 +56,7 @@ ZfScheduler *zf_scheduler_new(ZfBudget *budget, unsigned decoders, ZfPaceOf *pac
 		                    .users = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		                    .flows = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		                    .links = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		                    .hosts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		                    .mergeable = g_sequence_new(NULL),
 		                    .idle_decoders = decoders };
 	return scheduler;
@@ -66,15 +65,11 @@ ZfScheduler *zf_scheduler_new(ZfBudget *budget, unsigned decoders, ZfPaceOf *pac
 void zf_scheduler_free(ZfScheduler *scheduler)
 {
 	g_sequence_free(scheduler->mergeable);
+	g_hash_table_destroy(scheduler->hosts);
 	g_hash_table_destroy(scheduler->links);
 	g_hash_table_destroy(scheduler->flows);
 	g_hash_table_destroy(scheduler->users);
 	g_free(scheduler);
-}
-
-void zf_scheduler_share_connections(ZfScheduler *scheduler)
-{
-	scheduler->shares_connections = true;
 }
 
 /* What is not there starts as zeros. */
@@ -185,18 +180,17 @@ void zf_scheduler_promote(ZfScheduler *scheduler, ZfQueueEntry *entry, uid_t use
 		(is_fetch ? zf_scheduler_add_fetch : zf_scheduler_add_decoding)(scheduler, entry);
 }
 
-/*
- * Of the connections that the others leave, it gets a quarter until it has answered, and then three
- * quarters; but never more than half of all.
- */
-static bool has_its_share(const ZfScheduler *scheduler, const LinkUsage *link, const ZfPace *pace)
+/* A host that falls silent must leave memory for the others. */
+static bool has_room_on_host(const ZfScheduler *scheduler, bool is_urgent, const ZfPace *pace)
 {
-	uint64_t others = scheduler->requests - link->usage.requests;
-	uint64_t left = pace->connections - MIN(others, pace->connections);
+	const Usage *host = g_hash_table_lookup(scheduler->hosts, pace->host);
+	uint64_t most =
+	        is_urgent ? 2 * pace->connections : pace->connections - pace->connections / 8;
 
-	return link->usage.requests >=
-	       (link->has_answered ? MIN(left - left / 4, zf_div_up(pace->connections, 2))
-	                           : left / 4);
+	return !host || host->requests == 0 ||
+	       (host->requests < most &&
+	        (!pace->host ||
+	         host->bytes < zf_share_of(scheduler->budget->memory, ZF_FETCHING) / 2));
 }
 
 /*
@@ -209,14 +203,12 @@ static bool has_room_on_link(const ZfScheduler *scheduler, const Flow *flow,
 	const LinkUsage *link = g_hash_table_lookup(scheduler->links, entry->carrier);
 	Usage usage = link ? link->usage : (Usage){ 0 };
 
-	if (link && scheduler->shares_connections && has_its_share(scheduler, link, pace))
+	if (!has_room_on_host(scheduler, entry->urgent, pace))
 		return false;
 	if (entry->urgent)
-		return scheduler->requests < 2 * pace->connections &&
-		       (usage.requests < LEAST_REQUESTS || usage.bytes < pace->window ||
-		        flow->usage.requests == 0);
-	return scheduler->requests < pace->connections - pace->connections / 8 &&
-	       usage.requests < pace->useful_connections &&
+		return usage.requests < LEAST_REQUESTS || usage.bytes < pace->window ||
+		       flow->usage.requests == 0;
+	return usage.requests < pace->useful_connections &&
 	       (usage.requests < LEAST_REQUESTS ||
 	        usage.bytes < MAX(pace->window / 2, MIN(pace->window, NARROW_WINDOW)));
 }
@@ -301,15 +293,15 @@ static void reserve(ZfScheduler *scheduler, ZfQueueEntry *entry, ZfShare share)
 	scheduler->budget->reserved[share] += entry->reserved[share];
 }
 
-static void count_usage(ZfScheduler *scheduler, const ZfBatch *batch, int sign)
+static void count_usage(const ZfBatch *batch, int sign)
 {
-	Usage *usages[] = { &batch->flow->usage, &batch->flow->user->usage, &batch->link->usage };
+	Usage *usages[] = { &batch->flow->usage, &batch->flow->user->usage, &batch->link->usage,
+		            batch->host };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(usages); i++) {
 		usages[i]->requests += sign;
 		usages[i]->bytes += sign * batch->bytes;
 	}
-	scheduler->requests += sign;
 }
 
 bool zf_scheduler_next_fetch(ZfScheduler *scheduler, ZfBatch *batch)
@@ -324,12 +316,12 @@ bool zf_scheduler_next_fetch(ZfScheduler *scheduler, ZfBatch *batch)
 	*batch = (ZfBatch){ .entries = entries,
 		            .bytes = 1,
 		            .flow = flow,
-		            .link = find_or_add(scheduler->links, seed->carrier,
-		                                sizeof(LinkUsage)) };
+		            .link = find_or_add(scheduler->links, seed->carrier, sizeof(LinkUsage)),
+		            .host = find_or_add(scheduler->hosts, pace.host, sizeof(Usage)) };
 	batch->link->store = seed->carrier;
 	ZF_EACH (ZfQueueEntry, entry, entries)
 		batch->bytes += entry->mean_size ? *entry->mean_size : entry->location.fetch.length;
-	count_usage(scheduler, batch, 1);
+	count_usage(batch, 1);
 	ZF_EACH (ZfQueueEntry, entry, entries) {
 		unqueue(scheduler, entry);
 		reserve(scheduler, entry, ZF_FETCHING);
@@ -339,9 +331,8 @@ bool zf_scheduler_next_fetch(ZfScheduler *scheduler, ZfBatch *batch)
 
 void zf_scheduler_end_fetch(ZfScheduler *scheduler, const ZfBatch *batch)
 {
-	count_usage(scheduler, batch, -1);
+	count_usage(batch, -1);
 	settle(scheduler, batch->flow);
-	batch->link->has_answered = true;
 	if (batch->link->usage.requests == 0)
 		g_hash_table_remove(scheduler->links, batch->link->store);
 }

@@ -9,6 +9,16 @@
 #define PAUSES_PER_LATENCY 64     /* each time for so small a part of the latency */
 #define LONGEST_PAUSE (2 * G_TIME_SPAN_MILLISECOND)
 
+/* The requests to one host; or all of them, if connections are not shared out. */
+typedef struct {
+	const ZfHost *host;
+	GQueue waiting[2]; /* by urgency */
+	unsigned holding;  /* a connection: those that are running, or back off */
+	unsigned urgent;   /* of those running */
+	gint64 answered_at;
+	bool has_answered;
+} Line;
+
 struct ZfLoop {
 	ZfRequestOwner owner; /* first, for its callbacks */
 	ZfNetContext *context;
@@ -19,17 +29,38 @@ struct ZfLoop {
 	atomic_bool is_woken, is_stopping;
 	atomic_int load, connections;
 
-	/* The thread's own: queues of requests, of which the first two are by urgency. */
-	GQueue waiting[2], running, backoff;
-	GQueue paused;   /* whose servers have asked for a wait; they hold no connection */
-	unsigned urgent; /* of those running */
-	gint64 next_tick, answered_at;
+	/* The thread's own. */
+	GPtrArray *lines; /* those that have had requests since the last tick */
+	GQueue running, backoff;
+	GQueue paused; /* whose servers have asked for a wait; they hold no connection */
+	gint64 next_tick;
 	gint64 least_latency; /* of the servers that it is waiting for */
 };
 
+static Line *line_of(ZfLoop *loop, const ZfDownload *download)
+{
+	const ZfHost *host = zf_server_sharing_host(download->settings.server);
+
+	ZF_EACH (Line, line, loop->lines)
+		if (line->host == host)
+			return line;
+	g_ptr_array_add(loop->lines, g_memdup2(&(Line){ .host = host }, sizeof(Line)));
+	return loop->lines->pdata[loop->lines->len - 1];
+}
+
 static GQueue *queue_for(ZfLoop *loop, const ZfDownload *download)
 {
-	return &loop->waiting[download->fetch.urgent];
+	return &line_of(loop, download)->waiting[download->fetch.urgent];
+}
+
+/* Takes it out of those that are running, or that back off. */
+static void release(ZfLoop *loop, GQueue *queue, ZfRangeRequest *request)
+{
+	Line *line = line_of(loop, request->range.download);
+
+	g_queue_unlink(queue, &request->link);
+	line->holding--;
+	line->urgent -= queue == &loop->running && request->range.download->fetch.urgent;
 }
 
 static ZfRangeRequest *pop(GQueue *queue)
@@ -78,7 +109,10 @@ static void close_request(ZfLoop *loop, ZfRangeRequest *request)
 
 static void on_head(ZfRequestOwner *owner, ZfDownload *download)
 {
-	((ZfLoop *)owner)->answered_at = g_get_monotonic_time();
+	Line *line = line_of((ZfLoop *)owner, download);
+
+	line->answered_at = g_get_monotonic_time();
+	line->has_answered = true;
 	queue_ranges((ZfLoop *)owner, download);
 }
 
@@ -86,12 +120,13 @@ static void on_end(ZfRequestOwner *owner, ZfRangeRequest *request, bool is_over)
 {
 	ZfLoop *loop = (ZfLoop *)owner;
 
-	g_queue_unlink(&loop->running, &request->link);
-	loop->urgent -= request->range.download->fetch.urgent;
-	if (is_over)
+	release(loop, &loop->running, request);
+	if (is_over) {
 		close_request(loop, request);
-	else
+	} else {
 		g_queue_push_tail_link(&loop->backoff, &request->link);
+		line_of(loop, request->range.download)->holding++;
+	}
 }
 
 /* A request that backs off keeps its place, so that a struggling server is not pressed harder. */
@@ -101,31 +136,66 @@ static bool has_room(const ZfLoop *loop)
 	       loop->most_connections;
 }
 
-/* A silence stands in for a latency that has grown. */
-static bool is_worth_a_connection(const ZfLoop *loop)
+/*
+ * Of the connections that the other hosts leave, one gets a quarter until it has answered, and then
+ * three quarters. Hedges and probes are not counted, or those of a silent host would take the rest.
+ */
+static bool has_room_for(const ZfLoop *loop, const Line *line)
 {
-	const ZfRangeRequest *first = loop->waiting[true].head->data;
+	unsigned others = loop->running.length + loop->backoff.length - line->holding;
+	unsigned left = loop->most_connections - others;
+	unsigned share = line->has_answered ? left - left / 4 : zf_div_up(left, 4);
+
+	if (!line->host)
+		return has_room(loop);
+	return line->holding < share &&
+	       line->holding <
+	               zf_connections_of_host(&loop->context->options, loop->most_connections);
+}
+
+/* A silence stands in for a latency that has grown. */
+static bool is_worth_a_connection(const ZfLoop *loop, const Line *line)
+{
+	const ZfRangeRequest *first = line->waiting[true].head->data;
 	ZfLinkState link = zf_server_link(first->server);
-	gint64 silence = g_get_monotonic_time() - loop->answered_at;
+	gint64 silence = g_get_monotonic_time() - line->answered_at;
 	double latency = (double)MAX(link.latency, silence) / G_TIME_SPAN_SECOND;
 
 	return loop->context->options.opens_at_once ||
 	       (uint64_t)loop->context->open_connections < link.useful_connections ||
-	       loop->urgent <
-	               zf_connections_for_burst(loop->urgent + loop->waiting[true].length, latency);
+	       line->urgent <
+	               zf_connections_for_burst(line->urgent + line->waiting[true].length, latency);
+}
+
+static bool has_demand(const Line *line)
+{
+	return line->waiting[true].length > 0;
 }
 
 /* Prefetch has been held to the useful connections before it comes here. */
-static bool can_start(const ZfLoop *loop)
+static bool can_start(const ZfLoop *loop, const Line *line)
 {
 	const ZfTransport *transport = loop->owner.transport;
 
-	if (!has_room(loop))
+	if (!has_room_for(loop, line))
 		return false;
-	if (loop->waiting[true].length == 0)
-		return loop->waiting[false].length > 0;
+	if (!has_demand(line))
+		return line->waiting[false].length > 0;
 	return zf_transport_exchanges(transport) < zf_transport_connections(transport) ||
-	       is_worth_a_connection(loop);
+	       is_worth_a_connection(loop, line);
+}
+
+/* Demand goes first, and then the host that holds least. NULL if none can start a request. */
+static Line *next_line(const ZfLoop *loop)
+{
+	Line *next = NULL;
+
+	ZF_EACH (Line, line, loop->lines)
+		if ((!next || (has_demand(line) == has_demand(next) ? line->holding < next->holding
+		                                                    : has_demand(line))) &&
+		    can_start(loop, line))
+			next = line;
+	return next;
 }
 
 static void start_waiting(ZfLoop *loop)
@@ -135,10 +205,11 @@ static void start_waiting(ZfLoop *loop)
 	        MAX(zf_transport_connections(transport), zf_transport_exchanges(transport)) +
 	        NEW_CONNECTIONS_AT_ONCE;
 
-	if (loop->running.length == 0)
-		loop->answered_at = g_get_monotonic_time();
-	while (can_start(loop) && zf_transport_exchanges(transport) < most) {
-		ZfRangeRequest *request = pop(&loop->waiting[loop->waiting[true].length > 0]);
+	ZF_EACH (Line, line, loop->lines)
+		if (line->holding == 0)
+			line->answered_at = g_get_monotonic_time();
+	for (Line *line; zf_transport_exchanges(transport) < most && (line = next_line(loop));) {
+		ZfRangeRequest *request = pop(&line->waiting[has_demand(line)]);
 
 		if (zf_range_is_complete(&request->range)) {
 			close_request(loop, request);
@@ -147,7 +218,8 @@ static void start_waiting(ZfLoop *loop)
 			g_queue_push_tail_link(&loop->paused, &request->link);
 		} else {
 			g_queue_push_tail_link(&loop->running, &request->link);
-			loop->urgent += request->range.download->fetch.urgent;
+			line->holding++;
+			line->urgent += request->range.download->fetch.urgent;
 			zf_range_request_start(request);
 		}
 	}
@@ -160,7 +232,7 @@ static void end_backoffs(ZfLoop *loop, gint64 now)
 
 		next = link->next;
 		if (request->resume_at <= now) {
-			g_queue_unlink(&loop->backoff, link);
+			release(loop, &loop->backoff, request);
 			request->resume_at = now;
 			g_queue_push_head_link(queue_for(loop, request->range.download), link);
 		}
@@ -235,23 +307,38 @@ static void drop_unwanted(ZfLoop *loop, GQueue *queue)
 			zf_fail_cancelled(&error);
 		else
 			continue;
-		g_queue_unlink(queue, link);
-		loop->urgent -= queue == &loop->running && download->fetch.urgent;
+		if (queue == &loop->running || queue == &loop->backoff)
+			release(loop, queue, request);
+		else
+			g_queue_unlink(queue, link);
 		zf_range_request_cancel(request);
 		zf_download_fail(download, error);
 		close_request(loop, request);
 	}
 }
 
+/* A host that has been idle has to show again that it answers. */
+static void tidy_lines(ZfLoop *loop)
+{
+	for (guint i = loop->lines->len; i-- > 0;) {
+		Line *line = loop->lines->pdata[i];
+
+		drop_unwanted(loop, &line->waiting[false]);
+		drop_unwanted(loop, &line->waiting[true]);
+		if (line->holding + line->waiting[false].length + line->waiting[true].length == 0)
+			g_ptr_array_remove_index(loop->lines, i);
+	}
+}
+
 static void tick(ZfLoop *loop, gint64 now)
 {
-	GQueue *queues[] = { &loop->running, &loop->backoff, &loop->paused, &loop->waiting[false],
-		             &loop->waiting[true] };
 	gint64 absence = MAX(now - loop->next_tick - TICK, 0);
 
 	loop->next_tick = now + TICK;
-	for (size_t i = 0; i < G_N_ELEMENTS(queues); i++)
-		drop_unwanted(loop, queues[i]);
+	drop_unwanted(loop, &loop->running);
+	drop_unwanted(loop, &loop->backoff);
+	drop_unwanted(loop, &loop->paused);
+	tidy_lines(loop);
 	for (GList *link = loop->running.head, *next; link; link = next) {
 		next = link->next;
 		zf_range_request_allow_absence(link->data, absence, now);
@@ -275,7 +362,7 @@ static void accept_inbox(ZfLoop *loop)
 
 static gint64 longest_wait(const ZfLoop *loop)
 {
-	if (can_start(loop))
+	if (next_line(loop))
 		return 0;
 	return loop->running.length + loop->backoff.length + loop->paused.length > 0
 	               ? TICK
@@ -321,6 +408,7 @@ ZfLoop *zf_loop_new(ZfNetContext *context, unsigned connections, GError **error)
 		.thread = zf_workers_new(context->threads, "zarrfs-network", 1),
 		.serving.run = serve,
 		.inbox = g_async_queue_new(),
+		.lines = g_ptr_array_new_with_free_func(g_free),
 	};
 	if (zf_thread_pool_check(context->threads, error))
 		zf_workers_schedule(loop->thread, &loop->serving, 0);
@@ -336,6 +424,7 @@ void zf_loop_free(ZfLoop *loop)
 	zf_workers_free(loop->thread);
 	zf_transport_free(loop->owner.transport);
 	g_async_queue_unref(loop->inbox);
+	g_ptr_array_unref(loop->lines);
 	g_free(loop);
 }
 

@@ -7,6 +7,9 @@
 
 struct ZfNetwork {
 	GPtrArray *loops;
+
+	GMutex lock;
+	GHashTable *hosts; /* by name and port */
 };
 
 ZfNetwork *zf_network_new(ZfNetContext *context, GError **error)
@@ -16,6 +19,8 @@ ZfNetwork *zf_network_new(ZfNetContext *context, GError **error)
 	unsigned count = MIN(zf_div_up(context->options.cores, CORES_OF_A_LOOP),
 	                     MAX(connections / LEAST_CONNECTIONS_OF_A_LOOP, 1));
 
+	g_mutex_init(&network->lock);
+	network->hosts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	network->loops = g_ptr_array_new_with_free_func((GDestroyNotify)zf_loop_free);
 	for (unsigned i = 0; i < count; i++) {
 		ZfLoop *loop = zf_loop_new(context, (connections + i) / count, error);
@@ -32,7 +37,20 @@ ZfNetwork *zf_network_new(ZfNetContext *context, GError **error)
 void zf_network_free(ZfNetwork *network)
 {
 	g_ptr_array_unref(network->loops);
+	g_hash_table_destroy(network->hosts);
+	g_mutex_clear(&network->lock);
 	g_free(network);
+}
+
+ZfHost *zf_network_host(ZfNetwork *network, const char *authority)
+{
+	const char *at = strrchr(authority, '@');
+	g_autofree char *name = g_ascii_strdown(at ? at + 1 : authority, -1);
+	ZF_LOCK_SCOPE(&network->lock);
+
+	if (!g_hash_table_contains(network->hosts, name))
+		g_hash_table_insert(network->hosts, g_strdup(name), g_new0(ZfHost, 1));
+	return g_hash_table_lookup(network->hosts, name);
 }
 
 /* An open connection is used before another is made. */

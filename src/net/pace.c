@@ -6,10 +6,15 @@
 #define LEAST_BURST 16
 #define LONGEST_BURST 256
 
+uint64_t zf_connections_of_host(const ZfNetOptions *options, uint64_t connections)
+{
+	return options->shares_connections ? zf_div_up(connections, 2) : connections;
+}
+
 ZfPace zf_first_pace(const ZfNetOptions *options)
 {
 	return (ZfPace){
-		.connections = options->connections,
+		.connections = zf_connections_of_host(options, options->connections),
 		.useful_connections = options->connections,
 		.window = UINT64_MAX,
 		.request_size = options->request_size ? options->request_size : ZF_SMALLEST_REQUEST,

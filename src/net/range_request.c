@@ -109,7 +109,7 @@ static void retry_or_fail(ZfRangeRequest *request, GError *cause, bool is_unreac
 	request->failures++;
 	request->redirects.count = 0; /* where it led may have been good for a moment only */
 	if (now >= deadline_of(request)) {
-		server->timeouts++;
+		server->host->timeouts++;
 		time_out(request, cause);
 	} else if (is_unreachable && !server->has_answered &&
 	           request->failures >= TRIES_FOR_A_STRANGER) {
@@ -168,6 +168,11 @@ static bool on_head(void *context, const ZfResponse *response)
 	                    request->range.length);
 	request->owner->on_head(request->owner, request->range.download);
 	return is_wanted;
+}
+
+static gint64 book(void *context, size_t size)
+{
+	return zf_server_book(((ZfAttempt *)context)->request->server, size);
 }
 
 static bool on_body(void *context, const char *data, size_t size)
@@ -297,7 +302,9 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 
 static void start_attempt(ZfRangeRequest *request, bool is_hedge)
 {
-	static const ZfExchangeHandlers handlers = { on_head, on_body, on_end };
+	static const ZfExchangeHandlers handlers = {
+		.on_head = on_head, .book = book, .on_body = on_body, .on_end = on_end
+	};
 	ZfServer *server = request->server;
 	ZfAttempt *attempt = &request->attempts[request->attempts[0].exchange != NULL];
 	g_autoptr(GPtrArray) headers = g_ptr_array_new_full(8, g_free);
@@ -349,6 +356,9 @@ void zf_range_request_hedge(ZfRangeRequest *request)
 
 void zf_range_request_allow_absence(ZfRangeRequest *request, gint64 absence, gint64 now)
 {
+	for (ZfAttempt *attempt = request->attempts; attempt < request->attempts + 2; attempt++)
+		if (attempt->exchange && zf_exchange_is_paused(attempt->exchange))
+			request->last_progress = attempt->last_heard = now;
 	request->last_progress = MIN(request->last_progress + absence, now);
 	for (ZfAttempt *attempt = request->attempts; attempt < request->attempts + 2; attempt++)
 		attempt->last_heard = MIN(attempt->last_heard + absence, now);

@@ -22,6 +22,7 @@ ZfPace zf_server_pace(ZfServer *server)
 
 	/* Not all that are open, or each demand would open one more for good. */
 	pace.useful_connections = MAX(useful_connections_locked(server), open - open / 4);
+	pace.host = zf_server_sharing_host(server);
 	pace.window = zf_link_window(&server->link);
 	if (!server->context->options.request_size)
 		pace.request_size = zf_link_request_size(&server->link);
@@ -82,36 +83,33 @@ ZfLinkState zf_server_link(ZfServer *server)
 		              useful_connections_locked(server) };
 }
 
-static gint64 pay_for(ZfNetContext *context, size_t size)
+gint64 zf_server_book(ZfServer *server, size_t size)
 {
+	ZfNetContext *context = server->context;
+
+	if (!context->options.max_rate)
+		return 0;
+
 	gint64 now = g_get_monotonic_time(), before = context->paid_until, after;
 
 	do
 		after = MAX(before, now - BURST) +
 		        (gint64)(size * G_USEC_PER_SEC / context->options.max_rate);
 	while (!atomic_compare_exchange_weak(&context->paid_until, &before, after));
-	return after - now;
+	return after;
 }
 
-/* While a loop sleeps its sockets fill, and TCP slows the server down. */
 void zf_server_receive(ZfServer *server, size_t size)
 {
-	ZfNetContext *context = server->context;
-	gint64 wait = context->options.max_rate && !zf_server_is_stopped(server)
-	                      ? pay_for(context, size)
-	                      : 0;
-
-	if (wait > 0)
-		g_usleep(wait);
 	server->unnoted_bytes += size;
-	zf_stats_add(context->stats, ZF_DOWNLOADED_BYTES, size);
+	zf_stats_add(server->context->stats, ZF_DOWNLOADED_BYTES, size);
 }
 
 void zf_server_note_success(ZfServer *server)
 {
-	if (server->failed_at) {
-		server->failed_at = 0;
-		server->timeouts = 0;
+	if (server->host->failed_at) {
+		server->host->failed_at = 0;
+		server->host->timeouts = 0;
 	}
 }
 
@@ -162,30 +160,26 @@ bool zf_server_check_wait(const ZfServer *server, gint64 now, GError **error)
 
 static bool is_in_outage(const ZfServer *server, gint64 now)
 {
-	gint64 failed_at = server->failed_at;
+	gint64 failed_at = server->host->failed_at;
 
 	return failed_at && now - failed_at <= OUTAGE_MEMORY;
 }
 
 void zf_server_note_failure(ZfServer *server, gint64 last_progress, gint64 now)
 {
-	ZF_LOCK_SCOPE(&server->lock);
-
 	if (!is_in_outage(server, now))
-		server->failing_since = last_progress;
-	server->failed_at = now;
+		server->host->failing_since = last_progress;
+	server->host->failed_at = now;
 }
 
 gint64 zf_server_outage_start(ZfServer *server, gint64 now)
 {
-	ZF_LOCK_SCOPE(&server->lock);
-
-	return is_in_outage(server, now) ? server->failing_since : G_MAXINT64;
+	return is_in_outage(server, now) ? server->host->failing_since : G_MAXINT64;
 }
 
 bool zf_server_is_down(const ZfServer *server)
 {
-	return server->timeouts > 1;
+	return server->host->timeouts > 1;
 }
 
 bool zf_server_has_overtaken(ZfServer *server, gint64 silent_since)

@@ -20,6 +20,7 @@ struct ZfTransport {
 	gint64 curl_deadline; /* when libcurl wants to be called, or G_MAXINT64 */
 	unsigned sockets;     /* open */
 	unsigned exchanges;   /* under way */
+	GQueue paused;        /* in the order in which they resume */
 	GQueue cancelled;     /* but still in the multi handle, which no callback may change */
 	GQueue unused;        /* with their easy handles */
 };
@@ -35,6 +36,8 @@ struct ZfExchange {
 	ZfCookies *cookies; /* or NULL; a handle that has had any is not used again */
 	struct curl_slist *lent_cookies;
 	ZfResponse response;
+	size_t booked;     /* bytes that are yet to be delivered */
+	gint64 resumes_at; /* or 0, unless it is paused */
 	bool has_opened, has_head, is_declined;
 	char cause[CURL_ERROR_SIZE];
 };
@@ -96,6 +99,35 @@ static void deliver_head(ZfExchange *exchange)
 		        !exchange->handlers->on_head(exchange->context, &exchange->response);
 }
 
+bool zf_exchange_is_paused(const ZfExchange *exchange)
+{
+	return exchange->resumes_at != 0;
+}
+
+/* After a pause, libcurl offers the same bytes again. Meanwhile TCP slows the server down. */
+static bool pause_if_early(ZfExchange *exchange, size_t size)
+{
+	gint64 due = size > exchange->booked
+	                     ? exchange->handlers->book(exchange->context, size - exchange->booked)
+	                     : 0;
+
+	exchange->booked = MAX(exchange->booked, size);
+	if (due == 0 || due <= g_get_monotonic_time()) {
+		exchange->booked -= size;
+		return false;
+	}
+	exchange->resumes_at = due;
+	g_queue_push_tail_link(&exchange->transport->paused, &exchange->link);
+	return true;
+}
+
+static void end_pause(ZfExchange *exchange)
+{
+	if (exchange->resumes_at)
+		g_queue_unlink(&exchange->transport->paused, &exchange->link);
+	exchange->resumes_at = 0;
+}
+
 static size_t on_data(char *data, size_t one, size_t size, void *context)
 {
 	ZfExchange *exchange = context;
@@ -107,6 +139,8 @@ static size_t on_data(char *data, size_t one, size_t size, void *context)
 		g_string_append_len(exchange->response.error_body, data, (gssize)size);
 		exchange->is_declined = exchange->response.error_body->len > MAX_ERROR_BODY;
 	} else if (!exchange->is_declined) {
+		if (pause_if_early(exchange, size))
+			return CURL_WRITEFUNC_PAUSE;
 		exchange->is_declined = !exchange->handlers->on_body(exchange->context, data, size);
 	}
 	return exchange->is_declined ? 0 : size;
@@ -190,6 +224,7 @@ ZfExchange *zf_exchange_start(ZfTransport *transport, const ZfRequest *request,
 	exchange->handlers = handlers;
 	exchange->context = context;
 	exchange->has_opened = exchange->has_head = exchange->is_declined = false;
+	exchange->booked = 0;
 	exchange->cause[0] = '\0';
 	zf_response_reset(&exchange->response);
 	exchange->response.asked_at = request->prepared_at;
@@ -207,6 +242,7 @@ void zf_exchange_cancel(ZfExchange *exchange)
 {
 	if (!exchange->has_head)
 		count_connections(exchange);
+	end_pause(exchange);
 	exchange->handlers = NULL;
 	exchange->transport->exchanges--;
 	g_queue_push_tail_link(&exchange->transport->cancelled, &exchange->link);
@@ -221,7 +257,7 @@ static void remove_cancelled(ZfTransport *transport)
 
 		curl_multi_remove_handle(transport->multi, exchange->easy);
 		g_clear_pointer(&exchange->headers, curl_slist_free_all);
-		if (exchange->cookies)
+		if (exchange->cookies || exchange->booked > 0) /* libcurl would keep it paused */
 			exchange_free(exchange);
 		else
 			g_queue_push_head_link(&transport->unused, link);
@@ -283,6 +319,28 @@ static void end_finished_exchanges(ZfTransport *transport)
 	remove_cancelled(transport);
 }
 
+static gint64 first_resumption(const ZfTransport *transport)
+{
+	const GList *first = transport->paused.head;
+
+	return first ? ((const ZfExchange *)first->data)->resumes_at : G_MAXINT64;
+}
+
+/* libcurl delivers what it has kept within the call, and reports a failure of that only here. */
+static void resume_exchanges(ZfTransport *transport)
+{
+	for (gint64 now = g_get_monotonic_time(); first_resumption(transport) <= now;) {
+		ZfExchange *exchange = g_queue_peek_head(&transport->paused);
+
+		end_pause(exchange);
+
+		CURLcode code = curl_easy_pause(exchange->easy, CURLPAUSE_CONT);
+
+		if (code != CURLE_OK && exchange->handlers)
+			end_exchange(exchange, code);
+	}
+}
+
 static int on_socket(CURL *easy, curl_socket_t socket, int what, void *context, void *unused)
 {
 	ZfTransport *transport = context;
@@ -312,7 +370,8 @@ static int await_events(ZfTransport *transport, struct epoll_event *events, int 
                         gint64 timeout, gint64 pause)
 {
 	gint64 now = g_get_monotonic_time();
-	gint64 wait = CLAMP(transport->curl_deadline - now, 0, timeout);
+	gint64 wait =
+	        CLAMP(MIN(transport->curl_deadline, first_resumption(transport)) - now, 0, timeout);
 
 	if (pause > 0 && pause < wait) {
 		int count = epoll_wait(transport->poller, events, room, 0);
@@ -346,6 +405,7 @@ void zf_transport_run(ZfTransport *transport, gint64 timeout, gint64 pause)
 			curl_multi_socket_action(transport->multi, events[i].data.fd, mask,
 			                         &running);
 	}
+	resume_exchanges(transport);
 	if (transport->curl_deadline <= g_get_monotonic_time()) {
 		transport->curl_deadline = G_MAXINT64;
 		curl_multi_socket_action(transport->multi, CURL_SOCKET_TIMEOUT, 0, &running);

@@ -260,7 +260,8 @@ ZfStore *zf_azure_open(const ZfStore *base, const ZfAddress *address, GError **e
 	store.lacks_suffix_ranges = true;
 	if (!azure->key && !azure->signature && !azure->token && !base->options->no_sign_request)
 		store.remark = "no Azure credentials were found, so requests are anonymous";
-	ZfStore *opened = zf_remote_open(&store, address, &kind, azure, error);
+	ZfStore *opened =
+	        zf_remote_open(&store, address, azure->endpoint.authority, &kind, azure, error);
 
 	if (opened)
 		opened->identity = g_strdup(azure->endpoint.name);

@@ -198,7 +198,7 @@ ZfStore *zf_http_open(const ZfStore *base, const ZfAddress *address, GError **er
 		return NULL;
 	}
 
-	ZfStore *store = zf_remote_open(&model, address, &kind, http, error);
+	ZfStore *store = zf_remote_open(&model, address, address->authority, &kind, http, error);
 
 	if (store) {
 		store->climbable = g_strdup(address->path);

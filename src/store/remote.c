@@ -78,8 +78,8 @@ static void remote_free(ZfStore *store)
 	g_free(remote);
 }
 
-ZfStore *zf_remote_open(const ZfStore *base, const ZfAddress *address, const ZfServiceKind *kind,
-                        void *service, GError **error)
+ZfStore *zf_remote_open(const ZfStore *base, const ZfAddress *address, const char *host,
+                        const ZfServiceKind *kind, void *service, GError **error)
 {
 	static const ZfBackend backend = { .fetch = remote_fetch,
 		                           .list = remote_list,
@@ -100,6 +100,7 @@ ZfStore *zf_remote_open(const ZfStore *base, const ZfAddress *address, const ZfS
 		            .network = network,
 		            .server = { .name = zf_quotable_name(address->name),
 		                        .context = &base->io->context,
+		                        .host = zf_network_host(network, host),
 		                        .dialect = &kind->dialect,
 		                        .service = service,
 		                        .guard = base->options->guard,

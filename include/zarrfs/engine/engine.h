@@ -9,7 +9,6 @@
 
 typedef struct {
 	bool no_prefetch, is_immutable;
-	bool shares_connections; /* among datasets, so that no store may take them all */
 	char *spill_folder;
 	uint64_t spill_size;
 } ZfEngineOptions;

@@ -27,7 +27,7 @@ typedef struct {
 	unsigned decoder_count;
 	ZfCache *cache;
 	ZfSpill *spill;
-	bool is_immutable, shares_connections;
+	bool is_immutable;
 } ZfLoaderSetup;
 
 ZfLoader *zf_loader_new(const ZfLoaderSetup *setup);

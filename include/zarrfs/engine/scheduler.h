@@ -40,6 +40,7 @@ typedef struct {
 	uint64_t bytes;
 	struct ZfFlow *flow;
 	struct ZfLinkUsage *link;
+	struct ZfUsage *host;
 } ZfBatch;
 
 typedef ZfPace ZfPaceOf(const ZfStore *store, void *context);
@@ -50,9 +51,6 @@ typedef struct ZfScheduler ZfScheduler;
 ZfScheduler *zf_scheduler_new(ZfBudget *budget, unsigned decoders, ZfPaceOf *pace_of,
                               void *context);
 void zf_scheduler_free(ZfScheduler *scheduler);
-
-/* From now on, each link leaves connections for the others, in case it falls silent. */
-void zf_scheduler_share_connections(ZfScheduler *scheduler);
 
 void zf_scheduler_add_fetch(ZfScheduler *scheduler, ZfQueueEntry *entry);
 void zf_scheduler_add_decoding(ZfScheduler *scheduler, ZfQueueEntry *entry);

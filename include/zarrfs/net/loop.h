@@ -1,6 +1,7 @@
 /*
- * A network loop: one thread, its connections, and the queue of requests that wait for one.
+ * A network loop: one thread, its connections, and the requests that wait for one.
  *
+ * It shares its connections out among hosts, so that a silent one holds up no other.
  * A download stays on one loop, whose thread runs its callback. Any thread may call in.
  */
 #pragma once

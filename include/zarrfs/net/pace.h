@@ -10,19 +10,24 @@
 
 typedef struct {
 	uint64_t cores, connections;
-	uint64_t request_size; /* 0: as the latency and bandwidth suggest */
-	uint64_t max_rate;     /* bytes a second, or 0 */
-	bool opens_at_once;    /* a connection for each request of a burst */
-	uint64_t timeout;      /* microseconds without progress */
+	uint64_t request_size;   /* 0: as the latency and bandwidth suggest */
+	uint64_t max_rate;       /* bytes a second, or 0 */
+	bool opens_at_once;      /* a connection for each request of a burst */
+	bool shares_connections; /* among hosts, so that a silent one cannot take them all */
+	uint64_t timeout;        /* microseconds without progress */
 } ZfNetOptions;
 
 typedef struct {
-	uint64_t connections;
+	const struct ZfHost *host;   /* if connections are shared out; otherwise NULL */
+	uint64_t connections;        /* that the host may have at most */
 	uint64_t useful_connections; /* more would only cost handshakes */
 	uint64_t window; /* bytes under way, beyond which requests only delay each other */
 	uint64_t request_size;
 	uint64_t least_request; /* a request is rather made larger than this small */
 } ZfPace;
+
+/* Of so many connections, the most that one host may have. */
+uint64_t zf_connections_of_host(const ZfNetOptions *options, uint64_t connections);
 
 /* Before anything has been measured. */
 ZfPace zf_first_pace(const ZfNetOptions *options);

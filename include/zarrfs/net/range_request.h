@@ -56,7 +56,7 @@ void zf_range_request_start(ZfRangeRequest *request);
 /* Drops its attempts, and calls nothing. */
 void zf_range_request_cancel(ZfRangeRequest *request);
 
-/* The time for which its loop was away does not count against it. */
+/* The time for which its loop was away, or --max-rate holds it back, does not count against it. */
 void zf_range_request_allow_absence(ZfRangeRequest *request, gint64 absence, gint64 now);
 
 /* How long it has been silent, if a hedge could help it; or 0. */

@@ -41,10 +41,18 @@ typedef struct {
 	_Atomic gint64 paid_until; /* when the bytes so far are due under --max-rate */
 } ZfNetContext;
 
-/* The owner sets the first six, which do not change. The others start as zeros. */
+/* What the servers at one name and port have in common, whichever stores they are for. */
+typedef struct ZfHost {
+	_Atomic gint64 failed_at; /* 0 once anything has succeeded since, */
+	atomic_uint timeouts;     /* and likewise */
+	_Atomic gint64 failing_since;
+} ZfHost;
+
+/* The owner sets the first seven, which do not change. The others start as zeros. */
 typedef struct ZfServer {
 	char *name; /* for the log */
 	ZfNetContext *context;
+	ZfHost *host;
 	const ZfDialect *dialect;
 	void *service;
 	const ZfGuard *guard; /* of redirects, or NULL */
@@ -53,20 +61,24 @@ typedef struct ZfServer {
 	atomic_bool is_stopped; /* by its owner, which fails its downloads within a moment */
 	atomic_bool has_answered, uses_tls;
 	_Atomic uint64_t unnoted_bytes; /* that the estimator has yet to be told of */
-	_Atomic gint64 failed_at;       /* 0 once anything has succeeded since, */
-	atomic_uint timeouts;           /* and likewise */
 	_Atomic gint64 resumes_at;      /* the end of the wait that it has asked for, */
 	_Atomic gint64 stated_at;       /* and when it last did */
 
 	GMutex lock;
 	ZfLinkEstimator link;
-	gint64 failing_since, probed_at;
+	gint64 probed_at;
 	gint64 overtaken_before; /* a request that has been silent since then is lost, not slow */
 } ZfServer;
 
 static inline bool zf_server_is_stopped(const ZfServer *server)
 {
 	return server->is_stopped || server->context->is_stopped;
+}
+
+/* By which connections are shared out, or NULL if they are not. */
+static inline const ZfHost *zf_server_sharing_host(const ZfServer *server)
+{
+	return server->context->options.shares_connections ? server->host : NULL;
 }
 
 ZfPace zf_server_pace(ZfServer *server);
@@ -88,7 +100,10 @@ typedef struct {
 void zf_server_update(ZfServer *server, gint64 now);
 ZfLinkState zf_server_link(ZfServer *server);
 
-/* Counts bytes that have arrived, and sleeps as long as --max-rate asks. */
+/* Books bytes under --max-rate, and gives the monotonic time from which they may be taken. */
+gint64 zf_server_book(ZfServer *server, size_t size);
+
+/* Counts bytes that have arrived. */
 void zf_server_receive(ZfServer *server, size_t size);
 
 void zf_server_note_success(ZfServer *server);

@@ -27,9 +27,13 @@ typedef enum {
 	ZF_EXCHANGE_REFUSED,     /* no retry would help: a bad certificate, a bad URL */
 } ZfExchangeEnd;
 
-/* The first two see only 2xx responses, and return false to end the exchange early. */
+/*
+ * All but the last see only 2xx responses; false ends the exchange early. `book` is told of bytes
+ * before `on_body` is, and gives the monotonic time until which the exchange is to pause.
+ */
 typedef struct {
 	bool (*on_head)(void *context, const ZfResponse *response);
+	gint64 (*book)(void *context, size_t size);
 	bool (*on_body)(void *context, const char *data, size_t size);
 	void (*on_end)(void *context, ZfExchangeEnd end, const ZfResponse *response,
 	               const char *cause);
@@ -63,4 +67,5 @@ ZfExchange *zf_exchange_start(ZfTransport *transport, const ZfRequest *request,
                               const ZfExchangeHandlers *handlers, void *context);
 void zf_exchange_cancel(ZfExchange *exchange);
 
+bool zf_exchange_is_paused(const ZfExchange *exchange);
 ZfExchangeTimes zf_exchange_times(const ZfExchange *exchange);

@@ -12,9 +12,9 @@ typedef struct {
 	void (*free)(void *service);
 } ZfServiceKind;
 
-/* Takes ownership of `service`, even on failure. */
-ZfStore *zf_remote_open(const ZfStore *base, const ZfAddress *address, const ZfServiceKind *kind,
-                        void *service, GError **error);
+/* Takes ownership of `service`, even on failure. `host` is the authority that it is asked at. */
+ZfStore *zf_remote_open(const ZfStore *base, const ZfAddress *address, const char *host,
+                        const ZfServiceKind *kind, void *service, GError **error);
 
 /* An object store's name for a refusal, such as "NoSuchKey", or NULL. */
 char *zf_response_code(const ZfResponse *response);

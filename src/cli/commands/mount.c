@@ -50,7 +50,7 @@ bool zf_run_mount(const ZfOptions *given, GError **error)
 
 	options->dataset.container.mountpoint =
 	        real_mountpoint ? real_mountpoint : options->mountpoint;
-	options->engine.shares_connections = options->is_catalog;
+	options->net.shares_connections = options->is_catalog;
 	if (!check_uncovered(options, options->dataset.container.mountpoint, error))
 		return false;
 

@@ -94,7 +94,8 @@ static ZfStore *open_bucket(const ZfStore *base, const ZfAddress *address, const
 	}
 	store.remark = remark_on(bucket);
 
-	ZfStore *opened = zf_remote_open(&store, address, &kind, bucket, error);
+	const char *host = endpoint ? bucket->endpoint.authority : bucket->name;
+	ZfStore *opened = zf_remote_open(&store, address, host, &kind, bucket, error);
 
 	if (opened)
 		opened->identity = g_strdup(bucket->endpoint.name);
