@@ -7,7 +7,7 @@
  * reader sees the error: the kernel asks again, a page at a time, for what is really wanted.
  *
  * Readers of one file share its pages, so the kernel may read ahead through another open file than
- * the one that jumped.
+ * the one that jumped. And several workers take its requests, so they are seen in any order.
  */
 #pragma once
 
@@ -16,14 +16,14 @@
 /* The open files of a mount. */
 typedef struct ZfReadahead ZfReadahead;
 
+typedef struct ZfInodeReads ZfInodeReads;
+
 /* One of them. Guarded by the lock of `all`. */
 typedef struct {
 	ZfReadahead *all;
 	const ZfHandle *handle;
-	GList link;         /* among those of its inode */
-	uint64_t next;      /* where the last request ended */
-	uint64_t from;      /* no earlier request is refused, so that no byte is refused twice */
-	uint64_t chunk_end; /* of the chunk that was last jumped to, or 0 */
+	ZfInodeReads *reads; /* shared with the other open files of its inode */
+	uint64_t next;       /* where the last request ended */
 } ZfFileReadahead;
 
 ZfReadahead *zf_readahead_new(void);
