@@ -53,6 +53,7 @@ class Fault:
 @dataclass
 class Script:
     delay: tuple[float, float] = (0.0, 0.0)  # seconds to the first byte, least and most
+    holds: bool = False  # every answer, until the script is replaced
     rate: float = 0.0  # bytes a second on one connection; 0 is unlimited
     link_rate: float = 0.0  # the same, over all connections together
     page_size: int = 1000  # of listings
@@ -211,6 +212,8 @@ class Simulator:
         delay, fault = self.admit(request)
         try:
             time.sleep(delay + (fault.seconds if fault and fault.action == "stall" else 0))
+            while self.script.holds:
+                time.sleep(0.05)
             self.respond(peer, request, fault)
         finally:
             with self.lock:

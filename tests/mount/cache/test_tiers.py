@@ -96,15 +96,17 @@ def test_four_daemons_download_once_and_a_fifth_not_at_all(store, served, server
 def test_a_tier_takes_no_thread_for_each_request(v2, served, server, tier):
     values = noise((300, 8, 8))
     mounted = served(v2.array("a", values, (1, 8, 8), "t y x"), *tier)
-    server.script(delay=(1, 1))
+    server.script(holds=True)
     with concurrent.futures.ThreadPoolExecutor() as threads:
         reading = threads.submit(Path(mounted / "data.zarr/a/0.0.0").read_bytes)
-        most = 0
-        while not reading.done():
+        most, held = 0, set()
+        while len(held) <= 200 and not reading.done():
+            held |= {entry.path for entry in server.requests()}
             most = max(most, mounted.status_of_daemon("Threads"))
             time.sleep(0.02)
+        server.script()
     assert reading.result() == values.tobytes()
-    assert max(entry.in_flight for entry in server.requests()) > 100 > 50 > most
+    assert len(held) > 200 > 50 > most
 
 
 def test_a_slow_tier_is_not_given_up_for_the_length_of_its_queue(v2, served):

@@ -78,10 +78,12 @@ def test_only_libnetcdf_reads_large_chunks_directly(mounted, reader, view, is_di
 
 def test_ncdump_keeps_the_page_cache_for_its_repeated_reads(v2, mount):
     mounted = mount(v2.array("a", np.zeros((2, 512, 512), "i4"), (1, 512, 512), "time y x"))
-    run("ncdump", mounted / "data.nc")
+    run(
+        "cksum", mounted / "data.nc"
+    )  # all of it, so that the kernel has nothing left to read ahead
     once = mounted.stats()["read_bytes"]
     run("ncdump", mounted / "data.nc")
-    assert mounted.stats()["read_bytes"] < 1.1 * once
+    assert mounted.stats()["read_bytes"] == once
 
 
 @pytest.mark.parametrize("flags", [mmap.MAP_SHARED, mmap.MAP_PRIVATE])
