@@ -8,6 +8,10 @@
 #define RECORDS_PER_COORDINATE_CHUNK 1024 /* NCO copies this into even the shortest extract */
 #define LARGE_CHUNK ZF_MIB
 #define CHEAP_SOURCE (256 * ZF_KIB) /* decoded; nobody minds downloading all of it */
+#define SMALL_SOURCES (12 * ZF_MIB) /* of a whole file: less than any extract may waste */
+#define LARGE_PAGE (64 * ZF_KIB)    /* as on Grace and POWER. A file is the same on every host */
+#define MOST_WIDENING 102400        /* of a tile by its hole, for large pages; in percent */
+#define LEAST_WIDENING 3
 
 /* The elements of a string variable are heap references, which the metadata holds. */
 static bool is_literal(const ZfStorage *storage)
@@ -162,28 +166,35 @@ void zf_layout_clear(ZfLayout *layout)
  * Takes in a whole page that no reader touches. The kernel then sees no sequence in reading one
  * chunk after another, and reads ahead only of long reads, which fuse/readahead.h deals with.
  */
-static uint64_t with_hole(uint64_t size)
+static uint64_t with_hole(uint64_t size, uint64_t page)
 {
-	return zf_round_up(size + 1, ZF_PAGE_SIZE) + ZF_PAGE_SIZE;
+	return zf_round_up(size + 1, page) + page;
 }
 
-/* Tiles may touch if none needs a source chunk that the others do not. One long hole follows them.
+/* Where a large page is too much to leave free, tiles at least do not share one. */
+static uint64_t choose_stride(uint64_t size, unsigned widening)
+{
+	uint64_t least = with_hole(size, ZF_PAGE_SIZE), most = with_hole(size, LARGE_PAGE);
+	uint64_t aligned = zf_round_up(least, LARGE_PAGE);
+	uint64_t limit = size + size * widening / 100;
+
+	return most <= limit ? most : aligned <= limit ? aligned : least;
+}
+
+/* Tiles may touch if all need the same source chunks. Returns the one long hole that then follows.
  */
-static void space_tiles(ZfStorage *storage, uint64_t *hole_after_all)
+static uint64_t space_tiles(ZfStorage *storage, unsigned widening)
 {
 	const ZfTiling *tiling = &storage->tiling;
-	uint64_t size = tiling->count * tiling->tile_bytes;
+	uint64_t size = tiling->tile_bytes, long_hole = zf_hole_after(tiling->count * size);
 	bool share_sources = true;
 
 	for (size_t d = 0; d < tiling->array->rank; d++)
 		share_sources &= tiling->grid[d] == 1 || tiling->array->grid[d] == 1;
-	if (place_of(storage) != COSTLY_DATA)
-		return;
-	if (share_sources && tiling->count > zf_hole_after(size) / (with_hole(tiling->tile_bytes) -
-	                                                            tiling->tile_bytes))
-		*hole_after_all = zf_hole_after(size);
-	else
-		storage->index.stride = with_hole(tiling->tile_bytes);
+	if (share_sources && tiling->count > long_hole / (with_hole(size, ZF_PAGE_SIZE) - size))
+		return long_hole;
+	storage->index.stride = choose_stride(size, widening);
+	return 0;
 }
 
 static bool advance(uint64_t *position, uint64_t size)
@@ -206,46 +217,79 @@ static bool place_indexes(ZfLayout *layout, uint64_t *position)
 
 typedef enum { NO_HOLES, HOLE_AFTER_METADATA, ALL_HOLES } Holes;
 
-/* `end` is that of the indexes at first. */
-static bool place_chunks(ZfLayout *layout, Holes holes, uint64_t *end)
+/* `start` is the end of the indexes. */
+static bool place_chunks(ZfLayout *layout, Holes holes, unsigned widening, uint64_t start,
+                         uint64_t *end)
 {
 	uint64_t position =
-	        holes == NO_HOLES
-	                ? *end
-	                : MAX(zf_round_up(*end, ZF_PAGE_SIZE) + ZF_MOST_READAHEAD, ZF_FIRST_DATA);
+	        holes == NO_HOLES ? start : MAX(start + ZF_MOST_READAHEAD, ZF_FIRST_DATA);
+	int last_place = -1;
 
+	*end = start;
 	ZF_EACH (ZfStorage, storage, layout->storages) {
 		ZfIndex *index = &storage->index;
+		int place = place_of(storage);
 		uint64_t hole = 0, size;
 
 		if (is_literal(storage) || index->count == 0)
 			continue;
-		index->data = position;
 		index->stride = storage->tiling.tile_bytes;
-		if (holes == ALL_HOLES)
-			space_tiles(storage, &hole);
+		if (holes == ALL_HOLES && place == COSTLY_DATA)
+			hole = space_tiles(storage, widening);
+		if (holes != NO_HOLES &&
+		    (place != last_place || hole > 0 || index->stride % LARGE_PAGE == 0))
+			position = zf_round_up(position, LARGE_PAGE);
+		last_place = place;
+		index->data = position;
 		if (!zf_product(&(uint64_t){ index->count - 1 }, 1, index->stride, &size) ||
 		    !advance(&position, index->ends ? index->ends[index->count - 1]
 		                                    : size + index->chunk_bytes))
 			return false;
 		*end = position;
-		position = holes == NO_HOLES ? position : with_hole(position) + hole;
+		if (holes != NO_HOLES)
+			position = MAX(with_hole(position, ZF_PAGE_SIZE) + hole,
+			               index->data + size + index->stride);
 	}
 	return true;
 }
 
+/*
+ * Takes the widest holes that leave the file a margin under 1.3 times its data plus 10 MiB. If its
+ * tiles are too small for any, it goes without them where all of its source is cheap to download.
+ */
+static bool place_within_size(ZfLayout *layout, uint64_t start, uint64_t *end)
+{
+	double most = 9 * ZF_MIB, sources = 0;
+
+	ZF_EACH (ZfStorage, storage, layout->storages) {
+		const ZfArray *array = storage->tiling.array;
+		uint64_t size;
+
+		if (zf_product(array->shape, array->rank, storage->tiling.encoding.to.size, &size))
+			most += 1.27 * (double)size;
+		/* A tiny chunk still costs a request. */
+		sources += (double)count_sources(array) *
+		           (double)MAX(array->chunk_bytes, ZF_PAGE_SIZE);
+	}
+	for (unsigned widening = MOST_WIDENING; widening >= LEAST_WIDENING; widening /= 2)
+		if (place_chunks(layout, ALL_HOLES, widening, start, end) && (double)*end <= most)
+			return true;
+	return sources <= SMALL_SOURCES &&
+	       place_chunks(layout, HOLE_AFTER_METADATA, 0, start, end) && (double)*end <= most;
+}
+
 bool zf_layout_place(ZfLayout *layout, uint64_t metadata_size, uint64_t *end, GError **error)
 {
-	bool has_holes = !layout->options->has_no_holes;
-	uint64_t indexes_end = metadata_size;
+	uint64_t start = metadata_size;
 
-	if (!place_indexes(layout, &indexes_end))
+	if (!place_indexes(layout, &start))
 		return zf_fail_file_too_large(error);
-	*end = indexes_end;
-	if (has_holes && place_chunks(layout, ALL_HOLES, end))
-		return true;
-	*end = indexes_end;
-	return place_chunks(layout, has_holes ? HOLE_AFTER_METADATA : NO_HOLES, end) ||
+	if (layout->options->has_no_holes)
+		return place_chunks(layout, NO_HOLES, 0, start, end) ||
+		       zf_fail_file_too_large(error);
+	return place_within_size(layout, start, end) ||
+	       place_chunks(layout, ALL_HOLES, LEAST_WIDENING, start, end) ||
+	       place_chunks(layout, HOLE_AFTER_METADATA, 0, start, end) ||
 	       zf_fail_file_too_large(error);
 }
 

@@ -1,8 +1,10 @@
 """Files are little larger than their data, and the kernel's readahead still downloads nothing."""
 
+import math
 import mmap
 import os
 import random
+import time
 from pathlib import Path
 
 import h5py
@@ -15,6 +17,7 @@ from support.stores import compressible, noise
 from support.tools import run
 
 HOURS = {"units": "hours since 2020-01-01"}
+WINDOW, LARGE_PAGE = 128 << 10, 64 << 10
 MAPS = [(50, 100), (145, 192), (181, 200), (200, 600), (361, 730), (721, 1440)]
 
 
@@ -35,6 +38,42 @@ def test_a_file_is_little_larger_than_its_data(v2, mount, shape, steps):
     for view in NETCDF4:
         assert os.stat(mounted / view).st_size <= allowed(8640 * step * padding), view
     assert os.stat(mounted / "split/time=day/2020-01-05.nc").st_size <= allowed(24 * step * padding)
+
+
+@pytest.mark.parametrize("chunks", [(1, 25, 50), (90, 4, 4), (31, 3, 5), (1, 10, 10)], ids=str)
+@pytest.mark.parametrize("variables", [1, 2])
+def test_a_month_in_small_chunks_is_little_larger_than_its_data(v2, mount, chunks, variables):
+    v2.array("time", np.arange(90) * 24, dims="time", attributes=HOURS)
+    for n in range(variables):
+        v2.array(f"a{n}", ((90, 50, 100 // variables), "f4"), chunks, "time y x", fill_value=n)
+    mounted = mount(v2, "--sel", "time=2020-01")
+    for view in NETCDF4:
+        assert os.stat(mounted / view).st_size <= 0.95 * allowed(31 * 50 * 100 * 4), view
+    assert (read(mounted / "native.nc", f"a{variables - 1}") == variables - 1).all()
+
+
+@pytest.mark.parametrize(
+    ("shape", "steps", "free_pages"),
+    [
+        ((721, 1440), 99, 1),
+        ((361, 730), 99, 1),
+        ((181, 360), 99, 0),
+        ((145, 192), 99, 0),
+        ((150, 200), 3, 1),
+    ],
+    ids=str,
+)
+def test_chunks_share_no_page_of_64_kib(v2, mount, shape, steps, free_pages):
+    """Nor with another variable's. A free page between them also keeps readahead from starting."""
+    v2.array("time", np.arange(steps), dims="time", attributes=HOURS)
+    for name in "ab":
+        v2.array(name, ((steps, *shape), "f4"), (1, *shape), "time y x")
+    path = mount(v2) / "maps.nc"
+    starts = sorted(start for name in ["a", "b", "time"] for start in chunk_starts(path, name))
+    pages = math.ceil(4 * math.prod(shape) / LARGE_PAGE)
+    assert {start % LARGE_PAGE for start in starts} == {0}
+    assert min(np.diff(starts)) >= (pages + free_pages) * LARGE_PAGE
+    assert os.stat(path).st_size <= allowed(2 * steps * 4 * math.prod(shape))
 
 
 @pytest.mark.parametrize("command", ["cp", "rsync", "rsync -S"])
@@ -59,6 +98,10 @@ def one_map_a_chunk(store, served, server, shape, *options):
     return mounted, values[0]
 
 
+def steps_downloaded(server):
+    return {int(entry.path.split("/")[-1].split(".")[0]) for entry in server.requests("/a/")}
+
+
 @pytest.mark.parametrize("shape", [(10, 10), *MAPS], ids=str)
 @pytest.mark.parametrize("stride", [1, 2, 7])
 def test_readahead_downloads_no_chunk(v2, served, server, shape, stride):
@@ -68,12 +111,40 @@ def test_readahead_downloads_no_chunk(v2, served, server, shape, stride):
     path = mounted / f"isel/y=..{shape[0] - 1},x=..{shape[1] - 1}/maps.nc"
     for found in read(path, "a", slice(5, 40, stride)):
         assert_same(found, values[: shape[0], : shape[1]])
-    steps = {int(entry.path.split("/")[-1].split(".")[0]) for entry in server.requests("/a/")}
-    wanted = set(range(5, 40, stride))
-    assert steps >= wanted
-    # Under load, the kernel's requests now and then arrive out of order, which hides the readahead.
-    assert len(steps - wanted) <= len(wanted) // 4
+    assert steps_downloaded(server) == set(range(5, 40, stride))
     assert mounted.stats()["read_errors"] == 0
+
+
+def chunk_starts(path, name="a"):
+    with h5py.File(path) as file:
+        chunks = file[name].id
+        return [chunks.get_chunk_info(n).byte_offset for n in range(chunks.get_num_chunks())]
+
+
+def ask_ahead(mounted, file, offset):
+    """Has the kernel send one request, as it does when it reads ahead, and waits for the answer."""
+
+    def answers():
+        stats = mounted.stats()
+        return stats["reads"] + stats["readahead_refused"]
+
+    before = answers()
+    os.posix_fadvise(file, offset, WINDOW, os.POSIX_FADV_WILLNEED)
+    while answers() == before:
+        time.sleep(0.002)
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("shape", [(181, 200), (181, 300)], ids=str)
+def test_readahead_downloads_no_chunk_in_whatever_order_it_is_seen(v2, served, server, shape):
+    """A map of two windows, and a third past it. The last is overtaken by another jump."""
+    mounted, _ = one_map_a_chunk(v2, served, server, shape, "--no-prefetch")
+    starts = chunk_starts(mounted / "maps.nc")
+    orders = {0: [0, 1, 2], 15: [1, 0, 2], 30: [0, 2, 1], 45: [0, 1], 57: [0]}
+    with open(mounted / "maps.nc", "rb") as file:
+        for step, window in [*((s, w) for s, order in orders.items() for w in order), (45, 2)]:
+            ask_ahead(mounted, file.fileno(), starts[step] + window * WINDOW)
+    assert steps_downloaded(server) == set(orders)
 
 
 @pytest.mark.parametrize("how", ["read", "mmap", "direct", "sendfile"])
@@ -81,8 +152,7 @@ def test_no_reader_sees_a_refusal_even_if_it_reads_through_the_holes(
     v2, served, server, tmp_path, how
 ):
     mounted, values = one_map_a_chunk(v2, served, server, (361, 730), "--no-prefetch")
-    with h5py.File(mounted / "maps.nc") as file:
-        starts = [file["a"].id.get_chunk_info(step).byte_offset for step in range(60)]
+    starts = chunk_starts(mounted / "maps.nc")
     file = os.open(mounted / "maps.nc", os.O_DIRECT if how == "direct" else 0)
     for step in random.Random(0).sample(range(0, 57, 3), 10):
         start, size = starts[step], starts[step + 3] - starts[step]
