@@ -22,16 +22,18 @@ struct ZfCredits {
 	GHashTable *accounts, *debts;
 };
 
-/* In a contiguous file, the kernel has read ahead into the next chunk by itself. */
+/*
+ * These and the earnings leave a margin under what docs/semantics.md promises, since the sizes of
+ * the chunks ahead are only estimated. In a contiguous file, the kernel has read ahead by itself.
+ */
 static int64_t first_credit_for(const ZfTiling *tiling)
 {
-	return (int64_t)((!tiling->is_for_extracts ? 64 : tiling->is_contiguous ? 6 : 13) * ZF_MIB);
+	return (int64_t)((!tiling->is_for_extracts ? 56 : tiling->is_contiguous ? 6 : 12) * ZF_MIB);
 }
 
-/* For extracts it is under a half, since the sizes of the chunks ahead are only estimated. */
 static int64_t earnings_from(const ZfTiling *tiling, uint64_t bytes)
 {
-	return (int64_t)(tiling->is_for_extracts ? bytes * 9 / 20 : 2 * bytes);
+	return (int64_t)(tiling->is_for_extracts ? bytes * 2 / 5 : bytes * 7 / 4);
 }
 
 static guint hash_debt(const void *data)

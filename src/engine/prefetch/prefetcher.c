@@ -6,6 +6,7 @@
 
 #include "zarrfs/base/budget.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/zarr/storage.h"
 
 #define DENSE_FROM (512 * ZF_KIB)      /* more than the kernel reads ahead of a small read */
 #define MOST_READAHEAD (2 * ZF_MIB)    /* by the kernel, and at most four times a read */
@@ -24,7 +25,8 @@ typedef struct {
 	uint64_t low, high, read, loaded; /* bytes of the tile */
 	ZfStream *stream;                 /* until it has waited once */
 	gint64 read_at;
-	bool may_be_readahead; /* and so has earned no credit yet */
+	uint64_t doubted; /* tiles, up to this one, that may be readahead and have repaid no credit
+	                   */
 } Visit;
 
 /* The readers of one tiling. Both queues have the latest first. */
@@ -339,7 +341,10 @@ static uint64_t room_in_tile(const Partition *partition)
 	return zf_share_of(partition->prefetcher->room.memory, ZF_READ_AHEAD) / 2;
 }
 
-/* A scan begins with all of the first tile. That counts as one move, and earns the second tile. */
+/*
+ * A scan begins with all of the first tile. That counts as one move, and earns the second tile,
+ * unless that is many requests.
+ */
 static void presume_scan(Partition *partition, ZfStream *stream, const ZfRun *run)
 {
 	const ZfTiling *tiling = run->tiling;
@@ -347,33 +352,62 @@ static void presume_scan(Partition *partition, ZfStream *stream, const ZfRun *ru
 	if (run->tile != 0 || stream->moves > 0 || !tiling->is_for_scans || tiling->count < 2 ||
 	    tiling->tile_bytes < LARGE_TILE || !begins_whole_tile(run))
 		return;
+
+	const ZfArray *source = zf_run_source(run);
+
+	if (source && !zf_array_sharding(source) &&
+	    tiling->tile_bytes / ZF_FIRST_REQUESTS_AHEAD > source->chunk_bytes)
+		return;
 	zf_stream_presume(stream, &(ZfWalk){ .depth = 1, .loops[0].stride = 1 });
 	for (uint64_t tile = 0; tile < 2; tile++)
 		zf_prefetch_run(&partition->queue, &(ZfRun){ tiling, tile, 0, tiling->tile_bytes },
 		                ZF_DECODE, room_in_tile(partition));
 }
 
-/* The kernel runs on from the end of a tile into the next, whether the reader will or not. */
-static bool may_be_readahead(Tracker *tracker, const ZfRun *run)
+/* Tiny tiles count as larger, so that few are ever in doubt. */
+static uint64_t step_of(const ZfTiling *tiling)
 {
-	const Visit *last = g_queue_peek_head(&tracker->visits);
-	uint64_t size = run->tiling->tile_bytes;
+	return MAX(tiling->tile_bytes, DENSE_FROM / TELLING_VISITS);
+}
 
-	return last && last->tile + 1 == run->tile && last->high == size && run->offset == 0 &&
-	       run->size < MIN(size, DENSE_FROM);
+/* The kernel runs on into the next tiles, in any order, whether the reader will or not. */
+static uint64_t count_doubted(const Tracker *tracker, const ZfRun *run)
+{
+	const GList *link = tracker->visits.head;
+
+	if (run->offset >= DENSE_FROM ||
+	    (!run->tiling->is_contiguous && run->tiling->tile_bytes <= WHOLE_TILE_FROM))
+		return 0;
+	for (unsigned age = 0; link && age < TELLING_VISITS; age++, link = link->next) {
+		const Visit *last = link->data;
+
+		if (last->tile < run->tile &&
+		    run->tile - last->tile <= zf_div_up(DENSE_FROM, step_of(run->tiling)))
+			return last->doubted + (run->tile - last->tile);
+	}
+	return 0;
+}
+
+/* A tile was really read once the requests have gone further from its start than readahead does. */
+static void repay_doubted(ZfCredits *credits, Visit *visit, const ZfTiling *tiling)
+{
+	for (; visit->doubted > 0 &&
+	       (visit->doubted - 1) * step_of(tiling) + visit->read >= DENSE_FROM;
+	     visit->doubted--)
+		zf_credits_note_visit(credits, tiling, visit->tile - (visit->doubted - 1));
 }
 
 static Visit *begin_visit(Partition *partition, Tracker *tracker, const ZfRun *run, uint64_t reader)
 {
 	ZfStream *stream = follow(tracker, run->tile);
 	Visit *visit = g_new(Visit, 1);
-	bool is_in_doubt = may_be_readahead(tracker, run);
+	uint64_t doubted = count_doubted(tracker, run);
 
 	if (!stream)
 		stream = guess(tracker, run->tile, reader);
 	if (stream->reader != reader)
 		zf_credits_note_followed(partition->queue.credits, stream->reader);
-	if (!is_in_doubt)
+	if (doubted == 0)
 		zf_credits_note_visit(partition->queue.credits, run->tiling, run->tile);
 	stream->reader = reader;
 	stream->moved_at = g_get_monotonic_time();
@@ -390,7 +424,7 @@ static Visit *begin_visit(Partition *partition, Tracker *tracker, const ZfRun *r
 	presume_scan(partition, stream, run);
 
 	*visit = (Visit){ run->tile,   reader,           run->offset,
-		          run->offset, .stream = stream, .may_be_readahead = is_in_doubt };
+		          run->offset, .stream = stream, .doubted = doubted };
 	g_queue_push_head(&tracker->visits, visit);
 	if (tracker->visits.length > VISITS)
 		g_free(g_queue_pop_tail(&tracker->visits));
@@ -430,10 +464,7 @@ static void continue_visit(Partition *partition, Visit *visit, const ZfRun *run)
 	visit->low = MIN(visit->low, run->offset);
 	visit->high = MAX(visit->high, end);
 	visit->read = MIN(visit->read + run->size, visit->high - visit->low);
-	if (visit->may_be_readahead && visit->read >= MIN(run->tiling->tile_bytes, DENSE_FROM)) {
-		zf_credits_note_visit(partition->queue.credits, run->tiling, run->tile);
-		visit->may_be_readahead = false;
-	}
+	repay_doubted(partition->queue.credits, visit, run->tiling);
 
 	uint64_t share = room_in_tile(partition);
 	uint64_t reach = MIN(reach_of(visit, run), share);

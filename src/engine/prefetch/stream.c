@@ -260,6 +260,10 @@ void zf_stream_top_up(ZfStream *stream, const ZfPrefetchQueue *queue, const ZfPr
 
 	if (!array)
 		return;
+
+	uint64_t each = MAX(queue->likely_size(queue->context, array), LEAST_CHUNK_COST);
+	uint64_t most_chunks = ZF_FIRST_REQUESTS_AHEAD * MIN(moves * moves, MOST_TILES_AHEAD);
+
 	if (wasted > stream->wasted_before)
 		stream->depth = MAX(stream->depth / 2, FIRST_DEPTH);
 	stream->wasted_before = wasted;
@@ -267,7 +271,8 @@ void zf_stream_top_up(ZfStream *stream, const ZfPrefetchQueue *queue, const ZfPr
 	if (zf_array_sharding(array))
 		fetch_shards(stream, queue, share, most_tiles);
 	else if (!should_wait_for_more(stream, array, queue, most_tiles))
-		extend(stream, &stream->fetched, queue, most_tiles, stream->depth, share->memory);
+		extend(stream, &stream->fetched, queue, most_tiles, stream->depth,
+		       MIN(share->memory, most_chunks * each));
 	if (stream->tiling->takes_little_of_chunks &&
 	    (!stream->has_come_back || zf_has_sections(array)))
 		return; /* each chunk may be wanted just once, or a section at a time */

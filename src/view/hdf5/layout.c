@@ -8,7 +8,8 @@
 #define RECORDS_PER_COORDINATE_CHUNK 1024 /* NCO copies this into even the shortest extract */
 #define LARGE_CHUNK ZF_MIB
 #define CHEAP_SOURCE (256 * ZF_KIB) /* decoded; nobody minds downloading all of it */
-#define SMALL_SOURCES (12 * ZF_MIB) /* of a whole file: less than any extract may waste */
+#define SMALL_SOURCES (2 * ZF_MIB)  /* likewise, of a file that holes would make too large */
+#define REQUEST_COST ZF_KIB         /* the least that a chunk counts for */
 #define LARGE_PAGE (64 * ZF_KIB)    /* as on Grace and POWER. A file is the same on every host */
 #define MOST_WIDENING 102400        /* of a tile by its hole, for large pages; in percent */
 #define LEAST_WIDENING 3
@@ -115,11 +116,14 @@ static void settle_index(const ZfLayout *layout, ZfStorage *storage)
 	index->ends = ends ? (const uint64_t *)ends->data : NULL;
 }
 
-static uint64_t count_sources(const ZfArray *array)
+/* Of downloading all that it draws on, in bytes decoded. */
+static double source_cost(const ZfArray *array)
 {
-	uint64_t count;
+	double cost = (double)MAX(array->chunk_bytes, REQUEST_COST);
 
-	return zf_product(array->grid, array->rank, 1, &count) ? count : UINT64_MAX;
+	for (size_t d = 0; d < array->rank; d++)
+		cost *= (double)array->grid[d];
+	return cost;
 }
 
 /* Readahead only goes forward, so what is cheap or read anyway comes last, and needs no holes. */
@@ -127,11 +131,9 @@ typedef enum { COSTLY_DATA, CHEAP_DATA, COORDINATE } Place;
 
 static Place place_of(const ZfStorage *storage)
 {
-	const ZfArray *array = storage->tiling.array;
-
 	if (storage->variable->role->is_coordinate)
 		return COORDINATE;
-	return count_sources(array) <= CHEAP_SOURCE / array->chunk_bytes ? CHEAP_DATA : COSTLY_DATA;
+	return source_cost(storage->tiling.array) <= CHEAP_SOURCE ? CHEAP_DATA : COSTLY_DATA;
 }
 
 static int compare_places(const void *a, const void *b)
@@ -267,9 +269,7 @@ static bool place_within_size(ZfLayout *layout, uint64_t start, uint64_t *end)
 
 		if (zf_product(array->shape, array->rank, storage->tiling.encoding.to.size, &size))
 			most += 1.27 * (double)size;
-		/* A tiny chunk still costs a request. */
-		sources += (double)count_sources(array) *
-		           (double)MAX(array->chunk_bytes, ZF_PAGE_SIZE);
+		sources += source_cost(array);
 	}
 	for (unsigned widening = MOST_WIDENING; widening >= LEAST_WIDENING; widening /= 2)
 		if (place_chunks(layout, ALL_HOLES, widening, start, end) && (double)*end <= most)

@@ -73,6 +73,30 @@ def test_everyday_extracts(v2, served, server, tmp_path, command, view, steps):
     assert steps * size <= downloaded(mounted) <= allowed(steps * size)
 
 
+@pytest.mark.parametrize(
+    ("shape", "box", "steps"),
+    [
+        ((600, 1080), 1080, 3),
+        ((721, 1440), 1440, 14),
+        ((721, 1440), 220, 2),
+        ((721, 1440), 220, 14),
+    ],
+    ids=str,
+)
+def test_readahead_into_prefetched_maps_leaves_a_margin(
+    v2, served, server, tmp_path, shape, box, steps
+):
+    v2.array("a", np.ones((1, *shape), "i4"), (1, *shape), "time y x", compressor=None)
+    v2.array("a", ((99, *shape), "i4"), (1, *shape), "time y x", compressor=None)
+    v2.array("time", np.arange(99), dims="time", attributes={"units": "hours since 2020-01-01"})
+    mounted = served(v2.consolidate())
+    server.script(aliases=ALIASES)
+    path = mounted / f"isel/y=..{min(box, shape[0]) - 1},x=..{box - 1}/maps.nc"
+    run("ncra", "-d", f"time,20,{19 + steps}", path, tmp_path / "mean.nc")
+    size = steps * 4 * shape[0] * shape[1]
+    assert size < downloaded(mounted) <= 0.9 * allowed(size)
+
+
 def test_an_extract_from_shards(v3, served):
     values = compressible((600, 128, 256))
     v3.array("a", values, (200, 128, 256), "time y x", codecs=[sharding([1, 128, 256])])
@@ -111,6 +135,17 @@ def test_one_value_in_tiny_chunks_costs_a_bounded_number_of_requests(v2, mount, 
     assert read(mounted / view, "a", (0,) * len(shape)) == 7
     downloaded(mounted)
     assert mounted.stats()["requests"] < 5000
+
+
+@pytest.mark.parametrize("chunk", [10, 4000])
+@pytest.mark.parametrize("tiles", [1, 2])
+def test_few_requests_are_made_ahead_of_a_tile_of_small_chunks(v2, mount, chunk, tiles):
+    mounted = mount(v2.array("a", ((20000 * chunk,), "i1"), (chunk,), "time", fill_value=7))
+    with netCDF4.Dataset(mounted / "data.nc") as file:
+        (length,) = file["a"].chunking()
+        assert (file["a"][length - 1 : length - 1 + tiles].data == 7).all()
+        downloaded(mounted)
+    assert mounted.stats()["requests"] < {1: 1.1, 2: 2.5}[tiles] * tiles * length / chunk
 
 
 def test_native_has_the_stores_own_chunks(v3, mount):
