@@ -25,9 +25,12 @@ ZfBlock *zf_block_new(ZfBlockId id, GBytes *bytes, const char *version, int64_t 
 {
 	ZfBlock *block = g_atomic_rc_box_new(ZfBlock);
 
-	*block = (ZfBlock){
-		.id = id, .bytes = bytes, .version = g_strdup(version), .unread = unread
-	};
+	*block = (ZfBlock){ .id = id,
+		            .bytes = bytes,
+		            .version = g_strdup(version),
+		            .unread = unread,
+		            .first_unread = unread,
+		            .first_taken = UINT64_MAX };
 	return block;
 }
 

@@ -341,8 +341,14 @@ static void consume(ZfCache *cache, ZfBlockId id)
 	drop_excess_consumed(cache);
 }
 
-void zf_cache_note_read(ZfCache *cache, ZfBlock *block, uint64_t bytes)
+/* Whoever takes the first piece again has started over: one half read twice is not the whole. */
+void zf_cache_note_read(ZfCache *cache, ZfBlock *block, uint64_t offset, uint64_t bytes)
 {
+	uint64_t first = UINT64_MAX;
+
+	if (!atomic_compare_exchange_strong(&block->first_taken, &first, offset) &&
+	    first == offset && block->unread > 0)
+		block->unread = block->first_unread;
 	if (atomic_fetch_sub(&block->unread, (int64_t)bytes) <= (int64_t)bytes)
 		consume(cache, block->id);
 }

@@ -110,7 +110,7 @@ void zf_piece_copy(const ZfPiece *piece, ZfBlock *block, ZfCache *cache, GError 
 	uint64_t bytes;
 
 	zf_product(copy->count, copy->rank, copy->element_size, &bytes);
-	zf_cache_note_read(cache, block, bytes);
+	zf_cache_note_read(cache, block, piece->span.offset, bytes);
 	if (block->bytes)
 		copy_from(piece, copy,
 		          (const char *)g_bytes_get_data(block->bytes, NULL) +

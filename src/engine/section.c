@@ -68,7 +68,7 @@ static ZfBlock *join_sections(const Sections *sections, ZfSpan span)
 		size = MIN(span.size - done, sections->size - within);
 		memcpy(joined + done, (const char *)g_bytes_get_data(section->bytes, NULL) + within,
 		       size);
-		zf_cache_note_read(sections->cache, section, size);
+		zf_cache_note_read(sections->cache, section, span.offset + done, size);
 	}
 
 	ZfBlock *block =

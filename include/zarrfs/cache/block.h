@@ -46,10 +46,12 @@ typedef struct {
 	ZfBlockId id;
 	GBytes *bytes; /* NULL if the store says that there is no such object */
 	char *version;
-	bool is_checkable;        /* any change in the store would change the version */
-	uint64_t offset;          /* of `bytes` in the chunk */
-	_Atomic int64_t unread;   /* bytes that nobody has taken yet, */
-	atomic_bool is_revisited; /* and whether a reader is likely to come back for them */
+	bool is_checkable;            /* any change in the store would change the version */
+	uint64_t offset;              /* of `bytes` in the chunk */
+	_Atomic int64_t unread;       /* bytes that nobody has taken yet, */
+	atomic_bool is_revisited;     /* and whether a reader is likely to come back for them */
+	int64_t first_unread;         /* before any piece was taken */
+	_Atomic uint64_t first_taken; /* the offset of the first piece, or UINT64_MAX */
 
 	/* Of a stored form: */
 	atomic_bool was_decoded;

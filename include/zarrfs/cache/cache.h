@@ -43,7 +43,7 @@ void zf_cache_insert(ZfCache *cache, ZfBlock *block, ZfLruClass lru_class);
  * Counts bytes that were taken from a block. Once it has been read to the end, its stored form
  * takes over if that is here, being smaller. A scan then keeps reusing warm buffers.
  */
-void zf_cache_note_read(ZfCache *cache, ZfBlock *block, uint64_t bytes);
+void zf_cache_note_read(ZfCache *cache, ZfBlock *block, uint64_t offset, uint64_t bytes);
 
 /* Forgets the block with this id if it has this version. */
 void zf_cache_drop(ZfCache *cache, ZfBlockId id, const char *version);

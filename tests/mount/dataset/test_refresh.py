@@ -91,7 +91,7 @@ def test_a_refresh_downloads_no_unchanged_chunk_again(store, served, server, opt
     values = compressible((40, 200, 200))
     mounted = served(write_compressed(store, values), "--zarr-format", "2", *options)
     where = slice(0, None, 2) if options else ...  # half of each chunk, so that it is spilled
-    for refreshes in range(2 if options else 3):  # two halves count as all, which is not spilled
+    for refreshes in range(3):
         # In a netCDF file, the kernel may read ahead into the other halves.
         assert_same(read(mounted / "maps.zarr", "a", where), values[where])
         assert (chunk_bytes(server) == 0) == (refreshes > 0)

@@ -82,6 +82,22 @@ static void a_scan_leaves_the_blocks_that_readers_come_back_to(void **state)
 	assert_false(zf_cache_has(rig->cache, id(1)));
 }
 
+static void a_block_is_spilled_though_one_half_was_read_twice(void **state)
+{
+	Rig *rig = *state;
+
+	insert(rig, 0, 2, BLOCK_SIZE);
+	for (uint64_t number = 0; number < 2; number++) {
+		g_autoptr(ZfBlock) block = zf_cache_lookup(rig->cache, id(number), 1);
+
+		zf_cache_note_read(rig->cache, block, 0, BLOCK_SIZE / 2);
+		zf_cache_note_read(rig->cache, block, number * BLOCK_SIZE / 2, BLOCK_SIZE / 2);
+	}
+	insert(rig, 10, 30, 0);
+	assert_true(zf_spill_has(rig->spill, id(0)));
+	assert_false(zf_spill_has(rig->spill, id(1)));
+}
+
 static void only_blocks_that_will_be_read_spill_and_the_oldest_are_overwritten(void **state)
 {
 	Rig *rig = *state;
@@ -167,6 +183,8 @@ int run_eviction_tests(void)
 		cmocka_unit_test_setup_teardown(a_block_outlives_its_eviction_while_referenced,
 		                                set_up, tear_down),
 		cmocka_unit_test_setup_teardown(a_scan_leaves_the_blocks_that_readers_come_back_to,
+		                                set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_block_is_spilled_though_one_half_was_read_twice,
 		                                set_up, tear_down),
 		cmocka_unit_test_setup_teardown(
 		        only_blocks_that_will_be_read_spill_and_the_oldest_are_overwritten, set_up,

@@ -5,8 +5,7 @@
 #include "zarrfs/engine/prefetch/credit.h"
 #include "zarrfs/engine/prefetch/walk.h"
 
-#define ZF_FIRST_REQUESTS_AHEAD \
-	512 /* after one move, since a tile may be thousands of tiny chunks */
+#define ZF_FIRST_REQUESTS_AHEAD 512 /* since a tile may be thousands of tiny chunks */
 
 /* Queues a source chunk, and returns the bytes that it adds to what is kept ahead. */
 typedef uint64_t ZfPrefetch(void *context, const ZfTiling *tiling, const ZfArray *source,
