@@ -7,6 +7,7 @@ LDADD = libzarrfs.a $(DEPS_LIBS)
 # From the lowest layer to the highest. Each includes only those before it.
 noinst_LIBRARIES = libzarrfs.a
 libzarrfs_a_SOURCES = \
+	src/base/account.c \
 	src/base/box.c \
 	src/base/checksum.c \
 	src/base/deflate.c \

@@ -7,6 +7,9 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/surrogates.h"
 
+#define NODE_SIZE 80     /* in the heap */
+#define SHORTEST_TEXT 28 /* what the heap adds to a key or a value, on average */
+
 static size_t digits_length(const char *text)
 {
 	size_t length = 0;
@@ -139,12 +142,45 @@ static int depth_at(char *text, const char *position)
 	return depth;
 }
 
+/* Every value but the first follows a comma or a bracket. */
+ZfJsonSize zf_json_measure(const void *text, size_t size)
+{
+	ZfJsonSize found = { .values = 1 };
+	size_t keys = 0, letters = 0, listed = 0;
+	bool is_quoted = false;
+
+	for (size_t i = 0; i < size; i++) {
+		char c = ((const char *)text)[i];
+
+		is_quoted ^= c == '"';
+		if (is_quoted) {
+			letters++;
+			i += c == '\\';
+		} else if (c == ',' || c == '[' || c == '{') {
+			found.values++;
+			found.longest_list = MAX(found.longest_list, listed);
+			listed++;
+		} else if (c == ':') {
+			keys++;
+			listed = 0;
+		} else {
+			letters += g_ascii_isdigit(c);
+		}
+	}
+	found.footprint =
+	        found.values * (NODE_SIZE + SHORTEST_TEXT) + keys * SHORTEST_TEXT + letters;
+	return found;
+}
+
 cJSON *zf_json_parse(const void *text, size_t size, GError **error)
 {
 	if (size == 0)
 		return zf_fail_null(error, INVALID, "empty, where JSON was expected");
 	if (memchr(text, '\0', size))
 		return zf_fail_null(error, INVALID, "not JSON: the text is not UTF-8");
+	if (size > ZF_MAX_JSON_VALUES && zf_json_measure(text, size).values > ZF_MAX_JSON_VALUES)
+		return zf_fail_null(error, UNSUPPORTED, "more JSON values than the limit of %d",
+		                    ZF_MAX_JSON_VALUES);
 
 	g_autofree char *copy = zf_unescape_lone_surrogates(g_strndup(text, size));
 	g_autoptr(GString) numbers = lift_numbers(copy);
@@ -312,14 +348,4 @@ bool zf_json_get_shape(const cJSON *object, const char *key, size_t *rank, uint6
 			               key);
 	}
 	return true;
-}
-
-size_t zf_json_footprint(const cJSON *node)
-{
-	size_t footprint = 2 * sizeof *node + (node->string ? strlen(node->string) : 0) +
-	                   (node->valuestring ? strlen(node->valuestring) : 0);
-
-	for (const cJSON *child = node->child; child; child = child->next)
-		footprint += zf_json_footprint(child);
-	return footprint;
 }

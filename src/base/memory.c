@@ -15,11 +15,13 @@
 #define MAPPED_FROM (128 * ZF_KIB)
 #define MOST_MAPPED 32768       /* buffers; the kernel allows a process twice as many mappings */
 #define SWEPT_SHARE 32          /* of the limit, allocated between two looks at the heap */
-#define UNCOUNTED (32 * ZF_MIB) /* resident beside the buffers: code, stacks and metadata */
+#define UNCOUNTED (32 * ZF_MIB) /* resident beside the buffers: code and stacks */
 #define LARGEST_SCRATCH (4 * ZF_MIB)         /* that Blosc allocates and frees for each chunk */
 #define LARGEST_SPARE (ZF_MIB + 64 * ZF_KIB) /* a reply to the kernel */
 #define SPARE_SHARE 32                       /* of the limit */
 #define MOST_SPARES 64
+#define LIMIT_PER_HEAP (16 * LARGEST_SCRATCH)
+#define HEAPS_PER_CORE 8 /* as glibc has it */
 
 typedef struct {
 	ZfMemory *memory;
@@ -34,14 +36,14 @@ struct ZfMemory {
 	ZfReclaim *reclaim;
 	void *reclaim_context;
 	ZfPages pages;
-	atomic_size_t unswept;
+	atomic_size_t unswept, untrimmed;
 
 	/* The buffer that each core freed last. It still counts as used, and so needs no lock. */
 	_Atomic(Buffer *) spares[MOST_SPARES];
 	size_t spare_count;
 
 	GMutex lock;
-	size_t used, idle, leaving;
+	size_t used, idle, leaving, held;
 	GQueue by_age;       /* idle buffers, newest first */
 	GHashTable *by_size; /* capacity to a GQueue of them */
 };
@@ -56,6 +58,13 @@ ZfMemory *zf_memory_new(size_t limit, ZfStats *stats)
 	 */
 	mallopt(M_MMAP_THRESHOLD, LARGEST_SCRATCH);
 	mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_SCRATCH);
+	/*
+	 * Only the first heap can be made to give back what lies free at its end. Each other one
+	 * keeps up to that threshold, or any amount if small blocks are set aside unmerged.
+	 */
+	mallopt(M_ARENA_MAX,
+	        (int)CLAMP(limit / LIMIT_PER_HEAP, 1, HEAPS_PER_CORE * (size_t)zf_usable_cores()));
+	mallopt(M_MXFAST, 0);
 	memory->limit = limit;
 	memory->stats = stats;
 	memory->spare_count = MIN(limit / SPARE_SHARE / LARGEST_SPARE, MOST_SPARES);
@@ -138,19 +147,24 @@ size_t zf_memory_limit(const ZfMemory *memory)
 	return memory->limit;
 }
 
+static bool is_over_limit_locked(const ZfMemory *memory, size_t more)
+{
+	return memory->used + MIN(memory->held, zf_share_of(memory->limit, ZF_HELD)) + more >
+	       memory->limit + memory->leaving;
+}
+
 /* Frees the idle buffers that no longer fit, and releases the lock. */
 static void trim_and_unlock(ZfMemory *memory)
 {
-	while (memory->idle > 0 &&
-	       (memory->idle > zf_share_of(memory->limit, ZF_IDLE_BUFFERS) ||
-	        memory->used + memory->idle > memory->limit + memory->leaving)) {
+	while (memory->idle > 0 && (memory->idle > zf_share_of(memory->limit, ZF_IDLE_BUFFERS) ||
+	                            is_over_limit_locked(memory, memory->idle))) {
 		Buffer *oldest = unlist_locked(memory, g_queue_peek_tail(&memory->by_age));
 
 		g_mutex_unlock(&memory->lock);
 		release(oldest);
 		g_mutex_lock(&memory->lock);
 	}
-	zf_stats_set(memory->stats, ZF_MEMORY_BYTES, memory->used + memory->idle);
+	zf_stats_set(memory->stats, ZF_MEMORY_BYTES, memory->used + memory->idle + memory->held);
 	g_mutex_unlock(&memory->lock);
 }
 
@@ -160,7 +174,7 @@ static void lock_and_charge(ZfMemory *memory, size_t size)
 	bool reclaimable = memory->reclaim != NULL;
 
 	g_mutex_lock(&memory->lock);
-	while (reclaimable && memory->used + size > memory->limit + memory->leaving) {
+	while (reclaimable && is_over_limit_locked(memory, size)) {
 		g_mutex_unlock(&memory->lock);
 		reclaimable = memory->reclaim(memory->reclaim_context);
 		g_mutex_lock(&memory->lock);
@@ -179,6 +193,30 @@ void zf_memory_refund(ZfMemory *memory, size_t size)
 	g_mutex_lock(&memory->lock);
 	memory->used -= size;
 	trim_and_unlock(memory);
+}
+
+void zf_memory_hold(ZfMemory *memory, ssize_t change)
+{
+	g_mutex_lock(&memory->lock);
+	memory->held += change;
+	trim_and_unlock(memory);
+	if (change > 0)
+		zf_memory_charge(memory, 0);
+	else
+		zf_memory_note_freed(memory, -change);
+}
+
+void zf_memory_note_freed(ZfMemory *memory, size_t size)
+{
+	memory->untrimmed += size;
+}
+
+void zf_memory_trim(ZfMemory *memory)
+{
+	if (memory->untrimmed < MIN(memory->limit / SWEPT_SHARE, UNCOUNTED))
+		return;
+	memory->untrimmed = 0;
+	malloc_trim(0);
 }
 
 void zf_memory_note_leaving(ZfMemory *memory, ssize_t change)

@@ -130,7 +130,7 @@ static bool open_any(ZfContainer *container, ZfOrigin *origin, GError **error)
 		return !*error;
 	container->kind = "zarr";
 	container->hierarchy = zf_hierarchy_load(origin->store, !origin->options->no_consolidated,
-	                                         &has_no_root, &as_zarr);
+	                                         container->charge, &has_no_root, &as_zarr);
 	if (container->hierarchy || (has_no_root && open_marked(container, origin, 0, error)))
 		return true;
 	if (!*error)

@@ -6,7 +6,7 @@
 #include "zarrfs/dataset/notes.h"
 #include "zarrfs/join/join.h"
 
-static GPtrArray *new_states(GPtrArray *stores, const ZfGeneration *before)
+static GPtrArray *new_states(GPtrArray *stores, const ZfGeneration *before, ZfCharge *charge)
 {
 	g_autoptr(GHashTable) earlier = g_hash_table_new(g_str_hash, g_str_equal);
 	GPtrArray *states = g_ptr_array_new_with_free_func(zf_store_state_free);
@@ -15,9 +15,9 @@ static GPtrArray *new_states(GPtrArray *stores, const ZfGeneration *before)
 		ZF_EACH (ZfStoreState, state, before->states)
 			g_hash_table_insert(earlier, state->address, state);
 	ZF_EACH (ZfMatchedAddress, store, stores) {
-		g_ptr_array_add(
-		        states,
-		        zf_store_state_new(store, g_hash_table_lookup(earlier, store->address)));
+		g_ptr_array_add(states, zf_store_state_new(
+		                                store, g_hash_table_lookup(earlier, store->address),
+		                                charge));
 		g_hash_table_remove(earlier, store->address);
 	}
 	return states;
@@ -49,11 +49,9 @@ static bool join_states(ZfDataset *joined, GPtrArray *states, const ZfStoreSetup
 	return zf_join(joined, stores, &chosen, setup->values, error);
 }
 
-bool zf_generation_read(ZfGeneration *generation, GPtrArray *stores, const ZfGeneration *before,
-                        const ZfStoreSetup *setup, GError **error)
+static bool read_stores(ZfGeneration *generation, const ZfStoreSetup *setup, GError **error)
 {
-	generation->states = new_states(stores, before);
-	generation->is_joined = stores->len > 1 || setup->spec->options->stack;
+	generation->is_joined = generation->states->len > 1 || setup->spec->options->stack;
 	if (!zf_call_for_each(zf_roots_threads(setup->spec->roots), generation->states, read_state,
 	                      (void *)setup, error))
 		return false;
@@ -64,10 +62,22 @@ bool zf_generation_read(ZfGeneration *generation, GPtrArray *stores, const ZfGen
 	if (generation->is_joined &&
 	    !join_states(generation->stored, generation->states, setup, error))
 		return false;
-	generation->coordinates = zf_coordinate_cache_new(zf_store_memory(first->origin->store));
 	generation->whole = (ZfWholeDataset){ .rasters = zf_rasters_find(generation->stored),
 		                              .survey = zf_survey_new() };
 	return zf_dataset_check(generation->stored, error);
+}
+
+bool zf_generation_read(ZfGeneration *generation, GPtrArray *stores, const ZfGeneration *before,
+                        const ZfStoreSetup *setup, GError **error)
+{
+	generation->coordinates = setup->coordinates;
+	generation->charge = zf_charge_begin(setup->account);
+	generation->states = new_states(stores, before, &generation->charge);
+
+	bool ok = read_stores(generation, setup, error);
+
+	zf_charge_end(&generation->charge);
+	return ok;
 }
 
 static bool check_named(const ZfGeneration *generation, const ZfSubset *subset, const char *option,
@@ -113,15 +123,6 @@ void zf_generation_describe(ZfGeneration *generation, const ZfSubset *subset, Zf
 		        MIN(zf_array_size(array) * array->type.size, INT64_MAX - generation->size);
 }
 
-size_t zf_generation_footprint(const ZfGeneration *generation)
-{
-	size_t footprint = 0;
-
-	ZF_EACH (ZfStoreState, state, generation->states)
-		footprint += zf_store_state_footprint(state);
-	return footprint;
-}
-
 static void add_arrays(GPtrArray *arrays, const ZfDataset *dataset)
 {
 	if (!dataset)
@@ -143,12 +144,14 @@ bool zf_generation_withdraw(ZfGeneration *generation, ZfEngine *engine)
 
 void zf_generation_free(ZfGeneration *generation)
 {
-	g_clear_pointer(&generation->coordinates, zf_coordinate_cache_free);
+	if (generation->stored)
+		zf_coordinate_cache_forget(generation->coordinates, generation->stored);
 	g_clear_pointer(&generation->whole.rasters, zf_rasters_free);
 	g_clear_pointer(&generation->whole.survey, zf_survey_free);
 	if (generation->is_joined)
 		g_clear_pointer(&generation->stored, zf_dataset_free);
 	g_clear_pointer(&generation->states, g_ptr_array_unref);
+	zf_charge_clear(&generation->charge);
 	g_free(generation->notes);
 	g_free(generation);
 }

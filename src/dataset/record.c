@@ -7,6 +7,7 @@
 
 struct ZfDatasetRecords {
 	ZfMemory *memory;
+	atomic_size_t frozen_bytes;
 
 	GMutex lock;
 	GTree *by_path;
@@ -50,7 +51,8 @@ ZfDatasetRecord *zf_records_find(ZfDatasetRecords *records, const char *path,
 	if (!record) {
 		record = g_new0(ZfDatasetRecord, 1);
 		record->path = g_strdup(path);
-		record->frozen_shapes = zf_frozen_shapes_new(records->memory);
+		record->frozen_shapes =
+		        zf_frozen_shapes_new(records->memory, &records->frozen_bytes);
 		g_tree_insert(records->by_path, record->path, record);
 	}
 	record->access = *access;

@@ -12,6 +12,10 @@
 #define MAX_STRINGS 1000000
 #define MAX_STRING_CHUNKS 20000
 
+/* What a store, and each of its arrays and groups, takes beside its documents. */
+#define STORE_SIZE (4 * ZF_KIB)
+#define NODE_SIZE (sizeof(ZfArray) + ZF_KIB)
+
 static bool check_string_limits(const ZfArray *array, GError **error)
 {
 	uint64_t chunks;
@@ -23,8 +27,19 @@ static bool check_string_limits(const ZfArray *array, GError **error)
 	               MAX_STRINGS, MAX_STRING_CHUNKS);
 }
 
+static size_t size_of_strings(const ZfArray *array)
+{
+	size_t size = 0;
+
+	for (uint64_t i = 0, count = zf_array_size(array); i < count; i++)
+		size += sizeof(ZfText) + sizeof(uint32_t) +
+		        zf_text_length(zf_array_string(array, i));
+	return size;
+}
+
 /* Only a fault in the store's contents leaves an array out. One that may pass fails the mount. */
-static bool load_strings(ZfDataset *dataset, ZfGroup *group, const ZfValues *values, GError **error)
+static bool load_strings(ZfStoreState *state, ZfGroup *group, const ZfValues *values,
+                         GError **error)
 {
 	g_autoptr(GPtrArray) arrays = g_ptr_array_new();
 
@@ -42,19 +57,23 @@ static bool load_strings(ZfDataset *dataset, ZfGroup *group, const ZfValues *val
 			        values->load(values->context, array,
 			                     &(ZfEncoding){ array->type, array->type }, &cause);
 		if (zf_error_is(cause, UNSUPPORTED) || zf_error_is(cause, INVALID)) {
-			zf_dataset_omit(dataset, group, array, cause);
+			zf_dataset_omit(state->dataset, group, array, cause);
 		} else if (cause) {
 			g_propagate_error(error, g_steal_pointer(&cause));
 			return false;
+		} else {
+			zf_charge_hold(state->container.charge, size_of_strings(array));
 		}
 	}
 	return true;
 }
 
-ZfStoreState *zf_store_state_new(const ZfMatchedAddress *matched, const ZfStoreState *earlier)
+ZfStoreState *zf_store_state_new(const ZfMatchedAddress *matched, const ZfStoreState *earlier,
+                                 ZfCharge *charge)
 {
 	ZfStoreState state = { .address = g_strdup(matched->address),
 		               .label = g_strdup(matched->label),
+		               .container.charge = charge,
 		               .origin =
 		                       earlier ? g_atomic_rc_box_acquire(earlier->origin) : NULL };
 
@@ -83,6 +102,8 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 
 	if (!zf_container_open(container, state->origin, error))
 		return false;
+	zf_charge_hold(container->charge,
+	               STORE_SIZE + NODE_SIZE * g_tree_nnodes(container->hierarchy->entries));
 	state->dataset = zf_dataset_parse(container->hierarchy);
 	zf_name_dimensions_of_bounds(state->dataset);
 	zf_mark_georeferenced(state->dataset);
@@ -98,7 +119,7 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 			array->locator->hierarchy = container->hierarchy;
 	}
 	ZF_EACH (ZfGroup, group, state->dataset->groups)
-		if (!load_strings(state->dataset, group, setup->values, error))
+		if (!load_strings(state, group, setup->values, error))
 			return false;
 	return zf_dataset_check(state->dataset, error);
 }
@@ -113,16 +134,6 @@ bool zf_store_state_read(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 	g_prefix_error(error, "%s: ", zf_store_name(state->origin->store));
 	zf_suggest_bucket_address(state->address, error);
 	return false;
-}
-
-size_t zf_store_state_footprint(const ZfStoreState *state)
-{
-	const ZfHierarchy *hierarchy = state->container.hierarchy;
-	size_t footprint = 16 * ZF_KIB + 4 * ZF_KIB * g_tree_nnodes(hierarchy->entries);
-
-	ZF_EACH (cJSON, document, hierarchy->documents)
-		footprint += zf_json_footprint(document);
-	return footprint;
 }
 
 static void close_origin(void *origin)

@@ -201,38 +201,52 @@ bool zf_find_telling_axes(const ZfVariableCopy *copy, const ZfValues *values, bo
 	return true;
 }
 
-static int compare_doubles(const void *a, const void *b)
+/* The same for the same numbers in any order. Sorting millions of stations would take a second. */
+typedef struct {
+	uint64_t count, sum;
+} Tally;
+
+/* The last step of SplitMix64, so that different lists are unlikely to have one sum. */
+static uint64_t scramble(double number)
 {
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
+	uint64_t bits = zf_load_le(&number, sizeof number);
+
+	bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
+	bits = (bits ^ bits >> 27) * UINT64_C(0x94D049BB133111EB);
+	return bits ^ bits >> 31;
 }
 
-static GArray *sorted_values(const ZfVariableCopy *copy, const ZfValues *values, GError **error)
+static bool tally_values(const ZfVariableCopy *copy, const ZfValues *values, Tally *tally,
+                         GError **error)
 {
 	g_autoptr(ZfContents) contents = zf_contents_load(copy, copy->array, values, error);
-	GArray *sorted = contents ? g_array_new(false, false, sizeof(double)) : NULL;
 
+	*tally = (Tally){ 0 };
 	for (uint64_t i = 0; contents && !contents->texts && i < contents->count; i++) {
-		double number = (double)zf_contents_number(contents, i);
+		double number = (double)zf_contents_number(contents, i) + 0.0; /* -0 is 0 */
 
-		if (!isnan(number))
-			g_array_append_val(sorted, number);
+		if (!isnan(number)) {
+			tally->count++;
+			tally->sum += scramble(number);
+		}
 	}
-	if (sorted)
-		g_array_sort(sorted, compare_doubles);
-	return sorted;
+	return contents != NULL;
 }
 
-/* Whatever a list is called, the same values in another order give the stations away. */
+/*
+ * Whatever a list is called, the same values in another order give the stations away. Digests that
+ * agree by chance could only refuse a join.
+ */
 static bool find_reordering(const ZfVariableCopy *one, const ZfVariableCopy *other,
                             const ZfValues *values, bool *is_reordered, GError **error)
 {
-	g_autoptr(GArray) first = sorted_values(one, values, error),
-	                  second = first ? sorted_values(other, values, error) : NULL;
+	Tally first, second;
 
-	*is_reordered = second && first->len == second->len && first->len > 1 &&
-	                memcmp(first->data, second->data, first->len * sizeof(double)) == 0;
-	return second != NULL;
+	if (!tally_values(one, values, &first, error) ||
+	    !tally_values(other, values, &second, error))
+		return false;
+	*is_reordered = first.count == second.count && first.count > 1 && first.sum == second.sum;
+	return true;
 }
 
 bool zf_difference_is_in_cells(const ZfVariableCopy *one, const ZfVariableCopy *other,

@@ -97,7 +97,7 @@ static bool read_units(ZfCoordinate *coordinate, const ZfArray *array, ZfEncodin
 ZfCoordinate *zf_coordinate_load_as(const ZfArray *array, const ZfInterpretation *interpretation,
                                     const ZfValues *values, GError **error)
 {
-	g_autoptr(ZfCoordinate) coordinate = g_atomic_rc_box_new(ZfCoordinate);
+	g_autoptr(ZfCoordinate) coordinate = g_new(ZfCoordinate, 1);
 	ZfKind kind = array->type.kind;
 	bool is_text = kind == ZF_STRING || kind == ZF_BYTES || kind == ZF_UNICODE;
 	ZfEncoding encoding = { .from = array->type, .to = ZF_TYPE(BYTES, array->type.size) };
@@ -110,6 +110,7 @@ ZfCoordinate *zf_coordinate_load_as(const ZfArray *array, const ZfInterpretation
 		.scale = (double)zf_attribute_or(array, "scale_factor", 1),
 		.offset = (double)zf_attribute_or(array, "add_offset", 0),
 	};
+	g_atomic_ref_count_init(&coordinate->references);
 	g_mutex_init(&coordinate->lock);
 	zf_find_marks(array, &(ZfRole){ .is_coordinate = true }, interpretation->fill,
 	              &coordinate->marks);
@@ -137,22 +138,31 @@ ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfValues *values, G
 
 ZfCoordinate *zf_coordinate_ref(ZfCoordinate *coordinate)
 {
-	return g_atomic_rc_box_acquire(coordinate);
+	g_atomic_ref_count_inc(&coordinate->references);
+	return coordinate;
 }
 
-static void clear(void *data)
+void zf_coordinate_unref(void *data)
 {
 	ZfCoordinate *coordinate = data;
 
+	if (!g_atomic_ref_count_dec(&coordinate->references))
+		return;
 	g_clear_pointer(&coordinate->texts, g_ptr_array_unref);
 	g_clear_pointer(&coordinate->by_rank, g_array_unref);
 	g_free(coordinate->elements);
 	g_mutex_clear(&coordinate->lock);
+	g_free(coordinate);
 }
 
-void zf_coordinate_unref(void *coordinate)
+bool zf_coordinate_is_unshared(ZfCoordinate *coordinate)
 {
-	g_atomic_rc_box_release_full(coordinate, clear);
+	return g_atomic_ref_count_compare(&coordinate->references, 1);
+}
+
+size_t zf_coordinate_likely_footprint(const ZfArray *array)
+{
+	return check_usable(array, NULL) ? zf_array_size(array) * array->type.size : 0;
 }
 
 /* A text has a pointer, a block of the heap and about as many bytes again. */
@@ -161,8 +171,7 @@ size_t zf_coordinate_footprint(const ZfCoordinate *coordinate)
 	size_t each = coordinate->texts ? 2 * coordinate->type.size + 40 : coordinate->type.size;
 
 	return sizeof *coordinate +
-	       coordinate->length *
-	               (each + (zf_coordinate_is_sorted(coordinate) ? 0 : sizeof(uint32_t)));
+	       coordinate->length * (each + (coordinate->by_rank ? sizeof(uint32_t) : 0));
 }
 
 static double precision_of(ZfType type)

@@ -1,41 +1,55 @@
 #include "zarrfs/select/coordinate_cache.h"
 
 #include "zarrfs/array/part.h"
-#include "zarrfs/base/budget.h"
 #include "zarrfs/base/util.h"
 
-#define MOST_KEPT 64
+#define MOST_KEPT 1024 /* since they are searched one by one */
+#define KEPT_FOR \
+	(30 * G_TIME_SPAN_SECOND) /* although it does not fit: the next point often follows */
 
 typedef struct {
+	const ZfDataset *stored;
 	ZfArray *part; /* whose names may be gone */
-	ZfCoordinate *coordinate;
+	ZfInterpretation interpretation;
+	ZfCoordinate *coordinate; /* NULL while it is being loaded */
+	size_t footprint;
+	gint64 used_at;
+	GList link;
 } Kept;
 
 struct ZfCoordinateCache {
 	ZfMemory *memory;
+	ZfAccount *account;
 
 	GMutex lock;
+	GCond loaded;
 	GQueue kept; /* the latest first */
-	size_t footprint;
+	uint64_t failures;
 };
 
-ZfCoordinateCache *zf_coordinate_cache_new(ZfMemory *memory)
+ZfCoordinateCache *zf_coordinate_cache_new(ZfMemory *memory, ZfAccount *account)
 {
 	ZfCoordinateCache *cache = g_new0(ZfCoordinateCache, 1);
 
 	cache->memory = memory;
+	cache->account = account;
 	g_mutex_init(&cache->lock);
+	g_cond_init(&cache->loaded);
 	return cache;
 }
 
-static void drop_oldest_locked(ZfCoordinateCache *cache)
+static void recount(ZfCoordinateCache *cache, Kept *kept, size_t footprint)
 {
-	Kept *kept = g_queue_pop_tail(&cache->kept);
-	size_t footprint = zf_coordinate_footprint(kept->coordinate);
+	if (footprint != kept->footprint)
+		zf_memory_hold(cache->memory, (ssize_t)(footprint - kept->footprint));
+	kept->footprint = footprint;
+}
 
-	cache->footprint -= footprint;
-	zf_memory_refund(cache->memory, footprint);
-	zf_coordinate_unref(kept->coordinate);
+static void drop_locked(ZfCoordinateCache *cache, Kept *kept)
+{
+	g_queue_unlink(&cache->kept, &kept->link);
+	g_clear_pointer(&kept->coordinate, zf_coordinate_unref);
+	recount(cache, kept, 0);
 	zf_array_free(kept->part);
 	g_free(kept);
 }
@@ -43,9 +57,24 @@ static void drop_oldest_locked(ZfCoordinateCache *cache)
 void zf_coordinate_cache_free(ZfCoordinateCache *cache)
 {
 	while (cache->kept.head)
-		drop_oldest_locked(cache);
+		drop_locked(cache, cache->kept.head->data);
+	g_cond_clear(&cache->loaded);
 	g_mutex_clear(&cache->lock);
 	g_free(cache);
+}
+
+ZfCoordinateLoader zf_coordinate_loader_begin(ZfCoordinateCache *cache, const ZfDataset *stored,
+                                              const ZfValues *values)
+{
+	return (ZfCoordinateLoader){ .cache = cache,
+		                     .stored = stored,
+		                     .values = values,
+		                     .charge = zf_charge_begin(cache->account) };
+}
+
+void zf_coordinate_loader_end(ZfCoordinateLoader *loader)
+{
+	zf_charge_end(&loader->charge);
 }
 
 static bool shows_the_same(const Kept *kept, const ZfArray *array)
@@ -62,7 +91,7 @@ static bool shows_the_same(const Kept *kept, const ZfArray *array)
 /* The rest follows from these and from the stored array. */
 static bool means_the_same(const Kept *kept, const ZfInterpretation *wanted)
 {
-	const ZfInterpretation *own = &kept->coordinate->interpretation;
+	const ZfInterpretation *own = &kept->interpretation;
 
 	return own->angle.axis == wanted->angle.axis &&
 	       own->angle.is_in_radians == wanted->angle.is_in_radians &&
@@ -70,48 +99,123 @@ static bool means_the_same(const Kept *kept, const ZfInterpretation *wanted)
 	       own->is_rounded == wanted->is_rounded;
 }
 
-static ZfCoordinate *find(ZfCoordinateCache *cache, const ZfArray *array,
-                          const ZfInterpretation *interpretation)
+static Kept *find_locked(ZfCoordinateCache *cache, const ZfArray *array,
+                         const ZfInterpretation *interpretation)
 {
-	ZF_LOCK_SCOPE(&cache->lock);
-
-	for (GList *link = cache->kept.head; link; link = link->next) {
-		if (shows_the_same(link->data, array) &&
-		    means_the_same(link->data, interpretation)) {
-			g_queue_unlink(&cache->kept, link);
-			g_queue_push_head_link(&cache->kept, link);
-			return zf_coordinate_ref(((const Kept *)link->data)->coordinate);
-		}
-	}
+	for (GList *link = cache->kept.head; link; link = link->next)
+		if (shows_the_same(link->data, array) && means_the_same(link->data, interpretation))
+			return link->data;
 	return NULL;
 }
 
-static void keep(ZfCoordinateCache *cache, const ZfArray *array, ZfCoordinate *coordinate)
+/*
+ * Waits for one that is being loaded. After a failure each caller tries for itself, since in an
+ * outage they would otherwise time out one after the other.
+ */
+static ZfCoordinate *borrow_locked(ZfCoordinateCache *cache, const ZfArray *array,
+                                   const ZfInterpretation *interpretation)
 {
-	size_t room = zf_share_of(zf_memory_limit(cache->memory), ZF_IDLE_VIEWS);
-	size_t footprint = zf_coordinate_footprint(coordinate);
-	Kept kept = { .part = zf_part_new(array), .coordinate = zf_coordinate_ref(coordinate) };
+	uint64_t failures = cache->failures;
+	Kept *kept = find_locked(cache, array, interpretation);
 
-	zf_memory_charge(cache->memory, footprint);
-
-	ZF_LOCK_SCOPE(&cache->lock);
-
-	g_queue_push_head(&cache->kept, g_memdup2(&kept, sizeof kept));
-	cache->footprint += footprint;
-	while (cache->footprint > room || cache->kept.length > MOST_KEPT)
-		drop_oldest_locked(cache);
+	while (kept && !kept->coordinate && cache->failures == failures) {
+		g_cond_wait(&cache->loaded, &cache->lock);
+		kept = find_locked(cache, array, interpretation);
+	}
+	if (!kept || !kept->coordinate)
+		return NULL;
+	g_queue_unlink(&cache->kept, &kept->link);
+	g_queue_push_head_link(&cache->kept, &kept->link);
+	kept->used_at = g_get_monotonic_time();
+	return zf_coordinate_ref(kept->coordinate);
 }
 
-/* Those who ask at the same moment share the download, and then each has a copy for a while. */
-ZfCoordinate *zf_coordinate_cache_get(ZfCoordinateCache *cache, const ZfArray *array,
-                                      const ZfInterpretation *interpretation,
-                                      const ZfValues *values, GError **error)
+static ZfCoordinate *load(ZfCoordinateLoader *loader, Kept *kept, const ZfArray *array,
+                          GError **error)
 {
-	ZfCoordinate *known = find(cache, array, interpretation);
-	ZfCoordinate *coordinate =
-	        known ? known : zf_coordinate_load_as(array, interpretation, values, error);
+	ZfCoordinateCache *cache = loader->cache;
 
-	if (!known && coordinate && !coordinate->is_derived) /* which goes with its folder */
-		keep(cache, array, coordinate);
+	zf_charge_await_room(&loader->charge);
+	recount(cache, kept, zf_coordinate_likely_footprint(array));
+
+	ZfCoordinate *coordinate =
+	        zf_coordinate_load_as(array, &kept->interpretation, loader->values, error);
+	ZF_LOCK_SCOPE(&cache->lock);
+
+	cache->failures += !coordinate;
+	kept->used_at = g_get_monotonic_time();
+	if (coordinate && !coordinate->is_derived) /* which goes with its folder */
+		kept->coordinate = zf_coordinate_ref(coordinate);
+	else
+		drop_locked(cache, kept);
+	g_cond_broadcast(&cache->loaded);
 	return coordinate;
+}
+
+/*
+ * The work that it waits for may be loading this very coordinate, so it looks again before anything
+ * is dropped for it. Only then may others wait for it, since from there on it waits for none of
+ * them.
+ */
+ZfCoordinate *zf_coordinate_cache_get(ZfCoordinateLoader *loader, const ZfArray *array,
+                                      const ZfInterpretation *interpretation, GError **error)
+{
+	ZfCoordinateCache *cache = loader->cache;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+	ZfCoordinate *known = borrow_locked(cache, array, interpretation);
+
+	if (known)
+		return known;
+	g_mutex_unlock(&cache->lock);
+	zf_charge_add(&loader->charge, zf_coordinate_likely_footprint(array));
+	g_mutex_lock(&cache->lock);
+	known = borrow_locked(cache, array, interpretation);
+	if (known)
+		return known;
+
+	Kept *kept = g_new(Kept, 1);
+
+	*kept = (Kept){ .stored = loader->stored,
+		        .part = zf_part_new(array),
+		        .interpretation = *interpretation,
+		        .link.data = kept };
+	g_queue_push_head_link(&cache->kept, &kept->link);
+	g_clear_pointer(&locker, g_mutex_locker_free);
+	return load(loader, kept, array, error);
+}
+
+size_t zf_coordinate_cache_sweep(ZfCoordinateCache *cache, size_t room)
+{
+	ZF_LOCK_SCOPE(&cache->lock);
+	gint64 now = g_get_monotonic_time();
+	size_t idle = 0, count = 0;
+
+	for (GList *link = cache->kept.head, *next; link; link = next) {
+		Kept *kept = link->data;
+
+		next = link->next;
+		if (!kept->coordinate || !zf_coordinate_is_unshared(kept->coordinate)) {
+			kept->used_at = now;
+			continue;
+		}
+		recount(cache, kept, zf_coordinate_footprint(kept->coordinate));
+		if (++count > MOST_KEPT ||
+		    (idle + kept->footprint > room &&
+		     now - kept->used_at > zf_account_idle_time(cache->account, KEPT_FOR)))
+			drop_locked(cache, kept);
+		else
+			idle += kept->footprint;
+	}
+	return idle;
+}
+
+void zf_coordinate_cache_forget(ZfCoordinateCache *cache, const ZfDataset *stored)
+{
+	ZF_LOCK_SCOPE(&cache->lock);
+
+	for (GList *link = cache->kept.head, *next; link; link = next) {
+		next = link->next;
+		if (((const Kept *)link->data)->stored == stored)
+			drop_locked(cache, link->data);
+	}
 }

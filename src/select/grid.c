@@ -286,9 +286,8 @@ static bool load_uncut(ZfGrid *grid, const ZfSearch *search, const ZfArray *cons
 
 	for (size_t i = 0; i < 2 && !cause; i++) {
 		grid->uncut_arrays[i] = uncut_part(arrays[i]);
-		*loaded[i] =
-		        zf_coordinate_cache_get(search->coordinates, grid->uncut_arrays[i],
-		                                &cut[i]->interpretation, search->values, &cause);
+		*loaded[i] = zf_coordinate_cache_get(search->coordinates, grid->uncut_arrays[i],
+		                                     &cut[i]->interpretation, &cause);
 	}
 	lay_out(uncut, grid->uncut_arrays[0]);
 	if (is_curvilinear(uncut))

@@ -51,7 +51,6 @@ ZfCoordinate *zf_search_load(const ZfSearch *search, const ZfArray *array, GErro
 	ZfInterpretation interpretation;
 
 	return zf_interpret(search, array, &interpretation, error)
-	               ? zf_coordinate_cache_get(search->coordinates, array, &interpretation,
-	                                         search->values, error)
+	               ? zf_coordinate_cache_get(search->coordinates, array, &interpretation, error)
 	               : NULL;
 }

@@ -3,6 +3,9 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/tree/browse.h"
 #include "zarrfs/tree/opening.h"
+#include "zarrfs/view/zarr/folder.h"
+
+#define ZARR_READER_PAUSE G_TIME_SPAN_MINUTE
 
 static void note_use(ZfDatasetDir *folder)
 {
@@ -92,12 +95,28 @@ static bool list_names(ZfHandle *handle, ZfCaller caller, GError **error)
 	return handle->names != NULL;
 }
 
+/*
+ * A Zarr reader has nothing open between two chunks. If it has come back to a dataset that was
+ * closed, it may be reading two in turn, and each would close the other for every chunk.
+ */
+static bool begin_zarr_read(const ZfHandle *handle, GError **error)
+{
+	ZfDatasetDir *folder = handle->folder;
+
+	if (handle->view->kind->stat(handle->view, handle->entry).is_folder)
+		return true;
+	if (((ZfDatasetRecord *)folder->record)->has_been_closed)
+		folder->busy_until = g_get_monotonic_time() + ZARR_READER_PAUSE;
+	return zf_zarr_view_freeze(handle->cached->view, error);
+}
+
 ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, ZfCaller caller, GError **error)
 {
 	g_autoptr(ZfHandle) handle = zf_handle_begin(tree, inode);
 
 	handle->user = caller.user;
-	if (!zf_handle_complete(handle, caller, error) || !list_names(handle, caller, error))
+	if (!zf_handle_complete(handle, caller, error) || !list_names(handle, caller, error) ||
+	    (handle->entry && !begin_zarr_read(handle, error)))
 		return NULL;
 
 	uint64_t file = UINT32_MAX + ++tree->last_reader;
@@ -108,9 +127,6 @@ ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, ZfCaller caller, GError *
 		                     .file = file,
 		                     .user = caller.user };
 	zf_engine_open(tree->engine, &handle->reader);
-	if (handle->entry)
-		zf_frozen_shapes_note_reader(
-		        ((ZfDatasetRecord *)handle->folder->record)->frozen_shapes);
 	return g_steal_pointer(&handle);
 }
 

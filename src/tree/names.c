@@ -4,6 +4,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/tree/browse.h"
 #include "zarrfs/tree/opening.h"
+#include "zarrfs/view/zarr/folder.h"
 
 bool zf_handle_check_listing(const ZfHandle *handle, GError **error)
 {
@@ -257,6 +258,9 @@ bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, ZfCaller ca
 	if (zf_inode_is_in_view(folder) && !zf_handle_complete(handle, caller, error))
 		return false;
 	*inode = find_child(handle, name);
+	/* To a Zarr reader, a chunk that is not there is an answer too: it reads as fill. */
+	if (!*inode && handle->view && !zf_zarr_view_freeze(handle->cached->view, error))
+		return false;
 	if (zf_inode_dir(*inode))
 		zf_dir_table_hold(tree->dir_table, zf_inode_dir(*inode));
 	else if (*inode)

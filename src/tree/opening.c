@@ -1,6 +1,5 @@
 #include "zarrfs/tree/opening.h"
 
-#include "zarrfs/base/budget.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/tree/browse.h"
@@ -8,18 +7,17 @@
 #include "zarrfs/tree/inode.h"
 
 #define FAILURE_KEPT_FOR (5 * G_TIME_SPAN_SECOND)
-#define IDLE_AFTER G_TIME_SPAN_SECOND
+#define BYTES_PER_IDLE_SECOND (8 * ZF_MIB)
+#define CLOSED_WITHIN G_TIME_SPAN_SECOND /* or else a program has its working folder there */
 
-/* Takes over the caller's hold. NULL closes the dataset. The root is not counted: it never closes.
- */
+/* Takes over the caller's hold. NULL closes the dataset. */
 static void set_top_locked(ZfTree *tree, ZfDatasetDir *folder, ZfViewDir *top)
 {
 	if (folder->top)
 		zf_dir_table_release(tree->dir_table, folder->top->number, 1);
 	folder->top = top;
 	folder->is_closing = false;
-	zf_dataset_dir_set_footprint(
-	        folder, top && folder->parent ? zf_generation_footprint(top->generation) : 0);
+	zf_dataset_dir_set_footprint(folder, 0);
 }
 
 static bool start_generation(ZfTree *tree, ZfDatasetDir *folder, const ZfViewDir *before,
@@ -142,6 +140,12 @@ typedef struct {
 	size_t footprint;
 } Open;
 
+/* The larger it is, the longer it takes to open again. */
+static gint64 usual_idle_time(const Open *open)
+{
+	return (gint64)(1 + open->footprint / BYTES_PER_IDLE_SECOND) * G_TIME_SPAN_SECOND;
+}
+
 static int compare_use(const void *a, const void *b)
 {
 	const Open *one = a, *other = b;
@@ -149,44 +153,62 @@ static int compare_use(const void *a, const void *b)
 	return (one->used_at > other->used_at) - (one->used_at < other->used_at);
 }
 
-/* Closes those that the kernel has let go of since, and returns those that are not closing. */
+/* Closes those that the kernel has let go of since, and returns the others, the oldest first. */
 static GArray *finish_closing(ZfTree *tree, GPtrArray *folders)
 {
 	GArray *staying = g_array_new(false, false, sizeof(Open));
 
 	ZF_EACH (ZfDatasetDir, folder, folders) {
 		ZF_LOCK_SCOPE(&folder->lock);
-		Open open = { .folder = folder,
-			      .used_at = folder->used_at,
-			      .footprint = folder->footprint };
 
 		if (!folder->top || !folder->parent)
 			continue;
-		if (!folder->is_closing)
-			g_array_append_val(staying, open);
-		else if (zf_dir_table_count_holds(tree->dir_table, folder->top) == 1)
+
+		Open open = { .folder = folder,
+			      .used_at = folder->used_at,
+			      .footprint = folder->top->generation->charge.held };
+
+		if (folder->is_closing &&
+		    zf_dir_table_count_holds(tree->dir_table, folder->top) == 1) {
 			set_top_locked(tree, folder, NULL);
+			((ZfDatasetRecord *)folder->record)->has_been_closed = true;
+		} else {
+			g_array_append_val(staying, open);
+		}
 	}
 	g_array_sort(staying, compare_use);
 	return staying;
 }
 
-void zf_close_datasets(ZfTree *tree, GPtrArray *folders, GPtrArray *names)
+size_t zf_close_datasets(ZfTree *tree, GPtrArray *folders, size_t room, GPtrArray *names)
 {
 	g_autoptr(GArray) staying = finish_closing(tree, folders);
-	uint64_t room = zf_share_of(zf_memory_limit(tree->services.memory), ZF_OPEN_DATASETS),
-	         taken = 0;
-	gint64 idle_since = g_get_monotonic_time() - IDLE_AFTER;
+	gint64 now = g_get_monotonic_time();
+	size_t kept = 0, surplus = 0;
 
 	for (guint i = staying->len; i-- > 0;) {
 		const Open *open = &g_array_index(staying, Open, i);
 		ZfDatasetDir *folder = open->folder;
+		bool is_withdrawn = folder->spec->is_withdrawn;
 
-		taken += open->footprint;
-		if ((taken > room || folder->spec->is_withdrawn) && folder->handles == 0 &&
-		    open->used_at < idle_since) {
+		if (folder->is_closing) {
+			surplus +=
+			        now - folder->closing_since < CLOSED_WITHIN ? open->footprint : 0;
+			continue;
+		}
+		if (folder->handles > 0 || (folder->busy_until > now && !is_withdrawn))
+			continue;
+		if (kept + open->footprint <= room && !is_withdrawn) {
+			kept += open->footprint;
+			continue;
+		}
+		surplus += open->footprint;
+		if (now - open->used_at >
+		    zf_account_idle_time(tree->account, usual_idle_time(open))) {
 			folder->is_closing = true;
+			folder->closing_since = now;
 			add_names_inside(tree, folder, names);
 		}
 	}
+	return kept + surplus;
 }

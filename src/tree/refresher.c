@@ -9,6 +9,7 @@
 #include "zarrfs/tree/opening.h"
 
 #define SWEEP_PERIOD (200 * G_TIME_SPAN_MILLISECOND)
+#define AWAITED_SWEEP_PERIOD (10 * G_TIME_SPAN_MILLISECOND)
 #define LISTING_KEPT_FOR G_TIME_SPAN_MINUTE
 
 struct ZfRefresher {
@@ -91,6 +92,9 @@ static void refresh_if_due(ZfTree *tree, ZfDatasetDir *folder, bool is_signalled
 static void sweep(ZfRefresher *refresher, bool is_signalled)
 {
 	ZfTree *tree = refresher->tree;
+
+	zf_account_begin_sweep(tree->account);
+
 	g_autoptr(GPtrArray) folders = zf_dataset_dir_table_active(tree->folders),
 	                     surplus = g_ptr_array_new_with_free_func(g_free);
 
@@ -99,18 +103,30 @@ static void sweep(ZfRefresher *refresher, bool is_signalled)
 		                  g_get_monotonic_time() - (is_signalled ? 0 : LISTING_KEPT_FOR));
 		refresh_if_due(tree, folder, is_signalled);
 	}
-	zf_close_datasets(tree, folders, surplus);
+
+	size_t room = zf_account_idle_room(tree->account);
+	size_t idle = zf_coordinate_cache_sweep(tree->coordinates, room / 2);
+
+	idle += zf_close_datasets(tree, folders, room - MIN(idle, room / 2), surplus);
 	zf_tree_sweep(tree);
+	zf_account_end_sweep(tree->account, idle);
 	zf_dir_table_add_surplus(tree->dir_table, surplus);
 	refresher->calls.after_sweep(refresher->calls.context, surplus);
+}
+
+static gint64 sweep_period(const ZfRefresher *refresher)
+{
+	return zf_account_is_awaited(refresher->tree->account) ? AWAITED_SWEEP_PERIOD
+	                                                       : SWEEP_PERIOD;
 }
 
 static void keep_fresh(ZfTask *task)
 {
 	ZfRefresher *refresher = (ZfRefresher *)task;
 
+	sweep(refresher, false); /* work waits for no sweeper before it has seen one */
 	for (bool is_signalled;
-	     is_signalled = await_signal(SWEEP_PERIOD), !refresher->is_stopping;) {
+	     is_signalled = await_signal(sweep_period(refresher)), !refresher->is_stopping;) {
 		if (is_signalled)
 			refresher->calls.on_hangup(refresher->calls.context);
 		sweep(refresher, is_signalled);

@@ -160,6 +160,8 @@ static bool read_generation(ZfTree *tree, ZfViewDir *top, const ZfViewDir *befor
 	               top->generation, stores, before ? before->generation : NULL,
 	               &(ZfStoreSetup){ .spec = folder->spec,
 	                                .engine = tree->engine,
+	                                .account = tree->account,
+	                                .coordinates = tree->coordinates,
 	                                .values = values,
 	                                .stats = &record->stats,
 	                                .is_one_of_many = stores->len > 1,
@@ -197,6 +199,7 @@ ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options,
 {
 	ZfTree *tree = g_new(ZfTree, 1);
 	ZfEngine *engine = zf_engine_new(services, options);
+	ZfAccount *account = zf_account_new(services->memory);
 
 	*tree = (ZfTree){ .services = *services,
 		          .reports = reports,
@@ -205,6 +208,8 @@ ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options,
 		          .engine_options = options,
 		          .engine = engine,
 		          .values = *zf_engine_values(engine, ZF_DAEMON),
+		          .account = account,
+		          .coordinates = zf_coordinate_cache_new(services->memory, account),
 		          .records = zf_records_new(services->memory),
 		          .folders = zf_dataset_dir_table_new(root, services->memory),
 		          .dir_table = zf_dir_table_new(services->memory),
@@ -254,6 +259,8 @@ void zf_tree_free(ZfTree *tree)
 	zf_dir_table_free(tree->dir_table);
 	zf_dataset_dir_table_free(tree->folders);
 	zf_records_free(tree->records);
+	zf_coordinate_cache_free(tree->coordinates);
+	zf_account_free(tree->account);
 	g_free(tree->name);
 	g_free(tree);
 }

@@ -33,7 +33,7 @@ static void free_cached(ZfViewCache *cache, ZfCachedView *cached)
 {
 	cached->view->kind->free(cached->view);
 	zf_subset_free(cached->subset);
-	zf_memory_refund(cache->services.memory, cached->footprint);
+	zf_memory_hold(cache->services.memory, -(ssize_t)cached->footprint);
 	g_free(cached);
 }
 
@@ -125,10 +125,11 @@ ZfCachedView *zf_view_cache_add(ZfViewCache *cache, const ZfCachedView *cached)
 {
 	ZfCachedView *added = g_memdup2(cached, sizeof *cached);
 
-	added->footprint = cached->is_on_demand ? footprint_of(cached) : 0;
+	added->footprint = footprint_of(cached);
 	added->users = 1;
 	added->link.data = added;
-	zf_memory_charge(cache->services.memory, added->footprint);
+	zf_memory_hold(cache->services.memory, (ssize_t)added->footprint);
+	zf_memory_note_freed(cache->services.memory, added->footprint); /* in building it */
 	g_mutex_lock(&cache->lock);
 
 	ZfCachedView *twin = g_hash_table_lookup(cache->views, GSIZE_TO_POINTER(cached->inode));

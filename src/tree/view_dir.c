@@ -79,13 +79,20 @@ void zf_view_dir_free(ZfViewDir *dir)
 	g_free(dir);
 }
 
-static ZfSearch begin_search(const ZfViewDir *dir, const ZfDataset *dataset, const ZfValues *values)
+static ZfCoordinateLoader begin_loading(const ZfViewDir *dir, const ZfValues *values)
+{
+	return zf_coordinate_loader_begin(dir->generation->coordinates, dir->generation->stored,
+	                                  values);
+}
+
+static ZfSearch begin_search(const ZfViewDir *dir, const ZfDataset *dataset,
+                             ZfCoordinateLoader *loader)
 {
 	return (ZfSearch){ .dataset = dataset,
 		           .options = &dir->options.cf,
 		           .survey = dir->generation->whole.survey,
-		           .values = values,
-		           .coordinates = dir->generation->coordinates,
+		           .values = loader->values,
+		           .coordinates = loader,
 		           .matches = dir->matches };
 }
 
@@ -100,7 +107,8 @@ static ZfDataset *select_dataset(ZfViewDir *dir, const ZfValues *values, GError 
 	const ZfSelection *selection = &dir->options.selection;
 	g_autoptr(ZfDataset) dataset =
 	        zf_dataset_select(outer ? outer : dir->generation->stored, selection, error);
-	ZfSearch search = begin_search(dir, dataset, values);
+	g_auto(ZfCoordinateLoader) loader = begin_loading(dir, values);
+	ZfSearch search = begin_search(dir, dataset, &loader);
 
 	return dataset && zf_dataset_narrow(dataset, selection, &search, error)
 	               ? g_steal_pointer(&dataset)
@@ -156,7 +164,8 @@ GPtrArray *zf_view_dir_list(ZfViewDir *dir, const ZfKeyword *keyword, const ZfVa
                             GError **error)
 {
 	g_autoptr(ZfDataset) dataset = select_dataset(dir, values, error);
-	ZfSearch search = begin_search(dir, dataset, values);
+	g_auto(ZfCoordinateLoader) loader = begin_loading(dir, values);
+	ZfSearch search = begin_search(dir, dataset, &loader);
 	g_autoptr(GPtrArray) found = dataset ? keyword->list(dataset, &search, error) : NULL;
 	GPtrArray *names = found ? g_ptr_array_new_with_free_func(g_free) : NULL;
 
@@ -204,7 +213,8 @@ ZfViewDir *zf_view_dir_new(ZfViewDir *parent, const ZfKeyword *keyword, const ch
 		                    MOST_DEPTH);
 
 	g_autoptr(ZfDataset) outer = keyword->apply ? select_dataset(parent, values, error) : NULL;
-	ZfSearch search = begin_search(dir, outer, values);
+	g_auto(ZfCoordinateLoader) loader = begin_loading(dir, values);
+	ZfSearch search = begin_search(dir, outer, &loader);
 	bool ok = keyword->apply ? outer && keyword->apply(dir, outer, &search, error)
 	                         : keyword->select(&dir->options.selection, dir->value, error);
 	g_autoptr(ZfDataset) dataset = ok ? select_dataset(dir, values, error) : NULL;

@@ -3,7 +3,11 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 
-#define BATCH 4096 /* documents in flight */
+#define BATCH 4096               /* documents in flight, */
+#define BATCH_SIZE (64 * ZF_MIB) /* and their bytes, unless there is only one */
+#define BATCH_DIVISOR 16         /* for those that turn out too large for their part of that */
+#define MAX_TEXT ZF_GIB
+#define MAX_LIST 1000000
 #define KEPT_ELSEWHERE \
 	"the chunks are kept in other files, by references of a kind that is not supported"
 
@@ -58,10 +62,28 @@ static bool file_document(ZfHierarchy *hierarchy, const char *key, const cJSON *
 	               ZF_MAX_NODES);
 }
 
+static bool make_room(ZfHierarchy *hierarchy, const void *text, size_t size, GError **error)
+{
+	ZfJsonSize parsed = zf_json_measure(text, size);
+
+	hierarchy->text_size += size;
+	hierarchy->value_count += parsed.values;
+	if (parsed.longest_list > MAX_LIST)
+		return zf_fail(error, UNSUPPORTED, "a list is past the limit of %d items",
+		               MAX_LIST);
+	if (hierarchy->text_size > MAX_TEXT || hierarchy->value_count > ZF_MAX_JSON_VALUES)
+		return zf_fail(error, UNSUPPORTED,
+		               "the store's metadata is past the limit of 1 GiB or %d JSON values",
+		               ZF_MAX_JSON_VALUES);
+	zf_charge_hold(hierarchy->charge, parsed.footprint);
+	return true;
+}
+
 static const cJSON *parse_text(ZfHierarchy *hierarchy, const char *key, const void *text,
                                size_t size, GError **error)
 {
-	cJSON *document = zf_json_parse(text, size, error);
+	cJSON *document =
+	        make_room(hierarchy, text, size, error) ? zf_json_parse(text, size, error) : NULL;
 
 	if (document)
 		g_ptr_array_add(hierarchy->documents, document);
@@ -106,36 +128,50 @@ static GArray *fetch_documents(ZfStore *store, const char *const *keys, size_t c
 	g_array_set_clear_func(results, (GDestroyNotify)zf_fetched_clear);
 	g_array_set_size(results, count);
 	for (size_t i = 0; i < count; i++)
-		fetches[i] = (ZfFetch){ .key = keys[i],
-			                .length = ZF_MAX_DOCUMENT_SIZE,
-			                .urgent = true,
-			                .is_optional = is_optional };
+		fetches[i] =
+		        (ZfFetch){ .key = keys[i],
+			           .length = count > 1 ? BATCH_SIZE / count : ZF_MAX_DOCUMENT_SIZE,
+			           .urgent = true,
+			           .is_optional = is_optional };
 	zf_store_fetch_all(store, fetches, count, (ZfFetched *)results->data);
 	return results;
 }
 
-/* Fetches and files whichever of `keys` exist. */
-static bool gather(ZfHierarchy *hierarchy, ZfStore *store, GPtrArray *keys, bool is_optional,
-                   GError **error)
+static bool may_be_too_large(const GArray *results, size_t i)
 {
-	for (size_t first = 0; first < keys->len; first += BATCH) {
+	return results->len > 1 && zf_error_is(g_array_index(results, ZfFetched, i).error, INVALID);
+}
+
+/* Fetches and files whichever of `keys` exist, `most` at a time. */
+static bool gather(ZfHierarchy *hierarchy, ZfStore *store, GPtrArray *keys, size_t most,
+                   bool is_optional, GError **error)
+{
+	g_autoptr(GPtrArray) large = g_ptr_array_new();
+
+	for (size_t first = 0; first < keys->len; first += most) {
 		const char *const *batch = (const char *const *)keys->pdata + first;
 		g_autoptr(GArray) results =
-		        fetch_documents(store, batch, MIN(keys->len - first, BATCH), is_optional);
+		        fetch_documents(store, batch, MIN(keys->len - first, most), is_optional);
 
 		for (size_t i = 0; i < results->len; i++) {
 			ZfFetched *fetched = &g_array_index(results, ZfFetched, i);
 
-			if (!fetched->bytes && !fetched->error)
-				continue;
+			if (may_be_too_large(results, i)) {
+				g_ptr_array_add(large, (void *)batch[i]);
+			} else if (fetched->bytes || fetched->error) {
+				const cJSON *document = parse(hierarchy, batch[i], fetched, error);
 
-			const cJSON *document = parse(hierarchy, batch[i], fetched, error);
-
-			if (!document || !file_document(hierarchy, batch[i], document, error))
-				return false;
+				if (!document ||
+				    !file_document(hierarchy, batch[i], document, error))
+					return false;
+			}
 		}
 	}
-	return true;
+	if (large->len == 0)
+		return true;
+	zf_charge_reserve(hierarchy->charge, BATCH_SIZE);
+	return gather(hierarchy, store, large, zf_div_up(MIN(keys->len, most), BATCH_DIVISOR),
+	              is_optional, error);
 }
 
 static const ZfDescribed *described(const ZfHierarchy *hierarchy, const char *path)
@@ -155,13 +191,13 @@ static bool describe(ZfHierarchy *hierarchy, ZfStore *store, GPtrArray *paths, G
 		if (hierarchy->format == 2)
 			zf_add_printf(keys, "%s.zattrs", path);
 	}
-	if (!gather(hierarchy, store, keys, false, error))
+	if (!gather(hierarchy, store, keys, BATCH, false, error))
 		return false;
 	g_ptr_array_set_size(keys, 0);
 	ZF_EACH (char, path, paths)
 		if (hierarchy->format == 2 && !described(hierarchy, path))
 			zf_add_printf(keys, "%s.zgroup", path);
-	return gather(hierarchy, store, keys, false, error);
+	return gather(hierarchy, store, keys, BATCH, false, error);
 }
 
 static bool list_children(ZfStore *store, const char *path, GPtrArray *children, GError **error)
@@ -321,8 +357,16 @@ static bool read_from_root(ZfHierarchy *hierarchy, ZfStore *store, const char *k
 	}
 	if (hierarchy->format == 2)
 		g_ptr_array_add(attributes, ".zattrs");
-	return gather(hierarchy, store, attributes, true, error) &&
+	return gather(hierarchy, store, attributes, BATCH, true, error) &&
 	       read_unconsolidated(hierarchy, store, use_consolidated, error);
+}
+
+static void fetch_alone(ZfHierarchy *hierarchy, ZfStore *store, const char *key, ZfFetched *fetched)
+{
+	zf_charge_reserve(hierarchy->charge, BATCH_SIZE);
+	zf_fetched_clear(fetched);
+	*fetched = zf_store_fetch_now(
+	        store, &(ZfFetch){ .key = key, .length = ZF_MAX_DOCUMENT_SIZE, .urgent = true });
 }
 
 /*
@@ -340,6 +384,8 @@ static bool find_root(ZfHierarchy *hierarchy, ZfStore *store, bool use_consolida
 		ZfFetched *fetched = &g_array_index(results, ZfFetched, i);
 		const char *key = root_documents[i];
 
+		if (may_be_too_large(results, i))
+			fetch_alone(hierarchy, store, key, fetched);
 		if (zf_error_is(fetched->error, FORBIDDEN)) {
 			refusal = fetched->error;
 		} else if (fetched->error) {
@@ -370,19 +416,20 @@ static int compare_paths(const void *a, const void *b, void *unused)
 	return strcmp(a, b);
 }
 
-ZfHierarchy *zf_hierarchy_new(void)
+ZfHierarchy *zf_hierarchy_new(ZfCharge *charge)
 {
 	ZfHierarchy *hierarchy = g_new0(ZfHierarchy, 1);
 
+	hierarchy->charge = charge;
 	hierarchy->entries = g_tree_new_full(compare_paths, NULL, g_free, g_free);
 	hierarchy->documents = g_ptr_array_new_with_free_func((GDestroyNotify)cJSON_Delete);
 	return hierarchy;
 }
 
-ZfHierarchy *zf_hierarchy_load(ZfStore *store, bool use_consolidated, bool *has_no_root,
-                               GError **error)
+ZfHierarchy *zf_hierarchy_load(ZfStore *store, bool use_consolidated, ZfCharge *charge,
+                               bool *has_no_root, GError **error)
 {
-	g_autoptr(ZfHierarchy) hierarchy = zf_hierarchy_new();
+	g_autoptr(ZfHierarchy) hierarchy = zf_hierarchy_new(charge);
 
 	*has_no_root = false;
 	return find_root(hierarchy, store, use_consolidated, has_no_root, error)

@@ -38,7 +38,7 @@ void fuzz_kerchunk(const char *data, size_t size)
 	ZfKerchunkTable table;
 	ZfKerchunkValue value;
 
-	zf_kerchunk_table_init(&table, 2000);
+	zf_kerchunk_table_init(&table, 2000, NULL);
 	if (zf_kerchunk_parse(&table, &file, &error)) {
 		ZF_EACH (char, key, table.documents) {
 			g_auto(ZfReference) reference = { 0 };
@@ -101,7 +101,7 @@ static gboolean look_for_chunks(void *path, void *entry, void *arrays)
 
 static void read_snapshot(GBytes *snapshot)
 {
-	g_autoptr(ZfHierarchy) hierarchy = zf_hierarchy_new();
+	g_autoptr(ZfHierarchy) hierarchy = zf_hierarchy_new(NULL);
 	ZfIcechunkArrays *arrays = zf_icechunk_read_nodes(snapshot, hierarchy, NULL);
 	ZfIcechunkCommit commit;
 
@@ -160,7 +160,8 @@ void fuzz_zip(const char *data, size_t size)
 {
 	g_auto(ZfContainerFile) file = file_of(data, size);
 	ZfZipDirectory directory = { 0 };
-	size_t count = zf_zip_directory_read(&directory, &file, NULL) ? directory.entries->len : 0;
+	size_t count =
+	        zf_zip_directory_read(&directory, &file, NULL, NULL) ? directory.entries->len : 0;
 
 	for (size_t i = 0; i < count; i++) {
 		ZfZipEntry *entry = &g_array_index(directory.entries, ZfZipEntry, i);

@@ -81,7 +81,8 @@ static void build_view(ZfDataset *subset, const ZfWholeDataset *whole, const ZfV
 	        zf_subset_new(subset, view, whole, spec->format != ZF_ZARR, values, NULL);
 	ZfStats stats = { 0 };
 	g_autoptr(ZfMemory) memory = zf_memory_new(ZF_MIB, &stats);
-	ZfFrozenShapes *frozen_shapes = zf_frozen_shapes_new(memory);
+	atomic_size_t frozen_bytes = 0;
+	ZfFrozenShapes *frozen_shapes = zf_frozen_shapes_new(memory, &frozen_bytes);
 
 	if (source)
 		read_both_ends(zf_subset_build(source, spec, values, frozen_shapes, NULL));
@@ -104,10 +105,13 @@ static void select_and_split(const ZfDataset *dataset, const ZfWholeDataset *who
 	ZfStats stats = { 0 };
 	g_autoptr(ZfMemory) memory = zf_memory_new(ZF_MIB, &stats);
 	g_autoptr(GPtrArray) matches = zf_matches_new();
+	ZfAccount *account = zf_account_new(memory);
+	ZfCoordinateLoader loader = zf_coordinate_loader_begin(
+	        zf_coordinate_cache_new(memory, account), dataset, &values);
 	ZfSearch search = { .options = &(ZfCfOptions){ .round_times = variety % 2 },
 		            .survey = whole->survey,
 		            .values = &values,
-		            .coordinates = zf_coordinate_cache_new(memory),
+		            .coordinates = &loader,
 		            .matches = matches };
 	ZfSelection selection = { 0 };
 	bool ok = true;
@@ -135,7 +139,9 @@ static void select_and_split(const ZfDataset *dataset, const ZfWholeDataset *who
 	build_view(ok ? g_steal_pointer(&subset)
 	              : zf_dataset_select(dataset, &(ZfSelection){ 0 }, NULL),
 	           whole, &values, variety);
-	zf_coordinate_cache_free(search.coordinates);
+	zf_coordinate_loader_end(&loader);
+	zf_coordinate_cache_free(loader.cache);
+	zf_account_free(account);
 	zf_selection_clear(&selection);
 }
 
@@ -144,7 +150,7 @@ static void fuzz_metadata(const char *data, size_t size)
 {
 	g_autoptr(cJSON) documents = zf_json_parse(data, size, NULL);
 	g_autoptr(GError) unloaded = g_error_new(ZF_ERROR, ZF_ERROR_FAILED, "strings need a store");
-	g_autoptr(ZfHierarchy) hierarchy = zf_hierarchy_new();
+	g_autoptr(ZfHierarchy) hierarchy = zf_hierarchy_new(NULL);
 	const cJSON *document;
 
 	hierarchy->format = 3;

@@ -79,6 +79,9 @@ class Mount:
         is_sanitized = "san.so" in Path(f"/proc/{self.daemon.pid}/maps").read_text()
         return 0 if is_sanitized else self.status_of_daemon("VmHWM") >> 10
 
+    def resident_mib(self):
+        return self.status_of_daemon("VmRSS") / 1024
+
     def refresh(self):
         before = os.stat(self / "data.nc").st_ino
         self.hang_up(lambda: os.stat(self / "data.nc").st_ino != before)

@@ -21,16 +21,26 @@ typedef enum {
 	ZF_IDLE_BUFFERS,
 	ZF_IDLE_VIEWS,
 	ZF_VIEW_FOLDERS,
-	ZF_OPEN_DATASETS, /* their metadata, in a mount of many */
-	ZF_SPILLING,      /* on its way to the spill file, and so beyond the limit */
+	ZF_METADATA, /* that is idle or being loaded: see account.h */
+	ZF_FROZEN_SHAPES,
+	ZF_HELD,     /* the most that zf_memory_hold() takes from the cache */
+	ZF_SPILLING, /* on its way to the spill file, and so beyond the limit */
 } ZfShare;
 
 static inline uint64_t zf_share_of(uint64_t memory, ZfShare share)
 {
 	static const uint8_t parts[] = {
-		[ZF_READS_FROM_STORE] = 6, [ZF_READS_FROM_CACHE] = 12, [ZF_FETCHING] = 2,
-		[ZF_DECODING] = 4,         [ZF_READ_AHEAD] = 3,        [ZF_IDLE_BUFFERS] = 8,
-		[ZF_IDLE_VIEWS] = 8,       [ZF_VIEW_FOLDERS] = 2,      [ZF_OPEN_DATASETS] = 8,
+		[ZF_READS_FROM_STORE] = 6,
+		[ZF_READS_FROM_CACHE] = 12,
+		[ZF_FETCHING] = 2,
+		[ZF_DECODING] = 4,
+		[ZF_READ_AHEAD] = 3,
+		[ZF_IDLE_BUFFERS] = 8,
+		[ZF_IDLE_VIEWS] = 8,
+		[ZF_VIEW_FOLDERS] = 2,
+		[ZF_METADATA] = 4,
+		[ZF_FROZEN_SHAPES] = 4,
+		[ZF_HELD] = 2,
 		[ZF_SPILLING] = 16,
 	};
 

@@ -16,7 +16,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
 /* Stands for a NUL inside a key, at which cJSON would end the key. */
 #define ZF_JSON_NUL "\u2400"
 
+/* Parsed, a value takes up to sixty times the room of its text. */
+#define ZF_MAX_JSON_VALUES 10000000
+
 cJSON *zf_json_parse(const void *text, size_t size, GError **error);
+
+typedef struct {
+	size_t values;
+	size_t longest_list; /* with the lists inside it, up to the next object */
+	size_t footprint;    /* about the memory that it takes when parsed */
+} ZfJsonSize;
+
+/* Allocates nothing, and takes any text. */
+ZfJsonSize zf_json_measure(const void *text, size_t size);
 
 /* Whether the node's key, or any text in it, was not UTF-8 and has been made so. */
 bool zf_json_is_repaired(const cJSON *node);
@@ -53,6 +65,3 @@ cJSON *zf_json_new_doubles(const double *values, size_t count);
 
 /* Takes `value`, which becomes the last member. NULL only removes the old one. */
 void zf_json_set(cJSON *object, const char *key, cJSON *value);
-
-/* About the memory that a parsed document takes. */
-size_t zf_json_footprint(const cJSON *node);

@@ -34,6 +34,16 @@ size_t zf_memory_limit(const ZfMemory *memory);
 void zf_memory_charge(ZfMemory *memory, size_t size);
 void zf_memory_refund(ZfMemory *memory, size_t size);
 
+/*
+ * The same for metadata, which may be larger than the whole budget. Past half of that it is still
+ * counted, but evicts no more, since without a cache every read would download its chunk again.
+ */
+void zf_memory_hold(ZfMemory *memory, ssize_t change);
+
+/* Gives the heap's free pages back to the system, once much has been let go or noted as freed. */
+void zf_memory_trim(ZfMemory *memory);
+void zf_memory_note_freed(ZfMemory *memory, size_t size);
+
 /* Bytes that another thread is about to free, so that nothing more is reclaimed for them. */
 void zf_memory_note_leaving(ZfMemory *memory, ssize_t change);
 

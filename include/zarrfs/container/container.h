@@ -8,8 +8,9 @@
 #include "zarrfs/locate/references.h"
 #include "zarrfs/zarr/hierarchy.h"
 
-/* Starts as zeros. */
+/* Starts as zeros, but for the first. */
 typedef struct ZfContainer {
+	ZfCharge *charge;         /* that all it keeps is counted in */
 	const char *kind;         /* "zarr", "icechunk", "kerchunk" or "zip" */
 	ZfHierarchy *hierarchy;   /* for the caller to take */
 	ZfStore *zip;             /* that has the keys in place of the origin's store, or NULL */

@@ -3,7 +3,6 @@
 
 #include "zarrfs/dataset/store_state.h"
 #include "zarrfs/dataset/subset.h"
-#include "zarrfs/select/coordinate_cache.h"
 
 /* Starts as zeros. */
 typedef struct {
@@ -11,9 +10,10 @@ typedef struct {
 	ZfDataset *stored; /* the one store's, or else its own, which joins theirs */
 	bool is_joined;
 	ZfWholeDataset whole;
-	ZfCoordinateCache *coordinates;
-	uint64_t size; /* of the values that the mount shows */
-	char *notes;   /* what was omitted, renamed or converted, a line each */
+	ZfCoordinateCache *coordinates; /* the mount's */
+	ZfCharge charge;                /* that holds its metadata */
+	uint64_t size;                  /* of the values that the mount shows */
+	char *notes;                    /* what was omitted, renamed or converted, a line each */
 } ZfGeneration;
 
 /*
@@ -30,8 +30,6 @@ bool zf_generation_check_options(const ZfGeneration *generation, const ZfSubset 
 /* Keeps the notes on what the mount shows of it, and logs its warnings, each after the prefix. */
 void zf_generation_describe(ZfGeneration *generation, const ZfSubset *subset, ZfLog *log,
                             const char *prefix);
-
-size_t zf_generation_footprint(const ZfGeneration *generation);
 
 /* Makes the engine forget the generation. False while chunks of it are still being loaded. */
 bool zf_generation_withdraw(ZfGeneration *generation, ZfEngine *engine);

@@ -12,6 +12,7 @@ typedef struct {
 	ZfDatasetStats stats;
 	ZfFrozenShapes *frozen_shapes;
 	_Atomic uint64_t refreshes;
+	atomic_bool has_been_closed;
 	ZfAccess access; /* the table's own */
 } ZfDatasetRecord;
 

@@ -4,6 +4,7 @@
 #include "zarrfs/array/dataset.h"
 #include "zarrfs/dataset/spec.h"
 #include "zarrfs/engine/engine.h"
+#include "zarrfs/select/coordinate_cache.h"
 
 typedef struct {
 	char *address, *label; /* as in ZfMatchedAddress */
@@ -15,6 +16,8 @@ typedef struct {
 typedef struct {
 	const ZfDatasetSpec *spec;
 	ZfEngine *engine;
+	ZfAccount *account;
+	ZfCoordinateCache *coordinates;
 	const ZfValues *values; /* of whoever has it opened */
 	ZfDatasetStats *stats;
 	bool is_one_of_many; /* in its dataset */
@@ -22,12 +25,10 @@ typedef struct {
 } ZfStoreSetup;
 
 /* `earlier` is the same store in the generation before, or NULL. */
-ZfStoreState *zf_store_state_new(const ZfMatchedAddress *matched, const ZfStoreState *earlier);
+ZfStoreState *zf_store_state_new(const ZfMatchedAddress *matched, const ZfStoreState *earlier,
+                                 ZfCharge *charge);
 
 /* Blocks. The engine may know its arrays even after a failure. */
 bool zf_store_state_read(ZfStoreState *state, const ZfStoreSetup *setup, GError **error);
-
-/* An estimate of the memory that its metadata takes. */
-size_t zf_store_state_footprint(const ZfStoreState *state);
 
 void zf_store_state_free(void *data);

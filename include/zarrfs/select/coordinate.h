@@ -56,6 +56,7 @@ typedef struct {
 	ZfRescaling months; /* into days, if it counts those */
 	ZfMarks marks;
 
+	gatomicrefcount references;
 	GMutex lock;
 	GArray *by_rank; /* the indices, once an unsorted coordinate has been asked for a rank */
 } ZfCoordinate;
@@ -70,6 +71,11 @@ ZfCoordinate *zf_coordinate_ref(ZfCoordinate *coordinate);
 void zf_coordinate_unref(void *coordinate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfCoordinate, zf_coordinate_unref)
 
+/* Whether nobody else has a reference. */
+bool zf_coordinate_is_unshared(ZfCoordinate *coordinate);
+
+/* What loading it takes, and what it takes at present. The second needs it to be unshared. */
+size_t zf_coordinate_likely_footprint(const ZfArray *array);
 size_t zf_coordinate_footprint(const ZfCoordinate *coordinate);
 
 ZfLabel zf_coordinate_at(const ZfCoordinate *coordinate, uint64_t index);

@@ -25,7 +25,7 @@ typedef struct {
 	const ZfCfOptions *options;
 	ZfSurvey *survey;
 	const ZfValues *values;
-	ZfCoordinateCache *coordinates;
+	ZfCoordinateLoader *coordinates;
 	GPtrArray *matches; /* which must outlast the parts that are cut by them */
 	guint recalled;
 } ZfSearch;

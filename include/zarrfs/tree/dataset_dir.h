@@ -37,9 +37,11 @@ typedef struct ZfDatasetDir {
 	        *files; /* while it is listed: all in order, and those that are no folders */
 	gint64 listed_at;
 	struct ZfViewDir *top; /* while it is open: that of the current generation, held */
-	size_t footprint;      /* of the listing, or the generation */
+	size_t footprint;      /* of the listing */
 
 	_Atomic gint64 used_at, refreshed_at;
+	_Atomic gint64 busy_until; /* although nothing in it may be open */
+	gint64 closing_since;      /* the sweeper's own */
 	atomic_uint handles;
 	atomic_bool is_closing, is_due, is_refreshing;
 

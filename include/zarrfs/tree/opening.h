@@ -21,7 +21,8 @@ ZfViewDir *zf_hold_top(ZfTree *tree, ZfDatasetDir *folder);
 bool zf_refresh_dataset(ZfTree *tree, ZfDatasetDir *folder, GError **error);
 
 /*
- * Closes datasets that are withdrawn, and the idle ones while all take more than their share of
- * memory. For those that the kernel still holds, it adds ZfNames for it to forget.
+ * Closes datasets that are withdrawn, and the idle ones that do not fit in `room`. For those that
+ * the kernel still holds, it adds ZfNames for it to forget. Returns the bytes of the idle ones that
+ * are still open.
  */
-void zf_close_datasets(ZfTree *tree, GPtrArray *folders, GPtrArray *names);
+size_t zf_close_datasets(ZfTree *tree, GPtrArray *folders, size_t room, GPtrArray *names);

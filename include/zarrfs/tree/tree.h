@@ -20,6 +20,8 @@ typedef struct {
 	const ZfEngineOptions *engine_options;
 	ZfEngine *engine;
 	ZfValues values; /* the daemon's own */
+	ZfAccount *account;
+	ZfCoordinateCache *coordinates;
 	ZfDatasetRecords *records;
 	ZfDatasetDirTable *folders;
 	ZfDatasetDir *root;

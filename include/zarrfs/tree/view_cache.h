@@ -1,8 +1,8 @@
 /*
  * The views that are built at present, by the inode of each. Any thread may call in.
  *
- * One that was made on demand is counted in the memory budget, and goes when it has been unused for
- * a while or when such views take more than their share. The others last as long as their view
+ * All are counted in the memory budget. One that was made on demand goes when it has been unused
+ * for a while or when such views take more than their share. The others last as long as their view
  * directory.
  */
 #pragma once

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "zarrfs/array/array.h"
+#include "zarrfs/base/account.h"
 #include "zarrfs/store/store.h"
 
 #define ZF_MAX_DEPTH 32
@@ -20,16 +21,19 @@ typedef struct {
 	int format;
 	int64_t modified;       /* of the root's document */
 	char *consolidated_key; /* of the document that described them all; or NULL */
+
+	ZfCharge *charge;              /* that its documents are counted in; or NULL */
+	size_t text_size, value_count; /* of them all */
 } ZfHierarchy;
 
-ZfHierarchy *zf_hierarchy_new(void);
+ZfHierarchy *zf_hierarchy_new(ZfCharge *charge);
 
 /*
  * Blocks. A document that cannot be fetched or parsed is an error: nothing is silently lost. After
  * one, `has_no_root` tells whether something other than a Zarr store may be there.
  */
-ZfHierarchy *zf_hierarchy_load(ZfStore *store, bool use_consolidated, bool *has_no_root,
-                               GError **error);
+ZfHierarchy *zf_hierarchy_load(ZfStore *store, bool use_consolidated, ZfCharge *charge,
+                               bool *has_no_root, GError **error);
 
 /* The Zarr format of which a key names a document, or 0. */
 int zf_document_format(const char *key);

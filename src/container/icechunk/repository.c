@@ -117,7 +117,7 @@ static Repository *start(ZfContainer *container, ZfOrigin *origin)
 	container->kind = "icechunk";
 	container->references = &repository->references;
 	container->describe = describe;
-	container->hierarchy = zf_hierarchy_new();
+	container->hierarchy = zf_hierarchy_new(container->charge);
 	return repository;
 }
 

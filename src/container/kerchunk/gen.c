@@ -3,10 +3,14 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/container/kerchunk/template.h"
 
+/* A key that leaves out a dimension is made again and again, and the count of keys stays low. */
+#define MOST_REPEATS 100000
+
 typedef struct {
 	ZfKerchunkTable *table;
 	GHashTable *templates;
 	const cJSON *item;
+	uint64_t made; /* keys, with those that the table had before */
 } Generator;
 
 typedef struct {
@@ -64,7 +68,7 @@ static bool render_size(const Generator *generator, const char *key, const ZfBin
 	        zf_fail(error, INVALID, "the %s is no size", key));
 }
 
-static bool add_reference(const Generator *generator, const ZfBinding *bindings, GError **error)
+static bool add_reference(Generator *generator, const ZfBinding *bindings, GError **error)
 {
 	g_autofree char *key = render_field(generator, "key", bindings, error);
 	g_autofree char *url = key ? render_field(generator, "url", bindings, error) : NULL;
@@ -72,6 +76,11 @@ static bool add_reference(const Generator *generator, const ZfBinding *bindings,
 	bool is_range =
 	        zf_json_get(generator->item, "offset") || zf_json_get(generator->item, "length");
 
+	if (generator->made++ - g_hash_table_size(generator->table->keys) > MOST_REPEATS && url)
+		return zf_fail(
+		        error, UNSUPPORTED,
+		        "it makes keys again, past the limit of %d times; does its key lack a dimension?",
+		        MOST_REPEATS);
 	return url &&
 	       (!is_range || (render_size(generator, "offset", bindings, &value.offset, error) &&
 	                      render_size(generator, "length", bindings, &value.length, error))) &&
@@ -89,7 +98,7 @@ static bool bind_item(ZfBinding *binding, const cJSON *item, GError **error)
 	               binding->name);
 }
 
-static bool run_loops(const Generator *generator, const cJSON *dimension, const ZfBinding *outer,
+static bool run_loops(Generator *generator, const cJSON *dimension, const ZfBinding *outer,
                       GError **error)
 {
 	if (!dimension)
@@ -129,7 +138,9 @@ static bool count_references(const cJSON *item, double *count, GError **error)
 bool zf_kerchunk_generate(ZfKerchunkTable *table, const cJSON *list, GHashTable *templates,
                           GError **error)
 {
-	Generator generator = { .table = table, .templates = templates };
+	Generator generator = { .table = table,
+		                .templates = templates,
+		                .made = g_hash_table_size(table->keys) };
 	double total = 0, count;
 	unsigned number = 0;
 

@@ -128,11 +128,12 @@ bool zf_kerchunk_json_open(ZfContainer *container, ZfOrigin *origin, const ZfFet
 	Set *set = g_new0(Set, 1);
 
 	zf_references_init(&set->references, &kind);
-	zf_kerchunk_table_init(&set->table, MAX_REFERENCES);
+	zf_kerchunk_table_init(&set->table, MAX_REFERENCES, container->charge);
 	container->kind = "kerchunk";
 	container->references = &set->references;
-	container->hierarchy = zf_hierarchy_new();
+	container->hierarchy = zf_hierarchy_new(container->charge);
 	container->hierarchy->modified = mark->modified;
+	zf_charge_reserve(container->charge, MIN(mark->size, ZF_GIB)); /* for its text */
 	if (!zf_container_file_open(&file, origin->store, mark, error) ||
 	    !zf_kerchunk_parse(&set->table, &file, error))
 		return false;

@@ -113,7 +113,7 @@ bool zf_kerchunk_parquet_open(ZfContainer *container, ZfOrigin *origin, const Zf
 	container->kind = "kerchunk";
 	container->references = g_memdup2(&set, sizeof set);
 	zf_references_init(container->references, &kind);
-	container->hierarchy = zf_hierarchy_new();
+	container->hierarchy = zf_hierarchy_new(container->charge);
 	container->hierarchy->modified = mark->modified;
 	if (!read_hierarchy(container->hierarchy, zf_json_get(root, "metadata"), error))
 		return false;

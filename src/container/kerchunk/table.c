@@ -6,6 +6,8 @@
 
 #define MAX_ARENA (4 * ZF_GIB)
 #define LONGEST_KEY (4 * ZF_KIB)
+#define SLOT_SIZE 24 /* in a hash table that is half full */
+#define COUNTED_AT_ONCE (16 * ZF_KIB)
 #define INLINE UINT32_MAX
 
 /* It comes before its key. An inline value follows the key's NUL. */
@@ -29,9 +31,10 @@ static guint hash_text(const void *text)
 	return hash >> 32;
 }
 
-void zf_kerchunk_table_init(ZfKerchunkTable *table, unsigned most_keys)
+void zf_kerchunk_table_init(ZfKerchunkTable *table, unsigned most_keys, ZfCharge *charge)
 {
 	*table = (ZfKerchunkTable){ .most_keys = most_keys,
+		                    .charge = charge,
 		                    .arena = g_string_chunk_new(ZF_MIB),
 		                    .keys = g_hash_table_new(hash_text, g_str_equal),
 		                    .urls = g_ptr_array_new(),
@@ -51,6 +54,14 @@ void zf_kerchunk_table_clear(ZfKerchunkTable *table)
 static char *keep(ZfKerchunkTable *table, const char *bytes, size_t size)
 {
 	table->arena_bytes += size + 1;
+
+	uint64_t footprint = table->arena_bytes + SLOT_SIZE * (g_hash_table_size(table->keys) +
+	                                                       2 * (uint64_t)table->urls->len);
+
+	if (footprint > table->counted + COUNTED_AT_ONCE) {
+		zf_charge_hold(table->charge, footprint - table->counted);
+		table->counted = footprint;
+	}
 	return g_string_chunk_insert_len(table->arena, bytes, (gssize)size);
 }
 

@@ -110,6 +110,7 @@ static size_t parse_entry(ZfZipDirectory *directory, const char *record, size_t 
 	while (*name == '/' || g_str_has_prefix(name, "./"))
 		name++;
 	entry.name = name;
+	directory->name_bytes += name_size + 1;
 	widen(&entry, record + ENTRY_SIZE + name_size, extra_size);
 	g_array_append_val(directory->entries, entry);
 	return size;
@@ -166,7 +167,8 @@ static void keep_last_files(GArray *entries)
 }
 
 /* Some writers let the count wrap at 65,536. */
-bool zf_zip_directory_read(ZfZipDirectory *directory, const ZfContainerFile *file, GError **error)
+bool zf_zip_directory_read(ZfZipDirectory *directory, const ZfContainerFile *file, ZfCharge *charge,
+                           GError **error)
 {
 	Extent extent = { 0 };
 
@@ -177,6 +179,7 @@ bool zf_zip_directory_read(ZfZipDirectory *directory, const ZfContainerFile *fil
 	if (extent.size > MAX_DIRECTORY)
 		return zf_fail(error, UNSUPPORTED,
 		               "the zip's directory is past the limit of 1 GiB");
+	zf_charge_reserve(charge, 2 * extent.size); /* as stored and as parsed */
 
 	g_autoptr(GBytes) bytes = zf_container_file_read(file, extent.offset, extent.size, error);
 
@@ -193,6 +196,8 @@ bool zf_zip_directory_read(ZfZipDirectory *directory, const ZfContainerFile *fil
 		return damaged(error, "its directory lacks entries");
 	if (!find_ends(directory->entries, extent.offset, error))
 		return false;
+	zf_charge_hold(charge,
+	               directory->name_bytes + directory->entries->len * sizeof(ZfZipEntry));
 	keep_last_files(directory->entries);
 	return true;
 }

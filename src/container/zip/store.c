@@ -264,9 +264,10 @@ bool zf_zip_open(ZfContainer *container, ZfOrigin *origin, const ZfFetched *mark
 	container->kind = "zip";
 	container->zip = &zip->store;
 	if (!zf_container_file_open(&zip->file, origin->store, mark, error) ||
-	    !zf_zip_directory_read(&zip->directory, &zip->file, error) || !find_top(zip, error))
+	    !zf_zip_directory_read(&zip->directory, &zip->file, container->charge, error) ||
+	    !find_top(zip, error))
 		return false;
 	container->hierarchy = zf_hierarchy_load(&zip->store, !origin->options->no_consolidated,
-	                                         &has_no_root, error);
+	                                         container->charge, &has_no_root, error);
 	return container->hierarchy != NULL;
 }

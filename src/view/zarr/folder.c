@@ -14,9 +14,10 @@
 typedef struct {
 	char *name;
 	uint64_t number, parent;
-	GString *contents;   /* of a document, or of the one chunk of a string array */
-	GPtrArray *children; /* of a folder; in name order once the view is built */
-	ZfTiling *tiling;    /* of an array's folder */
+	GString *contents;     /* of a document, or of the one chunk of a string array */
+	GPtrArray *children;   /* of a folder; in name order once the view is built */
+	ZfTiling *tiling;      /* of an array's folder */
+	uint64_t *frozen_tile; /* the tiling's, unless that is one chunk of strings */
 	uint64_t first_chunk;
 } Entry;
 
@@ -26,14 +27,16 @@ typedef struct {
 	GPtrArray *entries;
 	GPtrArray *arrays; /* their folders, in the order of their chunks' numbers */
 	uint64_t next_chunk;
-} Folder;
 
-typedef struct {
-	Folder *folder;
 	GHashTable *roles;
 	ZfFrozenShapes *frozen_shapes;
 	ZfPurpose purpose;
 	const ZfViewOptions *options;
+	atomic_bool is_frozen;
+} Folder;
+
+typedef struct {
+	Folder *folder;
 	cJSON *listed;
 } Builder;
 
@@ -203,6 +206,7 @@ static void free_entry(void *data)
 		g_string_free(entry->contents, true);
 	g_clear_pointer(&entry->children, g_ptr_array_unref);
 	g_free(entry->tiling);
+	g_free(entry->frozen_tile);
 	g_free(entry->name);
 	g_free(entry);
 }
@@ -261,27 +265,50 @@ static GString *encode_strings(const ZfArray *array)
 	return out;
 }
 
+static ZfShownArray as_shown(const Folder *folder, const ZfArray *array)
+{
+	return (ZfShownArray){ .folder = folder->options->folder,
+		               .purpose = folder->purpose,
+		               .array = array,
+		               .role = g_hash_table_lookup(folder->roles, array) };
+}
+
+bool zf_zarr_view_freeze(ZfView *view, GError **error)
+{
+	Folder *folder = (Folder *)view;
+
+	for (guint i = 0; !folder->is_frozen && i < folder->arrays->len; i++) {
+		const Entry *entry = folder->arrays->pdata[i];
+		ZfShownArray shown = as_shown(folder, entry->tiling->array);
+
+		if (!zf_frozen_shapes_freeze(folder->frozen_shapes, &shown, entry->frozen_tile,
+		                             error))
+			return false;
+	}
+	folder->is_frozen = true;
+	return true;
+}
+
 static bool add_array(Builder *builder, Entry *parent, const ZfGroup *group, const ZfArray *array,
                       GError **error)
 {
 	Folder *folder = builder->folder;
 	Entry *entry = add_entry(folder, parent, array->name, NULL);
 	ZfEncoding unchanged = { array->type, array->type };
-	ZfTiling tiling, frozen;
+	ZfShownArray shown = as_shown(folder, array);
+	ZfTiling tiling;
 	g_autofree char *path = g_strconcat(group->path, array->name, "/", NULL);
 
-	if (!zf_choose_tiling(array, g_hash_table_lookup(builder->roles, array), &unchanged,
-	                      builder->purpose, &builder->options->shapes, &tiling, error))
+	if (!zf_choose_tiling(array, shown.role, &unchanged, folder->purpose,
+	                      &folder->options->shapes, &tiling, error))
 		return false;
-	frozen = tiling;
-	if (!zf_frozen_shapes_apply(builder->frozen_shapes, builder->options->folder,
-	                            builder->purpose, array,
-	                            g_hash_table_lookup(builder->roles, array), frozen.tile, error))
+	entry->frozen_tile = g_memdup2(tiling.tile, sizeof tiling.tile);
+	if (!zf_frozen_shapes_apply(folder->frozen_shapes, &shown, entry->frozen_tile, error))
 		return false;
 	if (array->strings)
 		entry->contents = encode_strings(array);
-	else if (memcmp(tiling.tile, frozen.tile, sizeof tiling.tile) != 0)
-		tiling = zf_tiling_make(array, &unchanged, frozen.tile);
+	else if (memcmp(tiling.tile, entry->frozen_tile, sizeof tiling.tile) != 0)
+		tiling = zf_tiling_make(array, &unchanged, entry->frozen_tile);
 	if (tiling.count > ZF_MAX_ENTRIES - folder->next_chunk)
 		return zf_fail(error, UNSUPPORTED, "more chunk files than the limit of 2^40");
 	entry->tiling = g_memdup2(&tiling, sizeof tiling);
@@ -289,7 +316,7 @@ static bool add_array(Builder *builder, Entry *parent, const ZfGroup *group, con
 	folder->next_chunk += tiling.count;
 	g_ptr_array_add(folder->arrays, entry);
 	finish_folder(builder, entry, path,
-	              zf_describe_array(&tiling, folder->format, builder->options));
+	              zf_describe_array(&tiling, folder->format, folder->options));
 	return true;
 }
 
@@ -314,13 +341,17 @@ ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfFrozenSh
 	static const ZfViewKind kind = { stat_entry,    read_entry,  NULL,   lookup,     child,
 		                         check_listing, find_parent, survey, free_folder };
 	Folder *folder = g_new(Folder, 1);
-	Builder builder = { folder, roles, frozen_shapes, purpose, options, cJSON_CreateObject() };
+	Builder builder = { .folder = folder, .listed = cJSON_CreateObject() };
 
-	*folder = (Folder){ { &kind },
-		            options->zarr_format ? options->zarr_format : dataset->format,
-		            g_ptr_array_new_with_free_func(free_entry),
-		            g_ptr_array_new(),
-		            FIRST_CHUNK };
+	*folder = (Folder){ .view.kind = &kind,
+		            .format = options->zarr_format ? options->zarr_format : dataset->format,
+		            .entries = g_ptr_array_new_with_free_func(free_entry),
+		            .arrays = g_ptr_array_new(),
+		            .next_chunk = FIRST_CHUNK,
+		            .roles = roles,
+		            .frozen_shapes = frozen_shapes,
+		            .purpose = purpose,
+		            .options = options };
 	if (add_group(&builder, NULL, dataset->root, error))
 		return &folder->view;
 	cJSON_Delete(builder.listed);

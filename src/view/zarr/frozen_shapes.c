@@ -1,20 +1,21 @@
 #include "zarrfs/view/zarr/frozen_shapes.h"
 
+#include "zarrfs/base/budget.h"
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/zarr/provenance.h"
 
-#define BUDGET_SHARE 4    /* one in so many bytes, at most */
 #define TABLE_OVERHEAD 64 /* of an entry: its slots and the heap's headers */
 
 struct ZfFrozenShapes {
 	ZfMemory *memory;
+	atomic_size_t *total;
+
 	GMutex lock;
 	GHashTable *arrays; /* each a Frozen for every stored dimension */
 	GTree *provenances; /* by folder and path */
 	size_t footprint;
-	atomic_bool has_reader;
 };
 
 /* Nothing is ever forgotten, so of indices that may take megabytes it keeps a digest. */
@@ -30,12 +31,13 @@ static int compare_keys(const void *a, const void *b, void *unused)
 	return strcmp(a, b);
 }
 
-ZfFrozenShapes *zf_frozen_shapes_new(ZfMemory *memory)
+ZfFrozenShapes *zf_frozen_shapes_new(ZfMemory *memory, atomic_size_t *total)
 {
 	ZfFrozenShapes *shapes = g_new0(ZfFrozenShapes, 1);
 
 	g_mutex_init(&shapes->lock);
 	shapes->memory = memory;
+	shapes->total = total;
 	shapes->arrays = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	shapes->provenances = g_tree_new_full(compare_keys, NULL, g_free, g_free);
 	return shapes;
@@ -43,7 +45,7 @@ ZfFrozenShapes *zf_frozen_shapes_new(ZfMemory *memory)
 
 void zf_frozen_shapes_free(ZfFrozenShapes *shapes)
 {
-	zf_memory_refund(shapes->memory, shapes->footprint);
+	zf_memory_hold(shapes->memory, -(ssize_t)shapes->footprint);
 	g_hash_table_destroy(shapes->arrays);
 	g_tree_destroy(shapes->provenances);
 	g_mutex_clear(&shapes->lock);
@@ -69,46 +71,13 @@ static bool starts_alike(const Frozen *frozen, const ZfIndices *now)
 	        (now->length == 1 || now->segments[0].step == frozen->first.step));
 }
 
-static bool follow(Frozen *frozen, const ZfIndices *now, GError **error)
+static void follow(Frozen *frozen, const ZfIndices *now)
 {
-	if (!starts_alike(frozen, now))
-		return zf_fail(
-		        error, CHANGED,
-		        "a refresh has moved the start of the selection, which would mislead a Zarr reader "
-		        "from before it; read a netCDF file, or select from a fixed start");
 	if (now->length > frozen->length)
 		*frozen = (Frozen){ .tile = frozen->tile,
 			            .length = now->length,
 			            .first = now->segments[0],
 			            .digest = digest_of(now, now->length) };
-	return true;
-}
-
-static Frozen *freeze(ZfFrozenShapes *shapes, const char *key, const ZfArray *array,
-                      const uint64_t *tile, GError **error)
-{
-	size_t count = MAX(array->stored->rank, 1);
-	size_t footprint = TABLE_OVERHEAD + strlen(key) + count * sizeof(Frozen);
-
-	if (shapes->footprint + footprint > zf_memory_limit(shapes->memory) / BUDGET_SHARE)
-		return zf_fail_null(
-		        error, UNSUPPORTED,
-		        "the shapes of the Zarr views that have been opened fill a quarter of --memory; "
-		        "read a netCDF file, or mount again");
-
-	Frozen *frozen = g_new0(Frozen, count);
-
-	for (size_t d = 0; d < array->rank; d++)
-		frozen[d].tile = tile[d];
-	g_hash_table_insert(shapes->arrays, g_strdup(key), frozen);
-	shapes->footprint += footprint;
-	zf_memory_charge(shapes->memory, footprint);
-	return frozen;
-}
-
-void zf_frozen_shapes_note_reader(ZfFrozenShapes *shapes)
-{
-	shapes->has_reader = true;
 }
 
 bool zf_frozen_shapes_have_reader(ZfFrozenShapes *shapes, const char *folder)
@@ -116,48 +85,116 @@ bool zf_frozen_shapes_have_reader(ZfFrozenShapes *shapes, const char *folder)
 	ZF_LOCK_SCOPE(&shapes->lock);
 	GTreeNode *first = g_tree_lower_bound(shapes->provenances, folder);
 
-	return shapes->has_reader && first && g_str_has_prefix(g_tree_node_key(first), folder);
+	return first && g_str_has_prefix(g_tree_node_key(first), folder);
 }
 
-static bool follow_stores_locked(ZfFrozenShapes *shapes, const char *folder, const ZfArray *array,
-                                 const ZfRole *role, GError **error)
+/* An array as it is now, and what is frozen of it, if anything. */
+typedef struct {
+	char *place, *key;
+	ZfProvenance *provenance;
+	Frozen *frozen;
+	const ZfProvenance *before;
+} Lookup;
+
+static void clear_lookup(Lookup *lookup)
 {
-	g_autofree char *key = g_strjoin("/", folder ? folder : "", array->path, array->name, NULL);
-	g_autofree ZfProvenance *now = zf_provenance_new(array, role);
-	const ZfProvenance *before = g_tree_lookup(shapes->provenances, key);
-
-	if (before && shapes->has_reader && !zf_provenance_continues(before, now))
-		return zf_fail(
-		        error, CHANGED,
-		        "a refresh has moved the stores of %s, or changed how its values are written, which would mislead a Zarr reader from before it; read a netCDF file, or mount again",
-		        array->name);
-
-	size_t growth =
-	        (now->count - MIN(now->count, before ? before->count : 0)) * sizeof *now->stores +
-	        (before ? 0 : TABLE_OVERHEAD + strlen(key));
-
-	shapes->footprint += growth;
-	zf_memory_charge(shapes->memory, growth);
-	g_tree_replace(shapes->provenances, g_steal_pointer(&key), g_steal_pointer(&now));
-	return true;
+	g_free(lookup->place);
+	g_free(lookup->key);
+	g_free(lookup->provenance);
 }
 
-bool zf_frozen_shapes_apply(ZfFrozenShapes *shapes, const char *folder, ZfPurpose purpose,
-                            const ZfArray *array, const ZfRole *role, uint64_t *tile,
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Lookup, clear_lookup)
+
+static bool look_up_locked(ZfFrozenShapes *shapes, const ZfShownArray *shown, Lookup *lookup,
+                           GError **error)
+{
+	const ZfArray *array = shown->array;
+
+	lookup->place =
+	        g_strjoin("/", shown->folder ? shown->folder : "", array->path, array->name, NULL);
+	lookup->key = g_strdup_printf("%d %zu %zu %u %s", shown->purpose, array->rank,
+	                              array->stored->rank, array->type.size, lookup->place);
+	lookup->frozen = g_hash_table_lookup(shapes->arrays, lookup->key);
+	lookup->before = g_tree_lookup(shapes->provenances, lookup->place);
+	lookup->provenance = zf_provenance_new(array, shown->role);
+	for (size_t axis = 0; lookup->frozen && axis < array->stored->rank; axis++)
+		if (!starts_alike(&lookup->frozen[axis], array->indices[axis]))
+			return zf_fail(
+			        error, CHANGED,
+			        "a refresh has moved the start of the selection, which would mislead a Zarr reader "
+			        "from before it; read a netCDF file, or select from a fixed start");
+	return !lookup->before || zf_provenance_continues(lookup->before, lookup->provenance) ||
+	       zf_fail(error, CHANGED,
+	               "a refresh has moved the stores of %s, or changed how its values are written, which would mislead a Zarr reader from before it; read a netCDF file, or mount again",
+	               array->name);
+}
+
+bool zf_frozen_shapes_apply(ZfFrozenShapes *shapes, const ZfShownArray *shown, uint64_t *tile,
                             GError **error)
 {
 	ZF_LOCK_SCOPE(&shapes->lock);
-	g_autofree char *key =
-	        g_strdup_printf("%d %zu %zu %u %s/%s/%s", purpose, array->rank, array->stored->rank,
-	                        array->type.size, folder ? folder : "", array->path, array->name);
-	Frozen *frozen = g_hash_table_lookup(shapes->arrays, key);
+	g_auto(Lookup) lookup = { 0 };
 
-	if (!frozen && !(frozen = freeze(shapes, key, array, tile, error)))
+	if (!look_up_locked(shapes, shown, &lookup, error))
 		return false;
+	for (size_t d = 0; lookup.frozen && d < shown->array->rank; d++)
+		tile[d] = lookup.frozen[d].tile;
+	return true;
+}
+
+static bool make_room_locked(ZfFrozenShapes *shapes, const Lookup *lookup, size_t rank,
+                             GError **error)
+{
+	size_t stores = lookup->provenance->count,
+	       known = lookup->before ? lookup->before->count : 0;
+	size_t growth =
+	        (stores - MIN(stores, known)) * sizeof(uint64_t) +
+	        (lookup->before ? 0
+	                        : TABLE_OVERHEAD + sizeof(ZfProvenance) + strlen(lookup->place)) +
+	        (lookup->frozen ? 0 : TABLE_OVERHEAD + strlen(lookup->key) + rank * sizeof(Frozen));
+
+	if (growth == 0)
+		return true;
+	if (atomic_fetch_add(shapes->total, growth) + growth >
+	    zf_share_of(zf_memory_limit(shapes->memory), ZF_FROZEN_SHAPES)) {
+		*shapes->total -= growth;
+		return zf_fail(
+		        error, UNSUPPORTED,
+		        "the shapes of the Zarr views that have been read fill a quarter of --memory; "
+		        "read a netCDF file, or mount again");
+	}
+	shapes->footprint += growth;
+	zf_memory_hold(shapes->memory, (ssize_t)growth);
+	return true;
+}
+
+bool zf_frozen_shapes_freeze(ZfFrozenShapes *shapes, const ZfShownArray *shown,
+                             const uint64_t *tile, GError **error)
+{
+	ZF_LOCK_SCOPE(&shapes->lock);
+	const ZfArray *array = shown->array;
+	size_t rank = MAX(array->stored->rank, 1);
+	g_auto(Lookup) lookup = { 0 };
+
+	if (!look_up_locked(shapes, shown, &lookup, error))
+		return false;
+	for (size_t d = 0; lookup.frozen && d < array->rank; d++)
+		if (tile[d] != lookup.frozen[d].tile)
+			return zf_fail(
+			        error, CHANGED,
+			        "a reader from the other side of a refresh has %s in other chunks; refresh again",
+			        array->name);
+	if (!make_room_locked(shapes, &lookup, rank, error))
+		return false;
+	if (!lookup.frozen) {
+		lookup.frozen = g_new0(Frozen, rank);
+		g_hash_table_insert(shapes->arrays, g_steal_pointer(&lookup.key), lookup.frozen);
+	}
 	for (size_t d = 0; d < array->rank; d++)
-		tile[d] = frozen[d].tile;
+		lookup.frozen[d].tile = tile[d];
 	for (size_t axis = 0; axis < array->stored->rank; axis++)
-		if (!follow(&frozen[axis], array->indices[axis], error))
-			return false;
-	return follow_stores_locked(shapes, folder, array, role, error);
+		follow(&lookup.frozen[axis], array->indices[axis]);
+	g_tree_replace(shapes->provenances, g_steal_pointer(&lookup.place),
+	               g_steal_pointer(&lookup.provenance));
+	return true;
 }

@@ -8,6 +8,7 @@ static cJSON *parse(const char *text)
 	return zf_json_parse(text, strlen(text), NULL);
 }
 
+/* Their values stay the node's, since they may be most of the mount's memory. */
 static cJSON *copy_attributes(const ZfNode *node)
 {
 	cJSON *copy = cJSON_CreateObject();
@@ -15,8 +16,7 @@ static cJSON *copy_attributes(const ZfNode *node)
 
 	cJSON_ArrayForEach (attribute, node->attributes)
 		if (!zf_is_bookkeeping(attribute->string))
-			cJSON_AddItemToObject(copy, attribute->string,
-			                      cJSON_Duplicate(attribute, true));
+			cJSON_AddItemReferenceToObject(copy, attribute->string, (cJSON *)attribute);
 	return copy;
 }
 
@@ -164,9 +164,8 @@ void zf_consolidate(cJSON *root_documents, cJSON *listed, int format)
 
 	cJSON_AddItemToObject(holder, "metadata", listed);
 	if (format == 2) {
-		g_autoptr(cJSON) copy = cJSON_Duplicate(root_documents, true);
-
-		zf_list_documents(listed, "", copy, format);
+		for (cJSON *document = root_documents->child; document; document = document->next)
+			cJSON_AddItemReferenceToObject(listed, document->string, document);
 		cJSON_AddItemToObject(root_documents, ".zmetadata", holder);
 	} else {
 		cJSON_AddItemToObject(root_documents->child, "consolidated_metadata", holder);

@@ -1,12 +1,15 @@
 """Past a stated limit there is a refusal that names it, and no attempt at the job."""
 
+import json
 import os
+import zipfile
 
 import numcodecs
 import pytest
 
 from support.mounts import zarrfs
 from support.readers import read
+from support.references import documents, write_json
 from support.stores import sharding, write
 
 
@@ -34,6 +37,49 @@ def test_an_array(v3, tmp_path, shape, settings, limit):
 def test_the_size_of_a_document(v3, tmp_path):
     os.truncate(v3.path / "zarr.json", 1 << 40)
     assert "past the limit of 268435456" in refusal(v3, tmp_path)
+
+
+def zipped(path, attributes, count):
+    """Groups that each have these attributes."""
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for group in ["", *(f"{n}/" for n in range(count))]:
+            archive.writestr(f"{group}.zgroup", json.dumps({"zarr_format": 2}))
+            archive.writestr(f"{group}.zattrs", attributes if group else "{}")
+    return path
+
+
+@pytest.mark.parametrize("item", ["0,", "[0],"])
+def test_a_long_list_is_not_parsed(tmp_path, mount, item):
+    (tmp_path / "many").mkdir()
+    zipped(tmp_path / "many/a.zip", '{"a":[' + item * ((5 << 20) // len(item)) + "0]}", 6)
+    mounted = mount(tmp_path / "many", "--browse", "--memory", "64M")
+    with pytest.raises(OSError, match="Input/output"):
+        os.listdir(mounted / "a.zip")
+    assert ".zattrs: a list is past the limit of 1000000 items" in mounted.log()
+    assert mounted.peak_mib() <= 134
+
+
+def test_the_values_of_all_documents(v2, tmp_path):
+    """The root's leave too little room for the group's, though each is below the limit."""
+    v2.group("", {"a": [0] * 1000}).group("b")
+    write(v2.path / "b/.zattrs", b"{" + b'"":0,' * 9_999_500 + b'"":0}')
+    assert "metadata is past the limit of 1 GiB or 10000000 JSON values" in refusal(v2, tmp_path)
+
+
+def test_documents_that_are_too_large_to_fetch_together(v2, mount):
+    for name in "abc":
+        v2.array(name, ((1,), "f4"))
+    write(v2.path / "b/.zattrs", b'{"title": "kept"' + b" " * (12 << 20) + b"}")
+    assert b"kept" in (mount(v2).path / "data.zarr/b/.zattrs").read_bytes()
+    v2.consolidate()
+    write(v2.path / ".zmetadata", (v2.path / ".zmetadata").read_bytes() + b" " * (17 << 20))
+    assert b"kept" in (mount(v2).path / "data.zarr/b/.zattrs").read_bytes()
+
+
+def test_a_gen_that_makes_one_key_again_and_again(tmp_path):
+    item = {"key": "a/0", "url": "file", "dimensions": {"i": {"stop": 29_000_000}}}
+    path = write_json(tmp_path / "a.json", documents(((1,), "f4"), [1]), gen=[item])
+    assert "makes keys again, past the limit of 100000" in refusal(path, tmp_path)
 
 
 def test_the_depth_of_groups_even_in_a_loop(v3, tmp_path):

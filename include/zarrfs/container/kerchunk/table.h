@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "zarrfs/base/account.h"
 #include "zarrfs/container/kerchunk/value.h"
 
 /* Starts as zeros. */
@@ -11,6 +12,8 @@ typedef struct {
 	unsigned most_keys;
 	GStringChunk *arena;
 	uint64_t arena_bytes;
+	ZfCharge *charge;
+	uint64_t counted; /* in that */
 	GHashTable *keys; /* each lies in the arena, just after its value */
 	GPtrArray *urls;  /* each once */
 	GHashTable *url_numbers;
@@ -18,7 +21,7 @@ typedef struct {
 	GPtrArray *documents; /* the keys that name Zarr metadata */
 } ZfKerchunkTable;
 
-void zf_kerchunk_table_init(ZfKerchunkTable *table, unsigned most_keys);
+void zf_kerchunk_table_init(ZfKerchunkTable *table, unsigned most_keys, ZfCharge *charge);
 void zf_kerchunk_table_clear(ZfKerchunkTable *table);
 
 /* Copies the value, which replaces an earlier one. */

@@ -1,6 +1,7 @@
 /* The list of entries at the end of a zip. */
 #pragma once
 
+#include "zarrfs/base/account.h"
 #include "zarrfs/container/file.h"
 
 #define ZF_ZIP_LOCAL_HEADER 30 /* bytes, before the name and the extra field */
@@ -21,10 +22,12 @@ typedef struct {
 typedef struct {
 	GArray *entries; /* in order of name. Of a rewritten file only the last; no folders. */
 	GStringChunk *names;
+	size_t name_bytes;
 } ZfZipDirectory;
 
 /* Blocks. */
-bool zf_zip_directory_read(ZfZipDirectory *directory, const ZfContainerFile *file, GError **error);
+bool zf_zip_directory_read(ZfZipDirectory *directory, const ZfContainerFile *file, ZfCharge *charge,
+                           GError **error);
 void zf_zip_directory_clear(ZfZipDirectory *directory);
 
 /* The first entry whose name is not before this one, or NULL. */

@@ -7,3 +7,6 @@
 /* The view borrows the dataset's arrays. */
 ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfFrozenShapes *frozen_shapes,
                          ZfPurpose purpose, const ZfViewOptions *options, GError **error);
+
+/* Call before any file of such a view is opened. Until then, no reader can be misled. */
+bool zf_zarr_view_freeze(ZfView *view, GError **error);
