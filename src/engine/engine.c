@@ -23,11 +23,6 @@ typedef struct {
 	ZfReader reader;
 } Payer;
 
-static uint64_t likely_size(void *unused, const ZfArray *source)
-{
-	return zf_likely_stored_size(source);
-}
-
 ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *options)
 {
 	ZfEngine *engine = g_new0(ZfEngine, 1);
@@ -56,8 +51,7 @@ ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *optio
 	ZfPrefetchRoom room = { memory, zf_spill_capacity(path->spill), services->cores };
 
 	if (!options->no_prefetch)
-		path->prefetcher =
-		        zf_prefetcher_new(&room, services->stats, zf_read_prefetch, likely_size);
+		path->prefetcher = zf_prefetcher_new(&room, services->stats, zf_read_prefetch);
 	return engine;
 }
 

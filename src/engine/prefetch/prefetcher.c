@@ -6,6 +6,7 @@
 
 #include "zarrfs/base/budget.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/locate/locator.h"
 #include "zarrfs/zarr/storage.h"
 
 #define DENSE_FROM (512 * ZF_KIB)      /* more than the kernel reads ahead of a small read */
@@ -65,8 +66,7 @@ static void free_tracker(void *data)
 	g_free(tracker);
 }
 
-ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPrefetch *prefetch,
-                                ZfLikelySize *likely_size)
+ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPrefetch *prefetch)
 {
 	ZfPrefetcher *prefetcher = g_new(ZfPrefetcher, 1);
 
@@ -75,9 +75,8 @@ ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPr
 		Partition *partition = &prefetcher->partitions[i];
 
 		partition->prefetcher = prefetcher;
-		partition->queue = (ZfPrefetchQueue){ .prefetch = prefetch,
-			                              .likely_size = likely_size,
-			                              .credits = prefetcher->credits };
+		partition->queue =
+		        (ZfPrefetchQueue){ .prefetch = prefetch, .credits = prefetcher->credits };
 		partition->trackers = g_hash_table_new_full(NULL, NULL, NULL, free_tracker);
 		g_mutex_init(&partition->lock);
 	}
@@ -448,9 +447,8 @@ static void earn(const Partition *partition, const ZfRun *run, uint64_t reader, 
 	const ZfArray *source = chunks > 0 ? zf_run_source(run) : NULL;
 
 	if (source)
-		zf_credits_earn(
-		        partition->queue.credits, reader, run->tiling,
-		        chunks * partition->queue.likely_size(partition->queue.context, source));
+		zf_credits_earn(partition->queue.credits, reader, run->tiling,
+		                chunks * zf_likely_stored_size(source));
 }
 
 static void continue_visit(Partition *partition, Visit *visit, const ZfRun *run)

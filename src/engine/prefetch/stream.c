@@ -20,8 +20,8 @@ ZfQueued zf_prefetch_run(const ZfPrefetchQueue *queue, const ZfRun *run, ZfGoal 
 
 	for (zf_cursor_start(&cursor, run); zf_cursor_next_chunk(&cursor);) {
 		const ZfArray *source = cursor.source;
-		uint64_t each = goal == ZF_FETCH ? queue->likely_size(queue->context, source)
-		                                 : source->chunk_bytes;
+		uint64_t each =
+		        goal == ZF_FETCH ? zf_likely_stored_size(source) : source->chunk_bytes;
 
 		if (queued.bytes + each > budget)
 			return queued;
@@ -261,7 +261,7 @@ void zf_stream_top_up(ZfStream *stream, const ZfPrefetchQueue *queue, const ZfPr
 	if (!array)
 		return;
 
-	uint64_t each = MAX(queue->likely_size(queue->context, array), LEAST_CHUNK_COST);
+	uint64_t each = MAX(zf_likely_stored_size(array), LEAST_CHUNK_COST);
 	uint64_t most_chunks = ZF_FIRST_REQUESTS_AHEAD * MIN(moves * moves, MOST_TILES_AHEAD);
 
 	if (wasted > stream->wasted_before)

@@ -11,8 +11,7 @@
 
 typedef struct ZfPrefetcher ZfPrefetcher;
 
-ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPrefetch *prefetch,
-                                ZfLikelySize *likely_size);
+ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPrefetch *prefetch);
 void zf_prefetcher_free(ZfPrefetcher *prefetcher);
 
 /* What a run did not find in the cache. */

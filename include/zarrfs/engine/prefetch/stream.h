@@ -11,9 +11,6 @@
 typedef uint64_t ZfPrefetch(void *context, const ZfTiling *tiling, const ZfArray *source,
                             uint64_t chunk, ZfGoal goal);
 
-/* What a chunk of the array is likely to take as stored. */
-typedef uint64_t ZfLikelySize(void *context, const ZfArray *source);
-
 typedef struct {
 	uint64_t memory, spill; /* bytes */
 	unsigned cores;
@@ -21,7 +18,6 @@ typedef struct {
 
 typedef struct {
 	ZfPrefetch *prefetch;
-	ZfLikelySize *likely_size;
 	void *context;
 	ZfCredits *credits;
 } ZfPrefetchQueue;
