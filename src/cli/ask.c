@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
@@ -70,11 +69,6 @@ bool zf_runner_start(ZfRunner *runner, const ZfOptions *options, const cJSON *ar
 	return runner->operation != NULL;
 }
 
-static char *format_amount(uint64_t amount, const char *unit)
-{
-	return unit ? g_strdup_printf("%" PRIu64, amount) : zf_format_size(amount);
-}
-
 /* The rate is that of the downloads; of a mount, only the progress is known. */
 static void draw_bar(const ZfRunner *runner, const char *unit)
 {
@@ -85,10 +79,10 @@ static void draw_bar(const ZfRunner *runner, const char *unit)
 	uint64_t moved =
 	        runner->path ? progress->done : runner->session.stats.values[ZF_DOWNLOADED_BYTES];
 	g_autofree char *marks = g_strnfill((size_t)(share * BAR_WIDTH), '#'),
-	                *done = format_amount(progress->done, unit),
-	                *total = format_amount(progress->total, unit),
-	                *rate = format_amount((uint64_t)((double)moved / seconds),
-	                                      runner->path ? unit : NULL),
+	                *done = zf_format_amount(progress->done, !unit),
+	                *total = zf_format_amount(progress->total, !unit),
+	                *rate = zf_format_amount((uint64_t)((double)moved / seconds),
+	                                         !(runner->path && unit)),
 	                *left = share > 0 ? zf_format_seconds(seconds / share - seconds)
 	                                  : g_strdup("?");
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "zarrfs/base/log.h"
+#include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
 
 #define BOLD "\033[1m"
@@ -127,4 +128,9 @@ char *zf_join_json(const cJSON *list, const char *separator)
 		g_string_append_printf(text, "%s%s", item == list->child ? "" : separator,
 		                       item->valuestring);
 	return g_string_free(text, false);
+}
+
+char *zf_format_amount(uint64_t amount, bool is_size)
+{
+	return is_size ? zf_format_size(amount) : g_strdup_printf("%" PRIu64, amount);
 }

@@ -88,12 +88,9 @@ void zf_locator_note_size(const ZfArray *array, uint64_t stored_size)
 	                             : stored_size;
 }
 
-uint64_t zf_likely_size_for_mean(const ZfArray *array, uint64_t mean)
-{
-	return MAX(mean, zf_div_up(array->chunk_bytes, BEST_RATIO));
-}
-
 uint64_t zf_likely_stored_size(const ZfArray *array)
 {
-	return zf_likely_size_for_mean(array, array->locator->mean_size);
+	uint64_t mean = array->locator->mean_size;
+
+	return MAX(mean, zf_div_up(array->chunk_bytes, BEST_RATIO));
 }

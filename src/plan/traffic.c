@@ -195,12 +195,13 @@ static uint64_t row_length(const ZfArray *array, const ZfBox *box)
 	return length;
 }
 
-/* Has each row of the box run on for at least so many elements. */
-static void lengthen_rows(const ZfArray *array, ZfBox *box, uint64_t length)
+/* Has each row of the box begin so many elements earlier, and run on for at least so many. */
+static void lengthen_rows(const ZfArray *array, ZfBox *box, uint64_t before, uint64_t length)
 {
 	for (size_t d = array->rank; d-- > 0 && length > 1;) {
-		box->low[d] = length >= array->shape[d] ? 0 : box->low[d];
 		box->high[d] = CLAMP(box->low[d] + length, box->high[d], array->shape[d]);
+		box->low[d] -= length >= array->shape[d] ? box->low[d] : MIN(before, box->low[d]);
+		before = zf_div_up(before, array->shape[d]);
 		length = zf_div_up(length, array->shape[d]);
 	}
 }
@@ -216,13 +217,16 @@ ZfTraffic zf_count_traffic(const ZfTiling *tiling, const ZfBox *read, const ZfSa
 		              .reads =
 		                      steps * (double)zf_div_up(tiling->tile_bytes, LARGEST_READ) };
 
-	/* Each row is read in whole blocks, and the kernel reads on after a long one. */
+	/*
+	 * Each row is read in whole blocks, which on average begin a quarter of one before it. The
+	 * kernel reads on after a long row.
+	 */
 	if (tiling->is_contiguous) {
 		double rows = (double)zf_box_volume(read) * (double)element / (double)row;
+		uint64_t reach =
+		        MAX(row + (row > READAHEAD ? READAHEAD : 0), CLASSIC_BLOCK * 3 / 4);
 
-		lengthen_rows(array, &touched,
-		              MAX(row + (row > READAHEAD ? READAHEAD : 0), CLASSIC_BLOCK) /
-		                      element);
+		lengthen_rows(array, &touched, CLASSIC_BLOCK / 4 / element, reach / element);
 		traffic.delivered = CLASSIC_COST * rows * (double)MAX(row, CLASSIC_BLOCK);
 		traffic.reads = rows * (double)zf_div_up(row, READAHEAD);
 	}
@@ -237,8 +241,11 @@ ZfTraffic zf_count_traffic(const ZfTiling *tiling, const ZfBox *read, const ZfSa
 	double alone =
 	        conditions->no_prefetch ? fetching : MIN(fetching, UNPREDICTED + log2(fetching));
 
-	traffic.requests =
-	        all.indexes + all.requests + alone * MAX(one.requests - all.requests / fetching, 0);
+	/* Those share no requests with the others. A scan is foreseen from its first tile on. */
+	double unshared = tiling->is_for_scans && !conditions->no_prefetch ? 1 : alone;
+
+	traffic.requests = all.indexes + all.requests +
+	                   unshared * MAX(one.requests - all.requests / fetching, 0);
 	traffic.bytes = all.bytes;
 	traffic.decoded = all.decoded;
 	traffic.waits = alone + MIN(all.indexes, alone);

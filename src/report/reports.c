@@ -40,20 +40,8 @@ static char *write_metrics(const ZfHandle *handle, ZfCaller caller, GError **err
 	return zf_counters_to_metrics(handle->tree, handle->folder, handle->user);
 }
 
-typedef struct {
-	ZfQuestion question;
-	cJSON *arguments;
-} Asked;
-
-static void clear_asked(Asked *asked)
-{
-	cJSON_Delete(asked->arguments);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Asked, clear_asked)
-
 /* `refused` names the answers, if a mount with --no-views does not give them. */
-static bool take_question(Asked *asked, const ZfHandle *handle, ZfCaller caller,
+static bool take_question(ZfQuestion *question, const ZfHandle *handle, ZfCaller caller,
                           const char *refused, GError **error)
 {
 	ZfViewDir *dir = handle->dir;
@@ -64,20 +52,18 @@ static bool take_question(Asked *asked, const ZfHandle *handle, ZfCaller caller,
 		               refused);
 	if (!caller.may_block)
 		return zf_fail(error, WOULD_BLOCK, "this has to be worked out first");
-	if (dir->has_arguments)
-		asked->arguments = zf_json_parse(dir->value, strlen(dir->value), error);
-	asked->question = (ZfQuestion){ .tree = handle->tree,
-		                        .dir = dir->split ? dir->parent : dir,
-		                        .user = caller.user,
-		                        .arguments = asked->arguments };
-	return !dir->has_arguments || asked->arguments;
+	*question = (ZfQuestion){ .tree = handle->tree,
+		                  .dir = dir->split ? dir->parent : dir,
+		                  .user = caller.user,
+		                  .arguments = dir->arguments };
+	return true;
 }
 
 static char *write_info(const ZfHandle *handle, ZfCaller caller, GError **error)
 {
-	g_auto(Asked) asked = { 0 };
-	g_autoptr(cJSON) json = take_question(&asked, handle, caller, NULL, error)
-	                                ? zf_describe_folder(&asked.question, error)
+	ZfQuestion question;
+	g_autoptr(cJSON) json = take_question(&question, handle, caller, NULL, error)
+	                                ? zf_describe_folder(&question, error)
 	                                : NULL;
 
 	return json ? zf_json_print(json) : NULL;
@@ -85,9 +71,9 @@ static char *write_info(const ZfHandle *handle, ZfCaller caller, GError **error)
 
 static char *write_plan(const ZfHandle *handle, ZfCaller caller, GError **error)
 {
-	g_auto(Asked) asked = { 0 };
-	g_autoptr(cJSON) json = take_question(&asked, handle, caller, "plans", error)
-	                                ? zf_plan_folder(&asked.question, error)
+	ZfQuestion question;
+	g_autoptr(cJSON) json = take_question(&question, handle, caller, "plans", error)
+	                                ? zf_plan_folder(&question, error)
 	                                : NULL;
 
 	return json ? zf_json_print(json) : NULL;
@@ -95,19 +81,19 @@ static char *write_plan(const ZfHandle *handle, ZfCaller caller, GError **error)
 
 static ZfPipe *open_export(const ZfHandle *handle, ZfCaller caller, GError **error)
 {
-	g_auto(Asked) asked = { 0 };
+	ZfQuestion question;
 
-	return take_question(&asked, handle, caller, "exports", error)
-	               ? zf_pipe_from(zf_export_start(&asked.question, error))
+	return take_question(&question, handle, caller, "exports", error)
+	               ? zf_pipe_from(zf_export_start(&question, error))
 	               : NULL;
 }
 
 static ZfPipe *open_warm(const ZfHandle *handle, ZfCaller caller, GError **error)
 {
-	g_auto(Asked) asked = { 0 };
+	ZfQuestion question;
 
-	return take_question(&asked, handle, caller, NULL, error)
-	               ? zf_pipe_from(zf_warm_start(&asked.question, error))
+	return take_question(&question, handle, caller, NULL, error)
+	               ? zf_pipe_from(zf_warm_start(&question, error))
 	               : NULL;
 }
 

@@ -209,8 +209,8 @@ static bool apply_fill_is_data(ZfViewDir *dir, const ZfDataset *outer, ZfSearch 
 static bool apply_arguments(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
                             GError **error)
 {
-	dir->has_arguments = true;
-	return true;
+	dir->arguments = zf_json_parse(dir->value, strlen(dir->value), NULL);
+	return dir->arguments || zf_fail(error, USAGE, "this is not JSON");
 }
 
 static GPtrArray *list_splits(const ZfDataset *dataset, ZfSearch *search, GError **error)

@@ -232,11 +232,6 @@ ZfViewDir *zf_tree_top(ZfTree *tree)
 	return tree->root->top;
 }
 
-ZfSubset *zf_tree_subset(ZfTree *tree)
-{
-	return zf_view_dir_subset(zf_tree_top(tree), 0, false, &tree->values, NULL);
-}
-
 void zf_tree_sweep(ZfTree *tree)
 {
 	g_autoptr(GPtrArray) retired = zf_dir_table_retire_unused(tree->dir_table);

@@ -75,6 +75,7 @@ void zf_view_dir_free(ZfViewDir *dir)
 	g_free((char *)dir->options.folder);
 	for (size_t i = 0; i < ZF_VIEW_SPEC_COUNT; i++)
 		g_free(dir->layouts[i]);
+	cJSON_Delete(dir->arguments);
 	g_free(dir->value);
 	g_free(dir);
 }

@@ -28,3 +28,5 @@ bool zf_output_is_terminal(void);
 
 /* The numbers or texts of a list. */
 char *zf_join_json(const cJSON *list, const char *separator);
+
+char *zf_format_amount(uint64_t amount, bool is_size);

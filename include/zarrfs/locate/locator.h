@@ -45,6 +45,5 @@ ZfBlockId zf_manifest_id(const ZfArray *array, const char *key);
 /* An absent chunk has a size of 0. */
 void zf_locator_note_size(const ZfArray *array, uint64_t stored_size);
 
-/* What the next chunk is likely to take in memory as stored: by those so far, or by a mean. */
+/* What the next chunk is likely to take in memory as stored, by those so far. */
 uint64_t zf_likely_stored_size(const ZfArray *array);
-uint64_t zf_likely_size_for_mean(const ZfArray *array, uint64_t mean);

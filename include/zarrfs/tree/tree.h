@@ -64,9 +64,8 @@ void zf_tree_sweep(ZfTree *tree);
 /* What messages about a folder start with. */
 char *zf_tree_prefix(const ZfTree *tree, const ZfDatasetDir *folder);
 
-/* The top of a root that is an open dataset, and the arrays that it shows. Only for a command. */
+/* The top of a root that is an open dataset. Only for a command. */
 ZfViewDir *zf_tree_top(ZfTree *tree);
-ZfSubset *zf_tree_subset(ZfTree *tree);
 
 /* Blocks. Reads the generation of a new top, and checks the options against it. */
 bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, uid_t user,

@@ -18,7 +18,7 @@ typedef struct ZfViewDir {
 	ZfGeneration *generation;
 	ZfViewOptions options; /* the selection narrows the parent's; the rest is inherited */
 	char *value;           /* the folder's name, unescaped */
-	bool has_arguments;    /* as its value */
+	cJSON *arguments;      /* its value, in ZF_ARGUMENTS_FOLDER; else NULL */
 	GPtrArray *matches;    /* see select/search.h */
 	GPtrArray *subgroups;  /* their names, if a group was chosen here; else NULL */
 	ZfSplit *split;        /* or NULL */

@@ -279,8 +279,9 @@ bool zf_run_probe(const ZfOptions *given, GError **error)
 	if (!zf_session_open(&session, &options, error))
 		return false;
 
-	g_autoptr(ZfSubset) subset = zf_tree_subset(session.tree);
-	const ZfArray *array = zf_largest_array(subset, error);
+	g_autoptr(ZfSubset) subset = zf_view_dir_subset(zf_tree_top(session.tree), 0, false,
+	                                                &session.tree->values, error);
+	const ZfArray *array = subset ? zf_largest_array(subset, error) : NULL;
 	uint64_t before = session.stats.values[ZF_DOWNLOADED_BYTES];
 	g_auto(ZfSample) sample = { 0 };
 	g_autofree char *budget = zf_format_size(options.budget);

@@ -1,7 +1,6 @@
 #include "zarrfs/cli/commands.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
@@ -63,11 +62,6 @@ static bool take_reading(const char *mountpoint, Reading *reading, GError **erro
 	               mountpoint);
 }
 
-static char *format_amount(uint64_t amount, bool is_size)
-{
-	return is_size ? zf_format_size(amount) : g_strdup_printf("%" PRIu64, amount);
-}
-
 /* Rates are those since `before`, or since the mount began. */
 static void print_table(Reading *now, Reading *before)
 {
@@ -88,14 +82,15 @@ static void print_table(Reading *now, Reading *before)
 		     part++)
 			whole += values[rows[i].whole[part]];
 		zf_table_add(table, "%s", rows[i].label);
-		zf_table_take(table, format_amount(value, rows[i].is_size));
+		zf_table_take(table, zf_format_amount(value, rows[i].is_size));
 		zf_table_take(table,
 		              whole ? g_strdup_printf("%.1f%%", 100 * (double)value / (double)whole)
 		                    : g_strdup(""));
-		zf_table_take(table, rows[i].whole[0]
-		                             ? g_strdup("")
-		                             : format_amount((uint64_t)((double)growth / seconds),
-		                                             rows[i].is_size));
+		zf_table_take(table,
+		              rows[i].whole[0]
+		                      ? g_strdup("")
+		                      : zf_format_amount((uint64_t)((double)growth / seconds),
+		                                         rows[i].is_size));
 	}
 	zf_table_print(table);
 }
@@ -114,7 +109,7 @@ static void print_datasets(const cJSON *datasets)
 
 			zf_json_to_uint(zf_json_get(dataset, keys[i]), &value);
 			zf_table_take(table,
-			              format_amount(value, g_str_has_suffix(keys[i], "_bytes")));
+			              zf_format_amount(value, g_str_has_suffix(keys[i], "_bytes")));
 		}
 	}
 	putchar('\n');
