@@ -64,6 +64,7 @@ libzarrfs_a_SOURCES = \
 	src/store/io.c \
 	src/store/listing.c \
 	src/store/local.c \
+	src/store/local_folder.c \
 	src/store/naming.c \
 	src/store/open.c \
 	src/store/pattern.c \

@@ -42,6 +42,12 @@ static void fit_connections(ZfNetOptions *options, ZfLog *log)
 	       most);
 }
 
+static bool names_one_store(const ZfOptions *options)
+{
+	return !options->is_catalog && !options->dataset.is_browsed &&
+	       options->addresses->len == 1 && !zf_is_pattern(options->addresses->pdata[0]);
+}
+
 static ZfTree *new_tree(const ZfServices *services, const ZfOptions *options)
 {
 	static GPtrArray none;
@@ -83,6 +89,8 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 	services->compressors =
 	        zf_workers_new(services->threads, "zarrfs-deflate", services->cores);
 	services->io = zf_io_new(&context);
+	services->io->mountpoint = options->dataset.container.mountpoint;
+	services->io->has_one_store = names_one_store(options);
 	session->tree = new_tree(services, options);
 	if (!zf_thread_pool_check(services->threads, error))
 		return false;

@@ -80,6 +80,12 @@ ZfStoreState *zf_store_state_new(const ZfMatchedAddress *matched, const ZfStoreS
 	return g_memdup2(&state, sizeof state);
 }
 
+static void close_origin(void *origin)
+{
+	zf_origin_clear(origin);
+	zf_store_free(((ZfOrigin *)origin)->store);
+}
+
 static bool open_origin(ZfStoreState *state, const ZfStoreSetup *setup, GError **error)
 {
 	const ZfDatasetSpec *spec = setup->spec;
@@ -126,20 +132,15 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 
 bool zf_store_state_read(ZfStoreState *state, const ZfStoreSetup *setup, GError **error)
 {
-	if ((!state->origin && !open_origin(state, setup, error)) ||
-	    !zf_store_check_address(state->origin->store, error))
+	if (state->origin && zf_store_is_replaced(state->origin->store))
+		g_atomic_rc_box_release_full(g_steal_pointer(&state->origin), close_origin);
+	if (!state->origin && !open_origin(state, setup, error))
 		return false;
 	if (read_dataset(state, setup, error))
 		return true;
 	g_prefix_error(error, "%s: ", zf_store_name(state->origin->store));
 	zf_suggest_bucket_address(state->address, error);
 	return false;
-}
-
-static void close_origin(void *origin)
-{
-	zf_origin_clear(origin);
-	zf_store_free(((ZfOrigin *)origin)->store);
 }
 
 void zf_store_state_free(void *data)

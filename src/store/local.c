@@ -5,18 +5,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/io.h"
-
-#define FUSE_MAGIC 0x65735546
+#include "zarrfs/store/local_folder.h"
 
 typedef struct {
 	ZfStore store;
-	int root;   /* stays valid when the mount covers the folder */
-	char *file; /* if the store is a file: its name in `root` */
+	ZfLocalFolder folder; /* unused behind a guard, where keys are paths from the root */
+	char *file;           /* if the store is a file: its name in the folder */
 } Local;
 
 typedef struct {
@@ -36,19 +34,18 @@ static bool fail_errno(GError **error)
  * A deleted store, and a link whose target is gone (git-annex
  * leaves those), are not absent keys.
  */
-static bool confirm_absent(Local *local, const char *key, GError **error)
+static bool confirm_absent(int root, const char *key, GError **error)
 {
 	g_autofree char *path = g_strdup(key);
 	struct stat status;
 
 	for (char *end = path + strlen(path); end; end = strrchr(path, '/')) {
 		*end = '\0';
-		if (fstatat(local->root, path, &status, AT_SYMLINK_NOFOLLOW) == 0)
-			return !S_ISLNK(status.st_mode) ||
-			       fstatat(local->root, path, &status, 0) == 0 ||
+		if (fstatat(root, path, &status, AT_SYMLINK_NOFOLLOW) == 0)
+			return !S_ISLNK(status.st_mode) || fstatat(root, path, &status, 0) == 0 ||
 			       zf_fail(error, FAILED, "%s is a broken symbolic link", path);
 	}
-	if (fstat(local->root, &status) != 0)
+	if (fstat(root, &status) != 0)
 		return fail_errno(error);
 	return status.st_nlink > 0 || zf_fail(error, FAILED, "the store's folder has been deleted");
 }
@@ -117,10 +114,11 @@ static bool is_admitted(const ZfGuard *guard, const char *path, GError **error)
 /* The guard is shown the file that was opened, so that no link can be changed meanwhile. */
 static void read_guarded(Local *local, const ZfFetch *fetch, ZfFetched *result)
 {
-	int handle = openat(local->root, fetch->key, O_PATH | O_CLOEXEC), cause = errno;
+	g_autofree char *asked = g_strconcat("/", fetch->key, NULL);
+	int handle = open(asked, O_PATH | O_CLOEXEC), cause = errno;
 	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
-	g_autofree char *path = handle < 0 ? g_strconcat("/", fetch->key, NULL)
-	                                   : g_file_read_link(link, &result->error);
+	g_autofree char *path =
+	        handle < 0 ? g_strdup(asked) : g_file_read_link(link, &result->error);
 
 	if (path && is_admitted(local->store.options->guard, path, &result->error)) {
 		int file = handle < 0 ? -1 : open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -140,7 +138,12 @@ static void read_guarded(Local *local, const ZfFetch *fetch, ZfFetched *result)
 static void read_key(Local *local, const ZfFetch *fetch, ZfFetched *result)
 {
 	const char *key = local->file ? local->file : fetch->key;
-	int file = openat(local->root, key, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int root = zf_local_folder_open(&local->folder, &result->error);
+
+	if (root < 0)
+		return;
+
+	int file = openat(root, key, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	if (file >= 0) {
 		read_file(local, file, fetch, result);
@@ -150,8 +153,9 @@ static void read_key(Local *local, const ZfFetch *fetch, ZfFetched *result)
 	} else if (fetch->version) {
 		zf_fail_changed(&result->error);
 	} else {
-		confirm_absent(local, key, &result->error);
+		confirm_absent(root, key, &result->error);
 	}
+	zf_local_folder_close(&local->folder, root);
 }
 
 static void read_any(Local *local, const ZfFetch *fetch, ZfFetched *result)
@@ -185,10 +189,9 @@ static void local_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done,
 	                    fetch->urgent ? 0 : g_get_monotonic_time());
 }
 
-static bool local_list(ZfStore *store, const char *folder, ZfListing *listing, GError **error)
+static bool list_in(int root, const char *folder, ZfListing *listing, GError **error)
 {
-	Local *local = (Local *)store;
-	int file = openat(local->root, *folder ? folder : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int file = openat(root, *folder ? folder : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *directory = file >= 0 ? fdopendir(file) : NULL;
 	const struct dirent *entry;
 	struct stat status;
@@ -209,27 +212,32 @@ static bool local_list(ZfStore *store, const char *folder, ZfListing *listing, G
 	return ok;
 }
 
-/*
- * The root stays the folder that was opened, since open files would read another's chunks by the
- * old metadata. Where a mount covers the store, its path says nothing.
- */
-static bool local_check_address(ZfStore *store, GError **error)
+static bool local_list(ZfStore *store, const char *folder, ZfListing *listing, GError **error)
 {
-	struct stat old, now;
-	struct statfs system;
-	const char *name = store->address.name;
+	const Local *local = (Local *)store;
+	int root = zf_local_folder_open(&local->folder, error);
+	bool ok = root >= 0 && list_in(root, folder, listing, error);
 
-	if (((Local *)store)->file || fstat(((Local *)store)->root, &old) != 0 ||
-	    stat(name, &now) != 0 || statfs(name, &system) != 0)
-		return true;
-	return (old.st_dev == now.st_dev ? old.st_ino == now.st_ino
-	                                 : system.f_type == FUSE_MAGIC) ||
-	       zf_fail(error, FAILED, "%s is now another folder; mount it again", name);
+	zf_local_folder_close(&local->folder, root);
+	return ok;
+}
+
+static char *folder_of(const char *name, bool is_file)
+{
+	return is_file ? g_path_get_dirname(name) : g_strdup(name);
+}
+
+static bool local_is_replaced(const ZfStore *store)
+{
+	const Local *local = (const Local *)store;
+	g_autofree char *folder = folder_of(store->address.name, local->file != NULL);
+
+	return zf_local_folder_is_replaced(&local->folder, folder);
 }
 
 static void local_free(ZfStore *store)
 {
-	close(((Local *)store)->root);
+	zf_local_folder_clear(&((Local *)store)->folder);
 	g_free(((Local *)store)->file);
 	g_free(store);
 }
@@ -239,13 +247,12 @@ ZfStore *zf_local_open(const ZfStore *base, const ZfAddress *address, GError **e
 	static const ZfBackend backend = { .fetch = local_fetch,
 		                           .list = local_list,
 		                           .free = local_free,
-		                           .check_address = local_check_address };
+		                           .is_replaced = local_is_replaced };
 	bool is_file = g_file_test(address->name, G_FILE_TEST_IS_REGULAR);
-	g_autofree char *folder =
-	        is_file ? g_path_get_dirname(address->name) : g_strdup(address->name);
-	int root = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	g_autofree char *path = folder_of(address->name, is_file);
+	ZfLocalFolder folder = { .held = -1 };
 
-	if (root < 0)
+	if (!base->options->guard && !zf_local_folder_init(&folder, path, base->io))
 		return zf_fail_null(
 		        error, FAILED, "%s%s", g_strerror(errno),
 		        errno == ENOENT ? "; a remote store starts with s3:// or https://" : "");
@@ -255,7 +262,7 @@ ZfStore *zf_local_open(const ZfStore *base, const ZfAddress *address, GError **e
 	local->store = *base;
 	local->store.backend = &backend;
 	local->store.real_name = realpath(address->name, NULL);
-	local->root = root;
+	local->folder = folder;
 	local->file = is_file ? g_path_get_basename(address->name) : NULL;
 	return &local->store;
 }

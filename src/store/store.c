@@ -4,9 +4,9 @@
 #include "zarrfs/base/quote.h"
 #include "zarrfs/base/util.h"
 
-bool zf_store_check_address(ZfStore *store, GError **error)
+bool zf_store_is_replaced(const ZfStore *store)
 {
-	return !store->backend->check_address || store->backend->check_address(store, error);
+	return store->backend->is_replaced && store->backend->is_replaced(store);
 }
 
 void zf_store_stop(ZfStore *store)

@@ -11,7 +11,7 @@ typedef struct {
 
 	/* These may be NULL. */
 	void (*stop)(ZfStore *store); /* has the fetches under way end soon */
-	bool (*check_address)(ZfStore *store, GError **error);
+	bool (*is_replaced)(const ZfStore *store);
 	ZfPace (*pace)(const ZfStore *store);
 } ZfBackend;
 

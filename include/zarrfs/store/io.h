@@ -8,6 +8,10 @@ typedef struct {
 	ZfNetContext context;
 	ZfWorkers *file_readers, *renewers; /* of local stores, and of credentials */
 
+	/* For store/local_folder.h. The owner sets them before it opens a store. */
+	const char *mountpoint; /* or NULL */
+	bool has_one_store;
+
 	GMutex lock;
 	ZfNetwork *network; /* from the first remote store on */
 } ZfIo;

@@ -33,8 +33,8 @@ const char *zf_endpoint_for(const ZfStoreOptions *options, const char *scheme);
 
 typedef struct ZfStore ZfStore;
 
-/* Fails if its address has come to name another store. */
-bool zf_store_check_address(ZfStore *store, GError **error);
+/* Whether its address has come to name another store, which it will never read. Blocks. */
+bool zf_store_is_replaced(const ZfStore *store);
 
 /* Fails every fetch, under way or yet to come, and returns once their callbacks have run. */
 void zf_store_stop(ZfStore *store);

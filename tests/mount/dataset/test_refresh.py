@@ -49,13 +49,14 @@ def test_a_timed_refresh_forgets_that_a_chunk_was_absent(v2, mount):
     assert read(mounted / "data.nc", "a").tolist() == [1, 1, 1]
 
 
-def test_a_refresh_says_when_a_local_store_has_been_replaced(v2, mount, tmp_path):
+def test_the_only_store_of_a_mount_is_followed_when_it_is_renamed(v2, mount, tmp_path):
     mounted = mount(write(v2, OLD))
     v2.path.rename(tmp_path / "old")
     write(Store(v2.path), NEW)
-    mounted.daemon.send_signal(signal.SIGHUP)
-    until(lambda: "is now another folder" in mounted.log())
-    assert_same(read(mounted / "data.nc", "a"), OLD)
+    with h5py.File(mounted / "maps.nc") as kept:
+        mounted.refresh()
+        assert_same(read(mounted / "data.nc", "a"), NEW)
+        assert_same(kept["a"][:], OLD)
 
 
 def test_a_store_that_its_own_mount_covers_can_be_refreshed(v2):

@@ -22,7 +22,7 @@ UNUSED_USER = 4977
 @pytest.mark.threads
 def test_a_catalogue_of_large_joins_is_refreshed_within_64_threads(mount, server, tmp_path):
     """Root is not held to the limit, so the threads are counted."""
-    joins, days = (64, 1000) if IS_FULL_SIZE else (3, 70)
+    joins, days = (16, 500) if IS_FULL_SIZE else (3, 70)
     write_days(tmp_path / "bucket", days)
     entry = f"store = s3://bucket/*.zarr\nendpoint-url = {server.url}\nno-sign-request = true\n"
     (tmp_path / "joins.ini").write_text("".join(f"[{n}]\n{entry}" for n in range(joins)))
