@@ -79,12 +79,14 @@ static void refuse(Call *call, const GError *error)
 		                                                         : EIO);
 }
 
+/* One whose caller gave up while it was queued would only hold up those behind it. */
 static void run_slow_call(ZfTask *task)
 {
 	g_autofree Call *call = (Call *)task;
 	g_autoptr(GError) error = NULL;
 
-	if (!call->answer(call, &error))
+	if (!zf_waiting_is_answered(call->system->waiting, &call->waiting) &&
+	    !call->answer(call, &error))
 		refuse(call, error);
 	g_clear_pointer(&call->pipe, zf_open_file_unref);
 	g_free((char *)call->name);

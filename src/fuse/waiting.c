@@ -158,3 +158,10 @@ fuse_req_t zf_waiting_remove(ZfWaiting *waiting, ZfWaitingRequest *entry)
 
 	return remove_locked(waiting, entry);
 }
+
+bool zf_waiting_is_answered(ZfWaiting *waiting, const ZfWaitingRequest *entry)
+{
+	ZF_LOCK_SCOPE(&waiting->lock);
+
+	return !entry->request;
+}

@@ -31,3 +31,4 @@ void zf_waiting_add(ZfWaiting *waiting, ZfWaitingRequest *entry, fuse_req_t requ
 
 /* The request, which is then the caller's to answer; or NULL if it has been answered. */
 fuse_req_t zf_waiting_remove(ZfWaiting *waiting, ZfWaitingRequest *entry);
+bool zf_waiting_is_answered(ZfWaiting *waiting, const ZfWaitingRequest *entry);
