@@ -69,6 +69,11 @@ bool zf_type_is_quantity(ZfType type)
 	return zf_type_is_number(type) || zf_type_is_time(type);
 }
 
+bool zf_type_is_text(ZfType type)
+{
+	return type.kind == ZF_STRING || type.kind == ZF_BYTES || type.kind == ZF_UNICODE;
+}
+
 size_t zf_type_word_size(ZfType type)
 {
 	switch (type.kind) {

@@ -91,9 +91,7 @@ static DIR *open_folder(int root, const char *path)
 
 static int compare_ages(const void *a, const void *b)
 {
-	int64_t one = ((const File *)a)->used_at, other = ((const File *)b)->used_at;
-
-	return (one > other) - (one < other);
+	return ZF_ORDER(((const File *)a)->used_at, ((const File *)b)->used_at);
 }
 
 static void keep_oldest(GArray *files)

@@ -65,7 +65,7 @@ static size_t main_rank(const ZfVariableCopy *copy)
 
 static bool is_main_variable(const ZfJoinedStore *store, const ZfArray *array, size_t rank)
 {
-	return array->rank == rank && is_data(store, array) && !zf_holds_text(array) &&
+	return array->rank == rank && is_data(store, array) && !zf_type_is_text(array->type) &&
 	       !zf_geographic_axis(array);
 }
 
@@ -139,7 +139,7 @@ static bool lies_beside_numbers(const ZfVariableCopy *copy)
 		const char *name = copy->array->dimensions[d];
 
 		ZF_EACH (ZfArray, array, arrays)
-			if (!zf_holds_text(array) &&
+			if (!zf_type_is_text(array->type) &&
 			    (!name || zf_find_dimension(array, name) != ZF_NO_AXIS))
 				return true;
 	}
@@ -152,9 +152,10 @@ bool zf_copy_labels_cells(const ZfVariableCopy *copy)
 
 	return array->rank > 0 && !copy->role->bounded && copy->role->time == ZF_NO_AXIS &&
 	       !zf_holds_times(array) &&
-	       (zf_holds_text(array) ? lies_beside_numbers(copy)
-	                             : copy->role->is_coordinate || is_named(array, STATION) ||
-	                                       is_named(array, LABEL));
+	       (zf_type_is_text(array->type)
+	                ? lies_beside_numbers(copy)
+	                : copy->role->is_coordinate || is_named(array, STATION) ||
+	                          is_named(array, LABEL));
 }
 
 bool zf_copy_may_number_cells(const ZfVariableCopy *copy)

@@ -9,13 +9,6 @@
 #define SHARE_OF_STEP 100 /* of which no rounding explains more than one part */
 #define REFORM (-152384.0L * ZF_NANOSECONDS_PER_DAY) /* 1582-10-15, as dates are counted here */
 
-bool zf_holds_text(const ZfArray *array)
-{
-	ZfKind kind = array->type.kind;
-
-	return kind == ZF_STRING || kind == ZF_BYTES || kind == ZF_UNICODE;
-}
-
 static char *text_at(const ZfArray *array, const char *elements, uint64_t index)
 {
 	ZfText text = array->strings ? zf_array_string(array, index) : NULL;
@@ -51,7 +44,7 @@ static bool load(ZfContents *contents, const ZfArray *part, const ZfValues *valu
 		return zf_fail(error, UNSUPPORTED,
 		               "%s is too long to be compared: the limit is %u values", part->name,
 		               (unsigned)ZF_MOST_COMPARED);
-	if (zf_holds_text(part)) {
+	if (zf_type_is_text(part->type)) {
 		contents->texts = zf_load_texts(part, values, error);
 		for (guint i = 0; contents->texts && i < contents->texts->len; i++)
 			g_strstrip(contents->texts->pdata[i]);

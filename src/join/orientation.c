@@ -25,7 +25,8 @@ static bool find_direction(const ZfVariableCopy *copy, const ZfValues *values, i
 	size_t last = array->rank - 1;
 
 	*direction = 0;
-	if (zf_array_size(array) < 2 || zf_holds_text(array) || array->type.kind == ZF_COMPLEX)
+	if (zf_array_size(array) < 2 || zf_type_is_text(array->type) ||
+	    array->type.kind == ZF_COMPLEX)
 		return true;
 
 	g_autoptr(GArray) segments = zf_segments_new();

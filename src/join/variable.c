@@ -98,7 +98,7 @@ bool zf_keep_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variable, 
 static bool are_convertible(const ZfArray *one, const ZfArray *other)
 {
 	return (zf_type_is_quantity(one->type) && zf_type_is_quantity(other->type)) ||
-	       (zf_holds_text(one) && zf_holds_text(other)) ||
+	       (zf_type_is_text(one->type) && zf_type_is_text(other->type)) ||
 	       zf_type_equal(one->type, other->type);
 }
 
@@ -142,7 +142,7 @@ static bool find_copies(Builder *builder, GError **error)
 	const ZfVariableCopy *first = zf_first_copy(builder->copies);
 
 	if (builder->missing > 0 && !zf_type_is_quantity(first->array->type) &&
-	    !zf_holds_text(first->array))
+	    !zf_type_is_text(first->array->type))
 		return zf_fail(error, FAILED,
 		               "%s is in %s but not in all stores, and its type has no gaps",
 		               builder->label, first->store->name);

@@ -77,9 +77,7 @@ uint64_t zf_link_window(const ZfLinkEstimator *link)
 
 static int compare_times(const void *a, const void *b)
 {
-	gint64 one = *(const gint64 *)a, other = *(const gint64 *)b;
-
-	return (one > other) - (one < other);
+	return ZF_ORDER(*(const gint64 *)a, *(const gint64 *)b);
 }
 
 static void rank_latencies(ZfLinkEstimator *link, gint64 now)

@@ -52,12 +52,6 @@ static uint64_t nth_chunk(const ZfChunkSet *chunks, size_t n)
 	                        : (uint64_t)(fmodl(0.6180339887498949L * n, 1) * count) % count);
 }
 
-static int compare_times(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
 static double seconds_since(gint64 start)
 {
 	return (double)MAX(g_get_monotonic_time() - start, 1) / G_TIME_SPAN_SECOND;
@@ -244,7 +238,7 @@ static double measure_latency(const ZfObject *object)
 
 		times[i] = seconds_since(start);
 	}
-	qsort(times, LATENCY_SAMPLES, sizeof *times, compare_times);
+	qsort(times, LATENCY_SAMPLES, sizeof *times, zf_compare_doubles);
 	return times[LATENCY_SAMPLES / 2];
 }
 

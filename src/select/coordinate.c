@@ -99,7 +99,7 @@ ZfCoordinate *zf_coordinate_load_as(const ZfArray *array, const ZfInterpretation
 {
 	g_autoptr(ZfCoordinate) coordinate = g_new(ZfCoordinate, 1);
 	ZfKind kind = array->type.kind;
-	bool is_text = kind == ZF_STRING || kind == ZF_BYTES || kind == ZF_UNICODE;
+	bool is_text = zf_type_is_text(array->type);
 	ZfEncoding encoding = { .from = array->type, .to = ZF_TYPE(BYTES, array->type.size) };
 
 	*coordinate = (ZfCoordinate){

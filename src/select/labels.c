@@ -16,11 +16,6 @@ static bool is_exact(const ZfCoordinate *coordinate, ZfPeriod period)
 	return coordinate->grain % length == 0 && length <= ZF_NANOSECONDS_PER_DAY;
 }
 
-static int compare_indices(const void *a, const void *b)
-{
-	return ZF_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* By rank, and so in a time that does not grow with the coordinate. A NULL bound is open. */
 static void pick_between(ZfPicks *picks, const ZfLabel *least, const ZfLabel *most)
 {
@@ -38,7 +33,7 @@ static void pick_between(ZfPicks *picks, const ZfLabel *least, const ZfLabel *mo
 	for (; low < high; low++)
 		g_array_append_vals(found,
 		                    &(uint64_t){ zf_coordinate_index_of_rank(coordinate, low) }, 1);
-	g_array_sort(found, compare_indices);
+	g_array_sort(found, zf_compare_uint64s);
 	for (guint i = 0; i < found->len; i++)
 		zf_picks_add(picks, g_array_index(found, uint64_t, i), 0);
 }

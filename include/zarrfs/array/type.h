@@ -46,6 +46,7 @@ bool zf_type_is_number(ZfType type);       /* an integer or a real */
 bool zf_type_is_wide_integer(ZfType type); /* of 64 bits */
 bool zf_type_is_time(ZfType type);
 bool zf_type_is_quantity(ZfType type); /* a number or a time */
+bool zf_type_is_text(ZfType type);
 
 /* The bytes that change places when the byte order does. */
 size_t zf_type_word_size(ZfType type);

@@ -86,6 +86,16 @@ static inline bool zf_lies_in(const char *path, const char *folder)
 /* What a function that sorts returns for two numbers. */
 #define ZF_ORDER(one, other) (((one) > (other)) - ((one) < (other)))
 
+static inline int zf_compare_uint64s(const void *a, const void *b)
+{
+	return ZF_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static inline int zf_compare_doubles(const void *a, const void *b)
+{
+	return ZF_ORDER(*(const double *)a, *(const double *)b);
+}
+
 /* Orders a GPtrArray of strings by their bytes. */
 static inline int zf_compare_strings(const void *a, const void *b)
 {

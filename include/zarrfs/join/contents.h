@@ -33,5 +33,3 @@ bool zf_contents_check_calendars(const ZfContents *one, const ZfContents *other,
 
 /* Blocks. The elements of an array of text in UTF-8, in row-major order. */
 GPtrArray *zf_load_texts(const ZfArray *array, const ZfValues *values, GError **error);
-
-bool zf_holds_text(const ZfArray *array);

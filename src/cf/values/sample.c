@@ -75,17 +75,12 @@ static void keep_some(GArray *sample, const ZfArray *part, const char *elements)
 	}
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-	return ZF_ORDER(*(const double *)a, *(const double *)b);
-}
-
 static void keep_distinct(GArray *sample)
 {
 	double *values = (double *)sample->data;
 	guint count = 0;
 
-	g_array_sort(sample, compare_doubles);
+	g_array_sort(sample, zf_compare_doubles);
 	for (guint i = 0; i < sample->len; i++)
 		if (count == 0 || values[i] != values[count - 1])
 			values[count++] = values[i];

@@ -116,12 +116,6 @@ static size_t parse_entry(ZfZipDirectory *directory, const char *record, size_t 
 	return size;
 }
 
-static int compare_offsets(const void *a, const void *b)
-{
-	return (*(const uint64_t *)a > *(const uint64_t *)b) -
-	       (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 /* The size of a local header is not listed, so an entry is read up to where the next begins. */
 static bool find_ends(GArray *entries, uint64_t last, GError **error)
 {
@@ -134,10 +128,10 @@ static bool find_ends(GArray *entries, uint64_t last, GError **error)
 		starts[i] = all[i].offset;
 	}
 	starts[entries->len] = last;
-	qsort(starts, entries->len, sizeof *starts, compare_offsets);
+	qsort(starts, entries->len, sizeof *starts, zf_compare_uint64s);
 	for (size_t i = 0; i < entries->len; i++) {
 		const uint64_t *own = bsearch(&all[i].offset, starts, entries->len, sizeof *starts,
-		                              compare_offsets);
+		                              zf_compare_uint64s);
 		uint64_t room = own ? own[1] - own[0] : 0;
 
 		if (room < ZF_ZIP_LOCAL_HEADER || all[i].packed > room - ZF_ZIP_LOCAL_HEADER)

@@ -24,11 +24,6 @@ static uint64_t form_of(const ZfArray *array)
 	       (array->states_fill ? zf_digest(array->fill, array->type.size) : 0);
 }
 
-static int compare_digests(const void *a, const void *b)
-{
-	return ZF_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* Of its store, and of how it lies in the array. */
 static uint64_t digest_of(const ZfMember *member)
 {
@@ -54,7 +49,7 @@ ZfProvenance *zf_provenance_new(const ZfArray *array, const ZfRole *role)
 			g_array_append_vals(stores, &(uint64_t){ digest_of(member) }, 1);
 		index = member->start + member->count;
 	} while (index < length);
-	g_array_sort(stores, compare_digests);
+	g_array_sort(stores, zf_compare_uint64s);
 
 	ZfProvenance *provenance = g_malloc(sizeof *provenance + stores->len * sizeof(uint64_t));
 
@@ -70,7 +65,7 @@ bool zf_provenance_continues(const ZfProvenance *before, const ZfProvenance *now
 {
 	for (size_t i = 0; i < before->count; i++)
 		if (!bsearch(&before->stores[i], now->stores, now->count, sizeof(uint64_t),
-		             compare_digests))
+		             zf_compare_uint64s))
 			return false;
 	return before->form == now->form || !(before->is_joined || now->is_joined);
 }
