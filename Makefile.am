@@ -200,6 +200,7 @@ libzarrfs_a_SOURCES = \
 	src/select/extents.c \
 	src/select/forecast.c \
 	src/select/grid.c \
+	src/select/grid_load.c \
 	src/select/interpret.c \
 	src/select/labels.c \
 	src/select/longitudes.c \

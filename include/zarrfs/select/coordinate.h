@@ -68,7 +68,7 @@ ZfCoordinate *zf_coordinate_load_as(const ZfArray *array, const ZfInterpretation
                                     const ZfValues *values, GError **error);
 
 ZfCoordinate *zf_coordinate_ref(ZfCoordinate *coordinate);
-void zf_coordinate_unref(void *coordinate);
+void zf_coordinate_unref(void *data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfCoordinate, zf_coordinate_unref)
 
 /* Whether nobody else has a reference. */

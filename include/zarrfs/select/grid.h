@@ -58,5 +58,15 @@ double zf_place_distance(ZfPlace a, ZfPlace b);
 /* Whether three places follow each other in a line, in steps that differ by at most this factor. */
 bool zf_places_line_up(ZfPlace a, ZfPlace b, ZfPlace c, double factor);
 
-/* For grid.c: finds the halos and the cyclic sides of a curvilinear grid. */
+/* The rest are the steps of grid_load.c. The first takes the shape, once the coordinates are there.
+ */
+void zf_grid_lay_out(ZfGrid *grid, const ZfArray *array);
+
+/* Whether rows or columns are missing, and a place may be made up. That is worth a download. */
+bool zf_grid_needs_uncut(const ZfGrid *grid);
+
+/* Returns whether it is curvilinear, and then finds the places that are made up. */
+bool zf_grid_examine(ZfGrid *grid);
+
+/* Finds the halos and the cyclic sides of a curvilinear grid. */
 void zf_grid_find_seams(ZfGrid *grid);
