@@ -43,6 +43,7 @@ def many(tmp_path):
 
 @pytest.mark.parametrize("writer", WRITERS)
 @pytest.mark.parametrize("view", ["data.nc", "maps.nc", "classic.nc"])
+@pytest.mark.large
 def test_neighbouring_references_share_requests(
     server, mount, options, tmp_path, many, writer, view
 ):

@@ -155,7 +155,6 @@ def test_native_has_the_stores_own_chunks(v3, mount):
 
 
 @pytest.mark.parametrize("passes", [1, 2])
-@pytest.mark.threads
 def test_memory_keeps_its_promise_with_400_readers(v2, served, server, passes):
     values, _ = one_map_a_chunk(v2, 400, (512, 512))
     mounted = served(v2, "--memory", "64M")

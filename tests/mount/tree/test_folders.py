@@ -114,6 +114,7 @@ def test_folders_set_the_chunks(daily, mount, path, shape):
         ("time=33", 13, "000-032.nc", "396-399.nc"),
     ],
 )
+@pytest.mark.large
 def test_ncrcat_rebuilds_a_split_variable(daily, mount, tmp_path, split, count, first, last):
     files = sorted(Path(mount(daily) / f"split/{split}").glob("*.nc"))
     assert (len(files), files[0].name, files[-1].name) == (count, first, last)
