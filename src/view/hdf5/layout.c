@@ -173,14 +173,14 @@ static uint64_t with_hole(uint64_t size, uint64_t page)
 	return zf_round_up(size + 1, page) + page;
 }
 
-/* Where a large page is too much to leave free, tiles at least do not share one. */
+/* Scans read through holes, so a large page is left free only after a tile many times its size. */
 static uint64_t choose_stride(uint64_t size, unsigned widening)
 {
-	uint64_t least = with_hole(size, ZF_PAGE_SIZE), most = with_hole(size, LARGE_PAGE);
-	uint64_t aligned = zf_round_up(least, LARGE_PAGE);
-	uint64_t limit = size + size * widening / 100;
+	uint64_t least = with_hole(size, ZF_PAGE_SIZE);
+	uint64_t wide = size >= 32 * LARGE_PAGE ? with_hole(size, LARGE_PAGE)
+	                                        : zf_round_up(least, LARGE_PAGE);
 
-	return most <= limit ? most : aligned <= limit ? aligned : least;
+	return wide <= size + size * widening / 100 ? wide : least;
 }
 
 /* Tiles may touch if all need the same source chunks. Returns the one long hole that then follows.

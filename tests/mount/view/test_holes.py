@@ -56,10 +56,10 @@ def test_a_month_in_small_chunks_is_little_larger_than_its_data(v2, mount, chunk
     ("shape", "steps", "free_pages"),
     [
         ((721, 1440), 99, 1),
-        ((361, 730), 99, 1),
+        ((361, 730), 99, 0),
         ((181, 360), 99, 0),
         ((145, 192), 99, 0),
-        ((150, 200), 3, 1),
+        ((150, 200), 3, 0),
     ],
     ids=str,
 )
