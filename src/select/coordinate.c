@@ -142,17 +142,19 @@ ZfCoordinate *zf_coordinate_ref(ZfCoordinate *coordinate)
 	return coordinate;
 }
 
-void zf_coordinate_unref(void *data)
+static void free_coordinate(ZfCoordinate *coordinate)
 {
-	ZfCoordinate *coordinate = data;
-
-	if (!g_atomic_ref_count_dec(&coordinate->references))
-		return;
 	g_clear_pointer(&coordinate->texts, g_ptr_array_unref);
 	g_clear_pointer(&coordinate->by_rank, g_array_unref);
 	g_free(coordinate->elements);
 	g_mutex_clear(&coordinate->lock);
 	g_free(coordinate);
+}
+
+void zf_coordinate_unref(void *coordinate)
+{
+	if (g_atomic_ref_count_dec(&((ZfCoordinate *)coordinate)->references))
+		free_coordinate(coordinate);
 }
 
 bool zf_coordinate_is_unshared(ZfCoordinate *coordinate)

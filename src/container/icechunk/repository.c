@@ -121,11 +121,23 @@ static Repository *start(ZfContainer *container, ZfOrigin *origin)
 	return repository;
 }
 
+/* Moves a file from the budget's buffers to the dataset's metadata, by whose size it is closed. */
+static GBytes *keep(ZfContainer *container, GBytes *buffer)
+{
+	g_autoptr(GBytes) taken = buffer;
+
+	if (!taken)
+		return NULL;
+	zf_charge_hold(container->charge, g_bytes_get_size(taken));
+	return g_bytes_new(g_bytes_get_data(taken, NULL), g_bytes_get_size(taken));
+}
+
 static bool read_snapshot(ZfContainer *container, ZfOrigin *origin, GError **error)
 {
 	Repository *repository = (Repository *)container->references;
 	g_autoptr(GBytes) snapshot =
-	        zf_icechunk_resolve(&repository->history, origin->options->revision, error);
+	        keep(container,
+	             zf_icechunk_resolve(&repository->history, origin->options->revision, error));
 
 	if (!snapshot || !zf_icechunk_read_commit(snapshot, &repository->commit, error))
 		return false;
@@ -159,8 +171,8 @@ bool zf_icechunk_2_open(ZfContainer *container, ZfOrigin *origin, const ZfFetche
 {
 	ZfIcechunkHistory *history = &start(container, origin)->history;
 
-	history->repo = zf_icechunk_unpack(mark->bytes, ZF_ICECHUNK_REPO,
-	                                   zf_store_memory(origin->store), error);
+	history->repo = keep(container, zf_icechunk_unpack(mark->bytes, ZF_ICECHUNK_REPO,
+	                                                   zf_store_memory(origin->store), error));
 	if (history->repo && zf_icechunk_repo_check(history->repo, error))
 		return read_snapshot(container, origin, error);
 	g_prefix_error(error, "repo: ");

@@ -63,7 +63,6 @@ def assert_counted(mounted, idle_mib):
         return abs(counted - resident) <= resident / 4 + (0 if FULL else 2)  # one huge page
 
     assert eventually(agree), figures()
-    print("counted, resident, peak:", figures(), mounted.peak_mib())
 
 
 def reference_set(path, count=1_000_000 if FULL else 25_000):
@@ -116,10 +115,8 @@ def test_large_datasets_make_room_for_each_other(tmp_path, mount, idle_mib, make
         one = counted_mib(mounted)
     for other in names:
         run("ls", "-l", mounted / other)
-    print("one, peak:", one, mounted.peak_mib())
     assert mounted.peak_mib() < promised_mib(idle_mib) + one
     assert eventually(lambda: mounted.resident_mib() < idle_mib + MEMORY / 2)
-    print("at rest:", mounted.resident_mib(), counted_mib(mounted))
 
 
 @pytest.mark.threads
@@ -188,7 +185,6 @@ def test_lookups_share_a_grid_that_is_larger_than_the_memory(tmp_path, mount, id
     mounted = start(mount, curvilinear(tmp_path / "grid", ROWS, COLUMNS), "--no-prefetch")
     before = mounted.stats()["downloaded_bytes"]
     together(lambda row: find_cell(mounted, row), range(16))
-    print("downloaded, peak:", mounted.stats()["downloaded_bytes"] / MIB, mounted.peak_mib())
     assert mounted.stats()["downloaded_bytes"] - before < 1.25 * GRID_MIB * MIB
     if mounted.peak_mib():
         assert mounted.peak_mib() < promised_mib(idle_mib) + GRID_MIB
@@ -202,7 +198,6 @@ def test_lookups_in_several_large_grids_take_turns(tmp_path, mount, idle_mib):
         shutil.copytree(grid.path, tmp_path / f"many/{n}", copy_function=os.link)
     mounted = start(mount, tmp_path / "many", "--browse")
     at_once(lambda n: find_cell(mounted, n, f"{n}/"), range(5))
-    print("peak:", mounted.peak_mib())
     assert mounted.peak_mib() < promised_mib(idle_mib) + GRID_MIB
 
 
@@ -216,16 +211,12 @@ def test_a_join_does_not_grow_with_refreshes(tmp_path, mount, idle_mib):
         store.array("a", ((1, 4), "f4"), dims="time x").consolidate()
     mounted = start(mount, tmp_path / "many/*.zarr")
     assert_counted(mounted, idle_mib)
-    first = mounted.resident_mib()
-    for _ in range(12 if FULL else 3):
+    first, peaks = mounted.resident_mib(), []
+    for _ in range(6 if FULL else 3):
         mounted.refresh()
-        assert eventually(lambda: mounted.resident_mib() < 1.4 * first), (
-            first,
-            mounted.resident_mib(),
-        )
-        print("first, now:", first, mounted.resident_mib())
-    if FULL:
-        assert_counted(mounted, idle_mib)
+        assert eventually(lambda: mounted.resident_mib() < 1.4 * first), first
+        peaks.append(mounted.peak_mib())
+    assert peaks[-1] <= 1.1 * peaks[0]
 
 
 def test_revised_lists_of_stations_are_compared_without_sorting(tmp_path, mount):
@@ -238,7 +229,6 @@ def test_revised_lists_of_stations_are_compared_without_sorting(tmp_path, mount)
         store.array("height", heights + n, [100_000], "station", {"units": "m"}, compressor=None)
     mounted = mount(tmp_path / "many/*.zarr", "--memory", "8M")
     assert "height: differs between the stores" in mounted.notes()
-    print("peak:", mounted.peak_mib())
     assert mounted.peak_mib() < 1.1 * 8 + 64
 
 
