@@ -161,6 +161,7 @@ libzarrfs_a_SOURCES = \
 	src/cf/values/units.c \
 	src/cf/values/unpacking.c \
 	src/cf/values/valid_range.c \
+	src/cf/values/values.c \
 	src/container/container.c \
 	src/container/file.c \
 	src/container/icechunk/config.c \

@@ -84,6 +84,14 @@ uint64_t zf_array_size(const ZfArray *array)
 	return size;
 }
 
+bool zf_array_is_within(const ZfArray *array, uint64_t most_bytes, uint64_t most_chunks)
+{
+	uint64_t chunks;
+
+	return zf_product(array->grid, array->rank, 1, &chunks) && chunks <= most_chunks &&
+	       zf_array_size(array) <= most_bytes / array->type.size;
+}
+
 const cJSON *zf_array_attribute(const ZfArray *array, const char *name)
 {
 	return zf_json_get(array->node.attributes, name);

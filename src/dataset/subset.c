@@ -110,8 +110,7 @@ bool zf_subset_tiling(const ZfSubset *subset, const ZfArray *array, ZfPurpose pu
                       ZfTiling *tiling, GError **error)
 {
 	const ZfVariable *variable = g_hash_table_lookup(subset->model->by_array, array);
-	ZfEncoding encoding =
-	        variable ? variable->encoding : (ZfEncoding){ array->type, array->type };
+	ZfEncoding encoding = variable ? variable->encoding : zf_encoding_unchanged(array->type);
 
 	return zf_choose_tiling(array, g_hash_table_lookup(subset->roles, array), &encoding,
 	                        purpose, &subset->options.shapes, tiling, error);

@@ -14,19 +14,15 @@
 #define LEVEL "^(p?lev(el)?|(air_)?pressure(_level)?|height|depth|altitude|z)$"
 #define NO_UNITS "^\\s*(1|-|none|n/a|count|index|unitless|dimensionless)?\\s*$"
 
-static bool matches(const char *text, const char *pattern)
-{
-	return g_regex_match_simple(pattern, text ? text : "", G_REGEX_CASELESS | G_REGEX_RAW, 0);
-}
-
 static bool is_named(const ZfArray *array, const char *pattern)
 {
-	return matches(array->name, pattern);
+	return zf_matches(pattern, array->name);
 }
 
 static bool has_units(const ZfArray *array)
 {
-	return !matches(zf_array_text(array, "units"), NO_UNITS);
+	return zf_array_text(array, "units") &&
+	       !zf_matches(NO_UNITS, zf_array_text(array, "units"));
 }
 
 /* xarray gives one the dimension along which it has joined files. */
@@ -127,7 +123,7 @@ bool zf_copy_is_level(const ZfVariableCopy *copy)
 
 	return array->rank == 0 && copy->role->is_coordinate &&
 	       (zf_is_vertical(array) || is_named(array, LEVEL) ||
-	        matches(zf_array_text(array, "standard_name"), LEVEL));
+	        zf_matches(LEVEL, zf_array_text(array, "standard_name")));
 }
 
 /* The letters of a file's name, or a list of sources, lie along dimensions that no number has. */

@@ -9,33 +9,6 @@
 #define SHARE_OF_STEP 100 /* of which no rounding explains more than one part */
 #define REFORM (-152384.0L * ZF_NANOSECONDS_PER_DAY) /* 1582-10-15, as dates are counted here */
 
-static char *text_at(const ZfArray *array, const char *elements, uint64_t index)
-{
-	ZfText text = array->strings ? zf_array_string(array, index) : NULL;
-
-	return text ? g_strndup(zf_text_bytes(text), zf_text_length(text))
-	            : g_strndup(elements + index * array->type.size, array->type.size);
-}
-
-GPtrArray *zf_load_texts(const ZfArray *array, const ZfValues *values, GError **error)
-{
-	ZfEncoding to_utf8 = { .from = array->type, .to = ZF_TYPE(BYTES, array->type.size) };
-	uint64_t count = zf_array_size(array);
-	g_autofree char *elements = NULL;
-
-	if (!array->strings && count > 0) {
-		elements = values->load(values->context, array, &to_utf8, error);
-		if (!elements)
-			return NULL;
-	}
-
-	GPtrArray *texts = g_ptr_array_new_full(count, g_free);
-
-	for (uint64_t i = 0; i < count; i++)
-		g_ptr_array_add(texts, text_at(array, elements, i));
-	return texts;
-}
-
 static bool load(ZfContents *contents, const ZfArray *part, const ZfValues *values, GError **error)
 {
 	ZfType *type = &contents->encoding.from;
@@ -45,7 +18,7 @@ static bool load(ZfContents *contents, const ZfArray *part, const ZfValues *valu
 		               "%s is too long to be compared: the limit is %u values", part->name,
 		               (unsigned)ZF_MOST_COMPARED);
 	if (zf_type_is_text(part->type)) {
-		contents->texts = zf_load_texts(part, values, error);
+		contents->texts = zf_load_texts(values, part, error);
 		for (guint i = 0; contents->texts && i < contents->texts->len; i++)
 			g_strstrip(contents->texts->pdata[i]);
 		return contents->texts != NULL;

@@ -286,7 +286,7 @@ static const ZfText *strings_of(const Builder *builder, const ZfArray *array, GE
 	if (array->strings)
 		return array->strings;
 
-	g_autoptr(GPtrArray) texts = zf_load_texts(array, builder->joiner->values, error);
+	g_autoptr(GPtrArray) texts = zf_load_texts(builder->joiner->values, array, error);
 	ZfText *strings =
 	        texts ? zf_texts_new((const char *const *)texts->pdata, texts->len) : NULL;
 

@@ -11,29 +11,11 @@
 #define MOST_CHUNKS 100000
 #define MOST_DRIFT 0.01 /* of the step between two values */
 
-static GPtrArray *texts_of(const ZfArray *array, const char *elements)
-{
-	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
-
-	for (uint64_t i = 0; i < zf_array_size(array); i++)
-		g_ptr_array_add(
-		        texts,
-		        g_strstrip(array->strings
-		                           ? g_strndup(zf_text_bytes(zf_array_string(array, i)),
-		                                       zf_text_length(zf_array_string(array, i)))
-		                           : g_strndup(elements + i * array->type.size,
-		                                       array->type.size)));
-	return texts;
-}
-
 static bool check_usable(const ZfArray *array, GError **error)
 {
-	uint64_t chunks;
-
 	if (array->type.kind == ZF_COMPLEX)
 		return zf_fail(error, UNSUPPORTED, "complex numbers have no order");
-	zf_product(array->grid, array->rank, 1, &chunks);
-	return (zf_array_size(array) <= MOST_BYTES / array->type.size && chunks <= MOST_CHUNKS) ||
+	return zf_array_is_within(array, MOST_BYTES, MOST_CHUNKS) ||
 	       zf_fail(error, UNSUPPORTED,
 	               "the coordinate is past the limit of 256 MiB in %d chunks", MOST_CHUNKS);
 }
@@ -90,7 +72,7 @@ static bool read_units(ZfCoordinate *coordinate, const ZfArray *array, ZfEncodin
 {
 	if (!coordinate->interpretation.counts_months)
 		return zf_time_units_of(array, NULL, &coordinate->time, encoding, error);
-	*encoding = (ZfEncoding){ .from = array->type, .to = array->type };
+	*encoding = zf_encoding_unchanged(array->type);
 	return zf_time_units_in_months(array, NULL, &coordinate->time, &coordinate->months);
 }
 
@@ -119,14 +101,17 @@ ZfCoordinate *zf_coordinate_load_as(const ZfArray *array, const ZfInterpretation
 		return NULL;
 	if (coordinate->length == 0)
 		return zf_fail_null(error, USAGE, "the dimension is empty");
-	if (!array->strings &&
-	    !(coordinate->elements = values->load(values->context, array, &encoding, error)))
+	if (is_text)
+		coordinate->texts = zf_load_texts(values, array, error);
+	else
+		coordinate->elements = values->load(values->context, array, &encoding, error);
+	if (!coordinate->texts && !coordinate->elements)
 		return NULL;
 	coordinate->type = encoding.to;
 	if (kind == ZF_BOOL || zf_type_is_integer(array->type))
 		coordinate->type.kind = kind == ZF_BOOL ? ZF_UINT : zf_value_type(array).kind;
-	if (is_text)
-		coordinate->texts = texts_of(array, coordinate->elements);
+	for (guint i = 0; is_text && i < coordinate->texts->len; i++)
+		g_strstrip(coordinate->texts->pdata[i]);
 	examine(coordinate);
 	return g_steal_pointer(&coordinate);
 }
@@ -228,17 +213,14 @@ static ZfInstant rounded(const ZfInterpretation *interpretation, ZfInstant insta
 	return instant + unit / 2 - rest - (rest < 0 ? unit : 0);
 }
 
-/* NaN for a gap. This runs for each of millions of steps, so what is rare is tested for first. */
+/* NaN for a gap. */
 static ZfNumber number_at(const ZfCoordinate *coordinate, uint64_t index)
 {
-	const ZfValidRange *valid = &coordinate->interpretation.valid;
 	const ZfAngle *angle = &coordinate->interpretation.angle;
 	ZfNumber number = zf_number_load(coordinate->type,
 	                                 coordinate->elements + index * coordinate->type.size);
 
-	if (number == ZF_NOT_A_TIME || number == ZF_DEFAULT_FILL ||
-	    (coordinate->marks.count > 0 && zf_marks_have(&coordinate->marks, number)) ||
-	    ((valid->is_bounded || valid->has_hole) && !zf_is_valid(valid, number)))
+	if (zf_is_gap(&coordinate->marks, &coordinate->interpretation.valid, number))
 		return NAN;
 	if (is_packed(coordinate))
 		number = (double)number * coordinate->scale + coordinate->offset;

@@ -9,6 +9,7 @@
 #include "zarrfs/container/kerchunk/json.h"
 #include "zarrfs/container/kerchunk/rows.h"
 #include "zarrfs/container/zip/directory.h"
+#include "zarrfs/zarr/codec.h"
 
 #define MOST_DECODED (256 * ZF_KIB)
 

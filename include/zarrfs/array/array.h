@@ -63,6 +63,7 @@ void zf_array_free(ZfArray *array);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfArray, zf_array_free)
 
 uint64_t zf_array_size(const ZfArray *array); /* in elements */
+bool zf_array_is_within(const ZfArray *array, uint64_t most_bytes, uint64_t most_chunks);
 const cJSON *zf_array_attribute(const ZfArray *array, const char *name);
 const char *zf_array_text(const ZfArray *array, const char *attribute);
 

@@ -30,6 +30,3 @@ bool zf_contents_are_equal(const ZfContents *one, const ZfContents *other);
 
 /* Fails if the two give their dates in calendars that differ on them. */
 bool zf_contents_check_calendars(const ZfContents *one, const ZfContents *other, GError **error);
-
-/* Blocks. The elements of an array of text in UTF-8, in row-major order. */
-GPtrArray *zf_load_texts(const ZfArray *array, const ZfValues *values, GError **error);

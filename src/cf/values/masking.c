@@ -29,12 +29,6 @@ bool zf_is_valid(const ZfValidRange *range, ZfNumber number)
 	       !(range->has_hole && number > range->hole_after && number < range->hole_before);
 }
 
-bool zf_is_gap(const ZfMarks *marks, const ZfValidRange *range, ZfNumber number)
-{
-	return (range ? !zf_is_valid(range, number) : isnan(number)) || number == ZF_DEFAULT_FILL ||
-	       number == ZF_NOT_A_TIME || zf_marks_have(marks, number);
-}
-
 /* memcpy() uses the widest vectors too. ThreadSanitizer is not yet up when a clone is chosen. */
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define WIDE_VECTORS __attribute__((target_clones("avx2", "default")))

@@ -40,14 +40,6 @@ void zf_survey_free(ZfSurvey *survey)
 	g_free(survey);
 }
 
-static bool is_small_enough(const ZfArray *array)
-{
-	uint64_t chunks;
-
-	return zf_product(array->grid, array->rank, 1, &chunks) && chunks <= MOST_CHUNKS &&
-	       zf_array_size(array) <= MOST_BYTES / array->type.size;
-}
-
 static ZfSummary summarise(const ZfArray *array, const char *elements)
 {
 	ZfSummary values = { .are_whole = true, .are_halves = true, .least = NAN, .most = NAN };
@@ -127,7 +119,8 @@ static GPtrArray *unread_among(ZfSurvey *survey, GHashTable *table, const GPtrAr
 
 	ZF_EACH (ZfArray, array, arrays)
 		if (!array->is_derived && !g_hash_table_contains(table, array->stored) &&
-		    (table == survey->samples || is_small_enough(array->stored)) &&
+		    (table == survey->samples ||
+		     zf_array_is_within(array->stored, MOST_BYTES, MOST_CHUNKS)) &&
 		    g_hash_table_add(seen, (void *)array->stored))
 			g_ptr_array_add(unread, (void *)array->stored);
 	return unread;

@@ -294,7 +294,7 @@ static bool add_array(Builder *builder, Entry *parent, const ZfGroup *group, con
 {
 	Folder *folder = builder->folder;
 	Entry *entry = add_entry(folder, parent, array->name, NULL);
-	ZfEncoding unchanged = { array->type, array->type };
+	ZfEncoding unchanged = zf_encoding_unchanged(array->type);
 	ZfShownArray shown = as_shown(folder, array);
 	ZfTiling tiling;
 	g_autofree char *path = g_strconcat(group->path, array->name, "/", NULL);

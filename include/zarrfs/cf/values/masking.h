@@ -1,6 +1,8 @@
 /* Gives all the gaps among some numbers one value, at the speed of a copy. */
 #pragma once
 
+#include <math.h>
+
 #include "zarrfs/array/type.h"
 
 #define ZF_MOST_MARKS 32
@@ -37,9 +39,15 @@ bool zf_is_valid(const ZfValidRange *range, ZfNumber number);
 
 /*
  * Whether a stored number stands for no value: it is a mark, is not valid, or is what xarray and
- * libnetcdf write for a missing one with no attribute. `range` may be NULL.
+ * libnetcdf write for a missing one with no attribute. `range` may be NULL. Searches ask this of
+ * millions of numbers, so it makes no call for an array that has neither.
  */
-bool zf_is_gap(const ZfMarks *marks, const ZfValidRange *range, ZfNumber number);
+static inline bool zf_is_gap(const ZfMarks *marks, const ZfValidRange *range, ZfNumber number)
+{
+	return isnan(number) || number == ZF_DEFAULT_FILL || number == ZF_NOT_A_TIME ||
+	       (marks->count > 0 && zf_marks_have(marks, number)) ||
+	       (range && (range->is_bounded || range->has_hole) && !zf_is_valid(range, number));
+}
 
 /* For an integer type, float or double, which holds the fill and the marks. */
 void zf_masking_init(ZfMasking *masking, ZfType type, const ZfMarks *marks,

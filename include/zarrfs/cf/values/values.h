@@ -15,9 +15,7 @@ typedef struct {
 } ZfValues;
 
 /* Blocks for the elements as they are stored. */
-static inline void *zf_load_unchanged(const ZfValues *values, const ZfArray *array, GError **error)
-{
-	ZfEncoding unchanged = zf_encoding_unchanged(array->type);
+void *zf_load_unchanged(const ZfValues *values, const ZfArray *array, GError **error);
 
-	return values->load(values->context, array, &unchanged, error);
-}
+/* Blocks. The elements of an array of text in UTF-8, in row-major order. */
+GPtrArray *zf_load_texts(const ZfValues *values, const ZfArray *array, GError **error);
