@@ -225,10 +225,10 @@ libzarrfs_a_SOURCES = \
 	src/join/cells.c \
 	src/join/compare.c \
 	src/join/contents.c \
-	src/join/copy.c \
 	src/join/dimension.c \
 	src/join/encodings.c \
 	src/join/grids.c \
+	src/join/input.c \
 	src/join/join.c \
 	src/join/layout.c \
 	src/join/orientation.c \

@@ -58,7 +58,7 @@ void zf_member_set_array(ZfMember *member, const ZfArray *array, size_t rank, si
 
 	member->array = inner ? inner->array : NULL;
 	for (size_t n = 0; n < MIN(rank, ZF_MAX_RANK); n++) {
-		uint8_t d = array ? own_dimension(array, rank, axis, n) : ZF_LACKED;
+		uint8_t d = inner ? own_dimension(array, rank, axis, n) : ZF_LACKED;
 
 		member->orientation.axes[n] = d == ZF_LACKED ? d : inner->orientation.axes[d];
 		member->orientation.is_reversed[n] =

@@ -29,8 +29,8 @@ void zf_array_write(const ZfArray *array, const ZfSegment *indices, const int64_
 void *zf_array_compute(const ZfArray *whole)
 {
 	char *elements = g_malloc(zf_array_size(whole) * whole->type.size);
-	ZfSegment all[ZF_MAX_RANK];
-	int64_t strides[ZF_MAX_RANK];
+	ZfSegment all[ZF_MAX_RANK] = { 0 };
+	int64_t strides[ZF_MAX_RANK] = { 0 };
 
 	for (size_t d = 0; d < whole->rank; d++)
 		all[d] = (ZfSegment){ .step = 1, .count = whole->shape[d] };

@@ -53,9 +53,7 @@ static bool load_strings(ZfStoreState *state, ZfGroup *group, const ZfValues *va
 		g_autoptr(GError) cause = NULL;
 
 		if (check_string_limits(array, &cause))
-			array->strings =
-			        values->load(values->context, array,
-			                     &(ZfEncoding){ array->type, array->type }, &cause);
+			array->strings = zf_load_unchanged(values, array, &cause);
 		if (zf_error_is(cause, UNSUPPORTED) || zf_error_is(cause, INVALID)) {
 			zf_dataset_omit(state->dataset, group, array, cause);
 		} else if (cause) {

@@ -9,9 +9,9 @@
 #define GAP 1.5L                /* times the steps around it */
 #define MOST_INTERLEAVED 500000 /* dates, since each may be a member of every variable */
 
-/* One copy's values, and where they lie. */
+/* One input's values, and where they lie. */
 typedef struct {
-	const ZfVariableCopy *copy;
+	const ZfJoinInput *input;
 	ZfContents *contents;
 	bool has_words;
 	uint64_t count, start;
@@ -29,18 +29,18 @@ static ZfNumber number_at(const Run *run, uint64_t i)
 	return zf_contents_number(run->contents, i);
 }
 
-static Run *load_run(const ZfVariableCopy *copy, const ZfValues *values, GError **error)
+static Run *load_run(const ZfJoinInput *input, const ZfValues *values, GError **error)
 {
-	if (copy->array->type.kind == ZF_COMPLEX)
+	if (input->array->type.kind == ZF_COMPLEX)
 		return zf_fail_null(error, UNSUPPORTED, "%s: %s is complex, and so has no order",
-		                    copy->store->name, copy->array->name);
+		                    input->store->name, input->array->name);
 
-	ZfContents *contents = zf_contents_load(copy, copy->array, values, error);
+	ZfContents *contents = zf_contents_load(input, input->array, values, error);
 
 	if (!contents)
 		return NULL;
 
-	Run run = { .copy = copy,
+	Run run = { .input = input,
 		    .contents = contents,
 		    .has_words = contents->texts != NULL,
 		    .count = contents->count,
@@ -132,9 +132,9 @@ static bool fail_to_line_up(const Run *one, const Run *other, GError **error)
 	                *c = format_value(other, 0), *d = format_value(other, other->count - 1);
 
 	return zf_fail_to_join(
-	        one->copy->store, other->copy->store, error,
+	        one->input->store, other->input->store, error,
 	        "the coordinate %s differs, and its values overlap without lining up: %s..%s and %s..%s",
-	        one->copy->array->name, a, b, c, d);
+	        one->input->array->name, a, b, c, d);
 }
 
 static bool add_run(Union *all, Run *run, GError **error)
@@ -194,26 +194,26 @@ static void note_gaps(const Union *all, GPtrArray *notes)
 		                *to = format_value(after->run, after->index);
 
 		zf_add_printf(notes, "%s: there is a gap between %s in %s and %s in %s",
-		              after->run->copy->array->name, from, before->run->copy->store->name,
-		              to, after->run->copy->store->name);
+		              after->run->input->array->name, from, before->run->input->store->name,
+		              to, after->run->input->store->name);
 	}
 }
 
 /* Without the empty ones. */
-static GPtrArray *load_runs(const GPtrArray *copies, const ZfValues *values, ZfNumber *sign,
+static GPtrArray *load_runs(const GPtrArray *inputs, const ZfValues *values, ZfNumber *sign,
                             GError **error)
 {
 	g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)free_run);
 	const Run *directed = NULL;
 
-	for (guint n = 0; n < copies->len; n++) {
-		const ZfVariableCopy *copy = copies->pdata[n];
+	for (guint n = 0; n < inputs->len; n++) {
+		const ZfJoinInput *input = inputs->pdata[n];
 
-		zf_prefetch_beyond(copies, n, values);
-		if (zf_array_size(copy->array) == 0)
+		zf_prefetch_beyond(inputs, n, values);
+		if (zf_array_size(input->array) == 0)
 			continue;
 
-		Run *run = load_run(copy, values, error);
+		Run *run = load_run(input, values, error);
 
 		if (!run)
 			return NULL;
@@ -223,15 +223,15 @@ static GPtrArray *load_runs(const GPtrArray *copies, const ZfValues *values, ZfN
 			return NULL;
 		if (!run->has_words && isnan(run->least))
 			return zf_fail_null(error, FAILED, "%s: %s has only missing values",
-			                    copy->store->name, copy->array->name);
+			                    input->store->name, input->array->name);
 
 		ZfNumber change =
 		        run->has_words ? 0 : number_at(run, run->count - 1) - number_at(run, 0);
 
 		if (directed && change * *sign < 0 &&
-		    !zf_fail_to_join(directed->copy->store, copy->store, error,
+		    !zf_fail_to_join(directed->input->store, input->store, error,
 		                     "the coordinate %s ascends in one and descends in the other",
-		                     copy->array->name))
+		                     input->array->name))
 			return NULL;
 		if (fabsl(change) > 0) {
 			directed = run;
@@ -255,7 +255,7 @@ static bool line_up(ZfJoinedAxis *axis, GPtrArray *runs, ZfNumber sign, GPtrArra
 		note_gaps(&all, notes);
 	axis->length = elements->len;
 	ZF_EACH (Run, run, runs)
-		g_hash_table_insert(axis->indices, run->copy->array,
+		g_hash_table_insert(axis->indices, run->input->array,
 		                    zf_indices_range(run->start, run->start + run->count));
 	return true;
 }
@@ -314,7 +314,7 @@ static bool interleave(ZfJoinedAxis *axis, const GPtrArray *runs, ZfNumber sign,
 
 			zf_segments_add(segments, found - (ZfNumber *)dates->data, 1, 1);
 		}
-		g_hash_table_insert(axis->indices, run->copy->array, zf_indices_new(segments));
+		g_hash_table_insert(axis->indices, run->input->array, zf_indices_new(segments));
 	}
 	axis->length = dates->len;
 	axis->is_interleaved = true;
@@ -322,10 +322,10 @@ static bool interleave(ZfJoinedAxis *axis, const GPtrArray *runs, ZfNumber sign,
 	return true;
 }
 
-ZfJoinedAxis *zf_joined_axis_new(const GPtrArray *copies, const ZfJoiner *joiner, GError **error)
+ZfJoinedAxis *zf_joined_axis_new(const GPtrArray *inputs, const ZfJoiner *joiner, GError **error)
 {
 	ZfNumber sign = 1;
-	g_autoptr(GPtrArray) runs = load_runs(copies, joiner->values, &sign, error);
+	g_autoptr(GPtrArray) runs = load_runs(inputs, joiner->values, &sign, error);
 
 	if (!runs)
 		return NULL;
@@ -341,7 +341,7 @@ ZfJoinedAxis *zf_joined_axis_new(const GPtrArray *copies, const ZfJoiner *joiner
 		zf_add_printf(
 		        joiner->dataset->warnings,
 		        "%s: the stores have different steps; it has them all, and each variable has gaps at those of the others",
-		        zf_first_copy(copies)->array->name);
+		        zf_first_input(inputs)->array->name);
 	return axis;
 }
 

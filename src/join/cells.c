@@ -32,9 +32,9 @@ static bool is_grid_mapping(const ZfArray *array, const ZfRole *role)
 	       (zf_array_size(array) <= 1 || (array->rank == 1 && role->time == 0));
 }
 
-bool zf_copy_is_grid_mapping(const ZfVariableCopy *copy)
+bool zf_input_is_grid_mapping(const ZfJoinInput *input)
 {
-	return is_grid_mapping(copy->array, copy->role);
+	return is_grid_mapping(input->array, input->role);
 }
 
 static bool is_data(const ZfJoinedStore *store, const ZfArray *array)
@@ -44,17 +44,17 @@ static bool is_data(const ZfJoinedStore *store, const ZfArray *array)
 	return !role->is_coordinate && !is_grid_mapping(array, role);
 }
 
-bool zf_copy_is_data(const ZfVariableCopy *copy)
+bool zf_input_is_data(const ZfJoinInput *input)
 {
-	return is_data(copy->store, copy->array);
+	return is_data(input->store, input->array);
 }
 
-static size_t main_rank(const ZfVariableCopy *copy)
+static size_t main_rank(const ZfJoinInput *input)
 {
 	size_t rank = 1;
 
-	ZF_EACH (ZfArray, array, copy->group->arrays)
-		if (array->rank > rank && is_data(copy->store, array))
+	ZF_EACH (ZfArray, array, input->group->arrays)
+		if (array->rank > rank && is_data(input->store, array))
 			rank = array->rank;
 	return rank;
 }
@@ -65,12 +65,12 @@ static bool is_main_variable(const ZfJoinedStore *store, const ZfArray *array, s
 	       !zf_geographic_axis(array);
 }
 
-bool zf_copy_is_main_variable(const ZfVariableCopy *copy)
+bool zf_input_is_main_variable(const ZfJoinInput *input)
 {
-	return is_main_variable(copy->store, copy->array, main_rank(copy));
+	return is_main_variable(input->store, input->array, main_rank(input));
 }
 
-bool zf_share_a_main_variable(const ZfVariableCopy *one, const ZfVariableCopy *other)
+bool zf_share_a_main_variable(const ZfJoinInput *one, const ZfJoinInput *other)
 {
 	size_t rank = main_rank(one);
 
@@ -82,57 +82,58 @@ bool zf_share_a_main_variable(const ZfVariableCopy *one, const ZfVariableCopy *o
 }
 
 /* Bounds that nothing declares are as small as a list. */
-bool zf_copy_outranks_data_along(const ZfVariableCopy *copy, const char *dimension)
+bool zf_input_outranks_data_along(const ZfJoinInput *input, const char *dimension)
 {
-	ZF_EACH (ZfArray, array, copy->group->arrays)
+	ZF_EACH (ZfArray, array, input->group->arrays)
 		if (zf_find_dimension(array, dimension) != ZF_NO_AXIS &&
-		    array->rank > copy->array->rank && is_data(copy->store, array) &&
+		    array->rank > input->array->rank && is_data(input->store, array) &&
 		    !(array->rank == 2 && array->shape[1] == 2 && is_named(array, "b(ou)?nds$")))
 			return false;
 	return true;
 }
 
-static bool is_term_of_a_formula(const ZfVariableCopy *copy)
+static bool is_term_of_a_formula(const ZfJoinInput *input)
 {
-	ZF_EACH (ZfArray, array, copy->group->arrays) {
+	ZF_EACH (ZfArray, array, input->group->arrays) {
 		const char *terms = zf_array_text(array, "formula_terms");
 		g_auto(GStrv) words = terms ? g_strsplit(terms, " ", -1) : NULL;
 
-		if (words && g_strv_contains((const char **)words, copy->array->name))
-			return copy->array->rank <= 1;
+		if (words && g_strv_contains((const char **)words, input->array->name))
+			return input->array->rank <= 1;
 	}
 	return false;
 }
 
 /* A position that moves with time is data like any other, unless it is declared. */
-bool zf_copy_identifies_cells(const ZfVariableCopy *copy)
+bool zf_input_identifies_cells(const ZfJoinInput *input)
 {
-	const ZfArray *array = copy->array;
+	const ZfArray *array = input->array;
 
-	if (copy->role->bounded || (!copy->role->is_coordinate && copy->role->time != ZF_NO_AXIS))
+	if (input->role->bounded ||
+	    (!input->role->is_coordinate && input->role->time != ZF_NO_AXIS))
 		return false;
 	return zf_geographic_axis(array) ||
 	       zf_is_horizontal(array->rank == 1 ? array->name : NULL, array) ||
-	       zf_array_attribute(array, "cf_role") || is_term_of_a_formula(copy) ||
+	       zf_array_attribute(array, "cf_role") || is_term_of_a_formula(input) ||
 	       (array->rank == 0 && is_named(array, STATION));
 }
 
-bool zf_copy_is_level(const ZfVariableCopy *copy)
+bool zf_input_is_level(const ZfJoinInput *input)
 {
-	const ZfArray *array = copy->array;
+	const ZfArray *array = input->array;
 
-	return array->rank == 0 && copy->role->is_coordinate &&
+	return array->rank == 0 && input->role->is_coordinate &&
 	       (zf_is_vertical(array) || is_named(array, LEVEL) ||
 	        zf_matches(LEVEL, zf_array_text(array, "standard_name")));
 }
 
 /* The letters of a file's name, or a list of sources, lie along dimensions that no number has. */
-static bool lies_beside_numbers(const ZfVariableCopy *copy)
+static bool lies_beside_numbers(const ZfJoinInput *input)
 {
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(copy->store->dataset);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(input->store->dataset);
 
-	for (size_t d = 0; d < copy->array->rank; d++) {
-		const char *name = copy->array->dimensions[d];
+	for (size_t d = 0; d < input->array->rank; d++) {
+		const char *name = input->array->dimensions[d];
 
 		ZF_EACH (ZfArray, array, arrays)
 			if (!zf_type_is_text(array->type) &&
@@ -142,28 +143,28 @@ static bool lies_beside_numbers(const ZfVariableCopy *copy)
 	return false;
 }
 
-bool zf_copy_labels_cells(const ZfVariableCopy *copy)
+bool zf_input_labels_cells(const ZfJoinInput *input)
 {
-	const ZfArray *array = copy->array;
+	const ZfArray *array = input->array;
 
-	return array->rank > 0 && !copy->role->bounded && copy->role->time == ZF_NO_AXIS &&
+	return array->rank > 0 && !input->role->bounded && input->role->time == ZF_NO_AXIS &&
 	       !zf_holds_times(array) &&
 	       (zf_type_is_text(array->type)
-	                ? lies_beside_numbers(copy)
-	                : copy->role->is_coordinate || is_named(array, STATION) ||
+	                ? lies_beside_numbers(input)
+	                : input->role->is_coordinate || is_named(array, STATION) ||
 	                          is_named(array, LABEL));
 }
 
-bool zf_copy_may_number_cells(const ZfVariableCopy *copy)
+bool zf_input_may_number_cells(const ZfJoinInput *input)
 {
-	const ZfArray *own = copy->array;
+	const ZfArray *own = input->array;
 
-	if (own->rank != 1 || copy->role->time != ZF_NO_AXIS || !zf_type_is_integer(own->type) ||
+	if (own->rank != 1 || input->role->time != ZF_NO_AXIS || !zf_type_is_integer(own->type) ||
 	    zf_is_packed(own) || zf_array_attribute(own, "units") ||
 	    zf_array_attribute(own, "flag_meanings"))
 		return false;
-	ZF_EACH (ZfArray, array, copy->group->arrays)
-		if (array != own && array->rank > 0 && is_data(copy->store, array))
+	ZF_EACH (ZfArray, array, input->group->arrays)
+		if (array != own && array->rank > 0 && is_data(input->store, array))
 			return true;
 	return false;
 }
@@ -176,15 +177,15 @@ static bool only_counts(const ZfContents *axis)
 	return !axis->texts;
 }
 
-bool zf_find_telling_axes(const ZfVariableCopy *copy, const ZfValues *values, bool *has_them,
+bool zf_find_telling_axes(const ZfJoinInput *input, const ZfValues *values, bool *has_them,
                           GError **error)
 {
 	*has_them = true;
-	for (size_t d = 0; *has_them && d < copy->array->rank; d++) {
-		ZfVariableCopy axis = *copy;
+	for (size_t d = 0; *has_them && d < input->array->rank; d++) {
+		ZfJoinInput axis = *input;
 
-		axis.array = (ZfArray *)zf_group_find_axis(copy->group, copy->array, d);
-		axis.role = g_hash_table_lookup(copy->store->roles, axis.array);
+		axis.array = (ZfArray *)zf_group_find_axis(input->group, input->array, d);
+		axis.role = g_hash_table_lookup(input->store->roles, axis.array);
 		*has_them = axis.array != NULL;
 		if (!axis.array || has_units(axis.array))
 			continue;
@@ -213,10 +214,10 @@ static uint64_t scramble(double number)
 	return bits ^ bits >> 31;
 }
 
-static bool tally_values(const ZfVariableCopy *copy, const ZfValues *values, Tally *tally,
+static bool tally_values(const ZfJoinInput *input, const ZfValues *values, Tally *tally,
                          GError **error)
 {
-	g_autoptr(ZfContents) contents = zf_contents_load(copy, copy->array, values, error);
+	g_autoptr(ZfContents) contents = zf_contents_load(input, input->array, values, error);
 
 	*tally = (Tally){ 0 };
 	for (uint64_t i = 0; contents && !contents->texts && i < contents->count; i++) {
@@ -234,7 +235,7 @@ static bool tally_values(const ZfVariableCopy *copy, const ZfValues *values, Tal
  * Whatever a list is called, the same values in another order give the stations away. Digests that
  * agree by chance could only refuse a join.
  */
-static bool find_reordering(const ZfVariableCopy *one, const ZfVariableCopy *other,
+static bool find_reordering(const ZfJoinInput *one, const ZfJoinInput *other,
                             const ZfValues *values, bool *is_reordered, GError **error)
 {
 	Tally first, second;
@@ -246,12 +247,12 @@ static bool find_reordering(const ZfVariableCopy *one, const ZfVariableCopy *oth
 	return true;
 }
 
-bool zf_difference_is_in_cells(const ZfVariableCopy *one, const ZfVariableCopy *other,
+bool zf_difference_is_in_cells(const ZfJoinInput *one, const ZfJoinInput *other,
                                const ZfValues *values, bool *is_in_cells, GError **error)
 {
-	bool is_label = zf_copy_labels_cells(one) || zf_copy_labels_cells(other), has_axes;
+	bool is_label = zf_input_labels_cells(one) || zf_input_labels_cells(other), has_axes;
 
-	*is_in_cells = zf_copy_identifies_cells(one) || zf_copy_identifies_cells(other);
+	*is_in_cells = zf_input_identifies_cells(one) || zf_input_identifies_cells(other);
 	if (*is_in_cells || !(is_label || (one->array->rank == 1 && zf_is_compared_whole(one))))
 		return true;
 	if (!zf_find_telling_axes(one, values, &has_axes, error))

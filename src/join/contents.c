@@ -32,13 +32,13 @@ static bool load(ZfContents *contents, const ZfArray *part, const ZfValues *valu
 	return contents->count == 0 || contents->elements;
 }
 
-ZfContents *zf_contents_load(const ZfVariableCopy *copy, const ZfArray *part,
-                             const ZfValues *values, GError **error)
+ZfContents *zf_contents_load(const ZfJoinInput *input, const ZfArray *part, const ZfValues *values,
+                             GError **error)
 {
 	g_autoptr(ZfContents) contents = g_new(ZfContents, 1);
 
-	*contents = (ZfContents){ .copy = copy, .count = zf_array_size(part) };
-	zf_copy_encoding(copy, &contents->encoding);
+	*contents = (ZfContents){ .input = input, .count = zf_array_size(part) };
+	zf_input_encoding(input, &contents->encoding);
 	return load(contents, part, values, error) ? g_steal_pointer(&contents) : NULL;
 }
 
@@ -78,7 +78,7 @@ char *zf_contents_format(const ZfContents *contents, uint64_t index)
 	return g_strdup_printf("%.*Lg", number == floorl(number) ? LDBL_DIG + 2 : DBL_DIG, number);
 }
 
-/* What the copy's type would make of a number. */
+/* What the input's type would make of a number. */
 static ZfNumber as_stored_in(const ZfContents *contents, ZfNumber number)
 {
 	ZfType type = contents->encoding.from;
@@ -108,7 +108,7 @@ static ZfNumber error_of_coordinate(const ZfContents *contents, uint64_t i)
 
 	if (type.kind != ZF_FLOAT)
 		return encoding->unpacks ? fabs(encoding->packing.scale) / 2 : 0;
-	if (!zf_array_is_axis(contents->copy->array))
+	if (!zf_array_is_axis(contents->input->array))
 		return relative * own;
 
 	ZfNumber ends = fmaxl(fabsl(zf_contents_number(contents, 0)),
@@ -141,7 +141,7 @@ bool zf_contents_match(const ZfContents *one, uint64_t i, const ZfContents *othe
 		return true;
 
 	/* Whole numbers may well count or name something, and then no two are close. */
-	return one->copy->role->is_coordinate && (a != floorl(a) || b != floorl(b)) &&
+	return one->input->role->is_coordinate && (a != floorl(a) || b != floorl(b)) &&
 	       fabsl(a - b) <= fmaxl(error_of_coordinate(one, i), error_of_coordinate(other, j));
 }
 
@@ -173,7 +173,7 @@ bool zf_contents_check_calendars(const ZfContents *one, const ZfContents *other,
 	return one->encoding.from_units.calendar == other->encoding.from_units.calendar ||
 	       !(begins_before_reform(one) || begins_before_reform(other)) ||
 	       zf_fail_to_join(
-	               one->copy->store, other->copy->store, error,
+	               one->input->store, other->input->store, error,
 	               "%s has dates before 1582, in the calendars standard and proleptic_gregorian",
-	               one->copy->array->name);
+	               one->input->array->name);
 }

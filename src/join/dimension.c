@@ -19,16 +19,16 @@ struct ZfJoinedDimension {
 /* In the order in which axes are compared. The first that differs is the joined one. */
 typedef enum { TIME_OF_DATA, NAMED_TIME, OTHER_TIME, NO_TIME, KINDS } Kind;
 
-/* The first copy that is an axis, or NULL. A store of one step may have it as a scalar. */
-static const ZfVariableCopy *find_axis(const GPtrArray *copies)
+/* The first input that is an axis, or NULL. A store of one step may have it as a scalar. */
+static const ZfJoinInput *find_axis(const GPtrArray *inputs)
 {
-	ZF_EACH (ZfVariableCopy, copy, copies)
-		if (copies->len > 1 && zf_array_is_axis(copy->array))
-			return copy;
+	ZF_EACH (ZfJoinInput, input, inputs)
+		if (inputs->len > 1 && zf_array_is_axis(input->array))
+			return input;
 	return NULL;
 }
 
-static bool is_alone_on_its_dimension(const ZfVariableCopy *axis)
+static bool is_alone_on_its_dimension(const ZfJoinInput *axis)
 {
 	ZF_EACH (ZfGroup, group, axis->store->dataset->groups)
 		ZF_EACH (ZfArray, array, group->arrays)
@@ -38,7 +38,7 @@ static bool is_alone_on_its_dimension(const ZfVariableCopy *axis)
 	return true;
 }
 
-static Kind kind_of(const ZfVariableCopy *axis)
+static Kind kind_of(const ZfJoinInput *axis)
 {
 	if (axis->role->time != 0)
 		return NO_TIME;
@@ -51,26 +51,26 @@ static Kind kind_of(const ZfVariableCopy *axis)
 }
 
 /* Equal values may do without units. Those that are put end to end may not. */
-static bool check_units_are_stated(const GPtrArray *copies, GError **error)
+static bool check_units_are_stated(const GPtrArray *inputs, GError **error)
 {
-	const ZfVariableCopy *first = zf_first_copy(copies);
+	const ZfJoinInput *first = zf_first_input(inputs);
 
-	ZF_EACH (ZfVariableCopy, copy, copies)
-		if (!zf_type_is_time(copy->array->type) && !zf_type_is_time(first->array->type) &&
-		    !zf_array_text(copy->array, "units") != !zf_array_text(first->array, "units"))
+	ZF_EACH (ZfJoinInput, input, inputs)
+		if (!zf_type_is_time(input->array->type) && !zf_type_is_time(first->array->type) &&
+		    !zf_array_text(input->array, "units") != !zf_array_text(first->array, "units"))
 			return zf_fail_to_join(
-			        first->store, copy->store, error,
+			        first->store, input->store, error,
 			        "the coordinate %s differs, and has units in only one",
 			        first->array->name);
 	return true;
 }
 
-static bool add_axis(ZfJoinedDimension *dimension, const GPtrArray *copies, GError **error)
+static bool add_axis(ZfJoinedDimension *dimension, const GPtrArray *inputs, GError **error)
 {
 	const ZfJoiner *joiner = dimension->joiner;
-	const ZfArray *first = zf_first_copy(copies)->array;
-	ZfJoinedAxis *axis = check_units_are_stated(copies, error)
-	                             ? zf_joined_axis_new(copies, joiner, error)
+	const ZfArray *first = zf_first_input(inputs)->array;
+	ZfJoinedAxis *axis = check_units_are_stated(inputs, error)
+	                             ? zf_joined_axis_new(inputs, joiner, error)
 	                             : NULL;
 
 	if (!axis)
@@ -78,34 +78,34 @@ static bool add_axis(ZfJoinedDimension *dimension, const GPtrArray *copies, GErr
 	g_ptr_array_add(dimension->axes, axis);
 	dimension->name = first->name;
 	dimension->is_horizontal = zf_is_horizontal(first->name, first);
-	ZF_EACH (ZfVariableCopy, copy, copies) {
-		const ZfIndices *indices = g_hash_table_lookup(axis->indices, copy->array);
+	ZF_EACH (ZfJoinInput, input, inputs) {
+		const ZfIndices *indices = g_hash_table_lookup(axis->indices, input->array);
 
-		g_hash_table_insert(dimension->axis_of, copy->array, axis);
+		g_hash_table_insert(dimension->axis_of, input->array, axis);
 		if (dimension->axes->len == 1 && indices)
-			copy->store->place = zf_indices_at(indices, 0);
+			input->store->place = zf_indices_at(indices, 0);
 	}
 	return true;
 }
 
-static bool absorb(ZfJoinedDimension *dimension, const GPtrArray *copies)
+static bool absorb(ZfJoinedDimension *dimension, const GPtrArray *inputs)
 {
-	ZF_EACH (ZfVariableCopy, copy, copies)
-		if (!zf_array_is_axis(copy->array) || copy->array->shape[0] != 1 ||
-		    !zf_holds_times(copy->array) || !is_alone_on_its_dimension(copy))
+	ZF_EACH (ZfJoinInput, input, inputs)
+		if (!zf_array_is_axis(input->array) || input->array->shape[0] != 1 ||
+		    !zf_holds_times(input->array) || !is_alone_on_its_dimension(input))
 			return false;
-	ZF_EACH (ZfVariableCopy, copy, copies)
-		g_hash_table_add(dimension->absorbed, copy->array);
+	ZF_EACH (ZfJoinInput, input, inputs)
+		g_hash_table_add(dimension->absorbed, input->array);
 	return true;
 }
 
-static bool compare_axis(ZfJoinedDimension *dimension, const GPtrArray *copies, GError **error)
+static bool compare_axis(ZfJoinedDimension *dimension, const GPtrArray *inputs, GError **error)
 {
-	const ZfVariableCopy *first = zf_first_copy(copies), *other;
+	const ZfJoinInput *first = zf_first_input(inputs), *other;
 	const char *name = first->array->name;
 
-	if (!zf_check_all_alike(copies, name, error) ||
-	    !zf_find_differing(copies, dimension->joiner->values, &other, error))
+	if (!zf_check_all_alike(inputs, name, error) ||
+	    !zf_find_differing(inputs, dimension->joiner->values, &other, error))
 		return false;
 	if (!other)
 		return true;
@@ -114,8 +114,8 @@ static bool compare_axis(ZfJoinedDimension *dimension, const GPtrArray *copies, 
 		                       "the coordinate %s differs, and --stack needs equal ones",
 		                       name);
 	if (!dimension->name || zf_is(dimension->name, name))
-		return add_axis(dimension, copies, error);
-	return absorb(dimension, copies) ||
+		return add_axis(dimension, inputs, error);
+	return absorb(dimension, inputs) ||
 	       zf_fail_to_join(first->store, other->store, error,
 	                       "the coordinate %s differs, and the stores are joined along %s",
 	                       name, dimension->name);
@@ -189,13 +189,13 @@ ZfJoinedDimension *zf_joined_dimension_find(const ZfJoiner *joiner, const GPtrAr
 	};
 	if (joiner->options->stack && !add_labels(joiner, error))
 		return NULL;
-	ZF_EACH (GPtrArray, copies, variables)
-		if (find_axis(copies))
-			zf_prefetch_compared(copies, joiner->values);
+	ZF_EACH (GPtrArray, inputs, variables)
+		if (find_axis(inputs))
+			zf_prefetch_compared(inputs, joiner->values);
 	for (Kind kind = 0; kind < KINDS; kind++)
-		ZF_EACH (GPtrArray, copies, variables)
-			if (find_axis(copies) && kind_of(find_axis(copies)) == kind &&
-			    !compare_axis(dimension, copies, error))
+		ZF_EACH (GPtrArray, inputs, variables)
+			if (find_axis(inputs) && kind_of(find_axis(inputs)) == kind &&
+			    !compare_axis(dimension, inputs, error))
 				return NULL;
 	return g_steal_pointer(&dimension);
 }
@@ -218,20 +218,20 @@ bool zf_joined_dimension_absorbs(const ZfJoinedDimension *dimension, const ZfArr
 	return g_hash_table_contains(dimension->absorbed, axis);
 }
 
-static void place_in_stack(const ZfJoiner *joiner, const GPtrArray *copies, ZfJoinLayout *layout)
+static void place_in_stack(const ZfJoiner *joiner, const GPtrArray *inputs, ZfJoinLayout *layout)
 {
 	layout->length = joiner->stores->len;
-	ZF_EACH (ZfVariableCopy, copy, copies)
+	ZF_EACH (ZfJoinInput, input, inputs)
 		g_array_append_vals(layout->placed,
-		                    &(ZfPlacedCopy){ .copy = copy,
-		                                     .start = copy->store->place,
-		                                     .count = 1,
-		                                     .steps = 1,
-		                                     .is_repeated = true },
+		                    &(ZfPlacedInput){ .input = input,
+		                                      .start = input->store->place,
+		                                      .count = 1,
+		                                      .steps = 1,
+		                                      .is_repeated = true },
 		                    1);
 }
 
-static void place_at(ZfJoinLayout *layout, ZfPlacedCopy placed, const ZfIndices *indices)
+static void place_at(ZfJoinLayout *layout, ZfPlacedInput placed, const ZfIndices *indices)
 {
 	for (placed.steps = indices->length; placed.offset < placed.steps;
 	     placed.offset += placed.count) {
@@ -243,22 +243,22 @@ static void place_at(ZfJoinLayout *layout, ZfPlacedCopy placed, const ZfIndices 
 	}
 }
 
-/* `common` is the axis of the copies before. One in a group may have an axis of its own. */
-static bool place_by_coordinate(const ZfJoinedDimension *dimension, const ZfVariableCopy *copy,
+/* `common` is the axis of the inputs before. One in a group may have an axis of its own. */
+static bool place_by_coordinate(const ZfJoinedDimension *dimension, const ZfJoinInput *input,
                                 const ZfJoinedAxis **common, ZfJoinLayout *layout, GError **error)
 {
-	size_t d = zf_find_dimension(copy->array, dimension->name);
-	const ZfArray *own = d == ZF_NO_AXIS ? zf_group_find_in_scope(copy->group, dimension->name)
-	                                     : zf_group_find_axis(copy->group, copy->array, d);
+	size_t d = zf_find_dimension(input->array, dimension->name);
+	const ZfArray *own = d == ZF_NO_AXIS ? zf_group_find_in_scope(input->group, dimension->name)
+	                                     : zf_group_find_axis(input->group, input->array, d);
 	const ZfJoinedAxis *axis = g_hash_table_lookup(dimension->axis_of, own);
 
 	if (d != ZF_NO_AXIS && !own)
 		return zf_fail(
 		        error, FAILED,
 		        "%s cannot be joined with the others: %s has no coordinate %s of its length",
-		        copy->store->name, copy->array->name, dimension->name);
+		        input->store->name, input->array->name, dimension->name);
 	if (!axis || (*common && axis != *common)) {
-		layout->unplaced = layout->unplaced ? layout->unplaced : copy;
+		layout->unplaced = layout->unplaced ? layout->unplaced : input;
 		return true;
 	}
 	*common = axis;
@@ -266,18 +266,18 @@ static bool place_by_coordinate(const ZfJoinedDimension *dimension, const ZfVari
 	if (zf_array_size(own) == 0)
 		return true;
 	if (d != ZF_NO_AXIS && !layout->along) {
-		layout->along = copy;
-		layout->rank = copy->array->rank;
+		layout->along = input;
+		layout->rank = input->array->rank;
 		layout->axis = d;
 	}
-	place_at(layout, (ZfPlacedCopy){ .copy = copy, .is_repeated = d == ZF_NO_AXIS },
+	place_at(layout, (ZfPlacedInput){ .input = input, .is_repeated = d == ZF_NO_AXIS },
 	         g_hash_table_lookup(axis->indices, own));
 	return true;
 }
 
 static int compare_starts(const void *a, const void *b)
 {
-	return ZF_ORDER(((const ZfPlacedCopy *)a)->start, ((const ZfPlacedCopy *)b)->start);
+	return ZF_ORDER(((const ZfPlacedInput *)a)->start, ((const ZfPlacedInput *)b)->start);
 }
 
 /*
@@ -286,41 +286,41 @@ static int compare_starts(const void *a, const void *b)
  */
 static bool check_apart(const ZfJoinLayout *layout, GError **error)
 {
-	const ZfPlacedCopy *before = NULL;
+	const ZfPlacedInput *before = NULL;
 
 	for (guint i = 0; i < layout->placed->len; i++) {
-		const ZfPlacedCopy *placed = zf_placed_at(layout, i);
-		bool interrupts = before && before->copy != placed->copy &&
+		const ZfPlacedInput *placed = zf_placed_at(layout, i);
+		bool interrupts = before && before->input != placed->input &&
 		                  (before->offset + before->count < before->steps ||
 		                   placed->start < before->start + before->count);
 
 		if (interrupts &&
 		    !(placed->is_repeated && (placed->steps > 1 || before->is_repeated)) &&
-		    zf_copy_is_data(placed->copy))
+		    zf_input_is_data(placed->input))
 			return zf_fail_to_join(
-			        before->copy->store, placed->copy->store, error,
+			        before->input->store, placed->input->store, error,
 			        "both have %s, and their values of %s overlap without lining up",
-			        placed->copy->array->name, layout->dimension);
+			        placed->input->array->name, layout->dimension);
 		before = placed;
 	}
 	return true;
 }
 
-bool zf_joined_dimension_place(const ZfJoinedDimension *dimension, const GPtrArray *copies,
+bool zf_joined_dimension_place(const ZfJoinedDimension *dimension, const GPtrArray *inputs,
                                ZfJoinLayout *layout, GError **error)
 {
-	const ZfArray *first = zf_first_copy(copies)->array;
+	const ZfArray *first = zf_first_input(inputs)->array;
 	const ZfJoinedAxis *common = NULL;
 
 	*layout = (ZfJoinLayout){
 		.dimension = dimension->name,
 		.rank = first->rank + !zf_joined_dimension_absorbs(dimension, first),
-		.placed = g_array_new(false, false, sizeof(ZfPlacedCopy)),
+		.placed = g_array_new(false, false, sizeof(ZfPlacedInput)),
 	};
 	if (dimension->joiner->options->stack)
-		place_in_stack(dimension->joiner, copies, layout);
-	for (guint i = 0; dimension->axes->len > 0 && i < copies->len; i++)
-		if (!place_by_coordinate(dimension, copies->pdata[i], &common, layout, error))
+		place_in_stack(dimension->joiner, inputs, layout);
+	for (guint i = 0; dimension->axes->len > 0 && i < inputs->len; i++)
+		if (!place_by_coordinate(dimension, inputs->pdata[i], &common, layout, error))
 			return false;
 	g_array_sort(layout->placed, compare_starts);
 	return !common || !common->is_interleaved || check_apart(layout, error);

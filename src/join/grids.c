@@ -141,16 +141,16 @@ static bool refuse(const ZfJoinedStore *one, const ZfJoinedStore *other, const c
 	                       difference);
 }
 
-static bool add_copy(ZfJoinedGrids *grids, GPtrArray *firsts, const ZfVariableCopy *copy,
-                     const char *label, GError **error)
+static bool add_input(ZfJoinedGrids *grids, GPtrArray *firsts, const ZfJoinInput *input,
+                      const char *label, GError **error)
 {
-	g_autoptr(Grid) grid = find_grid(grids, copy->group, copy->array);
+	g_autoptr(Grid) grid = find_grid(grids, input->group, input->array);
 	bool is_new = true;
 
-	grid->store = copy->store;
+	grid->store = input->store;
 	if (kind_of(grid) != 0 && grids->placing->len < 2 &&
-	    !g_ptr_array_find(grids->placing, copy->store, NULL))
-		g_ptr_array_add(grids->placing, copy->store);
+	    !g_ptr_array_find(grids->placing, input->store, NULL))
+		g_ptr_array_add(grids->placing, input->store);
 	ZF_EACH (Grid, first, firsts) {
 		const char *difference = find_difference(grids, first, grid);
 
@@ -176,8 +176,8 @@ ZfJoinedGrids *zf_joined_grids_compare(const ZfJoiner *joiner, const GPtrArray *
 		                          g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 		                                                (GDestroyNotify)g_ptr_array_unref),
 		                  .placing = g_ptr_array_new() };
-	ZF_EACH (GPtrArray, copies, variables) {
-		const ZfVariableCopy *first = zf_first_copy(copies);
+	ZF_EACH (GPtrArray, inputs, variables) {
+		const ZfJoinInput *first = zf_first_input(inputs);
 
 		if (first->role->is_coordinate && !zf_is_grid_mapping(first->array))
 			continue;
@@ -186,8 +186,8 @@ ZfJoinedGrids *zf_joined_grids_compare(const ZfJoiner *joiner, const GPtrArray *
 		char *label = zf_array_label(first->array);
 
 		g_hash_table_insert(grids->by_label, label, firsts);
-		ZF_EACH (ZfVariableCopy, copy, copies)
-			if (!add_copy(grids, firsts, copy, label, error))
+		ZF_EACH (ZfJoinInput, input, inputs)
+			if (!add_input(grids, firsts, input, label, error))
 				return NULL;
 	}
 	return g_steal_pointer(&grids);
@@ -205,9 +205,9 @@ void zf_joined_grids_free(ZfJoinedGrids *grids)
 static bool follows(const ZfJoiner *joiner, const ZfArray *axis, double start, double step,
                     bool *does_follow, GError **error)
 {
-	ZfVariableCopy copy = { .array = (ZfArray *)axis,
-		                .role = &(ZfRole){ .is_coordinate = true } };
-	g_autoptr(ZfContents) contents = zf_contents_load(&copy, axis, joiner->values, error);
+	ZfJoinInput input = { .array = (ZfArray *)axis,
+		              .role = &(ZfRole){ .is_coordinate = true } };
+	g_autoptr(ZfContents) contents = zf_contents_load(&input, axis, joiner->values, error);
 	double precision = axis->type.size < sizeof(double) ? FLT_EPSILON : DBL_EPSILON;
 
 	for (uint64_t i = 0; contents && *does_follow && i < contents->count; i++) {

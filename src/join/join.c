@@ -11,7 +11,7 @@
 typedef struct {
 	ZfJoiner joiner;
 	GHashTable *omitted; /* the labels of the variables that some store leaves out */
-	GPtrArray *lists;    /* of the copies of each variable */
+	GPtrArray *lists;    /* of the inputs of each variable */
 	ZfJoinedDimension *dimension;
 	GPtrArray *variables; /* a ZfJoinedVariable for each of those lists */
 	GHashTable *groups;   /* the new ones, by their paths */
@@ -47,43 +47,43 @@ static void gather_omissions(Work *work, const ZfJoinedStore *store)
 	}
 }
 
-static void add_copy(Work *work, GHashTable *by_label, ZfVariableCopy copy)
+static void add_input(Work *work, GHashTable *by_label, ZfJoinInput input)
 {
-	g_autofree char *label = zf_array_label(copy.array);
-	GPtrArray *copies = g_hash_table_lookup(by_label, label);
+	g_autofree char *label = zf_array_label(input.array);
+	GPtrArray *inputs = g_hash_table_lookup(by_label, label);
 
 	if (g_hash_table_contains(work->omitted, label))
 		return;
-	if (!copies) {
-		copies = g_ptr_array_new_with_free_func(g_free);
-		g_ptr_array_add(work->lists, copies);
-		g_hash_table_insert(by_label, g_steal_pointer(&label), copies);
+	if (!inputs) {
+		inputs = g_ptr_array_new_with_free_func(g_free);
+		g_ptr_array_add(work->lists, inputs);
+		g_hash_table_insert(by_label, g_steal_pointer(&label), inputs);
 	}
-	copy.role = g_hash_table_lookup(copy.store->roles, copy.array);
-	copy.fill = work->joiner.options->fill;
-	g_ptr_array_add(copies, g_memdup2(&copy, sizeof copy));
+	input.role = g_hash_table_lookup(input.store->roles, input.array);
+	input.fill = work->joiner.options->fill;
+	g_ptr_array_add(inputs, g_memdup2(&input, sizeof input));
 }
 
 /* What one store declares a coordinate or bounds, the joined attributes declare so for all. */
-static void share_roles(const GPtrArray *copies)
+static void share_roles(const GPtrArray *inputs)
 {
 	const ZfArray *bounded = NULL;
 	bool is_coordinate = false;
 
-	ZF_EACH (ZfVariableCopy, copy, copies) {
-		is_coordinate |= copy->role->is_coordinate;
-		bounded = bounded ? bounded : copy->role->bounded;
+	ZF_EACH (ZfJoinInput, input, inputs) {
+		is_coordinate |= input->role->is_coordinate;
+		bounded = bounded ? bounded : input->role->bounded;
 	}
-	ZF_EACH (ZfVariableCopy, copy, copies) {
-		ZfRole *role = g_hash_table_lookup(copy->store->roles, copy->array);
+	ZF_EACH (ZfJoinInput, input, inputs) {
+		ZfRole *role = g_hash_table_lookup(input->store->roles, input->array);
 
 		role->is_coordinate = is_coordinate;
 		if (bounded && !role->bounded)
-			role->bounded = zf_group_find_in_scope(copy->group, bounded->name);
+			role->bounded = zf_group_find_in_scope(input->group, bounded->name);
 	}
 }
 
-static void gather_copies(Work *work)
+static void gather_inputs(Work *work)
 {
 	g_autoptr(GHashTable) by_label =
 	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -95,12 +95,12 @@ static void gather_copies(Work *work)
 			        zf_roles_new(store->dataset, work->joiner.options->time_dimension);
 		ZF_EACH (ZfGroup, group, store->dataset->groups)
 			ZF_EACH (ZfArray, array, group->arrays)
-				add_copy(work, by_label,
-				         (ZfVariableCopy){
-				                 .store = store, .group = group, .array = array });
+				add_input(work, by_label,
+				          (ZfJoinInput){
+				                  .store = store, .group = group, .array = array });
 	}
-	ZF_EACH (GPtrArray, copies, work->lists)
-		share_roles(copies);
+	ZF_EACH (GPtrArray, inputs, work->lists)
+		share_roles(inputs);
 }
 
 static int compare_places(const void *a, const void *b)
@@ -125,13 +125,13 @@ static bool put_in_order(Work *work, GError **error)
 	}
 	if (joiner->options->stack)
 		g_ptr_array_sort(joiner->stores, compare_labels);
-	gather_copies(work);
+	gather_inputs(work);
 	if (!joiner->options->as_stored && !zf_orient_alike(joiner, work->lists, error))
 		return false;
-	gather_copies(work);
+	gather_inputs(work);
 	work->dimension = zf_joined_dimension_find(joiner, work->lists, error);
 	g_ptr_array_sort(joiner->stores, compare_places);
-	gather_copies(work);
+	gather_inputs(work);
 	return work->dimension != NULL;
 }
 
@@ -139,26 +139,26 @@ static bool begin_variables(Work *work, GError **error)
 {
 	g_autoptr(GHashTable) by_array = g_hash_table_new(NULL, NULL);
 
-	ZF_EACH (GPtrArray, copies, work->lists) {
+	ZF_EACH (GPtrArray, inputs, work->lists) {
 		ZfJoinedVariable *variable = g_new(ZfJoinedVariable, 1);
 
-		*variable = (ZfJoinedVariable){ .copies = copies,
+		*variable = (ZfJoinedVariable){ .inputs = inputs,
 			                        .is_absorbed = zf_joined_dimension_absorbs(
 			                                work->dimension,
-			                                zf_first_copy(copies)->array) };
+			                                zf_first_input(inputs)->array) };
 		g_ptr_array_add(work->variables, variable);
-		ZF_EACH (ZfVariableCopy, copy, copies)
-			g_hash_table_insert(by_array, copy->array, variable);
-		if (!zf_joined_dimension_place(work->dimension, copies, &variable->layout, error) ||
+		ZF_EACH (ZfJoinInput, input, inputs)
+			g_hash_table_insert(by_array, input->array, variable);
+		if (!zf_joined_dimension_place(work->dimension, inputs, &variable->layout, error) ||
 		    !zf_begin_to_decide(&work->joiner, variable, error))
 			return false;
 	}
 	ZF_EACH (ZfJoinedVariable, variable, work->variables) {
-		const ZfVariableCopy *first = zf_first_copy(variable->copies);
+		const ZfJoinInput *first = zf_first_input(variable->inputs);
 		const ZfJoinedVariable *bounded =
 		        g_hash_table_lookup(by_array, first->role->bounded);
 
-		if (bounded && !zf_first_copy(bounded->copies)->role->bounded)
+		if (bounded && !zf_first_input(bounded->inputs)->role->bounded)
 			variable->bounded = bounded;
 	}
 	return true;

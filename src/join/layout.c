@@ -12,17 +12,17 @@ bool zf_store_wins(const ZfJoinedStore *one, const ZfJoinedStore *other, ZfOverl
 
 static int compare_claims(const void *a, const void *b, void *overlap)
 {
-	const ZfJoinedStore *one = ((const ZfPlacedCopy *)a)->copy->store,
-	                    *other = ((const ZfPlacedCopy *)b)->copy->store;
+	const ZfJoinedStore *one = ((const ZfPlacedInput *)a)->input->store,
+	                    *other = ((const ZfPlacedInput *)b)->input->store;
 
 	return one == other ? 0 : zf_store_wins(one, other, *(ZfOverlap *)overlap) ? -1 : 1;
 }
 
-/* The strongest of the copies that have begun, once those that have ended are dropped; or NULL. */
-static const ZfPlacedCopy *winner_at(GTree *begun, uint64_t at)
+/* The strongest of the inputs that have begun, once those that have ended are dropped; or NULL. */
+static const ZfPlacedInput *winner_at(GTree *begun, uint64_t at)
 {
 	for (GTreeNode *node = g_tree_node_first(begun); node; node = g_tree_node_first(begun)) {
-		const ZfPlacedCopy *placed = g_tree_node_key(node);
+		const ZfPlacedInput *placed = g_tree_node_key(node);
 
 		if (placed->start + placed->count > at)
 			return placed;
@@ -54,7 +54,7 @@ GArray *zf_layout_stretches(const ZfJoinLayout *layout, ZfOverlap overlap)
 		     next++)
 			g_tree_replace(begun, (void *)zf_placed_at(layout, next), NULL);
 
-		const ZfPlacedCopy *winner = winner_at(begun, at);
+		const ZfPlacedInput *winner = winner_at(begun, at);
 
 		end = next < layout->placed->len ? zf_placed_at(layout, next)->start
 		                                 : layout->length;

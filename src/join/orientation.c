@@ -18,10 +18,10 @@ typedef struct {
  * Of the first row, which is all of an axis or one cell of bounds: 1 if it ascends from end to end,
  * -1 if it descends, and otherwise 0.
  */
-static bool find_direction(const ZfVariableCopy *copy, const ZfValues *values, int *direction,
+static bool find_direction(const ZfJoinInput *input, const ZfValues *values, int *direction,
                            GError **error)
 {
-	const ZfArray *array = copy->array;
+	const ZfArray *array = input->array;
 	size_t last = array->rank - 1;
 
 	*direction = 0;
@@ -40,65 +40,65 @@ static bool find_direction(const ZfVariableCopy *copy, const ZfValues *values, i
 	if (last > 0)
 		zf_part_narrow(part, 0, 0, 1);
 
-	g_autoptr(ZfContents) ends = zf_contents_load(copy, part, values, error);
+	g_autoptr(ZfContents) ends = zf_contents_load(input, part, values, error);
 	ZfNumber change = ends ? zf_contents_number(ends, 1) - zf_contents_number(ends, 0) : 0;
 
 	*direction = ZF_ORDER(change, 0);
 	return ends != NULL;
 }
 
-static bool find_reversed(Differences *differences, const GPtrArray *copies, GError **error)
+static bool find_reversed(Differences *differences, const GPtrArray *inputs, GError **error)
 {
 	const ZfValues *values = differences->joiner->values;
 	int first = 0, own;
 
-	for (guint n = 0; n < copies->len; n++) {
-		const ZfVariableCopy *copy = copies->pdata[n];
+	for (guint n = 0; n < inputs->len; n++) {
+		const ZfJoinInput *input = inputs->pdata[n];
 
-		zf_prefetch_beyond(copies, n, values);
-		if (!zf_array_is_axis(copy->array))
+		zf_prefetch_beyond(inputs, n, values);
+		if (!zf_array_is_axis(input->array))
 			continue;
-		if (!find_direction(copy, values, &own, error))
+		if (!find_direction(input, values, &own, error))
 			return false;
 		if (own * first < 0)
-			g_hash_table_insert(differences->reversed, copy->array,
+			g_hash_table_insert(differences->reversed, input->array,
 			                    GINT_TO_POINTER(own));
 		first = first ? first : own;
 	}
 	return true;
 }
 
-static bool has_two_ends(const ZfVariableCopy *copy)
+static bool has_two_ends(const ZfJoinInput *input)
 {
-	return copy->role->bounded && copy->array->rank == 2 && copy->array->shape[1] == 2;
+	return input->role->bounded && input->array->rank == 2 && input->array->shape[1] == 2;
 }
 
 /*
  * CF has the two ends of a cell in the order of its axis, and some writers always have the lower
  * first. They are to be as in a store that is not reversed, or if there is none, as CF has them.
  */
-static bool find_turned(Differences *differences, const GPtrArray *copies, GError **error)
+static bool find_turned(Differences *differences, const GPtrArray *inputs, GError **error)
 {
 	const ZfValues *values = differences->joiner->values;
-	const ZfVariableCopy *model = NULL;
+	const ZfJoinInput *model = NULL;
 	int usual = 0, own;
 
-	ZF_EACH (ZfVariableCopy, copy, copies)
-		if (!model && has_two_ends(copy) &&
-		    !g_hash_table_contains(differences->reversed, copy->role->bounded))
-			model = copy;
-	ZF_EACH (ZfVariableCopy, copy, copies) {
+	ZF_EACH (ZfJoinInput, input, inputs)
+		if (!model && has_two_ends(input) &&
+		    !g_hash_table_contains(differences->reversed, input->role->bounded))
+			model = input;
+	ZF_EACH (ZfJoinInput, input, inputs) {
 		int stored = GPOINTER_TO_INT(
-		        g_hash_table_lookup(differences->reversed, copy->role->bounded));
+		        g_hash_table_lookup(differences->reversed, input->role->bounded));
 
-		if (stored == 0 || !has_two_ends(copy))
+		if (stored == 0 || !has_two_ends(input))
 			continue;
 		if ((model && usual == 0 && !find_direction(model, values, &usual, error)) ||
-		    !find_direction(copy, values, &own, error))
+		    !find_direction(input, values, &own, error))
 			return false;
 		if (own * (usual ? usual : -stored) < 0)
-			g_hash_table_insert(differences->turned, (void *)copy->role->bounded,
-			                    copy->array);
+			g_hash_table_insert(differences->turned, (void *)input->role->bounded,
+			                    input->array);
 	}
 	return true;
 }
@@ -117,14 +117,14 @@ static bool is_turned(const Differences *differences, const ZfGroup *group, cons
 }
 
 /* The first with the most dimensions, since a store of one step may lack one. */
-static void find_model(Differences *differences, const GPtrArray *copies)
+static void find_model(Differences *differences, const GPtrArray *inputs)
 {
-	const ZfArray *model = zf_first_copy(copies)->array;
+	const ZfArray *model = zf_first_input(inputs)->array;
 
-	ZF_EACH (ZfVariableCopy, copy, copies)
-		model = copy->array->rank > model->rank ? copy->array : model;
-	ZF_EACH (ZfVariableCopy, copy, copies)
-		g_hash_table_insert(differences->models, copy->array, (void *)model);
+	ZF_EACH (ZfJoinInput, input, inputs)
+		model = input->array->rank > model->rank ? input->array : model;
+	ZF_EACH (ZfJoinInput, input, inputs)
+		g_hash_table_insert(differences->models, input->array, (void *)model);
 }
 
 /* False unless each of its dimensions has a name of its own, which the model has too. */
@@ -192,21 +192,21 @@ static bool is_about_as_long(uint64_t length, const ZfArray *axis)
  * Whether something in the array may count along one of the axes and cannot be reversed with it:
  * indices, or a dimension with no coordinate, such as a staggered one.
  */
-static bool may_depend_on(const GPtrArray *axes, const ZfVariableCopy *copy)
+static bool may_depend_on(const GPtrArray *axes, const ZfJoinInput *input)
 {
-	const ZfArray *array = copy->array;
-	size_t rank = array->rank - (copy->role->bounded && array->rank > 0);
+	const ZfArray *array = input->array;
+	size_t rank = array->rank - (input->role->bounded && array->rank > 0);
 
 	ZF_EACH (ZfArray, axis, axes)
 		for (size_t d = 0; d < rank; d++)
-			if (!zf_group_find_axis(copy->group, array, d) &&
+			if (!zf_group_find_axis(input->group, array, d) &&
 			    is_about_as_long(array->shape[d], axis))
 				return true;
 	return axes->len > 0 && holds_indices(array);
 }
 
 /* No array has both a dimension and one that is staggered against it. */
-static bool may_be_staggered(const GPtrArray *axes, const ZfVariableCopy *other)
+static bool may_be_staggered(const GPtrArray *axes, const ZfJoinInput *other)
 {
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(other->store->dataset);
 
@@ -236,22 +236,22 @@ static bool find_obstacle(const Differences *differences, ZfJoinedStore *store, 
 	*has_obstacle = false;
 	ZF_EACH (ZfGroup, group, store->dataset->groups)
 		ZF_EACH (ZfArray, array, group->arrays) {
-			ZfVariableCopy copy = { .store = store,
-				                .group = group,
-				                .array = array,
-				                .role = g_hash_table_lookup(store->roles, array) };
+			ZfJoinInput input = { .store = store,
+				              .group = group,
+				              .array = array,
+				              .role = g_hash_table_lookup(store->roles, array) };
 			ZfRaster raster = { 0 };
 			const char *crs;
 			bool tells = true;
 
 			if (is_read && zf_array_is_axis(array) &&
 			    !g_hash_table_contains(differences->reversed, array) &&
-			    may_be_staggered(axes, &copy))
-				is_read = zf_find_telling_axes(&copy, differences->joiner->values,
+			    may_be_staggered(axes, &input))
+				is_read = zf_find_telling_axes(&input, differences->joiner->values,
 				                               &tells, error);
 			zf_georeference_find(known, group, array, &raster, &crs);
 			*has_obstacle |=
-			        raster.has_transform || !tells || may_depend_on(axes, &copy);
+			        raster.has_transform || !tells || may_depend_on(axes, &input);
 		}
 	zf_georeferences_free(known);
 	return is_read;
@@ -301,19 +301,19 @@ static bool reorient(const Differences *differences, ZfJoinedStore *store, GErro
 }
 
 /* Nothing would tell which way a store runs that has the dimension and not its axis. */
-static bool has_axes(const ZfJoiner *joiner, const GPtrArray *copies)
+static bool has_axes(const ZfJoiner *joiner, const GPtrArray *inputs)
 {
 	const char *name = NULL;
 	guint having = 0;
 
-	ZF_EACH (ZfVariableCopy, copy, copies)
-		name = zf_array_is_axis(copy->array) ? copy->array->name : name;
-	if (!name || copies->len == 1)
+	ZF_EACH (ZfJoinInput, input, inputs)
+		name = zf_array_is_axis(input->array) ? input->array->name : name;
+	if (!name || inputs->len == 1)
 		return false;
-	if (copies->len < joiner->stores->len)
+	if (inputs->len < joiner->stores->len)
 		ZF_EACH (ZfJoinedStore, store, joiner->stores)
 			having += zf_check_dimension(store->dataset, name, NULL);
-	return having <= copies->len;
+	return having <= inputs->len;
 }
 
 bool zf_orient_alike(const ZfJoiner *joiner, const GPtrArray *variables, GError **error)
@@ -325,16 +325,16 @@ bool zf_orient_alike(const ZfJoiner *joiner, const GPtrArray *variables, GError 
 		.joiner = joiner, .reversed = reversed, .turned = turned, .models = models
 	};
 
-	ZF_EACH (GPtrArray, copies, variables) {
-		find_model(&differences, copies);
-		if (has_axes(joiner, copies))
-			zf_prefetch_compared(copies, joiner->values);
+	ZF_EACH (GPtrArray, inputs, variables) {
+		find_model(&differences, inputs);
+		if (has_axes(joiner, inputs))
+			zf_prefetch_compared(inputs, joiner->values);
 	}
-	ZF_EACH (GPtrArray, copies, variables)
-		if (has_axes(joiner, copies) && !find_reversed(&differences, copies, error))
+	ZF_EACH (GPtrArray, inputs, variables)
+		if (has_axes(joiner, inputs) && !find_reversed(&differences, inputs, error))
 			return false;
-	ZF_EACH (GPtrArray, copies, variables)
-		if (!find_turned(&differences, copies, error))
+	ZF_EACH (GPtrArray, inputs, variables)
+		if (!find_turned(&differences, inputs, error))
 			return false;
 	ZF_EACH (ZfJoinedStore, store, joiner->stores)
 		if (!reorient(&differences, store, error))

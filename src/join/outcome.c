@@ -9,8 +9,8 @@
 
 #define CHOOSE "--overlap first or last says which wins"
 
-static bool leave_out(const ZfJoiner *joiner, ZfJoinedVariable *variable, const ZfVariableCopy *one,
-                      const ZfVariableCopy *other)
+static bool leave_out(const ZfJoiner *joiner, ZfJoinedVariable *variable, const ZfJoinInput *one,
+                      const ZfJoinInput *other)
 {
 	g_autofree char *label = zf_array_label(one->array),
 	                *cause = g_strdup_printf("it differs between %s and %s", one->store->name,
@@ -23,9 +23,9 @@ static bool leave_out(const ZfJoiner *joiner, ZfJoinedVariable *variable, const 
 
 static bool keep_the_winner(const ZfJoiner *joiner, ZfJoinedVariable *variable)
 {
-	ZF_EACH (ZfVariableCopy, copy, variable->copies)
-		if (zf_store_wins(copy->store, variable->kept->store, joiner->options->overlap))
-			variable->kept = copy;
+	ZF_EACH (ZfJoinInput, input, variable->inputs)
+		if (zf_store_wins(input->store, variable->kept->store, joiner->options->overlap))
+			variable->kept = input;
 	variable->outcome = ZF_KEPT;
 	return true;
 }
@@ -50,7 +50,7 @@ static bool is_at_every_step(const ZfJoinLayout *layout)
  */
 static bool always_gains_dimension(const ZfJoiner *joiner, const ZfJoinedVariable *variable)
 {
-	const ZfVariableCopy *first = zf_first_copy(variable->copies);
+	const ZfJoinInput *first = zf_first_input(variable->inputs);
 	const ZfJoinLayout *layout = &variable->layout;
 	const char *stack = joiner->options->stack;
 
@@ -58,41 +58,40 @@ static bool always_gains_dimension(const ZfJoiner *joiner, const ZfJoinedVariabl
 		return false;
 	if (variable->is_absorbed ||
 	    (stack && (zf_is(first->array->name, stack) ||
-	               (first->array->rank == 0 && zf_copy_is_data(first)))))
+	               (first->array->rank == 0 && zf_input_is_data(first)))))
 		return true;
-	if (!zf_copy_is_data(first) || zf_copy_identifies_cells(first) ||
-	    zf_copy_labels_cells(first))
+	if (!zf_input_is_data(first) || zf_input_identifies_cells(first) ||
+	    zf_input_labels_cells(first))
 		return false;
 
 	bool may_be_static = zf_is_compared_whole(first) && is_at_every_step(layout);
 
 	for (guint i = 0; !stack && i < layout->placed->len; i++) {
-		const ZfPlacedCopy *placed = zf_placed_at(layout, i);
+		const ZfPlacedInput *placed = zf_placed_at(layout, i);
 
 		if (placed->steps == 1 &&
 		    (!may_be_static ||
-		     zf_copy_outranks_data_along(placed->copy, layout->dimension)))
+		     zf_input_outranks_data_along(placed->input, layout->dimension)))
 			return true;
 	}
 	return stack != NULL;
 }
 
-static const ZfVariableCopy *find_unlike(const ZfJoinedVariable *variable)
+static const ZfJoinInput *find_unlike(const ZfJoinedVariable *variable)
 {
 	const ZfJoinLayout *layout = &variable->layout;
 
-	ZF_EACH (ZfVariableCopy, copy, variable->copies)
-		if (!zf_check_alike(variable->kept, copy, layout->along ? layout->dimension : NULL,
+	ZF_EACH (ZfJoinInput, input, variable->inputs)
+		if (!zf_check_alike(variable->kept, input, layout->along ? layout->dimension : NULL,
 		                    NULL))
-			return copy;
+			return input;
 	return NULL;
 }
 
 static bool settle_equal_coordinates(const ZfJoiner *joiner, ZfJoinedVariable *variable,
                                      GError **error)
 {
-	const ZfVariableCopy *first = variable->copies->pdata[0],
-	                     *second = variable->copies->pdata[1];
+	const ZfJoinInput *first = variable->inputs->pdata[0], *second = variable->inputs->pdata[1];
 	g_autofree char *label = zf_array_label(first->array);
 
 	if (joiner->options->overlap != ZF_OVERLAP_IS_REFUSED)
@@ -105,13 +104,13 @@ static bool settle_equal_coordinates(const ZfJoiner *joiner, ZfJoinedVariable *v
 
 bool zf_begin_to_decide(const ZfJoiner *joiner, ZfJoinedVariable *variable, GError **error)
 {
-	const ZfVariableCopy *first = zf_first_copy(variable->copies);
+	const ZfJoinInput *first = zf_first_input(variable->inputs);
 	const ZfJoinLayout *layout = &variable->layout;
 
 	variable->kept = first;
 	if (first->role->bounded && find_unlike(variable))
 		return leave_out(joiner, variable, first, find_unlike(variable));
-	if (!zf_check_all_alike(variable->copies, layout->along ? layout->dimension : NULL, error))
+	if (!zf_check_all_alike(variable->inputs, layout->along ? layout->dimension : NULL, error))
 		return false;
 	if (layout->along && layout->unplaced)
 		return zf_fail_to_join(layout->along->store, layout->unplaced->store, error,
@@ -119,46 +118,45 @@ bool zf_begin_to_decide(const ZfJoiner *joiner, ZfJoinedVariable *variable, GErr
 		                       first->array->name, layout->dimension);
 	if (layout->along || always_gains_dimension(joiner, variable))
 		variable->outcome = ZF_JOINED;
-	else if (variable->copies->len == 1 || zf_array_is_axis(first->array) ||
-	         zf_copy_is_grid_mapping(first))
+	else if (variable->inputs->len == 1 || zf_array_is_axis(first->array) ||
+	         zf_input_is_grid_mapping(first))
 		variable->outcome = ZF_KEPT;
-	else if (!layout->dimension && zf_copy_is_main_variable(first))
+	else if (!layout->dimension && zf_input_is_main_variable(first))
 		return settle_equal_coordinates(joiner, variable, error);
 	else
-		zf_prefetch_compared(variable->copies, joiner->values);
+		zf_prefetch_compared(variable->inputs, joiner->values);
 	return true;
 }
 
 /* The height of the wind is not that of the temperature, whichever store comes first. */
-static bool has_winner(const ZfJoiner *joiner, const ZfVariableCopy *one,
-                       const ZfVariableCopy *other)
+static bool has_winner(const ZfJoiner *joiner, const ZfJoinInput *one, const ZfJoinInput *other)
 {
 	return joiner->options->overlap != ZF_OVERLAP_IS_REFUSED &&
-	       (zf_copy_is_data(one) || zf_share_a_main_variable(one, other));
+	       (zf_input_is_data(one) || zf_share_a_main_variable(one, other));
 }
 
-static bool has_time_axis(const ZfVariableCopy *copy)
+static bool has_time_axis(const ZfJoinInput *input)
 {
-	ZF_EACH (ZfArray, array, copy->group->arrays)
-		if (((const ZfRole *)g_hash_table_lookup(copy->store->roles, array))->time !=
+	ZF_EACH (ZfArray, array, input->group->arrays)
+		if (((const ZfRole *)g_hash_table_lookup(input->store->roles, array))->time !=
 		    ZF_NO_AXIS)
 			return true;
 	return false;
 }
 
 /* One variable at two levels, or at two times that no dimension counts. */
-static bool is_other_slice(const ZfJoinedVariable *variable, const ZfVariableCopy *one,
-                           const ZfVariableCopy *other)
+static bool is_other_slice(const ZfJoinedVariable *variable, const ZfJoinInput *one,
+                           const ZfJoinInput *other)
 {
 	return one->array->rank == 0 &&
-	       (zf_copy_is_level(one) || (!variable->layout.dimension &&
-	                                  zf_holds_times(one->array) && !has_time_axis(one))) &&
+	       (zf_input_is_level(one) || (!variable->layout.dimension &&
+	                                   zf_holds_times(one->array) && !has_time_axis(one))) &&
 	       zf_share_a_main_variable(one, other);
 }
 
-/* Of two copies that differ. A stack may well be one of stations or of levels. */
+/* Of two inputs that differ. A stack may well be one of stations or of levels. */
 static bool check_same_cells(const ZfJoiner *joiner, const ZfJoinedVariable *variable,
-                             const ZfVariableCopy *one, const ZfVariableCopy *other, GError **error)
+                             const ZfJoinInput *one, const ZfJoinInput *other, GError **error)
 {
 	g_autofree char *label = zf_array_label(one->array);
 	bool is_in_cells;
@@ -180,19 +178,19 @@ static bool check_same_cells(const ZfJoiner *joiner, const ZfJoinedVariable *var
 static bool check_all_cells(const ZfJoiner *joiner, const ZfJoinedVariable *variable,
                             GError **error)
 {
-	const GPtrArray *copies = variable->copies;
-	bool is_level = zf_copy_is_level(zf_first_copy(copies));
+	const GPtrArray *inputs = variable->inputs;
+	bool is_level = zf_input_is_level(zf_first_input(inputs));
 
-	for (guint n = 1; n < copies->len; n++) {
+	for (guint n = 1; n < inputs->len; n++) {
 		g_autoptr(GPtrArray) pair = g_ptr_array_new();
-		const ZfVariableCopy *other;
+		const ZfJoinInput *other;
 		guint before = n - 1;
 
 		while (is_level && before > 0 &&
-		       !zf_share_a_main_variable(copies->pdata[n], copies->pdata[before]))
+		       !zf_share_a_main_variable(inputs->pdata[n], inputs->pdata[before]))
 			before--;
-		g_ptr_array_add(pair, copies->pdata[before]);
-		g_ptr_array_add(pair, copies->pdata[n]);
+		g_ptr_array_add(pair, inputs->pdata[before]);
+		g_ptr_array_add(pair, inputs->pdata[n]);
 		if (!zf_find_differing(pair, joiner->values, &other, error) ||
 		    (other && !check_same_cells(joiner, variable, pair->pdata[0], other, error)))
 			return false;
@@ -200,9 +198,9 @@ static bool check_all_cells(const ZfJoiner *joiner, const ZfJoinedVariable *vari
 	return true;
 }
 
-/* Of two copies that differ, where the dataset has room for only one. */
-static bool settle_clash(const ZfJoiner *joiner, ZfJoinedVariable *variable,
-                         const ZfVariableCopy *one, const ZfVariableCopy *other, GError **error)
+/* Of two inputs that differ, where the dataset has room for only one. */
+static bool settle_clash(const ZfJoiner *joiner, ZfJoinedVariable *variable, const ZfJoinInput *one,
+                         const ZfJoinInput *other, GError **error)
 {
 	g_autofree char *label = zf_array_label(one->array);
 
@@ -212,10 +210,10 @@ static bool settle_clash(const ZfJoiner *joiner, ZfJoinedVariable *variable,
 	                       "%s differs, and no dimension tells the two apart; " CHOOSE, label);
 }
 
-static ZfArray *cut(const ZfJoinLayout *layout, const ZfPlacedCopy *placed, uint64_t from,
+static ZfArray *cut(const ZfJoinLayout *layout, const ZfPlacedInput *placed, uint64_t from,
                     uint64_t to)
 {
-	ZfArray *part = zf_part_new(placed->copy->array);
+	ZfArray *part = zf_part_new(placed->input->array);
 
 	if (!placed->is_repeated)
 		zf_part_narrow(part, layout->axis, from - placed->start + placed->offset,
@@ -225,13 +223,13 @@ static ZfArray *cut(const ZfJoinLayout *layout, const ZfPlacedCopy *placed, uint
 
 /* Where `later` begins inside `earlier`. */
 static bool compare_overlap(const ZfJoiner *joiner, const ZfJoinLayout *layout,
-                            const ZfPlacedCopy *earlier, const ZfPlacedCopy *later, bool *differs,
+                            const ZfPlacedInput *earlier, const ZfPlacedInput *later, bool *differs,
                             GError **error)
 {
 	uint64_t end = MIN(earlier->start + earlier->count, later->start + later->count);
-	ZfVariableCopy cuts[] = { *earlier->copy, *later->copy };
+	ZfJoinInput cuts[] = { *earlier->input, *later->input };
 	g_autoptr(GPtrArray) pair = g_ptr_array_new();
-	const ZfVariableCopy *differing = &cuts[1];
+	const ZfJoinInput *differing = &cuts[1];
 
 	cuts[0].array = cut(layout, earlier, later->start, end);
 	cuts[1].array = cut(layout, later, later->start, end);
@@ -247,29 +245,29 @@ static bool compare_overlap(const ZfJoiner *joiner, const ZfJoinLayout *layout,
 	return is_read;
 }
 
-static bool refuse_overlap(const ZfJoinLayout *layout, const ZfPlacedCopy *earlier,
-                           const ZfPlacedCopy *later, GError **error)
+static bool refuse_overlap(const ZfJoinLayout *layout, const ZfPlacedInput *earlier,
+                           const ZfPlacedInput *later, GError **error)
 {
-	g_autofree char *label = zf_array_label(later->copy->array);
+	g_autofree char *label = zf_array_label(later->input->array);
 
 	return zf_fail_to_join(
-	        earlier->copy->store, later->copy->store, error,
+	        earlier->input->store, later->input->store, error,
 	        "they overlap, since both have %s at %" PRIu64 " of the values of %s; " CHOOSE,
 	        label, MIN(earlier->start + earlier->count - later->start, later->count),
 	        layout->dimension);
 }
 
-/* Pairs of ZfPlacedCopy that share steps, and of which the user has not chosen one. */
+/* Pairs of ZfPlacedInput that share steps, and of which the user has not chosen one. */
 static GPtrArray *find_overlaps(const ZfJoiner *joiner, const ZfJoinLayout *layout)
 {
 	GPtrArray *pairs = g_ptr_array_new();
-	const ZfPlacedCopy *furthest = zf_placed_at(layout, 0);
+	const ZfPlacedInput *furthest = zf_placed_at(layout, 0);
 
 	for (guint i = 1; i < layout->placed->len; i++) {
-		const ZfPlacedCopy *placed = zf_placed_at(layout, i);
+		const ZfPlacedInput *placed = zf_placed_at(layout, i);
 		uint64_t end = furthest->start + furthest->count;
 
-		if (placed->start < end && !has_winner(joiner, furthest->copy, placed->copy)) {
+		if (placed->start < end && !has_winner(joiner, furthest->input, placed->input)) {
 			g_ptr_array_add(pairs, (void *)furthest);
 			g_ptr_array_add(pairs, (void *)placed);
 		}
@@ -289,44 +287,45 @@ static bool check_overlaps(const ZfJoiner *joiner, ZfJoinedVariable *variable, b
 	if (pairs->len > 0 && is_data)
 		return refuse_overlap(layout, pairs->pdata[0], pairs->pdata[1], error);
 	for (guint i = 0; i < pairs->len; i++) {
-		const ZfVariableCopy *copy = ((const ZfPlacedCopy *)pairs->pdata[i])->copy;
+		const ZfJoinInput *input = ((const ZfPlacedInput *)pairs->pdata[i])->input;
 
-		if (zf_is_compared_whole(copy))
-			joiner->values->prefetch(joiner->values->context, copy->array);
+		if (zf_is_compared_whole(input))
+			joiner->values->prefetch(joiner->values->context, input->array);
 	}
 	for (guint i = 0; i < pairs->len; i += 2) {
-		const ZfPlacedCopy *one = pairs->pdata[i], *other = pairs->pdata[i + 1];
+		const ZfPlacedInput *one = pairs->pdata[i], *other = pairs->pdata[i + 1];
 		bool differs;
 
 		if (!compare_overlap(joiner, layout, one, other, &differs, error))
 			return false;
 		if (differs)
-			return (one->copy->role->bounded ||
-			        check_same_cells(joiner, variable, one->copy, other->copy,
+			return (one->input->role->bounded ||
+			        check_same_cells(joiner, variable, one->input, other->input,
 			                         error)) &&
-			       settle_clash(joiner, variable, one->copy, other->copy, error);
+			       settle_clash(joiner, variable, one->input, other->input, error);
 	}
 	return true;
 }
 
-static void remark_on_sample(const ZfJoiner *joiner, const ZfVariableCopy *first)
+static void remark_on_sample(const ZfJoiner *joiner, const ZfJoinInput *first)
 {
 	g_autofree char *label = zf_array_label(first->array);
 
 	if (!zf_is_compared_whole(first))
 		zf_add_printf(
-		        zf_copy_is_data(first) ? joiner->dataset->warnings : joiner->dataset->notes,
+		        zf_input_is_data(first) ? joiner->dataset->warnings
+		                                : joiner->dataset->notes,
 		        "%s: is large, so the stores are compared by a sample; that is equal, and the values are those of %s",
 		        label, first->store->name);
 }
 
 static bool decide_by_values(const ZfJoiner *joiner, ZfJoinedVariable *variable, GError **error)
 {
-	const ZfVariableCopy *first = zf_first_copy(variable->copies), *other;
+	const ZfJoinInput *first = zf_first_input(variable->inputs), *other;
 	g_autofree char *label = zf_array_label(first->array);
 
 	variable->outcome = ZF_KEPT;
-	if (!zf_find_differing(variable->copies, joiner->values, &other, error))
+	if (!zf_find_differing(variable->inputs, joiner->values, &other, error))
 		return false;
 	if (!other) {
 		remark_on_sample(joiner, first);
@@ -335,7 +334,7 @@ static bool decide_by_values(const ZfJoiner *joiner, ZfJoinedVariable *variable,
 	if (first->role->bounded)
 		return leave_out(joiner, variable, first, other);
 	if (!check_same_cells(joiner, variable, first, other, error) ||
-	    ((zf_copy_is_level(first) || first->array->rank == 1) &&
+	    ((zf_input_is_level(first) || first->array->rank == 1) &&
 	     !check_all_cells(joiner, variable, error)))
 		return false;
 	if (!can_gain_dimension(&variable->layout))
@@ -355,17 +354,17 @@ static bool decide_by_values(const ZfJoiner *joiner, ZfJoinedVariable *variable,
 /* Of data that gains the dimension whatever its values are. */
 static bool check_order(const ZfJoiner *joiner, const ZfJoinedVariable *variable, GError **error)
 {
-	const ZfVariableCopy *first = zf_first_copy(variable->copies), *other;
+	const ZfJoinInput *first = zf_first_input(variable->inputs), *other;
 	bool has_axes;
 
-	if (variable->layout.along || !zf_copy_may_number_cells(first))
+	if (variable->layout.along || !zf_input_may_number_cells(first))
 		return true;
 	if (!zf_find_telling_axes(first, joiner->values, &has_axes, error))
 		return false;
 	if (has_axes)
 		return true;
-	zf_prefetch_compared(variable->copies, joiner->values);
-	return zf_find_differing(variable->copies, joiner->values, &other, error) &&
+	zf_prefetch_compared(variable->inputs, joiner->values);
+	return zf_find_differing(variable->inputs, joiner->values, &other, error) &&
 	       (!other || check_all_cells(joiner, variable, error));
 }
 
@@ -381,34 +380,34 @@ static void follow_coordinate(const ZfJoiner *joiner, ZfJoinedVariable *bounds)
 	}
 }
 
-static bool has_a_dimension_of(const ZfJoinedStore *store, const ZfVariableCopy *copy)
+static bool has_a_dimension_of(const ZfJoinedStore *store, const ZfJoinInput *input)
 {
 	ZF_EACH (ZfGroup, group, store->dataset->groups)
-		for (guint i = 0; zf_is(group->path, copy->group->path) && i < group->arrays->len;
+		for (guint i = 0; zf_is(group->path, input->group->path) && i < group->arrays->len;
 		     i++)
 			if (zf_find_dimension(group->arrays->pdata[i],
-			                      copy->array->dimensions[0]) != ZF_NO_AXIS)
+			                      input->array->dimensions[0]) != ZF_NO_AXIS)
 				return true;
 	return false;
 }
 
 /* Nothing can show that such a store has the same cells. A grid is often a store of its own. */
-static void remark_on_absence(const ZfJoiner *joiner, const GPtrArray *copies)
+static void remark_on_absence(const ZfJoiner *joiner, const GPtrArray *inputs)
 {
-	const ZfVariableCopy *first = zf_first_copy(copies);
+	const ZfJoinInput *first = zf_first_input(inputs);
 	g_autoptr(GHashTable) having = g_hash_table_new(NULL, NULL);
 	g_autofree char *label = zf_array_label(first->array);
 
 	if (first->array->rank == 0 && first->role->is_coordinate &&
-	    !zf_copy_is_grid_mapping(first))
+	    !zf_input_is_grid_mapping(first))
 		zf_add_printf(joiner->dataset->notes, "%s: is in only some of the stores", label);
 	if (first->array->rank == 0 ||
 	    !(zf_array_is_axis(first->array) ||
-	      ((zf_copy_identifies_cells(first) || zf_copy_labels_cells(first)) &&
+	      ((zf_input_identifies_cells(first) || zf_input_labels_cells(first)) &&
 	       !zf_group_find_axis(first->group, first->array, 0))))
 		return;
-	ZF_EACH (ZfVariableCopy, copy, copies)
-		g_hash_table_add(having, copy->store);
+	ZF_EACH (ZfJoinInput, input, inputs)
+		g_hash_table_add(having, input->store);
 	ZF_EACH (ZfJoinedStore, store, joiner->stores)
 		if (!g_hash_table_contains(having, store) && has_a_dimension_of(store, first)) {
 			zf_add_printf(joiner->dataset->warnings,
@@ -420,17 +419,17 @@ static void remark_on_absence(const ZfJoiner *joiner, const GPtrArray *copies)
 
 bool zf_decide(const ZfJoiner *joiner, ZfJoinedVariable *variable, GError **error)
 {
-	const ZfVariableCopy *first = zf_first_copy(variable->copies);
+	const ZfJoinInput *first = zf_first_input(variable->inputs);
 
 	if (variable->bounded && variable->outcome != ZF_OMITTED)
 		follow_coordinate(joiner, variable);
 	if (variable->outcome == ZF_JOINED)
 		return zf_is(variable->layout.dimension, first->array->name) ||
 		       (check_order(joiner, variable, error) &&
-		        check_overlaps(joiner, variable, zf_copy_is_data(first), error));
+		        check_overlaps(joiner, variable, zf_input_is_data(first), error));
 	if (variable->outcome == ZF_TO_BE_COMPARED && !decide_by_values(joiner, variable, error))
 		return false;
-	if (variable->outcome == ZF_KEPT && variable->copies->len < joiner->stores->len)
-		remark_on_absence(joiner, variable->copies);
+	if (variable->outcome == ZF_KEPT && variable->inputs->len < joiner->stores->len)
+		remark_on_absence(joiner, variable->inputs);
 	return true;
 }

@@ -19,10 +19,10 @@ typedef struct {
 	const ZfJoinLayout *layout;
 	char *label;
 	GArray *stretches;
-	GPtrArray *copies, *encodings; /* of each store that is shown */
-	GHashTable *members;           /* by copy, what all of its ZfMembers have in common */
+	GPtrArray *inputs, *encodings; /* of each store that is shown */
+	GHashTable *members;           /* by input, what all of its ZfMembers have in common */
 	uint64_t missing, hidden;      /* steps that no store has, and that another has won */
-	const ZfVariableCopy *odd;     /* whose store makes a conversion necessary, or NULL */
+	const ZfJoinInput *odd;        /* whose store makes a conversion necessary, or NULL */
 } Builder;
 
 static void clear_builder(Builder *builder)
@@ -30,52 +30,52 @@ static void clear_builder(Builder *builder)
 	g_free(builder->label);
 	g_array_unref(builder->stretches);
 	g_hash_table_destroy(builder->members);
-	g_ptr_array_unref(builder->copies);
+	g_ptr_array_unref(builder->inputs);
 	g_ptr_array_unref(builder->encodings);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Builder, clear_builder)
 
 /* The joined time may have other units than the one whose bounds these are. */
-static void keep_units_of_bounds(const ZfVariableCopy *copy, cJSON *attributes)
+static void keep_units_of_bounds(const ZfJoinInput *input, cJSON *attributes)
 {
 	static const char *const inherited[] = { "units", "calendar" };
-	const ZfArray *axis = copy->role->bounded;
+	const ZfArray *axis = input->role->bounded;
 
 	if (!axis || !zf_epoch_in(zf_array_text(axis, "units")) ||
-	    zf_type_is_time(copy->array->type))
+	    zf_type_is_time(input->array->type))
 		return;
 	for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++)
-		if (!zf_array_text(copy->array, inherited[i]) && zf_array_text(axis, inherited[i]))
+		if (!zf_array_text(input->array, inherited[i]) && zf_array_text(axis, inherited[i]))
 			zf_json_set(attributes, inherited[i],
 			            cJSON_CreateString(zf_array_text(axis, inherited[i])));
 }
 
-static void add_stated(GArray *stated, const ZfVariableCopy *copy)
+static void add_stated(GArray *stated, const ZfJoinInput *input)
 {
 	g_array_append_vals(stated,
-	                    &(ZfStatedAttributes){ .store = copy->store,
-	                                           .attributes = copy->array->node.attributes },
+	                    &(ZfStatedAttributes){ .store = input->store,
+	                                           .attributes = input->array->node.attributes },
 	                    1);
 }
 
-/* `like` is the copy whose elements they describe. */
-static cJSON *merge_attributes(const ZfJoiner *joiner, const GPtrArray *copies,
-                               const ZfVariableCopy *like, ZfMergeOptions options, GError **error)
+/* `like` is the input whose elements they describe. */
+static cJSON *merge_attributes(const ZfJoiner *joiner, const GPtrArray *inputs,
+                               const ZfJoinInput *like, ZfMergeOptions options, GError **error)
 {
 	g_autoptr(GArray) stated = g_array_new(false, false, sizeof(ZfStatedAttributes));
 	g_autofree char *label = zf_array_label(like->array);
 	ZfEncoding encoding;
 
-	zf_copy_encoding(like, &encoding);
+	zf_input_encoding(like, &encoding);
 	add_stated(stated, like);
-	ZF_EACH (ZfVariableCopy, copy, copies)
-		if (copy != like)
-			add_stated(stated, copy);
+	ZF_EACH (ZfJoinInput, input, inputs)
+		if (input != like)
+			add_stated(stated, input);
 	options.subject = label;
 	options.is_axis_or_bounds = zf_is_axis_or_bounds(like->array, like->role);
 	options.is_time = encoding.from_units.unit > 0;
-	options.is_grid_mapping = zf_copy_is_grid_mapping(like);
+	options.is_grid_mapping = zf_input_is_grid_mapping(like);
 
 	cJSON *attributes = zf_merge_attributes(joiner->dataset, stated, &options, error);
 
@@ -87,7 +87,7 @@ static cJSON *merge_attributes(const ZfJoiner *joiner, const GPtrArray *copies,
 bool zf_keep_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variable, bool is_mosaic,
                       GError **error)
 {
-	cJSON *attributes = merge_attributes(joiner, variable->copies, variable->kept,
+	cJSON *attributes = merge_attributes(joiner, variable->inputs, variable->kept,
 	                                     (ZfMergeOptions){ .is_mosaic = is_mosaic }, error);
 
 	if (attributes)
@@ -102,29 +102,29 @@ static bool are_convertible(const ZfArray *one, const ZfArray *other)
 	       zf_type_equal(one->type, other->type);
 }
 
-static bool add_copy(Builder *builder, const ZfVariableCopy *copy, GError **error)
+static bool add_input(Builder *builder, const ZfJoinInput *input, GError **error)
 {
 	ZfEncoding *encoding = g_new(ZfEncoding, 1);
 
-	g_ptr_array_add(builder->copies, (void *)copy);
+	g_ptr_array_add(builder->inputs, (void *)input);
 	g_ptr_array_add(builder->encodings, encoding);
-	g_hash_table_insert(builder->members, (void *)copy, g_new0(ZfMember, 1));
+	g_hash_table_insert(builder->members, (void *)input, g_new0(ZfMember, 1));
 
-	const ZfVariableCopy *first = zf_first_copy(builder->copies);
+	const ZfJoinInput *first = zf_first_input(builder->inputs);
 
-	if (!zf_copy_encoding(copy, encoding))
+	if (!zf_input_encoding(input, encoding))
 		return zf_fail(error, UNSUPPORTED, "%s: %s is past the limit of %d marks for gaps",
-		               copy->store->name, builder->label, ZF_MOST_MARKS);
+		               input->store->name, builder->label, ZF_MOST_MARKS);
 	if (!builder->odd && (!zf_encodings_agree(builder->encodings->pdata[0], encoding) ||
-	                      !zf_xarray_masks_alike(first->array, copy->array, copy->fill)))
-		builder->odd = copy;
-	return are_convertible(first->array, copy->array) ||
-	       zf_fail_to_join(first->store, copy->store, error,
+	                      !zf_xarray_masks_alike(first->array, input->array, input->fill)))
+		builder->odd = input;
+	return are_convertible(first->array, input->array) ||
+	       zf_fail_to_join(first->store, input->store, error,
 	                       "%s has types that cannot be converted into each other",
 	                       builder->label);
 }
 
-static bool find_copies(Builder *builder, GError **error)
+static bool find_inputs(Builder *builder, GError **error)
 {
 	for (guint i = 0; i < builder->layout->placed->len; i++)
 		builder->hidden += zf_placed_at(builder->layout, i)->count;
@@ -134,12 +134,12 @@ static bool find_copies(Builder *builder, GError **error)
 		builder->missing += stretch->placed ? 0 : stretch->count;
 		builder->hidden -= stretch->placed ? stretch->count : 0;
 		if (stretch->placed &&
-		    !g_hash_table_contains(builder->members, stretch->placed->copy) &&
-		    !add_copy(builder, stretch->placed->copy, error))
+		    !g_hash_table_contains(builder->members, stretch->placed->input) &&
+		    !add_input(builder, stretch->placed->input, error))
 			return false;
 	}
 
-	const ZfVariableCopy *first = zf_first_copy(builder->copies);
+	const ZfJoinInput *first = zf_first_input(builder->inputs);
 
 	if (builder->missing > 0 && !zf_type_is_quantity(first->array->type) &&
 	    !zf_type_is_text(first->array->type))
@@ -152,17 +152,17 @@ static bool find_copies(Builder *builder, GError **error)
 /* A v2 array has its fill_value masked only once it names a dimension, as a stack makes it do. */
 static bool needs_conversion(const Builder *builder)
 {
-	const ZfArray *first = zf_first_copy(builder->copies)->array;
+	const ZfArray *first = zf_first_input(builder->inputs)->array;
 
 	return builder->odd || builder->missing > 0 ||
 	       (first->node.format == 2 && first->states_fill && zf_type_is_number(first->type) &&
 	        !zf_names_its_dimensions(first));
 }
 
-static bool needs_sample(const ZfVariableCopy *copy)
+static bool needs_sample(const ZfJoinInput *input)
 {
-	return !zf_is_axis_or_bounds(copy->array, copy->role) &&
-	       zf_valid_range_needs_sample(copy->array);
+	return !zf_is_axis_or_bounds(input->array, input->role) &&
+	       zf_valid_range_needs_sample(input->array);
 }
 
 /* The converted array has no valid range, so each store's is read as it would be on its own. */
@@ -170,21 +170,21 @@ static bool read_valid_ranges(const Builder *builder, GError **error)
 {
 	const ZfJoiner *joiner = builder->joiner;
 
-	ZF_EACH (ZfVariableCopy, copy, builder->copies)
-		if (needs_sample(copy))
-			zf_sample_prefetch(copy->array, joiner->values);
-	for (guint i = 0; i < builder->copies->len; i++) {
-		const ZfVariableCopy *copy = builder->copies->pdata[i];
+	ZF_EACH (ZfJoinInput, input, builder->inputs)
+		if (needs_sample(input))
+			zf_sample_prefetch(input->array, joiner->values);
+	for (guint i = 0; i < builder->inputs->len; i++) {
+		const ZfJoinInput *input = builder->inputs->pdata[i];
 		g_autoptr(GArray) sample =
-		        needs_sample(copy) ? zf_sample_read(copy->array, joiner->values, error)
-		                           : NULL;
+		        needs_sample(input) ? zf_sample_read(input->array, joiner->values, error)
+		                            : NULL;
 
-		if (needs_sample(copy) && !sample)
+		if (needs_sample(input) && !sample)
 			return false;
-		if (zf_is_axis_or_bounds(copy->array, copy->role))
+		if (zf_is_axis_or_bounds(input->array, input->role))
 			continue;
 
-		ZfRangeReading reading = zf_read_valid_range(copy->array, sample);
+		ZfRangeReading reading = zf_read_valid_range(input->array, sample);
 
 		((ZfEncoding *)builder->encodings->pdata[i])->range = reading.range;
 		if (reading.remark)
@@ -199,19 +199,20 @@ static bool read_valid_ranges(const Builder *builder, GError **error)
 /* The views warn only of the metadata that they see, which is that of the first store. */
 static void remark_on_fill_values(const Builder *builder, bool is_converted)
 {
-	ZF_EACH (ZfVariableCopy, copy, builder->copies) {
-		const ZfArray *array = copy->array;
+	ZF_EACH (ZfJoinInput, input, builder->inputs) {
+		const ZfArray *array = input->array;
 		ZfFillMeaning meaning =
 		        zf_type_is_number(array->type)
-		                ? zf_find_fill_meaning(array, copy->role, copy->fill)
+		                ? zf_find_fill_meaning(array, input->role, input->fill)
 		                : (ZfFillMeaning){ 0 };
 
-		if (meaning.is_doubtful && (is_converted || copy != zf_first_copy(builder->copies)))
+		if (meaning.is_doubtful &&
+		    (is_converted || input != zf_first_input(builder->inputs)))
 			zf_add_printf(
 			        builder->joiner->dataset->warnings,
 			        "%s: the fill_value %.10Lg of %s is taken for %s", builder->label,
 			        zf_number_load(zf_value_type(array), array->fill),
-			        copy->store->name,
+			        input->store->name,
 			        meaning.is_gap
 			                ? "a gap, as in xarray; if it is data, give --fill-is-data"
 			                : "data; if it marks gaps, give --fill-is-data=no");
@@ -231,7 +232,7 @@ static bool is_translated(const Builder *builder)
 
 static bool refuse_translation(const Builder *builder, GError **error)
 {
-	const ZfVariableCopy *first = zf_first_copy(builder->copies);
+	const ZfJoinInput *first = zf_first_input(builder->inputs);
 
 	if (builder->odd)
 		return zf_fail_to_join(
@@ -280,7 +281,7 @@ static void note_changes(const Builder *builder, const ZfArray *like)
 		        builder->label, zf_extension_name(type));
 }
 
-/* A copy of fixed length gets them for a joined array of strings of any length. */
+/* An input of fixed length gets them for a joined array of strings of any length. */
 static const ZfText *strings_of(const Builder *builder, const ZfArray *array, GError **error)
 {
 	if (array->strings)
@@ -297,11 +298,11 @@ static const ZfText *strings_of(const Builder *builder, const ZfArray *array, GE
 static bool describe_member(const Builder *builder, guint n, ZfType type, bool is_converted,
                             GError **error)
 {
-	const ZfVariableCopy *copy = builder->copies->pdata[n];
+	const ZfJoinInput *input = builder->inputs->pdata[n];
 	const ZfEncoding *own = builder->encodings->pdata[n];
-	ZfMember *member = g_hash_table_lookup(builder->members, copy);
+	ZfMember *member = g_hash_table_lookup(builder->members, input);
 
-	zf_member_set_array(member, copy->array, builder->layout->rank, builder->layout->axis);
+	zf_member_set_array(member, input->array, builder->layout->rank, builder->layout->axis);
 	if (is_converted && !zf_encoding_is_idle(own)) {
 		member->encoding = g_memdup2(own, sizeof *own);
 		g_ptr_array_add(builder->joiner->dataset->kept, (void *)member->encoding);
@@ -317,14 +318,14 @@ static GArray *new_members(const Builder *builder, ZfType type, bool is_converte
 	ZfMember gap = { 0 };
 
 	zf_member_set_array(&gap, NULL, builder->layout->rank, builder->layout->axis);
-	for (guint n = 0; n < builder->copies->len; n++)
+	for (guint n = 0; n < builder->inputs->len; n++)
 		if (!describe_member(builder, n, type, is_converted, error))
 			return NULL;
 	for (guint i = 0; i < builder->stretches->len; i++) {
 		const ZfStretch *stretch = &g_array_index(builder->stretches, ZfStretch, i);
-		const ZfPlacedCopy *placed = stretch->placed;
+		const ZfPlacedInput *placed = stretch->placed;
 		ZfMember member =
-		        placed ? *(ZfMember *)g_hash_table_lookup(builder->members, placed->copy)
+		        placed ? *(ZfMember *)g_hash_table_lookup(builder->members, placed->input)
 		               : gap;
 
 		member.start = stretch->start;
@@ -340,7 +341,7 @@ static ZfArray *new_array(const Builder *builder, cJSON *attributes, bool is_con
                           GError **error)
 {
 	const ZfJoinLayout *layout = builder->layout;
-	ZfArray like = *zf_first_copy(builder->copies)->array;
+	ZfArray like = *zf_first_input(builder->inputs)->array;
 
 	like.node.attributes = attributes;
 	if (is_converted)
@@ -369,17 +370,17 @@ ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variab
 	g_auto(Builder) builder = {
 		.joiner = joiner,
 		.layout = &variable->layout,
-		.label = zf_array_label(zf_first_copy(variable->copies)->array),
+		.label = zf_array_label(zf_first_input(variable->inputs)->array),
 		.stretches = zf_layout_stretches(&variable->layout, joiner->options->overlap),
-		.copies = g_ptr_array_new(),
+		.inputs = g_ptr_array_new(),
 		.members = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.encodings = g_ptr_array_new_with_free_func(g_free),
 	};
 
-	if (!find_copies(&builder, error))
+	if (!find_inputs(&builder, error))
 		return NULL;
 
-	const ZfVariableCopy *first = zf_first_copy(builder.copies);
+	const ZfJoinInput *first = zf_first_input(builder.inputs);
 	bool is_converted = needs_conversion(&builder);
 
 	if (is_converted && !read_valid_ranges(&builder, error))
@@ -400,7 +401,7 @@ ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variab
 		        ((ZfEncoding *)builder.encodings->pdata[0])->to_units.unit > 0 ||
 		        (builder.hidden > 0 && !first->role->is_coordinate),
 	};
-	cJSON *attributes = merge_attributes(joiner, variable->copies, first, options, error);
+	cJSON *attributes = merge_attributes(joiner, variable->inputs, first, options, error);
 
 	return attributes ? new_array(&builder, attributes, is_converted, error) : NULL;
 }

@@ -110,7 +110,7 @@ ZfCoordinate *zf_coordinate_load_as(const ZfArray *array, const ZfInterpretation
 	coordinate->type = encoding.to;
 	if (kind == ZF_BOOL || zf_type_is_integer(array->type))
 		coordinate->type.kind = kind == ZF_BOOL ? ZF_UINT : zf_value_type(array).kind;
-	for (guint i = 0; is_text && i < coordinate->texts->len; i++)
+	for (guint i = 0; coordinate->texts && i < coordinate->texts->len; i++)
 		g_strstrip(coordinate->texts->pdata[i]);
 	examine(coordinate);
 	return g_steal_pointer(&coordinate);

@@ -57,12 +57,12 @@ static bool split_by_date(ZfSplit *split, const ZfArray *array, ZfSearch *search
 	for (uint32_t i = 0; i < split->length; i++) {
 		ZfDate date = zf_date_of(zf_coordinate_at(coordinate, i).period.first,
 		                         coordinate->time.calendar);
-		Dated piece = { { date.year, split->fields > 1 ? date.month : 0,
-			          split->fields > 2 ? date.day : 0 },
-			        i };
+		Dated file = { { date.year, split->fields > 1 ? date.month : 0,
+			         split->fields > 2 ? date.day : 0 },
+			       i };
 
-		if (!last || compare_dates(last, &piece) != 0)
-			g_array_append_val(split->dated, piece);
+		if (!last || compare_dates(last, &file) != 0)
+			g_array_append_val(split->dated, file);
 		last = &g_array_index(split->dated, Dated, split->dated->len - 1);
 		last->high = i + 1;
 	}
@@ -113,15 +113,15 @@ void zf_split_free(ZfSplit *split)
 	g_free(split);
 }
 
-ZfSegment zf_split_piece(const ZfSplit *split, uint64_t piece)
+ZfSegment zf_split_steps(const ZfSplit *split, uint64_t file)
 {
 	if (split->steps)
-		return (ZfSegment){ .start = piece * split->steps,
+		return (ZfSegment){ .start = file * split->steps,
 			            .step = 1,
 			            .count = MIN(split->steps,
-			                         split->length - piece * split->steps) };
+			                         split->length - file * split->steps) };
 
-	const Dated *dated = &g_array_index(split->dated, Dated, piece);
+	const Dated *dated = &g_array_index(split->dated, Dated, file);
 
 	return (ZfSegment){ .start = dated->low, .step = 1, .count = dated->high - dated->low };
 }
@@ -140,17 +140,17 @@ GPtrArray *zf_list_splits(const ZfDataset *dataset)
 	return names;
 }
 
-char *zf_split_name(const ZfSplit *split, uint64_t piece)
+char *zf_split_name(const ZfSplit *split, uint64_t file)
 {
 	if (split->steps) {
 		int width = g_snprintf(NULL, 0, "%" PRIu64, split->length - 1);
-		ZfSegment own = zf_split_piece(split, piece);
+		ZfSegment own = zf_split_steps(split, file);
 
 		return g_strdup_printf("%0*" PRIu64 "-%0*" PRIu64 ".nc", width, own.start, width,
 		                       own.start + own.count - 1);
 	}
 
-	ZfDate date = g_array_index(split->dated, Dated, piece).date;
+	ZfDate date = g_array_index(split->dated, Dated, file).date;
 	int latest = g_array_index(split->dated, Dated, split->count - 1).date.year;
 	GString *name = g_string_new(NULL);
 
@@ -160,8 +160,8 @@ char *zf_split_name(const ZfSplit *split, uint64_t piece)
 	return g_string_free(g_string_append(name, ".nc"), false);
 }
 
-/* Reads the name leniently, and accepts it only if that piece is called exactly so. */
-bool zf_split_find(const ZfSplit *split, const char *name, uint64_t *piece)
+/* Reads the name leniently, and accepts it only if that file is called exactly so. */
+bool zf_split_find(const ZfSplit *split, const char *name, uint64_t *file)
 {
 	int64_t numbers[3] = { 0 };
 	char *rest = (char *)name;
@@ -172,17 +172,17 @@ bool zf_split_find(const ZfSplit *split, const char *name, uint64_t *piece)
 	g_array_binary_search(split->dated,
 	                      &(ZfDate){ (int32_t)numbers[0], numbers[1], numbers[2] },
 	                      compare_dates, &found);
-	*piece = split->steps ? (uint64_t)numbers[0] / split->steps : found;
+	*file = split->steps ? (uint64_t)numbers[0] / split->steps : found;
 
-	g_autofree char *canonical = *piece < split->count ? zf_split_name(split, *piece) : NULL;
+	g_autofree char *canonical = *file < split->count ? zf_split_name(split, *file) : NULL;
 
 	return zf_is(canonical, name);
 }
 
-void zf_split_apply(const ZfSplit *split, uint64_t piece, ZfDataset *subset)
+void zf_split_apply(const ZfSplit *split, uint64_t file, ZfDataset *subset)
 {
 	g_autoptr(GArray) uses = zf_find_uses(subset, split->dimension, NULL);
-	ZfSegment own = zf_split_piece(split, piece);
+	ZfSegment own = zf_split_steps(split, file);
 	g_autoptr(ZfIndices) positions = zf_indices_range(own.start, own.start + own.count);
 
 	zf_uses_cut((ZfUse *)uses->data, uses->len, &(ZfCut){ .positions = positions });

@@ -61,7 +61,7 @@ static bool is_time(const ZfDataset *dataset, const GArray *uses, const char *ti
 	return true;
 }
 
-/* GDAL's is text, whose length differs from piece to piece. */
+/* GDAL's is text, whose length differs from file to file. */
 static bool moves_a_transform(const ZfViewDir *dir, const GArray *uses)
 {
 	ZF_EACH_USE (use, uses) {

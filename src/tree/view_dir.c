@@ -131,7 +131,7 @@ static char *present_name(const ZfDataset *dataset, char *dimension)
 	return dimension;
 }
 
-ZfSubset *zf_view_dir_subset(ZfViewDir *dir, uint64_t piece, bool is_for_netcdf,
+ZfSubset *zf_view_dir_subset(ZfViewDir *dir, uint64_t file, bool is_for_netcdf,
                              const ZfValues *values, GError **error)
 {
 	ZfDataset *dataset = select_dataset(dir, values, error);
@@ -140,7 +140,7 @@ ZfSubset *zf_view_dir_subset(ZfViewDir *dir, uint64_t piece, bool is_for_netcdf,
 	if (!dataset)
 		return NULL;
 	if (dir->split)
-		zf_split_apply(dir->split, piece, dataset);
+		zf_split_apply(dir->split, file, dataset);
 	options.unlimited = present_name(dataset, options.unlimited);
 	options.time_dimension = present_name(dataset, options.time_dimension);
 	return zf_subset_new(dataset, &options, &dir->generation->whole, is_for_netcdf, values,
@@ -257,7 +257,7 @@ static void *size_key(const ZfViewDir *dir, uint64_t inode)
 
 	return GSIZE_TO_POINTER(dir->split->sizes_vary
 	                                ? 0
-	                                : zf_split_piece(dir->split, zf_inode_entry(inode)).count);
+	                                : zf_split_steps(dir->split, zf_inode_entry(inode)).count);
 }
 
 /* Two selections of one length have the same metadata, and are still not the same file. */

@@ -1,7 +1,7 @@
 /* The attributes of a joined array or group: those that hold for all of its stores. */
 #pragma once
 
-#include "zarrfs/join/copy.h"
+#include "zarrfs/join/input.h"
 
 typedef struct {
 	const ZfJoinedStore *store;

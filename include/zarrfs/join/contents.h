@@ -1,22 +1,22 @@
-/* The values of a copy, or of a part of it, read by their meaning so that two can be compared. */
+/* The values of an input, or of a part of it, read by their meaning so that two can be compared. */
 #pragma once
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/join/copy.h"
+#include "zarrfs/join/input.h"
 
 #define ZF_MOST_COMPARED (16 * ZF_MIB) /* values that are loaded at once */
 
 typedef struct {
-	const ZfVariableCopy *copy;
+	const ZfJoinInput *input;
 	ZfEncoding encoding;
 	uint64_t count;   /* a complex number counts as two reals */
 	char *elements;   /* if they are numbers or times */
 	GPtrArray *texts; /* otherwise */
 } ZfContents;
 
-/* Blocks. `part` is the copy's array, or a part of it. */
-ZfContents *zf_contents_load(const ZfVariableCopy *copy, const ZfArray *part,
-                             const ZfValues *values, GError **error);
+/* Blocks. `part` is the input's array, or a part of it. */
+ZfContents *zf_contents_load(const ZfJoinInput *input, const ZfArray *part, const ZfValues *values,
+                             GError **error);
 void zf_contents_free(void *data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfContents, zf_contents_free)
 

@@ -6,7 +6,7 @@
 typedef struct ZfJoinedDimension ZfJoinedDimension;
 
 /*
- * Blocks. `variables` has the list of copies of each. Sets each store's `place`, and gives a stack
+ * Blocks. `variables` has the list of inputs of each. Sets each store's `place`, and gives a stack
  * its labels.
  */
 ZfJoinedDimension *zf_joined_dimension_find(const ZfJoiner *joiner, const GPtrArray *variables,
@@ -20,5 +20,5 @@ bool zf_joined_dimension_is_horizontal(const ZfJoinedDimension *dimension);
 /* Whether an axis of one step only dates its store, as a `reference_time` beside `time` does. */
 bool zf_joined_dimension_absorbs(const ZfJoinedDimension *dimension, const ZfArray *axis);
 
-bool zf_joined_dimension_place(const ZfJoinedDimension *dimension, const GPtrArray *copies,
+bool zf_joined_dimension_place(const ZfJoinedDimension *dimension, const GPtrArray *inputs,
                                ZfJoinLayout *layout, GError **error);

@@ -1,12 +1,12 @@
 /* Whether the stores put a variable in the same place on the Earth, however each says so. */
 #pragma once
 
-#include "zarrfs/join/copy.h"
+#include "zarrfs/join/input.h"
 
 typedef struct ZfJoinedGrids ZfJoinedGrids;
 
 /*
- * Compares the copies of each of the `variables`, while their stores are still whole. The tiles of
+ * Compares the inputs of each of the `variables`, while their stores are still whole. The tiles of
  * a mosaic differ in their transforms.
  */
 ZfJoinedGrids *zf_joined_grids_compare(const ZfJoiner *joiner, const GPtrArray *variables,

@@ -1,7 +1,7 @@
 /* Several stores as one dataset. docs/many-stores.md gives the rules. */
 #pragma once
 
-#include "zarrfs/join/copy.h"
+#include "zarrfs/join/input.h"
 
 /*
  * Blocks, for the values that it compares. Fills the empty dataset, and puts the ZfJoinedStores in

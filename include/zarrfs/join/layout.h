@@ -1,35 +1,35 @@
-/* Where the copies of one variable lie along the joined dimension, and which of them are shown. */
+/* Where the inputs of one variable lie along the joined dimension, and which of them are shown. */
 #pragma once
 
-#include "zarrfs/join/copy.h"
+#include "zarrfs/join/input.h"
 
-/* A copy, or if its steps alternate with another store's, some that follow each other. */
+/* An input, or if its steps alternate with another store's, some that follow each other. */
 typedef struct {
-	const ZfVariableCopy *copy;
+	const ZfJoinInput *input;
 	uint64_t start, count;
 	uint64_t offset, steps; /* of the first of them in its store, and how many that has */
 	bool is_repeated; /* it lacks the dimension, and holds for each of its store's steps */
-} ZfPlacedCopy;
+} ZfPlacedInput;
 
 typedef struct {
 	const char *dimension; /* NULL if the stores have equal coordinates, and are not stacked */
 	uint64_t length;
-	size_t rank, axis;              /* that the variable has if it is joined */
-	const ZfVariableCopy *along;    /* the first copy that has the dimension, or NULL */
-	const ZfVariableCopy *unplaced; /* the first whose store has no such coordinate, or NULL */
-	GArray *placed; /* of ZfPlacedCopy: all others that have a step, ascending */
+	size_t rank, axis;           /* that the variable has if it is joined */
+	const ZfJoinInput *along;    /* the first input that has the dimension, or NULL */
+	const ZfJoinInput *unplaced; /* the first whose store has no such coordinate, or NULL */
+	GArray *placed;              /* of ZfPlacedInput: all others that have a step, ascending */
 } ZfJoinLayout;
 
 void zf_join_layout_clear(ZfJoinLayout *layout);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfJoinLayout, zf_join_layout_clear)
 
-static inline const ZfPlacedCopy *zf_placed_at(const ZfJoinLayout *layout, guint i)
+static inline const ZfPlacedInput *zf_placed_at(const ZfJoinLayout *layout, guint i)
 {
-	return &g_array_index(layout->placed, ZfPlacedCopy, i);
+	return &g_array_index(layout->placed, ZfPlacedInput, i);
 }
 
 typedef struct {
-	const ZfPlacedCopy *placed; /* NULL where no store has the variable */
+	const ZfPlacedInput *placed; /* NULL where no store has the variable */
 	uint64_t start, count;
 } ZfStretch;
 

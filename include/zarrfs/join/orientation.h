@@ -1,7 +1,7 @@
 /* Stores may have one grid with its dimensions in another order, or an axis the other way round. */
 #pragma once
 
-#include "zarrfs/join/copy.h"
+#include "zarrfs/join/input.h"
 
 /*
  * Blocks. Has each store show the `variables` as the first does, where that is safe; the rest is

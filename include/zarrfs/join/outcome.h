@@ -5,19 +5,19 @@
 
 typedef enum {
 	ZF_TO_BE_COMPARED, /* its metadata does not settle it */
-	ZF_KEPT,           /* one copy stands for all */
+	ZF_KEPT,           /* one input stands for all */
 	ZF_JOINED,
 	ZF_OMITTED,
 } ZfOutcome;
 
 typedef struct ZfJoinedVariable {
-	GPtrArray *copies;
+	GPtrArray *inputs;
 	ZfJoinLayout layout;
 	bool is_absorbed;                       /* see dimension.h */
 	const struct ZfJoinedVariable *bounded; /* if it holds bounds, that coordinate */
 
 	ZfOutcome outcome;
-	const ZfVariableCopy *kept; /* with ZF_KEPT */
+	const ZfJoinInput *kept; /* with ZF_KEPT */
 } ZfJoinedVariable;
 
 /* Settles what the metadata does, and starts to load the values that the rest takes. */

@@ -1,4 +1,4 @@
-/* One array of the joined dataset, from the stores' copies of a variable. */
+/* One array of the joined dataset, from the inputs of a variable. */
 #pragma once
 
 #include "zarrfs/join/outcome.h"
@@ -7,6 +7,6 @@
 ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variable, bool is_mosaic,
                           GError **error);
 
-/* Gives the copy that is ZF_KEPT the attributes that hold for all. */
+/* Gives the input that is ZF_KEPT the attributes that hold for all. */
 bool zf_keep_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variable, bool is_mosaic,
                       GError **error);

@@ -21,7 +21,7 @@ typedef enum {
 	ZF_PARTS = 16
 } ZfDatasetDirPart;
 
-/* The pieces of a split are the entries of its first view's slot. For answers, see handle.h. */
+/* The files of a split are the entries of its first view's slot. For answers, see handle.h. */
 enum {
 	ZF_FOLDER_SLOT,
 	ZF_FIRST_VIEW_SLOT,

@@ -86,11 +86,11 @@ uint64_t zf_view_dir_serial(const ZfViewDir *parent, const ZfKeyword *keyword, c
 
 size_t zf_view_dir_footprint(const ZfViewDir *dir);
 
-/* `piece` counts only for a split. It may block or fail for netCDF, and in the top's first call. */
-ZfSubset *zf_view_dir_subset(ZfViewDir *dir, uint64_t piece, bool is_for_netcdf,
+/* `file` counts only for a split. It may block or fail for netCDF, and in the top's first call. */
+ZfSubset *zf_view_dir_subset(ZfViewDir *dir, uint64_t file, bool is_for_netcdf,
                              const ZfValues *values, GError **error);
 
-/* What a slot's view, or a split's piece, is built as. */
+/* What a slot's view, or a split's file, is built as. */
 const ZfViewSpec *zf_view_dir_spec(const ZfViewDir *dir, size_t slot);
 
 /* Remembers a view that has just been built. Fails if it is not laid out as it was before. */

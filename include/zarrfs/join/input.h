@@ -1,6 +1,6 @@
 /*
- * One store's copy of a variable that may be in several, and whether two such mean the same. A list
- * of the copies of one variable is a GPtrArray, in the order of the stores.
+ * An *input* is one store's array of a variable that may be in several. Two may mean the same. A
+ * list of the inputs of one variable is a GPtrArray, in the order of the stores.
  */
 #pragma once
 
@@ -33,16 +33,16 @@ typedef struct {
 	ZfArray *array;
 	const ZfRole *role;
 	ZfFillChoice fill;
-} ZfVariableCopy;
+} ZfJoinInput;
 
-static inline const ZfVariableCopy *zf_first_copy(const GPtrArray *copies)
+static inline const ZfJoinInput *zf_first_input(const GPtrArray *inputs)
 {
-	return copies->pdata[0];
+	return inputs->pdata[0];
 }
 
-static inline bool zf_copy_encoding(const ZfVariableCopy *copy, ZfEncoding *encoding)
+static inline bool zf_input_encoding(const ZfJoinInput *input, ZfEncoding *encoding)
 {
-	return zf_stored_encoding(encoding, copy->array, copy->role, copy->fill);
+	return zf_stored_encoding(encoding, input->array, input->role, input->fill);
 }
 
 /* Fails with "ONE and OTHER cannot be joined: ", and the cause. */
@@ -56,6 +56,6 @@ size_t zf_find_dimension(const ZfArray *array, const char *name);
  * The units, the calendar and the dimensions. The dimension `joined`, which may be NULL, may have
  * any length or be absent.
  */
-bool zf_check_alike(const ZfVariableCopy *one, const ZfVariableCopy *other, const char *joined,
+bool zf_check_alike(const ZfJoinInput *one, const ZfJoinInput *other, const char *joined,
                     GError **error);
-bool zf_check_all_alike(const GPtrArray *copies, const char *joined, GError **error);
+bool zf_check_all_alike(const GPtrArray *inputs, const char *joined, GError **error);

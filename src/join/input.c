@@ -1,4 +1,4 @@
-#include "zarrfs/join/copy.h"
+#include "zarrfs/join/input.h"
 
 #include <inttypes.h>
 
@@ -27,18 +27,18 @@ size_t zf_find_dimension(const ZfArray *array, const char *name)
 	return ZF_NO_AXIS;
 }
 
-static const char *text_or(const ZfVariableCopy *copy, const char *name, const char *otherwise)
+static const char *text_or(const ZfJoinInput *input, const char *name, const char *otherwise)
 {
-	const char *own = zf_array_text(copy->array, name);
+	const char *own = zf_array_text(input->array, name);
 	const char *text =
-	        own || !copy->role->bounded ? own : zf_array_text(copy->role->bounded, name);
+	        own || !input->role->bounded ? own : zf_array_text(input->role->bounded, name);
 
 	return text ? text : otherwise;
 }
 
 /* A coordinate that states no units is told by its values, unless those are put end to end. */
-static bool compare_units(const ZfVariableCopy *one, const ZfVariableCopy *other,
-                          const char *joined, bool *are_same, GError **error)
+static bool compare_units(const ZfJoinInput *one, const ZfJoinInput *other, const char *joined,
+                          bool *are_same, GError **error)
 {
 	const char *first = text_or(one, "units", ""), *second = text_or(other, "units", "");
 
@@ -58,7 +58,7 @@ static bool are_same_calendars(ZfCalendar one, ZfCalendar other)
 }
 
 /* Of times that cannot be converted, such as months, and of those that are no times at all. */
-static bool state_same_calendar(const ZfVariableCopy *one, const ZfVariableCopy *other)
+static bool state_same_calendar(const ZfJoinInput *one, const ZfJoinInput *other)
 {
 	ZfCalendar first, second;
 
@@ -68,13 +68,13 @@ static bool state_same_calendar(const ZfVariableCopy *one, const ZfVariableCopy 
 	               : zf_is(text_or(one, "calendar", ""), text_or(other, "calendar", ""));
 }
 
-static bool check_units(const ZfVariableCopy *one, const ZfVariableCopy *other, const char *joined,
+static bool check_units(const ZfJoinInput *one, const ZfJoinInput *other, const char *joined,
                         const char *label, GError **error)
 {
 	ZfEncoding first, second;
 
-	zf_copy_encoding(one, &first);
-	zf_copy_encoding(other, &second);
+	zf_input_encoding(one, &first);
+	zf_input_encoding(other, &second);
 
 	bool are_times = first.from_units.unit > 0 || second.from_units.unit > 0;
 	bool are_same = first.from_units.unit > 0 && second.from_units.unit > 0 &&
@@ -113,8 +113,7 @@ static char *describe_shape(const ZfArray *array)
 }
 
 /* Writers call the last dimension of bounds bnds, nv, d2 and more. */
-static bool have_same_shape(const ZfVariableCopy *one, const ZfVariableCopy *other,
-                            const char *joined)
+static bool have_same_shape(const ZfJoinInput *one, const ZfJoinInput *other, const char *joined)
 {
 	const ZfArray *first = one->array, *second = other->array;
 	size_t own = zf_find_dimension(first, joined), others = zf_find_dimension(second, joined);
@@ -135,7 +134,7 @@ static bool have_same_shape(const ZfVariableCopy *one, const ZfVariableCopy *oth
 	return true;
 }
 
-bool zf_check_alike(const ZfVariableCopy *one, const ZfVariableCopy *other, const char *joined,
+bool zf_check_alike(const ZfJoinInput *one, const ZfJoinInput *other, const char *joined,
                     GError **error)
 {
 	g_autofree char *label = zf_array_label(one->array);
@@ -149,19 +148,19 @@ bool zf_check_alike(const ZfVariableCopy *one, const ZfVariableCopy *other, cons
 	                       label, own, others);
 }
 
-/* A copy that lacks the units or the dimension would let two others pass that differ in them. */
-bool zf_check_all_alike(const GPtrArray *copies, const char *joined, GError **error)
+/* An input that lacks the units or the dimension would let two others pass that differ in them. */
+bool zf_check_all_alike(const GPtrArray *inputs, const char *joined, GError **error)
 {
-	const ZfVariableCopy *firsts[4] = { NULL };
+	const ZfJoinInput *firsts[4] = { NULL };
 
-	ZF_EACH (ZfVariableCopy, copy, copies) {
-		size_t kind = 2 * (*text_or(copy, "units", "") != '\0') +
-		              (zf_find_dimension(copy->array, joined) != ZF_NO_AXIS);
+	ZF_EACH (ZfJoinInput, input, inputs) {
+		size_t kind = 2 * (*text_or(input, "units", "") != '\0') +
+		              (zf_find_dimension(input->array, joined) != ZF_NO_AXIS);
 
 		for (size_t i = 0; i < G_N_ELEMENTS(firsts); i++)
-			if (firsts[i] && !zf_check_alike(firsts[i], copy, joined, error))
+			if (firsts[i] && !zf_check_alike(firsts[i], input, joined, error))
 				return false;
-		firsts[kind] = firsts[kind] ? firsts[kind] : copy;
+		firsts[kind] = firsts[kind] ? firsts[kind] : input;
 	}
 	return true;
 }
