@@ -11,21 +11,17 @@ libzarrfs_a_SOURCES = \
 	src/base/box.c \
 	src/base/checksum.c \
 	src/base/deflate.c \
-	src/base/error.c \
-	src/base/inflate.c \
 	src/base/ini.c \
 	src/base/io.c \
 	src/base/json.c \
 	src/base/log.c \
 	src/base/machine.c \
 	src/base/memory.c \
-	src/base/pages.c \
 	src/base/parallel.c \
 	src/base/quota.c \
 	src/base/quote.c \
 	src/base/stats.c \
 	src/base/suggest.c \
-	src/base/surrogates.c \
 	src/base/units.c \
 	src/base/user_stats.c \
 	src/base/workers.c \
@@ -38,13 +34,11 @@ libzarrfs_a_SOURCES = \
 	src/net/fetch.c \
 	src/net/link_estimator.c \
 	src/net/loop.c \
-	src/net/network.c \
 	src/net/pace.c \
 	src/net/range_request.c \
 	src/net/redirects.c \
 	src/net/response.c \
 	src/net/server.c \
-	src/net/stated_wait.c \
 	src/net/transport.c \
 	src/net/trust.c \
 	src/store/address.c \
@@ -56,15 +50,12 @@ libzarrfs_a_SOURCES = \
 	src/store/credentials/command.c \
 	src/store/credentials/credentials.c \
 	src/store/credentials/google_chain.c \
-	src/store/credentials/google_issuers.c \
 	src/store/credentials/issuer.c \
 	src/store/credentials/sigv4.c \
-	src/store/credentials/token_command.c \
 	src/store/http.c \
 	src/store/io.c \
 	src/store/listing.c \
 	src/store/local.c \
-	src/store/local_folder.c \
 	src/store/naming.c \
 	src/store/open.c \
 	src/store/pattern.c \
@@ -72,7 +63,6 @@ libzarrfs_a_SOURCES = \
 	src/store/remote.c \
 	src/store/roots.c \
 	src/store/s3/refusal.c \
-	src/store/s3/region.c \
 	src/store/s3/request.c \
 	src/store/s3/store.c \
 	src/store/service.c \

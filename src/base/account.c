@@ -10,9 +10,7 @@
 #define SMALL (256 * ZF_KIB)
 #define SMALL_SHARE 64
 
-#define PATIENCE                                                                        \
-	(2 * G_TIME_SPAN_SECOND) /* with the sweeper: what seems idle may be used again \
-	                          */
+#define PATIENCE (2 * G_TIME_SPAN_SECOND) /* with the sweeper: what is idle may be used again */
 #define IDLE_IF_AWAITED (50 * G_TIME_SPAN_MILLISECOND)
 
 struct ZfAccount {

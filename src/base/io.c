@@ -1,7 +1,6 @@
 #include "zarrfs/base/io.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 ssize_t zf_read_at(int file, void *data, size_t size, uint64_t offset)
 {

@@ -5,10 +5,85 @@
 
 #include "zarrfs/base/box.h"
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/surrogates.h"
 
 #define NODE_SIZE 80     /* in the heap */
 #define SHORTEST_TEXT 28 /* what the heap adds to a key or a value, on average */
+#define ESCAPE_LENGTH 6
+#define FIRST_HIGH 0xD800
+#define FIRST_LOW 0xDC00
+#define LAST_LOW 0xDFFF
+
+/* The code of an escape such as \u00e9, or 0. */
+static gunichar escaped_at(const char *at)
+{
+	gunichar code = 0;
+
+	if (at[0] != '\\' || at[1] != 'u')
+		return 0;
+	for (size_t i = 2; i < ESCAPE_LENGTH; i++) {
+		if (!g_ascii_isxdigit(at[i]))
+			return 0;
+		code = 16 * code + g_ascii_xdigit_value(at[i]);
+	}
+	return code;
+}
+
+static bool is_low(gunichar code)
+{
+	return code >= FIRST_LOW && code <= LAST_LOW;
+}
+
+/*
+ * Python keeps a byte that it cannot decode as a lone surrogate from \udc80 to \udcff, which cJSON
+ * refuses. So before parsing, each becomes the three bytes that UTF-8 would give it, in place.
+ */
+static char *unescape_lone_surrogates(char *json)
+{
+	char *out = json;
+
+	for (const char *in = json; *in;) {
+		gunichar code = escaped_at(in);
+		bool is_high = code >= FIRST_HIGH && code < FIRST_LOW;
+		size_t kept = *in == '\\' && in[1] ? 2 : 1;
+
+		if (is_high && is_low(escaped_at(in + ESCAPE_LENGTH))) {
+			kept = ESCAPE_LENGTH + 2; /* past the backslash of its other half */
+		} else if (is_high || is_low(code)) {
+			out += g_unichar_to_utf8(code, out);
+			in += ESCAPE_LENGTH;
+			continue;
+		}
+		while (kept-- > 0)
+			*out++ = *in++;
+	}
+	*out = '\0';
+	return json;
+}
+
+/*
+ * After parsing, those become the bytes that they stand for, which are often UTF-8 that was taken
+ * for ASCII. What is then no UTF-8 becomes U+FFFD. Returns whether it has replaced the text.
+ */
+static bool repair_text(char **text)
+{
+	if (!*text || g_utf8_validate(*text, -1, NULL))
+		return false;
+
+	g_autofree char *bytes = *text;
+	guchar *out = (guchar *)bytes;
+
+	for (const guchar *in = out; *in; out++) {
+		bool is_surrogate =
+		        in[0] == 0xED && (in[1] & 0xE0) == 0xA0 && (in[2] & 0xC0) == 0x80;
+		bool is_byte = is_surrogate && (in[1] & 0xFE) == 0xB2;
+
+		*out = is_byte ? (in[1] << 6 | (in[2] & 0x3F)) & 0xFF : is_surrogate ? 0xFF : *in;
+		in += is_surrogate ? 3 : 1;
+	}
+	*out = '\0';
+	*text = g_utf8_make_valid(bytes, -1);
+	return true;
+}
 
 static size_t digits_length(const char *text)
 {
@@ -110,9 +185,9 @@ static bool restore_numbers(cJSON *node, const char **next, const char *end)
 /* cJSON has no use for `valuedouble` in the nodes that are left, and copies it with them. */
 static bool repair_texts(cJSON *node)
 {
-	bool is_repaired = zf_repair_text(&node->string);
+	bool is_repaired = repair_text(&node->string);
 
-	is_repaired |= zf_repair_text(&node->valuestring);
+	is_repaired |= repair_text(&node->valuestring);
 	for (cJSON *child = node->child; child; child = child->next)
 		is_repaired |= repair_texts(child);
 	node->valuedouble = is_repaired;
@@ -182,7 +257,7 @@ cJSON *zf_json_parse(const void *text, size_t size, GError **error)
 		return zf_fail_null(error, UNSUPPORTED, "more JSON values than the limit of %d",
 		                    ZF_MAX_JSON_VALUES);
 
-	g_autofree char *copy = zf_unescape_lone_surrogates(g_strndup(text, size));
+	g_autofree char *copy = unescape_lone_surrogates(g_strndup(text, size));
 	g_autoptr(GString) numbers = lift_numbers(copy);
 	const char *stop = copy;
 	const char *next = numbers->str;

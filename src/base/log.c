@@ -137,8 +137,8 @@ void zf_log(ZfLog *log, ZfLogLevel level, const char *format, ...)
 
 	g_autofree char *message = zf_printable(raw);
 	gint64 now = g_get_monotonic_time();
+	ZF_LOCK_SCOPE(&log->lock);
 
-	g_mutex_lock(&log->lock);
 	if (zf_is(log->last, message) && now - log->last_written < FOLD_PERIOD) {
 		log->repeats++;
 	} else {
@@ -149,7 +149,6 @@ void zf_log(ZfLog *log, ZfLogLevel level, const char *format, ...)
 		log->last_level = level;
 		log->last_written = now;
 	}
-	g_mutex_unlock(&log->lock);
 }
 
 static bool sees_all(uid_t user)

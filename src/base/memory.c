@@ -3,16 +3,17 @@
 #include <malloc.h>
 #include <sched.h>
 #include <stdalign.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "zarrfs/base/budget.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/machine.h"
-#include "zarrfs/base/pages.h"
 #include "zarrfs/base/util.h"
 
 #define STEPS_PER_DOUBLING 16 /* rounding a size up wastes at most a sixteenth */
 #define MAPPED_FROM (128 * ZF_KIB)
+#define MAPPING (64 * ZF_MIB)   /* of addresses; memory comes only as they are touched */
 #define MOST_MAPPED 32768       /* buffers; the kernel allows a process twice as many mappings */
 #define SWEPT_SHARE 32          /* of the limit, allocated between two looks at the heap */
 #define UNCOUNTED (32 * ZF_MIB) /* resident beside the buffers: code and stacks */
@@ -35,12 +36,15 @@ struct ZfMemory {
 	ZfStats *stats;
 	ZfReclaim *reclaim;
 	void *reclaim_context;
-	ZfPages pages;
 	atomic_size_t unswept, untrimmed;
 
 	/* The buffer that each core freed last. It still counts as used, and so needs no lock. */
 	_Atomic(Buffer *) spares[MOST_SPARES];
 	size_t spare_count;
+
+	GMutex mapping_lock;
+	char *fresh; /* what is left of the latest mapping */
+	size_t fresh_size;
 
 	GMutex lock;
 	size_t used, idle, leaving, held;
@@ -69,6 +73,7 @@ ZfMemory *zf_memory_new(size_t limit, ZfStats *stats)
 	memory->stats = stats;
 	memory->spare_count = MIN(limit / SPARE_SHARE / LARGEST_SPARE, MOST_SPARES);
 	memory->by_size = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_mutex_init(&memory->mapping_lock);
 	g_mutex_init(&memory->lock);
 	zf_stats_set(stats, ZF_MEMORY_LIMIT_BYTES, limit);
 	return memory;
@@ -100,10 +105,36 @@ static bool is_mapped(const ZfMemory *memory, size_t capacity)
 	return capacity >= MAX(MAPPED_FROM, memory->limit / MOST_MAPPED);
 }
 
+/*
+ * Cut end to end from large mappings, so that buffers of any size lie in huge pages. A fault for
+ * every 4 KiB would cost half as much as decoding them. NULL if there is no memory.
+ */
+static void *take_pages(ZfMemory *memory, size_t size)
+{
+	ZF_LOCK_SCOPE(&memory->mapping_lock);
+
+	if (size > memory->fresh_size) {
+		size_t length = MAX(size, MAPPING);
+		void *mapping = mmap(NULL, length, PROT_READ | PROT_WRITE,
+		                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		if (mapping == MAP_FAILED)
+			return NULL;
+		madvise(mapping, length, MADV_HUGEPAGE);
+		if (memory->fresh_size > 0)
+			munmap(memory->fresh, memory->fresh_size);
+		memory->fresh = mapping;
+		memory->fresh_size = length;
+	}
+	memory->fresh += size;
+	memory->fresh_size -= size;
+	return memory->fresh - size;
+}
+
 static void release(Buffer *buffer)
 {
 	if (is_mapped(buffer->memory, buffer->capacity))
-		zf_pages_return(buffer, buffer->capacity);
+		munmap(buffer, buffer->capacity);
 	else
 		free(buffer);
 }
@@ -130,7 +161,9 @@ void zf_memory_free(ZfMemory *memory)
 			release(memory->spares[i]);
 	while (memory->idle > 0)
 		release(unlist_locked(memory, g_queue_peek_tail(&memory->by_age)));
-	zf_pages_clear(&memory->pages);
+	if (memory->fresh_size > 0)
+		munmap(memory->fresh, memory->fresh_size);
+	g_mutex_clear(&memory->mapping_lock);
 	g_hash_table_destroy(memory->by_size);
 	g_mutex_clear(&memory->lock);
 	g_free(memory);
@@ -230,7 +263,6 @@ static size_t capacity_for(size_t size)
 {
 	size_t total = sizeof(Buffer) + size;
 	size_t power = (size_t)1 << (g_bit_storage(total) - 1);
-
 	size_t step = power / STEPS_PER_DOUBLING;
 
 	return zf_round_up(total, total > MAPPED_FROM ? MAX(step, (size_t)getpagesize()) : step);
@@ -275,7 +307,7 @@ void *zf_buffer_new(ZfMemory *memory, size_t size, GError **error)
 	trim_and_unlock(memory);
 
 	if (!buffer)
-		buffer = is_mapped(memory, capacity) ? zf_pages_take(&memory->pages, capacity)
+		buffer = is_mapped(memory, capacity) ? take_pages(memory, capacity)
 		                                     : malloc(capacity);
 	if (!buffer) {
 		zf_memory_refund(memory, capacity);

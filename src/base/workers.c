@@ -372,9 +372,7 @@ void zf_thread_pool_await_calls(ZfThreadPool *pool)
 
 static int compare_due(const void *a, const void *b, void *unused)
 {
-	const ZfTask *one = a, *other = b;
-
-	return (one->due > other->due) - (one->due < other->due);
+	return ZF_ORDER(((const ZfTask *)a)->due, ((const ZfTask *)b)->due);
 }
 
 void zf_workers_schedule(ZfWorkers *workers, ZfTask *task, gint64 due)

@@ -1,11 +1,10 @@
 #include "zarrfs/cache/trim.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
+#include "zarrfs/base/io.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cache/entry.h"
 
@@ -103,7 +102,7 @@ static void keep_oldest(GArray *files)
 /* Only files that are named as zarrfs names them are counted, or ever removed. */
 static void survey_leaf(Survey *survey, const char *path)
 {
-	DIR *folder = open_folder(survey->root, path);
+	g_autoptr(DIR) folder = open_folder(survey->root, path);
 	const struct dirent *found;
 	struct stat status;
 
@@ -125,14 +124,12 @@ static void survey_leaf(Survey *survey, const char *path)
 		    unlinkat(dirfd(folder), found->d_name, 0) != 0)
 			survey->total += file.size;
 	}
-	if (folder)
-		closedir(folder);
 }
 
 static void survey_top(Survey *survey, unsigned number)
 {
 	g_autofree char *top = g_strdup_printf("%02x", number);
-	DIR *folder = open_folder(survey->root, top);
+	g_autoptr(DIR) folder = open_folder(survey->root, top);
 	const struct dirent *found;
 
 	while (folder && (found = readdir(folder))) {
@@ -141,8 +138,6 @@ static void survey_top(Survey *survey, unsigned number)
 		if (zf_consists_of(found->d_name, HEX) && !found->d_name[1])
 			survey_leaf(survey, leaf);
 	}
-	if (folder)
-		closedir(folder);
 }
 
 /*
@@ -170,7 +165,8 @@ static void trim(ZfTask *task)
 {
 	Section *section = (Section *)task;
 	const ZfTrimmer *trimmer = section->trimmer;
-	int root = open(trimmer->root, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	g_auto(ZfDescriptor) root =
+	        open(trimmer->root, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 	section->is_due = false;
 
@@ -178,8 +174,6 @@ static void trim(ZfTask *task)
 
 	while (root >= 0 && trim_once(trimmer, root, section - trimmer->sections))
 		;
-	if (root >= 0)
-		close(root);
 	section->trimmed_at = written;
 }
 

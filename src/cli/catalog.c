@@ -11,7 +11,7 @@
 #include "zarrfs/cli/sections.h"
 #include "zarrfs/store/copied_address.h"
 #include "zarrfs/store/naming.h"
-#include "zarrfs/store/open.h"
+#include "zarrfs/store/store.h"
 #include "zarrfs/tree/inode.h"
 
 #define ENDPOINT_KEY "endpoint-url"

@@ -11,8 +11,8 @@
 #include "zarrfs/cli/commands.h"
 #include "zarrfs/cli/option_value.h"
 #include "zarrfs/store/naming.h"
-#include "zarrfs/store/open.h"
 #include "zarrfs/store/pattern.h"
+#include "zarrfs/store/store.h"
 
 #define OPERAND 1 /* what getopt returns for one, given a leading "-" */
 #define FIRST_ROW 256

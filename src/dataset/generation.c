@@ -52,8 +52,8 @@ static bool join_states(ZfDataset *joined, GPtrArray *states, const ZfStoreSetup
 static bool read_stores(ZfGeneration *generation, const ZfStoreSetup *setup, GError **error)
 {
 	generation->is_joined = generation->states->len > 1 || setup->spec->options->stack;
-	if (!zf_call_for_each(zf_roots_threads(setup->spec->roots), generation->states, read_state,
-	                      (void *)setup, error))
+	if (!zf_call_for_each(setup->spec->roots->io->context.threads, generation->states,
+	                      read_state, (void *)setup, error))
 		return false;
 
 	const ZfStoreState *first = generation->states->pdata[0];

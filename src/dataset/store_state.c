@@ -87,9 +87,9 @@ static void close_origin(void *origin)
 static bool open_origin(ZfStoreState *state, const ZfStoreSetup *setup, GError **error)
 {
 	const ZfDatasetSpec *spec = setup->spec;
-	ZfStore *store = setup->shares_root
-	                         ? zf_roots_open(spec->roots, state->address, error)
-	                         : zf_roots_open_alone(spec->roots, state->address, error);
+	ZfStore *store = setup->shares_root ? zf_roots_open(spec->roots, state->address, error)
+	                                    : zf_store_open(state->address, spec->roots->options,
+	                                                    spec->roots->io, error);
 
 	if (!store)
 		return false;

@@ -17,14 +17,12 @@ static size_t collect(char *data, size_t one, size_t size, void *answer)
 
 static size_t take_header(char *line, size_t one, size_t size, void *head)
 {
-	if (head)
-		zf_response_take_line(head, line, size);
+	zf_response_take_line(head, line, size);
 	return size;
 }
 
-static GString *ask_once(const ZfBlockingRequest *request, long *status, GError **error)
+static void ask_once(const ZfBlockingRequest *request, ZfResponse *answer, GError **error)
 {
-	g_autoptr(GString) answer = g_string_new(NULL);
 	CURL *easy = zf_easy_new(request->ca_file);
 	struct curl_slist *headers = NULL;
 
@@ -34,10 +32,10 @@ static GString *ask_once(const ZfBlockingRequest *request, long *status, GError 
 	curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
 	curl_easy_setopt(easy, CURLOPT_NOBODY, (long)zf_is(request->method, "HEAD"));
 	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, take_header);
-	curl_easy_setopt(easy, CURLOPT_HEADERDATA, request->head);
+	curl_easy_setopt(easy, CURLOPT_HEADERDATA, answer);
 	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
 	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, collect);
-	curl_easy_setopt(easy, CURLOPT_WRITEDATA, answer);
+	curl_easy_setopt(easy, CURLOPT_WRITEDATA, answer->body);
 	curl_easy_setopt(easy, CURLOPT_TIMEOUT,
 	                 request->is_local ? LOCAL_SECONDS : REQUEST_SECONDS);
 	if (request->body)
@@ -47,22 +45,24 @@ static GString *ask_once(const ZfBlockingRequest *request, long *status, GError 
 
 	CURLcode code = curl_easy_perform(easy);
 
-	curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, status);
+	if (code == CURLE_OK)
+		curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &answer->status);
+	else
+		zf_set_error(error, FAILED, "%s", zf_easy_cause(code, "", request->ca_file));
 	curl_easy_cleanup(easy);
 	curl_slist_free_all(headers);
-	if (code != CURLE_OK)
-		return zf_fail_null(error, FAILED, "%s", zf_easy_cause(code, "", request->ca_file));
-	return g_steal_pointer(&answer);
 }
 
 /* An instance's service answers 503 while it starts, and any may throttle a job of many nodes. */
-GString *zf_blocking_request(const ZfBlockingRequest *request, long *status, GError **error)
+ZfResponse zf_blocking_request(const ZfBlockingRequest *request, GError **error)
 {
-	for (int tries = 1;; tries++) {
-		g_autoptr(GString) answer = ask_once(request, status, error);
+	ZfResponse answer = zf_response_new();
 
-		if (!answer || !zf_status_is_retryable(*status) || tries == MOST_TRIES)
-			return g_steal_pointer(&answer);
+	for (int tries = 1;; tries++) {
+		ask_once(request, &answer, error);
+		if (!zf_status_is_retryable(answer.status) || tries == MOST_TRIES)
+			return answer;
+		zf_response_reset(&answer);
 		g_usleep(FIRST_PAUSE << (tries - 1));
 	}
 }

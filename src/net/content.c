@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "zarrfs/base/deflate.h"
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/inflate.h"
 #include "zarrfs/base/util.h"
 
 GBytes *zf_content_inflate(GBytes *encoded, uint64_t limit, ZfMemory *memory, GError **error)

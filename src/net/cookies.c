@@ -6,8 +6,7 @@
 
 struct ZfCookies {
 	GMutex lock;
-	GPtrArray *lines; /* in Netscape's format, oldest first, so that a later one replaces its
-	                     twin */
+	GPtrArray *lines; /* in Netscape's format, oldest first: a later one replaces its twin */
 };
 
 ZfCookies *zf_cookies_new(void)

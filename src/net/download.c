@@ -239,8 +239,7 @@ static bool agree_on_encoding(ZfRange *range, const ZfResponse *response, GError
 	return !download->must_restart;
 }
 
-/* A server need not give the size with a range. Only a whole tail, or the whole object, shows it.
- */
+/* A server need not give the size with a range. Only a whole tail or a whole object shows it. */
 static bool size_by_range(ZfRange *range, const ZfBodyCursor *cursor, uint64_t *size)
 {
 	ZfDownload *download = range->download;
@@ -298,9 +297,8 @@ static bool take_head(ZfRange *range, const ZfResponse *response, ZfBodyCursor *
 	    !size_by_range(range, cursor, &size))
 		return false;
 	if (range->opening && size == ZF_UNKNOWN) {
-		if (download->fetch.extent ==
-		    ZF_TAIL) /* which only the end of the body will show */
-			fetch_whole(download);
+		if (download->fetch.extent == ZF_TAIL)
+			fetch_whole(download); /* only the end of the body will show the tail */
 		return true;
 	}
 	if (range->opening ? !settle_size(range, size, cursor->end, error)

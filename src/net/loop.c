@@ -27,7 +27,7 @@ struct ZfLoop {
 	ZfTask serving;
 	GAsyncQueue *inbox; /* of ZfDownload */
 	atomic_bool is_woken, is_stopping;
-	atomic_int load, connections;
+	atomic_int load, connections; /* the load is its requests, sent or queued */
 
 	/* The thread's own. */
 	GPtrArray *lines; /* those that have had requests since the last tick */
@@ -61,13 +61,6 @@ static void release(ZfLoop *loop, GQueue *queue, ZfRangeRequest *request)
 	g_queue_unlink(queue, &request->link);
 	line->holding--;
 	line->urgent -= queue == &loop->running && request->range.download->fetch.urgent;
-}
-
-static ZfRangeRequest *pop(GQueue *queue)
-{
-	GList *link = g_queue_pop_head_link(queue);
-
-	return link ? link->data : NULL;
 }
 
 /* The later ranges of a download go first, since it already holds its memory. */
@@ -209,7 +202,8 @@ static void start_waiting(ZfLoop *loop)
 		if (line->holding == 0)
 			line->answered_at = g_get_monotonic_time();
 	for (Line *line; zf_transport_exchanges(transport) < most && (line = next_line(loop));) {
-		ZfRangeRequest *request = pop(&line->waiting[has_demand(line)]);
+		ZfRangeRequest *request =
+		        g_queue_pop_head_link(&line->waiting[has_demand(line)])->data;
 
 		if (zf_range_is_complete(&request->range)) {
 			close_request(loop, request);
@@ -436,12 +430,10 @@ void zf_loop_add(ZfLoop *loop, ZfDownload *download)
 		zf_transport_wake(loop->owner.transport);
 }
 
-int zf_loop_load(const ZfLoop *loop)
+/* An open connection is used before another is made. */
+bool zf_loop_is_readier(const ZfLoop *loop, const ZfLoop *other)
 {
-	return loop->load;
-}
+	int advantage = (loop->connections > loop->load) - (other->connections > other->load);
 
-bool zf_loop_has_idle_connection(const ZfLoop *loop)
-{
-	return loop->connections > loop->load;
+	return advantage > 0 || (advantage == 0 && loop->load < other->load);
 }

@@ -4,7 +4,6 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/quote.h"
-#include "zarrfs/net/stated_wait.h"
 
 #define FIRST_BACKOFF (50 * G_TIME_SPAN_MILLISECOND)
 #define LAST_BACKOFF (3 * G_TIME_SPAN_SECOND)
@@ -40,17 +39,23 @@ static ZfAttempt *other_of(ZfAttempt *attempt)
 }
 
 /* By its key, since a URL may hold a password or a token. So may the key of a reference. */
-static void trace(const ZfAttempt *attempt, const char *outcome)
+static void trace(const ZfAttempt *attempt, long status, const char *cause)
 {
+	ZfLog *log = attempt->request->server->context->log;
+
+	if (!zf_log_takes(log, ZF_LOG_DEBUG))
+		return;
+
 	const ZfFetch *fetch = &attempt->request->range.download->fetch;
 	ZfExchangeTimes times = zf_exchange_times(attempt->exchange);
 	g_autofree char *key = zf_quotable(fetch->key);
+	g_autofree char *outcome = cause ? g_strdup(cause) : g_strdup_printf("HTTP %ld", status);
 	g_autofree char *connection =
 	        times.is_new_connection
 	                ? g_strdup_printf("new connection (%.1f ms)", (double)times.connected / 1e3)
 	                : g_strdup("reused connection");
 
-	zf_log(attempt->request->server->context->log, ZF_LOG_DEBUG,
+	zf_log(log, ZF_LOG_DEBUG,
 	       "%s %s, bytes %s: %s; %" PRIu64 " bytes, the first after %.1f ms, the last after "
 	       "%.1f ms; %s",
 	       attempt->is_hedge ? "hedge for" : "request for", fetch->query ? "a listing" : key,
@@ -59,17 +64,11 @@ static void trace(const ZfAttempt *attempt, const char *outcome)
 	       (double)(g_get_monotonic_time() - attempt->started) / 1e3, connection);
 }
 
-static bool is_traced(const ZfAttempt *attempt)
-{
-	return zf_log_takes(attempt->request->server->context->log, ZF_LOG_DEBUG);
-}
-
 static void cancel(ZfAttempt *attempt)
 {
 	if (!attempt->exchange)
 		return;
-	if (is_traced(attempt))
-		trace(attempt, "cancelled");
+	trace(attempt, 0, "cancelled");
 	zf_server_note_end(attempt->request->server, attempt->mark, 0);
 	zf_exchange_cancel(g_steal_pointer(&attempt->exchange));
 }
@@ -255,11 +254,7 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 	bool is_done = end == ZF_EXCHANGE_DONE, should_retry = end != ZF_EXCHANGE_REFUSED;
 	GError *error = NULL;
 
-	if (is_traced(attempt)) {
-		g_autofree char *status = g_strdup_printf("HTTP %ld", response->status);
-
-		trace(attempt, is_done ? status : cause);
-	}
+	trace(attempt, response->status, is_done ? NULL : cause);
 	attempt->exchange = NULL;
 	zf_server_note_end(server, attempt->mark,
 	                   is_done && response->status / 100 == 2
@@ -333,13 +328,12 @@ void zf_range_request_start(ZfRangeRequest *request)
 	ZfServer *server = request->server;
 	gint64 now = g_get_monotonic_time();
 	gint64 starved_since =
-	        MAX(zf_server_outage_start(server, now), request->range.download->fetch.wanted_at);
+	        MAX(zf_server_down_since(server, now), request->range.download->fetch.wanted_at);
 	bool is_first = request->resume_at == 0;
 	GError *error = NULL;
 
 	request->last_progress += now - request->resume_at;
-	if (zf_server_is_down(server))
-		request->last_progress = MIN(request->last_progress, starved_since);
+	request->last_progress = MIN(request->last_progress, starved_since);
 	if (!zf_server_check_wait(server, now, &error))
 		finish(request, error);
 	else if (is_first && now >= deadline_of(request))

@@ -17,7 +17,6 @@ ZfPace zf_server_pace(ZfServer *server)
 {
 	ZF_LOCK_SCOPE(&server->lock);
 	ZfPace pace = zf_first_pace(&server->context->options);
-
 	uint64_t open = server->context->open_connections;
 
 	/* Not all that are open, or each demand would open one more for good. */
@@ -172,14 +171,11 @@ void zf_server_note_failure(ZfServer *server, gint64 last_progress, gint64 now)
 	server->host->failed_at = now;
 }
 
-gint64 zf_server_outage_start(ZfServer *server, gint64 now)
+gint64 zf_server_down_since(const ZfServer *server, gint64 now)
 {
-	return is_in_outage(server, now) ? server->host->failing_since : G_MAXINT64;
-}
+	bool is_down = server->host->timeouts > 1 && is_in_outage(server, now);
 
-bool zf_server_is_down(const ZfServer *server)
-{
-	return server->host->timeouts > 1;
+	return is_down ? server->host->failing_since : G_MAXINT64;
 }
 
 bool zf_server_has_overtaken(ZfServer *server, gint64 silent_since)

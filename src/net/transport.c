@@ -61,14 +61,6 @@ static gint64 time_of(const ZfExchange *exchange, CURLINFO event)
 	return time;
 }
 
-static long new_connections(const ZfExchange *exchange)
-{
-	long count = 0;
-
-	curl_easy_getinfo(exchange->easy, CURLINFO_NUM_CONNECTS, &count);
-	return count;
-}
-
 ZfExchangeTimes zf_exchange_times(const ZfExchange *exchange)
 {
 	return (ZfExchangeTimes){
@@ -80,8 +72,9 @@ ZfExchangeTimes zf_exchange_times(const ZfExchange *exchange)
 
 static void count_connections(const ZfExchange *exchange)
 {
-	long count = new_connections(exchange);
+	long count = 0;
 
+	curl_easy_getinfo(exchange->easy, CURLINFO_NUM_CONNECTS, &count);
 	zf_stats_add(exchange->transport->stats, ZF_CONNECTIONS, count);
 	if (time_of(exchange, CURLINFO_APPCONNECT_TIME_T) > 0)
 		zf_stats_add(exchange->transport->stats, ZF_HANDSHAKES, count);
@@ -136,8 +129,8 @@ static size_t on_data(char *data, size_t one, size_t size, void *context)
 		return 0;
 	deliver_head(exchange);
 	if (!succeeded(exchange)) {
-		g_string_append_len(exchange->response.error_body, data, (gssize)size);
-		exchange->is_declined = exchange->response.error_body->len > MAX_ERROR_BODY;
+		g_string_append_len(exchange->response.body, data, (gssize)size);
+		exchange->is_declined = exchange->response.body->len > MAX_ERROR_BODY;
 	} else if (!exchange->is_declined) {
 		if (pause_if_early(exchange, size))
 			return CURL_WRITEFUNC_PAUSE;
@@ -171,7 +164,7 @@ static ZfExchange *exchange_new(ZfTransport *transport, const char *ca_file)
 	exchange->link.data = exchange;
 	exchange->easy = easy;
 	exchange->ca_file = ca_file;
-	zf_response_init(&exchange->response);
+	exchange->response = zf_response_new();
 	curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
 	curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, exchange);
 	curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, close_socket);

@@ -6,8 +6,6 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/store/credentials/token_command.h"
-#include "zarrfs/store/listing.h"
 
 #define API_VERSION "2021-08-06"
 
@@ -126,13 +124,6 @@ static ZfVerdict azure_classify(void *service, const ZfResponse *response, GErro
 	return is_retryable ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
 }
 
-static bool azure_list(void *service, ZfStore *store, const char *folder, ZfListing *listing,
-                       GError **error)
-{
-	return zf_listing_fetch(&zf_azure_listing, store, ((Azure *)service)->prefix, folder,
-	                        listing, error);
-}
-
 static void azure_free(void *service)
 {
 	Azure *azure = service;
@@ -248,7 +239,7 @@ static bool configure(Azure *azure, const ZfStore *base, const ZfAddress *addres
 ZfStore *zf_azure_open(const ZfStore *base, const ZfAddress *address, GError **error)
 {
 	static const ZfServiceKind kind = { { azure_prepare, azure_classify },
-		                            azure_list,
+		                            &zf_azure_listing,
 		                            azure_free };
 	Azure *azure = g_new0(Azure, 1);
 	ZfStore store = *base;
@@ -260,10 +251,6 @@ ZfStore *zf_azure_open(const ZfStore *base, const ZfAddress *address, GError **e
 	store.lacks_suffix_ranges = true;
 	if (!azure->key && !azure->signature && !azure->token && !base->options->no_sign_request)
 		store.remark = "no Azure credentials were found, so requests are anonymous";
-	ZfStore *opened =
-	        zf_remote_open(&store, address, azure->endpoint.authority, &kind, azure, error);
-
-	if (opened)
-		opened->identity = g_strdup(azure->endpoint.name);
-	return opened;
+	return zf_remote_open(&store, address, azure->endpoint.authority, azure->endpoint.name,
+	                      &kind, azure, error);
 }

@@ -1,8 +1,8 @@
 #include "zarrfs/store/copied_address.h"
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/store/address.h"
 #include "zarrfs/store/naming.h"
+#include "zarrfs/store/url.h"
 
 #define HUGGING_FACE "https://huggingface.co"
 #define HUB_NAME "[\\w.{},*-]+/[\\w.{},*-]+"

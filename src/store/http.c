@@ -3,9 +3,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/store/credentials/token_command.h"
 
-#define MAX_INDEX_PAGE (64 * ZF_MIB)
 #define AUTHORIZATION "Authorization:"
 #define TOKEN_CURE "check the address, and what --token-command prints"
 
@@ -62,7 +60,7 @@ static ZfVerdict classify_denial(const Http *http, const ZfResponse *response, c
 {
 	bool is_plain = (!code || zf_is(code, "AccessDenied")) &&
 	                !zf_response_header(response, "www-authenticate") &&
-	                !strcasestr(response->error_body->str, "expired");
+	                !strcasestr(response->body->str, "expired");
 
 	if (http->token) {
 		ZfVerdict verdict =
@@ -109,44 +107,6 @@ static ZfVerdict http_classify(void *service, const ZfResponse *response, GError
 	return zf_status_is_retryable(status) ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
 }
 
-/* HTTP has no listings, but the index pages of nginx, Apache and Python link to each folder. */
-static bool http_list(void *service, ZfStore *store, const char *folder, ZfListing *listing,
-                      GError **error)
-{
-	const ZfFetch fetch = {
-		.key = folder, .length = MAX_INDEX_PAGE, .urgent = true, .is_page = true
-	};
-	g_auto(ZfFetched) page = zf_store_fetch_now(store, &fetch);
-
-	if (page.error && !zf_error_is(page.error, FORBIDDEN)) {
-		g_propagate_error(error, g_steal_pointer(&page.error));
-		return false;
-	}
-
-	size_t size = 0;
-	const char *data = page.bytes ? g_bytes_get_data(page.bytes, &size) : "";
-	g_autofree char *html = g_strndup(data, size);
-	g_autoptr(GRegex) link = g_regex_new("href=\"(?:\\./)?([^\"/?#]+)(/?)\"",
-	                                     G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
-
-	if (!strcasestr(html, "Index of") && !strcasestr(html, "Directory listing"))
-		return zf_fail(
-		        error, UNSUPPORTED,
-		        "the server lists no folders, so the store needs consolidated metadata "
-		        "(zarr.consolidate_metadata writes it); for a bucket, use s3://");
-	for (g_regex_match(link, html, 0, &match); g_match_info_matches(match);
-	     g_match_info_next(match, NULL)) {
-		g_autofree char *escaped = g_match_info_fetch(match, 1);
-		g_autofree char *slash = g_match_info_fetch(match, 2);
-		g_autofree char *name = g_uri_unescape_string(escaped, NULL);
-
-		if (name)
-			zf_listing_add(listing, name, strlen(name), zf_is(slash, "/"));
-	}
-	return true;
-}
-
 static void http_free(void *service)
 {
 	Http *http = service;
@@ -179,8 +139,9 @@ static bool log_in(Http *http, ZfStore *model, const ZfAddress *address, GError 
 
 ZfStore *zf_http_open(const ZfStore *base, const ZfAddress *address, GError **error)
 {
-	static const ZfServiceKind kind = { { http_prepare, http_classify }, http_list, http_free };
+	static const ZfServiceKind kind = { { http_prepare, http_classify }, NULL, http_free };
 	Http *http = g_new0(Http, 1);
+	ZfStore model = *base;
 
 	http->root =
 	        g_strconcat(address->scheme, "://", address->authority, address->path, "/", NULL);
@@ -189,20 +150,14 @@ ZfStore *zf_http_open(const ZfStore *base, const ZfAddress *address, GError **er
 	http->is_google = g_str_has_suffix(address->authority, "storage.googleapis.com");
 	http->headers =
 	        base->options->headers ? g_strsplit(base->options->headers, "\n", -1) : NULL;
-
-	ZfStore model = *base;
-
+	model.is_climbable = true;
 	model.lacks_suffix_ranges = strstr(address->authority, ".blob.core.") != NULL;
 	if (!log_in(http, &model, address, error)) {
 		http_free(http);
 		return NULL;
 	}
 
-	ZfStore *store = zf_remote_open(&model, address, address->authority, &kind, http, error);
+	g_autofree char *identity = g_strconcat(address->authority, http->query, NULL);
 
-	if (store) {
-		store->climbable = g_strdup(address->path);
-		store->identity = g_strconcat(address->authority, http->query, NULL);
-	}
-	return store;
+	return zf_remote_open(&model, address, address->authority, identity, &kind, http, error);
 }

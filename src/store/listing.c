@@ -6,6 +6,7 @@
 #include "zarrfs/store/backend.h"
 
 #define MAX_PAGE_SIZE (16 * ZF_MIB)
+#define MAX_INDEX_PAGE (64 * ZF_MIB)
 #define MAX_PAGES 10000
 #define TRIES_FOR_A_PAGE 4 /* S3 may send broken XML with a status of 200 */
 
@@ -122,9 +123,10 @@ static bool fetch_page(const ZfListingFormat *format, ZfStore *store, const char
 	return false;
 }
 
-bool zf_listing_fetch(const ZfListingFormat *format, ZfStore *store, const char *root,
-                      const char *folder, ZfListing *listing, GError **error)
+bool zf_listing_fetch(const ZfListingFormat *format, ZfStore *store, const char *folder,
+                      ZfListing *listing, GError **error)
 {
+	g_autofree char *root = zf_address_prefix(&store->address);
 	g_autofree char *prefix = g_strconcat(root, folder, NULL), *token = NULL;
 
 	for (int pages = 0; pages < MAX_PAGES; pages++) {
@@ -134,4 +136,41 @@ bool zf_listing_fetch(const ZfListingFormat *format, ZfStore *store, const char 
 			return true;
 	}
 	return zf_fail(error, FAILED, "the listing has more pages than the limit of %d", MAX_PAGES);
+}
+
+/* HTTP has no listings, but the index pages of nginx, Apache and Python link to each folder. */
+bool zf_listing_read_index(ZfStore *store, const char *folder, ZfListing *listing, GError **error)
+{
+	const ZfFetch fetch = {
+		.key = folder, .length = MAX_INDEX_PAGE, .urgent = true, .is_page = true
+	};
+	g_auto(ZfFetched) page = zf_store_fetch_now(store, &fetch);
+
+	if (page.error && !zf_error_is(page.error, FORBIDDEN)) {
+		g_propagate_error(error, g_steal_pointer(&page.error));
+		return false;
+	}
+
+	size_t size = 0;
+	const char *data = page.bytes ? g_bytes_get_data(page.bytes, &size) : "";
+	g_autofree char *html = g_strndup(data, size);
+	g_autoptr(GRegex) link = g_regex_new("href=\"(?:\\./)?([^\"/?#]+)(/?)\"",
+	                                     G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	if (!strcasestr(html, "Index of") && !strcasestr(html, "Directory listing"))
+		return zf_fail(
+		        error, UNSUPPORTED,
+		        "the server lists no folders, so the store needs consolidated metadata "
+		        "(zarr.consolidate_metadata writes it); for a bucket, use s3://");
+	for (g_regex_match(link, html, 0, &match); g_match_info_matches(match);
+	     g_match_info_next(match, NULL)) {
+		g_autofree char *escaped = g_match_info_fetch(match, 1);
+		g_autofree char *slash = g_match_info_fetch(match, 2);
+		g_autofree char *name = g_uri_unescape_string(escaped, NULL);
+
+		if (name)
+			zf_listing_add(listing, name, strlen(name), zf_is(slash, "/"));
+	}
+	return true;
 }

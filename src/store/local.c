@@ -1,20 +1,32 @@
-/* A store in a folder or a file. Reads block, so the shared file readers make them. */
+/*
+ * A store in a folder or a file. Reads block, so the shared file readers make them.
+ *
+ * It reads the folder that was opened, and never another that has taken its place, whose chunks
+ * would be read by the old metadata. A mount may have more stores than descriptors, so the folder
+ * is opened and recognised for each use. It is held open only where that cannot be done, or if it
+ * is the process's only store.
+ */
 #include "zarrfs/store/backend.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
+#include <sys/vfs.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/io.h"
-#include "zarrfs/store/local_folder.h"
 
+#define FOLDER_FLAGS (O_PATH | O_DIRECTORY | O_CLOEXEC)
+#define FUSE_MAGIC 0x65735546
+
+/* Behind a guard it has no folder, and keys are paths from the root. */
 typedef struct {
 	ZfStore store;
-	ZfLocalFolder folder; /* unused behind a guard, where keys are paths from the root */
-	char *file;           /* if the store is a file: its name in the folder */
+	char *folder;    /* without links */
+	char *identity;  /* which no later folder has */
+	int held;        /* a descriptor of it, or -1 */
+	bool is_covered; /* by the mount, so that its path says nothing */
+	char *file;      /* if the store is a file: its name in the folder */
 } Local;
 
 typedef struct {
@@ -31,9 +43,78 @@ static bool fail_errno(GError **error)
 }
 
 /*
- * A deleted store, and a link whose target is gone (git-annex
- * leaves those), are not absent keys.
+ * A folder that is deleted and made again often gets the same inode. Its handle or its time of
+ * birth tells it apart, where the file system has either; `is_lasting` says so. The device is left
+ * out, since an automounter changes it.
  */
+static char *identify(int folder, bool *is_lasting)
+{
+	g_autofree struct file_handle *handle = g_malloc(sizeof *handle + MAX_HANDLE_SZ);
+	struct statx status = { 0 };
+	int mount;
+
+	handle->handle_bytes = MAX_HANDLE_SZ;
+	if (name_to_handle_at(folder, "", handle, &mount, AT_EMPTY_PATH) != 0)
+		handle->handle_bytes = 0;
+	statx(folder, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status);
+	*is_lasting = handle->handle_bytes > 0 || status.stx_mask & STATX_BTIME;
+
+	g_autofree char *text = g_base64_encode(handle->f_handle, handle->handle_bytes);
+
+	return g_strdup_printf("%llx-%llx.%x-%s", status.stx_ino, status.stx_btime.tv_sec,
+	                       status.stx_btime.tv_nsec, text);
+}
+
+static bool is_same(const Local *local, int found)
+{
+	bool is_lasting;
+	g_autofree char *identity = identify(found, &is_lasting);
+
+	return zf_is(identity, local->identity);
+}
+
+/* FUSE may number a folder anew once the kernel has forgotten it. */
+static bool is_on_fuse(int folder)
+{
+	struct statfs system;
+
+	return fstatfs(folder, &system) != 0 || system.f_type == FUSE_MAGIC;
+}
+
+/* Takes the descriptor. */
+static void note_folder(Local *local, const char *path, int found)
+{
+	const ZfIo *io = local->store.io;
+	bool is_lasting;
+
+	local->folder = realpath(path, NULL);
+	local->identity = identify(found, &is_lasting);
+	local->is_covered =
+	        local->folder && io->mountpoint && zf_lies_in(local->folder, io->mountpoint);
+	if (local->folder && is_lasting && !local->is_covered && !io->has_one_store &&
+	    !is_on_fuse(found))
+		close(found);
+	else
+		local->held = found;
+}
+
+/* A descriptor for openat(), or -1. One that is not held is also in `*opened`, to be closed. */
+static int open_folder(const Local *local, ZfDescriptor *opened, GError **error)
+{
+	if (local->held >= 0)
+		return local->held;
+	*opened = open(local->folder, FOLDER_FLAGS);
+	if (*opened >= 0 && is_same(local, *opened))
+		return *opened;
+	if (*opened < 0 && errno != ENOENT && errno != ENOTDIR)
+		fail_errno(error);
+	else
+		zf_set_error(error, FAILED,
+		             "the store's folder has been deleted or replaced; refresh the mount");
+	return -1;
+}
+
+/* A deleted store, and a link whose target is gone (git-annex leaves those), are not absent. */
 static bool confirm_absent(int root, const char *key, GError **error)
 {
 	g_autofree char *path = g_strdup(key);
@@ -103,59 +184,51 @@ static bool read_file(Local *local, int file, const ZfFetch *fetch, ZfFetched *r
 	return true;
 }
 
-/* Not even whether a file exists is told of a path that the guard would not admit. */
-static bool is_admitted(const ZfGuard *guard, const char *path, GError **error)
-{
-	g_autofree char *admitted = guard->admit(guard, path, error);
-
-	return admitted != NULL;
-}
-
-/* The guard is shown the file that was opened, so that no link can be changed meanwhile. */
+/*
+ * The guard is shown the file that was opened, so that no link can be changed meanwhile. Not even
+ * whether a file exists is told of a path that it would not admit.
+ */
 static void read_guarded(Local *local, const ZfFetch *fetch, ZfFetched *result)
 {
+	const ZfGuard *guard = local->store.options->guard;
 	g_autofree char *asked = g_strconcat("/", fetch->key, NULL);
-	int handle = open(asked, O_PATH | O_CLOEXEC), cause = errno;
+	g_auto(ZfDescriptor) handle = open(asked, O_PATH | O_CLOEXEC);
+	int cause = errno;
 	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
 	g_autofree char *path =
 	        handle < 0 ? g_strdup(asked) : g_file_read_link(link, &result->error);
+	g_autofree char *admitted = path ? guard->admit(guard, path, &result->error) : NULL;
 
-	if (path && is_admitted(local->store.options->guard, path, &result->error)) {
-		int file = handle < 0 ? -1 : open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (!admitted)
+		return;
 
-		errno = handle < 0 ? cause : errno;
-		if (file < 0) {
-			fail_errno(&result->error);
-		} else {
-			read_file(local, file, fetch, result);
-			close(file);
-		}
-	}
-	if (handle >= 0)
-		close(handle);
+	g_auto(ZfDescriptor) file = handle < 0 ? -1 : open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (file >= 0)
+		read_file(local, file, fetch, result);
+	else
+		zf_set_error(&result->error, FAILED, "%s", g_strerror(handle < 0 ? cause : errno));
 }
 
 static void read_key(Local *local, const ZfFetch *fetch, ZfFetched *result)
 {
 	const char *key = local->file ? local->file : fetch->key;
-	int root = zf_local_folder_open(&local->folder, &result->error);
+	g_auto(ZfDescriptor) opened = -1;
+	int root = open_folder(local, &opened, &result->error);
 
 	if (root < 0)
 		return;
 
-	int file = openat(root, key, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	g_auto(ZfDescriptor) file = openat(root, key, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
-	if (file >= 0) {
+	if (file >= 0)
 		read_file(local, file, fetch, result);
-		close(file);
-	} else if (errno != ENOENT && errno != ENOTDIR) {
+	else if (errno != ENOENT && errno != ENOTDIR)
 		fail_errno(&result->error);
-	} else if (fetch->version) {
+	else if (fetch->version)
 		zf_fail_changed(&result->error);
-	} else {
+	else
 		confirm_absent(root, key, &result->error);
-	}
-	zf_local_folder_close(&local->folder, root);
 }
 
 static void read_any(Local *local, const ZfFetch *fetch, ZfFetched *result)
@@ -189,10 +262,16 @@ static void local_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done,
 	                    fetch->urgent ? 0 : g_get_monotonic_time());
 }
 
-static bool list_in(int root, const char *folder, ZfListing *listing, GError **error)
+static bool local_list(ZfStore *store, const char *folder, ZfListing *listing, GError **error)
 {
+	g_auto(ZfDescriptor) opened = -1;
+	int root = open_folder((Local *)store, &opened, error);
+
+	if (root < 0)
+		return false;
+
 	int file = openat(root, *folder ? folder : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *directory = file >= 0 ? fdopendir(file) : NULL;
+	g_autoptr(DIR) directory = file >= 0 ? fdopendir(file) : NULL;
 	const struct dirent *entry;
 	struct stat status;
 
@@ -205,21 +284,7 @@ static bool list_in(int root, const char *folder, ZfListing *listing, GError **e
 		                       (entry->d_type != DT_REG &&
 		                        (fstatat(file, entry->d_name, &status, 0) != 0 ||
 		                         S_ISDIR(status.st_mode))));
-
-	bool ok = errno == 0 || fail_errno(error);
-
-	closedir(directory);
-	return ok;
-}
-
-static bool local_list(ZfStore *store, const char *folder, ZfListing *listing, GError **error)
-{
-	const Local *local = (Local *)store;
-	int root = zf_local_folder_open(&local->folder, error);
-	bool ok = root >= 0 && list_in(root, folder, listing, error);
-
-	zf_local_folder_close(&local->folder, root);
-	return ok;
+	return errno == 0 || fail_errno(error);
 }
 
 static char *folder_of(const char *name, bool is_file)
@@ -227,19 +292,27 @@ static char *folder_of(const char *name, bool is_file)
 	return is_file ? g_path_get_dirname(name) : g_strdup(name);
 }
 
+/* Whether the path that it was opened by now leads to another folder, or by another way. */
 static bool local_is_replaced(const ZfStore *store)
 {
 	const Local *local = (const Local *)store;
-	g_autofree char *folder = folder_of(store->address.name, local->file != NULL);
+	g_autofree char *path = folder_of(store->address.name, local->file != NULL);
+	g_auto(ZfDescriptor) found = local->is_covered ? -1 : open(path, FOLDER_FLAGS);
+	g_autofree char *real = found < 0 ? NULL : realpath(path, NULL);
 
-	return zf_local_folder_is_replaced(&local->folder, folder);
+	return found >= 0 && (g_strcmp0(real, local->folder) != 0 || !is_same(local, found));
 }
 
 static void local_free(ZfStore *store)
 {
-	zf_local_folder_clear(&((Local *)store)->folder);
-	g_free(((Local *)store)->file);
-	g_free(store);
+	Local *local = (Local *)store;
+
+	if (local->held >= 0)
+		close(local->held);
+	g_free(local->folder);
+	g_free(local->identity);
+	g_free(local->file);
+	g_free(local);
 }
 
 ZfStore *zf_local_open(const ZfStore *base, const ZfAddress *address, GError **error)
@@ -250,9 +323,9 @@ ZfStore *zf_local_open(const ZfStore *base, const ZfAddress *address, GError **e
 		                           .is_replaced = local_is_replaced };
 	bool is_file = g_file_test(address->name, G_FILE_TEST_IS_REGULAR);
 	g_autofree char *path = folder_of(address->name, is_file);
-	ZfLocalFolder folder = { .held = -1 };
+	int found = base->options->guard ? -1 : open(path, FOLDER_FLAGS);
 
-	if (!base->options->guard && !zf_local_folder_init(&folder, path, base->io))
+	if (!base->options->guard && found < 0)
 		return zf_fail_null(
 		        error, FAILED, "%s%s", g_strerror(errno),
 		        errno == ENOENT ? "; a remote store starts with s3:// or https://" : "");
@@ -262,7 +335,9 @@ ZfStore *zf_local_open(const ZfStore *base, const ZfAddress *address, GError **e
 	local->store = *base;
 	local->store.backend = &backend;
 	local->store.real_name = realpath(address->name, NULL);
-	local->folder = folder;
+	local->held = -1;
 	local->file = is_file ? g_path_get_basename(address->name) : NULL;
+	if (found >= 0)
+		note_folder(local, path, found);
 	return &local->store;
 }

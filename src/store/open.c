@@ -1,7 +1,7 @@
-#include "zarrfs/store/open.h"
+/* From an address to the kind of store that serves it. */
+#include "zarrfs/store/backend.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/store/backend.h"
 #include "zarrfs/store/naming.h"
 
 static const struct {

@@ -257,8 +257,8 @@ static GPtrArray *walk(Matcher *matcher, GPtrArray *first, GError **error)
 		g_autoptr(GPtrArray) steps = g_steal_pointer(&level);
 
 		level = g_ptr_array_new_with_free_func(free_step);
-		if (!zf_call_for_each(zf_roots_threads(matcher->roots), steps, list_step, matcher,
-		                      error))
+		if (!zf_call_for_each(matcher->roots->io->context.threads, steps, list_step,
+		                      matcher, error))
 			return NULL;
 		ZF_EACH (Step, step, steps) {
 			if (*step->rest)
@@ -321,7 +321,7 @@ bool zf_pattern_match(GPtrArray *matched, const char *text, ZfRoots *roots,
 	if (add_matches(matched, text, roots, is_store_file, &cause))
 		return true;
 
-	g_autofree char *name = zf_name_unfound(text, zf_roots_options(roots), &is_whole);
+	g_autofree char *name = zf_name_unfound(text, roots->options, &is_whole);
 	bool is_remote = zf_address_cloud(text) || zf_address_is_encoded(text);
 
 	g_set_error(error, cause->domain, cause->code, "%s: %s", name,

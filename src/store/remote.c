@@ -7,13 +7,12 @@
 typedef struct {
 	ZfStore store;
 	const ZfServiceKind *kind;
-	ZfNetwork *network;
 	ZfServer server;
 } Remote;
 
 char *zf_response_code(const ZfResponse *response)
 {
-	g_autofree char *stated = zf_xml_find(response->error_body, "Error/Code");
+	g_autofree char *stated = zf_xml_find(response->body, "Error/Code");
 
 	return ZF_FIRST_OF(zf_response_header(response, "x-ms-error-code"), stated,
 	                   zf_response_header(response, "x-error-code"));
@@ -47,8 +46,7 @@ static void remote_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done
 	ZfFetch asked = *fetch;
 
 	asked.is_optional &= store->options->forbidden_is_missing;
-	zf_network_fetch(((Remote *)store)->network, &((Remote *)store)->server, &asked, done,
-	                 context);
+	zf_io_fetch(store->io, &((Remote *)store)->server, &asked, done, context);
 }
 
 static ZfPace remote_pace(const ZfStore *store)
@@ -58,9 +56,10 @@ static ZfPace remote_pace(const ZfStore *store)
 
 static bool remote_list(ZfStore *store, const char *folder, ZfListing *listing, GError **error)
 {
-	Remote *remote = (Remote *)store;
+	const ZfListingFormat *format = ((Remote *)store)->kind->listing;
 
-	return remote->kind->list(remote->server.service, store, folder, listing, error);
+	return format ? zf_listing_fetch(format, store, folder, listing, error)
+	              : zf_listing_read_index(store, folder, listing, error);
 }
 
 static void remote_stop(ZfStore *store)
@@ -79,16 +78,17 @@ static void remote_free(ZfStore *store)
 }
 
 ZfStore *zf_remote_open(const ZfStore *base, const ZfAddress *address, const char *host,
-                        const ZfServiceKind *kind, void *service, GError **error)
+                        const char *identity, const ZfServiceKind *kind, void *service,
+                        GError **error)
 {
 	static const ZfBackend backend = { .fetch = remote_fetch,
 		                           .list = remote_list,
 		                           .stop = remote_stop,
 		                           .free = remote_free,
 		                           .pace = remote_pace };
-	ZfNetwork *network = zf_io_network(base->io, error);
+	ZfHost *shared = zf_io_host(base->io, host, error);
 
-	if (!network) {
+	if (!shared) {
 		kind->free(service);
 		return NULL;
 	}
@@ -97,15 +97,15 @@ ZfStore *zf_remote_open(const ZfStore *base, const ZfAddress *address, const cha
 
 	*remote = (Remote){ .store = *base,
 		            .kind = kind,
-		            .network = network,
 		            .server = { .name = zf_quotable_name(address->name),
 		                        .context = &base->io->context,
-		                        .host = zf_network_host(network, host),
+		                        .host = shared,
 		                        .dialect = &kind->dialect,
 		                        .service = service,
 		                        .guard = base->options->guard,
 		                        .lacks_suffix_ranges = base->lacks_suffix_ranges } };
 	remote->store.backend = &backend;
+	remote->store.identity = g_strdup(identity);
 	g_mutex_init(&remote->server.lock);
 	return &remote->store;
 }

@@ -2,15 +2,6 @@
 
 #include "zarrfs/store/backend.h"
 #include "zarrfs/store/naming.h"
-#include "zarrfs/store/open.h"
-
-struct ZfRoots {
-	const ZfStoreOptions *options;
-	ZfIo *io;
-
-	GMutex lock;
-	GHashTable *by_address;
-};
 
 /* A store whose keys are those of its carrier that have a prefix. */
 typedef struct {
@@ -88,21 +79,6 @@ void zf_roots_free(ZfRoots *roots)
 	g_free(roots);
 }
 
-const ZfStoreOptions *zf_roots_options(const ZfRoots *roots)
-{
-	return roots->options;
-}
-
-ZfThreadPool *zf_roots_threads(const ZfRoots *roots)
-{
-	return roots->io->context.threads;
-}
-
-ZfStore *zf_roots_open_alone(ZfRoots *roots, const char *text, GError **error)
-{
-	return zf_store_open(text, roots->options, roots->io, error);
-}
-
 static ZfStore *root_of(ZfRoots *roots, const ZfAddress *address, GError **error)
 {
 	g_autofree char *text = g_strconcat(address->scheme, "://", address->authority,
@@ -110,7 +86,7 @@ static ZfStore *root_of(ZfRoots *roots, const ZfAddress *address, GError **error
 	ZF_LOCK_SCOPE(&roots->lock);
 	ZfStore *root = g_hash_table_lookup(roots->by_address, text);
 
-	if (!root && (root = zf_roots_open_alone(roots, text, error)))
+	if (!root && (root = zf_store_open(text, roots->options, roots->io, error)))
 		g_hash_table_insert(roots->by_address, g_steal_pointer(&text), root);
 	return root;
 }
@@ -121,14 +97,14 @@ ZfStore *zf_roots_open(ZfRoots *roots, const char *text, GError **error)
 	g_auto(ZfAddress) address = { 0 };
 
 	if (!zf_address_parse(text, &address, NULL))
-		return zf_roots_open_alone(roots, text, error);
+		return zf_store_open(text, roots->options, roots->io, error);
 
 	g_autofree char *written = zf_address_prefix(&address);
 	g_autofree char *prefix = zf_address_is_encoded(text) ? g_uri_unescape_string(written, "/")
 	                                                      : g_strdup(written);
 
 	if (zf_is(address.scheme, "file") || !prefix)
-		return zf_roots_open_alone(roots, text, error);
+		return zf_store_open(text, roots->options, roots->io, error);
 
 	ZfStore *root = root_of(roots, &address, error);
 

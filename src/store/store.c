@@ -1,6 +1,5 @@
 #include "zarrfs/store/backend.h"
 
-#include "zarrfs/base/error.h"
 #include "zarrfs/base/quote.h"
 #include "zarrfs/base/util.h"
 
@@ -29,7 +28,6 @@ void zf_store_free(ZfStore *store)
 	g_free(store->unfound_name);
 	g_free(store->identity);
 	g_free(store->real_name);
-	g_free(store->climbable);
 	store->backend->free(store);
 }
 
@@ -192,9 +190,11 @@ void zf_append_key(GString *path, const char *prefix, const char *key)
 
 char *zf_store_path_from_ancestor(const ZfStore *store, unsigned levels)
 {
-	for (size_t at = store->climbable ? strlen(store->climbable) : 0; at-- > 0;) {
-		if (store->climbable[at] == '/' && --levels == 0) {
-			g_autofree char *path = g_strconcat(store->climbable + at + 1, "/", NULL);
+	const char *whole = store->is_climbable ? store->address.path : "";
+
+	for (size_t at = strlen(whole); at-- > 0;) {
+		if (whole[at] == '/' && --levels == 0) {
+			g_autofree char *path = g_strconcat(whole + at + 1, "/", NULL);
 
 			return g_uri_unescape_string(path, NULL);
 		}

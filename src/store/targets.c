@@ -3,7 +3,6 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/store/backend.h"
 #include "zarrfs/store/credentials/aws_config.h"
-#include "zarrfs/store/open.h"
 #include "zarrfs/store/s3/bucket.h"
 
 #define MAX_BUCKETS 1000
@@ -22,10 +21,9 @@ struct ZfTargets {
 	char *s3_endpoint; /* that the user has set in any way, or NULL */
 
 	GMutex lock;
-	GHashTable *others;  /* stores, by address and settings */
-	GStringChunk *texts; /* of their options */
-	const char *
-	        assumed_cloud; /* the first that has been asked at an endpoint for no known cloud */
+	GHashTable *others;        /* stores, by address and settings */
+	GStringChunk *texts;       /* of their options */
+	const char *assumed_cloud; /* the first asked for at an endpoint of no known cloud */
 };
 
 /* What is followed is put together from the parts that were checked. */

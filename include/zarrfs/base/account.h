@@ -31,8 +31,7 @@ void zf_account_end_sweep(ZfAccount *account, size_t idle);
 /* How long what does not fit stays unused before it is dropped: `usual`, unless work waits. */
 gint64 zf_account_idle_time(ZfAccount *account, gint64 usual);
 
-/* What one piece of work, which several threads may share, has on the account. Only that writes to
- * it. */
+/* What one piece of work, which threads may share, has on the account. Only it writes to this. */
 typedef struct {
 	ZfAccount *account;
 	GThread *thread;

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#define ZF_ERROR (zf_error_quark())
+#define ZF_ERROR (g_quark_from_static_string("zarrfs"))
 
 typedef enum {
 	ZF_ERROR_FAILED,
@@ -19,8 +19,6 @@ typedef enum {
 	ZF_ERROR_OVER_QUOTA,    /* the user has downloaded all that --quota allows */
 	ZF_ERROR_WOULD_BLOCK,   /* ask again from a thread that may wait */
 } ZfErrorCode;
-
-GQuark zf_error_quark(void);
 
 /* CODE is a ZfErrorCode without its prefix. */
 #define zf_set_error(error, CODE, ...) g_set_error(error, ZF_ERROR, ZF_ERROR_##CODE, __VA_ARGS__)

@@ -55,7 +55,10 @@ ZfWorkers *zf_workers_of_caller(ZfThreadPool *pool);
 /* Returns once all of those are empty. */
 void zf_thread_pool_await_calls(ZfThreadPool *pool);
 
-/* `due` is a monotonic time, so 0 goes before the present. Moves a task that is queued already. */
+/*
+ * `due` is a monotonic time, so 0 goes before the present. Moves a task that is queued already. One
+ * that is running may start again on another thread before it has ended.
+ */
 void zf_workers_schedule(ZfWorkers *workers, ZfTask *task, gint64 due);
 
 /* Returns once the task is neither queued nor running. */

@@ -1,7 +1,4 @@
-/*
- * What the disk and the pool hold: bytes as the store has them.
- * docs/cluster.md gives the format.
- */
+/* What the disk and the pool hold: bytes as the store has them, as docs/cluster.md lays out. */
 #pragma once
 
 #include "zarrfs/store/store.h"

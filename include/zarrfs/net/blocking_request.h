@@ -8,9 +8,7 @@ typedef struct {
 	GPtrArray *headers;              /* or NULL */
 	bool is_local;       /* to the machine's own services: no proxy, little patience */
 	const char *ca_file; /* as in trust.h */
-	ZfResponse *head;    /* to take the headers of the answer, or NULL */
 } ZfBlockingRequest;
 
-/* The body of the answer, whatever its status. "Not now" is asked again a few times. Follows no
- * redirect. */
-GString *zf_blocking_request(const ZfBlockingRequest *request, long *status, GError **error);
+/* A failure has the status 0. "Not now" is asked again a few times. Follows no redirect. */
+ZfResponse zf_blocking_request(const ZfBlockingRequest *request, GError **error);

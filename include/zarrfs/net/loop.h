@@ -18,8 +18,5 @@ void zf_loop_free(ZfLoop *loop);
 
 void zf_loop_add(ZfLoop *loop, ZfDownload *download);
 
-/* Its requests, sent or queued. */
-int zf_loop_load(const ZfLoop *loop);
-
-/* Whether a further request would find a connection that is open and unused. */
-bool zf_loop_has_idle_connection(const ZfLoop *loop);
+/* Whether a further download had better go to it than to the other. */
+bool zf_loop_is_readier(const ZfLoop *loop, const ZfLoop *other);

@@ -1,13 +1,11 @@
-/* Under a guard, and with secrets, the redirects of a request are followed here and not by libcurl.
- */
+/* Under a guard, and with secrets, redirects are followed here and not by libcurl. */
 #pragma once
 
 #include "zarrfs/net/server.h"
 
 /* Starts as zeros. With a count of 0, the next request goes to the server itself again. */
 typedef struct {
-	char *url; /* that was last asked for or pointed to, if a redirect from it may be followed
-	            */
+	char *url; /* last asked for or pointed to, if a redirect from it may be followed */
 	unsigned count;
 } ZfRedirects;
 
@@ -24,7 +22,6 @@ bool zf_redirects_take(ZfRedirects *redirects, const ZfGuard *guard, const ZfRes
 /* Fails, giving the address to use, if the response redirects to a bucket or a repository. */
 bool zf_check_redirect_to_store(const ZfResponse *response, GError **error);
 
-/* To another name on another host, such as a login page. A refusal there says nothing of the key.
- */
+/* To another name on another host, as a login page, whose refusal says nothing of the key. */
 bool zf_redirects_lead_elsewhere(const ZfRedirects *redirects, const ZfServer *server,
                                  const ZfFetch *fetch, const ZfResponse *response);

@@ -1,4 +1,4 @@
-/* The head of an HTTP response, as it arrives line by line. */
+/* An HTTP response, whose head arrives line by line. */
 #pragma once
 
 #include <glib.h>
@@ -9,10 +9,10 @@ typedef struct {
 	long status;
 	const char *redirected_to; /* by libcurl, or NULL. Set once the response has ended */
 	GString *headers;          /* each name and each value, ended by a NUL */
-	GString *error_body;       /* the start of the body, when the status is not 2xx */
+	GString *body; /* of a blocking request; otherwise its start, if the status is not 2xx */
 } ZfResponse;
 
-void zf_response_init(ZfResponse *response);
+ZfResponse zf_response_new(void);
 void zf_response_reset(ZfResponse *response);
 void zf_response_clear(ZfResponse *response);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfResponse, zf_response_clear)
@@ -24,3 +24,6 @@ const char *zf_response_header(const ZfResponse *response, const char *name);
 
 /* Whether a status means "not now" on any server. */
 bool zf_status_is_retryable(long status);
+
+/* The microseconds that a server which refuses asks its clients to wait; 0 if it does not say. */
+gint64 zf_stated_wait(const ZfResponse *response);

@@ -8,7 +8,6 @@
 #include "zarrfs/base/memory.h"
 #include "zarrfs/base/workers.h"
 #include "zarrfs/net/fetch.h"
-#include "zarrfs/net/guard.h"
 #include "zarrfs/net/link_estimator.h"
 #include "zarrfs/net/transport.h"
 
@@ -17,6 +16,12 @@
 
 /* The longest wait that a server may ask for. */
 #define ZF_LONGEST_PAUSE (10 * G_TIME_SPAN_MINUTE)
+
+/* Decides where a redirect or a symbolic link may lead, for stores that references have named. */
+typedef struct ZfGuard {
+	/* For a URL or a real path. Returns the address to go on to, or NULL. */
+	char *(*admit)(const struct ZfGuard *guard, const char *address, GError **error);
+} ZfGuard;
 
 typedef enum { ZF_VERDICT_ABSENT, ZF_VERDICT_RETRY, ZF_VERDICT_FAIL } ZfVerdict;
 
@@ -116,11 +121,8 @@ bool zf_server_is_paused(const ZfServer *server, gint64 now);
 /* Fails, naming the time, if it has just asked for a wait that is too long for a pause. */
 bool zf_server_check_wait(const ZfServer *server, gint64 now, GError **error);
 
-/* When the present outage began, or G_MAXINT64. */
-gint64 zf_server_outage_start(ZfServer *server, gint64 now);
-
-/* Whether several requests have timed out, and none has succeeded since. */
-bool zf_server_is_down(const ZfServer *server);
+/* When an outage began in which several requests have timed out, or G_MAXINT64. */
+gint64 zf_server_down_since(const ZfServer *server, gint64 now);
 
 /* Whether it has since answered another request in half of the time for which one is silent. */
 bool zf_server_has_overtaken(ZfServer *server, gint64 silent_since);

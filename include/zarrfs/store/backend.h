@@ -28,7 +28,7 @@ struct ZfStore {
 	char *real_name;              /* and the one name of a store that many addresses lead to */
 	const char *remark; /* on how it is accessed, which the user should hear; or NULL */
 	bool lacks_suffix_ranges;
-	char *climbable; /* the path below the host, percent-escaped, if keys may lead up it */
+	bool is_climbable; /* keys may lead up the path of its address */
 
 	GMutex lock;
 	GCond drained;

@@ -6,6 +6,5 @@
 /* The address of the store that such a text means; any other text as it is. */
 char *zf_address_meant(const char *text);
 
-/* Adds to a failure, if the address is a bucket's on the web, the one that can be listed and signed
- * for. */
+/* To a failure at a bucket's web address, adds the address that can be listed and signed for. */
 void zf_suggest_bucket_address(const char *text, GError **error);

@@ -1,19 +1,19 @@
 /* The threads and connections that all stores share, so that a store owns none. */
 #pragma once
 
-#include "zarrfs/base/workers.h"
-#include "zarrfs/net/network.h"
+#include "zarrfs/net/server.h"
 
 typedef struct {
 	ZfNetContext context;
 	ZfWorkers *file_readers, *renewers; /* of local stores, and of credentials */
 
-	/* For store/local_folder.h. The owner sets them before it opens a store. */
+	/* For local stores. The owner sets them before it opens a store. */
 	const char *mountpoint; /* or NULL */
 	bool has_one_store;
 
 	GMutex lock;
-	ZfNetwork *network; /* from the first remote store on */
+	GPtrArray *loops;  /* from the first remote store on, and then they do not change */
+	GHashTable *hosts; /* by name and port */
 } ZfIo;
 
 /* Call before any other thread is at work. What the context points to must outlive it. */
@@ -28,5 +28,9 @@ static inline void zf_io_stop(ZfIo *io)
 /* After its stores. */
 void zf_io_free(ZfIo *io);
 
-/* Any thread may call. */
-ZfNetwork *zf_io_network(ZfIo *io, GError **error);
+/* Of a URL's authority; it lasts as long as `io`. Starts the network. Any thread may call. */
+ZfHost *zf_io_host(ZfIo *io, const char *authority, GError **error);
+
+/* As zf_store_fetch(), from a server at such a host. A 403 for an optional object is "absent". */
+void zf_io_fetch(ZfIo *io, ZfServer *server, const ZfFetch *fetch, ZfFetchDone *done,
+                 void *context);

@@ -1,4 +1,4 @@
-/* Listings that come as pages of XML, each with a token for the next. */
+/* Listings: pages of XML, each with a token for the next, or the index page of a web server. */
 #pragma once
 
 #include "zarrfs/store/store.h"
@@ -16,6 +16,7 @@ extern const ZfListingFormat zf_s3_listing, zf_azure_listing;
 bool zf_listing_parse(const ZfListingFormat *format, const char *xml, size_t size,
                       const char *prefix, char **token, ZfListing *listing, GError **error);
 
-/* Of the folder below the store's own prefix. Blocks until it has every page. */
-bool zf_listing_fetch(const ZfListingFormat *format, ZfStore *store, const char *root,
-                      const char *folder, ZfListing *listing, GError **error);
+/* As zf_store_list_all(), unsorted. */
+bool zf_listing_fetch(const ZfListingFormat *format, ZfStore *store, const char *folder,
+                      ZfListing *listing, GError **error);
+bool zf_listing_read_index(ZfStore *store, const char *folder, ZfListing *listing, GError **error);

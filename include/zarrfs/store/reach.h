@@ -20,8 +20,7 @@ void zf_reach_options_clear(ZfReachOptions *options);
 
 typedef struct {
 	ZfUrl base;         /* the folder that holds the set */
-	GPtrArray *granted; /* of ZfUrl: prefixes that get the user's credentials; the set's own
-	                       first */
+	GPtrArray *granted; /* ZfUrl prefixes that get the user's credentials; the set's first */
 	GPtrArray *old_prefixes, *new_prefixes; /* the latter are among `granted` */
 	ZfUrl mountpoint;                       /* or zeros */
 } ZfReach;

@@ -1,26 +1,28 @@
 /* A store behind HTTP. A service supplies the dialect, and the listings. */
 #pragma once
 
-#include "zarrfs/net/server.h"
 #include "zarrfs/store/backend.h"
 #include "zarrfs/store/credentials/credentials.h"
+#include "zarrfs/store/listing.h"
 
 typedef struct {
 	ZfDialect dialect;
-	bool (*list)(void *service, ZfStore *store, const char *folder, ZfListing *listing,
-	             GError **error);
+	const ZfListingFormat *listing; /* NULL for the index pages of a web server */
 	void (*free)(void *service);
 } ZfServiceKind;
 
-/* Takes ownership of `service`, even on failure. `host` is the authority that it is asked at. */
+/*
+ * Takes ownership of `service`, even on failure. `host` is the authority that it is asked at, and
+ * `identity`, which may be NULL, is as in a ZfStore.
+ */
 ZfStore *zf_remote_open(const ZfStore *base, const ZfAddress *address, const char *host,
-                        const ZfServiceKind *kind, void *service, GError **error);
+                        const char *identity, const ZfServiceKind *kind, void *service,
+                        GError **error);
 
 /* An object store's name for a refusal, such as "NoSuchKey", or NULL. */
 char *zf_response_code(const ZfResponse *response);
 
-/* For credentials that are refused: they are renewed once, and then it is a failure with this cure.
- */
+/* Refused credentials are renewed once, and then it is a failure with this cure. */
 ZfVerdict zf_classify_refused_credentials(ZfCredentialCache *credentials,
                                           const ZfResponse *response, const char *cure,
                                           GError **error);

@@ -7,7 +7,13 @@
 
 #include "zarrfs/store/store.h"
 
-typedef struct ZfRoots ZfRoots;
+typedef struct ZfRoots {
+	const ZfStoreOptions *options;
+	ZfIo *io;
+
+	GMutex lock;
+	GHashTable *by_address;
+} ZfRoots;
 
 /* Borrows the options. */
 ZfRoots *zf_roots_new(const ZfStoreOptions *options, ZfIo *io);
@@ -15,12 +21,8 @@ ZfRoots *zf_roots_new(const ZfStoreOptions *options, ZfIo *io);
 /* After its stores. */
 void zf_roots_free(ZfRoots *roots);
 
-const ZfStoreOptions *zf_roots_options(const ZfRoots *roots);
-ZfThreadPool *zf_roots_threads(const ZfRoots *roots);
-
-/* As zf_store_open(). The second is for a store that has no others beside it. */
+/* As zf_store_open(). */
 ZfStore *zf_roots_open(ZfRoots *roots, const char *text, GError **error);
-ZfStore *zf_roots_open_alone(ZfRoots *roots, const char *text, GError **error);
 
 /* As zf_store_list_all(), of the folder at an address. */
 bool zf_roots_list(ZfRoots *roots, const char *text, ZfListing *listing, GError **error);

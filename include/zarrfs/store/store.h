@@ -14,9 +14,8 @@ typedef struct {
 	char *endpoint_url, *region, *profile; /* NULL: as the environment and the profile say */
 	char *token_command, *billing_project;
 	bool uses_netrc, no_sign_request, requester_pays, forbidden_is_missing;
-	const char
-	        *endpoint_cloud; /* the scheme that the endpoint is for, or NULL if none is known */
-	GHashTable *places;      /* where each address was written, for naming.h; or NULL */
+	const char *endpoint_cloud; /* the scheme that the endpoint is for, if that is known */
+	GHashTable *places;         /* where each address was written, for naming.h; or NULL */
 
 	/* Set for a store that references lead to. Over HTTP, its keys are the rest of a URL. */
 	const ZfGuard *guard;
@@ -25,6 +24,9 @@ typedef struct {
 	const char *headers;     /* lines to send to a web server, or NULL */
 } ZfStoreOptions;
 
+/* The `endpoint_cloud` for addresses that are given one endpoint. */
+bool zf_choose_endpoint_cloud(const GPtrArray *addresses, const char **cloud, GError **error);
+
 /* The endpoint, unless it is for another cloud than that of the scheme. */
 const char *zf_endpoint_for(const ZfStoreOptions *options, const char *scheme);
 
@@ -32,6 +34,9 @@ const char *zf_endpoint_for(const ZfStoreOptions *options, const char *scheme);
 #define ZF_OWN_KEY "."
 
 typedef struct ZfStore ZfStore;
+
+/* The options and `io` must outlive the store. Blocks only for credentials. */
+ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfIo *io, GError **error);
 
 /* Whether its address has come to name another store, which it will never read. Blocks. */
 bool zf_store_is_replaced(const ZfStore *store);

@@ -7,8 +7,8 @@
 #include <snappy-c.h>
 #include <zstd.h>
 
+#include "zarrfs/base/deflate.h"
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/inflate.h"
 
 #define MAX_DECODED ZF_GIB /* of a column's pages together, and of the heap */
 

@@ -1,9 +1,11 @@
-#include "zarrfs/store/credentials/aws_chain.h"
+/* Finds AWS credentials, in the order that Amazon's own tools look for them. */
+#include "zarrfs/store/credentials/credentials.h"
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/store/credentials/aws_config.h"
 #include "zarrfs/store/credentials/aws_issuers.h"
+#include "zarrfs/store/credentials/issuer.h"
 
 #define LONGEST_ROLE_CHAIN 8
 
@@ -78,28 +80,20 @@ static ZfCredentials *find_caller(const Search *search, GError **error)
 	return caller;
 }
 
-/* --endpoint-url names only the store, which must not be sent an identity token. */
 static ZfCredentials *assume_role(const Search *search, const char *arn, const char *token_file,
                                   GError **error)
 {
+	g_autofree char *identity =
+	        token_file ? zf_read_secret_file(token_file, "the web identity's token file", NULL,
+	                                         error)
+	                   : NULL;
+	g_autoptr(ZfCredentials) caller = token_file ? NULL : find_caller(search, error);
 	g_autofree char *region = zf_aws_region(search->options, search->profile);
-	g_autofree char *endpoint = zf_aws_endpoint("sts", search->profile);
-	g_autofree char *session = ZF_FIRST_OF(setting(search, "role_session_name"),
-	                                       g_getenv("AWS_ROLE_SESSION_NAME"));
-	ZfAwsRole role = { .endpoint = endpoint,
-		           .region = region,
-		           .arn = arn,
-		           .session_name = session,
-		           .external_id = setting(search, "external_id"),
-		           .duration = setting(search, "duration_seconds"),
-		           .ca_file = zf_aws_ca_file(search->profile) };
 
-	if (token_file)
-		return zf_credentials_from_web_identity(&role, token_file, error);
-
-	g_autoptr(ZfCredentials) caller = find_caller(search, error);
-
-	return caller ? zf_credentials_from_role(&role, caller, error) : NULL;
+	if (!identity && !caller)
+		return NULL;
+	return zf_credentials_from_role(arn, region, search->profile, caller,
+	                                identity ? g_strstrip(identity) : NULL, error);
 }
 
 static ZfCredentials *from_role(const Search *search, GError **error)

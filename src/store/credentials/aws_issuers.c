@@ -6,6 +6,7 @@
 #include "zarrfs/base/xml.h"
 #include "zarrfs/net/blocking_request.h"
 #include "zarrfs/store/address.h"
+#include "zarrfs/store/credentials/aws_config.h"
 #include "zarrfs/store/credentials/command.h"
 #include "zarrfs/store/credentials/issuer.h"
 #include "zarrfs/store/credentials/sigv4.h"
@@ -64,16 +65,18 @@ static void keep_element(const char *path, const char *text, void *parts)
 	g_hash_table_insert(parts, g_strdup(slash ? slash + 1 : path), g_strdup(text));
 }
 
-static GString *post_to_sts(const ZfAwsRole *role, const char *form, const ZfCredentials *caller,
-                            long *status, GError **error)
+/* --endpoint-url names only the store, which must not be sent an identity token. */
+static bool post_to_sts(const char *region, GHashTable *profile, const char *form,
+                        const ZfCredentials *caller, GHashTable *parts, GError **error)
 {
+	g_autofree char *endpoint = zf_aws_endpoint("sts", profile);
 	g_autofree char *usual =
-	        g_strdup_printf("https://sts.%s.%s", role->region, zf_aws_domain(role->region));
+	        g_strdup_printf("https://sts.%s.%s", region, zf_aws_domain(region));
 	g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
 	g_auto(ZfAddress) service = { 0 };
 
-	if (!zf_endpoint_parse(role->endpoint ? role->endpoint : usual, &service, error))
-		return NULL;
+	if (!zf_endpoint_parse(endpoint ? endpoint : usual, &service, error))
+		return false;
 
 	g_autofree char *path = g_strconcat(service.path, "/", NULL),
 	                *url = g_strconcat(service.name, "/", NULL);
@@ -85,61 +88,47 @@ static GString *post_to_sts(const ZfAwsRole *role, const char *form, const ZfCre
 		                           .path = path,
 		                           .query = "",
 		                           .body = form,
-		                           .region = role->region,
+		                           .region = region,
 		                           .time = g_get_real_time() / G_USEC_PER_SEC },
 		              caller, headers);
-	return zf_blocking_request(&(ZfBlockingRequest){ .method = "POST",
-	                                                 .url = url,
-	                                                 .body = form,
-	                                                 .headers = headers,
-	                                                 .ca_file = role->ca_file },
-	                           status, error);
-}
 
-static ZfCredentials *assume(const ZfAwsRole *role, const ZfCredentials *caller,
-                             const char *identity, GError **error)
-{
-	g_autoptr(GString) form = g_string_new("Version=2011-06-15");
-	g_autoptr(GHashTable) parts =
-	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	long status;
+	const ZfBlockingRequest request = { .method = "POST",
+		                            .url = url,
+		                            .body = form,
+		                            .headers = headers,
+		                            .ca_file = zf_aws_ca_file(profile) };
+	g_auto(ZfResponse) answer = zf_blocking_request(&request, error);
 
-	zf_add_form_field(form, "Action", identity ? "AssumeRoleWithWebIdentity" : "AssumeRole");
-	zf_add_form_field(form, "RoleArn", role->arn);
-	zf_add_form_field(form, "RoleSessionName",
-	                  role->session_name ? role->session_name : "zarrfs");
-	zf_add_form_field(form, "ExternalId", identity ? NULL : role->external_id);
-	zf_add_form_field(form, "DurationSeconds", role->duration);
-	zf_add_form_field(form, "WebIdentityToken", identity);
-
-	g_autoptr(GString) answer = post_to_sts(role, form->str, caller, &status, error);
-
-	if (answer)
-		zf_xml_walk(answer->str, answer->len, keep_element, parts, NULL);
-	if (answer && status == 200)
-		return credentials_from_parts(parts, "the token service", error);
+	zf_xml_walk(answer.body->str, answer.body->len, keep_element, parts, NULL);
 
 	const char *code = g_hash_table_lookup(parts, "Code");
 
-	if (answer)
-		zf_set_error(error, FAILED, "HTTP %ld %s", status, code ? code : "");
-	g_prefix_error(error, "cannot assume the role %s: ", role->arn);
-	return NULL;
+	return answer.status == 200 || (answer.status && zf_fail(error, FAILED, "HTTP %ld %s",
+	                                                         answer.status, code ? code : ""));
 }
 
-ZfCredentials *zf_credentials_from_role(const ZfAwsRole *role, const ZfCredentials *caller,
+ZfCredentials *zf_credentials_from_role(const char *arn, const char *region, GHashTable *profile,
+                                        const ZfCredentials *caller, const char *identity,
                                         GError **error)
 {
-	return assume(role, caller, NULL, error);
-}
+	g_autofree char *session = ZF_FIRST_OF(g_hash_table_lookup(profile, "role_session_name"),
+	                                       g_getenv("AWS_ROLE_SESSION_NAME"), "zarrfs");
+	g_autoptr(GString) form = g_string_new("Version=2011-06-15");
+	g_autoptr(GHashTable) parts =
+	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 
-ZfCredentials *zf_credentials_from_web_identity(const ZfAwsRole *role, const char *token_file,
-                                                GError **error)
-{
-	g_autofree char *token =
-	        zf_read_secret_file(token_file, "the web identity's token file", NULL, error);
-
-	return token ? assume(role, NULL, g_strstrip(token), error) : NULL;
+	zf_add_form_field(form, "Action", identity ? "AssumeRoleWithWebIdentity" : "AssumeRole");
+	zf_add_form_field(form, "RoleArn", arn);
+	zf_add_form_field(form, "RoleSessionName", session);
+	zf_add_form_field(form, "ExternalId",
+	                  identity ? NULL : g_hash_table_lookup(profile, "external_id"));
+	zf_add_form_field(form, "DurationSeconds",
+	                  g_hash_table_lookup(profile, "duration_seconds"));
+	zf_add_form_field(form, "WebIdentityToken", identity);
+	if (post_to_sts(region, profile, form->str, caller, parts, error))
+		return credentials_from_parts(parts, "the token service", error);
+	g_prefix_error(error, "cannot assume the role %s: ", arn);
+	return NULL;
 }
 
 ZfCredentials *zf_credentials_from_container(GError **error)

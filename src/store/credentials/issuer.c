@@ -17,21 +17,20 @@ GString *zf_ask_locally(const char *method, const char *url, const char *header,
                         GError **error)
 {
 	g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
-	long status;
 
 	if (value && strpbrk(value, "\r\n"))
 		return zf_fail_null(error, FAILED, "the token has a line break");
 	if (value)
 		zf_add_printf(headers, "%s: %s", header, value);
 
-	g_autoptr(GString) answer = zf_blocking_request(
-	        &(ZfBlockingRequest){
-	                .method = method, .url = url, .headers = headers, .is_local = true },
-	        &status, error);
+	const ZfBlockingRequest request = {
+		.method = method, .url = url, .headers = headers, .is_local = true
+	};
+	g_auto(ZfResponse) answer = zf_blocking_request(&request, error);
 
-	if (answer && status != 200)
-		return zf_fail_null(error, FAILED, "HTTP %ld", status);
-	return g_steal_pointer(&answer);
+	if (answer.status == 200)
+		return g_string_new_len(answer.body->str, (gssize)answer.body->len);
+	return answer.status ? zf_fail_null(error, FAILED, "HTTP %ld", answer.status) : NULL;
 }
 
 bool zf_check_issuer_url(const char *url, GError **error)

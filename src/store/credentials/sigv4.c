@@ -81,12 +81,11 @@ void zf_sigv4_sign(const ZfSigned *request, const ZfCredentials *credentials, GP
 	g_autoptr(GString) lines = g_string_new(NULL);
 	g_autoptr(GString) names = g_string_new(NULL);
 
-	g_ptr_array_add(headers, g_strconcat("Host: ", request->host, NULL));
-	g_ptr_array_add(headers, g_strconcat("x-amz-date: ", stamp, NULL));
-	g_ptr_array_add(headers, g_strconcat("x-amz-content-sha256: ", body_hash, NULL));
+	zf_add_printf(headers, "Host: %s", request->host);
+	zf_add_printf(headers, "x-amz-date: %s", stamp);
+	zf_add_printf(headers, "x-amz-content-sha256: %s", body_hash);
 	if (credentials->token)
-		g_ptr_array_add(headers,
-		                g_strconcat("x-amz-security-token: ", credentials->token, NULL));
+		zf_add_printf(headers, "x-amz-security-token: %s", credentials->token);
 	canonicalise(headers, lines, names);
 
 	g_autofree char *canonical =

@@ -1,10 +1,15 @@
-/* What a bucket's refusals mean, and their cures. */
+/* What a bucket's refusals mean, and their cures: another region, time or token. */
 #include "zarrfs/store/s3/bucket.h"
 
 #include <curl/curl.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/base/xml.h"
+#include "zarrfs/net/blocking_request.h"
+
+#define LONGEST_LABEL 63
+#define REGION_HEADER "x-amz-bucket-region"
 
 static const struct {
 	const char *code;
@@ -48,6 +53,51 @@ const char *zf_bucket_cure_for_denial(const ZfBucket *bucket)
 	return bucket->is_google
 	               ? "no credentials were found; run \"gcloud auth application-default login\", or use --token-command"
 	               : "no credentials were found; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or use --profile";
+}
+
+bool zf_is_region(const char *text)
+{
+	return strlen(text) <= LONGEST_LABEL &&
+	       zf_consists_of(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_");
+}
+
+/* The time is set first, so that whoever sees the new region sees that it is new. */
+static void set_region(ZfBucket *bucket, const char *region)
+{
+	if (!region || !zf_is_region(region) || zf_is(bucket->region, region))
+		return;
+	bucket->corrected_at = G_MAXINT64;
+	bucket->region = g_intern_string(region);
+	bucket->corrected_at = g_get_monotonic_time();
+}
+
+/* HeadBucket names the region even where it refuses, so it needs no signature. */
+static void look_up(ZfTask *task)
+{
+	ZfBucket *bucket = (ZfBucket *)task;
+	g_autofree char *url = zf_bucket_url(bucket);
+	const ZfBlockingRequest request = { .method = "HEAD",
+		                            .url = url,
+		                            .ca_file = bucket->ca_file };
+	g_auto(ZfResponse) head = zf_blocking_request(&request, NULL);
+
+	set_region(bucket, head.status ? zf_response_header(&head, REGION_HEADER) : NULL);
+	bucket->looked_up_at = g_get_monotonic_time();
+}
+
+/* For an answer that says that the bucket is elsewhere. Whether asking again may now succeed. */
+static bool correct_region(ZfBucket *bucket, const ZfResponse *response)
+{
+	g_autofree char *in_body = zf_xml_find(response->body, "Error/Region");
+	g_autofree char *named = ZF_FIRST_OF(zf_response_header(response, REGION_HEADER), in_body);
+
+	set_region(bucket, named);
+	if (!named && !atomic_exchange(&bucket->is_looked_up, true)) {
+		bucket->region_lookup.run = look_up;
+		zf_workers_schedule(bucket->workers, &bucket->region_lookup,
+		                    g_get_monotonic_time());
+	}
+	return (!named && !bucket->looked_up_at) || response->asked_at <= bucket->corrected_at;
 }
 
 static void correct_clock(ZfBucket *bucket, const ZfResponse *response)
@@ -105,8 +155,7 @@ ZfVerdict zf_bucket_classify(void *service, const ZfResponse *response, GError *
 		        "check the keys or the token; a public bucket needs only --no-sign-request",
 		        error);
 	if (zf_is(code, "InvalidAccessKeyId") || zf_is(code, "InvalidToken"))
-		zf_credential_cache_renew(
-		        bucket->credentials); /* rotated keys may serve next time */
+		zf_credential_cache_renew(bucket->credentials); /* they may have been rotated */
 	if (zf_is(code, "RequestTimeTooSkewed"))
 		correct_clock(bucket, response);
 	for (size_t i = 0; i < G_N_ELEMENTS(known_errors); i++) {
@@ -118,8 +167,8 @@ ZfVerdict zf_bucket_classify(void *service, const ZfResponse *response, GError *
 	}
 
 	bool is_elsewhere = is_misdirected(status, code);
-	bool is_retryable = is_elsewhere ? zf_bucket_correct_region(bucket, response)
-	                                 : zf_status_is_retryable(status);
+	bool is_retryable =
+	        is_elsewhere ? correct_region(bucket, response) : zf_status_is_retryable(status);
 
 	zf_set_error(
 	        error, FAILED, "HTTP %ld %s%s%s%s", status, code ? code : "with no S3 error code",

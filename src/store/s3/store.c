@@ -3,17 +3,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/store/credentials/aws_chain.h"
 #include "zarrfs/store/credentials/aws_config.h"
-#include "zarrfs/store/credentials/google_chain.h"
-#include "zarrfs/store/listing.h"
-
-static bool list_bucket(void *service, ZfStore *store, const char *folder, ZfListing *listing,
-                        GError **error)
-{
-	return zf_listing_fetch(&zf_s3_listing, store, ((ZfBucket *)service)->prefix, folder,
-	                        listing, error);
-}
 
 static void free_bucket(void *service)
 {
@@ -79,7 +69,7 @@ static ZfStore *open_bucket(const ZfStore *base, const ZfAddress *address, const
 {
 	static const ZfServiceKind kind = { .dialect = { .prepare = zf_bucket_prepare,
 		                                         .classify = zf_bucket_classify },
-		                            .list = list_bucket,
+		                            .listing = &zf_s3_listing,
 		                            .free = free_bucket };
 	ZfBucket *bucket = g_memdup2(model, sizeof *model);
 	ZfStore store = *base;
@@ -95,11 +85,8 @@ static ZfStore *open_bucket(const ZfStore *base, const ZfAddress *address, const
 	store.remark = remark_on(bucket);
 
 	const char *host = endpoint ? bucket->endpoint.authority : bucket->name;
-	ZfStore *opened = zf_remote_open(&store, address, host, &kind, bucket, error);
 
-	if (opened)
-		opened->identity = g_strdup(bucket->endpoint.name);
-	return opened;
+	return zf_remote_open(&store, address, host, bucket->endpoint.name, &kind, bucket, error);
 }
 
 ZfStore *zf_s3_open(const ZfStore *base, const ZfAddress *address, GError **error)

@@ -10,7 +10,7 @@
 #include <zfp.h>
 #endif
 
-#include "zarrfs/base/inflate.h"
+#include "zarrfs/base/deflate.h"
 
 #define LZMA_MEMORY_LIMIT (256 * ZF_MIB)
 

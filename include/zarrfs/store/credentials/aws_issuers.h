@@ -3,18 +3,12 @@
 
 #include "zarrfs/store/credentials/credentials.h"
 
-typedef struct {
-	const char *endpoint, *region; /* of the token service; the endpoint may be NULL */
-	const char *arn;
-	const char *session_name, *external_id, *duration; /* each may be NULL */
-	const char *ca_file;                               /* as in net/trust.h */
-} ZfAwsRole;
-
 ZfCredentials *zf_credentials_from_process(const char *command, const char *origin, GError **error);
-ZfCredentials *zf_credentials_from_role(const ZfAwsRole *role, const ZfCredentials *caller,
+
+/* For a `caller` or, if that is NULL, for the token of a web identity. */
+ZfCredentials *zf_credentials_from_role(const char *arn, const char *region, GHashTable *profile,
+                                        const ZfCredentials *caller, const char *identity,
                                         GError **error);
-ZfCredentials *zf_credentials_from_web_identity(const ZfAwsRole *role, const char *token_file,
-                                                GError **error);
 
 /* These return NULL with no error where there is no such service, or it has no role to give. */
 ZfCredentials *zf_credentials_from_container(GError **error);

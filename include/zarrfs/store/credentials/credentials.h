@@ -14,8 +14,7 @@ typedef struct {
 	char *access_key, *secret_key, *token;
 	gint64 expires; /* microseconds since 1970, or 0 */
 	bool is_fixed;  /* asking again could not give others */
-	char *why_none; /* for anonymous ones: the failure of a login that the user has set up; or
-	                   NULL */
+	char *why_none; /* for anonymous ones: why the user's login has failed; or NULL */
 } ZfCredentials;
 
 /* Trims the parts, any of which may be NULL, and checks them. `origin` is for messages. */
@@ -29,6 +28,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfCredentials, zf_credentials_unref)
 
 /* May block. Credentials with no parts mean "anonymous". */
 typedef ZfCredentials *ZfFindCredentials(const void *context, GError **error);
+
+/*
+ * These take a ZfStoreOptions. The first two look where each cloud's own tools do, and the third
+ * runs --token-command.
+ */
+ZfFindCredentials zf_aws_find_credentials, zf_google_find_credentials, zf_find_commanded_token;
 
 typedef struct ZfCredentialCache ZfCredentialCache;
 

@@ -7,8 +7,7 @@
 /* After the first. A `value` of NULL leaves the field out. */
 void zf_add_form_field(GString *form, const char *name, const char *value);
 
-/* Blocks for the body of a 200 answer from the machine's own services. A `value` of NULL leaves the
- * header out. */
+/* Blocks for a 200 answer of the machine's own services. A NULL `value` leaves the header out. */
 GString *zf_ask_locally(const char *method, const char *url, const char *header, const char *value,
                         GError **error);
 

@@ -1,5 +1,4 @@
-/* A bucket that speaks S3: Amazon's, Google's, or any other service's. For the files of this
- * folder. */
+/* For the files of this folder: a bucket that speaks S3, at Amazon, Google or elsewhere. */
 #pragma once
 
 #include "zarrfs/store/remote.h"
@@ -35,6 +34,3 @@ char *zf_bucket_url(const ZfBucket *bucket);
 const char *zf_bucket_cure_for_denial(const ZfBucket *bucket);
 
 bool zf_is_region(const char *text);
-
-/* For an answer that says that the bucket is elsewhere. Whether asking again may now succeed. */
-bool zf_bucket_correct_region(ZfBucket *bucket, const ZfResponse *response);
