@@ -19,7 +19,7 @@ struct ZfCredentialCache {
 	ZfCredentials *credentials;
 	char *last_error;
 	gint64 tried_at;
-	bool is_wanted;
+	bool is_wanted, is_renewing;
 	gint64 renewed_at; /* the end of the last try, as a monotonic time, */
 	bool was_wanted;   /* and whether a refusal had asked for it */
 };
@@ -76,6 +76,8 @@ static gint64 due_locked(const ZfCredentialCache *cache)
 {
 	gint64 expires = cache->credentials->expires, soonest = cache->tried_at + LEAST_PAUSE;
 
+	if (cache->is_renewing)
+		return G_MAXINT64; /* or each refusal meanwhile would start another */
 	if (cache->is_wanted)
 		return soonest;
 	if (expires <= cache->tried_at)
@@ -87,6 +89,7 @@ static void renew_locked(ZfCredentialCache *cache)
 {
 	g_autoptr(GError) error = NULL;
 
+	cache->is_renewing = true;
 	g_mutex_unlock(&cache->lock);
 	g_autoptr(ZfCredentials) found = cache->find(cache->context, &error);
 	g_mutex_lock(&cache->lock);
@@ -94,7 +97,7 @@ static void renew_locked(ZfCredentialCache *cache)
 	cache->tried_at = g_get_real_time();
 	cache->renewed_at = g_get_monotonic_time();
 	cache->was_wanted = cache->is_wanted;
-	cache->is_wanted = false;
+	cache->is_wanted = cache->is_renewing = false;
 	g_free(cache->last_error);
 	cache->last_error = g_strdup(found ? found->why_none : error->message);
 	if (found && (found->access_key || found->token)) {

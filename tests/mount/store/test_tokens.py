@@ -153,6 +153,15 @@ def test_a_token_that_is_refused_again_fails_at_once(google, server):
     assert_unreadable(mounted, "a", "the credentials are refused")
 
 
+def test_refusals_during_a_renewal_start_no_other(google, server, tmp_path):
+    (tmp_path / "command").write_text("echo old")
+    mounted = google("--token-command", f"sh {tmp_path}/command")
+    (tmp_path / "command").write_text(f"echo run >> {tmp_path}/runs; sleep 1; echo new")
+    server.script(faults=[refusal(401, "AuthenticationRequired", when="Bearer old")])
+    check(mounted)
+    assert (tmp_path / "runs").read_text() == "run\n"
+
+
 @pytest.mark.parametrize("form", ["{}", '"{}"', '{{"msft:expiry": "soon", "token": "{}"}}'])
 def test_a_command_gives_azures_sas_in_any_usual_form(data, azurite, mount, tmp_path, form):
     address = azurite.upload(data.path, f"renewed{len(form)}", "a.zarr")
