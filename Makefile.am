@@ -348,6 +348,7 @@ unit_tests_SOURCES = \
 	tests/unit/base/json.c \
 	tests/unit/base/quota.c \
 	tests/unit/base/units.c \
+	tests/unit/base/workers.c \
 	tests/unit/cache/eviction.c \
 	tests/unit/cf/calendars.c \
 	tests/unit/cf/packing.c \

@@ -401,4 +401,5 @@ void zf_workers_cancel(ZfWorkers *workers, ZfTask *task)
 		g_cond_wait(&pool->task_ended, &pool->lock);
 		unqueue_locked(workers, task);
 	}
+	g_cond_broadcast(&pool->task_ended); /* to those who wait for its queue to empty */
 }

@@ -9,6 +9,7 @@ int main(void)
 	failures += run_json_tests();
 	failures += run_quota_tests();
 	failures += run_units_tests();
+	failures += run_workers_tests();
 	failures += run_eviction_tests();
 	failures += run_calendars_tests();
 	failures += run_packing_tests();

@@ -15,6 +15,7 @@ int run_checksum_tests(void);
 int run_json_tests(void);
 int run_quota_tests(void);
 int run_units_tests(void);
+int run_workers_tests(void);
 int run_eviction_tests(void);
 int run_calendars_tests(void);
 int run_packing_tests(void);
