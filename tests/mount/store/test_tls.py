@@ -64,8 +64,9 @@ def front(v2, server, certificates, tmp_path_factory):
 
 
 def read_in_turn(mounted, steps):
+    """Each is one request. In so small a netCDF file, several maps share a page."""
     for step in steps:
-        assert_same(read(mounted / "maps.nc", "a", step), VALUES[step])
+        assert_same(read(mounted / "maps.zarr", "a", step), VALUES[step])
 
 
 @pytest.mark.parametrize("cores", [1, 12])
