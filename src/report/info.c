@@ -97,6 +97,8 @@ cJSON *zf_describe_folder(const ZfQuestion *question, GError **error)
 		add_stores(json, dir->generation);
 	else if (container->describe)
 		container->describe(container, json);
+	if (question->tree->is_mounted && question->tree->services.tiers)
+		cJSON_AddTrueToObject(json, "keeps_chunks");
 
 	cJSON *variables = cJSON_AddArrayToObject(json, "variables");
 

@@ -410,6 +410,7 @@ def test_warm_says_when_it_has_not_warmed(v2, cache, options, status, cause):
 
 def test_warm_through_a_mount_judges_only_its_own_selection(v2, disk, mount):
     mounted = mount(write(v2), *disk, "--immutable", "--cache-size", "16M")
+    assert '"keeps_chunks"' in zarrfs("info", mounted.path, "--json").stdout
     whole = zarrfs("warm", mounted.path)
     assert (whole.returncode, "does not fit" in whole.stderr) == (1, True), whole.stderr
     part = zarrfs("warm", mounted / "isel/t=0")
