@@ -82,7 +82,6 @@ libzarrfs_a_SOURCES = \
 	src/array/part.c \
 	src/array/stored.c \
 	src/array/type.c \
-	src/zarr/chunk_shape.c \
 	src/zarr/codec.c \
 	src/zarr/codecs/checksums.c \
 	src/zarr/codecs/compressors.c \
@@ -102,11 +101,8 @@ libzarrfs_a_SOURCES = \
 	src/zarr/groups.c \
 	src/zarr/hierarchy.c \
 	src/zarr/metadata.c \
-	src/zarr/rectilinear.c \
 	src/zarr/shard.c \
 	src/zarr/storage.c \
-	src/zarr/v2.c \
-	src/zarr/v3.c \
 	src/cache/block.c \
 	src/cache/block_table.c \
 	src/cache/cache.c \
@@ -164,8 +160,6 @@ libzarrfs_a_SOURCES = \
 	src/container/icechunk/snapshot.c \
 	src/container/icechunk/virtual.c \
 	src/container/kerchunk/arrays.c \
-	src/container/kerchunk/completeness.c \
-	src/container/kerchunk/gen.c \
 	src/container/kerchunk/json.c \
 	src/container/kerchunk/json_set.c \
 	src/container/kerchunk/parquet_set.c \
@@ -248,7 +242,6 @@ libzarrfs_a_SOURCES = \
 	src/view/classic/classic.c \
 	src/view/classic/schema.c \
 	src/view/file.c \
-	src/view/hdf5/dense.c \
 	src/view/hdf5/header.c \
 	src/view/hdf5/heap.c \
 	src/view/hdf5/index.c \

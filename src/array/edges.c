@@ -1,7 +1,5 @@
 #include "zarrfs/array/edges.h"
 
-#include <stddef.h>
-
 #include "zarrfs/base/util.h"
 
 static ZfEdges *new_edges(const ZfCell *runs, size_t count)
@@ -18,25 +16,15 @@ ZfEdges *zf_edges_regular(uint64_t length)
 	return new_edges(&(ZfCell){ .length = length }, 1);
 }
 
-/* The last run whose field at this offset is at most `value`. */
-static const ZfCell *search(const ZfEdges *edges, size_t field, uint64_t value)
+/* The last run whose field, given as that of the first run, is at most `value`. */
+static const ZfCell *search(const ZfEdges *edges, const uint64_t *field, uint64_t value)
 {
-	size_t low = 0, high = edges->count;
-
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
-
-		if (zf_load_le((const char *)&edges->runs[middle] + field, sizeof value) <= value)
-			low = middle;
-		else
-			high = middle;
-	}
-	return &edges->runs[low];
+	return &edges->runs[zf_last_up_to(field, sizeof(ZfCell), edges->count, value)];
 }
 
 const ZfCell *zf_edges_run_at(const ZfEdges *edges, uint64_t element, uint64_t *end)
 {
-	const ZfCell *run = search(edges, offsetof(ZfCell, start), element);
+	const ZfCell *run = search(edges, &edges->runs->start, element);
 
 	*end = run + 1 < edges->runs + edges->count ? run[1].start : UINT64_MAX;
 	return run;
@@ -51,14 +39,14 @@ static ZfCell cell_of(const ZfCell *run, uint64_t passed)
 
 ZfCell zf_edges_at(const ZfEdges *edges, uint64_t element)
 {
-	const ZfCell *run = search(edges, offsetof(ZfCell, start), element);
+	const ZfCell *run = search(edges, &edges->runs->start, element);
 
 	return cell_of(run, (element - run->start) / run->length);
 }
 
 ZfCell zf_edges_nth(const ZfEdges *edges, uint64_t index)
 {
-	const ZfCell *run = search(edges, offsetof(ZfCell, index), index);
+	const ZfCell *run = search(edges, &edges->runs->index, index);
 
 	return cell_of(run, index - run->index);
 }

@@ -72,19 +72,10 @@ void zf_indices_unref(ZfIndices *indices)
 
 ZfSegment zf_indices_from(const ZfIndices *indices, uint64_t position)
 {
-	size_t low = 0, high = indices->count;
-
 	g_assert(position < indices->length);
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
 
-		if (indices->segments[middle].position <= position)
-			low = middle;
-		else
-			high = middle;
-	}
-
-	const ZfSegment *segment = &indices->segments[low];
+	const ZfSegment *segment = &indices->segments[zf_last_up_to(
+	        &indices->segments->position, sizeof *segment, indices->count, position)];
 	uint64_t passed = position - segment->position;
 
 	return (ZfSegment){ .start = segment->start + passed * segment->step,

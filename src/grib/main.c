@@ -31,12 +31,18 @@ static double number_of(const codes_handle *message, const char *key)
 	return codes_get_double(message, key, &value) == 0 ? value : 0;
 }
 
+static bool is_called(const codes_handle *message, const char *key, const char *name)
+{
+	char text[64] = "";
+
+	codes_get_string(message, key, text, &(size_t){ sizeof text });
+	return g_ascii_strcasecmp(text, name) == 0;
+}
+
 static bool has_regular_longitudes(const codes_handle *message)
 {
-	char type[64] = "";
-
-	codes_get_string(message, "gridType", type, &(size_t){ sizeof type });
-	return zf_is(type, "regular_ll") || zf_is(type, "regular_gg");
+	return is_called(message, "gridType", "regular_ll") ||
+	       is_called(message, "gridType", "regular_gg");
 }
 
 static bool read_field(codes_handle *message, const ZfGribRequest *request, Field *field,
@@ -195,14 +201,6 @@ static GPtrArray *split_fields(const char *bytes, size_t size)
 			g_ptr_array_add(fields, assemble(sections));
 	}
 	return fields;
-}
-
-static bool is_called(const codes_handle *message, const char *key, const char *name)
-{
-	char text[64] = "";
-
-	codes_get_string(message, key, text, &(size_t){ sizeof text });
-	return g_ascii_strcasecmp(text, name) == 0;
 }
 
 /* NCEP puts u and v in one message, so that the references to both are the same. */

@@ -41,8 +41,7 @@ ZfRegion zf_region_tiles(uint64_t start, const ZfTiling *tiling, uint64_t stride
 	return (ZfRegion){ start, size, read_tiles, tiling, stride };
 }
 
-/* Readahead is two windows of 128 KiB, or in newer kernels as long as the read, up to 1 MiB each.
- */
+/* Readahead is two windows of 128 KiB, or in newer kernels of the read's length up to 1 MiB. */
 uint64_t zf_hole_after(uint64_t size)
 {
 	return size > ZF_MIB ? ZF_MOST_READAHEAD
@@ -53,17 +52,10 @@ uint64_t zf_hole_after(uint64_t size)
 static const ZfRegion *region_from(const ZfFile *file, uint64_t offset)
 {
 	const ZfRegion *regions = (const ZfRegion *)file->regions->data;
-	size_t low = 0, high = file->regions->len - 1;
+	size_t count = file->regions->len;
+	size_t n = zf_last_up_to(&regions->start, sizeof *regions, count, offset);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (regions[middle].start + regions[middle].size > offset)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return &regions[low];
+	return &regions[offset < regions[n].start + regions[n].size ? n : MIN(n + 1, count - 1)];
 }
 
 static void read_file(const ZfView *view, uint64_t entry, uint64_t offset, size_t size, char *out,

@@ -93,10 +93,7 @@ static const ZfArray *coordinate_named(const ZfGroup *group, const char *name)
 	return array && zf_array_is_axis(array) ? array : NULL;
 }
 
-/*
- * The dimension that has this name in the group: its coordinate's,
- * else the first to be asked for.
- */
+/* The dimension of this name in the group: its coordinate's, else the first to be asked for. */
 static ZfDimension *principal(Builder *builder, ZfScope *scope, const ZfGroup *group,
                               const char *name, Length length)
 {

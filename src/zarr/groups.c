@@ -10,14 +10,6 @@ typedef struct {
 	GHashTable *groups; /* by path */
 } Builder;
 
-static ZfGroup *add_group(Builder *builder, ZfGroup *parent, const char *name)
-{
-	ZfGroup *group = zf_dataset_add_group(builder->dataset, parent, name);
-
-	g_hash_table_insert(builder->groups, group->path, group);
-	return group;
-}
-
 /* Consolidated metadata is free text: a path in it must not lead out of the store. */
 static bool check_path(const ZfHierarchy *hierarchy, char **names, GError **error)
 {
@@ -51,7 +43,8 @@ static ZfGroup *group_at(Builder *builder, char **names, size_t depth)
 		g_autofree char *path = g_strconcat(group->path, names[i], "/", NULL);
 		ZfGroup *child = g_hash_table_lookup(builder->groups, path);
 
-		group = child ? child : add_group(builder, group, names[i]);
+		group = child ? child : zf_dataset_add_group(builder->dataset, group, names[i]);
+		g_hash_table_insert(builder->groups, group->path, group);
 	}
 	return group;
 }
@@ -78,29 +71,25 @@ static bool place(Builder *builder, const char *path, const ZfDescribed *entry, 
 	return array != NULL;
 }
 
-static gboolean visit_entry(void *path, void *value, void *context)
-{
-	Builder *builder = context;
-	const ZfDescribed *entry = value;
-	g_autoptr(GError) error = NULL;
-
-	if (!entry->node.metadata || place(builder, path, entry, &error))
-		return false;
-
-	g_autofree char *label =
-	        *(char *)path ? g_strndup(path, strlen(path) - 1) : g_strdup("data");
-
-	zf_dataset_note_omission(builder->dataset, label, error->message);
-	return false;
-}
-
 ZfDataset *zf_dataset_parse(const ZfHierarchy *hierarchy)
 {
 	ZfDataset *dataset = zf_dataset_new(hierarchy->format, hierarchy->modified);
 	g_autoptr(GHashTable) groups = g_hash_table_new(g_str_hash, g_str_equal);
 	Builder builder = { .hierarchy = hierarchy, .dataset = dataset, .groups = groups };
 
-	g_tree_foreach(hierarchy->entries, visit_entry, &builder);
+	for (GTreeNode *at = g_tree_node_first(hierarchy->entries); at; at = g_tree_node_next(at)) {
+		const char *path = g_tree_node_key(at);
+		const ZfDescribed *entry = g_tree_node_value(at);
+		g_autoptr(GError) error = NULL;
+
+		if (!entry->node.metadata || place(&builder, path, entry, &error))
+			continue;
+
+		g_autofree char *label =
+		        *path ? g_strndup(path, strlen(path) - 1) : g_strdup("data");
+
+		zf_dataset_note_omission(dataset, label, error->message);
+	}
 	zf_dataset_sort(dataset);
 	return dataset;
 }

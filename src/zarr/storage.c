@@ -3,12 +3,43 @@
 #include <inttypes.h>
 
 #include "zarrfs/array/stored.h"
+#include "zarrfs/base/util.h"
+
+bool zf_object_codecs_parse(const cJSON *list, const ZfArray *array, const uint64_t *shape,
+                            ZfObjectCodecs *codecs, GError **error)
+{
+	const cJSON *only = cJSON_GetArraySize(list) == 1 ? list->child : NULL;
+	ZfForm object = { .type = array->type, .rank = array->rank, .fill = array->fill };
+
+	memcpy(object.shape, shape, array->rank * sizeof *shape);
+	if (zf_is(zf_extension_name(only), "sharding_indexed")) {
+		codecs->sharding =
+		        zf_sharding_new(zf_json_get(only, "configuration"), &object, error);
+		return codecs->sharding != NULL;
+	}
+	codecs->chain = zf_chain_new(3, array->type, array->rank, shape, array->fill, error);
+	return codecs->chain && zf_chain_add_v3(codecs->chain, list, error);
+}
+
+static void clear_codecs(void *data)
+{
+	ZfObjectCodecs *codecs = data;
+
+	g_clear_pointer(&codecs->chain, zf_chain_free);
+	g_clear_pointer(&codecs->sharding, zf_sharding_free);
+}
+
+static void free_codecs(void *codecs)
+{
+	clear_codecs(codecs);
+	g_free(codecs);
+}
 
 void zf_storage_free(ZfStorage *storage)
 {
-	g_clear_pointer(&storage->codecs, zf_chain_free);
-	g_clear_pointer(&storage->sharding, zf_sharding_free);
-	g_clear_pointer(&storage->rectilinear, zf_rectilinear_free);
+	clear_codecs(&storage->codecs);
+	g_clear_pointer(&storage->codecs_by_shape, g_hash_table_destroy);
+	g_mutex_clear(&storage->lock);
 	for (size_t d = 0; d < ZF_MAX_RANK; d++)
 		g_free(storage->object_edges[d]);
 	g_free(storage);
@@ -16,9 +47,13 @@ void zf_storage_free(ZfStorage *storage)
 
 ZfArray *zf_array_with_storage(const ZfArray *like, ZfStorage *storage, GError **error)
 {
-	const ZfSharding *sharding = storage->sharding;
+	const ZfSharding *sharding = storage->codecs.sharding;
 	ZfArray cut = *like;
 
+	g_mutex_init(&storage->lock);
+	if (storage->rectilinear)
+		storage->codecs_by_shape = g_hash_table_new_full(
+		        g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, free_codecs);
 	for (size_t d = 0; d < like->rank; d++) {
 		if (!storage->object_edges[d])
 			storage->object_edges[d] = zf_edges_regular(
@@ -35,9 +70,9 @@ ZfArray *zf_array_with_storage(const ZfArray *like, ZfStorage *storage, GError *
 
 const ZfChain *zf_array_codecs(const ZfArray *array)
 {
-	const ZfStorage *storage = array->storage;
+	const ZfObjectCodecs *codecs = &array->storage->codecs;
 
-	return storage->sharding ? storage->sharding->chunk_codecs : storage->codecs;
+	return codecs->sharding ? codecs->sharding->chunk_codecs : codecs->chain;
 }
 
 void zf_array_object_index(const ZfArray *array, uint64_t object, uint64_t *index)
@@ -52,22 +87,30 @@ void zf_array_object_index(const ZfArray *array, uint64_t object, uint64_t *inde
 bool zf_array_object_codecs(const ZfArray *array, uint64_t object, ZfObjectCodecs *codecs,
                             GError **error)
 {
+	ZfStorage *storage = array->storage;
 	uint64_t shape[ZF_MAX_RANK];
 
-	*codecs = (ZfObjectCodecs){ .chain = array->storage->codecs,
-		                    .sharding = array->storage->sharding };
-	if (!array->storage->rectilinear)
+	*codecs = storage->codecs;
+	if (!storage->rectilinear)
 		return true;
 	zf_array_object_index(array, object, shape);
 	for (size_t d = 0; d < array->rank; d++)
-		shape[d] = zf_edges_nth(array->storage->object_edges[d], shape[d]).length;
+		shape[d] = zf_edges_nth(storage->object_edges[d], shape[d]).length;
 
-	const ZfObjectCodecs *own =
-	        zf_rectilinear_codecs(array->storage->rectilinear, shape, error);
+	g_autoptr(GBytes) key = g_bytes_new(shape, array->rank * sizeof *shape);
+	ZF_LOCK_SCOPE(&storage->lock);
+	ZfObjectCodecs *own = g_hash_table_lookup(storage->codecs_by_shape, key);
 
-	if (own)
-		*codecs = *own;
-	return own != NULL;
+	if (!own) {
+		own = g_new0(ZfObjectCodecs, 1);
+		if (!zf_object_codecs_parse(storage->rectilinear, array, shape, own, error)) {
+			free_codecs(own);
+			return false;
+		}
+		g_hash_table_insert(storage->codecs_by_shape, g_steal_pointer(&key), own);
+	}
+	*codecs = *own;
+	return true;
 }
 
 void zf_array_find_shard(const ZfArray *array, uint64_t chunk, uint64_t *shard, uint64_t *entry)

@@ -22,8 +22,7 @@ ZfEdges *zf_edges_copy(const ZfEdges *edges);
 /* From a GArray of ZfCell, to which zf_edges_append() has added. */
 ZfEdges *zf_edges_new(const GArray *runs);
 
-/* Adds the cells that `count` elements from `first` on lie in, cut to those. They start at `start`.
- */
+/* Adds, from `start` on, the cells that `count` elements from `first` lie in, cut to those. */
 void zf_edges_append(GArray *runs, uint64_t start, const ZfEdges *edges, uint64_t first,
                      uint64_t count);
 

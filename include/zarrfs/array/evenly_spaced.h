@@ -1,5 +1,4 @@
-/* An array that the store implies and does not hold: evenly spaced values, as a raster's axis has.
- */
+/* An array that the store implies and does not hold: evenly spaced values, as a raster's axis. */
 #pragma once
 
 #include "zarrfs/array/dataset.h"

@@ -96,6 +96,24 @@ static inline int zf_compare_doubles(const void *a, const void *b)
 	return ZF_ORDER(*(const double *)a, *(const double *)b);
 }
 
+/* Of items that ascend by a field: the index of the last where that is at most `value`, or 0. */
+static inline size_t zf_last_up_to(const uint64_t *first_field, size_t item_size, size_t count,
+                                   uint64_t value)
+{
+	size_t low = 0, high = count;
+
+	while (high - low > 1) {
+		size_t middle = (low + high) / 2;
+
+		if (zf_load_le((const char *)first_field + middle * item_size, sizeof value) <=
+		    value)
+			low = middle;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 /* Orders a GPtrArray of strings by their bytes. */
 static inline int zf_compare_strings(const void *a, const void *b)
 {

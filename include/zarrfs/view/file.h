@@ -5,10 +5,7 @@
 
 #define ZF_PAGE_SIZE (4 * ZF_KIB)
 
-/*
- * libnetcdf reads the first 4 MiB of a file when it opens it, and
- * the kernel reads on from there.
- */
+/* libnetcdf reads the first 4 MiB of a file that it opens, and the kernel reads on from there. */
 #define ZF_FIRST_DATA (8 * ZF_MIB)
 
 #define ZF_MOST_READAHEAD (2 * ZF_MIB) /* past the end of a read */

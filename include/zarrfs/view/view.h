@@ -75,8 +75,7 @@ typedef struct {
 	/* For folders too. It takes any number, and is false for 0 and for what is no entry. */
 	bool (*parent)(const ZfView *view, uint64_t entry, uint64_t *folder);
 
-	/* Returns the bytes of metadata held, which fix the layout. `checksum` takes them, if
-	 * given. */
+	/* Returns the bytes of metadata held, which fix the layout. Any `checksum` takes them. */
 	uint64_t (*survey)(const ZfView *view, GChecksum *checksum);
 
 	void (*free)(ZfView *view);

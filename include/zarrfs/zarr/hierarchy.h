@@ -15,8 +15,7 @@ typedef struct {
 } ZfDescribed;
 
 typedef struct {
-	GTree *entries; /* a path, empty or ending with a slash, to its ZfDescribed; parents first
-	                 */
+	GTree *entries; /* a path, empty or ending with a slash, to a ZfDescribed; parents first */
 	GPtrArray *documents; /* that the entries point into */
 	int format;
 	int64_t modified;       /* of the root's document */

@@ -13,7 +13,3 @@ const cJSON *zf_node_annotation(const ZfNode *node, const char *name);
 
 /* Fails if a v3 group has a field that must be understood, and is not. */
 bool zf_check_group_fields(const ZfNode *group, GError **error);
-
-/* For metadata.c: these read what differs between the formats, into a `like` and its storage. */
-bool zf_array_parse_v2(ZfArray *array, GError **error);
-bool zf_array_parse_v3(ZfArray *array, GError **error);

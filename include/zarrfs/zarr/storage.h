@@ -5,15 +5,26 @@
 #pragma once
 
 #include "zarrfs/array/array.h"
-#include "zarrfs/zarr/rectilinear.h"
+#include "zarrfs/zarr/shard.h"
+
+/* One of the two is set. */
+typedef struct {
+	ZfChain *chain;
+	ZfSharding *sharding;
+} ZfObjectCodecs;
+
+/* A v3 list of codecs, for objects of this shape. It borrows the array's fill. */
+bool zf_object_codecs_parse(const cJSON *list, const ZfArray *array, const uint64_t *shape,
+                            ZfObjectCodecs *codecs, GError **error);
 
 typedef struct ZfStorage {
-	ZfChain *codecs; /* NULL if there is sharding */
-	ZfSharding *sharding;
+	ZfObjectCodecs codecs;              /* of the largest chunk or shard */
+	ZfEdges *object_edges[ZF_MAX_RANK]; /* may be left NULL for a regular grid */
 
-	/* In a rectilinear grid, the two above are those of the largest chunk or shard. */
-	ZfEdges *object_edges[ZF_MAX_RANK]; /* may be left NULL for a regular one */
-	ZfRectilinear *rectilinear;
+	/* If the objects differ in shape, their codecs are set up for each shape as it is met. */
+	const cJSON *rectilinear; /* the list of codecs, borrowed; or NULL for a regular grid */
+	GMutex lock;
+	GHashTable *codecs_by_shape;
 
 	bool key_has_prefix;
 	char separator;
@@ -28,7 +39,7 @@ ZfArray *zf_array_with_storage(const ZfArray *like, ZfStorage *storage, GError *
 /* Of any array. NULL unless it has chunks of its own, and those in shards. */
 static inline const ZfSharding *zf_array_sharding(const ZfArray *array)
 {
-	return zf_array_has_own_chunks(array) ? array->stored->storage->sharding : NULL;
+	return zf_array_has_own_chunks(array) ? array->stored->storage->codecs.sharding : NULL;
 }
 
 /* Chunks and shards are numbered in row-major order. Finds a chunk's shard, and its place in it. */
@@ -40,7 +51,7 @@ void zf_array_object_index(const ZfArray *array, uint64_t object, uint64_t *inde
 /* The codecs of its largest chunk. */
 const ZfChain *zf_array_codecs(const ZfArray *array);
 
-/* Those of one object. False if they do not suit its shape. */
+/* Those of one object, for any thread. False if they do not suit its shape. */
 bool zf_array_object_codecs(const ZfArray *array, uint64_t object, ZfObjectCodecs *codecs,
                             GError **error);
 

@@ -45,11 +45,11 @@ static size_t field(ZfFlat *flat, size_t table, size_t slot)
 	return offset ? table + offset : 0;
 }
 
-uint64_t zf_flat_number(ZfFlat *flat, size_t table, size_t slot, size_t size, uint64_t otherwise)
+uint64_t zf_flat_number(ZfFlat *flat, size_t table, size_t slot, size_t size)
 {
 	size_t position = field(flat, table, slot);
 
-	return position ? load(flat, position, size) : otherwise;
+	return position ? load(flat, position, size) : 0;
 }
 
 const char *zf_flat_struct(ZfFlat *flat, size_t table, size_t slot, size_t size)

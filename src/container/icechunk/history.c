@@ -5,6 +5,7 @@
 #include "zarrfs/cf/time/calendar.h"
 #include "zarrfs/container/icechunk/config.h"
 #include "zarrfs/container/icechunk/repo_file.h"
+#include "zarrfs/locate/references.h"
 
 #define MAX_REF_SIZE (64 * ZF_KIB)
 
@@ -61,16 +62,24 @@ static bool find_ref_file(const ZfIcechunkHistory *history, const char *name, Zf
 static GBytes *fetch_snapshot(ZfStore *store, ZfIcechunkId id, ZfIcechunkCommit *commit,
                               GError **error)
 {
-	g_autoptr(GBytes) snapshot = zf_icechunk_fetch_snapshot(store, id, error);
+	g_autofree char *key = g_strconcat("snapshots/", id.text, NULL);
+	g_auto(ZfFetched) file = zf_store_fetch_now(
+	        store, &(ZfFetch){ .key = key, .length = ZF_MAX_MANIFEST_BYTES, .urgent = true });
 
-	if (!snapshot)
-		return *error ? NULL
-		              : zf_fail_null(error, FAILED, "there is no snapshot %s", id.text);
-	if (zf_icechunk_read_commit(snapshot, commit, error) && zf_is(commit->id.text, id.text))
+	if (!file.bytes && !file.error)
+		return zf_fail_null(error, FAILED, "there is no snapshot %s", id.text);
+
+	g_autoptr(GBytes) snapshot =
+	        file.bytes ? zf_icechunk_unpack(file.bytes, ZF_ICECHUNK_SNAPSHOT,
+	                                        zf_store_memory(store), &file.error)
+	                   : NULL;
+
+	if (snapshot && zf_icechunk_read_commit(snapshot, commit, &file.error) &&
+	    zf_is(commit->id.text, id.text))
 		return g_steal_pointer(&snapshot);
-	if (!*error)
-		zf_set_error(error, INVALID, "the file holds another snapshot");
-	g_prefix_error(error, "snapshots/%s: ", id.text);
+	if (!file.error)
+		zf_set_error(&file.error, INVALID, "the file holds another snapshot");
+	g_propagate_prefixed_error(error, g_steal_pointer(&file.error), "%s: ", key);
 	return NULL;
 }
 

@@ -77,8 +77,7 @@ GBytes *zf_icechunk_manifest_decode(const char *key, GBytes *file, ZfMemory *mem
 		ZfFlatVector refs = zf_flat_vector(&flat, zf_flat_nth_table(&flat, arrays, n),
 		                                   ARRAY_REFS, ZF_FLAT_OFFSET);
 
-		references +=
-		        refs.count; /* arrays that shared one list would take quadratic time */
+		references += refs.count; /* arrays sharing one list would take quadratic time */
 		flat.is_damaged |= !refs.start || references > flat.size / ZF_FLAT_OFFSET;
 		check_order(&flat, refs);
 	}
@@ -153,10 +152,10 @@ bool zf_icechunk_manifest_find(GBytes *manifest, const char *node_id, size_t ran
 		.bytes = bytes.start ? flat.data + bytes.start : NULL,
 		.chunk_id = zf_flat_struct(&flat, table, CHUNK_ID, ZF_ICECHUNK_ID_SIZE),
 		.location = location_of(&flat, table),
-		.offset = zf_flat_number(&flat, table, OFFSET, 8, 0),
-		.length = bytes.start ? bytes.count : zf_flat_number(&flat, table, LENGTH, 8, 0),
+		.offset = zf_flat_number(&flat, table, OFFSET, 8),
+		.length = bytes.start ? bytes.count : zf_flat_number(&flat, table, LENGTH, 8),
 		.etag = zf_flat_string(&flat, table, ETAG),
-		.modified = (int64_t)zf_flat_number(&flat, table, MODIFIED, 4, 0),
+		.modified = (int64_t)zf_flat_number(&flat, table, MODIFIED, 4),
 	};
 	return (!flat.is_damaged && ref->length <= INT64_MAX &&
 	        (!table || !!ref->bytes + !!ref->chunk_id + !!ref->location == 1)) ||

@@ -101,20 +101,6 @@ GBytes *zf_icechunk_unpack(GBytes *file, ZfIcechunkType type, ZfMemory *memory, 
 	return g_steal_pointer(&body);
 }
 
-GBytes *zf_icechunk_fetch_snapshot(ZfStore *store, ZfIcechunkId id, GError **error)
-{
-	g_autofree char *key = g_strconcat("snapshots/", id.text, NULL);
-	g_auto(ZfFetched) file = zf_store_fetch_now(
-	        store, &(ZfFetch){ .key = key, .length = ZF_MAX_MANIFEST_BYTES, .urgent = true });
-	GBytes *body = file.bytes ? zf_icechunk_unpack(file.bytes, ZF_ICECHUNK_SNAPSHOT,
-	                                               zf_store_memory(store), &file.error)
-	                          : NULL;
-
-	if (file.error)
-		g_propagate_prefixed_error(error, g_steal_pointer(&file.error), "%s: ", key);
-	return body;
-}
-
 bool zf_icechunk_check(const ZfFlat *flat, GError **error)
 {
 	return !flat->is_damaged || zf_fail(error, INVALID, "the file is damaged");

@@ -30,7 +30,7 @@ static const char *id_of(ZfFlat *flat, size_t number)
 
 static size_t parent_of(ZfFlat *flat, size_t number)
 {
-	return zf_flat_number(flat, snapshot_at(flat, number), SNAPSHOT_PARENT, 4, 0);
+	return zf_flat_number(flat, snapshot_at(flat, number), SNAPSHOT_PARENT, 4);
 }
 
 static void check_refs(ZfFlat *flat, size_t slot)
@@ -42,7 +42,7 @@ static void check_refs(ZfFlat *flat, size_t slot)
 
 		flat->is_damaged |= zf_flat_vector(flat, ref, REF_NAME, 1).count > LONGEST_NAME ||
 		                    !zf_flat_string(flat, ref, REF_NAME) ||
-		                    !id_of(flat, zf_flat_number(flat, ref, REF_SNAPSHOT, 4, 0));
+		                    !id_of(flat, zf_flat_number(flat, ref, REF_SNAPSHOT, 4));
 	}
 }
 
@@ -58,7 +58,7 @@ bool zf_icechunk_repo_check(GBytes *repo, GError **error)
 	for (size_t n = 0; n < count && !flat.is_damaged; n++)
 		flat.is_damaged |= !id_of(&flat, n) || (parent_of(&flat, n) >= count &&
 		                                        parent_of(&flat, n) != NO_SNAPSHOT);
-	if (zf_flat_number(&flat, status, STATUS_AVAILABILITY, 1, 0) == OFFLINE)
+	if (zf_flat_number(&flat, status, STATUS_AVAILABILITY, 1) == OFFLINE)
 		return zf_fail(error, FAILED, "the repository has been taken offline: %.200s",
 		               reason ? reason : "no reason is given");
 	return zf_icechunk_check(&flat, error);
@@ -100,7 +100,7 @@ static size_t find_ref(ZfFlat *flat, size_t slot, const char *name)
 		size_t ref = zf_flat_nth_table(flat, refs, n);
 
 		if (zf_is(zf_flat_string(flat, ref, REF_NAME), name))
-			return zf_flat_number(flat, ref, REF_SNAPSHOT, 4, 0);
+			return zf_flat_number(flat, ref, REF_SNAPSHOT, 4);
 	}
 	return NO_SNAPSHOT;
 }
@@ -131,7 +131,7 @@ bool zf_icechunk_repo_find_at(GBytes *repo, int64_t time, ZfIcechunkId *id)
 	for (size_t left = list_of(&flat, SNAPSHOTS).count; left > 0 && number != NO_SNAPSHOT;
 	     left--) {
 		if ((int64_t)zf_flat_number(&flat, snapshot_at(&flat, number), SNAPSHOT_FLUSHED_AT,
-		                            8, 0) <= time) {
+		                            8) <= time) {
 			*id = zf_icechunk_id(id_of(&flat, number));
 			return true;
 		}

@@ -38,7 +38,7 @@ bool zf_icechunk_read_commit(GBytes *snapshot, ZfIcechunkCommit *commit, GError 
 	*commit = (ZfIcechunkCommit){
 		.id = id ? zf_icechunk_id(id) : (ZfIcechunkId){ "" },
 		.parent = parent ? zf_icechunk_id(parent) : (ZfIcechunkId){ "" },
-		.written_at = (int64_t)(zf_flat_number(&flat, root, FLUSHED_AT, 8, 0) & INT64_MAX),
+		.written_at = (int64_t)(zf_flat_number(&flat, root, FLUSHED_AT, 8) & INT64_MAX),
 		.message = message ? message : "",
 	};
 	flat.is_damaged |= !id;
@@ -53,8 +53,7 @@ static uint64_t bound_of(const Coverage *coverage, size_t d, bool is_end)
 
 static int compare_starts(const void *a, const void *b)
 {
-	return (bound_of(a, 0, false) > bound_of(b, 0, false)) -
-	       (bound_of(a, 0, false) < bound_of(b, 0, false));
+	return ZF_ORDER(bound_of(a, 0, false), bound_of(b, 0, false));
 }
 
 static Array *read_array(ZfIcechunkArrays *arrays, ZfFlat *flat, size_t node, size_t rank)
@@ -109,7 +108,7 @@ static bool read_node(ZfIcechunkArrays *arrays, ZfFlat *flat, size_t node, ZfHie
 	const ZfDescribed *entry = g_tree_lookup(hierarchy->entries, path);
 
 	flat->is_damaged |=
-	        entry->is_array != (zf_flat_number(flat, node, NODE_KIND, 1, 0) == IS_ARRAY);
+	        entry->is_array != (zf_flat_number(flat, node, NODE_KIND, 1) == IS_ARRAY);
 	if (entry->is_array)
 		g_hash_table_insert(
 		        arrays->by_path, g_steal_pointer(&path),
@@ -139,7 +138,7 @@ static void read_manifest_sizes(ZfIcechunkArrays *arrays, ZfFlat *flat, size_t r
 		size_t table = zf_flat_nth_table(flat, tables, n);
 
 		note_size(arrays, zf_flat_struct(flat, table, MANIFEST_ID, ZF_ICECHUNK_ID_SIZE),
-		          zf_flat_number(flat, table, MANIFEST_SIZE, 8, 0));
+		          zf_flat_number(flat, table, MANIFEST_SIZE, 8));
 	}
 }
 

@@ -37,7 +37,7 @@ static bool damaged(GError **error)
 
 static void parse_details(ZfByteReader *reader, Page *page, bool is_version_2)
 {
-	for (ZfThriftField field = { 0 }; zf_thrift_next(reader, &field);) {
+	for (ZfThriftField field = { 0 }; zf_thrift_next(reader, &field);)
 		if (field.id == 1)
 			page->count = zf_thrift_int(reader, &field);
 		else if (field.id == (is_version_2 ? 4 : 2))
@@ -48,9 +48,6 @@ static void parse_details(ZfByteReader *reader, Page *page, bool is_version_2)
 			page->level_size = zf_thrift_int(reader, &field);
 		else if (field.id == 7 && is_version_2)
 			page->is_compressed = zf_thrift_int(reader, &field);
-		else
-			zf_thrift_skip(reader, &field);
-	}
 }
 
 static bool parse_head(ZfByteReader *reader, Page *page)
@@ -65,8 +62,6 @@ static bool parse_head(ZfByteReader *reader, Page *page)
 		else if ((field.id == 5 || field.id == 7 || field.id == 8) &&
 		         zf_thrift_struct(reader, &field))
 			parse_details(reader, page, field.id == 8);
-		else
-			zf_thrift_skip(reader, &field);
 	}
 	return !reader->is_damaged && page->count >= 0 && page->count <= ZF_MAX_PARQUET_ROWS &&
 	       page->level_size >= 0 && page->level_size <= MIN(page->size, page->stored_size);

@@ -34,16 +34,15 @@ static void parse_schema_element(Parser *parser, bool is_root)
 	const char *name = "";
 	size_t length = 0;
 
-	for (ZfThriftField field = { 0 }; zf_thrift_next(reader, &field);) {
-		if (field.id == 1 || field.id == 3 || field.id == 5)
-			*(field.id == 1   ? &type
-			  : field.id == 3 ? &repetition
-			                  : &children) = zf_thrift_int(reader, &field);
+	for (ZfThriftField field = { 0 }; zf_thrift_next(reader, &field);)
+		if (field.id == 1)
+			type = zf_thrift_int(reader, &field);
+		else if (field.id == 3)
+			repetition = zf_thrift_int(reader, &field);
 		else if (field.id == 4)
 			name = zf_thrift_text(reader, &field, &length);
-		else
-			zf_thrift_skip(reader, &field);
-	}
+		else if (field.id == 5)
+			children = zf_thrift_int(reader, &field);
 	if (is_root)
 		return;
 
@@ -63,12 +62,9 @@ static void parse_column_metadata(Parser *parser, ZfParquetColumn *column)
 	ZfByteReader *reader = &parser->reader;
 	int64_t numbers[DICTIONARY + 1] = { 0 };
 
-	for (ZfThriftField field = { 0 }; zf_thrift_next(reader, &field);) {
+	for (ZfThriftField field = { 0 }; zf_thrift_next(reader, &field);)
 		if (field.id >= CODEC && field.id <= DICTIONARY && field.id != 8)
 			numbers[field.id] = zf_thrift_int(reader, &field);
-		else
-			zf_thrift_skip(reader, &field);
-	}
 
 	int64_t start = numbers[DICTIONARY] > 0 &&
 	                                (numbers[DATA] <= 0 || numbers[DICTIONARY] < numbers[DATA])
@@ -80,8 +76,7 @@ static void parse_column_metadata(Parser *parser, ZfParquetColumn *column)
 	if (reader->is_damaged)
 		return;
 
-	/* Some writers leave the dictionary out of the size, so the count of rows ends the pages.
-	 */
+	/* Some writers leave the dictionary out of the size, so only the rows end the pages. */
 	ZfParquetPart part = { .codec = numbers[CODEC],
 		               .rows = numbers[VALUES],
 		               .pages = { .at = parser->file + start,
@@ -92,12 +87,9 @@ static void parse_column_metadata(Parser *parser, ZfParquetColumn *column)
 
 static void parse_column_chunk(Parser *parser, ZfParquetColumn *column)
 {
-	for (ZfThriftField field = { 0 }; zf_thrift_next(&parser->reader, &field);) {
+	for (ZfThriftField field = { 0 }; zf_thrift_next(&parser->reader, &field);)
 		if (field.id == 3 && zf_thrift_struct(&parser->reader, &field))
 			parse_column_metadata(parser, column);
-		else
-			zf_thrift_skip(&parser->reader, &field);
-	}
 }
 
 static void parse_row_group(Parser *parser)
@@ -107,8 +99,8 @@ static void parse_row_group(Parser *parser)
 
 	for (ZfThriftField field = { 0 }; zf_thrift_next(reader, &field);) {
 		if (field.id != 1)
-			zf_thrift_skip(reader, &field);
-		else if (zf_thrift_list(reader, &field) != columns->len)
+			continue;
+		if (zf_thrift_list(reader, &field) != columns->len)
 			reader->is_damaged = true;
 		else
 			ZF_EACH (ZfParquetColumn, column, columns)
@@ -121,8 +113,8 @@ static void parse_file_metadata(Parser *parser)
 	ZfByteReader *reader = &parser->reader;
 
 	for (ZfThriftField field = { 0 }; zf_thrift_next(reader, &field);) {
-		bool is_list = field.id == 2 || field.id == 4;
-		uint64_t count = is_list ? zf_thrift_list(reader, &field) : 0;
+		uint64_t count =
+		        field.id == 2 || field.id == 4 ? zf_thrift_list(reader, &field) : 0;
 
 		for (uint64_t i = 0; i < count && !reader->is_damaged; i++) {
 			if (field.id == 2)
@@ -132,8 +124,6 @@ static void parse_file_metadata(Parser *parser)
 		}
 		if (field.id == 3)
 			parser->footer->rows = zf_thrift_int(reader, &field);
-		else if (!is_list)
-			zf_thrift_skip(reader, &field);
 	}
 }
 

@@ -45,7 +45,7 @@ static int64_t read_zigzag(ZfByteReader *reader)
 	return (int64_t)(value >> 1 ^ -(value & 1));
 }
 
-bool zf_thrift_next(ZfByteReader *reader, ZfThriftField *field)
+static bool read_field_head(ZfByteReader *reader, ZfThriftField *field)
 {
 	int head = (int)zf_read_fixed(reader, 1);
 
@@ -97,27 +97,37 @@ static void skip_value(ZfByteReader *reader, int type, int depth)
 		type = count ? (int)zf_read_fixed(reader, 1) : 0;
 		skip_items(reader, 2 * count, type >> 4, type & 15, depth + 1);
 	} else if (type == STRUCT) {
-		while (zf_thrift_next(reader, &field))
+		while (read_field_head(reader, &field))
 			skip_value(reader, field.type, depth + 1);
 	}
 }
 
-void zf_thrift_skip(ZfByteReader *reader, const ZfThriftField *field)
+bool zf_thrift_next(ZfByteReader *reader, ZfThriftField *field)
 {
-	skip_value(reader, field->type, 0);
+	if (field->is_unread)
+		skip_value(reader, field->type, 0);
+	field->is_unread = true;
+	return read_field_head(reader, field);
 }
 
-int64_t zf_thrift_int(ZfByteReader *reader, const ZfThriftField *field)
+static bool take(ZfByteReader *reader, ZfThriftField *field, bool has_right_type)
+{
+	field->is_unread = false;
+	return expect(reader, has_right_type);
+}
+
+int64_t zf_thrift_int(ZfByteReader *reader, ZfThriftField *field)
 {
 	if (field->type == IS_TRUE || field->type == IS_FALSE)
 		return field->type == IS_TRUE;
-	return expect(reader, field->type >= INT16 && field->type <= INT64) ? read_zigzag(reader)
-	                                                                    : 0;
+	return take(reader, field, field->type >= INT16 && field->type <= INT64)
+	               ? read_zigzag(reader)
+	               : 0;
 }
 
-const char *zf_thrift_text(ZfByteReader *reader, const ZfThriftField *field, size_t *size)
+const char *zf_thrift_text(ZfByteReader *reader, ZfThriftField *field, size_t *size)
 {
-	*size = expect(reader, field->type == BINARY) ? zf_read_varint(reader) : 0;
+	*size = take(reader, field, field->type == BINARY) ? zf_read_varint(reader) : 0;
 
 	const char *text = (const char *)zf_read_bytes(reader, *size);
 
@@ -125,10 +135,11 @@ const char *zf_thrift_text(ZfByteReader *reader, const ZfThriftField *field, siz
 	return text ? text : "";
 }
 
-uint64_t zf_thrift_list(ZfByteReader *reader, const ZfThriftField *field)
+uint64_t zf_thrift_list(ZfByteReader *reader, ZfThriftField *field)
 {
 	int type = 0;
-	uint64_t count = expect(reader, field->type == LIST) ? read_list_head(reader, &type) : 0;
+	uint64_t count =
+	        take(reader, field, field->type == LIST) ? read_list_head(reader, &type) : 0;
 
 	return expect(reader, count == 0 || (type == STRUCT &&
 	                                     count <= (uint64_t)(reader->end - reader->at)))
@@ -136,7 +147,7 @@ uint64_t zf_thrift_list(ZfByteReader *reader, const ZfThriftField *field)
 	               : 0;
 }
 
-bool zf_thrift_struct(ZfByteReader *reader, const ZfThriftField *field)
+bool zf_thrift_struct(ZfByteReader *reader, ZfThriftField *field)
 {
-	return expect(reader, field->type == STRUCT);
+	return take(reader, field, field->type == STRUCT);
 }

@@ -102,10 +102,7 @@ static void add_field(Builder *builder, const ZfVariable *variable)
 	g_ptr_array_add(builder->schema->fields, g_memdup2(&field, sizeof field));
 }
 
-/*
- * Records interleave the variables, so reading one touches all:
- * they are used only when asked for.
- */
+/* Records interleave the variables, so reading one touches all: use them only if asked. */
 static void choose_records(Builder *builder, bool on_time)
 {
 	const ZfDimension *records = empty_records(builder->root);

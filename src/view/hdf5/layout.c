@@ -21,7 +21,7 @@ static bool is_literal(const ZfStorage *storage)
 }
 
 static bool add_storage(ZfLayout *layout, ZfFile *file, const ZfVariable *variable,
-                        ZfPurpose purpose, const ZfViewOptions *options, GError **error)
+                        ZfPurpose purpose, GError **error)
 {
 	ZfStorage *storage = zf_file_own(file, g_new0(ZfStorage, 1));
 
@@ -29,7 +29,7 @@ static bool add_storage(ZfLayout *layout, ZfFile *file, const ZfVariable *variab
 	g_ptr_array_add(layout->storages, storage);
 	g_hash_table_insert(layout->by_variable, (void *)variable, storage);
 	return zf_choose_tiling(variable->array, variable->role, &variable->encoding, purpose,
-	                        &options->shapes, &storage->tiling, error);
+	                        &layout->options->shapes, &storage->tiling, error);
 }
 
 static uint64_t slab_bytes(const ZfTiling *tiling)
@@ -148,7 +148,7 @@ bool zf_layout_plan(ZfLayout *layout, ZfFile *file, const ZfModel *model, ZfPurp
 		              g_hash_table_new(NULL, NULL), options };
 	ZF_EACH (ZfScope, scope, model->scopes)
 		ZF_EACH (ZfVariable, variable, scope->variables)
-			if (!add_storage(layout, file, variable, purpose, options, error))
+			if (!add_storage(layout, file, variable, purpose, error))
 				return false;
 	choose_unlimited(layout, model, purpose, options->unlimited);
 	ZF_EACH (ZfStorage, storage, layout->storages)
@@ -183,8 +183,7 @@ static uint64_t choose_stride(uint64_t size, unsigned widening)
 	return wide <= size + size * widening / 100 ? wide : least;
 }
 
-/* Tiles may touch if all need the same source chunks. Returns the one long hole that then follows.
- */
+/* Tiles may touch if all need the same source chunks. Returns the long hole that then follows. */
 static uint64_t space_tiles(ZfStorage *storage, unsigned widening)
 {
 	const ZfTiling *tiling = &storage->tiling;

@@ -27,6 +27,7 @@ typedef struct {
 	GPtrArray *entries;
 	GPtrArray *arrays; /* their folders, in the order of their chunks' numbers */
 	uint64_t next_chunk;
+	cJSON *listed; /* the consolidated metadata, while the view is built */
 
 	GHashTable *roles;
 	ZfFrozenShapes *frozen_shapes;
@@ -34,11 +35,6 @@ typedef struct {
 	const ZfViewOptions *options;
 	atomic_bool is_frozen;
 } Folder;
-
-typedef struct {
-	Folder *folder;
-	cJSON *listed;
-} Builder;
 
 static const Entry *entry_at(const ZfView *view, uint64_t number)
 {
@@ -233,21 +229,20 @@ static Entry *add_entry(Folder *folder, Entry *parent, const char *name, const c
 	return entry;
 }
 
-static void finish_folder(Builder *builder, Entry *entry, const char *path, cJSON *documents)
+static void finish_folder(Folder *folder, Entry *entry, const char *path, cJSON *documents)
 {
-	int format = builder->folder->format;
 	const cJSON *document;
 
 	if (!*path)
-		zf_consolidate(documents, g_steal_pointer(&builder->listed), format);
+		zf_consolidate(documents, g_steal_pointer(&folder->listed), folder->format);
 	cJSON_ArrayForEach (document, documents) {
 		g_autofree char *text = zf_json_print(document);
 
-		add_entry(builder->folder, entry, document->string, text);
+		add_entry(folder, entry, document->string, text);
 	}
 	g_ptr_array_sort(entry->children, compare_entries);
 	if (*path)
-		zf_list_documents(builder->listed, path, documents, format);
+		zf_list_documents(folder->listed, path, documents, folder->format);
 	cJSON_Delete(documents);
 }
 
@@ -289,10 +284,9 @@ bool zf_zarr_view_freeze(ZfView *view, GError **error)
 	return true;
 }
 
-static bool add_array(Builder *builder, Entry *parent, const ZfGroup *group, const ZfArray *array,
+static bool add_array(Folder *folder, Entry *parent, const ZfGroup *group, const ZfArray *array,
                       GError **error)
 {
-	Folder *folder = builder->folder;
 	Entry *entry = add_entry(folder, parent, array->name, NULL);
 	ZfEncoding unchanged = zf_encoding_unchanged(array->type);
 	ZfShownArray shown = as_shown(folder, array);
@@ -315,23 +309,22 @@ static bool add_array(Builder *builder, Entry *parent, const ZfGroup *group, con
 	entry->first_chunk = folder->next_chunk;
 	folder->next_chunk += tiling.count;
 	g_ptr_array_add(folder->arrays, entry);
-	finish_folder(builder, entry, path,
+	finish_folder(folder, entry, path,
 	              zf_describe_array(&tiling, folder->format, folder->options));
 	return true;
 }
 
-static bool add_group(Builder *builder, Entry *parent, const ZfGroup *group, GError **error)
+static bool add_group(Folder *folder, Entry *parent, const ZfGroup *group, GError **error)
 {
-	Entry *entry = add_entry(builder->folder, parent, group->name, NULL);
+	Entry *entry = add_entry(folder, parent, group->name, NULL);
 
 	ZF_EACH (ZfArray, array, group->arrays)
-		if (!add_array(builder, entry, group, array, error))
+		if (!add_array(folder, entry, group, array, error))
 			return false;
 	ZF_EACH (ZfGroup, subgroup, group->groups)
-		if (!add_group(builder, entry, subgroup, error))
+		if (!add_group(folder, entry, subgroup, error))
 			return false;
-	finish_folder(builder, entry, group->path,
-	              zf_describe_group(group, builder->folder->format));
+	finish_folder(folder, entry, group->path, zf_describe_group(group, folder->format));
 	return true;
 }
 
@@ -341,20 +334,20 @@ ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfFrozenSh
 	static const ZfViewKind kind = { stat_entry,    read_entry,  NULL,   lookup,     child,
 		                         check_listing, find_parent, survey, free_folder };
 	Folder *folder = g_new(Folder, 1);
-	Builder builder = { .folder = folder, .listed = cJSON_CreateObject() };
 
 	*folder = (Folder){ .view.kind = &kind,
 		            .format = options->zarr_format ? options->zarr_format : dataset->format,
 		            .entries = g_ptr_array_new_with_free_func(free_entry),
 		            .arrays = g_ptr_array_new(),
 		            .next_chunk = FIRST_CHUNK,
+		            .listed = cJSON_CreateObject(),
 		            .roles = roles,
 		            .frozen_shapes = frozen_shapes,
 		            .purpose = purpose,
 		            .options = options };
-	if (add_group(&builder, NULL, dataset->root, error))
+	if (add_group(folder, NULL, dataset->root, error))
 		return &folder->view;
-	cJSON_Delete(builder.listed);
+	cJSON_Delete(folder->listed);
 	free_folder(&folder->view);
 	return NULL;
 }

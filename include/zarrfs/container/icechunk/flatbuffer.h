@@ -22,7 +22,7 @@ ZfFlat zf_flat_of(GBytes *bytes);
 size_t zf_flat_root(ZfFlat *flat);
 
 /* The fields of a table, by slot. */
-uint64_t zf_flat_number(ZfFlat *flat, size_t table, size_t slot, size_t size, uint64_t otherwise);
+uint64_t zf_flat_number(ZfFlat *flat, size_t table, size_t slot, size_t size);
 const char *zf_flat_struct(ZfFlat *flat, size_t table, size_t slot, size_t size);
 size_t zf_flat_table(ZfFlat *flat, size_t table, size_t slot);
 const char *zf_flat_string(ZfFlat *flat, size_t table, size_t slot); /* with no NUL inside */

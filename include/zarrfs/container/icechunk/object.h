@@ -25,8 +25,5 @@ typedef enum {
 /* Gives the FlatBuffer. */
 GBytes *zf_icechunk_unpack(GBytes *file, ZfIcechunkType type, ZfMemory *memory, GError **error);
 
-/* Blocks. The error names the file. NULL with none says that there is no such snapshot. */
-GBytes *zf_icechunk_fetch_snapshot(ZfStore *store, ZfIcechunkId id, GError **error);
-
 /* Fails if the buffer is damaged. */
 bool zf_icechunk_check(const ZfFlat *flat, GError **error);

@@ -5,10 +5,9 @@
 #include "zarrfs/zarr/hierarchy.h"
 
 typedef struct {
-	ZfIcechunkId id,
-	        parent;      /* only format 1 names a parent here; otherwise its text is empty */
-	int64_t written_at;  /* microseconds since 1970 */
-	const char *message; /* within the snapshot */
+	ZfIcechunkId id, parent; /* only format 1 names a parent; otherwise its text is empty */
+	int64_t written_at;      /* microseconds since 1970 */
+	const char *message;     /* within the snapshot */
 } ZfIcechunkCommit;
 
 bool zf_icechunk_read_commit(GBytes *snapshot, ZfIcechunkCommit *commit, GError **error);

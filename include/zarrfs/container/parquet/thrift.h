@@ -15,21 +15,21 @@ const uint8_t *zf_read_bytes(ZfByteReader *reader, uint64_t size);
 uint64_t zf_read_fixed(ZfByteReader *reader, size_t size);
 uint64_t zf_read_varint(ZfByteReader *reader);
 
-/* Starts as zeros for each struct. Its value is to be read or skipped before the next. */
+/* Starts as zeros for each struct. */
 typedef struct {
 	int id, type;
+	bool is_unread;
 } ZfThriftField;
 
-/* False at the struct's end. */
+/* Passes the value of the field before, unless that was read. False at the struct's end. */
 bool zf_thrift_next(ZfByteReader *reader, ZfThriftField *field);
-void zf_thrift_skip(ZfByteReader *reader, const ZfThriftField *field);
 
 /* An integer of any width, or a boolean. */
-int64_t zf_thrift_int(ZfByteReader *reader, const ZfThriftField *field);
+int64_t zf_thrift_int(ZfByteReader *reader, ZfThriftField *field);
 
 /* Text, which ends with no NUL. */
-const char *zf_thrift_text(ZfByteReader *reader, const ZfThriftField *field, size_t *size);
+const char *zf_thrift_text(ZfByteReader *reader, ZfThriftField *field, size_t *size);
 
 /* These enter a value. The first gives the count of the structs that follow. */
-uint64_t zf_thrift_list(ZfByteReader *reader, const ZfThriftField *field);
-bool zf_thrift_struct(ZfByteReader *reader, const ZfThriftField *field);
+uint64_t zf_thrift_list(ZfByteReader *reader, ZfThriftField *field);
+bool zf_thrift_struct(ZfByteReader *reader, ZfThriftField *field);

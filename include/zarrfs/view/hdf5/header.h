@@ -4,8 +4,7 @@
 #include "zarrfs/view/hdf5/index.h"
 
 typedef struct {
-	GString *messages;
-	GPtrArray *attributes; /* message bodies, as GStrings */
+	GPtrArray *messages, *attributes; /* of GString */
 } ZfHeader;
 
 ZfHeader zf_header_begin(void);

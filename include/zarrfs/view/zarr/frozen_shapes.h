@@ -36,7 +36,6 @@ typedef struct {
 bool zf_frozen_shapes_apply(ZfFrozenShapes *shapes, const ZfShownArray *shown, uint64_t *tile,
                             GError **error);
 
-/* Call before a reader sees the array. Also fails if another tile is frozen, or there is no room.
- */
+/* Call before a reader sees it. Also fails if another tile is frozen, or there is no room. */
 bool zf_frozen_shapes_freeze(ZfFrozenShapes *shapes, const ZfShownArray *shown,
                              const uint64_t *tile, GError **error);
