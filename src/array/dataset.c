@@ -33,33 +33,20 @@ ZfGroup *zf_dataset_add_group(ZfDataset *dataset, ZfGroup *parent, const char *n
 	return group;
 }
 
-static void free_omitted(void *data)
-{
-	ZfOmitted *omitted = data;
-
-	g_free(omitted->label);
-	g_free(omitted->cause);
-	g_free(omitted);
-}
-
 void zf_dataset_note_omission(ZfDataset *dataset, const char *label, const char *cause)
 {
 	ZfOmitted omitted = { .label = g_strdup(label), .cause = g_strdup(cause) };
 
+	g_ptr_array_add(dataset->kept, omitted.label);
+	g_ptr_array_add(dataset->kept, omitted.cause);
 	g_ptr_array_add(dataset->omitted, g_memdup2(&omitted, sizeof omitted));
 	zf_add_printf(dataset->omissions, "%s: left out: %s", label, cause);
 }
 
-/* Arrays and groups both begin with their name. */
-static int compare_names(const void *a, const void *b)
-{
-	return zf_compare_strings(*(void *const *)a, *(void *const *)b);
-}
-
 void zf_group_sort(ZfGroup *group)
 {
-	g_ptr_array_sort(group->arrays, compare_names);
-	g_ptr_array_sort(group->groups, compare_names);
+	g_ptr_array_sort(group->arrays, zf_compare_named);
+	g_ptr_array_sort(group->groups, zf_compare_named);
 }
 
 void zf_dataset_sort(ZfDataset *dataset)
@@ -84,7 +71,7 @@ ZfDataset *zf_dataset_new(int format, int64_t modified)
 		.stored = dataset,
 		.format = format,
 		.modified = modified,
-		.omitted = g_ptr_array_new_with_free_func(free_omitted),
+		.omitted = g_ptr_array_new_with_free_func(g_free),
 		.omissions = g_ptr_array_new_with_free_func(g_free),
 		.notes = g_ptr_array_new_with_free_func(g_free),
 		.warnings = g_ptr_array_new_with_free_func(g_free),
@@ -143,24 +130,14 @@ GPtrArray *zf_dataset_arrays(const ZfDataset *dataset)
 	return arrays;
 }
 
-static const void *find_named(const GPtrArray *sorted, const char *name)
-{
-	const void *key = &name;
-	void **found = sorted->len ? bsearch(&key, sorted->pdata, sorted->len, sizeof(void *),
-	                                     compare_names)
-	                           : NULL;
-
-	return found ? *found : NULL;
-}
-
 const ZfArray *zf_group_find(const ZfGroup *group, const char *name)
 {
-	return find_named(group->arrays, name);
+	return zf_find_named(group->arrays, name);
 }
 
 const ZfGroup *zf_group_find_child(const ZfGroup *group, const char *name)
 {
-	return find_named(group->groups, name);
+	return zf_find_named(group->groups, name);
 }
 
 const ZfGroup *zf_group_holder(const ZfGroup *group, const char *name)

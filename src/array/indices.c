@@ -102,11 +102,6 @@ ZfIndices *zf_indices_pick(const ZfIndices *indices, const ZfIndices *positions)
 	return zf_indices_new(segments);
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-	return ZF_ORDER(((const ZfSegment *)a)->start, ((const ZfSegment *)b)->start);
-}
-
 /* The chunks from `first` up to `end` all have an index. Both count in indices. */
 typedef struct {
 	uint64_t first, end;
@@ -154,7 +149,7 @@ ZfIndices *zf_indices_one_per_chunk(const ZfIndices *indices, const ZfEdges *edg
 	Covered covered = { 0 };
 
 	g_array_sort(g_array_append_vals(sorted, indices->segments, indices->count),
-	             compare_starts);
+	             zf_compare_uint64s); /* by their starts */
 	for (guint i = 0; i < sorted->len; i++)
 		add_runs(segments, g_array_index(sorted, ZfSegment, i), edges, &covered);
 	return zf_indices_new(segments);

@@ -102,14 +102,6 @@ ZfNumber zf_type_least(ZfType type)
 	return type.kind == ZF_UINT ? 0 : -zf_type_most(type) - 1;
 }
 
-static bool integer_to_bits(ZfType type, ZfNumber number, uint64_t *bits)
-{
-	if (!(number > zf_type_least(type) - 1 && number < zf_type_most(type) + 1))
-		return false;
-	*bits = number < 0 ? (uint64_t)(int64_t)number : (uint64_t)number;
-	return true;
-}
-
 bool zf_number_store(ZfType type, ZfNumber number, void *element)
 {
 	Word word = { 0 };
@@ -122,7 +114,9 @@ bool zf_number_store(ZfType type, ZfNumber number, void *element)
 		word.single = (float)number;
 	else if (type.kind == ZF_FLOAT)
 		word.bits = half_from_double((double)number);
-	else if (!integer_to_bits(type, number, &word.bits))
+	else if (number > zf_type_least(type) - 1 && number < zf_type_most(type) + 1)
+		word.bits = number < 0 ? (uint64_t)(int64_t)number : (uint64_t)number;
+	else
 		return false;
 	if (type.big_endian)
 		word.bits = __builtin_bswap64(word.bits << (64 - 8 * type.size));

@@ -76,15 +76,7 @@ bool zf_type_is_text(ZfType type)
 
 size_t zf_type_word_size(ZfType type)
 {
-	switch (type.kind) {
-	case ZF_BYTES:
-	case ZF_STRING:
-		return 1;
-	case ZF_UNICODE:
-		return 4;
-	case ZF_COMPLEX:
-		return type.size / 2;
-	default:
-		return type.size;
-	}
+	if (zf_type_is_text(type))
+		return type.kind == ZF_UNICODE ? 4 : 1;
+	return type.kind == ZF_COMPLEX ? type.size / 2 : type.size;
 }

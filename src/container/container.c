@@ -35,14 +35,9 @@ static const struct {
 
 #define KINDS G_N_ELEMENTS(kinds)
 
-static ZfFetch fetch_for_mark(const char *key)
+static ZfFetch first_byte_of(const char *key)
 {
-	bool is_file = zf_is(key, ZF_OWN_KEY);
-
-	return (ZfFetch){ .key = key,
-		          .extent = is_file ? ZF_SPAN : ZF_WHOLE,
-		          .length = is_file ? 1 : ZF_MAX_DOCUMENT_SIZE,
-		          .urgent = true };
+	return (ZfFetch){ .key = key, .extent = ZF_SPAN, .length = 1, .urgent = true };
 }
 
 /* Web servers refuse to send a folder in many ways, and buckets may deny what is absent. */
@@ -55,12 +50,14 @@ static bool tells_nothing(size_t kind, const ZfFetched *mark)
 /* Without an error, false means that no kind from `first` on is there. */
 static bool open_marked(ZfContainer *container, ZfOrigin *origin, size_t first, GError **error)
 {
-	ZfFetch fetches[KINDS] = { 0 };
+	ZfFetch fetches[KINDS] = { [KINDS - 1] = first_byte_of(ZF_OWN_KEY) };
 	ZfFetched marks[KINDS];
 	size_t kind = first;
 
-	for (size_t i = first; i < KINDS; i++)
-		fetches[i] = fetch_for_mark(kinds[i].key);
+	for (size_t i = first; i < KINDS - 1; i++)
+		fetches[i] = (ZfFetch){ .key = kinds[i].key,
+			                .length = ZF_MAX_DOCUMENT_SIZE,
+			                .urgent = true };
 	zf_store_fetch_all(origin->store, fetches + first, KINDS - first, marks + first);
 	while (kind < KINDS && tells_nothing(kind, &marks[kind]))
 		kind++;
@@ -96,11 +93,7 @@ bool zf_holds_container(ZfStore *store)
 	bool has_mark = false;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(fetches); i++)
-		fetches[i] =
-		        (ZfFetch){ .key = zf_store_marks[i] ? zf_store_marks[i] : ICECHUNK_1_MARK,
-			           .extent = ZF_SPAN,
-			           .length = 1,
-			           .urgent = true };
+		fetches[i] = first_byte_of(zf_store_marks[i] ? zf_store_marks[i] : ICECHUNK_1_MARK);
 	zf_store_fetch_all(store, fetches, G_N_ELEMENTS(fetches), found);
 	for (size_t i = 0; i < G_N_ELEMENTS(found); i++) {
 		has_mark |= found[i].bytes != NULL;
@@ -111,12 +104,8 @@ bool zf_holds_container(ZfStore *store)
 
 bool zf_is_named_as_container(const char *name)
 {
-	static const char *const suffixes[] = { ".zip", ".json", ".json.gz", ".json.zst" };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
-		if (g_str_has_suffix(name, suffixes[i]))
-			return true;
-	return false;
+	return g_str_has_suffix(name, ".zip") || g_str_has_suffix(name, ".json") ||
+	       g_str_has_suffix(name, ".json.gz") || g_str_has_suffix(name, ".json.zst");
 }
 
 /* A name only saves requests, to which some servers would not answer that nothing is there. */

@@ -13,11 +13,6 @@ struct ZfDatasetRecords {
 	GTree *by_path;
 };
 
-static int compare_paths(const void *a, const void *b, void *unused)
-{
-	return strcmp(a, b);
-}
-
 static void free_record(void *record)
 {
 	zf_frozen_shapes_free(((ZfDatasetRecord *)record)->frozen_shapes);
@@ -29,7 +24,7 @@ ZfDatasetRecords *zf_records_new(ZfMemory *memory)
 	ZfDatasetRecords *records = g_new(ZfDatasetRecords, 1);
 
 	*records = (ZfDatasetRecords){ .memory = memory,
-		                       .by_path = g_tree_new_full(compare_paths, NULL, g_free,
+		                       .by_path = g_tree_new_full(zf_compare_keys, NULL, g_free,
 		                                                  free_record) };
 	g_mutex_init(&records->lock);
 	return records;

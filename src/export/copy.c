@@ -98,7 +98,7 @@ static void end_read(void *context, const char *bytes, const GError *error)
 
 static Batch next_batch(Copier *copier)
 {
-	const GArray *regions = zf_file_regions(copier->view);
+	const GArray *regions = ((const ZfFile *)copier->view)->regions;
 	const ZfRegion *region = &g_array_index(regions, ZfRegion, copier->region);
 
 	if (copier->started == region->start + region->size)

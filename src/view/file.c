@@ -159,8 +159,3 @@ void *zf_file_own(ZfFile *file, void *memory)
 	g_ptr_array_add(file->owned, memory);
 	return memory;
 }
-
-const GArray *zf_file_regions(const ZfView *view)
-{
-	return ((const ZfFile *)view)->regions;
-}

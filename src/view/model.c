@@ -18,14 +18,6 @@ typedef struct {
 	int32_t dimension_count;
 } Builder;
 
-static void free_dimension(void *data)
-{
-	ZfDimension *dimension = data;
-
-	g_free(dimension->source_name);
-	g_free(dimension);
-}
-
 static void free_variable(void *data)
 {
 	ZfVariable *variable = data;
@@ -52,7 +44,7 @@ static ZfDimension *define(Builder *builder, ZfScope *scope, const char *name,
 {
 	ZfDimension *dimension = g_new(ZfDimension, 1);
 
-	*dimension = (ZfDimension){ name, g_strdup(source_name), length.shown, length.stored,
+	*dimension = (ZfDimension){ name, source_name, length.shown, length.stored,
 		                    builder->dimension_count++ };
 	g_ptr_array_add(scope->dimensions, dimension);
 	if (!zf_is(name, source_name))
@@ -103,6 +95,7 @@ static ZfDimension *principal(Builder *builder, ZfScope *scope, const ZfGroup *g
 		return dimension;
 
 	const ZfArray *coordinate = coordinate_named(group, name);
+	char *key = g_strdup(name);
 
 	if (!zf_group_find(group, name))
 		dimension = inherited(scope, name, length);
@@ -111,8 +104,8 @@ static ZfDimension *principal(Builder *builder, ZfScope *scope, const ZfGroup *g
 		        define(builder, scope,
 		               (zf_group_find_child(group, name) ? zf_names_invent : zf_names_get)(
 		                       scope->names, name),
-		               name, coordinate ? length_of(coordinate, 0) : length);
-	g_hash_table_insert(scope->by_source, g_strdup(name), dimension);
+		               key, coordinate ? length_of(coordinate, 0) : length);
+	g_hash_table_insert(scope->by_source, key, dimension);
 	return dimension;
 }
 
@@ -129,7 +122,8 @@ static ZfDimension *dimension_for(Builder *builder, ZfScope *scope, const ZfGrou
 	ZfDimension *odd = g_hash_table_lookup(scope->by_source, key);
 
 	if (!odd) {
-		odd = define(builder, scope, zf_names_invent(scope->names, wish), name, length);
+		odd = define(builder, scope, zf_names_invent(scope->names, wish),
+		             usual->source_name, length);
 		g_hash_table_insert(scope->by_source, g_steal_pointer(&key), odd);
 		zf_add_printf(builder->model->warnings,
 		              "/%s: dimension \"%s\" has the lengths %" PRIu64 " and %" PRIu64
@@ -258,7 +252,7 @@ static ZfScope *add_scope(Builder *builder, const ZfScope *parent, const ZfGroup
 		.parent = parent,
 		.names = zf_names_new(),
 		.by_source = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		.dimensions = g_ptr_array_new_with_free_func(free_dimension),
+		.dimensions = g_ptr_array_new_with_free_func(g_free),
 		.variables = g_ptr_array_new_with_free_func(free_variable),
 		.groups = g_ptr_array_new(),
 		.attributes = zf_attributes_new(&group->node, &notes),

@@ -361,14 +361,6 @@ static bool read_from_root(ZfHierarchy *hierarchy, ZfStore *store, const char *k
 	       read_unconsolidated(hierarchy, store, use_consolidated, error);
 }
 
-static void fetch_alone(ZfHierarchy *hierarchy, ZfStore *store, const char *key, ZfFetched *fetched)
-{
-	zf_charge_reserve(hierarchy->charge, BATCH_SIZE);
-	zf_fetched_clear(fetched);
-	*fetched = zf_store_fetch_now(
-	        store, &(ZfFetch){ .key = key, .length = ZF_MAX_DOCUMENT_SIZE, .urgent = true });
-}
-
 /*
  * A 403 may only mean "absent", so it counts just when nothing else is found. Below the address of
  * a file, a server may answer anything.
@@ -384,8 +376,14 @@ static bool find_root(ZfHierarchy *hierarchy, ZfStore *store, bool use_consolida
 		ZfFetched *fetched = &g_array_index(results, ZfFetched, i);
 		const char *key = root_documents[i];
 
-		if (may_be_too_large(results, i))
-			fetch_alone(hierarchy, store, key, fetched);
+		if (may_be_too_large(results, i)) {
+			zf_charge_reserve(hierarchy->charge, BATCH_SIZE);
+			zf_fetched_clear(fetched);
+			*fetched = zf_store_fetch_now(store,
+			                              &(ZfFetch){ .key = key,
+			                                          .length = ZF_MAX_DOCUMENT_SIZE,
+			                                          .urgent = true });
+		}
 		if (zf_error_is(fetched->error, FORBIDDEN)) {
 			refusal = fetched->error;
 		} else if (fetched->error) {
@@ -411,17 +409,12 @@ static bool find_root(ZfHierarchy *hierarchy, ZfStore *store, bool use_consolida
 	        "and no Icechunk repository, Kerchunk set or zip; check the address, or use --browse for a folder of stores");
 }
 
-static int compare_paths(const void *a, const void *b, void *unused)
-{
-	return strcmp(a, b);
-}
-
 ZfHierarchy *zf_hierarchy_new(ZfCharge *charge)
 {
 	ZfHierarchy *hierarchy = g_new0(ZfHierarchy, 1);
 
 	hierarchy->charge = charge;
-	hierarchy->entries = g_tree_new_full(compare_paths, NULL, g_free, g_free);
+	hierarchy->entries = g_tree_new_full(zf_compare_keys, NULL, g_free, g_free);
 	hierarchy->documents = g_ptr_array_new_with_free_func((GDestroyNotify)cJSON_Delete);
 	return hierarchy;
 }

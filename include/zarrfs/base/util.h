@@ -120,7 +120,30 @@ static inline int zf_compare_strings(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* Of names in that order. */
+/* Orders a GPtrArray of structs that begin with their names. */
+static inline int zf_compare_named(const void *a, const void *b)
+{
+	return zf_compare_strings(*(void *const *)a, *(void *const *)b);
+}
+
+/* The struct of this name in an array of that order, or NULL. */
+static inline void *zf_find_named(const GPtrArray *sorted, const char *name)
+{
+	const void *key = &name;
+	void **found = sorted->len ? bsearch(&key, sorted->pdata, sorted->len, sizeof key,
+	                                     zf_compare_named)
+	                           : NULL;
+
+	return found ? *found : NULL;
+}
+
+/* Orders a GTree whose keys are strings. */
+static inline int zf_compare_keys(const void *a, const void *b, void *unused)
+{
+	return strcmp(a, b);
+}
+
+/* Of names in the order of zf_compare_strings(). */
 static inline bool zf_has_name(const GPtrArray *names, const char *name)
 {
 	return names->len > 0 &&

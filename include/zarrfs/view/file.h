@@ -46,9 +46,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfFile, zf_file_free)
 /* The region must start at or after the end of the file so far. */
 void zf_file_append(ZfFile *file, ZfRegion region);
 
-/* The regions of a view that is a file. */
-const GArray *zf_file_regions(const ZfView *view);
-
 /* Returns `memory`, which the file will pass to g_free(). */
 void *zf_file_own(ZfFile *file, void *memory);
 

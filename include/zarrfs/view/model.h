@@ -12,7 +12,7 @@ typedef struct ZfScope ZfScope;
 
 typedef struct ZfDimension {
 	const char *name;
-	char *source_name;
+	const char *source_name;        /* a key of a scope's `by_source` */
 	uint64_t length, stored_length; /* a cut can make two dimensions equally long */
 	int32_t id;                     /* unique in the model */
 	const ZfVariable *coordinate;   /* or NULL */

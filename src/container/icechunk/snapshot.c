@@ -12,6 +12,7 @@ enum { IS_ARRAY = 1, EXTENT_SIZE = 8, FILE_SIZE = 32, SIZE_IN_FILE = 16 };
 /* The box of chunks that one manifest has of an array. */
 typedef struct {
 	const char *id, *extents;
+	uint64_t start; /* in the first dimension */
 	uint64_t reach; /* the furthest end in the first dimension, of this one and all before it */
 } Coverage;
 
@@ -53,7 +54,7 @@ static uint64_t bound_of(const Coverage *coverage, size_t d, bool is_end)
 
 static int compare_starts(const void *a, const void *b)
 {
-	return ZF_ORDER(bound_of(a, 0, false), bound_of(b, 0, false));
+	return ZF_ORDER(((const Coverage *)a)->start, ((const Coverage *)b)->start);
 }
 
 static Array *read_array(ZfIcechunkArrays *arrays, ZfFlat *flat, size_t node, size_t rank)
@@ -81,6 +82,8 @@ static Array *read_array(ZfIcechunkArrays *arrays, ZfFlat *flat, size_t node, si
 	}
 	if (flat->is_damaged || rank == 0)
 		return array;
+	for (size_t n = 0; n < array->count; n++)
+		array->manifests[n].start = bound_of(&array->manifests[n], 0, false);
 	qsort(array->manifests, array->count, sizeof(Coverage), compare_starts);
 	for (size_t n = 0; n < array->count; n++)
 		array->manifests[n].reach = MAX(bound_of(&array->manifests[n], 0, true),
@@ -196,21 +199,15 @@ static bool covers(const Coverage *coverage, size_t rank, const uint64_t *index)
 
 static const Coverage *find_coverage(const Array *array, const uint64_t *index)
 {
-	size_t low = 0, high = array->count;
-
-	if (array->rank == 0)
+	if (array->rank == 0 || array->count == 0)
 		return array->count ? array->manifests : NULL;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
 
-		if (bound_of(&array->manifests[middle], 0, false) <= index[0])
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	while (low-- > 0 && array->manifests[low].reach > index[0])
-		if (covers(&array->manifests[low], array->rank, index))
-			return &array->manifests[low];
+	size_t n =
+	        zf_last_up_to(&array->manifests->start, sizeof(Coverage), array->count, index[0]);
+
+	for (n++; n-- > 0 && array->manifests[n].reach > index[0];)
+		if (covers(&array->manifests[n], array->rank, index))
+			return &array->manifests[n];
 	return NULL;
 }
 

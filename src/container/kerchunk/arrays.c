@@ -44,8 +44,7 @@ static gboolean cut_if_large(void *path, void *value, void *unused)
 	size_t rank;
 	ZfType type;
 
-	if (zf_json_get_string(metadata, "dtype") &&
-	    zf_type_parse(zf_json_get_string(metadata, "dtype"), &type, NULL) &&
+	if (zf_type_parse(zf_json_get_string(metadata, "dtype"), &type, NULL) &&
 	    zf_json_get_shape(metadata, "shape", &rank, shape, NULL) &&
 	    cJSON_Compare(zf_json_get(metadata, "shape"), zf_json_get(metadata, "chunks"), true) &&
 	    !zf_json_get(metadata, "compressor") &&
@@ -92,29 +91,6 @@ bool zf_kerchunk_narrow(const ZfArray *array, uint64_t object, ZfReference *refe
 	return true;
 }
 
-/* An array for which no chunk has been found yet. */
-typedef struct {
-	ZfArray *array;
-	const char *stray_key; /* or NULL */
-} Unseen;
-
-static void free_unseen(void *unseen)
-{
-	zf_array_free(((Unseen *)unseen)->array);
-	g_free(unseen);
-}
-
-static gboolean add_unseen(void *path, void *value, void *unseen)
-{
-	const ZfDescribed *entry = value;
-	ZfArray *array = entry->is_array ? zf_array_parse(path, "", &entry->node, NULL) : NULL;
-
-	if (array)
-		g_hash_table_insert(unseen, path,
-		                    g_memdup2(&(Unseen){ .array = array }, sizeof(Unseen)));
-	return false;
-}
-
 /* Whether it is the key of the first chunk, but for its numbers. */
 static bool has_form_of(const char *key, const ZfArray *array, char separator)
 {
@@ -131,42 +107,52 @@ static bool has_form_of(const char *key, const ZfArray *array, char separator)
 	return !*key;
 }
 
-static void notice_key(GHashTable *unseen, const char *key, GString *path)
+/* `unseen` has, by path, the arrays of which no chunk has been found; `strays` a key of each. */
+static void notice_key(GHashTable *unseen, GHashTable *strays, char *key, GString *path)
 {
-	Unseen *owner = g_hash_table_lookup(unseen, "");
+	ZfArray *owner = g_hash_table_lookup(unseen, "");
 
 	for (const char *slash = key; !owner && (slash = strchr(slash, '/')); slash++)
 		owner = g_hash_table_lookup(
 		        unseen,
 		        g_string_append_len(g_string_truncate(path, 0), key, slash + 1 - key)->str);
-	if (!owner || zf_document_format(key) || key[strlen(owner->array->path)] == '.')
+	if (!owner || zf_document_format(key) || key[strlen(owner->path)] == '.')
 		return;
-	if (has_form_of(key, owner->array, owner->array->storage->separator) ||
-	    (owner->array->storage->separator_is_assumed && has_form_of(key, owner->array, '/')))
-		g_hash_table_remove(unseen, owner->array->path);
+	if (has_form_of(key, owner, owner->storage->separator) ||
+	    (owner->storage->separator_is_assumed && has_form_of(key, owner, '/')))
+		g_hash_table_remove(unseen, owner->path);
 	else
-		owner->stray_key = key;
+		g_hash_table_insert(strays, owner, key);
 }
 
 bool zf_kerchunk_check_keys(const ZfHierarchy *hierarchy, GHashTable *keys, GError **error)
 {
 	g_autoptr(GHashTable) unseen =
-	        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_unseen);
+	        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)zf_array_free);
+	g_autoptr(GHashTable) strays = g_hash_table_new(NULL, NULL);
 	g_autoptr(GString) path = g_string_new(NULL);
 	GHashTableIter each;
 	void *item;
 
-	g_tree_foreach(hierarchy->entries, add_unseen, unseen);
+	for (GTreeNode *at = g_tree_node_first(hierarchy->entries); at; at = g_tree_node_next(at)) {
+		const ZfDescribed *entry = g_tree_node_value(at);
+		ZfArray *array = entry->is_array ? zf_array_parse(g_tree_node_key(at), "",
+		                                                  &entry->node, NULL)
+		                                 : NULL;
+
+		if (array)
+			g_hash_table_insert(unseen, g_tree_node_key(at), array);
+	}
 	for (g_hash_table_iter_init(&each, keys);
 	     g_hash_table_size(unseen) > 0 && g_hash_table_iter_next(&each, &item, NULL);)
-		notice_key(unseen, item, path);
+		notice_key(unseen, strays, item, path);
 	for (g_hash_table_iter_init(&each, unseen); g_hash_table_iter_next(&each, NULL, &item);) {
-		const Unseen *owner = item;
-		g_autofree char *first =
-		        zf_array_key(owner->array, 0, owner->array->storage->separator);
-		g_autofree char *stray = owner->stray_key ? zf_quotable(owner->stray_key) : NULL;
+		const ZfArray *array = item;
+		const char *key = g_hash_table_lookup(strays, array);
+		g_autofree char *first = zf_array_key(array, 0, array->storage->separator);
+		g_autofree char *stray = key ? zf_quotable(key) : NULL;
 
-		if (stray && zf_array_size(owner->array) > 0)
+		if (stray && zf_array_size(array) > 0)
 			return zf_fail(
 			        error, INVALID,
 			        "the key %s names no chunk; by its metadata, the array's keys are like %s",

@@ -130,21 +130,15 @@ static void scan_top_member(Parser *parser)
 /* For a file that was given in place of a set, by its first byte. */
 static const char *advice_for(int first)
 {
-	switch (first) {
-	case '[':
+	if (first == '[')
 		return "a catalogue needs --catalog, and a list of sets has to be combined first";
-	case '#':
-	case ';':
+	if (first == '#' || first == ';')
 		return "a catalogue needs --catalog";
-	case '<':
+	if (first == '<')
 		return "a bucket or a folder of stores needs --browse";
-	case 0x89:
-	case 'C':
-	case 'G':
+	if (first == 0x89 || first == 'C' || first == 'G')
 		return "a netCDF or GRIB file needs references, which Kerchunk or VirtualiZarr makes";
-	default:
-		return "a Zarr store is a folder";
-	}
+	return "a Zarr store is a folder";
 }
 
 static bool scan_set(Parser *parser, GError **error)

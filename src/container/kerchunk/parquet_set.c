@@ -133,13 +133,11 @@ static bool count_absent(void *item, void *store, GError **error)
 	if (!zf_store_list_all(store, folder->path, &listing, NULL) &&
 	    !is_absent(store, folder->path))
 		return true;
-	for (uint64_t number = 0; number < folder->expected && found < listing.files->len;
-	     number++) {
-		g_autofree char *name = g_strdup_printf("refs.%" PRIu64 ".parq", number);
+	for (; found < MIN(folder->expected, listing.files->len); found++) {
+		g_autofree char *name = g_strdup_printf("refs.%" PRIu64 ".parq", found);
 
 		if (!zf_has_name(listing.files, name))
 			break;
-		found++;
 	}
 	folder->first_absent = found;
 	folder->is_complete = found == folder->expected;

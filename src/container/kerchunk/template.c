@@ -25,7 +25,7 @@ typedef struct {
 
 typedef ZfBinding Value; /* with no name */
 
-static bool parse_sum(Parser *parser, Value *value);
+static bool parse_level(Parser *parser, size_t level, Value *value);
 static bool render(Job *job, const char *text, const ZfBinding *bindings, Value *value);
 
 static bool fail(const Parser *parser, const char *why)
@@ -84,7 +84,7 @@ static bool parse_call(Parser *parser, const char *template, Value *value)
 
 		if (!*name || !skip(parser, "="))
 			return fail(parser, "NAME= is expected");
-		if (!parse_sum(parser, &arguments[count]))
+		if (!parse_level(parser, 0, &arguments[count]))
 			return false;
 		arguments[count].name = name;
 		arguments[count].outer = count ? &arguments[count - 1] : NULL;
@@ -157,7 +157,7 @@ static bool parse_operand(Parser *parser, Value *value)
 		return parse_operand(parser, &negated) && compute(parser, '-', value, &negated);
 	}
 	if (skip(parser, "("))
-		return parse_sum(parser, value) &&
+		return parse_level(parser, 0, value) &&
 		       (skip(parser, ")") || fail(parser, "a closing bracket is expected"));
 	if (!skip(parser, "'") && !skip(parser, "\""))
 		return parse_word(parser, value);
@@ -191,11 +191,6 @@ static bool parse_level(Parser *parser, size_t level, Value *value)
 	return true;
 }
 
-static bool parse_sum(Parser *parser, Value *value)
-{
-	return parse_level(parser, 0, value);
-}
-
 static bool render(Job *job, const char *text, const ZfBinding *bindings, Value *value)
 {
 	g_autoptr(GString) out = g_string_new(NULL);
@@ -208,7 +203,7 @@ static bool render(Job *job, const char *text, const ZfBinding *bindings, Value 
 	for (const char *opening; (opening = strstr(parser.at, "{{"));) {
 		g_string_append_len(out, parser.at, opening - parser.at);
 		parser.at = opening + strlen("{{");
-		if (!parse_sum(&parser, value))
+		if (!parse_level(&parser, 0, value))
 			return false;
 		if (!skip(&parser, "}}"))
 			return fail(&parser,

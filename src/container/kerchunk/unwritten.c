@@ -34,12 +34,11 @@ static bool comes_from_netcdf(const ZfNode *node)
 static gboolean add_default_fill(void *path, void *value, void *unused)
 {
 	const ZfNode *node = &((const ZfDescribed *)value)->node;
-	const char *dtype = zf_json_get_string(node->metadata, "dtype");
 	uint64_t element;
 	ZfType type;
 
-	if (!dtype || zf_json_get(node->metadata, "fill_value") || !comes_from_netcdf(node) ||
-	    !zf_type_parse(dtype, &type, NULL))
+	if (!zf_type_parse(zf_json_get_string(node->metadata, "dtype"), &type, NULL) ||
+	    zf_json_get(node->metadata, "fill_value") || !comes_from_netcdf(node))
 		return false;
 	type.big_endian = false;
 	if (zf_type_is_integer(type) || (type.kind == ZF_FLOAT && type.size >= sizeof(float))) {

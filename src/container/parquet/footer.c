@@ -83,6 +83,7 @@ static void parse_column_metadata(Parser *parser, ZfParquetColumn *column)
 		                          .end = parser->file + parser->size } };
 
 	g_array_append_val(column->parts, part);
+	column->rows += part.rows;
 }
 
 static void parse_column_chunk(Parser *parser, ZfParquetColumn *column)
@@ -129,14 +130,9 @@ static void parse_file_metadata(Parser *parser)
 
 static bool have_all_rows(const ZfParquetFooter *footer)
 {
-	ZF_EACH (ZfParquetColumn, column, footer->columns) {
-		int64_t rows = 0;
-
-		for (guint i = 0; i < column->parts->len; i++)
-			rows += g_array_index(column->parts, ZfParquetPart, i).rows;
-		if (rows != footer->rows)
+	ZF_EACH (ZfParquetColumn, column, footer->columns)
+		if (column->rows != footer->rows)
 			return false;
-	}
 	return footer->rows >= 0;
 }
 

@@ -141,18 +141,13 @@ static bool find_ends(GArray *entries, uint64_t last, GError **error)
 	return true;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(((const ZfZipEntry *)a)->name, ((const ZfZipEntry *)b)->name);
-}
-
-/* GLib's sort is stable. */
+/* GLib's sort is stable, and an entry begins with its name. */
 static void keep_last_files(GArray *entries)
 {
 	ZfZipEntry *all = (ZfZipEntry *)entries->data;
 	guint kept = 0;
 
-	g_array_sort(entries, compare_names);
+	g_array_sort(entries, zf_compare_strings);
 	for (guint i = 0; i < entries->len; i++)
 		if (!g_str_has_suffix(all[i].name, "/") &&
 		    (i + 1 == entries->len || !zf_is(all[i].name, all[i + 1].name)))

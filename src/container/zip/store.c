@@ -103,15 +103,6 @@ static void ask_for_range(ZfTask *step)
 	finish(step);
 }
 
-static void keep_inflated(Zip *zip, const ZfZipEntry *entry, GBytes *bytes)
-{
-	ZF_LOCK_SCOPE(&zip->lock);
-
-	g_bytes_unref(zip->inflated);
-	zip->inflated = g_bytes_ref(bytes);
-	zip->last_inflated = entry;
-}
-
 static GBytes *cut_from_inflated(const Read *read)
 {
 	Zip *zip = read->zip;
@@ -129,8 +120,13 @@ static void unpack(ZfTask *step)
 	g_autoptr(GBytes) whole = zf_zip_unpack(
 	        read->entry, record, zf_store_memory(&read->zip->store), &read->answer.error);
 
-	if (whole && read->length < read->entry->size)
-		keep_inflated(read->zip, read->entry, whole);
+	if (whole && read->length < read->entry->size) {
+		ZF_LOCK_SCOPE(&read->zip->lock);
+
+		g_bytes_unref(read->zip->inflated);
+		read->zip->inflated = g_bytes_ref(whole);
+		read->zip->last_inflated = read->entry;
+	}
 	if (whole)
 		read->answer.bytes = g_bytes_new_from_bytes(whole, read->offset, read->length);
 	finish(step);

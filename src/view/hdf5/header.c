@@ -33,13 +33,6 @@ size_t zf_hdf5_size(ZfType type)
 	return type.kind == ZF_STRING ? 16 : type.size;
 }
 
-static void patch_length(GString *out, size_t field, size_t start)
-{
-	uint16_t length = out->len - start;
-
-	memcpy(out->str + field, &length, sizeof length);
-}
-
 /* Returns its body, for the caller to write. The type lies before that until the header ends. */
 static GString *add_message(ZfHeader *header, MessageType type)
 {
@@ -175,21 +168,19 @@ void zf_header_chunked(ZfHeader *header, const ZfIndex *index, ZfType type)
 void zf_header_attribute(ZfHeader *header, const char *name, ZfType type, uint64_t count,
                          const void *values)
 {
-	enum { TYPE_LENGTH = 4, SPACE_LENGTH = 6 };
+	g_autoptr(GString) kind = g_string_new(NULL), space = g_string_new(NULL);
 	GString *out = g_string_new(NULL);
 
+	put_type(kind, type);
+	put_space(space, count != ZF_SCALAR, &count, NULL);
 	zf_put_bytes(out, 3, 0);
 	zf_put_le(out, strlen(name) + 1, 2);
-	zf_put_bytes(out, 0, 0, 0, 0, UTF8);
+	zf_put_le(out, kind->len, 2);
+	zf_put_le(out, space->len, 2);
+	zf_put_bytes(out, UTF8);
 	zf_put(out, name, strlen(name) + 1);
-
-	size_t start = out->len;
-
-	put_type(out, type);
-	patch_length(out, TYPE_LENGTH, start);
-	start = out->len;
-	put_space(out, count != ZF_SCALAR, &count, NULL);
-	patch_length(out, SPACE_LENGTH, start);
+	zf_put(out, kind->str, kind->len);
+	zf_put(out, space->str, space->len);
 	zf_put(out, values, (count == ZF_SCALAR ? 1 : count) * zf_hdf5_size(type));
 	g_ptr_array_add(header->attributes, out);
 }

@@ -20,18 +20,6 @@ static bool is_literal(const ZfStorage *storage)
 	return storage->variable->type.kind == ZF_STRING;
 }
 
-static bool add_storage(ZfLayout *layout, ZfFile *file, const ZfVariable *variable,
-                        ZfPurpose purpose, GError **error)
-{
-	ZfStorage *storage = zf_file_own(file, g_new0(ZfStorage, 1));
-
-	storage->variable = variable;
-	g_ptr_array_add(layout->storages, storage);
-	g_hash_table_insert(layout->by_variable, (void *)variable, storage);
-	return zf_choose_tiling(variable->array, variable->role, &variable->encoding, purpose,
-	                        &layout->options->shapes, &storage->tiling, error);
-}
-
 static uint64_t slab_bytes(const ZfTiling *tiling)
 {
 	const ZfArray *array = tiling->array;
@@ -146,10 +134,18 @@ bool zf_layout_plan(ZfLayout *layout, ZfFile *file, const ZfModel *model, ZfPurp
 {
 	*layout = (ZfLayout){ g_ptr_array_new(), g_hash_table_new(NULL, NULL),
 		              g_hash_table_new(NULL, NULL), options };
-	ZF_EACH (ZfScope, scope, model->scopes)
-		ZF_EACH (ZfVariable, variable, scope->variables)
-			if (!add_storage(layout, file, variable, purpose, error))
+	ZF_EACH (ZfScope, scope, model->scopes) {
+		ZF_EACH (ZfVariable, variable, scope->variables) {
+			ZfStorage *storage = zf_file_own(file, g_new0(ZfStorage, 1));
+
+			storage->variable = variable;
+			g_ptr_array_add(layout->storages, storage);
+			g_hash_table_insert(layout->by_variable, variable, storage);
+			if (!zf_choose_tiling(variable->array, variable->role, &variable->encoding,
+			                      purpose, &options->shapes, &storage->tiling, error))
 				return false;
+		}
+	}
 	choose_unlimited(layout, model, purpose, options->unlimited);
 	ZF_EACH (ZfStorage, storage, layout->storages)
 		settle_index(layout, storage);

@@ -25,7 +25,8 @@ typedef struct {
 	ZfView view;
 	int format;
 	GPtrArray *entries;
-	GPtrArray *arrays; /* their folders, in the order of their chunks' numbers */
+	GPtrArray *arrays;    /* their folders, in the order of their chunks' numbers */
+	GArray *first_chunks; /* the number of each one's first */
 	uint64_t next_chunk;
 	cJSON *listed; /* the consolidated metadata, while the view is built */
 
@@ -41,25 +42,15 @@ static const Entry *entry_at(const ZfView *view, uint64_t number)
 	return ((const Folder *)view)->entries->pdata[number];
 }
 
-static const Entry *array_of_chunk(const ZfView *view, uint64_t number)
-{
-	const GPtrArray *arrays = ((const Folder *)view)->arrays;
-	size_t low = 0, high = arrays->len;
-
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
-
-		if (((const Entry *)arrays->pdata[middle])->first_chunk <= number)
-			low = middle;
-		else
-			high = middle;
-	}
-	return arrays->pdata[low];
-}
-
+/* An entry itself, or the folder of a chunk. */
 static const Entry *holder_of(const ZfView *view, uint64_t number)
 {
-	return number < FIRST_CHUNK ? entry_at(view, number) : array_of_chunk(view, number);
+	const Folder *folder = (const Folder *)view;
+
+	if (number < FIRST_CHUNK)
+		return entry_at(view, number);
+	return folder->arrays->pdata[zf_last_up_to((const uint64_t *)folder->first_chunks->data,
+	                                           sizeof number, folder->arrays->len, number)];
 }
 
 static ZfStat stat_entry(const ZfView *view, uint64_t number)
@@ -120,19 +111,13 @@ static bool find_chunk(const ZfView *view, const ZfTiling *tiling, const char *n
 	return zf_is(name, canonical);
 }
 
-static int compare_entries(const void *a, const void *b)
-{
-	return strcmp((*(Entry *const *)a)->name, (*(Entry *const *)b)->name);
-}
-
 static bool lookup(const ZfView *view, uint64_t folder, const char *name, uint64_t *number)
 {
-	const Entry *parent = entry_at(view, folder), *key = &(Entry){ (char *)name };
-	Entry **found = bsearch(&key, parent->children->pdata, parent->children->len,
-	                        sizeof(Entry *), compare_entries);
+	const Entry *parent = entry_at(view, folder),
+	            *found = zf_find_named(parent->children, name);
 
 	if (found)
-		*number = (*found)->number;
+		*number = found->number;
 	else if (parent->tiling && find_chunk(view, parent->tiling, name, number))
 		*number += parent->first_chunk;
 	else
@@ -177,7 +162,7 @@ static bool find_parent(const ZfView *view, uint64_t number, uint64_t *parent)
 	    number >= (number < FIRST_CHUNK ? folder->entries->len : folder->next_chunk))
 		return false;
 	*parent = number < FIRST_CHUNK ? entry_at(view, number)->parent
-	                               : array_of_chunk(view, number)->number;
+	                               : holder_of(view, number)->number;
 	return true;
 }
 
@@ -213,6 +198,7 @@ static void free_folder(ZfView *view)
 
 	g_ptr_array_unref(folder->entries);
 	g_ptr_array_unref(folder->arrays);
+	g_array_unref(folder->first_chunks);
 	g_free(folder);
 }
 
@@ -240,7 +226,7 @@ static void finish_folder(Folder *folder, Entry *entry, const char *path, cJSON 
 
 		add_entry(folder, entry, document->string, text);
 	}
-	g_ptr_array_sort(entry->children, compare_entries);
+	g_ptr_array_sort(entry->children, zf_compare_named);
 	if (*path)
 		zf_list_documents(folder->listed, path, documents, folder->format);
 	cJSON_Delete(documents);
@@ -309,6 +295,7 @@ static bool add_array(Folder *folder, Entry *parent, const ZfGroup *group, const
 	entry->first_chunk = folder->next_chunk;
 	folder->next_chunk += tiling.count;
 	g_ptr_array_add(folder->arrays, entry);
+	g_array_append_val(folder->first_chunks, entry->first_chunk);
 	finish_folder(folder, entry, path,
 	              zf_describe_array(&tiling, folder->format, folder->options));
 	return true;
@@ -339,6 +326,7 @@ ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfFrozenSh
 		            .format = options->zarr_format ? options->zarr_format : dataset->format,
 		            .entries = g_ptr_array_new_with_free_func(free_entry),
 		            .arrays = g_ptr_array_new(),
+		            .first_chunks = g_array_new(false, false, sizeof(uint64_t)),
 		            .next_chunk = FIRST_CHUNK,
 		            .listed = cJSON_CreateObject(),
 		            .roles = roles,

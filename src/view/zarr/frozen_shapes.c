@@ -26,11 +26,6 @@ typedef struct {
 	uint64_t digest;
 } Frozen;
 
-static int compare_keys(const void *a, const void *b, void *unused)
-{
-	return strcmp(a, b);
-}
-
 ZfFrozenShapes *zf_frozen_shapes_new(ZfMemory *memory, atomic_size_t *total)
 {
 	ZfFrozenShapes *shapes = g_new0(ZfFrozenShapes, 1);
@@ -39,7 +34,7 @@ ZfFrozenShapes *zf_frozen_shapes_new(ZfMemory *memory, atomic_size_t *total)
 	shapes->memory = memory;
 	shapes->total = total;
 	shapes->arrays = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	shapes->provenances = g_tree_new_full(compare_keys, NULL, g_free, g_free);
+	shapes->provenances = g_tree_new_full(zf_compare_keys, NULL, g_free, g_free);
 	return shapes;
 }
 

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
 	char *name;
-	int64_t type;
+	int64_t type, rows;
 	bool is_nullable;
 	GArray *parts; /* in the order of their rows */
 } ZfParquetColumn;
