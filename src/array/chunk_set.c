@@ -1,7 +1,5 @@
 #include "zarrfs/array/chunk_set.h"
 
-#include "zarrfs/base/util.h"
-
 ZfChunkSet zf_chunk_set_of(const ZfArray *array, const ZfBox *box)
 {
 	ZfChunkSet set = { .stored = array->stored, .count = 1 };

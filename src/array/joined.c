@@ -2,7 +2,6 @@
 
 #include "zarrfs/array/kind.h"
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 
 #define MOST_STRINGS 20000000
 

@@ -1,7 +1,6 @@
 #include "zarrfs/zarr/groups.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/zarr/metadata.h"
 
 typedef struct {

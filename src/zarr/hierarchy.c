@@ -1,7 +1,6 @@
 #include "zarrfs/zarr/hierarchy.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 
 #define BATCH 4096               /* documents in flight, */
 #define BATCH_SIZE (64 * ZF_MIB) /* and their bytes, unless there is only one */

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "zarrfs/cf/names.h"
-#include "zarrfs/cf/values/survey.h"
 #include "zarrfs/view/view.h"
 
 typedef struct ZfScope ZfScope;

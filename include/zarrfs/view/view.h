@@ -6,10 +6,8 @@
  */
 #pragma once
 
-#include "zarrfs/cf/variable.h"
 #include "zarrfs/select/selection.h"
 #include "zarrfs/shape/shape.h"
-#include "zarrfs/shape/tiling.h"
 
 #define ZF_MAX_ENTRIES (UINT64_C(1) << 40)
 

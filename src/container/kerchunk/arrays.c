@@ -4,7 +4,6 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/quote.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/zarr/metadata.h"
 
 #define IS_CUT "zarrfs_is_cut"

@@ -1,6 +1,5 @@
 #include "zarrfs/container/kerchunk/unwritten.h"
 
-#include "zarrfs/base/util.h"
 #include "zarrfs/cf/values/encoding.h"
 #include "zarrfs/cf/values/fill_value.h"
 #include "zarrfs/zarr/fill.h"

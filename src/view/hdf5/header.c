@@ -1,6 +1,5 @@
 #include "zarrfs/view/hdf5/header.h"
 
-#include "zarrfs/base/checksum.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/bytes.h"
 

@@ -2,7 +2,6 @@
 
 #include "zarrfs/array/member.h"
 #include "zarrfs/base/checksum.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/locate/locator.h"
 
 static uint64_t form_of(const ZfArray *array)

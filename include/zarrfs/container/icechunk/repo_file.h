@@ -1,7 +1,6 @@
 /* The file "repo" of format 2, unpacked. */
 #pragma once
 
-#include "zarrfs/base/json.h"
 #include "zarrfs/container/icechunk/object.h"
 
 /* Also fails for a repository that its owner has taken offline. */
