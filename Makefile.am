@@ -27,7 +27,6 @@ libzarrfs_a_SOURCES = \
 	src/base/workers.c \
 	src/base/xml.c \
 	src/net/blocking_request.c \
-	src/net/content.c \
 	src/net/cookies.c \
 	src/net/download.c \
 	src/net/easy.c \
@@ -46,7 +45,6 @@ libzarrfs_a_SOURCES = \
 	src/store/copied_address.c \
 	src/store/credentials/aws_chain.c \
 	src/store/credentials/aws_config.c \
-	src/store/credentials/aws_issuers.c \
 	src/store/credentials/command.c \
 	src/store/credentials/credentials.c \
 	src/store/credentials/google_chain.c \

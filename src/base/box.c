@@ -103,16 +103,20 @@ static void copy_line(const ZfCopy *copy, size_t d, char *to, const char *from)
 		copy_pieces(to, to_stride, from, from_stride, copy->count[d], copy->element_size);
 }
 
-static void copy_from_dimension(const ZfCopy *copy, size_t d, char *to, const char *from)
+/* `copy_row` may be NULL. */
+static void copy_from_dimension(const ZfCopy *copy, size_t d, char *to, const char *from,
+                                ZfCopyRow *copy_row, const void *context)
 {
-	if (d == copy->rank)
+	if (d == copy->rank && copy_row)
+		copy_row(context, to, from, copy->element_size);
+	else if (d == copy->rank)
 		memcpy(to, from, copy->element_size);
-	else if (d + 1 == copy->rank)
+	else if (d + 1 == copy->rank && !copy_row)
 		copy_line(copy, d, to, from);
 	else
 		for (int64_t i = 0; i < (int64_t)copy->count[d]; i++)
 			copy_from_dimension(copy, d + 1, to + i * copy->to_strides[d],
-			                    from + i * copy->from_strides[d]);
+			                    from + i * copy->from_strides[d], copy_row, context);
 }
 
 static ZfCopy simplify(const ZfCopy *copy)
@@ -138,18 +142,7 @@ void zf_copy(const ZfCopy *copy, void *to, const void *from)
 {
 	ZfCopy simple = simplify(copy);
 
-	copy_from_dimension(&simple, 0, to, from);
-}
-
-static void copy_rows(const ZfCopy *rows, size_t d, char *to, const char *from, ZfCopyRow *copy_row,
-                      const void *context)
-{
-	if (d == rows->rank)
-		copy_row(context, to, from, rows->element_size);
-	else
-		for (int64_t i = 0; i < (int64_t)rows->count[d]; i++)
-			copy_rows(rows, d + 1, to + i * rows->to_strides[d],
-			          from + i * rows->from_strides[d], copy_row, context);
+	copy_from_dimension(&simple, 0, to, from, NULL, NULL);
 }
 
 bool zf_copy_by_rows(const ZfCopy *copy, void *to, const void *from, ZfCopyRow *copy_row,
@@ -159,6 +152,6 @@ bool zf_copy_by_rows(const ZfCopy *copy, void *to, const void *from, ZfCopyRow *
 
 	if (rows.element_size < SHORTEST_ROW)
 		return false;
-	copy_rows(&rows, 0, to, from, copy_row, context);
+	copy_from_dimension(&rows, 0, to, from, copy_row, context);
 	return true;
 }

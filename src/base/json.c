@@ -85,15 +85,6 @@ static bool repair_text(char **text)
 	return true;
 }
 
-static size_t digits_length(const char *text)
-{
-	size_t length = 0;
-
-	while (g_ascii_isdigit(text[length]))
-		length++;
-	return length;
-}
-
 /* The length of the number that starts at `text`, or 0. */
 static size_t number_length(const char *text)
 {
@@ -105,14 +96,14 @@ static size_t number_length(const char *text)
 		return at - text + strlen("Infinity");
 	if (!g_ascii_isdigit(*at))
 		return 0;
-	at += digits_length(at);
+	at += strspn(at, G_CSET_DIGITS);
 	if (*at == '.' && g_ascii_isdigit(at[1]))
-		at += 1 + digits_length(at + 1);
+		at += 1 + strspn(at + 1, G_CSET_DIGITS);
 	if (*at == 'e' || *at == 'E') {
 		const char *exponent = at + 1 + (at[1] == '+' || at[1] == '-');
 
 		if (g_ascii_isdigit(*exponent))
-			at = exponent + digits_length(exponent);
+			at = exponent + strspn(exponent, G_CSET_DIGITS);
 	}
 	return at - text;
 }

@@ -76,36 +76,32 @@ static uint64_t within_cgroup(uint64_t total, ReadLimit *read)
 	return total;
 }
 
-static void *find_memory(void *unused)
+/* Looking takes some hundred system calls, and each section of a catalogue asks. */
+uint64_t zf_usable_memory(void)
 {
-	return GSIZE_TO_POINTER(within_cgroup(
-	        (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), memory_limit));
+	static _Atomic uint64_t memory;
+
+	if (!memory)
+		memory = within_cgroup((uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+		                       memory_limit);
+	return memory;
 }
 
-static void *count_cores(void *unused)
+unsigned zf_usable_cores(void)
 {
+	static _Atomic unsigned known;
 	cpu_set_t allowed;
+
+	if (known)
+		return known;
+
 	uint64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
 	                         ? (uint64_t)CPU_COUNT(&allowed)
 	                         : g_get_num_processors();
 
 	cores = within_cgroup(cores, core_limit);
-	return GUINT_TO_POINTER(MAX(cores, 1));
-}
-
-/* Looking takes some hundred system calls, and each section of a catalogue asks. */
-uint64_t zf_usable_memory(void)
-{
-	static GOnce memory = G_ONCE_INIT;
-
-	return GPOINTER_TO_SIZE(g_once(&memory, find_memory, NULL));
-}
-
-unsigned zf_usable_cores(void)
-{
-	static GOnce cores = G_ONCE_INIT;
-
-	return GPOINTER_TO_UINT(g_once(&cores, count_cores, NULL));
+	known = MAX(cores, 1);
+	return known;
 }
 
 uint64_t zf_usable_threads(void)

@@ -7,7 +7,6 @@
 
 #include "zarrfs/base/io.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/base/workers.h"
 
 #define MAX_SLOTS 200000 /* bounds the table's memory */
 #define LONGEST_STANDSTILL (2 * G_TIME_SPAN_SECOND)

@@ -15,12 +15,6 @@ static size_t collect(char *data, size_t one, size_t size, void *answer)
 	return g_string_append_len(answer, data, (gssize)size)->len <= LONGEST_ANSWER ? size : 0;
 }
 
-static size_t take_header(char *line, size_t one, size_t size, void *head)
-{
-	zf_response_take_line(head, line, size);
-	return size;
-}
-
 static void ask_once(const ZfBlockingRequest *request, ZfResponse *answer, GError **error)
 {
 	CURL *easy = zf_easy_new(request->ca_file);
@@ -31,7 +25,7 @@ static void ask_once(const ZfBlockingRequest *request, ZfResponse *answer, GErro
 	curl_easy_setopt(easy, CURLOPT_URL, request->url);
 	curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
 	curl_easy_setopt(easy, CURLOPT_NOBODY, (long)zf_is(request->method, "HEAD"));
-	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, take_header);
+	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, zf_response_take_line);
 	curl_easy_setopt(easy, CURLOPT_HEADERDATA, answer);
 	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
 	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, collect);

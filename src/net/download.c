@@ -4,15 +4,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "zarrfs/base/deflate.h"
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
-#include "zarrfs/net/content.h"
 
 #define WORTH_FINISHING (256 * ZF_KIB)   /* which costs less than a new connection */
 #define LARGEST_ENCODED (4 * ZF_GIB - 1) /* gzip states sizes in 32 bits */
 
-ZfDownload *zf_download_new(const ZfDownloadSettings *settings, const ZfFetch *fetch,
-                            ZfFetchDone *done, void *context)
+ZfDownload *zf_download_new(ZfServer *server, const ZfFetch *fetch, ZfFetchDone *done,
+                            void *context)
 {
 	ZfDownload *download = g_new(ZfDownload, 1);
 
@@ -20,7 +19,8 @@ ZfDownload *zf_download_new(const ZfDownloadSettings *settings, const ZfFetch *f
 		.fetch = zf_fetch_copy(fetch),
 		.done = done,
 		.context = context,
-		.settings = *settings,
+		.server = server,
+		.pace = zf_server_pace(server),
 		.sized = fetch->extent == ZF_SPAN,
 		.offset = fetch->offset,
 		.length = fetch->length,
@@ -63,7 +63,7 @@ bool zf_download_next_range(ZfDownload *download, ZfRange *range)
 		uint64_t left = download->length - download->assigned;
 
 		range->offset = download->offset + download->assigned;
-		range->length = zf_div_up(left, zf_count_requests(&download->settings.pace, left));
+		range->length = zf_div_up(left, zf_count_requests(&download->pace, left));
 		download->assigned += range->length;
 	}
 	download->open_ranges++;
@@ -80,13 +80,13 @@ void zf_range_ask(const ZfRange *range, char bytes[ZF_RANGE_TEXT_SIZE], GPtrArra
 {
 	const ZfDownload *download = range->download;
 	const ZfFetch *fetch = &download->fetch;
-	uint64_t request_size = download->settings.pace.request_size;
+	uint64_t request_size = download->pace.request_size;
 
 	*bytes = '\0';
 	if (!range->opening)
 		snprintf(bytes, ZF_RANGE_TEXT_SIZE, "%" PRIu64 "-%" PRIu64,
 		         range->offset + range->received, range->offset + range->length - 1);
-	else if (fetch->extent == ZF_TAIL && download->settings.lacks_suffix_ranges)
+	else if (fetch->extent == ZF_TAIL && download->server->lacks_suffix_ranges)
 		snprintf(bytes, ZF_RANGE_TEXT_SIZE, "0-0"); /* to learn the size */
 	else if (fetch->extent == ZF_TAIL)
 		snprintf(bytes, ZF_RANGE_TEXT_SIZE, "-%" PRIu64, fetch->length);
@@ -173,7 +173,7 @@ static bool reserve(ZfDownload *download, size_t capacity, size_t kept, GError *
 	if (download->data && capacity <= download->capacity)
 		return true;
 
-	char *data = zf_buffer_new(download->settings.memory, capacity, error);
+	char *data = zf_buffer_new(download->server->context->memory, capacity, error);
 
 	if (!data)
 		return false;
@@ -244,7 +244,7 @@ static bool size_by_range(ZfRange *range, const ZfBodyCursor *cursor, uint64_t *
 {
 	ZfDownload *download = range->download;
 
-	if (download->fetch.extent == ZF_TAIL && !download->settings.lacks_suffix_ranges &&
+	if (download->fetch.extent == ZF_TAIL && !download->server->lacks_suffix_ranges &&
 	    cursor->end - cursor->position == download->fetch.length) {
 		*size = cursor->end;
 		return true;
@@ -272,14 +272,14 @@ static bool may_be_page(const ZfResponse *response)
 	                       !zf_response_header(response, "last-modified");
 }
 
-static bool take_head(ZfRange *range, const ZfResponse *response, ZfBodyCursor *cursor,
-                      GError **error)
+bool zf_range_take_head(ZfRange *range, const ZfResponse *response, ZfBodyCursor *cursor)
 {
 	ZfDownload *download = range->download;
+	GError **error = &download->result.error;
 	const char *type = zf_response_header(response, "content-type");
 	uint64_t size, offset, length;
 
-	if (!agree_on_encoding(range, response, error) ||
+	if (is_settled(download) || !agree_on_encoding(range, response, error) ||
 	    !locate_body(response, cursor, &size, error))
 		return false;
 	download->may_be_page |= may_be_page(response);
@@ -308,13 +308,6 @@ static bool take_head(ZfRange *range, const ZfResponse *response, ZfBodyCursor *
 	if (cursor->position > range->offset + range->received)
 		return zf_fail(error, FAILED, "the server sent another range than was asked for");
 	return reserve(download, download->length, 0, error);
-}
-
-bool zf_range_take_head(ZfRange *range, const ZfResponse *response, ZfBodyCursor *cursor)
-{
-	ZfDownload *download = range->download;
-
-	return !is_settled(download) && take_head(range, response, cursor, &download->result.error);
 }
 
 static bool append_to_unsized(ZfRange *range, const char *data, size_t size, GError **error)
@@ -400,6 +393,32 @@ bool zf_range_is_complete(const ZfRange *range)
 	return is_settled(range->download) || (!range->opening && range->received == range->length);
 }
 
+/* Undoes Content-Encoding: gzip, into at most `limit` bytes. */
+static GBytes *inflate(GBytes *encoded, uint64_t limit, ZfMemory *memory, GError **error)
+{
+	size_t size;
+	const char *data = g_bytes_get_data(encoded, &size);
+	uint64_t stated = size >= 4 ? zf_load_le(data + size - 4, 4) : 0; /* gzip ends with it */
+
+	if (stated > limit)
+		return zf_fail_null(error, INVALID,
+		                    "the object has %" PRIu64 " bytes, past the limit of %" PRIu64,
+		                    stated, limit);
+
+	char *out = zf_buffer_new(memory, stated, error);
+
+	if (!out)
+		return NULL;
+
+	g_autoptr(GBytes) plain = zf_buffer_seal(out, stated);
+	size_t given = stated;
+
+	if (size == 0 || *data != 0x1F || !zf_inflate(data, size, out, &given) || given != stated)
+		return zf_fail_null(error, FAILED,
+		                    "the answer says Content-Encoding: gzip, and is not that");
+	return g_steal_pointer(&plain);
+}
+
 static GBytes *decode_and_cut(const ZfDownload *download, GBytes *whole, GError **error)
 {
 	const ZfFetch *asked = &download->asked;
@@ -410,13 +429,24 @@ static GBytes *decode_and_cut(const ZfDownload *download, GBytes *whole, GError 
 		return NULL;
 
 	g_autoptr(GBytes) plain = download->is_encoded
-	                                  ? zf_content_inflate(whole, plain_limit(download),
-	                                                       download->settings.memory, error)
+	                                  ? inflate(whole, plain_limit(download),
+	                                            download->server->context->memory, error)
 	                                  : g_bytes_ref(whole);
 
 	return plain && zf_fetch_resolve(asked, g_bytes_get_size(plain), &offset, &length, error)
 	               ? g_bytes_new_from_bytes(plain, offset, length)
 	               : NULL;
+}
+
+static bool is_web_page(GBytes *bytes)
+{
+	size_t size;
+	const char *data = g_bytes_get_data(bytes, &size);
+	g_autofree char *start = g_strndup(size ? data : "", MIN(size, 256));
+
+	g_strchug(start);
+	return g_ascii_strncasecmp(start, "<!DOCTYPE html", 14) == 0 ||
+	       g_ascii_strncasecmp(start, "<html", 5) == 0;
 }
 
 static GBytes *take_bytes(ZfDownload *download, GError **error)
@@ -427,8 +457,8 @@ static GBytes *take_bytes(ZfDownload *download, GError **error)
 	                ? decode_and_cut(download, body, error)
 	                : g_bytes_ref(body);
 
-	if (bytes && download->may_be_page && !download->asked.is_page &&
-	    zf_content_is_web_page(bytes) && !fail_as_page(error))
+	if (bytes && download->may_be_page && !download->asked.is_page && is_web_page(bytes) &&
+	    !fail_as_page(error))
 		return NULL;
 	return g_steal_pointer(&bytes);
 }

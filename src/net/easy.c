@@ -1,7 +1,5 @@
 #include "zarrfs/net/easy.h"
 
-#include <glib.h>
-
 #include "zarrfs/net/trust.h"
 
 #define MAX_REDIRECTS 10L

@@ -39,7 +39,7 @@ struct ZfLoop {
 
 static Line *line_of(ZfLoop *loop, const ZfDownload *download)
 {
-	const ZfHost *host = zf_server_sharing_host(download->settings.server);
+	const ZfHost *host = zf_server_sharing_host(download->server);
 
 	ZF_EACH (Line, line, loop->lines)
 		if (line->host == host)
@@ -281,7 +281,7 @@ static void hedge_the_late(ZfLoop *loop, gint64 now)
 		if (has_room(loop) &&
 		    zf_server_allow_hedge(request->server, zf_range_request_silence(request, now),
 		                          left)) {
-			zf_range_request_hedge(request);
+			zf_range_request_send(request, true);
 			left--;
 		}
 	}

@@ -15,7 +15,7 @@ ZfRangeRequest *zf_range_request_new(ZfRequestOwner *owner, const ZfRange *range
 	ZfRangeRequest *request = g_new(ZfRangeRequest, 1);
 
 	*request = (ZfRangeRequest){ .owner = owner,
-		                     .server = range->download->settings.server,
+		                     .server = range->download->server,
 		                     .link.data = request,
 		                     .range = *range,
 		                     .patience = ZF_FIRST_PATIENCE };
@@ -295,7 +295,7 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 		finish(request, error);
 }
 
-static void start_attempt(ZfRangeRequest *request, bool is_hedge)
+void zf_range_request_send(ZfRangeRequest *request, bool is_hedge)
 {
 	static const ZfExchangeHandlers handlers = {
 		.on_head = on_head, .book = book, .on_body = on_body, .on_end = on_end
@@ -340,12 +340,7 @@ void zf_range_request_start(ZfRangeRequest *request)
 		time_out(request,
 		         g_error_new(ZF_ERROR, ZF_ERROR_FAILED, "the store is not answering"));
 	else
-		start_attempt(request, false);
-}
-
-void zf_range_request_hedge(ZfRangeRequest *request)
-{
-	start_attempt(request, true);
+		zf_range_request_send(request, false);
 }
 
 void zf_range_request_allow_absence(ZfRangeRequest *request, gint64 absence, gint64 now)
@@ -408,7 +403,7 @@ static void probe_if_silent(ZfRangeRequest *request, gint64 now)
 	request->patience *= 2;
 	request->failures++;
 	zf_stats_add(request->server->context->stats, ZF_RETRIES, 1);
-	start_attempt(request, false);
+	zf_range_request_send(request, false);
 }
 
 void zf_range_request_check_timeouts(ZfRangeRequest *request, gint64 now)

@@ -37,8 +37,9 @@ static void append_trimmed(GString *headers, const char *text, size_t size)
 	g_string_append_c(headers, '\0');
 }
 
-void zf_response_take_line(ZfResponse *response, const char *line, size_t size)
+size_t zf_response_take_line(char *line, size_t one, size_t size, void *context)
 {
+	ZfResponse *response = context;
 	const char *colon = memchr(line, ':', size);
 
 	if (size > strlen("HTTP/") && memcmp(line, "HTTP/", strlen("HTTP/")) == 0) {
@@ -47,6 +48,7 @@ void zf_response_take_line(ZfResponse *response, const char *line, size_t size)
 		append_trimmed(response->headers, line, colon - line);
 		append_trimmed(response->headers, colon + 1, line + size - colon - 1);
 	}
+	return size;
 }
 
 const char *zf_response_header(const ZfResponse *response, const char *name)

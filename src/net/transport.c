@@ -42,12 +42,6 @@ struct ZfExchange {
 	char cause[CURL_ERROR_SIZE];
 };
 
-static size_t on_header_line(char *line, size_t one, size_t size, void *context)
-{
-	zf_response_take_line(&((ZfExchange *)context)->response, line, size);
-	return size;
-}
-
 static bool succeeded(const ZfExchange *exchange)
 {
 	return exchange->response.status / 100 == 2;
@@ -171,8 +165,8 @@ static ZfExchange *exchange_new(ZfTransport *transport, const char *ca_file)
 	curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, transport);
 	curl_easy_setopt(easy, CURLOPT_PRIVATE, exchange);
 	curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, exchange->cause);
-	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header_line);
-	curl_easy_setopt(easy, CURLOPT_HEADERDATA, exchange);
+	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, zf_response_take_line);
+	curl_easy_setopt(easy, CURLOPT_HEADERDATA, &exchange->response);
 	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_data);
 	curl_easy_setopt(easy, CURLOPT_WRITEDATA, exchange);
 	curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, RECEIVE_BUFFER);

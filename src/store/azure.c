@@ -5,7 +5,6 @@
 #include "zarrfs/store/remote.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 
 #define API_VERSION "2021-08-06"
 
@@ -207,8 +206,9 @@ static void find_credentials(Azure *azure, const ZfAddress *address)
 	}
 }
 
-static bool configure(Azure *azure, const ZfStore *base, const ZfAddress *address, GError **error)
+static bool configure(Azure *azure, const ZfStore *base, GError **error)
 {
+	const ZfAddress *address = &base->address;
 	const ZfStoreOptions *options = base->options;
 	const char *at = strchr(address->authority, '@');
 	g_autofree char *stated_account = connection_setting("AccountName"),
@@ -236,21 +236,20 @@ static bool configure(Azure *azure, const ZfStore *base, const ZfAddress *addres
 	return !*error && zf_endpoint_parse(endpoint, &azure->endpoint, error);
 }
 
-ZfStore *zf_azure_open(const ZfStore *base, const ZfAddress *address, GError **error)
+ZfStore *zf_azure_open(ZfStore *base, GError **error)
 {
 	static const ZfServiceKind kind = { { azure_prepare, azure_classify },
 		                            &zf_azure_listing,
 		                            azure_free };
 	Azure *azure = g_new0(Azure, 1);
-	ZfStore store = *base;
 
-	if (!configure(azure, base, address, error)) {
+	if (!configure(azure, base, error)) {
 		azure_free(azure);
 		return NULL;
 	}
-	store.lacks_suffix_ranges = true;
+	base->lacks_suffix_ranges = true;
 	if (!azure->key && !azure->signature && !azure->token && !base->options->no_sign_request)
-		store.remark = "no Azure credentials were found, so requests are anonymous";
-	return zf_remote_open(&store, address, azure->endpoint.authority, azure->endpoint.name,
-	                      &kind, azure, error);
+		base->remark = "no Azure credentials were found, so requests are anonymous";
+	return zf_remote_open(base, azure->endpoint.authority, azure->endpoint.name, &kind, azure,
+	                      error);
 }

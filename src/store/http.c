@@ -2,7 +2,6 @@
 #include "zarrfs/store/remote.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 
 #define AUTHORIZATION "Authorization:"
 #define TOKEN_CURE "check the address, and what --token-command prints"
@@ -120,28 +119,28 @@ static void http_free(void *service)
 }
 
 /* No secret is sent in the clear. */
-static bool log_in(Http *http, ZfStore *model, const ZfAddress *address, GError **error)
+static bool log_in(Http *http, ZfStore *base, GError **error)
 {
-	const ZfStoreOptions *options = model->options;
-	bool is_secure = zf_is(address->scheme, "https");
+	const ZfStoreOptions *options = base->options;
+	bool is_secure = zf_is(base->address.scheme, "https");
 
 	if (options->no_sign_request)
 		return true;
 	if (!is_secure && options->token_command)
-		model->remark =
+		base->remark =
 		        "the token of --token-command is not sent, since the address is not https://";
 	http->cookies = options->uses_netrc ? zf_cookies_new() : NULL;
 	if (is_secure && options->token_command)
 		http->token = zf_credential_cache_new(zf_find_commanded_token, options,
-		                                      model->io->renewers, error);
+		                                      base->io->renewers, error);
 	return !*error;
 }
 
-ZfStore *zf_http_open(const ZfStore *base, const ZfAddress *address, GError **error)
+ZfStore *zf_http_open(ZfStore *base, GError **error)
 {
 	static const ZfServiceKind kind = { { http_prepare, http_classify }, NULL, http_free };
 	Http *http = g_new0(Http, 1);
-	ZfStore model = *base;
+	const ZfAddress *address = &base->address;
 
 	http->root =
 	        g_strconcat(address->scheme, "://", address->authority, address->path, "/", NULL);
@@ -150,14 +149,14 @@ ZfStore *zf_http_open(const ZfStore *base, const ZfAddress *address, GError **er
 	http->is_google = g_str_has_suffix(address->authority, "storage.googleapis.com");
 	http->headers =
 	        base->options->headers ? g_strsplit(base->options->headers, "\n", -1) : NULL;
-	model.is_climbable = true;
-	model.lacks_suffix_ranges = strstr(address->authority, ".blob.core.") != NULL;
-	if (!log_in(http, &model, address, error)) {
+	base->is_climbable = true;
+	base->lacks_suffix_ranges = strstr(address->authority, ".blob.core.") != NULL;
+	if (!log_in(http, base, error)) {
 		http_free(http);
 		return NULL;
 	}
 
 	g_autofree char *identity = g_strconcat(address->authority, http->query, NULL);
 
-	return zf_remote_open(&model, address, address->authority, identity, &kind, http, error);
+	return zf_remote_open(base, address->authority, identity, &kind, http, error);
 }

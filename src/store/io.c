@@ -1,7 +1,5 @@
 #include "zarrfs/store/io.h"
 
-#include <curl/curl.h>
-
 #include "zarrfs/net/loop.h"
 
 #define FILE_READERS 16
@@ -62,17 +60,4 @@ ZfHost *zf_io_host(ZfIo *io, const char *authority, GError **error)
 	if (!g_hash_table_contains(io->hosts, name))
 		g_hash_table_insert(io->hosts, g_strdup(name), g_new0(ZfHost, 1));
 	return g_hash_table_lookup(io->hosts, name);
-}
-
-void zf_io_fetch(ZfIo *io, ZfServer *server, const ZfFetch *fetch, ZfFetchDone *done, void *context)
-{
-	ZfDownloadSettings settings = { .server = server,
-		                        .memory = io->context.memory,
-		                        .pace = zf_server_pace(server),
-		                        .lacks_suffix_ranges = server->lacks_suffix_ranges };
-	ZfLoop *best = io->loops->pdata[0];
-
-	ZF_EACH (ZfLoop, loop, io->loops)
-		best = zf_loop_is_readier(loop, best) ? loop : best;
-	zf_loop_add(best, zf_download_new(&settings, fetch, done, context));
 }

@@ -1,7 +1,6 @@
 #include "zarrfs/store/listing.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/base/xml.h"
 #include "zarrfs/store/backend.h"
 
@@ -123,23 +122,8 @@ static bool fetch_page(const ZfListingFormat *format, ZfStore *store, const char
 	return false;
 }
 
-bool zf_listing_fetch(const ZfListingFormat *format, ZfStore *store, const char *folder,
-                      ZfListing *listing, GError **error)
-{
-	g_autofree char *root = zf_address_prefix(&store->address);
-	g_autofree char *prefix = g_strconcat(root, folder, NULL), *token = NULL;
-
-	for (int pages = 0; pages < MAX_PAGES; pages++) {
-		if (!fetch_page(format, store, prefix, &token, listing, error))
-			return false;
-		if (!token || listing->is_enough)
-			return true;
-	}
-	return zf_fail(error, FAILED, "the listing has more pages than the limit of %d", MAX_PAGES);
-}
-
 /* HTTP has no listings, but the index pages of nginx, Apache and Python link to each folder. */
-bool zf_listing_read_index(ZfStore *store, const char *folder, ZfListing *listing, GError **error)
+static bool read_index(ZfStore *store, const char *folder, ZfListing *listing, GError **error)
 {
 	const ZfFetch fetch = {
 		.key = folder, .length = MAX_INDEX_PAGE, .urgent = true, .is_page = true
@@ -173,4 +157,22 @@ bool zf_listing_read_index(ZfStore *store, const char *folder, ZfListing *listin
 			zf_listing_add(listing, name, strlen(name), zf_is(slash, "/"));
 	}
 	return true;
+}
+
+bool zf_listing_fetch(const ZfListingFormat *format, ZfStore *store, const char *folder,
+                      ZfListing *listing, GError **error)
+{
+	if (!format)
+		return read_index(store, folder, listing, error);
+
+	g_autofree char *root = zf_address_prefix(&store->address);
+	g_autofree char *prefix = g_strconcat(root, folder, NULL), *token = NULL;
+
+	for (int pages = 0; pages < MAX_PAGES; pages++) {
+		if (!fetch_page(format, store, prefix, &token, listing, error))
+			return false;
+		if (!token || listing->is_enough)
+			return true;
+	}
+	return zf_fail(error, FAILED, "the listing has more pages than the limit of %d", MAX_PAGES);
 }

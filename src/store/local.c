@@ -231,24 +231,20 @@ static void read_key(Local *local, const ZfFetch *fetch, ZfFetched *result)
 		confirm_absent(root, key, &result->error);
 }
 
-static void read_any(Local *local, const ZfFetch *fetch, ZfFetched *result)
-{
-	if (local->store.options->guard)
-		read_guarded(local, fetch, result);
-	else if (zf_is(fetch->key, ZF_OWN_KEY) == (local->file != NULL))
-		read_key(local, fetch, result);
-	zf_stats_add(local->store.io->context.stats, ZF_REQUESTS, 1);
-}
-
 static void run_read(ZfTask *task)
 {
 	g_autofree Read *read = (Read *)task;
+	Local *local = read->local;
+	bool is_unwanted = read->fetch.is_unwanted && *read->fetch.is_unwanted;
 	g_auto(ZfFetched) result = { 0 };
 
-	if (read->fetch.is_unwanted && *read->fetch.is_unwanted)
+	if (is_unwanted)
 		zf_fail_cancelled(&result.error);
-	else
-		read_any(read->local, &read->fetch, &result);
+	else if (local->store.options->guard)
+		read_guarded(local, &read->fetch, &result);
+	else if (zf_is(read->fetch.key, ZF_OWN_KEY) == (local->file != NULL))
+		read_key(local, &read->fetch, &result);
+	zf_stats_add(local->store.io->context.stats, ZF_REQUESTS, !is_unwanted);
 	read->done(&result, read->context);
 	zf_fetch_clear(&read->fetch);
 }
@@ -315,14 +311,14 @@ static void local_free(ZfStore *store)
 	g_free(local);
 }
 
-ZfStore *zf_local_open(const ZfStore *base, const ZfAddress *address, GError **error)
+ZfStore *zf_local_open(ZfStore *base, GError **error)
 {
 	static const ZfBackend backend = { .fetch = local_fetch,
 		                           .list = local_list,
 		                           .free = local_free,
 		                           .is_replaced = local_is_replaced };
-	bool is_file = g_file_test(address->name, G_FILE_TEST_IS_REGULAR);
-	g_autofree char *path = folder_of(address->name, is_file);
+	bool is_file = g_file_test(base->address.name, G_FILE_TEST_IS_REGULAR);
+	g_autofree char *path = folder_of(base->address.name, is_file);
 	int found = base->options->guard ? -1 : open(path, FOLDER_FLAGS);
 
 	if (!base->options->guard && found < 0)
@@ -334,9 +330,9 @@ ZfStore *zf_local_open(const ZfStore *base, const ZfAddress *address, GError **e
 
 	local->store = *base;
 	local->store.backend = &backend;
-	local->store.real_name = realpath(address->name, NULL);
+	local->store.real_name = realpath(base->address.name, NULL);
 	local->held = -1;
-	local->file = is_file ? g_path_get_basename(address->name) : NULL;
+	local->file = is_file ? g_path_get_basename(base->address.name) : NULL;
 	if (found >= 0)
 		note_folder(local, path, found);
 	return &local->store;

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "zarrfs/base/quote.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/store/address.h"
 
 typedef struct {
@@ -51,11 +50,6 @@ bool zf_is_quotable_path(const char *path, const char *written)
 	return !*rest || (zf_is_plain_path(rest) && (zf_has_extension(rest) || rest > written));
 }
 
-static char *existing_part(const char *path)
-{
-	return g_strdup_printf("%.*s/...", (int)existing_length(path), path);
-}
-
 /* Of a name with no path. A space or a line break may have cut "USER:1234..." off from its host. */
 static const char *doubtful_port(const char *authority)
 {
@@ -97,7 +91,8 @@ char *zf_name_unfound(const char *text, const ZfStoreOptions *options, bool *is_
 		                             is_url ? address.name : written))
 			name = g_strdup(address.name);
 		else
-			name = existing_part(address.name);
+			name = g_strdup_printf("%.*s/...", (int)existing_length(address.name),
+			                       address.name);
 	}
 
 	bool is_uncut = name && zf_is(address.name, name);

@@ -12,39 +12,29 @@ static const struct {
 	{ "s3", zf_s3_open },      { "gs", zf_gcs_open },    { "az", zf_azure_open },
 };
 
-/* Of an address that has been parsed. */
-static ZfStoreOpen *opener_for(const char *scheme)
-{
-	size_t i = 0;
-
-	while (!zf_is(scheme, schemes[i].scheme))
-		i++;
-	return schemes[i].open;
-}
-
 ZfStore *zf_store_open(const char *text, const ZfStoreOptions *options, ZfIo *io, GError **error)
 {
-	const ZfStore base = { .options = options, .io = io };
-	g_auto(ZfAddress) address = { 0 };
+	ZfStore base = { .options = options, .io = io }, *store = NULL;
 	GError *cause = NULL;
-	ZfStore *store = zf_address_parse(text, &address, &cause)
-	                         ? opener_for(address.scheme)(&base, &address, &cause)
-	                         : NULL;
+
+	if (zf_address_parse(text, &base.address, &cause))
+		for (size_t i = 0; i < G_N_ELEMENTS(schemes); i++)
+			if (zf_is(base.address.scheme, schemes[i].scheme))
+				store = schemes[i].open(&base, &cause);
+
+	g_autofree char *name = zf_name_unfound(text, options, NULL);
 
 	if (!store) {
-		g_autofree char *name = zf_name_unfound(text, options, NULL);
-
+		zf_address_clear(&base.address);
 		g_propagate_prefixed_error(error, cause, "%s: ", name);
 		return NULL;
 	}
-	store->unfound_name = zf_name_unfound(text, options, NULL);
 
 	g_autofree char *unsaid = store->identity;
 
-	store->identity =
-	        g_strjoin("\n", store->real_name ? store->real_name : address.name, unsaid, NULL);
-	store->address = address;
-	address = (ZfAddress){ 0 };
+	store->unfound_name = g_steal_pointer(&name);
+	store->identity = g_strjoin("\n", store->real_name ? store->real_name : store->address.name,
+	                            unsaid, NULL);
 	g_mutex_init(&store->lock);
 	g_cond_init(&store->drained);
 	return store;

@@ -4,7 +4,6 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/parallel.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/store/address.h"
 #include "zarrfs/store/naming.h"
 
@@ -228,8 +227,13 @@ static bool list_step(void *item, void *context, GError **error)
 	if (!step->rest[length + strspn(step->rest + length, "/")])
 		step->listing.wants_file =
 		        step->rest[length - 1] == '*' ? matcher->is_store_file : wants_any;
-	return zf_roots_list(matcher->roots, *step->address ? step->address : ".", &step->listing,
-	                     error);
+
+	g_autoptr(ZfStore) store =
+	        zf_roots_open(matcher->roots, *step->address ? step->address : ".", error);
+
+	if (store && !zf_store_list_all(store, "", &step->listing, error))
+		g_prefix_error(error, "%s cannot be listed: ", zf_store_name(store));
+	return !*error;
 }
 
 /* As in a shell, no wildcard matches the dot that hides a name. */

@@ -1,20 +1,10 @@
 #include "zarrfs/store/reach.h"
 
-#include <stdlib.h>
-
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/quote.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/store/naming.h"
 
 #define BEYOND " is beyond the reach of references; if you trust them, add --allow-references "
-
-bool zf_is_cloud_bucket(const ZfUrl *url)
-{
-	const char *account = strchr(url->authority, '@');
-
-	return zf_url_is_bucket(url) && !(account && strpbrk(account + 1, ".:@"));
-}
 
 static void add_text(GPtrArray **list, const char *text)
 {

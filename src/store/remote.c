@@ -2,6 +2,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/xml.h"
+#include "zarrfs/net/loop.h"
 #include "zarrfs/store/naming.h"
 
 typedef struct {
@@ -22,14 +23,12 @@ ZfVerdict zf_classify_refused_credentials(ZfCredentialCache *credentials,
                                           const ZfResponse *response, const char *cure,
                                           GError **error)
 {
-	g_autofree char *code = zf_response_code(response), *last_error = NULL;
-	bool is_worth_a_retry =
-	        zf_credential_cache_retry(credentials, response->asked_at, &last_error);
+	g_autofree char *code = zf_response_code(response);
+	ZfVerdict verdict = zf_credential_cache_retry(credentials, response->asked_at, cure, error);
 
-	zf_set_error(error, FAILED, "HTTP %ld%s%s: the credentials are refused; %s",
-	             response->status, code ? " " : "", code ? code : "",
-	             last_error ? last_error : cure);
-	return is_worth_a_retry ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
+	g_prefix_error(error, "HTTP %ld%s%s: the credentials are refused; ", response->status,
+	               code ? " " : "", code ? code : "");
+	return verdict;
 }
 
 void zf_bypass_google_cache(ZfRequest *request)
@@ -44,27 +43,17 @@ void zf_bypass_google_cache(ZfRequest *request)
 static void remote_fetch(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context)
 {
 	ZfFetch asked = *fetch;
+	ZfLoop *best = store->io->loops->pdata[0];
 
 	asked.is_optional &= store->options->forbidden_is_missing;
-	zf_io_fetch(store->io, &((Remote *)store)->server, &asked, done, context);
-}
-
-static ZfPace remote_pace(const ZfStore *store)
-{
-	return zf_server_pace(&((Remote *)store)->server);
+	ZF_EACH (ZfLoop, loop, store->io->loops)
+		best = zf_loop_is_readier(loop, best) ? loop : best;
+	zf_loop_add(best, zf_download_new(store->server, &asked, done, context));
 }
 
 static bool remote_list(ZfStore *store, const char *folder, ZfListing *listing, GError **error)
 {
-	const ZfListingFormat *format = ((Remote *)store)->kind->listing;
-
-	return format ? zf_listing_fetch(format, store, folder, listing, error)
-	              : zf_listing_read_index(store, folder, listing, error);
-}
-
-static void remote_stop(ZfStore *store)
-{
-	((Remote *)store)->server.is_stopped = true;
+	return zf_listing_fetch(((Remote *)store)->kind->listing, store, folder, listing, error);
 }
 
 static void remote_free(ZfStore *store)
@@ -77,15 +66,12 @@ static void remote_free(ZfStore *store)
 	g_free(remote);
 }
 
-ZfStore *zf_remote_open(const ZfStore *base, const ZfAddress *address, const char *host,
-                        const char *identity, const ZfServiceKind *kind, void *service,
-                        GError **error)
+ZfStore *zf_remote_open(const ZfStore *base, const char *host, const char *identity,
+                        const ZfServiceKind *kind, void *service, GError **error)
 {
 	static const ZfBackend backend = { .fetch = remote_fetch,
 		                           .list = remote_list,
-		                           .stop = remote_stop,
-		                           .free = remote_free,
-		                           .pace = remote_pace };
+		                           .free = remote_free };
 	ZfHost *shared = zf_io_host(base->io, host, error);
 
 	if (!shared) {
@@ -97,7 +83,7 @@ ZfStore *zf_remote_open(const ZfStore *base, const ZfAddress *address, const cha
 
 	*remote = (Remote){ .store = *base,
 		            .kind = kind,
-		            .server = { .name = zf_quotable_name(address->name),
+		            .server = { .name = zf_quotable_name(base->address.name),
 		                        .context = &base->io->context,
 		                        .host = shared,
 		                        .dialect = &kind->dialect,
@@ -105,6 +91,7 @@ ZfStore *zf_remote_open(const ZfStore *base, const ZfAddress *address, const cha
 		                        .guard = base->options->guard,
 		                        .lacks_suffix_ranges = base->lacks_suffix_ranges } };
 	remote->store.backend = &backend;
+	remote->store.server = &remote->server;
 	remote->store.identity = g_strdup(identity);
 	g_mutex_init(&remote->server.lock);
 	return &remote->store;

@@ -96,26 +96,17 @@ ZfStore *zf_roots_open(ZfRoots *roots, const char *text, GError **error)
 {
 	g_auto(ZfAddress) address = { 0 };
 
-	if (!zf_address_parse(text, &address, NULL))
+	if (!zf_address_parse(text, &address, NULL) || zf_is(address.scheme, "file"))
 		return zf_store_open(text, roots->options, roots->io, error);
 
 	g_autofree char *written = zf_address_prefix(&address);
 	g_autofree char *prefix = zf_address_is_encoded(text) ? g_uri_unescape_string(written, "/")
 	                                                      : g_strdup(written);
 
-	if (zf_is(address.scheme, "file") || !prefix)
+	if (!prefix)
 		return zf_store_open(text, roots->options, roots->io, error);
 
 	ZfStore *root = root_of(roots, &address, error);
 
 	return root ? new_below(root, text, &address, g_steal_pointer(&prefix)) : NULL;
-}
-
-bool zf_roots_list(ZfRoots *roots, const char *text, ZfListing *listing, GError **error)
-{
-	g_autoptr(ZfStore) store = zf_roots_open(roots, text, error);
-
-	if (store && !zf_store_list_all(store, "", listing, error))
-		g_prefix_error(error, "%s cannot be listed: ", zf_store_name(store));
-	return !*error;
 }

@@ -1,7 +1,6 @@
 #include "zarrfs/store/backend.h"
 
 #include "zarrfs/base/quote.h"
-#include "zarrfs/base/util.h"
 
 bool zf_store_is_replaced(const ZfStore *store)
 {
@@ -13,8 +12,8 @@ void zf_store_stop(ZfStore *store)
 	ZF_LOCK_SCOPE(&store->lock);
 
 	store->stopped = true;
-	if (store->backend->stop)
-		store->backend->stop(store);
+	if (store->server)
+		store->server->is_stopped = true;
 	while (store->fetches > 0)
 		g_cond_wait(&store->drained, &store->lock);
 }
@@ -88,8 +87,8 @@ const ZfStore *zf_store_link(const ZfStore *store)
 ZfPace zf_store_pace(const ZfStore *store)
 {
 	store = zf_store_link(store);
-	return store->backend->pace ? store->backend->pace(store)
-	                            : zf_first_pace(&store->io->context.options);
+	return store->server ? zf_server_pace(store->server)
+	                     : zf_first_pace(&store->io->context.options);
 }
 
 typedef struct {

@@ -1,7 +1,6 @@
 #include "zarrfs/store/targets.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/store/backend.h"
 #include "zarrfs/store/credentials/aws_config.h"
 #include "zarrfs/store/s3/bucket.h"
 
@@ -265,6 +264,14 @@ static void apply_service(const ZfTargets *targets, const ZfService *service, co
 	options->headers = service->headers;
 }
 
+/* Whether it may be read anonymously: a bucket at the cloud's own endpoint, or at the user's. */
+static bool is_cloud_bucket(const ZfUrl *url)
+{
+	const char *account = strchr(url->authority, '@');
+
+	return zf_url_is_bucket(url) && !(account && strpbrk(account + 1, ".:@"));
+}
+
 static ZfStore *store_for(ZfTargets *targets, const ZfUrl *url, const ZfService *service,
                           GError **error)
 {
@@ -278,7 +285,7 @@ static ZfStore *store_for(ZfTargets *targets, const ZfUrl *url, const ZfService 
 		               "the reader pays for this bucket, which takes your credentials: ");
 		return NULL;
 	}
-	if ((grant || !zf_is_cloud_bucket(url)) && !zf_reach_check(targets->reach, url, error))
+	if ((grant || !is_cloud_bucket(url)) && !zf_reach_check(targets->reach, url, error))
 		return NULL;
 
 	ZfStoreOptions named = options_for(targets, url),

@@ -7,27 +7,18 @@
  */
 #pragma once
 
-#include "zarrfs/base/memory.h"
-#include "zarrfs/net/fetch.h"
-#include "zarrfs/net/pace.h"
-#include "zarrfs/net/response.h"
+#include "zarrfs/net/server.h"
 
 #define ZF_UNKNOWN UINT64_MAX
 #define ZF_RANGE_TEXT_SIZE 48
-
-typedef struct {
-	struct ZfServer *server; /* for those who send the requests */
-	ZfMemory *memory;
-	ZfPace pace;
-	bool lacks_suffix_ranges;
-} ZfDownloadSettings;
 
 typedef struct {
 	ZfFetch fetch;
 	ZfFetch asked; /* shares its strings; differs once the object turns out to be encoded */
 	ZfFetchDone *done;
 	void *context;
-	ZfDownloadSettings settings;
+	ZfServer *server;
+	ZfPace pace; /* as it was at the start */
 
 	bool sized;              /* `offset` and `length` are settled */
 	uint64_t offset, length; /* of the wanted bytes, in the object */
@@ -54,8 +45,8 @@ typedef struct {
 	uint64_t end;      /* of the body, or ZF_UNKNOWN */
 } ZfBodyCursor;
 
-ZfDownload *zf_download_new(const ZfDownloadSettings *settings, const ZfFetch *fetch,
-                            ZfFetchDone *done, void *context);
+ZfDownload *zf_download_new(ZfServer *server, const ZfFetch *fetch, ZfFetchDone *done,
+                            void *context);
 
 /* Gives out the next range. More may follow once the opening range's head has arrived. */
 bool zf_download_next_range(ZfDownload *download, ZfRange *range);

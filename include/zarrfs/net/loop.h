@@ -7,7 +7,6 @@
 #pragma once
 
 #include "zarrfs/net/download.h"
-#include "zarrfs/net/server.h"
 
 typedef struct ZfLoop ZfLoop;
 

@@ -61,7 +61,7 @@ void zf_range_request_allow_absence(ZfRangeRequest *request, gint64 absence, gin
 
 /* How long it has been silent, if a hedge could help it; or 0. */
 gint64 zf_range_request_silence(const ZfRangeRequest *request, gint64 now);
-void zf_range_request_hedge(ZfRangeRequest *request);
+void zf_range_request_send(ZfRangeRequest *request, bool is_hedge);
 
 /* Repeats or abandons the attempts that have stalled, which may end the request. */
 void zf_range_request_check_timeouts(ZfRangeRequest *request, gint64 now);

@@ -17,8 +17,8 @@ void zf_response_reset(ZfResponse *response);
 void zf_response_clear(ZfResponse *response);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfResponse, zf_response_clear)
 
-/* A status line starts afresh, since what came before it was a redirect's or a proxy's. */
-void zf_response_take_line(ZfResponse *response, const char *line, size_t size);
+/* libcurl's header function. What came before a status line was a redirect's or a proxy's. */
+size_t zf_response_take_line(char *line, size_t one, size_t size, void *context);
 
 const char *zf_response_header(const ZfResponse *response, const char *name);
 

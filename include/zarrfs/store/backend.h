@@ -8,11 +8,7 @@ typedef struct {
 	void (*fetch)(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context);
 	bool (*list)(ZfStore *store, const char *folder, ZfListing *listing, GError **error);
 	void (*free)(ZfStore *store);
-
-	/* These may be NULL. */
-	void (*stop)(ZfStore *store); /* has the fetches under way end soon */
-	bool (*is_replaced)(const ZfStore *store);
-	ZfPace (*pace)(const ZfStore *store);
+	bool (*is_replaced)(const ZfStore *store); /* may be NULL */
 } ZfBackend;
 
 struct ZfStore {
@@ -20,6 +16,7 @@ struct ZfStore {
 	const ZfStoreOptions *options;
 	ZfIo *io;
 	ZfStore *carrier; /* that makes its requests, or NULL */
+	ZfServer *server; /* that it asks itself, or NULL */
 	ZfAddress address;
 	char *unfound_name; /* or NULL, if the address's own is fit for messages */
 	atomic_bool is_found;
@@ -41,7 +38,7 @@ void zf_listing_add(ZfListing *listing, const char *name, size_t length, bool is
 /* What a key adds to a bucket's prefix, percent-encoded. */
 void zf_append_key(GString *path, const char *prefix, const char *key);
 
-/* `base` has its options and `io` filled in, for the new store to copy. */
-typedef ZfStore *ZfStoreOpen(const ZfStore *base, const ZfAddress *address, GError **error);
+/* `base` has its options, address and `io` filled in, for the new store to add to and copy. */
+typedef ZfStore *ZfStoreOpen(ZfStore *base, GError **error);
 
 ZfStoreOpen zf_local_open, zf_http_open, zf_s3_open, zf_gcs_open, zf_azure_open;

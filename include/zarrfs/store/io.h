@@ -30,7 +30,3 @@ void zf_io_free(ZfIo *io);
 
 /* Of a URL's authority; it lasts as long as `io`. Starts the network. Any thread may call. */
 ZfHost *zf_io_host(ZfIo *io, const char *authority, GError **error);
-
-/* As zf_store_fetch(), from a server at such a host. A 403 for an optional object is "absent". */
-void zf_io_fetch(ZfIo *io, ZfServer *server, const ZfFetch *fetch, ZfFetchDone *done,
-                 void *context);

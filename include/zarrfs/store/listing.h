@@ -16,7 +16,6 @@ extern const ZfListingFormat zf_s3_listing, zf_azure_listing;
 bool zf_listing_parse(const ZfListingFormat *format, const char *xml, size_t size,
                       const char *prefix, char **token, ZfListing *listing, GError **error);
 
-/* As zf_store_list_all(), unsorted. */
+/* As zf_store_list_all(), unsorted. Without a format, it reads an index page. */
 bool zf_listing_fetch(const ZfListingFormat *format, ZfStore *store, const char *folder,
                       ZfListing *listing, GError **error);
-bool zf_listing_read_index(ZfStore *store, const char *folder, ZfListing *listing, GError **error);

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "zarrfs/store/address.h"
-#include "zarrfs/store/url.h"
 
 /* Lists of text, or NULL. */
 typedef struct {
@@ -42,9 +41,6 @@ char *zf_reach_quotable(const ZfReach *reach, const char *name);
 
 /* Fails, naming the option to add, unless the URL has a granted prefix. A path must be real. */
 bool zf_reach_check(const ZfReach *reach, const ZfUrl *url, GError **error);
-
-/* Whether it may be read anonymously: a bucket at the cloud's own endpoint, or at the user's. */
-bool zf_is_cloud_bucket(const ZfUrl *url);
 
 /* Replaces a file's path with the real one, if the file exists. */
 void zf_url_follow_links(ZfUrl *url);

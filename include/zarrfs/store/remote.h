@@ -15,9 +15,8 @@ typedef struct {
  * Takes ownership of `service`, even on failure. `host` is the authority that it is asked at, and
  * `identity`, which may be NULL, is as in a ZfStore.
  */
-ZfStore *zf_remote_open(const ZfStore *base, const ZfAddress *address, const char *host,
-                        const char *identity, const ZfServiceKind *kind, void *service,
-                        GError **error);
+ZfStore *zf_remote_open(const ZfStore *base, const char *host, const char *identity,
+                        const ZfServiceKind *kind, void *service, GError **error);
 
 /* An object store's name for a refusal, such as "NoSuchKey", or NULL. */
 char *zf_response_code(const ZfResponse *response);

@@ -23,6 +23,3 @@ void zf_roots_free(ZfRoots *roots);
 
 /* As zf_store_open(). */
 ZfStore *zf_roots_open(ZfRoots *roots, const char *text, GError **error);
-
-/* As zf_store_list_all(), of the folder at an address. */
-bool zf_roots_list(ZfRoots *roots, const char *text, ZfListing *listing, GError **error);

@@ -2,7 +2,6 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/ini.h"
-#include "zarrfs/base/util.h"
 
 typedef struct {
 	const char *kind, *name; /* [kind name], or for a profile also [name] */

@@ -1,4 +1,5 @@
-#include "zarrfs/store/credentials/command.h"
+/* A command that prints credentials, run within a time limit. */
+#include "zarrfs/store/credentials/issuer.h"
 
 #include <poll.h>
 #include <sys/wait.h>
@@ -6,8 +7,6 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/json.h"
-#include "zarrfs/base/util.h"
-#include "zarrfs/store/store.h"
 
 #define LONGEST_ANSWER ZF_MIB
 #define COMMAND_SECONDS 60
@@ -94,8 +93,7 @@ ZfCredentials *zf_token_from_command(const char *command, const char *origin, GE
 	return credentials;
 }
 
-ZfCredentials *zf_find_commanded_token(const void *context, GError **error)
+ZfCredentials *zf_find_commanded_token(const ZfStoreOptions *options, GError **error)
 {
-	return zf_token_from_command(((const ZfStoreOptions *)context)->token_command,
-	                             "--token-command", error);
+	return zf_token_from_command(options->token_command, "--token-command", error);
 }

@@ -1,7 +1,6 @@
 #include "zarrfs/store/credentials/credentials.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 
 #define EARLIEST_RENEWAL (15 * G_TIME_SPAN_MINUTE) /* before the credentials expire */
 #define LEAST_PAUSE (G_TIME_SPAN_SECOND / 2)
@@ -12,7 +11,7 @@
 struct ZfCredentialCache {
 	ZfTask renewal; /* first, for its callback */
 	ZfFindCredentials *find;
-	const void *context;
+	const ZfStoreOptions *options;
 	ZfWorkers *renewers;
 
 	GMutex lock;
@@ -91,7 +90,7 @@ static void renew_locked(ZfCredentialCache *cache)
 
 	cache->is_renewing = true;
 	g_mutex_unlock(&cache->lock);
-	g_autoptr(ZfCredentials) found = cache->find(cache->context, &error);
+	g_autoptr(ZfCredentials) found = cache->find(cache->options, &error);
 	g_mutex_lock(&cache->lock);
 
 	cache->tried_at = g_get_real_time();
@@ -126,10 +125,10 @@ static void renew_if_due(ZfTask *renewal)
 	schedule_locked(cache);
 }
 
-ZfCredentialCache *zf_credential_cache_new(ZfFindCredentials *find, const void *context,
+ZfCredentialCache *zf_credential_cache_new(ZfFindCredentials *find, const ZfStoreOptions *options,
                                            ZfWorkers *renewers, GError **error)
 {
-	ZfCredentials *credentials = find(context, error);
+	ZfCredentials *credentials = find(options, error);
 
 	if (!credentials)
 		return NULL;
@@ -138,7 +137,7 @@ ZfCredentialCache *zf_credential_cache_new(ZfFindCredentials *find, const void *
 
 	*cache = (ZfCredentialCache){ .renewal.run = renew_if_due,
 		                      .find = find,
-		                      .context = context,
+		                      .options = options,
 		                      .renewers = renewers,
 		                      .credentials = credentials,
 		                      .tried_at = g_get_real_time() };
@@ -174,17 +173,18 @@ void zf_credential_cache_renew(ZfCredentialCache *cache)
 	schedule_locked(cache);
 }
 
-bool zf_credential_cache_retry(ZfCredentialCache *cache, gint64 asked_at, char **last_error)
+ZfVerdict zf_credential_cache_retry(ZfCredentialCache *cache, gint64 asked_at, const char *cure,
+                                    GError **error)
 {
 	ZF_LOCK_SCOPE(&cache->lock);
 
-	*last_error = g_strdup(cache->last_error);
+	zf_set_error(error, FAILED, "%s", cache->last_error ? cache->last_error : cure);
 	if (asked_at <= cache->renewed_at)
-		return true;
+		return ZF_VERDICT_RETRY;
 	if (cache->credentials->is_fixed ||
 	    (cache->was_wanted && g_get_monotonic_time() - cache->renewed_at < NEW_FOR))
-		return false;
+		return ZF_VERDICT_FAIL;
 	cache->is_wanted = true;
 	schedule_locked(cache);
-	return true;
+	return ZF_VERDICT_RETRY;
 }

@@ -6,11 +6,8 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/json.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/net/blocking_request.h"
-#include "zarrfs/store/credentials/command.h"
 #include "zarrfs/store/credentials/issuer.h"
-#include "zarrfs/store/store.h"
 
 #define TOKEN_SERVICE "https://oauth2.googleapis.com/token"
 #define INSTANCE_SERVICE "metadata.google.internal"
@@ -187,10 +184,8 @@ static ZfCredentials *application_default(void)
 }
 
 /* Amazon's keys are never sent to Google unasked. */
-ZfCredentials *zf_google_find_credentials(const void *context, GError **error)
+ZfCredentials *zf_google_find_credentials(const ZfStoreOptions *options, GError **error)
 {
-	const ZfStoreOptions *options = context;
-
 	if (options->no_sign_request || options->profile)
 		return zf_aws_find_credentials(options, error);
 	if (options->token_command)

@@ -1,7 +1,6 @@
 #include "zarrfs/store/credentials/issuer.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/net/blocking_request.h"
 #include "zarrfs/store/naming.h"
 

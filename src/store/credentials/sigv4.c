@@ -1,7 +1,5 @@
 #include "zarrfs/store/credentials/sigv4.h"
 
-#include "zarrfs/base/util.h"
-
 #define DIGEST_SIZE 32
 
 static void hmac(const void *key, size_t key_size, const char *text, uint8_t digest[DIGEST_SIZE])
@@ -14,32 +12,25 @@ static void hmac(const void *key, size_t key_size, const char *text, uint8_t dig
 }
 
 typedef struct {
-	char *secret, *scope;
 	uint8_t bytes[DIGEST_SIZE];
+	char source[]; /* the secret and the scope */
 } SigningKey;
-
-static void free_signing_key(void *data)
-{
-	SigningKey *key = data;
-
-	g_free(key->secret);
-	g_free(key->scope);
-	g_free(key);
-}
 
 /* It takes four HMACs and lasts a day, so each thread keeps its last. */
 static const SigningKey *signing_key(const char *secret, const char *scope)
 {
-	static GPrivate last = G_PRIVATE_INIT(free_signing_key);
+	static GPrivate last = G_PRIVATE_INIT(g_free);
 	SigningKey *key = g_private_get(&last);
+	g_autofree char *source = g_strconcat(secret, "\n", scope, NULL);
 
-	if (key && zf_is(key->secret, secret) && zf_is(key->scope, scope))
+	if (key && zf_is(key->source, source))
 		return key;
 
 	g_autofree char *seed = g_strconcat("AWS4", secret, NULL);
 	g_auto(GStrv) parts = g_strsplit(scope, "/", -1);
 
-	key = g_memdup2(&(SigningKey){ g_strdup(secret), g_strdup(scope) }, sizeof *key);
+	key = g_malloc(sizeof *key + strlen(source) + 1);
+	g_stpcpy(key->source, source);
 	hmac(seed, strlen(seed), parts[0], key->bytes);
 	for (char **part = parts + 1; *part; part++)
 		hmac(key->bytes, DIGEST_SIZE, *part, key->bytes);
@@ -99,10 +90,10 @@ void zf_sigv4_sign(const ZfSigned *request, const ZfCredentials *credentials, GP
 	g_autofree char *signature =
 	        g_compute_hmac_for_string(G_CHECKSUM_SHA256, key->bytes, DIGEST_SIZE, text, -1);
 
-	g_ptr_array_add(headers,
-	                g_strdup_printf("Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, "
-	                                "SignedHeaders=%s, Signature=%s",
-	                                credentials->access_key, scope, names->str, signature));
+	zf_add_printf(
+	        headers,
+	        "Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=%s",
+	        credentials->access_key, scope, names->str, signature);
 }
 
 const char *zf_aws_domain(const char *region)

@@ -4,7 +4,6 @@
 #include <curl/curl.h>
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/base/xml.h"
 #include "zarrfs/net/blocking_request.h"
 
@@ -112,17 +111,15 @@ static void correct_clock(ZfBucket *bucket, const ZfResponse *response)
 static ZfVerdict classify_expiry(const ZfBucket *bucket, const ZfResponse *response, GError **error)
 {
 	g_autoptr(ZfCredentials) credentials = zf_credential_cache_get(bucket->credentials);
-	g_autofree char *last_error = NULL;
-	bool is_worth_a_retry =
-	        zf_credential_cache_retry(bucket->credentials, response->asked_at, &last_error);
-
-	zf_set_error(
-	        error, FAILED, "HTTP %ld: the token has expired; %s", response->status,
-	        last_error ? last_error
-	        : credentials->is_fixed
+	ZfVerdict verdict = zf_credential_cache_retry(
+	        bucket->credentials, response->asked_at,
+	        credentials->is_fixed
 	                ? "renew it and mount again, or use a profile, which is read again"
-	                : "its source gives no newer one, so log in again or update the profile's keys");
-	return is_worth_a_retry ? ZF_VERDICT_RETRY : ZF_VERDICT_FAIL;
+	                : "its source gives no newer one, so log in again or update the profile's keys",
+	        error);
+
+	g_prefix_error(error, "HTTP %ld: the token has expired; ", response->status);
+	return verdict;
 }
 
 static bool is_misdirected(long status, const char *code)

@@ -1,7 +1,6 @@
 /* Where a request to a bucket goes, and how it is signed. */
 #include "zarrfs/store/s3/bucket.h"
 
-#include "zarrfs/base/util.h"
 #include "zarrfs/store/credentials/sigv4.h"
 
 bool zf_bucket_is_anonymous(const ZfBucket *bucket)

@@ -2,7 +2,6 @@
 #include "zarrfs/store/s3/bucket.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/store/credentials/aws_config.h"
 
 static void free_bucket(void *service)
@@ -64,32 +63,31 @@ static const char *remark_on(const ZfBucket *bucket)
 }
 
 /* `model` has the settings that differ between the clouds. */
-static ZfStore *open_bucket(const ZfStore *base, const ZfAddress *address, const ZfBucket *model,
-                            const char *endpoint, GError **error)
+static ZfStore *open_bucket(ZfStore *base, const ZfBucket *model, const char *endpoint,
+                            GError **error)
 {
 	static const ZfServiceKind kind = { .dialect = { .prepare = zf_bucket_prepare,
 		                                         .classify = zf_bucket_classify },
 		                            .listing = &zf_s3_listing,
 		                            .free = free_bucket };
 	ZfBucket *bucket = g_memdup2(model, sizeof *model);
-	ZfStore store = *base;
 
 	bucket->options = base->options;
 	bucket->workers = base->io->renewers;
-	bucket->name = g_strdup(address->authority);
-	bucket->prefix = zf_address_prefix(address);
+	bucket->name = g_strdup(base->address.authority);
+	bucket->prefix = zf_address_prefix(&base->address);
 	if (!configure(bucket, endpoint, error)) {
 		free_bucket(bucket);
 		return NULL;
 	}
-	store.remark = remark_on(bucket);
+	base->remark = remark_on(bucket);
 
 	const char *host = endpoint ? bucket->endpoint.authority : bucket->name;
 
-	return zf_remote_open(&store, address, host, bucket->endpoint.name, &kind, bucket, error);
+	return zf_remote_open(base, host, bucket->endpoint.name, &kind, bucket, error);
 }
 
-ZfStore *zf_s3_open(const ZfStore *base, const ZfAddress *address, GError **error)
+ZfStore *zf_s3_open(ZfStore *base, GError **error)
 {
 	g_autofree char *name = zf_aws_profile_name(base->options);
 	g_autoptr(GHashTable) profile = zf_aws_profile_load(name, error);
@@ -110,16 +108,16 @@ ZfStore *zf_s3_open(const ZfStore *base, const ZfAddress *address, GError **erro
 		           .is_fips = zf_aws_is_set("use_fips_endpoint", profile),
 		           .ca_file = zf_aws_ca_file(profile) };
 
-	return open_bucket(base, address, &model, endpoint, error);
+	return open_bucket(base, &model, endpoint, error);
 }
 
-ZfStore *zf_gcs_open(const ZfStore *base, const ZfAddress *address, GError **error)
+ZfStore *zf_gcs_open(ZfStore *base, GError **error)
 {
 	g_autofree char *endpoint =
 	        ZF_FIRST_OF(zf_endpoint_for(base->options, "gs"), "https://storage.googleapis.com");
 	g_autofree char *region = ZF_FIRST_OF(base->options->region, "auto");
 
-	return open_bucket(base, address,
+	return open_bucket(base,
 	                   &(ZfBucket){ .region = g_intern_string(region), .is_google = true },
 	                   endpoint, error);
 }

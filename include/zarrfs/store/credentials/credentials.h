@@ -5,9 +5,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
-#include "zarrfs/base/workers.h"
+#include "zarrfs/store/store.h"
 
 /* Counted and immutable. With a token and no access key, the token is a bearer token. */
 typedef struct {
@@ -27,18 +25,15 @@ void zf_credentials_unref(ZfCredentials *credentials);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfCredentials, zf_credentials_unref)
 
 /* May block. Credentials with no parts mean "anonymous". */
-typedef ZfCredentials *ZfFindCredentials(const void *context, GError **error);
+typedef ZfCredentials *ZfFindCredentials(const ZfStoreOptions *options, GError **error);
 
-/*
- * These take a ZfStoreOptions. The first two look where each cloud's own tools do, and the third
- * runs --token-command.
- */
+/* The first two look where each cloud's own tools do, and the third runs --token-command. */
 ZfFindCredentials zf_aws_find_credentials, zf_google_find_credentials, zf_find_commanded_token;
 
 typedef struct ZfCredentialCache ZfCredentialCache;
 
-/* Finds the first credentials before it returns. Borrows `context`. */
-ZfCredentialCache *zf_credential_cache_new(ZfFindCredentials *find, const void *context,
+/* Finds the first credentials before it returns. Borrows the options. */
+ZfCredentialCache *zf_credential_cache_new(ZfFindCredentials *find, const ZfStoreOptions *options,
                                            ZfWorkers *renewers, GError **error);
 void zf_credential_cache_free(ZfCredentialCache *cache);
 
@@ -50,7 +45,8 @@ void zf_credential_cache_renew(ZfCredentialCache *cache);
 
 /*
  * The same for a refusal that does not tell expired credentials from wrong ones, of a request that
- * was prepared at this monotonic time. False if there can be none, or renewed ones have been
- * refused as well. `*last_error` says why the last try failed.
+ * was prepared at this monotonic time. It is a failure if there can be none, or renewed ones have
+ * been refused as well. The error says why the last try failed, or else gives the cure.
  */
-bool zf_credential_cache_retry(ZfCredentialCache *cache, gint64 asked_at, char **last_error);
+ZfVerdict zf_credential_cache_retry(ZfCredentialCache *cache, gint64 asked_at, const char *cure,
+                                    GError **error);

@@ -1,8 +1,13 @@
-/* What asking any cloud's service for credentials takes. */
+/* What asking a command, or any cloud's service, for credentials takes. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "zarrfs/store/credentials/credentials.h"
+
+/* The output of a command that succeeds. It is split as a shell would, and run without one. */
+GString *zf_command_output(const char *command, GError **error);
+
+/* Blocks for a token: bare, in quotes, or in JSON. `origin` is for messages. */
+ZfCredentials *zf_token_from_command(const char *command, const char *origin, GError **error);
 
 /* After the first. A `value` of NULL leaves the field out. */
 void zf_add_form_field(GString *form, const char *name, const char *value);
