@@ -3,7 +3,7 @@
 #include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/geo/transform.h"
+#include "zarrfs/cf/geo/rasters.h"
 #include "zarrfs/cf/role.h"
 #include "zarrfs/select/extents.h"
 
@@ -98,8 +98,23 @@ bool zf_check_cut(const ZfDataset *subset, const GArray *uses, GError **error)
 	return true;
 }
 
-/* They would put a cut raster in the wrong place. cf/geo/places.h puts back those that it can move.
- */
+/* A level of a pyramid is the array itself, or its group. */
+static void drop_transform_of_level(const ZfUse *use, ZfGroup *pyramid)
+{
+	const char *folder = use->group->path + strlen(pyramid->path);
+	g_autofree char *own = g_strconcat(folder, use->array->stored->name, "/", NULL);
+	cJSON *level;
+
+	cJSON_ArrayForEach (level, zf_pyramid_layout(zf_group_own_attributes(pyramid))) {
+		g_autofree char *path =
+		        g_strconcat(zf_json_get_string(level, "asset") ?: "", "/", NULL);
+
+		if (zf_is(path, own) || zf_is(path, folder))
+			zf_placement_drop_transform(level);
+	}
+}
+
+/* They would misplace a cut raster. cf/geo/places.h puts back those that it can move. */
 static void drop_transforms(const ZfUse *use)
 {
 	const char *mapping = zf_array_text(use->array, "grid_mapping"),
@@ -114,9 +129,12 @@ static void drop_transforms(const ZfUse *use)
 		if (holder && zf_placement_has_transform(holder->node.attributes))
 			zf_placement_drop_transform(zf_part_own_attributes((ZfArray *)holder));
 	}
-	for (const ZfGroup *group = use->group; group; group = group->parent)
+	for (const ZfGroup *group = use->group; group; group = group->parent) {
 		if (zf_placement_has_transform(group->node.attributes))
 			zf_placement_drop_transform(zf_group_own_attributes((ZfGroup *)group));
+		if (zf_pyramid_layout(group->node.attributes))
+			drop_transform_of_level(use, (ZfGroup *)group);
+	}
 }
 
 /* A raster's dimensions come last, unless their names say otherwise. Bounds are no raster. */

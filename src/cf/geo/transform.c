@@ -7,6 +7,9 @@
 #define GDAL_NAME "GeoTransform"
 #define RASTERIO_NAME "transform" /* which is also given to other things than six numbers */
 
+/* In printed JSON: rows of a matrix, or a text such as Python's "Affine(30.0, 0.0, ...)". */
+#define SIX_NUMBERS "(?<![\\d.])([-+]?[\\d.]++(e[-+]?\\d+)?([][\\s,;|)\"]|\\\\n)++){6}"
+
 static const char *const transforms[] = { "spatial:transform", "proj:transform", GDAL_NAME,
 	                                  RASTERIO_NAME };
 static const char *const boxes[] = { "spatial:bbox", "proj:bbox" };
@@ -95,11 +98,14 @@ cJSON *zf_transform_to_gdal(const ZfTransform *transform)
 	return cJSON_CreateString(text->str);
 }
 
+/* Whether or not it can be read here, since another tool may go by it. */
 static bool has_transform(const cJSON *attributes, const char *name)
 {
 	const cJSON *value = zf_json_get(attributes, name);
+	g_autofree char *text = value ? zf_json_print(value) : NULL;
 
-	return zf_is(name, RASTERIO_NAME) ? cJSON_GetArraySize(value) >= 6 : value != NULL;
+	return value && (!zf_is(name, RASTERIO_NAME) || cJSON_GetArraySize(value) >= 6 ||
+	                 zf_matches(SIX_NUMBERS, text));
 }
 
 bool zf_placement_has_transform(const cJSON *attributes)

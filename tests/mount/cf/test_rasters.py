@@ -123,6 +123,40 @@ def test_the_levels_of_a_pyramid_inherit_and_move(v3, mount):
     ] == [600010, 600020]
 
 
+def test_a_cut_leaves_no_transform_that_it_has_not_moved(v3, mount):
+    spellings = {
+        "rows": [AFFINE[:3], AFFINE[3:], [0, 0, 1]],
+        "text": "10 0 600000 0 -10 5300040",
+        "python": "Affine(10.0, 0.0, 6e+05,\n       0.0, -10.0, 5300040.0)",
+        "printed": "| 10.00, 0.00, 600000.00|\n| 0.00,-10.00, 5300040.00|",
+    }
+    levels = [
+        {"asset": "0", "spatial:transform": AFFINE},
+        {"asset": "1/v", "spatial:transform": spellings["rows"]},
+        {"asset": "2", "spatial:transform": AFFINE},
+    ]
+    v3.group("", {"multiscales": {"layout": levels}})
+    for level, dims in [("0", "y x"), ("1", "y x"), ("2", "row column")]:
+        v3.group(level).array(f"{level}/v", VALUES, dims=dims)
+    for name, transform in (spellings | {"other": "log10(1 + x)"}).items():
+        v3.array(name, VALUES, dims="y x", attributes={"transform": transform})
+    mounted = mount(v3)
+
+    def shown(view):
+        def about(name):
+            return json.loads((mounted.path / view / "data.zarr" / name).read_text())["attributes"]
+
+        own = {name: about(f"{name}/zarr.json").get("transform") for name in [*spellings, "other"]}
+        layout = about("zarr.json")["multiscales"]["layout"]
+        return own, [level.get("spatial:transform") for level in layout]
+
+    moved, left = [10, 0, 600010, 0, -10, 5300040], dict.fromkeys(spellings)
+    left["other"] = "log10(1 + x)"
+    assert shown("isel/x=1..") == (left | {"text": moved}, [moved, None, AFFINE])
+    assert shown("as-stored/yes/isel/x=1..") == (left, [None, None, AFFINE])
+    assert shown("as-stored/yes/isel/x=..1") == shown(".")
+
+
 def test_a_zarr_view_gets_moved_attributes_and_no_new_arrays(v2, mount):
     about = PLACED | {"spatial:bbox": [600000, 5300010, 600040, 5300040], "spatial:shape": [3, 4]}
     mounted = mount(v2.group("", about).array("v", VALUES, dims="y x"))
