@@ -128,7 +128,6 @@ libzarrfs_a_SOURCES = \
 	src/cf/role.c \
 	src/cf/time/calendar.c \
 	src/cf/time/epoch.c \
-	src/cf/time/leap_seconds.c \
 	src/cf/time/rescaling.c \
 	src/cf/time/time_plan.c \
 	src/cf/time/time_units.c \
@@ -143,7 +142,6 @@ libzarrfs_a_SOURCES = \
 	src/cf/values/sample.c \
 	src/cf/values/survey.c \
 	src/cf/values/units.c \
-	src/cf/values/unpacking.c \
 	src/cf/values/valid_range.c \
 	src/cf/values/values.c \
 	src/container/container.c \
@@ -184,7 +182,6 @@ libzarrfs_a_SOURCES = \
 	src/select/forecast.c \
 	src/select/grid.c \
 	src/select/grid_load.c \
-	src/select/interpret.c \
 	src/select/labels.c \
 	src/select/longitudes.c \
 	src/select/narrow.c \
@@ -215,7 +212,6 @@ libzarrfs_a_SOURCES = \
 	src/join/layout.c \
 	src/join/orientation.c \
 	src/join/outcome.c \
-	src/join/projection.c \
 	src/join/variable.c \
 	src/engine/admission.c \
 	src/engine/cached_fetch.c \

@@ -6,6 +6,7 @@
 #include "zarrfs/cf/time/times.h"
 #include "zarrfs/cf/values/gaps.h"
 #include "zarrfs/cf/values/marks.h"
+#include "zarrfs/cf/values/valid_range.h"
 
 static bool describe_numpy_time(ZfVariable *variable)
 {
@@ -100,8 +101,8 @@ bool zf_needs_survey(const ZfArray *array, const ZfRole *role, const ZfCfOptions
 
 bool zf_needs_sample(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options)
 {
-	return !options->as_stored &&
-	       (zf_gaps_need_sample(array, role) || zf_times_need_sample(array, role, options));
+	return !options->as_stored && (zf_valid_range_needs_sample(array, role) ||
+	                               zf_times_need_sample(array, role, options));
 }
 
 /* ncview reads no 64-bit integers. */

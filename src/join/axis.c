@@ -269,7 +269,6 @@ static int compare_numbers(const void *a, const void *b)
 static GArray *sorted_dates(const GPtrArray *runs, ZfNumber sign)
 {
 	g_autoptr(GArray) dates = g_array_new(false, false, sizeof(ZfNumber));
-	guint distinct = 0;
 
 	ZF_EACH (Run, run, runs)
 		for (uint64_t i = 0; i < run->count; i++) {
@@ -282,14 +281,7 @@ static GArray *sorted_dates(const GPtrArray *runs, ZfNumber sign)
 				return NULL;
 			g_array_append_val(dates, date);
 		}
-	g_array_sort(dates, compare_numbers);
-
-	ZfNumber *all = (ZfNumber *)dates->data;
-
-	for (guint i = 0; i < dates->len; i++)
-		if (distinct == 0 || all[i] != all[distinct - 1])
-			all[distinct++] = all[i];
-	return g_array_set_size(g_steal_pointer(&dates), distinct);
+	return zf_sort_distinct(g_steal_pointer(&dates), compare_numbers);
 }
 
 /* As xarray merges six-hourly winds with daily rain. Otherwise the error stays as it is. */

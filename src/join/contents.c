@@ -114,8 +114,7 @@ static ZfNumber error_of_coordinate(const ZfContents *contents, uint64_t i)
 	ZfNumber ends = fmaxl(fabsl(zf_contents_number(contents, 0)),
 	                      fabsl(zf_contents_number(contents, contents->count - 1)));
 
-	/* numpy.arange multiplies the error of its step. In floats that would excuse a true shift.
-	 */
+	/* numpy.arange multiplies the error of its step. In floats that would excuse a shift. */
 	if (type.size == sizeof(double))
 		relative *= contents->count;
 	return fminl(relative * fmaxl(own, ends),

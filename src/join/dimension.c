@@ -8,9 +8,8 @@
 #include "zarrfs/join/compare.h"
 
 struct ZfJoinedDimension {
-	const ZfJoiner *joiner;
+	ZfJoiner *joiner;
 	const char *name;
-	bool is_horizontal;
 	GPtrArray *axes;      /* of that name: a ZfJoinedAxis for each group that has one */
 	GHashTable *axis_of;  /* by each store's array */
 	GHashTable *absorbed; /* the arrays */
@@ -77,7 +76,7 @@ static bool add_axis(ZfJoinedDimension *dimension, const GPtrArray *inputs, GErr
 		return false;
 	g_ptr_array_add(dimension->axes, axis);
 	dimension->name = first->name;
-	dimension->is_horizontal = zf_is_horizontal(first->name, first);
+	dimension->joiner->is_mosaic = zf_is_horizontal(first->name, first);
 	ZF_EACH (ZfJoinInput, input, inputs) {
 		const ZfIndices *indices = g_hash_table_lookup(axis->indices, input->array);
 
@@ -175,7 +174,7 @@ static bool add_labels(const ZfJoiner *joiner, GError **error)
 	return true;
 }
 
-ZfJoinedDimension *zf_joined_dimension_find(const ZfJoiner *joiner, const GPtrArray *variables,
+ZfJoinedDimension *zf_joined_dimension_find(ZfJoiner *joiner, const GPtrArray *variables,
                                             GError **error)
 {
 	g_autoptr(ZfJoinedDimension) dimension = g_new(ZfJoinedDimension, 1);
@@ -208,27 +207,18 @@ void zf_joined_dimension_free(ZfJoinedDimension *dimension)
 	g_free(dimension);
 }
 
-bool zf_joined_dimension_is_horizontal(const ZfJoinedDimension *dimension)
-{
-	return dimension->is_horizontal;
-}
-
-bool zf_joined_dimension_absorbs(const ZfJoinedDimension *dimension, const ZfArray *axis)
-{
-	return g_hash_table_contains(dimension->absorbed, axis);
-}
-
 static void place_in_stack(const ZfJoiner *joiner, const GPtrArray *inputs, ZfJoinLayout *layout)
 {
 	layout->length = joiner->stores->len;
-	ZF_EACH (ZfJoinInput, input, inputs)
-		g_array_append_vals(layout->placed,
-		                    &(ZfPlacedInput){ .input = input,
-		                                      .start = input->store->place,
-		                                      .count = 1,
-		                                      .steps = 1,
-		                                      .is_repeated = true },
-		                    1);
+	ZF_EACH (ZfJoinInput, input, inputs) {
+		ZfPlacedInput placed = { .input = input,
+			                 .start = input->store->place,
+			                 .count = 1,
+			                 .steps = 1,
+			                 .is_repeated = true };
+
+		g_array_append_val(layout->placed, placed);
+	}
 }
 
 static void place_at(ZfJoinLayout *layout, ZfPlacedInput placed, const ZfIndices *indices)
@@ -311,10 +301,12 @@ bool zf_joined_dimension_place(const ZfJoinedDimension *dimension, const GPtrArr
 {
 	const ZfArray *first = zf_first_input(inputs)->array;
 	const ZfJoinedAxis *common = NULL;
+	bool is_absorbed = g_hash_table_contains(dimension->absorbed, first);
 
 	*layout = (ZfJoinLayout){
 		.dimension = dimension->name,
-		.rank = first->rank + !zf_joined_dimension_absorbs(dimension, first),
+		.rank = first->rank + !is_absorbed,
+		.is_absorbed = is_absorbed,
 		.placed = g_array_new(false, false, sizeof(ZfPlacedInput)),
 	};
 	if (dimension->joiner->options->stack)

@@ -23,8 +23,7 @@ bool zf_stored_encoding(ZfEncoding *encoding, const ZfArray *array, const ZfRole
 	encoding->from_units = units;
 	encoding->packing = zf_packing_of(array);
 	encoding->unpacks = encoding->packing.scale != 1 || encoding->packing.offset != 0;
-	if (!zf_is_axis_or_bounds(array, role))
-		encoding->range = zf_read_valid_range(array, NULL).range;
+	encoding->range = zf_read_valid_range(array, role, NULL).range;
 
 	/* Views take netCDF's default for a gap, and would not know it once it is unpacked. */
 	return zf_find_marks(array, role, fill, &encoding->marks) &&

@@ -3,9 +3,10 @@
 #include <float.h>
 #include <math.h>
 
+#include "zarrfs/cf/attributes.h"
 #include "zarrfs/cf/geo/georeference.h"
+#include "zarrfs/cf/values/marks.h"
 #include "zarrfs/join/contents.h"
-#include "zarrfs/join/projection.h"
 
 #define SHARE_OF_CELL 1000 /* of which two transforms may differ by one part */
 
@@ -25,8 +26,7 @@ enum { HAS_CRS = 1, HAS_PARAMETERS = 2, HAS_TRANSFORM = 4, HAS_AXES = 8 };
 
 struct ZfJoinedGrids {
 	const ZfJoiner *joiner;
-	bool is_mosaic;
-	ZfGeoreferences *known;
+	GHashTable *known;
 	ZfCrsTable *table;
 	GHashTable *by_label; /* a GPtrArray with a Grid of each kind */
 	GPtrArray *placing;   /* the first two stores that state any */
@@ -83,8 +83,99 @@ static Grid *find_grid(ZfJoinedGrids *grids, const ZfGroup *group, const ZfArray
 		grid->width = (double)array->shape[grid->raster.x];
 		grid->height = (double)array->shape[grid->raster.y];
 	}
-	grid->raster.has_transform &= !(grids->is_mosaic && grid->raster.has_stored_axes);
+	grid->raster.has_transform &= !(grids->joiner->is_mosaic && grid->raster.has_stored_axes);
 	return grid;
+}
+
+static double number_or_nan(const cJSON *mapping, const char *name)
+{
+	g_autoptr(GArray) numbers = zf_json_numbers(zf_json_get(mapping, name));
+
+	return numbers ? (double)g_array_index(numbers, ZfNumber, 0) : NAN;
+}
+
+/* Attributes are often floats. NaN is close to anything. */
+static bool are_close(double one, double other)
+{
+	return !(fabs(one - other) > FLT_EPSILON * fmax(fabs(one), fabs(other)));
+}
+
+static double major_axis(const cJSON *mapping)
+{
+	double axis = number_or_nan(mapping, "semi_major_axis");
+
+	return isnan(axis) ? number_or_nan(mapping, "earth_radius") : axis;
+}
+
+static double minor_axis(const cJSON *mapping)
+{
+	double axis = number_or_nan(mapping, "semi_minor_axis"),
+	       inverse = number_or_nan(mapping, "inverse_flattening");
+
+	return isnan(axis) ? major_axis(mapping) * (inverse > 0 ? 1 - 1 / inverse : 1) : axis;
+}
+
+/* A cone that touches may have its parallel once or twice. */
+static bool are_same_numbers(const char *name, const GArray *one, const GArray *other)
+{
+	for (guint i = 0; i < MAX(one->len, other->len); i++) {
+		double a = (double)g_array_index(one, ZfNumber, MIN(i, one->len - 1)),
+		       b = (double)g_array_index(other, ZfNumber, MIN(i, other->len - 1));
+
+		if (strstr(name, "longitude") && fabs(a - b) > 180)
+			*(a < b ? &a : &b) += 360;
+		if (!are_close(a, b))
+			return false;
+	}
+	return true;
+}
+
+static bool moves_cells(const char *name, ZfNumber value)
+{
+	if (strstr(name, "scale_factor_at"))
+		return value != 1;
+	return value != 0 && (strstr(name, "longitude") || strstr(name, "latitude") ||
+	                      strstr(name, "parallel") || g_str_has_prefix(name, "false_"));
+}
+
+static bool is_parameter(const char *name)
+{
+	return *name != '_' && !zf_is_encoding_attribute(name) && !strstr(name, "transform") &&
+	       !strstr(name, "Transform") && !strchr(name, ':') &&
+	       !zf_is(name, "inverse_flattening");
+}
+
+static const char *find_unmatched(const cJSON *one, const cJSON *other, bool stand_alone)
+{
+	const cJSON *each;
+
+	cJSON_ArrayForEach (each, one) {
+		const char *name = each->string;
+		g_autoptr(GArray) own = is_parameter(name) ? zf_json_numbers(each) : NULL,
+		                  twin = own ? zf_json_numbers(zf_json_get(other, name)) : NULL;
+
+		if (twin ? !are_same_numbers(name, own, twin)
+		         : own && stand_alone && moves_cells(name, g_array_index(own, ZfNumber, 0)))
+			return name;
+	}
+	return NULL;
+}
+
+/*
+ * The attribute in which two of CF's grid mappings differ, or NULL. Either may be NULL, and then
+ * differs. If they `stand_alone`, with no WKT beside them, an absent parameter has its default.
+ */
+static const char *find_other_parameter(const cJSON *one, const cJSON *other, bool stand_alone)
+{
+	const char *name = zf_json_get_string(one, "grid_mapping_name");
+
+	if (!name || !zf_is(zf_json_get_string(other, "grid_mapping_name"), name))
+		return "grid_mapping_name";
+	if (!are_close(major_axis(one), major_axis(other)) ||
+	    !are_close(minor_axis(one), minor_axis(other)))
+		return "figure of the Earth";
+	name = find_unmatched(one, other, stand_alone);
+	return name ? name : find_unmatched(other, one, stand_alone);
 }
 
 static const cJSON *parameters_of(ZfJoinedGrids *grids, const Grid *grid)
@@ -102,11 +193,11 @@ static const char *find_other_system(ZfJoinedGrids *grids, const Grid *one, cons
 		return NULL;
 	if (!one->crs || !other->crs ||
 	    (have_parameters && (one->is_informal || other->is_informal)))
-		return zf_find_other_parameter(parameters_of(grids, one),
-		                               parameters_of(grids, other), true);
+		return find_other_parameter(parameters_of(grids, one), parameters_of(grids, other),
+		                            true);
 	if (!zf_crs_table_are_same(grids->table, one->crs, other->crs))
 		return "coordinate reference system";
-	return have_parameters ? zf_find_other_parameter(one->parameters, other->parameters, false)
+	return have_parameters ? find_other_parameter(one->parameters, other->parameters, false)
 	                       : NULL;
 }
 
@@ -142,7 +233,7 @@ static bool refuse(const ZfJoinedStore *one, const ZfJoinedStore *other, const c
 }
 
 static bool add_input(ZfJoinedGrids *grids, GPtrArray *firsts, const ZfJoinInput *input,
-                      const char *label, GError **error)
+                      GError **error)
 {
 	g_autoptr(Grid) grid = find_grid(grids, input->group, input->array);
 	bool is_new = true;
@@ -155,7 +246,7 @@ static bool add_input(ZfJoinedGrids *grids, GPtrArray *firsts, const ZfJoinInput
 		const char *difference = find_difference(grids, first, grid);
 
 		if (difference)
-			return refuse(first->store, grid->store, label, difference, error);
+			return refuse(first->store, grid->store, input->label, difference, error);
 		is_new &= kind_of(first) != kind_of(grid);
 	}
 	if (is_new)
@@ -164,18 +255,18 @@ static bool add_input(ZfJoinedGrids *grids, GPtrArray *firsts, const ZfJoinInput
 }
 
 ZfJoinedGrids *zf_joined_grids_compare(const ZfJoiner *joiner, const GPtrArray *variables,
-                                       bool is_mosaic, GError **error)
+                                       GError **error)
 {
 	g_autoptr(ZfJoinedGrids) grids = g_new(ZfJoinedGrids, 1);
 
-	*grids = (ZfJoinedGrids){ .joiner = joiner,
-		                  .is_mosaic = is_mosaic,
-		                  .known = zf_georeferences_new(),
-		                  .table = zf_crs_table_new(),
-		                  .by_label =
-		                          g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-		                                                (GDestroyNotify)g_ptr_array_unref),
-		                  .placing = g_ptr_array_new() };
+	*grids = (ZfJoinedGrids){
+		.joiner = joiner,
+		.known = zf_georeferences_new(),
+		.table = zf_crs_table_new(),
+		.by_label = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+		                                  (GDestroyNotify)g_ptr_array_unref),
+		.placing = g_ptr_array_new(),
+	};
 	ZF_EACH (GPtrArray, inputs, variables) {
 		const ZfJoinInput *first = zf_first_input(inputs);
 
@@ -183,11 +274,10 @@ ZfJoinedGrids *zf_joined_grids_compare(const ZfJoiner *joiner, const GPtrArray *
 			continue;
 
 		GPtrArray *firsts = g_ptr_array_new_with_free_func((GDestroyNotify)free_grid);
-		char *label = zf_array_label(first->array);
 
-		g_hash_table_insert(grids->by_label, label, firsts);
+		g_hash_table_insert(grids->by_label, (void *)first->label, firsts);
 		ZF_EACH (ZfJoinInput, input, inputs)
-			if (!add_input(grids, firsts, input, label, error))
+			if (!add_input(grids, firsts, input, error))
 				return NULL;
 	}
 	return g_steal_pointer(&grids);
@@ -195,7 +285,7 @@ ZfJoinedGrids *zf_joined_grids_compare(const ZfJoiner *joiner, const GPtrArray *
 
 void zf_joined_grids_free(ZfJoinedGrids *grids)
 {
-	zf_georeferences_free(grids->known);
+	g_hash_table_destroy(grids->known);
 	zf_crs_table_free(grids->table);
 	g_hash_table_destroy(grids->by_label);
 	g_ptr_array_unref(grids->placing);

@@ -69,7 +69,7 @@ static bool state_same_calendar(const ZfJoinInput *one, const ZfJoinInput *other
 }
 
 static bool check_units(const ZfJoinInput *one, const ZfJoinInput *other, const char *joined,
-                        const char *label, GError **error)
+                        GError **error)
 {
 	ZfEncoding first, second;
 
@@ -84,18 +84,18 @@ static bool check_units(const ZfJoinInput *one, const ZfJoinInput *other, const 
 		return false;
 	if (!are_same && (zf_type_is_time(one->array->type) || zf_type_is_time(other->array->type)))
 		return zf_fail_to_join(
-		        one->store, other->store, error, "%s holds %s in only one", label,
+		        one->store, other->store, error, "%s holds %s in only one", one->label,
 		        first.from_units.has_dates || second.from_units.has_dates ? "dates"
 		                                                                  : "durations");
 	if (!are_same)
 		return zf_fail_to_join(one->store, other->store, error,
-		                       "%s has the units \"%s\" and \"%s\"", label,
+		                       "%s has the units \"%s\" and \"%s\"", one->label,
 		                       text_or(one, "units", ""), text_or(other, "units", ""));
 	return (are_times
 	                ? are_same_calendars(first.from_units.calendar, second.from_units.calendar)
 	                : state_same_calendar(one, other)) ||
 	       zf_fail_to_join(one->store, other->store, error, "%s has the calendars %s and %s",
-	                       label, text_or(one, "calendar", "standard"),
+	                       one->label, text_or(one, "calendar", "standard"),
 	                       text_or(other, "calendar", "standard"));
 }
 
@@ -137,15 +137,13 @@ static bool have_same_shape(const ZfJoinInput *one, const ZfJoinInput *other, co
 bool zf_check_alike(const ZfJoinInput *one, const ZfJoinInput *other, const char *joined,
                     GError **error)
 {
-	g_autofree char *label = zf_array_label(one->array);
-
 	if (have_same_shape(one, other, joined))
-		return check_units(one, other, joined, label, error);
+		return check_units(one, other, joined, error);
 
 	g_autofree char *own = describe_shape(one->array), *others = describe_shape(other->array);
 
 	return zf_fail_to_join(one->store, other->store, error, "%s has the dimensions %s and %s",
-	                       label, own, others);
+	                       one->label, own, others);
 }
 
 /* An input that lacks the units or the dimension would let two others pass that differ in them. */

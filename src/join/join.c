@@ -11,7 +11,8 @@
 typedef struct {
 	ZfJoiner joiner;
 	GHashTable *omitted; /* the labels of the variables that some store leaves out */
-	GPtrArray *lists;    /* of the inputs of each variable */
+	GStringChunk *labels;
+	GPtrArray *lists; /* of the inputs of each variable */
 	ZfJoinedDimension *dimension;
 	GPtrArray *variables; /* a ZfJoinedVariable for each of those lists */
 	GHashTable *groups;   /* the new ones, by their paths */
@@ -24,6 +25,7 @@ static void clear_work(Work *work)
 	g_ptr_array_unref(work->variables);
 	g_clear_pointer(&work->dimension, zf_joined_dimension_free);
 	g_ptr_array_unref(work->lists);
+	g_string_chunk_free(work->labels);
 	g_hash_table_destroy(work->omitted);
 	g_hash_table_destroy(work->groups);
 }
@@ -32,7 +34,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Work, clear_work)
 
 static void free_variable(void *variable)
 {
-	zf_join_layout_clear(&((ZfJoinedVariable *)variable)->layout);
+	g_array_unref(((ZfJoinedVariable *)variable)->layout.placed);
 	g_free(variable);
 }
 
@@ -54,10 +56,11 @@ static void add_input(Work *work, GHashTable *by_label, ZfJoinInput input)
 
 	if (g_hash_table_contains(work->omitted, label))
 		return;
+	input.label = g_string_chunk_insert_const(work->labels, label);
 	if (!inputs) {
 		inputs = g_ptr_array_new_with_free_func(g_free);
 		g_ptr_array_add(work->lists, inputs);
-		g_hash_table_insert(by_label, g_steal_pointer(&label), inputs);
+		g_hash_table_insert(by_label, (void *)input.label, inputs);
 	}
 	input.role = g_hash_table_lookup(input.store->roles, input.array);
 	input.fill = work->joiner.options->fill;
@@ -85,8 +88,7 @@ static void share_roles(const GPtrArray *inputs)
 
 static void gather_inputs(Work *work)
 {
-	g_autoptr(GHashTable) by_label =
-	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) by_label = g_hash_table_new(g_str_hash, g_str_equal);
 
 	g_ptr_array_set_size(work->lists, 0);
 	ZF_EACH (ZfJoinedStore, store, work->joiner.stores) {
@@ -115,7 +117,7 @@ static int compare_labels(const void *a, const void *b)
 
 static bool put_in_order(Work *work, GError **error)
 {
-	const ZfJoiner *joiner = &work->joiner;
+	ZfJoiner *joiner = &work->joiner;
 	size_t given = 0;
 
 	ZF_EACH (ZfJoinedStore, store, joiner->stores) {
@@ -140,12 +142,9 @@ static bool begin_variables(Work *work, GError **error)
 	g_autoptr(GHashTable) by_array = g_hash_table_new(NULL, NULL);
 
 	ZF_EACH (GPtrArray, inputs, work->lists) {
-		ZfJoinedVariable *variable = g_new(ZfJoinedVariable, 1);
+		ZfJoinedVariable *variable = g_new0(ZfJoinedVariable, 1);
 
-		*variable = (ZfJoinedVariable){ .inputs = inputs,
-			                        .is_absorbed = zf_joined_dimension_absorbs(
-			                                work->dimension,
-			                                zf_first_input(inputs)->array) };
+		variable->inputs = inputs;
 		g_ptr_array_add(work->variables, variable);
 		ZF_EACH (ZfJoinInput, input, inputs)
 			g_hash_table_insert(by_array, input->array, variable);
@@ -218,7 +217,7 @@ static GHashTable *add_groups(Work *work)
 	return stated;
 }
 
-static bool join_groups(Work *work, bool is_mosaic, GError **error)
+static bool join_groups(Work *work, GError **error)
 {
 	g_autoptr(GHashTable) stated = add_groups(work);
 	ZfDataset *dataset = work->joiner.dataset;
@@ -227,7 +226,7 @@ static bool join_groups(Work *work, bool is_mosaic, GError **error)
 		g_autofree char *subject = g_strconcat("/", group->path, NULL);
 		ZfMergeOptions options = { .subject = subject,
 			                   .is_extended = true,
-			                   .is_mosaic = is_mosaic };
+			                   .is_mosaic = work->joiner.is_mosaic };
 
 		group->node.attributes = zf_merge_attributes(
 		        dataset, g_hash_table_lookup(stated, group), &options, error);
@@ -242,15 +241,6 @@ static ZfGroup *group_of(const Work *work, const ZfJoinedVariable *variable)
 	return g_hash_table_lookup(work->groups, variable->kept->group->path);
 }
 
-static bool add_joined(Work *work, const ZfJoinedVariable *variable, bool is_mosaic, GError **error)
-{
-	ZfArray *array = zf_join_variable(&work->joiner, variable, is_mosaic, error);
-
-	if (array)
-		g_ptr_array_add(group_of(work, variable)->arrays, array);
-	return array != NULL;
-}
-
 static void move_kept(GHashTable *kept, ZfGroup *from)
 {
 	for (guint i = from->arrays->len; i-- > 0;) {
@@ -261,17 +251,24 @@ static void move_kept(GHashTable *kept, ZfGroup *from)
 	}
 }
 
-static bool add_arrays(Work *work, bool is_mosaic, GError **error)
+static bool add_arrays(Work *work, GError **error)
 {
 	g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
 
-	ZF_EACH (ZfJoinedVariable, variable, work->variables)
-		if (variable->outcome == ZF_JOINED && !add_joined(work, variable, is_mosaic, error))
+	ZF_EACH (ZfJoinedVariable, variable, work->variables) {
+		if (variable->outcome != ZF_JOINED)
+			continue;
+
+		ZfArray *array = zf_join_variable(&work->joiner, variable, error);
+
+		if (!array)
 			return false;
+		g_ptr_array_add(group_of(work, variable)->arrays, array);
+	}
 	ZF_EACH (ZfJoinedVariable, variable, work->variables) {
 		if (variable->outcome != ZF_KEPT)
 			continue;
-		if (!zf_keep_variable(&work->joiner, variable, is_mosaic, error))
+		if (!zf_keep_variable(&work->joiner, variable, error))
 			return false;
 		g_hash_table_insert(kept, variable->kept->array, group_of(work, variable));
 	}
@@ -290,6 +287,7 @@ bool zf_join(ZfDataset *joined, GPtrArray *stores, const ZfJoinOptions *options,
 		            .values = values,
 		            .dataset = joined },
 		.omitted = g_hash_table_new(g_str_hash, g_str_equal),
+		.labels = g_string_chunk_new(ZF_KIB),
 		.lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
 		.variables = g_ptr_array_new_with_free_func(free_variable),
 		.groups = g_hash_table_new(g_str_hash, g_str_equal),
@@ -298,12 +296,10 @@ bool zf_join(ZfDataset *joined, GPtrArray *stores, const ZfJoinOptions *options,
 	if (!put_in_order(&work, error))
 		return false;
 
-	bool is_mosaic = zf_joined_dimension_is_horizontal(work.dimension);
-	g_autoptr(ZfJoinedGrids) grids =
-	        zf_joined_grids_compare(&work.joiner, work.lists, is_mosaic, error);
+	g_autoptr(ZfJoinedGrids) grids = zf_joined_grids_compare(&work.joiner, work.lists, error);
 
 	if (!grids || !begin_variables(&work, error) || !decide_variables(&work, error) ||
-	    !join_groups(&work, is_mosaic, error) || !add_arrays(&work, is_mosaic, error))
+	    !join_groups(&work, error) || !add_arrays(&work, error))
 		return false;
 	zf_dataset_sort(joined);
 	zf_forget_omitted(joined);

@@ -1,10 +1,5 @@
 #include "zarrfs/join/layout.h"
 
-void zf_join_layout_clear(ZfJoinLayout *layout)
-{
-	g_clear_pointer(&layout->placed, g_array_unref);
-}
-
 bool zf_store_wins(const ZfJoinedStore *one, const ZfJoinedStore *other, ZfOverlap overlap)
 {
 	return overlap == ZF_LAST_WINS ? one->given > other->given : one->given < other->given;

@@ -230,7 +230,7 @@ static bool find_obstacle(const Differences *differences, ZfJoinedStore *store, 
                           GError **error)
 {
 	g_autoptr(GPtrArray) axes = find_reversed_axes(differences, store->dataset);
-	ZfGeoreferences *known = zf_georeferences_new();
+	g_autoptr(GHashTable) known = zf_georeferences_new();
 	bool is_read = true;
 
 	*has_obstacle = false;
@@ -253,7 +253,6 @@ static bool find_obstacle(const Differences *differences, ZfJoinedStore *store, 
 			*has_obstacle |=
 			        raster.has_transform || !tells || may_depend_on(axes, &input);
 		}
-	zf_georeferences_free(known);
 	return is_read;
 }
 

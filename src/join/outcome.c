@@ -12,11 +12,10 @@
 static bool leave_out(const ZfJoiner *joiner, ZfJoinedVariable *variable, const ZfJoinInput *one,
                       const ZfJoinInput *other)
 {
-	g_autofree char *label = zf_array_label(one->array),
-	                *cause = g_strdup_printf("it differs between %s and %s", one->store->name,
+	g_autofree char *cause = g_strdup_printf("it differs between %s and %s", one->store->name,
 	                                         other->store->name);
 
-	zf_dataset_note_omission(joiner->dataset, label, cause);
+	zf_dataset_note_omission(joiner->dataset, one->label, cause);
 	variable->outcome = ZF_OMITTED;
 	return true;
 }
@@ -56,7 +55,7 @@ static bool always_gains_dimension(const ZfJoiner *joiner, const ZfJoinedVariabl
 
 	if (!can_gain_dimension(layout))
 		return false;
-	if (variable->is_absorbed ||
+	if (layout->is_absorbed ||
 	    (stack && (zf_is(first->array->name, stack) ||
 	               (first->array->rank == 0 && zf_input_is_data(first)))))
 		return true;
@@ -92,14 +91,13 @@ static bool settle_equal_coordinates(const ZfJoiner *joiner, ZfJoinedVariable *v
                                      GError **error)
 {
 	const ZfJoinInput *first = variable->inputs->pdata[0], *second = variable->inputs->pdata[1];
-	g_autofree char *label = zf_array_label(first->array);
 
 	if (joiner->options->overlap != ZF_OVERLAP_IS_REFUSED)
 		return keep_the_winner(joiner, variable);
 	return zf_fail_to_join(
 	        first->store, second->store, error,
 	        "they overlap, since both have %s and the coordinates of its dimensions are equal; --stack would put them side by side, by a scalar coordinate if you name one, and " CHOOSE,
-	        label);
+	        first->label);
 }
 
 bool zf_begin_to_decide(const ZfJoiner *joiner, ZfJoinedVariable *variable, GError **error)
@@ -158,7 +156,6 @@ static bool is_other_slice(const ZfJoinedVariable *variable, const ZfJoinInput *
 static bool check_same_cells(const ZfJoiner *joiner, const ZfJoinedVariable *variable,
                              const ZfJoinInput *one, const ZfJoinInput *other, GError **error)
 {
-	g_autofree char *label = zf_array_label(one->array);
 	bool is_in_cells;
 
 	if (joiner->options->stack && one->array->rank == 0)
@@ -168,7 +165,7 @@ static bool check_same_cells(const ZfJoiner *joiner, const ZfJoinedVariable *var
 	return !(is_in_cells || is_other_slice(variable, one, other)) ||
 	       zf_fail_to_join(one->store, other->store, error,
 	                       "the coordinate %s differs, so they do not have the same cells",
-	                       label);
+	                       one->label);
 }
 
 /*
@@ -202,12 +199,11 @@ static bool check_all_cells(const ZfJoiner *joiner, const ZfJoinedVariable *vari
 static bool settle_clash(const ZfJoiner *joiner, ZfJoinedVariable *variable, const ZfJoinInput *one,
                          const ZfJoinInput *other, GError **error)
 {
-	g_autofree char *label = zf_array_label(one->array);
-
 	if (one->role->is_coordinate || one->array->rank == 0)
 		return leave_out(joiner, variable, one, other);
 	return zf_fail_to_join(one->store, other->store, error,
-	                       "%s differs, and no dimension tells the two apart; " CHOOSE, label);
+	                       "%s differs, and no dimension tells the two apart; " CHOOSE,
+	                       one->label);
 }
 
 static ZfArray *cut(const ZfJoinLayout *layout, const ZfPlacedInput *placed, uint64_t from,
@@ -248,13 +244,12 @@ static bool compare_overlap(const ZfJoiner *joiner, const ZfJoinLayout *layout,
 static bool refuse_overlap(const ZfJoinLayout *layout, const ZfPlacedInput *earlier,
                            const ZfPlacedInput *later, GError **error)
 {
-	g_autofree char *label = zf_array_label(later->input->array);
-
-	return zf_fail_to_join(
-	        earlier->input->store, later->input->store, error,
-	        "they overlap, since both have %s at %" PRIu64 " of the values of %s; " CHOOSE,
-	        label, MIN(earlier->start + earlier->count - later->start, later->count),
-	        layout->dimension);
+	return zf_fail_to_join(earlier->input->store, later->input->store, error,
+	                       "they overlap, since both have %s at %" PRIu64
+	                       " of the values of %s; " CHOOSE,
+	                       later->input->label,
+	                       MIN(earlier->start + earlier->count - later->start, later->count),
+	                       layout->dimension);
 }
 
 /* Pairs of ZfPlacedInput that share steps, and of which the user has not chosen one. */
@@ -309,20 +304,17 @@ static bool check_overlaps(const ZfJoiner *joiner, ZfJoinedVariable *variable, b
 
 static void remark_on_sample(const ZfJoiner *joiner, const ZfJoinInput *first)
 {
-	g_autofree char *label = zf_array_label(first->array);
-
 	if (!zf_is_compared_whole(first))
 		zf_add_printf(
 		        zf_input_is_data(first) ? joiner->dataset->warnings
 		                                : joiner->dataset->notes,
 		        "%s: is large, so the stores are compared by a sample; that is equal, and the values are those of %s",
-		        label, first->store->name);
+		        first->label, first->store->name);
 }
 
 static bool decide_by_values(const ZfJoiner *joiner, ZfJoinedVariable *variable, GError **error)
 {
 	const ZfJoinInput *first = zf_first_input(variable->inputs), *other;
-	g_autofree char *label = zf_array_label(first->array);
 
 	variable->outcome = ZF_KEPT;
 	if (!zf_find_differing(variable->inputs, joiner->values, &other, error))
@@ -347,7 +339,7 @@ static bool decide_by_values(const ZfJoiner *joiner, ZfJoinedVariable *variable,
 	if (variable->outcome == ZF_JOINED)
 		zf_add_printf(joiner->dataset->notes,
 		              "%s: differs between the stores, so it has gained the dimension %s",
-		              label, variable->layout.dimension);
+		              first->label, variable->layout.dimension);
 	return true;
 }
 
@@ -370,12 +362,11 @@ static bool check_order(const ZfJoiner *joiner, const ZfJoinedVariable *variable
 
 static void follow_coordinate(const ZfJoiner *joiner, ZfJoinedVariable *bounds)
 {
-	g_autofree char *label = zf_array_label(bounds->kept->array);
-
 	if (bounds->bounded->outcome == ZF_JOINED && can_gain_dimension(&bounds->layout)) {
 		bounds->outcome = ZF_JOINED;
 	} else if (bounds->bounded->outcome != ZF_KEPT) {
-		zf_dataset_note_omission(joiner->dataset, label, "its coordinate differs");
+		zf_dataset_note_omission(joiner->dataset, bounds->kept->label,
+		                         "its coordinate differs");
 		bounds->outcome = ZF_OMITTED;
 	}
 }
@@ -396,11 +387,11 @@ static void remark_on_absence(const ZfJoiner *joiner, const GPtrArray *inputs)
 {
 	const ZfJoinInput *first = zf_first_input(inputs);
 	g_autoptr(GHashTable) having = g_hash_table_new(NULL, NULL);
-	g_autofree char *label = zf_array_label(first->array);
 
 	if (first->array->rank == 0 && first->role->is_coordinate &&
 	    !zf_input_is_grid_mapping(first))
-		zf_add_printf(joiner->dataset->notes, "%s: is in only some of the stores", label);
+		zf_add_printf(joiner->dataset->notes, "%s: is in only some of the stores",
+		              first->label);
 	if (first->array->rank == 0 ||
 	    !(zf_array_is_axis(first->array) ||
 	      ((zf_input_identifies_cells(first) || zf_input_labels_cells(first)) &&
@@ -412,7 +403,7 @@ static void remark_on_absence(const ZfJoiner *joiner, const GPtrArray *inputs)
 		if (!g_hash_table_contains(having, store) && has_a_dimension_of(store, first)) {
 			zf_add_printf(joiner->dataset->warnings,
 			              "%s: is not in %s, which is taken to have the same cells",
-			              label, store->name);
+			              first->label, store->name);
 			return;
 		}
 }

@@ -17,7 +17,7 @@
 typedef struct {
 	const ZfJoiner *joiner;
 	const ZfJoinLayout *layout;
-	char *label;
+	const char *label;
 	GArray *stretches;
 	GPtrArray *inputs, *encodings; /* of each store that is shown */
 	GHashTable *members;           /* by input, what all of its ZfMembers have in common */
@@ -27,7 +27,6 @@ typedef struct {
 
 static void clear_builder(Builder *builder)
 {
-	g_free(builder->label);
 	g_array_unref(builder->stretches);
 	g_hash_table_destroy(builder->members);
 	g_ptr_array_unref(builder->inputs);
@@ -64,7 +63,6 @@ static cJSON *merge_attributes(const ZfJoiner *joiner, const GPtrArray *inputs,
                                const ZfJoinInput *like, ZfMergeOptions options, GError **error)
 {
 	g_autoptr(GArray) stated = g_array_new(false, false, sizeof(ZfStatedAttributes));
-	g_autofree char *label = zf_array_label(like->array);
 	ZfEncoding encoding;
 
 	zf_input_encoding(like, &encoding);
@@ -72,8 +70,9 @@ static cJSON *merge_attributes(const ZfJoiner *joiner, const GPtrArray *inputs,
 	ZF_EACH (ZfJoinInput, input, inputs)
 		if (input != like)
 			add_stated(stated, input);
-	options.subject = label;
+	options.subject = like->label;
 	options.is_axis_or_bounds = zf_is_axis_or_bounds(like->array, like->role);
+	options.is_mosaic = joiner->is_mosaic;
 	options.is_time = encoding.from_units.unit > 0;
 	options.is_grid_mapping = zf_input_is_grid_mapping(like);
 
@@ -84,11 +83,10 @@ static cJSON *merge_attributes(const ZfJoiner *joiner, const GPtrArray *inputs,
 	return attributes;
 }
 
-bool zf_keep_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variable, bool is_mosaic,
-                      GError **error)
+bool zf_keep_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variable, GError **error)
 {
 	cJSON *attributes = merge_attributes(joiner, variable->inputs, variable->kept,
-	                                     (ZfMergeOptions){ .is_mosaic = is_mosaic }, error);
+	                                     (ZfMergeOptions){ 0 }, error);
 
 	if (attributes)
 		variable->kept->array->node.attributes = attributes;
@@ -159,32 +157,24 @@ static bool needs_conversion(const Builder *builder)
 	        !zf_names_its_dimensions(first));
 }
 
-static bool needs_sample(const ZfJoinInput *input)
-{
-	return !zf_is_axis_or_bounds(input->array, input->role) &&
-	       zf_valid_range_needs_sample(input->array);
-}
-
 /* The converted array has no valid range, so each store's is read as it would be on its own. */
 static bool read_valid_ranges(const Builder *builder, GError **error)
 {
 	const ZfJoiner *joiner = builder->joiner;
 
 	ZF_EACH (ZfJoinInput, input, builder->inputs)
-		if (needs_sample(input))
+		if (zf_valid_range_needs_sample(input->array, input->role))
 			zf_sample_prefetch(input->array, joiner->values);
 	for (guint i = 0; i < builder->inputs->len; i++) {
 		const ZfJoinInput *input = builder->inputs->pdata[i];
+		bool needs_sample = zf_valid_range_needs_sample(input->array, input->role);
 		g_autoptr(GArray) sample =
-		        needs_sample(input) ? zf_sample_read(input->array, joiner->values, error)
-		                            : NULL;
+		        needs_sample ? zf_sample_read(input->array, joiner->values, error) : NULL;
 
-		if (needs_sample(input) && !sample)
+		if (needs_sample && !sample)
 			return false;
-		if (zf_is_axis_or_bounds(input->array, input->role))
-			continue;
 
-		ZfRangeReading reading = zf_read_valid_range(input->array, sample);
+		ZfRangeReading reading = zf_read_valid_range(input->array, input->role, sample);
 
 		((ZfEncoding *)builder->encodings->pdata[i])->range = reading.range;
 		if (reading.remark)
@@ -364,13 +354,12 @@ static ZfArray *new_array(const Builder *builder, cJSON *attributes, bool is_con
 	return array;
 }
 
-ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variable, bool is_mosaic,
-                          GError **error)
+ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variable, GError **error)
 {
 	g_auto(Builder) builder = {
 		.joiner = joiner,
 		.layout = &variable->layout,
-		.label = zf_array_label(zf_first_input(variable->inputs)->array),
+		.label = zf_first_input(variable->inputs)->label,
 		.stretches = zf_layout_stretches(&variable->layout, joiner->options->overlap),
 		.inputs = g_ptr_array_new(),
 		.members = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -396,7 +385,6 @@ ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variab
 
 	ZfMergeOptions options = {
 		.is_extended = true,
-		.is_mosaic = is_mosaic,
 		.has_stale_ranges =
 		        ((ZfEncoding *)builder.encodings->pdata[0])->to_units.unit > 0 ||
 		        (builder.hidden > 0 && !first->role->is_coordinate),

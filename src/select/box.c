@@ -1,4 +1,5 @@
-#include "zarrfs/select/box.h"
+/* The rows and columns of a curvilinear grid that hold a box of latitudes and longitudes. */
+#include "zarrfs/select/points.h"
 
 #include <math.h>
 

@@ -22,7 +22,7 @@ static bool check_usable(const ZfArray *array, GError **error)
 
 static bool is_packed(const ZfCoordinate *coordinate)
 {
-	return coordinate->scale != 1 || coordinate->offset != 0;
+	return coordinate->packing.scale != 1 || coordinate->packing.offset != 0;
 }
 
 /* Grids are summed up, and cast from floats. Unsorted numbers may be names, which are exact. */
@@ -30,7 +30,7 @@ static double drift_of(const ZfCoordinate *coordinate, ZfNumber magnitude, ZfNum
 {
 	ZfNumber step = zf_coordinate_is_sorted(coordinate)     ? least_step
 	                : coordinate->interpretation.angle.axis ? INFINITY
-	                : is_packed(coordinate)                 ? fabs(coordinate->scale)
+	                : is_packed(coordinate)                 ? fabs(coordinate->packing.scale)
 	                                                        : 0;
 
 	if (coordinate->interpretation.angle.axis)
@@ -76,8 +76,8 @@ static bool read_units(ZfCoordinate *coordinate, const ZfArray *array, ZfEncodin
 	return zf_time_units_in_months(array, NULL, &coordinate->time, &coordinate->months);
 }
 
-ZfCoordinate *zf_coordinate_load_as(const ZfArray *array, const ZfInterpretation *interpretation,
-                                    const ZfValues *values, GError **error)
+ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfInterpretation *interpretation,
+                                 const ZfValues *values, GError **error)
 {
 	g_autoptr(ZfCoordinate) coordinate = g_new(ZfCoordinate, 1);
 	ZfKind kind = array->type.kind;
@@ -89,8 +89,7 @@ ZfCoordinate *zf_coordinate_load_as(const ZfArray *array, const ZfInterpretation
 		.rank = array->rank,
 		.interpretation = *interpretation,
 		.is_derived = array->is_derived,
-		.scale = (double)zf_attribute_or(array, "scale_factor", 1),
-		.offset = (double)zf_attribute_or(array, "add_offset", 0),
+		.packing = zf_packing_of(array),
 	};
 	g_atomic_ref_count_init(&coordinate->references);
 	g_mutex_init(&coordinate->lock);
@@ -114,11 +113,6 @@ ZfCoordinate *zf_coordinate_load_as(const ZfArray *array, const ZfInterpretation
 		g_strstrip(coordinate->texts->pdata[i]);
 	examine(coordinate);
 	return g_steal_pointer(&coordinate);
-}
-
-ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfValues *values, GError **error)
-{
-	return zf_coordinate_load_as(array, &(ZfInterpretation){ 0 }, values, error);
 }
 
 ZfCoordinate *zf_coordinate_ref(ZfCoordinate *coordinate)
@@ -223,7 +217,7 @@ static ZfNumber number_at(const ZfCoordinate *coordinate, uint64_t index)
 	if (zf_is_gap(&coordinate->marks, &coordinate->interpretation.valid, number))
 		return NAN;
 	if (is_packed(coordinate))
-		number = (double)number * coordinate->scale + coordinate->offset;
+		number = (double)number * coordinate->packing.scale + coordinate->packing.offset;
 	if (angle->is_in_radians)
 		number = (double)number * (180 / G_PI);
 	return angle->axis && fabsl(number) > angle->limit ? NAN : number;

@@ -3,9 +3,8 @@
 #include "zarrfs/array/part.h"
 #include "zarrfs/base/util.h"
 
-#define MOST_KEPT 1024 /* since they are searched one by one */
-#define KEPT_FOR \
-	(30 * G_TIME_SPAN_SECOND) /* although it does not fit: the next point often follows */
+#define MOST_KEPT 1024                     /* since they are searched one by one */
+#define KEPT_FOR (30 * G_TIME_SPAN_SECOND) /* even without room: the next point often follows */
 
 typedef struct {
 	const ZfDataset *stored;
@@ -139,7 +138,7 @@ static ZfCoordinate *load(ZfCoordinateLoader *loader, Kept *kept, const ZfArray 
 	recount(cache, kept, zf_coordinate_likely_footprint(array));
 
 	ZfCoordinate *coordinate =
-	        zf_coordinate_load_as(array, &kept->interpretation, loader->values, error);
+	        zf_coordinate_load(array, &kept->interpretation, loader->values, error);
 	ZF_LOCK_SCOPE(&cache->lock);
 
 	cache->failures += !coordinate;

@@ -1,4 +1,5 @@
-#include "zarrfs/select/date_parts.h"
+/* Filters by a part of the date, such as time.month=6,7,8, in the coordinate's calendar. */
+#include "zarrfs/select/picks.h"
 
 #include <math.h>
 

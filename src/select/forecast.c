@@ -1,10 +1,11 @@
-#include "zarrfs/select/forecast.h"
+/* One run of a forecast archive, with its valid times in place of its lead times. */
+#include "zarrfs/select/kinds.h"
 
 #include "zarrfs/array/in_memory.h"
 #include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/select/labels.h"
+#include "zarrfs/select/picks.h"
 #include "zarrfs/select/rename.h"
 #include "zarrfs/select/uses.h"
 #include "zarrfs/select/valid_times.h"
@@ -135,7 +136,6 @@ static bool make_way_for_time(ZfDataset *subset, const Axis *run, const Axis *le
 {
 	g_autoptr(GHashTable) variables = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) dimensions = g_hash_table_new(g_str_hash, g_str_equal);
-
 	bool is_run = zf_is(run->array->name, TIME), is_lead = zf_is(lead->array->name, TIME);
 
 	g_hash_table_insert(variables, TIME,

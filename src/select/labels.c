@@ -1,4 +1,5 @@
-#include "zarrfs/select/labels.h"
+/* Finds what one item of `sel` or `near` names in a coordinate of one dimension. */
+#include "zarrfs/select/picks.h"
 
 #include <math.h>
 

@@ -116,14 +116,6 @@ void zf_pick_arc(ZfPicks *picks, ZfArc arc)
 	}
 }
 
-static ZfType type_for(const ZfArray *part, const ZfCoordinate *whole)
-{
-	bool is_single = zf_type_equal(part->type, ZF_TYPE(FLOAT, 4)) && whole->scale == 1 &&
-	                 whole->offset == 0;
-
-	return ZF_TYPE(FLOAT, is_single ? 4 : 8);
-}
-
 bool zf_check_shifts(const ZfPicks *picks, GError **error)
 {
 	g_autofree double *degrees = g_new0(double, picks->coordinate->length);
@@ -161,12 +153,14 @@ ZfArray *zf_shift_longitudes(const ZfUse *use, const ZfPicks *picks, const ZfArr
 
 	stored->node.attributes = cJSON_Duplicate(part->node.attributes, true);
 
-	g_autoptr(ZfCoordinate) whole = zf_coordinate_load(stored, values, error);
+	g_autoptr(ZfCoordinate) whole =
+	        zf_coordinate_load(stored, &(ZfInterpretation){ 0 }, values, error);
 
 	if (!whole)
 		return NULL;
 
-	ZfType type = type_for(part, whole);
+	bool is_single = zf_type_equal(part->type, ZF_TYPE(FLOAT, 4)) && !zf_is_packed(part);
+	ZfType type = ZF_TYPE(FLOAT, is_single ? 4 : 8);
 	char *elements = g_malloc(whole->length * type.size);
 	g_autofree char *middles = centres ? zf_array_compute(centres) : NULL;
 	size_t axis = part->axes[use->d];

@@ -9,9 +9,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/geo/angles.h"
 #include "zarrfs/cf/geo/geographic.h"
-#include "zarrfs/select/date_parts.h"
 #include "zarrfs/select/kinds.h"
-#include "zarrfs/select/labels.h"
 #include "zarrfs/select/longitudes.h"
 #include "zarrfs/select/points.h"
 #include "zarrfs/select/term_subject.h"
@@ -310,8 +308,7 @@ static bool select_by_value(ZfDataset *subset, const ZfStep *step, ZfSearch *sea
 		}
 	}
 	return (!halves[0].term && !halves[1].term) ||
-	       (step->kind == &nearest ? zf_cut_to_nearest : zf_cut_to_box)(
-	               subset, search, halves[0], halves[1], error);
+	       zf_cut_by_place(subset, search, halves[0], halves[1], step->kind == &nearest, error);
 }
 
 static bool select_by_index(ZfDataset *subset, const ZfStep *step, ZfSearch *search, GError **error)

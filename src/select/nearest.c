@@ -1,8 +1,10 @@
-#include "zarrfs/select/nearest.h"
+/* The cell or station that is nearest to a place, by great circle. */
+#include "zarrfs/select/points.h"
 
 #include <math.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
 
 #define EARTH_RADIUS 6371.0 /* km */
 #define SAME_PLACE 2e-6     /* radians: what a float's rounding may move */
@@ -58,7 +60,6 @@ static bool has_neighbour_within(const GArray *places, guint own, double reach)
 static GArray *distinct_places(const ZfGrid *grid)
 {
 	GArray *places = g_array_new(false, false, sizeof(ZfPlace));
-	guint kept = 0;
 
 	for (uint64_t i = 0; i < grid->array->shape[0]; i++) {
 		ZfPlace place = zf_grid_place(grid, i);
@@ -66,14 +67,7 @@ static GArray *distinct_places(const ZfGrid *grid)
 		if (isfinite(place.latitude + place.longitude))
 			g_array_append_val(places, place);
 	}
-	g_array_sort(places, compare_places);
-
-	ZfPlace *all = (ZfPlace *)places->data;
-
-	for (guint i = 0; i < places->len; i++)
-		if (kept == 0 || compare_places(&all[i], &all[kept - 1]) != 0)
-			all[kept++] = all[i];
-	return g_array_set_size(places, kept);
+	return zf_sort_distinct(places, compare_places);
 }
 
 /* Whether some station has no other place nearer than this, though there are others. */

@@ -2,8 +2,6 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/select/box.h"
-#include "zarrfs/select/nearest.h"
 
 /* Keeps a match for each dimension, the last first, and leaves them all to be recalled. */
 static bool find(ZfSearch *search, ZfPointTerm latitude, ZfPointTerm longitude, bool is_nearest,
@@ -24,24 +22,6 @@ static bool find(ZfSearch *search, ZfPointTerm latitude, ZfPointTerm longitude, 
 	return true;
 }
 
-static bool cut(ZfDataset *subset, ZfSearch *search, ZfPointTerm latitude, ZfPointTerm longitude,
-                bool is_nearest, GError **error)
-{
-	const ZfArray *array = latitude.array ? latitude.array : longitude.array;
-
-	if (search->recalled == search->matches->len &&
-	    !find(search, latitude, longitude, is_nearest, error))
-		return false;
-	for (size_t d = array->rank; d-- > 0;) {
-		g_autoptr(GArray) uses = zf_find_uses_like(subset, array, d, error);
-
-		if (!uses || !zf_check_cut(subset, uses, error))
-			return false;
-		zf_uses_cut((ZfUse *)uses->data, uses->len, &zf_search_recall(search)->cut);
-	}
-	return true;
-}
-
 /* Each is cut once, or the second cut would find other indices. */
 static bool check_distinct(const ZfArray *array, GError **error)
 {
@@ -54,22 +34,33 @@ static bool check_distinct(const ZfArray *array, GError **error)
 	return true;
 }
 
-bool zf_cut_to_box(ZfDataset *subset, ZfSearch *search, ZfPointTerm latitude, ZfPointTerm longitude,
-                   GError **error)
-{
-	return check_distinct(latitude.array ? latitude.array : longitude.array, error) &&
-	       cut(subset, search, latitude, longitude, false, error);
-}
-
-bool zf_cut_to_nearest(ZfDataset *subset, ZfSearch *search, ZfPointTerm latitude,
-                       ZfPointTerm longitude, GError **error)
+static bool check_one_place(ZfPointTerm latitude, ZfPointTerm longitude, GError **error)
 {
 	if (!latitude.term || !longitude.term || latitude.term->items->len > 1 ||
 	    longitude.term->items->len > 1)
 		return zf_fail(error, USAGE, "here, near takes one latitude and one longitude");
-	if (latitude.array->rank == 0 || latitude.array->rank > 2)
-		return zf_fail(error, USAGE, "%s has %zu dimensions, and near needs one or two",
-		               latitude.array->name, latitude.array->rank);
-	return check_distinct(latitude.array, error) &&
-	       cut(subset, search, latitude, longitude, true, error);
+	return latitude.array->rank == 1 || latitude.array->rank == 2 ||
+	       zf_fail(error, USAGE, "%s has %zu dimensions, and near needs one or two",
+	               latitude.array->name, latitude.array->rank);
+}
+
+bool zf_cut_by_place(ZfDataset *subset, ZfSearch *search, ZfPointTerm latitude,
+                     ZfPointTerm longitude, bool is_nearest, GError **error)
+{
+	const ZfArray *array = latitude.array ? latitude.array : longitude.array;
+
+	if ((is_nearest && !check_one_place(latitude, longitude, error)) ||
+	    !check_distinct(array, error))
+		return false;
+	if (search->recalled == search->matches->len &&
+	    !find(search, latitude, longitude, is_nearest, error))
+		return false;
+	for (size_t d = array->rank; d-- > 0;) {
+		g_autoptr(GArray) uses = zf_find_uses_like(subset, array, d, error);
+
+		if (!uses || !zf_check_cut(subset, uses, error))
+			return false;
+		zf_uses_cut((ZfUse *)uses->data, uses->len, &zf_search_recall(search)->cut);
+	}
+	return true;
 }

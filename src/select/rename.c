@@ -7,10 +7,6 @@
 #include "zarrfs/cf/role.h"
 #include "zarrfs/select/kinds.h"
 
-typedef struct {
-	GHashTable *variables, *dimensions;
-} Names;
-
 static const char *new_name(GHashTable *names, const char *name)
 {
 	const char *found = names ? g_hash_table_lookup(names, name) : NULL;
@@ -18,8 +14,7 @@ static const char *new_name(GHashTable *names, const char *name)
 	return found ? found : name;
 }
 
-/* A word that ends in a colon has a table of its own. Either may be NULL. Returns NULL for no
- * change. */
+/* NULL for no change. A word that ends in a colon has its own table. Either may be NULL. */
 static char *rename_words(const char *list, GHashTable *plain, GHashTable *with_colon)
 {
 	g_auto(GStrv) words = g_strsplit(list ? list : "", " ", -1);
@@ -40,54 +35,41 @@ static char *rename_words(const char *list, GHashTable *plain, GHashTable *with_
 	return !list || zf_is(list, renamed) ? NULL : g_steal_pointer(&renamed);
 }
 
-static char *rename_references(const Names *names, const ZfNode *node,
-                               const ZfNamingAttribute *kind)
+static void rename_in_attribute(ZfArray *array, const char *attribute, GHashTable *plain,
+                                GHashTable *with_colon)
 {
-	return rename_words(zf_json_get_string(node->attributes, kind->attribute), names->variables,
-	                    kind->has_terms ? NULL : names->variables);
+	g_autofree char *list = rename_words(zf_array_text(array, attribute), plain, with_colon);
+
+	if (list)
+		zf_part_set_attribute(array, attribute, list);
 }
 
-static void rename_dimensions_in(const Names *names, ZfArray *array)
+static void rename_array(ZfArray *array, GHashTable *variables, GHashTable *dimensions)
 {
-	static const char *const lists[] = { "sample_dimension", "instance_dimension", "compress" };
-	g_autofree char *methods =
-	        rename_words(zf_array_text(array, "cell_methods"), NULL, names->dimensions);
-
-	if (methods)
-		zf_part_set_attribute(array, "cell_methods", methods);
-	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
-		g_autofree char *list =
-		        rename_words(zf_array_text(array, lists[i]), names->dimensions, NULL);
-
-		if (list)
-			zf_part_set_attribute(array, lists[i], list);
-	}
-}
-
-static void rename_array(const Names *names, ZfArray *array)
-{
-	array->name = (char *)new_name(names->variables, array->name);
+	array->name = (char *)new_name(variables, array->name);
 	for (size_t d = 0; d < array->rank; d++) {
 		g_autofree char *old = zf_array_dimension(array, d);
 
-		if (g_hash_table_contains(names->dimensions, old))
-			array->dimensions[d] = new_name(names->dimensions, old);
+		if (g_hash_table_contains(dimensions, old))
+			array->dimensions[d] = new_name(dimensions, old);
 	}
-	rename_dimensions_in(names, array);
-	for (const ZfNamingAttribute *kind = zf_naming_attributes; kind->attribute; kind++) {
-		g_autofree char *list = rename_references(names, &array->node, kind);
-
-		if (list)
-			zf_part_set_attribute(array, kind->attribute, list);
-	}
+	rename_in_attribute(array, "cell_methods", NULL, dimensions);
+	rename_in_attribute(array, "sample_dimension", dimensions, NULL);
+	rename_in_attribute(array, "instance_dimension", dimensions, NULL);
+	rename_in_attribute(array, "compress", dimensions, NULL);
+	for (const ZfNamingAttribute *kind = zf_naming_attributes; kind->attribute; kind++)
+		rename_in_attribute(array, kind->attribute, variables,
+		                    kind->has_terms ? NULL : variables);
 }
 
-static void rename_in_group(const Names *names, ZfGroup *group)
+static void rename_in_group(ZfGroup *group, GHashTable *variables, GHashTable *dimensions)
 {
 	ZF_EACH (ZfArray, array, group->arrays)
-		rename_array(names, array);
+		rename_array(array, variables, dimensions);
 	for (const ZfNamingAttribute *kind = zf_naming_attributes; kind->attribute; kind++) {
-		g_autofree char *list = rename_references(names, &group->node, kind);
+		g_autofree char *list =
+		        rename_words(zf_json_get_string(group->node.attributes, kind->attribute),
+		                     variables, kind->has_terms ? NULL : variables);
 
 		if (list)
 			zf_json_set(zf_group_own_attributes(group), kind->attribute,
@@ -130,8 +112,7 @@ bool zf_rename(ZfDataset *subset, GHashTable *variables, GHashTable *dimensions,
 	    !check_distinct(old_dimensions, dimensions, "dimensions", error))
 		return false;
 	ZF_EACH (ZfGroup, group, subset->groups) {
-		rename_in_group(&(Names){ .variables = variables, .dimensions = dimensions },
-		                group);
+		rename_in_group(group, variables, dimensions);
 		ZF_EACH (ZfGroup, child, group->groups)
 			if (zf_group_find(group, child->name))
 				return zf_fail(error, USAGE, "a group is called \"%s\" already",

@@ -35,15 +35,11 @@ static const ZfGroup *find_group(const ZfGroup *top, const char *path)
 static const ZfGroup *find_top(const ZfDataset *dataset, const char *path, GError **error)
 {
 	const ZfGroup *top = find_group(dataset->root, path ? path : "");
-	g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) known = top ? NULL : zf_list_groups(dataset, NULL, NULL);
 
-	if (top)
-		return top;
-	ZF_EACH (ZfGroup, group, dataset->groups)
-		if (group->parent)
-			g_ptr_array_add(known, g_strndup(group->path, strlen(group->path) - 1));
-	zf_set_unknown_name(error, "group", path, known);
-	return NULL;
+	if (!top)
+		zf_set_unknown_name(error, "group", path, known);
+	return top;
 }
 
 static void explain_absence(const ZfDataset *dataset, const ZfGroup *top, const char *path,

@@ -106,7 +106,7 @@ static ZfCoordinate *load_for_run(const ZfRun *run, const ZfArray *stored, const
 		else
 			zf_part_narrow(part, d, index, 1);
 	}
-	return zf_coordinate_load(part, values, error);
+	return zf_coordinate_load(part, &(ZfInterpretation){ 0 }, values, error);
 }
 
 static Relation relate(const ZfRun *run, const ZfCoordinate *leads, const ZfCoordinate *dates)

@@ -94,8 +94,7 @@ static bool is_written(Finder *finder, uint64_t rank)
 	return false;
 }
 
-/* How many runs there are up to a written one whose successor is not. Few of them are downloaded.
- */
+/* How many runs there are up to a written one whose successor is not. It downloads few. */
 static uint64_t find_an_end(Finder *finder, uint64_t count)
 {
 	uint64_t written = count, unwritten = count + 1;
@@ -112,8 +111,7 @@ static uint64_t find_an_end(Finder *finder, uint64_t count)
 	return written;
 }
 
-/* That end may be only a gap in the archive. So all later runs are asked for, which should be
- * absent. */
+/* That end may be only a gap. So all later runs are asked for, which should be absent. */
 static uint64_t find_last_end(Finder *finder, uint64_t end, uint64_t count)
 {
 	for (uint64_t last = count; last > end + 1 && !finder->error; last--) {

@@ -5,7 +5,6 @@
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/select/forecast.h"
 #include "zarrfs/tree/inode.h"
 
 #define MOST_DEPTH 32

@@ -114,6 +114,19 @@ static inline size_t zf_last_up_to(const uint64_t *first_field, size_t item_size
 	return low;
 }
 
+/* Sorts an array, keeps the first of each run of equal elements, and returns it. */
+static inline GArray *zf_sort_distinct(GArray *array, GCompareFunc compare)
+{
+	size_t size = g_array_get_element_size(array);
+	guint kept = 0;
+
+	g_array_sort(array, compare);
+	for (guint i = 0; i < array->len; i++)
+		if (kept == 0 || compare(array->data + i * size, array->data + (kept - 1) * size))
+			memmove(array->data + kept++ * size, array->data + i * size, size);
+	return g_array_set_size(array, kept);
+}
+
 /* Orders a GPtrArray of strings by their bytes. */
 static inline int zf_compare_strings(const void *a, const void *b)
 {

@@ -39,10 +39,7 @@ ZfAttribute *zf_attributes_set_numbers(GPtrArray *attributes, const char *name, 
 const char *zf_attribute_text(const ZfAttribute *attribute); /* NULL unless it is text */
 ZfNumber zf_attribute_number(const ZfAttribute *attribute, size_t index);
 
-/*
- * The numbers that a JSON value or list spells, in strings too,
- * as a GArray of ZfNumber; or NULL.
- */
+/* The numbers that a JSON value or list spells, in strings too: a GArray of ZfNumber, or NULL. */
 GArray *zf_json_numbers(const cJSON *json);
 
 /* The same for an attribute that has to be numbers: also from base64, or from a list in text. */

@@ -10,7 +10,7 @@ typedef struct ZfJoinedGrids ZfJoinedGrids;
  * a mosaic differ in their transforms.
  */
 ZfJoinedGrids *zf_joined_grids_compare(const ZfJoiner *joiner, const GPtrArray *variables,
-                                       bool is_mosaic, GError **error);
+                                       GError **error);
 void zf_joined_grids_free(ZfJoinedGrids *grids);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfJoinedGrids, zf_joined_grids_free)
 

@@ -25,12 +25,14 @@ typedef struct {
 	const ZfJoinOptions *options;
 	const ZfValues *values;
 	ZfDataset *dataset; /* the new one, which keeps what its arrays point to, and the notes */
+	bool is_mosaic;     /* the stores are tiles of one map */
 } ZfJoiner;
 
 typedef struct {
 	ZfJoinedStore *store;
 	ZfGroup *group;
 	ZfArray *array;
+	const char *label; /* as zf_array_label() gives it */
 	const ZfRole *role;
 	ZfFillChoice fill;
 } ZfJoinInput;

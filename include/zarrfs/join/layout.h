@@ -18,10 +18,8 @@ typedef struct {
 	const ZfJoinInput *along;    /* the first input that has the dimension, or NULL */
 	const ZfJoinInput *unplaced; /* the first whose store has no such coordinate, or NULL */
 	GArray *placed;              /* of ZfPlacedInput: all others that have a step, ascending */
+	bool is_absorbed;            /* an axis of one step that only dates its store */
 } ZfJoinLayout;
-
-void zf_join_layout_clear(ZfJoinLayout *layout);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfJoinLayout, zf_join_layout_clear)
 
 static inline const ZfPlacedInput *zf_placed_at(const ZfJoinLayout *layout, guint i)
 {

@@ -13,7 +13,6 @@ typedef enum {
 typedef struct ZfJoinedVariable {
 	GPtrArray *inputs;
 	ZfJoinLayout layout;
-	bool is_absorbed;                       /* see dimension.h */
 	const struct ZfJoinedVariable *bounded; /* if it holds bounds, that coordinate */
 
 	ZfOutcome outcome;

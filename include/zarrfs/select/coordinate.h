@@ -52,7 +52,7 @@ typedef struct {
 
 	ZfType type; /* of `elements` */
 	char *elements;
-	double scale, offset;
+	ZfPacking packing;
 	ZfRescaling months; /* into days, if it counts those */
 	ZfMarks marks;
 
@@ -61,14 +61,12 @@ typedef struct {
 	GArray *by_rank; /* the indices, once an unsorted coordinate has been asked for a rank */
 } ZfCoordinate;
 
-/* Both block. The first goes by the array's attributes alone, and takes angles for plain numbers.
- */
-ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfValues *values, GError **error);
-ZfCoordinate *zf_coordinate_load_as(const ZfArray *array, const ZfInterpretation *interpretation,
-                                    const ZfValues *values, GError **error);
+/* Blocks. With all zeros, it goes by the attributes alone, and takes angles for numbers. */
+ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfInterpretation *interpretation,
+                                 const ZfValues *values, GError **error);
 
 ZfCoordinate *zf_coordinate_ref(ZfCoordinate *coordinate);
-void zf_coordinate_unref(void *data);
+void zf_coordinate_unref(void *coordinate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfCoordinate, zf_coordinate_unref)
 
 /* Whether nobody else has a reference. */

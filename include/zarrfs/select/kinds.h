@@ -3,6 +3,9 @@
 
 #include "zarrfs/select/selection.h"
 
+/* The last run of a forecast that holds values. Unlike a date, it downloads data to be found. */
+#define ZF_LATEST_RUN "latest"
+
 /* The name, its value and its line in --help, the parser, and what lists its values or NULL. */
 #define ZF_SELECTIONS(X)                                                                           \
 	X("group", "PATH", "show only this group", zf_parse_group, zf_list_groups)                 \

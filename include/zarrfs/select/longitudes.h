@@ -1,5 +1,4 @@
-/* Longitudes in whichever convention a selection writes them: from -180, from 0, or across a seam.
- */
+/* Longitudes as a selection may write them: from -180, from 0, or across a seam. */
 #pragma once
 
 #include "zarrfs/select/picks.h"
@@ -20,8 +19,7 @@ double zf_arc_shift(ZfArc arc, ZfNumber longitude);
 /* Whether its ends, read as plain numbers on a sorted axis, would miss a place that it holds. */
 bool zf_arc_wraps(const ZfCoordinate *longitudes, ZfArc arc);
 
-/* Each place in the arc once, in the direction of the axis. Stations keep their order and values.
- */
+/* Each place in the arc once, in the direction of the axis. Stations keep order and values. */
 void zf_pick_arc(ZfPicks *picks, ZfArc arc);
 
 /* A cell can be shown at only one longitude, however often it is picked. */

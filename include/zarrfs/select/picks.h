@@ -35,3 +35,8 @@ bool zf_picks_set_stride(ZfPicks *picks, const char *text, GError **error);
 /* These leave out what is off the stride, and cells of the grid that have no place. */
 void zf_picks_add(ZfPicks *picks, uint64_t index, double shift);
 void zf_picks_add_range(ZfPicks *picks, uint64_t low, uint64_t high);
+
+/* Each adds at least one position, or fails with the reason. `part` follows the dot in a name. */
+bool zf_pick_labels(ZfPicks *picks, const ZfItem *item, GError **error);
+bool zf_pick_nearest(ZfPicks *picks, const ZfItem *item, GError **error);
+bool zf_pick_date_part(ZfPicks *picks, const char *part, const ZfTerm *term, GError **error);

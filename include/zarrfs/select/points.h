@@ -1,7 +1,7 @@
-/* Boxes and nearest places where latitude and longitude share dimensions: curvilinear grids,
- * stations. */
+/* Where latitude and longitude share their dimensions: curvilinear grids, and stations. */
 #pragma once
 
+#include "zarrfs/select/grid.h"
 #include "zarrfs/select/selection.h"
 #include "zarrfs/select/uses.h"
 
@@ -11,10 +11,12 @@ typedef struct {
 	const ZfArray *array;
 } ZfPointTerm;
 
-/* The rows and columns that hold the cells within the ranges. */
-bool zf_cut_to_box(ZfDataset *subset, ZfSearch *search, ZfPointTerm latitude, ZfPointTerm longitude,
-                   GError **error);
+/* To the nearest cell by great circle, or else to the rows and columns that hold a box. */
+bool zf_cut_by_place(ZfDataset *subset, ZfSearch *search, ZfPointTerm latitude,
+                     ZfPointTerm longitude, bool is_nearest, GError **error);
 
-/* The nearest cell or station, by great circle. */
-bool zf_cut_to_nearest(ZfDataset *subset, ZfSearch *search, ZfPointTerm latitude,
-                       ZfPointTerm longitude, GError **error);
+/* Its two searches set the positions along each dimension. A box may lack either term. */
+typedef bool ZfGridSearch(const ZfGrid *grid, const ZfTerm *latitude, const ZfTerm *longitude,
+                          ZfIndices **positions, GError **error);
+
+ZfGridSearch zf_find_box, zf_find_nearest;

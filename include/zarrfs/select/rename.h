@@ -1,5 +1,4 @@
-/* Other names for a subset's variables and dimensions, in all its groups and in their attributes.
- */
+/* Other names for a subset's variables and dimensions, in all its groups and attributes. */
 #pragma once
 
 #include "zarrfs/array/dataset.h"

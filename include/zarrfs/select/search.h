@@ -39,6 +39,8 @@ const ZfMatch *zf_search_recall(ZfSearch *search);
 /* Takes what the match points to. */
 const ZfMatch *zf_search_keep(ZfSearch *search, ZfMatch match);
 
-/* An array of the dataset, or a stored one, as interpret.h reads it. Returns a reference. Blocks.
+/*
+ * Blocks. Reads an array of the dataset, or a stored one, with the gaps, dates and angles that the
+ * files show. Returns a reference. Fails if it may hold degrees as well as radians.
  */
 ZfCoordinate *zf_search_load(const ZfSearch *search, const ZfArray *array, GError **error);

@@ -47,8 +47,7 @@ void zf_selection_clear(ZfSelection *selection);
 /* One for each row of kinds.h. All but that of a group add to what is there. */
 typedef bool ZfParseSelection(ZfSelection *selection, const char *text, GError **error);
 
-/* For parsers. The first adds a step of a list of terms; the second, of one term that is only a
- * name. */
+/* For parsers: these add a step of a list of terms, or of one term that is only a name. */
 bool zf_selection_add_terms(ZfSelection *selection, const ZfStepKind *kind, const char *text,
                             GError **error);
 const ZfTerm *zf_selection_add_name(ZfSelection *selection, const ZfStepKind *kind,

@@ -1,5 +1,4 @@
-/* Where the arrays of a subset have a dimension, and cuts of them there that keep attributes true.
- */
+/* Where the arrays of a subset have a dimension, and cuts there that keep attributes true. */
 #pragma once
 
 #include "zarrfs/array/dataset.h"
@@ -31,8 +30,7 @@ bool zf_check_cut(const ZfDataset *subset, const GArray *uses, GError **error);
 /* Arrays that showed the same indices go on sharing them. */
 void zf_uses_cut(const ZfUse *uses, size_t count, const ZfCut *cut);
 
-/* Has the array name a coordinate in its `coordinates`, as CF asks for all but a dimension's own.
- */
+/* Names a coordinate in the array's `coordinates`, as CF asks for all but a dimension's own. */
 void zf_use_name_coordinate(const ZfUse *use, const ZfArray *coordinate);
 
 /* Says that no transform places the array any more, if the dimension is one of a raster. */

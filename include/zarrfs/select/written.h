@@ -1,5 +1,4 @@
-/* Which run of a forecast archive was written last. Writers lengthen the axis before they fill it.
- */
+/* Which run of a forecast was written last. Writers lengthen the axis before they fill it. */
 #pragma once
 
 #include "zarrfs/select/uses.h"

@@ -51,14 +51,25 @@ static bool may_get_units(const ZfGroup *group, const ZfArray *array, const ZfRo
 	         has_other_grid(group));
 }
 
+static GPtrArray *find_candidates(const ZfDataset *subset, GHashTable *roles)
+{
+	GPtrArray *arrays = g_ptr_array_new();
+
+	ZF_EACH (ZfGroup, group, subset->groups)
+		ZF_EACH (ZfArray, array, group->arrays)
+			if (may_get_units(group, array, g_hash_table_lookup(roles, array)))
+				g_ptr_array_add(arrays, array);
+	return arrays;
+}
+
 /* Radians that are stated only get their spelling, which claims nothing new. */
 void zf_degrees_list_samples(const ZfDataset *subset, GHashTable *roles, GPtrArray *sampled)
 {
-	ZF_EACH (ZfGroup, group, subset->groups)
-		ZF_EACH (ZfArray, array, group->arrays)
-			if (may_get_units(group, array, g_hash_table_lookup(roles, array)) &&
-			    zf_stated_angle_unit(array) != ZF_RADIANS)
-				zf_list_angle_samples(subset, array, sampled);
+	g_autoptr(GPtrArray) arrays = find_candidates(subset, roles);
+
+	ZF_EACH (ZfArray, array, arrays)
+		if (zf_stated_angle_unit(array) != ZF_RADIANS)
+			zf_list_angle_samples(subset, array, sampled);
 }
 
 static void give_units(ZfArray *coordinate, ZfAngleUnit unit, const ZfNotes *notes)
@@ -74,51 +85,36 @@ static void give_units(ZfArray *coordinate, ZfAngleUnit unit, const ZfNotes *not
 	zf_part_set_attribute(coordinate, "units", text);
 }
 
-typedef struct {
-	ZfArray *array;
-	ZfAngleUnit unit;
-} Judged;
-
-static void apply(const Judged *one, GPtrArray *notes, GPtrArray *warnings)
+static void apply(ZfArray *array, ZfAngleUnit unit, GPtrArray *notes, GPtrArray *warnings)
 {
 	static const char *const doubts[] = {
 		[ZF_NO_ANGLES] = "cannot be degrees",
 		[ZF_INDICES] = "count from 0 as indices do",
 		[ZF_DEGREES_OR_RADIANS] = "may be degrees or radians",
 	};
-	g_autofree char *label = zf_array_label(one->array);
+	g_autofree char *label = zf_array_label(array);
 	ZfNotes warned = { .lines = warnings, .subject = label };
 
-	if (one->unit == ZF_RADIANS && zf_stated_angle_unit(one->array) != ZF_RADIANS)
+	if (unit == ZF_RADIANS && zf_stated_angle_unit(array) != ZF_RADIANS)
 		zf_note(&warned, "no units are stated, and the values are taken for radians");
-	if (doubts[one->unit])
+	if (doubts[unit])
 		zf_note(&warned, "%sthe values %s, so CDO does not weight means by area",
-		        has_units(one->array, "\\S") ? "" : "no units are stated, and ",
-		        doubts[one->unit]);
+		        has_units(array, "\\S") ? "" : "no units are stated, and ", doubts[unit]);
 	else
-		give_units(one->array, one->unit, &(ZfNotes){ .lines = notes, .subject = label });
+		give_units(array, unit, &(ZfNotes){ .lines = notes, .subject = label });
 }
 
 /* All are judged first, or the units that one is given would be evidence for its other half. */
 void zf_degrees_add_units(ZfDataset *subset, GHashTable *roles, ZfSurvey *survey, GPtrArray *notes,
                           GPtrArray *warnings)
 {
-	g_autoptr(GArray) judged = g_array_new(false, false, sizeof(Judged));
+	g_autoptr(GPtrArray) arrays = find_candidates(subset, roles);
+	g_autofree ZfAngleUnit *units = g_new(ZfAngleUnit, arrays->len);
 
-	ZF_EACH (ZfGroup, group, subset->groups) {
-		ZF_EACH (ZfArray, array, group->arrays) {
-			if (!may_get_units(group, array, g_hash_table_lookup(roles, array)))
-				continue;
-
-			Judged one = { .array = array,
-				       .unit = zf_stated_angle_unit(array) == ZF_RADIANS
-				                       ? ZF_RADIANS
-				                       : zf_find_angle_unit(subset, array,
-				                                            survey) };
-
-			g_array_append_val(judged, one);
-		}
-	}
-	for (guint i = 0; i < judged->len; i++)
-		apply(&g_array_index(judged, Judged, i), notes, warnings);
+	for (guint i = 0; i < arrays->len; i++)
+		units[i] = zf_stated_angle_unit(arrays->pdata[i]) == ZF_RADIANS
+		                   ? ZF_RADIANS
+		                   : zf_find_angle_unit(subset, arrays->pdata[i], survey);
+	for (guint i = 0; i < arrays->len; i++)
+		apply(arrays->pdata[i], units[i], notes, warnings);
 }

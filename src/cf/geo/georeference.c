@@ -15,10 +15,6 @@ typedef struct {
 	GHashTable *levels; /* of a pyramid, by their paths; or NULL */
 } Stated;
 
-struct ZfGeoreferences {
-	GHashTable *by_attributes;
-};
-
 typedef struct {
 	const ZfGroup *group;
 	const ZfArray *array;
@@ -36,18 +32,9 @@ static void free_stated(void *data)
 	g_free(stated);
 }
 
-ZfGeoreferences *zf_georeferences_new(void)
+GHashTable *zf_georeferences_new(void)
 {
-	ZfGeoreferences *known = g_new(ZfGeoreferences, 1);
-
-	known->by_attributes = g_hash_table_new_full(NULL, NULL, NULL, free_stated);
-	return known;
-}
-
-void zf_georeferences_free(ZfGeoreferences *known)
-{
-	g_hash_table_destroy(known->by_attributes);
-	g_free(known);
+	return g_hash_table_new_full(NULL, NULL, NULL, free_stated);
 }
 
 const cJSON *zf_pyramid_layout(const cJSON *attributes)
@@ -57,9 +44,9 @@ const cJSON *zf_pyramid_layout(const cJSON *attributes)
 	return cJSON_IsArray(layout) ? layout : NULL;
 }
 
-static const Stated *stated_in(ZfGeoreferences *known, const cJSON *attributes)
+static const Stated *stated_in(GHashTable *known, const cJSON *attributes)
 {
-	Stated *stated = g_hash_table_lookup(known->by_attributes, attributes);
+	Stated *stated = g_hash_table_lookup(known, attributes);
 	const cJSON *level;
 
 	if (stated)
@@ -76,7 +63,7 @@ static const Stated *stated_in(ZfGeoreferences *known, const cJSON *attributes)
 			g_hash_table_insert(stated->levels,
 			                    (void *)zf_json_get_string(level, "asset"),
 			                    (void *)level);
-	g_hash_table_insert(known->by_attributes, (void *)attributes, stated);
+	g_hash_table_insert(known, (void *)attributes, stated);
 	return stated;
 }
 
@@ -103,7 +90,7 @@ static const ZfArray *find_mapping(const ZfGroup *group, const ZfArray *array)
 }
 
 /* A level is the array itself, or its group. */
-static void find_level(ZfGeoreferences *known, const Search *search, ZfRaster *raster)
+static void find_level(GHashTable *known, const Search *search, ZfRaster *raster)
 {
 	g_autofree char *label = zf_array_label(search->array), *folder = g_path_get_dirname(label);
 
@@ -127,7 +114,7 @@ static void inherit(Search *search, const Stated *stated)
 	search->registration = search->registration ? search->registration : stated->registration;
 }
 
-static void gather(ZfGeoreferences *known, Search *search, ZfRaster *raster)
+static void gather(GHashTable *known, Search *search, ZfRaster *raster)
 {
 	raster->stored_mapping = find_mapping(search->group, search->array);
 	find_level(known, search, raster);
@@ -233,7 +220,7 @@ static void find_transform(const Search *search, ZfRaster *raster)
 		raster->transform = zf_transform_move(raster->transform, -0.5, -0.5);
 }
 
-bool zf_georeference_find(ZfGeoreferences *known, const ZfGroup *group, const ZfArray *array,
+bool zf_georeference_find(GHashTable *known, const ZfGroup *group, const ZfArray *array,
                           ZfRaster *raster, const char **crs)
 {
 	Search search = { .group = group, .array = array };
@@ -256,7 +243,7 @@ bool zf_georeference_find(ZfGeoreferences *known, const ZfGroup *group, const Zf
 
 void zf_mark_georeferenced(ZfDataset *dataset)
 {
-	ZfGeoreferences *known = zf_georeferences_new();
+	g_autoptr(GHashTable) known = zf_georeferences_new();
 
 	ZF_EACH (ZfGroup, group, dataset->groups) {
 		ZF_EACH (ZfArray, array, group->arrays) {
@@ -268,5 +255,4 @@ void zf_mark_georeferenced(ZfDataset *dataset)
 			        (crs || raster.has_transform || raster.stored_mapping);
 		}
 	}
-	zf_georeferences_free(known);
 }

@@ -112,8 +112,7 @@ static void follow_cut(const Placed *placed)
 	    (cells.width == shape[raster->x] && cells.height == shape[raster->y] &&
 	     !placed->array->is_off_grid))
 		return;
-	/* GDAL would go by the transform, which xarray leaves stale when it cuts or sorts the axes.
-	 */
+	/* GDAL would go by the transform, which xarray leaves stale when it cuts or sorts axes. */
 	if (raster->has_stored_axes && (cells.width == 1 || cells.height == 1))
 		return;
 	move_in_part(placed, placed->array);

@@ -21,7 +21,6 @@ typedef struct {
 /* The work on one group. */
 typedef struct {
 	ZfRasters *rasters;
-	ZfDataset *dataset;
 	ZfGroup *group;
 	GHashTable *implied;  /* by dimension */
 	GHashTable *mappings; /* by what they say */
@@ -187,7 +186,7 @@ static void choose_mapping(Finder *finder, const ZfArray *array, ZfRaster *raste
 		raster->mapping = computed_mapping(finder, array, raster);
 }
 
-static void find_in_group(Finder *finder, ZfGeoreferences *known, GHashTable *roles)
+static void find_in_group(Finder *finder, GHashTable *known, GHashTable *roles)
 {
 	ZF_EACH (ZfArray, array, finder->group->arrays) {
 		const ZfRole *role = g_hash_table_lookup(roles, array);
@@ -236,7 +235,7 @@ static void examine_axes(ZfRasters *rasters, const ZfGroup *group)
 ZfRasters *zf_rasters_find(ZfDataset *dataset)
 {
 	ZfRasters *rasters = g_new(ZfRasters, 1);
-	ZfGeoreferences *known = zf_georeferences_new();
+	g_autoptr(GHashTable) known = zf_georeferences_new();
 	g_autoptr(GHashTable) roles = zf_roles_new(dataset, NULL);
 
 	*rasters = (ZfRasters){ .by_array = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -249,13 +248,11 @@ ZfRasters *zf_rasters_find(ZfDataset *dataset)
 		g_autoptr(GHashTable) mappings =
 		        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-		find_in_group(&(Finder){ rasters, dataset, group, implied, mappings }, known,
-		              roles);
+		find_in_group(&(Finder){ rasters, group, implied, mappings }, known, roles);
 	}
 	ZF_EACH (ZfGroup, group, dataset->groups)
 		examine_axes(rasters, group);
 	zf_crs_table_close_proj(rasters->crs_table);
-	zf_georeferences_free(known);
 	return rasters;
 }
 

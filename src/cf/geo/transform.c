@@ -33,8 +33,7 @@ static size_t read_numbers(const cJSON *json, double *numbers, size_t most)
 	return count;
 }
 
-/* A matrix may be written with its last row, 0 0 1. With another, it is transposed or projective.
- */
+/* A matrix may have its last row, 0 0 1. With another, it is transposed or projective. */
 static bool read_transform(const cJSON *attributes, const char *name, ZfTransform *transform)
 {
 	double n[10];

@@ -8,8 +8,7 @@
 
 #define FARTHEST_ZONE INT64_C(840) /* minutes */
 
-/* The first of each calendar is the name that netCDF gets in place of one that is not `is_known`.
- */
+/* The first of each calendar is the name that netCDF gets for one that is not `is_known`. */
 static const struct {
 	const char *name;
 	ZfCalendar calendar;
@@ -22,7 +21,7 @@ static const struct {
 	{ "proleptic", ZF_GREGORIAN },
 	{ "iso8601", ZF_GREGORIAN },
 	{ "tai", ZF_GREGORIAN },
-	{ "utc", ZF_GREGORIAN }, /* with leap_seconds.h */
+	{ "utc", ZF_GREGORIAN }, /* with zf_utc_after() */
 	{ "julian", ZF_JULIAN, true },
 	{ "noleap", ZF_365_DAYS, true },
 	{ "365_day", ZF_365_DAYS, true },
@@ -176,6 +175,28 @@ char *zf_format_epoch(ZfInstant epoch, ZfCalendar calendar)
 		fraction /= 10;
 	return fraction > 0 ? g_strdup_printf("%s.%0*" PRId64, seconds, digits, fraction)
 	                    : g_steal_pointer(&seconds);
+}
+
+/* The months that began just after a leap second, as the IERS has announced them. */
+static const int32_t leap_months[] = { 197207, 197301, 197401, 197501, 197601, 197701, 197801,
+	                               197901, 198001, 198107, 198207, 198307, 198507, 198801,
+	                               199001, 199101, 199207, 199307, 199407, 199601, 199707,
+	                               199901, 200601, 200901, 201207, 201507, 201701 };
+
+static ZfInstant start_of(size_t leap)
+{
+	return midnight(ZF_GREGORIAN, leap_months[leap] / 100, leap_months[leap] % 100, 1);
+}
+
+ZfInstant zf_utc_after(ZfInstant epoch, ZfInstant elapsed)
+{
+	ZfInstant instant = epoch + elapsed;
+
+	for (size_t leap = 0; leap < G_N_ELEMENTS(leap_months) && start_of(leap) <= epoch; leap++)
+		instant += ZF_NANOSECONDS_PER_SECOND;
+	for (size_t leap = 0; leap < G_N_ELEMENTS(leap_months) && start_of(leap) <= instant; leap++)
+		instant -= ZF_NANOSECONDS_PER_SECOND;
+	return instant;
 }
 
 static size_t length_of(const GMatchInfo *match, int group)
@@ -332,9 +353,5 @@ ZfInstant zf_unit_attoseconds(const ZfTimeUnit *unit)
 
 long double zf_unit_nanoseconds(const ZfTimeUnit *unit)
 {
-	long double per_day = 1;
-
-	for (; unit < units + G_N_ELEMENTS(units); unit++)
-		per_day *= unit->per_next;
-	return ZF_NANOSECONDS_PER_DAY / per_day;
+	return (long double)zf_unit_attoseconds(unit) / 1e9L;
 }

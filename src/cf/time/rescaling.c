@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/time/leap_seconds.h"
 
 /* As far as calendar.h can count, in months and in nanoseconds. */
 #define MOST_MONTHS 1e8L

@@ -5,10 +5,10 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/values/unpacking.h"
 
-/* A real takes a new fill last of all, in check_fill_is_free(). An integer has no NaN until then.
- */
+#define BATCH 1024 /* elements, which stay in the processor's cache */
+
+/* A real takes a new fill last, in check_fill_is_free(). An integer has no NaN until then. */
 static bool has_new_integer_fill(const ZfEncoding *encoding)
 {
 	return encoding->fill_is_new && encoding->to.kind != ZF_FLOAT;
@@ -170,6 +170,78 @@ static bool convert_numbers(const ZfEncoding *encoding, char *out, const char *i
 	return true;
 }
 
+/* One for each type that a double holds exactly, so that the loops are vectorised. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares with them */
+#define DEFINE_WIDEN(Type)                                                           \
+	static void widen_##Type(double *values, const void *elements, size_t count) \
+	{                                                                            \
+		typedef Type __attribute__((aligned(1), may_alias)) Unaligned;       \
+                                                                                     \
+		for (size_t i = 0; i < count; i++)                                   \
+			values[i] = ((const Unaligned *)elements)[i];                \
+	}
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+DEFINE_WIDEN(int8_t)
+DEFINE_WIDEN(int16_t)
+DEFINE_WIDEN(int32_t)
+DEFINE_WIDEN(uint8_t)
+DEFINE_WIDEN(uint16_t)
+DEFINE_WIDEN(uint32_t)
+DEFINE_WIDEN(float)
+DEFINE_WIDEN(double)
+
+typedef void Widen(double *values, const void *elements, size_t count);
+
+static Widen *widen_for(ZfType type)
+{
+	static Widen *const by_size[][4] = { { widen_int8_t, widen_int16_t, widen_int32_t },
+		                             { widen_uint8_t, widen_uint16_t, widen_uint32_t },
+		                             { NULL, NULL, widen_float, widen_double } };
+
+	return zf_type_is_number(type)
+	               ? by_size[(type.kind == ZF_UINT) + 2 * (type.kind == ZF_FLOAT)]
+	                        [g_bit_nth_lsf(type.size, -1)]
+	               : NULL;
+}
+
+static void unpack_batch(const ZfEncoding *encoding, char *out, const char *in, size_t count)
+{
+	const ZfValidRange *range = &encoding->range;
+	double values[BATCH], least = (double)range->least, most = (double)range->most,
+	                      after = (double)range->hole_after,
+	                      before = (double)range->hole_before;
+	float narrow[BATCH];
+
+	widen_for(encoding->from)(values, in, count);
+	for (size_t m = 0; m < encoding->marks.count; m++) {
+		double mark = (double)encoding->marks.values[m];
+
+		for (size_t i = 0; i < count; i++)
+			values[i] = values[i] == mark ? NAN : values[i];
+	}
+	for (size_t i = 0; range->is_bounded && i < count; i++)
+		values[i] = values[i] < least || values[i] > most ? NAN : values[i];
+	for (size_t i = 0; range->has_hole && i < count; i++)
+		values[i] = values[i] > after && values[i] < before ? NAN : values[i];
+	for (size_t i = 0; encoding->unpacks && i < count; i++)
+		values[i] = values[i] * encoding->packing.scale + encoding->packing.offset;
+	for (size_t i = 0; encoding->to.size == sizeof(float) && i < count; i++)
+		narrow[i] = (float)values[i];
+	memcpy(out, encoding->to.size == sizeof(float) ? (void *)narrow : values,
+	       count * encoding->to.size);
+}
+
+/* Whether a batch gives the same reals, with NaN for gaps, as the numbers would one by one. */
+static bool can_unpack_batches(const ZfEncoding *encoding)
+{
+	ZfType from = encoding->from, to = encoding->to;
+
+	return to.kind == ZF_FLOAT && encoding->unifies_gaps && widen_for(from) &&
+	       !zf_rescaling_changes(&encoding->time) && encoding->to_units.unit == 0 &&
+	       (to.size == sizeof(double) || (from.size <= 2 && !encoding->unpacks));
+}
+
 static bool convert(const ZfEncoding *encoding, char *out, const char *in, size_t count,
                     GError **error)
 {
@@ -178,8 +250,7 @@ static bool convert(const ZfEncoding *encoding, char *out, const char *in, size_
 	if (has_same_bits(encoding)) {
 		if (out != in)
 			memcpy(out, in, count * size);
-	} else if (encoding->to.kind ==
-	           ZF_STRING) { /* views take them from the array's `strings` */
+	} else if (encoding->to.kind == ZF_STRING) { /* views take them from `strings` */
 		return zf_fail(error, UNSUPPORTED, "joined strings are not read from their chunks");
 	} else if (encoding->from.kind == encoding->to.kind && !zf_type_is_number(encoding->to)) {
 		for (size_t i = 0; i < count; i++) /* text, which gets longer */
@@ -197,8 +268,10 @@ static bool convert(const ZfEncoding *encoding, char *out, const char *in, size_
 		}
 	} else if (widens_unsigned_shorts(encoding)) {
 		widen_unsigned_shorts(out, in, count);
-	} else if (zf_can_unpack_quickly(encoding)) {
-		zf_unpack_quickly(encoding, out, in, count);
+	} else if (can_unpack_batches(encoding)) {
+		for (size_t i = 0; i < count; i += BATCH)
+			unpack_batch(encoding, out + i * encoding->to.size, in + i * size,
+			             MIN(count - i, BATCH));
 	} else {
 		return convert_numbers(encoding, out, in, count, error);
 	}

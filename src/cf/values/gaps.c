@@ -6,11 +6,6 @@
 #include "zarrfs/cf/values/marks.h"
 #include "zarrfs/cf/values/valid_range.h"
 
-bool zf_gaps_need_sample(const ZfArray *array, const ZfRole *role)
-{
-	return !zf_is_axis_or_bounds(array, role) && zf_valid_range_needs_sample(array);
-}
-
 void zf_remove_valid_range(ZfVariable *variable)
 {
 	zf_attributes_remove(variable->attributes, "valid_range");
@@ -40,9 +35,7 @@ static void apply_valid_range(ZfVariable *variable, ZfSurvey *survey)
 {
 	const ZfArray *array = variable->array;
 	ZfRangeReading reading =
-	        zf_is_axis_or_bounds(array, variable->role)
-	                ? (ZfRangeReading){ 0 }
-	                : zf_read_valid_range(array, zf_survey_sample(survey, array));
+	        zf_read_valid_range(array, variable->role, zf_survey_sample(survey, array));
 
 	variable->encoding.range = reading.range;
 	if (reading.remark)

@@ -75,18 +75,6 @@ static void keep_some(GArray *sample, const ZfArray *part, const char *elements)
 	}
 }
 
-static void keep_distinct(GArray *sample)
-{
-	double *values = (double *)sample->data;
-	guint count = 0;
-
-	g_array_sort(sample, zf_compare_doubles);
-	for (guint i = 0; i < sample->len; i++)
-		if (count == 0 || values[i] != values[count - 1])
-			values[count++] = values[i];
-	g_array_set_size(sample, count);
-}
-
 GArray *zf_sample_read(const ZfArray *stored, const ZfValues *values, GError **error)
 {
 	g_autoptr(GPtrArray) parts = choose_chunks(stored);
@@ -99,8 +87,7 @@ GArray *zf_sample_read(const ZfArray *stored, const ZfValues *values, GError **e
 			return NULL;
 		keep_some(sample, part, elements);
 	}
-	keep_distinct(sample);
-	return g_steal_pointer(&sample);
+	return zf_sort_distinct(g_steal_pointer(&sample), zf_compare_doubles);
 }
 
 bool zf_sample_has_value(const ZfArray *part, const ZfValues *values, bool *has_value,

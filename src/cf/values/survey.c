@@ -13,7 +13,7 @@
 
 struct ZfSurvey {
 	GMutex lock;
-	GHashTable *summaries, *samples; /* by stored array; an entry is never replaced */
+	GHashTable *summaries, *samples; /* by stored array; a sample is never replaced */
 };
 
 static void free_sample(void *sample)
@@ -71,17 +71,6 @@ static bool may_pass(GError **cause, GError **error)
 	return true;
 }
 
-static void enter(ZfSurvey *survey, GHashTable *table, const ZfArray *array, void *found,
-                  GDestroyNotify free_found)
-{
-	ZF_LOCK_SCOPE(&survey->lock);
-
-	if (g_hash_table_contains(table, array))
-		free_found(found);
-	else
-		g_hash_table_insert(table, (void *)array, found);
-}
-
 static bool read_summary(ZfSurvey *survey, const ZfArray *array, const ZfValues *values,
                          GError **error)
 {
@@ -94,8 +83,9 @@ static bool read_summary(ZfSurvey *survey, const ZfArray *array, const ZfValues 
 
 	ZfSummary found =
 	        cause ? (ZfSummary){ .obstacle = "cannot be decoded" } : summarise(array, elements);
+	ZF_LOCK_SCOPE(&survey->lock);
 
-	enter(survey, survey->summaries, array, g_memdup2(&found, sizeof found), g_free);
+	g_hash_table_insert(survey->summaries, (void *)array, g_memdup2(&found, sizeof found));
 	return true;
 }
 
@@ -103,11 +93,13 @@ static bool read_sample(ZfSurvey *survey, const ZfArray *array, const ZfValues *
                         GError **error)
 {
 	g_autoptr(GError) cause = NULL;
-	GArray *sample = zf_sample_read(array, values, &cause);
+	g_autoptr(GArray) sample = zf_sample_read(array, values, &cause);
+	ZF_LOCK_SCOPE(&survey->lock);
 
 	if (may_pass(&cause, error))
 		return false;
-	enter(survey, survey->samples, array, sample, free_sample);
+	if (!g_hash_table_contains(survey->samples, array))
+		g_hash_table_insert(survey->samples, (void *)array, g_steal_pointer(&sample));
 	return true;
 }
 

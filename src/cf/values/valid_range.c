@@ -48,12 +48,13 @@ static bool read_ends(Stated *stated, const char *name, size_t count, ZfNumber *
 	return true;
 }
 
-static Stated read_stated(const ZfArray *array)
+static Stated read_stated(const ZfArray *array, const ZfRole *role)
 {
 	Stated stated = { .array = array, .type = zf_value_type(array) };
 	ZfNumber ends[] = { -INFINITY, INFINITY };
 
-	if (zf_type_is_number(array->type) && !read_ends(&stated, "valid_range", 2, ends)) {
+	if (zf_type_is_number(array->type) && !zf_is_axis_or_bounds(array, role) &&
+	    !read_ends(&stated, "valid_range", 2, ends)) {
 		read_ends(&stated, "valid_min", 1, &ends[0]);
 		read_ends(&stated, "valid_max", 1, &ends[1]);
 	}
@@ -200,8 +201,7 @@ static bool has_units(const Stated *stated, const char *pattern)
 	return zf_matches(pattern, zf_array_text(stated->array, "units"));
 }
 
-/* Whoever converts values mends their units and forgets their range, which then holds no weather.
- */
+/* Whoever converts values mends their units and forgets their range, which then holds no data. */
 static bool may_be_in_other_units(const Stated *stated)
 {
 	Interval ends = stated->ends;
@@ -296,18 +296,18 @@ static bool is_of_other_sign(const Stated *stated)
 	return stated->type.kind == ZF_INT && spans(stated->ends, ZF_TYPE(UINT, stated->type.size));
 }
 
-bool zf_valid_range_needs_sample(const ZfArray *array)
+bool zf_valid_range_needs_sample(const ZfArray *array, const ZfRole *role)
 {
-	Stated stated = read_stated(array);
+	Stated stated = read_stated(array, role);
 
 	return stated.is_readable &&
 	       (zf_is_packed(array) ? units_of(&stated) == ASK_THE_SAMPLE
 	                            : stated.type.kind == ZF_FLOAT && may_be_stale(&stated));
 }
 
-ZfRangeReading zf_read_valid_range(const ZfArray *array, const GArray *sample)
+ZfRangeReading zf_read_valid_range(const ZfArray *array, const ZfRole *role, const GArray *sample)
 {
-	Stated stated = read_stated(array);
+	Stated stated = read_stated(array, role);
 
 	if (!stated.is_readable)
 		return (ZfRangeReading){ .remark = stated.is_stated

@@ -9,7 +9,8 @@ static ZfValidRange range_of(ZfType type, const char *attributes)
 {
 	g_auto(MadeArray) made = make_array(type, NULL, 1, attributes);
 
-	return zf_read_valid_range(made.array, NULL).range;
+	made.array->dimensions[0] = "cell"; /* since an axis has no range */
+	return zf_read_valid_range(made.array, &(ZfRole){ 0 }, NULL).range;
 }
 
 static void assert_allows(ZfType type, const char *attributes, int least, int most)

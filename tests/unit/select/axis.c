@@ -4,9 +4,8 @@
 
 #include "../unit.h"
 #include "zarrfs/array/member.h"
-#include "zarrfs/select/date_parts.h"
 #include "zarrfs/select/kinds.h"
-#include "zarrfs/select/labels.h"
+#include "zarrfs/select/picks.h"
 
 /* Plain numbers need no encoding. */
 static void *load(void *context, const ZfArray *array, const ZfEncoding *encoding, GError **error)
@@ -19,8 +18,8 @@ ZfCoordinate *new_axis(ZfType type, const double *values, size_t count, const ch
 {
 	g_auto(MadeArray) made = make_array(type, values, count, attributes);
 	ZfInterpretation interpretation = { .angle = { .axis = axis, .limit = 720 } };
-	ZfCoordinate *coordinate = zf_coordinate_load_as(made.array, &interpretation,
-	                                                 &(ZfValues){ .load = load }, NULL);
+	ZfCoordinate *coordinate =
+	        zf_coordinate_load(made.array, &interpretation, &(ZfValues){ .load = load }, NULL);
 
 	assert_non_null(coordinate);
 	return coordinate;

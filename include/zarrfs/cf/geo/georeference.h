@@ -3,17 +3,14 @@
 
 #include "zarrfs/cf/geo/rasters.h"
 
-typedef struct ZfGeoreferences ZfGeoreferences;
-
-/* Reads each set of attributes once, however many arrays share it. */
-ZfGeoreferences *zf_georeferences_new(void);
-void zf_georeferences_free(ZfGeoreferences *known);
+/* A table in which each set of attributes is read once, however many arrays share it. */
+GHashTable *zf_georeferences_new(void);
 
 /*
  * False if the array is no raster. Leaves `crs` and `mapping` of the raster unset, and gives the
  * definition of its coordinate reference system, or NULL, which `known` owns.
  */
-bool zf_georeference_find(ZfGeoreferences *known, const ZfGroup *group, const ZfArray *array,
+bool zf_georeference_find(GHashTable *known, const ZfGroup *group, const ZfArray *array,
                           ZfRaster *raster, const char **crs);
 
 /* Sets `is_georeferenced` of the rasters that have a system, a transform or a grid mapping. */

@@ -3,8 +3,7 @@
 
 #include "zarrfs/cf/geo/rasters.h"
 
-/* Puts back the transforms that a cut has dropped, moved to the new corner, with boxes and shapes.
- */
+/* Puts back the transforms that a cut has dropped, and moves them, the boxes and the shapes. */
 void zf_places_follow_cuts(ZfDataset *subset, const ZfRasters *rasters);
 
 /* For netCDF: labels the axes and adds the grid mappings. Each change gets a line. */

@@ -3,8 +3,7 @@
 
 #include "zarrfs/base/json.h"
 
-/* A corner of the cell at (column, row) lies at x = a column + b row + c, y = d column + e row + f.
- */
+/* The cell at (column, row) begins at x = a column + b row + c, y = d column + e row + f. */
 typedef struct {
 	double a, b, c, d, e, f;
 } ZfTransform;

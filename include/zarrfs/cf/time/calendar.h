@@ -48,6 +48,9 @@ ZfDate zf_date_of(ZfInstant instant, ZfCalendar calendar);
 ZfInstant zf_midnight_of(ZfDate date, ZfCalendar calendar);
 char *zf_format_instant(ZfInstant instant, ZfCalendar calendar);
 
+/* So long after an instant of CF's "utc" calendar. A leap second shows as the one before it. */
+ZfInstant zf_utc_after(ZfInstant epoch, ZfInstant elapsed);
+
 /* As CF's units have it, with any fraction of a second. */
 char *zf_format_epoch(ZfInstant epoch, ZfCalendar calendar);
 

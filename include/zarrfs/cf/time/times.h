@@ -9,7 +9,6 @@
 /* Returns whether the variable has become doubles. Does nothing to one that holds no times. */
 bool zf_translate_times(ZfVariable *variable, const ZfCfOptions *options, ZfSurvey *survey);
 
-/* Blocks. Fails for an axis whose dates the tools would misread, or that `--time-unit` cannot show.
- */
+/* Blocks. Fails for an axis that the tools would misread, or that `--time-unit` cannot show. */
 bool zf_check_times(const ZfVariable *variable, const ZfCfOptions *options, const ZfValues *values,
                     GError **error);

@@ -9,9 +9,6 @@
 #include "zarrfs/cf/values/survey.h"
 #include "zarrfs/cf/variable.h"
 
-/* Whether the survey has to sample the array first. */
-bool zf_gaps_need_sample(const ZfArray *array, const ZfRole *role);
-
 /*
  * After the type is settled. Times that have become doubles `are_converted`. False if the variable
  * has to be left out.

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "zarrfs/array/array.h"
+#include "zarrfs/cf/role.h"
 #include "zarrfs/cf/values/masking.h"
 
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
 } ZfRangeReading;
 
 /* Whether the attributes leave open what a sample of the values could settle. */
-bool zf_valid_range_needs_sample(const ZfArray *array);
+bool zf_valid_range_needs_sample(const ZfArray *array, const ZfRole *role);
 
-/* `sample` is as sample.h gives it, or NULL. */
-ZfRangeReading zf_read_valid_range(const ZfArray *array, const GArray *sample);
+/* `sample` is as sample.h gives it, or NULL. An axis and its bounds have no gaps, and no range. */
+ZfRangeReading zf_read_valid_range(const ZfArray *array, const ZfRole *role, const GArray *sample);
