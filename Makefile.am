@@ -119,7 +119,6 @@ libzarrfs_a_SOURCES = \
 	src/cf/geo/degrees.c \
 	src/cf/geo/geographic.c \
 	src/cf/geo/georeference.c \
-	src/cf/geo/grid_mapping.c \
 	src/cf/geo/places.c \
 	src/cf/geo/proj.c \
 	src/cf/geo/rasters.c \
@@ -127,7 +126,6 @@ libzarrfs_a_SOURCES = \
 	src/cf/names.c \
 	src/cf/role.c \
 	src/cf/time/calendar.c \
-	src/cf/time/epoch.c \
 	src/cf/time/rescaling.c \
 	src/cf/time/time_plan.c \
 	src/cf/time/time_units.c \
@@ -178,7 +176,6 @@ libzarrfs_a_SOURCES = \
 	src/select/coordinate.c \
 	src/select/coordinate_cache.c \
 	src/select/date_parts.c \
-	src/select/extents.c \
 	src/select/forecast.c \
 	src/select/grid.c \
 	src/select/grid_load.c \
@@ -187,7 +184,6 @@ libzarrfs_a_SOURCES = \
 	src/select/narrow.c \
 	src/select/nearest.c \
 	src/select/picks.c \
-	src/select/points.c \
 	src/select/ranks.c \
 	src/select/rename.c \
 	src/select/seams.c \
@@ -203,7 +199,6 @@ libzarrfs_a_SOURCES = \
 	src/join/axis.c \
 	src/join/cells.c \
 	src/join/compare.c \
-	src/join/contents.c \
 	src/join/dimension.c \
 	src/join/encodings.c \
 	src/join/grids.c \

@@ -122,25 +122,20 @@ GArray *zf_numbers_meant(const cJSON *json)
 	return numbers_in_text(json->valuestring);
 }
 
-static bool is_boolean(const cJSON *json)
-{
-	return cJSON_IsBool(json);
-}
+enum { BOOLEANS = 1, STRINGS = 2, INTEGERS = 4, REALS = 8, OTHERS = 16 };
 
-static bool is_string(const cJSON *json)
+/* Those of a value, or of the items of a list. */
+static unsigned kinds_in(const cJSON *json)
 {
-	return cJSON_IsString(json);
-}
+	bool is_list = cJSON_IsArray(json);
+	unsigned kinds = 0;
 
-/* Of a value, or of each item of a list that has any. */
-static bool all(const cJSON *json, bool (*test)(const cJSON *))
-{
-	if (!cJSON_IsArray(json))
-		return test(json);
-	for (const cJSON *item = json->child; item; item = item->next)
-		if (!test(item))
-			return false;
-	return json->child != NULL;
+	for (json = is_list ? json->child : json; json; json = is_list ? json->next : NULL)
+		kinds |= zf_json_is_number(json) ? (zf_json_is_integer(json) ? INTEGERS : REALS)
+		         : cJSON_IsBool(json)    ? BOOLEANS
+		         : cJSON_IsString(json)  ? STRINGS
+		                                 : OTHERS;
+	return kinds;
 }
 
 static bool all_fit(const GArray *numbers, ZfType type)
@@ -162,14 +157,13 @@ static bool choose_type(const cJSON *json, const GArray *numbers, const char *st
 			return true;
 	}
 	*type = ZF_TYPE(INT, 1);
-	if (all(json, is_boolean))
+	if (kinds_in(json) == BOOLEANS)
 		return true;
-	for (size_t i = 0; i < G_N_ELEMENTS(integers) && all(json, zf_json_is_integer); i++)
+	for (size_t i = 0; i < G_N_ELEMENTS(integers) && kinds_in(json) == INTEGERS; i++)
 		if (all_fit(numbers, *type = integers[i]))
 			return true;
 	*type = ZF_TYPE(FLOAT, 8);
-	return all(json, zf_json_is_number) && !all(json, zf_json_is_integer) &&
-	       all_fit(numbers, *type);
+	return (kinds_in(json) & ~INTEGERS) == REALS && all_fit(numbers, *type);
 }
 
 static ZfAttribute *convert(const cJSON *json, const char *stated_type, const ZfNotes *notes)
@@ -183,7 +177,7 @@ static ZfAttribute *convert(const cJSON *json, const char *stated_type, const Zf
 		hold_numbers(attribute, type, (ZfNumber *)numbers->data, numbers->len);
 	} else if (cJSON_IsString(json)) {
 		hold_text(attribute, g_strdup(json->valuestring));
-	} else if (all(json, is_string)) {
+	} else if (kinds_in(json) == STRINGS) {
 		attribute->type = ZF_TYPE(STRING, 16);
 		attribute->count = cJSON_GetArraySize(json);
 	} else {
@@ -297,8 +291,10 @@ ZfAttribute *zf_attributes_set_numbers(GPtrArray *attributes, const char *name, 
 	return attribute;
 }
 
-const char *zf_attribute_text(const ZfAttribute *attribute)
+const char *zf_attributes_text(GPtrArray *attributes, const char *name)
 {
+	const ZfAttribute *attribute = zf_attributes_find(attributes, name);
+
 	return attribute && attribute->type.kind == ZF_BYTES ? attribute->values : NULL;
 }
 

@@ -65,19 +65,10 @@ static char axis_named(const char *text)
 
 char zf_horizontal_axis(const char *dimension, const ZfArray *coordinate)
 {
-	const char *hints[] = { coordinate ? zf_array_text(coordinate, "axis") : NULL,
-		                coordinate ? zf_array_text(coordinate, "standard_name") : NULL,
-		                dimension };
+	const char *axis = coordinate ? zf_array_text(coordinate, "axis") : NULL;
+	const char *name = coordinate ? zf_array_text(coordinate, "standard_name") : NULL;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(hints); i++)
-		if (axis_named(hints[i]))
-			return axis_named(hints[i]);
-	return 0;
-}
-
-bool zf_is_horizontal(const char *dimension, const ZfArray *coordinate)
-{
-	return zf_horizontal_axis(dimension, coordinate) != 0;
+	return (char)(axis_named(axis) ?: axis_named(name) ?: axis_named(dimension));
 }
 
 bool zf_is_vertical(const ZfArray *coordinate)

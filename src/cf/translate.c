@@ -1,7 +1,5 @@
 #include "zarrfs/cf/translate.h"
 
-#include <math.h>
-
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/time/times.h"
 #include "zarrfs/cf/values/gaps.h"
@@ -83,7 +81,7 @@ static bool is_wide_spatial_axis(const ZfArray *array, const ZfRole *role)
 	const ZfArray *axis = axis_of(array, role);
 
 	return zf_type_is_wide_integer(array->type) && zf_array_is_axis(axis->stored) &&
-	       (zf_is_horizontal(axis->name, axis) || zf_is_vertical(axis));
+	       (zf_horizontal_axis(axis->name, axis) || zf_is_vertical(axis));
 }
 
 /* An axis that only its name marks as spatial may hold identifiers, which a double would spoil. */
@@ -92,17 +90,16 @@ static bool may_hold_identifiers(const ZfArray *array, const ZfRole *role)
 	return !zf_array_attribute(axis_of(array, role), "units");
 }
 
-bool zf_needs_survey(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options)
+void zf_list_surveyed(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options,
+                      GPtrArray *summarised, GPtrArray *sampled)
 {
-	return !options->as_stored &&
-	       (zf_times_need_survey(array, role, options) ||
-	        (is_wide_spatial_axis(array, role) && may_hold_identifiers(array, role)));
-}
-
-bool zf_needs_sample(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options)
-{
-	return !options->as_stored && (zf_valid_range_needs_sample(array, role) ||
-	                               zf_times_need_sample(array, role, options));
+	if (options->as_stored)
+		return;
+	zf_times_list_surveyed(array, role, options, summarised, sampled);
+	if (is_wide_spatial_axis(array, role) && may_hold_identifiers(array, role))
+		g_ptr_array_add(summarised, (void *)array);
+	if (zf_valid_range_needs_sample(array, role))
+		g_ptr_array_add(sampled, (void *)array);
 }
 
 /* ncview reads no 64-bit integers. */
@@ -140,9 +137,8 @@ static void cast_attribute(ZfVariable *variable, const char *name)
 /* Their type is the type that values unpack to. Only NCZarr can say that it is float. */
 static void unify_packing(ZfVariable *variable)
 {
-	GPtrArray *attributes = variable->attributes;
-	const ZfAttribute *pair[] = { zf_attributes_find(attributes, "scale_factor"),
-		                      zf_attributes_find(attributes, "add_offset") };
+	const ZfAttribute *pair[] = { zf_variable_get(variable, "scale_factor"),
+		                      zf_variable_get(variable, "add_offset") };
 	bool all_float = true;
 
 	for (size_t i = 0; i < 2; i++)
@@ -151,8 +147,9 @@ static void unify_packing(ZfVariable *variable)
 		g_autoptr(GArray) numbers = pair[i] ? zf_numbers_meant(pair[i]->json) : NULL;
 
 		if (numbers)
-			zf_attributes_set_numbers(attributes, pair[i]->name, ZF_TYPE(FLOAT, 8),
-			                          (ZfNumber *)numbers->data, numbers->len);
+			zf_attributes_set_numbers(variable->attributes, pair[i]->name,
+			                          ZF_TYPE(FLOAT, 8), (ZfNumber *)numbers->data,
+			                          numbers->len);
 		if (pair[i] && (!numbers || numbers->len != 1))
 			zf_note(&variable->warnings,
 			        "%s is not one number, so the tools cannot unpack the values",
@@ -175,16 +172,6 @@ static void keep_mask(ZfVariable *variable, const ZfCfOptions *options)
 	if (stated && !zf_is(cJSON_GetStringValue(stated), ""))
 		zf_note(&variable->notes,
 		        "_FillValue is left out of netCDF: it is not a number of the variable's type");
-}
-
-/* JSON has lost the type that these have in netCDF. */
-static void keep_as_stored(ZfVariable *variable)
-{
-	static const char *const in_variable_type[] = { "missing_value", "valid_min", "valid_max",
-		                                        "valid_range" };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(in_variable_type); i++)
-		cast_attribute(variable, in_variable_type[i]);
 }
 
 static bool translate_further(ZfVariable *variable, const ZfCfOptions *options, ZfSurvey *survey)
@@ -212,10 +199,14 @@ bool zf_translate(ZfVariable *variable, const ZfCfOptions *options, ZfSurvey *su
 	if (zf_type_is_time(variable->array->type) && !describe_numpy_time(variable))
 		return false;
 	unify_packing(variable);
-	if (options->as_stored)
-		keep_as_stored(variable);
-	else if (!translate_further(variable, options, survey))
+	if (options->as_stored) { /* JSON has lost the type that these have in netCDF */
+		cast_attribute(variable, "missing_value");
+		cast_attribute(variable, "valid_min");
+		cast_attribute(variable, "valid_max");
+		cast_attribute(variable, "valid_range");
+	} else if (!translate_further(variable, options, survey)) {
 		return false;
+	}
 	cast_attribute(variable, "flag_values");
 	cast_attribute(variable, "flag_masks");
 	return true;

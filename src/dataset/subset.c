@@ -47,10 +47,7 @@ static bool survey_values(const ZfSubset *subset, ZfSurvey *survey, const ZfValu
 	ZF_EACH (ZfArray, array, arrays) {
 		const ZfRole *role = g_hash_table_lookup(subset->roles, array);
 
-		if (zf_needs_survey(array, role, &subset->options.cf))
-			g_ptr_array_add(summarised, array);
-		if (zf_needs_sample(array, role, &subset->options.cf))
-			g_ptr_array_add(sampled, array);
+		zf_list_surveyed(array, role, &subset->options.cf, summarised, sampled);
 	}
 	if (!subset->options.cf.as_stored)
 		zf_degrees_list_samples(subset->dataset, subset->roles, sampled);

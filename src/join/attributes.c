@@ -65,6 +65,11 @@ static void free_merged(void *data)
 	g_free(data);
 }
 
+static bool is_range(Rule rule)
+{
+	return rule == LEAST || rule == MOST || rule == RANGE;
+}
+
 static Rule listed_rule(const char *name)
 {
 	g_autofree char *word = g_strconcat(" ", name, " ", NULL);
@@ -79,10 +84,9 @@ static Rule rule_for(const cJSON *attribute, const ZfMergeOptions *options)
 {
 	const char *name = attribute->string;
 	Rule rule = listed_rule(name);
-	bool is_range = rule == LEAST || rule == MOST || rule == RANGE;
 
 	if (zf_is_bookkeeping(name) ||
-	    (zf_is_encoding_attribute(name) && !(is_range && options->is_axis_or_bounds)) ||
+	    (zf_is_encoding_attribute(name) && !(is_range(rule) && options->is_axis_or_bounds)) ||
 	    (options->is_time &&
 	     (zf_is(name, "units") || zf_is(name, "calendar") || zf_is(name, "calendar_type"))))
 		return OWN;
@@ -90,7 +94,7 @@ static Rule rule_for(const cJSON *attribute, const ZfMergeOptions *options)
 		return CHECKED;
 	if (rule == PLACING)
 		return options->is_mosaic ? EXTENT : CHECKED;
-	return (is_range || rule == EXTENT) && !options->is_extended ? SHARED : rule;
+	return (is_range(rule) || rule == EXTENT) && !options->is_extended ? SHARED : rule;
 }
 
 static GPtrArray *words_of(const char *text)
@@ -166,13 +170,9 @@ static bool is_below(Merged *merged, const cJSON *one, const cJSON *other)
 
 static void widen(Merged *merged, const cJSON *value)
 {
-	bool is_pair = cJSON_IsArray(value) && cJSON_GetArraySize(value) == 2;
-	const cJSON *least = merged->rule != RANGE ? value
-	                     : is_pair             ? value->child
-	                                           : NULL,
-	            *most = merged->rule != RANGE ? value
-	                    : is_pair             ? value->child->next
-	                                          : NULL;
+	const cJSON *pair = cJSON_IsArray(value) && cJSON_GetArraySize(value) == 2 ? value : NULL;
+	const cJSON *least = merged->rule == RANGE ? cJSON_GetArrayItem(pair, 0) : value;
+	const cJSON *most = merged->rule == RANGE ? cJSON_GetArrayItem(pair, 1) : value;
 
 	if (is_below(merged, most, least))
 		merged->is_unordered = true;
@@ -198,7 +198,7 @@ static void add_value(Merged *merged, const ZfJoinedStore *store, const cJSON *v
 	merged->latest = store;
 	if (!merged->dissenter && !is_same_value(merged, value))
 		merged->dissenter = store;
-	if (merged->rule == LEAST || merged->rule == MOST || merged->rule == RANGE)
+	if (is_range(merged->rule))
 		widen(merged, value);
 	if (merged->rule == LIST && cJSON_IsString(value))
 		add_names(merged, value->valuestring);
@@ -256,30 +256,18 @@ static cJSON *whole_list(const Merged *merged)
 /* NULL if no value holds for the whole. */
 static cJSON *merged_value(const Merged *merged, guint stores, const ZfMergeOptions *options)
 {
-	bool is_everywhere = merged->count == stores, is_kept = !merged->dissenter;
+	Rule rule = merged->rule;
+	bool is_everywhere = merged->count == stores;
 
-	switch (merged->rule) {
-	case LEAST:
-	case MOST:
-	case RANGE:
-		if (!is_everywhere || options->has_stale_ranges)
-			return NULL;
-		return merged->dissenter ? whole_range(merged)
-		                         : cJSON_Duplicate(merged->value, true);
-	case LIST:
-		return merged->dissenter ? whole_list(merged)
-		                         : cJSON_Duplicate(merged->value, true);
-	case SHARED:
-	case METHOD:
-		is_kept &= is_everywhere;
-		break;
-	case EXTENT:
-		is_kept = stores == 1;
-		break;
-	default:
-		is_kept |= merged->rule == CHECKED || merged->rule == OWN;
-	}
-	return is_kept ? cJSON_Duplicate(merged->value, true) : NULL;
+	if (is_range(rule) && (!is_everywhere || options->has_stale_ranges))
+		return NULL;
+	if ((rule == SHARED || rule == METHOD) && !is_everywhere)
+		return NULL;
+	if (rule == EXTENT)
+		return stores == 1 ? cJSON_Duplicate(merged->value, true) : NULL;
+	if (!merged->dissenter || rule == CHECKED || rule == OWN)
+		return cJSON_Duplicate(merged->value, true);
+	return is_range(rule) ? whole_range(merged) : rule == LIST ? whole_list(merged) : NULL;
 }
 
 static void remark(ZfDataset *dataset, const Merged *merged, const char *subject)

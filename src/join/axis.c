@@ -4,30 +4,12 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/join/compare.h"
-#include "zarrfs/join/contents.h"
 
 #define GAP 1.5L                /* times the steps around it */
 #define MOST_INTERLEAVED 500000 /* dates, since each may be a member of every variable */
 
-/* One input's values, and where they lie. */
-typedef struct {
-	const ZfJoinInput *input;
-	ZfContents *contents;
-	bool has_words;
-	uint64_t count, start;
-	ZfNumber least, most;
-} Run;
-
-static void free_run(Run *run)
-{
-	zf_contents_free(run->contents);
-	g_free(run);
-}
-
-static ZfNumber number_at(const Run *run, uint64_t i)
-{
-	return zf_contents_number(run->contents, i);
-}
+/* One input's values, with their `least` and `most`. */
+typedef ZfContents Run;
 
 static Run *load_run(const ZfJoinInput *input, const ZfValues *values, GError **error)
 {
@@ -35,35 +17,15 @@ static Run *load_run(const ZfJoinInput *input, const ZfValues *values, GError **
 		return zf_fail_null(error, UNSUPPORTED, "%s: %s is complex, and so has no order",
 		                    input->store->name, input->array->name);
 
-	ZfContents *contents = zf_contents_load(input, input->array, values, error);
+	Run *run = zf_contents_load(input, input->array, values, error);
 
-	if (!contents)
-		return NULL;
+	for (uint64_t i = 0; run && !run->texts && i < run->count; i++) {
+		ZfNumber number = zf_contents_number(run, i);
 
-	Run run = { .input = input,
-		    .contents = contents,
-		    .has_words = contents->texts != NULL,
-		    .count = contents->count,
-		    .least = NAN,
-		    .most = NAN };
-
-	for (uint64_t i = 0; !run.has_words && i < run.count; i++) {
-		ZfNumber number = number_at(&run, i);
-
-		run.least = fminl(run.least, number);
-		run.most = fmaxl(run.most, number);
+		run->least = fminl(run->least, number);
+		run->most = fmaxl(run->most, number);
 	}
-	return g_memdup2(&run, sizeof run);
-}
-
-static char *format_value(const Run *run, uint64_t i)
-{
-	return zf_contents_format(run->contents, i);
-}
-
-static bool are_same(const Run *one, uint64_t i, const Run *other, uint64_t j)
-{
-	return zf_contents_match(one->contents, i, other->contents, j);
+	return run;
 }
 
 /* An element of the union. */
@@ -94,8 +56,9 @@ static int compare_runs(const void *a, const void *b, void *sign)
 {
 	const Run *one = *(Run *const *)a, *other = *(Run *const *)b;
 
-	if (one->has_words || other->has_words) {
-		g_autofree char *first = format_value(one, 0), *second = format_value(other, 0);
+	if (one->texts || other->texts) {
+		g_autofree char *first = zf_contents_format(one, 0),
+		                *second = zf_contents_format(other, 0);
 
 		return strverscmp(first, second);
 	}
@@ -110,26 +73,28 @@ static const Value *value_at(const Union *all, uint64_t i)
 /* Where a run's first value is in the union, which may be its end; or UINT64_MAX. */
 static uint64_t find_start(const Union *all, const Run *run)
 {
-	if (run->has_words) {
-		g_autofree char *word = format_value(run, 0);
+	if (run->texts) {
+		g_autofree char *word = zf_contents_format(run, 0);
 		size_t found = GPOINTER_TO_SIZE(g_hash_table_lookup(all->words, word));
 
 		return found ? found - 1 : all->values->len;
 	}
-	if (!all->last || all->last->has_words ||
+	if (!all->last || all->last->texts ||
 	    (begin_of(run, all->sign) > end_of(all->last, all->sign) &&
-	     !are_same(all->last, all->last->count - 1, run, 0)))
+	     !zf_contents_match(all->last, all->last->count - 1, run, 0)))
 		return all->values->len;
 	for (uint64_t i = all->begun; i < all->values->len; i++)
-		if (are_same(value_at(all, i)->run, value_at(all, i)->index, run, 0))
+		if (zf_contents_match(value_at(all, i)->run, value_at(all, i)->index, run, 0))
 			return i;
 	return UINT64_MAX;
 }
 
 static bool fail_to_line_up(const Run *one, const Run *other, GError **error)
 {
-	g_autofree char *a = format_value(one, 0), *b = format_value(one, one->count - 1),
-	                *c = format_value(other, 0), *d = format_value(other, other->count - 1);
+	g_autofree char *a = zf_contents_format(one, 0),
+	                *b = zf_contents_format(one, one->count - 1),
+	                *c = zf_contents_format(other, 0),
+	                *d = zf_contents_format(other, other->count - 1);
 
 	return zf_fail_to_join(
 	        one->input->store, other->input->store, error,
@@ -137,22 +102,22 @@ static bool fail_to_line_up(const Run *one, const Run *other, GError **error)
 	        one->input->array->name, a, b, c, d);
 }
 
-static bool add_run(Union *all, Run *run, GError **error)
+static bool add_run(Union *all, const Run *run, GError **error)
 {
-	run->start = find_start(all, run);
-	if (run->start == UINT64_MAX || (all->last && !run->has_words != !all->last->has_words))
-		return fail_to_line_up(all->last ? all->last : run, run, error);
-	all->begun = run->start;
-	for (uint64_t i = 0; i < run->count; i++) {
-		const Value *there =
-		        run->start + i < all->values->len ? value_at(all, run->start + i) : NULL;
+	uint64_t start = find_start(all, run);
 
-		if (there && !are_same(there->run, there->index, run, i))
+	if (start == UINT64_MAX || (all->last && !run->texts != !all->last->texts))
+		return fail_to_line_up(all->last ? all->last : run, run, error);
+	all->begun = start;
+	for (uint64_t i = 0; i < run->count; i++) {
+		const Value *there = start + i < all->values->len ? value_at(all, start + i) : NULL;
+
+		if (there && !zf_contents_match(there->run, there->index, run, i))
 			return fail_to_line_up(there->run, run, error);
 		if (there)
 			continue;
 
-		g_autofree char *word = run->has_words ? format_value(run, i) : NULL;
+		g_autofree char *word = run->texts ? zf_contents_format(run, i) : NULL;
 		size_t twin = word ? GPOINTER_TO_SIZE(g_hash_table_lookup(all->words, word)) : 0;
 
 		if (twin && value_at(all, twin - 1)->run != run)
@@ -171,8 +136,8 @@ static ZfNumber step_to(const Union *all, uint64_t i)
 {
 	const Value *value = i > 0 && i < all->values->len ? value_at(all, i) : NULL;
 
-	return value ? fabsl(number_at(value->run, value->index) -
-	                     number_at(value[-1].run, value[-1].index))
+	return value ? fabsl(zf_contents_number(value->run, value->index) -
+	                     zf_contents_number(value[-1].run, value[-1].index))
 	             : NAN;
 }
 
@@ -190,8 +155,8 @@ static void note_gaps(const Union *all, GPtrArray *notes)
 		if (!(step_to(all, i) > GAP * around))
 			continue;
 
-		g_autofree char *from = format_value(before->run, before->index),
-		                *to = format_value(after->run, after->index);
+		g_autofree char *from = zf_contents_format(before->run, before->index),
+		                *to = zf_contents_format(after->run, after->index);
 
 		zf_add_printf(notes, "%s: there is a gap between %s in %s and %s in %s",
 		              after->run->input->array->name, from, before->run->input->store->name,
@@ -203,7 +168,7 @@ static void note_gaps(const Union *all, GPtrArray *notes)
 static GPtrArray *load_runs(const GPtrArray *inputs, const ZfValues *values, ZfNumber *sign,
                             GError **error)
 {
-	g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)free_run);
+	g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func(zf_contents_free);
 	const Run *directed = NULL;
 
 	for (guint n = 0; n < inputs->len; n++) {
@@ -218,15 +183,15 @@ static GPtrArray *load_runs(const GPtrArray *inputs, const ZfValues *values, ZfN
 		if (!run)
 			return NULL;
 		g_ptr_array_add(runs, run);
-		if (!zf_contents_check_calendars(((Run *)runs->pdata[0])->contents, run->contents,
-		                                 error))
+		if (!zf_contents_check_calendars(runs->pdata[0], run, error))
 			return NULL;
-		if (!run->has_words && isnan(run->least))
+		if (!run->texts && isnan(run->least))
 			return zf_fail_null(error, FAILED, "%s: %s has only missing values",
 			                    input->store->name, input->array->name);
 
-		ZfNumber change =
-		        run->has_words ? 0 : number_at(run, run->count - 1) - number_at(run, 0);
+		ZfNumber change = run->texts ? 0
+		                             : zf_contents_number(run, run->count - 1) -
+		                                       zf_contents_number(run, 0);
 
 		if (directed && change * *sign < 0 &&
 		    !zf_fail_to_join(directed->input->store, input->store, error,
@@ -248,15 +213,15 @@ static bool line_up(ZfJoinedAxis *axis, GPtrArray *runs, ZfNumber sign, GPtrArra
 	g_autoptr(GHashTable) words = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	Union all = { .values = elements, .words = words, .sign = sign };
 
-	ZF_EACH (Run, run, runs)
+	ZF_EACH (Run, run, runs) {
 		if (!add_run(&all, run, error))
 			return false;
-	if (all.last && all.last->contents->encoding.from_units.has_dates)
+		g_hash_table_insert(axis->indices, run->input->array,
+		                    zf_indices_range(all.begun, all.begun + run->count));
+	}
+	if (all.last && all.last->encoding.from_units.has_dates)
 		note_gaps(&all, notes);
 	axis->length = elements->len;
-	ZF_EACH (Run, run, runs)
-		g_hash_table_insert(axis->indices, run->input->array,
-		                    zf_indices_range(run->start, run->start + run->count));
 	return true;
 }
 
@@ -272,12 +237,12 @@ static GArray *sorted_dates(const GPtrArray *runs, ZfNumber sign)
 
 	ZF_EACH (Run, run, runs)
 		for (uint64_t i = 0; i < run->count; i++) {
-			if (!run->contents->encoding.from_units.has_dates)
+			if (!run->encoding.from_units.has_dates)
 				return NULL;
 
-			ZfNumber date = sign * number_at(run, i);
+			ZfNumber date = sign * zf_contents_number(run, i);
 
-			if (!(date > (i > 0 ? sign * number_at(run, i - 1) : -INFINITY)))
+			if (!(date > (i > 0 ? sign * zf_contents_number(run, i - 1) : -INFINITY)))
 				return NULL;
 			g_array_append_val(dates, date);
 		}
@@ -301,8 +266,8 @@ static bool interleave(ZfJoinedAxis *axis, const GPtrArray *runs, ZfNumber sign,
 
 		for (uint64_t i = 0; i < run->count; i++) {
 			const ZfNumber *found =
-			        bsearch(&(ZfNumber){ sign * number_at(run, i) }, dates->data,
-			                dates->len, sizeof(ZfNumber), compare_numbers);
+			        bsearch(&(ZfNumber){ sign * zf_contents_number(run, i) },
+			                dates->data, dates->len, sizeof(ZfNumber), compare_numbers);
 
 			zf_segments_add(segments, found - (ZfNumber *)dates->data, 1, 1);
 		}

@@ -6,18 +6,12 @@
 #include "zarrfs/cf/geo/georeference.h"
 #include "zarrfs/cf/values/packing.h"
 #include "zarrfs/join/compare.h"
-#include "zarrfs/join/contents.h"
 
 /* The usual names of variables that say which station, or which projection, a store is of. */
 #define STATION "^(epsg|(station|stn|site|gau?ge|wmo|platform)s?_?(id|name|code|no|num|number)?s?)$"
 #define LABEL "(^|_)(id|name)s?$|(?-i:[a-z](Id|ID|Name)s?$)|^(com|riv|hru|seg|reach|st)id$"
 #define LEVEL "^(p?lev(el)?|(air_)?pressure(_level)?|height|depth|altitude|z)$"
 #define NO_UNITS "^\\s*(1|-|none|n/a|count|index|unitless|dimensionless)?\\s*$"
-
-static bool is_named(const ZfArray *array, const char *pattern)
-{
-	return zf_matches(pattern, array->name);
-}
 
 static bool has_units(const ZfArray *array)
 {
@@ -87,7 +81,8 @@ bool zf_input_outranks_data_along(const ZfJoinInput *input, const char *dimensio
 	ZF_EACH (ZfArray, array, input->group->arrays)
 		if (zf_find_dimension(array, dimension) != ZF_NO_AXIS &&
 		    array->rank > input->array->rank && is_data(input->store, array) &&
-		    !(array->rank == 2 && array->shape[1] == 2 && is_named(array, "b(ou)?nds$")))
+		    !(array->rank == 2 && array->shape[1] == 2 &&
+		      zf_matches("b(ou)?nds$", array->name)))
 			return false;
 	return true;
 }
@@ -113,9 +108,9 @@ bool zf_input_identifies_cells(const ZfJoinInput *input)
 	    (!input->role->is_coordinate && input->role->time != ZF_NO_AXIS))
 		return false;
 	return zf_geographic_axis(array) ||
-	       zf_is_horizontal(array->rank == 1 ? array->name : NULL, array) ||
+	       zf_horizontal_axis(array->rank == 1 ? array->name : NULL, array) ||
 	       zf_array_attribute(array, "cf_role") || is_term_of_a_formula(input) ||
-	       (array->rank == 0 && is_named(array, STATION));
+	       (array->rank == 0 && zf_matches(STATION, array->name));
 }
 
 bool zf_input_is_level(const ZfJoinInput *input)
@@ -123,7 +118,7 @@ bool zf_input_is_level(const ZfJoinInput *input)
 	const ZfArray *array = input->array;
 
 	return array->rank == 0 && input->role->is_coordinate &&
-	       (zf_is_vertical(array) || is_named(array, LEVEL) ||
+	       (zf_is_vertical(array) || zf_matches(LEVEL, array->name) ||
 	        zf_matches(LEVEL, zf_array_text(array, "standard_name")));
 }
 
@@ -151,8 +146,8 @@ bool zf_input_labels_cells(const ZfJoinInput *input)
 	       !zf_holds_times(array) &&
 	       (zf_type_is_text(array->type)
 	                ? lies_beside_numbers(input)
-	                : input->role->is_coordinate || is_named(array, STATION) ||
-	                          is_named(array, LABEL));
+	                : input->role->is_coordinate || zf_matches(STATION, array->name) ||
+	                          zf_matches(LABEL, array->name));
 }
 
 bool zf_input_may_number_cells(const ZfJoinInput *input)

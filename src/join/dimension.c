@@ -76,7 +76,7 @@ static bool add_axis(ZfJoinedDimension *dimension, const GPtrArray *inputs, GErr
 		return false;
 	g_ptr_array_add(dimension->axes, axis);
 	dimension->name = first->name;
-	dimension->joiner->is_mosaic = zf_is_horizontal(first->name, first);
+	dimension->joiner->is_mosaic = zf_horizontal_axis(first->name, first);
 	ZF_EACH (ZfJoinInput, input, inputs) {
 		const ZfIndices *indices = g_hash_table_lookup(axis->indices, input->array);
 

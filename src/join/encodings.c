@@ -8,13 +8,13 @@
 #include "zarrfs/cf/values/valid_range.h"
 
 /* Units that cannot be read as a time are text like any other. */
-bool zf_stored_encoding(ZfEncoding *encoding, const ZfArray *array, const ZfRole *role,
-                        ZfFillChoice fill)
+bool zf_input_encoding(const ZfJoinInput *input, ZfEncoding *encoding)
 {
+	const ZfArray *array = input->array;
 	ZfTimeUnits units;
 
 	if (!zf_type_is_quantity(array->type) ||
-	    !zf_time_units_of(array, role->bounded, &units, encoding, NULL) ||
+	    !zf_time_units_of(array, input->role->bounded, &units, encoding, NULL) ||
 	    units.has_leap_seconds) {
 		*encoding = (ZfEncoding){ 0 };
 		units = (ZfTimeUnits){ 0 };
@@ -23,10 +23,10 @@ bool zf_stored_encoding(ZfEncoding *encoding, const ZfArray *array, const ZfRole
 	encoding->from_units = units;
 	encoding->packing = zf_packing_of(array);
 	encoding->unpacks = encoding->packing.scale != 1 || encoding->packing.offset != 0;
-	encoding->range = zf_read_valid_range(array, role, NULL).range;
+	encoding->range = zf_read_valid_range(array, input->role, NULL).range;
 
 	/* Views take netCDF's default for a gap, and would not know it once it is unpacked. */
-	return zf_find_marks(array, role, fill, &encoding->marks) &&
+	return zf_find_marks(array, input->role, input->fill, &encoding->marks) &&
 	       (array->type.kind != ZF_FLOAT || !zf_is_packed(array) ||
 	        zf_marks_add(&encoding->marks, ZF_DEFAULT_FILL));
 }
@@ -85,7 +85,7 @@ bool zf_encodings_agree(const ZfEncoding *one, const ZfEncoding *other)
 
 static bool marks_gaps(const ZfEncoding *encoding)
 {
-	return encoding->marks.count > 0 || encoding->range.is_bounded || encoding->range.has_hole;
+	return encoding->marks.count > 0 || zf_range_masks(&encoding->range);
 }
 
 static bool needs_new_time(const GPtrArray *encodings)
@@ -137,45 +137,28 @@ static ZfType common_text_type(const GPtrArray *encodings)
 	return widest;
 }
 
-static bool need_gaps(const GPtrArray *encodings)
-{
-	ZF_EACH (ZfEncoding, each, encodings)
-		if (marks_gaps(each))
-			return true;
-	return false;
-}
-
-static bool are_plain_and_of_one_type(const GPtrArray *encodings)
-{
-	const ZfEncoding *first = encodings->pdata[0];
-
-	ZF_EACH (ZfEncoding, each, encodings)
-		if (!zf_type_equal(each->from, first->from) || each->unpacks)
-			return false;
-	return true;
-}
-
 /* Integers with gaps become reals, unless they have 64 bits, which no real holds. */
 static ZfType common_type(const GPtrArray *encodings, bool has_gaps)
 {
 	bool are_whole = true, are_unsigned = true, is_wide = false, fit_int = true,
-	     fit_float = true;
+	     fit_float = true, are_alike = true;
 	ZfType first = ((const ZfEncoding *)encodings->pdata[0])->from;
 
 	if (!zf_type_is_number(first))
 		return common_text_type(encodings);
-	if (!has_gaps && are_plain_and_of_one_type(encodings))
-		return first;
 	ZF_EACH (ZfEncoding, each, encodings) {
 		ZfType type = each->from;
 		bool is_packed = each->unpacks;
 
+		are_alike &= zf_type_equal(type, first) && !is_packed;
 		are_whole &= zf_type_is_integer(type) && !is_packed;
 		are_unsigned &= type.kind == ZF_UINT;
 		is_wide |= zf_type_is_wide_integer(type);
 		fit_int &= type.size + (type.kind == ZF_UINT) <= 4;
 		fit_float &= !is_packed && type.size <= (type.kind == ZF_FLOAT ? 4 : 2);
 	}
+	if (are_alike && !has_gaps)
+		return first;
 	if (are_whole && is_wide)
 		return are_unsigned ? ZF_TYPE(UINT, 8) : ZF_TYPE(INT, 8);
 	return are_whole && !has_gaps ? ZF_TYPE(INT, fit_int ? 4 : 8)
@@ -184,7 +167,8 @@ static ZfType common_type(const GPtrArray *encodings, bool has_gaps)
 
 void zf_encodings_unify(GPtrArray *encodings, bool has_gaps)
 {
-	has_gaps |= need_gaps(encodings);
+	ZF_EACH (ZfEncoding, each, encodings)
+		has_gaps |= marks_gaps(each);
 
 	ZfTimeUnits time = needs_new_time(encodings) ? common_time(encodings) : (ZfTimeUnits){ 0 };
 	ZfType type = time.unit == 0                          ? common_type(encodings, has_gaps)
@@ -225,9 +209,8 @@ void zf_encode_attributes(const ZfEncoding *encoding, cJSON *attributes)
 		return;
 
 	g_autofree char *epoch =
-	        time->has_dates ? zf_format_instant(time->epoch, time->calendar) : NULL;
-	g_autofree char *units = g_strjoin(" since ", time->name,
-	                                   epoch ? g_strdelimit(epoch, "T", ' ') : NULL, NULL);
+	        time->has_dates ? zf_format_epoch(time->epoch, time->calendar) : NULL;
+	g_autofree char *units = g_strjoin(" since ", time->name, epoch, NULL);
 
 	zf_json_set(attributes, "units", cJSON_CreateString(units));
 	if (encoding->from.kind == ZF_DATETIME)

@@ -6,8 +6,9 @@
 #include "zarrfs/cf/attributes.h"
 #include "zarrfs/cf/geo/georeference.h"
 #include "zarrfs/cf/values/marks.h"
-#include "zarrfs/join/contents.h"
+#include "zarrfs/join/compare.h"
 
+#define MISPLACED "they place %s differently, by its %s"
 #define SHARE_OF_CELL 1000 /* of which two transforms may differ by one part */
 
 /* Where one array is said to lie. */
@@ -225,13 +226,6 @@ static const char *find_difference(ZfJoinedGrids *grids, const Grid *one, const 
 	return find_other_system(grids, one, other);
 }
 
-static bool refuse(const ZfJoinedStore *one, const ZfJoinedStore *other, const char *label,
-                   const char *difference, GError **error)
-{
-	return zf_fail_to_join(one, other, error, "they place %s differently, by its %s", label,
-	                       difference);
-}
-
 static bool add_input(ZfJoinedGrids *grids, GPtrArray *firsts, const ZfJoinInput *input,
                       GError **error)
 {
@@ -246,7 +240,8 @@ static bool add_input(ZfJoinedGrids *grids, GPtrArray *firsts, const ZfJoinInput
 		const char *difference = find_difference(grids, first, grid);
 
 		if (difference)
-			return refuse(first->store, grid->store, input->label, difference, error);
+			return zf_fail_to_join(first->store, grid->store, error, MISPLACED,
+			                       input->label, difference);
 		is_new &= kind_of(first) != kind_of(grid);
 	}
 	if (is_new)
@@ -361,8 +356,8 @@ static bool check_array(ZfJoinedGrids *grids, const ZfGroup *group, const ZfArra
 		    !check_transform(grids, own, group, array, joined, &holds, error))
 			return false;
 		if (difference || !holds)
-			return refuse(own->store, other_store(grids, own->store), label,
-			              difference ? difference : "transform", error);
+			return zf_fail_to_join(own->store, other_store(grids, own->store), error,
+			                       MISPLACED, label, difference ?: "transform");
 		if (is_placed_by_others(own, joined))
 			zf_add_printf(
 			        grids->joiner->dataset->warnings,

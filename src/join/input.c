@@ -6,6 +6,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/time/time_units.h"
 #include "zarrfs/cf/values/units.h"
+#include "zarrfs/join/encodings.h"
 
 bool zf_fail_to_join(const ZfJoinedStore *one, const ZfJoinedStore *other, GError **error,
                      const char *format, ...)
@@ -47,14 +48,10 @@ static bool compare_units(const ZfJoinInput *one, const ZfJoinInput *other, cons
 	return *are_same || zf_units_compare(first, second, are_same, error);
 }
 
-static bool is_real_calendar(ZfCalendar calendar)
-{
-	return calendar == ZF_STANDARD || calendar == ZF_GREGORIAN;
-}
-
 static bool are_same_calendars(ZfCalendar one, ZfCalendar other)
 {
-	return one == other || (is_real_calendar(one) && is_real_calendar(other));
+	return one == other || ((one == ZF_STANDARD || one == ZF_GREGORIAN) &&
+	                        (other == ZF_STANDARD || other == ZF_GREGORIAN));
 }
 
 /* Of times that cannot be converted, such as months, and of those that are no times at all. */

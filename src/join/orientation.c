@@ -5,7 +5,6 @@
 #include "zarrfs/cf/geo/georeference.h"
 #include "zarrfs/join/cells.h"
 #include "zarrfs/join/compare.h"
-#include "zarrfs/join/contents.h"
 
 typedef struct {
 	const ZfJoiner *joiner;

@@ -5,7 +5,6 @@
 #include "zarrfs/array/part.h"
 #include "zarrfs/join/cells.h"
 #include "zarrfs/join/compare.h"
-#include "zarrfs/join/contents.h"
 
 #define CHOOSE "--overlap first or last says which wins"
 

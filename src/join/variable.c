@@ -4,13 +4,14 @@
 
 #include "zarrfs/array/joined.h"
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
 #include "zarrfs/cf/time/time_units.h"
 #include "zarrfs/cf/values/marks.h"
 #include "zarrfs/cf/values/sample.h"
 #include "zarrfs/cf/values/valid_range.h"
 #include "zarrfs/join/attributes.h"
 #include "zarrfs/join/cells.h"
-#include "zarrfs/join/contents.h"
+#include "zarrfs/join/encodings.h"
 #include "zarrfs/zarr/data_type.h"
 
 /* The work on one joined array. */
@@ -22,7 +23,8 @@ typedef struct {
 	GPtrArray *inputs, *encodings; /* of each store that is shown */
 	GHashTable *members;           /* by input, what all of its ZfMembers have in common */
 	uint64_t missing, hidden;      /* steps that no store has, and that another has won */
-	const ZfJoinInput *odd;        /* whose store makes a conversion necessary, or NULL */
+	bool is_converted;
+	const ZfJoinInput *odd; /* whose store makes a conversion necessary, or NULL */
 } Builder;
 
 static void clear_builder(Builder *builder)
@@ -50,14 +52,6 @@ static void keep_units_of_bounds(const ZfJoinInput *input, cJSON *attributes)
 			            cJSON_CreateString(zf_array_text(axis, inherited[i])));
 }
 
-static void add_stated(GArray *stated, const ZfJoinInput *input)
-{
-	g_array_append_vals(stated,
-	                    &(ZfStatedAttributes){ .store = input->store,
-	                                           .attributes = input->array->node.attributes },
-	                    1);
-}
-
 /* `like` is the input whose elements they describe. */
 static cJSON *merge_attributes(const ZfJoiner *joiner, const GPtrArray *inputs,
                                const ZfJoinInput *like, ZfMergeOptions options, GError **error)
@@ -66,10 +60,11 @@ static cJSON *merge_attributes(const ZfJoiner *joiner, const GPtrArray *inputs,
 	ZfEncoding encoding;
 
 	zf_input_encoding(like, &encoding);
-	add_stated(stated, like);
-	ZF_EACH (ZfJoinInput, input, inputs)
-		if (input != like)
-			add_stated(stated, input);
+	ZF_EACH (ZfJoinInput, input, inputs) {
+		ZfStatedAttributes own = { input->store, input->array->node.attributes };
+
+		g_array_insert_val(stated, input == like ? 0 : stated->len, own);
+	}
 	options.subject = like->label;
 	options.is_axis_or_bounds = zf_is_axis_or_bounds(like->array, like->role);
 	options.is_mosaic = joiner->is_mosaic;
@@ -187,7 +182,7 @@ static bool read_valid_ranges(const Builder *builder, GError **error)
 }
 
 /* The views warn only of the metadata that they see, which is that of the first store. */
-static void remark_on_fill_values(const Builder *builder, bool is_converted)
+static void remark_on_fill_values(const Builder *builder)
 {
 	ZF_EACH (ZfJoinInput, input, builder->inputs) {
 		const ZfArray *array = input->array;
@@ -197,7 +192,7 @@ static void remark_on_fill_values(const Builder *builder, bool is_converted)
 		                : (ZfFillMeaning){ 0 };
 
 		if (meaning.is_doubtful &&
-		    (is_converted || input != zf_first_input(builder->inputs)))
+		    (builder->is_converted || input != zf_first_input(builder->inputs)))
 			zf_add_printf(
 			        builder->joiner->dataset->warnings,
 			        "%s: the fill_value %.10Lg of %s is taken for %s", builder->label,
@@ -220,10 +215,15 @@ static bool is_translated(const Builder *builder)
 	return false;
 }
 
-static bool refuse_translation(const Builder *builder, GError **error)
+static bool choose_conversion(const Builder *builder, GError **error)
 {
 	const ZfJoinInput *first = zf_first_input(builder->inputs);
 
+	if (!read_valid_ranges(builder, error))
+		return false;
+	zf_encodings_unify(builder->encodings, builder->missing > 0);
+	if (!builder->joiner->options->as_stored || !is_translated(builder))
+		return true;
 	if (builder->odd)
 		return zf_fail_to_join(
 		        first->store, builder->odd->store, error,
@@ -285,15 +285,14 @@ static const ZfText *strings_of(const Builder *builder, const ZfArray *array, GE
 	return strings;
 }
 
-static bool describe_member(const Builder *builder, guint n, ZfType type, bool is_converted,
-                            GError **error)
+static bool describe_member(const Builder *builder, guint n, ZfType type, GError **error)
 {
 	const ZfJoinInput *input = builder->inputs->pdata[n];
 	const ZfEncoding *own = builder->encodings->pdata[n];
 	ZfMember *member = g_hash_table_lookup(builder->members, input);
 
 	zf_member_set_array(member, input->array, builder->layout->rank, builder->layout->axis);
-	if (is_converted && !zf_encoding_is_idle(own)) {
+	if (builder->is_converted && !zf_encoding_is_idle(own)) {
 		member->encoding = g_memdup2(own, sizeof *own);
 		g_ptr_array_add(builder->joiner->dataset->kept, (void *)member->encoding);
 	}
@@ -302,14 +301,14 @@ static bool describe_member(const Builder *builder, guint n, ZfType type, bool i
 	return type.kind != ZF_STRING || member->strings;
 }
 
-static GArray *new_members(const Builder *builder, ZfType type, bool is_converted, GError **error)
+static GArray *new_members(const Builder *builder, ZfType type, GError **error)
 {
 	g_autoptr(GArray) members = g_array_new(false, false, sizeof(ZfMember));
 	ZfMember gap = { 0 };
 
 	zf_member_set_array(&gap, NULL, builder->layout->rank, builder->layout->axis);
 	for (guint n = 0; n < builder->inputs->len; n++)
-		if (!describe_member(builder, n, type, is_converted, error))
+		if (!describe_member(builder, n, type, error))
 			return NULL;
 	for (guint i = 0; i < builder->stretches->len; i++) {
 		const ZfStretch *stretch = &g_array_index(builder->stretches, ZfStretch, i);
@@ -327,17 +326,16 @@ static GArray *new_members(const Builder *builder, ZfType type, bool is_converte
 	return g_steal_pointer(&members);
 }
 
-static ZfArray *new_array(const Builder *builder, cJSON *attributes, bool is_converted,
-                          GError **error)
+static ZfArray *new_array(const Builder *builder, cJSON *attributes, GError **error)
 {
 	const ZfJoinLayout *layout = builder->layout;
 	ZfArray like = *zf_first_input(builder->inputs)->array;
 
 	like.node.attributes = attributes;
-	if (is_converted)
+	if (builder->is_converted)
 		describe_converted(builder, &like, attributes);
 
-	g_autoptr(GArray) members = new_members(builder, like.type, is_converted, error);
+	g_autoptr(GArray) members = new_members(builder, like.type, error);
 	ZfJoin join = { .rank = layout->rank,
 		        .axis = layout->axis,
 		        .dimension = layout->dimension,
@@ -368,21 +366,13 @@ ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variab
 
 	if (!find_inputs(&builder, error))
 		return NULL;
+	builder.is_converted = needs_conversion(&builder);
+	if (builder.is_converted && !choose_conversion(&builder, error))
+		return NULL;
+	if (!joiner->options->as_stored)
+		remark_on_fill_values(&builder);
 
 	const ZfJoinInput *first = zf_first_input(builder.inputs);
-	bool is_converted = needs_conversion(&builder);
-
-	if (is_converted && !read_valid_ranges(&builder, error))
-		return NULL;
-	if (is_converted)
-		zf_encodings_unify(builder.encodings, builder.missing > 0);
-	if (is_converted && joiner->options->as_stored && is_translated(&builder)) {
-		refuse_translation(&builder, error);
-		return NULL;
-	}
-	if (!joiner->options->as_stored)
-		remark_on_fill_values(&builder, is_converted);
-
 	ZfMergeOptions options = {
 		.is_extended = true,
 		.has_stale_ranges =
@@ -391,5 +381,5 @@ ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variab
 	};
 	cJSON *attributes = merge_attributes(joiner, variable->inputs, first, options, error);
 
-	return attributes ? new_array(&builder, attributes, is_converted, error) : NULL;
+	return attributes ? new_array(&builder, attributes, error) : NULL;
 }

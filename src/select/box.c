@@ -1,5 +1,5 @@
 /* The rows and columns of a curvilinear grid that hold a box of latitudes and longitudes. */
-#include "zarrfs/select/points.h"
+#include "zarrfs/select/grid.h"
 
 #include <math.h>
 

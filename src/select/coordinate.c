@@ -67,22 +67,13 @@ static void examine(ZfCoordinate *coordinate)
 	coordinate->drift = drift_of(coordinate, magnitude, least_step);
 }
 
-static bool read_units(ZfCoordinate *coordinate, const ZfArray *array, ZfEncoding *encoding,
-                       GError **error)
-{
-	if (!coordinate->interpretation.counts_months)
-		return zf_time_units_of(array, NULL, &coordinate->time, encoding, error);
-	*encoding = zf_encoding_unchanged(array->type);
-	return zf_time_units_in_months(array, NULL, &coordinate->time, &coordinate->months);
-}
-
 ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfInterpretation *interpretation,
                                  const ZfValues *values, GError **error)
 {
 	g_autoptr(ZfCoordinate) coordinate = g_new(ZfCoordinate, 1);
 	ZfKind kind = array->type.kind;
 	bool is_text = zf_type_is_text(array->type);
-	ZfEncoding encoding = { .from = array->type, .to = ZF_TYPE(BYTES, array->type.size) };
+	ZfEncoding encoding = zf_encoding_unchanged(array->type);
 
 	*coordinate = (ZfCoordinate){
 		.length = zf_array_size(array),
@@ -95,8 +86,12 @@ ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfInterpretation *i
 	g_mutex_init(&coordinate->lock);
 	zf_find_marks(array, &(ZfRole){ .is_coordinate = true }, interpretation->fill,
 	              &coordinate->marks);
-	if (!check_usable(array, error) ||
-	    (!is_text && !read_units(coordinate, array, &encoding, error)))
+	if (!check_usable(array, error))
+		return NULL;
+	if (!is_text &&
+	    !(interpretation->counts_months
+	              ? zf_time_units_in_months(array, NULL, &coordinate->time, &coordinate->months)
+	              : zf_time_units_of(array, NULL, &coordinate->time, &encoding, error)))
 		return NULL;
 	if (coordinate->length == 0)
 		return zf_fail_null(error, USAGE, "the dimension is empty");
@@ -121,19 +116,15 @@ ZfCoordinate *zf_coordinate_ref(ZfCoordinate *coordinate)
 	return coordinate;
 }
 
-static void free_coordinate(ZfCoordinate *coordinate)
+void zf_coordinate_unref(ZfCoordinate *coordinate)
 {
+	if (!g_atomic_ref_count_dec(&coordinate->references))
+		return;
 	g_clear_pointer(&coordinate->texts, g_ptr_array_unref);
 	g_clear_pointer(&coordinate->by_rank, g_array_unref);
 	g_free(coordinate->elements);
 	g_mutex_clear(&coordinate->lock);
 	g_free(coordinate);
-}
-
-void zf_coordinate_unref(void *coordinate)
-{
-	if (g_atomic_ref_count_dec(&((ZfCoordinate *)coordinate)->references))
-		free_coordinate(coordinate);
 }
 
 bool zf_coordinate_is_unshared(ZfCoordinate *coordinate)
@@ -252,7 +243,7 @@ int zf_coordinate_compare(const ZfCoordinate *coordinate, const ZfLabel *a, cons
 	}
 	if (coordinate->time.has_dates)
 		return (a->period.first > b->period.last) - (a->period.last < b->period.first);
-	return (a->number > b->number) - (a->number < b->number);
+	return ZF_ORDER(a->number, b->number);
 }
 
 ZfNumber zf_coordinate_measure(const ZfCoordinate *coordinate, const ZfLabel *label)
@@ -273,7 +264,7 @@ static bool parse_number(const ZfCoordinate *coordinate, const char *label, ZfLa
 	*number = type.kind == ZF_FLOAT ? strtod(label, &end) : strtold(label, &end);
 
 	const ZfTimeUnit *unit = value->unit =
-	        coordinate->time.unit > 0 ? zf_find_time_unit(end, strlen(end)) : NULL;
+	        coordinate->time.unit > 0 ? zf_time_unit_named(end) : NULL;
 
 	if (end == label || (*end && !unit) || isnan(*number))
 		return zf_fail(error, USAGE, "\"%s\" is not a number%s", label,

@@ -1,7 +1,6 @@
 /* One run of a forecast archive, with its valid times in place of its lead times. */
 #include "zarrfs/select/kinds.h"
 
-#include "zarrfs/array/in_memory.h"
 #include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "zarrfs/base/util.h"
-
 #define SAMPLES 2000
 #define SCATTER UINT64_C(2654435761) /* a prime, so that the samples fall in all columns */
 #define MOST_STRETCH 3               /* of a cell, against its neighbour */

@@ -6,6 +6,7 @@
 #include "zarrfs/array/member.h"
 #include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/util.h"
 
 #define TURN 360
 
@@ -65,9 +66,7 @@ static int compare_cells(const void *a, const void *b)
 {
 	const Cell *one = a, *other = b;
 
-	if (one->shown != other->shown)
-		return one->shown < other->shown ? -1 : 1;
-	return (fabs(one->shift) > fabs(other->shift)) - (fabs(one->shift) < fabs(other->shift));
+	return ZF_ORDER(one->shown, other->shown) ?: ZF_ORDER(fabs(one->shift), fabs(other->shift));
 }
 
 static void sort_without_repeats(GArray *cells, ZfNumber tolerance)

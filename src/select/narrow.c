@@ -3,15 +3,12 @@
 
 #include <inttypes.h>
 
-#include "zarrfs/array/in_memory.h"
-#include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/geo/angles.h"
 #include "zarrfs/cf/geo/geographic.h"
 #include "zarrfs/select/kinds.h"
 #include "zarrfs/select/longitudes.h"
-#include "zarrfs/select/points.h"
 #include "zarrfs/select/term_subject.h"
 
 #define RANGE_FORM "DIMENSION=VALUE or DIMENSION=FROM..TO"
@@ -269,6 +266,75 @@ static bool cut_by_value(const Query *query, GError **error)
 	return uses && cut_by(query, uses, auxiliary, error);
 }
 
+/* The latitude or the longitude, and what is asked of it. Both are NULL if nothing is. */
+typedef struct {
+	const ZfTerm *term;
+	const ZfArray *array;
+} PointTerm;
+
+/* Keeps a match for each dimension, the last first, and leaves them all to be recalled. */
+static bool find_place(ZfSearch *search, PointTerm latitude, PointTerm longitude, bool is_nearest,
+                       GError **error)
+{
+	g_auto(ZfGrid) grid = { 0 };
+	guint recalled = search->recalled;
+	ZfIndices *positions[ZF_MAX_RANK];
+
+	if (!zf_grid_load(&grid, search, latitude.array, longitude.array, error) ||
+	    !(is_nearest ? zf_find_nearest : zf_find_box)(&grid, latitude.term, longitude.term,
+	                                                  positions, error))
+		return false;
+	for (size_t d = grid.array->rank; d-- > 0;)
+		zf_search_keep(search, (ZfMatch){ .cut = { .positions = positions[d],
+		                                           .drops = is_nearest } });
+	search->recalled = recalled;
+	return true;
+}
+
+/* Each is cut once, or the second cut would find other indices. */
+static bool check_distinct(const ZfArray *array, GError **error)
+{
+	for (size_t d = 0; d < array->rank; d++)
+		for (size_t e = 0; e < d; e++)
+			if (array->dimensions[d] &&
+			    zf_is(array->dimensions[e], array->dimensions[d]))
+				return zf_fail(error, USAGE, "%s has a dimension twice",
+				               array->name);
+	return true;
+}
+
+static bool check_one_place(PointTerm latitude, PointTerm longitude, GError **error)
+{
+	if (!latitude.term || !longitude.term || latitude.term->items->len > 1 ||
+	    longitude.term->items->len > 1)
+		return zf_fail(error, USAGE, "here, near takes one latitude and one longitude");
+	return latitude.array->rank == 1 || latitude.array->rank == 2 ||
+	       zf_fail(error, USAGE, "%s has %zu dimensions, and near needs one or two",
+	               latitude.array->name, latitude.array->rank);
+}
+
+/* To the nearest cell by great circle, or else to the rows and columns that hold a box. */
+static bool cut_by_place(ZfDataset *subset, ZfSearch *search, PointTerm latitude,
+                         PointTerm longitude, bool is_nearest, GError **error)
+{
+	const ZfArray *array = latitude.array ? latitude.array : longitude.array;
+
+	if ((is_nearest && !check_one_place(latitude, longitude, error)) ||
+	    !check_distinct(array, error))
+		return false;
+	if (search->recalled == search->matches->len &&
+	    !find_place(search, latitude, longitude, is_nearest, error))
+		return false;
+	for (size_t d = array->rank; d-- > 0;) {
+		g_autoptr(GArray) uses = zf_find_uses_like(subset, array, d, error);
+
+		if (!uses || !zf_check_cut(subset, uses, error))
+			return false;
+		zf_uses_cut((ZfUse *)uses->data, uses->len, &zf_search_recall(search)->cut);
+	}
+	return true;
+}
+
 static const ZfStepKind nearest;
 
 /* Whether it makes sense only together with the other of latitude and longitude. */
@@ -284,7 +350,7 @@ static bool is_half_a_point(const ZfDataset *subset, const ZfStep *step,
 /* Points come last, so that a grid which moves has had its time chosen. */
 static bool select_by_value(ZfDataset *subset, const ZfStep *step, ZfSearch *search, GError **error)
 {
-	ZfPointTerm halves[2] = { 0 }; /* the latitude, then the longitude */
+	PointTerm halves[2] = { 0 }; /* the latitude, then the longitude */
 
 	ZF_EACH (ZfTerm, term, step->terms) {
 		g_auto(ZfTermSubject) subject = { 0 };
@@ -297,18 +363,18 @@ static bool select_by_value(ZfDataset *subset, const ZfStep *step, ZfSearch *sea
 		if (!zf_term_subject_find(subset, term->name, &subject, error))
 			return zf_fail_in_term(term, error);
 		if (is_half_a_point(subset, step, &subject)) {
-			ZfPointTerm *half = &halves[zf_geographic_axis(subject.auxiliary) == 'X'];
+			PointTerm *half = &halves[zf_geographic_axis(subject.auxiliary) == 'X'];
 
 			if (half->term)
 				return zf_fail(error, USAGE, "give either %s or %s",
 				               half->term->name, term->name);
-			*half = (ZfPointTerm){ .term = term, .array = subject.auxiliary };
+			*half = (PointTerm){ .term = term, .array = subject.auxiliary };
 		} else if (!cut_by_value(&query, error)) {
 			return zf_fail_in_term(term, error);
 		}
 	}
 	return (!halves[0].term && !halves[1].term) ||
-	       zf_cut_by_place(subset, search, halves[0], halves[1], step->kind == &nearest, error);
+	       cut_by_place(subset, search, halves[0], halves[1], step->kind == &nearest, error);
 }
 
 static bool select_by_index(ZfDataset *subset, const ZfStep *step, ZfSearch *search, GError **error)

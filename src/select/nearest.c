@@ -1,5 +1,5 @@
 /* The cell or station that is nearest to a place, by great circle. */
-#include "zarrfs/select/points.h"
+#include "zarrfs/select/grid.h"
 
 #include <math.h>
 
@@ -32,9 +32,8 @@ static int compare_places(const void *a, const void *b)
 {
 	const ZfPlace *one = a, *other = b;
 
-	if (one->latitude != other->latitude)
-		return one->latitude < other->latitude ? -1 : 1;
-	return (one->longitude > other->longitude) - (one->longitude < other->longitude);
+	return ZF_ORDER(one->latitude, other->latitude)
+	               ?: ZF_ORDER(one->longitude, other->longitude);
 }
 
 /* They are sorted by latitude, so the search ends where that alone differs by more. */

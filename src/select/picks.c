@@ -29,7 +29,7 @@ bool zf_picks_set_stride(ZfPicks *picks, const char *text, GError **error)
 	if (!text)
 		return true;
 
-	const ZfTimeUnit *unit = time->unit > 0 ? zf_find_time_unit(end, strlen(end)) : NULL;
+	const ZfTimeUnit *unit = time->unit > 0 ? zf_time_unit_named(end) : NULL;
 
 	if (unit)
 		picks->stride = roundl(picks->stride * zf_unit_nanoseconds(unit)) /

@@ -1,6 +1,5 @@
 #include "zarrfs/select/search.h"
 
-#include "zarrfs/array/in_memory.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/geo/angles.h"
@@ -61,8 +60,7 @@ static bool survey(const ZfSearch *search, const ZfArray *array, GError **error)
 {
 	g_autoptr(GPtrArray) summarised = g_ptr_array_new(), sampled = g_ptr_array_new();
 
-	if (zf_times_need_survey(array, &coordinate_role, search->options))
-		g_ptr_array_add(summarised, (void *)array);
+	zf_times_list_surveyed(array, &coordinate_role, search->options, summarised, NULL);
 	if (zf_valid_range_needs_sample(array, &coordinate_role))
 		g_ptr_array_add(sampled, (void *)array);
 	if (may_hold_angles(array))
@@ -77,14 +75,12 @@ static void interpret_times(const ZfSearch *search, const ZfArray *array,
 
 	if (!zf_plan_times(&plan, array, &coordinate_role, search->options, search->survey))
 		return;
-
-	const ZfTimes *times = zf_planned_times(&plan, array);
-
-	interpretation->counts_months = times->rescaling.months && zf_type_is_number(array->type);
+	interpretation->counts_months =
+	        plan.own->rescaling.months && zf_type_is_number(array->type);
 	if (search->options->as_stored)
 		return;
 	interpretation->shown_unit = plan.unit;
-	interpretation->is_rounded = times->rescaling.fraction == ZF_ROUND_FRACTION;
+	interpretation->is_rounded = plan.own->rescaling.fraction == ZF_ROUND_FRACTION;
 	interpretation->epoch = plan.epoch;
 }
 

@@ -35,9 +35,8 @@ static int compare_dates(const void *a, const void *b)
 {
 	const ZfDate *one = a, *other = b;
 
-	if (one->year != other->year)
-		return one->year < other->year ? -1 : 1;
-	return 32 * (one->month - other->month) + one->day - other->day;
+	return ZF_ORDER(one->year, other->year)
+	               ?: 32 * (one->month - other->month) + one->day - other->day;
 }
 
 static bool split_by_date(ZfSplit *split, const ZfArray *array, ZfSearch *search, GError **error)

@@ -6,11 +6,6 @@
 #include "zarrfs/cf/geo/geographic.h"
 #include "zarrfs/cf/role.h"
 
-static bool has(GPtrArray *names, const char *name)
-{
-	return g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL);
-}
-
 /* A latitude or longitude that says so goes before one that only has a customary name. */
 static bool describes(const char *word, const ZfArray *array, bool takes_custom)
 {
@@ -37,7 +32,7 @@ static GPtrArray *find_described(const ZfDataset *dataset, const char *word, boo
 		}
 		if (describes(word, array, takes_custom) && array->rank > 0 &&
 		    !((const ZfRole *)g_hash_table_lookup(roles, array))->bounded &&
-		    !has(names, array->name))
+		    !g_ptr_array_find_with_equal_func(names, array->name, g_str_equal, NULL))
 			g_ptr_array_add(names, array->name);
 	}
 	return names;

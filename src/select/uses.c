@@ -3,9 +3,9 @@
 #include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cf/geo/geographic.h"
 #include "zarrfs/cf/geo/rasters.h"
 #include "zarrfs/cf/role.h"
-#include "zarrfs/select/extents.h"
 
 GArray *zf_find_uses(const ZfDataset *dataset, const char *dimension, GError **error)
 {
@@ -147,7 +147,7 @@ static bool is_across_raster(const ZfUse *use)
 	if (rank < 2 || zf_is_time(dimension, coordinate) ||
 	    (coordinate && zf_is(zf_array_text(coordinate, "bounds"), array->name)))
 		return false;
-	return array->axes[use->d] >= rank - 2 || zf_is_horizontal(dimension, coordinate);
+	return array->axes[use->d] >= rank - 2 || zf_horizontal_axis(dimension, coordinate);
 }
 
 void zf_use_name_coordinate(const ZfUse *use, const ZfArray *coordinate)
@@ -170,6 +170,64 @@ void zf_use_leave_grid(const ZfUse *use)
 	use->array->is_off_grid = true;
 }
 
+/* How the names of extents begin, in any case. GDAL and GMT place a grid by its actual_range. */
+static const char *const of_values[] = {
+	"actual_range",      "actual_min",       "actual_max", "statistics_m",
+	"statistics_stddev", "statistics_valid", NULL
+};
+
+/* ACDD's and GHRSST's, on groups. */
+static const char *const of_places[] = { "geospatial_lat_m",  "geospatial_lon_m",
+	                                 "geospatial_bounds", "northernmost_",
+	                                 "southernmost_",     "easternmost_",
+	                                 "westernmost_",      NULL };
+static const char *const of_heights[] = { "geospatial_vertical_m", NULL };
+static const char *const of_times[] = { "time_coverage_start", "time_coverage_end",
+	                                "time_coverage_duration", NULL };
+
+/* The first of the attributes whose name begins in one of these ways, or NULL. */
+static cJSON *find_one(const cJSON *attributes, const char *const *beginnings)
+{
+	cJSON *attribute;
+
+	cJSON_ArrayForEach (attribute, attributes)
+		for (const char *const *text = beginnings; attribute->string && *text; text++)
+			if (g_ascii_strncasecmp(attribute->string, *text, strlen(*text)) == 0)
+				return attribute;
+	return NULL;
+}
+
+static void remove_all(cJSON *attributes, const char *const *beginnings)
+{
+	for (cJSON *attribute; (attribute = find_one(attributes, beginnings));)
+		cJSON_Delete(cJSON_DetachItemViaPointer(attributes, attribute));
+}
+
+static void remove_from_groups(const ZfGroup *group, const char *const *beginnings)
+{
+	for (; group; group = group->parent)
+		if (find_one(group->node.attributes, beginnings))
+			remove_all(zf_group_own_attributes((ZfGroup *)group), beginnings);
+}
+
+/* A cut would leave them untrue. A track has its places along time, and loses several kinds. */
+static void forget_extents(const ZfUse *use)
+{
+	ZfArray *array = use->array;
+	const char *dimension = array->dimensions[use->d];
+	bool is_horizontal =
+	        zf_horizontal_axis(dimension, use->coordinate) || zf_geographic_axis(array);
+
+	if (find_one(array->node.attributes, of_values))
+		remove_all(zf_part_own_attributes(array), of_values);
+	if (is_horizontal)
+		remove_from_groups(use->group, of_places);
+	else if (array->rank == 1 && zf_is_vertical(array))
+		remove_from_groups(use->group, of_heights);
+	if (zf_is_time(dimension, use->coordinate) || zf_holds_times(array))
+		remove_from_groups(use->group, of_times);
+}
+
 void zf_uses_cut(const ZfUse *uses, size_t count, const ZfCut *cut)
 {
 	g_autoptr(ZfIndices) before = NULL, after = NULL;
@@ -186,7 +244,7 @@ void zf_uses_cut(const ZfUse *uses, size_t count, const ZfCut *cut)
 			after = zf_indices_pick(own, cut->positions);
 		}
 		if (!is_range || cut->positions->length < own->length)
-			zf_use_forget_extents(use);
+			forget_extents(use);
 		if (!is_range)
 			zf_use_leave_grid(use);
 		else if ((zf_indices_at(cut->positions, 0) > 0 || cut->drops) &&

@@ -4,7 +4,6 @@
 
 #include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/cf/role.h"
 #include "zarrfs/cf/values/sample.h"
 

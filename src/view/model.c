@@ -187,8 +187,7 @@ static void translate_references(const Builder *builder, const ZfScope *scope, c
                                  GPtrArray *attributes)
 {
 	for (const ZfNamingAttribute *kind = zf_naming_attributes; kind->attribute; kind++) {
-		const char *list =
-		        zf_attribute_text(zf_attributes_find(attributes, kind->attribute));
+		const char *list = zf_attributes_text(attributes, kind->attribute);
 
 		if (!list)
 			continue;

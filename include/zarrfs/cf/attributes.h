@@ -36,7 +36,8 @@ void zf_attributes_set_text(GPtrArray *attributes, const char *name, const char 
 ZfAttribute *zf_attributes_set_numbers(GPtrArray *attributes, const char *name, ZfType type,
                                        const ZfNumber *numbers, size_t count);
 
-const char *zf_attribute_text(const ZfAttribute *attribute); /* NULL unless it is text */
+const char *zf_attributes_text(GPtrArray *attributes,
+                               const char *name); /* NULL unless it is text */
 ZfNumber zf_attribute_number(const ZfAttribute *attribute, size_t index);
 
 /* The numbers that a JSON value or list spells, in strings too: a GArray of ZfNumber, or NULL. */

@@ -29,7 +29,6 @@ bool zf_is_longitude(const ZfArray *coordinate);
 bool zf_is_latitude(const ZfArray *coordinate);
 bool zf_holds_times(const ZfArray *coordinate);
 bool zf_is_time(const char *dimension, const ZfArray *coordinate);
-bool zf_is_horizontal(const char *dimension, const ZfArray *coordinate);
 bool zf_is_vertical(const ZfArray *coordinate);
 
 /* 'X', 'Y', or 0 for a dimension that is not known to be horizontal. */

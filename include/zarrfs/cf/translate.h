@@ -4,9 +4,10 @@
 #include "zarrfs/cf/values/survey.h"
 #include "zarrfs/cf/variable.h"
 
-/* Whether the survey has to summarise the array, or to sample it, before it is translated. */
-bool zf_needs_survey(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options);
-bool zf_needs_sample(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options);
+/* Adds the array to those that the survey has to summarise, or to sample, before its translation.
+ */
+void zf_list_surveyed(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options,
+                      GPtrArray *summarised, GPtrArray *sampled);
 
 /* Sets the type and encoding, and adjusts the attributes. False if netCDF cannot hold the array. */
 bool zf_translate(ZfVariable *variable, const ZfCfOptions *options, ZfSurvey *survey);

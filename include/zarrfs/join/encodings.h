@@ -4,12 +4,10 @@
  */
 #pragma once
 
-#include "zarrfs/cf/values/encoding.h"
-#include "zarrfs/cf/values/fill_value.h"
+#include "zarrfs/join/input.h"
 
 /* Sets only what describes the stored elements. False if there are too many marks to hold. */
-bool zf_stored_encoding(ZfEncoding *encoding, const ZfArray *array, const ZfRole *role,
-                        ZfFillChoice fill);
+bool zf_input_encoding(const ZfJoinInput *input, ZfEncoding *encoding);
 
 /* Whether the same stored bytes mean the same in both. */
 bool zf_encodings_agree(const ZfEncoding *one, const ZfEncoding *other);

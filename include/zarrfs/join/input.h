@@ -5,7 +5,6 @@
 #pragma once
 
 #include "zarrfs/cf/values/values.h"
-#include "zarrfs/join/encodings.h"
 #include "zarrfs/join/options.h"
 
 /* A store that is to be joined with others. */
@@ -40,11 +39,6 @@ typedef struct {
 static inline const ZfJoinInput *zf_first_input(const GPtrArray *inputs)
 {
 	return inputs->pdata[0];
-}
-
-static inline bool zf_input_encoding(const ZfJoinInput *input, ZfEncoding *encoding)
-{
-	return zf_stored_encoding(encoding, input->array, input->role, input->fill);
 }
 
 /* Fails with "ONE and OTHER cannot be joined: ", and the cause. */

@@ -66,7 +66,7 @@ ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfInterpretation *i
                                  const ZfValues *values, GError **error);
 
 ZfCoordinate *zf_coordinate_ref(ZfCoordinate *coordinate);
-void zf_coordinate_unref(void *coordinate);
+void zf_coordinate_unref(ZfCoordinate *coordinate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfCoordinate, zf_coordinate_unref)
 
 /* Whether nobody else has a reference. */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "zarrfs/select/search.h"
+#include "zarrfs/select/selection.h"
 
 /* In degrees, unless the grid is not on the sphere. */
 typedef struct {
@@ -57,6 +57,11 @@ double zf_place_distance(ZfPlace a, ZfPlace b);
 
 /* Whether three places follow each other in a line, in steps that differ by at most this factor. */
 bool zf_places_line_up(ZfPlace a, ZfPlace b, ZfPlace c, double factor);
+
+/* These two searches set the positions along each dimension. A box may lack either term. */
+typedef bool ZfGridSearch(const ZfGrid *grid, const ZfTerm *latitude, const ZfTerm *longitude,
+                          ZfIndices **positions, GError **error);
+ZfGridSearch zf_find_box, zf_find_nearest;
 
 /* The rest are the steps of grid_load.c. The first takes the shape, once the coordinates are there.
  */

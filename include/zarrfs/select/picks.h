@@ -2,7 +2,6 @@
 #pragma once
 
 #include "zarrfs/select/grid.h"
-#include "zarrfs/select/selection.h"
 
 /* A longitude that is to be shown whole turns away from where the coordinate has it. */
 typedef struct {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "zarrfs/array/dataset.h"
-#include "zarrfs/select/selection.h"
 
 /* Each table leads from old names to new ones, which the parts borrow. All change at once. */
 bool zf_rename(ZfDataset *subset, GHashTable *variables, GHashTable *dimensions, GError **error);

@@ -15,16 +15,6 @@ typedef struct {
 	ZfNotes notes, warnings;
 } Placed;
 
-static GHashTable *index_parts(const ZfDataset *subset)
-{
-	GHashTable *parts = g_hash_table_new(NULL, NULL);
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset);
-
-	ZF_EACH (ZfArray, array, arrays)
-		g_hash_table_insert(parts, (void *)array->stored, array);
-	return parts;
-}
-
 static ZfCells cells_of(const Placed *placed)
 {
 	const ZfIndices *x = placed->array->indices[placed->raster->x],
@@ -123,8 +113,11 @@ static void follow_cut(const Placed *placed)
 static void for_each_raster(ZfDataset *subset, const ZfRasters *rasters,
                             void (*visit)(const Placed *), GPtrArray *notes, GPtrArray *warnings)
 {
-	g_autoptr(GHashTable) parts = index_parts(subset);
+	g_autoptr(GHashTable) parts = g_hash_table_new(NULL, NULL);
 
+	ZF_EACH (ZfGroup, group, subset->groups)
+		ZF_EACH (ZfArray, array, group->arrays)
+			g_hash_table_insert(parts, (void *)array->stored, array);
 	ZF_EACH (ZfGroup, group, subset->groups) {
 		g_autoptr(GPtrArray) added = g_ptr_array_new();
 

@@ -46,21 +46,23 @@ void zf_proj_free(ZfProj *proj)
 	g_free(proj);
 }
 
-bool zf_proj_describe(ZfProj *proj, const char *definition, ZfProjCrs *crs)
+cJSON *zf_proj_describe(ZfProj *proj, const char *definition)
 {
 	static const char *const one_line[] = { "MULTILINE=NO", NULL };
 	PJ *object = proj->create(proj->context, definition);
+	const char *text = object && proj->is_crs(object)
+	                           ? proj->as_projjson(proj->context, object, NULL)
+	                           : NULL;
+	g_autoptr(cJSON) json = text ? zf_json_parse(text, strlen(text), NULL) : NULL;
 
-	if (object && proj->is_crs(object)) {
-		const char *json = proj->as_projjson(proj->context, object, NULL);
-
-		crs->json = json ? zf_json_parse(json, strlen(json), NULL) : NULL;
-		crs->wkt = g_strdup(proj->as_wkt(proj->context, object, PJ_WKT2_2019, one_line));
-		crs->parameters =
-		        g_strdup(proj->as_proj_string(proj->context, object, PJ_PROJ_5, NULL));
+	if (json) {
+		text = proj->as_wkt(proj->context, object, PJ_WKT2_2019, one_line);
+		zf_json_set(json, "wkt", text ? cJSON_CreateString(text) : NULL);
+		text = proj->as_proj_string(proj->context, object, PJ_PROJ_5, NULL);
+		zf_json_set(json, "proj", text ? cJSON_CreateString(text) : NULL);
 	}
 	proj->destroy(object);
-	return crs->json && crs->wkt;
+	return zf_json_get(json, "wkt") ? g_steal_pointer(&json) : NULL;
 }
 
 bool zf_proj_are_equivalent(ZfProj *proj, const char *one, const char *other)
@@ -74,11 +76,4 @@ bool zf_proj_are_equivalent(ZfProj *proj, const char *one, const char *other)
 	proj->destroy(first);
 	proj->destroy(second);
 	return are_equivalent;
-}
-
-void zf_proj_crs_clear(ZfProjCrs *crs)
-{
-	g_free(crs->wkt);
-	g_free(crs->parameters);
-	cJSON_Delete(crs->json);
 }

@@ -304,9 +304,9 @@ bool zf_parse_epoch(const char *text, ZfCalendar calendar, ZfInstant *epoch, GEr
 	return ok;
 }
 
-const ZfTimeUnit *zf_find_time_unit(const char *text, size_t length)
+const ZfTimeUnit *zf_time_unit_named(const char *name)
 {
-	g_autofree char *word = g_strstrip(g_strndup(text, length));
+	g_autofree char *word = g_strstrip(g_strdup(name ? name : ""));
 	g_autofree char *plural = g_strconcat(word, "s", NULL);
 
 	for (const ZfTimeUnit *unit = units; unit < units + G_N_ELEMENTS(units); unit++) {
@@ -318,11 +318,6 @@ const ZfTimeUnit *zf_find_time_unit(const char *text, size_t length)
 				return unit;
 	}
 	return NULL;
-}
-
-const ZfTimeUnit *zf_time_unit_named(const char *name)
-{
-	return name ? zf_find_time_unit(name, strlen(name)) : NULL;
 }
 
 const ZfTimeUnit *zf_parse_time_unit(const char *text, GError **error)

@@ -3,9 +3,41 @@
 #include <math.h>
 
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/time/epoch.h"
 
 #define ATTOSECONDS_PER_NANOSECOND 1000000000
+
+/* How much later the day is than the one that bears its date in the standard calendar. */
+static ZfInstant lag_at(ZfCalendar calendar, ZfInstant instant)
+{
+	ZfDate date = zf_date_of(instant, calendar);
+
+	return calendar >= ZF_360_DAYS
+	               ? 0
+	               : zf_midnight_of(date, calendar) - zf_midnight_of(date, ZF_STANDARD);
+}
+
+bool zf_epoch_may_mislead(ZfCalendar calendar, ZfInstant epoch)
+{
+	return calendar == ZF_JULIAN ||
+	       (calendar == ZF_GREGORIAN && zf_date_of(epoch, calendar).year <= 1582);
+}
+
+ZfInstant zf_epoch_for(ZfCalendar calendar, ZfInstant epoch, ZfInstant first)
+{
+	if (lag_at(calendar, epoch) == lag_at(calendar, first) ||
+	    zf_date_of(first, calendar).year < 1)
+		return epoch;
+
+	ZfInstant behind = (first - epoch) % ZF_NANOSECONDS_PER_DAY;
+
+	return first - behind + (behind > 0 ? ZF_NANOSECONDS_PER_DAY : 0);
+}
+
+bool zf_passes_for_standard(ZfCalendar calendar, ZfInstant epoch, ZfPeriod dates)
+{
+	return lag_at(calendar, epoch) == lag_at(calendar, dates.first) &&
+	       lag_at(calendar, epoch) == lag_at(calendar, dates.last + ZF_NANOSECONDS_PER_DAY);
+}
 
 static ZfInstant attoseconds_of(const ZfTimeUnits *units)
 {
@@ -168,6 +200,7 @@ bool zf_plan_times(ZfTimePlan *plan, const ZfArray *array, const ZfRole *role,
 
 	if (!find_arrays(plan, array, role, survey))
 		return false;
+	plan->own = &plan->arrays[plan->arrays[0].array != array];
 	plan->epoch = choose_epoch(&plan->arrays[0], options, survey);
 	plan->is_demanded = demanded && role->is_coordinate && plan->arrays[0].units.has_dates;
 	plan->unit = plan->is_demanded ? demanded : common_unit(plan);
@@ -185,29 +218,17 @@ bool zf_plan_times(ZfTimePlan *plan, const ZfArray *array, const ZfRole *role,
 	return true;
 }
 
-const ZfTimes *zf_planned_times(const ZfTimePlan *plan, const ZfArray *array)
-{
-	return &plan->arrays[plan->arrays[0].array != array];
-}
-
-bool zf_times_need_survey(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options)
+void zf_times_list_surveyed(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options,
+                            GPtrArray *summarised, GPtrArray *sampled)
 {
 	ZfTimePlan plan;
 
 	if (!zf_plan_times(&plan, array, role, options, NULL))
-		return false;
-
-	const ZfTimes *own = zf_planned_times(&plan, array);
-
-	return own->rescaling.months ||
-	       (own->rescaling.divide > 1 && own->rescaling.fraction == ZF_KEEP_FRACTION) ||
-	       (own == plan.arrays && needs_all_dates(own));
-}
-
-bool zf_times_need_sample(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options)
-{
-	ZfTimePlan plan;
-
-	return zf_plan_times(&plan, array, role, options, NULL) && plan.arrays[0].array == array &&
-	       needs_some_dates(&plan.arrays[0]);
+		return;
+	if (plan.own->rescaling.months ||
+	    (plan.own->rescaling.divide > 1 && plan.own->rescaling.fraction == ZF_KEEP_FRACTION) ||
+	    (plan.own == plan.arrays && needs_all_dates(plan.own)))
+		g_ptr_array_add(summarised, (void *)array);
+	if (sampled && plan.own == plan.arrays && needs_some_dates(plan.own))
+		g_ptr_array_add(sampled, (void *)array);
 }

@@ -2,20 +2,14 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/time/epoch.h"
 #include "zarrfs/cf/values/gaps.h"
 
 /* What CDO, ncview and GrADS all read. They differ on zones and on dates without dashes. */
 #define PLAIN_EPOCH "^\\d{1,4}-\\d\\d?-\\d\\d?([ T]\\d\\d?:\\d\\d?(:\\d\\d?(\\.\\d*)?)?)?(Z| UTC)?$"
 
-static const char *text_of(const ZfVariable *variable, const char *name)
-{
-	return zf_attribute_text(zf_variable_get(variable, name));
-}
-
 static void set_text(ZfVariable *variable, const char *name, const char *text)
 {
-	const char *old = text_of(variable, name);
+	const char *old = zf_attributes_text(variable->attributes, name);
 
 	if (old && !zf_is(old, text))
 		zf_note(&variable->notes, "\"%s\" becomes \"%s\" in netCDF", old, text);
@@ -41,14 +35,14 @@ static void write_units(ZfVariable *variable, const ZfTimePlan *plan)
 	g_autofree char *epoch = plan->arrays[0].units.has_dates ? epoch_text(plan) : NULL;
 	g_autofree char *text = g_strjoin(" since ", plan->unit->name, epoch, NULL);
 
-	if (text_of(variable, "units"))
+	if (zf_attributes_text(variable->attributes, "units"))
 		set_text(variable, "units", text);
 }
 
 /* A tool takes a name that it does not know for the standard calendar. */
 static void write_calendar(ZfVariable *variable, const ZfArray *axis, bool has_leap_seconds)
 {
-	const char *stated = text_of(variable, "calendar");
+	const char *stated = zf_attributes_text(variable->attributes, "calendar");
 	ZfCalendar calendar = ZF_GREGORIAN;
 
 	if (axis->type.kind != ZF_DATETIME && !zf_calendar_of(axis, NULL, &calendar, NULL))
@@ -79,7 +73,7 @@ static bool translate_unplanned(ZfVariable *variable)
 	g_autoptr(GError) cause = NULL;
 	ZfTimeUnits units;
 
-	if (!zf_epoch_in(text_of(variable, "units")))
+	if (!zf_epoch_in(zf_attributes_text(variable->attributes, "units")))
 		return false;
 	zf_time_units_of(array, variable->role->bounded, &units, NULL, &cause);
 	write_calendar(variable, array, units.has_leap_seconds);
@@ -169,7 +163,7 @@ bool zf_translate_times(ZfVariable *variable, const ZfCfOptions *options, ZfSurv
 		detach_bounds_in_other_units(variable);
 	if (!has_plan)
 		return translate_unplanned(variable);
-	variable->encoding.time = zf_planned_times(&plan, variable->array)->rescaling;
+	variable->encoding.time = plan.own->rescaling;
 	write_units(variable, &plan);
 	if (plan.arrays[0].units.has_dates)
 		write_calendar(variable, plan.arrays[0].array, false);

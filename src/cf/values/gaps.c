@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "zarrfs/base/util.h"
 #include "zarrfs/cf/values/marks.h"
 #include "zarrfs/cf/values/valid_range.h"
 
@@ -84,17 +83,12 @@ static void remark_on_fill_value(const ZfVariable *variable, const ZfCfOptions *
 		        "the fill_value 0 is taken for data, since an attribute marks the gaps; xarray masks both");
 }
 
-static bool masks_by_range(const ZfEncoding *encoding)
-{
-	return encoding->range.is_bounded || encoding->range.has_hole;
-}
-
 /* An axis, or its bounds, gets no `_FillValue` that it did not have. */
 static bool has_gaps(const ZfVariable *variable, const ZfCfOptions *options)
 {
 	ZfNumber mask;
 
-	return variable->encoding.marks.count > 0 || masks_by_range(&variable->encoding) ||
+	return variable->encoding.marks.count > 0 || zf_range_masks(&variable->encoding.range) ||
 	       (variable->type.kind == ZF_FLOAT &&
 	        (!zf_is_axis_or_bounds(variable->array, variable->role) ||
 	         (zf_find_mask(variable->array, options->fill, &mask) && mask != 0)));
@@ -187,7 +181,7 @@ static void note_fill(const ZfVariable *variable, const ZfCfOptions *options)
 			g_string_append_printf(others, ", %.10Lg", encoding->marks.values[i]);
 	if (encoding->from.kind == ZF_FLOAT && !isnan(encoding->fill))
 		g_string_append(others, ", NaN");
-	if (masks_by_range(encoding))
+	if (zf_range_masks(&encoding->range))
 		g_string_append(others, ", a value outside the valid range");
 	if (others->len > 0)
 		zf_note(&variable->notes,
@@ -269,7 +263,8 @@ bool zf_translate_gaps(ZfVariable *variable, const ZfCfOptions *options, ZfSurve
 		note_fill(variable, options);
 		write_fill(variable);
 		encoding->unifies_gaps = variable->type.kind == ZF_FLOAT ||
-		                         encoding->marks.count > 1 || masks_by_range(encoding) ||
+		                         encoding->marks.count > 1 ||
+		                         zf_range_masks(&encoding->range) ||
 		                         !zf_marks_have(&encoding->marks, encoding->fill);
 	} else {
 		leave_out(variable, "_FillValue");

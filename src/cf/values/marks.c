@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#include "zarrfs/base/util.h"
 #include "zarrfs/cf/attributes.h"
 
 /* What rasterio, the Open Data Cube, tifffile and the Sentinel products call the mark. */
-static const char *const nodata_names[] = { "nodata", "nodatavals", "GDAL_NODATA", "fill_value" };
+static const char *const nodata_names[] = { "nodata", "nodatavals", "GDAL_NODATA", "fill_value",
+	                                    NULL };
 
 bool zf_find_mask(const ZfArray *array, ZfFillChoice choice, ZfNumber *mask)
 {
@@ -56,7 +56,7 @@ static bool add_cf_marks(ZfMarks *marks, const ZfArray *array, const ZfRole *rol
 /* xarray does not know these, so a 0 outlives the arithmetic that makes reals of the integers. */
 static bool add_nodata(ZfMarks *marks, const ZfArray *array, const ZfRole *role)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(nodata_names) && !role->is_coordinate; i++)
+	for (size_t i = 0; nodata_names[i] && !role->is_coordinate; i++)
 		if (!add_stated(marks, array, nodata_names[i], array->type.kind != ZF_FLOAT))
 			return false;
 	return true;
@@ -98,8 +98,5 @@ bool zf_is_encoding_attribute(const char *name)
 		                             "_FillValue",   "missing_value", "valid_range",
 		                             "valid_min",    "valid_max",     NULL };
 
-	for (size_t i = 0; i < G_N_ELEMENTS(nodata_names); i++)
-		if (zf_is(name, nodata_names[i]))
-			return true;
-	return g_strv_contains(names, name);
+	return g_strv_contains(names, name) || g_strv_contains(nodata_names, name);
 }

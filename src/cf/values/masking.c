@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "zarrfs/base/util.h"
-
 bool zf_marks_have(const ZfMarks *marks, ZfNumber number)
 {
 	for (size_t i = 0; i < marks->count; i++)

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "zarrfs/base/util.h"
 #include "zarrfs/cf/attributes.h"
 
 ZfPacking zf_packing_of(const ZfArray *array)
@@ -18,21 +17,16 @@ bool zf_is_packed(const ZfArray *array)
 	return packing.scale != 1 || packing.offset != 0;
 }
 
-static bool says(const cJSON *json, bool truth)
-{
-	return cJSON_IsBool(json)
-	               ? (bool)cJSON_IsTrue(json) == truth
-	               : cJSON_IsString(json) && g_ascii_strcasecmp(json->valuestring,
-	                                                            truth ? "true" : "false") == 0;
-}
-
 ZfType zf_value_type(const ZfArray *array)
 {
-	const cJSON *is_unsigned = zf_array_attribute(array, "_Unsigned");
+	const cJSON *stated = zf_array_attribute(array, "_Unsigned");
+	const char *text = cJSON_GetStringValue(stated) ?: "";
+	bool is_unsigned = cJSON_IsTrue(stated) || g_ascii_strcasecmp(text, "true") == 0;
+	bool is_signed = cJSON_IsFalse(stated) || g_ascii_strcasecmp(text, "false") == 0;
 	ZfType type = array->type;
 
-	if (zf_type_is_integer(type) && (says(is_unsigned, true) || says(is_unsigned, false)))
-		type.kind = says(is_unsigned, true) ? ZF_UINT : ZF_INT;
+	if (zf_type_is_integer(type) && (is_unsigned || is_signed))
+		type.kind = is_unsigned ? ZF_UINT : ZF_INT;
 	return type;
 }
 

@@ -196,20 +196,16 @@ static bool may_be_left_over(const Stated *stated)
 	        (isfinite(ends.most) && fabsl(ends.most) >= LEAST_PACKED));
 }
 
-static bool has_units(const Stated *stated, const char *pattern)
-{
-	return zf_matches(pattern, zf_array_text(stated->array, "units"));
-}
-
 /* Whoever converts values mends their units and forgets their range, which then holds no data. */
 static bool may_be_in_other_units(const Stated *stated)
 {
+	const char *units = zf_array_text(stated->array, "units");
 	Interval ends = stated->ends;
 
-	return (ends.least >= 100 && has_units(stated, "^(deg(rees?)?|°)?[ _]?c(elsius)?$")) ||
-	       (ends.most <= 100 && has_units(stated, "^(deg(rees?)?)?[ _]?k(elvins?)?$")) ||
-	       (ends.least >= 2000 && has_units(stated, "^(hpa|mb|mbar|millibars?)$")) ||
-	       (ends.least > 0 && ends.most <= 2000 && has_units(stated, "^(pa|pascals?)$"));
+	return (ends.least >= 100 && zf_matches("^(deg(rees?)?|°)?[ _]?c(elsius)?$", units)) ||
+	       (ends.most <= 100 && zf_matches("^(deg(rees?)?)?[ _]?k(elvins?)?$", units)) ||
+	       (ends.least >= 2000 && zf_matches("^(hpa|mb|mbar|millibars?)$", units)) ||
+	       (ends.least > 0 && ends.most <= 2000 && zf_matches("^(pa|pascals?)$", units));
 }
 
 static bool may_be_stale(const Stated *stated)

@@ -240,7 +240,7 @@ static bool check_signedness(const ZfField *field, GError **error)
 	const ZfVariable *variable = field->variable;
 
 	return zf_type_equal(widened(variable->type), variable->type) ||
-	       !zf_is(zf_attribute_text(zf_variable_get(variable, "_Unsigned")),
+	       !zf_is(zf_attributes_text(variable->attributes, "_Unsigned"),
 	              variable->type.kind == ZF_UINT ? "false" : "true") ||
 	       zf_fail(error, UNSUPPORTED, "%s has an _Unsigned attribute", variable->name);
 }

@@ -1,6 +1,6 @@
 #include "../unit.h"
 
-#include "zarrfs/cf/time/epoch.h"
+#include "zarrfs/cf/time/time_plan.h"
 
 #define SECOND ((ZfInstant)ZF_NANOSECONDS_PER_SECOND)
 #define DAY ((ZfInstant)ZF_NANOSECONDS_PER_DAY)

@@ -61,7 +61,6 @@ typedef struct {
 } ZfTimeUnit;
 
 /* These return NULL if there is no such unit. */
-const ZfTimeUnit *zf_find_time_unit(const char *text, size_t length);
 const ZfTimeUnit *zf_find_numpy_unit(const char *symbol);
 const ZfTimeUnit *zf_time_unit_named(const char *name); /* which may be NULL */
 

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
 	ZfTimes arrays[2]; /* the axis first */
 	size_t count;
+	const ZfTimes *own; /* the one of those that it was made for */
 	const ZfTimeUnit *unit;
 	ZfInstant epoch;
 	bool is_demanded; /* by --time-unit */
@@ -27,13 +28,22 @@ typedef struct {
 bool zf_plan_times(ZfTimePlan *plan, const ZfArray *array, const ZfRole *role,
                    const ZfCfOptions *options, ZfSurvey *survey);
 
-const ZfTimes *zf_planned_times(const ZfTimePlan *plan, const ZfArray *array);
-
-/* Whether it holds times whose plan, or what has to be said of it, depends on their values. */
-bool zf_times_need_survey(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options);
-
-/* The same, where a sample of them is enough. */
-bool zf_times_need_sample(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options);
+/* Lists times whose plan, or what is said of it, depends on their values. `sampled` may be NULL. */
+void zf_times_list_surveyed(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options,
+                            GPtrArray *summarised, GPtrArray *sampled);
 
 /* The first and the last, if the survey knows them. */
 bool zf_find_dates(const ZfTimes *times, ZfSurvey *survey, ZfPeriod *dates);
+
+/*
+ * CDO and NCO take the julian calendar for the standard one, and NCO the proleptic Gregorian too.
+ * They still find the right dates if the calendars agree on all the days between those and the
+ * epoch. That rules out 29 February 1900 for the first, and 1582 for the second.
+ * This says whether some dates could pass for standard ones only from another epoch.
+ */
+bool zf_epoch_may_mislead(ZfCalendar calendar, ZfInstant epoch);
+
+/* An epoch that suits the first date, a whole number of days from `epoch`. */
+ZfInstant zf_epoch_for(ZfCalendar calendar, ZfInstant epoch, ZfInstant first);
+
+bool zf_passes_for_standard(ZfCalendar calendar, ZfInstant epoch, ZfPeriod dates);

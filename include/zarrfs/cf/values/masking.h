@@ -34,6 +34,11 @@ bool zf_marks_have(const ZfMarks *marks, ZfNumber number);
 /* False if there is no room. */
 bool zf_marks_add(ZfMarks *marks, ZfNumber number);
 
+static inline bool zf_range_masks(const ZfValidRange *range)
+{
+	return range->is_bounded || range->has_hole;
+}
+
 /* False for NaN too. */
 bool zf_is_valid(const ZfValidRange *range, ZfNumber number);
 
@@ -46,7 +51,7 @@ static inline bool zf_is_gap(const ZfMarks *marks, const ZfValidRange *range, Zf
 {
 	return isnan(number) || number == ZF_DEFAULT_FILL || number == ZF_NOT_A_TIME ||
 	       (marks->count > 0 && zf_marks_have(marks, number)) ||
-	       (range && (range->is_bounded || range->has_hole) && !zf_is_valid(range, number));
+	       (range && zf_range_masks(range) && !zf_is_valid(range, number));
 }
 
 /* For an integer type, float or double, which holds the fill and the marks. */
