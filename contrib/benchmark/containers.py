@@ -18,8 +18,8 @@ from kerchunk.hdf import SingleHdf5ToZarr
 
 import stores
 from icechunk_writer import Repository
-from jobs import Contenders, Jobs, Row
-from rig import Result
+from race import Contenders, Races
+from results import Result, Row
 from support import pcodec
 
 SMALL = stores.LAYOUTS["small"]["chunks"]
@@ -51,6 +51,7 @@ def write_netcdf_files(folder: Path) -> None:
             settings: dict[str, Any] = {"zlib": True, "complevel": 1, "chunksizes": SMALL}
             file.createVariable("v", "f4", stores.DIMENSIONS, **settings)[:] = part
         sets.append(SingleHdf5ToZarr(str(path)).translate())
+    stores.backdate(folder)
     joined = MultiZarrToZarr(sets, concat_dims=["time"]).translate()
     (folder / "local.json").write_text(json.dumps(joined))
 
@@ -86,10 +87,11 @@ def write_large_sets(folder: Path, count: int) -> None:
             key = f"temperature/{n // 100}.{n // 10 % 10}.{n % 10}"
             out.write(f',"{key}":["{url(file)}",{place * 40_000},40000]')
         out.write("}}")
+    stores.backdate(folder)
     (folder / "draft").rename(folder / "json.zarr")
 
 
-class ContainerJobs(Jobs):
+class ContainerJobs(Races):
     def references(self) -> Iterator[Row]:
         folder = self.rig.stores / "netcdf"
         if not (folder / "local.json").exists():
@@ -98,6 +100,7 @@ class ContainerJobs(Jobs):
             (folder / "local.json").read_text().replace(str(folder), f"{self.rig.endpoint}/netcdf")
         )
         (self.rig.stores / "references.zarr").write_text(text)
+        stores.backdate(self.rig.stores / "references.zarr")
         contenders: Contenders = {
             "zarrfs": partial(self.rig.through_zarrfs, "netcdf4", "scan", "references", "data.nc")
         }
@@ -113,6 +116,7 @@ class ContainerJobs(Jobs):
             stores.write(plain, stores.SHAPE, values, chunks=SMALL, shards=None, compressors=codec)
         if not repository.exists():
             Repository(repository).commit(plain)
+            stores.backdate(repository)
         scan = partial(self.rig.through_zarrfs, "netcdf4", "scan", view="data.nc")
         contenders: Contenders = {
             "zarrfs": partial(scan, "icechunk"),
@@ -144,6 +148,7 @@ class ContainerJobs(Jobs):
         (folder / "v").mkdir(parents=True, exist_ok=True)
         (folder / "v/0.0.0").write_bytes(chunk)
         (folder / ".zmetadata").write_text(json.dumps({"metadata": {"v/.zarray": array}}))
+        stores.backdate(folder)
         with self.rig.zarrfs_mount("codec"):
             result = self.rig.read("netcdf4", "scan", str(self.rig.mountpoint / "data.nc"))
             assert self.rig.daemon

@@ -1,90 +1,82 @@
-"""The benchmark's jobs. Each returns rows: zarrfs beside what it is held against."""
+"""The benchmark's jobs on loopback. Each yields rows: zarrfs beside what it is held against."""
 
 import contextlib
-import math
-import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
-
-import netCDF4
 
 import stores
+from limit import Limit, measure_limit
 from minio_server import Minio
-from rig import Result, Rig
+from race import Contenders, Races
+from results import Result, Row, Target, at_most, median
+from servers import SharedLink
 
-Contenders = dict[str, Callable[[], Result]]
-MIB = 1 << 20
-LONG_RUN = 6  # seconds
-OURS = ["zarrfs", "baseline"]
-PEERS = ["tensorstore", "zarr"]
-ALL_PEERS = [*PEERS, "dask", "dask-load", "rclone", "fsspec", "fsspec-dask"]
+GIGABIT = 125e6  # bytes a second
+ONCE = 1.01  # every byte is downloaded once, but for a few hedged requests
 
-
-@dataclass
-class Row:
-    job: str
-    store: str
-    ours: Result
-    others: dict[str, Result] = field(default_factory=dict)
-    remark: str = ""
+# The targets for the fastest peer's time over ours.
+SCAN_SPEEDS = {"series": 1.1, "maps": 1.2, "small": 1.3, "sharded": 1.3}
+DASK_SPEEDS = {"series": 0.9, "maps": 2, "small": 3, "sharded": 4}
+STEPS_SPEEDS = {"series": 2, "maps": 20, "small": 1.2, "sharded": 1.4}
 
 
 def band_of(result: Result) -> str:
     return f"{result.sent_in_band / result.sent:.0%} of the bytes in requests of 8-40 MiB"
 
 
-class Jobs:
-    def __init__(self, rig: Rig, layouts: list[str], rounds: int, with_peers: bool) -> None:
-        self.rig, self.layouts, self.rounds, self.with_peers = rig, layouts, rounds, with_peers
+def band_target(result: Result) -> Target:
+    share = result.sent_in_band / result.sent
+    return Target("70% of the bytes in requests of 8-40 MiB", f"{share:.0%}", share >= 0.7)
 
-    def race(self, job: str, store: str, contenders: Contenders) -> Row:
-        """Alternates the contenders and keeps each one's best. All must give one answer.
 
-        One that takes many seconds and is far behind another is not run again.
-        """
-        if self.rig.baseline:
-            baseline = partial(self.rig.with_baseline, contenders["zarrfs"])
-            contenders = contenders | {"baseline": baseline}
-        if not self.with_peers:
-            contenders = {name: run for name, run in contenders.items() if name not in ALL_PEERS}
-        runs: dict[str, list[Result]] = {name: [] for name in contenders}
-        for _ in range(self.rounds):
-            fastest = min((r.seconds for results in runs.values() for r in results), default=0)
-            for name, run in contenders.items():
-                seconds = min((result.seconds for result in runs[name]), default=0)
-                if name in OURS or seconds < max(2 * fastest, LONG_RUN):
-                    runs[name].append(run())
-        answers = {name: {result.answer for result in results} for name, results in runs.items()}
-        assert len(set.union(*answers.values())) == 1, f"{job} of {store}: {answers}"
-        best = {name: min(results, key=lambda r: r.seconds) for name, results in runs.items()}
-        best["zarrfs"].peak = max(result.peak for result in runs["zarrfs"])
-        return Row(job, store, best.pop("zarrfs"), best)
+class Jobs(Races):
+    @cached_property
+    def limits(self) -> dict[str, Limit]:
+        """Those that have been measured, by store."""
+        return {}
 
-    def against_peers(self, title: str, job: str, view: str, peers: list[str]) -> Iterator[Row]:
+    def limit_of(self, store: str) -> Limit:
+        if store not in self.limits:
+            self.limits[store] = measure_limit(self.rig, store, self.rounds)
+        return self.limits[store]
+
+    def limit(self) -> Iterator[Row]:
         for store in self.layouts:
-            contenders: Contenders = {
-                "zarrfs": partial(self.rig.through_zarrfs, "netcdf4", job, store, view)
-            }
-            contenders |= {name: partial(self.rig.direct, name, job, store) for name in peers}
-            if (job, store) == ("scan", "series"):  # elsewhere even Dask's streaming is far behind
-                contenders["dask-load"] = partial(self.rig.direct, "dask-load", job, store)
-            yield self.race(title, store, contenders)
+            run = partial(self.rig.through_zarrfs, "netcdf4", "scan", store, "data.nc")
+            row = self.alone("scan, against the limit", store, run)
+            row.remark = str(self.limit_of(store))
+            row.targets.append(self.limit_of(store).target(row.ours.seconds))
+            yield row
 
     def scan(self) -> Iterator[Row]:
-        return self.against_peers("scan", "scan", "data.nc", PEERS)
+        """A scan that misses its speed may still be near the limit, which is then measured."""
+        for store in self.layouts:
+            row = self.against_peers("scan", "scan", store, "data.nc")
+            target = row.speed_target(SCAN_SPEEDS[store])
+            if target.holds is False:
+                row.remark = str(self.limit_of(store))
+                target |= self.limit_of(store).target(row.ours.seconds)
+            row.targets.append(target)
+            yield row
 
     def steps(self) -> Iterator[Row]:
-        """zarr-python has no cache, and would download a chunk for each of its steps."""
-        return self.against_peers("240 steps", "steps", "maps.nc", PEERS[:1])
+        for store in self.layouts:
+            row = self.against_peers("240 steps", "steps", store, "maps.nc")
+            row.targets.append(row.speed_target(STEPS_SPEEDS[store]))
+            yield row
 
     def map(self) -> Iterator[Row]:
-        return self.against_peers("one map", "map", "maps.nc", PEERS)
+        for store in self.layouts:
+            row = self.against_peers("one map", "map", store, "maps.nc")
+            row.targets.append(row.speed_target(2) if store == "series" else row.lag_target(0.1))
+            yield row
 
     def series(self) -> Iterator[Row]:
-        return self.against_peers("one series", "series", "series.nc", PEERS)
+        for store in self.layouts:
+            row = self.against_peers("one series", "series", store, "series.nc")
+            row.targets.append(row.lag_target(0.1))
+            yield row
 
     def dask(self) -> Iterator[Row]:
         for store in self.layouts:
@@ -94,7 +86,9 @@ class Jobs:
             }
             if store == "series":  # it takes minutes over the layouts with many objects
                 contenders["rclone"] = partial(self.rig.through_rclone, "scan", store)
-            yield self.race("Dask scan", store, contenders)
+            row = self.race("Dask scan", store, contenders)
+            row.targets.append(row.speed_target(DASK_SPEEDS[store], among=["dask"]))
+            yield row
 
     def export(self) -> Iterator[Row]:
         """A quarter of the grid over 720 steps."""
@@ -112,112 +106,113 @@ class Jobs:
                 run = partial(
                     self.rig.through_zarrfs, "netcdf4", job, "sharded", view, "--memory", memory
                 )
-                row = self.race(f"{job} in {memory}", "sharded", {"zarrfs": run})
+                row = self.alone(f"{job} in {memory}", "sharded", run)
                 row.remark = band_of(row.ours)
                 yield row
 
     def connections(self) -> Iterator[Row]:
         """The server answers so late that each of 512 chunks gets a connection of its own."""
-        self.rig.conditions = {"delay": (3, 3)}
-        with self.rig.zarrfs_mount("points"):
-            result = self.rig.read("netcdf4", "scan", str(self.rig.mountpoint / "data.nc"))
-        self.rig.conditions = {}
-        remark = f"{result.connections} connections, {result.cpu:.2f} CPU seconds since the start"
-        yield Row("512 requests at once", "points", result, remark=remark)
+        run = partial(self.rig.through_zarrfs, "netcdf4", "scan", "points", "data.nc")
+        with self.rig.served_by(self.rig.nginx(delay=(3, 3))):
+            row = self.alone("512 requests at once", "points", run)
+        row.remark = f"{row.ours.connections} connections"
+        yield row
 
     def minio(self) -> Iterator[Row]:
         with contextlib.closing(Minio(self.rig)) as server:
             for store in self.layouts:
-                yield Row("cdo from MinIO", store, server.cdo_timmean(store, self.rounds))
+                yield self.alone("cdo from MinIO", store, server.cdo_timmean(store))
 
     def stalls(self) -> Iterator[Row]:
         def stalling(run: Callable[[], Result]) -> Result:
-            self.rig.conditions = {"faults": [{"action": "stall", "share": 0.01}]}
-            result = run()
-            self.rig.conditions = {}
-            return result
+            with self.rig.served_by(self.rig.nginx(stalling=0.01)):
+                return run()
 
         ours = partial(self.rig.through_zarrfs, "netcdf4", "scan", "maps", "data.nc")
-        peer = partial(stalling, partial(self.rig.direct, PEERS[0], "scan", "maps"))
+        peer = partial(stalling, partial(self.rig.direct, "tensorstore", "scan", "maps"))
         contenders: Contenders = {"zarrfs": partial(stalling, ours), "zarrfs, calm": ours}
-        yield self.race("scan, stalls", "maps", contenders | {PEERS[0]: peer})
+        row = self.race("scan, stalls", "maps", contenders | {"tensorstore": peer})
+        row.targets.append(row.speed_target(4))
+        yield row
+
+    def cdo_cold_and_again(self, store: str) -> tuple[Row, Row]:
+        rig = self.rig
+        repeats: dict[Path, list[Result]] = {}  # by the program
+
+        def twice() -> Result:
+            with rig.zarrfs_mount(store):
+                first, second = (rig.cdo("-timmean", rig.mountpoint / "maps.nc") for _ in range(2))
+            assert first.answer == second.answer
+            repeats.setdefault(rig.zarrfs, []).append(second)
+            return first
+
+        scans = self.peers("scan", store)
+        contenders: Contenders = {
+            "zarrfs": twice,
+            "local": lambda: rig.cdo("-timmean", stores.local_file(rig.stores)),
+        }
+        cold = self.race("cdo", store, contenders | scans, unlike=[*scans])
+        others = {"local": cold.others.pop("local")}
+        others |= {"baseline": median(repeats[rig.baseline])} if rig.baseline else {}
+        return cold, Row("cdo, again", store, median(repeats[rig.zarrfs]), others)
 
     def cdo(self) -> Iterator[Row]:
-        rig, local = self.rig, self.rig.folder / "local.nc"
-        with netCDF4.Dataset(local, "w") as file:
-            for name, length in zip(stores.DIMENSIONS, stores.SHAPE, strict=True):
-                file.createDimension(name, None if name == "time" else length)
-            file.createVariable("time", "f8", ["time"]).units = "hours since 2020-01-01"
-            file["time"][:] = range(stores.SHAPE[0])
-            variable = file.createVariable("v", "f4", stores.DIMENSIONS, chunksizes=(1, 200, 600))
-            variable[:] = stores.field(stores.SHAPE)
+        """The peers only scan the store."""
         for store in self.layouts:
-            again: dict[Path, list[Result]] = {}  # by the program
-
-            def cold(store: str = store, again: dict[Path, list[Result]] = again) -> Result:
-                with rig.zarrfs_mount(store):
-                    first, second = (rig.cdo_timmean(rig.mountpoint / "maps.nc") for _ in range(2))
-                again.setdefault(rig.zarrfs, []).append(second)
-                return first
-
-            row = self.race(
-                "cdo", store, {"zarrfs": cold, "local": partial(rig.cdo_timmean, local)}
-            )
-            best = {program: min(runs, key=lambda r: r.seconds) for program, runs in again.items()}
-            others = {"local": row.others.pop("local")}
-            others |= {"baseline": best[rig.baseline]} if rig.baseline else {}
-            yield row
-            yield Row("cdo, again", store, best[rig.zarrfs], others)
-        local.unlink()
+            cold, again = self.cdo_cold_and_again(store)
+            if store in ("series", "sharded"):
+                peer = cold.fastest_peer()
+                over_peer = cold.ours.seconds / peer.seconds if peer else None
+                cold.targets.append(at_most(1.25, over_peer, "the time of the peer's scan"))
+                over_local = again.ours.seconds / again.others["local"].seconds
+                again.targets.append(at_most(1.5, over_local, "the time on a local file"))
+            if store == "sharded":
+                cold.targets.append(band_target(cold.ours))
+            yield from (cold, again)
 
     def processes(self) -> Iterator[Row]:
         for store in self.layouts:
             run = partial(self.rig.through_zarrfs, "netcdf4", "all-steps", store, "maps.nc")
             parts = partial(run, shares=[f"{n}/12" for n in range(12)])
             race = self.race("12 readers, parts", store, {"zarrfs": parts, "one reader": run})
-            one = race.others["one reader"]
-            same = Row("12 readers, same", store, run(shares=["0/1"] * 12), {"one reader": one})
+            same = self.alone("12 readers, same", store, partial(run, shares=["0/1"] * 12))
+            one = same.others["one reader"] = race.others["one reader"]
             assert same.ours.answer == one.answer
             for row, work in [(same, 12), (race, 1)]:
-                throughput = work * one.seconds / row.ours.seconds
-                row.remark = f"{throughput:.2f}x the throughput, "
-                row.remark += f"{row.ours.sent / one.sent:.2f}x the bytes"
+                row.remark = f"{work * one.seconds / row.ours.seconds:.2f}x the throughput"
                 row.remark += f", {band_of(row.ours)}" if store == "sharded" else ""
+                row.targets.append(at_most(ONCE, row.ours.sent / one.sent, "one reader's bytes"))
                 yield row
 
     def little_memory(self) -> Iterator[Row]:
         run = partial(self.rig.through_zarrfs, "netcdf4", "all-steps", "series", "maps.nc")
         contenders: Contenders = {"zarrfs": partial(run, "--memory", "256M"), "ample memory": run}
         row = self.race("all steps in 256M", "series", contenders)
-        row.remark = (
-            f"{row.ours.sent / stores.stored_bytes(self.rig.stores, 'series'):.2f}x the store"
-        )
+        stored = stores.stored_bytes(self.rig.stores, "series")
+        peak, bound = row.ours.peak >> 20, int(1.1 * 256) + 64
+        row.targets = [
+            at_most(ONCE, row.ours.sent / stored, "the store's bytes"),
+            Target(f"a peak of at most {bound} MiB", f"{peak} MiB", peak <= bound),
+        ]
         yield row
 
     def scattered(self) -> Iterator[Row]:
         for reader, view in [("h5py", "data.nc"), ("netcdf4", "classic.nc")]:
             run = partial(self.rig.through_zarrfs, reader, "scattered", "series", view)
-            yield self.race(f"100,000 values, {reader} on {view}", "series", {"zarrfs": run})
-
-    def repeating(self, title: str, store: str, *options: str) -> Row:
-        result = self.rig.through_zarrfs("netcdf4", "chunks", store, "data.nc", *options)
-        assert result.answer == stores.repeated_sums(self.rig.stores, store).sum()
-        return Row(title, store, result)
-
-    def sizes(self) -> Iterator[Row]:
-        yield self.repeating("four chunks of 154 MB", "huge-chunks")
-        for store in ["once", "ten-times"]:
-            scan = partial(self.repeating, "scan in 512M", store, "--memory", "512M")
-            yield min((scan() for _ in range(self.rounds)), key=lambda row: row.ours.seconds)
+            yield self.alone(f"100,000 values, {reader} on {view}", "series", run)
 
     def link(self) -> Iterator[Row]:
-        self.rig.conditions = {"link_rate": 125e6}
-        for store in self.layouts:
-            run = partial(self.rig.through_zarrfs, "netcdf4", "chunks", store, "data.nc")
-            row = self.race("scan at 1 Gbit/s", store, {"zarrfs": run})
-            row.remark = f"{row.ours.sent / row.ours.seconds / 125e6:.0%} of the link"
-            yield row
-        self.rig.conditions = {}
+        rig = self.rig
+        with rig.served_by(SharedLink(rig.stores, rig.certificate, rig.is_plain, GIGABIT)):
+            for store in self.layouts:
+                run = partial(rig.through_zarrfs, "netcdf4", "chunks", store, "data.nc")
+                row = self.alone("scan at 1 Gbit/s", store, run)
+                row.remark = f"{row.ours.sent / row.ours.seconds / GIGABIT:.0%} of the link"
+                yield row
+
+    def lingering(self, job: str, store: str, view: str) -> Result:
+        with self.rig.zarrfs_mount(store):
+            return self.rig.read("netcdf4", job, str(self.rig.mountpoint / view), linger=0.5)
 
     def plan(self) -> Iterator[Row]:
         """What `zarrfs plan` foresees after `zarrfs probe`, over what then happens."""
@@ -225,40 +220,13 @@ class Jobs:
             planned = self.rig.plan(store)
             for job in ["map", "series", "scan"]:
                 for view, cost in planned[job]["files"].items():
-                    with self.rig.zarrfs_mount(store):
-                        found = self.rig.read(
-                            "netcdf4", job, str(self.rig.mountpoint / view), linger=0.5
-                        )
+                    run = partial(self.lingering, job, store, view)
+                    row = self.alone(f"plan: {job}, {view}", store, run)
+                    found = row.ours
                     ratios = [
                         f"{cost['requests'] / found.requests:.2f}x the requests",
                         f"{cost['downloaded_bytes'] / found.sent:.2f}x the bytes",
                         f"{cost['seconds'] / found.seconds:.2f}x the time",
                     ]
-                    yield Row(f"plan: {job}, {view}", store, found, remark=", ".join(ratios))
-
-    def true_means(self) -> Any:
-        steps = stores.REPEATING["full-size"][0][0]
-        return stores.repeated_sums(self.rig.stores, "full-size") / steps
-
-    def full_size_mean(self, title: str, *options: str) -> Row:
-        read = partial(self.rig.through_zarrfs, "netcdf4", "mean", "full-size", "data.nc")
-        result = read("--memory", "2G", *options)
-        assert result.answer == zlib.crc32(self.true_means().tobytes())
-        return Row(title, "full-size", result)
-
-    def full_size(self) -> Iterator[Row]:
-        yield self.full_size_mean("mean over time")
-        with self.rig.zarrfs_mount("full-size", "--memory", "2G"):
-            result = self.rig.cdo_timmean(self.rig.mountpoint / "maps.nc")
-        assert math.isclose(result.answer, self.true_means().sum(), rel_tol=1e-8)
-        yield Row("cdo timmean", "full-size", result)
-
-    def sweep(self) -> Iterator[Row]:
-        """The full-size store's objects are 3.3 MB, so request sizes are swept on others."""
-        for lat, lon in [(10, 100), (10, 200), (10, 400), (10, 600), (20, 600), (50, 1000)]:
-            title = f"chunk size {2160 * lat * lon * 4 / MIB:.0f}"
-            yield self.full_size_mean(title, "--chunks", f"time=2160,lat={lat},lon={lon}")
-        for store, size in [(s, 2**n) for s in ["sharded", "huge-chunks"] for n in range(8)]:
-            options = ["--request-size", f"{size}M"]
-            result = self.rig.through_zarrfs("netcdf4", "chunks", store, "data.nc", *options)
-            yield Row(f"request size {size}", store, result)
+                    row.remark = ", ".join(ratios)
+                    yield row

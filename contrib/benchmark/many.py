@@ -14,9 +14,9 @@ import zarr
 
 import simulator
 import stores
-from containers import ContainerJobs
-from jobs import Contenders, Row
-from rig import S3, Result
+from race import Contenders, Races
+from results import Result, Row
+from servers import SIMULATED_S3
 
 YEARS = 40
 STEPS_IN_A_YEAR = stores.SHAPE[0] // YEARS
@@ -33,10 +33,11 @@ def write_years(root: Path) -> None:
         stores.write(path, part.shape, part, chunks=CHUNKS)
         zarr.open_array(path / "time").attrs["units"] = f"hours since {1980 + year}-01-01"
         zarr.consolidate_metadata(path)
+        stores.backdate(path)
     stores.write(root / "one.zarr", stores.SHAPE, values, chunks=CHUNKS)
 
 
-class ManyStoreJobs(ContainerJobs):
+class ManyStoreJobs(Races):
     def years_in_a_bucket(self) -> list[str]:
         return ["s3://years/*.zarr", "--endpoint-url", self.rig.endpoint, "--no-sign-request"]
 
@@ -68,13 +69,14 @@ class ManyStoreJobs(ContainerJobs):
             "open_mfdataset": partial(self.open_with_xarray, parallel=False),
             "open_mfdataset, parallel": partial(self.open_with_xarray, parallel=True),
         }
-        yield self.race("mount and open", "40 stores", opening)
         scanning: Contenders = {
             "zarrfs": self.scan_years,
             "as one store": partial(self.rig.through_zarrfs, "netcdf4", "scan", "one", "data.nc"),
             "open_mfdataset": partial(self.rig.direct, "mfdataset", "scan", "years/{}"),
         }
-        yield self.race("scan", "40 stores", scanning)
+        with self.rig.with_listings():
+            yield self.race("mount and open", "40 stores", opening)
+            yield self.race("scan", "40 stores", scanning)
 
     def mounted_catalog(self, entries: dict[str, str]) -> contextlib.AbstractContextManager[None]:
         path = self.rig.folder / "catalog.ini"
@@ -84,7 +86,7 @@ class ManyStoreJobs(ContainerJobs):
     def scan_beside(self, other: simulator.Client, is_silent: bool) -> Result:
         """The other entry's server falls silent in the middle of a scan."""
         entries = {"well": self.rig.url("maps"), "other": f"{other.url}/small.zarr"}
-        other.script(**S3)
+        other.script(**SIMULATED_S3)
         with self.mounted_catalog(entries), contextlib.ExitStack() as stack:
             if is_silent:
                 command = ["cat", f"{self.rig.mountpoint}/other/data.nc"]

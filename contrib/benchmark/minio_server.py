@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,7 +16,8 @@ import numpy as np
 import xarray
 
 import tls_front
-from rig import Result, Rig
+from results import Result
+from rig import Rig
 
 USER, SECRET, BUCKET = "benchmark", "not-a-real-secret", "stores"
 
@@ -61,15 +63,16 @@ class Minio:
                 list(pool.map(put, files))
             done.touch()
 
-    def cdo_timmean(self, store: str, rounds: int) -> Result:
-        """The best of some fresh mounts. Every cell of the mean must equal xarray's."""
+    def cdo_timmean(self, store: str) -> Callable[[], Result]:
+        """Uploads the store, and returns the contender, whose mean must equal xarray's."""
         self.upload(store)
-        rig, output, results = self.rig, self.folder / "mean.nc", []
+        rig, output = self.rig, self.folder / "mean.nc"
         stored = xarray.open_zarr(rig.stores / f"{store}.zarr", mask_and_scale=False)["v"]
         truth = stored.astype("f8").mean("time").to_numpy()
         command = ["env", f"AWS_ACCESS_KEY_ID={USER}", f"AWS_SECRET_ACCESS_KEY={SECRET}"]
         command += [str(rig.zarrfs), "-f", f"s3://{BUCKET}/{store}.zarr", str(rig.mountpoint)]
-        for _ in range(rounds):
+
+        def run() -> Result:
             with rig.mounted([*command, "--endpoint-url", self.url, "--region", "us-east-1"]):
                 start = time.perf_counter()
                 maps = rig.mountpoint / "maps.nc"
@@ -79,8 +82,9 @@ class Minio:
             result.requests, result.sent = stats["requests"], stats["downloaded_bytes"]
             with xarray.open_dataset(output) as mean:
                 assert np.array_equal(mean["v"][0], truth)
-            results.append(result)
-        return min(results, key=lambda result: result.seconds)
+            return result
+
+        return run
 
     def close(self) -> None:
         with self.process:

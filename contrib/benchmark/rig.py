@@ -4,62 +4,90 @@ import contextlib
 import json
 import os
 import re
+import resource
 import subprocess
 import sys
+import tempfile
 import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import dask
 import xarray
 
+import line
 import simulator
 import stores
 import tls_front
+from results import Result
+from servers import Nginx, Server, cpu_seconds
 
 BUNDLE_VARIABLES = ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE", "TENSORSTORE_CA_BUNDLE"]
-S3 = {"delay": (0.05, 0.1), "rate": 90e6, "aliases": stores.ALIASES}
 WORKER = Path(__file__).with_name("worker.py")
 EXPORTED = ["v", *stores.DIMENSIONS]
+HANG_UP = 0.3  # seconds in which the server learns that a client has gone
 Ranges = Mapping[str, tuple[Any, Any]]
 
 
-@dataclass
-class Result:
-    seconds: float
-    answer: float
-    peak: int  # resident bytes: of the daemon if there is a mount, else of the reader
-    requests: int = 0
-    sent: int = 0
-    sent_in_band: int = 0  # in answers of 8 to 40 MiB
-    cpu: float = 0  # seconds of the daemon, since it began
-    connections: int = 0
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 class Rig:
     def __init__(self, zarrfs: Path, baseline: Path | None, folder: Path, is_plain: bool) -> None:
-        self.baseline = baseline
+        self.baseline, self.is_plain = baseline, is_plain
         self.zarrfs, self.folder, self.mountpoint = zarrfs, folder, folder / "mount"
         self.mountpoint.mkdir(parents=True, exist_ok=True)
         self.stores = folder / "stores"
         stores.make(self.stores)
-        self.server = simulator.Client(self.stores)
-        self.certificate = tls_front.make_certificate(folder / "tls")
-        bundle = tls_front.make_bundle(folder / "tls/bundle.pem", self.certificate.path)
+        self.tls = tempfile.TemporaryDirectory(prefix="zarrfs-benchmark-")
+        addresses = [line.LOOPBACK.address, line.SERVER_ADDRESS]
+        names = ",".join(f"IP:{address}" for address in addresses)
+        self.certificate = tls_front.make_certificate(Path(self.tls.name), names)
+        bundle = tls_front.make_bundle(Path(self.tls.name) / "bundle.pem", self.certificate.path)
         os.environ.update(dict.fromkeys(BUNDLE_VARIABLES, str(bundle)))
-        self.front = tls_front.TlsFront(
-            folder / "tls", self.server.port, self.certificate, is_logged=False
-        )
-        self.endpoint = self.server.url if is_plain else self.front.url
-        self.conditions: dict[str, Any] = {}
+        os.environ.update(AWS_EC2_METADATA_DISABLED="true", no_proxy=",".join(addresses))
+        self.server: Server = self.nginx()
         self.daemon: subprocess.Popen[bytes] | None = None
+        self.latest: Result | None = None  # of the current mount
+        self.counted_cpu = 0.0  # of the daemon, in the results so far
 
     def close(self) -> None:
-        self.front.close()
         self.server.close()
+        self.tls.cleanup()
+
+    def nginx(self, **conditions: Any) -> Nginx:
+        return Nginx(self.stores, self.certificate, self.is_plain, **conditions)
+
+    @contextlib.contextmanager
+    def served_by(self, server: Server) -> Iterator[None]:
+        """Takes the place of the usual server, and is closed afterwards."""
+        usual, self.server = self.server, server
+        try:
+            yield
+        finally:
+            self.server = usual
+            server.close()
+
+    @contextlib.contextmanager
+    def on_the_line(self) -> Iterator[None]:
+        with line.built() as route, self.served_by(self.nginx(route=route)):
+            yield
+
+    @contextlib.contextmanager
+    def with_listings(self) -> Iterator[None]:
+        with (
+            contextlib.closing(simulator.Client(self.stores)) as lister,
+            self.served_by(self.nginx(lister=lister)),
+        ):
+            yield
+
+    @property
+    def endpoint(self) -> str:
+        return self.server.url
 
     def with_baseline(self, run: Callable[[], Result]) -> Result:
         assert self.baseline
@@ -74,8 +102,11 @@ class Rig:
 
     @contextlib.contextmanager
     def mounted(self, command: Sequence[Any]) -> Iterator[None]:
-        self.server.script(**S3)
-        with subprocess.Popen(list(map(str, command))) as self.daemon:
+        """Downloads that are under way at the end are added to the mount's last result."""
+        self.begin()
+        assert not self.mountpoint.is_mount(), f"{self.mountpoint} is in use by another run"
+        self.latest, self.counted_cpu = None, 0
+        with subprocess.Popen([*self.server.route.at_client, *map(str, command)]) as self.daemon:
             try:
                 while not self.mountpoint.is_mount():
                     assert self.daemon.poll() is None, "the mount failed"
@@ -84,32 +115,39 @@ class Rig:
             finally:
                 self.daemon.terminate()
         self.daemon = None
+        time.sleep(HANG_UP)
+        if self.latest:
+            self.count_answers(self.latest)
 
     def zarrfs_mount(self, store: str, *options: str) -> contextlib.AbstractContextManager[None]:
         return self.mounted([self.zarrfs, "-f", self.url(store), self.mountpoint, *options])
 
     def begin(self) -> None:
-        self.server.script(**S3 | self.conditions)
+        self.server.answers()
 
     def stats(self) -> dict[str, int]:
         """The counters of the mount, if it is one of zarrfs."""
         path = self.mountpoint / ".zarrfs/stats.json"
         return json.loads(path.read_text()) if path.exists() else {}
 
+    def count_answers(self, result: Result) -> None:
+        sizes = [a.sent for a in self.server.answers() if re.search("/v/|/chunks/", a.path)]
+        result.requests += len(sizes)
+        result.sent += sum(sizes)
+        result.sent_in_band += sum(size for size in sizes if 8 << 20 <= size <= 40 << 20)
+
     def finish(self, result: Result) -> Result:
-        requests = self.server.requests("/v/|/chunks/")
-        result.requests, result.sent = len(requests), sum(entry.sent for entry in requests)
-        result.sent_in_band = sum(r.sent for r in requests if 8 << 20 <= r.sent <= 40 << 20)
+        self.count_answers(result)
         if self.daemon:
-            times = Path(f"/proc/{self.daemon.pid}/stat").read_text().split()[13:15]
-            result.connections = self.stats().get("connections", 0)
-            result.cpu = sum(map(int, times)) / os.sysconf("SC_CLK_TCK")
+            stats, cpu = self.stats(), cpu_seconds(self.daemon.pid)
+            result.connections = stats.get("connections", 0)
+            result.spilled = stats.get("spill_written_bytes", 0)
+            result.cpu, self.counted_cpu, self.latest = cpu - self.counted_cpu, cpu, result
             status = Path(f"/proc/{self.daemon.pid}/status").read_text()
             result.peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) << 10
         return result
 
     def plan(self, store: str) -> Any:
-        self.server.script(**S3)
         probe, asked = self.folder / "probe.json", [self.url(store), "--json"]
         probe.write_bytes(subprocess.check_output([self.zarrfs, "probe", *asked]))
         output = subprocess.check_output([self.zarrfs, "plan", *asked, "--probe", probe])
@@ -127,21 +165,26 @@ class Rig:
 
         Requests are counted until `linger` seconds after the last has ended.
         """
-        command = [sys.executable, "-W", "ignore", str(WORKER), reader, job, location]
+        command = [*self.server.route.at_client, sys.executable, "-W", "ignore", str(WORKER)]
+        command += [reader, job, location]
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-        self.server.script(**S3)
-        workers: list[Any] = [subprocess.Popen([*command, share], **pipes) for share in shares]
-        for worker in workers:
-            assert worker.stdout.readline() == b"ready\n", f"{reader} could not open {location}"
-        self.begin()
-        for worker in workers:
-            worker.stdin.write(b"\n")
-        results = [Result(**json.loads(worker.communicate()[0])) for worker in workers]
+        with contextlib.ExitStack() as stack:
+            workers: list[Any] = []
+            for share in shares:
+                workers.append(stack.enter_context(subprocess.Popen([*command, share], **pipes)))
+                stack.callback(workers[-1].kill)
+            for worker in workers:
+                assert worker.stdout.readline() == b"ready\n", f"{reader} could not open {location}"
+            self.begin()
+            for worker in workers:
+                worker.stdin.write(b"\n")
+            results = [Result(**json.loads(worker.communicate()[0])) for worker in workers]
         answers = dict(zip(shares, (result.answer for result in results), strict=True))
         assert all(answers[s] == r.answer for s, r in zip(shares, results, strict=True))
         time.sleep(linger)
         slowest = max(result.seconds for result in results)
-        return self.finish(Result(slowest, sum(answers.values()), results[0].peak))
+        cpu = sum(result.reader_cpu for result in results)
+        return self.finish(Result(slowest, sum(answers.values()), results[0].peak, reader_cpu=cpu))
 
     def direct(self, reader: str, job: str, store: str) -> Result:
         return self.read(reader, job, self.url(store))
@@ -155,20 +198,20 @@ class Rig:
         *options: str,
         shares: Sequence[str] = ["0/1"],
     ) -> Result:
-        command = [self.zarrfs, "-f", self.url(store), self.mountpoint, *options]
-        with self.mounted(command):
+        with self.zarrfs_mount(store, *options):
             return self.read(reader, job, str(self.mountpoint / view), shares)
 
     def through_rclone(self, job: str, store: str) -> Result:
-        """rclone lists the store, which the simulator answers as S3 would."""
-        remote = f":s3,provider=Other,list_version=2,endpoint='{self.endpoint}':{store}.zarr"
         rclone = Path(sys.prefix) / "bin/rclone"
         quiet = ["--config", os.devnull, "--log-level", "ERROR", "--read-only", "--no-modtime"]
-        with self.mounted([rclone, "mount", remote, self.mountpoint, *quiet]):
-            return self.read("dask", job, str(self.mountpoint))
+        with self.with_listings():
+            remote = f":s3,provider=Other,list_version=2,endpoint='{self.endpoint}':{store}.zarr"
+            with self.mounted([rclone, "mount", remote, self.mountpoint, *quiet]):
+                return self.read("dask", job, str(self.mountpoint))
 
-    def cdo_timmean(self, path: Path) -> Result:
-        command = ["cdo", "-s", "outputf,%.6f", "-fldsum", "-timmean", str(path)]
+    def cdo(self, operator: str, path: Path) -> Result:
+        """Its answer is the sum of the map that the operator gives."""
+        command = ["cdo", "-s", "outputf,%.6f", "-fldsum", operator, str(path)]
         self.begin()
         start = time.perf_counter()
         answer = float(subprocess.check_output(command))
@@ -189,7 +232,10 @@ class Rig:
     def export(self, store: str, ranges: Ranges) -> Result:
         selection = ",".join(f"{name}={low}..{high}" for name, (low, high) in ranges.items())
         command = [str(self.zarrfs), "export", self.url(store), "--sel", selection]
-        return self.exported(lambda path: subprocess.check_call([*command, path]))
+        cpu_at_start = children_cpu()
+        result = self.exported(lambda path: subprocess.check_call([*command, path]))
+        result.cpu = children_cpu() - cpu_at_start
+        return result
 
     def export_with_xarray(self, store: str, ranges: Ranges, threads: int | None) -> Result:
         slices = {name: slice(*ends) for name, ends in ranges.items()}

@@ -16,6 +16,13 @@ import numpy as np
 
 Read = Callable[[Any], Any]
 
+HOUR, LEVEL = 12, 21  # noon, at 500 hPa
+LEVELS_SELECTIONS: dict[str, tuple[Any, ...]] = {
+    "level-map": (HOUR, LEVEL),
+    "level-point": (slice(None), LEVEL, 360, 720),
+    "level-region": (slice(None), LEVEL, slice(80, 221), slice(0, 161)),  # 35-70 N, 0-40 E
+}
+
 
 def open_netcdf4(location: str) -> tuple[Any, Read]:
     import netCDF4
@@ -97,6 +104,8 @@ def open_years(location: str) -> tuple[Any, Read]:
 
 
 def selections(job: str, array: Any, part: int, parts: int) -> Iterable[Any]:
+    if job in LEVELS_SELECTIONS:
+        return [LEVELS_SELECTIONS[job]]
     steps, rows, columns = array.shape
     if job == "scattered":
         return map(
@@ -146,14 +155,15 @@ def main() -> None:
     wanted = selections(job, array, *map(int, share.split("/")))
     print("ready", flush=True)
     input()
-    start = time.perf_counter()
+    start, cpu_at_start = time.perf_counter(), time.process_time()
     if job == "mean":
         answer: float = mean_over_time(array, read, wanted)
     else:
         answer = sum(float(read(where).sum(dtype="f8")) for where in wanted)
-    seconds = time.perf_counter() - start
+    seconds, cpu = time.perf_counter() - start, time.process_time() - cpu_at_start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
-    print(json.dumps({"seconds": seconds, "answer": answer, "peak": peak}), flush=True)
+    result = {"seconds": seconds, "answer": answer, "peak": peak, "reader_cpu": cpu}
+    print(json.dumps(result), flush=True)
 
 
 if __name__ == "__main__":
