@@ -84,6 +84,9 @@ static bool enter(ZfTree *tree, ZfDatasetDir *folder, bool opens, ZfCaller calle
 		enter_now(tree, folder, opens, caller.user, &folder->failure);
 		folder->failed_at = g_get_monotonic_time();
 	}
+	/* A mistake in a catalogue is none of the caller's. */
+	if (folder != tree->root && zf_error_is(folder->failure, USAGE))
+		folder->failure->code = ZF_ERROR_FAILED;
 	if (folder->failure)
 		g_propagate_error(error, g_error_copy(folder->failure));
 	return !folder->failure;
