@@ -14,13 +14,12 @@
 static ZfQuestion question_for(ZfSession *session, const cJSON *arguments)
 {
 	return (ZfQuestion){ .tree = session->tree,
-		             .dir = zf_tree_top(session->tree),
+		             .dir = session->tree->root->top,
 		             .user = ZF_DAEMON,
 		             .arguments = arguments };
 }
 
-cJSON *zf_ask(const ZfOptions *options, const cJSON *arguments, const char *file,
-              cJSON *(*answer)(const ZfQuestion *, GError **), GError **error)
+cJSON *zf_ask(const ZfOptions *options, ZfAnswer answer, const cJSON *arguments, GError **error)
 {
 	if (!zf_names_mounted_folder(options)) {
 		g_auto(ZfSession) session = { 0 };
@@ -30,10 +29,10 @@ cJSON *zf_ask(const ZfOptions *options, const cJSON *arguments, const char *file
 
 		ZfQuestion question = question_for(&session, arguments);
 
-		return answer(&question, error);
+		return zf_reports.answers[answer].describe(&question, error);
 	}
 
-	g_autofree char *path = zf_find_answer(options, arguments, file, error);
+	g_autofree char *path = zf_find_answer(options, answer, arguments, error);
 	g_autofree char *text = path ? zf_read_report(path, error) : NULL;
 
 	if (path && !text)
@@ -53,17 +52,16 @@ static ZfOperation *start_in_mount(const char *path, GError **error)
 	return operation;
 }
 
-bool zf_runner_start(ZfRunner *runner, const ZfOptions *options, const cJSON *arguments,
-                     const char *file, ZfOperation *(*start)(const ZfQuestion *, GError **),
-                     GError **error)
+bool zf_runner_start(ZfRunner *runner, const ZfOptions *options, ZfAnswer answer,
+                     const cJSON *arguments, GError **error)
 {
 	if (zf_names_mounted_folder(options)) {
-		runner->path = zf_find_answer(options, arguments, file, error);
+		runner->path = zf_find_answer(options, answer, arguments, error);
 		runner->operation = runner->path ? start_in_mount(runner->path, error) : NULL;
 	} else if (zf_session_open(&runner->session, options, error)) {
 		ZfQuestion question = question_for(&runner->session, arguments);
 
-		runner->operation = start(&question, error);
+		runner->operation = zf_reports.answers[answer].start(&question, error);
 	}
 	runner->started_at = g_get_monotonic_time();
 	return runner->operation != NULL;

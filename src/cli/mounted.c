@@ -12,7 +12,6 @@
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/fuse/failures.h"
-#include "zarrfs/report/reports.h"
 
 #ifndef FUSE_SUPER_MAGIC /* before Linux 5.17 */
 #define FUSE_SUPER_MAGIC 0x65735546
@@ -57,8 +56,7 @@ static bool holds(const char *folder, const char *name)
 	return access(path, F_OK) == 0;
 }
 
-/* The nearest folder at or above this one that has a mount's errors, or else the root of its file
- * system. */
+/* The nearest folder from here up that has a mount's errors, or else its file system's root. */
 static char *root_of(const char *folder)
 {
 	g_autofree char *root = g_strdup(folder);
@@ -78,7 +76,7 @@ static char *root_of(const char *folder)
 
 static bool is_dataset(const char *folder)
 {
-	return holds(folder, ZF_INFO_FILE) ||
+	return holds(folder, zf_reports.answers[ZF_INFO].name) ||
 	       ((errno == EIO || errno == EDQUOT) && holds(folder, ERRORS));
 }
 
@@ -139,8 +137,7 @@ void zf_ask_why(const char *path, GError **error)
 	}
 }
 
-/* A name that is no value is no failure to the mount, since tools look for many files that are not
- * there. */
+/* To the mount, an unknown name is no failure: tools look for many files that are not there. */
 static void explain_unknown(const Walk *walk, GError **error)
 {
 	g_autoptr(GDir) listing = g_dir_open(walk->folder, 0, NULL);
@@ -175,10 +172,10 @@ static void *explain(const Walk *walk, const char *path, GError **error)
 	                                                  : cause->message);
 }
 
-char *zf_find_answer(const ZfOptions *options, const cJSON *arguments, const char *answer,
+char *zf_find_answer(const ZfOptions *options, ZfAnswer answer, const cJSON *arguments,
                      GError **error)
 {
-	const char *path = options->addresses->pdata[0];
+	const char *path = options->addresses->pdata[0], *name = zf_reports.answers[answer].name;
 	g_auto(Walk) given = walk_along(path);
 
 	if (!given.folder || (given.next && access(path, F_OK) != 0))
@@ -194,6 +191,6 @@ char *zf_find_answer(const ZfOptions *options, const cJSON *arguments, const cha
 	                                          value ? ZF_ARGUMENTS_FOLDER : NULL, value, NULL);
 	g_auto(Walk) whole = walk_along(below);
 
-	return whole.folder && !whole.next ? g_build_filename(whole.folder, answer, NULL)
+	return whole.folder && !whole.next ? g_build_filename(whole.folder, name, NULL)
 	                                   : explain(&whole, below, error);
 }

@@ -8,66 +8,36 @@
 #include "zarrfs/base/util.h"
 
 typedef struct {
-	ZfPipe pipe; /* first, for its callbacks */
-
-	GMutex lock;
-	ZfOperation *operation; /* NULL after a failure */
-	uint64_t sent;          /* of its progress and then its output */
-} Sender;
-
-typedef struct {
 	ZfOperation operation; /* first, for its callbacks */
 	int file;
 	uint64_t offset;
 	char *buffer;
 } Receiver;
 
-static GBytes *send_bytes(ZfPipe *pipe, size_t size, GError **error)
+GBytes *zf_pipe_read(ZfPipe *pipe, ZfOperation **source, size_t size, GError **error)
 {
-	Sender *sender = (Sender *)pipe;
-	ZF_LOCK_SCOPE(&sender->lock);
-	ZfOperation *operation = sender->operation;
+	ZF_LOCK_SCOPE(&pipe->lock);
+	ZfOperation *operation = *source;
 	const size_t head = sizeof operation->progress;
 
 	if (!operation)
 		return zf_fail_null(error, FAILED, "this has failed already");
-	if (sender->sent == head + operation->progress.size && !operation->progress.has_ended) {
-		sender->sent = 0;
+	if (pipe->sent == head + operation->progress.size && !operation->progress.has_ended) {
+		pipe->sent = 0;
 		if (!operation->step(operation, error)) {
-			g_clear_pointer(&sender->operation, zf_operation_free);
+			g_clear_pointer(source, zf_operation_free);
 			return NULL;
 		}
 	}
 
-	uint64_t from = sender->sent;
+	uint64_t from = pipe->sent;
 
 	size = MIN(size, head + (from < head ? 0 : operation->progress.size) - from);
-	sender->sent += size;
+	pipe->sent += size;
 	return g_bytes_new(from < head || size == 0
 	                           ? (const char *)&operation->progress + from % head
 	                           : operation->output + (from - head),
 	                   size);
-}
-
-static void close_sender(ZfPipe *pipe)
-{
-	g_autofree Sender *sender = (Sender *)pipe;
-
-	g_clear_pointer(&sender->operation, zf_operation_free);
-	g_mutex_clear(&sender->lock);
-}
-
-ZfPipe *zf_pipe_from(ZfOperation *operation)
-{
-	if (!operation)
-		return NULL;
-
-	Sender *sender = g_new(Sender, 1);
-
-	*sender = (Sender){ .pipe = { .read = send_bytes, .close = close_sender },
-		            .operation = operation };
-	g_mutex_init(&sender->lock);
-	return &sender->pipe;
 }
 
 static bool receive(Receiver *receiver, void *out, size_t size, GError **error)

@@ -37,6 +37,7 @@ ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, const struc
 	ZfOpenFile *file = g_atomic_rc_box_new0(ZfOpenFile);
 
 	file->handle = handle;
+	g_mutex_init(&file->pipe.lock);
 	zf_readahead_add(system->readahead, &file->readahead, handle);
 	file->is_direct =
 	        status.is_report ||
@@ -52,6 +53,7 @@ static void close_handle(void *file)
 {
 	zf_readahead_remove(&((ZfOpenFile *)file)->readahead);
 	zf_handle_close(((ZfOpenFile *)file)->handle);
+	g_mutex_clear(&((ZfOpenFile *)file)->pipe.lock);
 }
 
 void zf_open_file_unref(void *file)

@@ -285,10 +285,11 @@ static void on_readdir(fuse_req_t request, fuse_ino_t inode, size_t size, off_t 
 
 static bool answer_pipe_read(Call *call, GError **error)
 {
-	ZfPipe *pipe = call->pipe->handle->pipe;
+	ZfOpenFile *file = call->pipe;
 	g_autoptr(GBytes) bytes =
-	        call->may_block ? pipe->read(pipe, call->size, error)
-	                        : zf_fail_null(error, WOULD_BLOCK, "this has to be made first");
+	        call->may_block
+	                ? zf_pipe_read(&file->pipe, &file->handle->operation, call->size, error)
+	                : zf_fail_null(error, WOULD_BLOCK, "this has to be made first");
 	fuse_req_t request = bytes ? take_request(call) : NULL;
 
 	if (request)
@@ -301,7 +302,7 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
 {
 	g_autoptr(ZfOpenFile) open = zf_open_file_of(file);
 
-	if (open->handle->pipe)
+	if (open->handle->report && open->handle->report->start)
 		attempt((Call){ .answer = answer_pipe_read,
 		                .request = request,
 		                .inode = inode,

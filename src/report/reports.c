@@ -1,11 +1,10 @@
 #include "zarrfs/report/reports.h"
 
-#include "zarrfs/base/error.h"
+#include <inttypes.h>
+
 #include "zarrfs/base/util.h"
 #include "zarrfs/export/export.h"
-#include "zarrfs/export/pipe.h"
 #include "zarrfs/export/warm.h"
-#include "zarrfs/report/counters.h"
 #include "zarrfs/report/info.h"
 #include "zarrfs/report/plan.h"
 
@@ -30,71 +29,100 @@ static char *write_fingerprint(const ZfHandle *handle, ZfCaller caller, GError *
 	return fingerprint ? g_strconcat(fingerprint, "\n", NULL) : NULL;
 }
 
+static const struct {
+	const char *key;
+	size_t offset;
+} dataset_counters[] = {
+	{ "read_bytes", offsetof(ZfDatasetStats, read_bytes) },
+	{ "read_errors", offsetof(ZfDatasetStats, read_errors) },
+	{ "downloaded_bytes", offsetof(ZfDatasetStats, downloaded_bytes) },
+};
+
+static uint64_t value_of(ZfDatasetRecord *record, size_t counter)
+{
+	return *(_Atomic uint64_t *)((char *)&record->stats + dataset_counters[counter].offset);
+}
+
+static ZfStats *current_stats(ZfTree *tree)
+{
+	zf_stats_set(tree->services.stats, ZF_UPTIME_SECONDS,
+	             (g_get_monotonic_time() - tree->opened_at) / G_TIME_SPAN_SECOND);
+	return tree->services.stats;
+}
+
+/* A dataset's folder shows its own counters, and the root those of all that the user may read. */
+static GPtrArray *records_shown(const ZfHandle *handle)
+{
+	const ZfDatasetDir *folder = handle->folder;
+	GPtrArray *records = folder->parent
+	                             ? g_ptr_array_new()
+	                             : zf_records_open_to(handle->tree->records, handle->user);
+
+	if (folder->parent && folder->record)
+		g_ptr_array_add(records, folder->record);
+	return records;
+}
+
+static char *name_of(const ZfDatasetRecord *record)
+{
+	g_autofree char *path = g_strndup(record->path, strlen(record->path) - 1);
+
+	return zf_printable(path);
+}
+
 static char *write_stats(const ZfHandle *handle, ZfCaller caller, GError **error)
 {
-	return zf_counters_to_json(handle->tree, handle->folder, handle->user);
+	ZfTree *tree = handle->tree;
+	g_autoptr(GPtrArray) records = records_shown(handle);
+	g_autoptr(cJSON) datasets = cJSON_CreateObject();
+
+	ZF_EACH (ZfDatasetRecord, record, records) {
+		g_autofree char *name = name_of(record);
+		cJSON *json = cJSON_AddObjectToObject(datasets, name);
+
+		for (size_t i = 0; i < G_N_ELEMENTS(dataset_counters); i++)
+			cJSON_AddItemToObject(json, dataset_counters[i].key,
+			                      zf_json_new_uint(value_of(record, i)));
+	}
+
+	g_autofree char *text = tree->root->kind == ZF_DATASET ? NULL : zf_json_print(datasets);
+
+	return zf_stats_to_json(current_stats(tree), text);
+}
+
+static char *label_of(const char *key, const char *text)
+{
+	g_autofree char *printable = zf_printable(text);
+	g_autoptr(GString) value = g_string_new(printable);
+
+	g_string_replace(value, "\\", "\\\\", 0);
+	g_string_replace(value, "\"", "\\\"", 0);
+	return g_strdup_printf("%s=\"%s\"", key, value->str);
 }
 
 static char *write_metrics(const ZfHandle *handle, ZfCaller caller, GError **error)
 {
-	return zf_counters_to_metrics(handle->tree, handle->folder, handle->user);
-}
+	ZfTree *tree = handle->tree;
+	g_autoptr(GPtrArray) records = records_shown(handle);
+	g_autofree char *store = label_of("store", tree->name);
+	GString *text = g_string_new(NULL);
 
-/* `refused` names the answers, if a mount with --no-views does not give them. */
-static bool take_question(ZfQuestion *question, const ZfHandle *handle, ZfCaller caller,
-                          const char *refused, GError **error)
-{
-	ZfViewDir *dir = handle->dir;
+	zf_stats_to_metrics(current_stats(tree), store, text);
+	zf_users_to_metrics(tree->services.users, store, text);
+	for (size_t i = 0; i < G_N_ELEMENTS(dataset_counters) && records->len > 0; i++) {
+		g_autofree char *metric =
+		        g_strconcat("zarrfs_dataset_", dataset_counters[i].key, "_total", NULL);
 
-	if (refused && handle->folder->spec->options->no_views)
-		return zf_fail(error, FAILED,
-		               "a mount with --no-views makes no %s; give the store's address",
-		               refused);
-	if (!caller.may_block)
-		return zf_fail(error, WOULD_BLOCK, "this has to be worked out first");
-	*question = (ZfQuestion){ .tree = handle->tree,
-		                  .dir = dir->split ? dir->parent : dir,
-		                  .user = caller.user,
-		                  .arguments = dir->arguments };
-	return true;
-}
+		g_string_append_printf(text, "# TYPE %s counter\n", metric);
+		ZF_EACH (ZfDatasetRecord, record, records) {
+			g_autofree char *name = name_of(record),
+			                *dataset = label_of("dataset", name);
 
-static char *write_info(const ZfHandle *handle, ZfCaller caller, GError **error)
-{
-	ZfQuestion question;
-	g_autoptr(cJSON) json = take_question(&question, handle, caller, NULL, error)
-	                                ? zf_describe_folder(&question, error)
-	                                : NULL;
-
-	return json ? zf_json_print(json) : NULL;
-}
-
-static char *write_plan(const ZfHandle *handle, ZfCaller caller, GError **error)
-{
-	ZfQuestion question;
-	g_autoptr(cJSON) json = take_question(&question, handle, caller, "plans", error)
-	                                ? zf_plan_folder(&question, error)
-	                                : NULL;
-
-	return json ? zf_json_print(json) : NULL;
-}
-
-static ZfPipe *open_export(const ZfHandle *handle, ZfCaller caller, GError **error)
-{
-	ZfQuestion question;
-
-	return take_question(&question, handle, caller, "exports", error)
-	               ? zf_pipe_from(zf_export_start(&question, error))
-	               : NULL;
-}
-
-static ZfPipe *open_warm(const ZfHandle *handle, ZfCaller caller, GError **error)
-{
-	ZfQuestion question;
-
-	return take_question(&question, handle, caller, NULL, error)
-	               ? zf_pipe_from(zf_warm_start(&question, error))
-	               : NULL;
+			g_string_append_printf(text, "%s{%s,%s} %" PRIu64 "\n", metric, store,
+			                       dataset, value_of(record, i));
+		}
+	}
+	return g_string_free(text, false);
 }
 
 static const ZfReport listed[] = {
@@ -108,10 +136,12 @@ static const ZfReport listed[] = {
 };
 
 static const ZfReport answers[] = {
-	{ ZF_INFO_FILE, write_info, .is_costly = true },
-	{ ZF_PLAN_FILE, write_plan, .is_costly = true },
-	{ ZF_EXPORT_FILE, .open = open_export, .is_costly = true },
-	{ ZF_WARM_FILE, .open = open_warm, .is_costly = true },
+	[ZF_INFO] = { ".zarrfs-info", .describe = zf_describe_folder, .is_costly = true },
+	[ZF_PLAN] = { ".zarrfs-plan", .describe = zf_plan_folder, .refused = "plans",
+	              .is_costly = true },
+	[ZF_EXPORT] = { ".zarrfs-export", .start = zf_export_start, .refused = "exports",
+	                .is_costly = true },
+	[ZF_WARM] = { ".zarrfs-warm", .start = zf_warm_start, .is_costly = true },
 	{ NULL },
 };
 

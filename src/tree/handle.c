@@ -58,18 +58,40 @@ bool zf_handle_enter(ZfHandle *handle, ZfCaller caller, GError **error)
 	return true;
 }
 
+static bool answer(ZfHandle *handle, ZfCaller caller, GError **error)
+{
+	const ZfReport *report = handle->report;
+	ZfQuestion question = { .tree = handle->tree,
+		                .dir = handle->dir->split ? handle->dir->parent : handle->dir,
+		                .user = caller.user,
+		                .arguments = handle->dir->arguments };
+
+	if (report->refused && handle->folder->spec->options->no_views)
+		return zf_fail(error, FAILED,
+		               "a mount with --no-views makes no %s; give the store's address",
+		               report->refused);
+	if (!caller.may_block)
+		return zf_fail(error, WOULD_BLOCK, "this has to be worked out first");
+
+	g_autoptr(cJSON) json = report->describe ? report->describe(&question, error) : NULL;
+
+	handle->text = json ? zf_json_print(json) : NULL;
+	handle->operation = report->start ? report->start(&question, error) : NULL;
+	return handle->text || handle->operation;
+}
+
 bool zf_handle_complete(ZfHandle *handle, ZfCaller caller, GError **error)
 {
 	const ZfReport *report = handle->report;
 
 	if (report && report->is_of_dataset && !zf_handle_enter(handle, caller, error))
 		return false;
-	if (report && report->open)
-		handle->pipe = report->open(handle, caller, error);
-	else if (report)
+	if (report && !report->write)
+		return answer(handle, caller, error);
+	if (report)
 		handle->text = report->write(handle, caller, error);
 	if (!zf_inode_is_in_view(handle->inode))
-		return !report || handle->text || handle->pipe;
+		return !report || handle->text;
 	handle->entry = handle->dir->split ? 0 : zf_inode_entry(handle->inode);
 	handle->cached = zf_tree_view(handle->tree, handle->dir, handle->inode - handle->entry,
 	                              caller, error);
@@ -132,8 +154,7 @@ ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, ZfCaller caller, GError *
 
 void zf_handle_close(ZfHandle *handle)
 {
-	if (handle->pipe)
-		handle->pipe->close(handle->pipe);
+	g_clear_pointer(&handle->operation, zf_operation_free);
 	if (handle->reader.file)
 		zf_engine_close(handle->tree->engine, &handle->reader);
 	if (handle->cached)

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "zarrfs/cli/session.h"
-#include "zarrfs/export/operation.h"
+#include "zarrfs/report/reports.h"
 
-/* `file` is the one in which a mount gives what `answer` does. */
-cJSON *zf_ask(const ZfOptions *options, const cJSON *arguments, const char *file,
-              cJSON *(*answer)(const ZfQuestion *, GError **), GError **error);
+cJSON *zf_ask(const ZfOptions *options, ZfAnswer answer, const cJSON *arguments, GError **error);
 
 /* Starts as zeros, and must not move. */
 typedef struct {
@@ -16,9 +14,8 @@ typedef struct {
 	gint64 started_at;
 } ZfRunner;
 
-bool zf_runner_start(ZfRunner *runner, const ZfOptions *options, const cJSON *arguments,
-                     const char *file, ZfOperation *(*start)(const ZfQuestion *, GError **),
-                     GError **error);
+bool zf_runner_start(ZfRunner *runner, const ZfOptions *options, ZfAnswer answer,
+                     const cJSON *arguments, GError **error);
 
 typedef bool ZfTakeOutput(const ZfOperation *operation, void *context, GError **error);
 

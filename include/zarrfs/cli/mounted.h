@@ -2,16 +2,16 @@
 #pragma once
 
 #include "zarrfs/cli/options.h"
+#include "zarrfs/report/reports.h"
 
-/* Whether the one address, or as much of it as exists, lies in a mount and outside its Zarr views.
- */
+/* Whether the one address, as far as it exists, lies in a mount and outside its Zarr views. */
 bool zf_names_mounted_folder(const ZfOptions *options);
 
 /*
  * The path of one of the answers of report/reports.h, in the folder that the address, the options
  * and the arguments make. For a folder that does not exist, the error says why.
  */
-char *zf_find_answer(const ZfOptions *options, const cJSON *arguments, const char *answer,
+char *zf_find_answer(const ZfOptions *options, ZfAnswer answer, const cJSON *arguments,
                      GError **error);
 
 /* After a call on this path has failed: the mount's own error takes the place of the one given. */

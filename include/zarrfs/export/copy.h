@@ -1,7 +1,7 @@
 /* Gives the bytes of a view that is one file, in order, with many reads under way. */
 #pragma once
 
-#include "zarrfs/export/operation.h"
+#include "zarrfs/tree/operation.h"
 
 /* The view has no holes, and is borrowed. So is `deflation`, or NULL, whose `ends` are filled in.
  */

@@ -1,7 +1,7 @@
 /* An ordinary netCDF file of a view directory: no holes, and perhaps compressed. */
 #pragma once
 
-#include "zarrfs/export/operation.h"
+#include "zarrfs/tree/operation.h"
 
 /* `file` names the view whose format and chunks it gets, or is NULL. A level of 0 does not
  * compress. */

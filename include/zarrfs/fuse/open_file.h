@@ -1,6 +1,7 @@
 /* Open files and their reads: whether they go through the page cache, and how they are answered. */
 #pragma once
 
+#include "zarrfs/export/pipe.h"
 #include "zarrfs/fuse/file_system.h"
 
 #define ZF_LARGEST_READ ZF_MIB
@@ -10,6 +11,7 @@ typedef struct {
 	ZfHandle *handle;
 	bool is_direct;
 	ZfFileReadahead readahead;
+	ZfPipe pipe; /* for the operation of its handle */
 	ZfUserStats *user_stats;
 	atomic_bool is_open; /* orders its making before its use, as the kernel does unseen */
 } ZfOpenFile;

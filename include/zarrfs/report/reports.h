@@ -7,9 +7,7 @@
 
 #include "zarrfs/tree/handle.h"
 
-#define ZF_INFO_FILE ".zarrfs-info"
-#define ZF_PLAN_FILE ".zarrfs-plan"
-#define ZF_EXPORT_FILE ".zarrfs-export"
-#define ZF_WARM_FILE ".zarrfs-warm"
+/* The rows of `answers`. */
+typedef enum { ZF_INFO, ZF_PLAN, ZF_EXPORT, ZF_WARM } ZfAnswer;
 
 extern const ZfReports zf_reports;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "zarrfs/tree/inode.h"
-#include "zarrfs/tree/tree.h"
+#include "zarrfs/tree/operation.h"
 
 typedef struct {
 	ZfStat stat;
@@ -20,24 +20,16 @@ typedef struct {
 
 bool zf_tree_stat(ZfTree *tree, uint64_t inode, ZfCaller caller, ZfStatus *status, GError **error);
 
-/* A file that is made as it is read, once and in order. */
-typedef struct ZfPipe {
-	/* Blocks for a moment. Gives no bytes at the end, and NULL after a failure. */
-	GBytes *(*read)(struct ZfPipe *pipe, size_t size, GError **error);
-	void (*close)(struct ZfPipe *pipe);
-} ZfPipe;
-
 /* An open file or folder. It keeps its view built, and a report's text as it was. */
 typedef struct {
 	ZfTree *tree;
 	uint64_t inode;
-	ZfDatasetDir
-	        *folder; /* that it is a part of, or that of its dataset; NULL if it is unknown */
-	ZfViewDir *dir;  /* for a part of a folder, the top if its dataset is open */
-	uid_t user;      /* who has opened it */
+	ZfDatasetDir *folder; /* that it is a part of, or that of its dataset; NULL if unknown */
+	ZfViewDir *dir;       /* for a part of a folder, the top if its dataset is open */
+	uid_t user;           /* who has opened it */
 	const struct ZfReport *report; /* if it is one, */
 	char *text;                    /* and once it has been written */
-	ZfPipe *pipe;                  /* or opened */
+	ZfOperation *operation;        /* or started */
 	GPtrArray *names; /* if it is open: a keyword's values, or the folders above the datasets */
 
 	/* Inside a view. */
@@ -51,7 +43,12 @@ typedef struct {
 typedef struct ZfReport {
 	const char *name;
 	char *(*write)(const ZfHandle *handle, ZfCaller caller, GError **error);
-	ZfPipe *(*open)(const ZfHandle *handle, ZfCaller caller, GError **error); /* in its place */
+
+	/* An answer has one of these in its place. */
+	cJSON *(*describe)(const ZfQuestion *question, GError **error);
+	ZfOperation *(*start)(const ZfQuestion *question, GError **error);
+	const char *refused; /* the plural for it, if a mount with --no-views does not give it */
+
 	bool is_of_dataset; /* and not of the whole mount */
 	bool is_costly;     /* so that stat() does not write it, and gives `size` */
 	size_t size;

@@ -10,8 +10,6 @@
 #include "zarrfs/cli/output_file.h"
 #include "zarrfs/dataset/notes.h"
 #include "zarrfs/export/export.h"
-#include "zarrfs/report/info.h"
-#include "zarrfs/report/reports.h"
 
 #define BEST_DEFLATION 1032 /* to one */
 
@@ -34,7 +32,7 @@ static bool check_room(const ZfOptions *options, uint64_t size, uint64_t room, Z
 /* The mount has logged its own when it started, perhaps where this user never sees them. */
 static bool repeat_warnings(const ZfOptions *options, ZfLog *log, GError **error)
 {
-	g_autoptr(cJSON) info = zf_ask(options, NULL, ZF_INFO_FILE, zf_describe_folder, error);
+	g_autoptr(cJSON) info = zf_ask(options, ZF_INFO, NULL, error);
 	g_auto(ZfNoteList) notes = { .lines = g_ptr_array_new() };
 	const cJSON *warnings = zf_json_get(info, "warnings"), *warning;
 
@@ -67,7 +65,7 @@ static bool export_to(ZfOutputFile *output, const ZfOptions *options, bool is_cl
 	g_auto(ZfRunner) runner = { 0 };
 
 	if (!log || (is_mounted && !repeat_warnings(options, log, error)) ||
-	    !zf_runner_start(&runner, options, arguments, ZF_EXPORT_FILE, zf_export_start, error) ||
+	    !zf_runner_start(&runner, options, ZF_EXPORT, arguments, error) ||
 	    !check_room(options, runner.operation->progress.total, zf_output_file_room(output), log,
 	                error))
 		return false;

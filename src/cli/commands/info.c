@@ -6,8 +6,6 @@
 #include "zarrfs/cli/files.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/dataset/notes.h"
-#include "zarrfs/report/info.h"
-#include "zarrfs/report/reports.h"
 
 static const char *const compared[] = { "data", "maps", "series" };
 
@@ -78,7 +76,7 @@ static void print_container(const cJSON *json)
 
 bool zf_run_info(const ZfOptions *options, GError **error)
 {
-	g_autoptr(cJSON) json = zf_ask(options, NULL, ZF_INFO_FILE, zf_describe_folder, error);
+	g_autoptr(cJSON) json = zf_ask(options, ZF_INFO, NULL, error);
 	const cJSON *notes = zf_json_get(json, "notes"), *note;
 
 	if (!json)

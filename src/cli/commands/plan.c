@@ -7,8 +7,6 @@
 #include "zarrfs/cli/ask.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/plan/estimate.h"
-#include "zarrfs/report/plan.h"
-#include "zarrfs/report/reports.h"
 
 /* Only the figures that a plan takes, since they have to fit in a folder's name. */
 static cJSON *read_probe(const char *path, GError **error)
@@ -116,8 +114,7 @@ bool zf_run_plan(const ZfOptions *options, GError **error)
 {
 	g_autoptr(cJSON) probe =
 	        options->probe_file ? read_probe(options->probe_file, error) : NULL;
-	g_autoptr(cJSON) json =
-	        *error ? NULL : zf_ask(options, probe, ZF_PLAN_FILE, zf_plan_folder, error);
+	g_autoptr(cJSON) json = *error ? NULL : zf_ask(options, ZF_PLAN, probe, error);
 	const cJSON *variables = zf_json_get(json, "variables"), *variable;
 
 	if (!json)

@@ -4,8 +4,6 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/ask.h"
 #include "zarrfs/cli/mounted.h"
-#include "zarrfs/export/warm.h"
-#include "zarrfs/report/reports.h"
 
 static bool keep_summary(const ZfOperation *operation, void *summary, GError **error)
 {
@@ -29,7 +27,7 @@ bool zf_run_warm(const ZfOptions *given, GError **error)
 	options.engine.spill_size = 0; /* nothing will be read */
 	options.memory = MIN(options.memory, ZF_GIB);
 
-	bool ok = zf_runner_start(&runner, &options, NULL, ZF_WARM_FILE, zf_warm_start, error) &&
+	bool ok = zf_runner_start(&runner, &options, ZF_WARM, NULL, error) &&
 	          zf_runner_run(&runner, "chunks", keep_summary, summary, error);
 
 	fputs(summary->str, stdout);

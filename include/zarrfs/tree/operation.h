@@ -15,8 +15,7 @@ typedef struct {
 } ZfProgress;
 
 typedef struct ZfOperation {
-	/* Blocks until it has output, but not much past ZF_LONGEST_STEP. None may follow a failure.
-	 */
+	/* Waits for output, but not much past ZF_LONGEST_STEP. No step may follow a failure. */
 	bool (*step)(struct ZfOperation *operation, GError **error);
 
 	/* Cancels what is under way. */
