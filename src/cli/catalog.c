@@ -301,7 +301,7 @@ static char *read_text(const char *path, const ZfOptions *options, size_t *size,
 	return g_file_get_contents(path, &text, size, error) ? text : NULL;
 }
 
-static bool read_catalog(ZfTree *tree, const ZfOptions *options, bool takes_faults, GError **error)
+bool zf_read_catalog(ZfTree *tree, const ZfOptions *options, bool takes_faults, GError **error)
 {
 	const char *path = options->addresses->pdata[0];
 	size_t size;
@@ -320,14 +320,4 @@ static bool read_catalog(ZfTree *tree, const ZfOptions *options, bool takes_faul
 	}
 	zf_dataset_dir_table_set_catalog(tree->folders, g_steal_pointer(&specs));
 	return true;
-}
-
-bool zf_read_catalog(ZfTree *tree, const void *options, GError **error)
-{
-	return read_catalog(tree, options, true, error);
-}
-
-bool zf_reread_catalog(ZfTree *tree, const void *options, GError **error)
-{
-	return read_catalog(tree, options, false, error);
 }

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -14,15 +12,6 @@
 #include "zarrfs/base/workers.h"
 
 #define STOP SIGUSR1 /* for the watcher, from this file */
-
-struct ZfOutputFile {
-	char *path, *temporary;
-	bool may_replace;
-	int descriptor;
-	sigset_t signals;
-	pthread_t watcher; /* not of the pool, whose threads have to inherit the blocked signals */
-	bool is_watched;
-};
 
 static void *watch(void *context)
 {
@@ -73,33 +62,27 @@ static int mode_for(const char *path)
 	return lstat(path, &status) == 0 ? (int)(status.st_mode & 0666) : 0666;
 }
 
-ZfOutputFile *zf_output_file_new(const char *path, bool may_replace, GError **error)
+bool zf_output_file_open(ZfOutputFile *output, const char *path, bool may_replace, GError **error)
 {
 	g_autofree char *folder = g_path_get_dirname(path);
 	g_autofree char *temporary = g_build_filename(folder, ".zarrfs-export-XXXXXX", NULL);
-	ZfOutputFile made = { .may_replace = may_replace };
 
+	*output = (ZfOutputFile){ .path = path, .may_replace = may_replace };
 	if (!check_replaceable(path, may_replace, error))
-		return NULL;
-	block_signals(&made.signals);
-	made.descriptor = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, mode_for(path));
-	if (made.descriptor < 0)
-		return zf_fail_null(error, FAILED, "cannot write in %s: %s", folder,
-		                    g_strerror(errno));
-	made.path = g_strdup(path);
-	made.temporary = g_steal_pointer(&temporary);
-
-	ZfOutputFile *output = g_memdup2(&made, sizeof made);
-
+		return false;
+	block_signals(&output->signals);
+	output->descriptor = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, mode_for(path));
+	if (output->descriptor < 0)
+		return zf_fail(error, FAILED, "cannot write in %s: %s", folder, g_strerror(errno));
+	output->temporary = g_steal_pointer(&temporary);
 	output->is_watched = pthread_create(&output->watcher, NULL, watch, output) == 0;
-	if (output->is_watched)
-		return output;
-	zf_output_file_free(output);
-	return zf_fail_null(error, FAILED, ZF_NO_THREAD);
+	return output->is_watched || zf_fail(error, FAILED, ZF_NO_THREAD);
 }
 
-void zf_output_file_free(ZfOutputFile *output)
+void zf_output_file_clear(ZfOutputFile *output)
 {
+	if (!output->temporary)
+		return;
 	unlink(output->temporary);
 	close(output->descriptor);
 	if (output->is_watched) {
@@ -107,13 +90,6 @@ void zf_output_file_free(ZfOutputFile *output)
 		pthread_join(output->watcher, NULL);
 	}
 	g_free(output->temporary);
-	g_free(output->path);
-	g_free(output);
-}
-
-int zf_output_file_descriptor(const ZfOutputFile *output)
-{
-	return output->descriptor;
 }
 
 uint64_t zf_output_file_room(const ZfOutputFile *output)
@@ -125,8 +101,7 @@ uint64_t zf_output_file_room(const ZfOutputFile *output)
 	               : UINT64_MAX;
 }
 
-/* The name may have been taken meanwhile. NFS and Lustre have no RENAME_NOREPLACE to see to that.
- */
+/* The name may have been taken meanwhile, and NFS and Lustre have no RENAME_NOREPLACE. */
 bool zf_output_file_commit(ZfOutputFile *output, GError **error)
 {
 	return (fsync(output->descriptor) == 0 ||

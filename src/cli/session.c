@@ -95,7 +95,7 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 	if (!zf_thread_pool_check(services->threads, error))
 		return false;
 	return options->is_catalog
-	               ? zf_read_catalog(session->tree, options, error)
+	               ? zf_read_catalog(session->tree, options, true, error)
 	               : zf_enter_folder(session->tree, session->tree->root,
 	                                 (ZfCaller){ .user = ZF_DAEMON, .may_block = true }, error);
 }

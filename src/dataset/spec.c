@@ -51,11 +51,6 @@ void zf_spec_unref(void *spec)
 	g_atomic_rc_box_release_full(spec, clear_spec);
 }
 
-char *zf_name_of_address(const char *text)
-{
-	return zf_name_found(text);
-}
-
 static bool exists_as_written(const ZfDatasetSpec *spec, const char *text)
 {
 	g_auto(ZfAddress) address = { 0 };

@@ -1,5 +1,4 @@
-/* All that will be read is known, so it is simply asked for early, and the prefetcher has no part.
- */
+/* All that will be read is known, so it is asked for early, and the prefetcher has no part. */
 #include "zarrfs/export/copy.h"
 
 #include "zarrfs/base/budget.h"

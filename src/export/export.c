@@ -25,7 +25,7 @@ cJSON *zf_export_arguments(const char *file, uint64_t deflate_level)
 
 	if (file)
 		cJSON_AddStringToObject(arguments, "file", file);
-	cJSON_AddItemToObject(arguments, "deflate", zf_json_new_uint(deflate_level));
+	zf_json_set(arguments, "deflate", zf_json_new_uint(deflate_level));
 	return arguments;
 }
 
@@ -129,9 +129,8 @@ ZfOperation *zf_export_start(const ZfQuestion *question, GError **error)
 	Export *export = g_new(Export, 1);
 	g_autoptr(ZfOperation) operation = &export->operation;
 	const ZfValues *values = zf_engine_values(question->tree->engine, question->user);
-	uint64_t level = 0;
+	uint64_t level = zf_json_get_count(question->arguments, "deflate");
 
-	zf_json_to_uint(zf_json_get(question->arguments, "deflate"), &level);
 	*export = (Export){
 		.operation = { .step = step, .free = free_export },
 		.tree = question->tree,

@@ -132,12 +132,9 @@ static void after_sweep(void *context, GPtrArray *surplus)
 static void on_hangup(void *context)
 {
 	const ZfMount *mount = context;
-	g_autoptr(GError) error = NULL;
 
-	if (mount->options.read_catalog &&
-	    !mount->options.read_catalog(mount->system.tree, mount->options.context, &error))
-		zf_log(mount->system.services.log, ZF_LOG_ERROR,
-		       "the catalogue stays as it was: %s", error->message);
+	if (mount->options.read_catalog)
+		mount->options.read_catalog(mount->system.tree, mount->options.context);
 }
 
 /* The workers copy every cached byte, so each core needs one. Before 3.12 they have no limit. */

@@ -1,4 +1,4 @@
-#include "zarrfs/fuse/operations.h"
+#include "zarrfs/fuse/file_system.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -215,19 +215,13 @@ static void close_file(ZfFileSystem *system, const struct fuse_file_info *info)
 static bool answer_open(Call *call, GError **error)
 {
 	ZfFileSystem *system = call->system;
-	g_autoptr(ZfHandle) handle =
-	        zf_handle_open(system->tree, call->inode, caller_of(call), error);
+	ZfHandle *handle = zf_handle_open(system->tree, call->inode, caller_of(call), error);
 
 	if (!handle)
 		return false;
 
 	ZfStatus status = zf_handle_status(handle);
-
-	if (status.stat.is_folder && !zf_handle_check_listing(handle, error))
-		return false;
-
-	ZfOpenFile *file = zf_open_file_new(system, g_steal_pointer(&handle), &call->caller,
-	                                    call->may_block, error);
+	ZfOpenFile *file = zf_open_file_new(system, handle, &call->caller, call->may_block, error);
 
 	if (!file)
 		return false;

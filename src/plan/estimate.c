@@ -40,7 +40,7 @@ typedef struct {
 
 static void add_count(cJSON *json, const char *key, double amount)
 {
-	cJSON_AddItemToObject(json, key, zf_json_new_uint((uint64_t)MIN(round(amount), 0x1p63)));
+	zf_json_set(json, key, zf_json_new_uint((uint64_t)MIN(round(amount), 0x1p63)));
 }
 
 static bool add_file(cJSON *files, const Planner *planner, const ZfViewSpec *spec, const ZfBox *box,
@@ -66,7 +66,7 @@ static bool add_file(cJSON *files, const Planner *planner, const ZfViewSpec *spe
 	add_count(json, "downloaded_bytes", cost->bytes);
 	add_count(json, "working_set_bytes", (double)cost->working_set);
 	cJSON_AddStringToObject(json, "working_set", fates[cost->fate]);
-	cJSON_AddItemToObject(json, "seconds", zf_json_new_double(cost->seconds));
+	zf_json_set(json, "seconds", zf_json_new_double(cost->seconds));
 	return true;
 }
 
@@ -117,7 +117,7 @@ static bool add_job(cJSON *variable, const Planner *planner, ZfJob job, GError *
 	cJSON_AddStringToObject(json, "recommended_file", best_file);
 	add_count(json, "recommended_memory_bytes", (double)zf_memory_for(best.working_set));
 	add_least(json, planner, &box);
-	cJSON_AddItemToObject(variable, zf_job_names[job], g_steal_pointer(&json));
+	zf_json_set(variable, zf_job_names[job], g_steal_pointer(&json));
 	return true;
 }
 
@@ -143,7 +143,7 @@ cJSON *zf_probe_figures(const cJSON *probe, ZfConditions *network, GError **erro
 			        error, USAGE,
 			        "--probe: the file has no usable %s; make it with \"zarrfs probe --json\"",
 			        rows[i].key);
-		cJSON_AddItemToObject(figures, rows[i].key, zf_json_new_double(*value));
+		zf_json_set(figures, rows[i].key, zf_json_new_double(*value));
 	}
 	return g_steal_pointer(&figures);
 }
@@ -193,11 +193,10 @@ cJSON *zf_estimate(const ZfPlanSetup *setup, const ZfArray *array, GError **erro
 	    !find_conditions(setup, &sample, &planner.conditions, error))
 		return NULL;
 	cJSON_AddStringToObject(json, "name", name);
-	cJSON_AddItemToObject(json, "shape", zf_json_new_uints(array->shape, array->rank));
-	cJSON_AddItemToObject(json, "source_chunks",
-	                      zf_json_new_uints(array->stored->chunk, array->stored->rank));
-	cJSON_AddItemToObject(json, "latency_seconds",
-	                      zf_json_new_double(planner.conditions.latency));
+	zf_json_set(json, "shape", zf_json_new_uints(array->shape, array->rank));
+	zf_json_set(json, "source_chunks",
+	            zf_json_new_uints(array->stored->chunk, array->stored->rank));
+	zf_json_set(json, "latency_seconds", zf_json_new_double(planner.conditions.latency));
 	add_count(json, "link_bytes_per_second", planner.conditions.link_rate);
 	for (ZfJob job = 0; job < ZF_JOB_COUNT; job++)
 		if (!add_job(json, &planner, job, error))

@@ -22,9 +22,7 @@ typedef struct {
 
 static int compare_offsets(const void *a, const void *b)
 {
-	uint64_t one = ((const ZfSpan *)a)->offset, other = ((const ZfSpan *)b)->offset;
-
-	return (one > other) - (one < other);
+	return ZF_ORDER(((const ZfSpan *)a)->offset, ((const ZfSpan *)b)->offset);
 }
 
 /* Ranges share a request by the rule of engine/merge.h. */

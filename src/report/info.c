@@ -13,9 +13,9 @@ static void add_shards(cJSON *json, const ZfArray *array, const uint64_t *chunk)
 
 	for (size_t d = 0; zf_array_sharding(array) && d < array->rank; d++)
 		shard[d] = chunk[d] * zf_array_sharding(array)->grid[array->axes[d]];
-	cJSON_AddItemToObject(json, "shards",
-	                      zf_array_sharding(array) ? zf_json_new_uints(shard, array->rank)
-	                                               : cJSON_CreateNull());
+	zf_json_set(json, "shards",
+	            zf_array_sharding(array) ? zf_json_new_uints(shard, array->rank)
+	                                     : cJSON_CreateNull());
 }
 
 static bool add_variable(cJSON *list, const ZfSubset *subset, const ZfGroup *group,
@@ -31,15 +31,14 @@ static bool add_variable(cJSON *list, const ZfSubset *subset, const ZfGroup *gro
 	cJSON_AddStringToObject(json, "name", name);
 	cJSON_AddStringToObject(json, "type", zf_extension_name(type));
 	cJSON_AddBoolToObject(json, "is_coordinate", role->is_coordinate);
-	cJSON_AddItemToObject(json, "dimensions", dimensions);
+	zf_json_set(json, "dimensions", dimensions);
 	for (size_t d = 0; d < array->rank; d++) {
 		g_autofree char *dimension = zf_array_dimension(array, d);
 
 		cJSON_AddItemToArray(dimensions, cJSON_CreateString(dimension));
 	}
-	cJSON_AddItemToObject(json, "shape", zf_json_new_uints(array->shape, array->rank));
-	cJSON_AddItemToObject(json, "bytes",
-	                      zf_json_new_uint(zf_array_size(array) * array->type.size));
+	zf_json_set(json, "shape", zf_json_new_uints(array->shape, array->rank));
+	zf_json_set(json, "bytes", zf_json_new_uint(zf_array_size(array) * array->type.size));
 	for (size_t d = 0; d < array->rank; d++)
 		chunk[d] = array->stored->chunk[array->axes[d]];
 	add_shards(json, array, chunk);
@@ -47,12 +46,11 @@ static bool add_variable(cJSON *list, const ZfSubset *subset, const ZfGroup *gro
 	cJSON *chunks = cJSON_AddObjectToObject(json, "chunks");
 	ZfTiling tiling;
 
-	cJSON_AddItemToObject(chunks, "source", zf_json_new_uints(chunk, array->rank));
+	zf_json_set(chunks, "source", zf_json_new_uints(chunk, array->rank));
 	for (ZfPurpose purpose = ZF_DATA; purpose <= ZF_NATIVE && !role->is_coordinate; purpose++) {
 		if (!zf_subset_tiling(subset, array, purpose, &tiling, error))
 			return false;
-		cJSON_AddItemToObject(chunks, purposes[purpose],
-		                      zf_json_new_uints(tiling.tile, array->rank));
+		zf_json_set(chunks, purposes[purpose], zf_json_new_uints(tiling.tile, array->rank));
 	}
 	return true;
 }
@@ -91,7 +89,7 @@ cJSON *zf_describe_folder(const ZfQuestion *question, GError **error)
 	const ZfContainer *container = &first->container;
 
 	cJSON_AddStringToObject(json, "store", zf_store_name(first->origin->store));
-	cJSON_AddItemToObject(json, "zarr_format", zf_json_new_int(subset->dataset->format));
+	zf_json_set(json, "zarr_format", zf_json_new_int(subset->dataset->format));
 	cJSON_AddStringToObject(json, "container", container->kind);
 	if (dir->generation->is_joined)
 		add_stores(json, dir->generation);

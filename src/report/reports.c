@@ -81,8 +81,8 @@ static char *write_stats(const ZfHandle *handle, ZfCaller caller, GError **error
 		cJSON *json = cJSON_AddObjectToObject(datasets, name);
 
 		for (size_t i = 0; i < G_N_ELEMENTS(dataset_counters); i++)
-			cJSON_AddItemToObject(json, dataset_counters[i].key,
-			                      zf_json_new_uint(value_of(record, i)));
+			zf_json_set(json, dataset_counters[i].key,
+			            zf_json_new_uint(value_of(record, i)));
 	}
 
 	g_autofree char *text = tree->root->kind == ZF_DATASET ? NULL : zf_json_print(datasets);

@@ -11,8 +11,7 @@ struct ZfDatasetDirTable {
 	GHashTable *by_number, *by_path, *active;
 	uint64_t last_number;
 	GHashTable *specs; /* of the catalogue, by path */
-	GHashTable
-	        *names; /* by the path of each folder that leads to them: a set of its children */
+	GHashTable *names; /* by the path of each folder that leads to them: its children's set */
 };
 
 static GHashTable *new_specs(void)

@@ -121,11 +121,13 @@ static bool list_names(ZfHandle *handle, ZfCaller caller, GError **error)
  * A Zarr reader has nothing open between two chunks. If it has come back to a dataset that was
  * closed, it may be reading two in turn, and each would close the other for every chunk.
  */
-static bool begin_zarr_read(const ZfHandle *handle, GError **error)
+static bool open_in_view(const ZfHandle *handle, GError **error)
 {
 	ZfDatasetDir *folder = handle->folder;
 
 	if (handle->view->kind->stat(handle->view, handle->entry).is_folder)
+		return handle->view->kind->check_listing(handle->view, handle->entry, error);
+	if (!handle->entry)
 		return true;
 	if (((ZfDatasetRecord *)folder->record)->has_been_closed)
 		folder->busy_until = g_get_monotonic_time() + ZARR_READER_PAUSE;
@@ -138,13 +140,12 @@ ZfHandle *zf_handle_open(ZfTree *tree, uint64_t inode, ZfCaller caller, GError *
 
 	handle->user = caller.user;
 	if (!zf_handle_complete(handle, caller, error) || !list_names(handle, caller, error) ||
-	    (handle->entry && !begin_zarr_read(handle, error)))
+	    (handle->view && !open_in_view(handle, error)))
 		return NULL;
 
 	uint64_t file = UINT32_MAX + ++tree->last_reader;
 
-	/* The reader of a Zarr view opens a file for each chunk, so only its user shows a pattern.
-	 */
+	/* A Zarr reader opens a file for each chunk, so only its user shows a pattern. */
 	handle->reader = (ZfReader){ .id = handle->entry ? caller.user : file,
 		                     .file = file,
 		                     .user = caller.user };

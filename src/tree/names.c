@@ -6,12 +6,6 @@
 #include "zarrfs/tree/opening.h"
 #include "zarrfs/view/zarr/folder.h"
 
-bool zf_handle_check_listing(const ZfHandle *handle, GError **error)
-{
-	return !handle->view ||
-	       handle->view->kind->check_listing(handle->view, handle->entry, error);
-}
-
 /* The name of a slot in a view directory that is no split, or NULL if it is not offered. */
 static const char *slot_name(const ZfViewDir *dir, size_t slot, bool only_listed)
 {

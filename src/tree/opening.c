@@ -151,9 +151,7 @@ static gint64 usual_idle_time(const Open *open)
 
 static int compare_use(const void *a, const void *b)
 {
-	const Open *one = a, *other = b;
-
-	return (one->used_at > other->used_at) - (one->used_at < other->used_at);
+	return ZF_ORDER(((const Open *)a)->used_at, ((const Open *)b)->used_at);
 }
 
 /* Closes those that the kernel has let go of since, and returns the others, the oldest first. */

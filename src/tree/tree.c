@@ -2,6 +2,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/store/naming.h"
 #include "zarrfs/tree/inode.h"
 #include "zarrfs/view/classic/schema.h"
 
@@ -185,8 +186,7 @@ bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, uid
 		return false;
 	zf_view_dir_tag_top(top);
 	zf_generation_describe(top->generation, subset, tree->services.log, prefix ? prefix : "");
-	/* So that "ls -l" never waits on the store. After a failure, it is built when it is used.
-	 */
+	/* So that "ls -l" never waits on the store. If it fails, it is built when it is used. */
 	if (!options->view.classic && tree->is_mounted && !top->folder->parent &&
 	    zf_schema_needs_values(subset->model))
 		build(tree, top, ZF_FIRST_VIEW_SLOT, caller, NULL);
@@ -203,11 +203,10 @@ ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options,
 
 	*tree = (ZfTree){ .services = *services,
 		          .reports = reports,
-		          .name = zf_name_of_address(address),
+		          .name = zf_name_found(address),
 		          .is_mounted = root->options->container.mountpoint != NULL,
 		          .engine_options = options,
 		          .engine = engine,
-		          .values = *zf_engine_values(engine, ZF_DAEMON),
 		          .account = account,
 		          .coordinates = zf_coordinate_cache_new(services->memory, account),
 		          .records = zf_records_new(services->memory),
@@ -225,11 +224,6 @@ char *zf_tree_prefix(const ZfTree *tree, const ZfDatasetDir *folder)
 	return folder && folder->parent
 	               ? g_strdup_printf("%.*s: ", (int)strlen(folder->path) - 1, folder->path)
 	               : g_strconcat(tree->name, ": ", NULL);
-}
-
-ZfViewDir *zf_tree_top(ZfTree *tree)
-{
-	return tree->root->top;
 }
 
 void zf_tree_sweep(ZfTree *tree)

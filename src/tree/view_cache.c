@@ -67,10 +67,7 @@ ZfCachedView *zf_view_cache_borrow(ZfViewCache *cache, uint64_t inode)
 	return cached;
 }
 
-/*
- * An estimate: the attributes are in the model and in the
- * metadata, and each array has its tables.
- */
+/* An estimate: attributes are in the model and in the metadata, and each array has its tables. */
 static size_t footprint_of(const ZfCachedView *cached)
 {
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(cached->subset->dataset);

@@ -53,6 +53,13 @@ bool zf_json_to_double(const cJSON *node, double *value);
 bool zf_json_to_int(const cJSON *node, int64_t *value);
 bool zf_json_to_uint(const cJSON *node, uint64_t *value);
 
+static inline uint64_t zf_json_get_count(const cJSON *object, const char *key)
+{
+	uint64_t count;
+
+	return zf_json_to_uint(zf_json_get(object, key), &count) ? count : 0;
+}
+
 /* A member that lists at most ZF_MAX_RANK sizes. */
 bool zf_json_get_shape(const cJSON *object, const char *key, size_t *rank, uint64_t *shape,
                        GError **error);

@@ -1,20 +1,18 @@
-/* An administrator's list of datasets: an INI file, in which each section is a folder of the mount.
- */
+/* An administrator's list of datasets: an INI file, each section of which is a mounted folder. */
 #pragma once
 
 #include "zarrfs/cli/options.h"
 
 /*
  * A list of ZfDatasetSpec. Each starts from the options of the command line, and its relative paths
- * from the folder of `path`. Only a text that is no catalogue fails: a section at fault gives an
+ * from the folder of `path`. Only a text that is no catalogue fails: a section at fault gives a
  * spec that says so, or none. `faults` gets a message for each such section.
  */
 GPtrArray *zf_parse_catalog(const char *text, size_t size, const char *path, const ZfOptions *given,
                             ZfIo *io, GPtrArray *faults, GError **error);
 
-/* Gives the tree the specs of the file that the ZfOptions name, and logs their faults. */
-bool zf_read_catalog(ZfTree *tree, const void *options, GError **error);
-
-/* The same, but any fault leaves the tree as it is, since it would take a dataset from its users.
+/*
+ * Gives the tree the specs of the file that the options name, and logs their faults. Without
+ * `takes_faults`, any fault leaves the tree as it is, since it would take a dataset from its users.
  */
-bool zf_reread_catalog(ZfTree *tree, const void *options, GError **error);
+bool zf_read_catalog(ZfTree *tree, const ZfOptions *options, bool takes_faults, GError **error);

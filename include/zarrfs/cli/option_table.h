@@ -16,8 +16,7 @@ struct ZfOption {
 	bool may_say_no;      /* a switch for which "no" differs from silence: --NAME=no */
 	bool is_for_mounting; /* other commands take it, and ignore it */
 	ZfParseSelection *select;
-	const char *commands; /* that take it, between spaces; "" for all, NULL for those with a
-	                         store */
+	const char *commands; /* that take it, between spaces; "": all; NULL: those with a store */
 };
 
 extern const ZfOption zf_option_table[];

@@ -14,8 +14,7 @@ typedef struct {
 	char *mountpoint, *output;
 	GString *folders; /* the view options, as a path below a folder of a mount */
 	ZfDatasetOptions dataset;
-	GPtrArray *settings; /* each ZfSetting that was given, for a catalogue's entries to start
-	                        from */
+	GPtrArray *settings; /* each ZfSetting given, for a catalogue's entries to start from */
 	bool is_catalog;
 
 	ZfNetOptions net;

@@ -5,17 +5,25 @@
 #pragma once
 
 #include <glib.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef struct ZfOutputFile ZfOutputFile;
+/* Starts as zeros, and must not move. */
+typedef struct {
+	const char *path;
+	char *temporary; /* once it has been made */
+	bool may_replace, is_watched;
+	int descriptor;
+	sigset_t signals;
+	pthread_t watcher; /* not of the pool, whose threads have to inherit the blocked signals */
+} ZfOutputFile;
 
 /* Call before there is any other thread, so that none of them takes those signals. */
-ZfOutputFile *zf_output_file_new(const char *path, bool may_replace, GError **error);
-void zf_output_file_free(ZfOutputFile *output);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfOutputFile, zf_output_file_free)
-
-int zf_output_file_descriptor(const ZfOutputFile *output);
+bool zf_output_file_open(ZfOutputFile *output, const char *path, bool may_replace, GError **error);
+void zf_output_file_clear(ZfOutputFile *output);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfOutputFile, zf_output_file_clear)
 
 /* UINT64_MAX if the file system does not say. */
 uint64_t zf_output_file_room(const ZfOutputFile *output);

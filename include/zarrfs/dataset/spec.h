@@ -49,6 +49,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfDatasetSpec, zf_spec_unref)
 
 /* Blocks. The stores that its addresses and patterns name at present, as ZfMatchedAddress. */
 GPtrArray *zf_spec_match(const ZfDatasetSpec *spec, GError **error);
-
-/* An address without its secrets. */
-char *zf_name_of_address(const char *text);

@@ -3,6 +3,5 @@
 
 #include "zarrfs/tree/operation.h"
 
-/* The view has no holes, and is borrowed. So is `deflation`, or NULL, whose `ends` are filled in.
- */
+/* Borrows the view, which has no holes, and any `deflation`, whose `ends` it fills in. */
 ZfOperation *zf_copy_start(ZfTree *tree, const ZfView *view, ZfDeflation *deflation, uid_t user);

@@ -3,8 +3,7 @@
 
 #include "zarrfs/tree/operation.h"
 
-/* `file` names the view whose format and chunks it gets, or is NULL. A level of 0 does not
- * compress. */
+/* Any `file` names the view whose format and chunks it gets. Level 0 does not compress. */
 cJSON *zf_export_arguments(const char *file, uint64_t deflate_level);
 
 /* Blocks, to lay the file out. The total is its size before compression. */

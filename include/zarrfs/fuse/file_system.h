@@ -1,4 +1,4 @@
-/* The user data of a FUSE session. */
+/* The operations of a FUSE session, and its user data. */
 #pragma once
 
 #include "zarrfs/fuse/failures.h"
@@ -17,6 +17,9 @@ typedef struct {
 	GMutex lock;
 	GHashTable *open_files; /* an unmount may leave some so */
 } ZfFileSystem;
+
+/* They only translate, and no worker waits on the network. */
+extern const struct fuse_lowlevel_ops zf_operations;
 
 static inline void zf_log_failure(const ZfHandle *handle, uid_t user, const GError *error)
 {

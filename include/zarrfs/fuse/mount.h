@@ -1,14 +1,14 @@
 /* The life of a FUSE session. */
 #pragma once
 
-#include "zarrfs/fuse/operations.h"
+#include "zarrfs/fuse/file_system.h"
 
 typedef struct {
 	const char *source, *mountpoint;
 	GPtrArray *fuse_options; /* as "name" or "name=value" */
 
 	/* Reads the catalogue again on SIGHUP, or is NULL. */
-	bool (*read_catalog)(ZfTree *tree, const void *context, GError **error);
+	void (*read_catalog)(ZfTree *tree, const void *context);
 	const void *context;
 } ZfMountOptions;
 

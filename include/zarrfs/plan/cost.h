@@ -31,8 +31,7 @@ typedef struct {
 
 typedef struct {
 	double requests, bytes, seconds;
-	uint64_t working_set; /* decoded bytes that must stay at hand, for each chunk to be loaded
-	                         once */
+	uint64_t working_set; /* decoded bytes that must stay, for each chunk to be loaded once */
 	enum { ZF_FITS, ZF_SPILLS, ZF_REPEATS } fate;
 } ZfCost;
 

@@ -6,8 +6,7 @@
 
 extern const char *const zf_job_names[ZF_JOB_COUNT];
 
-/* Sets the first four conditions from what `zarrfs probe` prints, and returns those figures alone.
- */
+/* Sets the first four conditions from what `zarrfs probe` prints, and returns just those. */
 cJSON *zf_probe_figures(const cJSON *probe, ZfConditions *network, GError **error);
 
 typedef struct {

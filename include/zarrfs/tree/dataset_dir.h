@@ -33,8 +33,7 @@ typedef struct ZfDatasetDir {
 	gint64 failed_at;
 
 	GMutex lock;
-	GPtrArray *names,
-	        *files; /* while it is listed: all in order, and those that are no folders */
+	GPtrArray *names, *files; /* while listed: all in order, and those that are no folders */
 	gint64 listed_at;
 	struct ZfViewDir *top; /* while it is open: that of the current generation, held */
 	size_t footprint;      /* of the listing */

@@ -43,7 +43,6 @@ void zf_dir_table_mark_ready(ZfDirTable *table, ZfViewDir *top);
 
 uint64_t zf_dir_table_count_holds(ZfDirTable *table, const ZfViewDir *dir);
 
-/* For one thread only. The first returns the view directories that nothing holds or can find any
- * more. */
+/* For one thread only. The first returns those that nothing holds or can find any more. */
 GPtrArray *zf_dir_table_retire_unused(ZfDirTable *table);
 void zf_dir_table_discard(ZfDirTable *table, ZfViewDir *retired);

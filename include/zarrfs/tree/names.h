@@ -11,7 +11,5 @@ bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, ZfCaller ca
                     uint64_t *inode, GError **error);
 void zf_tree_forget(ZfTree *tree, uint64_t inode, uint64_t lookups);
 
-bool zf_handle_check_listing(const ZfHandle *handle, GError **error);
-
 /* The name of a folder's child, or NULL past the last. */
 char *zf_handle_child(const ZfHandle *handle, uint64_t index, uint64_t *serial, bool *is_folder);

@@ -19,7 +19,6 @@ typedef struct {
 	bool is_mounted; /* and not only described by a command */
 	const ZfEngineOptions *engine_options;
 	ZfEngine *engine;
-	ZfValues values; /* the daemon's own */
 	ZfAccount *account;
 	ZfCoordinateCache *coordinates;
 	ZfDatasetRecords *records;
@@ -64,9 +63,6 @@ void zf_tree_sweep(ZfTree *tree);
 /* What messages about a folder start with. */
 char *zf_tree_prefix(const ZfTree *tree, const ZfDatasetDir *folder);
 
-/* The top of a root that is an open dataset. Only for a command. */
-ZfViewDir *zf_tree_top(ZfTree *tree);
-
 /* Blocks. Reads the generation of a new top, and checks the options against it. */
 bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, uid_t user,
                       GError **error);
@@ -80,7 +76,6 @@ char *zf_tree_fingerprint(ZfTree *tree, ZfViewDir *top, ZfCaller caller, GError 
 ZfCachedView *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, ZfCaller caller,
                            GError **error);
 
-/* The view directory that a name in a keyword's folder stands for, held. A bad name is a usage
- * error. */
+/* The view directory for a name in a keyword's folder, held. A bad name is a usage error. */
 ZfViewDir *zf_tree_view_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *keyword,
                             const char *name, ZfCaller caller, GError **error);

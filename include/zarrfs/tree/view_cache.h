@@ -33,6 +33,5 @@ ZfCachedView *zf_view_cache_borrow(ZfViewCache *cache, uint64_t inode); /* or NU
 ZfCachedView *zf_view_cache_add(ZfViewCache *cache, const ZfCachedView *cached);
 void zf_view_cache_return(ZfViewCache *cache, ZfCachedView *cached);
 
-/* Drops the views that have long been unused, and all those of a set of view directories' numbers.
- */
+/* Drops the views that have long been unused, and all in a set of view directories, by number. */
 void zf_view_cache_sweep(ZfViewCache *cache, GHashTable *dirs);

@@ -45,7 +45,7 @@ static bool repeat_warnings(const ZfOptions *options, ZfLog *log, GError **error
 
 static bool write_output(const ZfOperation *operation, void *output, GError **error)
 {
-	return zf_write_at(zf_output_file_descriptor(output), operation->output,
+	return zf_write_at(((ZfOutputFile *)output)->descriptor, operation->output,
 	                   operation->progress.size, operation->progress.offset) ||
 	       zf_fail(error, FAILED, "cannot write: %s", g_strerror(errno));
 }
@@ -79,16 +79,14 @@ static bool export_to(ZfOutputFile *output, const ZfOptions *options, bool is_cl
 bool zf_run_export(const ZfOptions *options, GError **error)
 {
 	bool is_classic = options->wants_classic || options->dataset.view.classic;
+	g_auto(ZfOutputFile) output = { 0 };
 
 	if (is_classic && zf_shapes_are_chosen(&options->dataset.view.shapes))
 		return zf_fail(error, USAGE,
 		               "the classic format has no chunks; give --classic or their shape");
 	if (options->dataset.view.zarr_format)
 		return zf_fail(error, USAGE, "this writes netCDF, and takes no --zarr-format");
-
-	g_autoptr(ZfOutputFile) output =
-	        zf_output_file_new(options->output, options->overwrite, error);
-
-	return output && export_to(output, options, is_classic, error) &&
-	       zf_output_file_commit(output, error);
+	return zf_output_file_open(&output, options->output, options->overwrite, error) &&
+	       export_to(&output, options, is_classic, error) &&
+	       zf_output_file_commit(&output, error);
 }

@@ -19,14 +19,12 @@ static void print_variables(const cJSON *variables)
 
 	cJSON_ArrayForEach (variable, variables) {
 		const cJSON *chunks = zf_json_get(variable, "chunks");
-		uint64_t bytes = 0;
 
-		zf_json_to_uint(zf_json_get(variable, "bytes"), &bytes);
 		zf_table_add(sizes, "%s", zf_json_get_string(variable, "name"));
 		zf_table_add(sizes, "%s", zf_json_get_string(variable, "type"));
 		zf_table_take(sizes, zf_join_json(zf_json_get(variable, "dimensions"), ", "));
 		zf_table_take(sizes, zf_join_json(zf_json_get(variable, "shape"), " x "));
-		zf_table_take(sizes, zf_format_size(bytes));
+		zf_table_take(sizes, zf_format_size(zf_json_get_count(variable, "bytes")));
 		if (cJSON_GetArraySize(zf_json_get(chunks, "data")) == 0)
 			continue;
 		zf_table_add(shapes, "%s", zf_json_get_string(variable, "name"));

@@ -1,6 +1,9 @@
 #include "zarrfs/cli/commands.h"
 
-#include <string.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #ifdef HAVE_SYSTEMD
 #include <systemd/sd-daemon.h>
 #endif
@@ -8,12 +11,55 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/catalog.h"
-#include "zarrfs/cli/daemon.h"
 #include "zarrfs/cli/files.h"
 #include "zarrfs/cli/session.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/fuse/mount.h"
 #include "zarrfs/tree/refresher.h"
+
+static int await_child(pid_t child, int channel)
+{
+	char ready;
+	int status;
+
+	if (TEMP_FAILURE_RETRY(read(channel, &ready, 1)) == 1)
+		return EXIT_SUCCESS;
+	return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status)
+	                                                                : EXIT_FAILURE;
+}
+
+/*
+ * Must come before any thread. Only the child returns, with a descriptor for leave_parent(). The
+ * parent reports the mount: it exits with 0 once that is called, or else as the child does.
+ */
+static int fork_daemon(GError **error)
+{
+	int channel[2];
+	pid_t child = pipe2(channel, O_CLOEXEC) == 0 ? fork() : -1;
+
+	if (child < 0) {
+		zf_set_error(error, FAILED, "cannot start the daemon: %s", g_strerror(errno));
+		return -1;
+	}
+	close(channel[child ? 1 : 0]);
+	if (child)
+		_exit(await_child(child, channel[0]));
+	return channel[1];
+}
+
+/* The terminal goes too. The folder stays: credentials are renewed by relative paths. */
+static void leave_parent(int parent)
+{
+	int null = open("/dev/null", O_RDWR);
+
+	setsid();
+	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+		dup2(null, stream);
+	if (null > STDERR_FILENO)
+		close(null);
+	g_warn_if_fail(write(parent, "", 1) == 1);
+	close(parent);
+}
 
 /* As it was written, by which "mount -a" knows its line of fstab; but never with a secret. */
 static const char *source_of(const char *address, const char *name)
@@ -33,10 +79,13 @@ static bool check_uncovered(const ZfOptions *options, const char *mountpoint, GE
 	               address);
 }
 
-static void print_folders(const char *mountpoint)
+static void reread_catalog(ZfTree *tree, const void *options)
 {
-	zf_print_line("Each dataset is a folder below %s. \"zarrfs info FOLDER\" describes one.",
-	              mountpoint);
+	g_autoptr(GError) error = NULL;
+
+	if (!zf_read_catalog(tree, options, false, &error))
+		zf_log(tree->services.log, ZF_LOG_ERROR, "the catalogue stays as it was: %s",
+		       error->message);
 }
 
 bool zf_run_mount(const ZfOptions *given, GError **error)
@@ -54,7 +103,7 @@ bool zf_run_mount(const ZfOptions *given, GError **error)
 	if (!check_uncovered(options, options->dataset.container.mountpoint, error))
 		return false;
 
-	int parent = options->foreground ? 0 : zf_daemon_fork(error);
+	int parent = options->foreground ? 0 : fork_daemon(error);
 	g_auto(ZfSession) session = { 0 };
 	const ZfServices *services = &session.services;
 
@@ -66,7 +115,7 @@ bool zf_run_mount(const ZfOptions *given, GError **error)
 	ZfMountOptions chosen = { .source = source_of(options->addresses->pdata[0], tree->name),
 		                  .mountpoint = options->mountpoint,
 		                  .fuse_options = options->fuse_options,
-		                  .read_catalog = options->is_catalog ? zf_reread_catalog : NULL,
+		                  .read_catalog = options->is_catalog ? reread_catalog : NULL,
 		                  .context = options };
 	g_autoptr(ZfMount) mount = zf_mount_new(g_steal_pointer(&session.tree), &chosen, error);
 
@@ -77,7 +126,9 @@ bool zf_run_mount(const ZfOptions *given, GError **error)
 		if (tree->root->kind == ZF_DATASET)
 			zf_print_files(options->mountpoint, &options->dataset);
 		else
-			print_folders(options->mountpoint);
+			zf_print_line(
+			        "Each dataset is a folder below %s. \"zarrfs info FOLDER\" describes one.",
+			        options->mountpoint);
 		fflush(stdout);
 	}
 #ifdef HAVE_SYSTEMD
@@ -85,7 +136,7 @@ bool zf_run_mount(const ZfOptions *given, GError **error)
 #endif
 	if (!options->foreground) {
 		zf_log_detach(services->log);
-		zf_daemon_ready(parent);
+		leave_parent(parent);
 	}
 	return zf_mount_serve(mount, error);
 }

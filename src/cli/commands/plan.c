@@ -22,17 +22,9 @@ static cJSON *read_probe(const char *path, GError **error)
 	return zf_probe_figures(probe, &(ZfConditions){ 0 }, error);
 }
 
-static uint64_t count_in(const cJSON *json, const char *key)
-{
-	uint64_t count = 0;
-
-	zf_json_to_uint(zf_json_get(json, key), &count);
-	return count;
-}
-
 static char *size_in(const cJSON *json, const char *key)
 {
-	return zf_format_size(count_in(json, key));
+	return zf_format_size(zf_json_get_count(json, key));
 }
 
 static char *seconds_in(const cJSON *json, const char *key)
@@ -60,7 +52,7 @@ static void add_rows(ZfTable *table, const cJSON *job)
 
 		zf_table_add(table, "%s", file == files->child ? job->string : "");
 		zf_table_add(table, "%s%s", file->string, is_best ? " *" : "");
-		zf_table_add(table, "%" PRIu64, count_in(file, "requests"));
+		zf_table_add(table, "%" PRIu64, zf_json_get_count(file, "requests"));
 		zf_table_take(table, size_in(file, "downloaded_bytes"));
 		zf_table_take(table, size_in(file, "working_set_bytes"));
 		zf_table_take(table, seconds_in(file, "seconds"));
@@ -75,7 +67,7 @@ static void add_rows(ZfTable *table, const cJSON *job)
 
 static void print_advice(const cJSON *job)
 {
-	uint64_t memory = count_in(job, "recommended_memory_bytes");
+	uint64_t memory = zf_json_get_count(job, "recommended_memory_bytes");
 	g_autofree char *wanted = size_in(job, "wanted_bytes"),
 	                *least = size_in(job, "least_bytes");
 
@@ -85,7 +77,7 @@ static void print_advice(const cJSON *job)
 	if (cJSON_IsTrue(zf_json_get(job, "is_inherently_dear")))
 		printf("  It is costly through any file: its %s lie in %" PRIu64
 		       " of the store's chunks, which are %s.\n",
-		       wanted, count_in(job, "least_chunks"), least);
+		       wanted, zf_json_get_count(job, "least_chunks"), least);
 }
 
 static void print_variable(const cJSON *variable, bool is_probed)

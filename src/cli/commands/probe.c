@@ -117,10 +117,7 @@ static bool may_go_on(const Curve *curve)
 	       (curve->count < MOST_TRIALS && last_of(curve)->seconds < LONGEST_TRIAL);
 }
 
-/*
- * Each curve's trials sum to under 4/3 of its last, which leaves
- * room for repeats and hedges.
- */
+/* Each curve's trials sum to under 4/3 of its last, which leaves room for repeats and hedges. */
 static bool run_trials(Probe *probe, uint64_t connections, GError **error)
 {
 	uint64_t budget = probe->budget,
@@ -199,10 +196,10 @@ static cJSON *curve_to_json(const Curve *curve)
 	for (const Trial *trial = curve->trials; trial < curve->trials + curve->count; trial++) {
 		cJSON *json = cJSON_CreateObject();
 
-		cJSON_AddItemToObject(json, "request_bytes", zf_json_new_uint(trial->size));
-		cJSON_AddItemToObject(json, "concurrency", zf_json_new_uint(trial->concurrency));
-		cJSON_AddItemToObject(json, "bytes_per_second",
-		                      zf_json_new_uint(llround(trial->bytes / trial->seconds)));
+		zf_json_set(json, "request_bytes", zf_json_new_uint(trial->size));
+		zf_json_set(json, "concurrency", zf_json_new_uint(trial->concurrency));
+		zf_json_set(json, "bytes_per_second",
+		            zf_json_new_uint(llround(trial->bytes / trial->seconds)));
 		cJSON_AddItemToArray(list, json);
 	}
 	return list;
@@ -212,22 +209,18 @@ static void print_json(const Probe *probe, const char *advice, uint64_t download
 {
 	g_autoptr(cJSON) json = cJSON_CreateObject();
 
-	cJSON_AddItemToObject(json, "latency_seconds", zf_json_new_double(probe->sample.latency));
-	cJSON_AddItemToObject(json, "connection_bytes_per_second",
-	                      zf_json_new_uint(llround(probe->stream_rate)));
-	cJSON_AddItemToObject(json, "link_bytes_per_second",
-	                      zf_json_new_uint(llround(probe->link_rate)));
+	zf_json_set(json, "latency_seconds", zf_json_new_double(probe->sample.latency));
+	zf_json_set(json, "connection_bytes_per_second",
+	            zf_json_new_uint(llround(probe->stream_rate)));
+	zf_json_set(json, "link_bytes_per_second", zf_json_new_uint(llround(probe->link_rate)));
 	cJSON_AddBoolToObject(json, "is_link_full", probe->is_link_full);
-	cJSON_AddItemToObject(json, "connections",
-	                      zf_json_new_uint(probe->stats->values[ZF_CONNECTIONS]));
-	cJSON_AddItemToObject(json, "handshakes",
-	                      zf_json_new_uint(probe->stats->values[ZF_HANDSHAKES]));
-	cJSON_AddItemToObject(json, "seconds_per_connection",
-	                      zf_json_new_double(probe->connect_seconds));
-	cJSON_AddItemToObject(json, "by_size", curve_to_json(&probe->by_size));
-	cJSON_AddItemToObject(json, "by_concurrency", curve_to_json(&probe->by_concurrency));
+	zf_json_set(json, "connections", zf_json_new_uint(probe->stats->values[ZF_CONNECTIONS]));
+	zf_json_set(json, "handshakes", zf_json_new_uint(probe->stats->values[ZF_HANDSHAKES]));
+	zf_json_set(json, "seconds_per_connection", zf_json_new_double(probe->connect_seconds));
+	zf_json_set(json, "by_size", curve_to_json(&probe->by_size));
+	zf_json_set(json, "by_concurrency", curve_to_json(&probe->by_concurrency));
 	cJSON_AddStringToObject(json, "options", advice);
-	cJSON_AddItemToObject(json, "downloaded_bytes", zf_json_new_uint(downloaded));
+	zf_json_set(json, "downloaded_bytes", zf_json_new_uint(downloaded));
 	zf_print_json(json);
 }
 
@@ -279,14 +272,15 @@ bool zf_run_probe(const ZfOptions *given, GError **error)
 	if (!zf_session_open(&session, &options, error))
 		return false;
 
-	g_autoptr(ZfSubset) subset = zf_view_dir_subset(zf_tree_top(session.tree), 0, false,
-	                                                &session.tree->values, error);
+	const ZfTree *tree = session.tree;
+	const ZfValues *values = zf_engine_values(tree->engine, ZF_DAEMON);
+	g_autoptr(ZfSubset) subset = zf_view_dir_subset(tree->root->top, 0, false, values, error);
 	const ZfArray *array = subset ? zf_largest_array(subset, error) : NULL;
 	uint64_t before = session.stats.values[ZF_DOWNLOADED_BYTES];
 	g_auto(ZfSample) sample = { 0 };
 	g_autofree char *budget = zf_format_size(options.budget);
 
-	if (!array || !zf_sample_take(&sample, session.tree->engine, array, 0, ZF_DAEMON, error))
+	if (!array || !zf_sample_take(&sample, tree->engine, array, 0, ZF_DAEMON, error))
 		return false;
 	if (sample.objects->len == 0)
 		return zf_fail(

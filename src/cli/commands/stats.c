@@ -104,13 +104,9 @@ static void print_datasets(const cJSON *datasets)
 
 	cJSON_ArrayForEach (dataset, datasets) {
 		zf_table_add(table, "%s", dataset->string);
-		for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-			uint64_t value = 0;
-
-			zf_json_to_uint(zf_json_get(dataset, keys[i]), &value);
-			zf_table_take(table,
-			              zf_format_amount(value, g_str_has_suffix(keys[i], "_bytes")));
-		}
+		for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+			zf_table_take(table, zf_format_amount(zf_json_get_count(dataset, keys[i]),
+			                                      g_str_has_suffix(keys[i], "_bytes")));
 	}
 	putchar('\n');
 	zf_table_print(table);
