@@ -289,9 +289,7 @@ libzarrfs_a_SOURCES = \
 	src/cli/commands/probe.c \
 	src/cli/commands/stats.c \
 	src/cli/commands/warm.c \
-	src/cli/daemon.c \
 	src/cli/files.c \
-	src/cli/help.c \
 	src/cli/mounted.c \
 	src/cli/option_table.c \
 	src/cli/option_value.c \

@@ -20,8 +20,7 @@ static void print_options(const ZfCommand *command)
 {
 	const char *heading = NULL;
 
-	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count;
-	     row++) {
+	for (const ZfOption *row = zf_option_table; row->help; row++) {
 		heading = row->name ? heading : row->help;
 		if (!row->name || !is_of_use(row, command))
 			continue;

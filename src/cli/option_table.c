@@ -298,14 +298,12 @@ const ZfOption zf_option_table[] = {
 	  .commands = "" },
 	{ "version", NULL, "show the version", set_switch, AT(wants_version), .letter = 'V',
 	  .commands = "" },
+	{ NULL },
 };
-
-const size_t zf_option_count = G_N_ELEMENTS(zf_option_table);
 
 const ZfOption *zf_find_option(const char *name, int letter)
 {
-	for (const ZfOption *option = zf_option_table; option < zf_option_table + zf_option_count;
-	     option++)
+	for (const ZfOption *option = zf_option_table; option->help; option++)
 		if (name ? zf_is(option->name, name) : option->letter == letter)
 			return option;
 	return NULL;
@@ -315,7 +313,7 @@ GPtrArray *zf_option_names(bool (*is_wanted)(const ZfOption *option))
 {
 	GPtrArray *names = g_ptr_array_new();
 
-	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count; row++)
+	for (const ZfOption *row = zf_option_table; row->help; row++)
 		if (row->name && (!is_wanted || is_wanted(row)))
 			g_ptr_array_add(names, (void *)row->name);
 	return names;
@@ -390,7 +388,7 @@ ZfOptions zf_default_options(void)
 
 void zf_options_clear(ZfOptions *options)
 {
-	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count; row++)
+	for (const ZfOption *row = zf_option_table; row->help; row++)
 		if (row->parse == set_text || row->parse == set_folder ||
 		    row->parse == set_time_unit)
 			g_free(*(char **)((char *)options + row->offset));

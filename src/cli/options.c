@@ -290,8 +290,7 @@ static bool take_arguments(ZfOptions *options, int argc, char **argv, int skippe
 	g_autoptr(GArray) longs = g_array_new(true, true, sizeof(struct option));
 	g_autoptr(GString) shorts = g_string_new("-:o:");
 
-	for (const ZfOption *row = zf_option_table; row < zf_option_table + zf_option_count;
-	     row++) {
+	for (const ZfOption *row = zf_option_table; row->help; row++) {
 		bool may_be_bare = row->may_say_no ||
 		                   (options->command->takes_output && zf_is(row->name, "classic"));
 		struct option flag = { .name = row->name,

@@ -98,7 +98,7 @@ void zf_subset_free(ZfSubset *subset)
 {
 	g_clear_pointer(&subset->model, zf_model_free);
 	g_hash_table_destroy(subset->roles);
-	zf_coordinate_prefetch_free(subset->coordinate_prefetch);
+	g_hash_table_unref(subset->coordinate_prefetch);
 	zf_dataset_free(subset->dataset);
 	g_free(subset);
 }

@@ -66,7 +66,7 @@ static ZfCaller caller_of(const Call *call)
 /* Only a name that is a value can be wrong. Any other failure must not look like an absent file. */
 static void refuse(Call *call, const GError *error)
 {
-	bool is_bad_value = call->name && zf_is_keyword_slot(zf_inode_slot(call->inode)) &&
+	bool is_bad_value = call->name && zf_keyword_in(zf_inode_slot(call->inode)) &&
 	                    (zf_error_is(error, USAGE) || zf_error_is(error, UNSUPPORTED));
 	g_autoptr(ZfHandle) handle = zf_handle_begin(call->system->tree, call->inode);
 	fuse_req_t request = take_request(call);

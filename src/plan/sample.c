@@ -12,6 +12,11 @@
 #define MOST_NEIGHBOURS 4096
 
 typedef struct {
+	ZfObject object;
+	uint64_t chunk; /* one that lies in it */
+} Found;
+
+typedef struct {
 	ZfWaiter waiter; /* first, for its callback */
 	ZfWaitSet set;
 	GAsyncQueue *delivered;
@@ -23,15 +28,17 @@ typedef struct {
 	uint64_t index_bytes; /* that it has had loaded */
 } Sampler;
 
-static void free_object(void *object)
+static void free_found(void *found)
 {
-	g_free(((ZfObject *)object)->key);
-	g_free(object);
+	g_free(((ZfObject *)found)->key);
+	g_free(found);
 }
 
 static int compare_sizes(const void *a, const void *b)
 {
-	return ZF_ORDER((*(ZfObject *const *)b)->size, (*(ZfObject *const *)a)->size);
+	uint64_t one = (*(ZfObject *const *)a)->size, other = (*(ZfObject *const *)b)->size;
+
+	return (one < other) - (one > other);
 }
 
 /* Multiples of the golden ratio spread evenly, and fall in step with no row of the grid. */
@@ -136,7 +143,7 @@ static ZfFetch first_byte(const ZfObject *object)
 }
 
 /* Asks for those whose size no reference gives, and takes the key from the absent ones. */
-static bool ask_for_sizes(const Sampler *sampler, ZfObject *found, size_t count, GError **error)
+static bool ask_for_sizes(const Sampler *sampler, Found *found, size_t count, GError **error)
 {
 	ZfStore *stores[SAMPLES];
 	ZfFetch fetches[SAMPLES];
@@ -145,7 +152,7 @@ static bool ask_for_sizes(const Sampler *sampler, ZfObject *found, size_t count,
 	size_t asking = 0;
 
 	for (size_t n = 0; n < count; n++) {
-		ZfObject *object = &found[n];
+		ZfObject *object = &found[n].object;
 
 		if (object->key && object->size == 0) {
 			stores[asking] = object->store;
@@ -170,7 +177,7 @@ static bool find_objects(ZfSample *sample, Sampler *sampler, const ZfArray *arra
                          GError **error)
 {
 	g_auto(ZfChunkSet) chunks = zf_chunk_set_of(array, NULL);
-	ZfObject found[SAMPLES];
+	Found found[SAMPLES];
 	size_t count = 0;
 
 	for (; count < MIN(chunks.count, SAMPLES) && !*error &&
@@ -178,13 +185,12 @@ static bool find_objects(ZfSample *sample, Sampler *sampler, const ZfArray *arra
 	     count++) {
 		uint64_t chunk = nth_chunk(&chunks, count);
 
-		found[count] = object_of(sampler, chunk, is_nested, error);
-		found[count].chunk = chunk;
+		found[count] = (Found){ object_of(sampler, chunk, is_nested, error), chunk };
 	}
 	ask_for_sizes(sampler, found, count, error);
 	for (size_t n = 0; n < count; n++) {
-		if (found[n].key) {
-			sample->stored_size += (double)found[n].size / (double)count;
+		if (found[n].object.key) {
+			sample->stored_size += (double)found[n].object.size / (double)count;
 			g_ptr_array_add(sample->objects, g_memdup2(&found[n], sizeof found[n]));
 		}
 	}
@@ -265,9 +271,9 @@ static bool time_decoding(ZfSample *sample, Sampler *sampler, uint64_t chunk,
 static bool look_inside(ZfSample *sample, Sampler *sampler, uint64_t budget, GError **error)
 {
 	const ZfArray *array = sampler->array;
-	const ZfObject *largest = sample->objects->pdata[0];
+	const Found *largest = sample->objects->pdata[0];
 	g_auto(ZfLocation) location = { 0 };
-	uint64_t size = largest->size;
+	uint64_t size = largest->object.size;
 
 	if (locate(sampler, largest->chunk, &location, error) == ZF_NEEDS_INDEX) {
 		sample->stored_size /= (double)zf_array_sharding(array)->count;
@@ -318,16 +324,16 @@ bool zf_sample_take(ZfSample *sample, ZfEngine *engine, const ZfArray *array, ui
 	};
 
 	*sample = (ZfSample){ .source = stored,
-		              .objects = g_ptr_array_new_with_free_func(free_object) };
+		              .objects = g_ptr_array_new_with_free_func(free_found) };
 	if (!check_quota(&sampler, error) || !find_objects(sample, &sampler, part, false, error) ||
 	    (sample->objects->len == 0 && stored->storage->separator_is_assumed &&
 	     !find_objects(sample, &sampler, part, true, error)))
 		return false;
 
-	const ZfObject *largest = sample->objects->len ? sample->objects->pdata[0] : NULL;
+	const Found *largest = sample->objects->len ? sample->objects->pdata[0] : NULL;
 
-	sample->latency =
-	        measure_latency(largest ? largest : &(ZfObject){ stored->locator->store, first });
+	sample->latency = measure_latency(largest ? &largest->object
+	                                          : &(ZfObject){ stored->locator->store, first });
 	if (largest && stored->locator->shares_files && !zf_array_sharding(stored))
 		sample->neighbours = count_neighbours(&sampler, largest->chunk);
 	return !largest || look_inside(sample, &sampler, budget, error);

@@ -1,4 +1,4 @@
-#include "zarrfs/report/info.h"
+#include "zarrfs/report/writers.h"
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/dataset/notes.h"

@@ -1,4 +1,4 @@
-#include "zarrfs/report/plan.h"
+#include "zarrfs/report/writers.h"
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"

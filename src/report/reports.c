@@ -1,12 +1,8 @@
 #include "zarrfs/report/reports.h"
 
-#include <inttypes.h>
-
-#include "zarrfs/base/util.h"
 #include "zarrfs/export/export.h"
 #include "zarrfs/export/warm.h"
-#include "zarrfs/report/info.h"
-#include "zarrfs/report/plan.h"
+#include "zarrfs/report/writers.h"
 
 static char *write_errors(const ZfHandle *handle, ZfCaller caller, GError **error)
 {
@@ -29,109 +25,13 @@ static char *write_fingerprint(const ZfHandle *handle, ZfCaller caller, GError *
 	return fingerprint ? g_strconcat(fingerprint, "\n", NULL) : NULL;
 }
 
-static const struct {
-	const char *key;
-	size_t offset;
-} dataset_counters[] = {
-	{ "read_bytes", offsetof(ZfDatasetStats, read_bytes) },
-	{ "read_errors", offsetof(ZfDatasetStats, read_errors) },
-	{ "downloaded_bytes", offsetof(ZfDatasetStats, downloaded_bytes) },
-};
-
-static uint64_t value_of(ZfDatasetRecord *record, size_t counter)
-{
-	return *(_Atomic uint64_t *)((char *)&record->stats + dataset_counters[counter].offset);
-}
-
-static ZfStats *current_stats(ZfTree *tree)
-{
-	zf_stats_set(tree->services.stats, ZF_UPTIME_SECONDS,
-	             (g_get_monotonic_time() - tree->opened_at) / G_TIME_SPAN_SECOND);
-	return tree->services.stats;
-}
-
-/* A dataset's folder shows its own counters, and the root those of all that the user may read. */
-static GPtrArray *records_shown(const ZfHandle *handle)
-{
-	const ZfDatasetDir *folder = handle->folder;
-	GPtrArray *records = folder->parent
-	                             ? g_ptr_array_new()
-	                             : zf_records_open_to(handle->tree->records, handle->user);
-
-	if (folder->parent && folder->record)
-		g_ptr_array_add(records, folder->record);
-	return records;
-}
-
-static char *name_of(const ZfDatasetRecord *record)
-{
-	g_autofree char *path = g_strndup(record->path, strlen(record->path) - 1);
-
-	return zf_printable(path);
-}
-
-static char *write_stats(const ZfHandle *handle, ZfCaller caller, GError **error)
-{
-	ZfTree *tree = handle->tree;
-	g_autoptr(GPtrArray) records = records_shown(handle);
-	g_autoptr(cJSON) datasets = cJSON_CreateObject();
-
-	ZF_EACH (ZfDatasetRecord, record, records) {
-		g_autofree char *name = name_of(record);
-		cJSON *json = cJSON_AddObjectToObject(datasets, name);
-
-		for (size_t i = 0; i < G_N_ELEMENTS(dataset_counters); i++)
-			zf_json_set(json, dataset_counters[i].key,
-			            zf_json_new_uint(value_of(record, i)));
-	}
-
-	g_autofree char *text = tree->root->kind == ZF_DATASET ? NULL : zf_json_print(datasets);
-
-	return zf_stats_to_json(current_stats(tree), text);
-}
-
-static char *label_of(const char *key, const char *text)
-{
-	g_autofree char *printable = zf_printable(text);
-	g_autoptr(GString) value = g_string_new(printable);
-
-	g_string_replace(value, "\\", "\\\\", 0);
-	g_string_replace(value, "\"", "\\\"", 0);
-	return g_strdup_printf("%s=\"%s\"", key, value->str);
-}
-
-static char *write_metrics(const ZfHandle *handle, ZfCaller caller, GError **error)
-{
-	ZfTree *tree = handle->tree;
-	g_autoptr(GPtrArray) records = records_shown(handle);
-	g_autofree char *store = label_of("store", tree->name);
-	GString *text = g_string_new(NULL);
-
-	zf_stats_to_metrics(current_stats(tree), store, text);
-	zf_users_to_metrics(tree->services.users, store, text);
-	for (size_t i = 0; i < G_N_ELEMENTS(dataset_counters) && records->len > 0; i++) {
-		g_autofree char *metric =
-		        g_strconcat("zarrfs_dataset_", dataset_counters[i].key, "_total", NULL);
-
-		g_string_append_printf(text, "# TYPE %s counter\n", metric);
-		ZF_EACH (ZfDatasetRecord, record, records) {
-			g_autofree char *name = name_of(record),
-			                *dataset = label_of("dataset", name);
-
-			g_string_append_printf(text, "%s{%s,%s} %" PRIu64 "\n", metric, store,
-			                       dataset, value_of(record, i));
-		}
-	}
-	return g_string_free(text, false);
-}
-
 static const ZfReport listed[] = {
 	{ "errors", write_errors },
 	{ "fingerprint", write_fingerprint, .is_of_dataset = true, .is_costly = true,
 	  .size = ZF_FINGERPRINT_LENGTH + 1 },
-	{ "metrics", write_metrics },
+	{ "metrics", zf_write_metrics },
 	{ "notes.txt", write_notes, .is_of_dataset = true },
-	{ "stats.json", write_stats },
+	{ "stats.json", zf_write_stats },
 	{ NULL },
 };
 

@@ -130,19 +130,6 @@ GPtrArray *zf_browsed_names(ZfDatasetDir *folder)
 	return folder->names ? g_ptr_array_ref(folder->names) : NULL;
 }
 
-/* A path that is in use does not depend on the server's answering. */
-bool zf_browsed_child(ZfDatasetDir *folder, const char *name, ZfDatasetDir **child)
-{
-	ZF_LOCK_SCOPE(&folder->lock);
-
-	*child = !folder->names ? zf_dataset_dir_known_child(folder, name)
-	         : zf_has_name(folder->names, name)
-	                 ? zf_dataset_dir_browsed_child(folder, name,
-	                                                zf_has_name(folder->files, name))
-	                 : NULL;
-	return folder->names || *child;
-}
-
 void zf_expire_listing(ZfDatasetDir *folder, gint64 before)
 {
 	ZF_LOCK_SCOPE(&folder->lock);

@@ -167,29 +167,25 @@ static ZfDatasetDir *child_locked(const ZfDatasetDir *parent, const char *path,
 	return child && child->parent == parent && child->spec == spec ? child : NULL;
 }
 
-ZfDatasetDir *zf_dataset_dir_known_child(ZfDatasetDir *parent, const char *name)
+/* A path that is in use does not depend on the server's answering. */
+bool zf_dataset_dir_browsed_child(ZfDatasetDir *parent, const char *name, ZfDatasetDir **child)
 {
 	g_autofree char *path = g_strconcat(parent->path, name, "/", NULL);
+	ZF_LOCK_SCOPE(&parent->lock);
+	bool is_listed = parent->names && zf_has_name(parent->names, name);
 	ZF_LOCK_SCOPE(&parent->table->lock);
 
-	return hold_locked(child_locked(parent, path, parent->spec));
-}
-
-ZfDatasetDir *zf_dataset_dir_browsed_child(ZfDatasetDir *parent, const char *name, bool is_file)
-{
-	g_autofree char *path = g_strconcat(parent->path, name, "/", NULL);
-	ZF_LOCK_SCOPE(&parent->table->lock);
-	ZfDatasetDir *known = child_locked(parent, path, parent->spec);
-
-	return hold_locked(
-	        known ? known
-	              : add_locked(
-	                        parent->table,
-	                        &(ZfDatasetDir){ .parent = parent,
-	                                         .path = g_steal_pointer(&path),
-	                                         .spec = parent->spec,
-	                                         .address = zf_address_below(parent->address, name),
-	                                         .kind = is_file ? ZF_DATASET : ZF_UNENTERED }));
+	*child = is_listed || !parent->names ? child_locked(parent, path, parent->spec) : NULL;
+	if (is_listed && !*child)
+		*child = add_locked(
+		        parent->table,
+		        &(ZfDatasetDir){ .parent = parent,
+		                         .path = g_steal_pointer(&path),
+		                         .spec = parent->spec,
+		                         .address = zf_address_below(parent->address, name),
+		                         .kind = zf_has_name(parent->files, name) ? ZF_DATASET
+		                                                                  : ZF_UNENTERED });
+	return hold_locked(*child) || parent->names;
 }
 
 ZfDatasetDir *zf_dataset_dir_catalog_child(ZfDatasetDir *parent, const char *name)

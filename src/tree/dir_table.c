@@ -170,20 +170,6 @@ void zf_dir_table_release(ZfDirTable *table, uint64_t number, uint64_t count)
 	release_locked(table, numbered_locked(table, number), count);
 }
 
-void zf_dir_table_mark_ready(ZfDirTable *table, ZfViewDir *top)
-{
-	ZF_LOCK_SCOPE(&table->lock);
-
-	top->is_ready = true;
-}
-
-uint64_t zf_dir_table_count_holds(ZfDirTable *table, const ZfViewDir *dir)
-{
-	ZF_LOCK_SCOPE(&table->lock);
-
-	return dir->references;
-}
-
 GPtrArray *zf_dir_table_retire_unused(ZfDirTable *table)
 {
 	ZF_LOCK_SCOPE(&table->lock);

@@ -102,9 +102,7 @@ bool zf_handle_complete(ZfHandle *handle, ZfCaller caller, GError **error)
 /* A keyword has values only at the top, so that a walk of the tree ends. */
 static bool list_names(ZfHandle *handle, ZfCaller caller, GError **error)
 {
-	size_t slot = zf_inode_slot(handle->inode);
-	const ZfKeyword *keyword =
-	        zf_is_keyword_slot(slot) ? &zf_keywords[slot - ZF_FIRST_KEYWORD_SLOT] : NULL;
+	const ZfKeyword *keyword = zf_keyword_in(zf_inode_slot(handle->inode));
 
 	if (zf_inode_part(handle->inode) == ZF_OWN_PART)
 		return zf_handle_enter(handle, caller, error);
@@ -232,8 +230,9 @@ void zf_handle_plan_read(const ZfHandle *handle, uint64_t offset, size_t size, c
 		handle->view->kind->read(handle->view, handle->entry, offset, size, out, outputs);
 	if (outputs->len > 0 && !tree->engine_options->no_prefetch)
 		zf_coordinate_prefetch_notice_read(
-		        handle->cached->subset->coordinate_prefetch, tree->engine, handle->user,
-		        g_array_index(outputs, ZfRunOutput, 0).run.tiling->array);
+		        handle->cached->subset->coordinate_prefetch,
+		        g_array_index(outputs, ZfRunOutput, 0).run.tiling->array,
+		        zf_engine_values(tree->engine, handle->user));
 }
 
 bool zf_handle_would_download(const ZfHandle *handle, uint64_t offset, size_t size)

@@ -7,7 +7,7 @@
 #include "zarrfs/tree/inode.h"
 
 /* Adds to the lengths that are given above. */
-static bool apply_chunks(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
+static bool apply_chunks(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
 	ZfShapeOptions *shapes = &dir->options.shapes;
 	g_autoptr(GHashTable) inherited = g_steal_pointer(&shapes->chunks);
@@ -19,7 +19,7 @@ static bool apply_chunks(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *searc
 		return false;
 	for (g_hash_table_iter_init(&each, shapes->chunks);
 	     g_hash_table_iter_next(&each, &name, NULL);)
-		if (!zf_check_dimension(outer, name, error))
+		if (!zf_check_dimension(outer->dataset, name, error))
 			return false;
 	if (inherited)
 		for (g_hash_table_iter_init(&each, inherited);
@@ -30,13 +30,13 @@ static bool apply_chunks(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *searc
 	return true;
 }
 
-static bool apply_ratio(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
+static bool apply_ratio(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
 	g_clear_pointer(&dir->options.shapes.chunks, g_hash_table_unref);
 	return zf_parse_ratio(dir->value, &dir->options.shapes.ratio, error);
 }
 
-static bool apply_size(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
+static bool apply_size(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
 	uint64_t *size = &dir->options.shapes.chunk_size;
 
@@ -45,10 +45,10 @@ static bool apply_size(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
 	        zf_fail(error, USAGE, "the size must be above 0 and below 4G"));
 }
 
-static bool apply_time(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
+static bool apply_time(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
 	dir->options.time_dimension = dir->value;
-	return zf_check_dimension(outer, dir->value, error);
+	return zf_check_dimension(outer->dataset, dir->value, error);
 }
 
 static bool is_time(const ZfDataset *dataset, const GArray *uses, const char *time_dimension)
@@ -95,12 +95,10 @@ static bool is_always_first(const GArray *uses)
 static bool check_folders_above(const ZfViewDir *dir, GError **error)
 {
 	for (const ZfViewDir *above = dir->parent; above->parent; above = above->parent) {
-		const ZfKeyword *keyword =
-		        zf_is_keyword_slot(above->slot)
-		                ? &zf_keywords[above->slot - ZF_FIRST_KEYWORD_SLOT]
-		                : &zf_subgroup_keyword;
+		const ZfKeyword *keyword = zf_keyword_in(above->slot);
 
-		if (keyword->is_for_zarr || (keyword->sets_chunks && dir->options.classic))
+		if (keyword &&
+		    (keyword->is_for_zarr || (keyword->sets_chunks && dir->options.classic)))
 			return zf_fail(error, USAGE, "%s/ cannot act on a split into %s files",
 			               keyword->name,
 			               dir->options.classic ? "classic" : "netCDF-4");
@@ -123,40 +121,38 @@ static char *unlimited_for_split(const ZfViewDir *dir, const ZfDataset *outer, c
 	                                                                  : NULL;
 }
 
-static bool apply_split(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
+static bool apply_split(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
 	ZfViewOptions *options = &dir->options;
 
 	if (!check_folders_above(dir, error) ||
-	    (options->classic && !zf_check_no_groups(outer, error)))
+	    (options->classic && !zf_check_no_groups(outer->dataset, error)))
 		return false;
-	dir->split = zf_split_new(outer, dir->value, search, error);
+	dir->split = zf_split_new(outer->dataset, dir->value, outer, error);
 	if (!dir->split)
 		return false;
 
-	g_autoptr(GArray) uses = zf_find_uses(outer, dir->split->dimension, NULL);
+	g_autoptr(GArray) uses = zf_find_uses(outer->dataset, dir->split->dimension, NULL);
 
 	dir->split->sizes_vary |=
 	        moves_a_transform(dir, uses) || (options->classic == 2 && has_wide_integers(uses));
 	if (!options->unlimited)
-		options->unlimited = unlimited_for_split(dir, outer, uses);
+		options->unlimited = unlimited_for_split(dir, outer->dataset, uses);
 	return true;
 }
 
-static bool apply_unlimited(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
-                            GError **error)
+static bool apply_unlimited(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
 	dir->options.unlimited = dir->value;
-	return zf_is(dir->value, "none") || zf_check_dimension(outer, dir->value, error);
+	return zf_is(dir->value, "none") || zf_check_dimension(outer->dataset, dir->value, error);
 }
 
-static bool apply_classic(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
+static bool apply_classic(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
 	return zf_parse_either(dir->value, 2, 5, &dir->options.classic, error);
 }
 
-static bool apply_zarr_format(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
-                              GError **error)
+static bool apply_zarr_format(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
 	return zf_parse_either(dir->value, 2, 3, &dir->options.zarr_format, error);
 }
@@ -167,36 +163,32 @@ static bool check_translates(const ZfViewDir *dir, GError **error)
 	       zf_fail(error, USAGE, "as-stored translates nothing; put as-stored/no/ before this");
 }
 
-static bool apply_nan_fill(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error)
+static bool apply_nan_fill(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
 	return check_translates(dir, error) &&
 	       zf_parse_float(dir->value, &dir->options.cf.nan_fill, error);
 }
 
 /* Whether it is exact is left to the files, since a folder below may round or select the times. */
-static bool apply_time_unit(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
-                            GError **error)
+static bool apply_time_unit(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
 	dir->options.cf.time_unit = dir->value;
 	return check_translates(dir, error) && zf_parse_time_unit(dir->value, error) != NULL;
 }
 
-static bool apply_as_stored(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
-                            GError **error)
+static bool apply_as_stored(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
 	return zf_parse_yes_or_no(dir->value, &dir->options.cf.as_stored, error);
 }
 
-static bool apply_round_times(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
-                              GError **error)
+static bool apply_round_times(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
 	return zf_parse_yes_or_no(dir->value, &dir->options.cf.round_times, error) &&
 	       (!dir->options.cf.round_times || check_translates(dir, error));
 }
 
 /* A join has already given the gaps of all its stores one mark. */
-static bool apply_fill_is_data(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
-                               GError **error)
+static bool apply_fill_is_data(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
 	return zf_parse_fill_choice(dir->value, &dir->options.cf.fill, error) &&
 	       (!dir->generation->is_joined ||
@@ -206,8 +198,7 @@ static bool apply_fill_is_data(ZfViewDir *dir, const ZfDataset *outer, ZfSearch 
 	                dir->value));
 }
 
-static bool apply_arguments(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search,
-                            GError **error)
+static bool apply_arguments(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
 	dir->arguments = zf_json_parse(dir->value, strlen(dir->value), NULL);
 	return dir->arguments || zf_fail(error, USAGE, "this is not JSON");
@@ -250,6 +241,13 @@ const ZfKeyword *zf_find_keyword(const char *name)
 		if (zf_is(name, zf_keywords[i].name))
 			return &zf_keywords[i];
 	return NULL;
+}
+
+const ZfKeyword *zf_keyword_in(size_t slot)
+{
+	size_t index = slot - ZF_FIRST_KEYWORD_SLOT;
+
+	return index < zf_keyword_count ? &zf_keywords[index] : NULL;
 }
 
 char *zf_escape_value(const char *value)

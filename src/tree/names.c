@@ -15,12 +15,10 @@ static const char *slot_name(const ZfViewDir *dir, size_t slot, bool only_listed
 		return zf_is_offered(&dir->options, spec) ? spec->name : NULL;
 	}
 
-	if (slot >= ZF_FIRST_KEYWORD_SLOT + zf_keyword_count)
-		return NULL;
+	const ZfKeyword *keyword = zf_keyword_in(slot);
 
-	const ZfKeyword *keyword = &zf_keywords[slot - ZF_FIRST_KEYWORD_SLOT];
-
-	return !dir->folder->spec->options->no_views && (keyword->is_listed || !only_listed)
+	return keyword && !dir->folder->spec->options->no_views &&
+	                       (keyword->is_listed || !only_listed)
 	               ? keyword->name
 	               : NULL;
 }
@@ -73,9 +71,7 @@ static const char *fixed_child(const ZfHandle *handle, uint64_t index, bool only
 
 static const ZfKeyword *keyword_of(const ZfHandle *folder)
 {
-	size_t slot = zf_inode_slot(folder->inode);
-
-	return zf_is_keyword_slot(slot) ? &zf_keywords[slot - ZF_FIRST_KEYWORD_SLOT] : NULL;
+	return zf_keyword_in(zf_inode_slot(folder->inode));
 }
 
 static char *listed_at(const ZfHandle *handle, uint64_t index, uint64_t *serial)
@@ -227,7 +223,7 @@ static bool look_in_folder(ZfHandle *handle, const char *name, ZfCaller caller, 
 		return false;
 	if (zf_is(name, ZF_CONTROL_FOLDER))
 		return true;
-	while (folder->kind == ZF_BROWSED && !zf_browsed_child(folder, name, &child))
+	while (folder->kind == ZF_BROWSED && !zf_dataset_dir_browsed_child(folder, name, &child))
 		if (!zf_enter_folder(handle->tree, folder, caller, error))
 			return false;
 	if (!child && folder->kind == ZF_DATASET)

@@ -38,7 +38,7 @@ static bool start_generation(ZfTree *tree, ZfDatasetDir *folder, const ZfViewDir
 		zf_dir_table_release(tree->dir_table, top->number, 1);
 		return false;
 	}
-	zf_dir_table_mark_ready(tree->dir_table, top);
+	top->is_ready = true;
 
 	ZF_LOCK_SCOPE(&folder->lock);
 
@@ -169,8 +169,7 @@ static GArray *finish_closing(ZfTree *tree, GPtrArray *folders)
 			      .used_at = folder->used_at,
 			      .footprint = folder->top->generation->charge.held };
 
-		if (folder->is_closing &&
-		    zf_dir_table_count_holds(tree->dir_table, folder->top) == 1) {
+		if (folder->is_closing && folder->top->references == 1) {
 			set_top_locked(tree, folder, NULL);
 			((ZfDatasetRecord *)folder->record)->has_been_closed = true;
 		} else {

@@ -215,7 +215,7 @@ ZfViewDir *zf_view_dir_new(ZfViewDir *parent, const ZfKeyword *keyword, const ch
 	g_autoptr(ZfDataset) outer = keyword->apply ? select_dataset(parent, values, error) : NULL;
 	g_auto(ZfCoordinateLoader) loader = begin_loading(dir, values);
 	ZfSearch search = begin_search(dir, outer, &loader);
-	bool ok = keyword->apply ? outer && keyword->apply(dir, outer, &search, error)
+	bool ok = keyword->apply ? outer && keyword->apply(dir, &search, error)
 	                         : keyword->select(&dir->options.selection, dir->value, error);
 	g_autoptr(ZfDataset) dataset = ok ? select_dataset(dir, values, error) : NULL;
 

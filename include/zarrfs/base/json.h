@@ -53,6 +53,7 @@ bool zf_json_to_double(const cJSON *node, double *value);
 bool zf_json_to_int(const cJSON *node, int64_t *value);
 bool zf_json_to_uint(const cJSON *node, uint64_t *value);
 
+/* 0 for a member that is absent, or is no count. */
 static inline uint64_t zf_json_get_count(const cJSON *object, const char *key)
 {
 	uint64_t count;

@@ -19,8 +19,7 @@ struct ZfOption {
 	const char *commands; /* that take it, between spaces; "": all; NULL: those with a store */
 };
 
-extern const ZfOption zf_option_table[];
-extern const size_t zf_option_count;
+extern const ZfOption zf_option_table[]; /* ends with a row that has no help */
 
 ZfOptions zf_default_options(void);
 

@@ -7,11 +7,8 @@
 #include "zarrfs/array/dataset.h"
 #include "zarrfs/engine/engine.h"
 
-typedef struct ZfCoordinatePrefetch ZfCoordinatePrefetch;
+/* A table from each coordinate to its group's, for the caller to unref. Borrows the dataset. */
+GHashTable *zf_coordinate_prefetch_new(const ZfDataset *dataset);
 
-/* Borrows the dataset. */
-ZfCoordinatePrefetch *zf_coordinate_prefetch_new(const ZfDataset *dataset);
-void zf_coordinate_prefetch_free(ZfCoordinatePrefetch *prefetch);
-
-void zf_coordinate_prefetch_notice_read(ZfCoordinatePrefetch *prefetch, ZfEngine *engine,
-                                        uid_t user, const ZfArray *array);
+void zf_coordinate_prefetch_notice_read(GHashTable *sets, const ZfArray *array,
+                                        const ZfValues *values);

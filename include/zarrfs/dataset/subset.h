@@ -11,7 +11,7 @@
 typedef struct {
 	ZfDataset *dataset;
 	ZfViewOptions options; /* a shallow copy */
-	ZfCoordinatePrefetch *coordinate_prefetch;
+	GHashTable *coordinate_prefetch;
 	GHashTable *roles;
 	ZfModel *model;
 } ZfSubset;

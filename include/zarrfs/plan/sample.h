@@ -8,7 +8,6 @@ typedef struct {
 	ZfStore *store;
 	char *key;
 	uint64_t offset, size;
-	uint64_t chunk; /* one that lies in it */
 } ZfObject;
 
 typedef struct {

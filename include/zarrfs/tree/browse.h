@@ -12,8 +12,5 @@ bool zf_browse(ZfDatasetDir *folder, GError **error);
 /* The folder's listing, for the caller to unref; or NULL if it has none. */
 GPtrArray *zf_browsed_names(ZfDatasetDir *folder);
 
-/* False if that takes a listing first. A child is held; it is NULL if there is none. */
-bool zf_browsed_child(ZfDatasetDir *folder, const char *name, ZfDatasetDir **child);
-
 /* Drops the folder's listing if it was made before this time. */
 void zf_expire_listing(ZfDatasetDir *folder, gint64 before);

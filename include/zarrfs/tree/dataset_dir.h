@@ -59,9 +59,10 @@ void zf_dataset_dir_table_set_catalog(ZfDatasetDirTable *table, GPtrArray *specs
 /* These return a folder that is held once more, or NULL. The root's number is 0. */
 ZfDatasetDir *zf_dataset_dir_table_hold(ZfDatasetDirTable *table, uint64_t number);
 ZfDatasetDir *zf_dataset_dir_hold(ZfDatasetDir *folder);
-ZfDatasetDir *zf_dataset_dir_known_child(ZfDatasetDir *parent, const char *name);
-ZfDatasetDir *zf_dataset_dir_browsed_child(ZfDatasetDir *parent, const char *name, bool is_file);
 ZfDatasetDir *zf_dataset_dir_catalog_child(ZfDatasetDir *parent, const char *name);
+
+/* False if that takes a listing first. A child is held; it is NULL if there is none. */
+bool zf_dataset_dir_browsed_child(ZfDatasetDir *parent, const char *name, ZfDatasetDir **child);
 
 void zf_dataset_dir_table_release(ZfDatasetDirTable *table, uint64_t number, uint64_t count);
 void zf_dataset_dir_release(void *folder);

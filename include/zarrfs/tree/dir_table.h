@@ -38,11 +38,6 @@ ZfViewDir *zf_dir_table_add(ZfDirTable *table, ZfViewDir *dir);
 
 void zf_dir_table_release(ZfDirTable *table, uint64_t number, uint64_t count);
 
-/* From now on, a top can be found by its number. */
-void zf_dir_table_mark_ready(ZfDirTable *table, ZfViewDir *top);
-
-uint64_t zf_dir_table_count_holds(ZfDirTable *table, const ZfViewDir *dir);
-
 /* For one thread only. The first returns those that nothing holds or can find any more. */
 GPtrArray *zf_dir_table_retire_unused(ZfDirTable *table);
 void zf_dir_table_discard(ZfDirTable *table, ZfViewDir *retired);

@@ -1,7 +1,7 @@
 /*
  * An inode is arithmetic: the number of a view directory, a slot in that view directory, and an
  * entry of what is in that slot. View directory 0 has the inodes that outlast every generation: a
- * few for each folder of folder.h.
+ * few for each folder of dataset_dir.h.
  */
 #pragma once
 
@@ -68,11 +68,6 @@ static inline size_t zf_inode_part(uint64_t inode)
 static inline bool zf_is_view_slot(size_t slot)
 {
 	return slot >= ZF_FIRST_VIEW_SLOT && slot < ZF_FIRST_KEYWORD_SLOT;
-}
-
-static inline bool zf_is_keyword_slot(size_t slot)
-{
-	return slot >= ZF_FIRST_KEYWORD_SLOT && slot < ZF_ANSWER_SLOT;
 }
 
 static inline bool zf_inode_is_in_view(uint64_t inode)

@@ -23,17 +23,18 @@ typedef struct ZfViewDir {
 	GPtrArray *subgroups;  /* their names, if a group was chosen here; else NULL */
 	ZfSplit *split;        /* or NULL */
 	size_t depth, slot;    /* of the keyword, in the parent */
-	uint64_t first_serial; /* for stat(): unlike an inode, a serial number is the same on every
-	                          node */
+	uint64_t first_serial; /* for stat(): unlike an inode, it is the same on every node */
 
 	GMutex lock;
 	GHashTable *sizes;                 /* of the files built so far, by what decides them */
 	char *layouts[ZF_VIEW_SPEC_COUNT]; /* a digest of each, once it has been built */
 	uint32_t tag;
 
-	/* The directory table's own. */
-	uint64_t number, references;
-	bool is_ready;
+	atomic_bool is_ready; /* a top can be found by its number only from then on */
+
+	/* Only the directory table changes these. */
+	uint64_t number;
+	_Atomic uint64_t references;
 	GList by_age;
 } ZfViewDir;
 
@@ -43,7 +44,9 @@ typedef struct ZfViewDir {
 /* The folders in which a name is a value: every option of a view, and "split". */
 typedef struct {
 	const char *name;
-	bool (*apply)(ZfViewDir *dir, const ZfDataset *outer, ZfSearch *search, GError **error);
+
+	/* `outer` searches the parent's dataset. */
+	bool (*apply)(ZfViewDir *dir, ZfSearch *outer, GError **error);
 	bool is_listed;
 	bool sets_chunks, is_for_zarr; /* and so cannot act on every file */
 	ZfParseSelection *select;      /* in place of `apply` */
@@ -57,7 +60,9 @@ extern const size_t zf_keyword_count;
 /* The "b" of group/a/b, which needs no folder of its own. */
 extern const ZfKeyword zf_subgroup_keyword;
 
+/* These give NULL if there is none. */
 const ZfKeyword *zf_find_keyword(const char *name);
+const ZfKeyword *zf_keyword_in(size_t slot);
 
 /* A value as a folder's name. */
 char *zf_escape_value(const char *value);

@@ -1,0 +1,13 @@
+/* What the rows of reports.c call. docs/commands.md lists the keys. */
+#pragma once
+
+#include "zarrfs/tree/handle.h"
+
+char *zf_write_stats(const ZfHandle *handle, ZfCaller caller, GError **error);
+char *zf_write_metrics(const ZfHandle *handle, ZfCaller caller, GError **error);
+
+/* What `zarrfs info` says of a folder of views. */
+cJSON *zf_describe_folder(const ZfQuestion *question, GError **error);
+
+/* What `zarrfs plan` says. Blocks, to sample the store. The arguments are a probe's figures. */
+cJSON *zf_plan_folder(const ZfQuestion *question, GError **error);
