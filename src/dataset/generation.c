@@ -23,11 +23,6 @@ static GPtrArray *new_states(GPtrArray *stores, const ZfGeneration *before, ZfCh
 	return states;
 }
 
-static bool read_state(void *state, void *setup, GError **error)
-{
-	return zf_store_state_read(state, setup, error);
-}
-
 static bool join_states(ZfDataset *joined, GPtrArray *states, const ZfStoreSetup *setup,
                         GError **error)
 {
@@ -53,7 +48,7 @@ static bool read_stores(ZfGeneration *generation, const ZfStoreSetup *setup, GEr
 {
 	generation->is_joined = generation->states->len > 1 || setup->spec->options->stack;
 	if (!zf_call_for_each(setup->spec->roots->io->context.threads, generation->states,
-	                      read_state, (void *)setup, error))
+	                      zf_store_state_read, (void *)setup, error))
 		return false;
 
 	const ZfStoreState *first = generation->states->pdata[0];

@@ -128,8 +128,10 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 	return zf_dataset_check(state->dataset, error);
 }
 
-bool zf_store_state_read(ZfStoreState *state, const ZfStoreSetup *setup, GError **error)
+bool zf_store_state_read(void *data, void *setup, GError **error)
 {
+	ZfStoreState *state = data;
+
 	if (state->origin && zf_store_is_replaced(state->origin->store))
 		g_atomic_rc_box_release_full(g_steal_pointer(&state->origin), close_origin);
 	if (!state->origin && !open_origin(state, setup, error))

@@ -11,14 +11,12 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/fuse/negotiation.h"
 #include "zarrfs/fuse/open_file.h"
-#include "zarrfs/tree/refresher.h"
 
 #define DEVICE "/dev/fuse"
 #define LEAST_WORKERS 10
 
 struct ZfMount {
 	ZfFileSystem system;
-	ZfMountOptions options;
 	struct fuse_session *session;
 	ZfRefresher *refresher;
 	pthread_t server; /* runs libfuse's loop */
@@ -57,16 +55,17 @@ bool zf_mount_check(const char *mountpoint, GError **error)
 	                                   : "");
 }
 
-static struct fuse_session *new_session(ZfFileSystem *system, const ZfMountOptions *options)
+static struct fuse_session *new_session(ZfFileSystem *system, const char *source,
+                                        const GPtrArray *fuse_options)
 {
-	g_autofree char *printable = zf_printable(options->source);
+	g_autofree char *printable = zf_printable(source);
 	g_autofree char *name = g_strdup_printf("fsname=%.1000s", printable);
 	struct fuse_args arguments = FUSE_ARGS_INIT(0, NULL);
 	char *list = NULL;
 
 	fuse_opt_add_opt(&list, "ro,nosuid,nodev,default_permissions,subtype=zarrfs");
 	fuse_opt_add_opt_escaped(&list, name);
-	ZF_EACH (char, option, options->fuse_options)
+	ZF_EACH (char, option, fuse_options)
 		fuse_opt_add_opt_escaped(&list, option);
 	fuse_opt_add_arg(&arguments, "zarrfs");
 	fuse_opt_add_arg(&arguments, "-o");
@@ -80,25 +79,24 @@ static struct fuse_session *new_session(ZfFileSystem *system, const ZfMountOptio
 	return session;
 }
 
-ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **error)
+ZfMount *zf_mount_new(ZfTree *tree, const char *source, const char *mountpoint,
+                      const GPtrArray *fuse_options, GError **error)
 {
-	const char *mountpoint = options->mountpoint;
 	g_autoptr(ZfMount) mount = g_new0(ZfMount, 1);
 	g_autofree char *absolute = realpath(mountpoint, NULL);
 
 	mount->system = (ZfFileSystem){
 		.tree = tree,
-		.services = tree->services,
-		.readahead = zf_readahead_new(),
+		.readahead.by_inode = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.waiting = zf_waiting_new(tree->services.threads),
 		.open_files = g_hash_table_new_full(NULL, NULL, zf_open_file_unref, NULL),
 	};
 	g_mutex_init(&mount->system.lock);
-	mount->options = *options;
+	g_mutex_init(&mount->system.readahead.lock);
 	mount->refresher = zf_refresher_new(tree);
 	if (!zf_thread_pool_check(tree->services.threads, error))
 		return NULL;
-	mount->session = new_session(&mount->system, options);
+	mount->session = new_session(&mount->system, source, fuse_options);
 	if (!mount->session)
 		return zf_fail_null(error, USAGE, "libfuse refused the -o options");
 	mount->is_mounted = absolute && fuse_set_signal_handlers(mount->session) == 0 &&
@@ -121,20 +119,12 @@ static void after_sweep(void *context, GPtrArray *surplus)
 	ZfMount *mount = context;
 
 	ZF_EACH (ZfName, name, surplus)
-		if (!mount->system.services.io->context.is_stopped)
+		if (!mount->system.tree->services.io->context.is_stopped)
 			fuse_lowlevel_notify_inval_entry(mount->session, name->folder, name->name,
 			                                 strlen(name->name));
 	if (fuse_session_exited(mount->session))
 		/* NOLINTNEXTLINE(bugprone-bad-signal-to-kill-thread): it has a handler */
 		pthread_kill(mount->server, SIGTERM);
-}
-
-static void on_hangup(void *context)
-{
-	const ZfMount *mount = context;
-
-	if (mount->options.read_catalog)
-		mount->options.read_catalog(mount->system.tree, mount->options.context);
 }
 
 /* The workers copy every cached byte, so each core needs one. Before 3.12 they have no limit. */
@@ -155,14 +145,17 @@ static int run_workers(struct fuse_session *session, unsigned count)
 #endif
 }
 
-bool zf_mount_serve(ZfMount *mount, GError **error)
+bool zf_mount_serve(ZfMount *mount, ZfReadCatalog *read_catalog, const void *catalog,
+                    GError **error)
 {
 	mount->server = pthread_self();
-	zf_refresher_start(mount->refresher, &(ZfRefresherCalls){ .on_hangup = on_hangup,
+	zf_refresher_start(mount->refresher, &(ZfRefresherCalls){ .read_catalog = read_catalog,
+	                                                          .catalog = catalog,
 	                                                          .after_sweep = after_sweep,
 	                                                          .context = mount });
 
-	int status = run_workers(mount->session, MAX(mount->system.services.cores, LEAST_WORKERS));
+	int status =
+	        run_workers(mount->session, MAX(mount->system.tree->services.cores, LEAST_WORKERS));
 
 	return status >= 0 ||
 	       zf_fail(error, FAILED, "the FUSE session failed: %s", g_strerror(-status));
@@ -189,13 +182,13 @@ static void stop_refresher(ZfMount *mount)
 /* Whatever may still reply has to end before the session does. */
 void zf_mount_free(ZfMount *mount)
 {
-	zf_io_stop(mount->system.services.io);
+	zf_io_stop(mount->system.tree->services.io);
 	stop_refresher(mount);
-	zf_thread_pool_await_calls(mount->system.services.threads);
+	zf_thread_pool_await_calls(mount->system.tree->services.threads);
 	zf_waiting_stop(mount->system.waiting);
 	g_hash_table_destroy(mount->system.open_files);
 	zf_tree_free(mount->system.tree);
-	zf_readahead_free(mount->system.readahead);
+	g_hash_table_destroy(mount->system.readahead.by_inode);
 	zf_waiting_free(mount->system.waiting);
 	if (mount->is_mounted)
 		fuse_session_unmount(mount->session);
@@ -203,7 +196,8 @@ void zf_mount_free(ZfMount *mount)
 		fuse_remove_signal_handlers(mount->session);
 		fuse_session_destroy(mount->session);
 	}
-	zf_failures_clear(&mount->system.failures);
+	g_queue_clear_full(&mount->system.failures.latest, g_free);
+	g_mutex_clear(&mount->system.readahead.lock);
 	g_mutex_clear(&mount->system.lock);
 	g_free(mount);
 }

@@ -38,13 +38,13 @@ ZfOpenFile *zf_open_file_new(ZfFileSystem *system, ZfHandle *handle, const struc
 
 	file->handle = handle;
 	g_mutex_init(&file->pipe.lock);
-	zf_readahead_add(system->readahead, &file->readahead, handle);
+	zf_readahead_add(&system->readahead, &file->readahead, handle);
 	file->is_direct =
 	        status.is_report ||
 	        (status.stat.reading == ZF_READ_WHOLE && status.stat.size >= LEAST_DIRECT_FILE) ||
 	        (depends_on_reader && zf_process_suits_direct_io(caller->pid));
 	file->user_stats =
-	        status.is_report ? NULL : zf_users_find(system->services.users, caller->uid);
+	        status.is_report ? NULL : zf_users_find(system->tree->services.users, caller->uid);
 	file->is_open = true;
 	return file;
 }
@@ -70,7 +70,7 @@ ZfOpenFile *zf_open_file_of(const struct fuse_file_info *info)
 
 static void count(const Reply *reply, const GError *error)
 {
-	ZfStats *stats = reply->system->services.stats;
+	ZfStats *stats = reply->system->tree->services.stats;
 	ZfDatasetRecord *record = reply->file->handle->folder->record;
 
 	zf_stats_add(stats, ZF_READS, 1);
@@ -134,7 +134,7 @@ void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, si
 	size = MIN(size, end - offset);
 	if (!is_direct && !file->is_direct &&
 	    zf_readahead_is_refused(&file->readahead, offset, size)) {
-		zf_stats_add(system->services.stats, ZF_READAHEAD_REFUSED, 1);
+		zf_stats_add(system->tree->services.stats, ZF_READAHEAD_REFUSED, 1);
 		fuse_reply_err(request, EIO);
 		return;
 	}

@@ -96,7 +96,7 @@ static ZfWorkers *workers_for(const Call *call)
 {
 	g_autoptr(ZfHandle) handle = zf_handle_begin(call->system->tree, call->inode);
 
-	return zf_workers_for_calls(call->system->services.threads, "zarrfs-opening",
+	return zf_workers_for_calls(call->system->tree->services.threads, "zarrfs-opening",
 	                            handle->folder ? handle->folder->spec->server : "");
 }
 

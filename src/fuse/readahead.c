@@ -22,27 +22,6 @@ struct ZfInodeReads {
 	Recent suspects; /* the requests that ran past such an end */
 };
 
-struct ZfReadahead {
-	GMutex lock;
-	GHashTable *by_inode; /* of ZfInodeReads */
-};
-
-ZfReadahead *zf_readahead_new(void)
-{
-	ZfReadahead *all = g_new(ZfReadahead, 1);
-
-	g_mutex_init(&all->lock);
-	all->by_inode = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	return all;
-}
-
-void zf_readahead_free(ZfReadahead *all)
-{
-	g_hash_table_destroy(all->by_inode);
-	g_mutex_clear(&all->lock);
-	g_free(all);
-}
-
 void zf_readahead_add(ZfReadahead *all, ZfFileReadahead *file, const ZfHandle *handle)
 {
 	ZF_LOCK_SCOPE(&all->lock);

@@ -61,41 +61,25 @@ static int error_for(ZfProcessState state, fuse_req_t request)
 	                                                                                   : 0;
 }
 
-static GArray *take_given_up(ZfWaiting *waiting, GHashTable *states, gint64 before)
+static GPtrArray *take_given_up(ZfWaiting *waiting, GHashTable *states, gint64 before)
 {
 	ZF_LOCK_SCOPE(&waiting->lock);
-	GArray *taken = g_array_new(false, false, sizeof(GivenUp));
+	GPtrArray *taken = g_ptr_array_new_with_free_func(g_free);
 
 	for (GList *link = waiting->entries.head, *next;
 	     link && ((const ZfWaitingRequest *)link->data)->since < before; link = next) {
 		ZfWaitingRequest *entry = link->data;
-		GivenUp given_up = { .error = error_for(GPOINTER_TO_INT(g_hash_table_lookup(
-			                                        states, thread_of(entry))),
-			                                entry->request) };
+		void *state = g_hash_table_lookup(states, thread_of(entry));
+		GivenUp given_up = { .error = error_for(GPOINTER_TO_INT(state), entry->request) };
 
 		next = link->next;
 		if (!given_up.error)
 			continue;
 		given_up.read = entry->read ? zf_read_ref(entry->read) : NULL;
 		given_up.request = remove_locked(waiting, entry);
-		g_array_append_val(taken, given_up);
+		g_ptr_array_add(taken, g_memdup2(&given_up, sizeof given_up));
 	}
 	return taken;
-}
-
-static void answer_given_up(ZfWaiting *waiting, gint64 before)
-{
-	g_autoptr(GHashTable) states = look_at_callers(waiting, before);
-	g_autoptr(GArray) taken = take_given_up(waiting, states, before);
-
-	for (guint i = 0; i < taken->len; i++) {
-		const GivenUp *given_up = &g_array_index(taken, GivenUp, i);
-		g_autoptr(ZfRead) read = given_up->read;
-
-		if (read)
-			zf_read_cancel(read);
-		fuse_reply_err(given_up->request, given_up->error);
-	}
 }
 
 static void look_later_locked(ZfWaiting *waiting)
@@ -109,8 +93,17 @@ static void look_later_locked(ZfWaiting *waiting)
 static void look(ZfTask *task)
 {
 	ZfWaiting *waiting = (ZfWaiting *)task;
+	gint64 before = g_get_monotonic_time() - PERIOD;
+	g_autoptr(GHashTable) states = look_at_callers(waiting, before);
+	g_autoptr(GPtrArray) taken = take_given_up(waiting, states, before);
 
-	answer_given_up(waiting, g_get_monotonic_time() - PERIOD);
+	ZF_EACH (GivenUp, given_up, taken) {
+		g_autoptr(ZfRead) read = given_up->read;
+
+		if (read)
+			zf_read_cancel(read);
+		fuse_reply_err(given_up->request, given_up->error);
+	}
 
 	ZF_LOCK_SCOPE(&waiting->lock);
 

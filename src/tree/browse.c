@@ -123,13 +123,6 @@ bool zf_browse(ZfDatasetDir *folder, GError **error)
 	return true;
 }
 
-GPtrArray *zf_browsed_names(ZfDatasetDir *folder)
-{
-	ZF_LOCK_SCOPE(&folder->lock);
-
-	return folder->names ? g_ptr_array_ref(folder->names) : NULL;
-}
-
 void zf_expire_listing(ZfDatasetDir *folder, gint64 before)
 {
 	ZF_LOCK_SCOPE(&folder->lock);

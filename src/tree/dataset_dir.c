@@ -10,13 +10,17 @@ struct ZfDatasetDirTable {
 	GMutex lock;
 	GHashTable *by_number, *by_path, *active;
 	uint64_t last_number;
-	GHashTable *specs; /* of the catalogue, by path */
-	GHashTable *names; /* by the path of each folder that leads to them: its children's set */
+	GTree *specs; /* of the catalogue, by path */
 };
 
-static GHashTable *new_specs(void)
+static int compare_paths(const void *a, const void *b, void *unused)
 {
-	return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, zf_spec_unref);
+	return strcmp(a, b);
+}
+
+static GTree *new_specs(void)
+{
+	return g_tree_new_full(compare_paths, NULL, NULL, zf_spec_unref);
 }
 
 /* Takes the model's texts. The folder is yet to be held. */
@@ -78,8 +82,6 @@ ZfDatasetDirTable *zf_dataset_dir_table_new(ZfDatasetSpec *root, ZfMemory *memor
 		.by_path = g_hash_table_new(g_str_hash, g_str_equal),
 		.active = g_hash_table_new(NULL, NULL),
 		.specs = new_specs(),
-		.names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-		                               (GDestroyNotify)g_hash_table_unref),
 	};
 	g_mutex_init(&table->lock);
 	table->root = add_for_spec_locked(table, NULL, "", root);
@@ -92,49 +94,32 @@ void zf_dataset_dir_table_free(ZfDatasetDirTable *table)
 	g_hash_table_destroy(table->active);
 	g_hash_table_destroy(table->by_path);
 	g_hash_table_destroy(table->by_number);
-	g_hash_table_destroy(table->specs);
-	g_hash_table_destroy(table->names);
+	g_tree_destroy(table->specs);
 	g_mutex_clear(&table->lock);
 	g_free(table);
-}
-
-static void add_names(GHashTable *names, const char *path)
-{
-	for (const char *name = path; *name; name = strchr(name, '/') + 1) {
-		g_autofree char *above = g_strndup(path, name - path);
-
-		if (!g_hash_table_contains(names, above))
-			g_hash_table_insert(
-			        names, g_strdup(above),
-			        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL));
-		g_hash_table_add(g_hash_table_lookup(names, above),
-		                 g_strndup(name, strcspn(name, "/")));
-	}
 }
 
 void zf_dataset_dir_table_set_catalog(ZfDatasetDirTable *table, GPtrArray *specs)
 {
 	g_autoptr(GPtrArray) given = specs;
-	g_autoptr(GHashTable) before = table->specs;
+	g_autoptr(GTree) before = table->specs;
 	ZF_LOCK_SCOPE(&table->lock);
-	GHashTableIter each;
-	void *old;
 
 	table->specs = new_specs();
-	g_hash_table_remove_all(table->names);
 	ZF_EACH (ZfDatasetSpec, spec, given) {
-		ZfDatasetSpec *same = g_hash_table_lookup(before, spec->path);
+		ZfDatasetSpec *same = g_tree_lookup(before, spec->path);
 		ZfDatasetSpec *kept = same && zf_is(same->definition, spec->definition) &&
 		                                      !same->fault && !spec->fault
 		                              ? same
 		                              : spec;
 
-		g_hash_table_insert(table->specs, kept->path, zf_spec_ref(kept));
-		add_names(table->names, kept->path);
+		g_tree_insert(table->specs, kept->path, zf_spec_ref(kept));
 	}
-	for (g_hash_table_iter_init(&each, before); g_hash_table_iter_next(&each, NULL, &old);)
-		((ZfDatasetSpec *)old)->is_withdrawn =
-		        g_hash_table_lookup(table->specs, ((ZfDatasetSpec *)old)->path) != old;
+	for (GTreeNode *node = g_tree_node_first(before); node; node = g_tree_node_next(node)) {
+		ZfDatasetSpec *old = g_tree_node_value(node);
+
+		old->is_withdrawn = g_tree_lookup(table->specs, old->path) != old;
+	}
 }
 
 static ZfDatasetDir *hold_locked(ZfDatasetDir *folder)
@@ -149,13 +134,6 @@ ZfDatasetDir *zf_dataset_dir_table_hold(ZfDatasetDirTable *table, uint64_t numbe
 	ZF_LOCK_SCOPE(&table->lock);
 
 	return hold_locked(g_hash_table_lookup(table->by_number, GSIZE_TO_POINTER(number)));
-}
-
-ZfDatasetDir *zf_dataset_dir_hold(ZfDatasetDir *folder)
-{
-	ZF_LOCK_SCOPE(&folder->table->lock);
-
-	return hold_locked(folder);
 }
 
 /* The path may still lead to a folder of a spec that has been withdrawn. */
@@ -193,23 +171,34 @@ ZfDatasetDir *zf_dataset_dir_catalog_child(ZfDatasetDir *parent, const char *nam
 	ZfDatasetDirTable *table = parent->table;
 	g_autofree char *path = g_strconcat(parent->path, name, "/", NULL);
 	ZF_LOCK_SCOPE(&table->lock);
-	ZfDatasetSpec *spec = g_hash_table_contains(table->names, path)
+	GTreeNode *below = g_tree_upper_bound(table->specs, path);
+	ZfDatasetSpec *spec = below && g_str_has_prefix(g_tree_node_key(below), path)
 	                              ? table->root->spec
-	                              : g_hash_table_lookup(table->specs, path);
+	                              : g_tree_lookup(table->specs, path);
 	ZfDatasetDir *known = child_locked(parent, path, spec);
 
 	return hold_locked(known || !spec ? known : add_for_spec_locked(table, parent, path, spec));
 }
 
-GPtrArray *zf_dataset_dir_catalog_names(const ZfDatasetDir *folder)
+GPtrArray *zf_dataset_dir_names(ZfDatasetDir *folder)
 {
+	ZF_LOCK_SCOPE(&folder->lock);
+
+	if (folder->kind != ZF_CATALOG)
+		return folder->names ? g_ptr_array_ref(folder->names) : NULL;
+
 	ZF_LOCK_SCOPE(&folder->table->lock);
-	GHashTable *set = g_hash_table_lookup(folder->table->names, folder->path);
-	g_autoptr(GList) keys = set ? g_hash_table_get_keys(set) : NULL;
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 
-	for (const GList *key = keys; key; key = key->next)
-		g_ptr_array_add(names, g_strdup(key->data));
+	for (GTreeNode *node = g_tree_upper_bound(folder->table->specs, folder->path);
+	     node && g_str_has_prefix(g_tree_node_key(node), folder->path);
+	     node = g_tree_node_next(node)) {
+		const char *rest = (char *)g_tree_node_key(node) + strlen(folder->path);
+		g_autofree char *name = g_strndup(rest, strcspn(rest, "/"));
+
+		if (names->len == 0 || !zf_is(name, names->pdata[names->len - 1]))
+			g_ptr_array_add(names, g_steal_pointer(&name));
+	}
 	g_ptr_array_sort(names, zf_compare_strings);
 	return names;
 }

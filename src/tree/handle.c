@@ -1,7 +1,6 @@
 #include "zarrfs/tree/handle.h"
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/tree/browse.h"
 #include "zarrfs/tree/opening.h"
 #include "zarrfs/view/zarr/folder.h"
 
@@ -51,8 +50,7 @@ bool zf_handle_enter(ZfHandle *handle, ZfCaller caller, GError **error)
 		if (!zf_enter_folder(handle->tree, folder, caller, error))
 			return false;
 		handle->dir = zf_hold_top(handle->tree, folder);
-		handle->names = folder->kind == ZF_CATALOG ? zf_dataset_dir_catalog_names(folder)
-		                                           : zf_browsed_names(folder);
+		handle->names = zf_dataset_dir_names(folder);
 	}
 	note_use(folder);
 	return true;
@@ -205,17 +203,16 @@ ZfStatus zf_handle_status(const ZfHandle *handle)
 bool zf_tree_stat(ZfTree *tree, uint64_t inode, ZfCaller caller, ZfStatus *status, GError **error)
 {
 	g_autoptr(ZfHandle) handle = zf_handle_begin(tree, inode);
-	ZfStat size;
-	bool is_recalled =
-	        zf_inode_is_in_view(inode) && zf_view_dir_recall_size(handle->dir, inode, &size);
+	const ZfStat *recalled =
+	        zf_inode_is_in_view(inode) ? zf_view_dir_recall_size(handle->dir, inode) : NULL;
 
 	handle->user = caller.user;
-	if (!is_recalled && !(handle->report && handle->report->is_costly) &&
+	if (!recalled && !(handle->report && handle->report->is_costly) &&
 	    !zf_handle_complete(handle, caller, error))
 		return false;
 	*status = zf_handle_status(handle);
-	if (is_recalled)
-		status->stat = size;
+	if (recalled)
+		status->stat = *recalled;
 	return true;
 }
 

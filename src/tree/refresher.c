@@ -42,13 +42,14 @@ void zf_refresher_reserve_signal(void)
 	pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 
-static bool await_signal(gint64 microseconds)
+/* Until the next sweep is due. */
+static bool await_signal(ZfAccount *account)
 {
 	sigset_t signals = hangup();
-	struct timespec wait = { microseconds / G_USEC_PER_SEC,
-		                 microseconds % G_USEC_PER_SEC * 1000 };
+	gint64 period = zf_account_is_awaited(account) ? AWAITED_SWEEP_PERIOD : SWEEP_PERIOD;
 
-	return sigtimedwait(&signals, NULL, &wait) == SIGHUP;
+	return sigtimedwait(&signals, NULL, &(struct timespec){ .tv_nsec = period * 1000 }) ==
+	       SIGHUP;
 }
 
 static void run_refresh(ZfTask *task)
@@ -82,7 +83,7 @@ static void refresh_if_due(ZfTree *tree, ZfDatasetDir *folder, bool is_signalled
 
 	Refresh refresh = { .task.run = run_refresh,
 		            .tree = tree,
-		            .folder = zf_dataset_dir_hold(folder) };
+		            .folder = zf_dataset_dir_table_hold(tree->folders, folder->number) };
 
 	zf_workers_schedule(zf_workers_for_calls(tree->services.threads, "zarrfs-refresh",
 	                                         folder->spec->server),
@@ -114,21 +115,15 @@ static void sweep(ZfRefresher *refresher, bool is_signalled)
 	refresher->calls.after_sweep(refresher->calls.context, surplus);
 }
 
-static gint64 sweep_period(const ZfRefresher *refresher)
-{
-	return zf_account_is_awaited(refresher->tree->account) ? AWAITED_SWEEP_PERIOD
-	                                                       : SWEEP_PERIOD;
-}
-
 static void keep_fresh(ZfTask *task)
 {
 	ZfRefresher *refresher = (ZfRefresher *)task;
 
 	sweep(refresher, false); /* work waits for no sweeper before it has seen one */
 	for (bool is_signalled;
-	     is_signalled = await_signal(sweep_period(refresher)), !refresher->is_stopping;) {
-		if (is_signalled)
-			refresher->calls.on_hangup(refresher->calls.context);
+	     is_signalled = await_signal(refresher->tree->account), !refresher->is_stopping;) {
+		if (is_signalled && refresher->calls.read_catalog)
+			refresher->calls.read_catalog(refresher->tree, refresher->calls.catalog);
 		sweep(refresher, is_signalled);
 	}
 	refresher->is_running = false;

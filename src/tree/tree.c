@@ -139,23 +139,16 @@ static bool check_fingerprint(ZfTree *tree, ZfViewDir *top, ZfCaller caller, GEr
 	                found));
 }
 
-static GPtrArray *stores_of(const ZfDatasetDir *folder, GError **error)
-{
-	GPtrArray *stores =
-	        folder->address ? zf_matched_addresses_new() : zf_spec_match(folder->spec, error);
-
-	if (folder->address)
-		zf_add_as_written(stores, folder->address);
-	return stores;
-}
-
 static bool read_generation(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before,
                             const ZfValues *values, GError **error)
 {
 	const ZfDatasetDir *folder = top->folder;
-	g_autoptr(GPtrArray) stores = stores_of(folder, error);
+	g_autoptr(GPtrArray) stores =
+	        folder->address ? zf_matched_addresses_new() : zf_spec_match(folder->spec, error);
 	ZfDatasetRecord *record = folder->record;
 
+	if (folder->address)
+		zf_add_as_written(stores, folder->address);
 	return stores &&
 	       zf_generation_read(
 	               top->generation, stores, before ? before->generation : NULL,

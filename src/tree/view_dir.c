@@ -37,8 +37,8 @@ static void follow_renames(ZfViewOptions *options)
 
 ZfViewDir *zf_view_dir_new_top(ZfDatasetDir *folder)
 {
-	ZfViewDir *dir = new_dir(NULL, zf_dataset_dir_hold(folder), g_new0(ZfGeneration, 1),
-	                         &folder->spec->options->view);
+	ZfViewDir *dir = new_dir(NULL, zf_dataset_dir_table_hold(folder->table, folder->number),
+	                         g_new0(ZfGeneration, 1), &folder->spec->options->view);
 	const ZfDatasetRecord *record = folder->record;
 
 	dir->first_serial = zf_dataset_dir_serial(folder->path) +
@@ -291,7 +291,7 @@ bool zf_view_dir_note_view(ZfViewDir *dir, uint64_t inode, const ZfSubset *subse
 		               "the store's coordinates have changed; refresh the mount");
 	if (!*known)
 		*known = g_steal_pointer(&layout);
-	if (size_key(dir, inode))
+	if (size_key(dir, inode) && !g_hash_table_contains(dir->sizes, size_key(dir, inode)))
 		g_hash_table_insert(dir->sizes, size_key(dir, inode),
 		                    g_memdup2(&size, sizeof size));
 	return true;
@@ -311,12 +311,9 @@ uint32_t zf_view_dir_tag(ZfViewDir *dir, size_t slot)
 	return dir->tag ^ (layout ? zf_crc32c(layout, strlen(layout)) : 0);
 }
 
-bool zf_view_dir_recall_size(ZfViewDir *dir, uint64_t inode, ZfStat *size)
+const ZfStat *zf_view_dir_recall_size(ZfViewDir *dir, uint64_t inode)
 {
 	ZF_LOCK_SCOPE(&dir->lock);
-	const ZfStat *known = g_hash_table_lookup(dir->sizes, size_key(dir, inode));
 
-	if (known)
-		*size = *known;
-	return known != NULL;
+	return g_hash_table_lookup(dir->sizes, size_key(dir, inode));
 }

@@ -28,7 +28,7 @@ typedef struct {
 ZfStoreState *zf_store_state_new(const ZfMatchedAddress *matched, const ZfStoreState *earlier,
                                  ZfCharge *charge);
 
-/* Blocks. The engine may know its arrays even after a failure. */
-bool zf_store_state_read(ZfStoreState *state, const ZfStoreSetup *setup, GError **error);
+/* Blocks. A ZfEachCall, with a ZfStoreSetup. The engine may know its arrays even if it fails. */
+bool zf_store_state_read(void *data, void *setup, GError **error);
 
 void zf_store_state_free(void *data);

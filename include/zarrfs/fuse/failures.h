@@ -19,14 +19,8 @@ typedef struct {
 /* Starts as zeros. */
 typedef struct {
 	GMutex lock;
-	size_t count;
-	struct {
-		uid_t user;
-		pid_t thread;
-		GError *error;
-	} latest[64]; /* a ring */
+	GQueue latest; /* oldest first; g_free() frees each */
 } ZfFailures;
 
-void zf_failures_clear(ZfFailures *failures);
 void zf_failures_add(ZfFailures *failures, uid_t user, pid_t thread, const GError *error);
 bool zf_failures_take(ZfFailures *failures, uid_t user, pid_t thread, ZfFailure *failure);

@@ -8,8 +8,7 @@
 
 typedef struct {
 	ZfTree *tree;
-	ZfServices services;
-	ZfReadahead *readahead;
+	ZfReadahead readahead;
 	ZfWaiting *waiting;
 	ZfFailures failures;
 	bool can_map_direct;

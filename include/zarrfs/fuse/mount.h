@@ -1,27 +1,20 @@
 /* The life of a FUSE session. */
 #pragma once
 
-#include "zarrfs/fuse/file_system.h"
-
-typedef struct {
-	const char *source, *mountpoint;
-	GPtrArray *fuse_options; /* as "name" or "name=value" */
-
-	/* Reads the catalogue again on SIGHUP, or is NULL. */
-	void (*read_catalog)(ZfTree *tree, const void *context);
-	const void *context;
-} ZfMountOptions;
+#include "zarrfs/tree/refresher.h"
 
 typedef struct ZfMount ZfMount;
 
 /* Finds early, and explains, what would make mounting fail. */
 bool zf_mount_check(const char *mountpoint, GError **error);
 
-/* Takes the tree, even on failure. */
-ZfMount *zf_mount_new(ZfTree *tree, const ZfMountOptions *options, GError **error);
+/* Takes the tree, even on failure. Each of the options is "name" or "name=value". */
+ZfMount *zf_mount_new(ZfTree *tree, const char *source, const char *mountpoint,
+                      const GPtrArray *fuse_options, GError **error);
 
 /* Returns after an unmount, SIGINT or SIGTERM. */
-bool zf_mount_serve(ZfMount *mount, GError **error);
+bool zf_mount_serve(ZfMount *mount, ZfReadCatalog *read_catalog, const void *catalog,
+                    GError **error);
 
 /* Fails the reads that are still waiting, and unmounts. */
 void zf_mount_free(ZfMount *mount);

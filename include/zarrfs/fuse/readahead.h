@@ -14,7 +14,10 @@
 #include "zarrfs/tree/handle.h"
 
 /* The open files of a mount. */
-typedef struct ZfReadahead ZfReadahead;
+typedef struct {
+	GMutex lock;
+	GHashTable *by_inode; /* of ZfInodeReads, which it frees with g_free() */
+} ZfReadahead;
 
 typedef struct ZfInodeReads ZfInodeReads;
 
@@ -25,9 +28,6 @@ typedef struct {
 	ZfInodeReads *reads; /* shared with the other open files of its inode */
 	uint64_t next;       /* where the last request ended */
 } ZfFileReadahead;
-
-ZfReadahead *zf_readahead_new(void);
-void zf_readahead_free(ZfReadahead *all);
 
 void zf_readahead_add(ZfReadahead *all, ZfFileReadahead *file, const ZfHandle *handle);
 void zf_readahead_remove(ZfFileReadahead *file);

@@ -9,8 +9,5 @@
  */
 bool zf_browse(ZfDatasetDir *folder, GError **error);
 
-/* The folder's listing, for the caller to unref; or NULL if it has none. */
-GPtrArray *zf_browsed_names(ZfDatasetDir *folder);
-
 /* Drops the folder's listing if it was made before this time. */
 void zf_expire_listing(ZfDatasetDir *folder, gint64 before);

@@ -58,7 +58,6 @@ void zf_dataset_dir_table_set_catalog(ZfDatasetDirTable *table, GPtrArray *specs
 
 /* These return a folder that is held once more, or NULL. The root's number is 0. */
 ZfDatasetDir *zf_dataset_dir_table_hold(ZfDatasetDirTable *table, uint64_t number);
-ZfDatasetDir *zf_dataset_dir_hold(ZfDatasetDir *folder);
 ZfDatasetDir *zf_dataset_dir_catalog_child(ZfDatasetDir *parent, const char *name);
 
 /* False if that takes a listing first. A child is held; it is NULL if there is none. */
@@ -68,8 +67,8 @@ void zf_dataset_dir_table_release(ZfDatasetDirTable *table, uint64_t number, uin
 void zf_dataset_dir_release(void *folder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfDatasetDir, zf_dataset_dir_release)
 
-/* In order. */
-GPtrArray *zf_dataset_dir_catalog_names(const ZfDatasetDir *folder);
+/* Its children in order, for the caller to unref; or NULL if it has no listing. */
+GPtrArray *zf_dataset_dir_names(ZfDatasetDir *folder);
 
 /* Call under the folder's lock, after its listing or its top has changed. */
 void zf_dataset_dir_set_footprint(ZfDatasetDir *folder, size_t footprint);

@@ -8,9 +8,12 @@ typedef struct ZfRefresher ZfRefresher;
 /* Call before there is any other thread, so that none of them takes SIGHUP. */
 void zf_refresher_reserve_signal(void);
 
+typedef void ZfReadCatalog(ZfTree *tree, const void *catalog);
+
 /* These run on the refresher's thread. */
 typedef struct {
-	void (*on_hangup)(void *context);
+	ZfReadCatalog *read_catalog; /* on SIGHUP; or NULL */
+	const void *catalog;
 
 	/* Several times a second, with a list of ZfName for the kernel to forget. */
 	void (*after_sweep)(void *context, GPtrArray *surplus);

@@ -102,8 +102,8 @@ const ZfViewSpec *zf_view_dir_spec(const ZfViewDir *dir, size_t slot);
 bool zf_view_dir_note_view(ZfViewDir *dir, uint64_t inode, const ZfSubset *subset,
                            const ZfView *view, GError **error);
 
-/* These spare building a view again. They give false, or NULL, for one that never was built. */
-bool zf_view_dir_recall_size(ZfViewDir *dir, uint64_t inode, ZfStat *size);
+/* These spare building a view again. They give NULL for one that never was built. */
+const ZfStat *zf_view_dir_recall_size(ZfViewDir *dir, uint64_t inode);
 const char *zf_view_dir_recall_layout(ZfViewDir *dir, size_t slot);
 
 /*

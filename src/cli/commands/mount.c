@@ -15,7 +15,6 @@
 #include "zarrfs/cli/session.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/fuse/mount.h"
-#include "zarrfs/tree/refresher.h"
 
 static int await_child(pid_t child, int channel)
 {
@@ -112,12 +111,9 @@ bool zf_run_mount(const ZfOptions *given, GError **error)
 		return false;
 
 	const ZfTree *tree = session.tree;
-	ZfMountOptions chosen = { .source = source_of(options->addresses->pdata[0], tree->name),
-		                  .mountpoint = options->mountpoint,
-		                  .fuse_options = options->fuse_options,
-		                  .read_catalog = options->is_catalog ? reread_catalog : NULL,
-		                  .context = options };
-	g_autoptr(ZfMount) mount = zf_mount_new(g_steal_pointer(&session.tree), &chosen, error);
+	g_autoptr(ZfMount) mount = zf_mount_new(g_steal_pointer(&session.tree),
+	                                        source_of(options->addresses->pdata[0], tree->name),
+	                                        options->mountpoint, options->fuse_options, error);
 
 	if (!mount)
 		return false;
@@ -138,5 +134,5 @@ bool zf_run_mount(const ZfOptions *given, GError **error)
 		zf_log_detach(services->log);
 		leave_parent(parent);
 	}
-	return zf_mount_serve(mount, error);
+	return zf_mount_serve(mount, options->is_catalog ? reread_catalog : NULL, options, error);
 }
