@@ -29,13 +29,3 @@ void zf_stats_to_metrics(ZfStats *stats, const char *labels, GString *out)
 		                       atomic_load(&stats->values[i]));
 	}
 }
-
-void zf_stats_from_json(ZfStats *stats, const cJSON *json)
-{
-	for (ZfCounter counter = 0; counter < ZF_COUNTER_COUNT; counter++) {
-		uint64_t value = 0;
-
-		zf_json_to_uint(zf_json_get(json, keys[counter]), &value);
-		zf_stats_set(stats, counter, value);
-	}
-}

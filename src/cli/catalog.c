@@ -27,16 +27,11 @@ typedef struct {
 } Catalog;
 
 /* A line may hold a secret, so messages give its number and never its text. */
-static char *place_of(const Catalog *catalog, size_t number)
-{
-	return g_strdup_printf("%s, line %zu", catalog->path, number);
-}
+#define PLACE "%s, line %zu"
 
 static bool fail_at(const Catalog *catalog, size_t number, GError **error)
 {
-	g_autofree char *place = place_of(catalog, number);
-
-	g_prefix_error(error, "%s: ", place);
+	g_prefix_error(error, PLACE ": ", catalog->path, number);
 	return false;
 }
 
@@ -72,7 +67,7 @@ static bool set_key(const Catalog *catalog, ZfOptions *options, const ZfSectionL
                     GError **error)
 {
 	const ZfOption *option = zf_find_option(line->key, 0);
-	g_autofree char *place = place_of(catalog, line->number);
+	g_autofree char *place = g_strdup_printf(PLACE, catalog->path, line->number);
 
 	if (line->fault)
 		return zf_fail(error, USAGE, "%s", line->fault);
@@ -242,19 +237,6 @@ static bool choose_cloud(Catalog *catalog, const GPtrArray *sections, GError **e
 	return zf_choose_endpoint_cloud(addresses, &catalog->cloud, error);
 }
 
-static void add_spec(const Catalog *catalog, const ZfSection *section, GPtrArray *specs)
-{
-	const char *fault = NULL;
-	char *path = path_of(section->name, &fault);
-	g_autofree char *place = place_of(catalog, section->number);
-
-	if (path)
-		g_ptr_array_add(specs, new_spec(catalog, path, section));
-	else
-		zf_add_printf(catalog->faults, "%s: the section is left out, since %s", place,
-		              fault);
-}
-
 GPtrArray *zf_parse_catalog(const char *text, size_t size, const char *path, const ZfOptions *given,
                             ZfIo *io, GPtrArray *faults, GError **error)
 {
@@ -277,8 +259,16 @@ GPtrArray *zf_parse_catalog(const char *text, size_t size, const char *path, con
 		        path);
 	if (!choose_cloud(&catalog, sections, error))
 		return NULL;
-	ZF_EACH (ZfSection, section, sections)
-		add_spec(&catalog, section, specs);
+	ZF_EACH (ZfSection, section, sections) {
+		const char *fault = NULL;
+		char *below = path_of(section->name, &fault);
+
+		if (below)
+			g_ptr_array_add(specs, new_spec(&catalog, below, section));
+		else
+			zf_add_printf(faults, PLACE ": the section is left out, since %s", path,
+			              section->number, fault);
+	}
 	return specs->len > 0 ? without_nested(specs, faults)
 	                      : zf_fail_null(error, FAILED, "%s", (char *)faults->pdata[0]);
 }

@@ -72,6 +72,3 @@ char *zf_stats_to_json(ZfStats *stats, const char *datasets);
 
 /* Appends Prometheus's text format. `labels` is as that has them between the braces. */
 void zf_stats_to_metrics(ZfStats *stats, const char *labels, GString *out);
-
-/* Counters that it lacks are 0. */
-void zf_stats_from_json(ZfStats *stats, const cJSON *json);

@@ -12,38 +12,33 @@
 
 typedef struct {
 	cJSON *json;
-	ZfStats stats;
 	gint64 taken_at;
 } Reading;
 
 /* A row shows a counter, and either its rate or its share of the sum of some others. */
 static const struct {
 	const char *label;
-	ZfCounter counter;
-	bool is_size;
-	ZfCounter whole[3];
+	const char *key, *whole[3];
 } rows[] = {
-	{ "Read", ZF_READ_BYTES, true },
-	{ "Downloaded", ZF_DOWNLOADED_BYTES, true },
-	{ "Requests", ZF_REQUESTS },
-	{ "Retries", ZF_RETRIES, .whole = { ZF_REQUESTS } },
-	{ "Hedges for late requests", ZF_HEDGES, .whole = { ZF_REQUESTS } },
-	{ "Connections opened", ZF_CONNECTIONS, .whole = { ZF_REQUESTS } },
-	{ "TLS handshakes", ZF_HANDSHAKES, .whole = { ZF_REQUESTS } },
-	{ "Failed reads", ZF_READ_ERRORS },
-	{ "Chunks found in memory", ZF_CACHE_HITS,
-	  .whole = { ZF_CACHE_HITS, ZF_CACHE_JOINS, ZF_CACHE_MISSES } },
-	{ "Chunks already on their way", ZF_CACHE_JOINS,
-	  .whole = { ZF_CACHE_HITS, ZF_CACHE_JOINS, ZF_CACHE_MISSES } },
-	{ "Chunks prefetched", ZF_PREFETCH_CHUNKS },
-	{ "Prefetched and used", ZF_PREFETCH_USED, .whole = { ZF_PREFETCH_CHUNKS } },
-	{ "Prefetched and wasted", ZF_PREFETCH_WASTED, .whole = { ZF_PREFETCH_CHUNKS } },
-	{ "From the disk cache or pool", ZF_TIER_READ_BYTES, true },
-	{ "Spilled", ZF_SPILL_WRITTEN_BYTES, true },
-	{ "Memory", ZF_MEMORY_BYTES, true, { ZF_MEMORY_LIMIT_BYTES } },
+	{ "Read", "read_bytes" },
+	{ "Downloaded", "downloaded_bytes" },
+	{ "Requests", "requests" },
+	{ "Retries", "retries", { "requests" } },
+	{ "Hedges for late requests", "hedges", { "requests" } },
+	{ "Connections opened", "connections", { "requests" } },
+	{ "TLS handshakes", "handshakes", { "requests" } },
+	{ "Failed reads", "read_errors" },
+	{ "Chunks found in memory", "cache_hits", { "cache_hits", "cache_joins", "cache_misses" } },
+	{ "Chunks already on their way",
+	  "cache_joins",
+	  { "cache_hits", "cache_joins", "cache_misses" } },
+	{ "Chunks prefetched", "prefetch_chunks" },
+	{ "Prefetched and used", "prefetch_used", { "prefetch_chunks" } },
+	{ "Prefetched and wasted", "prefetch_wasted", { "prefetch_chunks" } },
+	{ "From the disk cache or pool", "tier_read_bytes" },
+	{ "Spilled", "spill_written_bytes" },
+	{ "Memory", "memory_bytes", { "memory_limit_bytes" } },
 };
-
-G_STATIC_ASSERT(ZF_READS == 0); /* which is in no whole, and so can end the list */
 
 static bool take_reading(const char *mountpoint, Reading *reading, GError **error)
 {
@@ -53,7 +48,6 @@ static bool take_reading(const char *mountpoint, Reading *reading, GError **erro
 	reading->taken_at = g_get_monotonic_time();
 	cJSON_Delete(reading->json);
 	reading->json = text ? zf_json_parse(text, strlen(text), NULL) : NULL;
-	zf_stats_from_json(&reading->stats, reading->json);
 	return reading->json ||
 	       zf_fail(error, FAILED,
 	               access(path, R_OK) != 0 && errno == ENOTCONN
@@ -62,35 +56,37 @@ static bool take_reading(const char *mountpoint, Reading *reading, GError **erro
 	               mountpoint);
 }
 
+static char *format(uint64_t amount, const char *key)
+{
+	return zf_format_amount(amount, g_str_has_suffix(key, "_bytes"));
+}
+
 /* Rates are those since `before`, or since the mount began. */
 static void print_table(Reading *now, Reading *before)
 {
-	_Atomic uint64_t *values = now->stats.values;
-	double seconds = before ? (double)(now->taken_at - before->taken_at) / G_TIME_SPAN_SECOND
-	                        : (double)MAX(values[ZF_UPTIME_SECONDS], 1);
-	g_autofree char *uptime = zf_format_seconds((double)MAX(values[ZF_UPTIME_SECONDS], 1));
+	double age = (double)MAX(zf_json_get_count(now->json, "uptime_seconds"), 1);
+	double seconds =
+	        before ? (double)(now->taken_at - before->taken_at) / G_TIME_SPAN_SECOND : age;
+	g_autofree char *uptime = zf_format_seconds(age);
 	g_autofree char *heading = g_strconcat("<Mounted for ", uptime, NULL);
 	g_autoptr(ZfTable) table = zf_table_new(heading, ">Total", ">Share",
 	                                        before ? ">A second, now" : ">A second", NULL);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-		uint64_t value = values[rows[i].counter], whole = 0;
-		uint64_t growth =
-		        value - MIN(value, before ? before->stats.values[rows[i].counter] : 0);
+		uint64_t value = zf_json_get_count(now->json, rows[i].key), whole = 0;
+		uint64_t earlier = before ? zf_json_get_count(before->json, rows[i].key) : 0;
+		double rate = (double)(value - MIN(value, earlier)) / seconds;
 
 		for (size_t part = 0; part < G_N_ELEMENTS(rows[i].whole) && rows[i].whole[part];
 		     part++)
-			whole += values[rows[i].whole[part]];
+			whole += zf_json_get_count(now->json, rows[i].whole[part]);
 		zf_table_add(table, "%s", rows[i].label);
-		zf_table_take(table, zf_format_amount(value, rows[i].is_size));
+		zf_table_take(table, format(value, rows[i].key));
 		zf_table_take(table,
 		              whole ? g_strdup_printf("%.1f%%", 100 * (double)value / (double)whole)
 		                    : g_strdup(""));
-		zf_table_take(table,
-		              rows[i].whole[0]
-		                      ? g_strdup("")
-		                      : zf_format_amount((uint64_t)((double)growth / seconds),
-		                                         rows[i].is_size));
+		zf_table_take(table, rows[i].whole[0] ? g_strdup("")
+		                                      : format((uint64_t)rate, rows[i].key));
 	}
 	zf_table_print(table);
 }
@@ -105,8 +101,7 @@ static void print_datasets(const cJSON *datasets)
 	cJSON_ArrayForEach (dataset, datasets) {
 		zf_table_add(table, "%s", dataset->string);
 		for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-			zf_table_take(table, zf_format_amount(zf_json_get_count(dataset, keys[i]),
-			                                      g_str_has_suffix(keys[i], "_bytes")));
+			zf_table_take(table, format(zf_json_get_count(dataset, keys[i]), keys[i]));
 	}
 	putchar('\n');
 	zf_table_print(table);
