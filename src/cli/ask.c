@@ -29,7 +29,7 @@ cJSON *zf_ask(const ZfOptions *options, ZfAnswer answer, const cJSON *arguments,
 
 		ZfQuestion question = question_for(&session, arguments);
 
-		return zf_reports.answers[answer].describe(&question, error);
+		return zf_reports[answer].describe(&question, error);
 	}
 
 	g_autofree char *path = zf_find_answer(options, answer, arguments, error);
@@ -61,7 +61,7 @@ bool zf_runner_start(ZfRunner *runner, const ZfOptions *options, ZfAnswer answer
 	} else if (zf_session_open(&runner->session, options, error)) {
 		ZfQuestion question = question_for(&runner->session, arguments);
 
-		runner->operation = zf_reports.answers[answer].start(&question, error);
+		runner->operation = zf_reports[answer].start(&question, error);
 	}
 	runner->started_at = g_get_monotonic_time();
 	return runner->operation != NULL;

@@ -76,7 +76,7 @@ static char *root_of(const char *folder)
 
 static bool is_dataset(const char *folder)
 {
-	return holds(folder, zf_reports.answers[ZF_INFO].name) ||
+	return holds(folder, zf_reports[ZF_INFO].name) ||
 	       ((errno == EIO || errno == EDQUOT) && holds(folder, ERRORS));
 }
 
@@ -175,7 +175,7 @@ static void *explain(const Walk *walk, const char *path, GError **error)
 char *zf_find_answer(const ZfOptions *options, ZfAnswer answer, const cJSON *arguments,
                      GError **error)
 {
-	const char *path = options->addresses->pdata[0], *name = zf_reports.answers[answer].name;
+	const char *path = options->addresses->pdata[0], *name = zf_reports[answer].name;
 	g_auto(Walk) given = walk_along(path);
 
 	if (!given.folder || (given.next && access(path, F_OK) != 0))

@@ -57,50 +57,23 @@ static bool set_duration(const ZfOption *option, const char *text, void *field, 
 	        zf_fail(error, USAGE, "the duration must be more than 0"));
 }
 
-static bool set_version(const ZfOption *option, const char *text, void *field, GError **error)
-{
-	return zf_parse_either(text, (int)option->least, (int)option->most, field, error);
-}
+/* For the parsers of other layers, which differ in the order and types of their parameters. */
+#define SETTER(name, call)                                                                      \
+	static bool name(const ZfOption *option, const char *text, void *field, GError **error) \
+	{                                                                                       \
+		return call;                                                                    \
+	}
 
-static bool set_chunks(const ZfOption *option, const char *text, void *field, GError **error)
-{
-	return zf_parse_chunks(text, field, error);
-}
-
-static bool set_ratio(const ZfOption *option, const char *text, void *field, GError **error)
-{
-	return zf_parse_ratio(text, field, error);
-}
-
-static bool set_selection(const ZfOption *option, const char *text, void *field, GError **error)
-{
-	return option->select(field, text, error);
-}
-
-static bool set_allowed(const ZfOption *option, const char *text, void *field, GError **error)
-{
-	return zf_parse_allowed(field, text, error);
-}
-
-static bool set_mapped(const ZfOption *option, const char *text, void *field, GError **error)
-{
-	return zf_parse_mapped(field, text, error);
-}
-
-static bool set_files(const ZfOption *option, const char *text, void *field, GError **error)
-{
-	return zf_parse_files(text, field, error);
-}
-
-static bool set_fill(const ZfOption *option, const char *text, void *field, GError **error)
-{
-	return zf_parse_float(text, field, error);
-}
-
-static bool set_fill_choice(const ZfOption *option, const char *text, void *field, GError **error)
-{
-	return zf_parse_fill_choice(text ? text : "yes", field, error);
-}
+SETTER(set_version, zf_parse_either(text, (int)option->least, (int)option->most, field, error))
+SETTER(set_chunks, zf_parse_chunks(text, field, error))
+SETTER(set_ratio, zf_parse_ratio(text, field, error))
+SETTER(set_selection, option->select(field, text, error))
+SETTER(set_allowed, zf_parse_allowed(field, text, error))
+SETTER(set_mapped, zf_parse_mapped(field, text, error))
+SETTER(set_files, zf_parse_files(text, field, error))
+SETTER(set_fill, zf_parse_float(text, field, error))
+SETTER(set_fill_choice, zf_parse_fill_choice(text ? text : "yes", field, error))
+SETTER(set_log_level, zf_log_parse_level(text, field, error))
 
 static bool set_time_unit(const ZfOption *option, const char *text, void *field, GError **error)
 {
@@ -142,11 +115,6 @@ static bool set_umask(const ZfOption *option, const char *text, void *field, GEr
 	       zf_fail(error, USAGE, "\"%s\" is not an octal mask such as 027", text);
 }
 
-static bool set_log_level(const ZfOption *option, const char *text, void *field, GError **error)
-{
-	return zf_log_parse_level(text, field, error);
-}
-
 #define AT(field) offsetof(ZfOptions, field)
 #define SELECTION(name, value, help, parse, list) \
 	{ name, value, help, set_selection, AT(dataset.view.selection), .select = (parse) },
@@ -185,7 +153,7 @@ const ZfOption zf_option_table[] = {
 
 	{ .help = "Store" },
 	{ "endpoint-url", "URL", "a service other than the cloud's own", set_text,
-	  AT(dataset.store.endpoint_url) },
+	  AT(dataset.store.endpoint_url), .takes_secrets = true },
 	{ "region", "NAME", "the bucket's region", set_text, AT(dataset.store.region) },
 	{ "profile", "NAME", "the AWS profile to take keys from", set_text,
 	  AT(dataset.store.profile) },
@@ -199,7 +167,7 @@ const ZfOption zf_option_table[] = {
 	{ "billing-project", "NAME", "the project that pays for a gs:// bucket", set_text,
 	  AT(dataset.store.billing_project) },
 	{ "token-command", "COMMAND", "prints a token for gs://, az:// or https://", set_text,
-	  AT(dataset.store.token_command) },
+	  AT(dataset.store.token_command), .takes_secrets = true },
 	{ "netrc", NULL, "log in to https:// hosts from ~/.netrc, with cookies", set_switch,
 	  AT(dataset.store.uses_netrc) },
 	{ "refresh", "DURATION", "read the store afresh this often, as on SIGHUP", set_duration,
@@ -210,9 +178,9 @@ const ZfOption zf_option_table[] = {
 	  set_text, AT(dataset.container.revision) },
 	{ "allow-references", "PREFIX,...",
 	  "let references reach these addresses, with your credentials", set_allowed,
-	  AT(dataset.container.reach) },
+	  AT(dataset.container.reach), .takes_secrets = true },
 	{ "map-references", "OLD=NEW,...", "read references that start with OLD from NEW",
-	  set_mapped, AT(dataset.container.reach) },
+	  set_mapped, AT(dataset.container.reach), .takes_secrets = true },
 
 	{ .help = "Many stores" },
 	{ "stack", "NAME", "join the stores along a new first dimension", set_text,

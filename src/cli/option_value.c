@@ -11,14 +11,6 @@
 #define SHORTEST_SECRET 4
 #define MOST_EXTRA_LETTERS 3
 
-bool zf_takes_secrets(const ZfOption *option)
-{
-	static const char *const names[] = { "endpoint-url", "token-command", "allow-references",
-		                             "map-references", NULL };
-
-	return g_strv_contains(names, option->name);
-}
-
 /* NULL unless the pattern matches. */
 static char *rewrite(const char *message, const char *pattern, const char *replacement)
 {
@@ -66,7 +58,7 @@ bool zf_take_value(ZfOptions *options, const ZfOption *option, const char *text,
 {
 	g_autoptr(GError) cause = NULL;
 
-	if (!text || zf_takes_secrets(option))
+	if (!text || option->takes_secrets)
 		return zf_set_option(options, option, text, error);
 	if (zf_may_hold_secret(text))
 		return zf_fail(

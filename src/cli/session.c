@@ -55,7 +55,7 @@ static ZfTree *new_tree(const ZfServices *services, const ZfOptions *options)
 		               .addresses = options->is_catalog ? &none : options->addresses,
 		               .options = &options->dataset };
 
-	return zf_tree_new(services, &options->engine, &zf_reports, options->addresses->pdata[0],
+	return zf_tree_new(services, &options->engine, zf_reports, options->addresses->pdata[0],
 	                   zf_spec_new(&root, services->io));
 }
 
@@ -96,7 +96,7 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 		return false;
 	return options->is_catalog
 	               ? zf_read_catalog(session->tree, options, true, error)
-	               : zf_enter_folder(session->tree, session->tree->root,
+	               : zf_enter_folder(session->tree, session->tree->root, true,
 	                                 (ZfCaller){ .user = ZF_DAEMON, .may_block = true }, error);
 }
 

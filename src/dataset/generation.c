@@ -104,13 +104,14 @@ void zf_generation_describe(ZfGeneration *generation, const ZfSubset *subset, Zf
                             const char *prefix)
 {
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset->dataset);
-	g_auto(ZfNoteList) notes = zf_list_notes(generation, subset);
+	size_t warning_count;
+	g_autoptr(GPtrArray) notes = zf_list_notes(generation, subset, &warning_count);
 	GString *text = g_string_new(NULL);
 
 	ZF_EACH (ZfStoreState, state, generation->states)
 		zf_store_log_remark(state->origin->store);
-	zf_log_warnings(&notes, log, prefix);
-	ZF_EACH (char, line, notes.lines)
+	zf_log_warnings(notes, warning_count, log, prefix);
+	ZF_EACH (char, line, notes)
 		g_string_append_printf(text, "%s\n", line);
 	generation->notes = g_string_free(text, false);
 	ZF_EACH (ZfArray, array, arrays)

@@ -40,9 +40,10 @@ static void add_grouped(GPtrArray *grouped, const GPtrArray *lines)
 }
 
 /* A doubt about values goes before an omission, which a user finds out in any case. */
-ZfNoteList zf_list_notes(const ZfGeneration *generation, const ZfSubset *subset)
+GPtrArray *zf_list_notes(const ZfGeneration *generation, const ZfSubset *subset,
+                         size_t *warning_count)
 {
-	ZfNoteList list = { .lines = g_ptr_array_new_with_free_func(g_free) };
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new(), notes = g_ptr_array_new(),
 	                     of_classic = g_ptr_array_new_with_free_func(g_free);
 
@@ -52,20 +53,15 @@ ZfNoteList zf_list_notes(const ZfGeneration *generation, const ZfSubset *subset)
 	g_ptr_array_extend(warnings, subset->dataset->warnings, NULL, NULL);
 	g_ptr_array_extend(warnings, subset->model->warnings, NULL, NULL);
 	g_ptr_array_extend(warnings, subset->dataset->omissions, NULL, NULL);
-	add_grouped(list.lines, warnings);
-	list.warning_count = list.lines->len;
+	add_grouped(lines, warnings);
+	*warning_count = lines->len;
 
 	zf_schema_note_omissions(subset->model, of_classic);
 	g_ptr_array_extend(notes, subset->dataset->notes, NULL, NULL);
 	g_ptr_array_extend(notes, subset->model->notes, NULL, NULL);
 	g_ptr_array_extend(notes, of_classic, NULL, NULL);
-	add_grouped(list.lines, notes);
-	return list;
-}
-
-void zf_note_list_clear(ZfNoteList *list)
-{
-	g_clear_pointer(&list->lines, g_ptr_array_unref);
+	add_grouped(lines, notes);
+	return lines;
 }
 
 char *zf_shorten_note(const char *line)
@@ -82,14 +78,14 @@ char *zf_shorten_note(const char *line)
 	                                 count - SUBJECTS_SHOWN, text);
 }
 
-void zf_log_warnings(const ZfNoteList *list, ZfLog *log, const char *prefix)
+void zf_log_warnings(const GPtrArray *lines, size_t count, ZfLog *log, const char *prefix)
 {
-	for (size_t i = 0; i < MIN(list->warning_count, WARNINGS_LOGGED); i++) {
-		g_autofree char *line = zf_shorten_note(list->lines->pdata[i]);
+	for (size_t i = 0; i < MIN(count, WARNINGS_LOGGED); i++) {
+		g_autofree char *line = zf_shorten_note(lines->pdata[i]);
 
 		zf_log(log, ZF_LOG_WARNING, "%s%s", prefix, line);
 	}
-	if (list->warning_count > WARNINGS_LOGGED)
+	if (count > WARNINGS_LOGGED)
 		zf_log(log, ZF_LOG_WARNING, "%s%zu more warnings are in .zarrfs/notes.txt", prefix,
-		       list->warning_count - WARNINGS_LOGGED);
+		       count - WARNINGS_LOGGED);
 }

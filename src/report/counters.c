@@ -5,18 +5,11 @@
 
 #include "zarrfs/base/util.h"
 
-static const struct {
-	const char *key;
-	size_t offset;
-} dataset_counters[] = {
-	{ "read_bytes", offsetof(ZfDatasetStats, read_bytes) },
-	{ "read_errors", offsetof(ZfDatasetStats, read_errors) },
-	{ "downloaded_bytes", offsetof(ZfDatasetStats, downloaded_bytes) },
-};
+static const char *const keys[] = { "read_bytes", "read_errors", "downloaded_bytes" };
 
-static uint64_t value_of(ZfDatasetRecord *record, size_t counter)
+static uint64_t value_of(ZfDatasetStats *stats, size_t key)
 {
-	return *(_Atomic uint64_t *)((char *)&record->stats + dataset_counters[counter].offset);
+	return (uint64_t[]){ stats->read_bytes, stats->read_errors, stats->downloaded_bytes }[key];
 }
 
 static ZfStats *current_stats(ZfTree *tree)
@@ -56,9 +49,8 @@ char *zf_write_stats(const ZfHandle *handle, ZfCaller caller, GError **error)
 		g_autofree char *name = name_of(record);
 		cJSON *json = cJSON_AddObjectToObject(datasets, name);
 
-		for (size_t i = 0; i < G_N_ELEMENTS(dataset_counters); i++)
-			zf_json_set(json, dataset_counters[i].key,
-			            zf_json_new_uint(value_of(record, i)));
+		for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+			zf_json_set(json, keys[i], zf_json_new_uint(value_of(&record->stats, i)));
 	}
 
 	g_autofree char *text = tree->root->kind == ZF_DATASET ? NULL : zf_json_print(datasets);
@@ -85,9 +77,8 @@ char *zf_write_metrics(const ZfHandle *handle, ZfCaller caller, GError **error)
 
 	zf_stats_to_metrics(current_stats(tree), store, text);
 	zf_users_to_metrics(tree->services.users, store, text);
-	for (size_t i = 0; i < G_N_ELEMENTS(dataset_counters) && records->len > 0; i++) {
-		g_autofree char *metric =
-		        g_strconcat("zarrfs_dataset_", dataset_counters[i].key, "_total", NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(keys) && records->len > 0; i++) {
+		g_autofree char *metric = g_strconcat("zarrfs_dataset_", keys[i], "_total", NULL);
 
 		g_string_append_printf(text, "# TYPE %s counter\n", metric);
 		ZF_EACH (ZfDatasetRecord, record, records) {
@@ -95,7 +86,7 @@ char *zf_write_metrics(const ZfHandle *handle, ZfCaller caller, GError **error)
 			                *dataset = label_of("dataset", name);
 
 			g_string_append_printf(text, "%s{%s,%s} %" PRIu64 "\n", metric, store,
-			                       dataset, value_of(record, i));
+			                       dataset, value_of(&record->stats, i));
 		}
 	}
 	return g_string_free(text, false);

@@ -7,17 +7,6 @@ static const char *const purposes[] = {
 	[ZF_DATA] = "data", [ZF_MAPS] = "maps", [ZF_SERIES] = "series", [ZF_NATIVE] = "native"
 };
 
-static void add_shards(cJSON *json, const ZfArray *array, const uint64_t *chunk)
-{
-	uint64_t shard[ZF_MAX_RANK];
-
-	for (size_t d = 0; zf_array_sharding(array) && d < array->rank; d++)
-		shard[d] = chunk[d] * zf_array_sharding(array)->grid[array->axes[d]];
-	zf_json_set(json, "shards",
-	            zf_array_sharding(array) ? zf_json_new_uints(shard, array->rank)
-	                                     : cJSON_CreateNull());
-}
-
 static bool add_variable(cJSON *list, const ZfSubset *subset, const ZfGroup *group,
                          const ZfArray *array, GError **error)
 {
@@ -25,7 +14,8 @@ static bool add_variable(cJSON *list, const ZfSubset *subset, const ZfGroup *gro
 	g_autofree char *name = g_strconcat(group->path, array->name, NULL);
 	g_autoptr(cJSON) type = zf_type_to_v3(array->type);
 	cJSON *json = cJSON_CreateObject(), *dimensions = cJSON_CreateArray();
-	uint64_t chunk[ZF_MAX_RANK];
+	const ZfSharding *sharding = zf_array_sharding(array);
+	uint64_t chunk[ZF_MAX_RANK], shard[ZF_MAX_RANK];
 
 	cJSON_AddItemToArray(list, json);
 	cJSON_AddStringToObject(json, "name", name);
@@ -36,12 +26,13 @@ static bool add_variable(cJSON *list, const ZfSubset *subset, const ZfGroup *gro
 		g_autofree char *dimension = zf_array_dimension(array, d);
 
 		cJSON_AddItemToArray(dimensions, cJSON_CreateString(dimension));
+		chunk[d] = array->stored->chunk[array->axes[d]];
+		shard[d] = sharding ? chunk[d] * sharding->grid[array->axes[d]] : 0;
 	}
 	zf_json_set(json, "shape", zf_json_new_uints(array->shape, array->rank));
 	zf_json_set(json, "bytes", zf_json_new_uint(zf_array_size(array) * array->type.size));
-	for (size_t d = 0; d < array->rank; d++)
-		chunk[d] = array->stored->chunk[array->axes[d]];
-	add_shards(json, array, chunk);
+	zf_json_set(json, "shards",
+	            sharding ? zf_json_new_uints(shard, array->rank) : cJSON_CreateNull());
 
 	cJSON *chunks = cJSON_AddObjectToObject(json, "chunks");
 	ZfTiling tiling;
@@ -83,7 +74,8 @@ cJSON *zf_describe_folder(const ZfQuestion *question, GError **error)
 	if (!subset)
 		return NULL;
 
-	g_auto(ZfNoteList) notes = zf_list_notes(dir->generation, translated);
+	size_t warning_count;
+	g_autoptr(GPtrArray) notes = zf_list_notes(dir->generation, translated, &warning_count);
 	g_autoptr(cJSON) json = cJSON_CreateObject();
 	const ZfStoreState *first = dir->generation->states->pdata[0];
 	const ZfContainer *container = &first->container;
@@ -104,7 +96,7 @@ cJSON *zf_describe_folder(const ZfQuestion *question, GError **error)
 		ZF_EACH (ZfArray, array, group->arrays)
 			if (!add_variable(variables, subset, group, array, error))
 				return NULL;
-	add_lines(json, "notes", notes.lines, notes.lines->len);
-	add_lines(json, "warnings", notes.lines, notes.warning_count);
+	add_lines(json, "notes", notes, notes->len);
+	add_lines(json, "warnings", notes, warning_count);
 	return g_steal_pointer(&json);
 }

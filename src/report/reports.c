@@ -25,24 +25,16 @@ static char *write_fingerprint(const ZfHandle *handle, ZfCaller caller, GError *
 	return fingerprint ? g_strconcat(fingerprint, "\n", NULL) : NULL;
 }
 
-static const ZfReport listed[] = {
+const ZfReport zf_reports[] = {
+	[ZF_INFO] = { ".zarrfs-info", .describe = zf_describe_folder },
+	[ZF_PLAN] = { ".zarrfs-plan", .describe = zf_plan_folder, .refused = "plans" },
+	[ZF_EXPORT] = { ".zarrfs-export", .start = zf_export_start, .refused = "exports" },
+	[ZF_WARM] = { ".zarrfs-warm", .start = zf_warm_start },
 	{ "errors", write_errors },
-	{ "fingerprint", write_fingerprint, .is_of_dataset = true, .is_costly = true,
+	{ "fingerprint", write_fingerprint, .is_of_dataset = true,
 	  .size = ZF_FINGERPRINT_LENGTH + 1 },
 	{ "metrics", zf_write_metrics },
 	{ "notes.txt", write_notes, .is_of_dataset = true },
 	{ "stats.json", zf_write_stats },
 	{ NULL },
 };
-
-static const ZfReport answers[] = {
-	[ZF_INFO] = { ".zarrfs-info", .describe = zf_describe_folder, .is_costly = true },
-	[ZF_PLAN] = { ".zarrfs-plan", .describe = zf_plan_folder, .refused = "plans",
-	              .is_costly = true },
-	[ZF_EXPORT] = { ".zarrfs-export", .start = zf_export_start, .refused = "exports",
-	                .is_costly = true },
-	[ZF_WARM] = { ".zarrfs-warm", .start = zf_warm_start, .is_costly = true },
-	{ NULL },
-};
-
-const ZfReports zf_reports = { .listed = listed, .answers = answers };

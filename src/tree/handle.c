@@ -18,9 +18,8 @@ const ZfReport *zf_report_of(const ZfTree *tree, uint64_t inode)
 	uint64_t index =
 	        is_answer ? zf_inode_entry(inode) : zf_inode_part(inode) - ZF_FIRST_REPORT_PART;
 
-	for (const ZfReport *report = is_answer ? tree->reports->answers : tree->reports->listed;
-	     report->name; report++)
-		if (index-- == 0)
+	for (const ZfReport *report = tree->reports; report->name; report++)
+		if (is_answer == !report->write && index-- == 0)
 			return report;
 	return NULL;
 }
@@ -34,6 +33,7 @@ ZfHandle *zf_handle_begin(ZfTree *tree, uint64_t inode)
 		handle.dir = handle.folder ? zf_hold_top(tree, handle.folder) : NULL;
 	} else if ((handle.dir = zf_dir_table_hold(tree->dir_table, zf_inode_dir(inode)))) {
 		handle.folder = handle.dir->folder;
+		handle.keyword = zf_keyword_in(zf_inode_slot(inode));
 		note_use(handle.folder);
 	}
 	if (handle.folder)
@@ -47,7 +47,7 @@ bool zf_handle_enter(ZfHandle *handle, ZfCaller caller, GError **error)
 	ZfDatasetDir *folder = handle->folder;
 
 	while (!handle->dir && !handle->names) {
-		if (!zf_enter_folder(handle->tree, folder, caller, error))
+		if (!zf_enter_folder(handle->tree, folder, true, caller, error))
 			return false;
 		handle->dir = zf_hold_top(handle->tree, folder);
 		handle->names = zf_dataset_dir_names(folder);
@@ -100,7 +100,7 @@ bool zf_handle_complete(ZfHandle *handle, ZfCaller caller, GError **error)
 /* A keyword has values only at the top, so that a walk of the tree ends. */
 static bool list_names(ZfHandle *handle, ZfCaller caller, GError **error)
 {
-	const ZfKeyword *keyword = zf_keyword_in(zf_inode_slot(handle->inode));
+	const ZfKeyword *keyword = handle->keyword;
 
 	if (zf_inode_part(handle->inode) == ZF_OWN_PART)
 		return zf_handle_enter(handle, caller, error);
@@ -207,7 +207,7 @@ bool zf_tree_stat(ZfTree *tree, uint64_t inode, ZfCaller caller, ZfStatus *statu
 	        zf_inode_is_in_view(inode) ? zf_view_dir_recall_size(handle->dir, inode) : NULL;
 
 	handle->user = caller.user;
-	if (!recalled && !(handle->report && handle->report->is_costly) &&
+	if (!recalled && !(handle->report && (!handle->report->write || handle->report->size)) &&
 	    !zf_handle_complete(handle, caller, error))
 		return false;
 	*status = zf_handle_status(handle);

@@ -69,11 +69,6 @@ static const char *fixed_child(const ZfHandle *handle, uint64_t index, bool only
 	return handle->dir ? slot_at(handle->dir, index, only_listed, inode, is_folder) : NULL;
 }
 
-static const ZfKeyword *keyword_of(const ZfHandle *folder)
-{
-	return zf_keyword_in(zf_inode_slot(folder->inode));
-}
-
 static char *listed_at(const ZfHandle *handle, uint64_t index, uint64_t *serial)
 {
 	if (!handle->names || index >= handle->names->len)
@@ -82,8 +77,8 @@ static char *listed_at(const ZfHandle *handle, uint64_t index, uint64_t *serial)
 	const char *name = handle->names->pdata[index];
 	g_autofree char *path = g_strconcat(handle->folder->path, name, "/", NULL);
 
-	*serial = keyword_of(handle) ? zf_view_dir_serial(handle->dir, keyword_of(handle), name)
-	                             : zf_dataset_dir_serial(path) + ZF_OWN_PART;
+	*serial = handle->keyword ? zf_view_dir_serial(handle->dir, handle->keyword, name)
+	                          : zf_dataset_dir_serial(path) + ZF_OWN_PART;
 	return g_strdup(name);
 }
 
@@ -109,7 +104,7 @@ static char *child_at(const ZfHandle *handle, uint64_t index, uint64_t *inode, b
 
 char *zf_handle_child(const ZfHandle *handle, uint64_t index, uint64_t *serial, bool *is_folder)
 {
-	if (keyword_of(handle) || (handle->names && index >= has_control_folder(handle)))
+	if (handle->keyword || (handle->names && index >= has_control_folder(handle)))
 		return listed_at(handle, index - has_control_folder(handle), serial);
 
 	uint64_t inode = 0;
@@ -169,7 +164,7 @@ static bool is_dots(const char *name)
 
 static uint64_t find_child(const ZfHandle *folder, const char *name)
 {
-	const ZfReport *answers = folder->tree->reports->answers;
+	const ZfReport *answers = folder->tree->reports;
 	const char *child;
 	uint64_t found;
 	bool is_folder;
@@ -181,10 +176,10 @@ static uint64_t find_child(const ZfHandle *folder, const char *name)
 		               ? folder->cached->inode + found
 		               : 0;
 	if (folder->dir && zf_inode_part(folder->inode) != ZF_CONTROL_PART)
-		for (size_t i = 0; answers[i].name; i++)
+		for (size_t i = 0; !answers[i].write; i++)
 			if (zf_is(name, answers[i].name))
 				return zf_inode(folder->dir->number, ZF_ANSWER_SLOT, i);
-	if (keyword_of(folder))
+	if (folder->keyword)
 		return 0;
 	if (folder->dir && folder->dir->split)
 		return zf_split_find(folder->dir->split, name, &found)
@@ -219,12 +214,13 @@ static bool look_in_folder(ZfHandle *handle, const char *name, ZfCaller caller, 
 {
 	ZfDatasetDir *folder = handle->folder, *child = NULL;
 
-	if (!zf_classify_folder(handle->tree, folder, caller, error))
+	if (folder->kind == ZF_UNENTERED &&
+	    !zf_enter_folder(handle->tree, folder, false, caller, error))
 		return false;
 	if (zf_is(name, ZF_CONTROL_FOLDER))
 		return true;
 	while (folder->kind == ZF_BROWSED && !zf_dataset_dir_browsed_child(folder, name, &child))
-		if (!zf_enter_folder(handle->tree, folder, caller, error))
+		if (!zf_enter_folder(handle->tree, folder, true, caller, error))
 			return false;
 	if (!child && folder->kind == ZF_DATASET)
 		return zf_handle_enter(handle, caller, error);
@@ -257,7 +253,7 @@ bool zf_tree_lookup(ZfTree *tree, uint64_t folder, const char *name, ZfCaller ca
 		zf_dataset_dir_table_hold(tree->folders, zf_inode_folder(*inode));
 
 	const ZfKeyword *keyword =
-	        names_subgroup(handle, name) ? &zf_subgroup_keyword : keyword_of(handle);
+	        names_subgroup(handle, name) ? &zf_subgroup_keyword : handle->keyword;
 
 	if (*inode || !keyword || is_dots(name) || zf_is(name, ZF_CONTROL_FOLDER))
 		return true;

@@ -63,7 +63,8 @@ static bool enter_now(ZfTree *tree, ZfDatasetDir *folder, bool opens, uid_t user
 	       start_generation(tree, folder, NULL, user, error);
 }
 
-static bool enter(ZfTree *tree, ZfDatasetDir *folder, bool opens, ZfCaller caller, GError **error)
+bool zf_enter_folder(ZfTree *tree, ZfDatasetDir *folder, bool opens, ZfCaller caller,
+                     GError **error)
 {
 	if (folder->spec->fault)
 		return zf_fail(error, FAILED, "%s", folder->spec->fault->message);
@@ -90,16 +91,6 @@ static bool enter(ZfTree *tree, ZfDatasetDir *folder, bool opens, ZfCaller calle
 	if (folder->failure)
 		g_propagate_error(error, g_error_copy(folder->failure));
 	return !folder->failure;
-}
-
-bool zf_classify_folder(ZfTree *tree, ZfDatasetDir *folder, ZfCaller caller, GError **error)
-{
-	return folder->kind != ZF_UNENTERED || enter(tree, folder, false, caller, error);
-}
-
-bool zf_enter_folder(ZfTree *tree, ZfDatasetDir *folder, ZfCaller caller, GError **error)
-{
-	return enter(tree, folder, true, caller, error);
 }
 
 ZfViewDir *zf_hold_top(ZfTree *tree, ZfDatasetDir *folder)
@@ -132,7 +123,7 @@ static void add_names_inside(const ZfTree *tree, const ZfDatasetDir *folder, GPt
 		zf_add_name(names, inode, zf_view_specs[i].name);
 	for (size_t i = 0; i < zf_keyword_count; i++)
 		zf_add_name(names, inode, zf_keywords[i].name);
-	for (const ZfReport *answer = tree->reports->answers; answer->name; answer++)
+	for (const ZfReport *answer = tree->reports; !answer->write; answer++)
 		zf_add_name(names, inode, answer->name);
 }
 

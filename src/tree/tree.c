@@ -188,7 +188,7 @@ bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, uid
 }
 
 ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options,
-                    const ZfReports *reports, const char *address, ZfDatasetSpec *root)
+                    const ZfReport *reports, const char *address, ZfDatasetSpec *root)
 {
 	ZfTree *tree = g_new(ZfTree, 1);
 	ZfEngine *engine = zf_engine_new(services, options);

@@ -85,7 +85,7 @@ static void check_accepted(const ZfOptions *options)
 	ZF_EACH (char, address, options->addresses)
 		check_address(address, &options->dataset.store);
 	ZF_EACH (ZfSetting, setting, options->settings)
-		if (!zf_takes_secrets(setting->option))
+		if (!setting->option->takes_secrets)
 			check(setting->text);
 }
 

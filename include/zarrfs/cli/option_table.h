@@ -15,6 +15,7 @@ struct ZfOption {
 	char letter;
 	bool may_say_no;      /* a switch for which "no" differs from silence: --NAME=no */
 	bool is_for_mounting; /* other commands take it, and ignore it */
+	bool takes_secrets;   /* its value is an address or a command, which nothing may quote */
 	ZfParseSelection *select;
 	const char *commands; /* that take it, between spaces; "": all; NULL: those with a store */
 };

@@ -3,9 +3,6 @@
 
 #include "zarrfs/cli/option_table.h"
 
-/* Whether its value is an address or a command, which nothing may quote. */
-bool zf_takes_secrets(const ZfOption *option);
-
 /* As zf_set_option(). */
 bool zf_take_value(ZfOptions *options, const ZfOption *option, const char *text, GError **error);
 

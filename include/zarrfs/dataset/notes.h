@@ -8,17 +8,12 @@
 
 #include "zarrfs/dataset/generation.h"
 
-typedef struct {
-	GPtrArray *lines;
-	size_t warning_count; /* they come first */
-} ZfNoteList;
-
-ZfNoteList zf_list_notes(const ZfGeneration *generation, const ZfSubset *subset);
-void zf_note_list_clear(ZfNoteList *list);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfNoteList, zf_note_list_clear)
+/* The warnings come first. */
+GPtrArray *zf_list_notes(const ZfGeneration *generation, const ZfSubset *subset,
+                         size_t *warning_count);
 
 /* For a terminal or a log: "a, b, c and 266 more: text". */
 char *zf_shorten_note(const char *line);
 
-/* Logs the warnings, shortened, each after `prefix`. */
-void zf_log_warnings(const ZfNoteList *list, ZfLog *log, const char *prefix);
+/* Logs the first `count` lines, shortened, each after `prefix`. */
+void zf_log_warnings(const GPtrArray *lines, size_t count, ZfLog *log, const char *prefix);

@@ -45,7 +45,6 @@ typedef struct {
 ZfDatasetSpec *zf_spec_new(const ZfDatasetSpec *model, ZfIo *io);
 ZfDatasetSpec *zf_spec_ref(ZfDatasetSpec *spec);
 void zf_spec_unref(void *spec);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfDatasetSpec, zf_spec_unref)
 
 /* Blocks. The stores that its addresses and patterns name at present, as ZfMatchedAddress. */
 GPtrArray *zf_spec_match(const ZfDatasetSpec *spec, GError **error);

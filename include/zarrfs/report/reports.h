@@ -7,7 +7,7 @@
 
 #include "zarrfs/tree/handle.h"
 
-/* The rows of `answers`. */
+/* The first rows. */
 typedef enum { ZF_INFO, ZF_PLAN, ZF_EXPORT, ZF_WARM } ZfAnswer;
 
-extern const ZfReports zf_reports;
+extern const ZfReport zf_reports[];

@@ -27,9 +27,10 @@ typedef struct {
 	ZfDatasetDir *folder; /* that it is a part of, or that of its dataset; NULL if unknown */
 	ZfViewDir *dir;       /* for a part of a folder, the top if its dataset is open */
 	uid_t user;           /* who has opened it */
-	const struct ZfReport *report; /* if it is one, */
-	char *text;                    /* and once it has been written */
-	ZfOperation *operation;        /* or started */
+	const ZfKeyword *keyword; /* if it is the folder of one */
+	const ZfReport *report;   /* if it is one, */
+	char *text;               /* and once it has been written */
+	ZfOperation *operation;   /* or started */
 	GPtrArray *names; /* if it is open: a keyword's values, or the folders above the datasets */
 
 	/* Inside a view. */
@@ -39,8 +40,11 @@ typedef struct {
 	ZfReader reader; /* with a `file` of 0 unless it has been opened */
 } ZfHandle;
 
-/* A file whose text is written when it is opened. */
-typedef struct ZfReport {
+/*
+ * A file whose text is written when it is opened. In a list, the answers come first: they are
+ * unlisted, in every view directory. The others are in .zarrfs, and the last row has no name.
+ */
+struct ZfReport {
 	const char *name;
 	char *(*write)(const ZfHandle *handle, ZfCaller caller, GError **error);
 
@@ -50,14 +54,7 @@ typedef struct ZfReport {
 	const char *refused; /* the plural for it, if a mount with --no-views does not give it */
 
 	bool is_of_dataset; /* and not of the whole mount */
-	bool is_costly;     /* so that stat() does not write it, and gives `size` */
-	size_t size;
-} ZfReport;
-
-/* Each list ends with a row that has no name. */
-struct ZfReports {
-	const ZfReport *listed;  /* in .zarrfs */
-	const ZfReport *answers; /* unlisted, in every view directory, for the commands */
+	size_t size;        /* if it is known, so that stat() need not write it */
 };
 
 /* NULL if the inode is no report. */

@@ -8,11 +8,9 @@
 
 #include "zarrfs/tree/tree.h"
 
-/* Finds out a folder's kind, if that is not known. */
-bool zf_classify_folder(ZfTree *tree, ZfDatasetDir *folder, ZfCaller caller, GError **error);
-
-/* Blocks until the folder is listed, or its dataset open. */
-bool zf_enter_folder(ZfTree *tree, ZfDatasetDir *folder, ZfCaller caller, GError **error);
+/* Blocks until the folder is listed or its dataset open; or, without `opens`, known to be one. */
+bool zf_enter_folder(ZfTree *tree, ZfDatasetDir *folder, bool opens, ZfCaller caller,
+                     GError **error);
 
 /* The top of a dataset's current generation, held; or NULL if it is not open. */
 ZfViewDir *zf_hold_top(ZfTree *tree, ZfDatasetDir *folder);

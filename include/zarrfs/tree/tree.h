@@ -10,11 +10,11 @@
 #include "zarrfs/tree/dir_table.h"
 #include "zarrfs/tree/view_cache.h"
 
-typedef struct ZfReports ZfReports; /* see handle.h */
+typedef struct ZfReport ZfReport; /* see handle.h */
 
 typedef struct {
 	ZfServices services;
-	const ZfReports *reports;
+	const ZfReport *reports;
 	char *name;      /* the first address, without secrets */
 	bool is_mounted; /* and not only described by a command */
 	const ZfEngineOptions *engine_options;
@@ -51,11 +51,10 @@ typedef struct {
 
 /* Takes the root's spec, and borrows the rest. opening.h reads what is in it. */
 ZfTree *zf_tree_new(const ZfServices *services, const ZfEngineOptions *options,
-                    const ZfReports *reports, const char *address, ZfDatasetSpec *root);
+                    const ZfReport *reports, const char *address, ZfDatasetSpec *root);
 
 /* Stops every store, and ends the reads under way, whose callbacks still run. */
 void zf_tree_free(ZfTree *tree);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfTree, zf_tree_free)
 
 /* Frees the past. For one thread only. */
 void zf_tree_sweep(ZfTree *tree);

@@ -33,13 +33,12 @@ static bool check_room(const ZfOptions *options, uint64_t size, uint64_t room, Z
 static bool repeat_warnings(const ZfOptions *options, ZfLog *log, GError **error)
 {
 	g_autoptr(cJSON) info = zf_ask(options, ZF_INFO, NULL, error);
-	g_auto(ZfNoteList) notes = { .lines = g_ptr_array_new() };
+	g_autoptr(GPtrArray) lines = g_ptr_array_new();
 	const cJSON *warnings = zf_json_get(info, "warnings"), *warning;
 
 	cJSON_ArrayForEach (warning, warnings)
-		g_ptr_array_add(notes.lines, warning->valuestring);
-	notes.warning_count = notes.lines->len;
-	zf_log_warnings(&notes, log, "");
+		g_ptr_array_add(lines, warning->valuestring);
+	zf_log_warnings(lines, lines->len, log, "");
 	return info != NULL;
 }
 
