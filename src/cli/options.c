@@ -1,7 +1,6 @@
 #include "zarrfs/cli/option_table.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
@@ -13,9 +12,6 @@
 #include "zarrfs/store/naming.h"
 #include "zarrfs/store/pattern.h"
 #include "zarrfs/store/store.h"
-
-#define OPERAND 1 /* what getopt returns for one, given a leading "-" */
-#define FIRST_ROW 256
 
 typedef struct {
 	const char *text;
@@ -256,73 +252,48 @@ static bool check_whole(const ZfOptions *options, GError **error)
 	return zf_check_dataset_options(options, error);
 }
 
-/* For `export`, --classic needs no version. */
-static bool is_bare_classic(const ZfOptions *options, const char *word)
+/*
+ * These two move `number` on if they take the next word as a value. getopt would take
+ * abbreviations, which a later option could make ambiguous under a user's script.
+ */
+static bool take_name(ZfOptions *options, char **argv, int *number, GError **error)
 {
-	return options->command->takes_output && zf_is(word, "--classic");
-}
+	g_auto(GStrv) parts = g_strsplit(argv[*number], "=", 2);
+	const ZfOption *option = zf_find_option(parts[0] + 2, 0);
+	const char *value = parts[1], *next = argv[*number + 1];
 
-/* getopt takes abbreviations, which a later option could make ambiguous under a user's script. */
-static bool take_argument(ZfOptions *options, int code, const char *word, GError **error)
-{
-	g_autofree char *flag = g_strndup(word, strcspn(word, "="));
-	const ZfOption *option = g_str_has_prefix(flag, "--") ? zf_find_option(flag + 2, 0)
-	                                                      : zf_find_option(NULL, code);
-
-	if (code == 'o')
-		return apply_mount_options(options, optarg, error);
-	if (!option && code == ':' && optopt == 'o')
-		return zf_fail(error, USAGE, "-o needs a value");
-	if (is_bare_classic(options, word)) {
+	if (!option)
+		return fail_unknown("--", parts[0] + strspn(parts[0], "-"), error);
+	/* For `export`, --classic needs no version. */
+	if (options->command->takes_output && zf_is(argv[*number], "--classic") &&
+	    !(next && zf_consists_of(next, G_CSET_DIGITS))) {
 		options->wants_classic = true;
 		return true;
 	}
-	if (!option)
-		return fail_unknown(g_str_has_prefix(flag, "--") ? "--" : "-",
-		                    flag + strspn(flag, "-"), error);
-	return apply(options, option, code == '?' ? word : code == ':' ? NULL : optarg, error);
+	if (!value && option->value && next)
+		value = argv[++*number];
+	return apply(options, option, value, error);
 }
 
-/* `skipped` arguments have come before argv[1]. */
-static bool take_arguments(ZfOptions *options, int argc, char **argv, int skipped, GArray *operands,
-                           GError **error)
+static bool take_letters(ZfOptions *options, char **argv, int *number, GError **error)
 {
-	g_autoptr(GArray) longs = g_array_new(true, true, sizeof(struct option));
-	g_autoptr(GString) shorts = g_string_new("-:o:");
+	const char *at = argv[*number] + 1;
+	g_autofree char *written = g_strndup(at, strcspn(at, "="));
 
-	for (const ZfOption *row = zf_option_table; row->help; row++) {
-		bool may_be_bare = row->may_say_no ||
-		                   (options->command->takes_output && zf_is(row->name, "classic"));
-		struct option flag = { .name = row->name,
-			               .has_arg = may_be_bare  ? optional_argument
-			                          : row->value ? required_argument
-			                                       : no_argument,
-			               .val = FIRST_ROW };
+	for (; *at && *at != 'o'; at++) {
+		const ZfOption *option = zf_find_option(NULL, *at);
 
-		if (row->name)
-			g_array_append_val(longs, flag);
-		if (row->letter)
-			g_string_append_c(shorts, row->letter);
+		if (!(option ? apply(options, option, NULL, error)
+		             : fail_unknown("-", written, error)))
+			return false;
 	}
-	optind = 0;
-	for (int word = 1, code; (code = getopt_long(argc, argv, shorts->str,
-	                                             (struct option *)longs->data, NULL)) != -1;
-	     word = optind) {
-		bool is_version = code == OPERAND && is_bare_classic(options, argv[word - 1]) &&
-		                  zf_consists_of(optarg, G_CSET_DIGITS);
+	if (!*at)
+		return true;
 
-		if (code == OPERAND && !is_version)
-			g_array_append_vals(operands,
-			                    &(Operand){ .text = optarg, .number = skipped + word },
-			                    1);
-		else if (!take_argument(options, code, is_version ? "--classic=" : argv[word],
-		                        error))
-			return fail_at(skipped + word, error);
-	}
-	for (int word = optind; word < argc; word++)
-		g_array_append_vals(operands,
-		                    &(Operand){ .text = argv[word], .number = skipped + word }, 1);
-	return true;
+	const char *list = at[1] ? at + 1 : argv[++*number];
+
+	return list ? apply_mount_options(options, list, error)
+	            : zf_fail(error, USAGE, "-o needs a value");
 }
 
 bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
@@ -332,12 +303,21 @@ bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
 	*options = zf_default_options();
 	options->command = zf_find_command(argc > 1 ? argv[1] : "");
 
-	int skipped = options->command != zf_commands;
+	bool is_named = options->command != zf_commands, takes_options = true;
 
-	if (!skipped && argc > 1 && !check_command(argv[1], error))
+	if (!is_named && argc > 1 && !check_command(argv[1], error))
 		return fail_at(1, error);
-	if (!take_arguments(options, argc - skipped, argv + skipped, skipped, operands, error))
-		return false;
+	for (int number = 1 + is_named; number < argc; number++) {
+		Operand word = { .text = argv[number], .number = number };
+
+		if (!takes_options || word.text[0] != '-' || !word.text[1])
+			g_array_append_val(operands, word);
+		else if (zf_is(word.text, "--"))
+			takes_options = false;
+		else if (!(word.text[1] == '-' ? take_name : take_letters)(options, argv, &number,
+		                                                           error))
+			return fail_at(word.number, error);
+	}
 	if (options->allow_other)
 		g_ptr_array_add(options->fuse_options, g_strdup("allow_other"));
 	options->has_operands = operands->len > 0;

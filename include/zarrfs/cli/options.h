@@ -32,7 +32,7 @@ typedef struct {
 	uint64_t budget;
 } ZfOptions;
 
-/* Sets the defaults first, so `options` can always be cleared afterwards. */
+/* Sets the defaults first, so `options` can always be cleared. `argv` ends with NULL. */
 bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error);
 void zf_options_clear(ZfOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfOptions, zf_options_clear)
