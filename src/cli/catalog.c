@@ -51,14 +51,9 @@ static bool fail_unknown(const char *key, GError **error)
 static bool set_switch(ZfOptions *options, const ZfOption *option, const char *value,
                        GError **error)
 {
-	static const char *const on[] = { "true", "yes", "on", "1", NULL }, *const off[] = {
-		"false", "no", "off", "0", NULL
-	};
-	g_autofree char *word = g_ascii_strdown(value, -1);
-
-	if (g_strv_contains(on, word))
+	if (zf_matches("^(true|yes|on|1)$", value))
 		return zf_set_option(options, option, NULL, error);
-	if (!g_strv_contains(off, word))
+	if (!zf_matches("^(false|no|off|0)$", value))
 		return zf_fail(error, USAGE, "the value is neither true nor false");
 	return !option->may_say_no || zf_set_option(options, option, "no", error);
 }
@@ -216,7 +211,7 @@ static GPtrArray *without_nested(GPtrArray *specs, GPtrArray *faults)
 			              "the section for %s is left out, since another is for %s",
 			              spec->path, outer->path);
 		else
-			g_ptr_array_add(kept, (void *)(outer = zf_spec_ref(spec)));
+			g_ptr_array_add(kept, (void *)(outer = g_atomic_rc_box_acquire(spec)));
 	}
 	return kept;
 }

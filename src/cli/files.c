@@ -1,8 +1,7 @@
-#include "zarrfs/cli/files.h"
+#include "zarrfs/cli/commands.h"
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/table.h"
-#include "zarrfs/dataset/subset.h"
 
 static bool is_offered(const ZfDatasetOptions *options, const char *name)
 {

@@ -19,21 +19,8 @@
 
 #define ERRORS ZF_CONTROL_FOLDER "/errors"
 
-/* A path, parted after its last folder that exists. */
-typedef struct {
-	char *folder; /* real */
-	char *next;   /* the name in it, or NULL */
-} Walk;
-
-static void clear_walk(Walk *walk)
-{
-	free(walk->folder);
-	g_free(walk->next);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Walk, clear_walk)
-
-static Walk walk_along(const char *path)
+/* The real path of its last folder that exists, or NULL. `rest` gets the next name, if any. */
+static char *walk_along(const char *path, char **rest)
 {
 	g_auto(GStrv) names = g_strsplit(path, "/", -1);
 	g_autoptr(GString) known = g_string_new(*path == '/' ? "/" : "./");
@@ -46,7 +33,9 @@ static Walk walk_along(const char *path)
 			break;
 		g_string_append_printf(known, "%s/", *name);
 	}
-	return (Walk){ .folder = realpath(known->str, NULL), .next = g_strdup(*name) };
+	if (rest)
+		*rest = g_strdup(*name);
+	return realpath(known->str, NULL);
 }
 
 static bool holds(const char *folder, const char *name)
@@ -86,16 +75,16 @@ bool zf_names_mounted_folder(const ZfOptions *options)
 	const char *path = options->addresses->pdata[0];
 	bool is_address =
 	        strstr(path, "://") || (zf_may_hold_secret(path) && access(path, F_OK) != 0);
-	g_auto(Walk) walk = options->addresses->len > 1 || is_address || !*path ? (Walk){ 0 }
-	                                                                        : walk_along(path);
+	g_autofree char *folder =
+	        options->addresses->len > 1 || is_address || !*path ? NULL : walk_along(path, NULL);
 	struct statfs status;
 
-	if (!walk.folder || statfs(walk.folder, &status) != 0 || status.f_type != FUSE_SUPER_MAGIC)
+	if (!folder || statfs(folder, &status) != 0 || status.f_type != FUSE_SUPER_MAGIC)
 		return false;
 
-	g_autofree char *root = root_of(walk.folder);
+	g_autofree char *root = root_of(folder);
 
-	return is_dataset(walk.folder) ||
+	return is_dataset(folder) ||
 	       (holds(root, ERRORS) && !is_dataset(root) && !zf_is_pattern(path));
 }
 
@@ -138,59 +127,58 @@ void zf_ask_why(const char *path, GError **error)
 }
 
 /* To the mount, an unknown name is no failure: tools look for many files that are not there. */
-static void explain_unknown(const Walk *walk, GError **error)
+static void explain_unknown(const char *folder, const char *next, GError **error)
 {
-	g_autoptr(GDir) listing = g_dir_open(walk->folder, 0, NULL);
+	g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 
 	for (const char *name; listing && (name = g_dir_read_name(listing));)
 		if (*name != '.')
 			g_ptr_array_add(names, g_strdup(name));
-	for (size_t i = 0; holds(walk->folder, zf_keywords[0].name) && i < zf_keyword_count; i++)
+	for (size_t i = 0; holds(folder, zf_keywords[0].name) && i < zf_keyword_count; i++)
 		if (!zf_keywords[i].is_listed && *zf_keywords[i].name != '.')
 			g_ptr_array_add(names, g_strdup(zf_keywords[i].name));
-	zf_set_unknown_name(error, "file or folder", walk->next, names);
+	zf_set_unknown_name(error, "file or folder", next, names);
 }
 
 /* It is no mistake on the command line, any more than another store that is not there. */
-static void *explain(const Walk *walk, const char *path, GError **error)
+static void *explain(const char *folder, const char *next, const char *path, GError **error)
 {
-	if (!walk->folder)
+	if (!folder)
 		return zf_fail_null(error, FAILED, "%s has gone", path);
 
-	g_autoptr(GError) cause = take_failure(walk->folder);
+	g_autoptr(GError) cause = take_failure(folder);
 
 	if (cause)
 		return zf_fail_null(error, FAILED, "%s", cause->message);
-	if (zf_is(walk->next, ZF_ARGUMENTS_FOLDER))
+	if (zf_is(next, ZF_ARGUMENTS_FOLDER))
 		return zf_fail_null(error, FAILED,
 		                    "%s: this takes neither a split, nor a mount with --no-views",
-		                    walk->folder);
-	explain_unknown(walk, &cause);
-	return zf_fail_null(error, FAILED, "%s/%s: %s", walk->folder, walk->next,
-	                    strlen(walk->next) > NAME_MAX ? g_strerror(ENAMETOOLONG)
-	                                                  : cause->message);
+		                    folder);
+	explain_unknown(folder, next, &cause);
+	return zf_fail_null(error, FAILED, "%s/%s: %s", folder, next,
+	                    strlen(next) > NAME_MAX ? g_strerror(ENAMETOOLONG) : cause->message);
 }
 
 char *zf_find_answer(const ZfOptions *options, ZfAnswer answer, const cJSON *arguments,
                      GError **error)
 {
 	const char *path = options->addresses->pdata[0], *name = zf_reports[answer].name;
-	g_auto(Walk) given = walk_along(path);
+	g_autofree char *next = NULL, *missing = NULL, *given = walk_along(path, &next);
 
-	if (!given.folder || (given.next && access(path, F_OK) != 0))
-		return explain(&given, path, error);
-	if (!is_dataset(given.folder))
-		return zf_fail_null(error, FAILED, "%s: %s", given.folder,
+	if (!given || (next && access(path, F_OK) != 0))
+		return explain(given, next, path, error);
+	if (!is_dataset(given))
+		return zf_fail_null(error, FAILED, "%s: %s", given,
 		                    errno == ENOENT ? "this folder holds datasets; name one of them"
 		                                    : g_strerror(errno));
 
 	g_autofree char *text = arguments ? zf_json_print(arguments) : NULL;
 	g_autofree char *value = text ? zf_escape_value(text) : NULL;
-	g_autofree char *below = g_build_filename(given.folder, options->folders->str,
+	g_autofree char *below = g_build_filename(given, options->folders->str,
 	                                          value ? ZF_ARGUMENTS_FOLDER : NULL, value, NULL);
-	g_auto(Walk) whole = walk_along(below);
+	g_autofree char *whole = walk_along(below, &missing);
 
-	return whole.folder && !whole.next ? g_build_filename(whole.folder, name, NULL)
-	                                   : explain(&whole, below, error);
+	return whole && !missing ? g_build_filename(whole, name, NULL)
+	                         : explain(whole, missing, below, error);
 }

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/base/workers.h"
 
 #define STOP SIGUSR1 /* for the watcher, from this file */

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "zarrfs/base/error.h"
 #include "zarrfs/base/machine.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/catalog.h"

@@ -1,6 +1,5 @@
 #include "zarrfs/dataset/generation.h"
 
-#include "zarrfs/base/error.h"
 #include "zarrfs/base/parallel.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/dataset/notes.h"
@@ -89,12 +88,11 @@ bool zf_generation_check_options(const ZfGeneration *generation, const ZfSubset 
                                  GError **error)
 {
 	const ZfViewOptions *options = &subset->options;
-	g_autoptr(GList) chunked =
-	        options->shapes.chunks ? g_hash_table_get_keys(options->shapes.chunks) : NULL;
 
-	for (const GList *name = chunked; name; name = name->next)
-		if (!check_named(generation, subset, "--chunks", name->data, error))
-			return false;
+	if (options->shapes.chunks)
+		ZF_EACH_KEY (char, name, options->shapes.chunks)
+			if (!check_named(generation, subset, "--chunks", name, error))
+				return false;
 	return check_named(generation, subset, "--time-dim", options->time_dimension, error) &&
 	       (zf_is(options->unlimited, "none") ||
 	        check_named(generation, subset, "--unlimited", options->unlimited, error));

@@ -3,7 +3,6 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/store/copied_address.h"
-#include "zarrfs/store/naming.h"
 
 /* The buckets of a cloud count as one server, since they tend to fall silent together. */
 static char *server_of(const ZfDatasetSpec *spec)
@@ -26,11 +25,6 @@ ZfDatasetSpec *zf_spec_new(const ZfDatasetSpec *model, ZfIo *io)
 	spec->roots = zf_roots_new(&spec->options->store, io);
 	spec->server = server_of(spec);
 	return spec;
-}
-
-ZfDatasetSpec *zf_spec_ref(ZfDatasetSpec *spec)
-{
-	return g_atomic_rc_box_acquire(spec);
 }
 
 static void clear_spec(void *data)

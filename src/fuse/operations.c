@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <unistd.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"

@@ -148,11 +148,10 @@ cJSON *zf_probe_figures(const cJSON *probe, ZfConditions *network, GError **erro
 	return g_steal_pointer(&figures);
 }
 
-static bool find_conditions(const ZfPlanSetup *setup, const ZfSample *sample,
-                            ZfConditions *conditions, GError **error)
+static bool find_conditions(ZfEngine *engine, const ZfEngineOptions *options, const cJSON *probe,
+                            const ZfSample *sample, ZfConditions *conditions, GError **error)
 {
-	const ZfEngineOptions *options = setup->engine_options;
-	const ZfServices *services = &zf_engine_path(setup->engine)->services;
+	const ZfServices *services = &zf_engine_path(engine)->services;
 	const ZfNetOptions *net = &services->io->context.options;
 
 	*conditions = (ZfConditions){
@@ -169,10 +168,9 @@ static bool find_conditions(const ZfPlanSetup *setup, const ZfSample *sample,
 		.no_prefetch = options->no_prefetch,
 	};
 
-	g_autoptr(cJSON) figures =
-	        setup->probe ? zf_probe_figures(setup->probe, conditions, error) : NULL;
+	g_autoptr(cJSON) figures = probe ? zf_probe_figures(probe, conditions, error) : NULL;
 
-	if (setup->probe && !figures)
+	if (probe && !figures)
 		return false;
 	if (net->max_rate)
 		conditions->link_rate = MIN(conditions->link_rate, (double)net->max_rate);
@@ -182,15 +180,16 @@ static bool find_conditions(const ZfPlanSetup *setup, const ZfSample *sample,
 	return true;
 }
 
-cJSON *zf_estimate(const ZfPlanSetup *setup, const ZfArray *array, GError **error)
+cJSON *zf_estimate(ZfEngine *engine, const ZfEngineOptions *options, const ZfSubset *subset,
+                   const ZfArray *array, const cJSON *probe, uid_t user, GError **error)
 {
 	g_auto(ZfSample) sample = { 0 };
-	Planner planner = { .subset = setup->subset, .array = array, .sample = &sample };
+	Planner planner = { .subset = subset, .array = array, .sample = &sample };
 	g_autofree char *name = zf_array_label(array);
 	g_autoptr(cJSON) json = cJSON_CreateObject();
 
-	if (!zf_sample_take(&sample, setup->engine, array, SAMPLE_BUDGET, setup->user, error) ||
-	    !find_conditions(setup, &sample, &planner.conditions, error))
+	if (!zf_sample_take(&sample, engine, array, SAMPLE_BUDGET, user, error) ||
+	    !find_conditions(engine, options, probe, &sample, &planner.conditions, error))
 		return NULL;
 	cJSON_AddStringToObject(json, "name", name);
 	zf_json_set(json, "shape", zf_json_new_uints(array->shape, array->rank));

@@ -53,16 +53,13 @@ cJSON *zf_plan_folder(const ZfQuestion *question, GError **error)
 	g_autoptr(GPtrArray) arrays = subset ? choose_arrays(question->dir, subset, error) : NULL;
 	g_autoptr(cJSON) json = cJSON_CreateObject();
 	cJSON *variables = cJSON_AddArrayToObject(json, "variables");
-	ZfPlanSetup setup = { .engine = tree->engine,
-		              .engine_options = tree->engine_options,
-		              .subset = subset,
-		              .probe = question->arguments,
-		              .user = question->user };
 
 	if (!arrays)
 		return NULL;
 	ZF_EACH (ZfArray, array, arrays)
-		if (!cJSON_AddItemToArray(variables, zf_estimate(&setup, array, error)))
+		if (!cJSON_AddItemToArray(variables, zf_estimate(tree->engine, tree->engine_options,
+		                                                 subset, array, question->arguments,
+		                                                 question->user, error)))
 			return NULL;
 	return g_steal_pointer(&json);
 }

@@ -125,7 +125,7 @@ ZfSegment zf_split_steps(const ZfSplit *split, uint64_t file)
 	return (ZfSegment){ .start = dated->low, .step = 1, .count = dated->high - dated->low };
 }
 
-GPtrArray *zf_list_splits(const ZfDataset *dataset)
+GPtrArray *zf_list_splits(const ZfDataset *dataset, ZfSearch *search, GError **error)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 

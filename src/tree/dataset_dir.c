@@ -13,14 +13,9 @@ struct ZfDatasetDirTable {
 	GTree *specs; /* of the catalogue, by path */
 };
 
-static int compare_paths(const void *a, const void *b, void *unused)
-{
-	return strcmp(a, b);
-}
-
 static GTree *new_specs(void)
 {
-	return g_tree_new_full(compare_paths, NULL, NULL, zf_spec_unref);
+	return g_tree_new_full(zf_compare_keys, NULL, NULL, zf_spec_unref);
 }
 
 /* Takes the model's texts. The folder is yet to be held. */
@@ -30,7 +25,7 @@ static ZfDatasetDir *add_locked(ZfDatasetDirTable *table, const ZfDatasetDir *mo
 
 	folder->table = table;
 	folder->number = folder->parent ? ++table->last_number : 0;
-	zf_spec_ref(folder->spec);
+	folder->spec = g_atomic_rc_box_acquire(model->spec);
 	g_mutex_init(&folder->entering);
 	g_mutex_init(&folder->lock);
 	if (folder->parent)
@@ -113,7 +108,7 @@ void zf_dataset_dir_table_set_catalog(ZfDatasetDirTable *table, GPtrArray *specs
 		                              ? same
 		                              : spec;
 
-		g_tree_insert(table->specs, kept->path, zf_spec_ref(kept));
+		g_tree_insert(table->specs, kept->path, g_atomic_rc_box_acquire(kept));
 	}
 	for (GTreeNode *node = g_tree_node_first(before); node; node = g_tree_node_next(node)) {
 		ZfDatasetSpec *old = g_tree_node_value(node);
@@ -245,11 +240,8 @@ GPtrArray *zf_dataset_dir_table_active(ZfDatasetDirTable *table)
 {
 	ZF_LOCK_SCOPE(&table->lock);
 	GPtrArray *active = g_ptr_array_new_with_free_func(zf_dataset_dir_release);
-	GHashTableIter each;
-	void *folder;
 
-	for (g_hash_table_iter_init(&each, table->active);
-	     g_hash_table_iter_next(&each, &folder, NULL);)
+	ZF_EACH_KEY (ZfDatasetDir, folder, table->active)
 		g_ptr_array_add(active, hold_locked(folder));
 	return active;
 }

@@ -174,14 +174,11 @@ GPtrArray *zf_dir_table_retire_unused(ZfDirTable *table)
 {
 	ZF_LOCK_SCOPE(&table->lock);
 	GPtrArray *retired = g_ptr_array_new();
-	GHashTableIter each;
-	void *dir;
 
-	for (g_hash_table_iter_init(&each, table->unused);
-	     g_hash_table_iter_next(&each, &dir, NULL);) {
-		if (((ZfViewDir *)dir)->parent) {
+	ZF_EACH_KEY (ZfViewDir, dir, table->unused) {
+		if (dir->parent) {
 			g_hash_table_remove(table->by_path, dir);
-			g_queue_unlink(&table->by_age, &((ZfViewDir *)dir)->by_age);
+			g_queue_unlink(&table->by_age, &dir->by_age);
 		}
 		g_ptr_array_add(retired, dir);
 	}

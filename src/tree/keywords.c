@@ -11,22 +11,19 @@ static bool apply_chunks(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
 	ZfShapeOptions *shapes = &dir->options.shapes;
 	g_autoptr(GHashTable) inherited = g_steal_pointer(&shapes->chunks);
-	GHashTableIter each;
-	void *name, *length;
 
 	shapes->ratio = 0;
 	if (!zf_parse_chunks(dir->value, &shapes->chunks, error))
 		return false;
-	for (g_hash_table_iter_init(&each, shapes->chunks);
-	     g_hash_table_iter_next(&each, &name, NULL);)
+	ZF_EACH_KEY (char, name, shapes->chunks)
 		if (!zf_check_dimension(outer->dataset, name, error))
 			return false;
 	if (inherited)
-		for (g_hash_table_iter_init(&each, inherited);
-		     g_hash_table_iter_next(&each, &name, &length);)
+		ZF_EACH_KEY (char, name, inherited)
 			if (!g_hash_table_contains(shapes->chunks, name))
 				g_hash_table_insert(shapes->chunks, g_strdup(name),
-				                    g_memdup2(length, sizeof(uint64_t)));
+				                    g_memdup2(g_hash_table_lookup(inherited, name),
+				                              sizeof(uint64_t)));
 	return true;
 }
 
@@ -204,32 +201,28 @@ static bool apply_arguments(ZfViewDir *dir, ZfSearch *outer, GError **error)
 	return dir->arguments || zf_fail(error, USAGE, "this is not JSON");
 }
 
-static GPtrArray *list_splits(const ZfDataset *dataset, ZfSearch *search, GError **error)
-{
-	return zf_list_splits(dataset);
-}
-
 const ZfKeyword zf_subgroup_keyword = { "", .select = zf_parse_group };
 
 #define KEYWORD(word, value, help, parse, lister) \
 	{ .name = (word), .select = (parse), .is_listed = true, .list = (lister) },
 
-const ZfKeyword zf_keywords[] = { { "chunks", apply_chunks, .is_listed = true,
-	                            .sets_chunks = true },
-	                          { "split", apply_split, .is_listed = true, .list = list_splits },
-	                          { "chunk-ratio", apply_ratio, .sets_chunks = true },
-	                          { "chunk-size", apply_size, .sets_chunks = true },
-	                          { "time-dim", apply_time },
-	                          { "unlimited", apply_unlimited },
-	                          { "classic", apply_classic },
-	                          { "zarr-format", apply_zarr_format, .is_for_zarr = true },
-	                          { "nan-fill", apply_nan_fill },
-	                          { "time-unit", apply_time_unit },
-	                          { "as-stored", apply_as_stored },
-	                          { "round-times", apply_round_times },
-	                          { "fill-is-data", apply_fill_is_data },
-	                          { ZF_ARGUMENTS_FOLDER, apply_arguments },
-	                          ZF_SELECTIONS(KEYWORD) };
+const ZfKeyword zf_keywords[] = {
+	{ "chunks", apply_chunks, .is_listed = true, .sets_chunks = true },
+	{ "split", apply_split, .is_listed = true, .list = zf_list_splits },
+	{ "chunk-ratio", apply_ratio, .sets_chunks = true },
+	{ "chunk-size", apply_size, .sets_chunks = true },
+	{ "time-dim", apply_time },
+	{ "unlimited", apply_unlimited },
+	{ "classic", apply_classic },
+	{ "zarr-format", apply_zarr_format, .is_for_zarr = true },
+	{ "nan-fill", apply_nan_fill },
+	{ "time-unit", apply_time_unit },
+	{ "as-stored", apply_as_stored },
+	{ "round-times", apply_round_times },
+	{ "fill-is-data", apply_fill_is_data },
+	{ ZF_ARGUMENTS_FOLDER, apply_arguments },
+	ZF_SELECTIONS(KEYWORD)
+};
 
 const size_t zf_keyword_count = G_N_ELEMENTS(zf_keywords);
 

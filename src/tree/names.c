@@ -2,7 +2,6 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/tree/browse.h"
 #include "zarrfs/tree/opening.h"
 #include "zarrfs/view/zarr/folder.h"
 

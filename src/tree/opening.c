@@ -4,7 +4,6 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/tree/browse.h"
 #include "zarrfs/tree/handle.h"
-#include "zarrfs/tree/inode.h"
 
 #define FAILURE_KEPT_FOR (5 * G_TIME_SPAN_SECOND)
 #define BYTES_PER_IDLE_SECOND (8 * ZF_MIB)

@@ -17,6 +17,13 @@
 	     item##_at && item##_at < (Type **)(array)->pdata + (array)->len && \
 	     ((item) = *item##_at);                                             \
 	     item##_at++)
+
+/* Visits the keys of a GHashTable, which must not change meanwhile. */
+#define ZF_EACH_KEY(Type, key, table)                                             \
+	for (GHashTableIter key##_at,                                             \
+	     *key##_once = (g_hash_table_iter_init(&key##_at, table), &key##_at); \
+	     key##_once; key##_once = NULL)                                       \
+		for (Type * key; g_hash_table_iter_next(&key##_at, (void **)&key, NULL);)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Holds a GMutex until the end of the scope. */

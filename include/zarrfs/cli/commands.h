@@ -17,5 +17,8 @@ extern const ZfCommand zf_commands[];
 /* The command that a first argument names, or else the first. */
 const ZfCommand *zf_find_command(const char *word);
 
+/* A few lines on which file suits which job. */
+void zf_print_files(const char *mountpoint, const ZfDatasetOptions *options);
+
 ZfRunCommand zf_run_mount, zf_run_info, zf_run_plan, zf_run_probe, zf_run_warm, zf_run_export,
         zf_run_stats;

@@ -41,9 +41,8 @@ typedef struct {
 	atomic_bool is_withdrawn; /* from its catalogue */
 } ZfDatasetSpec;
 
-/* Takes what the model points to. */
+/* Takes what the model points to. g_atomic_rc_box_acquire() adds a reference. */
 ZfDatasetSpec *zf_spec_new(const ZfDatasetSpec *model, ZfIo *io);
-ZfDatasetSpec *zf_spec_ref(ZfDatasetSpec *spec);
 void zf_spec_unref(void *spec);
 
 /* Blocks. The stores that its addresses and patterns name at present, as ZfMatchedAddress. */

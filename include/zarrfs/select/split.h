@@ -26,7 +26,7 @@ bool zf_split_find(const ZfSplit *split, const char *name, uint64_t *file);
 ZfSegment zf_split_steps(const ZfSplit *split, uint64_t file);
 
 /* The splits by date that a dataset offers, as their names. */
-GPtrArray *zf_list_splits(const ZfDataset *dataset);
+GPtrArray *zf_list_splits(const ZfDataset *dataset, ZfSearch *search, GError **error);
 
 /* `subset` is one like that which the split was made from. */
 void zf_split_apply(const ZfSplit *split, uint64_t file, ZfDataset *subset);

@@ -3,7 +3,6 @@
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/ask.h"
-#include "zarrfs/cli/files.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/dataset/notes.h"
 

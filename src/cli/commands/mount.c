@@ -11,7 +11,6 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/catalog.h"
-#include "zarrfs/cli/files.h"
 #include "zarrfs/cli/session.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/fuse/mount.h"

@@ -20,7 +20,7 @@
 
 typedef struct {
 	uint64_t size, concurrency;
-	double bytes, seconds;
+	double bytes, seconds, rate;
 } Trial;
 
 typedef struct {
@@ -73,6 +73,7 @@ static Trial time_requests(Probe *probe, uint64_t size, uint64_t concurrency, GE
 		trial.bytes += results[i].bytes ? (double)size : 0;
 		zf_fetched_clear(&results[i]);
 	}
+	trial.rate = trial.bytes / trial.seconds;
 	return trial;
 }
 
@@ -164,9 +165,8 @@ static double link_rate_of(const Probe *probe)
 	double rate = probe->stream_rate;
 
 	for (const Trial *trial = probe->by_concurrency.trials; trial <= widest; trial++)
-		rate = MAX(rate, probe->is_link_full && trial < widest
-		                         ? trial->bytes / trial->seconds
-		                         : flow_rate(probe, trial));
+		rate = MAX(rate, probe->is_link_full && trial < widest ? trial->rate
+		                                                       : flow_rate(probe, trial));
 	return rate;
 }
 
@@ -198,8 +198,7 @@ static cJSON *curve_to_json(const Curve *curve)
 
 		zf_json_set(json, "request_bytes", zf_json_new_uint(trial->size));
 		zf_json_set(json, "concurrency", zf_json_new_uint(trial->concurrency));
-		zf_json_set(json, "bytes_per_second",
-		            zf_json_new_uint(llround(trial->bytes / trial->seconds)));
+		zf_json_set(json, "bytes_per_second", zf_json_new_uint(llround(trial->rate)));
 		cJSON_AddItemToArray(list, json);
 	}
 	return list;
@@ -230,15 +229,12 @@ static void draw(const Curve *curve)
 	double most = 1;
 
 	for (size_t i = 0; i < curve->count; i++)
-		most = MAX(most, curve->trials[i].bytes / curve->trials[i].seconds);
+		most = MAX(most, curve->trials[i].rate);
 	for (const Trial *trial = curve->trials; trial < curve->trials + curve->count; trial++) {
 		zf_table_take(table, zf_format_size(trial->size));
 		zf_table_add(table, "%" PRIu64, trial->concurrency);
-		zf_table_take(table, zf_format_size(llround(trial->bytes / trial->seconds)));
-		zf_table_take(
-		        table,
-		        g_strnfill(MAX(llround(BAR * trial->bytes / trial->seconds / most), 1),
-		                   '#'));
+		zf_table_take(table, zf_format_size(llround(trial->rate)));
+		zf_table_take(table, g_strnfill(MAX(llround(BAR * trial->rate / most), 1), '#'));
 	}
 	zf_table_print(table);
 	putchar('\n');

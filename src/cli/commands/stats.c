@@ -10,11 +10,6 @@
 
 #define CLEAR_SCREEN "\033[H\033[2J"
 
-typedef struct {
-	cJSON *json;
-	gint64 taken_at;
-} Reading;
-
 /* A row shows a counter, and either its rate or its share of the sum of some others. */
 static const struct {
 	const char *label;
@@ -40,20 +35,19 @@ static const struct {
 	{ "Memory", "memory_bytes", { "memory_limit_bytes" } },
 };
 
-static bool take_reading(const char *mountpoint, Reading *reading, GError **error)
+static cJSON *read_counters(const char *mountpoint, GError **error)
 {
 	g_autofree char *path = g_build_filename(mountpoint, ".zarrfs", "stats.json", NULL);
 	g_autofree char *text = zf_read_report(path, NULL);
+	cJSON *json = text ? zf_json_parse(text, strlen(text), NULL) : NULL;
 
-	reading->taken_at = g_get_monotonic_time();
-	cJSON_Delete(reading->json);
-	reading->json = text ? zf_json_parse(text, strlen(text), NULL) : NULL;
-	return reading->json ||
-	       zf_fail(error, FAILED,
-	               access(path, R_OK) != 0 && errno == ENOTCONN
-	                       ? "the daemon of %s has ended; clear the dead mount with \"fusermount3 -u\""
-	                       : "%s is not a zarrfs mount that you can read",
-	               mountpoint);
+	return json ? json
+	            : zf_fail_null(
+	                      error, FAILED,
+	                      access(path, R_OK) != 0 && errno == ENOTCONN
+	                              ? "the daemon of %s has ended; clear the dead mount with \"fusermount3 -u\""
+	                              : "%s is not a zarrfs mount that you can read",
+	                      mountpoint);
 }
 
 static char *format(uint64_t amount, const char *key)
@@ -61,25 +55,24 @@ static char *format(uint64_t amount, const char *key)
 	return zf_format_amount(amount, g_str_has_suffix(key, "_bytes"));
 }
 
-/* Rates are those since `before`, or since the mount began. */
-static void print_table(Reading *now, Reading *before)
+/* Rates are those in the `period` since `before`, or since the mount began. */
+static void print_table(const cJSON *now, const cJSON *before, gint64 period)
 {
-	double age = (double)MAX(zf_json_get_count(now->json, "uptime_seconds"), 1);
-	double seconds =
-	        before ? (double)(now->taken_at - before->taken_at) / G_TIME_SPAN_SECOND : age;
+	double age = (double)MAX(zf_json_get_count(now, "uptime_seconds"), 1);
+	double seconds = before ? (double)period / G_TIME_SPAN_SECOND : age;
 	g_autofree char *uptime = zf_format_seconds(age);
 	g_autofree char *heading = g_strconcat("<Mounted for ", uptime, NULL);
 	g_autoptr(ZfTable) table = zf_table_new(heading, ">Total", ">Share",
 	                                        before ? ">A second, now" : ">A second", NULL);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-		uint64_t value = zf_json_get_count(now->json, rows[i].key), whole = 0;
-		uint64_t earlier = before ? zf_json_get_count(before->json, rows[i].key) : 0;
+		uint64_t value = zf_json_get_count(now, rows[i].key), whole = 0;
+		uint64_t earlier = before ? zf_json_get_count(before, rows[i].key) : 0;
 		double rate = (double)(value - MIN(value, earlier)) / seconds;
 
 		for (size_t part = 0; part < G_N_ELEMENTS(rows[i].whole) && rows[i].whole[part];
 		     part++)
-			whole += zf_json_get_count(now->json, rows[i].whole[part]);
+			whole += zf_json_get_count(now, rows[i].whole[part]);
 		zf_table_add(table, "%s", rows[i].label);
 		zf_table_take(table, format(value, rows[i].key));
 		zf_table_take(table,
@@ -107,17 +100,18 @@ static void print_datasets(const cJSON *datasets)
 	zf_table_print(table);
 }
 
-static void print_reading(const ZfOptions *options, Reading *now, Reading *before)
+static void print_reading(const ZfOptions *options, const cJSON *now, const cJSON *before,
+                          gint64 period)
 {
-	const cJSON *datasets = zf_json_get(now->json, "datasets");
+	const cJSON *datasets = zf_json_get(now, "datasets");
 
 	if (options->json) {
-		zf_print_json(now->json);
+		zf_print_json(now);
 		return;
 	}
 	if (options->watch)
 		fputs(zf_output_is_terminal() ? CLEAR_SCREEN : before ? "\n" : "", stdout);
-	print_table(now, before);
+	print_table(now, before, period);
 	if (datasets && datasets->child)
 		print_datasets(datasets);
 }
@@ -125,18 +119,22 @@ static void print_reading(const ZfOptions *options, Reading *now, Reading *befor
 /* Watching ends with the mount. */
 bool zf_run_stats(const ZfOptions *options, GError **error)
 {
-	Reading readings[2] = { 0 };
+	g_autoptr(cJSON) now = read_counters(options->mountpoint, error);
+	gint64 read_at = g_get_monotonic_time();
 
-	if (!take_reading(options->mountpoint, &readings[0], error))
+	if (!now)
 		return false;
-	print_reading(options, &readings[0], NULL);
-	for (size_t n = 1; options->watch && fflush(stdout) == 0; n++) {
+	print_reading(options, now, NULL, 0);
+	while (options->watch && fflush(stdout) == 0) {
+		g_autoptr(cJSON) before = now;
+		gint64 since = read_at;
+
 		g_usleep(G_TIME_SPAN_SECOND);
-		if (!take_reading(options->mountpoint, &readings[n % 2], NULL))
+		now = read_counters(options->mountpoint, NULL);
+		read_at = g_get_monotonic_time();
+		if (!now)
 			break;
-		print_reading(options, &readings[n % 2], &readings[1 - n % 2]);
+		print_reading(options, now, before, read_at - since);
 	}
-	cJSON_Delete(readings[0].json);
-	cJSON_Delete(readings[1].json);
 	return true;
 }
