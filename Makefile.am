@@ -11,6 +11,7 @@ libzarrfs_a_SOURCES = \
 	src/base/box.c \
 	src/base/checksum.c \
 	src/base/deflate.c \
+	src/base/error.c \
 	src/base/ini.c \
 	src/base/io.c \
 	src/base/json.c \

@@ -201,7 +201,7 @@ bool zf_log_parse_level(const char *name, ZfLogLevel *level, GError **error)
 			return true;
 		}
 	}
-	return zf_fail(error, USAGE, "'%s' is not one of error, warning, info and debug", name);
+	return zf_fail_value(error, name, "not one of error, warning, info and debug");
 }
 
 char *zf_printable(const char *text)

@@ -66,4 +66,7 @@ void zf_set_unknown_name(GError **error, const char *kind, const char *wrong, GP
 	if (nearest)
 		g_string_printf(hint, "did you mean \"%s\"?", nearest);
 	zf_set_error(error, USAGE, "there is no %s \"%s\"; %s", kind, wrong, hint->str);
+	if (error)
+		*zf_error_unquoted(*error) =
+		        g_strdup_printf("there is no such %s; %s", kind, hint->str);
 }

@@ -57,13 +57,13 @@ static bool parse_quantity(const char *text, const Unit *units, uint64_t *value)
 bool zf_parse_size(const char *text, uint64_t *bytes, GError **error)
 {
 	return parse_quantity(text, size_units, bytes) ||
-	       zf_fail(error, USAGE, "'%s' is not a size such as 512M, 16MiB or 2G", text);
+	       zf_fail_value(error, text, "not a size such as 512M, 16MiB or 2G");
 }
 
 bool zf_parse_duration(const char *text, uint64_t *microseconds, GError **error)
 {
 	return parse_quantity(text, time_units, microseconds) ||
-	       zf_fail(error, USAGE, "'%s' is not a duration such as 500ms, 60s or 5m", text);
+	       zf_fail_value(error, text, "not a duration such as 500ms, 60s or 5m");
 }
 
 char *zf_format_size(uint64_t bytes)
@@ -91,15 +91,14 @@ bool zf_parse_float(const char *text, double *value, GError **error)
 
 	*value = g_ascii_strtod(text, &end);
 	return (end != text && !*end && (isnan(*value) || fabs(*value) <= FLT_MAX)) ||
-	       zf_fail(error, USAGE, "\"%s\" is neither nan nor a number that a float can hold",
-	               text);
+	       zf_fail_value(error, text, "neither nan nor a number that a float can hold");
 }
 
 bool zf_parse_yes_or_no(const char *text, bool *is_yes, GError **error)
 {
 	*is_yes = g_ascii_strcasecmp(text, "yes") == 0;
 	return *is_yes || g_ascii_strcasecmp(text, "no") == 0 ||
-	       zf_fail(error, USAGE, "\"%s\" is neither yes nor no", text);
+	       zf_fail_value(error, text, "neither yes nor no");
 }
 
 bool zf_parse_either(const char *text, int one, int other, int *value, GError **error)
@@ -109,5 +108,5 @@ bool zf_parse_either(const char *text, int one, int other, int *value, GError **
 	g_ascii_string_to_signed(text, 10, one, other, &number, NULL);
 	*value = (int)number;
 	return number == one || number == other ||
-	       zf_fail(error, USAGE, "\"%s\" is neither %d nor %d", text, one, other);
+	       zf_fail_value(error, text, "neither %d nor %d", one, other);
 }

@@ -27,16 +27,15 @@ static bool set_text(const ZfOption *option, const char *text, void *field, GErr
 
 static bool set_folder(const ZfOption *option, const char *text, void *field, GError **error)
 {
-	return set_text(option, text, field, error) &&
-	       (g_file_test(text, G_FILE_TEST_IS_DIR) ||
-	        zf_fail(error, USAGE, "%s is not a folder", text));
+	return set_text(option, text, field, error) && (g_file_test(text, G_FILE_TEST_IS_DIR) ||
+	                                                zf_fail_value(error, text, "not a folder"));
 }
 
 static bool set_count(const ZfOption *option, const char *text, void *field, GError **error)
 {
 	return g_ascii_string_to_unsigned(text, 10, option->least, option->most, field, NULL) ||
-	       zf_fail(error, USAGE, "\"%s\" is not a number from %" PRIu64 " to %" PRIu64, text,
-	               option->least, option->most);
+	       zf_fail_value(error, text, "not a number from %" PRIu64 " to %" PRIu64,
+	                     option->least, option->most);
 }
 
 static bool set_size(const ZfOption *option, const char *text, void *field, GError **error)
@@ -47,7 +46,7 @@ static bool set_size(const ZfOption *option, const char *text, void *field, GErr
 
 	return zf_parse_size(text, size, error) &&
 	       ((*size >= option->least && *size <= option->most) ||
-	        zf_fail(error, USAGE, "%s is not a size from %s to %s", text, least, most));
+	        zf_fail_value(error, text, "not a size from %s to %s", least, most));
 }
 
 static bool set_duration(const ZfOption *option, const char *text, void *field, GError **error)
@@ -65,8 +64,8 @@ static bool set_duration(const ZfOption *option, const char *text, void *field, 
 	}
 
 SETTER(set_version, zf_parse_either(text, (int)option->least, (int)option->most, field, error))
-SETTER(set_chunks, zf_parse_chunks(text, field, error))
-SETTER(set_ratio, zf_parse_ratio(text, field, error))
+SETTER(set_ratio, zf_parse_ratio(text, field, NULL) ||
+                          zf_fail_value(error, text, "not a ratio above 0, such as 8 or 0.5"))
 SETTER(set_selection, option->select(field, text, error))
 SETTER(set_allowed, zf_parse_allowed(field, text, error))
 SETTER(set_mapped, zf_parse_mapped(field, text, error))
@@ -74,6 +73,14 @@ SETTER(set_files, zf_parse_files(text, field, error))
 SETTER(set_fill, zf_parse_float(text, field, error))
 SETTER(set_fill_choice, zf_parse_fill_choice(text ? text : "yes", field, error))
 SETTER(set_log_level, zf_log_parse_level(text, field, error))
+
+static bool set_chunks(const ZfOption *option, const char *text, void *field, GError **error)
+{
+	return zf_parse_chunks(text, field, NULL) ||
+	       zf_fail_value(
+	               error, text,
+	               "not DIMENSION=LENGTH,... with lengths above 0 or -1 for all, and no two lengths for one dimension");
+}
 
 static bool set_time_unit(const ZfOption *option, const char *text, void *field, GError **error)
 {
@@ -88,7 +95,7 @@ static bool set_overlap(const ZfOption *option, const char *text, void *field, G
 
 	*(ZfOverlap *)field = is_first ? ZF_FIRST_WINS : ZF_LAST_WINS;
 	return is_first || g_ascii_strcasecmp(text, "last") == 0 ||
-	       zf_fail(error, USAGE, "\"%s\" is neither first nor last", text);
+	       zf_fail_value(error, text, "neither first nor last");
 }
 
 static bool set_user(const ZfOption *option, const char *text, void *field, GError **error)
@@ -97,7 +104,7 @@ static bool set_user(const ZfOption *option, const char *text, void *field, GErr
 
 	*(uint64_t *)field = user ? user->pw_uid : 0;
 	return user || g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX - 1, field, NULL) ||
-	       zf_fail(error, USAGE, "there is no user \"%s\"", text);
+	       zf_fail_quoting(error, "there", text, "no such user");
 }
 
 static bool set_group(const ZfOption *option, const char *text, void *field, GError **error)
@@ -106,13 +113,13 @@ static bool set_group(const ZfOption *option, const char *text, void *field, GEr
 
 	*(uint64_t *)field = group ? group->gr_gid : 0;
 	return group || g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX - 1, field, NULL) ||
-	       zf_fail(error, USAGE, "there is no group \"%s\"", text);
+	       zf_fail_quoting(error, "there", text, "no such group");
 }
 
 static bool set_umask(const ZfOption *option, const char *text, void *field, GError **error)
 {
 	return g_ascii_string_to_unsigned(text, 8, 0, 0777, field, NULL) ||
-	       zf_fail(error, USAGE, "\"%s\" is not an octal mask such as 027", text);
+	       zf_fail_value(error, text, "not an octal mask such as 027");
 }
 
 #define AT(field) offsetof(ZfOptions, field)

@@ -11,17 +11,6 @@
 #define SHORTEST_SECRET 4
 #define MOST_EXTRA_LETTERS 3
 
-/* NULL unless the pattern matches. */
-static char *rewrite(const char *message, const char *pattern, const char *replacement)
-{
-	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
-
-	return g_regex_match(regex, message, 0, &match)
-	               ? g_match_info_expand_references(match, replacement, NULL)
-	               : NULL;
-}
-
 static bool repeats_a_word(const char *message, const char *text)
 {
 	for (const char *at = text; *at; at++) {
@@ -33,25 +22,6 @@ static bool repeats_a_word(const char *message, const char *text)
 		at += length - (length > 0);
 	}
 	return false;
-}
-
-/*
- * The parsers also serve the folders of a mount, where quoting the name helps. Their two usual
- * complaints keep their advice here, and any other that repeats the text gives way to the form.
- */
-static char *without_value(const char *message, const ZfOption *option, const char *text)
-{
-	char *unquoted =
-	        rewrite(message, "^there is no ([\\w ]+) \".*\"(; did you mean \"[^\"]+\"\\?)?\\z",
-	                "there is no such \\1\\2");
-
-	if (!unquoted)
-		unquoted = rewrite(message, "^.* is ((?:not|neither|named|given) .*)",
-		                   strchr(text, ',') ? "an item is \\1" : "the value is \\1");
-	if (!unquoted && repeats_a_word(message, text))
-		unquoted = g_strdup_printf("the value is no valid %s: %s", option->value,
-		                           option->help);
-	return unquoted ? unquoted : g_strdup(message);
 }
 
 bool zf_take_value(ZfOptions *options, const ZfOption *option, const char *text, GError **error)
@@ -68,10 +38,13 @@ bool zf_take_value(ZfOptions *options, const ZfOption *option, const char *text,
 	if (zf_set_option(options, option, text, &cause))
 		return true;
 
-	g_autofree char *message = without_value(cause->message, option, text);
+	const char *unquoted = cause->domain == ZF_ERROR ? *zf_error_unquoted(cause) : NULL;
 
-	g_set_error_literal(error, cause->domain, cause->code, message);
-	return false;
+	/* Should a parser quote the text without saying so, its message gives way to the form. */
+	return !unquoted && repeats_a_word(cause->message, text)
+	               ? zf_fail(error, USAGE, "the value is no valid %s: %s", option->value,
+	                         option->help)
+	               : zf_fail(error, USAGE, "%s", unquoted ? unquoted : cause->message);
 }
 
 bool zf_take_address(ZfOptions *options, const char *text, const char *place, const char *folder,

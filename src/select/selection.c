@@ -111,7 +111,7 @@ static ZfTerm *add_term(ZfStep *step, const char *text, size_t name_length)
 
 static bool fail_form(const ZfStep *step, const char *text, GError **error)
 {
-	return zf_fail(error, USAGE, "\"%s\" is not %s", text, step->kind->form);
+	return zf_fail_quoting(error, "an item", text, "not %s", step->kind->form);
 }
 
 static bool is_index(const char *text, int64_t least)
@@ -147,9 +147,8 @@ static bool add_item(const ZfStep *step, ZfTerm *term, const char *text, const c
 	return !step->kind->takes_indices ||
 	       (is_index(item->from, -INT64_MAX) && is_index(item->to, -INT64_MAX) &&
 	        is_index(item->stride, 1)) ||
-	       zf_fail(error, USAGE,
-	               "\"%s\" is not an index such as 3, or a range such as 0..743 or 0..743..6",
-	               text);
+	       zf_fail_quoting(error, "an item", text,
+	                       "not an index such as 3, or a range such as 0..743 or 0..743..6");
 }
 
 /* A word without "=" continues the list before it. */
@@ -173,7 +172,7 @@ bool zf_selection_add_terms(ZfSelection *selection, const ZfStepKind *kind, cons
 		if (!term || !*term->name)
 			return fail_form(step, word, error);
 		if (equals && !g_hash_table_add(named, term->name))
-			return zf_fail(error, USAGE, "\"%s\" is named twice", term->name);
+			return zf_fail_quoting(error, "an item", term->name, "named twice");
 		if (!add_item(step, term, equals ? equals + 1 : word, word, error))
 			return false;
 	}

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#define ZF_ERROR (g_quark_from_static_string("zarrfs"))
+#define ZF_ERROR (zf_error_quark())
 
 typedef enum {
 	ZF_ERROR_FAILED,
@@ -20,6 +20,8 @@ typedef enum {
 	ZF_ERROR_WOULD_BLOCK,   /* ask again from a thread that may wait */
 } ZfErrorCode;
 
+GQuark zf_error_quark(void);
+
 /* CODE is a ZfErrorCode without its prefix. */
 #define zf_set_error(error, CODE, ...) g_set_error(error, ZF_ERROR, ZF_ERROR_##CODE, __VA_ARGS__)
 #define zf_error_is(error, CODE) g_error_matches(error, ZF_ERROR, ZF_ERROR_##CODE)
@@ -27,3 +29,14 @@ typedef enum {
 /* For return statements: these set the error and yield false, or NULL. */
 #define zf_fail(error, CODE, ...) (zf_set_error(error, CODE, __VA_ARGS__), false)
 #define zf_fail_null(error, CODE, ...) (zf_set_error(error, CODE, __VA_ARGS__), NULL)
+
+/*
+ * A folder's name may be quoted, but an option's value may be a secret. So an error that quotes
+ * typed text also has a message without it. This is the place of that message, which it frees.
+ */
+char **zf_error_unquoted(const GError *error);
+
+/* A usage error: "TEXT" is ..., and unquoted, SUBJECT is ... */
+bool zf_fail_quoting(GError **error, const char *subject, const char *text, const char *format, ...)
+        G_GNUC_PRINTF(4, 5);
+#define zf_fail_value(error, ...) zf_fail_quoting(error, "the value", __VA_ARGS__)

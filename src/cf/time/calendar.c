@@ -324,9 +324,9 @@ const ZfTimeUnit *zf_parse_time_unit(const char *text, GError **error)
 {
 	const ZfTimeUnit *unit = zf_time_unit_named(text);
 
-	return unit ? unit
-	            : zf_fail_null(error, USAGE, "\"%s\" is not seconds, minutes, hours or days",
-	                           text);
+	if (!unit)
+		zf_fail_value(error, text, "not seconds, minutes, hours or days");
+	return unit;
 }
 
 const ZfTimeUnit *zf_find_numpy_unit(const char *symbol)
