@@ -303,6 +303,6 @@ bool zf_read_catalog(ZfTree *tree, const ZfOptions *options, bool takes_faults, 
 			return zf_fail(error, FAILED, "%s", fault);
 		zf_log(tree->services.log, ZF_LOG_ERROR, "%s", fault);
 	}
-	zf_dataset_dir_table_set_catalog(tree->folders, g_steal_pointer(&specs));
+	zf_dataset_dir_table_set_catalog(tree->folders, specs);
 	return true;
 }

@@ -45,22 +45,21 @@ static bool holds(const char *folder, const char *name)
 	return access(path, F_OK) == 0;
 }
 
-/* The nearest folder from here up that has a mount's errors, or else its file system's root. */
+/* The nearest folder from a real path up that has a mount's errors, or else its file system's root.
+ */
 static char *root_of(const char *folder)
 {
-	g_autofree char *root = g_strdup(folder);
+	char *root = g_strdup(folder);
 	struct stat inner, outer;
 
-	for (char *parent; !holds(root, ERRORS) && stat(root, &inner) == 0 && !zf_is(root, "/");
-	     root = parent) {
-		parent = g_path_get_dirname(root);
-		if (stat(parent, &outer) != 0 || outer.st_dev != inner.st_dev) {
-			g_free(parent);
+	while (!holds(root, ERRORS) && stat(root, &inner) == 0 && !zf_is(root, "/")) {
+		g_autofree char *parent = g_path_get_dirname(root);
+
+		if (stat(parent, &outer) != 0 || outer.st_dev != inner.st_dev)
 			break;
-		}
-		g_free(root);
+		root[strlen(parent)] = '\0';
 	}
-	return g_steal_pointer(&root);
+	return root;
 }
 
 static bool is_dataset(const char *folder)

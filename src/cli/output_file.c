@@ -53,24 +53,20 @@ static bool check_replaceable(const char *path, bool may_replace, GError **error
 	return may_replace || zf_fail(error, FAILED, "%s exists; --overwrite replaces it", path);
 }
 
-/* A file that is replaced is no more open to others afterwards. */
-static int mode_for(const char *path)
-{
-	struct stat status;
-
-	return lstat(path, &status) == 0 ? (int)(status.st_mode & 0666) : 0666;
-}
-
 bool zf_output_file_open(ZfOutputFile *output, const char *path, bool may_replace, GError **error)
 {
 	g_autofree char *folder = g_path_get_dirname(path);
 	g_autofree char *temporary = g_build_filename(folder, ".zarrfs-export-XXXXXX", NULL);
+	struct stat old;
 
 	*output = (ZfOutputFile){ .path = path, .may_replace = may_replace };
 	if (!check_replaceable(path, may_replace, error))
 		return false;
 	block_signals(&output->signals);
-	output->descriptor = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, mode_for(path));
+	/* A file that is replaced is no more open to others afterwards. */
+	output->descriptor =
+	        g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC,
+	                       lstat(path, &old) == 0 ? (int)(old.st_mode & 0666) : 0666);
 	if (output->descriptor < 0)
 		return zf_fail(error, FAILED, "cannot write in %s: %s", folder, g_strerror(errno));
 	output->temporary = g_steal_pointer(&temporary);

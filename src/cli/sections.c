@@ -117,7 +117,6 @@ static bool read_sections(char *text, GPtrArray *sections, GError **error)
 
 static void inherit(ZfSection *section, const ZfSection *defaults)
 {
-	g_autoptr(GPtrArray) own = section->lines;
 	GPtrArray *lines = g_ptr_array_new_with_free_func(free_line);
 
 	section->repeated_at = section->repeated_at ? section->repeated_at : defaults->repeated_at;
@@ -131,7 +130,7 @@ static void inherit(ZfSection *section, const ZfSection *defaults)
 		copy.is_inherited = true;
 		g_ptr_array_add(lines, g_memdup2(&copy, sizeof copy));
 	}
-	g_ptr_array_extend_and_steal(lines, g_steal_pointer(&own));
+	g_ptr_array_extend_and_steal(lines, section->lines);
 	section->lines = lines;
 }
 

@@ -5,7 +5,6 @@
 #include "zarrfs/array/chunk_set.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/plan/traffic.h"
 #include "zarrfs/view/classic/classic.h"
 
 #define SAMPLE_BUDGET (64 * ZF_MIB)

@@ -1,4 +1,5 @@
-#include "zarrfs/plan/traffic.h"
+/* Counts the chunks, requests and bytes of a job. No I/O. */
+#include "zarrfs/plan/cost.h"
 
 #include <math.h>
 

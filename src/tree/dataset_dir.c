@@ -96,12 +96,11 @@ void zf_dataset_dir_table_free(ZfDatasetDirTable *table)
 
 void zf_dataset_dir_table_set_catalog(ZfDatasetDirTable *table, GPtrArray *specs)
 {
-	g_autoptr(GPtrArray) given = specs;
 	g_autoptr(GTree) before = table->specs;
 	ZF_LOCK_SCOPE(&table->lock);
 
 	table->specs = new_specs();
-	ZF_EACH (ZfDatasetSpec, spec, given) {
+	ZF_EACH (ZfDatasetSpec, spec, specs) {
 		ZfDatasetSpec *same = g_tree_lookup(before, spec->path);
 		ZfDatasetSpec *kept = same && zf_is(same->definition, spec->definition) &&
 		                                      !same->fault && !spec->fault

@@ -7,7 +7,7 @@
 
 #include "zarrfs/cf/role.h"
 #include "zarrfs/net/pace.h"
-#include "zarrfs/shape/tiling.h"
+#include "zarrfs/plan/sample.h"
 
 typedef enum { ZF_ONE_MAP, ZF_ONE_SERIES, ZF_SCAN, ZF_JOB_COUNT } ZfJob;
 
@@ -40,6 +40,10 @@ bool zf_job_box(ZfJob job, const ZfArray *array, const ZfRole *role, ZfBox *box)
 
 /* The box of whole tiles around a box of elements, within the array. */
 ZfBox zf_box_of_tiles(const ZfTiling *tiling, const ZfBox *box);
+
+/* From the grids and a sample. `read` is whole tiles, or for a contiguous file any box. */
+ZfTraffic zf_count_traffic(const ZfTiling *tiling, const ZfBox *read, const ZfSample *sample,
+                           const ZfConditions *conditions);
 
 /* `read` is what the reader takes from the file, tile after tile in row-major order. */
 ZfCost zf_cost(const ZfTiling *tiling, const ZfBox *read, const ZfTraffic *traffic,

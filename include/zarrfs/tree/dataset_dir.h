@@ -53,7 +53,7 @@ ZfDatasetDirTable *zf_dataset_dir_table_new(ZfDatasetSpec *root, ZfMemory *memor
 /* Frees every folder, held or not. */
 void zf_dataset_dir_table_free(ZfDatasetDirTable *table);
 
-/* Takes the specs. One whose definition has not changed keeps its folder, as it is. */
+/* A spec whose definition has not changed keeps its folder, as it is. */
 void zf_dataset_dir_table_set_catalog(ZfDatasetDirTable *table, GPtrArray *specs);
 
 /* These return a folder that is held once more, or NULL. The root's number is 0. */

@@ -37,7 +37,6 @@ typedef struct {
 	double stream_rate, link_rate;
 	double connect_seconds; /* that each new connection adds to a burst */
 	bool is_link_full;
-	uint64_t connections, request_size;
 } Probe;
 
 /* Goes round the sampled objects that are large enough, which come first. */
@@ -170,23 +169,25 @@ static double link_rate_of(const Probe *probe)
 	return rate;
 }
 
-static void conclude(Probe *probe, uint64_t usual_connections)
+/* Returns the options to use. */
+static char *conclude(Probe *probe, uint64_t usual_connections)
 {
 	double latency = probe->sample.latency;
 
 	probe->stream_rate = flow_rate(probe, last_of(&probe->by_size));
 	probe->is_link_full = has_filled_link(probe);
 	probe->link_rate = link_rate_of(probe);
-	probe->request_size = zf_request_size_for(latency * probe->stream_rate);
+
+	uint64_t request_size = zf_request_size_for(latency * probe->stream_rate);
 
 	/* Twice the requests for one chunk each that fill the link. */
-	double size = CLAMP(probe->sample.stored_size, 1, (double)probe->request_size);
+	double size = CLAMP(probe->sample.stored_size, 1, (double)request_size);
 	double filling = 2 * probe->link_rate * (latency / size + 1 / probe->stream_rate);
+	double least = probe->is_link_full ? 16 : (double)usual_connections;
 
-	probe->connections = zf_round_up(
-	        (uint64_t)CLAMP(filling, probe->is_link_full ? 16 : (double)usual_connections,
-	                        4096),
-	        16);
+	return g_strdup_printf("--connections %" PRIu64 " --request-size %" PRIu64 "M",
+	                       zf_round_up((uint64_t)CLAMP(filling, least, 4096), 16),
+	                       request_size / ZF_MIB);
 }
 
 static cJSON *curve_to_json(const Curve *curve)
@@ -294,11 +295,9 @@ bool zf_run_probe(const ZfOptions *given, GError **error)
 
 	if (!run_trials(&probe, session.services.io->context.options.connections, error))
 		return false;
-	conclude(&probe, session.services.io->context.options.connections);
 
 	g_autofree char *advice =
-	        g_strdup_printf("--connections %" PRIu64 " --request-size %" PRIu64 "M",
-	                        probe.connections, probe.request_size / ZF_MIB);
+	        conclude(&probe, session.services.io->context.options.connections);
 
 	(options.json ? print_json : print_text)(
 	        &probe, advice, session.stats.values[ZF_DOWNLOADED_BYTES] - before);
