@@ -40,14 +40,6 @@ static bool is_of_access(const char *key)
 	return zf_is(key, "uid") || zf_is(key, "gid") || zf_is(key, "umask");
 }
 
-static bool fail_unknown(const char *key, GError **error)
-{
-	g_autoptr(GPtrArray) keys = zf_option_names(zf_is_dataset_option);
-
-	g_ptr_array_add(keys, ZF_STORE_KEY);
-	return zf_fail_unknown("key", key, keys, error);
-}
-
 static bool set_switch(ZfOptions *options, const ZfOption *option, const char *value,
                        GError **error)
 {
@@ -68,8 +60,12 @@ static bool set_key(const Catalog *catalog, ZfOptions *options, const ZfSectionL
 		return zf_fail(error, USAGE, "%s", line->fault);
 	if (zf_is(line->key, ZF_STORE_KEY))
 		return zf_take_address(options, line->value, place, catalog->folder, error);
-	if (!option)
-		return fail_unknown(line->key, error);
+	if (!option) {
+		g_autoptr(GPtrArray) keys = zf_option_names(zf_is_dataset_option);
+
+		g_ptr_array_add(keys, ZF_STORE_KEY);
+		return zf_fail_unknown("key", line->key, keys, error);
+	}
 	if (!zf_is_dataset_option(option))
 		return zf_fail(error, USAGE,
 		               "%s is for the whole mount; give it on the command line or in fstab",

@@ -1,7 +1,5 @@
 #include "zarrfs/cli/commands.h"
 
-#include "zarrfs/base/util.h"
-
 const ZfCommand zf_commands[] = {
 	{ "mounting", "STORE... MOUNTPOINT", "mount; unmount with \"fusermount3 -u MOUNTPOINT\"",
 	  zf_run_mount, true, true },
@@ -18,11 +16,3 @@ const ZfCommand zf_commands[] = {
 	  false, true },
 	{ NULL },
 };
-
-const ZfCommand *zf_find_command(const char *word)
-{
-	for (const ZfCommand *command = zf_commands + 1; command->name; command++)
-		if (zf_is(command->name, word))
-			return command;
-	return zf_commands;
-}

@@ -149,14 +149,16 @@ static bool fail_operands(const ZfOptions *options, const char *problem, GError 
 }
 
 /* A bare word that names no folder, and is nearly a command, is no store. */
-static bool check_command(const char *word, GError **error)
+static bool take_command(ZfOptions *options, const char *word, GError **error)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 
-	for (const ZfCommand *command = zf_commands + 1; command->name; command++)
+	for (const ZfCommand *command = zf_commands + 1; command->name; command++) {
 		g_ptr_array_add(names, (void *)command->name);
-	if (strpbrk(word, "-./:") || !zf_nearest_name(word, names) ||
-	    g_file_test(word, G_FILE_TEST_EXISTS))
+		options->command = zf_is(word, command->name) ? command : options->command;
+	}
+	if (options->command != zf_commands || strpbrk(word, "-./:") ||
+	    !zf_nearest_name(word, names) || g_file_test(word, G_FILE_TEST_EXISTS))
 		return true;
 	return zf_fail_unknown("command", word, names, error);
 }
@@ -299,15 +301,13 @@ static bool take_letters(ZfOptions *options, char **argv, int *number, GError **
 bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
 {
 	g_autoptr(GArray) operands = g_array_new(false, false, sizeof(Operand));
+	bool takes_options = true;
 
 	*options = zf_default_options();
-	options->command = zf_find_command(argc > 1 ? argv[1] : "");
-
-	bool is_named = options->command != zf_commands, takes_options = true;
-
-	if (!is_named && argc > 1 && !check_command(argv[1], error))
+	options->command = zf_commands;
+	if (argc > 1 && !take_command(options, argv[1], error))
 		return fail_at(1, error);
-	for (int number = 1 + is_named; number < argc; number++) {
+	for (int number = options->command == zf_commands ? 1 : 2; number < argc; number++) {
 		Operand word = { .text = argv[number], .number = number };
 
 		if (!takes_options || word.text[0] != '-' || !word.text[1])

@@ -14,9 +14,6 @@ struct ZfCommand {
 /* Mounting comes first, and is never named. The list ends with an empty row. */
 extern const ZfCommand zf_commands[];
 
-/* The command that a first argument names, or else the first. */
-const ZfCommand *zf_find_command(const char *word);
-
 /* A few lines on which file suits which job. */
 void zf_print_files(const char *mountpoint, const ZfDatasetOptions *options);
 
