@@ -307,7 +307,8 @@ bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
 	options->command = zf_commands;
 	if (argc > 1 && !take_command(options, argv[1], error))
 		return fail_at(1, error);
-	for (int number = options->command == zf_commands ? 1 : 2; number < argc; number++) {
+	for (int number = options->command == zf_commands ? 1 : 2; number < argc && argv[number];
+	     number++) {
 		Operand word = { .text = argv[number], .number = number };
 
 		if (!takes_options || word.text[0] != '-' || !word.text[1])

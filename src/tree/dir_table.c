@@ -110,7 +110,7 @@ static ZfViewDir *hold_locked(ZfDirTable *table, ZfViewDir *dir)
 
 static void release_locked(ZfDirTable *table, ZfViewDir *dir, uint64_t count)
 {
-	if (dir && (dir->references -= count) == 0)
+	if (dir && atomic_fetch_sub(&dir->references, count) == count)
 		g_hash_table_add(table->unused, dir);
 }
 
