@@ -189,18 +189,13 @@ static char *path_of(const char *section, const char **fault)
 	return *fault ? NULL : g_strdup(path->str);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp((*(ZfDatasetSpec *const *)a)->path, (*(ZfDatasetSpec *const *)b)->path);
-}
-
 /* In the order of paths, what lies inside a folder follows it. */
 static GPtrArray *without_nested(GPtrArray *specs, GPtrArray *faults)
 {
 	GPtrArray *kept = g_ptr_array_new_with_free_func(zf_spec_unref);
 	const ZfDatasetSpec *outer = NULL;
 
-	g_ptr_array_sort(specs, compare_paths);
+	g_ptr_array_sort(specs, zf_compare_named);
 	ZF_EACH (ZfDatasetSpec, spec, specs) {
 		if (outer && g_str_has_prefix(spec->path, outer->path))
 			zf_add_printf(faults,

@@ -27,7 +27,7 @@ typedef struct {
 } ZfDatasetOptions;
 
 typedef struct {
-	char *path;           /* of its folder in the mount: empty, or ending with a slash */
+	char *path;           /* first, to sort by; of its folder: empty, or ending with a slash */
 	GPtrArray *addresses; /* none for the root of a catalogue */
 	const ZfDatasetOptions *options;
 	char *definition; /* the text that it was made from, or NULL */
