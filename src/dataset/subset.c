@@ -9,7 +9,6 @@
 #include "zarrfs/cf/translate.h"
 #include "zarrfs/join/join.h"
 #include "zarrfs/view/classic/classic.h"
-#include "zarrfs/view/classic/schema.h"
 #include "zarrfs/view/hdf5/netcdf4.h"
 #include "zarrfs/view/zarr/folder.h"
 

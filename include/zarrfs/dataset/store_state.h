@@ -1,7 +1,6 @@
 /* One of the stores of a generation, as it was at that moment. */
 #pragma once
 
-#include "zarrfs/array/dataset.h"
 #include "zarrfs/dataset/spec.h"
 #include "zarrfs/engine/engine.h"
 #include "zarrfs/select/coordinate_cache.h"

@@ -4,7 +4,6 @@
 #include "zarrfs/fuse/failures.h"
 #include "zarrfs/fuse/readahead.h"
 #include "zarrfs/fuse/waiting.h"
-#include "zarrfs/tree/handle.h"
 
 typedef struct {
 	ZfTree *tree;
