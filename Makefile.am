@@ -133,7 +133,6 @@ libzarrfs_a_SOURCES = \
 	src/cf/time/times.c \
 	src/cf/translate.c \
 	src/cf/values/encoding.c \
-	src/cf/values/fill_value.c \
 	src/cf/values/gaps.c \
 	src/cf/values/marks.c \
 	src/cf/values/masking.c \

@@ -11,6 +11,13 @@ const ZfNamingAttribute zf_naming_attributes[] = {
 	{ "ancillary_variables", false, false }, { NULL },
 };
 
+bool zf_array_lists(const ZfArray *array, const char *attribute, const char *word)
+{
+	g_auto(GStrv) words = g_strsplit(zf_array_text(array, attribute) ?: "", " ", -1);
+
+	return g_strv_contains((const char **)words, word);
+}
+
 bool zf_holds_times(const ZfArray *coordinate)
 {
 	const char *units = zf_array_text(coordinate, "units");

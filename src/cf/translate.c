@@ -3,7 +3,6 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/time/times.h"
 #include "zarrfs/cf/values/gaps.h"
-#include "zarrfs/cf/values/marks.h"
 #include "zarrfs/cf/values/valid_range.h"
 
 static bool describe_numpy_time(ZfVariable *variable)

@@ -20,22 +20,19 @@ static bool has_units(const ZfArray *array)
 }
 
 /* xarray gives one the dimension along which it has joined files. */
-static bool is_grid_mapping(const ZfArray *array, const ZfRole *role)
-{
-	return zf_is_grid_mapping(array) &&
-	       (zf_array_size(array) <= 1 || (array->rank == 1 && role->time == 0));
-}
-
 bool zf_input_is_grid_mapping(const ZfJoinInput *input)
 {
-	return is_grid_mapping(input->array, input->role);
+	return zf_is_grid_mapping(input->array) &&
+	       (zf_array_size(input->array) <= 1 ||
+	        (input->array->rank == 1 && input->role->time == 0));
 }
 
 static bool is_data(const ZfJoinedStore *store, const ZfArray *array)
 {
-	const ZfRole *role = g_hash_table_lookup(store->roles, array);
+	ZfJoinInput input = { .array = (ZfArray *)array,
+		              .role = g_hash_table_lookup(store->roles, array) };
 
-	return !role->is_coordinate && !is_grid_mapping(array, role);
+	return !input.role->is_coordinate && !zf_input_is_grid_mapping(&input);
 }
 
 bool zf_input_is_data(const ZfJoinInput *input)
@@ -89,13 +86,9 @@ bool zf_input_outranks_data_along(const ZfJoinInput *input, const char *dimensio
 
 static bool is_term_of_a_formula(const ZfJoinInput *input)
 {
-	ZF_EACH (ZfArray, array, input->group->arrays) {
-		const char *terms = zf_array_text(array, "formula_terms");
-		g_auto(GStrv) words = terms ? g_strsplit(terms, " ", -1) : NULL;
-
-		if (words && g_strv_contains((const char **)words, input->array->name))
+	ZF_EACH (ZfArray, array, input->group->arrays)
+		if (zf_array_lists(array, "formula_terms", input->array->name))
 			return input->array->rank <= 1;
-	}
 	return false;
 }
 

@@ -207,20 +207,6 @@ void zf_joined_dimension_free(ZfJoinedDimension *dimension)
 	g_free(dimension);
 }
 
-static void place_in_stack(const ZfJoiner *joiner, const GPtrArray *inputs, ZfJoinLayout *layout)
-{
-	layout->length = joiner->stores->len;
-	ZF_EACH (ZfJoinInput, input, inputs) {
-		ZfPlacedInput placed = { .input = input,
-			                 .start = input->store->place,
-			                 .count = 1,
-			                 .steps = 1,
-			                 .is_repeated = true };
-
-		g_array_append_val(layout->placed, placed);
-	}
-}
-
 static void place_at(ZfJoinLayout *layout, ZfPlacedInput placed, const ZfIndices *indices)
 {
 	for (placed.steps = indices->length; placed.offset < placed.steps;
@@ -230,6 +216,17 @@ static void place_at(ZfJoinLayout *layout, ZfPlacedInput placed, const ZfIndices
 		placed.start = rest.start;
 		placed.count = rest.step == 1 ? rest.count : 1;
 		g_array_append_val(layout->placed, placed);
+	}
+}
+
+static void place_in_stack(const ZfJoiner *joiner, const GPtrArray *inputs, ZfJoinLayout *layout)
+{
+	layout->length = joiner->stores->len;
+	ZF_EACH (ZfJoinInput, input, inputs) {
+		g_autoptr(ZfIndices) step =
+		        zf_indices_range(input->store->place, input->store->place + 1);
+
+		place_at(layout, (ZfPlacedInput){ .input = input, .is_repeated = true }, step);
 	}
 }
 

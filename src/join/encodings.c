@@ -4,7 +4,6 @@
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/time/time_units.h"
-#include "zarrfs/cf/values/marks.h"
 #include "zarrfs/cf/values/valid_range.h"
 
 /* Units that cannot be read as a time are text like any other. */

@@ -5,7 +5,6 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/cf/values/marks.h"
 
 #define MOST_BYTES (256 * ZF_MIB)
 #define MOST_CHUNKS 100000

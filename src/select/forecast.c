@@ -204,17 +204,12 @@ static void name_times(ZfDataset *subset, const Axis *lead, const ZfArray *time)
 	for (guint i = 0; time->rank > 0 && i < uses->len; i++)
 		if (g_array_index(uses, ZfUse, i).array != time)
 			zf_use_name_coordinate(&g_array_index(uses, ZfUse, i), lead->array);
-	ZF_EACH (ZfGroup, group, subset->groups) {
-		ZF_EACH (ZfArray, array, group->arrays) {
-			const char *listed = zf_array_text(array, "coordinates");
-			g_auto(GStrv) names = g_strsplit(listed ? listed : "", " ", -1);
-
+	ZF_EACH (ZfGroup, group, subset->groups)
+		ZF_EACH (ZfArray, array, group->arrays)
 			if (time->rank == 0 &&
-			    g_strv_contains((const char **)names, lead->array->name))
+			    zf_array_lists(array, "coordinates", lead->array->name))
 				zf_use_name_coordinate(&(ZfUse){ .group = group, .array = array },
 				                       time);
-		}
-	}
 }
 
 /* `run` is a date or "latest". */

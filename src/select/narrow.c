@@ -305,7 +305,7 @@ static bool check_distinct(const ZfArray *array, GError **error)
 
 static bool check_one_place(PointTerm latitude, PointTerm longitude, GError **error)
 {
-	if (!latitude.term || !longitude.term || latitude.term->items->len > 1 ||
+	if (!latitude.array || !longitude.array || latitude.term->items->len > 1 ||
 	    longitude.term->items->len > 1)
 		return zf_fail(error, USAGE, "here, near takes one latitude and one longitude");
 	return latitude.array->rank == 1 || latitude.array->rank == 2 ||

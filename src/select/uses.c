@@ -68,16 +68,14 @@ static bool shows_dimension(const GPtrArray *parts, const char *stored_name)
 /* CF's ragged arrays and its compression by gathering. `tie` holds their counts or indices. */
 static bool is_broken_by_cut(const ZfArray *tie, const char *dimension, const GPtrArray *parts)
 {
-	const char *samples = zf_array_text(tie, "sample_dimension"),
-	           *gathered = zf_array_text(tie, "compress"), *own = tie->dimensions[0];
-	g_auto(GStrv) names = gathered ? g_strsplit(gathered, " ", -1) : NULL;
+	const char *samples = zf_array_text(tie, "sample_dimension"), *own = tie->dimensions[0];
 
 	if (zf_is(samples, dimension))
 		return shows(parts, tie);
 	if (samples && zf_is(own, dimension))
 		return shows_dimension(parts, samples);
 	return (zf_is(zf_array_text(tie, "instance_dimension"), dimension) ||
-	        (names && g_strv_contains((const char **)names, dimension))) &&
+	        zf_array_lists(tie, "compress", dimension)) &&
 	       shows_dimension(parts, own);
 }
 
@@ -153,10 +151,9 @@ static bool is_across_raster(const ZfUse *use)
 void zf_use_name_coordinate(const ZfUse *use, const ZfArray *coordinate)
 {
 	const char *listed = zf_array_text(use->array, "coordinates"), *name = coordinate->name;
-	g_auto(GStrv) names = g_strsplit(listed ? listed : "", " ", -1);
 	g_autofree char *list = g_strchug(g_strjoin(" ", listed ? listed : "", name, NULL));
 
-	if (use->array != coordinate && !g_strv_contains((const char **)names, name) &&
+	if (use->array != coordinate && !zf_array_lists(use->array, "coordinates", name) &&
 	    !strchr(name, ' ') && !zf_is(zf_array_text(coordinate, "bounds"), use->array->name) &&
 	    zf_group_find_in_scope(use->group, name) == coordinate)
 		zf_part_set_attribute(use->array, "coordinates", list);

@@ -21,6 +21,9 @@ typedef struct {
 
 extern const ZfNamingAttribute zf_naming_attributes[];
 
+/* Whether an attribute that is a list with spaces has this word. */
+bool zf_array_lists(const ZfArray *array, const char *attribute, const char *word);
+
 /* Maps each ZfArray to its ZfRole. `time_dimension` may be NULL. */
 GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension);
 

@@ -8,7 +8,7 @@
 
 #include "zarrfs/cf/attributes.h"
 #include "zarrfs/cf/values/encoding.h"
-#include "zarrfs/cf/values/fill_value.h"
+#include "zarrfs/cf/values/marks.h"
 
 #define ZF_MAX_NETCDF_RANK (ZF_MAX_RANK + 1) /* fixed-length text adds a dimension */
 

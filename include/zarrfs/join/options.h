@@ -1,7 +1,7 @@
 /* What the user has said of a join. */
 #pragma once
 
-#include "zarrfs/cf/values/fill_value.h"
+#include "zarrfs/cf/values/marks.h"
 
 /* Which store is shown where two have the same steps, in the order in which they are given. */
 typedef enum { ZF_OVERLAP_IS_REFUSED, ZF_FIRST_WINS, ZF_LAST_WINS } ZfOverlap;

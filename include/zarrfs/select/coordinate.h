@@ -7,7 +7,7 @@
 #pragma once
 
 #include "zarrfs/cf/time/time_units.h"
-#include "zarrfs/cf/values/fill_value.h"
+#include "zarrfs/cf/values/marks.h"
 #include "zarrfs/cf/values/values.h"
 
 /* An element, or what a user wrote for one. Which field counts depends on the coordinate. */

@@ -58,11 +58,6 @@ static bool is_multiple(double degrees, double parts_each)
 	return fabs(remainder(parts, 1)) <= 2 * FLT_EPSILON * MAX(fabs(parts), parts_each);
 }
 
-static bool is_round(double degrees)
-{
-	return is_multiple(degrees, ROUND_PARTS) || is_multiple(degrees, HALVED_PARTS);
-}
-
 static Reading read_sample(const ZfArray *array, const GArray *sample, double degrees_each)
 {
 	ZfPacking packing = zf_packing_of(array);
@@ -81,7 +76,8 @@ static Reading read_sample(const ZfArray *array, const GArray *sample, double de
 		reading.possible++;
 		reading.least = fmin(reading.least, degrees);
 		reading.most = fmax(reading.most, degrees);
-		reading.are_round &= is_round(degrees);
+		reading.are_round &=
+		        is_multiple(degrees, ROUND_PARTS) || is_multiple(degrees, HALVED_PARTS);
 		reading.are_whole &= degrees == floor(degrees);
 	}
 	return reading;

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "zarrfs/cf/values/marks.h"
 #include "zarrfs/cf/values/valid_range.h"
 
 void zf_remove_valid_range(ZfVariable *variable)

@@ -1,7 +1,5 @@
 #include "zarrfs/cf/values/masking.h"
 
-#include <math.h>
-
 bool zf_marks_have(const ZfMarks *marks, ZfNumber number)
 {
 	for (size_t i = 0; i < marks->count; i++)

@@ -1,7 +1,7 @@
 #include "zarrfs/container/kerchunk/unwritten.h"
 
 #include "zarrfs/cf/values/encoding.h"
-#include "zarrfs/cf/values/fill_value.h"
+#include "zarrfs/cf/values/marks.h"
 #include "zarrfs/zarr/fill.h"
 #include "zarrfs/zarr/metadata.h"
 
