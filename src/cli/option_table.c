@@ -64,8 +64,8 @@ static bool set_duration(const ZfOption *option, const char *text, void *field, 
 	}
 
 SETTER(set_version, zf_parse_either(text, (int)option->least, (int)option->most, field, error))
-SETTER(set_ratio, zf_parse_ratio(text, field, NULL) ||
-                          zf_fail_value(error, text, "not a ratio above 0, such as 8 or 0.5"))
+SETTER(set_ratio, zf_parse_ratio(text, field, error))
+SETTER(set_chunks, zf_parse_chunks(text, field, error))
 SETTER(set_selection, option->select(field, text, error))
 SETTER(set_allowed, zf_parse_allowed(field, text, error))
 SETTER(set_mapped, zf_parse_mapped(field, text, error))
@@ -73,14 +73,6 @@ SETTER(set_files, zf_parse_files(text, field, error))
 SETTER(set_fill, zf_parse_float(text, field, error))
 SETTER(set_fill_choice, zf_parse_fill_choice(text ? text : "yes", field, error))
 SETTER(set_log_level, zf_log_parse_level(text, field, error))
-
-static bool set_chunks(const ZfOption *option, const char *text, void *field, GError **error)
-{
-	return zf_parse_chunks(text, field, NULL) ||
-	       zf_fail_value(
-	               error, text,
-	               "not DIMENSION=LENGTH,... with lengths above 0 or -1 for all, and no two lengths for one dimension");
-}
 
 static bool set_time_unit(const ZfOption *option, const char *text, void *field, GError **error)
 {

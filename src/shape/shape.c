@@ -30,15 +30,13 @@ static bool parse_chunk(const char *item, GHashTable *chunks, GError **error)
 
 	if (!*name || (!zf_is(value, "-1") &&
 	               !g_ascii_string_to_unsigned(value, 10, 1, INT64_MAX, &length, NULL)))
-		return zf_fail(
-		        error, USAGE,
-		        "\"%s\" is not DIMENSION=LENGTH, with a length above 0 or -1 for all",
-		        item);
+		return zf_fail_quoting(error, "an item", item,
+		                       "not DIMENSION=LENGTH, with a length above 0 or -1 for all");
 
 	const uint64_t *earlier = g_hash_table_lookup(chunks, name);
 
 	if (earlier && *earlier != length)
-		return zf_fail(error, USAGE, "\"%s\" is given two lengths", name);
+		return zf_fail_quoting(error, "a dimension", name, "given two lengths");
 	g_hash_table_insert(chunks, g_steal_pointer(&name), g_memdup2(&length, sizeof length));
 	return true;
 }
@@ -62,7 +60,7 @@ bool zf_parse_ratio(const char *text, double *ratio, GError **error)
 
 	*ratio = g_ascii_strtod(trimmed, &end);
 	return (!*end && *ratio >= 1e-12 && *ratio <= 1e12) ||
-	       zf_fail(error, USAGE, "\"%s\" is not a ratio above 0, such as 8 or 0.5", text);
+	       zf_fail_value(error, text, "not a ratio above 0, such as 8 or 0.5");
 }
 
 /* As few pieces as `limit` allows, and then the shortest length that gives that few. */
