@@ -1,7 +1,5 @@
 #include "zarrfs/base/quote.h"
 
-#include "zarrfs/base/util.h"
-
 #define LONGEST_EXTENSION 8 /* as in ".icechunk" */
 
 bool zf_has_extension(const char *path)

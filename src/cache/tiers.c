@@ -1,7 +1,6 @@
 /* A call to a dead file server never returns, so each tier has a queue of its own. */
 #include "zarrfs/cache/tiers.h"
 
-#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cache/tier.h"
 #include "zarrfs/cache/trim.h"

@@ -5,7 +5,6 @@
 #include <sys/resource.h>
 
 #include "zarrfs/base/machine.h"
-#include "zarrfs/base/util.h"
 #include "zarrfs/cli/catalog.h"
 #include "zarrfs/net/trust.h"
 #include "zarrfs/report/reports.h"

@@ -4,7 +4,6 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/geo/georeference.h"
 #include "zarrfs/cf/role.h"
-#include "zarrfs/locate/locator.h"
 #include "zarrfs/store/copied_address.h"
 #include "zarrfs/zarr/groups.h"
 

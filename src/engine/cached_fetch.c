@@ -1,6 +1,5 @@
 #include "zarrfs/engine/cached_fetch.h"
 
-#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cache/tier.h"
 

@@ -1,7 +1,6 @@
 /* Decoding and delivery run on the decoders, never on the threads of the network. */
 #include "zarrfs/engine/loader.h"
 
-#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/cached_fetch.h"
 #include "zarrfs/engine/load_cache.h"

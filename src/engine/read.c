@@ -1,6 +1,5 @@
 #include "zarrfs/engine/read.h"
 
-#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/piece.h"
 #include "zarrfs/engine/refetch_warning.h"

@@ -5,7 +5,6 @@
 #include "zarrfs/base/deflate.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/file.h"
-#include "zarrfs/view/hdf5/netcdf4.h"
 
 #define BATCH_SIZE (2 * ZF_MIB)
 #define MOST_TILES 1024 /* in a batch, since each is an output in memory */

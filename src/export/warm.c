@@ -3,8 +3,6 @@
 #include <inttypes.h>
 
 #include "zarrfs/array/chunk_set.h"
-#include "zarrfs/array/joined.h"
-#include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "zarrfs/array/chunk_set.h"
-#include "zarrfs/array/joined.h"
 #include "zarrfs/base/error.h"
 
 #define SAMPLES 32

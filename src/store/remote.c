@@ -1,6 +1,5 @@
 #include "zarrfs/store/remote.h"
 
-#include "zarrfs/base/error.h"
 #include "zarrfs/base/xml.h"
 #include "zarrfs/net/loop.h"
 #include "zarrfs/store/naming.h"

@@ -4,7 +4,6 @@
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/translate.h"
-#include "zarrfs/cf/values/marks.h"
 
 typedef struct {
 	uint64_t shown, stored;

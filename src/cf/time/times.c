@@ -1,6 +1,5 @@
 #include "zarrfs/cf/time/times.h"
 
-#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/values/gaps.h"
 

@@ -1,7 +1,6 @@
 /* An Icechunk repository as a container: one snapshot of it. */
 #include "zarrfs/container/kinds.h"
 
-#include "zarrfs/base/error.h"
 #include "zarrfs/container/icechunk/history.h"
 #include "zarrfs/container/icechunk/repo_file.h"
 #include "zarrfs/container/icechunk/virtual.h"

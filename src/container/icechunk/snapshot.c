@@ -1,7 +1,5 @@
 #include "zarrfs/container/icechunk/snapshot.h"
 
-#include "zarrfs/base/error.h"
-
 /* The slots and structs of snapshot.fbs. */
 enum { ID, PARENT_ID, NODES, FLUSHED_AT, MESSAGE, MANIFEST_FILES = 6, MANIFEST_FILES_2 };
 enum { NODE_ID, NODE_PATH, NODE_DOCUMENT, NODE_KIND, NODE_DATA };
