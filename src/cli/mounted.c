@@ -45,8 +45,7 @@ static bool holds(const char *folder, const char *name)
 	return access(path, F_OK) == 0;
 }
 
-/* The nearest folder from a real path up that has a mount's errors, or else its file system's root.
- */
+/* From a real path up, the first folder with a mount's errors, or its file system's root. */
 static char *root_of(const char *folder)
 {
 	char *root = g_strdup(folder);

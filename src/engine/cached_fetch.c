@@ -38,8 +38,7 @@ typedef struct Job {
 	const atomic_bool *is_unwanted;
 	GDestroyNotify done;
 	void *context;
-	char *checked;   /* a version that was found. One check serves all, since they are of one
-	                    object. */
+	char *checked;   /* a version. One check serves all, since they are of one object. */
 	ZfFetched check; /* the store's answer about it */
 	gint64 pause, waited;
 	atomic_size_t pending; /* fetches, and one more while they are being started */

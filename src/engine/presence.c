@@ -142,8 +142,7 @@ static bool others_have_documents(const ZfArray *array, GError **error)
 	return false;
 }
 
-/* A chunk that was found before tells best. A store that cannot be listed gets the benefit of the
- * doubt. */
+/* A chunk that was found before tells best. A store that cannot be listed is trusted. */
 static bool has_chunks_left(const ZfArray *array, GError **error)
 {
 	const ZfLocator *locator = array->locator;
@@ -160,8 +159,7 @@ static bool has_chunks_left(const ZfArray *array, GError **error)
 	return !folders || folders->len > 0;
 }
 
-/* Some stores are published with their consolidated metadata alone, so the array may never have had
- * a document of its own. */
+/* A store may have only consolidated metadata, so the array may never have had a document. */
 static void look_further(ZfTask *task)
 {
 	Check *check = (Check *)task;

@@ -38,8 +38,7 @@ static bool is_big_endian(const ZfArray *array)
 	return dtype && *dtype == '>' && array->type.size > 1;
 }
 
-/* Not the texts, since a consolidated copy may spell the same otherwise. NULL if nothing differs.
- */
+/* Not the texts, which a consolidated copy may spell otherwise. NULL if nothing differs. */
 static const char *find_difference(const ZfArray *old, const ZfArray *now)
 {
 	if (!now || !zf_type_equal(old->type, now->type) ||

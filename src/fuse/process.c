@@ -38,8 +38,7 @@ static uint64_t bit_of(int signal)
 	return UINT64_C(1) << (signal - 1);
 }
 
-/* A signal ends it if it is pending, is neither handled, ignored nor blocked, and is no harmless
- * one. */
+/* A pending signal ends it, unless that is handled, ignored, blocked or harmless. */
 ZfProcessState zf_process_state(pid_t thread)
 {
 	static const int harmless[] = { SIGCHLD, SIGCONT, SIGURG,  SIGWINCH,

@@ -67,8 +67,7 @@ static ZfPlace place_beside(const ZfGrid *grid, uint64_t cell, const ZfSide *sid
 	               : (ZfPlace){ .latitude = NAN, .longitude = NAN };
 }
 
-/* The first of the grid's two dimensions, or its only one. Any before those count times or tiles.
- */
+/* The first of the grid's dimensions. Any before those count times or tiles. */
 static size_t first_side(const ZfGrid *grid)
 {
 	return MAX(grid->array->rank, 2) - 2;

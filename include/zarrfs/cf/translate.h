@@ -4,8 +4,7 @@
 #include "zarrfs/cf/values/survey.h"
 #include "zarrfs/cf/variable.h"
 
-/* Adds the array to those that the survey has to summarise, or to sample, before its translation.
- */
+/* Adds the array to those that the survey has to summarise or sample for its translation. */
 void zf_list_surveyed(const ZfArray *array, const ZfRole *role, const ZfCfOptions *options,
                       GPtrArray *summarised, GPtrArray *sampled);
 

@@ -23,8 +23,7 @@ typedef struct ZfLoad {
 	ZfFetched fetched;
 	enum { ZF_FROM_STORE, ZF_FROM_TIER, ZF_FROM_MEMORY, ZF_FROM_SPILL, ZF_ADOPTED } origin;
 
-	/* The kept copies that may still serve it. They narrow after a check, and after a bad copy.
-	 */
+	/* The kept copies that may still serve it: fewer after a check, or a bad copy. */
 	enum { ZF_REUSE_ANY_GENERATION, ZF_REUSE_OWN_GENERATION, ZF_REUSE_NOTHING } reuse;
 
 	/* How the cache is to keep it. */

@@ -43,8 +43,7 @@ void zf_loader_free(ZfLoader *loader);
 ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
                       GError **error);
 
-/* The index that a location needs, if it is at hand. Otherwise, but for an error, the waiter waits.
- */
+/* The index that a location needs, if at hand. Otherwise, but for an error, the waiter waits. */
 ZfBlock *zf_loader_want_index(ZfLoader *loader, const ZfArray *array, const ZfLocation *location,
                               ZfWaiter *waiter, GError **error);
 

@@ -26,8 +26,7 @@ typedef struct {
 	bool is_unchecked;       /* nothing but its date tells whether the file has changed */
 	uint64_t file_size;      /* or 0; if it is known, that time is exact */
 
-	/* Of a manifest that is right only while the store has this version of a document.
-	 * Borrowed. */
+	/* Of a manifest that holds only while a document has this version. Borrowed. */
 	const char *layout_key, *layout_version;
 } ZfReference;
 

@@ -3,8 +3,7 @@
 
 #include <curl/curl.h>
 
-/* With the settings that every request of zarrfs has. `ca_file` is as in trust.h. Any thread may
- * call. */
+/* With the settings of every request. `ca_file` is as in trust.h. Any thread may call. */
 CURL *zf_easy_new(const char *ca_file);
 
 /* Why a transfer failed. `detail` is its CURLOPT_ERRORBUFFER, and may be what is returned. */

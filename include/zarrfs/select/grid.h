@@ -63,8 +63,7 @@ typedef bool ZfGridSearch(const ZfGrid *grid, const ZfTerm *latitude, const ZfTe
                           ZfIndices **positions, GError **error);
 ZfGridSearch zf_find_box, zf_find_nearest;
 
-/* The rest are the steps of grid_load.c. The first takes the shape, once the coordinates are there.
- */
+/* The steps of grid_load.c. The first takes the shape, once the coordinates are there. */
 void zf_grid_lay_out(ZfGrid *grid, const ZfArray *array);
 
 /* Whether rows or columns are missing, and a place may be made up. That is worth a download. */

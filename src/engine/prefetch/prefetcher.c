@@ -26,8 +26,7 @@ typedef struct {
 	uint64_t low, high, read, loaded; /* bytes of the tile */
 	ZfStream *stream;                 /* until it has waited once */
 	gint64 read_at;
-	uint64_t doubted; /* tiles, up to this one, that may be readahead and have repaid no credit
-	                   */
+	uint64_t doubted; /* tiles up to this one that may be readahead, and still owe credit */
 } Visit;
 
 /* The readers of one tiling. Both queues have the latest first. */
@@ -173,8 +172,7 @@ static uint64_t count_streams_moved(const Partition *partition, gint64 since)
 	return active;
 }
 
-/* The memory and the spill file for reading ahead, shared among the streams that are on the move.
- */
+/* The memory and the spill file for reading ahead, shared among the streams on the move. */
 static ZfPrefetchRoom fair_share(Partition *own)
 {
 	const ZfPrefetcher *prefetcher = own->prefetcher;

@@ -87,8 +87,7 @@ static uint64_t load_be(const char *bytes, size_t size)
 	return GUINT64_FROM_BE(zf_load_le(bytes, size)) >> (64 - 8 * size);
 }
 
-/* HDF5's filter: the size, the size of a block, and blocks, which are raw unless they got shorter.
- */
+/* HDF5's filter: the size, the size of a block, and blocks, which are raw unless shorter. */
 static bool expand_lz4_blocks(const ZfCodec *codec, const char *in, size_t in_size, char *out,
                               size_t *size, GError **error)
 {

@@ -18,8 +18,7 @@ void zf_credits_free(ZfCredits *credits);
 void zf_credits_open(ZfCredits *credits, uint64_t reader, bool has_many_files);
 void zf_credits_close(ZfCredits *credits, uint64_t reader);
 
-/* It is gone as soon as it has closed its files; or not for a while, since another goes on for it.
- */
+/* It is gone once it has closed its files; or not for a while, as another goes on for it. */
 void zf_credits_note_cancelled(ZfCredits *credits, uint64_t reader);
 void zf_credits_note_followed(ZfCredits *credits, uint64_t reader);
 

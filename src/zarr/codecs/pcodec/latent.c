@@ -123,8 +123,7 @@ static void read_offsets(ZfPcoLatent *latent, ZfBits *bits, size_t count,
 	bits->at = at;
 }
 
-/* Differences are stored with their top bit flipped, so that small ones of either sign lie
- * together. */
+/* Differences have their top bit flipped, so that small ones of either sign lie together. */
 static uint64_t middle_of(const ZfPcoLatent *latent)
 {
 	return UINT64_C(1) << (latent->width - 1);

@@ -26,8 +26,7 @@ typedef struct {
 	unsigned table_log, most_offset_bits, bin_count;
 	struct ZfPcoNode *nodes; /* by state */
 	unsigned states[4];
-	uint64_t *history; /* a ring of the latest latents; or the moments of consecutive
-	                      differences */
+	uint64_t *history; /* a ring of the latest latents, or the moments of differences */
 	uint64_t ring_mask, produced, given;
 	uint64_t batch[ZF_PCO_BATCH];
 } ZfPcoLatent;
