@@ -86,7 +86,6 @@ libzarrfs_a_SOURCES = \
 	src/zarr/codecs/compressors.c \
 	src/zarr/codecs/filters.c \
 	src/zarr/codecs/grib.c \
-	src/zarr/codecs/kind.c \
 	src/zarr/codecs/layouts.c \
 	src/zarr/codecs/packbits.c \
 	src/zarr/codecs/pcodec/latent.c \

@@ -35,9 +35,6 @@ typedef struct {
 	ZfTrimmer *trimmer; /* made when the folder is first reached */
 } Disk;
 
-typedef int File;
-G_DEFINE_AUTO_CLEANUP_FREE_FUNC(File, close, -1)
-
 static bool fail_errno(const Disk *disk, GError **error)
 {
 	return zf_fail(error, FAILED, "%s: %s", disk->root, g_strerror(errno));
@@ -52,9 +49,9 @@ static bool make_folder(const Disk *disk, int parent, const char *path)
 }
 
 /* Opened for each call, so that the cache may be deleted, or its disk come back, at any time. */
-static File open_root(const Disk *disk, GError **error)
+static int open_root(const Disk *disk, GError **error)
 {
-	File root = open(disk->root, O_PATH | O_DIRECTORY | SAFELY);
+	int root = open(disk->root, O_PATH | O_DIRECTORY | SAFELY);
 	struct stat status;
 
 	if (root < 0 && errno == ENOENT) {
@@ -78,9 +75,9 @@ static File open_root(const Disk *disk, GError **error)
 	return root;
 }
 
-static File create(const Disk *disk, int root, const char *path)
+static int create(const Disk *disk, int root, const char *path)
 {
-	File file = openat(root, path, O_WRONLY | O_CREAT | O_EXCL | SAFELY, 0600);
+	int file = openat(root, path, O_WRONLY | O_CREAT | O_EXCL | SAFELY, 0600);
 
 	if (file < 0 && errno == ENOENT) {
 		g_autofree char *leaf = g_path_get_dirname(path), *top = g_path_get_dirname(leaf);
@@ -94,7 +91,7 @@ static File create(const Disk *disk, int root, const char *path)
 }
 
 /* NFS may report a failed write only on closing. */
-static bool write_and_close(File file, GBytes *bytes)
+static bool write_and_close(int file, GBytes *bytes)
 {
 	bool ok = zf_write_at(file, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), 0);
 
@@ -105,7 +102,7 @@ static bool publish(const Disk *disk, int root, const char *path, GBytes *bytes,
 {
 	g_autofree char *draft =
 	        g_strdup_printf("%s.%08x%08x", path, g_random_int(), g_random_int());
-	File file = create(disk, root, draft);
+	int file = create(disk, root, draft);
 
 	if (file >= 0 && write_and_close(file, bytes) && renameat(root, draft, root, path) == 0)
 		return true;
@@ -117,7 +114,7 @@ static bool publish(const Disk *disk, int root, const char *path, GBytes *bytes,
 /* The folder remembers it, lest one command without the option trim a cluster's cache to 10 GiB. */
 static uint64_t settle_size(const Disk *disk, int root)
 {
-	g_auto(File) file = openat(root, SIZE_FILE, O_RDONLY | SAFELY);
+	g_auto(ZfDescriptor) file = openat(root, SIZE_FILE, O_RDONLY | SAFELY);
 	char text[24] = "";
 	guint64 recorded = 0;
 
@@ -146,7 +143,7 @@ static ZfTrimmer *trimmer_of(Disk *disk, int root)
 
 static bool get(Disk *disk, int root, const char *path, ZfTierCall *call, GError **error)
 {
-	g_auto(File) file = openat(root, path, O_RDONLY | SAFELY);
+	g_auto(ZfDescriptor) file = openat(root, path, O_RDONLY | SAFELY);
 	struct stat status;
 
 	if (file < 0)
@@ -182,7 +179,7 @@ static bool put(Disk *disk, int root, const char *path, ZfTierCall *call, GError
 /* A claim from the future counts too, so a wrong clock costs a download and never a long wait. */
 static bool has_expired(int root, const char *path)
 {
-	g_auto(File) file = openat(root, path, O_RDONLY | SAFELY);
+	g_auto(ZfDescriptor) file = openat(root, path, O_RDONLY | SAFELY);
 	struct stat status;
 
 	return (file < 0 ? fstatat(root, path, &status, AT_SYMLINK_NOFOLLOW)
@@ -192,7 +189,7 @@ static bool has_expired(int root, const char *path)
 
 static bool claim(const Disk *disk, int root, const char *path, ZfTierCall *call, GError **error)
 {
-	g_auto(File) file = create(disk, root, path);
+	g_auto(ZfDescriptor) file = create(disk, root, path);
 
 	if (file >= 0 || errno != EEXIST)
 		return file >= 0 || fail_errno(disk, error);
@@ -208,7 +205,7 @@ static bool run(ZfTier *tier, ZfVerb verb, ZfTierCall *call, GError **error)
 	bool is_claim = verb == ZF_CLAIM || verb == ZF_RENEW || verb == ZF_RELEASE;
 	g_autofree char *path = g_strdup_printf("%.2s/%c/%s%s", call->name, call->name[2],
 	                                        call->name, is_claim ? CLAIM : "");
-	g_auto(File) root = open_root(disk, error);
+	g_auto(ZfDescriptor) root = open_root(disk, error);
 
 	if (root < 0)
 		return false;
@@ -233,7 +230,7 @@ static bool run(ZfTier *tier, ZfVerb verb, ZfTierCall *call, GError **error)
 static void free_disk(ZfTier *tier)
 {
 	zf_workers_free(((Disk *)tier)->trimming);
-	g_clear_pointer(&((Disk *)tier)->trimmer, zf_trimmer_free);
+	g_free(((Disk *)tier)->trimmer);
 	g_mutex_clear(&((Disk *)tier)->lock);
 	g_free(((Disk *)tier)->root);
 	g_free(tier);

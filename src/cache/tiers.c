@@ -167,17 +167,20 @@ static bool put_above(ZfTiers *tiers, size_t count, const char *name, GBytes *en
 	return is_kept;
 }
 
-static void get_from(ZfTiers *tiers, size_t level, const GPtrArray *missing)
+static void get_from(ZfTiers *tiers, size_t level, ZfTierLookup *lookups, size_t count)
 {
-	g_autofree ZfTierCall *calls = g_new(ZfTierCall, missing->len);
+	g_autofree ZfTierCall *calls = g_new(ZfTierCall, count);
 	ZfTierCall *call = calls;
 
-	ZF_EACH (ZfTierLookup, lookup, missing)
-		*call++ = (ZfTierCall){ .name = lookup->name,
-			                .most = lookup->most + ZF_ENTRY_OVERHEAD };
-	perform(tiers, &tiers->levels[level], ZF_GET, calls, missing->len);
+	for (const ZfTierLookup *lookup = lookups; lookup < lookups + count; lookup++)
+		if (!lookup->found.bytes)
+			*call++ = (ZfTierCall){ lookup->name, lookup->most + ZF_ENTRY_OVERHEAD };
+	perform(tiers, &tiers->levels[level], ZF_GET, calls, call - calls);
 	call = calls;
-	ZF_EACH (ZfTierLookup, lookup, missing) {
+	for (ZfTierLookup *lookup = lookups; lookup < lookups + count; lookup++) {
+		if (lookup->found.bytes)
+			continue;
+
 		g_autoptr(GBytes) entry = (call++)->entry;
 
 		if (!entry || !zf_entry_unpack(lookup->name, entry, &lookup->found))
@@ -191,14 +194,8 @@ static void get_from(ZfTiers *tiers, size_t level, const GPtrArray *missing)
 
 void zf_tiers_get(ZfTiers *tiers, ZfTierLookup *lookups, size_t count)
 {
-	for (size_t level = 0; level < tiers->count; level++) {
-		g_autoptr(GPtrArray) missing = g_ptr_array_new();
-
-		for (ZfTierLookup *lookup = lookups; lookup < lookups + count; lookup++)
-			if (!lookup->found.bytes)
-				g_ptr_array_add(missing, lookup);
-		get_from(tiers, level, missing);
-	}
+	for (size_t level = 0; level < tiers->count; level++)
+		get_from(tiers, level, lookups, count);
 }
 
 bool zf_tiers_put(ZfTiers *tiers, const char *name, const ZfFetched *fetched)

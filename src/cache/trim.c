@@ -39,7 +39,7 @@ typedef struct {
 } Section;
 
 struct ZfTrimmer {
-	char *root;
+	const char *root;
 	unsigned count;
 	uint64_t share;
 	ZfWorkers *thread;
@@ -195,7 +195,7 @@ ZfTrimmer *zf_trimmer_new(const char *root, uint64_t size, ZfWorkers *thread)
 {
 	ZfTrimmer *trimmer = g_new0(ZfTrimmer, 1);
 
-	trimmer->root = g_strdup(root);
+	trimmer->root = root;
 	trimmer->thread = thread;
 	trimmer->count = count_sections(size);
 	trimmer->share = size / trimmer->count;
@@ -207,10 +207,4 @@ ZfTrimmer *zf_trimmer_new(const char *root, uint64_t size, ZfWorkers *thread)
 		        (uint64_t)(g_random_double() * (double)trimmer->share);
 	}
 	return trimmer;
-}
-
-void zf_trimmer_free(ZfTrimmer *trimmer)
-{
-	g_free(trimmer->root);
-	g_free(trimmer);
 }

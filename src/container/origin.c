@@ -1,4 +1,4 @@
-#include "zarrfs/container/origin.h"
+#include "zarrfs/container/container.h"
 
 ZfTargets *zf_origin_targets(ZfOrigin *origin, GError **error)
 {
@@ -6,11 +6,4 @@ ZfTargets *zf_origin_targets(ZfOrigin *origin, GError **error)
 		origin->targets = zf_targets_new(origin->store, &origin->options->reach,
 		                                 origin->options->mountpoint, error);
 	return origin->targets;
-}
-
-void zf_origin_clear(ZfOrigin *origin)
-{
-	if (origin->targets)
-		zf_targets_free(origin->targets);
-	origin->targets = NULL;
 }

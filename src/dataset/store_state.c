@@ -79,7 +79,8 @@ ZfStoreState *zf_store_state_new(const ZfMatchedAddress *matched, const ZfStoreS
 
 static void close_origin(void *origin)
 {
-	zf_origin_clear(origin);
+	if (((ZfOrigin *)origin)->targets)
+		zf_targets_free(((ZfOrigin *)origin)->targets);
 	zf_store_free(((ZfOrigin *)origin)->store);
 }
 

@@ -108,37 +108,25 @@ static bool exists(ZfStore *store, const char *key, GError **error)
 	return fetched.bytes != NULL;
 }
 
-typedef struct {
-	const ZfArray *array;
-	size_t stride, seen;
-	GPtrArray *keys;
-} Neighbours;
-
-static gboolean add_neighbour(void *path, void *value, void *context)
-{
-	Neighbours *neighbours = context;
-	const ZfDescribed *entry = value;
-
-	if (*(char *)path && entry->node.metadata && !zf_is(path, neighbours->array->path) &&
-	    neighbours->seen++ % neighbours->stride == 0)
-		g_ptr_array_add(neighbours->keys,
-		                zf_document_key(path, &entry->node, entry->is_array));
-	return false;
-}
-
 /* They are spread over the store, since those nearby may have been deleted with the array. */
 static bool others_have_documents(const ZfArray *array, GError **error)
 {
 	GTree *entries = array->locator->hierarchy->entries;
-	g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
-	Neighbours neighbours = { .array = array,
-		                  .stride = zf_div_up(g_tree_nnodes(entries), NEIGHBOURS_ASKED),
-		                  .keys = keys };
+	size_t stride = zf_div_up(g_tree_nnodes(entries), NEIGHBOURS_ASKED), seen = 0;
 
-	g_tree_foreach(entries, add_neighbour, &neighbours);
-	ZF_EACH (char, key, keys)
+	for (GTreeNode *at = g_tree_node_first(entries); at; at = g_tree_node_next(at)) {
+		const char *path = g_tree_node_key(at);
+		const ZfDescribed *entry = g_tree_node_value(at);
+
+		if (!*path || !entry->node.metadata || zf_is(path, array->path) ||
+		    seen++ % stride != 0)
+			continue;
+
+		g_autofree char *key = zf_document_key(path, &entry->node, entry->is_array);
+
 		if (exists(array->locator->store, key, error) || *error)
 			return !*error;
+	}
 	return false;
 }
 

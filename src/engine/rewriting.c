@@ -31,18 +31,18 @@ static const ZfNode *node_of(const ZfArray *array)
 	                ->node;
 }
 
-static bool is_big_endian(const ZfArray *array)
+static bool says(const ZfArray *array, const char *key, char first_letter)
 {
-	const char *dtype = zf_json_get_string(array->node.metadata, "dtype");
+	const char *text = zf_json_get_string(array->node.metadata, key);
 
-	return dtype && *dtype == '>' && array->type.size > 1;
+	return text && *text == first_letter;
 }
 
 /* Not the texts, which a consolidated copy may spell otherwise. NULL if nothing differs. */
 static const char *find_difference(const ZfArray *old, const ZfArray *now)
 {
 	if (!now || !zf_type_equal(old->type, now->type) ||
-	    is_big_endian(old) != is_big_endian(now))
+	    (old->type.size > 1 && says(old, "dtype", '>') != says(now, "dtype", '>')))
 		return "type";
 	if (old->rank != now->rank)
 		return "shape";
@@ -55,8 +55,7 @@ static const char *find_difference(const ZfArray *old, const ZfArray *now)
 		             (zf_array_sharding(now) ? zf_array_sharding(now)->grid[d] : 0)))
 			return "chunks";
 	}
-	if (zf_is(zf_json_get_string(old->node.metadata, "order"), "F") !=
-	    zf_is(zf_json_get_string(now->node.metadata, "order"), "F"))
+	if (says(old, "order", 'F') != says(now, "order", 'F'))
 		return "order";
 	return zf_type_is_number(old->type) && memcmp(old->fill, now->fill, old->type.size) != 0
 	               ? "fill value"

@@ -27,10 +27,8 @@ bool zf_tally_fits(ZfTally *tally, uint64_t size);
 
 typedef struct ZfTrimmer ZfTrimmer;
 
-/* Trims on `thread`, which is to be freed first. */
+/* For g_free(). Borrows `root`, and trims on `thread`, which is to be freed first. */
 ZfTrimmer *zf_trimmer_new(const char *root, uint64_t size, ZfWorkers *thread);
-
-void zf_trimmer_free(ZfTrimmer *trimmer);
 
 /* Whether an entry is small enough to be kept at all. */
 bool zf_trimmer_admits(const ZfTrimmer *trimmer, uint64_t size);

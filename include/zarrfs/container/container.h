@@ -4,9 +4,26 @@
  */
 #pragma once
 
-#include "zarrfs/container/origin.h"
 #include "zarrfs/locate/references.h"
+#include "zarrfs/store/targets.h"
 #include "zarrfs/zarr/hierarchy.h"
+
+typedef struct {
+	bool no_consolidated;
+	char *revision; /* or NULL */
+	ZfReachOptions reach;
+	const char *mountpoint; /* or NULL */
+} ZfContainerOptions;
+
+/* What outlasts a refresh. The owner sets the first two, which it lends. */
+typedef struct {
+	ZfStore *store;
+	const ZfContainerOptions *options;
+	ZfTargets *_Atomic targets; /* from the first container that has references on */
+} ZfOrigin;
+
+/* For the thread that opens containers. Blocks at the first call. */
+ZfTargets *zf_origin_targets(ZfOrigin *origin, GError **error);
 
 /* Starts as zeros, but for the first. */
 typedef struct ZfContainer {

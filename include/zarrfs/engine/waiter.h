@@ -2,7 +2,13 @@
 #pragma once
 
 #include "zarrfs/engine/load.h"
-#include "zarrfs/engine/reader.h"
+
+/* On whose behalf something is read. */
+typedef struct {
+	uint64_t id;   /* whose reads make one pattern; or ZF_NO_READER */
+	uint64_t file; /* one opening of a file, which gets its fair share of the link */
+	uid_t user;
+} ZfReader;
 
 /* The waiters of one read, which are cancelled together. The owner sets the first two. */
 typedef struct {

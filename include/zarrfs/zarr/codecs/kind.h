@@ -69,6 +69,14 @@ static inline void zf_form_compress(ZfForm *form)
 }
 
 /* The `setup` of a codec that does only that. */
-bool zf_setup_compressor(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error);
+static inline bool zf_setup_compressor(ZfCodec *codec, const cJSON *settings, ZfForm *form,
+                                       GError **error)
+{
+	zf_form_compress(form);
+	return true;
+}
 
-bool zf_fail_corrupt(GError **error);
+static inline bool zf_fail_corrupt(GError **error)
+{
+	return zf_fail(error, INVALID, "the data is corrupt, truncated or longer than the chunk");
+}
