@@ -1,6 +1,5 @@
 #include "zarrfs/dataset/generation.h"
 
-#include "zarrfs/base/parallel.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/dataset/notes.h"
 #include "zarrfs/join/join.h"
@@ -43,11 +42,15 @@ static bool join_states(ZfDataset *joined, GPtrArray *states, const ZfStoreSetup
 	return zf_join(joined, stores, &chosen, setup->values, error);
 }
 
+/* The stores outlast the generation, so all are opened first, and do not lie scattered in it. */
 static bool read_stores(ZfGeneration *generation, const ZfStoreSetup *setup, GError **error)
 {
+	ZfThreadPool *pool = setup->spec->roots->io->context.threads;
+
 	generation->is_joined = generation->states->len > 1 || setup->spec->options->stack;
-	if (!zf_call_for_each(setup->spec->roots->io->context.threads, generation->states,
-	                      zf_store_state_read, (void *)setup, error))
+	if (!zf_call_for_each(pool, generation->states, zf_store_state_open, (void *)setup,
+	                      error) ||
+	    !zf_call_for_each(pool, generation->states, zf_store_state_read, (void *)setup, error))
 		return false;
 
 	const ZfStoreState *first = generation->states->pdata[0];

@@ -84,9 +84,17 @@ static void close_origin(void *origin)
 	zf_store_free(((ZfOrigin *)origin)->store);
 }
 
-static bool open_origin(ZfStoreState *state, const ZfStoreSetup *setup, GError **error)
+bool zf_store_state_open(void *data, void *context, GError **error)
 {
+	ZfStoreState *state = data;
+	const ZfStoreSetup *setup = context;
 	const ZfDatasetSpec *spec = setup->spec;
+
+	if (state->origin && !zf_store_is_replaced(state->origin->store))
+		return true;
+	if (state->origin)
+		g_atomic_rc_box_release_full(g_steal_pointer(&state->origin), close_origin);
+
 	ZfStore *store = setup->shares_root ? zf_roots_open(spec->roots, state->address, error)
 	                                    : zf_store_open(state->address, spec->roots->options,
 	                                                    spec->roots->io, error);
@@ -132,10 +140,6 @@ bool zf_store_state_read(void *data, void *setup, GError **error)
 {
 	ZfStoreState *state = data;
 
-	if (state->origin && zf_store_is_replaced(state->origin->store))
-		g_atomic_rc_box_release_full(g_steal_pointer(&state->origin), close_origin);
-	if (!state->origin && !open_origin(state, setup, error))
-		return false;
 	if (read_dataset(state, setup, error))
 		return true;
 	g_prefix_error(error, "%s: ", zf_store_name(state->origin->store));

@@ -1,6 +1,7 @@
 /* One of the stores of a generation, as it was at that moment. */
 #pragma once
 
+#include "zarrfs/base/parallel.h"
 #include "zarrfs/dataset/spec.h"
 #include "zarrfs/engine/engine.h"
 #include "zarrfs/select/coordinate_cache.h"
@@ -27,7 +28,7 @@ typedef struct {
 ZfStoreState *zf_store_state_new(const ZfMatchedAddress *matched, const ZfStoreState *earlier,
                                  ZfCharge *charge);
 
-/* Blocks. A ZfEachCall, with a ZfStoreSetup. The engine may know its arrays even if it fails. */
-bool zf_store_state_read(void *data, void *setup, GError **error);
+/* These block, and take a ZfStoreSetup. The engine may know its arrays even if reading fails. */
+ZfEachCall zf_store_state_open, zf_store_state_read;
 
 void zf_store_state_free(void *data);
