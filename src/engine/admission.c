@@ -2,19 +2,14 @@
 
 #include "zarrfs/base/util.h"
 
-static void take_locked(ZfAdmission *admission, ZfReservation *reservation)
-{
-	admission->budget->reserved[reservation->share] += reservation->bytes;
-	reservation->is_reserved = true;
-}
-
 static void start_locked(ZfAdmission *admission, ZfReservation *reservation)
 {
 	g_queue_unlink(&admission->queues[reservation->share], &reservation->link);
 	reservation->link.data = NULL;
 	if (reservation->is_cancelled)
 		reservation->bytes = 1; /* so that it is waited for at the end */
-	take_locked(admission, reservation);
+	admission->budget->reserved[reservation->share] += reservation->bytes;
+	reservation->is_reserved = true;
 	zf_workers_schedule(admission->workers, &reservation->restart, 0);
 }
 
@@ -53,10 +48,10 @@ bool zf_admission_reserve(ZfAdmission *admission, ZfReservation *reservation, Zf
 		return false;
 	if (!is_held)
 		release_locked(admission, reservation);
-	admission->budget->reserved[share] -= held;
+	admission->budget->reserved[share] += bytes - held;
 	reservation->share = share;
 	reservation->bytes = bytes;
-	take_locked(admission, reservation);
+	reservation->is_reserved = true;
 	return true;
 }
 
