@@ -82,6 +82,7 @@ libzarrfs_a_SOURCES = \
 	src/array/stored.c \
 	src/array/type.c \
 	src/zarr/codec.c \
+	src/zarr/codecs/blosc.c \
 	src/zarr/codecs/checksums.c \
 	src/zarr/codecs/compressors.c \
 	src/zarr/codecs/filters.c \
@@ -99,6 +100,7 @@ libzarrfs_a_SOURCES = \
 	src/zarr/groups.c \
 	src/zarr/hierarchy.c \
 	src/zarr/metadata.c \
+	src/zarr/section.c \
 	src/zarr/shard.c \
 	src/zarr/storage.c \
 	src/cache/block.c \
@@ -210,13 +212,16 @@ libzarrfs_a_SOURCES = \
 	src/engine/admission.c \
 	src/engine/cached_fetch.c \
 	src/engine/engine.c \
+	src/engine/gather.c \
 	src/engine/load.c \
 	src/engine/load_cache.c \
 	src/engine/load_table.c \
 	src/engine/loader.c \
 	src/engine/merge.c \
+	src/engine/needs.c \
 	src/engine/piece.c \
 	src/engine/prefetch/credit.c \
+	src/engine/prefetch/prediction.c \
 	src/engine/prefetch/prefetcher.c \
 	src/engine/prefetch/stream.c \
 	src/engine/prefetch/walk.c \

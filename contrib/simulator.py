@@ -64,6 +64,7 @@ class Script:
     is_chunked: bool = False  # objects come with no Content-Length
     headers: dict[str, str] = field(default_factory=dict)  # sent with every object
     aliases: list[tuple[str, str]] = field(default_factory=list)  # answer many keys from few files
+    unaliased: int = 0  # requests that are answered before the aliases apply
     faults: list[Fault] = field(default_factory=list)
 
 
@@ -201,7 +202,8 @@ class Simulator:
         if "list-type" in request.query:
             return peer.sendall(self.listing(request))
         path = request.path
-        for pattern, replacement in self.script.aliases:
+        self.script.unaliased -= 1
+        for pattern, replacement in self.script.aliases if self.script.unaliased < 0 else []:
             path = re.sub(pattern, replacement, path)
         if ".." in path.split("/") or not os.path.isfile(path := f"{self.root}{path}"):
             return peer.sendall(refusal(404, "NoSuchKey"))

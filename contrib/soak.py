@@ -24,7 +24,8 @@ import numpy as np
 
 import simulator
 
-SHAPE, CHUNK = (960, 200, 300), (24, 50, 100)
+SHAPE = (960, 200, 300)
+CHUNKS = {"a": (24, 50, 100), "b": (960, 20, 50)}  # those of b are read in sections
 MEMORY_MIB = 128
 FAULTS = [
     {"action": "status", "share": 0.1},
@@ -37,17 +38,17 @@ VALUES = np.random.default_rng(0).integers(0, 4000, SHAPE, "i4")
 
 def write_store(root: Path) -> None:
     codec = numcodecs.Blosc("lz4")
-    array = {"zarr_format": 2, "shape": SHAPE, "chunks": CHUNK, "dtype": "<i4", "order": "C"}
-    documents = {
-        ".zgroup": {"zarr_format": 2},
-        "a/.zarray": array | {"compressor": codec.get_config()},
-        "a/.zattrs": {"_ARRAY_DIMENSIONS": ["time", "y", "x"]},
-    }
-    (root / "a").mkdir(parents=True)
+    array = {"zarr_format": 2, "shape": SHAPE, "dtype": "<i4", "order": "C"}
+    documents: dict[str, Any] = {".zgroup": {"zarr_format": 2}}
+    for name, chunk in CHUNKS.items():
+        documents[f"{name}/.zarray"] = array | {"chunks": chunk, "compressor": codec.get_config()}
+        documents[f"{name}/.zattrs"] = {"_ARRAY_DIMENSIONS": ["time", "y", "x"]}
+        (root / name).mkdir(parents=True)
+        for index in np.ndindex(*np.array(SHAPE) // chunk):
+            where = tuple(slice(i * n, (i + 1) * n) for i, n in zip(index, chunk, strict=True))
+            stored = codec.encode(VALUES[where].copy())
+            (root / name / ".".join(map(str, index))).write_bytes(stored)
     (root / ".zmetadata").write_text(json.dumps({"metadata": documents}))
-    for index in np.ndindex(*(length // size for length, size in zip(SHAPE, CHUNK, strict=True))):
-        where = tuple(slice(i * n, (i + 1) * n) for i, n in zip(index, CHUNK, strict=True))
-        (root / "a" / ".".join(map(str, index))).write_bytes(codec.encode(VALUES[where].copy()))
 
 
 def read_until(mount: Path, view: str, end: float) -> None:
@@ -57,8 +58,9 @@ def read_until(mount: Path, view: str, end: float) -> None:
         steps = range(start, min(start + 100, SHAPE[0]))
         habits: dict[str, Any] = {"maps.nc": steps, "series.nc": [(slice(None), y, x)]}
         with netCDF4.Dataset(mount / view) as file:
+            variable = file[chance.choice([*CHUNKS])]
             for where in habits.get(view, [steps]):
-                assert np.array_equal(file["a"][where], VALUES[where]), (view, where)
+                assert np.array_equal(variable[where], VALUES[where]), (view, where)
         time.sleep(0.2)
 
 

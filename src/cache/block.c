@@ -44,6 +44,7 @@ static void clear_block(void *data)
 	ZfBlock *block = data;
 
 	g_bytes_unref(block->bytes);
+	g_bytes_unref(block->table);
 	g_free(block->version);
 }
 

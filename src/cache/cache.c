@@ -165,7 +165,7 @@ static void on_spilled(void *context)
 
 static bool is_worth_spilling(const ZfBlock *block, ZfLruClass lru_class)
 {
-	return block->bytes && block->unread > 0 && block->id.form != ZF_SECTION &&
+	return block->bytes && block->unread > 0 &&
 	       (block->is_revisited || lru_class == ZF_PREFETCHED);
 }
 
@@ -334,8 +334,7 @@ static void consume(ZfCache *cache, ZfBlockId id)
 	    compressed->lru_class != LEAVING) {
 		requeue_locked(partition, entry, ZF_CONSUMED);
 		requeue_locked(partition, compressed, MAX(compressed->lru_class, ZF_USED));
-		if (id.form != ZF_SECTION)
-			compressed->block->unread = 0;
+		compressed->block->unread = 0;
 	}
 	g_mutex_unlock(&partition->lock);
 	drop_excess_consumed(cache);

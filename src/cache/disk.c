@@ -149,8 +149,10 @@ static bool get(Disk *disk, int root, const char *path, ZfTierCall *call, GError
 	if (file < 0)
 		return errno == ENOENT || errno == ESTALE || errno == ELOOP ||
 		       fail_errno(disk, error);
-	if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
-	    (uint64_t)status.st_size > call->most)
+	if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
+		return true;
+	call->is_refused = (uint64_t)status.st_size > call->most;
+	if (call->is_refused)
 		return true;
 	trimmer_of(disk, root); /* even one that only reads learns the size, or records it */
 

@@ -44,7 +44,8 @@ static memcached_return_t get_items(Pool *pool, memcached_st *client, ZfTierCall
 	g_autofree char *first = memcached_get_by_key(client, KEY(call->name), KEY(first_key),
 	                                              &each, &count, &status);
 
-	if (!first || count == 0 || (count - 1) * each > call->most)
+	call->is_refused = first && count > 0 && (count - 1) * each > call->most;
+	if (!first || count == 0 || call->is_refused)
 		return status;
 
 	char *buffer = zf_buffer_new(pool->tier.memory, count * each, NULL);

@@ -181,8 +181,9 @@ static void get_from(ZfTiers *tiers, size_t level, ZfTierLookup *lookups, size_t
 		if (lookup->found.bytes)
 			continue;
 
-		g_autoptr(GBytes) entry = (call++)->entry;
+		g_autoptr(GBytes) entry = call->entry;
 
+		lookup->is_too_large |= (call++)->is_refused;
 		if (!entry || !zf_entry_unpack(lookup->name, entry, &lookup->found))
 			continue;
 		if (zf_is(lookup->stale, lookup->found.version))

@@ -127,6 +127,7 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 	ZF_EACH (ZfArray, array, arrays) {
 		array->locator->is_one_of_many = setup->is_one_of_many;
 		array->locator->read_at = now;
+		array->locator->loads_whole = container->zip && !zf_array_sharding(array);
 		if (!container->zip && !container->references)
 			array->locator->hierarchy = container->hierarchy;
 	}

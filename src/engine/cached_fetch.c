@@ -144,6 +144,38 @@ static void look_up(Job *job, const GPtrArray *items)
 			take_entry(items->pdata[i], &lookups[i].found);
 }
 
+static bool has_whole_chunk(const Item *item)
+{
+	const ZfLocation *location = location_of(item);
+	g_autofree char *state = zf_location_state(item->load->array, location);
+	ZfFetch whole = location->whole;
+
+	whole.key = location->fetch.key;
+	whole.version = location->fetch.version;
+
+	g_autofree char *name = zf_entry_name(zf_store_identity(location->store), &whole, state);
+	ZfTierLookup lookup = { .name = name };
+
+	zf_tiers_get(item->job->fetcher->services->tiers, &lookup, 1);
+
+	g_auto(ZfFetched) found = lookup.found;
+
+	return lookup.is_too_large || found.bytes;
+}
+
+/* A chunk stays in the form in which a tier first got it, so that none of it is downloaded twice.
+ */
+static void decline_tables(Job *job)
+{
+	EACH_ITEM (item, job) {
+		if (item->state == OPEN && item->load->id.section == ZF_TABLE &&
+		    (item->load->only_if_kept || has_whole_chunk(item))) {
+			item->load->origin = ZF_DECLINED;
+			item->state = DONE;
+		}
+	}
+}
+
 static GPtrArray *open_items(Job *job)
 {
 	GPtrArray *items = g_ptr_array_new();
@@ -366,6 +398,7 @@ static void run_round(ZfTask *round)
 	g_autoptr(GPtrArray) items = open_items(job);
 
 	look_up(job, items);
+	decline_tables(job);
 	claim(job);
 
 	g_autoptr(GPtrArray) left = open_items(job);

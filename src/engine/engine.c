@@ -3,6 +3,8 @@
 #include "zarrfs/array/chunk_set.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/engine/needs.h"
+#include "zarrfs/engine/prefetch/prediction.h"
 
 #define MOST_PREFETCHED 4096 /* chunks */
 
@@ -51,7 +53,7 @@ ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *optio
 	ZfPrefetchRoom room = { memory, zf_spill_capacity(path->spill), services->cores };
 
 	if (!options->no_prefetch)
-		path->prefetcher = zf_prefetcher_new(&room, services->stats, zf_read_prefetch);
+		path->prefetcher = zf_prefetcher_new(&room, zf_read_prefetch);
 	return engine;
 }
 
@@ -84,14 +86,29 @@ ZfRead *zf_engine_read(ZfEngine *engine, const ZfReadSpec *spec)
 	return zf_read_start(&engine->path, spec);
 }
 
+typedef struct {
+	ZfLoader *loader;
+	bool lacks_any;
+} Lacking;
+
+static void note_lack(void *context, const ZfPiece *piece, const ZfNeed *need)
+{
+	Lacking *lacking = context;
+
+	lacking->lacks_any |= zf_loader_lacks(lacking->loader, need->id);
+}
+
 bool zf_engine_would_download(ZfEngine *engine, const ZfRun *run)
 {
+	Lacking lacking = { .loader = engine->path.loader };
 	ZfCursor cursor;
+	ZfPiece piece;
 
-	for (zf_cursor_start(&cursor, run); zf_cursor_next_chunk(&cursor);)
-		if (zf_loader_lacks(engine->path.loader, cursor.source, cursor.chunk))
-			return true;
-	return false;
+	for (zf_cursor_start(&cursor, run); !lacking.lacks_any && zf_cursor_next_chunk(&cursor);) {
+		zf_piece_describe(&piece, &cursor, run, NULL);
+		zf_visit_needs(&engine->path, &cursor, &piece, note_lack, &lacking);
+	}
+	return lacking.lacks_any;
 }
 
 void zf_engine_open(ZfEngine *engine, const ZfReader *reader)
@@ -209,12 +226,11 @@ static void prefetch_values(void *context, const ZfArray *array)
 	ZF_EACH (ZfArray, part, parts) {
 		g_auto(ZfChunkSet) chunks = zf_chunk_set_of(part, NULL);
 
-		prediction.array = part->stored;
 		for (uint64_t n = 0; n < chunks.count && left > 0; n++, left--) {
-			prediction.chunk = zf_chunk_set_nth(&chunks, n);
-			if (zf_read_may_prefetch(path, payer->reader.user, part->stored,
-			                         prediction.chunk))
-				zf_loader_prefetch(path->loader, &prediction);
+			ZfNeed need = zf_need_chunk(part->stored, zf_chunk_set_nth(&chunks, n));
+
+			if (zf_may_prefetch(path, payer->reader.user, &need))
+				zf_loader_prefetch(path->loader, &need, &prediction);
 		}
 	}
 	zf_loader_unplug(path->loader);

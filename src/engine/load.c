@@ -2,30 +2,57 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/engine/section.h"
+#include "zarrfs/cache/cache.h"
 
 #define OVERHEAD ZF_KIB
 #define MANIFEST_RATIO 8 /* of its size decoded to its size as stored, roughly */
 
-ZfLoad *zf_load_new(const ZfArray *array, ZfBlockId id, ZfGoal goal, bool urgent)
+ZfNeed zf_need_chunk(const ZfArray *array, uint64_t chunk)
+{
+	return (ZfNeed){ .array = array,
+		         .id = zf_chunk_id(array, chunk),
+		         .stored_size = zf_likely_stored_size(array),
+		         .decoded_size = array->chunk_bytes };
+}
+
+ZfNeed zf_need_section(const ZfArray *array, ZfBlock *table, uint64_t section)
+{
+	const ZfSectionTable *sections = g_bytes_get_data(table->bytes, NULL);
+
+	return (ZfNeed){ .array = array,
+		         .id = zf_section_id(array, table->id.number, sections, section),
+		         .table = table,
+		         .stored_size = sections->stored[section].size,
+		         .decoded_size = sections->size };
+}
+
+ZfLoad *zf_load_new(const ZfNeed *need, ZfGoal goal, bool urgent)
 {
 	ZfLoad *load = g_new(ZfLoad, 1);
 
 	*load = (ZfLoad){ .entry.urgent = urgent,
-		          .id = id,
-		          .array = array,
+		          .id = need->id,
+		          .array = need->array,
+		          .table = need->table ? zf_block_ref(need->table) : NULL,
+		          .only_if_kept = need->only_if_kept,
 		          .wanted_at = g_get_monotonic_time(),
 		          .goal = goal,
 		          .is_prefetch = !urgent,
 		          .predictor = ZF_NO_READER,
 		          .as_dependant.data = load };
+
+	/* A table records its use by one generation, and costs no more than a check. */
+	if (need->id.section == ZF_TABLE)
+		load->reuse = ZF_REUSE_OWN_GENERATION;
 	return load;
 }
 
 ZfLoad *zf_load_new_index(const ZfLoad *dependant)
 {
 	const ZfQueueEntry *entry = &dependant->entry;
-	ZfLoad *load = zf_load_new(dependant->array, entry->location.index, ZF_DECODE, true);
+	ZfLoad *load =
+	        zf_load_new(&(ZfNeed){ .array = dependant->array, .id = entry->location.index },
+	                    ZF_DECODE, true);
 
 	load->entry.location.object = entry->location.object;
 	load->entry.user = entry->user;
@@ -41,8 +68,28 @@ void zf_load_free(void *data)
 
 	zf_location_clear(&load->entry.location);
 	zf_fetched_clear(&load->fetched);
+	g_clear_pointer(&load->table, zf_block_unref);
+	g_queue_clear_full(&load->sequels, g_free);
 	g_free(load->kept_version);
 	g_free(load);
+}
+
+/* From the answer about all of the chunk. */
+static ZfLocated narrow(ZfLoad *load, ZfLocated answer)
+{
+	ZfLocation *location = &load->entry.location;
+
+	if (load->table && answer == ZF_LOCATED)
+		return zf_locate_section(load->id, load->table, location, &load->fetched.error);
+	if (load->table && (answer == ZF_INLINE || answer == ZF_KNOWN_ABSENT)) {
+		zf_fail_changed(&load->fetched.error);
+		return ZF_BAD_INDEX;
+	}
+	if (load->id.section == ZF_TABLE && answer == ZF_INLINE)
+		load->origin = ZF_DECLINED;
+	if (load->id.section == ZF_TABLE && answer == ZF_LOCATED)
+		zf_locate_table(load->array, location);
+	return answer;
 }
 
 /* A whole object may be as large as its chunk, whatever those before it were. */
@@ -50,12 +97,14 @@ ZfLocated zf_load_locate(ZfLoad *load, const ZfBlock *index)
 {
 	ZfQueueEntry *entry = &load->entry;
 	const ZfFetch *fetch = &entry->location.fetch;
-	ZfLocated answer =
-	        zf_locate(load->array, load->id, index, &entry->location, &load->fetched.error);
+	ZfLocated answer = narrow(load, zf_locate(load->array, load->id, index, &entry->location,
+	                                          &load->fetched.error));
 	bool is_whole = fetch->extent == ZF_WHOLE;
 
 	load->fetched.bytes = g_steal_pointer(&entry->location.bytes);
 	entry->carrier = entry->location.store ? zf_store_link(entry->location.store) : NULL;
+	if (entry->carrier)
+		load->array->locator->carrier = entry->carrier;
 	entry->is_mergeable =
 	        fetch->version || (entry->location.reference && fetch->extent == ZF_SPAN);
 	entry->mean_size = is_whole ? &load->array->locator->mean_size : NULL;
@@ -129,6 +178,38 @@ static void count_download(const ZfLoad *load, ZfUsers *users)
 		stats->downloaded_bytes += size;
 }
 
+/*
+ * Two requests are of one version only if the store shows any change, or an index or a reference
+ * has fixed it. Only its size tells that no bytes of an object are missing. One that is shorter
+ * than the longest table is not worth sections.
+ */
+static bool allows_sections(const ZfLoad *load)
+{
+	const ZfLocation *location = &load->entry.location;
+	const ZfFetched *fetched = &load->fetched;
+	bool is_object = location->whole.extent == ZF_WHOLE;
+
+	if (!fetched->bytes)
+		return !is_object || !(zf_error_is(fetched->error, INVALID) || zf_error_is(fetched->error, CHANGED));
+	if (is_object && !zf_section_size_agrees(zf_section_layout(load->array), fetched->bytes, fetched->size))
+		return false;
+	return !fetched->lacks_ranges &&
+	       (fetched->is_checkable || location->fetch.version || location->reference);
+}
+
+/* As it arrives, so that no tier keeps a table that must not be used. */
+static void judge_table(ZfLoad *load)
+{
+	const ZfFetched *fetched = &load->fetched;
+
+	if (allows_sections(load))
+		return;
+	if (fetched->bytes && (fetched->lacks_ranges || fetched->size == 0 || !(fetched->is_checkable || fetched->modified)))
+		load->array->locator->loads_whole = true; /* as the server will not change */
+	zf_fetched_clear(&load->fetched);
+	load->origin = ZF_DECLINED;
+}
+
 static void share_answer(ZfFetched *fetched, void *context)
 {
 	Fetching *fetching = context;
@@ -151,6 +232,8 @@ static void share_answer(ZfFetched *fetched, void *context)
 			count_download(fetching->loads[i], fetching->users);
 		}
 		zf_location_verify(fetching->loads[i]->array, &entry->location, own);
+		if (fetching->loads[i]->id.section == ZF_TABLE)
+			judge_table(fetching->loads[i]);
 	}
 	check_layout(fetching);
 }
@@ -173,15 +256,32 @@ void zf_loads_fetch(ZfLoad *const *loads, size_t count, const atomic_bool *is_un
 	zf_store_fetch(first->store, &fetch, share_answer, g_memdup2(&fetching, sizeof fetching));
 }
 
+static const ZfSectionTable *sections_of(const ZfLoad *load)
+{
+	return g_bytes_get_data(load->table->bytes, NULL);
+}
+
+static ZfSpan span_of(const ZfLoad *load)
+{
+	return load->table ? zf_section_span(zf_section_layout(load->array), sections_of(load),
+	                                     load->id.section - 1)
+	                   : (ZfSpan){ .size = load->array->chunk_bytes };
+}
+
+uint64_t zf_load_decoded_size(const ZfLoad *load)
+{
+	return span_of(load).size;
+}
+
 uint64_t zf_load_decoding_cost(const ZfLoad *load)
 {
 	if (load->id.is_manifest && load->fetched.bytes)
 		return MANIFEST_RATIO * g_bytes_get_size(load->fetched.bytes);
-	if (load->id.is_manifest)
+	if (load->id.is_manifest || load->id.section == ZF_TABLE)
 		return OVERHEAD;
 
 	uint64_t decoded = load->id.is_index ? zf_array_sharding(load->array)->index_size
-	                                     : load->array->chunk_bytes;
+	                                     : zf_load_decoded_size(load);
 
 	if (load->origin == ZF_FROM_SPILL)
 		return 2 * decoded;
@@ -196,6 +296,7 @@ ZfBlock *zf_load_block(const ZfLoad *load, ZfBlockForm form, GBytes *bytes, int6
 	/* A file that is renamed onto another may keep a coarse version. */
 	block->is_checkable = bytes && load->fetched.is_checkable && !load->fetched.is_coarse;
 	block->is_revisited = load->is_revisited;
+	block->offset = span_of(load).offset;
 	return block;
 }
 
@@ -212,21 +313,42 @@ static int64_t bytes_inside_array(const ZfArray *array, uint64_t chunk)
 	return (int64_t)bytes;
 }
 
-ZfBlock *zf_load_decode_part(const ZfLoad *load, ZfSpan span, const ZfServices *services)
+static GBytes *decode_table(ZfLoad *load, GBytes *head, ZfMemory *memory)
 {
-	const ZfArray *array = load->array;
+	const ZfFetch *whole = &load->entry.location.whole;
+	ZfFetched *fetched = &load->fetched;
 
-	if (!zf_has_sections(array) || span.size == 0 || span.size > array->chunk_bytes / 4)
+	if (!head || load->origin == ZF_DECLINED)
 		return NULL;
 
-	GBytes *bytes = zf_chain_decode_section(zf_array_codecs(array), load->fetched.bytes, span,
-	                                        services->memory);
-	ZfBlock *block = bytes ? zf_load_block(load, ZF_DECODED, bytes, INT64_MAX) : NULL;
+	GBytes *table =
+	        zf_section_table_parse(zf_section_layout(load->array), head,
+	                               whole->extent == ZF_SPAN ? whole->length : fetched->size,
+	                               fetched->version, memory, &fetched->error);
 
-	if (block)
-		block->offset = span.offset;
-	zf_stats_add(services->stats, ZF_CHUNKS_DECODED, block != NULL);
-	return block;
+	if (table) {
+		const ZfSectionTable *sections = g_bytes_get_data(table, NULL);
+
+		zf_locator_note_size(load->array, sections->stored_size);
+		load->array->locator->has_loaded_table = true;
+	} else if (!fetched->error) {
+		load->array->locator->loads_whole = true;
+	}
+	return table;
+}
+
+static GBytes *decode(ZfLoad *load, GBytes *stored, ZfMemory *memory)
+{
+	GError **error = &load->fetched.error;
+
+	if (load->id.section == ZF_TABLE)
+		return decode_table(load, stored, memory);
+	if (!stored || *error)
+		return NULL;
+	return load->table ? zf_section_decode(zf_section_layout(load->array), sections_of(load),
+	                                       load->id.section - 1, stored, memory, error)
+	                   : zf_decode_located(load->array, load->id, &load->entry.location, stored,
+	                                       memory, error);
 }
 
 static void explain_denial(GError **error)
@@ -252,10 +374,11 @@ ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services)
 	const ZfLocation *location = &load->entry.location;
 	g_autoptr(GBytes) stored = g_steal_pointer(&load->fetched.bytes);
 	GError **error = &load->fetched.error;
-	GBytes *bytes = stored ? zf_decode_located(load->array, load->id, location, stored,
-	                                           services->memory, error)
-	                       : NULL;
+	bool is_absent = !stored && !*error && load->origin != ZF_DECLINED;
+	GBytes *bytes = decode(load, stored, services->memory);
 
+	if (is_absent && load->table)
+		zf_fail_changed(error);
 	if (zf_error_is(*error, FORBIDDEN) && location->fetch.is_optional)
 		explain_denial(error);
 	if (*error) {
@@ -266,9 +389,15 @@ ZfBlock *zf_load_decode(ZfLoad *load, const ZfServices *services)
 	}
 	if (load->id.is_manifest && !stored)
 		warn_of_absent_manifest(load, services->log);
-	if (load->id.is_index)
+	if (load->id.is_index || (load->id.section == ZF_TABLE && !is_absent))
 		return zf_load_block(load, ZF_DECODED, bytes, 0);
 	zf_stats_add(services->stats, bytes ? ZF_CHUNKS_DECODED : ZF_CHUNKS_ABSENT, 1);
-	return zf_load_block(load, ZF_DECODED, bytes,
-	                     bytes_inside_array(load->array, load->id.number));
+	if (load->table)
+		return zf_load_block(load, ZF_DECODED, bytes, (int64_t)zf_load_decoded_size(load));
+
+	ZfBlock *chunk = zf_load_block(load, ZF_DECODED, bytes,
+	                               bytes_inside_array(load->array, load->id.number));
+
+	chunk->id.section = 0;
+	return chunk;
 }

@@ -23,6 +23,8 @@ bool zf_load_find_compressed(ZfLoad *load, ZfCache *cache, ZfSpill *spill)
 		load->is_prefetch = true;
 	else
 		load->goal = ZF_DECODE;
+	if (load->table) /* a walk has asked for it, and takes more than one step in it */
+		load->goal = ZF_DECODE;
 	if (compressed) {
 		take_stored(load, compressed);
 		compressed->is_revisited |= load->is_revisited;
@@ -46,8 +48,8 @@ ZfBlock *zf_load_compressed(const ZfLoad *load)
 	GBytes *stored = load->fetched.bytes;
 
 	if (!stored || load->origin == ZF_FROM_MEMORY || load->id.is_index ||
-	    load->array->type.kind == ZF_STRING ||
-	    g_bytes_get_size(stored) > load->array->chunk_bytes / 4 * 3)
+	    load->id.section == ZF_TABLE || load->array->type.kind == ZF_STRING ||
+	    g_bytes_get_size(stored) > zf_load_decoded_size(load) / 4 * 3)
 		return NULL;
 	return zf_load_block(load, ZF_STORED, g_bytes_ref(stored), 0);
 }
@@ -64,7 +66,9 @@ void zf_load_keep_decoded(const ZfLoad *load, ZfCache *cache, ZfStats *stats, Zf
 {
 	bool is_once = !decoded || (load->goal == ZF_DECODE_ONCE &&
 	                            (compressed || load->origin == ZF_FROM_MEMORY));
-	ZfLruClass usual = load->is_prefetch ? ZF_PREFETCHED : ZF_USED;
+	ZfLruClass usual = load->id.section == ZF_TABLE ? ZF_REUSED
+	                   : load->is_prefetch          ? ZF_PREFETCHED
+	                                                : ZF_USED;
 
 	if (compressed) {
 		compressed->was_decoded = true;

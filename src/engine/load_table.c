@@ -32,6 +32,17 @@ ZfLoad *zf_load_table_find(ZfLoadTable *table, ZfBlockId id)
 	return g_hash_table_lookup(table->loads, &id);
 }
 
+static uint64_t mark_of(ZfBlockId id)
+{
+	return id.array.words[0] + id.generation + ((uint64_t)id.section << 32) +
+	       id.number * UINT64_C(0x9E3779B97F4A7C15);
+}
+
+bool zf_load_table_was_downloaded(const ZfLoadTable *table, ZfBlockId id)
+{
+	return table->recent[zf_block_id_hash(&id) % ZF_RECENT_SLOTS] == mark_of(id);
+}
+
 static void queue_fetch(ZfLoadTable *table, ZfLoad *load)
 {
 	load->state = ZF_LOAD_QUEUED;
@@ -129,6 +140,8 @@ void zf_load_table_add(ZfLoadTable *table, ZfLoad *load)
 {
 	g_hash_table_insert(table->loads, &load->id, load);
 	start(table, load);
+	if (load->table && load->state != ZF_LOAD_ANSWERED)
+		load->table->sections_loaded++;
 }
 
 static void reset(ZfLoadTable *table, ZfLoad *load)
@@ -171,14 +184,16 @@ static bool take_check(ZfLoadTable *table, ZfLoad *load, const char *version)
 	return true;
 }
 
+/* A section is of the version of its table, so its readers decide how to go on. */
 static bool has_changed(ZfLoadTable *table, ZfLoad *load)
 {
 	const ZfLocation *location = &load->entry.location;
 
-	if (!zf_error_is(load->fetched.error, CHANGED) || load->restarts++ == MAX_RESTARTS)
+	if (!zf_error_is(load->fetched.error, CHANGED) || load->table ||
+	    load->restarts++ == MAX_RESTARTS)
 		return false;
 	if (location->fetch.version)
-		zf_cache_drop(table->cache, zf_shard_index_id(load->id, location),
+		zf_cache_drop(table->cache, zf_shard_index_id(load->array, location),
 		              location->fetch.version);
 	return true;
 }
@@ -200,7 +215,7 @@ bool zf_load_table_take_answer(ZfLoadTable *table, ZfLoad *load)
 		zf_load_table_restart(table, load);
 		return true;
 	}
-	if (!fetched->error &&
+	if (!fetched->error && load->origin != ZF_DECLINED &&
 	    zf_locate_again(load->array, &load->entry.location, fetched->bytes != NULL)) {
 		reset(table, load);
 		queue_located(table, load);
@@ -209,7 +224,9 @@ bool zf_load_table_take_answer(ZfLoadTable *table, ZfLoad *load)
 	/* After a refresh, a reference may lead elsewhere in a file that has not changed. */
 	if (load->entry.location.reference && !load->entry.location.content)
 		load->fetched.is_checkable = false;
-	if (!fetched->error && !load->id.is_index)
+	if (fetched->bytes)
+		table->recent[zf_block_id_hash(&load->id) % ZF_RECENT_SLOTS] = mark_of(load->id);
+	if (!fetched->error && !load->id.is_index && load->id.section == 0)
 		zf_locator_note_size(load->array,
 		                     fetched->bytes ? g_bytes_get_size(fetched->bytes) : 0);
 	return false;
@@ -257,6 +274,33 @@ void zf_load_table_withdraw(ZfLoadTable *table, ZfLoad *load)
 		load->state = ZF_LOAD_WITHDRAWN;
 		load->transfer->is_unwanted = --load->transfer->wanted == 0;
 	}
+}
+
+/* An index goes with its last chunk, so only chunks are chosen. */
+size_t zf_load_table_withdraw_those(ZfLoadTable *table, GHashTable *readers, GHashTable *arrays)
+{
+	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+	GHashTableIter each;
+	void *value;
+
+	zf_load_table_find(table, (ZfBlockId){ 0 }); /* lets old failures go */
+	for (g_hash_table_iter_init(&each, table->loads);
+	     g_hash_table_iter_next(&each, NULL, &value);) {
+		const ZfLoad *load = value;
+
+		if (readers ? g_hash_table_contains(readers, GSIZE_TO_POINTER(load->predictor))
+		            : g_hash_table_contains(arrays, load->array))
+			g_ptr_array_add(chosen, load->id.is_index ? NULL : value);
+	}
+	for (size_t i = 0; i < chosen->len; i++) {
+		ZfLoad *load = chosen->pdata[i];
+
+		if (load) {
+			load->predictor = ZF_NO_READER;
+			zf_load_table_withdraw(table, load);
+		}
+	}
+	return chosen->len;
 }
 
 void zf_load_reinstate(ZfLoad *load)

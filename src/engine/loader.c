@@ -6,8 +6,8 @@
 #include "zarrfs/engine/load_cache.h"
 #include "zarrfs/engine/load_table.h"
 #include "zarrfs/engine/presence.h"
+#include "zarrfs/engine/section.h"
 
-#define RECENT_SLOTS 16384 /* of a slab with ten times the chunks, some are still remembered */
 #define WHOLE_ARRAY (ZF_NO_READER - 1) /* predicts for nobody in particular, and never goes */
 
 struct ZfLoader {
@@ -19,8 +19,7 @@ struct ZfLoader {
 	GMutex lock;
 	GCond drained;
 	ZfLoadTable table;
-	size_t calls;                  /* transfers, checks and decodings that have not returned */
-	uint64_t recent[RECENT_SLOTS]; /* marks of the chunks that have been downloaded */
+	size_t calls; /* transfers, checks and decodings that have not returned */
 };
 
 typedef struct {
@@ -35,21 +34,6 @@ typedef struct {
 	ZfDoubt doubt;       /* to settle first */
 } Step;
 
-static uint64_t mark_of(ZfBlockId id)
-{
-	return id.array.words[0] + id.generation + id.number * UINT64_C(0x9E3779B97F4A7C15);
-}
-
-static uint64_t *recent_slot_locked(ZfLoader *loader, ZfBlockId id)
-{
-	return &loader->recent[zf_block_id_hash(&id) % RECENT_SLOTS];
-}
-
-static bool was_downloaded_locked(ZfLoader *loader, ZfBlockId id)
-{
-	return *recent_slot_locked(loader, id) == mark_of(id);
-}
-
 /* A chunk that has to be downloaded again is evidently one that readers come back to. */
 static void add_locked(ZfLoader *loader, ZfLoad *load, bool is_revisited, uid_t user,
                        uint64_t reader)
@@ -58,7 +42,8 @@ static void add_locked(ZfLoader *loader, ZfLoad *load, bool is_revisited, uid_t 
 	load->entry.user = user;
 	load->entry.reader = reader;
 	zf_load_table_add(&loader->table, load);
-	if (load->state != ZF_LOAD_ANSWERED && was_downloaded_locked(loader, load->id))
+	if (load->state != ZF_LOAD_ANSWERED &&
+	    zf_load_table_was_downloaded(&loader->table, load->id))
 		load->is_revisited = true;
 }
 
@@ -67,10 +52,9 @@ static bool is_at_hand(const ZfLoader *loader, ZfBlockId id)
 	return zf_cache_has(loader->setup.cache, id) || zf_spill_has(loader->setup.spill, id);
 }
 
-ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
-                      GError **error)
+ZfWant zf_loader_want(ZfLoader *loader, const ZfNeed *need, ZfWaiter *waiter, GError **error)
 {
-	ZfBlockId id = zf_chunk_id(array, chunk);
+	ZfBlockId id = need->id;
 	const ZfWaitSet *set = waiter->set;
 	ZF_LOCK_SCOPE(&loader->lock);
 	ZfLoad *load = zf_load_table_find(&loader->table, id);
@@ -83,7 +67,7 @@ ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, Zf
 	if (*error || (is_new && is_at_hand(loader, id)))
 		return ZF_NO_WAIT;
 	if (is_new) {
-		load = zf_load_new(array, id, waiter->goal, true);
+		load = zf_load_new(need, waiter->goal, true);
 		load->wanted_at = set->since;
 		add_locked(loader, load, waiter->is_revisited, set->reader.user, set->reader.file);
 	} else {
@@ -98,7 +82,7 @@ ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, Zf
 	zf_waiter_attach(waiter, load);
 	if (load->state == ZF_LOAD_ANSWERED)
 		return ZF_AWAITS_DECODING;
-	if (was_downloaded_locked(loader, id))
+	if (zf_load_table_was_downloaded(&loader->table, id))
 		return ZF_AWAITS_STORE_AGAIN;
 	return is_new ? ZF_STARTS_DOWNLOAD : ZF_AWAITS_STORE;
 }
@@ -115,7 +99,8 @@ ZfBlock *zf_loader_want_index(ZfLoader *loader, const ZfArray *array, const ZfLo
 	if (index || *error)
 		return index;
 	if (!load) {
-		load = zf_load_new(array, location->index, ZF_DECODE, true);
+		load = zf_load_new(&(ZfNeed){ .array = array, .id = location->index }, ZF_DECODE,
+		                   true);
 		load->entry.location.object = location->object;
 		load->entry.user = waiter->set->reader.user;
 		zf_load_table_add(&loader->table, load);
@@ -125,19 +110,17 @@ ZfBlock *zf_loader_want_index(ZfLoader *loader, const ZfArray *array, const ZfLo
 	return NULL;
 }
 
-bool zf_loader_lacks(ZfLoader *loader, const ZfArray *array, uint64_t chunk)
+bool zf_loader_lacks(ZfLoader *loader, ZfBlockId id)
 {
-	ZfBlockId id = zf_chunk_id(array, chunk);
 	ZF_LOCK_SCOPE(&loader->lock);
 
 	return !zf_load_table_find(&loader->table, id) && !is_at_hand(loader, id) &&
 	       !is_at_hand(loader, zf_block_id_in_form(id, ZF_STORED));
 }
 
-uint64_t zf_loader_prefetch(ZfLoader *loader, const ZfPrediction *prediction)
+uint64_t zf_loader_prefetch(ZfLoader *loader, const ZfNeed *need, const ZfPrediction *prediction)
 {
-	const ZfArray *array = prediction->array;
-	ZfBlockId id = zf_chunk_id(array, prediction->chunk);
+	ZfBlockId id = need->id;
 	ZfGoal goal = prediction->goal;
 	uint64_t predictor = MIN(prediction->reader.id, WHOLE_ARRAY);
 	ZF_LOCK_SCOPE(&loader->lock);
@@ -149,20 +132,33 @@ uint64_t zf_loader_prefetch(ZfLoader *loader, const ZfPrediction *prediction)
 		load->predictor = predictor;
 		load->goal = MAX(load->goal, goal);
 		zf_load_reinstate(load);
-		return is_raised ? array->chunk_bytes : 0;
+		return is_raised ? need->decoded_size : 0;
 	}
 
 	bool is_fetched = is_at_hand(loader, zf_block_id_in_form(id, ZF_STORED));
 
 	if ((is_fetched && goal == ZF_FETCH) || is_at_hand(loader, id))
 		return 0;
-	zf_stats_add(loader->setup.services->stats, ZF_PREFETCH_CHUNKS, !is_fetched);
-	load = zf_load_new(array, id, goal, false);
+	zf_stats_add(loader->setup.services->stats, ZF_PREFETCH_CHUNKS,
+	             !is_fetched && id.section != ZF_TABLE);
+	load = zf_load_new(need, goal, false);
 	load->is_prefetch = !is_fetched;
 	load->predictor = predictor;
 	add_locked(loader, load, prediction->is_revisited, prediction->reader.user,
 	           prediction->reader.id);
-	return goal == ZF_FETCH ? zf_likely_stored_size(array) : array->chunk_bytes;
+	return goal == ZF_FETCH ? need->stored_size : need->decoded_size;
+}
+
+bool zf_loader_add_sequel(ZfLoader *loader, ZfBlockId table, ZfSequel *sequel)
+{
+	ZF_LOCK_SCOPE(&loader->lock);
+	ZfLoad *load = zf_load_table_find(&loader->table, table);
+
+	if (load)
+		g_queue_push_tail(&load->sequels, sequel);
+	else
+		g_free(sequel);
+	return load != NULL;
 }
 
 static void dispatch(ZfLoader *loader);
@@ -191,10 +187,10 @@ static Step route(ZfLoader *loader, ZfLoad *load)
 
 	if (zf_load_table_take_answer(&loader->table, load))
 		return (Step){ 0 };
-	if (load->fetched.bytes)
-		*recent_slot_locked(loader, load->id) = mark_of(load->id);
 
-	Step step = { .doubt = zf_presence_doubt(load->array, &load->fetched) };
+	Step step = { .doubt = load->origin == ZF_DECLINED
+		                       ? ZF_NO_DOUBT
+		                       : zf_presence_doubt(load->array, &load->fetched) };
 
 	if (step.doubt)
 		loader->calls++;
@@ -309,45 +305,64 @@ static void download_instead(ZfLoader *loader, ZfLoad *load)
 	zf_load_table_restart(&loader->table, load);
 }
 
-/* With `span`, only if the waiters still want just that. */
-static bool deliver(ZfLoader *loader, ZfLoad *load, ZfBlock *block, const ZfSpan *span)
+/* The load is still there meanwhile, so that its array is not forgotten. */
+static void run_sequels_locked(ZfLoader *loader, ZfLoad *load, ZfBlock *table)
+{
+	while (load->sequels.head) {
+		g_autofree ZfSequel *sequel = g_queue_pop_head(&load->sequels);
+
+		g_mutex_unlock(&loader->lock);
+		sequel->run(sequel, table);
+		g_mutex_lock(&loader->lock);
+	}
+}
+
+/*
+ * A stored form is given only if nobody has come meanwhile who wants it decoded. All that a table
+ * leads to is queued before any of it is sent, so that neighbours share requests.
+ */
+static bool deliver(ZfLoader *loader, ZfLoad *load, ZfBlock *block)
 {
 	g_autoptr(GError) error = load->fetched.error ? g_error_copy(load->fetched.error) : NULL;
+	bool is_table = block && block->id.section == ZF_TABLE;
+	bool is_stored = block && block->id.form == ZF_STORED;
 	GQueue waiters = G_QUEUE_INIT;
 
+	loader->plugs += is_table;
 	g_mutex_lock(&loader->lock);
+	if (is_table)
+		run_sequels_locked(loader, load, block);
 
-	ZfSpan wanted = span ? zf_waiters_span(load) : (ZfSpan){ 0 };
-	bool suits = !span || (wanted.offset == span->offset && wanted.size == span->size);
+	bool suits = !is_stored || load->goal == ZF_DECODE_ONCE;
 
 	if (suits) {
 		zf_waiters_detach_all(load, &waiters);
 		zf_load_table_retire(&loader->table, load, block);
 	}
 	g_mutex_unlock(&loader->lock);
-	if (block && waiters.head && !span)
+	if (block && waiters.head && !is_stored)
 		zf_cache_use_prefetched(loader->setup.cache, block->id);
 	zf_waiters_deliver(&waiters, block, error);
+	loader->plugs -= is_table;
 	return suits;
 }
 
-/* False if the codec cannot decode just that, or if other readers have come meanwhile. */
-static bool deliver_part(ZfLoader *loader, ZfLoad *load, ZfBlock *compressed)
+/* Those who want little of a chunk decode their own sections of it. False if it has none. */
+static bool deliver_stored(ZfLoader *loader, ZfLoad *load, ZfBlock *compressed)
 {
-	const ZfServices *services = loader->setup.services;
+	const ZfLoaderSetup *setup = &loader->setup;
+	g_autoptr(ZfBlock) kept =
+	        load->origin == ZF_FROM_MEMORY
+	                ? zf_cache_lookup(setup->cache, zf_block_id_in_form(load->id, ZF_STORED),
+	                                  ZF_NO_READER)
+	                : NULL;
+	ZfBlock *stored = kept ? kept : compressed;
 
-	g_mutex_lock(&loader->lock);
-	ZfSpan span = zf_waiters_span(load);
-	g_mutex_unlock(&loader->lock);
-
-	g_autoptr(ZfBlock) part = compressed || load->origin == ZF_FROM_MEMORY
-	                                  ? zf_load_decode_part(load, span, services)
-	                                  : NULL;
-
-	if (!part)
+	if (!stored || load->table ||
+	    !zf_table_of_stored(load->array, stored, setup->services->memory))
 		return false;
-	zf_load_keep_decoded(load, loader->setup.cache, services->stats, NULL, compressed);
-	return deliver(loader, load, part, &span);
+	zf_load_keep_decoded(load, setup->cache, setup->services->stats, NULL, compressed);
+	return deliver(loader, load, stored);
 }
 
 static void decode_and_deliver(ZfLoader *loader, ZfLoad *load)
@@ -357,15 +372,15 @@ static void decode_and_deliver(ZfLoader *loader, ZfLoad *load)
 	               !zf_load_read_spilled(load, setup->spill, setup->services->memory);
 	g_autoptr(ZfBlock) compressed = zf_load_compressed(load);
 
-	if (load->goal == ZF_DECODE_ONCE && deliver_part(loader, load, compressed))
+	if (load->goal == ZF_DECODE_ONCE && deliver_stored(loader, load, compressed))
 		return;
 
 	g_autoptr(ZfBlock) block = is_lost ? NULL : zf_load_decode(load, setup->services);
 
 	if (block)
 		zf_load_keep_decoded(load, setup->cache, setup->services->stats, block, compressed);
-	if (block || load->origin == ZF_FROM_STORE)
-		deliver(loader, load, block, NULL);
+	if (block || load->origin == ZF_FROM_STORE || load->origin == ZF_DECLINED)
+		deliver(loader, load, block);
 	else
 		download_instead(loader, load);
 }
@@ -375,7 +390,7 @@ static void run_decoding(ZfTask *task)
 	g_autofree Decoding *decoding = (Decoding *)task;
 
 	if (decoding->load && decoding->load->origin == ZF_ADOPTED)
-		deliver(decoding->loader, decoding->load, NULL, NULL);
+		deliver(decoding->loader, decoding->load, NULL);
 	else if (decoding->load)
 		decode_and_deliver(decoding->loader, decoding->load);
 	dispatch_and_end_call(decoding->loader);
@@ -432,34 +447,15 @@ void zf_loader_cancel(ZfLoader *loader, ZfWaitSet *set)
 	zf_waiters_deliver(&waiters, NULL, error);
 }
 
-/* An index goes with its last chunk, so only chunks are chosen. Returns how many. */
 static size_t withdraw_those(ZfLoader *loader, GHashTable *readers, GHashTable *arrays)
 {
-	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-	GHashTableIter each;
-	void *value;
-
 	g_mutex_lock(&loader->lock);
-	zf_load_table_find(&loader->table, (ZfBlockId){ 0 }); /* lets old failures go */
-	for (g_hash_table_iter_init(&each, loader->table.loads);
-	     g_hash_table_iter_next(&each, NULL, &value);) {
-		const ZfLoad *load = value;
 
-		if (readers ? g_hash_table_contains(readers, GSIZE_TO_POINTER(load->predictor))
-		            : g_hash_table_contains(arrays, load->array))
-			g_ptr_array_add(chosen, load->id.is_index ? NULL : value);
-	}
-	for (size_t i = 0; i < chosen->len; i++) {
-		ZfLoad *load = chosen->pdata[i];
+	size_t count = zf_load_table_withdraw_those(&loader->table, readers, arrays);
 
-		if (load) {
-			load->predictor = ZF_NO_READER;
-			zf_load_table_withdraw(&loader->table, load);
-		}
-	}
 	g_mutex_unlock(&loader->lock);
 	dispatch(loader);
-	return chosen->len;
+	return count;
 }
 
 bool zf_loader_withdraw(ZfLoader *loader, GHashTable *readers)
@@ -485,12 +481,11 @@ ZfLoader *zf_loader_new(const ZfLoaderSetup *setup)
 
 	loader->setup = *setup;
 	loader->presence = zf_presence_new(setup->cache, services->threads);
-	loader->table = (ZfLoadTable){
-		.scheduler = zf_scheduler_new(setup->budget, setup->decoder_count, pace_of, NULL),
-		.cache = setup->cache,
-		.spill = setup->spill,
-		.looks_back = !(services->tiers && setup->is_immutable),
-	};
+	loader->table.scheduler =
+	        zf_scheduler_new(setup->budget, setup->decoder_count, pace_of, NULL);
+	loader->table.cache = setup->cache;
+	loader->table.spill = setup->spill;
+	loader->table.looks_back = !(services->tiers && setup->is_immutable);
 	zf_load_table_init(&loader->table);
 	g_mutex_init(&loader->lock);
 	g_cond_init(&loader->drained);

@@ -1,6 +1,7 @@
 #include "zarrfs/engine/piece.h"
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/zarr/section.h"
 
 #define SPILL_ON_STACK (32 * ZF_KIB)
 
@@ -51,7 +52,90 @@ void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
 		piece->span.size += (copy->count[d] - 1) * copy->from_strides[d];
 	}
 	piece->gathered = gathered;
-	piece->to = gathered->elements + (in_tile - zf_run_first(run) * array->type.size);
+	piece->to = (int64_t)(in_tile - zf_run_first(run) * array->type.size);
+}
+
+static char *destination_of(const ZfPiece *piece)
+{
+	return piece->gathered->elements + piece->to;
+}
+
+/* From one in a row-major chunk. A stride is such an offset too, of the next element taken. */
+static uint64_t offset_as_stored(const ZfChunkLayout *layout, uint64_t offset)
+{
+	uint64_t index[ZF_MAX_RANK], stored = 0;
+
+	zf_unravel(layout->rank, offset / layout->element_size, layout->shape, index);
+	for (size_t d = 0; d < layout->rank; d++)
+		stored += index[d] * layout->strides[d];
+	return stored;
+}
+
+/* Sections are not transposed when they are decoded. Returns the piece itself, or `room`. */
+static const ZfPiece *as_stored(const ZfPiece *piece, ZfPiece *room)
+{
+	const ZfChunkLayout *layout = zf_section_layout(piece->source);
+	ZfCopy *copy = &room->copy;
+
+	if (!layout->is_transposed)
+		return piece;
+	*room = *piece;
+	room->span = (ZfSpan){ offset_as_stored(layout, piece->span.offset), copy->element_size };
+	for (size_t d = 0; d < copy->rank; d++) {
+		if (copy->count[d] > 1)
+			copy->from_strides[d] =
+			        (int64_t)offset_as_stored(layout, copy->from_strides[d]);
+		room->span.size += (copy->count[d] - 1) * copy->from_strides[d];
+	}
+	return room;
+}
+
+static ZfPiece cut(const ZfPiece *piece, size_t d, uint64_t first, uint64_t count)
+{
+	ZfPiece part = *piece;
+
+	part.to += (int64_t)first * piece->copy.to_strides[d];
+	part.span.offset += first * piece->copy.from_strides[d];
+	part.span.size -= (piece->copy.count[d] - count) * piece->copy.from_strides[d];
+	part.copy.count[d] = count;
+	return part;
+}
+
+static size_t outermost_dimension(const ZfCopy *copy)
+{
+	size_t outer = 0;
+
+	for (size_t d = 1; d < copy->rank; d++)
+		if (copy->count[d] > 1 &&
+		    (copy->count[outer] == 1 || copy->from_strides[d] > copy->from_strides[outer]))
+			outer = d;
+	return outer;
+}
+
+/* Takes as many rows as end in one section. A row that crosses into the next is cut in its turn. */
+void zf_piece_split(const ZfPiece *piece, uint64_t size, ZfVisitSection *visit, void *context)
+{
+	ZfPiece room;
+	const ZfPiece *stored = as_stored(piece, &room);
+
+	if (stored->span.offset % size + stored->span.size <= size) {
+		visit(context, piece, stored->span.offset / size);
+		return;
+	}
+
+	size_t d = outermost_dimension(&stored->copy);
+	uint64_t rows = stored->copy.count[d], stride = stored->copy.from_strides[d];
+	uint64_t row = stored->span.size - (rows - 1) * stride;
+
+	for (uint64_t first = 0, count; first < rows; first += count) {
+		uint64_t left = size - (stored->span.offset + first * stride) % size;
+
+		count = left < row ? 1 : MIN((left - row) / stride + 1, rows - first);
+
+		ZfPiece part = cut(piece, d, first, count);
+
+		zf_piece_split(&part, size, visit, context);
+	}
 }
 
 static void convert(const ZfPiece *piece, const ZfCopy *copy, const char *from, GError **error)
@@ -69,7 +153,7 @@ static void convert(const ZfPiece *piece, const ZfCopy *copy, const char *from, 
 
 	zf_copy(&gather, stored, from);
 	if (zf_encode(piece->member->encoding, converted, stored, count, error))
-		zf_copy(&scatter, piece->to, converted);
+		zf_copy(&scatter, destination_of(piece), converted);
 	else
 		g_prefix_error(error, "%s: ", piece->member->array->name);
 }
@@ -80,18 +164,18 @@ static void copy_from(const ZfPiece *piece, const ZfCopy *copy, const char *from
 	bool is_converted = piece->member->encoding;
 
 	if (!is_converted && tiling->only_masks &&
-	    zf_copy_by_rows(copy, piece->to, from, zf_mask, &tiling->masking))
+	    zf_copy_by_rows(copy, destination_of(piece), from, zf_mask, &tiling->masking))
 		return;
 	atomic_store_explicit(&piece->gathered->needs_encoding, true, memory_order_relaxed);
 	if (is_converted)
 		convert(piece, copy, from, error);
 	else
-		zf_copy(copy, piece->to, from);
+		zf_copy(copy, destination_of(piece), from);
 }
 
 void zf_piece_write(const ZfPiece *piece, const ZfCursor *cursor)
 {
-	zf_array_write(cursor->array, cursor->piece, piece->copy.to_strides, piece->to);
+	zf_array_write(cursor->array, cursor->piece, piece->copy.to_strides, destination_of(piece));
 	atomic_store_explicit(&piece->gathered->needs_encoding, true, memory_order_relaxed);
 }
 
@@ -106,8 +190,12 @@ static void fill(const ZfPiece *piece, GError **error)
 
 void zf_piece_copy(const ZfPiece *piece, ZfBlock *block, ZfCache *cache, GError **error)
 {
-	const ZfCopy *copy = &piece->copy;
+	ZfPiece room;
 	uint64_t bytes;
+
+	piece = zf_is_section(block->id) ? as_stored(piece, &room) : piece;
+
+	const ZfCopy *copy = &piece->copy;
 
 	zf_product(copy->count, copy->rank, copy->element_size, &bytes);
 	zf_cache_note_read(cache, block, piece->span.offset, bytes);
@@ -120,11 +208,15 @@ void zf_piece_copy(const ZfPiece *piece, ZfBlock *block, ZfCache *cache, GError 
 		fill(piece, error);
 }
 
-bool zf_piece_copy_from_spill(const ZfPiece *piece, ZfBlockId id, ZfSpill *spill, ZfMemory *memory,
-                              GError **error)
+bool zf_piece_copy_from_spill(const ZfPiece *piece, ZfBlockId id, uint64_t offset, ZfSpill *spill,
+                              ZfMemory *memory, GError **error)
 {
 	char small[SPILL_ON_STACK];
-	ZfSpan span = piece->span;
+	ZfPiece room;
+
+	piece = zf_is_section(id) ? as_stored(piece, &room) : piece;
+
+	ZfSpan span = { .offset = piece->span.offset - offset, .size = piece->span.size };
 
 	if (span.size > sizeof small && !zf_spill_has(spill, id))
 		return false;

@@ -1,105 +1,83 @@
 #include "zarrfs/engine/section.h"
 
-#include "zarrfs/base/util.h"
-
-#define LEAST_CHUNK (2 * ZF_MIB) /* a smaller one is only a few sections */
-#define LEAST_SECTION (64 * ZF_KIB)
-#define MOST_PASSES 2 /* over a chunk's sections, after which it is cheaper to keep it whole */
+#include "zarrfs/locate/locator.h"
 
 typedef struct {
 	ZfCache *cache;
-	ZfMemory *memory;
-	const ZfArray *array;
+	const ZfServices *services;
 	ZfBlock *stored;
-	uint64_t size; /* of a section */
+	const ZfSectionTable *table;
 	uint64_t reader;
-} Sections;
+	GError **error;
+	bool has_failed;
+} Copying;
 
-bool zf_has_sections(const ZfArray *array)
+const ZfSectionTable *zf_table_of_stored(const ZfArray *array, ZfBlock *stored, ZfMemory *memory)
 {
-	return array->chunk_bytes >= LEAST_CHUNK && !array->storage->rectilinear &&
-	       zf_chain_decodes_sections(zf_array_codecs(array));
+	const ZfChunkLayout *layout = zf_section_layout(array);
+
+	if (layout && !stored->table) {
+		GBytes *table = zf_section_table_parse(layout, stored->bytes,
+		                                       g_bytes_get_size(stored->bytes),
+		                                       stored->version, memory, NULL);
+
+		if (!atomic_compare_exchange_strong(&stored->table, &(GBytes *){ NULL }, table))
+			g_bytes_unref(table);
+	}
+	return stored->table ? g_bytes_get_data(stored->table, NULL) : NULL;
 }
 
-static ZfBlock *get_section(const Sections *sections, uint64_t offset)
+/* The first use of a section may be its only one, so it is soon dropped unless it gets another. */
+static ZfBlock *decode(const Copying *copying, const ZfArray *array, ZfBlockId id)
 {
-	const ZfArray *array = sections->array;
-	ZfBlockId id = sections->stored->id;
-
-	id.form = ZF_SECTION;
-	id.section = offset / sections->size;
-
-	ZfBlock *block = zf_cache_lookup(sections->cache, id, sections->reader);
-	ZfSpan span = { .offset = id.section * sections->size };
-
-	if (block && g_strcmp0(block->version, sections->stored->version) == 0)
-		return block;
-	g_clear_pointer(&block, zf_block_unref);
-	span.size = MIN(sections->size, array->chunk_bytes - span.offset);
-	if (atomic_fetch_add(&sections->stored->decoded_in_sections, span.size) >=
-	    MOST_PASSES * array->chunk_bytes)
-		return NULL;
-
-	GBytes *bytes = zf_chain_decode_section(zf_array_codecs(array), sections->stored->bytes,
-	                                        span, sections->memory);
+	const ZfChunkLayout *layout = zf_section_layout(array);
+	uint64_t section = id.section - 1;
+	ZfSpan range = copying->table->stored[section],
+	       span = zf_section_span(layout, copying->table, section);
+	g_autoptr(GBytes) stored =
+	        g_bytes_new_from_bytes(copying->stored->bytes, range.offset, range.size);
+	GBytes *bytes = zf_section_decode(layout, copying->table, section, stored,
+	                                  copying->services->memory, NULL);
 
 	if (!bytes)
 		return NULL;
-	block = zf_block_new(id, bytes, sections->stored->version, (int64_t)span.size);
+
+	/* It is never worth spilling, since it can be decoded again. */
+	ZfBlock *block = zf_block_new(id, bytes, copying->stored->version, (int64_t)span.size);
+
 	block->offset = span.offset;
-	zf_cache_insert(sections->cache, block, ZF_USED);
+	zf_stats_add(copying->services->stats, ZF_CHUNKS_DECODED, 1);
+	zf_cache_insert(copying->cache, block,
+	                copying->stored->sections_loaded++ == 0 ? ZF_CONSUMED : ZF_USED);
 	return block;
 }
 
-/* For a span that crosses from one section into the next. */
-static ZfBlock *join_sections(const Sections *sections, ZfSpan span)
+static void copy_section(void *context, const ZfPiece *piece, uint64_t section)
 {
-	char *joined = zf_buffer_new(sections->memory, span.size, NULL);
-	g_autoptr(GBytes) bytes = joined ? zf_buffer_seal(joined, span.size) : NULL;
+	Copying *copying = context;
+	ZfBlockId id = zf_section_id(piece->source, piece->chunk, copying->table, section);
 
-	if (!joined)
-		return NULL;
-	for (uint64_t done = 0, size; done < span.size; done += size) {
-		g_autoptr(ZfBlock) section = get_section(sections, span.offset + done);
-		uint64_t within = (span.offset + done) % sections->size;
+	if (copying->has_failed || *copying->error)
+		return;
 
-		if (!section)
-			return NULL;
-		size = MIN(span.size - done, sections->size - within);
-		memcpy(joined + done, (const char *)g_bytes_get_data(section->bytes, NULL) + within,
-		       size);
-		zf_cache_note_read(sections->cache, section, span.offset + done, size);
-	}
+	g_autoptr(ZfBlock) block = zf_cache_lookup(copying->cache, id, copying->reader);
 
-	ZfBlock *block =
-	        zf_block_new(sections->stored->id, g_steal_pointer(&bytes), NULL, INT64_MAX);
-
-	block->offset = span.offset;
-	return block;
+	block = block ? block : decode(copying, piece->source, id);
+	if (block)
+		zf_piece_copy(piece, block, copying->cache, copying->error);
+	copying->has_failed = !block;
 }
 
-/* The first use of a chunk may be its only one, so that is left to the loader, which keeps none. */
-ZfBlock *zf_section_lookup(ZfCache *cache, ZfMemory *memory, const ZfArray *array, ZfBlockId id,
-                           ZfSpan span, uint64_t reader)
+bool zf_piece_copy_from_stored(const ZfPiece *piece, ZfBlock *stored, ZfCache *cache,
+                               const ZfServices *services, uint64_t reader, GError **error)
 {
-	id.form = ZF_STORED;
+	Copying copying = { .cache = cache,
+		            .services = services,
+		            .stored = stored,
+		            .table = g_bytes_get_data(stored->table, NULL),
+		            .reader = reader,
+		            .error = error };
 
-	g_autoptr(ZfBlock) stored =
-	        zf_has_sections(array) ? zf_cache_lookup(cache, id, ZF_NO_READER) : NULL;
-	uint64_t unit = stored && stored->was_decoded
-	                        ? zf_chain_section_size(zf_array_codecs(array), stored->bytes)
-	                        : 0;
-
-	if (unit == 0)
-		return NULL;
-
-	Sections sections = {
-		cache, memory, array, stored, zf_round_up(LEAST_SECTION, unit), reader
-	};
-
-	if (sections.size > array->chunk_bytes / 4 || span.size > sections.size)
-		return NULL;
-	return span.offset % sections.size + span.size <= sections.size
-	               ? get_section(&sections, span.offset)
-	               : join_sections(&sections, span);
+	zf_piece_split(piece, copying.table->size, copy_section, &copying);
+	return !copying.has_failed;
 }

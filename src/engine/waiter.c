@@ -29,17 +29,3 @@ void zf_waiters_deliver(GQueue *detached, ZfBlock *block, const GError *error)
 		waiter->deliver(waiter, block, error);
 	}
 }
-
-ZfSpan zf_waiters_span(const ZfLoad *load)
-{
-	uint64_t start = UINT64_MAX, end = 0;
-
-	for (const GList *link = load->waiters.head; link; link = link->next) {
-		const ZfWaiter *waiter = link->data;
-
-		start = MIN(start, waiter->span.offset);
-		end = MAX(end, waiter->span.offset + waiter->span.size);
-	}
-	return load->goal == ZF_DECODE_ONCE && end > 0 ? (ZfSpan){ start, end - start }
-	                                               : (ZfSpan){ 0 };
-}

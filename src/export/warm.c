@@ -6,20 +6,28 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/engine/gather.h"
+#include "zarrfs/engine/prefetch/prediction.h"
 
-#define BATCH 2048 /* chunks that are queued together, while as many are under way */
+#define BATCH 2048      /* chunks that are queued together, while as many are under way */
+#define PIECE_WEIGHT 16 /* in chunks, since a piece may be many sections */
 
 typedef struct {
 	ZfOperation operation; /* first, for its callbacks */
 	const ZfReadPath *path;
 	ZfSubset *subset;
 	GPtrArray *parts;
+	ZfTiling *tilings; /* for each part, one tile */
+	uint64_t chunk_count;
 	ZfStats stats_before;
 	ZfTally used_before;
 	char *summary;
 
-	/* The next chunk: a position in a shard of a part's set. */
+	/* The next chunk: a position in a shard of a part's set; or, if it has sections, a piece.
+	 */
 	guint part;
+	ZfRun run;
+	ZfCursor cursor;
 	ZfChunkSet chunks;
 	ZfBox shard, at;
 	uint64_t queued;
@@ -33,20 +41,27 @@ typedef struct {
 } Warmer;
 
 typedef struct {
-	ZfWaiter waiter;
+	ZfGathering gathering; /* first, for its callback */
 	Warmer *warmer;
+	uint64_t weight;
 } Wait;
 
-static void deliver(ZfWaiter *waiter, ZfBlock *block, const GError *error)
+static void end_wait(ZfGathering *gathering)
 {
-	g_autofree Wait *wait = (Wait *)waiter;
+	g_autofree Wait *wait = (Wait *)gathering;
+	g_autoptr(GError) error = gathering->error;
 	Warmer *warmer = wait->warmer;
 	ZF_LOCK_SCOPE(&warmer->lock);
 
-	if (error && !warmer->error)
-		warmer->error = g_error_copy(error);
-	warmer->done++;
+	if (!warmer->error)
+		warmer->error = g_steal_pointer(&error);
+	warmer->done += wait->weight;
 	g_cond_signal(&warmer->changed);
+}
+
+static ZfRun all_of(const ZfTiling *tiling)
+{
+	return (ZfRun){ .tiling = tiling, .size = tiling->tile_bytes };
 }
 
 /* Has `shard` be the set's chunks from `low` on that share a shard, in one dimension. */
@@ -75,48 +90,74 @@ static bool next_shard(ZfBox *shard, const ZfChunkSet *chunks)
 	return false;
 }
 
-/* Shard by shard, so that neighbours share requests. */
-static void advance(Warmer *warmer)
+static void enter_part(Warmer *warmer)
 {
-	if (warmer->chunks.stored && zf_box_step(&warmer->shard, warmer->at.low))
+	warmer->run = all_of(&warmer->tilings[warmer->part++]);
+	if (warmer->run.tiling->has_sections) {
+		zf_cursor_start(&warmer->cursor, &warmer->run);
+		zf_cursor_next_chunk(&warmer->cursor);
 		return;
-	if ((!warmer->chunks.stored || !next_shard(&warmer->shard, &warmer->chunks)) &&
-	    warmer->part < warmer->parts->len) {
-		zf_chunk_set_clear(&warmer->chunks);
-		warmer->chunks = zf_chunk_set_of(warmer->parts->pdata[warmer->part++], NULL);
-		warmer->shard = (ZfBox){ .rank = warmer->chunks.stored->rank };
-		for (size_t axis = 0; axis < warmer->shard.rank; axis++)
-			enter_shard(&warmer->shard, &warmer->chunks, axis, 0);
 	}
+	zf_chunk_set_clear(&warmer->chunks);
+	warmer->chunks = zf_chunk_set_of(warmer->run.tiling->array, NULL);
+	warmer->shard = (ZfBox){ .rank = warmer->chunks.stored->rank };
+	for (size_t axis = 0; axis < warmer->shard.rank; axis++)
+		enter_shard(&warmer->shard, &warmer->chunks, axis, 0);
 	warmer->at = warmer->shard;
 }
 
-/* False if the user's quota has no room for it beside the chunks that are under way. */
-static bool queue_next(Warmer *warmer, bool is_idle)
+/* Shard by shard, so that neighbours share requests. */
+static bool step_in_part(Warmer *warmer)
+{
+	if (warmer->run.tiling->has_sections)
+		return zf_cursor_next_chunk(&warmer->cursor);
+	if (zf_box_step(&warmer->shard, warmer->at.low))
+		return true;
+
+	bool goes_on = next_shard(&warmer->shard, &warmer->chunks);
+
+	warmer->at = warmer->shard;
+	return goes_on;
+}
+
+/* A need is put off if the user's quota has no room for it beside those that are under way. */
+static void take_need(void *context, const ZfPiece *piece, const ZfNeed *need)
+{
+	Wait *wait = context;
+	Warmer *warmer = wait->warmer;
+
+	warmer->lacks_quota |= !zf_may_prefetch(warmer->path, warmer->set.reader.user, need) &&
+	                       warmer->queued > warmer->operation.progress.done;
+	if (!warmer->lacks_quota)
+		zf_gather(&wait->gathering, piece, need);
+}
+
+static void queue_next(Warmer *warmer)
 {
 	const ZfChunkSet *chunks = &warmer->chunks;
-	const ZfReadPath *path = warmer->path;
-	uint64_t chunk = zf_chunk_set_nth(
-	        chunks, zf_ravel(warmer->shard.rank, warmer->at.low, chunks->shape));
-	uid_t user = warmer->set.reader.user;
-	bool has_room = zf_read_may_prefetch(path, user, chunks->stored, chunk);
-	g_autoptr(GError) error = NULL;
-
-	if (!has_room && !is_idle)
-		return false;
-
 	Wait *wait = g_new(Wait, 1);
+	ZfPiece piece = { .tiling = warmer->run.tiling, .source = chunks->stored };
+	bool is_piece = piece.tiling->has_sections;
 
-	*wait = (Wait){ .waiter = { .deliver = deliver, .set = &warmer->set, .goal = ZF_DECODE },
-		        .warmer = warmer };
-	warmer->queued++;
-	if ((!has_room && !zf_quota_check(zf_users_quota(path->services.users, user),
-	                                  g_get_monotonic_time(), &error)) ||
-	    zf_loader_want(path->loader, chunks->stored, chunk, &wait->waiter, &error) ==
-	            ZF_NO_WAIT)
-		deliver(&wait->waiter, NULL, error);
-	advance(warmer);
-	return true;
+	*wait = (Wait){ .gathering = { .path = warmer->path,
+		                       .set = &warmer->set,
+		                       .proceed = end_wait,
+		                       .pending = 1 },
+		        .warmer = warmer,
+		        .weight = is_piece ? PIECE_WEIGHT : 1 };
+	if (is_piece)
+		zf_piece_describe(&piece, &warmer->cursor, &warmer->run, NULL);
+	else
+		piece.chunk = zf_chunk_set_nth(
+		        chunks, zf_ravel(warmer->shard.rank, warmer->at.low, chunks->shape));
+	zf_visit_needs(warmer->path, &warmer->cursor, &piece, take_need, wait);
+	warmer->queued += wait->weight;
+	if (warmer->lacks_quota)
+		warmer->operation.progress.total += wait->weight; /* it is queued again */
+	else if (!step_in_part(warmer) && warmer->part < warmer->parts->len)
+		enter_part(warmer);
+	if (--wait->gathering.pending == 0)
+		end_wait(&wait->gathering);
 }
 
 /* Waits a moment for at most `most` to be under way. False once anything has failed. */
@@ -165,7 +206,7 @@ static void sum_up(Warmer *warmer)
 	                *found = zf_format_size(growth_of(warmer, ZF_TIER_READ_BYTES));
 
 	warmer->summary = g_strdup_printf("%" PRIu64 " chunks: %s added, %s there already\n",
-	                                  warmer->queued, added, found);
+	                                  warmer->chunk_count, added, found);
 	warmer->operation.output = warmer->summary;
 	warmer->operation.progress.size = strlen(warmer->summary);
 }
@@ -189,10 +230,9 @@ static bool step(ZfOperation *operation, GError **error)
 		sum_up(warmer);
 	} else if (ok && warmer->queued - progress->done <= BATCH) {
 		zf_loader_plug(warmer->path->loader);
-		while (warmer->queued < end && queue_next(warmer, warmer->queued == progress->done))
-			continue;
+		for (warmer->lacks_quota = false; warmer->queued < end && !warmer->lacks_quota;)
+			queue_next(warmer);
 		zf_loader_unplug(warmer->path->loader);
-		warmer->lacks_quota = warmer->queued < end;
 	}
 	return true;
 }
@@ -205,6 +245,7 @@ static void free_warmer(ZfOperation *operation)
 	while (operation->progress.done < warmer->queued)
 		await_chunks(warmer, 0);
 	zf_chunk_set_clear(&warmer->chunks);
+	g_free(warmer->tilings);
 	g_ptr_array_unref(warmer->parts);
 	zf_subset_free(warmer->subset);
 	g_clear_error(&warmer->error);
@@ -231,6 +272,26 @@ static Warmer *new_warmer(const ZfQuestion *question, ZfSubset *subset)
 	return warmer;
 }
 
+static void measure_part(Warmer *warmer, const ZfArray *part, ZfTiling *tiling)
+{
+	uint64_t chunks = zf_count_chunks(part, NULL), *total = &warmer->operation.progress.total;
+	ZfCursor cursor;
+
+	*tiling = zf_tiling_contiguous(part, &(ZfEncoding){ .from = part->type, .to = part->type },
+	                               UINT64_MAX);
+	tiling->takes_little_of_chunks = false; /* so that all is decoded, and thereby checked */
+	warmer->chunk_count += chunks;
+	if (!tiling->has_sections) {
+		*total += chunks;
+		return;
+	}
+
+	ZfRun run = all_of(tiling);
+
+	for (zf_cursor_start(&cursor, &run); zf_cursor_next_chunk(&cursor);)
+		*total += PIECE_WEIGHT;
+}
+
 ZfOperation *zf_warm_start(const ZfQuestion *question, GError **error)
 {
 	const ZfTree *tree = question->tree;
@@ -252,8 +313,10 @@ ZfOperation *zf_warm_start(const ZfQuestion *question, GError **error)
 	ZF_EACH (ZfArray, array, arrays)
 		if (zf_array_size(array) > 0)
 			g_ptr_array_extend_and_steal(warmer->parts, zf_stored_parts(array));
-	ZF_EACH (ZfArray, part, warmer->parts)
-		warmer->operation.progress.total += zf_count_chunks(part, NULL);
-	advance(warmer);
+	warmer->tilings = g_new(ZfTiling, warmer->parts->len);
+	for (guint i = 0; i < warmer->parts->len; i++)
+		measure_part(warmer, warmer->parts->pdata[i], &warmer->tilings[i]);
+	if (warmer->parts->len > 0)
+		enter_part(warmer);
 	return &warmer->operation;
 }

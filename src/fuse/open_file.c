@@ -132,8 +132,12 @@ void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, si
 		return;
 	}
 	size = MIN(size, end - offset);
-	if (!is_direct && !file->is_direct &&
-	    zf_readahead_is_refused(&file->readahead, offset, size)) {
+
+	uint64_t ahead = is_direct || file->is_direct
+	                         ? 0
+	                         : zf_readahead_start(&file->readahead, offset, size);
+
+	if (ahead > 0 && zf_handle_would_download(file->handle, ahead, offset + size - ahead)) {
 		zf_stats_add(system->tree->services.stats, ZF_READAHEAD_REFUSED, 1);
 		fuse_reply_err(request, EIO);
 		return;
@@ -150,6 +154,7 @@ void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, si
 	reply->read = zf_engine_read(system->tree->engine,
 	                             &(ZfReadSpec){ .size = reply->size,
 	                                            .reader = file->handle->reader,
+	                                            .may_be_readahead = ahead > 0,
 	                                            .plan = plan_read,
 	                                            .done = send_reply,
 	                                            .context = g_atomic_rc_box_acquire(reply) });

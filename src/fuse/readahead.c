@@ -66,8 +66,7 @@ static bool continues_locked(const ZfFileReadahead *file, Range jump, uint64_t o
 	       find(&file->reads->suspects, offset - 1, offset).end == offset;
 }
 
-/* The end of the chunk that the request runs past, or 0. */
-static uint64_t end_passed(ZfFileReadahead *file, uint64_t offset, size_t size)
+uint64_t zf_readahead_start(ZfFileReadahead *file, uint64_t offset, size_t size)
 {
 	const ZfHandle *handle = file->handle;
 	bool is_long = size > (size_t)getpagesize();
@@ -90,12 +89,5 @@ static uint64_t end_passed(ZfFileReadahead *file, uint64_t offset, size_t size)
 	if (!is_long || !jump.end || end <= jump.end || find(&reads->suspects, offset, end).end)
 		return 0;
 	remember(&reads->suspects, offset, end);
-	return jump.end;
-}
-
-bool zf_readahead_is_refused(ZfFileReadahead *file, uint64_t offset, size_t size)
-{
-	uint64_t end = end_passed(file, offset, size), from = MAX(offset, end);
-
-	return end > 0 && zf_handle_would_download(file->handle, from, offset + size - from);
+	return MAX(offset, jump.end);
 }

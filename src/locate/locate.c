@@ -16,11 +16,12 @@ void zf_location_clear(ZfLocation *location)
 	*location = (ZfLocation){ 0 };
 }
 
-ZfBlockId zf_shard_index_id(ZfBlockId chunk, const ZfLocation *location)
+ZfBlockId zf_shard_index_id(const ZfArray *array, const ZfLocation *location)
 {
-	chunk.is_index = true;
-	chunk.number = location->object;
-	return chunk;
+	ZfBlockId id = zf_chunk_id(array, location->object);
+
+	id.is_index = true;
+	return id;
 }
 
 /* Sets the range within the object. */
@@ -45,7 +46,7 @@ static ZfLocated locate_in_object(const ZfArray *array, ZfBlockId id, const ZfBl
 	fetch->length = sharding->index_size;
 	if (id.is_index)
 		return ZF_LOCATED;
-	location->index = zf_shard_index_id(id, location);
+	location->index = zf_shard_index_id(array, location);
 	if (!index)
 		return ZF_NEEDS_INDEX;
 	if (!index->bytes)
@@ -186,6 +187,41 @@ ZfLocated zf_locate(const ZfArray *array, ZfBlockId id, const ZfBlock *index, Zf
 		return locate_by_key(array, id, index, location, error);
 	return id.is_manifest ? locate_manifest(array, location)
 	                      : locate_by_reference(array, id, index, location, error);
+}
+
+/* A plain chunk has no table, but one byte gives its size and version, and tries the ranges. */
+void zf_locate_table(const ZfArray *array, ZfLocation *location)
+{
+	ZfFetch *fetch = &location->fetch;
+	uint64_t size = zf_section_head_size(zf_section_layout(array));
+
+	location->whole = (ZfFetch){ .extent = fetch->extent,
+		                     .offset = fetch->offset,
+		                     .length = fetch->length };
+	fetch->extent = ZF_SPAN;
+	fetch->length = CLAMP(size, 1, fetch->length);
+	fetch->likely_size = 0;
+}
+
+ZfLocated zf_locate_section(ZfBlockId id, const ZfBlock *table, ZfLocation *location,
+                            GError **error)
+{
+	const ZfSectionTable *sections = g_bytes_get_data(table->bytes, NULL);
+	ZfFetch *fetch = &location->fetch;
+	const char *known = location->content ? location->content : fetch->version;
+
+	if (known && !zf_is(known, table->version)) {
+		zf_fail_changed(error);
+		return ZF_BAD_INDEX;
+	}
+	if (!known)
+		fetch->version = g_strdup(table->version);
+	fetch->extent = ZF_SPAN;
+	fetch->offset += sections->stored[id.section - 1].offset;
+	fetch->length = sections->stored[id.section - 1].size;
+	fetch->likely_size = 0;
+	fetch->is_optional = false;
+	return ZF_LOCATED;
 }
 
 bool zf_locate_again(const ZfArray *array, ZfLocation *location, bool was_found)

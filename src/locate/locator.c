@@ -9,6 +9,7 @@ void zf_locator_attach(ZfArray *array, ZfStore *store, ZfReferences *references,
 {
 	array->locator = g_new(ZfLocator, 1);
 	*array->locator = (ZfLocator){ .store = store,
+		                       .carrier = store,
 		                       .references = references,
 		                       .stats = stats,
 		                       .generation = generation,
@@ -62,6 +63,24 @@ ZfBlockId zf_chunk_id(const ZfArray *array, uint64_t chunk)
 	return (ZfBlockId){ .array = { { locator->identity[0], locator->identity[1] } },
 		            .number = chunk,
 		            .generation = locator->generation };
+}
+
+ZfBlockId zf_table_id(const ZfArray *array, uint64_t chunk)
+{
+	ZfBlockId id = zf_chunk_id(array, chunk);
+
+	id.section = ZF_TABLE;
+	return id;
+}
+
+ZfBlockId zf_section_id(const ZfArray *array, uint64_t chunk, const ZfSectionTable *table,
+                        uint64_t section)
+{
+	ZfBlockId id = zf_chunk_id(array, chunk);
+
+	id.array.words[1] += table->digest;
+	id.section = section + 1;
+	return id;
 }
 
 ZfBlockId zf_manifest_id(const ZfArray *array, const char *key)

@@ -24,13 +24,6 @@ ZfLinkMark zf_link_note_request(ZfLinkEstimator *link)
 		             .is_alone = link->under_way <= MOST_ALONE };
 }
 
-void zf_link_note_head(ZfLinkEstimator *link, gint64 latency, uint64_t size)
-{
-	link->latencies[link->samples++ % ZF_LATENCY_SAMPLES] = latency;
-	if (size > 0)
-		blend(&link->mean_size, (double)size);
-}
-
 void zf_link_note_bytes(ZfLinkEstimator *link, uint64_t bytes)
 {
 	link->received += bytes;
@@ -42,6 +35,11 @@ void zf_link_note_body(ZfLinkEstimator *link, uint64_t bytes, gint64 duration)
 		blend(&link->stream_rate, (double)bytes / (double)MAX(duration, 1));
 		link->best_stream_rate = MAX(link->best_stream_rate, link->stream_rate);
 	}
+}
+
+static gint64 horizon_of(const ZfLinkEstimator *link)
+{
+	return MAX(2 * link->time_alone, LEAST_HORIZON);
 }
 
 /*
@@ -60,7 +58,7 @@ void zf_link_note_end(ZfLinkEstimator *link, ZfLinkMark mark, gint64 duration)
 	if (was_alone)
 		link->time_alone += (duration - link->time_alone) / (link->time_alone ? 2 : 1);
 
-	gint64 horizon = MAX(2 * link->time_alone, LEAST_HORIZON);
+	gint64 horizon = horizon_of(link);
 	uint64_t deliverable = (uint64_t)((double)(link->received - mark.received) *
 	                                  (double)horizon / (double)duration);
 
@@ -97,6 +95,16 @@ static void rank_latencies(ZfLinkEstimator *link, gint64 now)
 	link->samples_ranked = link->samples;
 }
 
+/* The first are ranked at once, since the next read may come before any update. */
+void zf_link_note_head(ZfLinkEstimator *link, gint64 latency, uint64_t size)
+{
+	link->latencies[link->samples++ % ZF_LATENCY_SAMPLES] = latency;
+	if (link->samples < LEAST_SAMPLES)
+		rank_latencies(link, link->base_seen);
+	if (size > 0)
+		blend(&link->mean_size, (double)size);
+}
+
 /* A slow period may only mean that little was asked for, so the rate falls slowly. */
 void zf_link_update(ZfLinkEstimator *link, gint64 now)
 {
@@ -117,6 +125,15 @@ void zf_link_update(ZfLinkEstimator *link, gint64 now)
 uint64_t zf_link_request_size(const ZfLinkEstimator *link)
 {
 	return zf_request_size_for(link->stream_rate * (double)link->usual_latency);
+}
+
+void zf_link_describe(const ZfLinkEstimator *link, ZfPace *pace)
+{
+	pace->window = zf_link_window(link);
+	pace->rate = (double)pace->window * G_TIME_SPAN_SECOND / (double)horizon_of(link);
+	pace->stream_rate =
+	        link->stream_rate > 0 ? link->stream_rate * G_TIME_SPAN_SECOND : pace->rate;
+	pace->latency = (double)link->base_latency / G_TIME_SPAN_SECOND;
 }
 
 static gint64 transfer_time_of(const ZfLinkEstimator *link)

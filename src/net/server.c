@@ -22,7 +22,7 @@ ZfPace zf_server_pace(ZfServer *server)
 	/* Not all that are open, or each demand would open one more for good. */
 	pace.useful_connections = MAX(useful_connections_locked(server), open - open / 4);
 	pace.host = zf_server_sharing_host(server);
-	pace.window = zf_link_window(&server->link);
+	zf_link_describe(&server->link, &pace);
 	if (!server->context->options.request_size)
 		pace.request_size = zf_link_request_size(&server->link);
 	return pace;

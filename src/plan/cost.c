@@ -74,7 +74,8 @@ ZfCost zf_cost(const ZfTiling *tiling, const ZfBox *read, const ZfTraffic *traff
                const ZfConditions *conditions)
 {
 	double visits;
-	ZfCost cost = { .working_set = working_set(tiling, read, &visits) };
+	ZfCost cost = { .working_set = (uint64_t)(traffic->kept_share *
+		                                  (double)working_set(tiling, read, &visits)) };
 
 	if (cost.working_set > MAX(conditions->memory, tiling->array->chunk_bytes))
 		cost.fate = cost.working_set > conditions->memory + conditions->spill ? ZF_REPEATS

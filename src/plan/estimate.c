@@ -75,13 +75,15 @@ static void add_least(cJSON *json, const Planner *planner, const ZfBox *box)
 	const ZfArray *array = planner->array;
 	double wanted = (double)zf_box_volume(box) * (double)array->type.size;
 	double chunks = (double)zf_count_chunks(array, box),
-	       bytes = chunks * planner->sample->stored_size;
+	       share = zf_share_in_sections(array, box),
+	       bytes = chunks * share * planner->sample->stored_size;
 
 	add_count(json, "wanted_bytes", wanted);
 	add_count(json, "least_chunks", chunks);
 	add_count(json, "least_bytes", bytes);
 	cJSON_AddBoolToObject(json, "is_inherently_dear",
-	                      chunks * (double)array->chunk_bytes >= COSTLY_RATIO * wanted &&
+	                      chunks * share * (double)array->chunk_bytes >=
+	                                      COSTLY_RATIO * wanted &&
 	                              bytes >= COSTLY_BYTES);
 }
 
@@ -176,6 +178,8 @@ static bool find_conditions(ZfEngine *engine, const ZfEngineOptions *options, co
 	if (!net->request_size)
 		conditions->pace.request_size =
 		        zf_request_size_for(conditions->latency * conditions->stream_rate);
+	conditions->pace.latency = conditions->latency;
+	conditions->pace.rate = conditions->pace.stream_rate = ZF_FIRST_WINDOW;
 	return true;
 }
 

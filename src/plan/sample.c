@@ -246,10 +246,11 @@ static bool time_decoding(ZfSample *sample, Sampler *sampler, uint64_t chunk,
                           const ZfLocation *location, GError **error)
 {
 	const ZfReadPath *path = sampler->path;
-	ZfBlockId id = zf_chunk_id(sampler->array, chunk);
+	ZfNeed need = zf_need_chunk(sampler->array, chunk);
+	ZfBlockId id = need.id;
 
-	if (check_quota(sampler, error) && zf_loader_want(path->loader, sampler->array, chunk,
-	                                                  &sampler->waiter, error) != ZF_NO_WAIT) {
+	if (check_quota(sampler, error) &&
+	    zf_loader_want(path->loader, &need, &sampler->waiter, error) != ZF_NO_WAIT) {
 		G_GNUC_UNUSED g_autoptr(ZfBlock) decoded = await_block(sampler, error);
 	}
 

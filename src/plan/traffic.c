@@ -6,6 +6,7 @@
 #include "zarrfs/array/chunk_set.h"
 #include "zarrfs/array/part.h"
 #include "zarrfs/engine/merge.h"
+#include "zarrfs/engine/needs.h"
 
 #define MOST_RANGES 65536 /* of a shard that are looked at */
 #define UNPREDICTED 2     /* tiles that a reader waits for before its walk is known */
@@ -205,6 +206,37 @@ static void lengthen_rows(const ZfArray *array, ZfBox *box, uint64_t before, uin
 	}
 }
 
+double zf_share_in_sections(const ZfArray *array, const ZfBox *box)
+{
+	g_autoptr(GPtrArray) parts = stored_parts_in(array, box);
+	const ZfArray *part = zf_largest_part(parts);
+	const ZfChunkLayout *layout = part ? zf_section_layout(part->stored) : NULL;
+	uint64_t counts[ZF_MAX_RANK], steps[ZF_MAX_RANK];
+
+	if (!layout || part->stored->locator->loads_whole)
+		return 1;
+	for (size_t axis = 0; axis < layout->rank; axis++) {
+		counts[axis] = part->indices[axis]->length;
+		steps[axis] = part->indices[axis]->segments[0].step;
+	}
+	return zf_section_share(layout, counts, steps);
+}
+
+/* Each chunk costs a request for its table, and then one for each doubling of a walk through it. */
+static void take_sections(ZfTraffic *traffic, const Batch *all, double first_share, double share,
+                          const ZfPace *pace)
+{
+	double runs =
+	        MAX(1 + log2(share / first_share),
+	            (double)zf_count_requests(pace, (uint64_t)(all->bytes * share / all->chunks)));
+
+	traffic->requests = all->indexes + all->chunks * (1 + runs);
+	traffic->bytes *= share;
+	traffic->decoded *= share;
+	traffic->waits *= 2;
+	traffic->kept_share = first_share;
+}
+
 ZfTraffic zf_count_traffic(const ZfTiling *tiling, const ZfBox *read, const ZfSample *sample,
                            const ZfConditions *conditions)
 {
@@ -248,5 +280,13 @@ ZfTraffic zf_count_traffic(const ZfTiling *tiling, const ZfBox *read, const ZfSa
 	traffic.bytes = all.bytes;
 	traffic.decoded = all.decoded;
 	traffic.waits = alone + MIN(all.indexes, alone);
+	traffic.kept_share = 1;
+
+	ZfBox whole = zf_box_of_shape(array->rank, array->shape);
+	double first_share = zf_share_in_sections(array, tiling->is_for_scans ? &whole : &first);
+
+	if (zf_sections_pay(first_share, sample->stored_size, one.chunks, &conditions->pace))
+		take_sections(&traffic, &all, zf_share_in_sections(array, &first),
+		              zf_share_in_sections(array, &touched), &conditions->pace);
 	return traffic;
 }

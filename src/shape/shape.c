@@ -5,10 +5,12 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/zarr/section.h"
 #include "zarrfs/zarr/storage.h"
 
 #define MOST_SOURCE_BYTES (256 * ZF_MIB) /* decoded, behind one virtual chunk */
 #define MOST_SOURCE_OBJECTS 2048         /* likewise; each is a request */
+#define MOST_IN_SECTIONS (16 * ZF_MIB)   /* likewise, where only those are loaded */
 #define SERIES_SIZE ZF_MIB
 #define LEAST_ALIGNED (16 * ZF_KIB) /* smaller tiles cost readers more than aligning saves */
 #define LARGEST_TILE (4 * ZF_GIB - 1)
@@ -178,12 +180,37 @@ static void align(Planner *planner, size_t d)
 		planner->tile[d] = length;
 }
 
+/* Where a point takes little of each chunk, a series can be longer than whole chunks allow. */
+static void lengthen_by_sections(Planner *planner)
+{
+	const ZfArray *array = planner->array;
+	const ZfChunkLayout *layout =
+	        zf_array_has_own_chunks(array) ? zf_section_layout(array->stored) : NULL;
+	uint64_t counts[ZF_MAX_RANK], steps[ZF_MAX_RANK];
+	size_t time = planner->time;
+
+	if (!layout)
+		return;
+	for (size_t axis = 0; axis < layout->rank; axis++) {
+		counts[axis] = axis == array->axes[time] ? array->chunk[time] : 1;
+		steps[axis] = 1;
+	}
+
+	double each = zf_section_share(layout, counts, steps) * (double)array->chunk_bytes;
+	uint64_t length = (uint64_t)(MOST_IN_SECTIONS / each) * array->chunk[time];
+
+	if (length > planner->tile[time])
+		planner->tile[time] =
+		        cut(array, time, MIN(length, planner->budget / planner->element_size));
+}
+
 static void shape_series(Planner *planner)
 {
 	const ZfArray *array = planner->array;
 	uint64_t budget = MIN(planner->budget, SERIES_SIZE);
 
 	fit(planner, planner->time);
+	lengthen_by_sections(planner);
 	for (size_t d = array->rank; d-- > 0;)
 		if (d != planner->time)
 			planner->tile[d] =

@@ -1,6 +1,7 @@
 #include "zarrfs/shape/tiling.h"
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/zarr/section.h"
 
 #define LITTLE_SHARE 8
 #define LEAST_BEHIND_TILE (64 * ZF_MIB)
@@ -16,6 +17,9 @@ bool zf_tiling_cuts_chunks(const ZfTiling *tiling, size_t d)
 ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const uint64_t *tile)
 {
 	ZfTiling tiling = { array, *encoding };
+	const ZfArray *first = zf_array_reads_chunks(array) && zf_array_size(array) > 0
+	                               ? zf_array_member_at(array->stored, 0)->array
+	                               : NULL;
 	double taken = array->type.size, decoded = (double)array->stored->chunk_bytes;
 
 	for (size_t d = 0; d < array->rank; d++) {
@@ -25,6 +29,7 @@ ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const 
 		taken *= (double)tile[d];
 		decoded *= (double)zf_div_up(tile[d], array->chunk[d]);
 	}
+	tiling.has_sections = first && zf_section_layout(first);
 	tiling.only_masks = zf_encoding_only_masks(encoding, &tiling.masking);
 	tiling.takes_little_of_chunks = decoded >= MAX(LITTLE_SHARE * taken, LEAST_BEHIND_TILE);
 	zf_product(tiling.grid, array->rank, 1, &tiling.count);

@@ -8,6 +8,8 @@
 struct ZfChain {
 	GPtrArray *codecs;
 	ZfForm stored;
+	ZfChunkLayout layout;
+	bool has_layout;
 };
 
 static const ZfCodecKind *find_kind(const char *name)
@@ -43,6 +45,12 @@ ZfChain *zf_chain_new(int format, ZfType type, size_t rank, const uint64_t *shap
 	ZfChain *chain = g_new(ZfChain, 1);
 
 	*chain = (ZfChain){ g_ptr_array_new_with_free_func(free_codec), form };
+	chain->has_layout = form.exact && type.kind != ZF_STRING;
+	chain->layout = (ZfChunkLayout){ .rank = rank,
+		                         .element_size = type.size,
+		                         .chunk_bytes = form.size };
+	memcpy(chain->layout.shape, form.shape, sizeof form.shape);
+	zf_strides(rank, shape, type.size, chain->layout.strides);
 	return chain;
 }
 
@@ -50,6 +58,26 @@ void zf_chain_free(ZfChain *chain)
 {
 	g_ptr_array_unref(chain->codecs);
 	g_free(chain);
+}
+
+/* For the codec that has just been added. */
+static void follow_layout(ZfChain *chain)
+{
+	const GPtrArray *codecs = chain->codecs;
+	const ZfCodec *codec = codecs->pdata[codecs->len - 1];
+	const ZfCodec *before = codecs->len > 1 ? codecs->pdata[codecs->len - 2] : NULL;
+	ZfChunkLayout *layout = &chain->layout;
+
+	chain->has_layout &= codec->kind->on_sections >
+	                     (before ? before->kind->on_sections : ZF_NEEDS_WHOLE_CHUNK);
+	layout->is_blosc |= codec->kind->on_sections == ZF_IS_BLOSC;
+	if (codec->kind->on_sections == ZF_SWAPS_BYTES)
+		layout->swapped_word = zf_type_word_size(codec->decoded.type);
+	if (codec->kind->on_sections == ZF_TRANSPOSES) {
+		layout->is_transposed = true;
+		memcpy(layout->strides, ((const ZfCopy *)codec->state)->from_strides,
+		       sizeof layout->strides);
+	}
 }
 
 bool zf_chain_add(ZfChain *chain, const char *name, const cJSON *settings, GError **error)
@@ -77,6 +105,8 @@ bool zf_chain_add(ZfChain *chain, const char *name, const cJSON *settings, GErro
 		return zf_fail(error, UNSUPPORTED, "codec \"%s\" cannot store objects", name);
 	if (codec->idle)
 		g_ptr_array_remove_index(chain->codecs, chain->codecs->len - 1);
+	else
+		follow_layout(chain);
 	return true;
 }
 
@@ -158,33 +188,7 @@ GBytes *zf_chain_decode(const ZfChain *chain, GBytes *stored, ZfMemory *memory, 
 	return g_steal_pointer(&bytes);
 }
 
-bool zf_chain_decodes_sections(const ZfChain *chain)
+const ZfChunkLayout *zf_chain_layout(const ZfChain *chain)
 {
-	return chain->codecs->len == 1 &&
-	       ((const ZfCodec *)chain->codecs->pdata[0])->kind->section_size;
-}
-
-uint64_t zf_chain_section_size(const ZfChain *chain, GBytes *stored)
-{
-	if (!zf_chain_decodes_sections(chain) || !check_size(stored, &chain->stored, NULL))
-		return 0;
-
-	const ZfCodec *codec = chain->codecs->pdata[0];
-
-	return codec->kind->section_size(codec, g_bytes_get_data(stored, NULL),
-	                                 g_bytes_get_size(stored));
-}
-
-GBytes *zf_chain_decode_section(const ZfChain *chain, GBytes *stored, ZfSpan span, ZfMemory *memory)
-{
-	if (zf_chain_section_size(chain, stored) == 0)
-		return NULL;
-
-	const ZfCodec *codec = chain->codecs->pdata[0];
-	char *out = zf_buffer_new(memory, span.size, NULL);
-	g_autoptr(GBytes) section = out ? zf_buffer_seal(out, span.size) : NULL;
-
-	return out && codec->kind->expand_section(g_bytes_get_data(stored, NULL), span, out)
-	               ? g_steal_pointer(&section)
-	               : NULL;
+	return chain->has_layout ? &chain->layout : NULL;
 }

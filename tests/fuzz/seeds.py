@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from mount.zarr.test_codecs import ON_BYTES, ON_VALUES, TRANSPOSE, V3_CHAINS
+from support import blosc
 from support.stores import BYTES, Store, noise, sharding, write
 
 ATTRIBUTES = {
@@ -112,6 +113,10 @@ def main(folder):
             arrays = {"time": document, "g/b": document}
             arrays |= {name: axis(document, name, units) for name, units in AXES.items()}
             write(folder / "metadata" / f"{target}{n}", arrays | SELECTIONS[n % len(SELECTIONS)])
+    for n, name in enumerate(["lz4", "blosclz", "zstd", "zlib"]):
+        codec = blosc.codec(name, shuffle=n % 3, block=1 << 15)
+        document, stored = sample(2, (np.arange(120_000) // 999).astype(">i2"), compressor=codec)
+        write(folder / f"sections/{n}", json.dumps(document).encode() + b"\n" + stored)
     for n, text in enumerate(LISTINGS):
         write(folder / "listings" / str(n), text.encode())
     for n, text in enumerate(COMMANDS):

@@ -12,6 +12,7 @@
 #include "zarrfs/store/listing.h"
 #include "zarrfs/zarr/groups.h"
 #include "zarrfs/zarr/metadata.h"
+#include "zarrfs/zarr/section.h"
 
 #define MOST_DECODED (256 * ZF_KIB)
 
@@ -174,6 +175,32 @@ static void fuzz_metadata(const char *data, size_t size)
 	zf_rasters_free(whole.rasters);
 }
 
+/* What decodes both in sections and whole must be the same. */
+static void compare_sections(const ZfChain *chain, GBytes *stored, ZfMemory *memory)
+{
+	const ZfChunkLayout *layout = zf_chain_layout(chain);
+	g_autoptr(GBytes) whole = zf_chain_decode(chain, stored, memory, NULL);
+	g_autoptr(GBytes) parsed =
+	        layout && g_bytes_get_size(stored) > 0
+	                ? zf_section_table_parse(layout, stored, g_bytes_get_size(stored), "",
+	                                         memory, NULL)
+	                : NULL;
+	const ZfSectionTable *table = parsed ? g_bytes_get_data(parsed, NULL) : NULL;
+
+	for (uint64_t n = 0; table && n < table->count; n++) {
+		ZfSpan range = table->stored[n], span = zf_section_span(layout, table, n);
+		g_autoptr(GBytes) part = g_bytes_new_from_bytes(stored, range.offset, range.size);
+		g_autoptr(GBytes) section = zf_section_decode(layout, table, n, part, memory, NULL);
+
+		if (section && whole && !layout->is_transposed) {
+			g_autoptr(GBytes) expected =
+			        g_bytes_new_from_bytes(whole, span.offset, span.size);
+
+			g_assert(g_bytes_equal(section, expected));
+		}
+	}
+}
+
 /* An array document, a line break, and one object of that array: a chunk, or a whole shard. */
 static void fuzz_object(const char *data, size_t size)
 {
@@ -195,10 +222,11 @@ static void fuzz_object(const char *data, size_t size)
 	for (size_t d = 0; zf_array_sharding(array) && d < array->rank; d++)
 		shard.shape[d] = array->chunk[d] * zf_array_sharding(array)->grid[d];
 	zf_product(shard.shape, shard.rank, shard.type.size, &shard.size);
-	g_bytes_unref(
-	        zf_array_sharding(array)
-	                ? zf_shard_decode(zf_array_sharding(array), &shard, stored, memory, NULL)
-	                : zf_chain_decode(zf_array_codecs(array), stored, memory, NULL));
+	if (zf_array_sharding(array))
+		g_bytes_unref(
+		        zf_shard_decode(zf_array_sharding(array), &shard, stored, memory, NULL));
+	else
+		compare_sections(zf_array_codecs(array), stored, memory);
 }
 
 static void fuzz_listing(const char *data, size_t size)
@@ -253,7 +281,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		{ "config", fuzz_icechunk_config }, { "zip", fuzz_zip },
 		{ "pcodec", fuzz_pcodec },          { "references", fuzz_references },
 		{ "filters", fuzz_object },         { "catalog", fuzz_catalog },
-		{ "secrets", fuzz_secrets },
+		{ "secrets", fuzz_secrets },        { "sections", fuzz_object },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {

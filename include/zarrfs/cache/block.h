@@ -1,6 +1,6 @@
 /*
- * A chunk, a shard's index or a manifest. Its bytes are immutable; it outlives eviction while
- * referenced.
+ * A chunk, a section of one or its table (zarr/section.h), a shard's index or a manifest. Its bytes
+ * are immutable; it outlives eviction while referenced.
  */
 #pragma once
 
@@ -17,15 +17,16 @@ typedef struct {
 typedef enum {
 	ZF_DECODED,
 	ZF_STORED,
-	ZF_SECTION, /* decoded, but only a part */
 	ZF_CHECKED, /* no bytes: only the version that the store was found to have */
 } ZfBlockForm;
+
+#define ZF_TABLE UINT32_MAX
 
 typedef struct {
 	ZfIdentity array;
 	uint64_t number;
 	uint32_t generation; /* counted from 1, across the mount */
-	uint32_t section;
+	uint32_t section;    /* 0 for all of a chunk, ZF_TABLE, or a section's number plus 1 */
 	ZfBlockForm form;
 	bool is_index;    /* of a shard, or a manifest */
 	bool is_manifest; /* whose `array` is a digest of its own */
@@ -35,12 +36,18 @@ typedef struct {
 guint zf_block_id_hash(const void *id);
 gboolean zf_block_id_equal(const void *a, const void *b);
 
+static inline bool zf_is_section(ZfBlockId id)
+{
+	return id.section != 0 && id.section != ZF_TABLE;
+}
+
 static inline ZfBlockId zf_block_id_in_form(ZfBlockId id, ZfBlockForm form)
 {
 	id.form = form;
-	id.section = 0;
 	return id;
 }
+
+typedef enum { ZF_TABLE_UNUSED, ZF_TABLE_USED, ZF_TABLE_OBSOLETE } ZfTableUse;
 
 typedef struct {
 	ZfBlockId id;
@@ -55,7 +62,12 @@ typedef struct {
 
 	/* Of a stored form: */
 	atomic_bool was_decoded;
-	_Atomic uint64_t decoded_in_sections; /* bytes */
+	GBytes *_Atomic table; /* of its sections, once that has been read from it */
+
+	/* Of a table, which has no bytes if its chunk is to be loaded whole: */
+	_Atomic ZfTableUse use;
+
+	_Atomic uint32_t sections_loaded; /* of either */
 } ZfBlock;
 
 /* Takes `bytes`. */

@@ -17,7 +17,7 @@ typedef struct {
 	const char *name;
 	uint64_t most;   /* bytes that an entry to get may have */
 	GBytes *entry;   /* to put; or that was got, and NULL for a miss */
-	bool is_refused; /* someone else has the claim; or the entry is too large to keep */
+	bool is_refused; /* someone else has the claim; or the entry is too large to keep or get */
 } ZfTierCall;
 
 typedef enum { ZF_GET, ZF_PUT, ZF_REMOVE, ZF_CLAIM, ZF_RENEW, ZF_RELEASE } ZfVerb;

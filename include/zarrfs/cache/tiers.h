@@ -33,6 +33,7 @@ typedef struct {
 	uint64_t most;     /* bytes */
 	const char *stale; /* a version that will not do, or NULL */
 	ZfFetched found;   /* starts as zeros, and has no bytes for a miss */
+	bool is_too_large; /* a tier has it, with more than `most` */
 } ZfTierLookup;
 
 /* Asks each tier once, for all that are still missing. */

@@ -16,6 +16,7 @@ ZfBlock *zf_load_compressed(const ZfLoad *load);
 /* These may reclaim memory, so the caller must hold no lock. */
 void zf_load_keep_prefetched(ZfCache *cache, ZfBlock *compressed);
 
-/* `decoded` is NULL if only a part was decoded, and `compressed` as zf_load_compressed() says. */
+/* `decoded` is NULL if only sections are to be decoded, and `compressed` as zf_load_compressed()
+ * says. */
 void zf_load_keep_decoded(const ZfLoad *load, ZfCache *cache, ZfStats *stats, ZfBlock *decoded,
                           ZfBlock *compressed);

@@ -10,6 +10,8 @@
 #include "zarrfs/cache/cache.h"
 #include "zarrfs/engine/load.h"
 
+#define ZF_RECENT_SLOTS 16384 /* of a slab with ten times the chunks, some are still remembered */
+
 /* A request that is under way. */
 typedef struct ZfTransfer {
 	ZfBatch batch;
@@ -27,6 +29,7 @@ typedef struct {
 
 	GHashTable *loads; /* by id: those under way, and those in `failures` */
 	GQueue failures;
+	uint64_t recent[ZF_RECENT_SLOTS]; /* marks of what has been downloaded */
 } ZfLoadTable;
 
 void zf_load_table_init(ZfLoadTable *table);
@@ -34,6 +37,9 @@ void zf_load_table_clear(ZfLoadTable *table);
 
 /* One that is under way, or has failed a moment ago; or NULL. */
 ZfLoad *zf_load_table_find(ZfLoadTable *table, ZfBlockId id);
+
+/* Not long ago. It may have been forgotten. */
+bool zf_load_table_was_downloaded(const ZfLoadTable *table, ZfBlockId id);
 
 /* Takes a new load, and queues it. */
 void zf_load_table_add(ZfLoadTable *table, ZfLoad *load);
@@ -51,6 +57,10 @@ void zf_load_table_retire(ZfLoadTable *table, ZfLoad *load, const ZfBlock *block
 
 /* Ends it, or has its transfer cancelled, unless anybody still waits for it or predicts it. */
 void zf_load_table_withdraw(ZfLoadTable *table, ZfLoad *load);
+
+/* The same for those that a set of readers predicts, or else of a set of arrays. Returns how many.
+ */
+size_t zf_load_table_withdraw_those(ZfLoadTable *table, GHashTable *readers, GHashTable *arrays);
 
 /* Undoes that, for a load whose transfer has not ended yet. */
 void zf_load_reinstate(ZfLoad *load);

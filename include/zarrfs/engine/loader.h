@@ -36,33 +36,33 @@ ZfLoader *zf_loader_new(const ZfLoaderSetup *setup);
 void zf_loader_free(ZfLoader *loader);
 
 /*
- * For a chunk that was just missed in the cache. If it has arrived since, has failed a moment ago
+ * For what was just missed in the cache. If it has arrived since, has failed a moment ago
  * or the waiter's set is cancelled, returns ZF_NO_WAIT and keeps nothing: but for the first, with
  * an error.
  */
-ZfWant zf_loader_want(ZfLoader *loader, const ZfArray *array, uint64_t chunk, ZfWaiter *waiter,
-                      GError **error);
+ZfWant zf_loader_want(ZfLoader *loader, const ZfNeed *need, ZfWaiter *waiter, GError **error);
 
 /* The index that a location needs, if at hand. Otherwise, but for an error, the waiter waits. */
 ZfBlock *zf_loader_want_index(ZfLoader *loader, const ZfArray *array, const ZfLocation *location,
                               ZfWaiter *waiter, GError **error);
 
-/* Whether wanting the chunk would start a download. */
-bool zf_loader_lacks(ZfLoader *loader, const ZfArray *array, uint64_t chunk);
+/* Whether wanting it would start a download. */
+bool zf_loader_lacks(ZfLoader *loader, ZfBlockId id);
 
 /* Fails the set's waiters, now and from now on, and withdraws what only they wanted. */
 void zf_loader_cancel(ZfLoader *loader, ZfWaitSet *set);
 
 typedef struct {
-	const ZfArray *array;
-	uint64_t chunk;
 	ZfGoal goal;
 	bool is_revisited;
 	ZfReader reader;
 } ZfPrediction;
 
 /* The bytes that this is likely to take in memory: 0 if the goal is met or will be already. */
-uint64_t zf_loader_prefetch(ZfLoader *loader, const ZfPrediction *prediction);
+uint64_t zf_loader_prefetch(ZfLoader *loader, const ZfNeed *need, const ZfPrediction *prediction);
+
+/* Takes the sequel, to run it once that table has arrived. False if it is not on its way. */
+bool zf_loader_add_sequel(ZfLoader *loader, ZfBlockId table, ZfSequel *sequel);
 
 /* Withdraws what was predicted for a set of readers' ids. False if none of it was under way. */
 bool zf_loader_withdraw(ZfLoader *loader, GHashTable *readers);

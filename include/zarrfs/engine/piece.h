@@ -20,20 +20,26 @@ typedef struct {
 	uint64_t chunk;
 	ZfCopy copy;
 	ZfGathered *gathered;
-	char *to;    /* within it */
+	int64_t to;  /* within it */
 	ZfSpan span; /* within the chunk */
 } ZfPiece;
 
-/* The cursor's. */
+/* The cursor's. One that is only loaded needs no `gathered`. */
 void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
                        ZfGathered *gathered);
+
+typedef void ZfVisitSection(void *context, const ZfPiece *piece, uint64_t section);
+
+/* Cuts it into pieces that each lie in one section, of this size. A section may get several. */
+void zf_piece_split(const ZfPiece *piece, uint64_t size, ZfVisitSection *visit, void *context);
 
 /* For one that has no source. */
 void zf_piece_write(const ZfPiece *piece, const ZfCursor *cursor);
 
-/* Fails only for a value that cannot be converted. */
+/* From its chunk, or the section that it lies in. Fails only for a value that cannot be converted.
+ */
 void zf_piece_copy(const ZfPiece *piece, ZfBlock *block, ZfCache *cache, GError **error);
 
-/* False if the chunk is not there as decoded, or with an error. */
-bool zf_piece_copy_from_spill(const ZfPiece *piece, ZfBlockId id, ZfSpill *spill, ZfMemory *memory,
-                              GError **error);
+/* False if the block, which begins at `offset`, is not there as decoded; or with an error. */
+bool zf_piece_copy_from_spill(const ZfPiece *piece, ZfBlockId id, uint64_t offset, ZfSpill *spill,
+                              ZfMemory *memory, GError **error);

@@ -6,29 +6,17 @@
  */
 #pragma once
 
-#include "zarrfs/engine/admission.h"
-#include "zarrfs/engine/loader.h"
-#include "zarrfs/engine/prefetch/prefetcher.h"
-
-/* What all reads use. */
-typedef struct {
-	ZfServices services;
-	ZfSpill *spill;
-	ZfCache *cache;
-	ZfLoader *loader;
-	ZfPrefetcher *prefetcher; /* or NULL */
-	ZfAdmission admission;
-	atomic_bool has_warned_of_refetch;
-} ZfReadPath;
+#include "zarrfs/engine/path.h"
 
 typedef struct {
 	size_t size;
 	char *out; /* or NULL, for a buffer from the budget */
 	ZfReader reader;
+	bool may_be_readahead; /* by the kernel, so that it begins no walk */
 
 	/*
-	 * Writes the bytes that are known, and appends ZfTargets for the others. It runs again if
-	 * the read had to wait for memory. Tilings must last until they are forgotten.
+	 * Writes the bytes that are known, and appends ZfRunOutputs for the others. It runs again
+	 * if the read had to wait for memory. Tilings must last until they are forgotten.
 	 */
 	void (*plan)(void *context, char *out, GArray *outputs);
 
@@ -47,9 +35,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfRead, zf_read_unref)
 
 /* Has it end soon, with ZF_ERROR_CANCELLED unless it is as good as done. */
 void zf_read_cancel(ZfRead *read);
-
-/* Whether the user's quota has room for the chunk, which then counts as on its way. */
-bool zf_read_may_prefetch(const ZfReadPath *path, uid_t user, const ZfArray *array, uint64_t chunk);
 
 /* For the prefetcher, whose context is the read that it observes. */
 ZfPrefetch zf_read_prefetch;

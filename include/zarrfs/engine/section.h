@@ -1,17 +1,16 @@
 /*
- * Parts of a large chunk that its codec can decode alone, such as Blosc's blocks.
- *
- * A reader who steps through chunks that are long in time needs only one section of each at once.
- * Sections are decoded by the thread that reads, from the stored form in the cache.
+ * The sections of a chunk that is in the cache as stored. The thread that reads decodes them, so a
+ * reader who steps through chunks that are long in time holds only one section of each at once.
  */
 #pragma once
 
-#include "zarrfs/array/array.h"
-#include "zarrfs/cache/cache.h"
-#include "zarrfs/zarr/storage.h"
+#include "zarrfs/engine/piece.h"
+#include "zarrfs/engine/services.h"
+#include "zarrfs/zarr/section.h"
 
-bool zf_has_sections(const ZfArray *array);
+/* The block owns it. NULL if the chunk has to be decoded whole, if only to tell what is wrong. */
+const ZfSectionTable *zf_table_of_stored(const ZfArray *array, ZfBlock *stored, ZfMemory *memory);
 
-/* A block that holds `span` of the chunk `id`; or NULL, if the loader has to provide it. */
-ZfBlock *zf_section_lookup(ZfCache *cache, ZfMemory *memory, const ZfArray *array, ZfBlockId id,
-                           ZfSpan span, uint64_t reader);
+/* For a block that has a table. False, with no error, if the loader has to decode it instead. */
+bool zf_piece_copy_from_stored(const ZfPiece *piece, ZfBlock *stored, ZfCache *cache,
+                               const ZfServices *services, uint64_t reader, GError **error);

@@ -21,12 +21,12 @@ typedef struct {
 typedef struct ZfWaiter {
 	/*
 	 * Runs once, with no lock held. What it gets is borrowed. With neither a block nor an
-	 * error, the chunk is to be looked for again.
+	 * error, the chunk is to be looked for again. Under ZF_DECODE_ONCE it may get the
+	 * stored form, with its `table`.
 	 */
 	void (*deliver)(struct ZfWaiter *waiter, ZfBlock *block, const GError *error);
 	ZfWaitSet *set;
 	ZfGoal goal;       /* not ZF_FETCH */
-	ZfSpan span;       /* all that it will read of the block, under ZF_DECODE_ONCE */
 	bool is_revisited; /* its reader is likely to come back to the chunk */
 
 	ZfLoad *load;
@@ -41,6 +41,3 @@ void zf_waiters_detach_all(ZfLoad *load, GQueue *detached);
 
 /* Empties the list. */
 void zf_waiters_deliver(GQueue *detached, ZfBlock *block, const GError *error);
-
-/* The bytes that a load's waiters want; none if the chunk is to be decoded for later ones too. */
-ZfSpan zf_waiters_span(const ZfLoad *load);

@@ -32,5 +32,8 @@ typedef struct {
 void zf_readahead_add(ZfReadahead *all, ZfFileReadahead *file, const ZfHandle *handle);
 void zf_readahead_remove(ZfFileReadahead *file);
 
-/* Is told of every request through the page cache, which must lie inside the file. */
-bool zf_readahead_is_refused(ZfFileReadahead *file, uint64_t offset, size_t size);
+/*
+ * Where in a request the suspected readahead begins, or 0. Is told of every request through the
+ * page cache, which must lie inside the file.
+ */
+uint64_t zf_readahead_start(ZfFileReadahead *file, uint64_t offset, size_t size);

@@ -9,6 +9,7 @@ typedef struct {
 	ZfFetch fetch;   /* the object and the range; with a version if an index gave the range */
 	uint64_t object; /* its number in the array; for a manifest, of one that it describes */
 	char separator;  /* in its key */
+	ZfFetch whole;   /* for a table: the fetch of all of its chunk, without the strings */
 
 	ZfReference *reference; /* to the object, if the array has references */
 	char *content;          /* a version for these very bytes, if they can never change */
@@ -27,7 +28,12 @@ typedef enum { ZF_LOCATED, ZF_INLINE, ZF_NEEDS_INDEX, ZF_KNOWN_ABSENT, ZF_BAD_IN
  */
 ZfLocated zf_locate(const ZfArray *array, ZfBlockId id, const ZfBlock *index, ZfLocation *location,
                     GError **error);
-ZfBlockId zf_shard_index_id(ZfBlockId chunk, const ZfLocation *location);
+ZfBlockId zf_shard_index_id(const ZfArray *array, const ZfLocation *location);
+
+/* These narrow the location of a chunk. */
+void zf_locate_table(const ZfArray *array, ZfLocation *location);
+ZfLocated zf_locate_section(ZfBlockId id, const ZfBlock *table, ZfLocation *location,
+                            GError **error);
 
 /* Says what was there. If nothing was and it may lie under another key, goes on to that: true. */
 bool zf_locate_again(const ZfArray *array, ZfLocation *location, bool was_found);

@@ -8,6 +8,7 @@
 #include "zarrfs/cache/block.h"
 #include "zarrfs/locate/references.h"
 #include "zarrfs/zarr/hierarchy.h"
+#include "zarrfs/zarr/section.h"
 #include "zarrfs/zarr/storage.h"
 
 typedef struct ZfLocator {
@@ -21,6 +22,9 @@ typedef struct ZfLocator {
 	/* Old stores nest their keys without saying so. The first chunk found settles it. */
 	_Atomic char separator;
 	_Atomic uint64_t mean_size; /* of a chunk as stored; before the first, its decoded size */
+	const ZfStore *_Atomic carrier; /* whose link its last chunk came by */
+	atomic_bool loads_whole; /* for want of ranges or useful blocks, or for a zip's checksums */
+	atomic_bool has_loaded_table;
 	atomic_bool has_mean, lacks_a_manifest;
 	atomic_bool
 	        shares_files; /* references lead to ranges of files, which may lie side by side */
@@ -38,6 +42,12 @@ void zf_locator_attach(ZfArray *array, ZfStore *store, ZfReferences *references,
                        ZfDatasetStats *stats, uint32_t generation);
 
 ZfBlockId zf_chunk_id(const ZfArray *array, uint64_t chunk);
+
+ZfBlockId zf_table_id(const ZfArray *array, uint64_t chunk);
+
+/* It differs between the versions of a chunk. */
+ZfBlockId zf_section_id(const ZfArray *array, uint64_t chunk, const ZfSectionTable *table,
+                        uint64_t section);
 
 /* Arrays that have one manifest share its block. */
 ZfBlockId zf_manifest_id(const ZfArray *array, const char *key);

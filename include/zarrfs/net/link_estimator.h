@@ -50,6 +50,9 @@ uint64_t zf_link_request_size(const ZfLinkEstimator *link);
 /* How many bytes the link delivers soon, so that more under way would only delay a new reader. */
 uint64_t zf_link_window(const ZfLinkEstimator *link);
 
+/* Sets the window, the rates and the latency. */
+void zf_link_describe(const ZfLinkEstimator *link, ZfPace *pace);
+
 /* How many connections are worth opening. */
 uint64_t zf_link_useful_connections(const ZfLinkEstimator *link);
 

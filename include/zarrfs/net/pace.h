@@ -5,8 +5,8 @@
 
 #define ZF_SMALLEST_REQUEST (8 * ZF_MIB)
 #define ZF_LARGEST_REQUEST (40 * ZF_MIB)
-#define ZF_FIRST_WINDOW (8 * ZF_MIB)
-#define ZF_FIRST_CONNECTIONS 48 /* that prefetch may open before the link has been measured */
+#define ZF_FIRST_WINDOW (8 * ZF_MIB) /* and bytes a second, until more have been seen */
+#define ZF_FIRST_CONNECTIONS 48      /* that prefetch may open before the link has been measured */
 
 typedef struct {
 	uint64_t cores, connections;
@@ -24,6 +24,9 @@ typedef struct {
 	uint64_t window; /* bytes under way, beyond which requests only delay each other */
 	uint64_t request_size;
 	uint64_t least_request; /* a request is rather made larger than this small */
+	double rate,
+	        stream_rate; /* bytes a second that have been seen: in all, and on one connection */
+	double latency;      /* seconds, when requests do not queue */
 } ZfPace;
 
 /* Of so many connections, the most that one host may have. */

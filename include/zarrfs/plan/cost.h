@@ -26,7 +26,8 @@ typedef struct {
 	double requests, bytes;
 	double waits; /* in round trips, which prefetch does not hide */
 	double decoded, delivered;
-	double reads; /* that reach the daemon */
+	double reads;      /* that reach the daemon */
+	double kept_share; /* of each chunk that a tile needs */
 } ZfTraffic;
 
 typedef struct {
@@ -40,6 +41,9 @@ bool zf_job_box(ZfJob job, const ZfArray *array, const ZfRole *role, ZfBox *box)
 
 /* The box of whole tiles around a box of elements, within the array. */
 ZfBox zf_box_of_tiles(const ZfTiling *tiling, const ZfBox *box);
+
+/* Of each chunk that a box touches, the share that its sections are; 1 if it has none. */
+double zf_share_in_sections(const ZfArray *array, const ZfBox *box);
 
 /* From the grids and a sample. `read` is whole tiles, or for a contiguous file any box. */
 ZfTraffic zf_count_traffic(const ZfTiling *tiling, const ZfBox *read, const ZfSample *sample,

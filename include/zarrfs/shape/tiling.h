@@ -21,6 +21,7 @@ typedef struct {
 	uint64_t tile_bytes;         /* as shown */
 	bool takes_little_of_chunks; /* a tile takes a small part of much that has to be decoded */
 	bool shares_chunks;          /* its readers go on to tiles that need the same chunks */
+	bool has_sections;           /* so tiles of one chunk may still need different downloads */
 	bool is_for_extracts;        /* its readers often stop after a few tiles */
 	bool is_for_scans;           /* its shape is the one for reading whole variables */
 	bool is_contiguous;          /* the tiles lie in the file one against the next */

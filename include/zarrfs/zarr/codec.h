@@ -44,11 +44,14 @@ bool zf_chain_finish(const ZfChain *chain, GError **error);
 const ZfForm *zf_chain_stored(const ZfChain *chain);
 GBytes *zf_chain_decode(const ZfChain *chain, GBytes *stored, ZfMemory *memory, GError **error);
 
-bool zf_chain_decodes_sections(const ZfChain *chain);
+/* How the elements of a chunk are stored, if some of them can be had without the others. */
+typedef struct {
+	size_t rank, element_size;
+	uint64_t chunk_bytes, shape[ZF_MAX_RANK];
+	int64_t strides[ZF_MAX_RANK]; /* of each dimension, in the order in which it is stored */
+	size_t swapped_word;          /* in bytes, or 0 */
+	bool is_transposed, is_blosc;
+} ZfChunkLayout;
 
-/* How many bytes of this chunk are decoded together, or 0 if it is only decoded whole. */
-uint64_t zf_chain_section_size(const ZfChain *chain, GBytes *stored);
-
-/* Just these bytes of the chunk; or NULL if that takes decoding all of it, or fails. */
-GBytes *zf_chain_decode_section(const ZfChain *chain, GBytes *stored, ZfSpan span,
-                                ZfMemory *memory);
+/* NULL if a codec needs all of a chunk, as a checksum does. */
+const ZfChunkLayout *zf_chain_layout(const ZfChain *chain);

@@ -6,7 +6,6 @@
 
 #include "zarrfs/base/budget.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/locate/locator.h"
 #include "zarrfs/zarr/storage.h"
 
 #define DENSE_FROM (512 * ZF_KIB)      /* more than the kernel reads ahead of a small read */
@@ -14,7 +13,8 @@
 #define AHEAD_FACTOR 16                /* of what has been read so far */
 #define WHOLE_TILE_FROM (128 * ZF_KIB) /* the kernel's pieces of a longer read */
 #define LARGE_TILE (4 * ZF_MIB)
-#define VISITS 96 /* remembered, for each array of a file */
+#define FIRST_REQUESTS 512 /* since a tile may be thousands of tiny chunks */
+#define VISITS 96          /* remembered, for each array of a file */
 #define TELLING_VISITS 16
 #define STREAMS 32
 #define PARTITIONS 8
@@ -24,7 +24,6 @@
 typedef struct {
 	uint64_t tile, reader;
 	uint64_t low, high, read, loaded; /* bytes of the tile */
-	ZfStream *stream;                 /* until it has waited once */
 	gint64 read_at;
 	uint64_t doubted; /* tiles up to this one that may be readahead, and still owe credit */
 } Visit;
@@ -51,7 +50,6 @@ typedef struct {
 
 struct ZfPrefetcher {
 	ZfPrefetchRoom room;
-	ZfStats *stats;
 	ZfCredits *credits;
 	Partition partitions[PARTITIONS];
 };
@@ -65,11 +63,11 @@ static void free_tracker(void *data)
 	g_free(tracker);
 }
 
-ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPrefetch *prefetch)
+ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfPrefetch *prefetch)
 {
 	ZfPrefetcher *prefetcher = g_new(ZfPrefetcher, 1);
 
-	*prefetcher = (ZfPrefetcher){ .room = *room, .stats = stats, .credits = zf_credits_new() };
+	*prefetcher = (ZfPrefetcher){ .room = *room, .credits = zf_credits_new() };
 	for (size_t i = 0; i < PARTITIONS; i++) {
 		Partition *partition = &prefetcher->partitions[i];
 
@@ -215,9 +213,6 @@ static void trim_streams(Tracker *tracker)
 	while (tracker->streams.length > STREAMS) {
 		ZfStream *victim = least_promising(tracker);
 
-		for (GList *link = tracker->visits.head; link; link = link->next)
-			if (((Visit *)link->data)->stream == victim)
-				((Visit *)link->data)->stream = NULL;
 		g_queue_remove(&tracker->streams, victim);
 		zf_stream_free(victim);
 	}
@@ -353,12 +348,14 @@ static void presume_scan(Partition *partition, ZfStream *stream, const ZfRun *ru
 	const ZfArray *source = zf_run_source(run);
 
 	if (source && !zf_array_sharding(source) &&
-	    tiling->tile_bytes / ZF_FIRST_REQUESTS_AHEAD > source->chunk_bytes)
+	    tiling->tile_bytes / FIRST_REQUESTS > source->chunk_bytes)
 		return;
 	zf_stream_presume(stream, &(ZfWalk){ .depth = 1, .loops[0].stride = 1 });
 	for (uint64_t tile = 0; tile < 2; tile++)
-		zf_prefetch_run(&partition->queue, &(ZfRun){ tiling, tile, 0, tiling->tile_bytes },
-		                ZF_DECODE, room_in_tile(partition));
+		zf_prefetch_run(&partition->queue,
+		                (ZfQueuing){ .run = &(ZfRun){ tiling, tile, 0, tiling->tile_bytes },
+		                             .goal = ZF_DECODE,
+		                             .budget = room_in_tile(partition) });
 }
 
 /* Tiny tiles count as larger, so that few are ever in doubt. */
@@ -394,8 +391,10 @@ static void repay_doubted(ZfCredits *credits, Visit *visit, const ZfTiling *tili
 		zf_credits_note_visit(credits, tiling, visit->tile - (visit->doubted - 1));
 }
 
-static Visit *begin_visit(Partition *partition, Tracker *tracker, const ZfRun *run, uint64_t reader)
+static Visit *begin_visit(Partition *partition, Tracker *tracker, const ZfObservation *seen)
 {
+	const ZfRun *run = seen->run;
+	uint64_t reader = seen->reader;
 	ZfStream *stream = follow(tracker, run->tile);
 	Visit *visit = g_new(Visit, 1);
 	uint64_t doubted = count_doubted(tracker, run);
@@ -407,21 +406,20 @@ static Visit *begin_visit(Partition *partition, Tracker *tracker, const ZfRun *r
 	if (doubted == 0)
 		zf_credits_note_visit(partition->queue.credits, run->tiling, run->tile);
 	stream->reader = reader;
+	stream->is_confirmed |= stream->moves > 0 && !seen->may_be_readahead;
 	stream->moved_at = g_get_monotonic_time();
 	tracker->surprises = stream->moves >= 3 ? tracker->surprises / 2
 	                                        : MIN(tracker->surprises + (stream->moves == 0), 8);
 
 	foresee_extent(stream, tracker, run);
-	if (stream->moves >= moves_to_trust(tracker, stream)) {
+	if (stream->is_confirmed && stream->moves >= moves_to_trust(tracker, stream)) {
 		ZfPrefetchRoom share = fair_share(partition);
 
-		zf_stream_top_up(stream, &partition->queue, &share,
-		                 partition->prefetcher->stats->values[ZF_PREFETCH_WASTED]);
+		zf_stream_top_up(stream, &partition->queue, &share);
 	}
 	presume_scan(partition, stream, run);
 
-	*visit = (Visit){ run->tile,   reader,           run->offset,
-		          run->offset, .stream = stream, .doubted = doubted };
+	*visit = (Visit){ run->tile, reader, run->offset, run->offset, .doubted = doubted };
 	g_queue_push_head(&tracker->visits, visit);
 	if (tracker->visits.length > VISITS)
 		g_free(g_queue_pop_tail(&tracker->visits));
@@ -440,22 +438,12 @@ static uint64_t reach_of(const Visit *visit, const ZfRun *run)
 	                                  : AHEAD_FACTOR * visit->read;
 }
 
-static void earn(const Partition *partition, const ZfRun *run, uint64_t reader, uint64_t chunks)
-{
-	const ZfArray *source = chunks > 0 ? zf_run_source(run) : NULL;
-
-	if (source)
-		zf_credits_earn(partition->queue.credits, reader, run->tiling,
-		                chunks * zf_likely_stored_size(source));
-}
-
 static void continue_visit(Partition *partition, Visit *visit, const ZfRun *run)
 {
 	uint64_t end = run->offset + run->size, slack = MAX(visit->read, DENSE_FROM);
 
 	if (run->offset > visit->high + slack || end + slack < visit->low)
-		*visit =
-		        (Visit){ visit->tile, visit->reader, run->offset, .stream = visit->stream };
+		*visit = (Visit){ visit->tile, visit->reader, run->offset };
 	visit->read_at = g_get_monotonic_time();
 	visit->low = MIN(visit->low, run->offset);
 	visit->high = MAX(visit->high, end);
@@ -468,20 +456,23 @@ static void continue_visit(Partition *partition, Visit *visit, const ZfRun *run)
 	uint64_t to = MIN(visit->high + reach, run->tiling->tile_bytes);
 
 	if (from < to && from <= visit->high + reach / 2) {
-		ZfQueued queued = zf_prefetch_run(
-		        &partition->queue, &(ZfRun){ run->tiling, run->tile, from, to - from },
-		        run->tiling->takes_little_of_chunks ? ZF_FETCH : ZF_DECODE,
-		        share + share / 2);
+		ZfQueuing queued = zf_prefetch_run(
+		        &partition->queue,
+		        (ZfQueuing){ .run = &(ZfRun){ run->tiling, run->tile, from, to - from },
+		                     .goal = run->tiling->takes_little_of_chunks ? ZF_FETCH
+		                                                                 : ZF_DECODE,
+		                     .budget = share + share / 2 });
 
 		if (begins_whole_tile(run))
-			earn(partition, run, visit->reader, queued.chunks);
+			zf_credits_earn(partition->queue.credits, visit->reader, run->tiling,
+			                queued.stored_bytes);
 		visit->loaded = to;
 	}
 }
 
-void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader,
-                           ZfWaited waited, void *context)
+void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfObservation *seen, void *context)
 {
+	const ZfRun *run = seen->run;
 	Partition *partition =
 	        &prefetcher->partitions[zf_hash_mix((uintptr_t)run->tiling) % PARTITIONS];
 	ZF_LOCK_SCOPE(&partition->lock);
@@ -489,10 +480,10 @@ void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t 
 	Visit *visit = find_visit(tracker, run->tile);
 
 	partition->queue.context = context;
-	earn(partition, run, reader, waited.downloads);
+	if (seen->downloaded > 0)
+		zf_credits_earn(partition->queue.credits, seen->reader, run->tiling,
+		                seen->downloaded);
 	if (!visit)
-		visit = begin_visit(partition, tracker, run, reader);
+		visit = begin_visit(partition, tracker, seen);
 	continue_visit(partition, visit, run);
-	if (waited.for_store && visit->stream)
-		zf_stream_deepen(g_steal_pointer(&visit->stream));
 }

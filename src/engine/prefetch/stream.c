@@ -1,39 +1,27 @@
 #include "zarrfs/engine/prefetch/stream.h"
 
+#include <math.h>
+
 #include "zarrfs/base/util.h"
-#include "zarrfs/engine/section.h"
 #include "zarrfs/locate/locator.h"
 
-#define FIRST_DEPTH (32 * ZF_MIB)
+#define LEAST_WINDOW (4 * ZF_MIB)
+#define ROUND_TRIPS_AHEAD 4
+#define LEAST_SECONDS_AHEAD 0.1     /* since decoders and readers take their turns unevenly */
 #define DECODED_AHEAD (16 * ZF_MIB) /* or a chunk for each core */
 #define MOST_SPILLED_AHEAD ZF_GIB   /* beyond it, larger requests do not repay the disk's time */
 #define MOST_TILES_AHEAD 4096
-#define WIDEST_CROSSING 256           /* tiles of other shards, after which a walk may return */
-#define LEAST_CHUNK_COST (8 * ZF_KIB) /* keeps a depth of tiny chunks to thousands */
-#define REORDERING 4                  /* tiles that a proven stream may skip */
+#define WIDEST_CROSSING 256 /* tiles of other shards, after which a walk may return */
+#define REORDERING 4        /* tiles that a proven stream may skip */
 
-ZfQueued zf_prefetch_run(const ZfPrefetchQueue *queue, const ZfRun *run, ZfGoal goal,
-                         uint64_t budget)
+ZfQueuing zf_prefetch_run(const ZfPrefetchQueue *queue, ZfQueuing queuing)
 {
-	ZfQueued queued = { 0 };
 	ZfCursor cursor;
 
-	for (zf_cursor_start(&cursor, run); zf_cursor_next_chunk(&cursor);) {
-		const ZfArray *source = cursor.source;
-		uint64_t each =
-		        goal == ZF_FETCH ? zf_likely_stored_size(source) : source->chunk_bytes;
-
-		if (queued.bytes + each > budget)
-			return queued;
-
-		uint64_t bytes =
-		        queue->prefetch(queue->context, run->tiling, source, cursor.chunk, goal);
-
-		queued.bytes += bytes ? MAX(bytes, LEAST_CHUNK_COST) : 0;
-		queued.chunks += bytes > 0;
-	}
-	queued.is_whole = true;
-	return queued;
+	zf_cursor_start(&cursor, queuing.run);
+	while (!queuing.is_cut_short && zf_cursor_next_chunk(&cursor))
+		queue->prefetch(queue->context, &cursor, &queuing);
+	return queuing;
 }
 
 ZfStream *zf_stream_new(const ZfTiling *tiling, const ZfWalk *walk, uint64_t reader, uint64_t moves)
@@ -46,9 +34,7 @@ ZfStream *zf_stream_new(const ZfTiling *tiling, const ZfWalk *walk, uint64_t rea
 		              .moves = moves,
 		              .moved_at = g_get_monotonic_time(),
 		              .fetched = { ZF_FETCH, *walk },
-		              .decoded = { ZF_DECODE, *walk },
-		              .depth = FIRST_DEPTH,
-		              .wasted_before = UINT64_MAX };
+		              .decoded = { ZF_DECODE, *walk } };
 	return stream;
 }
 
@@ -101,7 +87,6 @@ void zf_stream_rewind(ZfStream *stream)
 void zf_stream_advance(ZfStream *stream, unsigned moves)
 {
 	stream->moves += moves;
-	stream->settling -= MIN(stream->settling, moves);
 	while (moves-- > 0) {
 		zf_walk_advance(&stream->walk, stream->tiling->count);
 		stream->has_come_back |=
@@ -138,8 +123,11 @@ static bool queue_tile(ZfStream *stream, ZfTilesAhead *ahead, const ZfPrefetchQu
 	                          ? zf_credits_left(queue->credits, stream->reader, stream->tiling)
 	                          : UINT64_MAX;
 	ZfRun run = run_at(stream, &ahead->walk);
-	ZfQueued queued = zf_prefetch_run(queue, &run, ahead->goal,
-	                                  MIN(room + room / 2 - ahead->bytes, credit));
+	ZfQueuing queued = zf_prefetch_run(
+	        queue, (ZfQueuing){ .run = &run,
+	                            .goal = ahead->goal,
+	                            .budget = MIN(room + room / 2 - ahead->bytes, credit),
+	                            .room = takes_credit ? room / 2 : 0 });
 	GList *last = ahead->tiles.tail;
 
 	if (takes_credit && queued.bytes > 0)
@@ -147,8 +135,8 @@ static bool queue_tile(ZfStream *stream, ZfTilesAhead *ahead, const ZfPrefetchQu
 		                 queued.bytes);
 	last->data = GSIZE_TO_POINTER(GPOINTER_TO_SIZE(last->data) + queued.bytes);
 	ahead->bytes += queued.bytes;
-	ahead->is_unfinished = !queued.is_whole;
-	return queued.is_whole;
+	ahead->is_unfinished = queued.is_cut_short;
+	return !queued.is_cut_short;
 }
 
 static void extend(ZfStream *stream, ZfTilesAhead *ahead, const ZfPrefetchQueue *queue,
@@ -210,48 +198,66 @@ static bool should_save_credit(const ZfStream *stream, const ZfPrefetchQueue *qu
 
 /*
  * Chunks share a request only if they are queued together, and the writer may have put them in any
- * order. So all that the walk takes of a shard is queued at once, past the depth and if need be
- * into the spill file. A shard that reaches further than the walk is trusted goes in halves of
- * that.
+ * order. So all that the walk takes of a shard is queued at once, up to twice the window and if
+ * need be into the spill file. A shard that reaches further than the walk is trusted goes in halves
+ * of that.
  */
 static void fetch_shards(ZfStream *stream, const ZfPrefetchQueue *queue,
-                         const ZfPrefetchRoom *share, uint64_t most_tiles)
+                         const ZfPrefetchRoom *share, uint64_t most_tiles, uint64_t window)
 {
 	ZfTilesAhead *fetched = &stream->fetched;
 	uint64_t room = MAX(share->memory, MIN(share->spill, MOST_SPILLED_AHEAD));
 	uint64_t utmost = MIN(most_tiles + 2 * stream->moves, MOST_TILES_AHEAD);
 
-	while (fetched->tiles.length <= most_tiles / 2 && fetched->bytes <= stream->depth) {
+	while (fetched->tiles.length <= most_tiles / 2 &&
+	       fetched->bytes <= MIN(window, share->memory / 2)) {
 		uint64_t before = whole_tiles(fetched),
 		         tiles = tiles_to_finish_shard(stream, utmost);
 
 		tiles = tiles <= utmost ? tiles : most_tiles;
 		if (should_save_credit(stream, queue, tiles))
 			return;
-		extend(stream, fetched, queue, tiles, room, room);
+		extend(stream, fetched, queue, tiles, MIN(2 * window, room), room);
 		if (whole_tiles(fetched) == before || fetched->is_unfinished)
 			return;
 	}
 }
 
 /*
- * Chunks that lie side by side in a file share a request only if they are queued together. So more
- * are queued only once there is room, and credit, for as many again as are ahead.
+ * Chunks or sections that lie side by side share a request only if they are queued together. So
+ * more are queued only once there is room, and credit, for as many again as are ahead.
  */
 static bool should_wait_for_more(const ZfStream *stream, const ZfArray *source,
-                                 const ZfPrefetchQueue *queue, uint64_t most_tiles)
+                                 const ZfPrefetchQueue *queue, uint64_t most_tiles, uint64_t window)
 {
 	const ZfTilesAhead *fetched = &stream->fetched;
 
-	return source->locator->shares_files && whole_tiles(fetched) > 1 &&
-	       (fetched->tiles.length > most_tiles / 2 || fetched->bytes > stream->depth / 2 ||
+	return (source->locator->shares_files || source->locator->has_loaded_table) &&
+	       whole_tiles(fetched) > 1 &&
+	       (fetched->tiles.length > most_tiles / 2 || fetched->bytes > window / 2 ||
 	        zf_credits_left(queue->credits, stream->reader, stream->tiling) <
 	                MIN(fetched->bytes, ZF_SMALLEST_REQUEST));
 }
 
+/*
+ * What the link delivers in a few round trips; or the reader has taken in that time, since a tier
+ * may be faster than the link. So it grows for as long as that adds speed, and no further.
+ */
+static uint64_t measure_window(ZfStream *stream, const ZfArray *source)
+{
+	ZfPace pace = zf_store_pace(source->locator->carrier);
+	double lead = ROUND_TRIPS_AHEAD * pace.latency + LEAST_SECONDS_AHEAD;
+	double elapsed = (double)(stream->moved_at - stream->counted_at) / G_TIME_SPAN_SECOND;
+
+	stream->lately = stream->lately * exp(-elapsed / lead) +
+	                 (double)(stream->passed_bytes - stream->counted_bytes);
+	stream->counted_bytes = stream->passed_bytes;
+	stream->counted_at = stream->moved_at;
+	return (uint64_t)MAX(MAX(pace.rate * lead, stream->lately), LEAST_WINDOW);
+}
+
 /* The credit bounds the bytes that are loaded in vain, and the distance covered the requests. */
-void zf_stream_top_up(ZfStream *stream, const ZfPrefetchQueue *queue, const ZfPrefetchRoom *share,
-                      uint64_t wasted)
+void zf_stream_top_up(ZfStream *stream, const ZfPrefetchQueue *queue, const ZfPrefetchRoom *share)
 {
 	ZfRun run = run_at(stream, &stream->walk);
 	const ZfArray *array = zf_run_source(&run);
@@ -261,29 +267,15 @@ void zf_stream_top_up(ZfStream *stream, const ZfPrefetchQueue *queue, const ZfPr
 	if (!array)
 		return;
 
-	uint64_t each = MAX(zf_likely_stored_size(array), LEAST_CHUNK_COST);
-	uint64_t most_chunks = ZF_FIRST_REQUESTS_AHEAD * MIN(moves * moves, MOST_TILES_AHEAD);
+	uint64_t window = measure_window(stream, array), in_memory = MIN(window, share->memory / 2);
 
-	if (wasted > stream->wasted_before)
-		stream->depth = MAX(stream->depth / 2, FIRST_DEPTH);
-	stream->wasted_before = wasted;
-	stream->depth = MIN(stream->depth, share->memory / 2);
 	if (zf_array_sharding(array))
-		fetch_shards(stream, queue, share, most_tiles);
-	else if (!should_wait_for_more(stream, array, queue, most_tiles))
-		extend(stream, &stream->fetched, queue, most_tiles, stream->depth,
-		       MIN(share->memory, most_chunks * each));
+		fetch_shards(stream, queue, share, most_tiles, window);
+	else if (!should_wait_for_more(stream, array, queue, most_tiles, in_memory))
+		extend(stream, &stream->fetched, queue, most_tiles, in_memory, share->memory);
 	if (stream->tiling->takes_little_of_chunks &&
-	    (!stream->has_come_back || zf_has_sections(array)))
+	    (!stream->has_come_back || zf_section_layout(array)))
 		return; /* each chunk may be wanted just once, or a section at a time */
 	extend(stream, &stream->decoded, queue, whole_tiles(&stream->fetched),
 	       MAX(DECODED_AHEAD, share->cores * array->chunk_bytes), share->memory / 2);
-}
-
-void zf_stream_deepen(ZfStream *stream)
-{
-	if (stream->fetched.tiles.length == 0 || stream->settling > 0)
-		return;
-	stream->depth *= 2;
-	stream->settling = stream->fetched.tiles.length / 2;
 }

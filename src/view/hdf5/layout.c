@@ -10,6 +10,7 @@
 #define CHEAP_SOURCE (256 * ZF_KIB) /* decoded; nobody minds downloading all of it */
 #define SMALL_SOURCES (2 * ZF_MIB)  /* likewise, of a file that holes would make too large */
 #define REQUEST_COST ZF_KIB         /* the least that a chunk counts for */
+#define LEAST_SPACED (32 * ZF_KIB)  /* a tile that a hole widens little */
 #define LARGE_PAGE (64 * ZF_KIB)    /* as on Grace and POWER. A file is the same on every host */
 #define MOST_WIDENING 102400        /* of a tile by its hole, for large pages; in percent */
 #define LEAST_WIDENING 3
@@ -184,7 +185,7 @@ static uint64_t space_tiles(ZfStorage *storage, unsigned widening)
 {
 	const ZfTiling *tiling = &storage->tiling;
 	uint64_t size = tiling->tile_bytes, long_hole = zf_hole_after(tiling->count * size);
-	bool share_sources = true;
+	bool share_sources = !tiling->has_sections || size < LEAST_SPACED;
 
 	for (size_t d = 0; d < tiling->array->rank; d++)
 		share_sources &= tiling->grid[d] == 1 || tiling->array->grid[d] == 1;

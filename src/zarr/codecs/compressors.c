@@ -1,7 +1,6 @@
 /* Codecs that turn bytes into fewer bytes. Their streams describe themselves. */
 #include "zarrfs/zarr/codecs/kind.h"
 
-#include <blosc.h>
 #include <bzlib.h>
 #include <lz4.h>
 #include <lzma.h>
@@ -13,40 +12,6 @@
 #include "zarrfs/base/deflate.h"
 
 #define LZMA_MEMORY_LIMIT (256 * ZF_MIB)
-
-static bool expand_blosc(const ZfCodec *codec, const char *in, size_t in_size, char *out,
-                         size_t *size, GError **error)
-{
-	size_t stated;
-
-	if (blosc_cbuffer_validate(in, in_size, &stated) < 0 || stated > *size ||
-	    blosc_decompress_ctx(in, out, stated, 1) != (int)stated)
-		return zf_fail_corrupt(error);
-	*size = stated;
-	return true;
-}
-
-/* Blosc compresses in blocks, and counts in items of the size that its header gives. */
-static size_t blosc_block_size(const ZfCodec *codec, const char *in, size_t in_size)
-{
-	size_t stated, compressed, block;
-
-	if (blosc_cbuffer_validate(in, in_size, &stated) < 0 || stated != codec->decoded.size)
-		return 0;
-	blosc_cbuffer_sizes(in, &stated, &compressed, &block);
-	return block <= stated ? block : 0;
-}
-
-static bool expand_blosc_section(const char *in, ZfSpan span, char *out)
-{
-	size_t item;
-	int flags;
-
-	blosc_cbuffer_metainfo(in, &item, &flags);
-	return item > 0 && span.offset % item == 0 && span.size % item == 0 &&
-	       blosc_getitem(in, (int)(span.offset / item), (int)(span.size / item), out) ==
-	               (int)span.size;
-}
 
 static void free_zstd_context(void *context)
 {
@@ -268,8 +233,6 @@ static bool expand_zfp(const ZfCodec *codec, const char *in, size_t in_size, cha
 #endif
 
 const ZfCodecKind zf_compressors[] = {
-	{ "blosc", zf_setup_compressor, expand_blosc, .section_size = blosc_block_size,
-	  .expand_section = expand_blosc_section },
 	{ "zstd", zf_setup_compressor, expand_zstd },
 	{ "gzip", zf_setup_compressor, expand_deflate },
 	{ "zlib", zf_setup_compressor, expand_deflate },

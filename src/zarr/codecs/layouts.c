@@ -140,9 +140,9 @@ static GBytes *decode_shard(const ZfCodec *codec, GBytes *in, ZfMemory *memory, 
 }
 
 const ZfCodecKind zf_layouts[] = {
-	{ "bytes", setup_bytes, expand_bytes },
-	{ "endian", setup_bytes, expand_bytes },
-	{ "transpose", setup_transpose, expand_transpose },
+	{ "bytes", setup_bytes, expand_bytes, .on_sections = ZF_SWAPS_BYTES },
+	{ "endian", setup_bytes, expand_bytes, .on_sections = ZF_SWAPS_BYTES },
+	{ "transpose", setup_transpose, expand_transpose, .on_sections = ZF_TRANSPOSES },
 	{ "shuffle", setup_shuffle, expand_shuffle },
 	{ "sharding_indexed", setup_shard, .decode = decode_shard,
 	  .free_state = (GDestroyNotify)zf_sharding_free, .stores_strings = true },

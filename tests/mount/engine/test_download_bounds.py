@@ -86,8 +86,9 @@ def test_everyday_extracts(v2, served, server, tmp_path, command, view, steps):
 def test_readahead_into_prefetched_maps_leaves_a_margin(
     v2, served, server, tmp_path, shape, box, steps
 ):
-    v2.array("a", np.ones((1, *shape), "i4"), (1, *shape), "time y x", compressor=None)
-    v2.array("a", ((99, *shape), "i4"), (1, *shape), "time y x", compressor=None)
+    whole = {"compressor": {"id": "shuffle", "elementsize": 4}}  # of its full size, and no sections
+    v2.array("a", np.ones((1, *shape), "i4"), (1, *shape), "time y x", **whole)
+    v2.array("a", ((99, *shape), "i4"), (1, *shape), "time y x", **whole)
     v2.array("time", np.arange(99), dims="time", attributes={"units": "hours since 2020-01-01"})
     mounted = served(v2.consolidate())
     server.script(aliases=ALIASES)

@@ -44,7 +44,9 @@ def test_the_last_value_of_55_petabytes_takes_a_few_requests(era5, served, serve
     for view in NETCDF4:
         assert os.stat(mounted / view).st_size > 55e15
         assert read(mounted / view, "v00272", (-1, -1, -1, -1)) == 287.5
-    assert len(server.requests()) < 10
+    requests = server.requests()
+    assert len({request.path for request in requests}) <= 32  # the hours in a chunk of series.nc
+    assert len([request for request in requests if "1323647" in request.path]) < 10
 
 
 def test_a_folder_of_too_many_chunks_is_not_listed_in_part(era5, mount):

@@ -211,6 +211,7 @@ def test_a_scan_keeps_its_chunks_as_stored_and_can_be_repeated(v2, served, serve
 def test_one_map_does_not_keep_its_long_chunks_decoded(v2, served, server, compressor):
     values = compressible((600, 128, 320))
     v2.array("a", values, (600, 32, 32), "time y x", compressor=compressor)
+    server.script(ignores_range=True)  # so that the chunks come whole
     mounted = served(v2)
     # In maps.nc the kernel may read ahead into the next map, which is a second use of each chunk.
     assert_same(read(mounted / "maps.zarr", "a", 333), values[333])

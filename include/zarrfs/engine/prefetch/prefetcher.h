@@ -6,22 +6,21 @@
  */
 #pragma once
 
-#include "zarrfs/base/stats.h"
 #include "zarrfs/engine/prefetch/stream.h"
 
 typedef struct ZfPrefetcher ZfPrefetcher;
 
-ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfStats *stats, ZfPrefetch *prefetch);
+ZfPrefetcher *zf_prefetcher_new(const ZfPrefetchRoom *room, ZfPrefetch *prefetch);
 void zf_prefetcher_free(ZfPrefetcher *prefetcher);
 
-/* What a run did not find in the cache. */
 typedef struct {
-	bool for_store;
-	uint64_t downloads; /* that it had to start */
-} ZfWaited;
+	const ZfRun *run;
+	uint64_t reader;
+	uint64_t downloaded; /* bytes that the run had to ask for, as far as is known */
+	bool may_be_readahead;
+} ZfObservation;
 
-void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfRun *run, uint64_t reader,
-                           ZfWaited waited, void *context);
+void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfObservation *seen, void *context);
 
 /* Knows when readers come and go. */
 ZfCredits *zf_prefetcher_credits(ZfPrefetcher *prefetcher);

@@ -5,11 +5,19 @@
 #include "zarrfs/engine/prefetch/credit.h"
 #include "zarrfs/engine/prefetch/walk.h"
 
-#define ZF_FIRST_REQUESTS_AHEAD 512 /* since a tile may be thousands of tiny chunks */
+/* The loads that are being queued for a run. */
+typedef struct {
+	const ZfRun *run;
+	ZfGoal goal;
+	uint64_t budget; /* in bytes */
+	uint64_t room;   /* for what a walk takes of the same chunks after this run; or 0 */
 
-/* Queues a source chunk, and returns the bytes that it adds to what is kept ahead. */
-typedef uint64_t ZfPrefetch(void *context, const ZfTiling *tiling, const ZfArray *source,
-                            uint64_t chunk, ZfGoal goal);
+	uint64_t bytes, stored_bytes; /* of what was new: as it is kept, and as it is downloaded */
+	bool is_cut_short;
+} ZfQueuing;
+
+/* Queues what the cursor's piece needs, as far as the budget goes. */
+typedef void ZfPrefetch(void *context, const ZfCursor *cursor, ZfQueuing *queuing);
 
 typedef struct {
 	uint64_t memory, spill; /* bytes */
@@ -42,18 +50,14 @@ typedef struct {
 	ZfTilesAhead fetched, decoded;
 	uint64_t passed_tiles, passed_bytes; /* of those that were fetched ahead */
 	bool has_come_back;                  /* to chunks that an earlier tile needed */
-	uint64_t depth, wasted_before;
-	uint64_t settling; /* moves until the last growth of the depth can have had its effect */
+	double lately; /* the bytes that it has passed, of which the older count for less */
+	uint64_t counted_bytes; /* of `passed_bytes`, in that */
+	gint64 counted_at;
+	bool is_confirmed; /* by a move that was not the kernel's */
 } ZfStream;
 
-typedef struct {
-	uint64_t bytes, chunks; /* that were new */
-	bool is_whole;
-} ZfQueued;
-
-/* Queues the run's chunks until `budget` is spent. */
-ZfQueued zf_prefetch_run(const ZfPrefetchQueue *queue, const ZfRun *run, ZfGoal goal,
-                         uint64_t budget);
+/* From the first four of `queuing`. */
+ZfQueuing zf_prefetch_run(const ZfPrefetchQueue *queue, ZfQueuing queuing);
 
 ZfStream *zf_stream_new(const ZfTiling *tiling, const ZfWalk *walk, uint64_t reader,
                         uint64_t moves);
@@ -66,13 +70,8 @@ void zf_stream_presume(ZfStream *stream, const ZfWalk *walk);
 unsigned zf_stream_moves_to(const ZfStream *stream, uint64_t tile);
 void zf_stream_advance(ZfStream *stream, unsigned moves);
 
-/* Loads ahead within its share and its reader's credit. `wasted` counts all prefetched chunks
- * evicted unread. */
-void zf_stream_top_up(ZfStream *stream, const ZfPrefetchQueue *queue, const ZfPrefetchRoom *share,
-                      uint64_t wasted);
+/* Loads its window ahead, as far as its share and its reader's credit go. */
+void zf_stream_top_up(ZfStream *stream, const ZfPrefetchQueue *queue, const ZfPrefetchRoom *share);
 
 /* Forgets what it has queued. */
 void zf_stream_rewind(ZfStream *stream);
-
-/* Says that the reader had to wait for the store. */
-void zf_stream_deepen(ZfStream *stream);

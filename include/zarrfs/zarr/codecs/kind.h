@@ -24,12 +24,8 @@ typedef struct {
 	GDestroyNotify free_state;
 	const void *variant; /* for functions that several rows share */
 
-	/*
-	 * May be NULL. The first gives the bytes that are decoded together, having checked that the
-	 * whole has the size of `decoded`; or else 0, and the second is not called.
-	 */
-	size_t (*section_size)(const ZfCodec *codec, const char *in, size_t in_size);
-	bool (*expand_section)(const char *in, ZfSpan span, char *out);
+	/* What it does to a chunk's sections (section.h). Those that keep them go in this order. */
+	enum { ZF_NEEDS_WHOLE_CHUNK, ZF_TRANSPOSES, ZF_SWAPS_BYTES, ZF_IS_BLOSC } on_sections;
 
 	bool stores_strings; /* of any length */
 } ZfCodecKind;
@@ -44,6 +40,7 @@ struct ZfCodec {
 /* A table for each file of codecs. Each ends with a row that has no name. */
 /* clang-format off */
 #define ZF_CODEC_TABLES(X) \
+	X(zf_blosc_codecs) \
 	X(zf_compressors) \
 	X(zf_checksums) \
 	X(zf_filters) \

@@ -1,0 +1,136 @@
+#include "zarrfs/engine/needs.h"
+
+#include "zarrfs/base/util.h"
+
+#define MOST_SHARE 0.5 /* of a chunk; a reader who takes more may well go on to the rest */
+#define REQUEST_COST (256 * ZF_KIB) /* bytes that take as much CPU time as a request does */
+
+typedef struct {
+	ZfBlock *table;
+	ZfVisitNeed *visit;
+	void *context;
+} Visitor;
+
+static bool turn_table(ZfBlock *table, ZfTableUse use)
+{
+	ZfTableUse found = table->use;
+
+	return (found == ZF_TABLE_UNUSED &&
+	        atomic_compare_exchange_strong(&table->use, &found, use)) ||
+	       found == use;
+}
+
+bool zf_table_use(ZfBlock *table)
+{
+	return turn_table(table, ZF_TABLE_USED);
+}
+
+bool zf_table_give_up(ZfBlock *table)
+{
+	return turn_table(table, ZF_TABLE_OBSOLETE);
+}
+
+static void visit_section(void *context, const ZfPiece *piece, uint64_t section)
+{
+	const Visitor *visitor = context;
+	ZfNeed need = zf_need_section(piece->source, visitor->table, section);
+
+	visitor->visit(visitor->context, piece, &need);
+}
+
+void zf_visit_needs_by_table(const ZfPiece *piece, ZfBlock *table, ZfVisitNeed *visit,
+                             void *context)
+{
+	if (table && table->bytes && table->use != ZF_TABLE_OBSOLETE) {
+		const ZfSectionTable *sections = g_bytes_get_data(table->bytes, NULL);
+
+		zf_piece_split(piece, sections->size, visit_section,
+		               &(Visitor){ .table = table, .visit = visit, .context = context });
+		return;
+	}
+
+	ZfNeed whole = zf_need_chunk(piece->source, piece->chunk);
+
+	visit(context, piece, &whole);
+}
+
+/* Chunks that are wanted together share the round trip, as far as they fill the link. */
+bool zf_sections_pay(double share, double stored_size, double chunks, const ZfPace *pace)
+{
+	double together = CLAMP(chunks, 1, (double)pace->connections);
+	double round_trip = pace->latency * MIN(pace->stream_rate, pace->rate / together);
+
+	return share <= MOST_SHARE && (1 - share) * stored_size >= MAX(round_trip, REQUEST_COST);
+}
+
+/* Of the cursor's chunk. Readers take whole tiles, and a scan all that is selected. */
+static double share_wanted(const ZfCursor *cursor, const ZfTiling *tiling, double *chunks)
+{
+	uint64_t counts[ZF_MAX_RANK], steps[ZF_MAX_RANK], own_counts[ZF_MAX_RANK],
+	        own_steps[ZF_MAX_RANK];
+
+	*chunks = 1;
+	for (size_t axis = 0; axis < cursor->array->rank; axis++) {
+		counts[axis] = tiling->is_for_scans ? cursor->all.high[axis] : cursor->shape[axis];
+		steps[axis] = cursor->piece[axis].step;
+		*chunks *= (double)MIN(
+		        cursor->shape[axis],
+		        zf_div_up(cursor->shape[axis] * steps[axis], cursor->chunk_shape[axis]));
+	}
+	zf_member_reorder(cursor->array, cursor->member, counts, own_counts);
+	zf_member_reorder(cursor->array, cursor->member, steps, own_steps);
+	return zf_section_share(zf_section_layout(cursor->source), own_counts, own_steps);
+}
+
+/* An earlier generation's copy serves too, if it has not changed. */
+static bool has_whole(const ZfReadPath *path, ZfBlockId id)
+{
+	if (!zf_loader_lacks(path->loader, id))
+		return true;
+
+	g_autofree char *kept = zf_cache_kept_version(path->cache, id);
+
+	return kept != NULL;
+}
+
+static ZfNeed choose(const ZfReadPath *path, const ZfCursor *cursor, const ZfPiece *piece)
+{
+	const ZfArray *array = piece->source;
+	ZfNeed need = zf_need_chunk(array, piece->chunk);
+	ZfBlockId table = zf_table_id(array, piece->chunk);
+
+	if (array->locator->loads_whole || has_whole(path, need.id))
+		return need;
+
+	double chunks, share = share_wanted(cursor, piece->tiling, &chunks);
+	ZfPace pace = zf_store_pace(array->locator->carrier);
+	bool pays = zf_sections_pay(share, (double)need.stored_size, chunks, &pace);
+
+	if (!pays && !path->services.tiers && zf_loader_lacks(path->loader, table))
+		return need;
+	need.id = table;
+	need.only_if_kept = !pays && path->services.tiers;
+	need.stored_size = (uint64_t)((pays ? share : 1) * (double)need.stored_size);
+	need.decoded_size = (uint64_t)((pays ? share : 1) * (double)need.decoded_size);
+	return need;
+}
+
+void zf_visit_needs(const ZfReadPath *path, const ZfCursor *cursor, const ZfPiece *piece,
+                    ZfVisitNeed *visit, void *context)
+{
+	const ZfArray *array = piece->source;
+	bool has_sections = zf_section_layout(array) != NULL;
+	g_autoptr(ZfBlock) table =
+	        has_sections ? zf_cache_lookup(path->cache, zf_table_id(array, piece->chunk),
+	                                       ZF_NO_READER)
+	                     : NULL;
+
+	if (table || !has_sections) {
+		zf_visit_needs_by_table(piece, table, visit, context);
+		return;
+	}
+
+	ZfNeed need = choose(path, cursor, piece);
+
+	visit(context, piece, &need);
+}
