@@ -123,15 +123,15 @@ static void enter_output(ZfRead *read, GError **error)
 
 static void leave_output(ZfRead *read)
 {
-	if (read->path->prefetcher && read->spec.reader.id != ZF_NO_READER &&
-	    zf_array_reads_chunks(read->cursor.array))
-		zf_prefetcher_observe(
-		        read->path->prefetcher,
-		        &(ZfObservation){ .run = &output_at(read, read->current)->run,
-		                          .reader = read->spec.reader.id,
-		                          .downloaded = read->downloaded,
-		                          .may_be_readahead = read->spec.may_be_readahead },
-		        read);
+	const ZfRunOutput *output = output_at(read, read->current);
+	const ZfReadSpec *spec = &read->spec;
+	ZfObservation seen = { .run = &output->run,
+		               .reader = spec->reader.id,
+		               .downloaded = read->downloaded,
+		               .may_be_readahead = output->out >= read->out + spec->size - spec->suspect_size };
+
+	if (read->path->prefetcher && seen.reader != ZF_NO_READER && zf_array_reads_chunks(read->cursor.array))
+		zf_prefetcher_observe(read->path->prefetcher, &seen, read);
 	read->is_in_output = false;
 	read->current++;
 }

@@ -154,7 +154,7 @@ void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, si
 	reply->read = zf_engine_read(system->tree->engine,
 	                             &(ZfReadSpec){ .size = reply->size,
 	                                            .reader = file->handle->reader,
-	                                            .may_be_readahead = ahead > 0,
+	                                            .suspect_size = ahead > 0 ? offset + size - ahead : 0,
 	                                            .plan = plan_read,
 	                                            .done = send_reply,
 	                                            .context = g_atomic_rc_box_acquire(reply) });
