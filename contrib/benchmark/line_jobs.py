@@ -61,7 +61,8 @@ class LineJobs(Races):
         yield judge_part(row, HOURS * self.hour_bytes(), fewer=100, faster=50)
 
     def part_region(self) -> Iterator[Row]:
-        row = self.part("a region of one level, 24 hours", "level-region", "maps.nc", SLOW_PEER)
+        """A chunk of maps.nc is all of a level, which libnetcdf would read whole."""
+        row = self.part("a region of one level, 24 hours", "level-region", "series.nc", SLOW_PEER)
         yield judge_part(row, HOURS * self.hour_bytes(), fewer=50)
 
     def part_series(self) -> Iterator[Row]:

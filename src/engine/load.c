@@ -190,8 +190,10 @@ static bool allows_sections(const ZfLoad *load)
 	bool is_object = location->whole.extent == ZF_WHOLE;
 
 	if (!fetched->bytes)
-		return !is_object || !(zf_error_is(fetched->error, INVALID) || zf_error_is(fetched->error, CHANGED));
-	if (is_object && !zf_section_size_agrees(zf_section_layout(load->array), fetched->bytes, fetched->size))
+		return !is_object || !(zf_error_is(fetched->error, INVALID) ||
+		                       zf_error_is(fetched->error, CHANGED));
+	if (is_object &&
+	    !zf_section_size_agrees(zf_section_layout(load->array), fetched->bytes, fetched->size))
 		return false;
 	return !fetched->lacks_ranges &&
 	       (fetched->is_checkable || location->fetch.version || location->reference);
@@ -204,7 +206,8 @@ static void judge_table(ZfLoad *load)
 
 	if (allows_sections(load))
 		return;
-	if (fetched->bytes && (fetched->lacks_ranges || fetched->size == 0 || !(fetched->is_checkable || fetched->modified)))
+	if (fetched->bytes && (fetched->lacks_ranges || fetched->size == 0 ||
+	                       !(fetched->is_checkable || fetched->modified)))
 		load->array->locator->loads_whole = true; /* as the server will not change */
 	zf_fetched_clear(&load->fetched);
 	load->origin = ZF_DECLINED;

@@ -128,9 +128,11 @@ static void leave_output(ZfRead *read)
 	ZfObservation seen = { .run = &output->run,
 		               .reader = spec->reader.id,
 		               .downloaded = read->downloaded,
-		               .may_be_readahead = output->out >= read->out + spec->size - spec->suspect_size };
+		               .may_be_readahead =
+		                       output->out >= read->out + spec->size - spec->suspect_size };
 
-	if (read->path->prefetcher && seen.reader != ZF_NO_READER && zf_array_reads_chunks(read->cursor.array))
+	if (read->path->prefetcher && seen.reader != ZF_NO_READER &&
+	    zf_array_reads_chunks(read->cursor.array))
 		zf_prefetcher_observe(read->path->prefetcher, &seen, read);
 	read->is_in_output = false;
 	read->current++;

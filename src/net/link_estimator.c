@@ -142,15 +142,15 @@ static gint64 transfer_time_of(const ZfLinkEstimator *link)
 }
 
 /*
- * Twice the requests that the present rate keeps in flight when none has to queue. While the rate
- * follows, that doubles with each period. Once the link, the server or the CPU is full, further
+ * Thrice the requests that the present rate keeps in flight when none has to queue. While the rate
+ * follows, that triples with each period. Once the link, the server or the CPU is full, further
  * connections would only cost handshakes.
  */
 uint64_t zf_link_useful_connections(const ZfLinkEstimator *link)
 {
 	double bytes = link->total_rate * (double)(link->base_latency + transfer_time_of(link));
 
-	return (uint64_t)MAX(link->mean_size > 0 ? 2 * bytes / link->mean_size : 0,
+	return (uint64_t)MAX(link->mean_size > 0 ? 3 * bytes / link->mean_size : 0,
 	                     ZF_FIRST_CONNECTIONS);
 }
 

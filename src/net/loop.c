@@ -5,9 +5,6 @@
 #define TICK (20 * G_TIME_SPAN_MILLISECOND)
 
 #define NEW_CONNECTIONS_AT_ONCE 4 /* between which the loop serves its sockets */
-#define BUSY_FROM 8               /* exchanges, from which it pauses to gather packets, */
-#define PAUSES_PER_LATENCY 64     /* each time for so small a part of the latency */
-#define LONGEST_PAUSE (2 * G_TIME_SPAN_MILLISECOND)
 
 /* The requests to one host; or all of them, if connections are not shared out. */
 typedef struct {
@@ -34,7 +31,6 @@ struct ZfLoop {
 	GQueue running, backoff;
 	GQueue paused; /* whose servers have asked for a wait; they hold no connection */
 	gint64 next_tick;
-	gint64 least_latency; /* of the servers that it is waiting for */
 };
 
 static Line *line_of(ZfLoop *loop, const ZfDownload *download)
@@ -265,12 +261,10 @@ static void hedge_the_late(ZfLoop *loop, gint64 now)
 	g_autoptr(GHashTable) links = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GPtrArray) late = g_ptr_array_new();
 
-	loop->least_latency = G_MAXINT64;
 	for (const GList *each = loop->running.head; each; each = each->next) {
 		ZfRangeRequest *request = each->data;
 		const ZfLinkState *link = link_of(links, request->server, now);
 
-		loop->least_latency = MIN(loop->least_latency, link->latency);
 		if (zf_range_request_silence(request, now) >= link->lateness)
 			g_ptr_array_add(late, request);
 	}
@@ -363,13 +357,6 @@ static gint64 longest_wait(const ZfLoop *loop)
 	               : G_TIME_SPAN_HOUR;
 }
 
-static gint64 pause_of(const ZfLoop *loop)
-{
-	return loop->running.length < BUSY_FROM || loop->least_latency == G_MAXINT64
-	               ? 0
-	               : MIN(loop->least_latency / PAUSES_PER_LATENCY, LONGEST_PAUSE);
-}
-
 static void serve(ZfTask *task)
 {
 	ZfLoop *loop = (ZfLoop *)((char *)task - offsetof(ZfLoop, serving));
@@ -381,7 +368,7 @@ static void serve(ZfTask *task)
 			tick(loop, now);
 		accept_inbox(loop);
 		start_waiting(loop);
-		zf_transport_run(loop->owner.transport, longest_wait(loop), pause_of(loop));
+		zf_transport_run(loop->owner.transport, longest_wait(loop));
 		note_connections(loop);
 	}
 }

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define HANDSHAKE_SECONDS 0.001 /* of CPU */
+#define HANDSHAKE_SECONDS 0.002 /* of CPU */
 #define LEAST_BURST 16
 #define LONGEST_BURST 256
 

@@ -354,29 +354,21 @@ static int on_timer(CURLM *multi, long milliseconds, void *context)
 }
 
 static int await_events(ZfTransport *transport, struct epoll_event *events, int room,
-                        gint64 timeout, gint64 pause)
+                        gint64 timeout)
 {
 	gint64 now = g_get_monotonic_time();
 	gint64 wait =
 	        CLAMP(MIN(transport->curl_deadline, first_resumption(transport)) - now, 0, timeout);
 
-	if (pause > 0 && pause < wait) {
-		int count = epoll_wait(transport->poller, events, room, 0);
-
-		if (count != 0)
-			return count;
-		g_usleep(pause);
-		wait -= pause;
-	}
 	return epoll_wait(transport->poller, events, room, (int)zf_div_up(wait, 1000));
 }
 
-void zf_transport_run(ZfTransport *transport, gint64 timeout, gint64 pause)
+void zf_transport_run(ZfTransport *transport, gint64 timeout)
 {
 	remove_cancelled(transport);
 
 	struct epoll_event events[256];
-	int count = await_events(transport, events, G_N_ELEMENTS(events), timeout, pause);
+	int count = await_events(transport, events, G_N_ELEMENTS(events), timeout);
 	eventfd_t wakes;
 	int running;
 

@@ -6,7 +6,7 @@
 #define ZF_SMALLEST_REQUEST (8 * ZF_MIB)
 #define ZF_LARGEST_REQUEST (40 * ZF_MIB)
 #define ZF_FIRST_WINDOW (8 * ZF_MIB) /* and bytes a second, until more have been seen */
-#define ZF_FIRST_CONNECTIONS 48      /* that prefetch may open before the link has been measured */
+#define ZF_FIRST_CONNECTIONS 64      /* that prefetch may open before the link has been measured */
 
 typedef struct {
 	uint64_t cores, connections;

@@ -52,11 +52,8 @@ typedef struct ZfExchange ZfExchange;
 ZfTransport *zf_transport_new(unsigned connections, ZfStats *stats, GError **error);
 void zf_transport_free(ZfTransport *transport);
 
-/*
- * Moves the exchanges along, waiting at most `timeout` microseconds for something to do. If there
- * is nothing at once, it first lets `pause` pass, so that it is not woken for every packet.
- */
-void zf_transport_run(ZfTransport *transport, gint64 timeout, gint64 pause);
+/* Moves the exchanges along, waiting at most `timeout` microseconds for something to do. */
+void zf_transport_run(ZfTransport *transport, gint64 timeout);
 void zf_transport_wake(ZfTransport *transport);
 
 unsigned zf_transport_exchanges(const ZfTransport *transport);

@@ -28,8 +28,8 @@ uint64_t zf_section_head_size(const ZfChunkLayout *layout);
 bool zf_section_size_agrees(const ZfChunkLayout *layout, GBytes *head, uint64_t stored_size);
 
 /*
- * From those bytes. `stored_size` is the chunk's, or 0 if that has been checked. NULL without an error
- * if the sections are too small or too few to be of use.
+ * From those bytes. `stored_size` is the chunk's, or 0 if that has been checked. NULL without an
+ * error if the sections are too small or too few to be of use.
  */
 GBytes *zf_section_table_parse(const ZfChunkLayout *layout, GBytes *head, uint64_t stored_size,
                                const char *version, ZfMemory *memory, GError **error);

@@ -198,7 +198,7 @@ static bool should_save_credit(const ZfStream *stream, const ZfPrefetchQueue *qu
 
 /*
  * Chunks share a request only if they are queued together, and the writer may have put them in any
- * order. So all that the walk takes of a shard is queued at once, up to twice the window and if
+ * order. So all that the walk takes of a shard is queued at once, up to the window and if
  * need be into the spill file. A shard that reaches further than the walk is trusted goes in halves
  * of that.
  */
@@ -210,14 +210,14 @@ static void fetch_shards(ZfStream *stream, const ZfPrefetchQueue *queue,
 	uint64_t utmost = MIN(most_tiles + 2 * stream->moves, MOST_TILES_AHEAD);
 
 	while (fetched->tiles.length <= most_tiles / 2 &&
-	       fetched->bytes <= MIN(window, share->memory / 2)) {
+	       fetched->bytes <= MIN(window, share->memory) / 2) {
 		uint64_t before = whole_tiles(fetched),
 		         tiles = tiles_to_finish_shard(stream, utmost);
 
 		tiles = tiles <= utmost ? tiles : most_tiles;
 		if (should_save_credit(stream, queue, tiles))
 			return;
-		extend(stream, fetched, queue, tiles, MIN(2 * window, room), room);
+		extend(stream, fetched, queue, tiles, MIN(window, room), room);
 		if (whole_tiles(fetched) == before || fetched->is_unfinished)
 			return;
 	}
