@@ -54,28 +54,30 @@ void zf_visit_needs_by_table(const ZfPiece *piece, ZfBlock *table, ZfVisitNeed *
 	visit(context, piece, &whole);
 }
 
-/* Chunks that are wanted together share the round trip, as far as they fill the link. */
-bool zf_sections_pay(double share, double stored_size, double chunks, const ZfPace *pace)
+/*
+ * The chunks of a slab share the round trip, as far as they fill the link. Whole ones that did not
+ * fit in memory would be spilled, or downloaded for each step.
+ */
+bool zf_sections_pay(const ZfTiling *tiling, double share, double stored_size, const ZfPace *pace,
+                     uint64_t memory)
 {
-	double together = CLAMP(chunks, 1, (double)pace->connections);
+	double together = CLAMP(tiling->slab, 1, (double)pace->connections);
 	double round_trip = pace->latency * MIN(pace->stream_rate, pace->rate / together);
 
-	return share <= MOST_SHARE && (1 - share) * stored_size >= MAX(round_trip, REQUEST_COST);
+	return share <= MOST_SHARE &&
+	       ((1 - share) * stored_size >= MAX(round_trip, REQUEST_COST) ||
+	        tiling->slab * stored_size > (double)zf_share_of(memory, ZF_READ_AHEAD));
 }
 
 /* Of the cursor's chunk. Readers take whole tiles, and a scan all that is selected. */
-static double share_wanted(const ZfCursor *cursor, const ZfTiling *tiling, double *chunks)
+static double share_wanted(const ZfCursor *cursor, const ZfTiling *tiling)
 {
 	uint64_t counts[ZF_MAX_RANK], steps[ZF_MAX_RANK], own_counts[ZF_MAX_RANK],
 	        own_steps[ZF_MAX_RANK];
 
-	*chunks = 1;
 	for (size_t axis = 0; axis < cursor->array->rank; axis++) {
 		counts[axis] = tiling->is_for_scans ? cursor->all.high[axis] : cursor->shape[axis];
 		steps[axis] = cursor->piece[axis].step;
-		*chunks *= (double)MIN(
-		        cursor->shape[axis],
-		        zf_div_up(cursor->shape[axis] * steps[axis], cursor->chunk_shape[axis]));
 	}
 	zf_member_reorder(cursor->array, cursor->member, counts, own_counts);
 	zf_member_reorder(cursor->array, cursor->member, steps, own_steps);
@@ -102,9 +104,10 @@ static ZfNeed choose(const ZfReadPath *path, const ZfCursor *cursor, const ZfPie
 	if (array->locator->loads_whole || has_whole(path, need.id))
 		return need;
 
-	double chunks, share = share_wanted(cursor, piece->tiling, &chunks);
+	double share = share_wanted(cursor, piece->tiling);
 	ZfPace pace = zf_store_pace(array->locator->carrier);
-	bool pays = zf_sections_pay(share, (double)need.stored_size, chunks, &pace);
+	bool pays = zf_sections_pay(piece->tiling, share, (double)need.stored_size, &pace,
+	                            zf_memory_limit(path->services.memory));
 
 	if (!pays && !path->services.tiers && zf_loader_lacks(path->loader, table))
 		return need;

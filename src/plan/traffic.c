@@ -285,7 +285,8 @@ ZfTraffic zf_count_traffic(const ZfTiling *tiling, const ZfBox *read, const ZfSa
 	ZfBox whole = zf_box_of_shape(array->rank, array->shape);
 	double first_share = zf_share_in_sections(array, tiling->is_for_scans ? &whole : &first);
 
-	if (zf_sections_pay(first_share, sample->stored_size, one.chunks, &conditions->pace))
+	if (zf_sections_pay(tiling, first_share, sample->stored_size, &conditions->pace,
+	                    conditions->memory))
 		take_sections(&traffic, &all, zf_share_in_sections(array, &first),
 		              zf_share_in_sections(array, &touched), &conditions->pace);
 	return traffic;

@@ -16,7 +16,7 @@ bool zf_tiling_cuts_chunks(const ZfTiling *tiling, size_t d)
 
 ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const uint64_t *tile)
 {
-	ZfTiling tiling = { array, *encoding };
+	ZfTiling tiling = { array, *encoding, .slab = 1 };
 	const ZfArray *first = zf_array_reads_chunks(array) && zf_array_size(array) > 0
 	                               ? zf_array_member_at(array->stored, 0)->array
 	                               : NULL;
@@ -25,6 +25,8 @@ ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const 
 	for (size_t d = 0; d < array->rank; d++) {
 		tiling.tile[d] = tile[d];
 		tiling.grid[d] = zf_div_up(array->shape[d], tile[d]);
+		tiling.slab *= (double)zf_div_up(tiling.shares_chunks ? array->shape[d] : tile[d],
+		                                 array->chunk[d]);
 		tiling.shares_chunks |= zf_tiling_cuts_chunks(&tiling, d);
 		taken *= (double)tile[d];
 		decoded *= (double)zf_div_up(tile[d], array->chunk[d]);

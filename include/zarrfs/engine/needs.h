@@ -28,5 +28,6 @@ bool zf_table_use(ZfBlock *table);
  */
 bool zf_table_give_up(ZfBlock *table);
 
-/* Whether loading this share of each of so many chunks pays. */
-bool zf_sections_pay(double share, double stored_size, double chunks, const ZfPace *pace);
+/* Whether it pays to load only this share of each chunk. */
+bool zf_sections_pay(const ZfTiling *tiling, double share, double stored_size, const ZfPace *pace,
+                     uint64_t memory);

@@ -17,8 +17,9 @@ typedef struct {
 	ZfMasking masking; /* the same as the encoding, if `only_masks` */
 	bool only_masks;
 	uint64_t tile[ZF_MAX_RANK], grid[ZF_MAX_RANK];
-	uint64_t count;              /* of tiles, numbered in row-major order */
-	uint64_t tile_bytes;         /* as shown */
+	uint64_t count;      /* of tiles, numbered in row-major order */
+	uint64_t tile_bytes; /* as shown */
+	double slab;         /* source chunks that a reader of tile after tile is inside at once */
 	bool takes_little_of_chunks; /* a tile takes a small part of much that has to be decoded */
 	bool shares_chunks;          /* its readers go on to tiles that need the same chunks */
 	bool has_sections;           /* so tiles of one chunk may still need different downloads */

@@ -118,15 +118,6 @@ static void take_need(void *context, const ZfPiece *piece, const ZfNeed *need)
 		lengthen_run(predictor, need, had);
 }
 
-static uint64_t chunks_in_tile(const ZfTiling *tiling)
-{
-	uint64_t count = 1;
-
-	for (size_t d = 0; d < tiling->array->rank; d++)
-		count *= zf_div_up(tiling->tile[d], tiling->array->chunk[d]);
-	return count;
-}
-
 void zf_predict(const ZfReadPath *path, const ZfReader *reader, const ZfCursor *cursor,
                 ZfQueuing *queuing)
 {
@@ -141,11 +132,9 @@ void zf_predict(const ZfReadPath *path, const ZfReader *reader, const ZfCursor *
 	ZfPiece piece = { .tiling = tiling, .source = cursor->source, .chunk = cursor->chunk };
 
 	if (zf_section_layout(cursor->source)) {
-		uint64_t chunks = chunks_in_tile(tiling);
-
 		zf_piece_describe(&piece, cursor, queuing->run, NULL);
-		if (tiling->tile_bytes / chunks <= LONGEST_STEP)
-			predictor.most_run = queuing->room / chunks;
+		if (piece.span.size <= LONGEST_STEP)
+			predictor.most_run = (uint64_t)((double)queuing->room / tiling->slab);
 	}
 	zf_visit_needs(path, cursor, &piece, take_need, &predictor);
 }

@@ -103,6 +103,20 @@ def test_a_walk_through_time_takes_each_byte_once_and_spills_nothing(series, ser
     assert sent(server) <= 1.01 * stored_size(store)
 
 
+@pytest.mark.large
+def test_a_slab_that_is_larger_than_the_memory_is_downloaded_once(v2, served, server):
+    """Each map is several chunks of maps.nc, and the round trip is long beside a chunk."""
+    chunk = compressible((2160, 10, 50))
+    v2.array("a", chunk, chunk.shape, "time y x", compressor=BLOSC)
+    v2.array("a", ((4320, 80, 500), "i4"), chunk.shape, "time y x", compressor=BLOSC)
+    server.script(aliases=[[r"/a/\d.*", "/a/0.0.0"]], delay=[0.02, 0.02])
+    mounted = served(v2, "--memory", "64M", "--spill-size", "0")
+    with netCDF4.Dataset(mounted / "maps.nc") as file:
+        for n in range(4320):
+            assert_same(file["a"][n][70:, 450:], chunk[n % 2160])
+    assert sent(server) <= 1.1 * 160 * stored_size(v2)
+
+
 def test_a_walk_through_time_takes_growing_runs(v2, served, server):
     values = compressible((4096, 10, 100))
     v2.array("a", values, (4096, 10, 50), "time y x", compressor=BLOSC)
