@@ -55,8 +55,6 @@ ZfLoad *zf_load_new_index(const ZfLoad *dependant)
 	                    ZF_DECODE, true);
 
 	load->entry.location.object = entry->location.object;
-	load->entry.user = entry->user;
-	load->entry.reader = entry->reader;
 	load->wanted_at = dependant->wanted_at;
 	load->reuse = dependant->restarts > 0 ? ZF_REUSE_NOTHING : ZF_REUSE_ANY_GENERATION;
 	return load;

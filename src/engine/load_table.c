@@ -32,6 +32,11 @@ ZfLoad *zf_load_table_find(ZfLoadTable *table, ZfBlockId id)
 	return g_hash_table_lookup(table->loads, &id);
 }
 
+bool zf_load_table_has_block(const ZfLoadTable *table, ZfBlockId id)
+{
+	return zf_cache_has(table->cache, id) || zf_spill_has(table->spill, id);
+}
+
 static uint64_t mark_of(ZfBlockId id)
 {
 	return id.array.words[0] + id.generation + ((uint64_t)id.section << 32) +
@@ -116,7 +121,7 @@ static void await_index(ZfLoadTable *table, ZfLoad *load)
 	}
 	if (!pending) {
 		pending = zf_load_new_index(load);
-		zf_load_table_add(table, pending);
+		zf_load_table_add(table, pending, load->entry.user, load->entry.reader);
 	}
 	zf_load_reinstate(pending);
 	load->state = ZF_LOAD_AWAITS_INDEX;
@@ -136,11 +141,18 @@ static void start(ZfLoadTable *table, ZfLoad *load)
 		go_on(table, load, answer);
 }
 
-void zf_load_table_add(ZfLoadTable *table, ZfLoad *load)
+/* A chunk that has to be downloaded again is evidently one that readers come back to. */
+void zf_load_table_add(ZfLoadTable *table, ZfLoad *load, uid_t user, uint64_t reader)
 {
+	load->entry.user = user;
+	load->entry.reader = reader;
 	g_hash_table_insert(table->loads, &load->id, load);
 	start(table, load);
-	if (load->table && load->state != ZF_LOAD_ANSWERED)
+	if (load->state == ZF_LOAD_ANSWERED)
+		return;
+	if (!load->id.is_index && zf_load_table_was_downloaded(table, load->id))
+		load->is_revisited = true;
+	if (load->table)
 		load->table->sections_loaded++;
 }
 

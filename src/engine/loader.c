@@ -34,24 +34,6 @@ typedef struct {
 	ZfDoubt doubt;       /* to settle first */
 } Step;
 
-/* A chunk that has to be downloaded again is evidently one that readers come back to. */
-static void add_locked(ZfLoader *loader, ZfLoad *load, bool is_revisited, uid_t user,
-                       uint64_t reader)
-{
-	load->is_revisited = is_revisited;
-	load->entry.user = user;
-	load->entry.reader = reader;
-	zf_load_table_add(&loader->table, load);
-	if (load->state != ZF_LOAD_ANSWERED &&
-	    zf_load_table_was_downloaded(&loader->table, load->id))
-		load->is_revisited = true;
-}
-
-static bool is_at_hand(const ZfLoader *loader, ZfBlockId id)
-{
-	return zf_cache_has(loader->setup.cache, id) || zf_spill_has(loader->setup.spill, id);
-}
-
 ZfWant zf_loader_want(ZfLoader *loader, const ZfNeed *need, ZfWaiter *waiter, GError **error)
 {
 	ZfBlockId id = need->id;
@@ -64,12 +46,13 @@ ZfWant zf_loader_want(ZfLoader *loader, const ZfNeed *need, ZfWaiter *waiter, GE
 		zf_fail_cancelled(error);
 	else if (load && load->state == ZF_LOAD_FAILED)
 		g_propagate_error(error, g_error_copy(load->fetched.error));
-	if (*error || (is_new && is_at_hand(loader, id)))
+	if (*error || (is_new && zf_load_table_has_block(&loader->table, id)))
 		return ZF_NO_WAIT;
 	if (is_new) {
 		load = zf_load_new(need, waiter->goal, true);
 		load->wanted_at = set->since;
-		add_locked(loader, load, waiter->is_revisited, set->reader.user, set->reader.file);
+		load->is_revisited = waiter->is_revisited;
+		zf_load_table_add(&loader->table, load, set->reader.user, set->reader.file);
 	} else {
 		load->goal = MAX(load->goal, waiter->goal);
 		load->is_revisited |= waiter->is_revisited;
@@ -102,8 +85,7 @@ ZfBlock *zf_loader_want_index(ZfLoader *loader, const ZfArray *array, const ZfLo
 		load = zf_load_new(&(ZfNeed){ .array = array, .id = location->index }, ZF_DECODE,
 		                   true);
 		load->entry.location.object = location->object;
-		load->entry.user = waiter->set->reader.user;
-		zf_load_table_add(&loader->table, load);
+		zf_load_table_add(&loader->table, load, waiter->set->reader.user, 0);
 	}
 	zf_load_reinstate(load);
 	zf_waiter_attach(waiter, load);
@@ -114,8 +96,9 @@ bool zf_loader_lacks(ZfLoader *loader, ZfBlockId id)
 {
 	ZF_LOCK_SCOPE(&loader->lock);
 
-	return !zf_load_table_find(&loader->table, id) && !is_at_hand(loader, id) &&
-	       !is_at_hand(loader, zf_block_id_in_form(id, ZF_STORED));
+	return !zf_load_table_find(&loader->table, id) &&
+	       !zf_load_table_has_block(&loader->table, id) &&
+	       !zf_load_table_has_block(&loader->table, zf_block_id_in_form(id, ZF_STORED));
 }
 
 uint64_t zf_loader_prefetch(ZfLoader *loader, const ZfNeed *need, const ZfPrediction *prediction)
@@ -135,17 +118,18 @@ uint64_t zf_loader_prefetch(ZfLoader *loader, const ZfNeed *need, const ZfPredic
 		return is_raised ? need->decoded_size : 0;
 	}
 
-	bool is_fetched = is_at_hand(loader, zf_block_id_in_form(id, ZF_STORED));
+	bool is_fetched =
+	        zf_load_table_has_block(&loader->table, zf_block_id_in_form(id, ZF_STORED));
 
-	if ((is_fetched && goal == ZF_FETCH) || is_at_hand(loader, id))
+	if ((is_fetched && goal == ZF_FETCH) || zf_load_table_has_block(&loader->table, id))
 		return 0;
 	zf_stats_add(loader->setup.services->stats, ZF_PREFETCH_CHUNKS,
 	             !is_fetched && id.section != ZF_TABLE);
 	load = zf_load_new(need, goal, false);
 	load->is_prefetch = !is_fetched;
 	load->predictor = predictor;
-	add_locked(loader, load, prediction->is_revisited, prediction->reader.user,
-	           prediction->reader.id);
+	load->is_revisited = prediction->is_revisited;
+	zf_load_table_add(&loader->table, load, prediction->reader.user, prediction->reader.id);
 	return goal == ZF_FETCH ? need->stored_size : need->decoded_size;
 }
 

@@ -38,11 +38,14 @@ void zf_load_table_clear(ZfLoadTable *table);
 /* One that is under way, or has failed a moment ago; or NULL. */
 ZfLoad *zf_load_table_find(ZfLoadTable *table, ZfBlockId id);
 
+/* In the cache or the spill file, and in just that form. */
+bool zf_load_table_has_block(const ZfLoadTable *table, ZfBlockId id);
+
 /* Not long ago. It may have been forgotten. */
 bool zf_load_table_was_downloaded(const ZfLoadTable *table, ZfBlockId id);
 
-/* Takes a new load, and queues it. */
-void zf_load_table_add(ZfLoadTable *table, ZfLoad *load);
+/* Takes a new load, and queues it on their behalf. */
+void zf_load_table_add(ZfLoadTable *table, ZfLoad *load, uid_t user, uint64_t reader);
 
 /* Queues it afresh, and drops what it has fetched. */
 void zf_load_table_restart(ZfLoadTable *table, ZfLoad *load);
