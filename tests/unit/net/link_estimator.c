@@ -78,17 +78,17 @@ static void connections_follow_the_rate_and_not_a_queue(void **state)
 {
 	ZfLinkEstimator fresh = { 0 }, link = after(100 * MS, 100, 2500);
 
-	assert_int_equal(zf_link_useful_connections(&fresh), 48);
-	assert_int_equal(zf_link_useful_connections(&link), 100);
+	assert_int_equal(zf_link_useful_connections(&fresh), 64);
+	assert_int_equal(zf_link_useful_connections(&link), 150);
 	for (int i = 0; i < ZF_LATENCY_SAMPLES; i++)
 		zf_link_note_head(&link, 300 * MS, 10000000);
 	zf_link_update(&link, 300 * MS);
-	assert_int_equal(zf_link_useful_connections(&link), 100);
+	assert_int_equal(zf_link_useful_connections(&link), 150);
 
 	/* A latency that stays is that of the path. */
 	zf_link_note_head(&link, 300 * MS, 10000000);
 	zf_link_update(&link, 6000 * MS);
-	assert_int_equal(zf_link_useful_connections(&link), 200);
+	assert_int_equal(zf_link_useful_connections(&link), 300);
 }
 
 static void ranges_stay_in_the_band_unless_their_size_is_given(void **state)
