@@ -70,13 +70,13 @@ bool zf_sections_pay(const ZfTiling *tiling, double share, double stored_size, c
 }
 
 /* Of the cursor's chunk. Readers take whole tiles, and a scan all that is selected. */
-static double share_wanted(const ZfCursor *cursor, const ZfTiling *tiling)
+static double share_wanted(const ZfCursor *cursor, bool takes_all)
 {
 	uint64_t counts[ZF_MAX_RANK], steps[ZF_MAX_RANK], own_counts[ZF_MAX_RANK],
 	        own_steps[ZF_MAX_RANK];
 
 	for (size_t axis = 0; axis < cursor->array->rank; axis++) {
-		counts[axis] = tiling->is_for_scans ? cursor->all.high[axis] : cursor->shape[axis];
+		counts[axis] = takes_all ? cursor->all.high[axis] : cursor->shape[axis];
 		steps[axis] = cursor->piece[axis].step;
 	}
 	zf_member_reorder(cursor->array, cursor->member, counts, own_counts);
@@ -104,10 +104,12 @@ static ZfNeed choose(const ZfReadPath *path, const ZfCursor *cursor, const ZfPie
 	if (array->locator->loads_whole || has_whole(path, need.id))
 		return need;
 
-	double share = share_wanted(cursor, piece->tiling);
+	uint64_t memory = zf_memory_limit(path->services.memory);
+	bool can_keep_slab = piece->tiling->slab * (double)need.decoded_size <=
+	                     (double)(memory + zf_spill_capacity(path->spill));
+	double share = share_wanted(cursor, piece->takes_all && can_keep_slab);
 	ZfPace pace = zf_store_pace(array->locator->carrier);
-	bool pays = zf_sections_pay(piece->tiling, share, (double)need.stored_size, &pace,
-	                            zf_memory_limit(path->services.memory));
+	bool pays = zf_sections_pay(piece->tiling, share, (double)need.stored_size, &pace, memory);
 
 	if (!pays && !path->services.tiers && zf_loader_lacks(path->loader, table))
 		return need;

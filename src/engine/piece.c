@@ -30,6 +30,7 @@ void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
 	uint64_t in_tile = 0, size = (cursor->source ? cursor->source : array)->type.size;
 
 	piece->tiling = run->tiling;
+	piece->takes_all = run->tiling->is_for_scans;
 	piece->member = cursor->member;
 	piece->source = cursor->source;
 	piece->chunk = cursor->chunk;

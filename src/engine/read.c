@@ -187,6 +187,7 @@ static void take_piece(ZfRead *read)
 
 	zf_piece_describe(&piece, &read->cursor, &output_at(read, read->current)->run,
 	                  &read->gathered[read->current]);
+	piece.takes_all |= read->spec.reader.id == ZF_NO_READER;
 	if (!piece.source)
 		zf_piece_write(&piece, &read->cursor);
 	else if (!zf_gather_from_chunk(&read->gathering, &piece))

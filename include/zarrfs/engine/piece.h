@@ -20,8 +20,9 @@ typedef struct {
 	uint64_t chunk;
 	ZfCopy copy;
 	ZfGathered *gathered;
-	int64_t to;  /* within it */
-	ZfSpan span; /* within the chunk */
+	int64_t to;     /* within it */
+	ZfSpan span;    /* within the chunk */
+	bool takes_all; /* its reader goes on to all that is selected */
 } ZfPiece;
 
 /* The cursor's. One that is only loaded needs no `gathered`. */

@@ -150,8 +150,9 @@ def test_plan_follows_the_order_in_which_a_writer_has_filled_its_shards(
 
 
 def test_plan_says_what_is_costly_and_how_much_memory_it_takes(v2, server):
-    v2.array("v", noise((2160, 10, 100)), dims="time y x", compressor=None)
-    v2.array("v", ((5136, 721, 1152), "f4"), (2160, 10, 100), "time y x", compressor=None)
+    whole = {"compressor": {"id": "shuffle", "elementsize": 4}}  # of its full size, and no sections
+    v2.array("v", noise((2160, 10, 100)), dims="time y x", **whole)
+    v2.array("v", ((5136, 721, 1152), "f4"), (2160, 10, 100), "time y x", **whole)
     server.script(aliases=[(r"/v/\d.*", "/v/0.0.0")])
     address, slab = url(server, v2.consolidate()), 73 * 12 * 2160 * 10 * 100 * 4
 

@@ -280,6 +280,13 @@ def test_plan_counts_sections(hour, era5, server, job, view):
     assert 0.6 < cost["downloaded_bytes"] / sent(server) < 1.6
 
 
+def test_plan_knows_that_a_walk_keeps_only_sections(series, server):
+    planned = zarrfs("plan", *address_of(series[1], server), "--json", "--memory", "24M")
+    cost = json.loads(planned.stdout)["variables"][0]["scan"]["files"]["maps.nc"]
+    assert cost["working_set"] == "fits"
+    assert cost["working_set_bytes"] < series[0].nbytes / 6
+
+
 def test_a_quota_counts_sections(tmp_path, served):
     mounted = served(in_form(tmp_path, "plain"), "--quota", "1M", "--no-prefetch")
     for level in 3, 9, 21:
