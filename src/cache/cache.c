@@ -142,12 +142,21 @@ static Entry *unqueue_head(Partition *partition, ZfLruClass lru_class)
 	return head;
 }
 
-/* Of an entry that is in no queue. It may have been replaced since. */
+/*
+ * Of an entry that is in no queue. It may have been replaced since, or adopted while it was written
+ * to the spill file.
+ */
 static void finish_eviction(Entry *entry)
 {
 	Partition *partition = entry->partition;
+	ZfBlockId id = entry->row.id;
 
 	g_mutex_lock(&partition->lock);
+	for (size_t i = ZF_MOST_ADOPTERS; i-- > 0;) {
+		id.generation = entry->row.adopters[i];
+		if (id.generation)
+			zf_spill_adopt(partition->cache->spill, id, entry->row.version);
+	}
 	zf_block_table_remove(partition->entries, &entry->row);
 	g_mutex_unlock(&partition->lock);
 	free_entry(partition->cache, entry);
@@ -182,8 +191,10 @@ static bool evict(void *context)
 	zf_stats_add(cache->stats, ZF_CACHE_EVICTIONS, 1);
 	zf_stats_add(cache->stats, ZF_PREFETCH_WASTED, lru_class == ZF_PREFETCHED);
 	if (is_worth_spilling(victim->block, lru_class)) {
+		ZfBlockRow row = { .id = victim->row.id, .version = victim->row.version };
+
 		zf_memory_note_leaving(cache->memory, (ssize_t)size_of(victim));
-		zf_spill_put(cache->spill, &victim->row, victim->block, on_spilled, victim);
+		zf_spill_put(cache->spill, &row, victim->block, on_spilled, victim);
 	} else {
 		finish_eviction(victim);
 	}
@@ -394,12 +405,9 @@ void zf_cache_drop_absent(ZfCache *cache, ZfIdentity array)
 		free_entry(cache, entry);
 }
 
-/* One that is leaving belongs to the thread that evicts it. */
 static Entry *find_version_locked(Partition *partition, ZfBlockId id, const char *version)
 {
-	Entry *entry = (Entry *)zf_block_table_find_version(partition->entries, id, version);
-
-	return entry && entry->lru_class != LEAVING ? entry : NULL;
+	return (Entry *)zf_block_table_find_version(partition->entries, id, version);
 }
 
 char *zf_cache_kept_version(ZfCache *cache, ZfBlockId id)

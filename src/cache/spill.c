@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
 	ZfTask task; /* first, for its callback */
 	ZfSpill *spill;
-	const ZfBlockRow *row;
+	ZfBlockRow row;
 	const ZfBlock *block;
 	GDestroyNotify done;
 	void *context;
@@ -171,7 +171,7 @@ static void run_write(ZfTask *task)
 	ZfSpill *spill = write->spill;
 	size_t size = g_bytes_get_size(write->block->bytes);
 
-	write_block(spill, write->row, write->block);
+	write_block(spill, &write->row, write->block);
 	write->done(write->context);
 
 	ZF_LOCK_SCOPE(&spill->lock);
@@ -201,7 +201,7 @@ void zf_spill_put(ZfSpill *spill, const ZfBlockRow *row, const ZfBlock *block, G
                   void *context)
 {
 	size_t size = g_bytes_get_size(block->bytes);
-	Write write = { { .run = run_write }, spill, row, block, done, context };
+	Write write = { { .run = run_write }, spill, *row, block, done, context };
 
 	if (size > 0 && size <= spill->capacity && !zf_spill_has(spill, row->id) &&
 	    await_turn(spill, size))

@@ -26,7 +26,7 @@ void zf_spill_free(ZfSpill *spill);
 uint64_t zf_spill_capacity(const ZfSpill *spill);
 
 /*
- * Borrows the row and its block until it calls `done`, perhaps before returning. Waits while
+ * Borrows the block and the version until it calls `done`, perhaps before returning. Waits while
  * `most_queued` bytes are unwritten; if the disk then stands still, the block is dropped.
  */
 void zf_spill_put(ZfSpill *spill, const ZfBlockRow *row, const ZfBlock *block, GDestroyNotify done,
