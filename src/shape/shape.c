@@ -249,7 +249,8 @@ static void shape_by_ratio(Planner *planner, double ratio)
 	const size_t axes[] = { planner->time, planner->grid[0], planner->grid[1] };
 	double lengths[] = { 1, 1, 1 }, counts[3];
 
-	for (size_t i = 0; i <= MIN(planner->grid_axes, 2); i++)
+	g_assert(planner->grid_axes < G_N_ELEMENTS(axes));
+	for (size_t i = 0; i <= planner->grid_axes; i++)
 		lengths[i] = (double)MAX(planner->array->shape[axes[i]], 1);
 
 	double points = lengths[1] * lengths[2];
@@ -262,7 +263,7 @@ static void shape_by_ratio(Planner *planner, double ratio)
 
 	counts[1] = CLAMP(sqrt(in_map), in_map / lengths[2], lengths[1]);
 	counts[2] = in_map / counts[1];
-	for (size_t i = 0; i <= MIN(planner->grid_axes, 2); i++)
+	for (size_t i = 0; i <= planner->grid_axes; i++)
 		planner->tile[axes[i]] = (uint64_t)MAX(lengths[i] / counts[i], 1);
 	round_up_some(planner, axes, planner->grid_axes + 1);
 }
