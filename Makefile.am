@@ -372,10 +372,10 @@ dist_doc_DATA = CONTRIBUTING.md README.md
 
 # The links between the pages hold where they are installed.
 manualdir = $(docdir)/docs
-dist_manual_DATA = docs/architecture.md docs/cluster.md docs/commands.md docs/comparison.svg \
+dist_manual_DATA = docs/architecture.md docs/cluster.md docs/commands.md \
 	docs/containers.md docs/credentials.md docs/formats.md docs/guide.md docs/install.md docs/many-stores.md \
 	docs/mapping.md \
-	docs/performance.md docs/selections.md docs/semantics.md docs/sweep.svg \
+	docs/performance.md docs/selections.md docs/semantics.md \
 	docs/troubleshooting.md docs/upgrading.md docs/usage.md docs/views.md
 
 examplesdir = $(docdir)/cluster
