@@ -285,6 +285,7 @@ libzarrfs_a_SOURCES = \
 	src/fuse/waiting.c \
 	src/cli/ask.c \
 	src/cli/catalog.c \
+	src/cli/catalog_sections.c \
 	src/cli/commands.c \
 	src/cli/commands/export.c \
 	src/cli/commands/info.c \
@@ -299,7 +300,6 @@ libzarrfs_a_SOURCES = \
 	src/cli/option_value.c \
 	src/cli/options.c \
 	src/cli/output_file.c \
-	src/cli/sections.c \
 	src/cli/session.c \
 	src/cli/table.c
 

@@ -36,14 +36,14 @@ typedef struct {
 	_Atomic uint64_t written;
 	_Atomic uint64_t trimmed_at; /* `written`, as it was for the last trim */
 	atomic_bool is_due;
-} Section;
+} Division;
 
 struct ZfTrimmer {
 	const char *root;
 	unsigned count;
 	uint64_t share;
 	ZfWorkers *thread;
-	Section sections[ZF_TOP_FOLDERS];
+	Division divisions[ZF_TOP_FOLDERS];
 };
 
 static unsigned top_of(const char *name)
@@ -51,7 +51,7 @@ static unsigned top_of(const char *name)
 	return 16U * g_ascii_xdigit_value(name[0]) + g_ascii_xdigit_value(name[1]);
 }
 
-static unsigned count_sections(uint64_t size)
+static unsigned count_divisions(uint64_t size)
 {
 	unsigned count = 1;
 
@@ -67,11 +67,11 @@ void zf_tally_add(ZfTally *tally, const char *name, uint64_t size)
 
 bool zf_tally_fits(ZfTally *tally, uint64_t size)
 {
-	uint64_t sections[ZF_TOP_FOLDERS] = { 0 }, count = count_sections(size), fullest = 0;
+	uint64_t divisions[ZF_TOP_FOLDERS] = { 0 }, count = count_divisions(size), fullest = 0;
 
 	for (size_t top = 0; top < ZF_TOP_FOLDERS; top++) {
-		sections[top % count] += tally->bytes[top];
-		fullest = MAX(fullest, sections[top % count]);
+		divisions[top % count] += tally->bytes[top];
+		fullest = MAX(fullest, divisions[top % count]);
 	}
 	return (double)(fullest * count) <= TRIMMED_TO * (double)size;
 }
@@ -144,14 +144,14 @@ static void survey_top(Survey *survey, unsigned number)
  * Daemons that trim at once choose the same files, so together they remove no more than one would.
  * Returns whether another pass is needed, and may help.
  */
-static bool trim_once(const ZfTrimmer *trimmer, int root, size_t section)
+static bool trim_once(const ZfTrimmer *trimmer, int root, size_t division)
 {
 	g_autoptr(GArray) oldest = g_array_new(false, false, sizeof(File));
 	Survey survey = { root, oldest };
 	uint64_t target = (uint64_t)(TRIMMED_TO * (double)trimmer->share);
 	bool has_removed = false;
 
-	for (size_t top = section; top < ZF_TOP_FOLDERS; top += trimmer->count)
+	for (size_t top = division; top < ZF_TOP_FOLDERS; top += trimmer->count)
 		survey_top(&survey, top);
 	keep_oldest(oldest);
 	for (guint i = 0; i < oldest->len && survey.total > target; i++) {
@@ -163,31 +163,31 @@ static bool trim_once(const ZfTrimmer *trimmer, int root, size_t section)
 
 static void trim(ZfTask *task)
 {
-	Section *section = (Section *)task;
-	const ZfTrimmer *trimmer = section->trimmer;
+	Division *division = (Division *)task;
+	const ZfTrimmer *trimmer = division->trimmer;
 	g_auto(ZfDescriptor) root =
 	        open(trimmer->root, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
-	section->is_due = false;
+	division->is_due = false;
 
-	uint64_t written = section->written;
+	uint64_t written = division->written;
 
-	while (root >= 0 && trim_once(trimmer, root, section - trimmer->sections))
+	while (root >= 0 && trim_once(trimmer, root, division - trimmer->divisions))
 		;
-	section->trimmed_at = written;
+	division->trimmed_at = written;
 }
 
 void zf_trimmer_count(ZfTrimmer *trimmer, const char *name, uint64_t size)
 {
-	Section *section = &trimmer->sections[top_of(name) % trimmer->count];
+	Division *division = &trimmer->divisions[top_of(name) % trimmer->count];
 	uint64_t interval = trimmer->share / TRIMS_PER_SHARE, taken = zf_round_up(size, BLOCK);
-	uint64_t after = atomic_fetch_add(&section->written, taken) + taken;
+	uint64_t after = atomic_fetch_add(&division->written, taken) + taken;
 
 	if ((after - taken) / interval != after / interval &&
-	    !atomic_exchange(&section->is_due, true))
-		zf_workers_schedule(trimmer->thread, &section->trimming, g_get_monotonic_time());
+	    !atomic_exchange(&division->is_due, true))
+		zf_workers_schedule(trimmer->thread, &division->trimming, g_get_monotonic_time());
 	for (gint64 deadline = g_get_monotonic_time() + LONGEST_DELAY;
-	     after > section->trimmed_at + 2 * interval && g_get_monotonic_time() < deadline;)
+	     after > division->trimmed_at + 2 * interval && g_get_monotonic_time() < deadline;)
 		g_usleep(G_TIME_SPAN_MILLISECOND);
 }
 
@@ -197,13 +197,13 @@ ZfTrimmer *zf_trimmer_new(const char *root, uint64_t size, ZfWorkers *thread)
 
 	trimmer->root = root;
 	trimmer->thread = thread;
-	trimmer->count = count_sections(size);
+	trimmer->count = count_divisions(size);
 	trimmer->share = size / trimmer->count;
-	for (Section *section = trimmer->sections; section < trimmer->sections + trimmer->count;
-	     section++) {
-		section->trimming.run = trim;
-		section->trimmer = trimmer;
-		section->written = section->trimmed_at =
+	for (Division *division = trimmer->divisions;
+	     division < trimmer->divisions + trimmer->count; division++) {
+		division->trimming.run = trim;
+		division->trimmer = trimmer;
+		division->written = division->trimmed_at =
 		        (uint64_t)(g_random_double() * (double)trimmer->share);
 	}
 	return trimmer;

@@ -7,8 +7,8 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/quote.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cli/catalog_sections.h"
 #include "zarrfs/cli/option_value.h"
-#include "zarrfs/cli/sections.h"
 #include "zarrfs/store/copied_address.h"
 #include "zarrfs/store/naming.h"
 #include "zarrfs/store/store.h"
@@ -50,7 +50,7 @@ static bool set_switch(ZfOptions *options, const ZfOption *option, const char *v
 	return !option->may_say_no || zf_set_option(options, option, "no", error);
 }
 
-static bool set_key(const Catalog *catalog, ZfOptions *options, const ZfSectionLine *line,
+static bool set_key(const Catalog *catalog, ZfOptions *options, const ZfCatalogLine *line,
                     GError **error)
 {
 	const ZfOption *option = zf_find_option(line->key, 0);
@@ -77,29 +77,29 @@ static bool set_key(const Catalog *catalog, ZfOptions *options, const ZfSectionL
 	return false;
 }
 
-static bool set_keys(const Catalog *catalog, ZfOptions *options, const ZfSection *section,
+static bool set_keys(const Catalog *catalog, ZfOptions *options, const ZfCatalogSection *section,
                      bool of_access, GError **error)
 {
-	ZF_EACH (ZfSectionLine, line, section->lines)
+	ZF_EACH (ZfCatalogLine, line, section->lines)
 		if (is_of_access(line->key) == of_access && !set_key(catalog, options, line, error))
 			return fail_at(catalog, line->number, error);
 	return true;
 }
 
-static bool has_own_endpoint(const ZfSection *section)
+static bool has_own_endpoint(const ZfCatalogSection *section)
 {
-	const ZfSectionLine *line = zf_section_find(section, ENDPOINT_KEY);
+	const ZfCatalogLine *line = zf_catalog_find_line(section, ENDPOINT_KEY);
 
 	return line && !line->is_inherited;
 }
 
-static bool check_repeats(const Catalog *catalog, const ZfSection *section, GError **error)
+static bool check_repeats(const Catalog *catalog, const ZfCatalogSection *section, GError **error)
 {
 	const char *what = "this key or section";
 
 	if (!section->repeated_at)
 		return true;
-	ZF_EACH (ZfSectionLine, line, section->lines)
+	ZF_EACH (ZfCatalogLine, line, section->lines)
 		if (line->number == section->repeated_at && zf_find_option(line->key, 0))
 			what = line->key;
 	zf_set_error(error, USAGE, "%s is given twice", what);
@@ -107,8 +107,8 @@ static bool check_repeats(const Catalog *catalog, const ZfSection *section, GErr
 }
 
 /* Who may enter is settled first, since they may read of its other faults. In doubt, nobody may. */
-static bool apply_section(const Catalog *catalog, ZfOptions *options, const ZfSection *section,
-                          GError **error)
+static bool apply_section(const Catalog *catalog, ZfOptions *options,
+                          const ZfCatalogSection *section, GError **error)
 {
 	const char **cloud = &options->dataset.store.endpoint_cloud;
 
@@ -136,7 +136,7 @@ static void free_options(void *options)
 }
 
 /* Takes the path. */
-static ZfDatasetSpec *new_spec(const Catalog *catalog, char *path, const ZfSection *section)
+static ZfDatasetSpec *new_spec(const Catalog *catalog, char *path, const ZfCatalogSection *section)
 {
 	ZfOptions *options = g_new(ZfOptions, 1);
 	GString *definition = g_string_new(has_own_endpoint(section) ? NULL : catalog->cloud);
@@ -146,16 +146,16 @@ static ZfDatasetSpec *new_spec(const Catalog *catalog, char *path, const ZfSecti
 	options->dataset.container.mountpoint = catalog->given->dataset.container.mountpoint;
 	ZF_EACH (ZfSetting, setting, catalog->given->settings)
 		if (zf_is_dataset_option(setting->option) &&
-		    !zf_section_find(section, setting->option->name))
+		    !zf_catalog_find_line(section, setting->option->name))
 			zf_set_option(options, setting->option, setting->text, NULL);
 	if (!apply_section(catalog, options, section, &fault))
 		zf_add_printf(catalog->faults, "%.*s: %s", (int)strlen(path) - 1, path,
 		              fault->message);
-	if (zf_section_find(section, "gid") && !(options->dataset.access.umask & S_IRWXO))
+	if (zf_catalog_find_line(section, "gid") && !(options->dataset.access.umask & S_IRWXO))
 		zf_log(catalog->io->context.log, ZF_LOG_WARNING,
 		       "the section [%s] has a gid, but is open to all; \"umask = 027\" keeps it to that group",
 		       section->name);
-	ZF_EACH (ZfSectionLine, line, section->lines)
+	ZF_EACH (ZfCatalogLine, line, section->lines)
 		g_string_append_printf(definition, "\n%s=%s", line->key, line->value);
 	return zf_spec_new(&(ZfDatasetSpec){ .path = path,
 	                                     .addresses = options->addresses,
@@ -212,11 +212,11 @@ static bool choose_cloud(Catalog *catalog, const GPtrArray *sections, GError **e
 {
 	g_autoptr(GPtrArray) addresses = g_ptr_array_new_with_free_func(g_free);
 
-	ZF_EACH (ZfSection, section, sections) {
+	ZF_EACH (ZfCatalogSection, section, sections) {
 		if (has_own_endpoint(section) || (!catalog->given->dataset.store.endpoint_url &&
-		                                  !zf_section_find(section, ENDPOINT_KEY)))
+		                                  !zf_catalog_find_line(section, ENDPOINT_KEY)))
 			continue;
-		ZF_EACH (ZfSectionLine, line, section->lines)
+		ZF_EACH (ZfCatalogLine, line, section->lines)
 			if (zf_is(line->key, ZF_STORE_KEY))
 				g_ptr_array_add(addresses, zf_address_meant(line->value));
 	}
@@ -245,7 +245,7 @@ GPtrArray *zf_parse_catalog(const char *text, size_t size, const char *path, con
 		        path);
 	if (!choose_cloud(&catalog, sections, error))
 		return NULL;
-	ZF_EACH (ZfSection, section, sections) {
+	ZF_EACH (ZfCatalogSection, section, sections) {
 		const char *fault = NULL;
 		char *below = path_of(section->name, &fault);
 

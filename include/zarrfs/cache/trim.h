@@ -1,8 +1,8 @@
 /*
  * Keeps a cache folder within its size, however many daemons write to it, with no shared state.
  *
- * Names are hashes, so each of a few sections has an equal share of the size. A daemon trims a
- * section each time that it has written a small part of that share there, starting at a random
+ * Names are hashes, so each of a few divisions has an equal share of the size. A daemon trims a
+ * division each time that it has written a small part of that share there, starting at a random
  * point; together they then trim as often as one would. Any thread may call in.
  */
 #pragma once

@@ -12,17 +12,18 @@ typedef struct {
 	char *value;
 	const char *fault; /* why the line is no key and value, or NULL; it quotes nothing */
 	bool is_inherited; /* from [DEFAULT] */
-} ZfSectionLine;
+} ZfCatalogLine;
 
 typedef struct {
 	char *name;
 	size_t number; /* of its heading's line */
 	GPtrArray *lines;
 	size_t repeated_at; /* a line that repeats a heading, or any key but "store"; or 0 */
-} ZfSection;
+} ZfCatalogSection;
 
-/* A list of ZfSection, each with the keys of [DEFAULT] that it lacks. Errors name the line. */
+/* A list of ZfCatalogSection, each with the keys of [DEFAULT] that it lacks. Errors name the line.
+ */
 GPtrArray *zf_parse_sections(const char *text, size_t size, GError **error);
 
 /* The first with this key, or NULL. */
-const ZfSectionLine *zf_section_find(const ZfSection *section, const char *key);
+const ZfCatalogLine *zf_catalog_find_line(const ZfCatalogSection *section, const char *key);

@@ -1,4 +1,4 @@
-#include "zarrfs/cli/sections.h"
+#include "zarrfs/cli/catalog_sections.h"
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/ini.h"
@@ -37,32 +37,32 @@ static char *value_of(const char *written, const char **fault)
 
 static void free_line(void *line)
 {
-	g_free(((ZfSectionLine *)line)->key);
-	g_free(((ZfSectionLine *)line)->value);
+	g_free(((ZfCatalogLine *)line)->key);
+	g_free(((ZfCatalogLine *)line)->value);
 	g_free(line);
 }
 
 static void free_section(void *data)
 {
-	ZfSection *section = data;
+	ZfCatalogSection *section = data;
 
 	g_ptr_array_unref(section->lines);
 	g_free(section->name);
 	g_free(section);
 }
 
-const ZfSectionLine *zf_section_find(const ZfSection *section, const char *key)
+const ZfCatalogLine *zf_catalog_find_line(const ZfCatalogSection *section, const char *key)
 {
-	ZF_EACH (ZfSectionLine, line, section->lines)
+	ZF_EACH (ZfCatalogLine, line, section->lines)
 		if (!line->fault && zf_is(line->key, key))
 			return line;
 	return NULL;
 }
 
 /* `keys` has those of the section so far. */
-static void add_line(ZfSection *section, const ZfIniLine *written, GHashTable *keys)
+static void add_line(ZfCatalogSection *section, const ZfIniLine *written, GHashTable *keys)
 {
-	ZfSectionLine line = { .number = written->number,
+	ZfCatalogLine line = { .number = written->number,
 		               .key = g_strdelimit(g_ascii_strdown(written->name, -1), "_", '-') };
 
 	line.value = value_of(written->value, &line.fault);
@@ -74,18 +74,19 @@ static void add_line(ZfSection *section, const ZfIniLine *written, GHashTable *k
 	g_ptr_array_add(section->lines, g_memdup2(&line, sizeof line));
 }
 
-static ZfSection *add_section(GPtrArray *sections, GHashTable *by_name, const ZfIniLine *heading)
+static ZfCatalogSection *add_section(GPtrArray *sections, GHashTable *by_name,
+                                     const ZfIniLine *heading)
 {
-	ZfSection *section = g_hash_table_lookup(by_name, heading->name);
+	ZfCatalogSection *section = g_hash_table_lookup(by_name, heading->name);
 
 	if (section) {
 		section->repeated_at = heading->number;
 		return section;
 	}
-	section = g_new(ZfSection, 1);
-	*section = (ZfSection){ .name = g_strdup(heading->name),
-		                .number = heading->number,
-		                .lines = g_ptr_array_new_with_free_func(free_line) };
+	section = g_new(ZfCatalogSection, 1);
+	*section = (ZfCatalogSection){ .name = g_strdup(heading->name),
+		                       .number = heading->number,
+		                       .lines = g_ptr_array_new_with_free_func(free_line) };
 	g_hash_table_insert(by_name, section->name, section);
 	g_ptr_array_add(sections, section);
 	return section;
@@ -96,7 +97,7 @@ static bool read_sections(char *text, GPtrArray *sections, GError **error)
 {
 	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal),
 	                      keys = g_hash_table_new(g_str_hash, g_str_equal);
-	ZfSection *section = NULL;
+	ZfCatalogSection *section = NULL;
 
 	for (ZfIniLine line = zf_ini_start(text); zf_ini_next(&line);) {
 		if (line.is_heading ? !line.separator || !is_blank_or_comment(line.value)
@@ -115,15 +116,15 @@ static bool read_sections(char *text, GPtrArray *sections, GError **error)
 	return true;
 }
 
-static void inherit(ZfSection *section, const ZfSection *defaults)
+static void inherit(ZfCatalogSection *section, const ZfCatalogSection *defaults)
 {
 	GPtrArray *lines = g_ptr_array_new_with_free_func(free_line);
 
 	section->repeated_at = section->repeated_at ? section->repeated_at : defaults->repeated_at;
-	ZF_EACH (ZfSectionLine, line, defaults->lines) {
-		ZfSectionLine copy = *line;
+	ZF_EACH (ZfCatalogLine, line, defaults->lines) {
+		ZfCatalogLine copy = *line;
 
-		if (!line->fault && zf_section_find(section, line->key))
+		if (!line->fault && zf_catalog_find_line(section, line->key))
 			continue;
 		copy.key = g_strdup(line->key);
 		copy.value = g_strdup(line->value);
@@ -137,11 +138,11 @@ static void inherit(ZfSection *section, const ZfSection *defaults)
 /* In another letter case, the name may also be that of a dataset. */
 static gboolean holds_defaults(const void *item, const void *unused)
 {
-	const ZfSection *section = item;
+	const ZfCatalogSection *section = item;
 
 	return zf_is(section->name, DEFAULTS) ||
 	       (g_ascii_strcasecmp(section->name, DEFAULTS) == 0 &&
-	        !zf_section_find(section, ZF_STORE_KEY));
+	        !zf_catalog_find_line(section, ZF_STORE_KEY));
 }
 
 static bool fail_for_nul(const char *text, GError **error)
@@ -165,9 +166,9 @@ GPtrArray *zf_parse_sections(const char *text, size_t size, GError **error)
 	                        : !read_sections(copy, sections, error))
 		return NULL;
 	while (g_ptr_array_find_with_equal_func(sections, NULL, holds_defaults, &index)) {
-		ZfSection *defaults = g_ptr_array_steal_index(sections, index);
+		ZfCatalogSection *defaults = g_ptr_array_steal_index(sections, index);
 
-		ZF_EACH (ZfSection, section, sections)
+		ZF_EACH (ZfCatalogSection, section, sections)
 			inherit(section, defaults);
 		free_section(defaults);
 	}
