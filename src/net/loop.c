@@ -275,7 +275,7 @@ static void hedge_the_late(ZfLoop *loop, gint64 now)
 		if (has_room(loop) &&
 		    zf_server_allow_hedge(request->server, zf_range_request_silence(request, now),
 		                          left)) {
-			zf_range_request_send(request, true);
+			zf_range_request_hedge(request);
 			left--;
 		}
 	}

@@ -295,7 +295,7 @@ static void on_end(void *context, ZfExchangeEnd end, const ZfResponse *response,
 		finish(request, error);
 }
 
-void zf_range_request_send(ZfRangeRequest *request, bool is_hedge)
+static void send_attempt(ZfRangeRequest *request, bool is_hedge)
 {
 	static const ZfExchangeHandlers handlers = {
 		.on_head = on_head, .book = book, .on_body = on_body, .on_end = on_end
@@ -340,7 +340,7 @@ void zf_range_request_start(ZfRangeRequest *request)
 		time_out(request,
 		         g_error_new(ZF_ERROR, ZF_ERROR_FAILED, "the store is not answering"));
 	else
-		zf_range_request_send(request, false);
+		send_attempt(request, false);
 }
 
 void zf_range_request_allow_absence(ZfRangeRequest *request, gint64 absence, gint64 now)
@@ -364,14 +364,39 @@ static gint64 silence_of(const ZfAttempt *attempt, gint64 now)
 	                       : (now - attempt->last_heard) / 4;
 }
 
-gint64 zf_range_request_silence(const ZfRangeRequest *request, gint64 now)
+static ZfAttempt *youngest_of(ZfRangeRequest *request)
 {
-	const ZfAttempt *first = &request->attempts[0], *second = &request->attempts[1];
+	ZfAttempt *first = &request->attempts[0], *second = &request->attempts[1];
 
-	if ((first->exchange && second->exchange) || now >= deadline_of(request) ||
-	    zf_server_is_paused(request->server, now) || zf_range_is_complete(&request->range))
+	return !first->exchange || (second->exchange && second->started > first->started) ? second
+	                                                                                  : first;
+}
+
+/* The oldest attempt keeps its whole time. A third takes the place of the second. */
+static void send_another(ZfRangeRequest *request, bool is_hedge)
+{
+	ZfAttempt *youngest = youngest_of(request);
+
+	if (other_of(youngest)->exchange)
+		cancel(youngest);
+	send_attempt(request, is_hedge);
+}
+
+/* Each hedge is given as long as all before it had, so a server that is just slow gets few. */
+gint64 zf_range_request_silence(ZfRangeRequest *request, gint64 now)
+{
+	ZfAttempt *youngest = youngest_of(request), *oldest = other_of(youngest);
+
+	if (now >= deadline_of(request) || zf_server_is_paused(request->server, now) ||
+	    zf_range_is_complete(&request->range) ||
+	    (oldest->exchange && now - youngest->started < youngest->started - oldest->last_heard))
 		return 0;
-	return silence_of(first->exchange ? first : second, now);
+	return silence_of(youngest, now);
+}
+
+void zf_range_request_hedge(ZfRangeRequest *request)
+{
+	send_another(request, true);
 }
 
 /* Until another request shows otherwise, a silent server may just be slow. */
@@ -387,23 +412,16 @@ static bool is_lost(const ZfAttempt *attempt, gint64 now)
 	        zf_server_has_overtaken(request->server, attempt->last_heard));
 }
 
-/* The oldest attempt keeps its whole time. The probe takes the place of the younger one. */
 static void probe_if_silent(ZfRangeRequest *request, gint64 now)
 {
-	ZfAttempt *younger = &request->attempts[0];
-
-	if (!younger->exchange ||
-	    (other_of(younger)->exchange && other_of(younger)->started > younger->started))
-		younger = other_of(younger);
-	if (now - younger->last_heard < request->patience || now >= deadline_of(request) ||
-	    zf_range_is_complete(&request->range) || !zf_server_allow_probe(request->server, now))
+	if (now - youngest_of(request)->last_heard < request->patience ||
+	    now >= deadline_of(request) || zf_range_is_complete(&request->range) ||
+	    !zf_server_allow_probe(request->server, now))
 		return;
-	if (other_of(younger)->exchange)
-		cancel(younger);
 	request->patience *= 2;
 	request->failures++;
 	zf_stats_add(request->server->context->stats, ZF_RETRIES, 1);
-	zf_range_request_send(request, false);
+	send_another(request, false);
 }
 
 void zf_range_request_check_timeouts(ZfRangeRequest *request, gint64 now)

@@ -2,7 +2,7 @@
  * Gets one range of a download: its attempts, its hedge, and when to try again or give up.
  *
  * A late attempt gets a hedge, which is a second one, and the first to be heard from cancels the
- * other. Times are in microseconds. Used from the thread of one loop.
+ * other. A late hedge is replaced. Times are in microseconds. Used from the thread of one loop.
  */
 #pragma once
 
@@ -60,8 +60,8 @@ void zf_range_request_cancel(ZfRangeRequest *request);
 void zf_range_request_allow_absence(ZfRangeRequest *request, gint64 absence, gint64 now);
 
 /* How long it has been silent, if a hedge could help it; or 0. */
-gint64 zf_range_request_silence(const ZfRangeRequest *request, gint64 now);
-void zf_range_request_send(ZfRangeRequest *request, bool is_hedge);
+gint64 zf_range_request_silence(ZfRangeRequest *request, gint64 now);
+void zf_range_request_hedge(ZfRangeRequest *request);
 
 /* Repeats or abandons the attempts that have stalled, which may end the request. */
 void zf_range_request_check_timeouts(ZfRangeRequest *request, gint64 now);

@@ -171,13 +171,14 @@ def test_large_chunks_get_the_memory_that_small_ones_had(v2, mount):
     assert mounted.peak_mib() <= 1.1 * 110 + 64
 
 
-def test_a_stalled_request_gets_a_hedge(tiled, served, server):
+@pytest.mark.parametrize("stalls", [1, 2])
+def test_a_stalled_request_gets_a_hedge(tiled, served, server, stalls):
     mounted = served(tiled)
-    server.script(faults=[{"action": "stall", "match": "a/3.3.3", "times": 1, "seconds": 60}])
+    server.script(faults=[{"action": "stall", "match": "a/3.3.3", "times": stalls, "seconds": 60}])
     assert_same(read(mounted / "data.nc", "a"), VALUES)
     stats = mounted.stats()
     assert stats["retries"] == 0
-    assert 1 <= stats["hedges"] <= stats["requests"] / 20
+    assert stalls <= stats["hedges"] <= stats["requests"] / 20
 
 
 @pytest.mark.parametrize(("options", "misses"), [([], 0), (["--no-prefetch"], 3)])
