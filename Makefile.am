@@ -51,6 +51,7 @@ libzarrfs_a_SOURCES = \
 	src/store/credentials/google_chain.c \
 	src/store/credentials/issuer.c \
 	src/store/credentials/sigv4.c \
+	src/store/fields.c \
 	src/store/http.c \
 	src/store/io.c \
 	src/store/listing.c \
@@ -68,6 +69,7 @@ libzarrfs_a_SOURCES = \
 	src/store/store.c \
 	src/store/targets.c \
 	src/store/url.c \
+	src/store/wildcards.c \
 	src/array/array.c \
 	src/array/chunk_set.c \
 	src/array/dataset.c \
@@ -76,6 +78,8 @@ libzarrfs_a_SOURCES = \
 	src/array/in_memory.c \
 	src/array/indices.c \
 	src/array/joined.c \
+	src/array/late.c \
+	src/array/layered.c \
 	src/array/member.c \
 	src/array/number.c \
 	src/array/part.c \
@@ -94,6 +98,7 @@ libzarrfs_a_SOURCES = \
 	src/zarr/codecs/pcodec/stream.c \
 	src/zarr/codecs/scaling.c \
 	src/zarr/codecs/strings.c \
+	src/zarr/codecs/szip.c \
 	src/zarr/codecs/tiff.c \
 	src/zarr/data_type.c \
 	src/zarr/fill.c \
@@ -143,6 +148,27 @@ libzarrfs_a_SOURCES = \
 	src/cf/values/units.c \
 	src/cf/values/valid_range.c \
 	src/cf/values/values.c \
+	src/format/chunk_map.c \
+	src/format/hdf5/arrays.c \
+	src/format/hdf5/attributes.c \
+	src/format/hdf5/btree.c \
+	src/format/hdf5/chunk_index.c \
+	src/format/hdf5/dataset.c \
+	src/format/hdf5/dimensions.c \
+	src/format/hdf5/file.c \
+	src/format/hdf5/filters.c \
+	src/format/hdf5/heaps.c \
+	src/format/hdf5/links.c \
+	src/format/hdf5/object.c \
+	src/format/hdf5/scan.c \
+	src/format/hdf5/strings.c \
+	src/format/hdf5/types.c \
+	src/format/hdf5/variable.c \
+	src/format/header.c \
+	src/format/image.c \
+	src/format/likeness.c \
+	src/format/netcdf3.c \
+	src/format/scanners.c \
 	src/container/container.c \
 	src/container/file.c \
 	src/container/icechunk/config.c \
@@ -169,6 +195,10 @@ libzarrfs_a_SOURCES = \
 	src/container/parquet/column.c \
 	src/container/parquet/footer.c \
 	src/container/parquet/thrift.c \
+	src/container/recheck.c \
+	src/container/scanned/open.c \
+	src/container/scanned/references.c \
+	src/container/scanned/scan.c \
 	src/container/zip/directory.c \
 	src/container/zip/store.c \
 	src/shape/shape.c \
@@ -196,18 +226,21 @@ libzarrfs_a_SOURCES = \
 	src/select/uses.c \
 	src/select/valid_times.c \
 	src/select/written.c \
+	src/join/admit.c \
 	src/join/attributes.c \
 	src/join/axis.c \
 	src/join/cells.c \
 	src/join/compare.c \
 	src/join/dimension.c \
 	src/join/encodings.c \
+	src/join/extend.c \
 	src/join/grids.c \
 	src/join/input.c \
 	src/join/join.c \
 	src/join/layout.c \
 	src/join/orientation.c \
 	src/join/outcome.c \
+	src/join/timetable.c \
 	src/join/variable.c \
 	src/engine/admission.c \
 	src/engine/cached_fetch.c \
@@ -219,6 +252,7 @@ libzarrfs_a_SOURCES = \
 	src/engine/loader.c \
 	src/engine/merge.c \
 	src/engine/needs.c \
+	src/engine/opening.c \
 	src/engine/piece.c \
 	src/engine/prefetch/credit.c \
 	src/engine/prefetch/prediction.c \
@@ -246,9 +280,12 @@ libzarrfs_a_SOURCES = \
 	src/view/zarr/metadata.c \
 	src/view/zarr/provenance.c \
 	src/dataset/coordinate_prefetch.c \
+	src/dataset/dating.c \
 	src/dataset/generation.c \
+	src/dataset/late_stores.c \
 	src/dataset/notes.c \
 	src/dataset/record.c \
+	src/dataset/sources.c \
 	src/dataset/spec.c \
 	src/dataset/store_state.c \
 	src/dataset/subset.c \
@@ -319,7 +356,7 @@ endif
 
 # Built by tests/fuzz/run.
 EXTRA_PROGRAMS = fuzzer
-fuzzer_SOURCES = tests/fuzz/containers.c tests/fuzz/secrets.c tests/fuzz/targets.c
+fuzzer_SOURCES = tests/fuzz/containers.c tests/fuzz/files.c tests/fuzz/secrets.c tests/fuzz/targets.c
 fuzzer_LDFLAGS = -fsanitize=fuzzer
 
 if HAVE_CMOCKA
@@ -373,7 +410,7 @@ dist_doc_DATA = CONTRIBUTING.md README.md
 # The links between the pages hold where they are installed.
 manualdir = $(docdir)/docs
 dist_manual_DATA = docs/architecture.md docs/cluster.md docs/commands.md \
-	docs/containers.md docs/credentials.md docs/formats.md docs/guide.md docs/install.md docs/many-stores.md \
+	docs/containers.md docs/credentials.md docs/files.md docs/formats.md docs/guide.md docs/install.md docs/many-stores.md \
 	docs/mapping.md \
 	docs/performance.md docs/selections.md docs/semantics.md \
 	docs/troubleshooting.md docs/upgrading.md docs/usage.md docs/views.md

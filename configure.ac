@@ -47,6 +47,8 @@ ZF_OPTIONAL([memcached], [MEMCACHED], [--cache-pool], [ZF_PACKAGE([MEMCACHED], [
 ZF_OPTIONAL([systemd], [SYSTEMD], [readiness notices], [ZF_PACKAGE([SYSTEMD], [libsystemd])])
 ZF_OPTIONAL([zfp], [ZFP], [the zfpy codec],
             [AC_CHECK_HEADER([zfp.h], [AC_SEARCH_LIBS([zfp_decompress], [zfp], [found=yes])])])
+ZF_OPTIONAL([aec], [AEC], [the szip filter of HDF5],
+            [AC_CHECK_HEADER([szlib.h], [AC_SEARCH_LIBS([SZ_BufftoBuffDecompress], [sz], [found=yes])])])
 ZF_OPTIONAL([eccodes], [ECCODES], [zarrfs-grib, which decodes GRIB],
             [AC_CHECK_HEADER([eccodes.h], [AC_CHECK_LIB([eccodes], [codes_get_double], [found=yes])])])
 AM_CONDITIONAL([HAVE_ECCODES], [test $found = yes])

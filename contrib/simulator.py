@@ -123,11 +123,17 @@ class Simulator:
                     return delay, fault
         return delay, None
 
+    @staticmethod
+    def children(folder: Path, is_flat: bool) -> list[Path]:
+        if is_flat:
+            return sorted(path for path in folder.rglob("*") if not path.is_dir())
+        return sorted(folder.glob("*"))
+
     def listing(self, request: Request) -> bytes:
         prefix = request.query.get("prefix", "")
         folder = self.root / request.path.strip("/") / prefix
         made_up = self.script.made_up_folders
-        children = [] if made_up else sorted(folder.glob("*"))
+        children = [] if made_up else self.children(folder, "delimiter" not in request.query)
         start = int(request.query.get("continuation-token", 0))
         end = start + self.script.page_size
         encoded = request.query.get("encoding-type") == "url"
@@ -135,7 +141,7 @@ class Simulator:
         for number in range(start, min(end, made_up)):
             body += f"<CommonPrefixes><Prefix>{prefix}{number:09}/</Prefix></CommonPrefixes>"
         for child in children[start:end]:
-            key = prefix + child.name + "/" * child.is_dir()
+            key = prefix + str(child.relative_to(folder)) + "/" * child.is_dir()
             key = quote_plus(key, "/") if encoded else escape(key)
             if child.is_dir():
                 body += f"<CommonPrefixes><Prefix>{key}</Prefix></CommonPrefixes>"

@@ -16,6 +16,7 @@ from pathlib import Path
 import line
 import plots
 import stores
+from archives import ArchiveJobs
 from containers import ContainerJobs
 from full_size import FullSizeJobs
 from jobs import Jobs
@@ -35,6 +36,7 @@ GROUPS: dict[type[Races], list[str]] = {
     FullSizeJobs: ["sizes", "full_size", "full_size_cdo", "full_size_no_spill", "sweep"],
     ContainerJobs: ["references", "icechunk", "large_sets", "codecs"],
     ManyStoreJobs: ["joined", "catalog"],
+    ArchiveJobs: ["open_files", "read_files"],
 }
 JOBS = {name: group for group, names in GROUPS.items() for name in names}
 SHORT_JOBS = ["scan", "steps", "map", "series"]

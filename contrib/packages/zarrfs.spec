@@ -8,7 +8,7 @@ Summary:        Mount a Zarr store as netCDF and Zarr files
 License:        MIT
 Source0:        %{name}-%{version}.tar.gz
 
-BuildRequires:  gcc make bzip2-devel
+BuildRequires:  gcc make bzip2-devel libaec-devel
 BuildRequires:  pkgconfig(fuse3) pkgconfig(glib-2.0) pkgconfig(libcurl) pkgconfig(libcjson)
 BuildRequires:  pkgconfig(openssl) pkgconfig(proj)
 BuildRequires:  pkgconfig(blosc) pkgconfig(libzstd) pkgconfig(libdeflate) pkgconfig(liblz4)

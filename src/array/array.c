@@ -88,8 +88,8 @@ bool zf_array_is_within(const ZfArray *array, uint64_t most_bytes, uint64_t most
 {
 	uint64_t chunks;
 
-	return zf_product(array->grid, array->rank, 1, &chunks) && chunks <= most_chunks &&
-	       zf_array_size(array) <= most_bytes / array->type.size;
+	return !array->stored->opens_late && zf_product(array->grid, array->rank, 1, &chunks) &&
+	       chunks <= most_chunks && zf_array_size(array) <= most_bytes / array->type.size;
 }
 
 const cJSON *zf_array_attribute(const ZfArray *array, const char *name)

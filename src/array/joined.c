@@ -19,7 +19,7 @@ static int locate(const void *index, const void *item)
 	return at < member->start ? -1 : at - member->start >= member->count;
 }
 
-static const ZfMember *member_at(const ZfArray *array, uint64_t index)
+static const ZfMember *member_at(const ZfArray *array, uint64_t layer, uint64_t index)
 {
 	const Joined *joined = (const Joined *)array;
 
@@ -53,7 +53,7 @@ static uint8_t own_dimension(const ZfArray *array, size_t rank, size_t joined, s
 
 void zf_member_set_array(ZfMember *member, const ZfArray *array, size_t rank, size_t axis)
 {
-	const ZfMember *inner = array ? zf_array_member_at(array, 0) : NULL;
+	const ZfMember *inner = array ? zf_array_member_at(array, 0, 0) : NULL;
 
 	member->array = inner ? inner->array : NULL;
 	for (size_t n = 0; n < MIN(rank, ZF_MAX_RANK); n++) {
@@ -162,7 +162,7 @@ static void gather_strings(ZfArray *array)
 	for (uint64_t n = 0; n < zf_array_size(array); n++) {
 		zf_unravel(array->rank, n, array->shape, at);
 
-		const ZfMember *member = member_at(array, at[array->member_axis]);
+		const ZfMember *member = member_at(array, 0, at[array->member_axis]);
 
 		for (size_t axis = 0; axis < array->rank; axis++)
 			at[axis] = zf_member_index(array, member, axis, at[axis]);

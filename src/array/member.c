@@ -4,14 +4,14 @@
 #include "zarrfs/array/part.h"
 #include "zarrfs/base/util.h"
 
-const ZfMember *zf_array_member_at(const ZfArray *array, uint64_t index)
+const ZfMember *zf_array_member_at(const ZfArray *array, uint64_t layer, uint64_t index)
 {
 	static const ZfMember none = {
 		.count = INT64_MAX, .orientation.axes = { [0 ... ZF_MAX_RANK - 1] = ZF_LACKED }
 	};
 	const ZfArray *whole = array->stored;
 
-	return whole->kind->member_at ? whole->kind->member_at(whole, index) : &none;
+	return whole->kind->member_at ? whole->kind->member_at(whole, layer, index) : &none;
 }
 
 void zf_array_write(const ZfArray *array, const ZfSegment *indices, const int64_t *strides,
@@ -68,49 +68,146 @@ static ZfArray *part_of_member(const ZfArray *array, const ZfMember *member, con
 		                                        ? mirror(indices, part->shape[d])
 		                                        : NULL;
 
-		if (indices)
+		if (indices && d != ZF_LACKED)
 			zf_part_set_indices(part, d, mirrored ? mirrored : indices, true);
 	}
 	return part;
 }
 
-/* Adds one member of each stored array to `members`. `shares` gets its indices, by the array. */
-static void share_out(const ZfArray *array, GPtrArray *members, GHashTable *shares)
+static void visit_layer(const ZfArray *array, uint64_t layer, ZfVisitMember *visit, void *context)
 {
 	const ZfIndices *indices = array->indices[array->stored->member_axis];
 
-	for (uint64_t position = 0, count; position < indices->length; position += count) {
+	for (uint64_t position = 0; position < indices->length;) {
 		ZfSegment segment = zf_indices_from(indices, position);
-		const ZfMember *member = zf_array_member_at(array, segment.start);
-		GArray *share = g_hash_table_lookup(shares, member->array);
-		uint64_t inside = segment.start - member->start;
+		const ZfMember *member = zf_array_member_at(array, layer, segment.start);
 
-		count = MIN(segment.count, zf_div_up(member->count - inside, segment.step));
-		if (member->array && !share) {
-			share = zf_segments_new();
-			g_hash_table_insert(shares, (void *)member->array, share);
-			g_ptr_array_add(members, (void *)member);
-		}
-		if (share && !member->is_repeated)
-			zf_segments_add(share, member->offset + inside, segment.step, count);
+		segment.count =
+		        MIN(segment.count,
+		            zf_div_up(member->start + member->count - segment.start, segment.step));
+		visit(context, member, segment);
+		position += segment.count;
 	}
 }
 
-GPtrArray *zf_stored_parts(const ZfArray *array)
+void zf_visit_members(const ZfArray *array, ZfVisitMember *visit, void *context)
+{
+	const ZfArray *whole = array->stored;
+
+	if (whole->rank == 0)
+		visit(context, zf_array_member_at(whole, 0, 0),
+		      (ZfSegment){ .step = 1, .count = 1 });
+	else if (!whole->has_layers)
+		visit_layer(array, 0, visit, context);
+	for (uint64_t n = 0; whole->has_layers && n < array->indices[0]->length; n++)
+		visit_layer(array, zf_indices_at(array->indices[0], n), visit, context);
+}
+
+typedef struct {
+	GAsyncQueue *outcomes; /* gets an error, or itself */
+	size_t asked, most;
+	const ZfMember *last;
+} Opening;
+
+static void note_opened(void *context, const GError *error)
+{
+	g_autoptr(GAsyncQueue) outcomes = context;
+
+	g_async_queue_push(outcomes, error ? (void *)g_error_copy(error) : outcomes);
+}
+
+static void ask_to_open(void *context, const ZfMember *member, ZfSegment shown)
+{
+	Opening *opening = context;
+
+	if (!member->opener || member == opening->last || opening->asked == opening->most)
+		return;
+	opening->last = member;
+	opening->asked++;
+	zf_member_open(member, note_opened, g_async_queue_ref(opening->outcomes));
+}
+
+bool zf_open_members(const ZfArray *array, size_t most, GError **error)
+{
+	g_autoptr(GAsyncQueue) outcomes = g_async_queue_new();
+	Opening opening = { .outcomes = outcomes, .most = most };
+	bool ok = true;
+
+	if (array->stored->opens_late)
+		zf_visit_members(array, ask_to_open, &opening);
+	while (opening.asked-- > 0) {
+		void *outcome = g_async_queue_pop(outcomes);
+
+		if (outcome != outcomes)
+			g_propagate_error(ok ? error : NULL, outcome);
+		ok &= outcome == outcomes;
+	}
+	return ok;
+}
+
+typedef struct {
+	const ZfMember *stand_in; /* for those that are not open, or NULL */
+	GPtrArray *members,
+	        *shares;   /* for each part: a member, and its own indices that are shown */
+	GHashTable *known; /* a stored array, or a member that is not open, to its share */
+} Sharing;
+
+static void share_out(void *context, const ZfMember *member, ZfSegment shown)
+{
+	const Sharing *sharing = context;
+	const ZfMember *like = member->opener ? sharing->stand_in : member;
+	const void *key = member->opener ? (const void *)member : member->array;
+	GArray *share = g_hash_table_lookup(sharing->known, key);
+	uint64_t inside = shown.start - member->start;
+
+	if (!like || !like->array)
+		return;
+	if (!share) {
+		share = zf_segments_new();
+		g_hash_table_insert(sharing->known, (void *)key, share);
+		g_ptr_array_add(sharing->members, (void *)like);
+		g_ptr_array_add(sharing->shares, share);
+	}
+	inside = MIN(inside, like->count - 1);
+	if (!like->is_repeated)
+		zf_segments_add(share, like->offset + inside, shown.step,
+		                MIN(shown.count, zf_div_up(like->count - inside, shown.step)));
+}
+
+static GPtrArray *list_parts(const ZfArray *array, const ZfMember *stand_in)
 {
 	GPtrArray *parts = g_ptr_array_new_with_free_func((GDestroyNotify)zf_array_free);
-	g_autoptr(GPtrArray) members = g_ptr_array_new();
-	g_autoptr(GHashTable) shares =
-	        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	g_autoptr(GPtrArray) members = g_ptr_array_new(),
+	                     shares = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
 
 	if (!array->stored->kind->member_at || zf_array_size(array) == 0)
 		return parts;
 	if (zf_array_has_own_chunks(array))
 		g_ptr_array_add(parts, zf_part_new(array));
 	else
-		share_out(array, members, shares);
-	ZF_EACH (ZfMember, member, members)
-		g_ptr_array_add(parts, part_of_member(array, member,
-		                                      g_hash_table_lookup(shares, member->array)));
+		zf_visit_members(array, share_out, &(Sharing){ stand_in, members, shares, known });
+	for (guint i = 0; i < members->len; i++)
+		g_ptr_array_add(parts, part_of_member(array, members->pdata[i], shares->pdata[i]));
 	return parts;
+}
+
+GPtrArray *zf_stored_parts(const ZfArray *array)
+{
+	return list_parts(array, NULL);
+}
+
+static void find_open(void *found, const ZfMember *member, ZfSegment shown)
+{
+	if (member->array)
+		*(const ZfMember **)found = member;
+}
+
+GPtrArray *zf_likely_parts(const ZfArray *array)
+{
+	const ZfMember *open = NULL;
+
+	if (array->stored->opens_late)
+		zf_visit_members(array->stored, find_open, &open);
+	return list_parts(array, open);
 }

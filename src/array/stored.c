@@ -8,7 +8,7 @@ typedef struct {
 	GDestroyNotify free_storage;
 } Stored;
 
-static const ZfMember *member_at(const ZfArray *array, uint64_t index)
+static const ZfMember *member_at(const ZfArray *array, uint64_t layer, uint64_t index)
 {
 	return &((const Stored *)array)->self;
 }

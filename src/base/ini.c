@@ -40,13 +40,20 @@ static char *cut_line(ZfIniLine *line)
 	return trim(start);
 }
 
-bool zf_ini_next(ZfIniLine *line)
+char *zf_ini_next_whole(ZfIniLine *line)
 {
 	char *text = "";
 
 	while (*line->rest && strchr("#;", *text))
 		text = cut_line(line);
-	if (strchr("#;", *text))
+	return strchr("#;", *text) ? NULL : text;
+}
+
+bool zf_ini_next(ZfIniLine *line)
+{
+	char *text = zf_ini_next_whole(line);
+
+	if (!text)
 		return false;
 	line->is_heading = *text == '[';
 	text += line->is_heading;

@@ -46,8 +46,8 @@ static void print_help(const ZfOptions *options)
 	for (const ZfCommand *command = zf_commands; command->name; command++)
 		printf("  zarrfs %-*s%s\n", COLUMN - 7, command->usage, command->help);
 	puts("\nSTORE is a path, or a URL: s3://, gs://, az://, http://, https:// or file://. It may be a\n"
-	     "Zarr store, an Icechunk repository, a Kerchunk set or a zip. Several stores, or a pattern with\n"
-	     "*, ? or {a,b}, are joined into one dataset.");
+	     "Zarr store, a netCDF or HDF5 file, an Icechunk repository, a Kerchunk set or a zip. Several stores,\n"
+	     "@LIST, or a pattern with *, ?, {a,b}, {time:%Y%m%d} or {NAME}, are joined into one dataset.");
 	print_options(options->command != zf_commands || options->has_operands ? options->command
 	                                                                       : NULL);
 	puts("\nEvery option can also be given as -o NAME[=VALUE], beside mount's own. Sizes are binary:\n"

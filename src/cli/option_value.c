@@ -1,6 +1,10 @@
 #include "zarrfs/cli/option_value.h"
 
+#include <errno.h>
+#include <stdio.h>
+
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/ini.h"
 #include "zarrfs/base/quote.h"
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
@@ -9,6 +13,7 @@
 #include "zarrfs/store/naming.h"
 
 #define SHORTEST_SECRET 4
+#define LARGEST_LIST (64 * ZF_MIB)
 #define MOST_EXTRA_LETTERS 3
 
 static bool repeats_a_word(const char *message, const char *text)
@@ -47,7 +52,7 @@ bool zf_take_value(ZfOptions *options, const ZfOption *option, const char *text,
 	               : zf_fail(error, USAGE, "%s", unquoted ? unquoted : cause->message);
 }
 
-bool zf_take_address(ZfOptions *options, const char *text, const char *place, const char *folder,
+static bool take_one(ZfOptions *options, const char *text, const char *place, const char *folder,
                      GError **error)
 {
 	g_autofree char *meant = zf_address_meant(text);
@@ -58,6 +63,63 @@ bool zf_take_address(ZfOptions *options, const char *text, const char *place, co
 	g_ptr_array_add(options->addresses, address);
 	zf_note_address_place(&options->dataset.store, address, place, strlen(meant));
 	return zf_address_parse(address, &parsed, error);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+/* It may be a pipe, so its size is not known beforehand. */
+static char *read_list(const char *path, GError **error)
+{
+	g_autoptr(FILE) file = fopen(path, "re");
+	g_autofree char *text = file ? g_malloc(LARGEST_LIST) : NULL;
+	size_t size = file ? fread(text, 1, LARGEST_LIST, file) : 0;
+
+	if (!file || ferror(file))
+		return zf_fail_null(error, FAILED, "the list after @ cannot be read: %s",
+		                    g_strerror(errno));
+	if (size == LARGEST_LIST || memchr(text, 0, size))
+		return zf_fail_null(
+		        error, USAGE,
+		        "the list after @ is not text of under 64 MiB; save it as UTF-8");
+	return g_strndup(text, size);
+}
+
+/* A relative path starts from the list's own folder, if it has one. */
+static bool take_list(ZfOptions *options, const char *path, GError **error)
+{
+	g_autofree char *folder =
+	        g_file_test(path, G_FILE_TEST_IS_REGULAR) && !g_str_has_prefix(path, "/dev/")
+	                ? g_path_get_dirname(path)
+	                : NULL;
+	g_autofree char *text = read_list(path, error);
+	guint before = options->addresses->len;
+
+	if (!text)
+		return false;
+
+	ZfIniLine line = zf_ini_start(text);
+
+	for (const char *address; (address = zf_ini_next_whole(&line));) {
+		g_autofree char *place = g_strdup_printf("line %zu of the list", line.number);
+
+		if (!take_one(options, address, place, folder, error)) {
+			g_prefix_error(error, "%s: ", place);
+			return false;
+		}
+	}
+	return options->addresses->len > before ||
+	       zf_fail(error, USAGE, "the list after @ has no address");
+}
+
+bool zf_take_address(ZfOptions *options, const char *text, const char *place, const char *folder,
+                     GError **error)
+{
+	if (*text != '@')
+		return take_one(options, text, place, folder, error);
+
+	g_autofree char *path = g_canonicalize_filename(text + 1, folder);
+
+	return take_list(options, path, error);
 }
 
 bool zf_is_misspelling(const char *word, const char *name)

@@ -231,7 +231,9 @@ static bool take_addresses(ZfOptions *options, const GArray *operands, GError **
 		g_autofree char *place = g_strdup_printf("argument %d", operand->number);
 
 		if (!zf_take_address(options, operand->text, place, NULL, error) ||
-		    (i > 0 && !check_among_several(options->addresses->pdata[i], error)))
+		    (i > 0 &&
+		     !check_among_several(options->addresses->pdata[options->addresses->len - 1],
+		                          error)))
 			return fail_at(operand->number, error);
 	}
 	return !store->endpoint_url ||

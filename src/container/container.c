@@ -1,15 +1,31 @@
 #include "zarrfs/container/kinds.h"
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/container/scanned/scan.h"
+#include "zarrfs/format/scanners.h"
 #include "zarrfs/store/backend.h"
 
 #define ICECHUNK_1_MARK "refs/branch.main/ref.json"
 
+static bool is_named_as_set_or_zip(const char *name)
+{
+	return g_str_has_suffix(name, ".zip") || g_str_has_suffix(name, ".json") ||
+	       g_str_has_suffix(name, ".json.gz") || g_str_has_suffix(name, ".json.zst");
+}
+
+/* HDF5's signature may lie further on than the mark reaches. */
 static bool open_file(ZfContainer *container, ZfOrigin *origin, const ZfFetched *mark,
                       GError **error)
 {
-	bool is_zip = *(const char *)g_bytes_get_data(mark->bytes, NULL) == 'P';
+	size_t size;
+	const char *bytes = g_bytes_get_data(mark->bytes, &size);
+	bool is_zip = size > 0 && *bytes == 'P', is_json = size > 0 && *bytes == '{';
 
+	if (size == 0)
+		return zf_fail(error, INVALID, "the file is empty");
+	if (zf_format_of_head(mark->bytes) ||
+	    (zf_is_named_as_data_file(origin->store->address.name) && !is_zip && !is_json))
+		return zf_scanned_open(container, origin, mark, error);
 	return (is_zip ? zf_zip_open : zf_kerchunk_json_open)(container, origin, mark, error);
 }
 
@@ -54,6 +70,12 @@ static bool open_marked(ZfContainer *container, ZfOrigin *origin, size_t first, 
 	ZfFetched marks[KINDS];
 	size_t kind = first;
 
+	if (!is_named_as_set_or_zip(origin->store->address.name)) {
+		if (zf_scanned_open_kept(container, origin, error) || *error)
+			return !*error;
+		fetches[KINDS - 1].extent = ZF_HEAD;
+		fetches[KINDS - 1].length = ZF_HEAD_SIZE;
+	}
 	for (size_t i = first; i < KINDS - 1; i++)
 		fetches[i] = (ZfFetch){ .key = kinds[i].key,
 			                .length = ZF_MAX_DOCUMENT_SIZE,
@@ -104,19 +126,24 @@ bool zf_holds_container(ZfStore *store)
 
 bool zf_is_named_as_container(const char *name)
 {
-	return g_str_has_suffix(name, ".zip") || g_str_has_suffix(name, ".json") ||
-	       g_str_has_suffix(name, ".json.gz") || g_str_has_suffix(name, ".json.zst");
+	return is_named_as_set_or_zip(name) || zf_is_named_as_data_file(name);
 }
 
 /* A name only saves requests, to which some servers would not answer that nothing is there. */
 static bool open_any(ZfContainer *container, ZfOrigin *origin, GError **error)
 {
-	g_autoptr(GError) as_zarr = NULL;
+	g_autoptr(GError) as_zarr = NULL, as_file = NULL;
 	bool has_no_root;
 
-	if (zf_is_named_as_container(origin->store->address.name) &&
-	    (open_marked(container, origin, KINDS - 1, error) || *error))
-		return !*error;
+	if (zf_is_named_as_container(origin->store->address.name)) {
+		if (open_marked(container, origin, KINDS - 1, error) || *error)
+			return !*error;
+	} else if (origin->is_file && open_marked(container, origin, KINDS - 1, &as_file)) {
+		return true;
+	} else if (as_file && !zf_error_is(as_file, MOVED)) { /* an index may leave out the slash */
+		g_propagate_error(error, g_steal_pointer(&as_file));
+		return false;
+	}
 	container->kind = "zarr";
 	container->hierarchy = zf_hierarchy_load(origin->store, !origin->options->no_consolidated,
 	                                         container->charge, &has_no_root, &as_zarr);

@@ -23,9 +23,23 @@ bool zf_container_file_open(ZfContainerFile *file, ZfStore *store, const ZfFetch
 		        error, FAILED,
 		        "the server sends no ranges or no size, and the whole file fails: %s",
 		        whole.error ? whole.error->message : "it is gone");
+	g_free(file->version);
+	file->version = g_steal_pointer(&whole.version);
 	file->whole = g_steal_pointer(&whole.bytes);
 	file->size = g_bytes_get_size(file->whole);
 	return true;
+}
+
+bool zf_container_file_open_by_head(ZfContainerFile *file, ZfStore *store, const ZfFetched *head,
+                                    uint64_t asked, GError **error)
+{
+	ZfFetched known = *head;
+
+	if (g_bytes_get_size(head->bytes) < asked) {
+		known.size = g_bytes_get_size(head->bytes);
+		known.lacks_ranges = false;
+	}
+	return zf_container_file_open(file, store, &known, error);
 }
 
 void zf_container_file_clear(ZfContainerFile *file)
@@ -36,7 +50,7 @@ void zf_container_file_clear(ZfContainerFile *file)
 
 static ZfFetch within(const ZfContainerFile *file, ZfFetch span)
 {
-	span.key = ZF_OWN_KEY;
+	span.key = file->key ? file->key : ZF_OWN_KEY;
 	span.version = file->version;
 	span.extent = ZF_SPAN;
 	return span;

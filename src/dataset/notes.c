@@ -47,7 +47,7 @@ GPtrArray *zf_list_notes(const ZfGeneration *generation, const ZfSubset *subset,
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new(), notes = g_ptr_array_new(),
 	                     of_classic = g_ptr_array_new_with_free_func(g_free);
 
-	ZF_EACH (ZfStoreState, state, generation->states)
+	ZF_EACH (ZfStoreState, state, generation->sources.states)
 		if (state->container.warning)
 			g_ptr_array_add(warnings, state->container.warning);
 	g_ptr_array_extend(warnings, subset->dataset->warnings, NULL, NULL);

@@ -2,6 +2,9 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/cf/time/calendar.h"
+#include "zarrfs/format/scanners.h"
+#include "zarrfs/select/kinds.h"
 #include "zarrfs/store/copied_address.h"
 
 /* The buckets of a cloud count as one server, since they tend to fall silent together. */
@@ -60,15 +63,55 @@ static bool exists_as_written(const ZfDatasetSpec *spec, const char *text)
 	return store && zf_holds_container(store);
 }
 
+/* An open end, and what is no date, leave it as it is. */
+static void take_end(const char *text, bool is_last, int64_t *end)
+{
+	ZfPeriod period;
+
+	if (!text || !zf_parse_date(text, ZF_GREGORIAN, &period, NULL))
+		return;
+
+	ZfDate day = zf_date_of(is_last ? period.last : period.first, ZF_GREGORIAN);
+	ZfNamedDate date = { 0 };
+
+	if (zf_date_set(&date, ZF_YEAR, day.year, NULL) &&
+	    zf_date_set(&date, ZF_MONTH, day.month, NULL) &&
+	    zf_date_set(&date, ZF_DAY, day.day, NULL))
+		*end = (is_last ? zf_date_last : zf_date_first)(&date);
+}
+
+static void find_selected_dates(const ZfSelection *selection, ZfPatternSearch *search)
+{
+	const ZfTerm *term = zf_selected_labels(selection, "time");
+
+	search->from = term ? INT64_MAX : INT64_MIN;
+	search->to = term ? INT64_MIN : INT64_MAX;
+	for (guint i = 0; term && i < term->items->len; i++) {
+		const ZfItem *item = term->items->pdata[i];
+		int64_t from = INT64_MIN, to = INT64_MAX;
+
+		take_end(item->from, false, &from);
+		take_end(item->is_single ? item->from : item->to, true, &to);
+		search->from = MIN(search->from, MIN(from, to));
+		search->to = MAX(search->to, MAX(from, to));
+	}
+}
+
 static bool add_matches(GPtrArray *matched, const ZfDatasetSpec *spec, const char *text,
                         GError **error)
 {
-	if (!zf_is_pattern(text) || exists_as_written(spec, text)) {
+	if (!zf_is_pattern(text) || (!strstr(text, "{time:") && exists_as_written(spec, text))) {
 		zf_add_as_written(matched, text);
 		return true;
 	}
 
-	bool ok = zf_pattern_match(matched, text, spec->roots, zf_is_named_as_container, error);
+	ZfPatternSearch search = { .roots = spec->roots,
+		                   .is_store_file = zf_is_named_as_container,
+		                   .is_never_folder = zf_is_named_as_data_file };
+
+	find_selected_dates(&spec->options->view.selection, &search);
+
+	bool ok = zf_pattern_match(matched, text, &search, error);
 
 	zf_suggest_bucket_address(text, error);
 	return ok;
@@ -81,8 +124,8 @@ GPtrArray *zf_spec_match(const ZfDatasetSpec *spec, GError **error)
 	ZF_EACH (char, text, spec->addresses)
 		if (!add_matches(matched, spec, text, error))
 			return NULL;
-	return matched->len <= ZF_MOST_MATCHES
+	return matched->len <= ZF_MOST_DATED_MATCHES
 	               ? g_steal_pointer(&matched)
 	               : zf_fail_null(error, UNSUPPORTED, "a dataset is limited to %d stores",
-	                              ZF_MOST_MATCHES);
+	                              ZF_MOST_DATED_MATCHES);
 }

@@ -70,6 +70,8 @@ ZfStoreState *zf_store_state_new(const ZfMatchedAddress *matched, const ZfStoreS
 {
 	ZfStoreState state = { .address = g_strdup(matched->address),
 		               .label = g_strdup(matched->label),
+		               .is_file = matched->is_file,
+		               .date = matched->date,
 		               .container.charge = charge,
 		               .origin =
 		                       earlier ? g_atomic_rc_box_acquire(earlier->origin) : NULL };
@@ -104,7 +106,22 @@ bool zf_store_state_open(void *data, void *context, GError **error)
 	state->origin = g_atomic_rc_box_new0(ZfOrigin);
 	state->origin->store = store;
 	state->origin->options = &spec->options->container;
+	state->origin->tiers = zf_engine_path(setup->engine)->services.tiers;
+	state->origin->is_immutable = zf_engine_is_immutable(setup->engine);
+	state->origin->is_file = state->is_file;
 	return true;
+}
+
+static void note_what_is_left_out(ZfDataset *dataset, const ZfContainer *container)
+{
+	const cJSON *item;
+
+	cJSON_ArrayForEach (item, container->omitted)
+		if (item->string && cJSON_IsString(item))
+			zf_dataset_note_omission(dataset, item->string, item->valuestring);
+	cJSON_ArrayForEach (item, container->notes)
+		if (cJSON_IsString(item))
+			g_ptr_array_add(dataset->notes, g_strdup(item->valuestring));
 }
 
 static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError **error)
@@ -117,6 +134,7 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 	zf_charge_hold(container->charge,
 	               STORE_SIZE + NODE_SIZE * g_tree_nnodes(container->hierarchy->entries));
 	state->dataset = zf_dataset_parse(container->hierarchy);
+	note_what_is_left_out(state->dataset, container);
 	zf_name_dimensions_of_bounds(state->dataset);
 	zf_mark_georeferenced(state->dataset);
 
@@ -134,7 +152,7 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 	ZF_EACH (ZfGroup, group, state->dataset->groups)
 		if (!load_strings(state, group, setup->values, error))
 			return false;
-	return zf_dataset_check(state->dataset, error);
+	return container->is_scanned || zf_dataset_check(state->dataset, error);
 }
 
 bool zf_store_state_read(void *data, void *setup, GError **error)
@@ -148,11 +166,62 @@ bool zf_store_state_read(void *data, void *setup, GError **error)
 	return false;
 }
 
+void zf_add_known_arrays(GPtrArray *arrays, const ZfDataset *dataset)
+{
+	if (!dataset)
+		return;
+	g_ptr_array_extend_and_steal(arrays, zf_dataset_arrays(dataset));
+	g_ptr_array_extend(arrays, dataset->retired, NULL, NULL);
+}
+
+static void move_kept(GPtrArray *from, GHashTable *kept, GPtrArray *to)
+{
+	for (guint i = from->len; i-- > 0;)
+		if (g_hash_table_contains(kept, from->pdata[i]))
+			g_ptr_array_add(to, g_ptr_array_steal_index_fast(from, i));
+}
+
+bool zf_store_state_keep_only(ZfStoreState *state, const GPtrArray *arrays, ZfEngine *engine)
+{
+	g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) others = g_ptr_array_new();
+
+	ZF_EACH (ZfArray, array, arrays)
+		g_hash_table_add(kept, array);
+	zf_add_known_arrays(others, state->dataset);
+	for (guint i = others->len; i-- > 0;)
+		if (g_hash_table_contains(kept, others->pdata[i]))
+			g_ptr_array_remove_index_fast(others, i);
+	if (!zf_engine_forget(engine, others))
+		return false;
+	if (!state->dataset || !state->container.keep_only)
+		return true;
+
+	g_autoptr(ZfDataset) whole = state->dataset;
+
+	state->dataset = zf_dataset_new(whole->format, whole->modified);
+	ZF_EACH (ZfGroup, group, whole->groups)
+		move_kept(group->arrays, kept, state->dataset->retired);
+	move_kept(whole->retired, kept, state->dataset->retired);
+	state->container.keep_only(&state->container, arrays);
+	return true;
+}
+
+size_t zf_store_state_footprint(const ZfStoreState *state)
+{
+	g_autoptr(GPtrArray) arrays = g_ptr_array_new();
+	const ZfHierarchy *hierarchy = state->container.hierarchy;
+
+	zf_add_known_arrays(arrays, state->dataset);
+	return STORE_SIZE + NODE_SIZE * arrays->len + (hierarchy ? hierarchy->footprint : 0);
+}
+
 void zf_store_state_free(void *data)
 {
 	ZfStoreState *state = data;
 
 	g_clear_pointer(&state->dataset, zf_dataset_free);
+	g_clear_pointer(&state->dates, zf_references_free);
 	zf_container_clear(&state->container);
 	if (state->origin)
 		g_atomic_rc_box_release_full(state->origin, close_origin);

@@ -281,7 +281,8 @@ static void conclude_check(Item *item)
 	const ZfFetched *check = &item->job->check;
 	g_auto(ZfFetched) own = { .bytes = check->bytes ? g_bytes_ref(check->bytes) : NULL,
 		                  .version = g_strdup(check->version),
-		                  .modified = check->modified };
+		                  .modified = check->modified,
+		                  .size = check->size };
 
 	zf_location_verify(item->load->array, location_of(item), &own);
 	if (own.bytes) {

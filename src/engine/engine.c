@@ -11,7 +11,8 @@
 struct ZfEngine {
 	ZfReadPath path;
 	ZfBudget budget;
-	ZfWorkers *decoders;
+	ZfWorkers *decoders, *openers;
+	bool is_immutable;
 	_Atomic uint32_t generations;
 
 	GMutex lock;
@@ -35,7 +36,9 @@ ZfEngine *zf_engine_new(const ZfServices *services, const ZfEngineOptions *optio
 	g_mutex_init(&engine->lock);
 	engine->payers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	engine->budget.memory = memory;
+	engine->is_immutable = options->is_immutable;
 	engine->decoders = zf_workers_new(services->threads, "zarrfs-decoder", decoders);
+	engine->openers = zf_workers_new(services->threads, "zarrfs-opener", ZF_MOST_CALLS);
 	path->services = *services;
 	path->admission = (ZfAdmission){ .budget = &engine->budget, .workers = engine->decoders };
 	path->spill = zf_spill_new(options->spill_folder, options->spill_size,
@@ -62,6 +65,8 @@ void zf_engine_free(ZfEngine *engine)
 	ZfReadPath *path = &engine->path;
 
 	zf_admission_drain(&path->admission);
+	zf_workers_free(engine->openers);
+	zf_admission_drain(&path->admission); /* of the reads that waited for those */
 	zf_loader_free(path->loader);
 	zf_workers_free(engine->decoders);
 	g_clear_pointer(&path->prefetcher, zf_prefetcher_free);
@@ -100,7 +105,7 @@ static void note_lack(void *context, const ZfPiece *piece, const ZfNeed *need)
 
 bool zf_engine_would_download(ZfEngine *engine, const ZfRun *run)
 {
-	Lacking lacking = { .loader = engine->path.loader };
+	Lacking lacking = { engine->path.loader, zf_run_unopened(run, 1, NULL, NULL) > 0 };
 	ZfCursor cursor;
 	ZfPiece piece;
 
@@ -156,6 +161,16 @@ void zf_engine_forget_tilings(ZfEngine *engine, GPtrArray *arrays)
 
 	if (engine->path.prefetcher)
 		zf_prefetcher_forget(engine->path.prefetcher, set);
+}
+
+ZfWorkers *zf_engine_openers(ZfEngine *engine)
+{
+	return engine->openers;
+}
+
+bool zf_engine_is_immutable(const ZfEngine *engine)
+{
+	return engine->is_immutable;
 }
 
 uint64_t zf_engine_reserved(const ZfEngine *engine)

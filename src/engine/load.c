@@ -3,6 +3,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cache/cache.h"
+#include "zarrfs/container/recheck.h"
 
 #define OVERHEAD ZF_KIB
 #define MANIFEST_RATIO 8 /* of its size decoded to its size as stored, roughly */
@@ -83,8 +84,10 @@ static ZfLocated narrow(ZfLoad *load, ZfLocated answer)
 		zf_fail_changed(&load->fetched.error);
 		return ZF_BAD_INDEX;
 	}
-	if (load->id.section == ZF_TABLE && answer == ZF_INLINE)
+	if (load->id.section == ZF_TABLE && (answer == ZF_INLINE || zf_location_is_odd(location))) {
 		load->origin = ZF_DECLINED;
+		return answer == ZF_BAD_INDEX ? answer : ZF_INLINE;
+	}
 	if (load->id.section == ZF_TABLE && answer == ZF_LOCATED)
 		zf_locate_table(load->array, location);
 	return answer;
@@ -255,6 +258,17 @@ void zf_loads_fetch(ZfLoad *const *loads, size_t count, const atomic_bool *is_un
 		fetch.length = MAX(fetch.length, own->offset + own->length - fetch.offset);
 	}
 	zf_store_fetch(first->store, &fetch, share_answer, g_memdup2(&fetching, sizeof fetching));
+}
+
+bool zf_load_needs_recheck(ZfLoad *load)
+{
+	ZfFetched *fetched = &load->fetched;
+	bool is_due = fetched->bytes && !load->id.is_manifest &&
+	              zf_recheck_is_due(load->array, &load->entry.location, &fetched->error);
+
+	if (fetched->error)
+		g_clear_pointer(&fetched->bytes, g_bytes_unref);
+	return is_due;
 }
 
 static const ZfSectionTable *sections_of(const ZfLoad *load)

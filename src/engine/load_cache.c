@@ -49,6 +49,7 @@ ZfBlock *zf_load_compressed(const ZfLoad *load)
 
 	if (!stored || load->origin == ZF_FROM_MEMORY || load->id.is_index ||
 	    load->id.section == ZF_TABLE || load->array->type.kind == ZF_STRING ||
+	    zf_location_is_odd(&load->entry.location) ||
 	    g_bytes_get_size(stored) > zf_load_decoded_size(load) / 4 * 3)
 		return NULL;
 	return zf_load_block(load, ZF_STORED, g_bytes_ref(stored), 0);

@@ -2,6 +2,7 @@
 #include "zarrfs/engine/loader.h"
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/container/recheck.h"
 #include "zarrfs/engine/cached_fetch.h"
 #include "zarrfs/engine/load_cache.h"
 #include "zarrfs/engine/load_table.h"
@@ -32,6 +33,7 @@ typedef struct {
 typedef struct {
 	ZfBlock *compressed; /* to keep, as that is its goal */
 	ZfDoubt doubt;       /* to settle first */
+	bool needs_recheck;  /* of its reference, likewise */
 } Step;
 
 ZfWant zf_loader_want(ZfLoader *loader, const ZfNeed *need, ZfWaiter *waiter, GError **error)
@@ -176,16 +178,18 @@ static Step route(ZfLoader *loader, ZfLoad *load)
 		                       ? ZF_NO_DOUBT
 		                       : zf_presence_doubt(load->array, &load->fetched) };
 
-	if (step.doubt)
+	step.needs_recheck = !step.doubt && zf_load_needs_recheck(load);
+	if (step.doubt || step.needs_recheck) {
 		loader->calls++;
-	else if (load->goal == ZF_FETCH)
-		step.compressed = zf_load_compressed(load);
-	if (!step.doubt && !step.compressed)
+		return step;
+	}
+	step.compressed = load->goal == ZF_FETCH ? zf_load_compressed(load) : NULL;
+	if (!step.compressed)
 		zf_load_table_queue_decoding(&loader->table, load);
 	return step;
 }
 
-static void take_presence(void *context, const GError *error)
+static void take_verdict(void *context, const GError *error)
 {
 	Decoding *decoding = context;
 	ZfLoad *load = g_steal_pointer(&decoding->load);
@@ -228,8 +232,11 @@ static void end_transfer(void *context)
 		g_autoptr(ZfBlock) compressed = step.compressed;
 
 		if (step.doubt)
-			zf_presence_check(loader->presence, load->array, step.doubt, take_presence,
+			zf_presence_check(loader->presence, load->array, step.doubt, take_verdict,
 			                  new_decoding(loader, load));
+		if (step.needs_recheck)
+			zf_recheck(load->array, &load->entry.location, take_verdict,
+			           new_decoding(loader, load));
 		if (compressed)
 			keep_compressed(loader, load, compressed);
 	}

@@ -1,6 +1,7 @@
 #include "zarrfs/engine/piece.h"
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/locate/locator.h"
 #include "zarrfs/zarr/section.h"
 
 #define SPILL_ON_STACK (32 * ZF_KIB)
@@ -139,30 +140,44 @@ void zf_piece_split(const ZfPiece *piece, uint64_t size, ZfVisitSection *visit, 
 	}
 }
 
+/* Takes the elements. The encoding may be NULL. */
+static char *encode(const ZfEncoding *encoding, char *elements, uint64_t count, GError **error)
+{
+	if (!encoding || !elements)
+		return elements;
+
+	g_autofree char *from = elements, *to = g_malloc(count * encoding->to.size);
+
+	return zf_encode(encoding, to, from, count, error) ? g_steal_pointer(&to) : NULL;
+}
+
 static void convert(const ZfPiece *piece, const ZfCopy *copy, const char *from, GError **error)
 {
+	const ZfMember *member = piece->member;
 	ZfCopy gather = *copy, scatter = *copy;
 	uint64_t count;
 
 	zf_product(copy->count, copy->rank, 1, &count);
-	scatter.element_size = piece->member->encoding->to.size;
+	scatter.element_size = (member->further ?: member->encoding)->to.size;
 	zf_strides(copy->rank, copy->count, gather.element_size, gather.to_strides);
 	zf_strides(copy->rank, copy->count, scatter.element_size, scatter.from_strides);
 
-	g_autofree char *stored = g_malloc(count * gather.element_size),
-	                *converted = g_malloc(count * scatter.element_size);
+	g_autofree char *elements = g_malloc(count * gather.element_size);
 
-	zf_copy(&gather, stored, from);
-	if (zf_encode(piece->member->encoding, converted, stored, count, error))
-		zf_copy(&scatter, destination_of(piece), converted);
+	zf_copy(&gather, elements, from);
+	elements = encode(member->further, encode(member->encoding, elements, count, error), count,
+	                  error);
+	if (elements)
+		zf_copy(&scatter, destination_of(piece), elements);
 	else
-		g_prefix_error(error, "%s: ", piece->member->array->name);
+		g_prefix_error(error, "%s: %s: ", zf_store_name(member->array->locator->store),
+		               member->array->name);
 }
 
 static void copy_from(const ZfPiece *piece, const ZfCopy *copy, const char *from, GError **error)
 {
 	const ZfTiling *tiling = piece->tiling;
-	bool is_converted = piece->member->encoding;
+	bool is_converted = piece->member->encoding || piece->member->further;
 
 	if (!is_converted && tiling->only_masks &&
 	    zf_copy_by_rows(copy, destination_of(piece), from, zf_mask, &tiling->masking))

@@ -2,6 +2,7 @@
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/engine/gather.h"
+#include "zarrfs/engine/opening.h"
 #include "zarrfs/engine/prefetch/prediction.h"
 #include "zarrfs/engine/refetch_warning.h"
 
@@ -29,6 +30,7 @@ struct ZfRead {
 	ZfShare awaited;    /* if `needs_turn` */
 	bool needs_turn;    /* for memory, and so has to start again */
 	bool may_wait_long; /* its reservation is one for the store */
+	ZfOpening opening;  /* of the members that it needs */
 };
 
 /* Not before the first miss, so that a cached read leaves the loader alone. */
@@ -252,6 +254,29 @@ static void end_waits(ZfGathering *gathering)
 	proceed((ZfRead *)((char *)gathering - offsetof(ZfRead, gathering)));
 }
 
+static void begin(ZfTask *task);
+
+static void begin_again(void *read)
+{
+	begin(read);
+}
+
+/* Opening takes reads of its own, so this one holds nothing meanwhile. False if all are open. */
+static bool open_members(ZfRead *read)
+{
+	g_autoptr(GPtrArray) members = zf_list_unopened(read->outputs);
+	ZfQuota *quota = zf_users_quota(read->path->services.users, read->spec.reader.user);
+	GError *error = NULL;
+
+	if (!members || (quota && !zf_quota_check(quota, g_get_monotonic_time(), &error))) {
+		zf_gathering_fail(&read->gathering, error);
+		return false;
+	}
+	drop_buffers(read);
+	zf_opening_start(&read->opening, members, begin_again, read);
+	return true;
+}
+
 static void begin(ZfTask *task)
 {
 	ZfRead *read = (ZfRead *)task;
@@ -267,8 +292,9 @@ static void begin(ZfTask *task)
 	read->gathered = g_new0(ZfGathered, read->outputs->len);
 	read->current = 0;
 	read->is_in_output = read->needs_turn = false;
-	read->gathering.error = error;
-	proceed(read);
+	read->gathering.error = error ?: zf_opening_take_error(&read->opening);
+	if (read->gathering.error || !open_members(read))
+		proceed(read);
 }
 
 ZfRead *zf_read_start(ZfReadPath *path, const ZfReadSpec *spec)
@@ -292,9 +318,14 @@ ZfRead *zf_read_ref(ZfRead *read)
 	return g_atomic_rc_box_acquire(read);
 }
 
+static void clear_read(void *read)
+{
+	zf_opening_clear(&((ZfRead *)read)->opening);
+}
+
 void zf_read_unref(ZfRead *read)
 {
-	g_atomic_rc_box_release_full(read, NULL);
+	g_atomic_rc_box_release_full(read, clear_read);
 }
 
 void zf_read_cancel(ZfRead *read)
@@ -306,4 +337,5 @@ void zf_read_cancel(ZfRead *read)
 		                          read->spec.reader.id);
 	zf_loader_cancel(path->loader, &read->set);
 	zf_admission_cancel(&path->admission, &read->reservation);
+	zf_opening_cancel(&read->opening);
 }

@@ -307,8 +307,16 @@ ZfOperation *zf_warm_start(const ZfQuestion *question, GError **error)
 	if (!subset)
 		return NULL;
 
-	Warmer *warmer = new_warmer(question, subset);
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset->dataset);
+
+	ZF_EACH (ZfArray, array, arrays) {
+		if (!zf_open_members(array, SIZE_MAX, error)) {
+			zf_subset_free(subset);
+			return NULL;
+		}
+	}
+
+	Warmer *warmer = new_warmer(question, subset);
 
 	ZF_EACH (ZfArray, array, arrays)
 		if (zf_array_size(array) > 0)

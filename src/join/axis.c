@@ -219,7 +219,7 @@ static bool line_up(ZfJoinedAxis *axis, GPtrArray *runs, ZfNumber sign, GPtrArra
 		g_hash_table_insert(axis->indices, run->input->array,
 		                    zf_indices_range(all.begun, all.begun + run->count));
 	}
-	if (all.last && all.last->encoding.from_units.has_dates)
+	if (notes && all.last && all.last->encoding.from_units.has_dates)
 		note_gaps(&all, notes);
 	axis->length = elements->len;
 	return true;
@@ -291,7 +291,8 @@ ZfJoinedAxis *zf_joined_axis_new(const GPtrArray *inputs, const ZfJoiner *joiner
 
 	axis->indices = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)zf_indices_unref);
 	g_ptr_array_sort_with_data(runs, compare_runs, &sign);
-	if (!line_up(axis, runs, sign, joiner->dataset->notes, error) &&
+	if (!line_up(axis, runs, sign, joiner->options->is_sample ? NULL : joiner->dataset->notes,
+	             error) &&
 	    !interleave(axis, runs, sign, error))
 		g_clear_pointer(&axis, zf_joined_axis_free);
 	else if (axis->is_interleaved)

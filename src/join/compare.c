@@ -66,6 +66,15 @@ ZfNumber zf_contents_number(const ZfContents *contents, uint64_t index)
 	                        origin_of(&encoding->from_units));
 }
 
+bool zf_contents_date(const ZfContents *contents, uint64_t index, ZfInstant *date)
+{
+	const ZfTimeUnits *units = &contents->encoding.from_units;
+	ZfNumber number = units->has_dates ? zf_contents_number(contents, index) : NAN;
+
+	*date = isnan(number) ? 0 : (ZfInstant)number + origin_of(units);
+	return !isnan(number);
+}
+
 char *zf_contents_format(const ZfContents *contents, uint64_t index)
 {
 	if (contents->texts)

@@ -196,6 +196,7 @@ ZfJoinedDimension *zf_joined_dimension_find(ZfJoiner *joiner, const GPtrArray *v
 			if (find_axis(inputs) && kind_of(find_axis(inputs)) == kind &&
 			    !compare_axis(dimension, inputs, error))
 				return NULL;
+	joiner->dataset->joined_along = dimension->name;
 	return g_steal_pointer(&dimension);
 }
 

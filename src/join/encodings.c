@@ -4,6 +4,7 @@
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/time/time_units.h"
+#include "zarrfs/cf/values/sample.h"
 #include "zarrfs/cf/values/valid_range.h"
 
 /* Units that cannot be read as a time are text like any other. */
@@ -28,6 +29,26 @@ bool zf_input_encoding(const ZfJoinInput *input, ZfEncoding *encoding)
 	return zf_find_marks(array, input->role, input->fill, &encoding->marks) &&
 	       (array->type.kind != ZF_FLOAT || !zf_is_packed(array) ||
 	        zf_marks_add(&encoding->marks, ZF_DEFAULT_FILL));
+}
+
+bool zf_read_input_range(const ZfJoiner *joiner, const ZfJoinInput *input, ZfEncoding *encoding,
+                         GError **error)
+{
+	bool needs_sample = zf_valid_range_needs_sample(input->array, input->role);
+	g_autoptr(GArray) sample =
+	        needs_sample ? zf_sample_read(input->array, joiner->values, error) : NULL;
+
+	if (needs_sample && !sample)
+		return false;
+
+	ZfRangeReading reading = zf_read_valid_range(input->array, input->role, sample);
+
+	encoding->range = reading.range;
+	if (reading.remark)
+		zf_add_printf(reading.is_doubtful ? joiner->dataset->warnings
+		                                  : joiner->dataset->notes,
+		              "%s: a store's valid range %s", input->label, reading.remark);
+	return true;
 }
 
 static bool are_same_marks(const ZfMarks *one, const ZfMarks *other)
@@ -183,6 +204,28 @@ void zf_encodings_unify(GPtrArray *encodings, bool has_gaps)
 		                                   : NAN;
 		each->fill_is_new = has_gaps && time.unit == 0 && zf_type_is_integer(type);
 	}
+}
+
+/* Each mark and range of `shown` would hide values, unless it is checked for or hides them anyway.
+ */
+bool zf_encoding_aim_at(ZfEncoding *own, const ZfEncoding *shown)
+{
+	bool is_real = shown->from.kind == ZF_FLOAT;
+
+	own->to = shown->from;
+	if (!zf_type_is_quantity(own->from) || !zf_type_is_number(shown->from))
+		return own->from.kind == shown->from.kind && zf_type_is_text(own->from) &&
+		       own->from.size <= shown->from.size;
+	own->to_units = shown->from_units;
+	own->unifies_gaps = is_real || shown->marks.count > 0;
+	own->fill = shown->marks.count > 0 ? shown->marks.values[0] : NAN;
+	own->fill_is_new =
+	        shown->marks.count > 0 && (own->unpacks || !zf_marks_have(&own->marks, own->fill));
+	return !shown->unpacks && (own->unifies_gaps || !marks_gaps(own)) &&
+	       (shown->marks.count <= 1 ||
+	        (!own->unpacks && are_same_marks(&own->marks, &shown->marks))) &&
+	       (!zf_range_masks(&shown->range) ||
+	        (!own->unpacks && are_same_ranges(&own->range, &shown->range)));
 }
 
 bool zf_encoding_is_idle(const ZfEncoding *encoding)

@@ -128,7 +128,8 @@ static bool put_in_order(Work *work, GError **error)
 	if (joiner->options->stack)
 		g_ptr_array_sort(joiner->stores, compare_labels);
 	gather_inputs(work);
-	if (!joiner->options->as_stored && !zf_orient_alike(joiner, work->lists, error))
+	if (!joiner->options->as_stored && !joiner->options->is_nested &&
+	    !zf_orient_alike(joiner, work->lists, error))
 		return false;
 	gather_inputs(work);
 	work->dimension = zf_joined_dimension_find(joiner, work->lists, error);
@@ -189,6 +190,11 @@ static ZfGroup *new_group_like(Work *work, const ZfGroup *own)
 	return group;
 }
 
+static void *copy_line(const void *line, void *unused)
+{
+	return g_strdup(line);
+}
+
 /* Returns the ZfStatedAttributes of each new group. */
 static GHashTable *add_groups(Work *work)
 {
@@ -211,6 +217,10 @@ static GHashTable *add_groups(Work *work)
 			                               .attributes = own->node.attributes },
 			        1);
 		}
+		if (work->joiner.options->is_nested)
+			g_ptr_array_extend(dataset->warnings, store->dataset->warnings, copy_line,
+			                   NULL);
+		g_ptr_array_extend(dataset->notes, store->dataset->notes, copy_line, NULL);
 		dataset->modified = MAX(dataset->modified, store->dataset->modified);
 	}
 	dataset->format = ((ZfJoinedStore *)work->joiner.stores->pdata[0])->dataset->format;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "zarrfs/array/joined.h"
+#include "zarrfs/array/layered.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/time/time_units.h"
@@ -142,12 +143,20 @@ static bool find_inputs(Builder *builder, GError **error)
 	return true;
 }
 
+static bool may_be_packed_otherwise(const Builder *builder)
+{
+	const ZfJoinOptions *options = builder->joiner->options;
+
+	return options->is_sample && !options->as_stored &&
+	       ((const ZfEncoding *)builder->encodings->pdata[0])->unpacks;
+}
+
 /* A v2 array has its fill_value masked only once it names a dimension, as a stack makes it do. */
 static bool needs_conversion(const Builder *builder)
 {
 	const ZfArray *first = zf_first_input(builder->inputs)->array;
 
-	return builder->odd || builder->missing > 0 ||
+	return builder->odd || builder->missing > 0 || may_be_packed_otherwise(builder) ||
 	       (first->node.format == 2 && first->states_fill && zf_type_is_number(first->type) &&
 	        !zf_names_its_dimensions(first));
 }
@@ -160,24 +169,10 @@ static bool read_valid_ranges(const Builder *builder, GError **error)
 	ZF_EACH (ZfJoinInput, input, builder->inputs)
 		if (zf_valid_range_needs_sample(input->array, input->role))
 			zf_sample_prefetch(input->array, joiner->values);
-	for (guint i = 0; i < builder->inputs->len; i++) {
-		const ZfJoinInput *input = builder->inputs->pdata[i];
-		bool needs_sample = zf_valid_range_needs_sample(input->array, input->role);
-		g_autoptr(GArray) sample =
-		        needs_sample ? zf_sample_read(input->array, joiner->values, error) : NULL;
-
-		if (needs_sample && !sample)
+	for (guint i = 0; i < builder->inputs->len; i++)
+		if (!zf_read_input_range(joiner, builder->inputs->pdata[i],
+		                         builder->encodings->pdata[i], error))
 			return false;
-
-		ZfRangeReading reading = zf_read_valid_range(input->array, input->role, sample);
-
-		((ZfEncoding *)builder->encodings->pdata[i])->range = reading.range;
-		if (reading.remark)
-			zf_add_printf(reading.is_doubtful ? joiner->dataset->warnings
-			                                  : joiner->dataset->notes,
-			              "%s: a store's valid range %s", builder->label,
-			              reading.remark);
-	}
 	return true;
 }
 
@@ -256,7 +251,7 @@ static void note_changes(const Builder *builder, const ZfArray *like)
 	GPtrArray *notes = builder->joiner->dataset->notes;
 	g_autoptr(cJSON) type = zf_type_to_v3(like->type);
 
-	if (builder->missing > 0)
+	if (builder->missing > 0 && !builder->joiner->options->is_sample)
 		zf_add_printf(notes,
 		              "%s: no store has it at %" PRIu64
 		              " of the values of %s, where it is missing",
@@ -264,6 +259,11 @@ static void note_changes(const Builder *builder, const ZfArray *like)
 	if (like->is_translated && encoding->to_units.unit > 0)
 		zf_add_printf(notes, "%s: the stores count time differently, so it is shown in %s",
 		              builder->label, zf_array_text(like, "units"));
+	else if (may_be_packed_otherwise(builder))
+		zf_add_printf(
+		        notes,
+		        "%s: each store may pack it in its own way, so it is shown unpacked, as %s",
+		        builder->label, zf_extension_name(type));
 	else if (like->is_translated)
 		zf_add_printf(
 		        notes,
@@ -285,13 +285,23 @@ static const ZfText *strings_of(const Builder *builder, const ZfArray *array, GE
 	return strings;
 }
 
+static bool has_layers(const Builder *builder)
+{
+	return builder->joiner->options->is_nested &&
+	       zf_first_input(builder->inputs)->array->rank > 0;
+}
+
 static bool describe_member(const Builder *builder, guint n, ZfType type, GError **error)
 {
 	const ZfJoinInput *input = builder->inputs->pdata[n];
 	const ZfEncoding *own = builder->encodings->pdata[n];
 	ZfMember *member = g_hash_table_lookup(builder->members, input);
 
-	zf_member_set_array(member, input->array, builder->layout->rank, builder->layout->axis);
+	if (has_layers(builder))
+		member->array = input->array;
+	else
+		zf_member_set_array(member, input->array, builder->layout->rank,
+		                    builder->layout->axis);
 	if (builder->is_converted && !zf_encoding_is_idle(own)) {
 		member->encoding = g_memdup2(own, sizeof *own);
 		g_ptr_array_add(builder->joiner->dataset->kept, (void *)member->encoding);
@@ -345,7 +355,8 @@ static ZfArray *new_array(const Builder *builder, cJSON *attributes, GError **er
 		return NULL;
 	note_changes(builder, &like);
 
-	ZfArray *array = zf_joined_new(&like, &join, error);
+	ZfArray *array =
+	        (has_layers(builder) ? zf_layered_new : zf_joined_new)(&like, &join, error);
 
 	if (!array)
 		g_prefix_error(error, "%s cannot be joined: ", builder->label);
@@ -377,7 +388,8 @@ ZfArray *zf_join_variable(const ZfJoiner *joiner, const ZfJoinedVariable *variab
 		.is_extended = true,
 		.has_stale_ranges =
 		        ((ZfEncoding *)builder.encodings->pdata[0])->to_units.unit > 0 ||
-		        (builder.hidden > 0 && !first->role->is_coordinate),
+		        ((builder.hidden > 0 || joiner->options->is_sample) &&
+		         !first->role->is_coordinate),
 	};
 	cJSON *attributes = merge_attributes(joiner, variable->inputs, first, options, error);
 

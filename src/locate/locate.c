@@ -89,7 +89,7 @@ static char *name_content(const ZfReference *reference, const ZfFetch *fetch)
 {
 	g_autofree char *text = g_strdup_printf("%s\n%s\n%s\n%d %" PRIu64 " %" PRIu64,
 	                                        zf_store_identity(reference->store), reference->key,
-	                                        reference->etag ? reference->etag : "",
+	                                        reference->etag ?: reference->version ?: "",
 	                                        fetch->extent, fetch->offset, fetch->length);
 
 	return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
@@ -112,7 +112,7 @@ static ZfLocated follow_reference(ZfLocation *location, GError **error)
 	location->store = reference->store;
 	fetch->key = g_strdup(reference->key);
 	fetch->is_optional = reference->is_optional;
-	if (reference->is_immutable || reference->etag)
+	if (reference->is_immutable || reference->etag || reference->is_named_by_version)
 		location->content = name_content(reference, fetch);
 	return ZF_LOCATED;
 }
@@ -257,13 +257,15 @@ char *zf_location_name(const ZfArray *array, ZfBlockId id, const ZfLocation *loc
 {
 	const ZfReference *reference = location->reference;
 	g_autofree char *key = zf_array_key(array, location->object, location->separator);
-	g_autofree char *file = reference && reference->key
+	g_autofree char *file = reference && reference->key && !reference->version
 	                                ? zf_target_name(reference->store, reference->key)
 	                                : NULL;
 
 	/* The chunks that waited for an index add their own names. */
 	if (id.is_index)
-		return id.is_manifest ? g_steal_pointer(&file) : g_strdup("shard index");
+		return !id.is_manifest ? g_strdup("shard index")
+		       : file          ? g_steal_pointer(&file)
+		                       : g_strdup("chunk index");
 	return array->locator->is_one_of_many
 	               ? g_strjoin(": ", zf_store_name(array->locator->store), key, file, NULL)
 	               : g_strjoin(": ", key, file, NULL);
@@ -275,6 +277,8 @@ char *zf_location_state(const ZfArray *array, const ZfLocation *location)
 		return zf_array_edge(array, location->object);
 	if (location->reference->layout_key)
 		return g_strdup(location->reference->layout_version);
+	if (location->reference->version && !location->content)
+		return g_strdup(location->reference->version);
 	return location->content ? g_strdup(location->content)
 	                         : g_strdup_printf("%" PRId64, location->reference->not_after);
 }
@@ -287,6 +291,9 @@ GBytes *zf_decode_located(const ZfArray *array, ZfBlockId id, const ZfLocation *
 	if (id.is_manifest)
 		return array->locator->references->kind->decode_manifest(location->fetch.key,
 		                                                         stored, memory, error);
+	if (zf_location_is_odd(location))
+		return array->locator->references->kind->decode_odd(array, location->reference,
+		                                                    stored, memory, error);
 	if (!zf_array_object_codecs(array, location->object, &codecs, error))
 		return NULL;
 	return zf_chain_decode(id.is_index       ? codecs.sharding->index_codecs

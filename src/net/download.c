@@ -90,6 +90,8 @@ void zf_range_ask(const ZfRange *range, char bytes[ZF_RANGE_TEXT_SIZE], GPtrArra
 		snprintf(bytes, ZF_RANGE_TEXT_SIZE, "0-0"); /* to learn the size */
 	else if (fetch->extent == ZF_TAIL)
 		snprintf(bytes, ZF_RANGE_TEXT_SIZE, "-%" PRIu64, fetch->length);
+	else if (fetch->extent == ZF_HEAD)
+		snprintf(bytes, ZF_RANGE_TEXT_SIZE, "0-%" PRIu64, fetch->length - 1);
 	else if (fetch->likely_size > request_size)
 		snprintf(bytes, ZF_RANGE_TEXT_SIZE, "0-%" PRIu64, request_size - 1);
 	if (*bytes)
@@ -193,7 +195,8 @@ static bool settle_size(ZfRange *range, uint64_t size, uint64_t body_end, GError
 	if (!zf_fetch_resolve(&download->fetch, size, &download->offset, &download->length, error))
 		return false;
 	download->sized = true;
-	download->assigned = MAX(body_end, download->offset) - download->offset;
+	download->assigned =
+	        MIN(MAX(body_end, download->offset) - download->offset, download->length);
 	range->opening = false;
 	range->offset = download->offset;
 	range->length = download->assigned;
@@ -254,7 +257,7 @@ static bool size_by_range(ZfRange *range, const ZfBodyCursor *cursor, uint64_t *
 		               "the server sent part of the object, and not the whole");
 	download->must_restart = true;
 	download->fetch.likely_size = 0;
-	if (download->fetch.extent == ZF_TAIL)
+	if (download->fetch.extent != ZF_WHOLE)
 		fetch_whole(download);
 	return false;
 }
@@ -297,8 +300,8 @@ bool zf_range_take_head(ZfRange *range, const ZfResponse *response, ZfBodyCursor
 	    !size_by_range(range, cursor, &size))
 		return false;
 	if (range->opening && size == ZF_UNKNOWN) {
-		if (download->fetch.extent == ZF_TAIL)
-			fetch_whole(download); /* only the end of the body will show the tail */
+		if (download->fetch.extent != ZF_WHOLE)
+			fetch_whole(download); /* only the end of the body will show its size */
 		return true;
 	}
 	if (range->opening ? !settle_size(range, size, cursor->end, error)

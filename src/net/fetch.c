@@ -39,6 +39,11 @@ bool zf_fetch_resolve(const ZfFetch *fetch, uint64_t size, uint64_t *offset, uin
 		               "the object has %" PRIu64 " bytes, past the limit of %" PRIu64, size,
 		               fetch->length);
 	}
+	if (fetch->extent == ZF_HEAD) {
+		*offset = 0;
+		*length = MIN(fetch->length, size);
+		return true;
+	}
 	if (fetch->length > size || fetch->offset > size - fetch->length)
 		return zf_fail(error, INVALID,
 		               "the object is truncated: it has %" PRIu64

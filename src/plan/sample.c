@@ -6,6 +6,7 @@
 #include "zarrfs/base/error.h"
 
 #define SAMPLES 32
+#define OPENED 2 /* stores, of those that open when they are read */
 #define LATENCY_SAMPLES 5
 #define MOST_MANIFEST_BYTES (256 * ZF_MIB) /* after which no more chunks are sampled */
 #define MOST_NEIGHBOURS 4096
@@ -305,6 +306,9 @@ const ZfArray *zf_largest_part(const GPtrArray *parts)
 bool zf_sample_take(ZfSample *sample, ZfEngine *engine, const ZfArray *array, uint64_t budget,
                     uid_t user, GError **error)
 {
+	if (!zf_open_members(array, OPENED, error))
+		return false;
+
 	g_autoptr(GPtrArray) parts = zf_stored_parts(array);
 	const ZfArray *part = zf_largest_part(parts);
 

@@ -147,7 +147,7 @@ static GPtrArray *stored_parts_in(const ZfArray *array, const ZfBox *box)
 		zf_part_set_indices(part, d, indices, true);
 	}
 
-	GPtrArray *parts = zf_stored_parts(part);
+	GPtrArray *parts = zf_likely_parts(part);
 
 	zf_array_free(part);
 	return parts;

@@ -2,6 +2,8 @@
 
 #include "zarrfs/base/util.h"
 #include "zarrfs/dataset/notes.h"
+#include "zarrfs/format/scanners.h"
+#include "zarrfs/store/naming.h"
 
 static const char *const purposes[] = {
 	[ZF_DATA] = "data", [ZF_MAPS] = "maps", [ZF_SERIES] = "series", [ZF_NATIVE] = "native"
@@ -50,9 +52,11 @@ static void add_stores(cJSON *json, const ZfGeneration *generation)
 {
 	cJSON *stores = cJSON_AddArrayToObject(json, "stores");
 
-	ZF_EACH (ZfStoreState, state, generation->states)
-		cJSON_AddItemToArray(stores,
-		                     cJSON_CreateString(zf_store_name(state->origin->store)));
+	ZF_EACH (ZfMatchedAddress, store, generation->sources.matched) {
+		g_autofree char *name = zf_name_found(store->address);
+
+		cJSON_AddItemToArray(stores, cJSON_CreateString(name));
+	}
 }
 
 static void add_lines(cJSON *json, const char *key, const GPtrArray *lines, size_t count)
@@ -77,11 +81,15 @@ cJSON *zf_describe_folder(const ZfQuestion *question, GError **error)
 	size_t warning_count;
 	g_autoptr(GPtrArray) notes = zf_list_notes(dir->generation, translated, &warning_count);
 	g_autoptr(cJSON) json = cJSON_CreateObject();
-	const ZfStoreState *first = dir->generation->states->pdata[0];
+	const ZfStoreState *first = dir->generation->sources.states->pdata[0];
 	const ZfContainer *container = &first->container;
 
 	cJSON_AddStringToObject(json, "store", zf_store_name(first->origin->store));
-	zf_json_set(json, "zarr_format", zf_json_new_int(subset->dataset->format));
+	if (container->is_scanned)
+		cJSON_AddStringToObject(json, "file_format",
+		                        zf_format_named(container->kind)->title);
+	else
+		zf_json_set(json, "zarr_format", zf_json_new_int(subset->dataset->format));
 	cJSON_AddStringToObject(json, "container", container->kind);
 	if (dir->generation->is_joined)
 		add_stores(json, dir->generation);

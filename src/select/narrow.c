@@ -392,13 +392,28 @@ bool zf_parse_near(ZfSelection *selection, const char *text, GError **error)
 	return zf_selection_add_terms(selection, &nearest, text, error);
 }
 
+static const ZfStepKind by_label = { .apply = select_by_value,
+	                             .form = RANGE_FORM,
+	                             .takes_ranges = true };
+
+const ZfTerm *zf_selected_labels(const ZfSelection *selection, const char *name)
+{
+	for (guint i = 0; selection->steps && i < selection->steps->len; i++) {
+		const ZfStep *step = selection->steps->pdata[i];
+
+		if (step->kind != &by_label && step->kind != &nearest)
+			break;
+		ZF_EACH (ZfTerm, term, step->terms)
+			if (g_str_has_prefix(term->name, name))
+				return step->kind == &by_label && zf_is(term->name, name) ? term
+				                                                          : NULL;
+	}
+	return NULL;
+}
+
 bool zf_parse_sel(ZfSelection *selection, const char *text, GError **error)
 {
-	static const ZfStepKind kind = { .apply = select_by_value,
-		                         .form = RANGE_FORM,
-		                         .takes_ranges = true };
-
-	return zf_selection_add_terms(selection, &kind, text, error);
+	return zf_selection_add_terms(selection, &by_label, text, error);
 }
 
 bool zf_parse_isel(ZfSelection *selection, const char *text, GError **error)

@@ -18,7 +18,7 @@ ZfTiling zf_tiling_make(const ZfArray *array, const ZfEncoding *encoding, const 
 {
 	ZfTiling tiling = { array, *encoding, .slab = 1 };
 	const ZfArray *first = zf_array_reads_chunks(array) && zf_array_size(array) > 0
-	                               ? zf_array_member_at(array->stored, 0)->array
+	                               ? zf_array_member_at(array->stored, 0, 0)->array
 	                               : NULL;
 	double taken = array->type.size, decoded = (double)array->stored->chunk_bytes;
 
@@ -66,7 +66,9 @@ uint64_t zf_run_count(const ZfRun *run)
 
 static void enter_member(ZfCursor *cursor, uint64_t index)
 {
-	cursor->member = zf_array_member_at(cursor->array, index);
+	uint64_t layer = cursor->array->has_layers ? cursor->piece[0].start : 0;
+
+	cursor->member = zf_array_member_at(cursor->array, layer, index);
 	cursor->source = cursor->member->array;
 }
 
@@ -138,6 +140,12 @@ static void move_to(ZfCursor *cursor, size_t axis, uint64_t position)
 	uint64_t room = UINT64_MAX;
 
 	*piece = zf_indices_from(cursor->shown->indices[axis], position);
+	if (axis == 0 && cursor->array->has_layers) {
+		cursor->member = NULL;
+		cursor->index[0] = cursor->in_chunk[0] = 0;
+		cursor->chunk_shape[0] = piece->count = 1;
+		return;
+	}
 	if (axis == cursor->array->member_axis) {
 		if (!member || piece->start - member->start >= member->count)
 			enter_member(cursor, piece->start);
@@ -161,12 +169,12 @@ static void move_to(ZfCursor *cursor, size_t axis, uint64_t position)
 	                   zf_div_up(room, piece->step));
 }
 
-/* The member axis goes outermost, since its member decides how the others are cut. */
+/* Layers and then the member axis go outermost, since a member decides how the others are cut. */
 static size_t nth_axis(const ZfCursor *cursor, size_t n)
 {
-	size_t outermost = cursor->array->member_axis;
+	size_t axis = cursor->array->member_axis, first = cursor->array->has_layers;
 
-	return n == 0 ? outermost : n - (n <= outermost);
+	return n < first ? n : n == first ? axis : n - (n <= axis);
 }
 
 static void restart_from(ZfCursor *cursor, size_t first)
@@ -216,6 +224,26 @@ bool zf_cursor_next_chunk(ZfCursor *cursor)
 		if (cursor->source)
 			return true;
 	return false;
+}
+
+size_t zf_run_unopened(const ZfRun *run, size_t most,
+                       void (*visit)(void *context, const ZfMember *member), void *context)
+{
+	const ZfMember *last = NULL;
+	size_t count = 0;
+	ZfCursor cursor;
+
+	if (!run->tiling->array->stored->opens_late)
+		return 0;
+	for (zf_cursor_start(&cursor, run); count < most && zf_cursor_next(&cursor);) {
+		if (cursor.member->opener && cursor.member != last) {
+			last = cursor.member;
+			count++;
+			if (visit)
+				visit(context, last);
+		}
+	}
+	return count;
 }
 
 const ZfArray *zf_run_source(const ZfRun *run)

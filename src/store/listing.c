@@ -18,6 +18,7 @@ const ZfListingFormat zf_s3_listing = {
 	"ListBucketResult/EncodingType",
 	"continuation-token",
 	"delimiter=%2F&encoding-type=url&list-type=2&prefix=",
+	"encoding-type=url&list-type=2&prefix=",
 };
 
 const ZfListingFormat zf_azure_listing = {
@@ -27,6 +28,7 @@ const ZfListingFormat zf_azure_listing = {
 	"EnumerationResults/NextMarker",
 	.token_parameter = "marker",
 	.parameters = "comp=list&delimiter=%2F&restype=container&prefix=",
+	.flat_parameters = "comp=list&restype=container&prefix=",
 };
 
 typedef struct {
@@ -97,8 +99,8 @@ static bool fetch_page(const ZfListingFormat *format, ZfStore *store, const char
 		g_string_printf(query, "%s=", format->token_parameter);
 		g_string_append_c(g_string_append_uri_escaped(query, *token, NULL, false), '&');
 	}
-	g_string_append_uri_escaped(g_string_append(query, format->parameters), prefix, NULL,
-	                            false);
+	g_string_append(query, listing->flat ? format->flat_parameters : format->parameters);
+	g_string_append_uri_escaped(query, prefix, NULL, false);
 
 	const ZfFetch fetch = {
 		.key = "", .query = query->str, .length = MAX_PAGE_SIZE, .urgent = true

@@ -1,135 +1,29 @@
 #include "zarrfs/store/pattern.h"
 
-#include <inttypes.h>
-
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/parallel.h"
 #include "zarrfs/store/address.h"
 #include "zarrfs/store/naming.h"
 
 #define NOTHING_MATCHES "nothing matches this pattern"
+#define DRIFT (INT64_C(6) * 86400) /* of a day of the year, from one calendar to another */
 
 /* A folder that has matched so far, and what is left of the pattern. */
 typedef struct {
 	char *address, *rest;
+	char *label; /* or NULL */
+	ZfNamedDate date;
+	bool is_file;
+	bool is_flat; /* its listing has the files of all the folders below it */
 	ZfListing listing;
 } Step;
 
 typedef struct {
+	ZfPatternSearch search;
 	const char *wildcards;
-	ZfRoots *roots;
-	bool (*is_store_file)(const char *name);
+	guint most;
+	bool is_below_first, has_skipped_earlier;
 } Matcher;
-
-static const char *wildcards_of(const char *text)
-{
-	return strstr(text, "://") ? "*" : "*?";
-}
-
-static bool fail_too_many(GError **error)
-{
-	return zf_fail(error, UNSUPPORTED, "it matches more than the limit of %d", ZF_MOST_MATCHES);
-}
-
-/* As in a shell, "01..12" keeps its zeros. Stops just past the limit. */
-static bool add_range(GPtrArray *choices, const char *inside)
-{
-	g_auto(GStrv) ends = g_strsplit(inside, "..", 2);
-	uint64_t first, last;
-
-	if (!ends[0] || !ends[1] ||
-	    !g_ascii_string_to_unsigned(ends[0], 10, 0, INT64_MAX, &first, NULL) ||
-	    !g_ascii_string_to_unsigned(ends[1], 10, first, INT64_MAX, &last, NULL))
-		return false;
-	for (uint64_t n = first; n <= MIN(last, first + ZF_MOST_MATCHES); n++)
-		zf_add_printf(choices, "%0*" PRIu64, (int)strlen(ends[0]), n);
-	return true;
-}
-
-/* The choices of the braces that open here, and where they end; or NULL if they are plain text. */
-static GPtrArray *read_braces(const char *text, const char **end)
-{
-	size_t length = *text == '{' ? strcspn(text + 1, "{}") : 0;
-	g_autofree char *inside =
-	        length && text[length + 1] == '}' ? g_strndup(text + 1, length) : NULL;
-	g_autoptr(GPtrArray) choices = g_ptr_array_new_with_free_func(g_free);
-	g_auto(GStrv) items = inside && strchr(inside, ',') ? g_strsplit(inside, ",", -1) : NULL;
-
-	for (char **item = items; item && *item; item++)
-		g_ptr_array_add(choices, g_strdup(*item));
-	*end = text + length + 2;
-	return items || (inside && add_range(choices, inside)) ? g_steal_pointer(&choices) : NULL;
-}
-
-static size_t plain_length(const char *text)
-{
-	const char *wildcards = wildcards_of(text), *end;
-	size_t length = 0;
-
-	for (size_t all = zf_url_length(text); length < all && !strchr(wildcards, text[length]);
-	     length++) {
-		g_autoptr(GPtrArray) choices = read_braces(text + length, &end);
-
-		if (choices)
-			break;
-	}
-	return length;
-}
-
-bool zf_is_pattern(const char *text)
-{
-	return plain_length(text) < zf_url_length(text);
-}
-
-static bool expand_braces(GPtrArray *expanded, const char *done, const char *rest, GError **error)
-{
-	for (const char *at = rest, *end; *at; at++) {
-		g_autoptr(GPtrArray) choices = read_braces(at, &end);
-
-		for (guint i = 0; choices && i < choices->len; i++) {
-			g_autofree char *more = g_strdup_printf("%s%.*s%s", done, (int)(at - rest),
-			                                        rest, (char *)choices->pdata[i]);
-
-			if (!expand_braces(expanded, more, end, error))
-				return false;
-		}
-		if (choices)
-			return true;
-	}
-	zf_add_printf(expanded, "%s%s", done, rest);
-	return expanded->len <= ZF_MOST_MATCHES || fail_too_many(error);
-}
-
-static void append_regex(GString *regex, const char *pattern, const char *wildcards, bool captures)
-{
-	for (const char *at = pattern, *end; *at; at = end) {
-		g_autoptr(GPtrArray) choices = read_braces(at, &end);
-
-		if (!choices && !strchr(wildcards, *at)) {
-			g_string_append_printf(regex, "\\x%02x", (guchar)*at);
-			end = at + 1;
-			continue;
-		}
-		g_string_append(regex, captures ? "(" : "(?:");
-		for (guint i = 0; choices && i < choices->len; i++)
-			append_regex(g_string_append(regex, i ? "|" : ""), choices->pdata[i],
-			             wildcards, false);
-		if (!choices) {
-			g_string_append(regex, *at == '*' ? "[^/]*" : "[^/][\\x80-\\xbf]*");
-			end = at + (*at == '*' ? strspn(at, "*") : 1);
-		}
-		g_string_append_c(regex, ')');
-	}
-}
-
-/* Captures what each wildcard matches. NULL if it is too long. */
-static GRegex *compile(const char *pattern, const char *wildcards)
-{
-	g_autoptr(GString) regex = g_string_new("^");
-
-	append_regex(regex, pattern, wildcards, true);
-	return g_regex_new(g_string_append(regex, "\\z")->str, G_REGEX_RAW, 0, NULL);
-}
 
 /* Part of an address, as its folders have it. */
 static char *decode(const char *address, const char *part, size_t length)
@@ -174,23 +68,26 @@ GPtrArray *zf_matched_addresses_new(void)
 	return g_ptr_array_new_with_free_func(free_matched);
 }
 
-static void add_matched(GPtrArray *matched, const char *address, const GRegex *whole)
+static void add_matched(GPtrArray *matched, const Step *step, const ZfGlob *whole,
+                        const char *stack)
 {
-	g_autofree char *path = path_of(address);
-	g_autoptr(GMatchInfo) match = NULL;
-	g_auto(GStrv) parts = whole && g_regex_match(whole, path, 0, &match)
-	                              ? g_match_info_fetch_all(match)
-	                              : NULL;
-	g_autofree char *label = parts ? g_strjoinv("_", parts + 1) : last_name(address);
-	ZfMatchedAddress found = { .address = g_strdup(address),
-		                   .label = g_utf8_make_valid(label, -1) };
+	g_autofree char *path = path_of(step->address);
+	g_auto(GStrv) parts = whole && !step->label ? zf_glob_match(whole, path) : NULL;
+	g_autofree char *label = step->label ? g_strdup(step->label)
+	                         : parts     ? g_strjoinv("_", parts + 1)
+	                                     : last_name(step->address);
+	ZfMatchedAddress found = { .address = g_strdup(step->address),
+		                   .label = g_utf8_make_valid(label, -1),
+		                   .stack = stack,
+		                   .date = step->date,
+		                   .is_file = step->is_file };
 
 	g_ptr_array_add(matched, g_memdup2(&found, sizeof found));
 }
 
 void zf_add_as_written(GPtrArray *matched, const char *text)
 {
-	add_matched(matched, text, NULL);
+	add_matched(matched, &(Step){ .address = (char *)text }, NULL, NULL);
 }
 
 static void free_step(void *data)
@@ -200,15 +97,17 @@ static void free_step(void *data)
 	zf_listing_clear(&step->listing);
 	g_free(step->address);
 	g_free(step->rest);
+	g_free(step->label);
 	g_free(step);
 }
 
 /* Takes the address. */
-static void add_step(GPtrArray *steps, char *address, const char *rest)
+static Step *add_step(GPtrArray *steps, char *address, const char *rest)
 {
 	Step step = { .address = address, .rest = g_strdup(rest + strspn(rest, "/")) };
 
 	g_ptr_array_add(steps, g_memdup2(&step, sizeof step));
+	return steps->pdata[steps->len - 1];
 }
 
 static bool wants_any(const char *name)
@@ -216,69 +115,175 @@ static bool wants_any(const char *name)
 	return true;
 }
 
+static size_t length_of_step(const Step *step)
+{
+	return step->is_flat ? strlen(step->rest) : strcspn(step->rest, "/");
+}
+
+static ZfGlob compile_step(const Matcher *matcher, const Step *step)
+{
+	g_autofree char *wanted = decode(step->address, step->rest, length_of_step(step));
+
+	return zf_glob_compile(wanted, matcher->wildcards, step->label);
+}
+
+/*
+ * A year of hourly folders is 8,760 listings, or a few dozen pages of a flat one. The first level
+ * is never flat, so that its folders are listed side by side.
+ */
+static bool may_list_flat(const Matcher *matcher, const Step *step)
+{
+	const ZfPatternSearch *search = &matcher->search;
+	bool is_wanted_whole = step->date.given
+	                               ? zf_date_first(&step->date) >= search->from &&
+	                                         zf_date_last(&step->date) <= search->to
+	                               : search->from == INT64_MIN && search->to == INT64_MAX;
+
+	return matcher->is_below_first && is_wanted_whole && zf_address_cloud(step->address) &&
+	       strchr(step->rest, '/') && !strstr(step->rest, "//") &&
+	       search->is_never_folder(step->rest);
+}
+
+static bool list_flat(const Matcher *matcher, Step *step, ZfStore *store)
+{
+	step->is_flat = true;
+
+	g_auto(ZfGlob) glob = compile_step(matcher, step);
+
+	step->listing.flat = glob.regex;
+	step->is_flat = glob.regex && zf_store_list_all(store, "", &step->listing, NULL) &&
+	                !step->listing.is_enough;
+	if (!step->is_flat) {
+		zf_listing_clear(&step->listing);
+		step->listing = (ZfListing){ 0 };
+	}
+	return step->is_flat;
+}
+
 static bool list_step(void *item, void *context, GError **error)
 {
 	const Matcher *matcher = context;
 	Step *step = item;
-	size_t length = strcspn(step->rest, "/");
+	size_t length = length_of_step(step);
+	g_autoptr(ZfStore) store =
+	        zf_roots_open(matcher->search.roots, *step->address ? step->address : ".", error);
 
-	if (length == 0)
-		return true;
+	if (!store || (may_list_flat(matcher, step) && list_flat(matcher, step, store)))
+		return store != NULL;
 	if (!step->rest[length + strspn(step->rest + length, "/")])
 		step->listing.wants_file =
-		        step->rest[length - 1] == '*' ? matcher->is_store_file : wants_any;
+		        step->rest[length - 1] == '*' ? matcher->search.is_store_file : wants_any;
+	if (zf_store_list_all(store, "", &step->listing, error))
+		return true;
+	g_prefix_error(error, "%s cannot be listed: ", zf_store_name(store));
+	return false;
+}
 
-	g_autoptr(ZfStore) store =
-	        zf_roots_open(matcher->roots, *step->address ? step->address : ".", error);
+static bool take_fields(Step *step, const ZfGlob *glob, char **parts, GError **error)
+{
+	for (size_t i = 0; i < glob->kinds->len && parts[i]; i++) {
+		ZfPatternField field = (guchar)glob->kinds->str[i];
 
-	if (store && !zf_store_list_all(store, "", &step->listing, error))
-		g_prefix_error(error, "%s cannot be listed: ", zf_store_name(store));
-	return !*error;
+		if (field == ZF_LABEL && !step->label)
+			step->label = g_strdup(parts[i]);
+		if (field == ZF_LABEL && !zf_is(step->label, parts[i]))
+			zf_set_error(error, USAGE, "its label is both %s and %s", step->label,
+			             parts[i]);
+		else if (field < ZF_LABEL)
+			zf_date_set(&step->date, field, g_ascii_strtoull(parts[i], NULL, 10),
+			            error);
+		if (*error) {
+			g_autofree char *name = zf_name_found(step->address);
+
+			g_prefix_error(error, "%s: ", name);
+			return false;
+		}
+	}
+	return true;
 }
 
 /* As in a shell, no wildcard matches the dot that hides a name. */
-static void take_step(const Matcher *matcher, const Step *step, GPtrArray *next)
+static bool is_hidden(const Step *step, const char *name)
 {
-	size_t length = strcspn(step->rest, "/");
-	g_autofree char *wanted = decode(step->address, step->rest, length);
-	g_autoptr(GRegex) regex = compile(wanted, matcher->wildcards);
-	const GPtrArray *lists[] = { step->listing.folders, step->listing.files };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(lists) && regex; i++)
-		ZF_EACH (char, name, lists[i])
-			if ((*name != '.' || *wanted == '.') && g_regex_match(regex, name, 0, NULL))
-				add_step(next, zf_address_below(step->address, name),
-				         step->rest + length);
+	return (*name == '.' && *step->rest != '.') ||
+	       (strstr(name, "/.") && !strstr(step->rest, "/."));
 }
 
-/* A level at a time, with all of its listings at once. Returns the addresses. */
-static GPtrArray *walk(Matcher *matcher, GPtrArray *first, GError **error)
+static bool take_step(const Matcher *matcher, const Step *step, GPtrArray *next, GError **error)
 {
-	g_autoptr(GPtrArray) level = g_ptr_array_ref(first),
-	                     found = g_ptr_array_new_with_free_func(g_free);
+	g_auto(ZfGlob) glob = compile_step(matcher, step);
+	const GPtrArray *lists[] = { step->listing.folders, step->listing.files };
 
-	while (level->len > 0) {
-		g_autoptr(GPtrArray) steps = g_steal_pointer(&level);
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+		ZF_EACH (char, name, lists[i]) {
+			g_auto(GStrv) parts =
+			        is_hidden(step, name) ? NULL : zf_glob_match(&glob, name);
 
-		level = g_ptr_array_new_with_free_func(free_step);
-		if (!zf_call_for_each(matcher->roots->io->context.threads, steps, list_step,
-		                      matcher, error))
-			return NULL;
-		ZF_EACH (Step, step, steps) {
-			if (*step->rest)
-				take_step(matcher, step, level);
-			else
-				g_ptr_array_add(found, g_strdup(step->address));
-			if (level->len + found->len > ZF_MOST_MATCHES && !fail_too_many(error))
-				return NULL;
+			if (!parts || (i > 0 && zf_has_name(lists[0], name)))
+				continue;
+
+			Step *inner = add_step(next, zf_address_below(step->address, name),
+			                       step->rest + length_of_step(step));
+
+			inner->label = g_strdup(step->label);
+			inner->date = step->date;
+			inner->is_file = i > 0;
+			if (!take_fields(inner, &glob, parts + 1, error))
+				return false;
 		}
 	}
-	return g_steal_pointer(&found);
+	return true;
+}
+
+/* A file may reach far past its date, so the folders next to the wanted ones are listed too. */
+static void skip_other_dates(Matcher *matcher, GPtrArray *folders)
+{
+	int64_t before = INT64_MIN, after = INT64_MAX;
+
+	ZF_EACH (Step, step, folders) {
+		int64_t drift = zf_date_has(&step->date, ZF_DAY_OF_YEAR) ? DRIFT : 0;
+		int64_t first = zf_date_first(&step->date);
+
+		if (!zf_date_has(&step->date, ZF_YEAR))
+			return;
+		if (zf_date_last(&step->date) + drift < matcher->search.from)
+			before = MAX(before, first);
+		if (first - drift > matcher->search.to)
+			after = MIN(after, first);
+	}
+	for (guint i = folders->len; i-- > 0;) {
+		int64_t first = zf_date_first(&((Step *)folders->pdata[i])->date);
+
+		matcher->has_skipped_earlier |= first < before;
+		if (first < before || first > after)
+			g_ptr_array_remove_index_fast(folders, i);
+	}
+}
+
+/* Moves those that have matched to the end to `found`, and lists the others all at once. */
+static bool walk_level(Matcher *matcher, GPtrArray *level, GPtrArray *next, GPtrArray *found,
+                       GError **error)
+{
+	for (guint i = level->len; i-- > 0;)
+		if (!*((Step *)level->pdata[i])->rest)
+			g_ptr_array_add(found, g_ptr_array_steal_index_fast(level, i));
+	skip_other_dates(matcher, level);
+	if (!zf_call_for_each(matcher->search.roots->io->context.threads, level, list_step, matcher,
+	                      error))
+		return false;
+	ZF_EACH (Step, step, level) {
+		if (!take_step(matcher, step, next, error))
+			return false;
+		if (next->len + found->len > matcher->most)
+			return zf_fail(error, UNSUPPORTED, "it matches more than the limit of %u",
+			               matcher->most);
+	}
+	return true;
 }
 
 static bool add_first_step(GPtrArray *steps, const char *path, const char *query, GError **error)
 {
-	size_t plain = strcspn(path, wildcards_of(path));
+	size_t plain = strcspn(path, zf_wildcards_of(path));
 	const char *slash = memrchr(path, '/', plain), *authority = strstr(path, "://");
 	const char *rest = !path[plain] ? path + plain : slash ? slash + 1 : path;
 
@@ -288,48 +293,89 @@ static bool add_first_step(GPtrArray *steps, const char *path, const char *query
 	return true;
 }
 
-static bool add_matches(GPtrArray *matched, const char *text, ZfRoots *roots,
-                        bool (*is_store_file)(const char *name), GError **error)
+/* Returns the Steps that have matched to the end. */
+static GPtrArray *walk(Matcher *matcher, const GPtrArray *paths, const char *query, GError **error)
 {
-	Matcher matcher = { wildcards_of(text), roots, is_store_file };
-	size_t length = zf_url_length(text);
-	g_autofree char *written = g_strndup(text, length), *path = path_of(text);
-	g_autoptr(GPtrArray) expanded = g_ptr_array_new_with_free_func(g_free),
-	                     steps = g_ptr_array_new_with_free_func(free_step);
+	g_autoptr(GPtrArray) level = g_ptr_array_new_with_free_func(free_step),
+	                     found = g_ptr_array_new_with_free_func(free_step);
 
-	if (!expand_braces(expanded, "", written, error))
-		return false;
-	ZF_EACH (char, plain, expanded)
-		if (!add_first_step(steps, plain, text + length, error))
+	ZF_EACH (char, path, paths)
+		if (!add_first_step(level, path, query, error))
+			return NULL;
+	for (matcher->is_below_first = false; level->len > 0; matcher->is_below_first = true) {
+		g_autoptr(GPtrArray) steps = level;
+
+		level = g_ptr_array_new_with_free_func(free_step);
+		if (!walk_level(matcher, steps, level, found, error))
+			return NULL;
+	}
+	return g_steal_pointer(&found);
+}
+
+/* If none begins early enough, the one that has the first wanted step may have been skipped. */
+static bool may_lack_first(const Matcher *matcher, const GPtrArray *found)
+{
+	ZF_EACH (Step, step, found)
+		if (zf_date_first(&step->date) <= matcher->search.from)
 			return false;
+	return matcher->has_skipped_earlier;
+}
 
-	g_autoptr(GPtrArray) found = walk(&matcher, steps, error);
-	g_autoptr(GRegex) whole = compile(path, matcher.wildcards);
+static bool add_matches(GPtrArray *matched, const char *text, const ZfPatternSearch *search,
+                        GError **error)
+{
+	size_t length = zf_url_length(text);
+	const char *stack;
+	g_autofree char *written = g_strndup(text, length);
+	g_autofree char *parsed = zf_fields_parse(written, &stack, error);
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 
+	if (!parsed || !zf_expand_braces(paths, parsed, error))
+		return false;
+
+	Matcher matcher = { .search = *search,
+		            .wildcards = zf_wildcards_of(text),
+		            .most = strchr(parsed, ZF_YEAR) ? ZF_MOST_DATED_MATCHES
+		                                            : ZF_MOST_MATCHES };
+
+	if (stack) /* each label has its own neighbours */
+		matcher.search.from = INT64_MIN;
+
+	g_autoptr(GPtrArray) found = walk(&matcher, paths, text + length, error);
+	g_autofree char *path = path_of(parsed);
+	g_auto(ZfGlob) whole = zf_glob_compile(path, matcher.wildcards, NULL);
+
+	if (found && may_lack_first(&matcher, found)) {
+		matcher.search.from = INT64_MIN;
+		g_ptr_array_unref(found);
+		found = walk(&matcher, paths, text + length, error);
+	}
 	if (!found)
 		return false;
-	g_ptr_array_sort(found, zf_compare_strings);
+	g_ptr_array_sort(found, zf_compare_named);
 	for (guint i = 0; i < found->len; i++)
-		if (i == 0 || !zf_is(found->pdata[i], found->pdata[i - 1]))
-			add_matched(matched, found->pdata[i], whole);
+		if (i == 0 || zf_compare_named(&found->pdata[i], &found->pdata[i - 1]) != 0)
+			add_matched(matched, found->pdata[i], &whole, stack);
 	return found->len > 0 || zf_fail(error, FAILED, NOTHING_MATCHES);
 }
 
 /* A folder on the way may be named by a part of a mistyped address, which its error would quote. */
-bool zf_pattern_match(GPtrArray *matched, const char *text, ZfRoots *roots,
-                      bool (*is_store_file)(const char *name), GError **error)
+bool zf_pattern_match(GPtrArray *matched, const char *text, const ZfPatternSearch *search,
+                      GError **error)
 {
 	g_autoptr(GError) cause = NULL;
 	bool is_whole;
 
-	if (add_matches(matched, text, roots, is_store_file, &cause))
+	if (add_matches(matched, text, search, &cause))
 		return true;
 
-	g_autofree char *name = zf_name_unfound(text, roots->options, &is_whole);
+	g_autofree char *name = zf_name_unfound(text, search->roots->options, &is_whole);
 	bool is_remote = zf_address_cloud(text) || zf_address_is_encoded(text);
 
 	g_set_error(error, cause->domain, cause->code, "%s: %s", name,
-	            is_whole || is_remote || zf_error_is(cause, UNSUPPORTED) ? cause->message
-	                                                                     : NOTHING_MATCHES);
+	            is_whole || is_remote || zf_error_is(cause, UNSUPPORTED) ||
+	                            zf_error_is(cause, USAGE)
+	                    ? cause->message
+	                    : NOTHING_MATCHES);
 	return false;
 }

@@ -2,6 +2,8 @@
 
 #include "zarrfs/base/quote.h"
 
+#define PASSED_FOR_A_MATCH UINT64_C(100)
+
 bool zf_store_is_replaced(const ZfStore *store)
 {
 	return store->backend->is_replaced && store->backend->is_replaced(store);
@@ -202,7 +204,7 @@ char *zf_store_path_from_ancestor(const ZfStore *store, unsigned levels)
 }
 
 /* Sorts them, and drops repeats and what names no child. */
-static void tidy(GPtrArray *names)
+static void tidy(GPtrArray *names, bool is_flat)
 {
 	guint kept = 0;
 
@@ -210,7 +212,8 @@ static void tidy(GPtrArray *names)
 	for (guint i = 0; i < names->len; i++) {
 		char *name = names->pdata[i];
 
-		if (*name && !zf_is(name, ".") && !zf_is(name, "..") && !strchr(name, '/') &&
+		if (*name && !zf_is(name, ".") && !zf_is(name, "..") &&
+		    (is_flat || !strchr(name, '/')) &&
 		    (kept == 0 || !zf_is(name, names->pdata[kept - 1]))) {
 			names->pdata[i] = names->pdata[kept];
 			names->pdata[kept++] = name;
@@ -225,8 +228,8 @@ bool zf_store_list_all(ZfStore *store, const char *folder, ZfListing *listing, G
 	listing->files = g_ptr_array_new_with_free_func(g_free);
 	if (!store->backend->list(store, folder, listing, error))
 		return false;
-	tidy(listing->folders);
-	tidy(listing->files);
+	tidy(listing->folders, false);
+	tidy(listing->files, listing->flat);
 	return true;
 }
 
@@ -238,10 +241,27 @@ GPtrArray *zf_store_list(ZfStore *store, const char *folder, GError **error)
 	                                                         : NULL;
 }
 
+/* Takes the name. A page has a thousand, so with fewer matches, a listing of each folder is less.
+ */
+static void add_to_flat(ZfListing *listing, char *name, bool is_folder)
+{
+	if (!is_folder && g_regex_match(listing->flat, name, 0, NULL)) {
+		g_ptr_array_add(listing->files, name);
+		return;
+	}
+	listing->is_enough |=
+	        ++listing->passed_over > PASSED_FOR_A_MATCH * (listing->files->len + 20);
+	g_free(name);
+}
+
 void zf_listing_add(ZfListing *listing, const char *name, size_t length, bool is_folder)
 {
 	g_autofree char *copy = g_strndup(name, length);
 
+	if (listing->flat) {
+		add_to_flat(listing, g_steal_pointer(&copy), is_folder);
+		return;
+	}
 	listing->is_enough |=
 	        !is_folder && listing->enough && g_strv_contains(listing->enough, copy);
 	if (is_folder || (listing->wants_file && listing->wants_file(copy)))

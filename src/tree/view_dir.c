@@ -50,7 +50,7 @@ ZfViewDir *zf_view_dir_new_top(ZfDatasetDir *folder)
 void zf_view_dir_tag_top(ZfViewDir *top)
 {
 	top->tag = (uint32_t)zf_dataset_dir_serial(top->folder->path);
-	ZF_EACH (ZfStoreState, state, top->generation->states) {
+	ZF_EACH (ZfStoreState, state, top->generation->sources.states) {
 		const char *identity = zf_store_identity(state->origin->store);
 
 		top->tag += (uint32_t)zf_digest(identity, strlen(identity));

@@ -74,6 +74,7 @@ static bool make_room(ZfHierarchy *hierarchy, const void *text, size_t size, GEr
 		return zf_fail(error, UNSUPPORTED,
 		               "the store's metadata is past the limit of 1 GiB or %d JSON values",
 		               ZF_MAX_JSON_VALUES);
+	hierarchy->footprint += parsed.footprint;
 	zf_charge_hold(hierarchy->charge, parsed.footprint);
 	return true;
 }
@@ -275,6 +276,15 @@ static bool file_consolidated(ZfHierarchy *hierarchy, const char *folder, const 
 	return true;
 }
 
+cJSON *zf_hierarchy_add_consolidated(ZfHierarchy *hierarchy, const char *name, GBytes *text,
+                                     GError **error)
+{
+	const cJSON *holder = parse_text(hierarchy, name, g_bytes_get_data(text, NULL),
+	                                 g_bytes_get_size(text), error);
+
+	return holder && file_consolidated(hierarchy, "", holder, error) ? (cJSON *)holder : NULL;
+}
+
 /* Keeps, of an ancestor's consolidated metadata, the part below `inner`. */
 static cJSON *part_below(const cJSON *holder, const char *inner)
 {
@@ -405,7 +415,7 @@ static bool find_root(ZfHierarchy *hierarchy, ZfStore *store, bool use_consolida
 	return zf_fail(
 	        error, INVALID,
 	        "no Zarr store is there (no zarr.json, .zmetadata, .zgroup or .zarray), "
-	        "and no Icechunk repository, Kerchunk set or zip; check the address, or use --browse for a folder of stores");
+	        "and no netCDF or HDF5 file, Icechunk repository, Kerchunk set or zip; check the address, or use --browse for a folder of stores");
 }
 
 ZfHierarchy *zf_hierarchy_new(ZfCharge *charge)
@@ -427,6 +437,22 @@ ZfHierarchy *zf_hierarchy_load(ZfStore *store, bool use_consolidated, ZfCharge *
 	return find_root(hierarchy, store, use_consolidated, has_no_root, error)
 	               ? g_steal_pointer(&hierarchy)
 	               : NULL;
+}
+
+void zf_hierarchy_keep_only(ZfHierarchy *hierarchy, const GPtrArray *arrays)
+{
+	g_autoptr(GPtrArray) all = hierarchy->documents;
+
+	hierarchy->documents = g_ptr_array_new_with_free_func((GDestroyNotify)cJSON_Delete);
+	ZF_EACH (ZfArray, array, arrays) {
+		array->node =
+		        (ZfNode){ hierarchy->format, cJSON_Duplicate(array->node.metadata, true) };
+		memset(array->dimensions, 0, sizeof array->dimensions);
+		g_ptr_array_add(hierarchy->documents, (void *)array->node.metadata);
+	}
+	g_tree_unref(hierarchy->entries);
+	hierarchy->entries = g_tree_new_full(zf_compare_keys, NULL, g_free, g_free);
+	hierarchy->footprint = arrays->len * ZF_KIB;
 }
 
 void zf_hierarchy_free(ZfHierarchy *hierarchy)

@@ -268,6 +268,15 @@ static void fuzz_catalog(const char *data, size_t size)
 	zf_log_free(io.context.log);
 }
 
+/* An address that begins with @ would have a file of this machine read. */
+static bool names_a_list(const uint8_t *data, size_t size)
+{
+	g_autofree char *text = g_strndup((const char *)data, size);
+
+	return zf_matches("^(options|catalog|secrets)$", g_getenv("ZARRFS_FUZZ")) &&
+	       zf_matches("(^|[\\s=:\"'\\xA0])@", text);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct {
@@ -282,8 +291,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		{ "pcodec", fuzz_pcodec },          { "references", fuzz_references },
 		{ "filters", fuzz_object },         { "catalog", fuzz_catalog },
 		{ "secrets", fuzz_secrets },        { "sections", fuzz_object },
+		{ "netcdf3", fuzz_netcdf3 },        { "hdf5", fuzz_hdf5 },
 	};
 
+	if (names_a_list(data, size))
+		return -1;
 	for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
 		if (zf_is(g_getenv("ZARRFS_FUZZ"), targets[i].name)) {
 			targets[i].run((const char *)data, size);

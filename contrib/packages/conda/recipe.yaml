@@ -18,7 +18,7 @@ build:
     - cmake --build cjson/build --target install
     - autoreconf --install
     - PKG_CONFIG_PATH=$SRC_DIR/local/lib/pkgconfig:$PKG_CONFIG_PATH ./configure --prefix=$PREFIX
-      --with-eccodes --with-memcached --with-zfp --without-systemd
+      --with-aec --with-eccodes --with-memcached --with-zfp --without-systemd
     - make -j$CPU_COUNT install
 
 requirements:
@@ -46,6 +46,7 @@ requirements:
     - udunits2
     - yaml
     - zfp
+    - libaec
     - zlib
     - zstd
   run:

@@ -46,7 +46,10 @@ typedef struct ZfArray {
 	const struct ZfArrayKind *kind;
 	uint64_t grid[ZF_MAX_RANK]; /* chunks along each dimension */
 	uint64_t chunk_bytes;
-	size_t member_axis; /* see member.h */
+
+	/* See member.h. */
+	size_t member_axis;
+	bool has_layers, opens_late;
 
 	/* Where its chunks lie, if it has chunks of its own: see stored.h. */
 	struct ZfStorage *storage;

@@ -26,6 +26,7 @@ typedef struct ZfDataset {
 	/* A subset has parts for arrays, and borrows these. */
 	int format;                  /* as in ZfNode */
 	int64_t modified;            /* in seconds since 1970 */
+	const char *joined_along;    /* a dimension, or NULL */
 	GPtrArray *omitted;          /* of ZfOmitted */
 	GPtrArray *omissions;        /* the same, as a line each */
 	GPtrArray *notes, *warnings; /* on how it was joined, a line each */

@@ -11,7 +11,7 @@ typedef struct ZfArrayKind {
 	size_t size; /* of its own struct, which begins with the ZfArray */
 
 	/* As zf_array_member_at(). NULL if none of its elements lie in chunks. */
-	const ZfMember *(*member_at)(const ZfArray *array, uint64_t index);
+	const ZfMember *(*member_at)(const ZfArray *array, uint64_t layer, uint64_t index);
 
 	/*
 	 * As zf_array_write(). `copy` has all but its `from_strides`, which are 0. NULL if all of

@@ -23,3 +23,6 @@ ZfIniLine zf_ini_start(char *text);
 
 /* False at the end. */
 bool zf_ini_next(ZfIniLine *line);
+
+/* The same for a plain list: gives the whole line, trimmed, or NULL. */
+char *zf_ini_next_whole(ZfIniLine *line);

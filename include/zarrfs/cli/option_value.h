@@ -8,7 +8,7 @@ bool zf_take_value(ZfOptions *options, const ZfOption *option, const char *text,
 
 /*
  * Adds the address of a store, which was written at a place such as "argument 2". A relative path
- * starts from the folder, unless that is NULL.
+ * starts from the folder, unless that is NULL. @FILE adds those that the file lists.
  */
 bool zf_take_address(ZfOptions *options, const char *text, const char *place, const char *folder,
                      GError **error);

@@ -1,9 +1,10 @@
 /*
- * What lies at a store's address: a Zarr store, an Icechunk repository, a Kerchunk set or a zip. It
- * is recognised by its content, and read as it is at one moment.
+ * What lies at a store's address: a Zarr store, an Icechunk repository, a Kerchunk set, a zip, or a
+ * netCDF or HDF5 file. It is recognised by its content, and read as it is at one moment.
  */
 #pragma once
 
+#include "zarrfs/cache/tiers.h"
 #include "zarrfs/locate/references.h"
 #include "zarrfs/store/targets.h"
 #include "zarrfs/zarr/hierarchy.h"
@@ -15,10 +16,13 @@ typedef struct {
 	const char *mountpoint; /* or NULL */
 } ZfContainerOptions;
 
-/* What outlasts a refresh. The owner sets the first two, which it lends. */
+/* What outlasts a refresh. The owner sets all but the last, and lends them. */
 typedef struct {
 	ZfStore *store;
 	const ZfContainerOptions *options;
+	ZfTiers *tiers;             /* or NULL */
+	bool is_immutable;          /* so that what they have is not checked */
+	bool is_file;               /* as far as is known before it is asked for */
 	ZfTargets *_Atomic targets; /* from the first container that has references on */
 } ZfOrigin;
 
@@ -28,11 +32,19 @@ ZfTargets *zf_origin_targets(ZfOrigin *origin, GError **error);
 /* Starts as zeros, but for the first. */
 typedef struct ZfContainer {
 	ZfCharge *charge;         /* that all it keeps is counted in */
-	const char *kind;         /* "zarr", "icechunk", "kerchunk" or "zip" */
+	const char *kind;         /* "zarr", "icechunk", "kerchunk", "zip", "netcdf3" or "hdf5" */
 	ZfHierarchy *hierarchy;   /* for the caller to take */
 	ZfStore *zip;             /* that has the keys in place of the origin's store, or NULL */
 	ZfReferences *references; /* or NULL */
 	char *warning;            /* or NULL */
+
+	/* Of a file that has been scanned. The two are as in format/header.h. */
+	bool is_scanned;
+	const cJSON *omitted, *notes;
+
+	/* Lets go of all that reading these arrays does not need, their attributes too. May be
+	 * NULL. */
+	void (*keep_only)(struct ZfContainer *container, const GPtrArray *arrays);
 
 	/* Adds what only this kind has to the answer of `info`. May be NULL, and may block. */
 	void (*describe)(const struct ZfContainer *container, cJSON *info);
@@ -53,5 +65,5 @@ bool zf_is_listing_of_store(const ZfListing *listing);
 /* The same without a listing, by asking for each mark. Blocks. */
 bool zf_holds_container(ZfStore *store);
 
-/* Whether a file's name is that of a zip or a Kerchunk set. */
+/* Whether a file's name is that of a zip, a Kerchunk set, or a netCDF or HDF5 file. */
 bool zf_is_named_as_container(const char *name);

@@ -9,12 +9,17 @@ typedef struct {
 	char *version;
 	uint64_t size;
 	int64_t modified;
-	GBytes *whole; /* where the server sends no ranges */
+	GBytes *whole;   /* where the server sends no ranges */
+	const char *key; /* borrowed; NULL for the store's own */
 } ZfContainerFile;
 
 /* `first_byte` is the store's answer for that. May block. */
 bool zf_container_file_open(ZfContainerFile *file, ZfStore *store, const ZfFetched *first_byte,
                             GError **error);
+
+/* The same from the answer for so many first bytes, which may be all. */
+bool zf_container_file_open_by_head(ZfContainerFile *file, ZfStore *store, const ZfFetched *head,
+                                    uint64_t asked, GError **error);
 void zf_container_file_clear(ZfContainerFile *file);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfContainerFile, zf_container_file_clear)
 

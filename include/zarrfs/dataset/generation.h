@@ -1,13 +1,13 @@
 /* A dataset's stores as they were at one moment. Immutable once the mount has described it. */
 #pragma once
 
-#include "zarrfs/dataset/store_state.h"
+#include "zarrfs/dataset/sources.h"
 #include "zarrfs/dataset/subset.h"
 
 /* Starts as zeros. */
 typedef struct {
-	GPtrArray *states;
-	ZfDataset *stored; /* the one store's, or else its own, which joins theirs */
+	ZfSources sources;
+	ZfDataset *stored; /* the one store's, or their join */
 	bool is_joined;
 	ZfWholeDataset whole;
 	ZfCoordinateCache *coordinates; /* the mount's */

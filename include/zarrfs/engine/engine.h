@@ -52,6 +52,13 @@ bool zf_engine_forget(ZfEngine *engine, GPtrArray *arrays);
 /* The same for the tilings of these arrays or parts. */
 void zf_engine_forget_tilings(ZfEngine *engine, GPtrArray *arrays);
 
+/* For a ZfOpener's tasks, which may block on values. None is to be added once the I/O has stopped.
+ */
+ZfWorkers *zf_engine_openers(ZfEngine *engine);
+
+/* Whether what the tiers have is trusted without a check. */
+bool zf_engine_is_immutable(const ZfEngine *engine);
+
 /* The bytes that reads and loads have reserved. */
 uint64_t zf_engine_reserved(const ZfEngine *engine);
 

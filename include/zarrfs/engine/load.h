@@ -92,6 +92,9 @@ void zf_load_ask_for_version(ZfLoad *load, const char *version);
 void zf_loads_fetch(ZfLoad *const *loads, size_t count, const atomic_bool *is_unwanted,
                     ZfUsers *users, GDestroyNotify done, void *context);
 
+/* As zf_recheck_is_due(), for one that has its answer. A reference that fails becomes its error. */
+bool zf_load_needs_recheck(ZfLoad *load);
+
 /* Of a chunk or a section. */
 uint64_t zf_load_decoded_size(const ZfLoad *load);
 

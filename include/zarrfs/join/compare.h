@@ -25,6 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfContents, zf_contents_free)
 
 /* NaN for a gap, and nanoseconds for a time. Dates count from 2000. */
 ZfNumber zf_contents_number(const ZfContents *contents, uint64_t index);
+bool zf_contents_date(const ZfContents *contents, uint64_t index, ZfInstant *date);
 char *zf_contents_format(const ZfContents *contents, uint64_t index);
 
 /* Whether two values are equal, to the precision of the coarser of their types. */

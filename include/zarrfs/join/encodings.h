@@ -9,6 +9,10 @@
 /* Sets only what describes the stored elements. False if there are too many marks to hold. */
 bool zf_input_encoding(const ZfJoinInput *input, ZfEncoding *encoding);
 
+/* Blocks. Gives its encoding the valid range as a view of its store alone would read it. */
+bool zf_read_input_range(const ZfJoiner *joiner, const ZfJoinInput *input, ZfEncoding *encoding,
+                         GError **error);
+
 /* Whether the same stored bytes mean the same in both. */
 bool zf_encodings_agree(const ZfEncoding *one, const ZfEncoding *other);
 
@@ -17,6 +21,12 @@ bool zf_xarray_masks_alike(const ZfArray *one, const ZfArray *other, ZfFillChoic
 
 /* Sets the rest of each, to a form that holds the values of all, and gaps if `has_gaps`. */
 void zf_encodings_unify(GPtrArray *encodings, bool has_gaps);
+
+/*
+ * Sets the rest of `own`, to give elements that mean the same under `shown`. False if that has no
+ * way to write them.
+ */
+bool zf_encoding_aim_at(ZfEncoding *own, const ZfEncoding *shown);
 
 /* Whether it would then only copy. */
 bool zf_encoding_is_idle(const ZfEncoding *encoding);

@@ -12,4 +12,6 @@ typedef struct {
 	ZfOverlap overlap;
 	ZfFillChoice fill;
 	bool as_stored; /* so that a join which needs a conversion is refused */
+	bool is_sample; /* more stores lie between these, and will be opened later */
+	bool is_nested; /* each store is a join itself, and they are stacked */
 } ZfJoinOptions;

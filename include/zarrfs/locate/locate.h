@@ -20,6 +20,12 @@ typedef struct {
 void zf_location_clear(ZfLocation *location);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfLocation, zf_location_clear)
 
+/* Such a chunk has no sections, and is not kept as it is stored: see ZfReference. */
+static inline bool zf_location_is_odd(const ZfLocation *location)
+{
+	return location->reference && location->reference->is_odd;
+}
+
 typedef enum { ZF_LOCATED, ZF_INLINE, ZF_NEEDS_INDEX, ZF_KNOWN_ABSENT, ZF_BAD_INDEX } ZfLocated;
 
 /*

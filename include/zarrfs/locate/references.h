@@ -26,6 +26,14 @@ typedef struct {
 	bool is_unchecked;       /* nothing but its date tells whether the file has changed */
 	uint64_t file_size;      /* or 0; if it is known, that time is exact */
 
+	/* Of a file that has been scanned: the version that it must still have. Borrowed. */
+	const char *version;
+	bool is_named_by_version; /* no other bytes ever get that version */
+
+	/* The array's codecs do not describe the chunk, so only its reference can decode it. */
+	bool is_odd;
+	uint32_t skipped_filters;
+
 	/* Of a manifest that holds only while a document has this version. Borrowed. */
 	const char *layout_key, *layout_version;
 } ZfReference;
@@ -46,6 +54,10 @@ typedef struct {
 	GBytes *(*decode_manifest)(const char *key, GBytes *stored, ZfMemory *memory,
 	                           GError **error);
 
+	/* NULL for a kind that has no odd chunks. */
+	GBytes *(*decode_odd)(const ZfArray *array, const ZfReference *reference, GBytes *stored,
+	                      ZfMemory *memory, GError **error);
+
 	void (*free)(ZfReferences *references);
 } ZfReferenceKind;
 
@@ -56,7 +68,19 @@ struct ZfReferences {
 
 	GMutex lock;
 	GHashTable *versions; /* a digest of each file that has been read, to one of its version */
+	GHashTable *newer;    /* the same digests, to a ZfNewerFile */
 };
+
+/* A file that was modified after its references were written, and that they have no checksum of. */
+typedef struct {
+	char *key, *version;
+	uint64_t size;
+	int64_t modified;
+	GHashTable *rechecks; /* for container/recheck.h; or NULL */
+} ZfNewerFile;
+
+/* That of a reference whose answer has been verified, or NULL. */
+ZfNewerFile *zf_references_newer_locked(ZfReferences *references, const ZfReference *reference);
 
 void zf_references_init(ZfReferences *references, const ZfReferenceKind *kind);
 void zf_references_free(ZfReferences *references);
@@ -67,6 +91,8 @@ void zf_references_free(ZfReferences *references);
  */
 void zf_references_verify(ZfReferences *references, const ZfReference *reference,
                           ZfFetched *fetched);
+
+bool zf_fail_changed_since_scan(GError **error);
 
 /* Whether this version has passed that check. */
 bool zf_references_have_verified(ZfReferences *references, const ZfReference *reference,

@@ -13,6 +13,7 @@ typedef enum {
 	ZF_WHOLE, /* the object, which may be at most `length` long */
 	ZF_SPAN,  /* exactly `length` bytes from `offset` */
 	ZF_TAIL,  /* exactly the last `length` bytes */
+	ZF_HEAD,  /* the first `length` bytes, or all if it has fewer */
 } ZfExtent;
 
 typedef struct {

@@ -24,6 +24,9 @@
 #define ZF_DECLARE_PARSER(name, value, help, parse, list) ZfParseSelection parse;
 ZF_SELECTIONS(ZF_DECLARE_PARSER)
 
+/* The term of `sel` that narrows a dimension before any other step can have; or NULL. */
+const ZfTerm *zf_selected_labels(const ZfSelection *selection, const char *name);
+
 /* May block. */
 typedef GPtrArray *ZfListValues(const ZfDataset *dataset, ZfSearch *search, GError **error);
 

@@ -76,8 +76,12 @@ typedef struct {
 void zf_cursor_start(ZfCursor *cursor, const ZfRun *run);
 bool zf_cursor_next(ZfCursor *cursor);
 
-/* The same, past the pieces that come from no store. */
+/* The same, past the pieces that come from no store, or from one that is not open. */
 bool zf_cursor_next_chunk(ZfCursor *cursor);
+
+/* Counts the members that a run needs and that are not open, up to `most`. `visit` may be NULL. */
+size_t zf_run_unopened(const ZfRun *run, size_t most,
+                       void (*visit)(void *context, const ZfMember *member), void *context);
 
 /* The stored array that the first of a run's chunks belongs to, or NULL. */
 const ZfArray *zf_run_source(const ZfRun *run);

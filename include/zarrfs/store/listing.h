@@ -7,7 +7,7 @@
 typedef struct {
 	const char *root, *folder, *file, *next, *truncated, *encoding;
 	const char *token_parameter; /* it sorts before the others, as a signature needs */
-	const char *parameters;      /* ending with "prefix=" */
+	const char *parameters, *flat_parameters; /* each ending with "prefix=" */
 } ZfListingFormat;
 
 extern const ZfListingFormat zf_s3_listing, zf_azure_listing;

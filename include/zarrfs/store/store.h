@@ -90,10 +90,14 @@ void zf_stores_fetch_all(ZfStore *const *stores, const ZfFetch *fetches, size_t 
  */
 char *zf_store_path_from_ancestor(const ZfStore *store, unsigned levels);
 
-/* Starts as zeros, but for the first two, which may be NULL. */
+/* Starts as zeros, but for the first three, which may be NULL. */
 typedef struct {
 	bool (*wants_file)(const char *name);
 	const char *const *enough; /* files after any of which the rest may be left out */
+
+	/* For a bucket: lists the files at any depth that match this, unless too few of them do. */
+	const GRegex *flat;
+	size_t passed_over;
 
 	GPtrArray *folders, *files; /* sorted names */
 	bool is_enough;

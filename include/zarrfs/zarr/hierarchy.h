@@ -21,8 +21,8 @@ typedef struct {
 	int64_t modified;       /* of the root's document */
 	char *consolidated_key; /* of the document that described them all; or NULL */
 
-	ZfCharge *charge;              /* that its documents are counted in; or NULL */
-	size_t text_size, value_count; /* of them all */
+	ZfCharge *charge;                         /* that its documents are counted in; or NULL */
+	size_t text_size, value_count, footprint; /* of them all */
 } ZfHierarchy;
 
 ZfHierarchy *zf_hierarchy_new(ZfCharge *charge);
@@ -40,6 +40,13 @@ int zf_document_format(const char *key);
 /* For a container that holds its documents itself. The hierarchy's format must have been set. */
 bool zf_hierarchy_add(ZfHierarchy *hierarchy, const char *key, const void *text, size_t size,
                       GError **error);
+
+/* The same for all of them at once. Returns the parsed text, which the hierarchy owns. */
+cJSON *zf_hierarchy_add_consolidated(ZfHierarchy *hierarchy, const char *name, GBytes *text,
+                                     GError **error);
+
+/* Keeps only the metadata of these arrays, without their attributes. */
+void zf_hierarchy_keep_only(ZfHierarchy *hierarchy, const GPtrArray *arrays);
 
 void zf_hierarchy_free(ZfHierarchy *hierarchy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfHierarchy, zf_hierarchy_free)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "zarrfs/cf/values/valid_range.h"
+#include "zarrfs/zarr/metadata.h"
 
 void zf_remove_valid_range(ZfVariable *variable)
 {
@@ -64,6 +65,9 @@ static void remark_on_fill_value(const ZfVariable *variable, const ZfCfOptions *
 	else if (zf_may_have_lost_zeros(array))
 		zf_note(&variable->warnings,
 		        "absent chunks are gaps, as the store says; but if GDAL was given no nodata, it has left out chunks of zeros too");
+	else if (!array->states_fill && zf_json_get(array->node.metadata, ZF_UNSTATED_FILL) &&
+	         !cJSON_HasObjectItem(array->node.metadata, "fill_value"))
+		return; /* it is a file's variable, and reads as the file's own library reads it */
 	else if (!array->states_fill)
 		zf_note(&variable->notes,
 		        "the fill_value is null, so an absent chunk reads as %.10Lg in netCDF",

@@ -37,6 +37,14 @@ bool zf_xarray_masks_fill(const ZfArray *array)
 	return array->node.format == 2 && array->states_fill && zf_names_its_dimensions(array);
 }
 
+ZfNumber zf_default_fill(ZfType type)
+{
+	if (type.kind == ZF_FLOAT)
+		return ZF_DEFAULT_FILL;
+	return type.kind == ZF_UINT ? zf_type_most(type) - (type.size == 8)
+	                            : zf_type_least(type) + 1 + (type.size == 8);
+}
+
 /* -99, -999.9, 9999 and the like, to the digits that a float keeps. */
 static bool is_all_nines(ZfNumber number)
 {
@@ -120,8 +128,10 @@ static ZfFillMeaning meaning_of_fill(const ZfArray *array, const ZfRole *role, Z
 		return (ZfFillMeaning){ .is_gap = false };
 	if (choice != ZF_FILL_BY_EVIDENCE)
 		return (ZfFillMeaning){ .is_gap = choice == ZF_FILL_IS_GAP };
-	if (!array->states_fill) /* netCDF's default, which its conventions do not apply to bytes */
-		return (ZfFillMeaning){ .is_gap = array->type.size > 1 && !role->is_coordinate };
+	if (!array->states_fill) /* netCDF's conventions do not apply its default to bytes */
+		return (ZfFillMeaning){ .is_gap = zf_number_load(array->type, array->fill) ==
+			                                  zf_default_fill(array->type) &&
+			                          array->type.size > 1 && !role->is_coordinate };
 	return fill == 0 ? meaning_of_zero(array, has_other_mark)
 	                 : meaning_of_chosen(array, fill, has_other_mark);
 }

@@ -46,12 +46,16 @@ static void print_container(const cJSON *json)
 	const cJSON *revision = zf_json_get(json, "revision"),
 	            *stores = zf_json_get(json, "stores");
 
-	zf_print_line("%s, Zarr format %s%s", zf_json_get_string(json, "store"),
-	              zf_json_get(json, "zarr_format")->valuestring,
-	              zf_is(kind, "icechunk")   ? ", in an Icechunk repository"
-	              : zf_is(kind, "kerchunk") ? ", as a Kerchunk set"
-	              : zf_is(kind, "zip")      ? ", in a zip"
-	                                        : "");
+	if (zf_json_get(json, "zarr_format"))
+		zf_print_line("%s, Zarr format %s%s", zf_json_get_string(json, "store"),
+		              zf_json_get(json, "zarr_format")->valuestring,
+		              zf_is(kind, "icechunk")   ? ", in an Icechunk repository"
+		              : zf_is(kind, "kerchunk") ? ", as a Kerchunk set"
+		              : zf_is(kind, "zip")      ? ", in a zip"
+		                                        : "");
+	else
+		zf_print_line("%s, %s", zf_json_get_string(json, "store"),
+		              zf_json_get_string(json, "file_format"));
 	if (stores)
 		zf_print_line("It is the first of %d stores that are joined.",
 		              cJSON_GetArraySize(stores));

@@ -7,6 +7,7 @@
 #include "zarrfs/container/kerchunk/arrays.h"
 #include "zarrfs/container/kerchunk/json.h"
 #include "zarrfs/container/kerchunk/unwritten.h"
+#include "zarrfs/format/scanners.h"
 #include "zarrfs/zarr/storage.h"
 
 #define MAX_REFERENCES 30000000
@@ -99,7 +100,7 @@ static bool read_hierarchy(const Set *set, ZfHierarchy *hierarchy, GError **erro
 	               "this JSON is no Kerchunk set: none of its keys is a .zarray, .zgroup or zarr.json");
 }
 
-/* The date of a remote file would cost a request, so it is compared when the file is read. */
+/* A remote file, and one whose own header can tell more than its date, waits until it is read. */
 static char *find_newer_file(const Set *set, int64_t set_date)
 {
 	const GPtrArray *urls = set->table.urls;
@@ -113,7 +114,8 @@ static char *find_newer_file(const Set *set, int64_t set_date)
 		g_autofree char *key = target.key, *path = g_strconcat("/", key, NULL);
 		struct stat status;
 
-		if (is_found && target.is_local && !target.is_mapped && stat(path, &status) == 0)
+		if (is_found && target.is_local && !target.is_mapped &&
+		    !zf_is_named_as_data_file(key) && stat(path, &status) == 0)
 			warning =
 			        zf_target_age_warning(target.store, key, status.st_mtime, set_date);
 	}

@@ -1,17 +1,8 @@
 #include "zarrfs/container/kerchunk/unwritten.h"
 
-#include "zarrfs/cf/values/encoding.h"
 #include "zarrfs/cf/values/marks.h"
 #include "zarrfs/zarr/fill.h"
 #include "zarrfs/zarr/metadata.h"
-
-static ZfNumber default_fill(ZfType type)
-{
-	if (type.kind == ZF_FLOAT)
-		return ZF_DEFAULT_FILL;
-	return type.kind == ZF_UINT ? zf_type_most(type) - (type.size == 8)
-	                            : zf_type_least(type) + 1 + (type.size == 8);
-}
 
 /* Kerchunk copies a small netCDF-3 variable into the set: big-endian, whole, and compressed. */
 static bool is_inlined_netcdf3(const cJSON *metadata)
@@ -41,7 +32,7 @@ static gboolean add_default_fill(void *path, void *value, void *unused)
 		return false;
 	type.big_endian = false;
 	if (zf_type_is_integer(type) || (type.kind == ZF_FLOAT && type.size >= sizeof(float))) {
-		zf_number_store(type, default_fill(type), &element);
+		zf_number_store(type, zf_default_fill(type), &element);
 		zf_json_set((cJSON *)node->metadata, ZF_UNSTATED_FILL,
 		            zf_fill_to_json(&element, type));
 	}

@@ -1,6 +1,7 @@
 #include "zarrfs/container/kerchunk/value.h"
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/format/scanners.h"
 
 #define BASE64 "base64:"
 #define BASE64_DIGITS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+/=\r\n"
@@ -39,6 +40,7 @@ bool zf_kerchunk_resolve(const ZfKerchunkValue *value, ZfTargets *targets, ZfRef
 		                    .key = target.key,
 		                    .offset = value->offset,
 		                    .length = value->length,
-		                    .is_unchecked = !target.is_mapped };
+		                    .is_unchecked = !target.is_mapped ||
+		                                    zf_is_named_as_data_file(target.key) };
 	return true;
 }

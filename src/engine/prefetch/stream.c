@@ -10,6 +10,7 @@
 #define LEAST_SECONDS_AHEAD 0.1     /* since decoders and readers take their turns unevenly */
 #define DECODED_AHEAD (16 * ZF_MIB) /* or a chunk for each core */
 #define MOST_SPILLED_AHEAD ZF_GIB   /* beyond it, larger requests do not repay the disk's time */
+#define OPENING_COST (64 * ZF_KIB)  /* about what opening a store downloads */
 #define MOST_TILES_AHEAD 4096
 #define WIDEST_CROSSING 256 /* tiles of other shards, after which a walk may return */
 #define REORDERING 4        /* tiles that a proven stream may skip */
@@ -19,8 +20,11 @@ ZfQueuing zf_prefetch_run(const ZfPrefetchQueue *queue, ZfQueuing queuing)
 	ZfCursor cursor;
 
 	zf_cursor_start(&cursor, queuing.run);
-	while (!queuing.is_cut_short && zf_cursor_next_chunk(&cursor))
-		queue->prefetch(queue->context, &cursor, &queuing);
+	while (!queuing.is_cut_short && zf_cursor_next(&cursor)) {
+		if (cursor.source)
+			queue->prefetch(queue->context, &cursor, &queuing);
+		queuing.is_cut_short |= cursor.member->opener != NULL;
+	}
 	return queuing;
 }
 
@@ -33,6 +37,7 @@ ZfStream *zf_stream_new(const ZfTiling *tiling, const ZfWalk *walk, uint64_t rea
 		              .reader = reader,
 		              .moves = moves,
 		              .moved_at = g_get_monotonic_time(),
+		              .opened = { .walk = *walk },
 		              .fetched = { ZF_FETCH, *walk },
 		              .decoded = { ZF_DECODE, *walk } };
 	return stream;
@@ -40,6 +45,7 @@ ZfStream *zf_stream_new(const ZfTiling *tiling, const ZfWalk *walk, uint64_t rea
 
 void zf_stream_free(void *stream)
 {
+	g_queue_clear(&((ZfStream *)stream)->opened.tiles);
 	g_queue_clear(&((ZfStream *)stream)->fetched.tiles);
 	g_queue_clear(&((ZfStream *)stream)->decoded.tiles);
 	g_free(stream);
@@ -47,7 +53,7 @@ void zf_stream_free(void *stream)
 
 void zf_stream_presume(ZfStream *stream, const ZfWalk *walk)
 {
-	stream->walk = stream->fetched.walk = stream->decoded.walk = *walk;
+	stream->walk = stream->opened.walk = stream->fetched.walk = stream->decoded.walk = *walk;
 	stream->moves = 1;
 }
 
@@ -93,6 +99,7 @@ void zf_stream_advance(ZfStream *stream, unsigned moves)
 		        whole_tiles(&stream->fetched) > 0 && !stream->fetched.tiles.head->data;
 		stream->passed_tiles += stream->fetched.tiles.length > 0;
 		stream->passed_bytes += GPOINTER_TO_SIZE(g_queue_peek_head(&stream->fetched.tiles));
+		pass_tile(&stream->opened, &stream->walk);
 		pass_tile(&stream->fetched, &stream->walk);
 		pass_tile(&stream->decoded, &stream->walk);
 	}
@@ -145,6 +152,28 @@ static void extend(ZfStream *stream, ZfTilesAhead *ahead, const ZfPrefetchQueue 
 	while (whole_tiles(ahead) < tiles && ahead->bytes < bytes &&
 	       queue_tile(stream, ahead, queue, room))
 		continue;
+}
+
+static void open_soon(void *unused, const ZfMember *member)
+{
+	zf_member_open(member, NULL, NULL);
+}
+
+/* A store has to be open before its chunks can be asked for, so this goes twice as far. */
+static void open_ahead(ZfStream *stream, uint64_t most_tiles, uint64_t window)
+{
+	ZfTilesAhead *opened = &stream->opened;
+	uint64_t most = MIN(2 * most_tiles, 2 * stream->fetched.tiles.length + ZF_MOST_CALLS);
+
+	while (opened->tiles.length < most && opened->bytes < window &&
+	       begin_tile(stream, opened)) {
+		ZfRun run = run_at(stream, &opened->walk);
+		uint64_t bytes = OPENING_COST *
+		                 zf_run_unopened(&run, window / OPENING_COST, open_soon, NULL);
+
+		opened->tiles.tail->data = GSIZE_TO_POINTER(bytes);
+		opened->bytes += bytes;
+	}
 }
 
 /* A number for the shard in which the walk's tile begins. */
@@ -269,6 +298,8 @@ void zf_stream_top_up(ZfStream *stream, const ZfPrefetchQueue *queue, const ZfPr
 
 	uint64_t window = measure_window(stream, array), in_memory = MIN(window, share->memory / 2);
 
+	if (stream->tiling->array->stored->opens_late)
+		open_ahead(stream, most_tiles, window);
 	if (zf_array_sharding(array))
 		fetch_shards(stream, queue, share, most_tiles, window);
 	else if (!should_wait_for_more(stream, array, queue, most_tiles, in_memory))

@@ -26,10 +26,30 @@ static uint64_t form_of(const ZfArray *array)
 /* Of its store, and of how it lies in the array. */
 static uint64_t digest_of(const ZfMember *member)
 {
+	if (member->address_digest) /* which must not depend on whether it has been opened */
+		return member->address_digest + member->start;
+
 	const char *name = zf_store_name(member->array->locator->store);
 
 	return zf_digest(name, strlen(name)) + member->start - member->offset +
 	       zf_digest(&member->orientation, sizeof member->orientation);
+}
+
+typedef struct {
+	const ZfArray *whole;
+	GArray *stores; /* or NULL, if they do not matter */
+	bool is_joined;
+} Sources;
+
+static void add_source(void *context, const ZfMember *member, ZfSegment shown)
+{
+	Sources *sources = context;
+
+	sources->is_joined |=
+	        member->address_digest || (member->array && member->array != sources->whole);
+	if (sources->stores &&
+	    (member->address_digest || (member->array && member->array->locator)))
+		g_array_append_vals(sources->stores, &(uint64_t){ digest_of(member) }, 1);
 }
 
 /* Many stores have the same coordinates, and any of them may give those. */
@@ -37,23 +57,15 @@ ZfProvenance *zf_provenance_new(const ZfArray *array, const ZfRole *role)
 {
 	const ZfArray *whole = array->stored;
 	g_autoptr(GArray) stores = g_array_new(false, false, sizeof(uint64_t));
-	uint64_t index = 0, length = whole->rank ? whole->shape[whole->member_axis] : 1;
-	bool is_joined = false;
+	Sources sources = { .whole = whole, .stores = role->is_coordinate ? NULL : stores };
 
-	do {
-		const ZfMember *member = zf_array_member_at(whole, index);
-
-		is_joined |= member->array && member->array != whole;
-		if (member->array && member->array->locator && !role->is_coordinate)
-			g_array_append_vals(stores, &(uint64_t){ digest_of(member) }, 1);
-		index = member->start + member->count;
-	} while (index < length);
+	zf_visit_members(whole, add_source, &sources);
 	g_array_sort(stores, zf_compare_uint64s);
 
 	ZfProvenance *provenance = g_malloc(sizeof *provenance + stores->len * sizeof(uint64_t));
 
 	*provenance = (ZfProvenance){ .form = form_of(whole),
-		                      .is_joined = is_joined,
+		                      .is_joined = sources.is_joined,
 		                      .count = stores->len };
 	for (guint i = 0; i < stores->len; i++)
 		provenance->stores[i] = g_array_index(stores, uint64_t, i);

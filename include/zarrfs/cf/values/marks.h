@@ -33,6 +33,9 @@ bool zf_is_plain_hdf5(const ZfNode *node);
 /* Whether xarray masks the fill_value, as it does in v2. */
 bool zf_xarray_masks_fill(const ZfArray *array);
 
+/* What netCDF writes where a variable of numbers has no value and no _FillValue. */
+ZfNumber zf_default_fill(ZfType type);
+
 /* A number that writers choose because no data has it, such as -9999 or 1e20. */
 bool zf_is_customary_mark(ZfType type, ZfNumber number);
 

@@ -47,7 +47,7 @@ typedef struct {
 	gint64 moved_at;
 	uint64_t low, high; /* what it reads of each tile */
 
-	ZfTilesAhead fetched, decoded;
+	ZfTilesAhead opened, fetched, decoded;
 	uint64_t passed_tiles, passed_bytes; /* of those that were fetched ahead */
 	bool has_come_back;                  /* to chunks that an earlier tile needed */
 	double lately; /* the bytes that it has passed, of which the older count for less */

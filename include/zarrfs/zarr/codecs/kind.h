@@ -48,6 +48,7 @@ struct ZfCodec {
 	X(zf_string_codecs) \
 	X(zf_scaling_codecs) \
 	X(zf_tiff_codecs) \
+	X(zf_szip_codecs) \
 	X(zf_pcodec) \
 	X(zf_grib_codecs) \
 	X(zf_packbits_codecs)

@@ -1,0 +1,263 @@
+#include "zarrfs/dataset/sources.h"
+
+#include "zarrfs/base/error.h"
+#include "zarrfs/dataset/dating.h"
+#include "zarrfs/dataset/late_stores.h"
+#include "zarrfs/join/extend.h"
+#include "zarrfs/join/join.h"
+
+#define MOST_OPENED_ANYWAY 12  /* of dated stores, since a sample would be half of them */
+#define SIZE_OF_LATE_STORE 320 /* beside its address, before it is opened */
+
+typedef struct {
+	ZfSources *sources;
+	const ZfStoreSetup *setup;
+	ZfCharge *charge;
+	GHashTable *earlier; /* the states of the generation before, by address */
+} Reader;
+
+static ZfJoinOptions options_for(const Reader *reader, const char *stack)
+{
+	const ZfDatasetOptions *options = reader->setup->spec->options;
+
+	return (ZfJoinOptions){ .stack = stack,
+		                .time_dimension = options->view.time_dimension,
+		                .overlap = options->overlap,
+		                .as_stored = options->view.cf.as_stored,
+		                .fill = options->view.cf.fill };
+}
+
+/* The stores outlast the generation, so all are opened first, and do not lie scattered in it. */
+static GPtrArray *read_states(const Reader *reader, const GPtrArray *stores, GError **error)
+{
+	ZfThreadPool *pool = reader->setup->spec->roots->io->context.threads;
+	g_autoptr(GPtrArray) states = g_ptr_array_new();
+
+	if (stores->len > ZF_MOST_MATCHES)
+		return zf_fail_null(
+		        error, UNSUPPORTED,
+		        "a dataset is limited to %d stores, or to %d that a pattern dates by {time:FORMAT} and that have regular steps",
+		        ZF_MOST_MATCHES, ZF_MOST_DATED_MATCHES);
+	ZF_EACH (ZfMatchedAddress, store, stores) {
+		g_ptr_array_add(states,
+		                zf_store_state_new(
+		                        store, g_hash_table_lookup(reader->earlier, store->address),
+		                        reader->charge));
+		g_hash_table_remove(reader->earlier, store->address);
+	}
+	g_ptr_array_extend(reader->sources->states, states, NULL, NULL);
+	return zf_call_for_each(pool, states, zf_store_state_open, (void *)reader->setup, error) &&
+	                       zf_call_for_each(pool, states, zf_store_state_read,
+	                                        (void *)reader->setup, error)
+	               ? g_steal_pointer(&states)
+	               : NULL;
+}
+
+static void add_store(GPtrArray *stores, const ZfStoreState *first, const char *label,
+                      ZfDataset *dataset)
+{
+	ZfJoinedStore store = { zf_store_name(first->origin->store), label, dataset };
+
+	g_ptr_array_add(stores, g_memdup2(&store, sizeof store));
+}
+
+static ZfDataset *join(const Reader *reader, GPtrArray *stores, const ZfJoinOptions *options,
+                       GError **error)
+{
+	ZfDataset *joined = zf_dataset_new(0, 0);
+
+	g_ptr_array_add(reader->sources->joins, joined);
+	return zf_join(joined, stores, options, reader->setup->values, error) ? joined : NULL;
+}
+
+/* `order` gets their ZfJoinedStores. */
+static ZfDataset *join_now(const Reader *reader, const GPtrArray *stores,
+                           const ZfJoinOptions *options, GPtrArray *order, GError **error)
+{
+	g_autoptr(GPtrArray) states = read_states(reader, stores, error);
+
+	if (!states)
+		return NULL;
+
+	const ZfStoreState *first = states->pdata[0];
+	bool is_dated = first->date.given || (states->len > 1 && !options->stack);
+
+	if (is_dated && !zf_date_stores(states, reader->setup, error))
+		return NULL;
+	if (states->len == 1 && !options->stack)
+		return first->dataset;
+	ZF_EACH (ZfStoreState, state, states)
+		add_store(order, state, state->label, state->dataset);
+	return join(reader, order, options, error);
+}
+
+static int compare_dates(const void *a, const void *b)
+{
+	return ZF_ORDER(zf_date_first(&(*(ZfMatchedAddress *const *)a)->date),
+	                zf_date_first(&(*(ZfMatchedAddress *const *)b)->date));
+}
+
+/* NULL unless each has a date of its own. */
+static GPtrArray *order_by_date(const GPtrArray *stores)
+{
+	g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+
+	ZF_EACH (ZfMatchedAddress, store, stores)
+		if (!store->date.given)
+			return NULL;
+	g_ptr_array_extend(sorted, (GPtrArray *)stores, NULL, NULL);
+	g_ptr_array_sort(sorted, compare_dates);
+	for (guint i = 1; i < sorted->len; i++)
+		if (compare_dates(&sorted->pdata[i - 1], &sorted->pdata[i]) == 0)
+			return NULL;
+	return g_steal_pointer(&sorted);
+}
+
+/* Takes the list. NULL without an error if the sample shows no regular steps. */
+static ZfDataset *join_late(const Reader *reader, GPtrArray *sorted, ZfJoinOptions options,
+                            GError **error)
+{
+	g_autoptr(GArray) sampled = zf_choose_sample(sorted);
+	g_autoptr(GPtrArray) sample = g_ptr_array_new(),
+	                     order = g_ptr_array_new_with_free_func(g_free);
+	ZfLateStores *late = zf_late_stores_new(sorted, reader->setup);
+
+	g_ptr_array_add(reader->sources->lists, sorted);
+	g_ptr_array_add(reader->sources->late, late);
+	for (guint i = 0; i < sampled->len; i++)
+		g_ptr_array_add(sample, sorted->pdata[g_array_index(sampled, size_t, i)]);
+	ZF_EACH (ZfMatchedAddress, store, sorted)
+		zf_charge_hold(reader->charge, SIZE_OF_LATE_STORE + strlen(store->address));
+	options.is_sample = true;
+
+	ZfDataset *dataset = join_now(reader, sample, &options, order, error);
+
+	return dataset && zf_late_stores_extend(late, dataset, sampled, order, &options, error)
+	               ? dataset
+	               : NULL;
+}
+
+static ZfDataset *read_stores(const Reader *reader, const GPtrArray *stores, const char *stack,
+                              GError **error)
+{
+	ZfJoinOptions options = options_for(reader, stack);
+	g_autoptr(GPtrArray) order = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GError) cause = NULL;
+	GPtrArray *sorted =
+	        stores->len > MOST_OPENED_ANYWAY && !stack ? order_by_date(stores) : NULL;
+	ZfDataset *dataset = sorted ? join_late(reader, sorted, options, &cause) : NULL;
+
+	if (!dataset && !cause)
+		return join_now(reader, stores, &options, order, error);
+	if (cause)
+		g_propagate_error(error, g_steal_pointer(&cause));
+	return dataset;
+}
+
+/* A list of the stores of each label. */
+static GPtrArray *group_by_label(const GPtrArray *stores)
+{
+	GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GHashTable) by_label = g_hash_table_new(g_str_hash, g_str_equal);
+
+	ZF_EACH (ZfMatchedAddress, store, stores) {
+		GPtrArray *group = g_hash_table_lookup(by_label, store->label);
+
+		if (!group) {
+			group = g_ptr_array_new();
+			g_ptr_array_add(groups, group);
+			g_hash_table_insert(by_label, store->label, group);
+		}
+		g_ptr_array_add(group, store);
+	}
+	return groups;
+}
+
+/* The stores of each label are joined, and then the labels are stacked. */
+static ZfDataset *read_labelled(const Reader *reader, const GPtrArray *stores, const char *stack,
+                                GError **error)
+{
+	g_autoptr(GPtrArray) groups = group_by_label(stores),
+	                     layers = g_ptr_array_new_with_free_func(g_free);
+	const GPtrArray *states = reader->sources->states;
+	ZfJoinOptions options = options_for(reader, stack);
+
+	if (groups->len == stores->len)
+		return read_stores(reader, stores, stack, error);
+	ZF_EACH (GPtrArray, group, groups) {
+		guint first = states->len;
+		ZfDataset *layer = read_stores(reader, group, NULL, error);
+
+		if (!layer)
+			return NULL;
+		add_store(layers, states->pdata[first],
+		          ((ZfMatchedAddress *)group->pdata[0])->label, layer);
+	}
+	options.is_nested = true;
+	return join(reader, layers, &options, error);
+}
+
+static bool find_named_stack(const GPtrArray *stores, const char *chosen, const char **named,
+                             GError **error)
+{
+	*named = ((const ZfMatchedAddress *)stores->pdata[0])->stack;
+	ZF_EACH (ZfMatchedAddress, store, stores)
+		if (store->stack != *named)
+			return zf_fail(error, USAGE, "if one address has {%s}, all must",
+			               store->stack ?: *named);
+	return !*named || !chosen || zf_is(chosen, *named) ||
+	       zf_fail(error, USAGE, "a pattern with {%s} takes no --stack", *named);
+}
+
+ZfDataset *zf_sources_read(ZfSources *sources, GPtrArray *matched, const ZfSources *before,
+                           const ZfStoreSetup *setup, ZfCharge *charge, GError **error)
+{
+	g_autoptr(GHashTable) earlier = g_hash_table_new(g_str_hash, g_str_equal);
+	Reader reader = { sources, setup, charge, earlier };
+	const char *chosen = setup->spec->options->stack, *named;
+
+	*sources = (ZfSources){
+		.matched = g_ptr_array_ref(matched),
+		.states = g_ptr_array_new_with_free_func(zf_store_state_free),
+		.joins = g_ptr_array_new(),
+		.late = g_ptr_array_new_with_free_func((GDestroyNotify)zf_late_stores_free),
+		.lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+	};
+	if (before)
+		ZF_EACH (ZfStoreState, state, before->states)
+			g_hash_table_insert(earlier, state->address, state);
+	if (!find_named_stack(matched, chosen, &named, error))
+		return NULL;
+	return named ? read_labelled(&reader, matched, named, error)
+	             : read_stores(&reader, matched, chosen, error);
+}
+
+bool zf_sources_withdraw(ZfSources *sources, ZfEngine *engine)
+{
+	g_autoptr(GPtrArray) arrays = g_ptr_array_new();
+	bool is_idle = true;
+
+	if (!sources->states)
+		return true;
+	ZF_EACH (ZfLateStores, late, sources->late)
+		is_idle &= zf_late_stores_close(late, arrays);
+	ZF_EACH (ZfDataset, joined, sources->joins)
+		zf_add_known_arrays(arrays, joined);
+	ZF_EACH (ZfStoreState, state, sources->states)
+		zf_add_known_arrays(arrays, state->dataset);
+	return is_idle && zf_engine_forget(engine, arrays);
+}
+
+/* Each borrows from those that were made before it. */
+void zf_sources_clear(ZfSources *sources)
+{
+	if (!sources->states)
+		return;
+	for (guint i = sources->joins->len; i-- > 0;)
+		zf_dataset_free(sources->joins->pdata[i]);
+	g_ptr_array_unref(sources->joins);
+	g_ptr_array_unref(sources->late);
+	g_ptr_array_unref(sources->lists);
+	g_ptr_array_unref(sources->states);
+	g_ptr_array_unref(sources->matched);
+}
