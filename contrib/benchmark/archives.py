@@ -11,12 +11,12 @@ from typing import Any
 
 import dask
 import fsspec
+import kerchunk.hdf
 import netCDF4
 import numpy as np
 import xarray
 import zarr
 from kerchunk.combine import MultiZarrToZarr
-from kerchunk.hdf import SingleHdf5ToZarr
 
 import stores
 from race import Contenders, Races
@@ -38,7 +38,8 @@ def write_day(path: Path, day: int, values: Any) -> None:
     with netCDF4.Dataset(path, "w") as file:
         for name, length in zip(stores.DIMENSIONS, (None, *values.shape), strict=True):
             file.createDimension(name, length)
-            file.createVariable(name, "f4", [name])[:] = np.arange(length) if length else [day]
+            file.createVariable(name, "f4", [name])[:] = np.arange(length) / 8 if length else [day]
+        file["lat"].units, file["lon"].units = "degrees_north", "degrees_east"
         file["time"].units = f"days since {FIRST_DAY} 12:00:00"
         settings: dict[str, Any] = {"compression": "zlib", "chunksizes": (1, *values.shape)}
         v = file.createVariable("v", "i2", stores.DIMENSIONS, fill_value=-999, **settings)
@@ -62,7 +63,8 @@ def series(v: Any) -> float:
 
 def mean(v: Any) -> float:
     """A netCDF variable is read map by map, and a Dask array in its own way."""
-    maps = [v.sum(dtype="f8")] if hasattr(v, "compute") else (v[n].sum() for n in range(len(v)))
+    is_lazy = hasattr(v, "compute")
+    maps = [np.nansum(v, dtype="f8")] if is_lazy else (v[n].sum() for n in range(len(v)))
     return float(sum(map(float, maps)) / np.prod(v.shape))
 
 
@@ -131,16 +133,19 @@ class ArchiveJobs(Races):
     def through_kerchunk(self, archive: str, job: Job) -> Result:
         def scan(url: str) -> Any:
             with fsspec.open(url) as file:
-                return SingleHdf5ToZarr(file, url).translate()
+                return kerchunk.hdf.SingleHdf5ToZarr(file, url, inline_threshold=8192).translate()
 
         urls, start = self.urls(archive), time.perf_counter()
-        remote = {"remote_protocol": urls[0].split(":")[0]}
+        scheme = urls[0].split(":")[0]
+        remote = {"remote_protocol": scheme, "remote_options": {"asynchronous": True}}
+        # It fails on a _FillValue that is an array of one, as each is, under today's NumPy.
+        kerchunk.hdf.encode_fill_value = lambda fill, dtype: np.ravel(fill)[0].item()
         zarr.config.set({"async.concurrency": 100})
         with dask.config.set(scheduler="threads", num_workers=PEER_THREADS):
             sets = dask.compute(*map(dask.delayed(scan), urls))
             names = {"concat_dims": ["time"], "identical_dims": ["lat", "lon"]}
-            joined = MultiZarrToZarr(list(sets), **names, **remote).translate()
-            options = {"fo": joined, "remote_options": {"asynchronous": True}, **remote}
+            joined = MultiZarrToZarr(list(sets), **names, remote_protocol=scheme).translate()
+            options = {"fo": joined, **remote}
             all = xarray.open_zarr("reference://", storage_options=options, consolidated=False)
             return self.finish(start, job(all["v"].data))
 

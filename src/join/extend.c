@@ -333,17 +333,14 @@ static bool find_cells(Extender *extender, ZfArray *axis, GError **error)
 {
 	Dates dates = { 0 };
 
-	if (!load_dates(extender, axis, &dates, error) || !dates.values)
+	if (!load_dates(extender, axis, &dates, error))
 		return false;
 
 	g_autofree ZfInstant *values = dates.values;
+	g_autofree ZfTimetable *samples = values && name_dates(extender, dates.units.calendar, error)
+	? list_inner(extender, &dates, 0) : NULL;
 
-	if (!name_dates(extender, dates.units.calendar, error))
-		return false;
-
-	g_autofree ZfTimetable *samples = list_inner(extender, &dates, 0);
-
-	return zf_fit_cells(&extender->cells, samples, extender->extension->sampled->len - 2);
+	return samples && zf_fit_cells(&extender->cells, samples, extender->extension->sampled->len - 2);
 }
 
 /* As the join of all would note them, but only the first. */

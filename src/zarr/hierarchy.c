@@ -441,7 +441,7 @@ ZfHierarchy *zf_hierarchy_load(ZfStore *store, bool use_consolidated, ZfCharge *
 
 void zf_hierarchy_keep_only(ZfHierarchy *hierarchy, const GPtrArray *arrays)
 {
-	g_autoptr(GPtrArray) all = hierarchy->documents;
+	GPtrArray *all = hierarchy->documents;
 
 	hierarchy->documents = g_ptr_array_new_with_free_func((GDestroyNotify)cJSON_Delete);
 	ZF_EACH (ZfArray, array, arrays) {
@@ -450,6 +450,7 @@ void zf_hierarchy_keep_only(ZfHierarchy *hierarchy, const GPtrArray *arrays)
 		memset(array->dimensions, 0, sizeof array->dimensions);
 		g_ptr_array_add(hierarchy->documents, (void *)array->node.metadata);
 	}
+	g_ptr_array_unref(all);
 	g_tree_unref(hierarchy->entries);
 	hierarchy->entries = g_tree_new_full(zf_compare_keys, NULL, g_free, g_free);
 	hierarchy->footprint = arrays->len * ZF_KIB;

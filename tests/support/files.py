@@ -295,6 +295,7 @@ def assert_same_as_hdf5(shown, stored):
         assert_same_as_hdf5(shown.groups[name], stored[name])
 
 
-def assert_shown_as_stored(view, path, is_netcdf):
-    with netCDF4.Dataset(view) as shown, (netCDF4.Dataset if is_netcdf else h5py.File)(path) as own:
+def assert_shown_as_stored(view, path, is_netcdf, mode="r"):
+    opener = netCDF4.Dataset if is_netcdf else h5py.File
+    with netCDF4.Dataset(view) as shown, opener(path, mode) as own:
         (assert_same_as_netcdf if is_netcdf else assert_same_as_hdf5)(shown, own)

@@ -1,6 +1,7 @@
 """Files by netCDF4-python, h5py and h5netcdf read through a mount as they do themselves."""
 
 import os
+import shutil
 
 import pytest
 
@@ -14,4 +15,6 @@ def test_random_files(mount, tmp_path, seed):
     is_netcdf = draw_file(tmp_path / "drawn", seed)
     mounted = mount(tmp_path / "drawn", "--as-stored")
     view = ["data.nc", "maps.nc", "native.nc"][seed % 3]
-    assert_shown_as_stored(mounted / view, tmp_path / "drawn", is_netcdf)
+    # HDF5 reads an unwritten chunk of strings only in a file that it may write to.
+    copy = shutil.copy(tmp_path / "drawn", tmp_path / "copy")
+    assert_shown_as_stored(mounted / view, copy, is_netcdf, "r+")
