@@ -84,6 +84,7 @@ libzarrfs_a_SOURCES = \
 	src/array/number.c \
 	src/array/part.c \
 	src/array/stored.c \
+	src/array/ties.c \
 	src/array/type.c \
 	src/zarr/codec.c \
 	src/zarr/codecs/blosc.c \
@@ -91,6 +92,7 @@ libzarrfs_a_SOURCES = \
 	src/zarr/codecs/compressors.c \
 	src/zarr/codecs/filters.c \
 	src/zarr/codecs/grib.c \
+	src/zarr/codecs/grib_helpers.c \
 	src/zarr/codecs/layouts.c \
 	src/zarr/codecs/packbits.c \
 	src/zarr/codecs/pcodec/latent.c \
@@ -126,6 +128,7 @@ libzarrfs_a_SOURCES = \
 	src/cf/geo/degrees.c \
 	src/cf/geo/geographic.c \
 	src/cf/geo/georeference.c \
+	src/cf/geo/mapping.c \
 	src/cf/geo/places.c \
 	src/cf/geo/proj.c \
 	src/cf/geo/rasters.c \
@@ -133,6 +136,7 @@ libzarrfs_a_SOURCES = \
 	src/cf/names.c \
 	src/cf/role.c \
 	src/cf/time/calendar.c \
+	src/cf/time/named_date.c \
 	src/cf/time/rescaling.c \
 	src/cf/time/time_plan.c \
 	src/cf/time/time_units.c \
@@ -149,6 +153,12 @@ libzarrfs_a_SOURCES = \
 	src/cf/values/valid_range.c \
 	src/cf/values/values.c \
 	src/format/chunk_map.c \
+	src/format/grib/entries.c \
+	src/format/grib/index.c \
+	src/format/grib/layout.c \
+	src/format/grib/messages.c \
+	src/format/grib/naming.c \
+	src/format/grib/variables.c \
 	src/format/hdf5/arrays.c \
 	src/format/hdf5/attributes.c \
 	src/format/hdf5/btree.c \
@@ -169,8 +179,17 @@ libzarrfs_a_SOURCES = \
 	src/format/likeness.c \
 	src/format/netcdf3.c \
 	src/format/scanners.c \
+	src/format/tiff/metadata.c \
+	src/format/tiff/place.c \
+	src/format/tiff/scan.c \
 	src/container/container.c \
 	src/container/file.c \
+	src/container/grib/file.c \
+	src/container/grib/indexed.c \
+	src/container/grib/inventory.c \
+	src/container/grib/open.c \
+	src/container/grib/references.c \
+	src/container/grib/scanned.c \
 	src/container/icechunk/config.c \
 	src/container/icechunk/flatbuffer.c \
 	src/container/icechunk/history.c \
@@ -203,11 +222,13 @@ libzarrfs_a_SOURCES = \
 	src/container/zip/store.c \
 	src/shape/shape.c \
 	src/shape/tiling.c \
+	src/select/across_runs.c \
 	src/select/box.c \
 	src/select/coordinate.c \
 	src/select/coordinate_cache.c \
 	src/select/date_parts.c \
 	src/select/forecast.c \
+	src/select/forecast_axes.c \
 	src/select/grid.c \
 	src/select/grid_load.c \
 	src/select/labels.c \
@@ -215,6 +236,7 @@ libzarrfs_a_SOURCES = \
 	src/select/narrow.c \
 	src/select/nearest.c \
 	src/select/picks.c \
+	src/select/probe.c \
 	src/select/ranks.c \
 	src/select/rename.c \
 	src/select/seams.c \
@@ -345,8 +367,9 @@ zarrfs_SOURCES = src/cli/main.c
 
 if HAVE_ECCODES
 bin_PROGRAMS += zarrfs-grib
-zarrfs_grib_SOURCES = src/grib/main.c
-zarrfs_grib_LDADD = libzarrfs.a -leccodes $(GLIB_LIBS)
+zarrfs_grib_SOURCES = src/grib/grid.c src/grib/identity.c src/grib/kerchunk.c src/grib/keys.c \
+	src/grib/main.c src/grib/message.c
+zarrfs_grib_LDADD = libzarrfs.a -leccodes $(GLIB_LIBS) -lcjson
 endif
 
 if TSAN
@@ -356,7 +379,8 @@ endif
 
 # Built by tests/fuzz/run.
 EXTRA_PROGRAMS = fuzzer
-fuzzer_SOURCES = tests/fuzz/containers.c tests/fuzz/files.c tests/fuzz/secrets.c tests/fuzz/targets.c
+fuzzer_SOURCES = tests/fuzz/containers.c tests/fuzz/files.c tests/fuzz/grib.c tests/fuzz/secrets.c \
+	tests/fuzz/targets.c
 fuzzer_LDFLAGS = -fsanitize=fuzzer
 
 if HAVE_CMOCKA
@@ -381,6 +405,7 @@ unit_tests_SOURCES = \
 	tests/unit/engine/random_reads.c \
 	tests/unit/engine/scheduler.c \
 	tests/unit/engine/walk.c \
+	tests/unit/format/grib_index.c \
 	tests/unit/main.c \
 	tests/unit/net/link_estimator.c \
 	tests/unit/select/axis.c \

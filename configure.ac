@@ -15,7 +15,8 @@ AS_IF([test "$ac_cv_sizeof_size_t" != 8], [AC_MSG_ERROR([zarrfs needs a 64-bit m
 
 dnl The versions are those of RHEL 9, and the macros keep newer calls out.
 PKG_CHECK_MODULES([DEPS], [fuse3 >= 3.10 glib-2.0 >= 2.68 libcurl >= 7.76 openssl >= 1.1.1
-                           blosc >= 1.16 libzstd libcjson libdeflate liblz4 liblzma zlib yaml-0.1])
+                           blosc >= 1.16 libzstd libcjson libdeflate liblz4 liblzma zlib yaml-0.1
+                           libtiff-4 >= 4.1])
 AC_DEFINE([GLIB_VERSION_MIN_REQUIRED], [GLIB_VERSION_2_68], [The oldest GLib supported.])
 AC_DEFINE([GLIB_VERSION_MAX_ALLOWED], [GLIB_VERSION_2_68], [The newest GLib calls allowed.])
 PKG_CHECK_EXISTS([fuse3 >= 3.12], [fuse_api=312], [fuse_api=35])
@@ -23,6 +24,8 @@ AC_DEFINE_UNQUOTED([FUSE_USE_VERSION], [$fuse_api], [The libfuse API in use.])
 AC_SEARCH_LIBS([ilogb], [m])
 dnl PROJ is loaded on demand, so only its header is used. src/cf/geo/proj.c knows these versions' files.
 PKG_CHECK_MODULES([PROJ], [proj >= 8 proj < 10], [DEPS_CFLAGS="$DEPS_CFLAGS $PROJ_CFLAGS"])
+dnl So is libgeotiff, which would bring PROJ with it. Its headers have a folder of their own.
+AC_CHECK_HEADER([geotiff.h], [], [DEPS_CFLAGS="$DEPS_CFLAGS -isystem /usr/include/geotiff -isystem /usr/include/libgeotiff"])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([BZ2_bzBuffToBuffDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
 AC_SEARCH_LIBS([ut_parse], [udunits2], [], [AC_MSG_ERROR([libudunits2 is missing])])

@@ -24,7 +24,8 @@ install_build_packages() {
 		libfuse3-dev libglib2.0-dev libcurl4-openssl-dev libcjson-dev libblosc-dev \
 		libzstd-dev libdeflate-dev liblz4-dev libbz2-dev liblzma-dev libzfp-dev \
 		zlib1g-dev libyaml-dev libsnappy-dev libudunits2-dev libeccodes-dev \
-		libmemcached-dev libsasl2-dev libssl-dev libsystemd-dev libproj-dev libaec-dev "$@"
+		libmemcached-dev libsasl2-dev libssl-dev libsystemd-dev libproj-dev libaec-dev \
+		libtiff-dev libgeotiff-dev "$@"
 }
 
 # Makes a conda-forge environment in a folder, unless it holds these packages already.

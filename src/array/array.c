@@ -29,7 +29,7 @@ static void cut_dimension(ZfArray *array, size_t d, const ZfEdges *edges)
 	array->chunk[d] = zf_edges_longest(array->edges[d]);
 	array->grid[d] = zf_edges_count(array->edges[d], array->shape[d]);
 	array->phase[d] = array->edges[d]->count > 1 ? ZF_IRREGULAR : 0;
-	array->axes[d] = d;
+	array->axes[d] = array->leaders[d] = d;
 	array->indices[d] = zf_indices_range(0, array->shape[d]);
 }
 
@@ -105,19 +105,19 @@ const char *zf_array_text(const ZfArray *array, const char *attribute)
 ZfText zf_array_string(const ZfArray *array, uint64_t number)
 {
 	const ZfArray *stored = array->stored;
-	uint64_t shown[ZF_MAX_RANK], at[ZF_MAX_RANK] = { 0 };
+	uint64_t shown[ZF_MAX_RANK], at[ZF_MAX_RANK] = { 0 }, own[ZF_MAX_RANK];
 
 	zf_unravel(array->rank, number, array->shape, shown);
 	for (size_t d = 0; d < array->rank; d++)
 		at[array->axes[d]] = shown[d];
 	for (size_t axis = 0; axis < stored->rank; axis++)
-		at[axis] = zf_indices_at(array->indices[axis], at[axis]);
-	return array->strings[zf_ravel(stored->rank, at, stored->shape)];
+		own[axis] = zf_indices_at(array->indices[axis], at[array->leaders[axis]]);
+	return array->strings[zf_ravel(stored->rank, own, stored->shape)];
 }
 
 uint64_t zf_array_stored_length(const ZfArray *array, size_t d)
 {
-	return array->stored->shape[array->axes[d]];
+	return array->extents[array->axes[d]] ?: array->stored->shape[array->axes[d]];
 }
 
 bool zf_array_is_axis(const ZfArray *array)

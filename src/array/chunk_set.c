@@ -4,17 +4,20 @@ ZfChunkSet zf_chunk_set_of(const ZfArray *array, const ZfBox *box)
 {
 	ZfChunkSet set = { .stored = array->stored, .count = 1 };
 
-	for (size_t axis = 0, d = 0; axis < set.stored->rank; axis++) {
-		bool is_shown = d < array->rank && array->axes[d] == axis;
+	for (size_t axis = 0; axis < set.stored->rank; axis++) {
+		size_t d = 0;
+
+		while (d < array->rank && array->axes[d] != array->leaders[axis])
+			d++;
+
 		g_autoptr(ZfIndices) positions =
-		        is_shown && box ? zf_indices_range(box->low[d], box->high[d])
+		        d < array->rank && box ? zf_indices_range(box->low[d], box->high[d])
 		                        : zf_indices_range(0, array->indices[axis]->length);
 		g_autoptr(ZfIndices) indices = zf_indices_pick(array->indices[axis], positions);
 
 		set.along[axis] = zf_indices_one_per_chunk(indices, set.stored->edges[axis]);
 		set.shape[axis] = set.along[axis]->length;
 		set.count *= set.shape[axis];
-		d += is_shown;
 	}
 	return set;
 }

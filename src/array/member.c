@@ -183,7 +183,12 @@ static GPtrArray *list_parts(const ZfArray *array, const ZfMember *stand_in)
 
 	if (!array->stored->kind->member_at || zf_array_size(array) == 0)
 		return parts;
-	if (zf_array_has_own_chunks(array))
+	if (zf_part_has_ties(array)) {
+		g_autoptr(GPtrArray) untied = zf_part_untie(array);
+
+		ZF_EACH (ZfArray, part, untied)
+			g_ptr_array_extend_and_steal(parts, list_parts(part, stand_in));
+	} else if (zf_array_has_own_chunks(array))
 		g_ptr_array_add(parts, zf_part_new(array));
 	else
 		zf_visit_members(array, share_out, &(Sharing){ stand_in, members, shares, known });

@@ -30,6 +30,8 @@ ZfArray *zf_part_new(const ZfArray *array)
 	part->kind = &kind;
 	show(part, array);
 	memcpy(part->axes, array->axes, sizeof part->axes);
+	memcpy(part->leaders, array->leaders, sizeof part->leaders);
+	memcpy(part->extents, array->extents, sizeof part->extents);
 	memcpy(part->grid, array->grid, sizeof part->grid);
 	memcpy(part->phase, array->phase, sizeof part->phase);
 	for (size_t axis = 0; axis < array->stored->rank; axis++)
@@ -39,17 +41,29 @@ ZfArray *zf_part_new(const ZfArray *array)
 	return part;
 }
 
+static void copy_dimension(ZfArray *to, size_t d, const ZfArray *from, size_t e)
+{
+	to->shape[d] = from->shape[e];
+	to->dimensions[d] = from->dimensions[e];
+	to->chunk[d] = from->chunk[e];
+	to->grid[d] = from->grid[e];
+	to->axes[d] = from->axes[e];
+	to->phase[d] = from->phase[e];
+}
+
 void zf_part_drop_dimension(ZfArray *part, size_t d)
 {
 	part->is_padded_scalar = false;
-	for (part->rank--; d < part->rank; d++) {
-		part->shape[d] = part->shape[d + 1];
-		part->dimensions[d] = part->dimensions[d + 1];
-		part->chunk[d] = part->chunk[d + 1];
-		part->grid[d] = part->grid[d + 1];
-		part->axes[d] = part->axes[d + 1];
-		part->phase[d] = part->phase[d + 1];
-	}
+	for (part->rank--; d < part->rank; d++)
+		copy_dimension(part, d, part, d + 1);
+}
+
+void zf_part_transpose(ZfArray *part, const size_t *order)
+{
+	ZfArray before = *part;
+
+	for (size_t d = 0; d < part->rank; d++)
+		copy_dimension(part, d, &before, order[d]);
 }
 
 static uint64_t positions_per_chunk(const ZfIndices *indices, const ZfEdges *edges, uint64_t length)
@@ -97,6 +111,7 @@ void zf_part_narrow(ZfArray *part, size_t d, uint64_t first, uint64_t count)
 	g_autoptr(ZfIndices) positions = zf_indices_range(first, first + count),
 	                     indices = zf_indices_pick(part->indices[part->axes[d]], positions);
 
+	zf_part_cut_tied(part, d, positions);
 	zf_part_set_indices(part, d, indices, true);
 }
 

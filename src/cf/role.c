@@ -8,7 +8,7 @@ const ZfNamingAttribute zf_naming_attributes[] = {
 	{ "coordinates", false, true },          { "bounds", false, true },
 	{ "climatology", false, true },          { "grid_mapping", false, true },
 	{ "cell_measures", true, true },         { "formula_terms", true, true },
-	{ "ancillary_variables", false, false }, { NULL },
+	{ "ancillary_variables", false, false }, { ZF_PERIOD_BOUNDS, false, true }, { NULL },
 };
 
 bool zf_array_lists(const ZfArray *array, const char *attribute, const char *word)
@@ -214,6 +214,7 @@ GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension)
 			mark_named(roles, group, zf_array_text(array, "coordinates"), NULL);
 			mark_named(roles, group, zf_array_text(array, "bounds"), array);
 			mark_named(roles, group, zf_array_text(array, "climatology"), array);
+			mark_named(roles, group, zf_array_text(array, ZF_PERIOD_BOUNDS), NULL);
 			adopt_bounds(roles, group, array);
 		}
 	}

@@ -124,6 +124,14 @@ bool zf_holds_container(ZfStore *store)
 	return has_mark;
 }
 
+bool zf_holds_grib(ZfStore *store)
+{
+	g_auto(ZfFetched) start = zf_store_fetch_now(
+	        store, &(ZfFetch){ .key = ZF_OWN_KEY, .extent = ZF_HEAD, .length = ZF_KIB, .urgent = true });
+
+	return start.bytes && zf_format_of_head(start.bytes) == zf_format_named("grib");
+}
+
 bool zf_is_named_as_container(const char *name)
 {
 	return is_named_as_set_or_zip(name) || zf_is_named_as_data_file(name);
@@ -135,6 +143,8 @@ static bool open_any(ZfContainer *container, ZfOrigin *origin, GError **error)
 	g_autoptr(GError) as_zarr = NULL, as_file = NULL;
 	bool has_no_root;
 
+	if (origin->grib.files->len > 1 || origin->grib.stack)
+		return zf_grib_open(container, origin, &origin->grib, error);
 	if (zf_is_named_as_container(origin->store->address.name)) {
 		if (open_marked(container, origin, KINDS - 1, error) || *error)
 			return !*error;
@@ -171,4 +181,5 @@ void zf_container_clear(ZfContainer *container)
 	g_clear_pointer(&container->references, zf_references_free);
 	g_clear_pointer(&container->zip, zf_store_free);
 	g_clear_pointer(&container->warning, g_free);
+	zf_fetched_clear(&container->header);
 }

@@ -8,6 +8,7 @@
 
 #define MOST_CHARACTERS ZF_MIB
 #define NAME "time"
+#define HOUR (3600 * ZF_NANOSECONDS_PER_SECOND)
 #define ATTRIBUTES                                                                     \
 	"{\"standard_name\":\"time\",\"units\":\"seconds since 1970-01-01 00:00:00\"," \
 	"\"calendar\":\"proleptic_gregorian\"}"
@@ -18,7 +19,7 @@ typedef struct {
 	bool has_axis;
 	const char *name; /* NULL if there is nothing to make */
 	ZfArray *scalar;  /* that has it, or NULL */
-	bool has_dimension;
+	bool has_dimension, is_run;
 	GBytes *elements; /* those of the scalar; or doubles, as ATTRIBUTES count */
 	ZfInstant first;
 } Dating;
@@ -138,6 +139,43 @@ static bool read_name(Dating *dating, GError **error)
 	return true;
 }
 
+/* Whether its one date is the start of the run that the name gives, or the valid time. */
+static bool check_own_time(const Dating *dating, ZfArray *own, ZfInstant *run, const ZfValues *values, GError **error)
+{
+	ZfJoinInput input = { .array = own, .role = &(ZfRole){ .is_coordinate = true } };
+	g_autoptr(ZfContents) contents = zf_array_size(own) == 1 ? zf_contents_load(&input, own, values, error) : NULL;
+	const ZfNamedDate *named = &dating->state->date;
+	ZfInstant date, lead = (ZfInstant)named->lead * HOUR;
+	ZfTimeUnits units;
+
+	if (!contents || !zf_contents_date(contents, 0, &date) || !zf_time_units_of(own, NULL, &units, NULL, NULL) ||
+	    (units.calendar != ZF_GREGORIAN && units.calendar != ZF_STANDARD))
+		return !*error && zf_fail(error, FAILED, "with {lead}, its %s must be one date of the usual calendar", own->name);
+	date += zf_midnight_of((ZfDate){ 1970, 1, 1 }, ZF_GREGORIAN) - zf_midnight_of((ZfDate){ 1970, 1, 1 }, units.calendar);
+	if (!named->given)
+		*run = zf_is(zf_array_text(own, "standard_name"), "forecast_reference_time") ? date : date - lead;
+	return date == *run || date == *run + lead || zf_fail(error, FAILED, "its %s is not as its name foretells", own->name);
+}
+
+/* With {lead}, the time is the start of the run. It takes the place of the store's own. */
+static bool read_run(Dating *dating, const ZfValues *values, GError **error)
+{
+	const ZfStoreState *state = dating->state;
+	ZfArray *own = (ZfArray *)zf_group_find(state->dataset->root, NAME);
+	ZfInstant run = 0;
+
+	if (state->date.given && !zf_named_instant(&state->date, ZF_GREGORIAN, &run))
+		return zf_fail(error, FAILED, "its name has a date that no year has");
+	if (!own && !state->date.given)
+		return zf_fail(error, FAILED, "it has no variable " NAME ", so {lead} needs a {time:FORMAT} beside it");
+	dating->name = NAME;
+	dating->has_dimension = dating->is_run = true;
+	if (own && !check_own_time(dating, own, &run, values, error))
+		return false;
+	take_instants(dating, &run, 1);
+	return true;
+}
+
 static bool find_time(void *item, void *context, GError **error)
 {
 	Dating *dating = item;
@@ -145,9 +183,10 @@ static bool find_time(void *item, void *context, GError **error)
 	const ZfValues *values = ((const ZfStoreSetup *)context)->values;
 
 	dating->has_axis = has_axis_of_dates(state->dataset);
-	if (dating->has_axis || !(state->container.is_scanned || state->date.given))
+	if (zf_is(state->container.kind, "grib") ||
+	    (!state->date.has_lead && (dating->has_axis || !(state->container.is_scanned || state->date.given))))
 		return true;
-	if (read_characters(dating, values, error) &&
+	if (state->date.has_lead ? read_run(dating, values, error) : read_characters(dating, values, error) &&
 	    (dating->name || read_scalar(dating, values, error)) &&
 	    (dating->name || !state->date.given || read_name(dating, error)))
 		return true;
@@ -182,12 +221,30 @@ static ZfNode describe(const Dating *dating, bool is_axis)
 	zf_json_set(metadata, "dtype", zf_type_to_v2(type));
 	zf_json_set(metadata, "shape", zf_json_new_uints(&count, is_axis));
 	zf_json_set(metadata, "chunks", zf_json_new_uints(&count, is_axis));
+	if (dating->is_run)
+		zf_json_set(attributes, "standard_name", cJSON_CreateString("forecast_reference_time"));
 	if (is_axis)
 		cJSON_AddItemToArray(names, cJSON_CreateString(dating->name));
 	zf_json_set(attributes, "_ARRAY_DIMENSIONS", names);
 	g_ptr_array_add(dating->state->dataset->documents, metadata);
 	g_ptr_array_add(dating->state->dataset->documents, attributes);
 	return (ZfNode){ .format = 2, .metadata = metadata, .attributes = attributes };
+}
+
+/* Beside a run, a store's own lead and its other times would be taken for a second set of axes. */
+static void retire_own_time(const Dating *dating)
+{
+	ZfDataset *dataset = dating->state->dataset;
+	GPtrArray *arrays = dataset->root->arrays;
+
+	for (guint i = arrays->len; i-- > 0;) {
+		ZfArray *array = arrays->pdata[i];
+
+		if (array == dating->scalar ||
+		    (dating->is_run && zf_array_size(array) <= 2 &&
+		     zf_matches("^(time(_bnds|_bounds)?|lead|(forecast_)?reference_time|valid_time|step)$", array->name)))
+			g_ptr_array_add(dataset->retired, g_ptr_array_steal_index(arrays, i));
+	}
 }
 
 /* A join shows only stored arrays, so it is one, whose chunk is at hand. */
@@ -200,16 +257,13 @@ static void add_array(const Dating *dating, bool is_axis, const ZfStoreSetup *se
 	g_autoptr(GPtrArray) arrays = g_ptr_array_new();
 	ZfNode node = describe(dating, is_axis);
 	Held *held = g_new0(Held, 1);
-	guint index;
 
 	zf_references_init(&held->references, &kind);
 	held->elements = g_bytes_ref(dating->elements);
 	state->dates = &held->references;
 	g_ptr_array_add(arrays, zf_array_parse(path, dating->name, &node, NULL));
 	zf_engine_attach(setup->engine, state->origin->store, state->dates, NULL, arrays);
-	if (g_ptr_array_find(root->arrays, dating->scalar, &index))
-		g_ptr_array_add(state->dataset->retired,
-		                g_ptr_array_steal_index(root->arrays, index));
+	retire_own_time(dating);
 	g_ptr_array_add(root->arrays, arrays->pdata[0]);
 	zf_group_sort(root);
 }

@@ -29,6 +29,7 @@ struct ZfLateStores {
 	ZfStoreSetup setup;
 	ZfUnopened unopened;
 	ZfExpectation *expectation;
+	GPtrArray *sample; /* the states of its stores, which it borrows */
 
 	GMutex lock;
 	GHashTable *entries; /* by number */
@@ -68,6 +69,11 @@ static GArray *admit(ZfLateStores *late, ZfStoreState *state, size_t number, GEr
 static GArray *open_store(ZfLateStores *late, size_t number, GError **error)
 {
 	ZfStoreState *state = zf_store_state_new(late->stores->pdata[number], NULL, NULL);
+
+	ZF_EACH (ZfStoreState, sampled, late->sample)
+		if (zf_is(sampled->address, state->address))
+			state->container.twin = &sampled->container;
+
 	GArray *members = admit(late, state, number, error);
 	g_autoptr(GPtrArray) shown = g_ptr_array_new();
 
@@ -216,10 +222,16 @@ ZfLateStores *zf_late_stores_new(const GPtrArray *stores, const ZfStoreSetup *se
 	*late = (ZfLateStores){ .opener.open = open_late,
 		                .stores = stores,
 		                .setup = *setup,
+		                .sample = g_ptr_array_new(),
 		                .entries = g_hash_table_new_full(NULL, NULL, NULL, free_entry),
 		                .states = g_ptr_array_new_with_free_func(zf_store_state_free) };
 	g_mutex_init(&late->lock);
 	return late;
+}
+
+void zf_late_stores_add_sampled(ZfLateStores *late, ZfStoreState *state)
+{
+	g_ptr_array_add(late->sample, state);
 }
 
 bool zf_late_stores_extend(ZfLateStores *late, ZfDataset *dataset, const GArray *sampled,
@@ -254,6 +266,7 @@ void zf_late_stores_free(ZfLateStores *late)
 	g_clear_pointer(&late->expectation, zf_expectation_free);
 	g_hash_table_destroy(late->entries);
 	g_ptr_array_unref(late->states);
+	g_ptr_array_unref(late->sample);
 	g_free(late->unopened.members);
 	g_mutex_clear(&late->lock);
 	g_free(late);

@@ -3,8 +3,10 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/dataset/dating.h"
 #include "zarrfs/dataset/late_stores.h"
+#include "zarrfs/format/scanners.h"
 #include "zarrfs/join/extend.h"
 #include "zarrfs/join/join.h"
+#include "zarrfs/store/url.h"
 
 #define MOST_OPENED_ANYWAY 12  /* of dated stores, since a sample would be half of them */
 #define SIZE_OF_LATE_STORE 320 /* beside its address, before it is opened */
@@ -28,7 +30,7 @@ static ZfJoinOptions options_for(const Reader *reader, const char *stack)
 }
 
 /* The stores outlast the generation, so all are opened first, and do not lie scattered in it. */
-static GPtrArray *read_states(const Reader *reader, const GPtrArray *stores, GError **error)
+static GPtrArray *read_states(const Reader *reader, const GPtrArray *stores, bool is_sample, GError **error)
 {
 	ZfThreadPool *pool = reader->setup->spec->roots->io->context.threads;
 	g_autoptr(GPtrArray) states = g_ptr_array_new();
@@ -43,6 +45,7 @@ static GPtrArray *read_states(const Reader *reader, const GPtrArray *stores, GEr
 		                zf_store_state_new(
 		                        store, g_hash_table_lookup(reader->earlier, store->address),
 		                        reader->charge));
+		((ZfStoreState *)states->pdata[states->len - 1])->container.keeps_header = is_sample;
 		g_hash_table_remove(reader->earlier, store->address);
 	}
 	g_ptr_array_extend(reader->sources->states, states, NULL, NULL);
@@ -74,13 +77,13 @@ static ZfDataset *join(const Reader *reader, GPtrArray *stores, const ZfJoinOpti
 static ZfDataset *join_now(const Reader *reader, const GPtrArray *stores,
                            const ZfJoinOptions *options, GPtrArray *order, GError **error)
 {
-	g_autoptr(GPtrArray) states = read_states(reader, stores, error);
+	g_autoptr(GPtrArray) states = read_states(reader, stores, options->is_sample, error);
 
 	if (!states)
 		return NULL;
 
 	const ZfStoreState *first = states->pdata[0];
-	bool is_dated = first->date.given || (states->len > 1 && !options->stack);
+	bool is_dated = first->date.given || first->date.has_lead || (states->len > 1 && !options->stack);
 
 	if (is_dated && !zf_date_stores(states, reader->setup, error))
 		return NULL;
@@ -130,8 +133,12 @@ static ZfDataset *join_late(const Reader *reader, GPtrArray *sorted, ZfJoinOptio
 		zf_charge_hold(reader->charge, SIZE_OF_LATE_STORE + strlen(store->address));
 	options.is_sample = true;
 
+	const GPtrArray *states = reader->sources->states;
+	guint first = states->len;
 	ZfDataset *dataset = join_now(reader, sample, &options, order, error);
 
+	for (guint i = first; i < states->len; i++)
+		zf_late_stores_add_sampled(late, states->pdata[i]);
 	return dataset && zf_late_stores_extend(late, dataset, sampled, order, &options, error)
 	               ? dataset
 	               : NULL;
@@ -182,7 +189,7 @@ static ZfDataset *read_labelled(const Reader *reader, const GPtrArray *stores, c
 	const GPtrArray *states = reader->sources->states;
 	ZfJoinOptions options = options_for(reader, stack);
 
-	if (groups->len == stores->len)
+	if (groups->len == stores->len && !((ZfMatchedAddress *)stores->pdata[0])->date.has_lead)
 		return read_stores(reader, stores, stack, error);
 	ZF_EACH (GPtrArray, group, groups) {
 		guint first = states->len;
@@ -194,7 +201,35 @@ static ZfDataset *read_labelled(const Reader *reader, const GPtrArray *stores, c
 		          ((ZfMatchedAddress *)group->pdata[0])->label, layer);
 	}
 	options.is_nested = true;
+	options.has_leads = ((ZfMatchedAddress *)stores->pdata[0])->date.has_lead;
 	return join(reader, layers, &options, error);
+}
+
+/* Only its content tells, but its name or its listing may save the request. */
+static bool is_grib(const Reader *reader, const ZfMatchedAddress *matched)
+{
+	g_autofree char *path = g_strndup(matched->address, zf_url_length(matched->address));
+
+	if (matched->is_folder || zf_matches("(\\.zarr|/)$", path) ||
+	    (zf_is_named_as_container(path) && zf_format_by_name(path) != zf_format_named("grib")))
+		return false;
+
+	g_autoptr(ZfStore) store = zf_roots_open(reader->setup->spec->roots, matched->address, NULL);
+
+	return store && zf_holds_grib(store);
+}
+
+/* Their messages say where they belong, so they need no join. */
+static ZfDataset *read_grib(const Reader *reader, GPtrArray *files, const char *stack, GError **error)
+{
+	ZfStoreState *state = zf_store_state_new(files->pdata[0], NULL, reader->charge);
+
+	g_ptr_array_add(reader->sources->states, state);
+	g_ptr_array_unref(state->files);
+	state->files = g_ptr_array_ref(files);
+	state->stack = stack;
+	return zf_store_state_open(state, (void *)reader->setup, error) && zf_store_state_read(state, (void *)reader->setup, error)
+	               ? state->dataset : NULL;
 }
 
 static bool find_named_stack(const GPtrArray *stores, const char *chosen, const char **named,
@@ -228,6 +263,11 @@ ZfDataset *zf_sources_read(ZfSources *sources, GPtrArray *matched, const ZfSourc
 			g_hash_table_insert(earlier, state->address, state);
 	if (!find_named_stack(matched, chosen, &named, error))
 		return NULL;
+	if ((matched->len > 1 || named || chosen) && is_grib(&reader, matched->pdata[0]) && is_grib(&reader, matched->pdata[matched->len - 1]))
+		return read_grib(&reader, matched, named ?: chosen, error);
+	if (((const ZfMatchedAddress *)matched->pdata[0])->date.has_lead && !(matched->len == 1 && is_grib(&reader, matched->pdata[0])))
+		return named || chosen ? zf_fail_null(error, UNSUPPORTED, "only a pattern of GRIB files can have both {lead} and another new dimension")
+		                       : read_labelled(&reader, matched, ZF_LEAD_DIMENSION, error);
 	return named ? read_labelled(&reader, matched, named, error)
 	             : read_stores(&reader, matched, chosen, error);
 }

@@ -4,6 +4,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/geo/georeference.h"
 #include "zarrfs/cf/role.h"
+#include "zarrfs/format/grib/layout.h"
 #include "zarrfs/store/copied_address.h"
 #include "zarrfs/zarr/groups.h"
 
@@ -76,6 +77,8 @@ ZfStoreState *zf_store_state_new(const ZfMatchedAddress *matched, const ZfStoreS
 		               .origin =
 		                       earlier ? g_atomic_rc_box_acquire(earlier->origin) : NULL };
 
+	state.files = g_ptr_array_new();
+	g_ptr_array_add(state.files, (void *)matched);
 	return g_memdup2(&state, sizeof state);
 }
 
@@ -124,11 +127,30 @@ static void note_what_is_left_out(ZfDataset *dataset, const ZfContainer *contain
 			g_ptr_array_add(dataset->notes, g_strdup(item->valuestring));
 }
 
+static void hide_inventories(ZfDataset *dataset)
+{
+	GPtrArray *arrays = dataset->root->arrays;
+
+	for (guint i = arrays->len; i-- > 0;) {
+		const char *name = zf_array_text(arrays->pdata[i], ZF_INVENTORY_OF);
+		ZfArray *variable = name ? (ZfArray *)zf_group_find(dataset->root, name) : NULL;
+
+		if (variable)
+			variable->inventory = arrays->pdata[i];
+		if (name)
+			g_ptr_array_add(dataset->retired, g_ptr_array_steal_index(arrays, i));
+	}
+}
+
 static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError **error)
 {
 	ZfContainer *container = &state->container;
 	int64_t now = g_get_real_time() / G_TIME_SPAN_SECOND;
 
+	state->origin->grib = (ZfGribOptions){ .files = state->files, .stack = state->stack,
+		.allows_overlap = setup->spec->options->overlap != ZF_OVERLAP_IS_REFUSED,
+		.last_wins = setup->spec->options->overlap == ZF_LAST_WINS,
+		.roots = setup->spec->roots, .workers = zf_engine_openers(setup->engine) };
 	if (!zf_container_open(container, state->origin, error))
 		return false;
 	zf_charge_hold(container->charge,
@@ -143,12 +165,14 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 	zf_engine_attach(setup->engine, container->zip ? container->zip : state->origin->store,
 	                 container->references, setup->stats, arrays);
 	ZF_EACH (ZfArray, array, arrays) {
-		array->locator->is_one_of_many = setup->is_one_of_many;
+		array->locator->is_one_of_many = setup->is_one_of_many && state->files->len == 1;
 		array->locator->read_at = now;
 		array->locator->loads_whole = container->zip && !zf_array_sharding(array);
 		if (!container->zip && !container->references)
 			array->locator->hierarchy = container->hierarchy;
 	}
+	if (zf_is(container->kind, "grib"))
+		hide_inventories(state->dataset);
 	ZF_EACH (ZfGroup, group, state->dataset->groups)
 		if (!load_strings(state, group, setup->values, error))
 			return false;
@@ -161,7 +185,8 @@ bool zf_store_state_read(void *data, void *setup, GError **error)
 
 	if (read_dataset(state, setup, error))
 		return true;
-	g_prefix_error(error, "%s: ", zf_store_name(state->origin->store));
+	if (state->files->len == 1 && !g_str_has_prefix((*error)->message, zf_store_name(state->origin->store)))
+		g_prefix_error(error, "%s: ", zf_store_name(state->origin->store));
 	zf_suggest_bucket_address(state->address, error);
 	return false;
 }
@@ -225,6 +250,7 @@ void zf_store_state_free(void *data)
 	zf_container_clear(&state->container);
 	if (state->origin)
 		g_atomic_rc_box_release_full(state->origin, close_origin);
+	g_ptr_array_unref(state->files);
 	g_free(state->address);
 	g_free(state->label);
 	g_free(state);

@@ -1,5 +1,6 @@
 #include "zarrfs/dataset/subset.h"
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
@@ -62,6 +63,29 @@ static bool check_times(const ZfSubset *subset, const ZfValues *values, GError *
 	return true;
 }
 
+/* Where all the data is of one variable's periods, as after vars/tp, they are the time's bounds. */
+static void share_periods(const ZfDataset *dataset)
+{
+	g_autoptr(GHashTable) roles = zf_roles_new(dataset, NULL);
+	const ZfGroup *root = dataset->root;
+	const ZfArray *time = zf_group_find(root, "time"), *periods = NULL;
+
+	ZF_EACH (ZfArray, array, root->arrays) {
+		const ZfRole *role = g_hash_table_lookup(roles, array);
+		const ZfArray *own = zf_group_find(root, zf_array_text(array, ZF_PERIOD_BOUNDS) ?: "");
+
+		if (role->is_coordinate || role->time == ZF_NO_AXIS)
+			continue;
+		if (!own || (periods && own != periods))
+			return;
+		periods = own;
+	}
+	if (periods && time && zf_array_is_axis(time) && periods->rank == 2 && zf_is(periods->dimensions[0], "time") &&
+	    zf_is(zf_array_text(time, "standard_name"), "time") && !zf_array_text(time, "bounds") &&
+	    zf_matches("^seconds since 1970-01-01( 00:00:00)?$", zf_array_text(time, "units")))
+		zf_part_set_attribute((ZfArray *)time, "bounds", periods->name);
+}
+
 ZfSubset *zf_subset_new(ZfDataset *dataset, const ZfViewOptions *options,
                         const ZfWholeDataset *whole, bool is_for_netcdf, const ZfValues *values,
                         GError **error)
@@ -72,6 +96,8 @@ ZfSubset *zf_subset_new(ZfDataset *dataset, const ZfViewOptions *options,
 
 	*subset = (ZfSubset){ .dataset = dataset, .options = *options };
 	subset->options.cf.as_stored |= !is_for_netcdf;
+	if (zf_group_find(dataset->root, "reference_time"))
+		share_periods(dataset);
 	if (!options->cf.as_stored)
 		zf_places_follow_cuts(dataset, whole->rasters);
 	if (subset->options.cf.as_stored)

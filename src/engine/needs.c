@@ -77,6 +77,7 @@ static double share_wanted(const ZfCursor *cursor, bool takes_all)
 
 	for (size_t axis = 0; axis < cursor->array->rank; axis++) {
 		counts[axis] = takes_all ? cursor->all.high[axis] : cursor->shape[axis];
+		counts[axis] = cursor->tied >> axis & 1 ? 1 : counts[axis];
 		steps[axis] = cursor->piece[axis].step;
 	}
 	zf_member_reorder(cursor->array, cursor->member, counts, own_counts);

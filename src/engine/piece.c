@@ -38,7 +38,7 @@ void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
 	piece->span = (ZfSpan){ .size = size };
 	copy->element_size = size;
 	copy->rank = array->rank;
-	zf_strides(array->rank, cursor->shape, array->type.size, copy->to_strides);
+	zf_cursor_strides(cursor, array->type.size, copy->to_strides);
 	find_chunk_strides(cursor, size, copy->from_strides);
 	for (size_t d = 0; d < array->rank; d++) {
 		const ZfSegment *indices = &cursor->piece[d];

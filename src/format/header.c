@@ -191,7 +191,7 @@ static void add_fill(cJSON *metadata, const ZfScannedVariable *variable, const c
 
 static bool compresses(const cJSON *filters)
 {
-	static const char *const others[] = { "shuffle", "fletcher32", "vlen-utf8", NULL };
+	static const char *const others[] = { "shuffle", "fletcher32", "vlen-utf8", "tiff_interleave", "tiff_last_strip", NULL };
 	const cJSON *filter;
 
 	cJSON_ArrayForEach (filter, filters)
@@ -233,4 +233,9 @@ void zf_draft_note(ZfDraft *draft, const char *format, ...)
 	va_end(arguments);
 	if (zf_image_spend(draft->image, 1, COST_OF_VALUE + 3 * strlen(line)))
 		cJSON_AddItemToArray(member(draft->json, "notes"), cJSON_CreateString(line));
+}
+
+void zf_draft_warn(ZfDraft *draft, const char *line)
+{
+	zf_json_set(draft->json, "warning", cJSON_CreateString(line));
 }

@@ -134,7 +134,7 @@ GBytes *zf_scan_likeness(ZfImage *image, const void *subject)
 	ZfSlice start = zf_image_get_up_to(image, 0, HEAD);
 	g_autoptr(GBytes) head = g_bytes_new_static(start.at, start.left);
 	const ZfFileFormat *format = zf_format_of_head(head);
-	ZfScanner *scanner = format ? format->scan : NULL;
+	ZfScanner *scanner = format && format->scan != zf_scan_tiff ? format->scan : NULL;
 	g_autoptr(GBytes) text = scanner ? scanner(image, ZF_HOLD_NO_VALUES) : NULL;
 	g_autoptr(cJSON) header =
 	        text && !zf_image_has_failed(image)

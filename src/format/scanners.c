@@ -1,6 +1,7 @@
 #include "zarrfs/format/scanners.h"
 
 #include "zarrfs/base/util.h"
+#include "zarrfs/format/grib/messages.h"
 #include "zarrfs/format/hdf5/file.h"
 
 static bool is_netcdf3(const char *head, size_t size)
@@ -16,10 +17,22 @@ static bool is_hdf5(const char *head, size_t size)
 	return false;
 }
 
+static bool is_tiff(const char *head, size_t size)
+{
+	static const char *const marks[] = { "II*\0", "MM\0*", "II+\0", "MM\0+" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(marks) && size >= 4; i++)
+		if (memcmp(head, marks[i], 4) == 0)
+			return true;
+	return false;
+}
+
+/* NOAA's GRIB files have no suffix: gfs.t00z.pgrb2.0p25.f003. */
 static const ZfFileFormat formats[] = {
-	{ "netcdf3", "netCDF-3", ".nc3 .cdf ", is_netcdf3, zf_scan_netcdf3 },
-	{ "hdf5", "netCDF-4 or HDF5", ".nc .nc4 .netcdf .h5 .hdf5 .he5 .hdf ", is_hdf5,
-	  zf_scan_hdf5 },
+	{ "netcdf3", "netCDF-3", "\\.(nc3|cdf)$", is_netcdf3, zf_scan_netcdf3 },
+	{ "hdf5", "netCDF-4 or HDF5", "\\.(nc4?|netcdf|h5|hdf5?|he5)$", is_hdf5, zf_scan_hdf5 },
+	{ "tiff", "TIFF", "\\.(tiff?|gtiff)$", is_tiff, zf_scan_tiff },
+	{ "grib", "GRIB", "\\.(gri?b[12]?|gb2)$|\\.[ps]\\w*grb2?\\w*\\.([\\w.]*\\.)?(f\\d+|anl)$", zf_is_grib },
 };
 
 #define EACH_FORMAT(format)                                                                  \
@@ -42,12 +55,17 @@ const ZfFileFormat *zf_format_named(const char *name)
 	return NULL;
 }
 
-bool zf_is_named_as_data_file(const char *name)
+const ZfFileFormat *zf_format_by_name(const char *name)
 {
-	g_autofree char *suffix = g_strconcat(strrchr(name, '.') ?: "?", " ", NULL);
+	const char *last = strrchr(name, '/') ?: name;
 
 	EACH_FORMAT (format)
-		if (strcasestr(format->suffixes, suffix))
-			return true;
-	return false;
+		if (strchr(last, '.') && zf_matches(format->names, last))
+			return format;
+	return NULL;
+}
+
+bool zf_is_named_as_data_file(const char *name)
+{
+	return zf_format_by_name(name) != NULL;
 }

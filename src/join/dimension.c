@@ -6,6 +6,7 @@
 #include "zarrfs/join/axis.h"
 #include "zarrfs/join/cells.h"
 #include "zarrfs/join/compare.h"
+#include "zarrfs/store/fields.h"
 
 struct ZfJoinedDimension {
 	ZfJoiner *joiner;
@@ -132,6 +133,21 @@ static bool have_scalar(const GPtrArray *stores, const char *name)
 	return true;
 }
 
+static ZfArray *new_leads(ZfDataset *dataset, const GPtrArray *labels)
+{
+	cJSON *attributes = cJSON_CreateObject();
+	ZfArray like = { .name = ZF_LEAD_DIMENSION, .path = ZF_LEAD_DIMENSION "/", .node.attributes = attributes,
+		         .type = ZF_TYPE(FLOAT, 8), .rank = 1, .shape = { labels->len }, .dimensions = { ZF_LEAD_DIMENSION } };
+	double *hours = g_new(double, labels->len);
+
+	cJSON_AddStringToObject(attributes, "standard_name", "forecast_period");
+	cJSON_AddStringToObject(attributes, "units", "hours");
+	g_ptr_array_add(dataset->documents, attributes);
+	for (guint i = 0; i < labels->len; i++)
+		hours[i] = g_ascii_strtod(labels->pdata[i], NULL);
+	return zf_in_memory_new(&like, hours);
+}
+
 /* It borrows the name. */
 static ZfArray *new_labels(const char *name, const GPtrArray *labels)
 {
@@ -170,7 +186,7 @@ static bool add_labels(const ZfJoiner *joiner, GError **error)
 		before = store;
 	}
 	if (!has_coordinate)
-		g_ptr_array_add(joiner->dataset->root->arrays, new_labels(name, labels));
+		g_ptr_array_add(joiner->dataset->root->arrays, joiner->options->has_leads ? new_leads(joiner->dataset, labels) : new_labels(name, labels));
 	return true;
 }
 

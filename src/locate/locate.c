@@ -257,7 +257,7 @@ char *zf_location_name(const ZfArray *array, ZfBlockId id, const ZfLocation *loc
 {
 	const ZfReference *reference = location->reference;
 	g_autofree char *key = zf_array_key(array, location->object, location->separator);
-	g_autofree char *file = reference && reference->key && !reference->version
+	g_autofree char *file = !reference || !reference->key ? NULL : reference->is_one_of_many ? g_strdup(zf_store_name(reference->store)) : !reference->version
 	                                ? zf_target_name(reference->store, reference->key)
 	                                : NULL;
 

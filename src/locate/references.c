@@ -13,6 +13,7 @@ void zf_reference_clear(ZfReference *reference)
 	g_bytes_unref(reference->bytes);
 	g_free(reference->key);
 	g_free(reference->etag);
+	g_free(reference->detail);
 	*reference = (ZfReference){ 0 };
 }
 

@@ -139,13 +139,8 @@ static GPtrArray *stored_parts_in(const ZfArray *array, const ZfBox *box)
 {
 	ZfArray *part = zf_part_new(array);
 
-	for (size_t d = 0; d < array->rank; d++) {
-		g_autoptr(ZfIndices) positions = zf_indices_range(box->low[d], box->high[d]);
-		g_autoptr(ZfIndices) indices =
-		        zf_indices_pick(array->indices[array->axes[d]], positions);
-
-		zf_part_set_indices(part, d, indices, true);
-	}
+	for (size_t d = 0; d < array->rank; d++)
+		zf_part_narrow(part, d, box->low[d], box->high[d] - box->low[d]);
 
 	GPtrArray *parts = zf_likely_parts(part);
 

@@ -91,7 +91,7 @@ cJSON *zf_describe_folder(const ZfQuestion *question, GError **error)
 	else
 		zf_json_set(json, "zarr_format", zf_json_new_int(subset->dataset->format));
 	cJSON_AddStringToObject(json, "container", container->kind);
-	if (dir->generation->is_joined)
+	if (dir->generation->is_joined || dir->generation->sources.matched->len > 1)
 		add_stores(json, dir->generation);
 	else if (container->describe)
 		container->describe(container, json);

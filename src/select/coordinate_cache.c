@@ -79,7 +79,9 @@ void zf_coordinate_loader_end(ZfCoordinateLoader *loader)
 static bool shows_the_same(const Kept *kept, const ZfArray *array)
 {
 	const ZfArray *part = kept->part;
-	bool is_same = part->stored == array->stored;
+	bool is_same = part->stored == array->stored && part->rank == array->rank &&
+	               memcmp(part->axes, array->axes, array->rank) == 0 &&
+	               memcmp(part->leaders, array->leaders, array->stored->rank) == 0;
 
 	for (size_t axis = 0; is_same && axis < array->stored->rank; axis++)
 		is_same = part->indices[axis]->length == array->indices[axis]->length &&

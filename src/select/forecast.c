@@ -4,66 +4,37 @@
 #include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/select/forecast.h"
 #include "zarrfs/select/picks.h"
-#include "zarrfs/select/rename.h"
-#include "zarrfs/select/uses.h"
-#include "zarrfs/select/valid_times.h"
-#include "zarrfs/select/written.h"
 
 #define TIME ZF_VALID_TIME
 
-/* The coordinate of a dimension, or the scalar that a selection has left of one. */
-typedef struct {
-	ZfGroup *group;
-	ZfArray *array;
-	ZfTimeUnits units;
-} Axis;
-
-/* Such as the period of a wave. */
-static bool is_other_duration(const char *standard_name)
+static bool find_by_contents(const ZfWrittenAxis *runs, const ZfForecast *forecast, const ZfSearch *search, bool is_complete, uint64_t *index, GError **error)
 {
-	return standard_name && !strstr(standard_name, "forecast") &&
-	       !strstr(standard_name, "lead") && !strstr(standard_name, "time") &&
-	       !strstr(standard_name, "step");
+	g_autoptr(ZfCoordinate) leads = is_complete ? zf_search_load(search, forecast->leads.array, error) : NULL;
+	uint64_t count = leads ? zf_coordinate_count_below(leads, NULL, true) : 0, rank;
+
+	if (is_complete && count == 0)
+		return leads && zf_fail(error, USAGE, "there are no lead times");
+	if (!(is_complete ? zf_find_complete_run(runs, forecast->leads.array, zf_coordinate_index_of_rank(leads, count - 1), &rank, error)
+	                  : zf_find_written_end(runs, true, &rank, error)))
+		return false;
+	*index = zf_coordinate_index_of_rank(runs->coordinate, rank);
+	return true;
 }
 
-static bool find_axis(const ZfDataset *dataset, bool has_dates, Axis *axis, GError **error)
+static bool find_run(const ZfDataset *subset, const ZfForecast *forecast, ZfCoordinate *runs,
+                     const ZfSearch *search, const char *name, uint64_t *index, GError **error)
 {
-	const char *kind = has_dates ? "dates" : "durations";
-	size_t counts[2] = { 0 }; /* without and with the standard name */
-
-	ZF_EACH (ZfGroup, group, dataset->groups) {
-		ZF_EACH (ZfArray, array, group->arrays) {
-			Axis found = { .group = group, .array = array };
-			const char *name = zf_array_text(array, "standard_name");
-			bool is_named = zf_is(name, has_dates ? ZF_RUN_NAME : ZF_LEAD_NAME);
-
-			if (!zf_array_is_axis(array->stored) ||
-			    (!has_dates && is_other_duration(name)) ||
-			    !zf_type_is_quantity(array->type) ||
-			    !zf_time_units_of(array, NULL, &found.units, NULL, NULL) ||
-			    found.units.unit == 0 || found.units.has_dates != has_dates)
-				continue;
-			counts[is_named]++;
-			*axis = is_named || counts[true] == 0 ? found : *axis;
-		}
-	}
-	if (counts[false] + counts[true] == 0)
-		return zf_fail(error, USAGE,
-		               "this is no forecast archive, since no dimension holds %s", kind);
-	return counts[counts[true] > 0] == 1 ||
-	       zf_fail(error, USAGE,
-	               "several dimensions hold %s; choose a group or variables first", kind);
-}
-
-static bool find_run(const ZfDataset *subset, const GArray *uses, ZfCoordinate *runs,
-                     const ZfValues *values, const char *name, uint64_t *index, GError **error)
-{
+	ZfWrittenAxis axis = { subset, forecast->runs.uses, forecast->runs.array, runs, search->values, "run" };
+	bool is_complete = g_ascii_strcasecmp(name, "complete") == 0;
 	g_auto(ZfPicks) picks = zf_picks_begin(runs);
 
 	*index = 0;
-	if (g_ascii_strcasecmp(name, ZF_LATEST_RUN) == 0)
-		return !uses || zf_find_last_written(subset, uses, runs, values, index, error);
+	if (is_complete && !axis.uses)
+		return zf_fail(error, USAGE, "one run has been chosen already");
+	if (is_complete || g_ascii_strcasecmp(name, ZF_LATEST_RUN) == 0)
+		return !axis.uses || find_by_contents(&axis, forecast, search, is_complete, index, error);
 	if (!zf_pick_labels(&picks, &(ZfItem){ .is_single = true, .from = (char *)name }, error))
 		return false;
 	*index = g_array_index(picks.segments, ZfSegment, 0).start;
@@ -72,25 +43,6 @@ static bool find_run(const ZfDataset *subset, const GArray *uses, ZfCoordinate *
 
 	return picks.count == 1 ||
 	       zf_fail(error, USAGE, "several runs lie in this period; the first is %s", first);
-}
-
-/* Those that are a pair of durations for each lead time, or NULL. */
-static const ZfArray *bounds_of_leads(const Axis *lead)
-{
-	const char *name = zf_array_text(lead->array, "bounds");
-	const ZfArray *bounds = name ? zf_group_follow(lead->group, name, NULL) : NULL;
-	const ZfArray *stored = bounds ? bounds->stored : NULL;
-	ZfTimeUnits units;
-
-	return stored && stored->rank == 2 && bounds->rank == lead->array->rank + 1 &&
-	                       zf_is(stored->dimensions[0], lead->array->stored->name) &&
-	                       stored->shape[0] == lead->array->stored->shape[0] &&
-	                       bounds->shape[bounds->rank - 1] == 2 &&
-	                       zf_type_is_quantity(stored->type) &&
-	                       zf_time_units_of(stored, lead->array, &units, NULL, NULL) &&
-	                       units.unit > 0 && !units.has_dates
-	               ? bounds
-	               : NULL;
 }
 
 /* Bounds that have a gap are left to the lead times alone. */
@@ -109,10 +61,9 @@ static bool derive_times(const ZfRun *run, const ZfArray *bounds, const ZfSearch
 	return match->values != NULL;
 }
 
-static const ZfMatch *match_run(const ZfDataset *subset, const GArray *uses, const Axis *runs,
-                                const Axis *lead, ZfSearch *search, const char *name,
-                                GError **error)
+static const ZfMatch *match_run(const ZfDataset *subset, const ZfForecast *forecast, ZfSearch *search, const char *name, GError **error)
 {
+	const ZfForecastAxis *runs = &forecast->runs, *lead = &forecast->leads;
 	const ZfMatch *known = zf_search_recall(search);
 
 	if (known)
@@ -122,37 +73,12 @@ static const ZfMatch *match_run(const ZfDataset *subset, const GArray *uses, con
 	ZfRun run = { .runs = runs->array, .leads = lead->array, .starts = starts };
 	ZfMatch match = { .cut.drops = true };
 
-	if (!starts || !find_run(subset, uses, starts, search->values, name, &run.index, error) ||
+	if (!starts || !find_run(subset, forecast, starts, search, name, &run.index, error) ||
 	    !zf_check_run(&run, search, error) ||
-	    !derive_times(&run, bounds_of_leads(lead), search, &match, error))
+	    !derive_times(&run, zf_bounds_of_leads(lead), search, &match, error))
 		return NULL;
 	match.cut.positions = zf_indices_range(run.index, run.index + 1);
 	return zf_search_keep(search, match);
-}
-
-/* Tools take an array called time_bnds for the bounds of time, so that moves too. */
-static bool make_way_for_time(ZfDataset *subset, const Axis *run, const Axis *lead, GError **error)
-{
-	g_autoptr(GHashTable) variables = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) dimensions = g_hash_table_new(g_str_hash, g_str_equal);
-	bool is_run = zf_is(run->array->name, TIME), is_lead = zf_is(lead->array->name, TIME);
-
-	g_hash_table_insert(variables, TIME,
-	                    is_run    ? "reference_time"
-	                    : is_lead ? "lead_time"
-	                              : "stored_time");
-	g_hash_table_insert(variables, ZF_VALID_BOUNDS,
-	                    is_run    ? "reference_time_bnds"
-	                    : is_lead ? "lead_time_bnds"
-	                              : "stored_time_bnds");
-	if (lead->array->rank > 0)
-		g_hash_table_insert(dimensions, (void *)lead->array->dimensions[0], TIME);
-	zf_part_set_attribute(run->array, "standard_name", ZF_RUN_NAME);
-	zf_part_set_attribute(run->array, "axis", NULL);
-	zf_part_set_attribute(lead->array, "axis", NULL);
-	return zf_rename(subset, variables, dimensions, error) &&
-	       (!zf_group_find_child(lead->group, TIME) ||
-	        zf_fail(error, USAGE, "a group is called \"" TIME "\" already"));
 }
 
 /* A part of the derived array that is cut as `like` is. */
@@ -170,26 +96,13 @@ static ZfArray *add_like(ZfGroup *group, const ZfArray *derived, const ZfArray *
 	return part;
 }
 
-/* The seconds leave out leap seconds, as every calendar but utc does. */
-static const char *calendar_of(const Axis *run)
+static ZfArray *add_time(const ZfForecast *forecast, const ZfMatch *match)
 {
-	const char *calendar = zf_array_text(run->array, "calendar");
-
-	if (zf_type_is_time(run->array->type) || run->units.has_leap_seconds)
-		return "proleptic_gregorian";
-	return calendar && zf_is_name_of(run->units.calendar, calendar)
-	               ? calendar
-	               : zf_calendar_name(run->units.calendar);
-}
-
-static ZfArray *add_time(const Axis *run, const Axis *lead, const ZfMatch *match)
-{
-	const ZfArray *bounds = match->bounds ? bounds_of_leads(lead) : NULL;
+	const ZfForecastAxis *lead = &forecast->leads;
+	const ZfArray *bounds = match->bounds ? zf_bounds_of_leads(lead) : NULL;
 	ZfArray *time = add_like(lead->group, match->values, lead->array);
 
-	zf_part_set_attribute(time, "standard_name", TIME);
-	zf_part_set_attribute(time, "units", "seconds since " G_STRINGIFY(ZF_VALID_EPOCH) "-01-01");
-	zf_part_set_attribute(time, "calendar", calendar_of(run));
+	zf_describe_valid_times(time, forecast);
 	if (bounds && !zf_group_find_child(lead->group, ZF_VALID_BOUNDS))
 		zf_part_set_attribute(time, "bounds",
 		                      add_like(lead->group, match->bounds, bounds)->name);
@@ -197,7 +110,7 @@ static ZfArray *add_time(const Axis *run, const Axis *lead, const ZfMatch *match
 }
 
 /* Whichever of the two is not the dimension's own coordinate. */
-static void name_times(ZfDataset *subset, const Axis *lead, const ZfArray *time)
+static void name_times(ZfDataset *subset, const ZfForecastAxis *lead, const ZfArray *time)
 {
 	g_autoptr(GArray) uses = zf_find_uses(subset, TIME, NULL);
 
@@ -212,30 +125,18 @@ static void name_times(ZfDataset *subset, const Axis *lead, const ZfArray *time)
 				                       time);
 }
 
-/* `run` is a date or "latest". */
-static bool select_run(ZfDataset *subset, ZfSearch *search, const char *run, GError **error)
+/* `run` is a date, "latest" or "complete". */
+static bool select_run(ZfDataset *subset, ZfSearch *search, const ZfForecast *forecast, const char *run, GError **error)
 {
-	Axis runs = { 0 }, leads = { 0 };
-
-	if (!find_axis(subset, true, &runs, error) || !find_axis(subset, false, &leads, error))
-		return false;
-
-	g_autoptr(GArray) uses =
-	        runs.array->rank ? zf_find_uses_like(subset, runs.array, 0, error) : NULL;
-	g_autoptr(GArray) lead_uses = leads.array->rank && (uses || !runs.array->rank)
-	                                      ? zf_find_uses_like(subset, leads.array, 0, error)
-	                                      : NULL;
-
-	if ((runs.array->rank && !uses) || (leads.array->rank && !lead_uses))
-		return false;
-
-	const ZfMatch *match = match_run(subset, uses, &runs, &leads, search, run, error);
+	const ZfMatch *match = match_run(subset, forecast, search, run, error);
+	const GArray *uses = forecast->runs.uses;
+	const ZfArray *leads = forecast->leads.array;
 
 	if (match && uses)
 		zf_uses_cut((ZfUse *)uses->data, uses->len, &match->cut);
-	if (!match || !make_way_for_time(subset, &runs, &leads, error))
+	if (!match || !zf_make_way_for_time(subset, forecast, leads->rank ? leads->dimensions[0] : NULL, error))
 		return false;
-	name_times(subset, &leads, add_time(&runs, &leads, match));
+	name_times(subset, &forecast->leads, add_time(forecast, match));
 	return true;
 }
 
@@ -257,17 +158,16 @@ GPtrArray *zf_list_runs(const ZfDataset *dataset, ZfSearch *search, GError **err
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GError) cause = NULL;
-	Axis run = { 0 }, lead = { 0 };
+	g_auto(ZfForecast) forecast = { 0 };
 
-	if (!find_axis(dataset, true, &run, NULL) || !find_axis(dataset, false, &lead, NULL) ||
-	    zf_array_size(run.array) == 0)
+	if (!zf_forecast_find(&forecast, dataset, NULL) || zf_array_size(forecast.runs.array) == 0)
 		return g_steal_pointer(&names);
 
-	g_autoptr(ZfCoordinate) runs = zf_search_load(search, run.array, error);
+	g_autoptr(ZfCoordinate) runs = zf_search_load(search, forecast.runs.array, error);
 
 	if (!runs)
 		return NULL;
-	if (!zf_check_run(&(ZfRun){ .runs = run.array, .leads = lead.array, .starts = runs },
+	if (!zf_check_run(&(ZfRun){ .runs = forecast.runs.array, .leads = forecast.leads.array, .starts = runs },
 	                  search, &cause)) {
 		if (zf_error_is(cause, USAGE))
 			return g_steal_pointer(&names);
@@ -284,8 +184,14 @@ GPtrArray *zf_list_runs(const ZfDataset *dataset, ZfSearch *search, GError **err
 static bool apply(ZfDataset *subset, const ZfStep *step, ZfSearch *search, GError **error)
 {
 	const ZfTerm *term = step->terms->pdata[0];
+	g_auto(ZfForecast) forecast = { 0 };
+	bool is_best = g_ascii_strcasecmp(term->name, "best") == 0;
+	const char *lead = zf_matches("^lead\\s*=", term->name) ? strchr(term->name, '=') + 1 : NULL;
 
-	return select_run(subset, search, term->name, error) || zf_fail_in_term(term, error);
+	return (zf_forecast_find(&forecast, subset, error) &&
+	        (is_best || lead ? zf_select_across_runs(subset, search, &forecast, lead, error)
+	                         : select_run(subset, search, &forecast, term->name, error))) ||
+	       zf_fail_in_term(term, error);
 }
 
 bool zf_parse_forecast(ZfSelection *selection, const char *text, GError **error)

@@ -247,6 +247,7 @@ void zf_uses_cut(const ZfUse *uses, size_t count, const ZfCut *cut)
 		else if ((zf_indices_at(cut->positions, 0) > 0 || cut->drops) &&
 		         is_across_raster(use))
 			drop_transforms(use);
+		zf_part_cut_tied(use->array, use->d, cut->positions);
 		zf_part_set_indices(use->array, use->d, after, is_range);
 		if (cut->drops)
 			zf_part_drop_dimension(use->array, use->d);
@@ -264,4 +265,32 @@ void zf_show_derived(ZfArray *part, const ZfArray *derived)
 	zf_part_set_stored(part, derived);
 	for (size_t i = 0; i < G_N_ELEMENTS(untrue); i++)
 		zf_part_set_attribute(part, untrue[i], NULL);
+}
+
+static size_t find_named(const ZfArray *array, const char *dimension)
+{
+	for (size_t d = 0; d < array->rank && dimension; d++) {
+		g_autofree char *name = zf_array_dimension(array, d);
+
+		if (zf_is(name, dimension))
+			return d;
+	}
+	return ZF_NO_AXIS;
+}
+
+void zf_tie_dimensions(ZfDataset *subset, const char *one, const char *other, const char *name)
+{
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset);
+
+	ZF_EACH (ZfArray, array, arrays) {
+		size_t d = find_named(array, one), e = find_named(array, other);
+
+		if (d != ZF_NO_AXIS && e != ZF_NO_AXIS)
+			zf_part_tie(array, d, e);
+		d = MIN(d, e);
+		if (d == ZF_NO_AXIS)
+			continue;
+		array->dimensions[d] = name;
+		array->extents[array->axes[d]] = array->shape[d];
+	}
 }

@@ -44,7 +44,7 @@ static Meaning meaning_of(const ZfArray *dates)
 	return meaning == UNTOLD && zf_is(standard_name, "time") ? VALID : meaning;
 }
 
-static ZfNumber seconds_of_date(const ZfCoordinate *dates, uint64_t index)
+ZfNumber zf_seconds_of_date(const ZfCoordinate *dates, uint64_t index)
 {
 	ZfLabel date = zf_coordinate_at(dates, index);
 	ZfInstant epoch = zf_midnight_of((ZfDate){ .year = ZF_VALID_EPOCH, .month = 1, .day = 1 },
@@ -55,7 +55,7 @@ static ZfNumber seconds_of_date(const ZfCoordinate *dates, uint64_t index)
 	               : (ZfNumber)(date.period.first - epoch) / ZF_NANOSECONDS_PER_SECOND;
 }
 
-static ZfNumber seconds_of_duration(const ZfCoordinate *durations, const ZfTimeUnits *units,
+ZfNumber zf_seconds_of_duration(const ZfCoordinate *durations, const ZfTimeUnits *units,
                                     uint64_t index)
 {
 	ZfInstant elapsed;
@@ -112,12 +112,12 @@ static ZfCoordinate *load_for_run(const ZfRun *run, const ZfArray *stored, const
 static Relation relate(const ZfRun *run, const ZfCoordinate *leads, const ZfCoordinate *dates)
 {
 	Relation relation = { .is_later = true, .is_earlier = true, .is_same = true };
-	ZfNumber start = seconds_of_date(run->starts, run->index);
+	ZfNumber start = zf_seconds_of_date(run->starts, run->index);
 
 	for (uint64_t i = 0; i < leads->length; i++) {
 		uint64_t index = MIN(i, dates->length - 1);
-		ZfNumber lead = seconds_of_duration(leads, &leads->time, i),
-		         away = seconds_of_date(dates, index) - start;
+		ZfNumber lead = zf_seconds_of_duration(leads, &leads->time, i),
+		         away = zf_seconds_of_date(dates, index) - start;
 		ZfNumber rounding = zf_coordinate_precision(dates) * dates->time.unit *
 		                    fabsl(zf_coordinate_at(dates, index).number);
 		ZfNumber slack = 1 + rounding / ZF_NANOSECONDS_PER_SECOND;
@@ -210,10 +210,10 @@ ZfArray *zf_derive_valid_times(const ZfRun *run, const ZfArray *elapsed, const Z
 	const ZfTimeUnits *units = durations->time.unit > 0 ? &durations->time : &leads->time;
 	const char *dimensions[] = { ZF_VALID_TIME, elapsed->stored->dimensions[1] };
 	g_autofree double *times = g_new(double, durations->length);
-	ZfNumber start = seconds_of_date(run->starts, run->index);
+	ZfNumber start = zf_seconds_of_date(run->starts, run->index);
 
 	for (uint64_t i = 0; i < durations->length; i++) {
-		ZfNumber seconds = start + seconds_of_duration(durations, units, i);
+		ZfNumber seconds = start + zf_seconds_of_duration(durations, units, i);
 
 		if (isnan(seconds))
 			return zf_fail_null(error, UNSUPPORTED, "%s has a missing value",

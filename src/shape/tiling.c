@@ -72,6 +72,45 @@ static void enter_member(ZfCursor *cursor, uint64_t index)
 	cursor->source = cursor->member->array;
 }
 
+/* Layers and then the member axis go outermost, since a member decides how the others are cut. */
+static size_t nth_axis(const ZfCursor *cursor, size_t n)
+{
+	size_t axis = cursor->array->member_axis, first = cursor->array->has_layers;
+
+	return n < first ? n : n == first ? axis : n - (n <= axis);
+}
+
+/* Of tied axes, the one that is walked first has the positions, and the others follow it. */
+static void arrange_axes(ZfCursor *cursor)
+{
+	const ZfArray *shown = cursor->shown;
+	size_t rank = cursor->array->rank, count = 0;
+	uint8_t first_of[ZF_MAX_RANK];
+	uint32_t placed = 0;
+
+	cursor->tied = 0;
+	for (size_t n = rank; n-- > 0;)
+		first_of[shown->leaders[nth_axis(cursor, n)]] = nth_axis(cursor, n);
+	for (size_t axis = 0; axis < rank; axis++) {
+		cursor->carriers[axis] = first_of[shown->leaders[axis]];
+		if (cursor->carriers[axis] != axis)
+			cursor->tied |= 1U << axis | 1U << cursor->carriers[axis];
+	}
+	for (size_t d = 0; d < shown->rank; d++)
+		placed |= 1U << cursor->carriers[shown->axes[d]];
+	for (size_t axis = 0; axis < rank; axis++)
+		if (!(placed >> axis & 1))
+			cursor->order[count++] = axis;
+	for (size_t d = 0; d < shown->rank; d++)
+		cursor->order[count++] = cursor->carriers[shown->axes[d]];
+}
+
+void zf_cursor_strides(const ZfCursor *cursor, size_t element_size, int64_t *strides)
+{
+	for (size_t n = cursor->array->rank; n-- > 0; element_size *= cursor->shape[cursor->order[n]])
+		strides[cursor->order[n]] = (int64_t)element_size;
+}
+
 void zf_cursor_start(ZfCursor *cursor, const ZfRun *run)
 {
 	const ZfTiling *tiling = run->tiling;
@@ -83,15 +122,16 @@ void zf_cursor_start(ZfCursor *cursor, const ZfRun *run)
 	if (cursor->array->rank == 0) /* any other finds its member when it first moves */
 		enter_member(cursor, 0);
 	cursor->shown = shown;
+	arrange_axes(cursor);
 	cursor->all.rank = cursor->tile.rank = cursor->array->rank;
 	for (size_t axis = 0; axis < cursor->array->rank; axis++) {
 		cursor->all.low[axis] = cursor->tile.low[axis] = 0;
-		cursor->all.high[axis] = shown->indices[axis]->length;
+		cursor->all.high[axis] = cursor->carriers[axis] == axis ? shown->indices[axis]->length : 1;
 		cursor->shape[axis] = cursor->tile.high[axis] = 1;
 	}
 	zf_unravel(shown->rank, run->tile, tiling->grid, index);
 	for (size_t d = 0; d < shown->rank; d++) {
-		size_t axis = shown->axes[d];
+		size_t axis = cursor->carriers[shown->axes[d]];
 
 		cursor->shape[axis] = tiling->tile[d];
 		cursor->tile.low[axis] = index[d] * tiling->tile[d];
@@ -114,20 +154,21 @@ bool zf_cursor_overhangs(const ZfCursor *cursor)
 static void take_slab(ZfCursor *cursor)
 {
 	const uint64_t *tile = cursor->shape;
-	uint64_t at[ZF_MAX_RANK], volume = 1;
+	uint64_t rest = cursor->next, volume = 1;
 	bool whole_so_far = true;
 
 	cursor->slab.rank = cursor->tile.rank;
-	zf_unravel(cursor->tile.rank, cursor->next, tile, at);
-	for (size_t d = cursor->tile.rank; d-- > 0;) {
+	for (size_t n = cursor->tile.rank; n-- > 0;) {
+		size_t d = cursor->order[n];
+		uint64_t at = rest % tile[d];
 		uint64_t length =
-		        whole_so_far ? MIN(tile[d] - at[d], (cursor->end - cursor->next) / volume)
-		                     : 1;
+		        whole_so_far ? MIN(tile[d] - at, (cursor->end - cursor->next) / volume) : 1;
 
-		cursor->slab.low[d] = cursor->tile.low[d] + at[d];
+		cursor->slab.low[d] = cursor->tile.low[d] + at;
 		cursor->slab.high[d] = cursor->slab.low[d] + length;
 		whole_so_far &= length == tile[d];
 		volume *= length;
+		rest /= tile[d];
 	}
 	cursor->next += volume;
 }
@@ -137,9 +178,14 @@ static void move_to(ZfCursor *cursor, size_t axis, uint64_t position)
 {
 	ZfSegment *piece = &cursor->piece[axis];
 	const ZfMember *member = cursor->member;
+	size_t carrier = cursor->carriers[axis];
 	uint64_t room = UINT64_MAX;
 
-	*piece = zf_indices_from(cursor->shown->indices[axis], position);
+	*piece = zf_indices_from(cursor->shown->indices[axis],
+	                         carrier == axis ? position : cursor->piece[carrier].position);
+	piece->position = position;
+	if (cursor->tied >> axis & 1)
+		piece->count = 1;
 	if (axis == 0 && cursor->array->has_layers) {
 		cursor->member = NULL;
 		cursor->index[0] = cursor->in_chunk[0] = 0;
@@ -167,14 +213,6 @@ static void move_to(ZfCursor *cursor, size_t axis, uint64_t position)
 	cursor->chunk_shape[axis] = cell.length;
 	piece->count = MIN(MIN(piece->count, cursor->slab.high[axis] - position),
 	                   zf_div_up(room, piece->step));
-}
-
-/* Layers and then the member axis go outermost, since a member decides how the others are cut. */
-static size_t nth_axis(const ZfCursor *cursor, size_t n)
-{
-	size_t axis = cursor->array->member_axis, first = cursor->array->has_layers;
-
-	return n < first ? n : n == first ? axis : n - (n <= axis);
 }
 
 static void restart_from(ZfCursor *cursor, size_t first)

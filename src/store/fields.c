@@ -55,6 +55,10 @@ static bool append_format(GString *out, const char *format, unsigned *given, GEr
 
 static bool append_label(GString *out, const char *own, const char **name, GError **error)
 {
+	if (zf_is(own, ZF_LEAD_DIMENSION)) {
+		g_string_append_c(out, ZF_LEAD);
+		return true;
+	}
 	if (zf_is(own, "time"))
 		return zf_fail(error, USAGE, "{time} needs a format, as in {time:%%Y%%m%%d}");
 	if (*name && !zf_is(*name, own))
@@ -107,6 +111,13 @@ unsigned zf_field_digits(ZfPatternField field)
 
 bool zf_date_set(ZfNamedDate *date, ZfPatternField field, unsigned number, GError **error)
 {
+	if (field == ZF_LEAD) {
+		bool agrees = !date->has_lead || date->lead == number;
+
+		date->has_lead = true;
+		date->lead = number;
+		return agrees || zf_fail(error, USAGE, "its name has two lead times");
+	}
 	if (number < rows[field].least || number > rows[field].most)
 		return zf_fail(error, USAGE, "its date has %u for %%%c", number,
 		               rows[field].letter);

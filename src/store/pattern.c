@@ -13,7 +13,7 @@ typedef struct {
 	char *address, *rest;
 	char *label; /* or NULL */
 	ZfNamedDate date;
-	bool is_file;
+	bool is_listed, is_file;
 	bool is_flat; /* its listing has the files of all the folders below it */
 	ZfListing listing;
 } Step;
@@ -74,13 +74,15 @@ static void add_matched(GPtrArray *matched, const Step *step, const ZfGlob *whol
 	g_autofree char *path = path_of(step->address);
 	g_auto(GStrv) parts = whole && !step->label ? zf_glob_match(whole, path) : NULL;
 	g_autofree char *label = step->label ? g_strdup(step->label)
+	                         : step->date.has_lead ? g_strdup_printf("%u", step->date.lead)
 	                         : parts     ? g_strjoinv("_", parts + 1)
 	                                     : last_name(step->address);
 	ZfMatchedAddress found = { .address = g_strdup(step->address),
 		                   .label = g_utf8_make_valid(label, -1),
 		                   .stack = stack,
 		                   .date = step->date,
-		                   .is_file = step->is_file };
+		                   .is_file = step->is_file,
+		                   .is_folder = step->is_listed && !step->is_file };
 
 	g_ptr_array_add(matched, g_memdup2(&found, sizeof found));
 }
@@ -189,7 +191,7 @@ static bool take_fields(Step *step, const ZfGlob *glob, char **parts, GError **e
 		if (field == ZF_LABEL && !zf_is(step->label, parts[i]))
 			zf_set_error(error, USAGE, "its label is both %s and %s", step->label,
 			             parts[i]);
-		else if (field < ZF_LABEL)
+		else if (field < ZF_LABEL || field == ZF_LEAD)
 			zf_date_set(&step->date, field, g_ascii_strtoull(parts[i], NULL, 10),
 			            error);
 		if (*error) {
@@ -227,6 +229,7 @@ static bool take_step(const Matcher *matcher, const Step *step, GPtrArray *next,
 
 			inner->label = g_strdup(step->label);
 			inner->date = step->date;
+			inner->is_listed = true;
 			inner->is_file = i > 0;
 			if (!take_fields(inner, &glob, parts + 1, error))
 				return false;

@@ -95,6 +95,8 @@ static void append_wildcard(const Compiler *compiler, char wildcard)
 {
 	if (wildcard == '*' || wildcard == '?')
 		g_string_append(compiler->regex, wildcard == '*' ? "[^/]*" : "[^/][\\x80-\\xbf]*");
+	else if (wildcard == ZF_LEAD)
+		g_string_append(compiler->regex, "[0-9]{1,6}");
 	else if (wildcard != ZF_LABEL)
 		g_string_append_printf(compiler->regex, "[0-9]{%u}", zf_field_digits(wildcard));
 	else if (compiler->label)

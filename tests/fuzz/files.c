@@ -1,5 +1,4 @@
-/* The scanners of netCDF-3 and HDF5, and all that a mount does with a header until it has chunks.
- */
+/* The scanners of files, and all that a mount does with a header until it has chunks. */
 #include "targets.h"
 
 #include "zarrfs/base/util.h"
@@ -90,4 +89,9 @@ void fuzz_netcdf3(const char *data, size_t size)
 void fuzz_hdf5(const char *data, size_t size)
 {
 	fuzz_scanner(zf_scan_hdf5, data, size);
+}
+
+void fuzz_tiff(const char *data, size_t size)
+{
+	fuzz_scanner(zf_scan_tiff, data, size);
 }

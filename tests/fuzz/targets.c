@@ -291,7 +291,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		{ "pcodec", fuzz_pcodec },          { "references", fuzz_references },
 		{ "filters", fuzz_object },         { "catalog", fuzz_catalog },
 		{ "secrets", fuzz_secrets },        { "sections", fuzz_object },
-		{ "netcdf3", fuzz_netcdf3 },        { "hdf5", fuzz_hdf5 },
+		{ "netcdf3", fuzz_netcdf3 },        { "hdf5", fuzz_hdf5 }, { "tiff", fuzz_tiff }, { "grib", fuzz_grib }, { "index", fuzz_grib_index },
 	};
 
 	if (names_a_list(data, size))

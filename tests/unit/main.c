@@ -17,6 +17,7 @@ int main(void)
 	failures += run_time_units_tests();
 	failures += run_transforms_tests();
 	failures += run_valid_ranges_tests();
+	failures += run_grib_index_tests();
 	failures += run_random_reads_tests();
 	failures += run_scheduler_tests();
 	failures += run_walk_tests();

@@ -25,6 +25,7 @@ int run_transforms_tests(void);
 int run_valid_ranges_tests(void);
 int run_random_reads_tests(void);
 int run_scheduler_tests(void);
+int run_grib_index_tests(void);
 int run_walk_tests(void);
 int run_link_estimator_tests(void);
 int run_by_index_tests(void);

@@ -55,10 +55,15 @@ typedef struct ZfArray {
 	struct ZfStorage *storage;
 	struct ZfLocator *locator;
 
+	/* Or NULL. Has all but the dimensions of its grid, and 1 where that has been written. */
+	const struct ZfArray *inventory;
+
 	/* What it shows of the whole array, which is itself unless it is a part (part.h). */
 	const struct ZfArray *stored;
 	ZfIndices *indices[ZF_MAX_RANK]; /* for each stored dimension, even a dropped one */
 	uint8_t axes[ZF_MAX_RANK];       /* the stored dimension behind each of its own */
+	uint8_t leaders[ZF_MAX_RANK];    /* for each stored one: itself, or that which it is tied to */
+	uint64_t extents[ZF_MAX_RANK];   /* likewise: 0, or its length as a selection has made it anew */
 	uint64_t phase[ZF_MAX_RANK];     /* how far into a `chunk` it begins, or ZF_IRREGULAR */
 } ZfArray;
 
@@ -88,7 +93,7 @@ bool zf_array_is_implied(const ZfArray *array);
 /* Fails if it would be too large, padded to whole cells of these edges. */
 bool zf_array_check_size(const ZfArray *array, ZfEdges *const *edges, GError **error);
 
-/* The length that a dimension has in the store. */
+/* The length that a dimension has in the store, or had when a selection made it. */
 uint64_t zf_array_stored_length(const ZfArray *array, size_t d);
 
 /* Whether it is the coordinate of a dimension: it has only the one that bears its name. */

@@ -12,6 +12,9 @@ typedef struct {
 	const ZfArray *bounds;  /* the other way round */
 } ZfRole;
 
+/* Ours. It names the bounds of time of one variable, where others have other periods. */
+#define ZF_PERIOD_BOUNDS "period_bounds"
+
 /* The attributes that name other arrays. The list ends with an empty row. */
 typedef struct {
 	const char *attribute;

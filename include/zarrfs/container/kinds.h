@@ -13,7 +13,13 @@ ZfContainerOpen zf_zip_open, zf_kerchunk_json_open;
 /* Its mark is the file's first ZF_HEAD_SIZE bytes. */
 ZfContainerOpen zf_scanned_open;
 
-/* From the header that a tier has. False with no error if none has that of the file as it is. */
+/* From the header of its twin, or of a tier. False with no error if none has that of the file. */
 bool zf_scanned_open_kept(ZfContainer *container, ZfOrigin *origin, GError **error);
 
 ZfContainerOpen zf_kerchunk_parquet_open, zf_icechunk_1_open, zf_icechunk_2_open;
+
+/* Blocks. Of the origin's store, it takes only the name. */
+bool zf_grib_open(ZfContainer *container, ZfOrigin *origin, const ZfGribOptions *options, GError **error);
+
+/* Gives a container all but its references from a header (format/header.h). Returns that, parsed. */
+cJSON *zf_container_take_header(ZfContainer *container, GBytes *text, GError **error);

@@ -9,6 +9,9 @@ typedef struct ZfLateStores ZfLateStores;
 /* `stores` is a list of ZfMatchedAddress, which it borrows, as it does what the setup points to. */
 ZfLateStores *zf_late_stores_new(const GPtrArray *stores, const ZfStoreSetup *setup);
 
+/* So that its header is not downloaded again. Borrows the state. */
+void zf_late_stores_add_sampled(ZfLateStores *late, ZfStoreState *state);
+
 /* As zf_extend_join(). `order` has the ZfJoinedStores that are `sampled`. */
 bool zf_late_stores_extend(ZfLateStores *late, ZfDataset *dataset, const GArray *sampled,
                            const GPtrArray *order, const ZfJoinOptions *options, GError **error);

@@ -12,6 +12,10 @@ typedef struct {
 	bool is_file;
 	ZfNamedDate date;
 
+	/* That address alone, unless it stands for a set of GRIB files; and the name of their labels. */
+	GPtrArray *files;
+	const char *stack;
+
 	ZfOrigin *origin; /* counted, and shared with later generations; NULL until opened */
 	ZfContainer container;
 	ZfDataset *dataset;

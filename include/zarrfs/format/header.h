@@ -2,11 +2,12 @@
  * A *header* is what a scanner makes of a file, whatever its format: JSON, which the disk cache and
  * the pool can keep. It has these members:
  *
- *   kind       "netcdf3" or "hdf5"
+ *   kind       the name of its format: see scanners.h
  *   metadata   its groups and variables, as the consolidated metadata of Zarr v2
  *   maps       a chunk map for each variable, by its path
  *   omitted    why each variable is left out that is
  *   notes      lines on whatever else is
+ *   warning    a line on what may mislead, if there is any
  *   is_compressed   whether any variable is, so that the file's size tells of its values
  */
 #pragma once
@@ -73,3 +74,4 @@ void zf_draft_add_variable(ZfDraft *draft, const ZfScannedVariable *variable, cJ
 
 void zf_draft_omit(ZfDraft *draft, const char *label, const char *cause);
 void zf_draft_note(ZfDraft *draft, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void zf_draft_warn(ZfDraft *draft, const char *line);

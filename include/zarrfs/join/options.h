@@ -13,5 +13,6 @@ typedef struct {
 	ZfFillChoice fill;
 	bool as_stored; /* so that a join which needs a conversion is refused */
 	bool is_sample; /* more stores lie between these, and will be opened later */
+	bool has_leads; /* the labels of the stack are lead times, in hours */
 	bool is_nested; /* each store is a join itself, and they are stacked */
 } ZfJoinOptions;

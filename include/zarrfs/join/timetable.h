@@ -1,11 +1,7 @@
 /* How the steps of a store follow from the date in its name, as a few stores show it. No I/O. */
 #pragma once
 
-#include "zarrfs/cf/time/calendar.h"
-#include "zarrfs/store/fields.h"
-
-/* False if the calendar has no such day. */
-bool zf_named_instant(const ZfNamedDate *date, ZfCalendar calendar, ZfInstant *instant);
+#include "zarrfs/cf/time/named_date.h"
 
 /* If the dates, which ascend, lie whole months apart: the fewest between two. Otherwise 0. */
 int zf_months_apart(const ZfInstant *dates, size_t count, ZfCalendar calendar);

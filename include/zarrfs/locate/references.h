@@ -28,11 +28,13 @@ typedef struct {
 
 	/* Of a file that has been scanned: the version that it must still have. Borrowed. */
 	const char *version;
+	bool is_one_of_many;      /* in its container, so that a message has to name it */
 	bool is_named_by_version; /* no other bytes ever get that version */
 
 	/* The array's codecs do not describe the chunk, so only its reference can decode it. */
 	bool is_odd;
 	uint32_t skipped_filters;
+	void *detail; /* the kind's own, or NULL; freed with g_free() */
 
 	/* Of a manifest that holds only while a document has this version. Borrowed. */
 	const char *layout_key, *layout_version;

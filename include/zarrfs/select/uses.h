@@ -38,3 +38,6 @@ void zf_use_leave_grid(const ZfUse *use);
 
 /* Has a part show a derived array, less the attributes that were about the stored numbers. */
 void zf_show_derived(ZfArray *part, const ZfArray *derived);
+
+/* Makes two dimensions of one length into one, and borrows its name. The second may be NULL. */
+void zf_tie_dimensions(ZfDataset *subset, const char *one, const char *other, const char *name);

@@ -1,11 +1,19 @@
-/* Which run of a forecast was written last. Writers lengthen the axis before they fill it. */
+/* How far an axis has been written. Writers lengthen an axis before they fill it. All calls block. */
 #pragma once
 
 #include "zarrfs/select/uses.h"
 
-/*
- * Its index in `runs`, whose dimension has these uses. A run is written if a sample of its chunks
- * holds any value. Blocks.
- */
-bool zf_find_last_written(const ZfDataset *subset, const GArray *uses, ZfCoordinate *runs,
-                          const ZfValues *values, uint64_t *index, GError **error);
+typedef struct {
+	const ZfDataset *subset;
+	const GArray *uses; /* of its dimension */
+	const ZfArray *array;
+	ZfCoordinate *coordinate; /* its values */
+	const ZfValues *values;
+	const char *step; /* what messages call one */
+} ZfWrittenAxis;
+
+/* The rank of the last value, or of the first, at which there is any data. */
+bool zf_find_written_end(const ZfWrittenAxis *axis, bool is_last, uint64_t *rank, GError **error);
+
+/* The rank of the last run that has the lead at this position, in each variable and member. */
+bool zf_find_complete_run(const ZfWrittenAxis *runs, const ZfArray *leads, uint64_t last_lead, uint64_t *rank, GError **error);

@@ -61,6 +61,9 @@ typedef struct {
 	const ZfArray *array, *shown; /* the stored one, and the tiling's */
 	ZfBox tile, all;
 	uint64_t shape[ZF_MAX_RANK]; /* of the tile */
+	uint8_t order[ZF_MAX_RANK];  /* the axes as the tile has them, from the outermost */
+	uint8_t carriers[ZF_MAX_RANK]; /* for each, itself or the tied one that has its positions */
+	uint32_t tied;                 /* a bit for each axis that is tied to others */
 	uint64_t next, end;          /* elements of the tile that are yet to be walked */
 	ZfBox slab;
 	bool in_slab;
@@ -75,6 +78,9 @@ typedef struct {
 
 void zf_cursor_start(ZfCursor *cursor, const ZfRun *run);
 bool zf_cursor_next(ZfCursor *cursor);
+
+/* Of the tile, in bytes. */
+void zf_cursor_strides(const ZfCursor *cursor, size_t element_size, int64_t *strides);
 
 /* The same, past the pieces that come from no store, or from one that is not open. */
 bool zf_cursor_next_chunk(ZfCursor *cursor);

@@ -1,4 +1,4 @@
-/* The *fields* of a pattern, which tell something of a store: {time:FORMAT} and {NAME}. No I/O. */
+/* The *fields* of a pattern, which tell something of a store: {time:FORMAT}, {lead} and {NAME}. No I/O. */
 #pragma once
 
 #include <glib.h>
@@ -15,14 +15,18 @@ typedef enum {
 	ZF_MINUTE,
 	ZF_SECOND,
 	ZF_LABEL,
+	ZF_LEAD = 14, /* past the white space */
 } ZfPatternField;
 
-#define ZF_FIELD_BYTES "\1\2\3\4\5\6\7\10"
+#define ZF_LEAD_DIMENSION "lead"
+#define ZF_FIELD_BYTES "\1\2\3\4\5\6\7\10\16"
 
 /* The date in a store's address, in a calendar that is not known yet. Starts as zeros: no date. */
 typedef struct {
 	uint16_t values[ZF_LABEL];
 	uint8_t given; /* a bit for each of those */
+	bool has_lead;
+	uint32_t lead; /* in hours */
 } ZfNamedDate;
 
 static inline bool zf_date_has(const ZfNamedDate *date, ZfPatternField field)

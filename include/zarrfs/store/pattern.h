@@ -11,7 +11,7 @@ typedef struct {
 	char *label; /* what {NAME} matched; or the wildcards, joined by "_"; or the last name */
 	const char *stack; /* that NAME, interned; or NULL */
 	ZfNamedDate date;
-	bool is_file; /* as a listing has said */
+	bool is_file, is_folder; /* as a listing has said */
 } ZfMatchedAddress;
 
 /* A list of ZfMatchedAddress, for the two functions below to add to. */

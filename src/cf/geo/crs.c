@@ -308,7 +308,7 @@ static void resolve(ZfCrs *crs, ZfProj *proj, const char *definition)
 
 	if (!known && !zf_matches(WKT, definition)) {
 		crs->failure = proj ? "PROJ does not know it"
-		                    : "that takes the library PROJ 8 or 9, which is not installed";
+		                    : "that takes " ZF_NO_PROJ;
 		return;
 	}
 	crs->mapping = cJSON_CreateObject();

@@ -1,10 +1,11 @@
-/* A netCDF or HDF5 file as a container. The tiers keep its header under its address. */
+/* A netCDF, HDF5 or TIFF file as a container. The tiers keep its header under its address. */
 #include "zarrfs/container/kinds.h"
 
 #include "zarrfs/container/scanned/references.h"
 #include "zarrfs/container/scanned/scan.h"
 #include "zarrfs/format/header.h"
 #include "zarrfs/format/scanners.h"
+#include "zarrfs/store/backend.h"
 
 /* What a kept header begins with. */
 typedef struct {
@@ -35,16 +36,12 @@ static bool is_settled(const cJSON *header, const ZfFetched *answer)
 	return answer->is_checkable && (!answer->is_coarse || zf_json_get(header, "is_compressed"));
 }
 
-/* Returns the parsed header. */
-static const cJSON *take_header(ZfContainer *container, const ZfContainerFile *file, GBytes *text,
-                                const ZfFetched *answer, GError **error)
+cJSON *zf_container_take_header(ZfContainer *container, GBytes *text, GError **error)
 {
-	ZfHierarchy *hierarchy = container->hierarchy = zf_hierarchy_new(container->charge);
+	container->hierarchy = zf_hierarchy_new(container->charge);
+	container->hierarchy->format = 2;
 
-	hierarchy->format = 2;
-	hierarchy->modified = file->modified;
-
-	cJSON *header = zf_hierarchy_add_consolidated(hierarchy, "its header", text, error);
+	cJSON *header = zf_hierarchy_add_consolidated(container->hierarchy, "its header", text, error);
 
 	if (!header)
 		return NULL;
@@ -57,6 +54,21 @@ static const cJSON *take_header(ZfContainer *container, const ZfContainerFile *f
 	container->is_scanned = true;
 	container->omitted = zf_json_get(header, "omitted");
 	container->notes = zf_json_get(header, "notes");
+	container->warning = g_strdup(zf_json_get_string(header, "warning"));
+	return header;
+}
+
+/* Returns the parsed header. */
+static const cJSON *take_header(ZfContainer *container, const ZfContainerFile *file, GBytes *text,
+                                const ZfFetched *answer, GError **error)
+{
+	cJSON *header = zf_container_take_header(container, text, error);
+
+	if (!header)
+		return NULL;
+	if (container->keeps_header)
+		container->header = (ZfFetched){ g_bytes_ref(text), g_strdup(file->version), file->modified, is_settled(header, answer), .size = file->size };
+	container->hierarchy->modified = file->modified;
 	container->keep_only = keep_only;
 	container->references = zf_scanned_references_new(file, zf_json_get(header, "maps"),
 	                                                  is_settled(header, answer));
@@ -84,6 +96,10 @@ bool zf_scanned_open(ZfContainer *container, ZfOrigin *origin, const ZfFetched *
 	const ZfFileFormat *format = zf_format_of_head(mark->bytes);
 	g_auto(ZfContainerFile) file = { 0 };
 
+	if (!format && zf_format_by_name(origin->store->address.name) != zf_format_named("hdf5"))
+		return zf_fail(error, INVALID, "the file does not begin as one of its name should");
+	if (format && !format->scan)
+		return zf_grib_open(container, origin, &origin->grib, error);
 	if (!zf_container_file_open_by_head(&file, origin->store, mark, ZF_HEAD_SIZE, error))
 		return false;
 
@@ -112,6 +128,11 @@ static bool is_unchanged(const ZfOrigin *origin, const char *version)
 
 bool zf_scanned_open_kept(ZfContainer *container, ZfOrigin *origin, GError **error)
 {
+	const ZfFetched *known = container->twin ? &container->twin->header : NULL;
+
+	if (known && known->bytes)
+		return take_header(container, &(ZfContainerFile){ origin->store, known->version, known->size, known->modified }, known->bytes, known, error) != NULL;
+
 	g_autofree char *name = origin->tiers ? name_entry(origin->store) : NULL;
 	ZfTierLookup lookup = { .name = name, .most = ZF_GIB };
 	Status status;

@@ -3,7 +3,6 @@
 #include "zarrfs/container/scanned/scan.h"
 #include "zarrfs/format/header.h"
 #include "zarrfs/format/scanners.h"
-#include "zarrfs/store/backend.h"
 
 /*
  * A store whose keys are the paths of variables, and whose objects are their lists of chunks. So an
@@ -57,14 +56,10 @@ static void free_nothing(ZfStore *store)
 {
 }
 
-static void init_indexes(Scanned *scanned)
+void zf_init_manifest_store(ZfStore *store, const ZfBackend *backend, ZfStore *file)
 {
-	static const ZfBackend backend = { .fetch = fetch_index, .free = free_nothing };
-	ZfStore *file = scanned->file.store, *store = &scanned->indexes.store;
-
-	scanned->indexes.scanned = scanned;
 	*store = (ZfStore){
-		.backend = &backend,
+		.backend = backend,
 		.options = file->options,
 		.io = file->io,
 		.carrier = file,
@@ -97,7 +92,7 @@ static void find_manifest(ZfReferences *references, const ZfArray *array, uint64
 	manifest->likely_size = MIN(manifest->likely_size, scanned->file.size);
 }
 
-static GBytes *decode_manifest(const char *key, GBytes *stored, ZfMemory *memory, GError **error)
+GBytes *zf_copy_manifest(const char *key, GBytes *stored, ZfMemory *memory, GError **error)
 {
 	size_t size = g_bytes_get_size(stored);
 	char *counted = zf_buffer_new(memory, size, error);
@@ -155,9 +150,10 @@ ZfReferences *zf_scanned_references_new(const ZfContainerFile *file, const cJSON
 {
 	static const ZfReferenceKind kind = { .find = find,
 		                              .find_manifest = find_manifest,
-		                              .decode_manifest = decode_manifest,
+		                              .decode_manifest = zf_copy_manifest,
 		                              .decode_odd = decode_odd,
 		                              .free = free_scanned };
+	static const ZfBackend backend = { .fetch = fetch_index, .free = free_nothing };
 	Scanned *scanned = g_new0(Scanned, 1);
 
 	zf_references_init(&scanned->references, &kind);
@@ -167,7 +163,8 @@ ZfReferences *zf_scanned_references_new(const ZfContainerFile *file, const cJSON
 	                                      (GDestroyNotify)zf_chunk_map_free);
 	for (const cJSON *map = cJSON_IsObject(maps) ? maps->child : NULL; map; map = map->next)
 		g_hash_table_insert(scanned->maps, g_strdup(map->string), zf_chunk_map_parse(map));
-	init_indexes(scanned);
+	zf_init_manifest_store(&scanned->indexes.store, &backend, file->store);
+	scanned->indexes.scanned = scanned;
 	return &scanned->references;
 }
 

@@ -1,4 +1,4 @@
-/* The compressions and predictors of TIFF, under the names that imagecodecs gives them. */
+/* The layouts of TIFF, and its compressions and predictors under the names of imagecodecs. */
 #include "zarrfs/zarr/codecs/kind.h"
 
 enum { LZW_CLEAR = 256, LZW_END, LZW_FIRST, LZW_CODES = 4096 };
@@ -165,7 +165,46 @@ static bool expand_byte_planes(const ZfCodec *codec, const char *in, size_t in_s
 	return true;
 }
 
+static bool setup_interleaving(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
+{
+	uint64_t bands = zf_json_get_count(settings, "bands");
+
+	codec->state = g_memdup2(&bands, sizeof bands);
+	form->fill = NULL;
+	return (form->exact && bands > 0 && form->size / form->type.size % bands == 0) ||
+	       zf_fail(error, INVALID, "its bands do not suit the chunk");
+}
+
+/* Each pixel is stored with all its bands, and is shown band by band. */
+static bool expand_bands(const ZfCodec *codec, const char *in, size_t in_size, char *out, size_t *size, GError **error)
+{
+	int64_t bands = *(const int64_t *)codec->state, width = codec->decoded.type.size;
+	int64_t plane = (int64_t)in_size / bands;
+
+	zf_copy(&(ZfCopy){ .rank = 2, .element_size = width, .count = { bands, plane / width },
+	                   .from_strides = { width, bands * width }, .to_strides = { plane, width } }, out, in);
+	return true;
+}
+
+static bool setup_last_strip(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
+{
+	codec->state = g_memdup2(&(uint64_t){ zf_json_get_count(settings, "size") }, sizeof(uint64_t));
+	form->exact = false;
+	return true;
+}
+
+/* The last strip of an image has only the rows that are left. */
+static bool expand_strip(const ZfCodec *codec, const char *in, size_t in_size, char *out, size_t *size, GError **error)
+{
+	if (in_size != *size && (in_size > *size || in_size != *(const uint64_t *)codec->state))
+		return zf_fail_corrupt(error);
+	memset((char *)memcpy(out, in, in_size) + in_size, 0, *size - in_size);
+	return true;
+}
+
 const ZfCodecKind zf_tiff_codecs[] = {
+	{ "tiff_interleave", setup_interleaving, expand_bands },
+	{ "tiff_last_strip", setup_last_strip, expand_strip },
 	{ "imagecodecs_lzw", zf_setup_compressor, expand_lzw },
 	{ "imagecodecs_packbits", zf_setup_compressor, expand_packbits },
 	{ "imagecodecs_delta", setup_predictor, expand_differences },

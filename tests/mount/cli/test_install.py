@@ -28,7 +28,7 @@ def test_every_package_has_the_version_of_the_program():
     name, version, *libraries = zarrfs("--version").stdout.split()
     assert (name, [word[1:] for word in libraries[2:]]) == (
         "zarrfs",
-        ["memcached", "systemd", "zfp", "eccodes"],
+        ["memcached", "systemd", "zfp", "aec", "eccodes"],
     )
     for recipe in ["zarrfs.spec", "conda/recipe.yaml"]:
         text = (PROJECT / "contrib/packages" / recipe).read_text()
