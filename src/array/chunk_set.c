@@ -12,7 +12,7 @@ ZfChunkSet zf_chunk_set_of(const ZfArray *array, const ZfBox *box)
 
 		g_autoptr(ZfIndices) positions =
 		        d < array->rank && box ? zf_indices_range(box->low[d], box->high[d])
-		                        : zf_indices_range(0, array->indices[axis]->length);
+		                               : zf_indices_range(0, array->indices[axis]->length);
 		g_autoptr(ZfIndices) indices = zf_indices_pick(array->indices[axis], positions);
 
 		set.along[axis] = zf_indices_one_per_chunk(indices, set.stored->edges[axis]);

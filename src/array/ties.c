@@ -55,7 +55,8 @@ static GPtrArray *group_by_chunk(const ZfArray *part, size_t leader)
 			if (part->leaders[axis] == leader)
 				chunk = chunk * stored->grid[axis] +
 				        zf_edges_at(stored->edges[axis],
-				                    zf_indices_at(part->indices[axis], position)).index;
+				                    zf_indices_at(part->indices[axis], position))
+				                .index;
 
 		GArray *group = g_hash_table_lookup(by_chunk, GSIZE_TO_POINTER(chunk));
 
@@ -86,11 +87,14 @@ void zf_part_tie(ZfArray *part, size_t one, size_t other)
 
 static ZfIndices *sort_distinct(const ZfIndices *indices, const GArray *group)
 {
-	g_autoptr(GArray) picked = g_array_new(false, false, sizeof(uint64_t)), segments = zf_segments_new();
+	g_autoptr(GArray) picked = g_array_new(false, false, sizeof(uint64_t)),
+	                  segments = zf_segments_new();
 	g_autoptr(ZfIndices) positions = zf_indices_new(group);
 
 	for (uint64_t i = 0; i < positions->length; i++)
-		g_array_append_vals(picked, &(uint64_t){ zf_indices_at(indices, zf_indices_at(positions, i)) }, 1);
+		g_array_append_vals(
+		        picked, &(uint64_t){ zf_indices_at(indices, zf_indices_at(positions, i)) },
+		        1);
 	zf_sort_distinct(picked, zf_compare_uint64s);
 	for (guint i = 0; i < picked->len; i++)
 		zf_segments_add(segments, g_array_index(picked, uint64_t, i), 1, 1);

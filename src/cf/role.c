@@ -5,10 +5,15 @@
 #include "zarrfs/cf/time/time_units.h"
 
 const ZfNamingAttribute zf_naming_attributes[] = {
-	{ "coordinates", false, true },          { "bounds", false, true },
-	{ "climatology", false, true },          { "grid_mapping", false, true },
-	{ "cell_measures", true, true },         { "formula_terms", true, true },
-	{ "ancillary_variables", false, false }, { ZF_PERIOD_BOUNDS, false, true }, { NULL },
+	{ "coordinates", false, true },
+	{ "bounds", false, true },
+	{ "climatology", false, true },
+	{ "grid_mapping", false, true },
+	{ "cell_measures", true, true },
+	{ "formula_terms", true, true },
+	{ "ancillary_variables", false, false },
+	{ ZF_PERIOD_BOUNDS, false, true },
+	{ NULL },
 };
 
 bool zf_array_lists(const ZfArray *array, const char *attribute, const char *word)

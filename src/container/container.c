@@ -126,8 +126,10 @@ bool zf_holds_container(ZfStore *store)
 
 bool zf_holds_grib(ZfStore *store)
 {
-	g_auto(ZfFetched) start = zf_store_fetch_now(
-	        store, &(ZfFetch){ .key = ZF_OWN_KEY, .extent = ZF_HEAD, .length = ZF_KIB, .urgent = true });
+	g_auto(ZfFetched) start = zf_store_fetch_now(store, &(ZfFetch){ .key = ZF_OWN_KEY,
+	                                                                .extent = ZF_HEAD,
+	                                                                .length = ZF_KIB,
+	                                                                .urgent = true });
 
 	return start.bytes && zf_format_of_head(start.bytes) == zf_format_named("grib");
 }

@@ -140,21 +140,31 @@ static bool read_name(Dating *dating, GError **error)
 }
 
 /* Whether its one date is the start of the run that the name gives, or the valid time. */
-static bool check_own_time(const Dating *dating, ZfArray *own, ZfInstant *run, const ZfValues *values, GError **error)
+static bool check_own_time(const Dating *dating, ZfArray *own, ZfInstant *run,
+                           const ZfValues *values, GError **error)
 {
 	ZfJoinInput input = { .array = own, .role = &(ZfRole){ .is_coordinate = true } };
-	g_autoptr(ZfContents) contents = zf_array_size(own) == 1 ? zf_contents_load(&input, own, values, error) : NULL;
+	g_autoptr(ZfContents) contents =
+	        zf_array_size(own) == 1 ? zf_contents_load(&input, own, values, error) : NULL;
 	const ZfNamedDate *named = &dating->state->date;
 	ZfInstant date, lead = (ZfInstant)named->lead * HOUR;
 	ZfTimeUnits units;
 
-	if (!contents || !zf_contents_date(contents, 0, &date) || !zf_time_units_of(own, NULL, &units, NULL, NULL) ||
+	if (!contents || !zf_contents_date(contents, 0, &date) ||
+	    !zf_time_units_of(own, NULL, &units, NULL, NULL) ||
 	    (units.calendar != ZF_GREGORIAN && units.calendar != ZF_STANDARD))
-		return !*error && zf_fail(error, FAILED, "with {lead}, its %s must be one date of the usual calendar", own->name);
-	date += zf_midnight_of((ZfDate){ 1970, 1, 1 }, ZF_GREGORIAN) - zf_midnight_of((ZfDate){ 1970, 1, 1 }, units.calendar);
+		return !*error &&
+		       zf_fail(error, FAILED,
+		               "with {lead}, its %s must be one date of the usual calendar",
+		               own->name);
+	date += zf_midnight_of((ZfDate){ 1970, 1, 1 }, ZF_GREGORIAN) -
+	        zf_midnight_of((ZfDate){ 1970, 1, 1 }, units.calendar);
 	if (!named->given)
-		*run = zf_is(zf_array_text(own, "standard_name"), "forecast_reference_time") ? date : date - lead;
-	return date == *run || date == *run + lead || zf_fail(error, FAILED, "its %s is not as its name foretells", own->name);
+		*run = zf_is(zf_array_text(own, "standard_name"), "forecast_reference_time")
+		               ? date
+		               : date - lead;
+	return date == *run || date == *run + lead ||
+	       zf_fail(error, FAILED, "its %s is not as its name foretells", own->name);
 }
 
 /* With {lead}, the time is the start of the run. It takes the place of the store's own. */
@@ -167,7 +177,9 @@ static bool read_run(Dating *dating, const ZfValues *values, GError **error)
 	if (state->date.given && !zf_named_instant(&state->date, ZF_GREGORIAN, &run))
 		return zf_fail(error, FAILED, "its name has a date that no year has");
 	if (!own && !state->date.given)
-		return zf_fail(error, FAILED, "it has no variable " NAME ", so {lead} needs a {time:FORMAT} beside it");
+		return zf_fail(error, FAILED,
+		               "it has no variable " NAME
+		               ", so {lead} needs a {time:FORMAT} beside it");
 	dating->name = NAME;
 	dating->has_dimension = dating->is_run = true;
 	if (own && !check_own_time(dating, own, &run, values, error))
@@ -184,11 +196,14 @@ static bool find_time(void *item, void *context, GError **error)
 
 	dating->has_axis = has_axis_of_dates(state->dataset);
 	if (zf_is(state->container.kind, "grib") ||
-	    (!state->date.has_lead && (dating->has_axis || !(state->container.is_scanned || state->date.given))))
+	    (!state->date.has_lead &&
+	     (dating->has_axis || !(state->container.is_scanned || state->date.given))))
 		return true;
-	if (state->date.has_lead ? read_run(dating, values, error) : read_characters(dating, values, error) &&
-	    (dating->name || read_scalar(dating, values, error)) &&
-	    (dating->name || !state->date.given || read_name(dating, error)))
+	if (state->date.has_lead
+	            ? read_run(dating, values, error)
+	            : read_characters(dating, values, error) &&
+	                      (dating->name || read_scalar(dating, values, error)) &&
+	                      (dating->name || !state->date.given || read_name(dating, error)))
 		return true;
 	g_prefix_error(error, "%s: ", zf_store_name(state->origin->store));
 	return false;
@@ -222,7 +237,8 @@ static ZfNode describe(const Dating *dating, bool is_axis)
 	zf_json_set(metadata, "shape", zf_json_new_uints(&count, is_axis));
 	zf_json_set(metadata, "chunks", zf_json_new_uints(&count, is_axis));
 	if (dating->is_run)
-		zf_json_set(attributes, "standard_name", cJSON_CreateString("forecast_reference_time"));
+		zf_json_set(attributes, "standard_name",
+		            cJSON_CreateString("forecast_reference_time"));
 	if (is_axis)
 		cJSON_AddItemToArray(names, cJSON_CreateString(dating->name));
 	zf_json_set(attributes, "_ARRAY_DIMENSIONS", names);
@@ -242,7 +258,9 @@ static void retire_own_time(const Dating *dating)
 
 		if (array == dating->scalar ||
 		    (dating->is_run && zf_array_size(array) <= 2 &&
-		     zf_matches("^(time(_bnds|_bounds)?|lead|(forecast_)?reference_time|valid_time|step)$", array->name)))
+		     zf_matches(
+		             "^(time(_bnds|_bounds)?|lead|(forecast_)?reference_time|valid_time|step)$",
+		             array->name)))
 			g_ptr_array_add(dataset->retired, g_ptr_array_steal_index(arrays, i));
 	}
 }

@@ -30,7 +30,8 @@ static ZfJoinOptions options_for(const Reader *reader, const char *stack)
 }
 
 /* The stores outlast the generation, so all are opened first, and do not lie scattered in it. */
-static GPtrArray *read_states(const Reader *reader, const GPtrArray *stores, bool is_sample, GError **error)
+static GPtrArray *read_states(const Reader *reader, const GPtrArray *stores, bool is_sample,
+                              GError **error)
 {
 	ZfThreadPool *pool = reader->setup->spec->roots->io->context.threads;
 	g_autoptr(GPtrArray) states = g_ptr_array_new();
@@ -45,7 +46,8 @@ static GPtrArray *read_states(const Reader *reader, const GPtrArray *stores, boo
 		                zf_store_state_new(
 		                        store, g_hash_table_lookup(reader->earlier, store->address),
 		                        reader->charge));
-		((ZfStoreState *)states->pdata[states->len - 1])->container.keeps_header = is_sample;
+		((ZfStoreState *)states->pdata[states->len - 1])->container.keeps_header =
+		        is_sample;
 		g_hash_table_remove(reader->earlier, store->address);
 	}
 	g_ptr_array_extend(reader->sources->states, states, NULL, NULL);
@@ -83,7 +85,8 @@ static ZfDataset *join_now(const Reader *reader, const GPtrArray *stores,
 		return NULL;
 
 	const ZfStoreState *first = states->pdata[0];
-	bool is_dated = first->date.given || first->date.has_lead || (states->len > 1 && !options->stack);
+	bool is_dated =
+	        first->date.given || first->date.has_lead || (states->len > 1 && !options->stack);
 
 	if (is_dated && !zf_date_stores(states, reader->setup, error))
 		return NULL;
@@ -214,13 +217,15 @@ static bool is_grib(const Reader *reader, const ZfMatchedAddress *matched)
 	    (zf_is_named_as_container(path) && zf_format_by_name(path) != zf_format_named("grib")))
 		return false;
 
-	g_autoptr(ZfStore) store = zf_roots_open(reader->setup->spec->roots, matched->address, NULL);
+	g_autoptr(ZfStore) store =
+	        zf_roots_open(reader->setup->spec->roots, matched->address, NULL);
 
 	return store && zf_holds_grib(store);
 }
 
 /* Their messages say where they belong, so they need no join. */
-static ZfDataset *read_grib(const Reader *reader, GPtrArray *files, const char *stack, GError **error)
+static ZfDataset *read_grib(const Reader *reader, GPtrArray *files, const char *stack,
+                            GError **error)
 {
 	ZfStoreState *state = zf_store_state_new(files->pdata[0], NULL, reader->charge);
 
@@ -228,8 +233,10 @@ static ZfDataset *read_grib(const Reader *reader, GPtrArray *files, const char *
 	g_ptr_array_unref(state->files);
 	state->files = g_ptr_array_ref(files);
 	state->stack = stack;
-	return zf_store_state_open(state, (void *)reader->setup, error) && zf_store_state_read(state, (void *)reader->setup, error)
-	               ? state->dataset : NULL;
+	return zf_store_state_open(state, (void *)reader->setup, error) &&
+	                       zf_store_state_read(state, (void *)reader->setup, error)
+	               ? state->dataset
+	               : NULL;
 }
 
 static bool find_named_stack(const GPtrArray *stores, const char *chosen, const char **named,
@@ -263,11 +270,16 @@ ZfDataset *zf_sources_read(ZfSources *sources, GPtrArray *matched, const ZfSourc
 			g_hash_table_insert(earlier, state->address, state);
 	if (!find_named_stack(matched, chosen, &named, error))
 		return NULL;
-	if ((matched->len > 1 || named || chosen) && is_grib(&reader, matched->pdata[0]) && is_grib(&reader, matched->pdata[matched->len - 1]))
+	if ((matched->len > 1 || named || chosen) && is_grib(&reader, matched->pdata[0]) &&
+	    is_grib(&reader, matched->pdata[matched->len - 1]))
 		return read_grib(&reader, matched, named ?: chosen, error);
-	if (((const ZfMatchedAddress *)matched->pdata[0])->date.has_lead && !(matched->len == 1 && is_grib(&reader, matched->pdata[0])))
-		return named || chosen ? zf_fail_null(error, UNSUPPORTED, "only a pattern of GRIB files can have both {lead} and another new dimension")
-		                       : read_labelled(&reader, matched, ZF_LEAD_DIMENSION, error);
+	if (((const ZfMatchedAddress *)matched->pdata[0])->date.has_lead &&
+	    !(matched->len == 1 && is_grib(&reader, matched->pdata[0])))
+		return named || chosen
+		               ? zf_fail_null(
+		                         error, UNSUPPORTED,
+		                         "only a pattern of GRIB files can have both {lead} and another new dimension")
+		               : read_labelled(&reader, matched, ZF_LEAD_DIMENSION, error);
 	return named ? read_labelled(&reader, matched, named, error)
 	             : read_stores(&reader, matched, chosen, error);
 }

@@ -147,10 +147,14 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 	ZfContainer *container = &state->container;
 	int64_t now = g_get_real_time() / G_TIME_SPAN_SECOND;
 
-	state->origin->grib = (ZfGribOptions){ .files = state->files, .stack = state->stack,
-		.allows_overlap = setup->spec->options->overlap != ZF_OVERLAP_IS_REFUSED,
-		.last_wins = setup->spec->options->overlap == ZF_LAST_WINS,
-		.roots = setup->spec->roots, .workers = zf_engine_openers(setup->engine) };
+	state->origin->grib =
+	        (ZfGribOptions){ .files = state->files,
+		                 .stack = state->stack,
+		                 .allows_overlap =
+		                         setup->spec->options->overlap != ZF_OVERLAP_IS_REFUSED,
+		                 .last_wins = setup->spec->options->overlap == ZF_LAST_WINS,
+		                 .roots = setup->spec->roots,
+		                 .workers = zf_engine_openers(setup->engine) };
 	if (!zf_container_open(container, state->origin, error))
 		return false;
 	zf_charge_hold(container->charge,
@@ -185,7 +189,8 @@ bool zf_store_state_read(void *data, void *setup, GError **error)
 
 	if (read_dataset(state, setup, error))
 		return true;
-	if (state->files->len == 1 && !g_str_has_prefix((*error)->message, zf_store_name(state->origin->store)))
+	if (state->files->len == 1 &&
+	    !g_str_has_prefix((*error)->message, zf_store_name(state->origin->store)))
 		g_prefix_error(error, "%s: ", zf_store_name(state->origin->store));
 	zf_suggest_bucket_address(state->address, error);
 	return false;

@@ -72,7 +72,8 @@ static void share_periods(const ZfDataset *dataset)
 
 	ZF_EACH (ZfArray, array, root->arrays) {
 		const ZfRole *role = g_hash_table_lookup(roles, array);
-		const ZfArray *own = zf_group_find(root, zf_array_text(array, ZF_PERIOD_BOUNDS) ?: "");
+		const ZfArray *own =
+		        zf_group_find(root, zf_array_text(array, ZF_PERIOD_BOUNDS) ?: "");
 
 		if (role->is_coordinate || role->time == ZF_NO_AXIS)
 			continue;
@@ -80,7 +81,8 @@ static void share_periods(const ZfDataset *dataset)
 			return;
 		periods = own;
 	}
-	if (periods && time && zf_array_is_axis(time) && periods->rank == 2 && zf_is(periods->dimensions[0], "time") &&
+	if (periods && time && zf_array_is_axis(time) && periods->rank == 2 &&
+	    zf_is(periods->dimensions[0], "time") &&
 	    zf_is(zf_array_text(time, "standard_name"), "time") && !zf_array_text(time, "bounds") &&
 	    zf_matches("^seconds since 1970-01-01( 00:00:00)?$", zf_array_text(time, "units")))
 		zf_part_set_attribute((ZfArray *)time, "bounds", periods->name);

@@ -191,7 +191,8 @@ static void add_fill(cJSON *metadata, const ZfScannedVariable *variable, const c
 
 static bool compresses(const cJSON *filters)
 {
-	static const char *const others[] = { "shuffle", "fletcher32", "vlen-utf8", "tiff_interleave", "tiff_last_strip", NULL };
+	static const char *const others[] = { "shuffle",         "fletcher32",      "vlen-utf8",
+		                              "tiff_interleave", "tiff_last_strip", NULL };
 	const cJSON *filter;
 
 	cJSON_ArrayForEach (filter, filters)

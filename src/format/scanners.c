@@ -32,7 +32,8 @@ static const ZfFileFormat formats[] = {
 	{ "netcdf3", "netCDF-3", "\\.(nc3|cdf)$", is_netcdf3, zf_scan_netcdf3 },
 	{ "hdf5", "netCDF-4 or HDF5", "\\.(nc4?|netcdf|h5|hdf5?|he5)$", is_hdf5, zf_scan_hdf5 },
 	{ "tiff", "TIFF", "\\.(tiff?|gtiff)$", is_tiff, zf_scan_tiff },
-	{ "grib", "GRIB", "\\.(gri?b[12]?|gb2)$|\\.[ps]\\w*grb2?\\w*\\.([\\w.]*\\.)?(f\\d+|anl)$", zf_is_grib },
+	{ "grib", "GRIB", "\\.(gri?b[12]?|gb2)$|\\.[ps]\\w*grb2?\\w*\\.([\\w.]*\\.)?(f\\d+|anl)$",
+	  zf_is_grib },
 };
 
 #define EACH_FORMAT(format)                                                                  \

@@ -15,8 +15,10 @@ typedef const char *const Axes[2][3];
 
 static Axes geographic = { { "latitude", "latitude", "degrees_north" },
 	                   { "longitude", "longitude", "degrees_east" } };
-static Axes rotated = { { "rlat", "grid_latitude", "degrees" }, { "rlon", "grid_longitude", "degrees" } };
-static Axes projected = { { "y", "projection_y_coordinate", "m" }, { "x", "projection_x_coordinate", "m" } };
+static Axes rotated = { { "rlat", "grid_latitude", "degrees" },
+	                { "rlon", "grid_longitude", "degrees" } };
+static Axes projected = { { "y", "projection_y_coordinate", "m" },
+	                  { "x", "projection_x_coordinate", "m" } };
 
 static void set_number(cJSON *object, const char *name, double value)
 {
@@ -29,7 +31,8 @@ static void space_evenly(double *values, size_t count, double first, double span
 		values[i] = count > 1 ? first + span * (double)i / (double)(count - 1) : first;
 }
 
-/* The stated increment is rounded, so the ends decide. An axis that would pass 360 starts below 0. */
+/* The stated increment is rounded, so the ends decide. An axis that would pass 360 starts below 0.
+ */
 static void lay_longitudes(ZfGribGrid *grid, const codes_handle *message)
 {
 	double first = zf_key_number(message, FIRST_LONGITUDE);
@@ -38,7 +41,8 @@ static void lay_longitudes(ZfGribGrid *grid, const codes_handle *message)
 
 	span = sign * (span > 0 ? span : span + 360);
 	space_evenly(grid->x, grid->columns,
-	             grid->columns > 1 && MAX(first, first + span) > 360 ? first - 360 : first, span);
+	             grid->columns > 1 && MAX(first, first + span) > 360 ? first - 360 : first,
+	             span);
 }
 
 static int compare_descending(const void *a, const void *b)
@@ -51,11 +55,13 @@ static bool lay_latitudes(ZfGribGrid *grid, codes_handle *message, bool is_gauss
 	double first = zf_key_number(message, FIRST_LATITUDE);
 	double last = zf_key_number(message, "latitudeOfLastGridPointInDegrees");
 	bool ascends = zf_key_number(message, "jScansPositively") != 0;
-	size_t count = is_gaussian ? 2 * (size_t)CLAMP(zf_key_number(message, "N"), 0, 1 << 14) : 0, at = 0;
+	size_t count = is_gaussian ? 2 * (size_t)CLAMP(zf_key_number(message, "N"), 0, 1 << 14) : 0,
+	       at = 0;
 	g_autofree double *all = g_new(double, count + 1);
 
 	if (grid->rows > 1 && ascends != (first < last))
-		return zf_fail(error, INVALID, "the message's latitudes run against its scanning mode");
+		return zf_fail(error, INVALID,
+		               "the message's latitudes run against its scanning mode");
 	space_evenly(grid->y, grid->rows, first, last - first);
 	if (!is_gaussian)
 		return true;
@@ -89,19 +95,24 @@ static void map_rotated(ZfGribGrid *grid, const codes_handle *message)
 {
 	cJSON *mapping = new_mapping(grid, message, "rotated_latitude_longitude");
 
-	set_number(mapping, "grid_north_pole_latitude", -zf_key_number(message, "latitudeOfSouthernPoleInDegrees"));
-	set_number(mapping, "grid_north_pole_longitude",
-	           remainder(zf_key_number(message, "longitudeOfSouthernPoleInDegrees") - 180, 360));
+	set_number(mapping, "grid_north_pole_latitude",
+	           -zf_key_number(message, "latitudeOfSouthernPoleInDegrees"));
+	set_number(
+	        mapping, "grid_north_pole_longitude",
+	        remainder(zf_key_number(message, "longitudeOfSouthernPoleInDegrees") - 180, 360));
 }
 
 static void map_lambert(ZfGribGrid *grid, const codes_handle *message, const double *steps)
 {
 	cJSON *mapping = new_mapping(grid, message, "lambert_conformal_conic");
-	double parallels[] = { zf_key_number(message, "Latin1InDegrees"), zf_key_number(message, "Latin2InDegrees") };
+	double parallels[] = { zf_key_number(message, "Latin1InDegrees"),
+		               zf_key_number(message, "Latin2InDegrees") };
 
 	zf_json_set(mapping, "standard_parallel", zf_json_new_doubles(parallels, 2));
-	set_number(mapping, "longitude_of_central_meridian", remainder(zf_key_number(message, "LoVInDegrees"), 360));
-	set_number(mapping, "latitude_of_projection_origin", zf_key_number(message, "LaDInDegrees"));
+	set_number(mapping, "longitude_of_central_meridian",
+	           remainder(zf_key_number(message, "LoVInDegrees"), 360));
+	set_number(mapping, "latitude_of_projection_origin",
+	           zf_key_number(message, "LaDInDegrees"));
 }
 
 static void map_polar(ZfGribGrid *grid, const codes_handle *message, const double *steps)
@@ -109,7 +120,8 @@ static void map_polar(ZfGribGrid *grid, const codes_handle *message, const doubl
 	cJSON *mapping = new_mapping(grid, message, "polar_stereographic");
 	double sign = zf_key_number(message, "southPoleOnProjectionPlane") != 0 ? -1 : 1;
 
-	set_number(mapping, "standard_parallel", sign * fabs(zf_key_number(message, "LaDInDegrees")));
+	set_number(mapping, "standard_parallel",
+	           sign * fabs(zf_key_number(message, "LaDInDegrees")));
 	set_number(mapping, "latitude_of_projection_origin", sign * 90);
 	set_number(mapping, "straight_vertical_longitude_from_pole",
 	           remainder(zf_key_number(message, "orientationOfTheGridInDegrees"), 360));
@@ -125,7 +137,8 @@ static void map_mercator(ZfGribGrid *grid, const codes_handle *message, const do
 	set_number(mapping, "standard_parallel", parallel);
 	set_number(mapping, "longitude_of_projection_origin",
 	           remainder(round(zf_key_number(message, FIRST_LONGITUDE) +
-	                           steps[0] * (double)grid->columns / 2 / degree), 360));
+	                           steps[0] * (double)grid->columns / 2 / degree),
+	                     360));
 }
 
 static const struct {
@@ -137,7 +150,8 @@ static const struct {
 	{ "mercator", { "DiInMetres", "DjInMetres" }, map_mercator },
 };
 
-static bool project(const ZfGribGrid *grid, double *x, double *y, size_t count, bool is_inverse, GError **error)
+static bool project(const ZfGribGrid *grid, double *x, double *y, size_t count, bool is_inverse,
+                    GError **error)
 {
 	g_autofree char *definition = zf_mapping_to_proj(zf_json_get(grid->description, "mapping"));
 	g_autoptr(ZfProj) proj = zf_proj_new();
@@ -153,7 +167,8 @@ static bool project(const ZfGribGrid *grid, double *x, double *y, size_t count, 
 /* ecCodes' own places take no notice of the direction in which such a grid is scanned. */
 static bool lay_projected(ZfGribGrid *grid, const codes_handle *message, size_t row, GError **error)
 {
-	double x = zf_key_number(message, FIRST_LONGITUDE), y = zf_key_number(message, FIRST_LATITUDE);
+	double x = zf_key_number(message, FIRST_LONGITUDE),
+	       y = zf_key_number(message, FIRST_LATITUDE);
 	double steps[] = { zf_key_number(message, projections[row].steps[0]),
 		           zf_key_number(message, projections[row].steps[1]) };
 
@@ -185,7 +200,8 @@ static bool add_axes(ZfGribGrid *grid, Axes axes)
 		cJSON *dimension = add_dimension(grid, axes[d][0], length);
 		cJSON *attributes = cJSON_AddObjectToObject(dimension, "attributes");
 
-		zf_json_set(dimension, "values", zf_json_new_doubles(d ? grid->x : grid->y, length));
+		zf_json_set(dimension, "values",
+		            zf_json_new_doubles(d ? grid->x : grid->y, length));
 		cJSON_AddStringToObject(attributes, "standard_name", axes[d][1]);
 		cJSON_AddStringToObject(attributes, "units", axes[d][2]);
 		cJSON_AddStringToObject(attributes, "axis", d ? "X" : "Y");
@@ -211,7 +227,8 @@ static bool describe_list(ZfGribGrid *grid, const codes_handle *message, const c
 			cJSON_AddStringToObject(attributes, keys[i][0], text);
 	}
 	if (zf_matches("sh$|bifourier|_bf$", type))
-		cJSON_AddStringToObject(grid->description, "lack", "it holds spectral coefficients, and no grid");
+		cJSON_AddStringToObject(grid->description, "lack",
+		                        "it holds spectral coefficients, and no grid");
 	else if (!zf_is(type, "unstructured_grid"))
 		cJSON_AddTrueToObject(grid->description, "has_places");
 	return true;
@@ -221,17 +238,20 @@ static bool describe(ZfGribGrid *grid, codes_handle *message, GError **error)
 {
 	g_autofree char *type = zf_key_text(message, "gridType");
 	double rows = zf_key_number(message, "Nj"), columns = zf_key_number(message, "Ni");
-	bool is_rotated = zf_is(type, "rotated_ll") && zf_key_number(message, "angleOfRotationInDegrees") == 0;
+	bool is_rotated = zf_is(type, "rotated_ll") &&
+	                  zf_key_number(message, "angleOfRotationInDegrees") == 0;
 
 	if (rows < 1 || rows * columns != (double)grid->count)
 		return describe_list(grid, message, type);
 	if ((long)zf_key_number(message, "scanningMode") & 0x0F)
-		return zf_fail(error, UNSUPPORTED, "the message's rows are offset against each other");
+		return zf_fail(error, UNSUPPORTED,
+		               "the message's rows are offset against each other");
 	grid->y = g_new(double, grid->rows = (size_t)rows);
 	grid->x = g_new(double, grid->columns = (size_t)columns);
 	for (size_t row = 0; row < G_N_ELEMENTS(projections); row++)
 		if (zf_is(type, projections[row].type))
-			return lay_projected(grid, message, row, error) && add_axes(grid, projected);
+			return lay_projected(grid, message, row, error) &&
+			       add_axes(grid, projected);
 	if (!is_rotated && !zf_is(type, "regular_ll") && !zf_is(type, "regular_gg"))
 		return describe_list(grid, message, type);
 	if (is_rotated)
@@ -322,14 +342,18 @@ double *zf_grib_grid_decode(const ZfGribGrid *grid, codes_handle *message,
 	bool are_longitudes = request->question == ZF_GRIB_CELL_LONGITUDES;
 
 	if (request->count != grid->count)
-		return zf_fail_null(error, INVALID, "the message has %zu points, and its variable %zu",
-		                    grid->count, (size_t)request->count);
+		return zf_fail_null(error, INVALID,
+		                    "the message has %zu points, and its variable %zu", grid->count,
+		                    (size_t)request->count);
 	if (request->question == ZF_GRIB_CELL_VALUES)
 		return grid->rows ? decode_rows(grid, message, error)
 		                  : zf_key_points(message, "values", grid->count, error);
 	if (grid->rows)
 		return place_cells(grid, are_longitudes, error);
 	if ((long)zf_key_number(message, "scanningMode") & 0x30)
-		return zf_fail_null(error, UNSUPPORTED, "ecCodes does not place the points of such a grid in this scanning mode");
-	return zf_key_points(message, are_longitudes ? "longitudes" : "latitudes", grid->count, error);
+		return zf_fail_null(
+		        error, UNSUPPORTED,
+		        "ecCodes does not place the points of such a grid in this scanning mode");
+	return zf_key_points(message, are_longitudes ? "longitudes" : "latitudes", grid->count,
+	                     error);
 }

@@ -5,22 +5,41 @@
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/cf/time/calendar.h"
 
-#define FIRST_LOCAL 192 /* of the numbers in edition 2's tables, which each centre has for itself */
+#define FIRST_LOCAL 192 /* of the numbers in edition 2's tables, which each centre has for itself \
+	                 */
 #define FIRST_LOCAL_IN_1 128
 #define ISOBARIC 100
 #define LONGEST_LEAD 1e12
 
 /* Fields of one parameter, level and time that differ in one of these are of different things. */
-static const char *const variant_keys[] = {
-	"derivedForecast", "probabilityType", "scaledValueOfLowerLimit", "scaleFactorOfLowerLimit",
-	"scaledValueOfUpperLimit", "scaleFactorOfUpperLimit", "percentileValue", "quantileValue",
-	"clusterIdentifier", "constituentType", "aerosolType", "typeOfSizeInterval",
-	"scaledValueOfFirstSize", "scaledValueOfSecondSize", "scaledValueOfFirstWavelength",
-	"sourceSinkChemicalPhysicalProcess", "modeNumber", "directionNumber", "frequencyNumber",
-	"waveDirectionNumber", "waveFrequencyNumber", "instrumentType",
-	"scaledValueOfCentralWaveNumber", "channel", "tileIndex", "attributeOfTile",
-	"spatialProcessing", NULL
-};
+static const char *const variant_keys[] = { "derivedForecast",
+	                                    "probabilityType",
+	                                    "scaledValueOfLowerLimit",
+	                                    "scaleFactorOfLowerLimit",
+	                                    "scaledValueOfUpperLimit",
+	                                    "scaleFactorOfUpperLimit",
+	                                    "percentileValue",
+	                                    "quantileValue",
+	                                    "clusterIdentifier",
+	                                    "constituentType",
+	                                    "aerosolType",
+	                                    "typeOfSizeInterval",
+	                                    "scaledValueOfFirstSize",
+	                                    "scaledValueOfSecondSize",
+	                                    "scaledValueOfFirstWavelength",
+	                                    "sourceSinkChemicalPhysicalProcess",
+	                                    "modeNumber",
+	                                    "directionNumber",
+	                                    "frequencyNumber",
+	                                    "waveDirectionNumber",
+	                                    "waveFrequencyNumber",
+	                                    "instrumentType",
+	                                    "scaledValueOfCentralWaveNumber",
+	                                    "channel",
+	                                    "tileIndex",
+	                                    "attributeOfTile",
+	                                    "spatialProcessing",
+	                                    NULL };
 
 static bool is_edition_1(const codes_handle *message)
 {
@@ -90,8 +109,10 @@ static long type_of_level(const codes_handle *message, bool is_second)
 /* Pressures are in hPa. NaN if there is no such level. */
 static double read_level(const codes_handle *message, bool is_second)
 {
-	const char *value = is_second ? "scaledValueOfSecondFixedSurface" : "scaledValueOfFirstFixedSurface";
-	const char *factor = is_second ? "scaleFactorOfSecondFixedSurface" : "scaleFactorOfFirstFixedSurface";
+	const char *value =
+	        is_second ? "scaledValueOfSecondFixedSurface" : "scaledValueOfFirstFixedSurface";
+	const char *factor =
+	        is_second ? "scaleFactorOfSecondFixedSurface" : "scaleFactorOfFirstFixedSurface";
 	long type = type_of_level(message, is_second);
 
 	if (is_edition_1(message))
@@ -120,11 +141,12 @@ static bool read_times(codes_handle *message, ZfGribField *field, GError **error
 	    codes_get_long(message, "startStep", &start) != 0 ||
 	    fabs((double)end) + fabs((double)start) > LONGEST_LEAD)
 		return zf_fail(error, INVALID, "ecCodes cannot tell the message's lead time");
-	field->run = (int64_t)((zf_midnight_of(day, ZF_GREGORIAN) -
-	                        zf_midnight_of((ZfDate){ 1970, 1, 1 }, ZF_GREGORIAN)) /
-	                       ZF_NANOSECONDS_PER_SECOND) +
-	             (int64_t)(3600 * zf_key_number(message, "hour") + 60 * zf_key_number(message, "minute") +
-	                       zf_key_number(message, "second"));
+	field->run =
+	        (int64_t)((zf_midnight_of(day, ZF_GREGORIAN) -
+	                   zf_midnight_of((ZfDate){ 1970, 1, 1 }, ZF_GREGORIAN)) /
+	                  ZF_NANOSECONDS_PER_SECOND) +
+	        (int64_t)(3600 * zf_key_number(message, "hour") +
+	                  60 * zf_key_number(message, "minute") + zf_key_number(message, "second"));
 	field->lead = end;
 	field->start = start;
 	return true;
@@ -132,13 +154,16 @@ static bool read_times(codes_handle *message, ZfGribField *field, GError **error
 
 bool zf_identify_field(codes_handle *message, ZfGribField *field, GError **error)
 {
-	const char *member = zf_key_is_given(message, "perturbationNumber") ? "perturbationNumber" : "number";
+	const char *member =
+	        zf_key_is_given(message, "perturbationNumber") ? "perturbationNumber" : "number";
 	double first = read_level(message, false), second = read_level(message, true);
-	g_autofree char *parameter = describe_parameter(message), *variant = describe_variant(message),
+	g_autofree char *parameter = describe_parameter(message),
+	                *variant = describe_variant(message),
 	                *statistic = zf_key_text(message, "stepType"),
 	                *centre = is_local(message) ? zf_key_text(message, "centre") : NULL;
 
-	field->member = zf_key_is_given(message, member) ? (int64_t)zf_key_number(message, member) : ZF_NO_MEMBER;
+	field->member = zf_key_is_given(message, member) ? (int64_t)zf_key_number(message, member)
+	                                                 : ZF_NO_MEMBER;
 	field->levels[0] = isnan(first) ? 0 : first + 0; /* which makes a negative zero plain */
 	field->levels[1] = isnan(second) ? field->levels[0] : second + 0;
 
@@ -165,7 +190,7 @@ static void copy_key(cJSON *to, const char *name, const codes_handle *message, c
 }
 
 static const struct {
-	const char *types; /* a regular expression */
+	const char *types;    /* a regular expression */
 	const char *units[2]; /* for each edition */
 	const char *positive, *standard_name;
 } level_kinds[] = {
@@ -191,10 +216,12 @@ static cJSON *describe_level(const codes_handle *message, const char *type)
 	for (size_t i = 0; i < G_N_ELEMENTS(level_kinds); i++) {
 		if (!zf_matches(level_kinds[i].types, type))
 			continue;
-		cJSON_AddStringToObject(level, "units", level_kinds[i].units[!is_edition_1(message)]);
+		cJSON_AddStringToObject(level, "units",
+		                        level_kinds[i].units[!is_edition_1(message)]);
 		cJSON_AddStringToObject(level, "positive", level_kinds[i].positive);
 		if (level_kinds[i].standard_name)
-			cJSON_AddStringToObject(level, "standard_name", level_kinds[i].standard_name);
+			cJSON_AddStringToObject(level, "standard_name",
+			                        level_kinds[i].standard_name);
 		return level;
 	}
 	copy_key(level, "units", message, "unitsOfFirstFixedSurface");
@@ -218,7 +245,8 @@ static void add_method(cJSON *attributes, const char *statistic)
 /* ecCodes names the parameter alone, also where the field is a probability or a spread of it. */
 static void describe_variable(cJSON *attributes, const codes_handle *message, const char *variant)
 {
-	static const char *const copied[] = { "paramId", "shortName", "typeOfLevel", "stepType", "centre", NULL };
+	static const char *const copied[] = { "paramId",  "shortName", "typeOfLevel",
+		                              "stepType", "centre",    NULL };
 	bool follows_grid = zf_key_number(message, "uvRelativeToGrid") != 0 &&
 	                    !zf_key_is(message, "gridType", "regular_ll");
 
@@ -237,7 +265,8 @@ static void describe_variable(cJSON *attributes, const codes_handle *message, co
 	const char *name = zf_json_get_string(attributes, "standard_name");
 
 	if (follows_grid && zf_matches("^(east|north)ward_wind$", name))
-		zf_json_set(attributes, "standard_name", cJSON_CreateString(*name == 'e' ? "x_wind" : "y_wind"));
+		zf_json_set(attributes, "standard_name",
+		            cJSON_CreateString(*name == 'e' ? "x_wind" : "y_wind"));
 	if (follows_grid)
 		copy_key(attributes, "GRIB_uvRelativeToGrid", message, "uvRelativeToGrid");
 	for (const char *const *key = copied; *key; key++) {
@@ -249,15 +278,24 @@ static void describe_variable(cJSON *attributes, const codes_handle *message, co
 
 cJSON *zf_name_field(const codes_handle *message)
 {
-	cJSON *names = cJSON_CreateObject(), *attributes = cJSON_AddObjectToObject(names, "attributes");
-	g_autofree char *name = zf_key_text(message, "cfVarName"), *short_name = zf_key_text(message, "shortName"), *parameter = describe_parameter(message),
-	                *type = zf_key_text(message, "typeOfLevel"), *variant = describe_variant(message),
+	cJSON *names = cJSON_CreateObject(),
+	      *attributes = cJSON_AddObjectToObject(names, "attributes");
+	g_autofree char *name = zf_key_text(message, "cfVarName"),
+	                *short_name = zf_key_text(message, "shortName"),
+	                *parameter = describe_parameter(message),
+	                *type = zf_key_text(message, "typeOfLevel"),
+	                *variant = describe_variant(message),
 	                *statistic = zf_key_text(message, "stepType"),
 	                *numbered = g_strdup_printf("level%ld", type_of_level(message, false));
 	const char *level_type = !is_known(type) ? numbered
-	                         : zf_is(type, "isobaricInPa") && !is_edition_1(message) ? "isobaricInhPa" : type;
+	                         : zf_is(type, "isobaricInPa") && !is_edition_1(message)
+	                                 ? "isobaricInhPa"
+	                                 : type;
 
-	cJSON_AddStringToObject(names, "name", is_known(name) ? name : is_known(short_name) ? short_name : parameter);
+	cJSON_AddStringToObject(names, "name",
+	                        is_known(name)         ? name
+	                        : is_known(short_name) ? short_name
+	                                               : parameter);
 	cJSON_AddStringToObject(names, "level_type", level_type);
 	cJSON_AddStringToObject(names, "statistic", zf_is(statistic, "instant") ? "" : statistic);
 	cJSON_AddStringToObject(names, "variant", variant);

@@ -21,16 +21,18 @@ static bool read_field(codes_handle *message, const ZfGribRequest *request, Fiel
 		                            [ZF_GRIB_LONGITUDES] = "longitudes" };
 	double points = zf_key_number(message, "numberOfDataPoints");
 	double columns = zf_key_number(message, "Ni"), rows = zf_key_number(message, "Nj");
-	bool is_grid = columns * rows == points && zf_key_number(message, "jPointsAreConsecutive") == 0;
+	bool is_grid =
+	        columns * rows == points && zf_key_number(message, "jPointsAreConsecutive") == 0;
 	double axis = !is_grid || request->question == ZF_GRIB_VALUES ? points
 	              : request->question == ZF_GRIB_LATITUDES        ? rows
-	                                                           : columns;
+	                                                              : columns;
 
 	if (points > ZF_GRIB_MOST_POINTS ||
 	    ((double)request->count != points && (double)request->count != axis))
 		return zf_fail(error, INVALID, "the message has %.0f points, and the chunk %zu",
 		               points, (size_t)request->count);
-	*field = (Field){ .values = zf_key_points(message, keys[request->question], (size_t)points, error),
+	*field = (Field){ .values = zf_key_points(message, keys[request->question], (size_t)points,
+		                                  error),
 		          .count = (size_t)points,
 		          .columns = is_grid ? (size_t)columns : 0,
 		          .rows = is_grid ? (size_t)rows : 0 };
@@ -102,7 +104,8 @@ double *zf_decode_for_kerchunk(codes_handle *message, const ZfGribRequest *reque
 {
 	Field field = { 0 };
 
-	if (!read_field(message, request, &field, error) || !arrange(message, request, &field, error))
+	if (!read_field(message, request, &field, error) ||
+	    !arrange(message, request, &field, error))
 		g_clear_pointer(&field.values, g_free);
 	return field.values;
 }

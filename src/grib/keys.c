@@ -22,7 +22,8 @@ char *zf_key_text(const codes_handle *message, const char *key)
 	char text[512] = "";
 
 	return g_utf8_make_valid(
-	        codes_get_string(message, key, text, &(size_t){ sizeof text - 1 }) == 0 ? text : "", -1);
+	        codes_get_string(message, key, text, &(size_t){ sizeof text - 1 }) == 0 ? text : "",
+	        -1);
 }
 
 bool zf_key_is(const codes_handle *message, const char *key, const char *text)

@@ -12,7 +12,8 @@ static void *as_elements(double *values, const ZfGribRequest *request, ZfGribRep
 {
 	reply->count = values ? request->count : 0;
 	for (size_t i = 0; i < reply->count && request->element_size == sizeof(float); i++)
-		memcpy((char *)values + i * sizeof(float), &(float){ (float)values[i] }, sizeof(float));
+		memcpy((char *)values + i * sizeof(float), &(float){ (float)values[i] },
+		       sizeof(float));
 	return values;
 }
 
@@ -44,7 +45,8 @@ static void *find_answer(const ZfGribRequest *request, const char *bytes, GHashT
 	if (request->question == ZF_GRIB_FIELD)
 		return NULL;
 	if (request->question > ZF_GRIB_GRID)
-		return as_elements(zf_grib_grid_decode(grid, message, request, error), request, reply);
+		return as_elements(zf_grib_grid_decode(grid, message, request, error), request,
+		                   reply);
 
 	g_autoptr(cJSON) names = request->question == ZF_GRIB_NAMES ? zf_name_field(message) : NULL;
 

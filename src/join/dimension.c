@@ -136,8 +136,13 @@ static bool have_scalar(const GPtrArray *stores, const char *name)
 static ZfArray *new_leads(ZfDataset *dataset, const GPtrArray *labels)
 {
 	cJSON *attributes = cJSON_CreateObject();
-	ZfArray like = { .name = ZF_LEAD_DIMENSION, .path = ZF_LEAD_DIMENSION "/", .node.attributes = attributes,
-		         .type = ZF_TYPE(FLOAT, 8), .rank = 1, .shape = { labels->len }, .dimensions = { ZF_LEAD_DIMENSION } };
+	ZfArray like = { .name = ZF_LEAD_DIMENSION,
+		         .path = ZF_LEAD_DIMENSION "/",
+		         .node.attributes = attributes,
+		         .type = ZF_TYPE(FLOAT, 8),
+		         .rank = 1,
+		         .shape = { labels->len },
+		         .dimensions = { ZF_LEAD_DIMENSION } };
 	double *hours = g_new(double, labels->len);
 
 	cJSON_AddStringToObject(attributes, "standard_name", "forecast_period");
@@ -186,7 +191,9 @@ static bool add_labels(const ZfJoiner *joiner, GError **error)
 		before = store;
 	}
 	if (!has_coordinate)
-		g_ptr_array_add(joiner->dataset->root->arrays, joiner->options->has_leads ? new_leads(joiner->dataset, labels) : new_labels(name, labels));
+		g_ptr_array_add(joiner->dataset->root->arrays,
+		                joiner->options->has_leads ? new_leads(joiner->dataset, labels)
+		                                           : new_labels(name, labels));
 	return true;
 }
 

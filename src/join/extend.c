@@ -337,10 +337,13 @@ static bool find_cells(Extender *extender, ZfArray *axis, GError **error)
 		return false;
 
 	g_autofree ZfInstant *values = dates.values;
-	g_autofree ZfTimetable *samples = values && name_dates(extender, dates.units.calendar, error)
-	? list_inner(extender, &dates, 0) : NULL;
+	g_autofree ZfTimetable *samples =
+	        values && name_dates(extender, dates.units.calendar, error)
+	                ? list_inner(extender, &dates, 0)
+	                : NULL;
 
-	return samples && zf_fit_cells(&extender->cells, samples, extender->extension->sampled->len - 2);
+	return samples &&
+	       zf_fit_cells(&extender->cells, samples, extender->extension->sampled->len - 2);
 }
 
 /* As the join of all would note them, but only the first. */

@@ -257,9 +257,11 @@ char *zf_location_name(const ZfArray *array, ZfBlockId id, const ZfLocation *loc
 {
 	const ZfReference *reference = location->reference;
 	g_autofree char *key = zf_array_key(array, location->object, location->separator);
-	g_autofree char *file = !reference || !reference->key ? NULL : reference->is_one_of_many ? g_strdup(zf_store_name(reference->store)) : !reference->version
-	                                ? zf_target_name(reference->store, reference->key)
-	                                : NULL;
+	g_autofree char *file =
+	        !reference || !reference->key ? NULL
+	        : reference->is_one_of_many   ? g_strdup(zf_store_name(reference->store))
+	        : !reference->version         ? zf_target_name(reference->store, reference->key)
+	                                      : NULL;
 
 	/* The chunks that waited for an index add their own names. */
 	if (id.is_index)

@@ -75,7 +75,8 @@ static bool choose_lead(const Chooser *chooser, const char *text, GError **error
 
 static ZfPins pins_of(const Chooser *chooser, const Pair *pair)
 {
-	return (ZfPins){ { zf_pin_at(chooser->forecast->runs.array, pair->run), zf_pin_at(chooser->forecast->leads.array, pair->step) } };
+	return (ZfPins){ { zf_pin_at(chooser->forecast->runs.array, pair->run),
+		           zf_pin_at(chooser->forecast->leads.array, pair->step) } };
 }
 
 /* Returns where the pairs of the first valid time that it has not asked for begin. */
@@ -96,7 +97,8 @@ static size_t prefetch_shortest(const Chooser *chooser, const ZfProbe *probe, si
 
 static bool keep_written(const Chooser *chooser, const ZfDataset *subset, GError **error)
 {
-	g_autoptr(GPtrArray) variables = zf_probed_variables(subset, chooser->forecast->runs.uses, false);
+	g_autoptr(GPtrArray) variables =
+	        zf_probed_variables(subset, chooser->forecast->runs.uses, false);
 	g_autoptr(GArray) kept = g_array_new(false, false, sizeof(Pair));
 	ZfProbe probe = { variables, chooser->search->values };
 
@@ -105,7 +107,8 @@ static bool keep_written(const Chooser *chooser, const ZfDataset *subset, GError
 		ZfPins pins = pins_of(chooser, pair);
 
 		asked = at == asked ? prefetch_shortest(chooser, &probe, at) : asked;
-		if ((kept->len == 0 || pair_at(kept, kept->len - 1)->valid != pair->valid) && zf_probe_is_written(&probe, &pins))
+		if ((kept->len == 0 || pair_at(kept, kept->len - 1)->valid != pair->valid) &&
+		    zf_probe_is_written(&probe, &pins))
 			g_array_append_vals(kept, pair, 1);
 	}
 	g_array_append_vals(g_array_set_size(chooser->pairs, 0), kept->data, kept->len);
@@ -117,10 +120,15 @@ static bool choose_best(const Chooser *chooser, const ZfDataset *subset, GError 
 	const ZfForecastAxis *runs = &chooser->forecast->runs;
 	uint64_t last;
 
-	if (!zf_find_written_end(&(ZfWrittenAxis){ subset, runs->uses, runs->array, chooser->starts, chooser->search->values, "run" }, true, &last, error))
+	if (!zf_find_written_end(&(ZfWrittenAxis){ subset, runs->uses, runs->array, chooser->starts,
+	                                           chooser->search->values, "run" },
+	                         true, &last, error))
 		return false;
 	if (last >= MOST_RUNS || (last + 1) * chooser->leads->length > MOST_PAIRS)
-		return zf_fail(error, USAGE, "each run has to be looked at, and the limit is %d; select fewer first", MOST_RUNS);
+		return zf_fail(
+		        error, USAGE,
+		        "each run has to be looked at, and the limit is %d; select fewer first",
+		        MOST_RUNS);
 	for (uint64_t rank = 0; rank <= last; rank++)
 		for (uint64_t step = 0; step < chooser->leads->length; step++)
 			add_pair(chooser, zf_coordinate_index_of_rank(chooser->starts, rank), step);
@@ -133,26 +141,32 @@ static ZfIndices *list_positions(const GArray *pairs, bool are_of_leads)
 	g_autoptr(GArray) segments = zf_segments_new();
 
 	for (guint i = 0; i < pairs->len; i++)
-		zf_segments_add(segments, are_of_leads ? pair_at(pairs, i)->step : pair_at(pairs, i)->run, 1, 1);
+		zf_segments_add(segments,
+		                are_of_leads ? pair_at(pairs, i)->step : pair_at(pairs, i)->run, 1,
+		                1);
 	return zf_indices_new(segments);
 }
 
 static ZfArray *derive_times(const Chooser *chooser)
 {
 	const GArray *pairs = chooser->pairs;
-	ZfArray like = { .path = chooser->forecast->leads.array->path, .rank = 1, .shape = { pairs->len } };
+	ZfArray like = { .path = chooser->forecast->leads.array->path,
+		         .rank = 1,
+		         .shape = { pairs->len } };
 	double *times = g_new(double, pairs->len);
 
 	for (guint i = 0; i < pairs->len; i++)
 		times[i] = pair_at(pairs, i)->valid;
-	return zf_derived_new(&like, ZF_VALID_TIME, (const char *[]){ ZF_VALID_TIME }, ZF_TYPE(FLOAT, 8), times);
+	return zf_derived_new(&like, ZF_VALID_TIME, (const char *[]){ ZF_VALID_TIME },
+	                      ZF_TYPE(FLOAT, 8), times);
 }
 
 /* NULL with no error if the leads have no bounds, or those have a gap. */
 static ZfArray *derive_bounds(const Chooser *chooser, GError **error)
 {
 	const ZfArray *bounds = zf_bounds_of_leads(&chooser->forecast->leads);
-	g_autoptr(ZfCoordinate) durations = bounds ? zf_search_load(chooser->search, bounds->stored, error) : NULL;
+	g_autoptr(ZfCoordinate) durations =
+	        bounds ? zf_search_load(chooser->search, bounds->stored, error) : NULL;
 	const GArray *pairs = chooser->pairs;
 
 	if (!durations)
@@ -163,31 +177,45 @@ static ZfArray *derive_bounds(const Chooser *chooser, GError **error)
 
 	for (size_t i = 0; i < 2 * (size_t)pairs->len; i++) {
 		const Pair *pair = pair_at(pairs, i / 2);
-		uint64_t index = 2 * zf_indices_at(chooser->forecast->leads.array->indices[0], pair->step) + i % 2;
+		uint64_t index =
+		        2 * zf_indices_at(chooser->forecast->leads.array->indices[0], pair->step) +
+		        i % 2;
 
 		times[i] = pair->valid - pair->lead +
-		           (double)zf_seconds_of_duration(durations, durations->time.unit > 0 ? &durations->time : &chooser->leads->time, index);
+		           (double)zf_seconds_of_duration(durations,
+		                                          durations->time.unit > 0
+		                                                  ? &durations->time
+		                                                  : &chooser->leads->time,
+		                                          index);
 		if (isnan(times[i]))
 			return NULL;
 	}
-	return zf_derived_new(&like, ZF_VALID_BOUNDS, (const char *[]){ ZF_VALID_TIME, bounds->stored->dimensions[1] }, ZF_TYPE(FLOAT, 8), g_steal_pointer(&times));
+	return zf_derived_new(&like, ZF_VALID_BOUNDS,
+	                      (const char *[]){ ZF_VALID_TIME, bounds->stored->dimensions[1] },
+	                      ZF_TYPE(FLOAT, 8), g_steal_pointer(&times));
 }
 
 static bool check_run(const Chooser *chooser, const Pair *pair, GError **error)
 {
-	return zf_check_run(&(ZfRun){ chooser->forecast->runs.array, chooser->forecast->leads.array, chooser->starts, pair->run }, chooser->search, error);
+	return zf_check_run(&(ZfRun){ chooser->forecast->runs.array, chooser->forecast->leads.array,
+	                              chooser->starts, pair->run },
+	                    chooser->search, error);
 }
 
 /* Keeps a match for the runs and one for the leads, and leaves both to be recalled. */
-static bool find_matches(const ZfDataset *subset, ZfSearch *search, const ZfForecast *forecast, const char *lead, GError **error)
+static bool find_matches(const ZfDataset *subset, ZfSearch *search, const ZfForecast *forecast,
+                         const char *lead, GError **error)
 {
-	g_auto(Chooser) chooser = { forecast, search, .pairs = g_array_new(false, false, sizeof(Pair)) };
+	g_auto(Chooser) chooser = { forecast, search,
+		                    .pairs = g_array_new(false, false, sizeof(Pair)) };
 	g_autoptr(GError) cause = NULL;
 	guint recalled = search->recalled;
 
 	chooser.starts = zf_search_load(search, forecast->runs.array, error);
-	chooser.leads = chooser.starts ? zf_search_load(search, forecast->leads.array, error) : NULL;
-	if (!chooser.leads || !(lead ? choose_lead(&chooser, lead, error) : choose_best(&chooser, subset, error)))
+	chooser.leads =
+	        chooser.starts ? zf_search_load(search, forecast->leads.array, error) : NULL;
+	if (!chooser.leads ||
+	    !(lead ? choose_lead(&chooser, lead, error) : choose_best(&chooser, subset, error)))
 		return false;
 	if (chooser.pairs->len == 0)
 		return zf_fail(error, USAGE, "this selects nothing");
@@ -201,8 +229,12 @@ static bool find_matches(const ZfDataset *subset, ZfSearch *search, const ZfFore
 		g_propagate_error(error, g_steal_pointer(&cause));
 		return false;
 	}
-	zf_search_keep(search, (ZfMatch){ .cut.positions = list_positions(chooser.pairs, false), .values = derive_times(&chooser), .bounds = bounds });
-	zf_search_keep(search, (ZfMatch){ .cut = { lead ? zf_indices_range(step, step + 1) : list_positions(chooser.pairs, true), .drops = lead != NULL } });
+	zf_search_keep(search, (ZfMatch){ .cut.positions = list_positions(chooser.pairs, false),
+	                                  .values = derive_times(&chooser),
+	                                  .bounds = bounds });
+	zf_search_keep(search, (ZfMatch){ .cut = { lead ? zf_indices_range(step, step + 1)
+	                                                : list_positions(chooser.pairs, true),
+	                                           .drops = lead != NULL } });
 	search->recalled = recalled;
 	return true;
 }
@@ -228,17 +260,21 @@ static void add_times(ZfDataset *subset, const ZfForecast *forecast, const ZfMat
 	zf_group_sort(group);
 }
 
-bool zf_select_across_runs(ZfDataset *subset, ZfSearch *search, const ZfForecast *forecast, const char *lead, GError **error)
+bool zf_select_across_runs(ZfDataset *subset, ZfSearch *search, const ZfForecast *forecast,
+                           const char *lead, GError **error)
 {
 	const GArray *runs = forecast->runs.uses, *leads = forecast->leads.uses;
 
 	if (!runs || !leads)
-		return zf_fail(error, USAGE, "one %s has been chosen already", runs ? "lead time" : "run");
-	if (search->recalled == search->matches->len && !find_matches(subset, search, forecast, lead, error))
+		return zf_fail(error, USAGE, "one %s has been chosen already",
+		               runs ? "lead time" : "run");
+	if (search->recalled == search->matches->len &&
+	    !find_matches(subset, search, forecast, lead, error))
 		return false;
 
 	const ZfMatch *of_runs = zf_search_recall(search), *of_leads = zf_search_recall(search);
-	const char *dimension = forecast->runs.array->dimensions[0], *other = forecast->leads.array->dimensions[0];
+	const char *dimension = forecast->runs.array->dimensions[0],
+	           *other = forecast->leads.array->dimensions[0];
 
 	zf_uses_cut((ZfUse *)runs->data, runs->len, &of_runs->cut);
 	zf_uses_cut((ZfUse *)leads->data, leads->len, &of_leads->cut);

@@ -9,14 +9,19 @@
 
 #define TIME ZF_VALID_TIME
 
-static bool find_by_contents(const ZfWrittenAxis *runs, const ZfForecast *forecast, const ZfSearch *search, bool is_complete, uint64_t *index, GError **error)
+static bool find_by_contents(const ZfWrittenAxis *runs, const ZfForecast *forecast,
+                             const ZfSearch *search, bool is_complete, uint64_t *index,
+                             GError **error)
 {
-	g_autoptr(ZfCoordinate) leads = is_complete ? zf_search_load(search, forecast->leads.array, error) : NULL;
+	g_autoptr(ZfCoordinate) leads =
+	        is_complete ? zf_search_load(search, forecast->leads.array, error) : NULL;
 	uint64_t count = leads ? zf_coordinate_count_below(leads, NULL, true) : 0, rank;
 
 	if (is_complete && count == 0)
 		return leads && zf_fail(error, USAGE, "there are no lead times");
-	if (!(is_complete ? zf_find_complete_run(runs, forecast->leads.array, zf_coordinate_index_of_rank(leads, count - 1), &rank, error)
+	if (!(is_complete ? zf_find_complete_run(runs, forecast->leads.array,
+	                                         zf_coordinate_index_of_rank(leads, count - 1),
+	                                         &rank, error)
 	                  : zf_find_written_end(runs, true, &rank, error)))
 		return false;
 	*index = zf_coordinate_index_of_rank(runs->coordinate, rank);
@@ -26,7 +31,8 @@ static bool find_by_contents(const ZfWrittenAxis *runs, const ZfForecast *foreca
 static bool find_run(const ZfDataset *subset, const ZfForecast *forecast, ZfCoordinate *runs,
                      const ZfSearch *search, const char *name, uint64_t *index, GError **error)
 {
-	ZfWrittenAxis axis = { subset, forecast->runs.uses, forecast->runs.array, runs, search->values, "run" };
+	ZfWrittenAxis axis = { subset, forecast->runs.uses, forecast->runs.array,
+		               runs,   search->values,      "run" };
 	bool is_complete = g_ascii_strcasecmp(name, "complete") == 0;
 	g_auto(ZfPicks) picks = zf_picks_begin(runs);
 
@@ -34,7 +40,8 @@ static bool find_run(const ZfDataset *subset, const ZfForecast *forecast, ZfCoor
 	if (is_complete && !axis.uses)
 		return zf_fail(error, USAGE, "one run has been chosen already");
 	if (is_complete || g_ascii_strcasecmp(name, ZF_LATEST_RUN) == 0)
-		return !axis.uses || find_by_contents(&axis, forecast, search, is_complete, index, error);
+		return !axis.uses ||
+		       find_by_contents(&axis, forecast, search, is_complete, index, error);
 	if (!zf_pick_labels(&picks, &(ZfItem){ .is_single = true, .from = (char *)name }, error))
 		return false;
 	*index = g_array_index(picks.segments, ZfSegment, 0).start;
@@ -61,7 +68,8 @@ static bool derive_times(const ZfRun *run, const ZfArray *bounds, const ZfSearch
 	return match->values != NULL;
 }
 
-static const ZfMatch *match_run(const ZfDataset *subset, const ZfForecast *forecast, ZfSearch *search, const char *name, GError **error)
+static const ZfMatch *match_run(const ZfDataset *subset, const ZfForecast *forecast,
+                                ZfSearch *search, const char *name, GError **error)
 {
 	const ZfForecastAxis *runs = &forecast->runs, *lead = &forecast->leads;
 	const ZfMatch *known = zf_search_recall(search);
@@ -126,7 +134,8 @@ static void name_times(ZfDataset *subset, const ZfForecastAxis *lead, const ZfAr
 }
 
 /* `run` is a date, "latest" or "complete". */
-static bool select_run(ZfDataset *subset, ZfSearch *search, const ZfForecast *forecast, const char *run, GError **error)
+static bool select_run(ZfDataset *subset, ZfSearch *search, const ZfForecast *forecast,
+                       const char *run, GError **error)
 {
 	const ZfMatch *match = match_run(subset, forecast, search, run, error);
 	const GArray *uses = forecast->runs.uses;
@@ -134,7 +143,8 @@ static bool select_run(ZfDataset *subset, ZfSearch *search, const ZfForecast *fo
 
 	if (match && uses)
 		zf_uses_cut((ZfUse *)uses->data, uses->len, &match->cut);
-	if (!match || !zf_make_way_for_time(subset, forecast, leads->rank ? leads->dimensions[0] : NULL, error))
+	if (!match || !zf_make_way_for_time(subset, forecast,
+	                                    leads->rank ? leads->dimensions[0] : NULL, error))
 		return false;
 	name_times(subset, &forecast->leads, add_time(forecast, match));
 	return true;
@@ -167,7 +177,9 @@ GPtrArray *zf_list_runs(const ZfDataset *dataset, ZfSearch *search, GError **err
 
 	if (!runs)
 		return NULL;
-	if (!zf_check_run(&(ZfRun){ .runs = forecast.runs.array, .leads = forecast.leads.array, .starts = runs },
+	if (!zf_check_run(&(ZfRun){ .runs = forecast.runs.array,
+	                            .leads = forecast.leads.array,
+	                            .starts = runs },
 	                  search, &cause)) {
 		if (zf_error_is(cause, USAGE))
 			return g_steal_pointer(&names);
@@ -186,7 +198,8 @@ static bool apply(ZfDataset *subset, const ZfStep *step, ZfSearch *search, GErro
 	const ZfTerm *term = step->terms->pdata[0];
 	g_auto(ZfForecast) forecast = { 0 };
 	bool is_best = g_ascii_strcasecmp(term->name, "best") == 0;
-	const char *lead = zf_matches("^lead\\s*=", term->name) ? strchr(term->name, '=') + 1 : NULL;
+	const char *lead =
+	        zf_matches("^lead\\s*=", term->name) ? strchr(term->name, '=') + 1 : NULL;
 
 	return (zf_forecast_find(&forecast, subset, error) &&
 	        (is_best || lead ? zf_select_across_runs(subset, search, &forecast, lead, error)

@@ -15,7 +15,8 @@ static bool is_other_duration(const char *standard_name)
 	       !strstr(standard_name, "step");
 }
 
-static bool find_axis(const ZfDataset *dataset, bool has_dates, ZfForecastAxis *axis, GError **error)
+static bool find_axis(const ZfDataset *dataset, bool has_dates, ZfForecastAxis *axis,
+                      GError **error)
 {
 	const char *kind = has_dates ? "dates" : "durations";
 	size_t counts[2] = { 0 }; /* without and with the standard name */
@@ -56,7 +57,8 @@ bool zf_forecast_find(ZfForecast *forecast, const ZfDataset *dataset, GError **e
 
 	if (!find_axis(dataset, true, runs, error) || !find_axis(dataset, false, leads, error))
 		return false;
-	if (runs->array->rank && leads->array->rank && zf_is(runs->array->dimensions[0], leads->array->dimensions[0]))
+	if (runs->array->rank && leads->array->rank &&
+	    zf_is(runs->array->dimensions[0], leads->array->dimensions[0]))
 		return zf_fail(error, USAGE, "this lies along valid times already; use sel");
 	return find_uses(dataset, runs, error) && find_uses(dataset, leads, error);
 }
@@ -86,7 +88,8 @@ const ZfArray *zf_bounds_of_leads(const ZfForecastAxis *lead)
 }
 
 /* Tools take an array called time_bnds for the bounds of time, so that moves too. */
-bool zf_make_way_for_time(ZfDataset *subset, const ZfForecast *forecast, const char *dimension, GError **error)
+bool zf_make_way_for_time(ZfDataset *subset, const ZfForecast *forecast, const char *dimension,
+                          GError **error)
 {
 	const ZfForecastAxis *run = &forecast->runs, *lead = &forecast->leads;
 	g_autoptr(GHashTable) variables = g_hash_table_new(g_str_hash, g_str_equal);

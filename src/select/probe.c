@@ -57,7 +57,8 @@ static ZfArray *sample_of(const ZfProbe *probe, size_t sample, const ZfPins *pin
 		g_autoptr(ZfIndices) one = zf_indices_range(pin->index, pin->index + 1);
 
 		for (size_t d = 0; d < stored->rank && pin->dimension; d++)
-			if (zf_is(stored->dimensions[d], pin->dimension) && pin->index < stored->shape[d])
+			if (zf_is(stored->dimensions[d], pin->dimension) &&
+			    pin->index < stored->shape[d])
 				zf_part_set_indices(part, d, one, true);
 	}
 	return part;

@@ -56,7 +56,7 @@ ZfNumber zf_seconds_of_date(const ZfCoordinate *dates, uint64_t index)
 }
 
 ZfNumber zf_seconds_of_duration(const ZfCoordinate *durations, const ZfTimeUnits *units,
-                                    uint64_t index)
+                                uint64_t index)
 {
 	ZfInstant elapsed;
 

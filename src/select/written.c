@@ -4,10 +4,10 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/select/probe.h"
 
-#define BATCH 256        /* steps that are asked for together */
+#define BATCH 256 /* steps that are asked for together */
 #define MEMBERS "member|^number$|^ens|^reali[sz]|^perturb"
 #define MOST_RUNS_BACK 100
-#define RUNS_COMPARED 8  /* to tell a variable that is yet to come from one that never does */
+#define RUNS_COMPARED 8 /* to tell a variable that is yet to come from one that never does */
 
 typedef struct {
 	const ZfWrittenAxis *axis;
@@ -20,7 +20,9 @@ static ZfPins pins_at(const Finder *finder, uint64_t step)
 {
 	uint64_t rank = finder->is_backward ? finder->count - 1 - step : step;
 
-	return (ZfPins){ { zf_pin_at(finder->axis->array, zf_coordinate_index_of_rank(finder->axis->coordinate, rank)) } };
+	return (ZfPins){ { zf_pin_at(
+		finder->axis->array,
+		zf_coordinate_index_of_rank(finder->axis->coordinate, rank)) } };
 }
 
 static bool is_written(Finder *finder, uint64_t step)
@@ -53,7 +55,8 @@ static uint64_t find_last_end(Finder *finder, uint64_t end)
 	for (uint64_t last = finder->count; last > end + 1 && !finder->probe.error; last--) {
 		ZfPins pins;
 
-		for (uint64_t step = MAX(last - MIN(last, BATCH), end + 1); (finder->count - last) % BATCH == 0 && step < last; step++) {
+		for (uint64_t step = MAX(last - MIN(last, BATCH), end + 1);
+		     (finder->count - last) % BATCH == 0 && step < last; step++) {
 			pins = pins_at(finder, step);
 			zf_probe_prefetch(&finder->probe, &pins);
 		}
@@ -67,13 +70,19 @@ static uint64_t find_last_end(Finder *finder, uint64_t end)
 bool zf_find_written_end(const ZfWrittenAxis *axis, bool is_last, uint64_t *rank, GError **error)
 {
 	g_autoptr(GPtrArray) variables = zf_probed_variables(axis->subset, axis->uses, false);
-	Finder finder = { axis, { variables, axis->values }, .is_backward = !is_last,
-		          .count = variables->len ? zf_coordinate_count_below(axis->coordinate, NULL, true) : 0 };
+	Finder finder = { axis,
+		          { variables, axis->values },
+		          .is_backward = !is_last,
+		          .count = variables->len
+		                           ? zf_coordinate_count_below(axis->coordinate, NULL, true)
+		                           : 0 };
 	uint64_t end = find_last_end(&finder, find_an_end(&finder));
 
 	*rank = is_last ? end - 1 : finder.count - end;
 	return zf_probe_finish(&finder.probe, error) &&
-	       (end > 0 || zf_fail(error, USAGE, "no %s was found to hold values; name one by its date", axis->step));
+	       (end > 0 ||
+	        zf_fail(error, USAGE, "no %s was found to hold values; name one by its date",
+	                axis->step));
 }
 
 /* A part of the axis of an ensemble's members that the variable has, or NULL. */
@@ -83,10 +92,12 @@ static const ZfArray *find_members(const ZfDataset *subset, const ZfArray *varia
 
 	ZF_EACH (ZfArray, array, arrays) {
 		const ZfArray *stored = array->stored;
-		bool is_of_members = zf_type_is_text(stored->type) || zf_is(zf_array_text(stored, "standard_name"), "realization") ||
+		bool is_of_members = zf_type_is_text(stored->type) ||
+		                     zf_is(zf_array_text(stored, "standard_name"), "realization") ||
 		                     zf_matches(MEMBERS, stored->name);
 
-		for (size_t d = 0; d < variable->rank && is_of_members && zf_array_is_axis(stored); d++)
+		for (size_t d = 0; d < variable->rank && is_of_members && zf_array_is_axis(stored);
+		     d++)
 			if (zf_is(variable->dimensions[d], stored->name))
 				return array;
 	}
@@ -94,7 +105,8 @@ static const ZfArray *find_members(const ZfDataset *subset, const ZfArray *varia
 }
 
 /* Without a coordinate, only its name tells. */
-static uint64_t pin_member(const ZfArray *variable, const ZfArray *members, uint64_t n, ZfPins *pins)
+static uint64_t pin_member(const ZfArray *variable, const ZfArray *members, uint64_t n,
+                           ZfPins *pins)
 {
 	if (members && n < members->indices[0]->length)
 		pins->pins[2] = zf_pin_at(members, n);
@@ -151,20 +163,25 @@ static bool is_complete(Finder *finder, const GPtrArray *variables, uint64_t ran
 	return reaches;
 }
 
-bool zf_find_complete_run(const ZfWrittenAxis *runs, const ZfArray *leads, uint64_t last_lead, uint64_t *rank, GError **error)
+bool zf_find_complete_run(const ZfWrittenAxis *runs, const ZfArray *leads, uint64_t last_lead,
+                          uint64_t *rank, GError **error)
 {
-	g_autoptr(GPtrArray) variables = zf_probed_variables(runs->subset, runs->uses, true), one = g_ptr_array_new();
+	g_autoptr(GPtrArray) variables = zf_probed_variables(runs->subset, runs->uses, true),
+	                     one = g_ptr_array_new();
 	Finder finder = { runs, { one, runs->values } };
 	uint64_t last;
 
 	if (!zf_find_written_end(runs, true, &last, error))
 		return false;
 	g_ptr_array_set_size(one, 1);
-	for (uint64_t back = 0; back <= MIN(last, MOST_RUNS_BACK - 1) && !finder.probe.error; back++) {
+	for (uint64_t back = 0; back <= MIN(last, MOST_RUNS_BACK - 1) && !finder.probe.error;
+	     back++) {
 		*rank = last - back;
 		if (is_complete(&finder, variables, *rank, zf_pin_at(leads, last_lead)))
 			return zf_probe_finish(&finder.probe, error);
 	}
 	return zf_probe_finish(&finder.probe, error) &&
-	       zf_fail(error, USAGE, "none of the last %d runs is written to the last lead time; select fewer of those first", MOST_RUNS_BACK);
+	       zf_fail(error, USAGE,
+	               "none of the last %d runs is written to the last lead time; select fewer of those first",
+	               MOST_RUNS_BACK);
 }

@@ -107,7 +107,8 @@ static void arrange_axes(ZfCursor *cursor)
 
 void zf_cursor_strides(const ZfCursor *cursor, size_t element_size, int64_t *strides)
 {
-	for (size_t n = cursor->array->rank; n-- > 0; element_size *= cursor->shape[cursor->order[n]])
+	for (size_t n = cursor->array->rank; n-- > 0;
+	     element_size *= cursor->shape[cursor->order[n]])
 		strides[cursor->order[n]] = (int64_t)element_size;
 }
 
@@ -126,7 +127,8 @@ void zf_cursor_start(ZfCursor *cursor, const ZfRun *run)
 	cursor->all.rank = cursor->tile.rank = cursor->array->rank;
 	for (size_t axis = 0; axis < cursor->array->rank; axis++) {
 		cursor->all.low[axis] = cursor->tile.low[axis] = 0;
-		cursor->all.high[axis] = cursor->carriers[axis] == axis ? shown->indices[axis]->length : 1;
+		cursor->all.high[axis] =
+		        cursor->carriers[axis] == axis ? shown->indices[axis]->length : 1;
 		cursor->shape[axis] = cursor->tile.high[axis] = 1;
 	}
 	zf_unravel(shown->rank, run->tile, tiling->grid, index);

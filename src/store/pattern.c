@@ -73,10 +73,10 @@ static void add_matched(GPtrArray *matched, const Step *step, const ZfGlob *whol
 {
 	g_autofree char *path = path_of(step->address);
 	g_auto(GStrv) parts = whole && !step->label ? zf_glob_match(whole, path) : NULL;
-	g_autofree char *label = step->label ? g_strdup(step->label)
+	g_autofree char *label = step->label           ? g_strdup(step->label)
 	                         : step->date.has_lead ? g_strdup_printf("%u", step->date.lead)
-	                         : parts     ? g_strjoinv("_", parts + 1)
-	                                     : last_name(step->address);
+	                         : parts               ? g_strjoinv("_", parts + 1)
+	                                               : last_name(step->address);
 	ZfMatchedAddress found = { .address = g_strdup(step->address),
 		                   .label = g_utf8_make_valid(label, -1),
 		                   .stack = stack,

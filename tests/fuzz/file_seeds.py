@@ -23,7 +23,9 @@ with tempfile.TemporaryDirectory() as scratch:
             write(Path(sys.argv[1], target, str(seed)), content)
     for index in "idx", "index":
         archive = Archive(Path(scratch), runs=1, leads=[3], shape=(3, 4), levels=[500]).write(index)
-        write(Path(sys.argv[1], "index", index), next(Path(scratch).rglob(f"*.{index}")).read_bytes())
+        write(
+            Path(sys.argv[1], "index", index), next(Path(scratch).rglob(f"*.{index}")).read_bytes()
+        )
     write(Path(sys.argv[1], "grib/2"), archive.path(0, 3).read_bytes())
     gaps = np.array([np.nan, *range(11)])
     write(Path(sys.argv[1], "grib/1"), encode(gaps, "GRIB1", **grid_keys(3, 4)) * 2)

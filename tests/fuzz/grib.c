@@ -24,8 +24,10 @@ void fuzz_grib(const char *data, size_t size)
 	Source own = { { get, size }, data };
 
 	zf_is_grib(data, size);
-	for (uint64_t offset = 0, length = 0; zf_grib_find(&own.source, &offset, NULL) && offset < size; offset += length) {
-		g_autoptr(GArray) heads = zf_grib_heads(&own.source, offset, size % 2 ? SIZE_MAX : 1, &length, NULL);
+	for (uint64_t offset = 0, length = 0;
+	     zf_grib_find(&own.source, &offset, NULL) && offset < size; offset += length) {
+		g_autoptr(GArray) heads =
+		        zf_grib_heads(&own.source, offset, size % 2 ? SIZE_MAX : 1, &length, NULL);
 
 		if (!heads)
 			break;
@@ -39,5 +41,6 @@ void fuzz_grib_index(const char *data, size_t size)
 	g_autoptr(GArray) lines = zf_grib_index_parse(data, size, NULL);
 
 	for (guint i = 1; lines && i < lines->len; i++)
-		g_assert_true(g_array_index(lines, ZfIndexLine, i - 1).offset <= g_array_index(lines, ZfIndexLine, i).offset);
+		g_assert_true(g_array_index(lines, ZfIndexLine, i - 1).offset <=
+		              g_array_index(lines, ZfIndexLine, i).offset);
 }

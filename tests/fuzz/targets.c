@@ -283,15 +283,27 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		const char *name;
 		FuzzTarget *run;
 	} targets[] = {
-		{ "metadata", fuzz_metadata },      { "codecs", fuzz_object },
-		{ "shards", fuzz_object },          { "listings", fuzz_listing },
-		{ "options", fuzz_options },        { "kerchunk", fuzz_kerchunk },
-		{ "parquet", fuzz_parquet },        { "icechunk", fuzz_icechunk },
-		{ "config", fuzz_icechunk_config }, { "zip", fuzz_zip },
-		{ "pcodec", fuzz_pcodec },          { "references", fuzz_references },
-		{ "filters", fuzz_object },         { "catalog", fuzz_catalog },
-		{ "secrets", fuzz_secrets },        { "sections", fuzz_object },
-		{ "netcdf3", fuzz_netcdf3 },        { "hdf5", fuzz_hdf5 }, { "tiff", fuzz_tiff }, { "grib", fuzz_grib }, { "index", fuzz_grib_index },
+		{ "metadata", fuzz_metadata },
+		{ "codecs", fuzz_object },
+		{ "shards", fuzz_object },
+		{ "listings", fuzz_listing },
+		{ "options", fuzz_options },
+		{ "kerchunk", fuzz_kerchunk },
+		{ "parquet", fuzz_parquet },
+		{ "icechunk", fuzz_icechunk },
+		{ "config", fuzz_icechunk_config },
+		{ "zip", fuzz_zip },
+		{ "pcodec", fuzz_pcodec },
+		{ "references", fuzz_references },
+		{ "filters", fuzz_object },
+		{ "catalog", fuzz_catalog },
+		{ "secrets", fuzz_secrets },
+		{ "sections", fuzz_object },
+		{ "netcdf3", fuzz_netcdf3 },
+		{ "hdf5", fuzz_hdf5 },
+		{ "tiff", fuzz_tiff },
+		{ "grib", fuzz_grib },
+		{ "index", fuzz_grib_index },
 	};
 
 	if (names_a_list(data, size))

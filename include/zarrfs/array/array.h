@@ -62,9 +62,10 @@ typedef struct ZfArray {
 	const struct ZfArray *stored;
 	ZfIndices *indices[ZF_MAX_RANK]; /* for each stored dimension, even a dropped one */
 	uint8_t axes[ZF_MAX_RANK];       /* the stored dimension behind each of its own */
-	uint8_t leaders[ZF_MAX_RANK];    /* for each stored one: itself, or that which it is tied to */
-	uint64_t extents[ZF_MAX_RANK];   /* likewise: 0, or its length as a selection has made it anew */
-	uint64_t phase[ZF_MAX_RANK];     /* how far into a `chunk` it begins, or ZF_IRREGULAR */
+	uint8_t leaders[ZF_MAX_RANK]; /* for each stored one: itself, or that which it is tied to */
+	uint64_t extents[ZF_MAX_RANK]; /* likewise: 0, or its length as a selection has made it anew
+	                                */
+	uint64_t phase[ZF_MAX_RANK];   /* how far into a `chunk` it begins, or ZF_IRREGULAR */
 } ZfArray;
 
 void zf_array_free(ZfArray *array);

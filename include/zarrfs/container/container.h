@@ -1,6 +1,7 @@
 /*
  * What lies at a store's address: a Zarr store, an Icechunk repository, a Kerchunk set, a zip, or a
- * netCDF, HDF5, TIFF or GRIB file. It is recognised by its content, and read as it is at one moment.
+ * netCDF, HDF5, TIFF or GRIB file. It is recognised by its content, and read as it is at one
+ * moment.
  */
 #pragma once
 
@@ -33,7 +34,7 @@ typedef struct {
 	ZfTiers *tiers;             /* or NULL */
 	bool is_immutable;          /* so that what they have is not checked */
 	bool is_file;               /* as far as is known before it is asked for */
-	ZfGribOptions grib; /* for the next container, if it turns out to be GRIB */
+	ZfGribOptions grib;         /* for the next container, if it turns out to be GRIB */
 	ZfTargets *_Atomic targets; /* from the first container that has references on */
 } ZfOrigin;
 
@@ -42,8 +43,8 @@ ZfTargets *zf_origin_targets(ZfOrigin *origin, GError **error);
 
 /* Starts as zeros, but for the first three. */
 typedef struct ZfContainer {
-	ZfCharge *charge;         /* that all it keeps is counted in */
-	bool keeps_header;        /* of a file, so that it can be a twin */
+	ZfCharge *charge;               /* that all it keeps is counted in */
+	bool keeps_header;              /* of a file, so that it can be a twin */
 	const struct ZfContainer *twin; /* of the same store and moment; or NULL */
 
 	const char *kind;         /* "zarr", "icechunk", "kerchunk", "zip", or a format of files */

@@ -12,8 +12,8 @@ ZfScanner zf_scan_netcdf3, zf_scan_hdf5, zf_scan_tiff;
 ZfScanner zf_scan_hdf5_index;
 
 typedef struct {
-	const char *name;     /* the `kind` of its headers */
-	const char *title;    /* for users */
+	const char *name;  /* the `kind` of its headers */
+	const char *title; /* for users */
 	const char *names; /* a regular expression for those that its files usually have */
 	bool (*is_shown_by)(const char *head, size_t size);
 	ZfScanner *scan; /* NULL for GRIB, whose files are read together: container/grib/ */

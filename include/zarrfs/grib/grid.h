@@ -1,6 +1,7 @@
 /*
- * Where the points of a message lie. Whatever its scanning mode, a grid of rows and columns is shown
- * row by row, with axes that run as its first row and column do. Any other is a list of points.
+ * Where the points of a message lie. Whatever its scanning mode, a grid of rows and columns is
+ * shown row by row, with axes that run as its first row and column do. Any other is a list of
+ * points.
  */
 #pragma once
 
@@ -11,11 +12,10 @@ typedef struct {
 	/*
 	 * Its members are:
 	 *
-	 *   dimensions   each with a name, a length, and perhaps the values and attributes of an axis
-	 *   mapping      the attributes of its grid mapping, if it needs one
-	 *   has_places   present if each cell has a latitude and longitude of its own
-	 *   attributes   for its variables
-	 *   lack         why it cannot be shown, in place of all the others
+	 *   dimensions   each with a name, a length, and perhaps the values and attributes of an
+	 * axis mapping      the attributes of its grid mapping, if it needs one has_places present
+	 * if each cell has a latitude and longitude of its own attributes   for its variables lack
+	 * why it cannot be shown, in place of all the others
 	 */
 	cJSON *description;
 	uint64_t digest;

@@ -26,10 +26,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfForecast, zf_forecast_clear)
 const ZfArray *zf_bounds_of_leads(const ZfForecastAxis *lead);
 
 /* Renames whatever is called "time", and then calls this dimension so, unless it is NULL. */
-bool zf_make_way_for_time(ZfDataset *subset, const ZfForecast *forecast, const char *dimension, GError **error);
+bool zf_make_way_for_time(ZfDataset *subset, const ZfForecast *forecast, const char *dimension,
+                          GError **error);
 
 /* Gives a part of derived valid times its attributes. */
 void zf_describe_valid_times(ZfArray *time, const ZfForecast *forecast);
 
-/* Many runs along valid time: the lead that a text such as "24h" names, or with NULL the shortest. */
-bool zf_select_across_runs(ZfDataset *subset, ZfSearch *search, const ZfForecast *forecast, const char *lead, GError **error);
+/* Many runs along valid time: the lead that a text such as "24h" names, or with NULL the shortest.
+ */
+bool zf_select_across_runs(ZfDataset *subset, ZfSearch *search, const ZfForecast *forecast,
+                           const char *lead, GError **error);

@@ -16,7 +16,7 @@
 	X("sel", "DIM=A..B,...", "the same by value: time=2020-06,lat=35..45", zf_parse_sel, NULL) \
 	X("near", "DIM=VALUE,...", "the nearest cell or step: lat=52.52,lon=13.4", zf_parse_near,  \
 	  NULL)                                                                                    \
-	X("forecast", "RUN", "by valid time: a date, latest, complete, best or lead=24h",               \
+	X("forecast", "RUN", "by valid time: a date, latest, complete, best or lead=24h",          \
 	  zf_parse_forecast, zf_list_runs)                                                         \
 	X("rename", "OLD=NEW,...", "other names for variables and dimensions", zf_parse_rename,    \
 	  NULL)

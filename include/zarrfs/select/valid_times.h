@@ -33,4 +33,5 @@ ZfArray *zf_derive_valid_times(const ZfRun *run, const ZfArray *elapsed, const Z
 
 /* Seconds since the epoch of valid times, and of a duration in these units. NaN for a gap. */
 ZfNumber zf_seconds_of_date(const ZfCoordinate *dates, uint64_t index);
-ZfNumber zf_seconds_of_duration(const ZfCoordinate *durations, const ZfTimeUnits *units, uint64_t index);
+ZfNumber zf_seconds_of_duration(const ZfCoordinate *durations, const ZfTimeUnits *units,
+                                uint64_t index);

@@ -1,4 +1,5 @@
-/* How far an axis has been written. Writers lengthen an axis before they fill it. All calls block. */
+/* How far an axis has been written. Writers lengthen an axis before they fill it. All calls block.
+ */
 #pragma once
 
 #include "zarrfs/select/uses.h"
@@ -16,4 +17,5 @@ typedef struct {
 bool zf_find_written_end(const ZfWrittenAxis *axis, bool is_last, uint64_t *rank, GError **error);
 
 /* The rank of the last run that has the lead at this position, in each variable and member. */
-bool zf_find_complete_run(const ZfWrittenAxis *runs, const ZfArray *leads, uint64_t last_lead, uint64_t *rank, GError **error);
+bool zf_find_complete_run(const ZfWrittenAxis *runs, const ZfArray *leads, uint64_t last_lead,
+                          uint64_t *rank, GError **error);

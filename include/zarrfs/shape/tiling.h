@@ -60,11 +60,11 @@ uint64_t zf_run_count(const ZfRun *run);
 typedef struct {
 	const ZfArray *array, *shown; /* the stored one, and the tiling's */
 	ZfBox tile, all;
-	uint64_t shape[ZF_MAX_RANK]; /* of the tile */
-	uint8_t order[ZF_MAX_RANK];  /* the axes as the tile has them, from the outermost */
+	uint64_t shape[ZF_MAX_RANK];   /* of the tile */
+	uint8_t order[ZF_MAX_RANK];    /* the axes as the tile has them, from the outermost */
 	uint8_t carriers[ZF_MAX_RANK]; /* for each, itself or the tied one that has its positions */
 	uint32_t tied;                 /* a bit for each axis that is tied to others */
-	uint64_t next, end;          /* elements of the tile that are yet to be walked */
+	uint64_t next, end;            /* elements of the tile that are yet to be walked */
 	ZfBox slab;
 	bool in_slab;
 

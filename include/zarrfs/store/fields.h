@@ -1,4 +1,5 @@
-/* The *fields* of a pattern, which tell something of a store: {time:FORMAT}, {lead} and {NAME}. No I/O. */
+/* The *fields* of a pattern, which tell something of a store: {time:FORMAT}, {lead} and {NAME}. No
+ * I/O. */
 #pragma once
 
 #include <glib.h>

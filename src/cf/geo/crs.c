@@ -307,8 +307,7 @@ static void resolve(ZfCrs *crs, ZfProj *proj, const char *definition)
 	        proj && is_for_proj(definition) ? zf_proj_describe(proj, definition) : NULL;
 
 	if (!known && !zf_matches(WKT, definition)) {
-		crs->failure = proj ? "PROJ does not know it"
-		                    : "that takes " ZF_NO_PROJ;
+		crs->failure = proj ? "PROJ does not know it" : "that takes " ZF_NO_PROJ;
 		return;
 	}
 	crs->mapping = cJSON_CreateObject();

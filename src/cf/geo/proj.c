@@ -87,8 +87,11 @@ char *zf_proj_with_datum(ZfProj *proj, const char *definition, const char *geogr
 {
 	PJ *object = proj->create(proj->context, definition);
 	PJ *base = geographic ? proj->create(proj->context, geographic) : NULL;
-	PJ *altered = object && base ? proj->crs_alter_geodetic_crs(proj->context, object, base) : NULL;
-	char *text = object ? g_strdup(proj->as_wkt(proj->context, altered ?: object, PJ_WKT2_2019, one_line)) : NULL;
+	PJ *altered =
+	        object && base ? proj->crs_alter_geodetic_crs(proj->context, object, base) : NULL;
+	char *text = object ? g_strdup(proj->as_wkt(proj->context, altered ?: object, PJ_WKT2_2019,
+	                                            one_line))
+	                    : NULL;
 
 	proj->destroy(altered);
 	proj->destroy(base);

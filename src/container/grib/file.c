@@ -52,13 +52,18 @@ static GBytes *download(const ZfGribWindow *window, uint64_t offset, uint64_t si
 	g_autoptr(GByteArray) whole = g_byte_array_sized_new(size);
 
 	for (size_t i = 0; i < count; i++)
-		fetches[i] = (ZfFetch){ .key = ZF_OWN_KEY, .version = file->version, .extent = ZF_SPAN,
-			                .offset = offset + i * PART, .length = MIN(size - i * PART, PART),
-			                .is_unwanted = window->is_unwanted, .urgent = true };
+		fetches[i] = (ZfFetch){ .key = ZF_OWN_KEY,
+			                .version = file->version,
+			                .extent = ZF_SPAN,
+			                .offset = offset + i * PART,
+			                .length = MIN(size - i * PART, PART),
+			                .is_unwanted = window->is_unwanted,
+			                .urgent = true };
 	zf_store_fetch_all(file->store, fetches, count, parts);
 	for (ZfFetched *part = parts; part < parts + count; zf_fetched_clear(part++)) {
 		if (part->bytes)
-			g_byte_array_append(whole, g_bytes_get_data(part->bytes, NULL), g_bytes_get_size(part->bytes));
+			g_byte_array_append(whole, g_bytes_get_data(part->bytes, NULL),
+			                    g_bytes_get_size(part->bytes));
 		else if (part->error && !*error)
 			*error = g_steal_pointer(&part->error);
 	}
@@ -69,21 +74,30 @@ static const char *get(ZfGribSource *source, uint64_t offset, size_t size, GErro
 {
 	ZfGribWindow *window = (ZfGribWindow *)source;
 
-	if (!window->window || offset < window->offset || offset + size > window->offset + g_bytes_get_size(window->window)) {
+	if (!window->window || offset < window->offset ||
+	    offset + size > window->offset + g_bytes_get_size(window->window)) {
 		g_bytes_unref(window->window);
 		window->offset = offset;
-		window->window = download(window, offset, MIN(MAX(size, window->appetite), source->size - offset), error);
+		window->window =
+		        download(window, offset,
+		                 MIN(MAX(size, window->appetite), source->size - offset), error);
 	}
 	if (!window->window && (!*error || zf_error_is(*error, CHANGED))) {
 		g_clear_error(error);
 		zf_fail_changed_since_scan(error);
 	}
-	return window->window ? (const char *)g_bytes_get_data(window->window, NULL) + (offset - window->offset) : NULL;
+	return window->window ? (const char *)g_bytes_get_data(window->window, NULL) +
+	                                (offset - window->offset)
+	                      : NULL;
 }
 
-ZfGribWindow zf_grib_window(const ZfContainerFile *file, uint64_t appetite, const atomic_bool *is_unwanted)
+ZfGribWindow zf_grib_window(const ZfContainerFile *file, uint64_t appetite,
+                            const atomic_bool *is_unwanted)
 {
-	return (ZfGribWindow){ .source = { get, file->size }, .file = file, .appetite = appetite, .is_unwanted = is_unwanted };
+	return (ZfGribWindow){ .source = { get, file->size },
+		               .file = file,
+		               .appetite = appetite,
+		               .is_unwanted = is_unwanted };
 }
 
 void zf_grib_window_clear(ZfGribWindow *window)

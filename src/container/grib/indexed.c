@@ -21,14 +21,16 @@ static char *signature_at_lead(const ZfIndexLine *line)
 	return g_strdup_printf("%s\n\n%ld", line->signature, line->lead);
 }
 
-static bool find_start_locked(const ZfGribReader *reader, const ZfIndexLine *line, const Meaning *meaning, ZfGribField *field)
+static bool find_start_locked(const ZfGribReader *reader, const ZfIndexLine *line,
+                              const Meaning *meaning, ZfGribField *field)
 {
 	g_autofree char *key = signature_at_lead(line);
 	const Meaning *own = g_hash_table_lookup(reader->signatures, key);
 	bool is_instant = meaning->field.start == meaning->field.lead && meaning->field.lead > 0;
 
 	field->start = own ? own->field.start : is_instant ? line->lead : 0;
-	return own || is_instant || line->lead == 0 || (meaning->starts_with_run && !meaning->start_varies);
+	return own || is_instant || line->lead == 0 ||
+	       (meaning->starts_with_run && !meaning->start_varies);
 }
 
 /* False if its head has to be read. */
@@ -60,11 +62,14 @@ static void remember(ZfGribReader *reader, const ZfIndexLine *line, const ZfGrib
 
 	if (before && field->lead == 0)
 		return;
-	meaning.starts_with_run = before && before->field.lead > 0 && before->field.lead != field->lead;
+	meaning.starts_with_run =
+	        before && before->field.lead > 0 && before->field.lead != field->lead;
 	meaning.start_varies = field->start != 0 || (before && before->start_varies);
 	if (line->start == ZF_UNTOLD && field->start != field->lead)
-		g_hash_table_insert(reader->signatures, signature_at_lead(line), g_memdup2(&meaning, sizeof meaning));
-	g_hash_table_insert(reader->signatures, g_strdup(line->signature), g_memdup2(&meaning, sizeof meaning));
+		g_hash_table_insert(reader->signatures, signature_at_lead(line),
+		                    g_memdup2(&meaning, sizeof meaning));
+	g_hash_table_insert(reader->signatures, g_strdup(line->signature),
+	                    g_memdup2(&meaning, sizeof meaning));
 }
 
 static bool agrees(int64_t told, int64_t found)
@@ -73,12 +78,16 @@ static bool agrees(int64_t told, int64_t found)
 }
 
 /* False with no error if the message is not as its line says. */
-static bool learn(ZfGribReader *reader, ZfGribWindow *window, const ZfIndexLine *line, ZfGribEntry *entry, GError **error)
+static bool learn(ZfGribReader *reader, ZfGribWindow *window, const ZfIndexLine *line,
+                  ZfGribEntry *entry, GError **error)
 {
 	g_autoptr(GError) cause = NULL;
 	uint64_t length;
-	g_autoptr(GArray) heads = zf_grib_heads(&window->source, line->offset, line->number + 1, &length, &cause);
-	const ZfGribHead *head = heads && heads->len > line->number ? &g_array_index(heads, ZfGribHead, line->number) : NULL;
+	g_autoptr(GArray) heads =
+	        zf_grib_heads(&window->source, line->offset, line->number + 1, &length, &cause);
+	const ZfGribHead *head = heads && heads->len > line->number
+	                                 ? &g_array_index(heads, ZfGribHead, line->number)
+	                                 : NULL;
 	const ZfGribField *field = &entry->field;
 
 	if (!head || !zf_head_identify(head->bytes, &entry->field, &cause)) {
@@ -96,7 +105,8 @@ static bool learn(ZfGribReader *reader, ZfGribWindow *window, const ZfIndexLine 
 }
 
 /* The starts of those that cannot be recalled, all at once. Other members of one will be. */
-static GHashTable *download_starts(ZfGribReader *reader, const ZfContainerFile *file, const GArray *lines)
+static GHashTable *download_starts(ZfGribReader *reader, const ZfContainerFile *file,
+                                   const GArray *lines)
 {
 	GHashTable *starts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
 	g_autoptr(GHashTable) asked = g_hash_table_new(g_str_hash, g_str_equal);
@@ -104,20 +114,29 @@ static GHashTable *download_starts(ZfGribReader *reader, const ZfContainerFile *
 
 	for (guint i = 0; i < lines->len && !file->whole; i++) {
 		const ZfIndexLine *line = &g_array_index(lines, ZfIndexLine, i);
-		ZfFetch fetch = { .key = ZF_OWN_KEY, .version = file->version, .extent = ZF_SPAN, .offset = line->offset,
-			          .length = MIN(LIKELY_HEAD, line->length ?: file->size - line->offset), .urgent = true };
+		ZfFetch fetch = { .key = ZF_OWN_KEY,
+			          .version = file->version,
+			          .extent = ZF_SPAN,
+			          .offset = line->offset,
+			          .length = MIN(LIKELY_HEAD,
+			                        line->length ?: file->size - line->offset),
+			          .urgent = true };
 
-		if (!recall(reader, line, &(ZfGribEntry){ 0 }) && g_hash_table_add(asked, line->signature))
+		if (!recall(reader, line, &(ZfGribEntry){ 0 }) &&
+		    g_hash_table_add(asked, line->signature))
 			g_array_append_val(fetches, fetch);
 	}
 
 	g_autofree ZfFetched *answers = g_new0(ZfFetched, fetches->len);
 
 	if (fetches->len > 0)
-		zf_store_fetch_all(file->store, (const ZfFetch *)fetches->data, fetches->len, answers);
+		zf_store_fetch_all(file->store, (const ZfFetch *)fetches->data, fetches->len,
+		                   answers);
 	for (guint i = 0; i < fetches->len; zf_fetched_clear(&answers[i++]))
 		if (answers[i].bytes)
-			g_hash_table_insert(starts, GSIZE_TO_POINTER(g_array_index(fetches, ZfFetch, i).offset), g_steal_pointer(&answers[i].bytes));
+			g_hash_table_insert(
+			        starts, GSIZE_TO_POINTER(g_array_index(fetches, ZfFetch, i).offset),
+			        g_steal_pointer(&answers[i].bytes));
 	return starts;
 }
 
@@ -130,14 +149,17 @@ static void *forget_all(ZfGribReader *reader)
 	return NULL;
 }
 
-GArray *zf_list_indexed(ZfGribReader *reader, const ZfContainerFile *file, const GArray *lines, GError **error)
+GArray *zf_list_indexed(ZfGribReader *reader, const ZfContainerFile *file, const GArray *lines,
+                        GError **error)
 {
 	g_autoptr(GHashTable) starts = download_starts(reader, file, lines);
 	g_autoptr(GArray) entries = g_array_new(false, false, sizeof(ZfGribEntry));
 
 	for (guint i = 0; i < lines->len; i++) {
 		const ZfIndexLine *line = &g_array_index(lines, ZfIndexLine, i);
-		ZfGribEntry entry = { .offset = line->offset, .length = line->length ?: file->size - line->offset, .number = line->number };
+		ZfGribEntry entry = { .offset = line->offset,
+			              .length = line->length ?: file->size - line->offset,
+			              .number = line->number };
 		g_auto(ZfGribWindow) window = zf_grib_window(file, LIKELY_HEAD, NULL);
 		GBytes *start = g_hash_table_lookup(starts, GSIZE_TO_POINTER(line->offset));
 

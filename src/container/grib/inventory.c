@@ -38,8 +38,8 @@ static char *address_of_index(const char *address, unsigned kind)
 	const char *dot = memrchr(address, '.', length);
 	bool replaces = kind == ECMWF && dot && !memchr(dot, '/', address + length - dot);
 
-	return g_strdup_printf("%.*s%s%s", (int)(replaces ? (size_t)(dot - address) : length), address,
-	                       kind == ECMWF ? ".index" : ".idx", address + length);
+	return g_strdup_printf("%.*s%s%s", (int)(replaces ? (size_t)(dot - address) : length),
+	                       address, kind == ECMWF ? ".index" : ".idx", address + length);
 }
 
 /* A server may refuse what is absent in any way, and the scan will meet a fault that lasts. */
@@ -49,9 +49,15 @@ static GArray *read_index(ZfGribReader *reader, const char *address)
 		unsigned kind = (first + tried) % INDEX_KINDS;
 		g_autofree char *own = address_of_index(address, kind);
 		g_autoptr(ZfStore) store = zf_roots_open(reader->roots, own, NULL);
-		g_auto(ZfFetched) text = store ? zf_store_fetch_now(store, &(ZfFetch){ .key = ZF_OWN_KEY, .length = LARGEST_INDEX, .urgent = true })
-		                               : (ZfFetched){ 0 };
-		GArray *lines = text.bytes ? zf_grib_index_parse(g_bytes_get_data(text.bytes, NULL) ?: "", g_bytes_get_size(text.bytes), NULL) : NULL;
+		g_auto(ZfFetched) text =
+		        store ? zf_store_fetch_now(store, &(ZfFetch){ .key = ZF_OWN_KEY,
+		                                                      .length = LARGEST_INDEX,
+		                                                      .urgent = true })
+		              : (ZfFetched){ 0 };
+		GArray *lines =
+		        text.bytes ? zf_grib_index_parse(g_bytes_get_data(text.bytes, NULL) ?: "",
+		                                         g_bytes_get_size(text.bytes), NULL)
+		                   : NULL;
 
 		if (lines) {
 			reader->preferred_index = kind;
@@ -63,8 +69,11 @@ static GArray *read_index(ZfGribReader *reader, const char *address)
 
 static ZfFetched fetch_indicator(ZfStore *store, uint64_t offset)
 {
-	return zf_store_fetch_now(store, &(ZfFetch){ .key = ZF_OWN_KEY, .extent = ZF_SPAN, .offset = offset,
-	                                             .length = ZF_GRIB_INDICATOR_SIZE, .urgent = true });
+	return zf_store_fetch_now(store, &(ZfFetch){ .key = ZF_OWN_KEY,
+	                                             .extent = ZF_SPAN,
+	                                             .offset = offset,
+	                                             .length = ZF_GRIB_INDICATOR_SIZE,
+	                                             .urgent = true });
 }
 
 /* One request tells the file's size and version, and whether it ends as its index says. */
@@ -85,7 +94,9 @@ static bool open_file(const ZfGribReader *reader, ZfGribFile *file, GArray **lin
 	}
 	if (!answer.bytes) {
 		zf_store_free(store);
-		g_propagate_error(error, g_steal_pointer(&answer.error) ?: g_error_new(ZF_ERROR, ZF_ERROR_FAILED, "the file is missing"));
+		g_propagate_error(error, g_steal_pointer(&answer.error)
+		                                 ?: g_error_new(ZF_ERROR, ZF_ERROR_FAILED,
+		                                                "the file is missing"));
 		return false;
 	}
 	if (!zf_grib_file_take(file, store, &answer, error))
@@ -106,7 +117,8 @@ static GBytes *finish(const ZfGribFile *file, GArray *entries)
 	return zf_inventory_new(entries);
 }
 
-static GBytes *make_inventory(ZfGribReader *reader, ZfGribFile *file, const atomic_bool *is_unwanted, GError **error)
+static GBytes *make_inventory(ZfGribReader *reader, ZfGribFile *file,
+                              const atomic_bool *is_unwanted, GError **error)
 {
 	g_autoptr(GArray) lines = file->has_stale_index ? NULL : read_index(reader, file->address);
 
@@ -121,15 +133,19 @@ static GBytes *make_inventory(ZfGribReader *reader, ZfGribFile *file, const atom
 
 	GBytes *inventory = entries ? finish(file, entries) : NULL;
 
-	if (inventory && atomic_compare_exchange_strong(&file->inventory, &(GBytes *){ NULL }, inventory))
+	if (inventory &&
+	    atomic_compare_exchange_strong(&file->inventory, &(GBytes *){ NULL }, inventory))
 		g_bytes_ref(inventory);
 	return inventory;
 }
 
-GBytes *zf_grib_inventory(ZfGribReader *reader, ZfGribFile *file, const atomic_bool *is_unwanted, GError **error)
+GBytes *zf_grib_inventory(ZfGribReader *reader, ZfGribFile *file, const atomic_bool *is_unwanted,
+                          GError **error)
 {
 	g_autoptr(GError) cause = NULL;
-	GBytes *known = file->inventory, *inventory = known ? g_bytes_ref(known) : make_inventory(reader, file, is_unwanted, &cause);
+	GBytes *known = file->inventory,
+	       *inventory = known ? g_bytes_ref(known)
+	                          : make_inventory(reader, file, is_unwanted, &cause);
 	g_autofree char *name = cause ? zf_name_found(file->address) : NULL;
 
 	if (cause)

@@ -35,27 +35,32 @@ static void list_labels(const Opener *opener)
 
 	layout->label_name = opener->options->stack;
 	ZF_EACH (ZfMatchedAddress, matched, opener->options->files)
-		if ((layout->label_name || layout->labels->len == 0) && g_hash_table_add(seen, matched->label))
+		if ((layout->label_name || layout->labels->len == 0) &&
+		    g_hash_table_add(seen, matched->label))
 			g_ptr_array_add(layout->labels, matched->label);
 	g_ptr_array_sort(layout->labels, compare_labels);
 }
 
-static void describe_file(const ZfGribLayout *layout, const ZfMatchedAddress *matched, ZfGribFile *file)
+static void describe_file(const ZfGribLayout *layout, const ZfMatchedAddress *matched,
+                          ZfGribFile *file)
 {
-	void **label = bsearch(&matched->label, layout->labels->pdata, layout->labels->len, sizeof *label, compare_labels);
+	void **label = bsearch(&matched->label, layout->labels->pdata, layout->labels->len,
+	                       sizeof *label, compare_labels);
 	ZfInstant named, epoch = zf_midnight_of((ZfDate){ 1970, 1, 1 }, ZF_GREGORIAN);
 
 	file->address = matched->address;
 	file->label = layout->label_name ? label - layout->labels->pdata : 0;
 	file->lead = matched->date.has_lead ? matched->date.lead * INT64_C(3600) : ZF_UNTOLD;
 	file->run = matched->date.given && zf_named_instant(&matched->date, ZF_GREGORIAN, &named)
-	                    ? (int64_t)((named - epoch) / ZF_NANOSECONDS_PER_SECOND) : ZF_UNTOLD;
+	                    ? (int64_t)((named - epoch) / ZF_NANOSECONDS_PER_SECOND)
+	                    : ZF_UNTOLD;
 }
 
 /* Sorts them if each has a name of its own that tells as much as the others. */
 static bool order_by_name(ZfGribCollection *collection)
 {
-	g_autofree ZfGribFile *sorted = g_memdup2(collection->files, collection->count * sizeof *sorted);
+	g_autofree ZfGribFile *sorted =
+	        g_memdup2(collection->files, collection->count * sizeof *sorted);
 
 	qsort(sorted, collection->count, sizeof *sorted, zf_compare_grib_files);
 	for (size_t i = 1; i < collection->count; i++)
@@ -78,15 +83,20 @@ static bool read_file(void *item, void *context, GError **error)
 	if (*inventory)
 		return true;
 	*inventory = zf_grib_inventory(&opener->collection->reader, file, NULL, error);
-	return *inventory && ((opener->fields += g_bytes_get_size(*inventory) / sizeof(ZfGribEntry)) <= MOST_FIELDS ||
-	                      zf_fail(error, UNSUPPORTED, "the files have more fields than the limit of %d; date them with {time:FORMAT} and {lead}", MOST_FIELDS));
+	return *inventory &&
+	       ((opener->fields += g_bytes_get_size(*inventory) / sizeof(ZfGribEntry)) <=
+	                MOST_FIELDS ||
+	        zf_fail(error, UNSUPPORTED,
+	                "the files have more fields than the limit of %d; date them with {time:FORMAT} and {lead}",
+	                MOST_FIELDS));
 }
 
 static void list_named(const ZfGribCollection *collection)
 {
 	const ZfGribLayout *layout = &collection->layout;
 
-	for (const ZfGribFile *file = collection->files; file < collection->files + collection->count; file++) {
+	for (const ZfGribFile *file = collection->files;
+	     file < collection->files + collection->count; file++) {
 		if (file->run != ZF_UNTOLD)
 			g_array_append_val(layout->runs, file->run);
 		if (file->lead != ZF_UNTOLD)
@@ -134,7 +144,10 @@ static bool read_sample(Opener *opener, GError **error)
 		add_once(others, find_at_lead(collection, collection->count - 1, UINT_MAX));
 	if (!first->inventory) {
 		add_once(others, find_at_lead(collection, 0, 1));
-		add_once(others, find_at_lead(collection, collection->count - 1 - MIN(2 * middle, collection->count - 1), middle));
+		add_once(others, find_at_lead(collection,
+		                              collection->count - 1 -
+		                                      MIN(2 * middle, collection->count - 1),
+		                              middle));
 	}
 	for (size_t n = 1; n < collection->count; n++)
 		if (collection->files[n].label != collection->files[n - 1].label)
@@ -163,19 +176,23 @@ static bool sample_is_as_named(const Opener *opener)
 		ZfGribFile *file = &collection->files[n];
 
 		file->run = file->run == ZF_UNTOLD ? run : file->run;
-		if (opener->inventories[n] && !zf_check_foretold(file, opener->inventories[n], NULL))
+		if (opener->inventories[n] &&
+		    !zf_check_foretold(file, opener->inventories[n], NULL))
 			return false;
 	}
 	return true;
 }
 
-static bool refuse_overlap(const Opener *opener, const ZfGribEntry *one, const ZfGribEntry *other, GError **error)
+static bool refuse_overlap(const Opener *opener, const ZfGribEntry *one, const ZfGribEntry *other,
+                           GError **error)
 {
 	g_autofree char *first = zf_name_found(opener->collection->files[one->file].address),
 	                *second = zf_name_found(opener->collection->files[other->file].address);
 
-	return zf_fail(error, FAILED, "%s and %s cannot be joined: they have the same field for the same time; "
-	               "leave one out, tell them apart with {NAME}, or give --overlap", first, second);
+	return zf_fail(error, FAILED,
+	               "%s and %s cannot be joined: they have the same field for the same time; "
+	               "leave one out, tell them apart with {NAME}, or give --overlap",
+	               first, second);
 }
 
 /* Takes the entries. Of one field in several files, it keeps those of the file that wins. */
@@ -188,10 +205,12 @@ static GBytes *merge(const Opener *opener, GArray *entries, GError **error)
 	for (const ZfGribEntry *first = all.at, *end = first; first < all.end; first = end) {
 		while (end < all.end && zf_fields_equal(&end->field, &first->field))
 			end++;
-		if (first->file != end[-1].file && !opener->options->allows_overlap && !refuse_overlap(opener, first, end - 1, error))
+		if (first->file != end[-1].file && !opener->options->allows_overlap &&
+		    !refuse_overlap(opener, first, end - 1, error))
 			return NULL;
 		for (const ZfGribEntry *entry = first; entry < end; entry++)
-			if (entry->file == (opener->options->last_wins ? end[-1].file : first->file))
+			if (entry->file ==
+			    (opener->options->last_wins ? end[-1].file : first->file))
 				g_array_append_vals(kept, entry, 1);
 	}
 	return zf_inventory_new(g_steal_pointer(&kept));
@@ -204,10 +223,14 @@ static bool read_all(Opener *opener, GError **error)
 	g_autoptr(GPtrArray) files = g_ptr_array_new();
 
 	if (collection->count > ZF_MOST_MATCHES)
-		return zf_fail(error, UNSUPPORTED, "a dataset is limited to %d GRIB files, or to %d whose names give their runs and leads", ZF_MOST_MATCHES, ZF_MOST_DATED_MATCHES);
+		return zf_fail(
+		        error, UNSUPPORTED,
+		        "a dataset is limited to %d GRIB files, or to %d whose names give their runs and leads",
+		        ZF_MOST_MATCHES, ZF_MOST_DATED_MATCHES);
 	for (size_t n = 0; n < collection->count; n++)
 		g_ptr_array_add(files, &collection->files[n]);
-	if (!read_file(files->pdata[files->len / 2], opener, error) || !zf_call_for_each(opener->threads, files, read_file, opener, error))
+	if (!read_file(files->pdata[files->len / 2], opener, error) ||
+	    !zf_call_for_each(opener->threads, files, read_file, opener, error))
 		return false;
 	g_array_set_size(collection->layout.runs, 0);
 	g_array_set_size(collection->layout.leads, 0);
@@ -218,7 +241,8 @@ static bool read_all(Opener *opener, GError **error)
 		ZF_EACH (ZfGribFile, file, files) {
 			ZfGribEntries own = zf_inventory_all(opener->inventories[file->number]);
 
-			g_array_append_vals(entries, own.at, file->label == label ? own.end - own.at : 0);
+			g_array_append_vals(entries, own.at,
+			                    file->label == label ? own.end - own.at : 0);
 		}
 
 		GBytes *merged = merge(opener, entries, error);
@@ -239,13 +263,16 @@ static void add_distinct(GArray *numbers, GHashTable *seen, int64_t number)
 /* If the members lie in files of their own that have labels, the labels stand for them. */
 static void list_axes(ZfGribLayout *layout, const GPtrArray *inventories)
 {
-	g_autoptr(GHashTable) runs = g_hash_table_new(NULL, NULL), leads = g_hash_table_new(NULL, NULL), members = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) runs = g_hash_table_new(NULL, NULL),
+	                      leads = g_hash_table_new(NULL, NULL),
+	                      members = g_hash_table_new(NULL, NULL);
 	bool has_several = false;
 
 	ZF_EACH (GBytes, inventory, inventories) {
 		int64_t first = ZF_NO_MEMBER;
 
-		for (ZfGribEntries rest = zf_inventory_all(inventory); rest.at < rest.end; rest.at++) {
+		for (ZfGribEntries rest = zf_inventory_all(inventory); rest.at < rest.end;
+		     rest.at++) {
 			const ZfGribField *field = &rest.at->field;
 
 			add_distinct(layout->runs, runs, field->run);
@@ -278,30 +305,43 @@ static bool lay_out(Opener *opener, GError **error)
 	if (!(is_named && sample_is_as_named(opener)) && !read_all(opener, error))
 		return false;
 
-	g_autoptr(GPtrArray) inventories = collection->inventories ? g_ptr_array_ref(collection->inventories) : list_read(opener);
-	g_autofree char *note = collection->inventories ? NULL : g_strdup_printf(
-	        "time: is foretold from the names of %zu files; only the variables and levels of a sample of %u are shown", collection->count, inventories->len);
+	g_autoptr(GPtrArray) inventories = collection->inventories
+	                                           ? g_ptr_array_ref(collection->inventories)
+	                                           : list_read(opener);
+	g_autofree char *note =
+	        collection->inventories
+	                ? NULL
+	                : g_strdup_printf(
+	                          "time: is foretold from the names of %zu files; only the variables and levels of a sample of %u are shown",
+	                          collection->count, inventories->len);
 
 	list_axes(layout, inventories);
-	layout->has_both_axes = collection->files->lead != ZF_UNTOLD || (layout->runs->len > 1 && layout->leads->len > 1);
-	return zf_grib_variables_find(&layout->found, inventories, collection->reader.heads, error) &&
+	layout->has_both_axes = collection->files->lead != ZF_UNTOLD ||
+	                        (layout->runs->len > 1 && layout->leads->len > 1);
+	return zf_grib_variables_find(&layout->found, inventories, collection->reader.heads,
+	                              error) &&
 	       zf_grib_lay_out(layout, collection->reader.heads, note, error);
 }
 
 static void hold_memory(const ZfContainer *container, const ZfGribCollection *collection)
 {
-	for (const ZfGribFile *file = collection->files; file < collection->files + collection->count; file++) {
+	for (const ZfGribFile *file = collection->files;
+	     file < collection->files + collection->count; file++) {
 		const ZfContainerFile *opened = file->opened;
 
-		zf_charge_hold(container->charge, sizeof *file + strlen(file->address) + (opened ? ZF_KIB : 0));
+		zf_charge_hold(container->charge,
+		               sizeof *file + strlen(file->address) + (opened ? ZF_KIB : 0));
 		if (opened)
-			container->hierarchy->modified = MAX(container->hierarchy->modified, opened->modified);
+			container->hierarchy->modified =
+			        MAX(container->hierarchy->modified, opened->modified);
 	}
 	for (guint i = 0; collection->inventories && i < collection->inventories->len; i++)
-		zf_charge_hold(container->charge, 2 * g_bytes_get_size(collection->inventories->pdata[i]));
+		zf_charge_hold(container->charge,
+		               2 * g_bytes_get_size(collection->inventories->pdata[i]));
 }
 
-bool zf_grib_open(ZfContainer *container, ZfOrigin *origin, const ZfGribOptions *options, GError **error)
+bool zf_grib_open(ZfContainer *container, ZfOrigin *origin, const ZfGribOptions *options,
+                  GError **error)
 {
 	ZfGribCollection *collection = zf_grib_collection_new(origin->store, options->files->len);
 	g_autofree GBytes **inventories = g_new0(GBytes *, collection->count);

@@ -28,7 +28,8 @@ static uint64_t take_index(uint64_t *chunk, uint64_t count)
 	return index;
 }
 
-static Place find_place(const ZfGribCollection *collection, const ZfGribContents *contents, uint64_t chunk)
+static Place find_place(const ZfGribCollection *collection, const ZfGribContents *contents,
+                        uint64_t chunk)
 {
 	const ZfGribLayout *layout = &collection->layout;
 	Place place = { collection, contents->variable };
@@ -54,19 +55,25 @@ int zf_compare_grib_files(const void *a, const void *b)
 static ZfGribFile *find_file(const Place *place)
 {
 	const ZfGribCollection *collection = place->collection;
-	ZfGribFile wanted = { .label = place->label, .run = place->run,
-		              .lead = collection->files->lead == ZF_UNTOLD ? ZF_UNTOLD : place->lead };
+	ZfGribFile wanted = { .label = place->label,
+		              .run = place->run,
+		              .lead = collection->files->lead == ZF_UNTOLD ? ZF_UNTOLD
+		                                                           : place->lead };
 
-	return collection->inventories ? NULL : bsearch(&wanted, collection->files, collection->count, sizeof wanted, zf_compare_grib_files);
+	return collection->inventories ? NULL
+	                               : bsearch(&wanted, collection->files, collection->count,
+	                                         sizeof wanted, zf_compare_grib_files);
 }
 
 static const ZfGribContents *contents_of(const ZfReferences *references, const ZfArray *array)
 {
-	return g_hash_table_lookup(((const ZfGribCollection *)references)->layout.contents, array->path);
+	return g_hash_table_lookup(((const ZfGribCollection *)references)->layout.contents,
+	                           array->path);
 }
 
 /* A stale index gets another key, so that what was made of it is not found again. */
-static void find_manifest(ZfReferences *references, const ZfArray *array, uint64_t object, ZfReference *manifest)
+static void find_manifest(ZfReferences *references, const ZfArray *array, uint64_t object,
+                          ZfReference *manifest)
 {
 	const ZfGribCollection *collection = (ZfGribCollection *)references;
 	const ZfGribContents *contents = contents_of(references, array);
@@ -78,9 +85,13 @@ static void find_manifest(ZfReferences *references, const ZfArray *array, uint64
 	const ZfGribFile *file = find_file(&place);
 
 	if (file)
-		*manifest = (ZfReference){ .store = collection->manifests, .length = ZF_WHOLE_FILE, .version = "",
-			                   .key = g_strdup_printf("%zu %d", file - collection->files, file->has_stale_index),
-			                   .likely_size = 64 * ZF_KIB };
+		*manifest =
+		        (ZfReference){ .store = collection->manifests,
+			               .length = ZF_WHOLE_FILE,
+			               .version = "",
+			               .key = g_strdup_printf("%zu %d", file - collection->files,
+			                                      file->has_stale_index),
+			               .likely_size = 64 * ZF_KIB };
 }
 
 static bool has_number(const GArray *numbers, uint64_t number)
@@ -95,17 +106,25 @@ static bool fail_unforeseen(const Place *place, const char *how, GError **error)
 {
 	g_autofree char *name = zf_name_found(find_file(place)->address);
 
-	return zf_fail(error, FAILED, "%s has the field %s than the sampled files; write * in place of {time} and {lead} to have all files read at the start", name, how);
+	return zf_fail(
+	        error, FAILED,
+	        "%s has the field %s than the sampled files; write * in place of {time} and {lead} to have all files read at the start",
+	        name, how);
 }
 
-/* A field that a file lacks is a gap, but one that it has in an unforeseen way must not pass for one. */
-static bool find_entry(const Place *place, GBytes *inventory, const ZfGribEntry **entry, GError **error)
+/* A field that a file lacks is a gap, but one that it has in an unforeseen way must not pass for
+ * one. */
+static bool find_entry(const Place *place, GBytes *inventory, const ZfGribEntry **entry,
+                       GError **error)
 {
 	const ZfGribLayout *layout = &place->collection->layout;
 	const ZfGribSeries *series = place->variable->series;
 	const double *levels = &g_array_index(series->levels, double, 2 * place->level);
-	ZfGribField wanted = { series->quantity, { levels[0], levels[1] }, place->run, place->lead };
-	bool has_members = series->has_members && layout->members->len > 0, is_foretold = !place->collection->inventories;
+	ZfGribField wanted = {
+		series->quantity, { levels[0], levels[1] }, place->run, place->lead
+	};
+	bool has_members = series->has_members && layout->members->len > 0,
+	     is_foretold = !place->collection->inventories;
 
 	*entry = NULL;
 	for (ZfGribEntries rest = zf_inventory_find(inventory, &wanted); rest.at < rest.end;) {
@@ -114,12 +133,16 @@ static bool find_entry(const Place *place, GBytes *inventory, const ZfGribEntry 
 
 		if (is_foretold && !has_number(layout->found.grids, field->grid))
 			return fail_unforeseen(place, "on another grid", error);
-		if (is_foretold && has_members && layout->members->len == 1 && !has_number(layout->members, field->member))
+		if (is_foretold && has_members && layout->members->len == 1 &&
+		    !has_number(layout->members, field->member))
 			return fail_unforeseen(place, "for another member", error);
-		if (field->grid != series->grid || (has_members && field->member != g_array_index(layout->members, int64_t, place->member)))
+		if (field->grid != series->grid ||
+		    (has_members &&
+		     field->member != g_array_index(layout->members, int64_t, place->member)))
 			continue;
-		if (is_foretold && (*entry || (!series->has_twins && twins.end[-1].field.start != field->start) ||
-		                    (!series->has_periods && field->start != field->lead)))
+		if (is_foretold &&
+		    (*entry || (!series->has_twins && twins.end[-1].field.start != field->start) ||
+		     (!series->has_periods && field->start != field->lead)))
 			return fail_unforeseen(place, "for more members or periods", error);
 		*entry = zf_choose_twin(place->variable, twins);
 	}
@@ -127,9 +150,11 @@ static bool find_entry(const Place *place, GBytes *inventory, const ZfGribEntry 
 }
 
 /* The period of a field that is absent is empty, since bounds can have no gaps. */
-static bool summarise(Place place, GBytes *inventory, bool is_of_periods, ZfReference *reference, GError **error)
+static bool summarise(Place place, GBytes *inventory, bool is_of_periods, ZfReference *reference,
+                      GError **error)
 {
-	uint64_t levels = place.variable->series->levels->len, count = levels * zf_count_members(&place.collection->layout, place.variable);
+	uint64_t levels = place.variable->series->levels->len,
+	         count = levels * zf_count_members(&place.collection->layout, place.variable);
 	g_autofree guint8 *present = g_malloc0(count);
 	const ZfGribEntry *entry, *first = NULL;
 
@@ -141,12 +166,15 @@ static bool summarise(Place place, GBytes *inventory, bool is_of_periods, ZfRefe
 		present[n] = entry != NULL;
 		first = first ?: entry;
 		if (is_of_periods && entry && entry->field.start != first->field.start)
-			return zf_fail(error, UNSUPPORTED, "its levels or members are of different periods");
+			return zf_fail(error, UNSUPPORTED,
+			               "its levels or members are of different periods");
 	}
 
-	double bounds[] = { (double)(place.run + (first ? first->field.start : place.lead)), (double)(place.run + place.lead) };
+	double bounds[] = { (double)(place.run + (first ? first->field.start : place.lead)),
+		            (double)(place.run + place.lead) };
 
-	reference->bytes = is_of_periods ? g_bytes_new(bounds, sizeof bounds) : g_bytes_new(present, count);
+	reference->bytes =
+	        is_of_periods ? g_bytes_new(bounds, sizeof bounds) : g_bytes_new(present, count);
 	return true;
 }
 
@@ -156,7 +184,8 @@ static void expect(ZfReference *reference, Expected expected)
 	reference->detail = g_memdup2(&expected, sizeof expected);
 }
 
-static bool find(ZfReferences *references, const ZfArray *array, uint64_t object, GBytes *manifest, ZfReference *reference, GError **error)
+static bool find(ZfReferences *references, const ZfArray *array, uint64_t object, GBytes *manifest,
+                 ZfReference *reference, GError **error)
 {
 	const ZfGribCollection *collection = (ZfGribCollection *)references;
 	const ZfGribContents *contents = contents_of(references, array);
@@ -165,12 +194,15 @@ static bool find(ZfReferences *references, const ZfArray *array, uint64_t object
 	if (!contents->variable) {
 		reference->bytes = g_bytes_ref(contents->bytes);
 		if (contents->kind != ZF_AT_HAND)
-			expect(reference, (Expected){ contents->kind == ZF_LATITUDES ? ZF_GRIB_CELL_LATITUDES : ZF_GRIB_CELL_LONGITUDES });
+			expect(reference, (Expected){ contents->kind == ZF_LATITUDES
+			                                      ? ZF_GRIB_CELL_LATITUDES
+			                                      : ZF_GRIB_CELL_LONGITUDES });
 		return true;
 	}
 
 	Place place = find_place(collection, contents, object);
-	GBytes *inventory = collection->inventories ? collection->inventories->pdata[place.label] : manifest;
+	GBytes *inventory =
+	        collection->inventories ? collection->inventories->pdata[place.label] : manifest;
 
 	if (contents->kind != ZF_FIELDS)
 		return summarise(place, inventory, contents->kind == ZF_PERIODS, reference, error);
@@ -182,8 +214,13 @@ static bool find(ZfReferences *references, const ZfArray *array, uint64_t object
 	const ZfGribFile *file = &collection->files[entry->file];
 	const ZfContainerFile *opened = file->opened;
 
-	*reference = (ZfReference){ .store = opened->store, .key = g_strdup(ZF_OWN_KEY), .offset = entry->offset, .length = entry->length,
-		                    .version = opened->version, .is_named_by_version = file->is_settled, .is_one_of_many = collection->count > 1 };
+	*reference = (ZfReference){ .store = opened->store,
+		                    .key = g_strdup(ZF_OWN_KEY),
+		                    .offset = entry->offset,
+		                    .length = entry->length,
+		                    .version = opened->version,
+		                    .is_named_by_version = file->is_settled,
+		                    .is_one_of_many = collection->count > 1 };
 	expect(reference, (Expected){ ZF_GRIB_CELL_VALUES, *entry });
 	return true;
 }
@@ -194,15 +231,20 @@ static void blame_index(const ZfGribCollection *collection, ZfGribFile *file, GE
 		return;
 	file->has_stale_index = true;
 	g_prefix_error(error, "its index seems stale, %s: ",
-	               collection->inventories ? "and has to be removed or written again" : "so the file will be scanned when you read again");
+	               collection->inventories ? "and has to be removed or written again"
+	                                       : "so the file will be scanned when you read again");
 }
 
-static GBytes *decode(const ZfArray *array, const ZfReference *reference, GBytes *stored, ZfMemory *memory, GError **error)
+static GBytes *decode(const ZfArray *array, const ZfReference *reference, GBytes *stored,
+                      ZfMemory *memory, GError **error)
 {
 	const ZfGribCollection *collection = (ZfGribCollection *)array->locator->references;
 	const Expected *expected = reference->detail;
-	ZfGribRequest request = { .message_size = g_bytes_get_size(stored), .count = array->chunk_bytes / array->type.size,
-		                  .element_size = array->type.size, .question = expected->question, .number = expected->entry.number };
+	ZfGribRequest request = { .message_size = g_bytes_get_size(stored),
+		                  .count = array->chunk_bytes / array->type.size,
+		                  .element_size = array->type.size,
+		                  .question = expected->question,
+		                  .number = expected->entry.number };
 	char *values = zf_buffer_new(memory, array->chunk_bytes, error);
 	bool is_field = expected->question == ZF_GRIB_CELL_VALUES;
 	ZfGribReply reply;
@@ -222,13 +264,14 @@ static GBytes *decode(const ZfArray *array, const ZfReference *reference, GBytes
 bool zf_check_foretold(const ZfGribFile *file, GBytes *inventory, GError **error)
 {
 	for (ZfGribEntries rest = zf_inventory_all(inventory); rest.at < rest.end; rest.at++) {
-		if (rest.at->field.run == file->run && (file->lead == ZF_UNTOLD || rest.at->field.lead == file->lead))
+		if (rest.at->field.run == file->run &&
+		    (file->lead == ZF_UNTOLD || rest.at->field.lead == file->lead))
 			continue;
 
 		g_autofree char *name = zf_name_found(file->address);
 
-		return zf_fail(error, FAILED, "%s has fields of another %s than its name foretells", name,
-		               rest.at->field.run == file->run ? "lead time" : "run");
+		return zf_fail(error, FAILED, "%s has fields of another %s than its name foretells",
+		               name, rest.at->field.run == file->run ? "lead time" : "run");
 	}
 	return true;
 }
@@ -258,7 +301,8 @@ static void list_file(ZfTask *task)
 	else if (listing->is_unwanted && *listing->is_unwanted)
 		zf_fail_cancelled(&fetched.error);
 	else
-		fetched.bytes = zf_grib_inventory(&listing->collection->reader, listing->file, listing->is_unwanted, &fetched.error);
+		fetched.bytes = zf_grib_inventory(&listing->collection->reader, listing->file,
+		                                  listing->is_unwanted, &fetched.error);
 	if (fetched.bytes && !zf_check_foretold(listing->file, fetched.bytes, &fetched.error))
 		g_clear_pointer(&fetched.bytes, g_bytes_unref);
 	listing->done(&fetched, listing->context);
@@ -267,9 +311,15 @@ static void list_file(ZfTask *task)
 static void fetch_manifest(ZfStore *store, const ZfFetch *fetch, ZfFetchDone *done, void *context)
 {
 	ZfGribCollection *collection = ((Manifests *)store)->collection;
-	Listing listing = { { .run = list_file }, collection, &collection->files[g_ascii_strtoull(fetch->key, NULL, 10)], fetch->is_unwanted, done, context };
+	Listing listing = { { .run = list_file },
+		            collection,
+		            &collection->files[g_ascii_strtoull(fetch->key, NULL, 10)],
+		            fetch->is_unwanted,
+		            done,
+		            context };
 
-	zf_workers_schedule(collection->workers, g_memdup2(&listing, sizeof listing), fetch->urgent ? 0 : g_get_monotonic_time());
+	zf_workers_schedule(collection->workers, g_memdup2(&listing, sizeof listing),
+	                    fetch->urgent ? 0 : g_get_monotonic_time());
 }
 
 static void free_collection(ZfReferences *references)
@@ -300,8 +350,11 @@ static void free_manifests(ZfStore *store)
 
 ZfGribCollection *zf_grib_collection_new(ZfStore *store, size_t count)
 {
-	static const ZfReferenceKind kind = { .find = find, .find_manifest = find_manifest, .decode_manifest = zf_copy_manifest,
-		                              .decode_odd = decode, .free = free_collection };
+	static const ZfReferenceKind kind = { .find = find,
+		                              .find_manifest = find_manifest,
+		                              .decode_manifest = zf_copy_manifest,
+		                              .decode_odd = decode,
+		                              .free = free_collection };
 	static const ZfBackend backend = { .fetch = fetch_manifest, .free = free_manifests };
 	ZfGribCollection *collection = g_new0(ZfGribCollection, 1);
 	Manifests *manifests = g_new(Manifests, 1);
@@ -312,7 +365,9 @@ ZfGribCollection *zf_grib_collection_new(ZfStore *store, size_t count)
 	manifests->collection = collection;
 	collection->manifests = &manifests->store;
 	collection->files = g_new0(ZfGribFile, collection->count = count);
-	collection->layout = (ZfGribLayout){ .runs = g_array_new(false, false, sizeof(int64_t)), .leads = g_array_new(false, false, sizeof(int64_t)),
-		                             .members = g_array_new(false, false, sizeof(int64_t)), .labels = g_ptr_array_new() };
+	collection->layout = (ZfGribLayout){ .runs = g_array_new(false, false, sizeof(int64_t)),
+		                             .leads = g_array_new(false, false, sizeof(int64_t)),
+		                             .members = g_array_new(false, false, sizeof(int64_t)),
+		                             .labels = g_ptr_array_new() };
 	return collection;
 }

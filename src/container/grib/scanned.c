@@ -23,15 +23,19 @@ typedef struct {
 static GBytes *scan(const ZfContainerFile *file, const atomic_bool *is_unwanted, GError **error)
 {
 	bool is_local = zf_is(file->store->address.scheme, "file");
-	g_auto(ZfGribWindow) window = zf_grib_window(file, is_local ? READ_LOCALLY : STREAMED, is_unwanted);
+	g_auto(ZfGribWindow) window =
+	        zf_grib_window(file, is_local ? READ_LOCALLY : STREAMED, is_unwanted);
 	g_autoptr(GByteArray) records = g_byte_array_new();
 
-	for (Record record = { 0 }; zf_grib_find(&window.source, &record.offset, error); record.offset += record.length) {
+	for (Record record = { 0 }; zf_grib_find(&window.source, &record.offset, error);
+	     record.offset += record.length) {
 		if (record.offset == file->size)
 			return records->len ? g_byte_array_free_to_bytes(g_steal_pointer(&records))
-			                    : zf_fail_null(error, INVALID, "the file has no GRIB message");
+			                    : zf_fail_null(error, INVALID,
+			                                   "the file has no GRIB message");
 
-		g_autoptr(GArray) heads = zf_grib_heads(&window.source, record.offset, SIZE_MAX, &record.length, error);
+		g_autoptr(GArray) heads = zf_grib_heads(&window.source, record.offset, SIZE_MAX,
+		                                        &record.length, error);
 
 		if (!heads)
 			return NULL;
@@ -41,18 +45,25 @@ static GBytes *scan(const ZfContainerFile *file, const atomic_bool *is_unwanted,
 			record.head_size = g_bytes_get_size(head->bytes);
 			record.is_wide = head->is_wide;
 			g_byte_array_append(records, (const guint8 *)&record, sizeof record);
-			g_byte_array_append(records, g_bytes_get_data(head->bytes, NULL), record.head_size);
+			g_byte_array_append(records, g_bytes_get_data(head->bytes, NULL),
+			                    record.head_size);
 			if (records->len > LARGEST_SCAN)
-				return zf_fail_null(error, UNSUPPORTED, "the headers of its messages are past the limit of 256 MiB");
+				return zf_fail_null(
+				        error, UNSUPPORTED,
+				        "the headers of its messages are past the limit of 256 MiB");
 		}
 	}
 	return NULL;
 }
 
-static GBytes *find_or_scan(const ZfGribReader *reader, const ZfGribFile *file, const atomic_bool *is_unwanted, GError **error)
+static GBytes *find_or_scan(const ZfGribReader *reader, const ZfGribFile *file,
+                            const atomic_bool *is_unwanted, GError **error)
 {
 	const ZfContainerFile *opened = file->opened;
-	g_autofree char *name = zf_entry_name(zf_store_identity(opened->store), &(ZfFetch){ .key = ZF_OWN_KEY, .version = opened->version }, "messages " ZF_SCAN_FORMAT);
+	g_autofree char *name =
+	        zf_entry_name(zf_store_identity(opened->store),
+	                      &(ZfFetch){ .key = ZF_OWN_KEY, .version = opened->version },
+	                      "messages " ZF_SCAN_FORMAT);
 	ZfTierLookup lookup = { .name = name, .most = ZF_GIB };
 	bool is_kept = reader->tiers && file->is_settled;
 
@@ -71,7 +82,8 @@ static GBytes *find_or_scan(const ZfGribReader *reader, const ZfGribFile *file, 
 	return records;
 }
 
-GArray *zf_list_scanned(ZfGribReader *reader, const ZfGribFile *file, const atomic_bool *is_unwanted, GError **error)
+GArray *zf_list_scanned(ZfGribReader *reader, const ZfGribFile *file,
+                        const atomic_bool *is_unwanted, GError **error)
 {
 	g_autoptr(GBytes) records = find_or_scan(reader, file, is_unwanted, error);
 	g_autoptr(GArray) entries = g_array_new(false, false, sizeof(ZfGribEntry));
@@ -85,7 +97,10 @@ GArray *zf_list_scanned(ZfGribReader *reader, const ZfGribFile *file, const atom
 		record.head_size = MIN(record.head_size, size - at);
 
 		g_autoptr(GBytes) head = g_bytes_new(bytes + at, record.head_size);
-		ZfGribEntry entry = { .offset = record.offset, .length = record.length, .number = record.number, .is_wide = record.is_wide };
+		ZfGribEntry entry = { .offset = record.offset,
+			              .length = record.length,
+			              .number = record.number,
+			              .is_wide = record.is_wide };
 
 		if (!zf_head_identify(head, &entry.field, error)) {
 			g_prefix_error(error, "the message at byte %lu: ", record.offset);

@@ -41,7 +41,8 @@ cJSON *zf_container_take_header(ZfContainer *container, GBytes *text, GError **e
 	container->hierarchy = zf_hierarchy_new(container->charge);
 	container->hierarchy->format = 2;
 
-	cJSON *header = zf_hierarchy_add_consolidated(container->hierarchy, "its header", text, error);
+	cJSON *header =
+	        zf_hierarchy_add_consolidated(container->hierarchy, "its header", text, error);
 
 	if (!header)
 		return NULL;
@@ -67,7 +68,9 @@ static const cJSON *take_header(ZfContainer *container, const ZfContainerFile *f
 	if (!header)
 		return NULL;
 	if (container->keeps_header)
-		container->header = (ZfFetched){ g_bytes_ref(text), g_strdup(file->version), file->modified, is_settled(header, answer), .size = file->size };
+		container->header =
+		        (ZfFetched){ g_bytes_ref(text), g_strdup(file->version), file->modified,
+			             is_settled(header, answer), .size = file->size };
 	container->hierarchy->modified = file->modified;
 	container->keep_only = keep_only;
 	container->references = zf_scanned_references_new(file, zf_json_get(header, "maps"),
@@ -131,7 +134,10 @@ bool zf_scanned_open_kept(ZfContainer *container, ZfOrigin *origin, GError **err
 	const ZfFetched *known = container->twin ? &container->twin->header : NULL;
 
 	if (known && known->bytes)
-		return take_header(container, &(ZfContainerFile){ origin->store, known->version, known->size, known->modified }, known->bytes, known, error) != NULL;
+		return take_header(container,
+		                   &(ZfContainerFile){ origin->store, known->version, known->size,
+		                                       known->modified },
+		                   known->bytes, known, error) != NULL;
 
 	g_autofree char *name = origin->tiers ? name_entry(origin->store) : NULL;
 	ZfTierLookup lookup = { .name = name, .most = ZF_GIB };

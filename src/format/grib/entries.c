@@ -74,20 +74,24 @@ ZfGribEntries zf_take_twins(ZfGribEntries *entries)
 
 GBytes *zf_field_kind(const ZfGribField *field)
 {
-	ZfGribField kind = { .quantity = field->quantity, .levels = { field->levels[0], field->levels[1] }, .grid = field->grid };
+	ZfGribField kind = { .quantity = field->quantity,
+		             .levels = { field->levels[0], field->levels[1] },
+		             .grid = field->grid };
 
 	return g_bytes_new(&kind, sizeof kind);
 }
 
 GHashTable *zf_kind_table_new(GDestroyNotify free_value)
 {
-	return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, free_value);
+	return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+	                             free_value);
 }
 
 bool zf_head_identify(GBytes *head, ZfGribField *field, GError **error)
 {
 	ZfGribReply reply = { 0 };
-	bool ok = zf_grib_ask(&(ZfGribRequest){ .message_size = g_bytes_get_size(head), .question = ZF_GRIB_FIELD },
+	bool ok = zf_grib_ask(&(ZfGribRequest){ .message_size = g_bytes_get_size(head),
+	                                        .question = ZF_GRIB_FIELD },
 	                      g_bytes_get_data(head, NULL), &reply, NULL, error);
 
 	*field = reply.field;
@@ -96,8 +100,10 @@ bool zf_head_identify(GBytes *head, ZfGribField *field, GError **error)
 
 cJSON *zf_head_describe(GBytes *head, ZfGribQuestion question, GError **error)
 {
-	ZfGribRequest request = { .message_size = g_bytes_get_size(head), .count = LONGEST_DESCRIPTION,
-		                  .element_size = 1, .question = question };
+	ZfGribRequest request = { .message_size = g_bytes_get_size(head),
+		                  .count = LONGEST_DESCRIPTION,
+		                  .element_size = 1,
+		                  .question = question };
 	g_autofree char *text = g_malloc(request.count);
 	ZfGribReply reply;
 

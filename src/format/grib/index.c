@@ -26,13 +26,15 @@ static bool to_count(const char *text, uint64_t most, uint64_t *count)
 static bool parse_run(const char *digits, int64_t *run)
 {
 	g_autofree char *text = strlen(digits) >= 10 && zf_consists_of(digits, G_CSET_DIGITS)
-	                                ? g_strdup_printf("%.4s-%.2s-%.2sT%s", digits, digits + 4, digits + 6, digits + 8)
+	                                ? g_strdup_printf("%.4s-%.2s-%.2sT%s", digits, digits + 4,
+	                                                  digits + 6, digits + 8)
 	                                : NULL;
 	ZfPeriod period;
 
 	if (!text || !zf_parse_date(text, ZF_GREGORIAN, &period, NULL))
 		return false;
-	*run = (int64_t)((period.first - zf_midnight_of((ZfDate){ 1970, 1, 1 }, ZF_GREGORIAN)) / ZF_NANOSECONDS_PER_SECOND);
+	*run = (int64_t)((period.first - zf_midnight_of((ZfDate){ 1970, 1, 1 }, ZF_GREGORIAN)) /
+	                 ZF_NANOSECONDS_PER_SECOND);
 	return true;
 }
 
@@ -68,7 +70,8 @@ static bool parse_noaa(Parser *parser, const char *text, ZfIndexLine *line)
 	g_autofree char *statistic = parse_period(parser, parts[5], line);
 	const char *rest = parts[6] ?: "";
 
-	if (g_str_has_prefix(rest, "ENS=+") && to_count(rest + strlen("ENS=+"), MOST_COUNT, &member)) {
+	if (g_str_has_prefix(rest, "ENS=+") &&
+	    to_count(rest + strlen("ENS=+"), MOST_COUNT, &member)) {
 		line->member = (int64_t)member;
 		rest = "ENS=+";
 	}
@@ -84,7 +87,8 @@ static void parse_step(cJSON *json, ZfIndexLine *line)
 	g_auto(GStrv) ends = g_strsplit(zf_json_get_string(json, "step") ?: "", "-", 2);
 	uint64_t first, last;
 
-	if (!to_count(ends[0], MOST_COUNT, &first) || !to_count(ends[1] ?: ends[0], MOST_COUNT, &last))
+	if (!to_count(ends[0], MOST_COUNT, &first) ||
+	    !to_count(ends[1] ?: ends[0], MOST_COUNT, &last))
 		return;
 	line->lead = (int64_t)last * 3600;
 	line->start = ends[1] ? (int64_t)first * 3600 : ZF_UNTOLD;
@@ -95,7 +99,8 @@ static bool parse_ecmwf(const char *text, ZfIndexLine *line)
 {
 	static const char *const taken[] = { "_offset", "_length", "date", "time" };
 	g_autoptr(cJSON) json = zf_json_parse(text, strlen(text), NULL);
-	g_autofree char *run = g_strconcat(zf_json_get_string(json, "date") ?: "", zf_json_get_string(json, "time"), NULL);
+	g_autofree char *run = g_strconcat(zf_json_get_string(json, "date") ?: "",
+	                                   zf_json_get_string(json, "time"), NULL);
 	uint64_t member;
 
 	line->length = zf_json_get_count(json, "_length");
@@ -143,9 +148,11 @@ static bool measure(GArray *lines)
 		if (!follows(before, line))
 			return false;
 		if (!before->length)
-			before->length = line->number > 0 ? line->length : line->offset - before->offset;
+			before->length =
+			        line->number > 0 ? line->length : line->offset - before->offset;
 	}
-	return lines->len > 0 && line_at(lines, 0)->offset <= MOST_PADDING && line_at(lines, 0)->number == 0;
+	return lines->len > 0 && line_at(lines, 0)->offset <= MOST_PADDING &&
+	       line_at(lines, 0)->number == 0;
 }
 
 /* Lines that say just the same may still be of different fields. */
@@ -154,7 +161,8 @@ static void tell_twins_apart(const GArray *lines)
 	g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
 	for (ZfIndexLine *line = line_at(lines, 0); line < line_at(lines, lines->len); line++) {
-		char *key = g_strdup_printf("%s %ld %ld %ld %ld", line->signature, line->run, line->lead, line->start, line->member);
+		char *key = g_strdup_printf("%s %ld %ld %ld %ld", line->signature, line->run,
+		                            line->lead, line->start, line->member);
 		size_t earlier = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, key));
 		g_autofree char *plain = earlier ? line->signature : NULL;
 
@@ -184,8 +192,11 @@ GArray *zf_grib_index_parse(const char *text, size_t size, GError **error)
 
 		if (!*written)
 			continue;
-		if (!(*written == '{' ? parse_ecmwf(written, &line) : parse_noaa(&parser, written, &line)))
-			return zf_fail_null(error, INVALID, "its line for field %u is not understood", lines->len + 1);
+		if (!(*written == '{' ? parse_ecmwf(written, &line)
+		                      : parse_noaa(&parser, written, &line)))
+			return zf_fail_null(error, INVALID,
+			                    "its line for field %u is not understood",
+			                    lines->len + 1);
 		g_array_append_val(lines, line);
 	}
 	if (!measure(lines))

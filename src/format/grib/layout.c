@@ -37,7 +37,8 @@ static cJSON *parse(const char *quoted)
 	return zf_json_parse(text, strlen(text), NULL);
 }
 
-static void add_dimension(ZfScannedVariable *array, const char *name, uint64_t length, uint64_t chunk)
+static void add_dimension(ZfScannedVariable *array, const char *name, uint64_t length,
+                          uint64_t chunk)
 {
 	array->dimensions[array->rank] = name;
 	array->chunk[array->rank] = chunk;
@@ -50,7 +51,8 @@ static void set_text(cJSON *attributes, const char *name, const char *text)
 }
 
 /* Takes the attributes and the contents. `codec` may be NULL. */
-static void add_array(Builder *builder, ZfScannedVariable array, const char *codec, cJSON *attributes, ZfGribContents contents)
+static void add_array(Builder *builder, ZfScannedVariable array, const char *codec,
+                      cJSON *attributes, ZfGribContents contents)
 {
 	g_autoptr(cJSON) filters = codec ? parse(codec) : NULL;
 	uint64_t fill = 0;
@@ -60,20 +62,24 @@ static void add_array(Builder *builder, ZfScannedVariable array, const char *cod
 	array.fill = array.type.kind == ZF_STRING ? NULL : &fill;
 	array.filters = filters;
 	zf_draft_add_variable(&builder->draft, &array, attributes, cJSON_CreateObject());
-	g_hash_table_insert(builder->layout->contents, g_strconcat(array.label, "/", NULL), g_memdup2(&contents, sizeof contents));
+	g_hash_table_insert(builder->layout->contents, g_strconcat(array.label, "/", NULL),
+	                    g_memdup2(&contents, sizeof contents));
 }
 
-static void add_doubles(Builder *builder, ZfScannedVariable array, cJSON *attributes, const double *values)
+static void add_doubles(Builder *builder, ZfScannedVariable array, cJSON *attributes,
+                        const double *values)
 {
 	uint64_t size;
 
 	array.type = ZF_TYPE(FLOAT, 8);
 	zf_product(array.shape, array.rank, sizeof *values, &size);
-	add_array(builder, array, NULL, attributes, (ZfGribContents){ ZF_AT_HAND, g_bytes_new(values, size) });
+	add_array(builder, array, NULL, attributes,
+	          (ZfGribContents){ ZF_AT_HAND, g_bytes_new(values, size) });
 }
 
 /* A scalar if it has one value, and is no axis. */
-static void add_coordinate(Builder *builder, const char *name, const char *dimension, cJSON *attributes, const double *values, size_t count)
+static void add_coordinate(Builder *builder, const char *name, const char *dimension,
+                           cJSON *attributes, const double *values, size_t count)
 {
 	ZfScannedVariable array = { .label = name };
 
@@ -112,7 +118,8 @@ static void add_times(Builder *builder)
 	const GArray *runs = builder->layout->runs, *leads = builder->layout->leads;
 	const GArray *along = leads->len > 1 ? leads : runs, *other = leads->len > 1 ? runs : leads;
 	cJSON *of_runs = parse("{'standard_name':'forecast_reference_time'," DATES "}");
-	g_autofree double *starts = as_doubles(runs, 0, 1), *valid = as_doubles(along, g_array_index(other, int64_t, 0), 1);
+	g_autofree double *starts = as_doubles(runs, 0, 1),
+	                  *valid = as_doubles(along, g_array_index(other, int64_t, 0), 1);
 
 	if (builder->layout->has_both_axes) {
 		add_coordinate(builder, "time", "time", of_runs, starts, runs->len);
@@ -121,8 +128,10 @@ static void add_times(Builder *builder)
 		add_dimension(&builder->leading.array, "lead", leads->len, 1);
 		return;
 	}
-	add_coordinate(builder, "time", "time", parse("{'standard_name':'time'," DATES "}"), valid, along->len);
-	add_coordinate(builder, "reference_time", runs->len > 1 ? "time" : NULL, of_runs, starts, runs->len);
+	add_coordinate(builder, "time", "time", parse("{'standard_name':'time'," DATES "}"), valid,
+	               along->len);
+	add_coordinate(builder, "reference_time", runs->len > 1 ? "time" : NULL, of_runs, starts,
+	               runs->len);
 	add_leads(builder, leads->len > 1 ? "time" : NULL);
 	add_dimension(&builder->leading.array, "time", along->len, 1);
 	g_string_append(builder->leading.coordinates, "reference_time lead");
@@ -132,8 +141,10 @@ static void add_times(Builder *builder)
 static void add_labels(Builder *builder)
 {
 	const GPtrArray *labels = builder->layout->labels;
-	ZfScannedVariable array = { .label = builder->layout->label_name, .type = ZF_TYPE(STRING, sizeof(ZfText)) };
-	GByteArray *bytes = g_byte_array_append(g_byte_array_new(), (const guint8 *)&labels->len, 4);
+	ZfScannedVariable array = { .label = builder->layout->label_name,
+		                    .type = ZF_TYPE(STRING, sizeof(ZfText)) };
+	GByteArray *bytes =
+	        g_byte_array_append(g_byte_array_new(), (const guint8 *)&labels->len, 4);
 
 	ZF_EACH (char, label, labels) {
 		g_byte_array_append(bytes, (const guint8 *)&(uint32_t){ strlen(label) }, 4);
@@ -141,7 +152,8 @@ static void add_labels(Builder *builder)
 	}
 	add_dimension(&array, array.label, labels->len, labels->len);
 	add_dimension(&builder->leading.array, array.label, labels->len, 1);
-	add_array(builder, array, "[{'id':'vlen-utf8'}]", cJSON_CreateObject(), (ZfGribContents){ ZF_AT_HAND, g_byte_array_free_to_bytes(bytes) });
+	add_array(builder, array, "[{'id':'vlen-utf8'}]", cJSON_CreateObject(),
+	          (ZfGribContents){ ZF_AT_HAND, g_byte_array_free_to_bytes(bytes) });
 }
 
 static void add_members(Builder *builder)
@@ -192,7 +204,8 @@ static const char *find_levels(Builder *builder, const ZfGribSeries *series)
 {
 	const double *pairs = (const double *)series->levels->data;
 	g_autofree char *attributes = zf_json_print(zf_json_get(series->names, "level"));
-	g_autofree char *values = g_base64_encode((const guchar *)pairs, series->levels->len * 2 * sizeof *pairs);
+	g_autofree char *values =
+	        g_base64_encode((const guchar *)pairs, series->levels->len * 2 * sizeof *pairs);
 	g_autofree char *key = g_strconcat(attributes, values, NULL);
 	const char *name = g_hash_table_lookup(builder->levels, key);
 
@@ -209,20 +222,25 @@ static void add_grid_axis(Builder *builder, Grid *grid, const cJSON *dimension)
 {
 	const char *name = zf_take_free_name(builder->taken, zf_json_get_string(dimension, "name"));
 	uint64_t length = zf_json_get_count(dimension, "length"), count = 0;
-	g_autofree double *values = zf_json_get(dimension, "values") ? g_new0(double, length) : NULL;
+	g_autofree double *values =
+	        zf_json_get(dimension, "values") ? g_new0(double, length) : NULL;
 	const cJSON *value;
 
 	add_dimension(&grid->array, name, length, length);
 	cJSON_ArrayForEach (value, zf_json_get(dimension, "values"))
 		zf_json_to_double(value, &values[count++]);
 	if (values)
-		add_coordinate(builder, name, name, cJSON_Duplicate(zf_json_get(dimension, "attributes"), true), values, length);
+		add_coordinate(builder, name, name,
+		               cJSON_Duplicate(zf_json_get(dimension, "attributes"), true), values,
+		               length);
 }
 
 static void add_grid(Builder *builder, Grid *grid, GBytes *head)
 {
-	static const char *const attributes[] = { "{'standard_name':'latitude','units':'degrees_north'}",
-		                                  "{'standard_name':'longitude','units':'degrees_east'}" };
+	static const char *const attributes[] = {
+		"{'standard_name':'latitude','units':'degrees_north'}",
+		"{'standard_name':'longitude','units':'degrees_east'}"
+	};
 	const cJSON *dimension, *mapping = zf_json_get(grid->description, "mapping");
 
 	cJSON_ArrayForEach (dimension, zf_json_get(grid->description, "dimensions"))
@@ -230,7 +248,8 @@ static void add_grid(Builder *builder, Grid *grid, GBytes *head)
 	for (size_t i = 0; i < 2 && zf_json_get(grid->description, "has_places"); i++) {
 		ZfScannedVariable array = grid->array;
 
-		array.label = grid->places[i] = zf_take_free_name(builder->taken, i ? "longitude" : "latitude");
+		array.label = grid->places[i] =
+		        zf_take_free_name(builder->taken, i ? "longitude" : "latitude");
 		array.type = ZF_TYPE(FLOAT, 8);
 		add_array(builder, array, "[{'id':'grib'}]", parse(attributes[i]),
 		          (ZfGribContents){ i ? ZF_LONGITUDES : ZF_LATITUDES, g_bytes_ref(head) });
@@ -238,8 +257,9 @@ static void add_grid(Builder *builder, Grid *grid, GBytes *head)
 	if (!mapping)
 		return;
 	grid->mapping = zf_take_free_name(builder->taken, "crs");
-	add_array(builder, (ZfScannedVariable){ .label = grid->mapping, .type = ZF_TYPE(INT, 4) }, NULL,
-	          cJSON_Duplicate(mapping, true), (ZfGribContents){ ZF_AT_HAND, g_bytes_new(&(int32_t){ 0 }, 4) });
+	add_array(builder, (ZfScannedVariable){ .label = grid->mapping, .type = ZF_TYPE(INT, 4) },
+	          NULL, cJSON_Duplicate(mapping, true),
+	          (ZfGribContents){ ZF_AT_HAND, g_bytes_new(&(int32_t){ 0 }, 4) });
 }
 
 /* A dimension if there are several, and otherwise a scalar. */
@@ -259,7 +279,8 @@ static const char *add_periods(Builder *builder, const ZfGribVariable *variable)
 	array.label = zf_take_free_name(builder->taken, name);
 	array.type = ZF_TYPE(FLOAT, 8);
 	add_dimension(&array, builder->vertices, 2, 2);
-	add_array(builder, array, NULL, parse("{" DATES "}"), (ZfGribContents){ ZF_PERIODS, NULL, variable });
+	add_array(builder, array, NULL, parse("{" DATES "}"),
+	          (ZfGribContents){ ZF_PERIODS, NULL, variable });
 	return array.label;
 }
 
@@ -273,7 +294,8 @@ static void add_inventory(Builder *builder, ZfScannedVariable array, const ZfGri
 	for (size_t d = builder->leading.array.rank; d < array.rank; d++)
 		array.chunk[d] = array.shape[d];
 	set_text(attributes, ZF_INVENTORY_OF, variable->name);
-	add_array(builder, array, NULL, attributes, (ZfGribContents){ ZF_INVENTORY, NULL, variable });
+	add_array(builder, array, NULL, attributes,
+	          (ZfGribContents){ ZF_INVENTORY, NULL, variable });
 }
 
 static void add_variable(Builder *builder, const ZfGribVariable *variable, const Grid *grid)
@@ -284,24 +306,30 @@ static void add_variable(Builder *builder, const ZfGribVariable *variable, const
 	cJSON *attributes = cJSON_Duplicate(zf_json_get(series->names, "attributes"), true);
 	const cJSON *each;
 
-	add_choice(&shape, series->has_members ? builder->member : NULL, zf_count_members(builder->layout, variable));
+	add_choice(&shape, series->has_members ? builder->member : NULL,
+	           zf_count_members(builder->layout, variable));
 	add_choice(&shape, find_levels(builder, series), series->levels->len);
 	add_inventory(builder, shape.array, variable);
 	for (size_t d = 0; d < grid->array.rank; d++)
-		add_dimension(&shape.array, grid->array.dimensions[d], grid->array.shape[d], grid->array.shape[d]);
+		add_dimension(&shape.array, grid->array.dimensions[d], grid->array.shape[d],
+		              grid->array.shape[d]);
 	for (size_t i = 0; i < G_N_ELEMENTS(grid->places); i++)
 		add_choice(&shape, grid->places[i], 1);
 	cJSON_ArrayForEach (each, zf_json_get(grid->description, "attributes"))
 		set_text(attributes, each->string, each->valuestring);
 	set_text(attributes, "coordinates", g_strchug(coordinates->str));
 	set_text(attributes, "grid_mapping", grid->mapping);
-	set_text(attributes, ZF_PERIOD_BOUNDS, series->has_periods ? add_periods(builder, variable) : NULL);
+	set_text(attributes, ZF_PERIOD_BOUNDS,
+	         series->has_periods ? add_periods(builder, variable) : NULL);
 	zf_json_set(attributes, "_FillValue", zf_json_new_double(NAN));
 	shape.array.label = variable->name;
 	shape.array.type = ZF_TYPE(FLOAT, series->is_wide ? 8 : 4);
-	add_array(builder, shape.array, "[{'id':'grib'}]", attributes, (ZfGribContents){ ZF_FIELDS, NULL, variable });
+	add_array(builder, shape.array, "[{'id':'grib'}]", attributes,
+	          (ZfGribContents){ ZF_FIELDS, NULL, variable });
 	if (variable->period.copy > 0)
-		zf_draft_note(&builder->draft, "%s: only its place in a file tells it from another field", variable->name);
+		zf_draft_note(&builder->draft,
+		              "%s: only its place in a file tells it from another field",
+		              variable->name);
 }
 
 static GBytes *find_head(const Builder *builder, uint64_t grid)
@@ -340,7 +368,8 @@ static void free_contents(void *contents)
 
 static int compare_by_most_levels(const void *a, const void *b)
 {
-	return ZF_ORDER((*(ZfGribSeries *const *)b)->levels->len, (*(ZfGribSeries *const *)a)->levels->len);
+	return ZF_ORDER((*(ZfGribSeries *const *)b)->levels->len,
+	                (*(ZfGribSeries *const *)a)->levels->len);
 }
 
 /* The longest of a type gets its plain name. */
@@ -362,7 +391,9 @@ static bool add_all(Builder *builder, GError **error)
 	for (size_t i = 0; i < G_N_ELEMENTS(reserved); i++)
 		g_hash_table_add(builder->taken, g_strdup(reserved[i]));
 	if (layout->label_name && !g_hash_table_add(builder->taken, g_strdup(layout->label_name)))
-		return zf_fail(error, USAGE, "GRIB files have a \"%s\" already; choose another name", layout->label_name);
+		return zf_fail(error, USAGE,
+		               "GRIB files have a \"%s\" already; choose another name",
+		               layout->label_name);
 	builder->vertices = zf_take_free_name(builder->taken, "bnds");
 	zf_draft_add_group(&builder->draft, "", parse("{'Conventions':'CF-1.8'}"));
 	add_times(builder);
@@ -373,9 +404,11 @@ static bool add_all(Builder *builder, GError **error)
 	zf_name_grib_variables(&layout->found, builder->taken);
 	add_levels(builder);
 	for (guint i = 0; i < layout->found.grids->len; i++)
-		if (!add_variables_of_grid(builder, g_array_index(layout->found.grids, uint64_t, i), error))
+		if (!add_variables_of_grid(builder, g_array_index(layout->found.grids, uint64_t, i),
+		                           error))
 			return false;
-	return !zf_image_has_failed(builder->draft.image) || zf_fail(error, UNSUPPORTED, "the fields have more metadata than the limit");
+	return !zf_image_has_failed(builder->draft.image) ||
+	       zf_fail(error, UNSUPPORTED, "the fields have more metadata than the limit");
 }
 
 bool zf_grib_lay_out(ZfGribLayout *layout, GHashTable *heads, const char *note, GError **error)
@@ -384,8 +417,12 @@ bool zf_grib_lay_out(ZfGribLayout *layout, GHashTable *heads, const char *note, 
 	g_autoptr(GString) coordinates = g_string_new(NULL);
 	g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 	                      levels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	Builder builder = { .layout = layout, .draft = zf_draft_begin(nothing, "grib", true), .heads = heads,
-		            .taken = taken, .leading.coordinates = coordinates, .levels = levels };
+	Builder builder = { .layout = layout,
+		            .draft = zf_draft_begin(nothing, "grib", true),
+		            .heads = heads,
+		            .taken = taken,
+		            .leading.coordinates = coordinates,
+		            .levels = levels };
 
 	layout->contents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_contents);
 	if (note)

@@ -61,7 +61,8 @@ uint64_t zf_grib_stated_length(const char *indicator)
 
 static bool fail_damaged(uint64_t offset, const char *what, GError **error)
 {
-	return zf_fail(error, INVALID, "the file is truncated or damaged at byte %" PRIu64 ": %s", offset, what);
+	return zf_fail(error, INVALID, "the file is truncated or damaged at byte %" PRIu64 ": %s",
+	               offset, what);
 }
 
 /* ecCodes skips whatever lies between messages, and so loses one whose start is damaged. */
@@ -71,7 +72,8 @@ bool zf_grib_find(ZfGribSource *source, uint64_t *offset, GError **error)
 		size_t size = MIN(source->size - *offset, SEARCHED_AT_ONCE);
 		const char *bytes = source->get(source, *offset, size, error);
 		const char *found = bytes ? find_indicator(bytes, size) : NULL;
-		size_t skipped = found ? (size_t)(found - bytes) : size - (size == SEARCHED_AT_ONCE) * 7;
+		size_t skipped =
+		        found ? (size_t)(found - bytes) : size - (size == SEARCHED_AT_ONCE) * 7;
 
 		if (!bytes)
 			return false;
@@ -96,11 +98,13 @@ static const char *get(const Walk *walk, uint64_t size, GError **error)
 }
 
 /* Takes the bytes, which lack only their end. */
-static void add_head(const Walk *walk, GByteArray *head, size_t length_at, size_t length_size, bool is_wide)
+static void add_head(const Walk *walk, GByteArray *head, size_t length_at, size_t length_size,
+                     bool is_wide)
 {
 	g_byte_array_append(head, (const guint8 *)END, strlen(END));
 	store_be(head->data + length_at, length_size, head->len);
-	g_array_append_vals(walk->heads, &(ZfGribHead){ g_byte_array_free_to_bytes(head), is_wide }, 1);
+	g_array_append_vals(walk->heads, &(ZfGribHead){ g_byte_array_free_to_bytes(head), is_wide },
+	                    1);
 }
 
 /* One of edition 1. `head` may be NULL. */
@@ -121,7 +125,8 @@ static bool pass_section(Walk *walk, size_t least, GByteArray *head, GError **er
 static bool walk_edition_1(Walk *walk, const char *indicator, GError **error)
 {
 	static const guint8 no_data[12] = { 0, 0, sizeof no_data, 8 };
-	g_autoptr(GByteArray) head = g_byte_array_append(g_byte_array_new(), (const guint8 *)indicator, 8);
+	g_autoptr(GByteArray) head =
+	        g_byte_array_append(g_byte_array_new(), (const guint8 *)indicator, 8);
 	uint64_t length = load_be(indicator + 4, 3);
 
 	walk->at += 8;
@@ -132,10 +137,11 @@ static bool walk_edition_1(Walk *walk, const char *indicator, GError **error)
 
 	head->data[15] &= ~HAS_BITMAP;
 
-	const char *data = (!(flags & HAS_GRID) || pass_section(walk, 32, head, error)) &&
-	                                   (!(flags & HAS_BITMAP) || pass_section(walk, 6, NULL, error))
-	                           ? get(walk, 11, error)
-	                           : NULL;
+	const char *data =
+	        (!(flags & HAS_GRID) || pass_section(walk, 32, head, error)) &&
+	                        (!(flags & HAS_BITMAP) || pass_section(walk, 6, NULL, error))
+	                ? get(walk, 11, error)
+	                : NULL;
 
 	if (!data)
 		return false;
@@ -151,19 +157,25 @@ static bool walk_edition_1(Walk *walk, const char *indicator, GError **error)
 }
 
 /* The field becomes a constant one, which takes no bits. */
-static bool finish_edition_2(const Walk *walk, GBytes *const *sections, const char *representation, GError **error)
+static bool finish_edition_2(const Walk *walk, GBytes *const *sections, const char *representation,
+                             GError **error)
 {
-	guint8 rest[21 + 6 + 5] = { [3] = 21, [4] = REPRESENTATION, [24] = 6, [25] = BITMAP, [26] = 255, [30] = 5, [31] = DATA };
+	guint8 rest[21 + 6 + 5] = {
+		[3] = 21, [4] = REPRESENTATION, [24] = 6, [25] = BITMAP, [26] = 255,
+		[30] = 5, [31] = DATA
+	};
 	bool is_ieee = load_be(representation + 9, 2) == 4;
 
-	if (!sections[1] || !sections[GRID] || !sections[PRODUCT] || g_bytes_get_size(sections[GRID]) < 14)
+	if (!sections[1] || !sections[GRID] || !sections[PRODUCT] ||
+	    g_bytes_get_size(sections[GRID]) < 14)
 		return fail_damaged(walk->start, "a message lacks a section", error);
 
 	GByteArray *head = g_byte_array_new();
 
 	for (size_t n = 0; n <= PRODUCT; n++)
 		if (sections[n])
-			g_byte_array_append(head, g_bytes_get_data(sections[n], NULL), g_bytes_get_size(sections[n]));
+			g_byte_array_append(head, g_bytes_get_data(sections[n], NULL),
+			                    g_bytes_get_size(sections[n]));
 	memcpy(rest + 5, (const char *)g_bytes_get_data(sections[GRID], NULL) + 6, 4);
 	add_head(walk, g_byte_array_append(head, rest, sizeof rest), 8, 8,
 	         is_ieee ? representation[11] > 1 : (guint8)representation[19] > FLOAT_BITS);
@@ -181,7 +193,8 @@ static bool take_section(Walk *walk, GBytes **sections, GError **error)
 	if (length < 5 || number < 1 || number > DATA || length > walk->end - walk->at)
 		return fail_damaged(walk->at, "no section begins there", error);
 	if (number == REPRESENTATION && walk->heads->len + 1 == ZF_GRIB_MOST_FIELDS)
-		return zf_fail(error, UNSUPPORTED, "a message has more fields than the limit of %d", ZF_GRIB_MOST_FIELDS - 1);
+		return zf_fail(error, UNSUPPORTED, "a message has more fields than the limit of %d",
+		               ZF_GRIB_MOST_FIELDS - 1);
 	if (number == REPRESENTATION) {
 		bytes = get(walk, 20, error);
 		bytes = bytes && finish_edition_2(walk, sections, bytes, error) ? bytes : NULL;
@@ -221,7 +234,8 @@ static void clear_head(void *head)
 	g_bytes_unref(((ZfGribHead *)head)->bytes);
 }
 
-GArray *zf_grib_heads(ZfGribSource *source, uint64_t offset, size_t most, uint64_t *length, GError **error)
+GArray *zf_grib_heads(ZfGribSource *source, uint64_t offset, size_t most, uint64_t *length,
+                      GError **error)
 {
 	g_autoptr(GArray) heads = g_array_new(false, false, sizeof(ZfGribHead));
 	Walk walk = { source, offset, offset, source->size, heads };
@@ -232,7 +246,8 @@ GArray *zf_grib_heads(ZfGribSource *source, uint64_t offset, size_t most, uint64
 		fail_damaged(offset, "no message begins there", error);
 		return NULL;
 	}
-	if (!bytes || !(bytes[7] == 1 ? walk_edition_1(&walk, bytes, error) : walk_edition_2(&walk, bytes, most, error)))
+	if (!bytes || !(bytes[7] == 1 ? walk_edition_1(&walk, bytes, error)
+	                              : walk_edition_2(&walk, bytes, most, error)))
 		return NULL;
 	*length = walk.end - walk.start;
 	if (heads->len == most)

@@ -33,8 +33,10 @@ static char *name_suffix(const ZfGribVariables *found, const ZfGribVariable *var
 
 static void add_suffixes(const ZfGribVariables *found, int suffix)
 {
-	g_autoptr(GHashTable) first = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-	                      differing = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) first = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+	                                                    g_free),
+	                      differing =
+	                              g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
 	ZF_EACH (ZfGribVariable, variable, found->variables) {
 		g_autofree char *own = name_suffix(found, variable, suffix);
@@ -46,15 +48,19 @@ static void add_suffixes(const ZfGribVariables *found, int suffix)
 			g_hash_table_add(differing, g_strdup(variable->name));
 	}
 	ZF_EACH (ZfGribVariable, variable, found->variables) {
-		g_autofree char *own = name_suffix(found, variable, suffix), *plain = variable->name;
+		g_autofree char *own = name_suffix(found, variable, suffix),
+		                *plain = variable->name;
 
-		variable->name = g_strjoin("_", plain, *own && g_hash_table_contains(differing, plain) ? own : NULL, NULL);
+		variable->name = g_strjoin(
+		        "_", plain, *own && g_hash_table_contains(differing, plain) ? own : NULL,
+		        NULL);
 	}
 }
 
 const char *zf_take_free_name(GHashTable *taken, const char *name)
 {
-	g_autofree char *word = g_strcanon(g_strdup(name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
+	g_autofree char *word =
+	        g_strcanon(g_strdup(name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
 	char *own = g_strdup(word);
 
 	for (unsigned n = 2; g_hash_table_contains(taken, own); n++) {

@@ -10,7 +10,8 @@ typedef struct {
 	ZfGribVariables *found;
 	GHashTable *heads;
 	GHashTable *by_kind;
-	GHashTable *by_name; /* by quantity, grid and name; and without the name, if all levels have it */
+	GHashTable *by_name; /* by quantity, grid and name; and without the name, if all levels have
+	                        it */
 } Sorter;
 
 static void free_series(void *data)
@@ -33,17 +34,24 @@ static ZfGribSeries *add_series(const Sorter *sorter, const ZfGribField *field, 
 {
 	ZfGribSeries *series = g_new(ZfGribSeries, 1);
 
-	*series = (ZfGribSeries){ .quantity = field->quantity, .grid = field->grid, .names = names,
+	*series = (ZfGribSeries){ .quantity = field->quantity,
+		                  .grid = field->grid,
+		                  .names = names,
 		                  .levels = g_array_new(false, false, sizeof field->levels),
-		                  .has_members = field->member != ZF_NO_MEMBER, .variables = g_ptr_array_new() };
+		                  .has_members = field->member != ZF_NO_MEMBER,
+		                  .variables = g_ptr_array_new() };
 	g_ptr_array_add(sorter->found->series, series);
 	g_hash_table_insert(sorter->by_name,
-	                    key_of(field, zf_json_get(names, "is_named_alike") ? "" : zf_json_get_string(names, "name")), series);
+	                    key_of(field, zf_json_get(names, "is_named_alike")
+	                                          ? ""
+	                                          : zf_json_get_string(names, "name")),
+	                    series);
 	return series;
 }
 
 /* A name may depend on the level, as t2m does. */
-static ZfGribSeries *name_series(const Sorter *sorter, const ZfGribField *field, GBytes *head, GError **error)
+static ZfGribSeries *name_series(const Sorter *sorter, const ZfGribField *field, GBytes *head,
+                                 GError **error)
 {
 	g_autofree char *unnamed = key_of(field, "");
 	ZfGribSeries *series = g_hash_table_lookup(sorter->by_name, unnamed);
@@ -54,7 +62,8 @@ static ZfGribSeries *name_series(const Sorter *sorter, const ZfGribField *field,
 
 	g_autofree char *key = key_of(field, zf_json_get_string(names, "name"));
 
-	return g_hash_table_lookup(sorter->by_name, key) ?: add_series(sorter, field, g_steal_pointer(&names));
+	return g_hash_table_lookup(sorter->by_name, key)
+	               ?: add_series(sorter, field, g_steal_pointer(&names));
 }
 
 static ZfGribSeries *find_series(const Sorter *sorter, const ZfGribField *field, GError **error)
@@ -87,7 +96,8 @@ static bool note_twins(ZfGribSeries *series, ZfGribEntries twins)
 		series->has_periods |= field->start != field->lead;
 		intervals += field->start != 0;
 		if (field->start != 0)
-			series->longest_interval = MAX(series->longest_interval, field->lead - field->start);
+			series->longest_interval =
+			        MAX(series->longest_interval, field->lead - field->start);
 	}
 	if (twins.end - twins.at > MOST_TWINS)
 		return false;
@@ -126,7 +136,8 @@ const ZfGribEntry *zf_choose_twin(const ZfGribVariable *variable, ZfGribEntries 
 		return NULL;
 
 	/* A run's first interval begins at its start too. GFS then has it twice, the total last. */
-	if (period->kind == ZF_LATEST_INTERVAL && start == 0 && end - first == 1 && lead > variable->series->longest_interval)
+	if (period->kind == ZF_LATEST_INTERVAL && start == 0 && end - first == 1 &&
+	    lead > variable->series->longest_interval)
 		return NULL;
 	return period->kind == ZF_SINCE_START ? end - 1 - period->copy : first + period->copy;
 }
@@ -140,12 +151,16 @@ static bool is_chosen(const ZfGribSeries *series, ZfGribEntries twins, const ZfG
 }
 
 /* Intervals go first, since a variable of those may have a field that starts with its run. */
-static void show_the_rest(const Sorter *sorter, ZfGribSeries *series, ZfGribEntries twins, bool takes_totals)
+static void show_the_rest(const Sorter *sorter, ZfGribSeries *series, ZfGribEntries twins,
+                          bool takes_totals)
 {
-	for (const ZfGribEntry *entry = twins.at; entry < twins.end && sorter->found->variables->len <= MOST_VARIABLES; entry++) {
+	for (const ZfGribEntry *entry = twins.at;
+	     entry < twins.end && sorter->found->variables->len <= MOST_VARIABLES; entry++) {
 		const ZfGribField *field = &entry->field;
 		bool is_total = field->start == 0 && series->has_periods;
-		ZfGribVariable variable = { series, { is_total ? ZF_SINCE_START : ZF_OF_LENGTH, is_total ? 0 : field->lead - field->start } };
+		ZfGribVariable variable = { series,
+			                    { is_total ? ZF_SINCE_START : ZF_OF_LENGTH,
+			                      is_total ? 0 : field->lead - field->start } };
 
 		if (is_total != takes_totals || is_chosen(series, twins, entry))
 			continue;
@@ -157,7 +172,8 @@ static void show_the_rest(const Sorter *sorter, ZfGribSeries *series, ZfGribEntr
 
 enum { NOTE, SHOW_INTERVALS, SHOW_TOTALS };
 
-static bool visit_twins(const Sorter *sorter, const GPtrArray *inventories, int pass, GError **error)
+static bool visit_twins(const Sorter *sorter, const GPtrArray *inventories, int pass,
+                        GError **error)
 {
 	ZF_EACH (GBytes, inventory, inventories) {
 		for (ZfGribEntries rest = zf_inventory_all(inventory); rest.at < rest.end;) {
@@ -167,11 +183,17 @@ static bool visit_twins(const Sorter *sorter, const GPtrArray *inventories, int 
 			if (!series)
 				return false;
 			if (pass == NOTE && !note_twins(series, twins))
-				return zf_fail(error, UNSUPPORTED, "a field is there more often than the limit of %d", MOST_TWINS);
+				return zf_fail(error, UNSUPPORTED,
+				               "a field is there more often than the limit of %d",
+				               MOST_TWINS);
 			if (pass != NOTE && series->has_twins)
 				show_the_rest(sorter, series, twins, pass == SHOW_TOTALS);
-			if (MAX(sorter->found->series->len, sorter->found->variables->len) > MOST_VARIABLES)
-				return zf_fail(error, UNSUPPORTED, "the fields make more variables than the limit of %d", MOST_VARIABLES);
+			if (MAX(sorter->found->series->len, sorter->found->variables->len) >
+			    MOST_VARIABLES)
+				return zf_fail(
+				        error, UNSUPPORTED,
+				        "the fields make more variables than the limit of %d",
+				        MOST_VARIABLES);
 		}
 	}
 	return true;
@@ -201,10 +223,12 @@ static void list_grids(const ZfGribVariables *found)
 			g_array_append_val(found->grids, series->grid);
 }
 
-bool zf_grib_variables_find(ZfGribVariables *found, const GPtrArray *inventories, GHashTable *heads, GError **error)
+bool zf_grib_variables_find(ZfGribVariables *found, const GPtrArray *inventories, GHashTable *heads,
+                            GError **error)
 {
 	g_autoptr(GHashTable) by_kind = zf_kind_table_new(NULL),
-	                      by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	                      by_name =
+	                              g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	Sorter sorter = { found, heads, by_kind, by_name };
 
 	*found = (ZfGribVariables){ .series = g_ptr_array_new_with_free_func(free_series),

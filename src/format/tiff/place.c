@@ -42,11 +42,15 @@ static unsigned code_of(const Keys *keys, uint16_t id)
 static bool read_transform(TIFF *tiff, const Keys *keys, double t[6])
 {
 	uint32_t scales, ties, elements;
-	const double *scale = zf_tiff_tag(tiff, SCALE, TIFF_DOUBLE, &scales), *tie = zf_tiff_tag(tiff, TIE_POINTS, TIFF_DOUBLE, &ties),
+	const double *scale = zf_tiff_tag(tiff, SCALE, TIFF_DOUBLE, &scales),
+	             *tie = zf_tiff_tag(tiff, TIE_POINTS, TIFF_DOUBLE, &ties),
 	             *m = zf_tiff_tag(tiff, MATRIX, TIFF_DOUBLE, &elements);
 
 	if (scale && tie && scales >= 2 && ties >= 6 && scale[0] != 0 && scale[1] != 0)
-		memcpy(t, (double[]){ scale[0], 0, tie[3] - tie[0] * scale[0], 0, -fabs(scale[1]), tie[4] + tie[1] * fabs(scale[1]) }, 6 * sizeof *t);
+		memcpy(t,
+		       (double[]){ scale[0], 0, tie[3] - tie[0] * scale[0], 0, -fabs(scale[1]),
+		                   tie[4] + tie[1] * fabs(scale[1]) },
+		       6 * sizeof *t);
 	else if (m && elements == 16)
 		memcpy(t, (double[]){ m[0], m[1], m[3], m[4], m[5], m[7] }, 6 * sizeof *t);
 	else
@@ -78,14 +82,18 @@ static char *ask_libgeotiff(void *library, const Keys *keys)
 
 	CALL(ST_SetKey)(tags, KEYS, (int)keys->key_count, STT_SHORT, (void *)keys->keys);
 	if (keys->doubles)
-		CALL(ST_SetKey)(tags, DOUBLES, (int)keys->double_count, STT_DOUBLE, (void *)keys->doubles);
+		CALL(ST_SetKey)
+		(tags, DOUBLES, (int)keys->double_count, STT_DOUBLE, (void *)keys->doubles);
 	if (keys->texts && *keys->texts)
 		CALL(ST_SetKey)(tags, TEXTS, 0, STT_ASCII, keys->texts);
 	CALL(GTIFSetSimpleTagsMethods)(&methods);
 
 	GTIF *handle = CALL(GTIFNewWithMethodsEx)((void *)tags, &methods, ignore, NULL);
-	char *found = handle && CALL(GTIFGetDefn)(handle, definition) ? CALL(GTIFGetProj4Defn)(definition) : NULL;
-	char *text = found && strstr(found, "+proj=") ? g_strconcat(found, " +type=crs", NULL) : NULL;
+	char *found = handle && CALL(GTIFGetDefn)(handle, definition)
+	                      ? CALL(GTIFGetProj4Defn)(definition)
+	                      : NULL;
+	char *text =
+	        found && strstr(found, "+proj=") ? g_strconcat(found, " +type=crs", NULL) : NULL;
 
 	CALL(GTIFFreeMemory)(found);
 	CALL(GTIFFreeDefn)(definition);
@@ -98,16 +106,21 @@ static double number_of(const Keys *keys, uint16_t id)
 {
 	const uint16_t *key = find_key(keys, id);
 
-	return key && key[1] == DOUBLES && keys->doubles && key[3] < keys->double_count ? keys->doubles[key[3]] : 0;
+	return key && key[1] == DOUBLES && keys->doubles && key[3] < keys->double_count
+	               ? keys->doubles[key[3]]
+	               : 0;
 }
 
 /* As in GDAL, the keys of an ellipsoid outrank its code. NULL if they agree with it. */
 static char *with_own_ellipsoid(const Keys *keys, const char *text, const char *wkt)
 {
-	double major = number_of(keys, GeogSemiMajorAxisGeoKey), flattening = number_of(keys, GeogInvFlatteningGeoKey);
-	const char *ellipsoid = strstr(wkt, "ELLIPSOID["), *size = ellipsoid ? strstr(ellipsoid, "\",") : NULL;
+	double major = number_of(keys, GeogSemiMajorAxisGeoKey),
+	       flattening = number_of(keys, GeogInvFlatteningGeoKey);
+	const char *ellipsoid = strstr(wkt, "ELLIPSOID["),
+	           *size = ellipsoid ? strstr(ellipsoid, "\",") : NULL;
 
-	if (!(major > 0 && flattening > 0) || !size || fabs(g_ascii_strtod(size + 2, NULL) - major) < 0.01)
+	if (!(major > 0 && flattening > 0) || !size ||
+	    fabs(g_ascii_strtod(size + 2, NULL) - major) < 0.01)
 		return NULL;
 
 	g_autoptr(GRegex) stated = g_regex_new("\\+(ellps|a|b)=\\S+", 0, 0, NULL);
@@ -141,12 +154,15 @@ static void add_system(const Keys *keys, ZfDraft *draft, cJSON *attributes)
 	bool is_geographic = code_of(keys, GTModelTypeGeoKey) == ModelTypeGeographic;
 	unsigned code = code_of(keys, is_geographic ? GeographicTypeGeoKey : ProjectedCSTypeGeoKey);
 	bool is_coded = code && (is_geographic || !find_key(keys, ProjCoordTransGeoKey));
-	g_autofree char *text = is_coded ? g_strdup_printf("EPSG:%u", code) : describe_own_system(keys);
+	g_autofree char *text =
+	        is_coded ? g_strdup_printf("EPSG:%u", code) : describe_own_system(keys);
 
 	if (text)
 		cJSON_AddStringToObject(attributes, is_coded ? "proj:code" : "crs_wkt", text);
 	else
-		zf_draft_warn(draft, "data: has a coordinate system without an EPSG code, which libgeotiff and PROJ do not know or are not installed for");
+		zf_draft_warn(
+		        draft,
+		        "data: has a coordinate system without an EPSG code, which libgeotiff and PROJ do not know or are not installed for");
 }
 
 void zf_tiff_add_place(TIFF *tiff, ZfDraft *draft, cJSON *attributes)
@@ -160,11 +176,14 @@ void zf_tiff_add_place(TIFF *tiff, ZfDraft *draft, cJSON *attributes)
 	keys.keys = zf_tiff_tag(tiff, KEYS, TIFF_SHORT, &keys.key_count);
 	keys.doubles = zf_tiff_tag(tiff, DOUBLES, TIFF_DOUBLE, &keys.double_count);
 	if (!read_transform(tiff, &keys, transform)) {
-		zf_draft_note(draft, "data: has no transform in its file, so its cells have no places");
+		zf_draft_note(draft,
+		              "data: has no transform in its file, so its cells have no places");
 		return;
 	}
-	zf_json_set(attributes, "spatial:transform", zf_json_new_doubles(transform, G_N_ELEMENTS(transform)));
+	zf_json_set(attributes, "spatial:transform",
+	            zf_json_new_doubles(transform, G_N_ELEMENTS(transform)));
 	if (keys.keys && keys.key_count >= 4 && keys.keys[3] <= keys.key_count / 4 - 1 &&
-	    zf_image_misses(draft->image) == 0 && (find_key(&keys, GTModelTypeGeoKey) || find_key(&keys, ProjectedCSTypeGeoKey)))
+	    zf_image_misses(draft->image) == 0 &&
+	    (find_key(&keys, GTModelTypeGeoKey) || find_key(&keys, ProjectedCSTypeGeoKey)))
 		add_system(&keys, draft, attributes);
 }

@@ -1,4 +1,5 @@
-/* The first image of a TIFF as the variable "data". libtiff reads its tags, and our codecs its data. */
+/* The first image of a TIFF as the variable "data". libtiff reads its tags, and our codecs its
+ * data. */
 #include "zarrfs/format/scanners.h"
 
 #include <math.h>
@@ -41,7 +42,9 @@ static toff_t seek(thandle_t handle, toff_t offset, int whence)
 {
 	Reader *reader = handle;
 
-	return reader->at = offset + (whence == SEEK_SET ? 0 : whence == SEEK_CUR ? reader->at : size_of(handle));
+	return reader->at = offset + (whence == SEEK_SET   ? 0
+	                              : whence == SEEK_CUR ? reader->at
+	                                                   : size_of(handle));
 }
 
 static int close_nothing(thandle_t handle)
@@ -64,7 +67,8 @@ const void *zf_tiff_tag(TIFF *tiff, uint32_t tag, TIFFDataType type, uint32_t *c
 	*count = 0;
 	return field && TIFFFieldPassCount(field) && TIFFFieldReadCount(field) == TIFF_VARIABLE2 &&
 	                       TIFFGetField(tiff, tag, count, &elements) && *count > 0
-	               ? elements : NULL;
+	               ? elements
+	               : NULL;
 }
 
 static uint16_t short_of(const Image *image, uint32_t tag, uint16_t otherwise)
@@ -111,8 +115,10 @@ static const char *find_codec(const Image *image)
 			return compressions[i].codec;
 		name = compressions[i].number == image->compression ? compressions[i].name : name;
 	}
-	zf_image_fail(image->image, ZF_ERROR_UNSUPPORTED,
-	              "TIFF's compression %s is not supported; gdal_translate -co COMPRESS=DEFLATE makes a copy that is", name);
+	zf_image_fail(
+	        image->image, ZF_ERROR_UNSUPPORTED,
+	        "TIFF's compression %s is not supported; gdal_translate -co COMPRESS=DEFLATE makes a copy that is",
+	        name);
 	return NULL;
 }
 
@@ -120,7 +126,8 @@ static const char *find_lack(const Image *image)
 {
 	if (image->format < SAMPLEFORMAT_UINT || image->format > SAMPLEFORMAT_IEEEFP)
 		return "complex or untyped samples";
-	if ((image->bits != 8 || image->format == SAMPLEFORMAT_IEEEFP) && image->bits != 16 && image->bits != 32 && image->bits != 64)
+	if ((image->bits != 8 || image->format == SAMPLEFORMAT_IEEEFP) && image->bits != 16 &&
+	    image->bits != 32 && image->bits != 64)
 		return "samples of other than 8, 16, 32 or 64 bits";
 	if (short_of(image, TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR)
 		return "YCbCr colours";
@@ -146,22 +153,35 @@ static bool read_tags(Image *image)
 		return false;
 	image->width = long_of(image, TIFFTAG_IMAGEWIDTH, 0);
 	image->height = long_of(image, TIFFTAG_IMAGELENGTH, 0);
-	image->block_width = TIFFIsTiled(image->tiff) ? long_of(image, TIFFTAG_TILEWIDTH, 0) : image->width;
-	image->block_height = long_of(image, TIFFIsTiled(image->tiff) ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, UINT32_MAX);
-	image->block_height = TIFFIsTiled(image->tiff) ? image->block_height : MIN(image->block_height, image->height);
+	image->block_width =
+	        TIFFIsTiled(image->tiff) ? long_of(image, TIFFTAG_TILEWIDTH, 0) : image->width;
+	image->block_height =
+	        long_of(image, TIFFIsTiled(image->tiff) ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP,
+	                UINT32_MAX);
+	image->block_height = TIFFIsTiled(image->tiff) ? image->block_height
+	                                               : MIN(image->block_height, image->height);
 	image->bands = short_of(image, TIFFTAG_SAMPLESPERPIXEL, 1);
 	image->bits = short_of(image, TIFFTAG_BITSPERSAMPLE, 1);
 	image->format = short_of(image, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
-	image->planes = short_of(image, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) == PLANARCONFIG_SEPARATE ? image->bands : 1;
-	image->predictor = has_predictor(image->compression) && TIFFIsCODECConfigured(image->compression)
-	                           ? short_of(image, TIFFTAG_PREDICTOR, PREDICTOR_NONE) : PREDICTOR_NONE;
+	image->planes =
+	        short_of(image, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) == PLANARCONFIG_SEPARATE
+	                ? image->bands
+	                : 1;
+	image->predictor =
+	        has_predictor(image->compression) && TIFFIsCODECConfigured(image->compression)
+	                ? short_of(image, TIFFTAG_PREDICTOR, PREDICTOR_NONE)
+	                : PREDICTOR_NONE;
 	image->pixel_size = (uint64_t)image->bits / 8 * (image->planes == 1 ? image->bands : 1);
 
-	const char *lack = TIFFIsCODECConfigured(image->compression) ? find_lack(image) : "a compression that this libtiff lacks";
+	const char *lack = TIFFIsCODECConfigured(image->compression)
+	                           ? find_lack(image)
+	                           : "a compression that this libtiff lacks";
 
 	if (lack)
-		zf_image_fail(image->image, ZF_ERROR_UNSUPPORTED, "a TIFF with %s is not supported", lack);
-	else if (!zf_product((uint64_t[]){ image->block_width, image->block_height }, 2, image->pixel_size, &size) ||
+		zf_image_fail(image->image, ZF_ERROR_UNSUPPORTED, "a TIFF with %s is not supported",
+		              lack);
+	else if (!zf_product((uint64_t[]){ image->block_width, image->block_height }, 2,
+	                     image->pixel_size, &size) ||
 	         size == 0 || image->width == 0 || image->height == 0)
 		zf_image_damaged(image->image, "its image or its tiles have no size");
 	else
@@ -180,25 +200,32 @@ static cJSON *add_filter(cJSON *filters, const char *id)
 
 static uint64_t size_of_last_strip(const Image *image)
 {
-	return TIFFIsTiled(image->tiff) ? 0 : (uint64_t)(image->height % image->block_height) * image->width * image->pixel_size;
+	return TIFFIsTiled(image->tiff) ? 0
+	                                : (uint64_t)(image->height % image->block_height) *
+	                                          image->width * image->pixel_size;
 }
 
 static cJSON *list_filters(const Image *image)
 {
 	cJSON *filters = cJSON_CreateArray();
-	uint64_t shape[] = { image->block_height, image->block_width, image->bands / image->planes };
+	uint64_t shape[] = { image->block_height, image->block_width,
+		             image->bands / image->planes };
 	const char *codec = find_codec(image);
 
 	if (shape[2] > 1)
-		zf_json_set(add_filter(filters, "tiff_interleave"), "bands", zf_json_new_uint(shape[2]));
+		zf_json_set(add_filter(filters, "tiff_interleave"), "bands",
+		            zf_json_new_uint(shape[2]));
 	if (image->predictor > PREDICTOR_NONE) {
-		cJSON *filter = add_filter(filters, image->predictor == PREDICTOR_HORIZONTAL ? "imagecodecs_delta" : "imagecodecs_floatpred");
+		cJSON *filter = add_filter(filters, image->predictor == PREDICTOR_HORIZONTAL
+		                                            ? "imagecodecs_delta"
+		                                            : "imagecodecs_floatpred");
 
 		zf_json_set(filter, "shape", zf_json_new_uints(shape, G_N_ELEMENTS(shape)));
 		zf_json_set(filter, "axis", zf_json_new_int(1));
 	}
 	if (size_of_last_strip(image) > 0)
-		zf_json_set(add_filter(filters, "tiff_last_strip"), "size", zf_json_new_uint(size_of_last_strip(image)));
+		zf_json_set(add_filter(filters, "tiff_last_strip"), "size",
+		            zf_json_new_uint(size_of_last_strip(image)));
 	if (*codec)
 		add_filter(filters, codec);
 	return filters;
@@ -207,21 +234,27 @@ static cJSON *list_filters(const Image *image)
 /* A block that has no bytes is sparse. One without compression may be given more than it needs. */
 static cJSON *map_blocks(const Image *image)
 {
-	uint64_t rows = zf_div_up(image->height, image->block_height), count, room = zf_image_size(image->image);
+	uint64_t rows = zf_div_up(image->height, image->block_height), count,
+	         room = zf_image_size(image->image);
 	uint64_t full = (uint64_t)image->block_width * image->block_height * image->pixel_size;
 	GArray *places = g_array_new(false, false, sizeof(ZfChunkPlace));
 
-	if (!zf_product((uint64_t[]){ rows, zf_div_up(image->width, image->block_width) }, 2, image->planes, &count))
+	if (!zf_product((uint64_t[]){ rows, zf_div_up(image->width, image->block_width) }, 2,
+	                image->planes, &count))
 		count = INT64_MAX;
-	for (uint64_t n = 0, is_affordable = zf_image_spend(image->image, count, COST_OF_BLOCK); n < count && is_affordable; n++) {
+	for (uint64_t n = 0, is_affordable = zf_image_spend(image->image, count, COST_OF_BLOCK);
+	     n < count && is_affordable; n++) {
 		int lacks_offset, lacks_size;
 		uint64_t offset = TIFFGetStrileOffsetWithErr(image->tiff, n, &lacks_offset);
 		uint64_t size = TIFFGetStrileByteCountWithErr(image->tiff, n, &lacks_size);
 		uint64_t needed = n % rows == rows - 1 ? size_of_last_strip(image) ?: full : full;
 
-		if (lacks_offset || lacks_size || size > UINT32_MAX || offset > room || size > room - offset || (size > 0 && offset == 0) ||
+		if (lacks_offset || lacks_size || size > UINT32_MAX || offset > room ||
+		    size > room - offset || (size > 0 && offset == 0) ||
 		    (image->compression == COMPRESSION_NONE && size > 0 && size < needed)) {
-			zf_image_fail(image->image, ZF_ERROR_INVALID, "the file is truncated or damaged: a tile or strip is not in it");
+			zf_image_fail(
+			        image->image, ZF_ERROR_INVALID,
+			        "the file is truncated or damaged: a tile or strip is not in it");
 			break;
 		}
 		size = image->compression == COMPRESSION_NONE ? MIN(size, needed) : size;
@@ -239,17 +272,20 @@ static void add_nodata(const Image *image, ZfType type, cJSON *attributes, uint6
 {
 	uint32_t length;
 	const char *stored = zf_tiff_tag(image->tiff, NODATA, TIFF_ASCII, &length);
-	g_autofree char *text = stored ? g_strstrip(g_strdelimit(g_strndup(stored, length), ",", '.')) : NULL;
+	g_autofree char *text =
+	        stored ? g_strstrip(g_strdelimit(g_strndup(stored, length), ",", '.')) : NULL;
 	char *end = text;
 	ZfNumber number = text ? strtold(text, &end) : 0;
 
-	if (type.kind == ZF_FLOAT && type.size == 4 && fabsl(number) > FLT_MAX && fabsl(number) < FLT_MAX * 1.00001L)
+	if (type.kind == ZF_FLOAT && type.size == 4 && fabsl(number) > FLT_MAX &&
+	    fabsl(number) < FLT_MAX * 1.00001L)
 		number = copysignl(FLT_MAX, number);
 	if (type.kind == ZF_FLOAT)
 		number = type.size == 4 ? (float)number : (double)number;
 	type.big_endian = false;
 	if (end != text && zf_number_store(type, number, fill))
-		zf_add_numbers(attributes, "_FillValue", type, (ZfSlice){ image->image, (const char *)fill, type.size });
+		zf_add_numbers(attributes, "_FillValue", type,
+		               (ZfSlice){ image->image, (const char *)fill, type.size });
 }
 
 /* GDAL takes the image after the first for a mask, if it is marked so. */
@@ -260,22 +296,31 @@ static void note_other_images(const Image *image, ZfDraft *draft)
 	if (!TIFFLastDirectory(image->tiff) && TIFFReadDirectory(image->tiff))
 		kind = long_of(image, TIFFTAG_SUBFILETYPE, 0);
 	if (kind & FILETYPE_MASK)
-		zf_draft_warn(draft, "data: has a mask beside it, which is not applied; gdalwarp -dstnodata makes a copy with gaps");
+		zf_draft_warn(
+		        draft,
+		        "data: has a mask beside it, which is not applied; gdalwarp -dstnodata makes a copy with gaps");
 	else if (!(kind & FILETYPE_REDUCEDIMAGE))
 		zf_draft_warn(draft, "data: is only the first of several images in its file");
 }
 
 static void add_image(const Image *image, ZfDraft *draft)
 {
-	static const ZfKind kinds[] = { [SAMPLEFORMAT_UINT] = ZF_UINT, [SAMPLEFORMAT_INT] = ZF_INT, [SAMPLEFORMAT_IEEEFP] = ZF_FLOAT };
+	static const ZfKind kinds[] = { [SAMPLEFORMAT_UINT] = ZF_UINT,
+		                        [SAMPLEFORMAT_INT] = ZF_INT,
+		                        [SAMPLEFORMAT_IEEEFP] = ZF_FLOAT };
 	size_t y = image->bands > 1;
 	uint64_t fill = 0;
 	g_autoptr(cJSON) filters = list_filters(image);
 	ZfScannedVariable data = {
 		.label = "data",
-		.type = { kinds[image->format], image->bits / 8, TIFFIsBigEndian(image->tiff) && image->bits > 8 },
-		.rank = y + 2, .shape = { image->bands }, .chunk = { image->bands / image->planes }, .dimensions = { "band" },
-		.fill = &fill, .filters = filters,
+		.type = { kinds[image->format], image->bits / 8,
+		          TIFFIsBigEndian(image->tiff) && image->bits > 8 },
+		.rank = y + 2,
+		.shape = { image->bands },
+		.chunk = { image->bands / image->planes },
+		.dimensions = { "band" },
+		.fill = &fill,
+		.filters = filters,
 	};
 	cJSON *attributes = cJSON_CreateObject(), *of_group = cJSON_CreateObject();
 
@@ -296,12 +341,18 @@ static void add_image(const Image *image, ZfDraft *draft)
 static void add_bands(const Image *image, ZfDraft *draft)
 {
 	g_autofree int32_t *numbers = g_new(int32_t, image->bands);
-	ZfScannedVariable band = { .label = "band", .type = ZF_TYPE(INT, 4), .rank = 1, .shape = { image->bands },
-		                   .chunk = { image->bands }, .dimensions = { "band" }, .fill = &(int32_t){ 0 } };
+	ZfScannedVariable band = { .label = "band",
+		                   .type = ZF_TYPE(INT, 4),
+		                   .rank = 1,
+		                   .shape = { image->bands },
+		                   .chunk = { image->bands },
+		                   .dimensions = { "band" },
+		                   .fill = &(int32_t){ 0 } };
 
 	for (int32_t n = 0; n < image->bands; n++)
 		numbers[n] = n + 1;
-	zf_draft_add_variable(draft, &band, cJSON_CreateObject(), zf_map_of_contents(numbers, image->bands * sizeof *numbers));
+	zf_draft_add_variable(draft, &band, cJSON_CreateObject(),
+	                      zf_map_of_contents(numbers, image->bands * sizeof *numbers));
 }
 
 GBytes *zf_scan_tiff(ZfImage *file, const void *subject)
@@ -311,8 +362,10 @@ GBytes *zf_scan_tiff(ZfImage *file, const void *subject)
 
 	g_once(&silencing, silence_libtiff, NULL);
 
-	/* No mapping, no cutting of long strips, and the places of blocks only when they are asked for. */
-	Image image = { file, TIFFClientOpen("", "rmcD", &reader, read_bytes, read_bytes, seek, close_nothing, size_of, NULL, NULL) };
+	/* No mapping, no cutting of long strips, and the places of blocks only when they are asked
+	 * for. */
+	Image image = { file, TIFFClientOpen("", "rmcD", &reader, read_bytes, read_bytes, seek,
+		                             close_nothing, size_of, NULL, NULL) };
 
 	if (!image.tiff) {
 		zf_image_damaged(file, "libtiff cannot read its tags");

@@ -21,8 +21,8 @@ static bool setup(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **
 		.count = form->size / form->type.size,
 		.element_size = form->type.size,
 		.question = zf_is(variable, "latitude")    ? ZF_GRIB_LATITUDES
-		         : zf_is(variable, "longitude") ? ZF_GRIB_LONGITUDES
-		                                        : ZF_GRIB_VALUES,
+		            : zf_is(variable, "longitude") ? ZF_GRIB_LONGITUDES
+		                                           : ZF_GRIB_VALUES,
 		.puts_north_first = cJSON_IsTrue(zf_json_get(settings, "north_up")),
 		.starts_at_date_line =
 		        cJSON_IsTrue(zf_json_get(settings, "adjust_longitude_range")),
@@ -37,7 +37,7 @@ static bool setup(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **
 	codec->state = g_memdup2(&request, sizeof request);
 	zf_form_compress(form);
 	form->size = request.question == ZF_GRIB_VALUES ? 2 * form->size + MOST_BESIDE_VALUES
-	                                             : ZF_MAX_CHUNK_BYTES;
+	                                                : ZF_MAX_CHUNK_BYTES;
 	return true;
 }
 

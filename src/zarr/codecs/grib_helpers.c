@@ -85,8 +85,9 @@ static bool ask_until_fresh(Helper *helper, const ZfGribRequest *request, const 
 		if (is_fresh && !start_helper(helper, error))
 			return false;
 		if (ask(helper, request, message, reply, out))
-			return !*reply->failure || zf_fail(error, INVALID, "%.*s",
-			                                   (int)sizeof reply->failure, reply->failure);
+			return !*reply->failure ||
+			       zf_fail(error, INVALID, "%.*s", (int)sizeof reply->failure,
+			               reply->failure);
 	}
 	return zf_fail(error, INVALID,
 	               "ecCodes has crashed or hung on the message, which may be damaged");

@@ -176,25 +176,32 @@ static bool setup_interleaving(ZfCodec *codec, const cJSON *settings, ZfForm *fo
 }
 
 /* Each pixel is stored with all its bands, and is shown band by band. */
-static bool expand_bands(const ZfCodec *codec, const char *in, size_t in_size, char *out, size_t *size, GError **error)
+static bool expand_bands(const ZfCodec *codec, const char *in, size_t in_size, char *out,
+                         size_t *size, GError **error)
 {
 	int64_t bands = *(const int64_t *)codec->state, width = codec->decoded.type.size;
 	int64_t plane = (int64_t)in_size / bands;
 
-	zf_copy(&(ZfCopy){ .rank = 2, .element_size = width, .count = { bands, plane / width },
-	                   .from_strides = { width, bands * width }, .to_strides = { plane, width } }, out, in);
+	zf_copy(&(ZfCopy){ .rank = 2,
+	                   .element_size = width,
+	                   .count = { bands, plane / width },
+	                   .from_strides = { width, bands * width },
+	                   .to_strides = { plane, width } },
+	        out, in);
 	return true;
 }
 
 static bool setup_last_strip(ZfCodec *codec, const cJSON *settings, ZfForm *form, GError **error)
 {
-	codec->state = g_memdup2(&(uint64_t){ zf_json_get_count(settings, "size") }, sizeof(uint64_t));
+	codec->state =
+	        g_memdup2(&(uint64_t){ zf_json_get_count(settings, "size") }, sizeof(uint64_t));
 	form->exact = false;
 	return true;
 }
 
 /* The last strip of an image has only the rows that are left. */
-static bool expand_strip(const ZfCodec *codec, const char *in, size_t in_size, char *out, size_t *size, GError **error)
+static bool expand_strip(const ZfCodec *codec, const char *in, size_t in_size, char *out,
+                         size_t *size, GError **error)
 {
 	if (in_size != *size && (in_size > *size || in_size != *(const uint64_t *)codec->state))
 		return zf_fail_corrupt(error);

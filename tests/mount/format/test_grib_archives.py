@@ -111,7 +111,9 @@ def test_a_scan_is_made_once_and_kept(mount, server, options, tmp_path):
         mounted = mount(f"s3://bucket/{DATED}", *options)
         assert_same(read(mounted / "maps.nc", "t2m"), expected(archive, T2M))
         assert_same(read(mounted / "series.nc", "t"), expected(archive, 0))
-        assert sum(r.sent > 6 * len(archive.templates[0]) for r in server.requests("grib2$")) == scans
+        assert (
+            sum(r.sent > 6 * len(archive.templates[0]) for r in server.requests("grib2$")) == scans
+        )
 
 
 def test_a_file_on_another_grid_is_an_error_and_no_gap(mount, tmp_path):

@@ -87,9 +87,13 @@ def places_of(file, name):
     variable = file[name]
     names = [*variable.dimensions, *variable.coordinates.split()]
     lat, lon = (next(file[n][:] for n in names if n.startswith(s)) for s in ("latit", "longit"))
-    return np.meshgrid(lon, lat)[::-1] if variable.ndim > 2 and lat.ndim == 1 and (
-        not variable.dimensions[-1].startswith("values")
-    ) else (lat, lon)
+    return (
+        np.meshgrid(lon, lat)[::-1]
+        if variable.ndim > 2
+        and lat.ndim == 1
+        and (not variable.dimensions[-1].startswith("values"))
+        else (lat, lon)
+    )
 
 
 def assert_same_places(found, expected, degrees):
@@ -117,7 +121,9 @@ def assert_shows_all(view, path):
             )[0]
             grid = eccodes.codes_get(handle, "md5GridSection")
             if grid not in grids and eccodes.codes_get(handle, "gridType") != "unstructured_grid":
-                places = [eccodes.codes_get_array(handle, key) for key in ("latitudes", "longitudes")]
+                places = [
+                    eccodes.codes_get_array(handle, key) for key in ("latitudes", "longitudes")
+                ]
                 assert_same_places(places_of(file, name), places, 2e-3)
             grids.add(grid)
         assert not shown

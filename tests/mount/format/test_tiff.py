@@ -112,7 +112,10 @@ def test_a_series_takes_a_header_and_a_tile_of_each_file(mount, server, tmp_path
     assert len(asked) <= 2 * count
     assert sum(request.sent for request in asked) <= count * (2**16 + 1.5 * 128 * 128 * 4)
     for n, path in list(enumerate(sorted((tmp_path / "bucket").iterdir())))[::7]:
-        assert np.float32(run("gdallocationinfo", "-valonly", "-wgs84", path, 80.1, 20.06)) == series[n]
+        assert (
+            np.float32(run("gdallocationinfo", "-valonly", "-wgs84", path, 80.1, 20.06))
+            == series[n]
+        )
 
 
 @pytest.mark.parametrize("change", [{"west": 10.25}, {"crs": "EPSG:32633"}], ids=str)
@@ -131,7 +134,9 @@ def test_what_would_mislead_is_refused_or_warned_of(mount, tmp_path):
     import tifffile
 
     values = noise((2, 9, 9))
-    assert "one number for their scale" in refusal(write_tiff(tmp_path / "a", values, scales=[1, 2]))
+    assert "one number for their scale" in refusal(
+        write_tiff(tmp_path / "a", values, scales=[1, 2])
+    )
     assert "LERC" in refusal(write_tiff(tmp_path / "b", values, compress="lerc"))
     tifffile.imwrite(tmp_path / "c", values, photometric="minisblack")
     mounted = mount(tmp_path / "c")
@@ -140,7 +145,9 @@ def test_what_would_mislead_is_refused_or_warned_of(mount, tmp_path):
 
 
 def test_damaged_files_never_end_the_daemon(mount, tmp_path):
-    content = write_tiff(tmp_path / "a", noise((1, 9, 9)), crs=SYSTEMS[2], compress="lzw").read_bytes()
+    content = write_tiff(
+        tmp_path / "a", noise((1, 9, 9)), crs=SYSTEMS[2], compress="lzw"
+    ).read_bytes()
     random = np.random.default_rng(0)
     (tmp_path / "files").mkdir()
     for n in range(60):

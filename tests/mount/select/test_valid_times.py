@@ -27,7 +27,12 @@ def draw_archive(random):
     for n in range(1, len(runs)):
         kind = pick(random, ["whole", "whole", "short", "absent", "one member", "gap"])
         end = int(random.integers(1, len(leads)))
-        lacking = {"short": np.s_[end:], "absent": ..., "one member": np.s_[end:, 1], "gap": end - 1}
+        lacking = {
+            "short": np.s_[end:],
+            "absent": ...,
+            "one member": np.s_[end:, 1],
+            "gap": end - 1,
+        }
         values[n][lacking.get(kind, np.s_[:0])] = np.nan
     coordinates = {"init": runs, "step": leads, "member": [0, 1]}
     coordinates |= {"lat": np.linspace(90, -90, 5), "lon": np.arange(8.0) * 45}
@@ -63,7 +68,9 @@ def along_valid_time(archive, pairs):
 
 
 def assert_shows(folder, view, expected):
-    with xr.open_dataset(f"{folder}/{view}", engine="netcdf4" if view in NETCDF else "zarr") as found:
+    with xr.open_dataset(
+        f"{folder}/{view}", engine="netcdf4" if view in NETCDF else "zarr"
+    ) as found:
         assert_same(found.time.values.astype("M8[s]"), expected.time.values.astype("M8[s]"))
         assert_same(found.t.transpose("time", "member", ...), expected.transpose("time", ...))
     stamps = run("cdo", "-s", "showtimestamp", f"{folder}/isel/member=0/maps.nc").split()
@@ -75,7 +82,9 @@ def test_random_archives(mount, tmp_path, seed):
     random = np.random.default_rng(seed)
     archive = draw_archive(random)
     is_grib = seed % 3 == 0
-    mounted = mount(write_grib(tmp_path, archive) if is_grib else write_zarr(tmp_path, archive, random))
+    mounted = mount(
+        write_grib(tmp_path, archive) if is_grib else write_zarr(tmp_path, archive, random)
+    )
     archive = archive.dropna("init", how="all") if is_grib else archive
     written = archive.notnull().any(["lat", "lon"])
     view = pick(random, [*NETCDF, *["data.zarr"] * HAS_ZARR3])
@@ -89,7 +98,9 @@ def test_random_archives(mount, tmp_path, seed):
         best.setdefault((archive.init[n] + archive.step[step]).item(), (n, step))
     expected = along_valid_time(archive, [best[valid] for valid in sorted(best)])
     assert_shows(mounted / "forecast/best", view, expected)
-    assert_shows(mounted / "forecast/best/isel/time=1....2", view, expected.isel(time=slice(1, None, 2)))
+    assert_shows(
+        mounted / "forecast/best/isel/time=1....2", view, expected.isel(time=slice(1, None, 2))
+    )
 
     last = np.flatnonzero(written.isel(step=-1).all("member"))[-1]
     expected = along_valid_time(archive, [(last, step) for step in range(archive.step.size)])

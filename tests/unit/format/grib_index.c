@@ -9,9 +9,10 @@ static GArray *parse(const char *text)
 
 static void fields_of_one_message_share_its_length(void **state)
 {
-	g_autoptr(GArray) lines = parse("1.1:0:d=1970010106:UGRD:10 m above ground:90 min fcst:ENS=+3\r\n"
-	                                "1.2:0:d=1970010106:VGRD:10 m above ground:90 min fcst:ENS=+3\r\n\r\n"
-	                                "2:700:d=1970010106:APCP:surface:1-2 day acc fcst:");
+	g_autoptr(GArray) lines =
+	        parse("1.1:0:d=1970010106:UGRD:10 m above ground:90 min fcst:ENS=+3\r\n"
+	              "1.2:0:d=1970010106:VGRD:10 m above ground:90 min fcst:ENS=+3\r\n\r\n"
+	              "2:700:d=1970010106:APCP:surface:1-2 day acc fcst:");
 	const ZfIndexLine *line = (const ZfIndexLine *)lines->data;
 
 	assert_int_equal(lines->len, 3);
@@ -23,13 +24,15 @@ static void fields_of_one_message_share_its_length(void **state)
 static void an_index_of_a_part_of_a_file_is_refused(void **state)
 {
 	assert_null(parse("1:0:d=2020010100:A:surface:anl:\n3:90:d=2020010100:B:surface:anl:\n"));
-	assert_null(parse("{\"date\":\"20200101\",\"time\":\"0000\",\"_offset\":9000,\"_length\":9}"));
+	assert_null(
+	        parse("{\"date\":\"20200101\",\"time\":\"0000\",\"_offset\":9000,\"_length\":9}"));
 	assert_null(parse("<html>Not found</html>"));
 }
 
 static void assert_told_apart(const char *name, guint count)
 {
-	g_autofree char *path = g_build_filename(g_getenv("ZARRFS_FILES"), "grib", name, NULL), *text = NULL;
+	g_autofree char *path = g_build_filename(g_getenv("ZARRFS_FILES"), "grib", name, NULL),
+	                *text = NULL;
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
 	assert_true(g_file_get_contents(path, &text, NULL, NULL));

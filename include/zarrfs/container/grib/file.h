@@ -10,7 +10,8 @@ typedef struct {
 	uint32_t number, label;
 	int64_t run, lead; /* that its name gives; or ZF_UNTOLD */
 
-	/* Each is set once: the first when it is opened, and then before any of its fields is known. */
+	/* Each is set once: the first when it is opened, and then before any of its fields is
+	 * known. */
 	ZfContainerFile *_Atomic opened;
 	GBytes *_Atomic inventory; /* if it has been scanned, which costs too much to do twice */
 	atomic_bool has_stale_index;
@@ -32,6 +33,7 @@ typedef struct {
 	uint64_t offset;                /* of that */
 } ZfGribWindow;
 
-ZfGribWindow zf_grib_window(const ZfContainerFile *file, uint64_t appetite, const atomic_bool *is_unwanted);
+ZfGribWindow zf_grib_window(const ZfContainerFile *file, uint64_t appetite,
+                            const atomic_bool *is_unwanted);
 void zf_grib_window_clear(ZfGribWindow *window);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfGribWindow, zf_grib_window_clear)

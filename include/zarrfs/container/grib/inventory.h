@@ -20,9 +20,13 @@ void zf_grib_reader_init(ZfGribReader *reader);
 void zf_grib_reader_clear(ZfGribReader *reader);
 
 /* By its index, if that is to be trusted, and otherwise by a scan. Errors name the file. */
-GBytes *zf_grib_inventory(ZfGribReader *reader, ZfGribFile *file, const atomic_bool *is_unwanted, GError **error);
+GBytes *zf_grib_inventory(ZfGribReader *reader, ZfGribFile *file, const atomic_bool *is_unwanted,
+                          GError **error);
 
-/* For the two ways. These give a GArray of ZfGribEntry; the first NULL with no error if it is stale. */
-GArray *zf_list_indexed(ZfGribReader *reader, const ZfContainerFile *file, const GArray *lines, GError **error);
-GArray *zf_list_scanned(ZfGribReader *reader, const ZfGribFile *file, const atomic_bool *is_unwanted, GError **error);
+/* For the two ways. These give a GArray of ZfGribEntry; the first NULL with no error if it is
+ * stale. */
+GArray *zf_list_indexed(ZfGribReader *reader, const ZfContainerFile *file, const GArray *lines,
+                        GError **error);
+GArray *zf_list_scanned(ZfGribReader *reader, const ZfGribFile *file,
+                        const atomic_bool *is_unwanted, GError **error);
 void zf_grib_reader_note_head(ZfGribReader *reader, const ZfGribField *field, GBytes *head);

@@ -1,4 +1,5 @@
-/* An *inventory* says where fields lie: ZfGribEntries in the order of zf_inventory_new(). No I/O. */
+/* An *inventory* says where fields lie: ZfGribEntries in the order of zf_inventory_new(). No I/O.
+ */
 #pragma once
 
 #include "zarrfs/zarr/codecs/grib.h"

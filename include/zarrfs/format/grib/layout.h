@@ -9,7 +9,8 @@
 
 /* The owner sets all but the last two, and clears them. */
 typedef struct {
-	GArray *runs, *leads, *members; /* of int64_t, ascending; no members if labels stand for them */
+	GArray *runs, *leads,
+	        *members; /* of int64_t, ascending; no members if labels stand for them */
 	bool has_both_axes;
 	const char *label_name; /* or NULL */
 	GPtrArray *labels;      /* at least one */
@@ -21,7 +22,7 @@ typedef struct {
 
 typedef struct {
 	enum {
-		ZF_AT_HAND,      /* one chunk, which is `bytes` */
+		ZF_AT_HAND,   /* one chunk, which is `bytes` */
 		ZF_LATITUDES, /* of the cells of the head that is `bytes` */
 		ZF_LONGITUDES,
 		ZF_FIELDS,

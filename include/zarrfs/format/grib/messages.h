@@ -13,7 +13,8 @@
 
 typedef struct ZfGribSource {
 	/* Of bytes that lie within the file. They last until the next call. */
-	const char *(*get)(struct ZfGribSource *source, uint64_t offset, size_t size, GError **error);
+	const char *(*get)(struct ZfGribSource *source, uint64_t offset, size_t size,
+	                   GError **error);
 	uint64_t size;
 } ZfGribSource;
 
@@ -32,4 +33,5 @@ uint64_t zf_grib_stated_length(const char *indicator);
 bool zf_grib_find(ZfGribSource *source, uint64_t *offset, GError **error);
 
 /* A GArray of ZfGribHead. It stops after so many, and only otherwise checks the message's end. */
-GArray *zf_grib_heads(ZfGribSource *source, uint64_t offset, size_t most, uint64_t *length, GError **error);
+GArray *zf_grib_heads(ZfGribSource *source, uint64_t offset, size_t most, uint64_t *length,
+                      GError **error);

@@ -17,7 +17,8 @@ typedef struct {
 	GPtrArray *variables; /* borrowed */
 } ZfGribSeries;
 
-/* Which of a series' twins a variable has. GFS has rain since the run's start, and of the last hours. */
+/* Which of a series' twins a variable has. GFS has rain since the run's start, and of the last
+ * hours. */
 typedef struct {
 	enum { ZF_ONLY_PERIOD, ZF_LATEST_INTERVAL, ZF_SINCE_START, ZF_OF_LENGTH } kind;
 	int64_t length;
@@ -36,7 +37,8 @@ typedef struct {
 } ZfGribVariables;
 
 /* Blocks for ecCodes. `heads` has one for each kind of field. It is to be cleared in any case. */
-bool zf_grib_variables_find(ZfGribVariables *found, const GPtrArray *inventories, GHashTable *heads, GError **error);
+bool zf_grib_variables_find(ZfGribVariables *found, const GPtrArray *inventories, GHashTable *heads,
+                            GError **error);
 void zf_grib_variables_clear(ZfGribVariables *found);
 
 /* NULL if it has none of them. */
@@ -45,5 +47,6 @@ const ZfGribEntry *zf_choose_twin(const ZfGribVariable *variable, ZfGribEntries 
 /* Gives each a name that `taken` lacks, and adds those to it. */
 void zf_name_grib_variables(const ZfGribVariables *found, GHashTable *taken);
 
-/* Adds the name, or the first of NAME_2 and so on that it lacks. The table owns what is returned. */
+/* Adds the name, or the first of NAME_2 and so on that it lacks. The table owns what is returned.
+ */
 const char *zf_take_free_name(GHashTable *taken, const char *name);

@@ -13,4 +13,5 @@ const void *zf_tiff_tag(TIFF *tiff, uint32_t tag, TIFFDataType type, uint32_t *c
 void zf_tiff_add_place(TIFF *tiff, ZfDraft *draft, cJSON *attributes);
 
 /* Its scale, offset, units and description; and the file's other items, for the group. */
-void zf_tiff_add_metadata(TIFF *tiff, ZfDraft *draft, uint64_t bands, cJSON *attributes, cJSON *of_group);
+void zf_tiff_add_metadata(TIFF *tiff, ZfDraft *draft, uint64_t bands, cJSON *attributes,
+                          cJSON *of_group);
