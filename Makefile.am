@@ -182,12 +182,14 @@ libzarrfs_a_SOURCES = \
 	src/format/tiff/metadata.c \
 	src/format/tiff/place.c \
 	src/format/tiff/scan.c \
+	src/format/tiff/tags.c \
 	src/container/container.c \
 	src/container/file.c \
 	src/container/grib/file.c \
 	src/container/grib/indexed.c \
 	src/container/grib/inventory.c \
 	src/container/grib/open.c \
+	src/container/grib/reader.c \
 	src/container/grib/references.c \
 	src/container/grib/scanned.c \
 	src/container/icechunk/config.c \
@@ -215,6 +217,7 @@ libzarrfs_a_SOURCES = \
 	src/container/parquet/footer.c \
 	src/container/parquet/thrift.c \
 	src/container/recheck.c \
+	src/container/scanned/header.c \
 	src/container/scanned/open.c \
 	src/container/scanned/references.c \
 	src/container/scanned/scan.c \

@@ -19,6 +19,7 @@ import stores
 from archives import ArchiveJobs
 from containers import ContainerJobs
 from full_size import FullSizeJobs
+from grib_and_tiff import GribAndTiffJobs
 from jobs import Jobs
 from line_jobs import LineJobs
 from many import ManyStoreJobs
@@ -37,6 +38,7 @@ GROUPS: dict[type[Races], list[str]] = {
     ContainerJobs: ["references", "icechunk", "large_sets", "codecs"],
     ManyStoreJobs: ["joined", "catalog"],
     ArchiveJobs: ["open_files", "read_files"],
+    GribAndTiffJobs: ["open_forecasts", "decode_grib", "cog_series"],
 }
 JOBS = {name: group for group, names in GROUPS.items() for name in names}
 SHORT_JOBS = ["scan", "steps", "map", "series"]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 PEERS = ["tensorstore", "zarr", "dask", "dask-load", "rclone", "fsspec", "fsspec-dask"]
 PEERS += ["xarray", "xarray, 60 threads", "open_mfdataset", "open_mfdataset, parallel", "kerchunk"]
+PEERS += ["gdallocationinfo"]
 
 HEADER = """\
 | Job | Store | Seconds | Requests | MB | Peak MiB | CPU s | Others, and their time over ours \

@@ -10,12 +10,12 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc make bzip2-devel libaec-devel
 BuildRequires:  pkgconfig(fuse3) pkgconfig(glib-2.0) pkgconfig(libcurl) pkgconfig(libcjson)
-BuildRequires:  pkgconfig(openssl) pkgconfig(proj)
+BuildRequires:  pkgconfig(openssl) pkgconfig(proj) pkgconfig(libtiff-4) libgeotiff-devel
 BuildRequires:  pkgconfig(blosc) pkgconfig(libzstd) pkgconfig(libdeflate) pkgconfig(liblz4)
 BuildRequires:  pkgconfig(liblzma) pkgconfig(libmemcached) pkgconfig(libsystemd) pkgconfig(cmocka)
 BuildRequires:  pkgconfig(zlib) pkgconfig(yaml-0.1) snappy-devel udunits2-devel eccodes-devel
 Requires:       fuse3
-Recommends:     proj
+Recommends:     proj libgeotiff
 
 %description
 zarrfs shows a Zarr store in a cloud bucket, on a web server or on disk as

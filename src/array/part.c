@@ -106,6 +106,17 @@ void zf_part_set_indices(ZfArray *part, size_t d, ZfIndices *indices, bool is_ra
 	        edges->count > 1 ? ZF_IRREGULAR : phase_of(indices, length, part->chunk[d]);
 }
 
+void zf_part_cut_tied(ZfArray *part, size_t d, const ZfIndices *positions)
+{
+	for (size_t axis = 0; axis < part->stored->rank; axis++) {
+		if (axis != part->axes[d] && part->leaders[axis] == part->axes[d]) {
+			g_autoptr(ZfIndices) before = part->indices[axis];
+
+			part->indices[axis] = zf_indices_pick(before, positions);
+		}
+	}
+}
+
 void zf_part_narrow(ZfArray *part, size_t d, uint64_t first, uint64_t count)
 {
 	g_autoptr(ZfIndices) positions = zf_indices_range(first, first + count),

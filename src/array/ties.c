@@ -3,25 +3,6 @@
 
 #include "zarrfs/base/util.h"
 
-static bool follows(const ZfArray *part, size_t axis, size_t leader)
-{
-	return axis != leader && part->leaders[axis] == leader;
-}
-
-static void pick(ZfArray *part, size_t axis, const ZfIndices *positions)
-{
-	g_autoptr(ZfIndices) before = part->indices[axis];
-
-	part->indices[axis] = zf_indices_pick(before, positions);
-}
-
-void zf_part_cut_tied(ZfArray *part, size_t d, const ZfIndices *positions)
-{
-	for (size_t axis = 0; axis < part->stored->rank; axis++)
-		if (follows(part, axis, part->axes[d]))
-			pick(part, axis, positions);
-}
-
 /* The leader of the first that is tied, or the stored rank. */
 static size_t find_leader(const ZfArray *part)
 {

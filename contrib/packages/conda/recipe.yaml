@@ -33,6 +33,7 @@ requirements:
     - blosc
     - bzip2
     - eccodes
+    - geotiff
     - glib
     - libcurl
     - openssl
@@ -40,6 +41,7 @@ requirements:
     - libfuse3
     - liblzma-devel
     - libmemcached
+    - libtiff
     - lz4-c
     - proj
     - snappy
@@ -51,6 +53,7 @@ requirements:
     - zstd
   run:
     - eccodes
+    - geotiff
     - proj
     - udunits2
 

@@ -59,18 +59,6 @@ static void *silence_libtiff(void *unused)
 	return NULL;
 }
 
-const void *zf_tiff_tag(TIFF *tiff, uint32_t tag, TIFFDataType type, uint32_t *count)
-{
-	const TIFFField *field = TIFFFindField(tiff, tag, type);
-	void *elements = NULL;
-
-	*count = 0;
-	return field && TIFFFieldPassCount(field) && TIFFFieldReadCount(field) == TIFF_VARIABLE2 &&
-	                       TIFFGetField(tiff, tag, count, &elements) && *count > 0
-	               ? elements
-	               : NULL;
-}
-
 static uint16_t short_of(const Image *image, uint32_t tag, uint16_t otherwise)
 {
 	TIFFGetField(image->tiff, tag, &otherwise);

@@ -1,4 +1,4 @@
-"""forecast/lead=, best and complete against xarray, on runs that are short, absent or half written."""
+"""Forecasts by valid time against xarray, on runs that are short, absent or half written."""
 
 import datetime
 import os
