@@ -23,6 +23,7 @@ libzarrfs_a_SOURCES = \
 	src/base/quote.c \
 	src/base/stats.c \
 	src/base/suggest.c \
+	src/base/text_file.c \
 	src/base/units.c \
 	src/base/user_stats.c \
 	src/base/workers.c \
@@ -83,6 +84,7 @@ libzarrfs_a_SOURCES = \
 	src/array/member.c \
 	src/array/number.c \
 	src/array/part.c \
+	src/array/stencil.c \
 	src/array/stored.c \
 	src/array/ties.c \
 	src/array/type.c \
@@ -223,28 +225,50 @@ libzarrfs_a_SOURCES = \
 	src/container/scanned/scan.c \
 	src/container/zip/directory.c \
 	src/container/zip/store.c \
+	src/shape/blanking.c \
 	src/shape/shape.c \
 	src/shape/tiling.c \
 	src/select/across_runs.c \
-	src/select/box.c \
+	src/select/by_index.c \
 	src/select/coordinate.c \
 	src/select/coordinate_cache.c \
 	src/select/date_parts.c \
 	src/select/forecast.c \
 	src/select/forecast_axes.c \
-	src/select/grid.c \
-	src/select/grid_load.c \
 	src/select/labels.c \
 	src/select/longitudes.c \
 	src/select/narrow.c \
-	src/select/nearest.c \
 	src/select/picks.c \
+	src/select/places/area.c \
+	src/select/places/box.c \
+	src/select/places/cuts.c \
+	src/select/places/geojson.c \
+	src/select/places/grid.c \
+	src/select/places/grid_load.c \
+	src/select/places/healpix.c \
+	src/select/places/listed.c \
+	src/select/places/mask.c \
+	src/select/places/nearest.c \
+	src/select/places/points.c \
+	src/select/places/projected.c \
+	src/select/places/rectilinear.c \
+	src/select/places/seams.c \
+	src/select/places/stations.c \
+	src/select/places/surface.c \
+	src/select/places/sweep.c \
 	src/select/probe.c \
+	src/select/query.c \
 	src/select/ranks.c \
 	src/select/rename.c \
-	src/select/seams.c \
 	src/select/search.c \
 	src/select/selection.c \
+	src/select/shaping/attrs.c \
+	src/select/shaping/calendar.c \
+	src/select/shaping/conversion.c \
+	src/select/shaping/counting.c \
+	src/select/shaping/order.c \
+	src/select/shaping/sort.c \
+	src/select/shaping/units.c \
 	src/select/split.c \
 	src/select/subset.c \
 	src/select/term_subject.c \
@@ -329,13 +353,18 @@ libzarrfs_a_SOURCES = \
 	src/tree/tree.c \
 	src/tree/view_cache.c \
 	src/tree/view_dir.c \
+	src/export/columns.c \
 	src/export/copy.c \
 	src/export/export.c \
+	src/export/netcdf.c \
 	src/export/pipe.c \
+	src/export/store.c \
+	src/export/table.c \
 	src/export/warm.c \
 	src/report/counters.c \
 	src/report/info.c \
 	src/report/plan.c \
+	src/report/ranges.c \
 	src/report/reports.c \
 	src/fuse/failures.c \
 	src/fuse/mount.c \

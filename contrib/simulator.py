@@ -124,10 +124,15 @@ class Simulator:
         return delay, None
 
     @staticmethod
-    def children(folder: Path, is_flat: bool) -> list[Path]:
-        if is_flat:
-            return sorted(path for path in folder.rglob("*") if not path.is_dir())
-        return sorted(folder.glob("*"))
+    def children(folder: Path, is_flat: bool) -> list[str]:
+        """The names of folders end in a slash."""
+        names = []
+        for parent, folders, files in os.walk(folder):
+            within = os.path.join(parent, "")[len(os.path.join(folder, "")) :]
+            names += [within + name for name in files]
+            if not is_flat:
+                return sorted(names + [f"{name}/" for name in folders])
+        return sorted(names)
 
     def listing(self, request: Request) -> bytes:
         prefix = request.query.get("prefix", "")
@@ -141,12 +146,12 @@ class Simulator:
         for number in range(start, min(end, made_up)):
             body += f"<CommonPrefixes><Prefix>{prefix}{number:09}/</Prefix></CommonPrefixes>"
         for child in children[start:end]:
-            key = prefix + str(child.relative_to(folder)) + "/" * child.is_dir()
-            key = quote_plus(key, "/") if encoded else escape(key)
-            if child.is_dir():
+            key = quote_plus(prefix + child, "/") if encoded else escape(prefix + child)
+            if child.endswith("/"):
                 body += f"<CommonPrefixes><Prefix>{key}</Prefix></CommonPrefixes>"
             else:
-                body += f"<Contents><Key>{key}</Key><Size>{child.stat().st_size}</Size></Contents>"
+                size = os.path.getsize(f"{folder}/{child}")
+                body += f"<Contents><Key>{key}</Key><Size>{size}</Size></Contents>"
         body += f"<IsTruncated>{str(end < (made_up or len(children))).lower()}</IsTruncated>"
         body += f"<NextContinuationToken>{end}</NextContinuationToken>"
         return answer(200, f"<ListBucketResult>{body}</ListBucketResult>")

@@ -53,6 +53,7 @@ def write_cogs(folder: Path, distinct: int = 8) -> None:
         values = stores.field((distinct, COG_SIZE, COG_SIZE))
         for name, length in zip(stores.DIMENSIONS, values.shape, strict=True):
             file.createDimension(name, length)
+        file.createVariable("time", "f4", ["time"])[:] = range(distinct)
         file.createVariable("v", "f4", stores.DIMENSIONS)[:] = values
     placed = ["-a_srs", "EPSG:4326", "-a_ullr", "0", "50", "50", "0"]
     for day in range(distinct):

@@ -87,8 +87,11 @@ uint64_t zf_array_size(const ZfArray *array)
 bool zf_array_is_within(const ZfArray *array, uint64_t most_bytes, uint64_t most_chunks)
 {
 	uint64_t chunks;
+	const ZfArray *stored = array->stored;
+	bool opens_many = stored->opens_late &&
+	                  (stored->has_layers || array->indices[stored->member_axis]->length > 1);
 
-	return !array->stored->opens_late && zf_product(array->grid, array->rank, 1, &chunks) &&
+	return !opens_many && zf_product(array->grid, array->rank, 1, &chunks) &&
 	       chunks <= most_chunks && zf_array_size(array) <= most_bytes / array->type.size;
 }
 
@@ -137,6 +140,17 @@ char *zf_array_dimension(const ZfArray *array, size_t d)
 		twins += !array->dimensions[earlier] && array->shape[earlier] == array->shape[d];
 	return twins ? g_strdup_printf("dim_%" PRIu64 "_%zu", array->shape[d], twins + 1)
 	             : g_strdup_printf("dim_%" PRIu64, array->shape[d]);
+}
+
+size_t zf_array_find_dimension(const ZfArray *array, const char *name)
+{
+	for (size_t d = 0; d < array->rank && name; d++) {
+		g_autofree char *own = zf_array_dimension(array, d);
+
+		if (zf_is(own, name))
+			return d;
+	}
+	return SIZE_MAX;
 }
 
 char *zf_array_label(const ZfArray *array)

@@ -179,7 +179,8 @@ const ZfArray *zf_group_follow(const ZfGroup *group, const char *word, const ZfG
 cJSON *zf_group_own_attributes(ZfGroup *group)
 {
 	if (!group->own_attributes)
-		group->own_attributes = cJSON_Duplicate(group->node.attributes, true);
+		group->own_attributes =
+		        cJSON_Duplicate(group->node.attributes, true) ?: cJSON_CreateObject();
 	group->node.attributes = group->own_attributes;
 	return group->own_attributes;
 }

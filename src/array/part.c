@@ -41,6 +41,15 @@ ZfArray *zf_part_new(const ZfArray *array)
 	return part;
 }
 
+ZfArray *zf_part_new_whole(const ZfArray *part)
+{
+	ZfArray *whole = zf_part_new(part->stored);
+
+	whole->node.attributes =
+	        cJSON_Duplicate(part->node.attributes, true) ?: cJSON_CreateObject();
+	return whole;
+}
+
 static void copy_dimension(ZfArray *to, size_t d, const ZfArray *from, size_t e)
 {
 	to->shape[d] = from->shape[e];

@@ -44,3 +44,12 @@ bool zf_fail_quoting(GError **error, const char *subject, const char *text, cons
 		*zf_error_unquoted(*error) = g_strconcat(subject, " is ", complaint, NULL);
 	return false;
 }
+
+bool zf_fail_as_it_is(GError **error)
+{
+	if (error && *error && (*error)->domain == ZF_ERROR) {
+		g_free(*zf_error_unquoted(*error));
+		*zf_error_unquoted(*error) = g_strdup((*error)->message);
+	}
+	return false;
+}

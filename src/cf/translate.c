@@ -183,7 +183,7 @@ static bool translate_further(ZfVariable *variable, const ZfCfOptions *options, 
 	if (variable->role->time != ZF_NO_AXIS && variable->role->time > 0 &&
 	    variable->array->rank > 2)
 		zf_note(&variable->warnings,
-		        "CDO and GDAL need time as the first dimension; select one value of each dimension before it, or make a copy with ncpdq -a");
+		        "CDO and GDAL need time as the first dimension; read maps.nc, which has it so unless order/ is given");
 	return zf_translate_gaps(variable, options, survey, are_converted);
 }
 

@@ -148,6 +148,7 @@ static ZfDatasetSpec *new_spec(const Catalog *catalog, char *path, const ZfCatal
 		if (zf_is_dataset_option(setting->option) &&
 		    !zf_catalog_find_line(section, setting->option->name))
 			zf_set_option(options, setting->option, setting->text, NULL);
+	options->dataset.view.selection.base = catalog->folder;
 	if (!apply_section(catalog, options, section, &fault))
 		zf_add_printf(catalog->faults, "%.*s: %s", (int)strlen(path) - 1, path,
 		              fault->message);

@@ -164,6 +164,10 @@ char *zf_find_answer(const ZfOptions *options, ZfAnswer answer, const cJSON *arg
 	const char *path = options->addresses->pdata[0], *name = zf_reports[answer].name;
 	g_autofree char *next = NULL, *missing = NULL, *given = walk_along(path, &next);
 
+	if (options->dataset.view.selection.has_read_files)
+		return zf_fail_null(
+		        error, USAGE,
+		        "a mount reads no file of yours; give --points, --mask or @FILE with the store's own address");
 	if (!given || (next && access(path, F_OK) != 0))
 		return explain(given, next, path, error);
 	if (!is_dataset(given))

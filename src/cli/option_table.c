@@ -66,13 +66,21 @@ static bool set_duration(const ZfOption *option, const char *text, void *field, 
 SETTER(set_version, zf_parse_either(text, (int)option->least, (int)option->most, field, error))
 SETTER(set_ratio, zf_parse_ratio(text, field, error))
 SETTER(set_chunks, zf_parse_chunks(text, field, error))
-SETTER(set_selection, option->select(field, text, error))
 SETTER(set_allowed, zf_parse_allowed(field, text, error))
 SETTER(set_mapped, zf_parse_mapped(field, text, error))
 SETTER(set_files, zf_parse_files(text, field, error))
 SETTER(set_fill, zf_parse_float(text, field, error))
 SETTER(set_fill_choice, zf_parse_fill_choice(text ? text : "yes", field, error))
 SETTER(set_log_level, zf_log_parse_level(text, field, error))
+
+static bool set_selection(const ZfOption *option, const char *text, void *field, GError **error)
+{
+	ZfSelection *selection = field;
+
+	selection->base = selection->base ?: ".";
+	zf_selection_note(selection, option->name, text);
+	return option->select(selection, text, error);
+}
 
 static bool set_time_unit(const ZfOption *option, const char *text, void *field, GError **error)
 {
@@ -130,9 +138,15 @@ const ZfOption zf_option_table[] = {
 	  AT(dataset.view.shapes.chunk_size), 1, ZF_LARGEST_CHUNK_SIZE },
 	{ "time-dim", "DIM", "the dimension that is time (found by the CF rules)", set_text,
 	  AT(dataset.view.time_dimension) },
+	/* clang-format off */
 	ZF_SELECTIONS(SELECTION)
+	ZF_FILE_SELECTIONS(SELECTION)
 
-	        { .help = "Format" },
+	{ .help = "Shaping" },
+	ZF_SHAPINGS(SELECTION)
+
+	{ .help = "Format" },
+	/* clang-format on */
 	{ "unlimited", "DIM|none", "the unlimited dimension (time, where that is harmless)",
 	  set_text, AT(dataset.view.unlimited) },
 	{ "classic", "2|5", "the format of classic.nc (CDF-2 if everything fits)", set_version,

@@ -1,19 +1,16 @@
 #include "zarrfs/cli/option_value.h"
 
-#include <errno.h>
-#include <stdio.h>
-
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/ini.h"
 #include "zarrfs/base/quote.h"
 #include "zarrfs/base/suggest.h"
+#include "zarrfs/base/text_file.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/store/address.h"
 #include "zarrfs/store/copied_address.h"
 #include "zarrfs/store/naming.h"
 
 #define SHORTEST_SECRET 4
-#define LARGEST_LIST (64 * ZF_MIB)
 #define MOST_EXTRA_LETTERS 3
 
 static bool repeats_a_word(const char *message, const char *text)
@@ -65,25 +62,6 @@ static bool take_one(ZfOptions *options, const char *text, const char *place, co
 	return zf_address_parse(address, &parsed, error);
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
-
-/* It may be a pipe, so its size is not known beforehand. */
-static char *read_list(const char *path, GError **error)
-{
-	g_autoptr(FILE) file = fopen(path, "re");
-	g_autofree char *text = file ? g_malloc(LARGEST_LIST) : NULL;
-	size_t size = file ? fread(text, 1, LARGEST_LIST, file) : 0;
-
-	if (!file || ferror(file))
-		return zf_fail_null(error, FAILED, "the list after @ cannot be read: %s",
-		                    g_strerror(errno));
-	if (size == LARGEST_LIST || memchr(text, 0, size))
-		return zf_fail_null(
-		        error, USAGE,
-		        "the list after @ is not text of under 64 MiB; save it as UTF-8");
-	return g_strndup(text, size);
-}
-
 /* A relative path starts from the list's own folder, if it has one. */
 static bool take_list(ZfOptions *options, const char *path, GError **error)
 {
@@ -91,7 +69,7 @@ static bool take_list(ZfOptions *options, const char *path, GError **error)
 	        g_file_test(path, G_FILE_TEST_IS_REGULAR) && !g_str_has_prefix(path, "/dev/")
 	                ? g_path_get_dirname(path)
 	                : NULL;
-	g_autofree char *text = read_list(path, error);
+	g_autofree char *text = zf_read_text(path, "the list after @", error);
 	guint before = options->addresses->len;
 
 	if (!text)

@@ -38,7 +38,7 @@ void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
 	piece->span = (ZfSpan){ .size = size };
 	copy->element_size = size;
 	copy->rank = array->rank;
-	zf_cursor_strides(cursor, array->type.size, copy->to_strides);
+	zf_cursor_strides(cursor, cursor->shown->type.size, copy->to_strides);
 	find_chunk_strides(cursor, size, copy->from_strides);
 	for (size_t d = 0; d < array->rank; d++) {
 		const ZfSegment *indices = &cursor->piece[d];
@@ -54,7 +54,7 @@ void zf_piece_describe(ZfPiece *piece, const ZfCursor *cursor, const ZfRun *run,
 		piece->span.size += (copy->count[d] - 1) * copy->from_strides[d];
 	}
 	piece->gathered = gathered;
-	piece->to = (int64_t)(in_tile - zf_run_first(run) * array->type.size);
+	piece->to = (int64_t)(in_tile - zf_run_first(run) * cursor->shown->type.size);
 }
 
 static char *destination_of(const ZfPiece *piece)
@@ -151,25 +151,41 @@ static char *encode(const ZfEncoding *encoding, char *elements, uint64_t count, 
 	return zf_encode(encoding, to, from, count, error) ? g_steal_pointer(&to) : NULL;
 }
 
+/* Room for the elements in row-major order, and the copy that would put them there. */
+static char *new_compact(const ZfCopy *copy, ZfCopy *gather, uint64_t *count)
+{
+	*gather = *copy;
+	zf_product(copy->count, copy->rank, 1, count);
+	zf_strides(copy->rank, copy->count, copy->element_size, gather->to_strides);
+	return g_malloc(*count * copy->element_size);
+}
+
+/* Takes row-major elements of the stored array's type, or NULL after an error. */
+static void scatter(const ZfPiece *piece, char *elements, uint64_t count, GError **error)
+{
+	const ZfArray *shown = piece->tiling->array;
+	g_autofree char *converted = encode(shown->conversion, elements, count, error);
+	ZfCopy copy = piece->copy;
+
+	copy.element_size = shown->type.size;
+	zf_strides(copy.rank, copy.count, copy.element_size, copy.from_strides);
+	if (converted)
+		zf_copy(&copy, destination_of(piece), converted);
+}
+
 static void convert(const ZfPiece *piece, const ZfCopy *copy, const char *from, GError **error)
 {
 	const ZfMember *member = piece->member;
-	ZfCopy gather = *copy, scatter = *copy;
+	ZfCopy gather;
 	uint64_t count;
-
-	zf_product(copy->count, copy->rank, 1, &count);
-	scatter.element_size = (member->further ?: member->encoding)->to.size;
-	zf_strides(copy->rank, copy->count, gather.element_size, gather.to_strides);
-	zf_strides(copy->rank, copy->count, scatter.element_size, scatter.from_strides);
-
-	g_autofree char *elements = g_malloc(count * gather.element_size);
+	char *elements = new_compact(copy, &gather, &count);
 
 	zf_copy(&gather, elements, from);
-	elements = encode(member->further, encode(member->encoding, elements, count, error), count,
-	                  error);
-	if (elements)
-		zf_copy(&scatter, destination_of(piece), elements);
-	else
+	scatter(piece,
+	        encode(member->further, encode(member->encoding, elements, count, error), count,
+	               error),
+	        count, error);
+	if (*error)
 		g_prefix_error(error, "%s: %s: ", zf_store_name(member->array->locator->store),
 		               member->array->name);
 }
@@ -177,7 +193,8 @@ static void convert(const ZfPiece *piece, const ZfCopy *copy, const char *from, 
 static void copy_from(const ZfPiece *piece, const ZfCopy *copy, const char *from, GError **error)
 {
 	const ZfTiling *tiling = piece->tiling;
-	bool is_converted = piece->member->encoding || piece->member->further;
+	bool is_converted =
+	        piece->member->encoding || piece->member->further || tiling->array->conversion;
 
 	if (!is_converted && tiling->only_masks &&
 	    zf_copy_by_rows(copy, destination_of(piece), from, zf_mask, &tiling->masking))
@@ -189,9 +206,19 @@ static void copy_from(const ZfPiece *piece, const ZfCopy *copy, const char *from
 		zf_copy(copy, destination_of(piece), from);
 }
 
-void zf_piece_write(const ZfPiece *piece, const ZfCursor *cursor)
+void zf_piece_write(const ZfPiece *piece, const ZfCursor *cursor, GError **error)
 {
-	zf_array_write(cursor->array, cursor->piece, piece->copy.to_strides, destination_of(piece));
+	if (cursor->shown->conversion) {
+		ZfCopy gather;
+		uint64_t count;
+		char *elements = new_compact(&piece->copy, &gather, &count);
+
+		zf_array_write(cursor->array, cursor->piece, gather.to_strides, elements);
+		scatter(piece, elements, count, error);
+	} else {
+		zf_array_write(cursor->array, cursor->piece, piece->copy.to_strides,
+		               destination_of(piece));
+	}
 	atomic_store_explicit(&piece->gathered->needs_encoding, true, memory_order_relaxed);
 }
 

@@ -61,6 +61,8 @@ static bool encode_output(const ZfRunOutput *output, char *gathered, GError **er
 	uint64_t count = zf_run_count(run), size = count * encoding->to.size;
 	g_autofree char *whole = size == run->size ? NULL : g_malloc(size);
 
+	if (run->tiling->array->stencil)
+		zf_run_blank(run, gathered);
 	if (!zf_encode(encoding, whole ? whole : output->out, gathered, count, error)) {
 		g_autofree char *label = zf_array_label(run->tiling->array);
 
@@ -116,7 +118,7 @@ static void enter_output(ZfRead *read, GError **error)
 		memset(gathered, pads_with_nan ? 0xFF : 0, size);
 	read->gathered[read->current] = (ZfGathered){
 		.elements = gathered,
-		.needs_encoding = !is_in_place || overhangs,
+		.needs_encoding = !is_in_place || overhangs || output->run.tiling->array->stencil,
 	};
 	read->held += is_in_place ? 0 : size;
 	read->is_in_output = true;
@@ -183,6 +185,14 @@ static void take_need(void *context, const ZfPiece *piece, const ZfNeed *need)
 		                   &read->path->has_warned_of_refetch, read->path->services.log);
 }
 
+static void write_piece(ZfRead *read, const ZfPiece *piece)
+{
+	GError *error = NULL;
+
+	zf_piece_write(piece, &read->cursor, &error);
+	zf_gathering_fail(&read->gathering, error);
+}
+
 static void take_piece(ZfRead *read)
 {
 	ZfPiece piece;
@@ -191,7 +201,7 @@ static void take_piece(ZfRead *read)
 	                  &read->gathered[read->current]);
 	piece.takes_all |= read->spec.reader.id == ZF_NO_READER;
 	if (!piece.source)
-		zf_piece_write(&piece, &read->cursor);
+		write_piece(read, &piece);
 	else if (!zf_gather_from_chunk(&read->gathering, &piece))
 		zf_visit_needs(read->path, &read->cursor, &piece, take_need, read);
 }

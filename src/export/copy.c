@@ -1,8 +1,11 @@
 /* All that will be read is known, so it is asked for early, and the prefetcher has no part. */
 #include "zarrfs/export/copy.h"
 
+#include <blosc.h>
+
 #include "zarrfs/base/budget.h"
 #include "zarrfs/base/deflate.h"
+#include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/view/file.h"
 
@@ -47,28 +50,54 @@ static void mark_done(Batch *batch)
 	g_cond_signal(&batch->copier->changed);
 }
 
-static void compress(ZfTask *task)
+static void deflate_tiles(Batch *batch, char *packed)
 {
-	Batch *batch = (Batch *)task;
-	ZfMemory *memory = batch->copier->tree->services.memory;
 	ZfType type = batch->deflated->encoding.to;
-	uint64_t each = batch->deflated->tile_bytes, count = batch->size / each;
-	char *scratch = zf_buffer_new(memory, each, &batch->error);
-	char *packed =
-	        scratch ? zf_buffer_new(memory, count * zf_deflate_bound(each), &batch->error)
-	                : NULL;
+	uint64_t each = batch->deflated->tile_bytes;
+	char *scratch = zf_buffer_new(batch->copier->tree->services.memory, each, &batch->error);
 	ZfDeflater *deflater = zf_deflater_new(batch->copier->deflation->level);
 
-	for (uint64_t i = 0, used = 0; packed && i < count; i++) {
-		uint64_t size =
-		        zf_deflate(deflater, packed + used, scratch, batch->bytes + i * each, each,
-		                   type.kind == ZF_BYTES ? 1 : type.size);
+	for (uint64_t done = 0; scratch && done < batch->size; done += each) {
+		uint64_t size = zf_deflate(deflater, packed, scratch, batch->bytes + done, each,
+		                           type.kind == ZF_BYTES ? 1 : type.size);
 
 		g_array_append_val(batch->sizes, size);
-		used += size;
+		packed += size;
 	}
 	zf_deflater_free(deflater);
 	zf_buffer_free(scratch);
+}
+
+static void pack_with_blosc(Batch *batch, char *packed)
+{
+	const ZfDeflation *deflation = batch->copier->deflation;
+	uint64_t each = batch->deflated->tile_bytes;
+
+	for (uint64_t done = 0; !batch->error && done < batch->size; done += each) {
+		int size = blosc_compress_ctx(
+		        zf_blosc_level(deflation), BLOSC_SHUFFLE, batch->deflated->encoding.to.size,
+		        each, batch->bytes + done, packed, each + BLOSC_MAX_OVERHEAD,
+		        zf_blosc_codec(deflation), 0, 1);
+
+		if (size <= 0)
+			zf_set_error(&batch->error, FAILED, "Blosc has failed with the code %d",
+			             size);
+		g_array_append_vals(batch->sizes, &(uint64_t){ MAX(size, 0) }, 1);
+		packed += MAX(size, 0);
+	}
+}
+
+static void compress(ZfTask *task)
+{
+	Batch *batch = (Batch *)task;
+	bool is_for_zarr = batch->copier->deflation->is_for_zarr;
+	uint64_t each = batch->deflated->tile_bytes,
+	         most = is_for_zarr ? each + BLOSC_MAX_OVERHEAD : zf_deflate_bound(each);
+	char *packed = zf_buffer_new(batch->copier->tree->services.memory,
+	                             batch->size / each * most, &batch->error);
+
+	if (packed)
+		(is_for_zarr ? pack_with_blosc : deflate_tiles)(batch, packed);
 	zf_buffer_free(batch->bytes);
 	batch->bytes = packed;
 	mark_done(batch);
@@ -103,7 +132,8 @@ static Batch next_batch(Copier *copier)
 		region = &g_array_index(regions, ZfRegion, ++copier->region);
 
 	const ZfTiling *tiling = region->stride ? region->source : NULL;
-	bool is_deflated = tiling && copier->deflation && zf_is_deflated(tiling);
+	bool is_deflated = tiling && copier->deflation &&
+	                   (copier->deflation->is_for_zarr || zf_is_deflated(tiling));
 	uint64_t size = BATCH_SIZE;
 
 	if (tiling && (is_deflated || tiling->tile_bytes < BATCH_SIZE))

@@ -1,40 +1,32 @@
-#include "zarrfs/export/export.h"
+#include "zarrfs/export/formats.h"
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/export/copy.h"
 
 #define LARGEST_DEFLATED (2 * ZF_GIB) /* so that a chunk which grows stays within HDF5's limit */
+#define LARGEST_FOR_BLOSC (2 * ZF_GIB - ZF_MIB)
 
-typedef struct {
-	ZfOperation operation; /* first, for its callbacks */
-	ZfTree *tree;
-	uid_t user;
-	const ZfViewSpec *spec;
-	ZfSubset *subset;
-	ZfDeflation deflation;
-	ZfView *view;
-	ZfOperation *copy;
-	bool has_all_chunks;
-} Export;
-
-cJSON *zf_export_arguments(const char *file, uint64_t deflate_level)
+cJSON *zf_export_arguments(ZfExportFormat format, const char *file, uint64_t deflate_level)
 {
 	cJSON *arguments = cJSON_CreateObject();
 
 	if (file)
 		cJSON_AddStringToObject(arguments, "file", file);
+	if (format != ZF_TO_NETCDF)
+		zf_json_set(arguments, "format", zf_json_new_uint(format));
 	zf_json_set(arguments, "deflate", zf_json_new_uint(deflate_level));
 	return arguments;
 }
 
 /* Without a name, the first that the folder offers. */
-static const ZfViewSpec *choose_view(const ZfViewOptions *options, const char *file, GError **error)
+static const ZfViewSpec *choose_view(const ZfViewOptions *options, const char *file,
+                                     bool is_for_zarr, GError **error)
 {
 	static const char *const usual[] = { "maps.nc", "data.nc", "native.nc", "series.nc", NULL };
 	const char *const named[] = { file ? file : "data.nc", NULL };
-	const char *const *names = file || zf_shapes_are_chosen(&options->shapes) ? named : usual;
+	const char *const *names =
+	        file || is_for_zarr || zf_shapes_are_chosen(&options->shapes) ? named : usual;
 
 	for (const char *const *name = names; *name; name++)
 		for (const ZfViewSpec *spec = zf_view_specs;
@@ -46,112 +38,93 @@ static const ZfViewSpec *choose_view(const ZfViewOptions *options, const char *f
 }
 
 /* A mount compresses in the memory that all its users share. */
-static bool check_deflatable(const Export *export, GError **error)
+static bool check_compressible(const ZfTree *tree, const ZfSubset *subset, const ZfViewSpec *spec,
+                               bool is_for_zarr, GError **error)
 {
-	const ZfTree *tree = export->tree;
-	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(export->subset->dataset);
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset->dataset);
 	uint64_t most =
 	        MIN(tree->is_mounted ? zf_memory_limit(tree->services.memory) / 4 : UINT64_MAX,
-	            LARGEST_DEFLATED);
+	            is_for_zarr ? LARGEST_FOR_BLOSC : LARGEST_DEFLATED);
 	g_autofree char *limit = zf_format_size(most);
 	ZfTiling tiling;
 
-	if (export->spec->format == ZF_CLASSIC)
+	if (spec->format == ZF_CLASSIC)
 		return zf_fail(
 		        error, USAGE,
 		        "the classic format has no compression; give --classic or --deflate");
 	ZF_EACH (ZfArray, array, arrays) {
 		g_autofree char *label = zf_array_label(array);
 
-		if (zf_subset_tiling(export->subset, array, export->spec->purpose, &tiling, NULL) &&
+		if (zf_subset_tiling(subset, array, spec->purpose, &tiling, NULL) &&
 		    tiling.tile_bytes > most)
 			return zf_fail(
 			        error, USAGE,
-			        "--deflate: a chunk of %s is past the limit of %s; give smaller --chunks",
-			        label, limit);
+			        "%sa chunk of %s is past the limit of %s; give smaller --chunks",
+			        is_for_zarr ? "" : "--deflate: ", label, limit);
 	}
 	return true;
 }
 
-static void drop_view(Export *export)
+static void append_selections(GString *line, const ZfViewDir *dir)
 {
-	g_clear_pointer(&export->copy, zf_operation_free);
-	if (export->view)
-		export->view->kind->free(export->view);
+	if (dir->parent)
+		append_selections(line, dir->parent);
+	if (dir->options.selection.text)
+		g_string_append(line, dir->options.selection.text->str);
 }
 
-static bool build(Export *export, GError **error)
+/* It has no date, so that a store and its folder in a mount give the same bytes. */
+static void add_history(ZfSubset *subset, const ZfViewDir *dir)
 {
-	drop_view(export);
-	export->view =
-	        zf_subset_build(export->subset, export->spec,
-	                        zf_engine_values(export->tree->engine, export->user), NULL, error);
-	if (export->view)
-		export->copy = zf_copy_start(export->tree, export->view,
-		                             export->deflation.level ? &export->deflation : NULL,
-		                             export->user);
-	return export->view != NULL;
-}
+	const ZfSources *sources = &dir->generation->sources;
+	const ZfStoreState *first = sources->states->pdata[0];
+	const cJSON *old = zf_json_get(subset->dataset->root->node.attributes, "history");
+	g_autofree char *before = !old                  ? NULL
+	                          : cJSON_IsString(old) ? g_strdup(old->valuestring)
+	                                                : zf_json_print(old);
+	GPtrArray *attributes = ((ZfScope *)subset->model->scopes->pdata[0])->attributes;
+	g_autoptr(GString) line = g_string_new(before);
 
-/* Compression moves the chunks, so what lies before them is given again, at the same length. */
-static bool step(ZfOperation *operation, GError **error)
-{
-	Export *export = (Export *)operation;
-	uint64_t total = operation->progress.total;
+	g_string_append_printf(line, "%szarrfs export %s", before ? "\n" : "",
+	                       zf_store_name(first->origin->store));
+	if (sources->matched->len > 1)
+		g_string_append_printf(line, " (and %u more)", sources->matched->len - 1);
+	append_selections(line, dir);
 
-	if (export->copy->progress.has_ended) {
-		export->has_all_chunks = true;
-		if (!build(export, error))
-			return false;
-	}
-	if (!export->copy->step(export->copy, error))
-		return false;
-	operation->output = export->copy->output;
-	operation->progress = export->copy->progress;
-	if (export->has_all_chunks)
-		operation->progress.done = operation->progress.total = total;
-	else if (export->deflation.level)
-		operation->progress.has_ended = false;
-	return true;
-}
+	g_autofree char *text = g_utf8_make_valid(line->str, -1);
 
-static void free_export(ZfOperation *operation)
-{
-	g_autofree Export *export = (Export *)operation;
-
-	drop_view(export);
-	g_clear_pointer(&export->subset, zf_subset_free);
-	g_clear_pointer(&export->deflation.ends, g_hash_table_destroy);
+	zf_attributes_remove(attributes, "history");
+	zf_attributes_set_text(attributes, "history", text);
+	zf_json_set(zf_group_own_attributes(subset->dataset->root), "history",
+	            cJSON_CreateString(text));
 }
 
 ZfOperation *zf_export_start(const ZfQuestion *question, GError **error)
 {
-	Export *export = g_new(Export, 1);
-	g_autoptr(ZfOperation) operation = &export->operation;
 	const ZfValues *values = zf_engine_values(question->tree->engine, question->user);
-	uint64_t level = zf_json_get_count(question->arguments, "deflate");
+	uint64_t format = zf_json_get_count(question->arguments, "format");
+	int level = (int)MIN(zf_json_get_count(question->arguments, "deflate"), 9);
+	bool is_for_zarr = format == ZF_TO_ZARR;
+	const ZfViewSpec *spec =
+	        choose_view(&question->dir->options,
+	                    zf_json_get_string(question->arguments, "file"), is_for_zarr, error);
+	g_autoptr(ZfSubset) subset =
+	        spec ? zf_view_dir_subset(question->dir, 0,
+	                                  is_for_zarr ? ZF_UNTRANSLATED
+	                                              : zf_view_dir_use(question->dir, spec),
+	                                  values, error)
+	             : NULL;
 
-	*export = (Export){
-		.operation = { .step = step, .free = free_export },
-		.tree = question->tree,
-		.user = question->user,
-		.spec = choose_view(&question->dir->options,
-		                    zf_json_get_string(question->arguments, "file"), error),
-		.deflation.level = (int)MIN(level, 9),
-	};
-	export->subset =
-	        export->spec ? zf_view_dir_subset(question->dir, 0, true, values, error) : NULL;
-	if (!export->subset)
+	if (!subset)
 		return NULL;
-	export->subset->options.has_no_holes = true;
-	export->subset->options.deflation = level ? &export->deflation : NULL;
-	if ((level && !check_deflatable(export, error)) ||
-	    (export->spec->format == ZF_CLASSIC &&
-	     !zf_check_no_groups(export->subset->dataset, error)) ||
-	    !build(export, error))
+	if (format == ZF_TO_CSV)
+		return zf_export_table(question, g_steal_pointer(&subset), error);
+	if ((level || is_for_zarr) &&
+	    !check_compressible(question->tree, subset, spec, is_for_zarr, error))
 		return NULL;
-	export->deflation.ends =
-	        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-	operation->progress = export->copy->progress;
-	return g_steal_pointer(&operation);
+	add_history(subset, question->dir);
+	return is_for_zarr
+	               ? zf_export_store(question, g_steal_pointer(&subset), spec->purpose, level,
+	                                 error)
+	               : zf_export_netcdf(question, g_steal_pointer(&subset), spec, level, error);
 }

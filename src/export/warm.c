@@ -302,7 +302,7 @@ ZfOperation *zf_warm_start(const ZfQuestion *question, GError **error)
 		        error, USAGE,
 		        "this folder was not mounted with a --cache-dir or --cache-pool to fill; give one, and the store's address");
 
-	ZfSubset *subset = zf_view_dir_subset(question->dir, 0, false, values, error);
+	ZfSubset *subset = zf_view_dir_subset(question->dir, 0, ZF_UNTRANSLATED, values, error);
 
 	if (!subset)
 		return NULL;

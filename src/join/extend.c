@@ -20,7 +20,7 @@ typedef struct {
 	ZfUnopened *unopened;
 	ZfInstant *named; /* for each store */
 	uint64_t *starts; /* of each store of the sample in its join, and then of their end */
-	ZfCells cells;
+	ZfTimeCells cells;
 } Extender;
 
 static const ZfMatchedAddress *store_at(const GPtrArray *stores, size_t n)
@@ -146,9 +146,9 @@ static bool name_dates(Extender *extender, ZfCalendar calendar, GError **error)
 			               zf_calendar_name(calendar));
 		}
 	}
-	extender->cells =
-	        (ZfCells){ .calendar = calendar,
-		           .period = zf_months_apart(extender->named, stores->len, calendar) };
+	extender->cells = (ZfTimeCells){ .calendar = calendar,
+		                           .period = zf_months_apart(extender->named, stores->len,
+		                                                     calendar) };
 	return true;
 }
 

@@ -34,12 +34,12 @@ int zf_months_apart(const ZfInstant *dates, size_t count, ZfCalendar calendar)
 	return fewest;
 }
 
-static ZfInstant length_of_period(const ZfCells *cells, ZfInstant named)
+static ZfInstant length_of_period(const ZfTimeCells *cells, ZfInstant named)
 {
 	return zf_months_later(named, cells->period, cells->calendar) - named;
 }
 
-uint64_t zf_count_cells(const ZfCells *cells, ZfInstant named)
+uint64_t zf_count_cells(const ZfTimeCells *cells, ZfInstant named)
 {
 	if (cells->count > 0)
 		return cells->count;
@@ -49,14 +49,15 @@ uint64_t zf_count_cells(const ZfCells *cells, ZfInstant named)
 	return length % cells->step == 0 ? (uint64_t)(length / cells->step) : 0;
 }
 
-static ZfInstant start_of_cell(const ZfCells *cells, ZfInstant named, uint64_t cell)
+static ZfInstant start_of_cell(const ZfTimeCells *cells, ZfInstant named, uint64_t cell)
 {
 	return cells->months
 	               ? zf_months_later(named, (int64_t)cell * cells->months, cells->calendar)
 	               : named + cell * cells->step;
 }
 
-ZfInstant zf_date_in_cell(const ZfCells *cells, ZfPosition position, ZfInstant named, uint64_t cell)
+ZfInstant zf_date_in_cell(const ZfTimeCells *cells, ZfPosition position, ZfInstant named,
+                          uint64_t cell)
 {
 	ZfInstant start = start_of_cell(cells, named, cell);
 	ZfInstant length = position.halves ? start_of_cell(cells, named, cell + 1) - start : 0;
@@ -64,7 +65,7 @@ ZfInstant zf_date_in_cell(const ZfCells *cells, ZfPosition position, ZfInstant n
 	return start + length * position.halves / 2 + position.offset;
 }
 
-static bool explains(const ZfCells *cells, ZfPosition position, const ZfTimetable *sample)
+static bool explains(const ZfTimeCells *cells, ZfPosition position, const ZfTimetable *sample)
 {
 	if (zf_count_cells(cells, sample->named) != sample->count)
 		return false;
@@ -75,7 +76,7 @@ static bool explains(const ZfCells *cells, ZfPosition position, const ZfTimetabl
 	return true;
 }
 
-bool zf_fit_position(const ZfCells *cells, const ZfTimetable *samples, size_t count,
+bool zf_fit_position(const ZfTimeCells *cells, const ZfTimetable *samples, size_t count,
                      ZfPosition *position)
 {
 	for (unsigned halves = 0; halves <= (cells->months ? 2 : 0); halves++) {
@@ -93,9 +94,9 @@ bool zf_fit_position(const ZfCells *cells, const ZfTimetable *samples, size_t co
 }
 
 /* Days in a month's file; months in a year's, or one in its own; or always the same few steps. */
-bool zf_fit_cells(ZfCells *cells, const ZfTimetable *samples, size_t count)
+bool zf_fit_cells(ZfTimeCells *cells, const ZfTimetable *samples, size_t count)
 {
-	ZfCells filling = *cells, monthly = *cells, fixed = *cells;
+	ZfTimeCells filling = *cells, monthly = *cells, fixed = *cells;
 	ZfPosition position;
 
 	filling.step = cells->period ? length_of_period(cells, samples->named) / samples->count : 0;
@@ -103,8 +104,8 @@ bool zf_fit_cells(ZfCells *cells, const ZfTimetable *samples, size_t count)
 	fixed.step = samples->count > 1 ? samples->dates[samples->stride] - *samples->dates : 0;
 	monthly.count = fixed.count = samples->count;
 
-	const ZfCells *choices[] = { filling.step > 0 ? &filling : NULL,
-		                     monthly.months > 0 ? &monthly : NULL, &fixed };
+	const ZfTimeCells *choices[] = { filling.step > 0 ? &filling : NULL,
+		                           monthly.months > 0 ? &monthly : NULL, &fixed };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
 		if (choices[i] && zf_fit_position(choices[i], samples, count, &position)) {

@@ -23,6 +23,11 @@ static bool add_variable(cJSON *list, const ZfSubset *subset, const ZfGroup *gro
 	cJSON_AddStringToObject(json, "name", name);
 	cJSON_AddStringToObject(json, "type", zf_extension_name(type));
 	cJSON_AddBoolToObject(json, "is_coordinate", role->is_coordinate);
+	for (const char *const *key =
+	             (const char *const[]){ "units", "long_name", "standard_name", NULL };
+	     *key; key++)
+		if (zf_array_text(array, *key))
+			cJSON_AddStringToObject(json, *key, zf_array_text(array, *key));
 	zf_json_set(json, "dimensions", dimensions);
 	for (size_t d = 0; d < array->rank; d++) {
 		g_autofree char *dimension = zf_array_dimension(array, d);
@@ -48,6 +53,30 @@ static bool add_variable(cJSON *list, const ZfSubset *subset, const ZfGroup *gro
 	return true;
 }
 
+/* From the translated subset, which has the axes that a transform implies. */
+static void add_coordinates(cJSON *list, const ZfViewDir *dir, const ZfSubset *subset,
+                            const ZfValues *values)
+{
+	g_auto(ZfCoordinateLoader) loader = zf_coordinate_loader_begin(
+	        dir->generation->coordinates, dir->generation->stored, values);
+	ZfSearch search = zf_view_dir_search(dir, subset->dataset, values);
+
+	search.coordinates = &loader;
+	ZF_EACH (ZfGroup, group, subset->dataset->groups) {
+		ZF_EACH (ZfArray, array, group->arrays) {
+			const ZfRole *role = g_hash_table_lookup(subset->roles, array);
+			g_autofree char *name = g_strconcat(group->path, array->name, NULL);
+			g_autoptr(cJSON) json = cJSON_CreateObject();
+
+			cJSON_AddStringToObject(json, "name", name);
+			if (role->is_coordinate && !role->bounded)
+				zf_add_range(json, array, &search);
+			if (zf_json_get(json, "from"))
+				cJSON_AddItemToArray(list, g_steal_pointer(&json));
+		}
+	}
+}
+
 static void add_stores(cJSON *json, const ZfGeneration *generation)
 {
 	cJSON *stores = cJSON_AddArrayToObject(json, "stores");
@@ -71,9 +100,9 @@ cJSON *zf_describe_folder(const ZfQuestion *question, GError **error)
 {
 	ZfViewDir *dir = question->dir;
 	const ZfValues *values = zf_engine_values(question->tree->engine, question->user);
-	g_autoptr(ZfSubset) translated = zf_view_dir_subset(dir, 0, true, values, error);
+	g_autoptr(ZfSubset) translated = zf_view_dir_subset(dir, 0, ZF_FOR_MAPS, values, error);
 	g_autoptr(ZfSubset) subset =
-	        translated ? zf_view_dir_subset(dir, 0, false, values, error) : NULL;
+	        translated ? zf_view_dir_subset(dir, 0, ZF_UNTRANSLATED, values, error) : NULL;
 
 	if (!subset)
 		return NULL;
@@ -104,6 +133,7 @@ cJSON *zf_describe_folder(const ZfQuestion *question, GError **error)
 		ZF_EACH (ZfArray, array, group->arrays)
 			if (!add_variable(variables, subset, group, array, error))
 				return NULL;
+	add_coordinates(cJSON_AddArrayToObject(json, "coordinates"), dir, translated, values);
 	add_lines(json, "notes", notes, notes->len);
 	add_lines(json, "warnings", notes, warning_count);
 	return g_steal_pointer(&json);

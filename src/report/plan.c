@@ -49,7 +49,8 @@ cJSON *zf_plan_folder(const ZfQuestion *question, GError **error)
 {
 	const ZfTree *tree = question->tree;
 	const ZfValues *values = zf_engine_values(tree->engine, question->user);
-	g_autoptr(ZfSubset) subset = zf_view_dir_subset(question->dir, 0, false, values, error);
+	g_autoptr(ZfSubset) subset =
+	        zf_view_dir_subset(question->dir, 0, ZF_UNTRANSLATED, values, error);
 	g_autoptr(GPtrArray) arrays = subset ? choose_arrays(question->dir, subset, error) : NULL;
 	g_autoptr(cJSON) json = cJSON_CreateObject();
 	cJSON *variables = cJSON_AddArrayToObject(json, "variables");

@@ -10,13 +10,9 @@
 #define MOST_CHUNKS 100000
 #define MOST_DRIFT 0.01 /* of the step between two values */
 
-static bool check_usable(const ZfArray *array, GError **error)
+bool zf_coordinate_fits(const ZfArray *array)
 {
-	if (array->type.kind == ZF_COMPLEX)
-		return zf_fail(error, UNSUPPORTED, "complex numbers have no order");
-	return zf_array_is_within(array, MOST_BYTES, MOST_CHUNKS) ||
-	       zf_fail(error, UNSUPPORTED,
-	               "the coordinate is past the limit of 256 MiB in %d chunks", MOST_CHUNKS);
+	return zf_array_is_within(array, MOST_BYTES, MOST_CHUNKS);
 }
 
 static bool is_packed(const ZfCoordinate *coordinate)
@@ -66,7 +62,7 @@ static void examine(ZfCoordinate *coordinate)
 	coordinate->drift = drift_of(coordinate, magnitude, least_step);
 }
 
-ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfInterpretation *interpretation,
+ZfCoordinate *zf_coordinate_read(const ZfArray *array, const ZfInterpretation *interpretation,
                                  const ZfValues *values, GError **error)
 {
 	g_autoptr(ZfCoordinate) coordinate = g_new(ZfCoordinate, 1);
@@ -78,15 +74,15 @@ ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfInterpretation *i
 		.length = zf_array_size(array),
 		.rank = array->rank,
 		.interpretation = *interpretation,
-		.is_derived = array->is_derived,
+		.is_derived = array->is_derived || array->conversion,
 		.packing = zf_packing_of(array),
 	};
 	g_atomic_ref_count_init(&coordinate->references);
 	g_mutex_init(&coordinate->lock);
-	zf_find_marks(array, &(ZfRole){ .is_coordinate = true }, interpretation->fill,
-	              &coordinate->marks);
-	if (!check_usable(array, error))
-		return NULL;
+	zf_find_marks(array, &(ZfRole){ .is_coordinate = !interpretation->is_data },
+	              interpretation->fill, &coordinate->marks);
+	if (kind == ZF_COMPLEX)
+		return zf_fail_null(error, UNSUPPORTED, "complex numbers have no order");
 	if (!is_text &&
 	    !(interpretation->counts_months
 	              ? zf_time_units_in_months(array, NULL, &coordinate->time, &coordinate->months)
@@ -107,6 +103,16 @@ ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfInterpretation *i
 		g_strstrip(coordinate->texts->pdata[i]);
 	examine(coordinate);
 	return g_steal_pointer(&coordinate);
+}
+
+ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfInterpretation *interpretation,
+                                 const ZfValues *values, GError **error)
+{
+	return zf_coordinate_fits(array)
+	               ? zf_coordinate_read(array, interpretation, values, error)
+	               : zf_fail_null(error, UNSUPPORTED,
+	                              "the coordinate is past the limit of 256 MiB in %d chunks",
+	                              MOST_CHUNKS);
 }
 
 ZfCoordinate *zf_coordinate_ref(ZfCoordinate *coordinate)
@@ -133,7 +139,7 @@ bool zf_coordinate_is_unshared(ZfCoordinate *coordinate)
 
 size_t zf_coordinate_likely_footprint(const ZfArray *array)
 {
-	return check_usable(array, NULL) ? zf_array_size(array) * array->type.size : 0;
+	return zf_coordinate_fits(array) ? zf_array_size(array) * array->type.size : 0;
 }
 
 /* A text has a pointer, a block of the heap and about as many bytes again. */

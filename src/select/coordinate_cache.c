@@ -80,13 +80,15 @@ static bool shows_the_same(const Kept *kept, const ZfArray *array)
 {
 	const ZfArray *part = kept->part;
 	bool is_same = part->stored == array->stored && part->rank == array->rank &&
+	               part->conversion == array->conversion && part->stencil == array->stencil &&
 	               memcmp(part->axes, array->axes, array->rank) == 0 &&
 	               memcmp(part->leaders, array->leaders, array->stored->rank) == 0;
 
 	for (size_t axis = 0; is_same && axis < array->stored->rank; axis++)
 		is_same = part->indices[axis]->length == array->indices[axis]->length &&
 		          zf_indices_agree(part->indices[axis], array->indices[axis]);
-	return is_same;
+	return is_same && (part->node.attributes == array->node.attributes ||
+	                   cJSON_Compare(part->node.attributes, array->node.attributes, true));
 }
 
 /* The rest follows from these and from the stored array. */

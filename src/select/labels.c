@@ -244,16 +244,9 @@ static bool pick_rank(ZfPicks *picks, uint64_t rank, double shift, GError **erro
 }
 
 /* Of two that are equally near, the greater, as in pandas. */
-bool zf_pick_nearest(ZfPicks *picks, const ZfItem *item, GError **error)
+bool zf_pick_nearest_to(ZfPicks *picks, ZfLabel label, GError **error)
 {
 	ZfCoordinate *coordinate = picks->coordinate;
-	ZfLabel label;
-
-	if (coordinate->texts)
-		return zf_fail(error, USAGE, "text has no nearest value; use sel");
-	if (!zf_coordinate_parse(coordinate, item->from, &label, error))
-		return false;
-
 	uint64_t count = zf_coordinate_count_below(coordinate, NULL, true);
 
 	if (count == 0)
@@ -277,4 +270,14 @@ bool zf_pick_nearest(ZfPicks *picks, const ZfItem *item, GError **error)
 	zf_coordinate_fail_absent(coordinate, &label, error);
 	g_prefix_error(error, "more than two cells outside the data, ");
 	return false;
+}
+
+bool zf_pick_nearest(ZfPicks *picks, const ZfItem *item, GError **error)
+{
+	ZfLabel label;
+
+	if (picks->coordinate->texts)
+		return zf_fail(error, USAGE, "text has no nearest value; use sel");
+	return zf_coordinate_parse(picks->coordinate, item->from, &label, error) &&
+	       zf_pick_nearest_to(picks, label, error);
 }

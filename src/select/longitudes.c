@@ -148,10 +148,7 @@ ZfArray *zf_shift_longitudes(const ZfUse *use, const ZfPicks *picks, const ZfArr
                              const ZfValues *values, GError **error)
 {
 	const ZfArray *part = use->array;
-	g_autoptr(ZfArray) stored = zf_part_new(part->stored);
-
-	stored->node.attributes = cJSON_Duplicate(part->node.attributes, true);
-
+	g_autoptr(ZfArray) stored = zf_part_new_whole(part);
 	g_autoptr(ZfCoordinate) whole =
 	        zf_coordinate_load(stored, &(ZfInterpretation){ 0 }, values, error);
 

@@ -11,7 +11,8 @@ static void free_match(void *data)
 {
 	ZfMatch *match = data;
 
-	zf_indices_unref(match->cut.positions);
+	g_clear_pointer(&match->cut.positions, zf_indices_unref);
+	g_bytes_unref(match->borrowed);
 	g_clear_pointer(&match->values, zf_array_free);
 	g_clear_pointer(&match->bounds, zf_array_free);
 	g_free(match);
@@ -32,8 +33,10 @@ size_t zf_matches_footprint(const GPtrArray *matches)
 	size_t footprint = 0;
 
 	ZF_EACH (ZfMatch, match, matches)
-		footprint += zf_indices_footprint(match->cut.positions) +
-		             footprint_of(match->values) + footprint_of(match->bounds);
+		footprint +=
+		        (match->cut.positions ? zf_indices_footprint(match->cut.positions) : 0) +
+		        (match->borrowed ? g_bytes_get_size(match->borrowed) : 0) +
+		        footprint_of(match->values) + footprint_of(match->bounds);
 	return footprint;
 }
 
@@ -43,37 +46,41 @@ const ZfMatch *zf_search_recall(ZfSearch *search)
 	                                               : NULL;
 }
 
-const ZfMatch *zf_search_keep(ZfSearch *search, ZfMatch match)
+void zf_search_keep_for_later(ZfSearch *search, ZfMatch match)
 {
 	g_ptr_array_add(search->matches, g_memdup2(&match, sizeof match));
-	return zf_search_recall(search);
 }
 
-static const ZfRole coordinate_role = { .is_coordinate = true };
+const ZfMatch *zf_search_keep(ZfSearch *search, ZfMatch match)
+{
+	zf_search_keep_for_later(search, match);
+	return zf_search_recall(search);
+}
 
 static bool may_hold_angles(const ZfArray *array)
 {
 	return zf_type_is_number(array->type) && zf_geographic_axis(array);
 }
 
-static bool survey(const ZfSearch *search, const ZfArray *array, GError **error)
+static bool survey(const ZfSearch *search, const ZfArray *array, const ZfRole *role, GError **error)
 {
 	g_autoptr(GPtrArray) summarised = g_ptr_array_new(), sampled = g_ptr_array_new();
 
-	zf_times_list_surveyed(array, &coordinate_role, search->options, summarised, NULL);
-	if (zf_valid_range_needs_sample(array, &coordinate_role))
+	zf_times_list_surveyed(array, role, search->options, summarised,
+	                       role->is_coordinate ? NULL : sampled);
+	if (zf_valid_range_needs_sample(array, role))
 		g_ptr_array_add(sampled, (void *)array);
 	if (may_hold_angles(array))
 		zf_list_angle_samples(search->dataset, array, sampled);
 	return zf_survey_read(search->survey, summarised, sampled, search->values, error);
 }
 
-static void interpret_times(const ZfSearch *search, const ZfArray *array,
+static void interpret_times(const ZfSearch *search, const ZfArray *array, const ZfRole *role,
                             ZfInterpretation *interpretation)
 {
 	ZfTimePlan plan;
 
-	if (!zf_plan_times(&plan, array, &coordinate_role, search->options, search->survey))
+	if (!zf_plan_times(&plan, array, role, search->options, search->survey))
 		return;
 	interpretation->counts_months =
 	        plan.own->rescaling.months && zf_type_is_number(array->type);
@@ -100,17 +107,29 @@ static bool interpret_angles(const ZfSearch *search, const ZfArray *array, ZfAng
 	               array->name);
 }
 
+bool zf_search_interpret(const ZfSearch *search, const ZfArray *array, const ZfRole *role,
+                         ZfInterpretation *interpretation, GError **error)
+{
+	if (!survey(search, array, role, error))
+		return false;
+	*interpretation = (ZfInterpretation){
+		.fill = search->options->fill,
+		.valid = zf_read_valid_range(array, role, zf_survey_sample(search->survey, array))
+		                 .range,
+		.is_data = !role->is_coordinate,
+	};
+	interpret_times(search, array, role, interpretation);
+	return true;
+}
+
 ZfCoordinate *zf_search_load(const ZfSearch *search, const ZfArray *array, GError **error)
 {
-	ZfInterpretation interpretation = { .fill = search->options->fill };
+	ZfInterpretation interpretation;
 
-	if (!survey(search, array, error) ||
+	if (!zf_search_interpret(search, array, &(ZfRole){ .is_coordinate = true }, &interpretation,
+	                         error) ||
 	    (may_hold_angles(array) &&
 	     !interpret_angles(search, array, &interpretation.angle, error)))
 		return NULL;
-	interpretation.valid = zf_read_valid_range(array, &coordinate_role,
-	                                           zf_survey_sample(search->survey, array))
-	                               .range;
-	interpret_times(search, array, &interpretation);
 	return zf_coordinate_cache_get(search->coordinates, array, &interpretation, error);
 }

@@ -1,6 +1,7 @@
 #include "zarrfs/select/kinds.h"
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/text_file.h"
 #include "zarrfs/base/util.h"
 
 void zf_selection_clear(ZfSelection *selection)
@@ -8,6 +9,34 @@ void zf_selection_clear(ZfSelection *selection)
 	g_clear_pointer(&selection->group, g_free);
 	g_clear_pointer(&selection->variables, g_ptr_array_unref);
 	g_clear_pointer(&selection->steps, g_ptr_array_unref);
+	if (selection->text)
+		g_string_free(g_steal_pointer(&selection->text), true);
+}
+
+void zf_selection_note(ZfSelection *selection, const char *name, const char *value)
+{
+	g_autofree char *word =
+	        zf_matches("^[\\w.,:=/@+-]+$", value) ? g_strdup(value) : g_shell_quote(value);
+
+	if (!selection->text)
+		selection->text = g_string_new(NULL);
+	g_string_append_printf(selection->text, " --%s %s", name, word);
+}
+
+char *zf_selection_read_file(ZfSelection *selection, const char *path, GError **error)
+{
+	g_autofree char *whole = g_path_is_absolute(path)
+	                                 ? g_strdup(path)
+	                                 : g_build_filename(selection->base, path, NULL);
+	g_autofree char *text = zf_read_text(whole, "the file", error);
+
+	selection->has_read_files = true;
+	if (text && !g_utf8_validate(text, -1, NULL))
+		return zf_fail_null(
+		        error, USAGE,
+		        "the file is not in UTF-8; a spreadsheet calls that \"CSV UTF-8\"");
+	return text ? g_strdup(text + (g_str_has_prefix(text, "\uFEFF") ? strlen("\uFEFF") : 0))
+	            : NULL;
 }
 
 static const char *translate(const ZfSelection *selection, const char *name, bool is_backward)
@@ -76,9 +105,13 @@ static void free_term(void *data)
 	g_free(term);
 }
 
-static void free_step(void *step)
+static void free_step(void *data)
 {
-	g_ptr_array_unref(((ZfStep *)step)->terms);
+	ZfStep *step = data;
+
+	if (step->data)
+		step->kind->free_data(step->data);
+	g_ptr_array_unref(step->terms);
 	g_free(step);
 }
 
@@ -151,6 +184,29 @@ static bool add_item(const ZfStep *step, ZfTerm *term, const char *text, const c
 	                       "not an index such as 3, or a range such as 0..743 or 0..743..6");
 }
 
+/* Each line is one value, whatever dots and commas it has. */
+static bool add_lines(ZfSelection *selection, ZfTerm *term, const char *path, GError **error)
+{
+	g_autofree char *text = zf_selection_read_file(selection, path, error);
+	guint before = term->items->len;
+	char *rest;
+
+	if (!text)
+		return false;
+	term->is_from_file = true;
+	for (char *line = strtok_r(text, "\r\n", &rest); line;
+	     line = strtok_r(NULL, "\r\n", &rest)) {
+		ZfItem item = { .is_single = true, .from = zf_trimmed(line) };
+
+		if (item.from)
+			g_ptr_array_add(term->items, g_memdup2(&item, sizeof item));
+		if (term->items->len > ZF_MOST_IN_FILE)
+			return zf_fail(error, USAGE, "the file is past the limit of %d lines",
+			               ZF_MOST_IN_FILE);
+	}
+	return term->items->len > before || zf_fail(error, USAGE, "the file is empty");
+}
+
 /* A word without "=" continues the list before it. */
 bool zf_selection_add_terms(ZfSelection *selection, const ZfStepKind *kind, const char *text,
                             GError **error)
@@ -173,8 +229,15 @@ bool zf_selection_add_terms(ZfSelection *selection, const ZfStepKind *kind, cons
 			return fail_form(step, word, error);
 		if (equals && !g_hash_table_add(named, term->name))
 			return zf_fail_quoting(error, "an item", term->name, "named twice");
-		if (!add_item(step, term, equals ? equals + 1 : word, word, error))
+
+		const char *item = equals ? equals + 1 + strspn(equals + 1, " ") : word;
+
+		if (*item == '@' && kind->takes_files && selection->base) {
+			if (!add_lines(selection, term, item + 1, error))
+				return zf_fail_as_it_is(error);
+		} else if (!add_item(step, term, item, word, error)) {
 			return false;
+		}
 	}
 	add_step(selection, g_steal_pointer(&step));
 	return true;
@@ -187,6 +250,14 @@ const ZfTerm *zf_selection_add_name(ZfSelection *selection, const ZfStepKind *ki
 
 	add_step(selection, step);
 	return add_term(step, text, strlen(text));
+}
+
+void zf_selection_add_data(ZfSelection *selection, const ZfStepKind *kind, void *data)
+{
+	ZfStep *step = new_step(kind);
+
+	step->data = data;
+	add_step(selection, step);
 }
 
 bool zf_fail_in_term(const ZfTerm *term, GError **error)

@@ -7,6 +7,7 @@
 #include "zarrfs/select/term_subject.h"
 
 #define MOST_PIECES 10000000
+#define LONGEST_PREFIX 200
 
 typedef struct {
 	ZfDate date;        /* 0 in the fields that do not count */
@@ -15,12 +16,29 @@ typedef struct {
 
 static const char *const periods[] = { "year", "month", "day" };
 
+/* Returns what is left of the text. */
+static char *take_prefix(ZfSplit *split, const char *text)
+{
+	g_autoptr(GRegex) term = g_regex_new("^\\s*prefix\\s*=([^,]*),|,\\s*prefix\\s*=([^,]*)$",
+	                                     G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	split->prefix = g_strstrip(g_regex_match(term, text, 0, &match)
+	                                   ? g_match_info_expand_references(match, "\\1\\2", NULL)
+	                                   : g_strdup(""));
+	return g_regex_replace_literal(term, text, -1, 0, "", 0, NULL);
+}
+
 static bool parse(ZfSplit *split, const ZfDataset *dataset, const char *text, GError **error)
 {
-	g_auto(GStrv) sides = g_strsplit(text, "=", 2);
+	g_autofree char *rest = take_prefix(split, text);
+	g_auto(GStrv) sides = g_strsplit(rest, "=", 2);
 	g_autofree char *name = zf_trimmed(sides[0]),
 	                *size = sides[0] ? zf_trimmed(sides[1]) : NULL;
 
+	if (strchr(split->prefix, '/') || strlen(split->prefix) > LONGEST_PREFIX)
+		return zf_fail(error, USAGE, "a prefix has up to %d bytes, and no slash",
+		               LONGEST_PREFIX);
 	split->dimension = name ? zf_dimension_meant(dataset, name) : NULL;
 	for (int i = 0; size && i < 3; i++)
 		split->fields = g_ascii_strcasecmp(size, periods[i]) == 0 ? i + 1 : split->fields;
@@ -109,6 +127,7 @@ void zf_split_free(ZfSplit *split)
 {
 	g_array_unref(split->dated);
 	g_free(split->dimension);
+	g_free(split->prefix);
 	g_free(split);
 }
 
@@ -145,15 +164,15 @@ char *zf_split_name(const ZfSplit *split, uint64_t file)
 		int width = g_snprintf(NULL, 0, "%" PRIu64, split->length - 1);
 		ZfSegment own = zf_split_steps(split, file);
 
-		return g_strdup_printf("%0*" PRIu64 "-%0*" PRIu64 ".nc", width, own.start, width,
-		                       own.start + own.count - 1);
+		return g_strdup_printf("%s%0*" PRIu64 "-%0*" PRIu64 ".nc", split->prefix, width,
+		                       own.start, width, own.start + own.count - 1);
 	}
 
 	ZfDate date = g_array_index(split->dated, Dated, file).date;
 	int latest = g_array_index(split->dated, Dated, split->count - 1).date.year;
-	GString *name = g_string_new(NULL);
+	GString *name = g_string_new(split->prefix);
 
-	g_string_printf(name, "%0*d", g_snprintf(NULL, 0, "%04d", latest), date.year);
+	g_string_append_printf(name, "%0*d", g_snprintf(NULL, 0, "%04d", latest), date.year);
 	for (int field = 2; field <= split->fields; field++)
 		g_string_append_printf(name, "-%02d", field == 2 ? date.month : date.day);
 	return g_string_free(g_string_append(name, ".nc"), false);
@@ -163,7 +182,7 @@ char *zf_split_name(const ZfSplit *split, uint64_t file)
 bool zf_split_find(const ZfSplit *split, const char *name, uint64_t *file)
 {
 	int64_t numbers[3] = { 0 };
-	char *rest = (char *)name;
+	char *rest = (char *)name + MIN(strlen(split->prefix), strlen(name));
 	guint found = G_MAXUINT;
 
 	for (int i = 0; i < MAX(split->fields, 1); i++, rest += *rest == '-')

@@ -1,4 +1,4 @@
-/* Which arrays a subset has. narrow.c cuts them. */
+/* Which arrays a subset has. Its steps then cut them. */
 #include "zarrfs/select/subset.h"
 
 #include "zarrfs/base/error.h"
@@ -6,6 +6,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/role.h"
 #include "zarrfs/select/kinds.h"
+#include "zarrfs/select/term_subject.h"
 
 typedef struct {
 	GHashTable *kept; /* arrays, and the groups that lead to them */
@@ -79,6 +80,13 @@ const ZfArray *zf_find_variable(const ZfDataset *dataset, const char *path, GErr
 	const ZfGroup *group;
 
 	return find_array(dataset, dataset->root, path, &group, error);
+}
+
+const ZfArray *zf_find_variable_meant(const ZfDataset *dataset, const char *path, GError **error)
+{
+	g_autofree char *meant = zf_dimension_meant(dataset, path);
+
+	return zf_find_variable(dataset, meant, error);
 }
 
 static void keep(Choice *choice, const ZfGroup *group, const ZfArray *array)

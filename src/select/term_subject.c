@@ -5,6 +5,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/geo/geographic.h"
 #include "zarrfs/cf/role.h"
+#include "zarrfs/select/uses.h"
 
 /* A latitude or longitude that says so goes before one that only has a customary name. */
 static bool describes(const char *word, const ZfArray *array, bool takes_custom)
@@ -114,6 +115,21 @@ bool zf_term_subject_find(const ZfDataset *dataset, const char *name, ZfTermSubj
 	if (stem && !find_meant(dataset, stem, subject, error))
 		return false;
 	return is_found(subject) || fail_unknown(dataset, stem ? stem : name, error);
+}
+
+const ZfArray *zf_term_subject_coordinate(const ZfDataset *dataset, const ZfTermSubject *subject)
+{
+	g_autoptr(GArray) uses =
+	        subject->dimension ? zf_find_uses(dataset, subject->dimension, NULL) : NULL;
+
+	return uses ? g_array_index(uses, ZfUse, 0).coordinate : subject->auxiliary;
+}
+
+bool zf_has_latitudes(const ZfDataset *dataset)
+{
+	g_autoptr(GPtrArray) described = find_described(dataset, "lat", true);
+
+	return described->len > 0;
 }
 
 char *zf_dimension_meant(const ZfDataset *dataset, const char *name)

@@ -96,6 +96,20 @@ bool zf_check_cut(const ZfDataset *subset, const GArray *uses, GError **error)
 	return true;
 }
 
+bool zf_check_length(const GArray *segments, const ZfArray *array, size_t d, GError **error)
+{
+	uint64_t left = zf_array_stored_length(array, d);
+
+	for (guint i = 0; i < segments->len; i++) {
+		if (g_array_index(segments, ZfSegment, i).count > left)
+			return zf_fail(
+			        error, USAGE,
+			        "this list repeats so much that it is longer than the dimension");
+		left -= g_array_index(segments, ZfSegment, i).count;
+	}
+	return true;
+}
+
 /* A level of a pyramid is the array itself, or its group. */
 static void drop_transform_of_level(const ZfUse *use, ZfGroup *pyramid)
 {
@@ -207,6 +221,12 @@ static void remove_from_groups(const ZfGroup *group, const char *const *beginnin
 			remove_all(zf_group_own_attributes((ZfGroup *)group), beginnings);
 }
 
+void zf_forget_value_extents(ZfArray *part)
+{
+	if (find_one(part->node.attributes, of_values))
+		remove_all(zf_part_own_attributes(part), of_values);
+}
+
 /* A cut would leave them untrue. A track has its places along time, and loses several kinds. */
 static void forget_extents(const ZfUse *use)
 {
@@ -215,8 +235,7 @@ static void forget_extents(const ZfUse *use)
 	bool is_horizontal =
 	        zf_horizontal_axis(dimension, use->coordinate) || zf_geographic_axis(array);
 
-	if (find_one(array->node.attributes, of_values))
-		remove_all(zf_part_own_attributes(array), of_values);
+	zf_forget_value_extents(array);
 	if (is_horizontal)
 		remove_from_groups(use->group, of_places);
 	else if (array->rank == 1 && zf_is_vertical(array))
@@ -267,15 +286,15 @@ void zf_show_derived(ZfArray *part, const ZfArray *derived)
 		zf_part_set_attribute(part, untrue[i], NULL);
 }
 
-static size_t find_named(const ZfArray *array, const char *dimension)
+/* A computed axis belongs to dimensions that have no name, and a derived one has to be named. */
+void zf_show_derived_along(const GArray *uses, ZfArray *coordinate, const ZfArray *derived)
 {
-	for (size_t d = 0; d < array->rank && dimension; d++) {
-		g_autofree char *name = zf_array_dimension(array, d);
-
-		if (zf_is(name, dimension))
-			return d;
+	ZF_EACH_USE (use, uses) {
+		zf_use_leave_grid(use);
+		if (use->coordinate == coordinate)
+			use->array->dimensions[use->d] = coordinate->name;
 	}
-	return ZF_NO_AXIS;
+	zf_show_derived(coordinate, derived);
 }
 
 void zf_tie_dimensions(ZfDataset *subset, const char *one, const char *other, const char *name)
@@ -283,7 +302,8 @@ void zf_tie_dimensions(ZfDataset *subset, const char *one, const char *other, co
 	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(subset);
 
 	ZF_EACH (ZfArray, array, arrays) {
-		size_t d = find_named(array, one), e = find_named(array, other);
+		size_t d = zf_array_find_dimension(array, one),
+		       e = zf_array_find_dimension(array, other);
 
 		if (d != ZF_NO_AXIS && e != ZF_NO_AXIS)
 			zf_part_tie(array, d, e);

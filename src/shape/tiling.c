@@ -1,5 +1,6 @@
 #include "zarrfs/shape/tiling.h"
 
+#include "zarrfs/array/stencil.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/zarr/section.h"
 
@@ -238,7 +239,7 @@ static bool step_in_slab(ZfCursor *cursor)
 	return false;
 }
 
-bool zf_cursor_next(ZfCursor *cursor)
+static bool advance(ZfCursor *cursor)
 {
 	cursor->in_slab = cursor->in_slab && step_in_slab(cursor);
 	while (!cursor->in_slab) {
@@ -249,6 +250,24 @@ bool zf_cursor_next(ZfCursor *cursor)
 		if (cursor->in_slab)
 			restart_from(cursor, 0);
 	}
+	return true;
+}
+
+static bool is_hidden(const ZfCursor *cursor)
+{
+	const ZfArray *shown = cursor->shown;
+
+	return shown->stencil &&
+	       !zf_stencil_shows_any(shown->stencil, cursor->piece[shown->stencil_axes[0]],
+	                             cursor->piece[shown->stencil_axes[1]]);
+}
+
+bool zf_cursor_next(ZfCursor *cursor)
+{
+	do {
+		if (!advance(cursor))
+			return false;
+	} while (is_hidden(cursor));
 
 	const ZfArray *source = cursor->source;
 	uint64_t own[ZF_MAX_RANK];

@@ -4,6 +4,7 @@
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/select/shaping/order.h"
 #include "zarrfs/tree/inode.h"
 
 /* Adds to the lengths that are given above. */
@@ -129,6 +130,9 @@ static bool apply_split(ZfViewDir *dir, ZfSearch *outer, GError **error)
 	if (!dir->split)
 		return false;
 
+	if (!options->cf.as_stored) /* as its files will have them */
+		zf_order_for_maps(outer->dataset, outer->rasters, options->time_dimension);
+
 	g_autoptr(GArray) uses = zf_find_uses(outer->dataset, dir->split->dimension, NULL);
 
 	dir->split->sizes_vary |=
@@ -184,15 +188,31 @@ static bool apply_round_times(ZfViewDir *dir, ZfSearch *outer, GError **error)
 	       (!dir->options.cf.round_times || check_translates(dir, error));
 }
 
-/* A join has already given the gaps of all its stores one mark. */
+static bool has_conversions(const ZfDataset *dataset)
+{
+	g_autoptr(GPtrArray) arrays = zf_dataset_arrays(dataset);
+
+	ZF_EACH (ZfArray, array, arrays)
+		if (array->conversion)
+			return true;
+	return false;
+}
+
+/* A join has already given the gaps of all its stores one mark, and so has a conversion. */
 static bool apply_fill_is_data(ZfViewDir *dir, ZfSearch *outer, GError **error)
 {
-	return zf_parse_fill_choice(dir->value, &dir->options.cf.fill, error) &&
-	       (!dir->generation->is_joined ||
-	        dir->options.cf.fill == dir->parent->options.cf.fill ||
-	        zf_fail(error, USAGE,
-	                "this is settled when stores are joined; mount them with --fill-is-data=%s",
-	                dir->value));
+	if (!zf_parse_fill_choice(dir->value, &dir->options.cf.fill, error))
+		return false;
+	if (dir->options.cf.fill == dir->parent->options.cf.fill)
+		return true;
+	if (dir->generation->is_joined)
+		return zf_fail(
+		        error, USAGE,
+		        "this is settled when stores are joined; mount them with --fill-is-data=%s",
+		        dir->value);
+	return !has_conversions(outer->dataset) ||
+	       zf_fail(error, USAGE,
+	               "this is settled when values are converted; put it before units, unpack and --mask");
 }
 
 static bool apply_arguments(ZfViewDir *dir, ZfSearch *outer, GError **error)
@@ -205,6 +225,7 @@ const ZfKeyword zf_subgroup_keyword = { "", .select = zf_parse_group };
 
 #define KEYWORD(word, value, help, parse, lister) \
 	{ .name = (word), .select = (parse), .is_listed = true, .list = (lister) },
+#define UNLISTED(word, value, help, parse, lister) { .name = (word), .select = (parse) },
 
 const ZfKeyword zf_keywords[] = {
 	{ "chunks", apply_chunks, .is_listed = true, .sets_chunks = true },
@@ -221,7 +242,7 @@ const ZfKeyword zf_keywords[] = {
 	{ "round-times", apply_round_times },
 	{ "fill-is-data", apply_fill_is_data },
 	{ ZF_ARGUMENTS_FOLDER, apply_arguments },
-	ZF_SELECTIONS(KEYWORD)
+	ZF_SELECTIONS(KEYWORD) ZF_SHAPINGS(UNLISTED)
 };
 
 const size_t zf_keyword_count = G_N_ELEMENTS(zf_keywords);

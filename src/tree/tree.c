@@ -22,8 +22,8 @@ ZfCachedView *zf_tree_view(ZfTree *tree, ZfViewDir *dir, uint64_t inode, ZfCalle
 	const ZfViewSpec *spec = zf_view_dir_spec(dir, zf_inode_slot(inode));
 	const ZfDatasetRecord *record = dir->folder->record;
 	const ZfValues *values = zf_engine_values(tree->engine, caller.user);
-	ZfSubset *subset = zf_view_dir_subset(dir, zf_inode_entry(inode), spec->format != ZF_ZARR,
-	                                      values, error);
+	ZfSubset *subset = zf_view_dir_subset(dir, zf_inode_entry(inode),
+	                                      zf_view_dir_use(dir, spec), values, error);
 	ZfView *view =
 	        subset ? zf_subset_build(subset, spec, values, record->frozen_shapes, error) : NULL;
 
@@ -73,7 +73,7 @@ static ZfViewDir *make_dir(ZfTree *tree, ZfViewDir *parent, const ZfKeyword *key
 	g_autoptr(ZfSubset) subset =
 	        dir && (dir->options.shapes.chunks != parent->options.shapes.chunks ||
 	                dir->options.shapes.ratio != parent->options.shapes.ratio)
-	                ? zf_view_dir_subset(dir, 0, false, values, NULL)
+	                ? zf_view_dir_subset(dir, 0, ZF_UNTRANSLATED, values, NULL)
 	                : NULL;
 
 	if (!dir || (subset && !check_shapes(subset, error)))
@@ -170,9 +170,10 @@ bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, uid
 	const ZfValues *values = zf_engine_values(tree->engine, user);
 	ZfCaller caller = { .user = user, .may_block = true };
 	g_autofree char *prefix = top->folder->parent ? zf_tree_prefix(tree, top->folder) : NULL;
-	g_autoptr(ZfSubset) subset = read_generation(tree, top, before, values, error)
-	                                     ? zf_view_dir_subset(top, 0, true, values, error)
-	                                     : NULL;
+	g_autoptr(ZfSubset) subset =
+	        read_generation(tree, top, before, values, error)
+	                ? zf_view_dir_subset(top, 0, ZF_FOR_MAPS, values, error)
+	                : NULL;
 
 	if (!subset || !zf_generation_check_options(top->generation, subset, error) ||
 	    !check_shapes(subset, error))

@@ -2,9 +2,11 @@
 
 #include <limits.h>
 
+#include "zarrfs/array/stencil.h"
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/select/shaping/order.h"
 #include "zarrfs/tree/inode.h"
 
 #define MOST_DEPTH 32
@@ -85,15 +87,23 @@ static ZfCoordinateLoader begin_loading(const ZfViewDir *dir, const ZfValues *va
 	                                  values);
 }
 
-static ZfSearch begin_search(const ZfViewDir *dir, const ZfDataset *dataset,
-                             ZfCoordinateLoader *loader)
+ZfSearch zf_view_dir_search(const ZfViewDir *dir, const ZfDataset *dataset, const ZfValues *values)
 {
 	return (ZfSearch){ .dataset = dataset,
 		           .options = &dir->options.cf,
 		           .survey = dir->generation->whole.survey,
-		           .values = loader->values,
-		           .coordinates = loader,
+		           .rasters = dir->generation->whole.rasters,
+		           .values = values,
 		           .matches = dir->matches };
+}
+
+static ZfSearch begin_search(const ZfViewDir *dir, const ZfDataset *dataset,
+                             ZfCoordinateLoader *loader)
+{
+	ZfSearch search = zf_view_dir_search(dir, dataset, loader->values);
+
+	search.coordinates = loader;
+	return search;
 }
 
 static ZfDataset *select_dataset(ZfViewDir *dir, const ZfValues *values, GError **error)
@@ -130,8 +140,8 @@ static char *present_name(const ZfDataset *dataset, char *dimension)
 	return dimension;
 }
 
-ZfSubset *zf_view_dir_subset(ZfViewDir *dir, uint64_t file, bool is_for_netcdf,
-                             const ZfValues *values, GError **error)
+ZfSubset *zf_view_dir_subset(ZfViewDir *dir, uint64_t file, ZfSubsetUse use, const ZfValues *values,
+                             GError **error)
 {
 	ZfDataset *dataset = select_dataset(dir, values, error);
 	ZfViewOptions options = dir->options;
@@ -142,8 +152,10 @@ ZfSubset *zf_view_dir_subset(ZfViewDir *dir, uint64_t file, bool is_for_netcdf,
 		zf_split_apply(dir->split, file, dataset);
 	options.unlimited = present_name(dataset, options.unlimited);
 	options.time_dimension = present_name(dataset, options.time_dimension);
-	return zf_subset_new(dataset, &options, &dir->generation->whole, is_for_netcdf, values,
-	                     error);
+	if (use == ZF_FOR_MAPS && !options.cf.as_stored)
+		zf_order_for_maps(dataset, dir->generation->whole.rasters, options.time_dimension);
+	return zf_subset_new(dataset, &options, &dir->generation->whole, use != ZF_UNTRANSLATED,
+	                     values, error);
 }
 
 char *zf_view_dir_path(const ZfViewDir *parent, const ZfKeyword *keyword, const char *name)
@@ -221,6 +233,9 @@ ZfViewDir *zf_view_dir_new(ZfViewDir *parent, const ZfKeyword *keyword, const ch
 
 	if (!dataset)
 		return NULL;
+	if (keyword->select)
+		zf_selection_note(&dir->options.selection, *keyword->name ? keyword->name : "group",
+		                  dir->value);
 	follow_renames(&dir->options);
 	dir->subgroups = dir->options.selection.group ? subgroups_of(dataset) : NULL;
 	return g_steal_pointer(&dir);
@@ -248,6 +263,13 @@ const ZfViewSpec *zf_view_dir_spec(const ZfViewDir *dir, size_t slot)
 	return zf_shapes_are_chosen(&dir->options.shapes) ? &shaped : &maps;
 }
 
+ZfSubsetUse zf_view_dir_use(const ZfViewDir *dir, const ZfViewSpec *spec)
+{
+	if (spec->format == ZF_ZARR)
+		return ZF_UNTRANSLATED;
+	return dir->split || spec->purpose == ZF_MAPS ? ZF_FOR_MAPS : ZF_FOR_NETCDF;
+}
+
 /* Pieces of one length make files of one size, unless their texts differ. 0 if unknown. */
 static void *size_key(const ZfViewDir *dir, uint64_t inode)
 {
@@ -273,6 +295,9 @@ static char *layout_of(const ZfSubset *subset, const ZfView *view)
 			g_checksum_update(
 			        checksum, (const guchar *)array->indices[axis]->segments,
 			        (gssize)(array->indices[axis]->count * sizeof(ZfSegment)));
+		if (array->stencil)
+			g_checksum_update(checksum, (const guchar *)array->stencil,
+			                  (gssize)zf_stencil_size(array->stencil));
 	}
 	return g_strdup(g_checksum_get_string(checksum));
 }

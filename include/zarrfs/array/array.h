@@ -41,6 +41,12 @@ typedef struct ZfArray {
 	bool is_off_grid;      /* of a raster: no transform says where its cells lie */
 	char geographic_axis;  /* 'X' or 'Y' if it is that axis of a raster in degrees, else 0 */
 
+	/* Of a part, which borrows them. With a conversion it has reals, and NaN for gaps. */
+	const struct ZfEncoding *conversion; /* from the stored elements into its own; or NULL */
+	const struct ZfStencil *stencil;     /* or NULL; it needs a conversion */
+	uint8_t stencil_axes[2];             /* the stored dimensions that it lies across */
+	bool has_chosen_order;               /* of its dimensions, which no file then changes */
+
 	ZfEdges *edges[ZF_MAX_RANK]; /* of the chunks. A part has none, and a `like` needs none */
 
 	const struct ZfArrayKind *kind;
@@ -63,8 +69,7 @@ typedef struct ZfArray {
 	ZfIndices *indices[ZF_MAX_RANK]; /* for each stored dimension, even a dropped one */
 	uint8_t axes[ZF_MAX_RANK];       /* the stored dimension behind each of its own */
 	uint8_t leaders[ZF_MAX_RANK]; /* for each stored one: itself, or that which it is tied to */
-	uint64_t extents[ZF_MAX_RANK]; /* likewise: 0, or its length as a selection has made it anew
-	                                */
+	uint64_t extents[ZF_MAX_RANK]; /* likewise: 0, or the length that a selection gave it */
 	uint64_t phase[ZF_MAX_RANK];   /* how far into a `chunk` it begins, or ZF_IRREGULAR */
 } ZfArray;
 
@@ -96,6 +101,9 @@ bool zf_array_check_size(const ZfArray *array, ZfEdges *const *edges, GError **e
 
 /* The length that a dimension has in the store, or had when a selection made it. */
 uint64_t zf_array_stored_length(const ZfArray *array, size_t d);
+
+/* Which of its dimensions has this name, or SIZE_MAX. NULL is no name. */
+size_t zf_array_find_dimension(const ZfArray *array, const char *name);
 
 /* Whether it is the coordinate of a dimension: it has only the one that bears its name. */
 bool zf_array_is_axis(const ZfArray *array);

@@ -14,6 +14,9 @@
 /* Shows what `array` shows, and does not depend on it if that is a part too. */
 ZfArray *zf_part_new(const ZfArray *array);
 
+/* Shows all that a part stores, and as it is stored, but with that part's attributes. */
+ZfArray *zf_part_new_whole(const ZfArray *part);
+
 /* Has a dimension show these indices of the stored array. `is_range` of those that it showed. */
 void zf_part_set_indices(ZfArray *part, size_t d, ZfIndices *indices, bool is_range);
 

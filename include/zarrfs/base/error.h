@@ -36,6 +36,9 @@ GQuark zf_error_quark(void);
  */
 char **zf_error_unquoted(const GError *error);
 
+/* Says that an error, which may be NULL, quotes nothing that was typed. Returns false. */
+bool zf_fail_as_it_is(GError **error);
+
 /* A usage error: "TEXT" is ..., and unquoted, SUBJECT is ... */
 bool zf_fail_quoting(GError **error, const char *subject, const char *text, const char *format, ...)
         G_GNUC_PRINTF(4, 5);

@@ -35,10 +35,9 @@ typedef void ZfVisitSection(void *context, const ZfPiece *piece, uint64_t sectio
 void zf_piece_split(const ZfPiece *piece, uint64_t size, ZfVisitSection *visit, void *context);
 
 /* For one that has no source. */
-void zf_piece_write(const ZfPiece *piece, const ZfCursor *cursor);
+void zf_piece_write(const ZfPiece *piece, const ZfCursor *cursor, GError **error);
 
-/* From its chunk, or the section that it lies in. Fails only for a value that cannot be converted.
- */
+/* From its chunk, or the section that it lies in. Fails if a value cannot be converted. */
 void zf_piece_copy(const ZfPiece *piece, ZfBlock *block, ZfCache *cache, GError **error);
 
 /* False if the block, which begins at `offset`, is not there as decoded; or with an error. */

@@ -15,7 +15,7 @@ typedef struct {
 	int months;     /* of a cell, or 0 */
 	ZfInstant step; /* its length otherwise */
 	uint64_t count; /* of the cells; 0 if they fill the period */
-} ZfCells;
+} ZfTimeCells;
 
 /* Where in its cell a step, or one of its bounds, lies. */
 typedef struct {
@@ -32,11 +32,11 @@ typedef struct {
 } ZfTimetable;
 
 /* `cells` has its calendar and period. False if no rule explains all the timetables. */
-bool zf_fit_cells(ZfCells *cells, const ZfTimetable *samples, size_t count);
-bool zf_fit_position(const ZfCells *cells, const ZfTimetable *samples, size_t count,
+bool zf_fit_cells(ZfTimeCells *cells, const ZfTimetable *samples, size_t count);
+bool zf_fit_position(const ZfTimeCells *cells, const ZfTimetable *samples, size_t count,
                      ZfPosition *position);
 
 /* 0 if the cells do not fit the period that begins at that date. */
-uint64_t zf_count_cells(const ZfCells *cells, ZfInstant named);
-ZfInstant zf_date_in_cell(const ZfCells *cells, ZfPosition position, ZfInstant named,
+uint64_t zf_count_cells(const ZfTimeCells *cells, ZfInstant named);
+ZfInstant zf_date_in_cell(const ZfTimeCells *cells, ZfPosition position, ZfInstant named,
                           uint64_t cell);

@@ -34,6 +34,7 @@ typedef struct {
 	ZfFillChoice fill;
 	bool counts_months; /* of the calendar */
 	bool is_rounded;    /* to whole units since that epoch */
+	bool is_data;       /* so that its gaps are not those of a coordinate */
 } ZfInterpretation;
 
 typedef struct {
@@ -65,9 +66,16 @@ typedef struct {
 ZfCoordinate *zf_coordinate_load(const ZfArray *array, const ZfInterpretation *interpretation,
                                  const ZfValues *values, GError **error);
 
+/* The same with no limit, for a caller that has cut the array to size. */
+ZfCoordinate *zf_coordinate_read(const ZfArray *array, const ZfInterpretation *interpretation,
+                                 const ZfValues *values, GError **error);
+
 ZfCoordinate *zf_coordinate_ref(ZfCoordinate *coordinate);
 void zf_coordinate_unref(ZfCoordinate *coordinate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfCoordinate, zf_coordinate_unref)
+
+/* Whether zf_coordinate_load() takes an array of its size. */
+bool zf_coordinate_fits(const ZfArray *array);
 
 /* Whether nobody else has a reference. */
 bool zf_coordinate_is_unshared(ZfCoordinate *coordinate);

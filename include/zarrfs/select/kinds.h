@@ -21,8 +21,25 @@
 	X("rename", "OLD=NEW,...", "other names for variables and dimensions", zf_parse_rename,    \
 	  NULL)
 
+/* These change how the values are shown, and `ls` does not list their folders. */
+#define ZF_SHAPINGS(X)                                                                         \
+	X("units", "NAME=UNITS,...", "convert the values: t=degC", zf_parse_units, NULL)       \
+	X("unpack", "yes", "reals in place of packed integers", zf_parse_unpack, NULL)         \
+	X("order", "DIM,...", "these dimensions in this order", zf_parse_order, NULL)          \
+	X("sort", "DIM,...", "ascending, or with -DIM descending", zf_parse_sort, NULL)        \
+	X("calendar", "noleap", "leave out 29 February", zf_parse_calendar_choice, NULL)       \
+	X("attrs", "NAME:ATTRIBUTE=VALUE,...", "set attributes, or with no value remove them", \
+	  zf_parse_attrs, NULL)
+
+/* These read a file, and so are no folders. */
+#define ZF_FILE_SELECTIONS(X)                                                                    \
+	X("points", "FILE", "the nearest cell to each row of a CSV file", zf_parse_points, NULL) \
+	X("mask", "FILE", "the cells within the polygons of a GeoJSON file", zf_parse_mask, NULL)
+
 #define ZF_DECLARE_PARSER(name, value, help, parse, list) ZfParseSelection parse;
 ZF_SELECTIONS(ZF_DECLARE_PARSER)
+ZF_SHAPINGS(ZF_DECLARE_PARSER)
+ZF_FILE_SELECTIONS(ZF_DECLARE_PARSER)
 
 /* The term of `sel` that narrows a dimension before any other step can have; or NULL. */
 const ZfTerm *zf_selected_labels(const ZfSelection *selection, const char *name);

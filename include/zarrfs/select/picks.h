@@ -1,7 +1,7 @@
 /* The positions that the items of a term take from one coordinate, as they are found. */
 #pragma once
 
-#include "zarrfs/select/grid.h"
+#include "zarrfs/select/places/grid.h"
 
 /* A longitude that is to be shown whole turns away from where the coordinate has it. */
 typedef struct {
@@ -38,4 +38,5 @@ void zf_picks_add_range(ZfPicks *picks, uint64_t low, uint64_t high);
 /* Each adds at least one position, or fails with the reason. `part` follows the dot in a name. */
 bool zf_pick_labels(ZfPicks *picks, const ZfItem *item, GError **error);
 bool zf_pick_nearest(ZfPicks *picks, const ZfItem *item, GError **error);
+bool zf_pick_nearest_to(ZfPicks *picks, ZfLabel label, GError **error);
 bool zf_pick_date_part(ZfPicks *picks, const char *part, const ZfTerm *term, GError **error);

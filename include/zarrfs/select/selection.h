@@ -5,6 +5,8 @@
 #include "zarrfs/select/search.h"
 
 #define ZF_MOST_LISTED 10000 /* values, in one option or folder */
+#define ZF_MOST_IN_FILE 1000000
+#define ZF_RANGE_FORM "DIMENSION=VALUE or DIMENSION=FROM..TO"
 
 /* One value, or a range. */
 typedef struct {
@@ -18,21 +20,25 @@ typedef struct {
 	char *text; /* as it was written, up to the end of its first item */
 	char *name;
 	GPtrArray *items;
+	bool is_from_file; /* and so a list, even of one item */
 } ZfTerm;
 
 typedef struct ZfStep ZfStep;
 
 typedef struct {
 	bool (*apply)(ZfDataset *subset, const ZfStep *step, ZfSearch *search, GError **error);
+	GDestroyNotify free_data;
 	const char *form; /* of a term, for messages */
 	bool takes_ranges, takes_indices;
-	bool renames; /* each term's name to its one item */
+	bool takes_files; /* an item "@FILE" stands for that file's lines */
+	bool renames;     /* each term's name to its one item */
 } ZfStepKind;
 
 /* One option or folder. */
 struct ZfStep {
 	const ZfStepKind *kind;
 	GPtrArray *terms;
+	void *data; /* of its kind's own, or NULL */
 };
 
 /* Starts as zeros, which selects everything. */
@@ -40,6 +46,12 @@ typedef struct {
 	char *group;
 	GPtrArray *variables; /* paths from the group; NULL for all */
 	GPtrArray *steps;     /* each applies to what those before it left; may be NULL */
+
+	/* For options alone, since a folder's name must never make the daemon open a file. */
+	const char *base; /* where relative paths start; NULL while no file may be read */
+	bool has_read_files;
+
+	GString *text; /* as options, for an export's history; may be NULL */
 } ZfSelection;
 
 void zf_selection_clear(ZfSelection *selection);
@@ -52,6 +64,14 @@ bool zf_selection_add_terms(ZfSelection *selection, const ZfStepKind *kind, cons
                             GError **error);
 const ZfTerm *zf_selection_add_name(ZfSelection *selection, const ZfStepKind *kind,
                                     const char *text);
+
+void zf_selection_add_data(ZfSelection *selection, const ZfStepKind *kind, void *data);
+
+/* Likewise for parsers: the UTF-8 text of a file, without a byte-order mark. */
+char *zf_selection_read_file(ZfSelection *selection, const char *path, GError **error);
+
+/* Adds an option or a folder to its `text`. */
+void zf_selection_note(ZfSelection *selection, const char *name, const char *value);
 
 /* Says which term an error is about, and returns false. */
 bool zf_fail_in_term(const ZfTerm *term, GError **error);

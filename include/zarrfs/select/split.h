@@ -5,6 +5,7 @@
 
 typedef struct {
 	char *dimension;
+	char *prefix; /* of the files' names */
 	uint64_t length, count;
 	uint64_t steps;   /* of a file, or 0 if they go by date */
 	int fields;       /* of a date that tell files apart: 1 for years, up to 3 for days */
@@ -13,7 +14,7 @@ typedef struct {
 	size_t footprint; /* in memory */
 } ZfSplit;
 
-/* "time=month" or "time=744". Blocks for the coordinate. */
+/* "time=month" or "time=744,prefix=a_". Blocks for the coordinate. */
 ZfSplit *zf_split_new(const ZfDataset *dataset, const char *text, ZfSearch *search, GError **error);
 void zf_split_free(ZfSplit *split);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfSplit, zf_split_free)

@@ -12,6 +12,9 @@ ZfDataset *zf_dataset_select(const ZfDataset *dataset, const ZfSelection *select
 /* The array at a path such as "surface/t2m", or a usage error that suggests one. */
 const ZfArray *zf_find_variable(const ZfDataset *dataset, const char *path, GError **error);
 
+/* The same, or the coordinate that a word such as "time" stands for. */
+const ZfArray *zf_find_variable_meant(const ZfDataset *dataset, const char *path, GError **error);
+
 /* Applies the selection's steps, which blocks for coordinates in the search's first pass. */
 bool zf_dataset_narrow(ZfDataset *subset, const ZfSelection *selection, ZfSearch *search,
                        GError **error);

@@ -14,6 +14,12 @@ typedef struct {
 bool zf_term_subject_find(const ZfDataset *dataset, const char *name, ZfTermSubject *subject,
                           GError **error);
 
+/* The auxiliary coordinate, or that of the dimension's first use; or NULL. */
+const ZfArray *zf_term_subject_coordinate(const ZfDataset *dataset, const ZfTermSubject *subject);
+
+/* Whether any array with a dimension is a latitude. */
+bool zf_has_latitudes(const ZfDataset *dataset);
+
 /* The dimension that a word such as "time" stands for, or else the word. */
 char *zf_dimension_meant(const ZfDataset *dataset, const char *name);
 

@@ -27,6 +27,9 @@ GArray *zf_find_uses_like(const ZfDataset *dataset, const ZfArray *array, size_t
 /* Refuses a dimension whose indices tie other values of the subset to their places. */
 bool zf_check_cut(const ZfDataset *subset, const GArray *uses, GError **error);
 
+/* A list may repeat indices, but the sizes of an array have been checked only as it is stored. */
+bool zf_check_length(const GArray *segments, const ZfArray *array, size_t d, GError **error);
+
 /* Arrays that showed the same indices go on sharing them. */
 void zf_uses_cut(const ZfUse *uses, size_t count, const ZfCut *cut);
 
@@ -38,6 +41,12 @@ void zf_use_leave_grid(const ZfUse *use);
 
 /* Has a part show a derived array, less the attributes that were about the stored numbers. */
 void zf_show_derived(ZfArray *part, const ZfArray *derived);
+
+/* The same for the coordinate of these uses, by which no transform then places them. */
+void zf_show_derived_along(const GArray *uses, ZfArray *coordinate, const ZfArray *derived);
+
+/* Removes the attributes that say what its values reach. */
+void zf_forget_value_extents(ZfArray *part);
 
 /* Makes two dimensions of one length into one, and borrows its name. The second may be NULL. */
 void zf_tie_dimensions(ZfDataset *subset, const char *one, const char *other, const char *name);

@@ -52,6 +52,9 @@ typedef struct {
 uint64_t zf_run_first(const ZfRun *run);
 uint64_t zf_run_count(const ZfRun *run);
 
+/* Puts NaN for those that the array's stencil hides, among elements that are not yet encoded. */
+void zf_run_blank(const ZfRun *run, char *elements);
+
 /*
  * Walks the pieces of a run: boxes of elements that each lie in one source chunk, and in one
  * segment of each dimension. It has the dimensions of the stored array, and its boxes count
@@ -76,6 +79,7 @@ typedef struct {
 	uint64_t in_chunk[ZF_MAX_RANK], chunk_shape[ZF_MAX_RANK];
 } ZfCursor;
 
+/* It passes over the pieces that a stencil hides whole. */
 void zf_cursor_start(ZfCursor *cursor, const ZfRun *run);
 bool zf_cursor_next(ZfCursor *cursor);
 

@@ -82,6 +82,9 @@ ZfViewDir *zf_view_dir_new(ZfViewDir *parent, const ZfKeyword *keyword, const ch
 void zf_view_dir_free(ZfViewDir *dir);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfViewDir, zf_view_dir_free)
 
+/* One that can interpret arrays, and has no cache to load them through. */
+ZfSearch zf_view_dir_search(const ZfViewDir *dir, const ZfDataset *dataset, const ZfValues *values);
+
 /* The names in a keyword's folder. Blocks. */
 GPtrArray *zf_view_dir_list(ZfViewDir *dir, const ZfKeyword *keyword, const ZfValues *values,
                             GError **error);
@@ -91,9 +94,14 @@ uint64_t zf_view_dir_serial(const ZfViewDir *parent, const ZfKeyword *keyword, c
 
 size_t zf_view_dir_footprint(const ZfViewDir *dir);
 
+/* The last is for netCDF too, with the dimensions in the order that CDO and GDAL need. */
+typedef enum { ZF_UNTRANSLATED, ZF_FOR_NETCDF, ZF_FOR_MAPS } ZfSubsetUse;
+
+ZfSubsetUse zf_view_dir_use(const ZfViewDir *dir, const ZfViewSpec *spec);
+
 /* `file` counts only for a split. It may block or fail for netCDF, and in the top's first call. */
-ZfSubset *zf_view_dir_subset(ZfViewDir *dir, uint64_t file, bool is_for_netcdf,
-                             const ZfValues *values, GError **error);
+ZfSubset *zf_view_dir_subset(ZfViewDir *dir, uint64_t file, ZfSubsetUse use, const ZfValues *values,
+                             GError **error);
 
 /* What a slot's view, or a split's file, is built as. */
 const ZfViewSpec *zf_view_dir_spec(const ZfViewDir *dir, size_t slot);

@@ -14,10 +14,21 @@
 /* How the chunks of an exported file are compressed, and once they have been, where each ends. */
 typedef struct {
 	int level;
+	bool is_for_zarr; /* then it is Blosc's: LZ4 at level 0, and otherwise zlib */
 	GHashTable *ends; /* by array: a GArray of uint64_t, which count from its first chunk */
 } ZfDeflation;
 
-/* Which tiles a ZfDeflation applies to. They are shuffled first. */
+static inline const char *zf_blosc_codec(const ZfDeflation *deflation)
+{
+	return deflation->level ? "zlib" : "lz4";
+}
+
+static inline int zf_blosc_level(const ZfDeflation *deflation)
+{
+	return deflation->level ?: 5;
+}
+
+/* Which tiles of a netCDF file a ZfDeflation applies to. They are shuffled first. */
 static inline bool zf_is_deflated(const ZfTiling *tiling)
 {
 	return tiling->array->rank > 0 && !tiling->array->is_padded_scalar &&

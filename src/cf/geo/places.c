@@ -41,6 +41,12 @@ static bool has_both_dimensions(const Placed *placed)
 	       shown_dimension(placed->array, placed->raster->y) != ZF_NO_AXIS;
 }
 
+static bool has_x_first(const Placed *placed)
+{
+	return shown_dimension(placed->array, placed->raster->x) <
+	       shown_dimension(placed->array, placed->raster->y);
+}
+
 static bool says_anything(const cJSON *attributes)
 {
 	ZfPlacement placement = zf_placement_read(attributes);
@@ -197,7 +203,7 @@ static void add_mapping(const Placed *placed)
 	        zf_transform_move(raster->transform, (double)cells.column, (double)cells.row);
 
 	if (raster->has_transform && !raster->has_stored_axes && has_both_dimensions(placed) &&
-	    raster->y < raster->x && !placed->array->is_off_grid)
+	    !has_x_first(placed) && !placed->array->is_off_grid)
 		zf_json_set(attributes, "GeoTransform", zf_transform_to_gdal(&moved));
 	mapping->node.attributes = attributes;
 	g_ptr_array_add(placed->added, mapping);
@@ -231,9 +237,9 @@ static void add_cf(const Placed *placed)
 	else if (raster->crs)
 		zf_note(&placed->warnings, "has no coordinate reference system in netCDF: %s",
 		        raster->crs->failure);
-	if (raster->x < raster->y && has_both_dimensions(placed))
+	if (has_both_dimensions(placed) && has_x_first(placed))
 		zf_note(&placed->warnings,
-		        "GDAL takes its last dimension for x, and so misplaces it; ncpdq -a makes a copy with y before x");
+		        "GDAL takes its last dimension for x, and so misplaces it; read maps.nc, which has y before x unless order/ is given");
 	if (raster->problem)
 		zf_note(&placed->warnings, "has no axes in netCDF, so CDO cannot place it: %s",
 		        raster->problem);

@@ -232,15 +232,14 @@ static void unpack_batch(const ZfEncoding *encoding, char *out, const char *in, 
 	       count * encoding->to.size);
 }
 
-/* Whether a batch gives the right reals, with NaN for gaps. A float holds 16 bits, if unpacked too.
- */
+/* Whether a batch gives the right reals, with NaN for gaps. A float holds 16 bits. */
 static bool can_unpack_batches(const ZfEncoding *encoding)
 {
 	ZfType from = encoding->from, to = encoding->to;
 
 	return to.kind == ZF_FLOAT && encoding->unifies_gaps && widen_for(from) &&
 	       !zf_rescaling_changes(&encoding->time) && encoding->to_units.unit == 0 &&
-	       (to.size == sizeof(double) || from.size <= 2);
+	       (to.size == sizeof(double) || from.size <= 2 || encoding->rounds);
 }
 
 static bool convert(const ZfEncoding *encoding, char *out, const char *in, size_t count,

@@ -146,7 +146,8 @@ ZfSummary zf_survey_get(ZfSurvey *survey, const ZfArray *array)
 	}
 
 	ZF_LOCK_SCOPE(&survey->lock);
-	const ZfSummary *values = g_hash_table_lookup(survey->summaries, array->stored);
+	const ZfSummary *values =
+	        array->conversion ? NULL : g_hash_table_lookup(survey->summaries, array->stored);
 
 	return values ? *values : (ZfSummary){ .obstacle = "are too many to examine" };
 }
@@ -155,5 +156,7 @@ const GArray *zf_survey_sample(ZfSurvey *survey, const ZfArray *array)
 {
 	ZF_LOCK_SCOPE(&survey->lock);
 
-	return array->is_derived ? NULL : g_hash_table_lookup(survey->samples, array->stored);
+	return array->is_derived || array->conversion
+	               ? NULL
+	               : g_hash_table_lookup(survey->samples, array->stored);
 }

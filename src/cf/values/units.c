@@ -7,6 +7,7 @@
 #include "zarrfs/base/util.h"
 
 #define LONGEST_UNITS 256
+#define FAR 0x1p60     /* so that an offset takes no digits from the factor */
 #define ROUNDING 1e-12 /* of a factor that is reached in two ways */
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ut_unit, ut_free)
@@ -43,7 +44,7 @@ static bool open_database_locked(GError **error)
 	}
 	return database ||
 	       zf_fail(error, FAILED,
-	               "units cannot be compared without the database of UDUNITS-2; install it, or set UDUNITS2_XML_PATH");
+	               "units cannot be read without the database of UDUNITS-2; install it, or set UDUNITS2_XML_PATH");
 }
 
 /* NULL if it is not known. "degrees C" is one name, and not an angle times a coulomb. */
@@ -102,4 +103,45 @@ bool zf_units_compare(const char *one, const char *other, bool *are_same, GError
 		return false;
 	*are_same = are_equal_locked(first, second) && !are_unlike_ratios_locked(first, second);
 	return true;
+}
+
+/* NULL, or why not. The library would also take a reciprocal, or a logarithm. */
+static const char *convert_locked(const char *one, const char *other, ZfPacking *change)
+{
+	g_autoptr(ut_unit) from = parse_locked(one), to = parse_locked(other);
+	g_autoptr(cv_converter) converter = from && to ? ut_get_converter(from, to) : NULL;
+
+	if (!from || !to)
+		return from ? "UDUNITS-2 does not know the second"
+		            : "UDUNITS-2 does not know the first";
+	if (!converter || are_unlike_ratios_locked(one, other))
+		return "they measure different things";
+	change->offset = cv_convert_double(converter, 0);
+	change->scale = (cv_convert_double(converter, FAR) - change->offset) / FAR;
+
+	double slip = cv_convert_double(converter, 1) - change->offset - change->scale;
+
+	return fabs(slip) <= ROUNDING * (fabs(change->scale) + fabs(change->offset)) &&
+	                       isfinite(change->scale + change->offset)
+	               ? NULL
+	               : "no factor and offset lead from one to the other";
+}
+
+bool zf_units_convert(const char *from, const char *to, ZfPacking *change, GError **error)
+{
+	g_autofree char *first = respell(from), *second = respell(to);
+
+	*change = (ZfPacking){ .scale = 1 };
+	if (zf_is(first, second))
+		return true;
+
+	ZF_LOCK_SCOPE(&lock);
+
+	if (!open_database_locked(error))
+		return false;
+
+	const char *obstacle = convert_locked(first, second, change);
+
+	return !obstacle ||
+	       zf_fail(error, USAGE, "\"%s\" cannot become \"%s\": %s", from, to, obstacle);
 }

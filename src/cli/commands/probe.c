@@ -271,7 +271,8 @@ bool zf_run_probe(const ZfOptions *given, GError **error)
 
 	const ZfTree *tree = session.tree;
 	const ZfValues *values = zf_engine_values(tree->engine, ZF_DAEMON);
-	g_autoptr(ZfSubset) subset = zf_view_dir_subset(tree->root->top, 0, false, values, error);
+	g_autoptr(ZfSubset) subset =
+	        zf_view_dir_subset(tree->root->top, 0, ZF_UNTRANSLATED, values, error);
 	const ZfArray *array = subset ? zf_largest_array(subset, error) : NULL;
 	uint64_t before = session.stats.values[ZF_DOWNLOADED_BYTES];
 	g_auto(ZfSample) sample = { 0 };

@@ -80,7 +80,7 @@ static void read_entry(const ZfView *view, uint64_t number, uint64_t offset, siz
 		g_array_append_val(outputs, output);
 }
 
-static char *chunk_name(const ZfView *view, const ZfTiling *tiling, uint64_t tile)
+char *zf_zarr_chunk_name(const ZfView *view, const ZfTiling *tiling, uint64_t tile)
 {
 	size_t rank = tiling->array->rank;
 	GString *name = g_string_new(((const Folder *)view)->format == 3 ? "c" : rank ? "" : "0");
@@ -106,7 +106,7 @@ static bool find_chunk(const ZfView *view, const ZfTiling *tiling, const char *n
 		*tile = *tile * tiling->grid[d] + index;
 	}
 
-	g_autofree char *canonical = chunk_name(view, tiling, *tile);
+	g_autofree char *canonical = zf_zarr_chunk_name(view, tiling, *tile);
 
 	return zf_is(name, canonical);
 }
@@ -138,7 +138,7 @@ static char *child(const ZfView *view, uint64_t folder, uint64_t index, uint64_t
 	index -= parent->children->len;
 	*number = parent->first_chunk + index;
 	return parent->tiling && index < parent->tiling->count
-	               ? chunk_name(view, parent->tiling, index)
+	               ? zf_zarr_chunk_name(view, parent->tiling, index)
 	               : NULL;
 }
 
@@ -338,4 +338,27 @@ ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfFrozenSh
 	cJSON_Delete(folder->listed);
 	free_folder(&folder->view);
 	return NULL;
+}
+
+static void visit_below(const ZfView *view, const Entry *entry, const char *path,
+                        ZfVisitZarrEntry *visit, void *context)
+{
+	g_autofree char *only = entry->contents && entry->tiling
+	                                ? zf_zarr_chunk_name(view, entry->tiling, 0)
+	                                : NULL;
+	g_autofree char *file = g_build_filename(path, only, NULL);
+
+	if (entry->contents || entry->tiling)
+		visit(context, file, entry->contents, entry->contents ? NULL : entry->tiling);
+	for (guint i = 0; entry->children && i < entry->children->len; i++) {
+		const Entry *inner = entry->children->pdata[i];
+		g_autofree char *below = g_build_filename(path, inner->name, NULL);
+
+		visit_below(view, inner, below, visit, context);
+	}
+}
+
+void zf_zarr_view_visit(const ZfView *view, ZfVisitZarrEntry *visit, void *context)
+{
+	visit_below(view, entry_at(view, 0), ".", visit, context);
 }

@@ -96,12 +96,32 @@ static void add_mask_for_v3(const ZfArray *array, cJSON *attributes, const ZfVie
 	                              : zf_fill_to_json(&element, array->type));
 }
 
+/* What export/copy.c does. */
+static cJSON *describe_blosc(const ZfArray *array, int format, const ZfDeflation *deflation)
+{
+	cJSON *settings = parse(format == 2 ? "{\"id\":\"blosc\",\"shuffle\":1,\"blocksize\":0}"
+	                                    : "{\"shuffle\":\"shuffle\",\"blocksize\":0}");
+
+	cJSON_AddStringToObject(settings, "cname", zf_blosc_codec(deflation));
+	zf_json_set(settings, "clevel", zf_json_new_int(zf_blosc_level(deflation)));
+	if (format == 2)
+		return settings;
+
+	cJSON *codec = parse("{\"name\":\"blosc\"}");
+
+	zf_json_set(settings, "typesize", zf_json_new_uint(array->type.size));
+	zf_json_set(codec, "configuration", settings);
+	return codec;
+}
+
 static cJSON *describe_v2(const ZfTiling *tiling, cJSON *attributes, const ZfViewOptions *options)
 {
 	const ZfArray *array = tiling->array;
 	cJSON *metadata = parse("{\"zarr_format\":2,\"order\":\"C\",\"compressor\":null,"
 	                        "\"dimension_separator\":\".\"}");
 
+	if (options->deflation && !array->strings)
+		zf_json_set(metadata, "compressor", describe_blosc(array, 2, options->deflation));
 	cJSON_AddItemToObject(metadata, "chunks", zf_json_new_uints(tiling->tile, array->rank));
 	cJSON_AddItemToObject(metadata, "dtype", zf_type_to_v2(array->type));
 	cJSON_AddItemToObject(metadata, "fill_value", fill_for_v2(array, attributes, options));
@@ -130,6 +150,9 @@ static cJSON *describe_v3(const ZfTiling *tiling, cJSON *attributes, const ZfVie
 	        parse(array->type.kind == ZF_STRING
 	                      ? "[{\"name\":\"vlen-utf8\",\"configuration\":{}}]"
 	                      : "[{\"name\":\"bytes\",\"configuration\":{\"endian\":\"little\"}}]"));
+	if (options->deflation && !array->strings)
+		cJSON_AddItemToArray((cJSON *)zf_json_get(metadata, "codecs"),
+		                     describe_blosc(array, 3, options->deflation));
 	if (array->rank > 0 && has_dimension_names(array))
 		cJSON_AddItemToObject(metadata, "dimension_names", dimension_names(array, 3));
 	add_mask_for_v3(array, attributes, options);

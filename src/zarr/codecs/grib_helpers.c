@@ -93,12 +93,21 @@ static bool ask_until_fresh(Helper *helper, const ZfGribRequest *request, const 
 	               "ecCodes has crashed or hung on the message, which may be damaged");
 }
 
+static GAsyncQueue *idle; /* the helpers that nobody is asking */
+
+static void end_all(void)
+{
+	for (Helper *helper; (helper = g_async_queue_try_pop(idle)); g_free(helper))
+		if (helper->process)
+			end_helper(helper);
+}
+
 static void *list_idle(void *unused)
 {
-	GAsyncQueue *idle = g_async_queue_new();
-
+	idle = g_async_queue_new();
 	for (unsigned n = 0; n < zf_usable_cores(); n++)
 		g_async_queue_push(idle, g_new0(Helper, 1));
+	atexit(end_all);
 	return idle;
 }
 
@@ -106,8 +115,7 @@ bool zf_grib_ask(const ZfGribRequest *request, const char *message, ZfGribReply 
                  GError **error)
 {
 	static GOnce listing = G_ONCE_INIT;
-	GAsyncQueue *idle = g_once(&listing, list_idle, NULL);
-	Helper *helper = g_async_queue_pop(idle);
+	Helper *helper = g_async_queue_pop(g_once(&listing, list_idle, NULL));
 	bool ok = ask_until_fresh(helper, request, message, reply, out, error);
 
 	g_async_queue_push_front(idle, helper);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "axis.h"
-#include "zarrfs/select/grid.h"
+#include "zarrfs/select/places/grid.h"
 
 #define LENGTH 20
 

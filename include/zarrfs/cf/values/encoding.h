@@ -15,6 +15,7 @@ typedef struct ZfEncoding {
 	ZfValidRange range;
 	ZfRescaling time;
 	bool unpacks;
+	bool rounds; /* what it unpacks, to a float */
 	ZfPacking packing;
 	ZfTimeUnits from_units, to_units; /* dates are counted anew if the second has a unit */
 

@@ -6,11 +6,13 @@
  */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "zarrfs/cf/values/packing.h"
 
 /*
  * Whether a number means the same in both, as in "m/s" and "m s-1". Units that the library does not
  * know are the same only if they are spelled alike. Fails if its database is not installed.
  */
 bool zf_units_compare(const char *one, const char *other, bool *are_same, GError **error);
+
+/* What turns a number in the one into a number in the other. A failure names both. */
+bool zf_units_convert(const char *from, const char *to, ZfPacking *change, GError **error);

@@ -10,3 +10,12 @@ ZfView *zf_zarr_view_new(const ZfDataset *dataset, GHashTable *roles, ZfFrozenSh
 
 /* Call before any file of such a view is opened. Until then, no reader can be misled. */
 bool zf_zarr_view_freeze(ZfView *view, GError **error);
+
+/* One of the last two is NULL. */
+typedef void ZfVisitZarrEntry(void *context, const char *path, const GString *contents,
+                              const ZfTiling *tiling);
+
+/* Visits each file that has contents, and the folder of each array whose chunks have none. */
+void zf_zarr_view_visit(const ZfView *view, ZfVisitZarrEntry *visit, void *context);
+
+char *zf_zarr_chunk_name(const ZfView *view, const ZfTiling *tiling, uint64_t tile);

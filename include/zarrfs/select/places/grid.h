@@ -52,16 +52,23 @@ static inline double zf_radians(double degrees)
 	return degrees * G_PI / 180;
 }
 
+static inline double zf_degrees(double radians)
+{
+	return radians * 180 / G_PI;
+}
+
 /* The great circle, in radians. */
 double zf_place_distance(ZfPlace a, ZfPlace b);
+
+/* How many degrees of longitude, either way, the places within so many degrees of one reach. */
+double zf_longitudes_within(ZfPlace centre, double radius);
 
 /* Whether three places follow each other in a line, in steps that differ by at most this factor. */
 bool zf_places_line_up(ZfPlace a, ZfPlace b, ZfPlace c, double factor);
 
-/* These two searches set the positions along each dimension. A box may lack either term. */
-typedef bool ZfGridSearch(const ZfGrid *grid, const ZfTerm *latitude, const ZfTerm *longitude,
-                          ZfIndices **positions, GError **error);
-ZfGridSearch zf_find_box, zf_find_nearest;
+/* The cell that is nearest to each place. After a failure, `failed` says which is outside. */
+bool zf_grid_find_nearest(const ZfGrid *grid, const ZfPlace *places, size_t count, uint64_t *cells,
+                          size_t *failed, GError **error);
 
 /* The steps of grid_load.c. The first takes the shape, once the coordinates are there. */
 void zf_grid_lay_out(ZfGrid *grid, const ZfArray *array);

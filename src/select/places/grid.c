@@ -1,4 +1,4 @@
-#include "zarrfs/select/grid.h"
+#include "zarrfs/select/places/grid.h"
 
 #include <math.h>
 
@@ -18,6 +18,14 @@ double zf_place_distance(ZfPlace a, ZfPlace b)
 	                   cos(zf_radians(a.latitude)) * cos(zf_radians(b.latitude)) * east * east;
 
 	return 2 * asin(sqrt(haversine > 1 ? 1 : haversine));
+}
+
+double zf_longitudes_within(ZfPlace centre, double radius)
+{
+	return fabs(centre.latitude) + radius >= 90
+	               ? 180
+	               : zf_degrees(
+	                         asin(sin(zf_radians(radius)) / cos(zf_radians(centre.latitude))));
 }
 
 bool zf_places_line_up(ZfPlace a, ZfPlace b, ZfPlace c, double factor)

@@ -1,22 +1,13 @@
-/* The rows and columns of a curvilinear grid that hold a box of latitudes and longitudes. */
-#include "zarrfs/select/grid.h"
+#include "zarrfs/select/places/box.h"
 
 #include <math.h>
 
 #include "zarrfs/base/error.h"
-#include "zarrfs/select/longitudes.h"
 
-/* What is asked of the latitude or of the longitude. */
-typedef struct {
-	const ZfCoordinate *coordinate; /* NULL if nothing is */
-	ZfArc ends;
-	bool goes_round;
-} Range;
-
-static bool parse_range(const ZfCoordinate *coordinate, const ZfTerm *term, Range *range,
+static bool parse_range(const ZfCoordinate *coordinate, const ZfTerm *term, ZfPlaceRange *range,
                         GError **error)
 {
-	*range = (Range){ .coordinate = term ? coordinate : NULL };
+	*range = (ZfPlaceRange){ .is_given = term != NULL };
 	if (!term)
 		return true;
 
@@ -24,9 +15,10 @@ static bool parse_range(const ZfCoordinate *coordinate, const ZfTerm *term, Rang
 	ZfLabel from = { .number = -INFINITY }, to = { .number = INFINITY };
 
 	if (term->items->len > 1 || item->is_single || item->stride)
-		return zf_fail(error, USAGE,
-		               "on a curvilinear grid, %s takes one range; near finds one cell",
-		               term->name);
+		return zf_fail(
+		        error, USAGE,
+		        "on a curvilinear or projected grid, %s takes one range; near finds one cell",
+		        term->name);
 	if ((item->from && !zf_coordinate_parse(coordinate, item->from, &from, error)) ||
 	    (item->to && !zf_coordinate_parse(coordinate, item->to, &to, error)))
 		return false;
@@ -41,15 +33,52 @@ static bool parse_range(const ZfCoordinate *coordinate, const ZfTerm *term, Rang
 	return true;
 }
 
-static bool holds(const Range *range, uint64_t cell)
+bool zf_place_box_parse(ZfPlaceBox *box, const ZfCoordinate *latitudes, const ZfTerm *latitude,
+                        const ZfCoordinate *longitudes, const ZfTerm *longitude, GError **error)
 {
-	if (!range->coordinate)
+	ZfCoordinate north = { .type = ZF_TYPE(FLOAT, 8),
+		               .packing.scale = 1,
+		               .interpretation.angle.axis = 'Y' },
+	             east = north;
+
+	east.interpretation.angle.axis = 'X';
+	return parse_range(latitudes ?: &north, latitude, &box->north, error) &&
+	       parse_range(longitudes ?: &east, longitude, &box->east, error);
+}
+
+static bool holds(const ZfPlaceRange *range, double number)
+{
+	if (!range->is_given)
 		return true;
-
-	ZfNumber number = zf_coordinate_at(range->coordinate, cell).number;
-
 	return range->goes_round ? !isnan(zf_arc_shift(range->ends, number))
 	                         : number >= range->ends.west && number <= range->ends.east;
+}
+
+bool zf_place_box_holds(const ZfPlaceBox *box, ZfPlace place)
+{
+	return !isnan(place.latitude + place.longitude) && holds(&box->north, place.latitude) &&
+	       holds(&box->east, place.longitude);
+}
+
+static ZfPlaceRange widened(ZfPlaceRange range, double by)
+{
+	range.ends.west -= by;
+	range.ends.east += by;
+	return range;
+}
+
+/* An open range of longitudes also ends at the seam. */
+ZfHolding zf_place_box_holding(const ZfPlaceBox *box, ZfPlace centre, double radius)
+{
+	double across = zf_longitudes_within(centre, radius);
+	ZfPlaceBox outer = { widened(box->north, radius), widened(box->east, across) },
+	           inner = { widened(box->north, -radius), widened(box->east, -across) };
+
+	if (box->east.is_given && !box->east.goes_round && fabs(centre.longitude) + across >= 180)
+		return ZF_HOLDS_SOME;
+	return !zf_place_box_holds(&outer, centre)  ? ZF_HOLDS_NONE
+	       : zf_place_box_holds(&inner, centre) ? ZF_HOLDS_ALL
+	                                            : ZF_HOLDS_SOME;
 }
 
 /* Which of the ascending indices comes after the widest gap, or 0 if that lies around the seam. */
@@ -70,7 +99,7 @@ static guint find_start(const ZfSide *side, const GArray *indices)
  * From the first index that is hit to the last, across the seam if that is shorter. A box across a
  * fold hits two groups of columns, and what lies between is left out if it is more than both.
  */
-static ZfIndices *positions_along(const ZfSide *side, const bool *is_hit)
+ZfIndices *zf_positions_of_hits(const ZfSide *side, const bool *is_hit)
 {
 	g_autoptr(GArray) hits = g_array_new(false, false, sizeof(uint64_t)),
 	                  segments = zf_segments_new();
@@ -94,27 +123,24 @@ static ZfIndices *positions_along(const ZfSide *side, const bool *is_hit)
 	return zf_indices_new(segments);
 }
 
-bool zf_find_box(const ZfGrid *grid, const ZfTerm *latitude, const ZfTerm *longitude,
-                 ZfIndices **positions, GError **error)
+bool zf_grid_find_box(const ZfGrid *grid, const ZfPlaceBox *box, ZfIndices **positions,
+                      GError **error)
 {
 	g_autoptr(GPtrArray) hits = g_ptr_array_new_with_free_func(g_free);
 	size_t rank = grid->array->rank;
 	bool is_found = false;
-	Range north, east;
 
-	if (!parse_range(grid->latitudes, latitude, &north, error) ||
-	    !parse_range(grid->longitudes, longitude, &east, error))
-		return false;
 	for (size_t d = 0; d < rank; d++)
 		g_ptr_array_add(hits, g_new0(bool, grid->sides[d].length));
 	for (uint64_t cell = 0, size = zf_array_size(grid->array); cell < size; cell++) {
-		if (!holds(&north, cell) || !holds(&east, cell) || !zf_grid_has_place(grid, cell))
+		if (!zf_place_box_holds(box, zf_grid_place(grid, cell)) ||
+		    !zf_grid_has_place(grid, cell))
 			continue;
 		for (size_t d = 0; d < rank; d++)
 			((bool *)hits->pdata[d])[zf_side_index(&grid->sides[d], cell)] = true;
 		is_found = true;
 	}
 	for (size_t d = 0; is_found && d < rank; d++)
-		positions[d] = positions_along(&grid->sides[d], hits->pdata[d]);
-	return is_found || zf_fail(error, USAGE, "this selects nothing; no cell lies in the box");
+		positions[d] = zf_positions_of_hits(&grid->sides[d], hits->pdata[d]);
+	return is_found || zf_fail(error, USAGE, ZF_EMPTY_BOX);
 }

@@ -2,7 +2,7 @@
  * Where a global curvilinear grid meets itself. Its last column is followed by its first, and a
  * tripolar grid folds onto itself in the north. Models repeat cells there, as a halo.
  */
-#include "zarrfs/select/grid.h"
+#include "zarrfs/select/places/grid.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Loads the coordinates of a grid, and has grid.c and seams.c look at them. */
-#include "zarrfs/select/grid.h"
+#include "zarrfs/select/places/grid.h"
 
 #include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"

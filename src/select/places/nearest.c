@@ -1,12 +1,14 @@
 /* The cell or station that is nearest to a place, by great circle. */
-#include "zarrfs/select/grid.h"
+#include "zarrfs/select/places/grid.h"
 
 #include <math.h>
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/select/places/sweep.h"
 
 #define EARTH_RADIUS 6371.0 /* km */
+#define FEW_PLACES 4        /* that are not worth a sweep */
 #define SAME_PLACE 2e-6     /* radians: what a float's rounding may move */
 
 /* The nearer neighbour counts, since a grid of tiles jumps from one to the next. */
@@ -69,79 +71,87 @@ static GArray *distinct_places(const ZfGrid *grid)
 	return zf_sort_distinct(places, compare_places);
 }
 
-/* Whether some station has no other place nearer than this, though there are others. */
-static bool has_spacing_of(const ZfGrid *grid, double spacing)
-{
-	g_autoptr(GArray) places = distinct_places(grid);
+typedef struct {
+	const ZfGrid *grid;
+	GArray *stations;     /* their distinct places, once they are needed */
+	double known_spacing; /* that some station has at least */
+} Judge;
 
-	for (guint i = 0; i < places->len; i++)
-		if (!has_neighbour_within(places, i, spacing))
-			return has_neighbour_within(places, i, 2 * G_PI);
+/* Whether some station has no other place nearer than this, though there are others. */
+static bool has_spacing_of(Judge *judge, double spacing)
+{
+	if (spacing <= judge->known_spacing)
+		return true;
+	judge->stations = judge->stations ?: distinct_places(judge->grid);
+	for (guint i = 0; i < judge->stations->len; i++) {
+		if (!has_neighbour_within(judge->stations, i, spacing)) {
+			judge->known_spacing = spacing;
+			return has_neighbour_within(judge->stations, i, 2 * G_PI);
+		}
+	}
 	return false;
 }
 
-static bool parse_place(const ZfGrid *grid, const ZfTerm *latitude, const ZfTerm *longitude,
-                        ZfPlace *place, GError **error)
+static bool check_distance(Judge *judge, ZfNearest found, GError **error)
 {
-	ZfLabel north, east;
-
-	if (!grid->is_on_sphere)
-		return zf_fail(
-		        error, USAGE,
-		        "%s and %s do not hold degrees, so no cell is nearest by great circle; use sel or isel",
-		        latitude->name, longitude->name);
-	if (!zf_coordinate_parse(grid->latitudes, zf_term_first(latitude)->from, &north, error) ||
-	    !zf_coordinate_parse(grid->longitudes, zf_term_first(longitude)->from, &east, error))
-		return false;
-	*place = (ZfPlace){ .latitude = (double)north.number, .longitude = (double)east.number };
-	return (fabs(place->latitude) <= 90 && isfinite(place->longitude)) ||
-	       zf_fail(error, USAGE, "there is no such place; a latitude is from -90 to 90");
-}
-
-static bool check_distance(const ZfGrid *grid, uint64_t cell, double distance,
-                           const ZfTerm *latitude, const ZfTerm *longitude, GError **error)
-{
+	const ZfGrid *grid = judge->grid;
 	bool has_stations = grid->array->rank == 1;
-	ZfPlace place = zf_grid_place(grid, cell);
+	ZfPlace place = zf_grid_place(grid, found.cell);
 
-	if (isinf(distance))
+	if (isinf(found.distance))
 		return zf_fail(error, USAGE, "no %s has a place",
 		               has_stations ? "station" : "cell");
-	return distance <= SAME_PLACE ||
-	       (has_stations ? has_spacing_of(grid, distance / 2)
-	                     : distance <= 2 * cell_size(grid, cell)) ||
+	return found.distance <= SAME_PLACE ||
+	       (has_stations ? has_spacing_of(judge, found.distance / 2)
+	                     : found.distance <= 2 * cell_size(grid, found.cell)) ||
 	       zf_fail(error, USAGE,
-	               "this is too far outside the data: the nearest %s is %.0f km away, at %s=%g,%s=%g",
-	               has_stations ? "station" : "cell", distance * EARTH_RADIUS, latitude->name,
-	               place.latitude, longitude->name, place.longitude);
+	               "this is too far outside the data: the nearest %s is %.0f km away, at lat=%g,lon=%g",
+	               has_stations ? "station" : "cell", found.distance * EARTH_RADIUS,
+	               place.latitude, place.longitude);
 }
 
-bool zf_find_nearest(const ZfGrid *grid, const ZfTerm *latitude, const ZfTerm *longitude,
-                     ZfIndices **positions, GError **error)
+static ZfNearest find_one(const ZfGrid *grid, ZfPlace wanted)
 {
-	ZfPlace wanted;
-	uint64_t best = 0;
-	double least = INFINITY;
+	ZfNearest best = { .distance = INFINITY };
 
-	if (!parse_place(grid, latitude, longitude, &wanted, error))
-		return false;
 	for (uint64_t cell = 0, size = zf_array_size(grid->array); cell < size; cell++) {
 		ZfPlace place = zf_grid_place(grid, cell);
-		double distance = zf_radians(fabs(place.latitude - wanted.latitude)) < least
+		double distance = zf_radians(fabs(place.latitude - wanted.latitude)) < best.distance
 		                          ? zf_place_distance(place, wanted)
 		                          : INFINITY;
 
-		if (distance < least && zf_grid_has_place(grid, cell)) {
-			best = cell;
-			least = distance;
+		if (distance < best.distance && zf_grid_has_place(grid, cell))
+			best = (ZfNearest){ cell, distance };
+	}
+	return best;
+}
+
+/* A place that no sweep has reached is found alone, and tells how far the next one should reach. */
+bool zf_grid_find_nearest(const ZfGrid *grid, const ZfPlace *places, size_t count, uint64_t *cells,
+                          size_t *failed, GError **error)
+{
+	g_autofree ZfNearest *nearest = g_new(ZfNearest, count);
+	Judge judge = { grid };
+	double reach = SAME_PLACE;
+	size_t i = 0;
+
+	for (size_t n = 0; n < count; n++)
+		nearest[n] = (ZfNearest){ .distance = INFINITY };
+	for (; i < count; i++) {
+		bool is_unreached = isinf(nearest[i].distance);
+
+		if (is_unreached)
+			nearest[i] = find_one(grid, places[i]);
+		if (!check_distance(&judge, nearest[i], error))
+			break;
+		cells[i] = nearest[i].cell;
+		if (is_unreached && count - i > FEW_PLACES) {
+			reach = fmax(3 * MAX(reach, nearest[i].distance),
+			             grid->array->rank == 2 ? cell_size(grid, cells[i]) : 0);
+			zf_sweep(grid, places + i, nearest + i, count - i, reach);
 		}
 	}
-	if (!check_distance(grid, best, least, latitude, longitude, error))
-		return false;
-	for (size_t d = 0; d < grid->array->rank; d++) {
-		uint64_t index = zf_side_index(&grid->sides[d], best);
-
-		positions[d] = zf_indices_range(index, index + 1);
-	}
-	return true;
+	g_clear_pointer(&judge.stations, g_array_unref);
+	*failed = i;
+	return i == count;
 }
