@@ -130,6 +130,7 @@ libzarrfs_a_SOURCES = \
 	src/cf/geo/degrees.c \
 	src/cf/geo/geographic.c \
 	src/cf/geo/georeference.c \
+	src/cf/geo/hints.c \
 	src/cf/geo/mapping.c \
 	src/cf/geo/places.c \
 	src/cf/geo/proj.c \

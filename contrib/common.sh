@@ -47,7 +47,7 @@ install_test_environment() {
 	install_environment build/conda python=3.13 'zarr>=3' xarray dask-core distributed netcdf4 \
 		h5netcdf h5py scipy cftime pytest pytest-xdist botocore minio-server netcdf-java \
 		kerchunk fastparquet pyarrow 'pandas<3' python-eccodes cfgrib tifffile imagecodecs \
-		rioxarray
+		rioxarray healpy
 }
 
 # Installs a package from npm in a folder of this name in build, unless it is there.

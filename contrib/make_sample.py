@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Writes the made-up stores of the guide: sample.zarr, and those in samples/."""
+"""Writes the made-up data of the guide: sample.zarr, and those in samples/."""
 
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -96,6 +97,58 @@ def ocean() -> xr.Dataset:
     return sea.assign(sst=kelvin)
 
 
+def rain() -> xr.Dataset:
+    days = xr.Dataset(
+        coords={
+            "time": xr.date_range("2020-06-01", periods=5),
+            "lat": ("lat", np.arange(45.125, 53, 0.25), NORTH),
+            "lon": ("lon", np.arange(4.125, 13, 0.25), EAST),
+        }
+    )
+    return days.assign(pr=days.time.dt.day + (53 - days.lat) / 2 + days.lon / 4)
+
+
+def lambert() -> xr.Dataset:
+    """HRRR's projection, with coarser cells and no latitudes."""
+    mapping = {
+        "grid_mapping_name": "lambert_conformal_conic",
+        "standard_parallel": 38.5,
+        "longitude_of_central_meridian": -97.5,
+        "latitude_of_projection_origin": 38.5,
+        "earth_radius": 6371229.0,
+    }
+    axes = {
+        name: (name, 1e5 * np.arange(-n, n + 1), {"standard_name": f"projection_{name}_coordinate"})
+        for name, n in {"y": 15, "x": 26}.items()
+    }
+    hours = xr.date_range("2020-06-01", periods=3, freq="h")
+    air = xr.Dataset(coords={"time": hours, **axes, "crs": ((), 0, mapping)})
+    air.x.attrs["units"] = air.y.attrs["units"] = "m"
+    return air.assign(t2m=295 - air.time.dt.hour - air.y / 1e5 + air.x / 1e6)
+
+
+def write_stations() -> None:
+    rows = (
+        f"S{n + 1:03},{46 + n * 37 % 601 / 100:g},{5 + n * 53 % 701 / 100:g}" for n in range(300)
+    )
+    (Path(__file__).parent / "samples/stations.csv").write_text(
+        "\n".join(["name,lat,lon", *rows, ""])
+    )
+
+
+def write_models() -> None:
+    for model, member, number in itertools.product(range(3), range(3), [2020, 2021]):
+        part = year(number).isel(time=[0, 6], lat=[2, 3], lon=[0, 1]) + model + member / 10
+        path = Path(__file__).parent / f"samples/models/{'ABC'[model]}/r{member + 1}/{number}.nc"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        part.assign(tas=part.tas.assign_attrs(AIR)).to_netcdf(path, format="NETCDF3_CLASSIC")
+
+
+RAIN, MAPPED = {"long_name": "rainfall", "units": "mm day-1"}, AIR | {"grid_mapping": "crs"}
+write("samples/rain.zarr", "Made-up rain", rain(), RAIN, dtype="f4", chunks=(5, 16, 18))
+write("samples/lambert.zarr", "A made-up night", lambert(), MAPPED, **PACKED, chunks=(3, 31, 53))
+write_stations()
+write_models()
 SHARDED = {"chunks": (3, 9, 18), "shards": (6, 18, 36)}
 write("sample.zarr", "A made-up climate", monthly(), AIR, **PACKED, **SHARDED)
 write("samples/levels.zarr", "A made-up day", levels(), AIR, **PACKED, chunks=(24, 2, 6, 12))

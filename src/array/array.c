@@ -88,8 +88,8 @@ bool zf_array_is_within(const ZfArray *array, uint64_t most_bytes, uint64_t most
 {
 	uint64_t chunks;
 	const ZfArray *stored = array->stored;
-	bool opens_many = stored->opens_late &&
-	                  (stored->has_layers || array->indices[stored->member_axis]->length > 1);
+	bool opens_many = stored->opens_late && (stored->layer_rank > 0 ||
+	                                         array->indices[stored->member_axis]->length > 1);
 
 	return !opens_many && zf_product(array->grid, array->rank, 1, &chunks) &&
 	       chunks <= most_chunks && zf_array_size(array) <= most_bytes / array->type.size;

@@ -28,7 +28,7 @@ static ZfMember compose(const ZfArray *array, const Layer *layer, const ZfMember
 		member.start = member.offset = 0;
 		member.count = array->shape[array->member_axis];
 	}
-	member.further = layer->encoding;
+	member.further[array->layer_rank - 1] = layer->encoding;
 	for (size_t axis = 0; axis < array->rank; axis++) {
 		member.orientation.axes[axis] =
 		        axis ? inner->orientation.axes[axis - 1] : ZF_LACKED;
@@ -44,10 +44,12 @@ static const ZfMember *member_at(const ZfArray *array, uint64_t n, uint64_t inde
 	static const ZfMember none = { .orientation.axes = { [0 ... ZF_MAX_RANK - 1] =
 		                                                     ZF_LACKED } };
 	Layered *layered = (Layered *)array;
-	const Layer *layer = &layered->layers[n];
+	uint64_t each = array->layer_rank > 1 ? array->shape[1] : 1;
+	const Layer *layer = &layered->layers[n / each];
 	bool is_along = layer->array && layer->array->member_axis + 1 == array->member_axis;
 	const ZfMember *inner =
-	        layer->array ? zf_array_member_at(layer->array, 0, is_along ? index : 0) : &none;
+	        layer->array ? zf_array_member_at(layer->array, n % each, is_along ? index : 0)
+	                     : &none;
 	ZF_LOCK_SCOPE(&layered->lock);
 	ZfMember *member = g_hash_table_lookup(layer->members, inner);
 
@@ -104,7 +106,7 @@ static bool is_one_member(const ZfArray *array)
 {
 	const ZfMember *first = zf_array_member_at(array, 0, 0);
 
-	return first->array && !array->opens_late &&
+	return first->array && !array->opens_late && array->layer_rank == 0 &&
 	       first->count == array->shape[array->member_axis] && !first->is_repeated &&
 	       first->offset == 0;
 }
@@ -115,9 +117,13 @@ static bool find_member_axis(ZfArray *array, const Layer *layers, GError **error
 	size_t found = 0;
 
 	for (const Layer *layer = layers; layer < layers + array->shape[0]; layer++) {
-		if (!layer->array || is_one_member(layer->array))
+		if (!layer->array)
+			continue;
+		array->layer_rank = array->layer_rank ?: layer->array->layer_rank + 1;
+		if (array->layer_rank == 1 && is_one_member(layer->array))
 			continue;
 		if (!zf_array_reads_chunks(layer->array) ||
+		    array->layer_rank != layer->array->layer_rank + 1 ||
 		    (found && found != layer->array->member_axis + 1))
 			return zf_fail(
 			        error, UNSUPPORTED,
@@ -126,6 +132,7 @@ static bool find_member_axis(ZfArray *array, const Layer *layers, GError **error
 		array->opens_late |= layer->array->opens_late;
 	}
 	array->member_axis = MAX(found, 1);
+	array->layer_rank = MAX(array->layer_rank, 1);
 	return true;
 }
 
@@ -179,7 +186,6 @@ ZfArray *zf_layered_new(const ZfArray *like, const ZfJoin *join, GError **error)
 
 	if (!array || !find_member_axis(array, layers, error))
 		return NULL;
-	array->has_layers = true;
 	for (uint64_t n = 0; n < array->shape[0]; n++)
 		layers[n].members = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	((Layered *)array)->layers = g_steal_pointer(&layers);

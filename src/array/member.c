@@ -93,14 +93,21 @@ static void visit_layer(const ZfArray *array, uint64_t layer, ZfVisitMember *vis
 void zf_visit_members(const ZfArray *array, ZfVisitMember *visit, void *context)
 {
 	const ZfArray *whole = array->stored;
+	uint64_t lengths[ZF_MOST_LAYER_RANK], at[ZF_MOST_LAYER_RANK], count = 1;
 
-	if (whole->rank == 0)
+	if (whole->rank == 0) {
 		visit(context, zf_array_member_at(whole, 0, 0),
 		      (ZfSegment){ .step = 1, .count = 1 });
-	else if (!whole->has_layers)
-		visit_layer(array, 0, visit, context);
-	for (uint64_t n = 0; whole->has_layers && n < array->indices[0]->length; n++)
-		visit_layer(array, zf_indices_at(array->indices[0], n), visit, context);
+		return;
+	}
+	for (size_t d = 0; d < whole->layer_rank; d++)
+		count *= lengths[d] = array->indices[d]->length;
+	for (uint64_t n = 0; n < count; n++) {
+		zf_unravel(whole->layer_rank, n, lengths, at);
+		for (size_t d = 0; d < whole->layer_rank; d++)
+			at[d] = zf_indices_at(array->indices[d], at[d]);
+		visit_layer(array, zf_ravel(whole->layer_rank, at, whole->shape), visit, context);
+	}
 }
 
 typedef struct {

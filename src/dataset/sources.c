@@ -164,19 +164,24 @@ static ZfDataset *read_stores(const Reader *reader, const GPtrArray *stores, con
 	return dataset;
 }
 
+static char *label_of(const ZfMatchedAddress *store, bool is_inner)
+{
+	return is_inner ? store->inner_label : store->label;
+}
+
 /* A list of the stores of each label. */
-static GPtrArray *group_by_label(const GPtrArray *stores)
+static GPtrArray *group_by_label(const GPtrArray *stores, bool is_inner)
 {
 	GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 	g_autoptr(GHashTable) by_label = g_hash_table_new(g_str_hash, g_str_equal);
 
 	ZF_EACH (ZfMatchedAddress, store, stores) {
-		GPtrArray *group = g_hash_table_lookup(by_label, store->label);
+		GPtrArray *group = g_hash_table_lookup(by_label, label_of(store, is_inner));
 
 		if (!group) {
 			group = g_ptr_array_new();
 			g_ptr_array_add(groups, group);
-			g_hash_table_insert(by_label, store->label, group);
+			g_hash_table_insert(by_label, label_of(store, is_inner), group);
 		}
 		g_ptr_array_add(group, store);
 	}
@@ -185,26 +190,29 @@ static GPtrArray *group_by_label(const GPtrArray *stores)
 
 /* The stores of each label are joined, and then the labels are stacked. */
 static ZfDataset *read_labelled(const Reader *reader, const GPtrArray *stores, const char *stack,
-                                GError **error)
+                                bool is_inner, GError **error)
 {
-	g_autoptr(GPtrArray) groups = group_by_label(stores),
+	const ZfMatchedAddress *any = stores->pdata[0];
+	g_autoptr(GPtrArray) groups = group_by_label(stores, is_inner),
 	                     layers = g_ptr_array_new_with_free_func(g_free);
 	const GPtrArray *states = reader->sources->states;
 	ZfJoinOptions options = options_for(reader, stack);
 
-	if (groups->len == stores->len && !((ZfMatchedAddress *)stores->pdata[0])->date.has_lead)
+	if (groups->len == stores->len && !any->date.has_lead && !any->inner_stack)
 		return read_stores(reader, stores, stack, error);
 	ZF_EACH (GPtrArray, group, groups) {
 		guint first = states->len;
-		ZfDataset *layer = read_stores(reader, group, NULL, error);
+		ZfDataset *layer =
+		        any->inner_stack && !is_inner
+		                ? read_labelled(reader, group, any->inner_stack, true, error)
+		                : read_stores(reader, group, NULL, error);
 
 		if (!layer)
 			return NULL;
-		add_store(layers, states->pdata[first],
-		          ((ZfMatchedAddress *)group->pdata[0])->label, layer);
+		add_store(layers, states->pdata[first], label_of(group->pdata[0], is_inner), layer);
 	}
 	options.is_nested = true;
-	options.has_leads = ((ZfMatchedAddress *)stores->pdata[0])->date.has_lead;
+	options.has_leads = any->date.has_lead;
 	return join(reader, layers, &options, error);
 }
 
@@ -227,6 +235,10 @@ static bool is_grib(const Reader *reader, const ZfMatchedAddress *matched)
 static ZfDataset *read_grib(const Reader *reader, GPtrArray *files, const char *stack,
                             GError **error)
 {
+	if (((const ZfMatchedAddress *)files->pdata[0])->inner_stack)
+		return zf_fail_null(error, UNSUPPORTED,
+		                    "a pattern of GRIB files can name only one new dimension");
+
 	ZfStoreState *state = zf_store_state_new(files->pdata[0], NULL, reader->charge);
 
 	g_ptr_array_add(reader->sources->states, state);
@@ -242,11 +254,13 @@ static ZfDataset *read_grib(const Reader *reader, GPtrArray *files, const char *
 static bool find_named_stack(const GPtrArray *stores, const char *chosen, const char **named,
                              GError **error)
 {
+	const char *inner = ((const ZfMatchedAddress *)stores->pdata[0])->inner_stack;
+
 	*named = ((const ZfMatchedAddress *)stores->pdata[0])->stack;
 	ZF_EACH (ZfMatchedAddress, store, stores)
-		if (store->stack != *named)
+		if (store->stack != *named || store->inner_stack != inner)
 			return zf_fail(error, USAGE, "if one address has {%s}, all must",
-			               store->stack ?: *named);
+			               store->inner_stack ?: inner ?: store->stack ?: *named);
 	return !*named || !chosen || zf_is(chosen, *named) ||
 	       zf_fail(error, USAGE, "a pattern with {%s} takes no --stack", *named);
 }
@@ -279,8 +293,8 @@ ZfDataset *zf_sources_read(ZfSources *sources, GPtrArray *matched, const ZfSourc
 		               ? zf_fail_null(
 		                         error, UNSUPPORTED,
 		                         "only a pattern of GRIB files can have both {lead} and another new dimension")
-		               : read_labelled(&reader, matched, ZF_LEAD_DIMENSION, error);
-	return named ? read_labelled(&reader, matched, named, error)
+		               : read_labelled(&reader, matched, ZF_LEAD_DIMENSION, false, error);
+	return named ? read_labelled(&reader, matched, named, false, error)
 	             : read_stores(&reader, matched, chosen, error);
 }
 

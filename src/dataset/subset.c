@@ -5,6 +5,7 @@
 #include "zarrfs/base/suggest.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/geo/degrees.h"
+#include "zarrfs/cf/geo/hints.h"
 #include "zarrfs/cf/geo/places.h"
 #include "zarrfs/cf/time/times.h"
 #include "zarrfs/cf/translate.h"
@@ -111,8 +112,10 @@ ZfSubset *zf_subset_new(ZfDataset *dataset, const ZfViewOptions *options,
 	if ((options->cf.as_stored && !zf_check_untranslated(dataset, error)) ||
 	    !survey_values(subset, whole->survey, values, error))
 		return NULL;
-	if (!subset->options.cf.as_stored)
+	if (!subset->options.cf.as_stored) {
 		zf_degrees_add_units(dataset, subset->roles, whole->survey, notes, warnings);
+		zf_add_hints(dataset, subset->roles);
+	}
 	subset->model = zf_model_new(dataset, subset->roles, &subset->options.cf, whole->survey);
 	g_ptr_array_extend_and_steal(subset->model->notes, g_steal_pointer(&notes));
 	g_ptr_array_extend_and_steal(subset->model->warnings, g_steal_pointer(&warnings));

@@ -181,10 +181,10 @@ static void convert(const ZfPiece *piece, const ZfCopy *copy, const char *from, 
 	char *elements = new_compact(copy, &gather, &count);
 
 	zf_copy(&gather, elements, from);
-	scatter(piece,
-	        encode(member->further, encode(member->encoding, elements, count, error), count,
-	               error),
-	        count, error);
+	elements = encode(member->encoding, elements, count, error);
+	for (size_t i = 0; i < ZF_MOST_LAYER_RANK; i++)
+		elements = encode(member->further[i], elements, count, error);
+	scatter(piece, elements, count, error);
 	if (*error)
 		g_prefix_error(error, "%s: %s: ", zf_store_name(member->array->locator->store),
 		               member->array->name);
@@ -193,8 +193,8 @@ static void convert(const ZfPiece *piece, const ZfCopy *copy, const char *from, 
 static void copy_from(const ZfPiece *piece, const ZfCopy *copy, const char *from, GError **error)
 {
 	const ZfTiling *tiling = piece->tiling;
-	bool is_converted =
-	        piece->member->encoding || piece->member->further || tiling->array->conversion;
+	bool is_converted = piece->member->encoding || piece->member->further[0] ||
+	                    piece->member->further[1] || tiling->array->conversion;
 
 	if (!is_converted && tiling->only_masks &&
 	    zf_copy_by_rows(copy, destination_of(piece), from, zf_mask, &tiling->masking))

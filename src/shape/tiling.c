@@ -67,8 +67,10 @@ uint64_t zf_run_count(const ZfRun *run)
 
 static void enter_member(ZfCursor *cursor, uint64_t index)
 {
-	uint64_t layer = cursor->array->has_layers ? cursor->piece[0].start : 0;
+	uint64_t layer = 0;
 
+	for (size_t d = 0; d < cursor->array->layer_rank; d++)
+		layer = layer * cursor->array->shape[d] + cursor->piece[d].start;
 	cursor->member = zf_array_member_at(cursor->array, layer, index);
 	cursor->source = cursor->member->array;
 }
@@ -76,7 +78,7 @@ static void enter_member(ZfCursor *cursor, uint64_t index)
 /* Layers and then the member axis go outermost, since a member decides how the others are cut. */
 static size_t nth_axis(const ZfCursor *cursor, size_t n)
 {
-	size_t axis = cursor->array->member_axis, first = cursor->array->has_layers;
+	size_t axis = cursor->array->member_axis, first = cursor->array->layer_rank;
 
 	return n < first ? n : n == first ? axis : n - (n <= axis);
 }
@@ -189,10 +191,10 @@ static void move_to(ZfCursor *cursor, size_t axis, uint64_t position)
 	piece->position = position;
 	if (cursor->tied >> axis & 1)
 		piece->count = 1;
-	if (axis == 0 && cursor->array->has_layers) {
+	if (axis < cursor->array->layer_rank) {
 		cursor->member = NULL;
-		cursor->index[0] = cursor->in_chunk[0] = 0;
-		cursor->chunk_shape[0] = piece->count = 1;
+		cursor->index[axis] = cursor->in_chunk[axis] = 0;
+		cursor->chunk_shape[axis] = piece->count = 1;
 		return;
 	}
 	if (axis == cursor->array->member_axis) {

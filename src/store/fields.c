@@ -53,7 +53,7 @@ static bool append_format(GString *out, const char *format, unsigned *given, GEr
 	return strchr(format, '%') || zf_fail(error, USAGE, "{time:FORMAT} needs at least %%Y");
 }
 
-static bool append_label(GString *out, const char *own, const char **name, GError **error)
+static bool append_label(GString *out, const char *own, const char **names, GError **error)
 {
 	if (zf_is(own, ZF_LEAD_DIMENSION)) {
 		g_string_append_c(out, ZF_LEAD);
@@ -61,13 +61,17 @@ static bool append_label(GString *out, const char *own, const char **name, GErro
 	}
 	if (zf_is(own, "time"))
 		return zf_fail(error, USAGE, "{time} needs a format, as in {time:%%Y%%m%%d}");
-	if (*name && !zf_is(*name, own))
-		return zf_fail(
-		        error, UNSUPPORTED,
-		        "a pattern can name only one new dimension, and this has {%s} and {%s}",
-		        *name, own);
-	*name = g_intern_string(own);
-	g_string_append_c(out, ZF_LABEL);
+
+	size_t n = 0;
+
+	while (n < ZF_MOST_LABELS && names[n] && !zf_is(names[n], own))
+		n++;
+	if (n == ZF_MOST_LABELS)
+		return zf_fail(error, UNSUPPORTED,
+		               "a pattern can name only two new dimensions, and {%s} is a third",
+		               own);
+	names[n] = g_intern_string(own);
+	g_string_append_c(out, n ? ZF_INNER_LABEL : ZF_LABEL);
 	return true;
 }
 
@@ -82,12 +86,12 @@ static bool check_whole(unsigned given, GError **error)
 	return true;
 }
 
-char *zf_fields_parse(const char *pattern, const char **name, GError **error)
+char *zf_fields_parse(const char *pattern, const char **names, GError **error)
 {
 	g_autoptr(GString) out = g_string_new(NULL);
 	unsigned given = 0;
 
-	*name = NULL;
+	names[0] = names[1] = NULL;
 	for (const char *at = pattern; *at; at++) {
 		if (!zf_is_field(at)) {
 			g_string_append_c(out, *at);
@@ -97,7 +101,7 @@ char *zf_fields_parse(const char *pattern, const char **name, GError **error)
 		g_autofree char *inside = g_strndup(at + 1, strcspn(at + 1, "}"));
 
 		if (!(is_date(at) ? append_format(out, inside + strlen("time:"), &given, error)
-		                  : append_label(out, inside, name, error)))
+		                  : append_label(out, inside, names, error)))
 			return NULL;
 		at += strlen(inside) + 1;
 	}

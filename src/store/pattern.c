@@ -11,7 +11,7 @@
 /* A folder that has matched so far, and what is left of the pattern. */
 typedef struct {
 	char *address, *rest;
-	char *label; /* or NULL */
+	char *labels[ZF_MOST_LABELS]; /* each may be NULL */
 	ZfNamedDate date;
 	bool is_listed, is_file;
 	bool is_flat; /* its listing has the files of all the folders below it */
@@ -60,6 +60,7 @@ static void free_matched(void *data)
 
 	g_free(matched->address);
 	g_free(matched->label);
+	g_free(matched->inner_label);
 	g_free(matched);
 }
 
@@ -69,17 +70,21 @@ GPtrArray *zf_matched_addresses_new(void)
 }
 
 static void add_matched(GPtrArray *matched, const Step *step, const ZfGlob *whole,
-                        const char *stack)
+                        const char *const *stacks)
 {
 	g_autofree char *path = path_of(step->address);
-	g_auto(GStrv) parts = whole && !step->label ? zf_glob_match(whole, path) : NULL;
-	g_autofree char *label = step->label           ? g_strdup(step->label)
+	g_auto(GStrv) parts = whole && !step->labels[0] ? zf_glob_match(whole, path) : NULL;
+	g_autofree char *label = step->labels[0]       ? g_strdup(step->labels[0])
 	                         : step->date.has_lead ? g_strdup_printf("%u", step->date.lead)
 	                         : parts               ? g_strjoinv("_", parts + 1)
 	                                               : last_name(step->address);
 	ZfMatchedAddress found = { .address = g_strdup(step->address),
 		                   .label = g_utf8_make_valid(label, -1),
-		                   .stack = stack,
+		                   .stack = stacks[0],
+		                   .inner_label = step->labels[1]
+		                                          ? g_utf8_make_valid(step->labels[1], -1)
+		                                          : NULL,
+		                   .inner_stack = stacks[1],
 		                   .date = step->date,
 		                   .is_file = step->is_file,
 		                   .is_folder = step->is_listed && !step->is_file };
@@ -89,7 +94,8 @@ static void add_matched(GPtrArray *matched, const Step *step, const ZfGlob *whol
 
 void zf_add_as_written(GPtrArray *matched, const char *text)
 {
-	add_matched(matched, &(Step){ .address = (char *)text }, NULL, NULL);
+	add_matched(matched, &(Step){ .address = (char *)text }, NULL,
+	            (const char *[ZF_MOST_LABELS]){ 0 });
 }
 
 static void free_step(void *data)
@@ -99,7 +105,8 @@ static void free_step(void *data)
 	zf_listing_clear(&step->listing);
 	g_free(step->address);
 	g_free(step->rest);
-	g_free(step->label);
+	for (size_t n = 0; n < ZF_MOST_LABELS; n++)
+		g_free(step->labels[n]);
 	g_free(step);
 }
 
@@ -126,7 +133,7 @@ static ZfGlob compile_step(const Matcher *matcher, const Step *step)
 {
 	g_autofree char *wanted = decode(step->address, step->rest, length_of_step(step));
 
-	return zf_glob_compile(wanted, matcher->wildcards, step->label);
+	return zf_glob_compile(wanted, matcher->wildcards, step->labels);
 }
 
 /*
@@ -185,11 +192,12 @@ static bool take_fields(Step *step, const ZfGlob *glob, char **parts, GError **e
 {
 	for (size_t i = 0; i < glob->kinds->len && parts[i]; i++) {
 		ZfPatternField field = (guchar)glob->kinds->str[i];
+		size_t n = zf_label_number(field);
 
-		if (field == ZF_LABEL && !step->label)
-			step->label = g_strdup(parts[i]);
-		if (field == ZF_LABEL && !zf_is(step->label, parts[i]))
-			zf_set_error(error, USAGE, "its label is both %s and %s", step->label,
+		if (n < ZF_MOST_LABELS && !step->labels[n])
+			step->labels[n] = g_strdup(parts[i]);
+		if (n < ZF_MOST_LABELS && !zf_is(step->labels[n], parts[i]))
+			zf_set_error(error, USAGE, "its label is both %s and %s", step->labels[n],
 			             parts[i]);
 		else if (field < ZF_LABEL || field == ZF_LEAD)
 			zf_date_set(&step->date, field, g_ascii_strtoull(parts[i], NULL, 10),
@@ -227,7 +235,8 @@ static bool take_step(const Matcher *matcher, const Step *step, GPtrArray *next,
 			Step *inner = add_step(next, zf_address_below(step->address, name),
 			                       step->rest + length_of_step(step));
 
-			inner->label = g_strdup(step->label);
+			for (size_t n = 0; n < ZF_MOST_LABELS; n++)
+				inner->labels[n] = g_strdup(step->labels[n]);
 			inner->date = step->date;
 			inner->is_listed = true;
 			inner->is_file = i > 0;
@@ -328,9 +337,9 @@ static bool add_matches(GPtrArray *matched, const char *text, const ZfPatternSea
                         GError **error)
 {
 	size_t length = zf_url_length(text);
-	const char *stack;
+	const char *stacks[ZF_MOST_LABELS];
 	g_autofree char *written = g_strndup(text, length);
-	g_autofree char *parsed = zf_fields_parse(written, &stack, error);
+	g_autofree char *parsed = zf_fields_parse(written, stacks, error);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 
 	if (!parsed || !zf_expand_braces(paths, parsed, error))
@@ -341,12 +350,13 @@ static bool add_matches(GPtrArray *matched, const char *text, const ZfPatternSea
 		            .most = strchr(parsed, ZF_YEAR) ? ZF_MOST_DATED_MATCHES
 		                                            : ZF_MOST_MATCHES };
 
-	if (stack) /* each label has its own neighbours */
+	if (stacks[0]) /* each label has its own neighbours */
 		matcher.search.from = INT64_MIN;
 
 	g_autoptr(GPtrArray) found = walk(&matcher, paths, text + length, error);
 	g_autofree char *path = path_of(parsed);
-	g_auto(ZfGlob) whole = zf_glob_compile(path, matcher.wildcards, NULL);
+	g_auto(ZfGlob) whole =
+	        zf_glob_compile(path, matcher.wildcards, (char *[ZF_MOST_LABELS]){ 0 });
 
 	if (found && may_lack_first(&matcher, found)) {
 		matcher.search.from = INT64_MIN;
@@ -358,7 +368,7 @@ static bool add_matches(GPtrArray *matched, const char *text, const ZfPatternSea
 	g_ptr_array_sort(found, zf_compare_named);
 	for (guint i = 0; i < found->len; i++)
 		if (i == 0 || zf_compare_named(&found->pdata[i], &found->pdata[i - 1]) != 0)
-			add_matched(matched, found->pdata[i], &whole, stack);
+			add_matched(matched, found->pdata[i], &whole, stacks);
 	return found->len > 0 || zf_fail(error, FAILED, NOTHING_MATCHES);
 }
 

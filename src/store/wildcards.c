@@ -81,7 +81,8 @@ bool zf_expand_braces(GPtrArray *expanded, const char *pattern, GError **error)
 
 typedef struct {
 	GString *regex, *kinds;
-	const char *wildcards, *label;
+	const char *wildcards;
+	char *const *labels;
 } Compiler;
 
 static void append_plain(GString *regex, const char *text, size_t length)
@@ -93,14 +94,16 @@ static void append_plain(GString *regex, const char *text, size_t length)
 /* A label is as short as it can be, so that {member}_* ends at the first underscore. */
 static void append_wildcard(const Compiler *compiler, char wildcard)
 {
+	size_t n = zf_label_number(wildcard);
+
 	if (wildcard == '*' || wildcard == '?')
 		g_string_append(compiler->regex, wildcard == '*' ? "[^/]*" : "[^/][\\x80-\\xbf]*");
 	else if (wildcard == ZF_LEAD)
 		g_string_append(compiler->regex, "[0-9]{1,6}");
-	else if (wildcard != ZF_LABEL)
+	else if (n == ZF_MOST_LABELS)
 		g_string_append_printf(compiler->regex, "[0-9]{%u}", zf_field_digits(wildcard));
-	else if (compiler->label)
-		append_plain(compiler->regex, compiler->label, strlen(compiler->label));
+	else if (compiler->labels[n])
+		append_plain(compiler->regex, compiler->labels[n], strlen(compiler->labels[n]));
 	else
 		g_string_append(compiler->regex, "[^/]+?");
 }
@@ -129,10 +132,10 @@ static void append_regex(const Compiler *compiler, const char *pattern, bool cap
 	}
 }
 
-ZfGlob zf_glob_compile(const char *pattern, const char *wildcards, const char *label)
+ZfGlob zf_glob_compile(const char *pattern, const char *wildcards, char *const *labels)
 {
 	g_autoptr(GString) regex = g_string_new("^");
-	Compiler compiler = { regex, g_string_new(NULL), wildcards, label };
+	Compiler compiler = { regex, g_string_new(NULL), wildcards, labels };
 
 	append_regex(&compiler, pattern, true);
 	return (ZfGlob){ g_regex_new(g_string_append(regex, "\\z")->str, G_REGEX_RAW, 0, NULL),

@@ -24,7 +24,7 @@ def random_dataset(chance, calendar):
     shape = [dataset.sizes[name] for name in coordinates]
     return dataset.assign_coords(name=("member", np.array(["one", "two", "three"], object))).assign(
         a=([*coordinates], np.arange(np.prod(shape), dtype="i4").reshape(shape)),
-        b=(["lon", "time"], noise([shape[4], shape[0]], "i2")),
+        b=(["lon", "time"], noise([shape[4], shape[0]], "i2") / 4, {"units": "km"}),
     )
 
 
@@ -38,7 +38,10 @@ def write(store, dataset, chance, is_sharded):
         if name == "a" and is_sharded:
             options["codecs"] = [sharding(chunks, [BYTES, ZSTD])]
             chunks = [2 * length for length in chunks]
-        store.array(name, variable.values, chunks, variable.dims, about, **options)
+        if name == "b":
+            about = {"units": "km", "scale_factor": 0.25}
+        values = (variable.values * 4).astype("i2") if name == "b" else variable.values
+        store.array(name, values, chunks, variable.dims, about, **options)
     store.consolidate()
     return inner
 
@@ -159,11 +162,89 @@ def one_run(dataset, chance):
     return "forecast", "latest" if is_latest else text_of(date), run.swap_dims(lead="time")
 
 
+def by_sorting(dataset, name, chance):
+    if name not in dataset.coords or len(set(dataset[name].values)) < dataset.sizes[name]:
+        return by_index(dataset, name, chance)
+    sign = chance.choice(["", "-"])
+    return "sort", sign + name, dataset.sortby(name, ascending=not sign)
+
+
+def by_order(dataset, name, chance):
+    order = chance.sample(sorted(dataset.sizes), len(dataset.sizes))
+    if len(order) < 2:
+        return by_index(dataset, name, chance)
+    return "order", ",".join(order), dataset.transpose(*order).assign_attrs(is_ordered=True)
+
+
+def by_units(dataset, name, chance):
+    time = dataset.get("time")
+    if time is not None and chance.random() < 0.5:
+        units = f"{chance.choice(['minutes', 'hours', 'days'])} since 2000-03-01 06:00:00"
+        dates = cftime.num2date(time.values, time.units, time.calendar)
+        counts = np.asarray(cftime.date2num(dates, units, time.calendar), "f8")
+        counted = (time.dims, counts, time.attrs | {"units": units})
+        return "units", f"time={units}", dataset.assign_coords(time=counted)
+    if "b" not in dataset or dataset.b.units == "m":
+        return "unpack", "yes", dataset
+    if dataset.b.units == "km" and chance.random() < 0.3:
+        return "attrs", "b:units=dm", dataset.assign(b=dataset.b.assign_attrs(units="dm"))
+    metres = dataset.b * {"km": 1000, "dm": 0.1}[dataset.b.units]
+    return "units", "b=m", dataset.assign(b=metres.assign_attrs(units="m"))
+
+
+def by_calendar(dataset, name, chance):
+    time = dataset.get("time")
+    if "time" not in dataset.sizes or "reference_time" in dataset or time.calendar == "360_day":
+        return by_units(dataset, name, chance)
+    dates = cftime.num2date(time.values, time.units, time.calendar)
+    kept = np.array([(date.month, date.day) != (2, 29) for date in dates])
+    if not kept.all() and (not kept.any() or np.diff(np.sort(dates)).min().days > 0):
+        return by_units(dataset, name, chance)
+    dates = [cftime.DatetimeNoLeap(*date.timetuple()[:6]) for date in dates[kept]]
+    counts = np.asarray(cftime.date2num(dates, time.units, "noleap"), "f8")
+    counted = ("time", counts, time.attrs | {"calendar": "noleap"})
+    return "calendar", "noleap", dataset.isel(time=kept).assign_coords(time=counted)
+
+
+def by_points(dataset, name, chance):
+    if (
+        not {"lat", "lon"} <= set(dataset.sizes)
+        or len(set(dataset.lon.values % 360)) < dataset.lon.size
+    ):
+        return by_index(dataset, name, chance)
+    count = chance.randint(2, 5)
+    at = {
+        d: xr.DataArray(chance.choices(range(dataset.sizes[d]), k=count), dims="point")
+        for d in ("lat", "lon")
+    }
+    points = dataset.isel(at)
+    for key, variable in dataset.data_vars.items():  # xarray may put the new dimension first
+        order = dict.fromkeys("point" if dim in at else dim for dim in variable.dims)
+        points[key] = points[key].transpose(*order)
+    return "near", ",".join(f"{d}={','.join(map(str, points[d].values))}" for d in at), points
+
+
+def as_in_maps(dataset):
+    """Time comes first, and y and x last."""
+    if dataset.attrs.get("is_ordered"):
+        return dataset
+    ordered = dataset.copy()
+    for name, variable in dataset.data_vars.items():
+        last = [dim for dim in ("lat", "y", "lon") if dim in variable.dims]
+        first = ["time"] * ("time" in variable.dims)
+        ordered[name] = variable.transpose(*first, ..., *last * (len(last) == 2))
+    return ordered
+
+
 def random_step(dataset, chance):
     """An option's name and value, and what xarray makes of it."""
     steps = [by_index, by_labels, by_range, by_date_part, by_nearest, eastward]
-    step = chance.choice([*steps, *steps, "vars", "chunks", "rename", "forecast", "forecast"])
+    shapings = [by_sorting, by_order, by_units, by_units, by_calendar, by_points, by_points]
+    others = ["vars", "chunks", "rename", "forecast", "forecast"]
+    step = chance.choice([*steps, *steps, *shapings, *others])
     name = chance.choice(sorted(dataset.sizes) or [None])
+    if name == "point" and step in [*steps, by_sorting]:
+        step = by_index
     name = "lon" if step == eastward and "lon" in dataset.sizes else name
     name = "time" if step == by_date_part and "time" in dataset.sizes else name
     if step == "vars" or not name:

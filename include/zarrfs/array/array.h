@@ -54,8 +54,8 @@ typedef struct ZfArray {
 	uint64_t chunk_bytes;
 
 	/* See member.h. */
-	size_t member_axis;
-	bool has_layers, opens_late;
+	size_t member_axis, layer_rank;
+	bool opens_late;
 
 	/* Where its chunks lie, if it has chunks of its own: see stored.h. */
 	struct ZfStorage *storage;

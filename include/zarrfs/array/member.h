@@ -2,14 +2,16 @@
  * Where an array's elements come from. Along its `member_axis` it is cut into *members*, each of
  * which shows a stretch of one stored array, or of none. A stored array is its own only member.
  *
- * An array that `has_layers` is cut so for each index of its first dimension, a *layer*, which no
- * member has. One that `opens_late` has members whose stores are opened when they are first needed.
+ * An array with a `layer_rank` is cut so for each *layer*: an index of so many first dimensions,
+ * which no member has, counted in row-major order. One that `opens_late` has members whose stores
+ * are opened when they are first needed.
  */
 #pragma once
 
 #include "zarrfs/array/array.h"
 
 #define ZF_LACKED UINT8_MAX
+#define ZF_MOST_LAYER_RANK 2
 
 /* How the dimensions of an array lie in another that it shows. */
 typedef struct {
@@ -23,7 +25,8 @@ typedef struct {
 	uint64_t start, count; /* along the member axis */
 	uint64_t offset;       /* of its first index that is shown, once it is oriented */
 	const struct ZfEncoding *encoding; /* of its elements into those shown; or NULL */
-	const struct ZfEncoding *further;  /* from those of its layer into those shown; or NULL */
+	/* From those into each stack around it, from the innermost. Each may be NULL. */
+	const struct ZfEncoding *further[ZF_MOST_LAYER_RANK];
 	bool is_repeated; /* at each of its indices: it lacks that dimension, or has one index */
 	const ZfText *strings; /* all of its values, if they are shown as ZF_STRING */
 	ZfOrientation orientation;

@@ -1,5 +1,4 @@
-/* The *fields* of a pattern, which tell something of a store: {time:FORMAT}, {lead} and {NAME}. No
- * I/O. */
+/* The *fields* of a pattern, which tell of a store: {time:FORMAT}, {lead} and {NAME}. */
 #pragma once
 
 #include <glib.h>
@@ -17,10 +16,12 @@ typedef enum {
 	ZF_SECOND,
 	ZF_LABEL,
 	ZF_LEAD = 14, /* past the white space */
+	ZF_INNER_LABEL,
 } ZfPatternField;
 
 #define ZF_LEAD_DIMENSION "lead"
-#define ZF_FIELD_BYTES "\1\2\3\4\5\6\7\10\16"
+#define ZF_FIELD_BYTES "\1\2\3\4\5\6\7\10\16\17"
+#define ZF_MOST_LABELS 2
 
 /* The date in a store's address, in a calendar that is not known yet. Starts as zeros: no date. */
 typedef struct {
@@ -35,11 +36,17 @@ static inline bool zf_date_has(const ZfNamedDate *date, ZfPatternField field)
 	return date->given >> field & 1;
 }
 
+/* Which {NAME} a field is, or ZF_MOST_LABELS. */
+static inline size_t zf_label_number(int field)
+{
+	return field == ZF_LABEL ? 0 : field == ZF_INNER_LABEL ? 1 : ZF_MOST_LABELS;
+}
+
 /* Whether a field begins here. */
 bool zf_is_field(const char *text);
 
-/* The pattern with a byte for each field. `name` gets that of its {NAME}, interned; or NULL. */
-char *zf_fields_parse(const char *pattern, const char **name, GError **error);
+/* The pattern with a byte for each field. `names` gets each {NAME}, interned, or NULL. */
+char *zf_fields_parse(const char *pattern, const char **names, GError **error);
 
 /* How many digits it has, or 0 for the label. */
 unsigned zf_field_digits(ZfPatternField field);

@@ -10,6 +10,8 @@ typedef struct {
 	char *address;
 	char *label; /* what {NAME} matched; or the wildcards, joined by "_"; or the last name */
 	const char *stack; /* that NAME, interned; or NULL */
+	char *inner_label; /* likewise for a second {NAME}; or NULL */
+	const char *inner_stack;
 	ZfNamedDate date;
 	bool is_file, is_folder; /* as a listing has said */
 } ZfMatchedAddress;

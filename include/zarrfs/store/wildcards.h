@@ -18,8 +18,8 @@ typedef struct {
 	GString *kinds; /* the first byte of each of those */
 } ZfGlob;
 
-/* With a `label`, its field matches only that. */
-ZfGlob zf_glob_compile(const char *pattern, const char *wildcards, const char *label);
+/* The field of each label that is not NULL matches only that. */
+ZfGlob zf_glob_compile(const char *pattern, const char *wildcards, char *const *labels);
 void zf_glob_clear(ZfGlob *glob);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfGlob, zf_glob_clear)
 

@@ -6,6 +6,7 @@
 #include "zarrfs/base/text_file.h"
 #include "zarrfs/base/util.h"
 
+#define MOST_TITLE_ROWS 30 /* above the headings */
 #define NO_COLUMN G_MAXUINT
 
 enum { LATITUDE = ZF_LABEL_COLUMNS, LONGITUDE, COLUMNS };
@@ -91,14 +92,11 @@ static guint width_of(const GPtrArray *cells)
 	return width;
 }
 
-/* Excel may begin with a line that names the separator. */
 static GPtrArray *next_row(ZfCsv *csv, GError **error)
 {
 	GPtrArray *cells;
 
-	while ((cells = zf_csv_next(csv, error)) &&
-	       (width_of(cells) == 0 ||
-	        (csv->lines_read == 1 && g_str_has_prefix(cells->pdata[0], "sep="))))
+	while ((cells = zf_csv_next(csv, error)) && width_of(cells) == 0)
 		g_ptr_array_unref(cells);
 	return cells;
 }
@@ -124,17 +122,20 @@ static guint read_headings(ZfCsv *csv, const char *text, guint *found, GError **
 {
 	for (const char *separator = ",;\t|"; *separator; separator++) {
 		*csv = (ZfCsv){ .rest = text, .separator = *separator };
+		for (size_t row = 0; row <= MOST_TITLE_ROWS; row++) {
+			g_autoptr(GPtrArray) headings = next_row(csv, NULL);
 
-		g_autoptr(GPtrArray) headings = next_row(csv, NULL);
-
-		if (headings && !find_columns(headings, found, error))
-			return 0;
-		if (headings && found[LATITUDE] != NO_COLUMN && found[LONGITUDE] != NO_COLUMN)
-			return width_of(headings);
+			if (!headings)
+				break;
+			if (!find_columns(headings, found, error))
+				return 0;
+			if (found[LATITUDE] != NO_COLUMN && found[LONGITUDE] != NO_COLUMN)
+				return width_of(headings);
+		}
 	}
 	return zf_fail(
 	        error, USAGE,
-	        "the first row must name the columns lat and lon, or latitude and longitude");
+	        "no row of headings names the columns lat and lon, or latitude and longitude");
 }
 
 static bool add_row(ZfPoints *points, const GPtrArray *cells, const guint *found, guint width,

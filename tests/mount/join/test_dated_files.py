@@ -332,7 +332,7 @@ def test_members_with_other_steps_are_refused(bucket):
         ("*/v.*{time:%m%d}.nc", "lacks the part of a date before it"),
         ("*/v.{time:%Y%d%m}.nc", "for %m"),
         ("{time:%Y%m}/v.{time:%Y%m%d}.nc", "v.20200210.nc: its date has both 3 and 2"),
-        ("{a}/v.{b}.nc", "only one new dimension"),
+        ("{a}/{b}.{c}.nc", "only two new dimensions"),
         ("*/w.{time:%Y%m%d}.nc", "nothing matches"),
     ],
 )
@@ -348,3 +348,25 @@ def test_twins_are_left_out_by_the_pattern_over_http(mount, nginx, bucket):
     write_days(bucket, DATES)
     write_file(bucket / "202003/v.20200320_preliminary.nc", DATES[-1:])
     assert_shows(mount(f"{nginx.url}/bucket/{DAILY}") / "maps.nc", DATES)
+
+
+@pytest.mark.parametrize("days", [1, 3, 14])
+def test_two_names_make_two_dimensions(mount, tmp_path, days):
+    """The models and their members differ in packing."""
+    expected = np.arange(3 * 2 * days * 2.0).reshape(3, 2, days, 2)
+    for model, member, day in np.ndindex(expected.shape[:3]):
+        path = tmp_path / f"{'ABC'[model]}/r{member}/v.202001{day + 1:02}.nc"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with netCDF4.Dataset(path, "w") as file:
+            file.createDimension("time"), file.createDimension("x", 2)
+            file.createVariable("time", "f8", ["time"]).units = "days since 2020-01-01"
+            v = file.createVariable("v", "i2", ["time", "x"], fill_value=-1)
+            v.scale_factor = 0.5 ** (1 + (model == 1) * (member + day % 2))
+            file["time"][0], v[0] = day, expected[model, member, day]
+    mounted = mount(tmp_path / "{model}/{member}/v.{time:%Y%m%d}.nc")
+    for view in "maps.nc", "series.nc", "data.nc":
+        with netCDF4.Dataset(mounted / view) as file:
+            order = [file["v"].dimensions.index(name) for name in ("model", "member", "time", "x")]
+            assert_same(file["v"][:].transpose(order), expected)
+    with netCDF4.Dataset(mounted / "sel/model=C,B,member=r1/data.nc") as file:
+        assert_same(file["v"][:], expected[[2, 1], 1])

@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 
 from support import compositions
-from support.compositions import CALENDARS, has_dates, random_step
+from support.compositions import CALENDARS, as_in_maps, has_dates, random_step
 from support.mounts import NETCDF
 from support.readers import assert_same, read, views
 from support.stores import Store
@@ -25,12 +25,16 @@ def meaning(variable):
 
 def assert_shows(path, expected):
     engine = "netcdf4" if path.name in NETCDF else "zarr"
+    expected = as_in_maps(expected) if path.name == "maps.nc" else expected
     with xr.open_dataset(path, engine=engine, decode_times=False) as found:
         assert set(found.data_vars) == set(expected.data_vars), path
         assert set(found.coords) == set(expected.coords), path
         for name in found.variables:
             assert found[name].dims == expected[name].dims, path
-            assert_same(meaning(found[name]), meaning(expected[name]), f"{name} in {path}")
+            if name == "b":  # whose units may have been converted by a tenth
+                np.testing.assert_allclose(found.b, expected.b, 1e-15, err_msg=str(path))
+            else:
+                assert_same(meaning(found[name]), meaning(expected[name]), f"{name} in {path}")
 
 
 def touched(places, shape, cell):
@@ -65,6 +69,8 @@ def as_path(steps):
 def test_compositions_equal_xarray(drawn, mount):
     chance, whole, store, *_ = drawn
     options, part = compose(whole, chance, 2)
+    if [kind for kind, _ in options] == ["chunks"] * 2:  # which may contradict each other
+        options.pop()
     flags = [word for kind, value in options for word in [f"--{kind}", value]]
     mounted = mount(store, *flags, "--memory", "2M")
     for _ in range(3):
@@ -76,7 +82,8 @@ def test_compositions_equal_xarray(drawn, mount):
             last = max((mounted.path / as_path(steps) / f"split/{dimension}=2").iterdir())
             first = int(last.name.split("-")[0])
             with xr.open_dataset(last, decode_times=False) as found:
-                assert_same(found.a.values, expected.a.isel({dimension: slice(first, None)}).values)
+                rest = as_in_maps(expected).a.isel({dimension: slice(first, None)})
+                assert_same(found.a.values, rest.values)
 
 
 def test_only_the_chunks_that_are_touched_are_downloaded(drawn, served, server):
@@ -90,7 +97,7 @@ def test_only_the_chunks_that_are_touched_are_downloaded(drawn, served, server):
         for name in set(expected.variables) - {"a"}:
             read(path, name)
         before = mounted.stats()["chunks_decoded"]
-        assert_same(read(path, "a"), expected.a.values)
+        assert_same(read(path, "a"), (as_in_maps(expected) if view == "maps.nc" else expected).a)
         keys = [entry.path.split("/a/")[1].lstrip("c/") for entry in server.requests("/a/")]
         found = {tuple(map(int, key.replace("/", ".").split("."))) for key in keys}
         assert found == touched(expected.a, whole.a.shape, stored_object), path
