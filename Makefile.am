@@ -367,6 +367,7 @@ libzarrfs_a_SOURCES = \
 	src/report/plan.c \
 	src/report/ranges.c \
 	src/report/reports.c \
+	src/fuse/device.c \
 	src/fuse/failures.c \
 	src/fuse/mount.c \
 	src/fuse/negotiation.c \
@@ -375,8 +376,10 @@ libzarrfs_a_SOURCES = \
 	src/fuse/process.c \
 	src/fuse/readahead.c \
 	src/fuse/waiting.c \
+	src/fuse/writing.c \
 	src/cli/ask.c \
 	src/cli/catalog.c \
+	src/cli/catalog_check.c \
 	src/cli/catalog_sections.c \
 	src/cli/commands.c \
 	src/cli/commands/export.c \
@@ -384,6 +387,7 @@ libzarrfs_a_SOURCES = \
 	src/cli/commands/mount.c \
 	src/cli/commands/plan.c \
 	src/cli/commands/probe.c \
+	src/cli/commands/run.c \
 	src/cli/commands/stats.c \
 	src/cli/commands/warm.c \
 	src/cli/files.c \
@@ -463,15 +467,15 @@ zarrfs.1: zarrfs$(EXEEXT) $(srcdir)/docs/zarrfs.1.in $(srcdir)/contrib/manual-pa
 	$(AM_V_GEN)./zarrfs --help >$@.help && \
 		$(AWK) -f $(srcdir)/contrib/manual-page.awk $@.help $(srcdir)/docs/zarrfs.1.in >$@ && rm $@.help
 
-dist_doc_DATA = CONTRIBUTING.md README.md
+dist_doc_DATA = CHANGELOG.md CONTRIBUTING.md README.md
 
 # The links between the pages hold where they are installed.
 manualdir = $(docdir)/docs
-dist_manual_DATA = docs/architecture.md docs/cluster.md docs/commands.md \
-	docs/containers.md docs/credentials.md docs/files.md docs/formats.md docs/guide.md docs/install.md docs/many-stores.md \
-	docs/mapping.md \
-	docs/performance.md docs/selections.md docs/semantics.md \
-	docs/troubleshooting.md docs/upgrading.md docs/usage.md docs/views.md
+dist_manual_DATA = docs/architecture.md docs/cluster.md docs/commands.md docs/containers.md \
+	docs/credentials.md docs/files.md docs/formats.md docs/grib-and-geotiff.md docs/guide.md \
+	docs/install.md docs/many-stores.md docs/mapping.md docs/performance.md docs/selections.md \
+	docs/semantics.md docs/shaping.md docs/troubleshooting.md docs/usage.md docs/views.md \
+	docs/without-root.md
 
 examplesdir = $(docdir)/cluster
 dist_examples_DATA = contrib/cluster/auto.zarrfs contrib/cluster/ganesha.conf \

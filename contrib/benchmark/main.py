@@ -24,6 +24,7 @@ from jobs import Jobs
 from line_jobs import LineJobs
 from many import ManyStoreJobs
 from race import Races
+from reshaping import ReshapingJobs
 from results import HEADER, Row
 from rig import BUNDLE_VARIABLES, Rig
 
@@ -39,6 +40,7 @@ GROUPS: dict[type[Races], list[str]] = {
     ManyStoreJobs: ["joined", "catalog"],
     ArchiveJobs: ["open_files", "read_files"],
     GribAndTiffJobs: ["open_forecasts", "decode_grib", "cog_series"],
+    ReshapingJobs: ["points", "many_points", "reordered", "rechunk"],
 }
 JOBS = {name: group for group, names in GROUPS.items() for name in names}
 SHORT_JOBS = ["scan", "steps", "map", "series"]

@@ -2,7 +2,7 @@
 # On RHEL 9, some of the libraries are in CodeReady Builder and EPEL.
 
 Name:           zarrfs
-Version:        0.2.0
+Version:        0.3.0
 Release:        1%{?dist}
 Summary:        Mount a Zarr store as netCDF and Zarr files
 License:        MIT
@@ -15,7 +15,7 @@ BuildRequires:  pkgconfig(blosc) pkgconfig(libzstd) pkgconfig(libdeflate) pkgcon
 BuildRequires:  pkgconfig(liblzma) pkgconfig(libmemcached) pkgconfig(libsystemd) pkgconfig(cmocka)
 BuildRequires:  pkgconfig(zlib) pkgconfig(yaml-0.1) snappy-devel udunits2-devel eccodes-devel
 Requires:       fuse3
-Recommends:     proj libgeotiff
+Recommends:     proj libgeotiff chealpix
 
 %description
 zarrfs shows a Zarr store in a cloud bucket, on a web server or on disk as

@@ -16,7 +16,7 @@ program model
   call check(nf90_inq_varid(file, "time", time))
   call check(nf90_get_att(file, time, "calendar", calendar))
   call check(nf90_get_var(file, time, hours))
-  print '(a, f6.0, 3a, f6.2, 1x, a)', "March begins at hour", hours(3), " of ", trim(calendar), &
+  print '(a, f6.0, 3a, f7.2, 1x, a)', "March begins at hour", hours(3), " of ", trim(calendar), &
     "; the first cell has", t2(1, 1), trim(units)
 contains
   subroutine check(status)

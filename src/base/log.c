@@ -156,9 +156,9 @@ static bool sees_all(uid_t user)
 	return user == 0 || user == getuid();
 }
 
-void zf_log_user_error(ZfLog *log, uid_t user, const char *message)
+void zf_log_user_error(ZfLog *log, uid_t user, const char *name, const char *message)
 {
-	zf_log(log, ZF_LOG_ERROR, "%s", message);
+	zf_log(log, ZF_LOG_ERROR, "%s (user %s)", message, name);
 	if (sees_all(user))
 		return;
 

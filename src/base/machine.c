@@ -1,5 +1,6 @@
 #include "zarrfs/base/machine.h"
 
+#include <pwd.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -117,4 +118,13 @@ uint64_t zf_resident_bytes(void)
 	uint64_t pages = number_in("/proc/self", "statm", 1);
 
 	return pages == UINT64_MAX ? 0 : pages * (uint64_t)getpagesize();
+}
+
+char *zf_user_name(uid_t user)
+{
+	struct passwd entry, *found = NULL;
+	char room[4096];
+
+	getpwuid_r(user, &entry, room, sizeof room, &found);
+	return found ? g_strdup(found->pw_name) : g_strdup_printf("%u", user);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "zarrfs/base/machine.h"
 #include "zarrfs/base/util.h"
 
 struct ZfUsers {
@@ -15,6 +16,7 @@ struct ZfUsers {
 static void free_stats(void *stats)
 {
 	g_mutex_clear(&((ZfUserStats *)stats)->quota.lock);
+	g_free(((ZfUserStats *)stats)->name);
 	g_free(stats);
 }
 
@@ -54,6 +56,16 @@ ZfQuota *zf_users_quota(ZfUsers *users, uid_t user)
 	return users->quota && user != ZF_DAEMON ? &zf_users_find(users, user)->quota : NULL;
 }
 
+const char *zf_users_name(ZfUsers *users, uid_t user)
+{
+	ZfUserStats *stats = zf_users_find(users, user);
+	char *name = stats->name ? NULL : zf_user_name(user);
+
+	if (name && !atomic_compare_exchange_strong(&stats->name, &(char *){ NULL }, name))
+		g_free(name);
+	return stats->name;
+}
+
 void zf_users_count_download(ZfUsers *users, uid_t user, uint64_t bytes)
 {
 	ZfQuota *quota = zf_users_quota(users, user);
@@ -83,4 +95,21 @@ void zf_users_to_metrics(ZfUsers *users, const char *labels, GString *out)
 			                              : stats->downloaded_bytes);
 		}
 	}
+}
+
+cJSON *zf_users_to_json(ZfUsers *users)
+{
+	ZF_LOCK_SCOPE(&users->lock);
+	cJSON *all = cJSON_CreateObject();
+
+	ZF_EACH_KEY (void, user, users->by_uid) {
+		const ZfUserStats *stats = g_hash_table_lookup(users->by_uid, user);
+		g_autofree char *key = g_strdup_printf("%u", GPOINTER_TO_UINT(user));
+		cJSON *json = cJSON_AddObjectToObject(all, key);
+
+		zf_json_set(json, "read_bytes", zf_json_new_uint(stats->read_bytes));
+		zf_json_set(json, "read_errors", zf_json_new_uint(stats->read_errors));
+		zf_json_set(json, "downloaded_bytes", zf_json_new_uint(stats->downloaded_bytes));
+	}
+	return all;
 }

@@ -9,6 +9,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/catalog_sections.h"
 #include "zarrfs/cli/option_value.h"
+#include "zarrfs/fuse/device.h"
 #include "zarrfs/store/copied_address.h"
 #include "zarrfs/store/naming.h"
 #include "zarrfs/store/store.h"
@@ -66,6 +67,9 @@ static bool set_key(const Catalog *catalog, ZfOptions *options, const ZfCatalogL
 		g_ptr_array_add(keys, ZF_STORE_KEY);
 		return zf_fail_unknown("key", line->key, keys, error);
 	}
+	if (is_of_access(line->key) && catalog->given->mountpoint &&
+	    zf_is_fuse_descriptor(catalog->given->mountpoint))
+		return zf_fail(error, USAGE, "%s " ZF_UNENFORCED, option->name);
 	if (!zf_is_dataset_option(option))
 		return zf_fail(error, USAGE,
 		               "%s is for the whole mount; give it on the command line or in fstab",
@@ -278,7 +282,8 @@ static char *read_text(const char *path, const ZfOptions *options, size_t *size,
 	return g_file_get_contents(path, &text, size, error) ? text : NULL;
 }
 
-bool zf_read_catalog(ZfTree *tree, const ZfOptions *options, bool takes_faults, GError **error)
+bool zf_read_catalog(ZfTree *tree, const ZfOptions *options, GPtrArray *taken_faults,
+                     GError **error)
 {
 	const char *path = options->addresses->pdata[0];
 	size_t size;
@@ -290,11 +295,10 @@ bool zf_read_catalog(ZfTree *tree, const ZfOptions *options, bool takes_faults, 
 
 	if (!specs)
 		return false;
-	ZF_EACH (char, fault, faults) {
-		if (!takes_faults)
-			return zf_fail(error, FAILED, "%s", fault);
-		zf_log(tree->services.log, ZF_LOG_ERROR, "%s", fault);
-	}
+	if (!taken_faults && faults->len > 0)
+		return zf_fail(error, FAILED, "%s", (char *)faults->pdata[0]);
+	if (taken_faults)
+		g_ptr_array_extend_and_steal(taken_faults, g_steal_pointer(&faults));
 	zf_dataset_dir_table_set_catalog(tree->folders, specs);
 	return true;
 }

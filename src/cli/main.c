@@ -12,8 +12,9 @@
 
 static bool is_of_use(const ZfOption *option, const ZfCommand *command)
 {
-	return !command || (zf_is_taken_by(option, command) &&
-	                    (command == zf_commands || !option->is_for_mounting));
+	return !command ||
+	       (zf_is_taken_by(option, command) &&
+	        (command == zf_commands || command->takes_program || !option->is_for_mounting));
 }
 
 static void print_options(const ZfCommand *command)
@@ -42,12 +43,12 @@ static void print_options(const ZfCommand *command)
  */
 static void print_help(const ZfOptions *options)
 {
-	puts("zarrfs shows a Zarr store as netCDF and Zarr files.\n\nUsage:");
+	puts("zarrfs shows a Zarr store, or an archive of files, as one netCDF file.\n\nUsage:");
 	for (const ZfCommand *command = zf_commands; command->name; command++)
 		printf("  zarrfs %-*s%s\n", COLUMN - 7, command->usage, command->help);
 	puts("\nSTORE is a path, or a URL: s3://, gs://, az://, http://, https:// or file://. It may be a\n"
-	     "Zarr store, a netCDF or HDF5 file, an Icechunk repository, a Kerchunk set or a zip. Several stores,\n"
-	     "@LIST, or a pattern with *, ?, {a,b}, {time:%Y%m%d} or {NAME}, are joined into one dataset.");
+	     "Zarr store, a netCDF, HDF5, GRIB or GeoTIFF file, an Icechunk repository, a Kerchunk set or a zip.\n"
+	     "Several stores, @LIST, or a pattern with *, ?, {a,b}, {time:%Y%m%d} or {NAME}, are joined.");
 	print_options(options->command != zf_commands || options->has_operands ? options->command
 	                                                                       : NULL);
 	puts("\nEvery option can also be given as -o NAME[=VALUE], beside mount's own. Sizes are binary:\n"

@@ -201,9 +201,9 @@ const ZfOption zf_option_table[] = {
 	{ "overlap", "first|last", "which store wins where two have the same steps", set_overlap,
 	  AT(dataset.overlap) },
 	{ "browse", NULL, "show the folders at STORE, and each store in them", set_switch,
-	  AT(dataset.is_browsed), .commands = " mounting " },
+	  AT(dataset.is_browsed), .commands = " mounting run " },
 	{ "catalog", NULL, "STORE is an INI file that lists datasets", set_switch, AT(is_catalog),
-	  .commands = " mounting " },
+	  .commands = " mounting run info " },
 
 	{ .help = "Transfer" },
 	{ "connections", "N", "requests in flight at most (512)", set_count, AT(net.connections), 1,
@@ -378,6 +378,7 @@ void zf_options_clear(ZfOptions *options)
 	g_ptr_array_unref(options->settings);
 	g_free(options->mountpoint);
 	g_free(options->output);
+	g_strfreev(options->program);
 	g_string_free(options->folders, true);
 	g_clear_pointer(&options->dataset.view.shapes.chunks, g_hash_table_unref);
 	zf_reach_options_clear(&options->dataset.container.reach);

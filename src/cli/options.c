@@ -195,6 +195,8 @@ static bool take_last_operand(ZfOptions *options, GArray *operands, GError **err
 	const char *missing =
 	        command->takes_output ? "a file to write is needed" : "a mount point is needed";
 
+	if (command->takes_program && !(options->program && *options->program))
+		return fail_operands(options, "a program is needed, after --", error);
 	if (command->takes_store && operands->len == 0)
 		return fail_operands(options, "a store is needed", error);
 	if (!command->takes_store && operands->len > 1)
@@ -309,12 +311,14 @@ bool zf_options_parse(ZfOptions *options, int argc, char **argv, GError **error)
 	options->command = zf_commands;
 	if (argc > 1 && !take_command(options, argv[1], error))
 		return fail_at(1, error);
-	for (int number = options->command == zf_commands ? 1 : 2; number < argc && argv[number];
-	     number++) {
+	for (int number = options->command == zf_commands ? 1 : 2;
+	     number < argc && argv[number] && !options->program; number++) {
 		Operand word = { .text = argv[number], .number = number };
 
 		if (!takes_options || word.text[0] != '-' || !word.text[1])
 			g_array_append_val(operands, word);
+		else if (zf_is(word.text, "--") && options->command->takes_program)
+			options->program = g_strdupv(argv + number + 1);
 		else if (zf_is(word.text, "--"))
 			takes_options = false;
 		else if (!(word.text[1] == '-' ? take_name : take_letters)(options, argv, &number,

@@ -63,6 +63,7 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes is a full disk like any other */
+	session->faults = g_ptr_array_new_with_free_func(g_free);
 	services->stats = &session->stats;
 	services->cores = options->net.cores;
 	services->memory = zf_memory_new(options->memory, services->stats);
@@ -93,13 +94,14 @@ bool zf_session_open(ZfSession *session, const ZfOptions *options, GError **erro
 	if (!zf_thread_pool_check(services->threads, error))
 		return false;
 	return options->is_catalog
-	               ? zf_read_catalog(session->tree, options, true, error)
+	               ? zf_read_catalog(session->tree, options, session->faults, error)
 	               : zf_enter_folder(session->tree, session->tree->root, true,
 	                                 (ZfCaller){ .user = ZF_DAEMON, .may_block = true }, error);
 }
 
 void zf_session_clear(ZfSession *session)
 {
+	g_clear_pointer(&session->faults, g_ptr_array_unref);
 	g_clear_pointer(&session->tree, zf_tree_free);
 	g_clear_pointer(&session->services.compressors, zf_workers_free);
 	g_clear_pointer(&session->services.io, zf_io_free);

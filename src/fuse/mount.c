@@ -1,7 +1,5 @@
 #include "zarrfs/fuse/mount.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -9,10 +7,10 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/fuse/device.h"
 #include "zarrfs/fuse/negotiation.h"
 #include "zarrfs/fuse/open_file.h"
 
-#define DEVICE "/dev/fuse"
 #define LEAST_WORKERS 10
 
 struct ZfMount {
@@ -23,46 +21,16 @@ struct ZfMount {
 	bool is_mounted;
 };
 
-static bool check_device(GError **error)
-{
-	int device = open(DEVICE, O_RDWR | O_CLOEXEC);
-
-	if (device >= 0)
-		return close(device) == 0;
-	return zf_fail(error, FAILED,
-	               "cannot open " DEVICE
-	               ": %s; run \"modprobe fuse\", or start the container with "
-	               "\"--device " DEVICE " --cap-add SYS_ADMIN\"",
-	               g_strerror(errno));
-}
-
-bool zf_mount_check(const char *mountpoint, GError **error)
-{
-	int folder = open(mountpoint, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	if (folder >= 0) {
-		close(folder);
-		return check_device(error);
-	}
-	if (g_str_has_prefix(mountpoint,
-	                     "/dev/fd/")) /* it would not be ro, nor enforce the umask */
-		return zf_fail(
-		        error, USAGE,
-		        "a mount made by another program, as with drop_privileges, is not supported; use setuid=USER");
-	return zf_fail(error, FAILED, "mount point %s: %s%s", mountpoint, g_strerror(errno),
-	               errno == ENOENT     ? "; create the folder first"
-	               : errno == ENOTCONN ? "; clear the dead mount with \"fusermount3 -u\""
-	                                   : "");
-}
-
 static struct fuse_session *new_session(ZfFileSystem *system, const char *source,
                                         const GPtrArray *fuse_options)
 {
 	g_autofree char *printable = zf_printable(source);
 	g_autofree char *name = g_strdup_printf("fsname=%.1000s", printable);
 	struct fuse_args arguments = FUSE_ARGS_INIT(0, NULL);
+	struct fuse_lowlevel_ops operations = zf_operations;
 	char *list = NULL;
 
+	zf_refuse_writing(&operations);
 	fuse_opt_add_opt(&list, "ro,nosuid,nodev,default_permissions,subtype=zarrfs");
 	fuse_opt_add_opt_escaped(&list, name);
 	ZF_EACH (char, option, fuse_options)
@@ -72,7 +40,7 @@ static struct fuse_session *new_session(ZfFileSystem *system, const char *source
 	fuse_opt_add_arg(&arguments, list);
 
 	struct fuse_session *session =
-	        fuse_session_new(&arguments, &zf_operations, sizeof zf_operations, system);
+	        fuse_session_new(&arguments, &operations, sizeof operations, system);
 
 	fuse_opt_free_args(&arguments);
 	free(list);
@@ -80,10 +48,11 @@ static struct fuse_session *new_session(ZfFileSystem *system, const char *source
 }
 
 ZfMount *zf_mount_new(ZfTree *tree, const char *source, const char *mountpoint,
-                      const GPtrArray *fuse_options, GError **error)
+                      const GPtrArray *fuse_options, bool lacks_namespace, GError **error)
 {
 	g_autoptr(ZfMount) mount = g_new0(ZfMount, 1);
-	g_autofree char *absolute = realpath(mountpoint, NULL);
+	g_autofree char *absolute = zf_is_fuse_descriptor(mountpoint) ? g_strdup(mountpoint)
+	                                                              : realpath(mountpoint, NULL);
 
 	mount->system = (ZfFileSystem){
 		.tree = tree,
@@ -101,8 +70,10 @@ ZfMount *zf_mount_new(ZfTree *tree, const char *source, const char *mountpoint,
 		return zf_fail_null(error, USAGE, "libfuse refused the -o options");
 	mount->is_mounted = absolute && fuse_set_signal_handlers(mount->session) == 0 &&
 	                    fuse_session_mount(mount->session, absolute) == 0;
-	if (!mount->is_mounted)
-		return zf_fail_null(error, FAILED, "cannot mount on %s", mountpoint);
+	if (!mount->is_mounted) {
+		zf_fail_to_mount(mountpoint, lacks_namespace, error);
+		return NULL;
+	}
 #if !ZF_FUSE_HAS_ALL_FLAGS
 	if (!zf_negotiate(mount->session, &mount->system.can_map_direct, error))
 		return NULL;

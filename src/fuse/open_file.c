@@ -76,6 +76,7 @@ static void count(const Reply *reply, const GError *error)
 	zf_stats_add(stats, ZF_READS, 1);
 	zf_stats_add(stats, error ? ZF_READ_ERRORS : ZF_READ_BYTES, error ? 1 : reply->size);
 	reply->file->user_stats->read_bytes += error ? 0 : reply->size;
+	reply->file->user_stats->read_errors += error != NULL;
 	record->stats.read_bytes += error ? 0 : reply->size;
 	record->stats.read_errors += error != NULL;
 }

@@ -1,6 +1,7 @@
 #include "zarrfs/fuse/file_system.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 
 #include "zarrfs/base/error.h"
@@ -240,7 +241,11 @@ static bool answer_open(Call *call, GError **error)
 
 static void on_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {
-	attempt((Call){ .answer = answer_open, .request = request, .inode = inode, .file = *file });
+	if ((file->flags & O_ACCMODE) != O_RDONLY || file->flags & O_TRUNC)
+		fuse_reply_err(request, EROFS);
+	else
+		attempt((Call){
+		        .answer = answer_open, .request = request, .inode = inode, .file = *file });
 }
 
 static void on_release(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)

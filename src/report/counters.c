@@ -43,7 +43,9 @@ char *zf_write_stats(const ZfHandle *handle, ZfCaller caller, GError **error)
 {
 	ZfTree *tree = handle->tree;
 	g_autoptr(GPtrArray) records = records_shown(handle);
-	g_autoptr(cJSON) datasets = cJSON_CreateObject();
+	g_autoptr(cJSON) tables = cJSON_CreateObject();
+	cJSON *datasets =
+	        tree->root->kind == ZF_DATASET ? NULL : cJSON_AddObjectToObject(tables, "datasets");
 
 	ZF_EACH (ZfDatasetRecord, record, records) {
 		g_autofree char *name = name_of(record);
@@ -52,10 +54,8 @@ char *zf_write_stats(const ZfHandle *handle, ZfCaller caller, GError **error)
 		for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
 			zf_json_set(json, keys[i], zf_json_new_uint(value_of(&record->stats, i)));
 	}
-
-	g_autofree char *text = tree->root->kind == ZF_DATASET ? NULL : zf_json_print(datasets);
-
-	return zf_stats_to_json(current_stats(tree), text);
+	zf_json_set(tables, "users", zf_users_to_json(tree->services.users));
+	return zf_stats_to_json(current_stats(tree), tables);
 }
 
 static char *label_of(const char *key, const char *text)

@@ -3,6 +3,7 @@
 #include "zarrfs/base/util.h"
 #include "zarrfs/dataset/notes.h"
 #include "zarrfs/format/scanners.h"
+#include "zarrfs/report/reports.h"
 #include "zarrfs/store/naming.h"
 
 static const char *const purposes[] = {
@@ -100,7 +101,7 @@ cJSON *zf_describe_folder(const ZfQuestion *question, GError **error)
 {
 	ZfViewDir *dir = question->dir;
 	const ZfValues *values = zf_engine_values(question->tree->engine, question->user);
-	g_autoptr(ZfSubset) translated = zf_view_dir_subset(dir, 0, ZF_FOR_MAPS, values, error);
+	g_autoptr(ZfSubset) translated = zf_view_dir_subset(dir, 0, ZF_FOR_NETCDF, values, error);
 	g_autoptr(ZfSubset) subset =
 	        translated ? zf_view_dir_subset(dir, 0, ZF_UNTRANSLATED, values, error) : NULL;
 
@@ -133,7 +134,9 @@ cJSON *zf_describe_folder(const ZfQuestion *question, GError **error)
 		ZF_EACH (ZfArray, array, group->arrays)
 			if (!add_variable(variables, subset, group, array, error))
 				return NULL;
-	add_coordinates(cJSON_AddArrayToObject(json, "coordinates"), dir, translated, values);
+	if (!zf_json_get(question->arguments, ZF_BRIEF))
+		add_coordinates(cJSON_AddArrayToObject(json, "coordinates"), dir, translated,
+		                values);
 	add_lines(json, "notes", notes, notes->len);
 	add_lines(json, "warnings", notes, warning_count);
 	return g_steal_pointer(&json);

@@ -26,7 +26,7 @@ static bool leads_back(const ZfDatasetDir *folder, const char *real, const char 
 	const char *mountpoint = folder->spec->options->container.mountpoint;
 	g_autofree char *path = g_build_filename(real, name, NULL);
 
-	if (zf_is(path, mountpoint))
+	if (zf_is(mountpoint, path))
 		return true;
 
 	g_autofree char *target =

@@ -110,6 +110,14 @@ bool zf_refresh_dataset(ZfTree *tree, ZfDatasetDir *folder, GError **error)
 	return ok;
 }
 
+void zf_close_dataset(ZfTree *tree, ZfDatasetDir *folder)
+{
+	g_mutex_lock(&folder->lock);
+	set_top_locked(tree, folder, NULL);
+	g_mutex_unlock(&folder->lock);
+	zf_tree_sweep(tree);
+}
+
 /*
  * The kernel is to forget the names in the dataset's folder. If it forgot the folder's own, a
  * program that works there would lose its path.

@@ -172,7 +172,7 @@ bool zf_tree_read_top(ZfTree *tree, ZfViewDir *top, const ZfViewDir *before, uid
 	g_autofree char *prefix = top->folder->parent ? zf_tree_prefix(tree, top->folder) : NULL;
 	g_autoptr(ZfSubset) subset =
 	        read_generation(tree, top, before, values, error)
-	                ? zf_view_dir_subset(top, 0, ZF_FOR_MAPS, values, error)
+	                ? zf_view_dir_subset(top, 0, ZF_FOR_NETCDF, values, error)
 	                : NULL;
 
 	if (!subset || !zf_generation_check_options(top->generation, subset, error) ||

@@ -26,6 +26,8 @@ SELECTIONS = [
     {"vars": "g/b", "isel": "y=-1,time=1..", "split": "time=2"},
     {"group": "g", "sel": "time=2000-01-01T00:00:01.5+00:00..20000102", "split": "time=day"},
     {"sel": "time=2000-01-01 0:0:4Z"},
+    {"near": "lat=1,4,lon=0,9", "order": "point,time", "sort": "-time", "unpack": "yes"},
+    {"units": "time=hours since 1999-01-01", "calendar": "noleap", "attrs": "g/b:units=K,:a=1,2"},
     {"isel": "time=3,0..-1..2,y=....2", "rename": "time=t,b=c", "split": "t=1"},
     {"sel": "time=2000..2001..2s,2000-01-01T00:00:01,time.hour=0,3..9,time.season=DJF"},
     {"near": "time=2000-01-01T00:00:02.2", "forecast": "latest"},
@@ -124,6 +126,10 @@ def main(folder):
     for n, (place, address) in enumerate(itertools.product(PLACES, ADDRESSES)):
         write(folder / "secrets" / str(n), place.replace("{}", address).encode())
     write(folder / "catalog/0", CATALOG.encode())
+    write(folder / "places/0", b'Name;lat;LON\r\n"a;""b";1,5;-2\r\n;;\r\n')
+    ring = [[170, 0], [-170, 0], [-170, 9], [170, 9], [170, 0]]
+    polygons = {"type": "MultiPolygon", "coordinates": [[ring, [[175, 1], [176, 1], [176, 2]]]]}
+    write(folder / "places/1", {"type": "Feature", "geometry": polygons})
 
 
 main(Path(sys.argv[1]))

@@ -7,6 +7,8 @@
 #include "zarrfs/cli/option_table.h"
 #include "zarrfs/dataset/subset.h"
 #include "zarrfs/select/kinds.h"
+#include "zarrfs/select/places/area.h"
+#include "zarrfs/select/places/points.h"
 #include "zarrfs/select/split.h"
 #include "zarrfs/store/address.h"
 #include "zarrfs/store/listing.h"
@@ -90,6 +92,8 @@ static void build_view(ZfDataset *subset, const ZfWholeDataset *whole, const ZfV
 	zf_frozen_shapes_free(frozen_shapes);
 }
 
+#define PARSER(name, value, help, parse, list) { name, parse },
+
 /* Whatever of these the document has, as text beside its arrays. */
 static void select_and_split(const ZfDataset *dataset, const ZfWholeDataset *whole,
                              const cJSON *document, size_t variety)
@@ -97,10 +101,7 @@ static void select_and_split(const ZfDataset *dataset, const ZfWholeDataset *who
 	static const struct {
 		const char *key;
 		ZfParseSelection *parse;
-	} options[] = { { "group", zf_parse_group },  { "vars", zf_parse_vars },
-		        { "isel", zf_parse_isel },    { "sel", zf_parse_sel },
-		        { "near", zf_parse_near },    { "forecast", zf_parse_forecast },
-		        { "rename", zf_parse_rename } };
+	} options[] = { ZF_SELECTIONS(PARSER) ZF_SHAPINGS(PARSER) };
 	const ZfValues values = { .load = load_pattern, .prefetch = prefetch_nothing };
 	const char *text;
 	ZfStats stats = { 0 };
@@ -111,6 +112,7 @@ static void select_and_split(const ZfDataset *dataset, const ZfWholeDataset *who
 	        zf_coordinate_cache_new(memory, account), dataset, &values);
 	ZfSearch search = { .options = &(ZfCfOptions){ .round_times = variety % 2 },
 		            .survey = whole->survey,
+		            .rasters = whole->rasters,
 		            .values = &values,
 		            .coordinates = &loader,
 		            .matches = matches };
@@ -268,13 +270,32 @@ static void fuzz_catalog(const char *data, size_t size)
 	zf_log_free(io.context.log);
 }
 
-/* An address that begins with @ would have a file of this machine read. */
+/* The files of --points and --mask. */
+static void fuzz_places(const char *data, size_t size)
+{
+	g_autofree char *text = g_strndup(data, size);
+	g_autoptr(ZfArea) area = zf_area_from_geojson(text, NULL);
+	ZfPoints *points = zf_points_from_csv(text, NULL);
+	ZfPlace low, high;
+
+	if (points)
+		zf_points_free(points);
+	if (area) {
+		zf_area_bounds(area, &low, &high);
+		g_assert(low.latitude <= high.latitude && high.longitude - low.longitude < 361);
+		zf_area_holds(area,
+		              (ZfPlace){ low.latitude / 2 + high.latitude / 2, low.longitude + 1 },
+		              0);
+	}
+}
+
+/* --points, --mask, or an address that begins with @ would have a file of this machine read. */
 static bool names_a_list(const uint8_t *data, size_t size)
 {
 	g_autofree char *text = g_strndup((const char *)data, size);
 
 	return zf_matches("^(options|catalog|secrets)$", g_getenv("ZARRFS_FUZZ")) &&
-	       zf_matches("(^|[\\s=:\"'\\xA0])@", text);
+	       zf_matches("(^|[\\s=:,\"'\\xA0])@|points|mask", text);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -304,6 +325,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		{ "tiff", fuzz_tiff },
 		{ "grib", fuzz_grib },
 		{ "index", fuzz_grib_index },
+		{ "places", fuzz_places },
 	};
 
 	if (names_a_list(data, size))

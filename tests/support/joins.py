@@ -8,7 +8,7 @@ import netCDF4
 import numpy as np
 
 from support.mounts import refusal
-from support.readers import values_of
+from support.readers import in_order, values_of
 from support.stores import BYTES, Store, sharding
 
 DIMS = ["member", "time", "lat", "lon"]
@@ -161,7 +161,7 @@ def shown(path, name):
         variable = file[name]
         if variable.dtype in (str, "S1"):
             return np.asarray(values_of(variable)).astype(str).tolist()
-        return variable[...].tolist()
+        return in_order(variable, ["member"]).tolist()
 
 
 def contents(path, names="ab"):
@@ -169,4 +169,6 @@ def contents(path, names="ab"):
     with netCDF4.Dataset(path) as file:
         time = file["time"]
         dates = cftime.num2pydate(np.atleast_1d(time[:]), time.units)
-        return list(dates), {n: np.ma.filled(file[n][:].astype("f8"), np.nan) for n in names}
+        return list(dates), {
+            n: np.ma.filled(in_order(file[n], ["member"]).astype("f8"), np.nan) for n in names
+        }

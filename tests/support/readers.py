@@ -21,6 +21,12 @@ def values_of(variable, where=...):
     return values
 
 
+def in_order(variable, dimensions):
+    """Its values with these dimensions first, since maps.nc moves time to the front."""
+    axes = [variable.dimensions.index(name) for name in dimensions if name in variable.dimensions]
+    return np.moveaxis(variable[...], axes, range(len(axes)))
+
+
 def with_nan(values):
     """In place of the finite fill by which a netCDF view shows it."""
     return np.where(values == DEFAULT_FILL, values.dtype.type("nan"), values)

@@ -1,6 +1,6 @@
 package:
   name: zarrfs
-  version: 0.2.0
+  version: 0.3.0
 
 source:
   - path: ../../..
@@ -61,7 +61,7 @@ tests:
   - script: zarrfs --version
 
 about:
-  summary: Mount a Zarr store as netCDF and Zarr files
+  summary: Mount a Zarr store or an archive of files as one netCDF file
   license: MIT
   license_file:
     - LICENSE

@@ -28,7 +28,7 @@ bool zf_log_takes(const ZfLog *log, ZfLogLevel level);
 void zf_log(ZfLog *log, ZfLogLevel level, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* An error that one user's call has met. Its message may tell what that user reads. */
-void zf_log_user_error(ZfLog *log, uid_t user, const char *message);
+void zf_log_user_error(ZfLog *log, uid_t user, const char *name, const char *message);
 
 /*
  * The latest errors, oldest first, for readers who cannot see the log: all of them for root and for

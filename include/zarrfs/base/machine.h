@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 /* RAM, or the control group's limit. */
 uint64_t zf_usable_memory(void);
@@ -14,3 +15,6 @@ uint64_t zf_usable_threads(void);
 
 /* Of this process; 0 if /proc does not tell. */
 uint64_t zf_resident_bytes(void);
+
+/* The login name, or else the number. */
+char *zf_user_name(uid_t user);

@@ -67,8 +67,8 @@ typedef struct {
 	_Atomic uint64_t read_bytes, read_errors, downloaded_bytes;
 } ZfDatasetStats;
 
-/* `datasets` is the JSON for a key of that name, or NULL. */
-char *zf_stats_to_json(ZfStats *stats, const char *datasets);
+/* The members of `tables` follow the counters. */
+char *zf_stats_to_json(ZfStats *stats, const cJSON *tables);
 
 /* Appends Prometheus's text format. `labels` is as that has them between the braces. */
 void zf_stats_to_metrics(ZfStats *stats, const char *labels, GString *out);

@@ -12,7 +12,10 @@ GPtrArray *zf_parse_catalog(const char *text, size_t size, const char *path, con
                             ZfIo *io, GPtrArray *faults, GError **error);
 
 /*
- * Gives the tree the specs of the file that the options name, and logs their faults. Without
- * `takes_faults`, any fault leaves the tree as it is, since it would take a dataset from its users.
+ * Gives the tree the specs of the file that the options name, and adds their faults to a list.
+ * Without one, any fault leaves the tree as it is, since it would take a dataset from its users.
  */
-bool zf_read_catalog(ZfTree *tree, const ZfOptions *options, bool takes_faults, GError **error);
+bool zf_read_catalog(ZfTree *tree, const ZfOptions *options, GPtrArray *faults, GError **error);
+
+/* Prints which entries open, and fails if one does not. */
+bool zf_check_catalog(const ZfOptions *options, GError **error);

@@ -12,6 +12,7 @@ typedef struct {
 	bool has_operands;
 	GPtrArray *addresses;
 	char *mountpoint, *output;
+	GStrv program;    /* and its arguments, for `run` */
 	GString *folders; /* the view options, as a path below a folder of a mount */
 	ZfDatasetOptions dataset;
 	GPtrArray *settings; /* each ZfSetting given, for a catalogue's entries to start from */

@@ -8,6 +8,7 @@ typedef struct {
 	ZfStats stats;
 	ZfServices services;
 	ZfTree *tree;
+	GPtrArray *faults; /* of a catalogue's sections, a message each */
 } ZfSession;
 
 /* Starts threads. The session must be cleared even after a failure. Borrows the options. */

@@ -5,12 +5,9 @@
 
 typedef struct ZfMount ZfMount;
 
-/* Finds early, and explains, what would make mounting fail. */
-bool zf_mount_check(const char *mountpoint, GError **error);
-
 /* Takes the tree, even on failure. Each of the options is "name" or "name=value". */
 ZfMount *zf_mount_new(ZfTree *tree, const char *source, const char *mountpoint,
-                      const GPtrArray *fuse_options, GError **error);
+                      const GPtrArray *fuse_options, bool lacks_namespace, GError **error);
 
 /* Returns after an unmount, SIGINT or SIGTERM. */
 bool zf_mount_serve(ZfMount *mount, ZfReadCatalog *read_catalog, const void *catalog,

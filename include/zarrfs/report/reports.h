@@ -10,4 +10,7 @@
 /* The first rows. */
 typedef enum { ZF_INFO, ZF_PLAN, ZF_EXPORT, ZF_WARM } ZfAnswer;
 
+/* An argument of ZF_INFO, which then downloads no coordinates. */
+#define ZF_BRIEF "brief"
+
 extern const ZfReport zf_reports[];

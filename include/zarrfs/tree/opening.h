@@ -18,6 +18,9 @@ ZfViewDir *zf_hold_top(ZfTree *tree, ZfDatasetDir *folder);
 /* Blocks, and changes nothing if it fails. For one thread at a time in each folder. */
 bool zf_refresh_dataset(ZfTree *tree, ZfDatasetDir *folder, GError **error);
 
+/* For a tree that is not mounted. */
+void zf_close_dataset(ZfTree *tree, ZfDatasetDir *folder);
+
 /*
  * Closes datasets that are withdrawn, and the idle ones that do not fit in `room`. For those that
  * the kernel still holds, it adds ZfNames for it to forget. Returns the bytes of the idle ones that

@@ -37,6 +37,16 @@ char zf_geographic_axis(const ZfArray *array)
 	return axis_by_name(array->stored->name);
 }
 
+char zf_grid_axis(const ZfArray *axis)
+{
+	const char *name = zf_array_text(axis, "standard_name") ?: axis->name;
+
+	return (char)(zf_matches("^(grid_latitude|rlat)$", name) ? 'Y'
+	              : zf_matches("^(grid_longitude|rlon)$", name)
+	                      ? 'X'
+	                      : zf_horizontal_axis(axis->name, axis));
+}
+
 bool zf_have_same_dimensions(const ZfArray *a, const ZfArray *b)
 {
 	bool are_same = a->rank == b->rank;

@@ -40,7 +40,7 @@ static void list_places_first(ZfGroup *group, ZfArray *array)
 
 		if (is_cut && zf_geographic_axis(coordinate))
 			g_string_append_printf(places, " %s", *name);
-		else if (is_cut && zf_horizontal_axis(coordinate->name, coordinate))
+		else if (is_cut && zf_grid_axis(coordinate))
 			g_ptr_array_add(projected, *name);
 		else if (**name)
 			g_string_append_printf(others, " %s", *name);

@@ -33,7 +33,11 @@ static bool check_room(const ZfOptions *options, bool is_compressed, uint64_t si
 /* The mount has logged its own when it started, perhaps where this user never sees them. */
 static bool repeat_warnings(const ZfOptions *options, ZfLog *log, GError **error)
 {
-	g_autoptr(cJSON) info = zf_ask(options, ZF_INFO, NULL, error);
+	g_autoptr(cJSON) arguments = cJSON_CreateObject();
+
+	cJSON_AddTrueToObject(arguments, ZF_BRIEF);
+
+	g_autoptr(cJSON) info = zf_ask(options, ZF_INFO, arguments, error);
 	g_autoptr(GPtrArray) lines = g_ptr_array_new();
 	const cJSON *warnings = zf_json_get(info, "warnings"), *warning;
 

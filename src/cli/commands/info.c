@@ -3,6 +3,7 @@
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cli/ask.h"
+#include "zarrfs/cli/catalog.h"
 #include "zarrfs/cli/table.h"
 #include "zarrfs/dataset/notes.h"
 
@@ -172,6 +173,9 @@ static void print_container(const cJSON *json)
 
 bool zf_run_info(const ZfOptions *options, GError **error)
 {
+	if (options->is_catalog)
+		return zf_check_catalog(options, error);
+
 	g_autoptr(cJSON) json = zf_ask(options, ZF_INFO, NULL, error);
 
 	if (!json)

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "zarrfs/base/error.h"
+#include "zarrfs/base/machine.h"
 #include "zarrfs/base/units.h"
+#include "zarrfs/base/util.h"
 #include "zarrfs/cli/mounted.h"
 #include "zarrfs/cli/table.h"
 
@@ -84,17 +86,33 @@ static void print_table(const cJSON *now, const cJSON *before, gint64 period)
 	zf_table_print(table);
 }
 
-static void print_datasets(const cJSON *datasets)
+static int compare_downloads(const void *a, const void *b)
+{
+	return ZF_ORDER(zf_json_get_count(*(cJSON *const *)b, "downloaded_bytes"),
+	                zf_json_get_count(*(cJSON *const *)a, "downloaded_bytes"));
+}
+
+/* Users come by what they have downloaded, the most first. */
+static void print_each(const cJSON *all, bool are_users)
 {
 	static const char *const keys[] = { "read_bytes", "downloaded_bytes", "read_errors" };
-	g_autoptr(ZfTable) table =
-	        zf_table_new("<Dataset", ">Read", ">Downloaded", ">Failed reads", NULL);
-	const cJSON *dataset;
+	g_autoptr(ZfTable) table = zf_table_new(are_users ? "<User" : "<Dataset", ">Read",
+	                                        ">Downloaded", ">Failed reads", NULL);
+	g_autoptr(GPtrArray) rows_shown = g_ptr_array_new();
+	cJSON *item;
 
-	cJSON_ArrayForEach (dataset, datasets) {
-		zf_table_add(table, "%s", dataset->string);
+	cJSON_ArrayForEach (item, all)
+		g_ptr_array_add(rows_shown, item);
+	if (rows_shown->len == 0)
+		return;
+	if (are_users)
+		g_ptr_array_sort(rows_shown, compare_downloads);
+	ZF_EACH (cJSON, row, rows_shown) {
+		zf_table_take(table, are_users
+		                             ? zf_user_name(g_ascii_strtoull(row->string, NULL, 10))
+		                             : g_strdup(row->string));
 		for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-			zf_table_take(table, format(zf_json_get_count(dataset, keys[i]), keys[i]));
+			zf_table_take(table, format(zf_json_get_count(row, keys[i]), keys[i]));
 	}
 	putchar('\n');
 	zf_table_print(table);
@@ -103,8 +121,6 @@ static void print_datasets(const cJSON *datasets)
 static void print_reading(const ZfOptions *options, const cJSON *now, const cJSON *before,
                           gint64 period)
 {
-	const cJSON *datasets = zf_json_get(now, "datasets");
-
 	if (options->json) {
 		zf_print_json(now);
 		return;
@@ -112,8 +128,8 @@ static void print_reading(const ZfOptions *options, const cJSON *now, const cJSO
 	if (options->watch)
 		fputs(zf_output_is_terminal() ? CLEAR_SCREEN : before ? "\n" : "", stdout);
 	print_table(now, before, period);
-	if (datasets && datasets->child)
-		print_datasets(datasets);
+	print_each(zf_json_get(now, "datasets"), false);
+	print_each(zf_json_get(now, "users"), true);
 }
 
 /* Watching ends with the mount. */

@@ -36,16 +36,6 @@ void zf_surface_of(ZfSurface *surface, const ZfArray *latitude, const ZfArray *l
 		add_side(surface, given, d);
 }
 
-static char role_of_axis(const ZfArray *axis)
-{
-	const char *name = zf_array_text(axis, "standard_name") ?: axis->name;
-
-	return (char)(zf_matches("^(grid_latitude|rlat)$", name) ? 'Y'
-	              : zf_matches("^(grid_longitude|rlon)$", name)
-	                      ? 'X'
-	                      : zf_horizontal_axis(axis->name, axis));
-}
-
 static bool lay_on_projection(ZfSurface *surface, const ZfGroup *group, const ZfArray *array,
                               const ZfRaster *raster)
 {
@@ -54,7 +44,7 @@ static bool lay_on_projection(ZfSurface *surface, const ZfGroup *group, const Zf
 	for (size_t d = 0; d < array->rank; d++) {
 		const ZfArray *axis = zf_group_find_axis(group, array, d);
 		char role = (char)(!axis                         ? 0
-		                   : !raster                     ? role_of_axis(axis)
+		                   : !raster                     ? zf_grid_axis(axis)
 		                   : array->axes[d] == raster->y ? 'Y'
 		                   : array->axes[d] == raster->x ? 'X'
 		                                                 : 0);

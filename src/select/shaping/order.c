@@ -37,9 +37,8 @@ static char horizontal_axis(const ZfGroup *group, const ZfArray *array, size_t d
 		return (char)(array->axes[d] == raster->y   ? 'Y'
 		              : array->axes[d] == raster->x ? 'X'
 		                                            : 0);
-	return (char)(zf_horizontal_axis(array->dimensions[d], axis)
-	                      ?: axis ? zf_geographic_axis(axis)
-	                              : 0);
+	return (char)(axis ? zf_grid_axis(axis) ?: zf_geographic_axis(axis)
+	                   : zf_horizontal_axis(array->dimensions[d], NULL));
 }
 
 /* The vertices of bounds and the characters of a text stay last. */

@@ -182,9 +182,10 @@ def test_missing_repeated_and_conflicting_dimensions(v3, mount):
             "half": ("dim_3", "x"),
             "square": ("x", "x"),
             "x": ("x",),
-            "y": ("x", "y"),
+            "y": ("y", "x") if view == "maps.nc" else ("x", "y"),
         }
-        assert_same(read(mounted / view, "y"), noise((5, 2)))
+        values = read(mounted / view, "y")
+        assert_same(values.T if view == "maps.nc" else values, noise((5, 2)))
     assert "has the lengths 5 and 7" in mounted.log()
 
 
@@ -224,7 +225,8 @@ def test_nczarr_annotations_give_names_types_and_scalars(v2, mount):
     [
         ((9, 4, 5), "t y x", [], ["data.nc", "maps.nc", "native.nc"]),
         ((90, 1000, 1000), "t y x", [], ["maps.nc"]),
-        ((4, 9, 5), "y t x", [], []),
+        ((4, 9, 5), "y t x", [], ["maps.nc"]),
+        ((4, 9, 5), "y t x", ["--order", "y,t,x"], []),
         ((9, 4, 5), "t y x", ["--unlimited", "none"], []),
         ((9, 4, 5), "t y x", ["--unlimited", "t"], NETCDF),
     ],

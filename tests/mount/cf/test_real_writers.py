@@ -38,6 +38,10 @@ def fits_the_mixed_calendar(dates):
     return list(np.diff(mixed)) == list(np.diff(dates))
 
 
+def is_out_of_order(draw, view):
+    return draw.order != (0, 1, 2) and not view.endswith("maps.nc")
+
+
 def excuses(draw, view, printed):
     """What a tool gets wrong in any netCDF file of this data, if zarrfs has warned of it."""
     excused = {}
@@ -49,7 +53,11 @@ def excuses(draw, view, printed):
     misled = {"julian": ["CDO", "NCO"], "proleptic_gregorian": ["NCO"]}.get(draw.calendar)
     if misled and not fits_the_mixed_calendar(draw.dates) and "dates are off" in printed:
         excused |= dict.fromkeys(misled, "dates")
-    if draw.order[0] != 0 and "CDO and GDAL need time as the first dimension" in printed:
+    if (
+        is_out_of_order(draw, view)
+        and draw.order[0] != 0
+        and "CDO and GDAL need time as the first dimension" in printed
+    ):
         excused |= dict.fromkeys(["CDO", "GDAL"], "all")
     # 64-bit integers make a classic file CDF-5, which GDAL refuses to open.
     if view.endswith("classic.nc") and draw.stored.dtype in ("i8", "u8"):
@@ -62,9 +70,9 @@ def is_close(found, true):
     return np.shape(found) == np.shape(true) and np.allclose(found, true, 1e-6, 1e-5, True)
 
 
-def are_in_place(draw, cells):
+def are_in_place(draw, view, cells):
     """Wherever GDAL puts a cell, the truth has that value there. It takes the last axis for x."""
-    x, y, values = cells.T[[0, 1, 2] if draw.order == (0, 1, 2) else [1, 0, 2]]
+    x, y, values = cells.T[[1, 0, 2] if is_out_of_order(draw, view) else [0, 1, 2]]
     x = x + 360 * (x < draw.x[0] - 180)  # it shows 200 east as -160
     at_row, at_column = abs(y[:, None] - draw.y) < 1e-6, abs(x[:, None] - draw.x) < 1e-6
     true = draw.values[0, at_row.argmax(1), at_column.argmax(1)]
@@ -72,7 +80,7 @@ def are_in_place(draw, cells):
     return are_on_grid and is_close(np.where(np.isnan(true), np.nan, values), true)
 
 
-def mistakes(draw, found):
+def mistakes(draw, view, found):
     """The findings that differ from the truth, each beside the truth."""
     numbers = {"values": draw.values, "means": np.nanmean(draw.values, (1, 2))}
     facts = {"y": list(draw.y), "x": list(draw.x)}
@@ -83,7 +91,7 @@ def mistakes(draw, found):
         facts["bounds"] = draw.bounds and judges.stamps(draw.bounds)
     wrong = [key for key in numbers.keys() & found if not is_close(found[key], numbers[key])]
     wrong += [key for key in facts.keys() & found if not np.array_equal(found[key], facts[key])]
-    if "cells" in found and not are_in_place(draw, found["cells"]):
+    if "cells" in found and not are_in_place(draw, view, found["cells"]):
         wrong.append("cells")
     truth = numbers | facts | {"cells": (draw.x, draw.y, draw.values[0])}
     return {key: f"{found[key]}, and not {truth[key]}" for key in wrong}
@@ -110,7 +118,7 @@ def test_every_tool_finds_the_truth(mount, tmp_path, writer, seed):
         if excused.get(tool) == "all":
             continue
         try:
-            found = mistakes(draw, judge(mounted / view, draw.dims, tmp_path))
+            found = mistakes(draw, view, judge(mounted / view, draw.dims, tmp_path))
         except Exception as error:  # the other tools still have their say
             found = {"all": repr(error)}
         wrong += [

@@ -1,6 +1,7 @@
 """An administrator's list of datasets, and mounts that users share."""
 
 import contextlib
+import json
 import os
 import re
 import subprocess
@@ -361,4 +362,22 @@ def test_the_site_of_the_manual(tmp_path):
         until [ -f /mnt/data/new/maps.nc ]; do sleep 0.05; done
         umount /mnt/data
     """
-    assert isolated(script, cwd=tmp_path).split() == ["6", "12", "6", "6", "6", "12", "6", "-"]
+    checked = "ok cmip6 ok era5 ok licensed/radar ok new ok rain"
+    assert isolated(script, cwd=tmp_path).split() == f"6 12 6 6 6 12 6 - {checked}".split()
+
+
+def test_info_checks_every_entry(tmp_path):
+    sound = (
+        f"[a]\nstore = {PROJECT}/contrib/sample.zarr\n[in/b]\nstore = {PROJECT}/contrib/samples\n"
+    )
+    (path := tmp_path / "c.ini").write_text(sound + "browse = yes\n")
+    result = zarrfs("info", path, "--catalog")
+    assert (result.returncode, result.stdout.split()) == (0, ["ok", "a", "ok", "in/b"])
+    path.write_text(
+        sound + f"[c]\nstore = x\nvras = t\n[d]\nstore = {PROJECT}/contrib/sample.zarr\nvars = t\n"
+    )
+    result = zarrfs("info", path, "--catalog", "--json")
+    found = json.loads(result.stdout)
+    assert (result.returncode, found["sound"]) == (1, ["a"])
+    assert [line.split(":")[0] for line in found["broken"]] == ["c", "d", "in/b"]
+    assert "3 of the catalogue's 4 entries are broken" in result.stderr

@@ -60,7 +60,8 @@ def test_an_export_holds_what_the_mount_shows(daily, mount, out, options, kind):
     mounted = mount(daily, *selection)
     view = mounted / ("maps.nc" if kind == "netCDF-4" else "classic.nc")
     with xr.open_dataset(out) as found, xr.open_dataset(view) as expected:
-        xr.testing.assert_identical(found, expected)
+        history = f"zarrfs export {daily} {' '.join(selection)}"
+        xr.testing.assert_identical(found, expected.assign_attrs(history=history))
         assert_same(found.a.values, VALUES[np.r_[:31, 60:90]][..., np.r_[50:60, :10]])
         size = found.a.nbytes
     assert run("ncdump", "-k", out).strip() == kind

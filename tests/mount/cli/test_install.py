@@ -21,7 +21,14 @@ def test_the_manual_page_has_the_commands_and_options_of_help_in_its_words():
     shown = page[page.index("   View\n") : page.index("\nFILES")]
     assert shown.split() == re.sub(r"(?m)^([\w ]+):$", r"\1", options).split()
     forms = re.findall(r"(?m)^  (zarrfs .*?)  ", usage)
-    assert re.findall(r"(zarrfs .*) \[options\]", page) == forms != []
+    assert (
+        re.findall(
+            r"(?m)(zarrfs .*?)(?: \[options\])?$",
+            page[page.index("SYNOPSIS") : page.index("DESCRIPTION")],
+        )
+        == forms
+        != []
+    )
 
 
 def test_every_package_has_the_version_of_the_program():
@@ -36,7 +43,7 @@ def test_every_package_has_the_version_of_the_program():
 
 
 def test_every_page_is_installed_and_every_link_leads_somewhere():
-    pages = [PROJECT / "README.md", PROJECT / "CONTRIBUTING.md", *PROJECT.glob("docs/*.md")]
+    pages = [*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")]
     installed = (PROJECT / "Makefile.am").read_text()
     assert [path for path in PROJECT.glob("docs/*") if f"docs/{path.name}" not in installed] == []
     for page in pages:

@@ -156,7 +156,7 @@ def test_slabs_that_fit_only_one_at_a_time_are_warned_of(v2, served):
     with open_variables(mounted / "maps.nc") as file:
         for step in range(3):
             for name in "abcd":
-                assert_same(file[name][..., step], values[..., step])
+                assert_same(file[name][step], values[..., step])
     assert mounted.log().count("--spill-size of 1.9") == 1
 
 

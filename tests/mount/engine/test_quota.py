@@ -86,8 +86,8 @@ def test_nothing_is_downloaded_past_the_quota_and_others_go_on(site, server, cau
 def test_mounting_and_refreshing_are_under_no_quota(tmp_path, served):
     mounted = served(archive(tmp_path / "bucket/a.zarr"), "--quota", "1", "--sel", "x=5..9")
     mounted.refresh()
-    assert zarrfs("info", mounted.path).returncode == 0
     assert len(Path(mounted / "isel/init_time=0/data.zarr/a/0.0").read_bytes()) == 2 * 5 * 4
+    assert zarrfs("info", mounted.path).returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -109,3 +109,14 @@ def test_warm_stops_at_the_quota_of_its_user(tmp_path, v2, served, server):
     result = zarrfs("warm", mounted.path)
     assert (result.returncode, "--quota of" in result.stderr) == (1, True), result.stderr
     assert len(server.requests("/a/")) == 10
+
+
+@needs_root
+def test_the_log_and_the_table_of_users_name_who_met_the_quota(site):
+    mounted = site("--quota", "512K")
+    as_user(65534, mounted, "cat d/isel/init_time={0,1,2}/data.zarr/a/0.0 | wc -c")
+    as_user(4002, mounted, "cat d/isel/init_time=3/data.zarr/a/0.0 | wc -c")
+    assert re.search(r"--quota of .* \(user nobody\)\n", mounted.log())
+    rows = zarrfs("stats", mounted.path).stdout.split("\nUser ")[1].splitlines()[1:]
+    failed = {row.split()[0]: row.split()[-1] != "0" for row in rows}
+    assert (failed["nobody"], failed["4002"], rows[0].split()[0]) == (True, False, "nobody")

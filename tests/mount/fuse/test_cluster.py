@@ -323,4 +323,4 @@ def test_metrics_have_every_counter_and_keep_the_stores_name_as_text(tmp_path, m
         re.fullmatch(r'zarrfs_(\w+?)(?:_total)?\{store="(?:[^"\\]|\\["\\])*"\} \d+', line)
         for line in lines
     ]
-    assert [match[1] for match in parsed] == list(mounted.stats())
+    assert [match[1] for match in parsed] + ["users"] == list(mounted.stats())

@@ -311,8 +311,9 @@ def test_members_are_stacked_and_joined(mount, bucket, name, count):
     expected = np.array([field_at(dates) + offset for offset in range(3)])
     for view in NETCDF:
         with netCDF4.Dataset(mounted / view) as file:
-            assert file["v"].dimensions == ("member", "time", "lat", "lon")
-            assert_same(reals(file["v"]), expected, view)
+            first = ("time", "member") if view == "maps.nc" else ("member", "time")
+            assert file["v"].dimensions == (*first, "lat", "lon")
+            assert_same(np.moveaxis(reals(file["v"]), first.index("member"), 0), expected, view)
     assert read(mounted / "data.nc", "member").tolist() == members
     with netCDF4.Dataset(mounted / "sel/member=r10/isel/lat=1..3/maps.nc") as file:
         assert_same(reals(file["v"]), expected[2, :, 1:4])

@@ -272,7 +272,7 @@ def test_stacked_stores_are_labelled_in_natural_order(tmp_path, mount):
     mounted = mount(tmp_path / "r*i*/2001.zarr", "--stack", "member")
     with xarray.open_dataset(mounted / "maps.nc") as dataset:
         assert dataset.member.values.tolist() == ["1_1", "2_1", "10_1"]
-        assert dataset.t.dims == ("member", "time", "lat")
+        assert dataset.t.dims == ("time", "member", "lat")
     assert_same(read(mounted / "sel/member=10_1/maps.nc", "t"), noise((5, 2), seed=10))
     assert "--stack would put them side by side" in refusal(tmp_path / "r*/2001.zarr")
 

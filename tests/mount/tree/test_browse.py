@@ -206,11 +206,18 @@ def test_the_commands_take_the_folders_of_a_mount(tree, browsed, server, tmp_pat
     assert zarrfs("warm", folder, "--isel", "time=0..1").returncode == 0
     assert len(server.requests("/a/c/")) == 1
     assert "For a map" in zarrfs("plan", folder).stdout
+    stored = json.loads(zarrfs("info", folder, "--json").stdout)["store"]
+    given = [
+        "--isel",
+        "time=1..4",
+        "--overwrite",
+        "--endpoint-url",
+        server.url,
+        "--no-sign-request",
+    ]
     for options in [], ["--classic"]:
-        for address, name in [(folder, "through.nc"), (tree / "ocean/v20190308", "direct.nc")]:
-            result = zarrfs(
-                "export", address, tmp_path / name, "--isel", "time=1..4", "--overwrite", *options
-            )
+        for address, name in [(folder, "through.nc"), (stored, "direct.nc")]:
+            result = zarrfs("export", address, tmp_path / name, *given, *options)
             assert result.returncode == 0, result.stderr
         assert (tmp_path / "through.nc").read_bytes() == (tmp_path / "direct.nc").read_bytes()
     assert_same(read(str(tmp_path / "through.nc"), "a"), VALUES[1:5])

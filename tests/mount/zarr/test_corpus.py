@@ -5,6 +5,7 @@ tests cover each kind with stores of their own.
 """
 
 import json
+from pathlib import Path
 
 import netCDF4
 import numcodecs
@@ -90,8 +91,19 @@ def corner(array):
     return (*where, ...)
 
 
+def read_in_stored_order(path, name, where):
+    """maps.nc may have moved some dimensions, and data.nc has not."""
+    with netCDF4.Dataset(path) as file, netCDF4.Dataset(Path(path).with_name("data.nc")) as stored:
+        own, usual = file[name].dimensions, stored[name].dimensions
+    if own == usual:
+        return read(path, name, where)
+    ranges = [*where[:-1], slice(None)]
+    values = read(path, name, tuple(ranges[usual.index(dimension)] for dimension in own))
+    return values.transpose([own.index(dimension) for dimension in usual])
+
+
 def check_netcdf(path, name, where, expected):
-    shown = read(path, name, where)
+    shown = read_in_stored_order(path, name, where)
     if expected.dtype.kind in "Mm":
         unit = UNITS[attributes(path, name)["units"].split()[0]]
         shown = shown.astype("i8").view(f"{expected.dtype.kind}8[{unit}]")

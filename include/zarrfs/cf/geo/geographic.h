@@ -6,6 +6,9 @@
 /* 'X' for a longitude, 'Y' for a latitude, and otherwise 0. degrees.h says what its values are. */
 char zf_geographic_axis(const ZfArray *array);
 
+/* The same for an axis of any horizontal grid: projected or rotated too. */
+char zf_grid_axis(const ZfArray *axis);
+
 /* The longitude of the group that belongs to a latitude, or the reverse; or NULL. */
 const ZfArray *zf_find_other_half(const ZfGroup *group, const ZfArray *array);
 
