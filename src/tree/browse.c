@@ -35,7 +35,8 @@ static bool leads_back(const ZfDatasetDir *folder, const char *real, const char 
 	for (; target && folder && folder->address; folder = folder->parent) {
 		g_autofree char *above = real_path(folder->address);
 
-		if (zf_lies_in(target, mountpoint) || (above && zf_lies_in(above, target)))
+		if ((mountpoint && zf_lies_in(target, mountpoint)) ||
+		    (above && zf_lies_in(above, target)))
 			return true;
 	}
 	return false;
