@@ -56,8 +56,7 @@ static void take_instants(Dating *dating, const ZfInstant *instants, size_t coun
 	dating->first = *instants;
 }
 
-/* WRF's Times, such as 2020-06-01_12:00:00. Its static files have zeros there, which are no date.
- */
+/* WRF's Times, such as 2020-06-01_12:00:00. Its static files have zeros, which are no date. */
 static bool read_characters(Dating *dating, const ZfValues *values, GError **error)
 {
 	const ZfGroup *root = dating->state->dataset->root;

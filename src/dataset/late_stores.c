@@ -173,8 +173,7 @@ static void add_waiter_locked(ZfLateStores *late, Entry *entry, Waiter waiter)
 	g_array_append_val(entry->waiters, waiter);
 }
 
-/* True if the waiter has its answer already. A store that has failed is tried again only for one.
- */
+/* True if the waiter has its answer. A store that has failed is tried again only for one. */
 static bool ask(ZfLateStores *late, size_t number, Waiter waiter, GError **error)
 {
 	ZF_LOCK_SCOPE(&late->lock);

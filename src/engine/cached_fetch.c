@@ -163,8 +163,7 @@ static bool has_whole_chunk(const Item *item)
 	return lookup.is_too_large || found.bytes;
 }
 
-/* A chunk stays in the form in which a tier first got it, so that none of it is downloaded twice.
- */
+/* A chunk stays in the form in which a tier first got it, so no byte is downloaded twice. */
 static void decline_tables(Job *job)
 {
 	EACH_ITEM (item, job) {

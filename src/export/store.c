@@ -116,7 +116,8 @@ ZfOperation *zf_export_store(const ZfQuestion *question, ZfSubset *subset, ZfPur
 	*export = (Export){
 		.operation = { .step = step, .free = free_export },
 		.subset = subset,
-		.shapes = zf_frozen_shapes_new(question->tree->services.memory, &export->shapes_size),
+		.shapes =
+		        zf_frozen_shapes_new(question->tree->services.memory, &export->shapes_size),
 		.deflation = { .level = level,
 		               .is_for_zarr = true,
 		               .ends = g_hash_table_new_full(NULL, NULL, NULL,

@@ -23,8 +23,7 @@ typedef struct {
 	ZfTally used_before;
 	char *summary;
 
-	/* The next chunk: a position in a shard of a part's set; or, if it has sections, a piece.
-	 */
+	/* The next chunk: its position in a shard of a part's set, or a piece of sections. */
 	guint part;
 	ZfRun run;
 	ZfCursor cursor;

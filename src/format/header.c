@@ -45,8 +45,7 @@ static cJSON *member(cJSON *object, const char *key)
 	return cJSON_GetObjectItemCaseSensitive(object, key);
 }
 
-/* A file that was copied from Zarr may have attributes which would be taken for the header's own.
- */
+/* A file that was copied from Zarr may have attributes that would pass for the header's own. */
 void zf_add_attribute(cJSON *attributes, const char *name, cJSON *value)
 {
 	if (zf_is_bookkeeping(name))

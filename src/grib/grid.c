@@ -31,8 +31,7 @@ static void space_evenly(double *values, size_t count, double first, double span
 		values[i] = count > 1 ? first + span * (double)i / (double)(count - 1) : first;
 }
 
-/* The stated increment is rounded, so the ends decide. An axis that would pass 360 starts below 0.
- */
+/* The increment is rounded, so the ends decide. An axis that would pass 360 starts below 0. */
 static void lay_longitudes(ZfGribGrid *grid, const codes_handle *message)
 {
 	double first = zf_key_number(message, FIRST_LONGITUDE);

@@ -5,8 +5,7 @@
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/cf/time/calendar.h"
 
-#define FIRST_LOCAL 192 /* of the numbers in edition 2's tables, which each centre has for itself \
-	                 */
+#define FIRST_LOCAL 192 /* from here on, each centre has its own numbers in edition 2 */
 #define FIRST_LOCAL_IN_1 128
 #define ISOBARIC 100
 #define LONGEST_LEAD 1e12

@@ -171,8 +171,7 @@ static bool check_absence(const Admitter *admitter, const ZfJoinInput *expected,
 	return fail_as_unlike(admitter, error, "the latter lacks %s", expected->label);
 }
 
-/* Where a join of all the stores would leave out an attribute that gives the values their meaning.
- */
+/* Where a join of all the stores would leave out an attribute that gives values their meaning. */
 static bool check_attributes(const Admitter *admitter, const GPtrArray *pair, GError **error)
 {
 	g_autoptr(GArray) stated = g_array_new(false, false, sizeof(ZfStatedAttributes));

@@ -206,8 +206,7 @@ void zf_encodings_unify(GPtrArray *encodings, bool has_gaps)
 	}
 }
 
-/* Each mark and range of `shown` would hide values, unless it is checked for or hides them anyway.
- */
+/* Each mark and range of `shown` would hide values, unless it is checked for or they are gaps. */
 bool zf_encoding_aim_at(ZfEncoding *own, const ZfEncoding *shown)
 {
 	bool is_real = shown->from.kind == ZF_FLOAT;

@@ -98,8 +98,7 @@ static bool load_dates(const Extender *extender, ZfArray *array, Dates *dates, G
 	return contents != NULL;
 }
 
-/* The first and the last store may be cut short, so they are shown as they are and prove nothing.
- */
+/* The first and the last store may be cut short, so they show as they are and prove nothing. */
 static ZfTimetable *list_inner(const Extender *extender, const Dates *dates, size_t column)
 {
 	size_t count = extender->extension->sampled->len;
@@ -146,9 +145,9 @@ static bool name_dates(Extender *extender, ZfCalendar calendar, GError **error)
 			               zf_calendar_name(calendar));
 		}
 	}
-	extender->cells = (ZfTimeCells){ .calendar = calendar,
-		                           .period = zf_months_apart(extender->named, stores->len,
-		                                                     calendar) };
+	extender->cells =
+	        (ZfTimeCells){ .calendar = calendar,
+		               .period = zf_months_apart(extender->named, stores->len, calendar) };
 	return true;
 }
 

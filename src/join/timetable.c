@@ -105,7 +105,7 @@ bool zf_fit_cells(ZfTimeCells *cells, const ZfTimetable *samples, size_t count)
 	monthly.count = fixed.count = samples->count;
 
 	const ZfTimeCells *choices[] = { filling.step > 0 ? &filling : NULL,
-		                           monthly.months > 0 ? &monthly : NULL, &fixed };
+		                         monthly.months > 0 ? &monthly : NULL, &fixed };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
 		if (choices[i] && zf_fit_position(choices[i], samples, count, &position)) {

@@ -241,8 +241,7 @@ GPtrArray *zf_store_list(ZfStore *store, const char *folder, GError **error)
 	                                                         : NULL;
 }
 
-/* Takes the name. A page has a thousand, so with fewer matches, a listing of each folder is less.
- */
+/* Takes the name. A page has a thousand; with fewer matches, listing each folder costs less. */
 static void add_to_flat(ZfListing *listing, char *name, bool is_folder)
 {
 	if (!is_folder && g_regex_match(listing->flat, name, 0, NULL)) {

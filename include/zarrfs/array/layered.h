@@ -1,5 +1,4 @@
-/* A stack of arrays that are joined themselves, such as the members of an ensemble over the years.
- */
+/* A stack of arrays that are joined themselves, as an ensemble's members are over the years. */
 #pragma once
 
 #include "zarrfs/array/joined.h"

@@ -1,5 +1,4 @@
-/* The cells of two stored dimensions that a part shows. All others are gaps. Immutable once made.
- */
+/* The cells of two stored dimensions that a part shows. All others are gaps. */
 #pragma once
 
 #include "zarrfs/array/indices.h"

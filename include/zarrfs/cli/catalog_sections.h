@@ -21,8 +21,7 @@ typedef struct {
 	size_t repeated_at; /* a line that repeats a heading, or any key but "store"; or 0 */
 } ZfCatalogSection;
 
-/* A list of ZfCatalogSection, each with the keys of [DEFAULT] that it lacks. Errors name the line.
- */
+/* ZfCatalogSections, each with the keys of [DEFAULT] that it lacks. Errors name the line. */
 GPtrArray *zf_parse_sections(const char *text, size_t size, GError **error);
 
 /* The first with this key, or NULL. */

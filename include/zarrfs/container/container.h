@@ -58,8 +58,7 @@ typedef struct ZfContainer {
 	const cJSON *omitted, *notes;
 	ZfFetched header; /* if it is kept; with the file's size and date */
 
-	/* Lets go of all that reading these arrays does not need, their attributes too. May be
-	 * NULL. */
+	/* Lets go of all that reading these arrays does not need. May be NULL. */
 	void (*keep_only)(struct ZfContainer *container, const GPtrArray *arrays);
 
 	/* Adds what only this kind has to the answer of `info`. May be NULL, and may block. */

@@ -22,6 +22,5 @@ ZfContainerOpen zf_kerchunk_parquet_open, zf_icechunk_1_open, zf_icechunk_2_open
 bool zf_grib_open(ZfContainer *container, ZfOrigin *origin, const ZfGribOptions *options,
                   GError **error);
 
-/* Gives a container all but its references from a header (format/header.h). Returns that, parsed.
- */
+/* Gives a container all but its references from a format/header.h. Returns that, parsed. */
 cJSON *zf_container_take_header(ZfContainer *container, GBytes *text, GError **error);

@@ -12,8 +12,7 @@ typedef struct {
 	bool is_file;
 	ZfNamedDate date;
 
-	/* That address alone, unless it stands for a set of GRIB files; and the name of their
-	 * labels. */
+	/* That address, or a set of GRIB files; and the name of their labels. */
 	GPtrArray *files;
 	const char *stack;
 

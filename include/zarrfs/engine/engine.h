@@ -52,8 +52,7 @@ bool zf_engine_forget(ZfEngine *engine, GPtrArray *arrays);
 /* The same for the tilings of these arrays or parts. */
 void zf_engine_forget_tilings(ZfEngine *engine, GPtrArray *arrays);
 
-/* For a ZfOpener's tasks, which may block on values. None is to be added once the I/O has stopped.
- */
+/* For a ZfOpener's tasks, which may block on values. Add none once the I/O has stopped. */
 ZfWorkers *zf_engine_openers(ZfEngine *engine);
 
 /* Whether what the tiers have is trusted without a check. */

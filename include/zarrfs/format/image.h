@@ -53,8 +53,7 @@ void zf_image_fail(ZfImage *image, ZfErrorCode code, const char *format, ...) G_
 	zf_image_fail(image, ZF_ERROR_INVALID, "the file is damaged: " what)
 bool zf_image_has_failed(const ZfImage *image);
 
-/* Counts memory or work that the file's contents ask for. False past the limit, or after a fault.
- */
+/* Counts memory or work that the file asks for. False past the limit, or after a fault. */
 bool zf_image_spend(ZfImage *image, uint64_t count, uint64_t each);
 
 /* Bytes that are taken from the front. They last until the pass ends. */

@@ -12,8 +12,7 @@ void zf_likeness_free(ZfLikeness *likeness);
 /* Its subject is the likeness, which it fills. It gives empty bytes. */
 ZfScanner zf_scan_likeness;
 
-/* False if the file is of another format, or has the variable in a way that zarrfs does not read.
- */
+/* False if the file is of another format, or zarrfs cannot read the variable in it. */
 bool zf_likeness_is_known(const ZfLikeness *likeness);
 
 /* Each chunk that passes also fixes where the file lies in the array. */

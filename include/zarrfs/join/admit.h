@@ -1,5 +1,4 @@
-/* Holds a store that has been opened late against what its dataset shows. Any thread may call in.
- */
+/* Holds a store that is opened late against what its dataset shows. Any thread may call in. */
 #pragma once
 
 #include "zarrfs/array/member.h"

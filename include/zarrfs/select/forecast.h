@@ -32,7 +32,6 @@ bool zf_make_way_for_time(ZfDataset *subset, const ZfForecast *forecast, const c
 /* Gives a part of derived valid times its attributes. */
 void zf_describe_valid_times(ZfArray *time, const ZfForecast *forecast);
 
-/* Many runs along valid time: the lead that a text such as "24h" names, or with NULL the shortest.
- */
+/* Many runs along valid time: at a lead such as "24h", or with NULL at the shortest. */
 bool zf_select_across_runs(ZfDataset *subset, ZfSearch *search, const ZfForecast *forecast,
                            const char *lead, GError **error);

@@ -1,5 +1,4 @@
-/* How far an axis has been written. Writers lengthen an axis before they fill it. All calls block.
- */
+/* How far an axis has been written, since writers lengthen it first. All calls block. */
 #pragma once
 
 #include "zarrfs/select/uses.h"

@@ -112,8 +112,7 @@ static bool fail_unforeseen(const Place *place, const char *how, GError **error)
 	        name, how);
 }
 
-/* A field that a file lacks is a gap, but one that it has in an unforeseen way must not pass for
- * one. */
+/* A field that a file lacks is a gap. One that it has in an unforeseen way is not. */
 static bool find_entry(const Place *place, GBytes *inventory, const ZfGribEntry **entry,
                        GError **error)
 {

@@ -10,8 +10,8 @@ typedef struct {
 	ZfGribVariables *found;
 	GHashTable *heads;
 	GHashTable *by_kind;
-	GHashTable *by_name; /* by quantity, grid and name; and without the name, if all levels have
-	                        it */
+	GHashTable
+	        *by_name; /* by quantity, grid and name; also without a name that all levels have */
 } Sorter;
 
 static void free_series(void *data)

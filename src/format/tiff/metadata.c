@@ -1,5 +1,4 @@
-/* GDAL's tag of XML, whose items are as in <Item name="SCALE" sample="0" role="scale">0.1</Item>.
- */
+/* GDAL's tag of XML, with items such as <Item name="SCALE" sample="0" role="scale">0.1</Item>. */
 #include "zarrfs/format/tiff/tags.h"
 
 #include <math.h>

@@ -78,14 +78,14 @@ static char *ask_libgeotiff(void *library, const Keys *keys)
 {
 	ST_TIFF *tags = CALL(ST_Create)();
 	GTIFDefn *definition = CALL(GTIFAllocDefn)();
+	typeof(ST_SetKey) *set_key = CALL(ST_SetKey);
 	TIFFMethod methods;
 
-	CALL(ST_SetKey)(tags, KEYS, (int)keys->key_count, STT_SHORT, (void *)keys->keys);
+	set_key(tags, KEYS, (int)keys->key_count, STT_SHORT, (void *)keys->keys);
 	if (keys->doubles)
-		CALL(ST_SetKey)
-		(tags, DOUBLES, (int)keys->double_count, STT_DOUBLE, (void *)keys->doubles);
+		set_key(tags, DOUBLES, (int)keys->double_count, STT_DOUBLE, (void *)keys->doubles);
 	if (keys->texts && *keys->texts)
-		CALL(ST_SetKey)(tags, TEXTS, 0, STT_ASCII, keys->texts);
+		set_key(tags, TEXTS, 0, STT_ASCII, keys->texts);
 	CALL(GTIFSetSimpleTagsMethods)(&methods);
 
 	GTIF *handle = CALL(GTIFNewWithMethodsEx)((void *)tags, &methods, ignore, NULL);

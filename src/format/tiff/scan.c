@@ -1,5 +1,4 @@
-/* The first image of a TIFF as the variable "data". libtiff reads its tags, and our codecs its
- * data. */
+/* The first image of a TIFF as the variable "data". libtiff reads only its tags. */
 #include "zarrfs/format/scanners.h"
 
 #include <math.h>
@@ -350,8 +349,7 @@ GBytes *zf_scan_tiff(ZfImage *file, const void *subject)
 
 	g_once(&silencing, silence_libtiff, NULL);
 
-	/* No mapping, no cutting of long strips, and the places of blocks only when they are asked
-	 * for. */
+	/* No mapping, no cutting of long strips, and the places of blocks on demand. */
 	Image image = { file, TIFFClientOpen("", "rmcD", &reader, read_bytes, read_bytes, seek,
 		                             close_nothing, size_of, NULL, NULL) };
 

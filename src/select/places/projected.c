@@ -8,12 +8,8 @@
 #include "zarrfs/cf/geo/mapping.h"
 #include "zarrfs/cf/values/units.h"
 
-#define MOST_SLIP                                                                      \
-	1e-4 /* radians, there and back: a projection may fold the far side onto a map \
-	      */
-#define WIDEST_PATCH                                                                             \
-	5.0              /* degrees around its centre, for nine samples to tell where it reaches \
-	                  */
+#define MOST_SLIP 1e-4   /* radians, there and back; a map may have the far side folded in */
+#define WIDEST_PATCH 5.0 /* degrees of radius, for nine samples to tell its reach */
 #define BULGE 1.5        /* beyond those samples */
 #define LEAST_PATCH 16   /* cells, that are each placed */
 #define UNSEEN_PATCH 256 /* cells; one whose samples are all off the Earth is taken to be so */

@@ -10,8 +10,7 @@ typedef struct {
 	uint32_t number, label;
 	int64_t run, lead; /* that its name gives; or ZF_UNTOLD */
 
-	/* Each is set once: the first when it is opened, and then before any of its fields is
-	 * known. */
+	/* Each is set once. The first is, on opening, before any field is known. */
 	ZfContainerFile *_Atomic opened;
 	GBytes *_Atomic inventory; /* if it has been scanned, which costs too much to do twice */
 	atomic_bool has_stale_index;

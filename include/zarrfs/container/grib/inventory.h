@@ -23,8 +23,7 @@ void zf_grib_reader_clear(ZfGribReader *reader);
 GBytes *zf_grib_inventory(ZfGribReader *reader, ZfGribFile *file, const atomic_bool *is_unwanted,
                           GError **error);
 
-/* For the two ways. These give a GArray of ZfGribEntry; the first NULL with no error if it is
- * stale. */
+/* These two give a GArray of ZfGribEntry. A stale index gives NULL and no error. */
 GArray *zf_list_indexed(ZfGribReader *reader, const ZfContainerFile *file, const GArray *lines,
                         GError **error);
 GArray *zf_list_scanned(ZfGribReader *reader, const ZfGribFile *file,

@@ -1,5 +1,4 @@
-/* An *inventory* says where fields lie: ZfGribEntries in the order of zf_inventory_new(). No I/O.
- */
+/* An *inventory* says where fields lie: ZfGribEntries in the order of zf_inventory_new(). */
 #pragma once
 
 #include "zarrfs/zarr/codecs/grib.h"

@@ -9,14 +9,12 @@
 
 /* One field. The times are as in ZfGribField. All but the run may be ZF_UNTOLD. */
 typedef struct {
-	char *signature; /* all else that the line says of it, which is the same in any other file
-	                  */
+	char *signature; /* the rest of the line, which is the same in any other file */
 	uint64_t offset;
 	uint64_t length; /* up to the next message; 0 for the last, unless the index tells */
 	uint32_t number; /* in its message */
 	int64_t run, lead, start, member;
 } ZfIndexLine;
 
-/* A GArray of ZfIndexLine in the order of their offsets, unless it is not the index of a whole
- * file. */
+/* A GArray of ZfIndexLine by offset. Fails unless it is the index of a whole file. */
 GArray *zf_grib_index_parse(const char *text, size_t size, GError **error);

@@ -17,8 +17,7 @@ typedef struct {
 	GPtrArray *variables; /* borrowed */
 } ZfGribSeries;
 
-/* Which of a series' twins a variable has. GFS has rain since the run's start, and of the last
- * hours. */
+/* Which of two twins a variable has. GFS has rain since the run's start, and of some hours. */
 typedef struct {
 	enum { ZF_ONLY_PERIOD, ZF_LATEST_INTERVAL, ZF_SINCE_START, ZF_OF_LENGTH } kind;
 	int64_t length;
@@ -47,6 +46,5 @@ const ZfGribEntry *zf_choose_twin(const ZfGribVariable *variable, ZfGribEntries 
 /* Gives each a name that `taken` lacks, and adds those to it. */
 void zf_name_grib_variables(const ZfGribVariables *found, GHashTable *taken);
 
-/* Adds the name, or the first of NAME_2 and so on that it lacks. The table owns what is returned.
- */
+/* Adds the name, or the first of NAME_2 and so on that it lacks. The table owns the result. */
 const char *zf_take_free_name(GHashTable *taken, const char *name);

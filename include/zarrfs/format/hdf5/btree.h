@@ -1,5 +1,4 @@
-/* HDF5's two kinds of B-tree. All of a tree is walked, so all nodes of a level are found at once.
- */
+/* HDF5's two kinds of B-tree. A tree is walked whole, so a level's nodes are found at once. */
 #pragma once
 
 #include "zarrfs/format/hdf5/file.h"

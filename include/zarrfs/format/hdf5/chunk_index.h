@@ -17,8 +17,7 @@ typedef struct {
 	uint64_t kind, address;
 	ZfDataspace space;
 	uint64_t chunk[ZF_MAX_RANK], chunk_bytes;
-	uint64_t shown[ZF_MAX_RANK]; /* the shape by which chunks are numbered, which may be longer
-	                              */
+	uint64_t shown[ZF_MAX_RANK]; /* the shape that numbers the chunks; it may be longer */
 	uint64_t filter_count;
 	uint64_t single_size, single_skipped; /* of a single chunk that is filtered */
 	uint64_t has_plain_edges; /* chunks that reach past the dataset's end skip all filters */

@@ -31,8 +31,7 @@ typedef struct {
 /* A GArray of ZfMessage. */
 GArray *zf_object_read(const ZfHdf5 *file, uint64_t address);
 
-/* The body of the first message of a kind, even if it is shared. It has no bytes if there is none.
- */
+/* The body of the first message of a kind, even if it is shared; no bytes if there is none. */
 ZfSlice zf_object_find(const ZfHdf5 *file, const GArray *object, ZfMessageKind kind);
 
 /* The same, from the body of a shared message. */

@@ -1,5 +1,4 @@
-/* A dataset as a variable of the header: its chunks, and its values if the header is to hold them.
- */
+/* A dataset as a variable of the header: its chunks, or the values that the header holds. */
 #pragma once
 
 #include "zarrfs/format/hdf5/dataset.h"
