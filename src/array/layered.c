@@ -91,7 +91,7 @@ static const ZfArrayKind kind = {
 
 static Layer *list_layers(const ZfJoin *join, uint64_t count)
 {
-	Layer *layers = g_new(Layer, count);
+	Layer *layers = g_new0(Layer, count);
 
 	for (guint i = 0; i < join->members->len; i++) {
 		const ZfMember *member = &g_array_index(join->members, ZfMember, i);

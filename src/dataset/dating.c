@@ -51,7 +51,7 @@ static void take_instants(Dating *dating, const ZfInstant *instants, size_t coun
 	double *seconds = g_new(double, count);
 
 	for (size_t i = 0; i < count; i++)
-		seconds[i] = (double)((instants[i] - epoch) / ZF_NANOSECONDS_PER_SECOND);
+		seconds[i] = (double)((ZfNumber)(instants[i] - epoch) / ZF_NANOSECONDS_PER_SECOND);
 	dating->elements = g_bytes_new_take(seconds, count * sizeof *seconds);
 	dating->first = *instants;
 }

@@ -36,9 +36,11 @@ static const ZfFileFormat formats[] = {
 	  zf_is_grib },
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares with them */
 #define EACH_FORMAT(format)                                                                  \
 	for (const ZfFileFormat *format = formats; format < formats + G_N_ELEMENTS(formats); \
 	     format++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 const ZfFileFormat *zf_format_of_head(GBytes *head)
 {

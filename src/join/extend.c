@@ -376,7 +376,7 @@ bool zf_extend_join(ZfDataset *dataset, const ZfExtension *extension, ZfUnopened
 {
 	g_autoptr(GHashTable) roles = zf_roles_new(dataset, NULL);
 	g_autofree ZfInstant *named = g_new(ZfInstant, extension->stores->len);
-	g_autofree uint64_t *starts = g_new(uint64_t, extension->sampled->len + 1);
+	g_autofree uint64_t *starts = g_new0(uint64_t, extension->sampled->len + 1);
 	Extender extender = { extension, dataset, roles, unopened, named, starts };
 	ZfArray *axis = find_axis(dataset);
 

@@ -166,7 +166,7 @@ static ZfArray *derive_bounds(const Chooser *chooser, GError **error)
 {
 	const ZfArray *bounds = zf_bounds_of_leads(&chooser->forecast->leads);
 	g_autoptr(ZfCoordinate) durations =
-	        bounds ? zf_search_load(chooser->search, bounds->stored, error) : NULL;
+	        bounds ? zf_load_uncut_times(chooser->search, bounds, error) : NULL;
 	const GArray *pairs = chooser->pairs;
 
 	if (!durations)

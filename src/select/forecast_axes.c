@@ -57,6 +57,10 @@ bool zf_forecast_find(ZfForecast *forecast, const ZfDataset *dataset, GError **e
 
 	if (!find_axis(dataset, true, runs, error) || !find_axis(dataset, false, leads, error))
 		return false;
+	if (dataset->skips_leap_days)
+		return zf_fail(
+		        error, USAGE,
+		        "the lead times count 29 February too; give calendar after forecast");
 	if (runs->array->rank && leads->array->rank &&
 	    zf_is(runs->array->dimensions[0], leads->array->dimensions[0]))
 		return zf_fail(error, USAGE, "this lies along valid times already; use sel");
@@ -81,7 +85,7 @@ const ZfArray *zf_bounds_of_leads(const ZfForecastAxis *lead)
 	                       stored->shape[0] == lead->array->stored->shape[0] &&
 	                       bounds->shape[bounds->rank - 1] == 2 &&
 	                       zf_type_is_quantity(stored->type) &&
-	                       zf_time_units_of(stored, lead->array, &units, NULL, NULL) &&
+	                       zf_time_units_of(bounds, lead->array, &units, NULL, NULL) &&
 	                       units.unit > 0 && !units.has_dates
 	               ? bounds
 	               : NULL;

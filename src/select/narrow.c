@@ -147,8 +147,8 @@ static bool cut_by_place(ZfDataset *subset, const ZfStep *step, const ZfTerm *co
 
 	g_autoptr(ZfPoints) points = zf_points_from_terms(terms[0], terms[1], error);
 
-	return points &&
-	       zf_cut_to_points(&surface, subset, search, points, is_list(terms[0]), error);
+	return points && zf_cut_to_points(&surface, subset, search, points,
+	                                  terms[0] && is_list(terms[0]), error);
 }
 
 /* Places come last, so that a grid which moves has had its time chosen. */

@@ -289,10 +289,12 @@ void zf_show_derived(ZfArray *part, const ZfArray *derived)
 /* A computed axis belongs to dimensions that have no name, and a derived one has to be named. */
 void zf_show_derived_along(const GArray *uses, ZfArray *coordinate, const ZfArray *derived)
 {
+	const char *name = coordinate->name;
+
 	ZF_EACH_USE (use, uses) {
 		zf_use_leave_grid(use);
 		if (use->coordinate == coordinate)
-			use->array->dimensions[use->d] = coordinate->name;
+			use->array->dimensions[use->d] = name;
 	}
 	zf_show_derived(coordinate, derived);
 }

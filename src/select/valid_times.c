@@ -66,6 +66,20 @@ ZfNumber zf_seconds_of_duration(const ZfCoordinate *durations, const ZfTimeUnits
 	               : NAN;
 }
 
+ZfCoordinate *zf_load_uncut_times(const ZfSearch *search, const ZfArray *part, GError **error)
+{
+	g_autoptr(ZfArray) whole = zf_part_new_whole(part);
+
+	return zf_search_load(search, whole, error);
+}
+
+/* The part may show a derived array by now. */
+static bool is_origin_of(const ZfArray *stored, const ZfArray *part)
+{
+	return stored && zf_is(stored->path, part->stored->path) &&
+	       zf_is(stored->name, part->stored->name);
+}
+
 static bool lies_along(const ZfArray *stored, size_t d, const ZfArray *axis)
 {
 	return zf_is(stored->dimensions[d], axis->stored->name) &&
@@ -78,7 +92,7 @@ static bool is_witness(const ZfRun *run, const ZfArray *stored, const ZfRole *ro
 	bool has_others = false;
 	ZfTimeUnits units;
 
-	if (stored == run->runs->stored || role->bounded || zf_array_size(stored) == 0 ||
+	if (is_origin_of(stored, run->runs) || role->bounded || zf_array_size(stored) == 0 ||
 	    !zf_type_is_quantity(stored->type) ||
 	    !zf_time_units_of(stored, NULL, &units, NULL, NULL) || !units.has_dates)
 		return false;
@@ -164,10 +178,10 @@ static bool hear_all(const ZfRun *run, const ZfCoordinate *leads, const ZfSearch
                      bool *is_confirmed, GError **error)
 {
 	g_autoptr(GHashTable) roles = zf_roles_new(search->dataset->stored, NULL);
-	const ZfArray *runs = run->runs->stored;
 
 	ZF_EACH (ZfGroup, group, search->dataset->stored->groups) {
-		if (zf_group_find_in_scope(group, runs->name) != runs)
+		if (!is_origin_of(zf_group_find_in_scope(group, run->runs->stored->name),
+		                  run->runs))
 			continue;
 		ZF_EACH (ZfArray, array, group->arrays) {
 			if (!is_witness(run, array, g_hash_table_lookup(roles, array)))
@@ -186,7 +200,7 @@ static bool hear_all(const ZfRun *run, const ZfCoordinate *leads, const ZfSearch
 
 bool zf_check_run(const ZfRun *run, const ZfSearch *search, GError **error)
 {
-	g_autoptr(ZfCoordinate) leads = zf_search_load(search, run->leads->stored, error);
+	g_autoptr(ZfCoordinate) leads = zf_load_uncut_times(search, run->leads, error);
 	bool is_confirmed = false;
 
 	return leads && hear_all(run, leads, search, &is_confirmed, error) &&
@@ -200,9 +214,9 @@ bool zf_check_run(const ZfRun *run, const ZfSearch *search, GError **error)
 ZfArray *zf_derive_valid_times(const ZfRun *run, const ZfArray *elapsed, const ZfSearch *search,
                                GError **error)
 {
-	g_autoptr(ZfCoordinate) leads = zf_search_load(search, run->leads->stored, error);
+	g_autoptr(ZfCoordinate) leads = zf_load_uncut_times(search, run->leads, error);
 	g_autoptr(ZfCoordinate) durations =
-	        leads ? zf_search_load(search, elapsed->stored, error) : NULL;
+	        leads ? zf_load_uncut_times(search, elapsed, error) : NULL;
 
 	if (!durations)
 		return NULL;

@@ -6,6 +6,7 @@
 #include "zarrfs/base/checksum.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/select/places/surface.h"
 #include "zarrfs/select/shaping/order.h"
 #include "zarrfs/tree/inode.h"
 
@@ -150,6 +151,7 @@ ZfSubset *zf_view_dir_subset(ZfViewDir *dir, uint64_t file, ZfSubsetUse use, con
 		return NULL;
 	if (dir->split)
 		zf_split_apply(dir->split, file, dataset);
+	zf_unmap_unnumbered_cells(dataset);
 	options.unlimited = present_name(dataset, options.unlimited);
 	options.time_dimension = present_name(dataset, options.time_dimension);
 	if (use == ZF_FOR_MAPS && !options.cf.as_stored)

@@ -194,7 +194,8 @@ def by_units(dataset, name, chance):
 
 def by_calendar(dataset, name, chance):
     time = dataset.get("time")
-    if "time" not in dataset.sizes or "reference_time" in dataset or time.calendar == "360_day":
+    is_forecast = "reference_time" in dataset or "lead" in dataset.sizes
+    if "time" not in dataset.sizes or is_forecast or time.calendar == "360_day":
         return by_units(dataset, name, chance)
     dates = cftime.num2date(time.values, time.units, time.calendar)
     kept = np.array([(date.month, date.day) != (2, 29) for date in dates])

@@ -20,8 +20,9 @@ typedef struct {
 typedef struct ZfDataset {
 	const struct ZfDataset *stored; /* itself, or the whole that it is a subset of */
 	ZfGroup *root;
-	GPtrArray *groups;  /* all of them, parents first */
-	GPtrArray *retired; /* arrays left out or replaced, which the cache may have seen */
+	GPtrArray *groups;    /* all of them, parents first */
+	GPtrArray *retired;   /* arrays left out or replaced, which the cache may have seen */
+	bool skips_leap_days; /* it is a subset whose dates have been counted anew without them */
 
 	/* A subset has parts for arrays, and borrows these. */
 	int format;                  /* as in ZfNode */

@@ -31,6 +31,9 @@ bool zf_check_run(const ZfRun *run, const ZfSearch *search, GError **error);
 ZfArray *zf_derive_valid_times(const ZfRun *run, const ZfArray *elapsed, const ZfSearch *search,
                                GError **error);
 
+/* All that a part stores, in the units that earlier steps have given it. Blocks. */
+ZfCoordinate *zf_load_uncut_times(const ZfSearch *search, const ZfArray *part, GError **error);
+
 /* Seconds since the epoch of valid times, and of a duration in these units. NaN for a gap. */
 ZfNumber zf_seconds_of_date(const ZfCoordinate *dates, uint64_t index);
 ZfNumber zf_seconds_of_duration(const ZfCoordinate *durations, const ZfTimeUnits *units,

@@ -48,6 +48,13 @@ static void apply_valid_range(ZfVariable *variable, ZfSurvey *survey)
 		zf_remove_valid_range(variable);
 }
 
+/* It is a file's variable, and reads as the file's own library reads it. */
+static bool has_default_fill(const ZfArray *array)
+{
+	return zf_json_get(array->node.metadata, ZF_UNSTATED_FILL) &&
+	       !cJSON_HasObjectItem(array->node.metadata, "fill_value");
+}
+
 static void remark_on_fill_value(const ZfVariable *variable, const ZfCfOptions *options)
 {
 	const ZfArray *array = variable->array;
@@ -65,15 +72,13 @@ static void remark_on_fill_value(const ZfVariable *variable, const ZfCfOptions *
 	else if (zf_may_have_lost_zeros(array))
 		zf_note(&variable->warnings,
 		        "absent chunks are gaps, as the store says; but if GDAL was given no nodata, it has left out chunks of zeros too");
-	else if (!array->states_fill && zf_json_get(array->node.metadata, ZF_UNSTATED_FILL) &&
-	         !cJSON_HasObjectItem(array->node.metadata, "fill_value"))
-		return; /* it is a file's variable, and reads as the file's own library reads it */
-	else if (!array->states_fill)
+	else if (!array->states_fill && !has_default_fill(array))
 		zf_note(&variable->notes,
 		        "the fill_value is null, so an absent chunk reads as %.10Lg in netCDF",
 		        fill);
-	else if (meaning.is_gap || isnan(fill) || !zf_xarray_masks_fill(array) ||
-	         options->fill == ZF_FILL_IS_DATA || zf_is_plain_hdf5(&array->node))
+	else if (!array->states_fill || meaning.is_gap || isnan(fill) ||
+	         !zf_xarray_masks_fill(array) || options->fill == ZF_FILL_IS_DATA ||
+	         zf_is_plain_hdf5(&array->node))
 		return;
 	else if (variable->role->is_coordinate)
 		zf_note(&variable->notes, "the fill of 0 is no gap, since this is a coordinate");

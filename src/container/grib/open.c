@@ -83,12 +83,15 @@ static bool read_file(void *item, void *context, GError **error)
 	if (*inventory)
 		return true;
 	*inventory = zf_grib_inventory(&opener->collection->reader, file, NULL, error);
-	return *inventory &&
-	       ((opener->fields += g_bytes_get_size(*inventory) / sizeof(ZfGribEntry)) <=
-	                MOST_FIELDS ||
-	        zf_fail(error, UNSUPPORTED,
-	                "the files have more fields than the limit of %d; date them with {time:FORMAT} and {lead}",
-	                MOST_FIELDS));
+	if (!*inventory)
+		return false;
+
+	size_t count = g_bytes_get_size(*inventory) / sizeof(ZfGribEntry);
+
+	return atomic_fetch_add(&opener->fields, count) + count <= MOST_FIELDS ||
+	       zf_fail(error, UNSUPPORTED,
+	               "the files have more fields than the limit of %d; date them with {time:FORMAT} and {lead}",
+	               MOST_FIELDS);
 }
 
 static void list_named(const ZfGribCollection *collection)

@@ -81,8 +81,11 @@ bool zf_area_finish(ZfArea *area)
 
 	for (guint i = 0; i < count; i++)
 		climbed += fabs(edges[i].to.latitude - edges[i].from.latitude) + 2 * ZF_WIDEST_EDGE;
+
+	guint most = 1 + count / BANDS_FOR_EDGE;
+
 	for (guint n = count ? (guint)CLAMP(BANDS_FOR_EDGE * count * height_of(area) / climbed, 1,
-	                                    1 + count / BANDS_FOR_EDGE)
+	                                    most)
 	                     : 0;
 	     n > 0; n--)
 		g_ptr_array_add(area->bands, g_array_new(false, false, sizeof(guint)));

@@ -201,7 +201,8 @@ bool zf_cut_to_points(ZfSurface *surface, ZfDataset *subset, ZfSearch *search,
 		        error, USAGE,
 		        "%s has %zu dimensions, and near needs one or two; if the grid moves, choose a time",
 		        surface->sides[0].array->name, surface->rank);
-	if (zf_search_is_fresh(search) && !find_points(surface, search, points, is_list, error))
+	if ((is_list && !zf_check_one_grid(surface, subset, error)) ||
+	    (zf_search_is_fresh(search) && !find_points(surface, search, points, is_list, error)))
 		return false;
 
 	g_autoptr(GArray) variables = zf_variables_on(surface, subset);

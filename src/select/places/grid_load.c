@@ -66,7 +66,8 @@ bool zf_grid_load(ZfGrid *grid, const ZfSearch *search, const ZfArray *latitude,
 	longitude = longitude ? longitude : zf_find_other_half(group, given);
 	if (latitude && longitude &&
 	    !(zf_have_same_dimensions(latitude, longitude) &&
-	      zf_have_same_dimensions(latitude->stored, longitude->stored)))
+	      (zf_have_same_dimensions(latitude->stored, longitude->stored) ||
+	       (latitude->stored->rank == 1 && longitude->stored->rank == 1))))
 		return zf_fail(error, USAGE, "%s and %s do not have the same dimensions",
 		               latitude->name, longitude->name);
 	if (!load_one(search, latitude, &grid->latitudes, error) ||

@@ -29,6 +29,8 @@ static bool cut_to_bounds(const ZfArea *area, ZfDataset *subset, ZfSearch *searc
 		return zf_fail(error, USAGE,
 		               "%s has %zu dimensions; if the grid moves, choose a time first",
 		               surface.sides[0].array->name, surface.rank);
+	if (!zf_check_one_grid(&surface, subset, error))
+		return false;
 	zf_area_bounds(area, &low, &high);
 	g_string_printf(text, "lat=%.12g..%.12g", low.latitude, high.latitude);
 	if (high.longitude - low.longitude < 360)

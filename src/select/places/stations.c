@@ -152,6 +152,50 @@ GArray *zf_variables_on(const ZfSurface *surface, const ZfDataset *subset)
 	return variables;
 }
 
+static bool has_own_places(const ZfGroup *group, const ZfArray *array)
+{
+	const char *listed = zf_array_text(array, "coordinates");
+	g_auto(GStrv) names = g_strsplit(listed ?: "", " ", -1);
+	bool has[2] = { 0 }; /* y, then x */
+
+	for (size_t d = 0; d < array->rank; d++) {
+		const ZfArray *axis = zf_group_find_axis(group, array, d);
+		char role = (char)((axis ? zf_grid_axis(axis) ?: zf_geographic_axis(axis) : 0)
+		                           ?: zf_horizontal_axis(array->dimensions[d], axis));
+
+		has[role == 'X'] |= role != 0;
+	}
+	for (char **name = names; *name; name++) {
+		const ZfArray *other = **name ? zf_group_follow(group, *name, NULL) : NULL;
+
+		if (other && other->rank > 0 && zf_geographic_axis(other))
+			has[zf_geographic_axis(other) == 'X'] = true;
+	}
+	return has[0] && has[1];
+}
+
+bool zf_check_one_grid(const ZfSurface *surface, const ZfDataset *subset, GError **error)
+{
+	g_autoptr(GHashTable) roles = zf_roles_new(subset, NULL);
+
+	for (size_t side = 0; side < surface->rank; side++) {
+		g_autofree char *name =
+		        zf_array_dimension(surface->sides[side].array, surface->sides[side].d);
+
+		ZF_EACH (ZfGroup, group, subset->groups)
+			ZF_EACH (ZfArray, array, group->arrays)
+				if (!((const ZfRole *)g_hash_table_lookup(roles, array))
+				             ->is_coordinate &&
+				    zf_array_find_dimension(array, name) == ZF_NO_AXIS &&
+				    has_own_places(group, array))
+					return zf_fail(
+					        error, USAGE,
+					        "%s lies on another grid, without \"%s\"; choose the variables of one grid first",
+					        array->name, name);
+	}
+	return true;
+}
+
 /* CDO takes the two bounds of what was an axis for the corners of a cell. */
 static void demote_axis(ZfDataset *subset, ZfArray *axis)
 {

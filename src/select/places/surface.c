@@ -1,6 +1,7 @@
 /* Which kind of surface a dataset has. */
 #include "zarrfs/select/places/surface.h"
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/geo/geographic.h"
@@ -139,6 +140,42 @@ static size_t count_mapped(ZfSurface *first, const ZfDataset *dataset, const ZfS
 bool zf_surface_find_mapped(ZfSurface *surface, const ZfDataset *dataset, const ZfSearch *search)
 {
 	return count_mapped(surface, dataset, search) > 0;
+}
+
+bool zf_is_mapped_axis(const ZfDataset *dataset, const ZfSearch *search, const ZfArray *axis)
+{
+	ZfSurface own;
+
+	ZF_EACH (ZfGroup, group, dataset->groups)
+		ZF_EACH (ZfArray, array, group->arrays)
+			if (lay_on_mapping(&own, group, array, search) &&
+			    (own.y == axis || own.x == axis))
+				return true;
+	return false;
+}
+
+/* With one index there is no dimension left for a mapping to be misread along. */
+static bool has_unnumbered_cells(const ZfGroup *group, const ZfArray *array)
+{
+	ZfSurface own;
+
+	if (!zf_is(zf_json_get_string(mapping_of(group, array, NULL), "grid_mapping_name"),
+	           "healpix") ||
+	    !lay_on_healpix(&own, group, array) || own.y)
+		return false;
+
+	size_t axis = array->axes[own.sides[0].d];
+
+	return !zf_indices_are_range(array->indices[axis]) ||
+	       array->indices[axis]->length < array->stored->shape[axis];
+}
+
+void zf_unmap_unnumbered_cells(ZfDataset *subset)
+{
+	ZF_EACH (ZfGroup, group, subset->groups)
+		ZF_EACH (ZfArray, array, group->arrays)
+			if (has_unnumbered_cells(group, array))
+				zf_part_set_attribute(array, "grid_mapping", NULL);
 }
 
 static const ZfArray *find_half(const ZfDataset *dataset, const char *word, GError **error)

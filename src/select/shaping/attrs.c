@@ -8,6 +8,7 @@
 #define NEXT_ITEM ",(?=[^,=:]*:[^,=:]+=)"
 #define NUMBER "\\s*(-?\\d+(\\.\\d+)?([eE][-+]?\\d+)?|NaN)\\s*"
 #define ALWAYS_TEXT "^(units|title|comment|history|source|.*_name|.*_id|.*_label|Conventions)$"
+#define PLACING "^(proj:.*|spatial:.*|_CRS|crs_wkt|spatial_ref|GeoTransform|transform)$"
 
 /* Numbers are those that JSON spells, unless the attribute is one of text. Empty gives NULL. */
 static cJSON *new_value(const char *name, const char *text, const cJSON *old)
@@ -24,6 +25,16 @@ static cJSON *new_value(const char *name, const char *text, const cJSON *old)
 	               ?: cJSON_CreateString(text);
 }
 
+/* Bounds that only repeat an attribute lose it, and so follow their coordinate's new one. */
+static void release_bounds(const ZfDataset *subset, const ZfArray *array, const char *name)
+{
+	g_autoptr(GHashTable) roles = zf_roles_new(subset, NULL);
+	const ZfArray *bounds = ((const ZfRole *)g_hash_table_lookup(roles, array))->bounds;
+
+	if (bounds && zf_is(zf_array_text(bounds, name), zf_array_text(array, name)))
+		zf_part_set_attribute((ZfArray *)bounds, name, NULL);
+}
+
 /* "t:units=K", or ":title=..." for the dataset's own. */
 static bool set_one(ZfDataset *subset, const char *item, GError **error)
 {
@@ -36,6 +47,11 @@ static bool set_one(ZfDataset *subset, const char *item, GError **error)
 	if (zf_is_bookkeeping(name))
 		return zf_fail(error, USAGE, "%s is the format's own; rename changes dimensions",
 		               name);
+	if (zf_matches(PLACING, name))
+		return zf_fail(
+		        error, USAGE,
+		        "%s places a raster when the store is opened, and cannot be changed after",
+		        name);
 
 	cJSON *attributes =
 	        array ? zf_part_own_attributes(array) : zf_group_own_attributes(subset->root);
@@ -47,6 +63,8 @@ static bool set_one(ZfDataset *subset, const char *item, GError **error)
 		return zf_fail(error, USAGE, "%s has to be a number", name);
 	if (!value && !cJSON_GetObjectItemCaseSensitive(attributes, name))
 		return zf_fail(error, USAGE, "there is no attribute \"%s\" to remove", name);
+	if (array && (zf_is(name, "units") || zf_is(name, "calendar")))
+		release_bounds(subset, array, name);
 	zf_json_set(attributes, name, g_steal_pointer(&value));
 	return true;
 }

@@ -3,24 +3,11 @@
 
 #include <math.h>
 
+#include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/select/query.h"
 #include "zarrfs/select/shaping/conversion.h"
-
-static bool is_leap_day(ZfInstant instant, ZfCalendar calendar)
-{
-	ZfDate date = zf_date_of(instant, calendar);
-
-	return date.month == 2 && date.day == 29;
-}
-
-static bool falls_on_leap_day(const ZfCoordinate *dates, uint64_t index)
-{
-	ZfLabel label = zf_coordinate_at(dates, index);
-
-	return !isnan(label.number) && is_leap_day(label.period.first, dates->time.calendar);
-}
 
 static bool has_daily_steps(ZfCoordinate *dates)
 {
@@ -38,14 +25,52 @@ static bool has_daily_steps(ZfCoordinate *dates)
 	return false;
 }
 
+/* A total that is stamped at midnight, at the end of its period, is of the day before. */
+static bool is_of_leap_day(const ZfCoordinate *dates, const ZfCoordinate *bounds, uint64_t index)
+{
+	ZfLabel stamp = zf_coordinate_at(dates, index);
+	ZfInstant instant = stamp.period.first;
+
+	if (isnan(stamp.number))
+		return false;
+	if (bounds) {
+		ZfInstant one = zf_coordinate_at(bounds, 2 * index).period.first,
+		          other = zf_coordinate_at(bounds, 2 * index + 1).period.first;
+
+		instant -= one != other && MAX(one, other) == instant;
+	}
+	return zf_is_leap_day(instant, dates->time.calendar);
+}
+
+/* Sets no `bounds` unless each step has two. */
+static bool load_bounds(const ZfQuery *query, const ZfArray *axis, ZfCoordinate **bounds,
+                        GError **error)
+{
+	g_autoptr(GHashTable) roles = zf_roles_new(query->subset, NULL);
+	const ZfArray *array = ((const ZfRole *)g_hash_table_lookup(roles, axis))->bounds;
+
+	if (!array || array->rank != 2 || zf_array_size(array) != 2 * axis->shape[0])
+		return true;
+
+	g_autoptr(ZfArray) part = zf_part_new(array);
+
+	if (!zf_is(part->dimensions[0], axis->dimensions[0]))
+		zf_part_transpose(part, (const size_t[]){ 1, 0 });
+	*bounds = zf_load_times(part, axis, query->search, error);
+	return *bounds != NULL;
+}
+
 /* A monthly mean that is stamped on the month's last day is not that day's. */
 static bool pick_other_days(ZfPicks *picks, const ZfQuery *query, const GArray *uses,
                             const ZfArray *array, GError **error)
 {
 	ZfCoordinate *dates = picks->coordinate;
+	g_autoptr(ZfCoordinate) bounds = NULL;
 
+	if (dates->time.has_dates && !load_bounds(query, array, &bounds, error))
+		return false;
 	for (uint64_t i = 0; i < dates->length; i++)
-		if (!dates->time.has_dates || !falls_on_leap_day(dates, i))
+		if (!dates->time.has_dates || !is_of_leap_day(dates, bounds, i))
 			zf_picks_add(picks, i, 0);
 	if (picks->count == 0)
 		return zf_fail(error, USAGE, "this selects nothing; every step is on 29 February");
@@ -60,7 +85,7 @@ static bool check_no_leap_day(const ZfArray *array, const ZfSearch *search, GErr
 	g_autoptr(ZfCoordinate) dates = zf_search_load(search, array, error);
 
 	for (uint64_t i = 0; dates && i < dates->length; i++)
-		if (falls_on_leap_day(dates, i))
+		if (is_of_leap_day(dates, NULL, i))
 			return zf_fail(error, USAGE, "%s is no axis, and has a date on 29 February",
 			               array->name);
 	return dates != NULL;
@@ -73,7 +98,8 @@ static char *units_for(const ZfArray *array, const ZfTimeUnits *units)
 	const ZfTimeUnit *unit = zf_time_unit_named(units->name);
 
 	if (stated && !zf_type_is_time(array->type) && unit &&
-	    zf_unit_nanoseconds(unit) == units->unit && !is_leap_day(units->epoch, units->calendar))
+	    zf_unit_nanoseconds(unit) == units->unit &&
+	    !zf_is_leap_day(units->epoch, units->calendar))
 		return g_strdup(stated);
 	return g_strdup("seconds since 1970-01-01");
 }
@@ -124,11 +150,12 @@ static bool apply(ZfDataset *subset, const ZfStep *step, ZfSearch *search, GErro
 		has_dates |= zf_find_time_units(array, &units) && units.has_dates;
 		if (!has_leap_days(array, role, &units))
 			continue;
+		subset->skips_leap_days = true;
 
 		g_autofree char *text = units_for(array, &units);
 		bool holds_periods = array->rank > 1 && g_str_has_suffix(array->name, "_period");
 
-		if ((zf_search_is_fresh(search) && !holds_periods &&
+		if ((zf_search_is_fresh(search) && !holds_periods && !zf_array_is_axis(array) &&
 		     !check_no_leap_day(array, search, error)) ||
 		    !zf_count_anew(array, (ZfArray *)role->bounds,
 		                   (ZfCounting){ text, .skips_leap_days = true }, search, error))

@@ -41,12 +41,19 @@ static bool parse_units(const ZfArray *part, const ZfTimeUnits *own, ZfCounting 
 	               counting.units, own->has_dates ? "hours since 2000-01-01" : "hours");
 }
 
+bool zf_is_leap_day(ZfInstant instant, ZfCalendar calendar)
+{
+	ZfDate date = zf_date_of(instant, calendar);
+
+	return date.month == 2 && date.day == 29;
+}
+
 /* A bound on 29 February is where that day is no longer: at the start of March. */
 static ZfInstant without_leap_days(ZfInstant instant, ZfCalendar calendar)
 {
 	ZfDate date = zf_date_of(instant, calendar);
 
-	if (date.month == 2 && date.day == 29)
+	if (zf_is_leap_day(instant, calendar))
 		return zf_midnight_of((ZfDate){ date.year, 3, 1 }, ZF_365_DAYS);
 	return zf_midnight_of(date, ZF_365_DAYS) + instant - zf_midnight_of(date, calendar);
 }
@@ -64,7 +71,31 @@ static double count_at(const ZfCoordinate *times, uint64_t index, ZfCounting cou
 	return (double)((ZfNumber)(instant - wanted->epoch) / wanted->unit);
 }
 
-/* Bounds have the units and the calendar of their axis, unless they state their own. */
+ZfCoordinate *zf_load_times(ZfArray *part, const ZfArray *axis, const ZfSearch *search,
+                            GError **error)
+{
+	for (const char *const *name = (const char *const[]){ "units", "calendar", NULL }; *name;
+	     name++)
+		if (!zf_array_text(part, *name))
+			zf_part_set_attribute(part, *name, zf_array_text(axis, *name));
+	return zf_search_load(search, part, error);
+}
+
+/* A period of up to a day that reaches into 29 February keeps its length. */
+static void keep_lengths(const ZfCoordinate *bounds, const ZfTimeUnits *wanted, double *counts)
+{
+	for (uint64_t i = 0; i < bounds->length; i++) {
+		ZfInstant own = zf_coordinate_at(bounds, i).period.first,
+		          other = zf_coordinate_at(bounds, i ^ 1).period.first;
+
+		if (!isnan(counts[i]) && zf_is_leap_day(own, bounds->time.calendar) &&
+		    !zf_is_leap_day(other, bounds->time.calendar) &&
+		    MAX(own, other) - MIN(own, other) <= ZF_NANOSECONDS_PER_DAY)
+			counts[i] =
+			        counts[i ^ 1] + (double)((ZfNumber)(own - other) / wanted->unit);
+	}
+}
+
 static bool derive(const ZfArray *part, const ZfArray *axis, ZfCounting counting,
                    const ZfTimeUnits *wanted, ZfSearch *search, GError **error)
 {
@@ -74,12 +105,8 @@ static bool derive(const ZfArray *part, const ZfArray *axis, ZfCounting counting
 		return zf_fail(error, USAGE,
 		               "%s has been converted already; give its units before that",
 		               part->name);
-	for (const char *const *name = (const char *const[]){ "units", "calendar", NULL }; *name;
-	     name++)
-		if (!zf_array_text(whole, *name))
-			zf_part_set_attribute(whole, *name, zf_array_text(axis, *name));
 
-	g_autoptr(ZfCoordinate) times = zf_search_load(search, whole, error);
+	g_autoptr(ZfCoordinate) times = zf_load_times(whole, axis, search, error);
 
 	if (!times)
 		return false;
@@ -91,6 +118,8 @@ static bool derive(const ZfArray *part, const ZfArray *axis, ZfCounting counting
 
 	for (uint64_t i = 0; i < times->length; i++)
 		counts[i] = count_at(times, i, counting, wanted);
+	if (counting.skips_leap_days && part != axis && whole->rank == 2 && whole->shape[1] == 2)
+		keep_lengths(times, wanted, counts);
 	zf_search_keep_for_later(
 	        search, (ZfMatch){ .values = zf_derived_new(whole, whole->name, whole->dimensions,
 	                                                    ZF_TYPE(FLOAT, 8), counts) });

@@ -5,6 +5,7 @@
 #include "zarrfs/base/units.h"
 #include "zarrfs/base/util.h"
 #include "zarrfs/cf/values/units.h"
+#include "zarrfs/select/places/surface.h"
 #include "zarrfs/select/shaping/conversion.h"
 #include "zarrfs/select/subset.h"
 
@@ -12,7 +13,8 @@
 static bool holds_differences(const ZfArray *array)
 {
 	return zf_matches("difference", zf_array_text(array, "units_metadata")) ||
-	       zf_matches(": *(standard_deviation|range)", zf_array_text(array, "cell_methods")) ||
+	       zf_matches(": *(standard_deviation|range|mean_absolute_deviation)",
+	                  zf_array_text(array, "cell_methods")) ||
 	       zf_matches("_anomaly$|^(change|difference)_|standard_error",
 	                  zf_array_text(array, "standard_name"));
 }
@@ -61,6 +63,10 @@ static bool convert_one(ZfDataset *subset, const ZfTerm *term, ZfSearch *search,
 	if (role->bounded)
 		return zf_fail(error, USAGE, "these are bounds, and follow the units of %s",
 		               role->bounded->name);
+	if (zf_is_mapped_axis(subset, search, array))
+		return zf_fail(
+		        error, USAGE,
+		        "its grid mapping counts in its present units, and other units would move the grid");
 	if (zf_find_time_units(array, &time))
 		return zf_count_anew(array, bounds, (ZfCounting){ .units = to }, search, error);
 	return (!bounds || !from ||

@@ -66,9 +66,13 @@ static cJSON *fill_for_v2(const ZfArray *array, cJSON *attributes, const ZfViewO
 {
 	uint64_t element;
 	ZfNumber mask;
+	const cJSON *stated = zf_array_attribute(array, "_FillValue");
+	bool is_mended =
+	        stated &&
+	        !cJSON_Compare(stated, zf_array_attribute(array->stored, "_FillValue"), true);
 
-	if (!zf_names_its_dimensions(array) ||
-	    (array->node.format == 2 && options->cf.fill != ZF_FILL_IS_DATA))
+	if (!is_mended && (!zf_names_its_dimensions(array) ||
+	                   (array->node.format == 2 && options->cf.fill != ZF_FILL_IS_DATA)))
 		return array->states_fill ? zf_fill_to_json(array->fill, array->type)
 		                          : cJSON_CreateNull();
 	if (!zf_find_mask(array, options->cf.fill, &mask))

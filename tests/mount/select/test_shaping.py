@@ -10,8 +10,8 @@ import xarray as xr
 from support.judges import gdal_cells
 from support.mounts import refusal
 from support.readers import assert_same, attributes, read, views
-from support.surfaces import rectilinear
-from support.tools import run
+from support.surfaces import LAMBERT, rectilinear
+from support.tools import needs_zarr3, run
 
 PACKED = {"scale_factor": 0.5, "add_offset": 270, "_FillValue": -1, "valid_range": [0, 100]}
 
@@ -101,6 +101,72 @@ def test_noleap_leaves_out_the_day_and_moves_the_bounds(v2, mount):
     assert read(path, "time_bnds").tolist() == [[0, 1], [1, 2], [2, 3]]
     assert run("cdo", "-s", "showdate", path).split() == ["2020-02-27", "2020-02-28", "2020-03-01"]
     assert "360_day" in refusal(v2, "--attrs", "time:calendar=360_day", "--calendar", "noleap")
+
+
+@pytest.mark.parametrize(
+    ("first", "stamp", "kept"),
+    [(0, 1, [1, 2, 4]), (0, 0, [1, 2, 4]), (0.5, 1, [1, 3, 4]), (0.5, 0, [1, 2, 4])],
+)
+def test_noleap_leaves_out_the_total_of_that_day_wherever_it_is_stamped(
+    v2, mount, first, stamp, kept
+):
+    bounds = np.add.outer(np.arange(4.0) + first, [0, 1])
+    days(v2, bounds[:, stamp], bounds="time_bnds").array("time_bnds", bounds, dims="time nv")
+    path = mount(v2) / "calendar/noleap/maps.nc"
+    assert read(path, "v").tolist() == kept
+    assert_same(read(path, "time_bnds"), bounds[:3])
+    assert_same(read(path, "time"), bounds[:3, stamp])
+
+
+def test_bounds_follow_a_mended_coordinate(v2, mount):
+    days(v2, [0.5], bounds="time_bnds")
+    v2.array("time_bnds", np.eye(2)[1:], None, "time nv", {"units": "days since 2020-02-27"})
+    path = mount(v2, "--attrs", "time:units=days since 2021-01-01") / "maps.nc"
+    with xr.open_dataset(path) as file:
+        assert file.time_bnds.dt.year.values.tolist() == [[2021, 2021]]
+
+
+@pytest.mark.parametrize("folder", ["2020-02-27", "lead=1d", "best"])
+@pytest.mark.parametrize(
+    ("before", "hours"),
+    [("units/step=minutes", 24), ("attrs/step:units=days/units/step=hours", 576)],
+)
+def test_a_forecast_goes_by_the_present_units_of_its_leads(v2, mount, folder, before, hours):
+    v2.array("init", np.zeros(1), dims="init", attributes={"units": "days since 2020-02-27"})
+    v2.array("step", np.array([24]), dims="step", attributes={"units": "hours", "bounds": "b"})
+    v2.array("b", np.array([[0, 24]]), dims="step nv", attributes={"units": "hours"})
+    v2.array("v", np.ones((1, 1)), dims="init step")
+    path = mount(v2) / f"{before}/forecast/{folder.replace('1d', f'{hours}h')}/maps.nc"
+    start = np.datetime64("2020-02-27", "s").astype(int)
+    assert read(path, "time").tolist() == [start + 3600 * hours]
+    assert read(path, "time_bnds").tolist() == [[start, start + 3600 * hours]]
+    assert "calendar after forecast" in refusal(v2, "--calendar", "noleap", "--forecast", "best")
+
+
+def test_converted_valid_times_are_still_no_runs(v2):
+    about = {"units": "days since 2020-02-27"}
+    v2.array("t", np.ones(1), dims="t", attributes=about)
+    v2.array("step", np.array([24]), dims="step", attributes={"units": "hours"})
+    v2.array("start", np.zeros((1, 1)), dims="t step", attributes=about)
+    v2.array("v", np.ones((1, 1)), dims="t step")
+    options = "--units", "t=hours since 2020-01-01", "--forecast", "best"
+    assert "holds valid times" in refusal(v2, *options)
+
+
+@needs_zarr3
+def test_a_new_fill_value_masks_in_zarr_views_too(store, mount):
+    store.array("v", np.array([1, -9], "i2"), dims="x")
+    with xr.open_zarr(mount(store) / "attrs/v:_FillValue=-9/maps.zarr") as found:
+        assert_same(found.v.values, np.array([1, np.nan], "f4"))
+
+
+def test_what_would_move_a_grid_is_refused(v2):
+    v2.array("x", np.arange(2.0), dims="x", attributes={"units": "km", "axis": "X"})
+    v2.array("y", np.arange(2.0), dims="y", attributes={"units": "km", "axis": "Y"})
+    v2.array("crs", np.int32(0), attributes=LAMBERT | {"false_easting": 400})
+    v2.array("v", np.eye(2), dims="y x", attributes={"grid_mapping": "crs"})
+    assert "would move the grid" in refusal(v2, "--units", "x=m")
+    assert "cannot be changed" in refusal(v2, "--attrs", "v:proj:code=EPSG:32633")
 
 
 def test_noleap_does_not_lose_a_month(v2):

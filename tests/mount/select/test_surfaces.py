@@ -8,7 +8,7 @@ import xarray as xr
 
 from support import surfaces
 from support.mounts import refusal
-from support.readers import assert_same, read
+from support.readers import assert_same, attributes, read
 from support.surfaces import KINDS, STEPS, are_inside, star, write_points, write_polygons
 from support.tools import needs_rioxarray, run
 
@@ -126,6 +126,36 @@ def test_healpix_gives_the_cell_that_holds_a_place(v2, mount, tmp_path):
     points = write_points(tmp_path / "a.csv", lat, lon)
     mounted = mount(KINDS["healpix"]().write(v2), "--points", points)
     assert_same(read(mounted / "maps.nc", "v")[0], healpy.ang2pix(8, lon, lat, True, lonlat=True))
+
+
+def test_some_healpix_cells_are_not_taken_for_the_first_ones(v2, mount):
+    mounted = mount(KINDS["healpix"]().write(v2))
+    assert "grid_mapping" in attributes(mounted / "isel/time=0/maps.nc", "v")
+    assert "grid_mapping" not in attributes(mounted / "isel/cell=192..383/maps.nc", "v")
+
+
+@pytest.mark.parametrize("kind", ["wrf", "rectilinear"])
+def test_a_staggered_variable_is_not_passed_over(v2, tmp_path, kind):
+    surface = KINDS[kind]()
+    dataset, dims = surface.dataset, (surface.dims[0], "stag")
+    if kind == "wrf":
+        dataset["XLAT_U"] = dims, surface.lat, {"units": "degree_north"}
+        dataset["XLONG_U"] = dims, surface.lon - 0.1, {"units": "degree_east"}
+        dataset["u"] = dims, surface.lat, {"coordinates": "XLONG_U XLAT_U"}
+    else:
+        dataset["stag"] = "stag", surface.lon[0] - 6, {"units": "degrees_east"}
+        dataset["u"] = dims, surface.lat
+    surface.write(v2)
+    points = write_points(tmp_path / "points.csv", surface.lat[3, 3:5], surface.lon[3, 3:5])
+    basin = write_polygons(tmp_path / "basin.json", [[[-99, 36], [-95, 36], [-97, 42], [-99, 36]]])
+    for option in ("--points", points), ("--mask", basin):
+        assert "choose" in refusal(v2, *option)
+
+
+def test_stations_of_a_plain_grid_can_be_searched_again(v2, mount):
+    mounted = mount(KINDS["rectilinear"]().write(v2))
+    path = mounted / "near/lat=60,0,lon=0,24/near/lat=1,lon=25/maps.nc"
+    assert_same(read(path, "v"), read(mounted / "near/lat=0,lon=24/maps.nc", "v"))
 
 
 def test_a_grid_that_moves_needs_a_time(v2, mount):

@@ -23,6 +23,9 @@ void zf_show_labels(ZfDataset *subset, const GArray *variables, const ZfPoints *
 /* The uses by data of the surface's first side. Their `d` is stale once that is cut. */
 GArray *zf_variables_on(const ZfSurface *surface, const ZfDataset *subset);
 
+/* Refuses a variable on another grid, such as a staggered wind, which a cut would pass over. */
+bool zf_check_one_grid(const ZfSurface *surface, const ZfDataset *subset, GError **error);
+
 /* Makes its sides, which have been cut to the same points, into the dimension of a station file. */
 bool zf_make_stations(const ZfSurface *surface, ZfDataset *subset, const GArray *variables,
                       GError **error);

@@ -60,6 +60,15 @@ bool zf_surface_find(ZfSurface *surface, const ZfDataset *dataset, const ZfSearc
 /* Whether any variable has a grid mapping that places its cells. It gives the first. */
 bool zf_surface_find_mapped(ZfSurface *surface, const ZfDataset *dataset, const ZfSearch *search);
 
+/* Whether a grid mapping places any variable by this axis. */
+bool zf_is_mapped_axis(const ZfDataset *dataset, const ZfSearch *search, const ZfArray *axis);
+
+/*
+ * Takes the mapping from a part of HEALPix's cells, if no coordinate says which they are. A tool
+ * would count them from 0. It comes after the last cut, since the steps still know them.
+ */
+void zf_unmap_unnumbered_cells(ZfDataset *subset);
+
 void zf_surface_clear(ZfSurface *surface);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfSurface, zf_surface_clear)
 

@@ -19,6 +19,12 @@ typedef struct {
 /* Whether it holds dates, or is of a type of time, and if so in which units. */
 bool zf_find_time_units(const ZfArray *array, ZfTimeUnits *units);
 
+/* Bounds take the units and the calendar of their axis first, unless they state their own. */
+ZfCoordinate *zf_load_times(ZfArray *part, const ZfArray *axis, const ZfSearch *search,
+                            GError **error);
+
+bool zf_is_leap_day(ZfInstant instant, ZfCalendar calendar);
+
 /* For such an array, and any bounds that it has. */
 bool zf_count_anew(ZfArray *part, ZfArray *bounds, ZfCounting counting, ZfSearch *search,
                    GError **error);
