@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import signal
 
@@ -31,6 +32,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if variable := missing_samples(item):
             item.add_marker(pytest.mark.skip(f"needs the folder {variable}"), append=False)
+
+
+def pytest_collection_finish():
+    """The collector would walk the libraries and all the tests again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -75,3 +75,12 @@ def assert_unreadable(mounted, name, *words, where=...):
         read(mounted / "maps.nc", name, where)
     for word in words:
         assert word in mounted.log()
+
+
+def with_system(dataset, view):
+    """The source as a netCDF view shows it: GDAL is told the system of a plain grid."""
+    shown = dataset.copy()
+    for variable in shown.data_vars.values():
+        if view in NETCDF and variable.dims[-2:] == ("lat", "lon") and variable["lat"].ndim == 1:
+            variable.attrs["crs"] = "EPSG:4326"
+    return shown

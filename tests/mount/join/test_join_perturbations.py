@@ -199,7 +199,7 @@ def assert_true_to_each_store(draw, path):
             )
     assert said["comment"] == "hourly"
     with netCDF4.Dataset(path) as file:
-        assert file["v"].dimensions[draw.is_stack] == "time"
+        assert file["v"].dimensions[draw.is_stack and not path.endswith("maps.nc")] == "time"
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -199,7 +199,7 @@ def test_another_quantity_under_one_name_is_warned_of(tmp_path, mount):
         maps(tmp_path, number, 2, cell_methods=method, long_name="wind")
     mounted = mount(tmp_path / "part*")
     assert "v: may not be one quantity: the attribute cell_methods" in mounted.log()
-    assert set(attributes(mounted / "maps.nc", "v")) == {"long_name", "_FillValue"}
+    assert set(attributes(mounted / "maps.nc", "v")) == {"long_name", "_FillValue", "crs"}
 
 
 @formats

@@ -9,7 +9,7 @@ import xarray as xr
 import zarr
 
 from support.mounts import NETCDF, NETCDF4, ZARR
-from support.readers import assert_same, read, with_nan
+from support.readers import assert_same, read, with_nan, with_system
 from support.servers import KEYS
 from support.stores import noise
 from support.tools import PREFIX, needs_zarr3, run, run_java
@@ -104,7 +104,7 @@ def test_netcdf_java(mounted, expected, view):
 def test_xarray(mounted, source, view):
     engine = "zarr" if view in ZARR else "netcdf4"
     with xr.open_dataset(mounted / view, engine=engine) as shown:
-        xr.testing.assert_identical(shown.load(), xr.open_zarr(source).load())
+        xr.testing.assert_identical(shown.load(), with_system(xr.open_zarr(source).load(), view))
 
 
 def test_the_chunks_are_those_asked_for(mounted):

@@ -11,7 +11,7 @@ from scipy.io import netcdf_file
 
 from support.cf import DATASETS
 from support.mounts import NETCDF, ZARR
-from support.readers import DEFAULT_FILL, values_of
+from support.readers import DEFAULT_FILL, values_of, with_system
 from support.tools import HAS_ZARR3, run, run_java
 
 R_SCRIPT = """library(ncdf4)
@@ -27,7 +27,7 @@ class Case:
     def __init__(self, name, format, folder, mount):
         self.name, self.folder = name, folder
         self.store, self.real = folder / "store.zarr", str(folder / "real.nc")
-        original = DATASETS[name]()
+        original = with_system(DATASETS[name](), "data.nc")
         original.v.encoding.setdefault("_FillValue", DEFAULT_FILL)  # where xarray would write NaN
         original.to_netcdf(self.real, unlimited_dims=["time"])
         dataset = DATASETS[name]()
@@ -142,4 +142,4 @@ def test_xarray_finds_every_view_identical_to_the_source(case):
         with xr.open_dataset(
             case.mount / view, engine="zarr" if view in ZARR else "netcdf4"
         ) as shown:
-            xr.testing.assert_identical(shown.load(), source)
+            xr.testing.assert_identical(shown.load(), with_system(source, view))

@@ -95,7 +95,7 @@ def read_in_stored_order(path, name, where):
     """maps.nc may have moved some dimensions, and data.nc has not."""
     with netCDF4.Dataset(path) as file, netCDF4.Dataset(Path(path).with_name("data.nc")) as stored:
         own, usual = file[name].dimensions, stored[name].dimensions
-    if own == usual:
+    if own == usual or set(own) != set(usual):  # classic.nc has one more for a text
         return read(path, name, where)
     ranges = [*where[:-1], slice(None)]
     values = read(path, name, tuple(ranges[usual.index(dimension)] for dimension in own))
