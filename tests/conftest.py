@@ -107,6 +107,18 @@ def other_server(tmp_path):
 
 
 @pytest.fixture
+def bucket(tmp_path):
+    """The folder that the scripted server shows as s3://bucket."""
+    return tmp_path / "bucket"
+
+
+@pytest.fixture
+def options(server):
+    """Those that send s3:// to the scripted server."""
+    return ["--endpoint-url", server.url, "--no-sign-request"]
+
+
+@pytest.fixture
 def served(server, mount):
     """Mounts a store through the scripted server, and clears the server's log."""
 

@@ -42,11 +42,6 @@ def plain(tmp_path):
     return make
 
 
-@pytest.fixture
-def options(server):
-    return "--endpoint-url", server.url, "--no-sign-request"
-
-
 @needs_zarr3
 def test_a_dataset_on_minio_equals_the_original(create, minio, mount, tmp_path):
     dataset = climate(steps=12)

@@ -27,11 +27,6 @@ def write_old(path, values):
 
 
 @pytest.fixture
-def options(server):
-    return "--endpoint-url", server.url, "--no-sign-request"
-
-
-@pytest.fixture
 def many(tmp_path):
     values = noise((2400, 64, 128))
     references = documents(values, [1, 64, 128])

@@ -31,16 +31,6 @@ def write_large(path, format="NETCDF4", values=VALUES, unlimited=False, **storag
     backdate(path)
 
 
-@pytest.fixture
-def bucket(tmp_path):
-    return tmp_path / "bucket"
-
-
-@pytest.fixture
-def options(server):
-    return ["--endpoint-url", server.url, "--no-sign-request"]
-
-
 @pytest.mark.parametrize(("format", "unlimited"), [*zip(FORMATS, [True, False], strict=True)])
 def test_a_variable_without_chunks_is_read_by_ranges(
     mount, server, bucket, options, format, unlimited

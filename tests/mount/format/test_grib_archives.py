@@ -21,11 +21,6 @@ INDEXES = ["idx", "index", None]
 T2M, INTERVAL, TOTAL = -4, -2, -1
 
 
-@pytest.fixture
-def options(server):
-    return ["--endpoint-url", server.url, "--no-sign-request"]
-
-
 def expected(archive, field, runs=None):
     field %= len(archive.fields)
     runs = runs or range(len(archive.runs))

@@ -33,16 +33,6 @@ DATES = days_from((2020, 2, 10), 40)
 UNSAMPLED = 7
 
 
-@pytest.fixture
-def bucket(tmp_path):
-    return tmp_path / "bucket"
-
-
-@pytest.fixture
-def options(server):
-    return ["--endpoint-url", server.url, "--no-sign-request"]
-
-
 def draw_manner(random, start, is_packed):
     manner = Manner(
         format=pick(random, ["NETCDF3_CLASSIC", "NETCDF3_64BIT_DATA", *["NETCDF4"] * 3])
