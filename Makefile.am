@@ -224,6 +224,7 @@ libzarrfs_a_SOURCES = \
 	src/container/scanned/open.c \
 	src/container/scanned/references.c \
 	src/container/scanned/scan.c \
+	src/container/scanned/sidecar.c \
 	src/container/zip/directory.c \
 	src/container/zip/store.c \
 	src/shape/blanking.c \
@@ -239,6 +240,7 @@ libzarrfs_a_SOURCES = \
 	src/select/labels.c \
 	src/select/longitudes.c \
 	src/select/narrow.c \
+	src/select/pairs.c \
 	src/select/picks.c \
 	src/select/places/area.c \
 	src/select/places/box.c \

@@ -108,6 +108,7 @@ bool zf_store_state_open(void *data, void *context, GError **error)
 		return false;
 	state->origin = g_atomic_rc_box_new0(ZfOrigin);
 	state->origin->store = store;
+	state->origin->roots = spec->roots;
 	state->origin->options = &spec->options->container;
 	state->origin->tiers = zf_engine_path(setup->engine)->services.tiers;
 	state->origin->is_immutable = zf_engine_is_immutable(setup->engine);
@@ -147,13 +148,13 @@ static bool read_dataset(ZfStoreState *state, const ZfStoreSetup *setup, GError 
 	ZfContainer *container = &state->container;
 	int64_t now = g_get_real_time() / G_TIME_SPAN_SECOND;
 
+	state->origin->address = state->address;
 	state->origin->grib =
 	        (ZfGribOptions){ .files = state->files,
 		                 .stack = state->stack,
 		                 .allows_overlap =
 		                         setup->spec->options->overlap != ZF_OVERLAP_IS_REFUSED,
 		                 .last_wins = setup->spec->options->overlap == ZF_LAST_WINS,
-		                 .roots = setup->spec->roots,
 		                 .workers = zf_engine_openers(setup->engine) };
 	if (!zf_container_open(container, state->origin, error))
 		return false;

@@ -13,6 +13,7 @@
 #include "zarrfs/view/classic/classic.h"
 #include "zarrfs/view/hdf5/netcdf4.h"
 #include "zarrfs/view/zarr/folder.h"
+#include "zarrfs/zarr/metadata.h"
 
 const ZfViewSpec zf_view_specs[ZF_VIEW_SPEC_COUNT] = {
 	{ "classic.nc", ZF_CLASSIC },           { "data.nc", ZF_NETCDF4, ZF_DATA },
@@ -89,6 +90,15 @@ static void share_periods(const ZfDataset *dataset)
 		zf_part_set_attribute((ZfArray *)time, "bounds", periods->name);
 }
 
+/* A GeoTIFF has no form in Zarr that is its own, and readers of Zarr go by axes too. */
+static bool has_raster_of_file(const ZfDataset *dataset)
+{
+	ZF_EACH (ZfArray, array, dataset->root->arrays)
+		if (array->is_georeferenced && zf_json_get(array->node.metadata, ZF_IS_OF_FILE))
+			return true;
+	return false;
+}
+
 ZfSubset *zf_subset_new(ZfDataset *dataset, const ZfViewOptions *options,
                         const ZfWholeDataset *whole, bool is_for_netcdf, const ZfValues *values,
                         GError **error)
@@ -103,7 +113,7 @@ ZfSubset *zf_subset_new(ZfDataset *dataset, const ZfViewOptions *options,
 		share_periods(dataset);
 	if (!options->cf.as_stored)
 		zf_places_follow_cuts(dataset, whole->rasters);
-	if (subset->options.cf.as_stored)
+	if (options->cf.as_stored || (!is_for_netcdf && !has_raster_of_file(dataset)))
 		zf_places_remove_computed(dataset);
 	else
 		zf_places_add_cf(dataset, whole->rasters, notes, warnings);

@@ -166,6 +166,7 @@ cJSON *zf_describe_variable(const ZfScannedVariable *variable)
 
 	if (variable->type.big_endian && *type->valuestring == '<')
 		*type->valuestring = '>';
+	zf_json_set(metadata, ZF_IS_OF_FILE, cJSON_CreateTrue());
 	zf_json_set(metadata, "dtype", type);
 	zf_json_set(metadata, "shape", zf_json_new_uints(variable->shape, variable->rank));
 	zf_json_set(metadata, "chunks", zf_json_new_uints(variable->chunk, variable->rank));

@@ -31,7 +31,7 @@ static bool is_tiff(const char *head, size_t size)
 static const ZfFileFormat formats[] = {
 	{ "netcdf3", "netCDF-3", "\\.(nc3|cdf)$", is_netcdf3, zf_scan_netcdf3 },
 	{ "hdf5", "netCDF-4 or HDF5", "\\.(nc4?|netcdf|h5|hdf5?|he5)$", is_hdf5, zf_scan_hdf5 },
-	{ "tiff", "TIFF", "\\.(tiff?|gtiff)$", is_tiff, zf_scan_tiff },
+	{ "tiff", "TIFF", "\\.(tiff?|gtiff)$", is_tiff, zf_scan_tiff, .has_sidecars = true },
 	{ "grib", "GRIB", "\\.(gri?b[12]?|gb2)$|\\.[ps]\\w*grb2?\\w*\\.([\\w.]*\\.)?(f\\d+|anl)$",
 	  zf_is_grib },
 };

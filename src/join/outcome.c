@@ -95,7 +95,7 @@ static bool settle_equal_coordinates(const ZfJoiner *joiner, ZfJoinedVariable *v
 		return keep_the_winner(joiner, variable);
 	return zf_fail_to_join(
 	        first->store, second->store, error,
-	        "they overlap, since both have %s and the coordinates of its dimensions are equal; --stack would put them side by side, by a scalar coordinate if you name one, and " CHOOSE,
+	        "they overlap, since both have %s and the coordinates of its dimensions are equal; --stack would put them side by side, by a scalar coordinate if you name one; {time:FORMAT} in a pattern dates them by their names; and " CHOOSE,
 	        first->label);
 }
 

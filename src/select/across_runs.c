@@ -7,134 +7,8 @@
 #include "zarrfs/array/part.h"
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/select/picks.h"
-#include "zarrfs/select/probe.h"
-
-#define MOST_RUNS 10000 /* for the best, since each has to be looked at */
-#define MOST_PAIRS 10000000
-#define BATCH 64
-
-/* A run and a lead, by their positions. */
-typedef struct {
-	double valid, lead; /* in seconds */
-	uint32_t run, step;
-} Pair;
-
-typedef struct {
-	const ZfForecast *forecast;
-	ZfSearch *search;
-	ZfCoordinate *starts, *leads;
-	GArray *pairs;
-} Chooser;
-
-static void clear_chooser(Chooser *chooser)
-{
-	g_clear_pointer(&chooser->starts, zf_coordinate_unref);
-	g_clear_pointer(&chooser->leads, zf_coordinate_unref);
-	g_array_unref(chooser->pairs);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Chooser, clear_chooser)
-
-static Pair *pair_at(const GArray *pairs, size_t n)
-{
-	return &g_array_index(pairs, Pair, n);
-}
-
-/* One whose run or lead is missing has no valid time. */
-static void add_pair(const Chooser *chooser, uint64_t run, uint64_t step)
-{
-	double lead = (double)zf_seconds_of_duration(chooser->leads, &chooser->leads->time, step);
-	Pair pair = { (double)zf_seconds_of_date(chooser->starts, run) + lead, lead, run, step };
-
-	if (!isnan(pair.valid))
-		g_array_append_val(chooser->pairs, pair);
-}
-
-static int compare_pairs(const void *a, const void *b)
-{
-	const Pair *one = a, *other = b;
-
-	return ZF_ORDER(one->valid, other->valid) ?: ZF_ORDER(one->lead, other->lead);
-}
-
-static bool choose_lead(const Chooser *chooser, const char *text, GError **error)
-{
-	g_auto(ZfPicks) picks = zf_picks_begin(chooser->leads);
-	g_autofree char *trimmed = g_strstrip(g_strdup(text));
-
-	if (!zf_pick_labels(&picks, &(ZfItem){ .is_single = true, .from = trimmed }, error))
-		return false;
-	if (picks.count > 1)
-		return zf_fail(error, USAGE, "the archive has this lead time twice");
-	for (uint64_t run = 0; run < chooser->starts->length; run++)
-		add_pair(chooser, run, g_array_index(picks.segments, ZfSegment, 0).start);
-	g_array_sort(chooser->pairs, compare_pairs);
-	return true;
-}
-
-static ZfPins pins_of(const Chooser *chooser, const Pair *pair)
-{
-	return (ZfPins){ { zf_pin_at(chooser->forecast->runs.array, pair->run),
-		           zf_pin_at(chooser->forecast->leads.array, pair->step) } };
-}
-
-/* Returns where the pairs of the first valid time that it has not asked for begin. */
-static size_t prefetch_shortest(const Chooser *chooser, const ZfProbe *probe, size_t at)
-{
-	for (size_t count = 0; at < chooser->pairs->len; at++) {
-		const Pair *pair = pair_at(chooser->pairs, at);
-		ZfPins pins = pins_of(chooser, pair);
-
-		if (at > 0 && pair[-1].valid == pair->valid)
-			continue;
-		if (count++ == BATCH)
-			break;
-		zf_probe_prefetch(probe, &pins);
-	}
-	return at;
-}
-
-static bool keep_written(const Chooser *chooser, const ZfDataset *subset, GError **error)
-{
-	g_autoptr(GPtrArray) variables =
-	        zf_probed_variables(subset, chooser->forecast->runs.uses, false);
-	g_autoptr(GArray) kept = g_array_new(false, false, sizeof(Pair));
-	ZfProbe probe = { variables, chooser->search->values };
-
-	for (size_t at = 0, asked = 0; at < chooser->pairs->len && !probe.error; at++) {
-		const Pair *pair = pair_at(chooser->pairs, at);
-		ZfPins pins = pins_of(chooser, pair);
-
-		asked = at == asked ? prefetch_shortest(chooser, &probe, at) : asked;
-		if ((kept->len == 0 || pair_at(kept, kept->len - 1)->valid != pair->valid) &&
-		    zf_probe_is_written(&probe, &pins))
-			g_array_append_vals(kept, pair, 1);
-	}
-	g_array_append_vals(g_array_set_size(chooser->pairs, 0), kept->data, kept->len);
-	return zf_probe_finish(&probe, error);
-}
-
-static bool choose_best(const Chooser *chooser, const ZfDataset *subset, GError **error)
-{
-	const ZfForecastAxis *runs = &chooser->forecast->runs;
-	uint64_t last;
-
-	if (!zf_find_written_end(&(ZfWrittenAxis){ subset, runs->uses, runs->array, chooser->starts,
-	                                           chooser->search->values, "run" },
-	                         true, &last, error))
-		return false;
-	if (last >= MOST_RUNS || (last + 1) * chooser->leads->length > MOST_PAIRS)
-		return zf_fail(
-		        error, USAGE,
-		        "each run has to be looked at, and the limit is %d; select fewer first",
-		        MOST_RUNS);
-	for (uint64_t rank = 0; rank <= last; rank++)
-		for (uint64_t step = 0; step < chooser->leads->length; step++)
-			add_pair(chooser, zf_coordinate_index_of_rank(chooser->starts, rank), step);
-	g_array_sort(chooser->pairs, compare_pairs);
-	return keep_written(chooser, subset, error);
-}
+#include "zarrfs/cf/role.h"
+#include "zarrfs/select/pairs.h"
 
 static ZfIndices *list_positions(const GArray *pairs, bool are_of_leads)
 {
@@ -142,12 +16,13 @@ static ZfIndices *list_positions(const GArray *pairs, bool are_of_leads)
 
 	for (guint i = 0; i < pairs->len; i++)
 		zf_segments_add(segments,
-		                are_of_leads ? pair_at(pairs, i)->step : pair_at(pairs, i)->run, 1,
-		                1);
+		                are_of_leads ? zf_pair_at(pairs, i)->step
+		                             : zf_pair_at(pairs, i)->run,
+		                1, 1);
 	return zf_indices_new(segments);
 }
 
-static ZfArray *derive_times(const Chooser *chooser)
+static ZfArray *derive_times(const ZfChooser *chooser)
 {
 	const GArray *pairs = chooser->pairs;
 	ZfArray like = { .path = chooser->forecast->leads.array->path,
@@ -156,13 +31,13 @@ static ZfArray *derive_times(const Chooser *chooser)
 	double *times = g_new(double, pairs->len);
 
 	for (guint i = 0; i < pairs->len; i++)
-		times[i] = pair_at(pairs, i)->valid;
+		times[i] = zf_pair_at(pairs, i)->valid;
 	return zf_derived_new(&like, ZF_VALID_TIME, (const char *[]){ ZF_VALID_TIME },
 	                      ZF_TYPE(FLOAT, 8), times);
 }
 
 /* NULL with no error if the leads have no bounds, or those have a gap. */
-static ZfArray *derive_bounds(const Chooser *chooser, GError **error)
+static ZfArray *derive_bounds(const ZfChooser *chooser, GError **error)
 {
 	const ZfArray *bounds = zf_bounds_of_leads(&chooser->forecast->leads);
 	g_autoptr(ZfCoordinate) durations =
@@ -176,7 +51,7 @@ static ZfArray *derive_bounds(const Chooser *chooser, GError **error)
 	g_autofree double *times = g_new(double, 2 * (size_t)pairs->len);
 
 	for (size_t i = 0; i < 2 * (size_t)pairs->len; i++) {
-		const Pair *pair = pair_at(pairs, i / 2);
+		const ZfPair *pair = zf_pair_at(pairs, i / 2);
 		uint64_t index =
 		        2 * zf_indices_at(chooser->forecast->leads.array->indices[0], pair->step) +
 		        i % 2;
@@ -195,35 +70,46 @@ static ZfArray *derive_bounds(const Chooser *chooser, GError **error)
 	                      ZF_TYPE(FLOAT, 8), g_steal_pointer(&times));
 }
 
-static bool check_run(const Chooser *chooser, const Pair *pair, GError **error)
+static bool check_run(const ZfChooser *chooser, const ZfPair *pair, GError **error)
 {
 	return zf_check_run(&(ZfRun){ chooser->forecast->runs.array, chooser->forecast->leads.array,
 	                              chooser->starts, pair->run },
 	                    chooser->search, error);
 }
 
-/* Keeps a match for the runs and one for the leads, and leaves both to be recalled. */
+/* The first borrows the list of those variables. */
+static void keep_late(const ZfChooser *chooser)
+{
+	const GArray *pairs = chooser->late->len ? chooser->late_pairs : NULL;
+
+	zf_search_keep(chooser->search,
+	               (ZfMatch){ .cut.positions = pairs ? list_positions(pairs, false) : NULL,
+	                          .borrowed = g_bytes_new(chooser->late->pdata,
+	                                                  chooser->late->len * sizeof(void *)) });
+	zf_search_keep(chooser->search,
+	               (ZfMatch){ .cut.positions = pairs ? list_positions(pairs, true) : NULL });
+}
+
+/* Keeps a match for the runs and one for the leads, then both for late variables, to be recalled.
+ */
 static bool find_matches(const ZfDataset *subset, ZfSearch *search, const ZfForecast *forecast,
                          const char *lead, GError **error)
 {
-	g_auto(Chooser) chooser = { forecast, search,
-		                    .pairs = g_array_new(false, false, sizeof(Pair)) };
+	g_auto(ZfChooser) chooser = { 0 };
 	g_autoptr(GError) cause = NULL;
 	guint recalled = search->recalled;
 
-	chooser.starts = zf_search_load(search, forecast->runs.array, error);
-	chooser.leads =
-	        chooser.starts ? zf_search_load(search, forecast->leads.array, error) : NULL;
-	if (!chooser.leads ||
-	    !(lead ? choose_lead(&chooser, lead, error) : choose_best(&chooser, subset, error)))
+	if (!zf_chooser_begin(&chooser, forecast, search, error) ||
+	    !(lead ? zf_choose_lead(&chooser, lead, error)
+	           : zf_choose_best(&chooser, subset, error)))
 		return false;
 	if (chooser.pairs->len == 0)
 		return zf_fail(error, USAGE, "this selects nothing");
-	if (!check_run(&chooser, pair_at(chooser.pairs, 0), error))
+	if (!check_run(&chooser, zf_pair_at(chooser.pairs, 0), error))
 		return false;
 
-	ZfArray *bounds = derive_bounds(&chooser, &cause);
-	uint64_t step = pair_at(chooser.pairs, 0)->step;
+	ZfArray *bounds = chooser.late->len ? NULL : derive_bounds(&chooser, &cause);
+	uint64_t step = zf_pair_at(chooser.pairs, 0)->step;
 
 	if (cause) {
 		g_propagate_error(error, g_steal_pointer(&cause));
@@ -235,18 +121,56 @@ static bool find_matches(const ZfDataset *subset, ZfSearch *search, const ZfFore
 	zf_search_keep(search, (ZfMatch){ .cut = { lead ? zf_indices_range(step, step + 1)
 	                                                : list_positions(chooser.pairs, true),
 	                                           .drops = lead != NULL } });
+	keep_late(&chooser);
 	search->recalled = recalled;
 	return true;
 }
 
-static void add_times(ZfDataset *subset, const ZfForecast *forecast, const ZfMatch *match)
+/* The parts that show these stored arrays, and the periods that they name. */
+static GHashTable *find_late_parts(const GArray *uses, GBytes *list)
+{
+	GHashTable *parts = g_hash_table_new(NULL, NULL);
+	size_t size;
+	const ZfArray *const *late = g_bytes_get_data(list, &size);
+
+	ZF_EACH_USE (use, uses) {
+		for (size_t i = 0; i < size / sizeof(void *); i++) {
+			if (use->array->stored != late[i])
+				continue;
+			g_hash_table_add(parts, use->array);
+			g_hash_table_add(
+			        parts, (void *)zf_group_find(
+			                       use->group,
+			                       zf_array_text(use->array, ZF_PERIOD_BOUNDS) ?: ""));
+		}
+	}
+	return parts;
+}
+
+static void cut(const GArray *uses, const ZfMatch *usual, const ZfMatch *of_late, GHashTable *late)
+{
+	g_autoptr(GArray) others = g_array_new(false, false, sizeof(ZfUse)),
+	                  own = g_array_new(false, false, sizeof(ZfUse));
+
+	ZF_EACH_USE (use, uses)
+		g_array_append_vals(g_hash_table_contains(late, use->array) ? own : others, use, 1);
+	zf_uses_cut((ZfUse *)others->data, others->len, &usual->cut);
+	if (own->len > 0)
+		zf_uses_cut((ZfUse *)own->data, own->len, &of_late->cut);
+}
+
+static void add_times(ZfDataset *subset, const ZfForecast *forecast, const ZfMatch *match,
+                      GHashTable *late)
 {
 	ZfGroup *group = forecast->leads.group;
 	ZfArray *time = zf_part_new(match->values);
 	g_autoptr(GArray) uses = zf_find_uses(subset, ZF_VALID_TIME, NULL);
 
 	ZF_EACH_USE (use, uses) {
-		if (use->array->stored->rank > 1) {
+		if (g_hash_table_contains(late, use->array)) {
+			zf_part_set_attribute(use->array, "forecast_comment",
+			                      "it has no lead 0, and is from an earlier run there");
+		} else if (use->array->stored->rank > 1) {
 			zf_use_name_coordinate(use, forecast->runs.array);
 			zf_use_name_coordinate(use, forecast->leads.array);
 		}
@@ -272,15 +196,17 @@ bool zf_select_across_runs(ZfDataset *subset, ZfSearch *search, const ZfForecast
 	    !find_matches(subset, search, forecast, lead, error))
 		return false;
 
-	const ZfMatch *of_runs = zf_search_recall(search), *of_leads = zf_search_recall(search);
+	const ZfMatch *of_runs = zf_search_recall(search), *of_leads = zf_search_recall(search),
+	              *late_runs = zf_search_recall(search), *late_leads = zf_search_recall(search);
+	g_autoptr(GHashTable) late = find_late_parts(leads, late_runs->borrowed);
 	const char *dimension = forecast->runs.array->dimensions[0],
 	           *other = forecast->leads.array->dimensions[0];
 
-	zf_uses_cut((ZfUse *)runs->data, runs->len, &of_runs->cut);
-	zf_uses_cut((ZfUse *)leads->data, leads->len, &of_leads->cut);
+	cut(runs, of_runs, late_runs, late);
+	cut(leads, of_leads, late_leads, late);
 	zf_tie_dimensions(subset, dimension, lead ? NULL : other, dimension);
 	if (!zf_make_way_for_time(subset, forecast, dimension, error))
 		return false;
-	add_times(subset, forecast, of_runs);
+	add_times(subset, forecast, of_runs, late);
 	return true;
 }

@@ -23,7 +23,6 @@ typedef struct {
 	const GPtrArray *files; /* of ZfMatchedAddress, which outlast the container */
 	const char *stack;      /* the name of the dimension of their labels, or NULL */
 	bool allows_overlap, last_wins;
-	ZfRoots *roots;
 	ZfWorkers *workers; /* for calls that block */
 } ZfGribOptions;
 
@@ -34,6 +33,8 @@ typedef struct {
 	ZfTiers *tiers;             /* or NULL */
 	bool is_immutable;          /* so that what they have is not checked */
 	bool is_file;               /* as far as is known before it is asked for */
+	const char *address;        /* only while a container is opened */
+	ZfRoots *roots;             /* for the files beside it */
 	ZfGribOptions grib;         /* for the next container, if it turns out to be GRIB */
 	ZfTargets *_Atomic targets; /* from the first container that has references on */
 } ZfOrigin;

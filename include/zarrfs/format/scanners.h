@@ -16,7 +16,8 @@ typedef struct {
 	const char *title; /* for users */
 	const char *names; /* a regular expression for those that its files usually have */
 	bool (*is_shown_by)(const char *head, size_t size);
-	ZfScanner *scan; /* NULL for GRIB, whose files are read together: container/grib/ */
+	ZfScanner *scan;   /* NULL for GRIB, whose files are read together: container/grib/ */
+	bool has_sidecars; /* GDAL's, which may overrule the file */
 } ZfFileFormat;
 
 /* These give NULL if there is none. */

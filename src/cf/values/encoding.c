@@ -163,8 +163,12 @@ static bool convert_numbers(const ZfEncoding *encoding, char *out, const char *i
 		ZfNumber shown = stored;
 
 		if (!show_number(encoding, to, &shown))
-			return zf_fail(error, UNSUPPORTED,
-			               "the stored value %.21Lg cannot be shown exactly", stored);
+			return zf_fail(
+			        error, UNSUPPORTED,
+			        "the stored value %.21Lg cannot be shown exactly%s", stored,
+			        encoding->unpacks && to.kind != ZF_FLOAT
+			                ? ", since it is packed, and the stores that set the type were not"
+			                : "");
 		zf_number_store(to, shown, out + i * to.size);
 	}
 	return true;

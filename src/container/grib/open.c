@@ -351,7 +351,7 @@ bool zf_grib_open(ZfContainer *container, ZfOrigin *origin, const ZfGribOptions 
 	Opener opener = { collection, options, zf_store_threads(origin->store), inventories };
 
 	container->references = &collection->references;
-	collection->reader.roots = options->roots;
+	collection->reader.roots = origin->roots;
 	collection->reader.tiers = origin->tiers;
 	collection->workers = options->workers;
 	list_labels(&opener);

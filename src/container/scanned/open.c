@@ -3,6 +3,7 @@
 
 #include "zarrfs/container/scanned/references.h"
 #include "zarrfs/container/scanned/scan.h"
+#include "zarrfs/container/scanned/sidecar.h"
 #include "zarrfs/format/header.h"
 #include "zarrfs/format/scanners.h"
 #include "zarrfs/store/backend.h"
@@ -56,6 +57,13 @@ static const cJSON *take_header(ZfContainer *container, const ZfContainerFile *f
 	return header;
 }
 
+static bool check_beside(ZfContainer *container, const ZfOrigin *origin, const cJSON *header,
+                         GError **error)
+{
+	return !zf_format_named(container->kind)->has_sidecars ||
+	       zf_check_sidecar(container, origin, header, error);
+}
+
 static void keep_header(const ZfOrigin *origin, const ZfContainerFile *file, GBytes *text)
 {
 	g_autofree char *name = name_entry(origin->store);
@@ -90,9 +98,11 @@ bool zf_scanned_open(ZfContainer *container, ZfOrigin *origin, const ZfFetched *
 	                    error);
 	const cJSON *header = text ? take_header(container, &file, text, mark, error) : NULL;
 
-	if (header && origin->tiers && is_settled(header, mark))
+	if (!header || !check_beside(container, origin, header, error))
+		return false;
+	if (origin->tiers && is_settled(header, mark))
 		keep_header(origin, &file, text);
-	return header != NULL;
+	return true;
 }
 
 static bool is_unchanged(const ZfOrigin *origin, const char *version)
@@ -133,9 +143,10 @@ bool zf_scanned_open_kept(ZfContainer *container, ZfOrigin *origin, GError **err
 
 	g_autoptr(GBytes) text =
 	        g_bytes_new_from_bytes(kept.bytes, sizeof status, size - sizeof status);
+	const cJSON *header = take_header(
+	        container,
+	        &(ZfContainerFile){ origin->store, kept.version, status.size, status.modified },
+	        text, &kept, error);
 
-	return take_header(container,
-	                   &(ZfContainerFile){ origin->store, kept.version, status.size,
-	                                       status.modified },
-	                   text, &kept, error) != NULL;
+	return header && (origin->is_immutable || check_beside(container, origin, header, error));
 }

@@ -12,7 +12,8 @@
 #define MOST_TESTED 100000000            /* cells in the box */
 #define MOST_SPANNED (UINT64_C(1) << 30) /* stored cells, from its first to its last */
 #define LEAST_EDGE 1e-9                  /* degrees */
-#define NO_CELL "this selects nothing; no cell has its centre in the polygons"
+#define NO_CELL \
+	"this selects nothing; no cell has its centre in the polygons, but near takes the nearest"
 
 /* The surface is found anew afterwards. */
 static bool cut_to_bounds(const ZfArea *area, ZfDataset *subset, ZfSearch *search, GError **error)
@@ -45,6 +46,10 @@ static bool cut_to_bounds(const ZfArea *area, ZfDataset *subset, ZfSearch *searc
 	                : step->kind->apply(subset, step, search, error);
 
 	zf_selection_clear(&box);
+	if (!ok && strstr((*error)->message, "selects nothing")) {
+		g_clear_error(error);
+		return zf_fail(error, USAGE, NO_CELL);
+	}
 	return ok;
 }
 

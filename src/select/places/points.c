@@ -7,15 +7,16 @@
 #include "zarrfs/base/util.h"
 
 #define MOST_TITLE_ROWS 30 /* above the headings */
+#define SITE "(station|stn|site|gauge)"
 #define NO_COLUMN G_MAXUINT
 
 enum { LATITUDE = ZF_LABEL_COLUMNS, LONGITUDE, COLUMNS };
 
 static const struct {
-	const char *title, *headings;
+	const char *title, *headings, *otherwise;
 } columns[COLUMNS] = {
-	[ZF_NAMES] = { "name", "^name$" },
-	[ZF_IDS] = { "id", "^id$" },
+	[ZF_NAMES] = { "name", "^name$", "^" SITE "([ _.-]?name)?$" },
+	[ZF_IDS] = { "id", "^id$", "^" SITE "[ _.-]?(id|no|number|code)$" },
 	[LATITUDE] = { "latitude", "^lat(itude)?$" },
 	[LONGITUDE] = { "longitude", "^(lon|long|lng|longitude)$" },
 };
@@ -113,6 +114,10 @@ static bool find_columns(const GPtrArray *headings, guint *found, GError **error
 				               columns[column].title);
 			found[column] = i;
 		}
+		for (guint i = 0; i < headings->len && columns[column].otherwise; i++)
+			if (found[column] == NO_COLUMN &&
+			    zf_matches(columns[column].otherwise, headings->pdata[i]))
+				found[column] = i;
 	}
 	return true;
 }

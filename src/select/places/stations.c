@@ -46,7 +46,7 @@ void zf_keep_places(const ZfSurface *surface, const uint64_t *cells, size_t coun
 
 void zf_keep_labels(const ZfPoints *points, ZfSearch *search)
 {
-	for (size_t i = 0; i < ZF_LABEL_COLUMNS; i++) {
+	for (size_t i = ZF_LABEL_COLUMNS; i-- > 0;) { /* as they are recalled */
 		const GPtrArray *texts = points->labels[i];
 
 		if (texts)

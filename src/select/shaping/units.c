@@ -22,6 +22,7 @@ static bool holds_differences(const ZfArray *array)
 static bool convert_numbers(ZfDataset *subset, ZfArray *array, const ZfRole *role, const char *from,
                             const char *to, ZfSearch *search, GError **error)
 {
+	g_autoptr(GError) cause = NULL;
 	ZfPacking change;
 
 	if (!from)
@@ -33,8 +34,10 @@ static bool convert_numbers(ZfDataset *subset, ZfArray *array, const ZfRole *rol
 		        error, USAGE,
 		        "\"%s\" cannot become \"%s\": they are not both dates in a known calendar",
 		        from, to);
-	if (!zf_units_convert(from, to, &change, error))
-		return false;
+	if (!zf_units_convert(from, to, &change, &cause))
+		return zf_fail(error, USAGE,
+		               "%s; an earlier attrs/%s:units=... can restate its own",
+		               cause->message, array->name);
 	if (holds_differences(array))
 		change.offset = 0;
 	if ((change.scale != 1 || change.offset != 0) &&

@@ -64,6 +64,14 @@ def test_statistics_are_absent_at_first_and_have_their_periods(mount, tmp_path, 
     assert stamps.split()[:2] == ["2024-02-28T15:00:00", "2024-02-28T18:00:00"]
 
 
+def test_the_best_forecast_loses_no_rain_at_the_start_of_a_run(mount, tmp_path):
+    mounted = mount(small(tmp_path, "idx").folder / DATED)
+    path = mounted / "forecast/best/maps.nc"
+    for name, first in ("t2m", 0), ("tp_interval", 1), ("tp_interval_period", 1):
+        alone = mounted / f"vars/{name.removesuffix('_period')}/forecast/best/maps.nc"
+        assert_same(read(path, name)[first:], read(alone, name), name)
+
+
 @pytest.mark.parametrize("index", ["idx", "index"])
 def test_only_indexes_tell_what_is_written(mount, server, options, tmp_path, index):
     archive = small(tmp_path, index, shape=(46, 90))

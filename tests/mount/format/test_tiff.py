@@ -7,11 +7,12 @@ import os
 import netCDF4
 import numpy as np
 import pytest
+import xarray as xr
 
 from support import samples
 from support.files import pick
 from support.judges import dates_in, reals
-from support.mounts import refusal
+from support.mounts import refusal, zarrfs
 from support.readers import assert_same, assert_unreadable, read
 from support.stores import noise
 from support.tools import needs_rioxarray, run
@@ -163,3 +164,30 @@ def test_damaged_files_never_end_the_daemon(mount, tmp_path):
     assert "0.tif" in failed
     assert len(failed) < 60
     assert mounted.daemon.poll() is None
+
+
+@pytest.mark.parametrize("given", [["-a_nodata", 3], ["-a_scale", 0.1], ["-stats"]])
+def test_a_sidecar_that_changes_the_values_is_not_passed_over(mount, tmp_path, given):
+    source, path = write_tiff(tmp_path / "a.tif", noise((1, 4, 5))), tmp_path / "b.tif"
+    run("gdal_translate", "-co", "PROFILE=GeoTIFF", *given, source, path)
+    assert (tmp_path / "b.tif.aux.xml").exists()
+    if given != ["-stats"]:
+        assert ".aux.xml beside it gives a" in refusal(path)
+        run("gdal_translate", path, path := source)
+    assert_as_in_gdal(mount(path), path)
+
+
+def test_zarr_has_the_places_of_a_tiff(tmp_path):
+    import rioxarray
+
+    path = write_tiff(tmp_path / "a.tif", noise((1, 4, 5)), crs="EPSG:32633")
+    assert zarrfs("export", path, tmp_path / "a.zarr", "--isel", "x=2..4").returncode == 0
+    with (
+        xr.open_zarr(tmp_path / "a.zarr", decode_coords="all") as copy,
+        rioxarray.open_rasterio(path) as own,
+    ):
+        assert (copy.data.rio.crs, list(copy.x), list(copy.y)) == (
+            own.rio.crs,
+            list(own.x[2:]),
+            list(own.y),
+        )

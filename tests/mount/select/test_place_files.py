@@ -37,6 +37,13 @@ def test_tables_as_spreadsheets_save_them(grid, mount, tmp_path, text):
     assert read(path, "id" if " id" in text else "name").tolist() == ["Zürich", "Lima"]
 
 
+@pytest.mark.parametrize("headings", ["id,name", "STATION_ID,Station Name", "id,station"])
+def test_names_and_ids_keep_their_columns(grid, mount, tmp_path, headings):
+    table = write(tmp_path, f"{headings},lat,lon\n00433,Berlin,52.47,13.4\n")
+    path = mount(grid, "--points", table) / "maps.nc"
+    assert (read(path, "id").tolist(), read(path, "name").tolist()) == (["00433"], ["Berlin"])
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -104,6 +111,7 @@ def test_masks_hold_through_later_selections_and_each_other(grid, mount, tmp_pat
     ("shape", "cause"),
     [
         (OUTLET, "no polygon"),
+        (polygon(box(1, 1, 2, 2)), "no cell has its centre"),
         ({"type": "Topology"}, "no GeoJSON geometry"),
         (polygon(box(4e5, 5e6, 5e5, 6e6)), "ogr2ogr"),
         (polygon(box(0, 0, 9, 9), crs={"properties": {"name": "EPSG:3857"}}), "ogr2ogr"),

@@ -122,3 +122,14 @@ def test_netcdf_files_of_one_lead_each(mount, tmp_path, runs):
         assert found.time[4].values.astype("M8[s]").item() == datetime.datetime(2020, 1, 2, 6)
     os.rename(tmp_path / "20200101.f012.nc", tmp_path / "20200101.f018.nc")
     assert "not as its name foretells" in refusal(tmp_path / "{time:%Y%m%d}.f{lead}.nc")
+
+
+def test_a_sum_that_lacks_lead_0_comes_from_the_run_before(mount, v2):
+    values = np.arange(1.0, 10).reshape(3, 3)
+    v2.array("init", np.arange(3), dims="init", attributes={"units": "days since 2020-01-01"})
+    v2.array("step", np.array([0, 12, 24]), dims="step", attributes={"units": "hours"})
+    v2.array("t", values, dims="init step")
+    v2.array("rain", values + np.array([np.nan, 0, 0]), dims="init step")
+    with xr.open_dataset(mount(v2) / "forecast/best/isel/time=0..5/maps.nc") as found:
+        assert_same(found.t, [1, 2, 4, 5, 7, 8])
+        assert_same(found.rain, [np.nan, 2, 3, 5, 6, 8])
