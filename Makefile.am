@@ -407,6 +407,7 @@ zarrfs_SOURCES = src/cli/main.c
 if HAVE_ECCODES
 bin_PROGRAMS += zarrfs-grib
 zarrfs_grib_SOURCES = src/grib/grid.c src/grib/identity.c src/grib/kerchunk.c src/grib/keys.c \
+	src/grib/times.c \
 	src/grib/main.c src/grib/message.c
 zarrfs_grib_LDADD = libzarrfs.a -leccodes $(GLIB_LIBS) -lcjson
 endif

@@ -14,6 +14,7 @@
 static void free_column(void *column)
 {
 	g_free(((ZfColumn *)column)->heading);
+	g_clear_pointer(&((ZfColumn *)column)->own, zf_array_free);
 	g_free(column);
 }
 
@@ -107,6 +108,50 @@ static void add_indices(GPtrArray *columns, const ZfArray *widest, size_t rank)
 	}
 }
 
+/* Without them, sums over different periods would look like one series. */
+static bool add_periods(GPtrArray *columns, const ZfArray *periods, const ZfArray *widest,
+                        size_t rank, const ZfSearch *search, GError **error)
+{
+	for (size_t end = 0; periods->rank > 0 && periods->shape[periods->rank - 1] == 2 && end < 2;
+	     end++) {
+		ZfArray *part = zf_part_new(periods);
+		ZfColumn *column = g_memdup2(
+		        &(ZfColumn){ .heading = g_strconcat(periods->name, end ? "_end" : "_start",
+		                                            NULL),
+		                     .array = part,
+		                     .own = part,
+		                     .rank = part->rank - 1 },
+		        sizeof *column);
+
+		g_ptr_array_add(columns, column);
+		zf_part_narrow(part, column->rank, end, 1);
+		zf_part_drop_dimension(part, column->rank);
+		if (!zf_search_interpret(search, part, &(ZfRole){ .is_coordinate = true },
+		                         &column->interpretation, error))
+			return false;
+		if (!find_axes(column, widest, rank))
+			g_ptr_array_remove(columns, column);
+	}
+	return true;
+}
+
+static bool has_attribute(const GPtrArray *arrays, const char *name, const char *value)
+{
+	ZF_EACH (ZfArray, array, arrays)
+		if (zf_array_text(array, name) &&
+		    (!value || zf_is(zf_array_text(array, name), value)))
+			return true;
+	return false;
+}
+
+/* A row has one run and one lead, so they have to hold for all of it. */
+static bool would_mislead(const ZfArray *array, const GPtrArray *arrays)
+{
+	return has_attribute(arrays, ZF_OWN_RUNS, NULL) && array->stored->rank == 1 &&
+	       zf_matches("^forecast_(reference_time|period)$",
+	                  zf_array_text(array, "standard_name"));
+}
+
 GPtrArray *zf_columns_new(const ZfSubset *subset, const ZfSearch *search, const ZfArray **widest,
                           size_t *rank, GError **error)
 {
@@ -124,7 +169,13 @@ GPtrArray *zf_columns_new(const ZfSubset *subset, const ZfSearch *search, const 
 		ZfColumn column = { .array = array, .rank = rank_of(array, arrays) };
 		bool does_fit = find_axes(&column, *widest, *rank);
 
-		if (!is_shown(subset, array) || (!does_fit && role->is_coordinate))
+		if (has_attribute(arrays, ZF_PERIOD_BOUNDS, array->name)) {
+			if (!add_periods(columns, array, *widest, *rank, search, error))
+				return NULL;
+			continue;
+		}
+		if (!is_shown(subset, array) || would_mislead(array, arrays) ||
+		    (!does_fit && role->is_coordinate))
 			continue;
 		if (!does_fit || array->type.kind == ZF_COMPLEX)
 			return zf_fail_null(

@@ -3,12 +3,11 @@
 #include <math.h>
 
 #include "zarrfs/base/checksum.h"
-#include "zarrfs/cf/time/calendar.h"
+#include "zarrfs/grib/times.h"
 
 #define FIRST_LOCAL 192 /* from here on, each centre has its own numbers in edition 2 */
 #define FIRST_LOCAL_IN_1 128
 #define ISOBARIC 100
-#define LONGEST_LEAD 1e12
 
 /* Fields of one parameter, level and time that differ in one of these are of different things. */
 static const char *const variant_keys[] = { "derivedForecast",
@@ -115,9 +114,12 @@ static double read_level(const codes_handle *message, bool is_second)
 	long type = type_of_level(message, is_second);
 
 	if (is_edition_1(message))
-		return zf_key_number(message, !zf_key_is_given(message, "topLevel") ? "level"
-		                              : is_second                           ? "bottomLevel"
-		                                                                    : "topLevel");
+		return !zf_key_is_given(message, "topLevel") ? zf_key_number(message, "level")
+		       : !is_second                          ? zf_key_number(message, "topLevel")
+		       : zf_key_is_given(message, "bottomLevel")
+		               ? zf_key_number(message, "bottomLevel")
+		               : 255; /* as ERA5's deepest soil has it, which ecCodes takes for
+		                         missing */
 	if (type == 255 || !zf_key_is_given(message, value))
 		return NAN;
 
@@ -126,29 +128,6 @@ static double read_level(const codes_handle *message, bool is_second)
 
 	return exponent > 0 ? zf_key_number(message, value) / pow(10, exponent)
 	                    : zf_key_number(message, value) * pow(10, -exponent);
-}
-
-static bool read_times(codes_handle *message, ZfGribField *field, GError **error)
-{
-	long date = (long)zf_key_number(message, "dataDate"), start = 0, end = 0;
-	ZfDate day = { (int32_t)(date / 10000), date / 100 % 100, date % 100 };
-
-	if (!g_date_valid_dmy(day.day, day.month, day.year % 400 + 400) || day.year < 0)
-		return zf_fail(error, INVALID, "the message has the date %ld", date);
-	if (codes_set_string(message, "stepUnits", "s", &(size_t){ 1 }) != 0 ||
-	    codes_get_long(message, "endStep", &end) != 0 ||
-	    codes_get_long(message, "startStep", &start) != 0 ||
-	    fabs((double)end) + fabs((double)start) > LONGEST_LEAD)
-		return zf_fail(error, INVALID, "ecCodes cannot tell the message's lead time");
-	field->run =
-	        (int64_t)((zf_midnight_of(day, ZF_GREGORIAN) -
-	                   zf_midnight_of((ZfDate){ 1970, 1, 1 }, ZF_GREGORIAN)) /
-	                  ZF_NANOSECONDS_PER_SECOND) +
-	        (int64_t)(3600 * zf_key_number(message, "hour") +
-	                  60 * zf_key_number(message, "minute") + zf_key_number(message, "second"));
-	field->lead = end;
-	field->start = start;
-	return true;
 }
 
 bool zf_identify_field(codes_handle *message, ZfGribField *field, GError **error)
@@ -172,7 +151,7 @@ bool zf_identify_field(codes_handle *message, ZfGribField *field, GError **error
 	                        field->member == ZF_NO_MEMBER, variant);
 
 	field->quantity = zf_digest(quantity, strlen(quantity));
-	return read_times(message, field, error);
+	return zf_read_times(message, field, error);
 }
 
 static bool is_known(const char *text)

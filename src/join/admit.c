@@ -264,7 +264,7 @@ static bool check_all(const Admitter *admitter, GError **error)
 	g_autoptr(ZfJoinedGrids) grids =
 	        zf_joined_grids_compare(&admitter->joiner, admitter->pairs, error);
 
-	return grids != NULL;
+	return grids && zf_joined_grids_check_placed(grids, error);
 }
 
 static bool choose_encoding(const Admitter *admitter, const ZfJoinInput *expected,

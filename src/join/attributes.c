@@ -35,7 +35,8 @@ static const struct {
 	{ QUANTITY, " standard_name " },
 	{ TELLING,
 	  " positive flag_values flag_masks flag_meanings month_lengths leap_year leap_month"
-	  " indexing_scheme healpix_order dggs sweep_angle_axis fixed_angle_axis time_origin " },
+	  " indexing_scheme healpix_order dggs sweep_angle_axis fixed_angle_axis time_origin"
+	  " band_names band_units " },
 	{ CHECKED, " units calendar grid_mapping grid_mapping_name _CRS proj:wkt2 proj:projjson"
 	           " proj:code proj:epsg crs_wkt spatial_ref spatial:registration " },
 	{ PLACING, " GeoTransform spatial:transform spatial:bbox spatial:shape proj:transform"
@@ -277,6 +278,12 @@ static void remark(ZfDataset *dataset, const Merged *merged, const char *subject
 		        dataset->warnings,
 		        "%s: may not be one quantity: the attribute %s differs between %s and %s, and is left out",
 		        subject, merged->name, merged->giver->name, merged->dissenter->name);
+	else if (merged->rule == METHOD &&
+	         zf_matches("^(scale|offset|slope|intercept)", merged->name))
+		zf_add_printf(
+		        dataset->warnings,
+		        "%s: may not be one quantity: the attribute %s is in %s but not in all stores, and is left out",
+		        subject, merged->name, merged->giver->name);
 	else
 		zf_add_printf(
 		        dataset->notes,

@@ -375,3 +375,21 @@ bool zf_joined_grids_check(ZfJoinedGrids *grids, GError **error)
 				return false;
 	return true;
 }
+
+bool zf_joined_grids_check_placed(const ZfJoinedGrids *grids, GError **error)
+{
+	GHashTableIter each;
+	void *label, *firsts;
+
+	g_hash_table_iter_init(&each, grids->by_label);
+	while (g_hash_table_iter_next(&each, &label, &firsts)) {
+		const Grid *first = ((GPtrArray *)firsts)->pdata[0];
+
+		ZF_EACH (Grid, own, (GPtrArray *)firsts)
+			if (is_placed_by_others(own, first))
+				return zf_fail_to_join(first->store, own->store, error,
+				                       "%s has no georeferencing in the latter",
+				                       (char *)label);
+	}
+	return true;
+}

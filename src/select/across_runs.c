@@ -168,7 +168,7 @@ static void add_times(ZfDataset *subset, const ZfForecast *forecast, const ZfMat
 
 	ZF_EACH_USE (use, uses) {
 		if (g_hash_table_contains(late, use->array)) {
-			zf_part_set_attribute(use->array, "forecast_comment",
+			zf_part_set_attribute(use->array, ZF_OWN_RUNS,
 			                      "it has no lead 0, and is from an earlier run there");
 		} else if (use->array->stored->rank > 1) {
 			zf_use_name_coordinate(use, forecast->runs.array);

@@ -137,3 +137,12 @@ void zf_address_clear(ZfAddress *address)
 	g_free(address->query);
 	g_free(address->name);
 }
+
+char *zf_address_beside(const char *text, const char *suffix, bool replaces)
+{
+	size_t length = strstr(text, "://") ? zf_url_length(text) : strlen(text);
+	const char *dot = replaces ? memrchr(text, '.', length) : NULL;
+	size_t kept = dot && !memchr(dot, '/', text + length - dot) ? (size_t)(dot - text) : length;
+
+	return g_strdup_printf("%.*s%s%s", (int)kept, text, suffix, text + length);
+}

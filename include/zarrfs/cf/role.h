@@ -15,6 +15,9 @@ typedef struct {
 /* Ours. It names the bounds of time of one variable, where others have other periods. */
 #define ZF_PERIOD_BOUNDS "period_bounds"
 
+/* An attribute of a variable for which the coordinates of runs and leads do not hold. */
+#define ZF_OWN_RUNS "forecast_comment"
+
 /* The attributes that name other arrays. The list ends with an empty row. */
 typedef struct {
 	const char *attribute;

@@ -9,6 +9,7 @@ typedef struct {
 	size_t rank;              /* without the dimension of a text's characters */
 	size_t axes[ZF_MAX_RANK]; /* the table's dimension for each of its own */
 	ZfInterpretation interpretation;
+	ZfArray *own; /* `array`, if it was made for the column */
 } ZfColumn;
 
 /* The table has the dimensions of `widest`. Blocks. */

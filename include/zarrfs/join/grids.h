@@ -19,3 +19,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZfJoinedGrids, zf_joined_grids_free)
  * by the group, the grid mapping or the axes of another variable's store.
  */
 bool zf_joined_grids_check(ZfJoinedGrids *grids, GError **error);
+
+/* Fails if a later store lacks georeferencing that the first has: for when it is too late to warn.
+ */
+bool zf_joined_grids_check_placed(const ZfJoinedGrids *grids, GError **error);

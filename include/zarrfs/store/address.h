@@ -34,3 +34,6 @@ char *zf_address_below(const char *text, const char *name);
 
 void zf_address_clear(ZfAddress *address);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZfAddress, zf_address_clear)
+
+/* That of a file with a suffix added to this one's name, or in place of its own. */
+char *zf_address_beside(const char *text, const char *suffix, bool replaces);

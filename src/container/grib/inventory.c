@@ -1,31 +1,21 @@
 #include "zarrfs/container/grib/inventory.h"
 
 #include "zarrfs/format/grib/index.h"
+#include "zarrfs/store/address.h"
 #include "zarrfs/store/naming.h"
-#include "zarrfs/store/url.h"
 
 #define LARGEST_INDEX (64 * ZF_MIB)
 #define MOST_PADDING 128 /* after a file's last message */
 
 enum { NOAA, ECMWF, INDEX_KINDS };
 
-/* NOAA adds a suffix, and ECMWF replaces one. */
-static char *address_of_index(const char *address, unsigned kind)
-{
-	size_t length = strstr(address, "://") ? zf_url_length(address) : strlen(address);
-	const char *dot = memrchr(address, '.', length);
-	bool replaces = kind == ECMWF && dot && !memchr(dot, '/', address + length - dot);
-
-	return g_strdup_printf("%.*s%s%s", (int)(replaces ? (size_t)(dot - address) : length),
-	                       address, kind == ECMWF ? ".index" : ".idx", address + length);
-}
-
 /* A server may refuse what is absent in any way, and the scan will meet a fault that lasts. */
 static GArray *read_index(ZfGribReader *reader, const char *address)
 {
 	for (unsigned tried = 0, first = reader->preferred_index; tried < INDEX_KINDS; tried++) {
 		unsigned kind = (first + tried) % INDEX_KINDS;
-		g_autofree char *own = address_of_index(address, kind);
+		g_autofree char *own = zf_address_beside(address, kind == ECMWF ? ".index" : ".idx",
+		                                         kind == ECMWF);
 		g_autoptr(ZfStore) store = zf_roots_open(reader->roots, own, NULL);
 		g_auto(ZfFetched) text =
 		        store ? zf_store_fetch_now(store, &(ZfFetch){ .key = ZF_OWN_KEY,

@@ -102,13 +102,13 @@ static bool has_number(const GArray *numbers, uint64_t number)
 	return false;
 }
 
-static bool fail_unforeseen(const Place *place, const char *how, GError **error)
+static bool fail_unforeseen(const ZfGribFile *file, const char *how, GError **error)
 {
-	g_autofree char *name = zf_name_found(find_file(place)->address);
+	g_autofree char *name = zf_name_found(file->address);
 
 	return zf_fail(
 	        error, FAILED,
-	        "%s has the field %s than the sampled files; write * in place of {time} and {lead} to have all files read at the start",
+	        "%s has fields %s than the sampled files; write * in place of {time} and {lead} to have all files read at the start",
 	        name, how);
 }
 
@@ -131,10 +131,7 @@ static bool find_entry(const Place *place, GBytes *inventory, const ZfGribEntry 
 		const ZfGribField *field = &twins.at->field;
 
 		if (is_foretold && !has_number(layout->found.grids, field->grid))
-			return fail_unforeseen(place, "on another grid", error);
-		if (is_foretold && has_members && layout->members->len == 1 &&
-		    !has_number(layout->members, field->member))
-			return fail_unforeseen(place, "for another member", error);
+			return fail_unforeseen(find_file(place), "on another grid", error);
 		if (field->grid != series->grid ||
 		    (has_members &&
 		     field->member != g_array_index(layout->members, int64_t, place->member)))
@@ -142,7 +139,8 @@ static bool find_entry(const Place *place, GBytes *inventory, const ZfGribEntry 
 		if (is_foretold &&
 		    (*entry || (!series->has_twins && twins.end[-1].field.start != field->start) ||
 		     (!series->has_periods && field->start != field->lead)))
-			return fail_unforeseen(place, "for more members or periods", error);
+			return fail_unforeseen(find_file(place), "for more members or periods",
+			                       error);
 		*entry = zf_choose_twin(place->variable, twins);
 	}
 	return true;
@@ -275,6 +273,38 @@ bool zf_check_foretold(const ZfGribFile *file, GBytes *inventory, GError **error
 	return true;
 }
 
+static bool has_quantity(const ZfGribLayout *layout, uint64_t quantity)
+{
+	ZF_EACH (ZfGribSeries, series, layout->found.series)
+		if (series->quantity == quantity)
+			return true;
+	return false;
+}
+
+/* The axes would cut its forecast short, or another edition would read as gaps. */
+static bool check_fit(const ZfGribLayout *layout, const ZfGribFile *file, GBytes *inventory,
+                      GError **error)
+{
+	const ZfGribField *last = NULL;
+	bool is_shown = false, shows_any = false;
+
+	for (ZfGribEntries rest = zf_inventory_all(inventory); rest.at < rest.end; rest.at++) {
+		const ZfGribField *field = &rest.at->field;
+
+		if (!last || last->quantity != field->quantity)
+			is_shown = has_quantity(layout, field->quantity);
+		last = field;
+		shows_any |= is_shown;
+		if (is_shown && !has_number(layout->leads, field->lead))
+			return fail_unforeseen(file, "for other lead times", error);
+		if (is_shown && field->member != ZF_NO_MEMBER && layout->members->len > 0 &&
+		    !has_number(layout->members, field->member))
+			return fail_unforeseen(file, "for other members", error);
+	}
+	return shows_any || !last ||
+	       fail_unforeseen(file, "of other parameters or another edition", error);
+}
+
 /* A store whose keys are the numbers of files, and whose objects are their inventories. */
 typedef struct {
 	ZfStore store;
@@ -302,7 +332,9 @@ static void list_file(ZfTask *task)
 	else
 		fetched.bytes = zf_grib_inventory(&listing->collection->reader, listing->file,
 		                                  listing->is_unwanted, &fetched.error);
-	if (fetched.bytes && !zf_check_foretold(listing->file, fetched.bytes, &fetched.error))
+	if (fetched.bytes && !(zf_check_foretold(listing->file, fetched.bytes, &fetched.error) &&
+	                       check_fit(&listing->collection->layout, listing->file, fetched.bytes,
+	                                 &fetched.error)))
 		g_clear_pointer(&fetched.bytes, g_bytes_unref);
 	listing->done(&fetched, listing->context);
 }

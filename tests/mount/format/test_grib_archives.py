@@ -1,5 +1,6 @@
 """Archives that are shaped like GFS's, with both kinds of index and with none."""
 
+import csv
 import re
 import time
 
@@ -10,7 +11,7 @@ import pytest
 from support.files import backdate
 from support.grib import DATED, Archive, encode, grid_keys
 from support.judges import reals
-from support.mounts import refusal
+from support.mounts import refusal, zarrfs
 from support.readers import assert_same, assert_unreadable, read
 from support.servers import KEYS
 from support.tools import needs_kerchunk, run
@@ -70,6 +71,12 @@ def test_the_best_forecast_loses_no_rain_at_the_start_of_a_run(mount, tmp_path):
     for name, first in ("t2m", 0), ("tp_interval", 1), ("tp_interval_period", 1):
         alone = mounted / f"vars/{name.removesuffix('_period')}/forecast/best/maps.nc"
         assert_same(read(path, name)[first:], read(alone, name), name)
+    options = "--near", "lat=0,lon=0", "--vars", "t2m,tp_interval", "--forecast", "best"
+    zarrfs("export", tmp_path / "bucket" / DATED, tmp_path / "a.csv", *options)
+    with (tmp_path / "a.csv").open() as file:
+        row = list(csv.DictReader(file))[2]
+    period = [row[f"tp_interval_period_{end}"][11:16] for end in ("start", "end")]
+    assert (period, {"lead", "reference_time"} & set(row)) == (["12:00", "18:00"], set())
 
 
 @pytest.mark.parametrize("index", ["idx", "index"])
@@ -123,7 +130,7 @@ def test_a_file_on_another_grid_is_an_error_and_no_gap(mount, tmp_path):
     archive = small(tmp_path, None)
     Archive(archive.folder, leads=archive.leads, levels=[500], shape=(5, 8)).write_file(2, 6, None)
     mounted = mount(archive.folder / DATED)
-    assert_unreadable(mounted, "t2m", "gfs.f006.grib2 has the field on another grid", where=(2, 2))
+    assert_unreadable(mounted, "t2m", "gfs.f006.grib2 has fields on another grid", where=(2, 2))
 
 
 def write_member(path, member, lead, **keys):

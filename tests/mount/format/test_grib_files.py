@@ -280,3 +280,42 @@ def test_a_file_that_changes_is_never_mixed(mount, tmp_path):
     (tmp_path / "a").write_bytes(encode(WHOLE + 1, **grid_keys(5, 8)))
     os.utime(tmp_path / "a", (1e9, 1e9))
     assert_unreadable(mounted, "t", "has changed since")
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"indicatorOfUnitOfTimeRange": 3, "forecastTime": 1},
+        {"sample": "GRIB1", "unitOfTimeRange": 3, "P1": 1, "timeRangeIndicator": 0},
+        {"productDefinitionTemplateNumber": 8, "typeOfStatisticalProcessing": 0, "forecastTime": 0}
+        | {"indicatorOfUnitForTimeRange": 3, "lengthOfTimeRange": 1}
+        | {
+            f"{part}OfEndOfOverallTimeInterval": n
+            for part, n in [("year", 2024), ("month", 3), ("day", 1), ("hour", 0)]
+        },
+    ],
+)
+def test_a_month_is_not_30_days(mount, tmp_path, keys):
+    (tmp_path / "a").write_bytes(
+        encode(WHOLE, dataDate=20240201, dataTime=0, **grid_keys(5, 8), **keys)
+    )
+    assert run("cdo", "-s", "showdate", mount(tmp_path / "a") / "maps.nc").split() == ["2024-03-01"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [({"forecastTime": 48}, "lead times"), ({"number": 3}, "members"), (None, "edition")],
+)
+def test_a_file_that_the_sample_has_no_room_for_is_named(mount, tmp_path, keys, cause):
+    for day in range(1, 21):
+        usual = {"dataDate": 20240100 + day, "dataTime": 0, **grid_keys(5, 8)}
+        member = usual | {"productDefinitionTemplateNumber": 1}
+        messages = [encode(WHOLE, **member, number=n) for n in range(2)]
+        if day == 8:
+            messages = (
+                [*messages, encode(WHOLE, **member | keys)]
+                if keys
+                else [encode(WHOLE, "GRIB1", **usual)]
+            )
+        (tmp_path / f"{usual['dataDate']}.grib").write_bytes(b"".join(messages))
+    assert_unreadable(mount(tmp_path / "{time:%Y%m%d}.grib"), "t", cause, where=7)

@@ -191,3 +191,14 @@ def test_zarr_has_the_places_of_a_tiff(tmp_path):
             list(own.x[2:]),
             list(own.y),
         )
+
+
+def test_a_file_without_a_place_does_not_take_that_of_the_others(mount, tmp_path):
+    import tifffile
+
+    write_days(tmp_path / "days", 30)
+    tifffile.imwrite(path := tmp_path / "days/rain.2020.02.27.tif", noise((40, 50)))
+    pattern = tmp_path / "days/rain.{time:%Y.%m.%d}.tif"
+    assert_unreadable(mount(pattern), "data", path.name, where=7)
+    path.with_suffix(".tfw").write_text("1\n0\n0\n-1\n100.5\n49.5\n")
+    assert ".tfw beside it gives its place" in refusal(path)

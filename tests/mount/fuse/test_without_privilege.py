@@ -41,7 +41,20 @@ WAYS = [
 
 
 def start(way, folder, script):
-    command = [*way, ZARRFS, "run", SAMPLE, folder, "--", "sh", "-c", script]
+    """Under nohup, the program would inherit a signal that no shell can trap."""
+    command = [
+        "env",
+        "--default-signal",
+        *way,
+        ZARRFS,
+        "run",
+        SAMPLE,
+        folder,
+        "--",
+        "sh",
+        "-c",
+        script,
+    ]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
     return subprocess.Popen(command, text=True, env=environment(RUN_IN=folder), **pipes)
 

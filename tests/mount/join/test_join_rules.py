@@ -10,6 +10,7 @@ import xarray
 from support.joins import Part, maps, refused, shown
 from support.mounts import NETCDF, refusal
 from support.readers import assert_same, attributes, read
+from support.stores import Store
 from support.tools import HAS_ZARR3, run
 
 formats = pytest.mark.parametrize("format", [2, 3])
@@ -349,3 +350,11 @@ def test_a_time_that_is_a_scalar_in_one_store_is_one_step(tmp_path, mount):
     mounted = mount(tmp_path / "part*")
     assert shown(mounted / "data.nc", "time") == [0, 1, 2]
     assert shown(mounted / "data.nc", "v") == [[1, 2], [3, 4], [5, 6]]
+
+
+def test_a_slope_in_only_some_stores_is_warned_of(mount, tmp_path):
+    for day, about in enumerate([{}, {"Slope": 0.1}]):
+        store = Store(tmp_path / f"{day}.zarr", 2)
+        store.array("time", np.array([day]), None, "time", {"units": "days since 2020-01-01"})
+        store.array("v", np.ones(1), None, "time", about)
+    assert "may not be one quantity: the attribute Slope" in mount(tmp_path / "*.zarr").log()

@@ -1,4 +1,4 @@
-/* GDAL keeps what it could not write into a TIFF in a *sidecar*, NAME.aux.xml, which then wins. */
+/* GDAL keeps what it could not write into a TIFF in a *sidecar*, an .aux.xml or a world file. */
 #pragma once
 
 #include "zarrfs/container/container.h"
