@@ -27,8 +27,8 @@ with tempfile.TemporaryDirectory() as scratch:
             Path(sys.argv[1], "index", index), next(Path(scratch).rglob(f"*.{index}")).read_bytes()
         )
     write(Path(sys.argv[1], "grib/2"), archive.path(0, 3).read_bytes())
-    gaps = np.array([np.nan, *range(11)])
-    write(Path(sys.argv[1], "grib/1"), encode(gaps, "GRIB1", **grid_keys(3, 4)) * 2)
+    gaps = np.array([np.nan, *range(39)])
+    write(Path(sys.argv[1], "grib/1"), encode(gaps, "GRIB1", **grid_keys(5, 8)) * 2)
     for n, settings in enumerate([{"tile": (16, 16)}, {"rowsperstrip": 4, "bigtiff": True}]):
         tags = [(33550, "d", 3, [1, 1, 0]), (33922, "d", 6, [0] * 6), (42113, "s", 0, "7")]
         tags += [(34735, "H", 12, [1, 1, 0, 2, 1024, 0, 1, 1, 3072, 0, 1, 32633])]

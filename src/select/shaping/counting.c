@@ -84,7 +84,7 @@ ZfCoordinate *zf_load_times(ZfArray *part, const ZfArray *axis, const ZfSearch *
 /* A period of up to a day that reaches into 29 February keeps its length. */
 static void keep_lengths(const ZfCoordinate *bounds, const ZfTimeUnits *wanted, double *counts)
 {
-	for (uint64_t i = 0; i < bounds->length; i++) {
+	for (uint64_t i = 0; (i | 1) < bounds->length; i++) {
 		ZfInstant own = zf_coordinate_at(bounds, i).period.first,
 		          other = zf_coordinate_at(bounds, i ^ 1).period.first;
 
@@ -114,7 +114,7 @@ static bool derive(const ZfArray *part, const ZfArray *axis, ZfCounting counting
 		return zf_fail(error, USAGE, "%s does not hold the same kind of time as %s",
 		               part->name, axis->name);
 
-	double *counts = g_new(double, times->length);
+	double *counts = g_new0(double, times->length);
 
 	for (uint64_t i = 0; i < times->length; i++)
 		counts[i] = count_at(times, i, counting, wanted);

@@ -42,19 +42,8 @@ WAYS = [
 
 def start(way, folder, script):
     """Under nohup, the program would inherit a signal that no shell can trap."""
-    command = [
-        "env",
-        "--default-signal",
-        *way,
-        ZARRFS,
-        "run",
-        SAMPLE,
-        folder,
-        "--",
-        "sh",
-        "-c",
-        script,
-    ]
+    command = ["env", "--default-signal", *way, ZARRFS, "run", SAMPLE, folder]
+    command += ["--", "sh", "-c", script]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
     return subprocess.Popen(command, text=True, env=environment(RUN_IN=folder), **pipes)
 
