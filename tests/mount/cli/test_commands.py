@@ -15,7 +15,7 @@ import zarr
 from support.mounts import NETCDF4, environment, zarrfs
 from support.readers import read
 from support.stores import noise, sharding
-from support.tools import ZARRFS
+from support.tools import ZARRFS, needs_zarr3
 
 SHAPE = (96, 120, 160)
 JOBS = {"map": 48, "series": (slice(None), 60, 80), "scan": ...}
@@ -127,6 +127,7 @@ def test_plan_foresees_requests_and_bytes(v3, served, server, chunks):
         assert cost["requests"] == pytest.approx(len(requests), rel=0.1 if chunks else 0.5)
 
 
+@needs_zarr3
 @pytest.mark.parametrize("options", [[], ["--no-prefetch"]], ids=str)
 def test_plan_follows_the_order_in_which_a_writer_has_filled_its_shards(
     tmp_path, server, mount, options

@@ -10,7 +10,7 @@ import xarray as xr
 
 from support import compositions
 from support.compositions import CALENDARS, as_in_maps, has_dates, random_step
-from support.mounts import NETCDF
+from support.mounts import NETCDF, refusal
 from support.readers import assert_same, read, views
 from support.stores import Store
 
@@ -72,6 +72,9 @@ def test_compositions_equal_xarray(drawn, mount):
     if [kind for kind, _ in options] == ["chunks"] * 2:  # which may contradict each other
         options.pop()
     flags = [word for kind, value in options for word in [f"--{kind}", value]]
+    if flags[0] == "--units" and flags[1].startswith("b=") and "--vars" in flags:
+        assert 'no variable "b"' in refusal(store, *flags)  # as any option that would do nothing
+        flags = flags[2:]
     mounted = mount(store, *flags, "--memory", "2M")
     for _ in range(3):
         steps, expected = compose(part, chance, 3)
