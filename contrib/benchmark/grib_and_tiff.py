@@ -73,8 +73,10 @@ class GribAndTiffJobs(Races):
             yield self.rig.mountpoint
 
     def finish(self, start: float, answer: float) -> Result:
+        """Counts neither listings nor the questions whether a TIFF has a sidecar."""
         seconds = time.perf_counter() - start
-        sizes = [a.sent for a in self.rig.server.answers() if "." in a.path]
+        answers = self.rig.server.answers()
+        sizes = [a.sent for a in answers if "." in a.path and not a.path.endswith(".aux.xml")]
         return self.rig.finish(Result(seconds, answer, 0, len(sizes), sum(sizes)))
 
     def open_month(self) -> Result:
