@@ -104,6 +104,16 @@ static long type_of_level(const codes_handle *message, bool is_second)
 	return type;
 }
 
+/* ERA5's deepest soil ends at 255, which ecCodes takes for missing. */
+static double read_old_level(const codes_handle *message, bool is_second)
+{
+	const char *key = is_second ? "bottomLevel" : "topLevel";
+
+	if (!zf_key_is_given(message, "topLevel"))
+		return zf_key_number(message, "level");
+	return zf_key_is_given(message, key) ? zf_key_number(message, key) : 255;
+}
+
 /* Pressures are in hPa. NaN if there is no such level. */
 static double read_level(const codes_handle *message, bool is_second)
 {
@@ -114,12 +124,7 @@ static double read_level(const codes_handle *message, bool is_second)
 	long type = type_of_level(message, is_second);
 
 	if (is_edition_1(message))
-		return !zf_key_is_given(message, "topLevel") ? zf_key_number(message, "level")
-		       : !is_second                          ? zf_key_number(message, "topLevel")
-		       : zf_key_is_given(message, "bottomLevel")
-		               ? zf_key_number(message, "bottomLevel")
-		               : 255; /* as ERA5's deepest soil has it, which ecCodes takes for
-		                         missing */
+		return read_old_level(message, is_second);
 	if (type == 255 || !zf_key_is_given(message, value))
 		return NAN;
 

@@ -67,6 +67,10 @@ static Grid *find_grid(ZfJoinedGrids *grids, const ZfGroup *group, const ZfArray
 	const char *crs = NULL, *named = zf_array_text(array, "grid_mapping");
 
 	grid->is_raster = zf_georeference_find(grids->known, group, array, &grid->raster, &crs);
+	if (grid->is_raster) {
+		grid->width = (double)array->shape[grid->raster.x];
+		grid->height = (double)array->shape[grid->raster.y];
+	}
 
 	const ZfArray *mapping = grid->raster.stored_mapping ? grid->raster.stored_mapping
 	                         : named                     ? zf_group_follow(group, named, NULL)
@@ -80,10 +84,6 @@ static Grid *find_grid(ZfJoinedGrids *grids, const ZfGroup *group, const ZfArray
 	grid->is_informal = !grid->crs;
 	if (grid->is_informal)
 		grid->crs = nearest_definition(zf_crs_informal_definition, group, array, mapping);
-	if (grid->is_raster) {
-		grid->width = (double)array->shape[grid->raster.x];
-		grid->height = (double)array->shape[grid->raster.y];
-	}
 	grid->raster.has_transform &= !(grids->joiner->is_mosaic && grid->raster.has_stored_axes);
 	return grid;
 }

@@ -90,8 +90,7 @@ static void keep_late(const ZfChooser *chooser)
 	               (ZfMatch){ .cut.positions = pairs ? list_positions(pairs, true) : NULL });
 }
 
-/* Keeps a match for the runs and one for the leads, then both for late variables, to be recalled.
- */
+/* Keeps matches to be recalled: for the runs and the leads, then both for late variables. */
 static bool find_matches(const ZfDataset *subset, ZfSearch *search, const ZfForecast *forecast,
                          const char *lead, GError **error)
 {

@@ -19,9 +19,9 @@ GArray *zf_find_uses(const ZfDataset *dataset, const char *dimension, GError **e
 GArray *zf_find_uses_like(const ZfDataset *dataset, const ZfArray *array, size_t d, GError **error);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares with them */
-#define ZF_EACH_USE(use, uses)                                                                    \
-	for (const ZfUse *use = (ZfUse *)(uses)->data; use < (ZfUse *)(uses)->data + (uses)->len; \
-	     use++)
+#define ZF_EACH_USE(use, uses)                         \
+	for (const ZfUse *use = (ZfUse *)(uses)->data; \
+	     use && use < (ZfUse *)(uses)->data + (uses)->len; use++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Refuses a dimension whose indices tie other values of the subset to their places. */
