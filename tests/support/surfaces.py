@@ -57,6 +57,11 @@ class Surface:
         """Each lies a little off its cell's centre."""
         spacing = np.nanmedian(np.abs(np.diff(np.sort(self.lat.ravel()))))
         off = random.uniform(-1, 1, (2, len(cells))) * max(spacing, 1e-4)
+        if self.lat.ndim == 1:  # cells of a mesh may lie closer than that
+            north, east = (np.subtract.outer(own[cells], own) for own in (self.lat, self.lon))
+            east = ((east + 180) % 360 - 180) * np.cos(np.radians(self.lat))
+            room = np.sort(np.hypot(north, east))[:, 1] / 4
+            off = np.clip(off, -room, room)
         return self.lat.ravel()[cells] + off[0], self.lon.ravel()[cells] + off[1]
 
     def write(self, store, chunk=4):
