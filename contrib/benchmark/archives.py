@@ -21,6 +21,7 @@ from kerchunk.combine import MultiZarrToZarr
 import stores
 from race import Contenders, Races
 from results import Result, Row, Target
+from rig import start_clock
 
 FIRST_DAY = datetime.date(1971, 1, 1)
 YEAR, QUARTER_DEGREE, TINY = 365, (720, 1440), (18, 36)
@@ -91,7 +92,7 @@ class ArchiveJobs(Races):
         return self.rig.finish(Result(seconds, answer, 0, len(sizes), sum(sizes)))
 
     def opening(self, archive: str, is_dated: bool) -> Result:
-        start = time.perf_counter()
+        start = start_clock()
         with self.opened(archive, is_dated, "maps.nc") as file:
             return self.finish(start, len(file["time"][:]))
 
@@ -110,7 +111,7 @@ class ArchiveJobs(Races):
             yield row
 
     def through_zarrfs(self, archive: str, is_dated: bool, job: Job) -> Result:
-        start = time.perf_counter()
+        start = start_clock()
         with self.opened(archive, is_dated, "series.nc" if job is series else "maps.nc") as file:
             file.set_always_mask(False)
             return self.finish(start, job(file["v"]))
@@ -121,7 +122,7 @@ class ArchiveJobs(Races):
         return [f"{self.rig.endpoint}/{archive}/{name_of(day)}" for day in range(YEAR)]
 
     def through_mfdataset(self, archive: str, job: Job) -> Result:
-        urls, start = self.urls(archive), time.perf_counter()
+        urls, start = self.urls(archive), start_clock()
         settings: dict[str, Any] = {"data_vars": "minimal", "coords": "minimal", "join": "override"}
         settings |= {"compat": "override", "combine": "nested", "concat_dim": "time"}
         with dask.config.set(scheduler="threads", num_workers=PEER_THREADS):
@@ -135,7 +136,7 @@ class ArchiveJobs(Races):
             with fsspec.open(url) as file:
                 return kerchunk.hdf.SingleHdf5ToZarr(file, url, inline_threshold=8192).translate()
 
-        urls, start = self.urls(archive), time.perf_counter()
+        urls, start = self.urls(archive), start_clock()
         scheme = urls[0].split(":")[0]
         remote = {"remote_protocol": scheme, "remote_options": {"asynchronous": True}}
         # It fails on a _FillValue that is an array of one, as each is, under today's NumPy.

@@ -20,6 +20,7 @@ import stores
 from icechunk_writer import Repository
 from race import Contenders, Races
 from results import Result, Row
+from rig import start_clock
 from support import pcodec
 
 SMALL = stores.LAYOUTS["small"]["chunks"]
@@ -125,7 +126,7 @@ class ContainerJobs(Races):
         yield self.race("scan", "icechunk", contenders)
 
     def mounting(self, store: str) -> Result:
-        start = time.perf_counter()
+        start = start_clock()
         with self.rig.zarrfs_mount(store, "--endpoint-url", self.rig.endpoint):
             with netCDF4.Dataset(self.rig.mountpoint / "maps.nc") as file:
                 steps = len(file["temperature"])

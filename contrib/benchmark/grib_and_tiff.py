@@ -17,6 +17,7 @@ import stores
 from archives import FIRST_DAY, YEAR
 from race import Contenders, Races
 from results import Result, Row, Target
+from rig import start_clock
 from support import grib
 
 RUNS, LEADS = 120, 200
@@ -80,7 +81,7 @@ class GribAndTiffJobs(Races):
         return self.rig.finish(Result(seconds, answer, 0, len(sizes), sum(sizes)))
 
     def open_month(self) -> Result:
-        start = time.perf_counter()
+        start = start_clock()
         with (
             self.mounted(f"s3://forecasts/{grib.DATED}") as top,
             netCDF4.Dataset(top / "maps.nc") as file,
@@ -104,7 +105,7 @@ class GribAndTiffJobs(Races):
         return result
 
     def copy_from_mount(self, path: Path) -> Result:
-        start = time.perf_counter()
+        start = start_clock()
         with self.mounted(str(path)) as top:
             return self.copy_with_cdo(top / "maps.nc", start)
 
@@ -132,7 +133,7 @@ class GribAndTiffJobs(Races):
             return subprocess.check_output([*command, "-valonly", "-wgs84", address, *PLACE])
 
         self.rig.begin()
-        start = time.perf_counter()
+        start = start_clock()
         with ThreadPoolExecutor(processes) as pool:
             values = np.array([*map(float, pool.map(value_of, range(YEAR)))], "f4")
         return self.finish(start, float(values.sum(dtype="f8")))

@@ -11,7 +11,6 @@ import numcodecs
 import numpy as np
 
 import stores
-from race import touch_memory
 from results import Target, at_most
 from rig import Rig, children_cpu
 from servers import REQUESTS_ON_A_CONNECTION
@@ -78,7 +77,6 @@ def measure_limit(rig: Rig, store: str, rounds: int) -> Limit:
     runs = []
     for _ in range(rounds):
         run = download(rig, store) | {"decoding": decode(rig, store)}
-        touch_memory()
         runs.append(run | {"reader": rig.read("netcdf4", "scan", local).reader_cpu})
     cpu = {name: statistics.median(run[name] for run in runs) for name in runs[0]}
     return Limit(cpu, len(os.sched_getaffinity(0)))

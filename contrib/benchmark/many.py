@@ -16,6 +16,7 @@ import simulator
 import stores
 from race import Contenders, Races
 from results import Result, Row
+from rig import start_clock
 from servers import SIMULATED_S3
 
 YEARS = 40
@@ -46,7 +47,7 @@ class ManyStoreJobs(Races):
         return self.rig.mounted([self.rig.zarrfs, "-f", pattern, self.rig.mountpoint, *options])
 
     def open_years(self) -> Result:
-        start = time.perf_counter()
+        start = start_clock()
         with self.mounted_years(), netCDF4.Dataset(self.rig.mountpoint / "data.nc") as file:
             return self.rig.finish(Result(time.perf_counter() - start, len(file["time"][:]), 0))
 
@@ -57,7 +58,7 @@ class ManyStoreJobs(Races):
     def open_with_xarray(self, parallel: bool) -> Result:
         urls = [self.rig.url(f"years/{1980 + year}") for year in range(YEARS)]
         self.rig.begin()
-        start = time.perf_counter()
+        start = start_clock()
         dataset = xarray.open_mfdataset(urls, engine="zarr", parallel=parallel, zarr_format=2)
         return Result(time.perf_counter() - start, dataset.sizes["time"], 0)
 
@@ -100,7 +101,7 @@ class ManyStoreJobs(Races):
     def idle(self, count: int) -> Result:
         """Its answer is the number of threads, once those that come and go have gone."""
         with self.mounted_catalog({str(n): self.rig.url("maps") for n in range(count)}):
-            start = time.perf_counter()
+            start = start_clock()
             for folder in self.rig.mountpoint.glob("[0-9]*"):
                 with netCDF4.Dataset(folder / "maps.nc") as file:
                     file["time"][:]

@@ -17,7 +17,7 @@ import xarray
 
 import tls_front
 from results import Result
-from rig import Rig
+from rig import Rig, start_clock
 
 USER, SECRET, BUCKET = "benchmark", "not-a-real-secret", "stores"
 
@@ -74,7 +74,7 @@ class Minio:
 
         def run() -> Result:
             with rig.mounted([*command, "--endpoint-url", self.url, "--region", "us-east-1"]):
-                start = time.perf_counter()
+                start = start_clock()
                 maps = rig.mountpoint / "maps.nc"
                 subprocess.run(["cdo", "-s", "-b", "F64", "timmean", maps, output], check=True)
                 result = rig.finish(Result(time.perf_counter() - start, 0, 0))

@@ -1,6 +1,5 @@
 """Runs contenders in turn, and takes the median of each."""
 
-import mmap
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -9,13 +8,6 @@ from rig import Rig
 
 Contenders = dict[str, Callable[[], Result]]
 LONG_RUN = 60  # seconds
-TOUCHED_BYTES = 3 * 10**9
-
-
-def touch_memory() -> None:
-    """A virtual machine's host takes back idle memory, and whoever uses it next is slowed."""
-    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | mmap.MAP_POPULATE
-    mmap.mmap(-1, TOUCHED_BYTES, flags).close()
 
 
 class Races:
@@ -38,7 +30,6 @@ class Races:
         for _ in range(self.rounds):
             for name, run in contenders.items():
                 if name == "zarrfs" or all(result.seconds < LONG_RUN for result in runs[name]):
-                    touch_memory()
                     runs[name].append(run())
         answers = {name: {r.answer for r in runs[name]} for name in runs if name not in unlike}
         assert len(set.union(*answers.values())) == 1, f"{job} of {store}: {answers}"

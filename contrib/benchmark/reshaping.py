@@ -16,6 +16,7 @@ import xarray
 import stores
 from race import Contenders, Races
 from results import Result, Row, Target, at_most
+from rig import start_clock
 
 CURVILINEAR = (3000, 4000)
 SERIES_CHUNKS = {"time": stores.SHAPE[0], "lat": 10, "lon": 50}
@@ -44,7 +45,7 @@ class ReshapingJobs(Races):
         return path
 
     def points_through_zarrfs(self, store: str, table: Path) -> Result:
-        start = time.perf_counter()
+        start = start_clock()
         with (
             self.rig.zarrfs_mount(store, "--points", str(table)),
             netCDF4.Dataset(self.rig.mountpoint / "series.nc") as file,
@@ -54,7 +55,7 @@ class ReshapingJobs(Races):
 
     def points_through_xarray(self, table: Path) -> Result:
         self.rig.begin()
-        start = time.perf_counter()
+        start = start_clock()
         lat, lon = (xarray.DataArray(own) for own in np.loadtxt(table, delimiter=",", skiprows=1).T)
         with dask.config.set(scheduler="threads", num_workers=PEER_THREADS):
             v = xarray.open_zarr(self.rig.url("small")).v.sel(lat=lat, lon=lon, method="nearest")
@@ -102,7 +103,7 @@ class ReshapingJobs(Races):
         path = self.rig.folder / "export.zarr"
         shutil.rmtree(path, ignore_errors=True)
         self.rig.begin()
-        start = time.perf_counter()
+        start = start_clock()
         write(path)
         result = self.rig.finish(Result(time.perf_counter() - start, 0, 0))
         found = xarray.open_zarr(path, chunks=None)

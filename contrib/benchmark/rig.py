@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import mmap
 import os
 import re
 import resource
@@ -28,12 +29,26 @@ BUNDLE_VARIABLES = ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE", "TENSORS
 WORKER = Path(__file__).with_name("worker.py")
 EXPORTED = ["v", *stores.DIMENSIONS]
 HANG_UP = 0.3  # seconds in which the server learns that a client has gone
+TOUCHED_BYTES = 3 * 10**9
 Ranges = Mapping[str, tuple[Any, Any]]
 
 
 def children_cpu() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
+
+
+def touch_memory() -> None:
+    """A virtual machine's host takes back memory two seconds after it is freed, and whoever uses
+    it next is slowed. Small pages would be taken from the gaps, and leave the huge ones cold."""
+    with mmap.mmap(-1, TOUCHED_BYTES, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        memory[:: mmap.PAGESIZE] = bytes(-(-TOUCHED_BYTES // mmap.PAGESIZE))
+
+
+def start_clock() -> float:
+    touch_memory()
+    return time.perf_counter()
 
 
 class Rig:
@@ -175,6 +190,7 @@ class Rig:
                 stack.callback(workers[-1].kill)
             for worker in workers:
                 assert worker.stdout.readline() == b"ready\n", f"{reader} could not open {location}"
+            touch_memory()
             self.begin()
             for worker in workers:
                 worker.stdin.write(b"\n")
@@ -213,7 +229,7 @@ class Rig:
         """Its answer is the sum of the map that the operator gives."""
         command = ["cdo", "-s", "outputf,%.6f", "-fldsum", operator, str(path)]
         self.begin()
-        start = time.perf_counter()
+        start = start_clock()
         answer = float(subprocess.check_output(command))
         return self.finish(Result(time.perf_counter() - start, answer, 0))
 
@@ -222,7 +238,7 @@ class Rig:
         path = self.folder / "export.nc"
         path.unlink(missing_ok=True)
         self.begin()
-        start = time.perf_counter()
+        start = start_clock()
         write(path)
         seconds = time.perf_counter() - start
         with xarray.open_dataset(path) as file:
