@@ -208,7 +208,7 @@ static bool has_room_on_link(const ZfScheduler *scheduler, const Flow *flow,
 	if (entry->urgent)
 		return usage.requests < LEAST_REQUESTS || usage.bytes < pace->window ||
 		       flow->usage.requests == 0;
-	return usage.requests < pace->useful_connections &&
+	return (double)usage.requests < zf_useful_connections(pace, flow->queues[false].length) &&
 	       (usage.requests < LEAST_REQUESTS ||
 	        usage.bytes < MAX(pace->window / 2, MIN(pace->window, NARROW_WINDOW)));
 }

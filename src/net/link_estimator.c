@@ -1,13 +1,14 @@
 #include "zarrfs/net/link_estimator.h"
 
+#include <math.h>
+
 #define LEAST_SAMPLES 10
-#define PERIOD (250 * G_TIME_SPAN_MILLISECOND)
 #define LEAST_HORIZON G_TIME_SPAN_SECOND
 #define LEAST_WINDOW (4 * ZF_MIB)
 #define MOST_ALONE 2 /* requests under way, which the scheduler allows whatever the window */
 #define LEAST_LATENESS (150 * G_TIME_SPAN_MILLISECOND) /* less is a busy machine, not a stall */
-#define BASE_SAMPLES 32 /* fewer may all be metadata, which caches answer sooner */
-#define BASE_MEMORY (5 * G_TIME_SPAN_SECOND)
+#define BASE_SAMPLES 32                 /* fewer may all be metadata, which caches answer sooner */
+#define MEMORY (5 * G_TIME_SPAN_SECOND) /* of a low latency, and of a request */
 #define REQUESTS_PER_HEDGE 20
 #define MOST_SAVED_HEDGES 64
 
@@ -16,8 +17,15 @@ static void blend(double *average, double sample)
 	*average = *average > 0 ? *average + (sample - *average) / 8 : sample;
 }
 
-ZfLinkMark zf_link_note_request(ZfLinkEstimator *link)
+static double recent_requests_at(const ZfLinkEstimator *link, gint64 now)
 {
+	return link->recent_requests * exp((double)(link->requested_at - now) / MEMORY);
+}
+
+ZfLinkMark zf_link_note_request(ZfLinkEstimator *link, gint64 now)
+{
+	link->recent_requests = recent_requests_at(link, now) + 1;
+	link->requested_at = now;
 	link->credit = MIN(link->credit + 1, REQUESTS_PER_HEDGE * MOST_SAVED_HEDGES);
 	link->under_way++;
 	return (ZfLinkMark){ .received = link->received,
@@ -86,7 +94,7 @@ static void rank_latencies(ZfLinkEstimator *link, gint64 now)
 	memcpy(sorted, link->latencies, sizeof sorted);
 	qsort(sorted, count, sizeof *sorted, compare_times);
 	if (link->samples_ranked < BASE_SAMPLES || sorted[count / 4] <= link->base_latency ||
-	    now - link->base_seen > BASE_MEMORY) {
+	    now - link->base_seen > MEMORY) {
 		link->base_latency = sorted[count / 4];
 		link->base_seen = now;
 	}
@@ -105,21 +113,10 @@ void zf_link_note_head(ZfLinkEstimator *link, gint64 latency, uint64_t size)
 		blend(&link->mean_size, (double)size);
 }
 
-/* A slow period may only mean that little was asked for, so the rate falls slowly. */
 void zf_link_update(ZfLinkEstimator *link, gint64 now)
 {
-	gint64 elapsed = now - link->period_start;
-
 	if (link->samples != link->samples_ranked)
 		rank_latencies(link, now);
-	if (elapsed < PERIOD)
-		return;
-	if (elapsed < 2 * PERIOD && link->samples_ranked >= LEAST_SAMPLES)
-		link->total_rate = MAX(0.9 * link->total_rate,
-		                       (double)(link->received - link->received_before_period) /
-		                               (double)elapsed);
-	link->period_start = now;
-	link->received_before_period = link->received;
 }
 
 uint64_t zf_link_request_size(const ZfLinkEstimator *link)
@@ -127,31 +124,18 @@ uint64_t zf_link_request_size(const ZfLinkEstimator *link)
 	return zf_request_size_for(link->stream_rate * (double)link->usual_latency);
 }
 
-void zf_link_describe(const ZfLinkEstimator *link, ZfPace *pace)
+void zf_link_describe(const ZfLinkEstimator *link, gint64 now, ZfPace *pace)
 {
+	double transfer_time =
+	        link->best_stream_rate > 0 ? link->mean_size / link->best_stream_rate : 0;
+
 	pace->window = zf_link_window(link);
 	pace->rate = (double)pace->window * G_TIME_SPAN_SECOND / (double)horizon_of(link);
 	pace->stream_rate =
 	        link->stream_rate > 0 ? link->stream_rate * G_TIME_SPAN_SECOND : pace->rate;
 	pace->latency = (double)link->base_latency / G_TIME_SPAN_SECOND;
-}
-
-static gint64 transfer_time_of(const ZfLinkEstimator *link)
-{
-	return link->best_stream_rate > 0 ? (gint64)(link->mean_size / link->best_stream_rate) : 0;
-}
-
-/*
- * Thrice the requests that the present rate keeps in flight when none has to queue. While the rate
- * follows, that triples with each period. Once the link, the server or the CPU is full, further
- * connections would only cost handshakes.
- */
-uint64_t zf_link_useful_connections(const ZfLinkEstimator *link)
-{
-	double bytes = link->total_rate * (double)(link->base_latency + transfer_time_of(link));
-
-	return (uint64_t)MAX(link->mean_size > 0 ? 3 * bytes / link->mean_size : 0,
-	                     ZF_FIRST_CONNECTIONS);
+	pace->request_time = pace->latency + transfer_time / G_TIME_SPAN_SECOND;
+	pace->recent_requests = recent_requests_at(link, now);
 }
 
 gint64 zf_link_lateness(const ZfLinkEstimator *link)

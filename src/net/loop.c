@@ -78,12 +78,7 @@ static void queue_ranges(ZfLoop *loop, ZfDownload *download)
 
 static void note_connections(ZfLoop *loop)
 {
-	int open = (int)zf_transport_connections(loop->owner.transport);
-
-	if (open == loop->connections)
-		return;
-	loop->context->open_connections += open - loop->connections;
-	loop->connections = open;
+	loop->connections = (int)zf_transport_connections(loop->owner.transport);
 }
 
 /* The load falls first, so that whoever hears of the answer finds its connection idle. */
@@ -146,14 +141,11 @@ static bool has_room_for(const ZfLoop *loop, const Line *line)
 static bool is_worth_a_connection(const ZfLoop *loop, const Line *line)
 {
 	const ZfRangeRequest *first = line->waiting[true].head->data;
-	ZfLinkState link = zf_server_link(first->server);
+	ZfPace pace = zf_server_pace(first->server);
 	gint64 silence = g_get_monotonic_time() - line->answered_at;
-	double latency = (double)MAX(link.latency, silence) / G_TIME_SPAN_SECOND;
 
-	return loop->context->options.opens_at_once ||
-	       (uint64_t)loop->context->open_connections < link.useful_connections ||
-	       line->urgent <
-	               zf_connections_for_burst(line->urgent + line->waiting[true].length, latency);
+	pace.request_time = MAX(pace.request_time, (double)silence / G_TIME_SPAN_SECOND);
+	return line->urgent < zf_useful_connections(&pace, line->waiting[true].length);
 }
 
 static bool has_demand(const Line *line)
@@ -242,30 +234,15 @@ static void end_pauses(ZfLoop *loop, gint64 now)
 	}
 }
 
-/* The first look at a server in a tick updates it. */
-static const ZfLinkState *link_of(GHashTable *links, ZfServer *server, gint64 now)
-{
-	ZfLinkState *link = g_hash_table_lookup(links, server);
-
-	if (!link) {
-		zf_server_update(server, now);
-		link = g_new(ZfLinkState, 1);
-		*link = zf_server_link(server);
-		g_hash_table_insert(links, server, link);
-	}
-	return link;
-}
-
 static void hedge_the_late(ZfLoop *loop, gint64 now)
 {
-	g_autoptr(GHashTable) links = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GPtrArray) late = g_ptr_array_new();
 
 	for (const GList *each = loop->running.head; each; each = each->next) {
 		ZfRangeRequest *request = each->data;
-		const ZfLinkState *link = link_of(links, request->server, now);
 
-		if (zf_range_request_silence(request, now) >= link->lateness)
+		if (zf_range_request_silence(request, now) >=
+		    zf_server_lateness(request->server, now))
 			g_ptr_array_add(late, request);
 	}
 

@@ -2,9 +2,8 @@
 
 #include <math.h>
 
-#define HANDSHAKE_SECONDS 0.002 /* of CPU */
+#define HANDSHAKE_SECONDS 0.003 /* of CPU, at both ends */
 #define LEAST_BURST 16
-#define LONGEST_BURST 256
 
 uint64_t zf_connections_of_host(const ZfNetOptions *options, uint64_t connections)
 {
@@ -15,7 +14,6 @@ ZfPace zf_first_pace(const ZfNetOptions *options)
 {
 	return (ZfPace){
 		.connections = zf_connections_of_host(options, options->connections),
-		.useful_connections = options->connections,
 		.window = UINT64_MAX,
 		.request_size = options->request_size ? options->request_size : ZF_SMALLEST_REQUEST,
 		.least_request = options->request_size ? 0 : ZF_SMALLEST_REQUEST,
@@ -30,15 +28,19 @@ uint64_t zf_request_size_for(double bytes_per_latency)
 	        ZF_MIB);
 }
 
-/*
- * With c of them it takes c handshakes and requests / c latencies, which is least at this root. A
- * longer burst lasts until the link has been measured, and then goes by that.
- */
-double zf_connections_for_burst(double requests, double latency)
+/* With c of them it takes c handshakes and requests / c turns, which is least at this root. */
+double zf_connections_for_burst(double requests, double request_time)
 {
-	double best = sqrt(MIN(requests, LONGEST_BURST) * latency / HANDSHAKE_SECONDS);
+	return MAX(sqrt(requests * request_time / HANDSHAKE_SECONDS), LEAST_BURST);
+}
 
-	return MAX(best, LEAST_BURST);
+/* The recent requests are part of the burst, so connections are added for as long as it lasts. */
+double zf_useful_connections(const ZfPace *pace, uint64_t waiting)
+{
+	return pace->spares_handshakes
+	               ? zf_connections_for_burst(pace->recent_requests + (double)waiting,
+	                                          pace->request_time)
+	               : (double)pace->connections;
 }
 
 uint64_t zf_count_requests(const ZfPace *pace, uint64_t bytes)

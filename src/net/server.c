@@ -6,23 +6,14 @@
 #define OUTAGE_MEMORY (2 * ZF_FIRST_PATIENCE)
 #define BURST (100 * G_TIME_SPAN_MILLISECOND) /* of --max-rate, that an idle time saves up */
 
-/* Without a handshake a connection costs next to nothing. */
-static uint64_t useful_connections_locked(const ZfServer *server)
-{
-	return server->uses_tls ? zf_link_useful_connections(&server->link)
-	                        : server->context->options.connections;
-}
-
 ZfPace zf_server_pace(ZfServer *server)
 {
 	ZF_LOCK_SCOPE(&server->lock);
 	ZfPace pace = zf_first_pace(&server->context->options);
-	uint64_t open = server->context->open_connections;
 
-	/* Not all that are open, or each demand would open one more for good. */
-	pace.useful_connections = MAX(useful_connections_locked(server), open - open / 4);
+	pace.spares_handshakes = server->uses_tls && !server->context->options.opens_at_once;
 	pace.host = zf_server_sharing_host(server);
-	zf_link_describe(&server->link, &pace);
+	zf_link_describe(&server->link, g_get_monotonic_time(), &pace);
 	if (!server->context->options.request_size)
 		pace.request_size = zf_link_request_size(&server->link);
 	return pace;
@@ -33,7 +24,7 @@ ZfLinkMark zf_server_note_request(ZfServer *server)
 	ZF_LOCK_SCOPE(&server->lock);
 
 	zf_link_note_bytes(&server->link, atomic_exchange(&server->unnoted_bytes, 0));
-	return zf_link_note_request(&server->link);
+	return zf_link_note_request(&server->link, g_get_monotonic_time());
 }
 
 void zf_server_note_head(ZfServer *server, gint64 sent_at, gint64 latency, uint64_t size)
@@ -66,20 +57,12 @@ bool zf_server_allow_hedge(ZfServer *server, gint64 silence, unsigned late)
 	return zf_link_allow_hedge(&server->link, silence, late);
 }
 
-void zf_server_update(ZfServer *server, gint64 now)
+gint64 zf_server_lateness(ZfServer *server, gint64 now)
 {
 	ZF_LOCK_SCOPE(&server->lock);
 
-	zf_link_note_bytes(&server->link, atomic_exchange(&server->unnoted_bytes, 0));
 	zf_link_update(&server->link, now);
-}
-
-ZfLinkState zf_server_link(ZfServer *server)
-{
-	ZF_LOCK_SCOPE(&server->lock);
-
-	return (ZfLinkState){ server->link.base_latency, zf_link_lateness(&server->link),
-		              useful_connections_locked(server) };
+	return zf_link_lateness(&server->link);
 }
 
 gint64 zf_server_book(ZfServer *server, size_t size)

@@ -15,11 +15,11 @@ typedef struct {
 	gint64 usual_latency, high_latency;
 	gint64 base_latency, base_seen; /* when requests did not queue, at their recent best */
 
-	double stream_rate, best_stream_rate; /* bytes a microsecond: of one large transfer, */
-	double total_rate;                    /* and of all together at their recent best */
+	double stream_rate, best_stream_rate; /* bytes a microsecond: of one large transfer */
 	double mean_size;
-	gint64 period_start;
-	uint64_t received, received_before_period; /* bytes */
+	uint64_t received; /* bytes */
+	double recent_requests;
+	gint64 requested_at;
 
 	unsigned under_way; /* requests */
 	gint64 time_alone;  /* that a request takes when the link is otherwise idle */
@@ -34,7 +34,7 @@ typedef struct {
 	bool is_alone;
 } ZfLinkMark;
 
-ZfLinkMark zf_link_note_request(ZfLinkEstimator *link);
+ZfLinkMark zf_link_note_request(ZfLinkEstimator *link, gint64 now);
 void zf_link_note_head(ZfLinkEstimator *link, gint64 latency, uint64_t size);
 void zf_link_note_bytes(ZfLinkEstimator *link, uint64_t bytes);
 void zf_link_note_body(ZfLinkEstimator *link, uint64_t bytes, gint64 duration);
@@ -50,11 +50,8 @@ uint64_t zf_link_request_size(const ZfLinkEstimator *link);
 /* How many bytes the link delivers soon, so that more under way would only delay a new reader. */
 uint64_t zf_link_window(const ZfLinkEstimator *link);
 
-/* Sets the window, the rates and the latency. */
-void zf_link_describe(const ZfLinkEstimator *link, ZfPace *pace);
-
-/* How many connections are worth opening. */
-uint64_t zf_link_useful_connections(const ZfLinkEstimator *link);
+/* Sets all that is measured but the size of a request. */
+void zf_link_describe(const ZfLinkEstimator *link, gint64 now, ZfPace *pace);
 
 /* The silence after which a request is late. */
 gint64 zf_link_lateness(const ZfLinkEstimator *link);

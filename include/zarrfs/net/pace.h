@@ -6,7 +6,6 @@
 #define ZF_SMALLEST_REQUEST (8 * ZF_MIB)
 #define ZF_LARGEST_REQUEST (40 * ZF_MIB)
 #define ZF_FIRST_WINDOW (8 * ZF_MIB) /* and bytes a second, until more have been seen */
-#define ZF_FIRST_CONNECTIONS 64      /* that prefetch may open before the link has been measured */
 
 typedef struct {
 	uint64_t cores, connections;
@@ -18,15 +17,16 @@ typedef struct {
 } ZfNetOptions;
 
 typedef struct {
-	const struct ZfHost *host;   /* if connections are shared out; otherwise NULL */
-	uint64_t connections;        /* that the host may have at most */
-	uint64_t useful_connections; /* more would only cost handshakes */
+	const struct ZfHost *host; /* if connections are shared out; otherwise NULL */
+	uint64_t connections;      /* that the host may have at most */
+	bool spares_handshakes;    /* by having fewer */
 	uint64_t window; /* bytes under way, beyond which requests only delay each other */
 	uint64_t request_size;
 	uint64_t least_request; /* a request is rather made larger than this small */
 	double rate,
 	        stream_rate; /* bytes a second that have been seen: in all, and on one connection */
-	double latency;      /* seconds, when requests do not queue */
+	double latency, request_time; /* seconds to the first byte and the last, if none queues */
+	double recent_requests;       /* of which the older count for less */
 } ZfPace;
 
 /* Of so many connections, the most that one host may have. */
@@ -38,8 +38,11 @@ ZfPace zf_first_pace(const ZfNetOptions *options);
 /* From what one connection moves in the time to a first byte. */
 uint64_t zf_request_size_for(double bytes_per_latency);
 
-/* Over how many connections a burst of requests is soonest done. The latency is in seconds. */
-double zf_connections_for_burst(double requests, double latency);
+/* Over how many connections a burst of requests is soonest done, if each takes so many seconds. */
+double zf_connections_for_burst(double requests, double request_time);
+
+/* How many are worth their handshakes, while so many requests wait to be sent. */
+double zf_useful_connections(const ZfPace *pace, uint64_t waiting);
 
 /* Into how many requests of equal size so many adjacent bytes are best split. */
 uint64_t zf_count_requests(const ZfPace *pace, uint64_t bytes);

@@ -41,8 +41,7 @@ typedef struct {
 	ZfLog *log;
 	ZfThreadPool *threads;
 
-	atomic_bool is_stopped; /* as if every server were */
-	atomic_int open_connections;
+	atomic_bool is_stopped;    /* as if every server were */
 	_Atomic gint64 paid_until; /* when the bytes so far are due under --max-rate */
 } ZfNetContext;
 
@@ -95,15 +94,8 @@ void zf_server_note_body(ZfServer *server, uint64_t bytes, gint64 duration);
 void zf_server_note_end(ZfServer *server, ZfLinkMark mark, gint64 duration);
 bool zf_server_allow_hedge(ZfServer *server, gint64 silence, unsigned late);
 
-typedef struct {
-	gint64 latency;  /* to a first byte when nothing queues, or 0 if it is not known yet */
-	gint64 lateness; /* the silence after which a request is late */
-	uint64_t useful_connections;
-} ZfLinkState;
-
-/* Call every few milliseconds while requests are under way. */
-void zf_server_update(ZfServer *server, gint64 now);
-ZfLinkState zf_server_link(ZfServer *server);
+/* The silence after which a request is late. Call every few milliseconds while any is under way. */
+gint64 zf_server_lateness(ZfServer *server, gint64 now);
 
 /* Books bytes under --max-rate, and gives the monotonic time from which they may be taken. */
 gint64 zf_server_book(ZfServer *server, size_t size);

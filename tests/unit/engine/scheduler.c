@@ -5,9 +5,7 @@
 #define MEMORY 4000 /* of which fetching has half, and prefetch half of that */
 #define OTHER_STORE ((ZfStore *)&usual)
 
-static const ZfPace usual = {
-	.connections = 8, .useful_connections = 8, .window = UINT64_MAX, .request_size = 300
-};
+static const ZfPace usual = { .connections = 8, .window = UINT64_MAX, .request_size = 300 };
 
 typedef struct {
 	ZfBudget budget;

@@ -4,25 +4,24 @@
 
 #define MS G_TIME_SPAN_MILLISECOND
 
-/* A link that has seen 100 requests of 10 MB, at this latency and at these MB a second. */
-static ZfLinkEstimator after(gint64 latency, gint64 stream_rate, uint64_t total_rate)
+/* A link that has seen 100 requests of 10 MB, at this latency and at so many MB a second each. */
+static ZfLinkEstimator after(gint64 latency, gint64 stream_rate)
 {
 	ZfLinkEstimator link = { 0 };
 
 	for (int i = 0; i < 100; i++) {
-		zf_link_note_request(&link);
+		zf_link_note_request(&link, 0);
 		zf_link_note_head(&link, latency, 10000000);
 		zf_link_note_body(&link, 10000000, 10000000 / stream_rate);
 	}
-	zf_link_note_bytes(&link, total_rate * 250 * MS);
 	zf_link_update(&link, 250 * MS);
 	return link;
 }
 
 static void the_request_size_follows_the_network_within_its_band(void **state)
 {
-	ZfLinkEstimator fresh = { 0 }, near = after(MS, 90, 0), middling = after(200 * MS, 90, 0),
-	                far = after(600 * MS, 90, 0);
+	ZfLinkEstimator fresh = { 0 }, near = after(MS, 90), middling = after(200 * MS, 90),
+	                far = after(600 * MS, 90);
 
 	assert_int_equal(zf_link_request_size(&fresh), 8 * ZF_MIB);
 	assert_int_equal(zf_link_request_size(&near), 8 * ZF_MIB);
@@ -36,7 +35,7 @@ static uint64_t window_after(ZfLinkEstimator *link, size_t requests, gint64 dura
 	ZfLinkMark marks[64];
 
 	for (size_t i = 0; i < requests; i++)
-		marks[i] = zf_link_note_request(link);
+		marks[i] = zf_link_note_request(link, 0);
 	zf_link_note_bytes(link, requests * 2000000);
 	for (size_t i = 0; i < requests; i++)
 		zf_link_note_end(link, marks[i], duration);
@@ -64,7 +63,7 @@ static void a_slow_server_is_not_taken_for_a_full_link(void **state)
 
 static void hedges_are_for_the_late_and_one_in_twenty(void **state)
 {
-	ZfLinkEstimator link = after(200 * MS, 90, 0);
+	ZfLinkEstimator link = after(200 * MS, 90);
 	int allowed = 0;
 
 	assert_false(zf_link_allow_hedge(&link, 300 * MS, 1));
@@ -74,21 +73,33 @@ static void hedges_are_for_the_late_and_one_in_twenty(void **state)
 	assert_int_equal(allowed, 5);
 }
 
-static void connections_follow_the_rate_and_not_a_queue(void **state)
+static int connections_for(const ZfLinkEstimator *link, gint64 now, uint64_t waiting)
 {
-	ZfLinkEstimator fresh = { 0 }, link = after(100 * MS, 100, 2500);
+	ZfPace pace = { .connections = 512, .spares_handshakes = true };
 
-	assert_int_equal(zf_link_useful_connections(&fresh), 64);
-	assert_int_equal(zf_link_useful_connections(&link), 150);
+	zf_link_describe(link, now, &pace);
+	return (int)(zf_useful_connections(&pace, waiting) + 0.5);
+}
+
+static void connections_follow_the_burst_and_not_a_queue(void **state)
+{
+	ZfLinkEstimator fresh = { 0 }, link = after(50 * MS, 200);
+
+	for (int i = 0; i < 200; i++)
+		zf_link_note_request(&link, 0);
+	assert_int_equal(connections_for(&fresh, 0, 1000), 16);
+	assert_int_equal(connections_for(&link, 0, 0), 100);
+	assert_int_equal(connections_for(&link, 0, 900), 200);
+	assert_int_equal(connections_for(&link, 60000 * MS, 0), 16);
 	for (int i = 0; i < ZF_LATENCY_SAMPLES; i++)
-		zf_link_note_head(&link, 300 * MS, 10000000);
+		zf_link_note_head(&link, 350 * MS, 10000000);
 	zf_link_update(&link, 300 * MS);
-	assert_int_equal(zf_link_useful_connections(&link), 150);
+	assert_int_equal(connections_for(&link, 0, 0), 100);
 
 	/* A latency that stays is that of the path. */
-	zf_link_note_head(&link, 300 * MS, 10000000);
+	zf_link_note_head(&link, 350 * MS, 10000000);
 	zf_link_update(&link, 6000 * MS);
-	assert_int_equal(zf_link_useful_connections(&link), 300);
+	assert_int_equal(connections_for(&link, 0, 0), 200);
 }
 
 static void ranges_stay_in_the_band_unless_their_size_is_given(void **state)
@@ -112,7 +123,7 @@ int run_link_estimator_tests(void)
 		cmocka_unit_test(the_window_is_what_the_link_delivers_in_a_second),
 		cmocka_unit_test(a_slow_server_is_not_taken_for_a_full_link),
 		cmocka_unit_test(hedges_are_for_the_late_and_one_in_twenty),
-		cmocka_unit_test(connections_follow_the_rate_and_not_a_queue),
+		cmocka_unit_test(connections_follow_the_burst_and_not_a_queue),
 		cmocka_unit_test(ranges_stay_in_the_band_unless_their_size_is_given),
 	};
 
