@@ -201,6 +201,14 @@ void zf_name_dimensions_of_bounds(ZfDataset *dataset)
 	}
 }
 
+static void mark_periods(GHashTable *roles, const ZfGroup *group, const char *name)
+{
+	ZfRole *role = name ? g_hash_table_lookup(roles, zf_group_follow(group, name, NULL)) : NULL;
+
+	if (role)
+		role->is_coordinate = role->holds_periods = true;
+}
+
 GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension)
 {
 	GHashTable *roles = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -219,7 +227,7 @@ GHashTable *zf_roles_new(const ZfDataset *dataset, const char *time_dimension)
 			mark_named(roles, group, zf_array_text(array, "coordinates"), NULL);
 			mark_named(roles, group, zf_array_text(array, "bounds"), array);
 			mark_named(roles, group, zf_array_text(array, "climatology"), array);
-			mark_named(roles, group, zf_array_text(array, ZF_PERIOD_BOUNDS), NULL);
+			mark_periods(roles, group, zf_array_text(array, ZF_PERIOD_BOUNDS));
 			adopt_bounds(roles, group, array);
 		}
 	}

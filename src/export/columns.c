@@ -135,11 +135,10 @@ static bool add_periods(GPtrArray *columns, const ZfArray *periods, const ZfArra
 	return true;
 }
 
-static bool has_attribute(const GPtrArray *arrays, const char *name, const char *value)
+static bool has_own_runs(const GPtrArray *arrays)
 {
 	ZF_EACH (ZfArray, array, arrays)
-		if (zf_array_text(array, name) &&
-		    (!value || zf_is(zf_array_text(array, name), value)))
+		if (zf_array_text(array, ZF_OWN_RUNS))
 			return true;
 	return false;
 }
@@ -147,9 +146,10 @@ static bool has_attribute(const GPtrArray *arrays, const char *name, const char 
 /* A row has one run and one lead, so they have to hold for all of it. */
 static bool would_mislead(const ZfArray *array, const GPtrArray *arrays)
 {
-	return has_attribute(arrays, ZF_OWN_RUNS, NULL) && array->stored->rank == 1 &&
+	return array->stored->rank == 1 &&
 	       zf_matches("^forecast_(reference_time|period)$",
-	                  zf_array_text(array, "standard_name"));
+	                  zf_array_text(array, "standard_name")) &&
+	       has_own_runs(arrays);
 }
 
 GPtrArray *zf_columns_new(const ZfSubset *subset, const ZfSearch *search, const ZfArray **widest,
@@ -169,7 +169,7 @@ GPtrArray *zf_columns_new(const ZfSubset *subset, const ZfSearch *search, const 
 		ZfColumn column = { .array = array, .rank = rank_of(array, arrays) };
 		bool does_fit = find_axes(&column, *widest, *rank);
 
-		if (has_attribute(arrays, ZF_PERIOD_BOUNDS, array->name)) {
+		if (role->holds_periods) {
 			if (!add_periods(columns, array, *widest, *rank, search, error))
 				return NULL;
 			continue;

@@ -8,6 +8,7 @@
 typedef struct {
 	size_t time;            /* or ZF_NO_AXIS */
 	bool is_coordinate;     /* of a dimension, auxiliary, or the bounds of either */
+	bool holds_periods;     /* as ZF_PERIOD_BOUNDS names it */
 	const ZfArray *bounded; /* the coordinate that this array gives the bounds of, or NULL */
 	const ZfArray *bounds;  /* the other way round */
 } ZfRole;

@@ -5,6 +5,9 @@
 
 #define ZF_HOLD_NO_VALUES "" /* so that the maps have the places of all chunks */
 
+#define ZF_MASK_CURE \
+	"which zarrfs does not apply; gdalwarp -dstnodata GAP -ts COLUMNS ROWS makes a copy with gaps"
+
 /* These give a header (header.h). Their subject is NULL, or that. */
 ZfScanner zf_scan_netcdf3, zf_scan_hdf5, zf_scan_tiff;
 

@@ -4,6 +4,7 @@
 
 #include "zarrfs/base/error.h"
 #include "zarrfs/base/util.h"
+#include "zarrfs/format/scanners.h"
 #include "zarrfs/store/address.h"
 #include "zarrfs/store/backend.h"
 
@@ -54,48 +55,66 @@ static void compare(GMarkupParseContext *context, const char *text, gsize length
 		             "the " SUFFIX " beside it gives a %s of its own" CURE, element);
 }
 
-/* Servers refuse what is absent in many ways, so only one that does not answer leaves a doubt. */
-static bool fetch(const ZfOrigin *origin, const char *suffix, bool replaces, GBytes **text,
-                  GError **error)
-{
-	g_autofree char *address = zf_address_beside(origin->address, suffix, replaces);
-	g_autoptr(ZfStore) store = zf_roots_open(origin->roots, address, NULL);
-	g_auto(ZfFetched) fetched = store ? zf_store_fetch_now(store, &(ZfFetch){ .key = ZF_OWN_KEY,
-	                                                                          .length = LARGEST,
-	                                                                          .urgent = true })
-	                                  : (ZfFetched){ 0 };
+/* GDAL looks for the world files only if the TIFF has no place of its own. */
+enum { METADATA, MASK, FIRST_WORLD_FILE, SIDECARS = FIRST_WORLD_FILE + 4 };
 
-	*text = g_steal_pointer(&fetched.bytes);
-	return !fetched.has_timed_out ||
-	       zf_fail(error, FAILED, "the server does not say whether a %s lies beside it",
-	               suffix);
+static const char *const suffixes[SIDECARS] = { SUFFIX, ".msk", ".tfw", ".TFW", ".tifw", ".wld" };
+
+static bool check_answer(size_t sidecar, const ZfFetched *fetched, GError **error)
+{
+	/* Servers refuse what is absent in many ways, so only silence leaves a doubt. */
+	if (fetched->has_timed_out)
+		return zf_fail(error, FAILED, "the server does not say whether a %s lies beside it",
+		               suffixes[sidecar]);
+	if (!fetched->bytes || sidecar == METADATA)
+		return true;
+	if (sidecar == MASK)
+		return !zf_format_of_head(fetched->bytes) ||
+		       zf_fail(error, UNSUPPORTED, "the .msk beside it is a mask, " ZF_MASK_CURE);
+	return zf_fail(error, UNSUPPORTED, "the %s beside it gives its place" CURE,
+	               suffixes[sidecar]);
 }
 
-static bool check_no_world_file(const ZfOrigin *origin, GError **error)
+/* Asks for the first `count` at once. Only the metadata may be there. */
+static bool fetch_sidecars(const ZfOrigin *origin, size_t count, GBytes **metadata, GError **error)
 {
-	static const char *const suffixes[] = { ".tfw", ".TFW", ".tifw", ".wld" };
+	ZfStore *stores[SIDECARS];
+	ZfFetch fetches[SIDECARS];
+	ZfFetched answers[SIDECARS];
+	size_t asked[SIDECARS], opened = 0;
+	bool ok = true;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
-		g_autoptr(GBytes) text = NULL;
+	for (size_t i = 0; i < count; i++) {
+		g_autofree char *address =
+		        zf_address_beside(origin->address, suffixes[i], i >= FIRST_WORLD_FILE);
 
-		if (!fetch(origin, suffixes[i], true, &text, error))
-			return false;
-		if (text)
-			return zf_fail(error, UNSUPPORTED, "the %s beside it gives its place" CURE,
-			               suffixes[i]);
+		asked[opened] = i;
+		stores[opened] = zf_roots_open(origin->roots, address, NULL);
+		fetches[opened] = (ZfFetch){ .key = ZF_OWN_KEY,
+			                     .extent = i == METADATA ? ZF_WHOLE : ZF_HEAD,
+			                     .length = i == METADATA ? LARGEST : ZF_KIB,
+			                     .urgent = true };
+		opened += stores[opened] != NULL;
 	}
-	return true;
+	zf_stores_fetch_all(stores, fetches, opened, answers);
+	for (size_t i = 0; i < opened; i++) {
+		ok = ok && check_answer(asked[i], &answers[i], error);
+		if (asked[i] == METADATA)
+			*metadata = g_steal_pointer(&answers[i].bytes);
+		zf_fetched_clear(&answers[i]);
+		zf_store_free(stores[i]);
+	}
+	return ok;
 }
 
 bool zf_check_sidecar(ZfContainer *container, const ZfOrigin *origin, const cJSON *header,
                       GError **error)
 {
 	Comparison comparison = { zf_json_get(zf_json_get(header, "metadata"), "data/.zattrs") };
+	bool has_place = zf_json_get(comparison.attributes, "spatial:transform") != NULL;
 	g_autoptr(GBytes) text = NULL;
 
-	if (!fetch(origin, SUFFIX, false, &text, error) ||
-	    (!zf_json_get(comparison.attributes, "spatial:transform") &&
-	     !check_no_world_file(origin, error)))
+	if (!fetch_sidecars(origin, has_place ? FIRST_WORLD_FILE : SIDECARS, &text, error))
 		return false;
 	if (!text)
 		return true;

@@ -7,6 +7,7 @@
 
 #define NODATA 42113
 #define COST_OF_BLOCK 128
+#define COST_OF_OVERVIEW (64 * ZF_KIB)
 
 typedef struct {
 	ZfImage *image;
@@ -275,18 +276,24 @@ static void add_nodata(const Image *image, ZfType type, cJSON *attributes, uint6
 		               (ZfSlice){ image->image, (const char *)fill, type.size });
 }
 
-/* GDAL takes the image after the first for a mask, if it is marked so. */
-static void note_other_images(const Image *image, ZfDraft *draft)
+/* A mask may lie before the image's overviews or after them. The cells that it hides hold anything.
+ */
+static void check_other_images(const Image *image, ZfDraft *draft)
 {
 	uint32_t kind = FILETYPE_REDUCEDIMAGE;
 
-	if (!TIFFLastDirectory(image->tiff) && TIFFReadDirectory(image->tiff))
-		kind = long_of(image, TIFFTAG_SUBFILETYPE, 0);
+	while (kind == FILETYPE_REDUCEDIMAGE && !TIFFLastDirectory(image->tiff)) {
+		if (!zf_image_spend(image->image, 1, COST_OF_OVERVIEW) ||
+		    !TIFFReadDirectory(image->tiff)) {
+			zf_image_damaged(image->image,
+			                 "libtiff cannot read the tags of its next image");
+			return;
+		}
+		kind = long_of(image, TIFFTAG_SUBFILETYPE, 0) & ~FILETYPE_PAGE;
+	}
 	if (kind & FILETYPE_MASK)
-		zf_draft_warn(
-		        draft,
-		        "data: has a mask beside it, which is not applied; gdalwarp -dstnodata makes a copy with gaps");
-	else if (!(kind & FILETYPE_REDUCEDIMAGE))
+		zf_image_fail(image->image, ZF_ERROR_UNSUPPORTED, "it has a mask, " ZF_MASK_CURE);
+	else if (kind != FILETYPE_REDUCEDIMAGE)
 		zf_draft_warn(draft, "data: is only the first of several images in its file");
 }
 
@@ -321,7 +328,7 @@ static void add_image(const Image *image, ZfDraft *draft)
 	zf_tiff_add_place(image->tiff, draft, attributes);
 	zf_draft_add_group(draft, "", of_group);
 	zf_draft_add_variable(draft, &data, attributes, map_blocks(image));
-	note_other_images(image, draft);
+	check_other_images(image, draft);
 }
 
 /* They count from 1, as in GDAL. */

@@ -153,10 +153,9 @@ static bool apply(ZfDataset *subset, const ZfStep *step, ZfSearch *search, GErro
 		subset->skips_leap_days = true;
 
 		g_autofree char *text = units_for(array, &units);
-		bool holds_periods = array->rank > 1 && g_str_has_suffix(array->name, "_period");
 
-		if ((zf_search_is_fresh(search) && !holds_periods && !zf_array_is_axis(array) &&
-		     !check_no_leap_day(array, search, error)) ||
+		if ((zf_search_is_fresh(search) && !role->holds_periods &&
+		     !zf_array_is_axis(array) && !check_no_leap_day(array, search, error)) ||
 		    !zf_count_anew(array, (ZfArray *)role->bounds,
 		                   (ZfCounting){ text, .skips_leap_days = true }, search, error))
 			return false;

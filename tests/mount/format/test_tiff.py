@@ -177,6 +177,37 @@ def test_a_sidecar_that_changes_the_values_is_not_passed_over(mount, tmp_path, g
     assert_as_in_gdal(mount(path), path)
 
 
+@pytest.mark.parametrize("place", ["inside", "after the overviews", "beside"])
+def test_the_cells_under_a_mask_are_not_taken_for_data(mount, tmp_path, place):
+    import rasterio
+
+    path, copy = write_tiff(tmp_path / "a.tif", noise((1, 40, 50))), tmp_path / "b.tif"
+    if place == "after the overviews":
+        run("gdaladdo", path, 2, 4)
+        assert_as_in_gdal(mount(path), path)
+    settings = rasterio.Env(GDAL_TIFF_INTERNAL_MASK=place != "beside")
+    with settings, rasterio.open(path, "r+") as file:
+        file.write_mask(np.eye(40, 50) == 0)
+    assert "mask, which zarrfs does not apply; gdalwarp -dstnodata" in refusal(path)
+    run("gdalwarp", "-dstnodata", -999, "-ts", 50, 40, path, copy)
+    with netCDF4.Dataset(mount(copy) / "maps.nc") as file:
+        assert_same(np.isnan(reals(file["data"])), np.eye(40, 50) == 1)
+
+
+def test_a_sidecar_with_other_units_is_refused(mount, tmp_path):
+    import rasterio
+
+    with rasterio.open(path := write_tiff(tmp_path / "a.tif", noise((1, 4, 5))), "r+") as file:
+        file.units = ["m"]
+    sidecar = (
+        '<PAMDataset><PAMRasterBand band="1"><UnitType>{}</UnitType></PAMRasterBand></PAMDataset>'
+    )
+    (tmp_path / "a.tif.aux.xml").write_text(sidecar.format("ft"))
+    assert "gives a UnitType of its own" in refusal(path)
+    (tmp_path / "a.tif.aux.xml").write_text(sidecar.format("m"))
+    assert_as_in_gdal(mount(path), path)
+
+
 def test_zarr_has_the_places_of_a_tiff(tmp_path):
     import rioxarray
 

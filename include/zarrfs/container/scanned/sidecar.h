@@ -1,4 +1,4 @@
-/* GDAL keeps what it could not write into a TIFF in a *sidecar*, an .aux.xml or a world file. */
+/* GDAL keeps what it could not write into a TIFF in a *sidecar*: metadata, a mask or a place. */
 #pragma once
 
 #include "zarrfs/container/container.h"
