@@ -131,9 +131,7 @@ static void leave_output(ZfRead *read)
 	const ZfReadSpec *spec = &read->spec;
 	ZfObservation seen = { .run = &output->run,
 		               .reader = spec->reader.id,
-		               .downloaded = read->downloaded,
-		               .may_be_readahead =
-		                       output->out >= read->out + spec->size - spec->suspect_size };
+		               .downloaded = read->downloaded };
 
 	if (read->path->prefetcher && seen.reader != ZF_NO_READER &&
 	    zf_array_reads_chunks(read->cursor.array))

@@ -2,8 +2,7 @@
 
 #include "zarrfs/engine/merge.h"
 
-#define NARROW_WINDOW (32 * ZF_MIB) /* which prefetch may fill */
-#define LEAST_REQUESTS 2            /* on a link, whatever its window */
+#define LEAST_REQUESTS 2 /* on a link, whatever its window */
 
 /* What somebody has under way. */
 typedef struct ZfUsage {
@@ -193,10 +192,7 @@ static bool has_room_on_host(const ZfScheduler *scheduler, bool is_urgent, const
 	         host->bytes < zf_share_of(scheduler->budget->memory, ZF_FETCHING) / 2));
 }
 
-/*
- * A reader with nothing under way does not wait for the window. Prefetch leaves demand some
- * connections, and on a link that has proved fast, half of the window.
- */
+/* A reader with nothing under way does not wait for the window. */
 static bool has_room_on_link(const ZfScheduler *scheduler, const Flow *flow,
                              const ZfQueueEntry *entry, const ZfPace *pace)
 {
@@ -205,12 +201,11 @@ static bool has_room_on_link(const ZfScheduler *scheduler, const Flow *flow,
 
 	if (!has_room_on_host(scheduler, entry->urgent, pace))
 		return false;
-	if (entry->urgent)
-		return usage.requests < LEAST_REQUESTS || usage.bytes < pace->window ||
-		       flow->usage.requests == 0;
-	return (double)usage.requests < zf_useful_connections(pace, flow->queues[false].length) &&
-	       (usage.requests < LEAST_REQUESTS ||
-	        usage.bytes < MAX(pace->window / 2, MIN(pace->window, NARROW_WINDOW)));
+	if (!entry->urgent &&
+	    (double)usage.requests >= zf_useful_connections(pace, flow->queues[false].length))
+		return false;
+	return usage.requests < LEAST_REQUESTS || usage.bytes < pace->window ||
+	       (entry->urgent && flow->usage.requests == 0);
 }
 
 static bool goes_before(Flow *one, Flow *other)

@@ -152,14 +152,12 @@ void zf_open_file_read(ZfOpenFile *file, fuse_req_t request, uint64_t offset, si
 		          .size = size,
 		          .request = request };
 	g_mutex_init(&reply->lock);
-	reply->read =
-	        zf_engine_read(system->tree->engine,
-	                       &(ZfReadSpec){ .size = reply->size,
-	                                      .reader = file->handle->reader,
-	                                      .suspect_size = ahead > 0 ? offset + size - ahead : 0,
-	                                      .plan = plan_read,
-	                                      .done = send_reply,
-	                                      .context = g_atomic_rc_box_acquire(reply) });
+	reply->read = zf_engine_read(system->tree->engine,
+	                             &(ZfReadSpec){ .size = reply->size,
+	                                            .reader = file->handle->reader,
+	                                            .plan = plan_read,
+	                                            .done = send_reply,
+	                                            .context = g_atomic_rc_box_acquire(reply) });
 	g_mutex_lock(&reply->lock);
 	if (reply->request)
 		zf_waiting_add(system->waiting, &reply->waiting, g_steal_pointer(&reply->request),

@@ -12,8 +12,6 @@ typedef struct {
 	size_t size;
 	char *out; /* or NULL, for a buffer from the budget */
 	ZfReader reader;
-	size_t suspect_size; /* at its end, which may be the kernel's readahead, and so begins no
-	                        walk */
 
 	/*
 	 * Writes the bytes that are known, and appends ZfRunOutputs for the others. It runs again

@@ -113,7 +113,6 @@ static void take_need(void *context, const ZfPiece *piece, const ZfNeed *need)
 	if (bytes == 0)
 		return;
 	queuing->bytes += MAX(bytes, LEAST_COST);
-	queuing->stored_bytes += need->stored_size;
 	if (need->table && predictor->most_run > 0)
 		lengthen_run(predictor, need, had);
 }

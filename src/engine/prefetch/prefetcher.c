@@ -6,15 +6,13 @@
 
 #include "zarrfs/base/budget.h"
 #include "zarrfs/base/util.h"
-#include "zarrfs/zarr/storage.h"
 
-#define DENSE_FROM (512 * ZF_KIB)      /* more than the kernel reads ahead of a small read */
-#define MOST_READAHEAD (2 * ZF_MIB)    /* by the kernel, and at most four times a read */
-#define AHEAD_FACTOR 16                /* of what has been read so far */
-#define WHOLE_TILE_FROM (128 * ZF_KIB) /* the kernel's pieces of a longer read */
-#define LARGE_TILE (4 * ZF_MIB)
-#define FIRST_REQUESTS 512 /* since a tile may be thousands of tiny chunks */
-#define VISITS 96          /* remembered, for each array of a file */
+#define DENSE_FROM (512 * ZF_KIB)     /* more than the kernel reads ahead of a small read */
+#define MOST_READAHEAD (2 * ZF_MIB)   /* by the kernel, and at most four times a read */
+#define AHEAD_FACTOR 16               /* of what has been read so far */
+#define KERNEL_REQUEST (128 * ZF_KIB) /* the pieces of a longer read */
+#define LEAST_AHEAD (4 * ZF_MIB)      /* of a dense visit to a contiguous tile */
+#define VISITS 96                     /* remembered, for each array of a file */
 #define TELLING_VISITS 16
 #define STREAMS 32
 #define PARTITIONS 8
@@ -196,22 +194,27 @@ static ZfStream *add_stream(Tracker *tracker, const ZfWalk *walk, uint64_t reade
 	return stream;
 }
 
-/* An old guess goes first, so that a burst of guesses does not cost a proven stream its place. */
-static ZfStream *least_promising(Tracker *tracker)
+/* Old guesses go first, and those of this reader before all, so that its jumps stop no other's
+ * walk. */
+static ZfStream *least_promising(Tracker *tracker, uint64_t reader)
 {
+	ZfStream *oldest_guess = NULL;
+
 	for (guint age = tracker->streams.length; age-- > STREAMS / 2;) {
 		ZfStream *stream = g_queue_peek_nth(&tracker->streams, age);
 
-		if (stream->moves < 2)
+		if (stream->moves < 2 && stream->reader == reader)
 			return stream;
+		if (stream->moves < 2 && !oldest_guess)
+			oldest_guess = stream;
 	}
-	return g_queue_peek_tail(&tracker->streams);
+	return oldest_guess ? oldest_guess : g_queue_peek_tail(&tracker->streams);
 }
 
-static void trim_streams(Tracker *tracker)
+static void trim_streams(Tracker *tracker, uint64_t reader)
 {
 	while (tracker->streams.length > STREAMS) {
-		ZfStream *victim = least_promising(tracker);
+		ZfStream *victim = least_promising(tracker, reader);
 
 		g_queue_remove(&tracker->streams, victim);
 		zf_stream_free(victim);
@@ -221,20 +224,17 @@ static void trim_streams(Tracker *tracker)
 static ZfStream *follow(Tracker *tracker, uint64_t tile)
 {
 	GList *best = NULL;
-	unsigned best_moves = 0;
 
 	for (GList *link = tracker->streams.head; link; link = link->next) {
 		const ZfStream *stream = link->data;
-		unsigned moves = zf_stream_moves_to(stream, tile);
 
-		if (moves && (!best || stream->moves > ((const ZfStream *)best->data)->moves)) {
+		if (zf_stream_is_headed_for(stream, tile) &&
+		    (!best || stream->moves > ((const ZfStream *)best->data)->moves))
 			best = link;
-			best_moves = moves;
-		}
 	}
 	if (!best)
 		return NULL;
-	zf_stream_advance(best->data, best_moves);
+	zf_stream_advance(best->data);
 	move_to_front(&tracker->streams, best);
 	return best->data;
 }
@@ -320,44 +320,6 @@ static uint64_t moves_to_trust(const Tracker *tracker, const ZfStream *stream)
 	return runs_on ? MAX(usual, 1 + MIN(zf_div_up(MOST_READAHEAD, size), 4)) : usual;
 }
 
-/* libnetcdf and Zarr libraries read a tile whole, and so begin with a long read of its start. */
-static bool begins_whole_tile(const ZfRun *run)
-{
-	return run->offset == 0 && run->size >= WHOLE_TILE_FROM && !run->tiling->is_contiguous &&
-	       run->tiling->tile_bytes <= ZF_LARGEST_WHOLE_TILE;
-}
-
-/* For reading ahead within a tile, before there is a walk to share with. */
-static uint64_t room_in_tile(const Partition *partition)
-{
-	return zf_share_of(partition->prefetcher->room.memory, ZF_READ_AHEAD) / 2;
-}
-
-/*
- * A scan begins with all of the first tile. That counts as one move, and earns the second tile,
- * unless that is many requests.
- */
-static void presume_scan(Partition *partition, ZfStream *stream, const ZfRun *run)
-{
-	const ZfTiling *tiling = run->tiling;
-
-	if (run->tile != 0 || stream->moves > 0 || !tiling->is_for_scans || tiling->count < 2 ||
-	    tiling->tile_bytes < LARGE_TILE || !begins_whole_tile(run))
-		return;
-
-	const ZfArray *source = zf_run_source(run);
-
-	if (source && !zf_array_sharding(source) &&
-	    tiling->tile_bytes / FIRST_REQUESTS > source->chunk_bytes)
-		return;
-	zf_stream_presume(stream, &(ZfWalk){ .depth = 1, .loops[0].stride = 1 });
-	for (uint64_t tile = 0; tile < 2; tile++)
-		zf_prefetch_run(&partition->queue,
-		                (ZfQueuing){ .run = &(ZfRun){ tiling, tile, 0, tiling->tile_bytes },
-		                             .goal = ZF_DECODE,
-		                             .budget = room_in_tile(partition) });
-}
-
 /* Tiny tiles count as larger, so that few are ever in doubt. */
 static uint64_t step_of(const ZfTiling *tiling)
 {
@@ -370,7 +332,7 @@ static uint64_t count_doubted(const Tracker *tracker, const ZfRun *run)
 	const GList *link = tracker->visits.head;
 
 	if (run->offset >= DENSE_FROM ||
-	    (!run->tiling->is_contiguous && run->tiling->tile_bytes <= WHOLE_TILE_FROM))
+	    (!run->tiling->is_contiguous && run->tiling->tile_bytes <= KERNEL_REQUEST))
 		return 0;
 	for (unsigned age = 0; link && age < TELLING_VISITS; age++, link = link->next) {
 		const Visit *last = link->data;
@@ -406,35 +368,31 @@ static Visit *begin_visit(Partition *partition, Tracker *tracker, const ZfObserv
 	if (doubted == 0)
 		zf_credits_note_visit(partition->queue.credits, run->tiling, run->tile);
 	stream->reader = reader;
-	stream->is_confirmed |= stream->moves > 0 && !seen->may_be_readahead;
 	stream->moved_at = g_get_monotonic_time();
 	tracker->surprises = stream->moves >= 3 ? tracker->surprises / 2
 	                                        : MIN(tracker->surprises + (stream->moves == 0), 8);
 
 	foresee_extent(stream, tracker, run);
-	if (stream->is_confirmed && stream->moves >= moves_to_trust(tracker, stream)) {
+	if (stream->moves >= moves_to_trust(tracker, stream)) {
 		ZfPrefetchRoom share = fair_share(partition);
 
 		zf_stream_top_up(stream, &partition->queue, &share);
 	}
-	presume_scan(partition, stream, run);
 
 	*visit = (Visit){ run->tile, reader, run->offset, run->offset, .doubted = doubted };
 	g_queue_push_head(&tracker->visits, visit);
 	if (tracker->visits.length > VISITS)
 		g_free(g_queue_pop_tail(&tracker->visits));
-	trim_streams(tracker);
+	trim_streams(tracker, reader);
 	return visit;
 }
 
 /* How far past what has been read of its tile a visit is worth loading. */
 static uint64_t reach_of(const Visit *visit, const ZfRun *run)
 {
-	if (begins_whole_tile(run))
-		return run->tiling->tile_bytes;
 	if (visit->read < MAX(DENSE_FROM, (visit->high - visit->low) / 2))
 		return 0;
-	return run->tiling->is_contiguous ? visit->read / 2 + LARGE_TILE
+	return run->tiling->is_contiguous ? visit->read / 2 + LEAST_AHEAD
 	                                  : AHEAD_FACTOR * visit->read;
 }
 
@@ -450,22 +408,18 @@ static void continue_visit(Partition *partition, Visit *visit, const ZfRun *run)
 	visit->read = MIN(visit->read + run->size, visit->high - visit->low);
 	repay_doubted(partition->queue.credits, visit, run->tiling);
 
-	uint64_t share = room_in_tile(partition);
+	uint64_t share = zf_share_of(partition->prefetcher->room.memory, ZF_READ_AHEAD) / 2;
 	uint64_t reach = MIN(reach_of(visit, run), share);
 	uint64_t from = MAX(visit->high, visit->loaded);
 	uint64_t to = MIN(visit->high + reach, run->tiling->tile_bytes);
 
 	if (from < to && from <= visit->high + reach / 2) {
-		ZfQueuing queued = zf_prefetch_run(
+		zf_prefetch_run(
 		        &partition->queue,
 		        (ZfQueuing){ .run = &(ZfRun){ run->tiling, run->tile, from, to - from },
 		                     .goal = run->tiling->takes_little_of_chunks ? ZF_FETCH
 		                                                                 : ZF_DECODE,
 		                     .budget = share + share / 2 });
-
-		if (begins_whole_tile(run))
-			zf_credits_earn(partition->queue.credits, visit->reader, run->tiling,
-			                queued.stored_bytes);
 		visit->loaded = to;
 	}
 }

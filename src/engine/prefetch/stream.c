@@ -1,7 +1,5 @@
 #include "zarrfs/engine/prefetch/stream.h"
 
-#include <math.h>
-
 #include "zarrfs/base/util.h"
 #include "zarrfs/locate/locator.h"
 
@@ -12,8 +10,6 @@
 #define MOST_SPILLED_AHEAD ZF_GIB   /* beyond it, larger requests do not repay the disk's time */
 #define OPENING_COST (64 * ZF_KIB)  /* about what opening a store downloads */
 #define MOST_TILES_AHEAD 4096
-#define WIDEST_CROSSING 256 /* tiles of other shards, after which a walk may return */
-#define REORDERING 4        /* tiles that a proven stream may skip */
 
 ZfQueuing zf_prefetch_run(const ZfPrefetchQueue *queue, ZfQueuing queuing)
 {
@@ -51,22 +47,11 @@ void zf_stream_free(void *stream)
 	g_free(stream);
 }
 
-void zf_stream_presume(ZfStream *stream, const ZfWalk *walk)
-{
-	stream->walk = stream->opened.walk = stream->fetched.walk = stream->decoded.walk = *walk;
-	stream->moves = 1;
-}
-
-unsigned zf_stream_moves_to(const ZfStream *stream, uint64_t tile)
+bool zf_stream_is_headed_for(const ZfStream *stream, uint64_t tile)
 {
 	ZfWalk walk = stream->walk;
-	unsigned most = stream->moves >= REORDERING ? REORDERING : 1;
 
-	for (unsigned moves = 1; moves <= most && zf_walk_advance(&walk, stream->tiling->count);
-	     moves++)
-		if ((uint64_t)walk.position == tile)
-			return moves;
-	return 0;
+	return zf_walk_advance(&walk, stream->tiling->count) && (uint64_t)walk.position == tile;
 }
 
 static guint whole_tiles(const ZfTilesAhead *ahead)
@@ -90,19 +75,17 @@ void zf_stream_rewind(ZfStream *stream)
 			pass_tile(both[i], &stream->walk);
 }
 
-void zf_stream_advance(ZfStream *stream, unsigned moves)
+void zf_stream_advance(ZfStream *stream)
 {
-	stream->moves += moves;
-	while (moves-- > 0) {
-		zf_walk_advance(&stream->walk, stream->tiling->count);
-		stream->has_come_back |=
-		        whole_tiles(&stream->fetched) > 0 && !stream->fetched.tiles.head->data;
-		stream->passed_tiles += stream->fetched.tiles.length > 0;
-		stream->passed_bytes += GPOINTER_TO_SIZE(g_queue_peek_head(&stream->fetched.tiles));
-		pass_tile(&stream->opened, &stream->walk);
-		pass_tile(&stream->fetched, &stream->walk);
-		pass_tile(&stream->decoded, &stream->walk);
-	}
+	stream->moves++;
+	zf_walk_advance(&stream->walk, stream->tiling->count);
+	stream->has_come_back |=
+	        whole_tiles(&stream->fetched) > 0 && !stream->fetched.tiles.head->data;
+	stream->passed_tiles += stream->fetched.tiles.length > 0;
+	stream->passed_bytes += GPOINTER_TO_SIZE(g_queue_peek_head(&stream->fetched.tiles));
+	pass_tile(&stream->opened, &stream->walk);
+	pass_tile(&stream->fetched, &stream->walk);
+	pass_tile(&stream->decoded, &stream->walk);
 }
 
 static ZfRun run_at(const ZfStream *stream, const ZfWalk *walk)
@@ -189,25 +172,20 @@ static uint64_t shard_at(const ZfStream *stream, const ZfWalk *walk)
 	return shard + ((uint64_t)zf_hash_mix((uintptr_t)cursor.source) << 32);
 }
 
-/*
- * How many tiles lie ahead of the reader up to the last that is in the next shard to load, with
- * others between as in a walk across two. It looks no further than one past `utmost`.
- */
+/* How many tiles lie ahead up to the end of the next shard to load; at most one past `utmost`. */
 static uint64_t tiles_to_finish_shard(const ZfStream *stream, uint64_t utmost)
 {
 	ZfWalk walk = stream->fetched.walk;
-	uint64_t tiles = stream->fetched.tiles.length, last = tiles;
-	uint64_t shard = shard_at(stream, &walk);
+	uint64_t tiles = stream->fetched.tiles.length, shard = shard_at(stream, &walk);
 
-	while (tiles <= utmost && tiles - last < WIDEST_CROSSING &&
-	       zf_walk_advance(&walk, stream->tiling->count)) {
+	for (; tiles <= utmost && zf_walk_advance(&walk, stream->tiling->count); tiles++) {
 		uint64_t own = shard_at(stream, &walk);
 
 		shard = tiles == whole_tiles(&stream->fetched) ? own : shard;
-		tiles++;
-		last = own == shard ? tiles : last;
+		if (own != shard)
+			break;
 	}
-	return last;
+	return tiles;
 }
 
 /*
@@ -268,21 +246,13 @@ static bool should_wait_for_more(const ZfStream *stream, const ZfArray *source,
 	                MIN(fetched->bytes, ZF_SMALLEST_REQUEST));
 }
 
-/*
- * What the link delivers in a few round trips; or the reader has taken in that time, since a tier
- * may be faster than the link. So it grows for as long as that adds speed, and no further.
- */
-static uint64_t measure_window(ZfStream *stream, const ZfArray *source)
+/* What the link delivers in a few round trips. So it grows for as long as that adds speed. */
+static uint64_t window_for(const ZfArray *source)
 {
 	ZfPace pace = zf_store_pace(source->locator->carrier);
 	double lead = ROUND_TRIPS_AHEAD * pace.latency + LEAST_SECONDS_AHEAD;
-	double elapsed = (double)(stream->moved_at - stream->counted_at) / G_TIME_SPAN_SECOND;
 
-	stream->lately = stream->lately * exp(-elapsed / lead) +
-	                 (double)(stream->passed_bytes - stream->counted_bytes);
-	stream->counted_bytes = stream->passed_bytes;
-	stream->counted_at = stream->moved_at;
-	return (uint64_t)MAX(MAX(pace.rate * lead, stream->lately), LEAST_WINDOW);
+	return (uint64_t)MAX(pace.rate * lead, LEAST_WINDOW);
 }
 
 /* The credit bounds the bytes that are loaded in vain, and the distance covered the requests. */
@@ -296,7 +266,7 @@ void zf_stream_top_up(ZfStream *stream, const ZfPrefetchQueue *queue, const ZfPr
 	if (!array)
 		return;
 
-	uint64_t window = measure_window(stream, array), in_memory = MIN(window, share->memory / 2);
+	uint64_t window = window_for(array), in_memory = MIN(window, share->memory / 2);
 
 	if (stream->tiling->array->stored->opens_late)
 		open_ahead(stream, most_tiles, window);

@@ -108,6 +108,22 @@ def test_random_reads_set_nothing_off(stepped, served, server, seed):
     assert len(server.requests()) <= 105
 
 
+def test_a_reader_who_jumps_about_does_not_stop_anothers_walk(v2, mount):
+    values = noise((400, 16, 32))
+    mounted = mount(v2.array("a", values, (1, 16, 32), "time y x", compressor=None))
+    assert_same(read(mounted / "isel/time=200..400/maps.nc", "a"), values[200:])
+    with h5py.File(mounted / "maps.nc") as file:
+        offsets = [file["a"].id.get_chunk_info(step).byte_offset for step in range(400)]
+    misses, jumps = mounted.stats()["cache_misses"], random.Random(0)
+    walker, jumper = (os.open(mounted / "maps.nc", os.O_DIRECT) for _ in range(2))
+    for step in range(100):
+        assert os.pread(walker, values[0].nbytes, offsets[step]) == values[step].tobytes()
+        for offset in jumps.sample(offsets[200:], 60):
+            os.pread(jumper, values[0].nbytes, offset)
+    os.close(walker), os.close(jumper)
+    assert mounted.stats()["cache_misses"] - misses < 10
+
+
 def test_the_kernels_readahead_in_a_classic_file_sets_nothing_off(v2, served, server):
     values = noise((300, 145, 289))
     v2.array("a", values, (1, 145, 289), "time y x", compressor=None)

@@ -17,7 +17,6 @@ typedef struct {
 	const ZfRun *run;
 	uint64_t reader;
 	uint64_t downloaded; /* bytes that the run had to ask for, as far as is known */
-	bool may_be_readahead;
 } ZfObservation;
 
 void zf_prefetcher_observe(ZfPrefetcher *prefetcher, const ZfObservation *seen, void *context);

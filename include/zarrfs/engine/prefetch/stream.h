@@ -12,7 +12,7 @@ typedef struct {
 	uint64_t budget; /* in bytes */
 	uint64_t room;   /* for what a walk takes of the same chunks after this run; or 0 */
 
-	uint64_t bytes, stored_bytes; /* of what was new: as it is kept, and as it is downloaded */
+	uint64_t bytes; /* of what was new, as it is kept */
 	bool is_cut_short;
 } ZfQueuing;
 
@@ -50,10 +50,6 @@ typedef struct {
 	ZfTilesAhead opened, fetched, decoded;
 	uint64_t passed_tiles, passed_bytes; /* of those that were fetched ahead */
 	bool has_come_back;                  /* to chunks that an earlier tile needed */
-	double lately; /* the bytes that it has passed, of which the older count for less */
-	uint64_t counted_bytes; /* of `passed_bytes`, in that */
-	gint64 counted_at;
-	bool is_confirmed; /* by a move that was not the kernel's */
 } ZfStream;
 
 /* From the first four of `queuing`. */
@@ -63,12 +59,8 @@ ZfStream *zf_stream_new(const ZfTiling *tiling, const ZfWalk *walk, uint64_t rea
                         uint64_t moves);
 void zf_stream_free(void *stream);
 
-/* Gives a stream that has not moved yet a walk from where it is, and the trust of one move. */
-void zf_stream_presume(ZfStream *stream, const ZfWalk *walk);
-
-/* How many moves take the stream to `tile`; 0 if it is not headed there. */
-unsigned zf_stream_moves_to(const ZfStream *stream, uint64_t tile);
-void zf_stream_advance(ZfStream *stream, unsigned moves);
+bool zf_stream_is_headed_for(const ZfStream *stream, uint64_t tile);
+void zf_stream_advance(ZfStream *stream);
 
 /* Loads its window ahead, as far as its share and its reader's credit go. */
 void zf_stream_top_up(ZfStream *stream, const ZfPrefetchQueue *queue, const ZfPrefetchRoom *share);
