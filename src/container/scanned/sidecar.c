@@ -78,8 +78,8 @@ static bool check_answer(size_t sidecar, const ZfFetched *fetched, GError **erro
 /* Asks for the first `count` at once. Only the metadata may be there. */
 static bool fetch_sidecars(const ZfOrigin *origin, size_t count, GBytes **metadata, GError **error)
 {
-	ZfStore *stores[SIDECARS];
-	ZfFetch fetches[SIDECARS];
+	ZfStore *stores[SIDECARS] = { 0 };
+	ZfFetch fetches[SIDECARS] = { 0 };
 	ZfFetched answers[SIDECARS];
 	size_t asked[SIDECARS], opened = 0;
 	bool ok = true;
