@@ -77,7 +77,9 @@ class GribAndTiffJobs(Races):
         """Counts neither listings nor the questions whether a TIFF has a sidecar."""
         seconds = time.perf_counter() - start
         answers = self.rig.server.answers()
-        sizes = [a.sent for a in answers if "." in a.path and not a.path.endswith(".aux.xml")]
+        sizes = [
+            a.sent for a in answers if "." in a.path and not a.path.endswith((".aux.xml", ".msk"))
+        ]
         return self.rig.finish(Result(seconds, answer, 0, len(sizes), sum(sizes)))
 
     def open_month(self) -> Result:

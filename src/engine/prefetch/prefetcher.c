@@ -194,8 +194,7 @@ static ZfStream *add_stream(Tracker *tracker, const ZfWalk *walk, uint64_t reade
 	return stream;
 }
 
-/* Old guesses go first, and those of this reader before all, so that its jumps stop no other's
- * walk. */
+/* Old guesses go first, and this reader's before all, so that its jumps stop no other's walk. */
 static ZfStream *least_promising(Tracker *tracker, uint64_t reader)
 {
 	ZfStream *oldest_guess = NULL;
