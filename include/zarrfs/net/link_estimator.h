@@ -42,7 +42,7 @@ void zf_link_note_body(ZfLinkEstimator *link, uint64_t bytes, gint64 duration);
 /* For every request. `duration` is 0 for one that failed or was cancelled. */
 void zf_link_note_end(ZfLinkEstimator *link, ZfLinkMark mark, gint64 duration);
 
-/* Call every few milliseconds while requests are under way, and once when they start again. */
+/* Ranks the latencies that are new. Call every few milliseconds while requests are under way. */
 void zf_link_update(ZfLinkEstimator *link, gint64 now);
 
 uint64_t zf_link_request_size(const ZfLinkEstimator *link);

@@ -276,8 +276,7 @@ static void add_nodata(const Image *image, ZfType type, cJSON *attributes, uint6
 		               (ZfSlice){ image->image, (const char *)fill, type.size });
 }
 
-/* A mask may lie before the image's overviews or after them. The cells that it hides hold anything.
- */
+/* A mask may lie before the overviews or after them. The cells that it hides hold anything. */
 static void check_other_images(const Image *image, ZfDraft *draft)
 {
 	uint32_t kind = FILETYPE_REDUCEDIMAGE;
